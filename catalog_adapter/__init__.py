@@ -1,0 +1,1 @@
+"""The catalog, the crawler, jobs and workflows."""

@@ -1,0 +1,1 @@
+"""Run AWS Glue Data Quality rules (DQDL) on any table."""

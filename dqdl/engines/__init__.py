@@ -1,0 +1,1 @@
+"""Engines compute metric requests and mark rows. They know no rule."""

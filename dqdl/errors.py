@@ -1,0 +1,53 @@
+"""The errors that a caller can act on."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from dqdl.syntax.diagnostics import Diagnostic
+
+
+class DqdlError(Exception):
+    """The root of every error raised on purpose. Its message is written for the user."""
+
+
+class RulesetError(DqdlError):
+    """The text is not valid DQDL. The message shows every mistake in its place."""
+
+    def __init__(self, message: str, diagnostics: Sequence[Diagnostic] = ()) -> None:
+        super().__init__(message)
+        self.diagnostics = tuple(diagnostics)
+
+
+class SourceError(DqdlError):
+    """The data cannot be read, so no rule can be judged."""
+
+
+class MissingExtraError(DqdlError):
+    """A feature needs an optional dependency."""
+
+    def __init__(self, feature: str, extra: str) -> None:
+        super().__init__(f"{feature} needs the {extra} extra: pip install 'dqdl-engine[{extra}]'")
+        self.extra = extra
+
+
+class HistoryError(DqdlError):
+    """The history store cannot be used."""
+
+
+class RuleError(DqdlError):
+    """One rule cannot be evaluated. It ends as ERROR and the others carry on.
+
+    The message holds no data value, as it travels in JSON and history. Offending values go in `values`,
+    each with the number of rows that hold it.
+    """
+
+    def __init__(self, message: str, values: Iterable[tuple[object, int]] = ()) -> None:
+        super().__init__(message)
+        self.values = tuple(values)
+
+
+class RegexError(RuleError):
+    """The text is not a valid Java regular expression."""

@@ -1,0 +1,1 @@
+"""Past runs, and forecasts from them."""

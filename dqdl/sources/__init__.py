@@ -1,0 +1,1 @@
+"""Files, folders, stores and frames, as lazy tables."""

@@ -1,0 +1,81 @@
+"""What every reader gives: a lazy table that knows where it came from and how its text is to be read."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from dqdl.sources.options import ReadOptions
+
+if TYPE_CHECKING:
+    from dqdl.sources.files import StoredFile
+    from dqdl.sources.readings import Readings
+
+
+def column(name: str) -> pl.Expr:
+    """The column of exactly this name; `pl.col` would take `*` and `^a$` for patterns."""
+    is_pattern = name == "*" or (name.startswith("^") and name.endswith("$"))
+    return pl.selectors.by_name(name).as_expr() if is_pattern else pl.col(name)
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Data as it is stored.
+
+    A format without types, such as CSV, gives `text_columns`: strings with the file's own characters, and null for
+    a blank field. Their types are presumed from a sample until `confirm` has seen every value.
+    """
+
+    name: str  # for people, so never with a password
+    frame: pl.LazyFrame
+    text_columns: frozenset[str] = frozenset()
+    options: ReadOptions = field(default_factory=ReadOptions)
+    files: tuple[StoredFile, ...] = ()
+    notes: tuple[str, ...] = ()  # how it was read and what was skipped, with no data values
+
+    @cached_property
+    def stored_schema(self) -> pl.Schema:
+        return self.frame.collect_schema()
+
+    @property
+    def columns(self) -> list[str]:
+        return self.stored_schema.names()
+
+    @cached_property
+    def _readings(self) -> Readings:
+        from dqdl.sources.readings import Readings
+
+        return Readings(self.frame, self.text_columns, self.options)
+
+    def confirm(self, names: Iterable[str]) -> bool:
+        """Settle how these columns are read, in at most one pass. True if that overturned a presumption."""
+        text_names = self.text_columns.intersection(names)
+        return bool(text_names) and self._readings.confirm(text_names)
+
+    def dtype(self, name: str) -> pl.DataType:
+        return self._readings[name].dtype if name in self.text_columns else self.stored_schema[name]
+
+    def value(self, name: str) -> pl.Expr:
+        """The column as its `dtype`."""
+        return self._readings[name].value(column(name)) if name in self.text_columns else column(name)
+
+    def plain(self, name: str) -> pl.Expr:
+        """Text with the column's own spelling of numbers and dates made standard: `1,5` gives `1.5`.
+
+        For columns that stay text because of a few odd values. Those come out as something that is neither.
+        """
+        return self._readings[name].plain(column(name)) if name in self.text_columns else column(name)
+
+    def ambiguity(self, name: str) -> str | None:
+        """Why the column cannot be read as numbers or dates without an option, if that is so."""
+        return self._readings[name].ambiguity if name in self.text_columns else None
+
+    def typed(self, names: Iterable[str] | None = None) -> pl.LazyFrame:
+        """These columns, or all, with confirmed types."""
+        wanted = self.columns if names is None else list(names)
+        self.confirm(wanted)
+        return self.frame.select(self.value(name).alias(name) for name in wanted)

@@ -1,0 +1,1 @@
+"""Spark SQL in `where` and CustomSql."""

@@ -1,0 +1,1 @@
+"""The `dqdl` command: read arguments, call a library, print."""

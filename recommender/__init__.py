@@ -1,0 +1,1 @@
+"""Profile a table and propose rules for it."""
