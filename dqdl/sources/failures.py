@@ -1,0 +1,27 @@
+"""Turns whatever a library raises into one clear SourceError."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from dqdl.errors import DqdlError, SourceError
+
+_MAX_REASON_LENGTH = 300
+
+
+def unreadable(name: str, error: BaseException) -> SourceError:
+    if isinstance(error, OSError) and error.strerror:
+        return SourceError(f"cannot read {name}: {error.strerror.lower()}")
+    # Later lines hold query plans, and hints at the library's own options.
+    reason = str(error).strip().partition("\n")[0] or type(error).__name__
+    return SourceError(f"cannot read {name}: {reason[:_MAX_REASON_LENGTH]}")
+
+
+@contextmanager
+def reading(name: str) -> Iterator[None]:
+    """Libraries meet a damaged file with any exception at all, and Rust ones with a panic, which is none."""
+    try:
+        yield
+    except (DqdlError, KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:
+        raise unreadable(name, error) from None
