@@ -1,7 +1,12 @@
 """How to read a source, where the reader's own choice is not wanted."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
+
+from dqdl.errors import SourceError
+
+DateOrder = Literal["dmy", "mdy", "ymd"]
+RaggedRows = Literal["keep", "skip"]
 
 
 @dataclass(frozen=True)
@@ -14,10 +19,64 @@ class ReadOptions:
     header: bool | None = None
     skip_lines: int | None = None
     decimal_comma: bool | None = None
-    date_order: Literal["dmy", "mdy"] | None = None
+    date_order: DateOrder | None = None
     null_values: tuple[str, ...] = ()
     sheet: str | None = None
     json_path: str | None = None
     row_tag: str | None = None
     grok: str | None = None
     grok_patterns: str | None = None
+    quote: str | None = None  # "" where nothing is quoted
+    escape: str | None = None  # "" where a quote inside quotes is doubled
+    skip_spaces: bool | None = None
+    header_rows: int | None = None
+    skip_footer: int | None = None
+    ragged_rows: RaggedRows | None = None  # None refuses a row with the wrong number of fields
+
+    def __post_init__(self) -> None:
+        words = [self.null_values] if isinstance(self.null_values, str) else self.null_values or ()
+        object.__setattr__(self, "null_values", tuple(map(str, words)))
+        self._check_characters()
+        for name, least in (("skip_lines", 0), ("skip_footer", 0), ("header_rows", 1)):
+            count = getattr(self, name)
+            if count is not None and (not isinstance(count, int) or count < least):
+                raise _invalid(name, f"a whole number from {least} up", count)
+        for name in ("header", "decimal_comma", "skip_spaces"):
+            if getattr(self, name) not in (None, True, False):
+                raise _invalid(name, "True or False", getattr(self, name))
+        for name, choices in (("date_order", get_args(DateOrder)), ("ragged_rows", get_args(RaggedRows))):
+            if getattr(self, name) not in (None, *choices):
+                raise _invalid(name, " or ".join(choices), getattr(self, name))
+        if self.header is False and self.header_rows:
+            raise SourceError(f"{hint('header', False)} contradicts {hint('header_rows', self.header_rows)}")
+        if self.encoding is not None:
+            try:
+                "".encode(self.encoding)
+            except (LookupError, TypeError, ValueError):
+                raise _invalid("encoding", "an encoding such as utf-8 or cp1252", self.encoding) from None
+
+    def _check_characters(self) -> None:
+        for name in ("separator", "quote", "escape"):
+            mark = getattr(self, name)
+            if mark is None or (mark == "" and name != "separator"):
+                continue
+            if not (isinstance(mark, str) and len(mark) == 1 and mark.isascii()) or mark in "\r\n\0":
+                raise _invalid(name, "one ASCII character", mark)
+        marks = [mark for mark in (self.separator, '"' if self.quote is None else self.quote, self.escape) if mark]
+        if len(set(marks)) < len(marks):
+            raise SourceError("The separator, the quote and the escape character must differ")
+
+
+def hint(name: str, value: object = ...) -> str:
+    """An option as it is written on the command line and in Python, for messages."""
+    flag = name.replace("_", "-")
+    if value is ...:
+        return f"--{flag} ({name}=...)"
+    if isinstance(value, bool):
+        return f"--{'' if value else 'no-'}{flag} ({name}={value})"
+    written = f'"{value}"' if isinstance(value, str) else value
+    return f"--{flag} {'none' if value == '' else value} ({name}={written})"
+
+
+def _invalid(name: str, wanted: str, given: object) -> SourceError:
+    return SourceError(f"{hint(name)} takes {wanted}, not {given!r}")

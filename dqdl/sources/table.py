@@ -36,6 +36,7 @@ class Table:
     options: ReadOptions = field(default_factory=ReadOptions)
     files: tuple[StoredFile, ...] = ()
     notes: tuple[str, ...] = ()  # how it was read and what was skipped, with no data values
+    first_line: int | None = None  # of the first row, where each row is one line of one file
 
     @cached_property
     def stored_schema(self) -> pl.Schema:
@@ -49,12 +50,24 @@ class Table:
     def _readings(self) -> Readings:
         from dqdl.sources.readings import Readings
 
-        return Readings(self.frame, self.text_columns, self.options)
+        return Readings(self.frame, self.text_columns, self.options, self.first_line)
 
     def confirm(self, names: Iterable[str]) -> bool:
         """Settle how these columns are read, in at most one pass. True if that overturned a presumption."""
         text_names = self.text_columns.intersection(names)
         return bool(text_names) and self._readings.confirm(text_names)
+
+    def doubt(self, name: str) -> pl.Expr | None:
+        """True in each row that might overturn the column's presumed type; None if the type is certain.
+
+        A caller that scans the whole table anyway can spare `confirm` its pass: if no row is in doubt, `vouch`.
+        """
+        return self._readings.doubt(name) if name in self.text_columns else None
+
+    def vouch(self, names: Iterable[str]) -> None:
+        """Take these columns as confirmed, since no row of theirs is in `doubt`."""
+        if text_names := self.text_columns.intersection(names):
+            self._readings.vouch(text_names)
 
     def dtype(self, name: str) -> pl.DataType:
         return self._readings[name].dtype if name in self.text_columns else self.stored_schema[name]

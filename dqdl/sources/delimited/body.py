@@ -1,0 +1,242 @@
+"""Checks every row below the header, and gives Polars a file that it cannot misread.
+
+Polars pads short rows, ignores long ones in columns that it does not load, and loses its place at a stray quote.
+So each block of the file must be proved regular. One that is not is parsed row by row, and goes into a tidy copy.
+"""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from dqdl.errors import SourceError
+from dqdl.sources.delimited.dialect import Dialect
+from dqdl.sources.delimited.footer import footer_start
+from dqdl.sources.delimited.layout import Layout
+from dqdl.sources.delimited.regular import RegularRows
+from dqdl.sources.delimited.rows import Row
+from dqdl.sources.delimited.text import MAX_ROW_BYTES, TextFile
+from dqdl.sources.options import ReadOptions, hint
+from dqdl.sources.scratch import scratch_file
+
+_LINE_BREAK = re.compile(rb"\r\n?|\n")
+_COMPRESSED_LOOK = (b"x^", b"x\x01")  # Polars takes a file that starts so for a zlib stream
+
+
+@dataclass
+class Body:
+    """The rows of the table, in a file where each has `length` fields."""
+
+    path: Path
+    skip_lines: int
+    length: int
+    extent: int  # the fields that hold values in some row
+    rows: int = 0
+    blank_rows: int = 0
+    footer_rows: int = 0
+    ragged_rows: int = 0
+    first_ragged_line: int = 0
+    has_line_per_row: bool = True
+
+
+def check_body(text: TextFile, dialect: Dialect, layout: Layout, options: ReadOptions) -> Body:
+    with ExitStack() as files:
+        return _Check(text, dialect, layout, options, files).run()
+
+
+class _Check:
+    def __init__(self, text: TextFile, dialect: Dialect, layout: Layout, options: ReadOptions, files: ExitStack):
+        self._text, self._dialect, self._layout, self._options, self._files = text, dialect, layout, options, files
+        length = max(layout.shape.length, layout.width) if layout.shape.extent <= layout.width else layout.width
+        self._body = Body(text.path, layout.data_line - 1, length, layout.width)
+        self._regular = RegularRows(dialect, layout.width, length)
+        self._line = layout.data_line
+        self._copy: BinaryIO | None = None
+        self._untouched_bytes = 0
+        self._blank_run = 0  # in a table of one column, blank lines are nulls if a value follows
+
+    def run(self) -> Body:
+        unfinished = b""
+        for block, is_last in self._blocks():
+            block = unfinished + block
+            if is_last:
+                self._take_last(block)
+            else:
+                unfinished = self._take(block)
+                if len(unfinished) > MAX_ROW_BYTES:
+                    raise _quote_error(self._text, self._line, "is not closed within the limit on a row's length")
+        self._body.blank_rows += self._blank_run
+        if not self._text.is_stored_as_read or _starts_like_compressed(self._text.path):
+            self._start_copy()
+        return self._body
+
+    def _blocks(self) -> Iterator[tuple[bytes, bool]]:
+        """From the first row of data on."""
+        to_skip = self._layout.data_line - 1
+        for block, is_last in self._text.blocks():
+            start = 0
+            while to_skip and (line_break := _LINE_BREAK.search(block, start)):
+                start, to_skip = line_break.end(), to_skip - 1
+                if line_break[0] == b"\r":  # which Polars would not count as a line
+                    self._start_copy()
+            yield block[start:], is_last
+
+    def _take(self, block: bytes) -> bytes:
+        """Take the whole rows of a block, and give back the start of one that goes on in the next."""
+        end = self._regular.end_of_rows(block)
+        if self._take_regular(block[:end]):
+            return block[end:]
+        rows, unfinished = self._parse(block, is_last=False)
+        self._take_rows(rows)
+        return unfinished
+
+    def _take_last(self, block: bytes) -> None:
+        lines = block.splitlines(keepends=True)
+        rows = list(self._dialect.rows(map(bytes.decode, lines), self._line))
+        start = footer_start(rows, self._layout, self._options.skip_footer)
+        if footer := rows[start:]:
+            self._body.footer_rows = sum(not row.is_blank for row in footer)
+            self._body.blank_rows += len(footer) - self._body.footer_rows
+            if footer[-1].next_line - footer[0].line > len(footer):  # a quote left open would swallow rows
+                parse(self._text, self._dialect, map(bytes.decode, lines), self._line)
+            block = b"".join(lines[: footer[0].line - self._line])
+            self._start_copy()
+        if not self._take_regular(block):
+            self._take_rows(self._parse(block, is_last=True)[0])
+
+    def _take_regular(self, block: bytes) -> bool:
+        if not block:
+            return True
+        tidy = self._regular.without_padding(block)
+        counts = self._regular.count(tidy)
+        if counts is None:
+            return False
+        rows, lines = counts
+        self._write_nulls()
+        if self._copy or tidy is not block:
+            self._start_copy().write(tidy)
+        else:
+            self._untouched_bytes += len(block)
+        self._body.has_line_per_row &= rows == lines and not self._body.blank_rows
+        self._body.rows += rows
+        self._line += lines
+        return True
+
+    def _parse(self, block: bytes, *, is_last: bool) -> tuple[list[Row], bytes]:
+        lines = block.splitlines(keepends=True)
+        rows = parse(self._text, self._dialect, map(bytes.decode, lines), self._line, may_go_on=not is_last)
+        return rows, b"".join(lines[rows[-1].next_line - self._line if rows else 0 :])
+
+    def _take_rows(self, rows: list[Row]) -> None:
+        body = self._body
+        tidy = io.StringIO()
+        writer = csv.writer(tidy, delimiter=self._dialect.separator)
+        for row in rows:
+            fields = row.fields
+            if not any(fields):
+                if self._layout.width == 1:
+                    self._blank_run += 1
+                else:
+                    body.blank_rows += 1
+                continue
+            if self._layout.width > 1 and len(fields) != body.length and row.is_blank:
+                body.blank_rows += 1
+                continue
+            if (len(fields) != body.length or body.length > self._layout.width) and not self._admit(row):
+                continue
+            writer.writerows([[""] * body.length] * self._blank_run)
+            writer.writerow(fields[: body.length] + [""] * (body.length - len(fields)))
+            body.rows += self._blank_run + 1
+            self._blank_run = 0
+            body.has_line_per_row &= row.line == self._layout.data_line + body.rows - 1
+        if rows:
+            self._line = rows[-1].next_line
+            self._start_copy().write(tidy.getvalue().encode())
+
+    def _admit(self, row: Row) -> bool:
+        """Whether to keep a row that has other fields than the table has columns."""
+        layout, body = self._layout, self._body
+        count = len(row.fields)
+        header_length = max((len(each.fields) for each in layout.header), default=layout.shape.length)
+        if row.extent <= layout.width <= count and (count <= body.length or self._may_trail(header_length)):
+            return True
+        if count < layout.width or count > max(header_length, layout.width) or row.extent > header_length:
+            if self._options.ragged_rows is None:
+                raise self._ragged_error(row)
+            body.ragged_rows += 1
+            body.first_ragged_line = body.first_ragged_line or row.line
+            if self._options.ragged_rows == "skip":
+                return False
+        body.extent = max(body.extent, row.extent)
+        return True
+
+    def _may_trail(self, header_length: int) -> bool:
+        """A blank field too many is harmless, unless a stray separator could have pushed it there."""
+        width, shape = self._layout.width, self._layout.shape
+        if max(header_length, shape.length) > width:
+            return True
+        return shape.length == width and all(row.fields[-1].strip() for row in shape.typical)
+
+    def _write_nulls(self) -> None:
+        if self._blank_run:
+            self._start_copy().write(
+                (f'""{self._dialect.separator * (self._body.length - 1)}\n' * self._blank_run).encode()
+            )
+            self._body.rows += self._blank_run
+            self._blank_run = 0
+
+    def _start_copy(self) -> BinaryIO:
+        """From here on rows go to a copy, which first gets the rows that needed no change."""
+        if self._copy is None:
+            self._body.path, self._body.skip_lines = scratch_file(), 1
+            self._copy = self._files.enter_context(self._body.path.open("wb"))
+            self._copy.write(b"\n")  # so that no row is taken for a byte-order mark or for compression
+            left, blocks = self._untouched_bytes, self._blocks()
+            while left:
+                left -= self._copy.write(next(blocks)[0][:left])
+        return self._copy
+
+    def _ragged_error(self, row: Row) -> SourceError:
+        layout = self._layout
+        model = f"the header in line {layout.first_line:,}" if layout.header else f"line {layout.first_line:,}"
+        count = len(row.fields)
+        return self._text.error(
+            row.line,
+            f"the row has {count} field{'s' * (count != 1)}, but {model} has {layout.width}. "
+            f"Read such rows with {hint('ragged_rows', 'keep')}, or leave them out with {hint('ragged_rows', 'skip')}. "
+            f"If the table was misjudged, give {hint('separator')}, {hint('skip_lines')} or {hint('skip_footer')}",
+        )
+
+
+def parse(text: TextFile, dialect: Dialect, lines: Iterable[str], line: int, *, may_go_on: bool = False) -> list[Row]:
+    """The rows in lines that start at `line`. Where they `may_go_on`, an unfinished last row is left out."""
+    rows: list[Row] = []
+    try:
+        for row in dialect.rows(lines, line, strict=True):
+            rows.append(row)
+            line = row.next_line
+    except csv.Error as error:
+        if "end of data" not in str(error):
+            raise _quote_error(text, line, "is not closed, or goes on after its closing quote") from None
+        if not may_go_on:
+            raise _quote_error(text, line, "is never closed") from None
+    return rows
+
+
+def _quote_error(text: TextFile, line: int, problem: str) -> SourceError:
+    return text.error(
+        line,
+        f"a quoted field {problem}. If quotes are ordinary characters here, give {hint('quote', '')}; "
+        f"if a backslash escapes them, {hint('escape')}",
+    )
+
+
+def _starts_like_compressed(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(2) in _COMPRESSED_LOOK

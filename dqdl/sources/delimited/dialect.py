@@ -1,0 +1,123 @@
+"""How a file's lines are split into fields."""
+
+from __future__ import annotations
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import islice, product
+
+from dqdl.sources.delimited.rows import Row
+from dqdl.sources.delimited.text import MAX_ROW_BYTES
+from dqdl.sources.options import ReadOptions
+
+SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "pipes", " ": "spaces"}
+
+_SAMPLE_LINES = 100
+_SAMPLE_CHARACTERS = 20_000
+_DECLARATION = re.compile(r'"?sep=([ -~\t])"?[,;\t]*\s*', re.IGNORECASE)
+_QUOTED = re.compile(r'"[^"]*"')
+_COMMA_NUMBER = re.compile(r"[+-]?(?:[0-9]+|[0-9]{1,3}(?:[. ][0-9]{3})+)(?:,[0-9]+)?")
+_SPACED_NUMBERS = re.compile(r"(?=.*\.)(?:[+-]?[0-9.]+(?:[eE][+-]?[0-9]+)?(?: +|$)){2,}")
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    quote: str = '"'
+    escape: str = ""
+    skip_spaces: bool = False
+
+    def rows(self, lines: Iterable[str], first_line: int = 1, *, strict: bool = False) -> Iterator[Row]:
+        """Where `strict`, a quote that is unclosed or followed by text raises `csv.Error`."""
+        csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_ROW_BYTES))
+        reader = csv.reader(
+            lines,
+            delimiter=self.separator,
+            quotechar=self.quote or None,
+            quoting=csv.QUOTE_MINIMAL if self.quote else csv.QUOTE_NONE,
+            escapechar=self.escape or None,
+            skipinitialspace=self.skip_spaces,
+            strict=strict,
+        )
+        line = first_line
+        for fields in reader:
+            following = first_line + reader.line_num
+            yield Row(line, following, fields)
+            line = following
+
+
+def declared_separator(line: str) -> str | None:
+    """The separator that Excel's `sep=;` line names."""
+    match = _DECLARATION.fullmatch(line)
+    return match[1] if match else None
+
+
+def find_dialect(lines: list[str], options: ReadOptions) -> Dialect:
+    sample = _sample(lines)
+    text = "".join(sample)
+    separators = [options.separator] if options.separator else _possible_separators(sample, options)
+    quotes = ['"', "'"] if re.search(r"(?m)(?:^|[,;\t|] ?)'[^'\n]*'(?:[,;\t|]|\r?$)", text) else ['"']
+    escapes = ["", "\\"] if re.search(r'\\"(?![,;\t|\r\n"])', text) else [""]
+    candidates = [
+        Dialect(*marks)
+        for marks in product(
+            separators,
+            quotes if options.quote is None else [options.quote],
+            escapes if options.escape is None else [options.escape],
+        )
+    ]
+    dialect = candidates[0] if len(candidates) == 1 else _most_consistent(text, candidates)
+    skip_spaces = _is_padded(sample, dialect) if options.skip_spaces is None else options.skip_spaces
+    return replace(dialect, skip_spaces=skip_spaces)
+
+
+def _sample(lines: list[str]) -> list[str]:
+    sample: list[str] = []
+    size = 0
+    for line in islice(filter(str.strip, lines), _SAMPLE_LINES):
+        sample.append(line[:_SAMPLE_CHARACTERS])
+        size += len(sample[-1])
+        if size > _SAMPLE_CHARACTERS and len(sample) > 4:
+            break
+    return sample
+
+
+def _possible_separators(sample: list[str], options: ReadOptions) -> list[str]:
+    """Those that enough lines hold. Most files leave one, and then there is nothing to detect."""
+    lines = [line.strip("\r\n") for line in _QUOTED.sub("q", "".join(sample)).splitlines()]
+    if not lines:
+        return [","]
+    later = lines[len(lines) // 2 :]
+    found = [mark for mark in ",;\t|" if mark in lines[0] or 3 * sum(mark in line for line in later) > len(later)]
+    if found == [","] and "," not in lines[0] and options.decimal_comma is not False and _is_number_column(lines):
+        return [";"]
+    if not found and len(lines) > 2 and all(_SPACED_NUMBERS.fullmatch(line.strip()) for line in later):
+        return [" "]
+    return found or [","]
+
+
+def _is_number_column(lines: list[str]) -> bool:
+    """Whether this is a name above one column of numbers such as `1,5`, and not a title above two."""
+    return 10 * sum(not _COMMA_NUMBER.fullmatch(line) for line in lines[1:]) < len(lines)
+
+
+def _most_consistent(text: str, candidates: list[Dialect]) -> Dialect:
+    from clevercsv.consistency import ConsistencyDetector
+    from clevercsv.dialect import SimpleDialect
+
+    by_marks = {SimpleDialect(each.separator, each.quote, each.escape): each for each in candidates}
+    scores = ConsistencyDetector().compute_consistency_scores(text, list(by_marks))
+    return by_marks[max(by_marks, key=lambda marks: scores[marks].Q or 0)]
+
+
+def _is_padded(sample: list[str], dialect: Dialect) -> bool:
+    """Whether a space follows every separator. Lines at the top may be titles, or a header typed without."""
+    if dialect.separator == " ":
+        return True
+    lines = _QUOTED.sub("q", "".join(sample)).splitlines()
+    tails = [line.rstrip(dialect.separator).split(dialect.separator)[1:] for line in lines]
+    tails = [tail for tail in tails if tail]
+    fields = [field for tail in tails[len(tails) // 3 :] for field in tail if field]
+    return bool(fields) and all(field.startswith(" ") for field in fields)

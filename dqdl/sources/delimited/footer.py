@@ -1,0 +1,59 @@
+"""The notes that people put below a table."""
+
+from __future__ import annotations
+
+import re
+
+from dqdl.sources.delimited.layout import Layout
+from dqdl.sources.delimited.rows import Look, Row, look
+
+MAX_FOOTER_ROWS = 100
+
+_MARKER = re.compile(
+    r"(?:sources?|(?:foot)?notes?|totals?|rows|records|count|key|quelle)\b[^:]{0,12}:"
+    r"|(?:generated|exported|printed|created|downloaded|last updated)(?::| (?:on|by|at|from|[0-9]))"
+    r"|end of |(?:crown )?copyright\b|©|\(?[0-9,]+ (?:rows?|records?)\b|[#*]+ |[-=*_]{3}",
+    re.IGNORECASE,
+)
+
+
+def footer_start(rows: list[Row], layout: Layout, count: int | None) -> int:
+    """Where the footer starts among the last rows of a table: after them all, if there is none.
+
+    `count` is the number of rows in it, if the user gave one.
+    """
+    filled = [at for at in range(len(rows)) if not rows[at].is_blank]
+    if count is not None:
+        return filled[-count:][0] if count and filled else len(rows)
+    start = len(rows)
+    if layout.width == 1:
+        return start
+    for at in reversed(filled[1:][-MAX_FOOTER_ROWS:]):
+        if _is_data(rows[at], layout):
+            break
+        if _opens_footer(rows[at], layout, is_apart=rows[at - 1].is_blank):
+            start = at
+    return start
+
+
+def _is_data(row: Row, layout: Layout) -> bool:
+    shape = layout.shape
+    if 0 in shape.looks:
+        return look(row.fields[0]) != Look.WORDS or (shape.agreement(row)[0] > 1 and shape.spans(row))
+    return shape.is_data(row) or (len(row.values) > 1 and shape.spans(row) and not _MARKER.match(row.values[0]))
+
+
+def _opens_footer(row: Row, layout: Layout, *, is_apart: bool) -> bool:
+    """A last row that was cut short, or has one value, must not pass for a note."""
+    first = row.fields[0].strip()
+    is_alone = len(row.values) == 1
+    is_whole = len(row.fields) >= layout.width
+    if _MARKER.match(first):
+        return is_alone or not is_whole or is_apart
+    if look(first) != Look.WORDS:
+        return False
+    words = len(first.split())
+    if 0 in layout.shape.looks:
+        return (is_apart and not is_whole) or (is_alone and (words > 2 or (words > 1 and (is_apart or not is_whole))))
+    usual_words = max(len(each.fields[0].split()) for each in layout.shape.typical)
+    return is_apart and is_alone and words > max(usual_words, 2)

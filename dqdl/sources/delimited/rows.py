@@ -1,0 +1,59 @@
+"""A row of fields, and what a field looks like when there is no column to judge it by."""
+
+from __future__ import annotations
+
+import re
+from enum import Enum, auto
+from functools import lru_cache
+from typing import NamedTuple
+
+from dqdl.sources.spellings.dates import is_date
+
+
+class Row(NamedTuple):
+    line: int
+    next_line: int
+    fields: list[str]
+
+    @property
+    def values(self) -> list[str]:
+        return [value for field in self.fields if (value := field.strip())]
+
+    @property
+    def is_blank(self) -> bool:
+        return not "".join(self.fields).strip()
+
+    @property
+    def extent(self) -> int:
+        """The number of fields, less the blank ones at the end."""
+        extent = len(self.fields)
+        while extent and not self.fields[extent - 1].strip():
+            extent -= 1
+        return extent
+
+
+class Look(Enum):
+    MISSING = auto()
+    NUMBER = auto()
+    MOMENT = auto()
+    TRUTH = auto()
+    WORDS = auto()
+
+
+_MISSING = re.compile(r"[-–?.*]*|#?n/?a|n\.a\.|nan|null|none|nil|missing|unknown|error|[+-]?inf|#\w+[/0!?]+|\\n", re.I)
+_NUMBER = re.compile(r"[<>(]?[+−-]?[$£€¥]? ?-?[.,]?[0-9][0-9.,'’ \u00a0\u202f]*(?:[eE][+-]?[0-9]+)? ?[%$£€)]?")
+_MOMENT = re.compile(r"[0-9]{1,4}[-/:][0-9]{1,2}(?:[-/:.,T +][0-9]+)*(?: ?[AP]M|Z)?", re.I)
+
+
+@lru_cache(maxsize=4096)
+def look(field: str) -> Look:
+    value = field.strip()
+    if len(value) > 60:
+        return Look.WORDS
+    if _MISSING.fullmatch(value):
+        return Look.MISSING
+    if _NUMBER.fullmatch(value):
+        return Look.NUMBER
+    if _MOMENT.fullmatch(value) or is_date(value):
+        return Look.MOMENT
+    return Look.TRUTH if value.lower() in ("true", "false") else Look.WORDS

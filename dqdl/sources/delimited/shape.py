@@ -1,0 +1,95 @@
+"""What the rows of a table have in common, by which other lines are told from them."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass
+from itertools import pairwise
+
+from dqdl.sources.delimited.rows import Look, Row, look
+
+_TYPICAL_ROWS = 30
+_YEARS = {str(year) for year in range(1900, 2101)}
+
+
+@dataclass(frozen=True)
+class Shape:
+    length: int  # the usual number of fields
+    used: frozenset[int]  # the columns that hold values
+    looks: dict[int, Look]  # of the columns that hold something other than words
+    typical: list[Row]
+
+    @classmethod
+    def of(cls, rows: list[Row]) -> Shape:
+        """From the later rows, as titles come first. None of `rows` is blank."""
+        wide = [row for row in rows if len(row.values) > 1] or [row for row in rows if len(row.fields) > 1]
+        if not wide or (len(rows[0].fields) == 1 and 3 * len(wide) < len(rows) - rows.index(wide[0])):
+            wide = [row for row in rows if len(row.fields) == 1]
+        later = wide[len(wide) // 2 :]
+        lengths = Counter(len(row.fields) for row in later)
+        overall = Counter(len(row.fields) for row in wide)
+        length = max(lengths, key=lambda each: (lengths[each] * each, overall[each]))
+        # In a short file, a footer or one bad row may be all that the later half holds.
+        if lengths[length] == 1:
+            length = max(overall, key=lambda each: (overall[each] > 1 and each >= length, each == length))
+        alike = [row for row in wide if len(row.fields) == length]
+        typical = alike[len(alike) // 2 if len(alike) > 6 else min(1, len(alike) - 1) :]
+        typical = typical[:: max(1, len(typical) // _TYPICAL_ROWS)]
+        used, looks = set(), {}
+        for position, fields in enumerate(zip(*(row.fields for row in typical), strict=True)):
+            if "".join(fields).strip():
+                used.add(position)
+            seen = Counter(map(look, fields))
+            del seen[Look.MISSING]
+            words = seen.pop(Look.WORDS, 0)
+            if seen and seen.total() >= words:
+                looks[position] = seen.most_common(1)[0][0]
+        return cls(length, frozenset(used), looks, typical)
+
+    @property
+    def extent(self) -> int:
+        return max(self.used, default=0) + 1
+
+    def spans(self, row: Row) -> bool:
+        """Whether the row is as wide as the table, and has something in most of its columns."""
+        if len(row.fields) != self.length and not (len(row.fields) >= self.extent and row.extent <= self.length):
+            return False
+        return 2 * len(row.values) > len(self.used)
+
+    def agreement(self, row: Row) -> tuple[int, int]:
+        """How many of the row's values look like their column of numbers or dates, and how many do not."""
+        found = [(look(row.fields[at]), usual) for at, usual in self.looks.items() if at < len(row.fields)]
+        agreeing = sum(actual == usual for actual, usual in found)
+        return agreeing, sum(actual != Look.MISSING for actual, _ in found) - agreeing
+
+    def is_data(self, row: Row) -> bool:
+        agreeing, differing = self.agreement(row)
+        return agreeing > differing
+
+    def is_names(self, row: Row) -> bool:
+        """Whether the row proves to be a header, by words where the columns have numbers or dates."""
+        agreeing, differing = self.agreement(row)
+        return (differing > 0 and differing >= agreeing) or self._is_numbered(row)
+
+    def _is_numbered(self, row: Row) -> bool:
+        """Whether columns are named by numbers, as in `country,2019,2020` or `nm,1,2,3`."""
+        cells = {at: row.fields[at].strip() for at in self.looks if at < len(row.fields)}
+        labels = {at: cell for at, cell in cells.items() if cell.isascii() and cell.isdigit() and len(cell) < 9}
+        others = [cell for at, cell in cells.items() if at not in labels]
+        below = [[each.fields[at].strip() for at in labels] for each in self.typical if each is not row]
+        if not labels or not below or any(look(cell) == Look.NUMBER for cell in others):
+            return False
+        if _YEARS.issuperset(labels.values()):
+            unlike = all(len(cell) != 4 or not cell.isdigit() for cells_below in below for cell in cells_below)
+            return unlike or (_are_steps(list(labels.values())) and not any(map(_YEARS.issuperset, below)))
+        has_corner = 0 in cells and 0 not in labels
+        has_fractions = any("." in cell for cells_below in below for cell in cells_below)
+        counts = _are_steps(list(labels.values())) and not any(map(_are_steps, below))
+        return counts and len(labels) > 2 and (has_corner or (has_fractions and cells.get(0) == "0"))
+
+
+def _are_steps(cells: list[str]) -> bool:
+    if not all(cell.isascii() and cell.isdigit() and len(cell) < 9 for cell in cells):
+        return False
+    steps = {int(after) - int(before) for before, after in pairwise(cells)}
+    return len(steps) == 1 and steps != {0}

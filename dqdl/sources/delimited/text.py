@@ -1,0 +1,123 @@
+"""A text file in any encoding, as blocks of whole UTF-8 lines."""
+
+from __future__ import annotations
+
+import codecs
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from dqdl.errors import SourceError
+from dqdl.sources.options import hint
+
+MAX_ROW_BYTES = 16 * 2**20
+BLOCK_BYTES = 2**18  # small enough to stay in the processor's cache while it is checked
+TAIL_BYTES = 2**14  # the last block is about this long, and is searched for a footer
+
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_UTF8 = ("utf-8", "utf-8-sig")
+_DOS_END_OF_FILE = b"\x1a"
+_UTF8_LETTER = re.compile(rb"[\xc2\xc3][\xa0-\xbf]|\xe2\x80[\x90-\xa6]")
+
+
+def count_lines(data: bytes) -> int:
+    return data.count(b"\n") + data.count(b"\r") - data.count(b"\r\n")
+
+
+class TextFile:
+    def __init__(self, path: Path, name: str, encoding: str | None) -> None:
+        self.path = path
+        self.name = name
+        self.encoding = encoding and codecs.lookup(encoding).name  # None for as long as all is ASCII
+        self._is_guessed = encoding is None
+        self._is_trimmed = False
+
+    @property
+    def is_stored_as_read(self) -> bool:
+        """Whether the blocks read so far are the file's own bytes."""
+        return self.encoding in (None, *_UTF8) and not self._is_trimmed
+
+    def error(self, line: int, problem: str) -> SourceError:
+        return SourceError(f"{self.name}, line {line:,}: {problem}")
+
+    def too_long(self, line: int) -> SourceError:
+        return self.error(line, f"the row is longer than the limit of {MAX_ROW_BYTES // 2**20} MiB")
+
+    def blocks(self) -> Iterator[tuple[bytes, bool]]:
+        """Each block, and whether it is the last. All end in a line break."""
+        unfinished = b""
+        offset = 0
+        for data, is_last in self._decoded():
+            if not offset and not unfinished:
+                data = data.removeprefix(codecs.BOM_UTF8)
+            if is_last:
+                self._is_trimmed = data.endswith(_DOS_END_OF_FILE)
+                block = unfinished + data.removesuffix(_DOS_END_OF_FILE)
+                yield block if not block or block.endswith((b"\n", b"\r")) else block + b"\n", True
+                return
+            # A carriage return at the very end may be half of a line break.
+            end = data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1
+            if len(unfinished) + (0 if end else len(data)) > MAX_ROW_BYTES:
+                raise self.too_long(self._line_at(offset))
+            if end:
+                block, unfinished = unfinished + memoryview(data)[:end], data[end:]
+                offset += len(block)
+                yield block, False
+            else:
+                unfinished += data
+
+    def _decoded(self) -> Iterator[tuple[bytes, bool]]:
+        decoder = None
+        offset = 0
+        for raw, is_last in self._chunks():
+            if self.encoding is None and (not raw.isascii() or b"\0" in raw):
+                self.encoding = self._detect(raw, is_last)
+            data = raw
+            if self.encoding:
+                decoder = decoder or codecs.getincrementaldecoder(self.encoding)()
+                try:
+                    data = decoder.decode(raw, is_last).encode()
+                except UnicodeError as error:
+                    good = raw[: getattr(error, "start", 0)].decode(self.encoding, "replace").encode(errors="replace")
+                    problem = f"the bytes are not {self.encoding} text; name the encoding with {hint('encoding')}"
+                    raise self.error(self._line_at(offset) + count_lines(good), problem) from None
+                if self._is_guessed and self.encoding == "cp1252" and (letter := _UTF8_LETTER.search(raw)):
+                    problem = f"the file mixes UTF-8 with other bytes; mend it, or choose with {hint('encoding')}"
+                    raise self.error(self._line_at(offset) + count_lines(raw[: letter.start()]), problem)
+            if (nul := data.find(b"\0")) >= 0:
+                problem = f"there is a NUL byte, so the file is damaged, is not text, or needs {hint('encoding')}"
+                raise self.error(self._line_at(offset) + count_lines(data[:nul]), problem)
+            offset += len(data)
+            yield data, is_last
+
+    def _chunks(self) -> Iterator[tuple[bytes, bool]]:
+        try:
+            with self.path.open("rb", buffering=0) as file:
+                left = self.path.stat().st_size
+                while left > 2 * TAIL_BYTES and (raw := file.read(min(BLOCK_BYTES, left - TAIL_BYTES))):
+                    left -= len(raw)
+                    yield raw, False
+                yield file.read(), True
+        except OSError as error:
+            raise SourceError(f"Cannot read {self.name}: {error.strerror}") from None
+
+    def _detect(self, raw: bytes, is_last: bool) -> str:
+        import chardet
+
+        sample = raw.removesuffix(_DOS_END_OF_FILE) if is_last else raw
+        found = chardet.detect(sample, max_bytes=len(sample), include_encodings=_ENCODINGS, compat_names=False)
+        if found["encoding"] is None:
+            raise SourceError(f"{self.name} is not text; if it is, name its encoding with {hint('encoding')}")
+        return codecs.lookup(found["encoding"]).name
+
+    def _line_at(self, offset: int) -> int:
+        """Lines are counted only once there is an error to place."""
+        line = 1
+        chunks = self._decoded()
+        previous = b""
+        while offset > 0:
+            data = next(chunks)[0][:offset]
+            line += count_lines(data) - (previous.endswith(b"\r") and data.startswith(b"\n"))
+            offset -= len(data)
+            previous = data
+        return line

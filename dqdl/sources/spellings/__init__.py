@@ -1,0 +1,1 @@
+"""The ways that numbers, dates and truth values are written as text."""

@@ -1,0 +1,50 @@
+"""What every kind of spelling offers."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import polars as pl
+
+PADDING = " \t\u00a0"
+
+
+class Spelling(Protocol):
+    def value(self, text: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+        """Text in this spelling as `dtype`. Other text never raises."""
+
+    def plain(self, text: pl.Expr) -> pl.Expr:
+        """Text in this spelling made standard. Other text comes out as neither a number nor a date."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What the values seen so far say about one kind of spelling."""
+
+    spelling: Spelling
+    dtype: pl.DataType  # of the values that fit
+    fitting: int  # how many do
+    ambiguity: str | None = None  # what else they could mean, and the option that settles it
+    ambiguous_row: int = 0
+
+
+class Evidence(Protocol):
+    """Gathers what a column's values have in common, for one kind of spelling."""
+
+    def add(self, value: str, row: int) -> bool:
+        """Take note of a value. False if it is not of this kind."""
+
+    def finding(self) -> Finding | None: ...
+
+    def expects(self, text: pl.Expr) -> pl.Expr:
+        """True only for values that could not change the finding, so that they need not be added."""
+
+
+def matches(text: pl.Expr, pattern: str) -> pl.Expr:
+    return text.str.contains(f"^(?:{pattern})$")
+
+
+def spoiled(text: pl.Expr) -> pl.Expr:
+    """Text that no cast will take for a number or a date."""
+    return "?" + text

@@ -1,0 +1,34 @@
+"""`true` and `false`, in any letter case."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from dqdl.sources.spellings.base import Finding, matches
+
+
+@dataclass(frozen=True)
+class BooleanSpelling:
+    def value(self, text: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+        return text.str.len_bytes() == len("true")
+
+    def plain(self, text: pl.Expr) -> pl.Expr:
+        return text
+
+
+class BooleanEvidence:
+    def __init__(self) -> None:
+        self._count = 0
+
+    def add(self, value: str, row: int) -> bool:
+        fits = value.lower() in ("true", "false")
+        self._count += fits
+        return fits
+
+    def finding(self) -> Finding | None:
+        return Finding(BooleanSpelling(), pl.Boolean(), self._count) if self._count else None
+
+    def expects(self, text: pl.Expr) -> pl.Expr:
+        return matches(text, "(?i-u:true|false)")
