@@ -1,0 +1,175 @@
+"""Writes a tree for the engines that never backtrack: Rust's regex, which Polars uses, and RE2, which DuckDB uses."""
+
+from __future__ import annotations
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+from dqdl.regexes.charsets import (
+    LINE_TERMINATORS,
+    CharSet,
+    Ranges,
+    UnicodeSet,
+    chars,
+    complement,
+    holds,
+    intersection,
+    spelled_out,
+)
+from dqdl.regexes.tree import Anchor, Choice, Cluster, Group, Node, Repeat, Sequence, can_be_empty, children, walk
+
+_RE2_MAX_COUNT = 1000  # for nested counts, their product
+_RE2_MAX_SPANS = 40_000  # well within the memory that RE2 allows a program
+_ENCODABLE = complement(chars("\ud800-\udfff"))
+
+_TERMINATOR = r"[\n\r\x{85}\x{2028}\x{2029}]"
+_NOT_ASCII = r"[^\x00-\x7f]"
+
+# Each anchor's nearest form in Rust, and the values for which that form may be wrong.
+_ANCHORS = {
+    Anchor.START: (r"\A", None),
+    Anchor.END: (r"\z", None),
+    Anchor.LAST_LINE_END: (r"\z", rf"{_TERMINATOR}\z"),
+    Anchor.LINE_START: (r"\A", rf"{_TERMINATOR}|\A\z"),
+    Anchor.LINE_END: (r"\z", _TERMINATOR),
+    Anchor.UNIX_LAST_LINE_END: (r"\z", r"\n\z"),
+    Anchor.UNIX_LINE_START: (r"(?m:^)", r"\n\z|\A\z"),
+    Anchor.UNIX_LINE_END: (r"(?m:$)", None),
+    Anchor.WORD_EDGE: (r"(?-u:\b)", _NOT_ASCII),
+    Anchor.NOT_WORD_EDGE: (r"(?-u:\B)", _NOT_ASCII),
+    Anchor.UNICODE_WORD_EDGE: (r"(?-u:\b)", _NOT_ASCII),
+    Anchor.NOT_UNICODE_WORD_EDGE: (r"(?-u:\B)", _NOT_ASCII),
+}
+_ENDS = (Anchor.LAST_LINE_END, Anchor.LINE_END, Anchor.UNIX_LAST_LINE_END)
+
+
+class Question(Enum):
+    """What is asked of a value. The less is asked, the more patterns have an exact translation."""
+
+    WHOLE = auto()  # does all of it match?
+    FOUND = auto()  # does any part match?
+    FIRST = auto()  # where are the first match and its groups?
+    EVERY = auto()  # where are all the matches and their groups?
+
+
+class Translation(NamedTuple):
+    source: str
+    doubtful: str | None  # finds the values, if there are any, on which `source` may depart from Java
+
+
+def write_for_rust(root: Node, question: Question) -> Translation | None:
+    """None if the pattern needs a backtracking engine."""
+    if question is Question.EVERY and can_be_empty(root):  # Rust skips an empty match that touches the one before
+        return None
+    writer = _Writer(question)
+    try:
+        source = f"(?:{writer.write(root, last=True)})"
+    except _NeedsBacktracking:
+        return None
+    return Translation(rf"\A{source}\z" if question is Question.WHOLE else source, "|".join(writer.doubts) or None)
+
+
+def write_for_re2(root: Node) -> str | None:
+    """For a search, all that is written for Rust without a doubt means the same to RE2, whose limits are tighter."""
+    translation = write_for_rust(root, Question.FOUND)
+    if translation is None or translation.doubtful:
+        return None
+    return translation.source if _deepest_count(root) <= _RE2_MAX_COUNT and _spans(root) <= _RE2_MAX_SPANS else None
+
+
+class _NeedsBacktracking(Exception):
+    pass
+
+
+class _Writer:
+    def __init__(self, question: Question) -> None:
+        self._question = question
+        self._locates = question in (Question.FIRST, Question.EVERY)
+        self.doubts: dict[str, None] = {}
+
+    def write(self, node: Node, *, last: bool = False, after_cr: bool = True) -> str:
+        """`last` says that the pattern ends with this node, and `after_cr` that it might start inside a CR LF."""
+        match node:
+            case Ranges() | UnicodeSet():
+                return _write_set(node)
+            case Cluster.LINE_BREAK:
+                return r"(?:\r\n|[\n-\r\x{85}\x{2028}\x{2029}])"
+            case Anchor() if node in _ANCHORS:
+                return self._anchor(node, last=last, after_cr=after_cr)
+            case Sequence(()):
+                return ""
+            case Sequence((*leading, final)):
+                source = "".join(map(self.write, leading))
+                after_cr = last and _may_split_crlf(Sequence(tuple(leading)), after_cr)
+                return source + self.write(final, last=last, after_cr=after_cr)
+            case Choice(options):
+                return "|".join(self.write(option, last=last, after_cr=after_cr) for option in options)
+            case Group(body, number):
+                opening = "(" if number and self._locates else "(?:"
+                return f"{opening}{self.write(body, last=last, after_cr=after_cr)})"
+            case Repeat(body, least, most, "" | "?" as mode) if self._can_repeat(node):
+                source = self.write(body) if isinstance(body, CharSet | Group) else f"(?:{self.write(body)})"
+                return f"{source}{{{least},{'' if most is None else most}}}{mode}"
+        raise _NeedsBacktracking
+
+    def _can_repeat(self, node: Repeat) -> bool:
+        """Java ends a loop at its first empty round, which moves groups and can leave a minimum count unmet."""
+        if self._locates and node.most == 0:  # Rust would drop the groups inside
+            return False
+        if node.most == 1 or not can_be_empty(node.body):
+            return True
+        return not self._locates and (node.least < 2 or not any(isinstance(part, Anchor) for part in walk(node)))
+
+    def _anchor(self, anchor: Anchor, *, last: bool, after_cr: bool) -> str:
+        if last and self._question is Question.WHOLE and anchor in _ENDS:
+            return ""
+        if last and self._question is Question.FOUND:  # nothing follows, so the terminator may as well be taken
+            if anchor is Anchor.UNIX_LAST_LINE_END:
+                return r"\n?\z"
+            if anchor is Anchor.LAST_LINE_END and not after_cr:
+                return rf"(?:\r\n|{_TERMINATOR})?\z"
+        source, doubtful = _ANCHORS[anchor]
+        if doubtful:
+            self.doubts[doubtful] = None
+        return source
+
+
+def _may_split_crlf(node: Node, after_cr: bool) -> bool:
+    """Whether a match might end between CR and LF, where `$` does not hold, with no way to take the LF as well."""
+    match node:
+        case Anchor.START:
+            return False
+        case Ranges() | UnicodeSet():
+            return holds(node, "\r")
+        case Repeat(Ranges() | UnicodeSet() as body, _, None) if holds(body, "\n"):
+            return False
+        case Repeat(body, least, most):
+            later_rounds = most != 1 and can_be_empty(body)
+            return (after_cr and not least) or _may_split_crlf(body, after_cr or later_rounds)
+        case Choice(options):
+            return any(_may_split_crlf(option, after_cr) for option in options)
+        case Sequence() | Group():
+            for child in children(node):
+                after_cr = _may_split_crlf(child, after_cr)
+            return after_cr
+    return True
+
+
+def _write_set(charset: CharSet) -> str:
+    spans = spelled_out(intersection(spelled_out(charset), _ENCODABLE)).spans
+    members = "".join(rf"\x{{{low:x}}}" if low == high else rf"\x{{{low:x}}}-\x{{{high:x}}}" for low, high in spans)
+    return f"[{members}]" if members else r"[^\x00-\x{10ffff}]"
+
+
+def _copies(node: Node) -> int:
+    return max(node.least, node.most or 1) if isinstance(node, Repeat) else 1
+
+
+def _deepest_count(node: Node) -> int:
+    return _copies(node) * max(map(_deepest_count, children(node)), default=1)
+
+
+def _spans(node: Node) -> int:
+    if isinstance(node, CharSet):
+        return len(spelled_out(node).spans)
+    return _copies(node) * (1 + sum(map(_spans, children(node))))
