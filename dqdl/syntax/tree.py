@@ -227,3 +227,29 @@ class Ruleset(Node):
     def labels_of(self, rule: Rule | Composite) -> dict[str, str]:
         """The default labels, overridden by the rule's own."""
         return {label.key: label.value for label in (*self.default_labels, *rule.labels)}
+
+
+def children(node: Node) -> tuple[Node, ...]:
+    """The rules, conditions and operands directly inside a node."""
+    match node:
+        case Rule():
+            return tuple(condition for condition in (node.condition, node.threshold) if condition is not None)
+        case Composite() | Condition():
+            return node.operands
+        case Arithmetic():
+            return node.left, node.right
+        case Call():
+            return node.arguments
+        case Now(Duration() as offset):
+            return (offset,)
+        case Ruleset():
+            return node.rules + node.analyzers
+    return ()
+
+
+def walk(node: Node) -> Iterator[Node]:
+    """The node and everything that `children` reaches from it, in the order of the text."""
+    pending = [node]
+    while pending:
+        yield (current := pending.pop())
+        pending.extend(reversed(children(current)))
