@@ -32,7 +32,7 @@ class Part(NamedTuple):
 @v_args(meta=True, inline=True)
 class Builder(ConditionBuilder):
     def ruleset(self, _: Meta, *sections: Part) -> tree.Ruleset:
-        fields: dict[str, tuple[Any, ...]] = {}
+        fields: dict[str, Any] = {}
         furthest = 0
         for section in sections:
             rank = _SECTION_ORDER.index(section.field)
@@ -43,12 +43,12 @@ class Builder(ConditionBuilder):
                 order = "Metadata, DataSources, constants, DefaultLabels, Rules, Analyzers"
                 self._refuse(section.span, f"{name} comes too late", f"the order is {order}")
             furthest = max(furthest, rank)
-            fields[section.field] = fields.get(section.field, ()) + section.value
-        fields["constants"] = tuple(self.constants.values())
-        return tree.Ruleset(**fields, span=Span(0, len(self.source.text)))
+            fields.setdefault(section.field, []).extend(section.value)
+        whole = Span(sections[0].span.start, sections[-1].span.end) if sections else None
+        return tree.Ruleset(**{field: tuple(nodes) for field, nodes in fields.items()}, span=whole)
 
-    def settings(self, _: Meta, name: Token, *settings: tree.Setting) -> Part:
-        return Part(name.type.lower(), settings, span_of(name))
+    def settings(self, _: Meta, name: Token, *entries: tree.Node) -> Part:
+        return Part(name.type.lower(), entries, span_of(name))
 
     default_labels = rules = settings
 
@@ -72,7 +72,7 @@ class Builder(ConditionBuilder):
             self._refuse(place, f"the constant {name} is defined twice")
         written = self._held(value) if isinstance(value, Token) else value
         self.constants[name.value] = tree.Constant(name.value, written, span=place)
-        return Part("constants", (), place)
+        return Part("constants", (self.constants[name],), place)
 
     def constant_list(self, _: Meta, *items: Token | tree.Keyword) -> tuple[str | tree.Keyword, ...]:
         return tuple(self._held(item) if isinstance(item, Token) else item for item in items)
@@ -97,8 +97,8 @@ class Builder(ConditionBuilder):
     def all_of(self, meta: Meta, *operands: Item) -> Composite:
         return Composite("and", operands, span=span(meta))
 
-    def group(self, meta: Meta, inner: Item, labels: Part | None) -> Item:
-        return replace(inner, labels=inner.labels + labels.value, span=span(meta)) if labels else inner
+    def group(self, _: Meta, inner: Item, labels: Part | None) -> Item:
+        return replace(inner, labels=inner.labels + labels.value) if labels else inner
 
     def rule(
         self,

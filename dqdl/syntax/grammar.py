@@ -21,7 +21,7 @@ def _lark() -> Lark:
         Path(__file__).with_name("dqdl.lark").read_text(encoding="utf-8"),
         parser="lalr",
         lexer="basic",
-        start=["ruleset", "item"],
+        start="ruleset",
         propagate_positions=True,
         cache=str(tables),
     )
@@ -46,13 +46,18 @@ def significant(tokens: Sequence[Token]) -> list[Token]:
     return kept
 
 
-def derive(tokens: Sequence[Token], start: str) -> ParseTree:
+def derive(tokens: Sequence[Token]) -> ParseTree:
     """Raises Lark's UnexpectedToken at the first token that does not fit."""
-    parser = _lark().parse_interactive("", start=start)
+    parser = _lark().parse_interactive("")
     for token in tokens:
         parser.feed_token(token)
     tree: ParseTree = parser.feed_eof(tokens[-1] if tokens else None)  # type: ignore[no-untyped-call]
     return tree
+
+
+def nesting(token: Token) -> int:
+    """1 for a bracket that opens, -1 for one that closes, else 0."""
+    return (token.type in ("LPAR", "LSQB", "LBRACE")) - (token.type in ("RPAR", "RSQB", "RBRACE"))
 
 
 def span_of(first: Token, last: Token | None = None) -> Span:

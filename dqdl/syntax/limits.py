@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-MAX_CHARACTERS = 10_000_000
+MAX_CHARACTERS = 5_000_000
 MAX_DEPTH = 100  # composites, calls and arithmetic operators, one inside another
 MAX_DIGITS = 400  # any double fits, written out in full
 MAX_DURATION = timedelta(days=365_000)

@@ -14,6 +14,7 @@ from lark.visitors import Transformer_NonRecursive
 from dqdl.suggest import nearest
 from dqdl.syntax import strings, tree
 from dqdl.syntax.diagnostics import Diagnostic, Source
+from dqdl.syntax.explanations import about_word
 from dqdl.syntax.grammar import span_of
 from dqdl.syntax.limits import MAX_BYTES, MAX_DIGITS, MAX_DURATION
 from dqdl.syntax.tree import Operand, Operator, Span
@@ -119,8 +120,6 @@ class ConditionBuilder(Transformer_NonRecursive[Token, Any]):
         if token.type == "CONSTANT":
             return self._use(token, in_list)
         if token.type == "WORD":
-            from dqdl.syntax.explanations import about_word
-
             self._refuse(place, *about_word(token))
             return tree.Text(token.value, span=place)
         written = inside(token)

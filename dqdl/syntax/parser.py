@@ -2,19 +2,107 @@
 
 from __future__ import annotations
 
-from lark import UnexpectedToken
+from collections.abc import Sequence
+from itertools import pairwise
+
+from lark import Token, UnexpectedToken
 
 from dqdl.syntax.builder import Builder
 from dqdl.syntax.diagnostics import Diagnostic, Source
-from dqdl.syntax.grammar import derive, significant, span_of, tokenize
-from dqdl.syntax.tree import Ruleset
+from dqdl.syntax.explanations import explain
+from dqdl.syntax.grammar import derive, nesting, significant, span_of, tokenize
+from dqdl.syntax.limits import MAX_MISTAKES
+from dqdl.syntax.tree import Ruleset, Span
+
+_LISTS = ("RULES", "ANALYZERS")
 
 
 def read_tree(source: Source) -> tuple[Ruleset, list[Diagnostic]]:
     """As much of the ruleset as could be read, and the mistakes in the rest."""
+    tokens = significant(tokenize(source.text))
+    if unclosed := _unclosed_string(source, tokens):
+        return Ruleset(), [unclosed]
+    mistakes: list[Diagnostic] = []
     try:
-        derivation = derive(significant(tokenize(source.text)), "ruleset")
-    except UnexpectedToken as error:
-        return Ruleset(), [source.error(span_of(error.token), f"unexpected {error.token}")]
+        derivation = derive(tokens)
+    except UnexpectedToken:
+        sound, mistakes = _without_broken_rules(source, tokens)
+        try:
+            derivation = derive(sound)
+        except UnexpectedToken:
+            return Ruleset(), mistakes
     builder = Builder(source)
-    return builder.transform(derivation), builder.mistakes
+    return builder.transform(derivation), mistakes + builder.mistakes
+
+
+def _unclosed_string(source: Source, tokens: Sequence[Token]) -> Diagnostic | None:
+    """One lost quote turns the rest of the text inside out, so nothing else is worth reporting."""
+    odd_one = next((token for token in tokens if token == '"'), None)
+    if odd_one is None:
+        return None
+    runs_on = (
+        string
+        for string, following in pairwise(tokens)
+        if string.type == "STRING" and string.end_pos == following.start_pos and following[0].isalnum()
+    )
+    start = span_of(next(runs_on, odd_one)).start
+    help = 'end it with a straight ", and write a quote inside it as \\"'
+    return source.error(Span(start, len(source.text)), "this string is never closed", help)
+
+
+def _without_broken_rules(source: Source, tokens: list[Token]) -> tuple[list[Token], list[Diagnostic]]:
+    """After each mistake, parse on from the next rule as though the list began there."""
+    sound: list[Token] = []
+    mistakes: list[Diagnostic] = []
+    heading: list[Token] = []
+    while len(mistakes) <= MAX_MISTAKES:
+        try:
+            derive(tokens)
+        except UnexpectedToken as error:
+            at = next((index for index, token in enumerate(tokens) if token is error.token), len(tokens))
+            section, start, depth = _locate(tokens, at)
+            mistakes.append(explain(source, tokens, start, at, error.expected, in_list=section is not None))
+            if section is None:
+                resume = next((index for index in range(at + 1, len(tokens)) if tokens[index].type in _LISTS), None)
+                sound += tokens[len(heading) : resume]  # left broken, as later rules may rest on what it defines
+                heading = []
+            else:
+                resume = _next_rule(tokens, start, at, depth)
+                sound += tokens[len(heading) : start]
+                heading = tokens[section : section + 3]
+            if resume is None:
+                break
+            tokens = heading + tokens[resume:]
+        else:
+            sound += tokens[len(heading) :]
+            break
+    return sound, mistakes
+
+
+def _locate(tokens: Sequence[Token], at: int) -> tuple[int | None, int, int]:
+    """Where the open list of rules starts, if one is open; where its current rule starts; and how deep `at` lies."""
+    section, start, depth = None, 0, 0
+    for index, token in enumerate(tokens[:at]):
+        depth += nesting(token)
+        if depth == 0 and token.type in ("RSQB", "RBRACE"):
+            section, start = None, index + 1
+        elif depth == 1 and token.type == "LSQB" and tokens[index - 2].type in _LISTS:
+            section, start = index - 2, index + 1
+        elif depth == 1 and token.type == "COMMA" and section is not None:
+            start = index + 1
+    return section, start, depth
+
+
+def _next_rule(tokens: Sequence[Token], start: int, at: int, depth: int) -> int | None:
+    """Brackets may be what is wrong, so a capitalised word at the start of a line counts as a rule too."""
+    for index in range(at, len(tokens)):
+        previous, token, following = tokens[index - 1], tokens[index], tokens[index + 1 : index + 2]
+        if token.type == "RSQB" and (not following or following[0].type in _LISTS):
+            return index
+        if index > start and (token.type == "LPAR" or (token.type == "WORD" and token[0].isalpha())):
+            after_comma = previous.type == "COMMA" and depth <= 1
+            heads_line = token.line != previous.end_line and token[0].isupper() and not token.isupper()
+            if after_comma or (heads_line and previous.type not in ("_AND", "_OR", "LPAR")):
+                return index
+        depth += nesting(token)
+    return None

@@ -122,7 +122,7 @@ def _labels(labels: Iterable[tree.Label]) -> str:
     return f"[{', '.join(map(to_text, labels))}]"
 
 
-def _rule(node: tree.Rule, analyzer: bool = False) -> str:
+def _rule(node: tree.Rule) -> str:
     parts = [node.type, *map(_parameter, node.parameters)]
     if node.condition is not None:
         parts.append(_condition(node.condition))
@@ -132,15 +132,15 @@ def _rule(node: tree.Rule, analyzer: bool = False) -> str:
         parts.append(f"labels={_labels(node.labels)}")
     if node.threshold is not None:
         parts.append(f"with threshold {_condition(node.threshold)}")
-    if analyzer and node.tags:
-        parts.append(f"with {', '.join(map(_analyzer_tag, node.tags))}")
+    if node.type == "Distribution" and node.tags:
+        parts.append(f"with {', '.join(map(_listed_tag, node.tags))}")
     else:
         parts.extend(map(to_text, node.tags))
     return " ".join(parts)
 
 
-def _analyzer_tag(tag: tree.Tag) -> str:
-    """Glue documents an analyzer's tags as `with bins = 10, rebin = false`."""
+def _listed_tag(tag: tree.Tag) -> str:
+    """Glue documents this one type's tags as `with bins = 10, rebin = false`."""
     return f"{tag.name} = {tag.value if tag.value in ('true', 'false') else _setting(tag.value)}"
 
 
@@ -151,17 +151,22 @@ def _composite(node: tree.Composite) -> str:
     return f"({text}) labels={_labels(node.labels)}" if node.labels else text
 
 
-def _sections(node: tree.Ruleset) -> Iterable[str]:
+def preamble(node: tree.Ruleset) -> Iterable[str]:
+    """A line for each section and constant that comes before the rules."""
     for name, settings in (("Metadata", node.metadata), ("DataSources", node.data_sources)):
         if settings:
             yield f"{name} = {{ {', '.join(map(to_text, settings))} }}"
     yield from map(to_text, node.constants)
     if node.default_labels:
         yield f"DefaultLabels = {_labels(node.default_labels)}"
+
+
+def _sections(node: tree.Ruleset) -> Iterable[str]:
+    yield from preamble(node)
     if node.rules or not node.analyzers:
         yield _section("Rules", map(to_text, node.rules))
     if node.analyzers:
-        yield _section("Analyzers", (_rule(analyzer, analyzer=True) for analyzer in node.analyzers))
+        yield _section("Analyzers", map(to_text, node.analyzers))
 
 
 def _section(name: str, items: Iterable[str]) -> str:
