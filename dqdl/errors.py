@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from dqdl.result import Result
     from dqdl.syntax.diagnostics import Diagnostic
 
 
@@ -19,6 +20,10 @@ class RulesetError(DqdlError):
     def __init__(self, message: str, diagnostics: Sequence[Diagnostic] = ()) -> None:
         super().__init__(message)
         self.diagnostics = tuple(diagnostics)
+
+
+class UsageError(DqdlError, ValueError):
+    """An argument that cannot be used."""
 
 
 class SourceError(DqdlError):
@@ -51,3 +56,15 @@ class RuleError(DqdlError):
 
 class RegexError(RuleError):
     """The text is not a valid Java regular expression."""
+
+
+class DataQualityError(DqdlError):
+    """A gate refused the data. `result` has the whole run; the message holds no data values."""
+
+    def __init__(self, message: str, result: Result | None = None) -> None:
+        super().__init__(message)
+        self.result = result
+
+    def __reduce__(self) -> tuple[type[DataQualityError], tuple[str]]:
+        """Orchestrators pickle errors, and a result holds the data."""
+        return DataQualityError, (str(self),)

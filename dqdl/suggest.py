@@ -1,6 +1,6 @@
 """The nearest known name to a mistyped one."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 def nearest(name: str, known: Iterable[str]) -> str | None:
@@ -18,5 +18,9 @@ def unknown(what: str, name: str, known: Iterable[str]) -> str:
         return f'no {what} "{name}"; did you mean "{guess}"?'
     if not names:
         return f'no {what} "{name}"'
-    listed = ", ".join(f'"{each}"' for each in names[:8]) + (f" and {len(names) - 8:,} more" if len(names) > 8 else "")
-    return f'no {what} "{name}"; there {"is" if len(names) == 1 else "are"} {listed}'
+    return f'no {what} "{name}"; there {"is" if len(names) == 1 else "are"} {listed(names)}'
+
+
+def listed(names: Sequence[str], most: int = 8) -> str:
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(f'"{name}"' for name in names[:most]) + rest

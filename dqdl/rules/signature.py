@@ -56,6 +56,9 @@ class Bounds(NamedTuple):
     whole: bool = False
 
 
+UNBOUNDED = Bounds()
+
+
 class Mistake(NamedTuple):
     """What a rule type finds wrong with how it was written."""
 
@@ -70,7 +73,7 @@ class Signature:
     operands: tuple[Operands, ...] = ()  # none: the type takes no condition
     operators: tuple[Operator, ...] = tuple(Operator)
     condition_optional: bool = False
-    bounds: Bounds = Bounds()  # noqa: RUF009
+    bounds: Bounds = UNBOUNDED
     where: bool = False
     threshold: bool = False
     tags: tuple[TagSpec, ...] = ()

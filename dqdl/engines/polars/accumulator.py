@@ -1,0 +1,20 @@
+"""How a request is answered in a scan: batch by batch, in little memory."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+
+import polars as pl
+
+from dqdl.vocabulary.expressions import Expr
+
+
+class Accumulator(ABC):
+    inputs: tuple[Expr, ...] = ()
+
+    @abstractmethod
+    def add(self, rows: int, *values: pl.Series) -> None:
+        """Take the `inputs` of a batch's rows in scope, of which there is at least one."""
+
+    @abstractmethod
+    def answer(self) -> object: ...

@@ -1,0 +1,55 @@
+"""A lazy query on a table, which grows a join for each expression that looks beyond its own row."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import polars as pl
+
+from dqdl.engines.polars.expressions import Translator
+from dqdl.engines.polars.keys import key_names
+from dqdl.sources.table import Table
+from dqdl.vocabulary.expressions import TRUE, Expr
+
+
+class KeySet(NamedTuple):
+    """True for the rows of `among` whose keys are in `members`, whose columns go by `key_names` and hold no twins."""
+
+    keys: Sequence[Expr]
+    members: pl.DataFrame
+    among: Expr = TRUE
+
+
+Lookup = pl.Expr | pl.Series | KeySet  # a Series has one entry for each row
+
+
+class Plan:
+    def __init__(self, table: Table, look_up: Callable[[Expr], Lookup]) -> None:
+        self.frame = table.frame
+        self.translate = Translator(table, lambda expression: self._attach(look_up(expression)))
+        taken = set(table.columns)
+        self._names = (name for number in itertools.count() if (name := f"_dqdl_{number}") not in taken)
+
+    def select(self, expressions: Sequence[Expr]) -> pl.LazyFrame:
+        values = {next(self._names): self.translate(expression) for expression in expressions}
+        # A plain select would leave a constant as a single row.
+        return self.frame.with_columns(**values).select(list(values))
+
+    def _attach(self, found: Lookup) -> pl.Expr:
+        if isinstance(found, pl.Expr):
+            return found
+        name = next(self._names)
+        if isinstance(found, pl.Series):
+            self.frame = self.frame.with_row_index(name)
+            return pl.col(name).map_batches(found.gather, found.dtype, is_elementwise=True)
+        if found.members.is_empty():
+            return pl.lit(value=False)
+        keys = {next(self._names): self.translate(key) for key in found.keys}
+        among = self.translate(found.among)
+        renamed = {ours: pl.col(theirs) for ours, theirs in zip(keys, key_names(len(keys)), strict=True)}
+        members = found.members.lazy().select(**renamed).with_columns(pl.lit(value=True).alias(name))
+        keyed = self.frame.with_columns(**keys)
+        self.frame = keyed.join(members, on=list(keys), how="left", nulls_equal=True, maintain_order="left")
+        return pl.col(name).is_not_null() & among

@@ -1,0 +1,62 @@
+"""Polars types in the vocabulary, and back."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from dqdl.vocabulary import types
+from dqdl.vocabulary.types import DataType, Kind
+
+if TYPE_CHECKING:
+    from polars._typing import PolarsDataType
+
+_SIMPLE: dict[DataType, pl.DataType] = {
+    types.BOOLEAN: pl.Boolean(),
+    types.integer("tinyint", 8): pl.Int8(),
+    types.integer("smallint", 16): pl.Int16(),
+    types.INT: pl.Int32(),
+    types.BIGINT: pl.Int64(),
+    types.integer("int128", 128): pl.Int128(),
+    types.integer("uint8", 8, signed=False): pl.UInt8(),
+    types.integer("uint16", 16, signed=False): pl.UInt16(),
+    types.integer("uint32", 32, signed=False): pl.UInt32(),
+    types.integer("uint64", 64, signed=False): pl.UInt64(),
+    types.integer("uint128", 128, signed=False): pl.UInt128(),
+    DataType(Kind.FLOAT, "float16"): pl.Float16(),
+    types.FLOAT: pl.Float32(),
+    types.DOUBLE: pl.Float64(),
+    types.STRING: pl.String(),
+    types.DATE: pl.Date(),
+    types.TIMESTAMP: pl.Datetime("us"),
+}
+_BY_CLASS = {type(dtype): held for held, dtype in _SIMPLE.items()}
+
+
+def is_text_in_disguise(dtype: pl.DataType) -> bool:
+    return isinstance(dtype, pl.Categorical | pl.Enum | pl.Null)
+
+
+def from_polars(dtype: pl.DataType) -> DataType:
+    if type(dtype) in _BY_CLASS:
+        return _BY_CLASS[type(dtype)]
+    if is_text_in_disguise(dtype):
+        return types.STRING
+    if isinstance(dtype, pl.Decimal):
+        return types.decimal(dtype.precision or types.MAX_DECIMAL_DIGITS, dtype.scale)
+    if isinstance(dtype, pl.Struct):
+        fields = tuple((field.name, from_polars(instance(field.dtype))) for field in dtype.fields)
+        inside = ",".join(f"{name}:{held.name}" for name, held in fields)
+        return DataType(Kind.OTHER, f"struct<{inside}>", fields=fields)
+    if isinstance(dtype, pl.List | pl.Array):
+        return DataType(Kind.OTHER, f"array<{from_polars(instance(dtype.inner)).name}>")
+    return DataType(Kind.OTHER, str(dtype).lower() if dtype.is_nested() else type(dtype).__name__.lower())
+
+
+def to_polars(held: DataType) -> pl.DataType:
+    return pl.Decimal(held.precision, held.scale) if held.kind is Kind.DECIMAL else _SIMPLE[held]
+
+
+def instance(dtype: PolarsDataType) -> pl.DataType:
+    return dtype if isinstance(dtype, pl.DataType) else dtype()

@@ -1,0 +1,112 @@
+"""A run from end to end: read, plan, measure in one scan, judge, record."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Mapping
+from contextlib import nullcontext
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from dqdl.engines.polars.engine import PolarsEngine
+from dqdl.errors import UsageError
+from dqdl.result import Result, Source
+from dqdl.rules.context import Context
+from dqdl.sources.reading import read
+from dqdl.sources.table import Table
+from dqdl.syntax.tree import Ruleset
+from dqdl.validation import load, parse
+from dqdl.verdicts.analyzers import observe, plan_analyzer, with_forecasts
+from dqdl.verdicts.composites import Modes, plan
+from dqdl.verdicts.records import AnalyzerResult, RuleResult
+from dqdl.vocabulary.engine import Progress
+from dqdl.vocabulary.expressions import PRIMARY
+from dqdl.vocabulary.requests import Count
+
+if TYPE_CHECKING:
+    from dqdl.history.store import History
+
+DEFAULT_DATASET = "default"
+
+
+def evaluate(
+    data: object,
+    rules: str | os.PathLike[str] | Ruleset,
+    *,
+    references: Mapping[str, object] | None = None,
+    history: History | None = None,
+    dataset: str | None = None,
+    now: datetime | None = None,
+    composite: Literal["column", "row"] = "column",
+    filtered_rows: Literal["passed", "skipped"] = "passed",
+    engine: Literal["polars"] | None = None,
+    observe_rules: bool = False,
+    forecast: Literal["trend", "fixed"] = "trend",
+    progress: Progress | None = None,
+) -> Result:
+    """Judge `data` by `rules`, which is DQDL text, the Path of a file of it, or a Ruleset.
+
+    The data and each reference are a path or URI, a Polars, Arrow or pandas frame, or what `dqdl.read` gives.
+    With a `history` the run is compared with the dataset's earlier ones and then recorded. A `now` without a zone is
+    in UTC. Raises RulesetError or SourceError if nothing can be judged; a rule that cannot be is ERROR in the result.
+    """
+    started = time.perf_counter()
+    _require_one_of("composite", composite, "column", "row")
+    _require_one_of("filtered_rows", filtered_rows, "passed", "skipped")
+    _require_one_of("engine", engine or "polars", "polars")
+    _require_one_of("forecast", forecast, "trend", "fixed")
+    ruleset, tables = _as_ruleset(rules), _read_all(data, references or {})
+    now = datetime.now(UTC) if now is None else now.replace(tzinfo=now.tzinfo or UTC).astimezone(UTC)
+    runner = PolarsEngine(tables, now, progress)
+    modes = Modes(by_row=composite == "row", skip_filtered=filtered_rows == "skipped")
+    files = None
+    if history is not None:
+        from dqdl import recording
+
+        dataset, files = dataset or DEFAULT_DATASET, recording.fingerprint(tables[PRIMARY].files)
+    with history.baseline(dataset, now, files) if history and dataset else nullcontext() as baseline:
+        context = Context(runner, now, baseline, fixed_forecast=forecast == "fixed")
+        rows, verdicts, analyses = _run(ruleset, context, modes)
+        if observe_rules and context.has_history:
+            verdicts = [with_forecasts(verdict, context, rows) for verdict in verdicts]
+    sources = [Source(alias, table.name, table.notes) for alias, table in tables.items()]
+    observations, seconds = list(observe(verdicts, analyses)), time.perf_counter() - started
+    result = Result(ruleset, verdicts, analyses, observations, rows, sources, now, seconds, dataset, runner)
+    return result if history is None else replace(result, run_id=history.record(recording.to_run(result, files)))
+
+
+def _require_one_of(option: str, value: str, *choices: str) -> None:
+    if value not in choices:
+        raise UsageError(f"{option} must be {' or '.join(map(repr, choices))}, not {value!r}")
+
+
+def _as_ruleset(rules: str | os.PathLike[str] | Ruleset) -> Ruleset:
+    if isinstance(rules, os.PathLike):
+        return load(Path(rules))
+    if not isinstance(rules, str | Ruleset):
+        raise UsageError(f"rules must be DQDL text, a Path or a Ruleset, not {type(rules).__name__}")
+    return parse(str(rules))  # a Ruleset may have been built in code, so it is validated too
+
+
+def _read_all(data: object, references: Mapping[str, object]) -> dict[str, Table]:
+    if any(alias.lower() == PRIMARY for alias in references):
+        raise UsageError(f'"{PRIMARY}" is the name of the data being checked; give the reference another alias')
+    return {alias: read(source) for alias, source in {PRIMARY: data, **references}.items()}
+
+
+def _run(ruleset: Ruleset, context: Context, modes: Modes) -> tuple[int, list[RuleResult], list[AnalyzerResult]]:
+    """Plans again while the types that a text file's sample suggested turn out to be wrong."""
+    while True:
+        context.forget_requests()
+        rows = context.ask(Count())
+        rules = [plan(rule, context, modes) for rule in ruleset.rules]
+        analyzers = [plan_analyzer(analyzer, context) for analyzer in ruleset.analyzers]
+        if not context.engine.confirm_types():
+            break
+    context.measure()
+    verdicts = [rule.judge() for rule in rules]
+    labelled = [replace(verdict, labels=ruleset.labels_of(verdict.rule)) for verdict in verdicts]
+    return rows(), labelled, [finish() for finish in analyzers]

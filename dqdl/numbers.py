@@ -1,0 +1,76 @@
+"""Numbers as metrics hold them, how they compare, and how they are shown."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from decimal import Decimal, localcontext
+from fractions import Fraction
+
+Number = int | Decimal | Fraction | float
+RELATIVE_TOLERANCE = 1e-12
+
+
+def is_finite(value: Number) -> bool:
+    return not isinstance(value, float) or math.isfinite(value)
+
+
+def is_nan(value: Number) -> bool:
+    return isinstance(value, float) and math.isnan(value)
+
+
+def to_float(value: Number) -> float:
+    try:
+        return float(value)
+    except OverflowError:
+        return math.inf if value > 0 else -math.inf
+
+
+def order(metric: Number, operand: Number) -> int:
+    """-1, 0 or 1 as the metric is below, equal to or above a finite operand.
+
+    Integers and decimals compare exactly and floats within a tolerance. A quotient gets the tolerance too, as 1/3
+    cannot be written, but not against a whole number: one failing row keeps a share from equalling 1.
+    """
+    if not is_finite(metric):
+        return 1 if metric > 0 else -1
+    ours, theirs = Fraction(metric), Fraction(operand)
+    rounded = isinstance(metric, float) or isinstance(operand, float)
+    tolerant = rounded or (isinstance(metric, Fraction) and theirs.denominator != 1)
+    if tolerant and abs(ours - theirs) <= abs(theirs) * Fraction(RELATIVE_TOLERANCE):
+        return 0
+    return (ours > theirs) - (ours < theirs)
+
+
+def to_decimal(value: Number, digits: int) -> Decimal:
+    """A finite number rounded to so many significant digits, but never before the decimal point."""
+    exact = Fraction(value)
+    with localcontext(prec=max(digits, len(str(abs(int(exact)))))):
+        return (Decimal(exact.numerator) / exact.denominator).normalize()
+
+
+def format_number(value: Number, apart_from: Iterable[Number] = ()) -> str:
+    """Six digits, or as many more as show on which side of 1 and of each of `apart_from` the value lies."""
+    if not is_finite(value):
+        return "NaN" if is_nan(value) else "Infinity" if value > 0 else "-Infinity"
+    if isinstance(value, int | Decimal):
+        return f"{to_decimal(value, 80):,f}"
+    bounds = [1, *apart_from]
+    for digits in range(6, 41):
+        shown = to_decimal(value, digits)
+        if all(order(shown, bound) == order(value, bound) for bound in bounds if order(value, bound)):
+            break
+    return f"{shown:,f}" if -10 < shown.adjusted() < 21 else f"{float(shown):.{digits}g}"
+
+
+def format_share(part: int, whole: int) -> str:
+    """A percentage that reads as 0% or 100% only if it is."""
+    for digits in range(3, 41):
+        shown = to_decimal(Fraction(100 * part, whole), digits)
+        if shown != 100 or part == whole:
+            break
+    return f"{shown:f}%"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,121 @@
+"""A column, and the ways in which a rule can read it: as it is, as text, as numbers or as times."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from dqdl.errors import RuleError
+from dqdl.names import find_column
+from dqdl.suggest import unknown
+from dqdl.vocabulary.engine import Engine
+from dqdl.vocabulary.expressions import PRIMARY, Convert, Expr, Field, IsNull, OnText, View
+from dqdl.vocabulary.types import DOUBLE, STRING, TIMESTAMP, DataType, Kind
+
+
+class Column(NamedTuple):
+    engine: Engine
+    table: str
+    column: str
+    path: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return ".".join((self.column, *self.path))
+
+    @property
+    def type(self) -> DataType:
+        """On a text file this can cost a pass over the column, so ask only where it matters."""
+        found = self.engine.column_type(self.table, self.column)
+        for name in self.path:
+            found = dict(found.fields)[name]
+        return found
+
+    @property
+    def is_written(self) -> bool:
+        return self.engine.is_written(self.table, self.column)
+
+    @property
+    def ambiguity(self) -> str | None:
+        return self.engine.ambiguity(self.table, self.column)
+
+    @property
+    def holds_text(self) -> bool:
+        return self.is_written or self.type.kind is Kind.TEXT
+
+    @property
+    def stored(self) -> Expr:
+        """As the user would find it in the data."""
+        return Field(self.column, self.path, View.WRITTEN if self.is_written else View.VALUE)
+
+    @property
+    def is_null(self) -> Expr:
+        return IsNull(self.stored)
+
+    def value(self) -> Expr:
+        """As its `type`."""
+        return self.stored if self.type.kind is Kind.TEXT else Field(self.column, self.path)
+
+    def text(self) -> Expr:
+        if self.holds_text:
+            return self.stored
+        if self.type.kind is Kind.INTEGER:
+            return Convert(self.stored, self.type, STRING)
+        raise self.unfit("text")
+
+    def plain(self, wanted: str) -> Expr:
+        """Trimmed text in standard spelling, to be read as what is `wanted`."""
+        if not self.holds_text:
+            raise self.unfit(wanted)
+        if cause := self.ambiguity:
+            raise RuleError(cause)
+        return OnText("trim", Field(self.column, self.path, View.PLAIN if self.is_written else View.VALUE))
+
+    def number(self) -> tuple[Expr, DataType]:
+        """Null also where text is not a number."""
+        if self.type.is_number:
+            return self.value(), self.type
+        return Convert(self.plain("numbers"), STRING, DOUBLE), DOUBLE
+
+    def instant(self) -> Expr:
+        """Null also where text is not a date or timestamp."""
+        if self.type.is_time:
+            return Convert(self.value(), self.type, TIMESTAMP)
+        return Convert(self.plain("dates"), STRING, TIMESTAMP)
+
+    def unfit(self, wanted: str) -> UnfitColumnError:
+        return UnfitColumnError(f'column "{self.name}" holds {self.type.name} values, and the rule needs {wanted}')
+
+
+class UnfitColumnError(RuleError):
+    """The column's type does not suit the rule."""
+
+
+def find(engine: Engine, table: str, name: str) -> Column:
+    """A dotted name reaches into a struct, unless a column has that very name."""
+    columns = engine.column_names(table)
+    if (found := find_column(name, columns)) is not None:
+        return Column(engine, table, found)
+    for head, rest in _splits(name):
+        if (found := find_column(head, columns)) is not None:
+            path = _find_path(rest, engine.column_type(table, found))
+            if path is not None:
+                return Column(engine, table, found, path)
+    what = "column" if table == PRIMARY else f"{table} column"
+    if len(alike := [column for column in columns if column.casefold() == name.casefold()]) > 1:
+        raise RuleError(f'"{name}" could be the {what} "{alike[0]}" or "{alike[1]}"; write it in the same case')
+    raise RuleError(unknown(what, name, columns))
+
+
+def _find_path(name: str, struct: DataType) -> tuple[str, ...] | None:
+    fields = dict(struct.fields)
+    if (found := find_column(name, fields)) is not None:
+        return (found,)
+    for head, rest in _splits(name):
+        if (found := find_column(head, fields)) is not None and (path := _find_path(rest, fields[found])):
+            return (found, *path)
+    return None
+
+
+def _splits(name: str) -> Iterator[tuple[str, str]]:
+    return ((name[:at], name[at + 1 :]) for at, character in enumerate(name) if character == ".")

@@ -1,0 +1,69 @@
+"""Row-by-row rules: the test that gives the share of passing rows also marks the failing ones, so the two agree."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+
+from dqdl.errors import RuleError
+from dqdl.numbers import counted, format_share
+from dqdl.rules.base import Evidence, Finding, Metric, RowTest, qualifier
+from dqdl.rules.columns import Column
+from dqdl.rules.context import Context
+from dqdl.rules.signature import SHARE
+from dqdl.syntax.tree import Rule
+from dqdl.vocabulary.expressions import Expr, IsTrue
+from dqdl.vocabulary.requests import Commonest, Count
+
+
+def row_test(rule: Rule, context: Context, passes: Expr) -> RowTest:
+    """A row for which `passes` is null fails."""
+    return RowTest(IsTrue(passes), context.scope(rule))
+
+
+def gather(context: Context, test: RowTest, shown: Sequence[Column] = ()) -> Callable[[], Evidence]:
+    """Count the rows that fail, and their commonest values in the `shown` columns."""
+    failing = test.scope & ~test.passes
+    checked = context.ask(Count(where=test.scope))
+    if not shown:
+        failed = context.ask(Count(where=failing))
+        return lambda: Evidence(checked(), failed())
+    tally = context.ask(Commonest(tuple(column.stored for column in shown), where=failing))
+    return lambda: Evidence(checked(), *tally())
+
+
+def nothing_to_check(rule: Rule) -> Finding:
+    if rule.where is None:
+        raise RuleError("the table has no rows to check")
+    return Finding(evidence=Evidence(0, 0), note="checked 0 rows: the filter keeps none")
+
+
+def compliance(rule: Rule, name: str, evidence: Evidence, failing: str, *deciders: object) -> Finding:
+    """Judge the share of rows that pass. `failing` completes "3 of 10 rows ..."."""
+    if not evidence.checked:
+        return nothing_to_check(rule)
+    share = Fraction(evidence.checked - evidence.failed, evidence.checked)
+    metric = Metric(name, share, qualifier(rule, *deciders), SHARE)
+    return Finding(metric, detail=describe(evidence, failing), evidence=evidence)
+
+
+def describe(evidence: Evidence, failing: str) -> str:
+    share = format_share(evidence.failed, evidence.checked)
+    rows = f"{evidence.failed:,} of {counted(evidence.checked, 'row')} ({share})"
+    if evidence.nulls and evidence.nulls == evidence.failed:
+        return f"{rows} null"
+    return f"{rows} {failing}" + (f", {evidence.nulls:,} of them null" if evidence.nulls else "")
+
+
+def null_hint(column: Column, evidence: Evidence) -> list[str]:
+    if not evidence.nulls:
+        return []
+    name = column.name if column.name.isidentifier() else f"`{column.name.replace('`', '``')}`"
+    name = column.name if column.path else name
+    return [f'a null fails this rule; to allow nulls, add: where "{name} is not null"']
+
+
+def bound_hint(on_bound: int) -> list[str]:
+    if not on_bound:
+        return []
+    return [f"between excludes both ends, and {counted(on_bound, 'row')} {'is' if on_bound == 1 else 'are'} on one"]

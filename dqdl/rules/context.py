@@ -1,0 +1,79 @@
+"""What a rule may see and ask for while it is planned."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+from dqdl.errors import RuleError
+from dqdl.names import find_column
+from dqdl.rules.columns import Column, find
+from dqdl.suggest import unknown
+from dqdl.syntax.tree import Rule
+from dqdl.vocabulary.engine import Engine
+from dqdl.vocabulary.expressions import PRIMARY, TRUE, Expr, IsTrue, SqlCondition
+from dqdl.vocabulary.requests import Request
+
+if TYPE_CHECKING:
+    from dqdl.history.baseline import Baseline
+    from dqdl.history.records import Point, Series
+
+Answer = TypeVar("Answer")
+
+
+class Context:
+    """One run. Rules `ask`, then `measure` has the engine answer all of them together."""
+
+    def __init__(self, engine: Engine, now: datetime, baseline: Baseline | None, *, fixed_forecast: bool) -> None:
+        self.engine = engine
+        self.now = now
+        self.fixed_forecast = fixed_forecast
+        self._baseline = baseline
+        self._answers: dict[Request[Any], object] = {}
+
+    def ask(self, request: Request[Answer]) -> Callable[[], Answer]:
+        self._answers[request] = None
+
+        def answer() -> Answer:
+            found = self._answers[request]
+            if isinstance(found, RuleError):
+                raise found
+            return cast("Answer", found)
+
+        return answer
+
+    def forget_requests(self) -> None:
+        self._answers.clear()
+
+    def measure(self) -> None:
+        self._answers = self.engine.measure(self._answers)
+
+    def column(self, name: str, table: str = PRIMARY) -> Column:
+        return find(self.engine, table, name)
+
+    def columns(self, table: str = PRIMARY) -> list[Column]:
+        return [Column(self.engine, table, name) for name in self.engine.column_names(table)]
+
+    def reference(self, alias: str) -> str:
+        if (table := find_column(alias, self.engine.tables)) is not None:
+            return table
+        if others := [table for table in self.engine.tables if table != PRIMARY]:
+            raise RuleError(unknown("reference", alias, others))
+        raise RuleError(f'no reference "{alias}"; give it with --ref {alias}=DATA, or references= in Python')
+
+    def scope(self, rule: Rule) -> Expr:
+        return IsTrue(SqlCondition(rule.where.value)) if rule.where else TRUE
+
+    @property
+    def has_history(self) -> bool:
+        return self._baseline is not None
+
+    def require_history(self) -> Baseline:
+        if self._baseline is None:
+            raise RuleError("this run keeps no history to compare with; give --dataset NAME, or history= in Python")
+        return self._baseline
+
+    def earlier(self, series: Series, limit: int) -> Sequence[Point]:
+        """The series in earlier runs, newest first."""
+        return self.require_history().points(series, limit)

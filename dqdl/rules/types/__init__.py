@@ -1,0 +1,1 @@
+"""One module for each rule type or close family."""

@@ -1,0 +1,115 @@
+"""The two types that are analyzers only."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from decimal import Decimal
+from typing import Any
+
+from dqdl.errors import RuleError
+from dqdl.history.records import Series
+from dqdl.numbers import format_share
+from dqdl.rules import base
+from dqdl.rules.analysis import analyze_what_fits
+from dqdl.rules.base import Analysis, Check, RuleType, flag
+from dqdl.rules.columns import Column
+from dqdl.rules.context import Context
+from dqdl.rules.measures import no_values
+from dqdl.rules.signature import COLUMN, Mistake, Signature, TagSpec
+from dqdl.syntax.tree import Rule
+from dqdl.vocabulary.expressions import convert
+from dqdl.vocabulary.requests import Binned, Commonest, Histogram
+from dqdl.vocabulary.types import DOUBLE, Kind
+
+_MOST_BINS = 20
+_DRIFT, _STRONG_DRIFT = 0.02, 0.05
+_DRIFTING_RUNS_BEFORE_REBIN = 3
+
+
+class _AnalyzerOnly(RuleType):
+    def plan(self, rule: Rule, context: Context) -> Check:
+        raise RuleError(f"{self.name} is an analyzer and has no verdict")
+
+
+class AllStatistics(_AnalyzerOnly):
+    """RowCount, ColumnCount, Completeness and Uniqueness.
+
+    For numbers also Minimum, Maximum, Entropy, Mean, StandardDeviation and Sum; for text, the least and most length.
+    """
+
+    name = "AllStatistics"
+    signature = Signature((COLUMN,), analyzer_only=True)
+    example = 'AllStatistics "total"'
+
+    def analyze(self, rule: Rule, context: Context) -> Analysis:
+        held = context.column(rule.arguments[0]).type
+        names = ["Completeness", "Uniqueness"]
+        if held.is_number:
+            names += ["ColumnValues", "Entropy", "Mean", "StandardDeviation", "Sum"]
+        elif held.kind is Kind.TEXT:
+            names.append("ColumnLength")
+        parts = [Rule("RowCount"), Rule("ColumnCount"), *(Rule(name, rule.parameters) for name in names)]
+        return analyze_what_fits(parts, context)
+
+
+class Distribution(_AnalyzerOnly):
+    """Counts of numbers in equal bins, 20 unless `bins` asks for fewer, or of the commonest other values.
+
+    With history the first run's edges are kept, and values beyond them fall in the end bins. Over 2% of those is an
+    observation. After three runs in a row with over 5%, the next draws new edges, unless `rebin = false`.
+    """
+
+    name = "Distribution"
+    signature = Signature((COLUMN,), tags=(TagSpec("bins", "count"), TagSpec("rebin", "flag")), analyzer_only=True)
+    example = 'Distribution "total" with bins = 10'
+
+    def mistakes(self, rule: Rule) -> Iterator[Mistake]:
+        for tag in rule.tags:
+            if tag.name == "bins" and Decimal(str(tag.value)) > _MOST_BINS:
+                yield Mistake(tag, f"a distribution has at most {_MOST_BINS} bins")
+
+    def analyze(self, rule: Rule, context: Context) -> Analysis:
+        column, bins = context.column(rule.arguments[0]), int(Decimal(str(rule.tag("bins") or _MOST_BINS)))
+        if column.type.kind is Kind.OTHER:
+            raise column.unfit("single values")
+        if column.type.is_number:
+            return self._binned(column, context, bins, rebin=flag(rule, "rebin", default=True))
+        tally = context.ask(Commonest((column.value(),), bins))
+
+        def commonest() -> list[base.Distribution]:
+            if not tally().values:
+                raise no_values()
+            values, counts = zip(*tally().values, strict=True)
+            return [base.Distribution(f"Column.{column.name}.Distribution", column.type.name, values, counts)]
+
+        return commonest
+
+    def _binned(self, column: Column, context: Context, bins: int, *, rebin: bool) -> Analysis:
+        name = f"Column.{column.name}.Distribution"
+        earlier = context.earlier(Series(name), 1) if context.has_history else []
+        state: Mapping[str, Any] = (earlier[0].detail if earlier else None) or {}
+        if state.get("bins") != bins or (rebin and state["drifting_runs"] >= _DRIFTING_RUNS_BEFORE_REBIN):
+            state = {"edges": (), "drifting_runs": 0}
+        histogram = context.ask(Histogram(convert(column.value(), column.type, DOUBLE), bins, tuple(state["edges"])))
+
+        def binned() -> list[base.Distribution]:
+            if (found := histogram()) is None:
+                raise no_values()
+            drifting = found.outside > _STRONG_DRIFT * sum(found.counts)
+            kept = {
+                "bins": bins,
+                "edges": found.edges,
+                "counts": found.counts,
+                "drifting_runs": state["drifting_runs"] + 1 if drifting else 0,
+            }
+            return [base.Distribution(name, column.type.name, found.edges, found.counts, kept, _drift(column, found))]
+
+        return binned
+
+
+def _drift(column: Column, found: Binned) -> str | None:
+    values = sum(found.counts)
+    if found.outside <= _DRIFT * values:
+        return None
+    how = "has moved sharply" if found.outside > _STRONG_DRIFT * values else "is drifting"
+    return f'"{column.name}" {how}: {format_share(found.outside, values)} of its values lie outside the earlier bins'

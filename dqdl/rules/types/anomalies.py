@@ -1,0 +1,67 @@
+"""A rule that learns its own bounds from earlier runs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from dqdl.rules.analysis import analyze
+from dqdl.rules.base import Check, Finding, Metric, RuleType
+from dqdl.rules.context import Context
+from dqdl.rules.forecasts import describe_anomaly, is_anomalous, with_forecast
+from dqdl.rules.measures import no_values
+from dqdl.rules.registry import rule_types
+from dqdl.rules.signature import Mistake, Role, Signature, Slot
+from dqdl.suggest import nearest
+from dqdl.syntax.tree import Rule
+from dqdl.vocabulary.requests import Count
+
+_WATCHED = (
+    *("RowCount", "ColumnCount", "Completeness", "Uniqueness", "Mean", "Sum", "StandardDeviation", "Entropy"),
+    *("DistinctValuesCount", "UniqueValueRatio", "ColumnLength", "ColumnValues", "ColumnCorrelation", "CustomSql"),
+)
+
+
+def _watched(rule: Rule) -> Rule:
+    """The analyzer whose metrics a DetectAnomalies rule watches."""
+    return Rule(rule.arguments[0].replace("CustomSQL", "CustomSql"), rule.parameters[1:])
+
+
+class DetectAnomalies(RuleType):
+    """A metric lies in the range forecast from earlier runs. It passes until there are three of them.
+
+    Name a type and then its parameters: RowCount, ColumnCount, Completeness, Uniqueness, Mean, Sum, StandardDeviation,
+    Entropy, DistinctValuesCount, UniqueValueRatio, ColumnCorrelation or CustomSql; or ColumnValues or ColumnLength,
+    which watch both the minimum and the maximum.
+    """
+
+    name = "DetectAnomalies"
+    signature = Signature((Slot("type", Role.TEXT), Slot("parameter", Role.TEXT, optional=True, repeats=True)))
+    example = 'DetectAnomalies "Mean" "total"'
+
+    def mistakes(self, rule: Rule) -> Iterator[Mistake]:
+        inner = _watched(rule)
+        if inner.type not in _WATCHED:
+            guess = nearest(inner.type, _WATCHED)
+            advice = f'did you mean "{guess}"?' if guess else f"it can watch {', '.join(_WATCHED)}"
+            yield Mistake(rule.parameters[0], f'DetectAnomalies cannot watch "{inner.type}"', advice)
+            return
+        slots = rule_types()[inner.type].signature.parameters
+        if len(inner.parameters) < len(slots) or (inner.parameters[len(slots) :] and not (slots and slots[-1].repeats)):
+            form = " ".join(f'"{name}"' for name in (inner.type, *(slot.name for slot in slots)))
+            yield Mistake(rule, f"wrong number of parameters for {inner.type}", f"write DetectAnomalies {form}")
+
+    def plan(self, rule: Rule, context: Context) -> Check:
+        context.require_history()
+        analysis, rows = analyze(_watched(rule), context), context.ask(Count())
+
+        def find() -> Finding:
+            metrics = [with_forecast(metric, context, rows()) for metric in analysis() if isinstance(metric, Metric)]
+            if not metrics:
+                raise no_values()
+            if odd := [metric for metric in metrics if is_anomalous(metric)]:
+                return Finding(others=metrics, detail="; ".join(map(describe_anomaly, odd)), fault=True)
+            if any(metric.expectation is None for metric in metrics):
+                return Finding(others=metrics, note="nothing is detected until there are three earlier runs")
+            return Finding(others=metrics)
+
+        return Check(find)

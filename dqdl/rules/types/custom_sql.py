@@ -1,0 +1,84 @@
+"""Rules written in Spark SQL."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from decimal import Decimal
+
+from dqdl.errors import RuleError
+from dqdl.numbers import Number
+from dqdl.rules.base import DATASET, EVERYTHING, Analysis, Check, Finding, RowTest, RuleType
+from dqdl.rules.compliance import compliance, gather
+from dqdl.rules.context import Context
+from dqdl.rules.signature import NUMERIC, Mistake, Role, Signature, Slot
+from dqdl.syntax.tree import Condition, Rule
+from dqdl.vocabulary.expressions import TRUE, InQuery
+from dqdl.vocabulary.requests import QueryRows
+
+
+class CustomSql(RuleType):
+    """A Spark SQL query on the table `primary` and the references.
+
+    With a condition, the query returns one number. Without one, the rows that it returns pass and the rest fail;
+    they are matched to the table on the columns that it selects, which are best a key.
+    """
+
+    name = "CustomSql"
+    signature = Signature(
+        (Slot("query", Role.SQL),), NUMERIC, condition_optional=True, threshold=True, row_outcomes=True
+    )
+    example = 'CustomSql "select count(*) from primary where shipped < placed" = 0'
+
+    def mistakes(self, rule: Rule) -> Iterator[Mistake]:
+        if rule.condition and rule.threshold:
+            advice = "a condition judges the one number that a query returns, a threshold the share of rows returned"
+            yield Mistake(rule.threshold, "CustomSql takes a condition or a threshold, not both", advice)
+
+    def expectation(self, rule: Rule) -> Condition:
+        return rule.condition or rule.threshold or EVERYTHING
+
+    def plan(self, rule: Rule, context: Context) -> Check:
+        return self._plan_number(rule, context) if rule.condition else self._plan_rows(rule, context)
+
+    def analyze(self, rule: Rule, context: Context) -> Analysis:
+        find = self._plan_number(rule, context).find
+        return lambda: find().metrics
+
+    def _plan_number(self, rule: Rule, context: Context) -> Check:
+        (query,) = rule.arguments
+        rows = context.ask(QueryRows(query, limit=2))
+        return Check(lambda: Finding(self.metric(rule, DATASET, _the_number(rows()), query.strip(), name="CustomSQL")))
+
+    def _plan_rows(self, rule: Rule, context: Context) -> Check:
+        (query,) = rule.arguments
+        test = RowTest(InQuery(query), TRUE)
+        gathered = gather(context, test)
+
+        def find() -> Finding:
+            name, evidence = f"{DATASET}.CustomSQL.Compliance", gathered()
+            finding = compliance(rule, name, evidence, "not returned by the query", query.strip())
+            if 2 * evidence.failed < evidence.checked:
+                return finding
+            hint = 'the rows that a query returns pass; if it selects the bad rows, write "select count(*) ..." = 0'
+            return finding._replace(hints=[hint])
+
+        return Check(find, test)
+
+
+def _the_number(rows: Sequence[Sequence[object]]) -> Number:
+    if len(rows) != 1:
+        raise RuleError(f"the query must return one number, and it returns {'several rows' if rows else 'no row'}")
+    if len(rows[0]) != 1:
+        raise RuleError(f"the query must return one number, and it returns {len(rows[0])} columns")
+    value = rows[0][0]
+    if value is None:
+        raise RuleError("the query returns null, as an aggregate over no values does; coalesce(..., 0) makes that 0")
+    if isinstance(value, int | Decimal | float) and not isinstance(value, bool):
+        return value
+    if isinstance(value, str) and value.isascii() and "_" not in value:
+        with suppress(ValueError):
+            return int(value)
+        with suppress(ValueError):
+            return float(value)
+    raise RuleError("the query returns a value that is not a number", [(value, 1)])

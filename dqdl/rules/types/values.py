@@ -1,0 +1,198 @@
+"""A condition on every value of a column."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from datetime import date, datetime
+from decimal import Decimal, InvalidOperation
+from fractions import Fraction
+from typing import NamedTuple
+
+from dqdl.rules.base import Analysis, Check, Finding, RuleType, flag, tested
+from dqdl.rules.columns import Column
+from dqdl.rules.compliance import bound_hint, compliance, gather, null_hint, row_test
+from dqdl.rules.conditions import EXCLUSION, MEMBERSHIP, each_number, each_row
+from dqdl.rules.context import Context
+from dqdl.rules.measures import ends
+from dqdl.rules.operands import Computed, number_of, time_of
+from dqdl.rules.signature import COLUMN, Operands, Signature, TagSpec
+from dqdl.rules.types.length import length_ends
+from dqdl.syntax import tree
+from dqdl.syntax.tree import Operand, Operator, Rule
+from dqdl.vocabulary.expressions import (
+    FALSE,
+    TRUE,
+    Choose,
+    Compare,
+    Comparison,
+    Constant,
+    Convert,
+    Expr,
+    IsIn,
+    IsNull,
+    IsTrue,
+    Matches,
+    OnText,
+    any_of,
+)
+from dqdl.vocabulary.requests import Count
+from dqdl.vocabulary.types import DATE, MAX_DECIMAL_DIGITS, STRING, TIMESTAMP, Kind, decimal
+
+_TOO_LONG_FOR_A_FLOAT = 10**13  # from here up, a float confuses numbers that differ in their first decimal places
+
+
+class _Test(NamedTuple):
+    meets: Expr
+    readable: Expr = TRUE  # false where the value is not a number or date at all
+
+
+class ColumnValues(RuleType):
+    """Each value meets the condition, on numbers, text or dates.
+
+    A null fails, except that it passes `!=` and `not in` unless `NULL` is listed, and `=` and `in` if it is.
+    Text is read as a number or a date where the condition asks for one, and fails its row if it is not.
+    A regex must cover the whole value. Dates compare by calendar day in UTC, unless both sides have a time of day.
+    """
+
+    name = "ColumnValues"
+    signature = Signature(
+        (COLUMN,),
+        (Operands.NUMBER, Operands.TEXT, Operands.DATE, Operands.KEYWORD),
+        where=True,
+        threshold=True,
+        tags=(TagSpec("ignoreCase", "flag"),),
+        row_outcomes=True,
+    )
+    example = 'ColumnValues "status" in ["new", "packed", "shipped"] with threshold >= 0.99'
+
+    def plan(self, rule: Rule, context: Context) -> Check:
+        assert rule.condition
+        column = context.column(rule.arguments[0])
+        operator, operands = rule.condition.operator, rule.condition.values
+        tests = _Tests(column, context.now, caseless=flag(rule, "ignoreCase"))
+        test = row_test(rule, context, tests.passes(operator, operands))
+        gathered = gather(context, test, [column])
+        on_bound = extremes = None
+        if operator is Operator.BETWEEN:
+            on_bound = context.ask(Count(where=test.scope & tests.passes(Operator.IN, operands)))
+        if column.type.is_number or any(map(_is_number, operands)):
+            extremes = ends(rule, context, column, column.number()[0], lengths=False)
+
+        def find() -> Finding:
+            name = f"Column.{column.name}.ColumnValues.Compliance"
+            finding = compliance(rule, name, gathered(), "failed", *tested(rule))
+            hints = bound_hint(on_bound() if on_bound else 0)
+            if operator not in EXCLUSION:
+                hints += null_hint(column, gathered())
+            return finding._replace(others=extremes() if extremes else (), hints=hints)
+
+        return Check(find, test)
+
+    def analyze(self, rule: Rule, context: Context) -> Analysis:
+        column = context.column(rule.arguments[0])
+        if column.type.is_number:
+            return ends(rule, context, column, column.value(), lengths=False)
+        text = column.stored if column.holds_text else Convert(column.stored, column.type, STRING)
+        if column.type.kind is Kind.OTHER:
+            raise column.unfit("numbers or text")
+        return length_ends(rule, context, column, text)
+
+
+def _is_number(operand: Operand) -> bool:
+    return isinstance(operand, tree.Number | tree.Arithmetic | tree.Call)
+
+
+class _Tests:
+    """Builds the test of a row, by the kind of the operands and the type of the column."""
+
+    def __init__(self, column: Column, now: datetime, *, caseless: bool) -> None:
+        self.column, self.now, self.caseless = column, now, caseless
+
+    def passes(self, operator: Operator, operands: Sequence[Operand]) -> Expr:
+        if operator in (Operator.MATCHES, Operator.NOT_MATCHES):
+            assert isinstance(operands[0], tree.Text)
+            matches = Matches(self.column.text(), operands[0].value)
+            return matches if operator is Operator.MATCHES else ~matches
+        if operator not in MEMBERSHIP:
+            return self._by_kind(operator, operands).meets
+        keywords = [name for operand in operands if (name := _keyword(operand))]
+        listed = self._by_kind(Operator.IN, [operand for operand in operands if not _keyword(operand)])
+        found = any_of([listed.meets, *map(self._is_keyword, keywords)])
+        return ~IsTrue(found) & listed.readable if operator in EXCLUSION else found
+
+    def _by_kind(self, operator: Operator, operands: Sequence[Operand]) -> _Test:
+        if not operands:
+            return _Test(FALSE)
+        if all(map(_is_number, operands)):
+            return self._numbers(operator, [number_of(operand) for operand in operands])
+        if all(isinstance(operand, tree.Text) for operand in operands):
+            return _Test(self._texts([operand.value for operand in operands if isinstance(operand, tree.Text)]))
+        clocks = [operand.text for operand in operands if isinstance(operand, tree.TimeOfDay)]
+        if operator is Operator.IN and len(clocks) == len(operands) and self.column.type.kind is Kind.TEXT:
+            return _Test(self._texts(clocks))
+        return self._times(operator, [time_of(operand, self.now) for operand in operands])
+
+    def _is_keyword(self, keyword: str) -> Expr:
+        column = self.column
+        if keyword == "NULL" or (keyword == "EMPTY" and column.is_written):
+            return column.is_null
+        if not column.holds_text:
+            return FALSE
+        empty = IsIn(column.stored, ("",), STRING)
+        return empty if keyword == "EMPTY" else IsIn(OnText("trim", column.stored), ("",), STRING) & ~empty
+
+    def _readable(self, value: Expr) -> Expr:
+        return self.column.is_null | ~IsNull(value)
+
+    def _numbers(self, operator: Operator, bounds: Sequence[Computed]) -> _Test:
+        value, held = self.column.number()
+        meets, largest = each_number(value, held, operator, bounds), max(abs(int(bound)) for bound in bounds)
+        if not held.is_exact and self.column.holds_text and largest >= _TOO_LONG_FOR_A_FLOAT:
+            whole_digits = len(str(largest)) + 1
+            wide = decimal(MAX_DECIMAL_DIGITS, max(0, MAX_DECIMAL_DIGITS - whole_digits))
+            exact = Convert(self.column.plain("numbers"), STRING, wide)
+            meets = Choose(IsNull(exact), meets, each_number(exact, wide, operator, bounds))
+        return _Test(meets, self._readable(value))
+
+    def _texts(self, texts: Sequence[str]) -> Expr:
+        column = self.column
+        if column.holds_text and not self.caseless:
+            return IsIn(column.stored, tuple(texts), STRING)
+        if column.holds_text or column.type.kind is Kind.BOOLEAN:
+            text = column.stored if column.holds_text else Convert(column.stored, column.type, STRING)
+            return IsIn(OnText("lower", text), tuple(text.lower() for text in texts), STRING)
+        if not column.type.is_number:
+            raise column.unfit("text")
+        numbers = [number for text in texts if (number := _as_number(text)) is not None]
+        return each_number(column.value(), column.type, Operator.IN, numbers)
+
+    def _times(self, operator: Operator, bounds: Sequence[date]) -> _Test:
+        column = self.column
+        instant = column.instant()
+        day = column.value() if column.type.kind is Kind.DATE else Convert(instant, TIMESTAMP, DATE)
+
+        def compare(comparison: Comparison, bound: date) -> Expr:
+            if not isinstance(bound, datetime):
+                return Compare(day, comparison, Constant(bound, DATE))
+            by_instant = Compare(instant, comparison, Constant(bound, TIMESTAMP))
+            if column.type.is_time:
+                return by_instant if column.type.kind is Kind.TIMESTAMP else compare(comparison, bound.date())
+            return Choose(Matches(column.plain("dates"), ".*:.*"), by_instant, compare(comparison, bound.date()))
+
+        if operator is Operator.IN and not any(isinstance(bound, datetime) for bound in bounds):
+            return _Test(IsIn(day, tuple(bounds), DATE), self._readable(instant))
+        return _Test(each_row(operator, bounds, compare), self._readable(instant))
+
+
+def _keyword(operand: Operand) -> str | None:
+    if isinstance(operand, tree.Keyword):
+        return operand.name
+    return "EMPTY" if operand == tree.Text("") else None
+
+
+def _as_number(text: str) -> Fraction | None:
+    try:
+        number = Decimal(text)
+    except InvalidOperation:
+        return None
+    return Fraction(number) if number.is_finite() and abs(number.adjusted()) < 400 and "_" not in text else None

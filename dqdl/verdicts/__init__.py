@@ -1,0 +1,1 @@
+"""From planned rules and their measurements to what a run reports."""

@@ -1,0 +1,84 @@
+"""Runs analyzers, and observes the metrics that are unlike their history."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from decimal import Decimal
+
+from dqdl.errors import RuleError
+from dqdl.numbers import to_float
+from dqdl.rules.analysis import analyze
+from dqdl.rules.base import Distribution, Metric
+from dqdl.rules.context import Context
+from dqdl.rules.forecasts import describe_anomaly, is_anomalous, with_forecast
+from dqdl.syntax import tree
+from dqdl.syntax.tree import Condition, Operator, Rule
+from dqdl.verdicts.records import AnalyzerResult, Observation, RuleResult, metrics_of
+from dqdl.vocabulary.requests import Count
+
+
+def plan_analyzer(analyzer: Rule, context: Context) -> Callable[[], AnalyzerResult]:
+    try:
+        analysis, rows = analyze(analyzer, context), context.ask(Count())
+    except RuleError as error:
+        result = AnalyzerResult(analyzer, message=str(error))
+        return lambda: result
+
+    def finish() -> AnalyzerResult:
+        try:
+            found = analysis()
+        except RuleError as error:
+            return AnalyzerResult(analyzer, message=str(error))
+        metrics = list({each.series: each for each in found if isinstance(each, Metric)}.values())
+        if context.has_history:
+            metrics = [with_forecast(metric, context, rows()) for metric in metrics]
+        distributions = [each for each in found if isinstance(each, Distribution)]
+        return AnalyzerResult(analyzer, metrics, distributions, "" if found else "nothing to measure")
+
+    return finish
+
+
+def with_forecasts(result: RuleResult, context: Context, rows: int) -> RuleResult:
+    metrics = [metric if metric.expectation else with_forecast(metric, context, rows) for metric in result.metrics]
+    return replace(result, metrics=metrics)
+
+
+def observe(rules: Sequence[RuleResult], analyzers: Sequence[AnalyzerResult]) -> Iterator[Observation]:
+    """One observation for each series with a forecast that it missed, and for each distribution that moved."""
+    metrics = [metric for metric in metrics_of([*rules, *analyzers]) if metric.expectation]
+    for metric in {metric.series: metric for metric in metrics}.values():
+        if is_anomalous(metric):
+            yield Observation(
+                describe_anomaly(metric), metric.name, to_float(metric.value), metric.expectation, _suggest(metric)
+            )
+    for distribution in (each for result in analyzers for each in result.distributions):
+        if distribution.observation:
+            yield Observation(distribution.observation, distribution.name)
+
+
+def _suggest(metric: Metric) -> list[str]:
+    """A rule that would have caught this value, with the expected range rounded outwards."""
+    if metric.rule is None or metric.expectation is None:
+        return []
+    _, lower, upper = metric.expectation
+    lowest, highest, whole = metric.bounds
+    places = 0 if whole else 1 - math.floor(math.log10(max(upper - lower, abs(upper) * 1e-4) or 1))
+    step = Decimal(1).scaleb(-places)
+    low, high = math.floor(Decimal(str(lower)) / step) * step, math.ceil(Decimal(str(upper)) / step) * step
+    if whole:
+        low, high = Decimal(math.ceil(lower)), Decimal(math.floor(upper))
+    too_low = to_float(metric.value) < lower
+    # A row-by-row rule bounds every value, so it can hold up a minimum or hold down a maximum, and nothing else.
+    end = metric.name.rpartition(".")[2].removesuffix("Length")
+    if end == ("Maximum" if too_low else "Minimum"):
+        return []
+    if end in ("Minimum", "Maximum") or (highest if too_low else lowest) == (high if too_low else low):
+        operator, bounds = (Operator.AT_LEAST, [low]) if too_low else (Operator.AT_MOST, [high])
+    elif low == high:
+        operator, bounds = Operator.EQUAL, [low]
+    else:
+        operator, bounds = Operator.BETWEEN, [low - step * (low >= lower), high + step * (high <= upper)]
+    condition = Condition(operator, tuple(tree.Number(Decimal(f"{bound.normalize():f}")) for bound in bounds))
+    return [str(replace(metric.rule, condition=condition))]

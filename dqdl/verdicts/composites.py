@@ -1,0 +1,101 @@
+"""Rules joined by `and` and `or`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from dqdl.errors import RuleError
+from dqdl.rules.base import EVERYTHING, Evidence
+from dqdl.rules.compliance import describe
+from dqdl.rules.context import Context
+from dqdl.rules.registry import rule_types
+from dqdl.syntax.tree import Composite, Rule
+from dqdl.verdicts.records import Outcome, RuleResult, metrics_of
+from dqdl.verdicts.rules import Planned, plan_rule
+from dqdl.vocabulary.expressions import all_of, any_of
+from dqdl.vocabulary.requests import Count
+
+
+class Modes(NamedTuple):
+    by_row: bool = False
+    skip_filtered: bool = False
+
+
+def plan(rule: Rule | Composite, context: Context, modes: Modes) -> Planned:
+    if isinstance(rule, Rule):
+        return plan_rule(rule, context, skip_filtered=modes.skip_filtered)
+    operands = [plan(operand, context, modes) for operand in rule.operands]
+    outcomes = [operand.row_outcome for operand in operands if operand.row_outcome is not None]
+    if len(outcomes) < len(operands):
+        return Planned(lambda: _by_column(rule, [operand.judge() for operand in operands]))
+    outcome = all_of(outcomes) if rule.operator == "and" else any_of(outcomes)
+    rows, failed = context.ask(Count()), context.ask(Count(where=~outcome))
+
+    def judge() -> RuleResult:
+        results = [operand.judge() for operand in operands]
+        result = _by_column(rule, results)
+        if modes.by_row and (unsupported := _without_row_meaning(rule)):
+            message = f"row mode cannot combine {unsupported}, which judges a share of rows and not each row"
+            return _overrule(result, Outcome.ERROR, message)
+        if any(each.row_outcome is None for each in results):
+            return result
+        try:
+            result = replace(result, evidence=Evidence(rows(), failed()), row_outcome=outcome)
+        except RuleError as error:
+            return _overrule(result, Outcome.ERROR, str(error))
+        return _by_row(result) if modes.by_row else _with_row_hint(result)
+
+    return Planned(judge, outcome)
+
+
+def _by_column(rule: Composite, results: Sequence[RuleResult]) -> RuleResult:
+    """An operand that cannot be evaluated counts as false, and is named even if the others carry the rule."""
+    combine: Callable[[Sequence[bool]], bool] = all if rule.operator == "and" else any
+    if combine([result.passed for result in results]):
+        outcome, told = Outcome.PASS, [result for result in results if _has_error(result)]
+    else:
+        all_errors = all(result.outcome is Outcome.ERROR for result in results)
+        outcome, told = Outcome.ERROR if all_errors else Outcome.FAIL, [each for each in results if not each.passed]
+    return RuleResult(
+        rule,
+        outcome,
+        replace(rule, operands=tuple(result.evaluated for result in results)),
+        "\n".join(each.message if each.is_told_by_operands else f"{each.rule}: {each.message}" for each in told),
+        metrics_of(results),
+        operands=results,
+        is_told_by_operands=True,
+    )
+
+
+def _overrule(result: RuleResult, outcome: Outcome, message: str) -> RuleResult:
+    return replace(result, outcome=outcome, message=message, is_told_by_operands=False)
+
+
+def _has_error(result: RuleResult) -> bool:
+    return result.outcome is Outcome.ERROR or any(map(_has_error, result.operands))
+
+
+def _without_row_meaning(rule: Composite) -> Rule | None:
+    return next((leaf for leaf in rule.leaves() if rule_types()[leaf.type].expectation(leaf) is not EVERYTHING), None)
+
+
+def _by_row(result: RuleResult) -> RuleResult:
+    assert result.evidence
+    if not result.evidence.failed:
+        return _overrule(result, Outcome.PASS, "")
+    return _overrule(result, Outcome.FAIL, describe(result.evidence, "failed"))
+
+
+def _with_row_hint(result: RuleResult) -> RuleResult:
+    assert result.evidence
+    assert isinstance(result.rule, Composite)
+    if result.passed or result.rule.operator == "and" or _without_row_meaning(result.rule):
+        return result
+    failed = result.evidence.failed
+    if failed >= min(operand.evidence.failed for operand in result.operands if operand.evidence):
+        return result
+    row_by_row = f"{failed:,} would fail" if failed else "every row passes"
+    hint = f'or needs one side to hold for the whole table; row by row (--composite row, composite="row") {row_by_row}'
+    return replace(result, hints=[hint])

@@ -1,0 +1,88 @@
+"""A result in the shape of Glue's GetDataQualityResult."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from dqdl.numbers import to_float
+from dqdl.values import format_values, show_plainly
+from dqdl.verdicts.records import AnalyzerResult, Observation, Outcome, RuleResult
+
+if TYPE_CHECKING:
+    from dqdl.result import Result
+
+
+def to_glue(result: Result, *, values: bool) -> dict[str, Any]:
+    return {
+        "Score": result.score,
+        "RuleResults": [
+            {"Name": f"Rule_{number}", **_rule(rule, result.row_count, values=values)}
+            for number, rule in enumerate(result.rules, start=1)
+        ],
+        "AnalyzerResults": [
+            {"Name": f"Analyzer_{number}", **_analyzer(analyzer, values=values)}
+            for number, analyzer in enumerate(result.analyzers, start=1)
+        ],
+        "Observations": [_observation(observation) for observation in result.observations],
+        "AggregatedMetrics": {
+            "TotalRowsProcessed": result.row_count,
+            "TotalRulesProcessed": len(result.rules),
+            "TotalRulesPassed": result.count(Outcome.PASS),
+            "TotalRulesFailed": len(result.rules) - result.count(Outcome.PASS),
+        },
+        "Passed": result.passed,
+        "Sources": [
+            {"Alias": source.alias, "Name": source.name, "Notes": list(source.notes)} for source in result.sources
+        ],
+    }
+
+
+def _rule(rule: RuleResult, rows: int, *, values: bool) -> dict[str, Any]:
+    shown: dict[str, Any] = {"Description": rule.description, "Result": rule.outcome.value}
+    with_values = values and rule.values and not rule.passed
+    if rule.message:
+        shown["EvaluationMessage"] = rule.message + (f": {format_values(rule.values)}" if with_values else "")
+    shown["EvaluatedMetrics"] = {metric.name: to_float(metric.value) for metric in rule.metrics}
+    shown["EvaluatedRule"] = str(rule.evaluated)
+    shown["Labels"] = dict(rule.labels)
+    if evidence := rule.evidence:
+        shown["RuleMetrics"] = {
+            "RowsPassed": evidence.checked - evidence.failed,
+            "RowsFailed": evidence.failed,
+            "RowsFailedWithNull": evidence.nulls,
+            "RowsSkipped": rows - evidence.checked,
+            "RowsTotal": rows,
+        }
+    if rule.hints:
+        shown["Hints"] = list(rule.hints)
+    if with_values:
+        shown["OffendingValues"] = [{"Value": show_plainly(value), "Rows": count} for value, count in rule.values]
+    if rule.operands:
+        shown["Operands"] = [_rule(operand, rows, values=values) for operand in rule.operands]
+    return shown
+
+
+def _analyzer(analyzer: AnalyzerResult, *, values: bool) -> dict[str, Any]:
+    shown: dict[str, Any] = {"Description": analyzer.description}
+    if analyzer.message:
+        shown["EvaluationMessage"] = analyzer.message
+    shown["EvaluatedMetrics"] = {metric.name: to_float(metric.value) for metric in analyzer.metrics}
+    if analyzer.distributions:
+        shown["EvaluatedDistributions"] = {
+            each.name: {
+                "BinEdges": [show_plainly(edge) for edge in each.edges] if values or each.is_binned else [],
+                "Count": list(each.counts),
+                "DataType": each.data_type,
+            }
+            for each in analyzer.distributions
+        }
+    return shown
+
+
+def _observation(observation: Observation) -> dict[str, Any]:
+    found: dict[str, Any] = {"MetricName": observation.metric, "NewRules": list(observation.suggested_rules)}
+    if observation.expectation:
+        expected, lower, upper = observation.expectation
+        limits = {"ExpectedValue": expected, "LowerLimit": lower, "UpperLimit": upper}
+        found["MetricValues"] = {"ActualValue": observation.actual, **limits}
+    return {"Description": observation.description, "MetricBasedObservation": found}

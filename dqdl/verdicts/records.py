@@ -1,0 +1,76 @@
+"""What a run reports for each rule and analyzer. Only `values` and a distribution's edges hold data values."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from dqdl.history.records import Expectation
+from dqdl.rules.base import Distribution, Evidence, Metric
+from dqdl.syntax.tree import Composite, Rule
+from dqdl.vocabulary.expressions import Expr
+from dqdl.vocabulary.requests import ValueCounts
+
+
+class Outcome(StrEnum):
+    PASS = "PASS"
+    FAIL = "FAIL"
+    ERROR = "ERROR"
+
+
+@dataclass(frozen=True)
+class RuleResult:
+    rule: Rule | Composite
+    outcome: Outcome
+    evaluated: Rule | Composite  # the rule with `last()` replaced by numbers
+    message: str = ""
+    metrics: Sequence[Metric] = ()
+    observed: str = ""  # the judged metric, with enough digits to explain the outcome
+    expected: str = ""
+    evidence: Evidence | None = None
+    values: ValueCounts = ()  # the commonest offending values, with their rows
+    hints: Sequence[str] = ()
+    operands: Sequence[RuleResult] = ()
+    is_told_by_operands: bool = False  # a composite whose verdict and message are made of theirs
+    labels: Mapping[str, str] = field(default_factory=dict)
+    row_outcome: Expr | None = field(default=None, repr=False)  # null for a row that is skipped
+
+    @property
+    def description(self) -> str:
+        return str(self.rule)
+
+    @property
+    def passed(self) -> bool:
+        return self.outcome is Outcome.PASS
+
+    @property
+    def on_fail(self) -> str:
+        return self.labels.get("on_fail", "halt")
+
+
+@dataclass(frozen=True)
+class AnalyzerResult:
+    analyzer: Rule
+    metrics: Sequence[Metric] = ()
+    distributions: Sequence[Distribution] = ()
+    message: str = ""  # why nothing could be measured
+
+    @property
+    def description(self) -> str:
+        return str(self.analyzer)
+
+
+@dataclass(frozen=True)
+class Observation:
+    """A metric that is unlike its history. It has no effect on the score."""
+
+    description: str
+    metric: str
+    actual: float | None = None
+    expectation: Expectation | None = None
+    suggested_rules: Sequence[str] = ()
+
+
+def metrics_of(results: Sequence[RuleResult | AnalyzerResult]) -> list[Metric]:
+    return [metric for result in results for metric in result.metrics]

@@ -1,0 +1,60 @@
+"""What an engine does for a run."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+from dqdl.vocabulary.expressions import Expr
+from dqdl.vocabulary.requests import Request
+from dqdl.vocabulary.types import DataType
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from dqdl.sources.files import StoredFile
+
+PASS_COLUMN = "DataQualityRulesPass"
+FAIL_COLUMN = "DataQualityRulesFail"
+SKIP_COLUMN = "DataQualityRulesSkip"
+RESULT_COLUMN = "DataQualityEvaluationResult"
+
+Progress = Callable[[str, int], None]  # what is being done, and to how many rows so far
+
+
+class Mark(NamedTuple):
+    """Lists `text` under Pass, Fail or Skip for each row where `outcome` is true, false or null."""
+
+    text: str
+    outcome: Expr
+
+
+class Engine(Protocol):
+    """Tables go by `PRIMARY` and the references' aliases."""
+
+    @property
+    def tables(self) -> Collection[str]: ...
+
+    def column_names(self, table: str) -> Collection[str]: ...
+
+    def is_written(self, table: str, column: str) -> bool:
+        """Whether the column comes from a text file, where a blank field is null and types are inferred."""
+
+    def column_type(self, table: str, column: str) -> DataType:
+        """For a text file, a presumption until `confirm_types`."""
+
+    def ambiguity(self, table: str, column: str) -> str | None:
+        """Why a text file's column cannot be read as numbers or dates without an option. A presumption too."""
+
+    def confirm_types(self) -> bool:
+        """Check every presumption that was handed out. True if one was wrong, so that plans must be made again."""
+
+    def files(self, table: str) -> Sequence[StoredFile]: ...
+
+    def measure(self, requests: Collection[Request[Any]]) -> dict[Request[Any], object]:
+        """Answer every request, with a RuleError for each one that cannot be computed."""
+
+    def rows(self, where: Expr, marks: Sequence[Mark] | None) -> Any:
+        """The engine's own lazy frame of primary rows, in order; with marks, it has the four outcome columns."""
+
+    def write_rows(self, path: Path, marks: Sequence[Mark]) -> None: ...

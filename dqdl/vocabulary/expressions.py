@@ -1,0 +1,216 @@
+"""Row expressions: immutable values, so that equal ones are computed once.
+
+Null works as in SQL: it spreads, and `&`, `|` and `~` are three-valued. NaN equals itself and is above every number.
+Each new primitive costs a translation in every engine, so compose before adding one.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import date
+from decimal import Decimal
+from enum import Enum, auto
+from typing import Literal
+
+from dqdl.vocabulary.types import DataType
+
+PRIMARY = "primary"
+
+Scalar = bool | int | float | Decimal | str | date
+Comparison = Literal["=", ">", ">=", "<", "<="]
+
+ISO_DATE = r"(\d{4})-(\d\d?)-(\d\d?)"
+ISO_TIME = r"[ T](\d\d?):(\d\d?)(?::(\d\d?)(?:\.(\d*))?)?"
+ISO_ZONE = r" ?(?:Z|UTC|GMT|([+-])(\d\d)(?::?(\d\d))?)"
+
+
+class Expr:
+    def __and__(self, other: Expr) -> Expr:
+        return all_of((self, other))
+
+    def __or__(self, other: Expr) -> Expr:
+        return any_of((self, other))
+
+    def __invert__(self) -> Expr:
+        return self.operand if isinstance(self, Not) else Not(self)
+
+    def walk(self) -> Iterator[Expr]:
+        """This expression and every one inside it."""
+        yield self
+        for part in expressions_in(self):
+            yield from part.walk()
+
+
+def expressions_in(holder: object) -> Iterator[Expr]:
+    """The expressions that an expression or a request holds directly."""
+    for part in vars(holder).values():
+        yield from (item for item in (part if isinstance(part, tuple) else (part,)) if isinstance(item, Expr))
+
+
+class View(Enum):
+    """The ways to see a column of a text file. Any other column looks the same in all three."""
+
+    VALUE = auto()  # as the column's type
+    WRITTEN = auto()  # the file's characters
+    PLAIN = auto()  # text, with the file's spelling of numbers and dates made standard
+
+
+@dataclass(frozen=True)
+class Field(Expr):
+    """A column, or with a `path` a field inside it."""
+
+    column: str
+    path: tuple[str, ...] = ()
+    view: View = View.VALUE
+
+
+@dataclass(frozen=True)
+class Constant(Expr):
+    """A value that its type can hold. A timestamp is in UTC and carries no zone."""
+
+    value: Scalar | None
+    type: DataType
+
+
+@dataclass(frozen=True)
+class Compare(Expr):
+    """Both sides are of one type."""
+
+    left: Expr
+    comparison: Comparison
+    right: Expr
+
+
+@dataclass(frozen=True)
+class IsIn(Expr):
+    """`type` is that of the operand and of the values."""
+
+    operand: Expr
+    values: tuple[Scalar, ...]
+    type: DataType
+
+
+@dataclass(frozen=True)
+class IsNull(Expr):
+    operand: Expr
+
+
+@dataclass(frozen=True)
+class IsTrue(Expr):
+    """Never null."""
+
+    operand: Expr
+
+
+@dataclass(frozen=True)
+class Not(Expr):
+    operand: Expr
+
+
+@dataclass(frozen=True)
+class All(Expr):
+    operands: tuple[Expr, ...]
+
+
+@dataclass(frozen=True)
+class Any(Expr):
+    operands: tuple[Expr, ...]
+
+
+@dataclass(frozen=True)
+class Choose(Expr):
+    """`then` where the condition is true, else `otherwise`."""
+
+    condition: Expr
+    then: Expr
+    otherwise: Expr
+
+
+@dataclass(frozen=True)
+class OnText(Expr):
+    """Length is in code points, as an int. Trimming takes all Unicode white space from both ends."""
+
+    function: Literal["length", "lower", "trim"]
+    operand: Expr
+
+
+@dataclass(frozen=True)
+class Matches(Expr):
+    """Whether the Java regex covers the whole text."""
+
+    operand: Expr
+    pattern: str
+
+
+@dataclass(frozen=True)
+class Replace(Expr):
+    """Java's `replaceAll`."""
+
+    operand: Expr
+    pattern: str
+    replacement: str
+
+
+@dataclass(frozen=True)
+class Convert(Expr):
+    """The value as another type, or null where it is not of that type or does not fit.
+
+    Text must be trimmed. It is a float if it is a decimal number, with or without an exponent, or NaN, inf or
+    infinity in any case; an integer if it is digits after an optional sign; a timestamp if it is ISO_DATE, then
+    optionally ISO_TIME, then optionally ISO_ZONE. A float too large becomes infinite. Numbers lose the digits that
+    the type has no place for. Days and timestamps are those of UTC, to the microsecond.
+    """
+
+    operand: Expr
+    source: DataType
+    target: DataType
+
+
+@dataclass(frozen=True)
+class SqlCondition(Expr):
+    """A Spark SQL predicate on the primary table."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Repeated(Expr):
+    """Whether these keys occur more than once in the rows of `among`. Null is a value here. Never null."""
+
+    keys: tuple[Expr, ...]
+    among: Expr
+
+
+@dataclass(frozen=True)
+class InTable(Expr):
+    """Whether a row of another table has these values, pair by pair. Null equals null. Never null."""
+
+    ours: tuple[Expr, ...]
+    table: str
+    theirs: tuple[Expr, ...]
+
+
+@dataclass(frozen=True)
+class InQuery(Expr):
+    """Whether the Spark SQL query returns this row's values in the columns that it selects. Null equals null."""
+
+    text: str
+
+
+TRUE: Expr = All(())
+FALSE: Expr = Any(())
+
+
+def all_of(conditions: Iterable[Expr]) -> Expr:
+    kept = tuple(condition for condition in conditions if condition != TRUE)
+    return kept[0] if len(kept) == 1 else All(kept)
+
+
+def any_of(conditions: Iterable[Expr]) -> Expr:
+    kept = tuple(condition for condition in conditions if condition != FALSE)
+    return kept[0] if len(kept) == 1 else Any(kept)
+
+
+def convert(value: Expr, source: DataType, target: DataType) -> Expr:
+    return value if source == target else Convert(value, source, target)

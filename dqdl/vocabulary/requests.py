@@ -1,0 +1,154 @@
+"""Metric requests: what an engine can be asked to compute, and the shape of each answer.
+
+Requests are immutable values, so equal ones are computed once. Those over a `value` leave its nulls out.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Generic, NamedTuple, TypeVar
+
+from dqdl.vocabulary.expressions import PRIMARY, TRUE, Expr, expressions_in
+
+Answer_co = TypeVar("Answer_co", covariant=True)
+Quantity = int | Decimal | float
+ValueCounts = tuple[tuple[object, int], ...]  # commonest first; a key of several columns is a tuple
+
+
+@dataclass(frozen=True)
+class Request(Generic[Answer_co]):
+    """Covers the rows of `table` for which `where` is true."""
+
+    where: Expr = field(default=TRUE, kw_only=True)
+    table: str = field(default=PRIMARY, kw_only=True)
+
+    @property
+    def expressions(self) -> list[Expr]:
+        return list(expressions_in(self))
+
+
+@dataclass(frozen=True)
+class Count(Request[int]):
+    pass
+
+
+class Ends(NamedTuple):
+    minimum: Quantity
+    maximum: Quantity
+
+
+@dataclass(frozen=True)
+class Extremes(Request[Ends | None]):
+    """NaN is the highest of all. None if there is no value."""
+
+    value: Expr
+
+
+class Summed(NamedTuple):
+    values: int
+    total: Quantity
+
+
+@dataclass(frozen=True)
+class Total(Request[Summed]):
+    """Exact for integers and decimals, however large."""
+
+    value: Expr
+
+
+class Spread(NamedTuple):
+    """Sums of the second and higher powers of the distances from the mean, up to the order asked for."""
+
+    values: int
+    m2: float
+    m3: float
+    m4: float
+
+
+@dataclass(frozen=True)
+class Moments(Request[Spread]):
+    value: Expr
+    order: int = 2
+
+
+class JointSpread(NamedTuple):
+    """Sums of products of the distances from the two means."""
+
+    pairs: int
+    xx: float
+    yy: float
+    xy: float
+
+
+@dataclass(frozen=True)
+class CoMoments(Request[JointSpread]):
+    """Over the rows that have both values."""
+
+    x: Expr
+    y: Expr
+
+
+@dataclass(frozen=True)
+class Ranked(Request[tuple[tuple[Quantity, Quantity, float], ...] | None]):
+    """For each share, the two sorted values round position share * (n - 1) and how far it lies from the first.
+
+    None if there is no value.
+    """
+
+    value: Expr
+    shares: tuple[float, ...]
+
+
+class Binned(NamedTuple):
+    edges: tuple[float, ...]
+    counts: tuple[int, ...]
+    outside: int  # values beyond the edges, which are counted in the end bins too
+
+
+@dataclass(frozen=True)
+class Histogram(Request[Binned | None]):
+    """Finite floats in the bins between `edges`, or else in `bins` equal ones. None if there is no value.
+
+    A bin holds its lower edge, and the last its upper edge too.
+    """
+
+    value: Expr
+    bins: int
+    edges: tuple[float, ...] = ()
+
+
+class Repeats(NamedTuple):
+    rows: int
+    distinct: int
+    once: int
+    entropy: float  # in nats
+    commonest: ValueCounts  # a few of the keys that repeat
+
+
+@dataclass(frozen=True)
+class Frequencies(Request[Repeats]):
+    """Exact counts of how often keys occur. Null is a value, NaN equals NaN and -0.0 equals 0.0."""
+
+    keys: tuple[Expr, ...]
+
+
+class Tally(NamedTuple):
+    rows: int
+    nulls: int  # rows with a null in any key, which are not among the values
+    values: ValueCounts
+    exact: bool  # if not, there were too many distinct values and each count is a lower bound
+
+
+@dataclass(frozen=True)
+class Commonest(Request[Tally]):
+    keys: tuple[Expr, ...]
+    limit: int = 5
+
+
+@dataclass(frozen=True)
+class QueryRows(Request[tuple[tuple[object, ...], ...]]):
+    """The first rows of a Spark SQL query."""
+
+    text: str
+    limit: int

@@ -1,0 +1,5 @@
+import sys
+
+from dqdl_cli.main import main
+
+sys.exit(main())

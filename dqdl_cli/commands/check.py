@@ -1,0 +1,111 @@
+"""`dqdl check`: run a ruleset on data."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from datetime import datetime
+from pathlib import Path
+
+import dqdl
+from dqdl_cli import reading
+from dqdl_cli.terminal import progress_line, wants_colour
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", metavar="DATA", help="a file, folder, glob or URI")
+    parser.add_argument("--rules", metavar="FILE", type=Path, required=True, help="the DQDL ruleset")
+    reading.add_reference_arguments(parser)
+
+    output = parser.add_argument_group("output")
+    output.add_argument("--format", choices=("text", "json"), default="text", help="of standard output (default: text)")
+    output.add_argument("-v", "--verbose", action="store_true", help="list the rules that passed, too")
+    output.add_argument(
+        "--values",
+        action=argparse.BooleanOptionalAction,
+        help="show offending data values (default: in text, and not in JSON)",
+    )
+    output.add_argument(
+        "--rows", metavar="FILE", type=Path, help="write every row with its outcomes, as .parquet, .csv or .jsonl"
+    )
+
+    meaning = parser.add_argument_group("evaluation")
+    meaning.add_argument(
+        "--composite",
+        choices=("column", "row"),
+        default="column",
+        help="combine the sides of and/or on the whole table, or row by row (default: column)",
+    )
+    meaning.add_argument(
+        "--filtered-rows",
+        choices=("passed", "skipped"),
+        default="passed",
+        help="how --rows lists a rule whose where leaves the row out (default: passed)",
+    )
+    meaning.add_argument("--now", metavar="TIME", type=_time, help="the run's time, in ISO form; UTC unless it says so")
+    meaning.add_argument("--engine", choices=("polars",), help="what computes the metrics (default: polars)")
+
+    past = parser.add_argument_group("history")
+    past.add_argument("--dataset", metavar="NAME", help="compare with this dataset's earlier runs, and record this one")
+    past.add_argument("--observe-rules", action="store_true", help="watch the rules' metrics for anomalies, too")
+    past.add_argument(
+        "--forecast",
+        choices=("trend", "fixed"),
+        default="trend",
+        help="follow trend and season, or take runs as evenly spaced and level (default: trend)",
+    )
+    reading.add_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from dqdl.engines.polars.row_files import require_destination
+    from dqdl.validation import load
+
+    ruleset = load(arguments.rules)
+    with progress_line() as progress:
+        table, references = dqdl.read(arguments.data, **reading.options(arguments)), reading.references(arguments)
+        if arguments.rows:
+            require_destination(arguments.rows, [table, *references.values()])  # before a run that may be long
+        result = dqdl.evaluate(
+            table,
+            ruleset,
+            references=references,
+            history=None if arguments.dataset is None else _history(arguments.dataset),
+            dataset=arguments.dataset,
+            now=arguments.now,
+            composite=arguments.composite,
+            filtered_rows=arguments.filtered_rows,
+            engine=arguments.engine,
+            observe_rules=arguments.observe_rules,
+            forecast=arguments.forecast,
+            progress=progress,
+        )
+        if arguments.rows:
+            result.write_rows(arguments.rows)
+    sys.stdout.write(_render(result, arguments))
+    return 0 if result.passed else 1
+
+
+def _time(text: str) -> datetime:
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a time such as 2025-03-09 or 2025-03-09T17:05Z") from None
+
+
+def _history(dataset: str) -> dqdl.History:
+    from dqdl.workspace import create_workspace, history_path
+
+    if not dataset.strip():
+        raise dqdl.UsageError("--dataset needs a name")
+    return dqdl.History(history_path(create_workspace()))
+
+
+def _render(result: dqdl.Result, arguments: argparse.Namespace) -> str:
+    if arguments.format == "json":
+        from reports import as_json
+
+        return as_json.render(result, values=bool(arguments.values))
+    from reports.terminal import Terminal
+
+    return Terminal(wants_colour(sys.stdout), arguments.values is not False, arguments.verbose).render(result)

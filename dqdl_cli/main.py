@@ -1,0 +1,83 @@
+"""The entry point: picks the command, and turns errors into messages and an exit status."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import io
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from dqdl.errors import DqdlError, RulesetError
+from dqdl_cli.packages import prefer_our_packages
+
+COMMANDS = {
+    "check": "run a ruleset on data",
+    "lint": "find mistakes in rulesets, and what Glue would refuse or read differently",
+    "fmt": "lay rulesets out in the standard way",
+    "history": "list, show, exclude and prune past runs",
+}
+COULD_NOT_RUN = 2
+_EXIT_STATUS = "exit status: 0 all is well, 1 the data or ruleset did not pass, 2 the command could not run"
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> NoReturn:
+        from importlib.metadata import version
+
+        print(f"dqdl {version('dqdl-engine')}")
+        parser.exit()
+
+
+def build_parser(wanted: Sequence[str]) -> argparse.ArgumentParser:
+    """Only the `wanted` commands are imported and get their arguments."""
+    description = "Run AWS Glue Data Quality rules (DQDL) on your own machine."
+    parser = argparse.ArgumentParser("dqdl", description=description, epilog=_EXIT_STATUS, allow_abbrev=False)
+    parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary, epilog=_EXIT_STATUS, allow_abbrev=False)
+        if name in wanted:
+            module = importlib.import_module(f"dqdl_cli.commands.{name.replace('-', '_')}")
+            module.add_arguments(command)
+            command.set_defaults(run_command=module.run)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    prefer_our_packages()
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        parsed = build_parser(words[:1]).parse_args(words or ["--help"])
+        status: int = parsed.run_command(parsed)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again as it exits
+        return COULD_NOT_RUN
+    except (DqdlError, OSError) as error:
+        print(_describe(error), file=sys.stderr)
+        return COULD_NOT_RUN
+    except Exception:
+        # Python's own status for a crash is 1, which would read as a verdict on the data.
+        sys.excepthook(*sys.exc_info())
+        print("error: this is a fault in dqdl, not in your data or rules; please report it", file=sys.stderr)
+        return COULD_NOT_RUN
+    return status
+
+
+def _describe(error: DqdlError | OSError) -> str:
+    from reports.text import printable
+
+    if isinstance(error, RulesetError) and error.diagnostics:
+        return str(error)
+    if isinstance(error, OSError) and error.filename:
+        return f"error: {printable(str(error.filename))}: {error.strerror}"
+    return "error: " + "\n".join(map(printable, str(error).splitlines()))

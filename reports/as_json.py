@@ -1,0 +1,22 @@
+"""A result as strict JSON."""
+
+from __future__ import annotations
+
+import json
+import math
+
+from dqdl.numbers import format_number
+from dqdl.result import Result
+
+
+def render(result: Result, *, values: bool = False) -> str:
+    return json.dumps(_strict(result.to_dict(values=values)), indent=2, allow_nan=False) + "\n"
+
+
+def _strict(value: object) -> object:
+    """JSON has no NaN or infinity, so they become the strings that AWS's APIs use for them."""
+    if isinstance(value, dict):
+        return {key: _strict(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_strict(item) for item in value]
+    return format_number(value) if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,92 @@
+"""A result for the terminal: trouble gets the space, and the summary comes last."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from dqdl.numbers import counted, format_number
+from dqdl.result import Result
+from dqdl.values import format_values
+from dqdl.verdicts.records import AnalyzerResult, Outcome, RuleResult
+from dqdl.vocabulary.expressions import PRIMARY
+from reports.text import paint, printable
+
+_MARGIN = 7
+_LONGEST_RULE = 400
+_STYLES = {"PASS": "green", "FAIL": "red", "ERROR": "magenta", "WARN": "yellow", "NOTICE": "yellow", "METRIC": "cyan"}
+
+
+@dataclass(frozen=True)
+class Terminal:
+    colour: bool = False
+    values: bool = True
+    verbose: bool = False  # list the rules that passed, too
+
+    def render(self, result: Result) -> str:
+        shown = [rule for rule in result.rules if self.verbose or not rule.passed or rule.message]
+        blocks = [
+            [line for rule in shown for line in self._rule(rule, warns=rule.on_fail == "warn")],
+            [line for analyzer in result.analyzers for line in self._analyzer(analyzer)],
+            list(self._observations(result)),
+            [*self._sources(result), self._summary(result)],
+        ]
+        return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
+
+    def _paint(self, text: str, *styles: str) -> str:
+        return paint(text, *styles) if self.colour else text
+
+    def _heading(self, status: str, text: str, depth: int = 0) -> str:
+        flat = " ".join(line.strip() for line in text.splitlines())
+        cut = flat if len(flat) <= _LONGEST_RULE else f"{flat[: _LONGEST_RULE - 104]} ... {flat[-99:]}"
+        return " " * _MARGIN * depth + self._paint(status.ljust(_MARGIN), _STYLES[status], "bold") + printable(cut)
+
+    def _detail(self, text: str, depth: int = 0, label: str = "") -> str:
+        return " " * _MARGIN * (depth + 1) + (self._paint(f"{label}: ", "dim") if label else "") + printable(text)
+
+    def _rule(self, rule: RuleResult, *, warns: bool = False, depth: int = 0) -> Iterator[str]:
+        status = "WARN" if warns and rule.outcome is Outcome.FAIL else rule.outcome.value
+        yield self._heading(status, rule.description, depth)
+        if rule.message and not rule.is_told_by_operands:
+            yield from (self._detail(line, depth) for line in rule.message.splitlines())
+        elif rule.passed and rule.observed and depth == 0:
+            yield self._detail(f"observed {rule.observed}", depth)
+        if self.values and rule.values and not rule.passed:
+            sampled = rule.evidence is not None and not rule.evidence.exact
+            yield self._detail(format_values(rule.values), depth, "some values" if sampled else "values")
+        if rule.is_told_by_operands:
+            for operand in rule.operands:
+                yield from self._rule(operand, depth=depth + 1)
+        yield from (self._detail(hint, depth, "hint") for hint in rule.hints)
+
+    def _analyzer(self, analyzer: AnalyzerResult) -> Iterator[str]:
+        yield self._heading("METRIC", analyzer.description)
+        if analyzer.message:
+            yield self._detail(f"not measured: {analyzer.message}")
+        for metric in analyzer.metrics:
+            yield self._detail(format_number(metric.value), label=printable(metric.name))
+        for each in analyzer.distributions:
+            counts = ", ".join(f"{count:,}" for count in each.counts)
+            if each.is_binned:
+                low, high = (format_number(float(str(edge))) for edge in (each.edges[0], each.edges[-1]))
+                counts = f"{counts} in equal bins from {low} to {high}"
+            elif self.values:
+                counts = format_values(tuple(zip(each.edges, each.counts, strict=True)))
+            yield self._detail(counts, label=printable(each.name))
+
+    def _observations(self, result: Result) -> Iterator[str]:
+        for observation in result.observations:
+            yield self._heading("NOTICE", observation.description)
+            yield from (self._detail(rule, label="suggested rule") for rule in observation.suggested_rules)
+
+    def _sources(self, result: Result) -> Iterator[str]:
+        for alias, name, notes in result.sources:
+            if notes:
+                called = name if alias == PRIMARY else f"{alias} ({name})"
+                yield self._paint(printable(f"{called}: {'; '.join(notes)}"), "dim")
+
+    def _summary(self, result: Result) -> str:
+        warnings = sum(not rule.passed and rule.on_fail == "warn" for rule in result.rules)
+        summary = result.summary + (f", {warnings:,} of them only to warn" if warnings else "")
+        painted = self._paint(summary, "green" if result.passed else "red", "bold")
+        return f"{painted} ({counted(result.row_count, 'row')}, {result.seconds:.1f} s)"
