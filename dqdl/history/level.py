@@ -1,0 +1,53 @@
+"""Follow the level of a series that has lost its trend and season: a Kalman filter that steps over outliers."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dqdl.history.seasons import Floats, middle
+
+RUNS_TO_SETTLE = 3
+"""This many outliers in a row, on one side, are a new level."""
+
+
+class Track(NamedTuple):
+    """What was expected of each value before it was seen, and at the end, of the next."""
+
+    levels: Floats
+    spreads: Floats
+    """How uncertain each level is as a forecast, in units of the noise."""
+    outliers: list[int]
+    start: int
+    """The first sound value, of which nothing could be expected."""
+
+
+def follow(values: Floats, steps: Floats, wander: float, gate: float) -> Track:
+    """Filter `values`, whose level gains `wander` times the noise's variance at each of the `steps` between them.
+
+    A value further than `gate` spreads from the level is an outlier.
+    """
+    series = values.tolist()
+    start = int(np.argmin(np.abs(values[:5] - middle(values[:5])) > gate))
+    noise = 1 / (1 + wander)  # so that noise and one step's wander add up to 1
+    level, doubt = series[start], noise
+    levels, variances, outliers = [level] * (start + 1), [1.0] * (start + 1), list(range(start))
+    for index, growth in enumerate((steps[start:] * wander * noise).tolist(), start + 1):
+        doubt += growth
+        variance = doubt + noise
+        levels.append(level)
+        variances.append(variance)
+        if index == len(series):
+            break
+        error, limit = series[index] - level, gate * variance**0.5
+        if abs(error) <= limit:
+            level += error * doubt / variance
+            doubt *= noise / variance
+            continue
+        outliers.append(index)
+        side = 1 if error > 0 else -1
+        if (
+            sum(side * (value - level) > limit / 2 for value in series[index : index + RUNS_TO_SETTLE])
+            == RUNS_TO_SETTLE
+        ):
+            level, doubt = series[index], noise
+    return Track(np.array(levels), np.sqrt(variances), outliers, start)
