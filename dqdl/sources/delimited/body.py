@@ -21,7 +21,7 @@ from dqdl.sources.delimited.footer import footer_start
 from dqdl.sources.delimited.layout import Layout
 from dqdl.sources.delimited.regular import RegularRows
 from dqdl.sources.delimited.rows import Row
-from dqdl.sources.delimited.text import MAX_ROW_BYTES, TextFile
+from dqdl.sources.delimited.text import MAX_ROW_BYTES, ROW_LIMIT, TextFile
 from dqdl.sources.options import ReadOptions, hint
 from dqdl.sources.scratch import scratch_file
 
@@ -62,15 +62,17 @@ class _Check:
         self._blank_run = 0  # in a table of one column, blank lines are nulls if a value follows
 
     def run(self) -> Body:
-        unfinished = b""
+        pending = b""
+        enough = 0  # a row that spans many blocks is parsed anew only when it has doubled
         for block, is_last in self._blocks():
-            block = unfinished + block
+            pending += block
             if is_last:
-                self._take_last(block)
-            else:
-                unfinished = self._take(block)
-                if len(unfinished) > MAX_ROW_BYTES:
-                    raise _quote_error(self._text, self._line, "is not closed within the limit on a row's length")
+                self._take_last(pending)
+            elif len(pending) > enough:
+                pending = self._take(pending)
+                if len(pending) > MAX_ROW_BYTES:
+                    raise _quote_error(self._text, self._line, f"is not closed within {ROW_LIMIT}")
+                enough = min(2 * len(pending), MAX_ROW_BYTES)
         self._body.blank_rows += self._blank_run
         if not self._text.is_stored_as_read or _starts_like_compressed(self._text.path):
             self._start_copy()
@@ -164,7 +166,9 @@ class _Check:
         layout, body = self._layout, self._body
         count = len(row.fields)
         header_length = max((len(each.fields) for each in layout.header), default=layout.shape.length)
-        if row.extent <= layout.width <= count and (count <= body.length or self._may_trail(header_length)):
+        # A blank field too many may have been pushed there by a stray separator, unless such fields are usual here.
+        has_trailing_blanks = max(header_length, layout.shape.length) > layout.width
+        if row.extent <= layout.width <= count and (count == layout.width or has_trailing_blanks):
             return True
         if count < layout.width or count > max(header_length, layout.width) or row.extent > header_length:
             if self._options.ragged_rows is None:
@@ -175,13 +179,6 @@ class _Check:
                 return False
         body.extent = max(body.extent, row.extent)
         return True
-
-    def _may_trail(self, header_length: int) -> bool:
-        """A blank field too many is harmless, unless a stray separator could have pushed it there."""
-        width, shape = self._layout.width, self._layout.shape
-        if max(header_length, shape.length) > width:
-            return True
-        return shape.length == width and all(row.fields[-1].strip() for row in shape.typical)
 
     def _write_nulls(self) -> None:
         if self._blank_run:

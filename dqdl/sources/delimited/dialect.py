@@ -16,8 +16,11 @@ SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "pipes", " ":
 
 _SAMPLE_LINES = 100
 _SAMPLE_CHARACTERS = 20_000
+_COMMA_WEIGHT = 0.7  # values hold commas far more often than the other separators
 _DECLARATION = re.compile(r'"?sep=([ -~\t])"?[,;\t]*\s*', re.IGNORECASE)
 _QUOTED = re.compile(r'"[^"]*"')
+_SINGLE_QUOTED = re.compile(r"(?:^|[,;\t|] ?)'[^']*'(?:[,;\t|]|\r?$)")
+_ESCAPED_QUOTE = re.compile(r'\\"(?![,;\t|\r\n"]|$)')
 _COMMA_NUMBER = re.compile(r"[+-]?(?:[0-9]+|[0-9]{1,3}(?:[. ][0-9]{3})+)(?:,[0-9]+)?")
 _SPACED_NUMBERS = re.compile(r"(?=.*\.)(?:[+-]?[0-9.]+(?:[eE][+-]?[0-9]+)?(?: +|$)){2,}")
 
@@ -58,8 +61,8 @@ def find_dialect(lines: list[str], options: ReadOptions) -> Dialect:
     sample = _sample(lines)
     text = "".join(sample)
     separators = [options.separator] if options.separator else _possible_separators(sample, options)
-    quotes = ['"', "'"] if re.search(r"(?m)(?:^|[,;\t|] ?)'[^'\n]*'(?:[,;\t|]|\r?$)", text) else ['"']
-    escapes = ["", "\\"] if re.search(r'\\"(?![,;\t|\r\n"])', text) else [""]
+    quotes = ['"', "'"] if all(map(_SINGLE_QUOTED.search, sample[len(sample) // 3 :])) else ['"']
+    escapes = ["\\", ""] if _ESCAPED_QUOTE.search(text) else [""]
     candidates = [
         Dialect(*marks)
         for marks in product(
@@ -89,6 +92,9 @@ def _possible_separators(sample: list[str], options: ReadOptions) -> list[str]:
     lines = [line.strip("\r\n") for line in _QUOTED.sub("q", "".join(sample)).splitlines()]
     if not lines:
         return [","]
+    for mark in "\t;":  # unlike commas, these are not in every line alike by chance
+        if mark in lines[0] and len(lines) > 1 and len({line.count(mark) for line in lines}) == 1:
+            return [mark]
     later = lines[len(lines) // 2 :]
     found = [mark for mark in ",;\t|" if mark in lines[0] or 3 * sum(mark in line for line in later) > len(later)]
     if found == [","] and "," not in lines[0] and options.decimal_comma is not False and _is_number_column(lines):
@@ -108,8 +114,9 @@ def _most_consistent(text: str, candidates: list[Dialect]) -> Dialect:
     from clevercsv.dialect import SimpleDialect
 
     by_marks = {SimpleDialect(each.separator, each.quote, each.escape): each for each in candidates}
-    scores = ConsistencyDetector().compute_consistency_scores(text, list(by_marks))
-    return by_marks[max(by_marks, key=lambda marks: scores[marks].Q or 0)]
+    scores = ConsistencyDetector(skip=False).compute_consistency_scores(text, list(by_marks))
+    weights = {marks: _COMMA_WEIGHT if marks.delimiter == "," else 1 for marks in by_marks}
+    return by_marks[max(by_marks, key=lambda marks: (scores[marks].Q or 0) * weights[marks])]
 
 
 def _is_padded(sample: list[str], dialect: Dialect) -> bool:

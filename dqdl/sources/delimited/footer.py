@@ -47,10 +47,10 @@ def _opens_footer(row: Row, layout: Layout, *, is_apart: bool) -> bool:
     """A last row that was cut short, or has one value, must not pass for a note."""
     first = row.fields[0].strip()
     is_alone = len(row.values) == 1
-    is_whole = len(row.fields) >= layout.width
+    is_whole = len(row.fields) in (layout.width, layout.shape.length)
     if _MARKER.match(first):
         return is_alone or not is_whole or is_apart
-    if look(first) != Look.WORDS:
+    if look(first) != Look.WORDS or first[0].isdigit():
         return False
     words = len(first.split())
     if 0 in layout.shape.looks:

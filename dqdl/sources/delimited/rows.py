@@ -31,6 +31,19 @@ class Row(NamedTuple):
             extent -= 1
         return extent
 
+    @property
+    def is_words(self) -> bool:
+        return all(look(value) == Look.WORDS for value in self.values)
+
+    @property
+    def is_prose(self) -> bool:
+        """Whether a space follows a separator, as it does a comma in a sentence."""
+        return any(field.startswith(" ") for field in self.fields[1:] if field.strip())
+
+    def is_apart_from(self, above: Row) -> bool:
+        """Whether blank lines lie between this row and the last one with a value."""
+        return self.line > above.next_line
+
 
 class Look(Enum):
     MISSING = auto()
@@ -40,7 +53,7 @@ class Look(Enum):
     WORDS = auto()
 
 
-_MISSING = re.compile(r"[-–?.*]*|#?n/?a|n\.a\.|nan|null|none|nil|missing|unknown|error|[+-]?inf|#\w+[/0!?]+|\\n", re.I)
+_MISSING = re.compile(r"[-–?.*]*|NA|na|\\N|#[A-Z/0]+[!?]|(?i:#?n/a|n\.a\.|nan|null|[+-]?inf)")
 _NUMBER = re.compile(r"[<>(]?[+−-]?[$£€¥]? ?-?[.,]?[0-9][0-9.,'’ \u00a0\u202f]*(?:[eE][+-]?[0-9]+)? ?[%$£€)]?")
 _MOMENT = re.compile(r"[0-9]{1,4}[-/:][0-9]{1,2}(?:[-/:.,T +][0-9]+)*(?: ?[AP]M|Z)?", re.I)
 

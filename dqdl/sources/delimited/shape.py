@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from dqdl.sources.delimited.rows import Look, Row, look
 
@@ -22,16 +22,8 @@ class Shape:
     @classmethod
     def of(cls, rows: list[Row]) -> Shape:
         """From the later rows, as titles come first. None of `rows` is blank."""
-        wide = [row for row in rows if len(row.values) > 1] or [row for row in rows if len(row.fields) > 1]
-        if not wide or (len(rows[0].fields) == 1 and 3 * len(wide) < len(rows) - rows.index(wide[0])):
-            wide = [row for row in rows if len(row.fields) == 1]
-        later = wide[len(wide) // 2 :]
-        lengths = Counter(len(row.fields) for row in later)
-        overall = Counter(len(row.fields) for row in wide)
-        length = max(lengths, key=lambda each: (lengths[each] * each, overall[each]))
-        # In a short file, a footer or one bad row may be all that the later half holds.
-        if lengths[length] == 1:
-            length = max(overall, key=lambda each: (overall[each] > 1 and each >= length, each == length))
+        wide = _wide_rows(rows)
+        length = _usual_length(wide)
         alike = [row for row in wide if len(row.fields) == length]
         typical = alike[len(alike) // 2 if len(alike) > 6 else min(1, len(alike) - 1) :]
         typical = typical[:: max(1, len(typical) // _TYPICAL_ROWS)]
@@ -66,6 +58,11 @@ class Shape:
         agreeing, differing = self.agreement(row)
         return agreeing > differing
 
+    def is_sound_data(self, row: Row) -> bool:
+        """Whether the row is data beyond doubt, as `Points,40` above two columns of numbers is not."""
+        agreeing, differing = self.agreement(row)
+        return self.spans(row) and agreeing > 2 * differing
+
     def is_names(self, row: Row) -> bool:
         """Whether the row proves to be a header, by words where the columns have numbers or dates."""
         agreeing, differing = self.agreement(row)
@@ -86,6 +83,29 @@ class Shape:
         has_fractions = any("." in cell for cells_below in below for cell in cells_below)
         counts = _are_steps(list(labels.values())) and not any(map(_are_steps, below))
         return counts and len(labels) > 2 and (has_corner or (has_fractions and cells.get(0) == "0"))
+
+
+def _wide_rows(rows: list[Row]) -> list[Row]:
+    """The rows that have several fields, unless they are strays in a table of one column."""
+    wide = [row for row in rows if len(row.values) > 1] or [row for row in rows if len(row.fields) > 1]
+    if wide and len(rows[0].fields) == 1:
+        start = 0 if all(row.is_words for row in wide) or len(wide) == 1 else rows.index(wide[0])
+        if 3 * len(wide) < len(rows) - start:
+            wide = []
+    return wide or [row for row in rows if len(row.fields) == 1]
+
+
+def _usual_length(rows: list[Row]) -> int:
+    last_run = list(takewhile(lambda row: len(row.fields) == len(rows[-1].fields), reversed(rows)))
+    is_widest = len(last_run[0].fields) == max(len(row.fields) for row in rows)
+    if is_widest and len(last_run) > 2 and last_run[-1].is_words and not last_run[-2].is_words:
+        return len(last_run[0].fields)  # a short table below many settings
+    # In a short file, a footer or one bad row may be all that the later half holds.
+    for part in (rows[len(rows) // 2 :], rows):
+        counts = Counter(len(row.fields) for row in part)
+        if repeated := [length for length, count in counts.items() if count > 1]:
+            return max(repeated, key=lambda length: counts[length] * length)
+    return max(len(row.fields) for row in rows[len(rows) // 2 :])
 
 
 def _are_steps(cells: list[str]) -> bool:

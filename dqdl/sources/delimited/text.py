@@ -11,6 +11,7 @@ from dqdl.errors import SourceError
 from dqdl.sources.options import hint
 
 MAX_ROW_BYTES = 16 * 2**20
+ROW_LIMIT = f"the limit of {MAX_ROW_BYTES // 2**20} MiB for a row"
 BLOCK_BYTES = 2**18  # small enough to stay in the processor's cache while it is checked
 TAIL_BYTES = 2**14  # the last block is about this long, and is searched for a footer
 
@@ -40,9 +41,6 @@ class TextFile:
     def error(self, line: int, problem: str) -> SourceError:
         return SourceError(f"{self.name}, line {line:,}: {problem}")
 
-    def too_long(self, line: int) -> SourceError:
-        return self.error(line, f"the row is longer than the limit of {MAX_ROW_BYTES // 2**20} MiB")
-
     def blocks(self) -> Iterator[tuple[bytes, bool]]:
         """Each block, and whether it is the last. All end in a line break."""
         unfinished = b""
@@ -58,7 +56,7 @@ class TextFile:
             # A carriage return at the very end may be half of a line break.
             end = data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1
             if len(unfinished) + (0 if end else len(data)) > MAX_ROW_BYTES:
-                raise self.too_long(self._line_at(offset))
+                raise self.error(self._line_at(offset), f"the line is longer than {ROW_LIMIT}")
             if end:
                 block, unfinished = unfinished + memoryview(data)[:end], data[end:]
                 offset += len(block)

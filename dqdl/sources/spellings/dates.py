@@ -72,9 +72,8 @@ def _forms() -> list[_Form]:
 _FORMS = _forms()
 _ISO = _FORMS[0]
 _SHORT_LOOKS = ("-", "/", ".")
-_DATE_LIKE = re.compile(
-    rf"[0-9]{{1,4}}([-/.])[0-9]{{1,2}}\1[0-9]|(?=.*[0-9]{{2}}).{{0,18}}?(?i:{'|'.join(m for m in _MONTHS if len(m) == 3)})"
-)
+_ANY_MONTH = "|".join(name for name in _MONTHS if len(name) == 3)
+_DATE_LIKE = re.compile(rf"[0-9]{{1,4}}([-/.])[0-9]{{1,2}}\1[0-9]|(?=.*[0-9]{{2}}).{{0,18}}?(?i:{_ANY_MONTH})")
 
 
 @cache

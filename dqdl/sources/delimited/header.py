@@ -1,0 +1,64 @@
+"""Whether a table starts with a header, and how many rows that takes."""
+
+from __future__ import annotations
+
+import re
+
+from dqdl.sources.delimited.rows import Look, Row, look
+from dqdl.sources.delimited.shape import Shape
+
+_MAX_HEADER_ROWS = 4
+_MAX_UNIT_LENGTH = 40
+
+_SYMBOL = r"[kMGmcdhµμunp]?(?:m|s|g|l|L|V|A|W|Wh|Hz|Pa|N|J|K|S|mol|bar|Ohm|Ω|eV)|h|d|dBm?|rpm|pp[mb]|psi|ft|in|lbs?"
+_UNIT_WORD = (
+    r"sec(?:ond)?s?|min(?:ute)?s?|hours?|hrs?|days?|years?|volts?|amp(?:ere)?s?|met(?:er|re)s?|counts?|cps|a\.u\."
+    r"|units?|percent|number|thousands?|millions?|tonnes?|celsius|kelvin|deg(?:rees?)? ?[cfk]?|eur|usd|gbp|utc"
+    r"|[ymdhs]{2,4}(?:[-/:. ][ymdhs]{2,4})+"
+)
+_UNIT = re.compile(
+    rf"[(\[].*[)\]]|[£$€%°‰](?:[^0-9]{{0,10}}|'?000s?)|'000s?|(?:(?:{_SYMBOL})(?:\^?-?[23²³1])?(?:[/*·. ]|$))+"
+    rf"|(?i:{_UNIT_WORD})"
+)
+
+
+def is_header(row: Row, shape: Shape) -> bool:
+    """Where the columns hold only words nothing tells a header from data, and most files have one."""
+    if shape.is_names(row):
+        return True
+    has_null_words = any(at < len(row.fields) and row.fields[at].strip() for at in shape.looks)
+    return not has_null_words and any(look(value) == Look.WORDS for value in row.values)
+
+
+def header_rows(table: list[Row], shape: Shape) -> int:
+    count = 1
+    while count < min(len(table) - 1, _MAX_HEADER_ROWS) and _continues(table[:count], table[count], shape):
+        count += 1
+    return count
+
+
+def is_units(row: Row, shape: Shape) -> bool:
+    if shape.agreement(row)[0]:
+        return False
+    cells = {at: field.strip() for at, field in enumerate(row.fields) if field.strip() not in ("", "-")}
+    units = sum(at in shape.looks and _is_unit(cell) for at, cell in cells.items())
+    share = 3 if cells.keys() <= shape.looks.keys() else 2
+    return share * units > len(cells)
+
+
+def _is_unit(cell: str) -> bool:
+    return len(cell) < _MAX_UNIT_LENGTH and look(cell.strip("()[]")) != Look.NUMBER and bool(_UNIT.fullmatch(cell))
+
+
+def _continues(header: list[Row], row: Row, shape: Shape) -> bool:
+    """A bad first row of data has words in place of numbers too, so more proof than that is needed."""
+    if row.is_apart_from(header[-1]) or not shape.is_names(row):
+        return False
+    if is_units(row, shape):
+        return True
+    if not row.is_words or shape.agreement(row)[1] < 2:
+        return False
+    if len(header) > 1 and not row.fields[0].strip():
+        return True
+    names = [" ".join(each.fields[at].strip() for each in header if at < len(each.fields)) for at in sorted(shape.used)]
+    return len(set(names)) < len(names) or not all(name.strip() for name in names[1:])

@@ -1,0 +1,172 @@
+"""Bytes, quotes and rows, in small files and far down in big ones."""
+
+import csv
+import io
+import random
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from dqdl.errors import SourceError
+from dqdl.sources import delimited
+from dqdl.sources.delimited import text
+from dqdl.sources.options import ReadOptions
+
+MANY = 40_000
+BIG = b"id,kind,kg\n" + b"".join(b"%d,fig,1.5\n" % at for at in range(MANY))
+TAIL = b"7,yam,2\n" * 5000
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, **options):
+        path = tmp_path / "data[1].gz"
+        path.write_bytes(content)
+        return delimited.read(path, "data.csv", ReadOptions(**options))
+
+    return read
+
+
+def rows(table):
+    return table.frame.collect().rows()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_encodings_and_line_ends(read, encoding, ending):
+    table = read(ending.join(["id,shop", "01,Café €1", '02,"a\nb"']).encode(encoding))
+    assert (table.columns, rows(table)) == (["id", "shop"], [("01", "Café €1"), ("02", "a\nb")])
+
+
+def test_a_named_encoding_wins(read):
+    assert rows(read("id,town\n1,Москва\n".encode("cp1251"), encoding="cp1251")) == [("1", "Москва")]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_the_first_accent_may_come_late(read, encoding):
+    found = rows(read(BIG + "9,café,2\n".encode(encoding) + TAIL))
+    assert (len(found), found[0], found[MANY]) == (MANY + 5001, ("0", "fig", "1.5"), ("9", "café", "2"))
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        (b'a,b\n"",x\n,y\n ,z\n', [(None, "x"), (None, "y"), (" ", "z")]),
+        (b'a,b\n1,5" nail\n2,7" nail\n', [("1", '5" nail'), ("2", '7" nail')]),
+        (b'a,b\n1,"say \\"hi\\", go"\n2,"x"\n', [("1", 'say "hi", go'), ("2", "x")]),
+        (b'a,b\n1,"C:\\dir\\"\n2,x\\y\n', [("1", "C:\\dir\\"), ("2", "x\\y")]),
+        (b"'a','b'\n1,'x, y'\n2,'z'\n", [("1", "x, y"), ("2", "z")]),
+        (b"a,b\n1,'tis\n2,the '90s'\n", [("1", "'tis"), ("2", "the '90s'")]),
+        (b"a,b\n1,'x'\n2,y\n", [("1", "'x'"), ("2", "y")]),
+        (b'a, b, c\n1, "x, y", \n2, z, 3\n', [("1", "x, y", None), ("2", "z", "3")]),
+        (b"a,b\n1, x\n2,y\n", [("1", " x"), ("2", "y")]),
+        (b"a,b\n1,x\n2,y\n3, z\n", [("1", "x"), ("2", "y"), ("3", " z")]),
+        (b"a,b\n1, x\n", [("1", " x")]),
+        (b"a,b\r\n1,2\n3,4\r\n5,6\r7,8", [("1", "2"), ("3", "4"), ("5", "6"), ("7", "8")]),
+        (b"a,b\r\r\n1,2\r\r\n", [("1", "2")]),
+        (b"a,b\r\n1,2\r\n\x1a", [("1", "2")]),
+        (b"x^2,y\n1,2\n", [("1", "2")]),
+        (b"\xef\xbb\xbf1,2\n3,4\n", [("1", "2"), ("3", "4")]),
+        (b'a,b\n1,2\n"",""\n3,4\n', [("1", "2"), ("3", "4")]),
+        (b"kg\n\n4\n\n6\n\n\n", [(None,), ("4",), (None,), ("6",)]),
+        (b'kg\n4\n""\n6\n""\n', [("4",), (None,), ("6",)]),
+        (b"a,b\n#1,2\n#3,4\n", [("#1", "2"), ("#3", "4")]),
+    ],
+)
+def test_fields_keep_the_characters_of_the_file(read, content, expected):
+    assert rows(read(content)) == expected
+
+
+def test_only_named_words_are_null(read):
+    content = b'id,land\n1,NA\n2,"NA"\n3,null\nNA,NA\n'
+    assert rows(read(content, null_values=("NA",))) == [("1", None), ("2", None), ("3", "null"), (None, None)]
+
+
+@pytest.mark.parametrize("tail", [b"", TAIL], ids=["last", "inside"])
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        (b"1,fig\n", "has 2 fields.*--ragged-rows"),
+        (b"1,fig,2,3\n", "has 4 fields.*--ragged-rows"),
+        (b"1,fig\n2,fig,2,3\n", "has 2 fields"),
+        (b'1,"fig,2"\n', "has 2 fields"),
+        (b'1,"fig,2\n', "never closed.*--quote none"),
+        (b'1,"fig,2\n2,"yam",3\n', "not closed.*--quote none"),
+        (b"1,f\0g,2\n", "NUL"),
+        (b"1,f\xffg,2\n", "not utf-8.*--encoding"),
+    ],
+)
+def test_a_late_fault_is_placed(read, fault, message, tail):
+    with pytest.raises(SourceError, match=f"data.csv, line 40,002: .*{message}"):
+        read(BIG.replace(b"fig", "é".encode(), 1) + fault + tail)
+
+
+def test_one_bad_byte_does_not_garble_utf8(read):
+    with pytest.raises(SourceError, match="--encoding"):
+        read("id,shop\n1,café\n2,crème\n".encode() + b"3,caf\xe9\n")
+
+
+def test_a_quote_left_open_in_the_header_swallows_no_rows(read):
+    with pytest.raises(SourceError, match="line 1: .*never closed"):
+        read(b'id,"kind\n1,fig\n2,yam\n')
+
+
+def test_blank_rows_far_down_are_skipped_and_counted(read):
+    table = read(BIG + b",,\n\n" + TAIL + b"\n")
+    assert len(rows(table)) == MANY + 5000
+    assert "Skipped 3 rows with no value" in table.notes
+
+
+@pytest.mark.parametrize("content", [b"", b"\n\n", b" \n", b",,\n,,\n", b"\xef\xbb\xbf", b"\xff\xfe"])
+def test_an_empty_file_is_refused(read, content):
+    with pytest.raises(SourceError, match="is empty"):
+        read(content)
+
+
+@pytest.mark.parametrize("size", [40, 500, 500_000])
+def test_binary_junk_is_refused(read, size):
+    with pytest.raises(SourceError, match="text"):
+        read(random.Random(size).randbytes(size))
+
+
+@pytest.mark.parametrize("filler", [b"x", b"one of many lines\n"], ids=["one line", "many lines"])
+def test_an_endless_row_is_refused(read, filler):
+    with pytest.raises(SourceError, match="line 3: .*limit"):
+        read(b'a,b\n1,2\n3,"' + filler * (text.MAX_ROW_BYTES // len(filler) * 9 // 8))
+
+
+def test_a_long_field_is_kept(read):
+    long = "a line\n" * 150_000
+    assert rows(read(f'a,b\n1,"{long}"\n2,x\n'.encode())) == [("1", long), ("2", "x")]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"separator": "||"}, {"separator": '"'}, {"encoding": "klingon"}, {"skip_lines": -1}, {"date_order": "us"}],
+)
+def test_an_impossible_option_is_refused(options):
+    with pytest.raises(SourceError, match=next(iter(options))):
+        ReadOptions(**options)
+
+
+@settings(max_examples=150, deadline=None)
+@given(
+    table=st.lists(st.lists(st.text('aé,"\n\r ', max_size=4), min_size=3, max_size=3), max_size=25),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    encoding=st.sampled_from(["utf-8", "utf-16"]),
+    block=st.integers(1, 60),
+)
+def test_rows_survive_wherever_the_blocks_end(tmp_path_factory, table, quoting, encoding, block):
+    written = io.StringIO()
+    csv.writer(written, quoting=quoting).writerows([["a", "b", "c"], *table])
+    path = tmp_path_factory.getbasetemp() / "blocks.csv"
+    path.write_bytes(written.getvalue().encode(encoding))
+    options = ReadOptions(
+        separator=",", encoding=encoding, skip_lines=0, header_rows=1, skip_footer=0, skip_spaces=False
+    )
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(text, "BLOCK_BYTES", block)
+        patch.setattr(text, "TAIL_BYTES", 4)
+        found = rows(delimited.read(path, "data.csv", options))
+    assert found == [tuple(field or None for field in row) for row in table if any(row)]
