@@ -18,6 +18,9 @@ COMMANDS = {
     "check": "run a ruleset on data",
     "lint": "find mistakes in rulesets, and what Glue would refuse or read differently",
     "fmt": "lay rulesets out in the standard way",
+    "profile": "describe each column of a table",
+    "recommend-rules": "propose a ruleset from data",
+    "report": "write a static site over the history",
     "history": "list, show, exclude and prune past runs",
 }
 COULD_NOT_RUN = 2

@@ -29,6 +29,7 @@ class Context:
         self.engine = engine
         self.now = now
         self.fixed_forecast = fixed_forecast
+        self.named: list[str] = []  # the primary table's columns, each time that one is looked up
         self._baseline = baseline
         self._answers: dict[Request[Any], object] = {}
 
@@ -50,7 +51,10 @@ class Context:
         self._answers = self.engine.measure(self._answers)
 
     def column(self, name: str, table: str = PRIMARY) -> Column:
-        return find(self.engine, table, name)
+        found = find(self.engine, table, name)
+        if table == PRIMARY:
+            self.named.append(found.name)
+        return found
 
     def columns(self, table: str = PRIMARY) -> list[Column]:
         return [Column(self.engine, table, name) for name in self.engine.column_names(table)]

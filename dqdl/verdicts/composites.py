@@ -64,6 +64,7 @@ def _by_column(rule: Composite, results: Sequence[RuleResult]) -> RuleResult:
         replace(rule, operands=tuple(result.evaluated for result in results)),
         "\n".join(each.message if each.is_told_by_operands else f"{each.rule}: {each.message}" for each in told),
         metrics_of(results),
+        columns=list(dict.fromkeys(name for result in results for name in result.columns)),
         operands=results,
         is_told_by_operands=True,
     )

@@ -31,6 +31,7 @@ class RuleResult:
     evidence: Evidence | None = None
     values: ValueCounts = ()  # the commonest offending values, with their rows
     hints: Sequence[str] = ()
+    columns: Sequence[str] = ()  # those of the primary table that it names outside SQL
     operands: Sequence[RuleResult] = ()
     is_told_by_operands: bool = False  # a composite whose verdict and message are made of theirs
     labels: Mapping[str, str] = field(default_factory=dict)

@@ -30,13 +30,15 @@ class Planned(NamedTuple):
 
 
 def plan_rule(rule: Rule, context: Context, *, skip_filtered: bool) -> Planned:
+    context.named.clear()
     try:
         check = rule_types()[rule.type].plan(rule, context)
     except RuleError as error:
-        result = _error(rule, error)
+        result = replace(_error(rule, error), columns=list(dict.fromkeys(context.named)))
         return Planned(lambda: result)
+    columns = list(dict.fromkeys(context.named))
     outcome = _row_outcome(check.row_test, skip_filtered=skip_filtered) if check.row_test else None
-    return Planned(lambda: _judge(rule, check, context, outcome), outcome)
+    return Planned(lambda: replace(_judge(rule, check, context, outcome), columns=columns), outcome)
 
 
 def _row_outcome(test: RowTest, *, skip_filtered: bool) -> Expr:

@@ -168,6 +168,11 @@ class Convert(Expr):
 
 
 @dataclass(frozen=True)
+class RowNumber(Expr):
+    """The row's place in the table, from 1; null on an engine whose rows have no order."""
+
+
+@dataclass(frozen=True)
 class SqlCondition(Expr):
     """A Spark SQL predicate on the primary table."""
 

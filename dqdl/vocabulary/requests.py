@@ -147,6 +147,14 @@ class Commonest(Request[Tally]):
 
 
 @dataclass(frozen=True)
+class FirstRows(Request[tuple[tuple[object, ...], ...]]):
+    """These values in the first rows. Asked alone, such requests end the scan as soon as they have their rows."""
+
+    values: tuple[Expr, ...]
+    limit: int
+
+
+@dataclass(frozen=True)
 class QueryRows(Request[tuple[tuple[object, ...], ...]]):
     """The first rows of a Spark SQL query."""
 

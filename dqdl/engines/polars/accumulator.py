@@ -11,6 +11,7 @@ from dqdl.vocabulary.expressions import Expr
 
 class Accumulator(ABC):
     inputs: tuple[Expr, ...] = ()
+    is_full = False  # it needs no more rows
 
     @abstractmethod
     def add(self, rows: int, *values: pl.Series) -> None:

@@ -16,6 +16,8 @@ _LARGEST_OFFSET_HOURS = 18
 def convert(value: pl.Expr, source: DataType, target: DataType) -> pl.Expr:
     if source.kind is Kind.TEXT and target.is_time:
         value = value.map_batches(_parse_timestamps, pl.Datetime("us"), is_elementwise=True)
+    elif source.kind is Kind.FLOAT and target.kind is Kind.DECIMAL:
+        value = value.cast(pl.String)  # straight from a float, one digit too many raises instead of giving null
     # Casting a zoned timestamp to one without a zone gives its time in UTC.
     return value.cast(to_polars(target), strict=False)
 

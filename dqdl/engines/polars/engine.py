@@ -44,6 +44,7 @@ _ACCUMULATORS: dict[type, Callable[[Any], Accumulator]] = {
     rq.Ranked: summaries.Ranker,
     rq.Histogram: summaries.Binner,
     rq.Commonest: Tallier,
+    rq.FirstRows: summaries.RowKeeper,
 }
 _FAULTS = (RuleError, pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 
@@ -189,6 +190,8 @@ class PolarsEngine:
             for where, accumulator in work:
                 if rows := batch.count(where):
                     accumulator.add(rows, *batch.values(accumulator.inputs, where))
+            if not (work := [(where, accumulator) for where, accumulator in work if not accumulator.is_full]):
+                break
         answers: Answers = {request: accumulator.answer() for request, accumulator in accumulators.items()}
         for request, accumulator in accumulators.items():
             if isinstance(accumulator, RepeatFinder) and table == PRIMARY:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 import polars as pl
 
 from dqdl.engines.polars.accumulator import Accumulator
+from dqdl.engines.polars.types import to_python
 from dqdl.vocabulary import requests
 from dqdl.vocabulary.requests import Repeats, Tally, ValueCounts
 
@@ -62,7 +63,8 @@ def _commonest(counts: pl.DataFrame, limit: int) -> ValueCounts:
     ordered = [name for name in keys if not counts.schema[name].is_nested()]
     descending = [True, *(False for _ in ordered)]
     top = counts.lazy().sort(COUNT, *ordered, descending=descending).head(limit).collect()
-    return tuple((row[0] if len(keys) == 1 else row[:-1], row[-1]) for row in top.iter_rows())
+    values = zip(*(to_python(top[name]) for name in keys), strict=True)
+    return tuple((key[0] if len(key) == 1 else key, count) for key, count in zip(values, top[COUNT], strict=True))
 
 
 class Tallier(Accumulator):

@@ -11,7 +11,7 @@ import polars as pl
 from dqdl.engines.polars.expressions import Translator
 from dqdl.engines.polars.keys import key_names
 from dqdl.sources.table import Table
-from dqdl.vocabulary.expressions import TRUE, Expr
+from dqdl.vocabulary.expressions import TRUE, Expr, RowNumber
 
 
 class KeySet(NamedTuple):
@@ -27,8 +27,8 @@ Lookup = pl.Expr | pl.Series | KeySet  # a Series has one entry for each row
 
 class Plan:
     def __init__(self, table: Table, look_up: Callable[[Expr], Lookup]) -> None:
-        self.frame = table.frame
-        self.translate = Translator(table, lambda expression: self._attach(look_up(expression)))
+        self.frame, self._look_up = table.frame, look_up
+        self.translate = Translator(table, self._beyond_the_row)
         taken = set(table.columns)
         self._names = (name for number in itertools.count() if (name := f"_dqdl_{number}") not in taken)
 
@@ -37,13 +37,18 @@ class Plan:
         # A plain select would leave a constant as a single row.
         return self.frame.with_columns(**values).select(list(values))
 
-    def _attach(self, found: Lookup) -> pl.Expr:
-        if isinstance(found, pl.Expr):
-            return found
-        name = next(self._names)
+    def _beyond_the_row(self, expression: Expr) -> pl.Expr:
+        if isinstance(expression, RowNumber):
+            name = next(self._names)
+            self.frame = self.frame.with_row_index(name, offset=1)
+            return pl.col(name)
+        found = self._look_up(expression)
         if isinstance(found, pl.Series):
-            self.frame = self.frame.with_row_index(name)
-            return pl.col(name).map_batches(found.gather, found.dtype, is_elementwise=True)
+            return (self.translate(RowNumber()) - 1).map_batches(found.gather, found.dtype, is_elementwise=True)
+        return found if isinstance(found, pl.Expr) else self._join(found)
+
+    def _join(self, found: KeySet) -> pl.Expr:
+        name = next(self._names)
         if found.members.is_empty():
             return pl.lit(value=False)
         keys = {next(self._names): self.translate(key) for key in found.keys}

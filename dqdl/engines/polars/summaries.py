@@ -10,6 +10,7 @@ from typing import Any, cast
 import polars as pl
 
 from dqdl.engines.polars.accumulator import Accumulator
+from dqdl.engines.polars.types import to_python
 from dqdl.numbers import is_nan
 from dqdl.vocabulary import requests
 from dqdl.vocabulary.requests import Binned, Ends, JointSpread, Quantity, Spread, Summed
@@ -26,6 +27,20 @@ class Counter(Accumulator):
 
     def answer(self) -> int:
         return self._rows
+
+
+class RowKeeper(Accumulator):
+    def __init__(self, request: requests.FirstRows) -> None:
+        self.inputs, self._limit = request.values, request.limit
+        self._rows: list[tuple[object, ...]] = []
+
+    def add(self, rows: int, *values: pl.Series) -> None:
+        wanted = self._limit - len(self._rows)
+        self._rows += zip(*(to_python(each.head(wanted)) for each in values), strict=True)
+        self.is_full = len(self._rows) >= self._limit
+
+    def answer(self) -> tuple[tuple[object, ...], ...]:
+        return tuple(self._rows)
 
 
 class ExtremesFinder(Accumulator):

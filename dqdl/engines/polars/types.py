@@ -58,5 +58,12 @@ def to_polars(held: DataType) -> pl.DataType:
     return pl.Decimal(held.precision, held.scale) if held.kind is Kind.DECIMAL else _SIMPLE[held]
 
 
+def to_python(values: pl.Series) -> list[object]:
+    """Python's dates end at the year 9999, and bad data does not. Those beyond come as text."""
+    if values.dtype in (pl.Date, pl.Datetime) and not values.dt.year().is_between(2, 9998).all():
+        return list(values.cast(pl.String))
+    return values.to_list()
+
+
 def instance(dtype: PolarsDataType) -> pl.DataType:
     return dtype if isinstance(dtype, pl.DataType) else dtype()
