@@ -14,6 +14,7 @@ from dqdl.sources.delimited.footer import MAX_FOOTER_ROWS, footer_start
 from dqdl.sources.delimited.layout import HEAD_ROWS, find_layout
 from dqdl.sources.delimited.notes import layout_notes
 from dqdl.sources.delimited.rows import Row
+from dqdl.sources.delimited.totals import without_totals
 from dqdl.sources.extras import needs_extra
 from dqdl.sources.failures import reading
 from dqdl.sources.options import ReadOptions, hint
@@ -143,7 +144,10 @@ def _find_table(cells: pl.DataFrame, name: str, options: ReadOptions) -> Table:
     notes = layout_notes(layout, body.height - kept.height - len(footer), len(footer))
     is_unbroken = kept.height and kept["line"][-1] == layout.data_line + kept.height - 1
     first_line = layout.data_line if is_unbroken else None
-    return Table(name, frame.lazy(), frozenset(layout.names), settled, notes=tuple(notes), first_line=first_line)
+    table = Table(name, frame.lazy(), frozenset(layout.names), settled, notes=tuple(notes), first_line=first_line)
+    if kept.is_empty() or options.skip_footer is not None:
+        return table
+    return without_totals(table, kept.height, _rows(kept.tail(1))[0])
 
 
 def _rows(lines: pl.DataFrame) -> list[Row]:

@@ -60,6 +60,7 @@ def test_the_first_accent_may_come_late(read, encoding):
         (b"a,b\n1,'tis\n2,the '90s'\n", [("1", "'tis"), ("2", "the '90s'")]),
         (b"a,b\n1,'x'\n2,y\n", [("1", "'x'"), ("2", "y")]),
         (b'a, b, c\n1, "x, y", \n2, z, 3\n', [("1", "x, y", None), ("2", "z", "3")]),
+        (b'a, b, c\n1,"x, y", p\n2, z, q\n', [("1", "x, y", "p"), ("2", "z", "q")]),
         (b"a,b\n1, x\n2,y\n", [("1", " x"), ("2", "y")]),
         (b"a,b\n1,x\n2,y\n3, z\n", [("1", "x"), ("2", "y"), ("3", " z")]),
         (b"a,b\n1, x\n", [("1", " x")]),
@@ -108,7 +109,7 @@ def test_one_bad_byte_does_not_garble_utf8(read):
 
 
 def test_a_quote_left_open_in_the_header_swallows_no_rows(read):
-    with pytest.raises(SourceError, match="line 1: .*never closed"):
+    with pytest.raises(SourceError, match=r"line 1: .*never closed"):
         read(b'id,"kind\n1,fig\n2,yam\n')
 
 
@@ -132,7 +133,7 @@ def test_binary_junk_is_refused(read, size):
 
 @pytest.mark.parametrize("filler", [b"x", b"one of many lines\n"], ids=["one line", "many lines"])
 def test_an_endless_row_is_refused(read, filler):
-    with pytest.raises(SourceError, match="line 3: .*limit"):
+    with pytest.raises(SourceError, match=r"line 3: .*limit"):
         read(b'a,b\n1,2\n3,"' + filler * (text.MAX_ROW_BYTES // len(filler) * 9 // 8))
 
 

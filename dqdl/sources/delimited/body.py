@@ -43,6 +43,7 @@ class Body:
     ragged_rows: int = 0
     first_ragged_line: int = 0
     has_line_per_row: bool = True
+    last_row: Row | None = None
 
 
 def check_body(text: TextFile, dialect: Dialect, layout: Layout, options: ReadOptions) -> Body:
@@ -102,6 +103,7 @@ class _Check:
         lines = block.splitlines(keepends=True)
         rows = list(self._dialect.rows(map(bytes.decode, lines), self._line))
         start = footer_start(rows, self._layout, self._options.skip_footer)
+        self._body.last_row = next((row for row in reversed(rows[:start]) if not row.is_blank), None)
         if footer := rows[start:]:
             self._body.footer_rows = sum(not row.is_blank for row in footer)
             self._body.blank_rows += len(footer) - self._body.footer_rows

@@ -18,9 +18,10 @@ _SAMPLE_LINES = 100
 _SAMPLE_CHARACTERS = 20_000
 _COMMA_WEIGHT = 0.7  # values hold commas far more often than the other separators
 _DECLARATION = re.compile(r'"?sep=([ -~\t])"?[,;\t]*\s*', re.IGNORECASE)
-_QUOTED = re.compile(r'"[^"]*"')
+_QUOTED = re.compile(r'(?:"[^"]*")+')
 _SINGLE_QUOTED = re.compile(r"(?:^|[,;\t|] ?)'[^']*'(?:[,;\t|]|\r?$)")
 _ESCAPED_QUOTE = re.compile(r'\\"(?![,;\t|\r\n"]|$)')
+_QUOTED_STAND_IN = '"'
 _COMMA_NUMBER = re.compile(r"[+-]?(?:[0-9]+|[0-9]{1,3}(?:[. ][0-9]{3})+)(?:,[0-9]+)?")
 _SPACED_NUMBERS = re.compile(r"(?=.*\.)(?:[+-]?[0-9.]+(?:[eE][+-]?[0-9]+)?(?: +|$)){2,}")
 
@@ -87,9 +88,14 @@ def _sample(lines: list[str]) -> list[str]:
     return sample
 
 
+def _unquoted_lines(sample: list[str]) -> list[str]:
+    """The sample's rows, with one character in place of each quoted field."""
+    return re.findall(r"[^\r\n]+", _QUOTED.sub(_QUOTED_STAND_IN, "".join(sample)))
+
+
 def _possible_separators(sample: list[str], options: ReadOptions) -> list[str]:
     """Those that enough lines hold. Most files leave one, and then there is nothing to detect."""
-    lines = [line.strip("\r\n") for line in _QUOTED.sub("q", "".join(sample)).splitlines()]
+    lines = _unquoted_lines(sample)
     if not lines:
         return [","]
     for mark in "\t;":  # unlike commas, these are not in every line alike by chance
@@ -120,11 +126,11 @@ def _most_consistent(text: str, candidates: list[Dialect]) -> Dialect:
 
 
 def _is_padded(sample: list[str], dialect: Dialect) -> bool:
-    """Whether a space follows every separator. Lines at the top may be titles, or a header typed without."""
+    """Whether a space follows every separator. Titles, the header and quoted fields may do without."""
     if dialect.separator == " ":
         return True
-    lines = _QUOTED.sub("q", "".join(sample)).splitlines()
+    lines = _unquoted_lines(sample)
     tails = [line.rstrip(dialect.separator).split(dialect.separator)[1:] for line in lines]
     tails = [tail for tail in tails if tail]
-    fields = [field for tail in tails[len(tails) // 3 :] for field in tail if field]
+    fields = [field for tail in tails[len(tails) // 3 :] for field in tail if field not in ("", _QUOTED_STAND_IN)]
     return bool(fields) and all(field.startswith(" ") for field in fields)

@@ -12,7 +12,7 @@ MAX_FOOTER_ROWS = 100
 _MARKER = re.compile(
     r"(?:sources?|(?:foot)?notes?|totals?|rows|records|count|key|quelle)\b[^:]{0,12}:"
     r"|(?:generated|exported|printed|created|downloaded|last updated)(?::| (?:on|by|at|from|[0-9]))"
-    r"|end of |(?:crown )?copyright\b|©|\(?[0-9,]+ (?:rows?|records?)\b|[#*]+ |[-=*_]{3}",
+    r"|end of |(?:crown )?copyright\b|©|\(?[0-9,]+ (?:rows?|records?)\b|[#*]+ |[-=*_`]{3}",
     re.IGNORECASE,
 )
 

@@ -13,6 +13,7 @@ from dqdl.sources.delimited.dialect import SEPARATORS, Dialect, declared_separat
 from dqdl.sources.delimited.layout import HEAD_ROWS, Layout, find_layout
 from dqdl.sources.delimited.notes import counted, layout_notes
 from dqdl.sources.delimited.text import MAX_ROW_BYTES, TextFile
+from dqdl.sources.delimited.totals import without_totals
 from dqdl.sources.options import ReadOptions
 from dqdl.sources.table import Table
 
@@ -43,7 +44,7 @@ def read(path: Path, name: str, options: ReadOptions) -> Table:
         header_rows=len(layout.header) or None,
         skip_footer=body.footer_rows,
     )
-    return Table(
+    table = Table(
         name,
         _scan(body, layout.names, settled),
         frozenset(layout.names),
@@ -51,6 +52,7 @@ def read(path: Path, name: str, options: ReadOptions) -> Table:
         notes=_notes(settled, layout, body),
         first_line=layout.data_line if body.has_line_per_row else None,
     )
+    return without_totals(table, body.rows, body.last_row) if body.last_row and options.skip_footer is None else table
 
 
 def _examine_head(text: TextFile, options: ReadOptions) -> tuple[Dialect, Layout]:

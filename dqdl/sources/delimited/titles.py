@@ -42,6 +42,9 @@ def table_start(rows: list[Row], shape: Shape) -> int:
 
 def _column_start(rows: list[Row], shape: Shape) -> int:
     """With one column a title looks like a name, so it needs several words, a blank line, and then a name."""
+    comments = len(list(takewhile(lambda row: row.fields[0].startswith("# "), rows)))
+    if 0 < comments < len(rows) and (shape.is_names(rows[comments]) or comments > 1):
+        return comments
     for at in range(1, min(len(rows) - 1, _MAX_ONE_COLUMN_TITLES + 1)):
         title = " ".join(rows[at - 1].values)
         if look(title) != Look.WORDS or " " not in title:
