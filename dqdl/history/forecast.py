@@ -1,19 +1,28 @@
-"""The range in which a metric's next value is expected."""
+"""The range in which a metric's next value is expected.
+
+`model` makes the forecast. This module adds what is known of the metric: its bounds, and how counts and shares vary.
+"""
 
 import math
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from itertools import pairwise
 
-from dqdl.history.records import Expectation, Point, Value
+from dqdl.history.records import Expectation, Point
 
 POINTS_NEEDED = 3
 WINDOW = 700
 """How many points a forecast can use: four weeks of hourly runs."""
 
+_RECENT_DAYS = _RECENT_RUNS = 56
 _SECONDS_A_DAY = 86_400
-_SAMPLING_DEVIATIONS = 3.3
+_LARGEST = 1e300
+_FLOAT_NOISE = 1e-9
+_SHARE_GRAIN = 0.001
 _STRAY_ROWS = 2
 _STRAY_SHARE = 0.005
+_CHANCE_REACH = 3.3 / 2
+"""One time in a thousand, for the square root of a count, whose deviation by chance is one half."""
 
 
 def forecast(
@@ -31,69 +40,90 @@ def forecast(
     `lowest` and `highest` bound what the metric can be, and `whole` says that it is a count. For a share (from 0 to 1),
     `rows` is how many rows it is a share of in this run. `fixed` treats runs as evenly spaced, with no trend or season.
     """
-    usable = [(_days(time), number) for time, value, _ in points[:WINDOW] if math.isfinite(number := _number(value))]
-    if len(usable) < POINTS_NEEDED:
+    times, values = _recent(points)
+    if len(values) < POINTS_NEEDED:
         return None
-    from dqdl.history.model import predict  # NumPy is slow to import
-
-    usable = sorted(reversed(usable), key=lambda point: point[0])
-    values = [value for _, value in usable]
-    times = [time for time, _ in usable] + [max(_days(at), usable[-1][0])]
-    if fixed:
-        times = list(map(float, range(len(times))))
+    times = [float(run) for run in range(len(times) + 1)] if fixed else [*times, max(_days(at), times[-1])]
     is_share = lowest == 0 and highest == 1
-    grain = 1.0 if whole else max(1 / (rows or math.inf), 1e-3) if is_share else 0.0
+    changes = sum(not math.isclose(*pair, rel_tol=_FLOAT_NOISE) for pair in pairwise(values))
+    # A value that otherwise stands still is not made noisy by one incident, or by one step to a new level.
+    noisy = changes > (2 if len(values) > 2 * POINTS_NEEDED else 0)
 
-    # The models measure up from zero, so a share near 1 is read as its shortfall, and a negative series as its size.
-    ordered = sorted(values)
-    ceiling = 1.0 if is_share and ordered[len(ordered) // 2] > 0.5 else 0.0 if ordered[0] < 0 >= ordered[-1] else None
-    if ceiling is None:
-        expectation = predict(times, values, grain, fixed=fixed)
+    if changes:
+        grain = 1.0 if whole else max(1 / (rows or math.inf), _SHARE_GRAIN) if is_share else 0.0
+        expectation = _modelled(times, values, grain if noisy else 0.0, is_share=is_share, fixed=fixed)
     else:
-        expected, lower, upper = predict(times, [ceiling - value for value in values], grain, fixed=fixed)
-        expectation = Expectation(ceiling - expected, ceiling - upper, ceiling - lower)
+        slack = 0 if whole else _FLOAT_NOISE * (abs(values[-1]) or 1)
+        expectation = Expectation(values[-1], values[-1] - slack, values[-1] + slack)
 
-    varies = not math.isclose(ordered[0], ordered[-1], abs_tol=1e-12)
     if is_share and rows:
-        expectation = _with_sampled_rows(expectation, rows, varies)
-    elif whole and varies and 0 <= round(expectation.expected) < max(1, ordered[len(ordered) * 3 // 4] / 10):
-        expectation = _covering(expectation, *_chance_counts(max(expectation.expected, 0)))
-    return _bounded(expectation, lowest, highest, whole)
+        expectation = _allow_for_sampling(expectation, rows, noisy)
+    if whole:
+        expectation = _in_whole_numbers(_allow_for_small_counts(expectation, values) if changes else expectation)
+    floor, ceiling = -math.inf if lowest is None else lowest, math.inf if highest is None else highest
+    return Expectation(*(float(min(max(number, floor), ceiling)) + 0.0 for number in expectation))
+
+
+def _recent(points: Sequence[Point]) -> tuple[list[float], list[float]]:
+    """The times (in days) and finite values that still say something, oldest first."""
+    times: list[float] = []
+    values: list[float] = []
+    for time, value, _ in points[:WINDOW]:
+        if value is None or not abs(float(value)) < _LARGEST:
+            continue
+        day = _days(time)
+        if len(times) >= _RECENT_RUNS and day < times[0] - _RECENT_DAYS:
+            break
+        times.append(day)
+        values.append(float(value))
+    return times[::-1], values[::-1]
 
 
 def _days(time: datetime) -> float:
     return (time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp() / _SECONDS_A_DAY
 
 
-def _number(value: Value | None) -> float:
-    return math.nan if value is None else float(value)
+def _modelled(times: list[float], values: list[float], grain: float, *, is_share: bool, fixed: bool) -> Expectation:
+    """Models measure up from zero, so a share near 1 is read as its shortfall, and a negative series as its size."""
+    from dqdl.history.model import predict  # NumPy is slow to import
+
+    if is_share and sorted(values)[len(values) // 2] > 0.5:
+        top = 1.0
+    elif max(values) <= 0:
+        top = 0.0
+    else:
+        return predict(times, values, grain, fixed=fixed)
+    expected, lower, upper = predict(times, [top - value for value in values], grain, fixed=fixed)
+    slack = _FLOAT_NOISE * top
+    return Expectation(top - expected, top - upper - slack, top - lower + slack)
 
 
-def _chance_counts(mean: float) -> tuple[float, float]:
-    """The counts that chance alone gives. A Poisson count's square root has a deviation of one half."""
-    root, reach = math.sqrt(mean), _SAMPLING_DEVIATIONS / 2
-    return max(root - reach, 0) ** 2, (root + reach) ** 2
-
-
-def _with_sampled_rows(expectation: Expectation, rows: int, varies: bool) -> Expectation:
-    """A share of few rows is noisy, whatever larger runs have shown. One that never moved allows only a stray row."""
+def _allow_for_sampling(expectation: Expectation, rows: int, noisy: bool) -> Expectation:
+    """A share of few rows is noisy, whatever larger runs have shown. One that stands still allows a stray row."""
     share = min(max(expectation.expected, 0), 1)
-    stray = min(_STRAY_ROWS / rows, _STRAY_SHARE) + 1e-12
+    stray = min(_STRAY_ROWS / rows, _STRAY_SHARE) + _FLOAT_NOISE
     expectation = _covering(expectation, share - stray, share + stray)
-    if not varies:
+    if not noisy:
         return expectation
-    angle, reach = math.asin(math.sqrt(share)), _SAMPLING_DEVIATIONS / 2 / math.sqrt(rows)
+    angle, reach = math.asin(math.sqrt(share)), _CHANCE_REACH / math.sqrt(rows)
     return _covering(expectation, math.sin(max(angle - reach, 0)) ** 2, math.sin(min(angle + reach, math.pi / 2)) ** 2)
+
+
+def _allow_for_small_counts(expectation: Expectation, values: list[float]) -> Expectation:
+    """A count near zero, or in a quiet hour, varies by chance far more than the busy runs suggest."""
+    busy = sorted(values)[len(values) * 3 // 4]
+    if min(values) < 0 or expectation.expected >= max(0.5, busy / 10):
+        return expectation
+    root = math.sqrt(max(expectation.expected, 0))
+    return _covering(expectation, max(root - _CHANCE_REACH, 0) ** 2, (root + _CHANCE_REACH) ** 2)
+
+
+def _in_whole_numbers(expectation: Expectation) -> Expectation:
+    expected, lower, upper = expectation
+    if math.isinf(upper - lower):
+        return expectation
+    return _covering(Expectation(round(expected), math.ceil(lower), math.floor(upper)), *[round(expected)] * 2)
 
 
 def _covering(expectation: Expectation, lower: float, upper: float) -> Expectation:
     return Expectation(expectation.expected, min(expectation.lower, lower), max(expectation.upper, upper))
-
-
-def _bounded(expectation: Expectation, lowest: float | None, highest: float | None, whole: bool) -> Expectation:
-    expected, lower, upper = expectation
-    if whole:
-        expected, lower, upper = round(expected, 0), round(lower, 0), round(upper, 0)
-    floor = -math.inf if lowest is None else lowest
-    ceiling = math.inf if highest is None else highest
-    return Expectation(*(float(min(max(number, floor), ceiling)) + 0.0 for number in (expected, lower, upper)))

@@ -8,10 +8,12 @@ from dqdl.history.seasons import Floats, middle
 
 RUNS_TO_SETTLE = 3
 """This many outliers in a row, on one side, are a new level."""
+RUNS_TO_FORGET = 7
+"""Until then, one return to the former level is enough: the change was an incident."""
 
 
 class Track(NamedTuple):
-    """What was expected of each value before it was seen, and at the end, of the next."""
+    """What was expected of each value before it was seen and, at the end, of the next."""
 
     levels: Floats
     spreads: Floats
@@ -28,8 +30,9 @@ def follow(values: Floats, steps: Floats, wander: float, gate: float) -> Track:
     """
     series = values.tolist()
     start = int(np.argmin(np.abs(values[:5] - middle(values[:5])) > gate))
-    noise = 1 / (1 + wander)  # so that noise and one step's wander add up to 1
+    noise = 1 / (1 + wander)  # so that the noise and one step's wander add up to 1
     level, doubt = series[start], noise
+    former, forgotten_at = level, 0
     levels, variances, outliers = [level] * (start + 1), [1.0] * (start + 1), list(range(start))
     for index, growth in enumerate((steps[start:] * wander * noise).tolist(), start + 1):
         doubt += growth
@@ -44,10 +47,13 @@ def follow(values: Floats, steps: Floats, wander: float, gate: float) -> Track:
             doubt *= noise / variance
             continue
         outliers.append(index)
-        side = 1 if error > 0 else -1
-        if (
-            sum(side * (value - level) > limit / 2 for value in series[index : index + RUNS_TO_SETTLE])
-            == RUNS_TO_SETTLE
-        ):
+        if index < forgotten_at and abs(series[index] - former) <= limit:
+            level, doubt, forgotten_at = former, noise, 0
+        elif _lasts(series[index : index + RUNS_TO_SETTLE], level, limit / 2):
+            former, forgotten_at = level, index + RUNS_TO_FORGET
             level, doubt = series[index], noise
     return Track(np.array(levels), np.sqrt(variances), outliers, start)
+
+
+def _lasts(values: list[float], level: float, margin: float) -> bool:
+    return len(values) == RUNS_TO_SETTLE and (min(values) > level + margin or max(values) < level - margin)

@@ -1,6 +1,6 @@
 """Choose the model that would have forecast the recent runs best, and take the range from its errors.
 
-A model reads `scale(value) = season + trend + level + noise`.
+A model reads `scale(value) = season + trend + level + noise`. Values are divided by their typical size first.
 """
 
 import math
@@ -12,32 +12,34 @@ import numpy as np
 
 from dqdl.history.level import follow
 from dqdl.history.records import Expectation
-from dqdl.history.seasons import (
-    Floats,
-    Season,
-    idle_times,
-    middle,
-    possible_seasons,
-    seasonal_effects,
-    summer_clocks,
-)
+from dqdl.history.seasons import Floats, Season, idle_times, middle, possible_seasons, seasonal_effects, summer_clocks
 
 RARE = 3.3
 """The range leaves out one value in a thousand, as this many deviations do under normal noise."""
 UNUSUAL = 2.3
-"""One in fifty. A short history holds a change of over `GROSS` to this weaker test."""
+"""One in fifty. After a short history, a change of over `GROSS` has to pass only this weaker test."""
 GROSS = 0.25
+PATTERN_SLACK = 0.25
+"""No trend or season holds exactly: this share of its movement is always allowed, up to `SLIGHT` of the value."""
+SLIGHT = 0.05
 FLOAT_NOISE = 1e-9
-RUNS_FOR_TREND = 6
+
+RUNS_FOR_TREND = 5
+RUNS_FOR_SCALE = 8
+RECENT_RUNS = 56
+"""Models are judged on this many runs or, up to `MOST_RUNS`, on the last week's."""
+MOST_RUNS = 168
 WANDERS = (0.01, 0.3, 30.0)
 """A level that is steady, one that drifts, and one that keeps every change, as a growing table's size does."""
 OUTLIER_SHARE = 0.15
 """Outliers that are commoner than this are the series' ordinary noise."""
-OUTLIER_COST = 8.0
+OUTLIER_LOSS = 8.0
+TERM_LOSS = 2.0
+"""What a trend or a cycle must gain in log-likelihood to earn its place."""
 
 
 class Scale(NamedTuple):
-    """The scale on which noise is even: 1 if it has a fixed size, 0.5 as for counts, 0 if it is a percentage."""
+    """The power that makes noise even: 1 if it has a fixed size, 0.5 as for counts, 0 (the log) for a percentage."""
 
     power: float
     offset: float = 0.0
@@ -48,11 +50,12 @@ class Scale(NamedTuple):
     def undo(self, scaled: Floats) -> Floats:
         if self.power == 1:
             return scaled
-        return (scaled.clip(0) ** (1 / self.power) if self.power else np.exp(scaled.clip(max=250))) - self.offset
+        unscaled = np.maximum(scaled, 0) ** (1 / self.power) if self.power else np.exp(np.minimum(scaled, 250))
+        return unscaled - self.offset
 
-    def stretch(self, values: Floats) -> Floats:
-        """How much of a value one unit of the scale is worth, at each of these values."""
-        return (values.clip(0) + self.offset) ** (1 - self.power) / (self.power or 1)
+    def stretch(self, scaled: Floats) -> Floats:
+        """How much of a value one unit of the scale is worth, at each of these places on it."""
+        return (np.maximum(self.undo(scaled), 0) + self.offset) ** (1 - self.power) / (self.power or 1)
 
 
 class Adjusted(NamedTuple):
@@ -65,37 +68,43 @@ class Adjusted(NamedTuple):
 
 
 class Fit(NamedTuple):
+    """How badly a model did, and what it says of the next run, on its scale."""
+
     loss: float
     adjusted: Adjusted
     centre: float
     deviation: float
     freedom: int
+    growth: float
 
 
 def predict(times: list[float], values: list[float], grain: float, *, fixed: bool) -> Expectation:
-    """Forecast the last of `times` (in days) from the `values` at the others. `grain` is the least real change."""
+    """Forecast the last of `times` (in days) from the `values` at the others. A change of one `grain` is noise."""
     unit = middle(np.abs([value for value in values if value] or [1.0]))
     with np.errstate(over="ignore"):
         days, series = np.array(times), (np.array(values) / unit).clip(-1e100, 1e100)
     if not fixed and (idle := idle_times(days, series)) is not None:
-        alike = idle == idle[-1]
-        if alike[:-1].sum() < 3:
-            return Expectation(0.0, 0.0, 0.0)
-        days, series = days[alike], series[alike[:-1]]
+        if idle[-1]:
+            return Expectation(0.0, -FLOAT_NOISE * unit, FLOAT_NOISE * unit)
+        days, series = days[~idle], series[~idle[:-1]]
     expected, lower, upper = _range(_Contest(days, series, grain / unit, fixed).winner())
-    return Expectation(expected * unit, (lower - FLOAT_NOISE) * unit, (upper + FLOAT_NOISE) * unit)
+    return Expectation(round(expected, 14) * unit, lower * unit, upper * unit)
 
 
 def _range(fit: Fit) -> Expectation:
-    def band(deviations: float) -> list[float]:
-        return list(fit.adjusted.scale.undo(fit.centre + np.array([0, -1, 1]) * deviations * fit.deviation).tolist())
+    def band(reach: float) -> list[float]:
+        return list(fit.adjusted.scale.undo(fit.centre + np.array([-reach, reach])).tolist())
 
-    expected, lower, upper = band(_student(RARE, fit.freedom))
-    _, near_lower, near_upper = band(max(_student(UNUSUAL, fit.freedom), RARE))
+    expected, _ = band(0)
+    lower, upper = band(_student(RARE, fit.freedom) * fit.deviation)
+
     gross = GROSS * abs(expected)
-    return Expectation(
-        expected, max(lower, min(near_lower, expected - gross)), min(upper, max(near_upper, expected + gross))
-    )
+    near_lower, near_upper = band(max(_student(UNUSUAL, fit.freedom), RARE) * fit.deviation)
+    lower, upper = max(lower, min(near_lower, expected - gross)), min(upper, max(near_upper, expected + gross))
+
+    _, moved = band(PATTERN_SLACK * (float(np.ptp(fit.adjusted.effects)) + abs(fit.growth)))
+    slack = min(moved - expected, SLIGHT * abs(expected)) + FLOAT_NOISE * max(1, abs(expected))
+    return Expectation(expected, min(lower, expected - slack), max(upper, expected + slack))
 
 
 def _student(deviations: float, freedom: float) -> float:
@@ -109,7 +118,7 @@ class _Contest:
     def __init__(self, times: Floats, values: Floats, grain: float, fixed: bool) -> None:
         self.times, self.values, self.grain, self.fixed = times, values, grain, fixed
         last_week = int((times[:-1] > times[-2] - 7).sum())
-        self.recent = min(len(values), max(56, min(last_week, 168)))
+        self.recent = min(len(values), max(RECENT_RUNS, min(last_week, MOST_RUNS)))
         self.clock = times[-self.recent - 1 :] - times[-2]
         self.clock[-1] = min(self.clock[-1], -2 * self.clock[0])  # seconds of history say nothing about tomorrow
         gaps = np.diff(self.clock)
@@ -120,18 +129,19 @@ class _Contest:
         scale, *other_scales = self._scales()
         best = _best(self._audition(scale, season, self.times) for season in seasons)
         season = best.adjusted.season
-        best = _best([best, *(self._audition(scale, season, self.times) for scale in other_scales)])
-        scale = best.adjusted.scale
+        best = _best([best, *(self._audition(other, season, self.times) for other in other_scales)])
         if any(cycle.slots_a_day > 1 for cycle in season):
-            best = _best([best, *(self._audition(scale, season, clock) for clock in summer_clocks(self.times))])
+            clocks = summer_clocks(self.times)
+            best = _best([best, *(self._audition(best.adjusted.scale, season, clock) for clock in clocks)])
         trends = [None, *self._trends(best.adjusted)]
         return _best(self._fit(best.adjusted, trend, wander) for trend in trends for wander in WANDERS)
 
     def _scales(self) -> list[Scale]:
+        """The logarithm's long upper tail would hide spikes, so it needs enough runs, and more than small counts."""
+        offset = max(self.grain / 2, 1e-3)  # keeps zero on the scale
         if self.values.min() < 0:
             return [Scale(1)]
-        offset = max(self.grain / 2, 1e-3)  # keeps zero on the scale
-        if middle(self.values) < 20 * self.grain:  # small counts, whose logarithms would have far too long a tail
+        if self.recent < RUNS_FOR_SCALE or middle(self.values) < 20 * self.grain:
             return [Scale(0.5, offset), Scale(1)]
         return [Scale(0, offset), Scale(0.5, offset), Scale(1)]
 
@@ -142,11 +152,11 @@ class _Contest:
         return _best(self._fit(adjusted, trend, WANDERS[1]) for trend in [None, *islice(self._trends(adjusted), 1)])
 
     def _trends(self, adjusted: Adjusted) -> Iterator[Floats]:
-        """Steady growth on the scale by time or else by run, and steady growth of the values themselves."""
+        """Steady growth on the scale, by time or by run, and steady growth of the values themselves."""
         if self.fixed or self.recent < RUNS_FOR_TREND:
             return
         yield _slope(self.clock, adjusted.values) * self.clock
-        if np.ptp(np.diff(self.clock)) > 1e-9:
+        if np.ptp(np.diff(self.clock)) > 1e-9 or not self.clock.any():
             runs = np.arange(self.recent + 1.0)
             yield _slope(runs, adjusted.values) * runs
         if adjusted.scale.power != 1:
@@ -157,38 +167,37 @@ class _Contest:
                 yield adjusted.scale.apply(line)
 
     def _fit(self, adjusted: Adjusted, trend: Floats | None, wander: float) -> Fit:
-        scale, known = adjusted.scale, adjusted.effects
-        values = adjusted.values
-        if trend is not None:
-            values, known = values - trend[:-1], known + trend
+        slopes = int(trend is not None)
+        trend = np.zeros(self.recent + 1) if trend is None else trend
+        values = adjusted.values - trend[:-1]
         track = follow(values, self.steps, wander, self._gate(adjusted, values, wander))
         errors = (values - track.levels[:-1]) / track.spreads[:-1]
 
-        ordinary = np.ones(self.recent, dtype=bool)
-        worst_first = sorted(track.outliers, key=lambda index: -abs(errors[index]))
-        ordinary[[track.start, *worst_first[: min(max(2, int(OUTLIER_SHARE * self.recent)), self.recent - 2)]]] = False
-        freedom = max(int(ordinary.sum()) - (trend is not None), 1)
-        deviation = math.sqrt(errors[ordinary] @ errors[ordinary] / freedom)
+        allowance = min(max(2, int(OUTLIER_SHARE * self.recent)), self.recent - 2)
+        outliers = sorted(track.outliers, key=lambda index: -abs(errors[index]))[:allowance]
+        ordinary = np.delete(errors, [track.start, *outliers])
+        freedom = max(len(ordinary) - slopes, 1)
+        deviation = math.sqrt(ordinary @ ordinary / freedom)
 
-        centres = track.levels + known
-        widths = np.maximum(deviation * track.spreads[:-1] * scale.stretch(scale.undo(centres[:-1])), FLOAT_NOISE)
-        surprise = np.minimum((errors / max(deviation, FLOAT_NOISE)) ** 2 / 2, OUTLIER_COST)
-        complexity = 2 * (len(adjusted.season) + (trend is not None)) + WANDERS.index(wander) / 2
-        spread = track.spreads[-1]
-        if trend is not None:
-            spread = math.hypot(spread, 2 * self.steps[-1] / self.recent)  # the slope's own error
-        return Fit(
-            float((np.log(widths) + surprise).sum()) + complexity, adjusted, centres[-1], deviation * spread, freedom
-        )
+        # The negative log-likelihood of the values themselves, so that scales can be compared.
+        centres = track.levels + trend + adjusted.effects
+        widths = np.maximum(deviation * track.spreads * adjusted.scale.stretch(centres), FLOAT_NOISE)[:-1]
+        surprises = np.minimum((errors / max(deviation, FLOAT_NOISE)) ** 2 / 2, OUTLIER_LOSS)
+        complexity = TERM_LOSS * (len(adjusted.season) + slopes + WANDERS.index(wander) / 4)
+        loss = float((np.log(widths) + surprises).sum()) + complexity
+
+        slope_error = slopes * 2 * self.steps[-1] / self.recent
+        spread = math.hypot(track.spreads[-1], slope_error)
+        return Fit(loss, adjusted, centres[-1], deviation * spread, freedom, trend[-1] - trend[-2])
 
     def _gate(self, adjusted: Adjusted, values: Floats, wander: float) -> float:
-        """The error past which an earlier value was an outlier, from medians, which outliers do not move."""
-        typical = adjusted.scale.undo(np.array([middle(adjusted.values)]))
-        stretch = float(adjusted.scale.stretch(typical)[0])
-        by_steps = middle(np.abs(np.diff(values))) / math.sqrt(1 + 1 / (1 + wander))
+        """The error past which an earlier value was an outlier. It comes from medians, which outliers do not move."""
+        typical = np.array([middle(adjusted.values)])
+        stretch = adjusted.scale.stretch(typical)[0]
+        by_steps = middle(np.abs(values[1:] - values[:-1])) / math.sqrt(1 + 1 / (1 + wander))
         by_spread = middle(np.abs(values - middle(values)))
         deviation = max(1.48 * min(by_steps, 1.3 * by_spread), self.grain / 2 / stretch, FLOAT_NOISE)
-        gross = GROSS * abs(typical[0]) / stretch
+        gross = GROSS * abs(adjusted.scale.undo(typical)[0]) / stretch
         return float(min(_student(3.7, self.recent / 2) * deviation, max(gross, 5 * deviation)))
 
 

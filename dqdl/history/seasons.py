@@ -98,7 +98,7 @@ def seasonal_effects(season: Season, times: Floats, values: Floats) -> Floats:
 def idle_times(times: Floats, values: Floats) -> NDArray[np.bool_] | None:
     """Which times fall in slots that are always zero, such as a shop's Sundays; None if zeros keep no schedule."""
     zero = values == 0
-    if zero.sum() < 2 or (~zero).sum() < 3:
+    if zero.sum() < 2 or (~zero).sum() < 4:
         return None
     for season in possible_seasons(times)[1:]:
         cycle = season[-1]
