@@ -7,14 +7,13 @@ from dataclasses import fields
 from typing import TYPE_CHECKING, Any, NoReturn, get_args
 
 from dqdl.errors import SourceError
-from dqdl.sources.options import DateOrder, RaggedRows, ReadOptions
+from dqdl.sources.options import DateOrder, RaggedRows, ReadOptions, flag_name
 
 if TYPE_CHECKING:
     from dqdl.sources.table import Table
 
 _CHARACTER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|", "none": ""}
 _DESTINATION = "read_{}"  # apart from a command's own flags, such as the --format of its output
-_FLAG_NAMES = {"format": "input-format", "null_values": "null-value"}
 
 
 def _character(written: str) -> str:
@@ -50,7 +49,7 @@ _FLAGS: dict[str, tuple[str, dict[str, Any]]] = {
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("reading the data", "Each is found from the data unless you give it.")
     for name, (description, settings) in _FLAGS.items():
-        group.add_argument(f"--{_flag(name)}", dest=_DESTINATION.format(name), help=description, **settings)
+        group.add_argument(f"--{flag_name(name)}", dest=_DESTINATION.format(name), help=description, **settings)
 
 
 def options(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -95,10 +94,6 @@ def references(arguments: argparse.Namespace) -> dict[str, Table]:
     parser = _ReferenceParser(add_help=False, allow_abbrev=False)
     add_arguments(parser)
     return {alias: read(location, **options(parser.parse_args(flags[alias]))) for alias, location in locations.items()}
-
-
-def _flag(name: str) -> str:
-    return _FLAG_NAMES.get(name, name.replace("_", "-"))
 
 
 class _ReferenceParser(argparse.ArgumentParser):

@@ -67,9 +67,14 @@ class ReadOptions:
             raise SourceError("The separator, the quote and the escape character must differ")
 
 
+def flag_name(name: str) -> str:
+    """An option's flag, less its dashes. Commands keep `--format` for their output."""
+    return {"format": "input-format", "null_values": "null-value"}.get(name, name.replace("_", "-"))
+
+
 def hint(name: str, value: object = ...) -> str:
     """An option as it is written on the command line and in Python, for messages."""
-    flag = name.replace("_", "-")
+    flag = flag_name(name)
     if value is ...:
         return f"--{flag} ({name}=...)"
     if isinstance(value, bool):

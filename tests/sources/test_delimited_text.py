@@ -4,13 +4,14 @@ import csv
 import io
 import random
 
+import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dqdl.errors import SourceError
 from dqdl.sources import delimited
-from dqdl.sources.delimited import text
+from dqdl.sources.delimited import regular, text
 from dqdl.sources.options import ReadOptions
 
 MANY = 40_000
@@ -18,8 +19,10 @@ BIG = b"id,kind,kg\n" + b"".join(b"%d,fig,1.5\n" % at for at in range(MANY))
 TAIL = b"7,yam,2\n" * 5000
 
 
-@pytest.fixture
-def read(tmp_path):
+@pytest.fixture(params=[0, regular.NUMPY_FROM_BYTES], ids=["as if huge", "as it is"])
+def read(tmp_path, request, monkeypatch):
+    monkeypatch.setattr(regular, "NUMPY_FROM_BYTES", request.param)
+
     def read(content, **options):
         path = tmp_path / "data[1].gz"
         path.write_bytes(content)
@@ -113,6 +116,14 @@ def test_a_quote_left_open_in_the_header_swallows_no_rows(read):
         read(b'id,"kind\n1,fig\n2,yam\n')
 
 
+@pytest.mark.parametrize("ending", [b"\n", b"\r\n"])
+def test_blank_lines_at_the_end_are_no_rows_in_any_query(read, ending):
+    frame = read((BIG + b"\n\n").replace(b"\n", ending)).frame
+    assert frame.select(pl.len()).collect().item() == MANY
+    assert frame.filter(pl.col("kg").is_null()).collect().is_empty()
+    assert frame.tail(1).collect().rows() == [(str(MANY - 1), "fig", "1.5")]
+
+
 def test_blank_rows_far_down_are_skipped_and_counted(read):
     table = read(BIG + b",,\n\n" + TAIL + b"\n")
     assert len(rows(table)) == MANY + 5000
@@ -157,8 +168,9 @@ def test_an_impossible_option_is_refused(options):
     quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
     encoding=st.sampled_from(["utf-8", "utf-16"]),
     block=st.integers(1, 60),
+    numpy_from=st.sampled_from([0, regular.NUMPY_FROM_BYTES]),
 )
-def test_rows_survive_wherever_the_blocks_end(tmp_path_factory, table, quoting, encoding, block):
+def test_rows_survive_wherever_the_blocks_end(tmp_path_factory, table, quoting, encoding, block, numpy_from):
     written = io.StringIO()
     csv.writer(written, quoting=quoting).writerows([["a", "b", "c"], *table])
     path = tmp_path_factory.getbasetemp() / "blocks.csv"
@@ -168,6 +180,7 @@ def test_rows_survive_wherever_the_blocks_end(tmp_path_factory, table, quoting, 
     )
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(text, "BLOCK_BYTES", block)
+        patch.setattr(regular, "NUMPY_FROM_BYTES", numpy_from)
         patch.setattr(text, "TAIL_BYTES", 4)
         found = rows(delimited.read(path, "data.csv", options))
     assert found == [tuple(field or None for field in row) for row in table if any(row)]

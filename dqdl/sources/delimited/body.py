@@ -12,6 +12,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 from typing import BinaryIO
 
@@ -43,6 +44,7 @@ class Body:
     ragged_rows: int = 0
     first_ragged_line: int = 0
     has_line_per_row: bool = True
+    ends_in_blank_lines: bool = False  # which are left in place, to spare a big file its copy
     last_row: Row | None = None
 
 
@@ -56,7 +58,7 @@ class _Check:
         self._text, self._dialect, self._layout, self._options, self._files = text, dialect, layout, options, files
         length = max(layout.shape.length, layout.width) if layout.shape.extent <= layout.width else layout.width
         self._body = Body(text.path, layout.data_line - 1, length, layout.width)
-        self._regular = RegularRows(dialect, layout.width, length)
+        self._regular = RegularRows(dialect, layout.width, length, text.size)
         self._line = layout.data_line
         self._copy: BinaryIO | None = None
         self._untouched_bytes = 0
@@ -111,8 +113,12 @@ class _Check:
                 parse(self._text, self._dialect, map(bytes.decode, lines), self._line)
             block = b"".join(lines[: footer[0].line - self._line])
             self._start_copy()
+        empty = list(takewhile(lambda line: line in (b"\n", b"\r\n"), reversed(block.splitlines(keepends=True))))
+        block = block[: len(block) - sum(map(len, empty))]
         if not self._take_regular(block):
             self._take_rows(self._parse(block, is_last=True)[0])
+        self._body.blank_rows += len(empty)
+        self._body.ends_in_blank_lines = bool(empty)
 
     def _take_regular(self, block: bytes) -> bool:
         if not block:

@@ -106,6 +106,7 @@ def _scan(body: Body, names: list[str], options: ReadOptions) -> pl.LazyFrame:
         skip_lines=body.skip_lines,
         schema=schema | blanks,
         null_values=["", *options.null_values],
+        n_rows=body.rows if body.ends_in_blank_lines else None,
         glob=False,
     )
     return frame.drop(list(blanks)) if blanks else frame

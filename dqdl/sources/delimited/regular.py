@@ -10,16 +10,18 @@ from dqdl.sources.delimited.dialect import Dialect
 
 _QUOTED = re.compile(rb'"[^"]*"')
 _MAX_LINES_BACK = 50
+NUMPY_FROM_BYTES = 2**27  # a file this big repays the import
 
 
 class RegularRows:
     """Rows of `length` fields, of which those past `width` are blank, with some value each and standard quotes."""
 
-    def __init__(self, dialect: Dialect, width: int, length: int) -> None:
+    def __init__(self, dialect: Dialect, width: int, length: int, file_size: int) -> None:
         separator = self._separator = dialect.separator.encode()
         self._skip_spaces = dialect.skip_spaces
-        self._foreign_marks = [] if dialect.quote == '"' else [b'"', dialect.quote.encode()]
-        self._foreign_marks = [mark for mark in (*self._foreign_marks, dialect.escape.encode()) if mark]
+        self._uses_numpy = file_size >= NUMPY_FROM_BYTES and length == width
+        foreign_marks = dialect.escape + ("" if dialect.quote == '"' else '"' + dialect.quote)
+        self._foreign_marks = [mark.encode() for mark in foreign_marks]
         self._content = bytes(set(range(256)) - set(separator + b'"\r\n'))
         self._bare_row = separator * (length - 1)
         self._trail = separator * (length - width)
@@ -48,6 +50,13 @@ class RegularRows:
         """The number of rows and of lines, if all are regular."""
         if any(mark in block for mark in self._foreign_marks) or self._has_padding(block):
             return None
+        if self._uses_numpy and b'"' not in block:
+            rows = _count_unquoted(block, self._separator[0], len(self._bare_row))
+            return None if rows is None else (rows, rows)
+        return self._count_by_skeleton(block)
+
+    def _count_by_skeleton(self, block: bytes) -> tuple[int, int] | None:
+        """With all but separators and line breaks taken out, regular rows are all the same."""
         skeleton = block.translate(None, self._content)
         lines = skeleton.count(b"\n")
         ending = b"\r\n" if block.endswith(b"\r\n") else b"\n"
@@ -68,3 +77,25 @@ class RegularRows:
 
     def _has_padding(self, block: bytes) -> bool:
         return self._skip_spaces and (block[:1] == b" " or b"\n " in block or self._separator + b" " in block)
+
+
+def _count_unquoted(block: bytes, separator: int, separators_per_row: int) -> int | None:
+    """Three times as fast as the skeleton: separators become bits, which are counted 64 at a time."""
+    import numpy as np
+
+    if not block.endswith(b"\n"):
+        return None
+    codes = np.frombuffer(block, np.uint8)
+    ends = np.flatnonzero(codes == ord("\n"))
+    lengths = np.diff(ends, prepend=-1) - 1
+    if b"\r" in block:
+        is_crlf = codes[ends - 1] == ord("\r")
+        if np.count_nonzero(is_crlf) != np.count_nonzero(codes == ord("\r")):
+            return None
+        lengths -= is_crlf
+    bits = np.packbits(codes == separator, bitorder="little").tobytes()
+    words = np.frombuffer(bits + bytes(-len(bits) % 8), "<u8")
+    word, bit = ends >> 6, (ends & 63).astype(np.uint64)
+    before_ends = np.bitwise_count(words).cumsum(dtype=np.int32)[word] - np.bitwise_count(words[word] >> bit)
+    is_regular = lengths.min() > separators_per_row and (np.diff(before_ends, prepend=0) == separators_per_row).all()
+    return len(ends) if is_regular else None

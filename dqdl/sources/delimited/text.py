@@ -38,6 +38,10 @@ class TextFile:
         """Whether the blocks read so far are the file's own bytes."""
         return self.encoding in (None, *_UTF8) and not self._is_trimmed
 
+    @property
+    def size(self) -> int:
+        return self.path.stat().st_size
+
     def error(self, line: int, problem: str) -> SourceError:
         return SourceError(f"{self.name}, line {line:,}: {problem}")
 
@@ -91,7 +95,7 @@ class TextFile:
     def _chunks(self) -> Iterator[tuple[bytes, bool]]:
         try:
             with self.path.open("rb", buffering=0) as file:
-                left = self.path.stat().st_size
+                left = self.size
                 while left > 2 * TAIL_BYTES and (raw := file.read(min(BLOCK_BYTES, left - TAIL_BYTES))):
                     left -= len(raw)
                     yield raw, False
