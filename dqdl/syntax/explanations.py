@@ -35,7 +35,7 @@ _HABITS = (
     (r"\d+(,\d{3})+(?!\d)", "a number takes no thousands separator", "leave out the commas"),
     (r"(\d+),(\d+)", "a decimal takes a point", r"write \1.\2"),
     (r"\+([\d.]+)", "a number takes no plus sign", r"write \1"),
-    (r"\d{4}-\d\d-\d\d", "a date takes double quotes", r'write "\g<0>"'),
+    (r"\b[A-Za-z_]\w*(-[A-Za-z_]\w*)+", "a name with a hyphen takes double quotes", r'write "\g<0>"'),
     (r"[−–—]", "this is a dash, not a minus sign", "write -"),
     (r";", "unexpected semicolon", "rules are separated by commas, and sections by nothing"),
     (r"\bin\s*\(", "a list takes square brackets", "write in [...]"),

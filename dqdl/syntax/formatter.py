@@ -131,8 +131,14 @@ def _write_entry(page: _Page, words: Sequence[_Word], printed: str, level: int) 
             page.comment(token, breaks, indent)
             continue
         written.append(token)
-        page.write(token, breaks, indent, _is_spaced(written[-4:]))
+        page.write(_spelling(written[-2], token), breaks, indent, _is_spaced(written[-4:]))
         depth += max(nesting(token), 0)
+
+
+def _spelling(previous: Token, token: Token) -> str:
+    if previous.type == "NUMBER" and token.type == "TIME_UNIT":
+        return f"{token}s"
+    return "now()" if token.type == "NOW" else token
 
 
 def _is_spaced(tokens: Sequence[Token]) -> bool:

@@ -99,9 +99,9 @@ def _next_rule(tokens: Sequence[Token], start: int, at: int, depth: int) -> int 
         previous, token, following = tokens[index - 1], tokens[index], tokens[index + 1 : index + 2]
         if token.type == "RSQB" and (not following or following[0].type in _LISTS):
             return index
-        if index > start and (token.type == "LPAR" or (token.type == "WORD" and token[0].isalpha())):
+        if index > start and (token.type in ("LPAR", "NOT") or (token.type == "WORD" and token[0].isupper())):
             after_comma = previous.type == "COMMA" and depth <= 1
-            heads_line = token.line != previous.end_line and token[0].isupper() and not token.isupper()
+            heads_line = token.line != previous.end_line and token.type == "WORD" and not token.isupper()
             if after_comma or (heads_line and previous.type not in ("_AND", "_OR", "LPAR")):
                 return index
         depth += nesting(token)

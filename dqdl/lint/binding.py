@@ -1,0 +1,75 @@
+"""Rules that do not fit the data: unknown columns and references, and columns of the wrong type."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+import polars as pl
+
+from dqdl.engines.polars.engine import PolarsEngine
+from dqdl.errors import RuleError
+from dqdl.lint.parts import parameters_in_role, simple_rules
+from dqdl.rules.analysis import ALL_COLUMNS, analyze
+from dqdl.rules.context import Context
+from dqdl.rules.registry import rule_types
+from dqdl.rules.signature import Mistake, Role
+from dqdl.sources.table import Table
+from dqdl.syntax.tree import Node, Rule, Ruleset
+from dqdl.vocabulary.expressions import PRIMARY
+from dqdl.vocabulary.requests import Count, QueryRows, Request
+
+
+def misfits(ruleset: Ruleset, data: Table, references: Mapping[str, Table]) -> list[Mistake]:
+    tables = {**references, PRIMARY: data}
+    context = _context(tables)
+    found = list(_unplannable(ruleset, context))
+    if found and context.engine.confirm_types():  # a text file's sample may have misled
+        found = list(_unplannable(ruleset, context))
+    return [*found, *_unrunnable_sql(ruleset, tables)]
+
+
+def _context(tables: Mapping[str, Table]) -> Context:
+    now = datetime.now(UTC)
+    return Context(PolarsEngine(tables, now), now, None, fixed_forecast=False)
+
+
+def _unplannable(ruleset: Ruleset, context: Context) -> Iterator[Mistake]:
+    """Plan each rule as a run would, and measure nothing."""
+    rules = [(rule, rule_types()[rule.type].plan) for item in ruleset.rules for rule in item.leaves()]
+    for rule, plan in (*rules, *((analyzer, analyze) for analyzer in ruleset.analyzers)):
+        if unknown := list(_unknown_columns(rule, context)):
+            yield from unknown
+            continue
+        try:
+            plan(rule, context)
+        except RuleError as error:
+            yield Mistake(rule, str(error))
+
+
+def _unknown_columns(rule: Rule, context: Context) -> Iterator[Mistake]:
+    for parameter in parameters_in_role(rule, Role.COLUMN):
+        try:
+            if parameter.value != ALL_COLUMNS:
+                context.column(parameter.value)
+        except RuleError as error:
+            yield Mistake(parameter, str(error))
+
+
+def _unrunnable_sql(ruleset: Ruleset, tables: Mapping[str, Table]) -> Iterator[Mistake]:
+    """Run the SQL on tables that have the same columns and no rows."""
+    context = _context({alias: _emptied(table) for alias, table in tables.items()})
+    requests: list[tuple[Node, Request[Any]]] = []
+    for rule in simple_rules(ruleset):
+        requests += [(query, QueryRows(query.value, limit=1)) for query in parameters_in_role(rule, Role.SQL)]
+        if rule.where:
+            requests.append((rule.where, Count(where=context.scope(rule))))
+    answers = context.engine.measure({request for _, request in requests})
+    for node, request in requests:
+        if isinstance(answer := answers[request], RuleError):
+            yield Mistake(node, str(answer))
+
+
+def _emptied(table: Table) -> Table:
+    return Table(table.name, pl.LazyFrame(schema={name: table.dtype(name) for name in table.columns}))

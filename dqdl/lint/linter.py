@@ -1,0 +1,43 @@
+"""Runs every check. An error is a rule that cannot pass; a warning is a likely slip, or trouble in Glue."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from dqdl.errors import RulesetError
+from dqdl.lint.glue import glue_differences
+from dqdl.lint.hopeless import hopeless_conditions, invalid_sql
+from dqdl.lint.slips import slips
+from dqdl.lint.spellings import refused_spellings
+from dqdl.syntax.diagnostics import Diagnostic, Source
+from dqdl.validation import parse
+
+if TYPE_CHECKING:
+    from dqdl.sources.table import Table
+
+
+def lint(
+    text: str, source: str | None = None, data: Table | None = None, references: Mapping[str, Table] | None = None
+) -> list[Diagnostic]:
+    """The findings in the order of the text. With `data`, each rule is also bound to its columns and references."""
+    try:
+        ruleset = parse(text, source)
+    except RulesetError as error:
+        if not error.diagnostics:
+            raise
+        return list(error.diagnostics)
+    origin = Source(text, source)
+    errors = [*hopeless_conditions(ruleset), *invalid_sql(ruleset)]
+    if data is not None:
+        from dqdl.lint.binding import misfits
+
+        said = {mistake.message for mistake in errors}
+        errors += [mistake for mistake in misfits(ruleset, data, references or {}) if mistake.message not in said]
+    warnings = [*slips(ruleset, origin), *glue_differences(ruleset, origin)]
+    found = [
+        *(origin.error(node.span, message, help) for node, message, help in errors),
+        *(origin.warning(node.span, message, help) for node, message, help in warnings),
+        *refused_spellings(origin),
+    ]
+    return sorted(dict.fromkeys(found), key=lambda diagnostic: diagnostic.span)

@@ -1,0 +1,93 @@
+"""What is valid, yet seldom meant."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+from dqdl.lint.hopeless import positions
+from dqdl.lint.parts import parameters_in_role, simple_rules, value_pattern
+from dqdl.rules.analysis import ALL_COLUMNS
+from dqdl.rules.signature import Mistake, Role
+from dqdl.syntax.diagnostics import Source
+from dqdl.syntax.strings import DATE
+from dqdl.syntax.tree import Arithmetic, Composite, Condition, ConstantUse, Label, Node, Operator, Rule, Ruleset, walk
+from dqdl.validation.document import SEVERITY_LABEL
+
+Repeated = TypeVar("Repeated", bound=Node)
+
+_DOUBLED_ESCAPE = re.compile(r"(?<!\\)\\\\([dws])[+*{]")
+
+
+def slips(ruleset: Ruleset, source: Source) -> Iterator[Mistake]:
+    for rule in _repeats(ruleset.rules):
+        yield Mistake(rule, "this rule is there already", "it counts twice in the score")
+    for analyzer in _repeats(ruleset.analyzers):
+        yield Mistake(analyzer, "this analyzer is there already")
+    yield from _unused_constants(ruleset)
+    yield from _severity_keys(ruleset.default_labels)
+    for node in walk(ruleset):
+        if isinstance(node, Condition):
+            yield from _condition(node)
+        if isinstance(node, Arithmetic) and DATE.fullmatch(written := source[node.span]):
+            yield Mistake(node, "this is a subtraction, not a date", f'write "{written}"')
+        if isinstance(node, Rule | Composite):
+            yield from _severity_keys(node.labels)
+        if isinstance(node, Composite):
+            yield from _composite(node)
+    for item in ruleset.rules:
+        for rule in item.leaves():
+            yield from _rule(rule)
+
+
+def _repeats(nodes: Iterable[Repeated]) -> Iterator[Repeated]:
+    seen = set()
+    for node in nodes:
+        if node in seen:
+            yield node
+        seen.add(node)
+
+
+def _unused_constants(ruleset: Ruleset) -> Iterator[Mistake]:
+    used = {parameter.constant for rule in simple_rules(ruleset) for parameter in rule.parameters}
+    used |= {node.name for node in walk(ruleset) if isinstance(node, ConstantUse)}
+    for constant in ruleset.constants:
+        if constant.name not in used:
+            help = f"${constant.name} is replaced only outside quotes"
+            yield Mistake(constant, f"the constant {constant.name} is never used", help)
+
+
+def _severity_keys(labels: Iterable[Label]) -> Iterator[Mistake]:
+    for label in labels:
+        if label.key != SEVERITY_LABEL and re.fullmatch(r"\s*on[-_ ]?fail(ure|ed|s)?\s*", label.key, re.IGNORECASE):
+            yield Mistake(label, f'the label "{label.key}" sets no severity', f'did you mean "{SEVERITY_LABEL}"?')
+
+
+def _composite(composite: Composite) -> Iterator[Mistake]:
+    for operand in _repeats(composite.operands):
+        yield Mistake(operand, "this rule is in the composite already")
+    for operand in composite.operands:
+        if operand.labels:
+            help = "label the whole composite: ((rule) and (rule)) labels=[...]"
+            yield Mistake(operand.labels[0], "labels on one side of a composite have no effect", help)
+
+
+def _condition(condition: Condition) -> Iterator[Mistake]:
+    if condition.operator in (Operator.IN, Operator.NOT_IN):
+        for value in _repeats(condition.values):
+            yield Mistake(value, f"{value} is in the list already")
+    elif condition.operator is Operator.NOT_BETWEEN and (points := positions(condition)) and points[0] >= points[1]:
+        yield Mistake(condition, "every value meets this condition", "the lower bound comes first")
+
+
+def _rule(rule: Rule) -> Iterator[Mistake]:
+    columns = parameters_in_role(rule, Role.COLUMN)
+    for column in _repeats(columns):
+        yield Mistake(column, f'the rule names "{column.value}" twice')
+    for column in columns:
+        if column.value == ALL_COLUMNS and not column.quoted:
+            yield Mistake(column, "AllColumns means each column only in an analyzer", "write a rule for each column")
+    if (pattern := value_pattern(rule)) and (doubled := _DOUBLED_ESCAPE.search(pattern.value)):
+        message = f"\\\\{doubled[1]} matches a backslash and the letter {doubled[1]}"
+        yield Mistake(pattern, message, f"a regex is read as it stands: write \\{doubled[1]}")

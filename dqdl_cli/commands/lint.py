@@ -1,0 +1,43 @@
+"""`dqdl lint`: find what is wrong with rulesets, without running them."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+
+import dqdl
+from dqdl.numbers import counted
+from dqdl_cli import reading, ruleset_files
+from dqdl_cli.terminal import wants_colour
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    ruleset_files.add_argument(parser)
+    parser.add_argument("--strict", action="store_true", help="exit 1 on warnings too")
+    parser.add_argument("--data", metavar="DATA", help="also check the rules against this table's columns")
+    reading.add_reference_arguments(parser)
+    reading.add_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from dqdl.lint import lint
+
+    if arguments.ref and arguments.data is None:
+        raise dqdl.UsageError("--ref needs --data")
+    data = None if arguments.data is None else dqdl.read(arguments.data, **reading.options(arguments))
+    references = reading.references(arguments) if data is not None else {}
+    severities: list[str] = []
+
+    def lint_file(path: str) -> int:
+        found = lint(ruleset_files.read(path), ruleset_files.name(path), data, references)
+        for diagnostic in found:
+            print(diagnostic.render(wants_colour(sys.stdout)), end="\n\n")
+            severities.append(diagnostic.severity)
+        return int(any(arguments.strict or diagnostic.severity == "error" for diagnostic in found))
+
+    status = ruleset_files.each(arguments.files, lint_file)
+    if severities:
+        print(", ".join(counted(severities.count(kind), kind) for kind in ("error", "warning") if kind in severities))
+    elif status == 0:
+        print(f"no problems in {counted(len(arguments.files), 'file')}", file=sys.stderr)
+    return status
