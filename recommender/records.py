@@ -1,0 +1,122 @@
+"""What profiling and recommending give: plain, immutable values that reports show as they are."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+from dqdl.syntax.tree import Composite, Rule, Ruleset
+
+
+class Kind(StrEnum):
+    """What a column is for, as far as its values tell."""
+
+    KEY = "key"
+    RISING_ID = "rising id"
+    CATEGORY = "category"
+    MEASURE = "measure"
+    CODE = "code"
+    TEXT = "free text"
+    TIME = "time"
+    EMPTY = "empty"  # no value at all
+    OTHER = "other"  # lists, structs, bytes
+
+
+class Tally(NamedTuple):
+    value: object
+    rows: int
+
+
+class Quantile(NamedTuple):
+    share: float
+    value: object
+
+
+class Bin(NamedTuple):
+    """The values from `low` up to `high`, which only the last bin includes. Ends are numbers, dates or timestamps."""
+
+    low: object
+    high: object
+    rows: int
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something suspicious in the data. The message holds no data value: those are in `values`."""
+
+    columns: tuple[str, ...]  # none, if it is about the whole table
+    message: str
+    values: tuple[Tally, ...] = ()
+
+
+@dataclass(frozen=True)
+class ColumnProfile:
+    """Nulls, extremes, mean and deviation cover every row. The rest covers the profile's `sampled_rows`."""
+
+    name: str
+    kind: Kind
+    type: str
+    nulls: int
+    distinct: int
+    identifying: bool = False  # it looks like names, addresses or ids, so no rule or comment lists its values
+    minimum: object = None
+    maximum: object = None
+    mean: float | None = None
+    deviation: float | None = None
+    lengths: tuple[int, int] | None = None  # of the shortest and longest text
+    quantiles: tuple[Quantile, ...] = ()
+    histogram: tuple[Bin, ...] = ()
+    commonest: tuple[Tally, ...] = ()
+    patterns: tuple[Tally, ...] = ()  # layouts such as "A99999": A is a capital, a a small letter and 9 a digit
+    placeholders: tuple[Tally, ...] = ()
+
+
+@dataclass(frozen=True)
+class Profile:
+    name: str  # of the data, for people
+    rows: int
+    sampled_rows: int  # equal to `rows` unless the table is large
+    columns: tuple[ColumnProfile, ...]
+    findings: tuple[Finding, ...] = ()
+    notes: tuple[str, ...] = ()  # how the data was read and sampled, with no data values
+
+    @property
+    def is_sampled(self) -> bool:
+        return self.sampled_rows < self.rows
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A rule and the reason for it. Both may hold data values, though none of an identifying column."""
+
+    rule: Rule | Composite
+    column: str | None  # that it is listed under; None for a rule on the whole table
+    evidence: str
+
+
+@dataclass(frozen=True)
+class Recommendation:
+    profile: Profile  # of all the batches together
+    proposals: tuple[Proposal, ...]  # those on the whole table first, then column by column
+    batches: int
+    false_alarms: float  # the share of clean batches on which the ruleset is meant to fail, at most
+    basis: str  # a sentence on what the rules were drawn from and what they are meant for
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return self.profile.findings
+
+    @property
+    def text(self) -> str:
+        """The file to keep: DQDL grouped by column, with the evidence and the findings as comments."""
+        from recommender.writing import write
+
+        return write(self)
+
+    @property
+    def ruleset(self) -> Ruleset:
+        """The rules. Its `str` is `text`."""
+        from recommender.writing import CommentedRuleset
+
+        return CommentedRuleset(tuple(proposal.rule for proposal in self.proposals), text=self.text)
