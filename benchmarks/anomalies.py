@@ -111,7 +111,8 @@ def new_level(random: Generator, runs_ago: int) -> Case:
 def hourly(random: Generator, start: datetime = MONDAY, zone: str = "UTC") -> Case:
     """Busy afternoons and quiet weekends, by the local clock. The day after four weeks is judged."""
     days = (np.arange(29 * 24) + (random.integers(168) if start is MONDAY else 0)) / 24
-    local = days + [(start + timedelta(day)).astimezone(ZoneInfo(zone)).utcoffset() / timedelta(1) for day in days]
+    offsets = [(start + timedelta(day)).astimezone(ZoneInfo(zone)).utcoffset() / timedelta(1) for day in days]
+    local = start.weekday() + days + offsets
     case = counts(random, days, trend=(1 - 0.7 * np.cos(2 * np.pi * local)) * (1 + 0.005 * days), dates=local + 1e-9)
     return replace(case, judged_from=28 * 24, start=start)
 
@@ -177,8 +178,9 @@ SEEDED: dict[str, Callable[[Generator], Case]] = {
     "three earlier outliers": with_outliers,
     "new level 3 runs ago": partial(new_level, runs_ago=3),
     "new level 14 runs ago": partial(new_level, runs_ago=14),
-    "hourly, daily and weekly season": hourly,
-    "hourly, the day after clocks change": partial(hourly, start=datetime(2025, 3, 3, tzinfo=UTC), zone="Europe/Oslo"),
+    "hourly, daily and weekly season": lambda r: hourly(r, zone=r.choice(["UTC", "Europe/Oslo", "America/Denver"])),
+    "hourly, the day clocks change": partial(hourly, start=datetime(2025, 3, 2, tzinfo=UTC), zone="Europe/Oslo"),
+    "hourly, the day after": partial(hourly, start=datetime(2025, 3, 3, tzinfo=UTC), zone="Europe/Oslo"),
     "growing table (a load is missing)": growing_table,
     "counts of 0.2 to 10 (3 times, plus 10)": small_counts,
     "negative values": negative,

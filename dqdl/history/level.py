@@ -19,6 +19,8 @@ class Track(NamedTuple):
     spreads: Floats
     """How uncertain each level is as a forecast, in units of the noise."""
     outliers: list[int]
+    shifts: int
+    """How many of the outliers began a new level."""
     start: int
     """The first sound value, of which nothing could be expected."""
 
@@ -32,7 +34,7 @@ def follow(values: Floats, steps: Floats, wander: float, gate: float) -> Track:
     start = int(np.argmin(np.abs(values[:5] - middle(values[:5])) > gate))
     noise = 1 / (1 + wander)  # so that the noise and one step's wander add up to 1
     level, doubt = series[start], noise
-    former, forgotten_at = level, 0
+    former, forgotten_at, shifts = level, 0, 0
     levels, variances, outliers = [level] * (start + 1), [1.0] * (start + 1), list(range(start))
     for index, growth in enumerate((steps[start:] * wander * noise).tolist(), start + 1):
         doubt += growth
@@ -50,9 +52,9 @@ def follow(values: Floats, steps: Floats, wander: float, gate: float) -> Track:
         if index < forgotten_at and abs(series[index] - former) <= limit:
             level, doubt, forgotten_at = former, noise, 0
         elif _lasts(series[index : index + RUNS_TO_SETTLE], level, limit / 2):
-            former, forgotten_at = level, index + RUNS_TO_FORGET
+            former, forgotten_at, shifts = level, index + RUNS_TO_FORGET, shifts + 1
             level, doubt = series[index], noise
-    return Track(np.array(levels), np.sqrt(variances), outliers, start)
+    return Track(np.array(levels), np.sqrt(variances), outliers, shifts, start)
 
 
 def _lasts(values: list[float], level: float, margin: float) -> bool:

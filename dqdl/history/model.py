@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dqdl.history.level import follow
+from dqdl.history.level import RUNS_TO_SETTLE, follow
 from dqdl.history.records import Expectation
 from dqdl.history.seasons import Floats, Season, idle_times, middle, possible_seasons, seasonal_effects, summer_clocks
 
@@ -33,7 +33,7 @@ WANDERS = (0.01, 0.3, 30.0)
 """A level that is steady, one that drifts, and one that keeps every change, as a growing table's size does."""
 OUTLIER_SHARE = 0.15
 """Outliers that are commoner than this are the series' ordinary noise."""
-OUTLIER_LOSS = 8.0
+OUTLIER_LOSS = 15.0
 TERM_LOSS = 2.0
 """What a trend or a cycle must gain in log-likelihood to earn its place."""
 
@@ -184,7 +184,8 @@ class _Contest:
         widths = np.maximum(deviation * track.spreads * adjusted.scale.stretch(centres), FLOAT_NOISE)[:-1]
         surprises = np.minimum((errors / max(deviation, FLOAT_NOISE)) ** 2 / 2, OUTLIER_LOSS)
         complexity = TERM_LOSS * (len(adjusted.season) + slopes + WANDERS.index(wander) / 4)
-        loss = float((np.log(widths) + surprises).sum()) + complexity
+        settling = OUTLIER_LOSS * (RUNS_TO_SETTLE - 1) * track.shifts  # the alarms that hindsight spared the filter
+        loss = float((np.log(widths) + surprises).sum()) + settling + complexity
 
         slope_error = slopes * 2 * self.steps[-1] / self.recent
         spread = math.hypot(track.spreads[-1], slope_error)

@@ -53,14 +53,19 @@ Season = tuple[Cycle, ...]
 def possible_seasons(times: Floats) -> list[Season]:
     """The seasons that runs at these times could reveal, simplest first."""
     span = times[-1] - times[0]
-    spacing = max(middle(np.diff(times[-100:])), 1 / SLOTS_A_DAY[-1])
+    gaps = np.diff(times[-100:])
+    spacing = max(middle(gaps), 1 / SLOTS_A_DAY[-1])
     slots = min(SLOTS_A_DAY, key=lambda count: abs(np.log(count * spacing)))
     day, weekdays, week = Cycle(1, slots), Cycle(7, 1), Cycle(7, slots)
     seasons: list[Season] = [()]
     if slots > 1 and span > 1.5:
         seasons.append((day,))
     if span > 10:
-        seasons += [(weekdays,), (day, weekdays), (day, week)] if slots > 1 else [(weekdays,)]
+        seasons.append((weekdays,))
+    if slots > 1 and span > 10:
+        # Scheduled runs fill every slot of the week, which also shows at what hour their weekend begins.
+        scheduled = middle(np.abs(gaps - spacing)) < spacing / 3
+        seasons += [(day, week)] if scheduled else [(day, weekdays), (day, week)]
     return seasons
 
 
