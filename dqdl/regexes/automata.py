@@ -6,7 +6,6 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from dqdl.regexes.charsets import (
-    LINE_TERMINATORS,
     CharSet,
     Ranges,
     UnicodeSet,
@@ -15,12 +14,13 @@ from dqdl.regexes.charsets import (
     holds,
     intersection,
     spelled_out,
+    union,
 )
-from dqdl.regexes.tree import Anchor, Choice, Cluster, Group, Node, Repeat, Sequence, can_be_empty, children, walk
+from dqdl.regexes.tree import Anchor, Choice, Cluster, Group, Node, Repeat, Sequence, children, shortest, walk
 
 _RE2_MAX_COUNT = 1000  # for nested counts, their product
 _RE2_MAX_SPANS = 40_000  # well within the memory that RE2 allows a program
-_ENCODABLE = complement(chars("\ud800-\udfff"))
+_SURROGATES = chars("\ud800-\udfff")  # no UTF-8 text holds one
 
 _TERMINATOR = r"[\n\r\x{85}\x{2028}\x{2029}]"
 _NOT_ASCII = r"[^\x00-\x7f]"
@@ -59,19 +59,14 @@ class Translation(NamedTuple):
 
 def write_for_rust(root: Node, question: Question) -> Translation | None:
     """None if the pattern needs a backtracking engine."""
-    if question is Question.EVERY and can_be_empty(root):  # Rust skips an empty match that touches the one before
+    if question is Question.EVERY and not shortest(root):  # Rust skips an empty match that touches the one before
         return None
-    writer = _Writer(question)
-    try:
-        source = f"(?:{writer.write(root, last=True)})"
-    except _NeedsBacktracking:
-        return None
-    return Translation(rf"\A{source}\z" if question is Question.WHOLE else source, "|".join(writer.doubts) or None)
+    return _Writer(question).translate(root)
 
 
 def write_for_re2(root: Node) -> str | None:
-    """For a search, all that is written for Rust without a doubt means the same to RE2, whose limits are tighter."""
-    translation = write_for_rust(root, Question.FOUND)
+    """A search that is exact on every value, if there is one within RE2's limits."""
+    translation = _Re2Writer(Question.FOUND).translate(root)
     if translation is None or translation.doubtful:
         return None
     return translation.source if _deepest_count(root) <= _RE2_MAX_COUNT and _spans(root) <= _RE2_MAX_SPANS else None
@@ -85,13 +80,22 @@ class _Writer:
     def __init__(self, question: Question) -> None:
         self._question = question
         self._locates = question in (Question.FIRST, Question.EVERY)
-        self.doubts: dict[str, None] = {}
+        self._doubts: dict[str, None] = {}
+
+    def translate(self, root: Node) -> Translation | None:
+        try:
+            source = self.write(Group(root, None), last=True)
+        except _NeedsBacktracking:
+            return None
+        if self._question is Question.WHOLE:
+            source = rf"\A{source}\z"
+        return Translation(source, "|".join(self._doubts) or None)
 
     def write(self, node: Node, *, last: bool = False, after_cr: bool = True) -> str:
         """`last` says that the pattern ends with this node, and `after_cr` that it might start inside a CR LF."""
         match node:
             case Ranges() | UnicodeSet():
-                return _write_set(node)
+                return _write_set(self._members(node))
             case Cluster.LINE_BREAK:
                 return r"(?:\r\n|[\n-\r\x{85}\x{2028}\x{2029}])"
             case Anchor() if node in _ANCHORS:
@@ -105,18 +109,24 @@ class _Writer:
             case Choice(options):
                 return "|".join(self.write(option, last=last, after_cr=after_cr) for option in options)
             case Group(body, number):
-                opening = "(" if number and self._locates else "(?:"
+                opening = "(" if self._captures(number) else "(?:"
                 return f"{opening}{self.write(body, last=last, after_cr=after_cr)})"
             case Repeat(body, least, most, "" | "?" as mode) if self._can_repeat(node):
                 source = self.write(body) if isinstance(body, CharSet | Group) else f"(?:{self.write(body)})"
                 return f"{source}{{{least},{'' if most is None else most}}}{mode}"
         raise _NeedsBacktracking
 
+    def _captures(self, number: int | None) -> bool:
+        return number is not None and self._locates
+
+    def _members(self, charset: CharSet) -> Ranges:
+        return spelled_out(intersection(spelled_out(charset), complement(_SURROGATES)))
+
     def _can_repeat(self, node: Repeat) -> bool:
         """Java ends a loop at its first empty round, which moves groups and can leave a minimum count unmet."""
         if self._locates and node.most == 0:  # Rust would drop the groups inside
             return False
-        if node.most == 1 or not can_be_empty(node.body):
+        if node.most == 1 or shortest(node.body):
             return True
         return not self._locates and (node.least < 2 or not any(isinstance(part, Anchor) for part in walk(node)))
 
@@ -130,8 +140,29 @@ class _Writer:
                 return rf"(?:\r\n|{_TERMINATOR})?\z"
         source, doubtful = _ANCHORS[anchor]
         if doubtful:
-            self.doubts[doubtful] = None
+            self._doubts[doubtful] = None
         return source
+
+
+class _Re2Writer(_Writer):
+    """RE2 reads Rust's syntax, but two rewrites that change answers must be kept from applying.
+
+    RE2 turns [Kk] or (?:K|k) into a caseless k, which beside a | gains the Kelvin sign or loses its capital.
+    DuckDB turns a run of literals into a plain comparison, and takes an empty group there for an anchor.
+    """
+
+    def _captures(self, number: int | None) -> bool:
+        return True
+
+    def _members(self, charset: CharSet) -> Ranges:
+        members = super()._members(charset)
+        is_pair = sum(high - low + 1 for low, high in members.spans) == 2
+        return spelled_out(union(members, _SURROGATES)) if is_pair else members
+
+
+def _write_set(charset: Ranges) -> str:
+    spans = (rf"\x{{{low:x}}}" if low == high else rf"\x{{{low:x}}}-\x{{{high:x}}}" for low, high in charset.spans)
+    return f"[{''.join(spans)}]" if charset.spans else r"[^\x00-\x{10ffff}]"
 
 
 def _may_split_crlf(node: Node, after_cr: bool) -> bool:
@@ -144,7 +175,7 @@ def _may_split_crlf(node: Node, after_cr: bool) -> bool:
         case Repeat(Ranges() | UnicodeSet() as body, _, None) if holds(body, "\n"):
             return False
         case Repeat(body, least, most):
-            later_rounds = most != 1 and can_be_empty(body)
+            later_rounds = most != 1 and not shortest(body)
             return (after_cr and not least) or _may_split_crlf(body, after_cr or later_rounds)
         case Choice(options):
             return any(_may_split_crlf(option, after_cr) for option in options)
@@ -153,12 +184,6 @@ def _may_split_crlf(node: Node, after_cr: bool) -> bool:
                 after_cr = _may_split_crlf(child, after_cr)
             return after_cr
     return True
-
-
-def _write_set(charset: CharSet) -> str:
-    spans = spelled_out(intersection(spelled_out(charset), _ENCODABLE)).spans
-    members = "".join(rf"\x{{{low:x}}}" if low == high else rf"\x{{{low:x}}}-\x{{{high:x}}}" for low, high in spans)
-    return f"[{members}]" if members else r"[^\x00-\x{10ffff}]"
 
 
 def _copies(node: Node) -> int:

@@ -8,6 +8,7 @@ from dqdl.regexes.scanner import Scanner
 
 MAX_NESTING = 50
 _VERTICAL_TAB = 0x0B
+_SHARP_S = 0xDF  # under (?iu) Java matches its capital within a word, but not within a class
 
 
 class ClassParser(Scanner):
@@ -57,7 +58,7 @@ class ClassParser(Scanner):
             if self._accept_intersection():
                 if operands == [[]] and self.peek() in ("]", "&"):
                     raise self.error("&& has nothing on either side", position)
-                if self.peek() == "]" and (len(operands) > 1 or len(operands[0]) > 1):
+                if self.peek() in ("]", "&") and (len(operands) > 1 or len(operands[0]) > 1):
                     self.unsupported = "&& with nothing after it"
                 operands.append([])
                 only_classes = True
@@ -88,7 +89,7 @@ class ClassParser(Scanner):
         if not isinstance(low, int):
             return low
         if self.peek() != "-" or self.peek_raw(1) in ("[", "]", ""):
-            return self.literal(low)
+            return Ranges(((low, low),)) if low == _SHARP_S else self.literal(low)
         self.take()
         high = self._endpoint(in_range=True) if self.peek() else None
         if not isinstance(high, int) or high < low:

@@ -7,7 +7,20 @@ so (?<=a+) is valid, (?<=(?:ab)+) is not, and (?<=a+b+) is valid but never match
 from __future__ import annotations
 
 from dqdl.regexes.charsets import CharSet, Ranges, UnicodeSet
-from dqdl.regexes.tree import BackReference, Choice, Cluster, Group, Look, Node, Repeat, Sequence, children, is_rigid
+from dqdl.regexes.tree import (
+    BackReference,
+    Choice,
+    Cluster,
+    Group,
+    Look,
+    Node,
+    Repeat,
+    Sequence,
+    children,
+    is_rigid,
+    shortest,
+    walk,
+)
 
 LARGEST_COUNT = 2**31 - 1
 
@@ -31,6 +44,14 @@ def reach(node: Node, before: int = 0) -> int | None:
         case Sequence(items):
             return _summed(items, before)
     return _summed(children(node), before)
+
+
+def overflows(body: Node) -> bool:
+    """Whether an overflow makes Java miss matches of this look-behind."""
+    options = (option for node in walk(body) if isinstance(node, Choice) for option in node.options)
+    if any((reach(option) or 0) > LARGEST_COUNT for option in options):
+        return True
+    return (reach(body) or 0) - 2**31 > shortest(body)  # it never matches that near the start of a text
 
 
 def _summed(items: tuple[Node, ...], before: int) -> int | None:

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import regex
 
-from dqdl.errors import RuleError
+from dqdl.errors import RegexError, RuleError
 from dqdl.regexes.backtracking import write_for_regex
 from dqdl.regexes.guard import Guard
 from dqdl.regexes.parser import parse
@@ -66,9 +66,9 @@ class Matcher:
 
 def _compile(source: str) -> regex.Pattern[str]:
     try:
-        return regex.compile(source, regex.V1)
-    except regex.error as error:
-        raise RuleError(f"the regex is valid in Java, but this engine cannot run it: {error.msg}") from None
+        return regex.compile(source)
+    except RecursionError:  # one level of Java's can take several of the package's
+        raise RegexError("invalid regex: its groups or classes nest too deep") from None
 
 
 _cached_matcher = lru_cache(maxsize=64)(Matcher)

@@ -98,16 +98,18 @@ def walk(node: Node) -> Iterator[Node]:
         yield from walk(child)
 
 
-def can_be_empty(node: Node) -> bool:
-    """Whether the node might match without taking a character."""
+def shortest(node: Node) -> int:
+    """The fewest characters that a match of the node might take."""
     match node:
         case Ranges() | UnicodeSet() | Cluster():
-            return False
+            return 1
         case Choice(options):
-            return any(map(can_be_empty, options))
-        case Look() | Repeat(least=0):
-            return True
-    return all(map(can_be_empty, children(node)))
+            return min(map(shortest, options))
+        case Repeat(body, least):
+            return least * shortest(body)
+        case Look():
+            return 0
+    return sum(map(shortest, children(node)))
 
 
 def is_rigid(node: Node) -> bool:
