@@ -8,11 +8,12 @@ from polars.io.plugins import register_io_source
 import dqdl
 from dqdl.engines.polars import keys, scan
 from dqdl.samples import failing_rows
+from dqdl.sources.table import Table
 from tests.helpers import judge, outcomes, passing, run, write
 
 
 def watched(data):
-    """A lazy frame, and the columns that each scan of it asked for."""
+    """A table, and the columns that each scan of it asked for."""
     scans = []
 
     def read(columns, predicate, n_rows, batch_size):
@@ -20,7 +21,7 @@ def watched(data):
         rows = data if predicate is None else data.filter(predicate)
         yield rows.select(columns or data.columns)
 
-    return register_io_source(read, schema=data.schema), scans
+    return Table("watched", register_io_source(read, schema=data.schema)), scans
 
 
 def test_a_ruleset_is_one_scan_of_the_columns_it_needs():
