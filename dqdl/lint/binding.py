@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from datetime import UTC, datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import polars as pl
 
 from dqdl.engines.polars.engine import PolarsEngine
 from dqdl.errors import RuleError
+from dqdl.history.store import History
 from dqdl.lint.parts import parameters_in_role, simple_rules
 from dqdl.rules.analysis import ALL_COLUMNS, analyze
 from dqdl.rules.context import Context
@@ -23,16 +27,20 @@ from dqdl.vocabulary.requests import Count, QueryRows, Request
 
 def misfits(ruleset: Ruleset, data: Table, references: Mapping[str, Table]) -> list[Mistake]:
     tables = {**references, PRIMARY: data}
-    context = _context(tables)
-    found = list(_unplannable(ruleset, context))
-    if found and context.engine.confirm_types():  # a text file's sample may have misled
+    with _context(tables) as context:
         found = list(_unplannable(ruleset, context))
-    return [*found, *_unrunnable_sql(ruleset, tables)]
+        if found and context.engine.confirm_types():  # a text file's sample may have misled
+            found = list(_unplannable(ruleset, context))
+    with _context({alias: _emptied(table) for alias, table in tables.items()}) as context:
+        return [*found, *_unrunnable_sql(ruleset, context)]
 
 
-def _context(tables: Mapping[str, Table]) -> Context:
+@contextmanager
+def _context(tables: Mapping[str, Table]) -> Iterator[Context]:
+    """That of a first run with a history, since the real run may keep one."""
     now = datetime.now(UTC)
-    return Context(PolarsEngine(tables, now), now, None, fixed_forecast=False)
+    with TemporaryDirectory() as folder, History(Path(folder, "history.db")).baseline("lint", now) as baseline:
+        yield Context(PolarsEngine(tables, now), now, baseline, fixed_forecast=False)
 
 
 def _unplannable(ruleset: Ruleset, context: Context) -> Iterator[Mistake]:
@@ -57,9 +65,7 @@ def _unknown_columns(rule: Rule, context: Context) -> Iterator[Mistake]:
             yield Mistake(parameter, str(error))
 
 
-def _unrunnable_sql(ruleset: Ruleset, tables: Mapping[str, Table]) -> Iterator[Mistake]:
-    """Run the SQL on tables that have the same columns and no rows."""
-    context = _context({alias: _emptied(table) for alias, table in tables.items()})
+def _unrunnable_sql(ruleset: Ruleset, context: Context) -> Iterator[Mistake]:
     requests: list[tuple[Node, Request[Any]]] = []
     for rule in simple_rules(ruleset):
         requests += [(query, QueryRows(query.value, limit=1)) for query in parameters_in_role(rule, Role.SQL)]
@@ -72,4 +78,5 @@ def _unrunnable_sql(ruleset: Ruleset, tables: Mapping[str, Table]) -> Iterator[M
 
 
 def _emptied(table: Table) -> Table:
+    """The same columns and no rows, on which SQL can be tried at no cost."""
     return Table(table.name, pl.LazyFrame(schema={name: table.dtype(name) for name in table.columns}))

@@ -36,7 +36,8 @@ def hopeless_conditions(ruleset: Ruleset) -> Iterator[Mistake]:
 
 def invalid_sql(ruleset: Ruleset) -> Iterator[Mistake]:
     for rule in simple_rules(ruleset):
-        for sql in (*parameters_in_role(rule, Role.SQL), *([rule.where] if rule.where else [])):
+        texts: list[tree.Parameter | tree.Text | None] = [*parameters_in_role(rule, Role.SQL), rule.where]
+        for sql in filter(None, texts):
             from dqdl.sql.parsing import parse_predicate, parse_query
 
             try:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 from importlib.util import cache_from_source
 from pathlib import Path
@@ -17,6 +18,8 @@ def _lark() -> Lark:
     # The tables are a pickle, so they lie beside this module's bytecode, which whoever runs it trusts already.
     # Where that folder cannot be written, Lark builds them at each start.
     tables = Path(cache_from_source(__file__)).with_suffix(".tables")
+    with suppress(OSError):
+        tables.parent.mkdir(exist_ok=True)
     return Lark(
         Path(__file__).with_name("dqdl.lark").read_text(encoding="utf-8"),
         parser="lalr",

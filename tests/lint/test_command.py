@@ -1,0 +1,59 @@
+from pathlib import Path
+
+import pytest
+
+from dqdl_cli.main import main
+
+WITH_DATA = ("--data", "orders.csv", "--ref", "shops=shops.csv")
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    Path("orders.csv").write_text("id,total,shop\n1,9.5,7\n2,3.0,8\n")
+    Path("shops.csv").write_text("id,city\n7,Oslo\n8,Lima\n")
+
+    def run(rules, *arguments):
+        Path("rules.dqdl").write_text(f"Rules = [ {rules} ]\n")
+        return main(["lint", "rules.dqdl", *arguments]), capsys.readouterr().out
+
+    return run
+
+
+def test_exit_status(run):
+    assert run("RowCount > 0", "--strict") == (0, "")
+    assert run("RowCount > 0,")[0] == 0
+    assert run("RowCount > 0,", "--strict")[0] == 1
+    assert run("RowCount >")[0] == 1
+    assert run("RowCount > 0", "absent.dqdl")[0] == 2
+    assert run("RowCount > 0", "--data", "absent.csv")[0] == 2
+    assert run("RowCount > 0", "--ref", "shops=shops.csv")[0] == 2
+
+
+def test_findings_have_their_place_and_a_total(run):
+    _, shown = run("RowCount < 0,")
+    assert " --> rules.dqdl:1:20\n" in shown
+    assert shown.endswith("1 error, 1 warning\n")
+
+
+@pytest.mark.parametrize(
+    ("rule", "words"),
+    [
+        ('Mean "totl" > 1', 'did you mean "total"?'),
+        ('RowCountMatch "shop" > 1', 'did you mean "shops"?'),
+        ('ReferentialIntegrity "shop" "shops.code" = 1', '"code"'),
+        ('DetectAnomalies "Mean" "totl"', '"totl"'),
+        ('RowCount > 0 where "totl > 1"', "totl"),
+        ('CustomSql "select max(town) from shops" > 0', "town"),
+    ],
+)
+def test_data_shows_unknown_names(run, rule, words):
+    status, shown = run(rule, *WITH_DATA)
+    assert status == 1
+    assert words in shown.splitlines()[0]
+
+
+def test_rules_that_fit_the_data_are_clean_even_if_it_fails_them(run):
+    rules = """Mean "TOTAL" > 99 where "shop = 7", ReferentialIntegrity "shop" "shops.id" = 1, RowCount > last(),
+        CustomSql "select max(total) from primary join shops on shop = shops.id" > 0"""
+    assert run(rules, *WITH_DATA) == (0, "")
