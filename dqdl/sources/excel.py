@@ -122,9 +122,9 @@ def _find_table(cells: pl.DataFrame, name: str, options: ReadOptions) -> Table:
     filled = body.filter(has_value)
     last_line = filled["line"][-1] if filled.height else 0
     tail = _rows(body.filter(pl.col("line") <= last_line).tail(2 * MAX_FOOTER_ROWS + (options.skip_footer or 0)))
-    footer = [row for row in tail[footer_start(tail, layout, options.skip_footer) :] if not row.is_blank]
-    if footer:
-        filled = filled.filter(pl.col("line") < footer[0].line)
+    if below := tail[footer_start(tail, layout, options.skip_footer) :]:
+        filled = filled.filter(pl.col("line") < below[0].line)
+    footer = [row for row in below if not row.is_blank]
 
     extent = max((at + 1 for at, each in enumerate(positions) if filled[each].count()), default=0)
     layout = layout.widened(max(layout.width, extent))

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice, product
 
-from dqdl.sources.delimited.rows import Row
+from dqdl.sources.delimited.rows import Row, are_steps
 from dqdl.sources.delimited.text import MAX_ROW_BYTES
 from dqdl.sources.options import ReadOptions
 
@@ -16,6 +16,7 @@ SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "pipes", " ":
 
 _SAMPLE_LINES = 100
 _SAMPLE_CHARACTERS = 20_000
+_MAX_CHANCE_STEPS = 5  # more whole parts than this in even steps are a column of their own
 _COMMA_WEIGHT = 0.7  # values hold commas far more often than the other separators
 _DECLARATION = re.compile(r'"?sep=([ -~\t])"?[,;\t]*\s*', re.IGNORECASE)
 _QUOTED = re.compile(r'(?:"[^"]*")+')
@@ -102,7 +103,7 @@ def _possible_separators(sample: list[str], options: ReadOptions) -> list[str]:
         if mark in lines[0] and len(lines) > 1 and len({line.count(mark) for line in lines}) == 1:
             return [mark]
     later = lines[len(lines) // 2 :]
-    found = [mark for mark in ",;\t|" if mark in lines[0] or 3 * sum(mark in line for line in later) > len(later)]
+    found = [mark for mark in ",;\t|" if _may_separate(mark, lines)]
     if found == [","] and "," not in lines[0] and options.decimal_comma is not False and _is_number_column(lines):
         return [";"]
     if not found and len(lines) > 2 and all(_SPACED_NUMBERS.fullmatch(line.strip()) for line in later):
@@ -110,9 +111,22 @@ def _possible_separators(sample: list[str], options: ReadOptions) -> list[str]:
     return found or [","]
 
 
+def _may_separate(mark: str, lines: list[str]) -> bool:
+    """It must be in the first line, or in most lines from some point on. A stray comma is refused later."""
+    holds = [mark in line for line in lines]
+    if sum(holds) < 2:
+        return holds[0]
+    parts = (holds[holds.index(True) :], holds[len(holds) // 2 :])
+    return holds[0] or any(sum(part) > max(1, len(part) / 2) for part in parts)
+
+
 def _is_number_column(lines: list[str]) -> bool:
     """Whether this is a name above one column of numbers such as `1,5`, and not a title above two."""
-    return 10 * sum(not _COMMA_NUMBER.fullmatch(line) for line in lines[1:]) < len(lines)
+    odd = [line for line in lines[1:] if not _COMMA_NUMBER.fullmatch(line)]
+    if 10 * len(odd) >= len(lines) or any("," in line for line in odd):
+        return False
+    wholes = [line.partition(",")[0] for line in lines if "," in line]
+    return not (len(wholes) > _MAX_CHANCE_STEPS and are_steps(wholes))
 
 
 def _most_consistent(text: str, candidates: list[Dialect]) -> Dialect:
@@ -133,4 +147,4 @@ def _is_padded(sample: list[str], dialect: Dialect) -> bool:
     tails = [line.rstrip(dialect.separator).split(dialect.separator)[1:] for line in lines]
     tails = [tail for tail in tails if tail]
     fields = [field for tail in tails[len(tails) // 3 :] for field in tail if field not in ("", _QUOTED_STAND_IN)]
-    return bool(fields) and all(field.startswith(" ") for field in fields)
+    return bool(fields) and (len(tails) > 1 or len(lines) == 1) and all(field.startswith(" ") for field in fields)

@@ -12,7 +12,7 @@ MAX_FOOTER_ROWS = 100
 _MARKER = re.compile(
     r"(?:sources?|(?:foot)?notes?|totals?|rows|records|count|key|quelle)\b[^:]{0,12}:"
     r"|(?:generated|exported|printed|created|downloaded|last updated)(?::| (?:on|by|at|from|[0-9]))"
-    r"|end of |(?:crown )?copyright\b|©|\(?[0-9,]+ (?:rows?|records?)\b|[#*]+ |[-=*_`]{3}",
+    r"|end of |(?:end|eof)$|(?:crown )?copyright\b|©|\(?[0-9,]+ (?:rows?|records?)\b|[#*]+ |[-=*_`]{3}",
     re.IGNORECASE,
 )
 
@@ -23,10 +23,14 @@ def footer_start(rows: list[Row], layout: Layout, count: int | None) -> int:
     `count` is the number of rows in it, if the user gave one.
     """
     filled = [at for at in range(len(rows)) if not rows[at].is_blank]
-    if count is not None:
-        return filled[-count:][0] if count and filled else len(rows)
-    start = len(rows)
+    if count and filled:
+        return filled[-count:][0]
     if layout.width == 1:
+        return len(rows)
+    start = filled[-1] + 1 if filled else 0
+    if not any(any(row.fields) for row in rows[start:]):  # else the last rows hold stray spaces
+        start = len(rows)
+    if count == 0:
         return start
     for at in reversed(filled[1:][-MAX_FOOTER_ROWS:]):
         if _is_data(rows[at], layout):

@@ -10,6 +10,7 @@ from dqdl.sources.delimited.shape import Shape
 _MAX_HEADER_ROWS = 4
 _MAX_UNIT_LENGTH = 40
 
+_UNDERLINE = re.compile(r" *(?:-{3,}|={3,}) *")
 _SYMBOL = r"[kMGmcdhµμunp]?(?:m|s|g|l|L|V|A|W|Wh|Hz|Pa|N|J|K|S|mol|bar|Ohm|Ω|eV)|h|d|dBm?|rpm|pp[mb]|psi|ft|in|lbs?"
 _UNIT_WORD = (
     r"sec(?:ond)?s?|min(?:ute)?s?|hours?|hrs?|days?|years?|volts?|amp(?:ere)?s?|met(?:er|re)s?|counts?|cps|a\.u\."
@@ -37,21 +38,28 @@ def header_rows(table: list[Row], shape: Shape) -> int:
     return count
 
 
+def adds_to_names(row: Row, shape: Shape) -> bool:
+    """Whether a later row of a header holds more of the names, and not their units or a line under them."""
+    return not is_units(row, shape) and not all(map(_UNDERLINE.fullmatch, row.fields))
+
+
 def is_units(row: Row, shape: Shape) -> bool:
     if shape.agreement(row)[0]:
         return False
     cells = {at: field.strip() for at, field in enumerate(row.fields) if field.strip() not in ("", "-")}
-    units = sum(at in shape.looks and _is_unit(cell) for at, cell in cells.items())
+    units = sum(at in shape.looks and is_unit(cell) for at, cell in cells.items())
     share = 3 if cells.keys() <= shape.looks.keys() else 2
     return share * units > len(cells)
 
 
-def _is_unit(cell: str) -> bool:
+def is_unit(cell: str) -> bool:
     return len(cell) < _MAX_UNIT_LENGTH and look(cell.strip("()[]")) != Look.NUMBER and bool(_UNIT.fullmatch(cell))
 
 
 def _continues(header: list[Row], row: Row, shape: Shape) -> bool:
     """A bad first row of data has words in place of numbers too, so more proof than that is needed."""
+    if all(map(_UNDERLINE.fullmatch, row.fields)):
+        return True
     if row.is_apart_from(header[-1]) or not shape.is_names(row):
         return False
     if is_units(row, shape):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from dqdl.sources.delimited.header import header_rows, is_header, is_units
+from dqdl.sources.delimited.header import adds_to_names, header_rows, is_header
 from dqdl.sources.delimited.rows import Row
 from dqdl.sources.delimited.shape import Shape
 from dqdl.sources.delimited.titles import MAX_TITLE_LINES, table_start
@@ -24,7 +24,7 @@ class Layout:
     @property
     def written_names(self) -> list[str]:
         """Blank where the header has none. The parts of a name in several rows are joined, and units left out."""
-        rows = [row for at, row in enumerate(self.header) if not (at and is_units(row, self.shape))]
+        rows = [row for at, row in enumerate(self.header) if not at or adds_to_names(row, self.shape)]
         parts = ([row.fields[at].strip() for row in rows if at < len(row.fields)] for at in range(self.width))
         return [" ".join(filter(None, each)) for each in parts]
 

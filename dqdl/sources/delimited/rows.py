@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from enum import Enum, auto
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from dqdl.sources.spellings.dates import is_date
@@ -70,3 +71,11 @@ def look(field: str) -> Look:
     if _MOMENT.fullmatch(value) or is_date(value):
         return Look.MOMENT
     return Look.TRUTH if value.lower() in ("true", "false") else Look.WORDS
+
+
+def are_steps(cells: list[str]) -> bool:
+    """Whether these are whole numbers that rise or fall evenly."""
+    if not all(cell.isascii() and cell.isdigit() and len(cell) < 9 for cell in cells):
+        return False
+    steps = {int(after) - int(before) for before, after in pairwise(cells)}
+    return len(steps) == 1 and steps != {0}

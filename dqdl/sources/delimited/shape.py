@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass
-from itertools import pairwise, takewhile
+from itertools import takewhile
 
-from dqdl.sources.delimited.rows import Look, Row, look
+from dqdl.sources.delimited.rows import Look, Row, are_steps, look
 
 _TYPICAL_ROWS = 30
 _YEARS = {str(year) for year in range(1900, 2101)}
@@ -78,11 +78,13 @@ class Shape:
             return False
         if _YEARS.issuperset(labels.values()):
             unlike = all(len(cell) != 4 or not cell.isdigit() for cells_below in below for cell in cells_below)
-            return unlike or (_are_steps(list(labels.values())) and not any(map(_YEARS.issuperset, below)))
+            return unlike or (are_steps(list(labels.values())) and not any(map(_YEARS.issuperset, below)))
         has_corner = 0 in cells and 0 not in labels
         has_fractions = any("." in cell for cells_below in below for cell in cells_below)
-        counts = _are_steps(list(labels.values())) and not any(map(_are_steps, below))
-        return counts and len(labels) > 2 and (has_corner or (has_fractions and cells.get(0) == "0"))
+        counts = are_steps(list(labels.values())) and not any(map(are_steps, below))
+        if has_corner:
+            return counts and (has_fractions or len(labels) > 2)
+        return counts and has_fractions and len(labels) > 2 and cells.get(0) == "0"
 
 
 def _wide_rows(rows: list[Row]) -> list[Row]:
@@ -90,7 +92,7 @@ def _wide_rows(rows: list[Row]) -> list[Row]:
     wide = [row for row in rows if len(row.values) > 1] or [row for row in rows if len(row.fields) > 1]
     if wide and len(rows[0].fields) == 1:
         start = 0 if all(row.is_words for row in wide) or len(wide) == 1 else rows.index(wide[0])
-        if 3 * len(wide) < len(rows) - start:
+        if 3 * len(wide) < len(rows) - start or (len(wide) == 1 and wide[0].is_prose):
             wide = []
     return wide or [row for row in rows if len(row.fields) == 1]
 
@@ -106,10 +108,3 @@ def _usual_length(rows: list[Row]) -> int:
         if repeated := [length for length, count in counts.items() if count > 1]:
             return max(repeated, key=lambda length: counts[length] * length)
     return max(len(row.fields) for row in rows[len(rows) // 2 :])
-
-
-def _are_steps(cells: list[str]) -> bool:
-    if not all(cell.isascii() and cell.isdigit() and len(cell) < 9 for cell in cells):
-        return False
-    steps = {int(after) - int(before) for before, after in pairwise(cells)}
-    return len(steps) == 1 and steps != {0}

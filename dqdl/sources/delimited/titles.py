@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from itertools import takewhile
 
-from dqdl.sources.delimited.header import is_units
+from dqdl.sources.delimited.header import is_unit, is_units
 from dqdl.sources.delimited.rows import Look, Row, look
 from dqdl.sources.delimited.shape import Shape
 
@@ -35,14 +35,17 @@ def table_start(rows: list[Row], shape: Shape) -> int:
     while start and _is_damaged_data(rows[start - 1], shape):
         start -= 1
     if start and _is_damaged_header(rows[start - 1], rows[start], shape):
-        start -= 1
+        is_setting = start > 1 and len(rows[start - 2].values) == len(rows[start - 1].values) == 2 < len(shape.used) - 1
+        start -= not is_setting
     wide = (at for at in range(start) if len(rows[at].values) > 1 and len(rows[at].fields) >= shape.length)
     return next((at for at in wide if _is_damaged_header(rows[at], rows[at + 1], shape)), start)
 
 
 def _column_start(rows: list[Row], shape: Shape) -> int:
     """With one column a title looks like a name, so it needs several words, a blank line, and then a name."""
-    comments = len(list(takewhile(lambda row: row.fields[0].startswith("# "), rows)))
+    comments = len(
+        list(takewhile(lambda row: row.fields[0].startswith("# ") or (shape.looks and ": " in row.fields[0]), rows))
+    )
     if 0 < comments < len(rows) and (shape.is_names(rows[comments]) or comments > 1):
         return comments
     for at in range(1, min(len(rows) - 1, _MAX_ONE_COLUMN_TITLES + 1)):
@@ -88,17 +91,23 @@ def _past_settings(rows: list[Row], start: int, shape: Shape) -> int | None:
     if len(above) < 2 or start + len(above) == len(rows):
         return None
     last = len(above) - 1
-    while last and is_units(above[last], shape) and not above[last].is_apart_from(above[last - 1]):
+    while last and _has_units_below(above[last - 1], above[last], shape):
         last -= 1
     header, lines = above[last], above[:last]
     if lines and _is_clean_header(header, shape):
-        is_apart = header.is_apart_from(lines[-1]) or not shape.spans(lines[-1])
+        is_heading = 0 in shape.looks and lines[-1].extent == 1 and lines[-1].is_words  # such as `[Data]`
+        is_apart = header.is_apart_from(lines[-1]) or is_heading or len(lines[-1].fields) != shape.length
         is_first_no_header = (lines[0].is_prose and not header.is_prose) or not _is_clean_header(lines[0], shape)
         if is_first_no_header or (is_apart and len(lines) > 1) or _are_settings(lines, shape):
             return start + last
     elif len(shape.looks) == len(shape.used) and _are_settings(above, shape):
         return start + len(above)
     return None
+
+
+def _has_units_below(row: Row, following: Row, shape: Shape) -> bool:
+    is_setting = len(row.values) == 2 and not row.is_words and not all(map(is_unit, following.values))
+    return not is_setting and is_units(following, shape) and not following.is_apart_from(row)
 
 
 def _are_settings(rows: list[Row], shape: Shape) -> bool:
