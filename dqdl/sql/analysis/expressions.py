@@ -1,0 +1,260 @@
+"""The term of an expression. Operators are functions under their symbols, so this only takes syntax apart."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from sqlglot import exp
+
+from dqdl.errors import RuleError
+from dqdl.sql.analysis import aggregation, literals, subqueries
+from dqdl.sql.analysis.constructs import unsupported
+from dqdl.sql.analysis.scope import Field, Scope, name_parts
+from dqdl.sql.functions import call, check_name
+from dqdl.sql.functions.arrays import field_of, item_at, struct_of
+from dqdl.sql.functions.lambdas import HIGHER_ORDER, apply_lambda
+from dqdl.sql.functions.logic import case, row_in
+from dqdl.sql.values.casts import cast
+from dqdl.sql.values.coercion import coerced
+from dqdl.sql.values.terms import Constant, Term, constant
+from dqdl.sql.values.types import BINARY, BOOLEAN, NULL, STRING
+
+_BINARY: dict[type[exp.Expr], str] = {
+    exp.Add: "+",
+    exp.Sub: "-",
+    exp.Mul: "*",
+    exp.Div: "/",
+    exp.Mod: "%",
+    exp.IntDiv: "div",
+    exp.BitwiseAnd: "&",
+    exp.BitwiseOr: "|",
+    exp.BitwiseXor: "^",
+    exp.EQ: "=",
+    exp.NEQ: "!=",
+    exp.LT: "<",
+    exp.LTE: "<=",
+    exp.GT: ">",
+    exp.GTE: ">=",
+    exp.NullSafeEQ: "<=>",
+    exp.RegexpLike: "rlike",
+}
+_CHAINS: dict[type[exp.Expr], str] = {exp.And: "and", exp.Or: "or", exp.DPipe: "concat"}
+_KEYWORD_CALLS: dict[type[exp.Expr], tuple[str, ...]] = {  # the function, then the parts that are its arguments
+    exp.Not: ("not", "this"),
+    exp.BitwiseNot: ("~", "this"),
+    exp.Substring: ("substring", "this", "start", "length"),
+    exp.StrPosition: ("locate", "substr", "this", "position"),
+    exp.Overlay: ("overlay", "this", "expression", "from_", "for_"),
+}
+_WITHOUT_PARENTHESES = ("current_date", "current_timestamp")
+_UNIT_FIRST = ("timestampadd", "timestampdiff", "dateadd", "datediff", "date_add", "date_diff")
+
+
+def analyse(node: exp.Expr, scope: Scope) -> Term:
+    kind = type(node)
+    if scope.groups and not isinstance(node, exp.Column) and (key := _grouping_key(node, scope)):
+        return key
+    if kind in _BINARY:
+        return call(_BINARY[kind], analyse(node.this, scope), analyse(node.expression, scope))
+    if kind in _CHAINS:
+        return call(_CHAINS[kind], *_each(_operands(node), scope))
+    if kind in _KEYWORD_CALLS:
+        name, *parts = _KEYWORD_CALLS[kind]
+        return call(name, *_each([node.args[part] for part in parts if node.args.get(part)], scope))
+    if aggregation.is_call(node):
+        return aggregation.analyse_call(node, scope, analyse)
+    if kind not in _OTHERS:
+        raise unsupported(node)
+    return _OTHERS[kind](node, scope)
+
+
+def condition(node: exp.Expr, scope: Scope) -> Term:
+    return coerced(analyse(node, scope), BOOLEAN, scope.clause)
+
+
+def default_name(node: exp.Expr) -> str | None:
+    """The name that Spark gives to a selected expression, where it is more than the expression's text."""
+    while isinstance(node, exp.Cast | exp.Paren):
+        node = node.this
+    return node.output_name if isinstance(node, exp.Alias | exp.Column | exp.Dot) else None
+
+
+def _each(nodes: Sequence[exp.Expr], scope: Scope) -> list[Term]:
+    return [analyse(node, scope) for node in nodes]
+
+
+def _operands(node: exp.Expr) -> list[exp.Expr]:
+    """Those of a chain such as `a or b or c`, found without recursion as it can be long."""
+    kind, operands = type(node), []
+    while type(node) is kind:
+        operands.append(node.expression)
+        node = node.this
+    return [node, *reversed(operands)]
+
+
+def _grouping_key(node: exp.Expr, scope: Scope) -> Term | None:
+    assert scope.groups is not None
+    if all(callable(key) for key in scope.groups):  # all are plain columns
+        return None
+    key = scope.groups.get(scope.identity(node))
+    return key.term if key else None
+
+
+def _column(node: exp.Column, scope: Scope) -> Term:
+    if node.is_star:
+        raise unsupported(node)
+    parts = name_parts(node)
+    if len(parts) == 1 and parts[0].lower() in _WITHOUT_PARENTHESES and not scope.find(parts):
+        return call(parts[0].lower())
+    if scope.groups and len(parts) > 1 and (key := _grouping_key(node, scope)):
+        return key
+    column, rest = scope.resolve(parts)
+    term = column.load().term
+    for name in rest:
+        term = field_of(term, name)
+    return term
+
+
+def _variable(node: exp.Identifier, scope: Scope) -> Term:
+    return scope.resolve([node.name])[0].load().term
+
+
+def _literal(node: exp.Literal, scope: Scope) -> Term:
+    return constant(node.name, STRING) if node.is_string else literals.number(node.name)
+
+
+def _negation(node: exp.Neg, scope: Scope) -> Term:
+    if isinstance(node.this, exp.Literal) and not node.this.is_string:
+        return literals.number(f"-{node.this.name}")
+    return call("negative", analyse(node.this, scope))
+
+
+def _cast(node: exp.Cast, scope: Scope) -> Term:
+    term = cast(analyse(node.this, scope), literals.data_type(node.to), checked=bool(node.args.get("safe")))
+    is_typed_literal = type(node) is exp.Cast  # as in date '2025-03-09'
+    if is_typed_literal and isinstance(term, Constant) and term.value is None:
+        raise RuleError(f'"{node.this.name}" is not a valid {term.type}')
+    return term
+
+
+def _is(node: exp.Is, scope: Scope) -> Term:
+    if isinstance(node.expression, exp.Null):
+        return call("isnull", analyse(node.this, scope))
+    if isinstance(node.expression, exp.Boolean):
+        return call("<=>", analyse(node.this, scope), analyse(node.expression, scope))
+    raise unsupported(node)
+
+
+def _between(node: exp.Between, scope: Scope) -> Term:
+    value, low, high = _each([node.this, node.args["low"], node.args["high"]], scope)
+    return call("and", call(">=", value, low), call("<=", value, high))
+
+
+def _in(node: exp.In, scope: Scope) -> Term:
+    is_row = isinstance(node.this, exp.Tuple)
+    values = _each(node.this.expressions if is_row else [node.this], scope)
+    if query := node.args.get("query"):
+        return subqueries.contains(query, values, scope)
+    if not node.expressions:
+        raise RuleError("IN needs at least one value")
+    if is_row:
+        return row_in(values, [_each(row.expressions, scope) for row in node.expressions])
+    return call("in", *values, *_each(node.expressions, scope))
+
+
+def _like(node: exp.Expr, scope: Scope, *escape: Term) -> Term:
+    if not isinstance(node, exp.Like | exp.ILike):
+        raise unsupported(node)
+    patterns, joiner = [node.expression], "and"
+    if isinstance(quantified := node.expression, exp.Any | exp.All):
+        patterns = quantified.this.expressions if isinstance(quantified.this, exp.Tuple) else [quantified.this]
+        joiner = "or" if isinstance(quantified, exp.Any) else "and"
+    elif isinstance(quantified, exp.Anonymous) and quantified.name.lower() == "some":
+        patterns, joiner = quantified.expressions, "or"
+    text = analyse(node.this, scope)
+    tests = [call(node.key, text, pattern, *escape) for pattern in _each(patterns, scope)]
+    return call(joiner, *(call("not", test) if node.args.get("negate") else test for test in tests))
+
+
+def _case(node: exp.Case, scope: Scope) -> Term:
+    tests = _each([branch.this for branch in node.args["ifs"]], scope)
+    if node.this:
+        subject = analyse(node.this, scope)
+        tests = [call("=", subject, test) for test in tests]
+    results = [*(branch.args["true"] for branch in node.args["ifs"]), node.args.get("default") or exp.Null()]
+    return case(tests, _each(results, scope), "CASE")
+
+
+def _trim(node: exp.Trim, scope: Scope) -> Term:
+    name = {"LEADING": "ltrim", "TRAILING": "rtrim"}.get(node.text("position").upper(), "trim")
+    return call(name, *_each([part for part in (node.expression, node.this) if part], scope))
+
+
+def _bracket(node: exp.Bracket, scope: Scope) -> Term:
+    if len(node.expressions) != 1:
+        raise unsupported(node)
+    return item_at(analyse(node.this, scope), analyse(node.expressions[0], scope))
+
+
+def _dot(node: exp.Dot, scope: Scope) -> Term:
+    if not isinstance(node.expression, exp.Identifier):
+        raise unsupported(node)
+    return field_of(analyse(node.this, scope), node.name)
+
+
+def _struct(node: exp.Expr, scope: Scope) -> Term:
+    names = [default_name(part) or f"col{place}" for place, part in enumerate(node.expressions, 1)]
+    return struct_of(names, _each([part.unalias() for part in node.expressions], scope))
+
+
+def _call(node: exp.Anonymous, scope: Scope) -> Term:
+    name, args = node.name.lower(), node.expressions
+    if name == "struct":
+        return _struct(node, scope)
+    if name in _UNIT_FIRST and len(args) == 3:
+        name = "timestampadd" if name.endswith("add") else "timestampdiff"
+        return call(name, constant(args[0].name, STRING), *_each(args[1:], scope))
+    if name in HIGHER_ORDER and len(args) == 2 and isinstance(function := args[1], exp.Lambda):
+
+        def body(*values: Term) -> Term:
+            variables = [Field.of(each.name, value) for each, value in zip(function.expressions, values, strict=False)]
+            return analyse(function.this, replace(scope, shadowing=[*scope.shadowing, *variables]))
+
+        return apply_lambda(name, analyse(args[0], scope), body)
+    check_name(name)
+    return call(name, *_each(args, scope))
+
+
+_OTHERS: dict[type[exp.Expr], Callable[[Any, Scope], Term]] = {
+    exp.Column: _column,
+    exp.Identifier: _variable,
+    exp.Literal: _literal,
+    exp.RawString: lambda node, scope: constant(node.name, STRING),
+    exp.Concat: lambda node, scope: call("concat", *_each(node.expressions, scope)),  # 'adjacent' 'strings'
+    exp.HexString: lambda node, scope: constant(bytes.fromhex(node.name.zfill(-(-len(node.name) // 2) * 2)), BINARY),
+    exp.Boolean: lambda node, scope: constant(node.this, BOOLEAN),
+    exp.Null: lambda node, scope: constant(None, NULL),
+    exp.Interval: lambda node, scope: literals.interval(node),
+    exp.Paren: lambda node, scope: analyse(node.this, scope),
+    exp.Neg: _negation,
+    exp.Cast: _cast,
+    exp.TryCast: _cast,
+    exp.Is: _is,
+    exp.NullSafeNEQ: lambda node, scope: call("not", call("<=>", *_each([node.this, node.expression], scope))),
+    exp.Between: _between,
+    exp.In: _in,
+    exp.Like: _like,
+    exp.ILike: _like,
+    exp.Escape: lambda node, scope: _like(node.this, scope, analyse(node.expression, scope)),
+    exp.Case: _case,
+    exp.Trim: _trim,
+    exp.Extract: lambda node, scope: call("date_part", constant(node.name, STRING), analyse(node.expression, scope)),
+    exp.Bracket: _bracket,
+    exp.Dot: _dot,
+    exp.Tuple: _struct,
+    exp.Anonymous: _call,
+    exp.Subquery: subqueries.scalar,
+    exp.Exists: subqueries.exists,
+}

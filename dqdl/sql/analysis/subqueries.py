@@ -1,0 +1,44 @@
+"""Subqueries inside expressions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from sqlglot import exp
+
+from dqdl.errors import RuleError
+from dqdl.sql.analysis.scope import Relation, Scope
+from dqdl.sql.values.coercion import unified
+from dqdl.sql.values.terms import Term, apply
+from dqdl.sql.values.types import BOOLEAN
+
+
+def scalar(node: exp.Subquery, scope: Scope) -> Term:
+    relation = _relation(node, scope)
+    if len(relation.fields) != 1:
+        raise RuleError(f"a subquery used as a value must select one column, not {len(relation.fields)}")
+    value = relation.fields[0].load().term
+    return apply(value.type, [value], sql=lambda column: f"SELECT {column} FROM ({relation.sql()})")
+
+
+def exists(node: exp.Exists, scope: Scope) -> Term:
+    relation = _relation(node.this, scope)
+    return apply(BOOLEAN, [], sql=lambda: f"EXISTS ({relation.sql()})")
+
+
+def contains(query: exp.Expr, values: Sequence[Term], scope: Scope) -> Term:
+    relation = _relation(query, scope)
+    if len(relation.fields) != len(values):
+        raise RuleError(f"IN has {len(values)} on its left, but its subquery selects {len(relation.fields)} columns")
+    pairs = [unified([value, field.load().term], "IN") for value, field in zip(values, relation.fields, strict=True)]
+
+    def sql(*parts: str) -> str:
+        return f"({', '.join(parts[::2])}) IN (SELECT {', '.join(parts[1::2])} FROM ({relation.sql()}))"
+
+    return apply(BOOLEAN, [term for pair in pairs for term in pair], sql=sql)
+
+
+def _relation(node: exp.Expr, scope: Scope) -> Relation:
+    if scope.subquery is None:
+        raise RuleError(f"a subquery is not allowed in {scope.clause}")
+    return scope.subquery(node, scope)

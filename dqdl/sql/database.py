@@ -1,0 +1,127 @@
+"""Run a plan on a DuckDB that can reach nothing but the plan's tables."""
+
+from __future__ import annotations
+
+import re
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from inspect import Parameter, Signature
+
+import duckdb
+import polars as pl
+import pyarrow as pa
+from duckdb.func import FunctionNullHandling, PythonUDFType
+
+from dqdl.errors import RuleError
+from dqdl.sql.plan import LentKernel, Plan, Scan
+from dqdl.sql.values.terms import aligned
+
+_CONFIG: dict[str, str | bool | int | float | list[str]] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "allow_community_extensions": False,
+    "allow_persistent_secrets": False,
+    "python_enable_replacements": False,
+}
+_LOCKS = ("enable_progress_bar = false", "enable_external_access = false", "lock_configuration = true")
+
+# DuckDB's own messages can quote data, so none is passed on.
+_EXPLANATIONS = {
+    "More than one row returned by a subquery": "a subquery used as a value returned more than one row",
+    "Out of Memory": "the query ran out of memory",
+    "[Oo]verflow|[Oo]ut of [Rr]ange": "a value in the query is too large for its type",
+    "expression depth|[Rr]ecursion|memory exhausted": "the SQL is nested too deeply",
+    "correlated|LATERAL": "this form of correlated subquery is not supported",
+}
+
+
+@contextmanager
+def locked_connection() -> Iterator[duckdb.DuckDBPyConnection]:
+    with (
+        tempfile.TemporaryDirectory(prefix="dqdl-sql-") as spill,
+        duckdb.connect(config={**_CONFIG, "temp_directory": spill}) as connection,
+    ):
+        for setting in _LOCKS:
+            connection.execute(f"SET {setting}")
+        yield connection
+
+
+def run(plan: Plan, sql: str) -> pl.DataFrame:
+    """Each query gets a database of its own, so that a failure leaves nothing behind for the next."""
+    failures: list[BaseException] = []  # raised in our callbacks; DuckDB would keep only their text
+    with locked_connection() as connection:
+        try:
+            for scan in plan.scans:
+                connection.register(scan.name, _Stream(scan, failures))
+            for kernel in plan.kernels:
+                _lend(connection, kernel, failures)
+            return pl.DataFrame(connection.sql(sql).to_arrow_table())
+        except (duckdb.Error, RuntimeError, OSError, pa.ArrowException) as error:
+            connection.interrupt()
+            if failures:
+                raise failures[0] from None
+            if isinstance(error.__cause__, KeyboardInterrupt) or "Query interrupted" in str(error):
+                raise KeyboardInterrupt from None
+            raise RuleError(_explain(str(error))) from error
+
+
+def _explain(message: str) -> str:
+    found = (plain for sign, plain in _EXPLANATIONS.items() if re.search(sign, message.partition("\n")[0]))
+    return next(found, "this form of query is not supported")
+
+
+@contextmanager
+def _recording(failures: list[BaseException]) -> Iterator[None]:
+    try:
+        yield
+    except GeneratorExit:
+        raise
+    except BaseException as error:
+        failures.append(error)
+        raise
+
+
+class _Stream:
+    """A scan that starts anew each time it is read. DuckDB pushes no filter into it, so NaN keeps its order."""
+
+    def __init__(self, scan: Scan, failures: list[BaseException]) -> None:
+        self._frame = scan.frame.select(**scan.columns) if scan.columns else _rows_only(scan.frame)
+        self._schema = pl.DataFrame(schema=self._frame.collect_schema()).to_arrow().schema
+        self._failures = failures
+
+    def __arrow_c_schema__(self) -> object:
+        return self._schema.__arrow_c_schema__()
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return pa.RecordBatchReader.from_batches(self._schema, self._batches()).__arrow_c_stream__()
+
+    def _batches(self) -> Iterator[pa.RecordBatch]:
+        with _recording(self._failures):
+            for batch in self._frame.collect_batches():
+                yield from batch.to_arrow().to_batches()
+
+
+def _rows_only(frame: pl.LazyFrame) -> pl.LazyFrame:
+    """As many rows as the frame has, without reading a column."""
+    return frame.select(present=pl.repeat(True, pl.len()))
+
+
+def _lend(connection: duckdb.DuckDBPyConnection, kernel: LentKernel, failures: list[BaseException]) -> None:
+    def call(*arrays: pa.ChunkedArray) -> pa.Array:
+        with _recording(failures):
+            frame = aligned([pl.Series(array) for array in arrays])
+            return frame.with_columns(result=kernel.body)["result"].to_arrow()
+
+    # DuckDB counts a function's parameters by its signature.
+    parameters = [Parameter(f"p{index}", Parameter.POSITIONAL_ONLY) for index in range(len(kernel.parameters))]
+    function: Callable[..., pa.Array] = call
+    function.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+    connection.create_function(
+        kernel.name,
+        function,
+        [connection.sqltype(kind.duckdb) for kind in kernel.parameters],
+        connection.sqltype(kernel.result.duckdb),
+        type=PythonUDFType.ARROW,
+        null_handling=FunctionNullHandling.SPECIAL,
+    )

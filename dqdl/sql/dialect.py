@@ -1,0 +1,74 @@
+"""sqlglot's Spark parser, held to what was written: it keeps calls as calls and follows Spark's precedence."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import ClassVar
+
+from sqlglot import exp
+from sqlglot.dialects.spark import Spark
+from sqlglot.parsers.spark import SparkParser
+from sqlglot.tokens import TokenType
+
+_KEYWORD_CALLS = ("CAST", "TRY_CAST", "EXTRACT", "OVERLAY", "POSITION", "SUBSTR", "SUBSTRING", "TRIM")
+_UNITS = ("YEAR", "MONTH", "WEEK", "DAY", "HOUR", "MINUTE", "SECOND", "MILLISECOND", "MICROSECOND")
+_AMOUNTS = (TokenType.NUMBER, TokenType.STRING)
+_SIGNS = (TokenType.DASH, TokenType.PLUS)
+
+
+class _Parser(SparkParser):
+    # sqlglot would rewrite calls for other dialects, changing date patterns, defaults and the order of arguments.
+    FUNCTIONS: ClassVar = {}
+    FUNCTION_PARSERS: ClassVar = {name: SparkParser.FUNCTION_PARSERS[name] for name in _KEYWORD_CALLS}
+    NO_PAREN_FUNCTION_PARSERS: ClassVar = {"CASE": SparkParser.NO_PAREN_FUNCTION_PARSERS["CASE"]}
+    NO_PAREN_FUNCTIONS: ClassVar = {}
+    TERM: ClassVar = {TokenType.PLUS: exp.Add, TokenType.DASH: exp.Sub, TokenType.DPIPE: exp.DPipe}
+
+    def _parse_bitwise(self) -> exp.Expr | None:
+        def ands() -> exp.Expr | None:
+            return self._chain(self._parse_term, TokenType.AMP, exp.BitwiseAnd)
+
+        return self._chain(lambda: self._chain(ands, TokenType.CARET, exp.BitwiseXor), TokenType.PIPE, exp.BitwiseOr)
+
+    def _chain(self, operand: Callable[[], exp.Expr | None], token: TokenType, kind: type[exp.Expr]) -> exp.Expr | None:
+        this = operand()
+        while self._match(token):
+            this = self.expression(kind(this=this, expression=operand()))
+        return this
+
+    def _parse_interval(self, require_interval: bool = True, parse_function_unit: bool = True) -> exp.Interval | None:
+        """One node for the whole literal: its text, as in `1 day 2 hours`, and its units if they read `day to hour`."""
+        start = self._index
+        if not self._match(TokenType.INTERVAL):
+            return None
+        words: list[str] = []
+        while part := self._interval_part():
+            words += part
+        if len(words) == 2 and self._match_text_seq("TO") and (last := self._interval_unit()):
+            span = exp.IntervalSpan(this=exp.var(words[1]), expression=exp.var(last))
+            return exp.Interval(this=exp.Literal.string(words[0]), unit=span)
+        if not words and self._match(TokenType.STRING):
+            words = [self._prev.text]
+        if not words:
+            self._retreat(start)
+            return None
+        return exp.Interval(this=exp.Literal.string(" ".join(words)))
+
+    def _interval_part(self) -> list[str]:
+        start = self._index
+        negative = self._match_set(_SIGNS) and self._prev.token_type == TokenType.DASH
+        if self._match_set(_AMOUNTS):
+            amount = self._prev.text.strip()
+            if unit := self._interval_unit():
+                return [f"-{amount}".removeprefix("--") if negative else amount, unit]
+        self._retreat(start)
+        return []
+
+    def _interval_unit(self) -> str | None:
+        if self._match_texts([*_UNITS, *(f"{unit}S" for unit in _UNITS)]):
+            return self._prev.text.lower().removesuffix("s")
+        return None
+
+
+class PlainSpark(Spark):
+    Parser = _Parser

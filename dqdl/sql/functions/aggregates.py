@@ -1,0 +1,228 @@
+"""Aggregates, which also serve as window functions. DuckDB gathers the rows; Spark's edge cases are added here."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import polars as pl
+
+from dqdl.errors import RuleError
+from dqdl.sql.functions.arrays import struct_of
+from dqdl.sql.functions.registry import AGGREGATES, Over, call, function
+from dqdl.sql.values.casts import cast
+from dqdl.sql.values.coercion import ANY, NUMBER, coerced
+from dqdl.sql.values.terms import Term, apply, constant, constant_value
+from dqdl.sql.values.types import BIGINT, BOOLEAN, DOUBLE, INT, MAX_PRECISION, NULL, Type, array_of, decimal
+
+aggregate = partial(function, among=AGGREGATES)
+
+
+def where(over: Over, test: Term) -> Over:
+    return replace(over, only=call("and", over.only, test) if over.only else test)
+
+
+def present(*values: Term) -> Term:
+    return call("and", *(call("isnotnull", value) for value in values))
+
+
+@aggregate("count")
+def count(over: Over, first: Term, *rest: Term) -> Term:
+    if not rest:
+        return over("count", BIGINT, first)
+    values = [first, *rest]
+    return where(over, present(*values))("count", BIGINT, struct_of([""] * len(values), values))
+
+
+@aggregate("count_if", BOOLEAN)
+def count_if(over: Over, test: Term) -> Term:
+    return count(over, call("nullif", test, constant(False, BOOLEAN)))
+
+
+@aggregate("approx_count_distinct", ANY, DOUBLE)
+def approx_count_distinct(over: Over, value: Term, error: Term | None = None) -> Term:
+    raise RuleError(
+        "approx_count_distinct() is not supported, as Spark's estimate cannot be reproduced; use count(distinct ...)"
+    )
+
+
+aggregate("min")(lambda over, value: over("min", value.type, value))
+aggregate("max")(lambda over, value: over("max", value.type, value))
+aggregate("min_by")(lambda over, value, key: over("arg_min_null", value.type, value, key))
+aggregate("max_by")(lambda over, value, key: over("arg_max_null", value.type, value, key))
+aggregate("bool_and every", BOOLEAN)(lambda over, test: over("bool_and", BOOLEAN, test))
+aggregate("bool_or any some", BOOLEAN)(lambda over, test: over("bool_or", BOOLEAN, test))
+
+
+def _bitwise(name: str) -> Callable[[Over, Term], Term]:
+    def build(over: Over, value: Term) -> Term:
+        if not value.type.is_integral:
+            raise RuleError(f"{name}() needs integers, not {value.type}")
+        return over(name, value.type, value)
+
+    return build
+
+
+for _name in ("bit_and", "bit_or", "bit_xor"):
+    aggregate(_name)(_bitwise(_name))
+
+
+@aggregate("sum")
+def total(over: Over, value: Term) -> Term:
+    if value.type.is_interval:
+        return over("sum", value.type, value)
+    value = coerced(value, NUMBER, "sum()")
+    if value.type.is_floating:
+        return over("sum", DOUBLE, cast(value, DOUBLE))
+    kind = decimal(value.type.precision + 10, value.type.scale) if value.type.is_decimal else BIGINT
+    return cast(over("sum", decimal(MAX_PRECISION, value.type.scale), value), kind)
+
+
+@aggregate("avg mean")
+def mean(over: Over, value: Term) -> Term:
+    if value.type.is_interval:
+        return call("/", total(over, value), call("nullif", count(over, value), constant(0, INT)))
+    value = coerced(value, NUMBER, "avg()")
+    if not value.type.is_decimal:
+        return over("avg", DOUBLE, cast(value, DOUBLE))
+    return cast(
+        call("/", total(over, value), count(over, value)), decimal(value.type.precision + 4, value.type.scale + 4)
+    )
+
+
+def _end(name: str) -> Callable[..., Term]:
+    def build(over: Over, value: Term, ignore_nulls: Term | None = None) -> Term:
+        skips = over.ignore_nulls or (ignore_nulls and constant_value(ignore_nulls, f"the last argument of {name}()"))
+        if over.window:
+            return over(f"{name}_value", value.type, value, suffix="IGNORE NULLS" if skips else "")
+        return (where(over, present(value)) if skips else over)(name, value.type, value)
+
+    return build
+
+
+aggregate("first first_value any_value", ANY, BOOLEAN)(_end("first"))
+aggregate("last last_value", ANY, BOOLEAN)(_end("last"))
+
+
+@aggregate("collect_list array_agg")
+def collect_list(over: Over, value: Term) -> Term:
+    kind = array_of(value.type)
+    return call("coalesce", where(over, present(value))("list", kind, value), constant([], kind))
+
+
+@aggregate("collect_set")
+def collect_set(over: Over, value: Term) -> Term:
+    return collect_list(replace(over, distinct=True), value)
+
+
+aggregate("mode")(lambda over, value: over("mode", value.type, value))
+
+
+def _moment(name: str, fewest: int) -> Callable[..., Term]:
+    """DuckDB stops at NaN or infinity, where Spark gives NaN."""
+
+    def build(over: Over, *values: Term) -> Term:
+        finite = call("and", *(apply(BOOLEAN, [value], pl.Expr.is_finite, "isfinite({})") for value in values))
+        rows = where(over, present(*values))
+        tamed = [call("if", finite, value, constant(0.0, DOUBLE)) for value in values]
+        result = call("if", rows("bool_and", BOOLEAN, finite), rows(name, DOUBLE, *tamed), constant(math.nan, DOUBLE))
+        enough = call(">=", rows("count", BIGINT, values[0]), constant(fewest, BIGINT))
+        return call("if", enough, result, constant(None, NULL))
+
+    return build
+
+
+def _of_one(names: str, fewest: int) -> None:
+    build = _moment(names.split()[0], fewest)
+    aggregate(names, DOUBLE)(lambda over, value: build(over, value))
+
+
+_of_one("stddev_samp stddev std", 2)
+_of_one("stddev_pop", 1)
+_of_one("var_samp variance", 2)
+_of_one("var_pop", 1)
+aggregate("covar_samp", DOUBLE)(lambda over, x, y: _moment("covar_samp", 2)(over, x, y))
+aggregate("covar_pop", DOUBLE)(lambda over, x, y: _moment("covar_pop", 1)(over, x, y))
+
+
+@aggregate("corr", DOUBLE)
+def corr(over: Over, x: Term, y: Term) -> Term:
+    rows = where(over, present(x, y))
+    spread = call("sqrt", call("*", *(_moment("var_pop", 2)(rows, value) for value in (x, y))))
+    return call("/", _moment("covar_pop", 2)(rows, x, y), spread)
+
+
+def _on_values(over: Over, value: Term, kind: Type, measure: pl.Expr) -> Term:
+    """An aggregate that Polars works out from all of a group's values."""
+    return apply(kind, [collect_list(over, value)], lambda values: values.list.agg(measure))
+
+
+def _shape(over: Over, value: Term, measure: pl.Expr) -> Term:
+    varies = (pl.element().n_unique() > 1) | ~pl.element().is_finite().all()
+    return _on_values(over, value, DOUBLE, pl.when(varies).then(measure))
+
+
+aggregate("skewness", DOUBLE)(lambda over, value: _shape(over, value, pl.element().skew()))
+aggregate("kurtosis", DOUBLE)(lambda over, value: _shape(over, value, pl.element().kurtosis()))
+
+
+def _at_shares(
+    over: Over, value: Term, shares: Term, what: str, pick: Callable[[pl.Expr, float], pl.Expr], kind: Type
+) -> Term:
+    """`pick` finds the value at a share of the sorted values. An array of shares gives an array."""
+    is_array = shares.type.element is not None
+    wanted = constant_value(cast(shares, array_of(DOUBLE) if is_array else DOUBLE), f"the percentage of {what}")
+    listed = wanted if is_array and wanted is not None else [wanted]
+    if not listed or not all(share is not None and 0 <= share <= 1 for share in listed):
+        raise RuleError(f"the percentage of {what} must be from 0 to 1")
+
+    def picks(values: pl.Expr) -> pl.Expr:
+        found = [pick(values, share).cast(kind.polars) for share in listed]
+        return pl.when(values.list.len() > 0).then(pl.concat_list(found) if is_array else found[0])
+
+    ordered = call("sort_array", collect_list(over, value), constant(not over.descending, BOOLEAN))
+    return apply(array_of(kind) if is_array else kind, [ordered], picks)
+
+
+def _item(values: pl.Expr, index: pl.Expr) -> pl.Expr:
+    return values.list.get(index.cast(pl.Int64).clip(0), null_on_oob=True)
+
+
+def _interpolated(values: pl.Expr, share: float) -> pl.Expr:
+    position = (values.list.len().cast(pl.Float64) - 1) * share
+    below, above = _item(values, position.floor()), _item(values, position.ceil())
+    blend = (position.ceil() - position) * below + (position - position.floor()) * above
+    return pl.when(below == above).then(below).otherwise(blend)
+
+
+def _nearest_rank(values: pl.Expr, share: float) -> pl.Expr:
+    return _item(values, (values.list.len() * share).ceil() - 1)
+
+
+@aggregate("percentile percentile_cont", DOUBLE, ANY)
+def percentile(over: Over, value: Term, shares: Term) -> Term:
+    return _at_shares(over, value, shares, "percentile()", _interpolated, DOUBLE)
+
+
+aggregate("median", DOUBLE)(lambda over, value: percentile(over, value, constant(0.5, DOUBLE)))
+
+
+@aggregate("percentile_disc", DOUBLE, DOUBLE)
+def percentile_disc(over: Over, value: Term, share: Term) -> Term:
+    return _at_shares(over, value, share, "percentile_disc()", _nearest_rank, DOUBLE)
+
+
+@aggregate("approx_percentile percentile_approx", ANY, ANY, BIGINT)
+def approx_percentile(over: Over, value: Term, shares: Term, accuracy: Term | None = None) -> Term:
+    """The value that Spark's sketch aims at, and finds while it has fewer values than half its accuracy."""
+    value = value if value.type.is_datetime else coerced(value, NUMBER, "approx_percentile()")
+    precision = constant_value(accuracy, "the accuracy of approx_percentile()") if accuracy else 10_000
+    if precision is None or precision <= 0:
+        raise RuleError("the accuracy of approx_percentile() must be above 0")
+
+    def pick(values: pl.Expr, share: float) -> pl.Expr:
+        return _nearest_rank(values, 0 if share <= 1 / precision else 1 if share >= 1 - 1 / precision else share)
+
+    return _at_shares(over, value, shares, "approx_percentile()", pick, value.type)

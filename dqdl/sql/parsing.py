@@ -1,0 +1,139 @@
+"""Parse a predicate or a query, refuse all that is more than a query, and tell what it reads."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+
+from sqlglot import exp
+from sqlglot.errors import ParseError, TokenError
+from sqlglot.tokens import Token, TokenType
+
+from dqdl.errors import RuleError
+from dqdl.sql.dialect import PlainSpark
+
+_QUERY_STARTS = (TokenType.SELECT, TokenType.WITH, TokenType.L_PAREN, TokenType.VALUES, TokenType.FROM)
+_REACH_OUTSIDE = ("reflect", "try_reflect", "java_method", "identifier")
+_ONLY_GIVEN_TABLES = "SQL can read only primary and the named references"
+
+
+@dataclass(frozen=True)
+class Statement:
+    """Names are in lower case, as Spark ignores their case."""
+
+    tree: exp.Expr
+
+    @cached_property
+    def tables(self) -> frozenset[str]:
+        """The tables named after FROM or JOIN, less those that WITH defines. A predicate also reads primary."""
+        return frozenset(table_name(node).lower() for node in self.tree.find_all(exp.Table) if not _is_cte(node))
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        """Every name that may be a column. Aliases and struct fields are among them."""
+        return frozenset(node.name.lower() for node in self.tree.find_all(exp.Identifier))
+
+    @cached_property
+    def reads_every_column(self) -> bool:
+        stars = (star for star in self.tree.find_all(exp.Star) if not _is_row_count(star.parent))
+        return any(stars) or any(join.method for join in self.tree.find_all(exp.Join))
+
+    @cached_property
+    def has_subquery(self) -> bool:
+        return self.tree.find(exp.Query, exp.Values) is not None
+
+    def columns_among(self, columns: Iterable[str]) -> list[str]:
+        """Those of a table's columns that the statement may read."""
+        return [name for name in columns if self.reads_every_column or name.lower() in self.names]
+
+
+def parse_predicate(text: str) -> Statement:
+    tokens = _tokens(text)
+    if tokens[0].token_type == TokenType.SELECT:
+        raise RuleError("where takes a condition, not a query")
+    return _parse(text, tokens, exp.Condition)
+
+
+def parse_query(text: str) -> Statement:
+    tokens = _tokens(text)
+    if tokens[0].token_type in _QUERY_STARTS:
+        statement = _parse(text, tokens, None)
+        if isinstance(statement.tree, exp.Query | exp.Values):
+            return statement
+    raise RuleError("the SQL must be a query, starting with SELECT or WITH")
+
+
+def table_name(node: exp.Table) -> str:
+    return ".".join(part.name for part in node.parts)
+
+
+@contextmanager
+def bounded_depth() -> Iterator[None]:
+    try:
+        yield
+    except RecursionError:
+        raise RuleError("the SQL is nested too deeply") from None
+
+
+def _tokens(text: str) -> list[Token]:
+    try:
+        tokens = PlainSpark().tokenize(text)
+    except TokenError:
+        raise RuleError("SQL syntax error: a quote or comment is not closed, or a literal is malformed") from None
+    while tokens and tokens[-1].token_type == TokenType.SEMICOLON:
+        tokens.pop()
+    if not tokens:
+        raise RuleError("the SQL is empty")
+    if any(token.token_type == TokenType.SEMICOLON for token in tokens):
+        raise RuleError("the SQL must be a single statement")
+    return tokens
+
+
+def _parse(text: str, tokens: list[Token], kind: type[exp.Expr] | None) -> Statement:
+    parser = PlainSpark().parser()
+    try:
+        with bounded_depth():
+            (tree,) = parser.parse_into(kind, tokens, text) if kind else parser.parse(tokens, text)
+    except ParseError as error:
+        place = error.errors[0]
+        raise _syntax_error(place["line"], place["col"], place["highlight"]) from None
+    if tree is None:
+        raise _syntax_error(tokens[0].line, tokens[0].col, tokens[0].text)
+    for node in tree.walk():
+        _guard(node)
+    return Statement(tree)
+
+
+def _syntax_error(line: int, last_column: int, word: str) -> RuleError:
+    return RuleError(f'SQL syntax error at line {line}, column {max(1, last_column - len(word) + 1)}, near "{word}"')
+
+
+def _guard(node: exp.Expr) -> None:
+    if isinstance(node, exp.Table) and not isinstance(node.this, exp.Identifier):
+        raise RuleError(f'{_ONLY_GIVEN_TABLES}, not the table function "{node.this.name}"')
+    if isinstance(node, exp.Anonymous) and node.name.lower() in _REACH_OUTSIDE:
+        raise RuleError(f"{_ONLY_GIVEN_TABLES}, so {node.name.lower()}() is not allowed")
+    if isinstance(node, exp.Into | exp.DML | exp.DDL | exp.Command):
+        raise RuleError("the SQL must be a query, and cannot write")
+
+
+def _is_cte(table: exp.Table) -> bool:
+    """Whether a WITH that is in sight defines this name. A definition sees only those before it."""
+    name = table_name(table).lower()
+    child: exp.Expr = table
+    while (parent := child.parent) is not None:
+        clause = parent.args.get("with_")
+        if isinstance(parent, exp.With):
+            in_sight = parent.expressions[: child.index]
+        else:
+            in_sight = clause.expressions if clause and clause is not child else []
+        if any(cte.alias.lower() == name for cte in in_sight):
+            return True
+        child = parent
+    return False
+
+
+def _is_row_count(node: exp.Expr | None) -> bool:
+    return isinstance(node, exp.Anonymous) and node.name.lower() == "count"

@@ -1,0 +1,109 @@
+"""A query for DuckDB, with the tables that it scans and the kernels that it borrows.
+
+No name that a user wrote reaches DuckDB: tables, columns and functions all get names made here.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from itertools import count
+
+import polars as pl
+
+from dqdl.errors import RuleError
+from dqdl.sql.values.terms import Constant, Term, to_polars
+from dqdl.sql.values.types import BINARY, DATE, STRING, TIMESTAMP, Type, slot
+
+_MAX_SCANS = 200
+
+
+@dataclass(eq=False)
+class Scan:
+    name: str
+    frame: pl.LazyFrame
+    source: str  # for people
+    columns: dict[str, pl.Expr] = field(default_factory=dict)
+    is_padded: bool = False  # an outer join may add rows of nulls
+
+
+@dataclass(frozen=True)
+class LentKernel:
+    name: str
+    parameters: list[Type]  # `body` reads them as the columns "0", "1"...
+    result: Type
+    body: pl.Expr
+
+
+class Plan:
+    def __init__(self) -> None:
+        self.scans: list[Scan] = []
+        self.kernels: list[LentKernel] = []
+        self._numbers = count()
+        self._scanned: dict[Term, tuple[Scan, pl.Expr]] = {}
+        self._written: dict[Term, str] = {}  # DuckDB knows a grouping key only by the very same text
+
+    def fresh_name(self) -> str:
+        return f"n{next(self._numbers)}"
+
+    def scan(self, frame: pl.LazyFrame, source: str) -> Scan:
+        if len(self.scans) == _MAX_SCANS:
+            raise RuleError(f"the SQL reads tables more than {_MAX_SCANS} times")
+        self.scans.append(Scan(self.fresh_name(), frame, source))
+        return self.scans[-1]
+
+    def column(self, scan: Scan, value: pl.Expr, kind: Type) -> Term:
+        """A column that the scan gives if the query's text comes to use it."""
+        term = Term(kind, sql=lambda: self._add_column(scan, value))
+        self._scanned[term] = (scan, value)
+        return term
+
+    def _add_column(self, scan: Scan, value: pl.Expr) -> str:
+        name = self.fresh_name()
+        scan.columns[name] = value
+        return name
+
+    def sql(self, term: Term) -> str:
+        if term not in self._written:
+            if isinstance(term, Constant):
+                self._written[term] = _literal(term)
+            elif term.sql:
+                self._written[term] = f"({term.sql(*map(self.sql, term.args))})"
+            else:
+                self._written[term] = self._lend(term)
+        return self._written[term]
+
+    def _lend(self, term: Term) -> str:
+        """One function for the term and all below it that Polars can work out."""
+        inputs = term.inputs()
+        scan, *others = {self._scanned[part][0] if part in self._scanned else None for part in inputs}
+        if scan and not (others or scan.is_padded or term.can_fail):  # much faster than a call for each 2,048 rows
+            return self._add_column(scan, to_polars(term, {part: self._scanned[part][1] for part in inputs}))
+        body = to_polars(term, {part: pl.col(str(index)) for index, part in enumerate(inputs)})
+        kernel = LentKernel(self.fresh_name(), [part.type for part in inputs], term.type, body)
+        self.kernels.append(kernel)
+        return f"{kernel.name}({', '.join(map(self.sql, inputs))})"
+
+
+def _literal(term: Constant) -> str:
+    return f"CAST({_untyped_literal(term)} AS {term.type.duckdb})"
+
+
+def _untyped_literal(term: Constant) -> str:
+    kind, series = term.type, term.series
+    if series.has_nulls():
+        return "NULL"
+    if kind.element:
+        items = series[0]
+        return f"[{', '.join(_literal(Constant(kind.element, items[at : at + 1])) for at in range(len(items)))}]"
+    if kind.fields:
+        parts = (Constant(part, series.struct[index]) for index, (_, part) in enumerate(kind.fields))
+        return f"struct_pack({', '.join(f'{slot(index)} := {_literal(part)}' for index, part in enumerate(parts))})"
+    if kind == STRING:  # as bytes, so that no character can end the literal
+        return f"decode(unhex('{term.value.encode().hex()}'))"
+    if kind == BINARY:
+        return f"unhex('{term.value.hex()}')"
+    if kind == DATE:
+        return f"DATE '1970-01-01' + {term.value}"
+    if kind == TIMESTAMP:
+        return f"make_timestamp({term.value})"
+    return f"'{term.value:f}'" if kind.is_decimal else f"'{term.value}'"

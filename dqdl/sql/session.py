@@ -1,0 +1,125 @@
+"""Evaluate Spark SQL on the tables of one run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from functools import partial
+
+import polars as pl
+
+from dqdl.errors import RuleError
+from dqdl.sources.table import Table, column
+from dqdl.sql.analysis import constructs
+from dqdl.sql.analysis.expressions import condition
+from dqdl.sql.analysis.queries import Queries
+from dqdl.sql.analysis.scope import Field, Scope, Value
+from dqdl.sql.columns import Column, presented
+from dqdl.sql.parsing import Statement, bounded_depth, parse_predicate, parse_query
+from dqdl.sql.plan import Plan
+from dqdl.sql.values.terms import NOW, Constant, Term, to_polars
+from dqdl.sql.values.types import BIGINT
+
+PRIMARY = "primary"
+
+
+class SqlSession:
+    """`tables` holds "primary" and the references by alias. Every failure of the SQL itself is a RuleError."""
+
+    def __init__(self, tables: Mapping[str, Table], now: datetime) -> None:
+        self._tables = tables
+        self._now = now.astimezone(UTC)
+
+    def prepare(self, texts: Iterable[str]) -> None:
+        """Settle the types of all columns that these predicates and queries may read, in one pass per table."""
+        readers: list[tuple[Statement, frozenset[str]]] = []
+        for text in texts:
+            with suppress(RuleError):
+                readers.append(((query := parse_query(text)), query.tables))
+                continue
+            with suppress(RuleError):
+                readers.append(((predicate := parse_predicate(text)), predicate.tables | {PRIMARY}))
+        for alias, table in self._tables.items():
+            statements = [statement for statement, tables in readers if alias.lower() in tables]
+            table.confirm({name for statement in statements for name in statement.columns_among(table.columns)})
+
+    def predicate(self, text: str) -> pl.Expr | pl.Series:
+        """An elementwise expression over primary's frame or, given a subquery, a value for each of its rows."""
+        statement = parse_predicate(text)
+        self.prepare([text])
+        with self._analysing(statement):
+            return self._predicate_values(statement) if statement.has_subquery else self._predicate_expr(statement)
+
+    def query(self, text: str, limit: int | None = None) -> pl.DataFrame:
+        """At most `limit` rows. A table's column comes back under its own name and with its own type."""
+        statement = parse_query(text)
+        self.prepare([text])
+        with self._analysing(statement):
+            plan = Plan()
+            relation = Queries(plan, self._tables).query(statement.tree)
+            values = [field.load() for field in relation.fields]
+            selected = ", ".join(f"{plan.sql(value.carried)} AS r{index}" for index, value in enumerate(values))
+            result = _run(plan, f"SELECT {selected} FROM ({relation.sql()}) LIMIT {'ALL' if limit is None else limit}")
+            names = _distinct_names([field.name for field in relation.fields])
+            return result.select(_restored(pl.nth(at), value).alias(names[at]) for at, value in enumerate(values))
+
+    def close(self) -> None:
+        """Nothing outlives a query: each has a database and a spill folder of its own."""
+
+    def _predicate_expr(self, statement: Statement) -> pl.Expr:
+        table = self._tables[PRIMARY]
+
+        def load(name: str) -> Value:
+            source = Column(table, name)
+            return Value(Term(source.carried_type, kernel=lambda: source.carried), source)
+
+        fields = [Field.lazy(name, partial(load, name), (PRIMARY,)) for name in table.columns]
+        term = condition(statement.tree, Scope(fields))
+        truth = to_polars(term)
+        if isinstance(term, Constant) and table.columns:  # a literal alone would count as one row
+            return pl.when(column(table.columns[0]).is_null()).then(truth).otherwise(truth)
+        return truth
+
+    def _predicate_values(self, statement: Statement) -> pl.Series:
+        table, plan = self._tables[PRIMARY], Plan()
+        index_name = _distinct_names([*table.columns, "row"])[-1]
+        scan = plan.scan(table.frame.with_row_index(index_name), table.name)
+        index = plan.column(scan, pl.col(index_name).cast(pl.Int64), BIGINT)
+        queries = Queries(plan, self._tables)
+        truth = condition(statement.tree, queries.scope(queries.scanned(scan, table, PRIMARY).fields))
+        return _run(plan, f"SELECT {plan.sql(truth)} AS kept FROM {scan.name} ORDER BY {plan.sql(index)}").to_series()
+
+    @contextmanager
+    def _analysing(self, statement: Statement) -> Iterator[None]:
+        constructs.check(statement.tree)
+        token = NOW.set(self._now)
+        try:
+            with bounded_depth():
+                yield
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+            raise RuleError("the SQL cannot be evaluated on these values") from error  # Polars would quote them
+        finally:
+            NOW.reset(token)
+
+
+def _run(plan: Plan, sql: str) -> pl.DataFrame:
+    from dqdl.sql.database import run
+
+    return run(plan, sql)
+
+
+def _restored(result: pl.Expr, value: Value) -> pl.Expr:
+    return value.origin.restore(result) if value.origin else presented(result, value.carried.type)
+
+
+def _distinct_names(names: Sequence[str]) -> list[str]:
+    """Spark lets a name repeat, but a frame does not."""
+    distinct: dict[str, None] = {}
+    for name in names:
+        candidate, copy = name, 1
+        while candidate in distinct or (copy > 1 and candidate in names):
+            copy += 1
+            candidate = f"{name} ({copy})"
+        distinct[candidate] = None
+    return list(distinct)

@@ -1,0 +1,1 @@
+"""Types, typed terms and the conversions between them."""

@@ -1,0 +1,123 @@
+"""The casts that Spark inserts by itself."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from dqdl.errors import RuleError
+from dqdl.sql.values.casts import cast
+from dqdl.sql.values.terms import Term
+from dqdl.sql.values.types import (
+    BIGINT,
+    BINARY,
+    BOOLEAN,
+    DOUBLE,
+    FLOAT,
+    INT,
+    MICROS,
+    MONTHS,
+    NULL,
+    SMALLINT,
+    STRING,
+    TIMESTAMP,
+    TINYINT,
+    Type,
+    array_of,
+    as_decimal,
+    decimal,
+)
+
+# What a function can ask for besides one exact type.
+ANY = Type("any")
+NUMBER = Type("number")
+ARRAY = Type("array")
+
+_WIDTHS = [TINYINT, SMALLINT, INT, BIGINT, FLOAT, DOUBLE]
+
+
+def wider(left: Type, right: Type) -> Type | None:
+    """The type that holds both, as in CASE, IN, coalesce and UNION."""
+    if left == right:
+        return left if left.ambiguity else right
+    if NULL in (left, right):
+        return right if left == NULL else left
+    if left.is_numeric and right.is_numeric:
+        return _wider_number(left, right)
+    if left.is_datetime and right.is_datetime:
+        return TIMESTAMP
+    if STRING in (left, right):
+        text, other = (left, right) if left == STRING else (right, left)
+        return text if other.is_numeric or other.is_datetime else None
+    if left.is_interval and right.is_interval:
+        for sizes in (MICROS, MONTHS):
+            if left.unit in sizes and right.unit in sizes:
+                return left if sizes[left.unit] < sizes[right.unit] else right
+    if left.element and right.element and (element := wider(left.element, right.element)):
+        return array_of(element)
+    return _wider_struct(left, right) if left.fields and len(left.fields) == len(right.fields) else None
+
+
+def _wider_number(left: Type, right: Type) -> Type:
+    if not (left.is_decimal or right.is_decimal):
+        return max(left, right, key=_WIDTHS.index)
+    if left.is_floating or right.is_floating:
+        return DOUBLE
+    left, right = as_decimal(left), as_decimal(right)
+    scale = max(left.scale, right.scale)
+    return decimal(max(left.precision - left.scale, right.precision - right.scale) + scale, scale)
+
+
+def _wider_struct(left: Type, right: Type) -> Type | None:
+    fields = []
+    for (name, ours), (_, theirs) in zip(left.fields, right.fields, strict=True):
+        if (kind := wider(ours, theirs)) is None:
+            return None
+        fields.append((name, kind))
+    return replace(left, fields=tuple(fields))
+
+
+def common_type(kinds: Sequence[Type], what: str) -> Type:
+    common = NULL
+    for kind in sorted(kinds, key=lambda kind: kind != STRING):  # text first: it can join types that share nothing
+        if (widened := wider(common, kind)) is None:
+            raise RuleError(f"{what} cannot mix {common} and {kind}")
+        common = widened
+    return common
+
+
+def unified(terms: Sequence[Term], what: str) -> list[Term]:
+    common = common_type([term.type for term in terms], what)
+    if common.ambiguity and any(term.type not in (STRING, NULL) for term in terms):
+        raise RuleError(common.ambiguity)
+    return [cast(term, common) for term in terms]
+
+
+def comparable(left: Term, right: Term, *, for_equality: bool) -> list[Term]:
+    """The operands of a comparison. Text takes the other side's type, so `'1.5' = 1` holds."""
+    for one, other in ((left.type, right.type), (right.type, left.type)):
+        text_gives_way = one == STRING and other != NULL and not other.is_nested
+        if text_gives_way or (for_equality and one == BOOLEAN and other.is_numeric):
+            target = DOUBLE if text_gives_way and other.is_decimal else other
+            return [cast(left, target), cast(right, target)]
+    return unified([left, right], "a comparison")
+
+
+def coerced(term: Term, wanted: Type, what: str) -> Term:
+    """An argument as the type that a function asks for."""
+    kind = term.type
+    if wanted in (ANY, kind) or (wanted == ARRAY and kind.element) or (wanted == NUMBER and kind.is_numeric):
+        return term
+    if wanted == NUMBER and kind in (STRING, NULL):
+        return cast(term, DOUBLE)
+    if wanted == ARRAY and kind == NULL:
+        return cast(term, array_of(NULL))
+    if (
+        kind == NULL
+        or (wanted == STRING and not kind.is_nested)
+        or (wanted.is_numeric and (kind.is_numeric or kind == STRING))
+        or (wanted.is_datetime and (kind.is_datetime or kind == STRING))
+        or (wanted == BINARY and kind == STRING)
+    ):
+        return cast(term, wanted)
+    raise RuleError(f"{what} needs {wanted}, not {kind}")
