@@ -8,12 +8,18 @@ from dqdl.errors import DqdlError, SourceError
 _MAX_REASON_LENGTH = 300
 
 
+class UnreadableError(ValueError):
+    """Raised by code that knows what is wrong but not in which source. `reading` adds the name."""
+
+
 def unreadable(name: str, error: BaseException) -> SourceError:
+    if isinstance(error, UnreadableError):
+        return SourceError(f"Cannot read {name}: {error}")
     if isinstance(error, OSError) and error.strerror:
-        return SourceError(f"cannot read {name}: {error.strerror.lower()}")
+        return SourceError(f"Cannot read {name}: {error.strerror.lower()}")
     # Later lines hold query plans, and hints at the library's own options.
     reason = str(error).strip().partition("\n")[0] or type(error).__name__
-    return SourceError(f"cannot read {name}: {reason[:_MAX_REASON_LENGTH]}")
+    return SourceError(f"Cannot read {name}: {reason[:_MAX_REASON_LENGTH]}")
 
 
 @contextmanager
@@ -21,7 +27,7 @@ def reading(name: str) -> Iterator[None]:
     """Libraries meet a damaged file with any exception at all, and Rust ones with a panic, which is none."""
     try:
         yield
-    except (DqdlError, KeyboardInterrupt, SystemExit):
+    except (DqdlError, GeneratorExit, KeyboardInterrupt, SystemExit):
         raise
     except BaseException as error:
         raise unreadable(name, error) from None

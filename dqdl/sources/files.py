@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Literal
 from urllib.parse import unquote, urlsplit
 
 from dqdl.errors import SourceError
+from dqdl.sources.failures import unreadable
 
 _S3_SCHEMES = ("s3://", "s3a://", "s3n://")
 _MARKERS = frozenset({"Thumbs.db", "desktop.ini"})
+_LOG_FOLDERS = frozenset({"_delta_log", ".hoodie", "metadata"})
 
 
 @dataclass(frozen=True)
@@ -36,14 +39,16 @@ class StoredFile:
         try:
             return Path(self.uri).open("rb")
         except OSError as error:
-            raise _unreadable(self.uri, error) from None
+            raise unreadable(self.uri, error) from None
 
 
 @dataclass(frozen=True)
 class Listing:
+    kind: Literal["file", "folder", "glob"]
     root: str  # the folder that was searched, ending in a slash; every file's URI starts with it
     files: tuple[StoredFile, ...]
     hidden: int = 0  # how many hidden files, hidden folders and markers were passed over
+    logs: frozenset[str] = frozenset()  # what was met on the way that may be the log of a Delta, Iceberg or Hudi table
 
 
 def is_s3(location: str) -> bool:
@@ -56,10 +61,26 @@ def list_files(location: str) -> list[StoredFile]:
 
 
 def listing(location: str) -> Listing:
+    if (
+        (uri := re.match(r"([\w+.:-]{2,})://([^/]*[:@])?", location))
+        and uri[1] != "file"
+        and (uri[2] or not is_s3(location))
+    ):
+        # The rest of such a URI may be a password.
+        raise SourceError(f"Cannot read files from this {uri[1]}:// URI: give a path, or s3://bucket/key")
     found = _list_s3(location) if is_s3(location) else _list_disk(location)
     if found is None:
-        raise SourceError(f"no file matches {location}" if _is_glob(location) else f"{location} does not exist")
+        raise SourceError(f"No file matches {location}" if _is_glob(location) else f"{location} does not exist")
     return found
+
+
+def is_folder(uri: str) -> bool:
+    """False too where there is no permission to look."""
+    if not is_s3(uri):
+        return os.path.isdir(uri)  # noqa: PTH112  (Path's own raises where there is no permission)
+    from dqdl.sources import s3
+
+    return s3.is_folder(uri)
 
 
 def local_path(location: str) -> Path:
@@ -83,17 +104,29 @@ def _is_hidden(name: str) -> bool:
 class _Search:
     """Follows a glob down a tree of names. A state is the set of places in the glob that a path has reached."""
 
-    def __init__(self, glob: Sequence[str]) -> None:
+    def __init__(self, root: str, glob: Sequence[str]) -> None:
+        self._root = root
         self._glob = [*glob, "**"]  # a folder that matches brings all that it holds
         self.start = self._with_skips({0})
-        self.hidden: set[str] = set()
+        self._hidden: set[str] = set()
+        self._logs: set[str] = set()
+
+    def listing(self, files: Iterable[StoredFile]) -> Listing | None:
+        """None if a glob matched nothing."""
+        found = tuple(sorted(files, key=lambda file: file.uri))
+        is_glob = len(self._glob) > 1
+        if is_glob and not found:
+            return None
+        return Listing("glob" if is_glob else "folder", self._root, found, len(self._hidden), frozenset(self._logs))
 
     def step(self, state: set[int], name: str, path: str) -> set[int]:
+        if name in _LOG_FOLDERS:
+            self._logs.add(path)
         reached = {place + (self._glob[place] != "**") for place in state if self._matches(place, name)}
         if reached and _is_hidden(name):
             reached = {place + 1 for place in state if _is_hidden(self._glob[place]) and self._matches(place, name)}
             if not reached:
-                self.hidden.add(path)
+                self._hidden.add(path)
         return self._with_skips(reached)
 
     def accepts(self, state: set[int]) -> bool:
@@ -112,21 +145,20 @@ class _Search:
 
 def _list_disk(location: str) -> Listing | None:
     if not location:
-        raise SourceError("the path of the data is empty")
+        raise SourceError("The path of the data is empty")
     try:
         path = local_path(location)
         # The longest part that exists is taken literally, so real names may hold [ and *.
         root = next(part for part in (path, *path.parents) if part.exists())
         if root == path and not path.is_dir():
-            return Listing(_as_folder(path.parent), (_disk_file(path.as_posix(), path.stat()),))
+            return Listing("file", _as_folder(path.parent), (_disk_file(path.as_posix(), path.stat()),))
         glob = path.relative_to(root).parts
         if not root.is_dir() or (glob and not _is_glob("".join(glob))):
             return None
-        search = _Search(glob)
-        files = sorted(_walk(_as_folder(root), search, search.start, frozenset()), key=lambda file: file.uri)
-    except OSError as error:
-        raise _unreadable(error.filename or location, error) from None
-    return Listing(_as_folder(root), tuple(files), len(search.hidden)) if files or not glob else None
+        search = _Search(_as_folder(root), glob)
+        return search.listing(_walk(_as_folder(root), search, search.start, frozenset()))
+    except (OSError, ValueError) as error:
+        raise unreadable(getattr(error, "filename", None) or location, error) from None
 
 
 def _walk(folder: str, search: _Search, state: set[int], above: frozenset[tuple[int, int]]) -> Iterator[StoredFile]:
@@ -158,28 +190,23 @@ def _list_s3(location: str) -> Listing | None:
 
     uri = s3.canonical(location)
     if file := s3.find_object(uri):
-        return Listing(uri.rpartition("/")[0] + "/", (file,))
+        return Listing("file", uri.rpartition("/")[0] + "/", (file,))
     parts = uri.rstrip("/").split("/")
     # As on disk, the longest part that exists is taken literally. The first three parts name the bucket.
     first_pattern = next((index for index in range(3, len(parts)) if _is_glob(parts[index])), len(parts))
     for end in range(len(parts), first_pattern - 1, -1):
         root, glob = "/".join(parts[:end]) + "/", parts[end:]
         if objects := s3.list_objects(root):
-            search = _Search(glob)
-            files = tuple(file for file in objects if _accepts_key(search, root, file.uri))
-            return Listing(root, files, len(search.hidden)) if files or not glob else None
+            search = _Search(root, glob)
+            return search.listing(file for file in objects if _accepts_key(search, root, file.uri))
     return None
 
 
 def _accepts_key(search: _Search, root: str, uri: str) -> bool:
     if uri.endswith("/"):  # the empty object that stands for a folder
         return False
-    state, path = search.start, ""
+    state, path = search.start, root.removesuffix("/")
     for name in uri.removeprefix(root).split("/"):
         path += "/" + name
         state = search.step(state, name, path)
     return search.accepts(state)
-
-
-def _unreadable(path: str, error: OSError) -> SourceError:
-    return SourceError(f"cannot read {path}: {(error.strerror or str(error)).lower()}")

@@ -1,29 +1,93 @@
-"""Frames that are already in memory: Polars, Arrow and pandas."""
+"""Frames that the caller already holds: Polars, Arrow and pandas."""
 
 from __future__ import annotations
 
+import re
 import sys
+from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Any
 
 import polars as pl
 
 from dqdl.errors import SourceError
 from dqdl.sources.failures import reading
+from dqdl.sources.options import ReadOptions
+from dqdl.sources.shapes import DECIMAL_DIGITS
+from dqdl.sources.spool import spool
 from dqdl.sources.table import Table
 
+# Steps of a query plan that may give other rows, or another order, each time that they run.
+_UNSTEADY_STEPS = re.compile(r"JOIN|AGGREGATE|UNIQUE|SORT BY|PYTHON|\.(sample|shuffle|unique|python_udf)\b")
 
-def read(data: Any) -> Table:
-    name = type(data).__name__
-    with reading(f"the {name}"):
-        if isinstance(data, pl.DataFrame | pl.LazyFrame):
-            return Table(name, data.lazy())
-        if _is_instance(data, "pandas", "DataFrame"):
-            return Table(name, pl.from_pandas(data).lazy())
-        if _is_instance(data, "pyarrow.dataset", "Dataset"):
-            return Table(name, pl.scan_pyarrow_dataset(data))
-        if hasattr(data, "__arrow_c_stream__"):
-            return Table(name, pl.DataFrame(data).lazy())
-    raise SourceError(f"cannot read a {name}: give a path, a URI, or a Polars, Arrow or pandas frame")
+
+def read(data: Any, options: ReadOptions) -> Table:
+    name = f"the {type(data).__name__}"
+    notes: tuple[str, ...] = ()
+    with reading(name):
+        if isinstance(data, pl.DataFrame):
+            frame = data.lazy()
+        elif isinstance(data, pl.LazyFrame):
+            frame = spool([data]) if _UNSTEADY_STEPS.search(data.explain(optimized=False)) else data
+        elif _is_instance(data, "pandas", "DataFrame"):
+            from dqdl.sources.pandas_frames import from_pandas
+
+            frame, notes = from_pandas(data)
+        elif _is_instance(data, "pyarrow", "Table") or _is_instance(data, "pyarrow", "RecordBatch"):
+            frame = from_arrow(data).lazy()
+        elif _is_instance(data, "pyarrow.dataset", "Dataset"):
+            frame = pl.scan_pyarrow_dataset(data, allow_pyarrow_filter=False)
+        elif hasattr(data, "__arrow_c_stream__"):
+            import pyarrow
+
+            batches = pyarrow.RecordBatchReader.from_stream(data)
+            frame = spool_arrow(batches, batches.schema)
+        else:
+            raise SourceError(f"Cannot read {name}: give a path, a URI, or a Polars, Arrow or pandas frame")
+    return Table(name, frame, options=options, notes=notes)
+
+
+def from_arrow(data: Any) -> pl.DataFrame:
+    """An Arrow table or batch. Decimals that are too long for Polars become text."""
+    import pyarrow
+
+    columns = [
+        values.cast(pyarrow.string()) if getattr(values.type, "precision", 0) > DECIMAL_DIGITS else values
+        for values in data.columns
+    ]
+    return pl.DataFrame(pyarrow.table(columns, names=distinct(data.schema.names)))
+
+
+def spool_arrow(batches: Iterable[Any], schema: Any) -> pl.LazyFrame:
+    return spool(map(from_arrow, chain([schema.empty_table()], _joined(batches))))
+
+
+def _joined(batches: Iterable[Any], least_bytes: int = 2**24) -> Iterable[Any]:
+    """A stream may have a batch for each row, and each part of a spool is a file."""
+    import pyarrow
+
+    held, size = [], 0
+    for batch in batches:
+        held.append(batch)
+        size += batch.nbytes
+        if size >= least_bytes:
+            yield pyarrow.Table.from_batches(held)
+            held, size = [], 0
+    if held:
+        yield pyarrow.Table.from_batches(held)
+
+
+def distinct(names: Sequence[str]) -> list[str]:
+    """A repeated name gains `_2`, `_3`..."""
+    taken = set(names)
+    renamed: dict[str, None] = {}
+    for own in names:
+        name, copy = own, 1
+        while name in renamed or (name != own and name in taken):
+            copy += 1
+            name = f"{own}_{copy}"
+        renamed[name] = None
+    return list(renamed)
 
 
 def _is_instance(data: object, module: str, name: str) -> bool:

@@ -3,37 +3,67 @@
 from __future__ import annotations
 
 import os
-from dataclasses import replace
-from pathlib import Path
+from dataclasses import fields, replace
+from typing import Any
 
 import polars as pl
 
 from dqdl.errors import SourceError
-from dqdl.sources import frames
+from dqdl.sources import databases, folders, frames, lakes
+from dqdl.sources.detection import chosen_format
 from dqdl.sources.failures import reading, unreadable
-from dqdl.sources.files import list_files
+from dqdl.sources.files import Listing, StoredFile, listing
 from dqdl.sources.options import ReadOptions
-from dqdl.sources.table import Table
+from dqdl.sources.table import Table, column
+from dqdl.suggest import unknown
 
 
-def read(data: object, **options: object) -> Table:
-    """Read a path, a URI or a frame. The options are the fields of ReadOptions."""
+def read(data: object, **options: Any) -> Table:
+    """Read a file, a folder, a glob, a URI, or a Polars, Arrow or pandas frame.
+
+    The options are the fields of ReadOptions. A Table is returned as it is.
+    """
     if isinstance(data, Table):
         return data
+    settings = _checked(options)
     if not isinstance(data, str | os.PathLike):
-        return frames.read(data)
-    name = os.fspath(data)
-    files = tuple(list_files(name))
-    with reading(name):
-        with files[0].open() as stream:
-            is_parquet = stream.read(4) == b"PAR1"
-        if is_parquet:
-            return Table(name, pl.scan_parquet([file.uri for file in files], glob=False), files=files)
-        from dqdl.sources import delimited
+        return _finished(frames.read(data, settings))
+    location = os.fsdecode(data)
+    if databases.is_database(location):
+        return _finished(databases.read(location, settings))
+    return read_listing(location, listing(location), settings)
 
-        return replace(delimited.read(Path(files[0].uri), name, ReadOptions(**options)), files=files)
+
+def read_file(file: StoredFile, options: ReadOptions) -> Table:
+    """One file that has been listed already. The table's options say which format it is in."""
+    return read_listing(file.uri, Listing("file", file.uri.removesuffix(file.name), (file,)), options)
+
+
+def read_listing(name: str, found: Listing, options: ReadOptions) -> Table:
+    """Files that have been listed already, and perhaps picked, as one table."""
+    with reading(name):
+        lake = lakes.format_of(found, chosen_format(options))
+        return _finished(lakes.read(lake, name, found, options) if lake else folders.read(name, found, options))
 
 
 def failure(table: Table, error: BaseException) -> SourceError:
     """What to raise when a bare scan of the table fails, as on a corrupt page or a lost connection."""
     return error if isinstance(error, SourceError) else unreadable(table.name, error)
+
+
+def _checked(options: dict[str, Any]) -> ReadOptions:
+    known = [field.name for field in fields(ReadOptions)]
+    for name in options:
+        if name not in known:
+            raise SourceError(f"There is {unknown('reading option', name, known)}")
+    return ReadOptions(**options)
+
+
+def _finished(table: Table) -> Table:
+    """With the user's null values applied, and the schema known to be readable."""
+    with reading(table.name):
+        strings = [column(name) for name, dtype in table.stored_schema.items() if dtype == pl.String]
+    words = table.options.null_values
+    if not words or table.options.format == "csv":  # its scan has applied them
+        return table
+    return replace(table, frame=table.frame.with_columns(pl.when(~text.is_in(words)).then(text) for text in strings))

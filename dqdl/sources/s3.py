@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import io
 import os
+import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC
@@ -12,6 +14,7 @@ from typing import Any, BinaryIO
 
 from dqdl.errors import SourceError
 from dqdl.sources.extras import needs_extra
+from dqdl.sources.failures import unreadable
 from dqdl.sources.files import StoredFile
 
 with needs_extra("aws", "Reading from S3"):
@@ -21,6 +24,7 @@ with needs_extra("aws", "Reading from S3"):
 
 CONNECTIONS = 16
 _CONNECT_TIMEOUT_SECONDS = 10
+_KEY_LIFETIME_SECONDS = 300
 
 
 def canonical(uri: str) -> str:
@@ -36,10 +40,8 @@ def find_object(uri: str) -> StoredFile | None:
         try:
             head = _client().head_object(Bucket=bucket, Key=key)
         except ClientError as error:
-            # A folder's name is refused, not missing, under a policy for what it holds. The listing will tell.
-            if error.response["Error"]["Code"] in ("403", "404") and (
-                error.response["Error"]["Code"] == "404" or has_objects(uri + "/")
-            ):
+            # Under a policy that covers only what a folder holds, its name is refused rather than missing.
+            if error.response["Error"]["Code"] in ("404", "NoSuchBucket") or is_folder(uri):
                 return None
             raise
     return StoredFile(uri, head["ContentLength"], head["LastModified"].astimezone(UTC))
@@ -49,24 +51,44 @@ def list_objects(prefix: str) -> list[StoredFile]:
     bucket, key = _bucket_and_key(prefix)
     with _reaching(prefix):
         pages = _client().get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=key)
-        objects = [
+        return [
             StoredFile(f"s3://{bucket}/{entry['Key']}", entry["Size"], entry["LastModified"].astimezone(UTC))
             for page in pages
             for entry in page.get("Contents", ())
         ]
-    return sorted(objects, key=lambda file: file.uri)
 
 
-def has_objects(prefix: str) -> bool:
-    bucket, key = _bucket_and_key(prefix)
-    with _reaching(prefix):
-        return "Contents" in _client().list_objects_v2(Bucket=bucket, Prefix=key, MaxKeys=1)
+def is_folder(uri: str) -> bool:
+    bucket, key = _bucket_and_key(uri)
+    with _reaching(uri):
+        try:
+            return "Contents" in _client().list_objects_v2(Bucket=bucket, Prefix=key + "/", MaxKeys=1)
+        except ClientError:
+            return False
 
 
 def open_object(uri: str) -> BinaryIO:
     bucket, key = _bucket_and_key(uri)
     with _reaching(uri):
         return io.BufferedReader(_Body(uri, _client().get_object(Bucket=bucket, Key=key)["Body"]))
+
+
+def place(uri: str) -> dict[str, str]:
+    """The bucket's region and endpoint, for libraries that reach S3 by themselves but know fewer AWS settings."""
+    with _reaching(uri):
+        return _connection().place(_bucket_and_key(uri)[0])
+
+
+def credentials() -> dict[str, str]:
+    """The keys in force, for those same libraries."""
+    keys = _connection().session.get_credentials().get_frozen_credentials()
+    token = {"aws_session_token": keys.token} if keys.token else {}
+    return {"aws_access_key_id": keys.access_key, "aws_secret_access_key": keys.secret_key, **token}
+
+
+def expiring_credentials() -> tuple[dict[str, str], int]:
+    """A credential provider for Polars. It is asked again and again, so a long scan outlives temporary keys."""
+    return credentials(), int(time.time()) + _KEY_LIFETIME_SECONDS
 
 
 class _Body(io.RawIOBase):
@@ -95,15 +117,41 @@ def _bucket_and_key(uri: str) -> tuple[str, str]:
 
 
 def _client() -> Any:
-    return _connect(frozenset(item for item in os.environ.items() if item[0].startswith("AWS_")))[1]
+    return _connection().client
+
+
+def _connection() -> _Connection:
+    return _connect(frozenset(item for item in os.environ.items() if item[0].startswith("AWS_")))
 
 
 @lru_cache(maxsize=1)
-def _connect(settings: frozenset[tuple[str, str]]) -> tuple[Any, Any]:
-    """A session and its client. They are slow to make, so they are kept for as long as the settings hold."""
-    session = boto3.Session()
-    config = Config(connect_timeout=_CONNECT_TIMEOUT_SECONDS, max_pool_connections=CONNECTIONS)
-    return session, session.client("s3", config=config)
+def _connect(settings: frozenset[tuple[str, str]]) -> _Connection:
+    """A connection is slow to make, so it is kept for as long as the settings hold."""
+    return _Connection()
+
+
+class _Connection:
+    def __init__(self) -> None:
+        self.session = boto3.Session()
+        config = Config(
+            connect_timeout=_CONNECT_TIMEOUT_SECONDS, max_pool_connections=CONNECTIONS, retries={"mode": "standard"}
+        )
+        self.client = self.session.client("s3", config=config)
+        self._places: dict[str, dict[str, str]] = {}
+        self._lock = threading.Lock()  # a session is not safe to share
+
+    def place(self, bucket: str) -> dict[str, str]:
+        with self._lock:
+            if bucket not in self._places:
+                try:
+                    answer = self.client.head_bucket(Bucket=bucket)
+                except ClientError as error:  # a refusal names the region too
+                    answer = error.response
+                headers = answer["ResponseMetadata"]["HTTPHeaders"]
+                region = headers.get("x-amz-bucket-region") or self.client.meta.region_name
+                endpoint = self.session.client("s3", region_name=region).meta.endpoint_url
+                self._places[bucket] = {"aws_region": region, "aws_endpoint_url": endpoint}
+            return self._places[bucket]
 
 
 @contextmanager
@@ -111,6 +159,6 @@ def _reaching(uri: str) -> Iterator[None]:
     try:
         yield
     except ClientError as error:
-        raise SourceError(f"cannot read {uri}: {error.response['Error'].get('Message') or error}") from None
-    except BotoCoreError as error:
-        raise SourceError(f"cannot read {uri}: {error}") from None
+        raise SourceError(f"Cannot read {uri}: {error.response['Error'].get('Message') or error}") from None
+    except (BotoCoreError, ValueError) as error:
+        raise unreadable(uri, error) from None

@@ -1,0 +1,82 @@
+"""One stored file: fetched, decompressed, identified, and handed to the reader of its format."""
+
+from __future__ import annotations
+
+import shutil
+from dataclasses import dataclass, replace
+from importlib import import_module
+from pathlib import Path
+
+from dqdl.sources import detection
+from dqdl.sources.compression import Expander, codec_of
+from dqdl.sources.failures import reading
+from dqdl.sources.files import StoredFile, is_s3
+from dqdl.sources.formats import parquet
+from dqdl.sources.options import ReadOptions
+from dqdl.sources.scratch import scratch_file
+from dqdl.sources.table import Table
+
+# Each module has `read(path, name, options) -> Table`, and is imported only for a file of its format.
+_READERS = {
+    "csv": "dqdl.sources.delimited",
+    "excel": "dqdl.sources.excel",
+    "arrow": "dqdl.sources.formats.arrow",
+    "avro": "dqdl.sources.formats.avro",
+    "grok": "dqdl.sources.formats.grok",
+    "json": "dqdl.sources.formats.json",
+    "jsonl": "dqdl.sources.formats.json",
+    "orc": "dqdl.sources.formats.orc",
+    "xml": "dqdl.sources.formats.xml",
+}
+
+
+@dataclass(frozen=True)
+class Content:
+    file: StoredFile
+    name: str  # stands for the file in messages
+    source: str  # a local, uncompressed file; or Parquet in S3, of which only the columns in use are fetched
+    format: str
+    compression: str | None = None
+
+    def read(self, options: ReadOptions) -> Table:
+        """The file's table. Its options hold the format, and whatever else the reader settled."""
+        options = replace(options, format=self.format)
+        with reading(self.name):
+            if self.format == "parquet":
+                table = parquet.read(self.source, self.name, options)
+            else:
+                table = import_module(_READERS[self.format]).read(Path(self.source), self.name, options)
+        notes = (f"Decompressed with {self.compression}",) if self.compression else ()
+        return replace(table, files=(self.file,), notes=notes + table.notes)
+
+
+def identify(file: StoredFile, name: str, options: ReadOptions, expander: Expander) -> Content | None:
+    """What the file holds, or None if it is empty."""
+    if is_s3(file.uri) and not file.size:
+        return None
+    if is_s3(file.uri) and _is_named_parquet(file, options):
+        return Content(file, name, file.uri, "parquet")
+    with reading(name):
+        path = _on_disk(file)
+        head = detection.read_head(path)
+        if codec := codec_of(head):
+            path = expander.expand(path, codec)
+            head = detection.read_head(path)
+        if detection.is_blank(head):
+            return None
+        return Content(file, name, str(path), detection.detect(head, file.name, options), codec)
+
+
+def _is_named_parquet(file: StoredFile, options: ReadOptions) -> bool:
+    return file.name.lower().endswith(".parquet") and detection.chosen_format(options) in (None, "parquet")
+
+
+def _on_disk(file: StoredFile) -> Path:
+    """Readers go over a file more than once, so an object or a pipe is copied first."""
+    with file.open() as stream:
+        if stream.seekable():
+            return Path(file.uri)
+        copy = scratch_file()
+        with copy.open("wb") as target:
+            shutil.copyfileobj(stream, target)
+    return copy

@@ -1,0 +1,93 @@
+"""PostgreSQL tables and views, copied by one statement in a read-only transaction."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import polars as pl
+
+from dqdl.sources.databases.address import CONNECT_TIMEOUT_SECONDS, Address, no_table_named, quoted
+from dqdl.sources.databases.casting import cast_columns, decimal_type
+from dqdl.sources.extras import needs_extra
+from dqdl.sources.scratch import scratch_file
+
+with needs_extra("postgres", "Reading from PostgreSQL"):
+    import psycopg
+
+# Any other type, such as uuid, jsonb, interval or an array, is the text that the server writes for it.
+_TYPES: dict[str, pl.DataType] = {
+    "bool": pl.Boolean(),
+    "bytea": pl.Binary(),
+    "int2": pl.Int16(),
+    "int4": pl.Int32(),
+    "int8": pl.Int64(),
+    "float4": pl.Float32(),
+    "float8": pl.Float64(),
+    "date": pl.Date(),
+    "time": pl.Time(),
+    "timestamp": pl.Datetime("us"),
+    "timestamptz": pl.Datetime("us", "UTC"),
+}
+_SETTINGS = ("sslmode", "sslrootcert", "sslcert", "sslkey", "connect_timeout", "options", "service", "port", "passfile")
+_SESSION = """
+    SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY;
+    SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = 'ISO'; SET LOCAL IntervalStyle = 'iso_8601';
+    SET LOCAL extra_float_digits = 3; SET LOCAL bytea_output = 'hex'
+"""
+_TABLES = """
+    SELECT table_schema || '.' || table_name FROM information_schema.tables
+    WHERE table_schema NOT IN ('pg_catalog', 'information_schema') ORDER BY 1
+"""
+_FILLER = "\0filler"  # keeps a row of one null from being a blank line
+
+
+def read(address: Address) -> tuple[pl.LazyFrame, tuple[str, ...]]:
+    copy = scratch_file()
+    with _connect(address) as connection, connection.cursor() as cursor:
+        cursor.execute(_SESSION)
+        if not address.table:
+            raise no_table_named([name for (name,) in cursor.execute(_TABLES)])
+        table = address.quoted_table('"')
+        columns = cursor.execute(f"SELECT * FROM {table} LIMIT 0").description
+        selected = ", ".join(["0", *map(_selected, columns)])
+        statement = f"COPY (SELECT {selected} FROM {table}) TO STDOUT (FORMAT csv, HEADER)"
+        with cursor.copy(statement) as rows, copy.open("wb") as file:
+            file.writelines(rows)
+    declared = {column.name: _dtype(column) for column in columns}
+    schema = dict.fromkeys([_FILLER, *declared], pl.String)
+    typed = cast_columns(
+        pl.scan_csv(copy, has_header=False, skip_rows=1, schema=schema, glob=False).drop(_FILLER), declared
+    )
+    copy.unlink()
+    return typed
+
+
+def _connect(address: Address) -> Any:
+    """What the URI leaves out comes from the PG* variables and ~/.pgpass."""
+    address.check_settings(_SETTINGS)
+    settings: dict[str, Any] = {
+        "host": address.host,
+        "port": address.port,
+        "dbname": address.database or None,
+        "user": address.user,
+        "password": address.password,
+        "connect_timeout": CONNECT_TIMEOUT_SECONDS,
+        **address.settings,
+    }
+    return psycopg.connect(client_encoding="utf8", application_name="dqdl", **settings)
+
+
+def _type_name(column: Any) -> str | None:
+    known = psycopg.postgres.types.get(column.type_code)
+    return known.name if known and known.oid == column.type_code else None  # an array finds the type of its items
+
+
+def _selected(column: Any) -> str:
+    return quoted(column.name, '"') + ("::numeric" if _type_name(column) == "money" else "")
+
+
+def _dtype(column: Any) -> pl.DataType:
+    name = _type_name(column)
+    if name in ("numeric", "money"):
+        return decimal_type(column.precision, column.scale)
+    return _TYPES.get(name or "", pl.String())

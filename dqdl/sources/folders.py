@@ -1,0 +1,160 @@
+"""The files of a folder or a glob as one table."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import fields, replace
+from typing import TypeVar
+
+import polars as pl
+
+from dqdl.errors import SourceError
+from dqdl.sources.compression import Expander
+from dqdl.sources.contents import Content, identify
+from dqdl.sources.detection import TITLES
+from dqdl.sources.files import Listing, StoredFile, is_s3
+from dqdl.sources.formats import parquet
+from dqdl.sources.options import ReadOptions, hint
+from dqdl.sources.partitions import Partition, partition_of
+from dqdl.sources.table import Table
+from dqdl.sources.widening import stack
+from dqdl.suggest import listed
+
+_MAX_FILE_NOTES = 20
+
+_In = TypeVar("_In")
+_Out = TypeVar("_Out")
+
+
+def read(name: str, listing: Listing, options: ReadOptions) -> Table:
+    """`name` stands for the table. The folders between the listing's root and each file give its partition."""
+    expander = Expander()
+
+    def identified(file: StoredFile) -> Content | None:
+        return identify(file, name if listing.kind == "file" else file.uri, options, expander)
+
+    contents = [content for content in _each(identified, listing.files, listing) if content]
+    if not contents:
+        raise SourceError(f"{name} is empty" if listing.kind == "file" else f"{name} holds no file with data")
+    _check_one_format(name, contents)
+    tables = _each(lambda content: content.read(options), contents, listing)
+    if listing.kind == "file":
+        return tables[0]
+    tables = _with_one_json_path(contents, tables, options)
+    _check_related(name, tables)
+
+    paths = [content.file.uri.removeprefix(listing.root) for content in contents]
+    # Where a file has a column of the same name, its own values stand.
+    partitions = [
+        {key: value for key, value in partition_of(path).items() if key not in table.stored_schema}
+        for path, table in zip(paths, tables, strict=True)
+    ]
+    keys = list(dict.fromkeys(key for partition in partitions for key in partition))
+    frame = stack(_parts(contents, tables, partitions))
+    notes = (*_listing_notes(listing, len(contents), keys), *_column_notes(tables, frame), *_file_notes(paths, tables))
+    text_columns = frozenset(keys).union(*(table.text_columns for table in tables))
+    return Table(name, frame, text_columns, _shared_options(tables, options), listing.files, notes)
+
+
+def _each(work: Callable[[_In], _Out], items: Sequence[_In], listing: Listing) -> list[_Out]:
+    """In S3 most of the time goes on waiting, so files are taken several at once."""
+    if not is_s3(listing.root):
+        return list(map(work, items))
+    from concurrent.futures import ThreadPoolExecutor
+
+    from dqdl.sources.s3 import CONNECTIONS
+
+    with ThreadPoolExecutor(CONNECTIONS) as pool:
+        return list(pool.map(work, items))
+
+
+def _check_one_format(name: str, contents: Sequence[Content]) -> None:
+    first = contents[0]
+    for other in contents:
+        if other.format != first.format and {other.format, first.format} != {"json", "jsonl"}:
+            raise SourceError(
+                f"{name} mixes formats: {first.name} is {TITLES[first.format]} and {other.name} is "
+                f"{TITLES[other.format]}; pick the files with a glob, such as '**/*.parquet'"
+            )
+
+
+def _with_one_json_path(contents: Sequence[Content], tables: list[Table], options: ReadOptions) -> list[Table]:
+    """Among files of plain records, a lone record that holds a list is a record too, and no wrapper."""
+    if options.json_path or not any(table.options.json_path == "$" for table in tables):
+        return tables
+    return [
+        table if table.options.json_path in ("$", "$[*]") else content.read(replace(options, json_path="$"))
+        for content, table in zip(contents, tables, strict=True)
+    ]
+
+
+def _check_related(name: str, tables: Sequence[Table]) -> None:
+    """Files with no column in common are different tables, or have lost a header."""
+    first, *others = [table for table in tables if table.columns] or tables
+    known = set(first.columns)
+    for table in others:
+        if table.columns and known.isdisjoint(table.columns):
+            advice = f", or settle the header with {hint('header')}" if table.options.format == "csv" else ""
+            raise SourceError(
+                f"{name} is not one table: {first.name} and {table.name} have no column in common; "
+                f"pick the files with a glob{advice}"
+            )
+        known.update(table.columns)
+
+
+def _parts(contents: Sequence[Content], tables: Sequence[Table], partitions: Sequence[Partition]) -> list[pl.LazyFrame]:
+    if contents[0].format == "parquet":
+        sources, schemas = [content.source for content in contents], [table.stored_schema for table in tables]
+        return parquet.scan_together(list(map(parquet.Part, sources, schemas, partitions)))
+    return [
+        table.frame.with_columns(pl.lit(value, pl.String).alias(key) for key, value in partition.items())
+        if table.columns
+        else pl.LazyFrame(schema=dict.fromkeys(partition, pl.String))
+        for table, partition in zip(tables, partitions, strict=True)
+    ]
+
+
+def _shared_options(tables: Sequence[Table], asked: ReadOptions) -> ReadOptions:
+    """What every file's reader settled alike."""
+    settled = {field.name: {getattr(table.options, field.name) for table in tables} for field in fields(asked)}
+    return replace(asked, **{name: values.pop() for name, values in settled.items() if len(values) == 1})
+
+
+def _listing_notes(listing: Listing, filled: int, keys: Sequence[str]) -> list[str]:
+    notes = [f"Read {_files(filled)}" + (f", partitioned by {listed(keys)}" if keys else "")]
+    if empty := len(listing.files) - filled:
+        notes.append(f"Skipped {_files(empty, 'empty ')}")
+    if listing.hidden:
+        notes.append(f"Skipped {_files(listing.hidden, 'hidden or marker ')}")
+    return notes
+
+
+def _column_notes(tables: Sequence[Table], frame: pl.LazyFrame) -> list[str]:
+    schemas = [table.stored_schema for table in tables if table.columns]
+    lacking, widened = [], []
+    for name, dtype in frame.collect_schema().items():
+        stored = [schema[name] for schema in schemas if name in schema]
+        if 0 < len(stored) < len(schemas):
+            lacking.append(name)
+        if any(each not in (dtype, pl.Null) for each in stored):
+            widened.append(name)
+    notes = [f"Null in the files that lack them: {listed(lacking)}"] if lacking else []
+    return notes + ([f"Widened, since the files differ in their types: {listed(widened)}"] if widened else [])
+
+
+def _file_notes(paths: Sequence[str], tables: Sequence[Table]) -> list[str]:
+    paths_by_note = defaultdict(list)
+    for path, table in zip(paths, tables, strict=True):
+        for note in table.notes:
+            paths_by_note[note].append(path)
+    notes = [
+        f"{noted[0] if len(noted) == 1 else f'In each of {_files(len(noted))}'}: {note}"
+        for note, noted in paths_by_note.items()
+    ]
+    left_out = len(notes) - _MAX_FILE_NOTES
+    return notes if left_out <= 0 else [*notes[:_MAX_FILE_NOTES], f"There are {left_out:,} more notes on single files"]
+
+
+def _files(count: int, kind: str = "") -> str:
+    return f"{count:,} {kind}file{'s' * (count != 1)}"

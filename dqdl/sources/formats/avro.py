@@ -1,0 +1,82 @@
+"""Avro container files. A column has its declared type, or the type of its values if it is a union of several."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from dqdl.sources.extras import needs_extra
+from dqdl.sources.failures import UnreadableError
+from dqdl.sources.options import ReadOptions
+from dqdl.sources.records import Batch, batched, tabulate
+from dqdl.sources.shapes import DECIMAL_DIGITS
+from dqdl.sources.table import Table
+
+with needs_extra("formats", "Reading Avro"):
+    import fastavro
+
+_TYPES: dict[str, pl.DataType] = {
+    "null": pl.Null(),
+    "boolean": pl.Boolean(),
+    "int": pl.Int32(),
+    "long": pl.Int64(),
+    "float": pl.Float32(),
+    "double": pl.Float64(),
+    "string": pl.String(),
+    "enum": pl.String(),
+    "bytes": pl.Binary(),
+    "fixed": pl.Binary(),
+}
+_LOGICAL_TYPES: dict[str, pl.DataType] = {
+    "date": pl.Date(),
+    "time-millis": pl.Time(),
+    "time-micros": pl.Time(),
+    "timestamp-millis": pl.Datetime("us", "UTC"),
+    "timestamp-micros": pl.Datetime("us", "UTC"),
+    "timestamp-nanos": pl.Datetime("ns", "UTC"),
+    "local-timestamp-millis": pl.Datetime("us"),
+    "local-timestamp-micros": pl.Datetime("us"),
+    "local-timestamp-nanos": pl.Datetime("ns"),
+}
+
+
+def read(path: Path, name: str, options: ReadOptions) -> Table:
+    def batches(_: object) -> Iterator[Batch]:
+        with path.open("rb") as file:
+            records: Any = fastavro.reader(file)
+            yield from batched(records)
+
+    try:
+        with path.open("rb") as file:
+            schema: Any = fastavro.reader(file).writer_schema
+        if not (isinstance(schema, dict) and schema["type"] == "record"):
+            raise UnreadableError("its Avro values are not records")
+        frame, notes = tabulate(batches, {field["name"]: _dtype(field["type"]) for field in schema["fields"]})
+    except (EOFError, IndexError):
+        raise UnreadableError("the Avro data is cut short or damaged") from None
+    return Table(name, frame, options=options, notes=notes)
+
+
+def _dtype(schema: Any) -> pl.DataType | None:
+    """None where the schema does not settle it."""
+    if isinstance(schema, str):
+        return _TYPES.get(schema)
+    if isinstance(schema, list):
+        choices = [choice for choice in schema if choice != "null"]
+        return _dtype(choices[0]) if len(choices) == 1 else None
+    if schema.get("logicalType") == "decimal":
+        fits = schema["precision"] <= DECIMAL_DIGITS
+        return pl.Decimal(schema["precision"], schema.get("scale", 0)) if fits else None
+    if schema.get("logicalType") in (*_LOGICAL_TYPES, "uuid"):
+        return _LOGICAL_TYPES.get(schema["logicalType"])
+    if schema["type"] == "array":
+        return (item := _dtype(schema["items"])) and pl.List(item)
+    if schema["type"] == "map":
+        return (value := _dtype(schema["values"])) and pl.Map(pl.String, value)
+    if schema["type"] == "record":
+        known = {field["name"]: dtype for field in schema["fields"] if (dtype := _dtype(field["type"]))}
+        return pl.Struct(known) if 0 < len(known) == len(schema["fields"]) else None
+    return _dtype(schema["type"])

@@ -1,0 +1,74 @@
+"""Log lines, split into columns by a grok pattern. Every line that is not blank is a row, matched or not."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import polars as pl
+
+from dqdl.errors import SourceError
+from dqdl.sources.delimited.text import TextFile
+from dqdl.sources.formats.grok_patterns import Pattern, compile_pattern
+from dqdl.sources.options import ReadOptions, hint
+from dqdl.sources.records import batched
+from dqdl.sources.spool import spool
+from dqdl.sources.table import Table
+
+UNMATCHED_COLUMN = "_unmatched"
+MAX_SECONDS_A_LINE = 2
+
+
+def read(path: Path, name: str, options: ReadOptions) -> Table:
+    if not options.grok:
+        raise SourceError(f"Log lines need a pattern: give one with {hint('grok')}")
+    pattern = compile_pattern(options.grok, options.grok_patterns or "")
+    log = _Log(TextFile(path, name, options.encoding), pattern)
+    frame = spool(log.frames())
+    notes = ["Read log lines by a grok pattern"]
+    if log.partly_matched:
+        notes.append(f"Lines with text outside the pattern, which is in no column: {log.partly_matched:,}")
+    if log.unmatched:
+        notes.append(
+            f"Lines that do not match: {log.unmatched:,}, from line {log.first_unmatched:,}; "
+            f"each is a row of nulls, with its text in {UNMATCHED_COLUMN}"
+        )
+    if log.blank:
+        notes.append(f"Blank lines skipped: {log.blank:,}")
+    frame = frame if log.unmatched else frame.drop(UNMATCHED_COLUMN)
+    return Table(name, frame, frozenset(pattern.fields) - pattern.strings, options, notes=tuple(notes))
+
+
+class _Log:
+    def __init__(self, text: TextFile, pattern: Pattern) -> None:
+        self._text = text
+        self._pattern = pattern
+        self.blank = self.partly_matched = self.unmatched = self.first_unmatched = 0
+
+    def frames(self) -> Iterator[pl.DataFrame]:
+        schema = dict.fromkeys([*self._pattern.fields, UNMATCHED_COLUMN], pl.String)
+        yield pl.DataFrame(schema=schema)
+        for rows in batched(self._rows()):
+            yield pl.DataFrame(dict(zip(schema, zip(*rows, strict=True), strict=True)), schema=schema)
+
+    def _rows(self) -> Iterator[list[str | None]]:
+        fields = self._pattern.fields
+        lines = (line.decode() for block, _ in self._text.blocks() for line in block.splitlines())
+        number = 0
+        for number, line in enumerate(lines, 1):
+            if not line.strip():
+                self.blank += 1
+                continue
+            try:
+                match = self._pattern.regex.search(line, timeout=MAX_SECONDS_A_LINE)
+            except TimeoutError:
+                raise self._text.error(
+                    number, f"the grok pattern ran past the limit of {MAX_SECONDS_A_LINE} s"
+                ) from None
+            if match:
+                self.partly_matched += len(match[0].strip()) < len(line.strip())
+                yield [*(match[group] or None for group in fields.values()), None]
+            else:
+                self.unmatched += 1
+                self.first_unmatched = self.first_unmatched or number
+                yield [*[None] * len(fields), line]

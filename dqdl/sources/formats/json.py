@@ -1,0 +1,105 @@
+"""JSON: an array of records, one record after another (JSON Lines), or the records under a path."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from dqdl.sources.failures import UnreadableError
+from dqdl.sources.formats import json_paths
+from dqdl.sources.formats.json_cursor import Cursor
+from dqdl.sources.options import ReadOptions, hint
+from dqdl.sources.records import Batch, tabulate
+from dqdl.sources.shapes import TOO_DEEP, Shape
+from dqdl.sources.table import Table
+
+BATCH_CHARACTERS = 4 * 2**20
+
+
+def read(path: Path, name: str, options: ReadOptions) -> Table:
+    with path.open("rb") as file:
+        encoding = options.encoding or json.detect_encoding(file.read(4))
+    where = options.json_path or ("$" if options.format == "jsonl" else None)
+    if where is None:
+        with _opened(path, encoding) as cursor:
+            where = json_paths.find(cursor)
+    steps = json_paths.parse(where)
+
+    def batches(shape: Shape) -> Iterator[Batch]:
+        with _opened(path, encoding) as cursor:
+            yield from _batches(cursor, _records(cursor, steps, where), shape, is_top_level=not steps)
+
+    frame, notes = tabulate(batches)
+    if steps:
+        notes = (f"Read the JSON records at {where}, and nothing outside them", *notes)
+    return Table(name, frame, options=replace(options, encoding=encoding, json_path=where), notes=notes)
+
+
+@contextmanager
+def _opened(path: Path, encoding: str) -> Iterator[Cursor]:
+    try:
+        with path.open(encoding=encoding, newline="") as stream:
+            yield Cursor(stream)
+    except UnicodeError:
+        raise UnreadableError(f"the bytes are not {encoding} text; name the encoding with {hint('encoding')}") from None
+    except RecursionError:
+        raise UnreadableError(TOO_DEEP) from None
+
+
+def _records(cursor: Cursor, steps: json_paths.Steps, where: str) -> Iterator[dict[str, Any]]:
+    is_found = False
+    while cursor.peek():
+        for _ in json_paths.matches(cursor, steps):
+            is_found = True
+            for _ in cursor.entries() if cursor.peek() == "[" else (None,):
+                record = cursor.value()
+                if record is not None and type(record) is not dict:
+                    raise cursor.error(f"a record is not an object; say where they are with {hint('json_path')}")
+                yield record or {}
+    if steps and not is_found:
+        raise UnreadableError(f"there is nothing at the path {where}")
+
+
+def _batches(cursor: Cursor, records: Iterator[dict[str, Any]], shape: Shape, is_top_level: bool) -> Iterator[Batch]:
+    batch = []
+    end = BATCH_CHARACTERS
+    for record in records:
+        batch.append(record)
+        if cursor.offset >= end:
+            yield batch
+            if is_top_level and not cursor.depth:
+                yield from _foreseen_lines(cursor, shape)
+            batch, end = [], cursor.offset + BATCH_CHARACTERS
+    if batch:
+        yield batch
+
+
+def _foreseen_lines(cursor: Cursor, shape: Shape) -> Iterator[pl.DataFrame]:
+    """Blocks of lines, for as long as they hold nothing new.
+
+    Arrow parses them many times faster than Python, and unlike Polars it refuses whatever departs from the schema.
+    """
+    import pyarrow.json
+
+    schema = pl.Schema({name: field.dtype for name, field in shape.fields.items()})
+    strict = pyarrow.json.ParseOptions(
+        explicit_schema=schema.to_arrow(compat_level=pl.CompatLevel.oldest()), unexpected_field_behavior="error"
+    )
+    while schema and (lines := cursor.whole_lines(BATCH_CHARACTERS)):
+        try:
+            parsed = pyarrow.json.read_json(pyarrow.BufferReader(lines.encode()), parse_options=strict)
+            parsed.validate()
+        except pyarrow.ArrowException:
+            return
+        frame = pl.DataFrame(parsed)
+        frame.columns = schema.names()  # Polars renames a column with no name
+        if not all(shape.fields[series.name].foresaw(series) for series in frame):
+            return
+        cursor.advance(len(lines))
+        yield frame

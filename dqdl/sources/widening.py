@@ -1,0 +1,150 @@
+"""Frames that differ in their columns and types, stacked into one with every value kept."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Final, NamedTuple
+
+import polars as pl
+
+from dqdl.sources.shapes import DECIMAL_DIGITS
+from dqdl.sources.spool import spool
+from dqdl.sources.table import column
+
+_MAX_OPEN_SCANS = 64  # Polars gives each scan of a union a thread, and runs out of them
+_TIME_UNITS: Final = ("ms", "us", "ns")
+
+
+class _Place(NamedTuple):
+    """A column of one frame, or a field or the items inside one."""
+
+    frame: pl.LazyFrame
+    values: pl.Expr
+    dtype: pl.DataType
+
+
+def stack(frames: Sequence[pl.LazyFrame]) -> pl.LazyFrame:
+    """The rows in order. Columns are paired by name, and are null in the frames that lack them."""
+    if len(frames) == 1:
+        return frames[0]
+    schemas = [frame.collect_schema() for frame in frames]
+    common = _common_types(
+        (name, _Place(frame, column(name), dtype))
+        for frame, schema in zip(frames, schemas, strict=True)
+        for name, dtype in schema.items()
+    )
+    alike = [
+        frame if list(schema.items()) == list(common.items()) else _conform(frame, schema, common)
+        for frame, schema in zip(frames, schemas, strict=True)
+    ]
+    if len(alike) <= _MAX_OPEN_SCANS:
+        return pl.concat(alike)
+    return spool(pl.concat(alike[at : at + _MAX_OPEN_SCANS]) for at in range(0, len(alike), _MAX_OPEN_SCANS))
+
+
+def _conform(frame: pl.LazyFrame, schema: pl.Schema, common: dict[str, pl.DataType]) -> pl.LazyFrame:
+    changes = (
+        (_convert(column(name), schema[name], dtype) if name in schema else pl.lit(None, dtype)).alias(name)
+        for name, dtype in common.items()
+        if schema.get(name) != dtype
+    )
+    widened = frame.with_columns(changes) if schema else pl.LazyFrame(schema=common)
+    return widened.select(map(column, common))
+
+
+def _common_types(places: Iterable[tuple[str, _Place]]) -> dict[str, pl.DataType]:
+    by_name = defaultdict(list)
+    for name, place in places:
+        by_name[name].append(place)
+    return {name: _common_type(named) for name, named in by_name.items()}
+
+
+def _common_type(places: Sequence[_Place]) -> pl.DataType:
+    places = [place for place in places if place.dtype != pl.Null]
+    dtypes = {place.dtype for place in places}
+    if len(dtypes) <= 1:
+        return next(iter(dtypes), pl.Null())
+    if all(dtype == pl.Struct for dtype in dtypes):
+        fields = (
+            (name, _Place(frame, _field(values, dtype, name), inner))
+            for frame, values, dtype in places
+            for name, inner in _fields(dtype).items()
+        )
+        return pl.Struct(_common_types(fields))
+    if all(isinstance(dtype, pl.List | pl.Array) for dtype in dtypes):
+        return pl.List(_common_type([_Place(frame, values.explode(), _item(dtype)) for frame, values, dtype in places]))
+    wider = _wider_type(dtypes)
+    return wider if wider is not None and all(_fits(place, wider) for place in places) else pl.String()
+
+
+def _wider_type(dtypes: set[pl.DataType]) -> pl.DataType | None:
+    """The type that is likely to hold the values of all these."""
+    if all(dtype.is_numeric() for dtype in dtypes):
+        scales = [dtype.scale for dtype in dtypes if isinstance(dtype, pl.Decimal)]
+        if any(dtype.is_float() for dtype in dtypes):
+            return pl.Float64()
+        if scales or dtypes & {pl.UInt64(), pl.Int128(), pl.UInt128()}:
+            return pl.Decimal(DECIMAL_DIGITS, max(scales, default=0))
+        return pl.Int64()
+    timed = [dtype for dtype in dtypes if isinstance(dtype, pl.Datetime | pl.Duration)]
+    unit = _TIME_UNITS[max((_TIME_UNITS.index(dtype.time_unit) for dtype in timed), default=0)]
+    if all(dtype == pl.Duration for dtype in dtypes):
+        return pl.Duration(unit)
+    if all(dtype in (pl.Date, pl.Datetime) for dtype in dtypes):
+        is_zoned = any(isinstance(dtype, pl.Datetime) and dtype.time_zone for dtype in dtypes)
+        return pl.Datetime(unit, "UTC" if is_zoned else None)
+    return None
+
+
+def _fits(place: _Place, wider: pl.DataType) -> bool:
+    """Whether every value comes back from the wider type unchanged. The types alone often show it."""
+    frame, values, dtype = place
+    if wider in (dtype, pl.Int64) or (wider == pl.Float64 and dtype in (pl.Float32, pl.Int8, pl.Int16, pl.Int32)):
+        return True
+    returned = values.cast(wider, strict=False).cast(dtype, strict=False)
+    return bool(frame.select(returned.eq_missing(values).all()).collect().item())
+
+
+def _convert(values: pl.Expr, dtype: pl.DataType, wider: pl.DataType) -> pl.Expr:
+    if dtype == wider:
+        return values
+    if dtype == pl.Null:
+        return values.cast(wider)
+    if wider == pl.String:
+        return _as_text(values, dtype)
+    if isinstance(wider, pl.Struct):
+        own = _fields(dtype)
+        fields = (
+            (_convert(_field(values, dtype, name), own[name], inner) if name in own else pl.lit(None, inner)).alias(
+                name
+            )
+            for name, inner in _fields(wider).items()
+        )
+        return pl.when(values.is_not_null()).then(pl.struct(fields))
+    if isinstance(wider, pl.List):
+        return values.cast(pl.List(_item(dtype))).list.eval(_convert(pl.element(), _item(dtype), _item(wider)))
+    return values.cast(wider)
+
+
+def _as_text(values: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    if dtype.is_nested():
+        text = pl.struct(v=values).struct.json_encode().str.strip_prefix('{"v":').str.strip_suffix("}")
+        return pl.when(values.is_not_null()).then(text)
+    return values.dt.to_string() if dtype == pl.Duration else values.cast(pl.String)
+
+
+def _fields(struct: pl.DataType) -> dict[str, pl.DataType]:
+    assert isinstance(struct, pl.Struct)
+    return dict(pl.Schema(struct.to_schema()))
+
+
+def _field(values: pl.Expr, struct: pl.DataType, name: str) -> pl.Expr:
+    """By position, since a name could be taken for a pattern."""
+    positions = {each: str(position) for position, each in enumerate(_fields(struct))}
+    return values.struct.rename_fields(list(positions.values())).struct.field(positions[name])
+
+
+def _item(sequence: pl.DataType) -> pl.DataType:
+    assert isinstance(sequence, pl.List | pl.Array)
+    return pl.Schema({"item": sequence.inner})["item"]

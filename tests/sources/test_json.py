@@ -1,0 +1,213 @@
+import json
+from decimal import Decimal
+
+import polars as pl
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from dqdl.sources.formats import json as json_format
+from dqdl.sources.formats import json_cursor
+from dqdl.sources.reading import read
+from tests.sources.helpers import refusal, values, write
+
+RECORDS = [{"id": 1, "name": "Zoë", "place": {"city": "Oslo"}}, {"name": "", "id": 2, "place": None}]
+COLUMNS = {"id": [1, 2], "name": ["Zoë", ""], "place": [{"city": "Oslo"}, None]}
+
+
+def lines(records):
+    return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
+
+
+@pytest.fixture
+def small_batches(monkeypatch):
+    """A few hundred bytes then cross every kind of boundary."""
+    monkeypatch.setattr(json_format, "BATCH_CHARACTERS", 100)
+    monkeypatch.setattr(json_cursor, "_BLOCK_CHARACTERS", 7)
+
+
+LAYOUTS = {
+    "array": json.dumps(RECORDS, indent=2, ensure_ascii=False),
+    "lines": lines(RECORDS),
+    "spaced lines": "\n" + lines(RECORDS).replace("\n", "\n \n"),
+    "no last line break": lines(RECORDS).strip(),
+    "one after another": "".join(json.dumps(record, indent=1) for record in RECORDS),
+    "arrays on lines": lines([[record] for record in RECORDS]),
+    "wrapper": json.dumps({"count": 2, "errors": [], "tags": ["a"], "data": RECORDS}, indent=1),
+    "deep wrapper": json.dumps({"response": {"the rows": RECORDS}}),
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize(
+    ("encoding", "line_end"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("utf-16-be", "\n")]
+)
+def test_json_as_people_save_it(tmp_path, layout, encoding, line_end):
+    content = LAYOUTS[layout].replace("\n", line_end).encode(encoding)
+    assert values(write(tmp_path / "t.json", content)) == values(write(tmp_path / "t.txt", content)) == COLUMNS
+
+
+def test_another_encoding_is_asked_for(tmp_path):
+    path = write(tmp_path / "t.json", LAYOUTS["array"].encode("cp1252"))
+    assert "--encoding" in refusal(path)
+    assert values(path, encoding="cp1252") == COLUMNS
+
+
+def test_strings_are_not_retyped(tmp_path):
+    table = read(write(tmp_path / "t.json", '[{"a": "1", "b": "2024-01-01"}]'))
+    assert (table.text_columns, table.stored_schema.dtypes()) == (frozenset(), [pl.String, pl.String])
+
+
+@pytest.mark.parametrize(
+    ("path", "expected"),
+    [
+        ("$.a[*]", [1, 2]),
+        ("a", [1, 2]),
+        ("$['b c'].rows", [3]),
+        ("$.a[1]", [2]),
+        ("$.pages[*].rows[*]", [4, 5]),
+        ("$.by_id.*", [6, 7]),
+    ],
+)
+def test_records_under_a_path(tmp_path, path, expected):
+    document = {
+        "a": [{"n": 1}, {"n": 2}],
+        "b c": {"rows": [{"n": 3}]},
+        "pages": [{"rows": [{"n": 4}]}, {"rows": []}, {"rows": [{"n": 5}]}],
+        "by_id": {"x": {"n": 6}, "y": {"n": 7}},
+    }
+    assert values(write(tmp_path / "t.json", json.dumps(document)), json_path=path) == {"n": expected}
+
+
+def test_a_wrapper_is_noted_and_can_be_read_as_one_row(tmp_path):
+    content = '{"id": 1, "items": [{"n": 1}, {"n": 2}]}'
+    assert read(write(tmp_path / "t.json", content)).notes == (
+        "Read the JSON records at $.items[*], and nothing outside them",
+    )
+    one_row = {"id": [1], "items": [[{"n": 1}, {"n": 2}]]}
+    assert values(tmp_path / "t.json", json_path="$") == values(write(tmp_path / "t.jsonl", content)) == one_row
+
+
+def test_a_lone_record_among_files_of_records_is_no_wrapper(tmp_path):
+    order = {"id": 1, "items": [{"n": 1}]}
+    write(tmp_path / "a.json", lines([order]))
+    write(tmp_path / "b.json", lines([order, order]))
+    assert values(tmp_path)["id"] == [1, 1, 1]
+
+
+@pytest.mark.parametrize("content", ["[]", '{"count": 0, "data": []}'])
+def test_no_records_are_no_rows(tmp_path, content):
+    assert read(write(tmp_path / "t.json", content)).frame.select(pl.len()).collect().item() == 0
+
+
+LATE_VALUES = [
+    (1, "x", "1", "x"),
+    (1, True, "1", "true"),
+    (1, 1.5, 1.0, 1.5),
+    (1, {"b": 1}, "1", '{"b":1}'),
+    ("x", 1, "x", "1"),
+    ("x", "\ud83d", "x", "\\ud83d"),
+    (None, 1, None, 1),
+    (1, 2**63, Decimal(1), Decimal(2**63)),
+    (1, -(10**45), "1", str(-(10**45))),
+    (1.5, 2**53 + 1, "1.5", str(2**53 + 1)),
+    (2**53 + 1, 1.5, str(2**53 + 1), "1.5"),
+    (1.5, float("inf"), 1.5, float("inf")),
+    ([1], 2, "[1]", "2"),
+    ([1], ["x", None], ["1"], ["x", None]),
+    ([], [{"b": 1}], [], [{"b": 1}]),
+    ([[1.5]], [[2**60 + 1]], [["1.5"]], [[str(2**60 + 1)]]),
+    ({}, {"b": 1}, {"b": None}, {"b": 1}),
+    ({"b": 1}, {"c": "x"}, {"b": 1, "c": None}, {"b": None, "c": "x"}),
+    ({"b": 1}, "x", '{"b":1}', "x"),
+]
+
+
+@pytest.mark.parametrize(("usual", "late", "usual_read", "late_read"), LATE_VALUES, ids=ascii)
+@pytest.mark.parametrize("suffix", ["json", "jsonl"])
+def test_a_late_odd_value_is_kept(tmp_path, small_batches, suffix, usual, late, usual_read, late_read):
+    records = [{"a": usual}] * 60 + [{"a": late}] + [{"a": usual}] * 30
+    content = json.dumps(records) if suffix == "json" else "\n".join(map(json.dumps, records))
+    assert values(write(tmp_path / f"t.{suffix}", content)) == {
+        "a": [usual_read] * 60 + [late_read] + [usual_read] * 30
+    }
+
+
+def test_a_late_key_is_a_column(tmp_path, small_batches):
+    path = write(tmp_path / "t.jsonl", lines([{"a": 1}] * 60 + [{"*": 2, "": 3}, {}, None]))
+    assert values(path) == {
+        "a": [1] * 60 + [None] * 3,
+        "*": [None] * 60 + [2, None, None],
+        "": [None] * 60 + [3, None, None],
+    }
+
+
+def test_mixed_types_are_noted(tmp_path):
+    table = read(write(tmp_path / "t.jsonl", lines([{"a": {"b": 1}}, {"a": {"b": "x"}}])))
+    assert table.notes == ('Kept as text, since no other type holds every value: "a.b"',)
+
+
+def test_an_object_with_countless_keys_stays_json(tmp_path):
+    records = [{"by_user": {f"u{number}": 1}} for number in range(2000)]
+    assert values(write(tmp_path / "t.json", json.dumps(records)))["by_user"][-1] == '{"u1999":1}'
+
+
+VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text('aé"\\\n', max_size=3),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from("xy"), inner),
+    max_leaves=5,
+)
+
+
+def is_kept(value, stored):
+    if isinstance(stored, str) and not isinstance(value, str):
+        return value is not None and value == (float(stored) if isinstance(value, float) else json.loads(stored))
+    if isinstance(value, dict):
+        return value.keys() <= stored.keys() and all(is_kept(value.get(key), each) for key, each in stored.items())
+    if isinstance(value, list):
+        return all(is_kept(*pair) for pair in zip(value, stored, strict=True))
+    return value == stored and isinstance(value, bool) == isinstance(stored, bool)
+
+
+@settings(max_examples=30, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+@given(st.lists(VALUES, min_size=1, max_size=4))
+def test_no_value_is_ever_lost(tmp_path, small_batches, kinds):
+    column = [value for value in kinds for _ in range(20)]
+    stored = values(write(tmp_path / "t.jsonl", lines({"a": value} for value in column)))["a"]
+    assert is_kept(column, stored)
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ('{"a": 1}\n' * 50 + '{"a": oops}\n{"a": 1}\n', {}, "line 51: it is not valid JSON"),
+        ('{"a": 1}\n' * 50 + '{"a": "cut', {}, "line 51: the JSON is cut short"),
+        ('{"a": 1}\n' * 50 + '{"a": 1, "a": -1}\n', {}, "line 51: an object has the key 'a' twice"),
+        ('[{"a": 1},\n{"a": 2}', {}, "line 2: the JSON is cut short"),
+        ('[{"a": 1} {"a": 2}]', {}, "expecting ',' or ']'"),
+        ('[{"a": 1}] trailing', {}, "not valid JSON"),
+        ('[{"a": 1}, 2]', {}, "a record is not an object"),
+        ("[{}, {}]", {}, "its records have no fields"),
+        ('{"a": [{"n": 1}], "b": [{"n": 2}]}', {}, 'several lists of records ("$.a[*]", "$.b[*]")'),
+        ('{"a": [{"n": 1}]}', {"json_path": "$.b"}, "there is nothing at the path $.b"),
+        ('{"a": [{"n": 1}]}', {"json_path": "$..a"}, "takes a path such as"),
+        ('[{"a": ' + "[" * 150 + "]" * 150 + "}]", {}, "nested deeper than the limit"),
+        ('[{"a": ' + "[" * 100_000, {}, "nested deeper than the limit"),
+        (json.dumps([dict.fromkeys(map(str, range(10_001)))]), {}, "more fields than the limit"),
+    ],
+    ids=lambda value: value[-25:] if isinstance(value, str) else "",
+)
+def test_bad_json_is_refused(tmp_path, small_batches, content, options, message):
+    assert message in refusal(write(tmp_path / "t.json", content), **options)
+
+
+def test_nesting_up_to_the_limit_is_read(tmp_path):
+    record = 1
+    for _ in range(100):
+        record = {"a": record}
+    assert values(write(tmp_path / "t.jsonl", lines([record]))) == {"a": [record["a"]]}
+
+
+def test_an_endless_record_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(json_cursor, "MAX_RECORD_CHARACTERS", 2**20)
+    assert "longer than the limit of 1 MiB" in refusal(write(tmp_path / "t.json", '[{"a": "' + "x" * 2**22))

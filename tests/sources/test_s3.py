@@ -1,0 +1,51 @@
+import gzip
+
+import pytest
+
+from dqdl.sources.reading import read
+from tests.sources.helpers import parquet, refusal, values, write
+
+
+def test_a_profile_gives_the_keys_and_the_endpoint(bucket, moto_endpoint, tmp_path, monkeypatch):
+    bucket.put_object(Key="t.parquet", Body=parquet({"n": [1]}))
+    profile = f"[profile lake]\naws_access_key_id = a\naws_secret_access_key = b\nendpoint_url = {moto_endpoint}\n"
+    monkeypatch.setenv("AWS_CONFIG_FILE", str(write(tmp_path / "config", profile)))
+    monkeypatch.setenv("AWS_PROFILE", "lake")
+    for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_ENDPOINT_URL"):
+        monkeypatch.delenv(name)
+    assert values(f"s3://{bucket.name}/t.parquet") == {"n": [1]}
+
+
+def test_parquet_is_scanned_in_place(bucket):
+    bucket.put_object(Key="t.parquet", Body=parquet({"n": [1], "m": [2]}))
+    plan = read(f"s3://{bucket.name}").frame.select("n").explain()
+    assert f"s3://{bucket.name}/t.parquet" in plan
+    assert "PROJECT 1/2 COLUMNS" in plan
+
+
+def test_compressed_and_empty_objects(bucket):
+    bucket.put_object(Key="t/a.csv.gz", Body=gzip.compress(b"n,m\n1,2\n"))
+    bucket.put_object(Key="t/b.csv", Body=b"")
+    assert values(f"s3://{bucket.name}/t/") == {"n": [1], "m": [2]}
+    assert refusal(f"s3://{bucket.name}/t/b.csv").endswith("is empty")
+
+
+def test_what_is_missing_or_damaged_is_named(bucket):
+    bucket.put_object(Key="t.parquet", Body=b"n,m\n1,2\n3,4\n5,6\n")
+    assert refusal(f"s3://{bucket.name}/t.parquet").startswith(f"Cannot read s3://{bucket.name}/t.parquet: ")
+    assert refusal(f"s3://{bucket.name}/absent.csv").endswith("absent.csv does not exist")
+    assert "bucket does not exist" in refusal("s3://absent/t.csv")
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({}, "Could not connect"),
+        ({"AWS_PROFILE": "absent"}, "profile (absent) could not be found"),
+        ({"AWS_ACCESS_KEY_ID": "", "AWS_SECRET_ACCESS_KEY": ""}, "Unable to locate credentials"),
+    ],
+)
+def test_no_way_in_is_one_clear_error(monkeypatch, settings, message):
+    for name, value in settings.items():
+        monkeypatch.setenv(name, value)
+    assert message in refusal("s3://lake/t.csv")
