@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Final, NamedTuple
+from typing import Literal, NamedTuple
 
 import polars as pl
 
@@ -13,7 +13,7 @@ from dqdl.sources.spool import spool
 from dqdl.sources.table import column
 
 _MAX_OPEN_SCANS = 64  # Polars gives each scan of a union a thread, and runs out of them
-_TIME_UNITS: Final = ("ms", "us", "ns")
+_TIME_UNITS: tuple[Literal["ms", "us", "ns"], ...] = ("ms", "us", "ns")
 
 
 class _Place(NamedTuple):

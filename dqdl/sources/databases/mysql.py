@@ -17,7 +17,6 @@ from dqdl.sources.spool import spool
 
 with needs_extra("mysql", "Reading from MySQL or MariaDB"):
     import pymysql
-    import pymysql.converters
     import pymysql.cursors
 
 _BINARY_TYPES = ("binary", "varbinary", "tinyblob", "blob", "mediumblob", "longblob")
@@ -74,7 +73,8 @@ def _connect(address: Address) -> Any:
         user=address.user,
         password=(address.password or os.environ.get("MYSQL_PWD", "")).encode(),
         database=address.database or None,
-        conv={str: pymysql.converters.escape_str},  # with no decoders, values stay as the text that was sent
+        conv={},  # values stay as the text that was sent
+        autocommit=None,
         cursorclass=pymysql.cursors.SSCursor,
         connect_timeout=timeout,
         read_timeout=timeout,
