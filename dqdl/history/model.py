@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dqdl.history.level import RUNS_TO_SETTLE, follow
+from dqdl.history.level import follow
 from dqdl.history.records import Expectation
 from dqdl.history.seasons import Floats, Season, idle_times, middle, possible_seasons, seasonal_effects, summer_clocks
 
@@ -27,13 +27,14 @@ FLOAT_NOISE = 1e-9
 RUNS_FOR_TREND = 5
 RUNS_FOR_SCALE = 8
 RECENT_RUNS = 56
-"""Models are judged on this many runs or, up to `MOST_RUNS`, on the last week's."""
-MOST_RUNS = 168
+"""Models are judged on this many runs or, up to `MOST_RUNS`, on those of the last eight days."""
+MOST_RUNS = 192
 WANDERS = (0.01, 0.3, 30.0)
 """A level that is steady, one that drifts, and one that keeps every change, as a growing table's size does."""
 OUTLIER_SHARE = 0.15
 """Outliers that are commoner than this are the series' ordinary noise."""
-OUTLIER_LOSS = 15.0
+OUTLIER_LOSS = 7.0
+"""The most that one value can cost. More would favour loose models, in which nothing is an outlier."""
 TERM_LOSS = 2.0
 """What a trend or a cycle must gain in log-likelihood to earn its place."""
 
@@ -117,12 +118,14 @@ class _Contest:
 
     def __init__(self, times: Floats, values: Floats, grain: float, fixed: bool) -> None:
         self.times, self.values, self.grain, self.fixed = times, values, grain, fixed
-        last_week = int((times[:-1] > times[-2] - 7).sum())
-        self.recent = min(len(values), max(RECENT_RUNS, min(last_week, MOST_RUNS)))
+        last_days = int((times[:-1] > times[-2] - 8).sum())
+        self.recent = min(len(values), max(RECENT_RUNS, min(last_days, MOST_RUNS)))
         self.clock = times[-self.recent - 1 :] - times[-2]
+        if not self.clock[0]:  # every run was given the same time
+            self.clock = np.arange(1.0 - self.recent, 2)
         self.clock[-1] = min(self.clock[-1], -2 * self.clock[0])  # seconds of history say nothing about tomorrow
         gaps = np.diff(self.clock)
-        self.steps = (gaps / max(middle(gaps), -self.clock[0] / self.recent, 1e-9)).clip(1, self.recent)
+        self.steps = (gaps / max(middle(gaps), -self.clock[0] / self.recent)).clip(1, self.recent)
 
     def winner(self) -> Fit:
         seasons = [()] if self.fixed else possible_seasons(self.times)
@@ -156,7 +159,7 @@ class _Contest:
         if self.fixed or self.recent < RUNS_FOR_TREND:
             return
         yield _slope(self.clock, adjusted.values) * self.clock
-        if np.ptp(np.diff(self.clock)) > 1e-9 or not self.clock.any():
+        if np.ptp(np.diff(self.clock)) > 1e-9:
             runs = np.arange(self.recent + 1.0)
             yield _slope(runs, adjusted.values) * runs
         if adjusted.scale.power != 1:
@@ -184,8 +187,8 @@ class _Contest:
         widths = np.maximum(deviation * track.spreads * adjusted.scale.stretch(centres), FLOAT_NOISE)[:-1]
         surprises = np.minimum((errors / max(deviation, FLOAT_NOISE)) ** 2 / 2, OUTLIER_LOSS)
         complexity = TERM_LOSS * (len(adjusted.season) + slopes + WANDERS.index(wander) / 4)
-        settling = OUTLIER_LOSS * (RUNS_TO_SETTLE - 1) * track.shifts  # the alarms that hindsight spared the filter
-        loss = float((np.log(widths) + surprises).sum()) + settling + complexity
+        restlessness = max(track.shifts - 1, 0) * self.recent / 2  # a level that keeps shifting is a missed season
+        loss = float((np.log(widths) + surprises).sum()) + restlessness + complexity
 
         slope_error = slopes * 2 * self.steps[-1] / self.recent
         spread = math.hypot(track.spreads[-1], slope_error)
@@ -207,7 +210,7 @@ def _slope(axis: Floats, values: Floats) -> float:
     lag = min(7, max(1, len(values) // 4))
     spans = axis[lag:-1] - axis[: -lag - 1]
     rises = values[lag:] - values[:-lag]
-    return middle(rises[spans > 0] / spans[spans > 0]) if spans.any() else 0.0
+    return middle(rises[spans > 0] / spans[spans > 0])
 
 
 def _best(fits: Iterable[Fit]) -> Fit:

@@ -14,6 +14,8 @@ Integers = NDArray[np.int64]
 
 CYCLES = 8
 """How many days, or weeks, a pattern is learned from."""
+RUNS_FOR_WEEKS = 14
+"""With fewer, one outlier would pass for the habit of its weekday."""
 SLOTS_A_DAY = (1, 2, 3, 4, 6, 8, 12, 24, 48, 96)
 SUMMER_TIMES = ("Europe/Berlin", "America/Chicago", "Australia/Sydney")
 """One zone for each common calendar of daylight saving."""
@@ -60,9 +62,10 @@ def possible_seasons(times: Floats) -> list[Season]:
     seasons: list[Season] = [()]
     if slots > 1 and span > 1.5:
         seasons.append((day,))
-    if span > 10:
-        seasons.append((weekdays,))
-    if slots > 1 and span > 10:
+    if span < 8 or len(times) <= RUNS_FOR_WEEKS:
+        return seasons
+    seasons.append((weekdays,))
+    if slots > 1:
         # Scheduled runs fill every slot of the week, which also shows at what hour their weekend begins.
         scheduled = middle(np.abs(gaps - spacing)) < spacing / 3
         seasons += [(day, week)] if scheduled else [(day, weekdays), (day, week)]
@@ -72,8 +75,7 @@ def possible_seasons(times: Floats) -> list[Season]:
 def summer_clocks(times: Floats) -> Iterator[Floats]:
     """The same times on each wall clock that was put forward or back among them."""
     for name in SUMMER_TIMES:
-        zone = ZoneInfo(name)
-        if (shifted := _on_wall_clock(times, zone)) is not None:
+        if (shifted := _on_wall_clock(times, ZoneInfo(name))) is not None:
             yield shifted
 
 
