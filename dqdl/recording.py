@@ -3,18 +3,56 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from fractions import Fraction
-from typing import TYPE_CHECKING
+from importlib.metadata import version
+from typing import TYPE_CHECKING, TypedDict
 
+from dqdl.errors import RuleError
 from dqdl.history.records import Measurement, Run, Series, Verdict
 from dqdl.numbers import to_float
 from dqdl.result import Result
 from dqdl.rules.base import Metric
-from dqdl.verdicts.records import metrics_of
+from dqdl.rules.registry import rule_types
+from dqdl.rules.signature import Bounds, Role
+from dqdl.syntax import tree
+from dqdl.syntax.tree import Composite, Operator, Rule
+from dqdl.verdicts.records import AnalyzerResult, RuleResult, metrics_of
+from dqdl.vocabulary.expressions import PRIMARY
 
 if TYPE_CHECKING:
     from dqdl.sources.files import StoredFile
+
+Gauge = tuple[int, Bounds]
+"""A metric that is worth a chart: its place among the run's measurements, and what it can be."""
+
+
+class RuleDetail(TypedDict, total=False):
+    """What a report shows of a verdict. Empty entries are left out."""
+
+    observed: str
+    expected: str
+    limits: list[float]  # the numbers in `expected`
+    rows: tuple[int, int]  # checked, and failed
+    gauges: list[Gauge]
+    columns: list[str]
+    labels: dict[str, str]
+    hints: list[str]
+    operator: str
+    operands: list[tuple[str, str, str, RuleDetail]]  # the text, outcome and message of each, and its own detail
+
+
+class RunDetail(TypedDict, total=False):
+    """What a report shows of a run besides its verdicts."""
+
+    source: str
+    seconds: float
+    version: str
+    sources: list[tuple[str, str, list[str]]]  # alias, name and notes
+    files: tuple[int, int, str]  # how many, their bytes, and when one last changed
+    analyzers: list[tuple[str, str, list[Gauge]]]  # with the text and message of each
+    observations: list[tuple[str, list[str]]]  # with suggested rules
 
 
 def fingerprint(files: Sequence[StoredFile]) -> str | None:
@@ -24,13 +62,13 @@ def fingerprint(files: Sequence[StoredFile]) -> str | None:
 
 
 def to_run(result: Result, files: str | None) -> Run:
-    assert result.dataset is not None
     metrics = metrics_of([*result.rules, *result.analyzers])
     # Of the copies of a shared metric, one with a forecast comes last and is kept.
     measurements = {each.series: _measurement(each) for each in sorted(metrics, key=lambda m: bool(m.expectation))}
     for distribution in (each for analyzer in result.analyzers for each in analyzer.distributions):
         series = Series(distribution.name)
         measurements[series] = Measurement(series, None, detail=distribution.state or {"counts": distribution.counts})
+    details = _Details(result, list(measurements))
     verdicts = [
         Verdict(
             rule.description,
@@ -38,11 +76,12 @@ def to_run(result: Result, files: str | None) -> Run:
             rule.message or None,
             rule.on_fail,
             tuple(dict.fromkeys(metric.series for metric in rule.metrics)),
+            details.of_rule(rule),
         )
         for rule in result.rules
     ]
     return Run(
-        result.dataset,
+        result.dataset or "",
         result.now,
         str(result.ruleset),
         result.passed,
@@ -51,10 +90,79 @@ def to_run(result: Result, files: str | None) -> Run:
         verdicts,
         list(measurements.values()),
         files,
-        detail={"source": result.sources[0].name, "seconds": result.seconds},
+        detail=details.of_run(),
     )
 
 
 def _measurement(metric: Metric) -> Measurement:
     value = to_float(metric.value) if isinstance(metric.value, Fraction) else metric.value
     return Measurement(metric.series, value, metric.expectation)
+
+
+class _Details:
+    def __init__(self, result: Result, measured: Sequence[Series]) -> None:
+        self._result = result
+        self._places = {series: place for place, series in enumerate(measured)}
+
+    def of_run(self) -> RunDetail:
+        result = self._result
+        detail = RunDetail(
+            source=result.sources[0].name,
+            seconds=result.seconds,
+            version=version("dqdl-engine"),
+            sources=[(alias, name, list(notes)) for alias, name, notes in result.sources],
+            analyzers=[(each.description, each.message, self._gauges(each)) for each in result.analyzers],
+            observations=[(each.description, list(each.suggested_rules)) for each in result.observations],
+        )
+        if files := result.engine.files(PRIMARY):
+            changed = max(file.modified for file in files)
+            detail["files"] = (len(files), sum(file.size for file in files), changed.isoformat())
+        return detail
+
+    def of_rule(self, rule: RuleResult) -> RuleDetail:
+        detail = RuleDetail()
+        if rule.observed:
+            detail.update({"observed": rule.observed, "expected": rule.expected, "limits": _limits(rule.evaluated)})
+        if rule.evidence:
+            detail["rows"] = (rule.evidence.checked, rule.evidence.failed)
+        if columns := self._columns(rule):
+            detail["columns"] = columns
+        if rule.labels:
+            detail["labels"] = dict(rule.labels)
+        if rule.hints:
+            detail["hints"] = list(rule.hints)
+        if isinstance(rule.rule, Composite):
+            detail["operator"] = rule.rule.operator
+            detail["operands"] = [
+                (each.description, each.outcome.value, each.message, self.of_rule(each)) for each in rule.operands
+            ]
+        elif rule.metrics:
+            detail["gauges"] = self._gauges(rule)[: 1 if rule.observed else None]  # the judged metric comes first
+        return detail
+
+    def _gauges(self, measurer: RuleResult | AnalyzerResult) -> list[Gauge]:
+        return [(self._places[metric.series], metric.bounds) for metric in measurer.metrics]
+
+    def _columns(self, rule: RuleResult) -> list[str]:
+        """Those that the rule names, and then those that its SQL does."""
+        in_sql = {name for leaf in rule.rule.leaves() for name in _names_in_sql(leaf)}
+        present = self._result.engine.column_names(PRIMARY) if in_sql else ()
+        return list(dict.fromkeys([*rule.columns, *(name for name in present if name.lower() in in_sql)]))
+
+
+def _limits(rule: Rule | Composite) -> list[float]:
+    assert isinstance(rule, Rule)
+    condition = rule_types()[rule.type].expectation(rule)
+    if condition.operator in (Operator.IN, Operator.NOT_IN):
+        return []
+    return [float(operand.value) for operand in condition.values if isinstance(operand, tree.Number)]
+
+
+def _names_in_sql(rule: Rule) -> Iterator[str]:
+    slots = zip(rule_types()[rule.type].signature.parameters, rule.arguments, strict=False)
+    queries = [text for slot, text in slots if slot.role is Role.SQL]
+    if rule.where or queries:
+        from dqdl.sql.parsing import parse_predicate, parse_query
+
+        with suppress(RuleError):  # the rule's own message tells of it
+            yield from parse_predicate(rule.where.value).names if rule.where else parse_query(queries[0]).names

@@ -68,6 +68,11 @@ class Result:
     def __repr__(self) -> str:
         return f"<Result: {self.summary} ({counted(self.row_count, 'row')})>"
 
+    def _repr_html_(self) -> str:
+        from dqdl.notebook import outcome_table
+
+        return outcome_table(self)
+
     def to_dict(self, *, values: bool = False) -> dict[str, Any]:
         """The shape of Glue's GetDataQualityResult. It holds data values only if `values` asks for them."""
         return to_glue(self, values=values)

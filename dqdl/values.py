@@ -14,6 +14,8 @@ def show_plainly(value: object) -> object:
     """As JSON can hold it."""
     if value is None or isinstance(value, bool | int | float | str):
         return value
+    if isinstance(value, dict):
+        return {name: show_plainly(part) for name, part in value.items()}
     if isinstance(value, tuple | list):
         return [show_plainly(part) for part in value]
     return value.isoformat(" ") if isinstance(value, datetime) else str(value)
@@ -21,6 +23,8 @@ def show_plainly(value: object) -> object:
 
 def format_value(value: object) -> str:
     """On one short line. Text is quoted, so that blanks show, and invisible characters are spelled out."""
+    if isinstance(value, dict):
+        value = tuple(value.values())
     if isinstance(value, tuple):
         shown = f"({', '.join(map(format_value, value[:8]))}{', ...' if value[8:] else ''})"
     elif isinstance(value, str):

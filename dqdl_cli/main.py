@@ -80,7 +80,10 @@ def _describe(error: DqdlError | OSError) -> str:
     from reports.text import printable
 
     if isinstance(error, RulesetError) and error.diagnostics:
-        return str(error)
+        from dqdl.syntax.diagnostics import render
+        from dqdl_cli.terminal import wants_colour
+
+        return render(error.diagnostics, wants_colour(sys.stderr))
     if isinstance(error, OSError) and error.filename:
         return f"error: {printable(str(error.filename))}: {error.strerror}"
     return "error: " + "\n".join(map(printable, str(error).splitlines()))

@@ -14,7 +14,7 @@ from dqdl.rules.conditions import EXCLUSION, holds
 from dqdl.rules.operands import number_of, time_of
 from dqdl.rules.registry import rule_types
 from dqdl.rules.signature import SHARE, Bounds, Mistake, Role
-from dqdl.rules.types.data_type import _FORMATS as DATE_FORMATS
+from dqdl.rules.types.data_type import DATE_FORMATS
 from dqdl.syntax import tree
 from dqdl.syntax.limits import MAX_COUNT
 from dqdl.syntax.tree import Condition, Operator, Rule, Ruleset

@@ -21,14 +21,14 @@ def row_test(rule: Rule, context: Context, passes: Expr) -> RowTest:
     return RowTest(IsTrue(passes), context.scope(rule))
 
 
-def gather(context: Context, test: RowTest, shown: Sequence[Column] = ()) -> Callable[[], Evidence]:
-    """Count the rows that fail, and their commonest values in the `shown` columns."""
+def gather(context: Context, test: RowTest, shown: Sequence[Expr] = ()) -> Callable[[], Evidence]:
+    """Count the rows that fail, and the commonest values of `shown` in them."""
     failing = test.scope & ~test.passes
     checked = context.ask(Count(where=test.scope))
     if not shown:
         failed = context.ask(Count(where=failing))
         return lambda: Evidence(checked(), failed())
-    tally = context.ask(Commonest(tuple(column.stored for column in shown), where=failing))
+    tally = context.ask(Commonest(tuple(shown), where=failing))
     return lambda: Evidence(checked(), *tally())
 
 

@@ -203,6 +203,13 @@ class InQuery(Expr):
     text: str
 
 
+@dataclass(frozen=True)
+class QueryKey(Expr):
+    """This row's value in the column that the query selects, or a struct of them if it selects several."""
+
+    text: str
+
+
 TRUE: Expr = All(())
 FALSE: Expr = Any(())
 

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dqdl.engines.polars import keys, scan
+from dqdl.engines.polars import keys, scan, sorter
 from tests.helpers import judge, metrics, run
 
 quick = settings(max_examples=60, derandomize=True, deadline=None)
@@ -54,16 +54,18 @@ def conditions(draw):
     return draw(st.sampled_from(choices))
 
 
-@pytest.fixture(params=["in one batch", "in many batches", "by sorting", "with colliding hashes"], scope="module")
+@pytest.fixture(params=["in one batch", "in many batches", "by spilling", "with colliding hashes"], scope="module")
 def path(request):
     """Small tables are sent down the paths that only large ones take."""
-    sample = 1 if request.param in ("by sorting", "with colliding hashes") else keys._SAMPLE_ROWS
+    sample = 1 if request.param in ("by spilling", "with colliding hashes") else keys._SAMPLE_ROWS
     real = keys.fingerprints
     hashes = (lambda frame: real(frame) % 2) if request.param == "with colliding hashes" else real
     with (
         mock.patch.object(scan, "_BATCH_ROWS", scan._BATCH_ROWS if request.param == "in one batch" else 3),
         mock.patch.object(keys, "_SAMPLE_ROWS", sample),
         mock.patch.object(keys, "fingerprints", hashes),
+        mock.patch.object(sorter, "_HELD_CODES", 4 if request.param == "by spilling" else 100),
+        mock.patch.object(sorter, "_RANGES", 4),
     ):
         yield
 

@@ -127,3 +127,9 @@ def test_first_failing_rows_come_as_the_file_has_them(tmp_path):
         write(tmp_path, "t.csv", "id,price\n1,9.50\n2,-1.50\n2,-2.00\n"), 'ColumnValues "price" > 0', "RowCount > 9"
     )
     assert failing_rows(result.engine, result.rules, ["price"], 1) == [[(2, ("-1.50",))], []]
+
+
+def test_keys_that_cannot_be_joined_spoil_only_their_rule():
+    theirs = pl.DataFrame({"k": pl.Series([[datetime(2024, 1, 1)]], dtype=pl.List(pl.Datetime("ms")))})
+    rules = ['ReferentialIntegrity "k" "r.k" = 1', 'IsComplete "k"']
+    assert outcomes({"k": [[datetime(2024, 1, 1)]]}, *rules, references={"r": theirs}) == ["ERROR", "PASS"]

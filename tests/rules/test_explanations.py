@@ -57,3 +57,9 @@ def test_a_near_miss_never_reads_as_a_hit():
     assert format_number(0.9499999996, [Fraction(95, 100)]) == "0.9499999996"
     assert format_number(1234567.891) == "1,234,568"
     assert [format_share(part, 10**6) for part in (0, 1, 999_960, 10**6)] == ["0%", "0.0001%", "99.996%", "100%"]
+
+
+def test_row_level_sql_shows_the_keys_that_it_did_not_return():
+    data = {"id": [1, 2], "n": [5, -5]}
+    assert judge(data, 'CustomSql "select id from primary where n > 0"').values == ((2, 1),)
+    assert judge(data, 'CustomSql "select * from primary where n > 0"').values == (({"id": 2, "n": -5}, 1),)

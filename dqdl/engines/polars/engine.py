@@ -14,14 +14,12 @@ import polars as pl
 from dqdl.engines.polars import outcomes, row_files, summaries
 from dqdl.engines.polars.accumulator import Accumulator
 from dqdl.engines.polars.keys import RepeatFinder, Tallier, key_names
-from dqdl.engines.polars.plan import KeySet, Lookup, Plan
+from dqdl.engines.polars.plan import KeySet, Lookup, Plan, returned_rows
 from dqdl.engines.polars.scan import Batch, batches
-from dqdl.engines.polars.types import from_polars, is_text_in_disguise
+from dqdl.engines.polars.types import from_polars
 from dqdl.errors import DqdlError, RuleError
-from dqdl.names import find_column
 from dqdl.sources.reading import failure
 from dqdl.sources.table import Table, column
-from dqdl.suggest import unknown
 from dqdl.vocabulary import expressions as ex
 from dqdl.vocabulary import requests as rq
 from dqdl.vocabulary.engine import RESULT_COLUMN, Mark, Progress
@@ -95,15 +93,10 @@ class PolarsEngine:
             if not isinstance(request, rq.QueryRows):
                 passes[any(isinstance(part, ex.Repeated) for part in parts[request]), request.table].append(request)
         answers: Answers = {}
-        try:
-            for (_, table), shared in sorted(passes.items()):
-                answers |= self._measure_apart_from_faults(table, shared)
-            for query in queries:
-                answers[query] = self._query_rows(query)
-        finally:
-            if sql:
-                self._sql.close()
-                del self._sql
+        for (_, table), shared in sorted(passes.items()):
+            answers |= self._measure_apart_from_faults(table, shared)
+        for query in queries:
+            answers[query] = self._query_rows(query)
         return answers
 
     def rows(self, where: Expr, marks: Sequence[Mark] | None) -> pl.LazyFrame:
@@ -146,13 +139,13 @@ class PolarsEngine:
     def _plan(self, table: str) -> Plan:
         return Plan(self._tables[table], self._look_up)
 
-    def _batches(self, table: str, expressions: Sequence[Expr], stage: str) -> Iterator[Batch]:
-        return batches(self._plan(table), expressions, lambda rows: self._progress(stage, rows))
+    def _batches(self, plan: Plan, expressions: Sequence[Expr], stage: str) -> Iterator[Batch]:
+        return batches(plan, expressions, lambda rows: self._progress(stage, rows))
 
     def _measure_apart_from_faults(self, table: str, requests: Sequence[Request[Any]]) -> Answers:
         """A request that cannot be translated is set aside at once. One that breaks the scan is found by halving."""
         answers: Answers = {}
-        plan = self._plan(table)
+        plan = self._plan(table)  # kept for the reruns, so that a regex that ran away is not waited for again
         for request in requests:
             try:
                 for expression in request.expressions:
@@ -163,7 +156,7 @@ class PolarsEngine:
         while groups:
             group = groups.pop()
             try:
-                answers |= self._scan(table, group)
+                answers |= self._scan(plan, group)
             except _FAULTS as error:
                 if not (source_is_sound or isinstance(error, RuleError)):
                     self._require_readable(table)
@@ -182,11 +175,11 @@ class PolarsEngine:
         except _FAULTS as error:
             raise failure(table, error) from None
 
-    def _scan(self, table: str, requests: Sequence[Request[Any]]) -> Answers:
+    def _scan(self, plan: Plan, requests: Sequence[Request[Any]]) -> Answers:
         accumulators = {request: self._accumulator(request) for request in requests}
         work = [(request.where, accumulator) for request, accumulator in accumulators.items()]
         needed = [expression for request in requests for expression in request.expressions]
-        for batch in self._batches(table, needed, "checking") if requests else ():
+        for batch in self._batches(plan, needed, "checking") if requests else ():
             for where, accumulator in work:
                 if rows := batch.count(where):
                     accumulator.add(rows, *batch.values(accumulator.inputs, where))
@@ -194,7 +187,7 @@ class PolarsEngine:
                 break
         answers: Answers = {request: accumulator.answer() for request, accumulator in accumulators.items()}
         for request, accumulator in accumulators.items():
-            if isinstance(accumulator, RepeatFinder) and table == PRIMARY:
+            if isinstance(accumulator, RepeatFinder) and request.table == PRIMARY:
                 repeated = KeySet(accumulator.inputs, accumulator.repeated, request.where)
                 self._lookups[ex.Repeated(accumulator.inputs, request.where)] = repeated
         return answers
@@ -204,7 +197,7 @@ class PolarsEngine:
             return _ACCUMULATORS[type(request)](request)
 
         def rescan() -> Iterator[list[pl.Series]]:
-            for batch in self._batches(request.table, request.expressions, "confirming repeats"):
+            for batch in self._batches(self._plan(request.table), request.expressions, "confirming repeats"):
                 yield batch.values(request.keys, request.where)
 
         return RepeatFinder(request, rescan)
@@ -225,7 +218,7 @@ class PolarsEngine:
                 return self._sql.predicate(text)
             case ex.InQuery(text):
                 self._progress("running SQL", 0)
-                return _returned_rows(self._sql.query(text), self._tables[PRIMARY])
+                return returned_rows(self._sql.query(text), self._tables[PRIMARY])
             case ex.InTable(ours, table, theirs):
                 self._progress(f"reading {table}", 0)
                 try:
@@ -236,27 +229,9 @@ class PolarsEngine:
                 members.columns = key_names(members.width)
                 return KeySet(ours, members)
             case ex.Repeated(keys, among):
-                self._scan(PRIMARY, [rq.Frequencies(keys, where=among)])
+                self._scan(self._plan(PRIMARY), [rq.Frequencies(keys, where=among)])
                 return self._look_up(expression)
         raise TypeError(f"no translation for {expression!r}")
-
-
-def _returned_rows(returned: pl.DataFrame, table: Table) -> KeySet:
-    """What a query returned, as keys of the table. A value that its column cannot hold matches no row."""
-    keys, values, fitting = [], [], []
-    for series in returned:
-        if (name := find_column(series.name, table.columns)) is None:
-            missing = unknown("column", series.name, table.columns)
-            raise RuleError(f"without a condition, the query must return columns of primary: {missing}")
-        table.confirm([name])
-        ours = pl.String() if is_text_in_disguise(table.dtype(name)) else table.dtype(name)
-        value = series.cast(ours, strict=False)
-        keys.append(ex.Field(name))
-        values.append(value)
-        if ours != series.dtype:
-            fitting.append(value.cast(series.dtype, strict=False).eq_missing(series))
-    members = pl.DataFrame(dict(zip(key_names(len(keys)), values, strict=True)))
-    return KeySet(keys, members.filter(True, *fitting).unique())
 
 
 def _first_line(error: BaseException) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -12,10 +13,15 @@ from dqdl.engines.polars.types import to_python
 from dqdl.vocabulary import requests
 from dqdl.vocabulary.requests import Repeats, Tally, ValueCounts
 
+if TYPE_CHECKING:
+    from dqdl.engines.polars.sorter import Sorter
+
 COUNT = "count"
 _MERGE_AFTER_ROWS = 500_000
 _MOST_VALUES_TALLIED = 100_000
 _SAMPLE_ROWS = 50_000
+_MOSTLY_DISTINCT = 0.9
+_OWN_CODES = (pl.Int32, pl.UInt32, pl.Int64, pl.Datetime)
 _REPEATS_SHOWN = 5
 
 Rescan = Callable[[], Iterator[Sequence[pl.Series]]]
@@ -105,24 +111,29 @@ class RepeatFinder(Accumulator):
         self._rescan = rescan
         self._rows = 0
         self._counts = _Counts()
-        self._to_sort: list[pl.Series] = []
-        self._sorts = self._hashes = False
+        self._sorter: Sorter | None = None
+        self._whole_type: pl.DataType | None = None  # of a key that is its own code
         self.repeated = pl.DataFrame()  # after `answer`: each key that repeats, with its count
 
     def add(self, rows: int, *values: pl.Series) -> None:
         keys = _frame(values)
         if not self._rows and rows >= _SAMPLE_ROWS:
-            self._sorts = fingerprints(keys.head(_SAMPLE_ROWS)).n_unique() > 0.9 * _SAMPLE_ROWS
-            self._hashes = keys.width > 1 or not (values[0].dtype.is_integer() or values[0].dtype.is_temporal())
+            self._choose_method(keys.head(_SAMPLE_ROWS))
         self._rows += rows
-        if self._sorts:
-            self._to_sort.append(fingerprints(keys) if self._hashes else keys.to_series())
-        else:
+        if self._sorter is None:
             self._counts.add(keys)
+        elif self._whole_type is None:
+            self._sorter.add(fingerprints(keys).to_numpy())
+        else:
+            self._sorter.add(values[0].drop_nulls().to_physical().to_numpy())
+            if values[0].has_nulls():
+                self._counts.add(keys.filter(values[0].is_null()))
 
     def answer(self) -> Repeats:
-        counts = self._count_by_sorting() if self._sorts else self._counts.merged()
-        self.repeated = counts.filter(pl.col(COUNT) > 1)
+        if self._sorter:
+            later_copies, self._sorter = pl.Series(self._sorter.later_copies()), None
+            self._count_repeats(later_copies)
+        self.repeated = self._counts.merged().filter(pl.col(COUNT) > 1)
         self._counts = _Counts()
         once = self._rows - int(self.repeated[COUNT].sum())
         shares = self.repeated[COUNT] / max(1, self._rows)
@@ -130,17 +141,20 @@ class RepeatFinder(Accumulator):
         commonest = _commonest(self.repeated, _REPEATS_SHOWN)
         return Repeats(self._rows, once + self.repeated.height, once, entropy, commonest)
 
-    def _count_by_sorting(self) -> pl.DataFrame:
-        ordered = pl.concat(self._to_sort, rechunk=True)
-        self._to_sort.clear()
-        ordered = ordered.sort()
-        later_copies = ordered[1:].filter(ordered[1:].eq_missing(ordered[:-1]))
-        if not self._hashes:
-            self._counts.add(_frame([later_copies]))
-            return self._counts.merged().with_columns(pl.col(COUNT) + 1)
-        if not later_copies.is_empty():
+    def _choose_method(self, sample: pl.DataFrame) -> None:
+        if fingerprints(sample).n_unique() > _MOSTLY_DISTINCT * sample.height:
+            from dqdl.engines.polars.sorter import Sorter  # NumPy is worth its import only on a large table
+
+            self._sorter = Sorter()
+            if sample.width == 1 and sample.dtypes[0] in _OWN_CODES:
+                self._whole_type = sample.dtypes[0]
+
+    def _count_repeats(self, later_copies: pl.Series) -> None:
+        if self._whole_type is not None:
+            keys = later_copies.reinterpret(signed=True).cast(self._whole_type)
+            self._counts.add(_frame([pl.concat([keys, keys.unique()])]))
+        elif not later_copies.is_empty():
             colliding = later_copies.unique().implode()
             for values in self._rescan():
-                keys = _frame(values)
-                self._counts.add(keys.filter(fingerprints(keys).is_in(colliding)))
-        return self._counts.merged()
+                rows = _frame(values)
+                self._counts.add(rows.filter(fingerprints(rows).is_in(colliding)))

@@ -10,8 +10,12 @@ import polars as pl
 
 from dqdl.engines.polars.expressions import Translator
 from dqdl.engines.polars.keys import key_names
+from dqdl.engines.polars.types import is_text_in_disguise
+from dqdl.errors import RuleError
+from dqdl.names import find_column
 from dqdl.sources.table import Table
-from dqdl.vocabulary.expressions import TRUE, Expr, RowNumber
+from dqdl.suggest import unknown
+from dqdl.vocabulary.expressions import TRUE, Expr, Field, InQuery, QueryKey, RowNumber
 
 
 class KeySet(NamedTuple):
@@ -23,6 +27,24 @@ class KeySet(NamedTuple):
 
 
 Lookup = pl.Expr | pl.Series | KeySet  # a Series has one entry for each row
+
+
+def returned_rows(returned: pl.DataFrame, table: Table) -> KeySet:
+    """What a query returned, as keys of the table. A value that its column cannot hold matches no row."""
+    keys, values, fitting = [], [], []
+    for series in returned:
+        if (name := find_column(series.name, table.columns)) is None:
+            missing = unknown("column", series.name, table.columns)
+            raise RuleError(f"without a condition, the query must return columns of primary: {missing}")
+        table.confirm([name])
+        ours = pl.String() if is_text_in_disguise(table.dtype(name)) else table.dtype(name)
+        value = series.cast(ours, strict=False)
+        keys.append(Field(name))
+        values.append(value)
+        if ours != series.dtype:
+            fitting.append(value.cast(series.dtype, strict=False).eq_missing(series))
+    members = pl.DataFrame(dict(zip(key_names(len(keys)), values, strict=True)))
+    return KeySet(keys, members.filter(True, *fitting).unique())
 
 
 class Plan:
@@ -42,6 +64,12 @@ class Plan:
             name = next(self._names)
             self.frame = self.frame.with_row_index(name, offset=1)
             return pl.col(name)
+        if isinstance(expression, QueryKey):
+            returned = self._look_up(InQuery(expression.text))
+            assert isinstance(returned, KeySet)
+            fields = {key.column: self.translate(key) for key in returned.keys if isinstance(key, Field)}
+            values = [value.alias(name) for name, value in fields.items()]
+            return values[0] if len(values) == 1 else pl.struct(values)
         found = self._look_up(expression)
         if isinstance(found, pl.Series):
             return (self.translate(RowNumber()) - 1).map_batches(found.gather, found.dtype, is_elementwise=True)
@@ -56,5 +84,7 @@ class Plan:
         renamed = {ours: pl.col(theirs) for ours, theirs in zip(keys, key_names(len(keys)), strict=True)}
         members = found.members.lazy().select(**renamed).with_columns(pl.lit(value=True).alias(name))
         keyed = self.frame.with_columns(**keys)
-        self.frame = keyed.join(members, on=list(keys), how="left", nulls_equal=True, maintain_order="left")
+        joined = keyed.join(members, on=list(keys), how="left", nulls_equal=True, maintain_order="left")
+        joined.collect_schema()  # keys that cannot be joined must fail here, not in the scan that others share
+        self.frame = joined
         return pl.col(name).is_not_null() & among

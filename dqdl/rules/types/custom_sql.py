@@ -13,7 +13,7 @@ from dqdl.rules.compliance import compliance, gather
 from dqdl.rules.context import Context
 from dqdl.rules.signature import NUMERIC, Mistake, Role, Signature, Slot
 from dqdl.syntax.tree import Condition, Rule
-from dqdl.vocabulary.expressions import TRUE, InQuery
+from dqdl.vocabulary.expressions import TRUE, InQuery, QueryKey
 from dqdl.vocabulary.requests import QueryRows
 
 
@@ -53,7 +53,7 @@ class CustomSql(RuleType):
     def _plan_rows(self, rule: Rule, context: Context) -> Check:
         (query,) = rule.arguments
         test = RowTest(InQuery(query), TRUE)
-        gathered = gather(context, test)
+        gathered = gather(context, test, [QueryKey(query)])
 
         def find() -> Finding:
             name, evidence = f"{DATASET}.CustomSQL.Compliance", gathered()

@@ -54,7 +54,7 @@ _TYPES = {
     "STRING": STRING,
     "VARCHAR": STRING,
 }
-_FORMATS = [
+DATE_FORMATS = [
     layout.replace("-", separator)
     for layout in ("yyyy-MM-dd", "dd-MM-yyyy", "MM-dd-yyyy", "yyyy-MM", "MM-yyyy", "dd-MM", "MM-dd")
     for separator in "-/"
@@ -110,14 +110,14 @@ class ColumnDataType(RuleType):
         fits = IsTrue(_fits(column, wanted, None if layout is None else str(layout))) & ~column.is_null
         inverted = rule.condition.operator is Operator.NOT_EQUAL
         test = row_test(rule, context, ~fits if inverted else fits)
-        gathered = gather(context, test, [column])
+        gathered = gather(context, test, [column.stored])
 
         def find() -> Finding:
             metric = f"Column.{column.name}.ColumnDataType.Compliance"
             failing = f"{'' if inverted else 'not '}{name.strip().upper()}"
             hints = null_hint(column, gathered())
-            if wanted == DATE and layout is not None and layout not in _FORMATS:
-                hints.append(f"no value fits an unknown format; the formats are {', '.join(_FORMATS)}")
+            if wanted == DATE and layout is not None and layout not in DATE_FORMATS:
+                hints.append(f"no value fits an unknown format; the formats are {', '.join(DATE_FORMATS)}")
             elif wanted == DATE and layout is None and any("/" in str(value) for value, _ in gathered().values):
                 hints.append('only ISO dates count unless a format is given, as in: with format = "MM/dd/yyyy"')
             return compliance(rule, metric, gathered(), failing, *tested(rule))._replace(hints=hints)
@@ -185,7 +185,7 @@ def _text_fits(text: Expr, wanted: DataType, layout: str | None) -> Expr:
             scientific = Matches(text, ".*[eE].*") & _survives(Convert(text, STRING, DOUBLE), DOUBLE, wanted)
             return Matches(text, _FINITE) & (Matches(text, digits) | scientific)
         case Kind.DATE if layout is not None:
-            return _has_layout(text, layout) if layout in _FORMATS else FALSE
+            return _has_layout(text, layout) if layout in DATE_FORMATS else FALSE
         case Kind.DATE:
             return Matches(text, _MIDNIGHT) & _text_fits(text, TIMESTAMP, None)
     return ~IsNull(Convert(text, STRING, TIMESTAMP))

@@ -24,7 +24,7 @@ class DataFreshness(RuleType):
 
     name = "DataFreshness"
     signature = Signature((COLUMN,), (Operands.DURATION,), where=True, row_outcomes=True)
-    example = 'DataFreshness "placed" <= 3650 days'
+    example = 'DataFreshness "placed" <= 30 days'
 
     def expectation(self, rule: Rule) -> Condition:
         return EVERYTHING
@@ -40,7 +40,7 @@ class DataFreshness(RuleType):
             return Compare(instant, _FOR_THE_TIME[comparison], Constant(then, TIMESTAMP))
 
         test = row_test(rule, context, each_row(operator, rule.condition.values, compare_age))
-        gathered = gather(context, test, [column])
+        gathered = gather(context, test, [column.stored])
 
         def find() -> Finding:
             name, evidence = f"Column.{column.name}.DataFreshness.Compliance", gathered()

@@ -31,14 +31,14 @@ class ColumnLength(RuleType):
 
     name = "ColumnLength"
     signature = Signature((COLUMN,), NUMERIC, bounds=COUNT, where=True, threshold=True, row_outcomes=True)
-    example = 'ColumnLength "country" = 2'
+    example = 'ColumnLength "country" between 1 and 4'
 
     def plan(self, rule: Rule, context: Context) -> Check:
         assert rule.condition
         column, operator = context.column(rule.arguments[0]), rule.condition.operator
         length, bounds = _length(column.text()), [number_of(operand) for operand in rule.condition.values]
         test = row_test(rule, context, each_number(length, INT, operator, bounds))
-        gathered, lengths = gather(context, test, [column]), length_ends(rule, context, column, column.text())
+        gathered, lengths = gather(context, test, [column.stored]), length_ends(rule, context, column, column.text())
         on_bound = None
         if operator is Operator.BETWEEN:
             on_bound = context.ask(Count(where=test.scope & each_number(length, INT, Operator.IN, bounds)))

@@ -61,7 +61,7 @@ class ReferentialIntegrity(RuleType):
             raise RuleError(f"the key has {counted(len(our_names), 'column')} here and {len(their_names)} in {alias}")
         keys = [(context.column(a), context.column(b, alias)) for a, b in zip(our_names, their_names, strict=True)]
         test = RowTest(_is_in(alias, keys), TRUE)
-        gathered = gather(context, test, [ours for ours, _ in keys])
+        gathered = gather(context, test, [ours.stored for ours, _ in keys])
         name = f"Column.{alias}.ReferentialIntegrity"
         return Check(lambda: compliance(rule, name, gathered(), f"not in {alias}", *rule.arguments), test)
 
@@ -102,7 +102,7 @@ class DatasetMatch(RuleType):
             compared = [(column, context.column(column.name, alias)) for column in others]
         requirements = [self._require_key(context, columns) for columns in (our_keys, their_keys)]
         test = RowTest(_is_in(alias, keys, compared), TRUE)
-        gathered = gather(context, test, our_keys)
+        gathered = gather(context, test, [key.stored for key in our_keys])
 
         def find() -> Finding:
             for require in requirements:

@@ -107,7 +107,7 @@ class Skewness(_FromMoments):
 
     name = "Skewness"
     signature = _signature(in_glue=False)
-    example = 'Skewness "total" between -3 and 3'
+    example = 'Skewness "total" between -5 and 5'
     order = 4
 
     def compute(self, spread: Spread) -> float:
@@ -119,7 +119,7 @@ class Kurtosis(_FromMoments):
 
     name = "Kurtosis"
     signature = _signature(Bounds(-2), in_glue=False)
-    example = 'Kurtosis "total" < 10'
+    example = 'Kurtosis "total" < 20'
     order = 4
 
     def compute(self, spread: Spread) -> float:

@@ -56,7 +56,7 @@ class Uniqueness(_RepeatShare):
 
     name = "Uniqueness"
     signature = Signature((COLUMNS,), NUMERIC, bounds=SHARE, where=True, row_outcomes=True)
-    example = 'Uniqueness "email" > 0.5'
+    example = 'Uniqueness "placed" > 0.99'
     measures = "Uniqueness"
 
     def share(self, repeats: Repeats) -> Fraction:
@@ -108,7 +108,7 @@ class UniqueValueRatio(_RepeatShare):
 
     name = "UniqueValueRatio"
     signature = Signature((COLUMN,), NUMERIC, bounds=SHARE, where=True, row_outcomes=True)
-    example = 'UniqueValueRatio "email" > 0.5'
+    example = 'UniqueValueRatio "customer_id" < 0.5'
     measures = "UniqueValueRatio"
 
     def share(self, repeats: Repeats) -> Fraction:

@@ -71,7 +71,7 @@ class ColumnValues(RuleType):
         operator, operands = rule.condition.operator, rule.condition.values
         tests = _Tests(column, context.now, caseless=flag(rule, "ignoreCase"))
         test = row_test(rule, context, tests.passes(operator, operands))
-        gathered = gather(context, test, [column])
+        gathered = gather(context, test, [column.stored])
         on_bound = extremes = None
         if operator is Operator.BETWEEN:
             on_bound = context.ask(Count(where=test.scope & tests.passes(Operator.IN, operands)))
