@@ -1,0 +1,30 @@
+from datetime import datetime
+from pathlib import Path
+
+import pytest
+
+import dqdl
+from docs.write_rule_reference import PAGE, reference
+from dqdl.rules.registry import rule_types
+
+EXAMPLE = Path(__file__).parents[2] / "examples" / "orders"
+
+
+def test_the_reference_is_current():
+    assert PAGE.read_text(encoding="utf-8") == reference(), "run: python docs/write_rule_reference.py"
+
+
+@pytest.mark.parametrize("rule_type", rule_types().values(), ids=rule_types())
+def test_each_example_holds_on_the_example_data(rule_type, tmp_path):
+    section = "Analyzers" if rule_type.signature.analyzer_only else "Rules"
+    result = dqdl.evaluate(
+        EXAMPLE / "orders.csv",
+        f"{section} = [{rule_type.example}]",
+        references={"customers": EXAMPLE / "customers.csv", "yesterday": EXAMPLE / "orders.csv"},
+        history=dqdl.History(tmp_path / "history.db"),
+        now=datetime(2025, 4, 1),
+    )
+    (found,) = [*result.rules, *result.analyzers]
+    assert found.description.startswith(rule_type.name)
+    assert result.passed, found.message
+    assert section == "Rules" or not found.message
