@@ -1,0 +1,137 @@
+"""The interface that every catalog offers."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from catalog_adapter.catalog.connections import Connections, refuse_secrets
+from catalog_adapter.catalog.errors import CatalogError, ConflictError, NotFoundError
+from catalog_adapter.catalog.names import TableName, plain_name
+from catalog_adapter.catalog.records import Database, Partition, SavedRuleset, TableRecord, Values
+from dqdl.suggest import listed, unknown
+from dqdl.workspace import find_workspace
+
+_ATTEMPTS = 20
+
+
+class Catalog(ABC):
+    """Databases, tables, partitions and rulesets. Nothing here reads or touches a table's data.
+
+    Whichever catalog is in use, connections and the history of checks stay in the workspace that is found from the
+    folder `start`. Lists come sorted by name. Every write can be repeated, so a killed caller may simply try again.
+    """
+
+    dataset_prefix = ""
+    """Keeps apart the histories of like-named tables in different catalogs."""
+
+    def __init__(self, start: Path | None = None) -> None:
+        self.start = (start or Path.cwd()).resolve()
+        self.workspace = find_workspace(self.start)
+        self.connections = Connections(self.start)
+
+    @abstractmethod
+    def databases(self) -> list[Database]: ...
+
+    @abstractmethod
+    def put_database(self, database: Database) -> None: ...
+
+    @abstractmethod
+    def _drop_database(self, name: str) -> None: ...
+
+    @abstractmethod
+    def tables(self, database: str) -> list[TableRecord]:
+        """Empty if there is no such database."""
+
+    @abstractmethod
+    def find_table(self, name: TableName) -> TableRecord | None: ...
+
+    @abstractmethod
+    def versions(self, name: TableName) -> list[TableRecord]:
+        """Each definition that the table has had, oldest first."""
+
+    @abstractmethod
+    def _put_table(self, table: TableRecord, add: Sequence[Partition], remove: Sequence[Values]) -> TableRecord: ...
+
+    @abstractmethod
+    def drop_table(self, name: TableName) -> None:
+        """Forget a table and its partitions. Its data, rulesets and history stay."""
+
+    @abstractmethod
+    def partitions(self, name: TableName) -> list[Partition]:
+        """The registered ones, in no set order."""
+
+    @abstractmethod
+    def rulesets(self, table: TableName) -> list[SavedRuleset]: ...
+
+    @abstractmethod
+    def put_ruleset(self, ruleset: SavedRuleset) -> None:
+        """Add or replace it. A name that another table's ruleset has is refused."""
+
+    @abstractmethod
+    def drop_ruleset(self, name: str) -> None: ...
+
+    def drop_database(self, name: str) -> None:
+        """Only an empty database can be dropped."""
+        name = self.database(name).name
+        if tables := [table.name.table for table in self.tables(name)]:
+            raise CatalogError(f'the database "{name}" still has tables: {listed(tables)}')
+        self._drop_database(name)
+
+    def database(self, name: str) -> Database:
+        name, known = plain_name(name, "database"), {database.name: database for database in self.databases()}
+        if name not in known:
+            raise NotFoundError(f"the catalog has {unknown('database', name, known)}")
+        return known[name]
+
+    def table(self, name: str | TableName) -> TableRecord:
+        name = TableName.parse(name)
+        if (found := self.find_table(name)) is None:
+            known = [str(table.name) for table in self.tables(self.database(name.database).name)]
+            raise NotFoundError(f"the catalog has {unknown('table', str(name), known)}")
+        return found
+
+    def put_table(
+        self, table: TableRecord, add: Sequence[Partition] = (), remove: Sequence[Values] = ()
+    ) -> TableRecord:
+        """Store a table, making its database if need be; add or replace some partitions, and remove others.
+
+        A changed definition becomes a new version, provided that `table.version` is still the current one (None for a
+        new table); otherwise ConflictError is raised. A change of partition keys forgets the earlier partitions.
+        """
+        _validate(table, add)
+        return self._put_table(table, add, remove)
+
+    def update_table(
+        self,
+        name: TableName,
+        change: Callable[[TableRecord | None], TableRecord],
+        add: Sequence[Partition] = (),
+        remove: Sequence[Values] = (),
+    ) -> TableRecord:
+        """Store what `change` makes of the current table, or of None. It is called again if another writer wins."""
+        for _ in range(_ATTEMPTS):
+            try:
+                return self.put_table(change(self.find_table(name)), add, remove)
+            except ConflictError:
+                continue
+        raise ConflictError(f"other writers keep changing {name}; try again")
+
+
+def conflict(name: TableName) -> ConflictError:
+    return ConflictError(f"{name} has been changed since it was read")
+
+
+def _validate(table: TableRecord, partitions: Sequence[Partition]) -> None:
+    if TableName.parse(table.name) != table.name:
+        raise CatalogError(f'the name "{table.name}" must be in lower case')
+    refuse_secrets(table.location)
+    for name, count in Counter(column.name for column in table.all_columns).items():
+        if count > 1:
+            raise CatalogError(f'{table.name} has two columns named "{name}"')
+    for partition in partitions:
+        refuse_secrets(partition.location)
+        if not partition.values or len(partition.values) != len(table.partition_keys):
+            raise CatalogError(f"a partition of {table.name} needs one value for each partition key")

@@ -1,0 +1,132 @@
+"""Which files a table has now, and the partition of each.
+
+The location is listed afresh, so a file that no crawl has seen and a folder that nobody registered both count.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from catalog_adapter.catalog import exclusions
+from catalog_adapter.catalog.base import Catalog
+from catalog_adapter.catalog.records import Partition, TableRecord
+from dqdl.errors import SourceError
+from dqdl.numbers import counted
+from dqdl.sources.files import Listing, StoredFile, is_s3, listing, local_path
+from dqdl.sources.partitions import partition_of
+
+BARE_KEY = "partition_{}"  # for a folder that is not named key=value, by its depth
+
+
+class TableFile(NamedTuple):
+    file: StoredFile
+    partition: Partition  # with no values, if the table has no partition keys
+
+
+@dataclass(frozen=True)
+class Layout:
+    listing: Listing  # of the table's own location
+    files: tuple[TableFile, ...]
+    notes: tuple[str, ...] = ()
+
+
+def table_layout(catalog: Catalog, table: TableRecord) -> Layout:
+    """For a table of plain files. It has none if its location does not exist."""
+    own = list_location(table.location)
+    registered = catalog.partitions(table.name) if table.partition_keys else []
+    files, notes = _place(table, own, registered)
+    is_excluded = exclusions.matcher(table.exclusions)
+    kept = tuple(each for each in files if not is_excluded(each.file.uri))
+    if excluded := len(files) - len(kept):
+        notes.append(f"Skipped {counted(excluded, 'file')} that the table's patterns exclude")
+    if table.partition_keys:
+        known = {partition.values for partition in registered}
+        if new := {each.partition.values for each in kept if any(each.partition.values)} - known:
+            notes.append(f"The table has {counted(len(new), 'partition')} that the catalog does not list yet")
+        if gone := known - {each.partition.values for each in files}:
+            notes.append(f"Found no file in {counted(len(gone), 'partition')} that the catalog lists")
+        if loose := sum(not any(each.partition.values) for each in kept):
+            notes.append(f"The partition keys are null in {counted(loose, 'file')}")
+    return Layout(own, kept, tuple(notes))
+
+
+def list_location(location: str) -> Listing:
+    """Empty where nothing is there. A location that cannot be looked into is still an error."""
+    try:
+        return listing(location)
+    except SourceError as error:
+        if str(error) not in (f"{location} does not exist", f"No file matches {location}"):
+            raise
+    return Listing("folder", location.rstrip("/") + "/", ())
+
+
+def partition_at(root: str, folder: str, keys: Sequence[str]) -> Partition:
+    """What the names between a table's root and a folder say. Both end in a slash."""
+    values: dict[str, str | None] = dict.fromkeys(key.lower() for key in keys)
+    location = reached = root
+    for depth, name in enumerate(folder[len(root) :].split("/")[:-1]):
+        reached += name + "/"
+        key, value = folder_key(name, depth)
+        if key not in values and key == BARE_KEY.format(depth) and depth < len(keys):
+            key = keys[depth]
+        if key.lower() in values:
+            values[key.lower()], location = value, reached
+    return Partition(tuple(values[key.lower()] for key in keys), location)
+
+
+def folder_key(name: str, depth: int) -> tuple[str, str | None]:
+    """The key and value that a folder stands for, this far below its table's root."""
+    return next(iter(partition_of(name + "/").items()), (BARE_KEY.format(depth), name))
+
+
+def canonical_location(location: str) -> str:
+    """As a listing spells it. What is no place for files is left as it is."""
+    if is_s3(location):
+        return "s3://" + location.partition("://")[2]
+    if re.match(r"(?!file:)[\w+.:-]{2,}:/", location) or not location:
+        return location
+    return os.path.normpath(local_path(location))
+
+
+def folder_of(uri: str) -> str:
+    return uri[: uri.rindex("/") + 1]
+
+
+def _place(table: TableRecord, own: Listing, registered: Sequence[Partition]) -> tuple[list[TableFile], list[str]]:
+    keys = table.key_names
+    by_values = {partition.values: partition for partition in registered}
+    moved = {}  # the partitions that are not where their values would put them
+    for partition in registered:
+        place = partition.location.rstrip("/")
+        if (
+            not (place + "/").startswith(own.root)
+            or partition_at(own.root, place + "/", keys).values != partition.values
+        ):
+            moved[place] = partition
+    files, superseded = [], 0
+    for file in own.files:
+        if holder := next(filter(None, map(moved.get, _upwards(file.uri, own.root))), None):
+            files.append(TableFile(file, holder))
+            continue
+        told = partition_at(own.root, folder_of(file.uri), keys)
+        known = by_values.get(told.values, told)
+        if known.location.rstrip("/") in moved and known is not told:
+            superseded += 1
+        else:
+            files.append(TableFile(file, known._replace(location=told.location)))
+    seen = {each.partition.values for each in files}
+    for partition in moved.values():
+        if partition.values not in seen:
+            files += [TableFile(file, partition) for file in list_location(partition.location).files]
+    note = f"Skipped {counted(superseded, 'file')} of partitions that the catalog has at another location"
+    return files, [note] if superseded else []
+
+
+def _upwards(uri: str, root: str) -> Iterator[str]:
+    while len(uri) >= len(root) - 1 and uri:
+        yield uri
+        uri = uri.rpartition("/")[0]

@@ -1,0 +1,180 @@
+"""A catalog table's data, read as it is now by the readers that would read its path."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+import polars as pl
+
+from catalog_adapter.catalog.base import Catalog
+from catalog_adapter.catalog.declared import require_known_header, with_names, with_types
+from catalog_adapter.catalog.errors import CatalogError
+from catalog_adapter.catalog.hive_types import parse_type
+from catalog_adapter.catalog.layout import Layout, TableFile, folder_of, table_layout
+from catalog_adapter.catalog.names import TableName
+from catalog_adapter.catalog.records import LAKE_FORMATS, Column, Partition, TableRecord, given_options
+from dqdl.errors import SourceError, UsageError
+from dqdl.names import find_column
+from dqdl.numbers import counted
+from dqdl.sources.databases import is_database
+from dqdl.sources.files import Listing, StoredFile
+from dqdl.sources.options import ReadOptions
+from dqdl.sources.partitions import partition_of
+from dqdl.sources.reading import read, read_listing
+from dqdl.sources.table import Table, column
+from dqdl.sources.widening import stack
+from dqdl.suggest import listed
+
+
+def open_table(
+    catalog: Catalog,
+    table: str | TableName | TableRecord,
+    *,
+    partitions: str | None = None,
+    files: Sequence[TableFile] | None = None,
+    now: datetime | None = None,
+    **options: Any,
+) -> Table:
+    """The whole table, or those `files` of its `table_layout`, or the `partitions` for which a condition holds.
+
+    `now` is the time in that condition. The options are those of `dqdl.read`, and override the table's own.
+    """
+    record = table if isinstance(table, TableRecord) else catalog.table(table)
+    if record.refusal:
+        raise CatalogError(f"cannot read {record.name}: {record.refusal}")
+    if has_plain_files(record):
+        layout = table_layout(catalog, record) if files is None else _layout_of(record, files)
+        if partitions is not None:
+            layout = _narrowed(record, layout, partitions, now)
+        data = _read_files(record, layout, options)
+    elif files is not None:
+        raise UsageError(f"{record.name} is not a table of plain files, so it cannot be read file by file")
+    else:
+        data = _read_whole(catalog, record, options)
+        if partitions is not None:
+            data = _filtered(record, data, partitions, now)
+    notes = (*data.notes, *_drift_notes(record, data))
+    return with_types(replace(data, name=str(record.name), notes=notes), record.all_columns)
+
+
+def empty_table(record: TableRecord) -> Table:
+    """The table's columns and no rows."""
+    return Table(
+        str(record.name), pl.LazyFrame(schema={each.name: parse_type(each.type) for each in record.all_columns})
+    )
+
+
+def has_plain_files(record: TableRecord) -> bool:
+    return not (record.connection or record.format in LAKE_FORMATS or is_database(record.location))
+
+
+def _read_whole(catalog: Catalog, record: TableRecord, options: dict[str, Any]) -> Table:
+    location = record.parameters.get("metadata_location", record.location)
+    if record.connection:
+        location = catalog.connections.get(record.connection).secret_uri(record.location)
+    data = read(location, **given_options(record.options) | options)
+    return with_names(data, record.columns, record.partition_keys)
+
+
+def _filtered(record: TableRecord, data: Table, condition: str, now: datetime | None) -> Table:
+    """Delta and Iceberg know their own partitions, and pass over the files that a filter rules out."""
+    from catalog_adapter.catalog.partition_filter import as_expression, none_selected, select_partitions
+
+    keys = Table(data.name, data.frame.select(column(key.name) for key in record.partition_keys))
+    frame = data.frame.filter(as_expression(record, keys, condition, now))
+    if frame.head(1).collect().is_empty():
+        raise none_selected(record, condition)
+    files = data.files
+    named = [partition_of(file.uri) for file in files]
+    if all(key in each for each in named for key in record.key_names):
+        values = [tuple(each[key] for key in record.key_names) for each in named]
+        selected = select_partitions(record, values, condition, now)
+        files = tuple(file for file, own in zip(files, values, strict=True) if own in selected)
+    return replace(data, frame=frame, files=files, notes=(*data.notes, "Read only the partitions selected"))
+
+
+def _layout_of(record: TableRecord, files: Sequence[TableFile]) -> Layout:
+    is_one_file = [each.file.uri for each in files] == [record.location]
+    root = folder_of(record.location) if is_one_file else record.location.rstrip("/") + "/"
+    return Layout(Listing("file" if is_one_file else "folder", root, ()), tuple(files))
+
+
+def _narrowed(record: TableRecord, layout: Layout, condition: str, now: datetime | None) -> Layout:
+    from catalog_adapter.catalog.partition_filter import select_partitions
+
+    present = dict.fromkeys(each.partition.values for each in layout.files)
+    selected = select_partitions(record, present, condition, now)
+    files = tuple(each for each in layout.files if each.partition.values in selected)
+    note = f"Selected {len(selected):,} of {counted(len(present), 'partition')}"
+    return replace(layout, files=files, notes=(note, *layout.notes))
+
+
+def _read_files(record: TableRecord, layout: Layout, overrides: dict[str, Any]) -> Table:
+    if not layout.files:
+        raise SourceError(f"{record.name} has no file at {record.location}")
+    by_partition: defaultdict[Partition, list[StoredFile]] = defaultdict(list)
+    for file, partition in layout.files:
+        by_partition[partition].append(file)
+    everything = tuple(each.file for each in layout.files)
+    if all(_is_told_by_path(record, layout.listing.root, *each) for each in by_partition.items()):
+        found = replace(layout.listing, files=everything)
+        data = _read_alike(record, found, replace(record.options, **overrides), record.columns)
+    else:
+        filled = {partition: files for partition, files in by_partition.items() if any(file.size for file in files)}
+        parts = [_read_partition(record, *each, overrides) for each in (filled or by_partition).items()]
+        data = replace(_stacked(parts), files=everything)
+    return replace(data, notes=(*data.notes, *layout.notes))
+
+
+def _is_told_by_path(record: TableRecord, root: str, partition: Partition, files: Sequence[StoredFile]) -> bool:
+    """Whether the folder's reader would, by itself, read these files as the catalog says."""
+    if partition.options or partition.columns or not files[0].uri.startswith(root):
+        return False
+    named = {key.lower(): value for key, value in partition_of(files[0].uri[len(root) :]).items()}
+    return partition.values == tuple(named.get(key.lower()) for key in record.key_names)
+
+
+def _read_alike(record: TableRecord, found: Listing, options: ReadOptions, columns: Sequence[Column]) -> Table:
+    data = read_listing(str(record.name), found, options)
+    if options.header is None:
+        require_known_header(data, columns)
+    return with_names(data, columns, record.partition_keys)
+
+
+def _read_partition(
+    record: TableRecord, partition: Partition, files: Sequence[StoredFile], overrides: dict[str, Any]
+) -> Table:
+    root = folder_of(files[0].uri) if files[0].uri == partition.location else partition.location.rstrip("/") + "/"
+    options = replace(partition.options or record.options, **overrides)
+    data = _read_alike(record, Listing("folder", root, tuple(files)), options, partition.columns or record.columns)
+    data = with_names(data, [each._replace(source=each.name) for each in record.columns])
+    values = {
+        key.name: pl.lit(value, pl.String)
+        for key, value in zip(record.partition_keys, partition.values, strict=True)
+        if key.name not in data.stored_schema
+    }
+    return replace(data, frame=data.frame.with_columns(**values), text_columns=data.text_columns.union(values))
+
+
+def _stacked(parts: Sequence[Table]) -> Table:
+    frame = stack([part.frame for part in parts])
+    settled = [given_options(part.options) for part in parts]
+    shared = {name: value for name, value in settled[0].items() if all(each.get(name) == value for each in settled)}
+    # A part's first note counts its own files.
+    notes = dict.fromkeys(note for part in parts for note in part.notes[1:])
+    total = f"Read {counted(sum(len(part.files) for part in parts), 'file')} in {counted(len(parts), 'partition')}"
+    text_columns = frozenset().union(*(part.text_columns for part in parts))
+    return Table(parts[0].name, frame, text_columns, ReadOptions(**shared), notes=(total, *notes))
+
+
+def _drift_notes(record: TableRecord, data: Table) -> list[str]:
+    known = [each.name for each in record.all_columns]
+    differences = {
+        "In the catalog but not in the data": [name for name in known if name not in data.stored_schema],
+        "In the data but not in the catalog": [name for name in data.columns if not find_column(name, known)],
+    }
+    return [f"{what}: {listed(names)}" for what, names in differences.items() if names and record.columns]

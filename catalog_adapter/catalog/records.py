@@ -1,0 +1,82 @@
+"""What a catalog holds. It is all metadata: no record holds rows or a secret."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from catalog_adapter.catalog.names import TableName
+from dqdl.sources.options import ReadOptions
+
+Values = tuple[str | None, ...]
+"""A partition's values as text, in the order of the table's partition keys."""
+
+LAKE_FORMATS = ("delta", "iceberg")
+
+
+class Database(NamedTuple):
+    name: str
+    description: str = ""
+
+
+class Column(NamedTuple):
+    name: str
+    type: str  # as Hive spells it
+    comment: str = ""
+    source: str | None = None  # its name in the data; without one it is found by its own name, or by its position
+    declared: bool = True  # a declared type is applied on reading, while a crawled one only describes
+
+
+class Partition(NamedTuple):
+    values: Values
+    location: str
+    options: ReadOptions | None = None  # None and () stand for the table's own
+    columns: tuple[Column, ...] = ()
+
+
+@dataclass(frozen=True)
+class TableRecord:
+    name: TableName
+    location: str  # an absolute path or a URI; with a connection, the table's name in that database
+    format: str
+    columns: tuple[Column, ...] = ()  # without the partition keys
+    partition_keys: tuple[Column, ...] = ()
+    options: ReadOptions = field(default_factory=ReadOptions)  # only what is not left to the reader
+    exclusions: tuple[str, ...] = ()  # globs over whole locations
+    connection: str | None = None
+    description: str = ""
+    parameters: Mapping[str, str] = field(default_factory=dict)
+    crawled: bool = False
+    vanished: datetime | None = None  # when a crawl first found it gone
+    refusal: str | None = None  # why it cannot be read, as with a view in Glue
+    version: int | None = field(default=None, compare=False)  # None until it is stored
+    updated: datetime | None = field(default=None, compare=False)
+
+    @property
+    def all_columns(self) -> tuple[Column, ...]:
+        return self.columns + self.partition_keys
+
+    @property
+    def key_names(self) -> list[str]:
+        """The partition keys, as the folders name them."""
+        return [key.source or key.name for key in self.partition_keys]
+
+    def with_declared_types(self) -> TableRecord:
+        """For reading a few files with the types of the whole table."""
+        columns, keys = (
+            tuple(column._replace(declared=True) for column in each) for each in (self.columns, self.partition_keys)
+        )
+        return replace(self, columns=columns, partition_keys=keys)
+
+
+class SavedRuleset(NamedTuple):
+    name: str  # unique in the catalog, as in Glue
+    table: TableName
+    text: str
+
+
+def given_options(options: ReadOptions) -> dict[str, Any]:
+    """Those that are not left to the reader."""
+    return {name: value for name, value in asdict(options).items() if value not in (None, ())}

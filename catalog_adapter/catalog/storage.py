@@ -1,0 +1,98 @@
+"""The embedded catalog's file, and how records are written in it."""
+
+from __future__ import annotations
+
+import json
+from datetime import datetime
+from typing import Any
+
+from catalog_adapter.catalog.choosing import FILE_NAME
+from catalog_adapter.catalog.names import TableName
+from catalog_adapter.catalog.records import Column, Partition, TableRecord, given_options
+from catalog_adapter.catalog.store_file import StoreFile
+from dqdl.history.database import decode_time
+from dqdl.sources.options import ReadOptions
+
+# A released format opens for ever: a change here or in the JSON below needs a new version and a migration.
+FILE = StoreFile(
+    FILE_NAME,
+    "catalog",
+    b"DQDC",
+    version=1,
+    schema="""
+    CREATE TABLE databases (name TEXT PRIMARY KEY, description TEXT NOT NULL);
+
+    CREATE TABLE tables (
+        id INTEGER PRIMARY KEY,
+        database TEXT NOT NULL REFERENCES databases,
+        name TEXT NOT NULL,
+        version INTEGER NOT NULL,
+        UNIQUE (database, name)
+    );
+
+    CREATE TABLE versions (
+        owner INTEGER NOT NULL REFERENCES tables ON DELETE CASCADE,
+        version INTEGER NOT NULL,
+        time INTEGER NOT NULL,
+        definition TEXT NOT NULL,
+        PRIMARY KEY (owner, version)
+    );
+
+    CREATE TABLE partitions (
+        owner INTEGER NOT NULL REFERENCES tables ON DELETE CASCADE,
+        key TEXT NOT NULL,
+        definition TEXT NOT NULL,
+        PRIMARY KEY (owner, key)
+    ) WITHOUT ROWID;
+
+    CREATE TABLE rulesets (name TEXT PRIMARY KEY, target TEXT NOT NULL, text TEXT NOT NULL);
+
+    CREATE TABLE connections (name TEXT PRIMARY KEY, uri TEXT NOT NULL, password_variable TEXT)
+    """,
+)
+_AS_THEY_ARE = ("location", "format", "connection", "description", "crawled", "refusal")
+
+
+def encode_table(table: TableRecord) -> str:
+    return json.dumps(
+        {
+            **{name: getattr(table, name) for name in _AS_THEY_ARE},
+            "columns": [column._asdict() for column in table.columns],
+            "partition_keys": [column._asdict() for column in table.partition_keys],
+            "options": given_options(table.options),
+            "exclusions": table.exclusions,
+            "parameters": dict(table.parameters),
+            "vanished": table.vanished and table.vanished.isoformat(),
+        }
+    )
+
+
+def decode_table(database: str, name: str, version: int, time: int, definition: str) -> TableRecord:
+    stored = json.loads(definition)
+    return TableRecord(
+        TableName(database, name),
+        **{name: stored[name] for name in _AS_THEY_ARE},
+        columns=_columns(stored["columns"]),
+        partition_keys=_columns(stored["partition_keys"]),
+        options=ReadOptions(**stored["options"]),
+        exclusions=tuple(stored["exclusions"]),
+        parameters=stored["parameters"],
+        vanished=stored["vanished"] and datetime.fromisoformat(stored["vanished"]),
+        version=version,
+        updated=decode_time(time),
+    )
+
+
+def encode_partition(partition: Partition) -> str:
+    options = partition.options and given_options(partition.options)
+    columns = [column._asdict() for column in partition.columns]
+    return json.dumps([partition.values, partition.location, options, columns])
+
+
+def decode_partition(definition: str) -> Partition:
+    values, location, options, columns = json.loads(definition)
+    return Partition(tuple(values), location, None if options is None else ReadOptions(**options), _columns(columns))
+
+
+def _columns(stored: list[dict[str, Any]]) -> tuple[Column, ...]:
+    return tuple(Column(**column) for column in stored)
