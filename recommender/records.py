@@ -6,7 +6,10 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
-from dqdl.syntax.tree import Composite, Rule, Ruleset
+from dqdl.syntax.tree import Rule, Ruleset
+
+FALSE_ALARMS = 0.05  # the default budget
+LATEST_BATCHES = 60  # how many are used, by default, of a table that is cut into batches
 
 
 class Kind(StrEnum):
@@ -90,7 +93,7 @@ class Profile:
 class Proposal:
     """A rule and the reason for it. Both may hold data values, though none of an identifying column."""
 
-    rule: Rule | Composite
+    rule: Rule
     column: str | None  # that it is listed under; None for a rule on the whole table
     evidence: str
 
@@ -119,4 +122,4 @@ class Recommendation:
         """The rules. Its `str` is `text`."""
         from recommender.writing import CommentedRuleset
 
-        return CommentedRuleset(tuple(proposal.rule for proposal in self.proposals), text=self.text)
+        return CommentedRuleset.of(self)

@@ -1,0 +1,50 @@
+"""Further public tables on which the recommender's priors were set: `score.py --datasets tuning_tables.py`."""
+
+from __future__ import annotations
+
+import polars as pl
+from datasets import Table, cut, r_table
+
+
+def pizza_sales() -> Table:
+    """A year of a (simulated) pizza shop's sales, by week: a fixed menu and steady prices."""
+    frame = r_table("gt", "pizzaplace")
+    week = pl.col("date").str.to_date().dt.truncate("1w")
+    return Table("pizza_sales", cut(frame, week)[1:-1], measures=("price",), codes=("id", "date", "time"))
+
+
+def police_stops() -> Table:
+    """Stops by the Minneapolis police in 2017, by week: a key, coordinates, and nulls that come together."""
+    frame = r_table("carData", "MplsStops").with_columns(pl.col("date").str.to_datetime("%Y-%m-%dT%H:%M:%SZ"))
+    return Table("police_stops", cut(frame, pl.col("date").dt.truncate("1w"))[1:-1], ("lat", "long"), ("idNum",))
+
+
+def film_ratings() -> Table:
+    """MovieLens ratings, by half year: a few heavy users make each batch unlike the last."""
+    frame = r_table("dslabs", "movielens").filter(pl.col("timestamp") >= 946_684_800)
+    half_year = pl.from_epoch("timestamp").dt.truncate("6mo")
+    return Table("film_ratings", cut(frame, half_year)[:-1], measures=("rating",), codes=())
+
+
+def covid_tests() -> Table:
+    """A hospital's tests in 2020, by three days: volume that grows and clinics that come and go."""
+    frame = r_table("medicaldata", "covid_testing").filter(pl.col("pan_day") >= 15)
+    measures = ("age", "ct_result", "col_rec_tat", "rec_ver_tat")
+    return Table("covid_tests", cut(frame, pl.col("pan_day") // 3), measures, codes=())
+
+
+def house_sales() -> Table:
+    """The Texas housing market, by half year: skewed money, seasons and gaps."""
+    frame = r_table("ggplot2", "txhousing")
+    measures = ("sales", "volume", "median", "listings", "inventory")
+    return Table("house_sales", cut(frame, pl.col("year") * 2 + (pl.col("month") > 6))[:-1], measures, codes=())
+
+
+def football() -> Table:
+    """Bundesliga matches, by season: a sixth of the teams are replaced each year."""
+    frame = r_table("vcd", "Bundesliga")
+    return Table("football", cut(frame, pl.col("Year")), measures=("HomeGoals", "AwayGoals"), codes=("Date",))
+
+
+def tables() -> list[Table]:
+    return [pizza_sales(), police_stops(), film_ratings(), covid_tests(), house_sales(), football()]

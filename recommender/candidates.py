@@ -1,0 +1,137 @@
+"""A rule whose bound is still open, and how measurements settle it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from enum import IntEnum
+from typing import Literal
+
+from dqdl.syntax.tree import Condition, Operator, Rule
+from recommender import rounding
+from recommender.building import condition
+from recommender.data.measuring import Measurement
+from recommender.intervals import ARCSINE, Scatter
+from recommender.records import Finding, Proposal
+from recommender.survey.column import Column
+from recommender.survey.table import Survey
+
+_TAKE_THRESHOLD = ("ColumnValues", "ColumnDataType")
+_ROUNDING_SLACK = 0.15  # of the distance from a bound to the nearest measurement
+
+
+@dataclass(frozen=True)
+class Brief:
+    """All that a heuristic may go by."""
+
+    survey: Survey
+    columns: Sequence[Column]  # those that a rule can name
+    references: Mapping[str, Survey]
+    now: datetime
+    freshness: bool = False
+    dynamic: bool = False
+
+
+class Rank(IntEnum):
+    """What goes last when a ruleset would be too large for Glue."""
+
+    TABLE = 0
+    PRESENCE = 1
+    VALUES = 2
+    SHAPE = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """With no `scatter`, a rule that is kept as it stands if every batch passes it.
+
+    With one, a rule that lacks its condition or threshold. That is set from its metric in each batch.
+    """
+
+    rule: Rule
+    column: Column | None
+    evidence: str  # "{}" stands for what was measured
+    rank: Rank = Rank.VALUES
+    scatter: Scatter | None = None
+    sides: Literal["floor", "ceiling", "both"] = "floor"
+    strict: Rule | None = None  # takes its place if the metric is 1 in every batch
+    useless: float | None = None  # a floor at or below this, or a ceiling at or above, would catch nothing
+    flaw: Callable[[float], Finding | None] = field(default=lambda lowest: None)  # from the lowest measurement
+    tried_on: Literal["all", "latest", "none"] = "all"  # a rule on age cannot pass old batches, nor one on history any
+
+    @property
+    def trial(self) -> Rule:
+        """The rule to measure with."""
+        if self.scatter is None or self.rule.type in _TAKE_THRESHOLD:
+            return self.rule
+        return replace(self.rule, condition=condition(Operator.AT_LEAST, 0))
+
+    def risks(self, measurements: Sequence[Measurement]) -> int:
+        """How many of its bounds draw on the budget of false alarms."""
+        if self.scatter is None or self._is_flawless(_values(measurements)):
+            return 0
+        return 2 if self.sides == "both" else 1
+
+    def finding(self, measurements: Sequence[Measurement]) -> Finding | None:
+        values = _values(measurements)
+        return self.flaw(min(values)) if values and all(map(math.isfinite, values)) else None
+
+    def settle(self, measurements: Sequence[Measurement], risk: float) -> Proposal | None:
+        """A rule that passes on every measured batch, if there is one worth having."""
+        values = _values(measurements)
+        if not all(map(math.isfinite, values)):
+            return None
+        settled: Rule | None
+        if self.scatter is None:
+            settled = self.rule if all(each.passed for each in measurements) else None
+        elif self._is_flawless(values):
+            settled = self.strict
+        else:
+            settled = self._bounded(self.scatter, values, risk) if values else None
+        if settled is None:
+            return None
+        evidence = self.evidence.replace("{}", self._describe(values)) if values else self.evidence
+        return Proposal(settled, self.column.name if self.column else None, evidence)
+
+    def _is_flawless(self, values: Sequence[float]) -> bool:
+        return self.strict is not None and all(value == 1 for value in values)
+
+    def _bounded(self, scatter: Scatter, values: Sequence[float], risk: float) -> Rule | None:
+        if max(map(abs, values)) > 1e100:  # its variance would overflow
+            return None
+        low, high = scatter.interval(values, risk)
+        bound = self._condition(low, high, values, is_share=scatter.scale is ARCSINE)
+        if bound is None:
+            return None
+        return (
+            replace(self.rule, threshold=bound)
+            if self.rule.type in _TAKE_THRESHOLD
+            else replace(self.rule, condition=bound)
+        )
+
+    def _condition(self, low: float, high: float, values: Sequence[float], *, is_share: bool) -> Condition | None:
+        below, above = min(values) - low, high - max(values)
+        floor = rounding.down(low, _ROUNDING_SLACK * (min(below, low) if low > 0 else below))
+        ceiling = rounding.up(high, _ROUNDING_SLACK * (min(above, 1 - high) if is_share else above))
+        if self.rule.type in ("RowCount", "DistinctValuesCount"):
+            floor, ceiling = floor.to_integral_value("ROUND_FLOOR"), ceiling.to_integral_value("ROUND_CEILING")
+        has_floor = self.sides != "ceiling" and floor < min(values) and not (is_share and floor <= 0)
+        has_ceiling = self.sides != "floor" and ceiling > max(values) and not (is_share and ceiling >= 1)
+        if has_floor and has_ceiling:
+            return condition(Operator.BETWEEN, floor, ceiling)
+        if has_floor and (self.useless is None or floor > self.useless):
+            return condition(Operator.AT_LEAST, floor)
+        if has_ceiling and (self.useless is None or ceiling < self.useless):
+            return condition(Operator.AT_MOST, ceiling)
+        return None
+
+    def _describe(self, values: Sequence[float]) -> str:
+        is_share = self.scatter is not None and self.scatter.scale is ARCSINE
+        show = rounding.percent if is_share else rounding.roughly
+        return " to ".join(dict.fromkeys((show(min(values)), show(max(values)))))
+
+
+def _values(measurements: Sequence[Measurement]) -> list[float]:
+    return [each.value for each in measurements if each.value is not None]

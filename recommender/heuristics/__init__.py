@@ -1,0 +1,37 @@
+"""Each heuristic reads a `Brief` and offers candidates. None of them touches the data."""
+
+from collections.abc import Callable, Iterator
+
+from recommender.candidates import Brief, Candidate
+from recommender.heuristics import (
+    completeness,
+    data_types,
+    distribution,
+    freshness,
+    keys,
+    mix,
+    order,
+    patterns,
+    placeholders,
+    ranges,
+    references,
+    shape,
+    value_sets,
+)
+
+# In the order that a column's rules take in the file.
+HEURISTICS: tuple[Callable[[Brief], Iterator[Candidate]], ...] = (
+    shape.candidates,
+    keys.candidates,
+    completeness.candidates,
+    data_types.candidates,
+    value_sets.candidates,
+    patterns.candidates,
+    placeholders.candidates,
+    ranges.candidates,
+    mix.candidates,
+    distribution.candidates,
+    order.candidates,
+    references.candidates,
+    freshness.candidates,
+)

@@ -1,0 +1,34 @@
+"""Numbers and dates that are stored as text, as all are in a CSV file."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from dqdl.syntax.tree import Operator
+from dqdl.vocabulary import types
+from recommender.building import condition, rule, unless_null
+from recommender.candidates import Brief, Candidate
+from recommender.intervals import share_scatter
+from recommender.records import Kind
+from recommender.survey.column import Column
+
+BETWEEN = 0.3
+
+
+def candidates(brief: Brief) -> Iterator[Candidate]:
+    for column in brief.columns:
+        if column.holds_text and column.kind is not Kind.CATEGORY and (name := _type_name(column)):
+            test = rule("ColumnDataType", column, condition=condition(Operator.EQUAL, name), where=unless_null(column))
+            scatter = share_scatter(max(0.5, len(column.ordered) / column.size), column.usual_size, BETWEEN)
+            yield Candidate(test, column, "{} of the text reads so", scatter=scatter, strict=test, useless=0.5)
+
+
+def _type_name(column: Column) -> str | None:
+    if not len(column.ordered):
+        return None
+    if column.is_temporal:
+        is_date = column.type.kind is not types.Kind.TIMESTAMP and not (column.ordered % 86_400).any()
+        return "DATE" if is_date else "TIMESTAMP"
+    if not column.is_whole or any("." in text for text in column.texts):
+        return "DOUBLE"
+    return "INTEGER" if max(map(abs, column.ends)) < 10**7 else "LONG"

@@ -1,0 +1,90 @@
+"""Where a measure's values lie, as a whole: a change of unit, an offset, or zeros in place of values."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from dqdl.syntax.tree import Operator
+from recommender import rounding
+from recommender.building import real_numbers, rule, values_rule
+from recommender.candidates import Brief, Candidate, Rank
+from recommender.heuristics.ranges import is_positive
+from recommender.intervals import LINEAR, LOG, Scatter, share_scatter
+from recommender.records import Kind
+from recommender.survey.column import Column
+
+MEAN_BETWEEN = 0.05
+MEAN_FROM_DRIFT = 0.08
+MEAN_LEAST = 0.4
+SKEWED_BETWEEN = 0.2
+SKEWED = 0.8
+LOW_BETWEEN = 0.15
+LOW_FROM_DRIFT = 0.2
+LOW_LEAST = 0.25
+ZERO_BETWEEN = 0.15
+ZERO_FROM_DRIFT = 0.2
+ZERO_LEAST = 0.15
+_FEWEST_VALUES = 15
+
+
+def candidates(brief: Brief) -> Iterator[Candidate]:
+    for column in filter(_is_quantity, brief.columns):
+        if brief.dynamic and not column.placeholders:
+            watch = rule("DetectAnomalies", "Mean", column)
+            yield Candidate(watch, column, "learns the usual mean from earlier runs", Rank.SHAPE, tried_on="none")
+        else:
+            yield from _level(column)
+        yield from _zeros(column)
+
+
+def _is_quantity(column: Column) -> bool:
+    is_scale = column.kind is Kind.CATEGORY and column.is_numeric and len(column.counts) > 2
+    return (
+        (column.kind is Kind.MEASURE or is_scale)
+        and column.usual_size >= _FEWEST_VALUES
+        and 0 < column.deviation < 1e100
+    )
+
+
+def _level(column: Column) -> Iterator[Candidate]:
+    """A skewed column's mean jumps with its outliers, so it is held loosely, and the bulk is held by a quantile."""
+    mean, deviation, noise = float(column.ordered.mean()), column.deviation, 1 / math.sqrt(column.usual_size)
+    is_skewed = deviation > SKEWED * (column.quantile(0.9) - column.quantile(0.1)) / 2
+    between = SKEWED_BETWEEN if is_skewed else MEAN_BETWEEN + MEAN_FROM_DRIFT * math.sqrt(column.drift)
+    if column.ends[0] >= 0:
+        variation = deviation / mean
+        unit = math.log1p(variation)
+        scatter = Scatter(LOG, between * min(unit, 1), variation * noise, MEAN_LEAST * unit)
+    else:
+        scatter = Scatter(LINEAR, between * deviation, deviation * noise, MEAN_LEAST * deviation)
+    where = real_numbers(column) if column.placeholders else None
+    if column.ends[0] < 0 and abs(mean) < 2 * deviation:  # a change of unit may leave such a mean where it was
+        spread = Scatter(LOG, 2 * SKEWED_BETWEEN / 1.5, noise, 1)
+        yield Candidate(rule("StandardDeviation", column, where=where), column, "saw {}", Rank.SHAPE, spread, "both")
+    else:
+        yield Candidate(rule("Mean", column, where=where), column, "saw {}", Rank.SHAPE, scatter, "both")
+    if is_skewed or (column.ends[0] < 0 and abs(mean) < 2 * deviation):
+        yield from _bulk(column)
+
+
+def _bulk(column: Column) -> Iterator[Candidate]:
+    middle = column.quantile(0.5)
+    mark = rounding.up(middle, (column.quantile(0.6) - middle))
+    share = float(np.mean(column.ordered <= float(mark)))
+    between = LOW_BETWEEN + LOW_FROM_DRIFT * math.sqrt(column.drift)
+    scatter = share_scatter(share, column.usual_size, between, LOW_LEAST)
+    test = values_rule(column, Operator.AT_MOST, mark, where=real_numbers(column))
+    yield Candidate(test, column, "{} were this low; far fewer means a shift", Rank.SHAPE, scatter, useless=0.005)
+
+
+def _zeros(column: Column) -> Iterator[Candidate]:
+    share = float(np.mean(column.ordered != 0))
+    if share > 0.15 and not is_positive(column) and column.ends[1] >= 0:
+        scatter = share_scatter(
+            share, column.usual_size, ZERO_BETWEEN + ZERO_FROM_DRIFT * math.sqrt(column.drift), ZERO_LEAST
+        )
+        test = values_rule(column, Operator.NOT_EQUAL, 0)
+        yield Candidate(test, column, "{} were not 0; far fewer suggests a default", Rank.SHAPE, scatter, useless=0.01)

@@ -1,0 +1,35 @@
+"""How recent the data is, by the column of dates that reaches closest to now. Only on request."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+from dqdl.syntax.tree import Duration, Operator
+from recommender.building import condition, rule, sql_name
+from recommender.candidates import Brief, Candidate
+
+_DAY = 86_400
+_LONGEST_LOAD = 31 * _DAY  # a table that spans more is not replaced by each load, so only its newest rows are fresh
+
+
+def candidates(brief: Brief) -> Iterator[Candidate]:
+    now = brief.now.timestamp()
+    clocks = [each for each in brief.columns if each.is_temporal and len(each.ordered) and each.ends[1] <= now + _DAY]
+    if not brief.freshness or not clocks:
+        return
+    column = max(clocks, key=lambda each: (each.ends[1], -each.nulls))
+    newest, latest = column.ends[1], column.parts[-1].totals
+    evidence = f"the newest row was {max(0, now - newest) / _DAY:,.1f} days old"
+    if latest and not column.nulls and newest - latest.minimum <= _LONGEST_LOAD:
+        age = condition(Operator.AT_MOST, Duration(_allowed_days(now - latest.minimum), "days"))
+        yield Candidate(rule("DataFreshness", column, condition=age), column, evidence, tried_on="latest")
+    else:
+        where = f"{sql_name(column)} >= date_sub(current_date, {_allowed_days(now - newest)})"
+        some = rule("RowCount", condition=condition(Operator.GREATER, 0), where=where)
+        yield Candidate(some, column, evidence, tried_on="latest")
+
+
+def _allowed_days(age: float) -> int:
+    """Half as much again, and a day for a run that starts late."""
+    return math.ceil(1.5 * max(0, age) / _DAY) + 1

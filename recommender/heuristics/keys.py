@@ -1,0 +1,55 @@
+"""What tells one row from another: a column, a few columns, or else all of them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+from recommender.building import rule
+from recommender.candidates import Brief, Candidate, Rank
+from recommender.intervals import share_scatter
+from recommender.records import Finding, Kind
+from recommender.survey import combinations
+from recommender.survey.column import Column
+from recommender.survey.findings import near_key
+
+BETWEEN = 0.15
+LEAST = 0.14
+_MOST_COLUMNS = 40  # in the rule on whole rows
+_FEWEST_ROWS = 20
+
+
+def candidates(brief: Brief) -> Iterator[Candidate]:
+    singles = [column for column in brief.columns if combinations.is_key(column)]
+    for column in singles:
+        yield _uniqueness(brief, [column], is_sure=combinations.is_made_unique(column))
+    if any(column.nulls == 0 for column in singles) or brief.survey.usual_rows < _FEWEST_ROWS:
+        return
+    if composite := combinations.composite_key(brief.columns):
+        yield _uniqueness(brief, composite, is_sure=True)
+        return
+    varied = [column for column in brief.columns if column.kind not in (Kind.EMPTY, Kind.OTHER)]
+    telling = sorted(varied, key=lambda column: -len(column.counts))[:_MOST_COLUMNS]
+    if len(telling) > 1:
+        whole = [column for column in varied if column in telling]
+        rows = _uniqueness(brief, whole, is_sure=False)
+        yield replace(rows, evidence="no key was found; {} of rows have no twin", flaw=_twins)
+
+
+def _uniqueness(brief: Brief, columns: Sequence[Column], *, is_sure: bool) -> Candidate:
+    """Values that are unique by luck get some slack: enough for a few repeats, and none for a load that ran twice."""
+    is_complete = not any(column.nulls for column in columns)
+    strict = rule("IsPrimaryKey" if is_complete else "IsUnique", *columns) if is_sure else None
+    scatter = share_scatter(combinations.uniqueness(columns), brief.survey.usual_rows, BETWEEN, LEAST)
+    home = columns[0] if len(columns) == 1 else None
+    flaw = partial(near_key, tuple(column.name for column in columns))
+    evidence = "{} of rows are unique"
+    return Candidate(
+        rule("Uniqueness", *columns), home, evidence, Rank.TABLE, scatter, strict=strict, useless=0.01, flaw=flaw
+    )
+
+
+def _twins(uniqueness: float) -> Finding | None:
+    message = "a few rows have an exact twin; remove them if they were loaded twice"
+    return Finding((), message) if 0.99 <= uniqueness < 1 else None

@@ -1,0 +1,24 @@
+"""One column that is never below another, as in `shipped >= placed`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from dqdl.syntax.tree import Operator
+from recommender.building import condition, rule, sql_name
+from recommender.candidates import Brief, Candidate
+from recommender.survey.orderings import orderings
+
+_SLACK = 3  # times the rows out of order that a batch is expected to have
+
+
+def candidates(brief: Brief) -> Iterator[Candidate]:
+    for lower, upper, compared, broken in orderings(brief.columns):
+        where = f"{sql_name(upper)} < {sql_name(lower)}"
+        if not broken:
+            test = rule("RowCount", condition=condition(Operator.EQUAL, 0), where=where)
+            yield Candidate(test, upper, "no row has these two the other way round")
+        else:
+            most = round(_SLACK * (broken / compared * max(upper.filled) + 1))
+            test = rule("RowCount", condition=condition(Operator.AT_MOST, most), where=where)
+            yield Candidate(test, upper, "{} rows have these two the other way round")

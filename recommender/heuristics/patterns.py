@@ -1,0 +1,82 @@
+"""The form of text: the tightest regex that should hold for values yet unseen, or else only case and trimmed ends."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from statistics import fmean
+
+from dqdl.syntax.tree import Operator
+from recommender.building import values_rule
+from recommender.candidates import Brief, Candidate
+from recommender.heuristics.value_sets import is_closed
+from recommender.intervals import share_scatter
+from recommender.records import Finding, Kind
+from recommender.survey import layouts
+from recommender.survey.column import Column
+
+BETWEEN = 0.2
+FROM_NOVELTY = 0.003
+TIDY_VALUES = 1000
+
+_TRIMMED = r"(?s)\S(.*\S)?"
+_HAS_SMALL = r"(?s).*\p{Ll}.*"
+_HAS_NO_SMALL = r"\P{Ll}*"
+_TRIMMED_WITH_SMALL = r"(?s)(\S.*)?\p{Ll}(.*\S)?"
+_TRIMMED_WITHOUT_SMALL = r"[^\s\p{Ll}](\P{Ll}*[^\s\p{Ll}])?"
+
+
+def candidates(brief: Brief) -> Iterator[Candidate]:
+    for column in filter(has_form, brief.columns):
+        if fitted := layouts.fit(column):
+            candidate = _matching(column, fitted.regex, fitted.share, "{} have this layout", is_sure=fitted.is_sure)
+            yield replace(candidate, flaw=partial(_strays, column.name))
+        if not fitted or _admits_capitals(column, fitted.regex):
+            yield from _case_and_ends(column)
+
+
+def has_form(column: Column) -> bool:
+    """Text that no list or numeric type already pins down. A text file's dates count unless their type covers them."""
+    if not column.is_text:
+        return column.holds_text and column.is_temporal and not re.match(r"\s*\d{4}-", next(iter(column.texts), ""))
+    is_number = column.is_numeric and column.kind is Kind.MEASURE
+    return column.kind not in (Kind.EMPTY, Kind.OTHER) and not is_closed(column) and not is_number
+
+
+def _admits_capitals(column: Column, regex: str) -> bool:
+    commonest = next(iter(column.texts))
+    return commonest != commonest.upper() and bool(re.fullmatch(regex, commonest.upper()))
+
+
+def _case_and_ends(column: Column) -> Iterator[Candidate]:
+    trimmed = _share(column.texts, lambda text: bool(text) and text == text.strip())
+    small = _share(column.texts, lambda text: text != text.upper())
+    is_small, cased = small > 0.5, max(small, 1 - small)
+    case = "small letters" if is_small else "no small letters"
+    # Typed text is tidy until someone slips, so only a machine's or a long run of tidy values is held to it.
+    is_sure = column.kind is not Kind.TEXT or len(column.texts) >= TIDY_VALUES or fmean(column.novelty) < 0.05
+    if min(trimmed, cased) >= 0.98:
+        regex = _TRIMMED_WITH_SMALL if is_small else _TRIMMED_WITHOUT_SMALL
+        yield _matching(column, regex, trimmed * cased, f"{{}} have {case} and no blank at an end", is_sure=is_sure)
+        return
+    if trimmed > 0.2:
+        yield _matching(column, _TRIMMED, trimmed, "{} have no blank at an end", is_sure=is_sure)
+    yield _matching(column, _HAS_SMALL if is_small else _HAS_NO_SMALL, cased, f"{{}} have {case}", is_sure=is_sure)
+
+
+def _share(texts: Counter[str], test: Callable[[str], bool]) -> float:
+    return sum(rows for text, rows in texts.items() if test(text)) / texts.total()
+
+
+def _matching(column: Column, regex: str, share: float, evidence: str, *, is_sure: bool) -> Candidate:
+    test = values_rule(column, Operator.MATCHES, regex)
+    scatter = share_scatter(share, column.usual_size, BETWEEN)
+    scatter = replace(scatter, between=scatter.between + FROM_NOVELTY)
+    return Candidate(test, column, evidence, scatter=scatter, strict=test if is_sure else None, useless=0.1)
+
+
+def _strays(name: str, share: float) -> Finding | None:
+    return Finding((name,), "a few values are not laid out like the rest") if 0.995 <= share < 1 else None

@@ -1,0 +1,78 @@
+"""Fences that no value should cross. They stand far outside the extremes seen, which the next batch will beat."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from datetime import date, timedelta
+from decimal import Decimal
+
+from dqdl.syntax.tree import Operator
+from recommender import rounding
+from recommender.building import real_numbers, values_rule
+from recommender.candidates import Brief, Candidate
+from recommender.heuristics.value_sets import is_closed
+from recommender.records import Kind
+from recommender.survey.column import Column
+
+REACH = 6.0
+_HEAVIEST_TAIL = 20
+_FEWEST_VALUES = 100
+_YEAR = 365 * 86_400
+_EPOCH = date(1970, 1, 1)
+
+
+def candidates(brief: Brief) -> Iterator[Candidate]:
+    for column in brief.columns:
+        if len(column.ordered) and not is_closed(column) and max(map(abs, column.ends)) < 1e100:
+            yield from _times(column) if column.is_temporal else _numbers(column)
+
+
+def is_positive(column: Column) -> bool:
+    """Whether zero is unlikely: the lower tail ends well short of it, or a great many values have missed it."""
+    low = column.ends[0]
+    return low > 0 and (low > (column.quantile(0.1) - low) * 2 or len(column.ordered) >= 5_000)
+
+
+def lowest_allowed(column: Column) -> Decimal | None:
+    low = column.ends[0]
+    return Decimal(0) if low >= 0 else _fence(column, low, 0.1)
+
+
+def _numbers(column: Column) -> Iterator[Candidate]:
+    low, high = column.ends
+    floor, ceiling = lowest_allowed(column), _fence(column, high, 0.9)
+    if ceiling is not None and high < 0:
+        ceiling = min(ceiling, Decimal(0))
+    seen = f"saw {rounding.roughly(low)} to {rounding.roughly(high)}"
+    if column.kind not in (Kind.MEASURE, Kind.CATEGORY) or column.identifying:
+        seen = "none was negative" if not is_positive(column) else "all were positive"
+        floor, ceiling = floor if low >= 0 else None, None
+    bounds: list[tuple[Operator, tuple[Decimal, ...]]] = []
+    includes_floor = floor == 0 and not is_positive(column)
+    if floor is not None and ceiling is not None and (column.is_whole or not includes_floor):
+        bounds.append((Operator.BETWEEN, (floor - includes_floor, ceiling)))
+    else:
+        bounds += [] if floor is None else [(Operator.AT_LEAST if includes_floor else Operator.GREATER, (floor,))]
+        bounds += [] if ceiling is None else [(Operator.LESS, (ceiling,))]
+    for operator, ends in bounds:
+        yield Candidate(values_rule(column, operator, *ends, where=real_numbers(column)), column, seen)
+
+
+def _fence(column: Column, extreme: float, shoulder: float) -> Decimal | None:
+    """The further the extreme already lies beyond the shoulder, the further the next one may."""
+    middle = column.quantile(0.5)
+    extent, body = extreme - middle, column.quantile(shoulder) - middle
+    if len(column.ordered) < _FEWEST_VALUES or not body or extent / body > _HEAVIEST_TAIL:
+        return None
+    reach = extent * (REACH + extent / body)
+    return (rounding.up if shoulder > 0.5 else rounding.down)(middle + reach, abs(reach) / 2)
+
+
+def _times(column: Column) -> Iterator[Candidate]:
+    """Clocks move on, so there is no ceiling. The floor leaves room for late rows, and none for 1970 as a default."""
+    low, high = column.ends
+    floor = low - max(high - low, _YEAR)
+    if not column.placeholders and -1_000 * _YEAR < floor < 1_000 * _YEAR:
+        first, day = ((_EPOCH + timedelta(seconds=seconds)) for seconds in (low, floor))
+        test = values_rule(column, Operator.AT_LEAST, date(day.year, 1, 1))
+        yield Candidate(test, column, f"the earliest was in {first.year}")

@@ -1,0 +1,39 @@
+"""The number of rows and of columns."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from decimal import Decimal
+
+from dqdl.syntax import tree
+from dqdl.syntax.tree import Operator
+from recommender.building import condition, rule
+from recommender.candidates import Brief, Candidate, Rank
+from recommender.intervals import LOG, Scatter
+
+BETWEEN = 0.06
+LEAST = 0.3
+_RECENT_RUNS = 7
+
+
+def candidates(brief: Brief) -> Iterator[Candidate]:
+    batches = brief.survey.batches
+    yield from _dynamic_volume() if brief.dynamic else _volume(brief)
+    widths = {batch.width for batch in batches}
+    count = condition(Operator.EQUAL if len(widths) == 1 else Operator.AT_LEAST, min(widths))
+    yield Candidate(rule("ColumnCount", condition=count), None, "saw {} columns", Rank.TABLE)
+
+
+def _volume(brief: Brief) -> Iterator[Candidate]:
+    if all(batch.rows for batch in brief.survey.batches):
+        scatter = Scatter(LOG, BETWEEN, 1 / math.sqrt(brief.survey.usual_rows), LEAST, headroom=3)
+        yield Candidate(rule("RowCount"), None, "saw {} rows", Rank.TABLE, scatter, "both")
+
+
+def _dynamic_volume() -> Iterator[Candidate]:
+    """With no earlier run `last` is 0, so this starts as a test that there are rows."""
+    lowest = tree.Call("min", (tree.Call("last", (tree.Number(Decimal(_RECENT_RUNS)),)),))
+    floor = condition(Operator.GREATER, tree.Arithmetic("*", lowest, tree.Number(Decimal("0.6"))))
+    evidence = f"follows the smallest of the last {_RECENT_RUNS} runs"
+    yield Candidate(rule("RowCount", condition=floor), None, evidence, Rank.TABLE, tried_on="none")

@@ -1,0 +1,75 @@
+"""Where the next batch's metric will lie, going by the batches so far.
+
+The interval is Student's prediction interval, on a scale where the metric's scatter is roughly even. Its spread is
+shrunk towards a prior, which is all there is for a lone batch.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from statistics import fmean, linear_regression
+from typing import NamedTuple
+
+from scipy.special import ndtri, stdtrit
+
+PRIOR_BATCHES = 4  # the prior counts for as much as this many; few, so that the tails are heavy
+RECENT_BATCHES = 12  # older ones must pass, but say little about tomorrow
+_BATCHES_AHEAD = 3
+
+
+class Scale(NamedTuple):
+    forward: Callable[[float], float]
+    back: Callable[[float], float]
+
+
+LINEAR = Scale(float, float)
+LOG = Scale(lambda value: math.log(max(value, 1e-300)), lambda point: math.exp(min(point, 700)))
+ARCSINE = Scale(lambda share: math.asin(math.sqrt(share)), lambda point: math.sin(min(max(point, 0), math.pi / 2)) ** 2)
+
+
+@dataclass(frozen=True)
+class Scatter:
+    """What is known, before measuring, of how a metric varies. Spreads are standard deviations on its scale."""
+
+    scale: Scale
+    between: float  # the prior for how much batches really differ
+    sampling: float = 0.0  # what chance adds in a batch of the usual size
+    least: float = 0.0  # a change smaller than this is never worth an alarm
+    headroom: float = 1.0  # widens the upper side, where growth is more often real than a fault
+    expected: Sequence[float] = ()  # held-out values, where the rule was fitted to the very rows that it measures
+
+    def interval(self, values: Sequence[float], risk: float) -> tuple[float, float]:
+        """The next value falls outside each end with a chance of `risk`. All the `values` lie inside."""
+        points = [self.scale.forward(value) for value in (self.expected or values)[-RECENT_BATCHES:]]
+        count, centre = len(points), fmean(points)
+        freedom = PRIOR_BATCHES + count - 1
+        seen = max(0.0, sum((point - centre) ** 2 for point in points) - (count - 1) * self.sampling**2)
+        between = math.sqrt((PRIOR_BATCHES * self.between**2 + seen) / freedom)
+        # The size of sampling noise is known, so only the part between batches has Student's tails.
+        reach = math.hypot(stdtrit(freedom, risk) * between, ndtri(risk) * self.sampling)
+        margin, spread = max(self.least, reach * math.sqrt(1 + 1 / count)), math.hypot(between, self.sampling)
+        centres = (centre, _trend(points))
+        measured = [self.scale.forward(value) for value in values]
+        low = min(min(centres) - margin, min(measured) - spread / 2)
+        high = max(max(centres) + margin * self.headroom, max(measured) + spread / 2)
+        return min(self.scale.back(low), *values), max(self.scale.back(high), *values)
+
+
+def share_scatter(share: float, rows: float, between: float, least: float = 0.0) -> Scatter:
+    """For a share of so many rows. `between` is in log odds, so a share near 0 or 1 moves less than one near a half."""
+    slope = math.sqrt(share * (1 - share)) / 2
+    return Scatter(ARCSINE, between * slope, 1 / math.sqrt(4 * max(1, rows)), least)
+
+
+def _trend(points: Sequence[float]) -> float:
+    """Where a line through the points leads, with its slope shrunk as far as noise could explain it."""
+    count, centre = len(points), fmean(points)
+    if count < 3:
+        return points[-1]
+    slope, start = linear_regression(range(count), points)
+    noise = sum((point - start - slope * at) ** 2 for at, point in enumerate(points)) / (count - 2)
+    signal = slope**2 * count * (count**2 - 1) / 12
+    trust = max(0.0, 1 - 2 * noise / signal) if signal else 0.0
+    return centre + trust * slope * ((count - 1) / 2 + _BATCHES_AHEAD)

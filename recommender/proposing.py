@@ -1,0 +1,144 @@
+"""From data to a ruleset: survey it, let each heuristic offer candidates, measure those, and set their bounds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Any
+
+from dqdl.errors import UsageError
+from dqdl.numbers import counted
+from dqdl.sources.reading import read
+from dqdl.sources.table import Table
+from dqdl.syntax.tree import Ruleset
+from recommender import limits
+from recommender.building import can_be_named, rule
+from recommender.candidates import Brief, Candidate, Rank
+from recommender.data.cutting import Period, cut
+from recommender.data.measuring import Measurement, measure
+from recommender.data.scanning import scan
+from recommender.heuristics import HEURISTICS
+from recommender.profiling import describe
+from recommender.records import FALSE_ALARMS, LATEST_BATCHES, Finding, Proposal, Recommendation
+from recommender.rounding import percent
+from recommender.survey.table import Survey
+
+Measured = dict[Candidate, Sequence[Measurement]]
+
+
+def recommend(data_or_batches: object, **options: Any) -> Ruleset:
+    """The rules that `propose` gives. Their `str` is the commented file."""
+    return propose(data_or_batches, **options).ruleset
+
+
+def propose(
+    data_or_batches: object,
+    *,
+    batch_by: str | None = None,
+    period: Period | None = None,
+    latest: int = LATEST_BATCHES,
+    references: Mapping[str, object] | None = None,
+    false_alarms: float = FALSE_ALARMS,
+    freshness: bool = False,
+    dynamic: bool = False,
+    now: datetime | None = None,
+) -> Recommendation:
+    """Rules for the next batch, from one table or from a list of batches, oldest first. Each of them passes the rules.
+
+    `batch_by` cuts one table into batches by a column, dates by their `period` (a day unless given), and keeps the
+    `latest`. `false_alarms` is the share of clean batches that the whole ruleset may fail. `freshness` adds a rule on
+    the data's age at `now`, which only the last batch has to pass. `dynamic` uses rules that need a history of runs.
+    """
+    if not 0 < false_alarms <= 0.5:
+        raise UsageError(f"the share of false alarms must be above 0 and at most 0.5, not {false_alarms:g}")
+    tables, notes = _batches(data_or_batches, batch_by, period, latest)
+    referenced = {alias: read(source) for alias, source in (references or {}).items()}
+    now = datetime.now(UTC) if now is None else now.replace(tzinfo=now.tzinfo or UTC)
+    survey = Survey(scan(tables))
+    columns = list(filter(can_be_named, survey.columns))
+    others = {alias: Survey(scan([table])) for alias, table in referenced.items()}
+    brief = Brief(survey, columns, others, now, freshness, dynamic)
+    candidates = sorted((each for offer in HEURISTICS for each in offer(brief)), key=lambda each: each.rank)
+    measured = _measure(candidates[: limits.MOST_RULES], tables, referenced, now)
+    profile = describe(survey, notes)
+    profile = replace(profile, findings=_merged(profile.findings, _findings(brief, measured)))
+    ranked = settle(brief, measured, false_alarms)
+    return limits.fit(
+        Recommendation(profile, (), len(tables), false_alarms, _basis(brief, notes, false_alarms)), ranked
+    )
+
+
+def _batches(data: object, by: str | None, period: Period | None, latest: int) -> tuple[list[Table], list[str]]:
+    sources = data if isinstance(data, list | tuple) else [data]
+    if not sources:
+        raise UsageError("there is no batch to recommend from")
+    if by is None:
+        if period:
+            raise UsageError("a period needs a column to cut the batches by")
+        return [read(source) for source in sources], []
+    if len(sources) > 1:
+        raise UsageError("give several batches, or one table and a column to cut it by, but not both")
+    if latest < 1:
+        raise UsageError(f"at least 1 batch must be used, not {latest}")
+    return cut(read(sources[0]), by, period, latest)
+
+
+def _measure(
+    candidates: Sequence[Candidate], tables: Sequence[Table], references: Mapping[str, Table], now: datetime
+) -> Measured:
+    measured: Measured = dict.fromkeys(candidates, ())
+    for tried_on, batches in (("all", tables), ("latest", tables[-1:])):
+        if chosen := [each for each in candidates if each.tried_on == tried_on]:
+            results = measure([each.trial for each in chosen], batches, references, now)
+            measured |= {each: results[each.trial] for each in chosen}
+    return measured
+
+
+def settle(brief: Brief, measured: Measured, false_alarms: float) -> list[Proposal]:
+    """The rules, most needed first. Every bound gets an equal part of the budget (Bonferroni's inequality)."""
+    risk = false_alarms / max(1, sum(each.risks(results) for each, results in measured.items()))
+    settled = [(each.rank, found) for each, results in measured.items() if (found := each.settle(results, risk))]
+    keyed = {name for _, each in settled if each.rule.type == "IsPrimaryKey" for name in each.rule.arguments}
+    settled = [pair for pair in settled if pair[1].rule.type != "IsComplete" or pair[1].column not in keyed]
+    covered = keyed | {proposal.column for _, proposal in settled}
+    for column in brief.columns:
+        if column.name not in covered:
+            exists = Proposal(rule("ColumnExists", column), column.name, "too little was seen to say more")
+            settled.append((Rank.PRESENCE, exists))
+    unique = {proposal.rule: proposal for _, proposal in sorted(settled, key=lambda pair: pair[0])}
+    return list(unique.values())
+
+
+def _findings(brief: Brief, measured: Measured) -> Iterator[Finding]:
+    for column in brief.survey.columns:
+        if not can_be_named(column):
+            yield Finding((column.name,), "DQDL cannot write this column's name, so it has no rules; rename it")
+    if brief.freshness and not any(each.tried_on == "latest" for each in measured):
+        yield Finding((), "no column holds past dates, so there is no rule on freshness")
+    for alias in brief.references:
+        if not any(each.rank is Rank.PRESENCE and each.evidence.endswith(f" in {alias}") for each in measured):
+            yield Finding((), f"no column was found to be a foreign key into {alias}")
+    yield from filter(None, (candidate.finding(results) for candidate, results in measured.items()))
+
+
+def _merged(sampled: Sequence[Finding], exact: Iterator[Finding]) -> tuple[Finding, ...]:
+    """A finding from all the rows takes the place of the same one from the sample."""
+    return tuple({(each.columns, each.message.partition(":")[0]): each for each in (*sampled, *exact)}.values())
+
+
+def _basis(brief: Brief, notes: Sequence[str], false_alarms: float) -> str:
+    survey = brief.survey
+    rows, count = counted(survey.rows, "row"), len(survey.batches)
+    source = f"one batch of {rows}" if count == 1 else f"{count:,} batches with {rows} in all"
+    sentences = [f"Recommended from {'; '.join([source, *notes])}."]
+    if survey.sampled_rows < survey.rows:
+        sentences.append(f"Rules were chosen on a sample of {survey.sampled_rows:,} rows and then measured on all.")
+    sentences.append(
+        f"They are for one batch at a time, and aim to fail at most {percent(false_alarms)} of clean ones."
+    )
+    if count == 1:
+        sentences.append("One batch cannot show how batches vary: several give better bounds.")
+    if brief.dynamic:
+        sentences.append("Some rules need the history of runs: check with --dataset.")
+    return " ".join(sentences)

@@ -1,0 +1,37 @@
+"""How much a column changes along one batch. That is all that a lone batch tells of how the next will differ.
+
+Each figure is the share of the column's variance that lies between stretches of rows, less what chance would put there.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from recommender.data.batch import Floats
+
+_STRETCHES = 8
+_FEWEST_ROWS = 5 * _STRETCHES
+
+
+def of_numbers(numbers: Floats) -> float:
+    known = numbers[~np.isnan(numbers)]
+    if len(known) < _FEWEST_ROWS:
+        return 0.0
+    _, places, counts = np.unique(known, return_inverse=True, return_counts=True)
+    ranks = (np.cumsum(counts) - counts / 2)[places]
+    means = [stretch.mean() for stretch in np.array_split(ranks, _STRETCHES)]
+    return _beyond_chance(float(np.var(means)), float(ranks.var()), len(known))
+
+
+def of_labels(codes: NDArray[np.int64]) -> float:
+    if len(codes) < _FEWEST_ROWS:
+        return 0.0
+    width = codes.max() + 1
+    shares = np.array([np.bincount(each, minlength=width) / len(each) for each in np.array_split(codes, _STRETCHES)])
+    overall = shares.mean(axis=0)
+    return _beyond_chance(float(shares.var(axis=0).sum()), float((overall * (1 - overall)).sum()), len(codes))
+
+
+def _beyond_chance(between: float, total: float, rows: int) -> float:
+    return max(0.0, between / total - (_STRETCHES - 1) / rows) if total else 0.0

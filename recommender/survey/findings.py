@@ -1,0 +1,105 @@
+"""What looks wrong in the data. Rules drawn from it have to let it pass, so it must be said."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from dqdl.numbers import counted, format_share
+from recommender.records import Finding, Kind, Tally
+from recommender.rounding import percent
+from recommender.survey import combinations
+from recommender.survey.column import Column
+from recommender.survey.orderings import orderings
+from recommender.survey.table import Survey
+
+_MOST_SHOWN = 5
+
+
+def findings(survey: Survey) -> Iterator[Finding]:
+    if not survey.rows:
+        yield Finding((), "there are no rows")
+    for name in dict.fromkeys(name for batch in survey.batches for name in batch.columns):
+        if missing := sum(name not in batch.columns for batch in survey.batches):
+            yield Finding((name,), f"the column is missing from {missing:,} of {len(survey.batches):,} batches")
+    for column in survey.columns if survey.rows else ():
+        for check in (_emptiness, _types, _placeholders, _spellings, _not_finite, _signs, _repeats):
+            yield from check(column)
+    for lower, upper, compared, broken in orderings(survey.columns):
+        if broken:
+            yield Finding(
+                (upper.name, lower.name), f"the first is the later, but for {format_share(broken, compared)} of rows"
+            )
+
+
+def near_key(names: tuple[str, ...], uniqueness: float) -> Finding | None:
+    if not 0.96 <= uniqueness < 1:
+        return None
+    return Finding(names, f"nearly a key: {percent(1 - uniqueness)} of rows share theirs with another row")
+
+
+def _about(column: Column, what: str, values: Counter[Any]) -> Iterator[Finding]:
+    if values:
+        shown = tuple(Tally(column.shown(value), rows) for value, rows in values.most_common(_MOST_SHOWN))
+        amount = f"{counted(values.total(), 'value')} ({format_share(values.total(), column.size)})"
+        sampled = " of the sample" if column.size < column.rows - column.nulls else ""
+        yield Finding((column.name,), f"{what}: {amount}{sampled}", shown)
+
+
+def _emptiness(column: Column) -> Iterator[Finding]:
+    if column.kind is Kind.EMPTY:
+        yield Finding((column.name,), "every value is null")
+
+
+def _types(column: Column) -> Iterator[Finding]:
+    held = {part.type.kind: part.type for part, filled in zip(column.parts, column.filled, strict=True) if filled}
+    if len(held) > 1 and not all(each.is_number for each in held.values()):
+        yield Finding((column.name,), f"the type differs between batches: {', '.join(t.name for t in held.values())}")
+    if any(part.ambiguous for part in column.parts):
+        yield Finding((column.name,), "taken for text, as it reads in two ways; give --date-order or --decimal-comma")
+    elif column.is_text and (column.is_numeric or column.is_temporal):
+        pairs = zip(column.batch_values, column.positions, strict=True)
+        odd = Counter(texts[row] for texts, positions in pairs for row in np.flatnonzero(np.isnan(positions)))
+        strays = Counter(
+            {text: rows for text, rows in odd.items() if text is not None and text not in column.placeholders}
+        )
+        yield from _about(column, f"mixed types, text among {'dates' if column.is_temporal else 'numbers'}", strays)
+
+
+def _placeholders(column: Column) -> Iterator[Finding]:
+    yield from _about(column, "likely placeholders for a missing value", column.placeholders)
+
+
+def _spellings(column: Column) -> Iterator[Finding]:
+    if not column.is_text:
+        return
+    padded = Counter({text: rows for text, rows in column.texts.items() if text.strip() not in (text, "")})
+    yield from _about(column, "blanks at an end", padded)
+    if column.kind is Kind.CATEGORY:
+        spellings = defaultdict(list)
+        for text in column.texts:
+            spellings[text.casefold()].append(text)
+        rarer = Counter({text: column.texts[text] for alike in spellings.values() for text in alike[1:]})
+        yield from _about(column, "the same as a commoner value but for letter case", rarer)
+
+
+def _not_finite(column: Column) -> Iterator[Finding]:
+    if column.type.is_number and (odd := sum(column.filled) - (column.totals.size if column.totals else 0)):
+        yield Finding((column.name,), f"NaN or an infinity: {counted(odd, 'value')}")
+
+
+def _signs(column: Column) -> Iterator[Finding]:
+    """A bell curve's tail may just cross zero. A skewed amount's does not."""
+    if column.kind is Kind.MEASURE and column.type.is_number and column.quantile(0) < 0 < column.quantile(0.01):
+        middle = column.quantile(0.5)
+        if column.quantile(0.99) - middle > 2 * (middle - column.quantile(0.01)):
+            negative = {v: rows for v, rows in column.counts.items() if v < 0 and v not in column.placeholders}
+            yield from _about(column, "negative among positive values", Counter(negative))
+
+
+def _repeats(column: Column) -> Iterator[Finding]:
+    if combinations.is_key(column) and (found := near_key((column.name,), combinations.uniqueness([column]))):
+        yield found

@@ -1,0 +1,44 @@
+"""Tells the columns whose values may point to a person or a record, and so must stay out of a file that is shared."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from recommender.records import Kind
+from recommender.survey import names
+from recommender.survey.kinds import share_of_values
+
+if TYPE_CHECKING:
+    from recommender.survey.column import Column
+
+# An e-mail address or handle, a URL, an IP address, a long number such as a phone's or a card's, or a hash.
+_CONTACT = re.compile(r"@\w|://|\d+\.\d+\.\d+\.\d+|(\d[ ()./-]{0,2}){7}|[0-9a-fA-F-]{16}")
+_STREET = re.compile(r"\d+[A-Za-z]?,? [A-Z][a-z]+\.? [A-Z]")
+_NAME_BREAK = re.compile(r",? ")
+_PARTICLES = frozenset(("de", "del", "der", "da", "di", "la", "le", "van", "von", "bin", "al"))
+
+
+def is_identifying(column: Column) -> bool:
+    if column.kind in (Kind.KEY, Kind.RISING_ID, Kind.TEXT) or names.suggests_person(column.name):
+        return True
+    if column.kind is Kind.TIME:
+        return False
+    if not column.is_text:
+        is_long = column.kind is not Kind.MEASURE and len(column.ordered) > 0 and column.quantile(1) >= 1e6
+        return is_long or _names_people_by_id(column)
+    if _names_people_by_id(column) or share_of_values(
+        column, lambda text: _CONTACT.search(text) or _STREET.match(text)
+    ):
+        return True
+    return share_of_values(column, _is_like_a_name) >= 0.75
+
+
+def _names_people_by_id(column: Column) -> bool:
+    owner = re.sub(r"(?i)[_ ]?(id|no|number|key|code)$", "", column.name)
+    return owner != column.name and names.suggests_person(owner)
+
+
+def _is_like_a_name(text: str) -> bool:
+    parts = [part for part in _NAME_BREAK.split(text.strip()) if part not in _PARTICLES]
+    return 2 <= len(parts) <= 4 and all(part[:1].isupper() and re.sub("[-'’.]", "", part).isalpha() for part in parts)

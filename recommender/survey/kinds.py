@@ -1,0 +1,118 @@
+"""Tells what a column is for. Rules that suit a measure would raise an alarm on an id or a clock every day."""
+
+from __future__ import annotations
+
+import calendar
+import re
+from collections.abc import Callable
+from itertools import islice, pairwise
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from dqdl.vocabulary import types
+from recommender.records import Kind
+from recommender.survey import names
+
+if TYPE_CHECKING:
+    from recommender.survey.column import Column
+
+MOST_CATEGORIES = 60
+_MOST_NUMBERED_CATEGORIES = 10
+_MOST_NOVELTY = 0.1
+_FEWEST_KEYS = 20  # fewer values are easily all different by chance
+_YEARS = (1900, 2100)
+_CALENDAR_WORDS = "|".join(
+    filter(None, (*calendar.month_name, *calendar.month_abbr, *calendar.day_name, *calendar.day_abbr))
+)
+_CLOCK = r"\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[AP]M)?"
+_TIME_TEXT = re.compile(
+    rf"(\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?([-/]\d\d?[-/]\d\d(\d\d)?|\.\d\d?\.\d{{4}}))([ T]{_CLOCK}.{{0,7}})?|{_CLOCK}"
+    rf"|(19|20)\d\d[-/ ]?(0\d|1[012]|Q[1-4]|W\d\d)|[\d ,/-]*({_CALENDAR_WORDS})([\d ,/:.-]|{_CALENDAR_WORDS})*",
+    re.IGNORECASE,
+)
+
+
+def kind_of(column: Column) -> Kind:
+    if not column.counts:
+        return Kind.EMPTY if column.nulls == column.rows else Kind.OTHER
+    if column.type.kind is types.Kind.OTHER:
+        return Kind.OTHER
+    if column.is_temporal or (column.is_text and share_of_values(column, _TIME_TEXT.fullmatch) >= 0.9):
+        return Kind.TIME
+    if column.is_numeric and len(column.ordered):
+        return _of_numbers(column)
+    if _is_stamp(column):
+        return Kind.CODE
+    if column.type.kind is types.Kind.BOOLEAN or _has_few_values(column, MOST_CATEGORIES):
+        return Kind.CATEGORY
+    if not column.is_text:
+        return Kind.OTHER
+    if share_of_values(column, lambda text: " " in text.strip()) > 0.2 and not _has_one_length(column):
+        return Kind.TEXT
+    return Kind.KEY if _could_be_key(column) else Kind.CODE
+
+
+def share_of_values(column: Column, test: Callable[[str], object]) -> float:
+    """Among the commonest distinct texts that are not placeholders."""
+    texts = list(islice((text for text in column.texts if text not in column.placeholders), 500))
+    return sum(bool(test(text)) for text in texts) / len(texts) if texts else 0.0
+
+
+def _of_numbers(column: Column) -> Kind:
+    low, high = column.ends
+    is_label = column.is_whole and names.suggests_label(column.name)
+    possible = names.calendar_range(column.name)
+    if possible and possible[0] <= low <= high <= possible[1]:
+        return Kind.TIME
+    if column.is_whole and not is_label and _YEARS[0] <= column.quantile(0.05) <= high <= _YEARS[1]:
+        return Kind.TIME
+    if _is_stamp(column):
+        return Kind.RISING_ID if _climbs(column) else Kind.CODE
+    if column.is_whole and _has_few_values(column, _MOST_NUMBERED_CATEGORIES):
+        return Kind.CATEGORY
+    if column.is_whole and (_is_sorted(column) or _climbs(column) or (low > 1e5 and column.deviation < 0.02 * low)):
+        return Kind.RISING_ID
+    if column.is_whole and _could_be_key(column) and (is_label or high - low < 10 * column.rows):
+        return Kind.KEY
+    return Kind.CODE if is_label else Kind.MEASURE
+
+
+def _has_few_values(column: Column, most: int) -> bool:
+    if len(column.counts) > most or 2 * len(column.counts) > column.size:
+        return False
+    return float(np.median(column.novelty)) <= _MOST_NOVELTY
+
+
+def _has_one_length(column: Column) -> bool:
+    return len(set(map(len, column.texts))) == 1
+
+
+def _could_be_key(column: Column) -> bool:
+    """A key with a few repeats is still a key, and a faulty one."""
+    distinct = sum(map(len, column.batch_counts))
+    is_telling = column.size >= _FEWEST_KEYS or (column.is_unique and names.suggests_label(column.name))
+    return is_telling and distinct >= 0.98 * column.size
+
+
+def _is_stamp(column: Column) -> bool:
+    """One value in each batch, and not the same in all, such as the id of the load."""
+    return len(column.counts) > 1 and column.size > 2 * len(column.parts) and max(map(len, column.batch_counts)) == 1
+
+
+def _is_sorted(column: Column) -> bool:
+    """In steps so even that it counts rows, and is not a measure that the table is sorted by."""
+    steps = np.diff(column.positions[-1])
+    rises = steps[steps > 0]
+    return (
+        len(rises) >= _FEWEST_KEYS
+        and 20 * np.count_nonzero(steps < 0) < len(rises)
+        and np.median(rises) * 3 >= rises.mean()
+    )
+
+
+def _climbs(column: Column) -> bool:
+    """Each batch lies mostly above the one before."""
+    batches = [known for each in column.positions if len(known := each[~np.isnan(each)])]
+    quartiles = [np.quantile(each, [0.25, 0.75], method="nearest") for each in batches]
+    return len(batches) > 2 and all(earlier[1] < later[0] for earlier, later in pairwise(quartiles))

@@ -1,0 +1,142 @@
+"""The shapes of text, and regexes that cover them more or less tightly."""
+
+from __future__ import annotations
+
+import re
+import string
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable
+from itertools import groupby
+from typing import NamedTuple
+
+from recommender.records import Kind
+from recommender.survey.column import Column
+
+_TO_LAYOUT = str.maketrans(
+    string.ascii_uppercase + string.ascii_lowercase + string.digits, "A" * 26 + "a" * 26 + "9" * 10
+)
+_RANGES = {"A": "A-Z", "a": "a-z", "9": "0-9"}
+_WORD = re.compile("[Aa9]+")
+_MOST_OPTIONS = 4
+_MOST_LAYOUTS = 300
+_LONGEST_REGEX = 160
+FEWEST_VALUES = 8
+MOST_UNCOVERED = 0.01
+SUPPORT = 5
+
+
+class Fit(NamedTuple):
+    regex: str
+    share: float  # of the sampled values that match
+    is_sure: bool  # every layout is well attested, so the next batch should match without exception
+
+
+class _Family(NamedTuple):
+    """A way to generalise. Layouts with the same `outline` share one option of the regex."""
+
+    outline: Callable[[str], str]
+    pieces: Callable[[str], list[str]]
+    free_lengths: bool
+
+
+def layout(text: str) -> str:
+    """N14228 gives A99999."""
+    return text.translate(_TO_LAYOUT)
+
+
+def layouts_of(texts: Counter[str]) -> Counter[str]:
+    layouts: Counter[str] = Counter()
+    for text, rows in texts.items():
+        layouts[layout(text)] += rows
+    return layouts
+
+
+def _runs(shape: str) -> list[str]:
+    return ["".join(run) for _, run in groupby(shape)]
+
+
+def _run_outline(shape: str) -> str:
+    return "".join(kind for kind, _ in groupby(shape))
+
+
+def _words(shape: str) -> list[str]:
+    return re.findall("[Aa9]+|.", shape, re.DOTALL)
+
+
+def _word_outline(shape: str) -> str:
+    return _WORD.sub("a", shape)
+
+
+# Tightest first: [A-Z][0-9]{3,5}, then [A-Z0-9]{4,6}, then each with free lengths.
+_FAMILIES = (
+    _Family(_run_outline, _runs, free_lengths=False),
+    _Family(_word_outline, _words, free_lengths=False),
+    _Family(_run_outline, _runs, free_lengths=True),
+    _Family(_word_outline, _words, free_lengths=True),
+)
+
+
+def fit(column: Column) -> Fit | None:
+    """The tightest regex that is drawn from the layouts of several values and still covers those of only one."""
+    texts = [text for text in column.texts if text not in column.placeholders]
+    support = Counter(map(layout, texts))
+    if len(texts) < (1 if column.kind is Kind.TIME else FEWEST_VALUES) or len(support) > _MOST_LAYOUTS:
+        return None
+    attested = [shape for shape, values in support.most_common() if values > 1 or column.kind is Kind.TIME]
+    attested = [shape for shape in attested if shape.isascii() and shape.isprintable() and shape == shape.strip()]
+    if column.kind is Kind.TIME:
+        attested = [variant for shape in attested for variant in _on_other_days(shape)]
+    elif column.kind is Kind.KEY:
+        attested += [shape + "9" * 3 for shape in attested if shape.endswith("9") and shape[:-1] in support]
+    rows = layouts_of(column.texts)
+    for family in _FAMILIES:
+        if not attested or (regex := _covering(attested, family)) is None or len(regex) > _LONGEST_REGEX:
+            continue
+        matched = {shape for shape in rows if re.fullmatch(regex, shape)}
+        if sum(values for shape, values in support.items() if shape not in matched) <= MOST_UNCOVERED * len(texts):
+            well_attested = [shape for shape in attested if support[shape] >= SUPPORT]
+            is_sure = column.kind is Kind.TIME or _covering(well_attested, family) == _covering(support, family)
+            return Fit(regex, sum(rows[shape] for shape in matched) / rows.total(), is_sure)
+    return None
+
+
+def _on_other_days(shape: str) -> list[str]:
+    """5/31/2011 will be followed by 10/1/2011, and May by September. An ISO date keeps its layout."""
+    if shape.startswith("9999-99"):
+        return [shape]
+    short, long = (re.sub(r"(?<![9:])99?(?!9)", digits, shape) for digits in ("9", "99"))
+    return [re.sub("a{2,}", "aa", short), re.sub("a{2,}", "a" * 8, long)]
+
+
+def _covering(shapes: Iterable[str], family: _Family) -> str | None:
+    """A regex for these layouts, unless it would take more options than a person can read."""
+    groups: dict[str, list[list[str]]] = {}
+    for shape in shapes:
+        groups.setdefault(family.outline(shape), []).append(family.pieces(shape))
+        if len(groups) > _MOST_OPTIONS:
+            return None
+    options = [
+        "".join(_piece(set(seen), family) for seen in zip(*group, strict=True)) for _, group in sorted(groups.items())
+    ]
+    return options[0] if len(options) == 1 else f"({'|'.join(options)})"
+
+
+def _piece(seen: Collection[str], family: _Family) -> str:
+    kinds, shortest, longest = set("".join(seen)), min(map(len, seen)), max(map(len, seen))
+    is_mark = kinds.isdisjoint(_RANGES)
+    if family.free_lengths and not is_mark and longest > 1:
+        return f"{_class(kinds)}+"
+    count = f"{{{shortest},{longest}}}" if shortest < longest else f"{{{longest}}}" if longest > 1 else ""
+    return (_escaped(min(kinds), "\\.^$*+?()[]{}|") if is_mark else _class(kinds)) + count
+
+
+def _class(kinds: Collection[str]) -> str:
+    marks = sorted(kind for kind in kinds if kind not in _RANGES and kind != "-")
+    ranges = (span for kind, span in _RANGES.items() if kind in kinds)
+    return f"[{''.join(ranges)}{''.join(_escaped(mark, '[]^&' + chr(92)) for mark in marks)}{'-' * ('-' in kinds)}]"
+
+
+def _escaped(mark: str, special: str) -> str:
+    if mark in '"\\':  # in hex, neither can be taken for the end of the DQDL string
+        return f"\\x{ord(mark):02x}"
+    return f"\\{mark}" if mark in special else mark

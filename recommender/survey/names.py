@@ -1,0 +1,53 @@
+"""What the usual conventions for column names suggest."""
+
+from __future__ import annotations
+
+import re
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_LABELS = re.compile(r"id|uuid|guid|key|pk|fk|code|no|nr|ref|sku|zip|zipcode|postcode|phone|ssn|isbn")
+_RUN_ON_ID = re.compile(r"[a-z]{4,}(?<!val)(?<!liqu)(?<!pa)(?<![aeiou]r)id|(user|order|customer|[a-z]{3,}er)id")
+_CALENDAR = {
+    "year": (1000, 2999),
+    "yr": (0, 2999),
+    "quarter": (1, 4),
+    "month": (0, 12),
+    "week": (0, 54),
+    "weekday": (0, 7),
+    "dow": (0, 7),
+    "day": (0, 100_000),
+    "hour": (0, 24),
+    "minute": (0, 60),
+    "date": (0, float("inf")),
+    "timestamp": (0, float("inf")),
+}
+_PERSONAL = re.compile(
+    r"(first|last|full|given|middle|sur|fore|nick|user)?names?|e?mail|(tele)?phone|mobile|tel|fax|address|addr|street"
+    r"|ssn|passport|iban|password|passwd|secret|token|login|ip|dob|birthdate|birthday"
+)
+_PEOPLE = re.compile(
+    r"by|user|owner|author|manager|employee|customer|client|patient|person|contact|agent|rep|assignee|driver|doctor"
+    r"|student|teacher|member|player|buyer|seller|sender|recipient|salesperson"
+)
+
+
+def words(name: str) -> list[str]:
+    """`orderDate`, `ORDER_DATE` and `Order date` all give order, date."""
+    return [word.lower() for word in _WORD.findall(name)] or [""]
+
+
+def suggests_label(name: str) -> bool:
+    """Whether its numbers would name things, not measure them."""
+    parts = words(name)
+    return parts[0] == "id" or any(pattern.fullmatch(parts[-1]) for pattern in (_LABELS, _RUN_ON_ID))
+
+
+def calendar_range(name: str) -> tuple[float, float] | None:
+    """The numbers that the column could hold, if it is named for a part of a date or time."""
+    parts = words(name)
+    return None if "per" in parts else _CALENDAR.get(parts[0] if parts[1:2] in (["of"], ["id"]) else parts[-1])
+
+
+def suggests_person(name: str) -> bool:
+    parts = words(name)
+    return any(map(_PERSONAL.fullmatch, parts)) or bool(_PEOPLE.fullmatch(parts[-1]))

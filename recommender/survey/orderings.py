@@ -1,0 +1,46 @@
+"""Pairs of columns of which one is never below the other."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import permutations
+from typing import NamedTuple
+
+import numpy as np
+
+from recommender.records import Kind
+from recommender.survey.column import Column
+
+_MOST_TRIED = 15  # columns of each sort
+_MOST_BROKEN = 0.01  # of the rows, for times
+
+
+class Ordering(NamedTuple):
+    lower: Column
+    upper: Column
+    compared: int  # sampled rows
+    broken: int
+
+
+def orderings(columns: Sequence[Column]) -> Iterator[Ordering]:
+    """Leaves out those that follow from two others. Measures need more evidence than times, and allow no exception."""
+    times = [column for column in columns if column.is_temporal and not column.placeholders]
+    measures = [c for c in columns if c.kind is Kind.MEASURE and c.type.is_number and not c.placeholders]
+    for group, fewest, most_broken in ((times, 10, _MOST_BROKEN), (measures, 200, 0.0)):
+        found = {(each.lower, each.upper): each for each in _within(group[:_MOST_TRIED], fewest, most_broken)}
+        for (lower, upper), ordering in found.items():
+            if not any((lower, middle) in found and (middle, upper) in found for middle in group):
+                yield ordering
+
+
+def _within(columns: Sequence[Column], fewest: int, most_broken: float) -> Iterator[Ordering]:
+    """An order says something only if pairing the values of different rows would break it, `fewest` times or more."""
+    pooled = {column: np.concatenate(column.positions) for column in columns}
+    for lower, upper in permutations(columns, 2):
+        low, high = pooled[lower], pooled[upper]
+        compared, broken = int(np.count_nonzero(~np.isnan(low) & ~np.isnan(high))), int(np.count_nonzero(high < low))
+        if compared < fewest or broken > most_broken * compared or np.count_nonzero(high > low) <= broken:
+            continue
+        by_chance = np.searchsorted(upper.ordered, lower.ordered).mean() / len(upper.ordered)
+        if by_chance >= 0.1 and by_chance * compared >= fewest:
+            yield Ordering(lower, upper, compared, broken)

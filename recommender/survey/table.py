@@ -1,0 +1,39 @@
+"""All the batches of a table."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from recommender.data.batch import Batch
+from recommender.records import Kind
+from recommender.survey.column import Column
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    batches: Sequence[Batch]  # oldest first
+
+    @cached_property
+    def columns(self) -> list[Column]:
+        """Those that every batch has."""
+        sizes = [batch.rows for batch in self.batches]
+        shared = [name for name in self.batches[-1].columns if all(name in batch.columns for batch in self.batches)]
+        return [Column(name, [batch.columns[name] for batch in self.batches], sizes) for name in shared]
+
+    def of_kind(self, *kinds: Kind) -> list[Column]:
+        return [column for column in self.columns if column.kind in kinds]
+
+    @property
+    def rows(self) -> int:
+        return sum(batch.rows for batch in self.batches)
+
+    @property
+    def sampled_rows(self) -> int:
+        return sum(batch.sampled_rows for batch in self.batches)
+
+    @property
+    def usual_rows(self) -> float:
+        """The rows to expect in a batch. Small batches weigh most, as they are the noisiest."""
+        return len(self.batches) / sum(1 / max(1, batch.rows) for batch in self.batches)
