@@ -154,6 +154,8 @@ LAYOUTS = {
     "an underlined header": ("kind,kg,bed\n----,---,---\n" + CROPS, ["kind", "kg", "bed"], 3),
     "stray spaces below": ("kind,kg,bed\n" + CROPS + " ,,\n,, \n", ["kind", "kg", "bed"], 3),
     "a closing word": (readings(9) + "END\n", PAIR, 9),
+    "a last name like a note": ("text,kg\nall well,4\ndry,5\nNote: wet,\n", ["text", "kg"], 3),
+    "a last id in words": ("id,kg\n1,4\n2,5\n3,6\nnot known yet,\n", ["id", "kg"], 4),
     "a row count": ("id|kg\n1|4\n2|6\n(2 rows)\n", ["id", "kg"], 2),
     "a last row with one value": ("kind,kg,bed\n" + CROPS + "red kale,,\n", ["kind", "kg", "bed"], 4),
     "a bad last row after a gap": ("id,kg\n1,4\n2,6\n3,7\n\nnot known yet,5\n", ["id", "kg"], 4),

@@ -171,6 +171,7 @@ def test_an_impossible_option_is_refused(options):
     numpy_from=st.sampled_from([0, regular.NUMPY_FROM_BYTES]),
 )
 def test_rows_survive_wherever_the_blocks_end(tmp_path_factory, table, quoting, encoding, block, numpy_from):
+    table = [*table, ["last", "row", "here"]]  # stray spaces at the very end would be no row
     written = io.StringIO()
     csv.writer(written, quoting=quoting).writerows([["a", "b", "c"], *table])
     path = tmp_path_factory.getbasetemp() / "blocks.csv"

@@ -8,6 +8,7 @@ from dqdl.sources.delimited.layout import Layout
 from dqdl.sources.delimited.rows import Look, Row, look
 
 MAX_FOOTER_ROWS = 100
+_SENTENCE_WORDS = 5
 
 _MARKER = re.compile(
     r"(?:sources?|(?:foot)?notes?|totals?|rows|records|count|key|quelle)\b[^:]{0,12}:"
@@ -50,14 +51,18 @@ def _is_data(row: Row, layout: Layout) -> bool:
 def _opens_footer(row: Row, layout: Layout, *, is_apart: bool) -> bool:
     """A last row that was cut short, or has one value, must not pass for a note."""
     first = row.fields[0].strip()
+    words = len(first.split())
+    shape = layout.shape
     is_alone = len(row.values) == 1
-    is_whole = len(row.fields) in (layout.width, layout.shape.length)
+    # Such a row is a sound row of the table, unless it reads like nothing else there.
+    fits_in = len(row.fields) in (layout.width, shape.length) and not is_apart
     if _MARKER.match(first):
-        return is_alone or not is_whole or is_apart
+        return not fits_in or (is_alone and (0 in shape.looks or len(shape.looks) > 1))
     if look(first) != Look.WORDS or first[0].isdigit():
         return False
-    words = len(first.split())
-    if 0 in layout.shape.looks:
-        return (is_apart and not is_whole) or (is_alone and (words > 2 or (words > 1 and (is_apart or not is_whole))))
-    usual_words = max(len(each.fields[0].split()) for each in layout.shape.typical)
-    return is_apart and is_alone and words > max(usual_words, 2)
+    if 0 not in shape.looks:
+        usual_words = max(len(each.fields[0].split()) for each in shape.typical)
+        return is_apart and is_alone and words > max(usual_words, 2)
+    if is_apart and len(row.fields) < layout.width:
+        return True
+    return is_alone and words >= (_SENTENCE_WORDS if fits_in else 2)
