@@ -9,20 +9,20 @@ from datetime import UTC, datetime
 from itertools import pairwise
 
 from dqdl.history.records import Expectation, Point
+from dqdl.history.tolerances import FLOAT_NOISE, RARE, RECENT_RUNS
 
 POINTS_NEEDED = 3
 WINDOW = 700
 """How many points a forecast can use: four weeks of hourly runs."""
 
-_RECENT_DAYS = _RECENT_RUNS = 56
+_SEASON_DAYS = 56
 _SECONDS_A_DAY = 86_400
 _LARGEST = 1e300
-_FLOAT_NOISE = 1e-9
 _SHARE_GRAIN = 0.001
 _STRAY_ROWS = 2
 _STRAY_SHARE = 0.005
-_CHANCE_REACH = 3.3 / 2
-"""One time in a thousand, for the square root of a count, whose deviation by chance is one half."""
+_CHANCE_REACH = RARE / 2
+"""For the square root of a count, whose deviation by chance is one half."""
 
 
 def forecast(
@@ -45,7 +45,7 @@ def forecast(
         return None
     times = [float(run) for run in range(len(times) + 1)] if fixed else [*times, max(_days(at), times[-1])]
     is_share = lowest == 0 and highest == 1
-    changes = sum(not math.isclose(*pair, rel_tol=_FLOAT_NOISE) for pair in pairwise(values))
+    changes = sum(not math.isclose(*pair, rel_tol=FLOAT_NOISE) for pair in pairwise(values))
     # A value that otherwise stands still is not made noisy by one incident, or by one step to a new level.
     noisy = changes > (2 if len(values) > 2 * POINTS_NEEDED else 0)
 
@@ -53,7 +53,7 @@ def forecast(
         grain = 1.0 if whole else max(1 / (rows or math.inf), _SHARE_GRAIN) if is_share else 0.0
         expectation = _modelled(times, values, grain if noisy else 0.0, is_share=is_share, fixed=fixed)
     else:
-        slack = 0 if whole else _FLOAT_NOISE * (abs(values[-1]) or 1)
+        slack = 0 if whole else FLOAT_NOISE * (abs(values[-1]) or 1)
         expectation = Expectation(values[-1], values[-1] - slack, values[-1] + slack)
 
     if is_share and rows:
@@ -72,7 +72,7 @@ def _recent(points: Sequence[Point]) -> tuple[list[float], list[float]]:
         if value is None or not abs(float(value)) < _LARGEST:
             continue
         day = _days(time)
-        if len(times) >= _RECENT_RUNS and day < times[0] - _RECENT_DAYS:
+        if len(times) >= RECENT_RUNS and day < times[0] - _SEASON_DAYS:
             break
         times.append(day)
         values.append(float(value))
@@ -94,14 +94,14 @@ def _modelled(times: list[float], values: list[float], grain: float, *, is_share
     else:
         return predict(times, values, grain, fixed=fixed)
     expected, lower, upper = predict(times, [top - value for value in values], grain, fixed=fixed)
-    slack = _FLOAT_NOISE * top
+    slack = FLOAT_NOISE * top
     return Expectation(top - expected, top - upper - slack, top - lower + slack)
 
 
 def _allow_for_sampling(expectation: Expectation, rows: int, noisy: bool) -> Expectation:
     """A share of few rows is noisy, whatever larger runs have shown. One that stands still allows a stray row."""
     share = min(max(expectation.expected, 0), 1)
-    stray = min(_STRAY_ROWS / rows, _STRAY_SHARE) + _FLOAT_NOISE
+    stray = min(_STRAY_ROWS / rows, _STRAY_SHARE) + FLOAT_NOISE
     expectation = _covering(expectation, share - stray, share + stray)
     if not noisy:
         return expectation
@@ -122,7 +122,8 @@ def _in_whole_numbers(expectation: Expectation) -> Expectation:
     expected, lower, upper = expectation
     if math.isinf(upper - lower):
         return expectation
-    return _covering(Expectation(round(expected), math.ceil(lower), math.floor(upper)), *[round(expected)] * 2)
+    nearest = round(expected)
+    return Expectation(nearest, min(math.ceil(lower), nearest), max(math.floor(upper), nearest))
 
 
 def _covering(expectation: Expectation, lower: float, upper: float) -> Expectation:

@@ -5,7 +5,6 @@ A model reads `scale(value) = season + trend + level + noise`. Values are divide
 
 import math
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -13,22 +12,19 @@ import numpy as np
 from dqdl.history.level import follow
 from dqdl.history.records import Expectation
 from dqdl.history.seasons import Floats, Season, idle_times, middle, possible_seasons, seasonal_effects, summer_clocks
+from dqdl.history.tolerances import FLOAT_NOISE, RARE, RECENT_RUNS
 
-RARE = 3.3
-"""The range leaves out one value in a thousand, as this many deviations do under normal noise."""
 UNUSUAL = 2.3
-"""One in fifty. After a short history, a change of over `GROSS` has to pass only this weaker test."""
+"""One in fifty. After a short history, a change of over `GROSS` need only be this unlikely, rather than `RARE`."""
 GROSS = 0.25
 PATTERN_SLACK = 0.25
 """No trend or season holds exactly: this share of its movement is always allowed, up to `SLIGHT` of the value."""
 SLIGHT = 0.05
-FLOAT_NOISE = 1e-9
 
 RUNS_FOR_TREND = 5
 RUNS_FOR_SCALE = 8
-RECENT_RUNS = 56
-"""Models are judged on this many runs or, up to `MOST_RUNS`, on those of the last eight days."""
-MOST_RUNS = 192
+RECENT_DAYS, MOST_RUNS = 8, 192
+"""Frequent runs are judged over a whole week and a day, up to this many."""
 WANDERS = (0.01, 0.3, 30.0)
 """A level that is steady, one that drifts, and one that keeps every change, as a growing table's size does."""
 OUTLIER_SHARE = 0.15
@@ -118,7 +114,7 @@ class _Contest:
 
     def __init__(self, times: Floats, values: Floats, grain: float, fixed: bool) -> None:
         self.times, self.values, self.grain, self.fixed = times, values, grain, fixed
-        last_days = int((times[:-1] > times[-2] - 8).sum())
+        last_days = int((times[:-1] > times[-2] - RECENT_DAYS).sum())
         self.recent = min(len(values), max(RECENT_RUNS, min(last_days, MOST_RUNS)))
         self.clock = times[-self.recent - 1 :] - times[-2]
         if not self.clock[0]:  # every run was given the same time
@@ -152,7 +148,7 @@ class _Contest:
         scaled = scale.apply(self.values)
         effects = seasonal_effects(season, times, scaled)[-self.recent - 1 :]
         adjusted = Adjusted(scale, season, effects, scaled[-self.recent :] - effects[:-1])
-        return _best(self._fit(adjusted, trend, WANDERS[1]) for trend in [None, *islice(self._trends(adjusted), 1)])
+        return self._fit(adjusted, next(self._trends(adjusted), None), WANDERS[1])
 
     def _trends(self, adjusted: Adjusted) -> Iterator[Floats]:
         """Steady growth on the scale, by time or by run, and steady growth of the values themselves."""

@@ -60,6 +60,8 @@ def test_a_retry_is_not_compared_with_the_first_and_counts_once(history):
     assert baseline(history, at(0, 59), "new") == [100]
     assert baseline(history, at(0, 59), "changed") == baseline(history, at(0, 59)) == [5, 100]
     assert baseline(history, at(0, 60), "new") == [5, 100]
+    with history.baseline("orders", at(0, 59), "new") as past:
+        assert past.retry_of == first
     retry = history.record(run(5, at(0, 59), fingerprint="new"))
     assert baseline(history) == [5, 100]
     assert (history.summary(retry).retry_of, history.summary(retry).standing) == (first, "retry")
