@@ -104,9 +104,9 @@ def _run(ruleset: Ruleset, context: Context, modes: Modes) -> tuple[int, list[Ru
         rows = context.ask(Count())
         rules = [plan(rule, context, modes) for rule in ruleset.rules]
         analyzers = [plan_analyzer(analyzer, context) for analyzer in ruleset.analyzers]
+        context.measure()
         if not context.engine.confirm_types():
             break
-    context.measure()
     verdicts = [rule.judge() for rule in rules]
     labelled = [replace(verdict, labels=ruleset.labels_of(verdict.rule)) for verdict in verdicts]
     return rows(), labelled, [finish() for finish in analyzers]

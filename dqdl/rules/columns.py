@@ -81,6 +81,8 @@ class Column(NamedTuple):
         """Null also where text is not a date or timestamp."""
         if self.type.is_time:
             return Convert(self.value(), self.type, TIMESTAMP)
+        if self.type.is_number:
+            raise self.unfit("dates")
         return Convert(self.plain("dates"), STRING, TIMESTAMP)
 
     def unfit(self, wanted: str) -> UnfitColumnError:

@@ -47,7 +47,7 @@ class Engine(Protocol):
         """Why a text file's column cannot be read as numbers or dates without an option. A presumption too."""
 
     def confirm_types(self) -> bool:
-        """Check every presumption that was handed out. True if one was wrong, so that plans must be made again."""
+        """After `measure`: true if a presumption was wrong, so that the answers are void and planning starts again."""
 
     def files(self, table: str) -> Sequence[StoredFile]: ...
 

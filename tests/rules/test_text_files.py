@@ -65,3 +65,23 @@ def test_dates_without_times_compare_by_day_beside_those_with():
 
 def test_times_of_day_in_a_list_are_text():
     assert passing({"slot": ["09:00", "09:30"]}, 'ColumnValues "slot" in ["09:00", "17:00"]') == [True, False]
+
+
+def test_a_type_that_sql_overturns_is_overturned_for_every_rule(tmp_path):
+    path = write(tmp_path, "t.csv", "id,n\n" + "1,1\n" * 5000 + "2,1.5\n")
+    assert outcomes(path, 'ColumnValues "n" <= 1', 'RowCount = 1 where "n > 1.2"') == ["FAIL", "PASS"]
+
+
+def test_a_late_key_in_a_reference_changes_its_presumed_type(tmp_path):
+    shops = write(tmp_path, "shops.csv", "id,town\n" + "1,a\n" * 5000 + "2.5,b\n")
+    rule = 'ReferentialIntegrity "shop" "shops.id" = 1'
+    assert passing({"shop": [1.0, 2.5, 2.0]}, rule, references={"shops": shops}) == [True, True, False]
+
+
+def test_truth_values_as_a_spreadsheet_saves_them(tmp_path):
+    assert passing(write(tmp_path, "t.csv", "id,ok\n1,TRUE\n2,FALSE\n"), 'ColumnValues "ok" != "true"') == [False, True]
+
+
+def test_numbers_are_not_dates(tmp_path):
+    rule = judge(write(tmp_path, "t.csv", "id,day\n1,45000\n"), 'ColumnValues "day" > "2020-01-01"')
+    assert (rule.outcome, rule.message) == ("ERROR", 'column "day" holds bigint values, and the rule needs dates')

@@ -15,6 +15,7 @@ from dqdl.engines.polars import outcomes, row_files, summaries
 from dqdl.engines.polars.accumulator import Accumulator
 from dqdl.engines.polars.keys import RepeatFinder, Tallier, key_names
 from dqdl.engines.polars.plan import KeySet, Lookup, Plan, returned_rows
+from dqdl.engines.polars.presumptions import Doubt, Presumptions
 from dqdl.engines.polars.scan import Batch, batches
 from dqdl.engines.polars.types import from_polars
 from dqdl.errors import DqdlError, RuleError
@@ -51,7 +52,7 @@ class PolarsEngine:
     def __init__(self, tables: Mapping[str, Table], now: datetime, progress: Progress | None = None) -> None:
         self._tables, self._now = tables, now
         self._progress = progress or (lambda stage, rows: None)
-        self._presumed: defaultdict[str, set[str]] = defaultdict(set)
+        self._presumptions = Presumptions(tables)
         self._lookups: dict[Expr, Lookup | RuleError] = {}
 
     @property
@@ -65,16 +66,18 @@ class PolarsEngine:
         return column in self._tables[table].text_columns
 
     def column_type(self, table: str, column: str) -> DataType:
-        self._presumed[table].add(column)
+        self._presumptions.note(table, column)
         return from_polars(self._tables[table].dtype(column))
 
     def ambiguity(self, table: str, column: str) -> str | None:
-        self._presumed[table].add(column)
+        self._presumptions.note(table, column)
         return self._tables[table].ambiguity(column)
 
     def confirm_types(self) -> bool:
         self._progress("reading types", 0)
-        return sum(self._tables[table].confirm(columns) for table, columns in self._presumed.items()) > 0
+        if overturned := self._presumptions.settle():
+            self._lookups.clear()
+        return overturned
 
     def files(self, table: str) -> Sequence[StoredFile]:
         return self._tables[table].files
@@ -94,7 +97,9 @@ class PolarsEngine:
                 passes[any(isinstance(part, ex.Repeated) for part in parts[request]), request.table].append(request)
         answers: Answers = {}
         for (_, table), shared in sorted(passes.items()):
-            answers |= self._measure_apart_from_faults(table, shared)
+            doubts = {rq.Count(where=doubt, table=table): doubt.column for doubt in self._presumptions.doubts(table)}
+            answers |= self._measure_apart_from_faults(table, [*shared, *doubts])
+            self._tables[table].vouch(name for count, name in doubts.items() if answers.pop(count) == 0)
         for query in queries:
             answers[query] = self._query_rows(query)
         return answers
@@ -214,6 +219,8 @@ class PolarsEngine:
 
     def _compute_lookup(self, expression: Expr) -> Lookup:
         match expression:
+            case Doubt():
+                return expression.test
             case ex.SqlCondition(text):
                 return self._sql.predicate(text)
             case ex.InQuery(text):

@@ -156,7 +156,7 @@ class _Tests:
 
     def _texts(self, texts: Sequence[str]) -> Expr:
         column = self.column
-        if column.holds_text and not self.caseless:
+        if column.holds_text and not self.caseless and column.type.kind is not Kind.BOOLEAN:
             return IsIn(column.stored, tuple(texts), STRING)
         if column.holds_text or column.type.kind is Kind.BOOLEAN:
             text = column.stored if column.holds_text else Convert(column.stored, column.type, STRING)
