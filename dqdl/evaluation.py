@@ -59,28 +59,41 @@ def evaluate(
     _require_one_of("engine", engine or "polars", "polars")
     _require_one_of("forecast", forecast, "trend", "fixed")
     ruleset, tables = _as_ruleset(rules), _read_all(data, references or {})
-    now = datetime.now(UTC) if now is None else now.replace(tzinfo=now.tzinfo or UTC).astimezone(UTC)
+    now = _in_utc(now)
     runner = PolarsEngine(tables, now, progress)
     modes = Modes(by_row=composite == "row", skip_filtered=filtered_rows == "skipped")
-    files = None
+    files, notes = None, []
     if history is not None:
         from dqdl import recording
+        from dqdl.history.store import History
 
+        if not isinstance(history, History):
+            raise UsageError("history must be a dqdl.History, as in history=dqdl.History(path)")
         dataset, files = dataset or DEFAULT_DATASET, recording.fingerprint(tables[PRIMARY].files)
     with history.baseline(dataset, now, files) if history and dataset else nullcontext() as baseline:
         context = Context(runner, now, baseline, fixed_forecast=forecast == "fixed")
         rows, verdicts, analyses = _run(ruleset, context, modes)
         if observe_rules and context.has_history:
             verdicts = [with_forecasts(verdict, context, rows) for verdict in verdicts]
+        if history and dataset and baseline:
+            notes = recording.standing(history, dataset, baseline.retry_of)
     sources = [Source(alias, table.name, table.notes) for alias, table in tables.items()]
     observations, seconds = list(observe(verdicts, analyses)), time.perf_counter() - started
-    result = Result(ruleset, verdicts, analyses, observations, rows, sources, now, seconds, dataset, runner)
+    result = Result(ruleset, verdicts, analyses, observations, rows, sources, now, seconds, dataset, runner, notes)
     return result if history is None else replace(result, run_id=history.record(recording.to_run(result, files)))
 
 
 def _require_one_of(option: str, value: str, *choices: str) -> None:
     if value not in choices:
         raise UsageError(f"{option} must be {' or '.join(map(repr, choices))}, not {value!r}")
+
+
+def _in_utc(now: datetime | None) -> datetime:
+    if now is None:
+        return datetime.now(UTC)
+    if not isinstance(now, datetime) or not 1 < now.year < 9999:
+        raise UsageError("now must be a datetime between the years 2 and 9998")
+    return now.replace(tzinfo=now.tzinfo or UTC).astimezone(UTC)
 
 
 def _as_ruleset(rules: str | os.PathLike[str] | Ruleset) -> Ruleset:

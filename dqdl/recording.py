@@ -16,12 +16,14 @@ from dqdl.result import Result
 from dqdl.rules.base import Metric
 from dqdl.rules.registry import rule_types
 from dqdl.rules.signature import Bounds, Role
+from dqdl.suggest import nearest
 from dqdl.syntax import tree
 from dqdl.syntax.tree import Composite, Operator, Rule
 from dqdl.verdicts.records import AnalyzerResult, RuleResult, metrics_of
 from dqdl.vocabulary.expressions import PRIMARY
 
 if TYPE_CHECKING:
+    from dqdl.history.store import History
     from dqdl.sources.files import StoredFile
 
 Gauge = tuple[int, Bounds]
@@ -61,12 +63,22 @@ def fingerprint(files: Sequence[StoredFile]) -> str | None:
     return hashlib.sha256(described.encode()).hexdigest() if files else None
 
 
+def standing(history: History, dataset: str, retry_of: int | None) -> list[str]:
+    """What a user should know of a run that is about to be recorded. A mistyped name would start afresh unseen."""
+    if retry_of is not None:
+        return [f"The same files were checked in run {retry_of}, so this retry is not compared with it"]
+    if history.runs(dataset, limit=1):
+        return []
+    guess = nearest(dataset, [each.name for each in history.datasets()])
+    return [f'This is the first run of the dataset "{dataset}"' + (f'; did you mean "{guess}"?' if guess else "")]
+
+
 def to_run(result: Result, files: str | None) -> Run:
     metrics = metrics_of([*result.rules, *result.analyzers])
     # Of the copies of a shared metric, one with a forecast comes last and is kept.
     measurements = {each.series: _measurement(each) for each in sorted(metrics, key=lambda m: bool(m.expectation))}
     for distribution in (each for analyzer in result.analyzers for each in analyzer.distributions):
-        series = Series(distribution.name)
+        series = distribution.series
         measurements[series] = Measurement(series, None, detail=distribution.state or {"counts": distribution.counts})
     details = _Details(result, list(measurements))
     verdicts = [

@@ -41,6 +41,7 @@ class Result:
     seconds: float
     dataset: str | None
     engine: Engine = field(repr=False)
+    notes: Sequence[str] = ()  # how the run stands to its history
     run_id: int | None = None  # in the history, if the run was recorded
 
     @property

@@ -2,8 +2,8 @@
 
 import re
 
-# After a sign or @, only a call or a link to another program does anything; a phone number or "-" must stay as it is.
-FORMULA = r"(?s)^\s*(?:=.|[+@-].*(?:[A-Za-z][0-9]*\s*\(|[|!]))"
+# After a sign or @, it takes a call, a link or arithmetic to do anything; a phone number or "-" must stay as it is.
+FORMULA = r"(?s)^\s*(?:=.|[+@-].*(?:[A-Za-z][0-9]*\s*\(|[|!+*/^&=]))"
 
 
 def inert(text: str) -> str:

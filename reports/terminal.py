@@ -29,7 +29,7 @@ class Terminal:
             [line for rule in shown for line in self._rule(rule, warns=rule.on_fail == "warn")],
             [line for analyzer in result.analyzers for line in self._analyzer(analyzer)],
             list(self._observations(result)),
-            [*self._sources(result), self._summary(result)],
+            [*self._sources(result), *map(printable, result.notes), self._summary(result)],
         ]
         return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
 

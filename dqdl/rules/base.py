@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
@@ -18,6 +19,7 @@ from dqdl.vocabulary.requests import ValueCounts
 if TYPE_CHECKING:
     from dqdl.rules.context import Context
 
+_QUOTED_OR_BLANK = re.compile(r"""('(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`[^`]*`)|(?:\s|--[^\n]*)+""", re.DOTALL)
 EVERYTHING = Condition(Operator.EQUAL, (tree.Number(Decimal(1)),))
 
 
@@ -79,12 +81,16 @@ class Check(NamedTuple):
 class Distribution(NamedTuple):
     """The one metric that is not a number. `state` goes to history for the next run."""
 
-    name: str
+    series: Series
     data_type: str
     edges: Sequence[object]  # one more than the counts for numbers, else the values counted
     counts: Sequence[int]
     state: Mapping[str, Any] | None = None
     observation: str | None = None
+
+    @property
+    def name(self) -> str:
+        return self.series.metric
 
     @property
     def is_binned(self) -> bool:
@@ -136,8 +142,13 @@ def qualifier(rule: Rule, *deciders: object) -> str:
     """Stored history is keyed by this text, so changing how it is built needs a migration."""
     parts = [str(decider) for decider in deciders]
     if rule.where:
-        parts.append(f"where {rule.where.value.strip()}")
+        parts.append(f"where {tidy_sql(rule.where.value)}")
     return "\n".join(parts)
+
+
+def tidy_sql(text: str) -> str:
+    """With single spaces outside quotes and no comments, so that laying a query out anew keeps its history."""
+    return _QUOTED_OR_BLANK.sub(lambda found: found[1] or " ", text).strip()
 
 
 def tested(rule: Rule) -> list[object]:

@@ -16,11 +16,12 @@ from dqdl.vocabulary.types import DOUBLE, STRING, TIMESTAMP, DataType, Kind
 class Column(NamedTuple):
     engine: Engine
     table: str
+    name: str  # as the rule calls it, so that a metric keeps its history when the data changes the name's case
     column: str
     path: tuple[str, ...] = ()
 
     @property
-    def name(self) -> str:
+    def actual_name(self) -> str:
         return ".".join((self.column, *self.path))
 
     @property
@@ -97,12 +98,12 @@ def find(engine: Engine, table: str, name: str) -> Column:
     """A dotted name reaches into a struct, unless a column has that very name."""
     columns = engine.column_names(table)
     if (found := find_column(name, columns)) is not None:
-        return Column(engine, table, found)
+        return Column(engine, table, found if "`" in name else name, found)
     for head, rest in _splits(name):
         if (found := find_column(head, columns)) is not None:
             path = _find_path(rest, engine.column_type(table, found))
             if path is not None:
-                return Column(engine, table, found, path)
+                return Column(engine, table, name, found, path)
     what = "column" if table == PRIMARY else f"{table} column"
     if len(alike := [column for column in columns if column.casefold() == name.casefold()]) > 1:
         raise RuleError(f'"{name}" could be the {what} "{alike[0]}" or "{alike[1]}"; write it in the same case')

@@ -53,11 +53,11 @@ class Context:
     def column(self, name: str, table: str = PRIMARY) -> Column:
         found = find(self.engine, table, name)
         if table == PRIMARY:
-            self.named.append(found.name)
+            self.named.append(found.actual_name)
         return found
 
     def columns(self, table: str = PRIMARY) -> list[Column]:
-        return [Column(self.engine, table, name) for name in self.engine.column_names(table)]
+        return [Column(self.engine, table, name, name) for name in self.engine.column_names(table)]
 
     def reference(self, alias: str) -> str:
         if (table := find_column(alias, self.engine.tables)) is not None:

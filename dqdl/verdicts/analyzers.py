@@ -8,7 +8,7 @@ from dataclasses import replace
 from decimal import Decimal
 
 from dqdl.errors import RuleError
-from dqdl.numbers import to_float
+from dqdl.numbers import to_decimal, to_float
 from dqdl.rules.analysis import analyze
 from dqdl.rules.base import Distribution, Metric
 from dqdl.rules.context import Context
@@ -17,6 +17,8 @@ from dqdl.syntax import tree
 from dqdl.syntax.tree import Condition, Operator, Rule
 from dqdl.verdicts.records import AnalyzerResult, Observation, RuleResult, metrics_of
 from dqdl.vocabulary.requests import Count
+
+_CONSTANT_WITHIN = 1e-6
 
 
 def plan_analyzer(analyzer: Rule, context: Context) -> Callable[[], AnalyzerResult]:
@@ -62,13 +64,15 @@ def _suggest(metric: Metric) -> list[str]:
     """A rule that would have caught this value, with the expected range rounded outwards."""
     if metric.rule is None or metric.expectation is None:
         return []
-    _, lower, upper = metric.expectation
+    expected, lower, upper = metric.expectation
     lowest, highest, whole = metric.bounds
     places = 0 if whole else 1 - math.floor(math.log10(max(upper - lower, abs(upper) * 1e-4) or 1))
     step = Decimal(1).scaleb(-places)
     low, high = math.floor(Decimal(str(lower)) / step) * step, math.ceil(Decimal(str(upper)) / step) * step
     if whole:
         low, high = Decimal(math.ceil(lower)), Decimal(math.floor(upper))
+    elif math.isclose(lower, upper, rel_tol=_CONSTANT_WITHIN):
+        low = high = to_decimal(expected, 15)
     too_low = to_float(metric.value) < lower
     # A row-by-row rule bounds every value, so it can hold up a minimum or hold down a maximum, and nothing else.
     end = metric.name.rpartition(".")[2].removesuffix("Length")

@@ -31,6 +31,7 @@ def to_glue(result: Result, *, values: bool) -> dict[str, Any]:
             "TotalRulesFailed": len(result.rules) - result.count(Outcome.PASS),
         },
         "Passed": result.passed,
+        "Notes": list(result.notes),
         "Sources": [
             {"Alias": source.alias, "Name": source.name, "Notes": list(source.notes)} for source in result.sources
         ],

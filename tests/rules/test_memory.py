@@ -157,3 +157,23 @@ def test_a_distribution_keeps_its_edges_until_three_runs_have_left_them(daily, t
     assert "moved sharply" in moved.observations[0].description
     assert moved.analyzers[0].distributions[0].counts == (33, 33, 134)
     assert daily(rules, rows(200)).analyzers[0].distributions[0].edges[-1] == last_edge
+
+
+def test_a_series_outlives_a_change_of_case_or_layout(daily):
+    daily("""Rules = [Sum "v" > 0 where "v > 0", CustomSql "select sum(v) from primary" > 0]""", {"v": [9]})
+    rules = """Rules = [Sum "v" > last() where " v  > 0", CustomSql "select sum(v) -- all\n  from primary" > last()]"""
+    assert [rule.outcome for rule in daily(rules, {"V": [5]}).rules] == ["FAIL", "FAIL"]
+
+
+def test_spaces_in_quotes_make_another_series(daily):
+    rules = """Rules = [RowCount = last() where "s = 'a b'", RowCount = last() where "s = 'a  b'"]"""
+    assert daily(rules, *[{"s": ["a b", "a  b", "a  b"]}] * 2).passed
+
+
+def test_a_mistyped_dataset_is_pointed_out(tmp_path):
+    history = dqdl.History(tmp_path / "history.db")
+    notes = [
+        dqdl.evaluate(pl.DataFrame(rows(1)), "Rules = [RowCount > 0]", history=history, dataset=name).notes
+        for name in ("orders", "orders", "ordrs")
+    ]
+    assert notes[1:] == [[], ['This is the first run of the dataset "ordrs"; did you mean "orders"?']]

@@ -72,23 +72,23 @@ class Distribution(_AnalyzerOnly):
         column, bins = context.column(rule.arguments[0]), int(Decimal(str(rule.tag("bins") or _MOST_BINS)))
         if column.type.kind is Kind.OTHER:
             raise column.unfit("single values")
+        series = Series(f"Column.{column.name}.Distribution", f"{bins} bins")
         if column.type.is_number:
-            return self._binned(column, context, bins, rebin=flag(rule, "rebin", default=True))
+            return self._binned(series, column, context, bins, rebin=flag(rule, "rebin", default=True))
         tally = context.ask(Commonest((column.value(),), bins))
 
         def commonest() -> list[base.Distribution]:
             if not tally().values:
                 raise no_values()
             values, counts = zip(*tally().values, strict=True)
-            return [base.Distribution(f"Column.{column.name}.Distribution", column.type.name, values, counts)]
+            return [base.Distribution(series, column.type.name, values, counts)]
 
         return commonest
 
-    def _binned(self, column: Column, context: Context, bins: int, *, rebin: bool) -> Analysis:
-        name = f"Column.{column.name}.Distribution"
-        earlier = context.earlier(Series(name), 1) if context.has_history else []
+    def _binned(self, series: Series, column: Column, context: Context, bins: int, *, rebin: bool) -> Analysis:
+        earlier = context.earlier(series, 1) if context.has_history else []
         state: Mapping[str, Any] = (earlier[0].detail if earlier else None) or {}
-        if state.get("bins") != bins or (rebin and state["drifting_runs"] >= _DRIFTING_RUNS_BEFORE_REBIN):
+        if "edges" not in state or (rebin and state["drifting_runs"] >= _DRIFTING_RUNS_BEFORE_REBIN):
             state = {"edges": (), "drifting_runs": 0}
         histogram = context.ask(Histogram(convert(column.value(), column.type, DOUBLE), bins, tuple(state["edges"])))
 
@@ -97,12 +97,11 @@ class Distribution(_AnalyzerOnly):
                 raise no_values()
             drifting = found.outside > _STRONG_DRIFT * sum(found.counts)
             kept = {
-                "bins": bins,
                 "edges": found.edges,
                 "counts": found.counts,
                 "drifting_runs": state["drifting_runs"] + 1 if drifting else 0,
             }
-            return [base.Distribution(name, column.type.name, found.edges, found.counts, kept, _drift(column, found))]
+            return [base.Distribution(series, column.type.name, found.edges, found.counts, kept, _drift(column, found))]
 
         return binned
 

@@ -8,7 +8,7 @@ from decimal import Decimal
 
 from dqdl.errors import RuleError
 from dqdl.numbers import Number
-from dqdl.rules.base import DATASET, EVERYTHING, Analysis, Check, Finding, RowTest, RuleType
+from dqdl.rules.base import DATASET, EVERYTHING, Analysis, Check, Finding, RowTest, RuleType, tidy_sql
 from dqdl.rules.compliance import compliance, gather
 from dqdl.rules.context import Context
 from dqdl.rules.signature import NUMERIC, Mistake, Role, Signature, Slot
@@ -48,7 +48,9 @@ class CustomSql(RuleType):
     def _plan_number(self, rule: Rule, context: Context) -> Check:
         (query,) = rule.arguments
         rows = context.ask(QueryRows(query, limit=2))
-        return Check(lambda: Finding(self.metric(rule, DATASET, _the_number(rows()), query.strip(), name="CustomSQL")))
+        return Check(
+            lambda: Finding(self.metric(rule, DATASET, _the_number(rows()), tidy_sql(query), name="CustomSQL"))
+        )
 
     def _plan_rows(self, rule: Rule, context: Context) -> Check:
         (query,) = rule.arguments
@@ -57,7 +59,7 @@ class CustomSql(RuleType):
 
         def find() -> Finding:
             name, evidence = f"{DATASET}.CustomSQL.Compliance", gathered()
-            finding = compliance(rule, name, evidence, "not returned by the query", query.strip())
+            finding = compliance(rule, name, evidence, "not returned by the query", tidy_sql(query))
             if 2 * evidence.failed < evidence.checked:
                 return finding
             hint = 'the rows that a query returns pass; if it selects the bad rows, write "select count(*) ..." = 0'

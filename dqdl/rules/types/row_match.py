@@ -98,7 +98,8 @@ class DatasetMatch(RuleType):
         if listed:
             compared = listed[0]
         else:
-            others = [column for column in context.columns() if column not in our_keys]
+            taken = {key.actual_name for key in our_keys}
+            others = [column for column in context.columns() if column.name not in taken]
             compared = [(column, context.column(column.name, alias)) for column in others]
         requirements = [self._require_key(context, columns) for columns in (our_keys, their_keys)]
         test = RowTest(_is_in(alias, keys, compared), TRUE)

@@ -49,7 +49,7 @@ class ColumnExists(RuleType):
         (wanted,) = rule.arguments
         names = [column.name for column in context.columns()]
         try:
-            found = context.column(wanted).name.replace("`", "") == wanted.replace("`", "")
+            found = context.column(wanted).actual_name.replace("`", "") == wanted.replace("`", "")
         except RuleError:
             found = False
         detail = "" if found else unknown("column", wanted, names)
