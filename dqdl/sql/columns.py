@@ -67,6 +67,8 @@ def presented(result: pl.Expr, kind: Type) -> pl.Expr:
 
 
 def _public_dtype(kind: Type) -> pl.DataType:
+    if kind.held_as:
+        return _public_dtype(kind.held_as)
     if kind.element:
         return pl.List(_public_dtype(kind.element))
     if kind.fields:
@@ -84,6 +86,8 @@ def _spark_type(dtype: pl.DataType, name: str) -> Type:
     if isinstance(dtype, pl.Struct) and dtype.fields:
         fields = tuple((part.name, _spark_type(_instance(part.dtype), name)) for part in dtype.fields)
         return Type("struct", fields=fields)
+    if isinstance(dtype, pl.Map):
+        return types.map_of(_spark_type(_instance(dtype.key), name), _spark_type(_instance(dtype.value), name))
     if type(dtype) not in _PLAIN:
         raise RuleError(f'SQL cannot read the column "{name}", which has type {type(dtype).__name__}')
     return _PLAIN[type(dtype)]
@@ -95,11 +99,19 @@ def _instance(dtype: pl.DataType | type[pl.DataType] | object) -> pl.DataType:
     return instance
 
 
+def _entries(dtype: pl.Map) -> pl.DataType:
+    return pl.List(pl.Struct({"key": dtype.key, "value": dtype.value}))
+
+
 def _convert(value: pl.Expr, source: pl.DataType, target: pl.DataType) -> pl.Expr:
     if source == target:
         return value
     if target == pl.Null:
-        return value.is_null().cast(pl.Null)
+        return pl.when(value.is_null()).then(None)
+    if isinstance(source, pl.Map):
+        return _convert(value.map.entries(), _entries(source), target)
+    if isinstance(target, pl.Map):
+        return _convert(value, source, _entries(target)).list.to_map()
     if isinstance(source, pl.Array):
         return _convert(value.arr.to_list(), pl.List(source.inner), target)
     if isinstance(source, pl.List) and isinstance(target, pl.List | pl.Array):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import tempfile
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from inspect import Parameter, Signature
 
@@ -14,6 +15,8 @@ import pyarrow as pa
 from duckdb.func import FunctionNullHandling, PythonUDFType
 
 from dqdl.errors import RuleError
+from dqdl.sources.failures import reading
+from dqdl.sources.table import column
 from dqdl.sql.plan import LentKernel, Plan, Scan
 from dqdl.sql.values.terms import aligned
 
@@ -24,6 +27,7 @@ _CONFIG: dict[str, str | bool | int | float | list[str]] = {
     "allow_persistent_secrets": False,
     "python_enable_replacements": False,
 }
+_POLL_SECONDS = 0.05
 _LOCKS = ("enable_progress_bar = false", "enable_external_access = false", "lock_configuration = true")
 
 # DuckDB's own messages can quote data, so none is passed on.
@@ -56,14 +60,25 @@ def run(plan: Plan, sql: str) -> pl.DataFrame:
                 connection.register(scan.name, _Stream(scan, failures))
             for kernel in plan.kernels:
                 _lend(connection, kernel, failures)
-            return pl.DataFrame(connection.sql(sql).to_arrow_table())
-        except (duckdb.Error, RuntimeError, OSError, pa.ArrowException) as error:
-            connection.interrupt()
+            return pl.DataFrame(_fetch(connection, sql))
+        except (duckdb.Error, OSError, pa.ArrowException) as error:
             if failures:
                 raise failures[0] from None
-            if isinstance(error.__cause__, KeyboardInterrupt) or "Query interrupted" in str(error):
-                raise KeyboardInterrupt from None
             raise RuleError(_explain(str(error))) from error
+
+
+def _fetch(connection: duckdb.DuckDBPyConnection, sql: str) -> pa.Table:
+    """On a thread of its own, since a thread that is inside DuckDB does not notice Ctrl-C."""
+    with ThreadPoolExecutor(1) as thread:
+        result = thread.submit(lambda: connection.sql(sql).to_arrow_table())
+        try:
+            while not result.done():
+                wait([result], timeout=_POLL_SECONDS)  # with Polars' signal handler, Ctrl-C does not end a wait
+            return result.result()
+        finally:
+            while not result.done():
+                connection.interrupt()
+                wait([result], timeout=_POLL_SECONDS)
 
 
 def _explain(message: str) -> str:
@@ -88,6 +103,7 @@ class _Stream:
     def __init__(self, scan: Scan, failures: list[BaseException]) -> None:
         self._frame = scan.frame.select(**scan.columns) if scan.columns else _rows_only(scan.frame)
         self._schema = pl.DataFrame(schema=self._frame.collect_schema()).to_arrow().schema
+        self._scan = scan
         self._failures = failures
 
     def __arrow_c_schema__(self) -> object:
@@ -98,8 +114,19 @@ class _Stream:
 
     def _batches(self) -> Iterator[pa.RecordBatch]:
         with _recording(self._failures):
-            for batch in self._frame.collect_batches():
-                yield from batch.to_arrow().to_batches()
+            try:
+                for batch in self._frame.collect_batches():
+                    yield from batch.to_arrow().to_batches()
+            except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
+                self._check_source()
+                raise
+
+    def _check_source(self) -> None:
+        """Tell a table that cannot be read from a kernel that failed on it."""
+        names = {name for value in self._scan.columns.values() for name in value.meta.root_names()}
+        with reading(self._scan.source):
+            for _ in self._scan.frame.select(map(column, names) if names else pl.len()).collect_batches():
+                pass
 
 
 def _rows_only(frame: pl.LazyFrame) -> pl.LazyFrame:

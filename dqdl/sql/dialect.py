@@ -22,6 +22,7 @@ class _Parser(SparkParser):
     FUNCTION_PARSERS: ClassVar = {name: SparkParser.FUNCTION_PARSERS[name] for name in _KEYWORD_CALLS}
     NO_PAREN_FUNCTION_PARSERS: ClassVar = {"CASE": SparkParser.NO_PAREN_FUNCTION_PARSERS["CASE"]}
     NO_PAREN_FUNCTIONS: ClassVar = {}
+    EXTRACT_FUNCTIONS: ClassVar = {}
     TERM: ClassVar = {TokenType.PLUS: exp.Add, TokenType.DASH: exp.Sub, TokenType.DPIPE: exp.DPipe}
 
     def _parse_bitwise(self) -> exp.Expr | None:
@@ -34,6 +35,14 @@ class _Parser(SparkParser):
         this = operand()
         while self._match(token):
             this = self.expression(kind(this=this, expression=operand()))
+        return this
+
+    def _parse_bracket(self, this: exp.Expr | None = None) -> exp.Expr | None:
+        """Only a subscript; sqlglot would take `array(a)[0]` for another dialect's `array[0]`."""
+        while this is not None and self._match(TokenType.L_BRACKET):
+            this = exp.Bracket(this=this, expressions=[self._parse_disjunction()])
+            if not (this.expressions[0] and self._match(TokenType.R_BRACKET)):
+                self.raise_error("Expected a subscript")
         return this
 
     def _parse_interval(self, require_interval: bool = True, parse_function_unit: bool = True) -> exp.Interval | None:

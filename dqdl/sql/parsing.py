@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from sqlglot import exp
 from sqlglot.errors import ParseError, TokenError
@@ -16,12 +16,13 @@ from dqdl.sql.dialect import PlainSpark
 
 _QUERY_STARTS = (TokenType.SELECT, TokenType.WITH, TokenType.L_PAREN, TokenType.VALUES, TokenType.FROM)
 _REACH_OUTSIDE = ("reflect", "try_reflect", "java_method", "identifier")
+_TOO_DEEP = "the SQL is nested too deeply"
 _ONLY_GIVEN_TABLES = "SQL can read only primary and the named references"
 
 
 @dataclass(frozen=True)
 class Statement:
-    """Names are in lower case, as Spark ignores their case."""
+    """Names are in lower case, as Spark ignores their case. The tree is shared: copy it before changing it."""
 
     tree: exp.Expr
 
@@ -49,6 +50,7 @@ class Statement:
         return [name for name in columns if self.reads_every_column or name.lower() in self.names]
 
 
+@lru_cache(maxsize=1024)
 def parse_predicate(text: str) -> Statement:
     tokens = _tokens(text)
     if tokens[0].token_type == TokenType.SELECT:
@@ -56,6 +58,7 @@ def parse_predicate(text: str) -> Statement:
     return _parse(text, tokens, exp.Condition)
 
 
+@lru_cache(maxsize=1024)
 def parse_query(text: str) -> Statement:
     tokens = _tokens(text)
     if tokens[0].token_type in _QUERY_STARTS:
@@ -74,7 +77,7 @@ def bounded_depth() -> Iterator[None]:
     try:
         yield
     except RecursionError:
-        raise RuleError("the SQL is nested too deeply") from None
+        raise RuleError(_TOO_DEEP) from None
 
 
 def _tokens(text: str) -> list[Token]:
@@ -97,6 +100,8 @@ def _parse(text: str, tokens: list[Token], kind: type[exp.Expr] | None) -> State
         with bounded_depth():
             (tree,) = parser.parse_into(kind, tokens, text) if kind else parser.parse(tokens, text)
     except ParseError as error:
+        if isinstance(error.__cause__, RecursionError):
+            raise RuleError(_TOO_DEEP) from None
         place = error.errors[0]
         raise _syntax_error(place["line"], place["col"], place["highlight"]) from None
     if tree is None:

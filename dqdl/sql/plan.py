@@ -89,7 +89,7 @@ def _literal(term: Constant) -> str:
 
 
 def _untyped_literal(term: Constant) -> str:
-    kind, series = term.type, term.series
+    kind, series = term.type.held_as or term.type, term.series
     if series.has_nulls():
         return "NULL"
     if kind.element:

@@ -97,6 +97,8 @@ class SqlSession:
         try:
             with bounded_depth():
                 yield
+        except RuleError as error:  # Polars adds its plan to the message of one that a kernel raises
+            raise RuleError(str(error).partition("\n\nThis error occurred")[0], error.values) from error.__cause__
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
             raise RuleError("the SQL cannot be evaluated on these values") from error  # Polars would quote them
         finally:

@@ -13,7 +13,7 @@ from dqdl.sql.analysis.scope import Scope
 from dqdl.sql.functions import call, check_name
 from dqdl.sql.functions.registry import AGGREGATES, WINDOW_FUNCTIONS, Over
 from dqdl.sql.values.casts import cast
-from dqdl.sql.values.coercion import coerced
+from dqdl.sql.values.coercion import coerced, sortable
 from dqdl.sql.values.terms import Constant, Term, apply, constant, constant_value
 from dqdl.sql.values.types import BIGINT, BOOLEAN, DATE, INT, MICROS, NULL, TIMESTAMP, TINYINT
 
@@ -119,7 +119,7 @@ def _window(name: str, node: exp.Expr, scope: Scope, analyse: Callable[[exp.Expr
         node = (scope.windows or {})[reference]
     partition = [analyse(key) for key in node.args.get("partition_by") or []]
     ordering = node.args["order"].expressions if node.args.get("order") else []
-    order = [analyse(key.this) for key in ordering]
+    order = [sortable(analyse(key.this)) for key in ordering]
     if name in WINDOW_FUNCTIONS and not order:
         raise RuleError(f"{name}() needs ORDER BY in its window")
     frame, order = _frame(node.args["spec"], order, analyse) if node.args.get("spec") else ("", order)

@@ -13,9 +13,10 @@ from dqdl.sql.analysis import aggregation, literals, subqueries
 from dqdl.sql.analysis.constructs import unsupported
 from dqdl.sql.analysis.scope import Field, Scope, name_parts
 from dqdl.sql.functions import call, check_name
-from dqdl.sql.functions.arrays import field_of, item_at, struct_of
+from dqdl.sql.functions.arrays import struct_of
 from dqdl.sql.functions.lambdas import HIGHER_ORDER, apply_lambda
 from dqdl.sql.functions.logic import case, row_in
+from dqdl.sql.functions.maps import member
 from dqdl.sql.values.casts import cast
 from dqdl.sql.values.coercion import coerced
 from dqdl.sql.values.terms import Constant, Term, constant
@@ -113,7 +114,7 @@ def _column(node: exp.Column, scope: Scope) -> Term:
     column, rest = scope.resolve(parts)
     term = column.load().term
     for name in rest:
-        term = field_of(term, name)
+        term = member(term, constant(name, STRING))
     return term
 
 
@@ -155,8 +156,8 @@ def _between(node: exp.Between, scope: Scope) -> Term:
 def _in(node: exp.In, scope: Scope) -> Term:
     is_row = isinstance(node.this, exp.Tuple)
     values = _each(node.this.expressions if is_row else [node.this], scope)
-    if query := node.args.get("query"):
-        return subqueries.contains(query, values, scope)
+    if node.args.get("query"):
+        return subqueries.contains(node, values, scope)
     if not node.expressions:
         raise RuleError("IN needs at least one value")
     if is_row:
@@ -193,15 +194,13 @@ def _trim(node: exp.Trim, scope: Scope) -> Term:
 
 
 def _bracket(node: exp.Bracket, scope: Scope) -> Term:
-    if len(node.expressions) != 1:
-        raise unsupported(node)
-    return item_at(analyse(node.this, scope), analyse(node.expressions[0], scope))
+    return member(analyse(node.this, scope), analyse(node.expressions[0], scope))
 
 
 def _dot(node: exp.Dot, scope: Scope) -> Term:
     if not isinstance(node.expression, exp.Identifier):
         raise unsupported(node)
-    return field_of(analyse(node.this, scope), node.name)
+    return member(analyse(node.this, scope), constant(node.name, STRING))
 
 
 def _struct(node: exp.Expr, scope: Scope) -> Term:

@@ -13,10 +13,13 @@ from dqdl.sql.analysis.aggregation import direction, has_aggregate
 from dqdl.sql.analysis.constructs import spelling
 from dqdl.sql.analysis.expressions import analyse, condition, default_name
 from dqdl.sql.analysis.scope import Field, Relation, Scope, Value, name_parts
+from dqdl.sql.functions import call
 from dqdl.sql.functions.arrays import field_of
 from dqdl.sql.functions.generators import GENERATORS, generate
 from dqdl.sql.plan import Plan
-from dqdl.sql.values.terms import Constant, Term, apply, constant_value
+from dqdl.sql.values.coercion import sortable
+from dqdl.sql.values.terms import Constant, Term, apply, constant, constant_value
+from dqdl.sql.values.types import BOOLEAN
 
 Clause = Callable[[], str]
 _MAX_GROUPING_SETS = 4096
@@ -36,8 +39,8 @@ def select(node: exp.Select, source: Relation | None, scope: Scope, plan: Plan) 
     windows = {window.name.lower(): window for window in node.args.get("windows") or []}
     scope = replace(scope, windows=windows, clause="SELECT")
     outputs = _outputs(node.expressions, scope)
-    if having := node.args.get("having"):
-        passed = condition(having.this, replace(scope, shadowing=outputs, windows=None, clause="HAVING"))
+    if scope.groups is not None:
+        passed = _having(node, outputs, scope)
         clauses.append(lambda: f"HAVING {plan.sql(passed)}")
     clauses += ordering(node, outputs, scope, plan)
     is_distinct = bool(node.args.get("distinct"))
@@ -78,9 +81,11 @@ def ordering(node: exp.Expr, outputs: Sequence[Field], scope: Scope, plan: Plan)
             terms = [output.load().term for output in outputs]
         elif (place := _ordinal(key.this, len(outputs), "ORDER BY")) is not None:
             terms = [outputs[place].load().term]
+        elif isinstance(node, exp.Select) and node.args.get("distinct") and not _is_selected(key.this, node, scope):
+            terms = [analyse(key.this, Scope(outputs, clause="ORDER BY after DISTINCT"))]
         else:
             terms = [analyse(key.this, scope)]
-        keys += [(term, direction(key)) for term in terms if not isinstance(term, Constant)]
+        keys += [(sortable(term), direction(key)) for term in terms if not isinstance(term, Constant)]
     clauses: list[Clause] = []
     if keys:
         clauses.append(lambda: "ORDER BY " + ", ".join(f"{plan.sql(term)} {how}" for term, how in keys))
@@ -90,6 +95,11 @@ def ordering(node: exp.Expr, outputs: Sequence[Field], scope: Scope, plan: Plan)
         if (clause := node.args.get(word)) and not _is_all(clause.expression)
     ]
     return [*clauses, lambda: " ".join(counts)]
+
+
+def _is_selected(key: exp.Expr, node: exp.Select, scope: Scope) -> bool:
+    scope = replace(scope, shadowing=())
+    return node.is_star or scope.identity(key) in {scope.identity(item.unalias()) for item in node.expressions}
 
 
 def generated(node: exp.Expr, names: Sequence[str], scope: Scope, *, outer: bool = False) -> list[Field]:
@@ -169,6 +179,17 @@ def _grouped(node: exp.Select, scope: Scope, plan: Plan) -> tuple[Scope, Clause]
         return f"GROUP BY GROUPING SETS ({', '.join(f'({keys})' for keys in written)})"
 
     return replace(scope, groups=groups), sql
+
+
+def _having(node: exp.Select, outputs: Sequence[Field], scope: Scope) -> Term:
+    groups = scope.groups or {}
+    keys = {each.name.lower() for each in scope.fields if each.load in groups}  # these win over aliases
+    aliases = [each for each in outputs if each.name.lower() not in keys]
+    scope = replace(scope, shadowing=aliases, windows=None, clause="HAVING")
+    tests = [condition(having.this, scope)] if (having := node.args.get("having")) else []
+    if groups:  # on no rows, Spark's ROLLUP has no grand total
+        tests.append(Term(BOOLEAN, sql=lambda: "count(*) > 0"))
+    return call("and", constant(True, BOOLEAN), *tests)
 
 
 def _grouping_sets(node: exp.Select) -> list[list[exp.Expr]]:

@@ -26,16 +26,26 @@ def exists(node: exp.Exists, scope: Scope) -> Term:
     return apply(BOOLEAN, [], sql=lambda: f"EXISTS ({relation.sql()})")
 
 
-def contains(query: exp.Expr, values: Sequence[Term], scope: Scope) -> Term:
-    relation = _relation(query, scope)
+def contains(node: exp.In, values: Sequence[Term], scope: Scope) -> Term:
+    """Spark runs this as a join, so where the standard gives null, both IN and NOT IN give false."""
+    relation = _relation(node.args["query"], scope)
     if len(relation.fields) != len(values):
         raise RuleError(f"IN has {len(values)} on its left, but its subquery selects {len(relation.fields)} columns")
     pairs = [unified([value, field.load().term], "IN") for value, field in zip(values, relation.fields, strict=True)]
 
     def sql(*parts: str) -> str:
-        return f"({', '.join(parts[::2])}) IN (SELECT {', '.join(parts[1::2])} FROM ({relation.sql()}))"
+        found = f"({', '.join(parts[::2])}) IN (SELECT {', '.join(parts[1::2])} FROM ({relation.sql()}))"
+        return f"coalesce({found}, {_is_negated(node)})"
 
     return apply(BOOLEAN, [term for pair in pairs for term in pair], sql=sql)
+
+
+def _is_negated(node: exp.Expr) -> bool:
+    negated = False
+    while isinstance(node.parent, exp.Not | exp.Paren | exp.And | exp.Or):
+        node = node.parent
+        negated ^= isinstance(node, exp.Not)
+    return negated
 
 
 def _relation(node: exp.Expr, scope: Scope) -> Relation:

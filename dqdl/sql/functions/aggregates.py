@@ -10,12 +10,13 @@ from functools import partial
 import polars as pl
 
 from dqdl.errors import RuleError
+from dqdl.sql.functions.arithmetic import divide_decimals
 from dqdl.sql.functions.arrays import struct_of
 from dqdl.sql.functions.registry import AGGREGATES, Over, call, function
 from dqdl.sql.values.casts import cast
-from dqdl.sql.values.coercion import ANY, NUMBER, coerced
+from dqdl.sql.values.coercion import ANY, NUMBER, coerced, sortable
 from dqdl.sql.values.terms import Term, apply, constant, constant_value
-from dqdl.sql.values.types import BIGINT, BOOLEAN, DOUBLE, INT, MAX_PRECISION, NULL, Type, array_of, decimal
+from dqdl.sql.values.types import BIGINT, BOOLEAN, DOUBLE, INT, MAX_PRECISION, NULL, Type, array_of, as_decimal, decimal
 
 aggregate = partial(function, among=AGGREGATES)
 
@@ -41,17 +42,18 @@ def count_if(over: Over, test: Term) -> Term:
     return count(over, call("nullif", test, constant(False, BOOLEAN)))
 
 
-@aggregate("approx_count_distinct", ANY, DOUBLE)
-def approx_count_distinct(over: Over, value: Term, error: Term | None = None) -> Term:
-    raise RuleError(
-        "approx_count_distinct() is not supported, as Spark's estimate cannot be reproduced; use count(distinct ...)"
-    )
+def _extreme(name: str) -> None:
+    def build(over: Over, value: Term) -> Term:
+        if value.type.is_nested:  # DuckDB ranks the nulls inside them differently
+            return call(f"array_{name}", collect_list(over, value))
+        return over(name, value.type, value)
+
+    aggregate(name)(build)
+    aggregate(f"{name}_by")(lambda over, value, key: over(f"arg_{name}_null", value.type, value, sortable(key)))
 
 
-aggregate("min")(lambda over, value: over("min", value.type, value))
-aggregate("max")(lambda over, value: over("max", value.type, value))
-aggregate("min_by")(lambda over, value, key: over("arg_min_null", value.type, value, key))
-aggregate("max_by")(lambda over, value, key: over("arg_max_null", value.type, value, key))
+_extreme("min")
+_extreme("max")
 aggregate("bool_and every", BOOLEAN)(lambda over, test: over("bool_and", BOOLEAN, test))
 aggregate("bool_or any some", BOOLEAN)(lambda over, test: over("bool_or", BOOLEAN, test))
 
@@ -87,9 +89,8 @@ def mean(over: Over, value: Term) -> Term:
     value = coerced(value, NUMBER, "avg()")
     if not value.type.is_decimal:
         return over("avg", DOUBLE, cast(value, DOUBLE))
-    return cast(
-        call("/", total(over, value), count(over, value)), decimal(value.type.precision + 4, value.type.scale + 4)
-    )
+    kind = decimal(value.type.precision + 4, value.type.scale + 4)
+    return divide_decimals(total(over, value), cast(count(over, value), as_decimal(BIGINT)), kind)
 
 
 def _end(name: str) -> Callable[..., Term]:
@@ -198,7 +199,7 @@ def _interpolated(values: pl.Expr, share: float) -> pl.Expr:
 
 
 def _nearest_rank(values: pl.Expr, share: float) -> pl.Expr:
-    return _item(values, (values.list.len() * share).ceil() - 1)
+    return _item(values, (values.list.len().cast(pl.Float64) * share).ceil() - 1)
 
 
 @aggregate("percentile percentile_cont", DOUBLE, ANY)

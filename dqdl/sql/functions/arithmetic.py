@@ -21,6 +21,7 @@ from dqdl.sql.values.types import (
     INT,
     MAX_PRECISION,
     NULL,
+    PERIOD,
     TINYINT,
     Type,
     adjusted_decimal,
@@ -49,10 +50,10 @@ def _as_decimal(term: Term) -> Term:
 
 
 def _is_temporal(*terms: Term) -> bool:
-    return any(term.type.is_datetime or term.type.is_interval for term in terms)
+    return any(term.type.is_datetime or term.type.is_interval or term.type == PERIOD for term in terms)
 
 
-def wrapped(sql: str, kind: Type) -> str:
+def _wrapped(sql: str, kind: Type) -> str:
     """SQL for a wider integer, cut to the bits of `kind`."""
     half = 2 ** (kind.bits - 1)
     return f"CAST((({sql} + {half}) & {2 * half - 1}) - {half} AS {kind.duckdb})"
@@ -67,7 +68,7 @@ def _simple(symbol: str) -> Callable[[Term, Term], Term]:
             return _decimal_operation(symbol, left, right)
         sql = f"{{}} {symbol} {{}}"
         if left.type.is_integral:
-            sql = wrapped(f"CAST({{}} AS HUGEINT) {symbol} {{}}", left.type)
+            sql = _wrapped(f"CAST({{}} AS HUGEINT) {symbol} {{}}", left.type)
         return apply(left.type, [left, right], _OPERATORS[symbol], sql)
 
     return build
@@ -102,7 +103,11 @@ def divide(left: Term, right: Term) -> Term:
     if not one.is_decimal:
         return apply(DOUBLE, [left, right], lambda a, b: numbers.quotient(a, _nonzero(b)), "{} / nullif({}, 0)")
     scale = max(6, one.scale + other.precision + 1)
-    kind = adjusted_decimal(one.precision - one.scale + other.scale + scale, scale)
+    return divide_decimals(left, right, adjusted_decimal(one.precision - one.scale + other.scale + scale, scale))
+
+
+def divide_decimals(left: Term, right: Term, kind: Type) -> Term:
+    one, other = left.type, right.type
     shift = kind.scale + other.scale - one.scale
     if shift < 0 or one.precision + shift >= MAX_PRECISION:
         exactly = rowwise(lambda a, b: numbers.fit(numbers.WIDE.divide(a, b), kind) if b else None, kind)
@@ -114,7 +119,7 @@ def _divide_unscaled(dividend: pl.Expr, divisor: pl.Expr, shift: int, kind: Type
     doubled = dividend.abs() * pl.lit(2 * 10**shift, pl.Int128)
     digits = (doubled // _nonzero(divisor).abs() + 1) // 2 * dividend.sign() * divisor.sign()
     last_place = pl.lit(Decimal(1).scaleb(-kind.scale), pl.Decimal(MAX_PRECISION, kind.scale))
-    return digits.cast(pl.Decimal(MAX_PRECISION, 0)) * last_place
+    return (digits.cast(pl.Decimal(MAX_PRECISION, 0)) * last_place).cast(kind.polars, strict=False)
 
 
 def _nonzero(number: pl.Expr) -> pl.Expr:

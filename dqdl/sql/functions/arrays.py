@@ -9,14 +9,13 @@ import polars as pl
 from dqdl.errors import RuleError
 from dqdl.sql.functions.registry import call, function, kernel
 from dqdl.sql.values.casts import cast
-from dqdl.sql.values.coercion import ANY, ARRAY, common_type, unified
+from dqdl.sql.values.coercion import ANY, ARRAY, coerced, common_type, unified
 from dqdl.sql.values.terms import Term, apply, constant, constant_value, refusing, rowwise
 from dqdl.sql.values.types import BIGINT, BOOLEAN, INT, MICROS, NULL, STRING, Type, array_of, slot
 from dqdl.suggest import unknown
 
 _MAX_SEQUENCE = 10_000_000
 
-kernel("size cardinality", ARRAY, returns=INT)(lambda array: array.list.len().cast(pl.Int32).fill_null(-1))
 kernel("array_size", ARRAY, returns=INT)(lambda array: array.list.len())
 
 
@@ -68,13 +67,6 @@ def field_of(value: Term, name: str) -> Term:
     return apply(kind, [value], lambda struct: struct.struct.field(stored))
 
 
-def item_at(value: Term, key: Term) -> Term:
-    """`value[key]`"""
-    if key.type == STRING and (value.type.element or value.type).fields:
-        return field_of(value, constant_value(key, "a field's name"))
-    return call("get", value, key)
-
-
 @function("get", ARRAY, INT)
 def get(items: Term, index: Term) -> Term:
     return apply(
@@ -82,8 +74,8 @@ def get(items: Term, index: Term) -> Term:
     )
 
 
-@function("element_at try_element_at", ARRAY, INT)
-def element_at(items: Term, place: Term) -> Term:
+def item_from_one(items: Term, place: Term) -> Term:
+    items, place = coerced(items, ARRAY, "element_at()"), coerced(place, INT, "element_at()")
     kind = element_type(items)
 
     def pick(values: pl.Expr, at: pl.Expr) -> pl.Expr:
@@ -215,6 +207,16 @@ def slice_(items: Term, start: Term, count: Term) -> Term:
         return values[index : index + size] if index >= 0 else []
 
     return apply(items.type, [items, start, count], rowwise(cut, items.type), refuses=True)
+
+
+@function("array_repeat", ANY, INT)
+def array_repeat(item: Term, count: Term) -> Term:
+    def repeated(once: list[object], times: int) -> list[object]:
+        if times > _MAX_SEQUENCE:
+            raise RuleError(f"array_repeat() can make at most {_MAX_SEQUENCE:,} values")
+        return once * times
+
+    return apply(array_of(item.type), [array(item), count], rowwise(repeated, array_of(item.type)))
 
 
 @function("flatten", ARRAY)

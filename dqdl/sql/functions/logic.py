@@ -32,10 +32,12 @@ def _comparison(test: Kernel, symbol: str) -> Callable[[Term, Term], Term]:
     for_equality = test in (operator.eq, operator.ne, pl.Expr.eq_missing)
 
     def compare(left: Term, right: Term) -> Term:
+        if not for_equality and (ambiguity := left.type.ambiguity or right.type.ambiguity):
+            raise RuleError(ambiguity)  # as text, it would be in the wrong order
         operands = comparable(left, right, for_equality=for_equality)
         if not operands[0].type.is_nested:
             return apply(BOOLEAN, operands, test, f"{{}} {symbol} {{}}")
-        if not for_equality:
+        if not for_equality or operands[0].type.held_as:
             raise RuleError(f"{symbol} on {operands[0].type.name}s is not supported")
         return apply(BOOLEAN, operands, test)  # DuckDB treats the nulls inside them differently
 
@@ -196,8 +198,8 @@ function("least")(_extreme("least", largest=False))
 
 @function("typeof")
 def typeof(value: Term) -> Term:
-    if "interval" in str(value.type):
-        raise RuleError("typeof() an interval is not supported")
+    if "interval" in str(value.type) or "map" in str(value.type):
+        raise RuleError(f"typeof() is not supported for {value.type}")
     return constant(str(value.type), STRING)
 
 

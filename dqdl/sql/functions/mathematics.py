@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Callable
 from decimal import ROUND_HALF_EVEN, ROUND_HALF_UP, Decimal
 
@@ -16,6 +17,7 @@ from dqdl.sql.values.coercion import NUMBER
 from dqdl.sql.values.terms import Kernel, Term, apply, batchwise, constant, constant_value, rowwise
 from dqdl.sql.values.types import BIGINT, DOUBLE, INT, MAX_PRECISION, Type, decimal
 
+_LARGEST_EXPONENT = math.log(sys.float_info.max)
 _NEAR_A_TIE = 1e-6
 _MAX_QUICK_PLACES = 15
 
@@ -41,13 +43,22 @@ for _name, _method in {
 function("pi")(lambda: constant(math.pi, DOUBLE))
 function("e")(lambda: constant(math.e, DOUBLE))
 kernel("rint", DOUBLE, returns=DOUBLE)(lambda x: x.round(mode="half_to_even"))
-kernel("pow power", DOUBLE, returns=DOUBLE)(lambda base, exponent: base.pow(exponent))
 kernel("atan2", DOUBLE, returns=DOUBLE)(lambda y, x: pl.arctan2(y + 0.0, x + 0.0))
-kernel("log10", DOUBLE, returns=DOUBLE)(lambda x: pl.when(x > 0).then(x.log10()))
+per_row("log10", DOUBLE, returns=DOUBLE)(lambda x: None if x <= 0 else math.log10(x))  # Polars misses log10(1000)
 kernel("log1p", DOUBLE, returns=DOUBLE)(lambda x: pl.when(x > -1).then(x.log1p()))
 kernel("log2", DOUBLE, returns=DOUBLE)(lambda x: numbers.quotient(_ln(x), math.log(2)))
+kernel("cot", DOUBLE, returns=DOUBLE)(lambda x: numbers.quotient(pl.lit(1.0), x.tan()))
+per_row("expm1", DOUBLE, returns=DOUBLE)(lambda x: math.inf if x > _LARGEST_EXPONENT else math.expm1(x))
 per_row("hypot", DOUBLE, returns=DOUBLE)(lambda a, b: math.hypot(a, b))
 per_row("factorial", INT, returns=BIGINT)(lambda n: math.factorial(n) if 0 <= n <= 20 else None)
+
+
+@kernel("pow power", DOUBLE, returns=DOUBLE)
+def power(base: pl.Expr, exponent: pl.Expr) -> pl.Expr:
+    # Given a constant exponent, Polars would take a square root or multiply, which can differ from Java.
+    each_row = pl.when(base.is_not_null()).then(exponent)
+    is_undefined = (base.abs() == 1) & ~exponent.is_finite()
+    return pl.when(is_undefined).then(math.nan).otherwise(batchwise(pl.Expr.pow, [base, each_row], pl.Float64()))
 
 
 @kernel("ln", DOUBLE, returns=DOUBLE)

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from decimal import ROUND_HALF_EVEN, Decimal
 
 import polars as pl
 
 from dqdl.errors import RuleError
 from dqdl.sql.functions.registry import call, function, kernel, per_row
-from dqdl.sql.values import numbers
-from dqdl.sql.values.coercion import ANY, NUMBER, coerced, unified
+from dqdl.sql.values.casts import cast
+from dqdl.sql.values.coercion import ANY, coerced, unified
 from dqdl.sql.values.terms import Constant, Term, apply, constant, refusing, rowwise
 from dqdl.sql.values.types import BIGINT, BINARY, BOOLEAN, INT, STRING, array_of
 
@@ -60,10 +59,10 @@ def _concat_arrays(*arrays: pl.Expr) -> pl.Expr:
 def concat_ws(separator: Term, *parts: Term) -> Term:
     """Nulls are left out."""
     arrays = [part if part.type.element else call("array", coerced(part, STRING, "concat_ws()")) for part in parts]
-    if any(array.type.element != STRING for array in arrays):
-        raise RuleError("concat_ws() needs strings or arrays of strings")
     empty = constant([], array_of(STRING))
-    return call("array_join", concat(empty, *(call("coalesce", array, empty) for array in arrays)), separator)
+    return call(
+        "array_join", concat(empty, *(call("coalesce", cast(array, empty.type), empty) for array in arrays)), separator
+    )
 
 
 @kernel("substring substr", STRING, INT, returns=STRING)
@@ -233,11 +232,3 @@ def luhn_check(text: str) -> bool:
     if not text.isdecimal():
         return False
     return sum(sum(divmod(int(digit) * (1 + at % 2), 10)) for at, digit in enumerate(reversed(text))) % 10 == 0
-
-
-@per_row("format_number", NUMBER, INT, returns=STRING)
-def format_number(number: float | Decimal, places: int) -> str | None:
-    exact = Decimal(number)
-    if not exact.is_finite() or abs(exact) >= 1e15 or places > 15:
-        raise RuleError("format_number() is supported for finite numbers of at most 15 digits")
-    return f"{exact.quantize(Decimal(1).scaleb(-places), ROUND_HALF_EVEN, numbers.WIDE):,f}" if places >= 0 else None

@@ -9,7 +9,7 @@ import polars as pl
 
 from dqdl.errors import RuleError
 from dqdl.sql.functions.registry import call, function, kernel
-from dqdl.sql.values import calendar, date_patterns
+from dqdl.sql.values import calendar, date_patterns, numbers
 from dqdl.sql.values.calendar import from_micros, micros
 from dqdl.sql.values.casts import cast
 from dqdl.sql.values.coercion import ANY, NUMBER, coerced
@@ -64,7 +64,8 @@ def to_date(value: Term, pattern: Term | None = None) -> Term:
 def unix_timestamp(value: Term | None = None, pattern: Term | None = None) -> Term:
     if value and value.type.ambiguity and pattern is None:
         raise RuleError(value.type.ambiguity)
-    return call("unix_seconds", _parsed(value or call("now"), pattern or _DEFAULT_PATTERN, "unix_timestamp()"))
+    moment = _parsed(value or call("now"), pattern or _DEFAULT_PATTERN, "unix_timestamp()")
+    return apply(BIGINT, [moment], lambda at: numbers.toward_zero(micros(at), MICROS["second"]))
 
 
 @function("date_format", TIMESTAMP, STRING)

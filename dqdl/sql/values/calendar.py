@@ -84,6 +84,13 @@ def fraction_micros(digits: pl.Expr) -> pl.Expr:
     return digits.str.pad_end(6, "0").str.head(6).cast(pl.Int64).fill_null(0)
 
 
+def spelled_out(text: str | None, now: datetime) -> str | None:
+    """In a constant, but not in a column, Spark reads a few words as dates."""
+    today, day = now.date(), timedelta(days=1)
+    words = {"epoch": EPOCH, "now": now, "today": today, "yesterday": today - day, "tomorrow": today + day}
+    return text and str(words.get(text.strip().lower(), text))
+
+
 def parse_date(text: pl.Expr) -> pl.Expr:
     def build(groups: pl.Expr) -> pl.Expr:
         year, month, day = (groups.struct[index].cast(pl.Int32) for index in range(3))

@@ -6,7 +6,7 @@ import polars as pl
 
 from dqdl.errors import RuleError
 from dqdl.sql.values import calendar, numbers
-from dqdl.sql.values.terms import NOW, Kernel, Term, apply, batchwise, constant, on_batches
+from dqdl.sql.values.terms import NOW, Constant, Kernel, Term, apply, batchwise, constant, on_batches
 from dqdl.sql.values.types import (
     BIGINT,
     BINARY,
@@ -35,9 +35,13 @@ def cast(term: Term, target: Type, *, checked: bool = False) -> Term:
         return term
     if source == NULL:
         return constant(None, target)
+    if source == STRING and target.is_datetime and isinstance(term, Constant):
+        term = constant(calendar.spelled_out(term.value, NOW.get()), STRING)
     if source.ambiguity and (target.is_numeric or target.is_datetime):
         raise RuleError(source.ambiguity)
     if _is_plain(source, target):
+        if isinstance(term, Constant):  # far quicker than a kernel, and IN lists can be long
+            return Constant(target, term.series.cast(target.polars))
         return apply(target, [term], lambda value: value.cast(target.polars), f"CAST({{}} AS {target.duckdb})")
     return apply(target, [term], _required_kernel(source, target, checked))
 
@@ -69,7 +73,7 @@ def _kernel(source: Type, target: Type, checked: bool) -> Kernel | None:
         return lambda number: number != 0
     if source == BOOLEAN and target.is_decimal:
         return lambda truth: truth.cast(pl.Int32).cast(target.polars, strict=False)
-    if source.is_nested and source.name == target.name:
+    if source.is_nested and not source.held_as and source.name == target.name:
         return _between_nested(source, target, checked)
     return _with_time(source, target, checked)
 
@@ -113,7 +117,7 @@ def _to_string(source: Type) -> Kernel | None:
     if source.is_floating:
         return numbers.format_float
     if source.is_decimal:
-        return lambda number: number.cast(pl.String)
+        return lambda number: numbers.format_decimal(number, source)
     if (element := source.element) is not None:
         each = converted(pl.element(), element, STRING).fill_null("null")
         return lambda array: "[" + array.list.eval(each).list.join(", ") + "]"

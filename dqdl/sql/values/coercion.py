@@ -121,3 +121,9 @@ def coerced(term: Term, wanted: Type, what: str) -> Term:
     ):
         return cast(term, wanted)
     raise RuleError(f"{what} needs {wanted}, not {kind}")
+
+
+def sortable(key: Term) -> Term:
+    if key.type.is_nested:  # DuckDB ranks the nulls inside them differently
+        raise RuleError(f"ordering by {key.type.name}s is not supported")
+    return key

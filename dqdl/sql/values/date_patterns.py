@@ -11,7 +11,7 @@ import polars as pl
 from dqdl.errors import RuleError
 from dqdl.sql.values import calendar
 from dqdl.sql.values.terms import Kernel, batchwise, refusing
-from dqdl.sql.values.types import MICROS, TIMESTAMP
+from dqdl.sql.values.types import MICROS, STRING, TIMESTAMP
 
 _MONTHS = [
     "january",
@@ -165,7 +165,7 @@ def _loose_regex(token: _Token, following: _Token) -> str:
     if not token.count:
         return pl.escape_regex(token.letter or token.text)
     if token.is_number:
-        return rf"[ \t]*([0-9]{{1,{token.count}}})" if following.is_number else r"[ \t]*([0-9]+)"
+        return rf"[ \t]*([0-9]{{{token.count}}})" if following.is_number else r"[ \t]*([0-9]+)"
     if token.letter in "ML":
         return rf"[ \t]*((?i){'|'.join([*_MONTHS, *(name[:3] for name in _MONTHS)])})"
     return rf"[ \t]*(?i:{_strict_regex(token)})"
@@ -210,7 +210,12 @@ def _value(token: _Token, text: pl.Expr, *, loosely: bool) -> pl.Expr:
     if token.letter in "ML":
         numbers = {name[:3]: number for number, name in enumerate(_MONTHS, 1)}
         return text.str.head(3).str.to_lowercase().replace_strict(numbers, default=None, return_dtype=pl.Int64)
-    return (text.str.to_lowercase() == "pm").cast(pl.Int64) if token.letter == "a" else text.str.replace("^z$", "Z")
+    if token.letter == "a":
+        return (text.str.to_lowercase() == "pm").cast(pl.Int64)
+    if token.letter == "z":
+        is_abbreviation = text.str.contains("^[A-Za-z]{2,}$") & ~text.is_in(["UTC", "GMT"])
+        return refusing(text, is_abbreviation, STRING, "a zone's abbreviation, such as PDT, in a date is not supported")
+    return text.str.replace("^z$", "Z")
 
 
 def _hour(found: Mapping[str, pl.Expr]) -> pl.Expr:

@@ -14,6 +14,7 @@ from dqdl.sql.values.types import MAX_PRECISION, STRING, Type
 BLANKS = "".join(map(chr, range(33)))  # what Java's trim() drops
 BLANKS_AND_DELETE = BLANKS + "\x7f"
 WIDE = Context(prec=400, rounding=ROUND_HALF_UP)  # enough for any double, and for any product of two decimals
+_HEXADECIMAL = r"(?i)([+-]?0x(?:[0-9a-f]+\.?[0-9a-f]*|\.[0-9a-f]+)p[+-]?[0-9]{1,2})[df]?"
 _NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,9})?"
 
 
@@ -25,8 +26,19 @@ def parse_integer(text: pl.Expr, kind: Type, *, drop_fraction: bool) -> pl.Expr:
 
 
 def parse_float(text: pl.Expr, kind: Type) -> pl.Expr:
-    text = text.str.strip_chars(BLANKS).str.replace(r"([0-9.])[dDfF]$", "${1}")
-    return text.cast(kind.polars, strict=False)
+    def kernel(word: pl.Expr) -> pl.Expr:
+        number = word.str.replace(r"([0-9.])[dDfF]$", "${1}").cast(kind.polars, strict=False)
+        is_odd = word.str.contains(r"^(?:[+-][nN]|[+-]?0[xX])")
+        return pl.when(is_odd).then(rowwise(_odd_float, kind)(pl.when(is_odd).then(word))).otherwise(number)
+
+    return batchwise(kernel, [text.str.strip_chars(BLANKS)], kind.polars)
+
+
+def _odd_float(word: str) -> float | None:
+    """Java takes a sign before NaN only in that spelling, and reads hexadecimal."""
+    if hexadecimal := re.fullmatch(_HEXADECIMAL, word):
+        return float.fromhex(hexadecimal[1])
+    return math.nan if word[1:] == "NaN" else None
 
 
 def parse_decimal(text: pl.Expr, kind: Type) -> pl.Expr:
@@ -71,6 +83,14 @@ def saturate(number: pl.Expr, kind: Type) -> pl.Expr:
     limit = 2 ** (kind.bits - 1)
     wide = number.cast(pl.Float64).fill_nan(0).clip(-float(limit), float(limit)).cast(pl.Int128)
     return wide.clip(-limit, limit - 1).cast(kind.polars)
+
+
+def format_decimal(number: pl.Expr, kind: Type) -> pl.Expr:
+    """Java turns to an exponent below a millionth, as Python does."""
+    if kind.scale <= 6:
+        return number.cast(pl.String)
+    is_tiny = number.to_physical().abs() < pl.lit(10 ** (kind.scale - 6), pl.Int128)
+    return pl.coalesce(rowwise(str, STRING)(pl.when(is_tiny).then(number)), number.cast(pl.String))
 
 
 def format_float(number: pl.Expr) -> pl.Expr:

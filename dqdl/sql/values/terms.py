@@ -158,8 +158,14 @@ def rowwise(function: Callable[..., object], kind: Type) -> Kernel:
     """A kernel from a Python function, for what Polars cannot say. A null argument gives null."""
 
     def run(*columns: pl.Series) -> pl.Series:
-        rows = zip(*(column.to_list() for column in columns), strict=True)
-        return pl.Series([None if None in row else function(*row) for row in rows], dtype=kind.polars)
+        rows = aligned(columns).with_row_index().drop_nulls()
+        results = pl.Series(
+            list(map(function, *(column.to_list() for column in rows.drop("index")))), dtype=kind.polars
+        )
+        if len(rows) == len(columns[0]):
+            return results
+        places = pl.repeat(None, len(columns[0]), dtype=pl.get_index_type(), eager=True)
+        return results.gather(places.scatter(rows["index"], pl.int_range(len(rows), eager=True)))
 
     return lambda *args: on_batches(run, args, kind.polars)
 

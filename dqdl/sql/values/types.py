@@ -38,6 +38,7 @@ class Type:
     unit: str = ""  # an interval's smallest unit; it counts months if that is in MONTHS, else microseconds
     element: Type | None = None
     fields: tuple[tuple[str, Type], ...] = ()  # stored under names made by `slot`
+    held_as: Type | None = None  # for a type that only its own functions can look into
     ambiguity: str | None = field(default=None, compare=False)  # why this text must not be cast to a number or date
 
     def __str__(self) -> str:
@@ -51,6 +52,8 @@ class Type:
 
     @property
     def polars(self) -> pl.DataType:
+        if self.held_as:
+            return self.held_as.polars
         if self.is_decimal:
             return pl.Decimal(self.precision, self.scale)
         if self.element:
@@ -61,6 +64,8 @@ class Type:
 
     @property
     def duckdb(self) -> str:
+        if self.held_as:
+            return self.held_as.duckdb
         if self.is_decimal:
             return str(self).upper()
         if self.element:
@@ -99,7 +104,7 @@ class Type:
 
     @property
     def is_nested(self) -> bool:
-        return self.name in ("array", "struct")
+        return self.name in ("array", "struct") or self.held_as is not None
 
 
 NULL = Type("void")
@@ -116,6 +121,7 @@ DATE = Type("date")
 TIMESTAMP = Type("timestamp")
 NAMED = (BOOLEAN, TINYINT, SMALLINT, INT, BIGINT, FLOAT, DOUBLE, STRING, BINARY, DATE, TIMESTAMP)
 TIME = Type("time")  # Spark has none, so it can only be compared with its like
+PERIOD = Type("calendar interval", held_as=Type("struct", fields=(("months", INT), ("micros", BIGINT))))
 
 
 def slot(index: int) -> str:
@@ -124,6 +130,10 @@ def slot(index: int) -> str:
 
 def array_of(element: Type) -> Type:
     return Type("array", element=element)
+
+
+def map_of(key: Type, value: Type) -> Type:
+    return Type("map", held_as=array_of(Type("struct", fields=(("key", key), ("value", value)))))
 
 
 def interval(unit: str) -> Type:
