@@ -5,11 +5,15 @@ from __future__ import annotations
 import argparse
 import sys
 from datetime import datetime
+from importlib import import_module
 from pathlib import Path
 
 import dqdl
-from dqdl_cli import reading
+import reports
+from dqdl_cli import reading, rerun
 from dqdl_cli.terminal import progress_line, wants_colour
+
+_FORMATS = {"json": "reports.as_json", "junit": "reports.junit", "markdown": "reports.markdown"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,12 +22,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     reading.add_reference_arguments(parser)
 
     output = parser.add_argument_group("output")
-    output.add_argument("--format", choices=("text", "json"), default="text", help="of standard output (default: text)")
+    output.add_argument(
+        "--format", choices=("text", *_FORMATS), default="text", help="of standard output (default: text)"
+    )
+    output.add_argument("--html", metavar="FILE", type=Path, help="write a report that opens in a browser")
     output.add_argument("-v", "--verbose", action="store_true", help="list the rules that passed, too")
     output.add_argument(
         "--values",
         action=argparse.BooleanOptionalAction,
-        help="show offending data values (default: in text, and not in JSON)",
+        help="show offending data values (default: in text and HTML, and in no other format)",
     )
     output.add_argument(
         "--rows", metavar="FILE", type=Path, help="write every row with its outcomes, as .parquet, .csv or .jsonl"
@@ -60,17 +67,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from dqdl.engines.polars.row_files import require_destination
     from dqdl.validation import load
+    from reports import files
 
     ruleset = load(arguments.rules)
     with progress_line() as progress:
         table, references = dqdl.read(arguments.data, **reading.options(arguments)), reading.references(arguments)
         if arguments.rows:
             require_destination(arguments.rows, [table, *references.values()])  # before a run that may be long
+        if arguments.html:
+            read = [file.uri for each in (table, *references.values()) for file in each.files]
+            files.require_destination(arguments.html, filter(None, [arguments.rules, arguments.rows, *read]))
+        history = None if arguments.dataset is None else _history(arguments.dataset)
         result = dqdl.evaluate(
             table,
             ruleset,
             references=references,
-            history=None if arguments.dataset is None else _history(arguments.dataset),
+            history=history,
             dataset=arguments.dataset,
             now=arguments.now,
             composite=arguments.composite,
@@ -82,6 +94,11 @@ def run(arguments: argparse.Namespace) -> int:
         )
         if arguments.rows:
             result.write_rows(arguments.rows)
+        if arguments.html:
+            values, command = arguments.values is not False, rerun.command(arguments, result)
+            files.write_page(
+                arguments.html, reports.check_page(result, history=history, values=values, command=command)
+            )
     sys.stdout.write(_render(result, arguments))
     return 0 if result.passed else 1
 
@@ -102,10 +119,8 @@ def _history(dataset: str) -> dqdl.History:
 
 
 def _render(result: dqdl.Result, arguments: argparse.Namespace) -> str:
-    if arguments.format == "json":
-        from reports import as_json
-
-        return as_json.render(result, values=bool(arguments.values))
+    if arguments.format in _FORMATS:
+        return str(import_module(_FORMATS[arguments.format]).render(result, values=bool(arguments.values)))
     from reports.terminal import Terminal
 
     return Terminal(wants_colour(sys.stdout), arguments.values is not False, arguments.verbose).render(result)

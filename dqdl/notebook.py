@@ -1,0 +1,51 @@
+"""A result as a notebook shows it: a plain table that takes the notebook's own style, with no data values."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from html import escape
+from typing import TYPE_CHECKING
+
+from dqdl.numbers import counted, format_share
+from dqdl.verdicts.records import Outcome, RuleResult
+
+if TYPE_CHECKING:
+    from dqdl.result import Result
+
+_HEADINGS = ("Outcome", "Rule", "Observed", "Expected", "Failing rows", "Message")
+_COLOURS = {"PASS": "#2da44e", "FAIL": "#e5484d", "ERROR": "#a371f7", "WARN": "#bf8700"}  # legible on light and dark
+_LONGEST = 400
+
+
+def outcome_table(result: Result) -> str:
+    """The verdict, and a row for each rule with trouble on top."""
+    verdict = "Passed" if result.passed else "Failed"
+    rules = sorted(result.rules, key=lambda rule: (rule.passed, not rule.passed and rule.on_fail == "warn"))
+    # The two classes keep Jupyter from reading the text between two dollar signs as mathematics.
+    return (
+        '<div class="tex2jax_ignore mathjax_ignore">'
+        f"<p><strong>{verdict}:</strong> {result.summary} ({counted(result.row_count, 'row')})</p>"
+        f"<table><thead>{_row('th', _HEADINGS)}</thead>"
+        f"<tbody>{''.join(_row('td', _cells(rule)) for rule in rules)}</tbody></table></div>"
+    )
+
+
+def _row(tag: str, cells: Iterable[str]) -> str:
+    return "<tr>" + "".join(f'<{tag} style="text-align:left">{cell}</{tag}>' for cell in cells) + "</tr>"
+
+
+def _cells(rule: RuleResult) -> list[str]:
+    status = "WARN" if rule.outcome is Outcome.FAIL and rule.on_fail == "warn" else rule.outcome.value
+    rows = rule.evidence
+    return [
+        f'<strong style="color:{_COLOURS[status]}">{status}</strong>',
+        f"<code>{_text(rule.description)}</code>",
+        _text(rule.observed),
+        _text(rule.expected),
+        f"{rows.failed:,} ({format_share(rows.failed, rows.checked)})" if rows and rows.failed else "",
+        _text(rule.message).replace("\n", "<br>"),
+    ]
+
+
+def _text(text: str) -> str:
+    return escape(text if len(text) <= _LONGEST else f"{text[:_LONGEST]}…")

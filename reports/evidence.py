@@ -1,0 +1,141 @@
+"""All that a check's page shows of the data itself: offending values, sample rows and categories."""
+
+from __future__ import annotations
+
+import base64
+import csv
+import io
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import NamedTuple
+
+from dqdl.errors import SourceError
+from dqdl.result import Result
+from dqdl.samples import SampleRow, failing_rows
+from dqdl.spreadsheets import inert
+from dqdl.verdicts.records import RuleResult
+from dqdl.vocabulary.expressions import PRIMARY
+from dqdl.vocabulary.requests import ValueCounts
+from reports.outcomes import RuleOutcome
+from reports.wording import cell_text, clip
+
+_LEADING_COLUMNS = 12
+_NAMED_COLUMNS = 6
+_BYTES_FOR_SAMPLES = 700_000
+_SHAPES = (
+    (10, 120),
+    (10, 40),
+    (5, 40),
+    (3, 24),
+    (1, 16),
+)  # rows, and characters in a cell; the first that fits is used
+_MARKUP_OF_A_CELL = 16
+
+
+class Offenders(NamedTuple):
+    values: ValueCounts
+    nulls: int
+    exact: bool
+
+
+@dataclass(frozen=True)
+class Sample:
+    columns: Sequence[str]
+    marked: Sequence[bool]  # the columns that the rule judges
+    rows: Sequence[tuple[int | None, Sequence[str | None]]]
+    columns_left_out: int
+
+    @property
+    def csv_address(self) -> str:
+        """The table as a link that needs no script. The byte-order mark tells Excel that it is UTF-8."""
+        text = io.StringIO()
+        lines = [("row", self.columns), *self.rows]
+        csv.writer(text, quoting=csv.QUOTE_ALL).writerows([n, *(inert(c or "") for c in cells)] for n, cells in lines)
+        return f"data:text/csv;base64,{base64.b64encode(text.getvalue().encode('utf-8-sig')).decode()}"
+
+    @property
+    def size(self) -> int:
+        """About how many bytes it adds to a page."""
+        cells = [*self.columns, *(cell or "" for _, row in self.rows for cell in row)]
+        text = "".join(cells)
+        escapes = 4 * sum(map(text.count, "&<>\"'"))
+        return len(text.encode()) + escapes + _MARKUP_OF_A_CELL * len(cells) + len(self.csv_address)
+
+
+@dataclass(frozen=True)
+class DataValues:
+    """Offenders and samples go by the key of their rule, and categories by the name of their distribution."""
+
+    offenders: Mapping[str, Offenders] = field(default_factory=dict)
+    samples: Mapping[str, Sample] = field(default_factory=dict)
+    categories: Mapping[str, Sequence[object]] = field(default_factory=dict)
+    note: str = ""
+
+
+def gather(result: Result, outcomes: Sequence[RuleOutcome]) -> DataValues:
+    """Reads the data once more, as far as it takes to find each failed rule's first rows."""
+    named = {each.key: each.columns[:_NAMED_COLUMNS] for outcome in outcomes for each in outcome.walk()}
+    categories = {each.name: each.edges for analyzer in result.analyzers for each in analyzer.distributions}
+    try:
+        samples = _samples(result, dict(_to_blame(result.rules)), named)
+    except SourceError:
+        note = "There are no sample rows, because the data could not be read a second time."
+        return DataValues(offenders(result), {}, categories, note)
+    return DataValues(offenders(result), samples, categories)
+
+
+def offenders(result: Result) -> dict[str, Offenders]:
+    return {
+        key: Offenders(
+            rule.values, rule.evidence.nulls if rule.evidence else 0, not rule.evidence or rule.evidence.exact
+        )
+        for key, rule in _keyed(result.rules)
+        if rule.values
+    }
+
+
+def _keyed(rules: Sequence[RuleResult], prefix: str = "") -> Iterator[tuple[str, RuleResult]]:
+    for number, rule in enumerate(rules, start=1):
+        yield f"{prefix}{number}", rule
+        yield from _keyed(rule.operands, f"{prefix}{number}-")
+
+
+def _to_blame(rules: Sequence[RuleResult], prefix: str = "") -> Iterator[tuple[str, RuleResult]]:
+    """The rules that failed on rows. A composite leaves that to the operands that decided it."""
+    for number, rule in enumerate(rules, start=1):
+        if not rule.passed and rule.is_told_by_operands:
+            yield from _to_blame(rule.operands, f"{prefix}{number}-")
+        elif not rule.passed and rule.row_outcome and rule.evidence and rule.evidence.failed:
+            yield f"{prefix}{number}", rule
+
+
+def _samples(result: Result, rules: Mapping[str, RuleResult], named: Mapping[str, Sequence[str]]) -> dict[str, Sample]:
+    if not rules:
+        return {}
+    present = result.engine.column_names(PRIMARY)
+    leading = list(islice(present, _LEADING_COLUMNS))
+    wanted = {*leading, *(name for key in rules for name in named[key])}
+    read = [name for name in present if name in wanted]
+    found = failing_rows(result.engine, list(rules.values()), read, _SHAPES[0][0])
+
+    def sample(key: str, rows: Sequence[SampleRow]) -> Sample:
+        """The first column is most often the key. The rule's own come next, where they need no scrolling."""
+        columns = [name for name in dict.fromkeys([leading[0], *named[key], *leading]) if name in present]
+        places = [read.index(name) for name in columns]
+        for most, longest in _SHAPES:
+            shaped = Sample(
+                [clip(name, longest) for name in columns],
+                [name in rules[key].columns for name in columns],
+                [(row.number, [_cell(row.cells[place], longest) for place in places]) for row in rows[:most]],
+                len(present) - len(columns),
+            )
+            if shaped.size <= _BYTES_FOR_SAMPLES // len(rules):
+                break
+        return shaped
+
+    return {key: sample(key, rows) for key, rows in zip(rules, found, strict=True) if rows}
+
+
+def _cell(value: object, longest: int) -> str | None:
+    return None if value is None else clip(cell_text(value), longest)

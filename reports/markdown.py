@@ -1,0 +1,94 @@
+"""A result as GitHub's Markdown, for a pull request or a job summary.
+
+Text from the user goes in code spans, the one place where GitHub makes no link, mention or markup of it.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from dqdl.numbers import counted
+from dqdl.recording import to_run
+from dqdl.result import Result
+from dqdl.values import format_values
+from reports.evidence import Offenders, offenders
+from reports.outcomes import RuleOutcome, Status, Totals, rule_outcomes, title_of
+from reports.wording import bare_rule, clip, duration, moment
+
+_SIGNS = {Status.FAIL: "❌", Status.ERROR: "⛔", Status.WARN: "⚠️", Status.PASS: "✅"}
+_PLAIN = re.compile(r"(?:[A-Za-z0-9 ,;%()'=]|(?<=\d)\.(?=\d)|[<>]=? |: |-(?=\d)(?<!\w-))*")
+_LONGEST = 300
+# A comment on GitHub holds 65,536 characters.
+_ROOM_FOR_TROUBLE, _ROOM_FOR_PASSES, _ROOM_FOR_OBSERVATIONS = 36_000, 18_000, 6_000
+
+
+def render(result: Result, *, values: bool = False) -> str:
+    run = to_run(result, None)
+    totals, rules, found = Totals(run.verdicts), rule_outcomes(run), offenders(result) if values else {}
+    troubled, passed = [rule for rule in rules if not rule.passed], [rule for rule in rules if rule.passed]
+    facts = f"{counted(result.row_count, 'row')} · {moment(result.now)} · {duration(result.seconds)}"
+    blocks = [
+        f"## {_SIGNS[totals.status]} {totals.verdict}: {_code(title_of(run))}",
+        f"**{totals.sentence}** Score {totals.score} · {facts}",
+    ]
+    if troubled:
+        blocks.append(_table(troubled, found, _ROOM_FOR_TROUBLE))
+    if result.observations:
+        lines = [f"- {_code(each.description)}" for each in result.observations]
+        blocks += ["**Unlike earlier runs**", _within(lines, _ROOM_FOR_OBSERVATIONS)]
+    if passed:
+        summary = f"<details><summary>{counted(len(passed), 'rule')} passed</summary>"
+        blocks += [summary, _table(passed, {}, _ROOM_FOR_PASSES), "</details>"]
+    return "\n\n".join(blocks) + "\n"
+
+
+def _table(rules: Sequence[RuleOutcome], found: Mapping[str, Offenders], room: int) -> str:
+    head = "| Outcome | Rule | Observed | Expected | Failing rows | Details |\n|:--|:--|--:|--:|--:|:--|\n"
+    return head + _within([_row(rule, found) for rule in rules], room)
+
+
+def _within(lines: Sequence[str], room: int) -> str:
+    for count, line in enumerate(lines):
+        if (room := room - len(line) - 1) < 0:
+            return "\n".join([*lines[:count], "", f"… and {len(lines) - count:,} more."])
+    return "\n".join(lines)
+
+
+def _row(rule: RuleOutcome, found: Mapping[str, Offenders]) -> str:
+    cells = [
+        f"{_SIGNS[rule.status]} {rule.status.word}",
+        _cell([bare_rule(rule.text, _LONGEST)], as_code=True),
+        _cell([rule.observed]),
+        _cell([rule.expected]),
+        f"{rule.failed:,} ({rule.failed_share})" if rule.failed else "0" if rule.failed == 0 else "",
+        _cell(list(_details(rule, found))[:8]),
+    ]
+    return f"| {' | '.join(cells)} |"
+
+
+def _details(rule: RuleOutcome, found: Mapping[str, Offenders]) -> Iterator[str]:
+    yield rule.message
+    if rule.key in found:
+        yield format_values(found[rule.key].values)
+    for operand in rule.operands:
+        if not operand.passed and (not rule.passed or operand.status is Status.ERROR):
+            observed = f": observed {operand.observed}" if operand.observed else ""
+            yield bare_rule(operand.text, _LONGEST // 2) + observed
+            yield from _details(operand, found)
+
+
+def _cell(lines: Iterable[str], *, as_code: bool = False) -> str:
+    shown = [clip(line, _LONGEST) for line in lines if line]
+    return "<br>".join(line if not as_code and _PLAIN.fullmatch(line) else _code_in_a_cell(line) for line in shown)
+
+
+def _code_in_a_cell(text: str) -> str:
+    """Renderers disagree on whether a pipe after a backslash ends the cell, so that one stands outside the span."""
+    return "&#124;".join(_code(part).replace("|", r"\|") for part in re.split(r"(?<=\\)\|", text))
+
+
+def _code(text: str) -> str:
+    text = clip(text, _LONGEST + 1)
+    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    return f"{fence} {text} {fence}" if "`" in text else f"`{text}`" if text else ""

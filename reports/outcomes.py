@@ -1,0 +1,183 @@
+"""Each rule's outcome as pages and CI formats show it. It is read from a run's record, which holds no data values."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from enum import StrEnum
+from typing import NamedTuple, cast
+
+from dqdl.history.records import Measurement, Run, Verdict
+from dqdl.numbers import counted, is_finite
+from dqdl.recording import Gauge, RuleDetail
+from dqdl.rules.signature import SHARE, Bounds
+from reports.wording import as_percentages, measure, percent, short_name, span
+
+
+class Status(StrEnum):
+    """An outcome together with its weight, worst first. The first two fail the check."""
+
+    FAIL = "fail"
+    ERROR = "error"
+    WARN = "warn"
+    PASS = "pass"
+
+    @classmethod
+    def of(cls, outcome: str, on_fail: str) -> Status:
+        return cls.WARN if on_fail == "warn" and outcome != "PASS" else cls(outcome.lower())
+
+    @property
+    def word(self) -> str:
+        return {"fail": "Failed", "error": "Could not run", "warn": "Warning", "pass": "Passed"}[self]
+
+
+class Figure(NamedTuple):
+    """A metric of this run, with the limits that a rule put on it."""
+
+    measurement: Measurement
+    bounds: Bounds
+    limits: Sequence[float] = ()
+
+    @property
+    def is_share(self) -> bool:
+        return self.bounds == SHARE
+
+    @property
+    def value(self) -> str:
+        _, value, forecast, _ = self.measurement
+        apart_from = [*self.limits, *(forecast[1:] if forecast else ())]
+        return "" if value is None else measure(value, is_share=self.is_share, apart_from=apart_from)
+
+
+@dataclass(frozen=True)
+class RuleOutcome:
+    key: str  # "3" for the third rule, and "3-1" for its first operand
+    text: str
+    status: Status
+    message: str
+    observed: str
+    expected: str
+    checked: int | None
+    failed: int | None
+    figures: Sequence[Figure]
+    columns: Sequence[str]
+    labels: Mapping[str, str]
+    hints: Sequence[str]
+    operator: str
+    operands: Sequence[RuleOutcome]
+
+    @property
+    def passed(self) -> bool:
+        return self.status is Status.PASS
+
+    @property
+    def failed_share(self) -> str:
+        return percent(self.failed or 0, self.checked or 0)
+
+    def walk(self) -> Iterator[RuleOutcome]:
+        yield self
+        for operand in self.operands:
+            yield from operand.walk()
+
+
+class Totals:
+    """How many rules have each status, and what that comes to."""
+
+    def __init__(self, verdicts: Iterable[Verdict]) -> None:
+        self.counts = Counter(Status.of(verdict.outcome, verdict.on_fail) for verdict in verdicts)
+        self.rules = self.counts.total()
+
+    @property
+    def status(self) -> Status:
+        if self.counts[Status.FAIL] or self.counts[Status.ERROR]:
+            return Status.FAIL
+        return Status.WARN if self.counts[Status.WARN] else Status.PASS
+
+    @property
+    def verdict(self) -> str:
+        return "Passed with warnings" if self.status is Status.WARN else self.status.word
+
+    @property
+    def score(self) -> str:
+        return percent(self.counts[Status.PASS], self.rules) if self.rules else "100%"
+
+    @property
+    def sentence(self) -> str:
+        if self.status is Status.PASS:
+            return {0: "There are no rules.", 1: "The one rule passed."}.get(
+                self.rules, f"All {self.rules:,} rules passed."
+            )
+        verbs = {Status.FAIL: "failed", Status.ERROR: "could not run", Status.WARN: "gave a warning"}
+        (count, verb), *others = [(self.counts[status], verb) for status, verb in verbs.items() if self.counts[status]]
+        *firsts, last = [f"{count:,} of {counted(self.rules, 'rule')} {verb}", *(f"{n:,} {v}" for n, v in others)]
+        return f"{', '.join(firsts)} and {last}." if firsts else f"{last}."
+
+
+def title_of(run: Run) -> str:
+    return run.dataset or short_name((run.detail or {}).get("source", ""))
+
+
+def rule_outcomes(run: Run) -> list[RuleOutcome]:
+    """Trouble first, and otherwise in the ruleset's order."""
+    rules = [
+        _outcome(run, str(number), each.rule, each.outcome, each.message or "", each.on_fail, each.detail)
+        for number, each in enumerate(run.verdicts, start=1)
+    ]
+    return sorted(rules, key=lambda rule: list(Status).index(rule.status))
+
+
+def figures(run: Run, gauges: Iterable[Gauge], limits: Sequence[float] = ()) -> list[Figure]:
+    return [Figure(run.measurements[place], Bounds(*bounds), limits) for place, bounds in gauges]
+
+
+def _outcome(run: Run, key: str, text: str, outcome: str, message: str, on_fail: str, stored: object) -> RuleOutcome:
+    detail = cast("RuleDetail", stored or {})
+    observed, expected = detail.get("observed", ""), detail.get("expected", "")
+    measured = figures(run, detail.get("gauges", ()), detail.get("limits", ()))
+    operands = [
+        _outcome(run, f"{key}-{number}", part, part_outcome, said, "halt", part_detail)
+        for number, (part, part_outcome, said, part_detail) in enumerate(detail.get("operands", ()), start=1)
+    ]
+    # The comparison has columns of its own, and an operand has a row of its own.
+    message = message.removeprefix(f"observed {observed}, expected {expected}").removeprefix("; ")
+    if any(message.startswith(f"{each.text}: ") for operand in operands for each in operand.walk()):
+        message = ""
+    if outcome == "ERROR" and on_fail == "warn":
+        message = f"could not run: {message}".removesuffix(": ")
+    if operands:
+        observed = f"{sum(operand.passed for operand in operands)} of {len(operands)} hold"
+        expected = "all" if detail["operator"] == "and" else "any"
+    elif len(measured) == 1:
+        observed, expected = _comparison(measured[0], observed, expected)
+    checked, failed = detail.get("rows", (None, None))
+    return RuleOutcome(
+        key,
+        text,
+        Status.of(outcome, on_fail),
+        message,
+        observed,
+        expected,
+        checked,
+        failed,
+        measured,
+        detail.get("columns", ()),
+        detail.get("labels", {}),
+        detail.get("hints", ()),
+        detail.get("operator", ""),
+        operands,
+    )
+
+
+def _comparison(figure: Figure, observed: str, expected: str) -> tuple[str, str]:
+    """Shares read as percentages. A rule with no condition of its own is held to its forecast."""
+    _, value, forecast, _ = figure.measurement
+    if not observed:
+        return figure.value, span(forecast, value, is_share=figure.is_share) if forecast and value is not None else ""
+    if figure.is_share and figure.limits and value is not None and is_finite(value):
+        limits = [Decimal(str(limit)) for limit in figure.limits]
+        observed = measure(Decimal(observed.replace(",", "")), is_share=True, apart_from=limits)
+    elif figure.is_share:
+        observed = as_percentages(observed)
+    return observed, (as_percentages(expected) if figure.is_share else expected).removeprefix("= ")

@@ -1,0 +1,89 @@
+"""Renders a template as one file that loads nothing, and in which only our own style and script can run."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import re
+from functools import cache
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from dqdl.numbers import counted
+from dqdl.values import format_value
+from reports import charts, wording
+from reports.outcomes import Status
+from reports.text import printable
+
+# Found by place and not by the package's name, which a user's own package may have too.
+_TEMPLATES = Path(__file__).with_name("templates")
+_STYLES = ("base.css", "charts.css", "check.css", "profile.css")
+_NOT_PLAIN = re.compile(r"[^\n\t -~]+")
+
+
+def render(template: str, **context: object) -> str:
+    """`template` extends `page.html`. Whatever it prints is escaped, with invisible characters spelled out."""
+    return _environment().get_template(template).render(context)
+
+
+def download_address(text: str) -> str:
+    return f"data:text/plain;charset=utf-8;base64,{base64.b64encode(text.encode(errors='replace')).decode()}"
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(_TEMPLATES),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_visible,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    style, script = "".join(map(_asset, _STYLES)), _asset("page.js")
+    policy = (
+        f"default-src 'none'; style-src '{_digest(style)}'; script-src '{_digest(script)}'; "
+        "img-src data:; base-uri 'none'; form-action 'none'"
+    )
+    environment.globals.update(
+        style=Markup(style),
+        script=Markup(script),
+        policy=Markup(policy),
+        Status=Status,
+        bars=charts.bars,
+        length=charts.length,
+        percent=wording.percent,
+    )
+    environment.filters.update(
+        bare_rule=wording.bare_rule,
+        clip=wording.clip,
+        counted=counted,
+        day=wording.day,
+        download_address=download_address,
+        duration=wording.duration,
+        label=wording.label,
+        metric_title=wording.metric_title,
+        moment=wording.moment,
+        rule_tokens=wording.rule_tokens,
+        sentence=wording.sentence,
+        thousands="{:,}".format,
+        value=format_value,
+    )
+    return environment
+
+
+def _visible(value: object) -> object:
+    if isinstance(value, Markup) or not isinstance(value, str):
+        return value
+    return _NOT_PLAIN.sub(lambda match: printable(match[0]), value.replace("\r\n", "\n"))
+
+
+def _asset(name: str) -> str:
+    return (_TEMPLATES / name).read_text(encoding="utf-8")
+
+
+def _digest(text: str) -> str:
+    return f"sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}"

@@ -1,0 +1,69 @@
+"""The page of a table's profile, with the rules proposed for it if there are any."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
+
+from dqdl.rules.registry import rule_types
+from dqdl.rules.signature import COUNT, SHARE
+from dqdl.syntax.tree import Composite, Rule
+from reports import pages
+from reports.wording import short_name
+
+if TYPE_CHECKING:
+    from recommender.records import ColumnProfile, Profile, Proposal, Recommendation
+
+
+class ShownRule(NamedTuple):
+    text: str
+    evidence: str
+    is_whole: bool  # so that it can be copied
+
+
+def profile_page(profile: Profile, *, recommendation: Recommendation | None = None, values: bool = True) -> str:
+    """The profile as one HTML file. Without `values` it has only names, types and counts."""
+    if not values:
+        columns = tuple(map(_counts_alone, profile.columns))
+        profile = replace(
+            profile, columns=columns, findings=tuple(replace(each, values=()) for each in profile.findings)
+        )
+    rules, findings = defaultdict(list), defaultdict(list)
+    for proposal in recommendation.proposals if recommendation else ():
+        rules[proposal.column].append(_shown(proposal, values=values))
+    for finding in profile.findings:
+        for name in finding.columns:
+            findings[name].append(finding)
+    return pages.render(
+        "profile.html",
+        title=short_name(profile.name),
+        profile=profile,
+        anchors={column.name: f"column-{number}" for number, column in enumerate(profile.columns, start=1)},
+        findings=findings,
+        recommendation=recommendation,
+        rules=rules,
+        has_values=values,
+    )
+
+
+def _counts_alone(column: ColumnProfile) -> ColumnProfile:
+    """Built up from what is safe, so that a new field stays out until it is named here."""
+    return type(column)(column.name, column.kind, column.type, column.nulls, column.distinct, column.identifying)
+
+
+def _shown(proposal: Proposal, *, values: bool) -> ShownRule:
+    if values:
+        return ShownRule(str(proposal.rule), proposal.evidence, is_whole=True)
+    text = _without_values(proposal.rule)
+    return ShownRule(text, "", is_whole=text == str(proposal.rule))
+
+
+def _without_values(rule: Rule | Composite) -> str:
+    """A rule on counts or shares stays whole. Any other condition, and any SQL, was drawn from the values."""
+    if isinstance(rule, Composite):
+        return f" {rule.operator.upper()} ".join(f"({_without_values(operand)})" for operand in rule.operands)
+    if rule.type == "CustomSql":
+        return "CustomSql …"
+    is_on_counts = rule.condition is None or rule_types()[rule.type].signature.bounds in (COUNT, SHARE)
+    return str(rule) if is_on_counts and rule.where is None else f"{Rule(rule.type, rule.parameters)} …"
