@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dqdl.engines.polars import keys, scan, sorter
+from dqdl.engines.polars import key_counts, keys, scan, sorter
 from tests.helpers import judge, metrics, run
 
 quick = settings(max_examples=60, derandomize=True, deadline=None)
@@ -58,13 +58,16 @@ def conditions(draw):
 def path(request):
     """Small tables are sent down the paths that only large ones take."""
     sample = 1 if request.param in ("by spilling", "with colliding hashes") else keys._SAMPLE_ROWS
-    real = keys.fingerprints
+    real, spills = keys.fingerprints, request.param == "by spilling"
     hashes = (lambda frame: real(frame) % 2) if request.param == "with colliding hashes" else real
     with (
         mock.patch.object(scan, "_BATCH_ROWS", scan._BATCH_ROWS if request.param == "in one batch" else 3),
         mock.patch.object(keys, "_SAMPLE_ROWS", sample),
         mock.patch.object(keys, "fingerprints", hashes),
-        mock.patch.object(sorter, "_HELD_CODES", 4 if request.param == "by spilling" else 100),
+        mock.patch.object(sorter, "_HELD_HASHES", 4 if spills else 100),
+        mock.patch.object(keys, "_MOST_COLLISIONS_FOLLOWED", 2 if spills else 100),
+        mock.patch.object(key_counts, "_HELD_BYTES", 20 if spills else 10**6),
+        mock.patch.object(key_counts, "_PARTS", 3),
         mock.patch.object(sorter, "_RANGES", 4),
     ):
         yield
@@ -124,7 +127,7 @@ def test_primary_key(path, rows, columns, where):
 
 @quick
 @given(tables, tables, st.sampled_from("nxs"))
-def test_referential_integrity(rows, others, column):
+def test_referential_integrity(path, rows, others, column):
     known = {key(row, [column]) for row in others} - {(None,)}
     expected = [key(row, [column]) in known for row in rows]
     result = run(frame(rows), f'ReferentialIntegrity "{column}" "r.{column}" = 1', references={"r": frame(others)})

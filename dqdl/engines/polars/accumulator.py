@@ -17,5 +17,9 @@ class Accumulator(ABC):
     def add(self, rows: int, *values: pl.Series) -> None:
         """Take the `inputs` of a batch's rows in scope, of which there is at least one."""
 
+    def needs_another_pass(self) -> bool:
+        """Asked at the end of each pass that it took part in."""
+        return False
+
     @abstractmethod
     def answer(self) -> object: ...

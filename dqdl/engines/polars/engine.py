@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import datetime
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,13 +12,13 @@ import polars as pl
 
 from dqdl.engines.polars import outcomes, row_files, summaries
 from dqdl.engines.polars.accumulator import Accumulator
-from dqdl.engines.polars.keys import RepeatFinder, Tallier, key_names
-from dqdl.engines.polars.plan import KeySet, Lookup, Plan, returned_rows
-from dqdl.engines.polars.presumptions import Doubt, Presumptions
-from dqdl.engines.polars.scan import Batch, batches
+from dqdl.engines.polars.keys import RepeatFinder, Tallier
+from dqdl.engines.polars.lookups import Lookups
+from dqdl.engines.polars.plan import Plan
+from dqdl.engines.polars.presumptions import Presumptions
+from dqdl.engines.polars.scan import FAULTS, feed, require_readable
 from dqdl.engines.polars.types import from_polars
 from dqdl.errors import DqdlError, RuleError
-from dqdl.sources.reading import failure
 from dqdl.sources.table import Table, column
 from dqdl.vocabulary import expressions as ex
 from dqdl.vocabulary import requests as rq
@@ -30,7 +29,6 @@ from dqdl.vocabulary.types import DataType
 
 if TYPE_CHECKING:
     from dqdl.sources.files import StoredFile
-    from dqdl.sql.session import SqlSession
 
 Answers = dict[Request[Any], object]
 
@@ -43,17 +41,17 @@ _ACCUMULATORS: dict[type, Callable[[Any], Accumulator]] = {
     rq.Ranked: summaries.Ranker,
     rq.Histogram: summaries.Binner,
     rq.Commonest: Tallier,
+    rq.Frequencies: RepeatFinder,
     rq.FirstRows: summaries.RowKeeper,
 }
-_FAULTS = (RuleError, pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 
 
 class PolarsEngine:
     def __init__(self, tables: Mapping[str, Table], now: datetime, progress: Progress | None = None) -> None:
-        self._tables, self._now = tables, now
+        self._tables = tables
         self._progress = progress or (lambda stage, rows: None)
         self._presumptions = Presumptions(tables)
-        self._lookups: dict[Expr, Lookup | RuleError] = {}
+        self._lookups = Lookups(tables, now, self._progress)
 
     @property
     def tables(self) -> Collection[str]:
@@ -76,7 +74,7 @@ class PolarsEngine:
     def confirm_types(self) -> bool:
         self._progress("reading types", 0)
         if overturned := self._presumptions.settle():
-            self._lookups.clear()
+            self._lookups.forget()
         return overturned
 
     def files(self, table: str) -> Sequence[StoredFile]:
@@ -89,7 +87,7 @@ class PolarsEngine:
         queries = [request for request in requests if isinstance(request, rq.QueryRows)]
         inner = (part for each in parts.values() for part in each if isinstance(part, ex.SqlCondition | ex.InQuery))
         if sql := {holder.text for holder in (*queries, *inner)}:
-            self._sql.prepare(sql)
+            self._lookups.sql.prepare(sql)
         # What needs the keys that repeat waits for the pass that finds them.
         passes: defaultdict[tuple[bool, str], list[Request[Any]]] = defaultdict(list)
         for request in requests:
@@ -117,7 +115,7 @@ class PolarsEngine:
 
     def _rows(self, where: Expr, marks: Sequence[Mark] | None, *, for_csv: bool) -> pl.LazyFrame:
         """A CSV file gets the characters that a text file had, not their values written anew."""
-        table, plan = self._tables[PRIMARY], self._plan(PRIMARY)
+        table, plan = self._tables[PRIMARY], self._lookups.plan(PRIMARY)
         names = [name for name in table.columns if marks is None or name not in (*outcomes.LISTS, RESULT_COLUMN)]
         table.confirm(() if for_csv else names)
         values = [(column(name) if for_csv else table.value(name)).alias(name) for name in names]
@@ -128,43 +126,31 @@ class PolarsEngine:
         lists = outcomes.outcome_lists([mark.text for mark in marks], tests, as_json=for_csv)
         return frame.select(*values, lists.alias(outcomes.LISTS[0]), outcomes.overall(tests)).unnest(outcomes.LISTS[0])
 
-    @cached_property
-    def _sql(self) -> SqlSession:
-        from dqdl.sql.session import SqlSession
-
-        return SqlSession(self._tables, self._now)
-
     def _query_rows(self, query: rq.QueryRows) -> object:
         self._progress("running SQL", 0)
         try:
-            return tuple(self._sql.query(query.text, query.limit).iter_rows())
+            return tuple(self._lookups.sql.query(query.text, query.limit).iter_rows())
         except RuleError as error:
             return error
-
-    def _plan(self, table: str) -> Plan:
-        return Plan(self._tables[table], self._look_up)
-
-    def _batches(self, plan: Plan, expressions: Sequence[Expr], stage: str) -> Iterator[Batch]:
-        return batches(plan, expressions, lambda rows: self._progress(stage, rows))
 
     def _measure_apart_from_faults(self, table: str, requests: Sequence[Request[Any]]) -> Answers:
         """A request that cannot be translated is set aside at once. One that breaks the scan is found by halving."""
         answers: Answers = {}
-        plan = self._plan(table)  # kept for the reruns, so that a regex that ran away is not waited for again
+        plan = self._lookups.plan(table)  # kept for the reruns, so that a regex that ran away is not waited for again
         for request in requests:
             try:
                 for expression in request.expressions:
                     plan.translate(expression)
-            except _FAULTS as error:
+            except FAULTS as error:
                 answers[request] = _as_rule_error(error)
         groups, source_is_sound = [[request for request in requests if request not in answers]], False
         while groups:
             group = groups.pop()
             try:
                 answers |= self._scan(plan, group)
-            except _FAULTS as error:
+            except FAULTS as error:
                 if not (source_is_sound or isinstance(error, RuleError)):
-                    self._require_readable(table)
+                    require_readable(self._tables[table])
                     source_is_sound = True
                 if len(group) > 1:
                     groups += [group[: len(group) // 2], group[len(group) // 2 :]]
@@ -172,73 +158,14 @@ class PolarsEngine:
                     answers |= dict.fromkeys(group, _as_rule_error(error))
         return answers
 
-    def _require_readable(self, name: str) -> None:
-        table = self._tables[name]
-        try:
-            for _ in table.frame.collect_batches():
-                pass
-        except _FAULTS as error:
-            raise failure(table, error) from None
-
     def _scan(self, plan: Plan, requests: Sequence[Request[Any]]) -> Answers:
-        accumulators = {request: self._accumulator(request) for request in requests}
-        work = [(request.where, accumulator) for request, accumulator in accumulators.items()]
-        needed = [expression for request in requests for expression in request.expressions]
-        for batch in self._batches(plan, needed, "checking") if requests else ():
-            for where, accumulator in work:
-                if rows := batch.count(where):
-                    accumulator.add(rows, *batch.values(accumulator.inputs, where))
-            if not (work := [(where, accumulator) for where, accumulator in work if not accumulator.is_full]):
-                break
+        accumulators = {request: _ACCUMULATORS[type(request)](request) for request in requests}
+        feed(plan, accumulators, self._progress)
         answers: Answers = {request: accumulator.answer() for request, accumulator in accumulators.items()}
         for request, accumulator in accumulators.items():
             if isinstance(accumulator, RepeatFinder) and request.table == PRIMARY:
-                repeated = KeySet(accumulator.inputs, accumulator.repeated, request.where)
-                self._lookups[ex.Repeated(accumulator.inputs, request.where)] = repeated
+                self._lookups.remember_repeats(ex.Repeated(accumulator.inputs, request.where), accumulator.repeated)
         return answers
-
-    def _accumulator(self, request: Request[Any]) -> Accumulator:
-        if not isinstance(request, rq.Frequencies):
-            return _ACCUMULATORS[type(request)](request)
-
-        def rescan() -> Iterator[list[pl.Series]]:
-            for batch in self._batches(self._plan(request.table), request.expressions, "confirming repeats"):
-                yield batch.values(request.keys, request.where)
-
-        return RepeatFinder(request, rescan)
-
-    def _look_up(self, expression: Expr) -> Lookup:
-        if expression not in self._lookups:
-            try:
-                self._lookups[expression] = self._compute_lookup(expression)
-            except RuleError as error:
-                self._lookups[expression] = error
-        if isinstance(found := self._lookups[expression], RuleError):
-            raise found
-        return found
-
-    def _compute_lookup(self, expression: Expr) -> Lookup:
-        match expression:
-            case Doubt():
-                return expression.test
-            case ex.SqlCondition(text):
-                return self._sql.predicate(text)
-            case ex.InQuery(text):
-                self._progress("running SQL", 0)
-                return returned_rows(self._sql.query(text), self._tables[PRIMARY])
-            case ex.InTable(ours, table, theirs):
-                self._progress(f"reading {table}", 0)
-                try:
-                    members = self._plan(table).select(theirs).unique().collect()
-                except _FAULTS:
-                    self._require_readable(table)
-                    raise
-                members.columns = key_names(members.width)
-                return KeySet(ours, members)
-            case ex.Repeated(keys, among):
-                self._scan(self._plan(PRIMARY), [rq.Frequencies(keys, where=among)])
-                return self._look_up(expression)
-        raise TypeError(f"no translation for {expression!r}")
 
 
 def _first_line(error: BaseException) -> str:
@@ -249,4 +176,6 @@ def _as_rule_error(error: BaseException) -> RuleError:
     """Polars appends its own account of the expression, and its messages can quote data values."""
     if isinstance(error, RuleError):
         return RuleError(str(error).partition("\n\nThis error occurred")[0], error.values)
+    if isinstance(error, OSError) and error.strerror:
+        return RuleError(f"cannot use a temporary file: {error.strerror}; set TMPDIR to a folder with room")
     return RuleError(f"the engine could not compute this ({type(error).__name__})", [(_first_line(error), 0)])

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import polars as pl
 
 from dqdl.engines.polars.accumulator import Accumulator
+from dqdl.engines.polars.key_counts import COUNT, KeyCounts, key_frame
 from dqdl.engines.polars.types import to_python
 from dqdl.vocabulary import requests
 from dqdl.vocabulary.requests import Repeats, Tally, ValueCounts
@@ -16,145 +16,122 @@ from dqdl.vocabulary.requests import Repeats, Tally, ValueCounts
 if TYPE_CHECKING:
     from dqdl.engines.polars.sorter import Sorter
 
-COUNT = "count"
-_MERGE_AFTER_ROWS = 500_000
 _MOST_VALUES_TALLIED = 100_000
 _SAMPLE_ROWS = 50_000
-_MOSTLY_DISTINCT = 0.9
-_OWN_CODES = (pl.Int32, pl.UInt32, pl.Int64, pl.Datetime)
+_MOSTLY_DISTINCT = 0.995
+_MOST_COLLISIONS_FOLLOWED = 2_000_000
 _REPEATS_SHOWN = 5
-
-Rescan = Callable[[], Iterator[Sequence[pl.Series]]]
-
-
-def key_names(width: int) -> list[str]:
-    return [f"key{position}" for position in range(width)]
-
-
-def _frame(keys: Sequence[pl.Series]) -> pl.DataFrame:
-    return pl.DataFrame(dict(zip(key_names(len(keys)), keys, strict=True)))
 
 
 def fingerprints(keys: pl.DataFrame) -> pl.Series:
     return keys.to_series().hash() if keys.width == 1 else keys.hash_rows()
 
 
-class _Counts:
-    """Distinct keys with their counts, merged when enough has piled up."""
-
-    def __init__(self) -> None:
-        self._parts: list[pl.DataFrame] = []
-        self._merged_rows = self.rows = 0
-
-    def add(self, keys: pl.DataFrame) -> None:
-        counts = keys.group_by(keys.columns).agg(pl.len().cast(pl.Int64).alias(COUNT))
-        self._parts.append(counts)
-        self.rows += counts.height
-        if self.rows > 2 * self._merged_rows + _MERGE_AFTER_ROWS:
-            self.merged()
-
-    def merged(self) -> pl.DataFrame:
-        if len(self._parts) > 1:
-            self.replace(pl.concat(self._parts).group_by(pl.exclude(COUNT)).sum())
-        return self._parts[0] if self._parts else pl.DataFrame(schema={COUNT: pl.Int64})
-
-    def replace(self, counts: pl.DataFrame) -> None:
-        self._parts = [counts]
-        self._merged_rows = self.rows = counts.height
+def _top(counts: pl.DataFrame, limit: int) -> pl.DataFrame:
+    """Ties go to the lower key, so that the same data always shows the same values."""
+    ordered = [name for name, dtype in counts.schema.items() if name != COUNT and not dtype.is_nested()]
+    return counts.lazy().sort(COUNT, *ordered, descending=[True, *(False for _ in ordered)]).head(limit).collect()
 
 
 def _commonest(counts: pl.DataFrame, limit: int) -> ValueCounts:
-    """Ties go to the lower key, so that the same data always shows the same values."""
-    keys = [name for name in counts.columns if name != COUNT]
-    ordered = [name for name in keys if not counts.schema[name].is_nested()]
-    descending = [True, *(False for _ in ordered)]
-    top = counts.lazy().sort(COUNT, *ordered, descending=descending).head(limit).collect()
-    values = zip(*(to_python(top[name]) for name in keys), strict=True)
-    return tuple((key[0] if len(key) == 1 else key, count) for key, count in zip(values, top[COUNT], strict=True))
+    if counts.is_empty():
+        return ()
+    top = _top(counts, limit)
+    keys = [to_python(key) for key in top.drop(COUNT)]
+    values = keys[0] if len(keys) == 1 else zip(*keys, strict=True)
+    return tuple(zip(values, top[COUNT], strict=True))
 
 
 class Tallier(Accumulator):
+    """Past so many distinct values, it follows only the commonest so far."""
+
     def __init__(self, request: requests.Commonest) -> None:
         self.inputs = request.keys
-        self._limit, self._counts = request.limit, _Counts()
+        self._limit = request.limit
         self._rows = self._nulls = 0
+        self._waiting: list[pl.DataFrame] = []
+        self._counts = pl.DataFrame()
         self._exact = True
 
     def add(self, rows: int, *values: pl.Series) -> None:
-        keys = _frame(values).drop_nulls()
+        keys = key_frame(values).drop_nulls()
         self._rows += rows
         self._nulls += rows - keys.height
-        if not self._exact:
-            tracked = self._counts.merged()
-            keys = keys.join(tracked, on=keys.columns, how="semi")
-        self._counts.add(keys)
-        if (
-            self._counts.rows > 2 * _MOST_VALUES_TALLIED
-            and (counts := self._counts.merged()).height > _MOST_VALUES_TALLIED
-        ):
-            self._counts.replace(counts.top_k(_MOST_VALUES_TALLIED // 100, by=COUNT))
-            self._exact = False
+        self._waiting.append(keys if self._exact else keys.join(self._counts, on=keys.columns, how="semi"))
+        if sum(map(len, self._waiting)) > _MOST_VALUES_TALLIED // 10:
+            self._count_waiting()
 
     def answer(self) -> Tally:
-        return Tally(self._rows, self._nulls, _commonest(self._counts.merged(), self._limit), self._exact)
+        self._count_waiting()
+        return Tally(self._rows, self._nulls, _commonest(self._counts, self._limit), self._exact)
+
+    def _count_waiting(self) -> None:
+        if not self._waiting:
+            return
+        keys, self._waiting = pl.concat(self._waiting), []
+        counts = keys.group_by(keys.columns).agg(pl.len().cast(pl.Int64).alias(COUNT))
+        if not self._counts.is_empty():
+            counts = pl.concat([self._counts, counts]).group_by(keys.columns).sum()
+        if counts.height > _MOST_VALUES_TALLIED:
+            counts, self._exact = counts.top_k(_MOST_VALUES_TALLIED // 100, by=COUNT), False
+        self._counts = counts
 
 
 class RepeatFinder(Accumulator):
-    """Groups keys that often repeat. For keys that rarely do, sorting is far cheaper.
+    """Groups keys that often repeat. For keys that rarely do, sorting their hashes is far cheaper.
 
-    Whole numbers are sorted themselves. Other keys are sorted by their hashes, and the few rows whose hashes collide
-    are then read again and grouped, so the answer is exact.
+    The rows whose hashes collide are then grouped in a second pass, so the answer is exact.
     """
 
-    def __init__(self, request: requests.Frequencies, rescan: Rescan) -> None:
+    def __init__(self, request: requests.Frequencies) -> None:
         self.inputs = request.keys
-        self._rescan = rescan
         self._rows = 0
-        self._counts = _Counts()
+        self._counts = KeyCounts()
         self._sorter: Sorter | None = None
-        self._whole_type: pl.DataType | None = None  # of a key that is its own code
-        self.repeated = pl.DataFrame()  # after `answer`: each key that repeats, with its count
+        self._is_second_pass = False
+        self._colliding: pl.Series | None = None  # None if too many to be worth picking out
+        self.repeated = KeyCounts()  # filled by `answer`
 
     def add(self, rows: int, *values: pl.Series) -> None:
-        keys = _frame(values)
-        if not self._rows and rows >= _SAMPLE_ROWS:
-            self._choose_method(keys.head(_SAMPLE_ROWS))
-        self._rows += rows
-        if self._sorter is None:
-            self._counts.add(keys)
-        elif self._whole_type is None:
+        keys = key_frame(values)
+        if not self._is_second_pass:
+            if not self._rows and rows >= _SAMPLE_ROWS:
+                self._choose_method(keys.head(_SAMPLE_ROWS))
+            self._rows += rows
+        if self._sorter:
             self._sorter.add(fingerprints(keys).to_numpy())
         else:
-            self._sorter.add(values[0].drop_nulls().to_physical().to_numpy())
-            if values[0].has_nulls():
-                self._counts.add(keys.filter(values[0].is_null()))
+            self._counts.add(
+                keys if self._colliding is None else keys.filter(fingerprints(keys).is_in(self._colliding))
+            )
+
+    def needs_another_pass(self) -> bool:
+        if self._sorter is None:
+            return False
+        colliding = self._sorter.repeated(_MOST_COLLISIONS_FOLLOWED)
+        self._sorter, self._is_second_pass = None, True
+        self._colliding = None if colliding is None else pl.Series(colliding).implode()
+        return colliding is None or len(colliding) > 0
 
     def answer(self) -> Repeats:
-        if self._sorter:
-            later_copies, self._sorter = pl.Series(self._sorter.later_copies()), None
-            self._count_repeats(later_copies)
-        self.repeated = self._counts.merged().filter(pl.col(COUNT) > 1)
-        self._counts = _Counts()
-        once = self._rows - int(self.repeated[COUNT].sum())
-        shares = self.repeated[COUNT] / max(1, self._rows)
-        entropy = (once / self._rows * math.log(self._rows) if once else 0.0) - float((shares * shares.log()).sum())
-        commonest = _commonest(self.repeated, _REPEATS_SHOWN)
-        return Repeats(self._rows, once + self.repeated.height, once, entropy, commonest)
+        once, distinct, entropy = self._rows, 0, 0.0
+        leaders = []
+        for counts in self._counts.parts():
+            if (repeated := counts.filter(pl.col(COUNT) > 1)).is_empty():
+                continue
+            self.repeated.add_counted(repeated)
+            once -= int(repeated[COUNT].sum())
+            distinct += repeated.height
+            shares = repeated[COUNT] / self._rows
+            entropy -= float((shares * shares.log()).sum())
+            leaders.append(_top(repeated, _REPEATS_SHOWN))
+        self._counts = KeyCounts()
+        entropy += once / self._rows * math.log(self._rows) if once else 0.0
+        commonest = _commonest(pl.concat(leaders), _REPEATS_SHOWN) if leaders else ()
+        return Repeats(self._rows, once + distinct, once, entropy, commonest)
 
     def _choose_method(self, sample: pl.DataFrame) -> None:
         if fingerprints(sample).n_unique() > _MOSTLY_DISTINCT * sample.height:
             from dqdl.engines.polars.sorter import Sorter  # NumPy is worth its import only on a large table
 
             self._sorter = Sorter()
-            if sample.width == 1 and sample.dtypes[0] in _OWN_CODES:
-                self._whole_type = sample.dtypes[0]
-
-    def _count_repeats(self, later_copies: pl.Series) -> None:
-        if self._whole_type is not None:
-            keys = later_copies.reinterpret(signed=True).cast(self._whole_type)
-            self._counts.add(_frame([pl.concat([keys, keys.unique()])]))
-        elif not later_copies.is_empty():
-            colliding = later_copies.unique().implode()
-            for values in self._rescan():
-                rows = _frame(values)
-                self._counts.add(rows.filter(fingerprints(rows).is_in(colliding)))

@@ -2,13 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 import polars as pl
 
+from dqdl.engines.polars.accumulator import Accumulator
 from dqdl.engines.polars.plan import Plan
+from dqdl.errors import RuleError
+from dqdl.sources.reading import failure
+from dqdl.sources.table import Table
+from dqdl.vocabulary.engine import Progress
 from dqdl.vocabulary.expressions import TRUE, Expr
+from dqdl.vocabulary.requests import Request
 
+FAULTS = (RuleError, pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 _BATCH_ROWS = 500_000
 _BATCH_CELLS = 25_000_000
 
@@ -31,7 +39,7 @@ class Batch:
         return whole if self.count(where) == self.rows else [each.filter(self._values[where]) for each in whole]
 
 
-def batches(plan: Plan, expressions: Iterable[Expr], on_rows: Callable[[int], None]) -> Iterator[Batch]:
+def batches(plan: Plan, expressions: Iterable[Expr], stage: str, progress: Progress) -> Iterator[Batch]:
     """Polars reads and computes ahead on every core while the caller works on the batch in hand."""
     wanted = [expression for expression in dict.fromkeys(expressions) if expression != TRUE]
     if not wanted:
@@ -42,4 +50,29 @@ def batches(plan: Plan, expressions: Iterable[Expr], on_rows: Callable[[int], No
     for rows in frame.collect_batches(chunk_size=min(_BATCH_ROWS, max(1_000, _BATCH_CELLS // len(wanted)))):
         yield Batch(rows.height, dict(zip(wanted, rows.get_columns(), strict=True)))
         done += rows.height
-        on_rows(done)
+        progress(stage, done)
+
+
+def feed(plan: Plan, accumulators: Mapping[Request[Any], Accumulator], progress: Progress) -> None:
+    """One pass for all, and another for those that then ask for it."""
+    stage = "checking"
+    while accumulators:
+        hungry = [(request.where, accumulator) for request, accumulator in accumulators.items()]
+        needed = (expression for request in accumulators for expression in request.expressions)
+        for batch in batches(plan, needed, stage, progress):
+            for where, accumulator in hungry:
+                if rows := batch.count(where):
+                    accumulator.add(rows, *batch.values(accumulator.inputs, where))
+            if not (hungry := [(where, accumulator) for where, accumulator in hungry if not accumulator.is_full]):
+                break
+        accumulators = {request: each for request, each in accumulators.items() if each.needs_another_pass()}
+        stage = "confirming repeats"
+
+
+def require_readable(table: Table) -> None:
+    """After a fault: a table that cannot even be read is no single rule's trouble."""
+    try:
+        for _ in table.frame.collect_batches():
+            pass
+    except FAULTS as error:
+        raise failure(table, error) from None

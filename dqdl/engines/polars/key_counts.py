@@ -1,0 +1,129 @@
+"""Exact counts of distinct keys, and tests of rows against them, in bounded memory."""
+
+from __future__ import annotations
+
+import tempfile
+import weakref
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import IO
+
+import polars as pl
+
+COUNT = "count"
+_HELD_BYTES = 2**26
+_BYTES_FOR_GROUPING_A_KEY = 24
+_PARTS = 128
+_PART_SEED = 1  # unlike that of the fingerprints that may have picked these keys
+
+
+def key_frame(keys: Sequence[pl.Series]) -> pl.DataFrame:
+    return pl.DataFrame({f"key{position}": key for position, key in enumerate(keys)})
+
+
+def _size(rows: pl.DataFrame) -> int:
+    return int(rows.estimated_size()) + _BYTES_FOR_GROUPING_A_KEY * rows.height
+
+
+def _summed(parts: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    return parts[0] if len(parts) == 1 else pl.concat(parts).group_by(pl.exclude(COUNT)).sum()
+
+
+class _Parts:
+    """Rows in a nameless temporary file, cut by the hash of their keys, so that equal keys are read back together."""
+
+    def __init__(self) -> None:
+        self._spans: list[list[tuple[int, int]]] = [[] for _ in range(_PARTS)]
+        self.is_empty = True
+
+    @cached_property
+    def _file(self) -> IO[bytes]:
+        file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, file.close)
+        return file
+
+    def add(self, rows: pl.DataFrame) -> None:
+        """All columns but the last are the key."""
+        self.is_empty = False
+        places = rows.with_columns(part=rows[:, :-1].hash_rows(_PART_SEED) % _PARTS)
+        for (part,), piece in places.partition_by("part", as_dict=True, include_key=False).items():
+            stored = piece.write_ipc_stream(None, compat_level=pl.CompatLevel.oldest()).getbuffer()
+            self._spans[part].append((self._file.seek(0, 2), self._file.write(stored)))
+
+    def read(self, part: int) -> Iterator[pl.DataFrame]:
+        for start, length in self._spans[part]:
+            self._file.seek(start)
+            yield pl.read_ipc_stream(self._file.read(length))
+
+
+class KeyCounts:
+    """Distinct keys, each with its COUNT in the last column. They go to disk once they outgrow their memory."""
+
+    def __init__(self) -> None:
+        self._held: list[pl.DataFrame] = []
+        self._held_bytes = 0
+        self._spilled = _Parts()
+
+    def add(self, keys: pl.DataFrame) -> None:
+        self.add_counted(keys.group_by(keys.columns).agg(pl.len().cast(pl.Int64).alias(COUNT)))
+
+    def add_counted(self, counts: pl.DataFrame) -> None:
+        self._held.append(counts)
+        self._held_bytes += _size(counts)
+        if self._held_bytes > 2 * _HELD_BYTES and _size(self._merge()) > _HELD_BYTES:
+            self._spill()
+
+    def whole(self) -> pl.DataFrame | None:
+        """All of them, unless they are too many for that."""
+        return self._merge() if self._spilled.is_empty else None
+
+    def parts(self) -> Iterator[pl.DataFrame]:
+        """All of them, each key in one part only."""
+        if (whole := self.whole()) is not None:
+            yield whole
+            return
+        self._spill()
+        yield from (_summed(pieces) for part in range(_PARTS) if (pieces := list(self._spilled.read(part))))
+
+    def marks(self, batches: Iterable[pl.DataFrame]) -> pl.Series:
+        """For each row of the batches, whether its key is among those spilled. It costs a byte a row."""
+        import numpy as np
+
+        asked, rows = _Parts(), 0
+        for keys in batches:
+            asked.add(keys.with_columns(row=pl.int_range(rows, rows + keys.height, dtype=pl.Int64)))
+            rows += keys.height
+        self._spill()
+        found = np.zeros(rows, bool)
+        for part in range(_PARTS):
+            if pieces := list(self._spilled.read(part)):
+                members = pl.concat(pieces).drop(COUNT)
+                for group in _gathered(asked.read(part)):
+                    hits = group.join(members, on=members.columns, how="semi", nulls_equal=True)
+                    found[hits["row"].to_numpy()] = True
+        return pl.Series(found)
+
+    def _merge(self) -> pl.DataFrame:
+        if not self._held:
+            return pl.DataFrame(schema={COUNT: pl.Int64})
+        self._held = [_summed(self._held)]
+        self._held_bytes = _size(self._held[0])
+        return self._held[0]
+
+    def _spill(self) -> None:
+        if self._held:
+            self._spilled.add(self._merge())
+        self._held, self._held_bytes = [], 0
+
+
+def _gathered(pieces: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """Joined up, as far as memory allows: one key may be in half of all rows."""
+    held, size = [], 0
+    for piece in pieces:
+        held.append(piece)
+        size += _size(piece)
+        if size > _HELD_BYTES:
+            yield pl.concat(held)
+            held, size = [], 0
+    if held:
+        yield pl.concat(held)

@@ -1,0 +1,125 @@
+"""Works out, once for a run, the expressions that depend on more than a row's own values."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from dqdl.engines.polars.key_counts import KeyCounts, key_frame
+from dqdl.engines.polars.keys import RepeatFinder
+from dqdl.engines.polars.plan import KeySet, Lookup, Plan
+from dqdl.engines.polars.presumptions import Doubt
+from dqdl.engines.polars.scan import FAULTS, batches, feed, require_readable
+from dqdl.engines.polars.types import is_text_in_disguise
+from dqdl.errors import RuleError
+from dqdl.names import find_column
+from dqdl.sources.table import Table
+from dqdl.suggest import unknown
+from dqdl.vocabulary import expressions as ex
+from dqdl.vocabulary.engine import Progress
+from dqdl.vocabulary.expressions import PRIMARY, Expr
+from dqdl.vocabulary.requests import Frequencies
+
+if TYPE_CHECKING:
+    from dqdl.sql.session import SqlSession
+
+
+class Lookups:
+    def __init__(self, tables: Mapping[str, Table], now: datetime, progress: Progress) -> None:
+        self._tables, self._now, self._progress = tables, now, progress
+        self._found: dict[Expr, Lookup | RuleError] = {}
+        self._repeats: dict[Expr, KeyCounts] = {}
+        self._selected: dict[str, list[ex.Field]] = {}
+
+    @cached_property
+    def sql(self) -> SqlSession:
+        from dqdl.sql.session import SqlSession
+
+        return SqlSession(self._tables, self._now)
+
+    def plan(self, table: str) -> Plan:
+        return Plan(self._tables[table], self._look_up)
+
+    def remember_repeats(self, expression: ex.Repeated, keys: KeyCounts) -> None:
+        self._repeats[expression] = keys
+
+    def forget(self) -> None:
+        self._found.clear()
+        self._repeats.clear()
+
+    def _look_up(self, expression: Expr) -> Lookup:
+        if expression not in self._found:
+            try:
+                self._found[expression] = self._compute(expression)
+            except RuleError as error:
+                self._found[expression] = error
+        if isinstance(found := self._found[expression], RuleError):
+            raise found
+        return found
+
+    def _compute(self, expression: Expr) -> Lookup:
+        match expression:
+            case Doubt():
+                return expression.test
+            case ex.SqlCondition(text):
+                return self.sql.predicate(text)
+            case ex.InQuery(text):
+                return self._membership(self._returned_rows(text))
+            case ex.QueryKey(text):
+                self._look_up(ex.InQuery(text))
+                translate = self.plan(PRIMARY).translate
+                values = {field.column: translate(field).alias(field.column) for field in self._selected[text]}
+                return pl.struct(values.values()) if len(values) > 1 else values.popitem()[1]
+            case ex.InTable(ours, table, theirs):
+                members = KeyCounts()
+                for keys in self._keys(table, theirs):
+                    members.add(keys)
+                return self._membership(KeySet(ours, members))
+            case ex.Repeated(keys, among):
+                if expression not in self._repeats:
+                    finder = RepeatFinder(request := Frequencies(keys, where=among))
+                    feed(self.plan(PRIMARY), {request: finder}, self._progress)
+                    finder.answer()
+                    self._repeats[expression] = finder.repeated
+                return self._membership(KeySet(keys, self._repeats[expression], among))
+        raise TypeError(f"no translation for {expression!r}")
+
+    def _keys(self, table: str, keys: Sequence[Expr]) -> Iterator[pl.DataFrame]:
+        try:
+            for batch in batches(self.plan(table), keys, f"reading the keys of {table}", self._progress):
+                yield key_frame(batch.values(keys, ex.TRUE))
+        except FAULTS:
+            require_readable(self._tables[table])
+            raise
+
+    def _membership(self, keys: KeySet) -> Lookup:
+        """Few keys are joined in the scan. Against many, each row is marked beforehand."""
+        if keys.members.whole() is not None:
+            return keys
+        marks = keys.members.marks(self._keys(PRIMARY, keys.keys))
+        if keys.among == ex.TRUE:
+            return marks
+        return marks & pl.concat(batch.to_series() for batch in self._keys(PRIMARY, [keys.among]))
+
+    def _returned_rows(self, query: str) -> KeySet:
+        """What a query returns, as keys of the table. A value that its column cannot hold matches no row."""
+        self._progress("running SQL", 0)
+        table = self._tables[PRIMARY]
+        keys, values, fitting = [], [], []
+        for series in self.sql.query(query):
+            if (name := find_column(series.name, table.columns)) is None:
+                missing = unknown("column", series.name, table.columns)
+                raise RuleError(f"without a condition, the query must return columns of primary: {missing}")
+            table.confirm([name])
+            ours = pl.String() if is_text_in_disguise(table.dtype(name)) else table.dtype(name)
+            keys.append(ex.Field(name))
+            values.append(series.cast(ours, strict=False))
+            if ours != series.dtype:
+                fitting.append(values[-1].cast(series.dtype, strict=False).eq_missing(series))
+        self._selected[query], members = keys, KeyCounts()
+        members.add(key_frame(values).filter(True, *fitting))
+        return KeySet(keys, members)
