@@ -60,13 +60,13 @@ def values_rule(column: Column, operator: Operator, *values: object, where: str 
 
 def unless_null(column: Column) -> str | None:
     """A null would fail a rule on values, and it is the business of the rule on completeness."""
-    return f"{sql_name(column)} is not null" if column.nulls else None
+    return f"{sql_name(column)} is not null" if column.may_be_null else None
 
 
-def real_numbers(column: Column) -> str | None:
-    """The filter that leaves out a numeric column's placeholders as well as its nulls."""
-    if column.placeholders:
-        return f"{sql_name(column)} not in ({sql_list(column.placeholders)})"
+def real_values(column: Column) -> str | None:
+    """The filter that leaves out placeholders, which have a rule of their own, as well as nulls."""
+    if not column.type.is_time and (skipped := sorted(filter(can_be_listed, column.placeholders))):
+        return f"{sql_name(column)} not in ({sql_list(skipped)})"
     return unless_null(column)
 
 

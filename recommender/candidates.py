@@ -102,6 +102,8 @@ class Candidate:
         if max(map(abs, values)) > 1e100:  # its variance would overflow
             return None
         low, high = scatter.interval(values, risk)
+        if not max(abs(low), abs(high)) < 1e100:
+            return None
         bound = self._condition(low, high, values, is_share=scatter.scale is ARCSINE)
         if bound is None:
             return None

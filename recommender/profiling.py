@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -57,11 +58,23 @@ def _column(column: Column) -> ColumnProfile:
         quantiles=tuple(Quantile(share, _point(column, column.quantile(share))) for share in _QUANTILES if has_order),
         histogram=_histogram(column) if has_order else (),
         commonest=_tallies(column, column.counts.most_common(_MOST_VALUES)) if column.kind is not Kind.OTHER else (),
-        patterns=_tallies(column, layouts_of(texts).most_common(_MOST_PATTERNS))
+        patterns=_tallies(column, _layouts(texts).most_common(_MOST_PATTERNS))
         if texts and column.kind is not Kind.TEXT
         else (),
         placeholders=_tallies(column, column.placeholders.most_common()),
     )
+
+
+def _layouts(texts: Counter[str]) -> Counter[str]:
+    """With the letters of every script masked, since a layout is shown where values are not."""
+    masked: Counter[str] = Counter()
+    for shape, rows in layouts_of(texts).items():
+        masked[shape if shape.isascii() else "".join(map(_masked, shape))] += rows
+    return masked
+
+
+def _masked(character: str) -> str:
+    return "9" if character.isnumeric() else "A" if character.isupper() else "a" if character.isalpha() else character
 
 
 def _tallies(column: Column, counts: Iterable[tuple[object, int]]) -> tuple[Tally, ...]:

@@ -15,12 +15,13 @@ from dqdl.syntax.tree import Ruleset
 from recommender import limits
 from recommender.building import can_be_named, rule
 from recommender.candidates import Brief, Candidate, Rank
-from recommender.data.cutting import Period, cut
+from recommender.data.cutting import cut
 from recommender.data.measuring import Measurement, measure
 from recommender.data.scanning import scan
 from recommender.heuristics import HEURISTICS
+from recommender.options import FALSE_ALARMS, LATEST_BATCHES, Period
 from recommender.profiling import describe
-from recommender.records import FALSE_ALARMS, LATEST_BATCHES, Finding, Proposal, Recommendation
+from recommender.records import Finding, Proposal, Recommendation
 from recommender.rounding import percent
 from recommender.survey.table import Survey
 

@@ -7,9 +7,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from dqdl.syntax.tree import Rule, Ruleset
-
-FALSE_ALARMS = 0.05  # the default budget
-LATEST_BATCHES = 60  # how many are used, by default, of a table that is cut into batches
+from dqdl.values import format_value
 
 
 class Kind(StrEnum):
@@ -51,6 +49,10 @@ class Finding:
     columns: tuple[str, ...]  # none, if it is about the whole table
     message: str
     values: tuple[Tally, ...] = ()
+
+    def __str__(self) -> str:
+        names = ", ".join(map(format_value, self.columns))
+        return f"{names}: {self.message}" if names else self.message
 
 
 @dataclass(frozen=True)

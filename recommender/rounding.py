@@ -19,7 +19,7 @@ def up(value: float, slack: float) -> Decimal:
 
 def _rounded(value: float, slack: float, rounding: str) -> Decimal:
     exact = Decimal(repr(float(value)))
-    if slack <= 0 or not value:
+    if not 0 < slack < math.inf or not value:
         return exact.normalize() + 0
     with localcontext(prec=700):
         for power in range(max(exact.adjusted() + 1, math.floor(math.log10(slack))), exact.adjusted() - 18, -1):

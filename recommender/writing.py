@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields
@@ -10,6 +9,7 @@ from dataclasses import dataclass, field, fields
 from dqdl.syntax.formatter import WIDTH
 from dqdl.syntax.printer import INDENT
 from dqdl.syntax.tree import Ruleset
+from dqdl.values import format_value
 from recommender.records import Finding, Recommendation
 
 MOST_CHARACTERS = 65_536  # that Glue accepts
@@ -44,11 +44,6 @@ def write(recommendation: Recommendation) -> str:
     return text if len(text) <= MOST_CHARACTERS else "".join(f"{line}\n" for line in _bare(recommendation))
 
 
-def describe(finding: Finding) -> str:
-    """On one line, and without its values."""
-    return f"{', '.join(map(_quoted, finding.columns))}: {finding.message}" if finding.columns else finding.message
-
-
 def _commented(recommendation: Recommendation) -> Iterator[str]:
     yield from _preface(recommendation, recommendation.findings)
     yield "Rules = ["
@@ -58,7 +53,7 @@ def _commented(recommendation: Recommendation) -> Iterator[str]:
         if proposal.column is not None and proposal.column != group:
             group = proposal.column
             yield ""
-            yield f"{INDENT}# {_quoted(group)}: {columns[group].kind}"
+            yield f"{INDENT}# {format_value(group)}: {columns[group].kind}"
         line = f"{INDENT}{proposal.rule}{',' * (place < len(recommendation.proposals))}"
         if len(trailed := f"{line}  # {proposal.evidence}") <= WIDTH:
             yield trailed
@@ -79,13 +74,9 @@ def _preface(recommendation: Recommendation, findings: Sequence[Finding]) -> Ite
         yield "#"
         yield "# Look into these first. The rules let them pass, because they are in the data:"
     for finding in findings:
-        yield from textwrap.wrap(describe(finding), WIDTH, initial_indent="# - ", subsequent_indent="#   ")
+        yield from textwrap.wrap(str(finding), WIDTH, initial_indent="# - ", subsequent_indent="#   ")
     if rest := len(recommendation.findings) - len(findings):
         yield f"# - and {rest:,} more, which dqdl profile lists"
-
-
-def _quoted(name: str) -> str:
-    return json.dumps(name, ensure_ascii=not name.isprintable())
 
 
 def _comment(text: str, indent: str = "") -> list[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -15,8 +15,7 @@ from dqdl.sources.scratch import scratch_file
 from dqdl.sources.table import Table
 from dqdl.suggest import unknown
 from recommender.data.scanning import readable
-
-Period = Literal["day", "week", "month"]
+from recommender.options import Period
 
 _INTERVALS = {"day": "1d", "week": "1w", "month": "1mo"}
 _ISO_DAY = r"^\s*(\d{4}-\d\d-\d\d)(?:\s*$|[ T])"
@@ -40,6 +39,8 @@ class _Part(Table):
 
 def cut(table: Table, name: str, period: Period | None, latest: int) -> Cut:
     """The `latest` batches, by the values of a column or, if it holds dates, by their period."""
+    if period and period not in _INTERVALS:
+        raise UsageError(f"a period is a day, week or month, not {period!r}")
     if (found := find_column(name, table.columns)) is None:
         raise UsageError(f"cannot cut the data into batches: {unknown('column', name, table.columns)}")
     with readable(table):

@@ -121,7 +121,7 @@ def _summary(table: Table, field: _Field) -> pl.Expr:
 
 def _column(table: Table, field: _Field, sample: pl.DataFrame, summaries: Sequence[dict[str, Any]]) -> BatchColumn:
     name, held = field.path[0], field.type
-    values = sample.select(_value(table, field)).to_series()
+    values = sample.select(value=_value(table, field)).to_series()
     numbers = instants = np.full(sample.height, np.nan)
     texts = None
     if held.is_number:
@@ -129,7 +129,7 @@ def _column(table: Table, field: _Field, sample: pl.DataFrame, summaries: Sequen
     elif held.is_time:
         instants = _floats(values)
     elif held.kind is Kind.TEXT:
-        plain = sample.select(table.plain(name)).to_series() if name in table.text_columns else values
+        plain = sample.select(plain=table.plain(name)).to_series() if name in table.text_columns else values
         numbers, instants = _floats(plain.str.strip_chars()), _iso_instants(plain.str.strip_chars())
     listed = values.to_list()
     if held.kind is Kind.TEXT:

@@ -9,18 +9,24 @@ import numpy as np
 
 from dqdl.syntax.tree import Operator
 from recommender import rounding
-from recommender.building import real_numbers, rule, values_rule
+from recommender.building import real_values, rule, values_rule
 from recommender.candidates import Brief, Candidate, Rank
 from recommender.heuristics.ranges import is_positive
 from recommender.intervals import LINEAR, LOG, Scatter, share_scatter
 from recommender.records import Kind
 from recommender.survey.column import Column
 
-MEAN_BETWEEN = 0.05
+MEAN_BETWEEN = 0.04
+MEAN_FROM_SIZE = 1.0
 MEAN_FROM_DRIFT = 0.08
-MEAN_LEAST = 0.4
+MEAN_LEAST = 0.6
 SKEWED_BETWEEN = 0.2
-SKEWED = 0.8
+SKEWED = 0.91
+SKEWED_LEAST = 1.5
+SPREAD_BETWEEN = 0.2
+SPREAD_LEAST = 1.5
+WANDER = 0.15
+MIDDLE = 0.5
 LOW_BETWEEN = 0.15
 LOW_FROM_DRIFT = 0.2
 LOW_LEAST = 0.25
@@ -50,33 +56,40 @@ def _is_quantity(column: Column) -> bool:
 
 
 def _level(column: Column) -> Iterator[Candidate]:
-    """A skewed column's mean jumps with its outliers, so it is held loosely, and the bulk is held by a quantile."""
+    """A skewed column's mean jumps with its outliers, so it is held loosely, and its bulk is held by a quantile."""
     mean, deviation, noise = float(column.ordered.mean()), column.deviation, 1 / math.sqrt(column.usual_size)
+    where = real_values(column) if column.placeholders else None
     is_skewed = deviation > SKEWED * (column.quantile(0.9) - column.quantile(0.1)) / 2
-    between = SKEWED_BETWEEN if is_skewed else MEAN_BETWEEN + MEAN_FROM_DRIFT * math.sqrt(column.drift)
-    if column.ends[0] >= 0:
-        variation = deviation / mean
-        unit = math.log1p(variation)
-        scatter = Scatter(LOG, between * min(unit, 1), variation * noise, MEAN_LEAST * unit)
+    is_centred = column.ends[0] < 0 and abs(mean) < 2 * deviation
+    if is_centred:  # a change of unit may leave such a mean where it was
+        scatter = Scatter(LOG, SPREAD_BETWEEN, noise, SPREAD_LEAST)
+        yield Candidate(rule("StandardDeviation", column, where=where), column, "saw {}", Rank.SHAPE, scatter, "both")
     else:
-        scatter = Scatter(LINEAR, between * deviation, deviation * noise, MEAN_LEAST * deviation)
-    where = real_numbers(column) if column.placeholders else None
-    if column.ends[0] < 0 and abs(mean) < 2 * deviation:  # a change of unit may leave such a mean where it was
-        spread = Scatter(LOG, 2 * SKEWED_BETWEEN / 1.5, noise, 1)
-        yield Candidate(rule("StandardDeviation", column, where=where), column, "saw {}", Rank.SHAPE, spread, "both")
-    else:
-        yield Candidate(rule("Mean", column, where=where), column, "saw {}", Rank.SHAPE, scatter, "both")
-    if is_skewed or (column.ends[0] < 0 and abs(mean) < 2 * deviation):
+        between = (
+            SKEWED_BETWEEN
+            if is_skewed
+            else MEAN_BETWEEN + MEAN_FROM_SIZE * noise + MEAN_FROM_DRIFT * math.sqrt(column.drift)
+        )
+        least, wander = SKEWED_LEAST if is_skewed else MEAN_LEAST, WANDER * column.drift**4
+        if column.ends[0] >= 0:
+            unit = math.log1p(deviation / mean)
+            scatter = Scatter(LOG, between * min(unit, 1) + wander, deviation / mean * noise, least * unit)
+        else:
+            scatter = Scatter(LINEAR, between * deviation + wander * abs(mean), deviation * noise, least * deviation)
+        is_sparse = column.quantile(0.8) == 0 == column.ends[0]  # the next batch may well be all zeros
+        mean_rule = rule("Mean", column, where=where)
+        yield Candidate(mean_rule, column, "saw {}", Rank.SHAPE, scatter, "ceiling" if is_sparse else "both")
+    if (is_skewed or is_centred) and column.drift < 0.8:
         yield from _bulk(column)
 
 
 def _bulk(column: Column) -> Iterator[Candidate]:
-    middle = column.quantile(0.5)
-    mark = rounding.up(middle, (column.quantile(0.6) - middle))
+    middle = column.quantile(MIDDLE)
+    mark = rounding.up(middle, column.quantile(MIDDLE + 0.05) - middle)
     share = float(np.mean(column.ordered <= float(mark)))
     between = LOW_BETWEEN + LOW_FROM_DRIFT * math.sqrt(column.drift)
     scatter = share_scatter(share, column.usual_size, between, LOW_LEAST)
-    test = values_rule(column, Operator.AT_MOST, mark, where=real_numbers(column))
+    test = values_rule(column, Operator.AT_MOST, mark, where=real_values(column))
     yield Candidate(test, column, "{} were this low; far fewer means a shift", Rank.SHAPE, scatter, useless=0.005)
 
 

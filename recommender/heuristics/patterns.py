@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from statistics import fmean
+from typing import NamedTuple
 
 from dqdl.syntax.tree import Operator
-from recommender.building import values_rule
+from recommender.building import real_values, values_rule
 from recommender.candidates import Brief, Candidate
 from recommender.heuristics.value_sets import is_closed
 from recommender.intervals import share_scatter
@@ -23,10 +24,17 @@ FROM_NOVELTY = 0.003
 TIDY_VALUES = 1000
 
 _TRIMMED = r"(?s)\S(.*\S)?"
-_HAS_SMALL = r"(?s).*\p{Ll}.*"
-_HAS_NO_SMALL = r"\P{Ll}*"
-_TRIMMED_WITH_SMALL = r"(?s)(\S.*)?\p{Ll}(.*\S)?"
-_TRIMMED_WITHOUT_SMALL = r"[^\s\p{Ll}](\P{Ll}*[^\s\p{Ll}])?"
+
+
+class _Case(NamedTuple):
+    words: str
+    regex: str
+    trimmed: str  # the same, with no blank at an end
+
+
+_SOME_SMALL = _Case("small letters", r"(?s).*\p{Ll}.*", r"(?s)(\S.*)?\p{Ll}(.*\S)?")
+_NO_SMALL = _Case("no small letters", r"\P{Ll}*", r"[^\s\p{Ll}](\P{Ll}*[^\s\p{Ll}])?")
+_NO_CAPITALS = _Case("no capitals", r"\P{Lu}*", r"[^\s\p{Lu}](\P{Lu}*[^\s\p{Lu}])?")
 
 
 def candidates(brief: Brief) -> Iterator[Candidate]:
@@ -52,19 +60,24 @@ def _admits_capitals(column: Column, regex: str) -> bool:
 
 
 def _case_and_ends(column: Column) -> Iterator[Candidate]:
-    trimmed = _share(column.texts, lambda text: bool(text) and text == text.strip())
-    small = _share(column.texts, lambda text: text != text.upper())
-    is_small, cased = small > 0.5, max(small, 1 - small)
-    case = "small letters" if is_small else "no small letters"
+    texts = Counter({text: rows for text, rows in column.texts.items() if text not in column.placeholders})
+    if not texts:
+        return
+    trimmed = _share(texts, lambda text: text == text.strip())
+    small, capital = _share(texts, lambda text: text != text.upper()), _share(texts, lambda text: text != text.lower())
+    case, cased = (
+        (_NO_CAPITALS, 1.0) if not capital else (_SOME_SMALL, small) if small > 0.5 else (_NO_SMALL, 1 - small)
+    )
     # Typed text is tidy until someone slips, so only a machine's or a long run of tidy values is held to it.
-    is_sure = column.kind is not Kind.TEXT or len(column.texts) >= TIDY_VALUES or fmean(column.novelty) < 0.05
-    if min(trimmed, cased) >= 0.98:
-        regex = _TRIMMED_WITH_SMALL if is_small else _TRIMMED_WITHOUT_SMALL
-        yield _matching(column, regex, trimmed * cased, f"{{}} have {case} and no blank at an end", is_sure=is_sure)
+    is_sure = column.kind is not Kind.TEXT or len(texts) >= TIDY_VALUES or fmean(column.novelty) < 0.05
+    if (small or capital) and min(trimmed, cased) >= 0.98:
+        evidence = f"{{}} have {case.words} and no blank at an end"
+        yield _matching(column, case.trimmed, trimmed * cased, evidence, is_sure=is_sure)
         return
     if trimmed > 0.2:
         yield _matching(column, _TRIMMED, trimmed, "{} have no blank at an end", is_sure=is_sure)
-    yield _matching(column, _HAS_SMALL if is_small else _HAS_NO_SMALL, cased, f"{{}} have {case}", is_sure=is_sure)
+    if small or capital:
+        yield _matching(column, case.regex, cased, f"{{}} have {case.words}", is_sure=is_sure)
 
 
 def _share(texts: Counter[str], test: Callable[[str], bool]) -> float:
@@ -72,7 +85,7 @@ def _share(texts: Counter[str], test: Callable[[str], bool]) -> float:
 
 
 def _matching(column: Column, regex: str, share: float, evidence: str, *, is_sure: bool) -> Candidate:
-    test = values_rule(column, Operator.MATCHES, regex)
+    test = values_rule(column, Operator.MATCHES, regex, where=real_values(column))
     scatter = share_scatter(share, column.usual_size, BETWEEN)
     scatter = replace(scatter, between=scatter.between + FROM_NOVELTY)
     return Candidate(test, column, evidence, scatter=scatter, strict=test if is_sure else None, useless=0.1)

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from datetime import date, timedelta
 from decimal import Decimal
 
 from dqdl.syntax.tree import Operator
 from recommender import rounding
-from recommender.building import real_numbers, values_rule
+from recommender.building import real_values, values_rule
 from recommender.candidates import Brief, Candidate
 from recommender.heuristics.value_sets import is_closed
 from recommender.records import Kind
 from recommender.survey.column import Column
 
 REACH = 6.0
-_HEAVIEST_TAIL = 20
+HEAVIEST_TAIL = 6.0
 _FEWEST_VALUES = 100
 _YEAR = 365 * 86_400
 _EPOCH = date(1970, 1, 1)
@@ -30,7 +31,8 @@ def candidates(brief: Brief) -> Iterator[Candidate]:
 def is_positive(column: Column) -> bool:
     """Whether zero is unlikely: the lower tail ends well short of it, or a great many values have missed it."""
     low = column.ends[0]
-    return low > 0 and (low > (column.quantile(0.1) - low) * 2 or len(column.ordered) >= 5_000)
+    is_clear = low > 1 and low > max((column.quantile(0.1) - low) * 2, column.quantile(0.5) / 2)
+    return low > 0 and (is_clear or column.kind not in (Kind.MEASURE, Kind.CATEGORY) or len(column.ordered) >= 5_000)
 
 
 def lowest_allowed(column: Column) -> Decimal | None:
@@ -55,16 +57,18 @@ def _numbers(column: Column) -> Iterator[Candidate]:
         bounds += [] if floor is None else [(Operator.AT_LEAST if includes_floor else Operator.GREATER, (floor,))]
         bounds += [] if ceiling is None else [(Operator.LESS, (ceiling,))]
     for operator, ends in bounds:
-        yield Candidate(values_rule(column, operator, *ends, where=real_numbers(column)), column, seen)
+        yield Candidate(values_rule(column, operator, *ends, where=real_values(column)), column, seen)
 
 
 def _fence(column: Column, extreme: float, shoulder: float) -> Decimal | None:
     """The further the extreme already lies beyond the shoulder, the further the next one may."""
     middle = column.quantile(0.5)
     extent, body = extreme - middle, column.quantile(shoulder) - middle
-    if len(column.ordered) < _FEWEST_VALUES or not body or extent / body > _HEAVIEST_TAIL:
+    if len(column.ordered) < _FEWEST_VALUES or not body or extent / body > HEAVIEST_TAIL:
         return None
     reach = extent * (REACH + extent / body)
+    if extreme * reach > 0:  # a level can wander further than one batch spreads
+        reach = math.copysign(max(abs(reach), 2 * abs(extreme)), reach)
     return (rounding.up if shoulder > 0.5 else rounding.down)(middle + reach, abs(reach) / 2)
 
 

@@ -12,7 +12,8 @@ from recommender.building import condition, rule
 from recommender.candidates import Brief, Candidate, Rank
 from recommender.intervals import LOG, Scatter
 
-BETWEEN = 0.06
+BETWEEN = 0.055
+FROM_SIZE = 2.5
 LEAST = 0.3
 _RECENT_RUNS = 7
 
@@ -27,7 +28,8 @@ def candidates(brief: Brief) -> Iterator[Candidate]:
 
 def _volume(brief: Brief) -> Iterator[Candidate]:
     if all(batch.rows for batch in brief.survey.batches):
-        scatter = Scatter(LOG, BETWEEN, 1 / math.sqrt(brief.survey.usual_rows), LEAST, headroom=3)
+        noise = 1 / math.sqrt(brief.survey.usual_rows)
+        scatter = Scatter(LOG, BETWEEN + FROM_SIZE * noise, noise, LEAST, headroom=1.5)
         yield Candidate(rule("RowCount"), None, "saw {} rows", Rank.TABLE, scatter, "both")
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from statistics import fmean
+from statistics import fmean, median
 
 from dqdl.syntax.tree import Operator
 from recommender.building import can_be_listed, condition, rule, unless_null, values_rule
@@ -13,23 +13,24 @@ from recommender.intervals import ARCSINE, Scatter
 from recommender.records import Kind
 from recommender.survey.column import Column
 
-BETWEEN = 0.003
+BETWEEN = 0.0045
 FROM_NOVELTY = 0.1
-FROM_DRIFT = 0.08
-RAREST = 5
-_SHORT_LIST = 12
+FROM_CLUMPING = 0.3
+ROOM = 0.04  # for newcomers, as a share of the rows, in a long list
+NEWCOMERS = 4.0  # of the size of a typical value
+MOST_ROOM = 0.17
+UNSEEN_ROWS = 57.0
+SHORT_LIST = 12
 
 
 def candidates(brief: Brief) -> Iterator[Candidate]:
     for column in brief.columns:
         if is_listed(column):
             yield _listed(column)
-        elif column.identifying and column.kind is Kind.CATEGORY and _looks_complete(column):
-            most = condition(Operator.AT_MOST, len(column.counts) + len(column.counts) // 8)
-            evidence = "{} values, not listed as they may identify someone"
-            yield Candidate(
-                rule("DistinctValuesCount", column, condition=most, where=unless_null(column)), column, evidence
-            )
+        elif column.identifying and column.kind is Kind.CATEGORY and _next_rarest(column) >= UNSEEN_ROWS / 10:
+            most = condition(Operator.AT_MOST, len(column.counts))
+            count = rule("DistinctValuesCount", column, condition=most, where=unless_null(column))
+            yield Candidate(count, column, "{} values, not listed as they may identify someone")
 
 
 def is_listed(column: Column) -> bool:
@@ -38,35 +39,33 @@ def is_listed(column: Column) -> bool:
         return False
     if len(column.counts) == 1 and (len(column.parts) < 3 or not column.is_text):
         return False
-    return column.is_text or (column.is_numeric and (_is_flag(column) or _looks_complete(column)))
+    return column.is_text or (column.is_numeric and _looks_complete(column))
 
 
 def is_closed(column: Column) -> bool:
-    return is_listed(column) and (_is_flag(column) or _looks_complete(column))
-
-
-def _is_flag(column: Column) -> bool:
-    return set(column.counts) == {0, 1}
+    return is_listed(column) and _looks_complete(column)
 
 
 def _looks_complete(column: Column) -> bool:
-    """If even the rarest value is common, a still rarer one is unlikely. A long list takes more to believe."""
-    distinct, rarest = len(column.counts), min(column.counts.values())
-    if any(column.novelty):
-        return False
-    if distinct <= _SHORT_LIST:
-        return rarest >= RAREST * max(1, distinct / 3)
-    return rarest >= 10 * RAREST and column.drift < 0.02
+    """A long list, or one whose values come in clumps, takes more to believe."""
+    doubt = max(1, len(column.counts) / 6) * (1 + 10 * column.clumping)
+    return len(column.counts) > 1 and _next_rarest(column) >= UNSEEN_ROWS * doubt
+
+
+def _next_rarest(column: Column) -> float:
+    """The rows that one more value would have had, if counts go on falling as they do. If many, there is none."""
+    rarest, second, *_ = sorted([*column.counts.values(), column.size])
+    return 0.0 if any(column.novelty) else rarest * rarest / second
 
 
 def _listed(column: Column) -> Candidate:
     values = sorted(filter(can_be_listed, column.counts))
     test = values_rule(column, Operator.IN, *values)
-    strict = test if is_closed(column) else None
-    length = min(1, len(values) / _SHORT_LIST)
-    between = BETWEEN + FROM_NOVELTY * math.sqrt(fmean(column.novelty)) + FROM_DRIFT * length * math.sqrt(column.drift)
+    between = BETWEEN + FROM_NOVELTY * math.sqrt(fmean(column.novelty)) + FROM_CLUMPING * column.clumping**2
+    is_open = len(values) > SHORT_LIST and not is_closed(column)
+    room = min(MOST_ROOM, ROOM + NEWCOMERS * median(column.counts.values()) / column.size) if is_open else 0
     expected = [1 - share for share in column.novelty]
-    scatter = Scatter(ARCSINE, between, 1 / math.sqrt(4 * column.usual_size), expected=expected)
+    scatter = Scatter(ARCSINE, between, 1 / math.sqrt(4 * column.usual_size), ARCSINE.forward(room), expected=expected)
     rarest = min(column.counts.values())
     evidence = f"covers {{}}; the rarest was seen {'once' if rarest == 1 else f'{rarest:,} times'}"
-    return Candidate(test, column, evidence, scatter=scatter, strict=strict, useless=0.2)
+    return Candidate(test, column, evidence, scatter=scatter, strict=test if is_closed(column) else None, useless=0.2)

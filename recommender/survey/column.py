@@ -19,6 +19,7 @@ from recommender.data.batch import BatchColumn, Floats, Totals
 from recommender.records import Kind
 from recommender.survey import drift, identifiers, kinds, placeholders
 
+_SORTED = 0.75
 _MOSTLY = 0.9  # text is taken for numbers or times if this share of it reads so
 
 
@@ -29,6 +30,7 @@ class Column:
     name: str
     parts: Sequence[BatchColumn]  # oldest first
     batch_rows: Sequence[int]
+    beside_stray_nulls: bool = False  # another column has so few nulls that it could as well have had none
 
     @property
     def path(self) -> tuple[str, ...]:
@@ -70,6 +72,11 @@ class Column:
     @property
     def nulls(self) -> int:
         return sum(part.nulls for part in self.parts)
+
+    @property
+    def may_be_null(self) -> bool:
+        """Facts go unrecorded where keys and times do not, so a few rows without a null may have been luck."""
+        return self.nulls > 0 or (self.beside_stray_nulls and self.kind in (Kind.MEASURE, Kind.CODE))
 
     @property
     def filled(self) -> list[int]:
@@ -206,6 +213,15 @@ class Column:
         if self.is_numeric or self.is_temporal:
             return drift.of_numbers(self.positions[-1])
         return drift.of_labels(self.codes[-1][self.codes[-1] < len(self.counts)])
+
+    @cached_property
+    def clumping(self) -> float:
+        """Rows that come in groups, as the bookings of one party do, say less than their number suggests.
+
+        Where nearly all neighbours agree the table is just sorted by the column, which says nothing of the next batch.
+        """
+        clumping = drift.clumping(self.codes[-1][self.codes[-1] < len(self.counts)])
+        return 0.0 if clumping > _SORTED else clumping
 
     @cached_property
     def null_drift(self) -> float:

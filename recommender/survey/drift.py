@@ -21,7 +21,16 @@ def of_numbers(numbers: Floats) -> float:
     _, places, counts = np.unique(known, return_inverse=True, return_counts=True)
     ranks = (np.cumsum(counts) - counts / 2)[places]
     means = [stretch.mean() for stretch in np.array_split(ranks, _STRETCHES)]
-    return _beyond_chance(float(np.var(means)), float(ranks.var()), len(known))
+    # A number that belongs to a day or a shop repeats from row to row, and the next batch has other days.
+    return max(_beyond_chance(float(np.var(means)), float(ranks.var()), len(known)), clumping(places) ** 4)
+
+
+def clumping(codes: NDArray[np.int64]) -> float:
+    """From 0, if a row has its neighbour's value no more often than chance would have it, to 1, if nearly always."""
+    if len(codes) < _FEWEST_ROWS:
+        return 0.0
+    changes_by_chance = 1 - ((np.bincount(codes) / len(codes)) ** 2).sum()
+    return float(max(0, 1 - np.mean(codes[1:] != codes[:-1]) / changes_by_chance)) if changes_by_chance else 0.0
 
 
 def of_labels(codes: NDArray[np.int64]) -> float:

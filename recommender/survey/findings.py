@@ -9,14 +9,17 @@ from typing import Any
 import numpy as np
 
 from dqdl.numbers import counted, format_share
+from dqdl.vocabulary import types
+from recommender.data.batch import Floats
 from recommender.records import Finding, Kind, Tally
 from recommender.rounding import percent
-from recommender.survey import combinations
+from recommender.survey import combinations, names
 from recommender.survey.column import Column
 from recommender.survey.orderings import orderings
 from recommender.survey.table import Survey
 
 _MOST_SHOWN = 5
+_MOST_DATES = 10
 
 
 def findings(survey: Survey) -> Iterator[Finding]:
@@ -28,6 +31,7 @@ def findings(survey: Survey) -> Iterator[Finding]:
     for column in survey.columns if survey.rows else ():
         for check in (_emptiness, _types, _placeholders, _spellings, _not_finite, _signs, _repeats):
             yield from check(column)
+    yield from _years_apart(survey)
     for lower, upper, compared, broken in orderings(survey.columns):
         if broken:
             yield Finding(
@@ -35,10 +39,30 @@ def findings(survey: Survey) -> Iterator[Finding]:
             )
 
 
-def near_key(names: tuple[str, ...], uniqueness: float) -> Finding | None:
+def near_key(columns: tuple[str, ...], uniqueness: float) -> Finding | None:
     if not 0.96 <= uniqueness < 1:
         return None
-    return Finding(names, f"nearly a key: {percent(1 - uniqueness)} of rows share theirs with another row")
+    return Finding(columns, f"nearly a key: {percent(1 - uniqueness)} of rows share theirs with another row")
+
+
+def _years_apart(survey: Survey) -> Iterator[Finding]:
+    """A column of years that is mostly, but not always, the year of one of the dates."""
+    dates = [column for column in survey.columns if column.type.kind is types.Kind.DATE][:_MOST_DATES]
+    for column in survey.columns if dates else ():
+        if column.is_whole and names.words(column.name)[-1] == "year":
+            ours = np.concatenate(column.positions)
+            apart = {date: np.abs(ours - _years(date)) >= 1 for date in dates}
+            date = min(dates, key=lambda each: np.count_nonzero(apart[each]))
+            if 0 < (rows := int(np.count_nonzero(apart[date]))) < len(ours) / 2:
+                values = Counter(ours[apart[date]].astype(int).tolist()).most_common(_MOST_SHOWN)
+                message = f"the year is not that of the date: {counted(rows, 'row')} ({format_share(rows, len(ours))})"
+                yield Finding((column.name, date.name), message, tuple(Tally(*each) for each in values))
+
+
+def _years(dates: Column) -> Floats:
+    seconds = np.concatenate(dates.positions)
+    years = np.nan_to_num(seconds).astype("datetime64[s]").astype("datetime64[Y]").astype(float) + 1970
+    return np.where(np.isnan(seconds), np.nan, years)
 
 
 def _about(column: Column, what: str, values: Counter[Any]) -> Iterator[Finding]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from recommender.records import Kind
 from recommender.survey import names
-from recommender.survey.kinds import share_of_values
+from recommender.survey.kinds import MOST_CATEGORIES, share_of_values
 
 if TYPE_CHECKING:
     from recommender.survey.column import Column
@@ -24,6 +24,8 @@ def is_identifying(column: Column) -> bool:
         return True
     if column.kind is Kind.TIME:
         return False
+    if column.kind is Kind.CODE and len(column.counts) > MOST_CATEGORIES:
+        return True
     if not column.is_text:
         is_long = column.kind is not Kind.MEASURE and len(column.ordered) > 0 and column.quantile(1) >= 1e6
         return is_long or _names_people_by_id(column)

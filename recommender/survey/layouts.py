@@ -22,7 +22,7 @@ _MOST_LAYOUTS = 300
 _LONGEST_REGEX = 160
 FEWEST_VALUES = 8
 MOST_UNCOVERED = 0.01
-SUPPORT = 5
+SURE_VALUES = 100
 
 
 class Fit(NamedTuple):
@@ -88,14 +88,15 @@ def fit(column: Column) -> Fit | None:
         attested = [variant for shape in attested for variant in _on_other_days(shape)]
     elif column.kind is Kind.KEY:
         attested += [shape + "9" * 3 for shape in attested if shape.endswith("9") and shape[:-1] in support]
-    rows = layouts_of(column.texts)
-    for family in _FAMILIES:
+    rows = layouts_of(Counter({text: column.texts[text] for text in texts}))
+    is_wordy = column.kind is Kind.TEXT or (column.kind is Kind.CATEGORY and len(set(map(len, support))) > 2)
+    for family in () if is_wordy else _FAMILIES:
         if not attested or (regex := _covering(attested, family)) is None or len(regex) > _LONGEST_REGEX:
             continue
         matched = {shape for shape in rows if re.fullmatch(regex, shape)}
         if sum(values for shape, values in support.items() if shape not in matched) <= MOST_UNCOVERED * len(texts):
-            well_attested = [shape for shape in attested if support[shape] >= SUPPORT]
-            is_sure = column.kind is Kind.TIME or _covering(well_attested, family) == _covering(support, family)
+            is_regular = len(support) <= 2 and min(support.values()) >= (1 if column.kind is Kind.KEY else SURE_VALUES)
+            is_sure = is_regular or column.kind is Kind.TIME
             return Fit(regex, sum(rows[shape] for shape in matched) / rows.total(), is_sure)
     return None
 

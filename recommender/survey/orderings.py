@@ -42,5 +42,5 @@ def _within(columns: Sequence[Column], fewest: int, most_broken: float) -> Itera
         if compared < fewest or broken > most_broken * compared or np.count_nonzero(high > low) <= broken:
             continue
         by_chance = np.searchsorted(upper.ordered, lower.ordered).mean() / len(upper.ordered)
-        if by_chance >= 0.1 and by_chance * compared >= fewest:
+        if by_chance >= (0.1 if most_broken else 0.2) and by_chance * compared >= fewest:
             yield Ordering(lower, upper, compared, broken)

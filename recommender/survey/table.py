@@ -7,8 +7,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from recommender.data.batch import Batch
-from recommender.records import Kind
 from recommender.survey.column import Column
+
+_STRAY_NULLS = 5
+_TELLING_ROWS = 2_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,10 +22,10 @@ class Survey:
         """Those that every batch has."""
         sizes = [batch.rows for batch in self.batches]
         shared = [name for name in self.batches[-1].columns if all(name in batch.columns for batch in self.batches)]
-        return [Column(name, [batch.columns[name] for batch in self.batches], sizes) for name in shared]
-
-    def of_kind(self, *kinds: Kind) -> list[Column]:
-        return [column for column in self.columns if column.kind in kinds]
+        parts = {name: [batch.columns[name] for batch in self.batches] for name in shared}
+        stray = min(_STRAY_NULLS, self.rows / 100)
+        has_strays = any(0 < sum(part.nulls for part in each) <= stray for each in parts.values())
+        return [Column(name, each, sizes, has_strays and self.rows < _TELLING_ROWS) for name, each in parts.items()]
 
     @property
     def rows(self) -> int:

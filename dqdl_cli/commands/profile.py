@@ -1,0 +1,45 @@
+"""`dqdl profile`: describe each column of a table."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from pathlib import Path
+
+import dqdl
+from dqdl_cli import listings, reading
+from dqdl_cli.terminal import progress_line, wants_colour
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", metavar="DATA", help="a file, folder, glob or URI")
+    output = parser.add_argument_group("output")
+    output.add_argument("--format", choices=("text", "json"), default="text", help="of standard output (default: text)")
+    output.add_argument("--html", metavar="FILE", type=Path, help="write a report that opens in a browser")
+    output.add_argument(
+        "--values",
+        action=argparse.BooleanOptionalAction,
+        help="show data values, such as the commonest (default: in text and HTML, and not in JSON)",
+    )
+    reading.add_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    import recommender
+    import reports
+    from reports import files, profile_json, profile_terminal
+
+    values = arguments.values is not False
+    with progress_line() as progress:
+        table = dqdl.read(arguments.data, **reading.options(arguments))
+        if arguments.html:
+            files.require_destination(arguments.html, [file.uri for file in table.files])
+        progress("profiling", 0)
+        profile = recommender.profile(table)
+        if arguments.html:
+            files.write_page(arguments.html, reports.profile_page(profile, values=values))
+    if arguments.format == "json":
+        sys.stdout.write(listings.as_json(profile_json.to_dict(profile, values=bool(arguments.values))))
+    else:
+        sys.stdout.write(profile_terminal.ProfileTerminal(wants_colour(sys.stdout), values).render(profile))
+    return 0

@@ -1,0 +1,121 @@
+"""`dqdl recommend-rules`: propose a ruleset from data."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import get_args
+
+import dqdl
+from dqdl_cli import reading
+from dqdl_cli.terminal import progress_line, wants_colour
+from recommender.options import FALSE_ALARMS, LATEST_BATCHES, Period
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "data", metavar="DATA", nargs="+", help="a file, folder, glob or URI; several are batches, oldest first"
+    )
+
+    batches = parser.add_argument_group("batches", "Rules are for one batch, and are better the more batches they see.")
+    batches.add_argument("--batch-by", metavar="COLUMN", help="cut one table into batches by this column")
+    batches.add_argument("--period", choices=get_args(Period), help="of a batch, if it holds dates (default: day)")
+    batches.add_argument(
+        "--latest", metavar="N", type=int, default=LATEST_BATCHES, help="use only the latest N (default: %(default)s)"
+    )
+
+    rules = parser.add_argument_group("rules")
+    rules.add_argument(
+        "--false-alarms",
+        metavar="SHARE",
+        type=_share,
+        default=FALSE_ALARMS,
+        help="how often the ruleset may fail a clean batch: 0.2 is stricter, 0.005 looser (default: %(default)s)",
+    )
+    rules.add_argument("--freshness", action="store_true", help="add a rule on the age of the newest rows")
+    rules.add_argument("--dynamic", action="store_true", help="let volume and means follow the history of runs")
+    reading.add_reference_arguments(parser)
+
+    output = parser.add_argument_group("output")
+    output.add_argument("-o", "--output", metavar="FILE", type=Path, help="write the ruleset here, not to the screen")
+    output.add_argument("--force", action="store_true", help="replace FILE even if it holds something else")
+    output.add_argument("--html", metavar="FILE", type=Path, help="write the profile and the rules as a web page")
+    output.add_argument(
+        "--values",
+        action=argparse.BooleanOptionalAction,
+        default=True,
+        help="show data values in the page and in findings; the ruleset holds those that its rules need",
+    )
+    reading.add_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    import recommender
+    import reports
+    from dqdl.numbers import counted
+    from reports import files
+    from reports.profile_terminal import ProfileTerminal
+
+    with progress_line() as progress:
+        tables = [dqdl.read(data, **reading.options(arguments)) for data in arguments.data]
+        references = reading.references(arguments)
+        read = [file.uri for table in (*tables, *references.values()) for file in table.files]
+        if arguments.output:
+            _require_destination(arguments.output, read)
+        if arguments.html:
+            files.require_destination(arguments.html, filter(None, [arguments.output, *read]))
+        progress("recommending", 0)
+        recommendation = recommender.propose(
+            tables,
+            batch_by=arguments.batch_by,
+            period=arguments.period,
+            latest=arguments.latest,
+            references=references,
+            false_alarms=arguments.false_alarms,
+            freshness=arguments.freshness,
+            dynamic=arguments.dynamic,
+        )
+    if arguments.output:
+        _write(arguments.output, recommendation.text, force=arguments.force)
+    else:
+        sys.stdout.write(recommendation.text)
+        sys.stdout.flush()
+    profile = recommendation.profile
+    if arguments.html:
+        page = reports.profile_page(profile, recommendation=recommendation, values=arguments.values)
+        files.write_page(arguments.html, page)
+    terminal = ProfileTerminal(wants_colour(sys.stderr), arguments.values)
+    summary = f"{counted(len(recommendation.proposals), 'rule')} for {counted(len(profile.columns), 'column')}"
+    written = f", written to {arguments.output}" if arguments.output else ""
+    print(*terminal.findings(profile), *terminal.notes(profile), summary + written, sep="\n", file=sys.stderr)
+    return 0
+
+
+def _share(text: str) -> float:
+    try:
+        return float(text[:-1]) / 100 if text.endswith("%") else float(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a share such as 0.05 or 5%") from None
+
+
+def _require_destination(path: Path, read: Sequence[str]) -> None:
+    if path.is_dir() or not path.resolve().parent.is_dir():
+        cause = "it is a folder" if path.is_dir() else "its folder does not exist"
+        raise dqdl.UsageError(f"cannot write {path}: {cause}")
+    if os.path.realpath(path) in map(os.path.realpath, read):
+        raise dqdl.UsageError(f"{path} is part of the data; write the rules somewhere else")
+
+
+def _write(path: Path, text: str, *, force: bool) -> None:
+    """An existing ruleset may hold someone's edits."""
+    from reports.files import write_page
+
+    if not path.is_file():
+        path.write_bytes(text.encode())
+    elif path.read_bytes() != text.encode():
+        if path.stat().st_size and not force:
+            raise dqdl.UsageError(f"{path} exists and holds something else; give --force to replace it")
+        write_page(path, text)

@@ -1,0 +1,171 @@
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+
+import dqdl
+import recommender
+from dqdl.lint import lint
+from recommender.data import scanning
+from tests.recommender.tables import FIRST_DAY, STAFF, failing, in_some, orders, rules_of
+
+
+def test_the_ruleset_prints_as_the_commented_file_until_it_is_changed():
+    recommendation = recommender.propose(orders())
+    ruleset = recommendation.ruleset
+    assert str(ruleset) == recommendation.text
+    assert '    # "status": category\n    IsComplete "status",  # no nulls in 1,000 rows\n' in str(ruleset)
+    assert dqdl.parse(str(ruleset)) == ruleset
+    assert str(replace(ruleset, rules=ruleset.rules[1:2])) == "Rules = [\n    ColumnCount = 9\n]\n"
+
+
+def test_a_key_needs_no_rule_on_nulls_and_gets_no_ceiling():
+    rules = [rule for rule in rules_of(recommender.propose(orders())) if "order_id" in rule]
+    assert rules == ['IsPrimaryKey "order_id"', 'ColumnValues "order_id" > 0']
+
+
+def test_composite_key():
+    lines = pl.DataFrame(
+        [(order, line + 1) for order in range(300) for line in range(order % 4 + 1)], ["order_id", "line"], orient="row"
+    )
+    assert 'IsPrimaryKey "order_id" "line"' in rules_of(recommender.propose(lines))
+
+
+def test_with_no_key_a_load_that_ran_twice_still_fails():
+    rows = orders().select("status", "amount", "weight")
+    assert [rule.split()[0] for rule in failing(pl.concat([rows, rows.head(200)]), recommender.recommend(rows))] == [
+        "Uniqueness"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("x", STAFF),
+        ("x", ["ada@example.org", "bo@example.org"]),
+        ("x", ["555-010-1234", "555-010-9876"]),
+        ("x", ["12 Elm Road", "7 Oak Lane"]),
+        ("first_name", ["Ada", "Bertil"]),
+        ("approvedBy", ["aquill", "bferris"]),
+        ("patient_id", [48213, 77120]),
+    ],
+)
+def test_identifying_values_stay_out_of_the_file(name, values):
+    text = recommender.propose(pl.DataFrame({name: values * 200 + values[:1] * 300})).text
+    assert [value for value in values if str(value) in text or (isinstance(value, int) and f"{value:,}" in text)] == []
+
+
+def test_a_placeholder_is_reported_and_capped_but_does_not_widen_the_range():
+    data = orders().with_columns(in_some("amount", -999, 100))
+    recommendation = recommender.propose(data)
+    assert [(each.columns, each.values) for each in recommendation.findings] == [(("amount",), ((-999, 10),))]
+    assert '# - "amount": likely placeholders' in recommendation.text
+    assert failing(data, recommendation.ruleset) == []
+    assert failing(data.with_columns(in_some("amount", -999, 4)), recommendation.ruleset)
+    assert failing(data.with_columns(in_some("amount", -5, 999)), recommendation.ruleset)
+
+
+def test_a_large_table_is_sampled_but_measured_in_full(monkeypatch):
+    monkeypatch.setattr(scanning, "SAMPLE_ROWS", 1_000)
+    data = orders(rows=20_000)
+    data[7, "status"], data[8, "order_id"] = "lost", 1
+    recommendation = recommender.propose(data)
+    assert "a sample of 1,000 rows" in recommendation.text
+    assert failing(data, recommendation.ruleset) == []
+    assert '"order_id": nearly a key' in recommendation.text
+    assert recommender.propose(data).text == recommendation.text
+
+
+def test_types_held_as_text(tmp_path):
+    orders().write_csv(path := tmp_path / "orders.csv")
+    recommendation = recommender.propose(path)
+    assert {'ColumnDataType "order_id" = "INTEGER"', 'ColumnDataType "placed" = "TIMESTAMP"'} <= set(
+        rules_of(recommendation)
+    )
+    assert failing(path, recommendation.ruleset) == []
+
+
+def test_struct_fields_get_rules():
+    nested = orders().select(parcel=pl.struct("status", "weight"))
+    assert 'ColumnValues "parcel.status" in ["new","packed","shipped"]' in rules_of(recommender.propose(nested))
+
+
+def test_a_larger_budget_gives_tighter_bounds():
+    def floor(budget):
+        return recommender.recommend(orders(), false_alarms=budget).rules[0].condition.operands[0].value
+
+    assert floor(0.001) < floor(0.05) < floor(0.4)
+
+
+def test_bounds_follow_a_trend():
+    growing = [orders(day, rows=round(200 * 1.2**day)) for day in range(10)]
+    assert "RowCount" not in " ".join(failing(growing[-1], recommender.recommend(growing[:-2])))
+
+
+def test_cutting_by_a_date_gives_the_rules_of_the_batches():
+    days = [orders(day, rows=200) for day in range(4)]
+    cut = recommender.propose(pl.concat(days[::-1]), batch_by="placed", latest=3)
+    assert cut.ruleset == recommender.recommend(days[1:])
+    assert "only the latest 3 of 4 batches" in cut.basis
+    assert recommender.propose(pl.concat(days), batch_by="placed", period="week").batches == 2
+
+
+def test_one_days_rows_are_read_as_the_whole_file_is(tmp_path):
+    path = tmp_path / "days.csv"
+    path.write_text("on,n\n" + "".join(f"5/{day}/2011,{n}\n" for day in (1, 2, 31) for n in range(5)) + ",7\n")
+    recommendation = recommender.propose(path, batch_by="on")
+    assert (recommendation.batches, recommendation.findings) == (3, ())
+    assert 'the rows with no "on" (1) were left out' in recommendation.basis
+
+
+@pytest.mark.parametrize("nullable", [False, True])
+def test_foreign_keys(nullable):
+    random = np.random.default_rng(0)
+    references = {"shops": pl.DataFrame({"id": range(1, 41)})}
+    sales = pl.DataFrame({"shop_id": random.integers(1, 41, 500), "quantity": random.integers(1, 30, 500)})
+    sales = sales.with_columns(in_some("shop_id", None)) if nullable else sales
+    recommendation = recommender.propose(sales, references=references)
+    (key,) = (rule for rule in rules_of(recommendation) if "shops" in rule)
+    assert failing(sales, recommendation.ruleset, references=references) == []
+    sales[1, "shop_id"] = 99
+    assert failing(sales, recommendation.ruleset, references=references) == [key]
+
+
+def test_orphans_are_reported():
+    sales = pl.DataFrame({"shop_id": [*range(1, 50), 77] * 4})
+    found = recommender.propose(sales, references={"shops": pl.DataFrame({"id": range(1, 50)})}).findings
+    assert list(map(str, found)) == ['"shop_id": 2% of the values are not in shops']
+
+
+@pytest.mark.parametrize("days", [[60], [0, 60]], ids=["one load", "whole table"])
+def test_freshness(days):
+    data, now = pl.concat([orders(day, 100) for day in days]), (FIRST_DAY + timedelta(62)).replace(tzinfo=UTC)
+    ruleset = recommender.recommend(data, freshness=True, now=now)
+    assert failing(data, ruleset, now=now + timedelta(1)) == []
+    assert len(failing(data, ruleset, now=now + timedelta(10))) == 1
+
+
+def test_dynamic_rules_pass_a_first_run_and_then_follow_the_history(tmp_path):
+    ruleset = recommender.recommend(orders(), dynamic=True)
+    options = {"history": dqdl.History(tmp_path / "history.db"), "dataset": "orders"}
+    assert lint(str(ruleset)) == []
+    assert failing(orders(0, 9_000), ruleset, now=datetime(2024, 1, 1), **options) == []
+    assert failing(orders(1), ruleset, now=datetime(2024, 1, 2), **options) == ["RowCount > min(last(7)) * 0.6"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"false_alarms": 5}, "at most 0.5, not 5"),
+        ({"batch_by": "plced"}, 'did you mean "placed"'),
+        ({"batch_by": "status", "period": "week"}, "not all the values .* are dates"),
+        ({"period": "week"}, "needs a column"),
+        ({"batch_by": "placed", "period": "year"}, "day, week or month"),
+        ({"batch_by": "placed", "latest": 0}, "at least 1 batch"),
+    ],
+)
+def test_bad_options(options, message):
+    with pytest.raises(dqdl.UsageError, match=message):
+        recommender.propose(orders(rows=10), **options)
