@@ -16,6 +16,7 @@ from dqdl.errors import SourceError
 from dqdl.sources.failures import unreadable
 
 _S3_SCHEMES = ("s3://", "s3a://", "s3n://")
+_URI = re.compile(r"(?P<scheme>[\w+.:-]{2,})://(?P<login>[^/]*[:@])?")
 _MARKERS = frozenset({"Thumbs.db", "desktop.ini"})
 _LOG_FOLDERS = frozenset({"_delta_log", ".hoodie", "metadata"})
 
@@ -61,16 +62,14 @@ def list_files(location: str) -> list[StoredFile]:
 
 
 def listing(location: str) -> Listing:
-    if (
-        (uri := re.match(r"([\w+.:-]{2,})://([^/]*[:@])?", location))
-        and uri[1] != "file"
-        and (uri[2] or not is_s3(location))
-    ):
+    uri = _URI.match(location)
+    if uri and uri["scheme"] != "file" and (uri["login"] or not is_s3(location)):
         # The rest of such a URI may be a password.
-        raise SourceError(f"Cannot read files from this {uri[1]}:// URI: give a path, or s3://bucket/key")
+        raise SourceError(f"Cannot read files from this {uri['scheme']}:// URI: give a path, or s3://bucket/key")
     found = _list_s3(location) if is_s3(location) else _list_disk(location)
     if found is None:
-        raise SourceError(f"No file matches {location}" if _is_glob(location) else f"{location} does not exist")
+        shown = re.sub(r"(/[^/:]+):.+@", r"\1@", location)  # it may be a mistyped URI, with a password
+        raise SourceError(f"No file matches {shown}" if _is_glob(location) else f"{shown} does not exist")
     return found
 
 

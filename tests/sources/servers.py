@@ -1,6 +1,7 @@
 """Real servers for the tests, each on a free loopback port with a folder of its own."""
 
 import os
+import pwd
 import shutil
 import signal
 import socket
@@ -110,8 +111,9 @@ def _folder():
     with tempfile.TemporaryDirectory(prefix="dqdl-server-") as folder:
         account = {"cwd": folder}
         if os.geteuid() == 0:
-            shutil.chown(folder, "nobody")
-            account |= {"user": "nobody", "group": Path(folder).stat().st_uid, "extra_groups": []}
+            nobody = pwd.getpwnam("nobody")
+            os.chown(folder, nobody.pw_uid, nobody.pw_gid)
+            account |= {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
         yield Path(folder), account
 
 

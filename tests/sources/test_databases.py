@@ -135,9 +135,10 @@ def test_a_view_cannot_write(postgres):
     assert "read-only" in refusal(postgres.uri("counting"))
 
 
-def test_a_query_that_fails_half_way_gives_no_table(postgres):
-    postgres.execute("CREATE VIEW failing AS SELECT 1 / (50000 - n) FROM generate_series(1, 60000) n")
-    assert "division by zero" in refusal(postgres.uri("failing"))
+def test_a_query_that_fails_half_way_gives_no_table(server):
+    rows = "generate_series(1, 60000) seq" if server.scheme == "postgresql" else "seq_1_to_60000"
+    server.execute(f"CREATE VIEW failing AS SELECT seq * {2**49} AS n FROM {rows}")
+    assert "out of range" in refusal(server.uri("failing"))
 
 
 def test_the_password_may_be_pasted_as_it_is_and_is_never_shown(server):

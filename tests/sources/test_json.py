@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from dqdl.sources.formats import json as json_format
 from dqdl.sources.formats import json_cursor
 from dqdl.sources.reading import read
+from dqdl.sources.shapes import Shape
 from tests.sources.helpers import refusal, values, write
 
 RECORDS = [{"id": 1, "name": "Zoë", "place": {"city": "Oslo"}}, {"name": "", "id": 2, "place": None}]
@@ -142,6 +143,25 @@ def test_a_late_key_is_a_column(tmp_path, small_batches):
     }
 
 
+@pytest.mark.parametrize("layout", [json.dumps, lines, lambda records: json.dumps({"data": records}, indent=1)])
+def test_records_that_hold_nothing_new_are_not_parsed_by_python(tmp_path, monkeypatch, layout):
+    records = [{"n": number, "tags": ["é"], "inner": {"costs": [1.5]}} for number in range(2000)]
+    path = write(tmp_path / "t.json", layout(records))
+    monkeypatch.setattr(json_format, "BATCH_CHARACTERS", 2000)
+    monkeypatch.setattr(json_cursor, "_BLOCK_CHARACTERS", 100)
+    parsed, frame = [], Shape.frame
+    monkeypatch.setattr(Shape, "frame", lambda shape, batch: parsed.extend(batch) or frame(shape, batch))
+    assert read(path).frame.collect().to_dicts() == records
+    assert len(parsed) < 200
+
+
+def test_a_block_ends_with_the_array_and_not_inside_a_record(tmp_path, small_batches):
+    records = [{"n": 1, "inner": [{"n": 2}, {"n": 3}]}, None, {"n": 1, "inner": []}] * 20
+    path = write(tmp_path / "t.json", json.dumps({"items": records, "others": records}) * 2)
+    assert values(path, json_path="items")["n"] == [1, None, 1] * 40
+    assert values(path, json_path="items[30]")["n"] == [1, 1]
+
+
 def test_mixed_types_are_noted(tmp_path):
     table = read(write(tmp_path / "t.jsonl", lines([{"a": {"b": 1}}, {"a": {"b": "x"}}])))
     assert table.notes == ('Kept as text, since no other type holds every value: "a.b"',)
@@ -170,10 +190,10 @@ def is_kept(value, stored):
 
 
 @settings(max_examples=30, deadline=None, database=None, suppress_health_check=list(HealthCheck))
-@given(st.lists(VALUES, min_size=1, max_size=4))
-def test_no_value_is_ever_lost(tmp_path, small_batches, kinds):
+@given(st.lists(VALUES, min_size=1, max_size=4), st.sampled_from([lines, json.dumps]))
+def test_no_value_is_ever_lost(tmp_path, small_batches, kinds, layout):
     column = [value for value in kinds for _ in range(20)]
-    stored = values(write(tmp_path / "t.jsonl", lines({"a": value} for value in column)))["a"]
+    stored = values(write(tmp_path / "t.jsonl", layout([{"a": value} for value in column])))["a"]
     assert is_kept(column, stored)
 
 
@@ -185,6 +205,8 @@ def test_no_value_is_ever_lost(tmp_path, small_batches, kinds):
         ('{"a": 1}\n' * 50 + '{"a": 1, "a": -1}\n', {}, "line 51: an object has the key 'a' twice"),
         ('[{"a": 1},\n{"a": 2}', {}, "line 2: the JSON is cut short"),
         ('[{"a": 1} {"a": 2}]', {}, "expecting ',' or ']'"),
+        ('[{"a": 1},\n]', {}, "line 2: it is not valid JSON (there is a comma after the last item)"),
+        ('// note\n[{"a": 1}]', {}, "JSON has no comments"),
         ('[{"a": 1}] trailing', {}, "not valid JSON"),
         ('[{"a": 1}, 2]', {}, "a record is not an object"),
         ("[{}, {}]", {}, "its records have no fields"),

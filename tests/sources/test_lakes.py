@@ -76,6 +76,16 @@ def test_a_delta_table_stays_at_the_version_that_was_opened(tmp_path):
     assert values(table)["n"] == [1, 2, 3]
 
 
+@pytest.mark.parametrize("name", ["my lake", "v[1]", "v*"])
+def test_a_lake_may_have_any_name(tmp_path, name):
+    write_deltalake(tmp_path / "delta/v1", OLD)
+    write_deltalake(tmp_path / "staged", NEW)
+    (tmp_path / "staged").rename(tmp_path / "delta" / name)
+    assert values(tmp_path / "delta" / name)["n"] == [1, 2, 3]
+    iceberg_table(str(tmp_path / name), tmp_path).append(NEW)
+    assert values(tmp_path / name / "t")["n"] == [1, 2, 3]
+
+
 def test_an_empty_delta_table_has_its_columns(tmp_path):
     DeltaTable.create(tmp_path, NEW.schema)
     assert values(tmp_path) == {"n": [], "k": []}

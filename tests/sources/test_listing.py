@@ -116,6 +116,11 @@ def test_a_uri_that_cannot_be_read_is_not_repeated(uri):
     assert "ter2" not in str(caught.value)
 
 
+def test_a_mistyped_uri_is_shown_without_its_password():
+    with pytest.raises(SourceError, match=r"^postgresql//me@host/db does not exist$"):
+        list_files("postgresql//me:hunter2@host/db")
+
+
 def run_python(code, *arguments, **settings):
     done = subprocess.run(
         [sys.executable, "-c", code, *map(str, arguments)], capture_output=True, text=True, **settings

@@ -1,5 +1,6 @@
 import pytest
 
+from dqdl.sources.formats import xml
 from dqdl.sources.reading import read
 from tests.sources.helpers import refusal, values, write
 
@@ -69,6 +70,12 @@ LAUGHS = "".join(f'<!ENTITY e{level + 1} "{f"&e{level};" * 10}">' for level in r
 )
 def test_bad_xml_is_refused(tmp_path, content, options, message):
     assert message in refusal(write(tmp_path / "t.xml", content), **options)
+
+
+def test_an_endless_row_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(xml, "MAX_ROW_ELEMENTS", 10)
+    assert len(values(write(tmp_path / "t.xml", f"<r>{'<row><a/></row>' * 20}</r>"))["a"]) == 20
+    assert "more elements than" in refusal(write(tmp_path / "t.xml", f"<r><row>{'<a/>' * 20}"), row_tag="row")
 
 
 def test_an_entity_cannot_read_another_file(tmp_path):

@@ -50,6 +50,7 @@ def read(address: Address) -> tuple[pl.LazyFrame, tuple[str, ...]]:
         table = address.quoted_table('"')
         columns = cursor.execute(f"SELECT * FROM {table} LIMIT 0").description
         selected = ", ".join(["0", *map(_selected, columns)])
+        # With its header, the copy of an empty table is not an empty file.
         statement = f"COPY (SELECT {selected} FROM {table}) TO STDOUT (FORMAT csv, HEADER)"
         with cursor.copy(statement) as rows, copy.open("wb") as file:
             file.writelines(rows)

@@ -54,7 +54,6 @@ class _Log:
     def _rows(self) -> Iterator[list[str | None]]:
         fields = self._pattern.fields
         lines = (line.decode() for block, _ in self._text.blocks() for line in block.splitlines())
-        number = 0
         for number, line in enumerate(lines, 1):
             if not line.strip():
                 self.blank += 1

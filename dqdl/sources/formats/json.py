@@ -9,8 +9,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import polars as pl
-
 from dqdl.sources.failures import UnreadableError
 from dqdl.sources.formats import json_paths
 from dqdl.sources.formats.json_cursor import Cursor
@@ -19,7 +17,7 @@ from dqdl.sources.records import Batch, tabulate
 from dqdl.sources.shapes import TOO_DEEP, Shape
 from dqdl.sources.table import Table
 
-BATCH_CHARACTERS = 4 * 2**20
+BATCH_CHARACTERS = 2 * 2**20
 
 
 def read(path: Path, name: str, options: ReadOptions) -> Table:
@@ -33,7 +31,7 @@ def read(path: Path, name: str, options: ReadOptions) -> Table:
 
     def batches(shape: Shape) -> Iterator[Batch]:
         with _opened(path, encoding) as cursor:
-            yield from _batches(cursor, _records(cursor, steps, where), shape, is_top_level=not steps)
+            yield from _batches(cursor, _records(cursor, steps, where), shape, len(steps))
 
     frame, notes = tabulate(batches)
     if steps:
@@ -66,40 +64,18 @@ def _records(cursor: Cursor, steps: json_paths.Steps, where: str) -> Iterator[di
         raise UnreadableError(f"there is nothing at the path {where}")
 
 
-def _batches(cursor: Cursor, records: Iterator[dict[str, Any]], shape: Shape, is_top_level: bool) -> Iterator[Batch]:
+def _batches(cursor: Cursor, records: Iterator[dict[str, Any]], shape: Shape, path_depth: int) -> Iterator[Batch]:
     batch = []
     end = BATCH_CHARACTERS
     for record in records:
         batch.append(record)
         if cursor.offset >= end:
             yield batch
-            if is_top_level and not cursor.depth:
-                yield from _foreseen_lines(cursor, shape)
+            in_array = cursor.depth > path_depth
+            if in_array or not cursor.depth:
+                from dqdl.sources.formats.json_blocks import foreseen_blocks
+
+                yield from foreseen_blocks(cursor, shape, BATCH_CHARACTERS, in_array)
             batch, end = [], cursor.offset + BATCH_CHARACTERS
     if batch:
         yield batch
-
-
-def _foreseen_lines(cursor: Cursor, shape: Shape) -> Iterator[pl.DataFrame]:
-    """Blocks of lines, for as long as they hold nothing new.
-
-    Arrow parses them many times faster than Python, and unlike Polars it refuses whatever departs from the schema.
-    """
-    import pyarrow.json
-
-    schema = pl.Schema({name: field.dtype for name, field in shape.fields.items()})
-    strict = pyarrow.json.ParseOptions(
-        explicit_schema=schema.to_arrow(compat_level=pl.CompatLevel.oldest()), unexpected_field_behavior="error"
-    )
-    while schema and (lines := cursor.whole_lines(BATCH_CHARACTERS)):
-        try:
-            parsed = pyarrow.json.read_json(pyarrow.BufferReader(lines.encode()), parse_options=strict)
-            parsed.validate()
-        except pyarrow.ArrowException:
-            return
-        frame = pl.DataFrame(parsed)
-        frame.columns = schema.names()  # Polars renames a column with no name
-        if not all(shape.fields[series.name].foresaw(series) for series in frame):
-            return
-        cursor.advance(len(lines))
-        yield frame

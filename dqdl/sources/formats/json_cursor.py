@@ -14,6 +14,13 @@ _BLOCK_CHARACTERS = 2**20
 _LONGEST_TOKEN = 64  # a number or a word that ends nearer than this to the end of a block may go on in the next
 
 _FILLED = re.compile(r"[^ \t\r\n\ufeff]")  # files that were joined have byte-order marks inside
+_SLIPS = {
+    "//": "JSON has no comments",
+    "/*": "JSON has no comments",
+    "#": "JSON has no comments",
+    "```": "there is a Markdown fence",
+    "'": "text must be in double quotes",
+}
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -101,11 +108,11 @@ class Cursor:
         for _ in self.entries():
             self.value() if opening == "[" else self.skip()
 
-    def whole_lines(self, size: int) -> str:
-        """About this much of what comes next. The cursor stays where it is."""
+    def ahead(self, size: int) -> str:
+        """At least this much of what comes next. The cursor stays where it is."""
         if len(self._text) - self._at < size:
             self._read_more(size)
-        return self._text[self._at : self._text.rfind("\n", self._at) + 1]
+        return self._text[self._at :]
 
     def advance(self, size: int) -> None:
         self._at += size
@@ -118,7 +125,13 @@ class Cursor:
         return found
 
     def _invalid(self, reason: str | None) -> UnreadableError:
-        return self.error(f"it is not valid JSON ({reason})" if reason else "the JSON is cut short")
+        if not reason:
+            return self.error("the JSON is cut short")
+        before, after = self._text[: self._at].rstrip(), self._text[self._at :]
+        if before.endswith(",") and after.startswith(("]", "}")):
+            reason = "there is a comma after the last item"
+        reason = next((slip for start, slip in _SLIPS.items() if after.startswith(start)), reason)
+        return self.error(f"it is not valid JSON ({reason})")
 
     def _read_more(self, size: int) -> None:
         more = self._stream.read(size)

@@ -13,6 +13,7 @@ from dqdl.sources.partitions import Partition
 from dqdl.sources.table import Table, column
 
 _SOURCE_COLUMN = "\0source"
+_MAX_PARTITIONED_RUN = 1000  # each file of a scan pays for the partition values of all
 
 
 class Part(NamedTuple):
@@ -40,7 +41,8 @@ def _runs(parts: Sequence[Part]) -> Iterator[tuple[list[Part], dict[str, pl.Data
     schema: dict[str, pl.DataType] = {}
     for part in parts:
         agrees = all(schema.get(name, dtype) == dtype for name, dtype in part.schema.items())
-        if run and not (agrees and _same_kind(part, run[0])):
+        is_full = part.partition and len(run) == _MAX_PARTITIONED_RUN
+        if run and (is_full or not agrees or not _same_kind(part, run[0])):
             yield run, schema
             run, schema = [], {}
         run.append(part)

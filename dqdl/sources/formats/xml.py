@@ -20,6 +20,7 @@ from dqdl.suggest import listed
 with needs_extra("formats", "Reading XML"):
     from lxml import etree
 
+MAX_ROW_ELEMENTS = 1_000_000
 TEXT_FIELD = "_VALUE"  # the text of an element that has attributes or children too
 _SCHEMA_INSTANCE = "{http://www.w3.org/2001/XMLSchema-instance}"  # its attributes, such as xsi:nil, are no data
 
@@ -95,15 +96,17 @@ def _local(name: str) -> str:
 
 def _rows(path: Path, tag: str, options: ReadOptions) -> Iterator[Any]:
     """The outermost elements with this tag. Each is let go once the next is asked for."""
-    open_rows = rows = others = 0
+    open_rows = rows = others = held = 0
     for event, element in _events(path, options):
         is_row = _local(element.tag) == tag
         if event == "start":
             open_rows += is_row
+            if (held := held + 1) > MAX_ROW_ELEMENTS:
+                raise UnreadableError(f"a row has more elements than the limit of {MAX_ROW_ELEMENTS:,}")
             continue
         open_rows -= is_row
         if not open_rows:
-            rows, others = rows + is_row, others + (not is_row)
+            rows, others, held = rows + is_row, others + (not is_row), 0
             if is_row:
                 yield element
             _release(element)

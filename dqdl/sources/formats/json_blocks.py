@@ -1,0 +1,81 @@
+"""Blocks of JSON records that hold nothing new, parsed by Arrow.
+
+Arrow is many times faster than Python, and unlike Polars it refuses whatever departs from the schema that it is
+given. So it is safe to try: a block that it refuses, or that was cut in the wrong place, is left to Python.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import polars as pl
+import pyarrow
+import pyarrow.json
+
+from dqdl.sources.formats.json_cursor import Cursor
+from dqdl.sources.shapes import Shape
+
+# What lies between two items of an array, up to the first key. The same text is likely to part later items too.
+_JOINT = re.compile(r'\s*,\s*\{\s*"[^"]*"')
+_PIECE = 200_000  # characters; Arrow takes no document of a megabyte
+
+
+def foreseen_blocks(cursor: Cursor, shape: Shape, size: int, in_array: bool) -> Iterator[pl.DataFrame]:
+    """From just after a record, for as long as the records fit the shape. The cursor moves past each block."""
+    fields = [(name, _arrow_type(field.dtype)) for name, field in shape.fields.items()]
+    while fields and (pieces := (_items if in_array else _lines)(cursor.ahead(size))):
+        try:
+            records = _parse_items(pieces, fields) if in_array else _parse(pieces[0], fields)
+        except (ValueError, pyarrow.ArrowException):
+            return
+        frame = pl.DataFrame(records)
+        frame.columns = list(shape.fields)  # Polars renames a column that has no name
+        if not all(shape.fields[series.name].foresaw(series) for series in frame):
+            return
+        cursor.advance(sum(map(len, pieces)))
+        yield frame
+
+
+def _lines(text: str) -> list[str]:
+    end = text.rfind("\n") + 1
+    return [text[:end]] if end else []
+
+
+def _items(text: str) -> list[str]:
+    """Runs of whole items, each with the comma before it."""
+    pieces = []
+    start = 0
+    while (joint := _JOINT.match(text, start)) and (end := text.rfind(joint[0], start, start + _PIECE)) > start:
+        pieces.append(text[start:end])
+        start = end
+    return pieces
+
+
+def _parse_items(pieces: list[str], fields: list[tuple[str, Any]]) -> Any:
+    wrapped = "\n".join('{"items":[' + piece.partition(",")[2] + "]}" for piece in pieces)
+    items = _parse(wrapped, [("items", pyarrow.list_(pyarrow.struct(fields)))])["items"]
+    if len(items) != len(pieces):
+        raise ValueError("a piece ran past the end of the array")
+    return pyarrow.Table.from_struct_array(items.combine_chunks().values)
+
+
+def _parse(text: str, fields: list[tuple[str, Any]]) -> Any:
+    data = text.encode()
+    parsed = pyarrow.json.read_json(
+        pyarrow.BufferReader(data),
+        pyarrow.json.ReadOptions(use_threads=False, block_size=len(data) + 1),
+        pyarrow.json.ParseOptions(explicit_schema=pyarrow.schema(fields), unexpected_field_behavior="error"),
+    )
+    parsed.validate()
+    return parsed
+
+
+def _arrow_type(dtype: Any) -> Any:
+    """As Polars would give it, but for lists: the parser knows no large ones."""
+    if isinstance(dtype, pl.Struct):
+        return pyarrow.struct([(field.name, _arrow_type(field.dtype)) for field in dtype.fields])
+    if isinstance(dtype, pl.List):
+        return pyarrow.list_(_arrow_type(dtype.inner))
+    return pl.Schema({"value": dtype}).to_arrow(compat_level=pl.CompatLevel.oldest()).types[0]
