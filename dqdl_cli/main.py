@@ -22,6 +22,8 @@ COMMANDS = {
     "recommend-rules": "propose a ruleset from data",
     "report": "write a static site over the history",
     "history": "list, show, exclude and prune past runs",
+    "catalog": "crawl for tables, and look at, define and edit them",
+    "query": "run Spark SQL over the catalog's tables",
 }
 COULD_NOT_RUN = 2
 _EXIT_STATUS = "exit status: 0 all is well, 1 the data or ruleset did not pass, 2 the command could not run"

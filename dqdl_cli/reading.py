@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import argparse
+from collections.abc import Callable
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any, NoReturn, get_args
 
+import dqdl
 from dqdl.errors import SourceError
 from dqdl.sources.options import DateOrder, RaggedRows, ReadOptions, flag_name
 
@@ -72,10 +74,9 @@ def add_reference_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def references(arguments: argparse.Namespace) -> dict[str, Table]:
-    """Read each `--ref`, with its own options alone."""
-    from dqdl.sources.reading import read
-
+def references(arguments: argparse.Namespace, read: Callable[..., Table] | None = None) -> dict[str, Table]:
+    """Read each `--ref`, with its own options alone. `read` stands in for `dqdl.read`."""
+    read = read or dqdl.read
     locations: dict[str, str] = {}
     for reference in arguments.ref:
         alias, _, location = reference.partition("=")

@@ -5,16 +5,20 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
 from catalog_adapter.catalog.connections import Connections, refuse_secrets
-from catalog_adapter.catalog.errors import CatalogError, ConflictError, NotFoundError
+from catalog_adapter.catalog.errors import CatalogError, ConflictError, DefinitionError, NotFoundError
 from catalog_adapter.catalog.names import TableName, plain_name
 from catalog_adapter.catalog.records import Database, Partition, SavedRuleset, TableRecord, Values
 from dqdl.suggest import listed, unknown
 from dqdl.workspace import find_workspace
 
 _ATTEMPTS = 20
+
+_Result = TypeVar("_Result")
 
 
 class Catalog(ABC):
@@ -23,9 +27,6 @@ class Catalog(ABC):
     Whichever catalog is in use, connections and the history of checks stay in the workspace that is found from the
     folder `start`. Lists come sorted by name. Every write can be repeated, so a killed caller may simply try again.
     """
-
-    dataset_prefix = ""
-    """Keeps apart the histories of like-named tables in different catalogs."""
 
     def __init__(self, start: Path | None = None) -> None:
         self.start = (start or Path.cwd()).resolve()
@@ -80,6 +81,10 @@ class Catalog(ABC):
             raise CatalogError(f'the database "{name}" still has tables: {listed(tables)}')
         self._drop_database(name)
 
+    def dataset(self, table: TableName) -> str:
+        """The name of the table's history."""
+        return str(table)
+
     def database(self, name: str) -> Database:
         name, known = plain_name(name, "database"), {database.name: database for database in self.databases()}
         if name not in known:
@@ -89,9 +94,16 @@ class Catalog(ABC):
     def table(self, name: str | TableName) -> TableRecord:
         name = TableName.parse(name)
         if (found := self.find_table(name)) is None:
-            known = [str(table.name) for table in self.tables(self.database(name.database).name)]
-            raise NotFoundError(f"the catalog has {unknown('table', str(name), known)}")
+            raise self.missing(name)
         return found
+
+    def missing(self, name: TableName) -> NotFoundError:
+        """The error for a table that is not there, with the nearest name."""
+        databases = [database.name for database in self.databases()]
+        if name.database not in databases:
+            return NotFoundError(f"the catalog has {unknown('database', name.database, databases)}")
+        tables = [table.name.table for table in self.tables(name.database)]
+        return NotFoundError(f'the database "{name.database}" has {unknown("table", name.table, tables)}')
 
     def put_table(
         self, table: TableRecord, add: Sequence[Partition] = (), remove: Sequence[Values] = ()
@@ -112,26 +124,33 @@ class Catalog(ABC):
         remove: Sequence[Values] = (),
     ) -> TableRecord:
         """Store what `change` makes of the current table, or of None. It is called again if another writer wins."""
-        for _ in range(_ATTEMPTS):
-            try:
-                return self.put_table(change(self.find_table(name)), add, remove)
-            except ConflictError:
-                continue
-        raise ConflictError(f"other writers keep changing {name}; try again")
+        return retrying(lambda: self.put_table(change(self.find_table(name)), add, remove))
+
+
+def retrying(attempt: Callable[[], _Result]) -> _Result:
+    """Run something that reads a table and then writes it, again for as long as another writer gets in between."""
+    for _ in range(_ATTEMPTS - 1):
+        with suppress(ConflictError):
+            return attempt()
+    return attempt()
 
 
 def conflict(name: TableName) -> ConflictError:
     return ConflictError(f"{name} has been changed since it was read")
 
 
+def taken_ruleset_name(ruleset: SavedRuleset) -> CatalogError:
+    return CatalogError(f'another table has a ruleset named "{ruleset.name}"')
+
+
 def _validate(table: TableRecord, partitions: Sequence[Partition]) -> None:
     if TableName.parse(table.name) != table.name:
-        raise CatalogError(f'the name "{table.name}" must be in lower case')
+        raise DefinitionError(f'the name "{table.name}" must be in lower case')
     refuse_secrets(table.location)
     for name, count in Counter(column.name for column in table.all_columns).items():
         if count > 1:
-            raise CatalogError(f'{table.name} has two columns named "{name}"')
+            raise DefinitionError(f'{table.name} has two columns named "{name}"')
     for partition in partitions:
         refuse_secrets(partition.location)
         if not partition.values or len(partition.values) != len(table.partition_keys):
-            raise CatalogError(f"a partition of {table.name} needs one value for each partition key")
+            raise DefinitionError(f"a partition of {table.name} needs one value for each partition key")

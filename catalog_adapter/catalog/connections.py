@@ -13,7 +13,8 @@ from catalog_adapter.catalog.names import plain_name
 from catalog_adapter.catalog.storage import FILE
 from dqdl.suggest import unknown
 
-_PASSWORD = re.compile(r"^[\w+.:-]+:/{1,2}[^:/]*:.*@|[?&;]\w*(?:password|pwd|secret|token)\w*=", re.I | re.S)
+SECRET_WORDS = "password|pwd|secret|token|credential"
+_PASSWORD = re.compile(rf"^[\w+.:-]+:/{{1,2}}[^:/]*:.*@|[?&;]\w*(?:{SECRET_WORDS})\w*=", re.IGNORECASE | re.DOTALL)
 
 
 class Connection(NamedTuple):

@@ -9,7 +9,7 @@ import polars as pl
 
 from catalog_adapter.catalog.errors import CatalogError
 from catalog_adapter.catalog.hive_types import hive_type, parse_type
-from catalog_adapter.catalog.records import Column
+from catalog_adapter.catalog.records import POSITIONAL_FORMATS, Column
 from dqdl.errors import SourceError
 from dqdl.names import find_column
 from dqdl.numbers import counted
@@ -18,7 +18,6 @@ from dqdl.sources.options import hint
 from dqdl.sources.table import Table, column
 from dqdl.suggest import listed
 
-_POSITIONAL_FORMATS = ("csv", "excel")
 _TIME_FORMATS = ("%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.fZ", "%Y-%m-%d")
 
 
@@ -40,7 +39,7 @@ def with_names(table: Table, columns: Sequence[Column], keys: Sequence[Column] =
     stored = table.columns
     found = {each.name: find_column(each.source or each.name, stored) for each in (*columns, *keys)}
     notes = []
-    if table.options.format in _POSITIONAL_FORMATS:
+    if table.options.format in POSITIONAL_FORMATS:
         own = [name for name in stored if name not in [found[key.name] for key in keys]]
         placed = _by_position(table, own, columns, found)
         found |= placed
@@ -73,7 +72,7 @@ def _by_position(
 
 def require_known_header(table: Table, columns: Sequence[Column]) -> None:
     """Among words alone a header is only presumed. If it has none of the declared names, it may be a row."""
-    if table.options.format not in _POSITIONAL_FORMATS or table.options.header is False or not columns:
+    if table.options.format not in POSITIONAL_FORMATS or table.options.header is False or not columns:
         return
     if any(each.source or find_column(each.name, table.columns) for each in columns):
         return
@@ -107,8 +106,8 @@ def with_types(table: Table, columns: Iterable[Column]) -> Table:
         return replace(table, notes=(*table.notes, *notes)) if notes else table
     written = {name: (wanted[name], value) for name, value in conversions.items() if name in table.text_columns}
     frame = table.frame.with_columns(value.alias(name) for name, value in conversions.items() if name not in written)
-    kept = {each.name: getattr(table, each.name) for each in fields(Table)}
-    return _DeclaredTable(**kept | {"frame": frame, "notes": (*table.notes, *notes)}, declared=written)
+    typed = _DeclaredTable(**{each.name: getattr(table, each.name) for each in fields(Table)}, declared=written)
+    return replace(typed, frame=frame, notes=(*table.notes, *notes))
 
 
 def _wanted_types(table: Table, columns: Iterable[Column]) -> tuple[dict[str, pl.DataType], list[str]]:

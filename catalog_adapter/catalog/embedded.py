@@ -7,8 +7,8 @@ import sqlite3
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from catalog_adapter.catalog.base import Catalog, conflict
-from catalog_adapter.catalog.errors import CatalogError, NotFoundError
+from catalog_adapter.catalog.base import Catalog, conflict, taken_ruleset_name
+from catalog_adapter.catalog.errors import NotFoundError
 from catalog_adapter.catalog.names import TableName, plain_name
 from catalog_adapter.catalog.records import Database, Partition, SavedRuleset, TableRecord, Values
 from catalog_adapter.catalog.storage import FILE, decode_partition, decode_table, encode_partition, encode_table
@@ -83,7 +83,7 @@ class EmbeddedCatalog(Catalog):
         name, target = ruleset.name, str(ruleset.table)
         with FILE.writing(self.start) as db:
             if db.execute("SELECT 1 FROM rulesets WHERE name = ? AND target != ?", (name, target)).fetchone():
-                raise CatalogError(f'another table has a ruleset named "{name}"')
+                raise taken_ruleset_name(ruleset)
             db.execute("REPLACE INTO rulesets VALUES (?, ?, ?)", (name, target, ruleset.text))
 
     def drop_ruleset(self, name: str) -> None:

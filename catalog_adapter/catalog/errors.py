@@ -13,3 +13,7 @@ class NotFoundError(CatalogError):
 
 class ConflictError(CatalogError):
     """The table is no longer the version that was read."""
+
+
+class DefinitionError(CatalogError):
+    """A table, as it is defined, cannot be stored."""

@@ -9,6 +9,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from catalog_adapter.catalog import exclusions
@@ -78,6 +79,7 @@ def partition_at(root: str, folder: str, keys: Sequence[str]) -> Partition:
     return Partition(tuple(values[key.lower()] for key in keys), location)
 
 
+@lru_cache(maxsize=4096)
 def folder_key(name: str, depth: int) -> tuple[str, str | None]:
     """The key and value that a folder stands for, this far below its table's root."""
     return next(iter(partition_of(name + "/").items()), (BARE_KEY.format(depth), name))
@@ -87,9 +89,11 @@ def canonical_location(location: str) -> str:
     """As a listing spells it. What is no place for files is left as it is."""
     if is_s3(location):
         return "s3://" + location.partition("://")[2]
-    if re.match(r"(?!file:)[\w+.:-]{2,}:/", location) or not location:
-        return location
-    return os.path.normpath(local_path(location))
+    return os.path.normpath(local_path(location)) if location and is_file_location(location) else location
+
+
+def is_file_location(location: str) -> bool:
+    return is_s3(location) or not re.match(r"(?!file:)[\w+.:-]{2,}:/", location)
 
 
 def folder_of(uri: str) -> str:
@@ -109,7 +113,7 @@ def _place(table: TableRecord, own: Listing, registered: Sequence[Partition]) ->
             moved[place] = partition
     files, superseded = [], 0
     for file in own.files:
-        if holder := next(filter(None, map(moved.get, _upwards(file.uri, own.root))), None):
+        if holder := next(filter(None, map(moved.get, upwards(file.uri, own.root))), None):
             files.append(TableFile(file, holder))
             continue
         told = partition_at(own.root, folder_of(file.uri), keys)
@@ -126,7 +130,8 @@ def _place(table: TableRecord, own: Listing, registered: Sequence[Partition]) ->
     return files, [note] if superseded else []
 
 
-def _upwards(uri: str, root: str) -> Iterator[str]:
+def upwards(uri: str, root: str) -> Iterator[str]:
+    """The location itself, and each folder around it as far as the root, without their last slash."""
     while len(uri) >= len(root) - 1 and uri:
         yield uri
         uri = uri.rpartition("/")[0]

@@ -14,6 +14,7 @@ Values = tuple[str | None, ...]
 """A partition's values as text, in the order of the table's partition keys."""
 
 LAKE_FORMATS = ("delta", "iceberg")
+POSITIONAL_FORMATS = ("csv", "excel")  # whose columns need not have names of their own
 
 
 class Database(NamedTuple):

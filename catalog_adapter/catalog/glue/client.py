@@ -1,0 +1,215 @@
+"""The catalog interface on the AWS Glue Data Catalog, reached with the standard AWS settings."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+from catalog_adapter.catalog.base import Catalog, conflict, taken_ruleset_name
+from catalog_adapter.catalog.errors import CatalogError, ConflictError, NotFoundError
+from catalog_adapter.catalog.glue import shapes
+from catalog_adapter.catalog.glue.serdes import Shape
+from catalog_adapter.catalog.names import TableName, plain_name
+from catalog_adapter.catalog.records import Database, Partition, SavedRuleset, TableRecord, Values
+from dqdl.sources.extras import needs_extra
+
+with needs_extra("aws", "The Glue Data Catalog"):
+    import boto3
+    from botocore.config import Config
+    from botocore.exceptions import BotoCoreError, ClientError
+
+_CONNECT_TIMEOUT_SECONDS = 10
+_MOST_WRITTEN, _MOST_DELETED = 100, 25  # partitions in one request
+_NOT_FOUND, _EXISTS = "EntityNotFoundException", "AlreadyExistsException"
+_ERRORS = {_NOT_FOUND: NotFoundError, _EXISTS: ConflictError, "ConcurrentModificationException": ConflictError}
+
+_Item = TypeVar("_Item")
+
+
+class GlueCatalog(Catalog):
+    """Glue has no transactions: a table is written before its partitions, and repeating the call finishes it."""
+
+    def __init__(self, start: Path | None = None, *, catalog_id: str | None = None, client: Any = None) -> None:
+        super().__init__(start)
+        self._scope = {"CatalogId": catalog_id} if catalog_id else {}
+        config = Config(connect_timeout=_CONNECT_TIMEOUT_SECONDS, retries={"mode": "standard"})
+        try:
+            self._client = client or boto3.Session().client("glue", config=config)
+        except (BotoCoreError, ValueError) as error:
+            raise CatalogError(f"cannot use the Glue Data Catalog: {error}") from None
+
+    def dataset(self, table: TableName) -> str:
+        return ":".join(["glue", *self._scope.values(), str(table)])
+
+    def databases(self) -> list[Database]:
+        found = self._pages("get_databases", "DatabaseList", **self._scope)
+        return sorted(Database(each["Name"].lower(), each.get("Description", "")) for each in found)
+
+    def put_database(self, database: Database) -> None:
+        wanted = {"Name": plain_name(database.name, "database"), "Description": database.description}
+        try:
+            self._call("create_database", DatabaseInput=wanted, **self._scope)
+        except ConflictError:
+            current = self._call("get_database", Name=wanted["Name"], **self._scope)["Database"]
+            changed = self._writable(current, "DatabaseInput") | wanted
+            self._call("update_database", Name=wanted["Name"], DatabaseInput=changed, **self._scope)
+
+    def _drop_database(self, name: str) -> None:
+        self._call("delete_database", Name=name, **self._scope)
+
+    def tables(self, database: str) -> list[TableRecord]:
+        try:
+            found = list(self._pages("get_tables", "TableList", DatabaseName=database.lower(), **self._scope))
+        except NotFoundError:
+            return []
+        return sorted(map(shapes.table_record, found), key=lambda table: table.name)
+
+    def find_table(self, name: TableName) -> TableRecord | None:
+        shape = self._table_shape(name)
+        return shapes.table_record(shape) if shape else None
+
+    def versions(self, name: TableName) -> list[TableRecord]:
+        try:
+            found = list(self._pages("get_table_versions", "TableVersions", **self._of(name)))
+        except NotFoundError:
+            return []
+        found.sort(key=lambda each: int(each["VersionId"]))
+        return [shapes.table_record(each["Table"] | {"VersionId": each["VersionId"]}) for each in found]
+
+    def _put_table(self, table: TableRecord, add: Sequence[Partition], remove: Sequence[Values]) -> TableRecord:
+        shape = self._table_shape(table.name)
+        current = shapes.table_record(shape) if shape else None
+        if current != table:
+            if table.version != (current and current.version):
+                raise conflict(table.name)
+            if current is None:
+                self._create_table(table)
+            else:
+                self._update_table(shape, current, table)
+            if not (shape := self._table_shape(table.name)):
+                raise conflict(table.name)
+        self._remove_partitions(table.name, remove)
+        inputs = [shapes.partition_input(partition, table, shape["StorageDescriptor"]) for partition in add]
+        self._add_partitions(table.name, inputs)
+        return shapes.table_record(shape)
+
+    def _create_table(self, table: TableRecord) -> None:
+        request = {"DatabaseName": table.name.database, "TableInput": shapes.table_input(table), **self._scope}
+        try:
+            self._call("create_table", **request)
+        except NotFoundError:
+            with suppress(ConflictError):
+                self._call("create_database", DatabaseInput={"Name": table.name.database}, **self._scope)
+            self._call("create_table", **request)
+
+    def _update_table(self, shape: Shape, current: TableRecord, table: TableRecord) -> None:
+        if current.key_names != table.key_names:
+            self._remove_partitions(table.name, [partition.values for partition in self.partitions(table.name)])
+        changed = _patched(self._writable(shape, "TableInput"), shapes.table_input(current), shapes.table_input(table))
+        request = {"DatabaseName": table.name.database, "TableInput": changed, "VersionId": str(current.version)}
+        self._call("update_table", **request, **self._scope)
+
+    def _add_partitions(self, name: TableName, inputs: Sequence[Shape]) -> None:
+        for batch in _batches(inputs, _MOST_WRITTEN):
+            answer = self._call("batch_create_partition", PartitionInputList=batch, **self._of(name))
+            existing = [error["PartitionValues"] for error in _errors_of(answer, name, allowed=_EXISTS)]
+            if again := [each for each in batch if each["Values"] in existing]:
+                entries = [{"PartitionValueList": each["Values"], "PartitionInput": each} for each in again]
+                _errors_of(self._call("batch_update_partition", Entries=entries, **self._of(name)), name)
+
+    def _remove_partitions(self, name: TableName, partitions: Sequence[Values]) -> None:
+        for batch in _batches([{"Values": shapes.value_list(values)} for values in partitions], _MOST_DELETED):
+            answer = self._call("batch_delete_partition", PartitionsToDelete=batch, **self._of(name))
+            _errors_of(answer, name, allowed=_NOT_FOUND)
+
+    def drop_table(self, name: TableName) -> None:
+        self.table(name)
+        self._call("delete_table", DatabaseName=name.database, Name=name.table, **self._scope)
+
+    def partitions(self, name: TableName) -> list[Partition]:
+        table, partitions = self._table_shape(name), []
+        for shape in self._pages("get_partitions", "Partitions", **self._of(name)) if table else ():
+            try:
+                partitions.append(shapes.partition_record(shape, table))
+            except CatalogError as error:
+                raise CatalogError(
+                    f"cannot read the partition {'/'.join(shape['Values'])} of {name}: {error}"
+                ) from None
+        return partitions
+
+    def rulesets(self, table: TableName) -> list[SavedRuleset]:
+        listed = self._pages("list_data_quality_rulesets", "Rulesets", Filter={"TargetTable": self._of(table)})
+        names = sorted(each["Name"] for each in listed)
+        return [
+            SavedRuleset(name, table, self._call("get_data_quality_ruleset", Name=name)["Ruleset"]) for name in names
+        ]
+
+    def put_ruleset(self, ruleset: SavedRuleset) -> None:
+        request = {"Name": ruleset.name, "Ruleset": ruleset.text}
+        try:
+            self._call("create_data_quality_ruleset", **request, TargetTable=self._of(ruleset.table))
+        except ConflictError:
+            target = self._call("get_data_quality_ruleset", Name=ruleset.name).get("TargetTable", {})
+            if (target.get("DatabaseName"), target.get("TableName")) != ruleset.table:
+                raise taken_ruleset_name(ruleset) from None
+            self._call("update_data_quality_ruleset", **request)
+
+    def drop_ruleset(self, name: str) -> None:
+        self._call("delete_data_quality_ruleset", Name=name)
+
+    def _table_shape(self, name: TableName) -> Shape:
+        """Empty if there is no such table."""
+        try:
+            return dict(self._call("get_table", DatabaseName=name.database, Name=name.table, **self._scope)["Table"])
+        except NotFoundError:
+            return {}
+
+    def _of(self, name: TableName) -> Shape:
+        return {"DatabaseName": name.database, "TableName": name.table, **self._scope}
+
+    def _writable(self, shape: Shape, input_name: str) -> Shape:
+        members = self._client.meta.service_model.shape_for(input_name).members
+        return {key: value for key, value in shape.items() if key in members}
+
+    def _pages(self, operation: str, key: str, **request: Any) -> Iterator[Shape]:
+        """By hand, since rulesets have no paginator. A page may be empty and still have a next one."""
+        while True:
+            page = self._call(operation, **request)
+            yield from page.get(key, ())
+            if not page.get("NextToken"):
+                return
+            request["NextToken"] = page["NextToken"]
+
+    def _call(self, operation: str, **request: Any) -> Shape:
+        try:
+            return dict(getattr(self._client, operation)(**request))
+        except ClientError as error:
+            code, message = (error.response["Error"].get(key) for key in ("Code", "Message"))
+            raise _ERRORS.get(code, CatalogError)(f"Glue refused {error.operation_name}: {message or code}") from None
+        except BotoCoreError as error:
+            raise CatalogError(f"cannot use the Glue Data Catalog: {error}") from None
+
+
+def _patched(stored: Shape, before: Shape, after: Shape) -> Shape:
+    """`stored` with only the changes from `before` to `after`, since Glue replaces whatever an update leaves out."""
+    patched = {key: value for key, value in stored.items() if key in after or key not in before}
+    for key, value in after.items():
+        if value != before.get(key):
+            is_nested = isinstance(value, dict)
+            patched[key] = _patched(stored.get(key, {}), before.get(key, {}), value) if is_nested else value
+    return patched
+
+
+def _batches(items: Sequence[_Item], size: int) -> Iterator[Sequence[_Item]]:
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def _errors_of(answer: Shape, name: TableName, allowed: str | None = None) -> list[Shape]:
+    """A batch succeeds as a request even when its items fail."""
+    errors = list(answer.get("Errors", ()))
+    for detail in (error["ErrorDetail"] for error in errors):
+        if detail["ErrorCode"] != allowed:
+            raise CatalogError(f"Glue refused a partition of {name}: {detail.get('ErrorMessage', detail['ErrorCode'])}")
+    return errors

@@ -1,0 +1,211 @@
+"""Records as Glue's Table and Partition, and back. What Glue has no field for goes in parameters named `dqdl.*`."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from catalog_adapter.catalog.connections import SECRET_WORDS
+from catalog_adapter.catalog.errors import CatalogError
+from catalog_adapter.catalog.glue.serdes import Shape, read_options, settings_of, storage_format
+from catalog_adapter.catalog.layout import canonical_location
+from catalog_adapter.catalog.names import TableName
+from catalog_adapter.catalog.records import LAKE_FORMATS, Column, Partition, TableRecord, Values, given_options
+from dqdl.errors import SourceError
+from dqdl.sources.options import ReadOptions
+
+_OURS = "dqdl.definition"
+_VANISHED = "DEPRECATED_BY_CRAWLER"
+_HELD_IN_FIELDS = (_OURS, _VANISHED, "classification", "exclusions", "connectionName")
+_NULL_VALUE = "__HIVE_DEFAULT_PARTITION__"
+
+
+def table_shape(table: TableRecord) -> Shape:
+    """What GetTable would answer."""
+    shape = table_input(table)
+    del shape["Parameters"][_OURS]
+    stamps = {"VersionId": str(table.version), "UpdateTime": table.updated}
+    return {"Name": table.name.table, "DatabaseName": table.name.database, **shape, **stamps}
+
+
+def table_input(table: TableRecord) -> Shape:
+    ours = {
+        "format": table.format,
+        "options": given_options(table.options),
+        "crawled": table.crawled,
+        "columns": {column.name.lower(): column._replace(comment="") for column in table.all_columns},
+    }
+    parameters = {
+        **table.parameters,
+        "classification": "json" if table.format == "jsonl" else table.format,
+        "exclusions": json.dumps(table.exclusions) if table.exclusions else None,
+        "connectionName": table.connection,
+        _VANISHED: table.vanished and str(round(table.vanished.timestamp() * 1000)),
+        _OURS: json.dumps(ours),
+    }
+    return {
+        "Name": table.name.table,
+        "Description": table.description,
+        "TableType": "EXTERNAL_TABLE",
+        "StorageDescriptor": {
+            "Columns": _column_shapes(table.columns),
+            "Location": table.location,
+            **storage_format(table.format, table.options, table.parameters),
+        },
+        "PartitionKeys": _column_shapes(table.partition_keys),
+        "Parameters": {key: value for key, value in parameters.items() if value is not None},
+    }
+
+
+def table_record(shape: Shape) -> TableRecord:
+    """Never raises for a table that cannot be read, so that it can still be listed."""
+    descriptor, parameters = shape.get("StorageDescriptor", {}), shape.get("Parameters", {})
+    settings = settings_of(descriptor, parameters)
+    location, columns = descriptor.get("Location", ""), descriptor.get("Columns", [])
+    if location.rstrip("/").endswith("-__PLACEHOLDER__"):
+        location = settings.get("path", "")
+    if "spark.sql.sources.provider" in settings and [each["Name"] for each in columns] == ["col"]:
+        columns = []
+    hidden = re.compile(SECRET_WORDS, re.IGNORECASE)
+    table = TableRecord(
+        TableName(shape["DatabaseName"].lower(), shape["Name"].lower()),
+        location if settings.get("connectionName") else canonical_location(location),
+        settings.get("classification", "unknown").lower(),
+        _columns(columns),
+        _columns(shape.get("PartitionKeys", [])),
+        connection=settings.get("connectionName"),
+        description=shape.get("Description", ""),
+        parameters={k: v for k, v in parameters.items() if k not in _HELD_IN_FIELDS and not hidden.search(k)},
+        version=int(shape.get("VersionId", 0)),
+        updated=shape.get("UpdateTime") or shape.get("CreateTime"),
+    )
+    try:
+        return _readable(table, shape, settings)
+    except (CatalogError, SourceError) as error:
+        return replace(table, refusal=str(error))
+    except (ValueError, TypeError, KeyError, OverflowError):
+        return replace(table, refusal="some of its parameters are malformed")
+
+
+def _readable(table: TableRecord, shape: Shape, settings: Mapping[str, str]) -> TableRecord:
+    descriptor, parameters = shape.get("StorageDescriptor", {}), shape.get("Parameters", {})
+    kinds = {settings.get(key, "").lower() for key in ("table_type", "spark.sql.sources.provider")}
+    lake = next((name for name in LAKE_FORMATS if name in kinds or name == table.format), None)
+    _refuse_other_kinds(table, shape, settings, lake)
+    vanished = settings.get(_VANISHED)
+    table = replace(
+        table,
+        exclusions=tuple(map(_canonical_pattern, json.loads(settings.get("exclusions") or "[]"))),
+        vanished=datetime.fromtimestamp(int(vanished) / 1000, UTC) if vanished else None,
+    )
+    options = ReadOptions(lake) if lake else ReadOptions() if table.connection else _options(descriptor, parameters)
+    table = replace(table, format=options.format or table.format, options=options)
+    if _OURS not in parameters:
+        return table
+    ours = json.loads(parameters[_OURS])
+    as_written = replace(table, format=ours["format"], options=ReadOptions(**ours["options"]))
+    written = table_input(as_written)
+    # A SerDe that somebody has edited in Glue since then has the last word.
+    if lake or table.connection or _options(written["StorageDescriptor"], written["Parameters"]) == options:
+        table = as_written
+    known = {name: Column(*fields) for name, fields in ours["columns"].items()}
+    columns, keys = (tuple(_restored(each, known) for each in part) for part in (table.columns, table.partition_keys))
+    return replace(table, columns=columns, partition_keys=keys, crawled=ours["crawled"])
+
+
+def _options(descriptor: Shape, parameters: Mapping[str, str]) -> ReadOptions:
+    settings = settings_of(descriptor, parameters)
+    provider = settings.get("spark.sql.sources.provider", "").lower()
+    if provider == "csv":  # Spark's own tables carry a SerDe that nothing uses
+        separator = settings.get("sep") or settings.get("delimiter") or ","
+        return ReadOptions("csv", separator, header=settings.get("header", "").lower() == "true")
+    if provider in ("parquet", "orc", "avro", "json"):
+        return ReadOptions(provider)
+    return read_options(descriptor, parameters)
+
+
+def _refuse_other_kinds(table: TableRecord, shape: Shape, settings: Mapping[str, str], lake: str | None) -> None:
+    descriptor = shape.get("StorageDescriptor", {})
+    marks = f"{descriptor.get('InputFormat', '')} {settings.get('spark.sql.sources.provider', '')}".lower()
+    if target := shape.get("TargetTable"):
+        raise CatalogError(f"it is a link; name its target, {target.get('DatabaseName')}.{target.get('Name')}")
+    if "VIEW" in shape.get("TableType", "").upper():
+        raise CatalogError("it is a view")
+    if "hudi" in marks or "hoodie" in marks or table.format == "hudi":
+        raise CatalogError("it is a Hudi table")
+    if "symlink" in marks:
+        raise CatalogError("it is a symlink-manifest table")
+    if settings.get("transactional", "").lower() == "true":
+        raise CatalogError("it is a transactional Hive table")
+    if not (table.location or settings.get("metadata_location")):
+        raise CatalogError("it has no location")
+    if descriptor.get("AdditionalLocations") and not lake:
+        raise CatalogError("it has additional locations, which are not supported")
+    if template := canonical_location(settings.get("storage.location.template", "")):
+        folders = "".join(rf"/(?:{re.escape(key)}=)?\$\{{{re.escape(key)}\}}" for key in table.key_names)
+        spans_folders = any("/" in settings.get(f"projection.{key}.format", "") for key in table.key_names)
+        if spans_folders or not re.fullmatch(f"{re.escape(table.location.rstrip('/'))}{folders}/?", template):
+            raise CatalogError("its partitions are projected with a template other than one folder for each key")
+
+
+def _canonical_pattern(pattern: str) -> str:
+    return re.sub(r"^s3[an]:", "s3:", pattern)
+
+
+def _column_shapes(columns: Sequence[Column]) -> list[Shape]:
+    return [
+        {"Name": each.name, "Type": each.type} | ({"Comment": each.comment} if each.comment else {}) for each in columns
+    ]
+
+
+def _columns(shapes: Sequence[Shape]) -> tuple[Column, ...]:
+    return tuple(Column(each["Name"], each.get("Type", "string"), each.get("Comment", "")) for each in shapes)
+
+
+def _restored(column: Column, known: Mapping[str, Column]) -> Column:
+    """Glue lowers the case of names. A type that was edited there counts as declared."""
+    if (ours := known.get(column.name.lower())) is None:
+        return column
+    if ours.type.lower() == column.type.lower():
+        return ours._replace(comment=column.comment)
+    return ours._replace(type=column.type, comment=column.comment, declared=True)
+
+
+def value_list(values: Values) -> list[str]:
+    return [_NULL_VALUE if value is None else value for value in values]
+
+
+def partition_input(partition: Partition, table: TableRecord, table_descriptor: Shape) -> Shape:
+    descriptor = table_descriptor | {"Location": partition.location}
+    if partition.options:
+        descriptor |= storage_format(partition.options.format or table.format, partition.options, table.parameters)
+    if partition.columns:
+        descriptor["Columns"] = _column_shapes(partition.columns)
+    ours = {"options": partition.options and given_options(partition.options), "columns": partition.columns}
+    parameters = {_OURS: json.dumps(ours)}
+    return {"Values": value_list(partition.values), "StorageDescriptor": descriptor, "Parameters": parameters}
+
+
+def partition_record(shape: Shape, table: Shape) -> Partition:
+    descriptor, parameters = shape.get("StorageDescriptor", {}), shape.get("Parameters", {})
+    values = tuple(None if value == _NULL_VALUE else value for value in shape["Values"])
+    if not descriptor.get("Location"):
+        raise CatalogError("it has no location")
+    partition = Partition(values, canonical_location(descriptor["Location"]))
+    if _OURS in parameters:
+        ours = json.loads(parameters[_OURS])
+        options = None if ours["options"] is None else ReadOptions(**ours["options"])
+        return partition._replace(options=options, columns=tuple(Column(*fields) for fields in ours["columns"]))
+    table_descriptor, inherited = table.get("StorageDescriptor", {}), table.get("Parameters", {})
+    if descriptor.get("SerdeInfo", {}).get("SerializationLibrary"):
+        shared = {**inherited, **table_descriptor.get("Parameters", {})}
+        if (own := _options(descriptor, shared | parameters)) != _options(table_descriptor, inherited):
+            partition = partition._replace(options=own)
+    # Where the order agrees the table's names stand, so that a renamed column is found in the older partitions too.
+    places = {each["Name"]: place for place, each in enumerate(table_descriptor.get("Columns", []))}
+    columns = _columns(descriptor.get("Columns", []))
+    is_reordered = any(places.get(each.name, place) != place for place, each in enumerate(columns))
+    return partition._replace(columns=columns) if is_reordered else partition

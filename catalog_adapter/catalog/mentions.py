@@ -1,0 +1,46 @@
+"""The tables of a catalog that a ruleset names."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from catalog_adapter.catalog.names import TableName, is_table_name
+from dqdl.errors import RuleError
+from dqdl.rules.registry import rule_types
+from dqdl.rules.signature import Role
+from dqdl.syntax.tree import Rule, Ruleset
+
+if TYPE_CHECKING:
+    from catalog_adapter.catalog.base import Catalog
+    from dqdl.sources.table import Table
+
+
+def named_tables(ruleset: Ruleset, given: Mapping[str, object], catalog: Callable[[], Catalog]) -> dict[str, Table]:
+    """The tables that rules name in their SQL or as references, unless `given` has that alias.
+
+    One that the catalog lacks is left out, so that only its own rules end in ERROR. Most rulesets name none, and then
+    `catalog` is never called.
+    """
+    leaves = [leaf for rule in (*ruleset.rules, *ruleset.analyzers) for leaf in rule.leaves()]
+    taken = {alias.lower() for alias in given}
+    names = {name.lower() for leaf in leaves for name in _names_in(leaf) if is_table_name(name)} - taken
+    if not names:
+        return {}
+    from catalog_adapter.catalog.opening import open_table
+
+    records = (catalog().find_table(TableName.parse(name)) for name in sorted(names))
+    return {str(record.name): open_table(catalog(), record) for record in records if record}
+
+
+def _names_in(rule: Rule) -> Iterator[str]:
+    slots = list(zip(rule_types()[rule.type].signature.parameters, rule.arguments, strict=False))
+    yield from (text for slot, text in slots if slot.role is Role.ALIAS)
+    queries = [text for slot, text in slots if slot.role is Role.SQL]
+    if queries or rule.where:
+        from dqdl.sql.parsing import parse_predicate, parse_query
+
+        with suppress(RuleError):  # the rule's own message tells of it
+            yield from (name for query in queries for name in parse_query(query).tables)
+            yield from parse_predicate(rule.where.value).tables if rule.where else ()

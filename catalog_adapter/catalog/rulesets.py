@@ -1,0 +1,51 @@
+"""The rules that are saved on a table."""
+
+from __future__ import annotations
+
+from catalog_adapter.catalog.base import Catalog
+from catalog_adapter.catalog.errors import CatalogError, NotFoundError
+from catalog_adapter.catalog.names import TableName
+from catalog_adapter.catalog.records import SavedRuleset
+from dqdl.suggest import listed, unknown
+from dqdl.syntax.tree import Ruleset
+from dqdl.validation import parse
+
+
+def saved_ruleset(catalog: Catalog, table: str | TableName, name: str | None = None) -> SavedRuleset:
+    """The one of that name, or else the table's only one."""
+    table = TableName.parse(table)
+    saved = {ruleset.name: ruleset for ruleset in catalog.rulesets(table)}
+    if name is not None:
+        if name not in saved:
+            raise NotFoundError(f"{table} has {unknown('ruleset', name, saved)}")
+        return saved[name]
+    if not saved:
+        raise NotFoundError(
+            f"{table} has no saved ruleset; give --rules FILE, or save one with: dqdl recommend-rules {table} --save"
+        )
+    if len(saved) > 1:
+        raise CatalogError(f"{table} has several rulesets, {listed(list(saved))}; choose one with --ruleset NAME")
+    return next(iter(saved.values()))
+
+
+def load_saved(catalog: Catalog, table: str | TableName, name: str | None = None) -> Ruleset:
+    saved = saved_ruleset(catalog, table, name)
+    return parse(saved.text, f"the saved ruleset {saved.name}")
+
+
+def save_ruleset(
+    catalog: Catalog, table: str | TableName, rules: str | Ruleset, name: str | None = None, *, replace: bool = False
+) -> SavedRuleset:
+    """Text is kept as it is written, once it is known to be valid. Rules that differ are replaced only on request.
+
+    Without a name it takes the place of the table's only ruleset, or is named after the table.
+    """
+    table, text = catalog.table(table).name, str(rules)
+    parse(text)
+    saved = {ruleset.name: ruleset.text for ruleset in catalog.rulesets(table)}
+    name = name or (next(iter(saved)) if len(saved) == 1 else str(table))
+    if not replace and saved.get(name, text) != text:
+        raise CatalogError(f"{table} has other rules saved already; give --force (replace=True) to replace them")
+    ruleset = SavedRuleset(name, table, text)
+    catalog.put_ruleset(ruleset)
+    return ruleset

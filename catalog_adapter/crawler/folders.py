@@ -1,0 +1,218 @@
+"""The tables in a folder, on disk or in S3."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from catalog_adapter.catalog import exclusions
+from catalog_adapter.catalog.layout import folder_key, folder_of, list_location, partition_at, upwards
+from catalog_adapter.catalog.records import Partition, TableRecord, given_options
+from catalog_adapter.crawler.classifying import classify
+from catalog_adapter.crawler.grouping import family, group
+from catalog_adapter.crawler.records import Classifier, Finding, FoundTable, Problem, Survey
+from catalog_adapter.crawler.schemas import widened
+from dqdl.errors import MissingExtraError, SourceError, UsageError
+from dqdl.numbers import counted
+from dqdl.sources.files import Listing, StoredFile, listing
+from dqdl.sources.options import ReadOptions
+
+if TYPE_CHECKING:
+    from dqdl.vocabulary.engine import Progress
+
+
+@dataclass(frozen=True)
+class Settings:
+    exclude: Sequence[str]
+    classifiers: Sequence[Classifier]
+    table_level: int | None
+    sample_size: int | None
+    afresh: bool
+    progress: Progress | None
+
+
+class FolderCrawl:
+    """`known` are the database's tables. Those inside the location keep their bounds, options and exclusions."""
+
+    def __init__(self, start: Path, location: str, known: Sequence[TableRecord], settings: Settings) -> None:
+        self._start, self._settings, self._location = start, settings, location.rstrip("/")
+        inside = [table for table in known if (table.location + "/").startswith(self._location + "/")]
+        self._known = {table.location.rstrip("/"): table for table in sorted(inside, key=lambda table: table.crawled)}
+        self._listing = list_location(location) if inside else listing(location)
+        if self._listing.kind == "glob":
+            raise UsageError("a crawl takes a folder or a file, not a glob; leave files out with --exclude")
+        root = self._listing.root
+        self._given = tuple(exclusions.below(root, pattern) for pattern in settings.exclude)
+        self._inherited = tuple(dict.fromkeys(pattern for table in inside for pattern in table.exclusions))
+        self._classifiers = [
+            (exclusions.matcher([exclusions.below(root, each.pattern)]), given_options(each.options))
+            for each in settings.classifiers
+        ]
+        self._survey = Survey()
+
+    def survey(self) -> Survey:
+        kept = self._unexcluded()
+        lakes = self._lakes()
+        files = {file: owner for file, owner in kept.items() if not self._holder(file.uri, lakes)}
+        options = self._options(self._sampled(files))
+        prefix = self._location if self._listing.kind == "file" else self._listing.root
+        reread, progress = self._settings.afresh, self._settings.progress
+        findings = classify(self._start, prefix, options, self._survey, reread=reread, progress=progress)
+        filled = {uri: finding for uri, finding in sorted(findings.items()) if finding.format}
+        uris = sorted(file.uri for file in files)
+        reasons = self._roots(filled, lakes)
+        options_by_uri = {file.uri: each for file, each in options.items()}
+        for location, reason in reasons.items():
+            held = [uri for uri in _within(uris, location) if uri in filled or uri not in findings]
+            if read := {uri: filled[uri] for uri in held if uri in filled}:
+                self._survey.tables.append(self._table(location, reason, held, read, options_by_uri))
+        for location, table in self._known.items():
+            # A table whose files are there, but cannot be read, has not gone.
+            if table.crawled and location not in lakes and not (location in reasons and _within(uris, location)):
+                self._survey.gone.append(table.name)
+        self._note_skipped(len(self._listing.files) - len(kept), len(findings) - len(filled))
+        self._survey.files = len(kept)
+        return self._survey
+
+    def _holder(self, uri: str, locations: Mapping[str, object]) -> str | None:
+        if not locations:
+            return None
+        return next((place for place in upwards(uri, self._listing.root) if place in locations), None)
+
+    def _exclusions(self, location: str | None) -> tuple[str, ...]:
+        """Outside the known tables, those of earlier crawls still hold."""
+        own = self._known[location].exclusions if location in self._known else self._inherited
+        return tuple(dict.fromkeys((*own, *self._given)))
+
+    def _unexcluded(self) -> dict[StoredFile, str | None]:
+        """Each file, with the location of the known table that holds it."""
+        matcher = cache(lambda owner: exclusions.matcher(self._exclusions(owner)))
+        owners = {file: self._holder(file.uri, self._known) for file in self._listing.files}
+        return {file: owner for file, owner in owners.items() if not matcher(owner)(file.uri)}
+
+    def _sampled(self, files: Mapping[StoredFile, str | None]) -> Mapping[StoredFile, str | None]:
+        if self._settings.sample_size is None:
+            return files
+        seen, sample = Counter[str](), {}
+        for file, owner in files.items():
+            seen[folder_of(file.uri)] += bool(file.size)
+            if seen[folder_of(file.uri)] <= self._settings.sample_size:
+                sample[file] = owner
+        return sample
+
+    def _options(self, files: Mapping[StoredFile, str | None]) -> dict[StoredFile, ReadOptions]:
+        @cache
+        def combined(owner: str | None, classifier: int | None) -> ReadOptions:
+            saved = self._known[owner].options if owner else ReadOptions()
+            return saved if classifier is None else replace(saved, **self._classifiers[classifier][1])
+
+        def first_match(uri: str) -> int | None:
+            return next((at for at, (matches, _) in enumerate(self._classifiers) if matches(uri)), None)
+
+        return {file: combined(owner, first_match(file.uri)) for file, owner in files.items()}
+
+    def _lakes(self) -> dict[str, None]:
+        """Surveys the Delta and Iceberg tables, and gives their locations, those that cannot be read included."""
+        locations: dict[str, None] = {}
+        for log in sorted(self._listing.logs):
+            from catalog_adapter.crawler.inspection import inspect_lake
+
+            location = log.rpartition("/")[0]
+            if self._holder(location, locations) or exclusions.matcher(self._exclusions(location))(location + "/"):
+                continue
+            files = tuple(file for file in self._listing.files if file.uri.startswith(location + "/"))
+            try:
+                if (table := inspect_lake(Listing("folder", location + "/", files, logs=frozenset([log])))) is None:
+                    continue
+                self._survey.tables.append(table)
+            except (SourceError, MissingExtraError) as error:
+                self._survey.problems.append(Problem(location, str(error)))
+            locations[location] = None
+        return locations
+
+    def _roots(self, findings: Mapping[str, Finding], lakes: Mapping[str, None]) -> dict[str, str]:
+        """The location of each table of plain files, with the reason for it."""
+        if self._listing.kind == "file":
+            return {self._location: "it is the file that was named"}
+        root, level = self._listing.root, self._settings.table_level
+        regroups = self._settings.afresh or level is not None
+        reasons = {
+            location: "it is a table of the catalog already"
+            for location, table in self._known.items()
+            if not (regroups and table.crawled) and location not in lakes
+        }
+        free = {uri: finding for uri, finding in findings.items() if not self._holder(uri, reasons)}
+        if level is not None:
+            for uri in free:
+                location = "/".join([self._location, *uri[len(root) :].split("/")[: level - 1]])
+                reasons[location] = f"the table level is {level}"
+            return reasons
+        return reasons | {table.location: table.reason for table in group(root, free, [*reasons, *lakes])}
+
+    def _table(
+        self,
+        location: str,
+        reason: str,
+        uris: Sequence[str],
+        findings: Mapping[str, Finding],
+        options: Mapping[str, ReadOptions],
+    ) -> FoundTable:
+        counts = Counter(findings.values())
+        usual_family = Counter(map(family, findings.values())).most_common(1)[0][0]
+        usual = next(finding for finding, _ in counts.most_common() if family(finding) == usual_family)
+        names = {name for name, _ in usual.columns}
+        fitting = {finding: None for finding in counts if _fits(finding, usual, names)}
+        for uri in (uri for uri, finding in findings.items() if finding not in fitting):
+            advice = "move it, leave it out with --exclude, or regroup with --afresh"
+            message = f"{uri} differs in format or columns from the other files of {location}; {advice}"
+            self._survey.problems.append(Problem(uri, message))
+        folders = list(dict.fromkeys(folder_of(uri) for uri in uris if uri != location))
+        keys = list(dict.fromkeys(_keys_of(folders, location)))
+        return FoundTable(
+            location.rpartition("/")[2],
+            location,
+            usual.format or "",
+            reason,
+            tuple(column for column in widened(each.columns for each in fitting) if column[0] not in keys),
+            tuple((key, "string") for key in keys),
+            _partitions(location, folders, keys),
+            options[next(uri for uri, finding in findings.items() if finding == usual)],
+            self._exclusions(location),
+            parameters=usual.parameters,
+            files=len(uris),
+        )
+
+    def _note_skipped(self, excluded: int, empty: int) -> None:
+        counts = {"excluded file": excluded, "empty file": empty, "hidden or marker file": self._listing.hidden}
+        self._survey.notes += [f"Skipped {counted(count, kind)}" for kind, count in counts.items() if count]
+
+
+def _fits(finding: Finding, usual: Finding, names: set[str]) -> bool:
+    """As the folder's reader would have it."""
+    is_related = not (finding.columns and names) or any(name in names for name, _ in finding.columns)
+    return is_related and family(finding) == family(usual)
+
+
+def _within(uris: Sequence[str], location: str) -> Sequence[str]:
+    """Those of the sorted URIs that are the location, or lie in it."""
+    at = bisect_left(uris, location)
+    if uris[at : at + 1] == [location]:
+        return [location]
+    return uris[bisect_left(uris, location + "/") : bisect_left(uris, location + chr(ord("/") + 1))]
+
+
+def _keys_of(folders: Sequence[str], location: str) -> Iterator[str]:
+    levels = dict.fromkeys(
+        level for folder in folders for level in enumerate(folder[len(location) + 1 :].split("/")[:-1])
+    )
+    return (folder_key(name, depth)[0] for depth, name in sorted(levels, key=lambda level: level[0]))
+
+
+def _partitions(location: str, folders: Sequence[str], keys: Sequence[str]) -> tuple[Partition, ...]:
+    found = (partition_at(location + "/", folder, keys) for folder in folders)
+    return tuple({each.values: each for each in found if each.location != location + "/"}.values())

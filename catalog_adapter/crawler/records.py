@@ -1,0 +1,77 @@
+"""What a crawl is told, what it finds, and what it reports."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from catalog_adapter.catalog.names import TableName
+from catalog_adapter.catalog.records import Partition
+from dqdl.sources.options import ReadOptions
+
+Schema = tuple[tuple[str, str], ...]
+"""Names with Hive types."""
+
+NO_TYPE = "void"  # of a column whose values tell nothing
+
+
+class Classifier(NamedTuple):
+    """Reading options for the files that match a pattern, which is relative to the place crawled."""
+
+    options: ReadOptions
+    pattern: str = "**"
+
+
+class Finding(NamedTuple):
+    """What one file holds. An empty file has no format."""
+
+    format: str | None = None
+    columns: Schema = ()
+    parameters: tuple[tuple[str, str], ...] = ()  # how it is written, in Glue's words
+    is_headerless: bool = False
+
+
+class Problem(NamedTuple):
+    location: str
+    message: str
+
+
+@dataclass(frozen=True)
+class FoundTable:
+    name: str  # before it is made legal and unique
+    location: str
+    format: str
+    reason: str  # why it is one table
+    columns: Schema
+    partition_keys: Schema = ()
+    partitions: tuple[Partition, ...] = ()
+    options: ReadOptions = field(default_factory=ReadOptions)
+    exclusions: tuple[str, ...] = ()
+    connection: str | None = None
+    parameters: tuple[tuple[str, str], ...] = ()
+    files: int = 0
+
+
+@dataclass
+class Survey:
+    tables: list[FoundTable] = field(default_factory=list)
+    gone: list[TableName] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    files: int = 0
+    files_read: int = 0
+
+
+class TableChange(NamedTuple):
+    name: TableName
+    status: Literal["created", "updated", "unchanged", "vanished"]
+    found: FoundTable | None = None
+    differences: tuple[str, ...] = ()
+
+
+class CrawlReport(NamedTuple):
+    tables: list[TableChange]
+    problems: list[Problem]  # files that cannot be read, or do not fit their table
+    notes: list[str]
+    files: int
+    files_read: int  # the others had not changed

@@ -1,0 +1,122 @@
+"""`dqdl catalog`: crawl for tables, and look at, define and edit them."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Callable
+
+from catalog_adapter.catalog.base import Catalog
+from catalog_adapter.catalog.choosing import open_catalog
+from catalog_adapter.catalog.verdicts import latest_runs
+from dqdl.errors import UsageError
+from dqdl.sources.options import ReadOptions
+from dqdl_cli import data, reading
+from dqdl_cli.commands import catalog_changes as changes
+from dqdl_cli.commands import catalog_views as views
+from dqdl_cli.terminal import progress_line
+
+Action = Callable[[Catalog, argparse.Namespace], str]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.set_defaults(action=_list, database=None, format="text")
+    parser.add_argument("--catalog", metavar="KIND", help=data.CATALOG_HELP)
+    actions = parser.add_subparsers(title="actions", metavar="ACTION")
+
+    def add(name: str, act: Action, summary: str, *, formats: bool = False) -> argparse.ArgumentParser:
+        action = actions.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        action.set_defaults(action=act)
+        # It may stand before the action too, and must not be overwritten with a default.
+        action.add_argument("--catalog", metavar="KIND", default=argparse.SUPPRESS, help=data.CATALOG_HELP)
+        if formats:
+            action.add_argument("--format", choices=("text", "json"), default="text", help="(default: text)")
+        return action
+
+    _add_crawl_arguments(add("crawl", _crawl, "find the tables in a folder, in S3 or in PostgreSQL", formats=True))
+    listing = add("list", _list, "list tables, each with its latest verdict (the default)", formats=True)
+    listing.add_argument("database", metavar="DATABASE", nargs="?")
+    for name, act, summary in (
+        ("show", _show, "show a table; as JSON it has the shape of Glue's Table"),
+        ("partitions", _partitions, "list a table's registered partitions"),
+        ("versions", _versions, "list a table's versions, and what changed in each"),
+    ):
+        add(name, act, summary, formats=True).add_argument("table", metavar="DATABASE.TABLE")
+    add("databases", _databases, "list the databases", formats=True)
+    add("connections", _connections, "list the workspace's connections", formats=True)
+    changes.add_actions(add)
+
+
+def _add_crawl_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "path", metavar="PATH", help="a folder, file or URI; with --connection, DATABASE/SCHEMA/TABLE with %% for any"
+    )
+    parser.add_argument("--database", metavar="NAME", default="default", help="for the tables (default: default)")
+    parser.add_argument("--connection", metavar="NAME", help="crawl this connection's PostgreSQL database")
+    parser.add_argument("--prefix", metavar="TEXT", default="", help="put before the name of each new table")
+    changes.add_exclude_argument(parser)
+    parser.add_argument("--table-level", metavar="N", type=int, help="tables are the folders this deep; PATH is 1")
+    parser.add_argument("--sample-size", metavar="N", type=int, help="read at most N files in each folder")
+    parser.add_argument("--afresh", action="store_true", help="read unchanged files again, and regroup the folders")
+    parser.add_argument("--classify", metavar="GLOB", help="apply the reading flags only to the files that match")
+    reading.add_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    sys.stdout.write(arguments.action(open_catalog(arguments.catalog), arguments))
+    return 0
+
+
+def _crawl(catalog: Catalog, arguments: argparse.Namespace) -> str:
+    from catalog_adapter.crawler.crawling import crawl
+    from catalog_adapter.crawler.records import Classifier
+
+    options = reading.options(arguments)
+    if arguments.classify and not options:
+        raise UsageError("--classify needs a reading flag, such as --separator or --json-path")
+    with progress_line() as progress:
+        report = crawl(
+            catalog,
+            arguments.path,
+            arguments.database,
+            connection=arguments.connection,
+            prefix=arguments.prefix,
+            exclude=arguments.exclude,
+            classifiers=[Classifier(ReadOptions(**options), arguments.classify or "**")] if options else [],
+            table_level=arguments.table_level,
+            sample_size=arguments.sample_size,
+            afresh=arguments.afresh,
+            progress=progress,
+        )
+    sys.stderr.write(views.crawl_notes(report))
+    return views.crawl(report, arguments.format)
+
+
+def _list(catalog: Catalog, arguments: argparse.Namespace) -> str:
+    databases = catalog.databases() if arguments.database is None else [catalog.database(arguments.database)]
+    tables = [table for database in databases for table in catalog.tables(database.name)]
+    if not tables:
+        print("no tables yet; find some with: dqdl catalog crawl PATH --database NAME", file=sys.stderr)
+    return views.tables(tables, latest_runs(catalog, [table.name for table in tables]), arguments.format)
+
+
+def _show(catalog: Catalog, arguments: argparse.Namespace) -> str:
+    table = catalog.table(arguments.table)
+    return views.table(table, latest_runs(catalog, [table.name]).get(table.name), arguments.format)
+
+
+def _partitions(catalog: Catalog, arguments: argparse.Namespace) -> str:
+    table = catalog.table(arguments.table)
+    return views.partitions(table, catalog.partitions(table.name), arguments.format)
+
+
+def _versions(catalog: Catalog, arguments: argparse.Namespace) -> str:
+    return views.versions(catalog.versions(catalog.table(arguments.table).name), arguments.format)
+
+
+def _databases(catalog: Catalog, arguments: argparse.Namespace) -> str:
+    return views.records(("name", "description"), catalog.databases(), arguments.format)
+
+
+def _connections(catalog: Catalog, arguments: argparse.Namespace) -> str:
+    return views.records(("name", "uri", "password_variable"), catalog.connections.all(), arguments.format)

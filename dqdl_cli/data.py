@@ -1,0 +1,114 @@
+"""A DATA argument as a table, whether it is a path, a URI or a name in the catalog."""
+
+from __future__ import annotations
+
+import argparse
+import os
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import dqdl
+from catalog_adapter.catalog import choosing
+from catalog_adapter.catalog.names import TableName, is_table_name
+from dqdl_cli import reading
+
+if TYPE_CHECKING:
+    from catalog_adapter.catalog.base import Catalog
+    from catalog_adapter.catalog.records import TableRecord
+    from dqdl.sources.table import Table
+
+HELP = "a file, folder, glob or URI, or a table of the catalog as DATABASE.TABLE"
+CATALOG_HELP = "embedded, glue or glue:CATALOG_ID (default: $DQDL_CATALOG, or else embedded)"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
+    group = parser.add_argument_group("catalog tables")
+    group.add_argument("--catalog", metavar="KIND", help=CATALOG_HELP)
+    group.add_argument(
+        "--partition",
+        metavar="CONDITION",
+        help='read only these partitions: year=2024/month=01, or Spark SQL such as "year >= 2024"',
+    )
+    return group
+
+
+class Data:
+    """The tables that one command's arguments name. The catalog is opened only where it could have one of them."""
+
+    def __init__(self, arguments: argparse.Namespace) -> None:
+        self._arguments = arguments
+        self._records: dict[str, TableRecord | None] = {}
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        return choosing.open_catalog(self._arguments.catalog)
+
+    def read(self, data: str) -> Table:
+        """With the command's reading flags and partition filter."""
+        return self._read(data, self._arguments.partition, **reading.options(self._arguments))
+
+    def references(self, ruleset: dqdl.Ruleset | None = None) -> dict[str, Table]:
+        """Each `--ref`, and the tables of the catalog that the rules name."""
+        given = reading.references(self._arguments, self._read)
+        return given if ruleset is None else self.named_tables(ruleset, given) | given
+
+    def named_tables(self, ruleset: dqdl.Ruleset, given: dict[str, Table]) -> dict[str, Table]:
+        if not choosing.is_in_use(self._arguments.catalog):
+            return {}
+        from catalog_adapter.catalog.mentions import named_tables
+
+        return named_tables(ruleset, given, lambda: self.catalog)
+
+    def ruleset(self, data: str, file: Path | None, saved_name: str | None) -> dqdl.Ruleset:
+        """That of the file, or else one that is saved on the table."""
+        if file is not None:
+            from dqdl.validation import load
+
+            if saved_name is not None:
+                raise dqdl.UsageError("give --rules or --ruleset, not both")
+            return load(file)
+        from catalog_adapter.catalog.rulesets import load_saved
+
+        return load_saved(self.catalog, self.table_name(data, "a check without --rules FILE"), saved_name)
+
+    def dataset(self, data: str, chosen: str | None) -> str | None:
+        """Where the run is recorded. A table always has a history."""
+        if (record := self._record(data)) is None:
+            return chosen
+        from catalog_adapter.catalog.checking import dataset_name
+
+        return dataset_name(self.catalog, record.name, self._arguments.partition, chosen)
+
+    def table_name(self, data: str, purpose: str) -> TableName:
+        if (record := self._record(data)) is None:
+            raise dqdl.UsageError(f"{purpose} needs a table of the catalog as its DATA, named DATABASE.TABLE")
+        return record.name
+
+    def _read(self, data: str, partitions: str | None = None, **options: Any) -> Table:
+        if partitions is None and self._record(data) is None:
+            return dqdl.read(data, **options)
+        from catalog_adapter.catalog.opening import open_table
+
+        name, now = self.table_name(data, "--partition"), getattr(self._arguments, "now", None)
+        return open_table(self.catalog, self._record(data) or name, partitions=partitions, now=now, **options)
+
+    def _record(self, data: str) -> TableRecord | None:
+        if data not in self._records:
+            self._records[data] = self._look_up(data) if is_table_name(data) else None
+        return self._records[data]
+
+    def _look_up(self, data: str) -> TableRecord | None:
+        from dqdl.sources.detection import named_format
+
+        name = TableName.parse(data)
+        record = self.catalog.find_table(name) if choosing.is_in_use(self._arguments.catalog) else None
+        is_path = os.path.lexists(data)
+        if record and is_path:
+            raise dqdl.UsageError(
+                f"{data} is both a path here and a table of the catalog; write ./{data} for the path, "
+                "or run from another folder for the table"
+            )
+        if record or is_path or named_format(data):
+            return record
+        raise dqdl.SourceError(f"{data} does not exist as a path, and {self.catalog.missing(name)}")
