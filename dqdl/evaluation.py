@@ -46,12 +46,14 @@ def evaluate(
     observe_rules: bool = False,
     forecast: Literal["trend", "fixed"] = "trend",
     progress: Progress | None = None,
+    record: bool = True,
 ) -> Result:
     """Judge `data` by `rules`, which is DQDL text, the Path of a file of it, or a Ruleset.
 
     The data and each reference are a path or URI, a Polars, Arrow or pandas frame, or what `dqdl.read` gives.
-    With a `history` the run is compared with the dataset's earlier ones and then recorded. A `now` without a zone is
-    in UTC. Raises RulesetError or SourceError if nothing can be judged; a rule that cannot be is ERROR in the result.
+    With a `history` the run is compared with the dataset's earlier ones and then, if `record`, recorded. A `now`
+    without a zone is in UTC. Raises RulesetError or SourceError if nothing can be judged; a rule that cannot be is
+    ERROR in the result.
     """
     started = time.perf_counter()
     _require_one_of("composite", composite, "column", "row")
@@ -80,7 +82,9 @@ def evaluate(
     sources = [Source(alias, table.name, table.notes) for alias, table in tables.items()]
     observations, seconds = list(observe(verdicts, analyses)), time.perf_counter() - started
     result = Result(ruleset, verdicts, analyses, observations, rows, sources, now, seconds, dataset, runner, notes)
-    return result if history is None else replace(result, run_id=history.record(recording.to_run(result, files)))
+    if history is None or not record:
+        return result
+    return replace(result, run_id=history.record(recording.to_run(result, files)))
 
 
 def _require_one_of(option: str, value: str, *choices: str) -> None:
@@ -101,10 +105,14 @@ def _as_ruleset(rules: str | os.PathLike[str] | Ruleset) -> Ruleset:
         return load(Path(rules))
     if not isinstance(rules, str | Ruleset):
         raise UsageError(f"rules must be DQDL text, a Path or a Ruleset, not {type(rules).__name__}")
+    if isinstance(rules, str) and rules.endswith(".dqdl") and "=" not in rules:
+        raise UsageError(f"a string is read as DQDL text; for a file, pass Path({rules!r})")
     return parse(str(rules))  # a Ruleset may have been built in code, so it is validated too
 
 
 def _read_all(data: object, references: Mapping[str, object]) -> dict[str, Table]:
+    if not isinstance(references, Mapping) or not all(isinstance(alias, str) for alias in references):
+        raise UsageError('references must map aliases to tables, as in references={"shops": "shops.csv"}')
     if any(alias.lower() == PRIMARY for alias in references):
         raise UsageError(f'"{PRIMARY}" is the name of the data being checked; give the reference another alias')
     return {alias: read(source) for alias, source in {PRIMARY: data, **references}.items()}

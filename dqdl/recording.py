@@ -55,6 +55,7 @@ class RunDetail(TypedDict, total=False):
     files: tuple[int, int, str]  # how many, their bytes, and when one last changed
     analyzers: list[tuple[str, str, list[Gauge]]]  # with the text and message of each
     observations: list[tuple[str, list[str]]]  # with suggested rules
+    notes: list[str]
 
 
 def fingerprint(files: Sequence[StoredFile]) -> str | None:
@@ -125,6 +126,7 @@ class _Details:
             sources=[(alias, name, list(notes)) for alias, name, notes in result.sources],
             analyzers=[(each.description, each.message, self._gauges(each)) for each in result.analyzers],
             observations=[(each.description, list(each.suggested_rules)) for each in result.observations],
+            notes=list(result.notes),
         )
         if files := result.engine.files(PRIMARY):
             changed = max(file.modified for file in files)

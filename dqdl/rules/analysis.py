@@ -18,7 +18,7 @@ ALL_COLUMNS = "AllColumns"
 def analyze(analyzer: Rule, context: Context) -> Analysis:
     columns = [Parameter(column.name) for column in context.columns()] if ALL_COLUMNS in analyzer.arguments else []
     if not columns or Parameter(ALL_COLUMNS) in columns:
-        return _analyze_one(analyzer, context)
+        return analyze_one(analyzer, context)
     choices = [columns if parameter.value == ALL_COLUMNS else [parameter] for parameter in analyzer.parameters]
     picks = (chosen for chosen in itertools.product(*choices) if len(set(chosen)) == len(chosen))
     return analyze_what_fits([replace(analyzer, parameters=chosen) for chosen in picks], context)
@@ -29,7 +29,7 @@ def analyze_what_fits(analyzers: list[Rule], context: Context) -> Analysis:
     analyses: list[Analysis] = []
     for analyzer in analyzers:
         with suppress(RuleError):
-            analyses.append(_analyze_one(analyzer, context))
+            analyses.append(analyze_one(analyzer, context))
 
     def measured() -> list[Metric | Distribution]:
         found: list[Metric | Distribution] = []
@@ -41,7 +41,7 @@ def analyze_what_fits(analyzers: list[Rule], context: Context) -> Analysis:
     return measured
 
 
-def _analyze_one(analyzer: Rule, context: Context) -> Analysis:
+def analyze_one(analyzer: Rule, context: Context) -> Analysis:
     analysis = rule_types()[analyzer.type].analyze(analyzer, context)
     return lambda: [
         found._replace(rule=analyzer) if isinstance(found, Metric) and found.rule is None else found

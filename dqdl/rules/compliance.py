@@ -15,6 +15,8 @@ from dqdl.syntax.tree import Rule
 from dqdl.vocabulary.expressions import Expr, IsTrue
 from dqdl.vocabulary.requests import Commonest, Count
 
+_SQL_WORDS = ("null", "true", "false", "current_date", "current_timestamp", "not", "case", "select", "from", "order")
+
 
 def row_test(rule: Rule, context: Context, passes: Expr) -> RowTest:
     """A row for which `passes` is null fails."""
@@ -58,9 +60,13 @@ def describe(evidence: Evidence, failing: str) -> str:
 def null_hint(column: Column, evidence: Evidence) -> list[str]:
     if not evidence.nulls:
         return []
-    name = column.name if column.name.isidentifier() else f"`{column.name.replace('`', '``')}`"
-    name = column.name if column.path else name
-    return [f'a null fails this rule; to allow nulls, add: where "{name} is not null"']
+    name = ".".join(map(_sql_name, (column.column, *column.path)))
+    return [f'a null fails this rule; to allow nulls, keep them out of it with where "{name} is not null"']
+
+
+def _sql_name(name: str) -> str:
+    is_bare = name.isascii() and name.isidentifier() and name.lower() not in _SQL_WORDS
+    return name if is_bare else f"`{name.replace('`', '``')}`"
 
 
 def bound_hint(on_bound: int) -> list[str]:

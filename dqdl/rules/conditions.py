@@ -20,8 +20,9 @@ from dqdl.vocabulary.expressions import (
     IsNull,
     all_of,
     any_of,
+    convert,
 )
-from dqdl.vocabulary.types import DataType
+from dqdl.vocabulary.types import DOUBLE, DataType
 
 Bound = TypeVar("Bound")
 
@@ -61,6 +62,8 @@ def each_row(operator: Operator, bounds: Sequence[Bound], compare: Callable[[Com
 
 def each_number(value: Expr, held: DataType, operator: Operator, bounds: Sequence[Computed]) -> Expr:
     """The condition on each number, with no tolerance. NaN meets only `!=` and `not in`; null gives no answer."""
+    if not held.is_exact and all(bound == int(bound) for bound in bounds):
+        value, held = convert(value, held, DOUBLE), DOUBLE  # a narrow float may round 0.1, but not a whole bound
     if operator in MEMBERSHIP:
         found = _is_among(value, held, bounds)
         return ~found if operator in EXCLUSION else found

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dqdl.errors import RuleError
 from dqdl.rules.columns import Column
-from dqdl.vocabulary.expressions import Choose, Constant, Convert, Expr, Matches, convert
+from dqdl.vocabulary.expressions import TRUE, Choose, Constant, Convert, Expr, Matches, convert, survives
 from dqdl.vocabulary.types import DOUBLE, MAX_DECIMAL_DIGITS, STRING, DataType, Kind, decimal
 
 
@@ -12,23 +12,27 @@ def comparable(ours: Column, theirs: Column) -> tuple[Expr, Expr]:
     """Both values in one type. Text that is not of that type becomes null."""
     pair = (ours, theirs)
     kinds = {ours.type.kind, theirs.type.kind}
-    is_number = any(column.type.is_number for column in pair)
-    if kinds <= {Kind.DATE, Kind.TIMESTAMP, Kind.TEXT} and kinds != {Kind.TEXT}:
-        if ours.is_written and theirs.is_written and any(column.ambiguity for column in pair):
-            return ours.stored, theirs.stored
+    if Kind.TEXT in kinds and ours.holds_text and theirs.holds_text and not _may_be_respelled(ours, theirs):
+        return ours.stored, theirs.stored
+    if kinds <= {Kind.DATE, Kind.TIMESTAMP, Kind.TEXT}:
         return ours.instant(), theirs.instant()
     if ours.type == theirs.type:
         return ours.value(), theirs.value()
-    if kinds == {Kind.TEXT, Kind.INTEGER} and ours.is_written and theirs.is_written:
-        return ours.stored, theirs.stored  # between two files, 00501 is not 501
-    if is_number and all(column.type.is_number or column.type.kind is Kind.TEXT for column in pair):
+    if all(column.type.is_number or column.type.kind is Kind.TEXT for column in pair):
         shared = _shared_number_type(ours.type, theirs.type)
-        return _number_as(ours, shared), _number_as(theirs, shared)
+        return _number_as(ours, shared, theirs), _number_as(theirs, shared, ours)
     if kinds == {Kind.TEXT, Kind.BOOLEAN}:
         return convert(ours.value(), ours.type, STRING), convert(theirs.value(), theirs.type, STRING)
     raise RuleError(
         f'column "{ours.name}" ({ours.type.name}) cannot be compared with "{theirs.name}" ({theirs.type.name})'
     )
+
+
+def _may_be_respelled(ours: Column, theirs: Column) -> bool:
+    """Two files may write one date or fraction in two ways, and a stray in one must not spoil its other rows."""
+    pair = (ours, theirs)
+    in_files = all(column.is_written and not column.ambiguity for column in pair)
+    return in_files and any(column.type.is_time or column.type.kind in (Kind.FLOAT, Kind.DECIMAL) for column in pair)
 
 
 def _shared_number_type(ours: DataType, theirs: DataType) -> DataType:
@@ -41,11 +45,15 @@ def _shared_number_type(ours: DataType, theirs: DataType) -> DataType:
     return decimal(MAX_DECIMAL_DIGITS, max(ours.scale, theirs.scale))
 
 
-def _number_as(column: Column, shared: DataType) -> Expr:
+def _number_as(column: Column, shared: DataType, other: Column) -> Expr:
+    """Null where the shared type would round it. Between two files, a code such as 00501 is no number."""
     if column.type.is_number:
-        return convert(column.value(), column.type, shared)
+        value = convert(column.value(), column.type, shared)
+        if shared.is_exact or not column.type.is_exact:
+            return value
+        return Choose(survives(column.value(), column.type, shared), value, Constant(None, shared))
     text = column.plain("numbers")
-    if not shared.is_exact:
-        return Convert(text, STRING, shared)
-    unrounded = Matches(text, rf"[+-]?\d*(\.\d{{0,{shared.scale}}}0*)?")
-    return Choose(unrounded, Convert(text, STRING, shared), Constant(None, shared))
+    fits = Matches(text, rf"[+-]?\d*(\.\d{{0,{shared.scale}}}0*)?") if shared.is_exact else TRUE
+    if other.is_written:
+        fits &= ~Matches(text, r"0\d.*")
+    return Choose(fits, Convert(text, STRING, shared), Constant(None, shared))

@@ -13,6 +13,7 @@ from dqdl.rules.analysis import analyze
 from dqdl.rules.base import Distribution, Metric
 from dqdl.rules.context import Context
 from dqdl.rules.forecasts import describe_anomaly, is_anomalous, with_forecast
+from dqdl.rules.registry import rule_types
 from dqdl.syntax import tree
 from dqdl.syntax.tree import Condition, Operator, Rule
 from dqdl.verdicts.records import AnalyzerResult, Observation, RuleResult, metrics_of
@@ -44,6 +45,9 @@ def plan_analyzer(analyzer: Rule, context: Context) -> Callable[[], AnalyzerResu
 
 def with_forecasts(result: RuleResult, context: Context, rows: int) -> RuleResult:
     metrics = [metric if metric.expectation else with_forecast(metric, context, rows) for metric in result.metrics]
+    rule = result.rule
+    if metrics and isinstance(rule, Rule) and rule_types()[rule.type].expectation(rule) is rule.condition:
+        metrics[0] = metrics[0]._replace(rule=rule)
     return replace(result, metrics=metrics)
 
 

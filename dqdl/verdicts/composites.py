@@ -28,18 +28,17 @@ def plan(rule: Rule | Composite, context: Context, modes: Modes) -> Planned:
         return plan_rule(rule, context, skip_filtered=modes.skip_filtered)
     operands = [plan(operand, context, modes) for operand in rule.operands]
     outcomes = [operand.row_outcome for operand in operands if operand.row_outcome is not None]
+    if modes.by_row and all(map(_marks_rows, rule.leaves())) and (unsupported := _without_row_meaning(rule)):
+        message = f"row mode cannot combine {unsupported}, which judges a share of rows and not each row"
+        return Planned(lambda: _overrule(_by_column(rule, operands), Outcome.ERROR, message))
     if len(outcomes) < len(operands):
-        return Planned(lambda: _by_column(rule, [operand.judge() for operand in operands]))
+        return Planned(lambda: _by_column(rule, operands))
     outcome = all_of(outcomes) if rule.operator == "and" else any_of(outcomes)
     rows, failed = context.ask(Count()), context.ask(Count(where=~outcome))
 
     def judge() -> RuleResult:
-        results = [operand.judge() for operand in operands]
-        result = _by_column(rule, results)
-        if modes.by_row and (unsupported := _without_row_meaning(rule)):
-            message = f"row mode cannot combine {unsupported}, which judges a share of rows and not each row"
-            return _overrule(result, Outcome.ERROR, message)
-        if any(each.row_outcome is None for each in results):
+        result = _by_column(rule, operands)
+        if any(each.row_outcome is None for each in result.operands):
             return result
         try:
             result = replace(result, evidence=Evidence(rows(), failed()), row_outcome=outcome)
@@ -50,8 +49,9 @@ def plan(rule: Rule | Composite, context: Context, modes: Modes) -> Planned:
     return Planned(judge, outcome)
 
 
-def _by_column(rule: Composite, results: Sequence[RuleResult]) -> RuleResult:
+def _by_column(rule: Composite, operands: Sequence[Planned]) -> RuleResult:
     """An operand that cannot be evaluated counts as false, and is named even if the others carry the rule."""
+    results = [operand.judge() for operand in operands]
     combine: Callable[[Sequence[bool]], bool] = all if rule.operator == "and" else any
     if combine([result.passed for result in results]):
         outcome, told = Outcome.PASS, [result for result in results if _has_error(result)]
@@ -76,6 +76,11 @@ def _overrule(result: RuleResult, outcome: Outcome, message: str) -> RuleResult:
 
 def _has_error(result: RuleResult) -> bool:
     return result.outcome is Outcome.ERROR or any(map(_has_error, result.operands))
+
+
+def _marks_rows(rule: Rule) -> bool:
+    signature = rule_types()[rule.type].signature
+    return signature.row_outcomes and not (signature.condition_optional and rule.condition)
 
 
 def _without_row_meaning(rule: Composite) -> Rule | None:

@@ -8,7 +8,7 @@ from enum import StrEnum
 
 from dqdl.history.records import Expectation
 from dqdl.rules.base import Distribution, Evidence, Metric
-from dqdl.syntax.tree import Composite, Rule
+from dqdl.syntax.tree import Composite, Rule, walk
 from dqdl.vocabulary.expressions import Expr
 from dqdl.vocabulary.requests import ValueCounts
 
@@ -47,7 +47,10 @@ class RuleResult:
 
     @property
     def on_fail(self) -> str:
-        return self.labels.get("on_fail", "halt")
+        """A label on an operand can make its composite stricter, never more lenient."""
+        parts = (node for node in walk(self.rule) if isinstance(node, Rule | Composite))
+        inside = [label.value for part in parts for label in part.labels if label.key == "on_fail"]
+        return max([self.labels.get("on_fail", "halt"), *inside], key=("warn", "quarantine", "halt").index)
 
 
 @dataclass(frozen=True)

@@ -226,3 +226,8 @@ def any_of(conditions: Iterable[Expr]) -> Expr:
 
 def convert(value: Expr, source: DataType, target: DataType) -> Expr:
     return value if source == target else Convert(value, source, target)
+
+
+def survives(value: Expr, held: DataType, through: DataType) -> Expr:
+    """Whether the value is the same after being converted and converted back."""
+    return Compare(Convert(Convert(value, held, through), through, held), "=", value)

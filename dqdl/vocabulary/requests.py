@@ -108,9 +108,9 @@ class Binned(NamedTuple):
 
 @dataclass(frozen=True)
 class Histogram(Request[Binned | None]):
-    """Finite floats in the bins between `edges`, or else in `bins` equal ones. None if there is no value.
+    """Floats in the bins between `edges`, or else in `bins` equal ones over those that are finite.
 
-    A bin holds its lower edge, and the last its upper edge too.
+    A bin holds its lower edge, and the last its upper edge too. None if nothing was counted.
     """
 
     value: Expr

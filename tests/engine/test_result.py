@@ -144,3 +144,23 @@ def test_rows_never_overwrite_the_input(tmp_path):
     with pytest.raises(dqdl.UsageError, match="part of the data"):
         run(source, "RowCount > 0").write_rows(source)
     assert source.read_text() == "n\n1\n"
+
+
+def test_rows_to_json_lines_lose_no_float(tmp_path):
+    run({"x": [float("nan"), float("-inf"), 0.5, None], "b": [b"\x01"] * 4}, "RowCount > 0").write_rows(
+        tmp_path / "r.jsonl"
+    )
+    rows = [json.loads(line) for line in (tmp_path / "r.jsonl").read_text().splitlines()]
+    assert [(row["x"], row["b"]) for row in rows] == [("NaN", "01"), ("-Infinity", "01"), (0.5, "01"), (None, "01")]
+
+
+def test_a_table_without_columns_has_no_rows():
+    assert run({}, "RowCount = 0").rows().collect().height == 0
+
+
+def test_an_operands_label_can_only_make_a_composite_stricter():
+    def passed(default, inner):
+        rule = f"""({labelled('IsUnique "id"', inner)}) and (RowCount > 0)"""
+        return dqdl.evaluate(pl.DataFrame(DATA), f'DefaultLabels = ["on_fail"="{default}"] Rules = [{rule}]').passed
+
+    assert [passed("warn", "halt"), passed("halt", "warn"), passed("warn", "warn")] == [False, False, True]

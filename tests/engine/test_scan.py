@@ -95,9 +95,12 @@ def test_zoned_timestamps_are_read_in_utc():
 
 
 def test_dates_past_the_year_9999_are_shown():
-    days = pl.Series([0, 40_000_000], dtype=pl.Int32).cast(pl.Date)
-    rule = judge({"d": days}, 'ColumnValues "d" < "2030-01-01"')
-    assert rule.values[0][0].startswith("+111")
+    days = pl.Series([0, 1_741_600_000, None], dtype=pl.Int32).cast(pl.Date)
+    times = pl.Series([0, 1_741_600_000 * 10**9, None]).cast(pl.Datetime("ms"))
+    for values, year in [(days, "4,770,3"), (times, "55,1")]:
+        for rule in ('ColumnValues "d" <= now()', 'DataFreshness "d" > 1 days'):
+            assert passing({"d": values}, rule) == [True, False, False]
+            assert judge({"d": values}, rule).values[0][0].startswith(f"in about the year {year}")
 
 
 def test_a_dotted_name_reaches_into_a_struct_unless_a_column_has_it():

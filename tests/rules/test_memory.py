@@ -177,3 +177,13 @@ def test_a_mistyped_dataset_is_pointed_out(tmp_path):
         for name in ("orders", "orders", "ordrs")
     ]
     assert notes[1:] == [[], ['This is the first run of the dataset "ordrs"; did you mean "orders"?']]
+
+
+def test_a_watched_column_that_turns_to_text_is_an_anomaly(daily):
+    rule = daily('Rules = [DetectAnomalies "ColumnValues" "a"]', *[{"a": [1, 2]}] * 5, {"a": ["1", "n/a"]}).rules[0]
+    assert (rule.outcome, rule.message) == ("FAIL", "the column held numbers in earlier runs, and no longer does")
+
+
+def test_infinities_fall_in_the_end_bins(daily):
+    result = daily('Analyzers = [Distribution "n" with bins = 2]', {"n": [1.0, 2.0]}, {"n": [1.0, float("inf")]})
+    assert (result.analyzers[0].distributions[0].counts, len(result.observations)) == ((1, 1), 1)

@@ -1,6 +1,9 @@
 """Rules on a file that holds only text."""
 
+from decimal import Decimal
+
 import polars as pl
+import pytest
 
 from tests.helpers import judge, outcomes, passing, write
 
@@ -85,3 +88,33 @@ def test_truth_values_as_a_spreadsheet_saves_them(tmp_path):
 def test_numbers_are_not_dates(tmp_path):
     rule = judge(write(tmp_path, "t.csv", "id,day\n1,45000\n"), 'ColumnValues "day" > "2020-01-01"')
     assert (rule.outcome, rule.message) == ("ERROR", 'column "day" holds bigint values, and the rule needs dates')
+
+
+def test_a_late_stray_in_a_column_that_sql_reads_too(tmp_path):
+    path = write(tmp_path, "t.csv", "v\n" + "2\n" * 2000 + "n/a\n")
+    assert outcomes(path, 'Sum "v" > 0', 'RowCount = 2000 where "v > 1"') == ["ERROR", "PASS"]
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "expected"),
+    [
+        ([2**53 + 1, 2**53], [float(2**53)], [False, True]),
+        ([Decimal("0.1"), Decimal("16777217")], pl.Series([0.1, 16777216], dtype=pl.Float32), [True, False]),
+        ("501\n7", ["00501", "7"], [False, True]),
+        ("00501\n7", [501], [True, False]),
+        ("501\n1.5", "00501\n1.50", [False, True]),
+        ("TRUE\nFALSE", "TRUE\nUNKNOWN", [True, False]),
+        ("5/31/2011\n6/13/2011", ["5/31/2011"], [True, False]),
+        ("5/31/2011\n6/13/2011\nsoon", "2011-05-31", [True, False, False]),
+    ],
+)
+def test_keys_of_different_types(tmp_path, ours, theirs, expected):
+    def table(name, values):
+        return write(tmp_path, name, f"k\n{values}\n") if isinstance(values, str) else pl.DataFrame({"k": values})
+
+    references = {"r": table("b.csv", theirs)}
+    assert passing(table("a.csv", ours), 'ReferentialIntegrity "k" "r.k" = 1', references=references) == expected
+
+
+def test_ignore_case_reaches_a_regex():
+    assert passing({"s": ["N/A", "x"]}, 'ColumnValues "s" not matches "n/a" with ignoreCase = "true"') == [False, True]

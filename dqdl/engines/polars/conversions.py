@@ -11,15 +11,26 @@ from dqdl.vocabulary.types import DataType, Kind
 _TIMESTAMP = f"^{ISO_DATE}(?:{ISO_TIME}(?:{ISO_ZONE})?)?$".replace(r"\d", "[0-9]")
 _PLAIN_DATE = "^[0-9]{4}-[0-9]{2}-[0-9]{2}$"
 _LARGEST_OFFSET_HOURS = 18
+_FARTHEST_MILLISECONDS = 8 * 10**15
 
 
 def convert(value: pl.Expr, source: DataType, target: DataType) -> pl.Expr:
     if source.kind is Kind.TEXT and target.is_time:
         value = value.map_batches(_parse_timestamps, pl.Datetime("us"), is_elementwise=True)
+    elif source.is_time and target.kind is Kind.TIMESTAMP:
+        value = value.map_batches(_to_microseconds, pl.Datetime("us"), is_elementwise=True)
     elif source.kind is Kind.FLOAT and target.kind is Kind.DECIMAL:
         value = value.cast(pl.String)  # straight from a float, one digit too many raises instead of giving null
-    # Casting a zoned timestamp to one without a zone gives its time in UTC.
     return value.cast(to_polars(target), strict=False)
+
+
+def _to_microseconds(times: pl.Series) -> pl.Series:
+    """In UTC. A time too far off to count in microseconds would wrap round, so it stops at the farthest that can."""
+    milliseconds = times.dt.epoch("ms")
+    if (near := milliseconds.abs() < _FARTHEST_MILLISECONDS).all():
+        return times.cast(pl.Datetime("us"))
+    farthest = (milliseconds.sign() * _FARTHEST_MILLISECONDS * 1000).cast(pl.Datetime("us"))
+    return times.zip_with(near, times.clear(len(times))).cast(pl.Datetime("us")).zip_with(near, farthest)
 
 
 def _parse_timestamps(texts: pl.Series) -> pl.Series:

@@ -88,6 +88,8 @@ class PolarsEngine:
         inner = (part for each in parts.values() for part in each if isinstance(part, ex.SqlCondition | ex.InQuery))
         if sql := {holder.text for holder in (*queries, *inner)}:
             self._lookups.sql.prepare(sql)
+        if self._presumptions.have_changed():
+            return dict.fromkeys(requests, RuleError("the rule was planned for another column type"))
         # What needs the keys that repeat waits for the pass that finds them.
         passes: defaultdict[tuple[bool, str], list[Request[Any]]] = defaultdict(list)
         for request in requests:
@@ -124,14 +126,15 @@ class PolarsEngine:
         if marks is None:
             return frame.select(values)
         lists = outcomes.outcome_lists([mark.text for mark in marks], tests, as_json=for_csv)
-        return frame.select(*values, lists.alias(outcomes.LISTS[0]), outcomes.overall(tests)).unnest(outcomes.LISTS[0])
+        marked = frame.select(*values, lists.alias(outcomes.LISTS[0]), outcomes.overall(tests))
+        return (marked if table.columns else marked.clear()).unnest(outcomes.LISTS[0])
 
     def _query_rows(self, query: rq.QueryRows) -> object:
         self._progress("running SQL", 0)
         try:
             return tuple(self._lookups.sql.query(query.text, query.limit).iter_rows())
-        except RuleError as error:
-            return error
+        except FAULTS as error:
+            return _as_rule_error(error)
 
     def _measure_apart_from_faults(self, table: str, requests: Sequence[Request[Any]]) -> Answers:
         """A request that cannot be translated is set aside at once. One that breaks the scan is found by halving."""
@@ -176,6 +179,8 @@ def _as_rule_error(error: BaseException) -> RuleError:
     """Polars appends its own account of the expression, and its messages can quote data values."""
     if isinstance(error, RuleError):
         return RuleError(str(error).partition("\n\nThis error occurred")[0], error.values)
+    if isinstance(error, DqdlError):
+        raise error
     if isinstance(error, OSError) and error.strerror:
         return RuleError(f"cannot use a temporary file: {error.strerror}; set TMPDIR to a folder with room")
     return RuleError(f"the engine could not compute this ({type(error).__name__})", [(_first_line(error), 0)])

@@ -32,12 +32,19 @@ class Presumptions:
         tests = {column: self._tables[table].doubt(column) for column in self._handed_out[table]}
         return [Doubt(column, test) for column, test in tests.items() if test is not None]
 
+    def have_changed(self) -> bool:
+        """SQL confirms the columns that it reads, which may overturn one before the scan."""
+        return any(
+            self._reading(table, column) != reading
+            for table, readings in self._handed_out.items()
+            for column, reading in readings.items()
+        )
+
     def settle(self) -> bool:
-        """True if any was wrong. SQL confirms the columns that it reads, so one may have changed already."""
-        overturned = False
+        """True if any was wrong."""
+        overturned = self.have_changed()
         for table, readings in self._handed_out.items():
             overturned |= self._tables[table].confirm(readings)
-            overturned |= any(self._reading(table, column) != reading for column, reading in readings.items())
             readings.clear()
         return overturned
 

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import json
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
 import polars as pl
+from polars.datatypes import unpack_dtypes
 
 from dqdl.errors import UsageError
 from dqdl.sources.table import Table, column
@@ -27,33 +29,56 @@ def require_destination(path: Path, sources: Iterable[Table]) -> None:
 
 def write(frame: pl.LazyFrame, path: Path) -> None:
     """Stream to a file beside the target and then swap it in, so that a failure leaves what was there."""
-    path = path.resolve()
+    path, columns = path.resolve(), frame.collect_schema().items()
+    for name, dtype in columns if path.suffix.lower() != ".parquet" else ():
+        if dtype.is_nested() and pl.Binary in unpack_dtypes(dtype):
+            raise UsageError(f'column "{name}" has bytes nested in it, which only a .parquet file can hold')
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".dqdl-") as folder:
         draft = Path(folder, "rows")
         match path.suffix.lower():
             case ".parquet":
                 frame.sink_parquet(draft)
             case ".csv":
-                columns = frame.collect_schema().items()
-                frame.select(_for_csv(name, dtype).alias(inert(name)) for name, dtype in columns).sink_csv(draft)
+                for_spreadsheets(frame).sink_csv(draft)
             case _:
-                frame.sink_ndjson(draft)
+                fields = (
+                    json.dumps(name, ensure_ascii=False) + ":" + _as_json(column(name), dtype)
+                    for name, dtype in columns
+                )
+                lines = frame.select("{" + pl.concat_str(fields, separator=",") + "}")
+                lines.sink_csv(draft, include_header=False, quote_style="never")
         if path.exists():
             draft.chmod(path.stat().st_mode)
         draft.replace(path)
 
 
-def _for_csv(name: str, dtype: pl.DataType) -> pl.Expr:
-    """CSV has no nesting, and a spreadsheet would run text that starts like a formula."""
+def _as_json(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    """Polars would write NaN and the infinities as null; they become strings, as in our JSON output."""
+    value = value.bin.encode("hex") if dtype == pl.Binary else value
+    encoded = pl.struct(v=value).struct.json_encode().str.strip_prefix('{"v":').str.strip_suffix("}")
+    if not dtype.is_float():
+        return encoded
+    spelled = '"' + value.cast(pl.String).str.replace("inf", "Infinity") + '"'
+    return pl.when(~value.is_finite()).then(spelled).otherwise(encoded)
+
+
+def for_spreadsheets(frame: pl.LazyFrame) -> pl.LazyFrame:
+    """Flat, and with no text that a spreadsheet would run as a formula."""
+    return frame.select(_inert(name, dtype).alias(inert(name)) for name, dtype in frame.collect_schema().items())
+
+
+def flat(name: str, dtype: pl.DataType) -> pl.Expr:
+    """The column as CSV can hold it."""
     value = column(name)
     if dtype.is_nested():
-        encoded = pl.struct(v=value).struct.json_encode().str.strip_prefix('{"v":').str.strip_suffix("}")
-        return pl.when(value.is_not_null()).then(encoded)
+        return pl.when(value.is_not_null()).then(_as_json(value, dtype)).alias(name)
     if dtype == pl.Binary:
         return value.bin.encode("hex")
-    if dtype == pl.Duration:
-        return value.dt.to_string()
-    if dtype in (pl.String, pl.Categorical, pl.Enum):
-        text = value.cast(pl.String)
-        return pl.when(text.str.contains(FORMULA)).then("'" + text).otherwise(text)
-    return value
+    return value.dt.to_string() if dtype == pl.Duration else value
+
+
+def _inert(name: str, dtype: pl.DataType) -> pl.Expr:
+    if dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return flat(name, dtype)
+    text = column(name).cast(pl.String)
+    return pl.when(text.str.contains(FORMULA)).then("'" + text).otherwise(text)

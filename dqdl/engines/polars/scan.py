@@ -9,14 +9,13 @@ import polars as pl
 
 from dqdl.engines.polars.accumulator import Accumulator
 from dqdl.engines.polars.plan import Plan
-from dqdl.errors import RuleError
 from dqdl.sources.reading import failure
 from dqdl.sources.table import Table
 from dqdl.vocabulary.engine import Progress
 from dqdl.vocabulary.expressions import TRUE, Expr
 from dqdl.vocabulary.requests import Request
 
-FAULTS = (RuleError, pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
+FAULTS = (Exception, pl.exceptions.PanicException)  # whatever goes wrong for one rule must spare the others
 _BATCH_ROWS = 500_000
 _BATCH_CELLS = 25_000_000
 

@@ -16,6 +16,7 @@ from dqdl.vocabulary import requests
 from dqdl.vocabulary.requests import Binned, Ends, JointSpread, Quantity, Spread, Summed
 
 _WHOLE_NUMBERS_A_FLOAT_KEEPS = 2**52
+_SAFE_TO_SUBTRACT = 2**125
 
 
 class Counter(Accumulator):
@@ -96,7 +97,7 @@ class _Origin:
         physical = numbers.to_physical()
         if self._first is None:
             self._first = physical[0]
-        if numbers.dtype.is_float() or abs(self._first) < _WHOLE_NUMBERS_A_FLOAT_KEEPS:
+        if numbers.dtype.is_float() or not _WHOLE_NUMBERS_A_FLOAT_KEEPS <= abs(self._first) < _SAFE_TO_SUBTRACT:
             distances = physical.cast(pl.Float64) - float(self._first)
         else:
             distances = (physical.cast(pl.Int128) - pl.Series([self._first], dtype=pl.Int128)).cast(pl.Float64)
@@ -198,16 +199,16 @@ class Binner(Accumulator):
         self._outside = 0
 
     def add(self, rows: int, *values: pl.Series) -> None:
-        finite = values[0].filter(values[0].is_finite())
+        numbers = values[0].drop_nulls().fill_nan(math.inf)
         if self._edges:
-            self._count(finite)
-        elif not finite.is_empty():
-            self._waiting.append(finite)
+            self._count(numbers)
+        else:
+            self._waiting.append(numbers)
 
     def answer(self) -> Binned | None:
-        if self._waiting:
-            numbers = pl.concat(self._waiting)
-            low, high = (Fraction(str(end)) for end in (numbers.min(), numbers.max()))
+        numbers = pl.concat(self._waiting or [pl.Series(dtype=pl.Float64)])
+        if not (finite := numbers.filter(numbers.is_finite())).is_empty():
+            low, high = (Fraction(str(end)) for end in (finite.min(), finite.max()))
             self._edges = tuple(float(low + (high - low) * edge / self._bins) for edge in range(self._bins + 1))
             self._count(numbers)
         return Binned(self._edges, tuple(self._counts), self._outside) if any(self._counts) else None

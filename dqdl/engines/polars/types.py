@@ -31,6 +31,8 @@ _SIMPLE: dict[DataType, pl.DataType] = {
     types.DATE: pl.Date(),
     types.TIMESTAMP: pl.Datetime("us"),
 }
+_MILLISECONDS_A_YEAR = 31_556_952_000
+_MILLISECONDS_PYTHON_HOLDS = (-62_135_510_400_000, 253_402_300_799_999)
 _BY_CLASS = {type(dtype): held for held, dtype in _SIMPLE.items()}
 
 
@@ -60,9 +62,15 @@ def to_polars(held: DataType) -> pl.DataType:
 
 def to_python(values: pl.Series) -> list[object]:
     """Python's dates end at the year 9999, and bad data does not. Those beyond come as text."""
-    if values.dtype in (pl.Date, pl.Datetime) and not values.dt.year().is_between(2, 9998).all():
-        return list(values.cast(pl.String))
-    return values.to_list()
+    if values.dtype not in (pl.Date, pl.Datetime):
+        return values.to_list()
+    milliseconds = values.dt.epoch("ms")
+    usual = milliseconds.is_between(*_MILLISECONDS_PYTHON_HOLDS)
+    times = values.zip_with(usual, values.clear(len(values))).to_list()
+    return [
+        time if time or since is None else f"in about the year {1970 + since // _MILLISECONDS_A_YEAR:,}"
+        for time, since in zip(times, milliseconds, strict=True)
+    ]
 
 
 def instance(dtype: PolarsDataType) -> pl.DataType:

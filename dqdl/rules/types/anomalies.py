@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from dqdl.rules.analysis import analyze
+from dqdl.rules.analysis import analyze_one
 from dqdl.rules.base import Check, Finding, Metric, RuleType
 from dqdl.rules.context import Context
 from dqdl.rules.forecasts import describe_anomaly, is_anomalous, with_forecast
@@ -24,6 +24,17 @@ _WATCHED = (
 def _watched(rule: Rule) -> Rule:
     """The analyzer whose metrics a DetectAnomalies rule watches."""
     return Rule(rule.arguments[0].replace("CustomSQL", "CustomSql"), rule.parameters[1:])
+
+
+def _change_of_kind(metric: Metric, context: Context) -> str | None:
+    """ColumnValues watches numbers by value and text by length, so a column that breaks would seem to have no past."""
+    is_text = metric.name.endswith("Length")
+    other = metric.name.removesuffix("Length") if is_text else f"{metric.name}Length"
+    if not context.earlier(metric.series._replace(metric=other), 1):
+        return None
+    return (
+        f"the column {'held numbers in earlier runs, and no longer does' if is_text else 'held text in earlier runs'}"
+    )
 
 
 class DetectAnomalies(RuleType):
@@ -52,7 +63,7 @@ class DetectAnomalies(RuleType):
 
     def plan(self, rule: Rule, context: Context) -> Check:
         context.require_history()
-        analysis, rows = analyze(_watched(rule), context), context.ask(Count())
+        analysis, rows = analyze_one(_watched(rule), context), context.ask(Count())
 
         def find() -> Finding:
             metrics = [with_forecast(metric, context, rows()) for metric in analysis() if isinstance(metric, Metric)]
@@ -61,6 +72,8 @@ class DetectAnomalies(RuleType):
             if odd := [metric for metric in metrics if is_anomalous(metric)]:
                 return Finding(others=metrics, detail="; ".join(map(describe_anomaly, odd)), fault=True)
             if any(metric.expectation is None for metric in metrics):
+                if _watched(rule).type == "ColumnValues" and (change := _change_of_kind(metrics[0], context)):
+                    return Finding(others=metrics, detail=change, fault=True)
                 return Finding(others=metrics, note="nothing is detected until there are three earlier runs")
             return Finding(others=metrics)
 

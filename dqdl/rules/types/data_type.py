@@ -34,6 +34,7 @@ from dqdl.vocabulary.expressions import (
     Matches,
     OnText,
     Replace,
+    survives,
 )
 from dqdl.vocabulary.types import DATE, DOUBLE, MAX_DECIMAL_DIGITS, STRING, TIMESTAMP, DataType, Kind
 
@@ -116,7 +117,7 @@ class ColumnDataType(RuleType):
             metric = f"Column.{column.name}.ColumnDataType.Compliance"
             failing = f"{'' if inverted else 'not '}{name.strip().upper()}"
             hints = null_hint(column, gathered())
-            if wanted == DATE and layout is not None and layout not in DATE_FORMATS:
+            if wanted.is_time and layout is not None and layout not in DATE_FORMATS:
                 hints.append(f"no value fits an unknown format; the formats are {', '.join(DATE_FORMATS)}")
             elif wanted == DATE and layout is None and any("/" in str(value) for value, _ in gathered().values):
                 hints.append('only ISO dates count unless a format is given, as in: with format = "MM/dd/yyyy"')
@@ -145,12 +146,8 @@ def _fits(column: Column, wanted: DataType, layout: str | None) -> Expr:
     if held.kind is Kind.OTHER:
         raise column.unfit("single values")
     if held.kind is Kind.TIMESTAMP and wanted == DATE:
-        return _survives(column.instant(), TIMESTAMP, DATE)
+        return survives(column.instant(), TIMESTAMP, DATE)
     return TRUE if held.kind is wanted.kind or (held.is_time and wanted.is_time) else FALSE
-
-
-def _survives(value: Expr, held: DataType, through: DataType) -> Expr:
-    return Compare(Convert(Convert(value, held, through), through, held), "=", value)
 
 
 def _is_finite(value: Expr, held: DataType) -> Expr:
@@ -161,7 +158,7 @@ def _number_fits(value: Expr, held: DataType, wanted: DataType) -> Expr:
     if wanted.kind is Kind.BOOLEAN:
         return each_number(value, held, Operator.IN, [Fraction(0), Fraction(1)])
     if wanted.kind is Kind.INTEGER:
-        return _survives(value, held, wanted)
+        return survives(value, held, wanted)
     if wanted.kind is Kind.FLOAT and not held.is_exact:
         return _is_finite(Convert(value, held, wanted), wanted) | ~_is_finite(value, held)
     if wanted.kind is Kind.DECIMAL:
@@ -182,9 +179,9 @@ def _text_fits(text: Expr, wanted: DataType, layout: str | None) -> Expr:
             return Matches(text, _FINITE)
         case Kind.DECIMAL:
             digits = rf"[+-]?0*\d{{0,{wanted.precision - wanted.scale}}}(\.\d{{0,{wanted.scale}}}0*)?"
-            scientific = Matches(text, ".*[eE].*") & _survives(Convert(text, STRING, DOUBLE), DOUBLE, wanted)
+            scientific = Matches(text, ".*[eE].*") & survives(Convert(text, STRING, DOUBLE), DOUBLE, wanted)
             return Matches(text, _FINITE) & (Matches(text, digits) | scientific)
-        case Kind.DATE if layout is not None:
+        case Kind.DATE | Kind.TIMESTAMP if layout is not None:
             return _has_layout(text, layout) if layout in DATE_FORMATS else FALSE
         case Kind.DATE:
             return Matches(text, _MIDNIGHT) & _text_fits(text, TIMESTAMP, None)

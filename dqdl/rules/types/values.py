@@ -51,6 +51,7 @@ class ColumnValues(RuleType):
 
     A null fails, except that it passes `!=` and `not in` unless `NULL` is listed, and `=` and `in` if it is.
     Text is read as a number or a date where the condition asks for one, and fails its row if it is not.
+    `ignoreCase = "true"` makes text and regexes caseless.
     A regex must cover the whole value. Dates compare by calendar day in UTC, unless both sides have a time of day.
     """
 
@@ -111,7 +112,7 @@ class _Tests:
     def passes(self, operator: Operator, operands: Sequence[Operand]) -> Expr:
         if operator in (Operator.MATCHES, Operator.NOT_MATCHES):
             assert isinstance(operands[0], tree.Text)
-            matches = Matches(self.column.text(), operands[0].value)
+            matches = Matches(self.column.text(), ("(?iu)" if self.caseless else "") + operands[0].value)
             return matches if operator is Operator.MATCHES else ~matches
         if operator not in MEMBERSHIP:
             return self._by_kind(operator, operands).meets
