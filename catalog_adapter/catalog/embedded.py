@@ -11,7 +11,7 @@ from catalog_adapter.catalog.base import Catalog, conflict, taken_ruleset_name
 from catalog_adapter.catalog.errors import NotFoundError
 from catalog_adapter.catalog.names import TableName, plain_name
 from catalog_adapter.catalog.records import Database, Partition, SavedRuleset, TableRecord, Values
-from catalog_adapter.catalog.storage import FILE, decode_partition, decode_table, encode_partition, encode_table
+from catalog_adapter.catalog.storage import FILE, decode_partitions, decode_table, encode_partition, encode_table
 from dqdl.history.database import encode_time
 
 _VERSIONS = "SELECT database, name, versions.version, time, definition FROM tables JOIN versions ON owner = id"
@@ -72,7 +72,7 @@ class EmbeddedCatalog(Catalog):
     def partitions(self, name: TableName) -> list[Partition]:
         with FILE.reading(self.start) as db:
             rows = db.execute(f"SELECT definition FROM partitions WHERE owner = {_ID}", name)
-            return [decode_partition(definition) for (definition,) in rows]
+            return decode_partitions(definition for (definition,) in rows)
 
     def rulesets(self, table: TableName) -> list[SavedRuleset]:
         with FILE.reading(self.start) as db:

@@ -65,21 +65,26 @@ def list_location(location: str) -> Listing:
     return Listing("folder", location.rstrip("/") + "/", ())
 
 
-def partition_at(root: str, folder: str, keys: Sequence[str]) -> Partition:
+def partition_at(root: str, folder: str, keys: tuple[str, ...]) -> Partition:
     """What the names between a table's root and a folder say. Both end in a slash."""
-    values: dict[str, str | None] = dict.fromkeys(key.lower() for key in keys)
+    values: list[str | None] = [None] * len(keys)
     location = reached = root
     for depth, name in enumerate(folder[len(root) :].split("/")[:-1]):
         reached += name + "/"
-        key, value = folder_key(name, depth)
-        if key not in values and key == BARE_KEY.format(depth) and depth < len(keys):
-            key = keys[depth]
-        if key.lower() in values:
-            values[key.lower()], location = value, reached
-    return Partition(tuple(values[key.lower()] for key in keys), location)
+        place, value = _key_place(name, depth, keys)
+        if place is not None:
+            values[place], location = value, reached
+    return Partition(tuple(values), location)
 
 
 @lru_cache(maxsize=4096)
+def _key_place(name: str, depth: int, keys: tuple[str, ...]) -> tuple[int | None, str | None]:
+    """Which key a folder gives, and its value. A bare name gives the key that is as far down the list."""
+    key, value = folder_key(name, depth)
+    places = {each.lower(): place for place, each in enumerate(keys)}
+    return places.get(key.lower(), depth if key == BARE_KEY.format(depth) and depth < len(keys) else None), value
+
+
 def folder_key(name: str, depth: int) -> tuple[str, str | None]:
     """The key and value that a folder stands for, this far below its table's root."""
     return next(iter(partition_of(name + "/").items()), (BARE_KEY.format(depth), name))
@@ -113,7 +118,7 @@ def _place(table: TableRecord, own: Listing, registered: Sequence[Partition]) ->
             moved[place] = partition
     files, superseded = [], 0
     for file in own.files:
-        if holder := next(filter(None, map(moved.get, upwards(file.uri, own.root))), None):
+        if holder := next(filter(None, map(moved.get, _upwards(file.uri, own.root))), None):
             files.append(TableFile(file, holder))
             continue
         told = partition_at(own.root, folder_of(file.uri), keys)
@@ -130,7 +135,7 @@ def _place(table: TableRecord, own: Listing, registered: Sequence[Partition]) ->
     return files, [note] if superseded else []
 
 
-def upwards(uri: str, root: str) -> Iterator[str]:
+def _upwards(uri: str, root: str) -> Iterator[str]:
     """The location itself, and each folder around it as far as the root, without their last slash."""
     while len(uri) >= len(root) - 1 and uri:
         yield uri

@@ -60,9 +60,9 @@ class TableRecord:
         return self.columns + self.partition_keys
 
     @property
-    def key_names(self) -> list[str]:
+    def key_names(self) -> tuple[str, ...]:
         """The partition keys, as the folders name them."""
-        return [key.source or key.name for key in self.partition_keys]
+        return tuple(key.source or key.name for key in self.partition_keys)
 
     def with_declared_types(self) -> TableRecord:
         """For reading a few files with the types of the whole table."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
@@ -89,10 +90,13 @@ def encode_partition(partition: Partition) -> str:
     return json.dumps([partition.values, partition.location, options, columns])
 
 
-def decode_partition(definition: str) -> Partition:
-    values, location, options, columns = json.loads(definition)
-    return Partition(tuple(values), location, None if options is None else ReadOptions(**options), _columns(columns))
+def decode_partitions(definitions: Iterable[str]) -> list[Partition]:
+    """All in one call to the parser, since there may be very many."""
+    return [
+        Partition(tuple(values), location, None if options is None else ReadOptions(**options), _columns(columns))
+        for values, location, options, columns in json.loads(f"[{','.join(definitions)}]")
+    ]
 
 
 def _columns(stored: list[dict[str, Any]]) -> tuple[Column, ...]:
-    return tuple(Column(**column) for column in stored)
+    return tuple([Column(**column) for column in stored]) if stored else ()

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from catalog_adapter.catalog import exclusions
-from catalog_adapter.catalog.layout import folder_key, folder_of, list_location, partition_at, upwards
+from catalog_adapter.catalog.layout import folder_key, folder_of, list_location, partition_at
 from catalog_adapter.catalog.records import Partition, TableRecord, given_options
 from catalog_adapter.crawler.classifying import classify
 from catalog_adapter.crawler.grouping import family, group
@@ -56,74 +56,74 @@ class FolderCrawl:
         self._survey = Survey()
 
     def survey(self) -> Survey:
-        kept = self._unexcluded()
+        files = {file.uri: file for file in self._listing.files}
+        owners = _holders(list(files), self._known)
+        kept = self._unexcluded(list(files), owners)
         lakes = self._lakes()
-        files = {file: owner for file, owner in kept.items() if not self._holder(file.uri, lakes)}
-        options = self._options(self._sampled(files))
-        prefix = self._location if self._listing.kind == "file" else self._listing.root
-        reread, progress = self._settings.afresh, self._settings.progress
-        findings = classify(self._start, prefix, options, self._survey, reread=reread, progress=progress)
-        filled = {uri: finding for uri, finding in sorted(findings.items()) if finding.format}
-        uris = sorted(file.uri for file in files)
+        in_lakes = _holders(kept, lakes)
+        plain = [uri for uri in kept if uri not in in_lakes]
+        options = self._options(self._sampled(plain, files), owners)
+        findings = classify(
+            self._start,
+            self._location if self._listing.kind == "file" else self._listing.root,
+            [(files[uri], each) for uri, each in options.items()],
+            self._survey,
+            reread=self._settings.afresh,
+            progress=self._settings.progress,
+        )
+        filled = {uri: findings[uri] for uri in plain if uri in findings and findings[uri].format}
         reasons = self._roots(filled, lakes)
-        options_by_uri = {file.uri: each for file, each in options.items()}
         for location, reason in reasons.items():
-            held = [uri for uri in _within(uris, location) if uri in filled or uri not in findings]
+            held = [uri for uri in _within(plain, location) if uri in filled or uri not in findings]
             if read := {uri: filled[uri] for uri in held if uri in filled}:
-                self._survey.tables.append(self._table(location, reason, held, read, options_by_uri))
+                self._survey.tables.append(self._table(location, reason, held, read, options))
         for location, table in self._known.items():
             # A table whose files are there, but cannot be read, has not gone.
-            if table.crawled and location not in lakes and not (location in reasons and _within(uris, location)):
+            if table.crawled and location not in lakes and not (location in reasons and _within(plain, location)):
                 self._survey.gone.append(table.name)
-        self._note_skipped(len(self._listing.files) - len(kept), len(findings) - len(filled))
-        self._survey.files = len(kept)
+        self._note_skipped(len(files) - len(kept), len(findings) - len(filled))
+        self._survey.files = len(plain)
         return self._survey
-
-    def _holder(self, uri: str, locations: Mapping[str, object]) -> str | None:
-        if not locations:
-            return None
-        return next((place for place in upwards(uri, self._listing.root) if place in locations), None)
 
     def _exclusions(self, location: str | None) -> tuple[str, ...]:
         """Outside the known tables, those of earlier crawls still hold."""
         own = self._known[location].exclusions if location in self._known else self._inherited
         return tuple(dict.fromkeys((*own, *self._given)))
 
-    def _unexcluded(self) -> dict[StoredFile, str | None]:
-        """Each file, with the location of the known table that holds it."""
+    def _unexcluded(self, uris: Sequence[str], owners: Mapping[str, str]) -> list[str]:
         matcher = cache(lambda owner: exclusions.matcher(self._exclusions(owner)))
-        owners = {file: self._holder(file.uri, self._known) for file in self._listing.files}
-        return {file: owner for file, owner in owners.items() if not matcher(owner)(file.uri)}
+        return [uri for uri in uris if not matcher(owners.get(uri))(uri)]
 
-    def _sampled(self, files: Mapping[StoredFile, str | None]) -> Mapping[StoredFile, str | None]:
+    def _sampled(self, uris: list[str], files: Mapping[str, StoredFile]) -> list[str]:
         if self._settings.sample_size is None:
-            return files
-        seen, sample = Counter[str](), {}
-        for file, owner in files.items():
-            seen[folder_of(file.uri)] += bool(file.size)
-            if seen[folder_of(file.uri)] <= self._settings.sample_size:
-                sample[file] = owner
+            return uris
+        seen, sample = Counter[str](), []
+        for uri in uris:
+            seen[folder_of(uri)] += bool(files[uri].size)
+            if seen[folder_of(uri)] <= self._settings.sample_size:
+                sample.append(uri)
         return sample
 
-    def _options(self, files: Mapping[StoredFile, str | None]) -> dict[StoredFile, ReadOptions]:
+    def _options(self, uris: Sequence[str], owners: Mapping[str, str]) -> dict[str, ReadOptions]:
         @cache
         def combined(owner: str | None, classifier: int | None) -> ReadOptions:
             saved = self._known[owner].options if owner else ReadOptions()
             return saved if classifier is None else replace(saved, **self._classifiers[classifier][1])
 
-        def first_match(uri: str) -> int | None:
-            return next((at for at, (matches, _) in enumerate(self._classifiers) if matches(uri)), None)
+        first_match: dict[str, int] = {}
+        for at, (matches, _) in enumerate(self._classifiers):
+            first_match = dict.fromkeys(filter(matches, uris), at) | first_match
+        return {uri: combined(owners.get(uri), first_match.get(uri)) for uri in uris}
 
-        return {file: combined(owner, first_match(file.uri)) for file, owner in files.items()}
-
-    def _lakes(self) -> dict[str, None]:
+    def _lakes(self) -> list[str]:
         """Surveys the Delta and Iceberg tables, and gives their locations, those that cannot be read included."""
-        locations: dict[str, None] = {}
+        locations: list[str] = []
         for log in sorted(self._listing.logs):
             from catalog_adapter.crawler.inspection import inspect_lake
 
             location = log.rpartition("/")[0]
-            if self._holder(location, locations) or exclusions.matcher(self._exclusions(location))(location + "/"):
+            is_inside_another = any(location.startswith(other + "/") for other in locations)
+            if is_inside_another or exclusions.matcher(self._exclusions(location))(location + "/"):
                 continue
             files = tuple(file for file in self._listing.files if file.uri.startswith(location + "/"))
             try:
@@ -132,10 +132,10 @@ class FolderCrawl:
                 self._survey.tables.append(table)
             except (SourceError, MissingExtraError) as error:
                 self._survey.problems.append(Problem(location, str(error)))
-            locations[location] = None
+            locations.append(location)
         return locations
 
-    def _roots(self, findings: Mapping[str, Finding], lakes: Mapping[str, None]) -> dict[str, str]:
+    def _roots(self, findings: Mapping[str, Finding], lakes: Sequence[str]) -> dict[str, str]:
         """The location of each table of plain files, with the reason for it."""
         if self._listing.kind == "file":
             return {self._location: "it is the file that was named"}
@@ -146,7 +146,8 @@ class FolderCrawl:
             for location, table in self._known.items()
             if not (regroups and table.crawled) and location not in lakes
         }
-        free = {uri: finding for uri, finding in findings.items() if not self._holder(uri, reasons)}
+        taken = _holders(list(findings), reasons)
+        free = {uri: finding for uri, finding in findings.items() if uri not in taken}
         if level is not None:
             for uri in free:
                 location = "/".join([self._location, *uri[len(root) :].split("/")[: level - 1]])
@@ -163,16 +164,20 @@ class FolderCrawl:
         options: Mapping[str, ReadOptions],
     ) -> FoundTable:
         counts = Counter(findings.values())
-        usual_family = Counter(map(family, findings.values())).most_common(1)[0][0]
+        usual_family = max(
+            dict.fromkeys(map(family, counts)),
+            key=lambda kind: sum(n for each, n in counts.items() if family(each) == kind),
+        )
         usual = next(finding for finding, _ in counts.most_common() if family(finding) == usual_family)
         names = {name for name, _ in usual.columns}
         fitting = {finding: None for finding in counts if _fits(finding, usual, names)}
-        for uri in (uri for uri, finding in findings.items() if finding not in fitting):
+        misfits = counts.keys() - fitting.keys()
+        for uri in (uri for uri, finding in findings.items() if misfits and finding in misfits):
             advice = "move it, leave it out with --exclude, or regroup with --afresh"
             message = f"{uri} differs in format or columns from the other files of {location}; {advice}"
             self._survey.problems.append(Problem(uri, message))
         folders = list(dict.fromkeys(folder_of(uri) for uri in uris if uri != location))
-        keys = list(dict.fromkeys(_keys_of(folders, location)))
+        keys = tuple(dict.fromkeys(_keys_of(folders, location)))
         return FoundTable(
             location.rpartition("/")[2],
             location,
@@ -198,6 +203,11 @@ def _fits(finding: Finding, usual: Finding, names: set[str]) -> bool:
     return is_related and family(finding) == family(usual)
 
 
+def _holders(uris: Sequence[str], locations: Iterable[str]) -> dict[str, str]:
+    """For each of the sorted URIs that lies in any of the locations, the innermost one."""
+    return {uri: location for location in sorted(locations) for uri in _within(uris, location)}
+
+
 def _within(uris: Sequence[str], location: str) -> Sequence[str]:
     """Those of the sorted URIs that are the location, or lie in it."""
     at = bisect_left(uris, location)
@@ -213,6 +223,6 @@ def _keys_of(folders: Sequence[str], location: str) -> Iterator[str]:
     return (folder_key(name, depth)[0] for depth, name in sorted(levels, key=lambda level: level[0]))
 
 
-def _partitions(location: str, folders: Sequence[str], keys: Sequence[str]) -> tuple[Partition, ...]:
+def _partitions(location: str, folders: Sequence[str], keys: tuple[str, ...]) -> tuple[Partition, ...]:
     found = (partition_at(location + "/", folder, keys) for folder in folders)
     return tuple({each.values: each for each in found if each.location != location + "/"}.values())

@@ -95,7 +95,7 @@ def _partition_changes(
     table: TableRecord, registered: Sequence[Partition], found: FoundTable
 ) -> tuple[list[Partition], list[Values]]:
     """Partitions that lie elsewhere are somebody's own, and stay."""
-    if not table.partition_keys or table.key_names != [key for key, _ in found.partition_keys]:
+    if not table.partition_keys or table.key_names != tuple(key for key, _ in found.partition_keys):
         return [], []
     known, present = ({partition.values for partition in each} for each in (registered, found.partitions))
     root = found.location + "/"

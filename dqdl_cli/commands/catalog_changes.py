@@ -11,7 +11,7 @@ from catalog_adapter.catalog.connections import Connection
 from catalog_adapter.catalog.names import TableName
 from catalog_adapter.catalog.records import Database
 from dqdl.sources.options import ReadOptions
-from dqdl_cli import reading, ruleset_files
+from dqdl_cli import reading
 from dqdl_cli.commands import catalog_views as views
 from dqdl_cli.terminal import is_terminal
 from reports.text import printable
@@ -113,6 +113,7 @@ def _edit(catalog: Catalog, arguments: argparse.Namespace) -> str:
 def _rules(catalog: Catalog, arguments: argparse.Namespace) -> str:
     from catalog_adapter.catalog.rulesets import save_ruleset, saved_ruleset
     from dqdl.validation import parse
+    from dqdl_cli import ruleset_files
 
     if arguments.save:
         text = ruleset_files.read(arguments.save).removeprefix("\ufeff").replace("\r\n", "\n")
