@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -48,17 +49,21 @@ class Data:
         """With the command's reading flags and partition filter."""
         return self._read(data, self._arguments.partition, **reading.options(self._arguments))
 
-    def references(self, ruleset: dqdl.Ruleset | None = None) -> dict[str, Table]:
-        """Each `--ref`, and the tables of the catalog that the rules name."""
-        given = reading.references(self._arguments, self._read)
-        return given if ruleset is None else self.named_tables(ruleset, given) | given
+    def references(self) -> dict[str, Table]:
+        """Each `--ref`."""
+        return reading.references(self._arguments, self._read)
 
-    def named_tables(self, ruleset: dqdl.Ruleset, given: dict[str, Table]) -> dict[str, Table]:
+    def with_named_tables(self, references: dict[str, Table], rules: str | dqdl.Ruleset) -> dict[str, Table]:
+        """The references, and the catalog's tables that the rules name. Text with mistakes names none."""
         if not choosing.is_in_use(self._arguments.catalog):
-            return {}
+            return references
         from catalog_adapter.catalog.mentions import named_tables
 
-        return named_tables(ruleset, given, lambda: self.catalog)
+        try:
+            ruleset = dqdl.parse(rules) if isinstance(rules, str) else rules
+        except dqdl.RulesetError:
+            return references
+        return named_tables(ruleset, references, lambda: self.catalog) | references
 
     def ruleset(self, data: str, file: Path | None, saved_name: str | None) -> dqdl.Ruleset:
         """That of the file, or else one that is saved on the table."""
@@ -70,7 +75,7 @@ class Data:
             return load(file)
         from catalog_adapter.catalog.rulesets import load_saved
 
-        return load_saved(self.catalog, self.table_name(data, "a check without --rules FILE"), saved_name)
+        return load_saved(self.catalog, self._table_name(data, "a check without --rules FILE"), saved_name)
 
     def dataset(self, data: str, chosen: str | None) -> str | None:
         """Where the run is recorded. A table always has a history."""
@@ -80,18 +85,29 @@ class Data:
 
         return dataset_name(self.catalog, record.name, self._arguments.partition, chosen)
 
-    def table_name(self, data: str, purpose: str) -> TableName:
+    def saver(self, data: Sequence[str], *, replace: bool) -> Callable[[str], TableName]:
+        """What saves rules on the one table given. It is asked for first, so that a mistake costs no long run."""
+        from catalog_adapter.catalog.rulesets import save_ruleset
+
+        if len(data) > 1:
+            raise dqdl.UsageError("--save takes one table; cut it into batches with --batch-by")
+        table = self._table_name(data[0], "--save")
+        return lambda text: save_ruleset(self.catalog, table, text, replace=replace).table
+
+    def _table_name(self, data: str, purpose: str) -> TableName:
         if (record := self._record(data)) is None:
-            raise dqdl.UsageError(f"{purpose} needs a table of the catalog as its DATA, named DATABASE.TABLE")
+            raise _needs_table(purpose)
         return record.name
 
     def _read(self, data: str, partitions: str | None = None, **options: Any) -> Table:
-        if partitions is None and self._record(data) is None:
+        if (record := self._record(data)) is None:
+            if partitions is not None:
+                raise _needs_table("--partition")
             return dqdl.read(data, **options)
         from catalog_adapter.catalog.opening import open_table
 
-        name, now = self.table_name(data, "--partition"), getattr(self._arguments, "now", None)
-        return open_table(self.catalog, self._record(data) or name, partitions=partitions, now=now, **options)
+        now = getattr(self._arguments, "now", None)
+        return open_table(self.catalog, record, partitions=partitions, now=now, **options)
 
     def _record(self, data: str) -> TableRecord | None:
         if data not in self._records:
@@ -112,3 +128,7 @@ class Data:
         if record or is_path or named_format(data):
             return record
         raise dqdl.SourceError(f"{data} does not exist as a path, and {self.catalog.missing(name)}")
+
+
+def _needs_table(purpose: str) -> dqdl.UsageError:
+    return dqdl.UsageError(f"{purpose} needs a table of the catalog as its DATA, named DATABASE.TABLE")

@@ -10,15 +10,16 @@ from pathlib import Path
 
 import dqdl
 import reports
-from dqdl_cli import reading, rerun
+from dqdl_cli import data, reading, rerun
 from dqdl_cli.terminal import progress_line, wants_colour
 
 _FORMATS = {"json": "reports.as_json", "junit": "reports.junit", "markdown": "reports.markdown"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("data", metavar="DATA", help="a file, folder, glob or URI")
-    parser.add_argument("--rules", metavar="FILE", type=Path, required=True, help="the DQDL ruleset")
+    parser.add_argument("data", metavar="DATA", help=data.HELP)
+    parser.add_argument("--rules", metavar="FILE", type=Path, help="the DQDL ruleset (default: the table's saved one)")
+    data.add_arguments(parser).add_argument("--ruleset", metavar="NAME", help="which saved ruleset, if it has several")
     reading.add_reference_arguments(parser)
 
     output = parser.add_argument_group("output")
@@ -66,24 +67,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from dqdl.engines.polars.row_files import require_destination
-    from dqdl.validation import load
     from reports import files
 
-    ruleset = load(arguments.rules)
+    tables = data.Data(arguments)
+    ruleset = tables.ruleset(arguments.data, arguments.rules, arguments.ruleset)
+    dataset = tables.dataset(arguments.data, arguments.dataset)
     with progress_line() as progress:
-        table, references = dqdl.read(arguments.data, **reading.options(arguments)), reading.references(arguments)
+        table, references = tables.read(arguments.data), tables.with_named_tables(tables.references(), ruleset)
         if arguments.rows:
             require_destination(arguments.rows, [table, *references.values()])  # before a run that may be long
         if arguments.html:
             read = [file.uri for each in (table, *references.values()) for file in each.files]
             files.require_destination(arguments.html, filter(None, [arguments.rules, arguments.rows, *read]))
-        history = None if arguments.dataset is None else _history(arguments.dataset)
+        history = None if dataset is None else _history(dataset)
         result = dqdl.evaluate(
             table,
             ruleset,
             references=references,
             history=history,
-            dataset=arguments.dataset,
+            dataset=dataset,
             now=arguments.now,
             composite=arguments.composite,
             filtered_rows=arguments.filtered_rows,

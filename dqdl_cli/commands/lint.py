@@ -7,7 +7,7 @@ import sys
 
 import dqdl
 from dqdl.numbers import counted
-from dqdl_cli import reading, ruleset_files
+from dqdl_cli import data, reading, ruleset_files
 from dqdl_cli.terminal import wants_colour
 
 
@@ -15,6 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     ruleset_files.add_argument(parser)
     parser.add_argument("--strict", action="store_true", help="exit 1 on warnings too")
     parser.add_argument("--data", metavar="DATA", help="also check the rules against this table's columns")
+    data.add_arguments(parser)
     reading.add_reference_arguments(parser)
     reading.add_arguments(parser)
 
@@ -24,12 +25,15 @@ def run(arguments: argparse.Namespace) -> int:
 
     if arguments.ref and arguments.data is None:
         raise dqdl.UsageError("--ref needs --data")
-    data = None if arguments.data is None else dqdl.read(arguments.data, **reading.options(arguments))
-    references = reading.references(arguments) if data is not None else {}
+    tables = data.Data(arguments)
+    table = None if arguments.data is None else tables.read(arguments.data)
+    references = tables.references()
     severities: list[str] = []
 
     def lint_file(path: str) -> int:
-        found = lint(ruleset_files.read(path), ruleset_files.name(path), data, references)
+        text = ruleset_files.read(path)
+        named = {} if table is None else tables.with_named_tables(references, text)
+        found = lint(text, ruleset_files.name(path), table, named)
         for diagnostic in found:
             print(diagnostic.render(wants_colour(sys.stdout)), end="\n\n")
             severities.append(diagnostic.severity)

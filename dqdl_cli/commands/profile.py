@@ -6,13 +6,13 @@ import argparse
 import sys
 from pathlib import Path
 
-import dqdl
-from dqdl_cli import listings, reading
+from dqdl_cli import data, listings, reading
 from dqdl_cli.terminal import progress_line, wants_colour
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("data", metavar="DATA", help="a file, folder, glob or URI")
+    parser.add_argument("data", metavar="DATA", help=data.HELP)
+    data.add_arguments(parser)
     output = parser.add_argument_group("output")
     output.add_argument("--format", choices=("text", "json"), default="text", help="of standard output (default: text)")
     output.add_argument("--html", metavar="FILE", type=Path, help="write a report that opens in a browser")
@@ -31,7 +31,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     values = arguments.values is not False
     with progress_line() as progress:
-        table = dqdl.read(arguments.data, **reading.options(arguments))
+        table = data.Data(arguments).read(arguments.data)
         if arguments.html:
             files.require_destination(arguments.html, [file.uri for file in table.files])
         progress("profiling", 0)

@@ -10,15 +10,14 @@ from pathlib import Path
 from typing import get_args
 
 import dqdl
-from dqdl_cli import reading
+from dqdl_cli import data, reading
 from dqdl_cli.terminal import progress_line, wants_colour
 from recommender.options import FALSE_ALARMS, LATEST_BATCHES, Period
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "data", metavar="DATA", nargs="+", help="a file, folder, glob or URI; several are batches, oldest first"
-    )
+    parser.add_argument("data", metavar="DATA", nargs="+", help=f"{data.HELP}; several are batches, oldest first")
+    data.add_arguments(parser).add_argument("--save", action="store_true", help="save the rules on the table")
 
     batches = parser.add_argument_group("batches", "Rules are for one batch, and are better the more batches they see.")
     batches.add_argument("--batch-by", metavar="COLUMN", help="cut one table into batches by this column")
@@ -41,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     output = parser.add_argument_group("output")
     output.add_argument("-o", "--output", metavar="FILE", type=Path, help="write the ruleset here, not to the screen")
-    output.add_argument("--force", action="store_true", help="replace FILE even if it holds something else")
+    output.add_argument("--force", action="store_true", help="replace FILE, or the saved rules, even if they differ")
     output.add_argument("--html", metavar="FILE", type=Path, help="write the profile and the rules as a web page")
     output.add_argument(
         "--values",
@@ -59,9 +58,10 @@ def run(arguments: argparse.Namespace) -> int:
     from reports import files
     from reports.profile_terminal import ProfileTerminal
 
+    named = data.Data(arguments)
+    save = named.saver(arguments.data, replace=arguments.force) if arguments.save else None
     with progress_line() as progress:
-        tables = [dqdl.read(data, **reading.options(arguments)) for data in arguments.data]
-        references = reading.references(arguments)
+        tables, references = list(map(named.read, arguments.data)), named.references()
         read = [file.uri for table in (*tables, *references.values()) for file in table.files]
         if arguments.output:
             _require_destination(arguments.output, read)
@@ -90,6 +90,7 @@ def run(arguments: argparse.Namespace) -> int:
     terminal = ProfileTerminal(wants_colour(sys.stderr), arguments.values)
     summary = f"{counted(len(recommendation.proposals), 'rule')} for {counted(len(profile.columns), 'column')}"
     written = f", written to {arguments.output}" if arguments.output else ""
+    written += f", saved on {save(recommendation.text)}" if save else ""
     print(*terminal.findings(profile), *terminal.notes(profile), summary + written, sep="\n", file=sys.stderr)
     return 0
 
