@@ -21,6 +21,7 @@ $(BIN)/python:
 
 .venv/product: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .
+	$(BIN)/python -m compileall -q dqdl dqdl_cli reports recommender catalog_adapter
 	touch $@
 
 .venv/tools: pyproject.toml | $(BIN)/python

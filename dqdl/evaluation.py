@@ -107,7 +107,8 @@ def _as_ruleset(rules: str | os.PathLike[str] | Ruleset) -> Ruleset:
         raise UsageError(f"rules must be DQDL text, a Path or a Ruleset, not {type(rules).__name__}")
     if isinstance(rules, str) and rules.endswith(".dqdl") and "=" not in rules:
         raise UsageError(f"a string is read as DQDL text; for a file, pass Path({rules!r})")
-    return parse(str(rules))  # a Ruleset may have been built in code, so it is validated too
+    # Only the parser gives a ruleset a span. One built in code has yet to be validated.
+    return rules if isinstance(rules, Ruleset) and rules.span else parse(str(rules))
 
 
 def _read_all(data: object, references: Mapping[str, object]) -> dict[str, Table]:

@@ -1,5 +1,3 @@
-import sys
+from dqdl_cli.process import start
 
-from dqdl_cli.main import main
-
-sys.exit(main())
+start()
