@@ -17,6 +17,7 @@ from scipy.special import ndtri, stdtrit
 PRIOR_BATCHES = 4  # the prior counts for as much as this many; few, so that the tails are heavy
 RECENT_BATCHES = 12  # older ones must pass, but say little about tomorrow
 _BATCHES_AHEAD = 3
+_SMALL_BATCH = 2_000
 
 
 class Scale(NamedTuple):
@@ -59,8 +60,13 @@ class Scatter:
 
 def share_scatter(share: float, rows: float, between: float, least: float = 0.0) -> Scatter:
     """For a share of so many rows. `between` is in log odds, so a share near 0 or 1 moves less than one near a half."""
-    slope = math.sqrt(share * (1 - share)) / 2
-    return Scatter(ARCSINE, between * slope, 1 / math.sqrt(4 * max(1, rows)), least)
+    slope, ease = math.sqrt(share * (1 - share)) / 2, unsteadiness(rows)
+    return Scatter(ARCSINE, between * slope * ease, 1 / math.sqrt(4 * max(1, rows)), least * ease)
+
+
+def unsteadiness(rows: float) -> float:
+    """From 1 down to 0.4. A large batch averages over many shops, users or hours, so its shares move less."""
+    return 0.4 + 0.6 * math.sqrt(_SMALL_BATCH / max(_SMALL_BATCH, rows))
 
 
 def _trend(points: Sequence[float]) -> float:

@@ -92,7 +92,7 @@ def _histogram(column: Column) -> tuple[Bin, ...]:
     width = (high - low + unit) / _BINS
     if not math.isfinite(width) or low + width == low:
         return (Bin(_point(column, low), _point(column, high), len(column.ordered)),)
-    width = math.ceil(width / unit) * unit if unit else width
+    width = float(math.ceil(width / unit) * unit) if unit else width
     starts = low + width * np.arange(math.ceil((high - low + unit) / width) if unit else _BINS)
     counts = np.diff([*np.searchsorted(column.ordered, starts), len(column.ordered)])
     edges = [_point(column, float(edge)) for edge in (*starts, high)]

@@ -33,7 +33,7 @@ class _Part(Table):
     whole: Table
 
     @property
-    def _readings(self) -> Any:  # type: ignore[override]
+    def _readings(self) -> Any:
         return self.whole._readings
 
 

@@ -115,8 +115,14 @@ def _summary(table: Table, field: _Field) -> pl.Expr:
     value = _value(table, field)
     finite = value.filter(value.is_finite()) if field.type.kind is Kind.FLOAT else value
     number = finite.cast(pl.Float64)
-    ends = {"minimum": finite.min(), "maximum": finite.max()}
-    return pl.struct(nulls, size=finite.count(), **ends, mean=number.mean(), variance=number.var(ddof=0))
+    return pl.struct(
+        nulls,
+        size=finite.count(),
+        minimum=finite.min(),
+        maximum=finite.max(),
+        mean=number.mean(),
+        variance=number.var(ddof=0),
+    )
 
 
 def _column(table: Table, field: _Field, sample: pl.DataFrame, summaries: Sequence[dict[str, Any]]) -> BatchColumn:

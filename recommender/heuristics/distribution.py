@@ -34,6 +34,7 @@ ZERO_BETWEEN = 0.15
 ZERO_FROM_DRIFT = 0.2
 ZERO_LEAST = 0.15
 _FEWEST_VALUES = 15
+_ROUNDING_NOISE = 1e-9  # a smaller spread, relative to the values, is that of a constant
 
 
 def candidates(brief: Brief) -> Iterator[Candidate]:
@@ -48,11 +49,9 @@ def candidates(brief: Brief) -> Iterator[Candidate]:
 
 def _is_quantity(column: Column) -> bool:
     is_scale = column.kind is Kind.CATEGORY and column.is_numeric and len(column.counts) > 2
-    return (
-        (column.kind is Kind.MEASURE or is_scale)
-        and column.usual_size >= _FEWEST_VALUES
-        and 0 < column.deviation < 1e100
-    )
+    if not (column.kind is Kind.MEASURE or is_scale) or column.usual_size < _FEWEST_VALUES:
+        return False
+    return _ROUNDING_NOISE * max(map(abs, column.ends)) < column.deviation < 1e100
 
 
 def _level(column: Column) -> Iterator[Candidate]:
@@ -60,7 +59,7 @@ def _level(column: Column) -> Iterator[Candidate]:
     mean, deviation, noise = float(column.ordered.mean()), column.deviation, 1 / math.sqrt(column.usual_size)
     where = real_values(column) if column.placeholders else None
     is_skewed = deviation > SKEWED * (column.quantile(0.9) - column.quantile(0.1)) / 2
-    is_centred = column.ends[0] < 0 and abs(mean) < 2 * deviation
+    is_centred = column.quantile(0.02) < 0 and abs(mean) < 2 * deviation
     if is_centred:  # a change of unit may leave such a mean where it was
         scatter = Scatter(LOG, SPREAD_BETWEEN, noise, SPREAD_LEAST)
         yield Candidate(rule("StandardDeviation", column, where=where), column, "saw {}", Rank.SHAPE, scatter, "both")
@@ -71,7 +70,7 @@ def _level(column: Column) -> Iterator[Candidate]:
             else MEAN_BETWEEN + MEAN_FROM_SIZE * noise + MEAN_FROM_DRIFT * math.sqrt(column.drift)
         )
         least, wander = SKEWED_LEAST if is_skewed else MEAN_LEAST, WANDER * column.drift**4
-        if column.ends[0] >= 0:
+        if mean > 0 and column.quantile(0.02) >= 0:
             unit = math.log1p(deviation / mean)
             scatter = Scatter(LOG, between * min(unit, 1) + wander, deviation / mean * noise, least * unit)
         else:

@@ -10,14 +10,17 @@ from functools import partial
 from statistics import fmean
 from typing import NamedTuple
 
+from dqdl import regexes
 from dqdl.syntax.tree import Operator
 from recommender.building import real_values, values_rule
 from recommender.candidates import Brief, Candidate
+from recommender.heuristics.placeholders import ban
 from recommender.heuristics.value_sets import is_closed
 from recommender.intervals import share_scatter
 from recommender.records import Finding, Kind
 from recommender.survey import layouts
 from recommender.survey.column import Column
+from recommender.survey.placeholders import USUAL_WORDS
 
 BETWEEN = 0.2
 FROM_NOVELTY = 0.003
@@ -38,15 +41,23 @@ _NO_CAPITALS = _Case("no capitals", r"\P{Lu}*", r"[^\s\p{Lu}](\P{Lu}*[^\s\p{Lu}]
 
 
 def candidates(brief: Brief) -> Iterator[Candidate]:
-    for column in filter(has_form, brief.columns):
-        if fitted := layouts.fit(column):
-            candidate = _matching(column, fitted.regex, fitted.share, "{} have this layout", is_sure=fitted.is_sure)
-            yield replace(candidate, flaw=partial(_strays, column.name))
-        if not fitted or _admits_capitals(column, fitted.regex):
-            yield from _case_and_ends(column)
+    """A placeholder that the patterns would let in gets a rule of its own."""
+    for column in filter(_has_form, brief.columns):
+        patterns = list(_patterns(column))
+        yield from (candidate for candidate, _ in patterns)
+        if column.is_text and not any(bars_placeholders for _, bars_placeholders in patterns):
+            yield from ban(column, USUAL_WORDS)
 
 
-def has_form(column: Column) -> bool:
+def _patterns(column: Column) -> Iterator[tuple[Candidate, bool]]:
+    if fitted := layouts.fit(column):
+        candidate, bars = _matching(column, fitted.regex, fitted.share, "{} have this layout", is_sure=fitted.is_sure)
+        yield replace(candidate, flaw=partial(_strays, column.name)), bars
+    if not fitted or _admits_capitals(column, fitted.regex):
+        yield from _case_and_ends(column)
+
+
+def _has_form(column: Column) -> bool:
     """Text that no list or numeric type already pins down. A text file's dates count unless their type covers them."""
     if not column.is_text:
         return column.holds_text and column.is_temporal and not re.match(r"\s*\d{4}-", next(iter(column.texts), ""))
@@ -55,12 +66,12 @@ def has_form(column: Column) -> bool:
 
 
 def _admits_capitals(column: Column, regex: str) -> bool:
-    commonest = next(iter(column.texts))
+    commonest = next(iter(column.real_texts))
     return commonest != commonest.upper() and bool(re.fullmatch(regex, commonest.upper()))
 
 
-def _case_and_ends(column: Column) -> Iterator[Candidate]:
-    texts = Counter({text: rows for text, rows in column.texts.items() if text not in column.placeholders})
+def _case_and_ends(column: Column) -> Iterator[tuple[Candidate, bool]]:
+    texts = column.real_texts
     if not texts:
         return
     trimmed = _share(texts, lambda text: text == text.strip())
@@ -84,11 +95,13 @@ def _share(texts: Counter[str], test: Callable[[str], bool]) -> float:
     return sum(rows for text, rows in texts.items() if test(text)) / texts.total()
 
 
-def _matching(column: Column, regex: str, share: float, evidence: str, *, is_sure: bool) -> Candidate:
+def _matching(column: Column, regex: str, share: float, evidence: str, *, is_sure: bool) -> tuple[Candidate, bool]:
+    """The candidate, and whether it should leave no room for the commonest placeholders."""
     test = values_rule(column, Operator.MATCHES, regex, where=real_values(column))
     scatter = share_scatter(share, column.usual_size, BETWEEN)
     scatter = replace(scatter, between=scatter.between + FROM_NOVELTY)
-    return Candidate(test, column, evidence, scatter=scatter, strict=test if is_sure else None, useless=0.1)
+    bars = is_sure and share == 1 and not any(regexes.search(f"^(?:{regex})$", word) for word in ("N/A", "NULL"))
+    return Candidate(test, column, evidence, scatter=scatter, strict=test if is_sure else None, useless=0.1), bars
 
 
 def _strays(name: str, share: float) -> Finding | None:

@@ -7,14 +7,20 @@ from collections.abc import Iterator
 from datetime import date, timedelta
 from decimal import Decimal
 
+import numpy as np
+
 from dqdl.syntax.tree import Operator
 from recommender import rounding
 from recommender.building import real_values, values_rule
 from recommender.candidates import Brief, Candidate
+from recommender.heuristics.placeholders import ban
 from recommender.heuristics.value_sets import is_closed
+from recommender.intervals import share_scatter
 from recommender.records import Kind
 from recommender.survey.column import Column
+from recommender.survey.placeholders import USUAL_NUMBERS
 
+_NEGATIVES_BETWEEN, _NEGATIVES_LEAST = 0.3, 0.1
 REACH = 6.0
 HEAVIEST_TAIL = 6.0
 _FEWEST_VALUES = 100
@@ -35,14 +41,9 @@ def is_positive(column: Column) -> bool:
     return low > 0 and (is_clear or column.kind not in (Kind.MEASURE, Kind.CATEGORY) or len(column.ordered) >= 5_000)
 
 
-def lowest_allowed(column: Column) -> Decimal | None:
-    low = column.ends[0]
-    return Decimal(0) if low >= 0 else _fence(column, low, 0.1)
-
-
 def _numbers(column: Column) -> Iterator[Candidate]:
     low, high = column.ends
-    floor, ceiling = lowest_allowed(column), _fence(column, high, 0.9)
+    floor, ceiling = Decimal(0) if low >= 0 else _fence(column, low, 0.1), _fence(column, high, 0.9)
     if ceiling is not None and high < 0:
         ceiling = min(ceiling, Decimal(0))
     seen = f"saw {rounding.roughly(low)} to {rounding.roughly(high)}"
@@ -58,6 +59,20 @@ def _numbers(column: Column) -> Iterator[Candidate]:
         bounds += [] if ceiling is None else [(Operator.LESS, (ceiling,))]
     for operator, ends in bounds:
         yield Candidate(values_rule(column, operator, *ends, where=real_values(column)), column, seen)
+    if low < 0 and column.kind is Kind.MEASURE:
+        yield from _negatives(column, floor)
+
+
+def _negatives(column: Column, floor: Decimal | None) -> Iterator[Candidate]:
+    """A few negative values are no licence for many, nor for -999."""
+    if column.quantile(0.01) > 0:
+        scatter = share_scatter(
+            float(np.mean(column.ordered >= 0)), column.usual_size, _NEGATIVES_BETWEEN, _NEGATIVES_LEAST
+        )
+        test = values_rule(column, Operator.AT_LEAST, 0, where=real_values(column))
+        yield Candidate(test, column, "{} were not negative", scatter=scatter)
+    if column.quantile(0.05) > -100:  # or else they could be real
+        yield from ban(column, [number for number in USUAL_NUMBERS if floor is None or number > floor])
 
 
 def _fence(column: Column, extreme: float, shoulder: float) -> Decimal | None:

@@ -9,8 +9,9 @@ from statistics import fmean, median
 from dqdl.syntax.tree import Operator
 from recommender.building import can_be_listed, condition, rule, unless_null, values_rule
 from recommender.candidates import Brief, Candidate
-from recommender.intervals import ARCSINE, Scatter
+from recommender.intervals import ARCSINE, Scatter, unsteadiness
 from recommender.records import Kind
+from recommender.rounding import percent
 from recommender.survey.column import Column
 
 BETWEEN = 0.0045
@@ -58,14 +59,23 @@ def _next_rarest(column: Column) -> float:
     return 0.0 if any(column.novelty) else rarest * rarest / second
 
 
+def _room(column: Column) -> float:
+    """A long list gains members. In a roster, such as teams or shops, each newcomer is as large as the others."""
+    if len(column.counts) <= SHORT_LIST or is_closed(column):
+        return 0.0
+    typical = median(column.counts.values())
+    newcomers = NEWCOMERS * typical / column.size if max(column.counts.values()) < 3 * typical else 0
+    return min(MOST_ROOM, ROOM + newcomers) * unsteadiness(column.usual_size) ** 2
+
+
 def _listed(column: Column) -> Candidate:
     values = sorted(filter(can_be_listed, column.counts))
     test = values_rule(column, Operator.IN, *values)
     between = BETWEEN + FROM_NOVELTY * math.sqrt(fmean(column.novelty)) + FROM_CLUMPING * column.clumping**2
-    is_open = len(values) > SHORT_LIST and not is_closed(column)
-    room = min(MOST_ROOM, ROOM + NEWCOMERS * median(column.counts.values()) / column.size) if is_open else 0
     expected = [1 - share for share in column.novelty]
-    scatter = Scatter(ARCSINE, between, 1 / math.sqrt(4 * column.usual_size), ARCSINE.forward(room), expected=expected)
-    rarest = min(column.counts.values())
-    evidence = f"covers {{}}; the rarest was seen {'once' if rarest == 1 else f'{rarest:,} times'}"
+    scatter = Scatter(
+        ARCSINE, between, 1 / math.sqrt(4 * column.usual_size), ARCSINE.forward(_room(column)), expected=expected
+    )
+    rarest = percent(min(column.counts.values()) / column.size)
+    evidence = f"covers {{}} of the values, and the rarest has {rarest}"
     return Candidate(test, column, evidence, scatter=scatter, strict=test if is_closed(column) else None, useless=0.2)

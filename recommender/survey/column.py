@@ -19,6 +19,7 @@ from recommender.data.batch import BatchColumn, Floats, Totals
 from recommender.records import Kind
 from recommender.survey import drift, identifiers, kinds, placeholders
 
+_MOST_TEXTS = 4_000
 _SORTED = 0.75
 _MOSTLY = 0.9  # text is taken for numbers or times if this share of it reads so
 
@@ -104,6 +105,12 @@ class Column:
     @cached_property
     def texts(self) -> Counter[str]:
         return self.counts if self.is_text else _counted(*(part.texts or () for part in self.parts))
+
+    @cached_property
+    def real_texts(self) -> Counter[str]:
+        """Placeholders aside. Of very many distinct texts, an even spread, which is enough to tell their form."""
+        texts = [item for item in self.texts.items() if item[0] not in self.placeholders]
+        return Counter(dict(texts[:: len(texts) // _MOST_TEXTS + 1]))
 
     @cached_property
     def size(self) -> int:

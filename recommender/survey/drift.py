@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from recommender.data.batch import Floats
 
 _STRETCHES = 8
+_CHANCE = 2 * (_STRETCHES - 1)  # twice the mean of chi-squared, so that chance seldom gets past it
 _FEWEST_ROWS = 5 * _STRETCHES
 
 
@@ -43,4 +44,4 @@ def of_labels(codes: NDArray[np.int64]) -> float:
 
 
 def _beyond_chance(between: float, total: float, rows: int) -> float:
-    return max(0.0, between / total - (_STRETCHES - 1) / rows) if total else 0.0
+    return max(0.0, between / total - _CHANCE / rows) if total else 0.0

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from recommender.survey.table import Survey
 
 _MOST_SHOWN = 5
 _MOST_DATES = 10
+_TRAITS: tuple[Callable[[str], object], ...] = (str.islower, str.isupper, len)
 
 
 def findings(survey: Survey) -> Iterator[Finding]:
@@ -86,7 +87,7 @@ def _types(column: Column) -> Iterator[Finding]:
         yield Finding((column.name,), "taken for text, as it reads in two ways; give --date-order or --decimal-comma")
     elif column.is_text and (column.is_numeric or column.is_temporal):
         pairs = zip(column.batch_values, column.positions, strict=True)
-        odd = Counter(texts[row] for texts, positions in pairs for row in np.flatnonzero(np.isnan(positions)))
+        odd = Counter(texts[row] for texts, positions in pairs for row in np.flatnonzero(np.isnan(positions)).tolist())
         strays = Counter(
             {text: rows for text, rows in odd.items() if text is not None and text not in column.placeholders}
         )
@@ -108,6 +109,15 @@ def _spellings(column: Column) -> Iterator[Finding]:
             spellings[text.casefold()].append(text)
         rarer = Counter({text: column.texts[text] for alike in spellings.values() for text in alike[1:]})
         yield from _about(column, "the same as a commoner value but for letter case", rarer)
+        yield from _about(column, "rare, and unlike the rest in case or length", _misfits(column) - rarer - padded)
+
+
+def _misfits(column: Column) -> Counter[str]:
+    """Such as UNKNOWN among small letters, or USA among codes of two."""
+    usual = [text for text, rows in column.real_texts.items() if rows >= column.size / 100]
+    shared = [trait for trait in _TRAITS if len(usual) > 2 and len(set(map(trait, usual))) == 1]
+    odd = (text for text in column.real_texts if any(trait(text) != trait(usual[0]) for trait in shared))
+    return Counter({text: column.texts[text] for text in odd})
 
 
 def _not_finite(column: Column) -> Iterator[Finding]:

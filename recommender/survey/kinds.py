@@ -104,11 +104,8 @@ def _is_sorted(column: Column) -> bool:
     """In steps so even that it counts rows, and is not a measure that the table is sorted by."""
     steps = np.diff(column.positions[-1])
     rises = steps[steps > 0]
-    return (
-        len(rises) >= _FEWEST_KEYS
-        and 20 * np.count_nonzero(steps < 0) < len(rises)
-        and np.median(rises) * 3 >= rises.mean()
-    )
+    is_rising = len(rises) >= _FEWEST_KEYS and 20 * np.count_nonzero(steps < 0) < len(rises)
+    return bool(is_rising and 3 * np.median(rises) >= rises.mean())
 
 
 def _climbs(column: Column) -> bool:

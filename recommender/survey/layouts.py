@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import string
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
@@ -18,11 +18,12 @@ _TO_LAYOUT = str.maketrans(
 _RANGES = {"A": "A-Z", "a": "a-z", "9": "0-9"}
 _WORD = re.compile("[Aa9]+")
 _MOST_OPTIONS = 4
-_MOST_LAYOUTS = 300
 _LONGEST_REGEX = 160
-FEWEST_VALUES = 8
-MOST_UNCOVERED = 0.01
-SURE_VALUES = 100
+_FEWEST_VALUES = 8
+_MOST_UNCOVERED = 0.01  # of the distinct values
+_SURE_VALUES = 100  # of each layout
+_EMAIL = r"[^@\s]+@[^@\s]+\.[^@\s]+"
+_COUNTER = re.compile(r"\D*[1-9]\d*")
 
 
 class Fit(NamedTuple):
@@ -77,28 +78,59 @@ _FAMILIES = (
 
 
 def fit(column: Column) -> Fit | None:
-    """The tightest regex that is drawn from the layouts of several values and still covers those of only one."""
-    texts = [text for text in column.texts if text not in column.placeholders]
+    """The tightest regex that is drawn from what several values attest, and still covers what only one does."""
+    texts = column.real_texts
+    if sum(bool(re.fullmatch(_EMAIL, text)) for text in texts) >= 0.9 * len(texts) > 0:
+        return _fit(texts, _EMAIL, is_sure=True)
     support = Counter(map(layout, texts))
-    if len(texts) < (1 if column.kind is Kind.TIME else FEWEST_VALUES) or len(support) > _MOST_LAYOUTS:
-        return None
-    attested = [shape for shape, values in support.most_common() if values > 1 or column.kind is Kind.TIME]
-    attested = [shape for shape in attested if shape.isascii() and shape.isprintable() and shape == shape.strip()]
-    if column.kind is Kind.TIME:
-        attested = [variant for shape in attested for variant in _on_other_days(shape)]
-    elif column.kind is Kind.KEY:
-        attested += [shape + "9" * 3 for shape in attested if shape.endswith("9") and shape[:-1] in support]
-    rows = layouts_of(Counter({text: column.texts[text] for text in texts}))
     is_wordy = column.kind is Kind.TEXT or (column.kind is Kind.CATEGORY and len(set(map(len, support))) > 2)
-    for family in () if is_wordy else _FAMILIES:
-        if not attested or (regex := _covering(attested, family)) is None or len(regex) > _LONGEST_REGEX:
+    if is_wordy or len(texts) < (1 if column.kind is Kind.TIME else _FEWEST_VALUES):
+        return None
+    for family in _FAMILIES:
+        forms = Counter(_form(shape, family) for shape in support.elements())
+        fewest = 1 if column.kind is Kind.TIME else max(2, len(texts) / 400)
+        attested = [shape for shape in support if forms[_form(shape, family)] >= fewest and _is_plain(shape)]
+        regex = _covering(_with_successors(attested, column), family)
+        if regex is None or len(regex) > _LONGEST_REGEX:
             continue
-        matched = {shape for shape in rows if re.fullmatch(regex, shape)}
-        if sum(values for shape, values in support.items() if shape not in matched) <= MOST_UNCOVERED * len(texts):
-            is_regular = len(support) <= 2 and min(support.values()) >= (1 if column.kind is Kind.KEY else SURE_VALUES)
-            is_sure = is_regular or column.kind is Kind.TIME
-            return Fit(regex, sum(rows[shape] for shape in matched) / rows.total(), is_sure)
+        uncovered = sum(values for shape, values in support.items() if not re.fullmatch(regex, shape))
+        if uncovered <= _MOST_UNCOVERED * len(texts):
+            is_regular = len(forms) <= 2 and min(forms.values()) >= _SURE_VALUES
+            is_counter = column.kind is Kind.KEY and len({shape.rstrip("9") for shape in support}) == 1
+            is_sure = is_regular or is_counter or column.kind is Kind.TIME
+            return _fit(texts, _with_prefix(regex, texts), is_sure=is_sure)
     return None
+
+
+def _fit(texts: Counter[str], regex: str, *, is_sure: bool) -> Fit:
+    return Fit(regex, sum(rows for text, rows in texts.items() if re.fullmatch(regex, text)) / texts.total(), is_sure)
+
+
+def _form(shape: str, family: _Family) -> tuple[object, ...]:
+    """What the family keeps of a layout."""
+    return (family.outline(shape), *(() if family.free_lengths else map(len, family.pieces(shape))))
+
+
+def _is_plain(shape: str) -> bool:
+    return shape.isascii() and shape.isprintable() and shape == shape.strip()
+
+
+def _with_successors(shapes: Sequence[str], column: Column) -> Sequence[str]:
+    """With the layouts that time will bring: a counter that is not padded with zeros gains digits."""
+    if column.kind is Kind.TIME:
+        return [variant for shape in shapes for variant in _on_other_days(shape)]
+    if column.kind is Kind.KEY and all(_COUNTER.fullmatch(text) for text in column.real_texts):
+        return [*shapes, *(shape + "999" for shape in shapes)]
+    return shapes
+
+
+def _with_prefix(regex: str, texts: Collection[str]) -> str:
+    """Capitals that all values start with, as in SKU-00042, name the scheme and identify nothing."""
+    prefixes = {match[0] if (match := re.match("[A-Z]+", text)) else "" for text in texts}
+    if len(texts) < _SURE_VALUES or len(prefixes) > 1 or len(prefix := prefixes.pop()) < 2:
+        return regex
+    start = f"[A-Z]{{{len(prefix)}}}"
+    return prefix + regex.removeprefix(start) if regex.startswith(start) else regex
 
 
 def _on_other_days(shape: str) -> list[str]:
@@ -119,7 +151,7 @@ def _covering(shapes: Iterable[str], family: _Family) -> str | None:
     options = [
         "".join(_piece(set(seen), family) for seen in zip(*group, strict=True)) for _, group in sorted(groups.items())
     ]
-    return options[0] if len(options) == 1 else f"({'|'.join(options)})"
+    return f"({'|'.join(options)})" if len(options) > 1 else next(iter(options), None)
 
 
 def _piece(seen: Collection[str], family: _Family) -> str:

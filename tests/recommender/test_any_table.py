@@ -14,6 +14,8 @@ from dqdl.lint import lint
 from dqdl.syntax.formatter import format_text
 from tests.recommender.tables import failing
 
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
 AWKWARD_TEXT = ["", " ", "N/A", "a'b", 'a"b', "a\\", "\n", "12:30", "2024-01-01", "1.5", "007", "é", "{}", "$x", "a.b"]
 ODD_NAMES = [
     "a",
@@ -101,9 +103,10 @@ def test_the_ruleset_passes_on_its_own_batches(tables):
         pl.DataFrame({"a": [{"b": {"c": n}, "d": [n]} for n in range(50)], "a.b": range(50)}),
         pl.DataFrame({"at": [time(1)], "for": [timedelta(1)], "end": [datetime.max]}),
         pl.DataFrame({"a": [1e308, -1e308, 5e-324] * 50, "b": [2**63 - 1, 2**63 - 2, 2**63 - 3] * 50}),
+        pl.DataFrame({"a": [99.4767] * 300}),
         pl.DataFrame({name: [1.5, None, 4.0, 8.5] * 50 for name in ODD_NAMES}),
     ],
-    ids=["no columns", "no rows", "one row", "all null", "nested", "times", "extremes", "odd names"],
+    ids=["no columns", "no rows", "one row", "all null", "nested", "times", "extremes", "constant", "odd names"],
 )
 def test_edge_cases(table):
     assert_sound([table])

@@ -76,6 +76,7 @@ def test_totals_are_exact_when_the_rest_is_sampled(monkeypatch):
         ({"x": [*range(200), 7]}, "nearly a key", []),
         ({"x": ["open", "shut"] * 50 + ["Open"]}, "but for letter case", ["Open"]),
         ({"x": ["open", "shut"] * 50 + ["shut "]}, "blanks at an end", ["shut "]),
+        ({"x": ["GB", "FR", "DE"] * 50 + ["USA"]}, "unlike the rest", ["USA"]),
         ({"x": [1.5, 2.5, float("nan")]}, "NaN or an infinity", []),
         ({"x": [*RANDOM.lognormal(3, 1, 500), -20.0]}, "negative among positive", [-20]),
         ({"on": DAYS, "year": [2000, *(day.year for day in DAYS[1:])]}, "not that of the date", [2000]),
