@@ -8,10 +8,14 @@ from typing import ClassVar
 from sqlglot import exp
 from sqlglot.dialects.spark import Spark
 from sqlglot.parsers.spark import SparkParser
-from sqlglot.tokens import TokenType
+from sqlglot.tokenizer_core import TokenType
 
 _KEYWORD_CALLS = ("CAST", "TRY_CAST", "EXTRACT", "OVERLAY", "POSITION", "SUBSTR", "SUBSTRING", "TRIM")
 _UNITS = ("YEAR", "MONTH", "WEEK", "DAY", "HOUR", "MINUTE", "SECOND", "MILLISECOND", "MICROSECOND")
+_PLAIN_WORDS = {  # keywords of other statements and dialects, which in a query can only be names
+    *("ALTER", "CREATE", "DROP", "FETCH", "GLOB", "GRANT", "LOCK", "NOTNULL", "PARTITIONED_BY", "RETURNING"),
+    *("REVOKE", "ROLLBACK", "SERDEPROPERTIES", "UNCACHE", "XOR"),
+}
 _AMOUNTS = (TokenType.NUMBER, TokenType.STRING)
 _SIGNS = (TokenType.DASH, TokenType.PLUS)
 
@@ -81,3 +85,7 @@ class _Parser(SparkParser):
 
 class PlainSpark(Spark):
     Parser = _Parser
+
+    class Tokenizer(Spark.Tokenizer):
+        COMMANDS: ClassVar = set()  # sqlglot would take the rest of the text for the argument of a column named `call`
+        KEYWORDS: ClassVar = {word: kind for word, kind in Spark.Tokenizer.KEYWORDS.items() if word not in _PLAIN_WORDS}

@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 
 from sqlglot import exp
 from sqlglot.errors import ParseError, TokenError
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from dqdl.errors import RuleError
 from dqdl.sql.dialect import PlainSpark

@@ -35,7 +35,15 @@ class LentKernel:
 
 
 class Plan:
-    def __init__(self) -> None:
+    """A scan works out what kernels it can, which is much faster than a call from DuckDB for each 2,048 rows.
+
+    It does so on all rows, even those that the query drops. A `cautious` plan therefore keeps from the scans the
+    kernels that can refuse a value.
+    """
+
+    def __init__(self, *, cautious: bool) -> None:
+        self._cautious = cautious
+        self.took_risks = False
         self.scans: list[Scan] = []
         self.kernels: list[LentKernel] = []
         self._numbers = count()
@@ -76,7 +84,8 @@ class Plan:
         """One function for the term and all below it that Polars can work out."""
         inputs = term.inputs()
         scan, *others = {self._scanned[part][0] if part in self._scanned else None for part in inputs}
-        if scan and not (others or scan.is_padded or term.can_fail):  # much faster than a call for each 2,048 rows
+        if scan and not (others or scan.is_padded or (self._cautious and term.can_fail)):
+            self.took_risks |= term.can_fail
             return self._add_column(scan, to_polars(term, {part: self._scanned[part][1] for part in inputs}))
         body = to_polars(term, {part: pl.col(str(index)) for index, part in enumerate(inputs)})
         kernel = LentKernel(self.fresh_name(), [part.type for part in inputs], term.type, body)

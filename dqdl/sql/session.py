@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from functools import partial
@@ -49,23 +49,27 @@ class SqlSession:
         statement = parse_predicate(text)
         self.prepare([text])
         with self._analysing(statement):
-            return self._predicate_values(statement) if statement.has_subquery else self._predicate_expr(statement)
+            if statement.has_subquery:
+                return _with_plan(partial(self._predicate_values, statement)).to_series()
+            return self._predicate_expr(statement)
 
     def query(self, text: str, limit: int | None = None) -> pl.DataFrame:
         """At most `limit` rows. A table's column comes back under its own name and with its own type."""
         statement = parse_query(text)
         self.prepare([text])
         with self._analysing(statement):
-            plan = Plan()
-            relation = Queries(plan, self._tables).query(statement.tree)
-            values = [field.load() for field in relation.fields]
-            selected = ", ".join(f"{plan.sql(value.carried)} AS r{index}" for index, value in enumerate(values))
-            result = _run(plan, f"SELECT {selected} FROM ({relation.sql()}) LIMIT {'ALL' if limit is None else limit}")
-            names = _distinct_names([field.name for field in relation.fields])
-            return result.select(_restored(pl.nth(at), value).alias(names[at]) for at, value in enumerate(values))
+            return _with_plan(partial(self._query_rows, statement, limit))
 
     def close(self) -> None:
         """Nothing outlives a query: each has a database and a spill folder of its own."""
+
+    def _query_rows(self, statement: Statement, limit: int | None, plan: Plan) -> pl.DataFrame:
+        relation = Queries(plan, self._tables).query(statement.tree)
+        values = [field.load() for field in relation.fields]
+        selected = ", ".join(f"{plan.sql(value.carried)} AS r{index}" for index, value in enumerate(values))
+        result = _run(plan, f"SELECT {selected} FROM ({relation.sql()}) LIMIT {'ALL' if limit is None else limit}")
+        names = _distinct_names([field.name for field in relation.fields])
+        return result.select(_restored(pl.nth(at), value).alias(names[at]) for at, value in enumerate(values))
 
     def _predicate_expr(self, statement: Statement) -> pl.Expr:
         table = self._tables[PRIMARY]
@@ -81,14 +85,14 @@ class SqlSession:
             return pl.when(column(table.columns[0]).is_null()).then(truth).otherwise(truth)
         return truth
 
-    def _predicate_values(self, statement: Statement) -> pl.Series:
-        table, plan = self._tables[PRIMARY], Plan()
+    def _predicate_values(self, statement: Statement, plan: Plan) -> pl.DataFrame:
+        table = self._tables[PRIMARY]
         index_name = _distinct_names([*table.columns, "row"])[-1]
         scan = plan.scan(table.frame.with_row_index(index_name), table.name)
         index = plan.column(scan, pl.col(index_name).cast(pl.Int64), BIGINT)
         queries = Queries(plan, self._tables)
         truth = condition(statement.tree, queries.scope(queries.scanned(scan, table, PRIMARY).fields))
-        return _run(plan, f"SELECT {plan.sql(truth)} AS kept FROM {scan.name} ORDER BY {plan.sql(index)}").to_series()
+        return _run(plan, f"SELECT {plan.sql(truth)} AS kept FROM {scan.name} ORDER BY {plan.sql(index)}")
 
     @contextmanager
     def _analysing(self, statement: Statement) -> Iterator[None]:
@@ -103,6 +107,16 @@ class SqlSession:
             raise RuleError("the SQL cannot be evaluated on these values") from error  # Polars would quote them
         finally:
             NOW.reset(token)
+
+
+def _with_plan(evaluate: Callable[[Plan], pl.DataFrame]) -> pl.DataFrame:
+    plan = Plan(cautious=False)
+    try:
+        return evaluate(plan)
+    except RuleError:
+        if not plan.took_risks:
+            raise
+    return evaluate(Plan(cautious=True))
 
 
 def _run(plan: Plan, sql: str) -> pl.DataFrame:

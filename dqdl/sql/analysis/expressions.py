@@ -18,7 +18,6 @@ from dqdl.sql.functions.lambdas import HIGHER_ORDER, apply_lambda
 from dqdl.sql.functions.logic import case, row_in
 from dqdl.sql.functions.maps import member
 from dqdl.sql.values.casts import cast
-from dqdl.sql.values.coercion import coerced
 from dqdl.sql.values.terms import Constant, Term, constant
 from dqdl.sql.values.types import BINARY, BOOLEAN, NULL, STRING
 
@@ -72,7 +71,10 @@ def analyse(node: exp.Expr, scope: Scope) -> Term:
 
 
 def condition(node: exp.Expr, scope: Scope) -> Term:
-    return coerced(analyse(node, scope), BOOLEAN, scope.clause)
+    term = analyse(node, scope)
+    if term.type != BOOLEAN:
+        raise RuleError(f"{scope.clause} needs a condition, not a value of type {term.type}")
+    return term
 
 
 def default_name(node: exp.Expr) -> str | None:

@@ -13,6 +13,7 @@ from dqdl.sql.functions import (  # noqa: F401  (importing a family defines its 
     maps,
     mathematics,
     patterns,
+    percentiles,
     strings,
     times,
     windows,

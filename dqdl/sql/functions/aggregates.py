@@ -16,7 +16,7 @@ from dqdl.sql.functions.registry import AGGREGATES, Over, call, function
 from dqdl.sql.values.casts import cast
 from dqdl.sql.values.coercion import ANY, NUMBER, coerced, sortable
 from dqdl.sql.values.terms import Term, apply, constant, constant_value
-from dqdl.sql.values.types import BIGINT, BOOLEAN, DOUBLE, INT, MAX_PRECISION, NULL, Type, array_of, as_decimal, decimal
+from dqdl.sql.values.types import BIGINT, BOOLEAN, DOUBLE, INT, MAX_PRECISION, NULL, array_of, as_decimal, decimal
 
 aggregate = partial(function, among=AGGREGATES)
 
@@ -155,75 +155,16 @@ def corr(over: Over, x: Term, y: Term) -> Term:
     return call("/", _moment("covar_pop", 2)(rows, x, y), spread)
 
 
-def _on_values(over: Over, value: Term, kind: Type, measure: pl.Expr) -> Term:
-    """An aggregate that Polars works out from all of a group's values."""
-    return apply(kind, [collect_list(over, value)], lambda values: values.list.agg(measure))
-
-
-def _shape(over: Over, value: Term, measure: pl.Expr) -> Term:
+def _shape(name: str, measure: pl.Expr) -> None:
     varies = (pl.element().n_unique() > 1) | ~pl.element().is_finite().all()
-    return _on_values(over, value, DOUBLE, pl.when(varies).then(measure))
+
+    def build(over: Over, value: Term) -> Term:
+        if over.window:  # each row would get a copy of its whole window
+            raise RuleError(f"{name}() over a window is not supported")
+        return apply(DOUBLE, [collect_list(over, value)], lambda values: values.list.agg(pl.when(varies).then(measure)))
+
+    aggregate(name, DOUBLE)(build)
 
 
-aggregate("skewness", DOUBLE)(lambda over, value: _shape(over, value, pl.element().skew()))
-aggregate("kurtosis", DOUBLE)(lambda over, value: _shape(over, value, pl.element().kurtosis()))
-
-
-def _at_shares(
-    over: Over, value: Term, shares: Term, what: str, pick: Callable[[pl.Expr, float], pl.Expr], kind: Type
-) -> Term:
-    """`pick` finds the value at a share of the sorted values. An array of shares gives an array."""
-    is_array = shares.type.element is not None
-    wanted = constant_value(cast(shares, array_of(DOUBLE) if is_array else DOUBLE), f"the percentage of {what}")
-    listed = wanted if is_array and wanted is not None else [wanted]
-    if not listed or not all(share is not None and 0 <= share <= 1 for share in listed):
-        raise RuleError(f"the percentage of {what} must be from 0 to 1")
-
-    def picks(values: pl.Expr) -> pl.Expr:
-        found = [pick(values, share).cast(kind.polars) for share in listed]
-        return pl.when(values.list.len() > 0).then(pl.concat_list(found) if is_array else found[0])
-
-    ordered = call("sort_array", collect_list(over, value), constant(not over.descending, BOOLEAN))
-    return apply(array_of(kind) if is_array else kind, [ordered], picks)
-
-
-def _item(values: pl.Expr, index: pl.Expr) -> pl.Expr:
-    return values.list.get(index.cast(pl.Int64).clip(0), null_on_oob=True)
-
-
-def _interpolated(values: pl.Expr, share: float) -> pl.Expr:
-    position = (values.list.len().cast(pl.Float64) - 1) * share
-    below, above = _item(values, position.floor()), _item(values, position.ceil())
-    blend = (position.ceil() - position) * below + (position - position.floor()) * above
-    return pl.when(below == above).then(below).otherwise(blend)
-
-
-def _nearest_rank(values: pl.Expr, share: float) -> pl.Expr:
-    return _item(values, (values.list.len().cast(pl.Float64) * share).ceil() - 1)
-
-
-@aggregate("percentile percentile_cont", DOUBLE, ANY)
-def percentile(over: Over, value: Term, shares: Term) -> Term:
-    return _at_shares(over, value, shares, "percentile()", _interpolated, DOUBLE)
-
-
-aggregate("median", DOUBLE)(lambda over, value: percentile(over, value, constant(0.5, DOUBLE)))
-
-
-@aggregate("percentile_disc", DOUBLE, DOUBLE)
-def percentile_disc(over: Over, value: Term, share: Term) -> Term:
-    return _at_shares(over, value, share, "percentile_disc()", _nearest_rank, DOUBLE)
-
-
-@aggregate("approx_percentile percentile_approx", ANY, ANY, BIGINT)
-def approx_percentile(over: Over, value: Term, shares: Term, accuracy: Term | None = None) -> Term:
-    """The value that Spark's sketch aims at, and finds while it has fewer values than half its accuracy."""
-    value = value if value.type.is_datetime else coerced(value, NUMBER, "approx_percentile()")
-    precision = constant_value(accuracy, "the accuracy of approx_percentile()") if accuracy else 10_000
-    if precision is None or precision <= 0:
-        raise RuleError("the accuracy of approx_percentile() must be above 0")
-
-    def pick(values: pl.Expr, share: float) -> pl.Expr:
-        return _nearest_rank(values, 0 if share <= 1 / precision else 1 if share >= 1 - 1 / precision else share)
-
-    return _at_shares(over, value, shares, "approx_percentile()", pick, value.type)
+_shape("skewness", pl.element().skew())
+_shape("kurtosis", pl.element().kurtosis())

@@ -96,7 +96,7 @@ def _decimal_operation(symbol: str, left: Term, right: Term) -> Term:
 def divide(left: Term, right: Term) -> Term:
     if _is_temporal(left, right):
         return intervals.operate("/", left, right)
-    if not (left.type.is_decimal or right.type.is_decimal):
+    if NULL in (left.type, right.type) or not (left.type.is_decimal or right.type.is_decimal):
         left, right = (coerced(term, DOUBLE, "/") for term in (left, right))
     left, right = _operands(left, right, "/")
     one, other = left.type, right.type

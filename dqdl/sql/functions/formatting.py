@@ -6,23 +6,30 @@ import re
 from decimal import ROUND_HALF_EVEN, Decimal
 
 from dqdl.errors import RuleError
-from dqdl.sql.functions.registry import call, function, per_row
+from dqdl.sql.functions.registry import call, function
 from dqdl.sql.values import numbers
 from dqdl.sql.values.casts import cast
 from dqdl.sql.values.coercion import ANY, NUMBER
 from dqdl.sql.values.terms import Term, apply, constant, constant_value, rowwise
-from dqdl.sql.values.types import DOUBLE, INT, STRING
+from dqdl.sql.values.types import DOUBLE, MAX_PRECISION, STRING
 
 _SPECIFIER = re.compile(r"(%[^A-Za-z%]*[A-Za-z%]?)")
 _SUPPORTED = re.compile(r"%(?P<flag>[-0]?)(?P<width>[1-9][0-9]{0,3})?(?:\.(?P<places>[0-9]{1,2}))?(?P<letter>[sdf])")
-_MAX_DIGITS = 15
+_DOUBLE_DIGITS = 15
 
 
-@per_row("format_number", NUMBER, INT, returns=STRING)
-def format_number(number: float | Decimal, places: int) -> str | None:
+@function("format_number", NUMBER, ANY)
+def format_number(number: Term, places: Term) -> Term:
+    if not places.type.is_integral:
+        raise RuleError("format_number() is supported with a number of places, not with a pattern")
+    return apply(STRING, [number, places], rowwise(_with_separators, STRING), refuses=True)
+
+
+def _with_separators(number: float | Decimal, places: int) -> str | None:
     exact = Decimal(number)
-    if not exact.is_finite() or (exact.adjusted() + 1 + places > _MAX_DIGITS and isinstance(number, float)):
-        raise RuleError(f"format_number() of a double is supported up to {_MAX_DIGITS} digits")
+    digits = max(exact.adjusted() + 1, 1) + places
+    if not exact.is_finite() or digits > (_DOUBLE_DIGITS if isinstance(number, float) else 2 * MAX_PRECISION):
+        raise RuleError("format_number() is supported only for as many digits as the number's type holds")
     return f"{exact.quantize(Decimal(1).scaleb(-places), ROUND_HALF_EVEN, numbers.WIDE):,f}" if places >= 0 else None
 
 

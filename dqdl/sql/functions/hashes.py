@@ -25,8 +25,8 @@ _LINEAR_UP_TO = dict(
 
 
 def _rotated(word: int, places: int, bits: int) -> int:
-    word %= 2**bits
-    return (word << places | word >> (bits - places)) % 2**bits
+    word %= 1 << bits
+    return (word << places | word >> (bits - places)) % (1 << bits)
 
 
 def _murmur3(data: bytes, seed: int) -> int:
@@ -121,14 +121,14 @@ def approx_count_distinct(over: Over, value: Term, error: Term | None = None) ->
 
 
 def _estimate(hashes: list[int], bits: int) -> int:
-    size, rest_bits = 2**bits, 64 - bits
+    size, rest_bits = 1 << bits, 64 - bits
     ranks: dict[int, int] = {}
     for hashed in hashes:
         index, rest = divmod(hashed, 2**rest_bits)
         ranks[index] = max(ranks.get(index, 0), rest_bits - rest.bit_length() + 1)
     empty = size - len(ranks)
     if empty and (linear := size * math.log(size / empty)) <= _LINEAR_UP_TO[bits]:
-        return math.floor(linear + 0.5)
+        return int(linear + 0.5)
     alpha = {4: 0.673, 5: 0.697, 6: 0.709}.get(bits, 0.7213 / (1 + 1.079 / size))
     raw = alpha * size * size / (empty + sum(2.0**-rank for rank in ranks.values()))
     if raw < 5 * size:  # here Spark corrects it by a table of measurements
@@ -136,4 +136,4 @@ def _estimate(hashes: list[int], bits: int) -> int:
             f"approx_count_distinct() is not supported from about {_LINEAR_UP_TO[bits]:,} to {5 * size:,} values, "
             "where Spark's estimate cannot be reproduced; use count(distinct ...)"
         )
-    return math.floor(raw + 0.5)
+    return int(raw + 0.5)

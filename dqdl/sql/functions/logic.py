@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -173,21 +174,23 @@ def nanvl(value: Term, default: Term) -> Term:
 def decode(value: Term, first: Term, *rest: Term) -> Term:
     if not rest:
         return decode_bytes(value, first)
-    args = [first, *rest] if len(rest) % 2 == 0 else [first, *rest, constant(None, NULL)]
+    args = [first, *rest] if len(rest) % 2 == 0 else [first, *rest, constant(None, STRING)]
     return case([call("<=>", value, key) for key in args[:-1:2]], [*args[1::2], args[-1]], "decode()")
 
 
 def _extreme(name: str, *, largest: bool) -> Callable[..., Term]:
     def choose(*values: pl.Expr) -> pl.Expr:
-        return pl.concat_list(values).list.sort(descending=largest, nulls_last=True).list.first()
+        has_nan = pl.any_horizontal(value.is_nan() for value in values)
+        return pl.when(has_nan).then(math.nan).otherwise(pl.max_horizontal(values))
 
     def build(first: Term, second: Term, *rest: Term) -> Term:
         kinds = {term.type for term in (first, second, *rest)} - {NULL}
         if (STRING in kinds and len(kinds) > 1) or any(kind.is_nested for kind in kinds):
             raise RuleError(f"{name}() cannot take {' and '.join(sorted(map(str, kinds)))}")
         terms = unified([first, second, *rest], f"{name}()")
-        quick = pl.max_horizontal if largest else pl.min_horizontal  # these pass over NaN
-        return apply(terms[0].type, terms, choose if terms[0].type.is_floating else quick, _variadic(name))
+        kind = terms[0].type
+        greatest = choose if kind.is_floating else pl.max_horizontal  # that passes over NaN
+        return apply(kind, terms, greatest if largest else pl.min_horizontal, _variadic(name))
 
     return build
 

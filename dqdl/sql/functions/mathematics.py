@@ -46,7 +46,6 @@ kernel("rint", DOUBLE, returns=DOUBLE)(lambda x: x.round(mode="half_to_even"))
 kernel("atan2", DOUBLE, returns=DOUBLE)(lambda y, x: pl.arctan2(y + 0.0, x + 0.0))
 per_row("log10", DOUBLE, returns=DOUBLE)(lambda x: None if x <= 0 else math.log10(x))  # Polars misses log10(1000)
 kernel("log1p", DOUBLE, returns=DOUBLE)(lambda x: pl.when(x > -1).then(x.log1p()))
-kernel("log2", DOUBLE, returns=DOUBLE)(lambda x: numbers.quotient(_ln(x), math.log(2)))
 kernel("cot", DOUBLE, returns=DOUBLE)(lambda x: numbers.quotient(pl.lit(1.0), x.tan()))
 per_row("expm1", DOUBLE, returns=DOUBLE)(lambda x: math.inf if x > _LARGEST_EXPONENT else math.expm1(x))
 per_row("hypot", DOUBLE, returns=DOUBLE)(lambda a, b: math.hypot(a, b))
@@ -64,6 +63,9 @@ def power(base: pl.Expr, exponent: pl.Expr) -> pl.Expr:
 @kernel("ln", DOUBLE, returns=DOUBLE)
 def _ln(number: pl.Expr) -> pl.Expr:
     return pl.when(number > 0).then(number.log())
+
+
+kernel("log2", DOUBLE, returns=DOUBLE)(lambda x: numbers.quotient(_ln(x), math.log(2)))
 
 
 @kernel("log", DOUBLE, returns=DOUBLE)

@@ -76,9 +76,13 @@ def call(name: str, *args: Term) -> Term:
     return SCALARS[name](name, args)
 
 
+def known_names() -> list[str]:
+    return [*SCALARS, *AGGREGATES, *WINDOW_FUNCTIONS]
+
+
 def check_name(name: str) -> None:
     if name not in SCALARS:
-        guess = nearest(name, [*SCALARS, *AGGREGATES, *WINDOW_FUNCTIONS])
+        guess = nearest(name, known_names())
         hint = f"; did you mean {guess}()?" if guess else ""
         raise RuleError(f"the function {name}() is unknown or not supported here{hint}")
 

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import re
 from datetime import date, datetime, timedelta, timezone, tzinfo
-from functools import cache
+from functools import cache, lru_cache
 
 import polars as pl
 
-from dqdl.errors import RuleError
 from dqdl.sql.values.numbers import BLANKS_AND_DELETE
 from dqdl.sql.values.terms import batchwise, rowwise
 from dqdl.sql.values.types import BIGINT, DATE, MICROS, TIMESTAMP
 
 EPOCH = datetime(1970, 1, 1)
+_EARLIEST, _LATEST = datetime(1, 1, 3), datetime(9999, 12, 29)
 _MAX_YEAR = 250_000  # Polars' calendar ends a little later
 _DATE = r"(?s)^([+-]?[0-9]{4,7})(?:-([0-9]{1,2})(?:-([0-9]{1,2})(?:[ T].*)?)?)?$"
 _CLOCK = r"([0-9]{1,2})(?::([0-9]{1,2})(?::([0-9]{1,2})(?:\.([0-9]*))?\s*([^0-9.].*)?)?)?"
@@ -152,21 +152,31 @@ def _region_names() -> set[str]:
     return available_timezones() - {"localtime", "Factory"}
 
 
+@lru_cache(maxsize=2**16)
+def _steady_offset(day: int, where: tzinfo) -> int | None:
+    """The offset that holds for days on end round this one, if the clocks do not change."""
+    before, after = (_exact_offset((day + step) * MICROS["day"], where) for step in (-1, 2))
+    return before if before == after else None
+
+
 def offset_at_wall_clock(count: int, where: tzinfo) -> int:
     """In microseconds. Like Java, Python takes the earlier offset when the clocks change."""
-    return _in_micros(_datetime(count).replace(tzinfo=where))
+    steady = _steady_offset(count // MICROS["day"], where)
+    return _in_micros(_datetime(count).replace(tzinfo=where)) if steady is None else steady
 
 
 def offset_at_instant(count: int, where: tzinfo) -> int:
+    steady = _steady_offset(count // MICROS["day"], where)
+    return _exact_offset(count, where) if steady is None else steady
+
+
+def _exact_offset(count: int, where: tzinfo) -> int:
     return _in_micros(where.fromutc(_datetime(count).replace(tzinfo=where)))
 
 
 def _datetime(count: int) -> datetime:
-    try:
-        moment = EPOCH + timedelta(microseconds=count)
-    except OverflowError:
-        raise RuleError("time zones are supported only for the years 1 to 9999") from None
-    return min(max(moment, datetime(1, 1, 3)), datetime(9999, 12, 29))  # leaves room for the shift
+    """Held within Python's years, with room for a shift. No zone's clocks change near either end."""
+    return EPOCH + min(max(timedelta(microseconds=count), _EARLIEST - EPOCH), _LATEST - EPOCH)
 
 
 def _in_micros(moment: datetime) -> int:

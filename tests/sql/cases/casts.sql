@@ -1,0 +1,158 @@
+cast(n as int)
+cast(n as bigint)
+cast(n as tinyint)
+cast(w as int)
+try_cast(n as int)
+try_cast(w as bigint)
+cast(n as double)
+cast(w as double)
+cast(w as float)
+try_cast(w as double)
+cast(n as decimal(10,1))
+cast(w as decimal(4,2))
+cast(n as decimal)
+cast(n as decimal(38,30))
+cast(w as decimal(38,38))
+cast(w as boolean)
+cast(n as boolean)
+cast(s as binary)
+cast(x as int)
+cast(x as bigint)
+cast(y as smallint)
+cast(x as tinyint)
+try_cast(x as int)
+try_cast(y as smallint)
+cast(l as int)
+try_cast(l as int)
+cast(i as byte)
+cast(i as short)
+cast(m as int)
+cast(m as tinyint)
+try_cast(m as tinyint)
+cast(m as double)
+cast(m as float)
+cast(l as double)
+cast(l as float)
+cast(x as float)
+cast(f as double)
+cast(x as decimal(10,2))
+cast(y as decimal(10,2))
+cast(f as decimal(20,10))
+cast(x as decimal(38,0))
+cast(m as decimal(3,1))
+cast(m as decimal(20,5))
+cast(l as decimal(10,2))
+cast(i as numeric(12,2))
+cast(b as decimal(2,1))
+cast(x as string)
+cast(y as string)
+cast(f as string)
+cast(m as string)
+cast(l as string)
+cast(b as string)
+cast(d as string)
+cast(t as string)
+cast(a as string)
+cast(i as varchar(1))
+cast(cast(y as decimal(20,10)) / 100000 as string)
+cast(r as string) -- refused
+cast(i as boolean)
+cast(x as boolean)
+cast(m as boolean)
+cast(b as int)
+cast(b as double)
+cast(null as date)
+cast(a as array<string>)
+cast(split(n, '\\.') as array<int>)
+cast(a as int)
+cast(i as date)
+cast(ds as date)
+cast(ds as timestamp)
+try_cast(ds as date)
+try_cast(ds as timestamp)
+cast(t as date)
+cast(d as timestamp)
+cast(t as bigint)
+cast(t as int)
+cast(t as double)
+cast(i as timestamp)
+cast(y as timestamp)
+cast(m as timestamp)
+cast(d as int)
+int(n)
+string(i)
+date(ds)
+timestamp(ds)
+double(n)
+boolean(i)
+decimal(y)
+bigint(x)
+cast('2024-01-01 junk' as date)
+cast('2024-01-01x' as date)
+cast('20240101' as date)
+cast('2024-01 ' as date)
+cast('24-01-01' as date)
+cast('2024-01-01 7' as timestamp)
+cast('2024-01-01 7:5' as timestamp)
+cast('2024-01-01 24:00:00' as timestamp)
+cast('2024-01-01 10:00:00.1234567891' as timestamp)
+cast('2024-01-01 10:00:00 UTC' as timestamp)
+cast('2024-07-01 10:00:00 Europe/Oslo' as timestamp)
+cast('2024-01-01T10:00:00-0800' as timestamp)
+cast('2024-01-01T10:00Z' as timestamp)
+cast('2024-01-01 10:00:00 AM' as timestamp)
+cast('2024-01-01T' as timestamp)
+cast('2024-01-01 10:00:00+01' as timestamp)
+hour('10:30:00')
+cast('2024-01-01 10:00:00 PST' as timestamp)
+cast('2024-01-01 10:00:60' as timestamp)
+cast('epoch' as date)
+cast('.' as int)
+cast('-' as int)
+cast('1 2' as int)
+cast('-nan' as double)
+cast('inf' as double)
+cast('1e' as double)
+cast('1e400' as double)
+cast('0x1p3' as double)
+cast('1_0' as decimal)
+cast('-2147483648.9' as int)
+cast('0.005' as decimal(3,2))
+cast('١٢' as int)
+cast('9.995' as decimal(3,2))
+1
+-2147483648
+2147483648
+9223372036854775808
+1.50
+0.001
+.5
+5.
+1e2
+1L
+1S
+1Y
+1.5D
+1.5F
+1.5BD
+x'aB'
+'a' 'b'
+'it''s'
+'it\'s'
+'a\tb\\c\d\%\_\u00e9\101\0\Z\b\f\a\v'
+r'\d+'
+"a\"b"
+'{0}' || s
+date '2024-02-29'
+date '2024-02-30'
+timestamp '2024-02-29 10:00:00'
+'007'
+007
+cast('-NaN' as double)
+cast('1e5f' as float)
+cast('' as date)
+cast(m / 7 as double)
+cast(cast(y as decimal(38,18)) as double)
+cast(1e-7 as decimal(10,9)) || ''
+cast(1e7 as string)
+cast(n as double) = cast(n as int)
