@@ -21,6 +21,15 @@ def key_frame(keys: Sequence[pl.Series]) -> pl.DataFrame:
     return pl.DataFrame({f"key{position}": key for position, key in enumerate(keys)})
 
 
+def detached(rows: pl.DataFrame) -> pl.DataFrame:
+    """A few strings picked from a batch would keep all of its text in memory, so they are copied."""
+    return rows.with_columns(pl.col(pl.String) + "")
+
+
+def counted(keys: pl.DataFrame) -> pl.DataFrame:
+    return detached(keys.group_by(keys.columns).agg(pl.len().cast(pl.Int64).alias(COUNT)))
+
+
 def _size(rows: pl.DataFrame) -> int:
     return int(rows.estimated_size()) + _BYTES_FOR_GROUPING_A_KEY * rows.height
 
@@ -65,7 +74,7 @@ class KeyCounts:
         self._spilled = _Parts()
 
     def add(self, keys: pl.DataFrame) -> None:
-        self.add_counted(keys.group_by(keys.columns).agg(pl.len().cast(pl.Int64).alias(COUNT)))
+        self.add_counted(counted(keys))
 
     def add_counted(self, counts: pl.DataFrame) -> None:
         self._held.append(counts)

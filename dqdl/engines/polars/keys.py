@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from dqdl.engines.polars.accumulator import Accumulator
-from dqdl.engines.polars.key_counts import COUNT, KeyCounts, key_frame
+from dqdl.engines.polars.key_counts import COUNT, KeyCounts, counted, detached, key_frame
 from dqdl.engines.polars.types import to_python
 from dqdl.vocabulary import requests
 from dqdl.vocabulary.requests import Repeats, Tally, ValueCounts
@@ -57,21 +57,22 @@ class Tallier(Accumulator):
         keys = key_frame(values).drop_nulls()
         self._rows += rows
         self._nulls += rows - keys.height
-        self._waiting.append(keys if self._exact else keys.join(self._counts, on=keys.columns, how="semi"))
-        if sum(map(len, self._waiting)) > _MOST_VALUES_TALLIED // 10:
-            self._count_waiting()
+        if not self._exact:
+            keys = keys.join(self._counts, on=keys.columns, how="semi")
+        if keys.height + sum(map(len, self._waiting)) > _MOST_VALUES_TALLIED // 10:
+            self._count([*self._waiting, keys])
+        else:
+            self._waiting.append(detached(keys))
 
     def answer(self) -> Tally:
-        self._count_waiting()
+        if self._waiting:
+            self._count(self._waiting)
         return Tally(self._rows, self._nulls, _commonest(self._counts, self._limit), self._exact)
 
-    def _count_waiting(self) -> None:
-        if not self._waiting:
-            return
-        keys, self._waiting = pl.concat(self._waiting), []
-        counts = keys.group_by(keys.columns).agg(pl.len().cast(pl.Int64).alias(COUNT))
+    def _count(self, batches: list[pl.DataFrame]) -> None:
+        counts, self._waiting = counted(pl.concat(batches)), []
         if not self._counts.is_empty():
-            counts = pl.concat([self._counts, counts]).group_by(keys.columns).sum()
+            counts = pl.concat([self._counts, counts]).group_by(pl.exclude(COUNT)).sum()
         if counts.height > _MOST_VALUES_TALLIED:
             counts, self._exact = counts.top_k(_MOST_VALUES_TALLIED // 100, by=COUNT), False
         self._counts = counts
@@ -119,12 +120,12 @@ class RepeatFinder(Accumulator):
         for counts in self._counts.parts():
             if (repeated := counts.filter(pl.col(COUNT) > 1)).is_empty():
                 continue
-            self.repeated.add_counted(repeated)
+            self.repeated.add_counted(detached(repeated))
             once -= int(repeated[COUNT].sum())
             distinct += repeated.height
             shares = repeated[COUNT] / self._rows
             entropy -= float((shares * shares.log()).sum())
-            leaders.append(_top(repeated, _REPEATS_SHOWN))
+            leaders.append(detached(_top(repeated, _REPEATS_SHOWN)))
         self._counts = KeyCounts()
         entropy += once / self._rows * math.log(self._rows) if once else 0.0
         commonest = _commonest(pl.concat(leaders), _REPEATS_SHOWN) if leaders else ()
