@@ -70,7 +70,7 @@ class Column(NamedTuple):
             raise self.unfit(wanted)
         if cause := self.ambiguity:
             raise RuleError(cause)
-        return OnText("trim", Field(self.column, self.path, View.PLAIN if self.is_written else View.VALUE))
+        return OnText("trim", Field(self.column, self.path, View.VALUE if self.path else View.PLAIN))
 
     def number(self) -> tuple[Expr, DataType]:
         """Null also where text is not a number."""

@@ -54,7 +54,8 @@ def read(name: str, listing: Listing, options: ReadOptions) -> Table:
     frame = stack(_parts(contents, tables, partitions))
     notes = (*_listing_notes(listing, len(contents), keys), *_column_notes(tables, frame), *_file_notes(paths, tables))
     text_columns = frozenset(keys).union(*(table.text_columns for table in tables))
-    return Table(name, frame, text_columns, _shared_options(tables, options), listing.files, notes)
+    settled = _shared_options(tables, options)
+    return Table(name, frame, text_columns, settled, listing.files, notes, spells_values=tables[0].spells_values)
 
 
 def _each(work: Callable[[_In], _Out], items: Sequence[_In], listing: Listing) -> list[_Out]:

@@ -28,6 +28,8 @@ class Table:
 
     A format without types, such as CSV, gives `text_columns`: strings with the file's own characters, and null for
     a blank field. Their types are presumed from a sample until `confirm` has seen every value.
+
+    Where a format `spells_values` in strings, as JSON does dates, the strings stay strings. Only `plain` reads them.
     """
 
     name: str  # for people, so never with a password
@@ -37,6 +39,7 @@ class Table:
     files: tuple[StoredFile, ...] = ()
     notes: tuple[str, ...] = ()  # how it was read and what was skipped, with no data values
     first_line: int | None = None  # of the first row, where each row is one line of one file
+    spells_values: bool = False
 
     @cached_property
     def stored_schema(self) -> pl.Schema:
@@ -47,14 +50,20 @@ class Table:
         return self.stored_schema.names()
 
     @cached_property
+    def _spelled(self) -> frozenset[str]:
+        """The columns that may have a spelling of their own for numbers or dates."""
+        strings = (name for name, dtype in self.stored_schema.items() if dtype == pl.String)
+        return self.text_columns.union(strings) if self.spells_values else self.text_columns
+
+    @cached_property
     def _readings(self) -> Readings:
         from dqdl.sources.readings import Readings
 
-        return Readings(self.frame, self.text_columns, self.options, self.first_line)
+        return Readings(self.frame, self._spelled, self.options, self.first_line)
 
     def confirm(self, names: Iterable[str]) -> bool:
         """Settle how these columns are read, in at most one pass. True if that overturned a presumption."""
-        text_names = self.text_columns.intersection(names)
+        text_names = self._spelled.intersection(names)
         return bool(text_names) and self._readings.confirm(text_names)
 
     def doubt(self, name: str) -> pl.Expr | None:
@@ -62,11 +71,11 @@ class Table:
 
         A caller that scans the whole table anyway can spare `confirm` its pass: if no row is in doubt, `vouch`.
         """
-        return self._readings.doubt(name) if name in self.text_columns else None
+        return self._readings.doubt(name) if name in self._spelled else None
 
     def vouch(self, names: Iterable[str]) -> None:
         """Take these columns as confirmed, since no row of theirs is in `doubt`."""
-        if text_names := self.text_columns.intersection(names):
+        if text_names := self._spelled.intersection(names):
             self._readings.vouch(text_names)
 
     def dtype(self, name: str) -> pl.DataType:
@@ -81,14 +90,14 @@ class Table:
 
         For columns that stay text because of a few odd values. Those come out as something that is neither.
         """
-        return self._readings[name].plain(column(name)) if name in self.text_columns else column(name)
+        return self._readings[name].plain(column(name)) if name in self._spelled else column(name).cast(pl.String)
 
     def ambiguity(self, name: str) -> str | None:
         """Why the column cannot be read as numbers or dates without an option, if that is so."""
-        return self._readings[name].ambiguity if name in self.text_columns else None
+        return self._readings[name].ambiguity if name in self._spelled else None
 
     def typed(self, names: Iterable[str] | None = None) -> pl.LazyFrame:
         """These columns, or all, with confirmed types."""
         wanted = self.columns if names is None else list(names)
-        self.confirm(wanted)
+        self.confirm(self.text_columns.intersection(wanted))
         return self.frame.select(self.value(name).alias(name) for name in wanted)

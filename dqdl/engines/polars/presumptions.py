@@ -25,7 +25,7 @@ class Presumptions:
         self._handed_out: dict[str, dict[str, object]] = {alias: {} for alias in tables}
 
     def note(self, table: str, column: str) -> None:
-        if column in self._tables[table].text_columns and column not in self._handed_out[table]:
+        if column not in self._handed_out[table]:
             self._handed_out[table][column] = self._reading(table, column)
 
     def doubts(self, table: str) -> list[Doubt]:

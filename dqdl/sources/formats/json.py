@@ -36,7 +36,9 @@ def read(path: Path, name: str, options: ReadOptions) -> Table:
     frame, notes = tabulate(batches)
     if steps:
         notes = (f"Read the JSON records at {where}, and nothing outside them", *notes)
-    return Table(name, frame, options=replace(options, encoding=encoding, json_path=where), notes=notes)
+    return Table(
+        name, frame, options=replace(options, encoding=encoding, json_path=where), notes=notes, spells_values=True
+    )
 
 
 @contextmanager
