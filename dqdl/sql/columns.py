@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import polars as pl
 
 from dqdl.errors import RuleError
-from dqdl.sources.table import Table
+from dqdl.sources.table import Table, column
 from dqdl.sql.values import types
 from dqdl.sql.values.terms import Term, apply
 from dqdl.sql.values.types import Type
@@ -50,9 +51,18 @@ class Column:
         self.dtype = table.dtype(name)
         self._type = replace(_spark_type(self.dtype, name), ambiguity=table.ambiguity(name))
         self._in_nanoseconds = getattr(self.dtype, "time_unit", None) == "ns"
-        self.carried_type = types.BIGINT if self._in_nanoseconds else self._type
+        self._carried_type = types.BIGINT if self._in_nanoseconds else self._type
+        self._text = column(name) if name in table.text_columns and self._type.is_datetime else None
         value = table.value(name)
-        self.carried = value.cast(pl.Int64) if self._in_nanoseconds else _convert(value, self.dtype, self._type.polars)
+        self._carried = value.cast(pl.Int64) if self._in_nanoseconds else _convert(value, self.dtype, self._type.polars)
+
+    def read(self, leaf: Callable[[pl.Expr, Type], Term]) -> Term:
+        """The column as it is carried. `leaf` makes a term of an expression over the table's frame."""
+        term = leaf(self._carried, self._carried_type)
+        if self._text is None:
+            return term
+        text = leaf(self._text, types.STRING)
+        return replace(apply(term.type, [term], lambda value: value, "{}"), written=lambda: text)
 
     def as_spark(self, carried: Term) -> Term:
         return apply(self._type, [carried], lambda count: count // 1000) if self._in_nanoseconds else carried

@@ -76,7 +76,7 @@ class SqlSession:
 
         def load(name: str) -> Value:
             source = Column(table, name)
-            return Value(Term(source.carried_type, kernel=lambda: source.carried), source)
+            return Value(source.read(lambda value, kind: Term(kind, kernel=lambda: value)), source)
 
         fields = [Field.lazy(name, partial(load, name), (PRIMARY,)) for name in table.columns]
         term = condition(statement.tree, Scope(fields))

@@ -172,6 +172,30 @@ def test_the_type_of_a_csv_column_comes_from_all_its_values(tmp_path):
     assert sql.query("select max(n), max(sown) from primary").row(0) == (1.5, date(2022, 1, 2))
 
 
+@pytest.mark.parametrize(
+    ("test", "count"),
+    [
+        ("sown like '%/2021'", 1),
+        ("length(string(sown)) = 8", 1),
+        ("to_date(sown, 'M/d/yyyy') = sown", 2),
+        ("to_date(sown, 'yyyy-MM-dd') is null", 2),
+        ("sown = '5/31/2021' and sown in ('5/31/2021')", 1),
+        ("sown = '2021-05-31' and sown in ('2021-05-31')", 1),
+        ("unix_timestamp(sown) > 0", 2),
+    ],
+)
+def test_a_csv_date_is_a_date_that_keeps_its_text(tmp_path, test, count):
+    sql = csv_session(tmp_path, "id,sown\n1,5/31/2021\n2,1/2/2022\n")
+    assert sum(truths(sql, read(tmp_path / "data.csv").frame, test)) == count
+    for source in ("primary", "(select * from primary)"):
+        assert sql.query(f"select count(*) from {source} where {test}").item() == count
+
+
+def test_a_csv_date_is_not_ordered_against_its_own_spelling(tmp_path):
+    with pytest.raises(RuleError, match="yyyy-MM-dd"):
+        csv_session(tmp_path, "id,sown\n1,5/31/2021\n2,1/2/2022\n").predicate("sown > '5/31/2021'")
+
+
 def test_an_ambiguous_date_needs_a_pattern(tmp_path):
     sql = csv_session(tmp_path, "id,sown\n1,03/04/2021\n2,05/06/2021\n")
     assert sql.query("select max(month(to_date(sown, 'dd/MM/yyyy'))) from primary").item() == 6

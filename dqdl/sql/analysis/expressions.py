@@ -17,7 +17,7 @@ from dqdl.sql.functions.arrays import struct_of
 from dqdl.sql.functions.lambdas import HIGHER_ORDER, apply_lambda
 from dqdl.sql.functions.logic import case, row_in
 from dqdl.sql.functions.maps import member
-from dqdl.sql.values.casts import cast
+from dqdl.sql.values.casts import explicit_cast
 from dqdl.sql.values.terms import Constant, Term, constant
 from dqdl.sql.values.types import BINARY, BOOLEAN, NULL, STRING
 
@@ -135,7 +135,7 @@ def _negation(node: exp.Neg, scope: Scope) -> Term:
 
 
 def _cast(node: exp.Cast, scope: Scope) -> Term:
-    term = cast(analyse(node.this, scope), literals.data_type(node.to), checked=bool(node.args.get("safe")))
+    term = explicit_cast(analyse(node.this, scope), literals.data_type(node.to), checked=bool(node.args.get("safe")))
     is_typed_literal = type(node) is exp.Cast  # as in date '2025-03-09'
     if is_typed_literal and isinstance(term, Constant) and term.value is None:
         raise RuleError(f'"{node.this.name}" is not a valid {term.type}')

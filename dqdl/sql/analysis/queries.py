@@ -55,7 +55,7 @@ class Queries:
     def scanned(self, scan: Scan, table: Table, alias: str) -> Relation:
         def load(name: str) -> Value:
             column = Column(table, name)
-            return Value(self.plan.column(scan, column.carried, column.carried_type), column)
+            return Value(column.read(partial(self.plan.column, scan)), column)
 
         qualifier = tuple(alias.lower().split("."))
         return Relation([Field.lazy(name, partial(load, name), qualifier) for name in table.columns], lambda: scan.name)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import combinations, product
 
 from sqlglot import exp
@@ -54,13 +55,14 @@ def project(
     """A query that selects those outputs that its reader uses, or all of them if `eager`."""
     used: dict[str, Term] = {}
 
-    def exposed(output: Field) -> Field:
-        def load() -> Value:
-            name, value = plan.fresh_name(), output.load()
-            used[name] = value.carried
-            return Value(Term(value.carried.type, sql=lambda: name), value.origin)
+    def selected(term: Term) -> Term:
+        name, written = plan.fresh_name(), term.written
+        used[name] = term
+        text = cache(lambda: selected(written())) if written and not distinct else None
+        return Term(term.type, sql=lambda: name, written=text)
 
-        return Field.lazy(output.name, load)
+    def exposed(output: Field) -> Field:
+        return Field.lazy(output.name, lambda: Value(selected(output.load().carried), output.load().origin))
 
     def sql() -> str:
         items = ", ".join(f"{plan.sql(term)} AS {name}" for name, term in used.items()) or "1"

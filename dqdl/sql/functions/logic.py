@@ -13,8 +13,8 @@ from dqdl.errors import RuleError
 from dqdl.sql.functions.encodings import decode_bytes
 from dqdl.sql.functions.registry import call, function, kernel
 from dqdl.sql.values import types
-from dqdl.sql.values.casts import cast
-from dqdl.sql.values.coercion import ANY, coerced, comparable, unified
+from dqdl.sql.values.casts import explicit_cast
+from dqdl.sql.values.coercion import ANY, as_spelled, coerced, comparable, unified
 from dqdl.sql.values.terms import Constant, Kernel, Term, apply, constant, only_where
 from dqdl.sql.values.types import BOOLEAN, DOUBLE, NULL, STRING
 
@@ -35,7 +35,10 @@ def _comparison(test: Kernel, symbol: str) -> Callable[[Term, Term], Term]:
     def compare(left: Term, right: Term) -> Term:
         if not for_equality and (ambiguity := left.type.ambiguity or right.type.ambiguity):
             raise RuleError(ambiguity)  # as text, it would be in the wrong order
-        operands = comparable(left, right, for_equality=for_equality)
+        spelled = as_spelled(left, [right]), as_spelled(right, [left])
+        if not for_equality and spelled != (left, right):
+            raise RuleError(f"{symbol} needs the date written as yyyy-MM-dd")
+        operands = comparable(*spelled, for_equality=for_equality)
         if not operands[0].type.is_nested:
             return apply(BOOLEAN, operands, test, f"{{}} {symbol} {{}}")
         if not for_equality or operands[0].type.held_as:
@@ -80,7 +83,7 @@ def _is_not(truth: Term, value: bool) -> Term:
 
 @function("in")
 def is_in(value: Term, first: Term, *rest: Term) -> Term:
-    value, *choices = unified([value, first, *rest], "IN")
+    value, *choices = unified([as_spelled(value, [first, *rest]), first, *rest], "IN")
     fixed = [choice.series for choice in choices if isinstance(choice, Constant)]
     if len(fixed) < len(choices) or value.type.is_nested:
         return any_of(*(call("=", value, choice) for choice in choices))
@@ -207,7 +210,7 @@ def typeof(value: Term) -> Term:
 
 
 def _cast_to(kind: types.Type) -> Callable[[Term], Term]:
-    return lambda value: cast(value, kind)
+    return lambda value: explicit_cast(value, kind)
 
 
 for _kind in (*types.NAMED, types.decimal(10, 0)):

@@ -46,6 +46,11 @@ def cast(term: Term, target: Type, *, checked: bool = False) -> Term:
     return apply(target, [term], _required_kernel(source, target, checked))
 
 
+def explicit_cast(term: Term, target: Type, *, checked: bool = False) -> Term:
+    """One that the user wrote. To a string, it gives a CSV's date as it is in the file."""
+    return term.written() if term.written and target == STRING else cast(term, target, checked=checked)
+
+
 def _is_plain(source: Type, target: Type) -> bool:
     """Whether Polars' and DuckDB's own casts are Spark's."""
     if source.is_integral and target.is_integral:

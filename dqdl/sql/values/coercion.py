@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from dqdl.errors import RuleError
 from dqdl.sql.values.casts import cast
-from dqdl.sql.values.terms import Term
+from dqdl.sql.values.terms import Constant, Term, constant_value
 from dqdl.sql.values.types import (
     BIGINT,
     BINARY,
@@ -103,9 +103,19 @@ def comparable(left: Term, right: Term, *, for_equality: bool) -> list[Term]:
     return unified([left, right], "a comparison")
 
 
+def as_spelled(date: Term, others: Sequence[Term]) -> Term:
+    """A CSV's date as the file's text, if it is to be matched with text that Spark cannot read as a date."""
+    texts = [other for other in others if isinstance(other, Constant) and other.type == STRING and other.value]
+    if date.written and any(constant_value(cast(text, date.type), "a date") is None for text in texts):
+        return date.written()
+    return date
+
+
 def coerced(term: Term, wanted: Type, what: str) -> Term:
     """An argument as the type that a function asks for."""
     kind = term.type
+    if term.written and wanted in (STRING, BINARY):
+        return cast(term.written(), wanted)
     if wanted in (ANY, kind) or (wanted == ARRAY and kind.element) or (wanted == NUMBER and kind.is_numeric):
         return term
     if wanted == NUMBER and kind in (STRING, NULL):

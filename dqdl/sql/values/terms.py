@@ -33,6 +33,7 @@ class Term:
     sql: Template | None = None
     size: int = 1  # the number of terms in it, counting each use of a shared one
     refuses: bool = False  # the kernel raises RuleError on some values of its first argument, but never on null
+    written: Callable[[], Term] | None = None  # for a date that was read from a CSV, the text in the file
 
     @cached_property
     def can_fail(self) -> bool:
