@@ -11,6 +11,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from dqdl.errors import SourceError
+from dqdl.history.records import Series
 from dqdl.result import Result
 from dqdl.samples import SampleRow, failing_rows
 from dqdl.spreadsheets import inert
@@ -20,7 +21,7 @@ from dqdl.vocabulary.requests import ValueCounts
 from reports.outcomes import RuleOutcome
 from reports.wording import cell_text, clip
 
-_LEADING_COLUMNS = 12
+_LEADING_COLUMNS = 16
 _NAMED_COLUMNS = 6
 _BYTES_FOR_SAMPLES = 700_000
 _SHAPES = (
@@ -65,18 +66,18 @@ class Sample:
 
 @dataclass(frozen=True)
 class DataValues:
-    """Offenders and samples go by the key of their rule, and categories by the name of their distribution."""
+    """Offenders and samples go by the key of their rule, and categories by the series of their distribution."""
 
     offenders: Mapping[str, Offenders] = field(default_factory=dict)
     samples: Mapping[str, Sample] = field(default_factory=dict)
-    categories: Mapping[str, Sequence[object]] = field(default_factory=dict)
+    categories: Mapping[Series, Sequence[object]] = field(default_factory=dict)
     note: str = ""
 
 
 def gather(result: Result, outcomes: Sequence[RuleOutcome]) -> DataValues:
     """Reads the data once more, as far as it takes to find each failed rule's first rows."""
     named = {each.key: each.columns[:_NAMED_COLUMNS] for outcome in outcomes for each in outcome.walk()}
-    categories = {each.name: each.edges for analyzer in result.analyzers for each in analyzer.distributions}
+    categories = {each.series: each.edges for analyzer in result.analyzers for each in analyzer.distributions}
     try:
         samples = _samples(result, dict(_to_blame(result.rules)), named)
     except SourceError:

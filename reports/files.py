@@ -14,14 +14,17 @@ _HEAD_BYTES = 200
 
 
 def require_destination(path: Path, others: Iterable[str | Path] = ()) -> None:
-    """Refuse now what `write_page` could not or should not do. `others` are the command's other files."""
-    if os.path.exists(path) and not path.is_file():  # noqa: PTH110 (Path.exists raises for a name that is too long)
+    """Refuse now what `write_page` could not or should not do. `others` are the command's own paths."""
+    if path.exists() and not path.is_file():
         raise UsageError(f"cannot write {path}: it is {'a folder' if path.is_dir() else 'not a regular file'}")
     target = Path(os.path.realpath(path))
     if not target.parent.is_dir():
         raise UsageError(f"cannot write {path}: its folder does not exist")
-    if any(os.path.realpath(other) == str(target) for other in others):
+    taken = {Path(os.path.realpath(other)) for other in others}
+    if target in taken:
         raise UsageError(f"{path} is another file of this command; write the page somewhere else")
+    if taken.intersection(target.parents):
+        raise UsageError(f"{path} is in the data's folder, where it would be read as data; write it somewhere else")
     if path.exists() and path.stat().st_size and path.suffix.lower() not in (".html", ".htm") and not is_page(path):
         raise UsageError(f"{path} exists and is not a web page; give a name that ends in .html")
     try:

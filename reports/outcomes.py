@@ -142,10 +142,12 @@ def _outcome(run: Run, key: str, text: str, outcome: str, message: str, on_fail:
     ]
     # The comparison has columns of its own, and an operand has a row of its own.
     message = message.removeprefix(f"observed {observed}, expected {expected}").removeprefix("; ")
-    if any(message.startswith(f"{each.text}: ") for operand in operands for each in operand.walk()):
-        message = ""
-    if outcome == "ERROR" and on_fail == "warn":
-        message = f"could not run: {message}".removesuffix(": ")
+    parts = [each for operand in operands for each in operand.walk()]
+    if any(message.startswith(f"{each.text}: ") for each in parts):
+        errors = sum(each.status is Status.ERROR and not each.operands for each in parts)
+        message = f"{counted(errors, 'part')} could not run" if errors else ""
+    elif outcome == "ERROR" and on_fail == "warn":
+        message = f"could not run: {message}"
     if operands:
         observed = f"{sum(operand.passed for operand in operands)} of {len(operands)} hold"
         expected = "all" if detail["operator"] == "and" else "any"

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from dqdl.rules.registry import rule_types
 from dqdl.rules.signature import COUNT, SHARE
-from dqdl.syntax.tree import Composite, Rule
+from dqdl.syntax.tree import Rule
 from reports import pages
 from reports.wording import short_name
 
@@ -59,10 +59,8 @@ def _shown(proposal: Proposal, *, values: bool) -> ShownRule:
     return ShownRule(text, "", is_whole=text == str(proposal.rule))
 
 
-def _without_values(rule: Rule | Composite) -> str:
+def _without_values(rule: Rule) -> str:
     """A rule on counts or shares stays whole. Any other condition, and any SQL, was drawn from the values."""
-    if isinstance(rule, Composite):
-        return f" {rule.operator.upper()} ".join(f"({_without_values(operand)})" for operand in rule.operands)
     if rule.type == "CustomSql":
         return "CustomSql …"
     is_on_counts = rule.condition is None or rule_types()[rule.type].signature.bounds in (COUNT, SHARE)

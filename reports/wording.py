@@ -74,11 +74,11 @@ def percent(part: int, whole: int) -> str:
 
 
 def measure(value: Number, *, is_share: bool = False, apart_from: Iterable[Number] = ()) -> str:
-    """A share is a percentage of three digits, or as many more as keep it on its side of 100% and of `apart_from`."""
+    """A share is a percentage of four digits, or as many more as keep it on its side of 100% and of `apart_from`."""
     bounds = [bound for bound in (1, *apart_from) if is_finite(bound)]
     if not is_share or not is_finite(value):
         return format_number(value, bounds)
-    for digits in range(3, 21):
+    for digits in range(4, 21):
         shown = to_decimal(value, digits)
         if all(order(shown, bound) == order(value, bound) for bound in bounds):
             break
@@ -113,6 +113,8 @@ def label(value: object) -> str:
     """A figure of a profile or an end of a bin, short enough for an axis."""
     if isinstance(value, datetime):
         return value.isoformat(" ", "seconds").removesuffix("+00:00").removesuffix(" 00:00:00")
+    if isinstance(value, float) and 1e4 <= abs(value) < 1e15:
+        return f"{value:,.2f}".rstrip("0").rstrip(".")  # six digits would drop the cents
     if isinstance(value, int | float | Decimal) and not isinstance(value, bool):
         return format_number(value)
     return clip(cell_text(value), 40)

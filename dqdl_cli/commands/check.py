@@ -78,7 +78,8 @@ def run(arguments: argparse.Namespace) -> int:
             require_destination(arguments.rows, [table, *references.values()])  # before a run that may be long
         if arguments.html:
             read = [file.uri for each in (table, *references.values()) for file in each.files]
-            files.require_destination(arguments.html, filter(None, [arguments.rules, arguments.rows, *read]))
+            given = filter(None, (arguments.data, arguments.rules, arguments.rows))
+            files.require_destination(arguments.html, [*given, *read])
         history = None if dataset is None else _history(dataset)
         result = dqdl.evaluate(
             table,
@@ -98,9 +99,8 @@ def run(arguments: argparse.Namespace) -> int:
             result.write_rows(arguments.rows)
         if arguments.html:
             values, command = arguments.values is not False, rerun.command(arguments, result)
-            files.write_page(
-                arguments.html, reports.check_page(result, history=history, values=values, command=command)
-            )
+            page = reports.check_page(result, history=history, values=values, command=command)
+            files.write_page(arguments.html, page)
     sys.stdout.write(_render(result, arguments))
     return 0 if result.passed else 1
 
