@@ -1,7 +1,8 @@
-"""Files that are compressed whole."""
+"""Files that are compressed whole, and the limit on expansion that holds inside other files too."""
 
 from __future__ import annotations
 
+import io
 import re
 import shutil
 from collections.abc import Callable, Iterator
@@ -30,6 +31,22 @@ def codec_of(head: bytes) -> str | None:
     return next((codec for codec, magic in _MAGIC.items() if re.match(magic, head)), None)
 
 
+def check_expansion(packed: int, expanded: int, remedy: str) -> None:
+    if expanded > max(FREE_BYTES, MAX_RATIO * packed):
+        raise UnreadableError(
+            f"it expands to over {FREE_BYTES // 2**20} MiB and {MAX_RATIO} times its size, which is the limit; "
+            f"if it is sound, {remedy}"
+        )
+
+
+def check_block(block: bytes, codec: str) -> None:
+    """For a block that a library is about to decompress in one piece."""
+    expanded = 0
+    for chunk in _chunks(io.BytesIO(block), codec):
+        expanded += len(chunk)
+        check_expansion(len(block), expanded, "write it in smaller blocks")
+
+
 class Expander:
     """Decompresses the files of one table, under one limit, so that many small bombs are stopped like a large one."""
 
@@ -53,11 +70,7 @@ class Expander:
     def _count(self, packed: int, expanded: int, target: Path) -> None:
         self._packed += packed
         self._expanded += expanded
-        if self._expanded > max(FREE_BYTES, MAX_RATIO * self._packed):
-            raise UnreadableError(
-                f"it expands to over {FREE_BYTES // 2**20} MiB and {MAX_RATIO} times its size, which is the limit; "
-                "if it is sound, decompress it first"
-            )
+        check_expansion(self._packed, self._expanded, "decompress it first")
         if self._expanded > _SPARE_DISK_BYTES > shutil.disk_usage(target.parent).free:
             raise UnreadableError("there is no room to decompress it; point TMPDIR at a larger disk")
 
@@ -78,6 +91,8 @@ def _decompress(packed: BinaryIO, codec: str) -> Iterator[bytes]:
         import lzma
 
         return _members(packed, lzma.LZMADecompressor)
+    if codec == "deflate":
+        return _inflated(packed.read())
     if codec == "gzip":
         import gzip
 
@@ -87,6 +102,15 @@ def _decompress(packed: BinaryIO, codec: str) -> Iterator[bytes]:
 
         stream = pyarrow.CompressedInputStream(packed, codec)
     return iter(lambda: stream.read(_CHUNK_BYTES), b"")
+
+
+def _inflated(packed: bytes) -> Iterator[bytes]:
+    import zlib
+
+    stream = zlib.decompressobj(-zlib.MAX_WBITS)
+    while chunk := stream.decompress(packed, _CHUNK_BYTES):
+        packed = stream.unconsumed_tail
+        yield chunk
 
 
 def _members(packed: BinaryIO, new_decompressor: Callable[[], Any]) -> Iterator[bytes]:

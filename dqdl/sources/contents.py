@@ -46,7 +46,7 @@ class Content:
                 table = parquet.read(self.source, self.name, options)
             else:
                 table = import_module(_READERS[self.format]).read(Path(self.source), self.name, options)
-        notes = (f"Decompressed with {self.compression}",) if self.compression else ()
+        notes = (f"decompressed with {self.compression}",) if self.compression else ()
         return replace(table, files=(self.file,), notes=notes + table.notes)
 
 

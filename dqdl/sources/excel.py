@@ -14,7 +14,6 @@ from dqdl.sources.delimited.footer import MAX_FOOTER_ROWS, footer_start
 from dqdl.sources.delimited.layout import HEAD_ROWS, find_layout
 from dqdl.sources.delimited.notes import layout_notes
 from dqdl.sources.delimited.rows import Row
-from dqdl.sources.delimited.totals import without_totals
 from dqdl.sources.extras import needs_extra
 from dqdl.sources.failures import reading
 from dqdl.sources.options import ReadOptions, hint
@@ -32,16 +31,16 @@ _ERROR_TEXTS = {"Div0": "#DIV/0!", "NA": "#N/A", "Name": "#NAME?"}
 
 def read(path: Path, name: str, options: ReadOptions) -> Table:
     """Read a local workbook. `name` stands for it in messages."""
-    with needs_extra("formats", "Reading Excel"):
+    with needs_extra("formats", "reading Excel"):
         import fastexcel
 
     with reading(name):
         workbook = fastexcel.read_excel(path.read_bytes())  # given a path, it would go by the suffix
         sheet = _choose_sheet(workbook, name, options.sheet)
         cells = _cell_texts(workbook, sheet, options)
-    notes = [f'Read the sheet "{sheet.name}"']
+    notes = [f'read the sheet "{sheet.name}"']
     if others := [other for other in workbook.sheet_names if other != sheet.name]:
-        notes.append(f"Did not read {_listed(others)}; choose a sheet with {hint('sheet')}")
+        notes.append(f"did not read {_listed(others)}; choose a sheet with {hint('sheet')}")
     table = _find_table(cells, name, replace(options, sheet=sheet.name))
     return replace(table, notes=(*notes, *table.notes))
 
@@ -142,13 +141,11 @@ def _find_table(cells: pl.DataFrame, name: str, options: ReadOptions) -> Table:
         header_rows=len(layout.header) or None,
         skip_footer=len(footer),
     )
-    notes = layout_notes(layout, body.height - kept.height - len(footer), len(footer))
+    last_row = next(iter(_rows(kept.tail(1))), None)
+    notes = layout_notes(layout, body.height - kept.height - len(footer), len(footer), last_row)
     is_unbroken = kept.height and kept["line"][-1] == layout.data_line + kept.height - 1
     first_line = layout.data_line if is_unbroken else None
-    table = Table(name, frame.lazy(), frozenset(layout.names), settled, notes=tuple(notes), first_line=first_line)
-    if kept.is_empty() or options.skip_footer is not None:
-        return table
-    return without_totals(table, kept.height, _rows(kept.tail(1))[0])
+    return Table(name, frame.lazy(), frozenset(layout.names), settled, notes=tuple(notes), first_line=first_line)
 
 
 def _rows(lines: pl.DataFrame) -> list[Row]:

@@ -14,12 +14,12 @@ class UnreadableError(ValueError):
 
 def unreadable(name: str, error: BaseException) -> SourceError:
     if isinstance(error, UnreadableError):
-        return SourceError(f"Cannot read {name}: {error}")
+        return SourceError(f"cannot read {name}: {error}")
     if isinstance(error, OSError) and error.strerror:
-        return SourceError(f"Cannot read {name}: {error.strerror.lower()}")
+        return SourceError(f"cannot read {name}: {error.strerror.lower()}")
     # Later lines hold query plans, and hints at the library's own options.
     reason = str(error).strip().partition("\n")[0] or type(error).__name__
-    return SourceError(f"Cannot read {name}: {reason[:_MAX_REASON_LENGTH]}")
+    return SourceError(f"cannot read {name}: {reason[:_MAX_REASON_LENGTH]}")
 
 
 @contextmanager

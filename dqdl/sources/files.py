@@ -65,11 +65,11 @@ def listing(location: str) -> Listing:
     uri = _URI.match(location)
     if uri and uri["scheme"] != "file" and (uri["login"] or not is_s3(location)):
         # The rest of such a URI may be a password.
-        raise SourceError(f"Cannot read files from this {uri['scheme']}:// URI: give a path, or s3://bucket/key")
+        raise SourceError(f"cannot read files from this {uri['scheme']}:// URI: give a path, or s3://bucket/key")
     found = _list_s3(location) if is_s3(location) else _list_disk(location)
     if found is None:
         shown = re.sub(r"(/[^/:]+):.+@", r"\1@", location)  # it may be a mistyped URI, with a password
-        raise SourceError(f"No file matches {shown}" if _is_glob(location) else f"{shown} does not exist")
+        raise SourceError(f"no file matches {shown}" if _is_glob(location) else f"{shown} does not exist")
     return found
 
 
@@ -144,7 +144,7 @@ class _Search:
 
 def _list_disk(location: str) -> Listing | None:
     if not location:
-        raise SourceError("The path of the data is empty")
+        raise SourceError("the path of the data is empty")
     try:
         path = local_path(location)
         # The longest part that exists is taken literally, so real names may hold [ and *.

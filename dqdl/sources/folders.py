@@ -10,6 +10,7 @@ from typing import TypeVar
 import polars as pl
 
 from dqdl.errors import SourceError
+from dqdl.numbers import counted
 from dqdl.sources.compression import Expander
 from dqdl.sources.contents import Content, identify
 from dqdl.sources.detection import TITLES
@@ -123,11 +124,11 @@ def _shared_options(tables: Sequence[Table], asked: ReadOptions) -> ReadOptions:
 
 
 def _listing_notes(listing: Listing, filled: int, keys: Sequence[str]) -> list[str]:
-    notes = [f"Read {_files(filled)}" + (f", partitioned by {listed(keys)}" if keys else "")]
+    notes = [f"read {counted(filled, 'file')}" + (f", partitioned by {listed(keys)}" if keys else "")]
     if empty := len(listing.files) - filled:
-        notes.append(f"Skipped {_files(empty, 'empty ')}")
+        notes.append(f"skipped {counted(empty, 'empty file')}")
     if listing.hidden:
-        notes.append(f"Skipped {_files(listing.hidden, 'hidden or marker ')}")
+        notes.append(f"skipped {counted(listing.hidden, 'hidden or marker file')}")
     return notes
 
 
@@ -140,8 +141,8 @@ def _column_notes(tables: Sequence[Table], frame: pl.LazyFrame) -> list[str]:
             lacking.append(name)
         if any(each not in (dtype, pl.Null) for each in stored):
             widened.append(name)
-    notes = [f"Null in the files that lack them: {listed(lacking)}"] if lacking else []
-    return notes + ([f"Widened, since the files differ in their types: {listed(widened)}"] if widened else [])
+    notes = [f"null in the files that lack them: {listed(lacking)}"] if lacking else []
+    return notes + ([f"widened, since the files differ in their types: {listed(widened)}"] if widened else [])
 
 
 def _file_notes(paths: Sequence[str], tables: Sequence[Table]) -> list[str]:
@@ -149,13 +150,13 @@ def _file_notes(paths: Sequence[str], tables: Sequence[Table]) -> list[str]:
     for path, table in zip(paths, tables, strict=True):
         for note in table.notes:
             paths_by_note[note].append(path)
-    notes = [
-        f"{noted[0] if len(noted) == 1 else f'In each of {_files(len(noted))}'}: {note}"
-        for note, noted in paths_by_note.items()
-    ]
+    notes = [_about(noted, len(paths)) + note for note, noted in paths_by_note.items()]
     left_out = len(notes) - _MAX_FILE_NOTES
-    return notes if left_out <= 0 else [*notes[:_MAX_FILE_NOTES], f"There are {left_out:,} more notes on single files"]
+    return notes if left_out <= 0 else [*notes[:_MAX_FILE_NOTES], f"there are {left_out:,} more notes on single files"]
 
 
-def _files(count: int, kind: str = "") -> str:
-    return f"{count:,} {kind}file{'s' * (count != 1)}"
+def _about(paths: Sequence[str], total: int) -> str:
+    """What goes before a note to say which files it is about."""
+    if len(paths) > 1:
+        return "in each: " if len(paths) == total else f"in each of {counted(len(paths), 'file')}: "
+    return f"{paths[0]}: " if total > 1 else ""

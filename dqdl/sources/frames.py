@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import chain
 from typing import Any
 
@@ -12,6 +12,7 @@ import polars as pl
 
 from dqdl.errors import SourceError
 from dqdl.sources.failures import reading
+from dqdl.sources.naming import distinct
 from dqdl.sources.options import ReadOptions
 from dqdl.sources.shapes import DECIMAL_DIGITS
 from dqdl.sources.spool import spool
@@ -43,7 +44,7 @@ def read(data: Any, options: ReadOptions) -> Table:
             batches = pyarrow.RecordBatchReader.from_stream(data)
             frame = spool_arrow(batches, batches.schema)
         else:
-            raise SourceError(f"Cannot read {name}: give a path, a URI, or a Polars, Arrow or pandas frame")
+            raise SourceError(f"cannot read {name}: give a path, a URI, or a Polars, Arrow or pandas frame")
     return Table(name, frame, options=options, notes=notes)
 
 
@@ -75,19 +76,6 @@ def _joined(batches: Iterable[Any], least_bytes: int = 2**24) -> Iterable[Any]:
             held, size = [], 0
     if held:
         yield pyarrow.Table.from_batches(held)
-
-
-def distinct(names: Sequence[str]) -> list[str]:
-    """A repeated name gains `_2`, `_3`..."""
-    taken = set(names)
-    renamed: dict[str, None] = {}
-    for own in names:
-        name, copy = own, 1
-        while name in renamed or (name != own and name in taken):
-            copy += 1
-            name = f"{own}_{copy}"
-        renamed[name] = None
-    return list(renamed)
 
 
 def _is_instance(data: object, module: str, name: str) -> bool:

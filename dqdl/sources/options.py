@@ -64,7 +64,7 @@ class ReadOptions:
                 raise _invalid(name, "one ASCII character", mark)
         marks = [mark for mark in (self.separator, '"' if self.quote is None else self.quote, self.escape) if mark]
         if len(set(marks)) < len(marks):
-            raise SourceError("The separator, the quote and the escape character must differ")
+            raise SourceError("the separator, the quote and the escape character must differ")
 
 
 def flag_name(name: str) -> str:

@@ -55,7 +55,7 @@ def _checked(options: dict[str, Any]) -> ReadOptions:
     known = [field.name for field in fields(ReadOptions)]
     for name in options:
         if name not in known:
-            raise SourceError(f"There is {unknown('reading option', name, known)}")
+            raise SourceError(f"there is {unknown('reading option', name, known)}")
     return ReadOptions(**options)
 
 

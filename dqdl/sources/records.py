@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import polars as pl
 
 from dqdl.sources.failures import UnreadableError
-from dqdl.sources.shapes import Shape
+from dqdl.sources.shapes import Shape, require_room
 from dqdl.sources.spool import spool
 from dqdl.suggest import listed
 
@@ -44,7 +44,7 @@ def tabulate(
 
 
 def text_notes(names: Sequence[str]) -> tuple[str, ...]:
-    return (f"Kept as text, since no other type holds every value: {listed(names)}",) if names else ()
+    return (f"kept as text, since no other type holds every value: {listed(names)}",) if names else ()
 
 
 def _frames(batches: Iterable[Batch], shape: Shape, schemas: set[tuple[object, ...]]) -> Iterator[pl.DataFrame]:
@@ -54,6 +54,7 @@ def _frames(batches: Iterable[Batch], shape: Shape, schemas: set[tuple[object, .
         has_records = True
         if not isinstance(batch, pl.DataFrame):
             shape.see(batch)
+            require_room(batch, shape.width)
         schemas.add(tuple((name, field.dtype) for name, field in shape.fields.items()))
         if len(schemas) == 1:
             yield batch if isinstance(batch, pl.DataFrame) else shape.frame(batch)

@@ -17,7 +17,7 @@ from dqdl.sources.extras import needs_extra
 from dqdl.sources.failures import unreadable
 from dqdl.sources.files import StoredFile
 
-with needs_extra("aws", "Reading from S3"):
+with needs_extra("aws", "reading from S3"):
     import boto3
     from botocore.config import Config
     from botocore.exceptions import BotoCoreError, ClientError
@@ -159,6 +159,6 @@ def _reaching(uri: str) -> Iterator[None]:
     try:
         yield
     except ClientError as error:
-        raise SourceError(f"Cannot read {uri}: {error.response['Error'].get('Message') or error}") from None
+        raise SourceError(f"cannot read {uri}: {error.response['Error'].get('Message') or error}") from None
     except (BotoCoreError, ValueError) as error:
         raise unreadable(uri, error) from None

@@ -17,10 +17,12 @@ from dqdl.sources.failures import UnreadableError
 MAX_DEPTH = 100
 MAX_COLUMNS = 10_000
 MAX_STRUCT_FIELDS = 1_000  # an object with more keys than this is a map, and is kept as JSON text
+MAX_SPARSE_CELLS = 30_000_000  # in one batch; a cell takes memory even where its record lacks the key
 DECIMAL_DIGITS = 38
 TOO_DEEP = f"values are nested deeper than the limit of {MAX_DEPTH} levels"
 
 _EXACT_IN_FLOAT = 2**53
+_CELLS_PER_VALUE = 50  # past this, records are sparse
 _PLAIN_TYPES: dict[type, pl.DataType] = {
     bool: pl.Boolean(),
     bytes: pl.Binary(),
@@ -67,7 +69,9 @@ class Shape:
         keys = dict.fromkeys(chain(self.fields, chain.from_iterable(records)))
         if self._depth == 0 and len(keys) > MAX_COLUMNS:
             raise UnreadableError(f"the records have more fields than the limit of {MAX_COLUMNS:,}")
-        if self._depth > 0 and len(keys) > MAX_STRUCT_FIELDS:
+        if self._depth == 0:
+            require_room(records, len(keys))
+        elif len(keys) > MAX_STRUCT_FIELDS or _is_too_sparse(records, len(keys)):
             self._kinds.add(str)
             return
         for key in keys:
@@ -83,6 +87,11 @@ class Shape:
                 return
             self._scale = max([self._scale, *(-int(number.as_tuple().exponent) for number in decimals)])
         self._largest = max(self._largest, int(max(numbers)), -int(min(numbers)))
+
+    @property
+    def width(self) -> int:
+        """The cells in one row: a struct has one for each field, whether or not it is null."""
+        return sum(shape.width for shape in self.fields.values()) if self._kinds == {dict} else 1
 
     @property
     def dtype(self) -> pl.DataType:
@@ -150,6 +159,19 @@ class Shape:
             yield from self._item.kept_as_text(path)
         elif self._kinds != {str} and self.dtype == pl.String:
             yield path
+
+
+def require_room(records: Sequence[dict[str, Any]], width: int) -> None:
+    if _is_too_sparse(records, width):
+        raise UnreadableError(
+            f"its records have {width:,} fields between them and few each, which is past the limit of "
+            f"{MAX_SPARSE_CELLS:,} cells in a batch; keys that are data belong in values"
+        )
+
+
+def _is_too_sparse(records: Sequence[dict[str, Any]], width: int) -> bool:
+    cells = len(records) * width
+    return cells > MAX_SPARSE_CELLS and cells > _CELLS_PER_VALUE * sum(map(len, records))
 
 
 def _null_where_missing(series: pl.Series, values: Sequence[Any]) -> pl.Series:

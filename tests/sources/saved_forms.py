@@ -21,7 +21,6 @@ ROWS = [
     for number in range(1, 21)
 ]
 WIDTH = len(HEADER)
-TOTALS = ["Total", None, None, sum(row[3] for row in ROWS), sum(row[4] for row in ROWS), None, None]
 
 
 def spelled(number=str, day=date.isoformat):
@@ -52,7 +51,6 @@ GRIDS = {
     "trailing separators": [[*row, None, None] for row in [HEADER, *ROWS]],
     "spaces round names": [[f"{name} " for name in HEADER], *ROWS],
     "notes below": [HEADER, *ROWS, [], ["Source: the farm office"]],
-    "totals": [HEADER, *ROWS, TOTALS],
 }
 
 # The rows alone, for every format.

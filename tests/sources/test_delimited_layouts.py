@@ -140,7 +140,47 @@ LAYOUTS = {
     "padded notes": (SPEND_HEADER + "\n" + payments(9) + ",,,\nNotes:,,,\nAll sums are net,,,\n", SPEND, 9),
     "a note after a gap": ("kind,kg,bed\n" + CROPS + "\nAll weights are net\n", ["kind", "kg", "bed"], 3),
     "a note with commas": ("id,kg\n1,4\n2,6\nSource: farm, 2020, page 4\n", ["id", "kg"], 2),
-    "totals": ("kind;kg\nfig;1,5\nyam;2\n;\nTotal;3,5\n", ["kind", "kg"], 2),
+    "totals": ("kind;kg\nfig;1,5\nyam;2\n;\nTotal;3,5\n", ["kind", "kg"], 3),
+    "totals with a colon": ("kind,kg,bed\n" + CROPS + "\nTotal:,15,\n", ["kind", "kg", "bed"], 4),
+    "numbered footnotes": ("kind,kg,bed\n" + CROPS + ",,\n1. Rounded,,\n(a) Dry,,\n", ["kind", "kg", "bed"], 3),
+    "footnotes in two cells": (readings(9, end=",7") + ",,\nNotes,,\n1,Rounded,\n", TRIPLE, 9),
+    "a note in the second cell": (
+        "kind,kg,bed\n" + CROPS + "\n,All of them were weighed wet\n",
+        ["kind", "kg", "bed"],
+        3,
+    ),
+    "a sentence straight below": (
+        "kind,kg,bed\n" + CROPS + "All of them were weighed wet.\n",
+        ["kind", "kg", "bed"],
+        3,
+    ),
+    "a last row that starts with a number": ("road,kg\nElm Row,4\nAsh Row,5\n\n12 Oak Row,\n", ["road", "kg"], 3),
+    "rows that leave off their blank end": (
+        SPEND_HEADER + ",Tax\n" + payments(12) + payments(1, ",x"),
+        [*SPEND, "Tax"],
+        13,
+    ),
+    "a title above pairs of counts": ("Hits\n" + "4,170\n19,3\n7,25\n" * 3, PAIR, 9),
+    "numbers with units": ("0.5 ms,0xA0\n1.5 ms,0x1F\n2.5 ms,0x07\n", PAIR, 3),
+    "numbers with many digits": (f"{0.1:.70f},{0.2:.70f}\n" * 3, PAIR, 3),
+    "titles straight above one column": ("Device X\nRun 4\nVolts\n1.5\n2.5\n3\n4\n5\n", ["Volts"], 5),
+    "prose above numbers": (
+        "A scan\nMade at noon, in the dark\nNo filter\nDry, and cold\nAs found\n" + readings(20),
+        PAIR,
+        20,
+    ),
+    "one trailing separator": (SPEND_HEADER + "\n" + payments(5) + payments(1, ",") + payments(5), SPEND, 11),
+    "Fortran exponents": ("1.0D+00,2.5D-01\n2.0D+00,1.5D-01\n", PAIR, 2),
+    "numbered wells": (",1,2,3\nA,.5,.1,.7\nB,.2,.9,.3\nC,.4,.1,.8\n", ["col0", "1", "2", "3"], 3),
+    "an axis as names": ("nm,0.5,1.0,1.5\n" + readings(9, end=",7,3"), ["nm", "0.5", "1.0", "1.5"], 9),
+    "codes below names": ("a,b,c\nP,Q,R\n" + readings(9, end=",7"), ["a P", "b Q", "c R"], 9),
+    "a few settings above numbers": ("Points,9\nGain,2\n" + readings(9), PAIR, 9),
+    "a dated setting above numbers": ("Sample,ash\nDate,2020-01-01\n" + readings(9), PAIR, 9),
+    "a summary above a table as wide": (
+        "Site,Lat,Lon\nElm,5,1\n\nnm,a,b\n" + readings(9, end=",7"),
+        ["nm", "a", "b"],
+        9,
+    ),
     "a company called Total": ("firm,kg\nShell,1\nEsso,2\nTotal,7\n", ["firm", "kg"], 3),
     "comments above one column": ("# Exported: today\nkg\n4\n6\n", ["kg"], 2),
     "a title above whole numbers": ("Scan\nbin,hits\n" + "4,17\n9,3\n" * 15, ["bin", "hits"], 30),
@@ -173,12 +213,15 @@ WRONG_WIDTHS = {
     "long header": ("a,b,c,d\n1,2,3\n4,5,6\n", 2),
     "rows that gain a field": ("a,b\n1,2\n3,4\n" + "5,6,7\n" * 9, 4),
     "rows of words that gain a field": ("a,b\np,q\nr,s\n" + "t,u,v\n" * 9, 4),
+    "rows that lack a middle field": ("id,kind,kg\n" + "1,4\n" * 12 + "2,fig,5\n", 2),
+    "a short row among many": (SPEND_HEADER + ",Tax\n" + payments(12, ",x") + payments(1), 14),
     "a second table": ("a,b\n1,2\n3,4\n5,6\n\nx,y,z\n" + "5,6,7\n" * 9, 6),
     "a second table below names": ("a,b\nfig,2\nyam,4\nleek,6\n\nx,y,z\n" + "5,6,7\n" * 9, 6),
     "cut short": ("a,b,c\n1,2,3\n4,5,6\n7,8", 4),
     "cut to a name": ("name,kg\nAnn Lee,4\nBo Ray,5\nCy De Vries", 4),
     "cut to a date": ("day,kg\n1 May 2020,4\n2 May 2020,5\n3 May", 4),
     "a value pushed out": ("name,town\nAnn,\nBo,Ash\nLee, Cy,\nDi,\n", 4),
+    "a number pushed into a gap": ("id,kg,bed\n1,4,\n2,5,1\n3,1,000,\n4,6,\n5,7,2\n", 4),
     "only row is long": ("a,b\n1,2,3\n", 2),
     "only row is short": ("a,b,c\n1,2\n", 2),
     "only row is one field": ("a,b,c\n1\n", 2),
@@ -214,14 +257,23 @@ def test_a_row_of_the_wrong_width_is_never_a_title_or_a_footer(tmp_path, case):
         read(tmp_path, content)
 
 
+def test_totals_are_pointed_out_with_the_option_that_skips_them(tmp_path):
+    assert "--skip-footer 2" in read(tmp_path, "kind,kg,bed\n" + CROPS + "Total,15,\nSource: farm\n").notes[-1]
+
+
+def test_rows_that_leave_off_their_blank_end_are_counted(tmp_path):
+    table = read(tmp_path, LAYOUTS["rows that leave off their blank end"][0])
+    assert table.notes[-1] == "kept 12 rows with the wrong number of fields, the first in line 2"
+
+
 def test_what_was_skipped_is_told_without_values(tmp_path):
     table = read(tmp_path, "Secret\n\nkind;kg\n;kg\nfig;1\n;\nyam;2\nSource: secret\n")
     assert table.notes == (
-        "Read as utf-8 text separated by semicolons",
-        "Skipped 2 lines above the table",
-        "The header takes 2 rows",
-        "Skipped 1 row with no value",
-        "Skipped 1 line of notes below the table",
+        "utf-8 text separated by semicolons",
+        "skipped 2 lines above the table",
+        "the header takes 2 rows",
+        "skipped 1 row with no value",
+        "skipped 1 line of notes below the table",
     )
 
 

@@ -75,6 +75,8 @@ def test_the_first_accent_may_come_late(read, encoding):
         (b'a,b\n1,2\n"",""\n3,4\n', [("1", "2"), ("3", "4")]),
         (b"kg\n\n4\n\n6\n\n\n", [(None,), ("4",), (None,), ("6",)]),
         (b'kg\n4\n""\n6\n""\n', [("4",), (None,), ("6",)]),
+        (b'a,b\n"the "big" one, wet",x\n"7" nail","y"\n', [('the "big" one, wet', "x"), ('7" nail', "y")]),
+        (b'a,b\n"Hope" farm,"1,5"\n"x" ,"say ""hi"", go"\n', [('"Hope" farm', "1,5"), ("x", 'say "hi", go')]),
         (b"a,b\n#1,2\n#3,4\n", [("#1", "2"), ("#3", "4")]),
     ],
 )
@@ -97,6 +99,7 @@ def test_only_named_words_are_null(read):
         (b'1,"fig,2"\n', "has 2 fields"),
         (b'1,"fig,2\n', "never closed.*--quote none"),
         (b'1,"fig,2\n2,"yam",3\n', "not closed.*--quote none"),
+        (b'1,"fig,"yam"\n', "not closed.*--quote none"),
         (b"1,f\0g,2\n", "NUL"),
         (b"1,f\xffg,2\n", "not utf-8.*--encoding"),
     ],
@@ -127,7 +130,7 @@ def test_blank_lines_at_the_end_are_no_rows_in_any_query(read, ending):
 def test_blank_rows_far_down_are_skipped_and_counted(read):
     table = read(BIG + b",,\n\n" + TAIL + b"\n")
     assert len(rows(table)) == MANY + 5000
-    assert "Skipped 3 rows with no value" in table.notes
+    assert "skipped 3 rows with no value" in table.notes
 
 
 @pytest.mark.parametrize("content", [b"", b"\n\n", b" \n", b",,\n,,\n", b"\xef\xbb\xbf", b"\xff\xfe"])

@@ -68,7 +68,7 @@ def test_several_tables_need_a_choice(read):
         read(sheets, sheet="July")
     table = read(sheets, sheet="June")
     assert table.frame.collect().rows() == [("fig", "4")]
-    assert 'Did not read "May"' in table.notes[1]
+    assert 'did not read "May"' in table.notes[1]
 
 
 def test_a_late_value_beside_the_table_makes_a_column(read):

@@ -44,7 +44,7 @@ def test_files_may_reorder_gain_and_lose_columns(tmp_path, save):
     save("k=2/b", name=["y"], extra=[1.5], n=[2])
     save("k=3/c", n=[3.5])
     assert values(tmp_path) == {"n": [1, 2, 3.5], "name": ["x", "y", None], "k": [1, 2, 3], "extra": [None, 1.5, None]}
-    assert 'Null in the files that lack them: "name", "extra"' in read(tmp_path).notes
+    assert 'null in the files that lack them: "name", "extra"' in read(tmp_path).notes
 
 
 def test_what_is_skipped_is_noted(tmp_path, save):
@@ -52,7 +52,7 @@ def test_what_is_skipped_is_noted(tmp_path, save):
     for name in ("_SUCCESS", ".a.crc", "_temporary/b", "empty"):
         write(tmp_path / name, "" if name == "empty" else "junk")
     table = read(tmp_path)
-    assert table.notes[:3] == ("Read 1 file", "Skipped 1 empty file", "Skipped 3 hidden or marker files")
+    assert table.notes[:3] == ("read 1 file", "skipped 1 empty file", "skipped 3 hidden or marker files")
     assert [file.name for file in table.files] == [path.name, "empty"]
 
 
@@ -67,7 +67,7 @@ def test_each_delimited_file_has_its_own_dialect(tmp_path):
     write(tmp_path / "a.csv", "id,name\n1,x\n")
     write(tmp_path / "b.csv", "Export of March\n\nname;id\r\nZoë;2\r\n".encode("utf-16"))
     assert values(tmp_path) == {"id": [1, 2], "name": ["x", "Zoë"]}
-    assert any(note.startswith("b.csv: Skipped") for note in read(tmp_path).notes)
+    assert any(note.startswith("b.csv: skipped") for note in read(tmp_path).notes)
 
 
 def test_a_file_with_no_records_adds_no_row(tmp_path):

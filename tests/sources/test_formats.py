@@ -202,7 +202,7 @@ def test_a_corrupt_page_is_one_message_when_it_is_met(tmp_path):
         table.frame.collect()
     error = failure(table, caught.value)
     assert isinstance(error, SourceError)
-    assert str(error).startswith(f"Cannot read {tmp_path}/t.parquet: ")
+    assert str(error).startswith(f"cannot read {tmp_path}/t.parquet: ")
     assert "\n" not in str(error)
 
 

@@ -104,5 +104,5 @@ def test_pandas_objects_lose_nothing(column, expected):
 
 
 def test_what_is_no_frame_is_refused():
-    assert refusal(42).startswith("Cannot read the int: give a path")
+    assert refusal(42).startswith("cannot read the int: give a path")
     assert "missing" in refusal(pl.LazyFrame(COLUMNS).select("missing"))

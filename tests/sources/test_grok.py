@@ -34,9 +34,9 @@ def test_a_line_that_does_not_match_is_a_row_of_nulls(tmp_path):
         "_unmatched": [None, "  at Main.run", None],
     }
     notes = "\n".join(table.notes)
-    assert "Lines that do not match: 1, from line 3" in notes
+    assert "lines that do not match: 1, from line 3" in notes
     assert "in no column: 1" in notes
-    assert "Blank lines skipped: 1" in notes
+    assert "blank lines skipped: 1" in notes
 
 
 @pytest.mark.parametrize(

@@ -83,7 +83,7 @@ def test_records_under_a_path(tmp_path, path, expected):
 def test_a_wrapper_is_noted_and_can_be_read_as_one_row(tmp_path):
     content = '{"id": 1, "items": [{"n": 1}, {"n": 2}]}'
     assert read(write(tmp_path / "t.json", content)).notes == (
-        "Read the JSON records at $.items[*], and nothing outside them",
+        "read the JSON records at $.items[*], and nothing outside them",
     )
     one_row = {"id": [1], "items": [[{"n": 1}, {"n": 2}]]}
     assert values(tmp_path / "t.json", json_path="$") == values(write(tmp_path / "t.jsonl", content)) == one_row
@@ -164,7 +164,7 @@ def test_a_block_ends_with_the_array_and_not_inside_a_record(tmp_path, small_bat
 
 def test_mixed_types_are_noted(tmp_path):
     table = read(write(tmp_path / "t.jsonl", lines([{"a": {"b": 1}}, {"a": {"b": "x"}}])))
-    assert table.notes == ('Kept as text, since no other type holds every value: "a.b"',)
+    assert table.notes == ('kept as text, since no other type holds every value: "a.b"',)
 
 
 def test_an_object_with_countless_keys_stays_json(tmp_path):

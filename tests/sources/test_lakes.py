@@ -59,7 +59,7 @@ def rows(data):
 def test_delta_gives_its_latest_version(delta):
     table = read(delta)
     assert rows(table) == [(1, "a b%"), (2, "01"), (3, "01")]
-    assert table.notes == ("Read version 1 of a Delta table",)
+    assert table.notes == ("read version 1 of a Delta table",)
     assert [file.uri for file in table.files] == [file.uri for file in list_files(delta) if "k=old" not in file.uri]
 
 
@@ -184,8 +184,8 @@ def test_iceberg_equality_deletes_are_refused(iceberg_on_disk, tmp_path):
 @pytest.mark.parametrize(
     ("files", "message"),
     [
-        (["_delta_log/00000000000000000000.json"], "Cannot read"),
-        (["metadata/v1.metadata.json"], "Cannot read"),
+        (["_delta_log/00000000000000000000.json"], "cannot read"),
+        (["metadata/v1.metadata.json"], "cannot read"),
         (["metadata/00001-a.metadata.json", "metadata/00001-b.metadata.json"], "give the path of the .metadata.json"),
         ([".hoodie/hoodie.properties"], "is a Hudi table"),
     ],

@@ -82,7 +82,7 @@ def test_a_file_has_its_name_size_time_and_bytes(root):
 
 
 def test_a_missing_location_is_an_error(root):
-    for end, message in {"/a": "does not exist", "/a.csv/b": "does not exist", "/*.orc": "No file matches"}.items():
+    for end, message in {"/a": "does not exist", "/a.csv/b": "does not exist", "/*.orc": "no file matches"}.items():
         with pytest.raises(SourceError, match=message):
             list_files(root + end)
 
@@ -155,8 +155,8 @@ with tempfile.TemporaryDirectory() as folder:
     Path(folder, "sub").chmod(0o700)
 """
     assert run_python(code).splitlines() == [
-        "Cannot read /a.csv: permission denied",
-        "Cannot read /sub/: permission denied",
+        "cannot read /a.csv: permission denied",
+        "cannot read /sub/: permission denied",
     ]
 
 

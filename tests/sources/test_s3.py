@@ -32,7 +32,7 @@ def test_compressed_and_empty_objects(bucket):
 
 def test_what_is_missing_or_damaged_is_named(bucket):
     bucket.put_object(Key="t.parquet", Body=b"n,m\n1,2\n3,4\n5,6\n")
-    assert refusal(f"s3://{bucket.name}/t.parquet").startswith(f"Cannot read s3://{bucket.name}/t.parquet: ")
+    assert refusal(f"s3://{bucket.name}/t.parquet").startswith(f"cannot read s3://{bucket.name}/t.parquet: ")
     assert refusal(f"s3://{bucket.name}/absent.csv").endswith("absent.csv does not exist")
     assert "bucket does not exist" in refusal("s3://absent/t.csv")
 

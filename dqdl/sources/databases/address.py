@@ -42,7 +42,7 @@ class Address:
             return cls(scheme, unquote(place.removeprefix("//")), table, settings=settings)
         server = _SERVER.fullmatch(place)
         if not server:
-            raise SourceError(f"The URI is not of the form {scheme}://user:password@host:port/database?table=name")
+            raise SourceError(f"the URI is not of the form {scheme}://user:password@host:port/database?table=name")
         parts = {name: unquote(part) for name, part in server.groupdict().items() if part}
         parts |= {name: settings.pop(name) for name in ("host", "user", "password") if name in settings}
         port = int(parts["port"]) if "port" in parts else None

@@ -15,7 +15,7 @@ from dqdl.sources.failures import UnreadableError
 from dqdl.sources.records import BATCH_ROWS
 from dqdl.sources.spool import spool
 
-with needs_extra("mysql", "Reading from MySQL or MariaDB"):
+with needs_extra("mysql", "reading from MySQL or MariaDB"):
     import pymysql
     import pymysql.cursors
 

@@ -11,7 +11,7 @@ from dqdl.sources.databases.casting import cast_columns, decimal_type
 from dqdl.sources.extras import needs_extra
 from dqdl.sources.scratch import scratch_file
 
-with needs_extra("postgres", "Reading from PostgreSQL"):
+with needs_extra("postgres", "reading from PostgreSQL"):
     import psycopg
 
 # Any other type, such as uuid, jsonb, interval or an array, is the text that the server writes for it.

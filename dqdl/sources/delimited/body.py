@@ -17,7 +17,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from dqdl.errors import SourceError
-from dqdl.sources.delimited.dialect import Dialect
+from dqdl.numbers import counted
+from dqdl.sources.delimited.dialect import Dialect, is_unfinished
 from dqdl.sources.delimited.footer import footer_start
 from dqdl.sources.delimited.layout import Layout
 from dqdl.sources.delimited.regular import RegularRows
@@ -171,15 +172,15 @@ class _Check:
 
     def _admit(self, row: Row) -> bool:
         """Whether to keep a row that has other fields than the table has columns."""
-        layout, body = self._layout, self._body
+        layout, shape, body = self._layout, self._layout.shape, self._body
         count = len(row.fields)
-        header_length = max((len(each.fields) for each in layout.header), default=layout.shape.length)
+        header_length = max((len(each.fields) for each in layout.header), default=shape.length)
         # A blank field too many may have been pushed there by a stray separator, unless such fields are usual here.
-        has_trailing_blanks = max(header_length, layout.shape.length) > layout.width
-        if row.extent <= layout.width <= count and (count == layout.width or has_trailing_blanks):
+        has_trailing_blanks = max(header_length, shape.length) > layout.width
+        if row.extent <= layout.width <= count and (count == layout.width or has_trailing_blanks or shape.ends(row)):
             return True
         if count < layout.width or count > max(header_length, layout.width) or row.extent > header_length:
-            if self._options.ragged_rows is None:
+            if self._options.ragged_rows is None and not layout.shortest <= count < layout.width:
                 raise self._ragged_error(row)
             body.ragged_rows += 1
             body.first_ragged_line = body.first_ragged_line or row.line
@@ -209,13 +210,12 @@ class _Check:
 
     def _ragged_error(self, row: Row) -> SourceError:
         layout = self._layout
-        model = f"the header in line {layout.first_line:,}" if layout.header else f"line {layout.first_line:,}"
-        count = len(row.fields)
+        model = f"the header in line {layout.first_line:,}" if layout.header else "the table"
         return self._text.error(
             row.line,
-            f"the row has {count} field{'s' * (count != 1)}, but {model} has {layout.width}. "
-            f"Read such rows with {hint('ragged_rows', 'keep')}, or leave them out with {hint('ragged_rows', 'skip')}. "
-            f"If the table was misjudged, give {hint('separator')}, {hint('skip_lines')} or {hint('skip_footer')}",
+            f"the row has {counted(len(row.fields), 'field')}, but {model} has {layout.width}; "
+            f"read such rows with {hint('ragged_rows', 'keep')}, or leave them out with {hint('ragged_rows', 'skip')}; "
+            f"if the table was misjudged, give {hint('separator')}, {hint('skip_lines')} or {hint('skip_footer')}",
         )
 
 
@@ -227,7 +227,7 @@ def parse(text: TextFile, dialect: Dialect, lines: Iterable[str], line: int, *, 
             rows.append(row)
             line = row.next_line
     except csv.Error as error:
-        if "end of data" not in str(error):
+        if not is_unfinished(error):
             raise _quote_error(text, line, "is not closed, or goes on after its closing quote") from None
         if not may_go_on:
             raise _quote_error(text, line, "is never closed") from None
@@ -237,7 +237,7 @@ def parse(text: TextFile, dialect: Dialect, lines: Iterable[str], line: int, *, 
 def _quote_error(text: TextFile, line: int, problem: str) -> SourceError:
     return text.error(
         line,
-        f"a quoted field {problem}. If quotes are ordinary characters here, give {hint('quote', '')}; "
+        f"a quoted field {problem}; if quotes are ordinary characters here, give {hint('quote', '')}; "
         f"if a backslash escapes them, {hint('escape')}",
     )
 

@@ -35,10 +35,11 @@ class Dialect:
     skip_spaces: bool = False
 
     def rows(self, lines: Iterable[str], first_line: int = 1, *, strict: bool = False) -> Iterator[Row]:
-        """Where `strict`, a quote that is unclosed or followed by text raises `csv.Error`."""
+        """Where `strict`, a quote that is unclosed, or stray in a row of several lines, raises `csv.Error`."""
         csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_ROW_BYTES))
+        latest = ""
         reader = csv.reader(
-            lines,
+            (latest := text for text in lines),
             delimiter=self.separator,
             quotechar=self.quote or None,
             quoting=csv.QUOTE_MINIMAL if self.quote else csv.QUOTE_NONE,
@@ -47,10 +48,44 @@ class Dialect:
             strict=strict,
         )
         line = first_line
-        for fields in reader:
+        while True:
+            try:
+                fields = next(reader, None)
+            except csv.Error as error:
+                if is_unfinished(error) or first_line + reader.line_num > line + 1:
+                    raise
+                if (fields := self._with_stray_quotes(latest.rstrip("\r\n"))) is None:
+                    raise
+            if fields is None:
+                return
             following = first_line + reader.line_num
             yield Row(line, following, fields)
             line = following
+
+    def _with_stray_quotes(self, line: str) -> list[str] | None:
+        """The fields of a line with `"a "b" c"` or `"a" b` in it. None if a quote is left open."""
+        if self.escape or self.quote != '"':
+            return None
+        mark = re.escape(self.separator)
+        padding = " *" if self.skip_spaces else ""
+        sound = '(?:[^"]++|"")*+'
+        stray = f'(?:[^"]++|(?<!{mark})"(?! *(?:{mark}|$)))*+'  # with a separator on neither side
+        bare = f'(?:"[^"{mark}]*"|(?!"))[^{mark}]*+'
+        pattern = re.compile(f'{padding}(?:"({sound}|{stray})" *|({bare}))(?:({mark})|$)')
+        fields = []
+        position = 0
+        while match := pattern.match(line, position):
+            quoted, as_written, goes_on = match.groups()
+            fields.append(as_written if quoted is None else quoted.replace('""', '"'))
+            if not goes_on:
+                return fields
+            position = match.end()
+        return None
+
+
+def is_unfinished(error: csv.Error) -> bool:
+    """Whether the lines ended inside a quoted field."""
+    return "end of data" in str(error)
 
 
 def declared_separator(line: str) -> str | None:
@@ -125,8 +160,12 @@ def _is_number_column(lines: list[str]) -> bool:
     odd = [line for line in lines[1:] if not _COMMA_NUMBER.fullmatch(line)]
     if 10 * len(odd) >= len(lines) or any("," in line for line in odd):
         return False
-    wholes = [line.partition(",")[0] for line in lines if "," in line]
-    return not (len(wholes) > _MAX_CHANCE_STEPS and are_steps(wholes))
+    wholes, _, fractions = zip(*(line.partition(",") for line in lines if "," in line), strict=True)
+    # Fractions are all of one length or else end in no zero, and some start with one.
+    is_uneven = len(set(map(len, fractions))) > 1 and any(len(each) > 1 and each[-1] == "0" for each in fractions)
+    if is_uneven and len(fractions) > _MAX_CHANCE_STEPS and not any(each[:-1].startswith("0") for each in fractions):
+        return False
+    return not (len(wholes) > _MAX_CHANCE_STEPS and are_steps(list(wholes)))
 
 
 def _most_consistent(text: str, candidates: list[Dialect]) -> Dialect:

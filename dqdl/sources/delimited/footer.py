@@ -16,6 +16,14 @@ _MARKER = re.compile(
     r"|end of |(?:end|eof)$|(?:crown )?copyright\b|©|\(?[0-9,]+ (?:rows?|records?)\b|[#*]+ |[-=*_`]{3}",
     re.IGNORECASE,
 )
+# These could start a value too, so they count only below a blank row.
+_FOOTNOTE = re.compile(r"(?:foot)?notes?$|(?:[0-9]{1,2}[.)]|[(\[]\w{1,2}[)\]]|\.\.|[*†‡]+) ?[^\W\d]", re.IGNORECASE)
+_TOTALS = re.compile(r"(?:grand )?(?:totals?|sum|summe|gesamt|totaal|totale)\b.{0,30}", re.IGNORECASE)
+
+
+def is_totals(row: Row) -> bool:
+    """Such a row is data: whatever loads the file next will count it, so rules must see it."""
+    return any(map(_TOTALS.fullmatch, row.values)) and Look.NUMBER in map(look, row.values)
 
 
 def footer_start(rows: list[Row], layout: Layout, count: int | None) -> int:
@@ -43,9 +51,20 @@ def footer_start(rows: list[Row], layout: Layout, count: int | None) -> int:
 
 def _is_data(row: Row, layout: Layout) -> bool:
     shape = layout.shape
+    if shape.agreement(row)[0] and is_totals(row) and len(row.fields) >= layout.width:
+        return True
+    if _is_footnote(row, layout):
+        return False
     if 0 in shape.looks:
         return look(row.fields[0]) != Look.WORDS or (shape.agreement(row)[0] > 1 and shape.spans(row))
     return shape.is_data(row) or (len(row.values) > 1 and shape.spans(row) and not _MARKER.match(row.values[0]))
+
+
+def _is_footnote(row: Row, layout: Layout) -> bool:
+    """Words where a number belongs, with at most the note's number before them."""
+    mark, text = [*row.fields, ""][:2]
+    is_marked = not mark.strip() or (mark.isdigit() and len(mark) < 3)
+    return is_marked and row.extent == 2 < layout.width and 1 in layout.shape.looks and look(text) == Look.WORDS
 
 
 def _opens_footer(row: Row, layout: Layout, *, is_apart: bool) -> bool:
@@ -58,11 +77,17 @@ def _opens_footer(row: Row, layout: Layout, *, is_apart: bool) -> bool:
     fits_in = len(row.fields) in (layout.width, shape.length) and not is_apart
     if _MARKER.match(first):
         return not fits_in or (is_alone and (0 in shape.looks or len(shape.looks) > 1))
+    usual_words = max(len(each.fields[0].split()) for each in shape.typical)
+    is_sentence = len(row.values[-1].split()) >= _SENTENCE_WORDS
+    if is_apart and is_alone and (_FOOTNOTE.match(first) or (is_sentence and words > usual_words)):
+        return True
+    if _is_footnote(row, layout):
+        return is_apart and is_sentence
     if look(first) != Look.WORDS or first[0].isdigit():
         return False
     if 0 not in shape.looks:
-        usual_words = max(len(each.fields[0].split()) for each in shape.typical)
-        return is_apart and is_alone and words > max(usual_words, 2)
+        is_ended = is_sentence and first.endswith(".") and not fits_in
+        return (is_apart or is_ended) and is_alone and words > max(usual_words, 2)
     if is_apart and len(row.fields) < layout.width:
         return True
     return is_alone and words >= (_SENTENCE_WORDS if fits_in else 2)

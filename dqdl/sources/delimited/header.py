@@ -9,13 +9,15 @@ from dqdl.sources.delimited.shape import Shape
 
 _MAX_HEADER_ROWS = 4
 _MAX_UNIT_LENGTH = 40
+_MIN_FURTHER_NAMES = 3
 
+_DIGITS = re.compile("[0-9A-Fa-f]+")
 _UNDERLINE = re.compile(r" *(?:-{3,}|={3,}) *")
 _SYMBOL = r"[kMGmcdhµμunp]?(?:m|s|g|l|L|V|A|W|Wh|Hz|Pa|N|J|K|S|mol|bar|Ohm|Ω|eV)|h|d|dBm?|rpm|pp[mb]|psi|ft|in|lbs?"
 _UNIT_WORD = (
     r"sec(?:ond)?s?|min(?:ute)?s?|hours?|hrs?|days?|years?|volts?|amp(?:ere)?s?|met(?:er|re)s?|counts?|cps|a\.u\."
     r"|units?|percent|number|thousands?|millions?|tonnes?|celsius|kelvin|deg(?:rees?)? ?[cfk]?|eur|usd|gbp|utc"
-    r"|[ymdhs]{2,4}(?:[-/:. ][ymdhs]{2,4})+"
+    r"|persons|dollars|[ymdhs]{2,4}(?:[-/:. ][ymdhs]{2,4})+"
 )
 _UNIT = re.compile(
     rf"[(\[].*[)\]]|[£$€%°‰](?:[^0-9]{{0,10}}|'?000s?)|'000s?|(?:(?:{_SYMBOL})(?:\^?-?[23²³1])?(?:[/*·. ]|$))+"
@@ -28,7 +30,15 @@ def is_header(row: Row, shape: Shape) -> bool:
     if shape.is_names(row):
         return True
     has_null_words = any(at < len(row.fields) and row.fields[at].strip() for at in shape.looks)
-    return not has_null_words and any(look(value) == Look.WORDS for value in row.values)
+    words = (at for at, field in enumerate(row.fields) if look(field) == Look.WORDS)
+    return not has_null_words and not all(_is_like_column(row, at, shape) for at in words)
+
+
+def _is_like_column(row: Row, at: int, shape: Shape) -> bool:
+    """Whether a cell differs only in its digits from one below it, as `0.5 ms` and `0xA0` do."""
+    cell = row.fields[at].strip()
+    below = (each.fields[at].strip() for each in shape.typical if each is not row and at < len(each.fields))
+    return cell.lstrip("+-")[:1].isdigit() and _DIGITS.sub("0", cell) in (_DIGITS.sub("0", each) for each in below)
 
 
 def header_rows(table: list[Row], shape: Shape) -> int:
@@ -67,6 +77,9 @@ def _continues(header: list[Row], row: Row, shape: Shape) -> bool:
     if not row.is_words or shape.agreement(row)[1] < 2:
         return False
     if len(header) > 1 and not row.fields[0].strip():
+        return True
+    is_new = len(set(row.values)) == len(row.values) and row.values != header[0].values
+    if is_new and shape.agreement(row)[1] >= _MIN_FURTHER_NAMES and len(row.values) >= len(shape.used):
         return True
     names = [" ".join(each.fields[at].strip() for each in header if at < len(each.fields)) for at in sorted(shape.used)]
     return len(set(names)) < len(names) or not all(name.strip() for name in names[1:])

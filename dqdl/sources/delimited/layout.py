@@ -8,9 +8,11 @@ from dqdl.sources.delimited.header import adds_to_names, header_rows, is_header
 from dqdl.sources.delimited.rows import Row
 from dqdl.sources.delimited.shape import Shape
 from dqdl.sources.delimited.titles import MAX_TITLE_LINES, table_start
+from dqdl.sources.naming import distinct
 from dqdl.sources.options import ReadOptions
 
 HEAD_ROWS = 3 * MAX_TITLE_LINES  # enough that the later half is below any titles
+_MIN_HABIT_ROWS = 10
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class Layout:
     header: list[Row]
     data_line: int
     width: int
+    shortest: int  # fewer than `width` where the writer leaves off the blank fields that end a row
 
     @property
     def written_names(self) -> list[str]:
@@ -30,21 +33,10 @@ class Layout:
 
     @property
     def names(self) -> list[str]:
-        """A column with no name is `col0`, `col1`... by its position; a repeated name gains `_2`, `_3`..."""
-        written = self.written_names
-        taken = set(written)
-        names: dict[str, None] = {}
-        for position, own in enumerate(written):
-            name = stem = own or f"col{position}"
-            copy = 1
-            while name in names or (name != own and name in taken):
-                copy += 1
-                name = f"{stem}_{copy}"
-            names[name] = None
-        return list(names)
+        return distinct(self.written_names)
 
     def widened(self, width: int) -> Layout:
-        return replace(self, width=width)
+        return replace(self, width=width, shortest=self.shortest if self.shortest < self.width else width)
 
 
 def find_layout(rows: list[Row], options: ReadOptions) -> Layout:
@@ -61,4 +53,14 @@ def find_layout(rows: list[Row], options: ReadOptions) -> Layout:
     extents = [row.extent for row in header] + [row.extent for row in data if len(row.fields) <= length]
     width = max(extents)
     data_line = header[-1].next_line if header else table[0].line
-    return Layout(shape, table[0].line, header, data_line, width)
+    shortest = shape.length if header and _stops_short(data, shape, width) else width
+    return Layout(shape, table[0].line, header, data_line, width, shortest)
+
+
+def _stops_short(data: list[Row], shape: Shape, width: int) -> bool:
+    """Whether most rows stop short of the header, and whole ones prove that it is the last fields that they lack."""
+    short = [row for row in data if len(row.fields) == shape.length < width]
+    whole = [row for row in data if len(row.fields) == width]
+    is_habit = len(short) >= max(_MIN_HABIT_ROWS, len(whole)) and not any(row.extent < shape.length for row in short)
+    is_aligned = shape.extent - 1 in shape.looks and not any(shape.agreement(row)[1] for row in whole)
+    return is_habit and is_aligned and bool(whole)

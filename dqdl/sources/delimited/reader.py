@@ -8,12 +8,12 @@ from pathlib import Path
 import polars as pl
 
 from dqdl.errors import SourceError
+from dqdl.numbers import counted
 from dqdl.sources.delimited.body import Body, check_body, parse
 from dqdl.sources.delimited.dialect import SEPARATORS, Dialect, declared_separator, find_dialect
 from dqdl.sources.delimited.layout import HEAD_ROWS, Layout, find_layout
-from dqdl.sources.delimited.notes import counted, layout_notes
+from dqdl.sources.delimited.notes import layout_notes
 from dqdl.sources.delimited.text import MAX_ROW_BYTES, TextFile
-from dqdl.sources.delimited.totals import without_totals
 from dqdl.sources.options import ReadOptions
 from dqdl.sources.table import Table
 
@@ -31,7 +31,7 @@ def read(path: Path, name: str, options: ReadOptions) -> Table:
             body = check_body(text, dialect, layout, options)
             body.ragged_rows, body.first_ragged_line = first_check.ragged_rows, first_check.first_ragged_line
     except OSError as error:
-        raise SourceError(f"Cannot write a temporary copy of {name}: {error.strerror}") from None
+        raise SourceError(f"cannot write a temporary copy of {name}: {error.strerror}") from None
     settled = replace(
         options,
         encoding=text.encoding or "utf-8",
@@ -44,7 +44,7 @@ def read(path: Path, name: str, options: ReadOptions) -> Table:
         header_rows=len(layout.header) or None,
         skip_footer=body.footer_rows,
     )
-    table = Table(
+    return Table(
         name,
         _scan(body, layout.names, settled),
         frozenset(layout.names),
@@ -52,7 +52,6 @@ def read(path: Path, name: str, options: ReadOptions) -> Table:
         notes=_notes(settled, layout, body),
         first_line=layout.data_line if body.has_line_per_row else None,
     )
-    return without_totals(table, body.rows, body.last_row) if body.last_row and options.skip_footer is None else table
 
 
 def _examine_head(text: TextFile, options: ReadOptions) -> tuple[Dialect, Layout]:
@@ -114,16 +113,16 @@ def _scan(body: Body, names: list[str], options: ReadOptions) -> pl.LazyFrame:
 
 def _notes(options: ReadOptions, layout: Layout, body: Body) -> tuple[str, ...]:
     separators = SEPARATORS.get(options.separator or "", f"'{options.separator}'")
-    how = f"Read as {options.encoding} text separated by {separators}"
+    how = f"{options.encoding} text separated by {separators}"
     if options.skip_spaces and options.separator != " ":
         how += " and spaces"
     if options.quote != '"':
         how += f", quoted with {options.quote}" if options.quote else ", with no quoting"
     if options.escape:
         how += f", escaped with {options.escape}"
-    notes = [how, *layout_notes(layout, body.blank_rows, body.footer_rows)]
+    notes = [how, *layout_notes(layout, body.blank_rows, body.footer_rows, body.last_row)]
     if body.ragged_rows:
-        action = "Kept" if options.ragged_rows == "keep" else "Skipped"
+        action = "skipped" if options.ragged_rows == "skip" else "kept"
         rows = counted(body.ragged_rows, "row")
         notes.append(f"{action} {rows} with the wrong number of fields, the first in line {body.first_ragged_line:,}")
     return tuple(notes)

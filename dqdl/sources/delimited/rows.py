@@ -54,20 +54,23 @@ class Look(Enum):
     WORDS = auto()
 
 
+_MAX_MOMENT_LENGTH = 60
 _MISSING = re.compile(r"[-–?.*]*|NA|na|\\N|#[A-Z/0]+[!?]|(?i:#?n/a|n\.a\.|nan|null|[+-]?inf)")
-_NUMBER = re.compile(r"[<>(]?[+−-]?[$£€¥]? ?-?[.,]?[0-9][0-9.,'’ \u00a0\u202f]*(?:[eE][+-]?[0-9]+)? ?[%$£€)]?")
+_NUMBER = re.compile(
+    r"[<>(]?[+−-]?[$£€¥]? ?-?[.,]?[0-9][0-9.,'’ \u00a0\u202f]*(?:(?:[eE][+-]?|[dD][+-])[0-9]+)? ?[%$£€)]?"
+)
 _MOMENT = re.compile(r"[0-9]{1,4}[-/:][0-9]{1,2}(?:[-/:.,T +][0-9]+)*(?: ?[AP]M|Z)?", re.I)
 
 
 @lru_cache(maxsize=4096)
 def look(field: str) -> Look:
     value = field.strip()
-    if len(value) > 60:
-        return Look.WORDS
     if _MISSING.fullmatch(value):
         return Look.MISSING
     if _NUMBER.fullmatch(value):
         return Look.NUMBER
+    if len(value) > _MAX_MOMENT_LENGTH:
+        return Look.WORDS
     if _MOMENT.fullmatch(value) or is_date(value):
         return Look.MOMENT
     return Look.TRUTH if value.lower() in ("true", "false") else Look.WORDS

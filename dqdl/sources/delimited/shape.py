@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from dqdl.sources.delimited.rows import Look, Row, are_steps, look
 
@@ -63,10 +63,24 @@ class Shape:
         agreeing, differing = self.agreement(row)
         return self.spans(row) and agreeing > 2 * differing
 
+    def ends(self, row: Row) -> bool:
+        """Whether the row's values stop in a last column of numbers or dates that is never blank, so none has slid."""
+        last = self.length - 1
+        is_filled = (look(each.fields[last]) == self.looks.get(last) for each in (row, *self.typical))
+        return row.extent == self.length and all(is_filled) and not self.agreement(row)[1]
+
     def is_names(self, row: Row) -> bool:
         """Whether the row proves to be a header, by words where the columns have numbers or dates."""
         agreeing, differing = self.agreement(row)
-        return (differing > 0 and differing >= agreeing) or self._is_numbered(row)
+        return (differing > 0 and differing >= agreeing) or self._is_numbered(row) or self._is_axis(row)
+
+    def _is_axis(self, row: Row) -> bool:
+        """Whether a corner is followed by numbers in even steps, as above a matrix of wells or wavelengths."""
+        corner, *cells = row.fields[: self.extent]
+        below = [each for each in self.typical if each is not row]
+        is_corner = not corner.strip() or (0 in self.looks and look(corner) == Look.WORDS)
+        is_unlike = all(each.fields[0].strip() and not _is_scale(each.fields[1 : self.extent]) for each in below)
+        return is_corner and len(below) > 1 and _is_scale(cells) and is_unlike
 
     def _is_numbered(self, row: Row) -> bool:
         """Whether columns are named by numbers, as in `country,2019,2020` or `nm,1,2,3`."""
@@ -85,6 +99,14 @@ class Shape:
         if has_corner:
             return counts and (has_fractions or len(labels) > 2)
         return counts and has_fractions and len(labels) > 2 and cells.get(0) == "0"
+
+
+def _is_scale(cells: list[str]) -> bool:
+    try:
+        steps = {round(float(after) - float(before), 6) for before, after in pairwise(cells)}
+    except ValueError:
+        return False
+    return len(cells) > 2 and len(steps) == 1 and steps != {0}
 
 
 def _wide_rows(rows: list[Row]) -> list[Row]:

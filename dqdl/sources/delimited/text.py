@@ -101,7 +101,7 @@ class TextFile:
                     yield raw, False
                 yield file.read(), True
         except OSError as error:
-            raise SourceError(f"Cannot read {self.name}: {error.strerror}") from None
+            raise SourceError(f"cannot read {self.name}: {error.strerror}") from None
 
     def _detect(self, raw: bytes, is_last: bool) -> str:
         import chardet

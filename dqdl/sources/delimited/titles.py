@@ -42,12 +42,15 @@ def table_start(rows: list[Row], shape: Shape) -> int:
 
 
 def _column_start(rows: list[Row], shape: Shape) -> int:
-    """With one column a title looks like a name, so it needs several words, a blank line, and then a name."""
+    """With one column a title looks like a name, so it needs several words, and a blank line or another title."""
     comments = len(
         list(takewhile(lambda row: row.fields[0].startswith("# ") or (shape.looks and ": " in row.fields[0]), rows))
     )
     if 0 < comments < len(rows) and (shape.is_names(rows[comments]) or comments > 1):
         return comments
+    words = [" ".join(row.values) for row in takewhile(lambda row: row.is_words, rows)]
+    if shape.looks and len(set(words)) == len(words) > 2 and all(" " in title for title in words[:-1]):
+        return len(words) - 1
     for at in range(1, min(len(rows) - 1, _MAX_ONE_COLUMN_TITLES + 1)):
         title = " ".join(rows[at - 1].values)
         if look(title) != Look.WORDS or " " not in title:
@@ -81,8 +84,16 @@ def _fuller_header(rows: list[Row], start: int, shape: Shape) -> int | None:
             return None
         if len(rows[at].values) > most and _is_clean_header(rows[at], shape) and not is_units(rows[at], shape):
             return at
+        if at == start + 2 and _follows_summary(rows[at], rows[at - 1], shape):
+            return at
         most = max(most, len(rows[at].values))
     return None
+
+
+def _follows_summary(row: Row, above: Row, shape: Shape) -> bool:
+    """Whether this is a header below a gap, and the one row above it is unlike the table's, as a station's place is."""
+    is_header = _is_clean_header(row, shape) and shape.agreement(row)[1] > 2 and not is_units(row, shape)
+    return is_header and row.is_apart_from(above) and shape.agreement(above)[1] > 0
 
 
 def _past_settings(rows: list[Row], start: int, shape: Shape) -> int | None:
@@ -100,7 +111,7 @@ def _past_settings(rows: list[Row], start: int, shape: Shape) -> int | None:
         is_first_no_header = (lines[0].is_prose and not header.is_prose) or not _is_clean_header(lines[0], shape)
         if is_first_no_header or (is_apart and len(lines) > 1) or _are_settings(lines, shape):
             return start + last
-    elif len(shape.looks) == len(shape.used) and _are_settings(above, shape):
+    elif len(shape.looks) == len(shape.used) and (_are_settings(above, shape) or _are_prose(above)):
         return start + len(above)
     return None
 
@@ -115,8 +126,14 @@ def _are_settings(rows: list[Row], shape: Shape) -> bool:
     labels = {row.fields[0].strip() for row in rows}
     words = [label for label in labels if look(label) == Look.WORDS and not any(map(str.isdigit, label))]
     kinds = {look(row.values[-1]) for row in rows[1:] if len(row.values) > 1}
+    # A few will do if none could be the header, or if one holds a date where the table has only numbers.
+    is_odd = not any(_is_clean_header(row, shape) for row in rows) or Look.MOMENT in kinds - set(shape.looks.values())
     is_varied = len(words) >= _MIN_SETTINGS and 2 * len(words) > len(rows) and Look.WORDS in kinds and len(kinds) > 1
-    return 0 in shape.looks and is_varied
+    return 0 in shape.looks and (is_varied or (is_odd and len(words) == len(rows) > 1))
+
+
+def _are_prose(rows: list[Row]) -> bool:
+    return len(rows) >= _MIN_SETTINGS and all(row.is_words and (row.is_prose or len(row.fields) == 1) for row in rows)
 
 
 def _is_clean_header(row: Row, shape: Shape) -> bool:

@@ -1,11 +1,14 @@
 """Arrow IPC, as a file (Feather) or as a stream."""
 
-import os
+import mmap
+import struct
 from pathlib import Path
 
 import polars as pl
 
+from dqdl.sources.compression import check_expansion
 from dqdl.sources.failures import UnreadableError
+from dqdl.sources.formats.arrow_sizes import batch_sizes
 from dqdl.sources.options import ReadOptions
 from dqdl.sources.table import Table
 
@@ -14,12 +17,16 @@ _END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
 
 
 def read(path: Path, name: str, options: ReadOptions) -> Table:
-    with path.open("rb") as file:
-        is_stream = file.read(len(_FILE_MAGIC)) != _FILE_MAGIC
+    with path.open("rb") as stored, mmap.mmap(stored.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        is_stream = data[: len(_FILE_MAGIC)] != _FILE_MAGIC
         ending = _END_OF_STREAM if is_stream else _FILE_MAGIC
-        file.seek(max(0, file.seek(0, os.SEEK_END) - len(ending)))
-        if file.read() != ending:
+        if data[-len(ending) :] != ending:
             raise UnreadableError("the Arrow data is cut short")
+        try:
+            for packed, expanded in batch_sizes(data, is_stream):
+                check_expansion(packed, expanded, "write it in smaller batches")
+        except (struct.error, OverflowError):
+            raise UnreadableError("the Arrow data is damaged") from None
     if not is_stream:
         return Table(name, pl.scan_ipc(path, glob=False, hive_partitioning=False), options=options)
     import pyarrow.ipc

@@ -8,6 +8,7 @@ from typing import Any
 
 import polars as pl
 
+from dqdl.sources.compression import check_block
 from dqdl.sources.extras import needs_extra
 from dqdl.sources.failures import UnreadableError
 from dqdl.sources.options import ReadOptions
@@ -15,9 +16,19 @@ from dqdl.sources.records import Batch, batched, tabulate
 from dqdl.sources.shapes import DECIMAL_DIGITS
 from dqdl.sources.table import Table
 
-with needs_extra("formats", "Reading Avro"):
+with needs_extra("formats", "reading Avro"):
     import fastavro
 
+# Snappy and LZ4 cannot expand by much more than the limit.
+_UNBOUNDED_CODECS = {"deflate": "deflate", "bzip2": "bzip2", "xz": "xz", "zstandard": "zstd"}
+_BLOCK_FIELDS = {"count": "long", "data": "bytes", "sync": {"type": "fixed", "name": "sync", "size": 16}}
+_BLOCK: Any = fastavro.parse_schema(
+    {
+        "type": "record",
+        "name": "block",
+        "fields": [{"name": name, "type": kind} for name, kind in _BLOCK_FIELDS.items()],
+    }
+)
 _TYPES: dict[str, pl.DataType] = {
     "null": pl.Null(),
     "boolean": pl.Boolean(),
@@ -51,7 +62,12 @@ def read(path: Path, name: str, options: ReadOptions) -> Table:
 
     try:
         with path.open("rb") as file:
-            schema: Any = fastavro.reader(file).writer_schema
+            container = fastavro.reader(file)
+            schema: Any = container.writer_schema
+            if codec := _UNBOUNDED_CODECS.get(container.codec):
+                while file.peek(1):
+                    block: Any = fastavro.schemaless_reader(file, _BLOCK)
+                    check_block(block["data"], codec)
         if not (isinstance(schema, dict) and schema["type"] == "record"):
             raise UnreadableError("its Avro values are not records")
         frame, notes = tabulate(batches, {field["name"]: _dtype(field["type"]) for field in schema["fields"]})

@@ -21,20 +21,20 @@ MAX_SECONDS_A_LINE = 2
 
 def read(path: Path, name: str, options: ReadOptions) -> Table:
     if not options.grok:
-        raise SourceError(f"Log lines need a pattern: give one with {hint('grok')}")
+        raise SourceError(f"log lines need a pattern: give one with {hint('grok')}")
     pattern = compile_pattern(options.grok, options.grok_patterns or "")
     log = _Log(TextFile(path, name, options.encoding), pattern)
     frame = spool(log.frames())
-    notes = ["Read log lines by a grok pattern"]
+    notes = ["read log lines by a grok pattern"]
     if log.partly_matched:
-        notes.append(f"Lines with text outside the pattern, which is in no column: {log.partly_matched:,}")
+        notes.append(f"lines with text outside the pattern, which is in no column: {log.partly_matched:,}")
     if log.unmatched:
         notes.append(
-            f"Lines that do not match: {log.unmatched:,}, from line {log.first_unmatched:,}; "
+            f"lines that do not match: {log.unmatched:,}, from line {log.first_unmatched:,}; "
             f"each is a row of nulls, with its text in {UNMATCHED_COLUMN}"
         )
     if log.blank:
-        notes.append(f"Blank lines skipped: {log.blank:,}")
+        notes.append(f"blank lines skipped: {log.blank:,}")
     frame = frame if log.unmatched else frame.drop(UNMATCHED_COLUMN)
     return Table(name, frame, frozenset(pattern.fields) - pattern.strings, options, notes=tuple(notes))
 

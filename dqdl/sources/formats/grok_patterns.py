@@ -107,19 +107,19 @@ def compile_pattern(pattern: str, definitions: str) -> Pattern:
         compiled = regex.compile(expansion.expand(pattern, ()))
     except regex.error as error:
         raise SourceError(
-            f"The grok pattern is not a valid regular expression: {str(error).partition(' at position')[0]}"
+            f"the grok pattern is not a valid regular expression: {str(error).partition(' at position')[0]}"
         ) from None
     except RecursionError:
-        raise SourceError("The grok pattern is nested too deeply") from None
+        raise SourceError("the grok pattern is nested too deeply") from None
     if not expansion.fields:
-        raise SourceError("The grok pattern names no column; write %{PATTERN:column} for each")
+        raise SourceError("the grok pattern names no column; write %{PATTERN:column} for each")
     return Pattern(compiled, expansion.fields, frozenset(expansion.strings))
 
 
 def _definitions(text: str) -> dict[str, str]:
     lines = [line.strip().split(maxsplit=1) for line in text.splitlines() if line.strip()[:1] not in ("", "#")]
     if lone := next((line[0] for line in lines if len(line) < 2), None):
-        raise SourceError(f"A custom grok pattern is a name, a space and a regular expression, not {lone!r}")
+        raise SourceError(f"a custom grok pattern is a name, a space and a regular expression, not {lone!r}")
     return {name: body for name, body in lines}  # noqa: C416
 
 
@@ -133,7 +133,7 @@ class _Expansion:
     def expand(self, text: str, within: tuple[str, ...]) -> str:
         self._size += len(text)
         if self._size > MAX_EXPANDED_CHARACTERS:
-            raise SourceError(f"The grok pattern expands past the limit of {MAX_EXPANDED_CHARACTERS:,} characters")
+            raise SourceError(f"the grok pattern expands past the limit of {MAX_EXPANDED_CHARACTERS:,} characters")
         return _TOKEN.sub(lambda token: self._replace(token, within), text)
 
     def _replace(self, token: regex.Match[str], within: tuple[str, ...]) -> str:
@@ -142,11 +142,11 @@ class _Expansion:
         if name is None:
             return opening if field else token[0]
         if name not in self._definitions:
-            raise SourceError(f"There is {unknown('grok pattern', name, self._definitions)}")
+            raise SourceError(f"there is {unknown('grok pattern', name, self._definitions)}")
         if name in within:
-            raise SourceError(f"The grok pattern {name} is defined by itself")
+            raise SourceError(f"the grok pattern {name} is defined by itself")
         if declared not in (None, *_TYPES):
-            raise SourceError(f"The type of a grok field is one of {', '.join(_TYPES)}, not {declared!r}")
+            raise SourceError(f"the type of a grok field is one of {', '.join(_TYPES)}, not {declared!r}")
         if declared == "string":
             self.strings.add(field)
         return f"{opening}{self.expand(self._definitions[name], (*within, name))})"

@@ -35,7 +35,7 @@ def read(path: Path, name: str, options: ReadOptions) -> Table:
 
     frame, notes = tabulate(batches)
     if steps:
-        notes = (f"Read the JSON records at {where}, and nothing outside them", *notes)
+        notes = (f"read the JSON records at {where}, and nothing outside them", *notes)
     return Table(
         name, frame, options=replace(options, encoding=encoding, json_path=where), notes=notes, spells_values=True
     )

@@ -15,7 +15,7 @@ import pyarrow
 import pyarrow.json
 
 from dqdl.sources.formats.json_cursor import Cursor
-from dqdl.sources.shapes import Shape
+from dqdl.sources.shapes import MAX_SPARSE_CELLS, Shape
 
 # What lies between two items of an array, up to the first key. The same text is likely to part later items too.
 _JOINT = re.compile(r'\s*,\s*\{\s*"[^"]*"')
@@ -26,6 +26,8 @@ def foreseen_blocks(cursor: Cursor, shape: Shape, size: int, in_array: bool) -> 
     """From just after a record, for as long as the records fit the shape. The cursor moves past each block."""
     fields = [(name, _arrow_type(field.dtype)) for name, field in shape.fields.items()]
     while fields and (pieces := (_items if in_array else _lines)(cursor.ahead(size))):
+        if shape.width * sum(piece.count("{") for piece in pieces) > MAX_SPARSE_CELLS:
+            return
         try:
             records = _parse_items(pieces, fields) if in_array else _parse(pieces[0], fields)
         except (ValueError, pyarrow.ArrowException):

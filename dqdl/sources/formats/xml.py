@@ -17,7 +17,7 @@ from dqdl.sources.records import batched, tabulate
 from dqdl.sources.table import Table
 from dqdl.suggest import listed
 
-with needs_extra("formats", "Reading XML"):
+with needs_extra("formats", "reading XML"):
     from lxml import etree
 
 MAX_ROW_ELEMENTS = 1_000_000
@@ -34,7 +34,7 @@ def read(path: Path, name: str, options: ReadOptions) -> Table:
     schema = stored.collect_schema()
     text_columns = frozenset(column for column, dtype in schema.items() if not dtype.is_nested())
     frame = stored.cast({pl.Null: pl.String})
-    notes = (f"Read each <{tag}> element as a row", *notes) if tag else ()
+    notes = (f"read each <{tag}> element as a row", *notes) if tag else ()
     return Table(name, frame, text_columns, replace(options, row_tag=tag or None), notes=notes)
 
 

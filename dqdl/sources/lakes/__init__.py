@@ -49,7 +49,7 @@ def _refuse_parts(found: Listing) -> None:
         table = log.rpartition("/")[0]
         if table + "/" in folders and (lake := _format_of_log(log)):
             raise SourceError(
-                f"These files belong to the {lake.title()} table at {table}, and may hold rows that it has deleted; "
+                f"these files belong to the {lake.title()} table at {table}, and may hold rows that it has deleted; "
                 "give the table's own folder"
             )
 

@@ -11,7 +11,7 @@ from dqdl.sources.extras import needs_extra
 from dqdl.sources.files import Listing, StoredFile, is_s3
 from dqdl.sources.table import Table
 
-with needs_extra("delta", "Reading a Delta table"):
+with needs_extra("delta", "reading a Delta table"):
     from deltalake import DeltaTable
 
 
@@ -24,7 +24,7 @@ def read(name: str, found: Listing) -> Table:
         StoredFile(_uri(found.root, path), size, datetime.fromtimestamp(milliseconds / 1000, UTC))
         for path, size, milliseconds in added.iter_rows()
     )
-    return Table(name, frame, files=files, notes=(f"Read version {table.version()} of a Delta table",))
+    return Table(name, frame, files=files, notes=(f"read version {table.version()} of a Delta table",))
 
 
 def _uri(root: str, logged_path: str) -> str:

@@ -13,7 +13,7 @@ from dqdl.sources.files import Listing, StoredFile, is_s3, list_files
 from dqdl.sources.lakes import METADATA_SUFFIXES
 from dqdl.sources.table import Table
 
-with needs_extra("iceberg", "Reading an Iceberg table"):
+with needs_extra("iceberg", "reading an Iceberg table"):
     from pyiceberg.catalog.noop import NoopCatalog
     from pyiceberg.io.pyarrow import PyArrowFileIO
     from pyiceberg.serializers import FromInputFile
@@ -37,7 +37,7 @@ def read(name: str, found: Listing) -> Table:
     # Planning also refuses equality deletes, which neither library applies.
     paths = sorted(task.file.file_path for task in table.scan().plan_files())
     frame = pl.scan_iceberg(table, storage_options=storage or None)
-    notes = (f"Read an Iceberg table as of {file.name}",)
+    notes = (f"read an Iceberg table as of {file.name}",)
     return Table(name, frame, files=_stored(paths, metadata.location), notes=notes)
 
 
