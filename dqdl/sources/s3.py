@@ -38,7 +38,7 @@ def find_object(uri: str) -> StoredFile | None:
         return None
     with _reaching(uri):
         try:
-            head = _client().head_object(Bucket=bucket, Key=key)
+            head = client().head_object(Bucket=bucket, Key=key)
         except ClientError as error:
             # Under a policy that covers only what a folder holds, its name is refused rather than missing.
             if error.response["Error"]["Code"] in ("404", "NoSuchBucket") or is_folder(uri):
@@ -50,7 +50,7 @@ def find_object(uri: str) -> StoredFile | None:
 def list_objects(prefix: str) -> list[StoredFile]:
     bucket, key = _bucket_and_key(prefix)
     with _reaching(prefix):
-        pages = _client().get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=key)
+        pages = client().get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=key)
         return [
             StoredFile(f"s3://{bucket}/{entry['Key']}", entry["Size"], entry["LastModified"].astimezone(UTC))
             for page in pages
@@ -62,7 +62,7 @@ def is_folder(uri: str) -> bool:
     bucket, key = _bucket_and_key(uri)
     with _reaching(uri):
         try:
-            return "Contents" in _client().list_objects_v2(Bucket=bucket, Prefix=key + "/", MaxKeys=1)
+            return "Contents" in client().list_objects_v2(Bucket=bucket, Prefix=key + "/", MaxKeys=1)
         except ClientError:
             return False
 
@@ -70,7 +70,7 @@ def is_folder(uri: str) -> bool:
 def open_object(uri: str) -> BinaryIO:
     bucket, key = _bucket_and_key(uri)
     with _reaching(uri):
-        return io.BufferedReader(_Body(uri, _client().get_object(Bucket=bucket, Key=key)["Body"]))
+        return io.BufferedReader(_Body(uri, client().get_object(Bucket=bucket, Key=key)["Body"]))
 
 
 def place(uri: str) -> dict[str, str]:
@@ -116,7 +116,7 @@ def _bucket_and_key(uri: str) -> tuple[str, str]:
     return bucket, key
 
 
-def _client() -> Any:
+def client() -> Any:
     return _connection().client
 
 

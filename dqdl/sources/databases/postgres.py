@@ -43,7 +43,7 @@ _FILLER = "\0filler"  # keeps a row of one null from being a blank line
 
 def read(address: Address) -> tuple[pl.LazyFrame, tuple[str, ...]]:
     copy = scratch_file()
-    with _connect(address) as connection, connection.cursor() as cursor:
+    with connect(address) as connection, connection.cursor() as cursor:
         cursor.execute(_SESSION)
         if not address.table:
             raise no_table_named([name for (name,) in cursor.execute(_TABLES)])
@@ -54,7 +54,7 @@ def read(address: Address) -> tuple[pl.LazyFrame, tuple[str, ...]]:
         statement = f"COPY (SELECT {selected} FROM {table}) TO STDOUT (FORMAT csv, HEADER)"
         with cursor.copy(statement) as rows, copy.open("wb") as file:
             file.writelines(rows)
-    declared = {column.name: _dtype(column) for column in columns}
+    declared = {column.name: column_type(column) for column in columns}
     schema = dict.fromkeys([_FILLER, *declared], pl.String)
     typed = cast_columns(
         pl.scan_csv(copy, has_header=False, skip_rows=1, schema=schema, glob=False).drop(_FILLER), declared
@@ -63,7 +63,7 @@ def read(address: Address) -> tuple[pl.LazyFrame, tuple[str, ...]]:
     return typed
 
 
-def _connect(address: Address) -> Any:
+def connect(address: Address) -> Any:
     """What the URI leaves out comes from the PG* variables and ~/.pgpass."""
     address.check_settings(_SETTINGS)
     settings: dict[str, Any] = {
@@ -87,7 +87,7 @@ def _selected(column: Any) -> str:
     return quoted(column.name, '"') + ("::numeric" if _type_name(column) == "money" else "")
 
 
-def _dtype(column: Any) -> pl.DataType:
+def column_type(column: Any) -> pl.DataType:
     name = _type_name(column)
     if name in ("numeric", "money"):
         return decimal_type(column.precision, column.scale)

@@ -16,7 +16,7 @@ with needs_extra("delta", "reading a Delta table"):
 
 
 def read(name: str, found: Listing) -> Table:
-    table = DeltaTable(found.root, storage_options=_storage(found.root))
+    table = DeltaTable(found.root, storage_options=storage_options(found.root))
     frame = pl.scan_delta(table)
     frame.head(1).collect()  # Polars refuses the features that it cannot honour, but only once it scans
     added = pl.DataFrame(table.get_add_actions()).select("path", "size_bytes", "modification_time").sort("path")
@@ -32,7 +32,7 @@ def _uri(root: str, logged_path: str) -> str:
     return path if path.startswith("/") or "://" in path else root + path
 
 
-def _storage(root: str) -> dict[str, str] | None:
+def storage_options(root: str) -> dict[str, str] | None:
     if not is_s3(root):
         return None
     from dqdl.sources import s3
