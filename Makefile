@@ -6,6 +6,7 @@ BIN := .venv/bin
 demo: .venv/product
 	$(BIN)/dqdl check examples/orders/orders.csv --rules examples/orders/orders.dqdl \
 		--ref customers=examples/orders/customers.csv
+	$(BIN)/python examples/daily_load/demo.py
 
 test: .venv/tools
 	$(BIN)/pytest -q -n auto

@@ -24,6 +24,7 @@ COMMANDS = {
     "history": "list, show, exclude and prune past runs",
     "catalog": "crawl for tables, and look at, define and edit them",
     "query": "run Spark SQL over the catalog's tables",
+    "job": "run a job that gates its data on quality, and look at its runs",
 }
 COULD_NOT_RUN = 2
 _EXIT_STATUS = "exit status: 0 all is well, 1 the data or ruleset did not pass, 2 the command could not run"

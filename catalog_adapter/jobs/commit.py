@@ -1,0 +1,155 @@
+"""The commit. Writing the intent decides it: before that a run has changed nothing, and after it any run can finish.
+
+Every step after the intent can be repeated, so recovery after a kill is the same code, run again.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from catalog_adapter.catalog.choosing import open_catalog
+from catalog_adapter.jobs.errors import JobError, RefusalError, doing
+from catalog_adapter.jobs.state.home import Home
+from catalog_adapter.jobs.state.ledger import Ledger, write_ledger
+from catalog_adapter.jobs.state.runs import RunFolder
+from catalog_adapter.jobs.state.stored import flush, read_json, write_json
+from catalog_adapter.jobs.targets.base import Store, Write
+from catalog_adapter.jobs.targets.choosing import identity, store_at
+from catalog_adapter.jobs.targets.registration import register
+from dqdl.history.records import Run
+from dqdl.history.store import History
+from dqdl.workspace import history_path
+from reports.job_records import RunRecord
+
+_STAGED_HISTORY = "history.db"
+
+
+@dataclass(frozen=True)
+class Intent:
+    writes: list[Write]
+    ledger: Ledger  # as it stands afterwards; its last number is this commit's
+    record: RunRecord  # as it reads afterwards
+    checks: list[int]  # the gates' runs, in the staged history
+    inputs: str | None  # a fingerprint, by which a full load knows that it has just been finished
+    catalog: str | None
+
+
+def read_intent(path: Path) -> Intent | None:
+    if (content := read_json(path)) is None:
+        return None
+    writes = list(map(Write.from_json, content["writes"]))
+    ledger, record = Ledger.from_json(content["ledger"]), RunRecord.from_json(content["record"])
+    return replace(Intent(**content), writes=writes, ledger=ledger, record=record)
+
+
+def stage_checks(home: Home, runs: Sequence[Run]) -> list[int]:
+    return list(map(History(home.staging / _STAGED_HISTORY).record, runs)) if runs else []
+
+
+def require_no_other_intent(home: Home, places: set[str]) -> None:
+    """Until another job's commit is finished, the target lacks rows that keys and overwrites must take into account."""
+    for intent in filter(None, map(read_intent, home.others_intents())):
+        for write in intent.writes:
+            if identity(write.address.location) in places:
+                where, job = write.address.location, intent.record.job
+                raise RefusalError(f"the job {job} has an unfinished commit in {where}; run that job first")
+
+
+class Commit:
+    """The caller holds the locks of the job and of its targets. `stores` are the job's own, by location."""
+
+    def __init__(self, home: Home, start: Path, intent: Intent, stores: Mapping[str, Store]) -> None:
+        self._home, self._start, self._intent = home, start, intent
+        self._number = intent.ledger.last
+        # Delta goes first: it cannot be prepared, so it is the likeliest to fail while all can still be undone.
+        self._writes = [
+            (self._store_for(write, stores.get(write.address.location)), write, home.staging / write.folder)
+            for write in sorted(intent.writes, key=lambda write: write.address.format != "delta")
+        ]
+
+    def _store_for(self, write: Write, current: Store | None) -> Store:
+        """The job's file may have changed since the intent was written. Only a password is taken from it."""
+        if current is None or current.address.format != write.address.format:
+            return store_at(write.address, self._home.job_name)
+        return current.at(write.address)
+
+    def make(self, last_check: Callable[[], None]) -> RunRecord:
+        try:
+            last_check()
+            self.prepare()
+            self.decide()
+        except BaseException:
+            if not self._home.intent.exists():
+                self._discard()
+            raise
+        return self._finish(self._intent.ledger)
+
+    def recover(self) -> RunRecord:
+        return self._finish(replace(self._intent.ledger, recovered_inputs=self._intent.inputs))
+
+    def prepare(self) -> None:
+        for store, write, folder in self._writes:
+            with doing(f"writing to {write.address.location}"):
+                flush(folder)
+                store.prepare(write, folder, self._number)
+
+    def decide(self) -> None:
+        with doing("recording the commit"):
+            flush(self._home.staging)
+            write_json(self._home.intent, asdict(self._intent))
+
+    def _finish(self, ledger: Ledger) -> RunRecord:
+        try:
+            self.publish()
+            with doing("finishing the commit"):
+                self.register()
+                self.record_checks()
+                write_ledger(self._home, ledger)
+                record = RunFolder(self._home, self._intent.record.id).close(self._intent.record)
+                self.forget()
+        except JobError as error:
+            if self._undo_if_unpublished():
+                raise
+            raise type(error)(f"{error}. The commit is unfinished; the next run finishes it", error.detail) from error
+        finally:
+            for store, _, _ in self._writes:
+                store.close()
+        return record
+
+    def publish(self) -> None:
+        for store, write, folder in self._writes:
+            with doing(f"writing to {write.address.location}"):
+                store.publish(write, folder, self._number)
+
+    def register(self) -> None:
+        catalog = open_catalog(self._intent.catalog, self._start)
+        for write in self._intent.writes:
+            register(catalog, write, self._home.job_name)
+
+    def record_checks(self) -> None:
+        for run_id in self._intent.checks:
+            run = History(self._home.staging / _STAGED_HISTORY).run(run_id)
+            History(history_path(self._home.workspace)).record(run)
+
+    def forget(self) -> None:
+        self._home.intent.unlink()
+        flush(self._home.folder)
+
+    def _undo_if_unpublished(self) -> bool:
+        """A marker is set no later than any row shows. So if no target has it, there is nothing to finish."""
+        with suppress(JobError), doing("undoing the commit"):
+            for store, _, _ in self._writes:
+                store.close()
+            if self._writes and all(store.last_commit() != self._number for store, _, _ in self._writes):
+                self.forget()
+                self._discard()
+        return not self._home.intent.exists()
+
+    def _discard(self) -> None:
+        for store, _, _ in self._writes:
+            store.close()
+            with suppress(OSError):  # the next run tries again
+                store.discard()

@@ -1,0 +1,1 @@
+"""A job as it is written: the file, its schema, and the checks made before anything runs."""

@@ -1,0 +1,147 @@
+"""YAML, or Python's own values, as a tree that knows where each part was written.
+
+Scalars stay text until a schema says what they are, so `no` is a word and `007` keeps its zeros.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from catalog_adapter.jobs.errors import DefinitionError
+from dqdl.syntax.diagnostics import Diagnostic, Source
+from dqdl.syntax.tree import Span
+
+MAX_BYTES = 1_000_000
+MAX_NODES = 100_000
+_MAX_DEPTH = 30
+_PASSWORD = re.compile(r"(?<=://)[^:/\s]*:(\S+)(?=@)|password=([^&\s]+)")
+
+
+@dataclass(frozen=True)
+class Place:
+    path: str = ""  # such as steps.joined.sql
+    span: Span | None = None
+
+
+@dataclass(frozen=True)
+class Node:
+    value: Any  # a dict of nodes, a list of nodes, or a scalar
+    place: Place
+    key_place: Place
+    is_bare: bool = False  # text without quotes, which may stand for a number, a truth value or null
+
+
+@dataclass
+class Mistakes:
+    """Gathers them, so that all are reported at once."""
+
+    source: Source | None = None
+    _found: list[tuple[Place, str, str | None]] = field(default_factory=list)
+
+    def add(self, place: Place, message: str, help: str | None = None) -> None:
+        self._found.append((place, message, help))
+
+    def raise_if_any(self) -> None:
+        if self._found:
+            raise self._error()
+
+    def fatal(self, place: Place, message: str, help: str | None = None) -> DefinitionError:
+        self.add(place, message, help)
+        return self._error()
+
+    def _error(self) -> DefinitionError:
+        if self.source is None:
+            lines = (f"{at.path or 'job'}: {text}" + (f"; {help}" if help else "") for at, text, help in self._found)
+            return DefinitionError("\n".join(lines))
+        found: list[Diagnostic] = [self.source.error(at.span, text, help) for at, text, help in self._found]
+        return DefinitionError("", sorted(dict.fromkeys(found), key=lambda diagnostic: diagnostic.span))
+
+
+def read_document(path: Path) -> tuple[Node, Mistakes]:
+    with path.open("rb") as stream:
+        content = stream.read(MAX_BYTES + 1)
+    if len(content) > MAX_BYTES:
+        raise DefinitionError(f"{path} is too long; the limit is {MAX_BYTES:,} bytes")
+    try:
+        text = content.decode("utf-16" if content.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")
+    except UnicodeDecodeError:
+        raise DefinitionError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    mistakes = Mistakes(Source(_PASSWORD.sub(_masked, text), str(path)))
+    try:
+        root = yaml.compose(text, yaml.SafeLoader)
+    except yaml.MarkedYAMLError as error:
+        at = error.problem_mark.index if error.problem_mark else 0
+        problem = ", ".join(filter(None, [error.context, error.problem]))
+        advice = "indent with spaces, and put quotes round text that holds : # { } or starts with a sign"
+        raise mistakes.fatal(Place(span=Span(at, at + 1)), f"this is not valid YAML: {problem}", advice) from None
+    except (yaml.YAMLError, RecursionError):
+        raise DefinitionError(f"{path} holds a control character, or is nested too deeply") from None
+    if root is None:
+        raise DefinitionError(f"{path} is empty")
+    return _Converter(mistakes).node(root, Place(span=Span(0, 1)), 0), mistakes
+
+
+def from_python(value: object, path: str = "") -> Node:
+    if isinstance(value, Mapping):
+        value = {str(key): from_python(item, _below(path, str(key))) for key, item in value.items()}
+    elif isinstance(value, list | tuple):
+        value = [from_python(item, path) for item in value]
+    elif isinstance(value, Path):
+        value = str(value)
+    return Node(value, Place(path), Place(path))
+
+
+class _Converter:
+    def __init__(self, mistakes: Mistakes) -> None:
+        self._mistakes = mistakes
+        self._count = 0
+
+    def node(self, node: yaml.Node, key: Place, depth: int) -> Node:
+        place = Place(key.path, _span(node))
+        self._count += 1
+        if self._count > MAX_NODES or depth > _MAX_DEPTH:
+            raise self._mistakes.fatal(place, "the file is too large or too deep once its aliases are written out")
+        if node.tag.startswith("!") or "python/" in node.tag:
+            self._mistakes.add(place, "YAML tags are not supported", "put quotes round text that starts with !")
+        if isinstance(node, yaml.MappingNode):
+            return Node(self._entries(node, key.path, depth + 1), place, key)
+        if isinstance(node, yaml.SequenceNode):
+            return Node([self.node(item, place, depth + 1) for item in node.value], place, key)
+        assert isinstance(node, yaml.ScalarNode)
+        return Node(node.value, place, key, is_bare=node.style is None)
+
+    def _entries(self, node: yaml.MappingNode, path: str, depth: int) -> dict[str, Node]:
+        merged: dict[str, Node] = {}
+        own: dict[str, Node] = {}
+        for key, value in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                self._mistakes.add(Place(path, _span(key)), "a key must be plain text")
+                continue
+            entry = self.node(value, Place(_below(path, key.value), _span(key)), depth)
+            if key.value == "<<" and isinstance(entry.value, dict):
+                merged |= entry.value
+            elif key.value in own:
+                self._mistakes.add(entry.key_place, f'"{key.value}" is given twice')
+            else:
+                own[key.value] = entry
+        return merged | own
+
+
+def _span(node: yaml.Node) -> Span:
+    return Span(node.start_mark.index, node.end_mark.index)
+
+
+def _below(path: str, key: str) -> str:
+    return f"{path}.{key}" if path else key
+
+
+def _masked(found: re.Match[str]) -> str:
+    """Mistakes are shown with their lines, which may hold a password. The length is kept, and so is every place."""
+    secret = found[1] or found[2]
+    return found[0].removesuffix(secret) + "*" * len(secret)

@@ -1,0 +1,113 @@
+"""A job that has been validated, with its parameters filled in and its paths made absolute."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from decimal import Decimal
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, Literal
+
+Value = str | int | float | Decimal | bool
+Mode = Literal["append", "overwrite", "overwrite_partitions"]
+OnChange = Literal["stop", "reload", "ignore"]
+
+DEFAULT_GROUP = "default"  # of a route: the rows that meet no condition
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    path: str | None = field(default=None, repr=False)  # a URI may hold a password
+    table: str | None = None
+    connection: str | None = None
+    partitions: str | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)
+    types: Mapping[str, str] = field(default_factory=dict)
+    bookmark: bool = False
+    bookmark_keys: tuple[str, ...] = ()
+    on_change: OnChange = "stop"
+
+
+@dataclass(frozen=True)
+class Destination:
+    """What is not given comes from the catalog's table, if there is one."""
+
+    path: str | None = field(default=None, repr=False)
+    table: str | None = None
+    connection: str | None = None
+    format: str | None = None
+    compression: str | None = None
+    partition_by: tuple[str, ...] = ()
+    mode: Mode = "append"
+
+
+@dataclass(frozen=True)
+class Gate:
+    rules: str  # DQDL text
+    dataset: str
+    references: Mapping[str, str] = field(default_factory=dict)  # aliases with the nodes or targets that they name
+    quarantine: Destination | None = None
+    max_quarantine: Fraction = Fraction(1, 2)
+    composite: Literal["column", "row"] = "column"
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    transform: str
+    inputs: tuple[str, ...]
+    settings: Any  # as the schema has them; for a check, a Gate
+
+    @property
+    def outputs(self) -> list[str]:
+        if self.transform != "route":
+            return [self.name]
+        return [f"{self.name}.{group}" for group in (*self.settings, DEFAULT_GROUP)]
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    input: str
+    destination: Destination
+    key: tuple[str, ...] = ()
+    quarantine: Destination | None = None  # for rows with a duplicate key, which otherwise halt the run
+    max_quarantine: Fraction = Fraction(1, 2)
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    folder: Path  # where its paths start, and from where the workspace is found
+    sources: Mapping[str, Source]
+    steps: Mapping[str, Step]  # each after those that it reads
+    targets: Mapping[str, Target]
+    parameters: Mapping[str, Value] = field(default_factory=dict, repr=False)
+    retries: int = 0
+    retry_delay: float = 1.0  # in seconds, as is the timeout
+    timeout: float | None = None
+    keep_runs: int | None = None
+    catalog: str | None = None
+
+    @property
+    def quarantines(self) -> dict[str, Destination]:
+        """By the name of the gate or target whose rejected rows go there."""
+        gates = {name: step.settings for name, step in self.steps.items() if step.transform == "check"}
+        return {name: owner.quarantine for name, owner in {**gates, **self.targets}.items() if owner.quarantine}
+
+    def upstream(self, node: str) -> list[str]:
+        """The node and all that its rows come from, nearest first."""
+        found = [producer(node)]
+        for name in found:
+            inputs = (
+                (self.targets[name].input,) if name in self.targets else getattr(self.steps.get(name), "inputs", ())
+            )
+            found += [each for each in dict.fromkeys(map(producer, inputs)) if each not in found]
+        return found
+
+
+def producer(node: str) -> str:
+    """A route's groups go by STEP.GROUP."""
+    return node.partition(".")[0]

@@ -1,0 +1,88 @@
+"""A gate: judge the rows, and then halt, or part those to load from those to quarantine."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+import polars as pl
+
+from catalog_adapter.jobs.definition.model import Gate, Target
+from catalog_adapter.jobs.steps.base import Context, count_rows
+from catalog_adapter.jobs.steps.queries import identifier
+from dqdl.errors import DataQualityError
+from dqdl.evaluation import evaluate
+from dqdl.history.store import History
+from dqdl.numbers import counted, format_share
+from dqdl.result import Result
+from dqdl.sources.table import Table
+from dqdl.syntax.strings import quote_plain
+from dqdl.vocabulary.engine import PASS_COLUMN, SKIP_COLUMN, Progress
+
+LOADED = "already_loaded"  # the alias of a target in the rules for its key
+
+
+@dataclass(frozen=True)
+class Decision:
+    result: Result
+    halt: str | None = None  # why nothing may be loaded
+    loaded: Table | None = None
+    rejected: pl.LazyFrame | None = None  # with the rules that each row failed
+    quarantined: int = 0
+
+
+def decide(
+    gate: Gate,
+    table: Table,
+    references: Mapping[str, Table],
+    context: Context,
+    history: History | None,
+    progress: Progress,
+) -> Decision:
+    """The run is compared with the history but not recorded, since its fate is not known yet."""
+    result = evaluate(
+        table,
+        gate.rules,
+        references=references,
+        history=history,
+        dataset=gate.dataset,
+        record=False,
+        now=context.now,
+        composite=gate.composite,
+        progress=progress,
+    )
+    if result.passed:
+        return Decision(result, loaded=table)
+    try:
+        kept, rejected = result.split()
+    except DataQualityError as error:
+        return Decision(result, halt=str(error))
+    progress("setting rows aside", 0)
+    rejected = context.settled([rejected.drop(PASS_COLUMN, SKIP_COLUMN)])
+    count = count_rows(rejected)
+    if Fraction(count, result.row_count) > gate.max_quarantine:
+        limit = format_share(*gate.max_quarantine.as_integer_ratio())
+        problem = f"{count:,} of {counted(result.row_count, 'row')} ({format_share(count, result.row_count)})"
+        return Decision(result, halt=f"{problem} would be quarantined, and max_quarantine is {limit}")
+    return Decision(result, None, _read_again(table, kept), rejected, count)
+
+
+def key_gate(job_name: str, target: Target, key: Sequence[str], *, against_loaded: bool) -> Gate:
+    """A target's key as rules: each row has a key of its own, and the target does not hold it yet."""
+    rules = [f"IsPrimaryKey {' '.join(map(quote_plain, key))}"]
+    if against_loaded:
+        columns = ", ".join(map(identifier, key))
+        rules.append("CustomSql " + quote_plain(f"select {columns} from primary anti join {LOADED} using ({columns})"))
+    label = ' labels=["on_fail"="quarantine"]' if target.quarantine else ""
+    text = f"Rules = [{', '.join(rule + label for rule in rules)}]"
+    return Gate(text, f"{job_name}.{target.name}", {}, target.quarantine, target.max_quarantine)
+
+
+def _read_again(table: Table, kept: pl.LazyFrame) -> Table:
+    """A column of a text file that only its rejected values made text gets the type that a clean file would give."""
+    texts = frozenset(name for name in table.text_columns if table.dtype(name) == pl.String)
+    probe = replace(table, frame=kept, text_columns=texts, first_line=None)  # it keeps the types that were declared
+    probe.confirm(texts)
+    open_to_reading = frozenset(name for name in texts if probe.dtype(name) != pl.String or probe.ambiguity(name))
+    return Table(table.name, kept, open_to_reading, table.options, table.files)

@@ -1,0 +1,144 @@
+"""The rows of each node of a job, worked out once and on demand."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import polars as pl
+
+from catalog_adapter.catalog.base import Catalog
+from catalog_adapter.catalog.names import is_table_name
+from catalog_adapter.catalog.opening import open_table
+from catalog_adapter.jobs.definition.model import Gate, Job, Step, producer
+from catalog_adapter.jobs.errors import HaltError, doing
+from catalog_adapter.jobs.gate import LOADED, Decision, decide, key_gate
+from catalog_adapter.jobs.sources.opening import Batch
+from catalog_adapter.jobs.steps.base import Context, column_named, count_rows
+from catalog_adapter.jobs.steps.transforms import KEEPING_ROWS, transform
+from catalog_adapter.jobs.targets.base import Held
+from catalog_adapter.jobs.targets.fitting import fit
+from catalog_adapter.jobs.targets.outlets import Outlet
+from catalog_adapter.jobs.targets.registration import with_catalog_types
+from dqdl.history.store import History
+from dqdl.sources.table import Table
+from dqdl.vocabulary.engine import Progress
+
+
+class Rows(NamedTuple):
+    table: Table
+    size: int
+
+
+@dataclass
+class Flow:
+    job: Job
+    context: Context
+    catalog: Catalog
+    batches: Mapping[str, Batch]
+    outlets: Mapping[str, Outlet]
+    history: History | None
+    progress: Progress
+    on_gate: Callable[[str, Decision], None] = lambda name, decision: None
+    done: dict[str, Rows] = field(default_factory=dict)
+    decisions: dict[str, Decision] = field(default_factory=dict)
+
+    def rows(self, node: str) -> Rows:
+        """Those that a source or step gives, or that a target would take. Raises HaltError if a gate refuses them."""
+        if node in self.done:
+            return self.done[node]
+        if node in self.job.sources:
+            self._read(node)
+        elif node in self.job.targets:
+            self._fit(node)
+        else:
+            self._run(self.job.steps[producer(node)])
+        return self.done[node]
+
+    def is_idle(self, node: str) -> bool:
+        """Whether it is fed by bookmarked sources, none of which has anything new."""
+        fed_by = [self.batches[name] for name in self.job.upstream(node) if name in self.batches]
+        bookmarked = [batch for batch in fed_by if batch.bookmark]
+        return bool(bookmarked) and all(batch.is_idle for batch in bookmarked)
+
+    def held(self, outlet: Outlet) -> Held | None:
+        """The columns that rows must fit. An overwrite brings its own, except to a database's table."""
+        store = outlet.store
+        held = with_catalog_types(self.catalog, store.address, store.columns())
+        return None if store.address.mode == "overwrite" and store.takes_new_columns else held
+
+    def _read(self, name: str) -> None:
+        self.progress(f"reading {name}", 0)
+        with doing(f'the source "{name}"'):
+            table = self.batches[name].read()
+            self.done[name] = Rows(table, count_rows(table.frame))
+
+    def _run(self, step: Step) -> None:
+        inputs = [self.rows(name) for name in step.inputs]
+        if step.transform == "check":
+            references = {alias: self._reference(name, inputs[0]) for alias, name in step.settings.references.items()}
+            self.done[step.name] = self._pass_gate(step.name, step.settings, inputs[0], references)
+            return
+        self.progress(f"running {step.name}", 0)
+        with doing(f'the step "{step.name}"'):
+            frames = transform(step, self.context, [each.table for each in inputs])
+            files = tuple(dict.fromkeys(file for each in inputs for file in each.table.files))  # for the file rules
+            for output, frame in zip(step.outputs, frames, strict=True):
+                size = inputs[0].size if step.transform in KEEPING_ROWS else count_rows(frame)
+                self.done[output] = Rows(Table(output, frame, files=files), size)
+
+    def _fit(self, name: str) -> None:
+        target, outlet = self.job.targets[name], self.outlets[name]
+        table, size = self.rows(target.input)
+        with doing(outlet.title):
+            rows = Rows(Table(name, fit(table, outlet.store, self.held(outlet))), size)
+            key = [column_named(rows.table, each) for each in target.key]
+            loaded = self._kept_by(outlet, rows.table) if key and size else None
+        if key and size:
+            gate = key_gate(self.job.name, target, key, against_loaded=loaded is not None)
+            rows = self._pass_gate(name, gate, rows, {} if loaded is None else {LOADED: loaded})
+        self.done[name] = rows
+
+    def _kept_by(self, outlet: Outlet, new: Table) -> Table | None:
+        """The rows of a target that will still be there after this run."""
+        address = outlet.store.address
+        if address.mode == "overwrite" or (loaded := outlet.store.read()) is None:
+            return None
+        if address.mode == "append":
+            return loaded
+        ours = [column_named(new, key) for key in address.partition_by]
+        theirs = [column_named(loaded, key) for key in address.partition_by]
+        written = new.frame.select(_as_text(ours)).unique()
+        kept = loaded.frame.with_columns(_as_text(theirs)).join(
+            written, on=written.collect_schema().names(), how="anti", nulls_equal=True, maintain_order="left"
+        )
+        return Table(loaded.name, kept, loaded.text_columns, loaded.options)
+
+    def _reference(self, name: str, checked: Rows) -> Table:
+        if name in self.job.targets:
+            with doing(self.outlets[name].title):
+                loaded = self.outlets[name].store.read()
+            return loaded or Table(name, checked.table.typed().clear())
+        if producer(name) in self.job.steps or not is_table_name(name):
+            return self.rows(name).table
+        with doing(f'the reference "{name}"'):
+            return open_table(self.catalog, name)
+
+    def _pass_gate(self, name: str, gate: Gate, rows: Rows, references: Mapping[str, Table]) -> Rows:
+        if not rows.size and self.is_idle(name):
+            return rows
+
+        def progress(stage: str, done: int) -> None:
+            self.progress(f"{name}: {stage}", done)
+
+        with doing(f'the gate "{name}"'):
+            decision = self.decisions[name] = decide(gate, rows.table, references, self.context, self.history, progress)
+            self.on_gate(name, decision)
+        if decision.loaded is None:
+            raise HaltError(f'the gate "{name}" halted the run, and nothing was loaded: {decision.halt}')
+        return Rows(decision.loaded, rows.size - decision.quarantined)
+
+
+def _as_text(names: list[str]) -> list[pl.Expr]:
+    return [pl.selectors.by_name(name).cast(pl.String).alias(f"\0{place}") for place, name in enumerate(names)]

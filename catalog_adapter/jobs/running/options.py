@@ -1,0 +1,52 @@
+"""What a caller can ask of one run, and what it gets back."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+from catalog_adapter.jobs.definition.model import OnChange
+from catalog_adapter.jobs.errors import JobError
+from dqdl.errors import DataQualityError
+from dqdl.result import Result
+from reports.job_records import RunRecord
+
+BookmarkMode = Literal["enable", "pause", "disable"]
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    now: datetime
+    bookmark: BookmarkMode = "enable"
+    on_change: OnChange | None = None  # overrides each source's own
+
+
+@dataclass(frozen=True)
+class JobRun:
+    """How a run ended. Only `record` is stored, since the rest may hold data values."""
+
+    record: RunRecord
+    folder: Path  # with its log and pages
+    results: Mapping[str, Result] = field(default_factory=dict)  # by gate; their rows can no longer be read
+    detail: str = ""  # of a fault
+
+    @property
+    def succeeded(self) -> bool:
+        return self.record.state == "succeeded"
+
+    @property
+    def exit_status(self) -> int:
+        return {"succeeded": 0, "halted": 1}.get(self.record.state, 2)
+
+    def __bool__(self) -> bool:
+        return self.succeeded
+
+    def raise_if_failed(self) -> None:
+        """Raises DataQualityError if a gate halted it, and JobError after a fault."""
+        if self.record.state == "halted":
+            raise DataQualityError(self.record.message, [*self.results.values()][-1])
+        if not self.succeeded:
+            raise JobError(self.record.message, self.detail)

@@ -1,0 +1,65 @@
+"""The first rows of any node, as the next run would have them. Nothing is written, not even to the workspace."""
+
+from __future__ import annotations
+
+import tempfile
+from datetime import datetime
+from pathlib import Path
+from typing import NamedTuple
+
+import polars as pl
+
+from catalog_adapter.catalog.choosing import open_catalog
+from catalog_adapter.jobs.definition.model import Job
+from catalog_adapter.jobs.errors import HaltError, doing
+from catalog_adapter.jobs.running.flow import Flow
+from catalog_adapter.jobs.running.inputs import find_sources, take_batches
+from catalog_adapter.jobs.running.options import BookmarkMode, RunOptions
+from catalog_adapter.jobs.running.runner import utc
+from catalog_adapter.jobs.state.home import Home
+from catalog_adapter.jobs.state.ledger import read_ledger
+from catalog_adapter.jobs.steps.base import Context
+from catalog_adapter.jobs.targets.outlets import open_outlets
+from dqdl.errors import DataQualityError, UsageError
+from dqdl.history.store import History
+from dqdl.suggest import unknown
+from dqdl.workspace import history_path
+
+
+class Preview(NamedTuple):
+    node: str
+    head: pl.DataFrame
+    rows: int  # in all
+
+
+def preview_job(
+    job: Job,
+    node: str | None = None,
+    *,
+    limit: int = 10,
+    bookmark: BookmarkMode = "enable",
+    now: datetime | None = None,
+) -> Preview:
+    """By default, of the last target or step. Raises DataQualityError if a gate on the way would halt."""
+    nodes = [*job.sources, *(output for step in job.steps.values() for output in step.outputs), *job.targets]
+    node = node or nodes[-1]
+    if node not in nodes:
+        raise UsageError(f"{job.name} has {unknown('source, step or target', node, nodes)}")
+    home, catalog, options = (
+        Home(job.name, job.folder),
+        open_catalog(job.catalog, job.folder),
+        RunOptions(utc(now), bookmark),
+    )
+    batches = take_batches(job, find_sources(job, catalog, options), read_ledger(home), options)
+    with tempfile.TemporaryDirectory(prefix="dqdl-") as scratch:
+        past = history_path(home.workspace)
+        history = History(past if past.exists() else Path(scratch, past.name))
+        context = Context(options.now, job.parameters, job.folder, Path(scratch))
+        flow = Flow(job, context, catalog, batches, open_outlets(job, catalog), history, lambda stage, rows: None)
+        try:
+            table, size = flow.rows(node)
+        except HaltError:
+            name, decision = [*flow.decisions.items()][-1]
+            raise DataQualityError(f'the gate "{name}" would halt the run: {decision.halt}', decision.result) from None
+        with doing(f'reading "{node}"'):
+            return Preview(node, table.typed().head(limit).collect(), size)

@@ -1,0 +1,121 @@
+"""Runs a job, with its retries, and leaves a record however it ends."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import get_args
+
+from catalog_adapter.jobs.commit import read_intent
+from catalog_adapter.jobs.definition.loading import load_job
+from catalog_adapter.jobs.definition.model import Job, OnChange, Value
+from catalog_adapter.jobs.errors import HaltError, JobError, RefusalError, SourceChangedError, doing
+from catalog_adapter.jobs.running.attempt import Attempt
+from catalog_adapter.jobs.running.journal import Journal
+from catalog_adapter.jobs.running.options import BookmarkMode, JobRun, RunOptions
+from catalog_adapter.jobs.state.home import Home
+from catalog_adapter.jobs.state.runs import RunFolder, killed, prune_runs, run_folders
+from dqdl.errors import UsageError
+from dqdl.vocabulary.engine import Progress
+
+_RESTARTS = 2  # for a source that changed under the run, which is no fault of the job's
+
+
+def run_job(
+    job: Job | str | os.PathLike[str],
+    parameters: Mapping[str, Value] | None = None,
+    *,
+    bookmark: BookmarkMode = "enable",
+    on_change: OnChange | None = None,
+    timeout: float | None = None,
+    now: datetime | None = None,
+    progress: Progress | None = None,
+) -> JobRun:
+    """Run a job, or the file of one. `timeout` is in seconds, and overrides the job's own.
+
+    A halt or a fault is told by the run that is returned. It raises only if no run can start: the job is not valid,
+    it is running already, or its workspace cannot be written.
+    """
+    if isinstance(job, Job) and parameters:
+        raise UsageError("this job has its parameters already; give them to load_job or define_job")
+    if bookmark not in get_args(BookmarkMode) or on_change not in (None, *get_args(OnChange)):
+        raise UsageError("bookmark is enable, pause or disable, and on_change is stop, reload or ignore")
+    job = job if isinstance(job, Job) else load_job(job, parameters)
+    options = RunOptions(utc(now), bookmark, on_change)
+    progress = progress or (lambda stage, rows: None)
+    if limit := timeout or job.timeout:
+        from catalog_adapter.jobs.running.deadline import run_within
+
+        return run_within(limit, job, options, progress)
+    return run_here(job, options, progress)
+
+
+def utc(now: datetime | None) -> datetime:
+    return datetime.now(UTC) if now is None else now.replace(tzinfo=now.tzinfo or UTC).astimezone(UTC)
+
+
+def run_here(
+    job: Job, options: RunOptions, progress: Progress, on_start: Callable[[str], None] = lambda run_id: None
+) -> JobRun:
+    home = Home(job.name, job.folder)
+    with home.locked():
+        _close_killed_run(home)
+        journal = Journal(job, RunFolder.create(home))
+        on_start(journal.folder.id)
+        try:
+            run = _with_retries(job, home, journal, options, progress)
+        except KeyboardInterrupt:
+            journal.folder.close(journal.record("killed", "interrupted"))
+            raise
+        if job.keep_runs:
+            prune_runs(home, job.keep_runs)
+        return run
+
+
+def _close_killed_run(home: Home) -> None:
+    """If it got as far as its intent, recovery will call it succeeded."""
+    for folder in run_folders(home)[:1]:
+        if (record := folder.read()) and record.state == "running":
+            folder.close(replace(killed(record), ended=folder.last_sign_of_life()))
+
+
+def _with_retries(job: Job, home: Home, journal: Journal, options: RunOptions, progress: Progress) -> JobRun:
+    folder, faults, restarts = journal.folder, 0, 0
+    while True:
+        try:
+            with doing(job.name):
+                journal.begin_attempt()
+                folder.log("started" if journal.attempts == 1 else f"attempt {journal.attempts}")
+                return JobRun(Attempt(job, home, journal, options, progress).run(), folder.path, journal.results)
+        except HaltError as halt:
+            return JobRun(folder.close(journal.record("halted", str(halt))), folder.path, journal.results)
+        except JobError as error:
+            message = str(error).removeprefix(f"{job.name}: ")
+            if isinstance(error, SourceChangedError) and restarts < _RESTARTS:
+                restarts += 1
+                folder.log(f"{message}; starting again")
+                continue
+            if isinstance(error, RefusalError) or faults == job.retries:
+                return JobRun(
+                    folder.close(journal.record("failed", message)), folder.path, journal.results, error.detail
+                )
+            delay, faults = job.retry_delay * 2**faults, faults + 1
+            folder.log(f"{message}; trying again in {delay:g} s")
+            progress("waiting to try again", 0)
+            time.sleep(delay)
+
+
+def close_timed_out(job: Job, run_id: str | None, seconds: float) -> JobRun:
+    """For a run whose process has been killed."""
+    home = Home(job.name, job.folder)
+    with home.locked():
+        folder = RunFolder(home, run_id) if run_id else RunFolder.create(home)
+        record = folder.read() or Journal(job, folder).record("running")
+        if record.state == "running":
+            rest = "; the next run finishes its commit" if read_intent(home.intent) else ", and nothing was loaded"
+            record = folder.close(replace(record, state="timeout", message=f"it was stopped after {seconds:g} s{rest}"))
+        home.clear_staging()
+        return JobRun(record, folder.path)

@@ -1,0 +1,87 @@
+"""Which files, or which rows, a source has not given yet."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
+from pathlib import Path
+
+import polars as pl
+
+from catalog_adapter.jobs.definition.model import OnChange
+from catalog_adapter.jobs.errors import RefusalError
+from catalog_adapter.jobs.sources.versions import Stamps, digest
+from catalog_adapter.jobs.state.ledger import Bookmark
+from catalog_adapter.jobs.steps.base import column_named
+from catalog_adapter.jobs.steps.casts import exact
+from dqdl.numbers import counted
+from dqdl.sources.files import StoredFile
+from dqdl.sources.table import Table, column
+from dqdl.suggest import listed
+
+
+def portable(location: str, folder: Path) -> str:
+    """From the job's folder if it is below it, so that a project can be moved with its data."""
+    return os.path.relpath(location, folder) if location.startswith(f"{folder}{os.sep}") else location
+
+
+def new_files(
+    files: Sequence[StoredFile], stamps: Stamps, bookmark: Bookmark, folder: Path, on_change: OnChange
+) -> tuple[list[StoredFile], Bookmark]:
+    """A file is known by its path and content, never by its date. One with no bytes has yet to arrive."""
+    new, changed, known = [], [], dict(bookmark.files)
+    for file in files:
+        path, stamp = portable(file.uri, folder), stamps.get(file.uri)
+        loaded_stamp, loaded_digest = known.get(path, (None, None))
+        if stamp is None or stamp == loaded_stamp or not (file.size or loaded_stamp):
+            continue
+        known[path] = [stamp, content := digest(file)]
+        if loaded_digest is None or (content != loaded_digest and on_change == "reload"):
+            new.append(file)
+        elif content != loaded_digest and on_change == "stop":
+            changed.append(path)
+    if changed:
+        raise RefusalError(
+            f"{counted(len(changed), 'file')} changed after being loaded: {listed(changed, most=3)}. Run with "
+            "--on-change reload to load all of its rows again, or with --on-change ignore to keep what was loaded"
+        )
+    return [file for file in new if file.size], replace(bookmark, files=known)
+
+
+def new_rows(table: Table, key_names: Sequence[str], bookmark: Bookmark) -> tuple[pl.LazyFrame, Bookmark]:
+    """The rows whose keys, compared in order, are above the last that were loaded."""
+    keys = [column_named(table, name) for name in key_names]
+    if bookmark.keys and list(bookmark.keys) != keys:
+        raise RefusalError(f"its bookmark is on {listed(list(bookmark.keys))}; reset it to use other keys")
+    frame = table.typed()
+    if nulls := frame.select(pl.any_horizontal(column(key).is_null() for key in keys).sum()).collect().item():
+        raise RefusalError(f"a bookmark key is null in {counted(nulls, 'row')}, which no run could place")
+    if bookmark.keys:
+        limits = [(column(key), _restored(key, text, table.dtype(key))) for key, text in bookmark.keys.items()]
+        beyond = reduce(
+            lambda later, pair: (pair[0] > pair[1]) | ((pair[0] == pair[1]) & later), reversed(limits), pl.lit(False)
+        )
+        frame = frame.filter(beyond)
+    last = frame.select(map(column, keys)).top_k(1, by=list(map(column, keys))).collect()
+    if last.is_empty():
+        return frame, bookmark
+    return frame, replace(bookmark, keys={series.name: _spelled(series) for series in last})
+
+
+def _spelled(value: pl.Series) -> str:
+    if isinstance(value.dtype, pl.Datetime):  # as a count, which needs no zone
+        return f"{value.to_physical().item()} {value.dtype.time_unit}"
+    return str(value.cast(pl.String).item())
+
+
+def _restored(key: str, text: str, dtype: pl.DataType) -> pl.Expr:
+    count, _, unit = text.partition(" ")
+    if isinstance(dtype, pl.Datetime) and unit == dtype.time_unit:
+        return pl.lit(int(count), pl.Int64).cast(dtype)
+    stored = Table(key, pl.LazyFrame({key: [text]}))
+    value = stored.frame.select(exact(stored, key, dtype)).collect().to_series()
+    if value.has_nulls():
+        raise RefusalError(f'the type of the bookmark key "{key}" has changed; reset the bookmark')
+    return pl.lit(value).first()

@@ -1,0 +1,1 @@
+"""What the workspace keeps of a job between runs."""

@@ -1,0 +1,70 @@
+"""Casts that lose nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import polars as pl
+
+from catalog_adapter.catalog.declared import _convert as converted
+from catalog_adapter.catalog.hive_types import hive_type
+from dqdl.numbers import counted
+from dqdl.sources.table import Table, column
+from dqdl.values import format_value
+
+_SHOWN_VALUES = 3
+
+
+class Misfit(NamedTuple):
+    """A column with values that a cast would lose."""
+
+    column: str
+    problem: str
+    values: str  # a few of them, so not to be stored
+
+
+def exact(table: Table, name: str, wanted: pl.DataType) -> pl.Expr:
+    """The column as `wanted`, with null for each value that this cannot hold."""
+    held, value = table.dtype(name), table.value(name)
+    if held == wanted and name not in table.text_columns:
+        return value
+    if wanted == pl.Float32:
+        double = exact(table, name, pl.Float64())
+        single = double.cast(pl.Float32)
+        is_kept = single.cast(pl.Float64).eq_missing(double) | single.cast(pl.String).cast(pl.Float64).eq(double)
+        return pl.when(is_kept).then(single)
+    if _is_reversible_cast(held, wanted):
+        cast = value.cast(wanted, strict=False)
+        return pl.when(cast.cast(held, strict=False).eq_missing(value)).then(cast)
+    return converted(table, name, wanted)
+
+
+def _is_reversible_cast(held: pl.DataType, wanted: pl.DataType) -> bool:
+    """Whether Polars' own cast will do, if the value comes back from it."""
+    if held.is_nested() or wanted.is_nested():
+        return held.is_nested() and wanted.is_nested() and (held == pl.Struct) == (wanted == pl.Struct)
+    if pl.Boolean in (held, wanted):
+        return held.is_numeric() or wanted.is_numeric()
+    return type(held) is type(wanted) and held in (pl.Datetime, pl.Duration)
+
+
+def is_lost(name: str, cast: pl.Expr) -> pl.Expr:
+    return column(name).is_not_null() & cast.is_null()
+
+
+def misfits(table: Table, casts: Mapping[str, pl.Expr]) -> Iterator[Misfit]:
+    """Counts in one pass. `casts` has each column's `exact` form, or a stricter one."""
+    doubtful = {name: cast for name, cast in casts.items() if not cast.meta.eq(table.value(name))}
+    if not doubtful:
+        return
+    counts = table.frame.select(is_lost(name, cast).sum().alias(name) for name, cast in doubtful.items())
+    for name, count in counts.collect().row(0, named=True).items():
+        if count:
+            wanted = hive_type(table.frame.select(casts[name]).collect_schema().dtypes()[0])
+            lost = table.frame.filter(is_lost(name, casts[name])).select(column(name)).head(1000).collect().to_series()
+            examples = ", ".join(map(format_value, lost.unique(maintain_order=True).head(_SHOWN_VALUES)))
+            reason = f"; {ambiguity}" if (ambiguity := table.ambiguity(name)) else ""
+            yield Misfit(
+                name, f'{wanted} cannot hold {counted(count, "value")} of "{name}"{reason}', f"such as {examples}"
+            )

@@ -1,0 +1,91 @@
+"""Transforms that keep every row, and need no pass of their own unless they cast."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import polars as pl
+
+from catalog_adapter.catalog.hive_types import hive_type, parse_type
+from catalog_adapter.jobs.definition.values import as_text, names
+from catalog_adapter.jobs.errors import RefusalError
+from catalog_adapter.jobs.steps.base import Context, column_named, require_distinct
+from catalog_adapter.jobs.steps.casts import exact, misfits
+from dqdl.names import find_column
+from dqdl.sources.table import Table, column
+
+TIMESTAMP_COLUMN = "current_timestamp"  # as in Glue
+
+
+def apply_mapping(fields: Mapping[str, Any], context: Context, table: Table) -> pl.LazyFrame:
+    table = _with_nested_fields(table, list(fields))
+    values, strict, new_names = [], {}, []
+    for written, field in fields.items():
+        name, field = column_named(table, written), field if isinstance(field, Mapping) else {"to": field}
+        values.append(exact(table, name, parse_type(field["type"])) if "type" in field else table.value(name))
+        new_names.append(field.get("to") or name)
+        if not field.get("or_null"):
+            strict[name] = values[-1]
+    require_distinct(new_names)
+    for misfit in misfits(table, strict):
+        raise RefusalError(f"{misfit.problem}; or_null: true would make such values null", misfit.values)
+    return table.frame.select(map(pl.Expr.alias, values, new_names))
+
+
+def select(fields: str | Sequence[str], context: Context, table: Table) -> pl.LazyFrame:
+    table = _with_nested_fields(table, names(fields))
+    chosen = [column_named(table, name) for name in names(fields)]
+    require_distinct(chosen)
+    return table.typed(chosen)
+
+
+def drop(fields: str | Sequence[str], context: Context, table: Table) -> pl.LazyFrame:
+    """A name that is not there is refused: the column that was meant would be loaded."""
+    dropped = {column_named(table, name) for name in names(fields)}
+    if len(dropped) == len(table.columns):
+        raise RefusalError("no column would be left")
+    return table.typed(name for name in table.columns if name not in dropped)
+
+
+def rename(fields: Mapping[str, str], context: Context, table: Table) -> pl.LazyFrame:
+    renames = {column_named(table, old): new for old, new in fields.items()}
+    require_distinct(renames.get(name, name) for name in table.columns)
+    return table.typed().rename(renames)
+
+
+def add_timestamp(settings: bool | str | Mapping[str, str], context: Context, table: Table) -> pl.LazyFrame:
+    given = settings if isinstance(settings, Mapping) else {} if settings is True else {"column": str(settings)}
+    name = given.get("column", TIMESTAMP_COLUMN)
+    require_distinct([*table.columns, name])
+    time = context.now.strftime(given["format"]) if "format" in given else context.now
+    return table.typed().with_columns(pl.lit(time).alias(name))
+
+
+def fill_nulls(fillings: Mapping[str, Any], context: Context, table: Table) -> pl.LazyFrame:
+    filled = []
+    for written, value in fillings.items():
+        name = column_named(table, written)
+        dtype = pl.String() if table.dtype(name) == pl.Null else table.dtype(name)
+        text = Table(name, pl.LazyFrame({name: [as_text(value)]}))
+        filling = text.frame.select(exact(text, name, dtype)).collect().to_series()
+        if filling.has_nulls():
+            raise RefusalError(f'"{name}" is {hive_type(dtype)}, which cannot hold {as_text(value)}')
+        filled.append(column(name).fill_null(pl.lit(filling).first()))
+    return table.typed().with_columns(filled)
+
+
+def _with_nested_fields(table: Table, paths: Sequence[str]) -> Table:
+    """Adds each field of a struct that is named as `a.b`, as a column of that name."""
+    nested = {}
+    for path in paths:
+        first, *rest = path.split(".")
+        if rest and not find_column(path, table.columns) and (name := find_column(first, table.columns)):
+            value, dtype = column(name), table.dtype(name)
+            for part in rest:
+                fields = pl.Schema(dtype.to_schema()) if isinstance(dtype, pl.Struct) else pl.Schema()
+                if (found := find_column(part, fields)) is None:
+                    raise RefusalError(f'its input has no field "{path}"')
+                value, dtype = value.struct[fields.names().index(found)], fields[found]
+            nested[path] = value
+    return Table(table.name, table.typed().with_columns(**nested)) if nested else table

@@ -1,0 +1,75 @@
+"""A user's own Python function as a step."""
+
+from __future__ import annotations
+
+import inspect
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from importlib.util import module_from_spec, spec_from_file_location
+from pathlib import Path
+from traceback import extract_tb
+from typing import Any
+
+import polars as pl
+
+from catalog_adapter.jobs.errors import JobError, RefusalError
+from catalog_adapter.jobs.steps.base import Context
+from dqdl.sources.reading import read
+from dqdl.sources.table import Table
+from dqdl.suggest import unknown
+
+Function = Callable[..., Any]
+
+
+def python(named: str | Function, context: Context, *tables: Table) -> pl.LazyFrame:
+    """The function takes a LazyFrame for each input, and `parameters` if it has an argument of that name."""
+    with _importing_from(context.folder):
+        function = named if callable(named) else _find(named, context.folder)
+        wants_parameters = "parameters" in inspect.signature(function).parameters
+        extra = {"parameters": dict(context.parameters)} if wants_parameters else {}
+        with _users_code():
+            result = function(*(table.typed() for table in tables), **extra)
+    if result is None or isinstance(result, str | Path):
+        raise RefusalError(f"the function must return a frame, not {type(result).__name__}")
+    return context.settled([result if isinstance(result, pl.LazyFrame) else read(result).frame])
+
+
+def _find(named: str, folder: Path) -> Function:
+    home, _, name = named.rpartition(":")
+    with _users_code():
+        if home.endswith(".py"):
+            spec = spec_from_file_location(f"_dqdl_step_{Path(home).stem}", folder / home)
+            assert spec and spec.loader
+            module = sys.modules[spec.name] = module_from_spec(spec)
+            spec.loader.exec_module(module)
+        else:
+            module = import_module(home)
+    functions: dict[str, Function] = {key: value for key, value in vars(module).items() if callable(value)}
+    if name not in functions:
+        raise RefusalError(f"{home} has {unknown('function', name, functions)}")
+    return functions[name]
+
+
+@contextmanager
+def _importing_from(folder: Path) -> Iterator[None]:
+    sys.path.append(str(folder))
+    try:
+        yield
+    finally:
+        sys.path.remove(str(folder))
+
+
+@contextmanager
+def _users_code() -> Iterator[None]:
+    """Even sys.exit() is a fault: its status would pass for the job's."""
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        own = (each for each in extract_tb(error.__traceback__) if each.filename != __file__)
+        frame = next(
+            (each for each in own if not each.filename.startswith("<") and "importlib" not in each.filename), None
+        )
+        place = f" at {Path(frame.filename).name}:{frame.lineno}" if frame else ""
+        raise JobError(f"the function raised {type(error).__name__}{place}", str(error)) from error

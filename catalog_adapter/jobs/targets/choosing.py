@@ -1,0 +1,72 @@
+"""The store that a destination names."""
+
+from __future__ import annotations
+
+import os
+import re
+from dataclasses import replace
+
+from catalog_adapter.catalog.base import Catalog
+from catalog_adapter.catalog.layout import canonical_location
+from catalog_adapter.catalog.names import TableName
+from catalog_adapter.jobs.definition.model import Destination
+from catalog_adapter.jobs.errors import RefusalError
+from catalog_adapter.jobs.targets.base import Address, Store
+from dqdl.sources.databases import is_database
+from dqdl.sources.files import is_folder, is_s3
+
+_FORMATS = ("parquet", "csv", "jsonl", "delta")
+
+
+def open_store(destination: Destination, job_name: str, catalog: Catalog) -> Store:
+    path, table, partition_by, chosen = (
+        destination.path,
+        destination.table,
+        destination.partition_by,
+        destination.format,
+    )
+    if destination.connection and table:
+        path, table = catalog.connections.get(destination.connection).secret_uri(table), None
+    elif table and (record := catalog.table(table) if path is None else catalog.find_table(TableName.parse(table))):
+        if path is None and record.connection:
+            path, table = catalog.connections.get(record.connection).secret_uri(record.location), None
+        path, partition_by = path or record.location, partition_by or tuple(record.key_names)
+        chosen = chosen or ("jsonl" if record.format == "json" else record.format)
+    assert path
+    if destination.mode == "overwrite_partitions" and not partition_by:
+        raise RefusalError("it has no partitions to overwrite")
+    address = Address(path, chosen or "", destination.compression, partition_by, destination.mode, table)
+    if is_database(path):
+        return _database(address, job_name)
+    if re.match(r"(?!file:)[\w+.:-]{2,}:/", path) and (not is_s3(path) or "@" in path.split("/")[2]):
+        raise RefusalError("a target's path is a folder, s3://bucket/prefix or a postgresql:// URI")
+    location = canonical_location(path).rstrip("/")
+    chosen = chosen or ("delta" if is_folder(f"{location}/_delta_log") else "parquet")
+    if chosen not in _FORMATS:
+        raise RefusalError(f"jobs cannot write {chosen}")
+    return store_at(replace(address, location=location, format=chosen), job_name)
+
+
+def store_at(address: Address, job_name: str) -> Store:
+    if address.format == "postgresql":
+        return _database(address, job_name)
+    if address.format == "delta":
+        from catalog_adapter.jobs.targets.delta import DeltaStore
+
+        return DeltaStore(address, job_name)
+    from catalog_adapter.jobs.targets.files import FileStore
+
+    return FileStore(address, job_name)
+
+
+def identity(location: str) -> str:
+    """The same for every path to one folder."""
+    return location if "://" in location else os.path.realpath(location)
+
+
+def _database(address: Address, job_name: str) -> Store:
+    if not re.match(r"(jdbc:)?postgres", address.location, re.IGNORECASE):
+        raise RefusalError("PostgreSQL is the only database that jobs write to")
+    from catalog_adapter.jobs.targets.postgres import PostgresStore
+
+    return PostgresStore(address, job_name)

@@ -1,0 +1,138 @@
+"""A folder of Parquet, CSV or JSON Lines files."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from catalog_adapter.catalog.layout import list_location
+from catalog_adapter.jobs.errors import RefusalError
+from catalog_adapter.jobs.targets.base import Address, Held, Store, Write
+from catalog_adapter.jobs.targets.folders import folder_at
+from catalog_adapter.jobs.targets.staging import stage_files
+from dqdl.errors import SourceError
+from dqdl.sources import lakes
+from dqdl.sources.files import Listing, StoredFile
+from dqdl.sources.options import ReadOptions
+from dqdl.sources.partitions import partition_of
+from dqdl.sources.reading import read_file, read_listing
+from dqdl.sources.table import Table
+from dqdl.suggest import listed
+
+_SUFFIX = re.compile(r"\.(parquet|csv|jsonl|ndjson|json)(\.gz|\.zst)?$")
+_OURS = re.compile(r"part-\d{8}T\d{9}-[0-9a-f]{6}-\d+\.")
+_ENGINES = re.compile(r"part-\d|run-.*-part-|\d{8}\.|data_\d+\.")  # ours, Spark's, Glue's, Polars' and DuckDB's
+
+
+class FileStore(Store):
+    """The marker is an empty file whose name has the number: Spark and Arrow skip it for its _, Polars for its size."""
+
+    def __init__(self, address: Address, job_name: str) -> None:
+        super().__init__(address, job_name)
+        self._root = address.location + "/"
+        self._folder = folder_at(address.location, self.job_name)
+        self._marker = f"_commit.{self.job_name}@"
+
+    def last_commit(self) -> int | None:
+        return self._latest(self._folder.names(self._marker))[1]
+
+    def _latest(self, markers: Sequence[str]) -> tuple[int, int | None]:
+        """A kill can leave the marker before the last one too, so each is named TURN-NUMBER."""
+        parts = (marker.removeprefix(self._marker).partition("-") for marker in markers)
+        return max(((int(turn), int(number)) for turn, _, number in parts), default=(0, None))
+
+    def columns(self) -> Held | None:
+        """Columns are only ever added, so the latest file has them all."""
+        found = list_location(self.address.location)
+        if lake := lakes.format_of(found, None):
+            raise RefusalError(f"it holds a {lake.title()} table, and the job would write plain files among its own")
+        for file in found.files:
+            if _OURS.match(file.name) and self._is_in_table(file) and _format_of(file) != self.address.format:
+                raise RefusalError(f"it holds {_format_of(file)} files, and the job writes {self.address.format}")
+        if not (files := self._data_files(found)):
+            return None
+        latest = max(files, key=lambda file: (bool(_OURS.match(file.name)), file.modified, file.name))
+        keys = list(partition_of(self._path(latest)))
+        if [key.lower() for key in keys] != [key.lower() for key in self.address.partition_by]:
+            theirs, ours = listed(keys) or "nothing", listed(self.address.partition_by) or "nothing"
+            if self.address.mode != "overwrite":
+                raise RefusalError(f"it is partitioned by {theirs}, and the job partitions by {ours}")
+        schema = read_file(latest, self._options).stored_schema
+        return {**(schema if self.address.format == "parquet" else dict.fromkeys(schema)), **dict.fromkeys(keys)}
+
+    def read(self) -> Table | None:
+        files = self._data_files(list_location(self.address.location))
+        found = Listing("folder", self._root, tuple(files))
+        return read_listing(self.address.location, found, self._options) if files else None
+
+    def stage(self, frame: pl.LazyFrame, folder: Path, run_id: str) -> Write:
+        write = stage_files(self.address, frame, folder, run_id)
+        if self.address.mode == "append":
+            # An empty file is worth having only to give a new table its columns.
+            return replace(write, files={}) if not write.rows and self.columns() else write
+        old = self._data_files(list_location(self.address.location))
+        if self.address.mode == "overwrite_partitions":
+            written = {_partition(path) for path in write.files.values()}
+            old = [file for file in old if _partition(self._path(file)) in written]
+        return replace(write, replaced=[self._path(file) for file in old if self._is_replaced(file, write)])
+
+    def prepare(self, write: Write, folder: Path, number: int) -> None:
+        self._folder.bring(folder, write.files)
+
+    def publish(self, write: Write, folder: Path, number: int) -> None:
+        markers = self._folder.names(self._marker)
+        turn, last = self._latest(markers)
+        marker = f"{self._marker}{turn + (last != number)}-{number}"
+        self._folder.touch(marker)
+        self._folder.place(folder, write.files)
+        self._folder.remove([*write.replaced, *(each for each in markers if each != marker)])
+
+    def discard(self) -> None:
+        self._folder.discard()
+
+    @property
+    def _options(self) -> ReadOptions:
+        return reading_options(self.address.format)
+
+    def _data_files(self, found: Listing) -> Sequence[StoredFile]:
+        files = (file for file in found.files if file.size and self._is_in_table(file))
+        return [file for file in files if _format_of(file) == self.address.format]
+
+    def _is_in_table(self, file: StoredFile) -> bool:
+        """A folder that is no partition is someone else's."""
+        return all("=" in folder for folder in self._path(file).split("/")[:-1])
+
+    def _path(self, file: StoredFile) -> str:
+        return file.uri.removeprefix(self._root)
+
+    def _is_replaced(self, file: StoredFile, write: Write) -> bool:
+        """A file that a person named is never removed. If it looks like the table's rows, someone has to decide."""
+        if _ENGINES.match(file.name):
+            return True
+        try:
+            columns = read_file(file, self._options).columns
+        except SourceError:
+            return False
+        if columns and set(columns) <= set(write.columns):
+            raise RefusalError(f"{file.uri} has the table's columns, but no job wrote it; delete it or move it away")
+        return False
+
+
+def reading_options(format: str) -> ReadOptions:
+    """How what jobs write is read, with nothing left to a guess."""
+    if format == "csv":
+        return ReadOptions(format="csv", separator=",", header=True, skip_lines=0, skip_footer=0, encoding="utf-8")
+    return ReadOptions(format=format)
+
+
+def _format_of(file: StoredFile) -> str | None:
+    found = _SUFFIX.search(file.name.lower())
+    return found and ("jsonl" if "json" in found[1] else found[1])
+
+
+def _partition(path: str) -> tuple[str | None, ...]:
+    return tuple(partition_of(path).values())

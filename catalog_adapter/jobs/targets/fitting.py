@@ -1,0 +1,85 @@
+"""Rows in the columns and types that their target already has. No value is lost to that."""
+
+from __future__ import annotations
+
+import polars as pl
+
+from catalog_adapter.catalog.hive_types import hive_type
+from catalog_adapter.jobs.errors import RefusalError
+from catalog_adapter.jobs.steps.base import require_distinct
+from catalog_adapter.jobs.steps.casts import exact, is_lost, misfits
+from catalog_adapter.jobs.targets.base import Held, Store
+from dqdl.names import find_column
+from dqdl.sources.table import Table, column
+from dqdl.suggest import listed
+
+RUN_COLUMN = "DataQualityRunId"
+UNFIT_COLUMN = "DataQualityUnfitValues"
+
+_LEADING_ZERO = r"^\s*[+-]?0[0-9]"
+
+
+def fit(table: Table, store: Store, held: Held | None) -> pl.LazyFrame:
+    """Refuses rows that lack a column of the target, or hold a value that its column cannot."""
+    pairs = _paired(table, held or {})
+    if missing := [name for name in held or () if name not in pairs and name not in store.optional_columns()]:
+        raise RefusalError(f"the schema is incompatible: the rows lack {listed(missing)}, which the target has")
+    if held and not store.takes_new_columns and (added := [name for name in pairs if name not in held]):
+        raise RefusalError(f"the schema is incompatible: the target has no column for {listed(added)}")
+    casts = {
+        ours: _cast(table, ours, _wanted(table, ours, store, (held or {}).get(name))) for name, ours in pairs.items()
+    }
+    for misfit in misfits(table, casts):
+        advice = 'cast it in a step, or state its type under the source\'s "types"'
+        problem = f"{misfit.problem}, which is {hive_type(table.dtype(misfit.column))} in these rows"
+        raise RefusalError(f"the schema is incompatible: the target's {problem}; {advice}", misfit.values)
+    return table.frame.select(casts[ours].alias(name) for name, ours in pairs.items())
+
+
+def fit_rejected(frame: pl.LazyFrame, store: Store, held: Held | None, run_id: str) -> pl.LazyFrame:
+    """Bad rows are never refused. What has no place in the quarantine's columns is kept as JSON in one of its own."""
+    table = Table("", frame.drop(UNFIT_COLUMN, strict=False).with_columns(pl.lit(run_id).alias(RUN_COLUMN)))
+    held = dict.fromkeys(table.columns) if held is None else held
+    if UNFIT_COLUMN not in held and RUN_COLUMN not in held:
+        raise RefusalError(f"it holds a table that is no quarantine, as it has no column {RUN_COLUMN}")
+    pairs = _paired(table, held)
+    values, unfit = [], [column(ours) for name, ours in pairs.items() if name not in held]
+    for name, dtype in held.items():
+        if (ours := pairs.get(name)) is not None:
+            values.append(cast := _cast(table, ours, _wanted(table, ours, store, dtype), to_any_text=True).alias(name))
+            if not cast.meta.undo_aliases().meta.eq(column(ours)):
+                unfit.append(pl.when(is_lost(ours, cast)).then(column(ours)).alias(ours))
+        elif name != UNFIT_COLUMN and name not in store.optional_columns():
+            values.append(pl.lit(None, dtype or pl.String).alias(name))
+    has_any = pl.any_horizontal(pl.lit(value=False), *(each.is_not_null() for each in unfit))
+    kept = pl.when(has_any).then(pl.struct(unfit).struct.json_encode()) if unfit else pl.lit(None, pl.String)
+    return table.frame.select(*values, kept.alias(UNFIT_COLUMN))
+
+
+def _paired(table: Table, held: Held) -> dict[str, str]:
+    """The target's name for each column, in the target's order and then in the rows'."""
+    names = {ours: find_column(ours, held) or ours for ours in table.columns}
+    require_distinct(names.values())
+    by_name = {name: ours for ours, name in names.items()}
+    return {name: by_name[name] for name in (*held, *by_name) if name in by_name}
+
+
+def _wanted(table: Table, name: str, store: Store, held: pl.DataType | None) -> pl.DataType:
+    return store.storable(table.dtype(name)) if held is None else held
+
+
+def _cast(table: Table, name: str, wanted: pl.DataType, *, to_any_text: bool = False) -> pl.Expr:
+    """Stricter than a cast that a job asks for: 00501 does not become 501, nor 1.50 the text 1.5."""
+    held = table.dtype(name)
+    if held == wanted:
+        return table.value(name)
+    is_respelled = held.is_float() or held in (pl.Boolean, pl.Date, pl.Datetime)
+    if wanted == pl.String and is_respelled and name not in table.text_columns and not to_any_text:
+        return pl.lit(None, wanted)
+    if wanted == pl.String and held.is_nested():
+        from dqdl.engines.polars.row_files import flat
+
+        return flat(name, held)
+    if held == pl.String and wanted.is_numeric():
+        return pl.when(~column(name).str.contains(_LEADING_ZERO)).then(exact(table, name, wanted))
+    return exact(table, name, wanted)

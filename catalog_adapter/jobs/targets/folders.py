@@ -1,0 +1,117 @@
+"""A target's folder, on disk or in S3. Paths are below it."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Protocol
+
+from catalog_adapter.jobs.errors import RefusalError
+from catalog_adapter.jobs.state.stored import flush
+from dqdl.sources.files import is_s3
+
+
+class Folder(Protocol):
+    def names(self, prefix: str) -> list[str]:
+        """Of what lies directly in it."""
+
+    def touch(self, name: str) -> None: ...
+
+    def bring(self, staging: Path, names: Iterable[str]) -> None:
+        """Put staged files where `place` can no longer run out of room."""
+
+    def place(self, staging: Path, files: Mapping[str, str]) -> None:
+        """Each file appears whole. Those that are there already are left alone."""
+
+    def remove(self, paths: Iterable[str]) -> None: ...
+
+    def discard(self) -> None: ...
+
+
+def folder_at(location: str, job_name: str) -> Folder:
+    return _Prefix(location) if is_s3(location) else _Directory(Path(location), job_name)
+
+
+class _Directory:
+    def __init__(self, root: Path, job_name: str) -> None:
+        self._root = root
+        self._incoming = root / f"_incoming.{job_name}"  # on the target's own disk, where a rename is atomic
+
+    def names(self, prefix: str) -> list[str]:
+        if self._root.is_file():
+            raise RefusalError(f"{self._root} is a file, and a target is a folder of files")
+        return (
+            [path.name for path in self._root.iterdir() if path.name.startswith(prefix)] if self._root.exists() else []
+        )
+
+    def touch(self, name: str) -> None:
+        self._root.mkdir(parents=True, exist_ok=True)
+        (self._root / name).touch()
+        flush(self._root)
+
+    def bring(self, staging: Path, names: Iterable[str]) -> None:
+        self._incoming.mkdir(parents=True, exist_ok=True)
+        for name in names:
+            shutil.move(staging / name, self._incoming / name, copy_function=shutil.copyfile)
+            flush(self._incoming / name)
+        for folder in (self._incoming, self._root, self._root.parent):
+            flush(folder)
+
+    def place(self, staging: Path, files: Mapping[str, str]) -> None:
+        for name, path in files.items():
+            if not (final := self._root / path).exists():
+                final.parent.mkdir(parents=True, exist_ok=True)
+                (self._incoming / name).rename(final)
+        for folder in {folder for path in files.values() for folder in Path(path).parents}:
+            flush(self._root / folder)
+        self.discard()
+
+    def remove(self, paths: Iterable[str]) -> None:
+        folders: set[Path] = set()
+        for path in paths:
+            (self._root / path).unlink(missing_ok=True)
+            folders.update(Path(path).parents)
+        for folder in sorted(folders, reverse=True):
+            with suppress(OSError):  # it is gone already, or it is not empty
+                flush(self._root / folder)
+                (self._root / folder).rmdir()
+
+    def discard(self) -> None:
+        if os.path.lexists(self._incoming):
+            shutil.rmtree(self._incoming)
+
+
+class _Prefix:
+    """An upload appears whole or not at all, so files go straight from the workspace to their places."""
+
+    def __init__(self, location: str) -> None:
+        from dqdl.sources.s3 import client
+
+        self._client = client()
+        self._bucket, _, prefix = location.removeprefix("s3://").partition("/")
+        self._prefix = f"{prefix}/" if prefix else ""
+
+    def names(self, prefix: str) -> list[str]:
+        answer = self._client.list_objects_v2(Bucket=self._bucket, Prefix=self._prefix + prefix, Delimiter="/")
+        return [entry["Key"].removeprefix(self._prefix) for entry in answer.get("Contents", ())]
+
+    def touch(self, name: str) -> None:
+        self._client.put_object(Bucket=self._bucket, Key=self._prefix + name, Body=b"")
+
+    def bring(self, staging: Path, names: Iterable[str]) -> None:
+        flush(staging)
+
+    def place(self, staging: Path, files: Mapping[str, str]) -> None:
+        for name, path in files.items():
+            if not self.names(path):
+                self._client.upload_file(str(staging / name), self._bucket, self._prefix + path)
+
+    def remove(self, paths: Iterable[str]) -> None:
+        for path in paths:
+            self._client.delete_object(Bucket=self._bucket, Key=self._prefix + path)
+
+    def discard(self) -> None:
+        """Nothing is put there before it is published."""

@@ -1,0 +1,79 @@
+"""All the places that one job writes to, and the checks that they are safe to write to."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from itertools import permutations
+
+from catalog_adapter.catalog.base import Catalog
+from catalog_adapter.jobs.definition.model import Job
+from catalog_adapter.jobs.errors import RefusalError, doing
+from catalog_adapter.jobs.sources.opening import Found
+from catalog_adapter.jobs.state.ledger import Ledger
+from catalog_adapter.jobs.targets.base import Store
+from catalog_adapter.jobs.targets.choosing import identity, open_store
+
+
+@dataclass(frozen=True)
+class Outlet:
+    name: str  # a target's, or OWNER.quarantine
+    store: Store
+    owners: tuple[str, ...] = ()  # for a quarantine, the gates and targets that reject rows into it
+
+    @property
+    def title(self) -> str:
+        return f'the quarantine of "{self.owners[0]}"' if self.owners else f'the target "{self.name}"'
+
+    @property
+    def place(self) -> str:
+        return identity(self.store.address.location)
+
+
+def open_outlets(job: Job, catalog: Catalog) -> dict[str, Outlet]:
+    outlets = {}
+    for name, target in job.targets.items():
+        with doing(f'the target "{name}"'):
+            outlets[name] = Outlet(name, open_store(target.destination, job.name, catalog))
+    for destination in dict.fromkeys(job.quarantines.values()):
+        owners = tuple(owner for owner, theirs in job.quarantines.items() if theirs == destination)
+        with doing(f'the quarantine of "{owners[0]}"'):
+            name = f"{owners[0]}.quarantine"
+            outlets[name] = Outlet(name, open_store(destination, job.name, catalog), owners)
+    for one, other in permutations(outlets.values(), 2):
+        if _shows_in(one.place, other.place):
+            raise RefusalError(f"{one.title} lies in {other.title}, whose readers would take its rows for their own")
+        if one.store.address.table and one.store.address.table == other.store.address.table:
+            raise RefusalError(f"{one.title} and {other.title} name the same catalog table")
+    return outlets
+
+
+def require_apart(outlets: Iterable[Outlet], sources: Mapping[str, Found]) -> None:
+    """A job that read its own output would load it again, and an overwrite would remove its source."""
+    for name, found in sources.items():
+        folders = {identity(file.uri.rpartition("/")[0] or "/") for file in found.files or ()}
+        for outlet in outlets:
+            if found.folder and _shows_in(outlet.place, identity(found.folder.rstrip("/") or "/")):
+                raise RefusalError(f'{outlet.title} lies in the source "{name}", so the job would read what it wrote')
+            if found.location == outlet.place or any(_shows_in(folder, outlet.place) for folder in folders):
+                raise RefusalError(f'the source "{name}" lies in {outlet.title}; write to a folder of its own')
+
+
+def require_known_commits(outlets: Iterable[Outlet], ledger: Ledger, *, is_bookmarked: bool) -> None:
+    """A full load that overwrites can do no harm by being repeated."""
+    for outlet in outlets:
+        if is_bookmarked or outlet.store.address.mode == "append":
+            with doing(outlet.title):
+                if (number := outlet.store.last_commit()) is not None and not ledger.knows(number):
+                    raise RefusalError(
+                        "it holds commits of this job that this workspace does not know, so its rows might be loaded "
+                        "twice. Set DQDL_HOME to the workspace that made them. If that is lost, `dqdl job skip FILE` "
+                        "takes all that the sources now hold as loaded, and `dqdl job reset FILE` loads it again"
+                    )
+
+
+def _shows_in(inner: str, outer: str) -> bool:
+    """Readers pass over a folder whose name starts with _ or a dot."""
+    if not f"{inner}/".startswith(f"{outer}/"):
+        return False
+    return not any(part.startswith(("_", ".")) and "=" not in part for part in inner[len(outer) :].split("/"))

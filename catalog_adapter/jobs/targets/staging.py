@@ -1,0 +1,122 @@
+"""Writes rows as files in a folder of the workspace."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
+
+import polars as pl
+
+from catalog_adapter.catalog.hive_types import hive_type
+from catalog_adapter.jobs.errors import RefusalError
+from catalog_adapter.jobs.steps.base import count_rows
+from catalog_adapter.jobs.targets.base import ROWS_FILE, Address, Write
+from catalog_adapter.jobs.targets.fitting import RUN_COLUMN
+from dqdl.engines.polars.row_files import flat, for_spreadsheets
+from dqdl.names import find_column
+from dqdl.sources.table import column
+from dqdl.suggest import unknown
+
+if TYPE_CHECKING:
+    from polars.io.partition import FileProviderArgs
+
+NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+_LONGEST_NAME = 255
+_COMPRESSED = {"gzip": ".gz", "zstd": ".zst"}
+
+
+def partition_keys(address: Address, schema: pl.Schema) -> list[str]:
+    keys = []
+    for written in address.partition_by:
+        if (name := find_column(written, schema)) is None:
+            raise RefusalError(f"partition_by: its input has {unknown('column', written, schema)}")
+        if schema[name].is_nested() or schema[name] == pl.Binary:
+            raise RefusalError(f'partition_by: "{name}" is {hive_type(schema[name])}, which cannot name a partition')
+        keys.append(name)
+    if len(keys) == len(schema):
+        raise RefusalError("partition_by: it takes every column, and so leaves none to store")
+    return keys
+
+
+def described(frame: pl.LazyFrame) -> dict[str, str]:
+    return {name: hive_type(dtype) for name, dtype in frame.collect_schema().items()}
+
+
+def stage_whole(address: Address, frame: pl.LazyFrame, folder: Path) -> Write:
+    """As one Parquet file, for a target that makes its own."""
+    partition_keys(address, frame.collect_schema())
+    frame.sink_parquet(folder / ROWS_FILE, compression="lz4", statistics=False, sync_on_close="all")
+    return Write(address, folder.name, count_rows(staged_rows(folder)), described(frame))
+
+
+def staged_rows(folder: Path) -> pl.LazyFrame:
+    return pl.scan_parquet(folder / ROWS_FILE, glob=False, hive_partitioning=False)
+
+
+def stage_files(address: Address, frame: pl.LazyFrame, folder: Path, run_id: str) -> Write:
+    """The staged files have no suffix, so that no reader's glob can match them before they are published."""
+    keys, files, numbers = partition_keys(address, frame.collect_schema()), {}, itertools.count()
+    suffix = f".{address.format}" + (
+        "" if address.format == "parquet" else _COMPRESSED.get(address.compression or "", "")
+    )
+
+    def name_file(values: Sequence[str | None] = ()) -> str:
+        staged = f"{next(numbers):05}"
+        files[staged] = "/".join([*map(_folder_name, keys, values), f"part-{run_id}-{staged}{suffix}"])
+        return staged
+
+    def provide(file: FileProviderArgs) -> str:
+        return name_file(file.partition_keys.row(0))
+
+    labels = {f"\0{key}": _label(key) for key in keys}
+    stored = frame.with_columns(**labels).drop(pl.selectors.by_name(keys))
+    if keys:
+        _sink(stored, pl.PartitionBy(folder, key=list(labels), include_key=False, file_path_provider=provide), address)
+    else:
+        _sink(stored, folder / name_file(), address)
+    if any(len(part) > _LONGEST_NAME for path in files.values() for part in path.split("/")):
+        raise RefusalError(f"a partition's value is too long for a folder's name, which has {_LONGEST_NAME} characters")
+    rows = sum(_count(folder / staged, address.format) for staged in files)
+    return Write(address, folder.name, rows, described(frame), files)
+
+
+def _label(key: str) -> pl.Expr:
+    """As in Hive and Spark, empty text shares the partition of null."""
+    text = column(key).cast(pl.String)
+    return pl.when(text != "").then(text)
+
+
+def _folder_name(key: str, value: str | None) -> str:
+    if value == NULL_PARTITION:
+        return f"{quote(key, safe='')}=%5F{value[1:]}"
+    return f"{quote(key, safe='')}={NULL_PARTITION if value is None else quote(value, safe='')}"
+
+
+def _sink(frame: pl.LazyFrame, to: Path | pl.PartitionBy, address: Address) -> None:
+    default = "snappy" if address.format == "parquet" else "none"
+    codec = address.compression or default
+    settings: dict[str, Any] = {"compression": "uncompressed" if codec == "none" else codec, "sync_on_close": "all"}
+    schema = frame.collect_schema()
+    if address.format == "parquet":
+        frame.sink_parquet(to, **settings)
+    elif address.format == "jsonl":
+        binary = (flat(name, dtype) for name, dtype in schema.items() if dtype == pl.Binary)
+        frame.with_columns(binary).sink_ndjson(to, check_extension=False, **settings)
+    else:
+        # People open a quarantine in a spreadsheet. Loaded rows are for programs, and stay as they were checked.
+        rows = (
+            for_spreadsheets(frame) if RUN_COLUMN in schema else frame.select(itertools.starmap(flat, schema.items()))
+        )
+        is_one_column = sum(not name.startswith("\0") for name in schema) == 1  # whose null would be a blank line
+        rows.sink_csv(to, check_extension=False, null_value='""' if is_one_column else None, **settings)
+
+
+def _count(path: Path, format: str) -> int:
+    if format == "parquet":
+        return count_rows(pl.scan_parquet(path, glob=False, hive_partitioning=False))
+    if format == "csv":
+        return count_rows(pl.scan_csv(path, glob=False, infer_schema=False))
+    return count_rows(pl.scan_lines(path, glob=False))

@@ -1,0 +1,195 @@
+"""`dqdl job`: run a job, look at its runs, and move its bookmarks."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Callable
+from dataclasses import asdict
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from catalog_adapter import jobs
+from dqdl.errors import DataQualityError, UsageError
+from dqdl.numbers import counted
+from dqdl_cli.commands import job_views as views
+from dqdl_cli.listings import as_json
+from dqdl_cli.terminal import progress_line, wants_colour
+
+if TYPE_CHECKING:
+    from catalog_adapter.jobs.state.home import Home
+
+Action = Callable[[argparse.Namespace], int]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
+
+    def add(name: str, act: Action, summary: str, *, parameters: bool = False) -> argparse.ArgumentParser:
+        action = actions.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        action.set_defaults(action=act)
+        if act is not _schema:
+            action.add_argument("file", metavar="FILE", type=Path, help="the job's YAML file")
+        if parameters:
+            action.add_argument("-p", "--param", action="append", default=[], metavar="NAME=VALUE", help="a parameter")
+        return action
+
+    running = add("run", _run, "run a job: all of its rows land, or none", parameters=True)
+    running.add_argument(
+        "--on-change", choices=("stop", "reload", "ignore"), help="for a loaded file that has changed (default: stop)"
+    )
+    running.add_argument("--timeout", metavar="TIME", type=_duration, help="such as 90s, 30m or 2h")
+    running.add_argument("--no-values", action="store_true", help="show no data values")
+    preview = add("preview", _preview, "show a node's columns and first rows, and write nothing", parameters=True)
+    preview.add_argument("node", metavar="NODE", nargs="?", help="a source, step or target (default: the last)")
+    preview.add_argument("--limit", metavar="N", type=_count, default=10, help="rows to show (default: 10)")
+    for each in (running, preview):
+        each.add_argument(
+            "--bookmark",
+            choices=("enable", "pause", "disable"),
+            default="enable",
+            help="pause reads what is new and leaves the bookmarks; disable reads everything (default: enable)",
+        )
+        each.add_argument("--now", metavar="TIME", type=datetime.fromisoformat, help="the run's time, in ISO form")
+    add("validate", _validate, "find the mistakes in a job's file and rules", parameters=True)
+    runs = add("runs", _runs, "list a job's runs")
+    runs.add_argument("--limit", metavar="N", type=_count, default=30, help="only the newest N (default: 30)")
+    for each in (running, runs):
+        each.add_argument("--format", choices=("text", "json"), default="text", help="(default: text)")
+    logs = add("logs", _logs, "print a run's log")
+    logs.add_argument("run", metavar="RUN", nargs="?", help="its id, or a part of it (default: the latest)")
+    prune = add("prune", _prune, "delete the records, logs and reports of old runs")
+    prune.add_argument("--keep", metavar="N", type=_count, required=True, help="spare the newest N")
+    add("bookmarks", _bookmarks, "show how far each source has been read")
+    add("reset", _reset, "forget the bookmarks, so that the next run loads everything again", parameters=True)
+    add("skip", _skip, "take all that the bookmarked sources hold now as loaded", parameters=True)
+    add("schema", _schema, "print the job file's JSON Schema, for editors")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    action: Action = arguments.action
+    return action(arguments)
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    job = _job(arguments)
+    with progress_line() as progress:
+        outcome = jobs.run_job(
+            job,
+            bookmark=arguments.bookmark,
+            on_change=arguments.on_change,
+            timeout=arguments.timeout,
+            now=arguments.now,
+            progress=progress,
+        )
+    if arguments.format == "json":
+        sys.stdout.write(as_json(asdict(outcome.record)))
+    else:
+        sys.stdout.write(views.run(outcome, colour=wants_colour(sys.stdout), values=not arguments.no_values))
+    sys.stdout.flush()
+    sys.stderr.write(views.trouble(outcome, values=not arguments.no_values and arguments.format == "text"))
+    return outcome.exit_status
+
+
+def _preview(arguments: argparse.Namespace) -> int:
+    job = _job(arguments)
+    try:
+        with progress_line():
+            found = jobs.preview_job(
+                job, arguments.node, limit=arguments.limit, bookmark=arguments.bookmark, now=arguments.now
+            )
+    except DataQualityError as halt:
+        sys.stderr.write(views.lines(str(halt)))
+        return 1
+    except jobs.JobError as error:
+        raise jobs.JobError(f"{error}\n{error.detail}") from error
+    sys.stdout.write(views.preview(found))
+    return 0
+
+
+def _validate(arguments: argparse.Namespace) -> int:
+    job = _job(arguments)
+    parts = (counted(len(job.sources), "source"), counted(len(job.steps), "step"), counted(len(job.targets), "target"))
+    print(f"{job.name} is valid: {', '.join(parts)}")
+    return 0
+
+
+def _runs(arguments: argparse.Namespace) -> int:
+    from catalog_adapter.jobs.state.runs import list_runs
+
+    records = list_runs(_home(arguments), arguments.limit)
+    sys.stdout.write(as_json(list(map(asdict, records))) if arguments.format == "json" else views.runs(records))
+    return 0
+
+
+def _logs(arguments: argparse.Namespace) -> int:
+    from catalog_adapter.jobs.state.runs import find_run
+
+    sys.stdout.write(views.lines(find_run(_home(arguments), arguments.run).read_log()))
+    return 0
+
+
+def _prune(arguments: argparse.Namespace) -> int:
+    from catalog_adapter.jobs.state.runs import prune_runs
+
+    home = _home(arguments)
+    with home.locked():
+        print(f"deleted {counted(len(prune_runs(home, arguments.keep)), 'run')}")
+    return 0
+
+
+def _bookmarks(arguments: argparse.Namespace) -> int:
+    from catalog_adapter.jobs.state.ledger import read_ledger
+
+    sys.stdout.write(views.bookmarks(read_ledger(_home(arguments)).bookmarks))
+    return 0
+
+
+def _reset(arguments: argparse.Namespace) -> int:
+    jobs.reset_bookmarks(_job(arguments))
+    print("the next run reads everything again; what was loaded is still in the targets")
+    return 0
+
+
+def _skip(arguments: argparse.Namespace) -> int:
+    jobs.skip_pending(_job(arguments))
+    print("all that the bookmarked sources hold now counts as loaded")
+    return 0
+
+
+def _schema(arguments: argparse.Namespace) -> int:
+    from catalog_adapter.jobs.definition.schema import JOB
+
+    sys.stdout.write(as_json(JOB))
+    return 0
+
+
+def _job(arguments: argparse.Namespace) -> jobs.Job:
+    if not all("=" in each for each in arguments.param):
+        raise UsageError("--param takes NAME=VALUE")
+    return jobs.load_job(arguments.file, dict(each.split("=", 1) for each in arguments.param))
+
+
+def _home(arguments: argparse.Namespace) -> Home:
+    from catalog_adapter.jobs.definition.loading import job_name
+    from catalog_adapter.jobs.state.home import Home
+
+    return Home(job_name(arguments.file), arguments.file.resolve().parent)
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or not 0 < int(text) < sys.maxsize:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number from 1 up")
+    return int(text)
+
+
+def _duration(text: str) -> float:
+    from catalog_adapter.jobs.definition.values import seconds
+
+    try:
+        if 0 < (length := seconds(text if text.endswith(("s", "m", "h")) else float(text))) < float("inf"):
+            return length
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"{text!r} is not a time such as 90s, 30m or 2h")

@@ -1,0 +1,35 @@
+"""Plays three days of deliveries through job.yaml, in a fresh copy of it: `demo.py [FOLDER]`."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+HERE = Path(__file__).parent
+work = Path(sys.argv[1] if len(sys.argv) > 1 else tempfile.mkdtemp(prefix="dqdl-demo-")).resolve()
+(work / "inbox").mkdir(parents=True)
+for name in ("job.yaml", "orders.dqdl"):
+    shutil.copy(HERE / name, work)
+
+
+def dqdl(story, *arguments, status=0):
+    print(f"\n=== {story}\n$ dqdl {subprocess.list2cmdline(arguments)}", flush=True)
+    environment = {**os.environ, "DQDL_HOME": str(work / ".dqdl"), "DQDL_CATALOG": "embedded"}
+    done = subprocess.run([sys.executable, "-m", "dqdl_cli", *arguments], cwd=work, env=environment, check=False)
+    if done.returncode != status:
+        sys.exit(f"expected exit status {status}, and got {done.returncode}")
+
+
+def deliver(arrival, day, story, status=0):
+    shutil.copy(HERE / "arrivals" / arrival, work / "inbox" / f"{day}.csv")
+    dqdl(story, "job", "run", "job.yaml", status=status)
+
+
+deliver("1-clean.csv", "monday", "Monday's file is clean, and is loaded")
+deliver("2-some-bad-rows.csv", "tuesday", "Tuesday's has three bad rows and one of Monday's orders: they are set aside")
+deliver("3-cut-short.csv", "wednesday", "Wednesday's was cut short: the gate halts, with exit status 1", status=1)
+deliver("3-sent-again.csv", "wednesday", "The bookmark did not move, so the whole file is loaded when it comes")
+dqdl("Another run finds nothing new", "job", "run", "job.yaml")
+dqdl("Each good order is there once", "query", "select day, count(*) as orders from shop.orders group by 1 order by 1")
