@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import dqdl
 from catalog_adapter.catalog import choosing
+from catalog_adapter.catalog.errors import CatalogError
 from catalog_adapter.catalog.names import TableName, is_table_name
 from dqdl_cli import reading
 
@@ -117,9 +118,11 @@ class Data:
     def _look_up(self, data: str) -> TableRecord | None:
         from dqdl.sources.detection import named_format
 
-        name = TableName.parse(data)
-        record = self.catalog.find_table(name) if choosing.is_in_use(self._arguments.catalog) else None
-        is_path = os.path.lexists(data)
+        name, is_path = TableName.parse(data), os.path.lexists(data)
+        try:
+            record = self.catalog.find_table(name) if choosing.is_in_use(self._arguments.catalog) else None
+        except CatalogError as error:
+            raise CatalogError(f"{error}; for the path, write ./{data}" if is_path else str(error)) from None
         if record and is_path:
             raise dqdl.UsageError(
                 f"{data} is both a path here and a table of the catalog; write ./{data} for the path, "

@@ -148,6 +148,8 @@ def _validate(table: TableRecord, partitions: Sequence[Partition]) -> None:
         raise DefinitionError(f'the name "{table.name}" must be in lower case')
     refuse_secrets(table.location)
     for name, count in Counter(column.name for column in table.all_columns).items():
+        if not name:
+            raise DefinitionError(f"each column of {table.name} needs a name")
         if count > 1:
             raise DefinitionError(f'{table.name} has two columns named "{name}"')
     for partition in partitions:

@@ -27,6 +27,19 @@ class _DeclaredTable(Table):
 
     declared: Mapping[str, tuple[pl.DataType, pl.Expr]] = field(default_factory=dict)
 
+    def confirm(self, names: Iterable[str]) -> bool:
+        return super().confirm(name for name in names if not self._is_settled(name))
+
+    def doubt(self, name: str) -> pl.Expr | None:
+        return None if self._is_settled(name) else super().doubt(name)
+
+    def ambiguity(self, name: str) -> str | None:
+        return None if self._is_settled(name) else super().ambiguity(name)
+
+    def _is_settled(self, name: str) -> bool:
+        """A declared string may still spell numbers or dates, which rules read."""
+        return name in self.declared and self.dtype(name) != pl.String
+
     def dtype(self, name: str) -> pl.DataType:
         return self.declared[name][0] if name in self.declared else super().dtype(name)
 
@@ -44,7 +57,7 @@ def with_names(table: Table, columns: Sequence[Column], keys: Sequence[Column] =
         placed = _by_position(table, own, columns, found)
         found |= placed
         if placed and table.options.header is not False:
-            notes.append(f"Found by position, since the header has other names: {listed(list(placed))}")
+            notes.append(f"found by position, since the header has other names: {listed(list(placed))}")
     renames = {source: name for name, source in found.items() if source not in (None, name)}
     names = [renames.get(name, name) for name in stored]
     if twice := [name for name in renames.values() if names.count(name) > 1]:
@@ -78,7 +91,7 @@ def require_known_header(table: Table, columns: Sequence[Column]) -> None:
         return
     if all(table.dtype(name) == pl.String for name in table.columns[: len(columns)]):
         raise SourceError(
-            f"Cannot tell whether the first row of {table.name} is a header: it has none of the declared names; "
+            f"cannot tell whether the first row of {table.name} is a header: it has none of the declared names; "
             f"say which with {hint('header', True)} or {hint('header', False)}"
         )
 
@@ -98,7 +111,7 @@ def with_types(table: Table, columns: Iterable[Column]) -> Table:
     for name, count in misfits.items():
         if count:
             notes.append(
-                f'Read "{name}" as {hive_type(table.dtype(name))}, since its declared type, '
+                f'read "{name}" as {hive_type(table.dtype(name))}, since its declared type, '
                 f"{hive_type(wanted[name])}, cannot hold {counted(count, 'value')}"
             )
             del conversions[name]
@@ -119,7 +132,7 @@ def _wanted_types(table: Table, columns: Iterable[Column]) -> tuple[dict[str, pl
         try:
             dtype = parse_type(each.type)
         except CatalogError as error:
-            notes.append(f'Read "{each.name}" as it is stored: {error}')
+            notes.append(f'read "{each.name}" as it is stored: {error}')
             continue
         if stored.is_nested() and dtype.is_nested():
             continue  # the files' own fields stand

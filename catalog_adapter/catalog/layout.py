@@ -43,15 +43,15 @@ def table_layout(catalog: Catalog, table: TableRecord) -> Layout:
     is_excluded = exclusions.matcher(table.exclusions)
     kept = tuple(each for each in files if not is_excluded(each.file.uri))
     if excluded := len(files) - len(kept):
-        notes.append(f"Skipped {counted(excluded, 'file')} that the table's patterns exclude")
+        notes.append(f"skipped {counted(excluded, 'file')} that the table's patterns exclude")
     if table.partition_keys:
         known = {partition.values for partition in registered}
         if new := {each.partition.values for each in kept if any(each.partition.values)} - known:
-            notes.append(f"The table has {counted(len(new), 'partition')} that the catalog does not list yet")
+            notes.append(f"the table has {counted(len(new), 'partition')} that the catalog does not list yet")
         if gone := known - {each.partition.values for each in files}:
-            notes.append(f"Found no file in {counted(len(gone), 'partition')} that the catalog lists")
+            notes.append(f"found no file in {counted(len(gone), 'partition')} that the catalog lists")
         if loose := sum(not any(each.partition.values) for each in kept):
-            notes.append(f"The partition keys are null in {counted(loose, 'file')}")
+            notes.append(f"the partition keys are null in {counted(loose, 'file')}")
     return Layout(own, kept, tuple(notes))
 
 
@@ -60,7 +60,7 @@ def list_location(location: str) -> Listing:
     try:
         return listing(location)
     except SourceError as error:
-        if str(error) not in (f"{location} does not exist", f"No file matches {location}"):
+        if str(error) not in (f"{location} does not exist", f"no file matches {location}"):
             raise
     return Listing("folder", location.rstrip("/") + "/", ())
 
@@ -68,9 +68,9 @@ def list_location(location: str) -> Listing:
 def partition_at(root: str, folder: str, keys: tuple[str, ...]) -> Partition:
     """What the names between a table's root and a folder say. Both end in a slash."""
     values: list[str | None] = [None] * len(keys)
-    location = reached = root
+    location = reached = root[:-1]
     for depth, name in enumerate(folder[len(root) :].split("/")[:-1]):
-        reached += name + "/"
+        reached += "/" + name
         place, value = _key_place(name, depth, keys)
         if place is not None:
             values[place], location = value, reached
@@ -131,7 +131,7 @@ def _place(table: TableRecord, own: Listing, registered: Sequence[Partition]) ->
     for partition in moved.values():
         if partition.values not in seen:
             files += [TableFile(file, partition) for file in list_location(partition.location).files]
-    note = f"Skipped {counted(superseded, 'file')} of partitions that the catalog has at another location"
+    note = f"skipped {counted(superseded, 'file')} of partitions that the catalog has at another location"
     return files, [note] if superseded else []
 
 

@@ -94,7 +94,7 @@ def _filtered(record: TableRecord, data: Table, condition: str, now: datetime | 
         values = [tuple(each[key] for key in record.key_names) for each in named]
         selected = select_partitions(record, values, condition, now)
         files = tuple(file for file, own in zip(files, values, strict=True) if own in selected)
-    return replace(data, frame=frame, files=files, notes=(*data.notes, "Read only the partitions selected"))
+    return replace(data, frame=frame, files=files, notes=(*data.notes, "read only the partitions selected"))
 
 
 def _layout_of(record: TableRecord, files: Sequence[TableFile]) -> Layout:
@@ -109,7 +109,7 @@ def _narrowed(record: TableRecord, layout: Layout, condition: str, now: datetime
     present = dict.fromkeys(each.partition.values for each in layout.files)
     selected = select_partitions(record, present, condition, now)
     files = tuple(each for each in layout.files if each.partition.values in selected)
-    note = f"Selected {len(selected):,} of {counted(len(present), 'partition')}"
+    note = f"selected {len(selected):,} of {counted(len(present), 'partition')}"
     return replace(layout, files=files, notes=(note, *layout.notes))
 
 
@@ -166,15 +166,16 @@ def _stacked(parts: Sequence[Table]) -> Table:
     shared = {name: value for name, value in settled[0].items() if all(each.get(name) == value for each in settled)}
     # A part's first note counts its own files.
     notes = dict.fromkeys(note for part in parts for note in part.notes[1:])
-    total = f"Read {counted(sum(len(part.files) for part in parts), 'file')} in {counted(len(parts), 'partition')}"
+    total = f"read {counted(sum(len(part.files) for part in parts), 'file')} in {counted(len(parts), 'partition')}"
     text_columns = frozenset().union(*(part.text_columns for part in parts))
-    return Table(parts[0].name, frame, text_columns, ReadOptions(**shared), notes=(total, *notes))
+    options = ReadOptions(**shared)
+    return replace(parts[0], frame=frame, text_columns=text_columns, options=options, notes=(total, *notes))
 
 
 def _drift_notes(record: TableRecord, data: Table) -> list[str]:
     known = [each.name for each in record.all_columns]
     differences = {
-        "In the catalog but not in the data": [name for name in known if name not in data.stored_schema],
-        "In the data but not in the catalog": [name for name in data.columns if not find_column(name, known)],
+        "in the catalog but not in the data": [name for name in known if name not in data.stored_schema],
+        "in the data but not in the catalog": [name for name in data.columns if not find_column(name, known)],
     }
     return [f"{what}: {listed(names)}" for what, names in differences.items() if names and record.columns]

@@ -49,4 +49,4 @@ def as_expression(table: TableRecord, data: Table, condition: str, now: datetime
 
 
 def none_selected(table: TableRecord, condition: str, advice: str = "") -> SourceError:
-    return SourceError(f"No partition of {table.name} matches {condition}{advice}")
+    return SourceError(f"no partition of {table.name} matches {condition}{advice}")

@@ -144,7 +144,7 @@ class FolderCrawl:
         reasons = {
             location: "it is a table of the catalog already"
             for location, table in self._known.items()
-            if not (regroups and table.crawled) and location not in lakes
+            if not (table.crawled and (regroups or table.vanished)) and location not in lakes
         }
         taken = _holders(list(findings), reasons)
         free = {uri: finding for uri, finding in findings.items() if uri not in taken}
@@ -194,7 +194,7 @@ class FolderCrawl:
 
     def _note_skipped(self, excluded: int, empty: int) -> None:
         counts = {"excluded file": excluded, "empty file": empty, "hidden or marker file": self._listing.hidden}
-        self._survey.notes += [f"Skipped {counted(count, kind)}" for kind, count in counts.items() if count]
+        self._survey.notes += [f"skipped {counted(count, kind)}" for kind, count in counts.items() if count]
 
 
 def _fits(finding: Finding, usual: Finding, names: set[str]) -> bool:
@@ -225,4 +225,4 @@ def _keys_of(folders: Sequence[str], location: str) -> Iterator[str]:
 
 def _partitions(location: str, folders: Sequence[str], keys: tuple[str, ...]) -> tuple[Partition, ...]:
     found = (partition_at(location + "/", folder, keys) for folder in folders)
-    return tuple({each.values: each for each in found if each.location != location + "/"}.values())
+    return tuple({each.values: each for each in found if each.location != location}.values())

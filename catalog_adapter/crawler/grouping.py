@@ -93,8 +93,8 @@ def _judge_files(files: Sequence[Group], usual: Group) -> tuple[bool, str]:
 def _judge_partitions(parts: Sequence[Group], usual: Group) -> tuple[bool, str]:
     odd = sum(_likeness(part.finding, usual.finding, may_widen=True).of_fewer <= _RELATED for part in parts)
     if 2 * odd >= len(parts):
-        return False, "the folders beside it differ in format or columns"
-    return True, f"its subfolders are named like partitions, and {'most' if odd else 'all'} share their columns"
+        return False, "its neighbours differ in format or columns"
+    return True, f"its subfolders are named like partitions and {'most' if odd else 'all'} are alike"
 
 
 def _judge_folders(
@@ -104,10 +104,10 @@ def _judge_folders(
     if len(below) + len(folder.files) == 1:
         return False, ""
     if any(_likeness(part.finding, usual.finding).of_all <= _ALIKE for part in parts):
-        return False, "what lies beside it differs in format or columns"
+        return False, "its neighbours differ in format or columns"
     layouts = {_keys(tables[0].sample[len(folder.path) + 1 :])[1:] for tables in below.values()}
     if len(layouts) > 1 or any(len(tables) > 1 for tables in below.values()):
-        return False, "the folders beside it are laid out differently"
+        return False, "its neighbours are laid out differently"
     return True, f"its subfolders share over {_ALIKE:.0%} of their columns; --table-level would keep them apart"
 
 

@@ -45,7 +45,7 @@ class FoundTable:
     columns: Schema
     partition_keys: Schema = ()
     partitions: tuple[Partition, ...] = ()
-    options: ReadOptions = field(default_factory=ReadOptions)
+    options: ReadOptions | None = None  # None where the crawl used none, so that the table keeps its own
     exclusions: tuple[str, ...] = ()
     connection: str | None = None
     parameters: tuple[tuple[str, str], ...] = ()

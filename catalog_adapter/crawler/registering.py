@@ -83,7 +83,7 @@ def _crawled(table: TableRecord, found: FoundTable) -> TableRecord:
         format=found.format,
         columns=with_edits_kept(found.columns, table.columns),
         partition_keys=keys,
-        options=found.options,
+        options=found.options or table.options,
         exclusions=found.exclusions,
         connection=found.connection,
         parameters=others | dict(found.parameters),

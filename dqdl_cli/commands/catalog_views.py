@@ -39,7 +39,7 @@ def _change(change: TableChange) -> Iterator[str]:
         return
     counts = {"column": len(found.columns), "file": found.files, "partition": len(found.partitions)}
     yield f"{status:10} {name}: {', '.join([found.format, *(counted(n, noun) for noun, n in counts.items() if n)])}"
-    details = [f"one table because {found.reason}"] if status == "created" else differences
+    details = [f"why: {found.reason}"] if status == "created" else differences
     yield from (f"{'':10} {detail}" for detail in details)
 
 
@@ -51,7 +51,7 @@ def tables(found: Sequence[TableRecord], runs: Mapping[TableName, RunSummary], f
     if form == "json":
         return as_json([_shape(each, runs.get(each.name)) for each in found])
     rows = [
-        (str(each.name), each.format, str(len(each.all_columns)), *_verdict(runs.get(each.name)), _state(each))
+        (str(each.name), each.format, str(len(each.columns)), *_verdict(runs.get(each.name)), _state(each))
         for each in found
     ]
     headings = ("table", "format", "columns", "result", "score", "checked (UTC)", "state")
@@ -104,7 +104,7 @@ def versions(found: Sequence[TableRecord], form: str) -> str:
     changes = ["; ".join(table_differences(*pair)) for pair in pairwise(found)]
     rows = [
         (str(each.version), _time(each.updated), change)
-        for each, change in zip(found, [counted(len(found[0].all_columns), "column"), *changes], strict=True)
+        for each, change in zip(found, [counted(len(found[0].columns), "column"), *changes], strict=True)
     ]
     return as_table(("version", "time (UTC)", "change"), rows, numeric=("version",))
 

@@ -13,7 +13,15 @@ from catalog_adapter.catalog.errors import CatalogError
 from catalog_adapter.catalog.glue.serdes import Shape, read_options, settings_of, storage_format
 from catalog_adapter.catalog.layout import canonical_location
 from catalog_adapter.catalog.names import TableName
-from catalog_adapter.catalog.records import LAKE_FORMATS, Column, Partition, TableRecord, Values, given_options
+from catalog_adapter.catalog.records import (
+    LAKE_FORMATS,
+    POSITIONAL_FORMATS,
+    Column,
+    Partition,
+    TableRecord,
+    Values,
+    given_options,
+)
 from dqdl.errors import SourceError
 from dqdl.sources.options import ReadOptions
 
@@ -112,8 +120,21 @@ def _readable(table: TableRecord, shape: Shape, settings: Mapping[str, str]) -> 
     if lake or table.connection or _options(written["StorageDescriptor"], written["Parameters"]) == options:
         table = as_written
     known = {name: Column(*fields) for name, fields in ours["columns"].items()}
+    if table.format in POSITIONAL_FORMATS:
+        known |= _renamed(table.columns, known)
     columns, keys = (tuple(_restored(each, known) for each in part) for part in (table.columns, table.partition_keys))
     return replace(table, columns=columns, partition_keys=keys, crawled=ours["crawled"])
+
+
+def _renamed(columns: Sequence[Column], known: Mapping[str, Column]) -> dict[str, Column]:
+    """In a text table, a new name in the place of one that has gone was put there in Glue."""
+    names = {column.name.lower() for column in columns}
+    pairs = zip(columns, known.values(), strict=False)
+    return {
+        new.name.lower(): old._replace(name=new.name)
+        for new, old in pairs
+        if new.name.lower() not in known and old.name.lower() not in names and old.source
+    }
 
 
 def _options(descriptor: Shape, parameters: Mapping[str, str]) -> ReadOptions:
