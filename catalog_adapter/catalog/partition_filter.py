@@ -11,6 +11,7 @@ import polars as pl
 from catalog_adapter.catalog.declared import with_types
 from catalog_adapter.catalog.records import TableRecord, Values
 from dqdl.errors import RuleError, SourceError, UsageError
+from dqdl.sources.partitions import partition_of
 from dqdl.sources.table import Table
 from dqdl.sql.session import PRIMARY, SqlSession
 from dqdl.suggest import listed
@@ -28,7 +29,9 @@ def select_partitions(
     keys = with_types(Table(str(table.name), frame.lazy(), frozenset(names)), table.partition_keys)
     selected = set(frame.filter(as_expression(table, keys, condition, now)).iter_rows())
     if not selected:
-        examples = ["/".join(f"{key}={value}" for key, value in zip(names, each, strict=True)) for each in partitions]
+        examples = [
+            "/".join(f"{key}={value or 'NULL'}" for key, value in zip(names, each, strict=True)) for each in partitions
+        ]
         raise none_selected(table, condition, f"; it has {listed(examples[::-1], most=3)}" if examples else "")
     return selected
 
@@ -39,13 +42,18 @@ def as_expression(table: TableRecord, data: Table, condition: str, now: datetime
         raise UsageError(f"{table.name} has no partition keys, so it takes no partition filter")
     sql = condition
     if re.fullmatch(rf"{_PAIR}(?:[/,]{_PAIR})*/?", condition):
-        sql = " and ".join(f"`{key}` = '{value}'" for key, value in re.findall(_PAIR, condition))
+        pairs = (partition_of(f"{key}={value}/").popitem() for key, value in re.findall(_PAIR, condition))
+        sql = " and ".join(f"`{key}` <=> {_literal(value)}" for key, value in pairs)
     now = datetime.now(UTC) if now is None else now.replace(tzinfo=now.tzinfo or UTC)
     try:
         return SqlSession({PRIMARY: data}, now).predicate(sql)
     except RuleError as error:
         keys = listed([key.name for key in table.partition_keys])
         raise UsageError(f"cannot use the partition filter, which may name {keys}: {error}") from None
+
+
+def _literal(value: str | None) -> str:
+    return "null" if value is None else "'" + re.sub(r"['\\]", r"\\\g<0>", value) + "'"
 
 
 def none_selected(table: TableRecord, condition: str, advice: str = "") -> SourceError:

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from catalog_adapter.catalog.records import Column, TableRecord
 from catalog_adapter.crawler.records import NO_TYPE, Schema
+
+_UNTYPED_PART = re.compile(rf"(?<=[<:,]){NO_TYPE}(?=[>,])")
 
 
 def widened(schemas: Iterable[Schema]) -> Schema:
@@ -15,7 +18,8 @@ def widened(schemas: Iterable[Schema]) -> Schema:
     for schema in schemas:
         for name, kind in schema:
             types[name][kind] = None
-    return tuple((name, _widest([kind for kind in kinds if kind != NO_TYPE])) for name, kinds in types.items())
+    widest = {name: _widest([kind for kind in kinds if kind != NO_TYPE]) for name, kinds in types.items()}
+    return tuple((name, _UNTYPED_PART.sub("string", kind)) for name, kind in widest.items())
 
 
 def _widest(kinds: Collection[str]) -> str:

@@ -78,11 +78,18 @@ def _rows(frame: pl.DataFrame) -> Iterator[Sequence[object]]:
     from dqdl.engines.polars.types import to_python
 
     for part in frame.iter_slices():
-        # Python's own times stop at microseconds.
-        columns = (
-            each.dt.to_string("iso:strict") if getattr(each.dtype, "time_unit", "") == "ns" else each for each in part
-        )
-        yield from zip(*map(to_python, columns), strict=True)
+        yield from zip(*(to_python(_exact(column)) for column in part), strict=True)
+
+
+def _exact(column: pl.Series) -> pl.Series:
+    """Python's times stop at microseconds, and its floats would show a single-precision 0.1 with 17 digits."""
+    import polars as pl
+
+    if column.dtype == pl.Duration:
+        return column.dt.to_string("iso")
+    if getattr(column.dtype, "time_unit", None) == "ns":
+        return column.dt.to_string("iso:strict")
+    return column.cast(pl.String).cast(pl.Float64) if column.dtype == pl.Float32 else column
 
 
 def _text(value: object) -> str:

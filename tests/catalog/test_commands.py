@@ -170,7 +170,8 @@ def test_a_table_by_hand_from_start_to_end(command, glue):
 
 def test_query_as_json_is_exact_and_strict(command, shop):
     sql = """select cast('12345678901234567890.12' as decimal(38,2)) d, cast('NaN' as double) f, date'2024-01-02' day,
-        array(1.10) a, named_struct('x', cast('-inf' as double)) s, null n, unhex('0f') b, name from raw.people"""
+        array(1.10) a, named_struct('x', cast('-inf' as double)) s, null n, unhex('0f') b, name,
+        cast(0.1 as float) single, interval 90 minutes took from raw.people"""
     out = command("query", sql, "--format", "json")[1]
     assert "\x1b" not in out
     assert json.loads(out, parse_float=Decimal, parse_constant=pytest.fail)[1] == {
@@ -181,6 +182,8 @@ def test_query_as_json_is_exact_and_strict(command, shop):
         "s": {"x": "-Infinity"},
         "n": None,
         "b": "0f",
+        "single": Decimal("0.1"),
+        "took": "PT1H30M",
         "name": "\x1b[2Jx",
     }
     assert json.loads(command("query", "select * from raw.people where false", "--format", "json")[1]) == []

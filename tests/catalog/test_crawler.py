@@ -90,7 +90,7 @@ def test_types_come_from_every_value_of_every_file(embedded):
 def test_nested_types_are_widened(embedded):
     crawl(
         embedded,
-        lake({"a.jsonl": '{"id": 1, "s": {"a": [1]}}\n', "b.jsonl": '{"id": 2, "s": {"a": [1.5], "b": "x"}}\n'}),
+        lake({"a.jsonl": '{"id": 1, "s": {"a": [1]}}\n', "b.jsonl": '{"id": 2, "s": {"a": [1.5], "b": null}}\n'}),
     )
     assert schema(embedded.table("default.lake")) == {"id": "bigint", "s": "struct<a:array<double>,b:string>"}
 

@@ -166,6 +166,13 @@ def test_a_filter_that_selects_nothing_is_no_pass(catalog, condition, error, mes
         check_table(catalog, "default.t", "Rules = [RowCount >= 0]", partitions=condition)
 
 
+def test_a_filter_may_be_spelled_as_the_folder_is(embedded):
+    folders = ["c=O%27Hare%5C", "c=New%20York", "c=__HIVE_DEFAULT_PARTITION__"]
+    crawl(embedded, lake({f"{folder}/a.csv": f"id\n{at}\n" for at, folder in enumerate(folders)}))
+    found = [rows(embedded, "default.lake", partitions=folder) for folder in folders]
+    assert found == [[(0, "O'Hare\\")], [(1, "New York")], [(2, None)]]
+
+
 def test_partitions_have_a_history_of_their_own(catalog):
     name = crawl(catalog, lake(MONTHS)).tables[0].name
     whole = check_table(catalog, name, "Rules = [RowCount = 3]")
