@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from decimal import Decimal
 from enum import IntEnum
 from typing import Literal
 
@@ -13,12 +14,16 @@ from dqdl.syntax.tree import Condition, Operator, Rule
 from recommender import rounding
 from recommender.building import condition
 from recommender.data.measuring import Measurement
-from recommender.intervals import ARCSINE, Scatter
+from recommender.intervals import ARCSINE, LARGEST, Scatter
 from recommender.records import Finding, Proposal
 from recommender.survey.column import Column
 from recommender.survey.table import Survey
 
+# For what had no exception, but in too few rows to be sure: room for a stray row, and none for one in a hundred.
+NEARLY_ALL = condition(Operator.AT_LEAST, Decimal("0.994"))
+
 _TAKE_THRESHOLD = ("ColumnValues", "ColumnDataType")
+_ERRATIC = 0.6  # a share that has ranged further than this can go anywhere
 _ROUNDING_SLACK = 0.15  # of the distance from a bound to the nearest measurement
 
 
@@ -57,7 +62,7 @@ class Candidate:
     scatter: Scatter | None = None
     sides: Literal["floor", "ceiling", "both"] = "floor"
     strict: Rule | None = None  # takes its place if the metric is 1 in every batch
-    useless: float | None = None  # a floor at or below this, or a ceiling at or above, would catch nothing
+    useless: float | None = None  # a floor at or below this would catch nothing
     flaw: Callable[[float], Finding | None] = field(default=lambda lowest: None)  # from the lowest measurement
     tried_on: Literal["all", "latest", "none"] = "all"  # a rule on age cannot pass old batches, nor one on history any
 
@@ -99,25 +104,21 @@ class Candidate:
         return self.strict is not None and all(value == 1 for value in values)
 
     def _bounded(self, scatter: Scatter, values: Sequence[float], risk: float) -> Rule | None:
-        if max(map(abs, values)) > 1e100:  # its variance would overflow
+        is_share = scatter.scale is ARCSINE
+        if max(map(abs, values)) > LARGEST or (is_share and max(values) - min(values) > _ERRATIC):
             return None
         low, high = scatter.interval(values, risk)
-        if not max(abs(low), abs(high)) < 1e100:
+        if max(-low, high) > LARGEST or (bound := self._condition(low, high, values, is_share=is_share)) is None:
             return None
-        bound = self._condition(low, high, values, is_share=scatter.scale is ARCSINE)
-        if bound is None:
-            return None
-        return (
-            replace(self.rule, threshold=bound)
-            if self.rule.type in _TAKE_THRESHOLD
-            else replace(self.rule, condition=bound)
-        )
+        if self.rule.type in _TAKE_THRESHOLD:
+            return replace(self.rule, threshold=bound)
+        return replace(self.rule, condition=bound)
 
     def _condition(self, low: float, high: float, values: Sequence[float], *, is_share: bool) -> Condition | None:
         below, above = min(values) - low, high - max(values)
         floor = rounding.down(low, _ROUNDING_SLACK * (min(below, low) if low > 0 else below))
         ceiling = rounding.up(high, _ROUNDING_SLACK * (min(above, 1 - high) if is_share else above))
-        if self.rule.type in ("RowCount", "DistinctValuesCount"):
+        if self.rule.type == "RowCount":
             floor, ceiling = floor.to_integral_value("ROUND_FLOOR"), ceiling.to_integral_value("ROUND_CEILING")
         has_floor = self.sides != "ceiling" and floor < min(values) and not (is_share and floor <= 0)
         has_ceiling = self.sides != "floor" and ceiling > max(values) and not (is_share and ceiling >= 1)
@@ -125,7 +126,7 @@ class Candidate:
             return condition(Operator.BETWEEN, floor, ceiling)
         if has_floor and (self.useless is None or floor > self.useless):
             return condition(Operator.AT_LEAST, floor)
-        if has_ceiling and (self.useless is None or ceiling < self.useless):
+        if has_ceiling:
             return condition(Operator.AT_MOST, ceiling)
         return None
 

@@ -16,6 +16,7 @@ from scipy.special import ndtri, stdtrit
 
 PRIOR_BATCHES = 4  # the prior counts for as much as this many; few, so that the tails are heavy
 RECENT_BATCHES = 12  # older ones must pass, but say little about tomorrow
+LARGEST = 1e100  # beyond it a variance overflows
 _BATCHES_AHEAD = 3
 _SMALL_BATCH = 2_000
 
@@ -58,10 +59,20 @@ class Scatter:
         return min(self.scale.back(low), *values), max(self.scale.back(high), *values)
 
 
-def share_scatter(share: float, rows: float, between: float, least: float = 0.0) -> Scatter:
-    """For a share of so many rows. `between` is in log odds, so a share near 0 or 1 moves less than one near a half."""
-    slope, ease = math.sqrt(share * (1 - share)) / 2, unsteadiness(rows)
-    return Scatter(ARCSINE, between * slope * ease, 1 / math.sqrt(4 * max(1, rows)), least * ease)
+class Prior(NamedTuple):
+    """How much one sort of metric differs between clean batches, as found on public tables."""
+
+    between: float
+    from_order: float = 0.0  # added in full where the rows of one batch already drift or clump as much as they can
+    least: float = 0.0
+
+    def spread(self, order: float) -> float:
+        return self.between + self.from_order * order
+
+    def of_share(self, share: float, rows: float, order: float = 0.0) -> Scatter:
+        """The spread is taken as log odds, so a share near 0 or 1 moves less than one near a half."""
+        slope, ease = math.sqrt(share * (1 - share)) / 2, unsteadiness(rows)
+        return Scatter(ARCSINE, self.spread(order) * slope * ease, 1 / math.sqrt(4 * max(1, rows)), self.least * ease)
 
 
 def unsteadiness(rows: float) -> float:

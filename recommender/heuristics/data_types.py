@@ -8,18 +8,18 @@ from dqdl.syntax.tree import Operator
 from dqdl.vocabulary import types
 from recommender.building import condition, rule, unless_null
 from recommender.candidates import Brief, Candidate
-from recommender.intervals import share_scatter
+from recommender.intervals import Prior
 from recommender.records import Kind
 from recommender.survey.column import Column
 
-BETWEEN = 0.3
+_PRIOR = Prior(between=0.3)
 
 
 def candidates(brief: Brief) -> Iterator[Candidate]:
     for column in brief.columns:
         if column.holds_text and column.kind is not Kind.CATEGORY and (name := _type_name(column)):
             test = rule("ColumnDataType", column, condition=condition(Operator.EQUAL, name), where=unless_null(column))
-            scatter = share_scatter(max(0.5, len(column.ordered) / column.size), column.usual_size, BETWEEN)
+            scatter = _PRIOR.of_share(len(column.ordered) / column.size, column.usual_size)
             yield Candidate(test, column, "{} of the text reads so", scatter=scatter, strict=test, useless=0.5)
 
 

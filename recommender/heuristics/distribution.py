@@ -12,27 +12,19 @@ from recommender import rounding
 from recommender.building import real_values, rule, values_rule
 from recommender.candidates import Brief, Candidate, Rank
 from recommender.heuristics.ranges import is_positive
-from recommender.intervals import LINEAR, LOG, Scatter, share_scatter
+from recommender.intervals import ARCSINE, LARGEST, LINEAR, LOG, Prior, Scatter
 from recommender.records import Kind
+from recommender.survey import names
 from recommender.survey.column import Column
 
-MEAN_BETWEEN = 0.04
-MEAN_FROM_SIZE = 1.0
-MEAN_FROM_DRIFT = 0.08
-MEAN_LEAST = 0.6
-SKEWED_BETWEEN = 0.2
-SKEWED = 0.91
-SKEWED_LEAST = 1.5
-SPREAD_BETWEEN = 0.2
-SPREAD_LEAST = 1.5
-WANDER = 0.15
-MIDDLE = 0.5
-LOW_BETWEEN = 0.15
-LOW_FROM_DRIFT = 0.2
-LOW_LEAST = 0.25
-ZERO_BETWEEN = 0.15
-ZERO_FROM_DRIFT = 0.2
-ZERO_LEAST = 0.15
+# A mean's priors are in standard deviations of the column, and the deviation's on a log scale.
+_MEAN_PRIOR = Prior(between=0.04, from_order=0.12, least=0.6)
+_SKEWED_MEAN_PRIOR = Prior(between=0.2, least=2.2)
+_DEVIATION_PRIOR = Prior(between=0.2, least=1.5)
+_SHARE_PRIOR = Prior(between=0.15, from_order=0.2, least=0.15)
+_FROM_SMALLNESS = 1.4  # times the sampling noise, as rows are never quite independent
+_WANDER = 0.15  # of the level itself, for a column that moves like a clock or a season
+_SKEWED = 0.455  # the deviation over the span of the middle 80%, which is 0.39 for a bell curve
 _FEWEST_VALUES = 15
 _ROUNDING_NOISE = 1e-9  # a smaller spread, relative to the values, is that of a constant
 
@@ -49,54 +41,53 @@ def candidates(brief: Brief) -> Iterator[Candidate]:
 
 def _is_quantity(column: Column) -> bool:
     is_scale = column.kind is Kind.CATEGORY and column.is_numeric and len(column.counts) > 2
+    is_scale &= not names.suggests_label(column.name)
     if not (column.kind is Kind.MEASURE or is_scale) or column.usual_size < _FEWEST_VALUES:
         return False
-    return _ROUNDING_NOISE * max(map(abs, column.ends)) < column.deviation < 1e100
+    return _ROUNDING_NOISE * max(map(abs, column.ends)) < column.deviation < LARGEST
 
 
 def _level(column: Column) -> Iterator[Candidate]:
     """A skewed column's mean jumps with its outliers, so it is held loosely, and its bulk is held by a quantile."""
-    mean, deviation, noise = float(column.ordered.mean()), column.deviation, 1 / math.sqrt(column.usual_size)
     where = real_values(column) if column.placeholders else None
-    is_skewed = deviation > SKEWED * (column.quantile(0.9) - column.quantile(0.1)) / 2
-    is_centred = column.quantile(0.02) < 0 and abs(mean) < 2 * deviation
+    is_skewed = column.deviation > _SKEWED * (column.quantile(0.9) - column.quantile(0.1))
+    is_centred = column.quantile(0.02) < 0 and abs(column.ordered.mean()) < 2 * column.deviation
     if is_centred:  # a change of unit may leave such a mean where it was
-        scatter = Scatter(LOG, SPREAD_BETWEEN, noise, SPREAD_LEAST)
+        scatter = Scatter(LOG, _DEVIATION_PRIOR.between, 1 / math.sqrt(column.usual_size), _DEVIATION_PRIOR.least)
         yield Candidate(rule("StandardDeviation", column, where=where), column, "saw {}", Rank.SHAPE, scatter, "both")
     else:
-        between = (
-            SKEWED_BETWEEN
-            if is_skewed
-            else MEAN_BETWEEN + MEAN_FROM_SIZE * noise + MEAN_FROM_DRIFT * math.sqrt(column.drift)
-        )
-        least, wander = SKEWED_LEAST if is_skewed else MEAN_LEAST, WANDER * column.drift**4
-        if mean > 0 and column.quantile(0.02) >= 0:
-            unit = math.log1p(deviation / mean)
-            scatter = Scatter(LOG, between * min(unit, 1) + wander, deviation / mean * noise, least * unit)
-        else:
-            scatter = Scatter(LINEAR, between * deviation + wander * abs(mean), deviation * noise, least * deviation)
         is_sparse = column.quantile(0.8) == 0 == column.ends[0]  # the next batch may well be all zeros
-        mean_rule = rule("Mean", column, where=where)
-        yield Candidate(mean_rule, column, "saw {}", Rank.SHAPE, scatter, "ceiling" if is_sparse else "both")
+        mean, scatter = rule("Mean", column, where=where), _scatter_of_mean(column, is_skewed=is_skewed)
+        yield Candidate(mean, column, "saw {}", Rank.SHAPE, scatter, "ceiling" if is_sparse else "both")
     if (is_skewed or is_centred) and column.drift < 0.8:
-        yield from _bulk(column)
+        yield _bulk(column)
 
 
-def _bulk(column: Column) -> Iterator[Candidate]:
-    middle = column.quantile(MIDDLE)
-    mark = rounding.up(middle, column.quantile(MIDDLE + 0.05) - middle)
-    share = float(np.mean(column.ordered <= float(mark)))
-    between = LOW_BETWEEN + LOW_FROM_DRIFT * math.sqrt(column.drift)
-    scatter = share_scatter(share, column.usual_size, between, LOW_LEAST)
-    test = values_rule(column, Operator.AT_MOST, mark, where=real_values(column))
-    yield Candidate(test, column, "{} were this low; far fewer means a shift", Rank.SHAPE, scatter, useless=0.005)
+def _scatter_of_mean(column: Column, *, is_skewed: bool) -> Scatter:
+    mean, deviation, noise = float(column.ordered.mean()), column.deviation, 1 / math.sqrt(column.usual_size)
+    prior = _SKEWED_MEAN_PRIOR if is_skewed else _MEAN_PRIOR
+    between = prior.spread(math.sqrt(column.drift)) + (0 if is_skewed else _FROM_SMALLNESS * noise)
+    wander = _WANDER * column.drift**4
+    if mean <= 0 or column.quantile(0.02) < 0:
+        return Scatter(LINEAR, between * deviation + wander * abs(mean), deviation * noise, prior.least * deviation)
+    unit = math.log1p(deviation / mean)
+    return Scatter(LOG, between * min(unit, 1) + wander, deviation / mean * noise, prior.least * unit)
+
+
+def _bulk(column: Column) -> Candidate:
+    """Enough values must stay below a mark that few would if all rose by most of a standard deviation."""
+    mark = min(max(column.quantile(0.5), column.quantile(0.01) + 0.4 * column.deviation), column.quantile(0.9))
+    rounded = rounding.up(mark, column.deviation / 10)
+    share, shifted = (float(np.mean(column.ordered + rise <= float(rounded))) for rise in (0, 0.8 * column.deviation))
+    prior = _SHARE_PRIOR._replace(least=0.75 * (ARCSINE.forward(share) - ARCSINE.forward(shifted)))
+    scatter = prior.of_share(share, column.usual_size, math.sqrt(column.drift))
+    test = values_rule(column, Operator.AT_MOST, rounded, where=real_values(column))
+    return Candidate(test, column, "{} were this low; far fewer means a shift", Rank.SHAPE, scatter, useless=0.005)
 
 
 def _zeros(column: Column) -> Iterator[Candidate]:
     share = float(np.mean(column.ordered != 0))
     if share > 0.15 and not is_positive(column) and column.ends[1] >= 0:
-        scatter = share_scatter(
-            share, column.usual_size, ZERO_BETWEEN + ZERO_FROM_DRIFT * math.sqrt(column.drift), ZERO_LEAST
-        )
+        scatter = _SHARE_PRIOR.of_share(share, column.usual_size, math.sqrt(column.drift))
         test = values_rule(column, Operator.NOT_EQUAL, 0)
         yield Candidate(test, column, "{} were not 0; far fewer suggests a default", Rank.SHAPE, scatter, useless=0.01)

@@ -8,15 +8,14 @@ from functools import partial
 
 from recommender.building import rule
 from recommender.candidates import Brief, Candidate, Rank
-from recommender.intervals import share_scatter
+from recommender.intervals import Prior
 from recommender.records import Finding, Kind
 from recommender.survey import combinations
 from recommender.survey.column import Column
 from recommender.survey.findings import near_key
 
-BETWEEN = 0.15
-LEAST = 0.07
-LEAST_BY_LUCK = 0.2
+_KEY_PRIOR = Prior(between=0.15, least=0.07)
+_LUCKY_PRIOR = Prior(between=0.15, least=0.2)
 _MOST_COLUMNS = 40  # in the rule on whole rows
 _FEWEST_ROWS = 20
 
@@ -42,8 +41,8 @@ def _uniqueness(brief: Brief, columns: Sequence[Column], *, is_sure: bool) -> Ca
     """Values that are unique by luck get some slack: enough for a few repeats, and none for a load that ran twice."""
     is_complete = not any(column.nulls for column in columns)
     strict = rule("IsPrimaryKey" if is_complete else "IsUnique", *columns) if is_sure else None
-    uniqueness = combinations.uniqueness(columns)
-    scatter = share_scatter(uniqueness, brief.survey.usual_rows, BETWEEN, LEAST if is_sure else LEAST_BY_LUCK)
+    prior = _KEY_PRIOR if is_sure else _LUCKY_PRIOR
+    scatter = prior.of_share(combinations.uniqueness(columns), brief.survey.usual_rows)
     home = columns[0] if len(columns) == 1 else None
     flaw = partial(near_key, tuple(column.name for column in columns))
     evidence = "{} of rows are unique"

@@ -10,26 +10,13 @@ from dqdl.syntax.tree import Operator
 from recommender.building import can_be_listed, condition, rule, sql_list, sql_name, values_rule
 from recommender.candidates import Brief, Candidate, Rank
 from recommender.heuristics.value_sets import SHORT_LIST
-from recommender.intervals import LINEAR, Scatter, share_scatter
+from recommender.intervals import LINEAR, Prior, Scatter
 from recommender.records import Kind
 from recommender.survey.column import Column
 
-STEADY_SHARE = 0.04
-STEADY_SHARE_AMONG_MANY = 0.07
-STEADY_SHARE_ALONE = 0.1
-STEADY_FROM_CLUMPING = 400.0
-STEADY_ROWS = 5.0
-STEADY_ROWS_ALONE = 15.0
-STEADY_RATIO = 4.0
-LEADING_SHARE = 0.2
-MOST_SHARE = 0.9
-BETWEEN = 0.07
-FROM_CLUMPING = 0.4
-LEAST = 0.06
-ENTROPY_BETWEEN = 0.02
-ENTROPY_FROM_CLUMPING = 0.15
-ENTROPY_FROM_NOVELTY = 0.03
-ENTROPY_LEAST = 0.1
+_TOP_PRIOR = Prior(between=0.07, from_order=0.4, least=0.06)
+_ENTROPY_PRIOR = Prior(between=0.02, from_order=0.15, least=0.35)
+_ENTROPY_FROM_NOVELTY = 0.03  # where most values are new, entropy follows the batch's size
 _FEWEST_VALUES = 30
 _COSTLY_DISTINCT = 20_000  # Entropy holds every distinct value in memory
 
@@ -47,7 +34,7 @@ def candidates(brief: Brief) -> Iterator[Candidate]:
 
 def _presence(column: Column) -> Iterator[Candidate]:
     steady = [value for value in column.counts if _is_steady(column, value)]
-    if len(steady) < 2:
+    if len(steady) < 2 or 2 * column.nulls > column.rows:
         return
     where = None
     if not column.identifying and (len(steady) < len(column.counts) or column.may_be_null):
@@ -59,41 +46,38 @@ def _presence(column: Column) -> Iterator[Candidate]:
 
 
 def _is_steady(column: Column, value: object) -> bool:
-    """Members of a long list, such as shops or species, come and go, unless they are large."""
+    """The fewer the batches, the more rows it takes. Members of a long list come and go, unless they are large."""
     rows = [counts[value] for counts in column.batch_counts]
-    if value in column.placeholders or min(rows) < STEADY_ROWS + (
-        STEADY_ROWS_ALONE + STEADY_FROM_CLUMPING * column.clumping**2
-    ) / len(rows):
+    fewest_rows = 5 + (15 + 400 * column.clumping**2) / len(rows)
+    if value in column.placeholders or min(rows) < fewest_rows:
         return False
     shares = [count / counts.total() for count, counts in zip(rows, column.batch_counts, strict=True)]
-    least = (
-        STEADY_SHARE if len(column.counts) <= SHORT_LIST else STEADY_SHARE_AMONG_MANY + STEADY_SHARE_ALONE / len(rows)
-    )
-    return fmean(shares) >= least and max(shares) <= STEADY_RATIO * min(shares)
+    least_share = 0.04 if len(column.counts) <= SHORT_LIST else 0.05 + 0.1 / len(rows)
+    return fmean(shares) >= least_share and max(shares) <= 4 * min(shares)
 
 
 def _dominance(column: Column) -> Iterator[Candidate]:
+    """A ceiling on a clear leader is the easier rule to read. Entropy needs no leader, and names no value."""
     (top, rows), (_, runner_up) = column.counts.most_common(2)
     share = rows / column.size
-    if share > MOST_SHARE:
+    if share > 0.9:
         return
-    leads = share > LEADING_SHARE and (rows > 1.1 * runner_up or len(column.counts) < 5)
+    leads = share > (0.2 if rows > 1.1 * runner_up else 0.25)
     if leads and column.kind is not Kind.TIME and not column.identifying and can_be_listed(top):
-        scatter = share_scatter(share, column.usual_size, BETWEEN + FROM_CLUMPING * column.clumping, LEAST)
+        scatter = _TOP_PRIOR.of_share(share, column.usual_size, column.clumping)
         evidence = "the commonest value fills {}; far more suggests a default"
         yield Candidate(values_rule(column, Operator.EQUAL, top), column, evidence, Rank.SHAPE, scatter, "ceiling")
-    elif len(column.counts) < _COSTLY_DISTINCT or column.rows - column.nulls == column.size:
+    elif len(column.counts) < _COSTLY_DISTINCT or sum(column.filled) == column.size:
         yield _entropy(column)
 
 
 def _entropy(column: Column) -> Candidate:
     counts = max(column.batch_counts, key=len)
-    shares = [(rows / counts.total()) for rows in counts.values()]
+    shares = [rows / counts.total() for rows in counts.values()]
     entropy = -sum(share * math.log(share) for share in shares)
     variance = max(0.0, sum(share * math.log(share) ** 2 for share in shares) - entropy**2)
-    between = (
-        ENTROPY_BETWEEN + ENTROPY_FROM_CLUMPING * column.clumping + ENTROPY_FROM_NOVELTY * fmean(column.novelty)
-    ) * math.sqrt(entropy)
-    scatter = Scatter(LINEAR, between, math.sqrt(variance / column.usual_size), ENTROPY_LEAST * entropy)
+    between = _ENTROPY_PRIOR.spread(column.clumping) + _ENTROPY_FROM_NOVELTY * fmean(column.novelty)
+    least = max(_ENTROPY_PRIOR.least, entropy / 10)
+    scatter = Scatter(LINEAR, between * math.sqrt(entropy), math.sqrt(variance / column.usual_size), least)
     evidence = "saw {}; it falls when one value takes over"
     return Candidate(rule("Entropy", column), column, evidence, Rank.SHAPE, scatter, useless=0)

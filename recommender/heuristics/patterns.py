@@ -16,15 +16,15 @@ from recommender.building import real_values, values_rule
 from recommender.candidates import Brief, Candidate
 from recommender.heuristics.placeholders import ban
 from recommender.heuristics.value_sets import is_closed
-from recommender.intervals import share_scatter
+from recommender.intervals import Prior
 from recommender.records import Finding, Kind
 from recommender.survey import layouts
 from recommender.survey.column import Column
 from recommender.survey.placeholders import USUAL_WORDS
 
-BETWEEN = 0.2
-FROM_NOVELTY = 0.003
-TIDY_VALUES = 1000
+_PRIOR = Prior(between=0.2)
+_FOR_NEW_FORMS = 0.003  # which a share of 1 would otherwise leave no room for
+_TIDY_VALUES = 1000
 
 _TRIMMED = r"(?s)\S(.*\S)?"
 
@@ -80,12 +80,12 @@ def _case_and_ends(column: Column) -> Iterator[tuple[Candidate, bool]]:
         (_NO_CAPITALS, 1.0) if not capital else (_SOME_SMALL, small) if small > 0.5 else (_NO_SMALL, 1 - small)
     )
     # Typed text is tidy until someone slips, so only a machine's or a long run of tidy values is held to it.
-    is_sure = column.kind is not Kind.TEXT or len(texts) >= TIDY_VALUES or fmean(column.novelty) < 0.05
+    is_sure = column.kind is not Kind.TEXT or len(texts) >= _TIDY_VALUES or fmean(column.novelty) < 0.05
     if (small or capital) and min(trimmed, cased) >= 0.98:
         evidence = f"{{}} have {case.words} and no blank at an end"
         yield _matching(column, case.trimmed, trimmed * cased, evidence, is_sure=is_sure)
         return
-    if trimmed > 0.2:
+    if trimmed > 0.9:
         yield _matching(column, _TRIMMED, trimmed, "{} have no blank at an end", is_sure=is_sure)
     if small or capital:
         yield _matching(column, case.regex, cased, f"{{}} have {case.words}", is_sure=is_sure)
@@ -98,8 +98,8 @@ def _share(texts: Counter[str], test: Callable[[str], bool]) -> float:
 def _matching(column: Column, regex: str, share: float, evidence: str, *, is_sure: bool) -> tuple[Candidate, bool]:
     """The candidate, and whether it should leave no room for the commonest placeholders."""
     test = values_rule(column, Operator.MATCHES, regex, where=real_values(column))
-    scatter = share_scatter(share, column.usual_size, BETWEEN)
-    scatter = replace(scatter, between=scatter.between + FROM_NOVELTY)
+    scatter = _PRIOR.of_share(share, column.usual_size)
+    scatter = replace(scatter, between=scatter.between + _FOR_NEW_FORMS)
     bars = is_sure and share == 1 and not any(regexes.search(f"^(?:{regex})$", word) for word in ("N/A", "NULL"))
     return Candidate(test, column, evidence, scatter=scatter, strict=test if is_sure else None, useless=0.1), bars
 

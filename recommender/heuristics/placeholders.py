@@ -7,17 +7,16 @@ from collections.abc import Iterator, Sequence
 from dqdl.syntax.tree import Operator, Rule
 from recommender.building import can_be_listed, condition, rule
 from recommender.candidates import Brief, Candidate
-from recommender.intervals import share_scatter
+from recommender.intervals import Prior
 from recommender.survey.column import Column
 
-BETWEEN = 0.3
-LEAST = 0.05
+_PRIOR = Prior(between=0.3, least=0.05)
 
 
 def candidates(brief: Brief) -> Iterator[Candidate]:
     for column in brief.columns:
         if not column.type.is_time and (found := sorted(filter(can_be_listed, column.placeholders))):
-            scatter = share_scatter(column.placeholders.total() / column.size, column.usual_size, BETWEEN, LEAST)
+            scatter = _PRIOR.of_share(min(1, column.placeholders.total() / column.size), column.usual_size)
             yield Candidate(_without(column, found), column, "{} are not a placeholder", scatter=scatter, useless=0.1)
 
 

@@ -15,14 +15,14 @@ from recommender.building import real_values, values_rule
 from recommender.candidates import Brief, Candidate
 from recommender.heuristics.placeholders import ban
 from recommender.heuristics.value_sets import is_closed
-from recommender.intervals import share_scatter
+from recommender.intervals import LARGEST, Prior
 from recommender.records import Kind
 from recommender.survey.column import Column
 from recommender.survey.placeholders import USUAL_NUMBERS
 
-_NEGATIVES_BETWEEN, _NEGATIVES_LEAST = 0.3, 0.1
-REACH = 6.0
-HEAVIEST_TAIL = 6.0
+_NEGATIVES_PRIOR = Prior(between=0.3, least=0.1)
+_REACH = 6  # times the way from the median to the extreme
+_HEAVIEST_TAIL = 6  # that way, over the way to the tenth or ninetieth percentile; a heavier tail has no safe fence
 _FEWEST_VALUES = 100
 _YEAR = 365 * 86_400
 _EPOCH = date(1970, 1, 1)
@@ -30,7 +30,7 @@ _EPOCH = date(1970, 1, 1)
 
 def candidates(brief: Brief) -> Iterator[Candidate]:
     for column in brief.columns:
-        if len(column.ordered) and not is_closed(column) and max(map(abs, column.ends)) < 1e100:
+        if len(column.ordered) and not is_closed(column) and max(map(abs, column.ends)) < LARGEST:
             yield from _times(column) if column.is_temporal else _numbers(column)
 
 
@@ -66,9 +66,7 @@ def _numbers(column: Column) -> Iterator[Candidate]:
 def _negatives(column: Column, floor: Decimal | None) -> Iterator[Candidate]:
     """A few negative values are no licence for many, nor for -999."""
     if column.quantile(0.01) > 0:
-        scatter = share_scatter(
-            float(np.mean(column.ordered >= 0)), column.usual_size, _NEGATIVES_BETWEEN, _NEGATIVES_LEAST
-        )
+        scatter = _NEGATIVES_PRIOR.of_share(float(np.mean(column.ordered >= 0)), column.usual_size)
         test = values_rule(column, Operator.AT_LEAST, 0, where=real_values(column))
         yield Candidate(test, column, "{} were not negative", scatter=scatter)
     if column.quantile(0.05) > -100:  # or else they could be real
@@ -79,9 +77,9 @@ def _fence(column: Column, extreme: float, shoulder: float) -> Decimal | None:
     """The further the extreme already lies beyond the shoulder, the further the next one may."""
     middle = column.quantile(0.5)
     extent, body = extreme - middle, column.quantile(shoulder) - middle
-    if len(column.ordered) < _FEWEST_VALUES or not body or extent / body > HEAVIEST_TAIL:
+    if len(column.ordered) < _FEWEST_VALUES or not body or extent / body > _HEAVIEST_TAIL:
         return None
-    reach = extent * (REACH + extent / body)
+    reach = extent * (_REACH + extent / body)
     if extreme * reach > 0:  # a level can wander further than one batch spreads
         reach = math.copysign(max(abs(reach), 2 * abs(extreme)), reach)
     return (rounding.up if shoulder > 0.5 else rounding.down)(middle + reach, abs(reach) / 2)

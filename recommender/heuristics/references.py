@@ -9,13 +9,13 @@ from functools import partial
 from dqdl.syntax.tree import Operator
 from recommender.building import can_be_named, condition, rule, sql_name, sql_word
 from recommender.candidates import Brief, Candidate, Rank
-from recommender.intervals import share_scatter
+from recommender.intervals import Prior
 from recommender.records import Finding, Kind
 from recommender.rounding import percent
 from recommender.survey import names
 from recommender.survey.column import Column
 
-BETWEEN = 0.2
+_PRIOR = Prior(between=0.2)
 _MOST_ORPHANS = 0.2
 _FEWEST_UNNAMED = 10  # distinct values, for a match that the names do not suggest
 
@@ -64,7 +64,7 @@ def _foreign_key(column: Column, alias: str, key: Column) -> Candidate:
         ours, theirs = f"p.{sql_name(column)}", f"r.{sql_name(key)}"
         join = f"primary p left join {sql_word(alias)} r on {ours} = {theirs} where {ours} is not null"
         test = rule("CustomSql", f"select coalesce(count({theirs}) / count(*), 1) from {join}")
-    scatter = share_scatter(min(1, _overlap(column, key)), column.usual_size, BETWEEN)
+    scatter = _PRIOR.of_share(min(1, _overlap(column, key)), column.usual_size)
     strict = replace(test, condition=condition(Operator.EQUAL, 1))
     evidence, flaw = f"{{}} of the values are in {alias}", partial(_orphans, column.name, alias)
     return Candidate(test, column, evidence, Rank.PRESENCE, scatter, strict=strict, useless=0.5, flaw=flaw)

@@ -10,11 +10,10 @@ from dqdl.syntax import tree
 from dqdl.syntax.tree import Operator
 from recommender.building import condition, rule
 from recommender.candidates import Brief, Candidate, Rank
-from recommender.intervals import LOG, Scatter
+from recommender.intervals import LOG, Prior, Scatter
 
-BETWEEN = 0.055
-FROM_SIZE = 2.5
-LEAST = 0.3
+_PRIOR = Prior(between=0.055, least=0.3)
+_MOST_FROM_SMALLNESS = 0.09
 _RECENT_RUNS = 7
 
 
@@ -29,7 +28,8 @@ def candidates(brief: Brief) -> Iterator[Candidate]:
 def _volume(brief: Brief) -> Iterator[Candidate]:
     if all(batch.rows for batch in brief.survey.batches):
         noise = 1 / math.sqrt(brief.survey.usual_rows)
-        scatter = Scatter(LOG, BETWEEN + FROM_SIZE * noise, noise, LEAST, headroom=1.5)
+        between = _PRIOR.between + min(_MOST_FROM_SMALLNESS, 4 * noise)
+        scatter = Scatter(LOG, between, noise, _PRIOR.least, headroom=1.5)
         yield Candidate(rule("RowCount"), None, "saw {} rows", Rank.TABLE, scatter, "both")
 
 

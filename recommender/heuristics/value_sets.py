@@ -4,31 +4,31 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from statistics import fmean, median
 
 from dqdl.syntax.tree import Operator
 from recommender.building import can_be_listed, condition, rule, unless_null, values_rule
-from recommender.candidates import Brief, Candidate
+from recommender.candidates import NEARLY_ALL, Brief, Candidate
 from recommender.intervals import ARCSINE, Scatter, unsteadiness
 from recommender.records import Kind
 from recommender.rounding import percent
 from recommender.survey.column import Column
 
-BETWEEN = 0.0045
-FROM_NOVELTY = 0.1
-FROM_CLUMPING = 0.3
-ROOM = 0.04  # for newcomers, as a share of the rows, in a long list
-NEWCOMERS = 4.0  # of the size of a typical value
-MOST_ROOM = 0.17
-UNSEEN_ROWS = 57.0
 SHORT_LIST = 12
+_PRIOR, _FROM_NOVELTY = 0.0045, 0.1
+_ROOM = 0.04  # of the rows, for newcomers to a long list
+_NEWCOMERS = 4.6  # to a roster
+_UNSEEN_ROWS = 80
+_TELLING_VALUES = 10_000
+_FEWEST_AMONG_NULLS = 50
 
 
 def candidates(brief: Brief) -> Iterator[Candidate]:
     for column in brief.columns:
         if is_listed(column):
             yield _listed(column)
-        elif column.identifying and column.kind is Kind.CATEGORY and _next_rarest(column) >= UNSEEN_ROWS / 10:
+        elif column.identifying and column.kind is Kind.CATEGORY and _next_rarest(column) >= _UNSEEN_ROWS / 10:
             most = condition(Operator.AT_MOST, len(column.counts))
             count = rule("DistinctValuesCount", column, condition=most, where=unless_null(column))
             yield Candidate(count, column, "{} values, not listed as they may identify someone")
@@ -37,6 +37,8 @@ def candidates(brief: Brief) -> Iterator[Candidate]:
 def is_listed(column: Column) -> bool:
     """One value in one batch may be that batch's own, such as its region. Small counts have no natural end."""
     if column.kind is not Kind.CATEGORY or column.identifying or not any(map(can_be_listed, column.counts)):
+        return False
+    if 2 * column.nulls > column.rows and column.size < _FEWEST_AMONG_NULLS:
         return False
     if len(column.counts) == 1 and (len(column.parts) < 3 or not column.is_text):
         return False
@@ -50,7 +52,7 @@ def is_closed(column: Column) -> bool:
 def _looks_complete(column: Column) -> bool:
     """A long list, or one whose values come in clumps, takes more to believe."""
     doubt = max(1, len(column.counts) / 6) * (1 + 10 * column.clumping)
-    return len(column.counts) > 1 and _next_rarest(column) >= UNSEEN_ROWS * doubt
+    return len(column.counts) > 1 and _next_rarest(column) >= _UNSEEN_ROWS * doubt
 
 
 def _next_rarest(column: Column) -> float:
@@ -64,18 +66,19 @@ def _room(column: Column) -> float:
     if len(column.counts) <= SHORT_LIST or is_closed(column):
         return 0.0
     typical = median(column.counts.values())
-    newcomers = NEWCOMERS * typical / column.size if max(column.counts.values()) < 3 * typical else 0
-    return min(MOST_ROOM, ROOM + newcomers) * unsteadiness(column.usual_size) ** 2
+    newcomers = _NEWCOMERS * typical / column.size if max(column.counts.values()) < 3 * typical else 0
+    return max(_ROOM, newcomers) * unsteadiness(column.usual_size) ** 2
 
 
 def _listed(column: Column) -> Candidate:
     values = sorted(filter(can_be_listed, column.counts))
     test = values_rule(column, Operator.IN, *values)
-    between = BETWEEN + FROM_NOVELTY * math.sqrt(fmean(column.novelty)) + FROM_CLUMPING * column.clumping**2
-    expected = [1 - share for share in column.novelty]
-    scatter = Scatter(
-        ARCSINE, between, 1 / math.sqrt(4 * column.usual_size), ARCSINE.forward(_room(column)), expected=expected
-    )
+    from_clumping = column.clumping**2 / len(column.parts)  # a newcomer may bring a whole party
+    between = _PRIOR + _FROM_NOVELTY * math.sqrt(fmean(column.novelty)) + from_clumping
+    noise, held_out = 1 / math.sqrt(4 * column.usual_size), [1 - share for share in column.novelty]
+    scatter = Scatter(ARCSINE, between, noise, ARCSINE.forward(_room(column)), expected=held_out)
     rarest = percent(min(column.counts.values()) / column.size)
     evidence = f"covers {{}} of the values, and the rarest has {rarest}"
-    return Candidate(test, column, evidence, scatter=scatter, strict=test if is_closed(column) else None, useless=0.2)
+    is_proven = len(column.parts) >= 3 or column.size >= _TELLING_VALUES or not column.is_text
+    strict = (test if is_proven else replace(test, threshold=NEARLY_ALL)) if is_closed(column) else None
+    return Candidate(test, column, evidence, scatter=scatter, strict=strict, useless=0.2)

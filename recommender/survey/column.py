@@ -31,7 +31,7 @@ class Column:
     name: str
     parts: Sequence[BatchColumn]  # oldest first
     batch_rows: Sequence[int]
-    beside_stray_nulls: bool = False  # another column has so few nulls that it could as well have had none
+    beside_stray_nulls: bool = False  # in few rows, nulls are all over the table, or so rare as to be missed
 
     @property
     def path(self) -> tuple[str, ...]:
@@ -77,7 +77,7 @@ class Column:
     @property
     def may_be_null(self) -> bool:
         """Facts go unrecorded where keys and times do not, so a few rows without a null may have been luck."""
-        return self.nulls > 0 or (self.beside_stray_nulls and self.kind in (Kind.MEASURE, Kind.CODE))
+        return self.nulls > 0 or (self.beside_stray_nulls and self.kind not in (Kind.KEY, Kind.RISING_ID, Kind.TIME))
 
     @property
     def filled(self) -> list[int]:

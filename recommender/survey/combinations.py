@@ -20,7 +20,9 @@ _NEARLY = 0.995
 
 
 def is_key(column: Column) -> bool:
-    return column.kind is Kind.KEY or (column.kind is Kind.RISING_ID and uniqueness([column]) >= 0.96)
+    return column.kind is Kind.KEY or (
+        column.kind is Kind.RISING_ID and not column.nulls and uniqueness([column]) >= 0.96
+    )
 
 
 def is_made_unique(column: Column) -> bool:

@@ -22,7 +22,7 @@ _PARTICLES = frozenset(("de", "del", "der", "da", "di", "la", "le", "van", "von"
 def is_identifying(column: Column) -> bool:
     if column.kind in (Kind.KEY, Kind.RISING_ID, Kind.TEXT) or names.suggests_person(column.name):
         return True
-    if column.kind is Kind.TIME:
+    if column.kind is Kind.TIME or not column.counts:
         return False
     if column.kind is Kind.CODE and len(column.counts) > MOST_CATEGORIES:
         return True
@@ -33,7 +33,8 @@ def is_identifying(column: Column) -> bool:
         column, lambda text: _CONTACT.search(text) or _STREET.match(text)
     ):
         return True
-    return share_of_values(column, _is_like_a_name) >= 0.75
+    # One value in a list of people may be a word such as Unassigned.
+    return share_of_values(column, _is_like_a_name) >= max(0.6, min(0.9, 1 - 1.5 / len(column.counts)))
 
 
 def _names_people_by_id(column: Column) -> bool:

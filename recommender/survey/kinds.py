@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from recommender.survey.column import Column
 
 MOST_CATEGORIES = 60
-_MOST_NUMBERED_CATEGORIES = 10
+_MOST_NUMBERED = 10  # categories that are numbers; with more they are counts or ids
 _MOST_NOVELTY = 0.1
 _FEWEST_KEYS = 20  # fewer values are easily all different by chance
 _YEARS = (1900, 2100)
@@ -69,7 +69,7 @@ def _of_numbers(column: Column) -> Kind:
         return Kind.TIME
     if _is_stamp(column):
         return Kind.RISING_ID if _climbs(column) else Kind.CODE
-    if column.is_whole and _has_few_values(column, _MOST_NUMBERED_CATEGORIES):
+    if column.is_whole and _has_few_values(column, MOST_CATEGORIES if is_label and column.is_text else _MOST_NUMBERED):
         return Kind.CATEGORY
     if column.is_whole and (_is_sorted(column) or _climbs(column) or (low > 1e5 and column.deviation < 0.02 * low)):
         return Kind.RISING_ID
@@ -92,7 +92,7 @@ def _could_be_key(column: Column) -> bool:
     """A key with a few repeats is still a key, and a faulty one."""
     distinct = sum(map(len, column.batch_counts))
     is_telling = column.size >= _FEWEST_KEYS or (column.is_unique and names.suggests_label(column.name))
-    return is_telling and distinct >= 0.98 * column.size
+    return is_telling and 2 * column.nulls <= column.rows and distinct >= 0.98 * column.size
 
 
 def _is_stamp(column: Column) -> bool:

@@ -9,8 +9,8 @@ from functools import cached_property
 from recommender.data.batch import Batch
 from recommender.survey.column import Column
 
-_STRAY_NULLS = 5
-_TELLING_ROWS = 2_000
+_STRAY_SHARE = 0.006
+_TELLING_ROWS = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,8 +23,8 @@ class Survey:
         sizes = [batch.rows for batch in self.batches]
         shared = [name for name in self.batches[-1].columns if all(name in batch.columns for batch in self.batches)]
         parts = {name: [batch.columns[name] for batch in self.batches] for name in shared}
-        stray = min(_STRAY_NULLS, self.rows / 100)
-        has_strays = any(0 < sum(part.nulls for part in each) <= stray for each in parts.values())
+        nulls = [total for each in parts.values() if (total := sum(part.nulls for part in each))]
+        has_strays = any(total <= _STRAY_SHARE * self.rows for total in nulls) or len(nulls) > max(4, len(parts) / 3)
         return [Column(name, each, sizes, has_strays and self.rows < _TELLING_ROWS) for name, each in parts.items()]
 
     @property

@@ -17,7 +17,7 @@ DAMAGE = {
     "capitals": lambda rows: rows.with_columns(in_some("email", pl.col("email").str.to_uppercase())),
     "padding": lambda rows: rows.with_columns(in_some("sku", pl.col("sku") + " ", 20)),
     "layout": lambda rows: rows.with_columns(in_some("sku", pl.col("sku").str.replace("-", ""))),
-    "new value": lambda rows: rows.with_columns(in_some("status", pl.lit("lost"), 1_000)),
+    "new value": lambda rows: rows.with_columns(in_some("status", pl.lit("lost"), 100)),
     "lost value": lambda rows: rows.filter(pl.col("status") != "new"),
     "default": lambda rows: rows.with_columns(in_some("status", pl.lit("shipped"), 2)),
     "epoch": lambda rows: rows.with_columns(in_some("placed", pl.datetime(1970, 1, 1), 500)),

@@ -89,7 +89,14 @@ def test_types_held_as_text(tmp_path):
 
 def test_struct_fields_get_rules():
     nested = orders().select(parcel=pl.struct("status", "weight"))
-    assert 'ColumnValues "parcel.status" in ["new","packed","shipped"]' in rules_of(recommender.propose(nested))
+    assert 'IsComplete "parcel.status"' in rules_of(recommender.propose(nested))
+
+
+def test_a_list_leaves_room_for_a_stray_value_until_there_is_evidence_to_close_it():
+    listed = 'ColumnValues "status" in ["new","packed","shipped"]'
+    assert f"{listed} with threshold >= 0.994" in rules_of(recommender.propose(orders()))
+    assert listed in rules_of(recommender.propose([orders(day) for day in range(3)]))
+    assert listed in rules_of(recommender.propose(orders(rows=10_000)))
 
 
 def test_a_larger_budget_gives_tighter_bounds():
