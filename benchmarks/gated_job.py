@@ -1,8 +1,8 @@
 """Time a gated Parquet-to-Parquet job against a bare Polars copy: `gated_job.py DATA [--runs N] [--job-only]`.
 
 DATA is from make_data.py. The job runs core.dqdl with its failing rules labelled quarantine. Each figure is of a whole
-process, and the median of the runs, which take turns. Both sides write zstd, which is Polars' default, unless
---compression names another codec.
+process, and the median of the runs, which take turns. Each side writes its default codec (the job Snappy, and Polars
+zstd), unless --compression names one for both.
 """
 
 import argparse
@@ -18,20 +18,20 @@ from pathlib import Path
 BARE = "import sys, polars as pl; pl.scan_parquet(sys.argv[1]).sink_parquet(sys.argv[2], compression=sys.argv[3])"
 
 
-def job_command(data: Path, folder: Path, compression: str) -> list[str]:
+def job_command(data: Path, folder: Path, compression: str | None) -> list[str]:
     rules = Path(__file__).with_name("core.dqdl").read_text()
     (folder / "core.dqdl").write_text(rules.replace(",  # fails", ' labels=["on_fail"="quarantine"],'))
     job = {
         "sources": {"orders": str(data)},
         "steps": {"checked": {"input": "orders", "check": {"rules": "core.dqdl", "quarantine": "out/rejected"}}},
-        "targets": {"clean": {"input": "checked", "path": "out/clean", "compression": compression}},
+        "targets": {"clean": {"input": "checked", "path": "out/clean", "compression": compression or "snappy"}},
     }
     (folder / "job.yaml").write_text(json.dumps(job))
     return [sys.executable, "-m", "dqdl_cli", "job", "run", str(folder / "job.yaml"), "--format", "json"]
 
 
-def bare_command(data: Path, folder: Path, compression: str) -> list[str]:
-    return [sys.executable, "-c", BARE, str(data), str(folder / "copy.parquet"), compression]
+def bare_command(data: Path, folder: Path, compression: str | None) -> list[str]:
+    return [sys.executable, "-c", BARE, str(data), str(folder / "copy.parquet"), compression or "zstd"]
 
 
 def measure(command: list[str], folder: Path) -> tuple[float, float, float]:
@@ -49,7 +49,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--compression", choices=("zstd", "snappy", "gzip"), default="zstd")
+    parser.add_argument("--compression", choices=("zstd", "snappy", "gzip"))
     parser.add_argument("--job-only", action="store_true")
     arguments = parser.parse_args()
     commands = {"job": job_command} if arguments.job_only else {"bare copy": bare_command, "job": job_command}

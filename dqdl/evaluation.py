@@ -24,7 +24,7 @@ from dqdl.verdicts.composites import Modes, plan
 from dqdl.verdicts.records import AnalyzerResult, RuleResult
 from dqdl.vocabulary.engine import Progress
 from dqdl.vocabulary.expressions import PRIMARY
-from dqdl.vocabulary.requests import Count
+from dqdl.vocabulary.requests import Count, Remember
 
 if TYPE_CHECKING:
     from dqdl.history.store import History
@@ -125,6 +125,9 @@ def _run(ruleset: Ruleset, context: Context, modes: Modes) -> tuple[int, list[Ru
         context.forget_requests()
         rows = context.ask(Count())
         rules = [plan(rule, context, modes) for rule in ruleset.rules]
+        for rule, planned in zip(ruleset.rules, rules, strict=True):
+            if planned.row_outcome and ruleset.labels_of(rule).get("on_fail") == "quarantine":
+                context.ask(Remember(~planned.row_outcome))
         analyzers = [plan_analyzer(analyzer, context) for analyzer in ruleset.analyzers]
         context.measure()
         if not context.engine.confirm_types():

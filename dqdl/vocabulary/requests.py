@@ -33,6 +33,13 @@ class Count(Request[int]):
     pass
 
 
+@dataclass(frozen=True)
+class Remember(Request[object]):
+    """A hint that `rows` will be asked for this condition, which an engine may keep rather than work out again."""
+
+    condition: Expr
+
+
 class Ends(NamedTuple):
     minimum: Quantity
     maximum: Quantity
@@ -152,6 +159,7 @@ class FirstRows(Request[tuple[tuple[object, ...], ...]]):
 
     values: tuple[Expr, ...]
     limit: int
+    longest: int  # characters, bytes or items that are kept of a cell
 
 
 @dataclass(frozen=True)

@@ -164,3 +164,16 @@ def test_an_operands_label_can_only_make_a_composite_stricter():
         return dqdl.evaluate(pl.DataFrame(DATA), f'DefaultLabels = ["on_fail"="{default}"] Rules = [{rule}]').passed
 
     assert [passed("warn", "halt"), passed("halt", "warn"), passed("warn", "warn")] == [False, False, True]
+
+
+@pytest.mark.parametrize("filtered_rows", ["passed", "skipped"])
+def test_rows_are_marked_alike_from_what_the_check_remembered(filtered_rows):
+    data = pl.DataFrame({"id": [1, 2, 2, 4, None] * 3, "kind": ["a", "b", None] * 5})
+    rules = ['IsUnique "id" where "kind = \'a\'"', '(IsComplete "id") and (IsComplete "kind")', 'IsComplete "id"']
+
+    def marks(label):
+        text = "Rules = [" + ", ".join(f'{rule} labels=["on_fail"="{label}"]' for rule in rules) + "]"
+        rows = dqdl.evaluate(data, text, filtered_rows=filtered_rows).rows()
+        return rows.select("id", pl.col(pl.List(pl.String)).list.len()).collect()
+
+    assert marks("quarantine").equals(marks("halt"))

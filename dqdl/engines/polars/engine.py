@@ -43,15 +43,19 @@ _ACCUMULATORS: dict[type, Callable[[Any], Accumulator]] = {
     rq.Commonest: Tallier,
     rq.Frequencies: RepeatFinder,
     rq.FirstRows: summaries.RowKeeper,
+    rq.Remember: summaries.BitKeeper,
 }
 
 
 class PolarsEngine:
+    name = f"Polars {pl.__version__}"
+
     def __init__(self, tables: Mapping[str, Table], now: datetime, progress: Progress | None = None) -> None:
         self._tables = tables
         self._progress = progress or (lambda stage, rows: None)
         self._presumptions = Presumptions(tables)
         self._lookups = Lookups(tables, now, self._progress)
+        self._remembered: dict[Expr, pl.Series] = {}
 
     @property
     def tables(self) -> Collection[str]:
@@ -75,6 +79,7 @@ class PolarsEngine:
         self._progress("reading types", 0)
         if overturned := self._presumptions.settle():
             self._lookups.forget()
+            self._remembered.clear()
         return overturned
 
     def files(self, table: str) -> Sequence[StoredFile]:
@@ -102,6 +107,9 @@ class PolarsEngine:
             self._tables[table].vouch(name for count, name in doubts.items() if answers.pop(count) == 0)
         for query in queries:
             answers[query] = self._query_rows(query)
+        for request, answer in answers.items():
+            if isinstance(request, rq.Remember) and isinstance(answer, pl.Series):
+                self._remembered[request.condition] = answer
         return answers
 
     def rows(self, where: Expr, marks: Sequence[Mark] | None) -> pl.LazyFrame:
@@ -121,6 +129,7 @@ class PolarsEngine:
         names = [name for name in table.columns if marks is None or name not in (*outcomes.LISTS, RESULT_COLUMN)]
         table.confirm(() if for_csv else names)
         values = [(column(name) if for_csv else table.value(name)).alias(name) for name in names]
+        plan.recall(self._remembered)
         tests, kept = [plan.translate(mark.outcome) for mark in marks or ()], plan.translate(where)
         frame = plan.frame.filter(kept)
         if marks is None:

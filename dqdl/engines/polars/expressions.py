@@ -34,12 +34,12 @@ class Translator:
     def __init__(self, table: Table, look_up: Callable[[Expr], pl.Expr]) -> None:
         self._table = table
         self._look_up = look_up
-        self._known: dict[Expr, pl.Expr] = {}
+        self.known: dict[Expr, pl.Expr] = {}
 
     def __call__(self, expression: Expr) -> pl.Expr:
-        if expression not in self._known:
-            self._known[expression] = self._translate(expression)
-        return self._known[expression]
+        if expression not in self.known:
+            self.known[expression] = self._translate(expression)
+        return self.known[expression]
 
     def _translate(self, expression: Expr) -> pl.Expr:
         match expression:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import polars as pl
@@ -36,6 +36,15 @@ class Plan:
         values = {next(self._names): self.translate(expression) for expression in expressions}
         # A plain select would leave a constant as a single row.
         return self.frame.with_columns(**values).select(list(values))
+
+    def recall(self, conditions: Mapping[Expr, pl.Series]) -> None:
+        """Take these conditions, and their negations, from an earlier pass."""
+        bits = {}
+        for condition, values in conditions.items():
+            bits[name := next(self._names)] = values
+            self.translate.known |= {condition: pl.col(name), ~condition: ~pl.col(name)}
+        if bits:
+            self.frame = pl.concat([self.frame, pl.LazyFrame(bits)], how="horizontal")
 
     def _beyond_the_row(self, expression: Expr) -> pl.Expr:
         if isinstance(expression, RowNumber):

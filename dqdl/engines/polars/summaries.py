@@ -30,18 +30,45 @@ class Counter(Accumulator):
         return self._rows
 
 
+class BitKeeper(Accumulator):
+    """One bit for each row."""
+
+    def __init__(self, request: requests.Remember) -> None:
+        self.inputs = (request.condition,)
+        self._bits = pl.Series(dtype=pl.Boolean)
+
+    def add(self, rows: int, *values: pl.Series) -> None:
+        self._bits.append(values[0])
+
+    def answer(self) -> pl.Series:
+        return self._bits
+
+
 class RowKeeper(Accumulator):
     def __init__(self, request: requests.FirstRows) -> None:
-        self.inputs, self._limit = request.values, request.limit
+        self.inputs, self._limit, self._longest = request.values, request.limit, request.longest
         self._rows: list[tuple[object, ...]] = []
 
     def add(self, rows: int, *values: pl.Series) -> None:
         wanted = self._limit - len(self._rows)
-        self._rows += zip(*(to_python(each.head(wanted)) for each in values), strict=True)
+        self._rows += zip(*(to_python(_cut(each.head(wanted), self._longest)) for each in values), strict=True)
         self.is_full = len(self._rows) >= self._limit
 
     def answer(self) -> tuple[tuple[object, ...], ...]:
         return tuple(self._rows)
+
+
+def _cut(cells: pl.Series, longest: int) -> pl.Series:
+    """Before they become Python's objects, of which each request has its own copy."""
+    match cells.dtype:
+        case pl.String() | pl.Categorical() | pl.Enum():
+            return cells.cast(pl.String).str.head(longest)
+        case pl.Binary():
+            return cells.bin.head(longest)
+        case pl.List():
+            return cells.list.head(longest)
+        case _:
+            return cells
 
 
 class ExtremesFinder(Accumulator):
