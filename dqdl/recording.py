@@ -51,6 +51,7 @@ class RunDetail(TypedDict, total=False):
     source: str
     seconds: float
     version: str
+    engine: str
     sources: list[tuple[str, str, list[str]]]  # alias, name and notes
     files: tuple[int, int, str]  # how many, their bytes, and when one last changed
     analyzers: list[tuple[str, str, list[Gauge]]]  # with the text and message of each
@@ -123,6 +124,7 @@ class _Details:
             source=result.sources[0].name,
             seconds=result.seconds,
             version=version("dqdl-engine"),
+            engine=result.engine.name,
             sources=[(alias, name, list(notes)) for alias, name, notes in result.sources],
             analyzers=[(each.description, each.message, self._gauges(each)) for each in result.analyzers],
             observations=[(each.description, list(each.suggested_rules)) for each in result.observations],

@@ -18,12 +18,15 @@ class SampleRow(NamedTuple):
 
 
 def failing_rows(
-    engine: Engine, rules: Sequence[RuleResult], columns: Sequence[str], limit: int
+    engine: Engine, rules: Sequence[RuleResult], columns: Sequence[str], limit: int, *, longest: int = 200
 ) -> list[list[SampleRow]]:
-    """Up to `limit` rows for each rule, in one pass that ends when all have theirs."""
+    """Up to `limit` rows for each rule, in one pass that ends when all have theirs.
+
+    Text, bytes and lists are cut to their `longest` first characters or items.
+    """
     values = (RowNumber(), *(Field(name, view=View.WRITTEN) for name in columns))
     requests = [
-        FirstRows(values, min(limit, rule.evidence.failed), where=IsTrue(~rule.row_outcome))
+        FirstRows(values, min(limit, rule.evidence.failed), longest, where=IsTrue(~rule.row_outcome))
         if rule.row_outcome and rule.evidence and rule.evidence.failed
         else None
         for rule in rules

@@ -24,13 +24,8 @@ from reports.wording import cell_text, clip
 _LEADING_COLUMNS = 16
 _NAMED_COLUMNS = 6
 _BYTES_FOR_SAMPLES = 700_000
-_SHAPES = (
-    (10, 120),
-    (10, 40),
-    (5, 40),
-    (3, 24),
-    (1, 16),
-)  # rows, and characters in a cell; the first that fits is used
+# Rows, and characters in a cell. The first that fits is used.
+_SHAPES = ((10, 120), (10, 40), (5, 40), (3, 24), (1, 16))
 _MARKUP_OF_A_CELL = 16
 
 
@@ -118,7 +113,9 @@ def _samples(result: Result, rules: Mapping[str, RuleResult], named: Mapping[str
     leading = list(islice(present, _LEADING_COLUMNS))
     wanted = {*leading, *(name for key in rules for name in named[key])}
     read = [name for name in present if name in wanted]
-    found = failing_rows(result.engine, list(rules.values()), read, _SHAPES[0][0])
+    most_rows, longest_cell = _SHAPES[0]
+    # One character more shows that a cell was cut.
+    found = failing_rows(result.engine, list(rules.values()), read, most_rows, longest=longest_cell + 1)
 
     def sample(key: str, rows: Sequence[SampleRow]) -> Sample:
         """The first column is most often the key. The rule's own come next, where they need no scrolling."""

@@ -33,6 +33,10 @@ class Engine(Protocol):
     """Tables go by `PRIMARY` and the references' aliases."""
 
     @property
+    def name(self) -> str:
+        """With its version, as a report shows it."""
+
+    @property
     def tables(self) -> Collection[str]: ...
 
     def column_names(self, table: str) -> Collection[str]: ...

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import sys
+from contextlib import ExitStack
 from datetime import datetime
 from importlib import import_module
 from pathlib import Path
@@ -72,7 +73,7 @@ def run(arguments: argparse.Namespace) -> int:
     tables = data.Data(arguments)
     ruleset = tables.ruleset(arguments.data, arguments.rules, arguments.ruleset)
     dataset = tables.dataset(arguments.data, arguments.dataset)
-    with progress_line() as progress:
+    with ExitStack() as afterwards, progress_line() as progress:
         table, references = tables.read(arguments.data), tables.with_named_tables(tables.references(), ruleset)
         if arguments.rows:
             require_destination(arguments.rows, [table, *references.values()])  # before a run that may be long
@@ -95,13 +96,14 @@ def run(arguments: argparse.Namespace) -> int:
             forecast=arguments.forecast,
             progress=progress,
         )
-        if arguments.rows:
-            result.write_rows(arguments.rows)
+        # The verdicts are printed once the progress line is gone, even if a file cannot be written.
+        afterwards.callback(print, _render(result, arguments), end="", flush=True)
         if arguments.html:
             values, command = arguments.values is not False, rerun.command(arguments, result)
             page = reports.check_page(result, history=history, values=values, command=command)
             files.write_page(arguments.html, page)
-    sys.stdout.write(_render(result, arguments))
+        if arguments.rows:
+            result.write_rows(arguments.rows)
     return 0 if result.passed else 1
 
 

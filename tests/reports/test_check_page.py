@@ -7,6 +7,7 @@ import pytest
 
 import dqdl
 import reports
+from dqdl.samples import failing_rows
 from dqdl.history.forecast import forecast
 from dqdl.history.records import Point
 from dqdl.recording import to_run
@@ -207,3 +208,15 @@ def test_a_result_in_a_notebook_is_an_escaped_table_with_trouble_on_top():
 def test_show_refuses_what_has_no_page():
     with pytest.raises(dqdl.UsageError, match="not int"):
         reports.show(3)
+
+
+def test_long_cells_are_cut_as_they_are_read():
+    cells = {"text": ["é" * 500], "bytes": [b"b" * 500], "list": [[7] * 500], "kind": ["k" * 500], "x": [-1]}
+    result = run(pl.DataFrame(cells, schema_overrides={"kind": pl.Categorical}), 'ColumnValues "x" > 0')
+    ((row,),) = failing_rows(result.engine, result.rules, list(cells), 10, longest=2)
+    assert row.cells == ("éé", b"bb", [7, 7], "kk", -1)
+    assert "é" * 120 + "…" in page_of(result).sample(1)[1]
+
+
+def test_a_page_names_its_engine():
+    assert f"on Polars {pl.__version__}" in page_of(scenes.orders()).text

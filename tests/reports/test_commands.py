@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import dqdl
+from dqdl.engines.polars import row_files
 from dqdl_cli.main import main
 from reports import files
 from tests.helpers import write
@@ -115,3 +116,20 @@ def test_only_a_page_loads_jinja():
         "sys.exit('jinja2' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, check=False).returncode == 0
+
+
+def test_the_verdicts_are_printed_though_the_page_cannot_be_written(capsys, monkeypatch):
+    monkeypatch.setattr(Path, "replace", lambda *_: Path("no/such").touch())
+    assert main([*CHECK, "--html", "out.html"]) == 2
+    printed = capsys.readouterr()
+    assert "0 passed, 1 failed" in printed.out
+    assert "cannot write out.html" in printed.err
+
+
+def test_the_verdicts_and_the_page_outlive_rows_that_cannot_be_written(capsys, monkeypatch):
+    monkeypatch.setattr(row_files, "write", lambda *_: Path("no/such").touch())
+    assert main([*CHECK, "--html", "out.html", "--rows", "out.csv"]) == 2
+    printed = capsys.readouterr()
+    assert "0 passed, 1 failed" in printed.out
+    assert "cannot write out.csv" in printed.err
+    assert "1 of 1 rule failed." in Path("out.html").read_text()
