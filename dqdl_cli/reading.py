@@ -36,7 +36,7 @@ _FLAGS: dict[str, tuple[str, dict[str, Any]]] = {
     "header": ("whether the table starts with column names", _SWITCH),
     "header_rows": ("the number of rows that the header takes, units included", _COUNT),
     "skip_footer": ("the number of lines below the table, not counting blank ones", _COUNT),
-    "ragged_rows": ("keep or skip rows with the wrong number of fields", {"choices": get_args(RaggedRows)}),
+    "ragged_rows": ("what to do with a row of the wrong length", {"choices": get_args(RaggedRows)}),
     "decimal_comma": ("whether 1,234 is a little over one", _SWITCH),
     "date_order": ("the order of day, month and year in 01/02/03", {"choices": get_args(DateOrder)}),
     "null_values": ("a word that means null, such as NA; may be repeated", {"action": "append", "metavar": "WORD"}),

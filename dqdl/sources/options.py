@@ -6,7 +6,7 @@ from typing import Literal, get_args
 from dqdl.errors import SourceError
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
-RaggedRows = Literal["keep", "skip"]
+RaggedRows = Literal["keep", "skip", "refuse"]
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class ReadOptions:
     skip_spaces: bool | None = None
     header_rows: int | None = None
     skip_footer: int | None = None
-    ragged_rows: RaggedRows | None = None  # None refuses a row with the wrong number of fields
+    ragged_rows: RaggedRows | None = None  # what becomes of a row with the wrong number of fields
 
     def __post_init__(self) -> None:
         words = [self.null_values] if isinstance(self.null_values, str) else self.null_values or ()

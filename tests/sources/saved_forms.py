@@ -110,7 +110,7 @@ def saved_forms():
         yield f"{name}.jsonl", as_json_lines(rows)
     for encoding in ("utf-8-sig", "utf-16", "cp1252"):
         yield f"{encoding}.csv", as_text(clean, encoding, lineterminator="\r\n")
-    for encoding in ("utf-8-sig", "utf-16"):
+    for encoding in ("utf-8-sig", "utf-16", "cp1252"):
         yield f"{encoding}.json", as_json(ROWS, encoding, indent=2)
         yield f"{encoding}.jsonl", as_json_lines(ROWS, encoding, "\r\n")
     yield "carriage returns.csv", as_text(clean, lineterminator="\r", quoting=csv.QUOTE_NONNUMERIC)

@@ -170,6 +170,17 @@ LAYOUTS = {
         20,
     ),
     "one trailing separator": (SPEND_HEADER + "\n" + payments(5) + payments(1, ",") + payments(5), SPEND, 11),
+    "no header above codes": ("X001,red\nX002,blue\nX003,red\n", PAIR, 3),
+    "no header above mail addresses": ("ann@example.org,Ann\nbo@example.org,Bo\n", PAIR, 2),
+    "no header and a bare name first": ("nut,,\n" + CROPS, TRIPLE, 4),
+    "a padded title and no header": ("Spring harvest,,\n" + CROPS, TRIPLE, 3),
+    "a long last name after a gap": ("name,town\nAnn,Ash\nBo,Elm\n\nCy de la Mare,\n", ["name", "town"], 3),
+    "a value that is its column's name": ("kind,town\nkind,Ash\nyam,Elm\n", ["kind", "town"], 2),
+    "a first row bad in every number": ("c,x,y,z\nX01,TBD,no,x\nX02,1,2,4\nX03,5,6,8\n", ["c", "x", "y", "z"], 3),
+    "whole numbers as names": ("T,25,37,42\n" + readings(9, end=",7.5,3.5"), ["T", "25", "37", "42"], 9),
+    "ages as names": ("town,0,1,2,3,4,5,6,9\n" + "Ash,7,3,8,1,9,4,4,2\n" * 3, ["town", *"01234569"], 3),
+    "no header and a first row in order": (",1,4,9\n2,7,3,8\n3,5,1,6\n4,9,2,5\n", [*TRIPLE, "col3"], 4),
+    "an axis above numbers in order": ("nm,0.5,1.0,1.5\n" + readings(9, end=",3,7"), ["nm", "0.5", "1.0", "1.5"], 9),
     "Fortran exponents": ("1.0D+00,2.5D-01\n2.0D+00,1.5D-01\n", PAIR, 2),
     "numbered wells": (",1,2,3\nA,.5,.1,.7\nB,.2,.9,.3\nC,.4,.1,.8\n", ["col0", "1", "2", "3"], 3),
     "an axis as names": ("nm,0.5,1.0,1.5\n" + readings(9, end=",7,3"), ["nm", "0.5", "1.0", "1.5"], 9),
@@ -261,9 +272,11 @@ def test_totals_are_pointed_out_with_the_option_that_skips_them(tmp_path):
     assert "--skip-footer 2" in read(tmp_path, "kind,kg,bed\n" + CROPS + "Total,15,\nSource: farm\n").notes[-1]
 
 
-def test_rows_that_leave_off_their_blank_end_are_counted(tmp_path):
+def test_rows_that_leave_off_their_blank_end_are_counted_or_refused(tmp_path):
     table = read(tmp_path, LAYOUTS["rows that leave off their blank end"][0])
     assert table.notes[-1] == "kept 12 rows with the wrong number of fields, the first in line 2"
+    with pytest.raises(SourceError, match="line 2"):
+        read(tmp_path, LAYOUTS["rows that leave off their blank end"][0], ragged_rows="refuse")
 
 
 def test_what_was_skipped_is_told_without_values(tmp_path):

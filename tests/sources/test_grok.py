@@ -83,3 +83,8 @@ DOUBLING = "\n".join(f"P{level} %{{P{level + 1}}}%{{P{level + 1}}}" for level in
 def test_a_bad_pattern_is_refused(tmp_path, monkeypatch, options, message):
     monkeypatch.setattr(grok, "MAX_SECONDS_A_LINE", 0.05)
     assert message in refusal(write(tmp_path / "t.log", "a" * 80 + "!\n"), **options)
+
+
+def test_the_time_of_a_web_log_is_a_timestamp(tmp_path):
+    path = write(tmp_path / "web.log", "[10/Oct/2000:13:55:36 -0700]\n")
+    assert str(values(path, grok="%{HTTPDATE:at}")["at"][0]) == "2000-10-10 20:55:36"

@@ -48,10 +48,14 @@ def test_json_as_people_save_it(tmp_path, layout, encoding, line_end):
     assert values(write(tmp_path / "t.json", content)) == values(write(tmp_path / "t.txt", content)) == COLUMNS
 
 
-def test_another_encoding_is_asked_for(tmp_path):
-    path = write(tmp_path / "t.json", LAYOUTS["array"].encode("cp1252"))
-    assert "--encoding" in refusal(path)
-    assert values(path, encoding="cp1252") == COLUMNS
+def test_windows_1252_is_found_and_another_encoding_is_named(tmp_path):
+    assert values(write(tmp_path / "t.json", LAYOUTS["array"].encode("cp1252"))) == COLUMNS
+    path = write(tmp_path / "t.json", '[{"town": "Москва"}]'.encode("cp1251"))
+    assert values(path, encoding="cp1251") == {"town": ["Москва"]}
+
+
+def test_one_bad_byte_does_not_garble_utf8(tmp_path):
+    assert "--encoding" in refusal(write(tmp_path / "t.json", '[{"a": "café"}, '.encode() + b'{"a": "caf\xe9"}]'))
 
 
 def test_strings_are_not_retyped(tmp_path):

@@ -180,11 +180,12 @@ class _Check:
         if row.extent <= layout.width <= count and (count == layout.width or has_trailing_blanks or shape.ends(row)):
             return True
         if count < layout.width or count > max(header_length, layout.width) or row.extent > header_length:
-            if self._options.ragged_rows is None and not layout.shortest <= count < layout.width:
+            policy = self._options.ragged_rows or ("keep" if layout.shortest <= count < layout.width else "refuse")
+            if policy == "refuse":
                 raise self._ragged_error(row)
             body.ragged_rows += 1
             body.first_ragged_line = body.first_ragged_line or row.line
-            if self._options.ragged_rows == "skip":
+            if policy == "skip":
                 return False
         body.extent = max(body.extent, row.extent)
         return True

@@ -77,7 +77,7 @@ def _opens_footer(row: Row, layout: Layout, *, is_apart: bool) -> bool:
     fits_in = len(row.fields) in (layout.width, shape.length) and not is_apart
     if _MARKER.match(first):
         return not fits_in or (is_alone and (0 in shape.looks or len(shape.looks) > 1))
-    usual_words = max(len(each.fields[0].split()) for each in shape.typical)
+    usual_words = max(shape.first_words)
     is_sentence = len(row.values[-1].split()) >= _SENTENCE_WORDS
     if is_apart and is_alone and (_FOOTNOTE.match(first) or (is_sentence and words > usual_words)):
         return True
@@ -87,7 +87,8 @@ def _opens_footer(row: Row, layout: Layout, *, is_apart: bool) -> bool:
         return False
     if 0 not in shape.looks:
         is_ended = is_sentence and first.endswith(".") and not fits_in
-        return (is_apart or is_ended) and is_alone and words > max(usual_words, 2)
+        lacks_one_value = len(row.fields) == layout.width == 2
+        return (is_apart or is_ended) and is_alone and not lacks_one_value and words > max(usual_words, 2)
     if is_apart and len(row.fields) < layout.width:
         return True
     return is_alone and words >= (_SENTENCE_WORDS if fits_in else 2)

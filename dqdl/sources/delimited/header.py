@@ -11,7 +11,9 @@ _MAX_HEADER_ROWS = 4
 _MAX_UNIT_LENGTH = 40
 _MIN_FURTHER_NAMES = 3
 
-_DIGITS = re.compile("[0-9A-Fa-f]+")
+_HEX_DIGITS = re.compile("[0-9A-Fa-f]+")
+_SERIAL_DIGITS = re.compile("[0-9]{2,}")
+_ADDRESS = re.compile(r"[\w.+-]+@[\w-]+\.[\w.]+|(?i:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})")  # mail, or a UUID
 _UNDERLINE = re.compile(r" *(?:-{3,}|={3,}) *")
 _SYMBOL = r"[kMGmcdhµμunp]?(?:m|s|g|l|L|V|A|W|Wh|Hz|Pa|N|J|K|S|mol|bar|Ohm|Ω|eV)|h|d|dBm?|rpm|pp[mb]|psi|ft|in|lbs?"
 _UNIT_WORD = (
@@ -26,19 +28,22 @@ _UNIT = re.compile(
 
 
 def is_header(row: Row, shape: Shape) -> bool:
-    """Where the columns hold only words nothing tells a header from data, and most files have one."""
+    """Where the columns hold only words little tells a header from data, and most files have one."""
     if shape.is_names(row):
         return True
     has_null_words = any(at < len(row.fields) and row.fields[at].strip() for at in shape.looks)
     words = (at for at, field in enumerate(row.fields) if look(field) == Look.WORDS)
-    return not has_null_words and not all(_is_like_column(row, at, shape) for at in words)
+    has_address = any(map(_ADDRESS.fullmatch, row.values))
+    is_bare_row = bool(shape.looks) and row.extent == 1
+    return not (has_null_words or has_address or is_bare_row or all(_is_like_column(row, at, shape) for at in words))
 
 
 def _is_like_column(row: Row, at: int, shape: Shape) -> bool:
-    """Whether a cell differs only in its digits from one below it, as `0.5 ms` and `0xA0` do."""
+    """Whether a cell recurs below, but for its digits, as `0.5 ms`, `0xA0` and `X001` do."""
     cell = row.fields[at].strip()
-    below = (each.fields[at].strip() for each in shape.typical if each is not row and at < len(each.fields))
-    return cell.lstrip("+-")[:1].isdigit() and _DIGITS.sub("0", cell) in (_DIGITS.sub("0", each) for each in below)
+    digits = _HEX_DIGITS if cell.lstrip("+-")[:1].isdigit() else _SERIAL_DIGITS
+    below = (each.fields[at].strip() for each in shape.typical if each.fields != row.fields and at < len(each.fields))
+    return digits.sub("0", cell) in (digits.sub("0", each) for each in below)
 
 
 def header_rows(table: list[Row], shape: Shape) -> int:
@@ -78,8 +83,13 @@ def _continues(header: list[Row], row: Row, shape: Shape) -> bool:
         return False
     if len(header) > 1 and not row.fields[0].strip():
         return True
-    is_new = len(set(row.values)) == len(row.values) and row.values != header[0].values
-    if is_new and shape.agreement(row)[1] >= _MIN_FURTHER_NAMES and len(row.values) >= len(shape.used):
+    if row.values != header[0].values and _names_every_column(row, shape):
         return True
     names = [" ".join(each.fields[at].strip() for each in header if at < len(each.fields)) for at in sorted(shape.used)]
     return len(set(names)) < len(names) or not all(name.strip() for name in names[1:])
+
+
+def _names_every_column(row: Row, shape: Shape) -> bool:
+    is_full = len(set(row.values)) == len(row.values) >= len(shape.used)
+    has_data = any(_is_like_column(row, at, shape) for at in range(len(row.fields)) if at in shape.used)
+    return is_full and not has_data and shape.agreement(row)[1] >= _MIN_FURTHER_NAMES

@@ -9,6 +9,7 @@ from itertools import pairwise, takewhile
 from dqdl.sources.delimited.rows import Look, Row, are_steps, look
 
 _TYPICAL_ROWS = 30
+_MAX_CHANCE_ORDER = 7  # more numbers than this are not in order by chance
 _YEARS = {str(year) for year in range(1900, 2101)}
 
 
@@ -41,6 +42,11 @@ class Shape:
     @property
     def extent(self) -> int:
         return max(self.used, default=0) + 1
+
+    @property
+    def first_words(self) -> set[int]:
+        """How many words the values of the first column have."""
+        return {len(row.fields[0].split()) for row in self.typical}
 
     def spans(self, row: Row) -> bool:
         """Whether the row is as wide as the table, and has something in most of its columns."""
@@ -75,12 +81,26 @@ class Shape:
         return (differing > 0 and differing >= agreeing) or self._is_numbered(row) or self._is_axis(row)
 
     def _is_axis(self, row: Row) -> bool:
-        """Whether a corner is followed by numbers in even steps, as above a matrix of wells or wavelengths."""
-        corner, *cells = row.fields[: self.extent]
+        """Whether a corner is followed by numbers in order, as above a matrix of wells, ages or wavelengths."""
+        corner = look(row.fields[0])
+        places = [at for at in self.looks if 0 < at < len(row.fields) and look(row.fields[at]) == Look.NUMBER]
+        # A corner that could be a value of its column leaves all the proof to the numbers.
+        is_odd_corner = not row.fields[0].strip() or (corner == Look.WORDS and 0 in self.looks)
+        is_long = corner == Look.WORDS and len(places) > _MAX_CHANCE_ORDER
+        if not (is_long or (is_odd_corner and len(places) > 2)):
+            return False
+
+        def is_scale(each: Row) -> bool:
+            return _are_ordered(each, places) and (is_long or self._are_labels(each, places))
+
         below = [each for each in self.typical if each is not row]
-        is_corner = not corner.strip() or (0 in self.looks and look(corner) == Look.WORDS)
-        is_unlike = all(each.fields[0].strip() and not _is_scale(each.fields[1 : self.extent]) for each in below)
-        return is_corner and len(below) > 1 and _is_scale(cells) and is_unlike
+        return is_scale(row) and len(below) > 1 and all(each.fields[0].strip() and not is_scale(each) for each in below)
+
+    def _are_labels(self, row: Row, places: list[int]) -> bool:
+        """Whether a few numbers are in even steps, or are whole above fractions."""
+        cells = [row.fields[at].strip() for at in places]
+        has_fractions = all("." in each.fields[at] for each in self.typical if each is not row for at in places)
+        return are_steps([cell.replace(".", "") for cell in cells]) or (has_fractions and "." not in "".join(cells))
 
     def _is_numbered(self, row: Row) -> bool:
         """Whether columns are named by numbers, as in `country,2019,2020` or `nm,1,2,3`."""
@@ -101,12 +121,12 @@ class Shape:
         return counts and has_fractions and len(labels) > 2 and cells.get(0) == "0"
 
 
-def _is_scale(cells: list[str]) -> bool:
+def _are_ordered(row: Row, places: list[int]) -> bool:
     try:
-        steps = {round(float(after) - float(before), 6) for before, after in pairwise(cells)}
+        steps = [float(row.fields[after]) - float(row.fields[before]) for before, after in pairwise(places)]
     except ValueError:
         return False
-    return len(cells) > 2 and len(steps) == 1 and steps != {0}
+    return min(steps) > 0 or max(steps) < 0
 
 
 def _wide_rows(rows: list[Row]) -> list[Row]:

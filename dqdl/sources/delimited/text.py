@@ -45,6 +45,13 @@ class TextFile:
     def error(self, line: int, problem: str) -> SourceError:
         return SourceError(f"{self.name}, line {line:,}: {problem}")
 
+    def find_encoding(self) -> str:
+        """Reads as far as the first byte that is not ASCII."""
+        chunks = self._decoded()
+        while not self.encoding and next(chunks, None):
+            pass
+        return self.encoding or "utf-8"
+
     def blocks(self) -> Iterator[tuple[bytes, bool]]:
         """Each block, and whether it is the last. All end in a line break."""
         unfinished = b""

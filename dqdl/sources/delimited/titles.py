@@ -32,7 +32,7 @@ def table_start(rows: list[Row], shape: Shape) -> int:
     if proven or shape.is_names(rows[start]):
         return 0 if _hold_a_table(rows[:start]) else start
     # What stands above data may be a damaged row, or a header that does not fit it.
-    while start and _is_damaged_data(rows[start - 1], shape):
+    while start and _is_damaged_data(rows[start - 1], rows[start], shape):
         start -= 1
     if start and _is_damaged_header(rows[start - 1], rows[start], shape):
         is_setting = start > 1 and len(rows[start - 2].values) == len(rows[start - 1].values) == 2 < len(shape.used) - 1
@@ -153,12 +153,14 @@ def _is_labelled(row: Row) -> bool:
     return bool(_COMMENT.match(row.fields[0]) or _LABEL.match(row.fields[0]))
 
 
-def _is_damaged_data(row: Row, shape: Shape) -> bool:
+def _is_damaged_data(row: Row, following: Row, shape: Shape) -> bool:
     if _is_labelled(row) or not shape.looks:
         return False
     if 0 in shape.looks:
         return look(row.fields[0]) == shape.looks[0] or shape.is_data(row)
-    return any(look(value) != Look.WORDS for value in row.values[1:])
+    is_padded = len(row.fields) == shape.length and not following.is_apart_from(row)
+    is_bare_row = is_padded and row.extent == 1 and len(row.values[0].split()) in shape.first_words
+    return is_bare_row or any(look(value) != Look.WORDS for value in row.values[1:])
 
 
 def _is_damaged_header(row: Row, following: Row, shape: Shape) -> bool:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from dqdl.sources.delimited.text import TextFile
 from dqdl.sources.failures import UnreadableError
 from dqdl.sources.formats import json_paths
 from dqdl.sources.formats.json_cursor import Cursor
@@ -21,8 +21,7 @@ BATCH_CHARACTERS = 2 * 2**20
 
 
 def read(path: Path, name: str, options: ReadOptions) -> Table:
-    with path.open("rb") as file:
-        encoding = options.encoding or json.detect_encoding(file.read(4))
+    encoding = TextFile(path, name, options.encoding).find_encoding()
     where = options.json_path or ("$" if options.format == "jsonl" else None)
     if where is None:
         with _opened(path, encoding) as cursor:

@@ -26,7 +26,7 @@ _MONTH_NAME = r"(?P<month>[A-Za-z]{3,9})\.?"
 _WEEKDAY = r"(?:(?i:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
 _ORDINAL = r"(?:st|nd|rd|th|\.)?"
 _TIME = (
-    "(?:(?:T|,? +| at )(?P<hour>[0-9]{1,2}):(?P<minute>[0-5][0-9])"
+    "(?:(?:[T:]|,? +| at )(?P<hour>[0-9]{1,2}):(?P<minute>[0-5][0-9])"
     "(?::(?P<second>[0-5][0-9])(?:[.,](?P<fraction>[0-9]{1,9}))?)?"
     "(?:[ \u202f]?(?P<half>[AaPp])\\.?[Mm]\\.?)?"
     "(?: ?(?:Z|UTC|GMT)?(?:(?P<east>[+-](?:0[0-9]|1[0-4]))(?::?(?P<east_minutes>[0-5][0-9]))?)?))?"
