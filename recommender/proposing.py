@@ -60,11 +60,13 @@ def propose(
     columns = list(filter(can_be_named, survey.columns))
     others = {alias: Survey(scan([table])) for alias, table in referenced.items()}
     brief = Brief(survey, columns, others, now, freshness, dynamic)
-    candidates = sorted((each for offer in HEURISTICS for each in offer(brief)), key=lambda each: each.rank)
+    offers = [each for heuristic in HEURISTICS for each in heuristic(brief)]
+    candidates = sorted((each for each in offers if isinstance(each, Candidate)), key=lambda each: each.rank)
     measured = _measure(candidates[: limits.MOST_RULES], tables, referenced, now)
     profile = describe(survey, notes)
-    profile = replace(profile, findings=_merged(profile.findings, _findings(brief, measured)))
-    ranked = settle(brief, measured, false_alarms)
+    found = [*profile.findings, *(each for each in offers if isinstance(each, Finding)), *_findings(brief, measured)]
+    profile = replace(profile, findings=_merged(found))
+    ranked = _settle(brief, measured, false_alarms)
     return limits.fit(
         Recommendation(profile, (), len(tables), false_alarms, _basis(brief, notes, false_alarms)), ranked
     )
@@ -96,7 +98,7 @@ def _measure(
     return measured
 
 
-def settle(brief: Brief, measured: Measured, false_alarms: float) -> list[Proposal]:
+def _settle(brief: Brief, measured: Measured, false_alarms: float) -> list[Proposal]:
     """The rules, most needed first. Every bound gets an equal part of the budget (Bonferroni's inequality)."""
     risk = false_alarms / max(1, sum(each.risks(results) for each, results in measured.items()))
     settled = [(each.rank, found) for each, results in measured.items() if (found := each.settle(results, risk))]
@@ -115,17 +117,12 @@ def _findings(brief: Brief, measured: Measured) -> Iterator[Finding]:
     for column in brief.survey.columns:
         if not can_be_named(column):
             yield Finding((column.name,), "DQDL cannot write this column's name, so it has no rules; rename it")
-    if brief.freshness and not any(each.tried_on == "latest" for each in measured):
-        yield Finding((), "no column holds past dates, so there is no rule on freshness")
-    for alias in brief.references:
-        if not any(each.rank is Rank.PRESENCE and each.evidence.endswith(f" in {alias}") for each in measured):
-            yield Finding((), f"no column was found to be a foreign key into {alias}")
     yield from filter(None, (candidate.finding(results) for candidate, results in measured.items()))
 
 
-def _merged(sampled: Sequence[Finding], exact: Iterator[Finding]) -> tuple[Finding, ...]:
-    """A finding from all the rows takes the place of the same one from the sample."""
-    return tuple({(each.columns, each.message.partition(":")[0]): each for each in (*sampled, *exact)}.values())
+def _merged(findings: Sequence[Finding]) -> tuple[Finding, ...]:
+    """A later finding, measured on all the rows, takes the place of the same one from the sample."""
+    return tuple({(each.columns, each.message.partition(":")[0]): each for each in findings}.values())
 
 
 def _basis(brief: Brief, notes: Sequence[str], false_alarms: float) -> str:

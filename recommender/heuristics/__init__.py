@@ -1,4 +1,4 @@
-"""Each heuristic reads a `Brief` and offers candidates. None of them touches the data."""
+"""Each heuristic reads a `Brief` and offers candidates, or says why it cannot. None of them touches the data."""
 
 from collections.abc import Callable, Iterator
 
@@ -18,9 +18,10 @@ from recommender.heuristics import (
     shape,
     value_sets,
 )
+from recommender.records import Finding
 
 # In the order that a column's rules take in the file.
-HEURISTICS: tuple[Callable[[Brief], Iterator[Candidate]], ...] = (
+HEURISTICS: tuple[Callable[[Brief], Iterator[Candidate | Finding]], ...] = (
     shape.candidates,
     keys.candidates,
     completeness.candidates,

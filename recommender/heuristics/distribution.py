@@ -54,11 +54,13 @@ def _level(column: Column) -> Iterator[Candidate]:
     is_centred = column.quantile(0.02) < 0 and abs(column.ordered.mean()) < 2 * column.deviation
     if is_centred:  # a change of unit may leave such a mean where it was
         scatter = Scatter(LOG, _DEVIATION_PRIOR.between, 1 / math.sqrt(column.usual_size), _DEVIATION_PRIOR.least)
-        yield Candidate(rule("StandardDeviation", column, where=where), column, "saw {}", Rank.SHAPE, scatter, "both")
+        yield Candidate(
+            rule("StandardDeviation", column, where=where), column, "it was {}", Rank.SHAPE, scatter, "both"
+        )
     else:
         is_sparse = column.quantile(0.8) == 0 == column.ends[0]  # the next batch may well be all zeros
         mean, scatter = rule("Mean", column, where=where), _scatter_of_mean(column, is_skewed=is_skewed)
-        yield Candidate(mean, column, "saw {}", Rank.SHAPE, scatter, "ceiling" if is_sparse else "both")
+        yield Candidate(mean, column, "the mean was {}", Rank.SHAPE, scatter, "ceiling" if is_sparse else "both")
     if (is_skewed or is_centred) and column.drift < 0.8:
         yield _bulk(column)
 

@@ -73,7 +73,8 @@ def _dominance(column: Column) -> Iterator[Candidate]:
 
 def _entropy(column: Column) -> Candidate:
     counts = max(column.batch_counts, key=len)
-    shares = [rows / counts.total() for rows in counts.values()]
+    total = counts.total()
+    shares = [rows / total for rows in counts.values()]
     entropy = -sum(share * math.log(share) for share in shares)
     variance = max(0.0, sum(share * math.log(share) ** 2 for share in shares) - entropy**2)
     between = _ENTROPY_PRIOR.spread(column.clumping) + _ENTROPY_FROM_NOVELTY * fmean(column.novelty)

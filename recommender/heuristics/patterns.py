@@ -52,7 +52,7 @@ def candidates(brief: Brief) -> Iterator[Candidate]:
 def _patterns(column: Column) -> Iterator[tuple[Candidate, bool]]:
     if fitted := layouts.fit(column):
         candidate, bars = _matching(column, fitted.regex, fitted.share, "{} have this layout", is_sure=fitted.is_sure)
-        yield replace(candidate, flaw=partial(_strays, column.name)), bars
+        yield replace(candidate, flaw=partial(_strays, column.name)) if fitted.is_rigid else candidate, bars
     if not fitted or _admits_capitals(column, fitted.regex):
         yield from _case_and_ends(column)
 

@@ -20,13 +20,15 @@ _MOST_ORPHANS = 0.2
 _FEWEST_UNNAMED = 10  # distinct values, for a match that the names do not suggest
 
 
-def candidates(brief: Brief) -> Iterator[Candidate]:
+def candidates(brief: Brief) -> Iterator[Candidate | Finding]:
     for alias, reference in brief.references.items():
         keys = [key for key in reference.columns if key.counts and key.is_unique and _can_join(key)]
-        for column in filter(_can_join, brief.columns):
-            likely = [key for key in keys if key.is_text == column.is_text and _is_likely(column, alias, key)]
-            if likely:
-                yield _foreign_key(column, alias, max(likely, key=partial(_overlap, column)))
+        found = [
+            _foreign_key(column, alias, max(likely, key=partial(_overlap, column)))
+            for column in filter(_can_join, brief.columns)
+            if (likely := [key for key in keys if key.is_text == column.is_text and _is_likely(column, alias, key)])
+        ]
+        yield from found or [Finding((), f"no column was found to be a foreign key into {alias}")]
 
 
 def _can_join(column: Column) -> bool:

@@ -30,6 +30,7 @@ class Fit(NamedTuple):
     regex: str
     share: float  # of the sampled values that match
     is_sure: bool  # every layout is well attested, so the next batch should match without exception
+    is_rigid: bool  # a machine seems to make the values, so one that does not match is likely wrong
 
 
 class _Family(NamedTuple):
@@ -81,7 +82,7 @@ def fit(column: Column) -> Fit | None:
     """The tightest regex that is drawn from what several values attest, and still covers what only one does."""
     texts = column.real_texts
     if sum(bool(re.fullmatch(_EMAIL, text)) for text in texts) >= 0.9 * len(texts) > 0:
-        return _fit(texts, _EMAIL, is_sure=True)
+        return Fit(_EMAIL, _matching(texts, _EMAIL), is_sure=True, is_rigid=True)
     support = Counter(map(layout, texts))
     is_wordy = column.kind is Kind.TEXT or (column.kind is Kind.CATEGORY and len(set(map(len, support))) > 2)
     if is_wordy or len(texts) < (1 if column.kind is Kind.TIME else _FEWEST_VALUES):
@@ -98,12 +99,12 @@ def fit(column: Column) -> Fit | None:
             is_regular = len(forms) <= 2 and min(forms.values()) >= _SURE_VALUES
             is_counter = column.kind is Kind.KEY and len({shape.rstrip("9") for shape in support}) == 1
             is_sure = is_regular or is_counter or column.kind is Kind.TIME
-            return _fit(texts, _with_prefix(regex, texts), is_sure=is_sure)
+            return Fit(_with_prefix(regex, texts), _matching(texts, regex), is_sure, is_rigid=not family.free_lengths)
     return None
 
 
-def _fit(texts: Counter[str], regex: str, *, is_sure: bool) -> Fit:
-    return Fit(regex, sum(rows for text, rows in texts.items() if re.fullmatch(regex, text)) / texts.total(), is_sure)
+def _matching(texts: Counter[str], regex: str) -> float:
+    return sum(rows for text, rows in texts.items() if re.fullmatch(regex, text)) / texts.total()
 
 
 def _form(shape: str, family: _Family) -> tuple[object, ...]:

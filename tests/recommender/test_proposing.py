@@ -154,6 +154,16 @@ def test_freshness(days):
     assert len(failing(data, ruleset, now=now + timedelta(10))) == 1
 
 
+def test_what_was_asked_for_and_could_not_be_given_is_said():
+    references = {"shops": pl.DataFrame({"id": ["x", "y"]})}
+    found = recommender.propose([orders(rows=5), orders(rows=200)], references=references, freshness=True).findings
+    assert [each.message.split(", so ")[-1] for each in found] == [
+        "some may be incomplete",
+        "no column was found to be a foreign key into shops",
+        "tighten the rule on freshness",
+    ]
+
+
 def test_dynamic_rules_pass_a_first_run_and_then_follow_the_history(tmp_path):
     ruleset = recommender.recommend(orders(), dynamic=True)
     options = {"history": dqdl.History(tmp_path / "history.db"), "dataset": "orders"}
