@@ -22,7 +22,7 @@ import numpy as np
 import polars as pl
 
 import dqdl
-from dqdl.history.database import transaction
+from dqdl.history.database import FILE
 from dqdl.history.records import Measurement, Run
 from dqdl.history.runs import write_run
 from dqdl.workspace import history_path
@@ -51,7 +51,7 @@ def write_table(path: Path, rows: int = 10_000) -> None:
 def fill(history: dqdl.History, template: Run, runs: int, spacing: timedelta) -> None:
     """Copies of a real run with 3% noise, in one transaction so that setting up is quick."""
     random = np.random.default_rng(0)
-    with transaction(history.path, write=True) as db:
+    with FILE.transaction(history.path, write=True) as db:
         for ago in range(runs, 0, -1):
             noisy = [
                 Measurement(each.series, type(each.value)(each.value * random.normal(1, 0.03)))

@@ -7,6 +7,7 @@ from pathlib import Path
 from dqdl.errors import DqdlError
 
 FOLDER_NAME = ".dqdl"
+HISTORY_FILE = "history.db"
 
 
 def find_workspace(start: Path | None = None) -> Path:
@@ -38,4 +39,4 @@ def create_workspace(start: Path | None = None) -> Path:
 
 
 def history_path(workspace: Path) -> Path:
-    return workspace / "history.db"
+    return workspace / HISTORY_FILE

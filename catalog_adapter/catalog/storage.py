@@ -8,11 +8,12 @@ from datetime import datetime
 from typing import Any
 
 from catalog_adapter.catalog.choosing import FILE_NAME
+from catalog_adapter.catalog.errors import CatalogError
 from catalog_adapter.catalog.names import TableName
 from catalog_adapter.catalog.records import Column, Partition, TableRecord, given_options
-from catalog_adapter.catalog.store_file import StoreFile
 from dqdl.history.database import decode_time
 from dqdl.sources.options import ReadOptions
+from dqdl.store_file import StoreFile
 
 # A released format opens for ever: a change here or in the JSON below needs a new version and a migration.
 FILE = StoreFile(
@@ -50,6 +51,8 @@ FILE = StoreFile(
 
     CREATE TABLE connections (name TEXT PRIMARY KEY, uri TEXT NOT NULL, password_variable TEXT)
     """,
+    error=CatalogError,
+    foreign_keys=True,
 )
 _AS_THEY_ARE = ("location", "format", "connection", "description", "crawled", "refusal")
 

@@ -8,11 +8,12 @@ from collections.abc import Collection, Iterable, Mapping
 from functools import cache
 from pathlib import Path
 
+from catalog_adapter.catalog.errors import CatalogError
 from catalog_adapter.catalog.records import given_options
-from catalog_adapter.catalog.store_file import StoreFile
 from catalog_adapter.crawler.records import Finding
 from dqdl.sources.files import StoredFile
 from dqdl.sources.options import ReadOptions
+from dqdl.store_file import StoreFile
 
 # Nothing else depends on it: without this file the next crawl reads everything.
 _FILE = StoreFile(
@@ -24,6 +25,7 @@ _FILE = StoreFile(
     CREATE TABLE findings (id INTEGER PRIMARY KEY, finding TEXT NOT NULL UNIQUE);
     CREATE TABLE files (uri BLOB PRIMARY KEY, stamp TEXT NOT NULL, finding INTEGER NOT NULL) WITHOUT ROWID
     """,
+    error=CatalogError,
 )
 
 Remembered = tuple[str, Finding]

@@ -9,16 +9,7 @@ from pathlib import Path
 
 from dqdl.errors import HistoryError
 from dqdl.history.baseline import LARGEST_INTEGER, Baseline, Choice, choose
-from dqdl.history.database import (
-    connection,
-    decode_expectation,
-    decode_json,
-    decode_time,
-    decode_value,
-    encode_time,
-    prepare,
-    transaction,
-)
+from dqdl.history.database import FILE, decode_expectation, decode_json, decode_time, decode_value, encode_time
 from dqdl.history.records import DatasetSummary, Reading, Run, RunSummary, Series
 from dqdl.history.runs import delete_runs, read_run, read_summaries, write_run
 
@@ -32,25 +23,25 @@ class History:
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).expanduser().resolve()
-        prepare(self.path)
+        FILE.prepare(self.path)
 
     def __repr__(self) -> str:
         return f"History({str(self.path)!r})"
 
     def record(self, run: Run) -> int:
         """Store a run, whole or not at all, and return its id."""
-        with transaction(self.path, write=True) as db:
+        with FILE.transaction(self.path, write=True) as db:
             return write_run(db, run)
 
     @contextmanager
     def baseline(self, dataset: str, now: datetime, fingerprint: str | None = None) -> Iterator[Baseline]:
         """What a run of `dataset` at `now` is compared with. Keeping it open holds up no writer."""
-        with connection(self.path) as db:
+        with FILE.connection(self.path) as db:
             yield Baseline(db, dataset, now, fingerprint)
 
     def datasets(self) -> list[DatasetSummary]:
         """Every dataset that has a run, by name."""
-        with transaction(self.path) as db:
+        with FILE.transaction(self.path) as db:
             counts = db.execute("SELECT dataset, count(*) FROM runs GROUP BY dataset ORDER BY dataset").fetchall()
             return [
                 DatasetSummary(name, runs, read_summaries(db, "dataset = :name", {"name": name}, limit=1)[0])
@@ -59,22 +50,22 @@ class History:
 
     def runs(self, dataset: str, limit: int | None = None, *, until: datetime | None = None) -> list[RunSummary]:
         """A dataset's runs that are not later than `until`, newest first."""
-        with transaction(self.path) as db:
+        with FILE.transaction(self.path) as db:
             names = {"dataset": dataset, "until": _time_or_end(until)}
             return read_summaries(db, "dataset = :dataset AND time <= :until", names, limit)
 
     def summary(self, run_id: int) -> RunSummary:
-        with transaction(self.path) as db:
+        with FILE.transaction(self.path) as db:
             return _summary(db, run_id)
 
     def run(self, run_id: int) -> Run:
         """A run as it was recorded."""
-        with transaction(self.path) as db:
+        with FILE.transaction(self.path) as db:
             return read_run(db, _summary(db, run_id))
 
     def series(self, dataset: str) -> list[Series]:
         """Everything that has been measured on a dataset, by name."""
-        with transaction(self.path) as db:
+        with FILE.transaction(self.path) as db:
             rows = db.execute(
                 """
                 SELECT metric, qualifier FROM series
@@ -88,7 +79,7 @@ class History:
         self, dataset: str, series: Series, limit: int | None = None, *, until: datetime | None = None
     ) -> list[Reading]:
         """A series' measurements that are not later than `until`, in the baseline or not, newest first."""
-        with transaction(self.path) as db:
+        with FILE.transaction(self.path) as db:
             rows = db.execute(
                 """
                 SELECT run, time, type, value, in_baseline, detail, (
@@ -128,7 +119,7 @@ class History:
         return self._choose(run_ids, "excluded")
 
     def _choose(self, run_ids: tuple[int, ...], choice: Choice) -> list[int]:
-        with transaction(self.path, write=True) as db:
+        with FILE.transaction(self.path, write=True) as db:
             firsts = {_summary(db, run_id).retry_of or run_id for run_id in run_ids}
             return sorted(attempt for first in firsts for attempt in choose(db, first, choice))
 
@@ -143,7 +134,7 @@ class History:
             raise HistoryError("say what to prune: runs before a time, or all but a number to keep")
         if keep is not None and keep < 0:
             raise HistoryError(f"cannot keep {keep} runs")
-        with transaction(self.path, write=not dry_run) as db:
+        with FILE.transaction(self.path, write=not dry_run) as db:
             old = read_summaries(
                 db,
                 """

@@ -85,7 +85,7 @@ def test_a_file_that_is_not_understood_is_left_alone(embedded, statement, messag
 def test_a_damaged_file_is_a_clear_error(embedded):
     embedded.workspace.mkdir()
     (embedded.workspace / "catalog.db").write_text("not a database, " * 20)
-    with pytest.raises(CatalogError, match="cannot use the catalog at"):
+    with pytest.raises(CatalogError, match="is not a dqdl catalog, and was left as it is"):
         embedded.databases()
 
 
@@ -120,7 +120,7 @@ def test_crawls_at_the_same_time_leave_one_whole_catalog(embedded):
     assert len(tables) == 4
 
 
-@pytest.mark.parametrize(("commit", "tables_kept"), [(1, 0), (2, 0), (3, 1)])
+@pytest.mark.parametrize(("commit", "tables_kept"), [(1, 0), (2, 0), (3, 0), (4, 0), (5, 1)])
 def test_a_killed_crawl_leaves_whole_tables_and_the_next_finishes(embedded, commit, tables_kept):
     root = two_tables(40)
     assert subprocess.run([sys.executable, "-c", KILLED_AT_A_COMMIT, str(commit)], check=False).returncode == -9

@@ -1,5 +1,5 @@
 from dqdl.history.baseline import Baseline
-from dqdl.history.database import connection
+from dqdl.history.database import FILE
 from dqdl.history.records import Measurement, Point
 from tests.history.runs import ROWS, TOTAL, at, baseline, run
 
@@ -115,7 +115,7 @@ def test_a_retry_that_loads_what_had_halted_counts(history):
 def test_reading_a_baseline_takes_no_more_steps_when_more_is_stored(history):
     def steps():
         taken = []
-        with connection(history.path) as db:
+        with FILE.connection(history.path) as db:
             db.set_progress_handler(lambda: taken.append(1), 1)
             assert len(Baseline(db, "orders", at(999), "new").points(ROWS, 3)) == 3
         return len(taken)
