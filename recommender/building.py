@@ -8,6 +8,7 @@ from decimal import Decimal
 
 from dqdl.syntax import strings, tree
 from dqdl.syntax.tree import Condition, Operator, Rule
+from recommender.records import Kind
 from recommender.survey.column import Column
 
 
@@ -65,6 +66,8 @@ def unless_null(column: Column) -> str | None:
 
 def real_values(column: Column) -> str | None:
     """The filter that leaves out placeholders, which have a rule of their own, as well as nulls."""
+    if column.is_text and column.kind is Kind.MEASURE and len(column.ordered) < column.size:
+        return f"try_cast({sql_name(column)} as double) is not null"  # other text is the rule on type's business
     if not column.type.is_time and (skipped := sorted(filter(can_be_listed, column.placeholders))):
         return f"{sql_name(column)} not in ({sql_list(skipped)})"
     return unless_null(column)

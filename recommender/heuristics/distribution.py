@@ -12,6 +12,7 @@ from recommender import rounding
 from recommender.building import real_values, rule, values_rule
 from recommender.candidates import Brief, Candidate, Rank
 from recommender.heuristics.ranges import is_positive
+from recommender.heuristics.value_sets import is_closed
 from recommender.intervals import ARCSINE, LARGEST, LINEAR, LOG, Prior, Scatter
 from recommender.records import Kind
 from recommender.survey import names
@@ -49,7 +50,7 @@ def _is_quantity(column: Column) -> bool:
 
 def _level(column: Column) -> Iterator[Candidate]:
     """A skewed column's mean jumps with its outliers, so it is held loosely, and its bulk is held by a quantile."""
-    where = real_values(column) if column.placeholders else None
+    where = real_values(column) if column.placeholders or column.is_text else None
     is_skewed = column.deviation > _SKEWED * (column.quantile(0.9) - column.quantile(0.1))
     is_centred = column.quantile(0.02) < 0 and abs(column.ordered.mean()) < 2 * column.deviation
     if is_centred:  # a change of unit may leave such a mean where it was
@@ -89,7 +90,8 @@ def _bulk(column: Column) -> Candidate:
 
 def _zeros(column: Column) -> Iterator[Candidate]:
     share = float(np.mean(column.ordered != 0))
-    if share > 0.15 and not is_positive(column) and column.ends[1] >= 0:
+    is_barred = is_positive(column) or column.ends[1] < 0 or (is_closed(column) and 0 not in column.counts)
+    if share > 0.15 and not is_barred:
         scatter = _SHARE_PRIOR.of_share(share, column.usual_size, math.sqrt(column.drift))
-        test = values_rule(column, Operator.NOT_EQUAL, 0)
+        test = values_rule(column, Operator.NOT_EQUAL, 0, where=real_values(column) if column.is_text else None)
         yield Candidate(test, column, "{} were not 0; far fewer suggests a default", Rank.SHAPE, scatter, useless=0.01)

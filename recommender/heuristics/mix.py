@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from statistics import fmean
 
 from dqdl.syntax.tree import Operator
+from dqdl.vocabulary.types import BOOLEAN
 from recommender.building import can_be_listed, condition, rule, sql_list, sql_name, values_rule
 from recommender.candidates import Brief, Candidate, Rank
 from recommender.heuristics.value_sets import SHORT_LIST
@@ -18,6 +19,7 @@ _TOP_PRIOR = Prior(between=0.07, from_order=0.4, least=0.06)
 _ENTROPY_PRIOR = Prior(between=0.02, from_order=0.15, least=0.35)
 _ENTROPY_FROM_NOVELTY = 0.03  # where most values are new, entropy follows the batch's size
 _FEWEST_VALUES = 30
+_SEASONAL_DRIFT = 0.1  # a flag that is set for a stretch of rows, as for a holiday, may not be in the next batch
 _COSTLY_DISTINCT = 20_000  # Entropy holds every distinct value in memory
 
 
@@ -26,7 +28,8 @@ def candidates(brief: Brief) -> Iterator[Candidate]:
         if len(column.counts) < 2 or column.usual_size < _FEWEST_VALUES:
             continue
         is_label = column.is_text and column.kind not in (Kind.MEASURE, Kind.OTHER)
-        if column.kind is Kind.CATEGORY and is_label:
+        is_flag = column.type == BOOLEAN and column.drift < _SEASONAL_DRIFT
+        if column.kind is Kind.CATEGORY and (is_label or is_flag):
             yield from _presence(column)
         if is_label and column.kind is not Kind.KEY:
             yield from _dominance(column)

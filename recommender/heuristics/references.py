@@ -28,7 +28,9 @@ def candidates(brief: Brief) -> Iterator[Candidate | Finding]:
             for column in filter(_can_join, brief.columns)
             if (likely := [key for key in keys if key.is_text == column.is_text and _is_likely(column, alias, key)])
         ]
-        yield from found or [Finding((), f"no column was found to be a foreign key into {alias}")]
+        yield from found
+        if not found:
+            yield Finding((), f"no column was found to be a foreign key into {alias}")
 
 
 def _can_join(column: Column) -> bool:

@@ -87,6 +87,19 @@ def test_types_held_as_text(tmp_path):
     assert failing(path, recommendation.ruleset) == []
 
 
+def test_a_stray_word_among_numbers_costs_the_column_no_rule():
+    data = orders().with_columns(pl.col("amount").cast(pl.String)).with_columns(in_some("amount", pl.lit("ten"), 999))
+    ruleset = recommender.recommend(data)
+    assert failing(data, ruleset) == []
+    data[1, "amount"] = "-5"
+    assert len(failing(data, ruleset)) == 1
+
+
+def test_a_flag_may_not_stick():
+    data = orders().select("order_id", paid=pl.col("amount") > 20)
+    assert failing(data.with_columns(paid=False), recommender.recommend(data)) == ['DistinctValuesCount "paid" >= 2']
+
+
 def test_struct_fields_get_rules():
     nested = orders().select(parcel=pl.struct("status", "weight"))
     assert 'IsComplete "parcel.status"' in rules_of(recommender.propose(nested))
@@ -156,7 +169,8 @@ def test_freshness(days):
 
 def test_what_was_asked_for_and_could_not_be_given_is_said():
     references = {"shops": pl.DataFrame({"id": ["x", "y"]})}
-    found = recommender.propose([orders(rows=5), orders(rows=200)], references=references, freshness=True).findings
+    batches = [orders(rows=rows).drop("email") for rows in (5, 200)]
+    found = recommender.propose(batches, references=references, freshness=True).findings
     assert [each.message.split(", so ")[-1] for each in found] == [
         "some may be incomplete",
         "no column was found to be a foreign key into shops",
