@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from inspect import Parameter, Signature
+from itertools import chain
+from typing import TypeVar
 
 import duckdb
 import polars as pl
@@ -20,6 +22,9 @@ from dqdl.sources.table import column
 from dqdl.sql.plan import LentKernel, Plan, Scan
 from dqdl.sql.values.terms import aligned
 
+T = TypeVar("T")
+
+_PART_ROWS = 250_000
 _CONFIG: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
@@ -52,25 +57,45 @@ def locked_connection() -> Iterator[duckdb.DuckDBPyConnection]:
 
 
 def run(plan: Plan, sql: str) -> pl.DataFrame:
-    """Each query gets a database of its own, so that a failure leaves nothing behind for the next."""
-    failures: list[BaseException] = []  # raised in our callbacks; DuckDB would keep only their text
+    return _run(plan, lambda connection: pl.DataFrame(connection.sql(sql).to_arrow_table()), [])
+
+
+def run_in_parts(plan: Plan, sql: str, keep: Callable[[pl.DataFrame], T]) -> list[T]:
+    """What `keep` makes of each part of the result, which is never held whole. There is always one part at least."""
+    failures: list[BaseException] = []
+
+    def fetch(connection: duckdb.DuckDBPyConnection) -> list[T]:
+        parts, kept = connection.sql(sql).to_arrow_reader(_PART_ROWS), []
+        for part in chain([parts.schema.empty_table()], parts):
+            with _recording(failures):
+                kept.append(keep(pl.DataFrame(part)))
+        return kept
+
+    return _run(plan, fetch, failures)
+
+
+def _run(plan: Plan, fetch: Callable[[duckdb.DuckDBPyConnection], T], failures: list[BaseException]) -> T:
+    """Each query gets a database of its own, so that a failure leaves nothing behind for the next.
+
+    `failures` gathers what our callbacks raise, of which DuckDB would keep only the text.
+    """
     with locked_connection() as connection:
         try:
             for scan in plan.scans:
                 connection.register(scan.name, _Stream(scan, failures))
             for kernel in plan.kernels:
                 _lend(connection, kernel, failures)
-            return pl.DataFrame(_fetch(connection, sql))
+            return _fetch(connection, fetch)
         except (duckdb.Error, OSError, pa.ArrowException) as error:
             if failures:
                 raise failures[0] from None
             raise RuleError(_explain(str(error))) from error
 
 
-def _fetch(connection: duckdb.DuckDBPyConnection, sql: str) -> pa.Table:
+def _fetch(connection: duckdb.DuckDBPyConnection, fetch: Callable[[duckdb.DuckDBPyConnection], T]) -> T:
     """On a thread of its own, since a thread that is inside DuckDB does not notice Ctrl-C."""
     with ThreadPoolExecutor(1) as thread:
-        result = thread.submit(lambda: connection.sql(sql).to_arrow_table())
+        result = thread.submit(fetch, connection)
         try:
             while not result.done():
                 wait([result], timeout=_POLL_SECONDS)  # with Polars' signal handler, Ctrl-C does not end a wait

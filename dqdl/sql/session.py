@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from functools import partial
+from typing import TypeVar
 
 import polars as pl
 
@@ -16,12 +17,14 @@ from dqdl.sql.analysis.expressions import condition
 from dqdl.sql.analysis.queries import Queries
 from dqdl.sql.analysis.scope import Field, Scope, Value
 from dqdl.sql.columns import Column, presented
+from dqdl.sql.parameters import Parameters, bound
 from dqdl.sql.parsing import Statement, bounded_depth, parse_predicate, parse_query
 from dqdl.sql.plan import Plan
 from dqdl.sql.values.terms import NOW, Constant, Term, to_polars
 from dqdl.sql.values.types import BIGINT
 
 PRIMARY = "primary"
+T = TypeVar("T")
 
 
 class SqlSession:
@@ -60,16 +63,31 @@ class SqlSession:
         with self._analysing(statement):
             return _with_plan(partial(self._query_rows, statement, limit))
 
-    def close(self) -> None:
-        """Nothing outlives a query: each has a database and a spill folder of its own."""
+    def query_in_parts(self, text: str, parameters: Parameters, keep: Callable[[pl.DataFrame], T]) -> list[T]:
+        """For a result of any size: what `keep` makes of each part. `:name` in the text stands for a parameter."""
+        from dqdl.sql.database import run_in_parts
+
+        def evaluate(plan: Plan) -> list[T]:
+            sql, columns = self._planned(statement, plan)
+            return run_in_parts(plan, sql, lambda part: keep(part.select(columns)))
+
+        statement = bound(parse_query(text), parameters)
+        self.prepare([text])
+        with self._analysing(statement):
+            return _with_plan(evaluate)
 
     def _query_rows(self, statement: Statement, limit: int | None, plan: Plan) -> pl.DataFrame:
+        sql, columns = self._planned(statement, plan)
+        return _run(plan, f"{sql} LIMIT {'ALL' if limit is None else limit}").select(columns)
+
+    def _planned(self, statement: Statement, plan: Plan) -> tuple[str, list[pl.Expr]]:
+        """The query for DuckDB, and what gives its columns their own names and types."""
         relation = Queries(plan, self._tables).query(statement.tree)
         values = [field.load() for field in relation.fields]
         selected = ", ".join(f"{plan.sql(value.carried)} AS r{index}" for index, value in enumerate(values))
-        result = _run(plan, f"SELECT {selected} FROM ({relation.sql()}) LIMIT {'ALL' if limit is None else limit}")
         names = _distinct_names([field.name for field in relation.fields])
-        return result.select(_restored(pl.nth(at), value).alias(names[at]) for at, value in enumerate(values))
+        columns = [_restored(pl.nth(at), value).alias(names[at]) for at, value in enumerate(values)]
+        return f"SELECT {selected} FROM ({relation.sql()})", columns
 
     def _predicate_expr(self, statement: Statement) -> pl.Expr:
         table = self._tables[PRIMARY]
@@ -109,7 +127,7 @@ class SqlSession:
             NOW.reset(token)
 
 
-def _with_plan(evaluate: Callable[[Plan], pl.DataFrame]) -> pl.DataFrame:
+def _with_plan(evaluate: Callable[[Plan], T]) -> T:
     plan = Plan(cautious=False)
     try:
         return evaluate(plan)
