@@ -6,7 +6,7 @@
 import math
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from dqdl.history.records import Expectation, Point
 from dqdl.history.tolerances import FLOAT_NOISE, RARE, RECENT_RUNS
@@ -45,9 +45,11 @@ def forecast(
         return None
     times = [float(run) for run in range(len(times) + 1)] if fixed else [*times, max(_days(at), times[-1])]
     is_share = lowest == 0 and highest == 1
-    changes = sum(not math.isclose(*pair, rel_tol=FLOAT_NOISE) for pair in pairwise(values))
     # A value that otherwise stands still is not made noisy by one incident, or by one step to a new level.
-    noisy = changes > (2 if len(values) > 2 * POINTS_NEEDED else 0)
+    forgiven = 2 if len(values) > 2 * POINTS_NEEDED else 0
+    moves = (pair for pair in pairwise(values) if not math.isclose(*pair, rel_tol=FLOAT_NOISE))
+    changes = len(list(islice(moves, forgiven + 1)))
+    noisy = changes > forgiven
 
     if changes:
         grain = 1.0 if whole else max(1 / (rows or math.inf), _SHARE_GRAIN) if is_share else 0.0
@@ -69,13 +71,13 @@ def _recent(points: Sequence[Point]) -> tuple[list[float], list[float]]:
     times: list[float] = []
     values: list[float] = []
     for time, value, _ in points[:WINDOW]:
-        if value is None or not abs(float(value)) < _LARGEST:
+        if value is None or not -_LARGEST < (number := float(value)) < _LARGEST:
             continue
         day = _days(time)
         if len(times) >= RECENT_RUNS and day < times[0] - _SEASON_DAYS:
             break
         times.append(day)
-        values.append(float(value))
+        values.append(number)
     return times[::-1], values[::-1]
 
 

@@ -36,25 +36,29 @@ def follow(values: Floats, steps: Floats, wander: float, gate: float) -> Track:
     level, doubt = series[start], noise
     former, forgotten_at, shifts = level, 0, 0
     levels, variances, outliers = [level] * (start + 1), [1.0] * (start + 1), list(range(start))
-    for index, growth in enumerate((steps[start:] * wander * noise).tolist(), start + 1):
+    *growths, last_growth = (steps[start:] * wander * noise).tolist()
+    squared_gate = gate * gate  # this loop is most of a forecast's time, so it takes no root for an ordinary value
+    for index, growth in enumerate(growths, start + 1):
         doubt += growth
         variance = doubt + noise
         levels.append(level)
         variances.append(variance)
-        if index == len(series):
-            break
-        error, limit = series[index] - level, gate * variance**0.5
-        if abs(error) <= limit:
-            level += error * doubt / variance
-            doubt *= noise / variance
+        error = series[index] - level
+        if error * error <= squared_gate * variance:
+            gain = doubt / variance
+            level += gain * error
+            doubt = gain * noise
             continue
         outliers.append(index)
+        limit = gate * variance**0.5
         if index < forgotten_at and abs(series[index] - former) <= limit:
             level, doubt, forgotten_at = former, noise, 0
         elif _lasts(series[index : index + RUNS_TO_SETTLE], level, limit / 2):
             former, forgotten_at, shifts = level, index + RUNS_TO_FORGET, shifts + 1
             level, doubt = series[index], noise
-    return Track(np.array(levels), np.sqrt(variances), outliers, shifts, start)
+    return Track(
+        np.array([*levels, level]), np.sqrt([*variances, doubt + last_growth + noise]), outliers, shifts, start
+    )
 
 
 def _lasts(values: list[float], level: float, margin: float) -> bool:

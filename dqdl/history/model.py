@@ -33,6 +33,7 @@ OUTLIER_LOSS = 7.0
 """The most that one value can cost. More would favour loose models, in which nothing is an outlier."""
 TERM_LOSS = 2.0
 """What a trend or a cycle must gain in log-likelihood to earn its place."""
+_LARGEST = 1e100
 
 
 class Scale(NamedTuple):
@@ -77,14 +78,15 @@ class Fit(NamedTuple):
 
 def predict(times: list[float], values: list[float], grain: float, *, fixed: bool) -> Expectation:
     """Forecast the last of `times` (in days) from the `values` at the others. A change of one `grain` is noise."""
-    unit = middle(np.abs([value for value in values if value] or [1.0]))
+    days, series = np.array(times), np.array(values)
+    unit = middle(np.abs(series[series != 0])) if series.any() else 1.0
     with np.errstate(over="ignore"):
-        days, series = np.array(times), (np.array(values) / unit).clip(-1e100, 1e100)
+        series = (series / unit).clip(-_LARGEST, _LARGEST)
     if not fixed and (idle := idle_times(days, series)) is not None:
         if idle[-1]:
             return Expectation(0.0, -FLOAT_NOISE * unit, FLOAT_NOISE * unit)
         days, series = days[~idle], series[~idle[:-1]]
-    expected, lower, upper = _range(_Contest(days, series, grain / unit, fixed).winner())
+    expected, lower, upper = _range(_Contest(days, series, min(grain / unit, _LARGEST), fixed).winner())
     return Expectation(round(expected, 14) * unit, lower * unit, upper * unit)
 
 

@@ -26,6 +26,9 @@ class Expectation(NamedTuple):
     lower: float
     upper: float
 
+    def allows(self, value: float) -> bool:
+        return self.lower <= value <= self.upper
+
 
 class Measurement(NamedTuple):
     """What one run found for one series. With neither value nor detail, it never enters a baseline."""

@@ -29,9 +29,13 @@ class Cycle(NamedTuple):
     slots_a_day: int
 
     def cells(self, times: Floats) -> Integers:
-        """Each time's place in a table with a row per cycle, whose last cell holds the last time."""
+        """Each time's place in a table with a row per cycle, whose last cell holds the last time.
+
+        The table has as many rows as the times fill, up to `CYCLES`. Earlier times have negative places.
+        """
         slots = np.floor(times * self.slots_a_day - self._edge(times)).astype(np.int64)
-        cells: Integers = slots - slots[-1] + CYCLES * self.slots - 1
+        rows = min((slots[-1] - slots[0]) // self.slots + 1, CYCLES)
+        cells: Integers = slots - slots[-1] + rows * self.slots - 1
         return cells
 
     @property
@@ -95,10 +99,9 @@ def seasonal_effects(season: Season, times: Floats, values: Floats) -> Floats:
     effects = np.zeros(len(times))
     for cycle in season:
         cells = cycle.cells(times)
-        table = _tabulate(cycle, cells[:-1], values - effects[:-1])
-        effects += _mean_of_other_rows(_without_level(table))[
-            (cells // cycle.slots).clip(0, CYCLES - 1), cells % cycle.slots
-        ]
+        table = _tabulate(cycle, cells, values - effects[:-1])
+        rows, slots = np.divmod(cells, cycle.slots)
+        effects += _mean_of_other_rows(_without_level(table))[np.maximum(rows, 0), slots]
     return effects
 
 
@@ -131,10 +134,10 @@ def _row_medians(table: Floats) -> Floats:
 
 
 def _tabulate(cycle: Cycle, cells: Integers, values: Floats) -> Floats:
-    size = CYCLES * cycle.slots
+    size, cells = cells[-1] + 1, cells[:-1]
     recent = (cells >= 0) & (cells < size)
     sums, counts = (np.bincount(cells[recent], weights, size) for weights in (values[recent], None))
-    return (sums / np.where(counts, counts, np.nan)).reshape(CYCLES, cycle.slots)
+    return (sums / np.where(counts, counts, np.nan)).reshape(-1, cycle.slots)
 
 
 def _without_level(table: Floats) -> Floats:

@@ -3,7 +3,7 @@ from decimal import Decimal
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from benchmarks.anomalies import COUNT, SEEDED, SHARE, detector, measure
@@ -77,6 +77,7 @@ def test_runs_at_one_moment_are_not_projected_into_tomorrow(step):
 
 
 @settings(max_examples=300, deadline=None)
+@example([(0, 0), (0, 0), (0, 5e-324)], COUNT, 0)
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @given(
     st.lists(
