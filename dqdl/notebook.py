@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from html import escape
 from typing import TYPE_CHECKING
 
-from dqdl.numbers import counted, format_share
-from dqdl.verdicts.records import Outcome, RuleResult
+from dqdl.numbers import counted, format_number, format_share
+from dqdl.verdicts.records import Outcome, RuleResult, metrics_of
 
 if TYPE_CHECKING:
     from dqdl.result import Result
@@ -18,16 +18,26 @@ _LONGEST = 400
 
 
 def outcome_table(result: Result) -> str:
-    """The verdict, and a row for each rule with trouble on top."""
-    verdict = "Passed" if result.passed else "Failed"
+    """The verdict, a row for each rule with trouble on top, and then what analyzers and the history have to say."""
+    verdict = "Failed" if not result.passed else "Passed" if result.score == 1 else "Passed with warnings"
     rules = sorted(result.rules, key=lambda rule: (rule.passed, not rule.passed and rule.on_fail == "warn"))
+    metrics = {(each.name, each.series.qualifier): each.value for each in metrics_of(result.analyzers)}
+    measured = [[_text(f"{name} {scope}".rstrip()), format_number(value)] for (name, scope), value in metrics.items()]
+    unmeasured = [[_text(each.description), _text(each.message)] for each in result.analyzers if each.message]
+    notices = [*(each.description for each in result.observations), *result.notes]
     # The two classes keep Jupyter from reading the text between two dollar signs as mathematics.
     return (
         '<div class="tex2jax_ignore mathjax_ignore">'
         f"<p><strong>{verdict}:</strong> {result.summary} ({counted(result.row_count, 'row')})</p>"
-        f"<table><thead>{_row('th', _HEADINGS)}</thead>"
-        f"<tbody>{''.join(_row('td', _cells(rule)) for rule in rules)}</tbody></table></div>"
+        f"{_table(_HEADINGS, [_cells(rule) for rule in rules])}"
+        f"{_table(('Metric', 'Value'), unmeasured + measured)}"
+        f"{''.join(f'<p>{_text(notice)}</p>' for notice in notices)}</div>"
     )
+
+
+def _table(headings: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
+    body = "".join(_row("td", cells) for cells in rows)
+    return f"<table><thead>{_row('th', headings)}</thead><tbody>{body}</tbody></table>" if body else ""
 
 
 def _row(tag: str, cells: Iterable[str]) -> str:

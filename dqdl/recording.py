@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, TypedDict
 from dqdl.errors import RuleError
 from dqdl.history.records import Measurement, Run, Series, Verdict
 from dqdl.numbers import to_float
+from dqdl.portable import portable
 from dqdl.result import Result
 from dqdl.rules.base import Metric
 from dqdl.rules.registry import rule_types
@@ -87,7 +88,7 @@ def to_run(result: Result, files: str | None) -> Run:
         Verdict(
             rule.description,
             rule.outcome.value,
-            rule.message or None,
+            portable(rule.message) or None,
             rule.on_fail,
             tuple(dict.fromkeys(metric.series for metric in rule.metrics)),
             details.of_rule(rule),
@@ -121,12 +122,12 @@ class _Details:
     def of_run(self) -> RunDetail:
         result = self._result
         detail = RunDetail(
-            source=result.sources[0].name,
+            source=portable(result.sources[0].name),
             seconds=result.seconds,
             version=version("dqdl-engine"),
             engine=result.engine.name,
-            sources=[(alias, name, list(notes)) for alias, name, notes in result.sources],
-            analyzers=[(each.description, each.message, self._gauges(each)) for each in result.analyzers],
+            sources=[(alias, portable(name), list(map(portable, notes))) for alias, name, notes in result.sources],
+            analyzers=[(each.description, portable(each.message), self._gauges(each)) for each in result.analyzers],
             observations=[(each.description, list(each.suggested_rules)) for each in result.observations],
             notes=list(result.notes),
         )
@@ -150,7 +151,8 @@ class _Details:
         if isinstance(rule.rule, Composite):
             detail["operator"] = rule.rule.operator
             detail["operands"] = [
-                (each.description, each.outcome.value, each.message, self.of_rule(each)) for each in rule.operands
+                (each.description, each.outcome.value, portable(each.message), self.of_rule(each))
+                for each in rule.operands
             ]
         elif rule.metrics:
             detail["gauges"] = self._gauges(rule)[: 1 if rule.observed else None]  # the judged metric comes first

@@ -6,8 +6,18 @@ import math
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 
-from dqdl.history.records import DatasetSummary, Expectation, Measurement, Reading, Run, RunSummary, Series, Value
-from dqdl.numbers import counted, format_number, format_share, to_float
+from dqdl.history.records import (
+    DatasetSummary,
+    Expectation,
+    Measurement,
+    Reading,
+    Run,
+    RunSummary,
+    Series,
+    Value,
+    Verdict,
+)
+from dqdl.numbers import counted, format_number, format_share, is_finite, to_float
 from dqdl_cli.listings import Record, as_csv, as_json, as_table
 from reports.text import printable
 
@@ -58,9 +68,9 @@ def run(summary: RunSummary, whole: Run, form: str) -> str:
         f"run {summary.id} of {printable(summary.dataset)} at {_time(summary.time)} UTC\n"
         f"{_result(summary)}, score {_score(summary)}{rows}; baseline: {_standing(summary)}\n"
     )
-    trouble_first = sorted(whole.verdicts, key=lambda verdict: verdict.outcome == "PASS")
+    trouble_first = sorted(whole.verdicts, key=lambda verdict: (verdict.outcome == "PASS", _outcome(verdict) == "WARN"))
     rules = as_table(
-        ("outcome", "rule", "message"), [(each.outcome, each.rule, each.message or "") for each in trouble_first]
+        ("outcome", "rule", "message"), [(_outcome(each), each.rule, each.message or "") for each in trouble_first]
     )
     measured = as_table(
         ("metric", "value", "expected", "range", "qualifier"),
@@ -118,7 +128,7 @@ def _series_text(series: Series, readings: Sequence[Reading], sparklines: bool) 
 
 def _remarks(reading: Reading) -> str:
     value, expectation = reading.value, reading.expectation
-    unusual = value is not None and expectation and not expectation.lower <= to_float(value) <= expectation.upper
+    unusual = value is not None and expectation and not expectation.allows(to_float(value))
     return ", ".join(["outside the range"] * bool(unusual) + ["not in the baseline"] * (not reading.in_baseline))
 
 
@@ -138,8 +148,15 @@ def _figures(measured: Measurement | Reading) -> tuple[str, str, str]:
         return "(see --format json)" if measured.detail else "none", "", ""
     if measured.expectation is None:
         return format_number(measured.value), "", ""
-    expected, lower, upper = map(format_number, measured.expectation)
-    return format_number(measured.value), expected, f"{lower} to {upper}"
+    # With enough digits to show on which side of the range the value lies.
+    apart = [measured.value] if is_finite(measured.value) else []
+    expected, lower, upper = (format_number(each, apart) for each in measured.expectation)
+    return format_number(measured.value, measured.expectation[1:]), expected, f"{lower} to {upper}"
+
+
+def _outcome(verdict: Verdict) -> str:
+    """As `dqdl check` printed it."""
+    return "WARN" if (verdict.outcome, verdict.on_fail) == ("FAIL", "warn") else verdict.outcome
 
 
 def _number(value: int | None) -> str:

@@ -99,7 +99,8 @@ def _extent(figure: Figure, moments: Sequence[Moment], *, with_limits: bool) -> 
     values = [each.value for each in moments]
     low, high = min(values), max(values)
     reach = 2 * (high - low) or abs(high) / 10 or 1
-    ranges = [each.expectation for each in moments[len(moments) // 2 :] if each.expectation]
+    # Scaled to its own hairline of a range, a metric that never moved would look restless.
+    ranges = [each.expectation for each in moments[len(moments) // 2 :] if each.expectation and low < high]
     near = [min(max(end, low - reach), high + reach) for each in ranges for end in each[1:]]
     near += [
         each for each in figure.limits if abs(each) < _LARGEST and (with_limits or low - reach <= each <= high + reach)

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, NamedTuple, cast
 
 from dqdl.history.records import Run, Series
 from dqdl.numbers import counted
+from dqdl.portable import portable
 from dqdl.recording import RunDetail, to_run
 from reports import pages
 from reports.charts import LineChart, line_chart
 from reports.evidence import DataValues, gather
-from reports.outcomes import Figure, RuleOutcome, Totals, figures, rule_outcomes, title_of
+from reports.outcomes import Analysis, Figure, RuleOutcome, Totals, analyzer_outcomes, rule_outcomes, title_of
 from reports.past import Moment, Timeline
 from reports.wording import moment, size
 
@@ -29,12 +30,6 @@ class Link(NamedTuple):
     address: str
 
 
-class Analysis(NamedTuple):
-    text: str
-    message: str
-    figures: Sequence[Figure]
-
-
 def check_page(result: Result, *, history: History | None = None, values: bool = True, command: str = "") -> str:
     """The result as one HTML file.
 
@@ -44,7 +39,7 @@ def check_page(result: Result, *, history: History | None = None, values: bool =
     run = to_run(result, None)
     timeline = Timeline(history, result.dataset, result.now) if history and result.dataset else None
     data = gather(result, rule_outcomes(run)) if values else None
-    return run_page(run, result.run_id, timeline, data=data, command=command)
+    return run_page(run, result.run_id, timeline, data=data, command=portable(command))
 
 
 def run_page(
@@ -58,7 +53,7 @@ def run_page(
 ) -> str:
     """A run's record holds no data values, so the page has none but those in `data`."""
     detail, rules = cast("RunDetail", run.detail or {}), rule_outcomes(run)
-    analyses = [Analysis(text, said, figures(run, gauges)) for text, said, gauges in detail.get("analyzers", ())]
+    analyses = analyzer_outcomes(run)
     trends = timeline.trends(run, run_id, _watched(rules, analyses)) if timeline else {}
 
     def chart(figure: Figure, rule: RuleOutcome | None = None) -> LineChart | None:
@@ -66,7 +61,7 @@ def run_page(
 
         def failed(then: Moment) -> bool:
             if rule is None or timeline is None:
-                return bool(then.expectation and not then.expectation.lower <= then.value <= then.expectation.upper)
+                return bool(then.expectation and not then.expectation.allows(then.value))
             return not rule.passed if then.run == (run_id or 0) else rule.text in timeline.troubled(then.run)
 
         return line_chart(figure, trends.get(figure.measurement.series, ()), failed)

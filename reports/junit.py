@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from xml.etree import ElementTree
 
+from dqdl.portable import portable
+from dqdl.recording import to_run
 from dqdl.result import Result
 from dqdl.values import format_values
 from dqdl.verdicts.records import RuleResult
-from reports.outcomes import Status
+from reports.outcomes import Status, remarks
 from reports.text import printable
 from reports.wording import flat, short_name
 
@@ -37,11 +39,17 @@ def render(result: Result, *, values: bool = False) -> str:
         case = ElementTree.SubElement(suite, "testcase", classname=name, name=title, time="0")
         if status is not Status.PASS:
             message = ("warning: " if status is Status.WARN else "") + "; ".join(rule.message.splitlines())
-            trouble = ElementTree.SubElement(case, _ELEMENTS[status], message=printable(message))
-            trouble.text = "\n".join(map(printable, _account(rule, values=values)))
+            trouble = ElementTree.SubElement(case, _ELEMENTS[status], message=printable(portable(message)))
+            trouble.text = _as_text(_account(rule, values=values))
+    if said := [*(f"notice: {each.description}" for each in result.observations), *remarks(to_run(result, None))]:
+        ElementTree.SubElement(suite, "system-out").text = _as_text(said)
     ElementTree.indent(root)
     # ASCII with character references reads the same whatever the encoding of standard output.
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, "us-ascii").decode()}\n'
+
+
+def _as_text(lines: Iterable[str]) -> str:
+    return portable("\n".join(map(printable, lines)))
 
 
 def _account(rule: RuleResult, *, values: bool) -> Iterator[str]:

@@ -13,14 +13,14 @@ from dqdl.recording import to_run
 from dqdl.result import Result
 from dqdl.values import format_values
 from reports.evidence import Offenders, offenders
-from reports.outcomes import RuleOutcome, Status, Totals, rule_outcomes, title_of
-from reports.wording import bare_rule, clip, duration, moment
+from reports.outcomes import Analysis, RuleOutcome, Status, Totals, analyzer_outcomes, remarks, rule_outcomes, title_of
+from reports.wording import bare_rule, clip, duration, metric_title, moment
 
 _SIGNS = {Status.FAIL: "❌", Status.ERROR: "⛔", Status.WARN: "⚠️", Status.PASS: "✅"}
 _PLAIN = re.compile(r"(?:[A-Za-z0-9 ,;%()'=]|(?<=\d)\.(?=\d)|[<>]=? |: |-(?=\d)(?<!\w-))*")
 _LONGEST = 300
 # A comment on GitHub holds 65,536 characters.
-_ROOM_FOR_TROUBLE, _ROOM_FOR_PASSES, _ROOM_FOR_OBSERVATIONS = 36_000, 18_000, 6_000
+_ROOM_FOR_TROUBLE, _ROOM_FOR_PASSES, _ROOM_FOR_A_LIST = 36_000, 16_000, 4_000
 
 
 def render(result: Result, *, values: bool = False) -> str:
@@ -28,19 +28,34 @@ def render(result: Result, *, values: bool = False) -> str:
     totals, rules, found = Totals(run.verdicts), rule_outcomes(run), offenders(result) if values else {}
     troubled, passed = [rule for rule in rules if not rule.passed], [rule for rule in rules if rule.passed]
     facts = f"{counted(result.row_count, 'row')} · {moment(result.now)} · {duration(result.seconds)}"
+    score = f"Score {totals.score} · " if rules else ""
     blocks = [
         f"## {_SIGNS[totals.status]} {totals.verdict}: {_code(title_of(run))}",
-        f"**{totals.sentence}** Score {totals.score} · {facts}",
+        f"**{totals.sentence}** {score}{facts}",
     ]
     if troubled:
         blocks.append(_table(troubled, found, _ROOM_FOR_TROUBLE))
-    if result.observations:
-        lines = [f"- {_code(each.description)}" for each in result.observations]
-        blocks += ["**Unlike earlier runs**", _within(lines, _ROOM_FOR_OBSERVATIONS)]
+    told = {rule.message for rule in result.rules}  # DetectAnomalies also raises an observation
+    unusual = [_code(each.description) for each in result.observations if each.description not in told]
+    blocks += _list("Unlike earlier runs", unusual)
+    blocks += _list("Analyzers", [line for each in analyzer_outcomes(run) for line in _measured(each)])
+    blocks += _list("Notes", list(map(_code, remarks(run))))
     if passed:
         summary = f"<details><summary>{counted(len(passed), 'rule')} passed</summary>"
         blocks += [summary, _table(passed, {}, _ROOM_FOR_PASSES), "</details>"]
     return "\n\n".join(blocks) + "\n"
+
+
+def _list(heading: str, items: Sequence[str]) -> list[str]:
+    return [f"**{heading}**", _within([f"- {item}" for item in items], _ROOM_FOR_A_LIST)] if items else []
+
+
+def _measured(analysis: Analysis) -> Iterator[str]:
+    if analysis.message:
+        yield f"{_code(analysis.text)} was not measured: {_code(analysis.message)}"
+    for figure in analysis.figures:
+        metric, qualifier = figure.measurement.series
+        yield f"{_code(f'{metric_title(metric)} {qualifier}'.rstrip())}: {figure.value}"
 
 
 def _table(rules: Sequence[RuleOutcome], found: Mapping[str, Offenders], room: int) -> str:
@@ -71,6 +86,7 @@ def _details(rule: RuleOutcome, found: Mapping[str, Offenders]) -> Iterator[str]
     yield rule.message
     if rule.key in found:
         yield format_values(found[rule.key].values)
+    yield from (f"hint: {hint}" for hint in rule.hints)
     for operand in rule.operands:
         if not operand.passed and (not rule.passed or operand.status is Status.ERROR):
             observed = f": observed {operand.observed}" if operand.observed else ""

@@ -11,7 +11,7 @@ from typing import NamedTuple, cast
 
 from dqdl.history.records import Measurement, Run, Verdict
 from dqdl.numbers import counted, is_finite
-from dqdl.recording import Gauge, RuleDetail
+from dqdl.recording import Gauge, RuleDetail, RunDetail
 from dqdl.rules.signature import SHARE, Bounds
 from reports.wording import as_percentages, measure, percent, short_name, span
 
@@ -82,6 +82,12 @@ class RuleOutcome:
             yield from operand.walk()
 
 
+class Analysis(NamedTuple):
+    text: str
+    message: str  # why nothing could be measured
+    figures: Sequence[Figure]
+
+
 class Totals:
     """How many rules have each status, and what that comes to."""
 
@@ -128,14 +134,30 @@ def rule_outcomes(run: Run) -> list[RuleOutcome]:
     return sorted(rules, key=lambda rule: list(Status).index(rule.status))
 
 
-def figures(run: Run, gauges: Iterable[Gauge], limits: Sequence[float] = ()) -> list[Figure]:
+def analyzer_outcomes(run: Run) -> list[Analysis]:
+    """A metric that several analyzers measure goes with the first."""
+    analyses, seen = [], set[int]()
+    for text, message, gauges in cast("RunDetail", run.detail or {}).get("analyzers", ()):
+        analyses.append(Analysis(text, message, _figures(run, [each for each in gauges if each[0] not in seen])))
+        seen.update(place for place, _ in gauges)
+    return analyses
+
+
+def remarks(run: Run) -> list[str]:
+    """How the data was read, and how the run stands to its history. Either can put a verdict in doubt."""
+    detail = cast("RunDetail", run.detail or {})
+    read = [f"{name}: {'; '.join(notes)}" for _, name, notes in detail.get("sources", ()) if notes]
+    return [*read, *detail.get("notes", ())]
+
+
+def _figures(run: Run, gauges: Iterable[Gauge], limits: Sequence[float] = ()) -> list[Figure]:
     return [Figure(run.measurements[place], Bounds(*bounds), limits) for place, bounds in gauges]
 
 
 def _outcome(run: Run, key: str, text: str, outcome: str, message: str, on_fail: str, stored: object) -> RuleOutcome:
     detail = cast("RuleDetail", stored or {})
     observed, expected = detail.get("observed", ""), detail.get("expected", "")
-    measured = figures(run, detail.get("gauges", ()), detail.get("limits", ()))
+    measured = _figures(run, detail.get("gauges", ()), detail.get("limits", ()))
     operands = [
         _outcome(run, f"{key}-{number}", part, part_outcome, said, "halt", part_detail)
         for number, (part, part_outcome, said, part_detail) in enumerate(detail.get("operands", ()), start=1)

@@ -11,7 +11,7 @@ from dqdl.history.forecast import WINDOW, forecast
 from dqdl.history.records import Expectation, Point, Reading, Run, RunSummary, Series
 from dqdl.history.store import History
 from dqdl.rules.signature import SHARE, Bounds
-from reports.outcomes import Figure, RuleOutcome, Totals, rule_outcomes
+from reports.outcomes import Figure, RuleOutcome, Status, Totals, rule_outcomes
 
 RUNS_SHOWN = 40
 _FORECASTS_A_PAGE = 400  # each takes about two milliseconds
@@ -37,8 +37,14 @@ class Step(NamedTuple):
 class Changes(NamedTuple):
     since: datetime
     broke: Sequence[RuleOutcome]
+    warned: Sequence[RuleOutcome]
     recovered: Sequence[RuleOutcome]
     still: Sequence[RuleOutcome]
+
+    @property
+    def keys(self) -> set[str]:
+        """Of the rules that changed."""
+        return {rule.key for rule in (*self.broke, *self.warned, *self.recovered)}
 
 
 class Timeline:
@@ -74,9 +80,11 @@ class Timeline:
         if not (earlier := self._before(run, run_id)):
             return None
         troubled = self.troubled(earlier[0].id)
+        new = [rule for rule in rules if not rule.passed and rule.text not in troubled]
         return Changes(
             earlier[0].time,
-            broke=[rule for rule in rules if not rule.passed and rule.text not in troubled],
+            broke=[rule for rule in new if rule.status is not Status.WARN],
+            warned=[rule for rule in new if rule.status is Status.WARN],
             recovered=[rule for rule in rules if rule.passed and rule.text in troubled],
             still=[rule for rule in rules if not rule.passed and rule.text in troubled],
         )

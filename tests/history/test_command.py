@@ -139,3 +139,13 @@ def test_prune_by_age_covers_every_dataset_only_with_all(dqdl, orders):
     dqdl("prune", "--all", "--older-than", "99999w", "--yes")
     dqdl("prune", "--all", "--older-than", "1w", "--yes")
     assert [(each.name, each.runs) for each in orders.datasets()] == [("orders", 1)]
+
+
+def test_a_warning_is_not_shown_as_a_failure_of_a_run_that_passed(dqdl, history):
+    history.record(run(1, verdicts=[Verdict("RowCount > 5", "FAIL", None, "warn", (ROWS,))]))
+    assert "WARN     RowCount > 5" in dqdl("show", 1)
+
+
+def test_a_value_just_outside_its_range_is_not_rounded_into_it(dqdl, history):
+    history.record(run(None, measurements=[Measurement(TOTAL, 10.0000001, Expectation(9.5, 9, 10))]))
+    assert "10.0000001       9.5  9 to 10" in dqdl("metric", "orders", "Sum")

@@ -1,4 +1,5 @@
 import math
+import re
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 
@@ -7,10 +8,11 @@ import pytest
 
 import dqdl
 import reports
-from dqdl.samples import failing_rows
 from dqdl.history.forecast import forecast
 from dqdl.history.records import Point
+from dqdl.portable import portable
 from dqdl.recording import to_run
+from dqdl.samples import failing_rows
 from reports.outcomes import Totals, rule_outcomes
 from reports.past import Timeline
 from tests.helpers import run
@@ -220,3 +222,30 @@ def test_long_cells_are_cut_as_they_are_read():
 
 def test_a_page_names_its_engine():
     assert f"on Polars {pl.__version__}" in page_of(scenes.orders()).text
+
+
+def test_a_new_warning_is_not_counted_among_the_new_failures(history):
+    *_, result = scenes.days(history, [9, 1], 'Mean "x" > 5', f'Sum "x" > 5 {WARN}')
+    text = Page(reports.check_page(result, history=history)).text
+    assert '1 newly failing Mean "x" > 5 1 newly warning Sum "x" > 5' in text
+
+
+def test_a_metric_that_never_moved_is_not_scaled_to_its_range(history):
+    *_, result = scenes.days(history, [1] * 8, 'Completeness "x" > 0.1')
+    html = reports.check_page(result, history=history)
+    assert re.findall("<text [^>]*>(.*?)</text>", html) == ["100%"]
+
+
+def test_a_notebook_shows_metrics_warnings_and_notes(history):
+    data = pl.DataFrame({"x": [1, 5]})
+    page = Page(dqdl.evaluate(data, 'Analyzers = [Sum "x", Mean "no"]', history=history)._repr_html_())
+    assert all(part in page.text for part in ("Column.x.Sum6", 'no column "no"', "first run"))
+    assert len(page.all("table")) == 1
+    assert Page(run(data, f"RowCount = 0 {WARN}")._repr_html_()).text.startswith("Passed with warnings")
+
+
+@pytest.mark.parametrize("text", ["s3://bucket{}/t.csv", "/other{}/t.csv", "{}-old/t.csv", "{}/"])
+def test_only_a_path_inside_the_working_folder_is_shortened(tmp_path, monkeypatch, text):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", "/")
+    assert portable(text.format(tmp_path)) == text.format(tmp_path)

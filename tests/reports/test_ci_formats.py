@@ -1,12 +1,15 @@
 import re
+from datetime import timedelta
 from xml.etree import ElementTree
 
+import polars as pl
 import pytest
 from markdown_it import MarkdownIt
 
+import dqdl
 from dqdl.syntax.strings import quote_value
 from reports import junit, markdown
-from tests.helpers import run
+from tests.helpers import run, write
 from tests.reports import scenes
 from tests.reports.scenes import WARN, Page
 
@@ -90,3 +93,27 @@ def test_markdown_fits_in_a_comment():
     text = markdown.render(run({"x": ["a"]}, *rules))
     assert len(text) < 65_536
     assert len(re.findall(r"… and \d+ more", text)) == 2
+
+
+@pytest.mark.parametrize("form", [junit, markdown])
+def test_what_puts_a_pass_in_doubt_is_said(form, tmp_path, history):
+    run({"x": [1]}, "RowCount > 0", history=history, dataset="orders")
+    data = write(tmp_path, "t.csv", "Monthly orders\n\nid,n\n1,2\n3,4\n5,6\n")
+    text = form.render(run(data, "RowCount > avg(last(3))", history=history, dataset="ordrs"))
+    assert "skipped 2 lines" in text
+    assert 'did you mean "orders"?' in text
+
+
+def test_markdown_shows_what_analyzers_measured_and_no_score_without_rules():
+    text = markdown.render(dqdl.evaluate(pl.DataFrame({"x": [1, 5]}), 'Analyzers = [Sum "x", Sum "x", Mean "no"]'))
+    assert text.count("- `Sum of x`: 6") == 1
+    assert '`Mean "no"` was not measured' in text
+    assert "Score" not in text
+
+
+def test_an_anomaly_is_told_once_in_markdown_and_reaches_junit_from_an_analyzer(history):
+    for day, value in enumerate([5, 5, 5, 90]):
+        rules = 'Rules = [DetectAnomalies "Mean" "x"] Analyzers = [Sum "x"]'
+        result = dqdl.evaluate(pl.DataFrame({"x": [value]}), rules, history=history, now=scenes.START + timedelta(day))
+    assert [markdown.render(result).count(f"Column.x.{name} is 90") for name in ("Mean", "Sum")] == [1, 1]
+    assert "notice: Column.x.Sum is 90" in ElementTree.fromstring(junit.render(result)).find(".//system-out").text

@@ -133,3 +133,20 @@ def test_the_verdicts_and_the_page_outlive_rows_that_cannot_be_written(capsys, m
     assert "0 passed, 1 failed" in printed.out
     assert "cannot write out.csv" in printed.err
     assert "1 of 1 rule failed." in Path("out.html").read_text()
+
+
+@pytest.mark.parametrize("form", ["junit", "markdown"])
+@pytest.mark.parametrize(("working", "shown"), [(".", "t.csv"), ("work", "~/t.csv")])
+def test_what_travels_names_neither_the_working_folder_nor_the_home(
+    tmp_path, monkeypatch, capsys, form, working, shown
+):
+    rules = write(tmp_path, "r.dqdl", "Rules = [FileSize > 1 GB, (FileSize > 1 GB) or (RowCount = 0)]")
+    Path(working).mkdir(exist_ok=True)
+    monkeypatch.chdir(working)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    main(["check", str(tmp_path / "t.csv"), f"--rules={rules}", "--dataset=d", "--html=out.html", "--format", form])
+    main(["report", "--html", "site"])
+    main(["history", "show", "1", "--format", "json"])
+    for text in (capsys.readouterr().out, Path("out.html").read_text(), Path("site/runs/1.html").read_text()):
+        assert f'"{shown}"' in unescape(text)
+        assert str(tmp_path) not in text
