@@ -59,13 +59,13 @@ def decide(
     except DataQualityError as error:
         return Decision(result, halt=str(error))
     progress("setting rows aside", 0)
-    rejected = context.settled([rejected.drop(PASS_COLUMN, SKIP_COLUMN)])
+    rejected = context.settled(rejected.drop(PASS_COLUMN, SKIP_COLUMN))
     count = count_rows(rejected)
     if Fraction(count, result.row_count) > gate.max_quarantine:
         limit = format_share(*gate.max_quarantine.as_integer_ratio())
         problem = f"{count:,} of {counted(result.row_count, 'row')} ({format_share(count, result.row_count)})"
         return Decision(result, halt=f"{problem} would be quarantined, and max_quarantine is {limit}")
-    return Decision(result, None, _read_again(table, kept), rejected, count)
+    return Decision(result, None, Table(table.name, kept, options=table.options, files=table.files), rejected, count)
 
 
 def key_gate(job_name: str, target: Target, key: Sequence[str], *, against_loaded: bool) -> Gate:
@@ -79,10 +79,11 @@ def key_gate(job_name: str, target: Target, key: Sequence[str], *, against_loade
     return Gate(text, f"{job_name}.{target.name}", {}, target.quarantine, target.max_quarantine)
 
 
-def _read_again(table: Table, kept: pl.LazyFrame) -> Table:
-    """A column of a text file that only its rejected values made text gets the type that a clean file would give."""
-    texts = frozenset(name for name in table.text_columns if table.dtype(name) == pl.String)
-    probe = replace(table, frame=kept, text_columns=texts, first_line=None)  # it keeps the types that were declared
-    probe.confirm(texts)
-    open_to_reading = frozenset(name for name in texts if probe.dtype(name) != pl.String or probe.ambiguity(name))
-    return Table(table.name, kept, open_to_reading, table.options, table.files)
+def read_again(checked: Table, kept: Table, texts: frozenset[str]) -> Table:
+    """Of a text file's columns, one that only its rejected values made text gets the type that a clean file gives."""
+    before, after = (Table(checked.name, each.frame, texts, checked.options) for each in (checked, kept))
+    after.confirm(texts)
+    typed = [name for name in texts if after.dtype(name) != pl.String]
+    before.confirm(typed)
+    mended = frozenset(name for name in typed if before.dtype(name) == pl.String)
+    return replace(kept, text_columns=mended.union(filter(checked.ambiguity, texts)))

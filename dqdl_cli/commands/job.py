@@ -39,11 +39,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     running.add_argument(
         "--on-change", choices=("stop", "reload", "ignore"), help="for a loaded file that has changed (default: stop)"
     )
-    running.add_argument("--timeout", metavar="TIME", type=_duration, help="such as 90s, 30m or 2h")
+    running.add_argument("--timeout", metavar="TIME", type=duration, help="such as 90s, 30m or 2h")
     running.add_argument("--no-values", action="store_true", help="show no data values")
     preview = add("preview", _preview, "show a node's columns and first rows, and write nothing", parameters=True)
     preview.add_argument("node", metavar="NODE", nargs="?", help="a source, step or target (default: the last)")
-    preview.add_argument("--limit", metavar="N", type=_count, default=10, help="rows to show (default: 10)")
+    preview.add_argument("--limit", metavar="N", type=count, default=10, help="rows to show (default: 10)")
     for each in (running, preview):
         each.add_argument(
             "--bookmark",
@@ -54,13 +54,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         each.add_argument("--now", metavar="TIME", type=datetime.fromisoformat, help="the run's time, in ISO form")
     add("validate", _validate, "find the mistakes in a job's file and rules", parameters=True)
     runs = add("runs", _runs, "list a job's runs")
-    runs.add_argument("--limit", metavar="N", type=_count, default=30, help="only the newest N (default: 30)")
+    runs.add_argument("--limit", metavar="N", type=count, default=30, help="only the newest N (default: 30)")
     for each in (running, runs):
         each.add_argument("--format", choices=("text", "json"), default="text", help="(default: text)")
     logs = add("logs", _logs, "print a run's log")
     logs.add_argument("run", metavar="RUN", nargs="?", help="its id, or a part of it (default: the latest)")
     prune = add("prune", _prune, "delete the records, logs and reports of old runs")
-    prune.add_argument("--keep", metavar="N", type=_count, required=True, help="spare the newest N")
+    prune.add_argument("--keep", metavar="N", type=count, required=True, help="spare the newest N")
     add("bookmarks", _bookmarks, "show how far each source has been read")
     add("reset", _reset, "forget the bookmarks, so that the next run loads everything again", parameters=True)
     add("skip", _skip, "take all that the bookmarked sources hold now as loaded", parameters=True)
@@ -166,9 +166,13 @@ def _schema(arguments: argparse.Namespace) -> int:
 
 
 def _job(arguments: argparse.Namespace) -> jobs.Job:
+    return jobs.load_job(arguments.file, given_parameters(arguments))
+
+
+def given_parameters(arguments: argparse.Namespace) -> dict[str, str]:
     if not all("=" in each for each in arguments.param):
         raise UsageError("--param takes NAME=VALUE")
-    return jobs.load_job(arguments.file, dict(each.split("=", 1) for each in arguments.param))
+    return dict(each.split("=", 1) for each in arguments.param)
 
 
 def _home(arguments: argparse.Namespace) -> Home:
@@ -178,13 +182,13 @@ def _home(arguments: argparse.Namespace) -> Home:
     return Home(job_name(arguments.file), arguments.file.resolve().parent)
 
 
-def _count(text: str) -> int:
+def count(text: str) -> int:
     if not text.isdecimal() or not 0 < int(text) < sys.maxsize:
         raise argparse.ArgumentTypeError(f"{text!r} is not a number from 1 up")
     return int(text)
 
 
-def _duration(text: str) -> float:
+def duration(text: str) -> float:
     from catalog_adapter.jobs.definition.values import seconds
 
     try:

@@ -20,7 +20,7 @@ from dqdl.syntax.tree import Span
 MAX_BYTES = 1_000_000
 MAX_NODES = 100_000
 _MAX_DEPTH = 30
-_PASSWORD = re.compile(r"(?<=://)[^:/\s]*:(\S+)(?=@)|password=([^&\s]+)")
+_PASSWORD = re.compile(r"(?<=://)[^:/\s]*:(\S+)(?=@)|password=([^&\s]+)|https?://([^\s,}]+)")
 
 
 @dataclass(frozen=True)
@@ -143,5 +143,5 @@ def _below(path: str, key: str) -> str:
 
 def _masked(found: re.Match[str]) -> str:
     """Mistakes are shown with their lines, which may hold a password. The length is kept, and so is every place."""
-    secret = found[1] or found[2]
+    secret = found[1] or found[2] or found[3]  # a webhook's whole address is one
     return found[0].removesuffix(secret) + "*" * len(secret)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from pathlib import PurePosixPath
+from typing import Any
 
 from catalog_adapter.catalog.hive_types import parse_type
 from catalog_adapter.catalog.names import TableName
@@ -29,13 +30,7 @@ def read_source(name: str, sources: Section, filler: Filler) -> Source:
     table, connection = _table_and_connection(section, filler)
     if "partitions" in section and (path or connection):
         mistakes.add(section.key_at("partitions"), "only a catalog table has partitions to choose from")
-    options = {key: section[key] for key in READING if key in section}
-    if options.get("separator") in ("tab", r"\t"):
-        options["separator"] = "\t"
-    try:
-        ReadOptions(**options)
-    except DqdlError as error:
-        mistakes.add(section.place, str(error))
+    options = read_options(section, mistakes)
     for column, type_name in section.get("types", {}).items():
         check_type(type_name, section["types"].at(column), mistakes)
     keys = names(section.get("bookmark_keys"))
@@ -45,6 +40,17 @@ def read_source(name: str, sources: Section, filler: Filler) -> Source:
     partitions, on_change = filler.text(section, "partitions"), section.get("on_change", "stop")
     types = dict(section.get("types", {}))
     return Source(name, path, table, connection, partitions, options, types, is_bookmarked, keys, on_change)
+
+
+def read_options(section: Section, mistakes: Mistakes) -> dict[str, Any]:
+    options = {key: section[key] for key in READING if key in section}
+    if options.get("separator") in ("tab", r"\t"):
+        options["separator"] = "\t"
+    try:
+        ReadOptions(**options)
+    except DqdlError as error:
+        mistakes.add(section.place, str(error))
+    return options
 
 
 def read_destination(section: Section, filler: Filler) -> Destination:

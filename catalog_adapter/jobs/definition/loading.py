@@ -9,6 +9,7 @@ from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
+from catalog_adapter.alerts.settings import read_alerts
 from catalog_adapter.jobs.definition.document import Mistakes, Node, from_python, read_document
 from catalog_adapter.jobs.definition.endpoints import read_destination, read_quarantine, read_source
 from catalog_adapter.jobs.definition.model import DEFAULT_GROUP, Job, Step, Target, Value, producer
@@ -44,6 +45,11 @@ def job_name(path: str | os.PathLike[str]) -> str:
     return _read_file(Path(path))[0]
 
 
+def declared_parameters(path: Path) -> dict[str, Value | None]:
+    """With their defaults."""
+    return dict(_read_file(path)[1].get("parameters", {}))
+
+
 def _read_file(path: Path) -> tuple[str, Section, Mistakes]:
     root, mistakes = read_document(path)
     document = _validated(root, mistakes)
@@ -61,13 +67,13 @@ def _bound(document: Section, given: Parameters | None) -> Parameters:
 
 
 def _build(name: str, document: Section, filler: Filler) -> Job:
-    mistakes, sections = filler.mistakes, document.get("steps", {})
-    _check_names(document, mistakes)
+    mistakes, sections = filler.mistakes, document.get("steps") or {}
+    written = _target_sections(document, mistakes)
     sources = {each: read_source(each, document["sources"], filler) for each in document["sources"]}
     outputs = [output for each, section in sections.items() for output in _outputs(each, section)]
-    reader = StepReader(name, [*sources, *outputs], list(document.get("targets", ())), filler)
+    reader = StepReader(name, [*sources, *outputs], list(written), filler)
     steps = {each: step for each, section in sections.items() if (step := reader.read(each, section))}
-    targets = {each: _target(each, section, reader, filler) for each, section in document.get("targets", {}).items()}
+    targets = {each: _target(each, section, reader, filler) for each, section in written.items()}
     if not targets and not any("check" in section for section in sections.values()):
         mistakes.add(document.place, 'the job neither writes nor checks anything: it needs "targets"')
     if document.get("timeout") is not None and not seconds(document["timeout"]):
@@ -85,20 +91,26 @@ def _build(name: str, document: Section, filler: Filler) -> Job:
         seconds(document["timeout"]) if "timeout" in document else None,
         document.get("keep_runs"),
         document.get("catalog"),
+        read_alerts(document),
     )
-    targets = {each: _with_quarantine(job, each, document["targets"][each], mistakes) for each in targets}
+    targets = {each: _with_quarantine(job, each, written[each], mistakes) for each in targets}
     mistakes.raise_if_any()
     return replace(job, targets=targets)
 
 
-def _check_names(document: Section, mistakes: Mistakes) -> None:
-    seen: dict[str, str] = {}
+def _target_sections(document: Section, mistakes: Mistakes) -> dict[str, Section]:
+    """Sources and steps need names of their own. A target that shares one goes by NAME-target."""
+    taken: set[str] = set()
+    targets = {}
     for kind in ("sources", "steps", "targets"):
-        for name in document.get(kind, ()):
-            if name.lower() in seen:
-                problem = f'"{name}" is already the name of one of the {seen[name.lower()]}'
-                mistakes.add(document[kind].key_at(name), problem)
-            seen[name.lower()] = kind
+        for written, section in (document.get(kind) or {}).items():
+            name = f"{written}-target" if kind == "targets" and written.lower() in taken else written
+            if name.lower() in taken:
+                mistakes.add(document[kind].key_at(written), f'"{name}" is already the name of something else')
+            taken.add(name.lower())
+            if kind == "targets":
+                targets[name] = section
+    return targets
 
 
 def _outputs(name: str, section: Section) -> list[str]:

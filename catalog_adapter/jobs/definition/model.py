@@ -9,6 +9,8 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any, Literal
 
+from catalog_adapter.alerts.settings import Alert
+
 Value = str | int | float | Decimal | bool
 Mode = Literal["append", "overwrite", "overwrite_partitions"]
 OnChange = Literal["stop", "reload", "ignore"]
@@ -90,6 +92,7 @@ class Job:
     timeout: float | None = None
     keep_runs: int | None = None
     catalog: str | None = None
+    alerts: tuple[Alert, ...] = ()
 
     @property
     def quarantines(self) -> dict[str, Destination]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import fields
 from typing import Any
 
+from catalog_adapter.alerts.schema import ALERTS
 from catalog_adapter.jobs.definition.validation import Schema
 from dqdl.sources.options import ReadOptions
 
@@ -74,17 +75,17 @@ _DESTINATION = {
     "connection": about("A PostgreSQL connection of the catalog", TEXT),
     "format": choice("parquet", "csv", "jsonl", "json", "delta"),
     "compression": choice("snappy", "gzip", "zstd", "none"),
-    "partition_by": NAMES,
-    "mode": choice("append", "overwrite", "overwrite_partitions"),
+    "partition_by": either({"type": "array", "items": TEXT}, TEXT),
 }
 _QUARANTINE = {
-    "quarantine": about("Where rejected rows go", either(keys(**_DESTINATION), TEXT)),
+    "quarantine": about("Where rejected rows go", either(keys(**_DESTINATION, mode=choice("append")), TEXT)),
     "max_quarantine": about("Halt if more than this share of rows would be quarantined (default: half)", _SHARE),
 }
 _TARGET = keys(
     "input",
     input=TEXT,
     **_DESTINATION,
+    mode=choice("append", "overwrite", "overwrite_partitions"),
     key=about("Columns that tell rows apart, in this run and among those already loaded", NAMES),
     on_duplicate=choice("halt", "quarantine"),
     **_QUARANTINE,
@@ -126,6 +127,8 @@ TRANSFORMS: dict[str, Schema] = {
     ),
 }
 
+_STEP = keys(input=NAMES, inputs=NAMES, **TRANSFORMS)
+
 JOB: Schema = {
     "$schema": "https://json-schema.org/draft/2020-12/schema",
     "title": "dqdl job",
@@ -142,8 +145,9 @@ JOB: Schema = {
         timeout=about("For the whole run; a number is in minutes", DURATION),
         keep_runs=about("Delete the records of all but so many runs", {**COUNT, "minimum": 1}),
         catalog=about("embedded, glue or glue:CATALOG_ID", TEXT),
+        alerts=ALERTS,
         sources=each(either(_SOURCE, TEXT), named=True),
-        steps=each(keys(input=NAMES, inputs=NAMES, **TRANSFORMS), named=True),
+        steps=either({"type": "null"}, {**each(_STEP, named=True), "minProperties": 0}),
         targets=each(_TARGET, named=True),
     ),
 }

@@ -21,10 +21,10 @@ _SQLITE = re.compile(r"sqlite:///(?!/)([^?]+)(.*)", re.DOTALL)
 _SECONDS = {"s": 1, "m": 60, "h": 3600}
 
 
-def bind(declared: Mapping[str, Value | None], given: Mapping[str, Value]) -> dict[str, Value]:
+def bind(declared: Mapping[str, Value | None], given: Mapping[str, Value], owner: str = "job") -> dict[str, Value]:
     """Text that is given for a parameter takes the type of its default."""
     for name in given.keys() - declared.keys():
-        raise UsageError(f"the job has {unknown('parameter', name, declared)}")
+        raise UsageError(f"the {owner} has {unknown('parameter', name, declared)}")
     bound = {}
     for name, default in declared.items():
         if (value := given.get(name, default)) is None:

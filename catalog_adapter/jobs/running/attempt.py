@@ -163,7 +163,7 @@ class Attempt:
                 rejected = stack([each.rejected for each in decisions if each.rejected is not None])
                 frame = fit_rejected(rejected, store, flow.held(outlet), run_id)
             else:
-                table, expected = flow.rows(outlet.name)
+                table, expected, _ = flow.rows(outlet.name)
                 frame = table.typed()
             (folder := self._home.staging / f"{list(self._outlets).index(outlet.name)}").mkdir()
             write = store.stage(frame, folder, run_id)

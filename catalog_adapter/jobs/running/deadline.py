@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import tempfile
@@ -29,14 +30,18 @@ def run_within(seconds: float, job: Job, options: RunOptions, progress: Progress
     with (
         tempfile.TemporaryDirectory(prefix="dqdl-") as scratch,  # a killed process cannot clear its own
         subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env={**os.environ, "TMPDIR": scratch}
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env={**os.environ, "TMPDIR": scratch},
+            start_new_session=True,
         ) as worker,
     ):
         assert worker.stdin and worker.stdout
 
         def stop() -> None:
             is_late.set()
-            worker.kill()
+            _kill(worker.pid)
 
         timer = threading.Timer(seconds, stop)
         timer.start()
@@ -51,7 +56,7 @@ def run_within(seconds: float, job: Job, options: RunOptions, progress: Progress
                         progress(*content)
         finally:
             timer.cancel()
-            worker.kill()
+            _kill(worker.pid)
     if "run" in heard:
         run: JobRun = heard["run"]
         return run
@@ -83,10 +88,17 @@ def serve() -> None:
         tell("run", run_here(job, options, lambda *news: tell("progress", news), lambda id: tell("started", id)))
     except (DqdlError, OSError) as error:
         tell("error", str(error))
-    except KeyboardInterrupt:  # the parent has had it too
-        return
 
 
 def _die_with_parent() -> None:
     os.read(sys.stdin.fileno(), 1)
-    os._exit(1)
+    _kill(os.getpid())
+
+
+def _kill(worker: int) -> None:
+    """With any process that a step has started."""
+    with suppress(ProcessLookupError, PermissionError):
+        if sys.platform == "win32":
+            os.kill(worker, signal.SIGTERM)
+        else:
+            os.killpg(worker, signal.SIGKILL)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from catalog_adapter.catalog.names import is_table_name
 from catalog_adapter.catalog.opening import open_table
 from catalog_adapter.jobs.definition.model import Gate, Job, Step, producer
 from catalog_adapter.jobs.errors import HaltError, doing
-from catalog_adapter.jobs.gate import LOADED, Decision, decide, key_gate
+from catalog_adapter.jobs.gate import LOADED, Decision, decide, key_gate, read_again
 from catalog_adapter.jobs.sources.opening import Batch
 from catalog_adapter.jobs.steps.base import Context, column_named, count_rows
 from catalog_adapter.jobs.steps.transforms import KEEPING_ROWS, transform
@@ -29,6 +29,7 @@ from dqdl.vocabulary.engine import Progress
 class Rows(NamedTuple):
     table: Table
     size: int
+    texts: frozenset[str] = frozenset()  # columns of a text file that only their values have made text
 
 
 @dataclass
@@ -72,7 +73,8 @@ class Flow:
         self.progress(f"reading {name}", 0)
         with doing(f'the source "{name}"'):
             table = self.batches[name].read()
-            self.done[name] = Rows(table, count_rows(table.frame))
+            inferred = table.text_columns.difference(getattr(table, "declared", ()))
+            self.done[name] = Rows(table, count_rows(table.frame), _texts_among(table, inferred))
 
     def _run(self, step: Step) -> None:
         inputs = [self.rows(name) for name in step.inputs]
@@ -84,13 +86,16 @@ class Flow:
         with doing(f'the step "{step.name}"'):
             frames = transform(step, self.context, [each.table for each in inputs])
             files = tuple(dict.fromkeys(file for each in inputs for file in each.table.files))  # for the file rules
+            is_retyped = step.transform in ("apply_mapping", "python")
+            passed_on = [] if is_retyped else [name for each in inputs for name in each.texts]
             for output, frame in zip(step.outputs, frames, strict=True):
                 size = inputs[0].size if step.transform in KEEPING_ROWS else count_rows(frame)
-                self.done[output] = Rows(Table(output, frame, files=files), size)
+                table = Table(output, frame, files=files)
+                self.done[output] = Rows(table, size, _texts_among(table, passed_on))
 
     def _fit(self, name: str) -> None:
         target, outlet = self.job.targets[name], self.outlets[name]
-        table, size = self.rows(target.input)
+        table, size, _ = self.rows(target.input)
         with doing(outlet.title):
             rows = Rows(Table(name, fit(table, outlet.store, self.held(outlet))), size)
             key = [column_named(rows.table, each) for each in target.key]
@@ -137,7 +142,15 @@ class Flow:
             self.on_gate(name, decision)
         if decision.loaded is None:
             raise HaltError(f'the gate "{name}" halted the run, and nothing was loaded: {decision.halt}')
-        return Rows(decision.loaded, rows.size - decision.quarantined)
+        if not decision.quarantined:
+            return rows
+        with doing(f'the gate "{name}"'):
+            table = read_again(rows.table, decision.loaded, rows.texts)
+        return Rows(table, rows.size - decision.quarantined, rows.texts - table.text_columns)
+
+
+def _texts_among(table: Table, names: Iterable[str]) -> frozenset[str]:
+    return frozenset(name for name in names if name in table.stored_schema and table.dtype(name) == pl.String)
 
 
 def _as_text(names: list[str]) -> list[pl.Expr]:

@@ -44,7 +44,7 @@ def fingerprint(flow: Flow) -> str:
 
 def _content(flow: Flow, source: str) -> object:
     """Of a source that is a snapshot: a lake table's files never change, and a database's rows are at hand."""
-    table, size = flow.rows(source)
+    table, size, _ = flow.rows(source)
     if table.files or not size:
         return [file.uri for file in table.files]
     return size, table.frame.select(pl.struct(pl.all()).hash().cast(pl.Int128).sum()).collect().item()

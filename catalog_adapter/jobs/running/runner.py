@@ -13,6 +13,7 @@ from catalog_adapter.jobs.commit import read_intent
 from catalog_adapter.jobs.definition.loading import load_job
 from catalog_adapter.jobs.definition.model import Job, OnChange, Value
 from catalog_adapter.jobs.errors import HaltError, JobError, RefusalError, SourceChangedError, doing
+from catalog_adapter.jobs.running.alerting import alerted
 from catalog_adapter.jobs.running.attempt import Attempt
 from catalog_adapter.jobs.running.journal import Journal
 from catalog_adapter.jobs.running.options import BookmarkMode, JobRun, RunOptions
@@ -49,8 +50,8 @@ def run_job(
     if limit := timeout or job.timeout:
         from catalog_adapter.jobs.running.deadline import run_within
 
-        return run_within(limit, job, options, progress)
-    return run_here(job, options, progress)
+        return alerted(job, lambda: run_within(limit, job, options, progress))
+    return alerted(job, lambda: run_here(job, options, progress))
 
 
 def utc(now: datetime | None) -> datetime:

@@ -18,6 +18,7 @@ from catalog_adapter.jobs.steps.base import column_named
 from catalog_adapter.jobs.steps.casts import exact
 from dqdl.numbers import counted
 from dqdl.sources.files import StoredFile
+from dqdl.sources.partitions import partition_of
 from dqdl.sources.table import Table, column
 from dqdl.suggest import listed
 
@@ -30,24 +31,35 @@ def portable(location: str, folder: Path) -> str:
 def new_files(
     files: Sequence[StoredFile], stamps: Stamps, bookmark: Bookmark, folder: Path, on_change: OnChange
 ) -> tuple[list[StoredFile], Bookmark]:
-    """A file is known by its path and content, never by its date. One with no bytes has yet to arrive."""
-    new, changed, known = [], [], dict(bookmark.files)
-    for file in files:
-        path, stamp = portable(file.uri, folder), stamps.get(file.uri)
-        loaded_stamp, loaded_digest = known.get(path, (None, None))
+    """A file is known by its path and content, never by its date. One with no bytes has yet to arrive.
+
+    One that is just like a loaded file which is no longer there may have been moved, so it too needs a decision.
+    """
+    listed_now = {portable(file.uri, folder): file for file in files}
+    gone = {_likeness(path, content) for path, (_, content) in bookmark.files.items() if path not in listed_now}
+    new, doubtful, known = [], [], dict(bookmark.files)
+    for path, file in listed_now.items():
+        stamp, (loaded_stamp, loaded_content) = stamps.get(file.uri), known.get(path, (None, None))
         if stamp is None or stamp == loaded_stamp or not (file.size or loaded_stamp):
             continue
         known[path] = [stamp, content := digest(file)]
-        if loaded_digest is None or (content != loaded_digest and on_change == "reload"):
+        if content == loaded_content:
+            continue
+        if on_change == "reload" or not (loaded_content or _likeness(path, content) in gone):
             new.append(file)
-        elif content != loaded_digest and on_change == "stop":
-            changed.append(path)
-    if changed:
+        elif on_change == "stop":
+            doubtful.append(path)
+    if doubtful:
         raise RefusalError(
-            f"{counted(len(changed), 'file')} changed after being loaded: {listed(changed, most=3)}. Run with "
-            "--on-change reload to load all of its rows again, or with --on-change ignore to keep what was loaded"
+            f"{counted(len(doubtful), 'file')} moved or changed after being loaded: {listed(doubtful, most=3)}. "
+            "Run with --on-change reload to load all of the rows again, or --on-change ignore to keep what was loaded"
         )
     return [file for file in new if file.size], replace(bookmark, files=known)
+
+
+def _likeness(path: str, content: str) -> tuple[object, ...]:
+    """Under another partition, the same bytes are other rows."""
+    return path.rpartition("/")[2], content, *partition_of(path).items()
 
 
 def new_rows(table: Table, key_names: Sequence[str], bookmark: Bookmark) -> tuple[pl.LazyFrame, Bookmark]:

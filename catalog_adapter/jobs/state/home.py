@@ -33,7 +33,7 @@ class Home:
         try:
             lock = FileLock(self.folder / "lock").acquire(timeout=_GRACE_SECONDS)
         except Timeout:
-            raise RefusalError(f"{self.job_name} is already running, and two runs of a job cannot overlap") from None
+            raise RefusalError(f"{self.job_name} is already running, and two runs of it cannot overlap") from None
         with lock:
             yield
 

@@ -24,13 +24,18 @@ class Context:
     folder: Path  # the job's
     scratch: Path  # emptied after the run
 
-    def settled(self, parts: Iterable[pl.DataFrame | pl.LazyFrame]) -> pl.LazyFrame:
+    def settled(self, frame: pl.LazyFrame) -> pl.LazyFrame:
         """Computes rows once and keeps them on disk, so that a gate and a target cannot see different ones."""
-        paths = []
-        for part in parts:
-            paths.append(self.scratch / uuid.uuid4().hex)
-            part.lazy().sink_ipc(paths[-1], compression="lz4")
-        return pl.scan_ipc(paths, glob=False)
+        return kept_rows([self.keep(frame)])
+
+    def keep(self, rows: pl.DataFrame | pl.LazyFrame) -> Path:
+        path = self.scratch / uuid.uuid4().hex
+        rows.lazy().sink_ipc(path, compression="lz4")
+        return path
+
+
+def kept_rows(paths: list[Path]) -> pl.LazyFrame:
+    return pl.scan_ipc(paths, glob=False, hive_partitioning=False)
 
 
 def column_named(table: Table, name: str) -> str:

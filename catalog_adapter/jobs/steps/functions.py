@@ -33,7 +33,7 @@ def python(named: str | Function, context: Context, *tables: Table) -> pl.LazyFr
             result = function(*(table.typed() for table in tables), **extra)
     if result is None or isinstance(result, str | Path):
         raise RefusalError(f"the function must return a frame, not {type(result).__name__}")
-    return context.settled([result if isinstance(result, pl.LazyFrame) else read(result).frame])
+    return context.settled(result if isinstance(result, pl.LazyFrame) else read(result).frame)
 
 
 def _find(named: str, folder: Path) -> Function:

@@ -9,7 +9,7 @@ import polars as pl
 
 from catalog_adapter.jobs.definition.model import DEFAULT_GROUP
 from catalog_adapter.jobs.definition.values import names
-from catalog_adapter.jobs.steps.base import Context, column_named, require_distinct
+from catalog_adapter.jobs.steps.base import Context, column_named, kept_rows, require_distinct
 from dqdl.names import find_column
 from dqdl.sources.table import Table
 
@@ -80,4 +80,4 @@ def _select_list(selected: Iterable[tuple[str, str]]) -> str:
 def run(query: str, context: Context, tables: Mapping[str, Table]) -> pl.LazyFrame:
     from dqdl.sql.session import SqlSession
 
-    return context.settled([SqlSession(tables, context.now).query(query)])
+    return kept_rows(SqlSession(tables, context.now).query_in_parts(query, context.parameters, context.keep))

@@ -24,9 +24,9 @@ def union(kind: str, context: Context, first: Table, *others: Table) -> pl.LazyF
             raise RefusalError(f"only one of {first.name} and {other.name} has {listed(unpaired)}")
         frames.append(other.typed().rename(renames))
     stacked = stack(frames)
-    return context.settled([stacked.unique(maintain_order=True)]) if kind == "distinct" else stacked
+    return context.settled(stacked.unique(maintain_order=True)) if kind == "distinct" else stacked
 
 
 def drop_duplicates(compared: bool | str | Sequence[str], context: Context, table: Table) -> pl.LazyFrame:
     keys = table.columns if isinstance(compared, bool) else [column_named(table, name) for name in names(compared)]
-    return context.settled([table.typed().unique(pl.selectors.by_name(keys), keep="first", maintain_order=True)])
+    return context.settled(table.typed().unique(pl.selectors.by_name(keys), keep="first", maintain_order=True))

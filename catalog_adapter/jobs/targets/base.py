@@ -17,6 +17,7 @@ from dqdl.sources.table import Table
 Held = Mapping[str, pl.DataType | None]
 """A target's columns, with None where it takes any type."""
 
+ANY_TIMESTAMP = pl.Datetime("us")  # known by identity: Hive's type does not say whether it has a zone
 ROWS_FILE = "rows.parquet"  # what is staged for a target that writes its own files
 
 

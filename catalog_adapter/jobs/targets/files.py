@@ -84,6 +84,8 @@ class FileStore(Store):
         self._folder.bring(folder, write.files)
 
     def publish(self, write: Write, folder: Path, number: int) -> None:
+        if not all(self._folder.has(folder, name, path) for name, path in write.files.items()):
+            raise RefusalError("the files that were staged for it have been deleted")
         markers = self._folder.names(self._marker)
         turn, last = self._latest(markers)
         marker = f"{self._marker}{turn + (last != number)}-{number}"

@@ -8,7 +8,8 @@ from catalog_adapter.catalog.hive_types import hive_type
 from catalog_adapter.jobs.errors import RefusalError
 from catalog_adapter.jobs.steps.base import require_distinct
 from catalog_adapter.jobs.steps.casts import exact, is_lost, misfits
-from catalog_adapter.jobs.targets.base import Held, Store
+from catalog_adapter.jobs.targets.base import ANY_TIMESTAMP, Held, Store
+from dqdl.engines.polars.row_files import flat
 from dqdl.names import find_column
 from dqdl.sources.table import Table, column
 from dqdl.suggest import listed
@@ -65,7 +66,9 @@ def _paired(table: Table, held: Held) -> dict[str, str]:
 
 
 def _wanted(table: Table, name: str, store: Store, held: pl.DataType | None) -> pl.DataType:
-    return store.storable(table.dtype(name)) if held is None else held
+    if held is None or (held is ANY_TIMESTAMP and table.dtype(name) == pl.Datetime):
+        return store.storable(table.dtype(name))
+    return held
 
 
 def _cast(table: Table, name: str, wanted: pl.DataType, *, to_any_text: bool = False) -> pl.Expr:
@@ -76,9 +79,7 @@ def _cast(table: Table, name: str, wanted: pl.DataType, *, to_any_text: bool = F
     is_respelled = held.is_float() or held in (pl.Boolean, pl.Date, pl.Datetime)
     if wanted == pl.String and is_respelled and name not in table.text_columns and not to_any_text:
         return pl.lit(None, wanted)
-    if wanted == pl.String and held.is_nested():
-        from dqdl.engines.polars.row_files import flat
-
+    if wanted == pl.String and (held.is_nested() or held == pl.Duration):
         return flat(name, held)
     if held == pl.String and wanted.is_numeric():
         return pl.when(~column(name).str.contains(_LEADING_ZERO)).then(exact(table, name, wanted))

@@ -23,6 +23,9 @@ class Folder(Protocol):
     def bring(self, staging: Path, names: Iterable[str]) -> None:
         """Put staged files where `place` can no longer run out of room."""
 
+    def has(self, staging: Path, name: str, path: str) -> bool:
+        """Whether a staged file is still to be had, or in its place already."""
+
     def place(self, staging: Path, files: Mapping[str, str]) -> None:
         """Each file appears whole. Those that are there already are left alone."""
 
@@ -59,6 +62,9 @@ class _Directory:
             flush(self._incoming / name)
         for folder in (self._incoming, self._root, self._root.parent):
             flush(folder)
+
+    def has(self, staging: Path, name: str, path: str) -> bool:
+        return (self._incoming / name).exists() or (self._root / path).exists()
 
     def place(self, staging: Path, files: Mapping[str, str]) -> None:
         for name, path in files.items():
@@ -102,7 +108,10 @@ class _Prefix:
         self._client.put_object(Bucket=self._bucket, Key=self._prefix + name, Body=b"")
 
     def bring(self, staging: Path, names: Iterable[str]) -> None:
-        flush(staging)
+        """They wait in the workspace."""
+
+    def has(self, staging: Path, name: str, path: str) -> bool:
+        return (staging / name).exists()
 
     def place(self, staging: Path, files: Mapping[str, str]) -> None:
         for name, path in files.items():

@@ -10,7 +10,7 @@ from catalog_adapter.catalog.layout import canonical_location, partition_at
 from catalog_adapter.catalog.names import TableName
 from catalog_adapter.catalog.records import Column, TableRecord
 from catalog_adapter.jobs.errors import RefusalError
-from catalog_adapter.jobs.targets.base import Address, Held, Write
+from catalog_adapter.jobs.targets.base import ANY_TIMESTAMP, Address, Held, Write
 from catalog_adapter.jobs.targets.choosing import identity
 from catalog_adapter.jobs.targets.files import reading_options
 from dqdl.names import find_column
@@ -32,13 +32,12 @@ def with_catalog_types(catalog: Catalog, address: Address, held: Held | None) ->
         return held  # nothing that the record describes will be left
     if [key.lower() for key in record.key_names] != [key.lower() for key in _keys(address)]:
         raise RefusalError(f"the catalog has {record.name} partitioned by {listed(record.key_names) or 'nothing'}")
-    known = {each.name: parse_type(each.type) for each in record.all_columns}
-    untyped = {name: known.get(find_column(name, known) or "") for name in held or known}
-    # A Hive timestamp does not say whether it has a zone.
-    return {
-        name: (held or {}).get(name) or (None if dtype is not None and dtype.is_temporal() else dtype)
-        for name, dtype in untyped.items()
+    known = {
+        each.name: ANY_TIMESTAMP if each.type == "timestamp" else parse_type(each.type) for each in record.all_columns
     }
+    if held is None:
+        return known
+    return {name: known.get(find_column(name, known) or "") if dtype is None else dtype for name, dtype in held.items()}
 
 
 def register(catalog: Catalog, write: Write, job_name: str) -> None:

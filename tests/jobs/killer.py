@@ -1,0 +1,31 @@
+"""Runs `dqdl job run` and kills its own process at a chosen call: killer.py JOB MODULE:NAME before|after COUNT."""
+
+import os
+import pkgutil
+import signal
+import sys
+
+from dqdl_cli.main import main
+
+job, place, moment, count = sys.argv[1:]
+module, _, path = place.partition(":")
+owner_path, _, name = path.rpartition(".")
+owner = pkgutil.resolve_name(f"{module}:{owner_path}")
+original, calls = getattr(owner, name), []
+
+
+def die_at(now):
+    if now == moment and len(calls) == int(count):
+        os.kill(os.getpid(), signal.SIGKILL)
+
+
+def wrapped(*arguments, **options):
+    calls.append(name)
+    die_at("before")
+    result = original(*arguments, **options)
+    die_at("after")
+    return result
+
+
+setattr(owner, name, wrapped)
+sys.exit(main(["job", "run", job]))
