@@ -10,6 +10,7 @@ from dqdl.errors import DqdlError, RuleError
 from dqdl.syntax.diagnostics import Diagnostic, render
 from dqdl.values import format_values
 
+_OPTION = re.compile(r"--[\w-]+(?: \S+)? \((\w+)=([^)]*)\)")
 _SYSTEM_REASON = re.compile(r"([A-Z][a-z][\w /-]+) \(os error \d+\)")  # as Rust libraries word it
 
 
@@ -47,18 +48,23 @@ def doing(what: str) -> Iterator[None]:
     try:
         yield
     except JobError as error:
-        raise type(error)(f"{what}: {error}", error.detail) from error
+        raise type(error)(f"{what}: {_as_keys(str(error))}", error.detail) from error
     except RuleError as error:
         reason = str(error).partition("\n\nThis error occurred")[0]
-        raise RefusalError(f"{what}: {reason}", format_values(error.values)) from error
+        raise RefusalError(f"{what}: {_as_keys(reason)}", format_values(error.values)) from error
     except (HaltError, GeneratorExit, KeyboardInterrupt, SystemExit):
         raise
     except DqdlError as error:
-        raise JobError(f"{what}: {error}") from error
+        raise JobError(f"{what}: {_as_keys(str(error))}") from error
     except BaseException as error:  # a panic in a Rust library is no Exception
         if reason_found := _system_reason(error):
             raise JobError(f"{what}: {reason_found}") from error
         raise JobError(f"{what}: {type(error).__name__}", str(error).strip().partition("\n")[0]) from error
+
+
+def _as_keys(message: str) -> str:
+    """Readers name an option as a flag and as an argument. In a job it is a key of the source."""
+    return _OPTION.sub(r"\1: \2", message)
 
 
 def _system_reason(error: BaseException) -> str | None:

@@ -113,6 +113,17 @@ def test_batches_whose_types_differ_are_read_as_the_first_was(project):
         assert 'bigint cannot hold 1 value of "stock"' in project.refusal()
 
 
+def test_a_batch_whose_dates_could_be_either_way_round_names_the_key_that_settles_it(project):
+    project.copying("path: out/clean", source="{path: in, bookmark: true}")
+    project.write("in/a.csv", "id,day\n1,13/01/2025\n")
+    project.load()
+    project.write("in/b.csv", "id,day\n2,02/01/2025\n")
+    assert 'date_order: "dmy"' in project.refusal()
+    project.copying("path: out/clean", source="{path: in, bookmark: true, date_order: dmy}")
+    project.load()
+    assert project.read()["day"].dt.month().to_list() == [1, 1]
+
+
 def test_one_source_has_news_and_the_other_has_none(project):
     project.define("""
         sources: {one: {path: in/one, bookmark: true}, two: {path: in/two, bookmark: true}}

@@ -22,6 +22,7 @@ class Misfit(NamedTuple):
     column: str
     problem: str
     values: str  # a few of them, so not to be stored
+    ambiguity: str | None  # the reading option that would settle it, if that is the cause
 
 
 def exact(table: Table, name: str, wanted: pl.DataType) -> pl.Expr:
@@ -64,7 +65,5 @@ def misfits(table: Table, casts: Mapping[str, pl.Expr]) -> Iterator[Misfit]:
             wanted = hive_type(table.frame.select(casts[name]).collect_schema().dtypes()[0])
             lost = table.frame.filter(is_lost(name, casts[name])).select(column(name)).head(1000).collect().to_series()
             examples = ", ".join(map(format_value, lost.unique(maintain_order=True).head(_SHOWN_VALUES)))
-            reason = f"; {ambiguity}" if (ambiguity := table.ambiguity(name)) else ""
-            yield Misfit(
-                name, f'{wanted} cannot hold {counted(count, "value")} of "{name}"{reason}', f"such as {examples}"
-            )
+            problem = f'{wanted} cannot hold {counted(count, "value")} of "{name}"'
+            yield Misfit(name, problem, f"such as {examples}", table.ambiguity(name))

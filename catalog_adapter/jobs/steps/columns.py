@@ -29,7 +29,8 @@ def apply_mapping(fields: Mapping[str, Any], context: Context, table: Table) -> 
             strict[name] = values[-1]
     require_distinct(new_names)
     for misfit in misfits(table, strict):
-        raise RefusalError(f"{misfit.problem}; or_null: true would make such values null", misfit.values)
+        advice = misfit.ambiguity or "or_null: true would make such values null"
+        raise RefusalError(f"{misfit.problem}; {advice}", misfit.values)
     return table.frame.select(map(pl.Expr.alias, values, new_names))
 
 

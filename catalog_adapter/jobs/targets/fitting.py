@@ -31,7 +31,7 @@ def fit(table: Table, store: Store, held: Held | None) -> pl.LazyFrame:
         ours: _cast(table, ours, _wanted(table, ours, store, (held or {}).get(name))) for name, ours in pairs.items()
     }
     for misfit in misfits(table, casts):
-        advice = 'cast it in a step, or state its type under the source\'s "types"'
+        advice = misfit.ambiguity or "cast it in a step, or rebuild the target with a type that holds both"
         problem = f"{misfit.problem}, which is {hive_type(table.dtype(misfit.column))} in these rows"
         raise RefusalError(f"the schema is incompatible: the target's {problem}; {advice}", misfit.values)
     return table.frame.select(casts[ours].alias(name) for name, ours in pairs.items())
