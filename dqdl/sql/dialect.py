@@ -16,6 +16,7 @@ _PLAIN_WORDS = {  # keywords of other statements and dialects, which in a query 
     *("ALTER", "CREATE", "DROP", "FETCH", "GLOB", "GRANT", "LOCK", "NOTNULL", "PARTITIONED_BY", "RETURNING"),
     *("REVOKE", "ROLLBACK", "SERDEPROPERTIES", "UNCACHE", "XOR"),
 }
+_LEVELS_AT_ONCE = 10
 _AMOUNTS = (TokenType.NUMBER, TokenType.STRING)
 _SIGNS = (TokenType.DASH, TokenType.PLUS)
 
@@ -28,6 +29,28 @@ class _Parser(SparkParser):
     NO_PAREN_FUNCTIONS: ClassVar = {}
     EXTRACT_FUNCTIONS: ClassVar = {}
     TERM: ClassVar = {TokenType.PLUS: exp.Add, TokenType.DASH: exp.Sub, TokenType.DPIPE: exp.DPipe}
+
+    _inner: dict[int, tuple[exp.Expr, int]] | None = None  # by its first token, an expression and the token after it
+
+    def _parse_disjunction(self) -> exp.Expr | None:
+        if self._inner is None:
+            self._parse_inside_out()
+        if self._inner and self._index in self._inner:
+            parsed, end = self._inner[self._index]
+            self._retreat(end)
+            return parsed
+        return super()._parse_disjunction()
+
+    def _parse_inside_out(self) -> None:
+        """A level of parentheses takes some 25 calls, so generated SQL would soon exhaust Python's stack."""
+        self._inner, resume, depth = {}, self._index, 0
+        for at, token in reversed(list(enumerate(self._tokens))):
+            depth += (token.token_type == TokenType.R_PAREN) - (token.token_type == TokenType.L_PAREN)
+            if token.token_type == TokenType.L_PAREN and depth and depth % _LEVELS_AT_ONCE == 0:
+                self._retreat(at + 1)
+                if parsed := self._try_parse(self._parse_disjunction):
+                    self._inner[at + 1] = (parsed, self._index)
+        self._retreat(resume)
 
     def _parse_bitwise(self) -> exp.Expr | None:
         def ands() -> exp.Expr | None:

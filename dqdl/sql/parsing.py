@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from sqlglot.tokenizer_core import Token, TokenType
 
 from dqdl.errors import RuleError
 from dqdl.sql.dialect import PlainSpark
+from dqdl.sql.keywords import mark_names
 
 _QUERY_STARTS = (TokenType.SELECT, TokenType.WITH, TokenType.L_PAREN, TokenType.VALUES, TokenType.FROM)
 _REACH_OUTSIDE = ("reflect", "try_reflect", "java_method", "identifier")
@@ -29,7 +31,8 @@ class Statement:
     @cached_property
     def tables(self) -> frozenset[str]:
         """The tables named after FROM or JOIN, less those that WITH defines. A predicate also reads primary."""
-        return frozenset(table_name(node).lower() for node in self.tree.find_all(exp.Table) if not _is_cte(node))
+        named = (node for node in self.tree.find_all(exp.Table) if not is_range(node))
+        return frozenset(table_name(node).lower() for node in named if not _is_cte(node))
 
     @cached_property
     def names(self) -> frozenset[str]:
@@ -68,8 +71,19 @@ def parse_query(text: str) -> Statement:
     raise RuleError("the SQL must be a query, starting with SELECT or WITH")
 
 
+def parse_schema(text: str) -> exp.Expr:
+    """A type, or the fields of a struct as in `a int, b string`."""
+    is_type = re.match(r"\s*\w+\s*<", text)
+    written = text if is_type else f"struct<{text}>"
+    return _parse(written, _tokens(written), exp.DataType).tree
+
+
 def table_name(node: exp.Table) -> str:
     return ".".join(part.name for part in node.parts)
+
+
+def is_range(node: exp.Table) -> bool:
+    return isinstance(node.this, exp.Anonymous) and node.this.name.lower() == "range" and not node.db
 
 
 @contextmanager
@@ -91,6 +105,7 @@ def _tokens(text: str) -> list[Token]:
         raise RuleError("the SQL is empty")
     if any(token.token_type == TokenType.SEMICOLON for token in tokens):
         raise RuleError("the SQL must be a single statement")
+    mark_names(tokens)
     return tokens
 
 
@@ -116,7 +131,7 @@ def _syntax_error(line: int, last_column: int, word: str) -> RuleError:
 
 
 def _guard(node: exp.Expr) -> None:
-    if isinstance(node, exp.Table) and not isinstance(node.this, exp.Identifier):
+    if isinstance(node, exp.Table) and not (isinstance(node.this, exp.Identifier) or is_range(node)):
         raise RuleError(f'{_ONLY_GIVEN_TABLES}, not the table function "{node.this.name}"')
     if isinstance(node, exp.Anonymous) and node.name.lower() in _REACH_OUTSIDE:
         raise RuleError(f"{_ONLY_GIVEN_TABLES}, so {node.name.lower()}() is not allowed")

@@ -5,6 +5,7 @@ Run it from the project's root, with pyspark 3.5 and Java: python -m tests.sql.r
 
 import json
 import os
+import tempfile
 import time
 
 from tests.sql import corpus
@@ -22,6 +23,7 @@ def start_spark():
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
         "spark.sql.session.timeZone": "UTC",
+        "spark.sql.warehouse.dir": tempfile.gettempdir(),  # or Spark makes a folder in the project
         "spark.sql.shuffle.partitions": "1",
     }
     spark = SparkSession.builder.config(map=settings).getOrCreate()

@@ -8,7 +8,7 @@ from dqdl.sql.functions.registry import known_names
 from tests.sql import corpus
 
 OPERATORS = {"and", "div", "in", "not", "or"}
-WITH_THEIR_OWN_SYNTAX = {"grouping", "grouping_id", "struct", *GENERATORS, *HIGHER_ORDER}
+WITH_THEIR_OWN_SYNTAX = {"from_json", "grouping", "grouping_id", "struct", *GENERATORS, *HIGHER_ORDER}
 FUNCTIONS = {name for name in known_names() if name.isidentifier()} - OPERATORS | WITH_THEIR_OWN_SYNTAX
 
 

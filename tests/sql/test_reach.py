@@ -28,6 +28,7 @@ def outside(tmp_path, monkeypatch):
         "select * from crm, lateral read_csv('outside.csv')",
         "select * from crm lateral view read_csv('outside.csv') t",
         "select * from information_schema.tables",
+        "select * from range((select count(*) from read_csv('outside.csv')))",
         "select * from duckdb_settings()",
         "select current_setting('threads')",
         "select java_method('java.lang.Math', 'abs', 1)",

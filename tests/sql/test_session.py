@@ -132,7 +132,7 @@ def test_long_expressions(test):
 
 @pytest.mark.parametrize(
     "test",
-    ["(" * 3000 + "true" + ")" * 3000, "n" + " + n" * 3000 + " > 0", "nullif(" * 22 + "n" + ", 1)" * 22 + " > 0"],
+    ["not (" * 3000 + "n > 0" + ")" * 3000, "n" + " + n" * 3000 + " > 0", "nullif(" * 22 + "n" + ", 1)" * 22 + " > 0"],
     ids=["parentheses", "sum", "doubling"],
 )
 def test_deep_nesting_is_refused(test):
@@ -146,6 +146,12 @@ def test_deep_nesting_is_refused(test):
         ("select nme from crm", 'no column "nme"; did you mean "name"?'),
         ("select 1 from order_s", 'no table "order_s"; did you mean "orders"?'),
         ("select uper(name) from crm", "the function uper() is unknown or not supported here; did you mean upper()?"),
+        ("select rand() from crm", "rand() is not supported, since its answer differs from run to run"),
+        (
+            "select from_json('[\"secret\"]', 'array<int>')",
+            "from_json() met an item of an array or map that is not int",
+        ),
+        ("select * from range(1, 5, 0)", "range() takes an end, or a start"),
         ("select id\nfrom crm where id > > 1", "SQL syntax error at line 2"),
         ("select left(name) from crm", "left() takes 2 arguments, not 1"),
         ("select year(id) from crm", "year() needs date, not int"),

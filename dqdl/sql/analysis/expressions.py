@@ -14,11 +14,13 @@ from dqdl.sql.analysis.constructs import unsupported
 from dqdl.sql.analysis.scope import Field, Scope, name_parts
 from dqdl.sql.functions import call, check_name
 from dqdl.sql.functions.arrays import struct_of
+from dqdl.sql.functions.json_records import from_json
 from dqdl.sql.functions.lambdas import HIGHER_ORDER, apply_lambda
 from dqdl.sql.functions.logic import case, row_in
 from dqdl.sql.functions.maps import member
+from dqdl.sql.parsing import parse_schema
 from dqdl.sql.values.casts import explicit_cast
-from dqdl.sql.values.terms import Constant, Term, constant
+from dqdl.sql.values.terms import Constant, Term, constant, constant_value
 from dqdl.sql.values.types import BINARY, BOOLEAN, NULL, STRING
 
 _BINARY: dict[type[exp.Expr], str] = {
@@ -59,7 +61,7 @@ def analyse(node: exp.Expr, scope: Scope) -> Term:
     if kind in _BINARY:
         return call(_BINARY[kind], analyse(node.this, scope), analyse(node.expression, scope))
     if kind in _CHAINS:
-        return call(_CHAINS[kind], *_each(_operands(node), scope))
+        return call(_CHAINS[kind], *_each(_operands(node, scope), scope))
     if kind in _KEYWORD_CALLS:
         name, *parts = _KEYWORD_CALLS[kind]
         return call(name, *_each([node.args[part] for part in parts if node.args.get(part)], scope))
@@ -88,13 +90,22 @@ def _each(nodes: Sequence[exp.Expr], scope: Scope) -> list[Term]:
     return [analyse(node, scope) for node in nodes]
 
 
-def _operands(node: exp.Expr) -> list[exp.Expr]:
+def _operands(node: exp.Expr, scope: Scope) -> list[exp.Expr]:
     """Those of a chain such as `a or b or c`, found without recursion as it can be long."""
-    kind, operands = type(node), []
-    while type(node) is kind:
-        operands.append(node.expression)
+    operands, waiting = [], [node]
+    while waiting:
+        part = unwrapped(waiting.pop())
+        if type(part) is type(node) and (part is node or not (scope.groups and _grouping_key(part, scope))):
+            waiting += [part.expression, part.this]
+        else:
+            operands.append(part)
+    return operands
+
+
+def unwrapped(node: exp.Expr) -> exp.Expr:
+    while isinstance(node, exp.Paren):
         node = node.this
-    return [node, *reversed(operands)]
+    return node
 
 
 def _grouping_key(node: exp.Expr, scope: Scope) -> Term | None:
@@ -206,14 +217,37 @@ def _dot(node: exp.Dot, scope: Scope) -> Term:
 
 
 def _struct(node: exp.Expr, scope: Scope) -> Term:
-    names = [default_name(part) or f"col{place}" for place, part in enumerate(node.expressions, 1)]
-    return struct_of(names, _each([part.unalias() for part in node.expressions], scope))
+    parts = _arguments(node, scope)
+    names = [default_name(part) or f"col{place}" for place, part in enumerate(parts, 1)]
+    return struct_of(names, _each([part.unalias() for part in parts], scope))
+
+
+def _from_json(args: Sequence[exp.Expr], scope: Scope) -> Term:
+    if len(args) != 2:
+        raise RuleError("from_json() is supported with a text and a schema, but no options")
+    text, schema = _each(args, scope)
+    return from_json(text, literals.data_type(parse_schema(str(constant_value(schema, "the schema of from_json()")))))
+
+
+def _arguments(node: exp.Expr, scope: Scope) -> list[exp.Expr]:
+    """With `*` spelled out as the columns that it stands for."""
+    args: list[exp.Expr] = []
+    for arg in node.expressions:
+        if isinstance(arg, exp.Star | exp.Column) and arg.is_star:
+            qualifier = name_parts(arg)[:-1] if isinstance(arg, exp.Column) else []
+            columns = [each for each in scope.fields if each.is_under(qualifier)]
+            args += [exp.column(each.name, ".".join(each.qualifier) or None) for each in columns] or [arg]
+        else:
+            args.append(arg)
+    return args
 
 
 def _call(node: exp.Anonymous, scope: Scope) -> Term:
-    name, args = node.name.lower(), node.expressions
+    name, args = node.name.lower(), _arguments(node, scope)
     if name == "struct":
         return _struct(node, scope)
+    if name == "from_json":
+        return _from_json(args, scope)
     if name in _UNIT_FIRST and len(args) == 3:
         name = "timestampadd" if name.endswith("add") else "timestampdiff"
         return call(name, constant(args[0].name, STRING), *_each(args[1:], scope))
@@ -238,7 +272,7 @@ _OTHERS: dict[type[exp.Expr], Callable[[Any, Scope], Term]] = {
     exp.Boolean: lambda node, scope: constant(node.this, BOOLEAN),
     exp.Null: lambda node, scope: constant(None, NULL),
     exp.Interval: lambda node, scope: literals.interval(node),
-    exp.Paren: lambda node, scope: analyse(node.this, scope),
+    exp.Paren: lambda node, scope: analyse(unwrapped(node), scope),
     exp.Neg: _negation,
     exp.Cast: _cast,
     exp.TryCast: _cast,

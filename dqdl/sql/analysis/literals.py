@@ -93,6 +93,10 @@ def data_type(node: exp.Expr) -> Type:
         return _TYPES[name]
     if name == "ARRAY" and len(node.expressions) == 1:
         return types.array_of(data_type(node.expressions[0]))
+    if name == "MAP" and len(node.expressions) == 2:
+        return types.map_of(*map(data_type, node.expressions))
+    if name == "STRUCT" and node.expressions and all(isinstance(part, exp.ColumnDef) for part in node.expressions):
+        return Type("struct", fields=tuple((part.name, data_type(part.args["kind"])) for part in node.expressions))
     if name == "DECIMAL" and len(node.expressions) <= 2 and all(part.name.isdecimal() for part in node.expressions):
         precision, scale, *_ = [*([int(part.name) for part in node.expressions] or [10]), 0]
         if 0 < precision <= types.MAX_PRECISION and scale <= precision:

@@ -16,10 +16,11 @@ from dqdl.sql.analysis.expressions import analyse
 from dqdl.sql.analysis.joins import join
 from dqdl.sql.analysis.scope import Field, Relation, Scope, Value
 from dqdl.sql.columns import Column
-from dqdl.sql.parsing import table_name
+from dqdl.sql.parsing import is_range, table_name
 from dqdl.sql.plan import Plan, Scan
-from dqdl.sql.values.coercion import unified
-from dqdl.sql.values.terms import Term
+from dqdl.sql.values.coercion import coerced, unified
+from dqdl.sql.values.terms import Term, constant_value
+from dqdl.sql.values.types import BIGINT
 from dqdl.suggest import unknown
 
 
@@ -95,7 +96,7 @@ class Queries:
     def _item(self, node: exp.Expr, outer: Scope | None) -> Relation:
         first_scan = len(self.plan.scans)
         if isinstance(node, exp.Table):
-            relation = self._table(table_name(node))
+            relation = self._range(node.this.expressions) if is_range(node) else self._table(table_name(node))
         elif isinstance(node, exp.Subquery) and _holds_join(node):
             relation = self._item(node.this, outer)
         else:
@@ -110,6 +111,14 @@ class Queries:
             raise RuleError(unknown("table", name, [*self.tables, *self.defined]))
         table = self.tables[aliases[0]]
         return self.scanned(self.plan.scan(table.frame, table.name), table, name)
+
+    def _range(self, args: Sequence[exp.Expr]) -> Relation:
+        terms = [coerced(analyse(arg, Scope(clause="range()")), BIGINT, "range()") for arg in args]
+        bounds = [constant_value(term, "an argument of range()") for term in terms]
+        if not 1 <= len(bounds) <= 3 or None in bounds or bounds[2:] == [0]:
+            raise RuleError("range() takes an end, or a start, an end and perhaps a step that is not 0")
+        numbers = f"FROM range({', '.join(map(str, bounds))})"
+        return _nested(self._by_position([("id", Value(Term(BIGINT)))], lambda: numbers), self.plan)
 
     def _lateral_view(self, source: Relation, view: exp.Lateral, outer: Scope | None) -> Relation:
         scope = replace(self.scope(source.fields, outer), clause="LATERAL VIEW")

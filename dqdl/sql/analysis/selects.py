@@ -12,7 +12,7 @@ from sqlglot import exp
 from dqdl.errors import RuleError
 from dqdl.sql.analysis.aggregation import direction, has_aggregate
 from dqdl.sql.analysis.constructs import spelling
-from dqdl.sql.analysis.expressions import analyse, condition, default_name
+from dqdl.sql.analysis.expressions import analyse, condition, default_name, unwrapped
 from dqdl.sql.analysis.scope import Field, Relation, Scope, Value, name_parts
 from dqdl.sql.functions import call
 from dqdl.sql.functions.arrays import field_of
@@ -139,8 +139,7 @@ def _loader(value: Value) -> Callable[[], Value]:
 
 
 def _output(node: exp.Expr, scope: Scope) -> tuple[str, Value]:
-    while isinstance(node, exp.Paren):
-        node = node.this
+    node = unwrapped(node)
     if isinstance(node, exp.Column) and (found := scope.find(name_parts(node))) and not found[2]:
         column, _ = scope.resolve(name_parts(node))
         return column.name, column.load()
@@ -169,7 +168,9 @@ def _grouped(node: exp.Select, scope: Scope, plan: Plan) -> tuple[Scope, Clause]
         if (identity := scope.identity(item)) not in groups:
             _, value = _output(item, scope)
             # Without a kernel, the key is not merged into a function that is applied to it.
-            groups[identity] = Value(apply(value.carried.type, [value.carried], sql="{}"), value.origin)
+            # The cast keeps DuckDB from merging `a AND b` into a longer chain.
+            kind = value.carried.type
+            groups[identity] = Value(apply(kind, [value.carried], sql=f"CAST({{}} AS {kind.duckdb})"), value.origin)
         return groups[identity].carried
 
     sets = [[key(item) for item in items] for items in _grouping_sets(node)]

@@ -8,14 +8,16 @@ from dqdl.sql.functions import (  # noqa: F401  (importing a family defines its 
     encodings,
     formatting,
     hashes,
-    json_paths,
+    json_text,
     logic,
     maps,
     mathematics,
     patterns,
     percentiles,
+    regressions,
     strings,
     times,
+    urls,
     windows,
 )
 from dqdl.sql.functions.registry import call, check_name

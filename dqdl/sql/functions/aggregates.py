@@ -82,7 +82,14 @@ def total(over: Over, value: Term) -> Term:
     return cast(over("sum", decimal(MAX_PRECISION, value.type.scale), value), kind)
 
 
-@aggregate("avg mean")
+@aggregate("try_sum", NUMBER)
+def try_total(over: Over, value: Term) -> Term:
+    if value.type.is_integral:
+        return cast(over("sum", decimal(MAX_PRECISION, 0), value), BIGINT, checked=True)
+    return total(over, value)
+
+
+@aggregate("avg mean try_avg")
 def mean(over: Over, value: Term) -> Term:
     if value.type.is_interval:
         return call("/", total(over, value), call("nullif", count(over, value), constant(0, INT)))
@@ -121,7 +128,7 @@ def collect_set(over: Over, value: Term) -> Term:
 aggregate("mode")(lambda over, value: over("mode", value.type, value))
 
 
-def _moment(name: str, fewest: int) -> Callable[..., Term]:
+def moment(name: str, fewest: int) -> Callable[..., Term]:
     """DuckDB stops at NaN or infinity, where Spark gives NaN."""
 
     def build(over: Over, *values: Term) -> Term:
@@ -136,7 +143,7 @@ def _moment(name: str, fewest: int) -> Callable[..., Term]:
 
 
 def _of_one(names: str, fewest: int) -> None:
-    build = _moment(names.split()[0], fewest)
+    build = moment(names.split()[0], fewest)
     aggregate(names, DOUBLE)(lambda over, value: build(over, value))
 
 
@@ -144,15 +151,15 @@ _of_one("stddev_samp stddev std", 2)
 _of_one("stddev_pop", 1)
 _of_one("var_samp variance", 2)
 _of_one("var_pop", 1)
-aggregate("covar_samp", DOUBLE)(lambda over, x, y: _moment("covar_samp", 2)(over, x, y))
-aggregate("covar_pop", DOUBLE)(lambda over, x, y: _moment("covar_pop", 1)(over, x, y))
+aggregate("covar_samp", DOUBLE)(lambda over, x, y: moment("covar_samp", 2)(over, x, y))
+aggregate("covar_pop", DOUBLE)(lambda over, x, y: moment("covar_pop", 1)(over, x, y))
 
 
 @aggregate("corr", DOUBLE)
 def corr(over: Over, x: Term, y: Term) -> Term:
     rows = where(over, present(x, y))
-    spread = call("sqrt", call("*", *(_moment("var_pop", 2)(rows, value) for value in (x, y))))
-    return call("/", _moment("covar_pop", 2)(rows, x, y), spread)
+    spread = call("sqrt", call("*", *(moment("var_pop", 2)(rows, value) for value in (x, y))))
+    return call("/", moment("covar_pop", 2)(rows, x, y), spread)
 
 
 def _shape(name: str, measure: pl.Expr) -> None:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import base64
 import hashlib
+import string
 import zlib
+from itertools import takewhile
 
 from dqdl.errors import RuleError
 from dqdl.sql.functions.registry import function, kernel, per_row
@@ -13,10 +15,32 @@ from dqdl.sql.values.coercion import coerced
 from dqdl.sql.values.terms import Term, apply, constant_value, rowwise
 from dqdl.sql.values.types import BIGINT, BINARY, INT, STRING
 
+_DIGITS = string.digits + string.ascii_uppercase
+
 per_row("md5", BINARY, returns=STRING)(lambda data: hashlib.md5(data, usedforsecurity=False).hexdigest())
 per_row("sha sha1", BINARY, returns=STRING)(lambda data: hashlib.sha1(data, usedforsecurity=False).hexdigest())
 per_row("crc32", BINARY, returns=BIGINT)(lambda data: zlib.crc32(data))
 per_row("bin", BIGINT, returns=STRING)(lambda number: f"{number % 2**64:b}")
+
+
+@per_row("conv", STRING, INT, returns=STRING)
+def change_base(text: str, source: int, target: int) -> str | None:
+    """Reads digits up to the first that is none, as an unsigned 64-bit number. A negative target shows the sign."""
+    text = text.strip(" ")
+    if not (text and 2 <= source <= len(_DIGITS) and 2 <= abs(target) <= len(_DIGITS)):
+        return None
+    is_negative, number = text.startswith("-"), 0
+    for digit in takewhile(lambda each: each.isascii() and each.upper() in _DIGITS[:source], text.removeprefix("-")):
+        number = min(number * source + int(digit, source), 2**64 - 1)
+    if is_negative and target > 0:
+        number = 2**64 - 1 if number >= 2**63 else -number % 2**64
+    if target < 0 and number >= 2**63:
+        is_negative, number = True, 2**64 - number
+    digits = ""
+    while number or not digits:
+        number, last = divmod(number, abs(target))
+        digits = _DIGITS[last] + digits
+    return f"-{digits}" if is_negative and target < 0 else digits
 
 
 @per_row("sha2", BINARY, INT, returns=STRING)

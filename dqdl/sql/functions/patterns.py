@@ -97,6 +97,28 @@ def regexp_count(text: Term, pattern: Term) -> Term:
     return _with_pattern(INT, text, [pattern], regexes.count)
 
 
+@function("regexp_instr", STRING)
+def regexp_instr(text: Term, pattern: Term) -> Term:
+    return _with_pattern(INT, text, [pattern], _first_match_position)
+
+
+def _first_match_position(text: pl.Expr, pattern: str) -> pl.Expr:
+    """From 1, in UTF-16 units as Java counts; 0 if nothing matches."""
+    from dqdl.regexes.matcher import Matcher
+
+    matcher = Matcher(pattern, ())
+
+    def position(value: str) -> int:
+        match = matcher.find(value)
+        return len(value[: match.start()].encode("utf-16-le")) // 2 + 1 if match else 0
+
+    def positions(values: pl.Series) -> pl.Series:
+        with matcher.guard:
+            return pl.Series([None if value is None else position(value) for value in values], dtype=INT.polars)
+
+    return on_batches(positions, [text], INT.polars)
+
+
 @function("split", STRING, STRING, INT)
 def split(text: Term, pattern: Term, limit: Term | None = None) -> Term:
     return _with_pattern(array_of(STRING), text, [pattern, limit or constant(-1, INT)], regexes.split)

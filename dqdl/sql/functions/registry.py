@@ -20,6 +20,7 @@ from dqdl.suggest import nearest
 _Build = TypeVar("_Build", bound=Callable[..., Term])
 _Kernel = TypeVar("_Kernel", bound=Kernel)
 _Python = TypeVar("_Python", bound=Callable[..., object])
+_UNREPEATABLE = {"monotonically_increasing_id", "rand", "randn", "random", "shuffle", "spark_partition_id", "uuid"}
 
 
 @dataclass(frozen=True)
@@ -81,8 +82,10 @@ def known_names() -> list[str]:
 
 
 def check_name(name: str) -> None:
+    if name in _UNREPEATABLE:
+        raise RuleError(f"{name}() is not supported, since its answer differs from run to run")
     if name not in SCALARS:
-        guess = nearest(name, known_names())
+        guess = nearest(name, (known for known in known_names() if known[0] == name[0]))
         hint = f"; did you mean {guess}()?" if guess else ""
         raise RuleError(f"the function {name}() is unknown or not supported here{hint}")
 

@@ -66,8 +66,8 @@ select distinct upper(shop), qty > 1 from orders
 select count(*) from (select distinct * from orders)
 select qty * 2 as twice, twice + 1 from orders
 select sum(qty) as total, total / count(*) from orders
-select regr_slope(amt, qty), regr_count(amt, qty) from orders -- refused
-select try_sum(l), try_avg(i) from primary -- refused
+select regr_slope(amt, qty), regr_count(amt, qty) from orders
+select try_sum(i), try_avg(i) from primary
 select approx_count_distinct(v % 300), approx_count_distinct(v), approx_count_distinct(cast(v as string)), approx_count_distinct(v % 2000, 0.01) from (select explode(sequence(1, 4000)) v)
 select approx_count_distinct(v) from (select explode(sequence(1, 1000)) v) -- refused
 select max(struct(qty, id)).id, min(struct(qty, id)).id from orders
@@ -91,3 +91,9 @@ select percentile(qty, array(0.5)), approx_percentile(qty, 0.5) from orders wher
 select approx_percentile(v, array(0.1, 0.2, 0.3, 0.35, 0.6, 0.7, 0.8, 0.9, 0.95)) from (select explode(sequence(1, 2000)) v) group by v % 7, v < 140
 select percentile(distinct qty, 0.5) from orders
 select stddev_samp(qty), var_samp(qty) from orders
+select shop, regr_intercept(amt, qty), regr_r2(amt, qty), regr_avgx(amt, price), regr_avgy(amt, qty) from orders group by shop
+select shop, regr_sxx(amt, qty), regr_sxy(amt, qty), regr_syy(amt, qty), regr_count(amt, code) from orders group by shop
+select regr_r2(1, k), regr_r2(k, 1), regr_slope(k, 1), regr_slope(x, k) from primary
+select try_sum(l), try_sum(m), try_sum(n), try_avg(m) from primary where l > 0
+select count(distinct struct(*)), sum(hash(*)), max(concat_ws('|', crm.*)) from crm
+select (qty > 1 and amt > 5) and cust = 1, count(*) from orders group by qty > 1 and amt > 5, cust

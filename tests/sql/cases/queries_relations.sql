@@ -101,7 +101,7 @@ select col1 from (values (1), (2))
 values (1, 2)
 select * from values 1, 2
 select * from (values (1), (2)) as t(v) where v > 1
-select * from range(3) -- refused
+select * from range(3)
 select id, tag from orders lateral view explode(tags) t as tag
 select id, t.tag from orders lateral view outer explode(tags) t as tag
 select id, pos, col from orders lateral view posexplode(tags) t
@@ -121,7 +121,7 @@ select id from crm where id + 1
 select distinct o.shop from orders o order by o.shop
 select count(*) as count, max(date) as date, min(year) year from (select day as date, year(day) as year, id as order, qty as value, shop as `group` from orders) where order > 1 and value > 0
 select timestamp, first, last, left, rows, current, end, user_id, interval, filter, key, index, format, comment, desc, level, position from (select 1 timestamp, 2 first, 3 last, 4 as left, 5 as rows, 6 as current, 7 as end, 8 user_id, 9 as interval, 10 as filter, 11 key, 12 index, 13 format, 14 comment, 15 as desc, 16 level, 17 position)
-select from, to, in, table, default, values, range, offset, limit, any, all, partition from (select 1 as from, 2 as to, 3 as in, 4 as table, 5 as default, 6 as values, 7 as range, 8 as offset, 9 as limit, 10 as any, 11 as all, 12 as partition) -- refused
+select from, to, in, table, default, values, range, offset, limit, any, all, partition from (select 1 as from, 2 as to, 3 as in, 4 as table, 5 as default, 6 as values, 7 as range, 8 as offset, 9 as limit, 10 as any, 11 as all, 12 as partition)
 select t.table, 1st, _c0 from (select 1 as table, 2 as 1st, 3 _c0) t
 select id from orders o where qty > (select avg(qty) from orders i where upper(i.shop) = upper(o.shop))
 select id from orders o where exists (select 1 from orders i where i.cust = o.cust and i.id <> o.id and i.day between o.day - 1 and o.day + 1)
@@ -167,3 +167,11 @@ select count(*) from orders o where o.cust in (select c.id from crm c where c.sh
 select count(*) from orders o where o.cust not in (select c.id from crm c where c.shop = o.shop)
 select sum((select count(*) from crm where crm.id = cust)) from orders
 select count(*) from orders where if(shop = 'n', qty, amt) between 1 and 10 and day not in (date '2024-01-01')
+select sum(limit) + max(t.case), count(select) from (select id as limit, id as case, id as select, name as from, shop as in from crm) t where from = 'Ann' or case > 1 and in is not null
+select count(*) from range(1, 12) r left anti join orders o on r.id = o.id
+select * from range(5, -2, -3) t(n)
+select id, t.a, t.b from primary lateral view json_tuple(j, 'a', 'a b') t as a, b
+select json_tuple(j, 'b', 'a') from primary
+select * from (select stack(2, 'name', name, 'shop', shop) as (k, v) from crm) where v is null
+select stack(2, id, name, 7) from crm
+select order, from from (select id as order, name as from from crm)

@@ -149,7 +149,7 @@ regexp_extract(s, p, 0)
 regexp_extract_all(s, '(\\w)\\w', 1)
 regexp_substr(s, 'b.')
 regexp_count(s, '[a-c]')
-regexp_instr(s, 'b.') -- refused
+regexp_instr(s, 'b.')
 regexp_replace(s, '(a)(b)', '$2$1')
 regexp_replace(s, '\\s+', '')
 regexp_replace(s, '', '-') = s
@@ -179,7 +179,7 @@ hex(i)
 unhex(n)
 bin(k)
 decode(encode(s, 'utf-8'), 'UTF-8')
-conv(n, 10, 2) -- refused
+conv(n, 10, 2)
 hash(i, s)
 xxhash64(l, s)
 get_json_object(j, '$.a')
@@ -196,7 +196,7 @@ get_json_object('[null]', '$[0]')
 get_json_object(j, '$.a[*]') -- refused
 json_array_length(j)
 json_object_keys(j)
-from_json(j, 'a int') is null -- refused
+from_json(j, 'a int') is null
 hash(l, x, f, m, b, d, t)
 xxhash64(i, x, f, m, b, d, t, repeat(s, 7))
 hash(cast(m as decimal(30,10)), y)
@@ -215,3 +215,37 @@ format_string('%-4d|%6.3s|%08.3f|%f|%s', k, n, y, x, y)
 character_length(ucase(s))
 sha(s)
 format_number(y, '#.#') -- refused
+conv(w, 16, -10)
+conv(l, 10, 36)
+conv(l, 10, -16)
+conv(md5(s), 16, 10)
+conv(i, k + 8, k)
+regexp_instr(s, 'x|$')
+regexp_instr(s, p)
+from_json(j, 'a int').a
+from_json(j, 'a string, b struct<c:string>').a
+from_json(j, 'a double, b struct<c:string>').b.c
+from_json(j, 'struct<a:double,`a b`:boolean>')['a b']
+from_json(j, 'a DOUBLE').a
+from_json(j, 'a bigint, b string').b
+from_json(j, 'map<string,string>')['a']
+from_json(j, 'array<string>')
+size(from_json(j, 'a array<string>').a)
+from_json('{"a":[{"k":1},{"k":"x"}]}', 'a array<struct<k:int>>').a.k
+from_json('{"b":{"c":"x","d":2},"e":3}', 'b struct<c:int,d:int>, e int').b.d
+from_json('{"b":[1],"e":3}', 'b struct<c:int>, e int').e
+from_json('{"a":NaN,"A":1}', 'a double').a
+from_json('{"a":1}', 'array<struct<a:int>>').a
+from_json('[{"a":1}]', 'a int').a
+from_json(n, 'a int') is null
+from_json(j, 'a date').a -- refused
+from_json(j, 'array<int>') -- refused
+parse_url(concat('https://u:', p, '@Example.com:80/a%20b?k=1&q=', n, '#top'), 'HOST')
+parse_url(concat('http://', n), 'HOST')
+parse_url(concat('http://x.org/', s), 'PATH')
+parse_url(concat('http://x.org?a=1&k=', w), 'QUERY', 'k')
+parse_url(ds, 'PROTOCOL')
+parse_url(e, 'FILE')
+transform(array('HOST', 'PATH', 'QUERY', 'REF', 'PROTOCOL', 'FILE', 'AUTHORITY', 'USERINFO', 'host'), v -> parse_url('ftp://me@a-b.org:21/x/é?y=1#z', v))
+transform(array('http://a_b.org', 'http://10.0.0.1', 'http://1.2.3.400', 'http://a.b.', 'http://a:x', 'mailto:a@b.c', '//a.b', 'http://a.b/%zz', 'http://a.b/?[1]', 'http://a.b/[1]', 'file:///a', 'http://[::1]:8/', 'http://é.fr', 'http://a.1b'), v -> parse_url(v, 'HOST'))
+transform(array('mailto:a@b.c', 'http:', 'http://', 'a.b/c', 'http://a.b', '1:2', '', 'file:///a', 'a#b#c'), v -> parse_url(v, 'PATH'))

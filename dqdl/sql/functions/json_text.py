@@ -16,23 +16,27 @@ _STRING = re.compile(r""""(?:[^"\\]|\\.)*"|'((?:[^'\\]|\\.)*)'""", re.DOTALL)
 _INVALID = object()
 
 
-class _Object(list[tuple[str, object]]):
-    """Its members in order, since a key can repeat."""
+class Members(list[tuple[str, object]]):
+    """An object's members in order, since a key can repeat."""
 
 
 def _not_json(word: str) -> object:
     raise ValueError(word)
 
 
-_DECODER = json.JSONDecoder(object_pairs_hook=_Object, parse_constant=_not_json, strict=False)
+_DECODER = json.JSONDecoder(object_pairs_hook=Members, parse_constant=_not_json, strict=False)
+_RECORD_DECODER = json.JSONDecoder(object_pairs_hook=Members)
 
 
-def _parse(text: str) -> object:
-    """Like Spark, this takes single quotes too, and ignores what follows the first value."""
+def parse(text: str, *, as_record: bool = False) -> object:
+    """Like Spark, this takes single quotes too, and ignores what follows the first value.
+
+    A record can hold NaN, but no raw control character; elsewhere it is the other way round.
+    """
     if "'" in text:
         text = _STRING.sub(_double_quoted, text)
     try:
-        return _DECODER.raw_decode(text.lstrip(" \t\r\n"))[0]
+        return (_RECORD_DECODER if as_record else _DECODER).raw_decode(text.lstrip(" \t\r\n"))[0]
     except (ValueError, RecursionError):
         return _INVALID
 
@@ -44,7 +48,7 @@ def _double_quoted(string: re.Match[str]) -> str:
 
 
 def _write(value: object) -> str:
-    if isinstance(value, _Object):
+    if isinstance(value, Members):
         return "{" + ",".join(f"{_write(key)}:{_write(member)}" for key, member in value) + "}"
     if isinstance(value, list):
         return "[" + ",".join(map(_write, value)) + "]"
@@ -53,11 +57,15 @@ def _write(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
+def unquoted(value: object) -> str:
+    return value if isinstance(value, str) else _write(value)
+
+
 def _follow(value: object, steps: list[str | int]) -> str | None:
     if not steps:
-        return value if isinstance(value, str) else _write(value)
+        return unquoted(value)
     step, *rest = steps
-    if isinstance(value, _Object):
+    if isinstance(value, Members):
         found = (_follow(member, rest) for key, member in value if key == step and member is not None)
         return next((text for text in found if text is not None), None)
     if isinstance(value, list) and isinstance(step, int) and step < len(value):
@@ -75,19 +83,29 @@ def get_json_object(document: Term, path: Term) -> Term:
     steps = [name or quoted or int(index) for name, quoted, index in _STEP.findall(written)]
 
     def find(text: str) -> str | None:
-        value = _parse(text)
+        value = parse(text)
         return None if value is _INVALID else _follow(value, steps)
 
     return apply(STRING, [document], rowwise(find, STRING))
 
 
+def json_member(document: Term, key: Term) -> Term:
+    """As json_tuple() finds it: where a key repeats, the last value that is not null."""
+
+    def find(text: str, name: str) -> str | None:
+        value = parse(text)
+        return _follow(Members(reversed(value)), [name]) if isinstance(value, Members) else None
+
+    return apply(STRING, [document, key], rowwise(find, STRING))
+
+
 @per_row("json_array_length", STRING, returns=INT)
 def json_array_length(text: str) -> int | None:
-    value = _parse(text)
-    return len(value) if isinstance(value, list) and not isinstance(value, _Object) else None
+    value = parse(text)
+    return len(value) if isinstance(value, list) and not isinstance(value, Members) else None
 
 
 @per_row("json_object_keys", STRING, returns=array_of(STRING))
 def json_object_keys(text: str) -> list[str] | None:
-    value = _parse(text)
-    return [key for key, _ in value] if isinstance(value, _Object) else None
+    value = parse(text)
+    return [key for key, _ in value] if isinstance(value, Members) else None
