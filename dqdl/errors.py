@@ -30,6 +30,10 @@ class SourceError(DqdlError):
     """The data cannot be read, so no rule can be judged."""
 
 
+class MissingDataError(SourceError):
+    """There is nothing at the location, as against something that cannot be read."""
+
+
 class MissingExtraError(DqdlError):
     """A feature needs an optional dependency."""
 

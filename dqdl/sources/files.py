@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
@@ -12,13 +12,16 @@ from pathlib import Path
 from typing import BinaryIO, Literal
 from urllib.parse import unquote, urlsplit
 
-from dqdl.errors import SourceError
+from dqdl.errors import MissingDataError, SourceError
 from dqdl.sources.failures import unreadable
 
 _S3_SCHEMES = ("s3://", "s3a://", "s3n://")
 _URI = re.compile(r"(?P<scheme>[\w+.:-]{2,})://(?P<login>[^/]*[:@])?")
 _MARKERS = frozenset({"Thumbs.db", "desktop.ini"})
 _LOG_FOLDERS = frozenset({"_delta_log", ".hoodie", "metadata"})
+
+OnFailure = Callable[[str, SourceError], None]
+"""Is given the path of a broken link, or of a subfolder that cannot be listed. If it returns, the search goes on."""
 
 
 @dataclass(frozen=True)
@@ -61,15 +64,16 @@ def list_files(location: str) -> list[StoredFile]:
     return list(listing(location).files)
 
 
-def listing(location: str) -> Listing:
+def listing(location: str, on_failure: OnFailure | None = None) -> Listing:
+    """Without `on_failure`, anything that cannot be looked at is an error."""
     uri = _URI.match(location)
     if uri and uri["scheme"] != "file" and (uri["login"] or not is_s3(location)):
         # The rest of such a URI may be a password.
         raise SourceError(f"cannot read files from this {uri['scheme']}:// URI: give a path, or s3://bucket/key")
-    found = _list_s3(location) if is_s3(location) else _list_disk(location)
+    found = _list_s3(location) if is_s3(location) else _list_disk(location, on_failure)
     if found is None:
         shown = re.sub(r"(/[^/:]+):.+@", r"\1@", location)  # it may be a mistyped URI, with a password
-        raise SourceError(f"no file matches {shown}" if _is_glob(location) else f"{shown} does not exist")
+        raise MissingDataError(f"no file matches {shown}" if _is_glob(location) else f"{shown} does not exist")
     return found
 
 
@@ -121,6 +125,8 @@ class _Search:
     def step(self, state: set[int], name: str, path: str) -> set[int]:
         if name in _LOG_FOLDERS:
             self._logs.add(path)
+        if len(self._glob) == 1 and not _is_hidden(name):  # a plain folder takes every name
+            return state
         reached = {place + (self._glob[place] != "**") for place in state if self._matches(place, name)}
         if reached and _is_hidden(name):
             reached = {place + 1 for place in state if _is_hidden(self._glob[place]) and self._matches(place, name)}
@@ -142,7 +148,7 @@ class _Search:
         return state
 
 
-def _list_disk(location: str) -> Listing | None:
+def _list_disk(location: str, on_failure: OnFailure | None) -> Listing | None:
     if not location:
         raise SourceError("the path of the data is empty")
     try:
@@ -155,25 +161,31 @@ def _list_disk(location: str) -> Listing | None:
         if not root.is_dir() or (glob and not _is_glob("".join(glob))):
             return None
         search = _Search(_as_folder(root), glob)
-        return search.listing(_walk(_as_folder(root), search, search.start, frozenset()))
+        return search.listing(_walk(root, search, on_failure))
     except (OSError, ValueError) as error:
         raise unreadable(getattr(error, "filename", None) or location, error) from None
 
 
-def _walk(folder: str, search: _Search, state: set[int], above: frozenset[tuple[int, int]]) -> Iterator[StoredFile]:
-    status = Path(folder).stat()
-    identity = (status.st_dev, status.st_ino)
-    if identity in above:  # a link back to a folder that is being read
-        return
-    with os.scandir(folder) as scan:
-        entries = list(scan)
-    for entry in entries:
-        path = folder + entry.name
-        reached = search.step(state, entry.name, path)
-        if reached and entry.is_dir():
-            yield from _walk(path + "/", search, reached, above | {identity})
-        elif search.accepts(reached) and (entry.is_file() or entry.is_symlink()):  # a broken link is an error
-            yield _disk_file(path, entry.stat())
+def _walk(root: Path, search: _Search, on_failure: OnFailure | None) -> Iterator[StoredFile]:
+    """Each folder waits with the real paths of those that lead to it, which show a link that goes in a circle."""
+    waiting: list[tuple[str, list[os.DirEntry[str]], set[int], tuple[str, ...]]]
+    waiting = [(_as_folder(root), list(os.scandir(_as_folder(root))), search.start, (_as_folder(root.resolve()),))]
+    while waiting:
+        folder, entries, state, above = waiting.pop()
+        for entry in entries:
+            path = folder + entry.name
+            reached = search.step(state, entry.name, path)
+            try:
+                if reached and entry.is_dir():
+                    real = _as_folder(Path(entry).resolve()) if entry.is_symlink() else f"{above[-1]}{entry.name}/"
+                    if real not in above:
+                        waiting.append((path + "/", list(os.scandir(path + "/")), reached, (*above, real)))
+                elif search.accepts(reached) and (entry.is_file() or entry.is_symlink()):  # a broken link is an error
+                    yield _disk_file(path, entry.stat())
+            except OSError as error:
+                if on_failure is None:
+                    raise
+                on_failure(path, unreadable(path, error))
 
 
 def _disk_file(path: str, status: os.stat_result) -> StoredFile:

@@ -43,7 +43,7 @@ def read(name: str, listing: Listing, options: ReadOptions) -> Table:
     if listing.kind == "file":
         return tables[0]
     tables = _with_one_json_path(contents, tables, options)
-    _check_related(name, tables)
+    check_related(name, tables)
 
     paths = [content.file.uri.removeprefix(listing.root) for content in contents]
     # Where a file has a column of the same name, its own values stand.
@@ -91,7 +91,7 @@ def _with_one_json_path(contents: Sequence[Content], tables: list[Table], option
     ]
 
 
-def _check_related(name: str, tables: Sequence[Table]) -> None:
+def check_related(name: str, tables: Sequence[Table]) -> None:
     """Files with no column in common are different tables, or have lost a header."""
     first, *others = [table for table in tables if table.columns] or tables
     known = set(first.columns)
