@@ -78,7 +78,7 @@ def evaluate(
         if observe_rules and context.has_history:
             verdicts = [with_forecasts(verdict, context, rows) for verdict in verdicts]
         if history and dataset and baseline:
-            notes = recording.standing(history, dataset, baseline.retry_of)
+            notes = recording.standing(history, dataset, tables[PRIMARY].name, baseline.retry_of)
     sources = [Source(alias, table.name, table.notes) for alias, table in tables.items()]
     observations, seconds = list(observe(verdicts, analyses)), time.perf_counter() - started
     result = Result(ruleset, verdicts, analyses, observations, rows, sources, now, seconds, dataset, runner, notes)

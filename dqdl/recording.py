@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from fractions import Fraction
@@ -66,13 +67,14 @@ def fingerprint(files: Sequence[StoredFile]) -> str | None:
     return hashlib.sha256(described.encode()).hexdigest() if files else None
 
 
-def standing(history: History, dataset: str, retry_of: int | None) -> list[str]:
+def standing(history: History, dataset: str, source: str, retry_of: int | None) -> list[str]:
     """What a user should know of a run that is about to be recorded. A mistyped name would start afresh unseen."""
     if retry_of is not None:
         return [f"The same files were checked in run {retry_of}, so this retry is not compared with it"]
     if history.runs(dataset, limit=1):
         return []
-    guess = nearest(dataset, [each.name for each in history.datasets()])
+    is_named_after_table = source in re.split(r"[:\[]", dataset)  # as glue:shop.orders[day=1] is, so not mistyped
+    guess = None if is_named_after_table else nearest(dataset, [each.name for each in history.datasets()])
     return [f'This is the first run of the dataset "{dataset}"' + (f'; did you mean "{guess}"?' if guess else "")]
 
 
