@@ -35,7 +35,7 @@ def as_json(value: object) -> str:
 def as_csv(fields: Sequence[str], records: Iterable[Record]) -> str:
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow(fields)
+    writer.writerow(map(inert, fields))
     writer.writerows([_cell(record[field]) for field in fields] for record in records)
     return text.getvalue()
 
