@@ -14,7 +14,7 @@ from catalog_adapter.catalog.storage import FILE
 from dqdl.suggest import unknown
 
 SECRET_WORDS = "password|pwd|secret|token|credential"
-_PASSWORD = re.compile(rf"^[\w+.:-]+:/{{1,2}}[^:/]*:.*@|[?&;]\w*(?:{SECRET_WORDS})\w*=", re.IGNORECASE | re.DOTALL)
+_PASSWORD = re.compile(rf"^[\w+.:-]+:/{{1,2}}[^:/]*:.*@|[?&;\s]\w*(?:{SECRET_WORDS})\w*=", re.IGNORECASE | re.DOTALL)
 
 
 class Connection(NamedTuple):

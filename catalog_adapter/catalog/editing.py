@@ -12,11 +12,12 @@ from catalog_adapter.catalog.base import Catalog, retrying
 from catalog_adapter.catalog.connections import refuse_secrets
 from catalog_adapter.catalog.errors import CatalogError, DefinitionError
 from catalog_adapter.catalog.hive_types import hive_type, parse_type
-from catalog_adapter.catalog.layout import canonical_location
+from catalog_adapter.catalog.layout import canonical_location, is_file_location
 from catalog_adapter.catalog.names import TableName
 from catalog_adapter.catalog.opening import open_table
 from catalog_adapter.catalog.records import POSITIONAL_FORMATS, Column, Partition, TableRecord
 from dqdl.names import find_column
+from dqdl.sources.databases import is_database
 from dqdl.sources.detection import chosen_format
 from dqdl.sources.options import ReadOptions
 from dqdl.sources.partitions import partition_of
@@ -53,10 +54,9 @@ def define_table(
     With a format among the options and with columns, the data need not be there yet.
     """
     name, options = TableName.parse(name), options or ReadOptions()
-    refuse_secrets(location)
+    location = _checked_location(location, connection)
     if catalog.find_table(name):
         raise CatalogError(f"{name} exists already; edit it, or drop it first")
-    location = location if connection else canonical_location(location)
     table = TableRecord(
         name,
         location,
@@ -69,6 +69,13 @@ def define_table(
         description,
     )
     return catalog.put_table(table if table.format and columns else _completed(catalog, table))
+
+
+def _checked_location(location: str, connection: str | None) -> str:
+    refuse_secrets(location)
+    if not (connection or is_file_location(location) or is_database(location)):
+        raise DefinitionError("the location of a table is a path, s3://bucket/key, or the URI of a database")
+    return location if connection else canonical_location(location)
 
 
 def _completed(catalog: Catalog, table: TableRecord) -> TableRecord:
@@ -121,7 +128,7 @@ def edit_table(
 
 def _moved(catalog: Catalog, table: TableRecord, location: str) -> tuple[TableRecord, list[Partition]]:
     """The partitions and exclude patterns inside the table's location move with it."""
-    location = location if table.connection else canonical_location(location)
+    location = _checked_location(location, table.connection)
     old, new = (place.rstrip("/") + "/" for place in (table.location, location))
     inside = [each for each in catalog.partitions(table.name) if each.location.startswith(old)]
     partitions = [each._replace(location=new + each.location.removeprefix(old)) for each in inside]

@@ -15,9 +15,9 @@ from typing import NamedTuple
 from catalog_adapter.catalog import exclusions
 from catalog_adapter.catalog.base import Catalog
 from catalog_adapter.catalog.records import Partition, TableRecord
-from dqdl.errors import SourceError
+from dqdl.errors import MissingDataError, SourceError
 from dqdl.numbers import counted
-from dqdl.sources.files import Listing, StoredFile, is_s3, listing, local_path
+from dqdl.sources.files import Listing, OnFailure, StoredFile, is_s3, listing, local_path
 from dqdl.sources.partitions import partition_of
 
 BARE_KEY = "partition_{}"  # for a folder that is not named key=value, by its depth
@@ -37,10 +37,15 @@ class Layout:
 
 def table_layout(catalog: Catalog, table: TableRecord) -> Layout:
     """For a table of plain files. It has none if its location does not exist."""
-    own = list_location(table.location)
+    is_excluded = exclusions.matcher(table.exclusions)
+
+    def refuse_unless_excluded(path: str, error: SourceError) -> None:
+        if not is_excluded(path + "/"):
+            raise error
+
+    own = list_location(table.location, refuse_unless_excluded)
     registered = catalog.partitions(table.name) if table.partition_keys else []
     files, notes = _place(table, own, registered)
-    is_excluded = exclusions.matcher(table.exclusions)
     kept = tuple(each for each in files if not is_excluded(each.file.uri))
     if excluded := len(files) - len(kept):
         notes.append(f"skipped {counted(excluded, 'file')} that the table's patterns exclude")
@@ -55,14 +60,12 @@ def table_layout(catalog: Catalog, table: TableRecord) -> Layout:
     return Layout(own, kept, tuple(notes))
 
 
-def list_location(location: str) -> Listing:
+def list_location(location: str, on_failure: OnFailure | None = None) -> Listing:
     """Empty where nothing is there. A location that cannot be looked into is still an error."""
     try:
-        return listing(location)
-    except SourceError as error:
-        if str(error) not in (f"{location} does not exist", f"no file matches {location}"):
-            raise
-    return Listing("folder", location.rstrip("/") + "/", ())
+        return listing(location, on_failure)
+    except MissingDataError:
+        return Listing("folder", location.rstrip("/") + "/", ())
 
 
 def partition_at(root: str, folder: str, keys: tuple[str, ...]) -> Partition:
@@ -111,10 +114,8 @@ def _place(table: TableRecord, own: Listing, registered: Sequence[Partition]) ->
     moved = {}  # the partitions that are not where their values would put them
     for partition in registered:
         place = partition.location.rstrip("/")
-        if (
-            not (place + "/").startswith(own.root)
-            or partition_at(own.root, place + "/", keys).values != partition.values
-        ):
+        told = partition_at(own.root, place + "/", keys)
+        if not (place + "/").startswith(own.root) or (told.values, told.location) != (partition.values, place):
             moved[place] = partition
     files, superseded = [], 0
     for file in own.files:

@@ -20,8 +20,10 @@ from catalog_adapter.catalog.records import LAKE_FORMATS, Column, Partition, Tab
 from dqdl.errors import SourceError, UsageError
 from dqdl.names import find_column
 from dqdl.numbers import counted
+from dqdl.sources import lakes
 from dqdl.sources.databases import is_database
 from dqdl.sources.files import Listing, StoredFile
+from dqdl.sources.folders import check_related
 from dqdl.sources.options import ReadOptions
 from dqdl.sources.partitions import partition_of
 from dqdl.sources.reading import read, read_listing
@@ -46,8 +48,10 @@ def open_table(
     record = table if isinstance(table, TableRecord) else catalog.table(table)
     if record.refusal:
         raise CatalogError(f"cannot read {record.name}: {record.refusal}")
+    layout = None
     if has_plain_files(record):
         layout = table_layout(catalog, record) if files is None else _layout_of(record, files)
+    if layout and not _is_lake(layout):
         if partitions is not None:
             layout = _narrowed(record, layout, partitions, now)
         data = _read_files(record, layout, options)
@@ -70,6 +74,12 @@ def empty_table(record: TableRecord) -> Table:
 
 def has_plain_files(record: TableRecord) -> bool:
     return not (record.connection or record.format in LAKE_FORMATS or is_database(record.location))
+
+
+def _is_lake(layout: Layout) -> bool:
+    """A Delta table may be in the catalog as plain Parquet. Picking among its files would bring deleted rows back."""
+    found = replace(layout.listing, files=tuple(each.file for each in layout.files))
+    return bool(found.logs and lakes.format_of(found, None))
 
 
 def _read_whole(catalog: Catalog, record: TableRecord, options: dict[str, Any]) -> Table:
@@ -125,8 +135,9 @@ def _read_files(record: TableRecord, layout: Layout, overrides: dict[str, Any]) 
         data = _read_alike(record, found, replace(record.options, **overrides), record.columns)
     else:
         filled = {partition: files for partition, files in by_partition.items() if any(file.size for file in files)}
-        parts = [_read_partition(record, *each, overrides) for each in (filled or by_partition).items()]
-        data = replace(_stacked(parts), files=everything)
+        parts = {each: _read_partition(record, each, own, overrides) for each, own in (filled or by_partition).items()}
+        check_related(str(record.name), [replace(part, name=each.location) for each, part in parts.items()])
+        data = replace(_stacked([_with_keys(record, *each) for each in parts.items()]), files=everything)
     return replace(data, notes=(*data.notes, *layout.notes))
 
 
@@ -151,7 +162,10 @@ def _read_partition(
     root = folder_of(files[0].uri) if files[0].uri == partition.location else partition.location.rstrip("/") + "/"
     options = replace(partition.options or record.options, **overrides)
     data = _read_alike(record, Listing("folder", root, tuple(files)), options, partition.columns or record.columns)
-    data = with_names(data, [each._replace(source=each.name) for each in record.columns])
+    return with_names(data, [each._replace(source=each.name) for each in record.columns])
+
+
+def _with_keys(record: TableRecord, partition: Partition, data: Table) -> Table:
     values = {
         key.name: pl.lit(value, pl.String)
         for key, value in zip(record.partition_keys, partition.values, strict=True)

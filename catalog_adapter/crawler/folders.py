@@ -43,7 +43,8 @@ class FolderCrawl:
         self._start, self._settings, self._location = start, settings, location.rstrip("/")
         inside = [table for table in known if (table.location + "/").startswith(self._location + "/")]
         self._known = {table.location.rstrip("/"): table for table in sorted(inside, key=lambda table: table.crawled)}
-        self._listing = list_location(location) if inside else listing(location)
+        self._unlisted: dict[str, SourceError] = {}
+        self._listing = (list_location if inside else listing)(location, self._unlisted.__setitem__)
         if self._listing.kind == "glob":
             raise UsageError("a crawl takes a folder or a file, not a glob; leave files out with --exclude")
         root = self._listing.root
@@ -57,8 +58,9 @@ class FolderCrawl:
 
     def survey(self) -> Survey:
         files = {file.uri: file for file in self._listing.files}
-        owners = _holders(list(files), self._known)
-        kept = self._unexcluded(list(files), owners)
+        uris = list(files)
+        owners = _holders(uris, self._known)
+        kept = self._unexcluded(uris, owners)
         lakes = self._lakes()
         in_lakes = _holders(kept, lakes)
         plain = [uri for uri in kept if uri not in in_lakes]
@@ -78,9 +80,11 @@ class FolderCrawl:
             if read := {uri: filled[uri] for uri in held if uri in filled}:
                 self._survey.tables.append(self._table(location, reason, held, read, options))
         for location, table in self._known.items():
-            # A table whose files are there, but cannot be read, has not gone.
-            if table.crawled and location not in lakes and not (location in reasons and _within(plain, location)):
+            # A table whose files are there, but cannot be read or were not reached, has not gone.
+            is_there = location in lakes or (location in reasons and _within(plain, location))
+            if table.crawled and not is_there and (_within(uris, location) or _is_empty(location)):
                 self._survey.gone.append(table.name)
+        self._report_unlisted()
         self._note_skipped(len(files) - len(kept), len(findings) - len(filled))
         self._survey.files = len(plain)
         return self._survey
@@ -93,6 +97,11 @@ class FolderCrawl:
     def _unexcluded(self, uris: Sequence[str], owners: Mapping[str, str]) -> list[str]:
         matcher = cache(lambda owner: exclusions.matcher(self._exclusions(owner)))
         return [uri for uri in uris if not matcher(owners.get(uri))(uri)]
+
+    def _report_unlisted(self) -> None:
+        paths = sorted(path + "/" for path in self._unlisted)
+        for path in self._unexcluded(paths, _holders(paths, self._known)):
+            self._survey.problems.append(Problem(path[:-1], str(self._unlisted[path[:-1]])))
 
     def _sampled(self, uris: list[str], files: Mapping[str, StoredFile]) -> list[str]:
         if self._settings.sample_size is None:
@@ -178,6 +187,8 @@ class FolderCrawl:
             self._survey.problems.append(Problem(uri, message))
         folders = list(dict.fromkeys(folder_of(uri) for uri in uris if uri != location))
         keys = tuple(dict.fromkeys(_keys_of(folders, location)))
+        used = options[next(uri for uri, finding in findings.items() if finding == usual)]
+        known = self._known.get(location)
         return FoundTable(
             location.rpartition("/")[2],
             location,
@@ -186,15 +197,23 @@ class FolderCrawl:
             tuple(column for column in widened(each.columns for each in fitting) if column[0] not in keys),
             tuple((key, "string") for key in keys),
             _partitions(location, folders, keys),
-            options[next(uri for uri, finding in findings.items() if finding == usual)],
-            self._exclusions(location),
+            None if known and known.options == used else used,
+            self._given if known else self._exclusions(location),
             parameters=usual.parameters,
             files=len(uris),
+            unlisted=tuple(self._unlisted),
         )
 
     def _note_skipped(self, excluded: int, empty: int) -> None:
         counts = {"excluded file": excluded, "empty file": empty, "hidden or marker file": self._listing.hidden}
         self._survey.notes += [f"skipped {counted(count, kind)}" for kind, count in counts.items() if count]
+
+
+def _is_empty(location: str) -> bool:
+    try:
+        return not list_location(location).files
+    except SourceError:
+        return False
 
 
 def _fits(finding: Finding, usual: Finding, names: set[str]) -> bool:

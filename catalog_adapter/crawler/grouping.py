@@ -16,6 +16,7 @@ from dqdl.numbers import counted
 _ALIKE = 0.7  # the share of columns that files, or folders with plain names, must exceed to go together
 _RELATED = 0.5  # the same for folders that are named like partitions
 _ODD_FILES = 0.2  # the share of a folder's files that may differ without splitting it
+_SERIAL = re.compile(r"[a-f_-]*\d[\da-f_-]*|\..*")  # numbers, dates and hashes in a file's name, and its extension
 _LIKE_A_PARTITION = re.compile(r"[^=]+=.*|[\d_.:-]+", re.DOTALL)
 
 
@@ -66,7 +67,7 @@ def _tables_in(folder: _Folder) -> list[Group]:
         return []
     usual = _commonest(parts)
     if folder.holds_a_table:
-        is_one, why = False, "its folder holds other tables"
+        is_one, why = False, "there are other tables beside it"
     elif not below:
         is_one, why = _judge_files(parts, usual)
     elif all(map(_LIKE_A_PARTITION.fullmatch, below)):
@@ -82,12 +83,22 @@ def _tables_in(folder: _Folder) -> list[Group]:
 
 
 def _judge_files(files: Sequence[Group], usual: Group) -> tuple[bool, str]:
-    odd = sum(_likeness(file.finding, usual.finding).of_fewer <= _ALIKE for file in files)
+    odd = sum(not _go_together(file, usual) for file in files)
     if odd > _ODD_FILES * len(files):
         return False, "the files in its folder differ in format or columns"
     if odd:
         return True, f"{len(files) - odd:,} of its {counted(len(files), 'file')} are alike"
     return True, "its files are alike" if len(files) > 1 else "it is a folder with one file"
+
+
+def _go_together(file: Group, other: Group) -> bool:
+    """Files of one series may gain any number of columns. With other names, `id` and `name` make no one table."""
+    likeness = _likeness(file.finding, other.finding)
+    return likeness.of_fewer > _ALIKE and (likeness.of_all > _RELATED or _series(file) == _series(other))
+
+
+def _series(file: Group) -> str:
+    return _SERIAL.sub("", file.location.rpartition("/")[2])
 
 
 def _judge_partitions(parts: Sequence[Group], usual: Group) -> tuple[bool, str]:

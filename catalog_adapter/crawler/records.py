@@ -45,11 +45,12 @@ class FoundTable:
     columns: Schema
     partition_keys: Schema = ()
     partitions: tuple[Partition, ...] = ()
-    options: ReadOptions | None = None  # None where the crawl used none, so that the table keeps its own
-    exclusions: tuple[str, ...] = ()
+    options: ReadOptions | None = None  # None where the crawl brought none, so that the table keeps its own
+    exclusions: tuple[str, ...] = ()  # besides the table's own
     connection: str | None = None
     parameters: tuple[tuple[str, str], ...] = ()
     files: int = 0
+    unlisted: tuple[str, ...] = ()  # folders and links that may hide more of its partitions
 
 
 @dataclass

@@ -84,7 +84,7 @@ def _crawled(table: TableRecord, found: FoundTable) -> TableRecord:
         columns=with_edits_kept(found.columns, table.columns),
         partition_keys=keys,
         options=found.options or table.options,
-        exclusions=found.exclusions,
+        exclusions=tuple(dict.fromkeys((*table.exclusions, *found.exclusions))),
         connection=found.connection,
         parameters=others | dict(found.parameters),
         vanished=None,
@@ -98,6 +98,11 @@ def _partition_changes(
     if not table.partition_keys or table.key_names != tuple(key for key, _ in found.partition_keys):
         return [], []
     known, present = ({partition.values for partition in each} for each in (registered, found.partitions))
-    root = found.location + "/"
-    gone = [each.values for each in registered if each.values not in present and each.location.startswith(root)]
+    gone = [each.values for each in registered if each.values not in present and _was_searched(each, found)]
     return [each for each in found.partitions if each.values not in known], gone if table.crawled else []
+
+
+def _was_searched(partition: Partition, found: FoundTable) -> bool:
+    folder = partition.location.rstrip("/") + "/"
+    is_hidden = any(folder.startswith(path + "/") or path.startswith(folder) for path in found.unlisted)
+    return partition.location.startswith(found.location + "/") and not is_hidden

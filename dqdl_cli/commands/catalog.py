@@ -107,7 +107,9 @@ def _show(catalog: Catalog, arguments: argparse.Namespace) -> str:
 
 def _partitions(catalog: Catalog, arguments: argparse.Namespace) -> str:
     table = catalog.table(arguments.table)
-    return views.partitions(table, catalog.partitions(table.name), arguments.format)
+    if not (partitions := catalog.partitions(table.name)):
+        print(f"the catalog lists no partition of {table.name}", file=sys.stderr)
+    return views.partitions(table, partitions, arguments.format)
 
 
 def _versions(catalog: Catalog, arguments: argparse.Namespace) -> str:

@@ -44,7 +44,9 @@ def _change(change: TableChange) -> Iterator[str]:
 
 
 def crawl_notes(report: CrawlReport) -> str:
-    return _lines([*(f"warning: {problem.message}" for problem in report.problems), *report.notes])
+    advice = "a table that holds such a file cannot be checked until it is mended, or left out with --exclude GLOB"
+    warnings = [f"warning: {problem.message}" for problem in report.problems]
+    return _lines([*warnings, *([advice] if warnings and report.files else []), *report.notes])
 
 
 def tables(found: Sequence[TableRecord], runs: Mapping[TableName, RunSummary], form: str) -> str:

@@ -57,7 +57,8 @@ def run(arguments: argparse.Namespace) -> int:
 def _write_text(frame: pl.DataFrame) -> None:
     rows = [["NULL" if value is None else _text(value) or '""' for value in row] for row in _rows(frame)]
     numeric = [printable(name) for name, dtype in frame.schema.items() if dtype.is_numeric()]
-    sys.stdout.write(as_table(list(map(printable, frame.columns)), rows, numeric=numeric))
+    headings = list(map(printable, frame.columns))
+    sys.stdout.write(as_table(headings, rows, numeric=numeric) if rows else "  ".join(headings) + "\n")
 
 
 def _write_json(frame: pl.DataFrame) -> None:

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from dqdl_cli.commands import query
+from dqdl_cli.listings import as_csv
 from tests.catalog.helpers import lake
 
 ROOT = Path(__file__).parents[2]
@@ -133,6 +134,9 @@ def test_a_plain_check_pays_nothing_for_the_catalog(embedded):
         ("catalog list --catalog hive", '"embedded", "glue"'),
         ("catalog define raw.orders lake", "exists already"),
         ("catalog define raw.t lake/people --column key", "NAME:TYPE"),
+        ("catalog define raw.t gs://lake/t --column id:int --input-format csv", "the location of a table is"),
+        ("catalog define raw.t 'host=db password=x' --column id:int --input-format csv", "stores no password"),
+        ("catalog edit raw.orders --location https://127.0.0.1/x?sig=1", "the location of a table is"),
         ("catalog edit raw.orders --type id=itn", "unknown type"),
         ("catalog edit raw.orders --rename idd=x", 'did you mean "id"'),
         ("catalog edit raw.orders --rename id=who", "two columns"),
@@ -201,6 +205,22 @@ def test_query_as_csv_and_text_keeps_text_inert(command, shop, monkeypatch):
     assert "only the first 1 row" in command("query", sql, "--limit", "1")[2]
     monkeypatch.setattr(query, "is_terminal", lambda stream: True)
     assert "\x1b" not in command("query", sql, "--format", "csv")[1]
+
+
+def test_the_headings_of_a_listing_are_inert_too():
+    assert as_csv(["=cmd()"], [{"=cmd()": "=1+1"}]).split() == ["'=cmd()", "'=1+1"]
+
+
+def test_an_empty_answer_says_what_it_is(command, shop):
+    assert command("query", "select id, who from raw.orders where id > 9") == (0, "id  who\n", "0 rows\n")
+    assert command("catalog", "partitions", "raw.people") == (0, "", "the catalog lists no partition of raw.people\n")
+
+
+def test_a_crawl_says_what_a_bad_file_means_for_checks(command, shop):
+    lake({"orders/d=1/cut.parquet": b"PAR1"})
+    status, _, err = command("catalog", "crawl", "lake", "--database", "raw")
+    assert status == 0
+    assert re.fullmatch(r"warning: cannot read .*cut\.parquet.*\n.*cannot be checked until.*--exclude GLOB\n", err)
 
 
 def test_the_documented_python_runs():

@@ -28,6 +28,11 @@ def found(catalog):
         ({"people/a.csv": PEOPLE, "items/a.csv": ITEMS}, {"people": (), "items": ()}),
         ({"orders/a.csv": ORDERS}, {"orders": ()}),
         ({"a.csv": ORDERS, "b.csv": "id,total,note\n1,2,x\n"}, {"lake": ()}),
+        (
+            {"people.csv": "id,name,age,city\n1,a,2,b\n", "tags.csv": "id,name\n1,a\n"},
+            {"people_csv": (), "tags_csv": ()},
+        ),
+        ({"p-9-c4.csv": "id,name,age,city\n1,a,2,b\n", "p-10-7e.csv": "id,name\n1,a\n"}, {"lake": ()}),
         ({"My Orders.csv": ORDERS, "people.csv": PEOPLE}, {"my_orders_csv": (), "people_csv": ()}),
         ({"o/y=1/m=1/a.csv": ORDERS, "o/y=2/m=1/a.csv": "id,total,note\n1,2,x\n"}, {"o": ("y", "m")}),
         ({"o/2024/01/a.csv": ORDERS}, {"o": ("partition_0", "partition_1")}),

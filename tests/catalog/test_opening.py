@@ -4,6 +4,7 @@ from datetime import date, datetime
 from decimal import Decimal
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 import dqdl
@@ -197,3 +198,31 @@ def test_a_table_can_follow_its_data_to_another_place(catalog):
     assert open_table(catalog, table, partitions="year=2024").columns == ["id", "v", "year", "m"]
     assert len(rows(catalog, table)) == 2
     assert all(Path(partition.location).is_dir() for partition in catalog.partitions(table.name))
+
+
+def test_a_late_bare_partition_that_has_lost_its_header_is_refused_as_by_path(embedded):
+    crawl(embedded, lake({"t/2024/a.csv": "id,total\n1,2\n"}))
+    lake({"t/2025/a.csv": "2,-50\n3,-60\n"})
+    with pytest.raises(SourceError, match="2025 have no column in common"):
+        open_table(embedded, "default.t")
+
+
+def test_a_partition_in_a_subfolder_supersedes_its_neighbours(catalog):
+    root = lake({"day=1/old/a.parquet": {"id": [1]}, "day=1/new/a.parquet": {"id": [2]}})
+    table = define_table(catalog, "db.t", root, columns("id bigint"), columns("day int"))
+    catalog.put_table(table, [Partition(("1",), f"{root}/day=1/new")])
+    assert rows(catalog, "db.t") == [(2, 1)]
+    assert "skipped 1 file of partitions that the catalog has at another location" in open_table(catalog, "db.t").notes
+
+
+def test_a_filter_holds_on_a_delta_table_that_the_catalog_takes_for_parquet(embedded):
+    crawl(embedded, lake({"t/day=1/a.parquet": {"id": [1]}, "t/day=2/a.parquet": {"id": [2]}}))
+    pl.DataFrame({"id": [3, 4], "day": [1, 2]}).write_delta("lake/t", delta_write_options={"partition_by": ["day"]})
+    assert rows(embedded, "default.t", partitions="day=2") == [(4, 2)]
+
+
+def test_the_first_check_of_a_table_does_not_suspect_its_name(catalog):
+    crawl(catalog, lake({"orders/day=1/a.csv": "id,total\n1,2\n", "borders/a.csv": "name,km\nx,2\n"}))
+    for name, partitions in (("borders", None), ("orders", None), ("orders", "day=1")):
+        result = check_table(catalog, f"default.{name}", "Rules = [RowCount > 0]", partitions=partitions)
+        assert list(result.notes) == [f'This is the first run of the dataset "{result.dataset}"']
