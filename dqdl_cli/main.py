@@ -25,6 +25,8 @@ COMMANDS = {
     "catalog": "crawl for tables, and look at, define and edit them",
     "query": "run Spark SQL over the catalog's tables",
     "job": "run a job that gates its data on quality, and look at its runs",
+    "workflow": "run crawls, checks and jobs in their order, and resume a run that failed",
+    "scheduler": "start workflows on their schedules and when files arrive",
 }
 COULD_NOT_RUN = 2
 _EXIT_STATUS = "exit status: 0 all is well, 1 the data or ruleset did not pass, 2 the command could not run"

@@ -17,9 +17,14 @@ from reports import files, pages
 from reports.check import Link, run_page
 from reports.outcomes import Status, rule_outcomes
 from reports.past import RUNS_SHOWN, Step, Timeline
+from reports.pipelines import FOLDER, PAGE_NAME, Pipelines
 
 INDEX = "index.html"
-_OUR_NAMES = {"datasets": re.compile(r"[a-z0-9-]*-[0-9a-f]{8}\.html"), "runs": re.compile(r"[0-9]+\.html")}
+_OUR_NAMES = {
+    "datasets": re.compile(r"[a-z0-9-]*-[0-9a-f]{8}\.html"),
+    "runs": re.compile(r"[0-9]+\.html"),
+    FOLDER: PAGE_NAME,
+}
 
 
 class Entry(NamedTuple):
@@ -30,7 +35,9 @@ class Entry(NamedTuple):
     steps: Sequence[Step]  # oldest first
 
 
-def write_overview(history: History, folder: str | os.PathLike[str], *, runs: int = RUNS_SHOWN) -> Path:
+def write_overview(
+    history: History, folder: str | os.PathLike[str], *, runs: int = RUNS_SHOWN, pipelines: Pipelines | None = None
+) -> Path:
     """Write the site, with pages for each dataset's latest `runs`, and return its front page.
 
     Pages of an earlier site in the folder are replaced or removed. No other file is touched.
@@ -42,7 +49,7 @@ def write_overview(history: History, folder: str | os.PathLike[str], *, runs: in
         raise UsageError(f"cannot write the site to {root}: it is a file, and the site needs a folder")
     _require_ours(root / INDEX)
     written = set()
-    for address, page in _pages(history, runs):
+    for address, page in _pages(history, runs, pipelines or Pipelines()):
         _require_ours(path := root / address)
         path.parent.mkdir(parents=True, exist_ok=True)
         files.write_page(path, page)
@@ -59,7 +66,7 @@ def _require_ours(path: Path) -> None:
         raise UsageError(f"{path} is not a page that dqdl wrote; give the site a folder of its own")
 
 
-def _pages(history: History, runs: int) -> Iterator[tuple[str, str]]:
+def _pages(history: History, runs: int, pipelines: Pipelines) -> Iterator[tuple[str, str]]:
     """Each page with its address. A page comes after those that it leads down to, so that no link is ever dead."""
     entries = []
     for dataset in history.datasets():
@@ -74,7 +81,9 @@ def _pages(history: History, runs: int) -> Iterator[tuple[str, str]]:
         rows = list(zip(shown, steps, troubles, strict=True))
         yield address, pages.render("dataset.html", title=dataset.name, trail=trail[:1], entry=entries[-1], rows=rows)
     entries.sort(key=lambda entry: list(Status).index(entry.steps[-1].totals.status))
-    yield INDEX, pages.render("overview.html", title="All datasets", entries=entries, written=datetime.now(UTC))
+    yield from ((f"{FOLDER}/{name}", page) for name, page in pipelines.pages(Link("All datasets", f"../{INDEX}")))
+    front = {"entries": entries, "pipelines": pipelines.listed(), "written": datetime.now(UTC)}
+    yield INDEX, pages.render("overview.html", title="All datasets", **front)
 
 
 def _address(dataset: str) -> str:

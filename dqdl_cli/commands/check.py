@@ -11,7 +11,7 @@ from pathlib import Path
 
 import dqdl
 import reports
-from dqdl_cli import data, reading, rerun
+from dqdl_cli import alerting, data, reading, rerun
 from dqdl_cli.terminal import progress_line, wants_colour
 
 _FORMATS = {"json": "reports.as_json", "junit": "reports.junit", "markdown": "reports.markdown"}
@@ -63,10 +63,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="trend",
         help="follow trend and season, or take runs as evenly spaced and level (default: trend)",
     )
+    alerting.add_arguments(parser)
     reading.add_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
+    return 0 if alerting.alerted(_check, arguments).passed else 1
+
+
+def _check(arguments: argparse.Namespace) -> dqdl.Result:
     from dqdl.engines.polars.row_files import require_destination
     from reports import files
 
@@ -104,7 +109,7 @@ def run(arguments: argparse.Namespace) -> int:
             files.write_page(arguments.html, page)
         if arguments.rows:
             result.write_rows(arguments.rows)
-    return 0 if result.passed else 1
+    return result
 
 
 def _time(text: str) -> datetime:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import dqdl
 import reports
+from catalog_adapter.workflows.overview import stored_pipelines
 from dqdl.workspace import find_workspace, history_path
 from reports.past import RUNS_SHOWN
 from reports.text import printable
@@ -24,8 +25,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    path = history_path(find_workspace())
-    if not path.exists():
+    path, pipelines = history_path(find_workspace()), stored_pipelines(Path.cwd(), arguments.runs)
+    if not (path.exists() or pipelines):
         raise dqdl.HistoryError(f"there is no history in {path.parent}; a check with --dataset NAME starts one")
-    print(printable(str(reports.write_overview(dqdl.History(path), arguments.html, runs=arguments.runs))))
+    front_page = reports.write_overview(dqdl.History(path), arguments.html, runs=arguments.runs, pipelines=pipelines)
+    print(printable(str(front_page)))
     return 0

@@ -1,0 +1,79 @@
+"""How a run ended, in the terms that checks, jobs and workflows share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from catalog_adapter.catalog.names import TableName
+from dqdl.numbers import counted
+from dqdl.values import format_values
+
+if TYPE_CHECKING:
+    from catalog_adapter.jobs.running.options import JobRun
+    from dqdl.result import Result
+
+
+class Trouble(NamedTuple):
+    text: str
+    values: str = ""  # all that may quote the data
+
+    def shown(self, *, values: bool) -> str:
+        return ": ".join(filter(None, [self.text, self.values if values else ""]))
+
+
+@dataclass(frozen=True)
+class Findings:
+    passed: int = 0  # rules, as are the next two
+    failed: int = 0
+    errors: int = 0
+    troubles: tuple[Trouble, ...] = ()
+    quarantined: int = 0  # rows
+
+    def __add__(self, other: Findings) -> Findings:
+        return Findings(**{name: value + getattr(other, name) for name, value in vars(self).items()})
+
+    def lines(self, *, values: bool) -> list[str]:
+        return [line for trouble in self.troubles if (line := trouble.shown(values=values))]
+
+
+@dataclass(frozen=True)
+class Notice:
+    kind: Literal["check", "job", "workflow"]
+    name: str
+    succeeded: bool
+    summary: str
+    findings: Findings = field(default_factory=Findings)
+    run_id: str = ""
+    table: TableName | None = None  # if one of the catalog was checked
+
+
+def findings_in(results: Iterable[Result]) -> Findings:
+    rules = [rule for result in results for rule in result.rules]
+    counts = [sum(rule.outcome == outcome for rule in rules) for outcome in ("PASS", "FAIL", "ERROR")]
+    troubles = [
+        Trouble(f"{rule.outcome} {rule.description}: {rule.message}", format_values(rule.values))
+        for rule in sorted(rules, key=lambda rule: rule.on_fail != "halt")
+        if not rule.passed
+    ]
+    return Findings(counts[0], counts[1], counts[2], tuple(troubles))
+
+
+def check_notice(result: Result, table: str | None = None) -> Notice:
+    return Notice(
+        "check",
+        result.dataset or result.sources[0].name,
+        result.passed,
+        f"{result.summary} ({counted(result.row_count, 'row')})",
+        findings_in([result]),
+        str(result.run_id or ""),
+        TableName.parse(table) if table else None,
+    )
+
+
+def job_notice(run: JobRun) -> Notice:
+    record = run.record
+    cause = (Trouble("", run.detail),) if run.detail else ()
+    findings = findings_in(run.results.values()) + Findings(troubles=cause, quarantined=record.quarantined)
+    return Notice("job", record.job, run.succeeded, record.message.partition("\n")[0], findings, record.id)

@@ -1,0 +1,65 @@
+"""Decides which alerts a run sets off, and sends them. Nothing here can fail the run."""
+
+from __future__ import annotations
+
+import hashlib
+import logging
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from catalog_adapter.alerts.notices import Notice
+from catalog_adapter.alerts.payloads import payload
+from catalog_adapter.alerts.settings import Alert, Event
+from catalog_adapter.alerts.webhook import Delivery
+from catalog_adapter.jobs.state.stored import write_json
+from dqdl.errors import DqdlError
+from dqdl.workspace import create_workspace, find_workspace
+
+_log = logging.getLogger("dqdl.alerts")
+
+
+def send_alerts(alerts: Sequence[Alert], notice: Notice, start: Path | None, subject: str | None = None) -> None:
+    """A success is a recovery if the same `subject` (by default the name) failed last in the workspace of `start`."""
+    deliveries = []
+    for alert in alerts:
+        failure = _OpenFailure(start, notice.kind, subject or notice.name.lower(), alert)
+        if event := next((each for each in _events(notice, failure.exists()) if each in alert.on), None):
+            deliveries.append((alert, failure, Delivery(alert.webhook_env, payload(alert, notice, event))))
+        else:
+            failure.set(not notice.succeeded)
+    for alert, failure, delivery in deliveries:
+        if problem := delivery.problem():
+            _log.warning("warning: the alert to $%s was not delivered: %s", alert.webhook_env, problem)
+        if not (problem and notice.succeeded):  # a recovery that was not delivered is told after the next run
+            failure.set(not notice.succeeded)
+
+
+def _events(notice: Notice, was_failing: bool) -> list[Event]:
+    """All that are true of the run, the most telling first."""
+    if not notice.succeeded:
+        return ["failure"]
+    holds: dict[Event, bool] = {"recovery": was_failing, "quarantine": notice.findings.quarantined > 0, "success": True}
+    return [event for event in holds if holds[event]]
+
+
+class _OpenFailure:
+    """A file that exists from a failure until its recovery has been told."""
+
+    def __init__(self, start: Path | None, kind: str, subject: str, alert: Alert) -> None:
+        self._start, self._about = start, {"kind": kind, "webhook_env": alert.webhook_env}
+        key = hashlib.sha256(ascii((kind, subject, alert.webhook_env, alert.format)).encode()).hexdigest()[:32]
+        self._path = find_workspace(start) / "alerts" / f"{key}.json"
+
+    def exists(self) -> bool:
+        return os.path.exists(self._path)  # noqa: PTH110  (Path's own raises where there is no permission)
+
+    def set(self, is_failing: bool) -> None:
+        try:
+            if is_failing:
+                (create_workspace(self._start) / "alerts").mkdir(exist_ok=True)
+                write_json(self._path, self._about)
+            else:
+                self._path.unlink(missing_ok=True)
+        except (OSError, DqdlError) as error:
+            _log.warning("warning: a recovery cannot be told from other successes: %s", error)

@@ -1,0 +1,30 @@
+"""An alert as it is asked for. Its address is a secret, so only the name of a variable is ever held."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
+
+Event = Literal["failure", "recovery", "quarantine", "success"]
+Format = Literal["slack", "glue"]
+
+VARIABLE = r"^[A-Za-z_][A-Za-z0-9_]*$"
+VARIABLE_TITLE = "the name of an environment variable that holds the address, and not the address itself"
+
+
+class Alert(NamedTuple):
+    webhook_env: str
+    format: Format = "slack"
+    on: tuple[Event, ...] = ("failure", "recovery")
+    values: bool = False
+
+
+def read_alerts(document: Mapping[str, Any]) -> tuple[Alert, ...]:
+    """From a job or a workflow that fits its schema."""
+    written = document.get("alerts", [])
+    return tuple(map(_alert, written if isinstance(written, list) else [written]))
+
+
+def _alert(section: Mapping[str, Any]) -> Alert:
+    alert = Alert(**section)
+    return alert._replace(on=(section["on"],) if isinstance(section.get("on"), str) else tuple(alert.on))

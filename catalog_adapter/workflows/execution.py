@@ -1,0 +1,119 @@
+"""One pass over a workflow's tasks: starts each as soon as it may, and records every change."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Any
+
+from catalog_adapter.alerts.notices import Findings
+from catalog_adapter.jobs.state.runs import RunFolder
+from catalog_adapter.workflows.graph import final_state, next_move, skip_reason
+from catalog_adapter.workflows.model import Task, Workflow
+from catalog_adapter.workflows.processes import TaskProcess
+from catalog_adapter.workflows.state import write_record
+from catalog_adapter.workflows.tasks import Outcome
+from reports.workflow_records import FAULTS, TaskRecord, WorkflowRecord
+
+Listener = Callable[[TaskRecord], None]
+
+_POLL_SECONDS = 0.02
+_STOPPED = Outcome("stopped", "the workflow was told to stop")
+
+
+class Stop:
+    """A request that no task start any more. Those at work get a time of grace, and are then killed."""
+
+    def __init__(self) -> None:
+        self._deadline: float | None = None
+
+    def request(self, grace: float = 0) -> None:
+        """A second request ends the grace. It takes no lock, so a signal's handler may call it."""
+        self._deadline = time.monotonic() + (0 if self.is_requested else grace)
+
+    @property
+    def is_requested(self) -> bool:
+        return self._deadline is not None
+
+    @property
+    def is_due(self) -> bool:
+        return self._deadline is not None and time.monotonic() >= self._deadline
+
+
+class Execution:
+    """Tasks that `record` has as succeeded stay so, and all others begin afresh."""
+
+    def __init__(
+        self, workflow: Workflow, folder: RunFolder, record: WorkflowRecord, stop: Stop, listener: Listener
+    ) -> None:
+        self._workflow, self._folder, self._record = workflow, folder, record
+        self._stop, self._listener = stop, listener
+        kept = {task.name: task for task in record.tasks if task.state == "succeeded"}
+        self._tasks = {
+            name: replace(kept.get(name) or TaskRecord(name, task.kind), after=dict(task.after), wait_for=task.wait_for)
+            for name, task in workflow.tasks.items()
+        }
+        self._running: dict[str, TaskProcess] = {}
+        self.findings: dict[str, Findings] = {}
+
+    def run(self) -> WorkflowRecord:
+        self._save()
+        try:
+            while self._advance() and not self._stop.is_due:
+                time.sleep(_POLL_SECONDS)
+        finally:
+            for name, outcome in [(name, process.end(_STOPPED)) for name, process in self._running.items()]:
+                self._finish(name, outcome)
+            self._record = replace(self._record, state=final_state(self._tasks), ended=now())
+            self._save()
+        return self._record
+
+    def _advance(self) -> bool:
+        """Whether any task is at work afterwards."""
+        for name, process in list(self._running.items()):
+            if outcome := process.poll():
+                del self._running[name]
+                # A service manager may signal the tasks' processes along with ours.
+                self._finish(name, _STOPPED if self._stop.is_requested and outcome.state in FAULTS else outcome)
+        for name, task in self._workflow.tasks.items():
+            if self._tasks[name].state != "waiting":
+                continue
+            move = next_move(task, self._tasks)
+            if move == "skip":
+                self._change(name, state="skipped", message=skip_reason(task, self._tasks))
+            elif move == "start" and len(self._running) < self._workflow.max_parallel and not self._stop.is_requested:
+                self._start(task)
+        return bool(self._running)
+
+    def _start(self, task: Task) -> None:
+        self._change(task.name, state="running", started=now())
+        try:
+            self._running[task.name] = TaskProcess(task, self._workflow.folder)
+        except OSError as error:
+            self._finish(task.name, Outcome("failed", f"its process could not start: {error.strerror}"))
+
+    def _finish(self, name: str, outcome: Outcome) -> None:
+        self.findings[name] = outcome.findings
+        self._change(
+            name,
+            state=outcome.state,
+            message=outcome.message,
+            troubles=outcome.findings.lines(values=False),
+            job_run=outcome.job_run,
+            ended=now(),
+        )
+
+    def _change(self, name: str, **changes: Any) -> None:
+        self._tasks[name] = replace(self._tasks[name], **changes)
+        self._save()
+        self._listener(self._tasks[name])
+
+    def _save(self) -> None:
+        self._record = replace(self._record, tasks=list(self._tasks.values()))
+        write_record(self._folder, self._record)
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat()

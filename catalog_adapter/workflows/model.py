@@ -1,0 +1,47 @@
+"""A workflow that has been validated, with its parameters filled in and its paths made absolute."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from catalog_adapter.alerts.settings import Alert
+from catalog_adapter.jobs.definition.model import Value
+from reports.workflow_records import Condition, Kind
+
+if TYPE_CHECKING:
+    from catalog_adapter.workflows.schedules import Schedule
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    kind: Kind
+    settings: Mapping[str, Any] = field(repr=False)  # the keywords of the kind's function; a URI may hold a password
+    after: Mapping[str, Condition] = field(default_factory=dict)
+    wait_for: Literal["all", "any"] = "all"
+    timeout: float | None = None  # in seconds, as are all durations here
+
+
+@dataclass(frozen=True)
+class FileTrigger:
+    location: str
+    count: int | None  # None if only the window ends a batch
+    window: float
+    settle: float
+
+
+@dataclass(frozen=True)
+class Workflow:
+    name: str
+    folder: Path  # where its paths start, and from where the workspace is found
+    tasks: Mapping[str, Task]  # each after those that it waits for
+    given: Mapping[str, Value] = field(repr=False)  # the parameters that override their defaults
+    max_parallel: int
+    schedule: Schedule | None
+    missed: Literal["run_once", "skip"]
+    on_files: FileTrigger | None
+    alerts: tuple[Alert, ...]
+    keep_runs: int | None

@@ -1,0 +1,107 @@
+"""Runs a workflow or resumes a run of it, and tells its alerts how that ended."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from catalog_adapter.alerts.notices import Findings, Notice, Trouble
+from catalog_adapter.alerts.sending import send_alerts
+from catalog_adapter.jobs.definition.model import Value
+from catalog_adapter.jobs.errors import JobError
+from catalog_adapter.jobs.state.runs import PAGE, RunFolder, find_run, prune_runs
+from catalog_adapter.workflows.execution import Execution, Listener, Stop, now
+from catalog_adapter.workflows.loading import load_workflow, workflow_name
+from catalog_adapter.workflows.model import Workflow
+from catalog_adapter.workflows.state import WorkflowHome, keep_parameters, read_record, recall_parameters
+from dqdl.errors import DataQualityError, UsageError
+from reports.workflow import workflow_page
+from reports.workflow_records import WorkflowRecord
+
+
+@dataclass(frozen=True)
+class WorkflowRun:
+    """How a run ended. Only `record` is stored, since `findings` may hold data values."""
+
+    record: WorkflowRecord
+    folder: Path
+    findings: Mapping[str, Findings]  # by task
+
+    @property
+    def exit_status(self) -> int:
+        return {"succeeded": 0, "halted": 1}.get(self.record.state, 2)
+
+    def __bool__(self) -> bool:
+        return self.record.state == "succeeded"
+
+    def raise_if_failed(self) -> None:
+        """Raises DataQualityError if only the data failed, and JobError after a fault."""
+        lines = [f"{self.record.workflow} {self.record.state}: {self.record.summary}"]
+        lines += [f"  {task.name}: {task.message}" for task in self.record.failures]
+        if not self:
+            raise (DataQualityError if self.record.state == "halted" else JobError)("\n".join(lines))
+
+
+def run_workflow(
+    file: str | os.PathLike[str],
+    parameters: Mapping[str, Value] | None = None,
+    *,
+    stop: Stop | None = None,
+    listener: Listener | None = None,
+) -> WorkflowRun:
+    """`listener` hears of each task that starts, ends or is skipped.
+
+    A failed task is told by the run that is returned. It raises if the workflow is not valid or is running already.
+    """
+    workflow = load_workflow(file, parameters)
+    home = WorkflowHome(workflow.name, workflow.folder)
+    with home.locked():
+        return carry_out(workflow, RunFolder.create(home), "on demand", stop, listener)
+
+
+def resume_workflow(
+    file: str | os.PathLike[str],
+    parameters: Mapping[str, Value] | None = None,
+    *,
+    run_id: str | None = None,
+    stop: Stop | None = None,
+    listener: Listener | None = None,
+) -> WorkflowRun:
+    """Go on with a run (by default the latest) and its parameters. No task that has succeeded is run again."""
+    home = WorkflowHome(workflow_name(file), Path(file).resolve().parent)
+    with home.locked():
+        folder = find_run(home, run_id)
+        if (record := read_record(folder)) and record.state == "succeeded":
+            raise UsageError(f"run {folder.id} of {record.workflow} succeeded, so there is nothing to resume")
+        return carry_out(load_workflow(file, recall_parameters(folder, parameters or {})), folder, "", stop, listener)
+
+
+def carry_out(
+    workflow: Workflow, folder: RunFolder, trigger: str, stop: Stop | None, listener: Listener | None
+) -> WorkflowRun:
+    """Begin the folder's run, or go on with it if it has begun. The caller holds the workflow's lock."""
+    if earlier := read_record(folder):
+        record = replace(earlier, state="running", ended=None, attempts=earlier.attempts + 1)
+    else:
+        record = WorkflowRecord(folder.id, workflow.name, trigger, now())
+    keep_parameters(folder, workflow.given)
+    execution = Execution(workflow, folder, record, stop or Stop(), listener or (lambda task: None))
+    run = WorkflowRun(execution.run(), folder.path, execution.findings)
+    if run.record.state != "stopped" or run.record.failures:
+        send_alerts(workflow.alerts, _notice(run), workflow.folder)
+    with suppress(OSError):  # a full disk must not change the outcome
+        (folder.path / PAGE).write_text(workflow_page(run.record), encoding="utf-8")
+        if workflow.keep_runs and not earlier:
+            prune_runs(WorkflowHome(workflow.name, workflow.folder), workflow.keep_runs)
+    return run
+
+
+def _notice(run: WorkflowRun) -> Notice:
+    record = run.record
+    failures = Findings(troubles=tuple(Trouble(f"{task.name}: {task.message}") for task in record.failures))
+    return Notice(
+        "workflow", record.workflow, bool(run), record.summary, sum(run.findings.values(), failures), record.id
+    )

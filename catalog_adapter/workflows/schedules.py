@@ -1,0 +1,83 @@
+"""When a cron expression fires. A library finds the times on the wall clock, and the zone makes them instants."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta, tzinfo
+
+from aws_croniter import AwsCroniter
+from aws_croniter.exceptions import AwsCroniterExpressionError
+from cronsim import CronSim, CronSimError
+
+from dqdl.errors import UsageError
+
+_WRAPPED = re.compile(r"cron\s*\((.*)\)", re.IGNORECASE | re.DOTALL)
+_LONGEST_CLOCK_CHANGE = timedelta(hours=3)
+_FORMS = "write AWS's six fields as cron(30 6 ? * MON-FRI *), or the usual five bare, as 30 6 * * 1-5"
+
+
+@dataclass(frozen=True)
+class Schedule:
+    fields: tuple[str, ...]  # six are AWS's, in which Sunday is 1; five are Unix's, in which it is 0
+    zone: tzinfo = UTC
+
+    @classmethod
+    def parse(cls, text: str, zone: tzinfo = UTC) -> Schedule:
+        wrapped = _WRAPPED.fullmatch(text.strip())
+        fields = (wrapped[1] if wrapped else text).upper().split()
+        # The two number the weekdays differently, so neither is guessed at.
+        if len(fields) != (6 if wrapped else 5):
+            raise UsageError(_FORMS)
+        schedule = cls(tuple(fields), zone)
+        try:
+            first = next(schedule._wall_times(datetime(1970, 1, 1)), None)
+        except (CronSimError, AwsCroniterExpressionError, ValueError) as error:
+            raise UsageError(str(error).replace(".One", ". One")) from None
+        if first is None:
+            raise UsageError("no date fits it")
+        return schedule
+
+    def __str__(self) -> str:
+        text = " ".join(self.fields)
+        return f"cron({text}) {self.zone}" if len(self.fields) == 6 else f"{text} {self.zone}"
+
+    def after(self, moment: datetime) -> datetime | None:
+        """The first firing later than `moment`, in UTC. None once its years are over."""
+        moment = moment.astimezone(UTC)
+        # Where the clocks are about to go back, earlier times on the wall are still to come.
+        offsets = (each.astimezone(self.zone).utcoffset() for each in (moment, moment + _LONGEST_CLOCK_CHANGE))
+        start = moment.replace(tzinfo=None) + min(offset or timedelta() for offset in offsets)
+        coming: list[datetime] = []
+        for wall_time in self._wall_times(start):
+            instants = self._instants(wall_time)
+            coming += [instant for instant in instants if instant > moment]
+            if instants[0] > moment:
+                break
+        return min(coming, default=None)
+
+    def firings(self, after: datetime) -> Iterator[datetime]:
+        while firing := self.after(after):
+            yield (after := firing)
+
+    def _wall_times(self, after: datetime) -> Iterator[datetime]:
+        if len(self.fields) == 5:
+            yield from CronSim(" ".join(self.fields), after)
+            return
+        *others, weekday, years = self.fields
+        # AWS's bare L is the week's last day, for which the library finds no date.
+        cron = AwsCroniter(" ".join([*others, "SAT" if weekday == "L" else weekday, years]))
+        moment = after.replace(tzinfo=UTC)
+        while moment.year <= cron.years[-1]:
+            if found := cron.get_next(moment)[0]:
+                yield found.replace(tzinfo=None)
+            moment = found or moment + timedelta(days=28)  # it gives up early on a rare date, such as 29 February
+
+    def _instants(self, wall_time: datetime) -> list[datetime]:
+        """A time that the clocks skip fires as they land. One that they repeat fires once, unless every hour does."""
+        while True:
+            first, second = (wall_time.replace(tzinfo=self.zone, fold=fold).astimezone(UTC) for fold in (0, 1))
+            if first <= second:
+                return [first, second] if self.fields[1] in ("*", "*/1", "0/1", "0-23") else [first]
+            wall_time += timedelta(minutes=1)

@@ -1,0 +1,74 @@
+"""What each kind of task does. It runs in the task's own process, and imports only what its kind needs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from catalog_adapter.alerts.notices import Findings, Trouble, check_notice, job_notice
+from catalog_adapter.catalog.choosing import is_in_use, open_catalog
+from catalog_adapter.jobs.errors import JobError, doing
+from catalog_adapter.workflows.model import Task
+from dqdl.numbers import counted
+from reports.workflow_records import Kind, TaskState
+
+
+@dataclass(frozen=True)
+class Outcome:
+    state: TaskState
+    message: str  # holds no data value
+    findings: Findings = field(default_factory=Findings)
+    job_run: str | None = None
+
+
+def perform(task: Task, folder: Path) -> Outcome:
+    try:
+        with doing(task.name):
+            return _KINDS[task.kind](folder, **task.settings)
+    except JobError as error:
+        cause = Findings(troubles=(Trouble("", error.detail),))
+        return Outcome("failed", str(error).removeprefix(f"{task.name}: ").removeprefix("error: "), cause)
+
+
+def _crawl(folder: Path, kind: str | None, options: Mapping[str, Any], **settings: Any) -> Outcome:
+    from catalog_adapter.crawler.crawling import crawl
+    from catalog_adapter.crawler.records import Classifier
+    from dqdl.sources.options import ReadOptions
+
+    classifiers = [Classifier(ReadOptions(**options))] if options else []
+    report = crawl(open_catalog(kind, folder), classifiers=classifiers, **settings)
+    counts = [counted(sum(change.status != "vanished" for change in report.tables), "table")]
+    counts += [counted(len(report.problems), "problem")] if report.problems else []
+    problems = tuple(Trouble(problem.message) for problem in report.problems)
+    return Outcome("succeeded", ", ".join(counts), Findings(troubles=problems))
+
+
+def _check(folder: Path, kind: str | None, options: Mapping[str, Any], **settings: Any) -> Outcome:
+    import dqdl
+    from catalog_adapter.catalog.checking import check_table
+    from catalog_adapter.catalog.mentions import named_tables
+    from dqdl.validation import load
+    from dqdl.workspace import create_workspace, history_path
+
+    if "table" in settings:
+        result = check_table(open_catalog(kind, folder), ruleset_name=settings.pop("ruleset", None), **settings)
+    else:
+        data, ruleset = dqdl.read(settings.pop("path"), **options), load(settings.pop("rules"))
+        if is_in_use(kind, folder):
+            settings["references"] |= named_tables(ruleset, settings["references"], lambda: open_catalog(kind, folder))
+        result = dqdl.evaluate(data, ruleset, history=dqdl.History(history_path(create_workspace(folder))), **settings)
+    notice = check_notice(result)
+    return Outcome("succeeded" if result.passed else "halted", notice.summary, notice.findings)
+
+
+def _job(folder: Path, file: Path, parameters: Mapping[str, str]) -> Outcome:
+    from catalog_adapter.jobs.running.runner import run_job
+
+    run = run_job(file, parameters)
+    notice, state = job_notice(run), run.record.state
+    return Outcome("failed" if state == "killed" else state, notice.summary, notice.findings, run.record.id)
+
+
+_KINDS: dict[Kind, Callable[..., Outcome]] = {"crawl": _crawl, "check": _check, "job": _job}

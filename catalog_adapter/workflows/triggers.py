@@ -1,0 +1,118 @@
+"""Starts a workflow when its triggers say so: each firing once, whichever scheduler sees it and whatever is killed.
+
+A firing is stored, with the id of its run, before that run begins. Until the run has ended, a scheduler that finds the
+firing goes on with the same run.
+"""
+
+from __future__ import annotations
+
+import logging
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass, field, replace
+from datetime import datetime, timedelta
+
+from filelock import FileLock, Timeout
+
+from catalog_adapter.jobs.errors import RefusalError
+from catalog_adapter.jobs.state.runs import RunFolder
+from catalog_adapter.jobs.state.stored import read_json, write_json
+from catalog_adapter.workflows.arrivals import Sighting, Sightings, batch, look
+from catalog_adapter.workflows.execution import Stop
+from catalog_adapter.workflows.model import Workflow
+from catalog_adapter.workflows.runner import WorkflowRun, carry_out
+from catalog_adapter.workflows.state import WorkflowHome, read_record
+from dqdl.errors import SourceError
+from dqdl.numbers import counted
+from dqdl.workspace import create_workspace
+from reports.workflow_records import TaskRecord
+
+log = logging.getLogger("dqdl.scheduler")
+
+_ON_TIME = timedelta(minutes=5)  # a firing that is noticed any later was missed
+
+
+@dataclass(frozen=True)
+class TriggerState:
+    schedule: str | None = None
+    through: str | None = None  # in ISO form; every firing up to this time has been dealt with
+    files: Sightings = field(default_factory=dict)
+    run_id: str | None = None  # of a firing whose run has not ended
+    cause: str = ""
+
+
+class Triggers:
+    def __init__(self, workflow: Workflow) -> None:
+        self.workflow = workflow
+        self.home = WorkflowHome(workflow.name, workflow.folder)
+        self._listing_problem = ""
+
+    def poll(self, now: datetime, stop: Stop | None = None) -> WorkflowRun | None:
+        """Run the workflow if it is due, and return when that has ended."""
+        create_workspace(self.workflow.folder)
+        self.home.runs.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = FileLock(self.home.triggers.with_suffix(".lock")).acquire(blocking=False)
+        except Timeout:  # another scheduler is seeing to it
+            return None
+        with lock:
+            state = stored = self._read()
+            if state.run_id is None and (state := self._decide(state, now)) != stored:
+                write_json(self.home.triggers, asdict(state))
+            return self._run(state, RunFolder(self.home, state.run_id), stop) if state.run_id else None
+
+    def _read(self) -> TriggerState:
+        state = TriggerState(**read_json(self.home.triggers) or {})
+        return replace(state, files={uri: Sighting(*each) for uri, each in state.files.items()})
+
+    def _decide(self, state: TriggerState, now: datetime) -> TriggerState:
+        state, by_schedule = self._by_schedule(state, now)
+        state, by_files = self._by_files(state, now)
+        cause = " and ".join(filter(None, [by_schedule, by_files]))
+        return replace(state, run_id=RunFolder.create(self.home).id, cause=cause) if cause else state
+
+    def _by_schedule(self, state: TriggerState, now: datetime) -> tuple[TriggerState, str]:
+        if (schedule := self.workflow.schedule) is None:
+            return replace(state, schedule=None), ""
+        moved_on = replace(state, schedule=str(schedule), through=now.isoformat())
+        if state.schedule != str(schedule) or state.through is None:  # a new schedule has missed nothing
+            return moved_on, ""
+        through = datetime.fromisoformat(state.through)
+        if (first := schedule.after(through)) is None or first > now:
+            return state, ""
+        if (recent := schedule.after(max(through, now - _ON_TIME))) and recent <= now:
+            return moved_on, f"schedule, for {recent:%Y-%m-%d %H:%M} UTC"
+        if self.workflow.missed == "skip":
+            log.warning("%s: skipped the firings missed since %s UTC", self.workflow.name, f"{first:%Y-%m-%d %H:%M}")
+            return moved_on, ""
+        return moved_on, f"schedule, missed since {first:%Y-%m-%d %H:%M} UTC"
+
+    def _by_files(self, state: TriggerState, now: datetime) -> tuple[TriggerState, str]:
+        if (trigger := self.workflow.on_files) is None:
+            return state, ""
+        try:
+            files = look(trigger, state.files, now.timestamp())
+        except SourceError as error:  # it may be there later, and nothing is forgotten meanwhile
+            if self._listing_problem != str(error):
+                log.warning("%s: waiting for files: %s", self.workflow.name, error)
+            self._listing_problem = str(error)
+            return state, ""
+        taken = {uri: files[uri]._replace(is_taken=True) for uri in batch(trigger, files, now.timestamp())}
+        return replace(state, files={**files, **taken}), counted(len(taken), "new file") if taken else ""
+
+    def _run(self, state: TriggerState, folder: RunFolder, stop: Stop | None) -> WorkflowRun | None:
+        with ExitStack() as held:
+            try:
+                held.enter_context(self.home.locked())
+            except RefusalError:  # someone has started it by hand, and the firing waits
+                return None
+            record, run = read_record(folder), None
+            if record.state in ("running", "stopped") if record else folder.path.exists():
+                log.info("%s: %s %s (%s)", self.workflow.name, "resuming" if record else "run", folder.id, state.cause)
+                run = carry_out(self.workflow, folder, state.cause, stop, self._tell)
+                log.info("%s %s: %s", self.workflow.name, run.record.state, run.record.summary)
+            if run is None or run.record.state != "stopped":
+                write_json(self.home.triggers, asdict(replace(state, run_id=None, cause="")))
+            return run
+
+    def _tell(self, task: TaskRecord) -> None:
+        log.info("%s: %s", self.workflow.name, task.news)

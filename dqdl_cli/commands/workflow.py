@@ -1,0 +1,148 @@
+"""`dqdl workflow`: run crawls, checks and jobs in their order, and resume a run that failed."""
+
+from __future__ import annotations
+
+import argparse
+import shlex
+import sys
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from catalog_adapter import workflows
+from dqdl.numbers import counted
+from dqdl_cli.commands.job import count, given_parameters
+from dqdl_cli.commands.job_views import lines
+from dqdl_cli.listings import as_json, as_table
+from dqdl_cli.signals import on_termination
+from dqdl_cli.terminal import wants_colour
+from reports.text import paint, printable
+
+if TYPE_CHECKING:
+    from reports.workflow_records import TaskRecord
+
+Action = Callable[[argparse.Namespace], int]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
+
+    def add(name: str, act: Action, summary: str) -> argparse.ArgumentParser:
+        action = actions.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        action.set_defaults(action=act)
+        if act is not _schema:
+            action.add_argument("file", metavar="FILE", type=Path, help="the workflow's YAML file")
+        return action
+
+    running = add("run", _run, "run a workflow now")
+    resuming = add("resume", _resume, "go on with a run that failed, and repeat no task that succeeded")
+    resuming.add_argument("run", metavar="RUN", nargs="?", help="its id, or a part of it (default: the latest)")
+    validating = add("validate", _validate, "find the mistakes in a workflow, its jobs and their rules")
+    runs = add("runs", _runs, "list a workflow's runs")
+    runs.add_argument("--limit", metavar="N", type=count, default=30, help="only the newest N (default: 30)")
+    add("schema", _schema, "print the workflow file's JSON Schema, for editors")
+    for each in (running, resuming, validating):
+        each.add_argument("-p", "--param", action="append", default=[], metavar="NAME=VALUE", help="a parameter")
+    for each in (running, resuming):
+        each.add_argument("--no-values", action="store_true", help="show no data values")
+    for each in (running, resuming, runs):
+        each.add_argument("--format", choices=("text", "json"), default="text", help="(default: text)")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    action: Action = arguments.action
+    return action(arguments)
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    return _carry_out(workflows.run_workflow, arguments)
+
+
+def _resume(arguments: argparse.Namespace) -> int:
+    return _carry_out(partial(workflows.resume_workflow, run_id=arguments.run), arguments)
+
+
+def _carry_out(start: Callable[..., workflows.WorkflowRun], arguments: argparse.Namespace) -> int:
+    from catalog_adapter.workflows.execution import Stop
+
+    stop = Stop()
+    with on_termination(stop.request):
+        outcome = start(arguments.file, given_parameters(arguments), stop=stop, listener=_tell)
+    if arguments.format == "json":
+        sys.stdout.write(as_json(asdict(outcome.record)))
+    else:
+        sys.stdout.write(_as_text(outcome, values=not arguments.no_values))
+    sys.stdout.flush()
+    if not outcome:
+        sys.stderr.write(lines(f"to go on from here: dqdl workflow resume {shlex.quote(str(arguments.file))}"))
+    return outcome.exit_status
+
+
+def _tell(task: TaskRecord) -> None:
+    sys.stderr.write(lines(task.news))
+
+
+def _as_text(outcome: workflows.WorkflowRun, *, values: bool) -> str:
+    """Tasks in trouble come first, and the summary last."""
+    from catalog_adapter.jobs.state.runs import PAGE
+
+    record, blocks = outcome.record, []
+    for task in record.tasks:
+        troubles = outcome.findings[task.name].lines(values=values) if task.name in outcome.findings else []
+        if troubles or task in record.failures:
+            details = "".join(f"  {printable(trouble)}\n" for trouble in troubles)
+            blocks.append(lines(f"{task.name} {task.word}: {task.message}") + details)
+    rows = [
+        [task.name, task.kind, task.word, _seconds(task.seconds), task.message.partition("\n")[0]]
+        for task in record.tasks
+    ]
+    blocks.append(as_table(("task", "kind", "state", "seconds", "outcome"), rows, numeric=["seconds"]))
+    verdict = f"{record.workflow} {record.state}"
+    verdict = paint(verdict, "green" if outcome else "red", "bold") if wants_colour(sys.stdout) else verdict
+    summary = f"{verdict}: {record.summary} ({_seconds(record.seconds)} s)\n"
+    return "\n".join([*blocks, summary + lines(f"report: {outcome.folder / PAGE}")])
+
+
+def _validate(arguments: argparse.Namespace) -> int:
+    from catalog_adapter.jobs import load_job
+    from dqdl.validation import load
+
+    workflow = workflows.load_workflow(arguments.file, given_parameters(arguments))
+    for task in workflow.tasks.values():
+        if task.kind == "job":
+            load_job(task.settings["file"], task.settings["parameters"])
+        elif rules := task.settings.get("rules"):
+            load(rules)
+    print(f"{workflow.name} is valid: {counted(len(workflow.tasks), 'task')}")
+    return 0
+
+
+def _runs(arguments: argparse.Namespace) -> int:
+    from catalog_adapter.workflows.loading import workflow_name
+    from catalog_adapter.workflows.state import WorkflowHome, list_records
+
+    home = WorkflowHome(workflow_name(arguments.file), arguments.file.resolve().parent)
+    records = list_records(home, arguments.limit)
+    if arguments.format == "json":
+        sys.stdout.write(as_json(list(map(asdict, records))))
+        return 0
+    rows = [
+        [each.id, each.started[:19].replace("T", " "), each.state, _seconds(each.seconds), each.summary, each.trigger]
+        for each in records
+    ]
+    headings = ("run", "started (UTC)", "state", "seconds", "tasks", "trigger")
+    sys.stdout.write(as_table(headings, rows, numeric=["seconds"]) if rows else "no runs yet\n")
+    return 0
+
+
+def _schema(arguments: argparse.Namespace) -> int:
+    from catalog_adapter.workflows.schema import WORKFLOW
+
+    sys.stdout.write(as_json(WORKFLOW))
+    return 0
+
+
+def _seconds(seconds: float | None) -> str:
+    return "" if seconds is None else f"{seconds:.1f}"

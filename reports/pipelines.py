@@ -1,0 +1,91 @@
+"""The overview site's pages for the runs of jobs and workflows."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from itertools import groupby
+from typing import NamedTuple
+
+from reports import pages
+from reports.check import Link
+from reports.job import job_page
+from reports.job_records import RunRecord
+from reports.outcomes import Status
+from reports.workflow import STATUSES, workflow_page
+from reports.workflow_records import WorkflowRecord
+
+FOLDER = "pipelines"
+PAGE_NAME = re.compile(r"[0-9a-f]{16}\.html")
+
+
+class StoredJobRun(NamedTuple):
+    record: RunRecord
+    log: str
+    gate_pages: Mapping[str, str]  # by the names that the record has for them
+
+
+class Row(NamedTuple):
+    kind: str
+    name: str
+    page: str
+    state: str
+    started: datetime
+    seconds: float | None
+    outcome: str
+
+    @property
+    def status(self) -> Status:
+        return STATUSES[self.state]
+
+
+class Pipeline(NamedTuple):
+    page: str
+    runs: Sequence[Row]  # newest first
+
+
+@dataclass(frozen=True)
+class Pipelines:
+    """The runs of one job or workflow stand together, newest first."""
+
+    jobs: Sequence[StoredJobRun] = ()
+    workflows: Sequence[WorkflowRecord] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.jobs or self.workflows)
+
+    def listed(self) -> list[Pipeline]:
+        """Those in trouble first."""
+        rows = [_row("workflow", each.workflow, each, each.summary) for each in self.workflows]
+        rows += [_row("job", each.job, each, each.message.partition("\n")[0]) for each, *_ in self.jobs]
+        found = [Pipeline(_page(*key), list(runs)) for key, runs in groupby(rows, lambda row: (row.kind, row.name))]
+        return sorted(found, key=lambda pipeline: list(Status).index(pipeline.runs[0].status))
+
+    def pages(self, home: Link) -> Iterator[tuple[str, str]]:
+        """Each page with its name in `FOLDER`, after those that it leads down to."""
+        for record, log, gate_pages in self.jobs:
+            yield from ((_page(record.id, name), page) for name, page in gate_pages.items())
+            nodes = [
+                replace(node, gate=node.gate and replace(node.gate, page=_page(record.id, node.gate.page)))
+                for node in record.nodes
+            ]
+            trail = [home, Link(record.job, _page("job", record.job))]
+            yield _page(record.id), job_page(replace(record, nodes=nodes), log, trail)
+        job_pages = {run.record.id: _page(run.record.id) for run in self.jobs}
+        for run in self.workflows:
+            trail = [home, Link(run.workflow, _page("workflow", run.workflow))]
+            yield _page(run.id), workflow_page(run, job_pages, trail)
+        for page, runs in self.listed():
+            yield page, pages.render("pipeline.html", title=runs[0].name, trail=[home], runs=runs)
+
+
+def _row(kind: str, name: str, record: RunRecord | WorkflowRecord, outcome: str) -> Row:
+    started = datetime.fromisoformat(record.started)
+    return Row(kind, name, _page(record.id), record.state, started, record.seconds, outcome)
+
+
+def _page(*identity: str) -> str:
+    return f"{hashlib.sha256(ascii(identity).encode()).hexdigest()[:16]}.html"

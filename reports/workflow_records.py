@@ -1,0 +1,74 @@
+"""A workflow's run as plain records, which hold no data values."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import Any, Literal
+
+Kind = Literal["crawl", "check", "job"]
+Condition = Literal["succeeded", "failed", "halted", "done"]
+State = Literal["running", "succeeded", "halted", "failed", "stopped"]
+TaskState = State | Literal["waiting", "timeout", "skipped"]
+
+FAULTS: frozenset[TaskState] = frozenset({"failed", "timeout"})  # halted is the data's doing
+_PAST = {"timeout": "timed out", "waiting": "not started"}
+
+
+@dataclass(frozen=True)
+class TaskRecord:
+    name: str
+    kind: Kind
+    after: dict[str, Condition] = field(default_factory=dict)
+    wait_for: Literal["all", "any"] = "all"
+    state: TaskState = "waiting"
+    message: str = ""
+    troubles: list[str] = field(default_factory=list)  # rules that did not pass, or files that a crawl left out
+    started: str | None = None  # in ISO form, as are all times here
+    ended: str | None = None
+    job_run: str | None = None
+
+    @property
+    def seconds(self) -> float | None:
+        return _between(self.started, self.ended)
+
+    @property
+    def word(self) -> str:
+        return _PAST.get(self.state, self.state)
+
+    @property
+    def news(self) -> str:
+        return ": ".join(filter(None, [f"{self.name} {self.word}", self.message.partition("\n")[0]]))
+
+
+@dataclass(frozen=True)
+class WorkflowRecord:
+    id: str
+    workflow: str
+    trigger: str
+    started: str
+    ended: str | None = None
+    state: State = "running"
+    attempts: int = 1  # one more with each resume
+    tasks: list[TaskRecord] = field(default_factory=list)  # each after those that it waits for
+
+    @property
+    def seconds(self) -> float | None:
+        return _between(self.started, self.ended)
+
+    @property
+    def failures(self) -> list[TaskRecord]:
+        return [task for task in self.tasks if task.state == "halted" or task.state in FAULTS]
+
+    @property
+    def summary(self) -> str:
+        return ", ".join(f"{count:,} {word}" for word, count in Counter(task.word for task in self.tasks).items())
+
+    @classmethod
+    def from_json(cls, content: dict[str, Any]) -> WorkflowRecord:
+        return replace(cls(**content), tasks=[TaskRecord(**task) for task in content["tasks"]])
+
+
+def _between(start: str | None, end: str | None) -> float | None:
+    return (datetime.fromisoformat(end) - datetime.fromisoformat(start)).total_seconds() if start and end else None
