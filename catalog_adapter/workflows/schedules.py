@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from calendar import FRIDAY
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, tzinfo
@@ -14,6 +15,7 @@ from cronsim import CronSim, CronSimError
 from dqdl.errors import UsageError
 
 _WRAPPED = re.compile(r"cron\s*\((.*)\)", re.IGNORECASE | re.DOTALL)
+_STEP = re.compile(r"(?<![^,])(?:\*|([0-9]{1,4})(?:-([0-9]{1,4}))?)/([1-9][0-9]*)")
 _LONGEST_CLOCK_CHANGE = timedelta(hours=3)
 _FORMS = "write AWS's six fields as cron(30 6 ? * MON-FRI *), or the usual five bare, as 30 6 * * 1-5"
 
@@ -62,17 +64,7 @@ class Schedule:
             yield (after := firing)
 
     def _wall_times(self, after: datetime) -> Iterator[datetime]:
-        if len(self.fields) == 5:
-            yield from CronSim(" ".join(self.fields), after)
-            return
-        *others, weekday, years = self.fields
-        # AWS's bare L is the week's last day, for which the library finds no date.
-        cron = AwsCroniter(" ".join([*others, "SAT" if weekday == "L" else weekday, years]))
-        moment = after.replace(tzinfo=UTC)
-        while moment.year <= cron.years[-1]:
-            if found := cron.get_next(moment)[0]:
-                yield found.replace(tzinfo=None)
-            moment = found or moment + timedelta(days=28)  # it gives up early on a rare date, such as 29 February
+        return CronSim(" ".join(self.fields), after) if len(self.fields) == 5 else _aws_times(self.fields, after)
 
     def _instants(self, wall_time: datetime) -> list[datetime]:
         """A time that the clocks skip fires as they land. One that they repeat fires once, unless every hour does."""
@@ -81,3 +73,23 @@ class Schedule:
             if first <= second:
                 return [first, second] if self.fields[1] in ("*", "*/1", "0/1", "0-23") else [first]
             wall_time += timedelta(minutes=1)
+
+
+def _aws_times(fields: tuple[str, ...], after: datetime) -> Iterator[datetime]:
+    """The library lacks LW, a bare L for the week's last day, and steps in the last two fields."""
+    minute, hour, day, month, weekday, year = fields
+    weekday = "SAT" if weekday == "L" else _without_steps(weekday, 1, 7)
+    cron = AwsCroniter(f"{minute} {hour} {day.replace('LW', 'L')} {month} {weekday} {_without_steps(year, 1970, 2199)}")
+    moment = after.replace(tzinfo=UTC)
+    while moment.year <= cron.years[-1]:
+        if found := cron.get_next(moment)[0]:
+            past_friday = max(0, found.weekday() - FRIDAY) if day == "LW" else 0
+            yield found.replace(tzinfo=None) - timedelta(days=past_friday)
+        moment = found or moment + timedelta(days=28)  # it gives up early on a rare date, such as 29 February
+
+
+def _without_steps(field: str, lowest: int, highest: int) -> str:
+    def listed(found: re.Match[str]) -> str:
+        return ",".join(map(str, range(int(found[1] or lowest), int(found[2] or highest) + 1, int(found[3]))))
+
+    return _STEP.sub(listed, field)

@@ -1,0 +1,27 @@
+import re
+
+
+def test_the_site_leads_from_a_workflow_to_its_jobs_gate(flows, started):
+    flows.gated()
+    flows.deliver("a", 1, bad=[1])
+    flows.write("<b>.dqdl", "Rules = [")
+    flows.workflow("""
+        tasks:
+          load: {job: job.yaml}
+          tidy: {check: {path: good.csv, rules: <b>.dqdl}, after: {load: failed}}
+        """)
+    assert [flows.outcome()[0], flows.outcome()[0]] == [2, 2]
+    site = flows.folder / "site"
+    assert flows.dqdl("report", "--html", site)[0] == 0
+    pages = {path: path.read_text(encoding="utf-8") for path in site.rglob("*.html")}
+    reached = [site / "index.html"]
+    for path in reached:
+        links = {(path.parent / link).resolve() for link in re.findall(r'href="([^"#:]+)"', pages[path])}
+        reached += links - set(reached)
+    assert set(reached) == set(pages)
+    assert "Workflows and jobs" in pages[site / "index.html"]
+    graphs = [page for page in pages.values() if "Workflow run" in page]
+    assert [("stroke-dasharray=" in page, "&lt;b&gt;.dqdl" in page) for page in graphs] == [(True, True)] * 2
+
+    assert flows.dqdl("report", "--html", site, "--runs", 1)[0] == 0
+    assert len(list(site.glob("pipelines/*"))) == 5  # two lists of runs, two runs and the gate
