@@ -72,8 +72,12 @@ def table_uri(database_uri: str, table: str) -> str:
     return f"{database_uri}{'&' if '?' in database_uri else '?'}table={quote(table, safe='')}"
 
 
+def holds_secret(location: str) -> bool:
+    return not location.startswith("/") and _PASSWORD.search(unquote(location)) is not None
+
+
 def refuse_secrets(location: str) -> None:
-    if not location.startswith("/") and _PASSWORD.search(unquote(location)):
+    if holds_secret(location):
         raise CatalogError(
             "the catalog stores no password; leave it out of the URI, and name the variable that holds it: "
             "dqdl catalog connect NAME URI --password-env VARIABLE"

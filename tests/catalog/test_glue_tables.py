@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 import pytest
+from botocore.stub import Stubber
 
 from catalog_adapter import crawl, open_table
 from catalog_adapter.catalog.errors import CatalogError
@@ -151,3 +152,19 @@ def test_edits_made_in_glue_to_a_crawled_table_count(glue, glue_client):
     glue_client.update_table(DatabaseName="db", TableInput=edited)
     crawl(glue, "lake", "db")
     assert open_table(glue, "db.t").typed().collect().to_dict(as_series=False) == {"id": [1, 2], "col1": [7, 8]}
+
+
+@pytest.mark.parametrize("location", ["s3a://key:hunter2@lake/t", "jdbc:postgresql://127.0.0.1/db?password=hunter2"])
+def test_a_password_that_others_left_in_glue_is_never_shown(create, command, location):
+    create(descriptor(location, PARQUET), Parameters={"url": location})
+    for words in (["show", "db.t"], ["show", "db.t", "--format", "json"], ["versions", "db.t", "--format", "json"]):
+        status, out, err = command("catalog", *words, "--catalog", "glue")
+        assert (status, "hunter2" in out + err) == (0, False)
+    assert "holds a password" in command("query", "select * from db.t", "--catalog", "glue")[2]
+
+
+def test_a_servers_error_page_is_told_in_one_line(glue, glue_client):
+    with Stubber(glue_client) as stubber:
+        stubber.add_client_error("get_databases", "502", "<html>\n<h1>Bad Gateway</h1>", 502)
+        with pytest.raises(CatalogError, match=r"^Glue refused GetDatabases: HTTP status 502$"):
+            glue.databases()

@@ -187,6 +187,8 @@ class GlueCatalog(Catalog):
             return dict(getattr(self._client, operation)(**request))
         except ClientError as error:
             code, message = (error.response["Error"].get(key) for key in ("Code", "Message"))
+            if str(code).isdigit():  # no error of Glue's own, so the message is some server's whole page
+                message = f"HTTP status {code}"
             raise _ERRORS.get(code, CatalogError)(f"Glue refused {error.operation_name}: {message or code}") from None
         except BotoCoreError as error:
             raise CatalogError(f"cannot use the Glue Data Catalog: {error}") from None

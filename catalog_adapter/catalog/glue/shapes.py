@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from catalog_adapter.catalog.connections import SECRET_WORDS
+from catalog_adapter.catalog.connections import SECRET_WORDS, holds_secret
 from catalog_adapter.catalog.errors import CatalogError
 from catalog_adapter.catalog.glue.serdes import Shape, read_options, settings_of, storage_format
 from catalog_adapter.catalog.layout import canonical_location
@@ -28,6 +28,7 @@ from dqdl.sources.options import ReadOptions
 _OURS = "dqdl.definition"
 _VANISHED = "DEPRECATED_BY_CRAWLER"
 _HELD_IN_FIELDS = (_OURS, _VANISHED, "classification", "exclusions", "connectionName")
+_SECRET_LOCATION = "its location in Glue holds a password"
 _NULL_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -77,7 +78,6 @@ def table_record(shape: Shape) -> TableRecord:
         location = settings.get("path", "")
     if "spark.sql.sources.provider" in settings and [each["Name"] for each in columns] == ["col"]:
         columns = []
-    hidden = re.compile(SECRET_WORDS, re.IGNORECASE)
     table = TableRecord(
         TableName(shape["DatabaseName"].lower(), shape["Name"].lower()),
         location if settings.get("connectionName") else canonical_location(location),
@@ -86,16 +86,22 @@ def table_record(shape: Shape) -> TableRecord:
         _columns(shape.get("PartitionKeys", [])),
         connection=settings.get("connectionName"),
         description=shape.get("Description", ""),
-        parameters={k: v for k, v in parameters.items() if k not in _HELD_IN_FIELDS and not hidden.search(k)},
+        parameters={key: value for key, value in parameters.items() if _is_shown(key, value)},
         version=int(shape.get("VersionId", 0)),
         updated=shape.get("UpdateTime") or shape.get("CreateTime"),
     )
+    if holds_secret(location) or holds_secret(parameters.get("metadata_location", "")):
+        return replace(table, location="", refusal=_SECRET_LOCATION)
     try:
         return _readable(table, shape, settings)
     except (CatalogError, SourceError) as error:
         return replace(table, refusal=str(error))
     except (ValueError, TypeError, KeyError, OverflowError):
         return replace(table, refusal="some of its parameters are malformed")
+
+
+def _is_shown(key: str, value: str) -> bool:
+    return not (key in _HELD_IN_FIELDS or re.search(SECRET_WORDS, key, re.IGNORECASE) or holds_secret(value))
 
 
 def _readable(table: TableRecord, shape: Shape, settings: Mapping[str, str]) -> TableRecord:
@@ -215,6 +221,8 @@ def partition_record(shape: Shape, table: Shape) -> Partition:
     values = tuple(None if value == _NULL_VALUE else value for value in shape["Values"])
     if not descriptor.get("Location"):
         raise CatalogError("it has no location")
+    if holds_secret(descriptor["Location"]):
+        raise CatalogError(_SECRET_LOCATION)
     partition = Partition(values, canonical_location(descriptor["Location"]))
     if _OURS in parameters:
         ours = json.loads(parameters[_OURS])
