@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from datetime import UTC, tzinfo
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
+from typing import Any
 from zoneinfo import ZoneInfo, available_timezones
 
 from catalog_adapter.alerts.settings import read_alerts
@@ -84,7 +85,7 @@ def _zone(document: Section, mistakes: Mistakes) -> tzinfo:
 def _file_trigger(document: Section, filler: Filler) -> FileTrigger | None:
     if (written := document.get("on_files")) is None:
         return None
-    section = {"path": written} if isinstance(written, str) else written
+    section: Mapping[str, Any] = {"path": written} if isinstance(written, str) else written
     return FileTrigger(
         filler.location(section["path"], document.at("on_files")),
         section.get("count", None if "window" in section else 1),

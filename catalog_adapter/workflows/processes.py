@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import pickle
+import shutil
 import signal
 import subprocess
 import sys
@@ -31,7 +32,7 @@ class TaskProcess:
         environment = {**os.environ, "TMPDIR": self._scratch.name}  # a killed process cannot clear its own
         if os.environ.get("DQDL_HOME"):
             environment["DQDL_HOME"] = str(find_workspace())  # it may be relative
-        paths = [str(Path(path).resolve()) for path in (Path(__file__).parents[2], *sys.path)]
+        paths = [str(Path(__file__).parents[2]), *map(os.path.abspath, sys.path)]
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-c", _WORKER, self._scratch.name, *paths],
             stdin=subprocess.PIPE,
@@ -65,11 +66,12 @@ class TaskProcess:
 
 
 def serve(scratch: str) -> None:
-    threading.Thread(target=_die_with_parent, daemon=True).start()
+    threading.Thread(target=_die_with_parent, args=(scratch,), daemon=True).start()
     task, folder = pickle.loads(Path(scratch, _REQUEST).read_bytes())
     Path(scratch, _OUTCOME).write_bytes(pickle.dumps(perform(task, folder)))
 
 
-def _die_with_parent() -> None:
+def _die_with_parent(scratch: str) -> None:
     os.read(sys.stdin.fileno(), 1)
+    shutil.rmtree(scratch, ignore_errors=True)
     os._exit(1)

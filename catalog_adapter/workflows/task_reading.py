@@ -43,7 +43,9 @@ class TaskReader:
 
     def _conditions(self, section: Section) -> dict[str, Condition]:
         written = section.get("after")
-        after = dict(written) if isinstance(written, Section) else dict.fromkeys(names(written), "succeeded")
+        after: dict[str, Any] = dict(
+            written if isinstance(written, Section) else dict.fromkeys(names(written), "succeeded")
+        )
         for name in [name for name in after if name not in self._sections]:
             place = written.key_at(name) if isinstance(written, Section) else section.at("after")
             self._mistakes.add(place, f'unknown task "{name}"', suggestion(name, list(self._sections), "tasks"))

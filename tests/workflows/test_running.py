@@ -6,10 +6,11 @@ from pathlib import Path
 import pytest
 
 from catalog_adapter.jobs import JobError
+from catalog_adapter.jobs.state.home import Home
 from catalog_adapter.workflows import run_workflow
 from catalog_adapter.workflows.state import WorkflowHome
 from dqdl.errors import DataQualityError
-from tests.workflows.project import GOOD, SECRET
+from tests.workflows.project import GOOD, SECRET, wait_until
 
 HERE = Path(__file__).parent
 
@@ -138,3 +139,15 @@ def test_the_example_crawls_halts_alerts_and_recovers():
     printed = subprocess.run([sys.executable, demo], capture_output=True, text=True, check=True).stdout
     steps = ["workflow nightly failed", "exit status 1", "workflow nightly recovered", "4 rows loaded", "exit status 0"]
     assert (places := list(map(printed.index, steps))) == sorted(places)
+
+
+def test_a_task_ends_with_a_parent_that_is_killed(flows, tmp_path, monkeypatch):
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setenv("TMPDIR", str(scratch))
+    flows.python_job("hang", "os.mkdir('busy'); time.sleep(90)")
+    flows.workflow("tasks: {hang: {job: hang.yaml}}")
+    with subprocess.Popen([sys.executable, "-m", "dqdl_cli", "workflow", "run", flows.flow]) as parent:
+        wait_until((flows.folder / "busy").exists)
+        parent.kill()
+    wait_until(lambda: not Home("hang", flows.folder).is_running())
+    assert (list(scratch.iterdir()), flows.runs()[0]["state"]) == ([], "stopped")
