@@ -9,8 +9,8 @@ from typing import NoReturn
 _ENVIRONMENT = {
     # Polars would read several row groups ahead, which doubles the peak memory and gains no time.
     "POLARS_ROW_GROUP_PREFETCH_KBYTES_BUDGET": "65000",
-    # With one arena, memory that one thread frees is there for the next, instead of being fetched anew.
-    "_RJEM_MALLOC_CONF": "narenas:1,muzzy_decay_ms:0",
+    # With few arenas that keep their pages, what one batch frees is there for the next instead of being fetched anew.
+    "_RJEM_MALLOC_CONF": f"narenas:{1 + (os.cpu_count() or 1) // 8},dirty_decay_ms:10000,oversize_threshold:0",
     "OPENBLAS_NUM_THREADS": "1",
 }
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
@@ -24,6 +25,7 @@ from dqdl.sql.values.terms import NOW, Constant, Term, to_polars
 from dqdl.sql.values.types import BIGINT
 
 PRIMARY = "primary"
+_WHOLE_ROWS = re.compile(r"\s*select\s+\*\s+from\s+primary\s+where\b(.*)", re.IGNORECASE | re.DOTALL)
 T = TypeVar("T")
 
 
@@ -55,6 +57,13 @@ class SqlSession:
             if statement.has_subquery:
                 return _with_plan(partial(self._predicate_values, statement)).to_series()
             return self._predicate_expr(statement)
+
+    def row_filter(self, text: str) -> pl.Expr | pl.Series | None:
+        """The predicate of `select * from primary where ...`, which spares holding the rows and joining them back."""
+        if shape := _WHOLE_ROWS.fullmatch(text):
+            with suppress(RuleError):  # more than a predicate follows, or the query will say what is wrong
+                return self.predicate(shape[1]).fill_null(value=False)
+        return None
 
     def query(self, text: str, limit: int | None = None) -> pl.DataFrame:
         """At most `limit` rows. A table's column comes back under its own name and with its own type."""

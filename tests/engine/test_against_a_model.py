@@ -193,3 +193,12 @@ def test_correlation(path, rows):
         assert rule.outcome == "ERROR"
     else:
         assert rule.metrics[0].value == pytest.approx(expected, abs=1e-9)
+
+
+@quick
+@given(tables, st.sampled_from(["n > 0", "x > 0 or s = 'a'", "g is null", "n > (select min(g) from primary)"]))
+def test_a_query_that_only_filters_marks_the_rows_that_it_returns(rows, predicate):
+    shapes = ("select * from primary where {}", "select n, x, s, g from primary where {}")
+    result = run(frame(rows), *(f'CustomSql "{shape.format(predicate)}"' for shape in shapes))
+    assert set(result.rows().collect()["DataQualityRulesFail"].list.len()) <= {0, 2}
+    assert result.rules[0].evidence.failed == result.rules[1].evidence.failed

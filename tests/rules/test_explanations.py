@@ -63,3 +63,7 @@ def test_row_level_sql_shows_the_keys_that_it_did_not_return():
     data = {"id": [1, 2], "n": [5, -5]}
     assert judge(data, 'CustomSql "select id from primary where n > 0"').values == ((2, 1),)
     assert judge(data, 'CustomSql "select * from primary where n > 0"').values == (({"id": 2, "n": -5}, 1),)
+
+
+def test_clauses_after_a_filter_still_count():
+    assert judge({"n": [1, 2]}, 'CustomSql "select * from primary where n > 0 order by n limit 1"').evidence.failed == 1

@@ -68,7 +68,10 @@ class Lookups:
             case ex.SqlCondition(text):
                 return self.sql.predicate(text)
             case ex.InQuery(text):
-                return self._membership(self._returned_rows(text))
+                if (kept := self.sql.row_filter(text)) is None:
+                    return self._membership(self._returned_rows(text))
+                self._selected[text] = [ex.Field(name) for name in self._tables[PRIMARY].columns]
+                return kept
             case ex.QueryKey(text):
                 self._look_up(ex.InQuery(text))
                 translate = self.plan(PRIMARY).translate
