@@ -44,6 +44,8 @@ def table_layout(catalog: Catalog, table: TableRecord) -> Layout:
             raise error
 
     own = list_location(table.location, refuse_unless_excluded)
+    if table.crawled and own.kind == "glob":  # a folder named like x[1] has gone, and x1 is not it
+        own = Listing("folder", table.location + "/", ())
     registered = catalog.partitions(table.name) if table.partition_keys else []
     files, notes = _place(table, own, registered)
     kept = tuple(each for each in files if not is_excluded(each.file.uri))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -15,6 +16,8 @@ from dqdl.syntax.tree import Rule, Ruleset
 if TYPE_CHECKING:
     from catalog_adapter.catalog.base import Catalog
     from dqdl.sources.table import Table
+
+_BEFORE_A_COLUMN = re.compile(r"(?<![\w.-])[\w-]+\.[\w-]+(?=\.)")  # as in shop.customers.id
 
 
 def named_tables(ruleset: Ruleset, given: Mapping[str, object], catalog: Callable[[], Catalog]) -> dict[str, Table]:
@@ -37,6 +40,7 @@ def named_tables(ruleset: Ruleset, given: Mapping[str, object], catalog: Callabl
 def _names_in(rule: Rule) -> Iterator[str]:
     slots = list(zip(rule_types()[rule.type].signature.parameters, rule.arguments, strict=False))
     yield from (text for slot, text in slots if slot.role is Role.ALIAS)
+    yield from (name for slot, text in slots if slot.role is Role.TEXT for name in _BEFORE_A_COLUMN.findall(text))
     queries = [text for slot, text in slots if slot.role is Role.SQL]
     if queries or rule.where:
         from dqdl.sql.parsing import parse_predicate, parse_query

@@ -211,9 +211,10 @@ class FolderCrawl:
 
 def _is_empty(location: str) -> bool:
     try:
-        return not list_location(location).files
+        found = list_location(location)
     except SourceError:
         return False
+    return found.kind == "glob" or not found.files  # no crawl takes a glob, so those are another table's files
 
 
 def _fits(finding: Finding, usual: Finding, names: set[str]) -> bool:

@@ -79,6 +79,18 @@ def test_rules_and_references_name_tables(command, shop, data):
     assert (status, "1 passed, 0 failed, 1 could not run" in out) == (1, True)
 
 
+@pytest.mark.parametrize(
+    "rule",
+    [
+        'ReferentialIntegrity "who" "raw.people.key" = 0.5',
+        'ReferentialIntegrity "who" "raw.people.{key}" = 0.5',
+        'AggregateMatch "sum(who)" "sum(raw.people.key)" = 0.75',
+    ],
+)
+def test_a_table_may_be_named_before_its_column(command, shop, rule):
+    assert command("check", "raw.orders", "--rules", rules(rule))[0] == 0
+
+
 def test_saved_rules_are_replaced_only_on_request(command, shop):
     assert command("catalog", "rules", "raw.orders", "--save", rules("RowCount = 3"))[0] == 0
     assert command("recommend-rules", "raw.orders", "--save")[0] == 2

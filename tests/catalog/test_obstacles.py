@@ -77,3 +77,12 @@ def test_an_edit_made_during_a_crawl_is_kept(embedded):
 def test_a_location_with_nothing_there_has_an_error_of_its_own(location):
     with pytest.raises(MissingDataError):
         listing(location)
+
+
+def test_the_name_of_a_folder_that_has_gone_is_not_taken_for_a_glob(embedded):
+    root = lake({"x[1]/a.csv": ORDERS})
+    crawl(embedded, root)
+    Path(root, "x[1]").rename(f"{root}/x1")
+    with pytest.raises(SourceError, match="has no file at"):
+        open_table(embedded, "default.x_1_")
+    assert statuses(crawl(embedded, root)) == {"x1": "created", "x_1_": "vanished"}
