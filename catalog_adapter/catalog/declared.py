@@ -80,7 +80,8 @@ def _by_position(
     pairs = list(zip(columns, stored, strict=False))
     if any(found[each.name] not in (None, name) for each, name in pairs) or (has_header and len(stored) < len(columns)):
         return {}
-    return {each.name: name for each, name in pairs if each.source is None and found[each.name] is None}
+    has_only_order = not has_header and all(each.declared for each in columns)
+    return {each.name: name for each, name in pairs if (has_only_order or not each.source) and not found[each.name]}
 
 
 def require_known_header(table: Table, columns: Sequence[Column]) -> None:

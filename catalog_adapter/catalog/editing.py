@@ -90,7 +90,16 @@ def _completed(catalog: Catalog, table: TableRecord) -> TableRecord:
     names = [] if table.columns else [name for name in data.columns if name not in [key.name for key in keys]]
     data.confirm(names)
     found = tuple(Column(name, hive_type(data.dtype(name)), source=name, declared=False) for name in names)
-    return replace(table, format=data.options.format or "database", columns=table.columns or found, partition_keys=keys)
+    table = replace(table, format=data.options.format or "database", partition_keys=keys)
+    return replace(table, columns=found or _tied_to_header(catalog, table))
+
+
+def _tied_to_header(catalog: Catalog, table: TableRecord) -> tuple[Column, ...]:
+    """A name that the header has now is not looked for by position later, when another column has taken its place."""
+    if table.format not in POSITIONAL_FORMATS:
+        return table.columns
+    header = open_table(catalog, replace(table, columns=())).columns
+    return tuple(each._replace(source=each.source or find_column(each.name, header)) for each in table.columns)
 
 
 def edit_table(

@@ -226,3 +226,10 @@ def test_the_first_check_of_a_table_does_not_suspect_its_name(catalog):
     for name, partitions in (("borders", None), ("orders", None), ("orders", "day=1")):
         result = check_table(catalog, f"default.{name}", "Rules = [RowCount > 0]", partitions=partitions)
         assert list(result.notes) == [f'This is the first run of the dataset "{result.dataset}"']
+
+
+def test_a_column_that_replaces_a_declared_one_does_not_pass_for_it(catalog):
+    define_table(catalog, "db.t", lake({"a.csv": "id,Total\n1,2\n"}), columns("id int", "total double"))
+    assert check_table(catalog, "db.t", 'Rules = [IsComplete "total"]').passed
+    lake({"a.csv": "id,discount\n1,2\n"})
+    assert not check_table(catalog, "db.t", 'Rules = [IsComplete "total"]').passed
