@@ -11,7 +11,7 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from dqdl.errors import DqdlError, RulesetError
+from dqdl.errors import DqdlError
 from dqdl_cli.packages import prefer_our_packages
 
 COMMANDS = {
@@ -84,11 +84,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _describe(error: DqdlError | OSError) -> str:
     from reports.text import printable
 
-    if isinstance(error, RulesetError) and error.diagnostics:
+    if diagnostics := getattr(error, "diagnostics", ()):  # of a ruleset, a job or a workflow
         from dqdl.syntax.diagnostics import render
         from dqdl_cli.terminal import wants_colour
 
-        return render(error.diagnostics, wants_colour(sys.stderr))
+        return render(diagnostics, wants_colour(sys.stderr))
     if isinstance(error, OSError) and error.filename:
         return f"error: {printable(str(error.filename))}: {error.strerror}"
     return "error: " + "\n".join(map(printable, str(error).splitlines()))

@@ -22,6 +22,7 @@ class RunOptions:
     now: datetime
     bookmark: BookmarkMode = "enable"
     on_change: OnChange | None = None  # overrides each source's own
+    run_id: str | None = None  # from a caller that must find the record even if the process is killed
 
 
 @dataclass(frozen=True)

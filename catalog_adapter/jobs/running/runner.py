@@ -45,7 +45,10 @@ def run_job(
     if bookmark not in get_args(BookmarkMode) or on_change not in (None, *get_args(OnChange)):
         raise UsageError("bookmark is enable, pause or disable, and on_change is stop, reload or ignore")
     job = job if isinstance(job, Job) else load_job(job, parameters)
-    options = RunOptions(utc(now), bookmark, on_change)
+    return run_with(job, RunOptions(utc(now), bookmark, on_change), timeout, progress)
+
+
+def run_with(job: Job, options: RunOptions, timeout: float | None = None, progress: Progress | None = None) -> JobRun:
     progress = progress or (lambda stage, rows: None)
     if limit := timeout or job.timeout:
         from catalog_adapter.jobs.running.deadline import run_within
@@ -64,7 +67,7 @@ def run_here(
     home = Home(job.name, job.folder)
     with home.locked():
         _close_killed_run(home)
-        journal = Journal(job, RunFolder.create(home))
+        journal = Journal(job, RunFolder.create(home, options.run_id))
         on_start(journal.folder.id)
         try:
             run = _with_retries(job, home, journal, options, progress)

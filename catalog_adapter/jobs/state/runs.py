@@ -24,10 +24,8 @@ class RunFolder:
         self.path = home.runs / run_id
 
     @classmethod
-    def create(cls, home: Home) -> RunFolder:
-        """Ids sort by time."""
-        now = datetime.now(UTC)
-        folder = cls(home, f"{now:%Y%m%dT%H%M%S}{now.microsecond // 1000:03}-{secrets.token_hex(3)}")
+    def create(cls, home: Home, run_id: str | None = None) -> RunFolder:
+        folder = cls(home, run_id or new_run_id())
         folder.path.mkdir()
         return folder
 
@@ -66,6 +64,12 @@ class RunFolder:
         (self.path / f"gate-{name}.json").write_text(json.dumps(result, indent=2))
         (self.path / f"gate-{name}.html").write_text(page, encoding="utf-8")
         return f"gate-{name}.html"
+
+
+def new_run_id() -> str:
+    """Ids sort by time."""
+    now = datetime.now(UTC)
+    return f"{now:%Y%m%dT%H%M%S}{now.microsecond // 1000:03}-{secrets.token_hex(3)}"
 
 
 def run_folders(home: Home) -> list[RunFolder]:
