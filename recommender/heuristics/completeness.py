@@ -17,7 +17,7 @@ def candidates(brief: Brief) -> Iterator[Candidate]:
         if column.rows and not column.may_be_null:
             yield Candidate(rule("IsComplete", column), column, f"no nulls in {column.rows:,} rows", Rank.PRESENCE)
         elif column.rows and not column.nulls:
-            evidence = f"no nulls in {column.rows:,} rows, but other columns have stray ones"
+            evidence = f"no nulls in {column.rows:,} rows, but columns like it have some"
             yield Candidate(rule("Completeness", column, condition=NEARLY_ALL), column, evidence, Rank.PRESENCE)
         elif column.nulls < column.rows:
             prior = _PRIOR._replace(least=_PRIOR.least + _LEAST_FROM_DRIFT * min(0.25, column.null_drift) ** 0.25)

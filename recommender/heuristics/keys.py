@@ -27,7 +27,8 @@ def candidates(brief: Brief) -> Iterator[Candidate]:
     if any(column.nulls == 0 for column in singles) or brief.survey.usual_rows < _FEWEST_ROWS:
         return
     if composite := combinations.composite_key(brief.columns):
-        yield _uniqueness(brief, composite, is_sure=True)
+        # Among the many larger groups of columns, one can be unique in a lone batch by luck.
+        yield _uniqueness(brief, composite, is_sure=len(composite) == 2 or len(brief.survey.batches) > 2)
         return
     varied = [column for column in brief.columns if column.kind not in (Kind.EMPTY, Kind.OTHER)]
     telling = sorted(varied, key=lambda column: -len(column.counts))[:_MOST_COLUMNS]

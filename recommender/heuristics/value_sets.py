@@ -20,6 +20,7 @@ _PRIOR, _FROM_NOVELTY = 0.0045, 0.1
 _ROOM = 0.04  # of the rows, for newcomers to a long list
 _NEWCOMERS = 4.6  # to a roster
 _UNSEEN_ROWS = 80
+_WELL_MIXED = 0.05
 _TELLING_VALUES = 10_000
 _FEWEST_AMONG_NULLS = 50
 
@@ -28,7 +29,7 @@ def candidates(brief: Brief) -> Iterator[Candidate]:
     for column in brief.columns:
         if is_listed(column):
             yield _listed(column)
-        elif column.identifying and column.kind is Kind.CATEGORY and _next_rarest(column) >= _UNSEEN_ROWS / 10:
+        elif column.identifying and column.kind is Kind.CATEGORY and _has_fixed_size(column):
             most = condition(Operator.AT_MOST, len(column.counts))
             count = rule("DistinctValuesCount", column, condition=most, where=unless_null(column))
             yield Candidate(count, column, "{} values, not listed as they may identify someone")
@@ -53,6 +54,11 @@ def _looks_complete(column: Column) -> bool:
     """A long list, or one whose values come in clumps, takes more to believe."""
     doubt = max(1, len(column.counts) / 6) * (1 + 10 * column.clumping)
     return len(column.counts) > 1 and _next_rarest(column) >= _UNSEEN_ROWS * doubt
+
+
+def _has_fixed_size(column: Column) -> bool:
+    """Values that each have their own stretch of a lone batch may be its events, and the next has other ones."""
+    return _next_rarest(column) >= _UNSEEN_ROWS / 10 and (len(column.parts) > 1 or column.drift < _WELL_MIXED)
 
 
 def _next_rarest(column: Column) -> float:

@@ -20,7 +20,6 @@ from recommender.records import Kind
 from recommender.survey import drift, identifiers, kinds, placeholders
 
 _MOST_TEXTS = 4_000
-_SORTED = 0.75
 _MOSTLY = 0.9  # text is taken for numbers or times if this share of it reads so
 
 
@@ -31,7 +30,7 @@ class Column:
     name: str
     parts: Sequence[BatchColumn]  # oldest first
     batch_rows: Sequence[int]
-    beside_stray_nulls: bool = False  # in few rows, nulls are all over the table, or so rare as to be missed
+    beside_stray_nulls: bool = False  # there are few rows, and columns like it have nulls
 
     @property
     def path(self) -> tuple[str, ...]:
@@ -225,10 +224,11 @@ class Column:
     def clumping(self) -> float:
         """Rows that come in groups, as the bookings of one party do, say less than their number suggests.
 
-        Where nearly all neighbours agree the table is just sorted by the column, which says nothing of the next batch.
+        Where each value has about one run the table is just sorted by the column, which says nothing of the next batch.
         """
-        clumping = drift.clumping(self.codes[-1][self.codes[-1] < len(self.counts)])
-        return 0.0 if clumping > _SORTED else clumping
+        codes = self.codes[-1][self.codes[-1] < len(self.counts)]
+        is_sorted = np.count_nonzero(np.diff(codes)) < 2 * len(self.batch_counts[-1])
+        return 0.0 if is_sorted else drift.clumping(codes)
 
     @cached_property
     def null_drift(self) -> float:

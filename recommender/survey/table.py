@@ -23,9 +23,15 @@ class Survey:
         sizes = [batch.rows for batch in self.batches]
         shared = [name for name in self.batches[-1].columns if all(name in batch.columns for batch in self.batches)]
         parts = {name: [batch.columns[name] for batch in self.batches] for name in shared}
-        nulls = [total for each in parts.values() if (total := sum(part.nulls for part in each))]
-        has_strays = any(total <= _STRAY_SHARE * self.rows for total in nulls) or len(nulls) > max(4, len(parts) / 3)
-        return [Column(name, each, sizes, has_strays and self.rows < _TELLING_ROWS) for name, each in parts.items()]
+        nulls = {name: total for name, each in parts.items() if (total := sum(part.nulls for part in each))}
+        numbers = {name for name, each in parts.items() if each[-1].type.is_number}
+        is_gappy = len(nulls) > max(4, len(parts) / 3) or any(
+            each <= _STRAY_SHARE * self.rows for each in nulls.values()
+        )
+        doubtful = parts.keys() if is_gappy else numbers if len(numbers & nulls.keys()) > 1 else set()
+        return [
+            Column(name, each, sizes, name in doubtful and self.rows < _TELLING_ROWS) for name, each in parts.items()
+        ]
 
     @property
     def rows(self) -> int:
