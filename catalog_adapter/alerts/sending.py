@@ -6,24 +6,32 @@ import hashlib
 import logging
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from catalog_adapter.alerts.notices import Notice
 from catalog_adapter.alerts.payloads import payload
 from catalog_adapter.alerts.settings import Alert, Event
 from catalog_adapter.alerts.webhook import Delivery
-from catalog_adapter.jobs.state.stored import write_json
+from catalog_adapter.jobs.state.stored import read_json, write_json
 from dqdl.errors import DqdlError
 from dqdl.workspace import create_workspace, find_workspace
 
 _log = logging.getLogger("dqdl.alerts")
 
 
-def send_alerts(alerts: Sequence[Alert], notice: Notice, start: Path | None, subject: str | None = None) -> None:
-    """A success is a recovery if the same `subject` (by default the name) failed last in the workspace of `start`."""
-    deliveries = []
+def send_alerts(
+    alerts: Sequence[Alert], notice: Notice, start: Path | None, subject: str | None = None, *, once: bool = False
+) -> None:
+    """A success is a recovery if the same `subject` (by default the name) failed last in the workspace of `start`.
+
+    With `once`, a failure is not told again while it is the last thing that the receiver has heard.
+    """
+    deliveries, cause = [], _digest(notice.summary, notice.findings.lines(values=False))
     for alert in alerts:
         failure = _OpenFailure(start, notice.kind, subject or notice.name.lower(), alert)
+        if once and failure.told() == cause:
+            continue
         if event := next((each for each in _events(notice, failure.exists()) if each in alert.on), None):
             deliveries.append((alert, failure, Delivery(alert.webhook_env, payload(alert, notice, event))))
         else:
@@ -32,7 +40,11 @@ def send_alerts(alerts: Sequence[Alert], notice: Notice, start: Path | None, sub
         if problem := delivery.problem():
             _log.warning("warning: the alert to $%s was not delivered: %s", alert.webhook_env, problem)
         if not (problem and notice.succeeded):  # a recovery that was not delivered is told after the next run
-            failure.set(not notice.succeeded)
+            failure.set(not notice.succeeded, told=None if problem else cause)
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]
 
 
 def _events(notice: Notice, was_failing: bool) -> list[Event]:
@@ -48,17 +60,23 @@ class _OpenFailure:
 
     def __init__(self, start: Path | None, kind: str, subject: str, alert: Alert) -> None:
         self._start, self._about = start, {"kind": kind, "webhook_env": alert.webhook_env}
-        key = hashlib.sha256(ascii((kind, subject, alert.webhook_env, alert.format)).encode()).hexdigest()[:32]
+        key = _digest(kind, subject, alert.webhook_env, alert.format)
         self._path = find_workspace(start) / "alerts" / f"{key}.json"
 
     def exists(self) -> bool:
         return os.path.exists(self._path)  # noqa: PTH110  (Path's own raises where there is no permission)
 
-    def set(self, is_failing: bool) -> None:
+    def told(self) -> str | None:
+        """A digest of the failure, if it was delivered."""
+        with suppress(OSError, DqdlError):
+            return (read_json(self._path) or {}).get("told")
+        return None
+
+    def set(self, is_failing: bool, told: str | None = None) -> None:
         try:
             if is_failing:
                 (create_workspace(self._start) / "alerts").mkdir(exist_ok=True)
-                write_json(self._path, self._about)
+                write_json(self._path, {**self._about, "told": told})
             else:
                 self._path.unlink(missing_ok=True)
         except (OSError, DqdlError) as error:

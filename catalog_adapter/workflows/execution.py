@@ -6,13 +6,13 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Any
 
 from catalog_adapter.alerts.notices import Findings
-from catalog_adapter.jobs.state.runs import RunFolder
+from catalog_adapter.jobs.state.runs import RunFolder, new_run_id
 from catalog_adapter.workflows.graph import final_state, next_move, skip_reason
 from catalog_adapter.workflows.model import Task, Workflow
 from catalog_adapter.workflows.processes import TaskProcess
+from catalog_adapter.workflows.resuming import settled, starting_records
 from catalog_adapter.workflows.state import write_record
 from catalog_adapter.workflows.tasks import Outcome
 from reports.workflow_records import FAULTS, TaskRecord, WorkflowRecord
@@ -43,18 +43,14 @@ class Stop:
 
 
 class Execution:
-    """Tasks that `record` has as succeeded stay so, and all others begin afresh."""
+    """It goes on from `record`, which may have tasks from an earlier attempt."""
 
     def __init__(
         self, workflow: Workflow, folder: RunFolder, record: WorkflowRecord, stop: Stop, listener: Listener
     ) -> None:
         self._workflow, self._folder, self._record = workflow, folder, record
         self._stop, self._listener = stop, listener
-        kept = {task.name: task for task in record.tasks if task.state == "succeeded"}
-        self._tasks = {
-            name: replace(kept.get(name) or TaskRecord(name, task.kind), after=dict(task.after), wait_for=task.wait_for)
-            for name, task in workflow.tasks.items()
-        }
+        self._tasks = starting_records(workflow, record)
         self._running: dict[str, TaskProcess] = {}
         self.findings: dict[str, Findings] = {}
 
@@ -82,13 +78,16 @@ class Execution:
                 continue
             move = next_move(task, self._tasks)
             if move == "skip":
-                self._change(name, state="skipped", message=skip_reason(task, self._tasks))
+                self._note(replace(self._tasks[name], state="skipped", message=skip_reason(task, self._tasks)))
             elif move == "start" and len(self._running) < self._workflow.max_parallel and not self._stop.is_requested:
                 self._start(task)
         return bool(self._running)
 
     def _start(self, task: Task) -> None:
-        self._change(task.name, state="running", started=now())
+        """The id of a job's run is stored before it begins, so that no kill can hide what the job did."""
+        run_id = new_run_id() if task.kind == "job" else None
+        self._note(replace(self._tasks[task.name], state="running", started=now(), job_run=run_id))
+        task = replace(task, settings={**task.settings, "run_id": run_id}) if run_id else task
         try:
             self._running[task.name] = TaskProcess(task, self._workflow.folder)
         except OSError as error:
@@ -96,19 +95,14 @@ class Execution:
 
     def _finish(self, name: str, outcome: Outcome) -> None:
         self.findings[name] = outcome.findings
-        self._change(
-            name,
-            state=outcome.state,
-            message=outcome.message,
-            troubles=outcome.findings.lines(values=False),
-            job_run=outcome.job_run,
-            ended=now(),
-        )
+        troubles = outcome.findings.lines(values=False)
+        ended = replace(self._tasks[name], state=outcome.state, message=outcome.message, troubles=troubles, ended=now())
+        self._note(settled(self._workflow.tasks[name], ended))
 
-    def _change(self, name: str, **changes: Any) -> None:
-        self._tasks[name] = replace(self._tasks[name], **changes)
+    def _note(self, task: TaskRecord) -> None:
+        self._tasks[task.name] = task
         self._save()
-        self._listener(self._tasks[name])
+        self._listener(task)
 
     def _save(self) -> None:
         self._record = replace(self._record, tasks=list(self._tasks.values()))

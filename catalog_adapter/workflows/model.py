@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from catalog_adapter.alerts.settings import Alert
 from catalog_adapter.jobs.definition.model import Value
+from catalog_adapter.jobs.state.home import Home
 from reports.workflow_records import Condition, Kind
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ class Task:
     after: Mapping[str, Condition] = field(default_factory=dict)
     wait_for: Literal["all", "any"] = "all"
     timeout: float | None = None  # in seconds, as are all durations here
+    job_home: Home | None = None  # where a job keeps its own records
 
 
 @dataclass(frozen=True)

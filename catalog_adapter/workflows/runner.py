@@ -8,11 +8,11 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from catalog_adapter.alerts.notices import Findings, Notice, Trouble
-from catalog_adapter.alerts.sending import send_alerts
+from catalog_adapter.alerts.notices import Findings
 from catalog_adapter.jobs.definition.model import Value
 from catalog_adapter.jobs.errors import JobError
 from catalog_adapter.jobs.state.runs import PAGE, RunFolder, find_run, prune_runs
+from catalog_adapter.workflows.alerting import tell_end, telling_refusal
 from catalog_adapter.workflows.execution import Execution, Listener, Stop, now
 from catalog_adapter.workflows.loading import load_workflow, workflow_name
 from catalog_adapter.workflows.model import Workflow
@@ -20,6 +20,8 @@ from catalog_adapter.workflows.state import WorkflowHome, keep_parameters, read_
 from dqdl.errors import DataQualityError, UsageError
 from reports.workflow import workflow_page
 from reports.workflow_records import WorkflowRecord
+
+_ON_DEMAND = "on demand"
 
 
 @dataclass(frozen=True)
@@ -56,10 +58,11 @@ def run_workflow(
 
     A failed task is told by the run that is returned. It raises if the workflow is not valid or is running already.
     """
-    workflow = load_workflow(file, parameters)
-    home = WorkflowHome(workflow.name, workflow.folder)
-    with home.locked():
-        return carry_out(workflow, RunFolder.create(home), "on demand", stop, listener)
+    with telling_refusal(Path(file)):
+        workflow = load_workflow(file, parameters)
+        home = WorkflowHome(workflow.name, workflow.folder)
+        with home.locked():
+            return carry_out(workflow, RunFolder.create(home), _ON_DEMAND, stop, listener)
 
 
 def resume_workflow(
@@ -70,7 +73,7 @@ def resume_workflow(
     stop: Stop | None = None,
     listener: Listener | None = None,
 ) -> WorkflowRun:
-    """Go on with a run (by default the latest) and its parameters. No task that has succeeded is run again."""
+    """Go on with a run (by default the latest) and its parameters. No job that has succeeded is run again."""
     home = WorkflowHome(workflow_name(file), Path(file).resolve().parent)
     with home.locked():
         folder = find_run(home, run_id)
@@ -90,18 +93,11 @@ def carry_out(
     keep_parameters(folder, workflow.given)
     execution = Execution(workflow, folder, record, stop or Stop(), listener or (lambda task: None))
     run = WorkflowRun(execution.run(), folder.path, execution.findings)
-    if run.record.state != "stopped" or run.record.failures:
-        send_alerts(workflow.alerts, _notice(run), workflow.folder)
+    will_be_resumed = run.record.state == "stopped" and run.record.trigger != _ON_DEMAND  # by the next scheduler
+    if run.record.failures or not will_be_resumed:
+        tell_end(workflow, run.record, run.findings.values())
     with suppress(OSError):  # a full disk must not change the outcome
         (folder.path / PAGE).write_text(workflow_page(run.record), encoding="utf-8")
         if workflow.keep_runs and not earlier:
             prune_runs(WorkflowHome(workflow.name, workflow.folder), workflow.keep_runs)
     return run
-
-
-def _notice(run: WorkflowRun) -> Notice:
-    record = run.record
-    failures = Findings(troubles=tuple(Trouble(f"{task.name}: {task.message}") for task in record.failures))
-    return Notice(
-        "workflow", record.workflow, bool(run), record.summary, sum(run.findings.values(), failures), record.id
-    )

@@ -68,7 +68,8 @@ class Scheduler:
         except JobError as error:
             if self._problems.get(triggers) != str(error):
                 log.error("error: %s", error)
-                send_alerts(workflow.alerts, Notice("workflow", workflow.name, False, str(error)), workflow.folder)
+                notice = Notice("workflow", workflow.name, False, str(error))
+                send_alerts(workflow.alerts, notice, workflow.folder, once=True)
             self._problems[triggers] = str(error)
             return 2
         self._problems.pop(triggers, None)

@@ -7,10 +7,11 @@ from typing import Any, get_args
 
 from catalog_adapter.catalog.names import TableName
 from catalog_adapter.jobs.definition.endpoints import read_options
-from catalog_adapter.jobs.definition.loading import declared_parameters
+from catalog_adapter.jobs.definition.loading import declared_parameters, job_name
 from catalog_adapter.jobs.definition.schema import READING
 from catalog_adapter.jobs.definition.validation import Section, suggestion
 from catalog_adapter.jobs.definition.values import Filler, as_text, names, seconds
+from catalog_adapter.jobs.state.home import Home
 from catalog_adapter.workflows.model import Task
 from dqdl.errors import DqdlError
 from reports.workflow_records import Condition, Kind
@@ -39,7 +40,8 @@ class TaskReader:
                 settings = self._check(name, section["check"])
             case "job":
                 settings = self._job(section)
-        return Task(name, kinds[0], settings, after, section.get("wait_for", "all"), timeout)
+        home = Home(job_name(file), file.resolve().parent) if (file := settings.get("file")) else None
+        return Task(name, kinds[0], settings, after, section.get("wait_for", "all"), timeout, home)
 
     def _conditions(self, section: Section) -> dict[str, Condition]:
         written = section.get("after")

@@ -20,7 +20,6 @@ class Outcome:
     state: TaskState
     message: str  # holds no data value
     findings: Findings = field(default_factory=Findings)
-    job_run: str | None = None
 
 
 def perform(task: Task, folder: Path) -> Outcome:
@@ -63,12 +62,14 @@ def _check(folder: Path, kind: str | None, options: Mapping[str, Any], **setting
     return Outcome("succeeded" if result.passed else "halted", notice.summary, notice.findings)
 
 
-def _job(folder: Path, file: Path, parameters: Mapping[str, str]) -> Outcome:
-    from catalog_adapter.jobs.running.runner import run_job
+def _job(folder: Path, file: Path, parameters: Mapping[str, str], run_id: str) -> Outcome:
+    from catalog_adapter.jobs.definition.loading import load_job
+    from catalog_adapter.jobs.running.options import RunOptions
+    from catalog_adapter.jobs.running.runner import run_with, utc
 
-    run = run_job(file, parameters)
+    run = run_with(load_job(file, parameters), RunOptions(utc(None), run_id=run_id))
     notice, state = job_notice(run), run.record.state
-    return Outcome("failed" if state == "killed" else state, notice.summary, notice.findings, run.record.id)
+    return Outcome("failed" if state == "killed" else state, notice.summary, notice.findings)
 
 
 _KINDS: dict[Kind, Callable[..., Outcome]] = {"crawl": _crawl, "check": _check, "job": _job}

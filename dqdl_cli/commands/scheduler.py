@@ -7,7 +7,7 @@ import logging
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
@@ -45,11 +45,15 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _run(arguments: argparse.Namespace) -> int:
+    from catalog_adapter.workflows.alerting import telling_refusal
     from catalog_adapter.workflows.scheduler import Scheduler
 
     with _logging() as log:
-        watched = list(map(workflows.load_workflow, arguments.files))
-        scheduler = Scheduler(watched)
+        with ExitStack() as refusals:
+            for file in arguments.files:  # a mistake in one keeps them all from running
+                refusals.enter_context(telling_refusal(file))
+            watched = list(map(workflows.load_workflow, arguments.files))
+            scheduler = Scheduler(watched)
         with on_termination(lambda: scheduler.stop.request(arguments.grace)):
             if arguments.once:
                 return scheduler.run_once()

@@ -37,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         return action
 
     running = add("run", _run, "run a workflow now")
-    resuming = add("resume", _resume, "go on with a run that failed, and repeat no task that succeeded")
+    resuming = add("resume", _resume, "go on with a run that failed, and repeat no job that succeeded")
     resuming.add_argument("run", metavar="RUN", nargs="?", help="its id, or a part of it (default: the latest)")
     validating = add("validate", _validate, "find the mistakes in a workflow, its jobs and their rules")
     runs = add("runs", _runs, "list a workflow's runs")

@@ -41,6 +41,7 @@ def test_a_mistake_is_shown_in_its_place_before_anything_runs(flows, line, messa
     status, _, err = flows.dqdl("workflow", "run", flows.workflow("tasks:\n  first: {GOOD}\n" + line))
     assert (status, flows.workspace.exists()) == (2, False)
     assert message in err
+    assert "error: error" not in err
     assert "flow.yaml:3:" in err
     assert SECRET not in err
 

@@ -116,6 +116,13 @@ def test_a_crash_or_a_timeout_ends_only_its_task(flows, tmp_path, monkeypatch):
     assert list(scratch.iterdir()) == []
 
 
+def test_a_thread_that_a_step_leaves_running_holds_nothing_up(flows):
+    flows.python_job("litter", "import threading; threading.Timer(600, print).start()")
+    flows.workflow("tasks: {a: {job: litter.yaml, timeout: 2m}}")
+    run = run_workflow(flows.flow).record
+    assert (run.state, run.seconds < 120) == ("succeeded", True)
+
+
 def test_tasks_run_side_by_side(flows):
     for own, other in ("ab", "ba"):
         flows.python_job(
@@ -144,10 +151,13 @@ def test_the_example_crawls_halts_alerts_and_recovers():
 def test_a_task_ends_with_a_parent_that_is_killed(flows, tmp_path, monkeypatch):
     (scratch := tmp_path / "scratch").mkdir()
     monkeypatch.setenv("TMPDIR", str(scratch))
-    flows.python_job("hang", "os.mkdir('busy'); time.sleep(90)")
+    flows.python_job("hang", "os.system('mkdir busy; exec sleep 90')")
     flows.workflow("tasks: {hang: {job: hang.yaml}}")
-    with subprocess.Popen([sys.executable, "-m", "dqdl_cli", "workflow", "run", flows.flow]) as parent:
+    with subprocess.Popen(
+        [sys.executable, "-m", "dqdl_cli", "workflow", "run", flows.flow], stderr=subprocess.PIPE
+    ) as parent:
         wait_until((flows.folder / "busy").exists)
         parent.kill()
+        parent.communicate(timeout=60)  # the pipe stays open while any process of the task lives
     wait_until(lambda: not Home("hang", flows.folder).is_running())
     assert (list(scratch.iterdir()), flows.runs()[0]["state"]) == ([], "stopped")

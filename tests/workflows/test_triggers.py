@@ -3,9 +3,10 @@ import shutil
 import signal
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from uuid import uuid4
 
 import pytest
 
@@ -63,15 +64,42 @@ def test_a_new_or_changed_schedule_has_missed_nothing(flows, poll):
     assert poll(600) is None
 
 
-def test_two_schedulers_share_each_firing(flows, started):
-    define(flows, DAILY)
-    now = START
-    schedulers = [Scheduler([load_workflow(flows.flow)], clock=lambda: now) for _ in range(2)]
-    with ThreadPoolExecutor(2) as threads:
-        for day in range(4):
-            now = START + timedelta(days=day, minutes=31)
-            assert list(threads.map(Scheduler.run_once, schedulers)) == [0, 0]
-    assert len(started) == len(flows.runs()) == 3
+@contextmanager
+def scheduler_process(flows):
+    log = flows.folder / f"{uuid4()}.log"
+    command = [sys.executable, "-m", "dqdl_cli", "scheduler", "run", flows.flow, "--poll", "0.02s"]
+    with log.open("w") as stream, subprocess.Popen(command, stderr=stream) as process:
+        try:
+            wait_until(lambda: "watching" in log.read_text())
+            yield process
+        finally:
+            process.kill()
+
+
+def test_two_scheduler_processes_share_each_firing(flows):
+    flows.python_job("load", "pass")
+    flows.workflow(DAILY + "\non_files: {path: in, settle: 0}\ntasks: {a: {job: load.yaml}}")
+    Triggers(load_workflow(flows.flow)).poll(START)
+    with scheduler_process(flows) as first, scheduler_process(flows) as second:
+        wait_until(lambda: [run["state"] for run in flows.runs()] == ["succeeded"])
+        flows.write("new.csv", "1").rename(flows.folder / "in")
+        wait_until(lambda: [run["state"] for run in flows.runs()] == ["succeeded"] * 2)
+        for each in (first, second):
+            each.terminate()
+        assert [first.wait(60), second.wait(60)] == [0, 0]
+    assert [run["trigger"].partition(",")[0] for run in flows.runs()] == ["1 new file", "schedule"]
+    assert flows.ids("out/load") == [1, 1]
+
+
+def test_a_second_scheduler_takes_over_the_run_of_one_that_is_killed(flows):
+    flows.python_job("load", "if not os.path.exists('busy'): os.mkdir('busy'); time.sleep(90)")
+    flows.workflow("on_files: {path: good.csv, settle: 0}\ntasks: {a: {job: load.yaml}}")
+    with scheduler_process(flows) as first:
+        wait_until((flows.folder / "busy").exists)
+        with scheduler_process(flows):
+            first.kill()
+            wait_until(lambda: flows.runs()[0]["state"] == "succeeded")
+    assert ([run["attempts"] for run in flows.runs()], flows.ids("out/load")) == ([2], [1])
 
 
 def test_a_firing_waits_for_a_run_that_was_started_by_hand(flows, poll):
