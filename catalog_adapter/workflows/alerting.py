@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from catalog_adapter.alerts.notices import Findings, Notice, Trouble
 from catalog_adapter.alerts.sending import send_alerts
+from catalog_adapter.alerts.settings import Alert
 from catalog_adapter.workflows.loading import name_and_alerts
 from catalog_adapter.workflows.model import Workflow
 from dqdl.errors import DqdlError
@@ -23,17 +24,22 @@ def tell_end(workflow: Workflow, record: WorkflowRecord, findings: Iterable[Find
 
 @contextmanager
 def telling_refusal(file: Path) -> Iterator[None]:
-    """Nobody reads the output of a run under cron. It may be refused each minute, so the same cause is told once."""
+    """Nobody reads the output of a run under cron."""
     try:
         yield
     except (DqdlError, OSError) as error:
         with suppress(DqdlError, OSError):  # then there is no knowing whom to tell
-            name, alerts = name_and_alerts(file)
-            notice = Notice("workflow", name, False, "it could not run", Findings(troubles=_causes(error)))
-            send_alerts(alerts, notice, file.resolve().parent, once=True)
+            tell_refusal(*name_and_alerts(file), file.resolve().parent, causes(error))
         raise
 
 
-def _causes(error: Exception) -> tuple[Trouble, ...]:
-    mistakes = [f"{each.source.name}:{each.line}: {each.message}" for each in getattr(error, "diagnostics", ())]
-    return tuple(map(Trouble, mistakes or [str(error)]))
+def tell_refusal(name: str, alerts: Sequence[Alert], folder: Path, reasons: Iterable[str]) -> None:
+    """It may be refused each minute, so the same reasons are told once."""
+    notice = Notice("workflow", name, False, "it could not run", Findings(troubles=tuple(map(Trouble, reasons))))
+    send_alerts(alerts, notice, folder, once=True)
+
+
+def causes(error: BaseException) -> list[str]:
+    """A line for each mistake in a file, or else the message."""
+    mistakes = getattr(error, "diagnostics", None) or getattr(error.__cause__, "diagnostics", ())
+    return [f"{each.source.name}:{each.line}: {each.message}" for each in mistakes] or [str(error)]

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Mapping
 from datetime import UTC, tzinfo
+from functools import cache
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,8 @@ from catalog_adapter.workflows.task_reading import TaskReader
 from dqdl.errors import UsageError
 from dqdl.suggest import nearest
 
+_zone_names = cache(available_timezones)  # it opens every zone's file
+
 
 def load_workflow(path: str | os.PathLike[str], parameters: Mapping[str, Value] | None = None) -> Workflow:
     """Raises DefinitionError, or OSError if the file cannot be read."""
@@ -37,6 +40,7 @@ def load_workflow(path: str | os.PathLike[str], parameters: Mapping[str, Value] 
     mistakes.raise_if_any()
     return Workflow(
         name,
+        path.absolute(),
         filler.folder,
         tasks,
         given,
@@ -90,7 +94,7 @@ def _schedule(document: Section, mistakes: Mistakes) -> Schedule | None:
 def _zone(document: Section, mistakes: Mistakes) -> tzinfo:
     if (name := document.get("timezone")) is None:
         return UTC
-    if name in (known := available_timezones()):
+    if name in (known := _zone_names()):
         return ZoneInfo(name)
     advice = f'did you mean "{guess}"?' if (guess := nearest(name, sorted(known))) else "give one such as Europe/Berlin"
     mistakes.add(document.at("timezone"), f'unknown time zone "{name}"', advice)

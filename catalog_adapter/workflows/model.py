@@ -38,6 +38,7 @@ class FileTrigger:
 @dataclass(frozen=True)
 class Workflow:
     name: str
+    file: Path  # absolute, but with its links, which a deployment may point elsewhere
     folder: Path  # where its paths start, and from where the workspace is found
     tasks: Mapping[str, Task]  # each after those that it waits for
     given: Mapping[str, Value] = field(repr=False)  # the parameters that override their defaults

@@ -16,7 +16,13 @@ from catalog_adapter.workflows.alerting import tell_end, telling_refusal
 from catalog_adapter.workflows.execution import Execution, Listener, Stop, now
 from catalog_adapter.workflows.loading import load_workflow, workflow_name
 from catalog_adapter.workflows.model import Workflow
-from catalog_adapter.workflows.state import WorkflowHome, keep_parameters, read_record, recall_parameters
+from catalog_adapter.workflows.state import (
+    WorkflowHome,
+    close_killed_run,
+    keep_parameters,
+    read_record,
+    recall_parameters,
+)
 from dqdl.errors import DataQualityError, UsageError
 from reports.workflow import workflow_page
 from reports.workflow_records import WorkflowRecord
@@ -86,6 +92,8 @@ def carry_out(
     workflow: Workflow, folder: RunFolder, trigger: str, stop: Stop | None, listener: Listener | None
 ) -> WorkflowRun:
     """Begin the folder's run, or go on with it if it has begun. The caller holds the workflow's lock."""
+    home = WorkflowHome(workflow.name, workflow.folder)
+    close_killed_run(home)
     if earlier := read_record(folder):
         record = replace(earlier, state="running", ended=None, attempts=earlier.attempts + 1)
     else:
@@ -99,5 +107,5 @@ def carry_out(
     with suppress(OSError):  # a full disk must not change the outcome
         (folder.path / PAGE).write_text(workflow_page(run.record), encoding="utf-8")
         if workflow.keep_runs and not earlier:
-            prune_runs(WorkflowHome(workflow.name, workflow.folder), workflow.keep_runs)
+            prune_runs(home, workflow.keep_runs)
     return run

@@ -8,10 +8,10 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
-from catalog_adapter.alerts.notices import Notice
-from catalog_adapter.alerts.sending import send_alerts
 from catalog_adapter.jobs.errors import JobError, doing
+from catalog_adapter.workflows.alerting import causes, tell_refusal
 from catalog_adapter.workflows.execution import Stop
+from catalog_adapter.workflows.loading import load_workflow
 from catalog_adapter.workflows.model import Workflow
 from catalog_adapter.workflows.triggers import Triggers, log
 from dqdl.errors import UsageError
@@ -60,16 +60,17 @@ class Scheduler:
             time.sleep(min(_NAP_SECONDS, poll_seconds))
 
     def _poll(self, triggers: Triggers) -> int:
-        """A fault of our own, such as a full disk, is told once, and the next poll tries again."""
+        """A mistake in the file, or a fault such as a full disk, is told once, and the next poll tries again."""
         workflow = triggers.workflow
         try:
             with doing(workflow.name):
+                # Schedulers that held different schedules would each take the other's for a change, and never fire.
+                triggers.workflow = load_workflow(workflow.file, workflow.given)
                 run = triggers.poll(self._clock(), self.stop)
         except JobError as error:
             if self._problems.get(triggers) != str(error):
-                log.error("error: %s", error)
-                notice = Notice("workflow", workflow.name, False, str(error))
-                send_alerts(workflow.alerts, notice, workflow.folder, once=True)
+                log.error("%s could not run: %s", workflow.name, "; ".join(causes(error)))
+                tell_refusal(workflow.name, workflow.alerts, workflow.folder, causes(error))
             self._problems[triggers] = str(error)
             return 2
         self._problems.pop(triggers, None)

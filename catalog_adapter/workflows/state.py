@@ -43,6 +43,13 @@ def list_records(home: WorkflowHome, limit: int | None = None) -> list[WorkflowR
     return records
 
 
+def close_killed_run(home: WorkflowHome) -> None:
+    """For one who has just taken the lock. Or the last run would seem to be going for as long as the lock is held."""
+    for folder in run_folders(home)[:1]:
+        if (record := read_record(folder)) and record.state == "running":
+            write_record(folder, _stopped(record))
+
+
 def _stopped(record: WorkflowRecord) -> WorkflowRecord:
     tasks = [replace(task, state="stopped") if task.state == "running" else task for task in record.tasks]
     return replace(record, state="stopped", tasks=tasks)

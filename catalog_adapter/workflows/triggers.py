@@ -43,8 +43,11 @@ class TriggerState:
 class Triggers:
     def __init__(self, workflow: Workflow) -> None:
         self.workflow = workflow
-        self.home = WorkflowHome(workflow.name, workflow.folder)
         self._listing_problem = ""
+
+    @property
+    def home(self) -> WorkflowHome:
+        return WorkflowHome(self.workflow.name, self.workflow.folder)
 
     def poll(self, now: datetime, stop: Stop | None = None) -> WorkflowRun | None:
         """Run the workflow if it is due, and return when that has ended."""

@@ -141,6 +141,13 @@ def test_a_run_in_format_1_can_be_resumed_and_a_newer_format_is_refused(flows, s
     assert "newer dqdl" in flows.dqdl("workflow", "runs", flows.flow)[2]
 
 
+def test_a_killed_run_does_not_seem_to_go_on_during_the_next(flows, started):
+    shutil.copytree(HERE / "stored" / "format_1", flows.workspace / "workflows" / "flow")
+    seen = []
+    run_workflow(flows.workflow("tasks: {a: {GOOD}}"), listener=lambda task: seen.append(flows.runs()))
+    assert [run["state"] for run in seen[0]] == ["running", "stopped"]
+
+
 def test_the_example_crawls_halts_alerts_and_recovers():
     demo = HERE.parents[1] / "examples" / "nightly" / "demo.py"
     printed = subprocess.run([sys.executable, demo], capture_output=True, text=True, check=True).stdout

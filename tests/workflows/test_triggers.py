@@ -102,6 +102,28 @@ def test_a_second_scheduler_takes_over_the_run_of_one_that_is_killed(flows):
     assert ([run["attempts"] for run in flows.runs()], flows.ids("out/load")) == ([2], [1])
 
 
+def test_schedulers_that_started_before_and_after_an_edit_lose_no_firing(flows, started):
+    schedulers = []
+    for schedule in ("schedule: 0 8 * * *", DAILY):
+        define(flows, schedule)
+        schedulers.append(Scheduler([load_workflow(flows.flow)], clock=lambda: now))
+    for minutes in (0, 29, 31, 32):
+        now = START + timedelta(minutes=minutes)
+        assert [each.run_once() for each in schedulers] == [0, 0]
+    assert started == ["a"]
+
+
+def test_a_bad_edit_is_told_and_the_firing_waits_until_it_is_mended(flows, started, receiver):
+    define(flows, triggers := "on_files: {path: good.csv, settle: 0}\nalerts: {webhook_env: HOOK}")
+    scheduler = Scheduler([load_workflow(flows.flow)])
+    flows.workflow("tasks: [")
+    assert [scheduler.run_once(), scheduler.run_once(), started] == [2, 2, []]
+    define(flows, triggers)
+    assert (scheduler.run_once(), started) == (0, ["a"])
+    refusal, recovery = receiver.texts
+    assert ("flow.yaml:1: this is not valid YAML" in refusal, "recovered" in recovery) == (True, True)
+
+
 def test_a_firing_waits_for_a_run_that_was_started_by_hand(flows, poll):
     define(flows, DAILY)
     poll(0)
