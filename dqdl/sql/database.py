@@ -126,7 +126,7 @@ class _Stream:
     """A scan that starts anew each time it is read. DuckDB pushes no filter into it, so NaN keeps its order."""
 
     def __init__(self, scan: Scan, failures: list[BaseException]) -> None:
-        self._frame = scan.frame.select(**scan.columns) if scan.columns else _rows_only(scan.frame)
+        self._frame = _in_small_batches(scan.frame.select(**scan.columns)) if scan.columns else _rows_only(scan.frame)
         self._schema = pl.DataFrame(schema=self._frame.collect_schema()).to_arrow().schema
         self._scan = scan
         self._failures = failures
@@ -152,6 +152,11 @@ class _Stream:
         with reading(self._scan.source):
             for _ in self._scan.frame.select(map(column, names) if names else pl.len()).collect_batches():
                 pass
+
+
+def _in_small_batches(frame: pl.LazyFrame) -> pl.LazyFrame:
+    """Polars queues some thirty batches for a slow reader: whole row groups, unless it computes something."""
+    return frame.with_columns(unused=pl.first().is_null())
 
 
 def _rows_only(frame: pl.LazyFrame) -> pl.LazyFrame:
