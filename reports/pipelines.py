@@ -46,6 +46,10 @@ class Pipeline(NamedTuple):
     page: str
     runs: Sequence[Row]  # newest first
 
+    @property
+    def is_failing(self) -> bool:
+        return self.runs[0].state not in ("succeeded", "running")
+
 
 @dataclass(frozen=True)
 class Pipelines:

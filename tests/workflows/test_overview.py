@@ -1,6 +1,15 @@
 import re
 
 
+def test_a_fault_shows_on_the_front_page_though_no_dataset_is_failing(flows, started):
+    for task, is_failing in (("BROKEN", True), ("GOOD", False)):
+        flows.workflow(f"tasks: {{a: {{GOOD}}, b: {{{task}}}}}")
+        flows.outcome()
+        flows.dqdl("report", "--html", flows.folder / "site")
+        front = (flows.folder / "site" / "index.html").read_text(encoding="utf-8")
+        assert ("No dataset is failing" in front, "Workflows and jobs: 1 of 1 failing" in front) == (True, is_failing)
+
+
 def test_the_site_leads_from_a_workflow_to_its_jobs_gate(flows, started):
     flows.gated()
     flows.deliver("a", 1, bad=[1])
