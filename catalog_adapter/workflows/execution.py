@@ -15,7 +15,7 @@ from catalog_adapter.workflows.processes import TaskProcess
 from catalog_adapter.workflows.resuming import settled, starting_records
 from catalog_adapter.workflows.state import write_record
 from catalog_adapter.workflows.tasks import Outcome
-from reports.workflow_records import FAULTS, TaskRecord, WorkflowRecord
+from reports.workflow_records import TaskRecord, WorkflowRecord
 
 Listener = Callable[[TaskRecord], None]
 
@@ -72,7 +72,7 @@ class Execution:
             if outcome := process.poll():
                 del self._running[name]
                 # A service manager may signal the tasks' processes along with ours.
-                self._finish(name, _STOPPED if self._stop.is_requested and outcome.state in FAULTS else outcome)
+                self._finish(name, _STOPPED if self._stop.is_requested and outcome.was_signalled else outcome)
         for name, task in self._workflow.tasks.items():
             if self._tasks[name].state != "waiting":
                 continue

@@ -20,7 +20,7 @@ class TaskProcess:
         """None while it is at work."""
         if (status := self._worker.process.poll()) is not None:
             cause = f"was killed by signal {-status}" if status < 0 else f"died with status {status}"
-            return self.end(Outcome("failed", f"its process {cause}"))
+            return self.end(Outcome("failed", f"its process {cause}", was_signalled=status < 0))
         if self._timeout is not None and time.monotonic() - self._started > self._timeout:
             return self.end(Outcome("timeout", f"it was stopped after {self._timeout:g} s"))
         return None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import replace
 
 from catalog_adapter.jobs.state.runs import RunFolder
@@ -10,17 +11,33 @@ from reports.workflow_records import TaskRecord, WorkflowRecord
 
 
 def starting_records(workflow: Workflow, earlier: WorkflowRecord) -> dict[str, TaskRecord]:
-    """A job that succeeded never runs again. A check or a crawl does if what it was to look at may yet change."""
-    before = {record.name: record for record in earlier.tasks}
+    """A job that succeeded never runs again. A check or a crawl does where it would speak for data it has not seen."""
+    tasks = workflow.tasks
+    before = {record.name: settled(tasks[record.name], record) for record in earlier.tasks if record.name in tasks}
+    kept = {name: record for name, record in before.items() if record.state == "succeeded"}
+    ahead = _ahead_of_jobs(workflow, done=kept.keys())
     records: dict[str, TaskRecord] = {}
-    for name, task in workflow.tasks.items():
-        fresh = TaskRecord(name, task.kind)
-        record = settled(task, before.get(name, fresh))
-        awaited = [records[other] for other, condition in task.after.items() if condition in ("succeeded", "done")]
-        is_stale = task.kind != "job" and any(other.state != "succeeded" for other in awaited)
-        record = record if record.state == "succeeded" and not is_stale else fresh
+    for name, task in tasks.items():
+        is_gate = task.kind == "check" and name in ahead
+        if is_gate or (task.kind != "job" and not _awaited(task) <= kept.keys()):
+            kept.pop(name, None)
+        record = kept.get(name) or TaskRecord(name, task.kind)
         records[name] = replace(record, after=dict(task.after), wait_for=task.wait_for)
     return records
+
+
+def _awaited(task: Task) -> set[str]:
+    """Leaves out those whose failure it waits for."""
+    return {name for name, condition in task.after.items() if condition in ("succeeded", "done")}
+
+
+def _ahead_of_jobs(workflow: Workflow, done: Collection[str]) -> set[str]:
+    """The tasks that a job which has yet to run waits for, with no finished job in between."""
+    ahead: set[str] = set()
+    for name, task in reversed([*workflow.tasks.items()]):
+        if (task.kind == "job" and name not in done) or (task.kind != "job" and name in ahead):
+            ahead |= _awaited(task)
+    return ahead
 
 
 def settled(task: Task, record: TaskRecord) -> TaskRecord:

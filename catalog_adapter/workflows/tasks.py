@@ -20,6 +20,7 @@ class Outcome:
     state: TaskState
     message: str  # holds no data value
     findings: Findings = field(default_factory=Findings)
+    was_signalled: bool = False
 
 
 def perform(task: Task, folder: Path) -> Outcome:

@@ -1,8 +1,11 @@
+from datetime import UTC, datetime
+
+from catalog_adapter.jobs.state.runs import RunFolder
 from catalog_adapter.workflows import load_workflow, run_workflow
 from catalog_adapter.workflows.execution import Stop
+from catalog_adapter.workflows.runner import carry_out
 from catalog_adapter.workflows.state import WorkflowHome
 from catalog_adapter.workflows.triggers import Triggers
-from tests.workflows.test_triggers import START
 
 ALERTED = "name: nightly\nalerts: {webhook_env: HOOK}\non_files: {path: good.csv, settle: 0}\n"
 
@@ -42,9 +45,20 @@ def test_a_run_that_finds_the_last_one_still_going_is_told(flows, receiver):
 def test_a_stopped_run_is_told_unless_a_scheduler_will_resume_it(flows, receiver):
     flows.workflow(ALERTED + "tasks: {a: {GOOD}}")
     (stop := Stop()).request()
-    assert (Triggers(load_workflow(flows.flow)).poll(START, stop).record.state, receiver.texts) == ("stopped", [])
+    assert (Triggers(load_workflow(flows.flow)).poll(datetime.now(UTC), stop).record.state, receiver.texts) == (
+        "stopped",
+        [],
+    )
     assert run_workflow(flows.flow, stop=stop).record.state == "stopped"
     assert ["failed: 1 not started" in text for text in receiver.texts] == [True]
+
+
+def test_a_fault_while_the_scheduler_is_stopping_is_still_a_fault(flows, started, receiver):
+    workflow, stop = load_workflow(flows.workflow(ALERTED + "tasks: {a: {BROKEN}}")), Stop()
+    (home := WorkflowHome("nightly", flows.folder)).runs.mkdir(parents=True)
+    run = carry_out(workflow, RunFolder.create(home), "schedule", stop, lambda task: stop.request(60))
+    assert run.record.state == "failed"
+    assert ["does not exist" in text for text in receiver.texts] == [True]
 
 
 def test_a_mistake_in_the_rules_is_told_without_their_text(flows, started, receiver):

@@ -43,6 +43,25 @@ def test_a_timeout_that_comes_after_the_commit_does_not_fail_the_job(flows, monk
     assert flows.runs()[0]["tasks"][0]["job_run"] == job_run["id"]
 
 
+def test_a_resumed_job_gets_no_data_that_its_check_has_not_seen(flows, started):
+    flows.write("load.yaml", APPEND)
+    flows.python_job("first", "pass")
+    flows.workflow("""
+        tasks:
+          spent: {GOOD}
+          first: {job: first.yaml, after: spent}
+          gate: {GOOD}
+          crawl: {crawl: {path: good.csv}, after: gate}
+          load: {job: load.yaml, after: [first, crawl]}
+        """)
+    assert flows.outcome()[1]["load"] == "failed"
+    flows.write("new.csv", BAD)
+    flows.write("good.csv", BAD)
+    started.clear()
+    status, states = flows.outcome("resume")
+    assert (status, states["gate"], states["load"], started) == (1, "halted", "skipped", ["gate"])
+
+
 def test_a_check_looks_again_at_what_a_resumed_job_has_loaded(flows, started):
     flows.write("out/load/old.csv", "id,total\n1,5\n")
     flows.write("load.yaml", APPEND)
