@@ -1,6 +1,5 @@
 """Run AWS Glue Data Quality rules (DQDL) on any table."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from dqdl.errors import (
@@ -12,6 +11,7 @@ from dqdl.errors import (
     SourceError,
     UsageError,
 )
+from dqdl.exports import on_first_use
 
 if TYPE_CHECKING:
     from dqdl.evaluation import evaluate
@@ -39,20 +39,16 @@ __all__ = [
 
 # Loaded on first use, so that parsing a ruleset does not pay for Polars.
 _HOMES = {
-    "History": "dqdl.history.store",
-    "Result": "dqdl.result",
-    "Ruleset": "dqdl.syntax.tree",
-    "evaluate": "dqdl.evaluation",
-    "parse": "dqdl.validation",
-    "read": "dqdl.sources.reading",
+    "History": "history.store",
+    "Result": "result",
+    "Ruleset": "syntax.tree",
+    "evaluate": "evaluation",
+    "parse": "validation",
+    "read": "sources.reading",
 }
 
 if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> object:
-        if name not in _HOMES:
-            raise AttributeError(f"module 'dqdl' has no attribute {name!r}")
-        return getattr(import_module(_HOMES[name]), name)
+    __getattr__ = on_first_use(__name__, _HOMES)
 
     def __dir__() -> list[str]:
         return __all__

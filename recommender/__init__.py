@@ -1,7 +1,8 @@
 """Profile a table and propose rules for it."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
+
+from dqdl.exports import on_first_use
 
 if TYPE_CHECKING:
     from recommender.profiling import profile
@@ -12,16 +13,12 @@ __all__ = ["Profile", "Recommendation", "profile", "propose", "recommend"]
 
 # Loaded on first use, so that a report can name the records without paying for NumPy and SciPy.
 _HOMES = {
-    "Profile": "recommender.records",
-    "Recommendation": "recommender.records",
-    "profile": "recommender.profiling",
-    "propose": "recommender.proposing",
-    "recommend": "recommender.proposing",
+    "Profile": "records",
+    "Recommendation": "records",
+    "profile": "profiling",
+    "propose": "proposing",
+    "recommend": "proposing",
 }
 
 if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> object:
-        if name not in _HOMES:
-            raise AttributeError(f"module 'recommender' has no attribute {name!r}")
-        return getattr(import_module(_HOMES[name]), name)
+    __getattr__ = on_first_use(__name__, _HOMES)

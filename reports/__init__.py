@@ -1,7 +1,8 @@
 """Results as people and tools read them."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
+
+from dqdl.exports import on_first_use
 
 if TYPE_CHECKING:
     from reports.check import check_page
@@ -15,8 +16,4 @@ __all__ = ["check_page", "profile_page", "show", "write_overview"]
 _HOMES = {"check_page": "check", "profile_page": "profile", "show": "inline", "write_overview": "overview"}
 
 if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> object:
-        if name not in _HOMES:
-            raise AttributeError(f"module 'reports' has no attribute {name!r}")
-        return getattr(import_module(f"reports.{_HOMES[name]}"), name)
+    __getattr__ = on_first_use(__name__, _HOMES)

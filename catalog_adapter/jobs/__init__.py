@@ -1,9 +1,9 @@
 """Jobs that gate on quality: bad data never lands, and good data lands exactly once."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from catalog_adapter.jobs.errors import DefinitionError, JobError
+from dqdl.exports import on_first_use
 
 if TYPE_CHECKING:
     from catalog_adapter.jobs.definition.loading import define_job, load_job
@@ -39,8 +39,4 @@ _HOMES = {
 }
 
 if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> object:
-        if name not in _HOMES:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    __getattr__ = on_first_use(__name__, _HOMES)
