@@ -72,9 +72,19 @@ class KeyCounts:
         self._held: list[pl.DataFrame] = []
         self._held_bytes = 0
         self._spilled = _Parts()
+        self._loose: list[pl.DataFrame] = []
+        self._groups_batches = True
 
     def add(self, keys: pl.DataFrame) -> None:
-        self.add_counted(counted(keys))
+        """Grouping a batch whose keys hardly repeat within it would only do the work twice."""
+        if self._groups_batches or pl.String in keys.dtypes:
+            counts = counted(keys)
+            self._groups_batches = 2 * counts.height < keys.height
+            self.add_counted(counts)
+        else:
+            self._loose.append(keys)
+            if sum(map(_size, self._loose)) > 2 * _HELD_BYTES:
+                self._group_loose()
 
     def add_counted(self, counts: pl.DataFrame) -> None:
         self._held.append(counts)
@@ -84,6 +94,7 @@ class KeyCounts:
 
     def whole(self) -> pl.DataFrame | None:
         """All of them, unless they are too many for that."""
+        self._group_loose()
         return self._merge() if self._spilled.is_empty else None
 
     def parts(self) -> Iterator[pl.DataFrame]:
@@ -102,6 +113,7 @@ class KeyCounts:
         for keys in batches:
             asked.add(keys.with_columns(row=pl.int_range(rows, rows + keys.height, dtype=pl.Int64)))
             rows += keys.height
+        self._group_loose()
         self._spill()
         found = np.zeros(rows, bool)
         for part in range(_PARTS):
@@ -111,6 +123,11 @@ class KeyCounts:
                     hits = group.join(members, on=members.columns, how="semi", nulls_equal=True)
                     found[hits["row"].to_numpy()] = True
         return pl.Series(found)
+
+    def _group_loose(self) -> None:
+        if self._loose:
+            loose, self._loose = self._loose, []
+            self.add_counted(counted(pl.concat(loose)))
 
     def _merge(self) -> pl.DataFrame:
         if not self._held:

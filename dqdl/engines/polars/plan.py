@@ -27,7 +27,7 @@ Lookup = pl.Expr | pl.Series | KeySet  # a Series has one entry for each row
 
 class Plan:
     def __init__(self, table: Table, look_up: Callable[[Expr], Lookup]) -> None:
-        self.frame, self._look_up = table.frame, look_up
+        self.table, self.frame, self._look_up = table, table.frame, look_up
         self.translate = Translator(table, self._beyond_the_row)
         taken = set(table.columns)
         self._names = (name for number in itertools.count() if (name := f"_dqdl_{number}") not in taken)
