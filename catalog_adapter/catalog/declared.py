@@ -102,7 +102,7 @@ def with_types(table: Table, columns: Iterable[Column]) -> Table:
     wanted, notes = _wanted_types(table, columns)
     with reading(table.name):
         table.confirm(name for name, dtype in wanted.items() if dtype != pl.String)
-        conversions = {name: _convert(table, name, dtype) for name, dtype in wanted.items()}
+        conversions = {name: converted(table, name, dtype) for name, dtype in wanted.items()}
         counts = [
             (column(name).is_not_null() & value.is_null()).sum().alias(name)
             for name, value in conversions.items()
@@ -143,7 +143,7 @@ def _wanted_types(table: Table, columns: Iterable[Column]) -> tuple[dict[str, pl
     return wanted, notes
 
 
-def _convert(table: Table, name: str, wanted: pl.DataType) -> pl.Expr:
+def converted(table: Table, name: str, wanted: pl.DataType) -> pl.Expr:
     """Null where a value does not fit."""
     if wanted == pl.String and name in table.text_columns:
         return column(name)
@@ -155,10 +155,10 @@ def _convert(table: Table, name: str, wanted: pl.DataType) -> pl.Expr:
     if held == pl.String or (name in table.text_columns and wanted.is_decimal()):
         return _from_text(table.plain(name).str.strip_chars(), wanted)
     if (held.is_numeric() and wanted.is_numeric()) or {type(held), type(wanted)} <= {pl.Date, pl.Datetime}:
-        converted = value.cast(wanted, strict=False)
+        cast = value.cast(wanted, strict=False)
         if isinstance(held, pl.Datetime) and isinstance(wanted, pl.Datetime):
-            return converted
-        return pl.when(converted.cast(held, strict=False).eq_missing(value)).then(converted)
+            return cast
+        return pl.when(cast.cast(held, strict=False).eq_missing(value)).then(cast)
     return pl.lit(None, wanted)
 
 

@@ -28,7 +28,7 @@ def named_tables(ruleset: Ruleset, given: Mapping[str, object], catalog: Callabl
     """
     leaves = [leaf for rule in (*ruleset.rules, *ruleset.analyzers) for leaf in rule.leaves()]
     taken = {alias.lower() for alias in given}
-    names = {name.lower() for leaf in leaves for name in _names_in(leaf) if is_table_name(name)} - taken
+    names = {name.lower() for leaf in leaves for name in names_in(leaf) if is_table_name(name)} - taken
     if not names:
         return {}
     from catalog_adapter.catalog.opening import open_table
@@ -37,7 +37,8 @@ def named_tables(ruleset: Ruleset, given: Mapping[str, object], catalog: Callabl
     return {str(record.name): open_table(catalog(), record) for record in records if record}
 
 
-def _names_in(rule: Rule) -> Iterator[str]:
+def names_in(rule: Rule) -> Iterator[str]:
+    """Whatever the rule names that may be a table."""
     slots = list(zip(rule_types()[rule.type].signature.parameters, rule.arguments, strict=False))
     yield from (text for slot, text in slots if slot.role is Role.ALIAS)
     yield from (name for slot, text in slots if slot.role is Role.TEXT for name in _BEFORE_A_COLUMN.findall(text))

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from catalog_adapter.catalog.mentions import _names_in as names_in
+from catalog_adapter.catalog.mentions import names_in
 from catalog_adapter.catalog.names import is_table_name
 from catalog_adapter.jobs.definition.document import Place
 from catalog_adapter.jobs.definition.endpoints import check_type, read_quarantine

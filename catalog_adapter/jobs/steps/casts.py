@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from catalog_adapter.catalog.declared import _convert as converted
+from catalog_adapter.catalog.declared import converted
 from catalog_adapter.catalog.hive_types import hive_type
 from dqdl.numbers import counted
 from dqdl.sources.table import Table, column
