@@ -51,7 +51,7 @@ def stage_checks(home: Home, runs: Sequence[Run]) -> list[int]:
 
 def require_no_other_intent(home: Home, places: set[str]) -> None:
     """Until another job's commit is finished, the target lacks rows that keys and overwrites must take into account."""
-    for intent in filter(None, map(read_intent, home.others_intents())):
+    for intent in filter(None, (read_intent(other.intent) for other in home.others())):
         for write in intent.writes:
             if identity(write.address.location) in places:
                 where, job = write.address.location, intent.record.job

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fractions import Fraction
 
 import polars as pl
@@ -18,6 +18,7 @@ from dqdl.numbers import counted, format_share
 from dqdl.result import Result
 from dqdl.sources.table import Table
 from dqdl.syntax.strings import quote_plain
+from dqdl.verdicts.records import Outcome
 from dqdl.vocabulary.engine import PASS_COLUMN, SKIP_COLUMN, Progress
 
 LOADED = "already_loaded"  # the alias of a target in the rules for its key
@@ -68,6 +69,14 @@ def decide(
     return Decision(result, None, Table(table.name, kept, options=table.options, files=table.files), rejected, count)
 
 
+def excuse_emptiness(decision: Decision, table: Table) -> Decision | None:
+    """A delivery with no rows gives most rules nothing to measure. None unless one failed, as RowCount may."""
+    failed = [rule for rule in decision.result.rules if rule.outcome is Outcome.FAIL]
+    if any(rule.on_fail != "warn" for rule in failed):
+        return decision
+    return Decision(decision.result, loaded=table) if failed else None
+
+
 def key_gate(job_name: str, target: Target, key: Sequence[str], *, against_loaded: bool) -> Gate:
     """A target's key as rules: each row has a key of its own, and the target does not hold it yet."""
     rules = [f"IsPrimaryKey {' '.join(map(quote_plain, key))}"]
@@ -77,13 +86,3 @@ def key_gate(job_name: str, target: Target, key: Sequence[str], *, against_loade
     label = ' labels=["on_fail"="quarantine"]' if target.quarantine else ""
     text = f"Rules = [{', '.join(rule + label for rule in rules)}]"
     return Gate(text, f"{job_name}.{target.name}", {}, target.quarantine, target.max_quarantine)
-
-
-def read_again(checked: Table, kept: Table, texts: frozenset[str]) -> Table:
-    """Of a text file's columns, one that only its rejected values made text gets the type that a clean file gives."""
-    before, after = (Table(checked.name, each.frame, texts, checked.options) for each in (checked, kept))
-    after.confirm(texts)
-    typed = [name for name in texts if after.dtype(name) != pl.String]
-    before.confirm(typed)
-    mended = frozenset(name for name in typed if before.dtype(name) == pl.String)
-    return replace(kept, text_columns=mended.union(filter(checked.ambiguity, texts)))

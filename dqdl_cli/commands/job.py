@@ -37,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     running = add("run", _run, "run a job: all of its rows land, or none", parameters=True)
     running.add_argument(
-        "--on-change", choices=("stop", "reload", "ignore"), help="for a loaded file that has changed (default: stop)"
+        "--on-change", choices=("stop", "reload", "ignore"), help="for a source that has changed (default: stop)"
     )
     running.add_argument("--timeout", metavar="TIME", type=duration, help="such as 90s, 30m or 2h")
     running.add_argument("--no-values", action="store_true", help="show no data values")
@@ -73,10 +73,10 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    job = _job(arguments)
     with progress_line() as progress:
         outcome = jobs.run_job(
-            job,
+            arguments.file,
+            given_parameters(arguments),
             bookmark=arguments.bookmark,
             on_change=arguments.on_change,
             timeout=arguments.timeout,

@@ -205,3 +205,47 @@ def test_a_workspace_of_format_1_is_read(project, monkeypatch):
 def test_a_ledger_that_cannot_be_read_stops_the_job(loaded, content, problem):
     (loaded.workspace / "jobs/load/ledger.json").write_text(content)
     assert problem in loaded.refusal()
+
+
+def test_a_renamed_file_stops_the_run_but_a_new_one_with_the_same_rows_is_loaded(loaded):
+    renamed = (loaded.folder / "in/a.csv").rename(loaded.folder / "in/a.done.csv")
+    assert "moved or changed" in loaded.refusal()
+    renamed.unlink()
+    os.utime(loaded.deliver("b", 1, 2), (1, 1))
+    assert loaded.load().record.loaded == 2
+
+
+def test_one_tables_keys_are_not_applied_to_another_unasked(project):
+    with closing(sqlite3.connect(project.folder / "shop.db")) as db:
+        db.executescript("CREATE TABLE t AS SELECT 9 AS id; CREATE TABLE u AS SELECT 1 AS id")
+    project.copying("path: out/clean", source='{path: "sqlite:///shop.db?table=t", bookmark_keys: id}')
+    project.load()
+    project.define(project.file.read_text().replace("table=t", "table=u"))
+    assert "--on-change reload" in project.refusal()
+    project.load(on_change="reload")
+    assert (project.load().record.message, project.ids()) == ("nothing new", [1, 9])
+
+
+def test_a_renamed_job_does_not_load_everything_again(loaded):
+    loaded.define(loaded.file.read_text().replace("name: load", "name: daily"))
+    assert "Put `name: load`" in loaded.refusal()
+    loaded.command("skip")
+    loaded.deliver("b", 3)
+    loaded.load()
+    assert loaded.ids() == [1, 2, 3]
+
+
+def test_a_job_is_named_after_its_file_and_the_file_is_renamed(project):
+    project.copying("path: out/clean", source="{path: in, bookmark: true}")
+    project.deliver("a", 1)
+    project.load()
+    project.file = project.file.rename(project.folder / "daily.yaml")
+    assert "Put `name: job`" in project.refusal()
+
+
+def test_two_files_with_one_name_do_not_share_bookmarks(loaded):
+    text = loaded.file.read_text().replace("out/", "other/")
+    loaded.file = loaded.write("copy.yaml", text)
+    assert 'job.yaml is named "load" too' in loaded.refusal()
+    loaded.write("copy.yaml", text.replace("name: load", "name: copy"))
+    assert loaded.load().record.loaded == 2

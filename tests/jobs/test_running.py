@@ -10,6 +10,7 @@ import pytest
 
 from catalog_adapter import jobs
 from tests.jobs.project import Project
+from tests.workflows.project import Receiver
 
 ROOT = Path(__file__).parents[2]
 STEPS = """
@@ -193,3 +194,16 @@ def test_the_manuals_job_is_valid_and_its_python_runs(project, monkeypatch):
     monkeypatch.chdir(project.folder)
     exec(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)[0], {})
     assert project.ids("out/orders") == [1]
+
+
+def test_a_job_that_is_not_valid_tells_its_alerts_once(project, monkeypatch):
+    with Receiver() as receiver:
+        monkeypatch.setenv("HOOK", receiver.address)
+        project.gated(extra="alerts: {webhook_env: HOOK}", rules="Rules = [IsComplet]")
+        assert [project.command(action)[0] for action in ("validate", "run", "run")] == [2, 2, 2]
+        project.gated(extra="alerts: {webhook_env: HOOK}")
+        project.load()
+    refusal, recovery = receiver.texts
+    assert refusal.startswith("dqdl job load failed: it could not run")
+    assert "rules.dqdl:1" in refusal
+    assert "load recovered" in recovery

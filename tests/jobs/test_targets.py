@@ -8,8 +8,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from catalog_adapter import jobs, open_table
+from catalog_adapter.catalog.connections import Connection
 from catalog_adapter.catalog.names import TableName
-from tests.sources.servers import PASSWORD
+from tests.sources.servers import PASSWORD, USER
 
 ROWS = pl.DataFrame({"id": [1, 2, 3], "part": ["a", "b", "a"], "note": ['say "hi",\nthen', "é", None]})
 EVERY_TYPE = pl.DataFrame(
@@ -253,3 +254,26 @@ def test_two_jobs_take_turns_at_one_target(project):
     with ThreadPoolExecutor() as pool:
         assert sorted(pool.map(run, ["one", "two"])) == ["halted", "succeeded"]
     assert project.ids("out/t") == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("name", "rows"), [("20250309", ROWS), ("data_2024", ROWS), ("part-0", pl.DataFrame({"other": [1]}))]
+)
+def test_an_overwrite_does_not_take_a_name_with_digits_for_the_tables(project, name, rows):
+    kept = project.write(f"out/t/{name}.parquet", rows)
+    project.write("in.parquet", ROWS)
+    project.copying("path: out/t, mode: overwrite")
+    assert "delete it or move it away" in project.refusal()
+    assert kept.exists()
+
+
+def test_a_connections_table_enters_the_catalog(project, postgres, table_name, monkeypatch):
+    monkeypatch.setenv("SHOP_PASSWORD", PASSWORD)
+    uri = f"postgresql://{USER}@127.0.0.1:{postgres.port}/postgres"
+    project.catalog.connections.put(Connection("shop", uri, "SHOP_PASSWORD"))
+    for _ in range(2):
+        load(project, ROWS, f"connection: shop, table: {table_name}, catalog_table: clean.t")
+    assert open_table(project.catalog, "clean.t").typed().collect().height == 6
+    assert PASSWORD.encode() not in project.stored_bytes()
+    project.copying(f"connection: shop, table: {table_name}_2, catalog_table: clean.t")
+    assert "the catalog has clean.t at" in project.refusal()

@@ -72,7 +72,10 @@ def read_destination(section: Section, filler: Filler) -> Destination:
         mistakes.add(section.at("partition_by"), "a column is named twice")
     if mode == "overwrite_partitions" and path and not partition_by:
         mistakes.add(section.at("mode"), 'there are no partitions to overwrite without "partition_by"')
-    return Destination(path, table, connection, chosen, section.get("compression"), partition_by, mode)
+    if "catalog_table" in section and not connection:
+        mistakes.add(section.key_at("catalog_table"), 'without a connection, the catalog table is named by "table"')
+    listed_as = _catalog_table(section, "catalog_table", filler)
+    return Destination(path, table, connection, chosen, section.get("compression"), partition_by, mode, listed_as)
 
 
 def read_quarantine(owner: Mapping[str, object], filler: Filler) -> Destination | None:
@@ -96,12 +99,17 @@ def _format_of(path: str | None) -> str | None:
 
 
 def _table_and_connection(section: Section, filler: Filler) -> tuple[str | None, str | None]:
-    table, connection = filler.text(section, "table"), filler.text(section, "connection")
-    if connection and not table:
+    if not (connection := filler.text(section, "connection")):
+        return _catalog_table(section, "table", filler), None
+    if not (table := filler.text(section, "table")):
         filler.mistakes.add(section.key_at("connection"), 'a connection needs a "table" of its database')
-    if table and not connection:
-        try:
-            table = str(TableName.parse(table))
-        except DqdlError as error:
-            filler.mistakes.add(section.at("table"), str(error))
     return table, connection
+
+
+def _catalog_table(section: Section, key: str, filler: Filler) -> str | None:
+    written = filler.text(section, key)
+    try:
+        return written and str(TableName.parse(written))
+    except DqdlError as error:
+        filler.mistakes.add(section.at(key), str(error))
+        return written

@@ -8,12 +8,14 @@ from collections.abc import Mapping
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
+from typing import Any
 
-from catalog_adapter.alerts.settings import read_alerts
+from catalog_adapter.alerts.schema import ALERTS
+from catalog_adapter.alerts.settings import Alert, read_alerts
 from catalog_adapter.jobs.definition.document import Mistakes, Node, from_python, read_document
 from catalog_adapter.jobs.definition.endpoints import read_destination, read_quarantine, read_source
 from catalog_adapter.jobs.definition.model import DEFAULT_GROUP, Job, Step, Target, Value, producer
-from catalog_adapter.jobs.definition.schema import JOB
+from catalog_adapter.jobs.definition.schema import JOB, TEXT
 from catalog_adapter.jobs.definition.steps import StepReader
 from catalog_adapter.jobs.definition.validation import Section, read_value
 from catalog_adapter.jobs.definition.values import Filler, bind, names, seconds, share
@@ -26,7 +28,8 @@ def load_job(path: str | os.PathLike[str], parameters: Parameters | None = None)
     """Raises DefinitionError, RulesetError for a mistake in its rules, or OSError if the file cannot be read."""
     path = Path(path)
     name, document, mistakes = _read_file(path)
-    return _build(name, document, Filler(path.resolve().parent, _bound(document, parameters), mistakes))
+    job = _build(name, document, Filler(path.resolve().parent, _bound(document, parameters), mistakes))
+    return replace(job, file=path.resolve())
 
 
 def define_job(
@@ -50,10 +53,24 @@ def declared_parameters(path: Path) -> dict[str, Value | None]:
     return dict(_read_file(path)[1].get("parameters", {}))
 
 
+def name_and_alerts(path: Path) -> tuple[str, tuple[Alert, ...]]:
+    """Of a job or workflow that may have mistakes anywhere else."""
+    root, _ = read_document(path)
+    written, mistakes = root.value if isinstance(root.value, dict) else {}, Mistakes()
+    schemas = {"name": TEXT, "alerts": ALERTS}
+    document = {key: read_value(written[key], schemas[key], mistakes) for key in schemas.keys() & written.keys()}
+    mistakes.raise_if_any()
+    return name_of(document, path), read_alerts(document)
+
+
+def name_of(document: Mapping[str, Any], path: Path) -> str:
+    return document.get("name") or re.sub(r"\W", "_", path.stem)[:64]
+
+
 def _read_file(path: Path) -> tuple[str, Section, Mistakes]:
     root, mistakes = read_document(path)
     document = _validated(root, mistakes)
-    return document.get("name") or re.sub(r"\W", "_", path.stem)[:64], document, mistakes
+    return name_of(document, path), document, mistakes
 
 
 def _validated(root: Node, mistakes: Mistakes) -> Section:

@@ -43,6 +43,7 @@ class Destination:
     compression: str | None = None
     partition_by: tuple[str, ...] = ()
     mode: Mode = "append"
+    catalog_table: str | None = None  # with a connection, whose `table` is the database's own
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,7 @@ class Job:
     keep_runs: int | None = None
     catalog: str | None = None
     alerts: tuple[Alert, ...] = ()
+    file: Path | None = None
 
     @property
     def quarantines(self) -> dict[str, Destination]:

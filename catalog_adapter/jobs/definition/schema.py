@@ -73,6 +73,7 @@ _DESTINATION = {
     "path": about("A folder, an s3:// URI or a postgresql:// URI", TEXT),
     "table": about("The catalog table to create or update or, with a connection, the table to write to", TEXT),
     "connection": about("A PostgreSQL connection of the catalog", TEXT),
+    "catalog_table": about("With a connection, the catalog table to create or update", TEXT),
     "format": choice("parquet", "csv", "jsonl", "json", "delta"),
     "compression": choice("snappy", "gzip", "zstd", "none"),
     "partition_by": either({"type": "array", "items": TEXT}, TEXT),

@@ -16,6 +16,7 @@ from catalog_adapter.jobs.running.flow import Flow
 from catalog_adapter.jobs.running.inputs import find_sources, fingerprint, take_batches
 from catalog_adapter.jobs.running.journal import Journal
 from catalog_adapter.jobs.running.options import RunOptions
+from catalog_adapter.jobs.running.ownership import owned_by, require_own_ledger
 from catalog_adapter.jobs.sources.opening import remembering
 from catalog_adapter.jobs.sources.versions import require_unchanged
 from catalog_adapter.jobs.state.home import Home
@@ -80,12 +81,17 @@ class Attempt:
 
         require_known()
         flow = self._open(ledger)
+        if self._is_bookmarked:
+            require_own_ledger(self._job, self._home, ledger, flow)
+        ledger = owned_by(self._job, ledger)
         inputs = None if self._is_bookmarked and self._options.bookmark == "enable" else fingerprint(flow)
         if self._is_bookmarked and all(batch.is_idle for batch in flow.batches.values() if batch.bookmark):
             return self._load_nothing(ledger, flow, "nothing new")
         if inputs and inputs == ledger.recovered_inputs:
             return self._load_nothing(ledger, flow, "an earlier run had staged these very rows, and is now finished")
         writes = self._check_and_stage(flow)
+        if self._is_bookmarked and not (writes or self._journal.checks) and self._lacks_new_rows(flow):
+            return self._load_nothing(ledger, flow, "nothing new but files with no rows")
         record = self._journal.record("succeeded")
         message = f"{counted(record.loaded, 'row')} loaded, {record.quarantined:,} quarantined"
         after = replace(ledger, last=ledger.last + 1, bookmarks=self._bookmarks(ledger, flow), recovered_inputs=None)
@@ -94,6 +100,9 @@ class Attempt:
         self._say("committing")
         stores = {outlet.store.address.location: outlet.store for outlet in self._outlets.values()}
         return Commit(self._home, self._job.folder, intent, stores).make(last_check=require_known)
+
+    def _lacks_new_rows(self, flow: Flow) -> bool:
+        return all(flow.lacks_new_rows(name) for name, batch in flow.batches.items() if batch.bookmark)
 
     def _open(self, ledger: Ledger) -> Flow:
         job, options = self._job, self._options
@@ -130,10 +139,11 @@ class Attempt:
     def _check_and_stage(self, flow: Flow) -> list[Write]:
         """A source that changed meanwhile voids whatever came of it: a halt and a fault as much as the staged rows."""
         gates = [name for name, step in self._job.steps.items() if step.transform == "check"]
-        wanted = [name for name in (*gates, *self._job.targets) if not flow.is_idle(name)]
         stamps = {uri: stamp for batch in flow.batches.values() for uri, stamp in batch.stamps.items()}
         try:
             try:
+                wanted = [name for name in gates if not flow.is_idle(name)]
+                wanted += [name for name in self._job.targets if not flow.lacks_new_rows(name)]
                 for name in wanted:
                     flow.rows(name)
             finally:
@@ -163,7 +173,7 @@ class Attempt:
                 rejected = stack([each.rejected for each in decisions if each.rejected is not None])
                 frame = fit_rejected(rejected, store, flow.held(outlet), run_id)
             else:
-                table, expected, _ = flow.rows(outlet.name)
+                table, expected, *_ = flow.rows(outlet.name)
                 frame = table.typed()
             (folder := self._home.staging / f"{list(self._outlets).index(outlet.name)}").mkdir()
             write = store.stage(frame, folder, run_id)
@@ -179,9 +189,9 @@ class Attempt:
         not_text = {name for table in stored for name in table.columns if table.dtype(name) != pl.String}
         moved = {}
         for name, batch in flow.batches.items():
-            if batch.bookmark and not batch.is_idle and name in flow.done:
+            if batch.bookmark and name in flow.done and flow.done[name].size:
                 moved[name] = remembering(batch.bookmark, flow.done[name].table, not_text)
-            elif batch.bookmark and batch.is_idle:
+            elif batch.bookmark and (batch.is_idle or name in flow.done):
                 moved[name] = batch.bookmark
         locations = {bookmark.location for bookmark in moved.values()}
         others = ledger.bookmarks.items()

@@ -11,6 +11,7 @@ from catalog_adapter.jobs.errors import doing
 from catalog_adapter.jobs.running.attempt import settled
 from catalog_adapter.jobs.running.inputs import find_sources, take_batches
 from catalog_adapter.jobs.running.options import RunOptions
+from catalog_adapter.jobs.running.ownership import owned_by
 from catalog_adapter.jobs.running.runner import utc
 from catalog_adapter.jobs.state.home import Home
 from catalog_adapter.jobs.state.ledger import Bookmark, Ledger, read_ledger, write_ledger
@@ -47,4 +48,4 @@ def _move(job: Job, moved: Callable[[Ledger, Catalog], dict[str, Bookmark]]) -> 
         # A copy of this workspace may have used the next numbers, so they are passed over.
         last = max([ledger.last, *(number for number in adopted if 0 < number - ledger.last < _NEAR)])
         bookmarks = moved(ledger, catalog)
-        write_ledger(home, Ledger(ledger.start, last, sorted({*ledger.adopted, *adopted}), bookmarks))
+        write_ledger(home, owned_by(job, Ledger(ledger.start, last, sorted({*ledger.adopted, *adopted}), bookmarks)))

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import polars as pl
 
@@ -13,8 +12,9 @@ from catalog_adapter.catalog.names import is_table_name
 from catalog_adapter.catalog.opening import open_table
 from catalog_adapter.jobs.definition.model import Gate, Job, Step, producer
 from catalog_adapter.jobs.errors import HaltError, doing
-from catalog_adapter.jobs.gate import LOADED, Decision, decide, key_gate, read_again
-from catalog_adapter.jobs.sources.opening import Batch
+from catalog_adapter.jobs.gate import LOADED, Decision, decide, excuse_emptiness, key_gate
+from catalog_adapter.jobs.running.rows import Rows
+from catalog_adapter.jobs.sources.opening import Batch, no_rows
 from catalog_adapter.jobs.steps.base import Context, column_named, count_rows
 from catalog_adapter.jobs.steps.transforms import KEEPING_ROWS, transform
 from catalog_adapter.jobs.targets.base import Held
@@ -22,14 +22,9 @@ from catalog_adapter.jobs.targets.fitting import fit
 from catalog_adapter.jobs.targets.outlets import Outlet
 from catalog_adapter.jobs.targets.registration import with_catalog_types
 from dqdl.history.store import History
+from dqdl.names import find_column
 from dqdl.sources.table import Table
 from dqdl.vocabulary.engine import Progress
-
-
-class Rows(NamedTuple):
-    table: Table
-    size: int
-    texts: frozenset[str] = frozenset()  # columns of a text file that only their values have made text
 
 
 @dataclass
@@ -44,6 +39,7 @@ class Flow:
     on_gate: Callable[[str, Decision], None] = lambda name, decision: None
     done: dict[str, Rows] = field(default_factory=dict)
     decisions: dict[str, Decision] = field(default_factory=dict)
+    _blank: set[str] = field(default_factory=set)  # bookmarked sources whose new files have a header and no row
 
     def rows(self, node: str) -> Rows:
         """Those that a source or step gives, or that a target would take. Raises HaltError if a gate refuses them."""
@@ -59,9 +55,17 @@ class Flow:
 
     def is_idle(self, node: str) -> bool:
         """Whether it is fed by bookmarked sources, none of which has anything new."""
-        fed_by = [self.batches[name] for name in self.job.upstream(node) if name in self.batches]
-        bookmarked = [batch for batch in fed_by if batch.bookmark]
-        return bool(bookmarked) and all(batch.is_idle for batch in bookmarked)
+        sources = self._bookmarked_sources(node)
+        return bool(sources) and all(self.batches[name].is_idle for name in sources)
+
+    def lacks_new_rows(self, node: str) -> bool:
+        """Whether it is idle, or would be but for files with no rows."""
+        sources = self._bookmarked_sources(node)
+        news = [name for name in sources if not self.batches[name].is_idle]
+        return bool(sources) and all(not self.rows(name).size and name in self._blank for name in news)
+
+    def _bookmarked_sources(self, node: str) -> list[str]:
+        return [name for name in self.job.upstream(node) if name in self.batches and self.batches[name].bookmark]
 
     def held(self, outlet: Outlet) -> Held | None:
         """The columns that rows must fit. An overwrite brings its own, except to a database's table."""
@@ -72,9 +76,13 @@ class Flow:
     def _read(self, name: str) -> None:
         self.progress(f"reading {name}", 0)
         with doing(f'the source "{name}"'):
-            table = self.batches[name].read()
-            inferred = table.text_columns.difference(getattr(table, "declared", ()))
-            self.done[name] = Rows(table, count_rows(table.frame), _texts_among(table, inferred))
+            table, bookmark = self.batches[name].read(), self.batches[name].bookmark
+            size = count_rows(table.frame)
+            # A line of other words, such as a server's error, is not the table's header.
+            if not size and bookmark and all(find_column(each, table.columns) for each in bookmark.columns):
+                self._blank.add(name)
+                table = Table(table.name, no_rows(bookmark), files=table.files) if bookmark.columns else table
+            self.done[name] = Rows.of_source(table, size, self.job.sources[name].types)
 
     def _run(self, step: Step) -> None:
         inputs = [self.rows(name) for name in step.inputs]
@@ -87,17 +95,16 @@ class Flow:
             frames = transform(step, self.context, [each.table for each in inputs])
             files = tuple(dict.fromkeys(file for each in inputs for file in each.table.files))  # for the file rules
             is_retyped = step.transform in ("apply_mapping", "python")
-            passed_on = [] if is_retyped else [name for each in inputs for name in each.texts]
+            passed_on = [] if is_retyped else inputs
             for output, frame in zip(step.outputs, frames, strict=True):
                 size = inputs[0].size if step.transform in KEEPING_ROWS else count_rows(frame)
-                table = Table(output, frame, files=files)
-                self.done[output] = Rows(table, size, _texts_among(table, passed_on))
+                self.done[output] = Rows.of_step(Table(output, frame, files=files), size, passed_on)
 
     def _fit(self, name: str) -> None:
         target, outlet = self.job.targets[name], self.outlets[name]
-        table, size, _ = self.rows(target.input)
+        table, size, _, unmet = self.rows(target.input)
         with doing(outlet.title):
-            rows = Rows(Table(name, fit(table, outlet.store, self.held(outlet))), size)
+            rows = Rows(Table(name, fit(table, outlet.store, self.held(outlet), unmet)), size)
             key = [column_named(rows.table, each) for each in target.key]
             loaded = self._kept_by(outlet, rows.table) if key and size else None
         if key and size:
@@ -138,19 +145,19 @@ class Flow:
             self.progress(f"{name}: {stage}", done)
 
         with doing(f'the gate "{name}"'):
-            decision = self.decisions[name] = decide(gate, rows.table, references, self.context, self.history, progress)
+            decision = decide(gate, rows.table, references, self.context, self.history, progress)
+            if not rows.size and self.lacks_new_rows(name):
+                if (excused := excuse_emptiness(decision, rows.table)) is None:
+                    return rows
+                decision = excused
+            self.decisions[name] = decision
             self.on_gate(name, decision)
         if decision.loaded is None:
             raise HaltError(f'the gate "{name}" halted the run, and nothing was loaded: {decision.halt}')
         if not decision.quarantined:
             return rows
         with doing(f'the gate "{name}"'):
-            table = read_again(rows.table, decision.loaded, rows.texts)
-        return Rows(table, rows.size - decision.quarantined, rows.texts - table.text_columns)
-
-
-def _texts_among(table: Table, names: Iterable[str]) -> frozenset[str]:
-    return frozenset(name for name in names if name in table.stored_schema and table.dtype(name) == pl.String)
+            return rows.keeping(decision.loaded, rows.size - decision.quarantined)
 
 
 def _as_text(names: list[str]) -> list[pl.Expr]:

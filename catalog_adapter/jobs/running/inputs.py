@@ -28,9 +28,10 @@ def take_batches(job: Job, found: Mapping[str, Found], ledger: Ledger, options: 
     batches = {}
     for name, source in job.sources.items():
         is_bookmarked = source.bookmark and options.bookmark != "disable"
+        on_change = options.on_change or source.on_change
         with doing(f'the source "{name}"'):
-            bookmark = bookmark_of(source, found[name], job, ledger) if is_bookmarked else None
-            batches[name] = take(source, found[name], bookmark, job, options.on_change)
+            bookmark = bookmark_of(source, found[name], job, ledger, on_change) if is_bookmarked else None
+            batches[name] = take(source, found[name], bookmark, job, on_change)
     return batches
 
 
@@ -44,7 +45,7 @@ def fingerprint(flow: Flow) -> str:
 
 def _content(flow: Flow, source: str) -> object:
     """Of a source that is a snapshot: a lake table's files never change, and a database's rows are at hand."""
-    table, size, _ = flow.rows(source)
+    table, size, *_ = flow.rows(source)
     if table.files or not size:
         return [file.uri for file in table.files]
     return size, table.frame.select(pl.struct(pl.all()).hash().cast(pl.Int128).sum()).collect().item()

@@ -57,7 +57,7 @@ def preview_job(
         context = Context(options.now, job.parameters, job.folder, Path(scratch))
         flow = Flow(job, context, catalog, batches, open_outlets(job, catalog), history, lambda stage, rows: None)
         try:
-            table, size, _ = flow.rows(node)
+            table, size, *_ = flow.rows(node)
         except HaltError:
             name, decision = [*flow.decisions.items()][-1]
             raise DataQualityError(f'the gate "{name}" would halt the run: {decision.halt}', decision.result) from None

@@ -7,13 +7,14 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import get_args
 
 from catalog_adapter.jobs.commit import read_intent
 from catalog_adapter.jobs.definition.loading import load_job
 from catalog_adapter.jobs.definition.model import Job, OnChange, Value
 from catalog_adapter.jobs.errors import HaltError, JobError, RefusalError, SourceChangedError, doing
-from catalog_adapter.jobs.running.alerting import alerted
+from catalog_adapter.jobs.running.alerting import alerted, telling_refusal
 from catalog_adapter.jobs.running.attempt import Attempt
 from catalog_adapter.jobs.running.journal import Journal
 from catalog_adapter.jobs.running.options import BookmarkMode, JobRun, RunOptions
@@ -44,7 +45,9 @@ def run_job(
         raise UsageError("this job has its parameters already; give them to load_job or define_job")
     if bookmark not in get_args(BookmarkMode) or on_change not in (None, *get_args(OnChange)):
         raise UsageError("bookmark is enable, pause or disable, and on_change is stop, reload or ignore")
-    job = job if isinstance(job, Job) else load_job(job, parameters)
+    if not isinstance(job, Job):
+        with telling_refusal("job", Path(job)):
+            job = load_job(job, parameters)
     return run_with(job, RunOptions(utc(now), bookmark, on_change), timeout, progress)
 
 

@@ -12,7 +12,7 @@ import polars as pl
 
 from catalog_adapter.jobs.definition.model import OnChange
 from catalog_adapter.jobs.errors import RefusalError
-from catalog_adapter.jobs.sources.versions import Stamps, digest
+from catalog_adapter.jobs.sources.versions import Stamps, digest, kept_by_rename
 from catalog_adapter.jobs.state.ledger import Bookmark
 from catalog_adapter.jobs.steps.base import column_named
 from catalog_adapter.jobs.steps.casts import exact
@@ -36,7 +36,7 @@ def new_files(
     One that is just like a loaded file which is no longer there may have been moved, so it too needs a decision.
     """
     listed_now = {portable(file.uri, folder): file for file in files}
-    gone = {_likeness(path, content) for path, (_, content) in bookmark.files.items() if path not in listed_now}
+    gone = {mark for path, each in bookmark.files.items() if path not in listed_now for mark in _likeness(path, *each)}
     new, doubtful, known = [], [], dict(bookmark.files)
     for path, file in listed_now.items():
         stamp, (loaded_stamp, loaded_content) = stamps.get(file.uri), known.get(path, (None, None))
@@ -45,7 +45,7 @@ def new_files(
         known[path] = [stamp, content := digest(file)]
         if content == loaded_content:
             continue
-        if on_change == "reload" or not (loaded_content or _likeness(path, content) in gone):
+        if on_change == "reload" or (not loaded_content and gone.isdisjoint(_likeness(path, stamp, content))):
             new.append(file)
         elif on_change == "stop":
             doubtful.append(path)
@@ -57,9 +57,10 @@ def new_files(
     return [file for file in new if file.size], replace(bookmark, files=known)
 
 
-def _likeness(path: str, content: str) -> tuple[object, ...]:
-    """Under another partition, the same bytes are other rows."""
-    return path.rpartition("/")[2], content, *partition_of(path).items()
+def _likeness(path: str, stamp: str, content: str) -> list[tuple[object, ...]]:
+    """A move keeps a file's name, and a rename its date. Under another partition, the same bytes are other rows."""
+    rows = (content, *partition_of(path).items())
+    return [(path.rpartition("/")[2], *rows), (kept_by_rename(stamp), *rows)]
 
 
 def new_rows(table: Table, key_names: Sequence[str], bookmark: Bookmark) -> tuple[pl.LazyFrame, Bookmark]:

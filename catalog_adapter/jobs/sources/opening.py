@@ -91,14 +91,23 @@ def _find_table(source: Source, record: TableRecord, catalog: Catalog, now: date
     return Found(name, read_files, list(placed), folder, empty_table(record))
 
 
-def bookmark_of(source: Source, found: Found, job: Job, ledger: Ledger) -> Bookmark:
-    """A source that has been renamed keeps the bookmark of its location."""
+def bookmark_of(source: Source, found: Found, job: Job, ledger: Ledger, on_change: OnChange) -> Bookmark:
+    """A source that has been renamed keeps the bookmark of its location. One table's keys say nothing of another's."""
     left_behind = (each for name, each in ledger.bookmarks.items() if name not in job.sources)
     moved = next((each for each in left_behind if each.location == found.location), Bookmark(found.location))
-    return replace(ledger.bookmarks.get(source.name, moved), location=found.location)
+    bookmark = ledger.bookmarks.get(source.name, moved)
+    if bookmark.keys and found.files is None and bookmark.location != found.location:
+        if on_change == "reload":
+            return Bookmark(found.location)
+        if on_change == "stop":
+            raise RefusalError(
+                f"its bookmark was set in {bookmark.location}, and it now reads {found.location}. Run with "
+                "--on-change reload to load all of the rows, or --on-change ignore to go on from the same keys"
+            )
+    return replace(bookmark, location=found.location)
 
 
-def take(source: Source, found: Found, bookmark: Bookmark | None, job: Job, on_change: OnChange | None) -> Batch:
+def take(source: Source, found: Found, bookmark: Bookmark | None, job: Job, on_change: OnChange) -> Batch:
     """Without a bookmark, everything."""
     files = found.files or []
     seen = stamps(file.uri for file in files)
@@ -114,7 +123,7 @@ def take(source: Source, found: Found, bookmark: Bookmark | None, job: Job, on_c
         return Batch(lambda: Table(table.name, frame), seen, bookmark, is_idle=not count_rows(frame))
     if found.files is None:
         raise RefusalError("it is not a table of plain files, so its bookmark needs bookmark_keys: [COLUMN]")
-    new, bookmark = new_files(files, seen, bookmark, job.folder, on_change or source.on_change)
+    new, bookmark = new_files(files, seen, bookmark, job.folder, on_change)
     if not new:
         return Batch(lambda: _without_rows(found, bookmark), {}, bookmark, is_idle=True)
     return Batch(lambda: typed(new), {file.uri: seen[file.uri] for file in new}, bookmark)
@@ -129,10 +138,14 @@ def _with_types(table: Table, source: Source, texts: Sequence[str]) -> Table:
     return table
 
 
+def no_rows(bookmark: Bookmark) -> pl.LazyFrame:
+    """In the columns of the last batch."""
+    return pl.LazyFrame(schema={name: parse_type(type_name) for name, type_name in bookmark.columns.items()})
+
+
 def _without_rows(found: Found, bookmark: Bookmark) -> Table:
     if bookmark.columns:
-        schema = {name: parse_type(type_name) for name, type_name in bookmark.columns.items()}
-        return Table(found.location, pl.LazyFrame(schema=schema))
+        return Table(found.location, no_rows(bookmark))
     if filled := [file for file in found.files or () if file.size]:
         return Table(found.location, found.read(filled[-1:]).typed().clear())
     if found.empty is None:

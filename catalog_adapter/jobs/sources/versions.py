@@ -36,6 +36,11 @@ def stamps(uris: Iterable[str]) -> Stamps:
     return found
 
 
+def kept_by_rename(stamp: str) -> tuple[str, ...]:
+    """The size and the time of modification or, in S3, the ETag."""
+    return tuple(stamp.split()[:2])
+
+
 def _object_stamps(bucket: str, keys: list[str]) -> Stamps:
     from dqdl.sources.s3 import client
 

@@ -57,8 +57,9 @@ class Home:
                     held.enter_context(lock.acquire())
             yield
 
-    def others_intents(self) -> list[Path]:
-        return [path for path in self.folder.parent.glob(f"*/{self.intent.name}") if path != self.intent]
+    def others(self) -> list[Home]:
+        """The homes of the workspace's other jobs."""
+        return [Home(path.name, self._start) for path in self.folder.parent.glob("*/") if path != self.folder]
 
     def clear_staging(self) -> None:
         """Unless a commit still needs it."""

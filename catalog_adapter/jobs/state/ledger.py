@@ -28,6 +28,7 @@ class Ledger:
     adopted: list[int] = field(default_factory=list)  # others' numbers that the user has vouched for
     bookmarks: dict[str, Bookmark] = field(default_factory=dict)
     recovered_inputs: str | None = None  # those of a run that was cut short, until a later one reports its success
+    file: str | None = None  # the job's
 
     def knows(self, number: int) -> bool:
         return self.start < number <= self.last or number in self.adopted

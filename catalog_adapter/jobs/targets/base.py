@@ -31,6 +31,8 @@ class Address:
     partition_by: Sequence[str] = ()
     mode: Mode = "append"
     table: str | None = None  # in the catalog
+    connection: str | None = None  # by which the catalog reaches it
+    connected_table: str | None = None  # its name in that database
 
 
 @dataclass(frozen=True)

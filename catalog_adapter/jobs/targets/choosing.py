@@ -19,14 +19,12 @@ _FORMATS = ("parquet", "csv", "jsonl", "delta")
 
 
 def open_store(destination: Destination, job_name: str, catalog: Catalog) -> Store:
-    path, table, partition_by, chosen = (
-        destination.path,
-        destination.table,
-        destination.partition_by,
-        destination.format,
-    )
+    path, table, chosen = destination.path, destination.table, destination.format
+    partition_by, connection, connected_table = destination.partition_by, None, None
     if destination.connection and table:
-        path, table = catalog.connections.get(destination.connection).secret_uri(table), None
+        way_in = catalog.connections.get(destination.connection)
+        connection, connected_table = way_in.name, table
+        path, table = way_in.secret_uri(table), destination.catalog_table
     elif table and (record := catalog.table(table) if path is None else catalog.find_table(TableName.parse(table))):
         if path is None and record.connection:
             path, table = catalog.connections.get(record.connection).secret_uri(record.location), None
@@ -35,7 +33,9 @@ def open_store(destination: Destination, job_name: str, catalog: Catalog) -> Sto
     assert path
     if destination.mode == "overwrite_partitions" and not partition_by:
         raise RefusalError("it has no partitions to overwrite")
-    address = Address(path, chosen or "", destination.compression, partition_by, destination.mode, table)
+    address = Address(
+        path, chosen or "", destination.compression, partition_by, destination.mode, table, connection, connected_table
+    )
     if is_database(path):
         return _database(address, job_name)
     if re.match(r"(?!file:)[\w+.:-]{2,}:/", path) and (not is_s3(path) or "@" in path.split("/")[2]):

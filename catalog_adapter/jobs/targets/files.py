@@ -15,6 +15,7 @@ from catalog_adapter.jobs.targets.base import Address, Held, Store, Write
 from catalog_adapter.jobs.targets.folders import folder_at
 from catalog_adapter.jobs.targets.staging import stage_files
 from dqdl.errors import SourceError
+from dqdl.names import find_column
 from dqdl.sources import lakes
 from dqdl.sources.files import Listing, StoredFile
 from dqdl.sources.options import ReadOptions
@@ -25,7 +26,7 @@ from dqdl.suggest import listed
 
 _SUFFIX = re.compile(r"\.(parquet|csv|jsonl|ndjson|json)(\.gz|\.zst)?$")
 _OURS = re.compile(r"part-\d{8}T\d{9}-[0-9a-f]{6}-\d+\.")
-_ENGINES = re.compile(r"part-\d|run-.*-part-|\d{8}\.|data_\d+\.")  # ours, Spark's, Glue's, Polars' and DuckDB's
+_ENGINES = re.compile(r"part-\d|run-.*-part-|0\d{7}\.|data_\d{1,3}\.")  # Spark's, Glue's, Polars' and DuckDB's
 
 
 class FileStore(Store):
@@ -113,12 +114,16 @@ class FileStore(Store):
 
     def _is_replaced(self, file: StoredFile, write: Write) -> bool:
         """A file that a person named is never removed. If it looks like the table's rows, someone has to decide."""
-        if _ENGINES.match(file.name):
+        if _OURS.match(file.name):
             return True
         try:
             columns = read_file(file, self._options).columns
         except SourceError:
-            return False
+            return bool(_ENGINES.match(file.name))
+        if _ENGINES.match(file.name):
+            if not any(find_column(name, write.columns) for name in columns):
+                raise RefusalError(f"{file.uri} has none of the table's columns; delete it or move it away")
+            return True
         if columns and set(columns) <= set(write.columns):
             raise RefusalError(f"{file.uri} has the table's columns, but no job wrote it; delete it or move it away")
         return False

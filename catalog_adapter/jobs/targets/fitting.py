@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import polars as pl
 
-from catalog_adapter.catalog.hive_types import hive_type
+from catalog_adapter.catalog.hive_types import hive_type, parse_type
+from catalog_adapter.catalog.records import Column
 from catalog_adapter.jobs.errors import RefusalError
 from catalog_adapter.jobs.steps.base import require_distinct
 from catalog_adapter.jobs.steps.casts import exact, is_lost, misfits
@@ -17,21 +20,30 @@ from dqdl.suggest import listed
 RUN_COLUMN = "DataQualityRunId"
 UNFIT_COLUMN = "DataQualityUnfitValues"
 
+_WAYS_OUT = (
+    "quarantine such rows with a rule or, if they are right, "
+    "give the source a type that holds them (types: {COLUMN: TYPE}) and rebuild the target"
+)
 _LEADING_ZERO = r"^\s*[+-]?0[0-9]"
 
 
-def fit(table: Table, store: Store, held: Held | None) -> pl.LazyFrame:
-    """Refuses rows that lack a column of the target, or hold a value that its column cannot."""
+def fit(table: Table, store: Store, held: Held | None, stated: Sequence[Column]) -> pl.LazyFrame:
+    """Refuses rows that lack a column of the target, or hold a value that its column, or a `stated` type, cannot."""
     pairs = _paired(table, held or {})
     if missing := [name for name in held or () if name not in pairs and name not in store.optional_columns()]:
         raise RefusalError(f"the schema is incompatible: the rows lack {listed(missing)}, which the target has")
     if held and not store.takes_new_columns and (added := [name for name in pairs if name not in held]):
         raise RefusalError(f"the schema is incompatible: the target has no column for {listed(added)}")
+    for misfit in misfits(table, {each.name: exact(table, each.name, parse_type(each.type)) for each in stated}):
+        advice = misfit.ambiguity or "quarantine such rows with a rule, or name the value in null_values"
+        raise RefusalError(f"the source's types do not hold: {misfit.problem}; {advice}", misfit.values)
+    types = {each.name: store.storable(parse_type(each.type)) for each in stated}
     casts = {
-        ours: _cast(table, ours, _wanted(table, ours, store, (held or {}).get(name))) for name, ours in pairs.items()
+        ours: _cast(table, ours, _wanted(table, ours, store, (held or {}).get(name) or types.get(ours)))
+        for name, ours in pairs.items()
     }
     for misfit in misfits(table, casts):
-        advice = misfit.ambiguity or "cast it in a step, or rebuild the target with a type that holds both"
+        advice = misfit.ambiguity or _WAYS_OUT
         problem = f"{misfit.problem}, which is {hive_type(table.dtype(misfit.column))} in these rows"
         raise RefusalError(f"the schema is incompatible: the target's {problem}; {advice}", misfit.values)
     return table.frame.select(casts[ours].alias(name) for name, ours in pairs.items())

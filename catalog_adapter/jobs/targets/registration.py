@@ -24,10 +24,12 @@ def with_catalog_types(catalog: Catalog, address: Address, held: Held | None) ->
     """The catalog knows the types of text files and of partition keys. It must describe this very target."""
     if not address.table or not (record := catalog.find_table(TableName.parse(address.table))):
         return held
-    if identity(canonical_location(record.location).rstrip("/")) != identity(address.location):
+    if not _describes(record, address):
         raise RefusalError(f"the catalog has {record.name} at {record.location}; drop it there, or name another table")
     if ("jsonl" if record.format == "json" else record.format) != address.format:
         raise RefusalError(f"the catalog has {record.name} as {record.format}, and the job writes {address.format}")
+    if address.format == "postgresql":
+        return held  # the server knows its own types
     if address.mode == "overwrite" or (held is None and record.parameters.get("written_by")):
         return held  # nothing that the record describes will be left
     if [key.lower() for key in record.key_names] != [key.lower() for key in _keys(address)]:
@@ -57,7 +59,10 @@ def register(catalog: Catalog, write: Write, job_name: str) -> None:
             return kept._replace(type=write.columns[name])
 
         options = reading_options(address.format) if address.format in _UNTYPED else ReadOptions()
-        new = TableRecord(name, address.location, address.format, options=options, parameters={"written_by": job_name})
+        location, written_by = address.connected_table or address.location, {"written_by": job_name}
+        new = TableRecord(
+            name, location, address.format, options=options, connection=address.connection, parameters=written_by
+        )
         columns = tuple(described(each) for each in write.columns if each not in keys)
         return replace(known or new, columns=columns, partition_keys=tuple(map(described, keys)), vanished=None)
 
@@ -68,6 +73,12 @@ def register(catalog: Catalog, write: Write, job_name: str) -> None:
         {each.values for each in catalog.partitions(name)} - {each.values for each in written} if is_replaced else ()
     )
     catalog.update_table(name, change, written, list(stale))
+
+
+def _describes(record: TableRecord, address: Address) -> bool:
+    if record.connection or address.connection:
+        return (record.connection, record.location) == (address.connection, address.connected_table)
+    return identity(canonical_location(record.location).rstrip("/")) == identity(address.location)
 
 
 def _keys(address: Address) -> list[str]:
