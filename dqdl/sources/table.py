@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -40,6 +40,7 @@ class Table:
     notes: tuple[str, ...] = ()  # how it was read and what was skipped, with no data values
     first_line: int | None = None  # of the first row, where each row is one line of one file
     spells_values: bool = False
+    whole: Table | None = None  # that this is a `part` of
 
     @cached_property
     def stored_schema(self) -> pl.Schema:
@@ -59,7 +60,13 @@ class Table:
     def _readings(self) -> Readings:
         from dqdl.sources.readings import Readings
 
+        if self.whole is not None:
+            return self.whole._readings
         return Readings(self.frame, self._spelled, self.options, self.first_line)
+
+    def part(self, rows: pl.LazyFrame) -> Table:
+        """Some of the stored rows, read as the whole is: one day's rows cannot tell 5/6/2011 from the 5th of June."""
+        return replace(self, frame=rows, files=(), first_line=None, whole=self)
 
     def confirm(self, names: Iterable[str]) -> bool:
         """Settle how these columns are read, in at most one pass. True if that overturned a presumption."""

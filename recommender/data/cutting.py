@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import polars as pl
 
@@ -24,17 +23,6 @@ _ISO_DAY = r"^\s*(\d{4}-\d\d-\d\d)(?:\s*$|[ T])"
 class Cut(NamedTuple):
     batches: list[Table]  # oldest first
     notes: list[str]
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class _Part(Table):
-    """Some rows of a table, read as the whole is: one day's rows cannot tell 5/6/2011 from the 5th of June."""
-
-    whole: Table
-
-    @property
-    def _readings(self) -> Any:
-        return self.whole._readings
 
 
 def cut(table: Table, name: str, period: Period | None, latest: int) -> Cut:
@@ -57,11 +45,7 @@ def cut(table: Table, name: str, period: Period | None, latest: int) -> Cut:
         notes.append(f"only the latest {len(kept):,} of {len(keys):,} batches were used")
     if loose := sizes.filter(pl.col("key").is_null())["len"].sum():
         notes.append(f'the rows with no "{found}" ({loose:,}) were left out')
-    frames = (pl.scan_ipc(paths, glob=False) for paths in files)
-    parts = [
-        _Part(table.name, frame, table.text_columns, table.options, notes=table.notes, whole=table) for frame in frames
-    ]
-    return Cut(list(parts), notes)
+    return Cut([table.part(pl.scan_ipc(paths, glob=False)) for paths in files], notes)
 
 
 def _key(table: Table, name: str, period: Period | None) -> tuple[pl.Expr, str]:
