@@ -33,7 +33,7 @@ def run(arguments: argparse.Namespace) -> int:
     with progress_line() as progress:
         table = data.Data(arguments).read(arguments.data)
         if arguments.html:
-            files.require_destination(arguments.html, [file.uri for file in table.files])
+            files.require_destination(arguments.html, [arguments.data, *(file.uri for file in table.files)])
         progress("profiling", 0)
         profile = recommender.profile(table)
         if arguments.html:

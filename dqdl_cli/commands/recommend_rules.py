@@ -62,7 +62,7 @@ def run(arguments: argparse.Namespace) -> int:
     save = named.saver(arguments.data, replace=arguments.force) if arguments.save else None
     with progress_line() as progress:
         tables, references = list(map(named.read, arguments.data)), named.references()
-        read = [file.uri for table in (*tables, *references.values()) for file in table.files]
+        read = [*arguments.data, *(file.uri for table in (*tables, *references.values()) for file in table.files)]
         if arguments.output:
             _require_destination(arguments.output, read)
         if arguments.html:
@@ -106,8 +106,11 @@ def _require_destination(path: Path, read: Sequence[str]) -> None:
     if path.is_dir() or not path.resolve().parent.is_dir():
         cause = "it is a folder" if path.is_dir() else "its folder does not exist"
         raise dqdl.UsageError(f"cannot write {path}: {cause}")
-    if os.path.realpath(path) in map(os.path.realpath, read):
+    target, taken = Path(os.path.realpath(path)), {Path(os.path.realpath(each)) for each in read}
+    if target in taken:
         raise dqdl.UsageError(f"{path} is part of the data; write the rules somewhere else")
+    if taken.intersection(target.parents):
+        raise dqdl.UsageError(f"{path} is in the data's folder, where it would be read as data; write it elsewhere")
 
 
 def _write(path: Path, text: str, *, force: bool) -> None:

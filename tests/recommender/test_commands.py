@@ -46,6 +46,17 @@ def test_refusals(flags, message, capsys):
     assert message in capsys.readouterr().err
 
 
+@pytest.mark.parametrize(
+    "command", [["profile", "--html"], ["recommend-rules", "--html"], ["recommend-rules", "--output"]], ids=" ".join
+)
+def test_nothing_is_written_where_it_would_be_read_as_data(command, folder, capsys):
+    (folder / "data").mkdir()
+    (folder / "orders.csv").rename(folder / "data" / "orders.csv")
+    assert main([*command, "data/out.html", "data"]) == 2
+    assert "in the data's folder" in capsys.readouterr().err
+    assert not (folder / "data" / "out.html").exists()
+
+
 def test_several_files_are_batches(capsys):
     orders(1, rows=200).write_csv("next.csv")
     assert main(["recommend-rules", "orders.csv", "next.csv", "--false-alarms", "1%"]) == 0
