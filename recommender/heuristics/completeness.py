@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from dqdl.numbers import counted
 from recommender.building import rule
 from recommender.candidates import NEARLY_ALL, Brief, Candidate, Rank
 from recommender.intervals import Prior
@@ -14,10 +15,11 @@ _LEAST_FROM_DRIFT = 0.5  # nulls that come in a clump, as from an outage, can co
 
 def candidates(brief: Brief) -> Iterator[Candidate]:
     for column in brief.columns:
+        no_nulls = f"no nulls in {counted(column.rows, 'row')}"
         if column.rows and not column.may_be_null:
-            yield Candidate(rule("IsComplete", column), column, f"no nulls in {column.rows:,} rows", Rank.PRESENCE)
+            yield Candidate(rule("IsComplete", column), column, no_nulls, Rank.PRESENCE)
         elif column.rows and not column.nulls:
-            evidence = f"no nulls in {column.rows:,} rows, but columns like it have some"
+            evidence = f"{no_nulls}, but columns like it tend to have some"
             yield Candidate(rule("Completeness", column, condition=NEARLY_ALL), column, evidence, Rank.PRESENCE)
         elif column.nulls < column.rows:
             prior = _PRIOR._replace(least=_PRIOR.least + _LEAST_FROM_DRIFT * min(0.25, column.null_drift) ** 0.25)

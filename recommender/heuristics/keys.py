@@ -15,7 +15,7 @@ from recommender.survey.column import Column
 from recommender.survey.findings import near_key
 
 _KEY_PRIOR = Prior(between=0.15, least=0.07)
-_LUCKY_PRIOR = Prior(between=0.15, least=0.2)
+_LUCKY_PRIOR = Prior(between=0.15, least=0.24)
 _MOST_COLUMNS = 40  # in the rule on whole rows
 _FEWEST_ROWS = 20
 

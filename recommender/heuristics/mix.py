@@ -18,6 +18,7 @@ from recommender.survey.column import Column
 _TOP_PRIOR = Prior(between=0.07, from_order=0.4, least=0.06)
 _ENTROPY_PRIOR = Prior(between=0.02, from_order=0.15, least=0.35)
 _ENTROPY_FROM_NOVELTY = 0.03  # where most values are new, entropy follows the batch's size
+_LEAST_AMONG_EPISODES = 0.9  # a batch with under half as many is no fault
 _FEWEST_VALUES = 30
 _SEASONAL_DRIFT = 0.1  # a flag that is set for a stretch of rows, as for a holiday, may not be in the next batch
 _COSTLY_DISTINCT = 20_000  # Entropy holds every distinct value in memory
@@ -29,7 +30,7 @@ def candidates(brief: Brief) -> Iterator[Candidate]:
             continue
         is_label = column.is_text and column.kind not in (Kind.MEASURE, Kind.OTHER)
         is_flag = column.type == BOOLEAN and column.drift < _SEASONAL_DRIFT
-        if column.kind is Kind.CATEGORY and (is_label or is_flag):
+        if column.kind is Kind.CATEGORY and (is_label or is_flag) and not column.is_episodic:
             yield from _presence(column)
         if is_label and column.kind is not Kind.KEY:
             yield from _dominance(column)
@@ -81,7 +82,7 @@ def _entropy(column: Column) -> Candidate:
     entropy = -sum(share * math.log(share) for share in shares)
     variance = max(0.0, sum(share * math.log(share) ** 2 for share in shares) - entropy**2)
     between = _ENTROPY_PRIOR.spread(column.clumping) + _ENTROPY_FROM_NOVELTY * fmean(column.novelty)
-    least = max(_ENTROPY_PRIOR.least, entropy / 10)
+    least = max(_LEAST_AMONG_EPISODES if column.is_episodic else _ENTROPY_PRIOR.least, entropy / 10)
     scatter = Scatter(LINEAR, between * math.sqrt(entropy), math.sqrt(variance / column.usual_size), least)
     evidence = "saw {}; it falls when one value takes over"
     return Candidate(rule("Entropy", column), column, evidence, Rank.SHAPE, scatter, useless=0)

@@ -24,6 +24,7 @@ _NEGATIVES_PRIOR = Prior(between=0.3, least=0.1)
 _REACH = 6  # times the way from the median to the extreme
 _HEAVIEST_TAIL = 6  # that way, over the way to the tenth or ninetieth percentile; a heavier tail has no safe fence
 _FEWEST_VALUES = 100
+_TELLING_VALUES = 5_000
 _YEAR = 365 * 86_400
 _EPOCH = date(1970, 1, 1)
 
@@ -37,14 +38,20 @@ def candidates(brief: Brief) -> Iterator[Candidate]:
 def is_positive(column: Column) -> bool:
     """Whether zero is unlikely: the lower tail ends well short of it, or a great many values have missed it."""
     low = column.ends[0]
-    is_clear = low > 1 and low > max((column.quantile(0.1) - low) * 2, column.quantile(0.5) / 2)
-    return low > 0 and (is_clear or column.kind not in (Kind.MEASURE, Kind.CATEGORY) or len(column.ordered) >= 5_000)
+    if low <= 0 or column.kind not in (Kind.MEASURE, Kind.CATEGORY):
+        return low > 0
+    is_clear = low > 1 and _ends_short_of_zero(low, column.quantile(0.1), column.quantile(0.5))
+    return is_clear or len(column.ordered) >= _TELLING_VALUES
+
+
+def _ends_short_of_zero(extreme: float, shoulder: float, middle: float) -> bool:
+    return abs(extreme) > max(2 * abs(shoulder - extreme), abs(middle) / 2)
 
 
 def _numbers(column: Column) -> Iterator[Candidate]:
     low, high = column.ends
     floor, ceiling = Decimal(0) if low >= 0 else _fence(column, low, 0.1), _fence(column, high, 0.9)
-    if ceiling is not None and high < 0:
+    if ceiling is not None and high < 0 and _ends_short_of_zero(high, column.quantile(0.9), column.quantile(0.5)):
         ceiling = min(ceiling, Decimal(0))
     seen = f"saw {rounding.roughly(low)} to {rounding.roughly(high)}"
     if column.kind not in (Kind.MEASURE, Kind.CATEGORY) or column.identifying:

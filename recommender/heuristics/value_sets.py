@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from statistics import fmean, median
 
@@ -18,7 +18,7 @@ from recommender.survey.column import Column
 SHORT_LIST = 12
 _PRIOR, _FROM_NOVELTY = 0.0045, 0.1
 _ROOM = 0.04  # of the rows, for newcomers to a long list
-_NEWCOMERS = 4.6  # to a roster
+_NEWCOMERS = 6.5  # to a roster
 _UNSEEN_ROWS = 80
 _WELL_MIXED = 0.05
 _TELLING_VALUES = 10_000
@@ -76,6 +76,11 @@ def _room(column: Column) -> float:
     return max(_ROOM, newcomers) * unsteadiness(column.usual_size) ** 2
 
 
+def _is_yes_or_no(values: Iterable[str]) -> bool:
+    """Such a list has no third member to wait for."""
+    return "/".join(sorted(value.lower() for value in values)) in ("n/y", "no/yes", "f/t", "false/true")
+
+
 def _listed(column: Column) -> Candidate:
     values = sorted(filter(can_be_listed, column.counts))
     test = values_rule(column, Operator.IN, *values)
@@ -85,6 +90,6 @@ def _listed(column: Column) -> Candidate:
     scatter = Scatter(ARCSINE, between, noise, ARCSINE.forward(_room(column)), expected=held_out)
     rarest = percent(min(column.counts.values()) / column.size)
     evidence = f"covers {{}} of the values, and the rarest has {rarest}"
-    is_proven = len(column.parts) >= 3 or column.size >= _TELLING_VALUES or not column.is_text
+    is_proven = len(column.parts) >= 3 or column.size >= _TELLING_VALUES or not column.is_text or _is_yes_or_no(values)
     strict = (test if is_proven else replace(test, threshold=NEARLY_ALL)) if is_closed(column) else None
     return Candidate(test, column, evidence, scatter=scatter, strict=strict, useless=0.2)

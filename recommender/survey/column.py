@@ -20,6 +20,8 @@ from recommender.records import Kind
 from recommender.survey import drift, identifiers, kinds, placeholders
 
 _MOST_TEXTS = 4_000
+_FEWEST_EPISODES = 6
+_EPISODIC_DRIFT = 0.2
 _MOSTLY = 0.9  # text is taken for numbers or times if this share of it reads so
 
 
@@ -30,7 +32,7 @@ class Column:
     name: str
     parts: Sequence[BatchColumn]  # oldest first
     batch_rows: Sequence[int]
-    beside_stray_nulls: bool = False  # there are few rows, and columns like it have nulls
+    may_gain_nulls: bool = False  # there are few rows, and columns like it tend to have nulls
 
     @property
     def path(self) -> tuple[str, ...]:
@@ -76,7 +78,7 @@ class Column:
     @property
     def may_be_null(self) -> bool:
         """Facts go unrecorded where keys and times do not, so a few rows without a null may have been luck."""
-        return self.nulls > 0 or (self.beside_stray_nulls and self.kind not in (Kind.KEY, Kind.RISING_ID, Kind.TIME))
+        return self.nulls > 0 or (self.may_gain_nulls and self.kind not in (Kind.KEY, Kind.RISING_ID, Kind.TIME))
 
     @property
     def filled(self) -> list[int]:
@@ -229,6 +231,14 @@ class Column:
         codes = self.codes[-1][self.codes[-1] < len(self.counts)]
         is_sorted = np.count_nonzero(np.diff(codes)) < 2 * len(self.batch_counts[-1])
         return 0.0 if is_sorted else drift.clumping(codes)
+
+    @cached_property
+    def is_episodic(self) -> bool:
+        """Whether a lone batch has many values, each in a stretch of rows, as the events of a season are.
+
+        However many rows each has, the next batch may have other values, so each is only one piece of evidence.
+        """
+        return len(self.parts) == 1 and len(self.counts) > _FEWEST_EPISODES and self.drift > _EPISODIC_DRIFT
 
     @cached_property
     def null_drift(self) -> float:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -20,6 +22,9 @@ from recommender.survey.table import Survey
 
 _MOST_SHOWN = 5
 _MOST_DATES = 10
+_TIMES_COMMONER = 30
+_FEWEST_FOR_OUTLIERS = 100
+_GULF = 30  # times as far from the median as the next value
 _TRAITS: tuple[Callable[[str], object], ...] = (str.islower, str.isupper, len)
 
 
@@ -30,7 +35,7 @@ def findings(survey: Survey) -> Iterator[Finding]:
         if missing := sum(name not in batch.columns for batch in survey.batches):
             yield Finding((name,), f"the column is missing from {missing:,} of {len(survey.batches):,} batches")
     for column in survey.columns if survey.rows else ():
-        for check in (_emptiness, _types, _placeholders, _spellings, _not_finite, _signs, _repeats):
+        for check in (_emptiness, _types, _placeholders, _spellings, _not_finite, _signs, _outliers, _repeats):
             yield from check(column)
     yield from _years_apart(survey)
     for lower, upper, compared, broken in orderings(survey.columns):
@@ -110,6 +115,18 @@ def _spellings(column: Column) -> Iterator[Finding]:
         rarer = Counter({text: column.texts[text] for alike in spellings.values() for text in alike[1:]})
         yield from _about(column, "the same as a commoner value but for letter case", rarer)
         yield from _about(column, "rare, and unlike the rest in case or length", _misfits(column) - rarer - padded)
+        yield from _about(column, "rare, and spelled almost as a common value is", _typos(column) - rarer - padded)
+
+
+def _typos(column: Column) -> Counter[str]:
+    """Such as clsoed beside closed. Short codes and numbered values are alike by design."""
+    words = {text: rows for text, rows in column.real_texts.items() if len(text) > 3 and not re.search(r"\d", text)}
+
+    def is_typo(text: str) -> bool:
+        common = [other for other, rows in words.items() if rows >= _TIMES_COMMONER * words[text]]
+        return bool(get_close_matches(text, common, n=1, cutoff=0.8))
+
+    return Counter({text: words[text] for text in filter(is_typo, words)})
 
 
 def _misfits(column: Column) -> Counter[str]:
@@ -132,6 +149,18 @@ def _signs(column: Column) -> Iterator[Finding]:
         if column.quantile(0.99) - middle > 2 * (middle - column.quantile(0.01)):
             negative = {v: rows for v, rows in column.counts.items() if v < 0 and v not in column.placeholders}
             yield from _about(column, "negative among positive values", Counter(negative))
+
+
+def _outliers(column: Column) -> Iterator[Finding]:
+    """A few values with a gulf between them and the rest, which even a long tail does not have."""
+    if column.kind is not Kind.MEASURE or column.is_text or len(column.ordered) < _FEWEST_FOR_OUTLIERS:
+        return
+    few, middle = max(1, len(column.ordered) // 500), column.quantile(0.5)
+    with np.errstate(over="ignore", invalid="ignore"):
+        distances = np.sort(np.abs(column.ordered - middle))[-few - 1 :]
+        gulfs = np.flatnonzero((distances[:-1] > 0) & (distances[1:] > _GULF * distances[:-1]))
+        far = column.ordered[np.abs(column.ordered - middle) > distances[gulfs[0]]] if len(gulfs) else np.empty(0)
+    yield from _about(column, "far beyond all the others, and the bounds are wider for it", Counter(far.tolist()))
 
 
 def _repeats(column: Column) -> Iterator[Finding]:

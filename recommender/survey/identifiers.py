@@ -17,6 +17,25 @@ _CONTACT = re.compile(r"@\w|://|\d+\.\d+\.\d+\.\d+|(\d[ ()./-]{0,2}){7}|[0-9a-fA
 _STREET = re.compile(r"\d+[A-Za-z]?,? [A-Z][a-z]+\.? [A-Z]")
 _NAME_BREAK = re.compile(r",? ")
 _PARTICLES = frozenset(("de", "del", "der", "da", "di", "la", "le", "van", "von", "bin", "al"))
+# Common in many countries, and seldom anything else: not May, Mark, Georgia or Jordan.
+_GIVEN_NAMES = frozenset(
+    re.findall(
+        r"\w+",
+        """
+        aaron adam ahmed aisha alex alice amanda amy ana andrea andrew anna anne anthony barbara ben bob brian carlos
+        carol charles chris christopher daniel dave david deborah diego dmitri edward elena elizabeth emily emma eric
+        eva fatima francesco george giulia hannah hans helen henry hiroshi ibrahim isabella ivan jacob james jan jane
+        jason jean jennifer jessica joe john jorge jose josé joseph joshua juan julia julie karen kate kevin laura liam
+        linda lisa lucas lucy luis marco margaret maria marie mary matthew melissa mia michael michelle mike mohamed
+        mohammed muhammad nancy nicole noah olga oliver olivia omar patricia patrick paul pedro peter pierre priya
+        rachel rahul raj rebecca richard robert ryan sam samuel sandra sara sarah sophia sophie stephanie stephen
+        steve steven susan thomas tom wei william yuki
+        """,
+    )
+)
+_KNOWN_SHARE = 0.2
+_RARE_ROWS = 3
+_FEWEST_RARE = 5
 
 
 def is_identifying(column: Column) -> bool:
@@ -33,8 +52,19 @@ def is_identifying(column: Column) -> bool:
         column, lambda text: _CONTACT.search(text) or _STREET.match(text)
     ):
         return True
+    if _holds_given_names(column):
+        return True
     # One value in a list of people may be a word such as Unassigned.
     return share_of_values(column, _is_like_a_name) >= max(0.6, min(0.9, 1 - 1.5 / len(column.counts)))
+
+
+def _holds_given_names(column: Column) -> bool:
+    """Some are well-known ones, or they are single capitalised words with a long tail of rare ones, as surnames are."""
+    if share_of_values(column, lambda text: text.strip().casefold() in _GIVEN_NAMES) >= _KNOWN_SHARE:
+        return True
+    rare = sum(rows <= _RARE_ROWS for rows in column.counts.values())
+    is_tailed = rare >= max(_FEWEST_RARE, len(column.counts) / 3)
+    return is_tailed and share_of_values(column, lambda text: text.isalpha() and text.istitle()) >= 0.9
 
 
 def _names_people_by_id(column: Column) -> bool:

@@ -149,10 +149,16 @@ def _covering(shapes: Iterable[str], family: _Family) -> str | None:
         groups.setdefault(family.outline(shape), []).append(family.pieces(shape))
         if len(groups) > _MOST_OPTIONS:
             return None
-    options = [
-        "".join(_piece(set(seen), family) for seen in zip(*group, strict=True)) for _, group in sorted(groups.items())
-    ]
+    options = [_option(group, family) for _, group in sorted(groups.items())]
     return f"({'|'.join(options)})" if len(options) > 1 else next(iter(options), None)
+
+
+def _option(layouts: Sequence[Sequence[str]], family: _Family) -> str:
+    """If one of several numbers varies in length they are not padded, so the others will vary too, as in 12:7:1."""
+    places = [set(seen) for seen in zip(*layouts, strict=True)]
+    numbers = [seen for seen in places if set("".join(seen)) == {"9"}]
+    is_unpadded = len(numbers) > 1 and any("9" in seen and len(seen) > 2 for seen in numbers)
+    return "".join("[0-9]+" if is_unpadded and seen in numbers else _piece(seen, family) for seen in places)
 
 
 def _piece(seen: Collection[str], family: _Family) -> str:

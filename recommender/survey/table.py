@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from recommender.data.batch import Batch
@@ -11,6 +11,7 @@ from recommender.survey.column import Column
 
 _STRAY_SHARE = 0.006
 _TELLING_ROWS = 20_000
+_FEWEST_COUNTS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,15 +24,9 @@ class Survey:
         sizes = [batch.rows for batch in self.batches]
         shared = [name for name in self.batches[-1].columns if all(name in batch.columns for batch in self.batches)]
         parts = {name: [batch.columns[name] for batch in self.batches] for name in shared}
-        nulls = {name: total for name, each in parts.items() if (total := sum(part.nulls for part in each))}
-        numbers = {name for name, each in parts.items() if each[-1].type.is_number}
-        is_gappy = len(nulls) > max(4, len(parts) / 3) or any(
-            each <= _STRAY_SHARE * self.rows for each in nulls.values()
-        )
-        doubtful = parts.keys() if is_gappy else numbers if len(numbers & nulls.keys()) > 1 else set()
-        return [
-            Column(name, each, sizes, name in doubtful and self.rows < _TELLING_ROWS) for name, each in parts.items()
-        ]
+        columns = [Column(name, each, sizes) for name, each in parts.items()]
+        doubtful = _likely_to_gain_nulls(columns) if self.rows < _TELLING_ROWS else []
+        return [replace(column, may_gain_nulls=True) if column in doubtful else column for column in columns]
 
     @property
     def rows(self) -> int:
@@ -45,3 +40,17 @@ class Survey:
     def usual_rows(self) -> float:
         """The rows to expect in a batch. Small batches weigh most, as they are the noisiest."""
         return len(self.batches) / sum(1 / max(1, batch.rows) for batch in self.batches)
+
+
+def _likely_to_gain_nulls(columns: Sequence[Column]) -> Sequence[Column]:
+    """Where few rows were seen, a column without nulls is judged by the columns like it."""
+    gappy = [column for column in columns if column.nulls]
+    with_strays = sum(column.nulls <= _STRAY_SHARE * column.rows for column in gappy)
+    if len(gappy) > max(4, len(columns) / 3) or with_strays > 1:
+        return columns
+    numbers = [column for column in columns if column.type.is_number]
+    if sum(column.nulls > 0 for column in numbers) > 1:
+        return numbers
+    # A fraction among many counts is mostly their ratio, which is null when its divisor is 0.
+    fractions = [column for column in numbers if not column.is_whole]
+    return fractions if len(numbers) - len(fractions) >= max(_FEWEST_COUNTS, 3 * len(fractions)) else []

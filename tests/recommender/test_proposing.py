@@ -47,6 +47,8 @@ def test_with_no_key_a_load_that_ran_twice_still_fails():
         ("x", ["ada@example.org", "bo@example.org"]),
         ("x", ["555-010-1234", "555-010-9876"]),
         ("x", ["12 Elm Road", "7 Oak Lane"]),
+        ("x", ["Alice", "Priya", "Bertil"]),
+        ("x", ["jsmith", "carol", "steve"]),
         ("first_name", ["Ada", "Bertil"]),
         ("approvedBy", ["aquill", "bferris"]),
         ("patient_id", [48213, 77120]),
@@ -55,6 +57,23 @@ def test_with_no_key_a_load_that_ran_twice_still_fails():
 def test_identifying_values_stay_out_of_the_file(name, values):
     text = recommender.propose(pl.DataFrame({name: values * 200 + values[:1] * 300})).text
     assert [value for value in values if str(value) in text or (isinstance(value, int) and f"{value:,}" in text)] == []
+
+
+def test_capitalised_words_with_a_tail_of_rare_ones_are_taken_for_names():
+    common, rare = ["Okafor", "Ferris", "Mandel"], ["Quill", "Brandt", "Ueda", "Novak", "Lindqvist"]
+    assert "Okafor" not in recommender.propose(pl.DataFrame({"x": common * 100 + rare})).text
+    assert "North" in recommender.propose(pl.DataFrame({"x": ["North", "South", "East", "West"] * 100})).text
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "message"), [("amount", 9e7, "far beyond all the others"), ("status", "pakced", "spelled almost")]
+)
+def test_a_lone_slip_is_pointed_out(name, value, message):
+    data = orders()
+    data[5, name] = value
+    (found,) = recommender.propose(data).findings
+    assert (found.columns, found.values) == ((name,), ((value, 1),))
+    assert message in found.message
 
 
 def test_a_placeholder_is_reported_and_capped_but_does_not_widen_the_range():

@@ -1,0 +1,57 @@
+"""What a lone batch cannot prove gets room, and what it can gets none."""
+
+import numpy as np
+import polars as pl
+
+import recommender
+from tests.recommender.tables import failing, in_some, orders
+
+
+def with_one(data, name, value):
+    return data.with_columns(in_some(name, pl.lit(value), data.height))
+
+
+def test_a_ratio_of_counts_may_have_a_stray_null_and_the_counts_may_not():
+    random = np.random.default_rng(0)
+    counts = pl.DataFrame({name: random.integers(1, 90, 600) for name in "abcde"})
+    data = counts.with_columns(ratio=pl.col("a") / pl.col("b"))
+    ruleset = recommender.recommend(data)
+    assert failing(with_one(data, "ratio", None), ruleset) == []
+    assert failing(data.with_columns(in_some("ratio", None, 100)), ruleset)
+    assert 'IsComplete "a"' in failing(with_one(data, "a", None), ruleset)
+
+
+def test_one_column_with_a_stray_null_excuses_no_other():
+    data = with_one(orders().drop("weight"), "email", None)
+    assert 'IsComplete "status"' in failing(with_one(data, "status", None), recommender.recommend(data))
+
+
+def test_yes_or_no_has_no_room_for_a_third_value():
+    data = orders().select("order_id", paid=pl.when(pl.col("amount") > 20).then(pl.lit("Y")).otherwise(pl.lit("N")))
+    assert failing(with_one(data, "paid", "X"), recommender.recommend(data)) == ['ColumnValues "paid" in ["N","Y"]']
+
+
+def test_unpadded_numbers_in_a_code_may_all_change_length():
+    def cases(office):
+        return pl.DataFrame({"case": [f"{office}:{number}:{number % 3}" for number in range(400)] * 2})
+
+    ruleset = recommender.recommend(cases(12))
+    assert failing(cases(7), ruleset) == []
+    assert failing(cases("x"), ruleset)
+
+
+def test_negative_values_that_come_near_zero_may_cross_it():
+    data = pl.DataFrame({"longitude": np.random.default_rng(0).uniform(-90, -5, 500)})
+    assert failing(with_one(data, "longitude", 3.0), recommender.recommend(data)) == []
+    far = data - 200
+    assert failing(with_one(far, "longitude", 3.0), recommender.recommend(far))
+
+
+def test_a_few_events_say_little_of_the_next_batchs():
+    def season(names):
+        return pl.DataFrame({"storm": [name for place, name in enumerate(names) for _ in range(10 + 5 * place)]})
+
+    names = [f"Storm {letter}x" for letter in "ABCDEFGHIJKL"]
+    ruleset = recommender.recommend(season(names))
+    assert failing(season(["AL01", *names[:7]]), ruleset) == []
+    assert failing(season(map(str.upper, names)), ruleset)
