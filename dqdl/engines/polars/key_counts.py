@@ -89,7 +89,10 @@ class KeyCounts:
     def add_counted(self, counts: pl.DataFrame) -> None:
         self._held.append(counts)
         self._held_bytes += _size(counts)
-        if self._held_bytes > 2 * _HELD_BYTES and _size(self._merge()) > _HELD_BYTES:
+        if not self._spilled.is_empty:  # they are too many to merge well, and each part is merged as it is read
+            if self._held_bytes > _HELD_BYTES:
+                self._spill()
+        elif self._held_bytes > 2 * _HELD_BYTES and _size(self._merge()) > _HELD_BYTES:
             self._spill()
 
     def whole(self) -> pl.DataFrame | None:
@@ -138,7 +141,7 @@ class KeyCounts:
 
     def _spill(self) -> None:
         if self._held:
-            self._spilled.add(self._merge())
+            self._spilled.add(pl.concat(self._held))
         self._held, self._held_bytes = [], 0
 
 
