@@ -18,7 +18,6 @@ from dqdl.numbers import counted, format_share
 from dqdl.result import Result
 from dqdl.sources.table import Table
 from dqdl.syntax.strings import quote_plain
-from dqdl.verdicts.records import Outcome
 from dqdl.vocabulary.engine import PASS_COLUMN, SKIP_COLUMN, Progress
 
 LOADED = "already_loaded"  # the alias of a target in the rules for its key
@@ -67,14 +66,6 @@ def decide(
         problem = f"{count:,} of {counted(result.row_count, 'row')} ({format_share(count, result.row_count)})"
         return Decision(result, halt=f"{problem} would be quarantined, and max_quarantine is {limit}")
     return Decision(result, None, Table(table.name, kept, options=table.options, files=table.files), rejected, count)
-
-
-def excuse_emptiness(decision: Decision, table: Table) -> Decision | None:
-    """A delivery with no rows gives most rules nothing to measure. None unless one failed, as RowCount may."""
-    failed = [rule for rule in decision.result.rules if rule.outcome is Outcome.FAIL]
-    if any(rule.on_fail != "warn" for rule in failed):
-        return decision
-    return Decision(decision.result, loaded=table) if failed else None
 
 
 def key_gate(job_name: str, target: Target, key: Sequence[str], *, against_loaded: bool) -> Gate:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Mapping
 from datetime import UTC, tzinfo
 from functools import cache
@@ -12,9 +11,9 @@ from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo, available_timezones
 
-from catalog_adapter.alerts.schema import ALERTS
-from catalog_adapter.alerts.settings import Alert, read_alerts
+from catalog_adapter.alerts.settings import read_alerts
 from catalog_adapter.jobs.definition.document import Mistakes, read_document
+from catalog_adapter.jobs.definition.loading import name_of
 from catalog_adapter.jobs.definition.model import Value
 from catalog_adapter.jobs.definition.validation import Section, read_value
 from catalog_adapter.jobs.definition.values import Filler, bind, seconds
@@ -58,25 +57,11 @@ def workflow_name(path: str | os.PathLike[str]) -> str:
     return _read_file(Path(path))[0]
 
 
-def name_and_alerts(path: Path) -> tuple[str, tuple[Alert, ...]]:
-    """Of a workflow that may have mistakes anywhere else."""
-    root, _ = read_document(path)
-    written, mistakes = root.value if isinstance(root.value, dict) else {}, Mistakes()
-    schemas = {"name": {"type": "string"}, "alerts": ALERTS}
-    document = {key: read_value(written[key], schemas[key], mistakes) for key in schemas.keys() & written.keys()}
-    mistakes.raise_if_any()
-    return _name(document, path), read_alerts(document)
-
-
-def _name(document: Mapping[str, Any], path: Path) -> str:
-    return document.get("name") or re.sub(r"\W", "_", path.stem)[:64]
-
-
 def _read_file(path: Path) -> tuple[str, Section, Mistakes]:
     root, mistakes = read_document(path)
     document: Section = read_value(root, WORKFLOW, mistakes)
     mistakes.raise_if_any()
-    return _name(document, path), document, mistakes
+    return name_of(document, path), document, mistakes
 
 
 def _schedule(document: Section, mistakes: Mistakes) -> Schedule | None:

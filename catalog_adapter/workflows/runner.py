@@ -11,8 +11,9 @@ from pathlib import Path
 from catalog_adapter.alerts.notices import Findings
 from catalog_adapter.jobs.definition.model import Value
 from catalog_adapter.jobs.errors import JobError
+from catalog_adapter.jobs.running.alerting import telling_refusal
 from catalog_adapter.jobs.state.runs import PAGE, RunFolder, find_run, prune_runs
-from catalog_adapter.workflows.alerting import tell_end, telling_refusal
+from catalog_adapter.workflows.alerting import tell_end
 from catalog_adapter.workflows.execution import Execution, Listener, Stop, now
 from catalog_adapter.workflows.loading import load_workflow, workflow_name
 from catalog_adapter.workflows.model import Workflow
@@ -64,7 +65,7 @@ def run_workflow(
 
     A failed task is told by the run that is returned. It raises if the workflow is not valid or is running already.
     """
-    with telling_refusal(Path(file)):
+    with telling_refusal("workflow", Path(file)):
         workflow = load_workflow(file, parameters)
         home = WorkflowHome(workflow.name, workflow.folder)
         with home.locked():

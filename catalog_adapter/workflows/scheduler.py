@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
 from catalog_adapter.jobs.errors import JobError, doing
-from catalog_adapter.workflows.alerting import causes, tell_refusal
+from catalog_adapter.jobs.running.alerting import causes, tell_refusal
 from catalog_adapter.workflows.execution import Stop
 from catalog_adapter.workflows.loading import load_workflow
 from catalog_adapter.workflows.model import Workflow
@@ -70,7 +70,7 @@ class Scheduler:
         except JobError as error:
             if self._problems.get(triggers) != str(error):
                 log.error("%s could not run: %s", workflow.name, "; ".join(causes(error)))
-                tell_refusal(workflow.name, workflow.alerts, workflow.folder, causes(error))
+                tell_refusal("workflow", workflow.name, workflow.alerts, workflow.folder, causes(error))
             self._problems[triggers] = str(error)
             return 2
         self._problems.pop(triggers, None)

@@ -45,13 +45,13 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    from catalog_adapter.workflows.alerting import telling_refusal
+    from catalog_adapter.jobs.running.alerting import telling_refusal
     from catalog_adapter.workflows.scheduler import Scheduler
 
     with _logging() as log:
         with ExitStack() as refusals:
             for file in arguments.files:  # a mistake in one keeps them all from running
-                refusals.enter_context(telling_refusal(file))
+                refusals.enter_context(telling_refusal("workflow", file))
             watched = list(map(workflows.load_workflow, arguments.files))
             scheduler = Scheduler(watched)
         with on_termination(lambda: scheduler.stop.request(arguments.grace)):

@@ -4,37 +4,38 @@ import polars as pl
 import pytest
 
 
-@pytest.mark.parametrize("mode", ["append", "overwrite"])
-def test_a_file_with_only_a_header_is_a_quiet_day(project, mode):
-    project.gated(f"path: out/clean, mode: {mode}")
+def test_a_file_with_only_a_header_halts_until_rows_come(project):
+    project.gated()
     project.deliver("a")
-    assert (project.load().results, project.files()) == ({}, [])
+    assert (project.run().record.state, project.files()) == ("halted", [])
+    project.deliver("b", 1)
+    project.load()
+    assert pl.read_parquet(project.folder / "out/clean").rows() == [(1, "b", 1.5)]
+
+
+@pytest.mark.parametrize("mode", ["append", "overwrite"])
+def test_a_header_that_the_rules_allow_leaves_the_target_as_it_is(project, mode):
+    project.gated(f"path: out/clean, mode: {mode}", rules='Rules = [IsComplete "id" where "true"]')
+    project.deliver("a")
+    project.load()
+    assert project.files() == []
     project.deliver("b", 1)
     project.load()
     project.deliver("c")
-    assert project.load().record.message == "nothing new but files with no rows"
+    project.load()
     assert project.load().record.message == "nothing new"
     assert pl.read_parquet(project.folder / "out/clean").rows() == [(1, "b", 1.5)]
 
 
-@pytest.mark.parametrize(("label", "verdict"), [("halt", "halted"), ("warn", "warned")])
-def test_a_rule_that_asks_for_rows_still_tells(project, label, verdict):
-    project.gated(rules=f'Rules = [IsComplete "id", RowCount > 0 labels=["on_fail"="{label}"]]')
-    project.deliver("a")
-    run = project.run()
-    assert [node.gate.verdict for node in run.record.nodes if node.gate] == [verdict]
-    assert run.succeeded == (label == "warn")
-
-
-def test_a_line_of_other_words_is_no_quiet_day(project):
-    project.gated()
+def test_a_line_of_other_words_is_no_header(project):
+    project.gated(rules='Rules = [IsComplete "id" where "true"]')
     project.deliver("a", 1)
     project.load()
     project.write("in/b.csv", "Bad Gateway\n")
     assert project.run().record.state == "halted"
 
 
-def test_rows_that_a_step_loses_are_no_quiet_day(project):
+def test_a_gate_halts_when_a_step_loses_every_row(project):
     project.define("""
         sources: {inbox: {path: in, bookmark: true}}
         steps:

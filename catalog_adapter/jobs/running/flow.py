@@ -12,7 +12,7 @@ from catalog_adapter.catalog.names import is_table_name
 from catalog_adapter.catalog.opening import open_table
 from catalog_adapter.jobs.definition.model import Gate, Job, Step, producer
 from catalog_adapter.jobs.errors import HaltError, doing
-from catalog_adapter.jobs.gate import LOADED, Decision, decide, excuse_emptiness, key_gate
+from catalog_adapter.jobs.gate import LOADED, Decision, decide, key_gate
 from catalog_adapter.jobs.running.rows import Rows
 from catalog_adapter.jobs.sources.opening import Batch, no_rows
 from catalog_adapter.jobs.steps.base import Context, column_named, count_rows
@@ -145,12 +145,7 @@ class Flow:
             self.progress(f"{name}: {stage}", done)
 
         with doing(f'the gate "{name}"'):
-            decision = decide(gate, rows.table, references, self.context, self.history, progress)
-            if not rows.size and self.lacks_new_rows(name):
-                if (excused := excuse_emptiness(decision, rows.table)) is None:
-                    return rows
-                decision = excused
-            self.decisions[name] = decision
+            decision = self.decisions[name] = decide(gate, rows.table, references, self.context, self.history, progress)
             self.on_gate(name, decision)
         if decision.loaded is None:
             raise HaltError(f'the gate "{name}" halted the run, and nothing was loaded: {decision.halt}')
