@@ -76,3 +76,8 @@ def postgres():
 def mariadb():
     with servers.mariadb() as server:
         yield server
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Compressed bytes hold the time at which they were made, and parallel workers must agree on each test's name."""
+    return argname if isinstance(val, bytes) else None
