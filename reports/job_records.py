@@ -63,4 +63,5 @@ class RunRecord:
         nodes = [
             NodeRecord(**node | {"gate": node["gate"] and GateRecord(**node["gate"])}) for node in content["nodes"]
         ]
-        return cls(**content | {"nodes": nodes})
+        fields: dict[str, Any] = content | {"nodes": nodes}
+        return cls(**fields)
