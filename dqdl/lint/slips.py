@@ -70,7 +70,7 @@ def _composite(composite: Composite) -> Iterator[Mistake]:
     for operand in composite.operands:
         if operand.labels:
             help = "label the whole composite: ((rule) and (rule)) labels=[...]"
-            yield Mistake(operand.labels[0], "labels on one side of a composite are not reported", help)
+            yield Mistake(operand.labels[0], "labels on one side have no effect, a stricter on_fail aside", help)
 
 
 def _condition(condition: Condition) -> Iterator[Mistake]:
