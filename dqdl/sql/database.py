@@ -25,6 +25,7 @@ from dqdl.sql.values.terms import aligned
 T = TypeVar("T")
 
 _PART_ROWS = 250_000
+_BATCH_ROWS = 100_000  # threads race for batches, so a small table must be one for `first` to mean its first row
 _CONFIG: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
@@ -140,8 +141,8 @@ class _Stream:
     def _batches(self) -> Iterator[pa.RecordBatch]:
         with _recording(self._failures):
             try:
-                for batch in self._frame.collect_batches():
-                    yield from batch.to_arrow().to_batches()
+                for batch in self._frame.collect_batches(chunk_size=_BATCH_ROWS):
+                    yield from batch.rechunk().to_arrow().to_batches()
             except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
                 self._check_source()
                 raise

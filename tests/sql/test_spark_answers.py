@@ -80,3 +80,8 @@ def test_kernels_give_the_same_on_many_batches(tmp_path):
     for layout, source in ROUTES.values():
         result = sql.query(f"select {', '.join(map(layout.format, cases))} from {source}")
         assert [corpus.plain(column.to_list()) for column in result] == [known[case] * copies for case in cases]
+
+
+def test_a_small_table_keeps_its_order_in_every_run():
+    sql = harness.session(pl.LazyFrame({"n": range(2000)}))
+    assert {sql.query("select first(n), last(n) from primary").row(0) for _ in range(20)} == {(0, 1999)}
