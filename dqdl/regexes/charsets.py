@@ -40,7 +40,6 @@ def chars(*items: str) -> Ranges:
     return ranges((ord(item[0]), ord(item[-1])) for item in items)
 
 
-NOTHING = chars()
 ANYTHING = chars("\0-\U0010ffff")
 LINE_TERMINATORS = chars("\n", "\r", "\x85", "\u2028-\u2029")
 
