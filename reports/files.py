@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
+from dqdl.drafts import draft_of
 from dqdl.errors import DqdlError, UsageError
 
 _SIGNATURE = b'<meta name="generator" content="dqdl">'
@@ -40,14 +41,8 @@ def is_page(path: Path) -> bool:
 
 
 def write_page(path: Path, page: str) -> None:
-    """Write beside the target and then swap, so that a failure leaves what was there."""
-    target = path.resolve()
     try:
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".dqdl-") as folder:
-            draft = Path(folder, "page")
+        with draft_of(path) as draft:
             draft.write_bytes(page.encode())
-            if target.exists():
-                draft.chmod(target.stat().st_mode)
-            draft.replace(target)
     except OSError as error:
         raise DqdlError(f"cannot write {path}: {error.strerror}") from error

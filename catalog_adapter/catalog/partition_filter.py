@@ -13,8 +13,9 @@ from catalog_adapter.catalog.records import TableRecord, Values
 from dqdl.errors import RuleError, SourceError, UsageError
 from dqdl.sources.partitions import partition_of
 from dqdl.sources.table import Table
-from dqdl.sql.session import PRIMARY, SqlSession
+from dqdl.sql.session import SqlSession
 from dqdl.suggest import listed
+from dqdl.vocabulary.expressions import PRIMARY
 
 _PAIR = r"""(\w+)=([^\s'"`\\/,=()]+)"""
 

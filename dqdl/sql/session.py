@@ -23,8 +23,8 @@ from dqdl.sql.parsing import Statement, bounded_depth, parse_predicate, parse_qu
 from dqdl.sql.plan import Plan
 from dqdl.sql.values.terms import NOW, Constant, Term, to_polars
 from dqdl.sql.values.types import BIGINT
+from dqdl.vocabulary.expressions import PRIMARY
 
-PRIMARY = "primary"
 _WHOLE_ROWS = re.compile(r"\s*select\s+\*\s+from\s+primary\s+where\b(.*)", re.IGNORECASE | re.DOTALL)
 T = TypeVar("T")
 

@@ -34,7 +34,7 @@ def _size(rows: pl.DataFrame) -> int:
     return int(rows.estimated_size()) + _BYTES_FOR_GROUPING_A_KEY * rows.height
 
 
-def _summed(parts: Sequence[pl.DataFrame]) -> pl.DataFrame:
+def summed(parts: Sequence[pl.DataFrame]) -> pl.DataFrame:
     return parts[0] if len(parts) == 1 else pl.concat(parts).group_by(pl.exclude(COUNT)).sum()
 
 
@@ -106,7 +106,7 @@ class KeyCounts:
             yield whole
             return
         self._spill()
-        yield from (_summed(pieces) for part in range(_PARTS) if (pieces := list(self._spilled.read(part))))
+        yield from (summed(pieces) for part in range(_PARTS) if (pieces := list(self._spilled.read(part))))
 
     def marks(self, batches: Iterable[pl.DataFrame]) -> pl.Series:
         """For each row of the batches, whether its key is among those spilled. It costs a byte a row."""
@@ -135,7 +135,7 @@ class KeyCounts:
     def _merge(self) -> pl.DataFrame:
         if not self._held:
             return pl.DataFrame(schema={COUNT: pl.Int64})
-        self._held = [_summed(self._held)]
+        self._held = [summed(self._held)]
         self._held_bytes = _size(self._held[0])
         return self._held[0]
 

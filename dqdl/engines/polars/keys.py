@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from dqdl.engines.polars.accumulator import Accumulator
-from dqdl.engines.polars.key_counts import COUNT, KeyCounts, counted, detached, key_frame
+from dqdl.engines.polars.key_counts import COUNT, KeyCounts, counted, detached, key_frame, summed
 from dqdl.engines.polars.types import to_python
 from dqdl.vocabulary import requests
 from dqdl.vocabulary.requests import Repeats, Tally, ValueCounts
@@ -72,7 +72,7 @@ class Tallier(Accumulator):
     def _count(self, batches: list[pl.DataFrame]) -> None:
         counts, self._waiting = counted(pl.concat(batches)), []
         if not self._counts.is_empty():
-            counts = pl.concat([self._counts, counts]).group_by(pl.exclude(COUNT)).sum()
+            counts = summed([self._counts, counts])
         if counts.height > _MOST_VALUES_TALLIED:
             counts, self._exact = counts.top_k(_MOST_VALUES_TALLIED // 100, by=COUNT), False
         self._counts = counts

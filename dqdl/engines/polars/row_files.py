@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import json
-import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
 import polars as pl
 from polars.datatypes import unpack_dtypes
 
+from dqdl.drafts import draft_of
 from dqdl.errors import UsageError
 from dqdl.sources.table import Table, column
 from dqdl.spreadsheets import FORMULA, inert
@@ -28,13 +28,11 @@ def require_destination(path: Path, sources: Iterable[Table]) -> None:
 
 
 def write(frame: pl.LazyFrame, path: Path) -> None:
-    """Stream to a file beside the target and then swap it in, so that a failure leaves what was there."""
     path, columns = path.resolve(), frame.collect_schema().items()
     for name, dtype in columns if path.suffix.lower() != ".parquet" else ():
         if dtype.is_nested() and pl.Binary in unpack_dtypes(dtype):
             raise UsageError(f'column "{name}" has bytes nested in it, which only a .parquet file can hold')
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".dqdl-") as folder:
-        draft = Path(folder, "rows")
+    with draft_of(path) as draft:
         match path.suffix.lower():
             case ".parquet":
                 frame.sink_parquet(draft)
@@ -47,9 +45,6 @@ def write(frame: pl.LazyFrame, path: Path) -> None:
                 )
                 lines = frame.select("{" + pl.concat_str(fields, separator=",") + "}")
                 lines.sink_csv(draft, include_header=False, quote_style="never")
-        if path.exists():
-            draft.chmod(path.stat().st_mode)
-        draft.replace(path)
 
 
 def _as_json(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
