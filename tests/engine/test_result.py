@@ -177,3 +177,11 @@ def test_rows_are_marked_alike_from_what_the_check_remembered(filtered_rows):
         return rows.select("id", pl.col(pl.List(pl.String)).list.len()).collect()
 
     assert marks("quarantine").equals(marks("halt"))
+
+
+def test_rows_never_go_where_the_next_check_would_count_them(tmp_path):
+    source = write(tmp_path, "data/in.csv", "n\n1\n")
+    with pytest.raises(dqdl.UsageError, match="data's folder"):
+        run(source.parent, "RowCount > 0").write_rows(source.with_name("out.csv"))
+    run(source, "RowCount > 0").write_rows(source.with_name("beside.csv"))
+    assert sorted(path.name for path in source.parent.iterdir()) == ["beside.csv", "in.csv"]

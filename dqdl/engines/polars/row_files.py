@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
+from collections.abc import Collection
 from pathlib import Path
 
 import polars as pl
@@ -17,7 +17,7 @@ from dqdl.spreadsheets import FORMULA, inert
 _SUFFIXES = (".parquet", ".csv", ".jsonl", ".ndjson")
 
 
-def require_destination(path: Path, sources: Iterable[Table]) -> None:
+def require_destination(path: Path, sources: Collection[Table]) -> None:
     if path.suffix.lower() not in _SUFFIXES:
         raise UsageError(f"cannot tell how to write {path}: its name must end in .parquet, .csv or .jsonl")
     if path.is_dir() or not path.parent.is_dir():
@@ -25,6 +25,8 @@ def require_destination(path: Path, sources: Iterable[Table]) -> None:
     read = (Path(file.uri) for source in sources for file in source.files)
     if path.exists() and any(file.exists() and file.samefile(path) for file in read):
         raise UsageError(f"{path} is part of the data being checked; write the rows somewhere else")
+    if {Path(source.name).resolve() for source in sources if source.files}.intersection(path.resolve().parents):
+        raise UsageError(f"{path} is in the data's folder, where it would be read as data; write it somewhere else")
 
 
 def write(frame: pl.LazyFrame, path: Path) -> None:
