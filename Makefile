@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-spark test-package lint
 
 demo: .venv/product
 	$(BIN)/dqdl check examples/orders/orders.csv --rules examples/orders/orders.dqdl \
@@ -9,7 +9,14 @@ demo: .venv/product
 	$(BIN)/python examples/daily_load/demo.py
 
 test: .venv/tools
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto --ignore tests/spark --ignore tests/package
+
+# In one process, so that all share one JVM.
+test-spark: .venv/tools
+	$(BIN)/pytest -q tests/spark
+
+test-package: .venv/tools
+	$(BIN)/pytest -q tests/package
 
 lint: .venv/tools
 	$(BIN)/ruff check .
