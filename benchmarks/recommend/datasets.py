@@ -40,6 +40,11 @@ def cut(frame: pl.DataFrame, period: pl.Expr) -> list[pl.DataFrame]:
     return ordered.partition_by("_period", maintain_order=True, include_key=False)
 
 
+def runs(frame: pl.DataFrame, count: int) -> list[pl.DataFrame]:
+    """Equal runs of rows, for a table that has no clock."""
+    return cut(frame, pl.int_range(pl.len()) * count // pl.len())
+
+
 def flights() -> Table:
     """Departures from New York in 2013, by day: weekly rhythm, storms, long-tailed delays."""
     frame = r_table("nycflights13", "flights").with_columns(pl.col("time_hour").str.to_datetime("%Y-%m-%dT%H:%M:%SZ"))
