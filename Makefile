@@ -4,8 +4,7 @@ BIN := .venv/bin
 .PHONY: demo test test-spark test-package lint
 
 demo: .venv/product
-	$(BIN)/dqdl check examples/orders/orders.csv --rules examples/orders/orders.dqdl \
-		--ref customers=examples/orders/customers.csv
+	$(BIN)/dqdl check dqdl_cli/starter/data/orders --rules dqdl_cli/starter/orders.dqdl
 	$(BIN)/python examples/daily_load/demo.py
 
 test: .venv/tools

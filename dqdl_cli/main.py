@@ -13,8 +13,10 @@ from typing import NoReturn
 
 from dqdl.errors import DqdlError
 from dqdl_cli.packages import prefer_our_packages
+from dqdl_cli.parser import COULD_NOT_RUN, Parser
 
 COMMANDS = {
+    "init": "write a small working project: data, rules, a job and a workflow",
     "check": "run a ruleset on data",
     "lint": "find mistakes in rulesets, and what Glue would refuse or read differently",
     "fmt": "lay rulesets out in the standard way",
@@ -27,8 +29,8 @@ COMMANDS = {
     "job": "run a job that gates its data on quality, and look at its runs",
     "workflow": "run crawls, checks and jobs in their order, and resume a run that failed",
     "scheduler": "start workflows on their schedules and when files arrive",
+    "completion": "print the code that makes a shell complete commands and flags",
 }
-COULD_NOT_RUN = 2
 _EXIT_STATUS = "exit status: 0 all is well, 1 the data or ruleset did not pass, 2 the command could not run"
 
 
@@ -43,11 +45,11 @@ class _Version(argparse.Action):
 def build_parser(wanted: Sequence[str]) -> argparse.ArgumentParser:
     """Only the `wanted` commands are imported and get their arguments."""
     description = "Run AWS Glue Data Quality rules (DQDL) on your own machine."
-    parser = argparse.ArgumentParser("dqdl", description=description, epilog=_EXIT_STATUS, allow_abbrev=False)
+    parser = Parser(prog="dqdl", description=description, epilog=_EXIT_STATUS)
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
-        command = commands.add_parser(name, help=summary, description=summary, epilog=_EXIT_STATUS, allow_abbrev=False)
+        command = commands.add_parser(name, help=summary, description=summary, epilog=_EXIT_STATUS)
         if name in wanted:
             module = importlib.import_module(f"dqdl_cli.commands.{name.replace('-', '_')}")
             module.add_arguments(command)
@@ -58,6 +60,10 @@ def build_parser(wanted: Sequence[str]) -> argparse.ArgumentParser:
 def main(arguments: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments)
     prefer_our_packages()
+    if "_ARGCOMPLETE" in os.environ:  # the shell asks; this prints the choices and exits
+        import argcomplete
+
+        argcomplete.autocomplete(build_parser(os.environ["COMP_LINE"].split()), always_complete_options=False)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from dqdl.errors import RulesetError
 from dqdl.syntax.diagnostics import render
-from dqdl_cli.main import COULD_NOT_RUN
+from dqdl_cli.parser import COULD_NOT_RUN
 from dqdl_cli.terminal import wants_colour
 
 STANDARD_INPUT = "-"

@@ -3,16 +3,14 @@ import os
 import pty
 import subprocess
 import sys
-from pathlib import Path
 
 import polars as pl
 import pytest
 
 from dqdl_cli import terminal
+from dqdl_cli.commands.init import STARTER
 from dqdl_cli.main import main
 from tests.helpers import write
-
-EXAMPLE = Path(__file__).parents[2] / "examples" / "orders"
 
 
 @pytest.fixture
@@ -95,14 +93,7 @@ def test_a_dataset_keeps_history(check, tmp_path, monkeypatch):
 
 
 def test_the_example_passes_with_two_warnings(capsys):
-    arguments = [
-        EXAMPLE / "orders.csv",
-        "--rules",
-        EXAMPLE / "orders.dqdl",
-        "--ref",
-        f"customers={EXAMPLE}/customers.csv",
-    ]
-    assert main(["check", *map(str, arguments)]) == 0
+    assert main(["check", f"{STARTER}/data/orders", "--rules", f"{STARTER}/orders.dqdl"]) == 0
     assert capsys.readouterr().out.count("WARN") == 2
 
 

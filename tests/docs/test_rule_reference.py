@@ -1,13 +1,13 @@
 from datetime import datetime
-from pathlib import Path
 
 import pytest
 
 import dqdl
 from docs.write_rule_reference import PAGE, reference
 from dqdl.rules.registry import rule_types
+from dqdl_cli.commands.init import STARTER
 
-EXAMPLE = Path(__file__).parents[2] / "examples" / "orders"
+ORDERS, CUSTOMERS = STARTER / "data/orders/2025-03.csv", STARTER / "data/customers/customers.csv"
 
 
 def test_the_reference_is_current():
@@ -18,9 +18,9 @@ def test_the_reference_is_current():
 def test_each_example_holds_on_the_example_data(rule_type, tmp_path):
     section = "Analyzers" if rule_type.signature.analyzer_only else "Rules"
     result = dqdl.evaluate(
-        EXAMPLE / "orders.csv",
+        ORDERS,
         f"{section} = [{rule_type.example}]",
-        references={"customers": EXAMPLE / "customers.csv", "yesterday": EXAMPLE / "orders.csv"},
+        references={"customers": CUSTOMERS, "yesterday": ORDERS},
         history=dqdl.History(tmp_path / "history.db"),
         now=datetime(2025, 4, 1),
     )

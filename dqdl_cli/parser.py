@@ -1,0 +1,44 @@
+"""An argument parser whose complaints are as short as the other errors, and name the nearest command or flag."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Iterable
+from typing import Any, NoReturn
+
+from dqdl.suggest import nearest
+
+COULD_NOT_RUN = 2
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings | {"allow_abbrev": False})
+
+    def error(self, message: str) -> NoReturn:
+        from reports.text import printable
+
+        self.exit(COULD_NOT_RUN, f"error: {printable(message)}\nhelp: see {self.prog} --help\n")
+
+    def parse_known_args(self, args: Iterable[str] | None = None, namespace: Any = None) -> tuple[Any, list[str]]:
+        """Words left over are refused here, where the subcommand that they were meant for is known."""
+        parsed, rest = super().parse_known_args(args, namespace)
+        if flags := [word.partition("=")[0] for word in rest if word.startswith("-")]:
+            self.error(f"there is no flag {flags[0]}{_guess(flags[0], self._option_string_actions)}")
+        if rest:  # not shown, as one may be a URI with a password
+            self.error(f"too many arguments; quote a glob or text with spaces. It takes {self._operands()}")
+        return parsed, rest
+
+    def _check_value(self, action: argparse.Action, value: Any) -> None:
+        if action.choices is not None and value not in action.choices:
+            choices = list(map(str, action.choices))
+            advice = _guess(str(value), choices) or f"; choose from {', '.join(choices)}"
+            raise argparse.ArgumentError(action, f"there is no {value!r}{advice}")
+
+    def _operands(self) -> str:
+        names = [str(each.metavar or each.dest.upper()) for each in self._actions if not each.option_strings]
+        return " ".join([*names, "and flags"]) if names else "only flags"
+
+
+def _guess(word: str, known: Iterable[str]) -> str:
+    return f"; did you mean {guess}?" if (guess := nearest(word, known)) else ""
