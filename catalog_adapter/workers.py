@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import os
 import pickle
-import shutil
 import signal
 import subprocess
 import sys
-import tempfile
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
+from dqdl.temporary import TemporaryFolder, discard
 from dqdl.workspace import find_workspace
 
 # Our packages come first, since a user's own may have the same everyday names.
@@ -27,14 +26,14 @@ class Worker:
     """The call must be one that can be pickled. What it prints goes to `stdout`, by default our standard error."""
 
     def __init__(self, call: Callable[[], object], *, cwd: Path | None = None, stdout: int = _STANDARD_ERROR) -> None:
-        self._scratch = tempfile.TemporaryDirectory(prefix="dqdl-", ignore_cleanup_errors=True)
-        Path(self._scratch.name, _CALL).write_bytes(pickle.dumps(call))
-        environment = {**os.environ, "TMPDIR": self._scratch.name}  # a killed process cannot clear its own
+        self._scratch = TemporaryFolder()
+        (self._scratch.path / _CALL).write_bytes(pickle.dumps(call))
+        environment = {**os.environ, "TMPDIR": str(self._scratch.path)}  # a killed process cannot clear its own
         if os.environ.get("DQDL_HOME"):
             environment["DQDL_HOME"] = str(find_workspace())  # it may be relative
         paths = [str(Path(__file__).parents[1]), *map(os.path.abspath, sys.path)]
         self.process = subprocess.Popen(
-            [sys.executable, "-P", "-c", _PROGRAM, self._scratch.name, *paths],
+            [sys.executable, "-P", "-c", _PROGRAM, self._scratch.path, *paths],
             stdin=subprocess.PIPE,
             stdout=stdout,
             cwd=cwd,
@@ -57,7 +56,7 @@ class Worker:
             self.kill()
             self.process.wait()
             with suppress(FileNotFoundError, EOFError, pickle.UnpicklingError):
-                return pickle.loads(Path(self._scratch.name, _RESULT).read_bytes())
+                return pickle.loads((self._scratch.path / _RESULT).read_bytes())
             return None
 
 
@@ -71,7 +70,7 @@ def serve(scratch: str) -> None:
 
 def _die_with_parent(scratch: str) -> None:
     os.read(sys.stdin.fileno(), 1)
-    shutil.rmtree(scratch, ignore_errors=True)
+    discard(Path(scratch))
     _kill_group(os.getpid())
 
 

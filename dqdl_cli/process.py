@@ -15,12 +15,18 @@ _ENVIRONMENT = {
 }
 
 
+def _main() -> int:
+    from dqdl_cli.main import main
+
+    return main()
+
+
 def start() -> NoReturn:
     for name, value in _ENVIRONMENT.items():
         os.environ.setdefault(name, value)
     gc.set_threshold(200_000)  # imports make many objects and no garbage
-    from dqdl_cli.main import main
+    from dqdl_cli.signals import Interruptions
 
-    status = main()
+    status = Interruptions().status_of(_main)
     gc.freeze()  # nor is there any point in collecting on the way out
     raise SystemExit(status)

@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import polars as pl
@@ -21,6 +19,7 @@ from dqdl.rules.registry import rule_types
 from dqdl.rules.signature import Mistake, Role
 from dqdl.sources.table import Table
 from dqdl.syntax.tree import Node, Rule, Ruleset
+from dqdl.temporary import TemporaryFolder
 from dqdl.vocabulary.expressions import PRIMARY
 from dqdl.vocabulary.requests import Count, QueryRows, Request
 
@@ -39,7 +38,7 @@ def misfits(ruleset: Ruleset, data: Table, references: Mapping[str, Table]) -> l
 def _context(tables: Mapping[str, Table]) -> Iterator[Context]:
     """That of a first run with a history, since the real run may keep one."""
     now = datetime.now(UTC)
-    with TemporaryDirectory() as folder, History(Path(folder, "history.db")).baseline("lint", now) as baseline:
+    with TemporaryFolder() as folder, History(folder / "history.db").baseline("lint", now) as baseline:
         yield Context(PolarsEngine(tables, now), now, baseline, fixed_forecast=False)
 
 
