@@ -1,0 +1,141 @@
+"""The Spark session for a run: the caller's, with its settings as they are, or else one that is started here."""
+
+from __future__ import annotations
+
+import logging
+import os
+import re
+import shutil
+import sys
+import tempfile
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from dqdl.errors import DqdlError, UsageError
+from dqdl.sources.extras import needs_extra
+from dqdl.sources.scratch import scratch_file
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+_LOOPBACK = "127.0.0.1"
+_SQL_SETTINGS = {"spark.sql.ansi.enabled": "false", "spark.sql.session.timeZone": "UTC"}
+_QUIET_SETTINGS = {
+    "spark.ui.showConsoleProgress": "false",
+    "spark.python.sql.dataFrameDebugging.enabled": "false",  # it walks the Python stack for every column operation
+}
+_JAVA_REASON = re.compile(r"^\S*(?:Exception in thread \S+ )?[\w.$]*(?:Exception|Error): (.+)", re.MULTILINE)
+
+
+def is_spark_frame(data: object) -> bool:
+    """Classic or Spark Connect, without importing pyspark."""
+    return any(
+        kind.__name__ == "DataFrame" and kind.__module__.startswith("pyspark.sql") for kind in type(data).__mro__
+    )
+
+
+def session(*data: object, master: str | None = None) -> SparkSession:
+    """The session of the first of `data` that has one, else the active one, else a new one.
+
+    `master` is Spark's, such as `local[4]`, `yarn` or `spark://host:7077`, or the `sc://` URL of Spark Connect.
+    """
+    from dqdl.engines.spark.tables.base import SparkTable
+
+    for each in data:
+        if isinstance(each, SparkTable):
+            return each.spark
+        if is_spark_frame(each):
+            return each.sparkSession  # type: ignore[attr-defined, no-any-return]
+    if spark := active_session():
+        return spark
+    master = master or os.environ.get("SPARK_REMOTE")
+    _quieten_python()
+    return _connect(master) if master and master.startswith("sc://") else _start(master)
+
+
+def active_session() -> SparkSession | None:
+    with needs_extra("spark", "the Spark engine"):
+        from pyspark.errors import PySparkRuntimeError
+        from pyspark.sql import SparkSession
+    try:
+        return SparkSession.active()
+    except PySparkRuntimeError:
+        return None
+
+
+def _connect(url: str) -> SparkSession:
+    from pyspark.sql import SparkSession
+
+    try:
+        spark = SparkSession.builder.remote(url).getOrCreate()
+        for name, value in _SQL_SETTINGS.items():
+            spark.conf.set(name, value)
+    except ImportError:
+        raise UsageError("Spark Connect needs its client: pip install 'pyspark[connect]'") from None
+    except Exception:  # the rest of the URL may hold a token, and so may the error
+        raise DqdlError(f"cannot reach Spark Connect at {url.partition(';')[0]}") from None
+    return spark
+
+
+def _start(master: str | None) -> SparkSession:
+    from pyspark.sql import SparkSession
+
+    # Under spark-submit the JVM runs already, and has its master.
+    if master is None and "PYSPARK_GATEWAY_PORT" not in os.environ:
+        master = "local[*]"
+    if master and not shutil.which(Path(os.environ["JAVA_HOME"], "bin/java") if os.getenv("JAVA_HOME") else "java"):
+        raise UsageError("the Spark engine needs Java 17 or later: install it, and put it on PATH or in JAVA_HOME")
+    settings = _SQL_SETTINGS | _QUIET_SETTINGS | ({"spark.master": master} if master else {})
+    if master and master.startswith("local"):
+        settings |= _local_settings()
+        os.environ.setdefault("SPARK_LOCAL_IP", _LOOPBACK)
+        os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    log = scratch_file()
+    try:
+        with _output_to(log):
+            return SparkSession.builder.appName("dqdl").config(map=dict(settings)).getOrCreate()
+    except Exception as error:
+        found = _JAVA_REASON.search(str(error).replace("\n: ", "\n") + "\n" + log.read_text(errors="replace"))
+        reason = found[1] if found else str(error).strip().partition("\n")[0]
+        raise DqdlError(f"cannot start Spark: {reason}") from None
+
+
+def _local_settings() -> dict[str, str]:
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if hasattr(os, "sysconf") else 0
+    return {
+        "spark.driver.host": _LOOPBACK,
+        "spark.driver.bindAddress": _LOOPBACK,
+        "spark.ui.enabled": "false",
+        # The driver is the executor too, and Spark would give it 1 GB.
+        "spark.driver.memory": os.environ.get("SPARK_DRIVER_MEMORY", f"{max(1024, memory // 4 // 2**20)}m"),
+        "spark.driver.defaultJavaOptions": f'-XX:+UseParallelGC "-Djava.io.tmpdir={tempfile.gettempdir()}"',
+        "spark.sql.shuffle.partitions": str(4 * (os.cpu_count() or 1)),
+        "spark.sql.warehouse.dir": scratch_file().as_uri(),
+    }
+
+
+@contextmanager
+def _output_to(log: Path) -> Iterator[None]:
+    """The JVM and its Python workers keep the streams that they start with, and no setting silences them all."""
+    sys.stdout.flush()
+    sys.stderr.flush()
+    saved = {stream: os.dup(stream) for stream in (1, 2)}
+    try:
+        with log.open("ab") as file:
+            for stream in saved:
+                os.dup2(file.fileno(), stream)
+        yield
+    finally:
+        for stream, original in saved.items():
+            os.dup2(original, stream)
+            os.close(original)
+
+
+def _quieten_python() -> None:
+    """pyspark logs each error that it raises, with its Java stack, and warns of pandas versions that it has not met."""
+    warnings.filterwarnings("ignore", module=r"pyspark\.")
+    for name in ("py4j", "DataFrameQueryContextLogger", "SQLQueryContextLogger"):
+        logging.getLogger(name).disabled = True

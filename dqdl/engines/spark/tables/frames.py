@@ -1,0 +1,54 @@
+"""A Spark DataFrame that the caller holds."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql.types import NullType
+
+from dqdl.engines.spark.tables.base import ROW, Slots, SparkTable
+from dqdl.engines.spark.tables.types import from_spark
+from dqdl.errors import SourceError
+from dqdl.sources.naming import distinct
+from dqdl.vocabulary.expressions import View
+from dqdl.vocabulary.types import DataType
+
+_ROW_BITS = 33  # monotonically_increasing_id has the partition above these, and the row within it below
+
+
+class FrameTable(SparkTable):
+    def __init__(self, frame: DataFrame, name: str = "the DataFrame") -> None:
+        if frame.isStreaming:
+            raise SourceError(f"{name} is a stream, which has no end; check each batch in foreachBatch")
+        self.spark, self.name, self.frame = frame.sparkSession, name, frame
+        fields = frame.schema.fields
+        self.columns = distinct([field.name for field in fields])
+        self._types = {name: field.dataType for name, field in zip(self.columns, fields, strict=True)}
+
+    def dtype(self, name: str) -> DataType:
+        return from_spark(self._types[name])
+
+    def column(self, name: str, view: View = View.VALUE) -> Column:
+        column = super().column(name, view)
+        return column.cast("string") if isinstance(self._types[name], NullType) else column
+
+    def _scan(self, slots: Slots, numbered: bool) -> DataFrame:
+        return self._numbered if numbered else self._renamed
+
+    @cached_property
+    def _renamed(self) -> DataFrame:
+        return self.frame.toDF(*(self._slot(name, View.VALUE) for name in self.columns))
+
+    @cached_property
+    def _numbered(self) -> DataFrame:
+        """Costs a pass, which counts the rows of each partition."""
+        placed = self._renamed.withColumn(ROW, F.monotonically_increasing_id())
+        partition = F.shiftright(ROW, _ROW_BITS).cast("int")
+        counts = dict(placed.groupBy(partition).count().collect())
+        shifts, before = [], 0
+        for number in range(max(counts, default=0) + 1):
+            shifts.append(f"{before + 1 - (number << _ROW_BITS)}L")
+            before += counts.get(number, 0)
+        return placed.withColumn(ROW, F.col(ROW) + F.get(F.expr(f"array({','.join(shifts)})"), partition))

@@ -1,0 +1,23 @@
+"""The one way in, for Spark."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from pyspark.sql import SparkSession
+
+from dqdl.engines.spark.session import is_spark_frame, session
+from dqdl.engines.spark.tables.base import SparkTable
+from dqdl.engines.spark.tables.frames import FrameTable
+from dqdl.engines.spark.tables.local import LocalTable
+from dqdl.sources import reading
+
+
+def read(data: Any, spark: SparkSession | None = None, **options: Any) -> SparkTable:
+    """Read a Spark DataFrame, or whatever `dqdl.read` does, with the same options."""
+    if isinstance(data, SparkTable):
+        return data
+    if is_spark_frame(data):
+        return FrameTable(data)
+    table = reading.read(data, **options)
+    return LocalTable(spark or session(), table)
