@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
-import polars as pl
-
 from catalog_adapter.jobs.definition.model import Gate, Target
-from catalog_adapter.jobs.steps.base import Context, count_rows
+from catalog_adapter.jobs.steps.base import Context
 from catalog_adapter.jobs.steps.queries import identifier
 from dqdl.errors import DataQualityError
 from dqdl.evaluation import evaluate
@@ -28,7 +26,7 @@ class Decision:
     result: Result
     halt: str | None = None  # why nothing may be loaded
     loaded: Table | None = None
-    rejected: pl.LazyFrame | None = None  # with the rules that each row failed
+    rejected: Table | None = None  # with the rules that each row failed
     quarantined: int = 0
 
 
@@ -41,10 +39,11 @@ def decide(
     progress: Progress,
 ) -> Decision:
     """The run is compared with the history but not recorded, since its fate is not known yet."""
+    engine = context.engine
     result = evaluate(
-        table,
+        engine.for_rules(table),
         gate.rules,
-        references=references,
+        references={alias: engine.for_rules(each) for alias, each in references.items()},
         history=history,
         dataset=gate.dataset,
         record=False,
@@ -59,13 +58,13 @@ def decide(
     except DataQualityError as error:
         return Decision(result, halt=str(error))
     progress("setting rows aside", 0)
-    rejected = context.settled(rejected.drop(PASS_COLUMN, SKIP_COLUMN))
-    count = count_rows(rejected)
+    rejected = engine.settled(rejected.drop(PASS_COLUMN, SKIP_COLUMN))
+    count = engine.count(rejected)
     if Fraction(count, result.row_count) > gate.max_quarantine:
         limit = format_share(*gate.max_quarantine.as_integer_ratio())
         problem = f"{count:,} of {counted(result.row_count, 'row')} ({format_share(count, result.row_count)})"
         return Decision(result, halt=f"{problem} would be quarantined, and max_quarantine is {limit}")
-    return Decision(result, None, Table(table.name, kept, options=table.options, files=table.files), rejected, count)
+    return Decision(result, None, replace(engine.table(kept), name=table.name, files=table.files), rejected, count)
 
 
 def key_gate(job_name: str, target: Target, key: Sequence[str], *, against_loaded: bool) -> Gate:

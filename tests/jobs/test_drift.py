@@ -68,3 +68,11 @@ def test_a_value_that_does_not_fit_a_stated_type_never_lands(project, stated, va
     project.write("in/a.csv", f"id,total\n1,{value}\n2,2\n")
     assert f'{stated} cannot hold 1 value of "total"' in project.refusal()
     assert project.files() == []
+
+
+def test_a_column_that_the_gate_has_mended_is_typed_by_all_of_its_values(project):
+    project.gated()
+    whole = "".join(f"{each},{each}\n" for each in range(1, 1500))
+    project.write("in/a.csv", f"id,total\n0,n/a\n{whole}1500,2.5\n")
+    project.load()
+    assert project.read()["total"].tail(2).to_list() == [1499, 2.5]

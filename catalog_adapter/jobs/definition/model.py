@@ -14,6 +14,7 @@ from catalog_adapter.alerts.settings import Alert
 Value = str | int | float | Decimal | bool
 Mode = Literal["append", "overwrite", "overwrite_partitions"]
 OnChange = Literal["stop", "reload", "ignore"]
+EngineName = Literal["polars", "spark"]
 
 DEFAULT_GROUP = "default"  # of a route: the rows that meet no condition
 

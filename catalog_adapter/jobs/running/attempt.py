@@ -11,6 +11,7 @@ import polars as pl
 from catalog_adapter.catalog.choosing import open_catalog
 from catalog_adapter.jobs.commit import Commit, Intent, read_intent, require_no_other_intent, stage_checks
 from catalog_adapter.jobs.definition.model import Job
+from catalog_adapter.jobs.engines.base import RowEngine
 from catalog_adapter.jobs.errors import HaltError, JobError, doing
 from catalog_adapter.jobs.running.flow import Flow
 from catalog_adapter.jobs.running.inputs import find_sources, fingerprint, take_batches
@@ -28,7 +29,6 @@ from catalog_adapter.jobs.targets.fitting import fit_rejected
 from catalog_adapter.jobs.targets.outlets import Outlet, open_outlets, require_apart, require_known_commits
 from dqdl.history.store import History
 from dqdl.numbers import counted
-from dqdl.sources.widening import stack
 from dqdl.vocabulary.engine import Progress
 from dqdl.workspace import history_path
 from reports.job_records import RunRecord
@@ -57,8 +57,11 @@ def settled(
 
 
 class Attempt:
-    def __init__(self, job: Job, home: Home, journal: Journal, options: RunOptions, progress: Progress) -> None:
+    def __init__(
+        self, job: Job, home: Home, engine: RowEngine, journal: Journal, options: RunOptions, progress: Progress
+    ) -> None:
         self._job, self._home, self._journal, self._options, self._progress = job, home, journal, options, progress
+        self._engine = engine
         self._catalog = open_catalog(job.catalog, job.folder)
         self._outlets = open_outlets(job, self._catalog)
         self._is_bookmarked = options.bookmark != "disable" and any(each.bookmark for each in job.sources.values())
@@ -107,18 +110,18 @@ class Attempt:
     def _open(self, ledger: Ledger) -> Flow:
         job, options = self._job, self._options
         self._progress("listing the sources", 0)
-        found = find_sources(job, self._catalog, options)
+        found = find_sources(job, self._catalog, self._engine, options)
         self._journal.note_places({name: each.location for name, each in found.items()}, self._outlets)
         require_apart(self._outlets.values(), found)
         for outlet in self._outlets.values():
             with doing(outlet.title):
                 outlet.store.discard()
-        (scratch := self._home.staging / "scratch").mkdir(parents=True)
+        self._home.staging.mkdir(parents=True)
         has_gate = any(step.transform == "check" for step in job.steps.values())
         history = History(history_path(self._home.workspace)) if has_gate else None
         return Flow(
             job,
-            Context(options.now, job.parameters, job.folder, scratch),
+            Context(options.now, job.parameters, job.folder, self._engine),
             self._catalog,
             take_batches(job, found, ledger, options),
             self._outlets,
@@ -161,7 +164,7 @@ class Attempt:
         return writes
 
     def _stage(self, flow: Flow, outlet: Outlet) -> Write | None:
-        store, run_id = outlet.store, self._journal.folder.id
+        engine, store, run_id = self._engine, outlet.store, self._journal.folder.id
         self._progress(f"writing {outlet.name}", 0)
         with doing(outlet.title):
             if outlet.owners:
@@ -170,13 +173,13 @@ class Attempt:
                 self._journal.note_rows(outlet.name, expected)
                 if not expected:
                     return None
-                rejected = stack([each.rejected for each in decisions if each.rejected is not None])
-                frame = fit_rejected(rejected, store, flow.held(outlet), run_id)
+                rejected = engine.stack([each.rejected for each in decisions if each.rejected is not None])
+                table = fit_rejected(engine, rejected, store, flow.held(outlet), run_id)
             else:
                 table, expected, *_ = flow.rows(outlet.name)
-                frame = table.typed()
+                table = engine.typed(table)
             (folder := self._home.staging / f"{list(self._outlets).index(outlet.name)}").mkdir()
-            write = store.stage(frame, folder, run_id)
+            write = store.stage(engine, table, folder, run_id)
             # A gate's count is its rows in less those quarantined, so this proves that the two add up.
             if write.rows != expected:
                 raise JobError(f"{counted(write.rows, 'row')} came to be written, where {expected:,} were counted")

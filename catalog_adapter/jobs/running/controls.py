@@ -7,6 +7,7 @@ from collections.abc import Callable
 from catalog_adapter.catalog.base import Catalog
 from catalog_adapter.catalog.choosing import open_catalog
 from catalog_adapter.jobs.definition.model import Job
+from catalog_adapter.jobs.engines.choosing import open_engine
 from catalog_adapter.jobs.errors import doing
 from catalog_adapter.jobs.running.attempt import settled
 from catalog_adapter.jobs.running.inputs import find_sources, take_batches
@@ -30,7 +31,8 @@ def skip_pending(job: Job) -> None:
 
     def at_the_end(ledger: Ledger, catalog: Catalog) -> dict[str, Bookmark]:
         options = RunOptions(utc(None), on_change="ignore")
-        batches = take_batches(job, find_sources(job, catalog, options), ledger, options)
+        with open_engine(job, Home(job.name, job.folder).scratch) as engine:
+            batches = take_batches(job, find_sources(job, catalog, engine, options), ledger, options)
         return {name: batch.bookmark for name, batch in batches.items() if batch.bookmark}
 
     _move(job, at_the_end)

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
 from catalog_adapter.catalog.base import Catalog
 from catalog_adapter.catalog.names import is_table_name
-from catalog_adapter.catalog.opening import open_table
 from catalog_adapter.jobs.definition.model import Gate, Job, Step, producer
+from catalog_adapter.jobs.engines.base import RowEngine, without_rows
 from catalog_adapter.jobs.errors import HaltError, doing
 from catalog_adapter.jobs.gate import LOADED, Decision, decide, key_gate
 from catalog_adapter.jobs.running.rows import Rows
 from catalog_adapter.jobs.sources.opening import Batch, no_rows
-from catalog_adapter.jobs.steps.base import Context, column_named, count_rows
+from catalog_adapter.jobs.steps.base import Context, column_named
 from catalog_adapter.jobs.steps.transforms import KEEPING_ROWS, transform
 from catalog_adapter.jobs.targets.base import Held
 from catalog_adapter.jobs.targets.fitting import fit
@@ -23,7 +23,7 @@ from catalog_adapter.jobs.targets.outlets import Outlet
 from catalog_adapter.jobs.targets.registration import with_catalog_types
 from dqdl.history.store import History
 from dqdl.names import find_column
-from dqdl.sources.table import Table
+from dqdl.sources.table import Table, column
 from dqdl.vocabulary.engine import Progress
 
 
@@ -40,6 +40,10 @@ class Flow:
     done: dict[str, Rows] = field(default_factory=dict)
     decisions: dict[str, Decision] = field(default_factory=dict)
     _blank: set[str] = field(default_factory=set)  # bookmarked sources whose new files have a header and no row
+
+    @property
+    def engine(self) -> RowEngine:
+        return self.context.engine
 
     def rows(self, node: str) -> Rows:
         """Those that a source or step gives, or that a target would take. Raises HaltError if a gate refuses them."""
@@ -77,7 +81,7 @@ class Flow:
         self.progress(f"reading {name}", 0)
         with doing(f'the source "{name}"'):
             table, bookmark = self.batches[name].read(), self.batches[name].bookmark
-            size = count_rows(table.frame)
+            size = self.engine.count(table)
             # A line of other words, such as a server's error, is not the table's header.
             if not size and bookmark and all(find_column(each, table.columns) for each in bookmark.columns):
                 self._blank.add(name)
@@ -92,19 +96,19 @@ class Flow:
             return
         self.progress(f"running {step.name}", 0)
         with doing(f'the step "{step.name}"'):
-            frames = transform(step, self.context, [each.table for each in inputs])
+            tables = transform(step, self.context, [each.table for each in inputs])
             files = tuple(dict.fromkeys(file for each in inputs for file in each.table.files))  # for the file rules
             is_retyped = step.transform in ("apply_mapping", "python")
             passed_on = [] if is_retyped else inputs
-            for output, frame in zip(step.outputs, frames, strict=True):
-                size = inputs[0].size if step.transform in KEEPING_ROWS else count_rows(frame)
-                self.done[output] = Rows.of_step(Table(output, frame, files=files), size, passed_on)
+            for output, table in zip(step.outputs, tables, strict=True):
+                size = inputs[0].size if step.transform in KEEPING_ROWS else self.engine.count(table)
+                self.done[output] = Rows.of_step(replace(table, name=output, files=files), size, passed_on)
 
     def _fit(self, name: str) -> None:
         target, outlet = self.job.targets[name], self.outlets[name]
         table, size, _, unmet = self.rows(target.input)
         with doing(outlet.title):
-            rows = Rows(Table(name, fit(table, outlet.store, self.held(outlet), unmet)), size)
+            rows = Rows(replace(fit(self.engine, table, outlet.store, self.held(outlet), unmet), name=name), size)
             key = [column_named(rows.table, each) for each in target.key]
             loaded = self._kept_by(outlet, rows.table) if key and size else None
         if key and size:
@@ -115,27 +119,25 @@ class Flow:
     def _kept_by(self, outlet: Outlet, new: Table) -> Table | None:
         """The rows of a target that will still be there after this run."""
         address = outlet.store.address
-        if address.mode == "overwrite" or (loaded := outlet.store.read()) is None:
+        if address.mode == "overwrite" or (loaded := outlet.store.read(self.engine)) is None:
             return None
         if address.mode == "append":
             return loaded
         ours = [column_named(new, key) for key in address.partition_by]
         theirs = [column_named(loaded, key) for key in address.partition_by]
-        written = new.frame.select(_as_text(ours)).unique()
-        kept = loaded.frame.with_columns(_as_text(theirs)).join(
-            written, on=written.collect_schema().names(), how="anti", nulls_equal=True, maintain_order="left"
-        )
-        return Table(loaded.name, kept, loaded.text_columns, loaded.options)
+        written = self.engine.summarise(new, [_as_text(ours)], pl.LazyFrame.unique).to_series()
+        kept = self.engine.select(loaded, map(column, loaded.columns), ~_as_text(theirs).is_in(written.implode()))
+        return self.engine.as_written(kept, loaded.text_columns, loaded.options)
 
     def _reference(self, name: str, checked: Rows) -> Table:
         if name in self.job.targets:
             with doing(self.outlets[name].title):
-                loaded = self.outlets[name].store.read()
-            return loaded or Table(name, checked.table.typed().clear())
+                loaded = self.outlets[name].store.read(self.engine)
+            return loaded or replace(without_rows(checked.table), name=name)
         if producer(name) in self.job.steps or not is_table_name(name):
             return self.rows(name).table
         with doing(f'the reference "{name}"'):
-            return open_table(self.catalog, name)
+            return self.engine.open_table(self.catalog, name)
 
     def _pass_gate(self, name: str, gate: Gate, rows: Rows, references: Mapping[str, Table]) -> Rows:
         if not rows.size and self.is_idle(name):
@@ -152,8 +154,8 @@ class Flow:
         if not decision.quarantined:
             return rows
         with doing(f'the gate "{name}"'):
-            return rows.keeping(decision.loaded, rows.size - decision.quarantined)
+            return rows.keeping(self.engine, decision.loaded, rows.size - decision.quarantined)
 
 
-def _as_text(names: list[str]) -> list[pl.Expr]:
-    return [pl.selectors.by_name(name).cast(pl.String).alias(f"\0{place}") for place, name in enumerate(names)]
+def _as_text(names: list[str]) -> pl.Expr:
+    return pl.struct(column(name).cast(pl.String).alias(str(at)) for at, name in enumerate(names)).struct.json_encode()

@@ -9,6 +9,7 @@ import polars as pl
 
 from catalog_adapter.catalog.base import Catalog
 from catalog_adapter.jobs.definition.model import Job
+from catalog_adapter.jobs.engines.base import RowEngine
 from catalog_adapter.jobs.errors import doing
 from catalog_adapter.jobs.running.flow import Flow
 from catalog_adapter.jobs.running.options import RunOptions
@@ -16,11 +17,11 @@ from catalog_adapter.jobs.sources.opening import Batch, Found, bookmark_of, find
 from catalog_adapter.jobs.state.ledger import Ledger
 
 
-def find_sources(job: Job, catalog: Catalog, options: RunOptions) -> dict[str, Found]:
+def find_sources(job: Job, catalog: Catalog, engine: RowEngine, options: RunOptions) -> dict[str, Found]:
     found = {}
     for name, source in job.sources.items():
         with doing(f'the source "{name}"'):
-            found[name] = find(source, job, catalog, options.now)
+            found[name] = find(source, job, catalog, engine, options.now)
     return found
 
 

@@ -11,6 +11,7 @@ import polars as pl
 
 from catalog_adapter.catalog.choosing import open_catalog
 from catalog_adapter.jobs.definition.model import Job
+from catalog_adapter.jobs.engines.choosing import open_engine
 from catalog_adapter.jobs.errors import HaltError, doing
 from catalog_adapter.jobs.running.flow import Flow
 from catalog_adapter.jobs.running.inputs import find_sources, take_batches
@@ -45,16 +46,13 @@ def preview_job(
     node = node or nodes[-1]
     if node not in nodes:
         raise UsageError(f"{job.name} has {unknown('source, step or target', node, nodes)}")
-    home, catalog, options = (
-        Home(job.name, job.folder),
-        open_catalog(job.catalog, job.folder),
-        RunOptions(utc(now), bookmark),
-    )
-    batches = take_batches(job, find_sources(job, catalog, options), read_ledger(home), options)
-    with tempfile.TemporaryDirectory(prefix="dqdl-") as scratch:
+    home, catalog = Home(job.name, job.folder), open_catalog(job.catalog, job.folder)
+    options = RunOptions(utc(now), bookmark)
+    with tempfile.TemporaryDirectory(prefix="dqdl-") as scratch, open_engine(job, Path(scratch)) as engine:
+        batches = take_batches(job, find_sources(job, catalog, engine, options), read_ledger(home), options)
         past = history_path(home.workspace)
         history = History(past if past.exists() else Path(scratch, past.name))
-        context = Context(options.now, job.parameters, job.folder, Path(scratch))
+        context = Context(options.now, job.parameters, job.folder, engine)
         flow = Flow(job, context, catalog, batches, open_outlets(job, catalog), history, lambda stage, rows: None)
         try:
             table, size, *_ = flow.rows(node)
@@ -62,4 +60,4 @@ def preview_job(
             name, decision = [*flow.decisions.items()][-1]
             raise DataQualityError(f'the gate "{name}" would halt the run: {decision.halt}', decision.result) from None
         with doing(f'reading "{node}"'):
-            return Preview(node, table.typed().head(limit).collect(), size)
+            return Preview(node, engine.head(engine.typed(table), limit), size)

@@ -13,6 +13,8 @@ from typing import get_args
 from catalog_adapter.jobs.commit import read_intent
 from catalog_adapter.jobs.definition.loading import load_job
 from catalog_adapter.jobs.definition.model import Job, OnChange, Value
+from catalog_adapter.jobs.engines.base import RowEngine
+from catalog_adapter.jobs.engines.choosing import open_engine
 from catalog_adapter.jobs.errors import HaltError, JobError, RefusalError, SourceChangedError, doing
 from catalog_adapter.jobs.running.alerting import alerted, telling_refusal
 from catalog_adapter.jobs.running.attempt import Attempt
@@ -73,7 +75,8 @@ def run_here(
         journal = Journal(job, RunFolder.create(home, options.run_id))
         on_start(journal.folder.id)
         try:
-            run = _with_retries(job, home, journal, options, progress)
+            with open_engine(job, home.scratch) as engine:
+                run = _with_retries(job, home, engine, journal, options, progress)
         except KeyboardInterrupt:
             journal.folder.close(journal.record("killed", "interrupted"))
             raise
@@ -89,14 +92,17 @@ def _close_killed_run(home: Home) -> None:
             folder.close(replace(killed(record), ended=folder.last_sign_of_life()))
 
 
-def _with_retries(job: Job, home: Home, journal: Journal, options: RunOptions, progress: Progress) -> JobRun:
+def _with_retries(
+    job: Job, home: Home, engine: RowEngine, journal: Journal, options: RunOptions, progress: Progress
+) -> JobRun:
     folder, faults, restarts = journal.folder, 0, 0
     while True:
         try:
             with doing(job.name):
                 journal.begin_attempt()
                 folder.log("started" if journal.attempts == 1 else f"attempt {journal.attempts}")
-                return JobRun(Attempt(job, home, journal, options, progress).run(), folder.path, journal.results)
+                record = Attempt(job, home, engine, journal, options, progress).run()
+                return JobRun(record, folder.path, journal.results)
         except HaltError as halt:
             return JobRun(folder.close(journal.record("halted", str(halt))), folder.path, journal.results)
         except JobError as error:

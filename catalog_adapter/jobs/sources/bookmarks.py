@@ -11,6 +11,7 @@ from pathlib import Path
 import polars as pl
 
 from catalog_adapter.jobs.definition.model import OnChange
+from catalog_adapter.jobs.engines.base import RowEngine
 from catalog_adapter.jobs.errors import RefusalError
 from catalog_adapter.jobs.sources.versions import Stamps, digest, kept_by_rename
 from catalog_adapter.jobs.state.ledger import Bookmark
@@ -63,24 +64,25 @@ def _likeness(path: str, stamp: str, content: str) -> list[tuple[object, ...]]:
     return [(path.rpartition("/")[2], *rows), (kept_by_rename(stamp), *rows)]
 
 
-def new_rows(table: Table, key_names: Sequence[str], bookmark: Bookmark) -> tuple[pl.LazyFrame, Bookmark]:
+def new_rows(engine: RowEngine, table: Table, key_names: Sequence[str], bookmark: Bookmark) -> tuple[Table, Bookmark]:
     """The rows whose keys, compared in order, are above the last that were loaded."""
     keys = [column_named(table, name) for name in key_names]
     if bookmark.keys and list(bookmark.keys) != keys:
         raise RefusalError(f"its bookmark is on {listed(list(bookmark.keys))}; reset it to use other keys")
-    frame = table.typed()
-    if nulls := frame.select(pl.any_horizontal(column(key).is_null() for key in keys).sum()).collect().item():
+    table = engine.typed(table)
+    is_null = pl.any_horizontal(column(key).is_null() for key in keys)
+    if nulls := engine.summarise(table, [is_null], pl.LazyFrame.sum).item():
         raise RefusalError(f"a bookmark key is null in {counted(nulls, 'row')}, which no run could place")
     if bookmark.keys:
         limits = [(column(key), _restored(key, text, table.dtype(key))) for key, text in bookmark.keys.items()]
         beyond = reduce(
             lambda later, pair: (pair[0] > pair[1]) | ((pair[0] == pair[1]) & later), reversed(limits), pl.lit(False)
         )
-        frame = frame.filter(beyond)
-    last = frame.select(map(column, keys)).top_k(1, by=list(map(column, keys))).collect()
+        table = engine.select(table, map(column, table.columns), beyond)
+    last = engine.summarise(table, map(column, keys), lambda rows: rows.top_k(1, by=list(map(column, keys))))
     if last.is_empty():
-        return frame, bookmark
-    return frame, replace(bookmark, keys={series.name: _spelled(series) for series in last})
+        return table, bookmark
+    return table, replace(bookmark, keys={series.name: _spelled(series) for series in last})
 
 
 def _spelled(value: pl.Series) -> str:

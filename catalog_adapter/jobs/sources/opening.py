@@ -9,23 +9,23 @@ from datetime import datetime
 import polars as pl
 
 from catalog_adapter.catalog.base import Catalog
-from catalog_adapter.catalog.declared import with_types
 from catalog_adapter.catalog.hive_types import hive_type, parse_type
 from catalog_adapter.catalog.layout import list_location, table_layout
-from catalog_adapter.catalog.opening import empty_table, has_plain_files, open_table
+from catalog_adapter.catalog.opening import empty_table, has_plain_files
 from catalog_adapter.catalog.records import Column, TableRecord
 from catalog_adapter.jobs.definition.model import Job, OnChange, Source
+from catalog_adapter.jobs.engines.base import RowEngine, without_rows
 from catalog_adapter.jobs.errors import RefusalError
 from catalog_adapter.jobs.sources.bookmarks import new_files, new_rows, portable
 from catalog_adapter.jobs.sources.versions import Stamps, stamps
 from catalog_adapter.jobs.state.ledger import Bookmark, Ledger
-from catalog_adapter.jobs.steps.base import column_named, count_rows
+from catalog_adapter.jobs.steps.base import column_named
 from dqdl.sources import lakes
 from dqdl.sources.databases import is_database
 from dqdl.sources.detection import chosen_format
 from dqdl.sources.files import StoredFile, listing
 from dqdl.sources.options import ReadOptions
-from dqdl.sources.reading import read, read_listing
+from dqdl.sources.reading import read
 from dqdl.sources.table import Table
 
 
@@ -34,6 +34,7 @@ class Found:
     """A source before any of its rows is read."""
 
     location: str  # never with a password
+    engine: RowEngine
     read: Callable[[Sequence[StoredFile]], Table]  # of these of its files; or of all of it, if it has none to pick
     files: Sequence[StoredFile] | None = None  # None for a database or lake table, which is read as a snapshot
     folder: str | None = None  # whatever appears below it becomes a part of the source
@@ -50,31 +51,34 @@ class Batch:
     is_idle: bool = False  # it is bookmarked and has nothing new
 
 
-def find(source: Source, job: Job, catalog: Catalog, now: datetime) -> Found:
+def find(source: Source, job: Job, catalog: Catalog, engine: RowEngine, now: datetime) -> Found:
     if source.connection and source.table:
         uri = catalog.connections.get(source.connection).secret_uri(source.table)
-        return Found(f"{source.connection}: {source.table}", lambda _: read(uri, **source.options))
+        return Found(f"{source.connection}: {source.table}", engine, lambda _: read(uri, **source.options))
     if source.table:
-        return _find_table(source, catalog.table(source.table), catalog, now)
+        return _find_table(source, catalog.table(source.table), catalog, engine, now)
     assert source.path
     path, options = source.path, ReadOptions(**source.options)
     if is_database(path):
         table = read(path, **source.options)
-        return Found(table.name, lambda _: table)
+        return Found(table.name, engine, lambda _: table)
     # A pattern may match nothing yet, but a plain path that is missing is more likely a slip.
     found = list_location(path) if source.bookmark and "*" in path else listing(path)
     location, folder = portable(path, job.folder), found.root if found.kind == "folder" and "*" not in path else None
     if lakes.format_of(found, chosen_format(options)):
-        return Found(location, lambda _: read_listing(path, found, options), folder=folder)
-    return Found(
-        location, lambda files: read_listing(path, replace(found, files=tuple(files)), options), found.files, folder
-    )
+        return Found(location, engine, lambda _: engine.read_listing(path, found, options), folder=folder)
+
+    def read_files(files: Sequence[StoredFile]) -> Table:
+        return engine.read_listing(path, replace(found, files=tuple(files)), options)
+
+    return Found(location, engine, read_files, found.files, folder)
 
 
-def _find_table(source: Source, record: TableRecord, catalog: Catalog, now: datetime) -> Found:
+def _find_table(source: Source, record: TableRecord, catalog: Catalog, engine: RowEngine, now: datetime) -> Found:
     name, options = str(record.name), source.options
     if not has_plain_files(record):
-        return Found(name, lambda _: open_table(catalog, record, partitions=source.partitions, now=now, **options))
+        settings = {"partitions": source.partitions, "now": now, **options}
+        return Found(name, engine, lambda _: engine.open_table(catalog, record, **settings))
     layout = table_layout(catalog, record)
     placed = {each.file: each for each in layout.files}
     if source.partitions and placed:
@@ -85,10 +89,10 @@ def _find_table(source: Source, record: TableRecord, catalog: Catalog, now: date
         placed = {file: each for file, each in placed.items() if each.partition.values in selected}
 
     def read_files(files: Sequence[StoredFile]) -> Table:
-        return open_table(catalog, record, files=[placed[file] for file in files], **options)
+        return engine.open_table(catalog, record, files=[placed[file] for file in files], **options)
 
     folder = layout.listing.root if layout.listing.kind == "folder" else None
-    return Found(name, read_files, list(placed), folder, empty_table(record))
+    return Found(name, engine, read_files, list(placed), folder, empty_table(record))
 
 
 def bookmark_of(source: Source, found: Found, job: Job, ledger: Ledger, on_change: OnChange) -> Bookmark:
@@ -113,27 +117,26 @@ def take(source: Source, found: Found, bookmark: Bookmark | None, job: Job, on_c
     seen = stamps(file.uri for file in files)
 
     def typed(chosen: Sequence[StoredFile]) -> Table:
-        return _with_types(found.read(chosen), source, bookmark.texts if bookmark else ())
+        return _with_types(found.engine, found.read(chosen), source, bookmark.texts if bookmark else ())
 
     if bookmark is None:
         return Batch(lambda: typed(files), seen)
     if source.bookmark_keys:
-        table = typed(files)
-        frame, bookmark = new_rows(table, source.bookmark_keys, bookmark)
-        return Batch(lambda: Table(table.name, frame), seen, bookmark, is_idle=not count_rows(frame))
+        table, moved = new_rows(found.engine, typed(files), source.bookmark_keys, bookmark)
+        return Batch(lambda: table, seen, moved, is_idle=not found.engine.count(table))
     if found.files is None:
         raise RefusalError("it is not a table of plain files, so its bookmark needs bookmark_keys: [COLUMN]")
     new, bookmark = new_files(files, seen, bookmark, job.folder, on_change)
     if not new:
-        return Batch(lambda: _without_rows(found, bookmark), {}, bookmark, is_idle=True)
+        return Batch(lambda: _idle_table(found, bookmark), {}, bookmark, is_idle=True)
     return Batch(lambda: typed(new), {file.uri: seen[file.uri] for file in new}, bookmark)
 
 
-def _with_types(table: Table, source: Source, texts: Sequence[str]) -> Table:
+def _with_types(engine: RowEngine, table: Table, source: Source, texts: Sequence[str]) -> Table:
     """One batch of postal codes may hold only digits. It is still read as the earlier ones were."""
     types = {name: "string" for name in texts if name in table.text_columns}
     types |= {column_named(table, name): type_name for name, type_name in source.types.items()}
-    table = with_types(table, [Column(*each) for each in types.items()]) if types else table
+    table = engine.with_types(table, [Column(*each) for each in types.items()]) if types else table
     table.confirm(table.columns)
     return table
 
@@ -143,11 +146,11 @@ def no_rows(bookmark: Bookmark) -> pl.LazyFrame:
     return pl.LazyFrame(schema={name: parse_type(type_name) for name, type_name in bookmark.columns.items()})
 
 
-def _without_rows(found: Found, bookmark: Bookmark) -> Table:
+def _idle_table(found: Found, bookmark: Bookmark) -> Table:
     if bookmark.columns:
         return Table(found.location, no_rows(bookmark))
     if filled := [file for file in found.files or () if file.size]:
-        return Table(found.location, found.read(filled[-1:]).typed().clear())
+        return replace(without_rows(found.read(filled[-1:])), name=found.location)
     if found.empty is None:
         raise RefusalError("it has had no file yet, so its columns are not known")
     return found.empty

@@ -24,6 +24,7 @@ class Home:
         self.ledger = self.folder / "ledger.json"
         self.intent = self.folder / "intent.json"
         self.staging = self.folder / "staging"
+        self.scratch = self.staging / "scratch"
         self.runs = self.folder / "runs"
 
     @contextmanager

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import uuid
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-import polars as pl
-
 from catalog_adapter.jobs.definition.model import Value
+from catalog_adapter.jobs.engines.base import RowEngine
 from catalog_adapter.jobs.errors import RefusalError
 from dqdl.names import find_column
 from dqdl.sources.table import Table
@@ -22,20 +20,10 @@ class Context:
     now: datetime
     parameters: Mapping[str, Value]
     folder: Path  # the job's
-    scratch: Path  # emptied after the run
+    engine: RowEngine
 
-    def settled(self, frame: pl.LazyFrame) -> pl.LazyFrame:
-        """Computes rows once and keeps them on disk, so that a gate and a target cannot see different ones."""
-        return kept_rows([self.keep(frame)])
-
-    def keep(self, rows: pl.DataFrame | pl.LazyFrame) -> Path:
-        path = self.scratch / uuid.uuid4().hex
-        rows.lazy().sink_ipc(path, compression="lz4")
-        return path
-
-
-def kept_rows(paths: list[Path]) -> pl.LazyFrame:
-    return pl.scan_ipc(paths, glob=False, hive_partitioning=False)
+    def query(self, text: str, tables: Mapping[str, Table]) -> Table:
+        return self.engine.query(text, tables, self.now, self.parameters)
 
 
 def column_named(table: Table, name: str) -> str:
@@ -51,7 +39,3 @@ def require_distinct(names: Iterable[str]) -> None:
         if name in seen:
             raise RefusalError(f'two columns would be named "{name}"')
         seen.add(name)
-
-
-def count_rows(frame: pl.LazyFrame) -> int:
-    return int(frame.select(pl.len()).collect().item())

@@ -18,8 +18,8 @@ from dqdl.sources.table import Table, column
 TIMESTAMP_COLUMN = "current_timestamp"  # as in Glue
 
 
-def apply_mapping(fields: Mapping[str, Any], context: Context, table: Table) -> pl.LazyFrame:
-    table = _with_nested_fields(table, list(fields))
+def apply_mapping(fields: Mapping[str, Any], context: Context, table: Table) -> Table:
+    table = _with_nested_fields(context, table, list(fields))
     values, strict, new_names = [], {}, []
     for written, field in fields.items():
         name, field = column_named(table, written), field if isinstance(field, Mapping) else {"to": field}
@@ -28,43 +28,43 @@ def apply_mapping(fields: Mapping[str, Any], context: Context, table: Table) -> 
         if not field.get("or_null"):
             strict[name] = values[-1]
     require_distinct(new_names)
-    for misfit in misfits(table, strict):
+    for misfit in misfits(context.engine, table, strict):
         advice = misfit.ambiguity or "or_null: true would make such values null"
         raise RefusalError(f"{misfit.problem}; {advice}", misfit.values)
-    return table.frame.select(map(pl.Expr.alias, values, new_names))
+    return context.engine.select(table, map(pl.Expr.alias, values, new_names))
 
 
-def select(fields: str | Sequence[str], context: Context, table: Table) -> pl.LazyFrame:
-    table = _with_nested_fields(table, names(fields))
+def select(fields: str | Sequence[str], context: Context, table: Table) -> Table:
+    table = _with_nested_fields(context, table, names(fields))
     chosen = [column_named(table, name) for name in names(fields)]
     require_distinct(chosen)
-    return table.typed(chosen)
+    return context.engine.typed(table, chosen)
 
 
-def drop(fields: str | Sequence[str], context: Context, table: Table) -> pl.LazyFrame:
+def drop(fields: str | Sequence[str], context: Context, table: Table) -> Table:
     """A name that is not there is refused: the column that was meant would be loaded."""
     dropped = {column_named(table, name) for name in names(fields)}
     if len(dropped) == len(table.columns):
         raise RefusalError("no column would be left")
-    return table.typed(name for name in table.columns if name not in dropped)
+    return context.engine.typed(table, (name for name in table.columns if name not in dropped))
 
 
-def rename(fields: Mapping[str, str], context: Context, table: Table) -> pl.LazyFrame:
+def rename(fields: Mapping[str, str], context: Context, table: Table) -> Table:
     renames = {column_named(table, old): new for old, new in fields.items()}
     require_distinct(renames.get(name, name) for name in table.columns)
-    return table.typed().rename(renames)
+    return context.engine.select(table, (table.value(name).alias(renames.get(name, name)) for name in table.columns))
 
 
-def add_timestamp(settings: bool | str | Mapping[str, str], context: Context, table: Table) -> pl.LazyFrame:
+def add_timestamp(settings: bool | str | Mapping[str, str], context: Context, table: Table) -> Table:
     given = settings if isinstance(settings, Mapping) else {} if settings is True else {"column": str(settings)}
     name = given.get("column", TIMESTAMP_COLUMN)
     require_distinct([*table.columns, name])
     time = context.now.strftime(given["format"]) if "format" in given else context.now
-    return table.typed().with_columns(pl.lit(time).alias(name))
+    return _with_columns(context, table, {name: pl.lit(time)})
 
 
-def fill_nulls(fillings: Mapping[str, Any], context: Context, table: Table) -> pl.LazyFrame:
-    filled = []
+def fill_nulls(fillings: Mapping[str, Any], context: Context, table: Table) -> Table:
+    filled = {}
     for written, value in fillings.items():
         name = column_named(table, written)
         dtype = pl.String() if table.dtype(name) == pl.Null else table.dtype(name)
@@ -72,11 +72,16 @@ def fill_nulls(fillings: Mapping[str, Any], context: Context, table: Table) -> p
         filling = text.frame.select(exact(text, name, dtype)).collect().to_series()
         if filling.has_nulls():
             raise RefusalError(f'"{name}" is {hive_type(dtype)}, which cannot hold {as_text(value)}')
-        filled.append(column(name).fill_null(pl.lit(filling).first()))
-    return table.typed().with_columns(filled)
+        filled[name] = table.value(name).fill_null(pl.lit(filling).first())
+    return _with_columns(context, table, filled)
 
 
-def _with_nested_fields(table: Table, paths: Sequence[str]) -> Table:
+def _with_columns(context: Context, table: Table, changed: Mapping[str, pl.Expr]) -> Table:
+    values = {name: table.value(name) for name in table.columns} | dict(changed)
+    return context.engine.select(table, (value.alias(name) for name, value in values.items()))
+
+
+def _with_nested_fields(context: Context, table: Table, paths: Sequence[str]) -> Table:
     """Adds each field of a struct that is named as `a.b`, as a column of that name."""
     nested = {}
     for path in paths:
@@ -89,4 +94,4 @@ def _with_nested_fields(table: Table, paths: Sequence[str]) -> Table:
                     raise RefusalError(f'its input has no field "{path}"')
                 value, dtype = value.struct[fields.names().index(found)], fields[found]
             nested[path] = value
-    return Table(table.name, table.typed().with_columns(**nested)) if nested else table
+    return _with_columns(context, table, nested) if nested else table

@@ -12,28 +12,26 @@ from pathlib import Path
 from traceback import extract_tb
 from typing import Any
 
-import polars as pl
-
 from catalog_adapter.jobs.errors import JobError, RefusalError
 from catalog_adapter.jobs.steps.base import Context
-from dqdl.sources.reading import read
 from dqdl.sources.table import Table
 from dqdl.suggest import unknown
 
 Function = Callable[..., Any]
 
 
-def python(named: str | Function, context: Context, *tables: Table) -> pl.LazyFrame:
-    """The function takes a LazyFrame for each input, and `parameters` if it has an argument of that name."""
+def python(named: str | Function, context: Context, *tables: Table) -> Table:
+    """The function takes the engine's frame for each input, and `parameters` if it has an argument of that name."""
     with _importing_from(context.folder):
         function = named if callable(named) else _find(named, context.folder)
         wants_parameters = "parameters" in inspect.signature(function).parameters
         extra = {"parameters": dict(context.parameters)} if wants_parameters else {}
+        frames = list(map(context.engine.frame, tables))
         with _users_code():
-            result = function(*(table.typed() for table in tables), **extra)
+            result = function(*frames, **extra)
     if result is None or isinstance(result, str | Path):
         raise RefusalError(f"the function must return a frame, not {type(result).__name__}")
-    return context.settled(result if isinstance(result, pl.LazyFrame) else read(result).frame)
+    return context.engine.settled(result)
 
 
 def _find(named: str, folder: Path) -> Function:

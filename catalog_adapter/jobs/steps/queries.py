@@ -5,19 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import polars as pl
-
 from catalog_adapter.jobs.definition.model import DEFAULT_GROUP
 from catalog_adapter.jobs.definition.values import names
-from catalog_adapter.jobs.steps.base import Context, column_named, kept_rows, require_distinct
+from catalog_adapter.jobs.steps.base import Context, column_named, require_distinct
 from dqdl.names import find_column
 from dqdl.sources.table import Table
 
 _JOINS = {"outer": "full", "semi": "left semi", "anti": "left anti"}
 
 
-def filter_rows(condition: str, context: Context, table: Table) -> pl.LazyFrame:
-    return run(f"select * from t where {_enclosed(condition)}", context, {"t": table})
+def filter_rows(condition: str, context: Context, table: Table) -> Table:
+    return context.query(f"select * from t where {_enclosed(condition)}", {"t": table})
 
 
 def route_conditions(groups: Mapping[str, str]) -> dict[str, str]:
@@ -26,23 +24,23 @@ def route_conditions(groups: Mapping[str, str]) -> dict[str, str]:
     return {**groups, DEFAULT_GROUP: unmatched}
 
 
-def derive(expressions: Mapping[str, str], context: Context, table: Table) -> pl.LazyFrame:
+def derive(expressions: Mapping[str, str], context: Context, table: Table) -> Table:
     """Each expression sees the input's columns, and a column that is replaced keeps its place."""
     selected = {name: identifier(name) for name in table.columns}
     selected |= {find_column(name, table.columns) or name: _enclosed(text) for name, text in expressions.items()}
-    return run(f"select {_select_list(selected.items())} from t", context, {"t": table})
+    return context.query(f"select {_select_list(selected.items())} from t", {"t": table})
 
 
-def aggregate(settings: Mapping[str, Any], context: Context, table: Table) -> pl.LazyFrame:
+def aggregate(settings: Mapping[str, Any], context: Context, table: Table) -> Table:
     keys = [column_named(table, name) for name in names(settings.get("group_by"))]
     selected = [(key, identifier(key)) for key in keys]
     selected += [(name, _enclosed(text)) for name, text in settings["columns"].items()]
     places = ", ".join(str(place) for place in range(1, len(keys) + 1))
     grouping = f" group by {places} order by {places}" if keys else ""
-    return run(f"select {_select_list(selected)} from t{grouping}", context, {"t": table})
+    return context.query(f"select {_select_list(selected)} from t{grouping}", {"t": table})
 
 
-def join(settings: Mapping[str, Any], context: Context, left: Table, right: Table, *, prefix: str) -> pl.LazyFrame:
+def join(settings: Mapping[str, Any], context: Context, left: Table, right: Table, *, prefix: str) -> Table:
     """Keys of one name become one column. Another right column whose name is taken gets the prefix."""
     on, how = settings["on"], settings.get("how", "inner")
     written = on.items() if isinstance(on, Mapping) else [(name, name) for name in names(on)]
@@ -59,7 +57,7 @@ def join(settings: Mapping[str, Any], context: Context, left: Table, right: Tabl
             selected.append((f"{prefix}_{name}" if name.lower() in taken else name, f"r.{identifier(name)}"))
     condition = " and ".join(f"l.{identifier(ours)} = r.{identifier(theirs)}" for ours, theirs in pairs)
     query = f"select {_select_list(selected)} from l {_JOINS.get(how, how)} join r on {condition}"
-    return run(query, context, {"l": left, "r": right})
+    return context.query(query, {"l": left, "r": right})
 
 
 def identifier(name: str) -> str:
@@ -75,9 +73,3 @@ def _select_list(selected: Iterable[tuple[str, str]]) -> str:
     pairs = list(selected)
     require_distinct(name for name, _ in pairs)
     return ", ".join(f"{value} as {identifier(name)}" for name, value in pairs)
-
-
-def run(query: str, context: Context, tables: Mapping[str, Table]) -> pl.LazyFrame:
-    from dqdl.sql.session import SqlSession
-
-    return kept_rows(SqlSession(tables, context.now).query_in_parts(query, context.parameters, context.keep))

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-import polars as pl
-
 from catalog_adapter.jobs.definition.model import Step
 from catalog_adapter.jobs.steps import columns, functions, queries, sets
 from catalog_adapter.jobs.steps.base import Context
 from dqdl.sources.table import Table
 
-# Each takes its settings, the context and its inputs. What it gives must yield the same rows every time it is read.
-KEEPING_ROWS: dict[str, Callable[..., pl.LazyFrame]] = {
+# Each takes its settings, the context and its inputs, whose types are confirmed.
+KEEPING_ROWS: dict[str, Callable[..., Table]] = {
     "apply_mapping": columns.apply_mapping,
     "select": columns.select,
     "drop": columns.drop,
@@ -20,7 +18,7 @@ KEEPING_ROWS: dict[str, Callable[..., pl.LazyFrame]] = {
     "add_timestamp": columns.add_timestamp,
     "fill_nulls": columns.fill_nulls,
 }
-_TRANSFORMS: dict[str, Callable[..., pl.LazyFrame]] = {
+_TRANSFORMS: dict[str, Callable[..., Table]] = {
     **KEEPING_ROWS,
     "filter": queries.filter_rows,
     "derive": queries.derive,
@@ -31,13 +29,13 @@ _TRANSFORMS: dict[str, Callable[..., pl.LazyFrame]] = {
 }
 
 
-def transform(step: Step, context: Context, inputs: Sequence[Table]) -> list[pl.LazyFrame]:
-    """A frame for each of the step's outputs."""
+def transform(step: Step, context: Context, inputs: Sequence[Table]) -> list[Table]:
+    """A table for each of the step's outputs."""
     if step.transform == "route":
         conditions = queries.route_conditions(step.settings).values()
         return [queries.filter_rows(condition, context, inputs[0]) for condition in conditions]
     if step.transform == "sql":
-        return [queries.run(step.settings, context, dict(zip(step.inputs, inputs, strict=True)))]
+        return [context.query(step.settings, dict(zip(step.inputs, inputs, strict=True)))]
     if step.transform == "join":
         return [queries.join(step.settings, context, inputs[0], inputs[1], prefix=step.inputs[1].replace(".", "_"))]
     return [_TRANSFORMS[step.transform](step.settings, context, *inputs)]

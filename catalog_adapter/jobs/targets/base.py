@@ -12,6 +12,7 @@ from typing import Any, Self
 import polars as pl
 
 from catalog_adapter.jobs.definition.model import Mode
+from catalog_adapter.jobs.engines.base import RowEngine
 from dqdl.sources.table import Table
 
 Held = Mapping[str, pl.DataType | None]
@@ -82,11 +83,11 @@ class Store(ABC):
         return pl.String() if dtype in (pl.Null, pl.Categorical, pl.Enum) else dtype
 
     @abstractmethod
-    def read(self) -> Table | None:
+    def read(self, engine: RowEngine) -> Table | None:
         """The table as it stands, if there is one."""
 
     @abstractmethod
-    def stage(self, frame: pl.LazyFrame, folder: Path, run_id: str) -> Write:
+    def stage(self, engine: RowEngine, table: Table, folder: Path, run_id: str) -> Write:
         """Write the rows to a folder of the workspace, and count what was written."""
 
     def prepare(self, write: Write, folder: Path, number: int) -> None:  # noqa: B027

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from catalog_adapter.catalog.hive_types import hive_type, parse_type
 from catalog_adapter.catalog.layout import list_location
+from catalog_adapter.jobs.engines.base import RowEngine
 from catalog_adapter.jobs.errors import RefusalError
 from catalog_adapter.jobs.targets.base import Held, Store, Write
 from catalog_adapter.jobs.targets.staging import partition_keys, stage_whole, staged_rows
@@ -50,11 +51,11 @@ class DeltaStore(Store):
             return pl.Datetime("us", "UTC" if dtype.time_zone else None)
         return dtype if dtype.is_nested() else parse_type(hive_type(super().storable(dtype)))
 
-    def read(self) -> Table | None:
+    def read(self, engine: RowEngine) -> Table | None:
         return read(self.address.location, format="delta") if self._open() else None
 
-    def stage(self, frame: pl.LazyFrame, folder: Path, run_id: str) -> Write:
-        schema = frame.collect_schema()
+    def stage(self, engine: RowEngine, table: Table, folder: Path, run_id: str) -> Write:
+        frame, schema = table.frame, table.stored_schema
         texts = [column(key) for key in partition_keys(self.address, schema) if schema[key] == pl.String]
         # Delta reads an empty partition value as null.
         return stage_whole(self.address, frame.with_columns(pl.when(text != "").then(text) for text in texts), folder)

@@ -7,20 +7,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import polars as pl
-
 from catalog_adapter.catalog.layout import list_location
+from catalog_adapter.jobs.engines.base import RowEngine
 from catalog_adapter.jobs.errors import RefusalError
 from catalog_adapter.jobs.targets.base import Address, Held, Store, Write
 from catalog_adapter.jobs.targets.folders import folder_at
-from catalog_adapter.jobs.targets.staging import stage_files
+from catalog_adapter.jobs.targets.staging import described, final_paths, stage_files
 from dqdl.errors import SourceError
 from dqdl.names import find_column
 from dqdl.sources import lakes
 from dqdl.sources.files import Listing, StoredFile
 from dqdl.sources.options import ReadOptions
 from dqdl.sources.partitions import partition_of
-from dqdl.sources.reading import read_file, read_listing
+from dqdl.sources.reading import read_file
 from dqdl.sources.table import Table
 from dqdl.suggest import listed
 
@@ -65,13 +64,15 @@ class FileStore(Store):
         schema = read_file(latest, self._options).stored_schema
         return {**(schema if self.address.format == "parquet" else dict.fromkeys(schema)), **dict.fromkeys(keys)}
 
-    def read(self) -> Table | None:
+    def read(self, engine: RowEngine) -> Table | None:
         files = self._data_files(list_location(self.address.location))
         found = Listing("folder", self._root, tuple(files))
-        return read_listing(self.address.location, found, self._options) if files else None
+        return engine.read_listing(self.address.location, found, self._options) if files else None
 
-    def stage(self, frame: pl.LazyFrame, folder: Path, run_id: str) -> Write:
-        write = stage_files(self.address, frame, folder, run_id)
+    def stage(self, engine: RowEngine, table: Table, folder: Path, run_id: str) -> Write:
+        staged = stage_files(self.address, table.frame, folder)
+        paths = final_paths(self.address, staged, run_id)
+        write = Write(self.address, folder.name, sum(file.rows for file in staged), described(table.frame), paths)
         if self.address.mode == "append":
             # An empty file is worth having only to give a new table its columns.
             return replace(write, files={}) if not write.rows and self.columns() else write

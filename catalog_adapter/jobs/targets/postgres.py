@@ -10,6 +10,7 @@ from typing import Any
 
 import polars as pl
 
+from catalog_adapter.jobs.engines.base import RowEngine
 from catalog_adapter.jobs.errors import JobError, RefusalError
 from catalog_adapter.jobs.targets.base import Address, Held, Store, Write
 from catalog_adapter.jobs.targets.staging import partition_keys, stage_whole, staged_rows
@@ -80,14 +81,14 @@ class PostgresStore(Store):
     def storable(self, dtype: pl.DataType) -> pl.DataType:
         return pl.Datetime("us", dtype.time_zone) if isinstance(dtype, pl.Datetime) else super().storable(dtype)
 
-    def read(self) -> Table | None:
+    def read(self, engine: RowEngine) -> Table | None:
         return read(self._uri) if self.columns() is not None else None
 
-    def stage(self, frame: pl.LazyFrame, folder: Path, run_id: str) -> Write:
-        for name in frame.collect_schema():
+    def stage(self, engine: RowEngine, table: Table, folder: Path, run_id: str) -> Write:
+        for name in table.columns:
             if len(name.encode()) > _LONGEST_NAME:
                 raise RefusalError(f'the name "{name}" is longer than the {_LONGEST_NAME} bytes that PostgreSQL keeps')
-        return stage_whole(self.address, frame, folder)
+        return stage_whole(self.address, table.frame, folder)
 
     def prepare(self, write: Write, folder: Path, number: int) -> None:
         """The rows go in, and the transaction stays open, so a broken constraint shows before anything is decided."""

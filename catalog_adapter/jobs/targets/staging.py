@@ -1,18 +1,19 @@
-"""Writes rows as files in a folder of the workspace."""
+"""Writes rows as files that no reader sees yet."""
 
 from __future__ import annotations
 
 import itertools
+import uuid
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import quote
 
 import polars as pl
 
 from catalog_adapter.catalog.hive_types import hive_type
+from catalog_adapter.jobs.engines.local import count_rows
 from catalog_adapter.jobs.errors import RefusalError
-from catalog_adapter.jobs.steps.base import count_rows
 from catalog_adapter.jobs.targets.base import ROWS_FILE, Address, Write
 from catalog_adapter.jobs.targets.fitting import RUN_COLUMN
 from dqdl.engines.polars.row_files import flat, for_spreadsheets
@@ -26,6 +27,12 @@ if TYPE_CHECKING:
 NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 _LONGEST_NAME = 255
 _COMPRESSED = {"gzip": ".gz", "zstd": ".zst"}
+
+
+class StagedFile(NamedTuple):
+    name: str  # with no suffix, so that no reader's glob can match it before it is published
+    partition: list[str]  # the folders that it goes in
+    rows: int
 
 
 def partition_keys(address: Address, schema: pl.Schema) -> list[str]:
@@ -56,17 +63,13 @@ def staged_rows(folder: Path) -> pl.LazyFrame:
     return pl.scan_parquet(folder / ROWS_FILE, glob=False, hive_partitioning=False)
 
 
-def stage_files(address: Address, frame: pl.LazyFrame, folder: Path, run_id: str) -> Write:
-    """The staged files have no suffix, so that no reader's glob can match them before they are published."""
-    keys, files, numbers = partition_keys(address, frame.collect_schema()), {}, itertools.count()
-    suffix = f".{address.format}" + (
-        "" if address.format == "parquet" else _COMPRESSED.get(address.compression or "", "")
-    )
+def stage_files(address: Address, frame: pl.LazyFrame, folder: Path) -> list[StagedFile]:
+    """It reads the frame once. No other call gives the same names, so many can be at work for one target."""
+    keys, partitions = partition_keys(address, frame.collect_schema()), {}
 
     def name_file(values: Sequence[str | None] = ()) -> str:
-        staged = f"{next(numbers):05}"
-        files[staged] = "/".join([*map(_folder_name, keys, values), f"part-{run_id}-{staged}{suffix}"])
-        return staged
+        partitions[name := uuid.uuid4().hex] = list(map(_folder_name, keys, values))
+        return name
 
     def provide(file: FileProviderArgs) -> str:
         return name_file(file.partition_keys.row(0))
@@ -77,10 +80,19 @@ def stage_files(address: Address, frame: pl.LazyFrame, folder: Path, run_id: str
         _sink(stored, pl.PartitionBy(folder, key=list(labels), include_key=False, file_path_provider=provide), address)
     else:
         _sink(stored, folder / name_file(), address)
-    if any(len(part) > _LONGEST_NAME for path in files.values() for part in path.split("/")):
+    return [StagedFile(name, each, _count(folder / name, address.format)) for name, each in partitions.items()]
+
+
+def final_paths(address: Address, files: Sequence[StagedFile], run_id: str) -> dict[str, str]:
+    """In the target, by staged name. They sort in the order given."""
+    if any(len(name) > _LONGEST_NAME for file in files for name in file.partition):
         raise RefusalError(f"a partition's value is too long for a folder's name, which has {_LONGEST_NAME} characters")
-    rows = sum(_count(folder / staged, address.format) for staged in files)
-    return Write(address, folder.name, rows, described(frame), files)
+    codec = "" if address.format == "parquet" else _COMPRESSED.get(address.compression or "", "")
+    digits = max(5, len(str(len(files))))
+    return {
+        file.name: "/".join([*file.partition, f"part-{run_id}-{number:0{digits}}.{address.format}{codec}"])
+        for number, file in enumerate(files)
+    }
 
 
 def _label(key: str) -> pl.Expr:
