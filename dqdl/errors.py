@@ -38,7 +38,13 @@ class MissingExtraError(DqdlError):
     """A feature needs an optional dependency."""
 
     def __init__(self, feature: str, extra: str) -> None:
-        super().__init__(f"{feature} needs the {extra} extra: pip install 'dqdl-engine[{extra}]'")
+        import shlex
+        from importlib.metadata import requires
+
+        # The extra's own packages are named, since an index may give a stranger's under the name of ours.
+        requirements = [each.partition(";") for each in requires("dqdl-engine") or ()]
+        packages = [package.strip() for package, _, marker in requirements if extra in shlex.split(marker)]
+        super().__init__(f"{feature} needs the {extra} extra: pip install {shlex.join(packages)}")
         self.extra = extra
 
 

@@ -270,5 +270,5 @@ def test_a_missing_extra_says_how_to_install_it(tmp_path, monkeypatch, closed_po
     monkeypatch.delattr("dqdl.sources.s3", raising=False)
     for name in [module, *(name for name in sys.modules if name.startswith(module + "."))]:
         monkeypatch.setitem(sys.modules, name, None)
-    with pytest.raises(MissingExtraError, match=rf"pip install 'dqdl-engine\[{extra}\]'"):
+    with pytest.raises(MissingExtraError, match=rf"needs the {extra} extra: pip install '?\w"):
         read(location.format(port=closed_port))
