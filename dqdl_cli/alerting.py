@@ -25,7 +25,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="on failure and on recovery, post to the address in this environment variable",
     )
     group.add_argument(
-        "--webhook-format", choices=("slack", "glue"), default="slack", help="of what is posted (default: slack)"
+        "--webhook-format",
+        choices=("slack", "glue"),
+        default="slack",
+        help="the shape of what is posted (default: slack)",
     )
 
 

@@ -9,6 +9,8 @@ from datetime import datetime
 
 from dqdl.errors import UsageError
 
+RUN_HELP = "its id, or a part of it (default: the latest)"
+
 
 def add_format(
     parser: argparse._ActionsContainer, choices: Sequence[str] = ("text", "json"), default: str = "text"

@@ -22,7 +22,7 @@ COMMANDS = {
     "fmt": "lay rulesets out in the standard way",
     "profile": "describe each column of a table",
     "recommend-rules": "propose a ruleset from data",
-    "report": "write a static site over the history",
+    "report": "write a static site over the past runs of checks, jobs and workflows",
     "history": "list, show, exclude and prune past runs",
     "catalog": "crawl for tables, and look at, define and edit them",
     "query": "run Spark SQL over the catalog's tables",

@@ -11,7 +11,7 @@ from catalog_adapter.catalog.choosing import open_catalog
 from catalog_adapter.catalog.verdicts import latest_runs
 from dqdl.errors import UsageError
 from dqdl.sources.options import ReadOptions
-from dqdl_cli import data, reading
+from dqdl_cli import data, flags, reading
 from dqdl_cli.commands import catalog_changes as changes
 from dqdl_cli.commands import catalog_views as views
 from dqdl_cli.terminal import progress_line
@@ -25,23 +25,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(title="actions", metavar="ACTION")
 
     def add(name: str, act: Action, summary: str, *, formats: bool = False) -> argparse.ArgumentParser:
-        action = actions.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        action = actions.add_parser(name, help=summary, description=summary)
         action.set_defaults(action=act)
         # It may stand before the action too, and must not be overwritten with a default.
         action.add_argument("--catalog", metavar="KIND", default=argparse.SUPPRESS, help=data.CATALOG_HELP)
         if formats:
-            action.add_argument("--format", choices=("text", "json"), default="text", help="(default: text)")
+            flags.add_format(action)
         return action
 
     _add_crawl_arguments(add("crawl", _crawl, "find the tables in a folder, in S3 or in PostgreSQL", formats=True))
     listing = add("list", _list, "list tables, each with its latest verdict (the default)", formats=True)
-    listing.add_argument("database", metavar="DATABASE", nargs="?")
+    listing.add_argument("database", metavar="DATABASE", nargs="?", help="only this database's tables")
     for name, act, summary in (
         ("show", _show, "show a table; as JSON it has the shape of Glue's Table"),
         ("partitions", _partitions, "list a table's registered partitions"),
         ("versions", _versions, "list a table's versions, and what changed in each"),
     ):
-        add(name, act, summary, formats=True).add_argument("table", metavar="DATABASE.TABLE")
+        changes.add_table_argument(add(name, act, summary, formats=True))
     add("databases", _databases, "list the databases", formats=True)
     add("connections", _connections, "list the workspace's connections", formats=True)
     changes.add_actions(add)
@@ -51,7 +51,9 @@ def _add_crawl_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "path", metavar="PATH", help="a folder, file or URI; with --connection, DATABASE/SCHEMA/TABLE with %% for any"
     )
-    parser.add_argument("--database", metavar="NAME", default="default", help="for the tables (default: default)")
+    parser.add_argument(
+        "--database", metavar="NAME", default="default", help='the database to put the tables in (default: "default")'
+    )
     parser.add_argument("--connection", metavar="NAME", help="crawl this connection's PostgreSQL database")
     parser.add_argument("--prefix", metavar="TEXT", default="", help="put before the name of each new table")
     changes.add_exclude_argument(parser)
@@ -117,8 +119,12 @@ def _versions(catalog: Catalog, arguments: argparse.Namespace) -> str:
 
 
 def _databases(catalog: Catalog, arguments: argparse.Namespace) -> str:
-    return views.records(("name", "description"), catalog.databases(), arguments.format)
+    if not (databases := catalog.databases()):
+        print("no databases yet; a crawl makes one: dqdl catalog crawl PATH --database NAME", file=sys.stderr)
+    return views.records(("name", "description"), databases, arguments.format)
 
 
 def _connections(catalog: Catalog, arguments: argparse.Namespace) -> str:
-    return views.records(("name", "uri", "password_variable"), catalog.connections.all(), arguments.format)
+    if not (connections := catalog.connections.all()):
+        print("no connections yet; add one with: dqdl catalog connect NAME URI", file=sys.stderr)
+    return views.records(("name", "uri", "password_variable"), connections, arguments.format)

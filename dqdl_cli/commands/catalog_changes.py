@@ -16,27 +16,27 @@ from dqdl_cli.commands import catalog_views as views
 from dqdl_cli.terminal import is_terminal
 from reports.text import printable
 
-_TABLE = "DATABASE.TABLE"
-
 
 def add_actions(add: Callable[..., argparse.ArgumentParser]) -> None:
     define = add("define", _define, "add a table by hand")
-    define.add_argument("table", metavar=_TABLE)
+    add_table_argument(define)
     define.add_argument("location", metavar="LOCATION", help="a path or URI; with --connection, SCHEMA.TABLE")
     for flag, what in (("--column", "a column"), ("--partition-key", "a partition key")):
         define.add_argument(flag, metavar="NAME:TYPE", action="append", default=[], help=f"{what}; repeat in order")
     define.add_argument("--connection", metavar="NAME", help="the database that holds the table")
-    define.add_argument("--description", metavar="TEXT", default="")
+    define.add_argument("--description", metavar="TEXT", default="", help="describe the table")
 
     edit = add("edit", _edit, "change a table; later crawls keep the changes")
-    edit.add_argument("table", metavar=_TABLE)
+    add_table_argument(edit)
     for flag, metavar, summary in (
         ("--rename", "COLUMN=NAME", "give a column another name"),
         ("--type", "COLUMN=TYPE", "declare a column's type"),
         ("--comment", "COLUMN=TEXT", "describe a column"),
     ):
-        edit.add_argument(flag, metavar=metavar, type=_pair, action="append", default=[], help=f"{summary}; repeatable")
-    edit.add_argument("--description", metavar="TEXT")
+        edit.add_argument(
+            flag, metavar=metavar, type=_pair, action="append", default=[], help=f"{summary}; may be repeated"
+        )
+    edit.add_argument("--description", metavar="TEXT", help="describe the table")
     edit.add_argument("--location", metavar="LOCATION", help="where the data has moved to")
     edit.add_argument("--reset", action="store_true", help="forget the table's exclude patterns and reading flags")
     for parser in (define, edit):
@@ -44,7 +44,7 @@ def add_actions(add: Callable[..., argparse.ArgumentParser]) -> None:
         reading.add_arguments(parser)
 
     rules = add("rules", _rules, "print, save or drop a table's ruleset")
-    rules.add_argument("table", metavar=_TABLE)
+    add_table_argument(rules)
     rules.add_argument("--ruleset", metavar="NAME", help="which one, where the table has several")
     change = rules.add_mutually_exclusive_group()
     change.add_argument("--save", metavar="FILE", help="save this file's rules on the table; - for standard input")
@@ -52,19 +52,27 @@ def add_actions(add: Callable[..., argparse.ArgumentParser]) -> None:
     rules.add_argument("--force", action="store_true", help="let --save replace rules that differ")
 
     drop = add("drop", _drop, "forget a table, or an empty database; no data is touched")
-    drop.add_argument("name", metavar="DATABASE[.TABLE]")
+    drop.add_argument("name", metavar="DATABASE[.TABLE]", help="its name in the catalog")
     database = add("database", _database, "add or describe a database")
-    database.add_argument("name", metavar="NAME")
-    database.add_argument("--description", metavar="TEXT")
+    database.add_argument("name", metavar="NAME", help="the database's name")
+    database.add_argument("--description", metavar="TEXT", help="describe the database")
     connect = add("connect", _connect, "add or replace a connection to a database")
-    connect.add_argument("name", metavar="NAME")
+    connect.add_argument("name", metavar="NAME", help="the connection's name")
     connect.add_argument("uri", metavar="URI", help="with no password, such as postgresql://user@host/database")
     connect.add_argument("--password-env", metavar="VARIABLE", help="the environment variable that holds the password")
-    add("disconnect", _disconnect, "forget a connection").add_argument("name", metavar="NAME")
+    add("disconnect", _disconnect, "forget a connection").add_argument(
+        "name", metavar="NAME", help="the connection's name"
+    )
+
+
+def add_table_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("table", metavar="DATABASE.TABLE", help="the table's name in the catalog")
 
 
 def add_exclude_argument(parser: argparse.ArgumentParser) -> None:
-    summary = "leave these files out, now and when the table is read; * stays in one folder, ** does not; repeatable"
+    summary = (
+        "leave these files out, now and when the table is read; * stays in one folder, ** does not; may be repeated"
+    )
     parser.add_argument("--exclude", metavar="GLOB", action="append", default=[], help=summary)
 
 

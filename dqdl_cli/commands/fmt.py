@@ -5,11 +5,10 @@ from __future__ import annotations
 import argparse
 import errno
 import os
-import shutil
 import sys
-import tempfile
 from pathlib import Path
 
+from dqdl.drafts import draft_of
 from dqdl_cli import ruleset_files
 
 
@@ -43,14 +42,9 @@ def _format(path: str, *, check: bool) -> int:
 
 def _replace(path: Path, content: bytes) -> None:
     """A reader, or a crash, finds the old text or the new one and never a part."""
-    target = path.resolve()
-    if not target.is_file() or not os.access(target, os.W_OK):
+    if not path.is_file() or not os.access(path, os.W_OK):
         raise PermissionError(errno.EACCES, "not a file that can be written", os.fspath(path))
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".dqdl-fmt-") as folder:
-        draft = Path(folder, target.name)
-        with draft.open("wb") as stream:
-            stream.write(content)
-            stream.flush()
-            os.fsync(stream.fileno())
-        shutil.copymode(target, draft)
-        draft.replace(target)
+    with draft_of(path) as draft, draft.open("wb") as stream:
+        stream.write(content)
+        stream.flush()
+        os.fsync(stream.fileno())  # the file may be its author's only copy

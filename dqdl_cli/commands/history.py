@@ -10,17 +10,19 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from dqdl.errors import HistoryError
-from dqdl.history.baseline import LARGEST_INTEGER
 from dqdl.history.records import Series
 from dqdl.history.store import History
 from dqdl.numbers import counted
 from dqdl.suggest import unknown
 from dqdl.workspace import find_workspace, history_path
+from dqdl_cli import flags
 from dqdl_cli import history_views as views
 from dqdl_cli.terminal import is_terminal
 
 _HOURS_IN = {"h": 1, "d": 24, "w": 168}
 _SHOWN_AS_TEXT = 30
+_DATASET_HELP = "its name, as dqdl history lists it"
+_RUN_HELP = "its number, as dqdl history runs lists it"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,36 +31,36 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(title="actions", metavar="ACTION")
 
     def add(name: str, act: Callable[[argparse.Namespace], str], summary: str) -> argparse.ArgumentParser:
-        action = actions.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        action = actions.add_parser(name, help=summary, description=summary)
         action.set_defaults(action=act)
         _add_shared_arguments(action, formats=act not in (_include, _exclude, _prune))
         return action
 
     add("datasets", _datasets, "list the datasets, each with its latest run (the default)")
     runs = add("runs", _runs, "list a dataset's runs")
-    runs.add_argument("dataset", metavar="DATASET")
+    runs.add_argument("dataset", metavar="DATASET", help=_DATASET_HELP)
     show = add("show", _show, "show one run's verdicts and metrics")
-    show.add_argument("run", metavar="RUN", type=_positive)
+    show.add_argument("run", metavar="RUN", type=flags.count, help=_RUN_HELP)
     metric = add("metric", _metric, "show a metric over time, or list a dataset's metrics")
-    metric.add_argument("dataset", metavar="DATASET")
+    metric.add_argument("dataset", metavar="DATASET", help=_DATASET_HELP)
     metric.add_argument("metric", metavar="METRIC", nargs="?", help="its name or the end of it, such as total.Sum")
     metric.add_argument("--qualifier", metavar="TEXT", default="", help="only series whose filter or SQL holds this")
     for listing in (runs, metric):
         limit = f"only the newest N runs (default: {_SHOWN_AS_TEXT} as text, otherwise all)"
-        listing.add_argument("--limit", metavar="N", type=_positive, help=limit)
+        listing.add_argument("--limit", metavar="N", type=flags.count, help=limit)
 
     for choice in (
         add("include", _include, "count runs in the baseline for last() and anomalies"),
         add("exclude", _exclude, "leave runs out of the baseline for last() and anomalies"),
     ):
-        choice.add_argument("runs", metavar="RUN", type=_positive, nargs="+")
+        choice.add_argument("runs", metavar="RUN", type=flags.count, help=_RUN_HELP, nargs="+")
 
     prune = add("prune", _prune, "list old runs and, with --yes, delete them")
     scope = prune.add_mutually_exclusive_group(required=True)
-    scope.add_argument("dataset", metavar="DATASET", nargs="?")
+    scope.add_argument("dataset", metavar="DATASET", nargs="?", help=_DATASET_HELP)
     scope.add_argument("--all", action="store_true", help="prune every dataset")
     prune.add_argument("--older-than", metavar="AGE", type=_age, help="only runs older than this: 36h, 90d or 8w")
-    prune.add_argument("--keep", metavar="N", type=_count, help="spare each dataset's newest N runs")
+    prune.add_argument("--keep", metavar="N", type=flags.count_from_zero, help="spare each dataset's newest N runs")
     prune.add_argument("--yes", action="store_true", help="delete them, which cannot be undone")
 
 
@@ -68,7 +70,7 @@ def _add_shared_arguments(parser: argparse.ArgumentParser, *, formats: bool) -> 
         "--file", metavar="FILE", type=Path, default=argparse.SUPPRESS, help="the history (default: the workspace's)"
     )
     if formats:
-        parser.add_argument("--format", choices=views.FORMATS, default=argparse.SUPPRESS, help="(default: text)")
+        flags.add_format(parser, views.FORMATS, argparse.SUPPRESS)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -174,18 +176,6 @@ def _limit(arguments: argparse.Namespace) -> int | None:
 def _note_if_cut(shown: int, arguments: argparse.Namespace) -> None:
     if arguments.limit is None and shown == _limit(arguments):
         print(f"the newest {counted(shown, 'run')}; --limit N shows more", file=sys.stderr)
-
-
-def _count(text: str) -> int:
-    if not text.isdecimal() or int(text) > LARGEST_INTEGER:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number")
-    return int(text)
-
-
-def _positive(text: str) -> int:
-    if not (number := _count(text)):
-        raise argparse.ArgumentTypeError("it must be 1 or more")
-    return number
 
 
 def _age(text: str) -> timedelta:

@@ -13,10 +13,9 @@ from decimal import Decimal
 from typing import TYPE_CHECKING
 
 import catalog_adapter
-from dqdl.errors import UsageError
 from dqdl.numbers import counted, format_number
 from dqdl.spreadsheets import inert
-from dqdl_cli import data
+from dqdl_cli import data, flags
 from dqdl_cli.listings import as_table
 from dqdl_cli.terminal import is_terminal, progress_line
 from reports.text import printable
@@ -30,16 +29,14 @@ _SHOWN_AS_TEXT = 1000
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("sql", metavar="SQL", help="a query that names tables as DATABASE.TABLE; - for standard input")
     parser.add_argument("--database", metavar="NAME", help="the database of tables that are named without one")
-    parser.add_argument("--format", choices=("text", "json", "csv"), default="text", help="(default: text)")
+    flags.add_format(parser, ("text", "json", "csv"))
     limit = f"print at most N rows (default: {_SHOWN_AS_TEXT:,} as text, otherwise all)"
-    parser.add_argument("--limit", metavar="N", type=int, help=limit)
+    parser.add_argument("--limit", metavar="N", type=flags.count, help=limit)
     parser.add_argument("--catalog", metavar="KIND", help=data.CATALOG_HELP)
 
 
 def run(arguments: argparse.Namespace) -> int:
     limit = _SHOWN_AS_TEXT if arguments.limit is None and arguments.format == "text" else arguments.limit
-    if limit is not None and not 0 < limit < sys.maxsize:
-        raise UsageError("--limit takes a number from 1 up")
     sql = sys.stdin.read().removeprefix("\ufeff") if arguments.sql == "-" else arguments.sql
     with progress_line():
         catalog = catalog_adapter.open_catalog(arguments.catalog)

@@ -14,13 +14,13 @@ from reports.text import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--html", metavar="DIR", type=Path, required=True, help="the folder to write the site in")
+    parser.add_argument("--html", metavar="FOLDER", type=Path, required=True, help="the folder to write the site in")
     parser.add_argument(
         "--runs",
         metavar="N",
         type=int,
         default=RUNS_SHOWN,
-        help="the latest runs of each dataset (default: %(default)s)",
+        help="show only the newest N runs of each dataset (default: %(default)s)",
     )
 
 

@@ -8,12 +8,11 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from datetime import datetime
 from itertools import islice
 from pathlib import Path
 
 from catalog_adapter import workflows
-from dqdl_cli.commands.job import count, duration
+from dqdl_cli import flags
 from dqdl_cli.listings import as_json, as_table
 from dqdl_cli.signals import on_termination
 from reports.text import printable
@@ -22,19 +21,27 @@ from reports.text import printable
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
     summary = "watch the workflows' triggers until SIGTERM or Ctrl-C"
-    running = actions.add_parser("run", help=summary, description=summary, allow_abbrev=False)
+    running = actions.add_parser("run", help=summary, description=summary)
     running.set_defaults(action=_run)
     running.add_argument("--once", action="store_true", help="run what is due now, and exit with its status")
-    running.add_argument("--poll", metavar="TIME", type=duration, default="5s", help="between looks (default: 5s)")
     running.add_argument(
-        "--grace", metavar="TIME", type=duration, default="60s", help="for tasks at work when it stops (default: 60s)"
+        "--poll", metavar="DURATION", type=flags.duration, default="5s", help="the wait between looks (default: 5s)"
+    )
+    running.add_argument(
+        "--grace",
+        metavar="DURATION",
+        type=flags.duration,
+        default="60s",
+        help="how long tasks may go on once it is told to stop (default: 60s)",
     )
     summary = "list the next times at which the workflows fire"
-    coming = actions.add_parser("next", help=summary, description=summary, allow_abbrev=False)
+    coming = actions.add_parser("next", help=summary, description=summary)
     coming.set_defaults(action=_next)
-    coming.add_argument("--count", metavar="N", type=count, default=5, help="for each workflow (default: 5)")
-    coming.add_argument("--now", metavar="TIME", type=datetime.fromisoformat, help="list from this time, in ISO form")
-    coming.add_argument("--format", choices=("text", "json"), default="text", help="(default: text)")
+    coming.add_argument(
+        "--count", metavar="N", type=flags.count, default=5, help="the times to list for each workflow (default: 5)"
+    )
+    flags.add_now(coming, "list from this time")
+    flags.add_format(coming)
     for each in (running, coming):
         each.add_argument("files", metavar="FILE", nargs="+", type=Path, help="a workflow's YAML file")
 

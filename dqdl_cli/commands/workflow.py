@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from catalog_adapter import workflows
 from dqdl.numbers import counted
-from dqdl_cli.commands.job import count, given_parameters
+from dqdl_cli import flags
 from dqdl_cli.commands.job_views import lines
 from dqdl_cli.listings import as_json, as_table
 from dqdl_cli.signals import on_termination
@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
 
     def add(name: str, act: Action, summary: str) -> argparse.ArgumentParser:
-        action = actions.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        action = actions.add_parser(name, help=summary, description=summary)
         action.set_defaults(action=act)
         if act is not _schema:
             action.add_argument("file", metavar="FILE", type=Path, help="the workflow's YAML file")
@@ -38,17 +38,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     running = add("run", _run, "run a workflow now")
     resuming = add("resume", _resume, "go on with a run that failed, and repeat no job that succeeded")
-    resuming.add_argument("run", metavar="RUN", nargs="?", help="its id, or a part of it (default: the latest)")
+    resuming.add_argument("run", metavar="RUN", nargs="?", help=flags.RUN_HELP)
     validating = add("validate", _validate, "find the mistakes in a workflow, its jobs and their rules")
     runs = add("runs", _runs, "list a workflow's runs")
-    runs.add_argument("--limit", metavar="N", type=count, default=30, help="only the newest N (default: 30)")
+    runs.add_argument("--limit", metavar="N", type=flags.count, default=30, help="only the newest N (default: 30)")
     add("schema", _schema, "print the workflow file's JSON Schema, for editors")
     for each in (running, resuming, validating):
-        each.add_argument("-p", "--param", action="append", default=[], metavar="NAME=VALUE", help="a parameter")
+        flags.add_parameters(each)
     for each in (running, resuming):
         each.add_argument("--no-values", action="store_true", help="show no data values")
     for each in (running, resuming, runs):
-        each.add_argument("--format", choices=("text", "json"), default="text", help="(default: text)")
+        flags.add_format(each)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -69,7 +69,7 @@ def _carry_out(start: Callable[..., workflows.WorkflowRun], arguments: argparse.
 
     stop = Stop()
     with on_termination(stop.request):
-        outcome = start(arguments.file, given_parameters(arguments), stop=stop, listener=_tell)
+        outcome = start(arguments.file, flags.parameters(arguments), stop=stop, listener=_tell)
     if arguments.format == "json":
         sys.stdout.write(as_json(asdict(outcome.record)))
     else:
@@ -109,7 +109,7 @@ def _validate(arguments: argparse.Namespace) -> int:
     from catalog_adapter.jobs import load_job
     from dqdl.validation import load
 
-    workflow = workflows.load_workflow(arguments.file, given_parameters(arguments))
+    workflow = workflows.load_workflow(arguments.file, flags.parameters(arguments))
     for task in workflow.tasks.values():
         if task.kind == "job":
             load_job(task.settings["file"], task.settings["parameters"])
@@ -130,7 +130,7 @@ def _runs(arguments: argparse.Namespace) -> int:
         return 0
     rows = [
         [each.id, each.started[:19].replace("T", " "), each.state, _seconds(each.seconds), each.summary, each.trigger]
-        for each in records
+        for each in reversed(records)
     ]
     headings = ("run", "started (UTC)", "state", "seconds", "tasks", "trigger")
     sys.stdout.write(as_table(headings, rows, numeric=["seconds"]) if rows else "no runs yet\n")
