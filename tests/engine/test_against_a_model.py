@@ -7,14 +7,11 @@ from collections import Counter
 from unittest import mock
 
 import polars as pl
-import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-import dqdl
-from dqdl.engines.polars import key_counts, keys, scan, sorter
-from dqdl.sources.formats import parquet
+from dqdl.engines.polars import engine, key_counts, keys, scan, sorter
 from tests.helpers import judge, metrics, run
 
 quick = settings(max_examples=60, derandomize=True, deadline=None)
@@ -57,10 +54,13 @@ def conditions(draw):
     return draw(st.sampled_from(choices))
 
 
-@pytest.fixture(params=["in one batch", "in many batches", "by spilling", "with colliding hashes"], scope="module")
+PATHS = ["in one batch", "in many batches", "by spilling", "with colliding hashes", "with a few counters"]
+
+
+@pytest.fixture(params=PATHS, scope="module")
 def path(request):
     """Small tables are sent down the paths that only large ones take."""
-    sample = 1 if request.param in ("by spilling", "with colliding hashes") else keys._SAMPLE_ROWS
+    sample = 1 if request.param in PATHS[2:] else keys._SAMPLE_ROWS
     real, spills = keys.fingerprints, request.param == "by spilling"
     hashes = (lambda frame: real(frame) % 2) if request.param == "with colliding hashes" else real
     with (
@@ -68,6 +68,7 @@ def path(request):
         mock.patch.object(scan, "_ROWS_WORTH_THREADS", 2 if request.param == "in many batches" else 100),
         mock.patch.object(keys, "_SAMPLE_ROWS", sample),
         mock.patch.object(keys, "fingerprints", hashes),
+        mock.patch.object(engine, "COUNTER_BYTES", 4 if request.param == "with a few counters" else 0),
         mock.patch.object(sorter, "_HELD_HASHES", 4 if spills else 100),
         mock.patch.object(keys, "_MOST_COLLISIONS_FOLLOWED", 2 if spills else 100),
         mock.patch.object(key_counts, "_HELD_BYTES", 20 if spills else 10**6),
@@ -206,16 +207,3 @@ def test_a_query_that_only_filters_marks_the_rows_that_it_returns(rows, predicat
     result = run(frame(rows), *(f'CustomSql "{shape.format(predicate)}"' for shape in shapes))
     assert set(result.rows().collect()["DataQualityRulesFail"].list.len()) <= {0, 2}
     assert result.rules[0].evidence.failed == result.rules[1].evidence.failed
-
-
-@quick
-@given(tables, st.integers(2, 5))
-def test_a_file_taken_by_row_groups_gives_what_the_frame_does(tmp_path_factory, rows, group):
-    rows = [*rows, *rows[:1]]
-    path = tmp_path_factory.mktemp("groups") / "t.parquet"
-    pq.write_table(frame(rows).to_arrow(), path, row_group_size=group)
-    rules = ["RowCount > 5", 'IsUnique "s"', 'Sum "n" > 0', 'ColumnValues "x" > 0 where "g = 1"', 'IsComplete "n"']
-    with mock.patch.object(parquet, "_WORTH_READING_THE_FOOTER", 0), mock.patch.object(scan, "_BATCH_ROWS", 2):
-        assert len(parquet.row_groups(dqdl.read(path), 2)) == math.ceil(len(rows) / group)
-        by_groups = run(path, *rules).to_dict(values=True)["RuleResults"]
-    assert repr(by_groups) == repr(run(frame(rows), *rules).to_dict(values=True)["RuleResults"])

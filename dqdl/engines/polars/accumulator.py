@@ -6,12 +6,16 @@ from abc import ABC, abstractmethod
 
 import polars as pl
 
+from dqdl.engines.polars.batch import Batch
 from dqdl.vocabulary.expressions import Expr
 
 
 class Accumulator(ABC):
     inputs: tuple[Expr, ...] = ()
     is_full = False  # it needs no more rows
+
+    def take(self, batch: Batch, where: Expr) -> None:
+        self.add(batch.count(where), *batch.values(self.inputs, where))
 
     @abstractmethod
     def add(self, rows: int, *values: pl.Series) -> None:

@@ -12,7 +12,7 @@ import polars as pl
 
 from dqdl.engines.polars import outcomes, row_files, summaries
 from dqdl.engines.polars.accumulator import Accumulator
-from dqdl.engines.polars.keys import RepeatFinder, Tallier
+from dqdl.engines.polars.keys import COUNTER_BYTES, RepeatFinder, Tallier
 from dqdl.engines.polars.lookups import Lookups
 from dqdl.engines.polars.plan import Plan
 from dqdl.engines.polars.presumptions import Presumptions
@@ -41,7 +41,6 @@ _ACCUMULATORS: dict[type, Callable[[Any], Accumulator]] = {
     rq.Ranked: summaries.Ranker,
     rq.Histogram: summaries.Binner,
     rq.Commonest: Tallier,
-    rq.Frequencies: RepeatFinder,
     rq.FirstRows: summaries.RowKeeper,
     rq.Remember: summaries.BitKeeper,
 }
@@ -171,12 +170,14 @@ class PolarsEngine:
         return answers
 
     def _scan(self, plan: Plan, requests: Sequence[Request[Any]]) -> Answers:
-        accumulators = {request: _ACCUMULATORS[type(request)](request) for request in requests}
+        room = COUNTER_BYTES // max(1, sum(isinstance(request, rq.Frequencies) for request in requests))
+        makers = _ACCUMULATORS | {rq.Frequencies: lambda request: RepeatFinder(request, room)}
+        accumulators = {request: makers[type(request)](request) for request in requests}
         feed(plan, accumulators, self._progress)
         answers: Answers = {request: accumulator.answer() for request, accumulator in accumulators.items()}
         for request, accumulator in accumulators.items():
             if isinstance(accumulator, RepeatFinder) and request.table == PRIMARY:
-                self._lookups.remember_repeats(ex.Repeated(accumulator.inputs, request.where), accumulator.repeated)
+                self._lookups.remember_repeats(ex.Repeated(accumulator.inputs, request.where), accumulator)
         return answers
 
 

@@ -26,6 +26,15 @@ _ON_TEXT: dict[str, Callable[[pl.Expr], pl.Expr]] = {
     "lower": lambda text: text.str.to_lowercase(),
     "trim": lambda text: text.str.strip_chars(),
 }
+_OF_ITS_ROW = (
+    *(ex.Field, ex.Constant, ex.Compare, ex.IsIn, ex.IsNull, ex.IsTrue, ex.Not, ex.All, ex.Any, ex.Choose),
+    *(ex.OnText, ex.Matches, ex.Replace, ex.Convert),
+)
+
+
+def is_of_its_row(expression: Expr) -> bool:
+    """Whether its value follows from its operands' values alone."""
+    return isinstance(expression, _OF_ITS_ROW)
 
 
 class Translator:

@@ -3,19 +3,25 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import polars as pl
 
 from dqdl.engines.polars.accumulator import Accumulator
+from dqdl.engines.polars.batch import Batch
 from dqdl.engines.polars.key_counts import COUNT, KeyCounts, counted, detached, key_frame, summed
 from dqdl.engines.polars.types import to_python
 from dqdl.vocabulary import requests
+from dqdl.vocabulary.expressions import Expr
 from dqdl.vocabulary.requests import Repeats, Tally, ValueCounts
 
 if TYPE_CHECKING:
-    from dqdl.engines.polars.sorter import Sorter
+    from dqdl.engines.polars.dense_counts import DenseCounts
+    from dqdl.engines.polars.sorter import Sieve, Sorter
 
+COUNTER_BYTES = 2**28  # for all the keys of a scan
 _MOST_VALUES_TALLIED = 100_000
 _SAMPLE_ROWS = 50_000
 _MOSTLY_DISTINCT = 0.995
@@ -79,60 +85,96 @@ class Tallier(Accumulator):
 
 
 class RepeatFinder(Accumulator):
-    """Groups keys that often repeat. For keys that rarely do, sorting their hashes is far cheaper.
+    """Whole numbers that lie close together get a counter each, in at most `room` bytes.
 
-    The rows whose hashes collide are then grouped in a second pass, so the answer is exact.
+    Other keys are grouped if they often repeat. If they rarely do, sorting their hashes is far cheaper, and the rows
+    whose hashes collide are grouped in a second pass, so that the answer is exact.
     """
 
-    def __init__(self, request: requests.Frequencies) -> None:
+    def __init__(self, request: requests.Frequencies, room: int = COUNTER_BYTES) -> None:
         self.inputs = request.keys
-        self._rows = 0
+        self._start(room)
+
+    def _start(self, room: int) -> None:
+        self._room, self._rows = room, 0
         self._counts = KeyCounts()
+        self._dense: DenseCounts | None = None
         self._sorter: Sorter | None = None
         self._is_second_pass = False
-        self._colliding: pl.Series | None = None  # None if too many to be worth picking out
-        self.repeated = KeyCounts()  # filled by `answer`
+        self._colliding: Sieve | None = None  # None if too many to be worth picking out
+        self._repeated = KeyCounts()
+
+    def take(self, batch: Batch, where: Expr) -> None:
+        if len(self.inputs) > 1 or (tally := batch.tally(self.inputs[0], where)) is None:
+            super().take(batch, where)
+            return
+        self._rows += batch.count(where)
+        values, counts = tally
+        self._counts.add_counted(key_frame([values]).with_columns(counts.alias(COUNT)).group_by(pl.first()).sum())
 
     def add(self, rows: int, *values: pl.Series) -> None:
         keys = key_frame(values)
         if not self._is_second_pass:
             if not self._rows and rows >= _SAMPLE_ROWS:
-                self._choose_method(keys.head(_SAMPLE_ROWS))
+                self._choose_method(keys)
             self._rows += rows
+        if self._dense:
+            inside, others = self._dense.split(keys.to_series())
+            if not self._is_second_pass:
+                self._dense.add(inside)
+            if (keys := others.to_frame()).is_empty():
+                return
         if self._sorter:
             self._sorter.add(fingerprints(keys).to_numpy())
+        elif self._colliding:
+            self._counts.add(keys[self._colliding.places_in(fingerprints(keys).to_numpy())])
         else:
-            self._counts.add(
-                keys if self._colliding is None else keys.filter(fingerprints(keys).is_in(self._colliding))
-            )
+            self._counts.add(keys)
 
     def needs_another_pass(self) -> bool:
+        if self._dense and not self._is_second_pass and self._dense.has_wrapped:
+            self._start(room=0)
+            return True
         if self._sorter is None:
             return False
-        colliding = self._sorter.repeated(_MOST_COLLISIONS_FOLLOWED)
+        self._colliding = self._sorter.repeated(_MOST_COLLISIONS_FOLLOWED)
         self._sorter, self._is_second_pass = None, True
-        self._colliding = None if colliding is None else pl.Series(colliding).implode()
-        return colliding is None or len(colliding) > 0
+        return self._colliding is None or len(self._colliding) > 0
 
     def answer(self) -> Repeats:
         once, distinct, entropy = self._rows, 0, 0.0
         leaders = []
-        for counts in self._counts.parts():
-            if (repeated := counts.filter(pl.col(COUNT) > 1)).is_empty():
-                continue
-            self.repeated.add_counted(detached(repeated))
+        for repeated in chain(self._grouped_repeats(), self._dense.repeated() if self._dense else ()):
             once -= int(repeated[COUNT].sum())
             distinct += repeated.height
             shares = repeated[COUNT] / self._rows
             entropy -= float((shares * shares.log()).sum())
             leaders.append(detached(_top(repeated, _REPEATS_SHOWN)))
-        self._counts = KeyCounts()
         entropy += once / self._rows * math.log(self._rows) if once else 0.0
         commonest = _commonest(pl.concat(leaders), _REPEATS_SHOWN) if leaders else ()
         return Repeats(self._rows, once + distinct, once, entropy, commonest)
 
-    def _choose_method(self, sample: pl.DataFrame) -> None:
-        if fingerprints(sample).n_unique() > _MOSTLY_DISTINCT * sample.height:
-            from dqdl.engines.polars.sorter import Sorter  # NumPy is worth its import only on a large table
+    def repeated(self) -> KeyCounts:
+        """The keys that occur more than once. Only after `answer`."""
+        for part in self._dense.repeated() if self._dense else ():
+            self._repeated.add_counted(part)
+        self._dense = None
+        return self._repeated
 
-            self._sorter = Sorter()
+    def _grouped_repeats(self) -> Iterator[pl.DataFrame]:
+        for counts in self._counts.parts():
+            if not (repeated := counts.filter(pl.col(COUNT) > 1)).is_empty():
+                self._repeated.add_counted(detached(repeated))
+                yield repeated
+        self._counts = KeyCounts()
+
+    def _choose_method(self, keys: pl.DataFrame) -> None:
+        # NumPy is worth its import only on a large table.
+        from dqdl.engines.polars.dense_counts import DenseCounts
+        from dqdl.engines.polars.sorter import Sorter
+
+        sample = keys.head(_SAMPLE_ROWS)
+        rarely_repeats = fingerprints(sample).n_unique() > _MOSTLY_DISTINCT * sample.height
+        self._sorter = Sorter() if rarely_repeats else None
+        if keys.width == 1 and keys.dtypes[0].is_integer():
+            self._dense = DenseCounts.suiting(keys.to_series(), self._room, rarely_repeats=rarely_repeats)

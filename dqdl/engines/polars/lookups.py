@@ -32,7 +32,7 @@ class Lookups:
     def __init__(self, tables: Mapping[str, Table], now: datetime, progress: Progress) -> None:
         self._tables, self._now, self._progress = tables, now, progress
         self._found: dict[Expr, Lookup | RuleError] = {}
-        self._repeats: dict[Expr, KeyCounts] = {}
+        self._repeats: dict[Expr, RepeatFinder] = {}
         self._selected: dict[str, list[ex.Field]] = {}
 
     @cached_property
@@ -44,8 +44,8 @@ class Lookups:
     def plan(self, table: str) -> Plan:
         return Plan(self._tables[table], self._look_up)
 
-    def remember_repeats(self, expression: ex.Repeated, keys: KeyCounts) -> None:
-        self._repeats[expression] = keys
+    def remember_repeats(self, expression: ex.Repeated, finder: RepeatFinder) -> None:
+        self._repeats[expression] = finder
 
     def forget(self) -> None:
         self._found.clear()
@@ -87,8 +87,8 @@ class Lookups:
                     finder = RepeatFinder(request := Frequencies(keys, where=among))
                     feed(self.plan(PRIMARY), {request: finder}, self._progress)
                     finder.answer()
-                    self._repeats[expression] = finder.repeated
-                return self._membership(KeySet(keys, self._repeats[expression], among))
+                    self._repeats[expression] = finder
+                return self._membership(KeySet(keys, self._repeats[expression].repeated(), among))
         raise TypeError(f"no translation for {expression!r}")
 
     def _keys(self, table: str, keys: Sequence[Expr]) -> Iterator[pl.DataFrame]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import polars as pl
@@ -22,6 +23,13 @@ class KeySet(NamedTuple):
     among: Expr = TRUE
 
 
+@dataclass(frozen=True)
+class Given(Expr):
+    """A column that the scan puts beside the table's own."""
+
+    name: str
+
+
 Lookup = pl.Expr | pl.Series | KeySet  # a Series has one entry for each row
 
 
@@ -32,8 +40,15 @@ class Plan:
         taken = set(table.columns)
         self._names = (name for number in itertools.count() if (name := f"_dqdl_{number}") not in taken)
 
+    def new_given(self) -> Given:
+        return Given(next(self._names))
+
+    def named(self, expressions: Sequence[Expr]) -> dict[str, pl.Expr]:
+        """Under names that no column has."""
+        return {next(self._names): self.translate(expression) for expression in expressions}
+
     def select(self, expressions: Sequence[Expr]) -> pl.LazyFrame:
-        values = {next(self._names): self.translate(expression) for expression in expressions}
+        values = self.named(expressions)
         # A plain select would leave a constant as a single row.
         return self.frame.with_columns(**values).select(list(values))
 
@@ -47,6 +62,8 @@ class Plan:
             self.frame = pl.concat([self.frame, pl.LazyFrame(bits)], how="horizontal")
 
     def _beyond_the_row(self, expression: Expr) -> pl.Expr:
+        if isinstance(expression, Given):
+            return pl.col(expression.name)
         if isinstance(expression, RowNumber):
             name = next(self._names)
             self.frame = self.frame.with_row_index(name, offset=1)

@@ -9,8 +9,10 @@ from typing import Any
 import polars as pl
 
 from dqdl.engines.polars.accumulator import Accumulator
+from dqdl.engines.polars.batch import Batch
 from dqdl.engines.polars.plan import Plan
-from dqdl.sources.formats.parquet import row_groups
+from dqdl.engines.polars.spans import SpanReader
+from dqdl.sources.formats.row_groups import row_groups
 from dqdl.sources.reading import failure
 from dqdl.sources.table import Table
 from dqdl.vocabulary.engine import Progress
@@ -23,39 +25,29 @@ _ROWS_WORTH_THREADS = 20_000
 _BATCH_CELLS = 25_000_000
 
 
-class Batch:
-    """Some rows, with the value of each expression that the scan was asked for."""
-
-    def __init__(self, rows: int, values: dict[Expr, pl.Series]) -> None:
-        self.rows = rows
-        self._values = values
-        self._counts = {TRUE: rows}
-
-    def count(self, where: Expr) -> int:
-        if where not in self._counts:
-            self._counts[where] = int(self._values[where].sum())
-        return self._counts[where]
-
-    def values(self, expressions: Sequence[Expr], where: Expr) -> list[pl.Series]:
-        whole = [self._values[expression] for expression in expressions]
-        return whole if self.count(where) == self.rows else [each.filter(self._values[where]) for each in whole]
-
-
 def batches(plan: Plan, expressions: Iterable[Expr], stage: str, progress: Progress) -> Iterator[Batch]:
-    """Polars would hold several row groups ahead of the caller, so large ones are asked for one at a time."""
     wanted = [expression for expression in dict.fromkeys(expressions) if expression != TRUE]
     if not wanted:
         yield Batch(plan.frame.select(pl.len()).collect().item(), {})
         return
-    frame = plan.select(wanted)
     done = 0
-    size = min(_BATCH_ROWS, max(1_000, _BATCH_CELLS // len(wanted)))
-    spans = row_groups(plan.table, size) if plan.frame is plan.table.frame else None
-    for rows in (frame.slice(*span).collect() for span in spans) if spans else frame.collect_batches(chunk_size=size):
-        yield Batch(rows.height, dict(zip(wanted, rows.get_columns(), strict=True)))
-        done += rows.height
-        del rows
+    for batch in _read(plan, wanted):
+        done += batch.rows
+        yield batch
+        del batch
         progress(stage, done)
+
+
+def _read(plan: Plan, wanted: Sequence[Expr]) -> Iterator[Batch]:
+    frame = plan.select(wanted)
+    size = min(_BATCH_ROWS, max(1_000, _BATCH_CELLS // len(wanted)))
+    if plan.frame is plan.table.frame and (groups := row_groups(plan.table, size)):
+        return SpanReader(plan, wanted, groups).batches()
+
+    def batch(rows: pl.DataFrame) -> Batch:
+        return Batch(rows.height, dict(zip(wanted, rows, strict=True)))
+
+    return map(batch, frame.collect_batches(chunk_size=size))
 
 
 def feed(plan: Plan, accumulators: Mapping[Request[Any], Accumulator], progress: Progress) -> None:
@@ -75,8 +67,8 @@ def feed(plan: Plan, accumulators: Mapping[Request[Any], Accumulator], progress:
 
 def _share_out(batch: Batch, accumulators: Sequence[tuple[Expr, Accumulator]]) -> None:
     def give(where: Expr, accumulator: Accumulator) -> None:
-        if rows := batch.count(where):
-            accumulator.add(rows, *batch.values(accumulator.inputs, where))
+        if batch.count(where):
+            accumulator.take(batch, where)
 
     if batch.rows < _ROWS_WORTH_THREADS:
         for each in accumulators:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import itertools
 import tempfile
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import IO
 
 import numpy as np
@@ -15,6 +16,8 @@ Hashes = NDArray[np.uint64]
 
 _HELD_HASHES = 2**22
 _RANGES = 256
+_THREADS = 4
+_MOST_SIEVE_BITS = 25
 
 
 class Sorter:
@@ -34,14 +37,14 @@ class Sorter:
             if self._filled == len(self._held):
                 self._spill()
 
-    def repeated(self, most: int) -> Hashes | None:
+    def repeated(self, most: int) -> Sieve | None:
         """Those that occur more than once, or None if there are over `most` further copies."""
         found = []
-        for hashes in self._sorted_ranges():
-            found.append(hashes[1:][hashes[1:] == hashes[:-1]])
-            if (most := most - len(found[-1])) < 0:
+        for copies in self._further_copies():
+            found.append(copies)
+            if (most := most - len(copies)) < 0:
                 return None
-        return np.concatenate(found)
+        return Sieve(np.concatenate(found))
 
     def _sorted_run(self) -> Hashes:
         run, self._filled = self._held[: self._filled], 0
@@ -60,14 +63,43 @@ class Sorter:
         self._runs.append(self._file.tell() + run.itemsize * np.append(np.searchsorted(run, starts), len(run)))
         self._file.write(run.data)
 
-    def _sorted_ranges(self) -> Iterator[Hashes]:
+    def _further_copies(self) -> Iterator[Hashes]:
         if self._file is None:
-            yield self._sorted_run()
+            yield _copies_in(self._sorted_run())
             return
         self._spill()
-        for spans in zip(*map(itertools.pairwise, self._runs), strict=True):
-            pieces = []
-            for start, end in spans:
-                self._file.seek(start)
-                pieces.append(np.frombuffer(self._file.read(end - start), np.uint64))
-            yield np.sort(np.concatenate(pieces))
+        ranges = zip(*map(itertools.pairwise, self._runs), strict=True)
+        with ThreadPoolExecutor(_THREADS) as threads:
+            while some := [self._read(self._file, spans) for spans in itertools.islice(ranges, 2 * _THREADS)]:
+                yield from threads.map(lambda hashes: _copies_in(np.sort(hashes)), some)
+
+    @staticmethod
+    def _read(file: IO[bytes], spans: Iterable[tuple[int, int]]) -> Hashes:
+        pieces = []
+        for start, end in spans:
+            file.seek(start)
+            pieces.append(np.frombuffer(file.read(end - start), np.uint64))
+        return np.concatenate(pieces)
+
+
+def _copies_in(ordered: Hashes) -> Hashes:
+    return np.asarray(ordered[1:][ordered[1:] == ordered[:-1]])
+
+
+class Sieve:
+    """Picks out a few hashes from many. A table of their first bits spares most of the searching."""
+
+    def __init__(self, ordered: Hashes) -> None:
+        self._ordered = ordered
+        bits = min(_MOST_SIEVE_BITS, len(ordered).bit_length() + 6)
+        self._shift = np.uint64(64 - bits)
+        self._flags = np.zeros(2**bits, bool)
+        self._flags[ordered >> self._shift] = True
+
+    def __len__(self) -> int:
+        return len(self._ordered)
+
+    def places_in(self, hashes: Hashes) -> NDArray[np.intp]:
+        places = np.flatnonzero(self._flags.take((hashes >> self._shift).view(np.int64)))
+        nearest = self._ordered.take(np.searchsorted(self._ordered, hashes[places]), mode="clip")
+        return np.asarray(places[nearest == hashes[places]])

@@ -3,19 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
 from typing import Any, NamedTuple
 
 import polars as pl
 
-from dqdl.sources.failures import reading
 from dqdl.sources.files import is_s3
 from dqdl.sources.options import ReadOptions
 from dqdl.sources.partitions import Partition
 from dqdl.sources.table import Table, column
 
-_WORTH_READING_THE_FOOTER = 2**27
-_LARGEST_GROUP_TO_HOLD = 2**21
 _SOURCE_COLUMN = "\0source"
 _MAX_PARTITIONED_RUN = 1000  # each file of a scan pays for the partition values of all
 
@@ -32,25 +28,6 @@ def read(source: str, name: str, options: ReadOptions) -> Table:
     if int96 := {field: dtype for field, dtype in _in_microseconds(schema) if _can_read(source, field, dtype)}:
         frame = _scan([source], schema={**schema, **int96})
     return Table(name, frame, options=options)
-
-
-def row_groups(table: Table, least_rows: int) -> list[tuple[int, int | None]] | None:
-    """The start and length of each row group, if the table is a bare scan of one large local file with large groups.
-
-    The last has no length, so that the spans cover the table whatever the footer says.
-    """
-    if len(table.files) != 1 or (file := table.files[0]).size < _WORTH_READING_THE_FOOTER or is_s3(file.uri):
-        return None
-    if not table.frame.explain(optimized=False).startswith(f"Parquet SCAN [{file.uri}]"):
-        return None
-    from pyarrow.parquet import read_metadata
-
-    with reading(table.name):
-        footer = read_metadata(file.uri)
-    lengths = [footer.row_group(number).num_rows for number in range(footer.num_row_groups)]
-    if not least_rows <= max(lengths, default=0) <= _LARGEST_GROUP_TO_HOLD:
-        return None
-    return list(zip(accumulate(lengths, initial=0), [*lengths[:-1], None], strict=False))
 
 
 def scan_together(parts: Sequence[Part]) -> list[pl.LazyFrame]:

@@ -1,0 +1,82 @@
+"""Batches of a large Parquet file. What depends on one dictionary-coded column is worked out once for each value."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import cache
+from itertools import islice
+from typing import Any, cast
+
+import polars as pl
+
+from dqdl.engines.polars.batch import Batch, decoded
+from dqdl.engines.polars.expressions import is_of_its_row
+from dqdl.engines.polars.plan import Given, Plan
+from dqdl.sources.formats.row_groups import Coded, RowGroups, Span
+from dqdl.vocabulary.expressions import Expr, Field
+
+_SPANS_HELD = 2
+_CELLS_HELD = 50_000_000
+
+
+class SpanReader:
+    def __init__(self, plan: Plan, wanted: Sequence[Expr], groups: RowGroups) -> None:
+        self._plan, self._groups = plan, groups
+        self._is_coded = cache(groups.is_coded)
+        self._by_column: dict[str, dict[Expr, pl.Expr]] = {}  # what each dictionary is asked
+        self._given: dict[Expr, Given] = {}  # those of them that are part of something larger
+        self._coded = [expression for expression in wanted if self._ask_dictionary(expression)]
+        coded = set(self._coded)
+        self._plain = {each: self._with_parts_given(each) for each in wanted if each not in coded}
+        self._selection = plan.named(list(self._plain.values()))
+        self._columns = {part.column for each in wanted for part in each.walk() if isinstance(part, Field)}
+
+    def batches(self) -> Iterator[Batch]:
+        """While the caller works on one span the next is read, which fills the cores. Polars would hold many more."""
+        held = _SPANS_HELD if _SPANS_HELD * self._groups.longest * len(self._columns) <= _CELLS_HELD else 1
+        with ThreadPoolExecutor(held) as threads:
+            started = (threads.submit(self._read, span) for span in self._groups.spans)
+            pending = deque(islice(started, held))
+            while pending:
+                yield pending.popleft().result()
+                pending.extend(islice(started, 1))
+
+    def _read(self, span: Span) -> Batch:
+        coded: dict[Expr, Coded] = {}
+        for name, asked in self._by_column.items():
+            values, codes = self._groups.read_coded(span, name)
+            answers = values.to_frame().select(each.alias(str(place)) for place, each in enumerate(asked.values()))
+            coded |= {expression: Coded(answer, codes) for expression, answer in zip(asked, answers, strict=True)}
+        found: dict[Expr, pl.Series | Coded] = {expression: coded[expression] for expression in self._coded}
+        heights = {len(each.codes) for each in coded.values()}
+        if self._plain:
+            frame = self._plan.frame.slice(span.start, span.length)
+            if given := {part.name: decoded(coded[expression]) for expression, part in self._given.items()}:
+                frame = pl.concat([frame, pl.LazyFrame(given)], how="horizontal")
+            rows = frame.with_columns(**self._selection).select(list(self._selection)).collect()
+            found |= zip(self._plain, rows, strict=True)
+            heights.add(rows.height)
+        (height,) = heights  # two libraries have read the span
+        return Batch(height, found)
+
+    def _ask_dictionary(self, expression: Expr) -> bool:
+        parts = list(expression.walk())
+        columns = {part.column for part in parts if isinstance(part, Field)}
+        if len(columns) != 1 or not all(map(is_of_its_row, parts)) or not self._is_coded(name := columns.pop()):
+            return False
+        self._by_column.setdefault(name, {})[expression] = self._plan.translate(expression)
+        return True
+
+    def _with_parts_given(self, part: Any) -> Any:
+        if type(part) is tuple:
+            return tuple(map(self._with_parts_given, part))
+        if not isinstance(part, Expr) or isinstance(part, Field) or not is_of_its_row(part):
+            return part
+        if part not in self._given and self._ask_dictionary(part):
+            self._given[part] = self._plan.new_given()
+        if part in self._given:
+            return self._given[part]
+        return replace(cast("Any", part), **{name: self._with_parts_given(each) for name, each in vars(part).items()})

@@ -1,0 +1,139 @@
+"""The paths that only large tables take, beside the plain ones."""
+
+import math
+from collections import Counter
+from contextlib import contextmanager
+from unittest import mock
+
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import dqdl
+from dqdl.engines.polars import engine, keys, scan
+from dqdl.sources.formats import row_groups
+from tests.engine.test_against_a_model import frame, tables
+from tests.helpers import run
+
+quick = settings(max_examples=40, derandomize=True, deadline=None)
+RULES = [
+    "RowCount > 5",
+    'IsUnique "s"',
+    'IsUnique "s" "g"',
+    'IsComplete "n"',
+    'IsComplete "s"',
+    'Sum "n" > 0',
+    'Sum "s" > 0',
+    'Entropy "s" > 1 where "n > 0"',
+    'DistinctValuesCount "s" > 2',
+    'ColumnValues "x" > 0 where "g = 1"',
+    'ColumnValues "s" > 1',
+    'ColumnValues "s" in ["a", "é", NULL]',
+    'ColumnValues "s" != WHITESPACES_ONLY',
+    'ColumnValues "s" matches "(?=a).*" where "g = 1"',
+    'ColumnValues "n" > 0 where "s = \'a\'"',
+    'ColumnLength "s" = 1',
+    'ColumnDataType "s" = "double"',
+    '(ColumnLength "s" > 0) or (IsComplete "x")',
+]
+
+
+@contextmanager
+def by_spans(least_rows):
+    with (
+        mock.patch.object(row_groups, "_WORTH_READING_THE_FOOTER", 0),
+        mock.patch.object(row_groups, "_MOST_BYTES_A_CODE", 1000),
+        mock.patch.object(scan, "_BATCH_ROWS", least_rows),
+    ):
+        yield
+
+
+def findings(data, rules):
+    """Floats are summed in another order."""
+    results = run(data, *rules).to_dict(values=True)["RuleResults"]
+    for result in results:
+        result["EvaluatedMetrics"] = {name: f"{float(each):.9}" for name, each in result["EvaluatedMetrics"].items()}
+    return repr(results)
+
+
+@quick
+@given(tables, st.integers(2, 5), st.booleans(), st.lists(st.sampled_from(RULES), min_size=1, unique=True))
+def test_a_file_taken_by_row_groups_gives_what_the_frame_does(tmp_path_factory, rows, group, joined, rules):
+    rows = [*rows, *rows[:1]]
+    path = tmp_path_factory.mktemp("groups") / "t.parquet"
+    pq.write_table(frame(rows).to_arrow(), path, row_group_size=group)
+    least_rows = group + 1 if joined else 2
+    with by_spans(least_rows):
+        groups = row_groups.row_groups(dqdl.read(path), least_rows)
+        assert len(groups.spans) == math.ceil(len(rows) / (group * (2 if joined else 1)))
+        assert groups.is_coded("s")
+        by_groups = findings(path, rules)
+    assert by_groups == findings(frame(rows), rules)
+
+
+def by_duckdb(table, path):
+    import duckdb
+
+    settings = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+    duckdb.connect(config=settings).from_arrow(table.to_arrow()).write_parquet(str(path))
+
+
+WRITERS = {
+    "polars": lambda table, path: table.write_parquet(path, row_group_size=70),
+    "duckdb": by_duckdb,
+    "a dictionary that overflows": lambda table, path: pq.write_table(
+        table.to_arrow(), path, dictionary_pagesize_limit=8, write_batch_size=5, data_page_size=8
+    ),
+}
+
+
+@pytest.mark.parametrize("writer", WRITERS)
+def test_dictionaries_of_each_writer(tmp_path, writer):
+    rows = [
+        {"n": n % 5, "x": n / 7, "s": ["a", None, "é", "2.5", " ", f"k{n % 9}"][n % 6], "g": n % 2} for n in range(200)
+    ]
+    WRITERS[writer](frame(rows), path := tmp_path / "t.parquet")
+    with by_spans(100):
+        assert row_groups.row_groups(dqdl.read(path), 100).is_coded("s")
+        by_groups = findings(path, RULES)
+    assert by_groups == findings(frame(rows), RULES)
+
+
+def test_a_dictionary_entry_that_no_row_uses_counts_for_nothing(tmp_path):
+    unused = pa.DictionaryArray.from_arrays([0, 0, 2], ["a", "a long one", "b"])
+    pq.write_table(pa.table({"s": unused}), path := tmp_path / "t.parquet", store_schema=False)
+    rules = ['ColumnLength "s" = 1', 'DistinctValuesCount "s" = 2', 'ColumnValues "s" in ["a", "b"]']
+    with by_spans(2):
+        assert findings(path, rules) == findings(pl.DataFrame({"s": ["a", "a", "b"]}), rules)
+
+
+def test_a_dictionary_that_is_not_utf8_is_no_verdict(tmp_path):
+    path = tmp_path / "t.parquet"
+    pq.write_table(pa.table({"s": ["zebra"] * 9}), path, compression="none", write_statistics=False)
+    path.write_bytes(path.read_bytes().replace(b"zebra", b"ze\xffra"))
+    with by_spans(2), pytest.raises(dqdl.SourceError):
+        run(path, 'ColumnLength "s" = 5')
+
+
+@quick
+@given(
+    st.sampled_from([(pl.Int8, -128), (pl.UInt8, 200), (pl.Int64, -5), (pl.Int64, 2**62 - 40), (pl.UInt64, 2**63)]),
+    st.lists(st.tuples(st.none() | st.integers(0, 55), st.sampled_from([1, 1, 1, 2, 256, 257])), max_size=8),
+    st.sampled_from([8, 64, 10**6]),
+)
+def test_counters_count_exactly_inside_their_window_outside_it_and_past_their_width(kind, runs, room):
+    dtype, lowest = kind
+    values = [lowest, lowest + 1, *(None if key is None else lowest + key for key, times in runs for _ in range(times))]
+    counts = Counter(value for value in values if value is not None)
+    with (
+        mock.patch.object(scan, "_BATCH_ROWS", 2 if len(values) < 50 else 100),
+        mock.patch.object(keys, "_SAMPLE_ROWS", 2),
+        mock.patch.object(engine, "COUNTER_BYTES", room),
+    ):
+        result = run(pl.Series("n", values, dtype).to_frame(), 'IsUnique "n"', 'DistinctValuesCount "n" > 0')
+        failing = result.rows().collect().filter(DataQualityEvaluationResult="Failed")["n"].drop_nulls()
+    assert result.rules[1].metrics[0].value == len(counts) + (None in values)
+    assert Counter(failing) == {value: times for value, times in counts.items() if times > 1}
