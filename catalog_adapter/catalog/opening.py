@@ -54,7 +54,8 @@ def open_table(
     if layout and not _is_lake(layout):
         if partitions is not None:
             layout = _narrowed(record, layout, partitions, now)
-        data = _read_files(record, layout, options)
+        locations = dict.fromkeys([record.location, *(each.partition.location for each in layout.files)])
+        data = replace(_read_files(record, layout, options), locations=tuple(locations))
     elif files is not None:
         raise UsageError(f"{record.name} is not a table of plain files, so it cannot be read file by file")
     else:

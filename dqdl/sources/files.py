@@ -77,6 +77,19 @@ def listing(location: str, on_failure: OnFailure | None = None) -> Listing:
     return found
 
 
+def would_list(location: str, path: Path) -> bool:
+    """Whether a folder or glob on disk would take in a file at `path`, once there is one."""
+    if not location or (_URI.match(location) and not location.startswith("file:")):
+        return False
+    root, glob = _split(local_path(location))
+    for folder, file in ((root.absolute(), Path(os.path.normpath(path.absolute()))), (root.resolve(), path.resolve())):
+        if folder in file.parents and _accepts_key(
+            _Search(_as_folder(folder), glob), _as_folder(folder), file.as_posix()
+        ):
+            return True
+    return False
+
+
 def is_folder(uri: str) -> bool:
     """False too where there is no permission to look."""
     if not is_s3(uri):
@@ -153,17 +166,21 @@ def _list_disk(location: str, on_failure: OnFailure | None) -> Listing | None:
         raise SourceError("the path of the data is empty")
     try:
         path = local_path(location)
-        # The longest part that exists is taken literally, so real names may hold [ and *.
-        root = next(part for part in (path, *path.parents) if part.exists())
+        root, glob = _split(path)
         if root == path and not path.is_dir():
             return Listing("file", _as_folder(path.parent), (_disk_file(path.as_posix(), path.stat()),))
-        glob = path.relative_to(root).parts
         if not root.is_dir() or (glob and not _is_glob("".join(glob))):
             return None
         search = _Search(_as_folder(root), glob)
         return search.listing(_walk(root, search, on_failure))
     except (OSError, ValueError) as error:
         raise unreadable(getattr(error, "filename", None) or location, error) from None
+
+
+def _split(path: Path) -> tuple[Path, tuple[str, ...]]:
+    """The longest part that exists, which is taken literally so that real names may hold [ and *, and the rest."""
+    root = next(part for part in (path, *path.parents) if part.exists())
+    return root, path.relative_to(root).parts
 
 
 def _walk(root: Path, search: _Search, on_failure: OnFailure | None) -> Iterator[StoredFile]:

@@ -31,7 +31,7 @@ def read(data: object, **options: Any) -> Table:
     location = os.fsdecode(data)
     if databases.is_database(location):
         return _finished(databases.read(location, settings))
-    return read_listing(location, listing(location), settings)
+    return replace(read_listing(location, listing(location), settings), locations=(location,))
 
 
 def read_file(file: StoredFile, options: ReadOptions) -> Table:

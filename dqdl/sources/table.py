@@ -40,6 +40,7 @@ class Table:
     notes: tuple[str, ...] = ()  # how it was read and what was skipped, with no data values
     first_line: int | None = None  # of the first row, where each row is one line of one file
     spells_values: bool = False
+    locations: tuple[str, ...] = ()  # the files, folders or globs that were listed
     whole: Table | None = None  # that this is a `part` of
 
     @cached_property
@@ -49,6 +50,11 @@ class Table:
     @property
     def columns(self) -> list[str]:
         return self.stored_schema.names()
+
+    @property
+    def places(self) -> list[str]:
+        """Where it was read from, and so where nothing may be written."""
+        return [*self.locations, *(file.uri for file in self.files)]
 
     @cached_property
     def _spelled(self) -> frozenset[str]:
