@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from dqdl.errors import RulesetError
+from dqdl.lint.foregone import hopeless_conditions, idle_conditions, invalid_sql
 from dqdl.lint.glue import glue_differences
-from dqdl.lint.hopeless import hopeless_conditions, invalid_sql
 from dqdl.lint.slips import slips
 from dqdl.lint.spellings import refused_spellings
 from dqdl.syntax.diagnostics import Diagnostic, Source
@@ -34,7 +34,7 @@ def lint(
 
         said = {mistake.message for mistake in errors}
         errors += [mistake for mistake in misfits(ruleset, data, references or {}) if mistake.message not in said]
-    warnings = [*slips(ruleset, origin), *glue_differences(ruleset, origin)]
+    warnings = [*idle_conditions(ruleset), *slips(ruleset, origin), *glue_differences(ruleset, origin)]
     found = [
         *(origin.error(node.span, message, help) for node, message, help in errors),
         *(origin.warning(node.span, message, help) for node, message, help in warnings),

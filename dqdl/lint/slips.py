@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
-from dqdl.lint.hopeless import positions
 from dqdl.lint.parts import parameters_in_role, simple_rules, value_pattern
 from dqdl.rules.analysis import ALL_COLUMNS
 from dqdl.rules.signature import Mistake, Role
@@ -77,8 +76,6 @@ def _condition(condition: Condition) -> Iterator[Mistake]:
     if condition.operator in (Operator.IN, Operator.NOT_IN):
         for value in _repeats(condition.values):
             yield Mistake(value, f"{value} is in the list already")
-    elif condition.operator is Operator.NOT_BETWEEN and (points := positions(condition)) and points[0] >= points[1]:
-        yield Mistake(condition, "every value meets this condition", "the lower bound comes first")
 
 
 def _rule(rule: Rule) -> Iterator[Mistake]:

@@ -51,7 +51,16 @@ def test_a_rule_that_cannot_pass_is_an_error(rule, words):
         ('IsUnique "a" "a"', "twice"),
         ('ColumnValues "a" in [1, 2, 1]', "in the list already"),
         ('ColumnValues "a" > 2025-03-09', "subtraction"),
-        ('ColumnValues "a" not between 9 and 1', "every value"),
+        ('ColumnValues "a" not between 9 and 1', "checks nothing; the lower bound comes first"),
+        ('Completeness "a" >= 0', "checks nothing; Completeness runs from 0 to 1"),
+        ('Uniqueness "a" <= 1', "checks nothing"),
+        ('Completeness "a" < 95', "95% is 0.95"),
+        ('Completeness "a" not in [2, 3]', "checks nothing"),
+        ("RowCount > -1", "never below 0"),
+        ("RowCount != 2.5", "whole number"),
+        ("RowCount not between 3 and 4", "excludes both"),
+        ('ColumnLength "a" >= 0', "never below 0"),
+        ('ColumnValues "a" > 0 with threshold >= 0', "the share of rows that pass runs from 0 to 1"),
         (r'ColumnValues "a" matches "\\d+"', "backslash and the letter d"),
         ("IsComplete AllColumns", "only in an analyzer"),
         ('RowCount > 0 labels=["on-fail"="warn"]', "on_fail"),
@@ -105,6 +114,7 @@ def test_ordinary_rulesets_are_clean():
         ColumnValues "a" matches "(x|y)\d+[|]", ColumnValues "a" matches "^x$|^y$", ColumnValues "a" != NULL,
         ColumnValues "a" in ["5\" disk", "C:\\", "2025\-03-09"], ColumnValues "a" between "2020-01-01" and now(),
         ColumnValues "a" > 0 with threshold > last(), CustomSql "select count(*) from primary" > last(),
+        Completeness "a" > 0, RowCount != 0, Mean "a" >= 0, RowCount < index(last(1000000), 999999),
         ColumnDataType "a" = "Integer", (IsComplete "a") or (IsComplete "b")
     ]
     Analyzers = [ Completeness of AllColumns, Distribution "a" with bins = 10, rebin = false ]
