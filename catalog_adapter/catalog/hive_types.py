@@ -61,6 +61,8 @@ def parse_type(text: str) -> pl.DataType:
     """Raises CatalogError, saying where the text stops being a type."""
     if len(text) > MAX_LENGTH:
         raise CatalogError(f"a type may have at most {MAX_LENGTH:,} characters")
+    if re.search(r"[\0\ud800-\udfff]", text):
+        raise CatalogError(f"{text[:80]!a} is not a Hive type: it holds a NUL, or is not valid Unicode")
     return _Parser(text).whole()
 
 
@@ -105,7 +107,10 @@ class _Parser:
             case "array":
                 return pl.List(*self._inner_types(1, depth))
             case "map":
-                return pl.Map(*self._inner_types(2, depth))
+                key, value = self._inner_types(2, depth)
+                if key == pl.Null:
+                    raise self._mistake("a map's keys cannot be void")
+                return pl.Map(key, value)
             case "struct":
                 return self._struct(depth)
         if name not in _SIMPLE:

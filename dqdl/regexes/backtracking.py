@@ -30,11 +30,14 @@ from dqdl.regexes.tree import (
 MAX_UNROLLED = 250_000  # the package copies a repeat's body once for each round of its minimum
 MAX_GROUPS = 1000  # the time that it takes to compile them grows with the square, and has no timeout
 _LONGEST_RUN = 100  # and for a run of literals with the cube, so long runs are broken up
+MAX_WRITTEN = 1_000_000  # characters, of which it compiles some 200,000 a second
+_EDGE_SIZE = 20  # a word's edge is written as about this many parts
 
 _NEVER = "(?!)"
 _ALWAYS = r"(?!\Z.)"
 _TERMINATOR = r"[\n\r\x85\u2028\u2029]"
 _TEXT_ENDS = (Anchor.END, Anchor.LAST_LINE_END, Anchor.UNIX_LAST_LINE_END)
+_EDGES = (Anchor.WORD_EDGE, Anchor.NOT_WORD_EDGE, Anchor.UNICODE_WORD_EDGE, Anchor.NOT_UNICODE_WORD_EDGE)
 _OUTSIDE_CRLF = r"(?!(?<=\r)\n)"
 
 
@@ -91,7 +94,9 @@ def write_for_regex(pattern: Pattern, groups: Collection[int], previous_match_en
     if ascii_mode and (True in folds_unicode or Cluster.GRAPHEME in walk(pattern.root)):
         raise _unsupported(r"a back-reference under (?i) together with \X or with one under (?iu)")
     writer = _Writer(pattern.group_count, groups, {each.number for each in references}, previous_match_end)
-    return ("(?aV1)" if ascii_mode else "(?V1)") + writer.write(pattern.root)
+    if len(written := writer.write(pattern.root)) > MAX_WRITTEN:
+        raise _unsupported(r"so many classes, anchors and \b in one pattern")
+    return ("(?aV1)" if ascii_mode else "(?V1)") + written
 
 
 def _unsupported(construct: str) -> RuleError:
@@ -99,7 +104,7 @@ def _unsupported(construct: str) -> RuleError:
 
 
 def _unrolled_size(node: Node) -> int:
-    size = sum(map(_unrolled_size, children(node))) or 1
+    size = sum(map(_unrolled_size, children(node))) or (_EDGE_SIZE if node in _EDGES else 1)
     return size * (node.least + (node.least != node.most)) if isinstance(node, Repeat) else size
 
 

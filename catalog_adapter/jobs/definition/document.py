@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,12 +16,18 @@ import yaml
 
 from catalog_adapter.jobs.errors import DefinitionError
 from dqdl.syntax.diagnostics import Diagnostic, Source
+from dqdl.syntax.limits import MAX_MISTAKES
 from dqdl.syntax.tree import Span
 
 MAX_BYTES = 1_000_000
 MAX_NODES = 100_000
 _MAX_DEPTH = 30
-_PASSWORD = re.compile(r"(?<=://)[^:/\s]*:(\S+)(?=@)|password=([^&\s]+)|https?://([^\s,}]+)")
+_MAX_CHARACTERS = 20 * MAX_BYTES  # of all values, and the keys that lead to each
+_SECRETS = (
+    re.compile(r"://[^:/\s]*:(?:(\S+)(?=@)|\S*)"),  # passing over the rest keeps it from being searched again
+    re.compile(r"password=([^&\s]+)"),
+    re.compile(r"https?://([^\s,}]+)"),  # a webhook's whole address is one
+)
 
 
 @dataclass(frozen=True)
@@ -39,13 +46,15 @@ class Node:
 
 @dataclass
 class Mistakes:
-    """Gathers them, so that all are reported at once."""
+    """Gathers them, so that many are reported at once."""
 
     source: Source | None = None
     _found: list[tuple[Place, str, str | None]] = field(default_factory=list)
 
     def add(self, place: Place, message: str, help: str | None = None) -> None:
         self._found.append((place, message, help))
+        if len(self._found) >= MAX_MISTAKES:
+            raise self._error()
 
     def raise_if_any(self) -> None:
         if self._found:
@@ -72,7 +81,7 @@ def read_document(path: Path) -> tuple[Node, Mistakes]:
         text = content.decode("utf-16" if content.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")
     except UnicodeDecodeError:
         raise DefinitionError(f"{path} is not UTF-8 text; save it as UTF-8") from None
-    mistakes = Mistakes(Source(_PASSWORD.sub(_masked, text), str(path)))
+    mistakes = Mistakes(Source(_without_secrets(text), str(path)))
     try:
         root = yaml.compose(text, yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
@@ -82,6 +91,8 @@ def read_document(path: Path) -> tuple[Node, Mistakes]:
         raise mistakes.fatal(Place(span=Span(at, at + 1)), f"this is not valid YAML: {problem}", advice) from None
     except (yaml.YAMLError, RecursionError):
         raise DefinitionError(f"{path} holds a control character, or is nested too deeply") from None
+    except (ValueError, OverflowError):
+        raise DefinitionError(f"{path} holds an escape or a number that YAML cannot read") from None
     if root is None:
         raise DefinitionError(f"{path} is empty")
     return _Converter(mistakes).node(root, Place(span=Span(0, 1)), 0), mistakes
@@ -100,13 +111,16 @@ def from_python(value: object, path: str = "") -> Node:
 class _Converter:
     def __init__(self, mistakes: Mistakes) -> None:
         self._mistakes = mistakes
-        self._count = 0
+        self._count = self._size = 0
 
     def node(self, node: yaml.Node, key: Place, depth: int) -> Node:
         place = Place(key.path, _span(node))
         self._count += 1
-        if self._count > MAX_NODES or depth > _MAX_DEPTH:
-            raise self._mistakes.fatal(place, "the file is too large or too deep once its aliases are written out")
+        self._size += len(key.path) + len(node.value)
+        if self._count > MAX_NODES or depth > _MAX_DEPTH or self._size > _MAX_CHARACTERS:
+            limits = f"the limits are {MAX_NODES:,} values, {_MAX_CHARACTERS:,} characters and {_MAX_DEPTH} levels"
+            message = "the file is too large or too deep once its aliases are written out"
+            raise self._mistakes.fatal(place, message, limits)
         if node.tag.startswith("!") or "python/" in node.tag:
             self._mistakes.add(place, "YAML tags are not supported", "put quotes round text that starts with !")
         if isinstance(node, yaml.MappingNode):
@@ -114,7 +128,14 @@ class _Converter:
         if isinstance(node, yaml.SequenceNode):
             return Node([self.node(item, place, depth + 1) for item in node.value], place, key)
         assert isinstance(node, yaml.ScalarNode)
-        return Node(node.value, place, key, is_bare=node.style is None)
+        return Node(self._text(node), place, key, is_bare=node.style is None)
+
+    def _text(self, node: yaml.ScalarNode) -> str:
+        """A JSON writer spells a rare character as two escapes, which PyYAML leaves apart."""
+        with suppress(UnicodeDecodeError):
+            if "\0" not in node.value:
+                return str(node.value.encode("utf-16", "surrogatepass").decode("utf-16"))
+        raise self._mistakes.fatal(Place(span=_span(node)), "this text holds a NUL, or is not valid Unicode")
 
     def _entries(self, node: yaml.MappingNode, path: str, depth: int) -> dict[str, Node]:
         merged: dict[str, Node] = {}
@@ -123,13 +144,16 @@ class _Converter:
             if not isinstance(key, yaml.ScalarNode):
                 self._mistakes.add(Place(path, _span(key)), "a key must be plain text")
                 continue
-            entry = self.node(value, Place(_below(path, key.value), _span(key)), depth)
-            if key.value == "<<" and isinstance(entry.value, dict):
-                merged |= entry.value
-            elif key.value in own:
-                self._mistakes.add(entry.key_place, f'"{key.value}" is given twice')
+            name = self._text(key)
+            entry = self.node(value, Place(_below(path, name), _span(key)), depth)
+            bases = entry.value if isinstance(entry.value, list) else [entry]
+            if name == "<<" and all(isinstance(base.value, dict) for base in bases):
+                for base in reversed(bases):  # the first has the last word
+                    merged |= base.value
+            elif name in own:
+                self._mistakes.add(entry.key_place, f'"{name}" is given twice')
             else:
-                own[key.value] = entry
+                own[name] = entry
         return merged | own
 
 
@@ -141,7 +165,13 @@ def _below(path: str, key: str) -> str:
     return f"{path}.{key}" if path else key
 
 
-def _masked(found: re.Match[str]) -> str:
+def _without_secrets(text: str) -> str:
     """Mistakes are shown with their lines, which may hold a password. The length is kept, and so is every place."""
-    secret = found[1] or found[2] or found[3]  # a webhook's whole address is one
+    for secret in _SECRETS:
+        text = secret.sub(_masked, text)
+    return text
+
+
+def _masked(found: re.Match[str]) -> str:
+    secret = found[1] or ""
     return found[0].removesuffix(secret) + "*" * len(secret)

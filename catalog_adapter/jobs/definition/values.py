@@ -19,6 +19,7 @@ PARAMETER = re.compile(r"\$\{([^}]*)\}")
 _URI = re.compile(r"[\w+.:-]{2,}:/")
 _SQLITE = re.compile(r"sqlite:///(?!/)([^?]+)(.*)", re.DOTALL)
 _SECONDS = {"s": 1, "m": 60, "h": 3600}
+_FOR_EVER = 1e9  # thirty years; timers and dates overflow on much more
 
 
 def bind(declared: Mapping[str, Value | None], given: Mapping[str, Value], owner: str = "job") -> dict[str, Value]:
@@ -86,8 +87,9 @@ def names(value: str | Sequence[str] | None) -> tuple[str, ...]:
 
 def seconds(duration: str | float | Decimal) -> float:
     """A bare number is in minutes, as in Glue."""
-    return float(duration[:-1]) * _SECONDS[duration[-1]] if isinstance(duration, str) else float(duration) * 60
+    count, unit = (duration[:-1], duration[-1]) if isinstance(duration, str) else (duration, "m")
+    return min(float(count) * _SECONDS[unit], _FOR_EVER)
 
 
 def share(written: str | float | Decimal) -> Fraction:
-    return Fraction(written[:-1].strip()) / 100 if isinstance(written, str) else Fraction(str(written))
+    return Fraction(Decimal(written[:-1])) / 100 if isinstance(written, str) else Fraction(str(written))

@@ -10,12 +10,18 @@ import regex
 from dqdl.errors import SourceError
 from dqdl.suggest import unknown
 
-MAX_EXPANDED_CHARACTERS = 200_000
+MAX_EXPANDED_CHARACTERS = 200_000  # with each counted repeat written out, as the regex package does
+MAX_LITERAL = 1000  # the package takes time with the cube of a run of plain characters, and no timeout covers it
 
 _TYPES = ("string", "boolean", "byte", "short", "int", "long", "float", "double")
 # An escaped character is passed over, so that `\(?<` opens no group.
 _TOKEN = regex.compile(
     r"\\.|%\{(?P<pattern>\w+)(?::(?P<field>[^:}]+))?(?::(?P<type>\w+))?\}|\(\?P?<(?P<group>[^\W\d][^>]*)>"
+)
+_PART = regex.compile(
+    r"(?P<literal>(?:\\[^\w\n]|[^\\\[(){|?*+.])+)|\{\s*(?P<count>[0-9]+)\s*(?:,[\s0-9]*)?\}"
+    r"|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*+\]?|\\?.",
+    regex.DOTALL,
 )
 
 # In the form of a user's own patterns: a name, a space, and a regular expression that may use other names.
@@ -104,8 +110,9 @@ class Pattern:
 def compile_pattern(pattern: str, definitions: str) -> Pattern:
     expansion = _Expansion(_definitions(_BUILT_IN) | _definitions(definitions))
     try:
-        compiled = regex.compile(expansion.expand(pattern, ()))
-    except regex.error as error:
+        _require_affordable(expanded := expansion.expand(pattern, ()))
+        compiled = regex.compile(expanded)
+    except (regex.error, ValueError) as error:
         raise SourceError(
             f"the grok pattern is not a valid regular expression: {str(error).partition(' at position')[0]}"
         ) from None
@@ -114,6 +121,31 @@ def compile_pattern(pattern: str, definitions: str) -> Pattern:
     if not expansion.fields:
         raise SourceError("the grok pattern names no column; write %{PATTERN:column} for each")
     return Pattern(compiled, expansion.fields, frozenset(expansion.strings))
+
+
+def _require_affordable(expanded: str) -> None:
+    sizes, last = [0], 0  # of each open group so far, and of what a count would repeat
+    for part in _PART.finditer(expanded):
+        if len(part["literal"] or "") > MAX_LITERAL:
+            raise SourceError(
+                f"the grok pattern has over {MAX_LITERAL:,} plain characters in a row, which is the limit"
+            )
+        if part[0] == "(":
+            sizes.append(0)
+        elif part[0] == ")" and len(sizes) > 1:
+            last = sizes.pop()
+            sizes[-1] += last
+        elif part["count"]:
+            sizes[-1] += last * max(int(part["count"][:20]) - 1, 0)
+        else:
+            last = 1
+            sizes[-1] += len(part["literal"] or ".")
+        if sizes[-1] > MAX_EXPANDED_CHARACTERS:
+            raise _too_large()
+
+
+def _too_large() -> SourceError:
+    return SourceError(f"the grok pattern expands past the limit of {MAX_EXPANDED_CHARACTERS:,} characters")
 
 
 def _definitions(text: str) -> dict[str, str]:
@@ -133,7 +165,7 @@ class _Expansion:
     def expand(self, text: str, within: tuple[str, ...]) -> str:
         self._size += len(text)
         if self._size > MAX_EXPANDED_CHARACTERS:
-            raise SourceError(f"the grok pattern expands past the limit of {MAX_EXPANDED_CHARACTERS:,} characters")
+            raise _too_large()
         return _TOKEN.sub(lambda token: self._replace(token, within), text)
 
     def _replace(self, token: regex.Match[str], within: tuple[str, ...]) -> str:
