@@ -89,7 +89,7 @@ class StoreFile:
         if (version := _pragma(db, "user_version")) > self.version:
             raise self.error(
                 f"the {self.title} at {path} has format {version}, from a newer dqdl; this one reads up to format "
-                f"{self.version}. Upgrade with: pip install --upgrade dqdl-engine"
+                f"{self.version}. Upgrade dqdl to read it"
             )
 
     def _foreign(self, path: Path) -> str:
