@@ -9,6 +9,7 @@ from pathlib import Path
 import polars as pl
 from polars.datatypes import unpack_dtypes
 
+from dqdl import destinations
 from dqdl.drafts import draft_of
 from dqdl.errors import UsageError
 from dqdl.sources.table import Table, column
@@ -20,13 +21,7 @@ _SUFFIXES = (".parquet", ".csv", ".jsonl", ".ndjson")
 def require_destination(path: Path, sources: Collection[Table]) -> None:
     if path.suffix.lower() not in _SUFFIXES:
         raise UsageError(f"cannot tell how to write {path}: its name must end in .parquet, .csv or .jsonl")
-    if path.is_dir() or not path.parent.is_dir():
-        raise UsageError(f"cannot write {path}: {'it is a folder' if path.is_dir() else 'its folder does not exist'}")
-    read = (Path(file.uri) for source in sources for file in source.files)
-    if path.exists() and any(file.exists() and file.samefile(path) for file in read):
-        raise UsageError(f"{path} is part of the data being checked; write the rows somewhere else")
-    if {Path(source.name).resolve() for source in sources if source.files}.intersection(path.resolve().parents):
-        raise UsageError(f"{path} is in the data's folder, where it would be read as data; write it somewhere else")
+    destinations.require_destination(path, (place for source in sources for place in source.places))
 
 
 def write(frame: pl.LazyFrame, path: Path) -> None:
