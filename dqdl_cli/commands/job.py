@@ -6,13 +6,13 @@ import argparse
 import sys
 from collections.abc import Callable
 from dataclasses import asdict
-from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from catalog_adapter import jobs
-from dqdl.errors import DataQualityError, UsageError
+from dqdl.errors import DataQualityError
 from dqdl.numbers import counted
+from dqdl_cli import flags
 from dqdl_cli.commands import job_views as views
 from dqdl_cli.listings import as_json
 from dqdl_cli.terminal import progress_line, wants_colour
@@ -27,23 +27,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
 
     def add(name: str, act: Action, summary: str, *, parameters: bool = False) -> argparse.ArgumentParser:
-        action = actions.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        action = actions.add_parser(name, help=summary, description=summary)
         action.set_defaults(action=act)
         if act is not _schema:
             action.add_argument("file", metavar="FILE", type=Path, help="the job's YAML file")
         if parameters:
-            action.add_argument("-p", "--param", action="append", default=[], metavar="NAME=VALUE", help="a parameter")
+            flags.add_parameters(action)
         return action
 
     running = add("run", _run, "run a job: all of its rows land, or none", parameters=True)
     running.add_argument(
         "--on-change", choices=("stop", "reload", "ignore"), help="for a source that has changed (default: stop)"
     )
-    running.add_argument("--timeout", metavar="TIME", type=duration, help="such as 90s, 30m or 2h")
+    running.add_argument(
+        "--timeout", metavar="DURATION", type=flags.duration, help="stop it after this long, such as 90s, 30m or 2h"
+    )
     running.add_argument("--no-values", action="store_true", help="show no data values")
     preview = add("preview", _preview, "show a node's columns and first rows, and write nothing", parameters=True)
     preview.add_argument("node", metavar="NODE", nargs="?", help="a source, step or target (default: the last)")
-    preview.add_argument("--limit", metavar="N", type=count, default=10, help="rows to show (default: 10)")
+    preview.add_argument("--limit", metavar="N", type=flags.count, default=10, help="rows to show (default: 10)")
     for each in (running, preview):
         each.add_argument(
             "--bookmark",
@@ -51,16 +53,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             default="enable",
             help="pause reads what is new and leaves the bookmarks; disable reads everything (default: enable)",
         )
-        each.add_argument("--now", metavar="TIME", type=datetime.fromisoformat, help="the run's time, in ISO form")
+        flags.add_now(each)
     add("validate", _validate, "find the mistakes in a job's file and rules", parameters=True)
     runs = add("runs", _runs, "list a job's runs")
-    runs.add_argument("--limit", metavar="N", type=count, default=30, help="only the newest N (default: 30)")
+    runs.add_argument("--limit", metavar="N", type=flags.count, default=30, help="only the newest N (default: 30)")
     for each in (running, runs):
-        each.add_argument("--format", choices=("text", "json"), default="text", help="(default: text)")
+        flags.add_format(each)
     logs = add("logs", _logs, "print a run's log")
-    logs.add_argument("run", metavar="RUN", nargs="?", help="its id, or a part of it (default: the latest)")
+    logs.add_argument("run", metavar="RUN", nargs="?", help=flags.RUN_HELP)
     prune = add("prune", _prune, "delete the records, logs and reports of old runs")
-    prune.add_argument("--keep", metavar="N", type=count, required=True, help="spare the newest N")
+    prune.add_argument("--keep", metavar="N", type=flags.count, required=True, help="spare the newest N")
     add("bookmarks", _bookmarks, "show how far each source has been read")
     add("reset", _reset, "forget the bookmarks, so that the next run loads everything again", parameters=True)
     add("skip", _skip, "take all that the bookmarked sources hold now as loaded", parameters=True)
@@ -76,7 +78,7 @@ def _run(arguments: argparse.Namespace) -> int:
     with progress_line() as progress:
         outcome = jobs.run_job(
             arguments.file,
-            given_parameters(arguments),
+            flags.parameters(arguments),
             bookmark=arguments.bookmark,
             on_change=arguments.on_change,
             timeout=arguments.timeout,
@@ -119,7 +121,7 @@ def _runs(arguments: argparse.Namespace) -> int:
     from catalog_adapter.jobs.state.runs import list_runs
 
     records = list_runs(_home(arguments), arguments.limit)
-    sys.stdout.write(as_json(list(map(asdict, records))) if arguments.format == "json" else views.runs(records))
+    sys.stdout.write(as_json(list(map(asdict, records))) if arguments.format == "json" else views.runs(records[::-1]))
     return 0
 
 
@@ -166,13 +168,7 @@ def _schema(arguments: argparse.Namespace) -> int:
 
 
 def _job(arguments: argparse.Namespace) -> jobs.Job:
-    return jobs.load_job(arguments.file, given_parameters(arguments))
-
-
-def given_parameters(arguments: argparse.Namespace) -> dict[str, str]:
-    if not all("=" in each for each in arguments.param):
-        raise UsageError("--param takes NAME=VALUE")
-    return dict(each.split("=", 1) for each in arguments.param)
+    return jobs.load_job(arguments.file, flags.parameters(arguments))
 
 
 def _home(arguments: argparse.Namespace) -> Home:
@@ -180,20 +176,3 @@ def _home(arguments: argparse.Namespace) -> Home:
     from catalog_adapter.jobs.state.home import Home
 
     return Home(job_name(arguments.file), arguments.file.resolve().parent)
-
-
-def count(text: str) -> int:
-    if not text.isdecimal() or not 0 < int(text) < sys.maxsize:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a number from 1 up")
-    return int(text)
-
-
-def duration(text: str) -> float:
-    from catalog_adapter.jobs.definition.values import seconds
-
-    try:
-        if 0 < (length := seconds(text if text.endswith(("s", "m", "h")) else float(text))) < float("inf"):
-            return length
-    except ValueError:
-        pass
-    raise argparse.ArgumentTypeError(f"{text!r} is not a time such as 90s, 30m or 2h")

@@ -23,7 +23,7 @@ def read_json(path: Path) -> dict[str, Any] | None:
     if version > FORMAT:
         raise RefusalError(
             f"{path} has format {version}, from a newer dqdl; this one reads up to format {FORMAT}. "
-            "Upgrade with: pip install --upgrade dqdl-engine"
+            "Upgrade dqdl to read it"
         )
     return content
 
