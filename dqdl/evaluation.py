@@ -11,12 +11,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from dqdl.engines.polars.engine import PolarsEngine
+from dqdl.engines.choosing import open_engine
 from dqdl.errors import UsageError
 from dqdl.result import Result, Source
 from dqdl.rules.context import Context
-from dqdl.sources.reading import read
-from dqdl.sources.table import Table
 from dqdl.syntax.tree import Ruleset
 from dqdl.validation import load, parse
 from dqdl.verdicts.analyzers import observe, plan_analyzer, with_forecasts
@@ -42,7 +40,7 @@ def evaluate(
     now: datetime | None = None,
     composite: Literal["column", "row"] = "column",
     filtered_rows: Literal["passed", "skipped"] = "passed",
-    engine: Literal["polars"] | None = None,
+    engine: Literal["polars", "spark"] | None = None,
     observe_rules: bool = False,
     forecast: Literal["trend", "fixed"] = "trend",
     progress: Progress | None = None,
@@ -50,7 +48,8 @@ def evaluate(
 ) -> Result:
     """Judge `data` by `rules`, which is DQDL text, the Path of a file of it, or a Ruleset.
 
-    The data and each reference are a path or URI, a Polars, Arrow or pandas frame, or what `dqdl.read` gives.
+    The data and each reference are a path or URI, a Polars, Arrow, pandas or Spark frame, or what `dqdl.read`
+    gives. The `engine` is Spark if any of them is on Spark, and otherwise Polars.
     With a `history` the run is compared with the dataset's earlier ones and then, if `record`, recorded. A `now`
     without a zone is in UTC. Raises RulesetError or SourceError if nothing can be judged; a rule that cannot be is
     ERROR in the result.
@@ -58,11 +57,10 @@ def evaluate(
     started = time.perf_counter()
     _require_one_of("composite", composite, "column", "row")
     _require_one_of("filtered_rows", filtered_rows, "passed", "skipped")
-    _require_one_of("engine", engine or "polars", "polars")
+    _require_one_of("engine", engine or "polars", "polars", "spark")
     _require_one_of("forecast", forecast, "trend", "fixed")
-    ruleset, tables = _as_ruleset(rules), _read_all(data, references or {})
-    now = _in_utc(now)
-    runner = PolarsEngine(tables, now, progress)
+    ruleset, now = _as_ruleset(rules), _in_utc(now)
+    runner, tables = open_engine(engine, _by_alias(data, references or {}), now, progress)
     modes = Modes(by_row=composite == "row", skip_filtered=filtered_rows == "skipped")
     files, notes = None, []
     if history is not None:
@@ -111,12 +109,12 @@ def _as_ruleset(rules: str | os.PathLike[str] | Ruleset) -> Ruleset:
     return rules if isinstance(rules, Ruleset) and rules.span else parse(str(rules))
 
 
-def _read_all(data: object, references: Mapping[str, object]) -> dict[str, Table]:
+def _by_alias(data: object, references: Mapping[str, object]) -> dict[str, object]:
     if not isinstance(references, Mapping) or not all(isinstance(alias, str) for alias in references):
         raise UsageError('references must map aliases to tables, as in references={"shops": "shops.csv"}')
     if any(alias.lower() == PRIMARY for alias in references):
         raise UsageError(f'"{PRIMARY}" is the name of the data being checked; give the reference another alias')
-    return {alias: read(source) for alias, source in {PRIMARY: data, **references}.items()}
+    return {PRIMARY: data, **references}
 
 
 def _run(ruleset: Ruleset, context: Context, modes: Modes) -> tuple[int, list[RuleResult], list[AnalyzerResult]]:

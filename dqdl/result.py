@@ -79,7 +79,7 @@ class Result:
         return to_glue(self, values=values)
 
     def rows(self) -> Any:
-        """The input, in order, with Glue's four outcome columns. On Polars it is a LazyFrame that reads it again."""
+        """The input, in order, with Glue's four outcome columns: a LazyFrame or a Spark DataFrame, so read again."""
         return self.engine.rows(TRUE, self._marks)
 
     def write_rows(self, path: str | os.PathLike[str]) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
@@ -21,6 +20,7 @@ from dqdl.sources.failures import reading
 from dqdl.sources.table import column
 from dqdl.sql.plan import LentKernel, Plan, Scan
 from dqdl.sql.values.terms import aligned
+from dqdl.temporary import TemporaryFolder
 
 T = TypeVar("T")
 
@@ -49,8 +49,8 @@ _EXPLANATIONS = {
 @contextmanager
 def locked_connection() -> Iterator[duckdb.DuckDBPyConnection]:
     with (
-        tempfile.TemporaryDirectory(prefix="dqdl-sql-") as spill,
-        duckdb.connect(config={**_CONFIG, "temp_directory": spill}) as connection,
+        TemporaryFolder() as spill,
+        duckdb.connect(config={**_CONFIG, "temp_directory": str(spill)}) as connection,
     ):
         for setting in _LOCKS:
             connection.execute(f"SET {setting}")

@@ -18,6 +18,7 @@ from dqdl.sql.keywords import mark_names
 
 _QUERY_STARTS = (TokenType.SELECT, TokenType.WITH, TokenType.L_PAREN, TokenType.VALUES, TokenType.FROM)
 _REACH_OUTSIDE = ("reflect", "try_reflect", "java_method", "identifier")
+_WHOLE_ROWS = re.compile(r"\s*select\s+\*\s+from\s+primary\s+where\b(.*)", re.IGNORECASE | re.DOTALL)
 _TOO_DEEP = "the SQL is nested too deeply"
 _ONLY_GIVEN_TABLES = "SQL can read only primary and the named references"
 
@@ -40,6 +41,14 @@ class Statement:
         return frozenset(node.name.lower() for node in self.tree.find_all(exp.Identifier))
 
     @cached_property
+    def functions(self) -> frozenset[str]:
+        """Those that are called, one in a database with its dot."""
+        calls = self.tree.find_all(exp.Anonymous)
+        return frozenset(
+            "." * (isinstance(node.parent, exp.Dot) and node.arg_key != "this") + node.name.lower() for node in calls
+        )
+
+    @cached_property
     def reads_every_column(self) -> bool:
         stars = (star for star in self.tree.find_all(exp.Star) if not _is_row_count(star.parent))
         return any(stars) or any(join.method for join in self.tree.find_all(exp.Join))
@@ -55,7 +64,7 @@ class Statement:
 
 @lru_cache(maxsize=1024)
 def parse_predicate(text: str) -> Statement:
-    tokens = _tokens(text)
+    tokens = tokens_of(text)
     if tokens[0].token_type == TokenType.SELECT:
         raise RuleError("where takes a condition, not a query")
     return _parse(text, tokens, exp.Condition)
@@ -63,7 +72,7 @@ def parse_predicate(text: str) -> Statement:
 
 @lru_cache(maxsize=1024)
 def parse_query(text: str) -> Statement:
-    tokens = _tokens(text)
+    tokens = tokens_of(text)
     if tokens[0].token_type in _QUERY_STARTS:
         statement = _parse(text, tokens, None)
         if isinstance(statement.tree, exp.Query | exp.Values):
@@ -71,11 +80,17 @@ def parse_query(text: str) -> Statement:
     raise RuleError("the SQL must be a query, starting with SELECT or WITH")
 
 
+def filter_of(query: str) -> str | None:
+    """What follows `select * from primary where`."""
+    shape = _WHOLE_ROWS.fullmatch(query)
+    return shape[1] if shape else None
+
+
 def parse_schema(text: str) -> exp.Expr:
     """A type, or the fields of a struct as in `a int, b string`."""
     is_type = re.match(r"\s*\w+\s*<", text)
     written = text if is_type else f"struct<{text}>"
-    return _parse(written, _tokens(written), exp.DataType).tree
+    return _parse(written, tokens_of(written), exp.DataType).tree
 
 
 def table_name(node: exp.Table) -> str:
@@ -94,7 +109,7 @@ def bounded_depth() -> Iterator[None]:
         raise RuleError(_TOO_DEEP) from None
 
 
-def _tokens(text: str) -> list[Token]:
+def tokens_of(text: str) -> list[Token]:
     try:
         tokens = PlainSpark().tokenize(text)
     except TokenError:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
@@ -18,14 +17,18 @@ from dqdl.sql.analysis.expressions import condition
 from dqdl.sql.analysis.queries import Queries
 from dqdl.sql.analysis.scope import Field, Scope, Value
 from dqdl.sql.columns import Column, presented
+from dqdl.sql.functions.generators import GENERATORS
+from dqdl.sql.functions.lambdas import HIGHER_ORDER
+from dqdl.sql.functions.registry import check_name, known_names
 from dqdl.sql.parameters import Parameters, bound
-from dqdl.sql.parsing import Statement, bounded_depth, parse_predicate, parse_query
+from dqdl.sql.parsing import Statement, bounded_depth, filter_of, parse_predicate, parse_query
 from dqdl.sql.plan import Plan
 from dqdl.sql.values.terms import NOW, Constant, Term, to_polars
 from dqdl.sql.values.types import BIGINT
+from dqdl.suggest import unknown
 from dqdl.vocabulary.expressions import PRIMARY
 
-_WHOLE_ROWS = re.compile(r"\s*select\s+\*\s+from\s+primary\s+where\b(.*)", re.IGNORECASE | re.DOTALL)
+_SPECIAL_FORMS = (*GENERATORS, *HIGHER_ORDER, "from_json", "grouping", "grouping_id", "range", "struct")
 T = TypeVar("T")
 
 
@@ -60,9 +63,9 @@ class SqlSession:
 
     def row_filter(self, text: str) -> pl.Expr | pl.Series | None:
         """The predicate of `select * from primary where ...`, which spares holding the rows and joining them back."""
-        if shape := _WHOLE_ROWS.fullmatch(text):
+        if kept := filter_of(text):
             with suppress(RuleError):  # more than a predicate follows, or the query will say what is wrong
-                return self.predicate(shape[1]).fill_null(value=False)
+                return self.predicate(kept).fill_null(value=False)
         return None
 
     def query(self, text: str, limit: int | None = None) -> pl.DataFrame:
@@ -84,6 +87,24 @@ class SqlSession:
         self.prepare([text])
         with self._analysing(statement):
             return _with_plan(evaluate)
+
+    def vet(self, text: str, parameters: Parameters, *, is_condition: bool) -> None:
+        """Raise what analysis finds wrong, for an engine that runs the SQL itself.
+
+        That engine may also look at parts whose values nothing uses, which analysis passes over.
+        """
+        statement = bound(parse_predicate(text) if is_condition else parse_query(text), parameters)
+        with self._analysing(statement):
+            if not is_condition:
+                self._planned(statement, Plan(cautious=False))
+            elif statement.has_subquery:
+                self._predicate_query(statement, Plan(cautious=False))
+            else:
+                self._predicate_expr(statement)
+        for name in statement.tables.difference(map(str.lower, self._tables)):
+            raise RuleError(unknown("table", name, self._tables))
+        for name in statement.functions.difference(known_names(), _SPECIAL_FORMS):
+            check_name(name)
 
     def _query_rows(self, statement: Statement, limit: int | None, plan: Plan) -> pl.DataFrame:
         sql, columns = self._planned(statement, plan)
@@ -113,13 +134,16 @@ class SqlSession:
         return truth
 
     def _predicate_values(self, statement: Statement, plan: Plan) -> pl.DataFrame:
+        return _run(plan, self._predicate_query(statement, plan))
+
+    def _predicate_query(self, statement: Statement, plan: Plan) -> str:
         table = self._tables[PRIMARY]
         index_name = _distinct_names([*table.columns, "row"])[-1]
         scan = plan.scan(table.frame.with_row_index(index_name), table.name)
         index = plan.column(scan, pl.col(index_name).cast(pl.Int64), BIGINT)
         queries = Queries(plan, self._tables)
         truth = condition(statement.tree, queries.scope(queries.scanned(scan, table, PRIMARY).fields))
-        return _run(plan, f"SELECT {plan.sql(truth)} AS kept FROM {scan.name} ORDER BY {plan.sql(index)}")
+        return f"SELECT {plan.sql(truth)} AS kept FROM {scan.name} ORDER BY {plan.sql(index)}"
 
     @contextmanager
     def _analysing(self, statement: Statement) -> Iterator[None]:

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from decimal import Decimal
+from fractions import Fraction
 from typing import Generic, NamedTuple, TypeVar
 
 from dqdl.vocabulary.expressions import PRIMARY, TRUE, Expr, expressions_in
@@ -14,6 +15,8 @@ from dqdl.vocabulary.expressions import PRIMARY, TRUE, Expr, expressions_in
 Answer_co = TypeVar("Answer_co", covariant=True)
 Quantity = int | Decimal | float
 ValueCounts = tuple[tuple[object, int], ...]  # commonest first; a key of several columns is a tuple
+
+REPEATS_SHOWN = 5
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ class Count(Request[int]):
 
 @dataclass(frozen=True)
 class Remember(Request[object]):
-    """A hint that `rows` will be asked for this condition, which an engine may keep rather than work out again."""
+    """A hint that `rows` will be asked for this condition, so that an engine may keep it, or the rows."""
 
     condition: Expr
 
@@ -124,13 +127,18 @@ class Histogram(Request[Binned | None]):
     bins: int
     edges: tuple[float, ...] = ()
 
+    def edges_over(self, lowest: float, highest: float) -> tuple[float, ...]:
+        """Of equal bins. They are worked out in decimals, so that 0 to 1 has an edge at 0.3."""
+        low, high = Fraction(str(lowest)), Fraction(str(highest))
+        return tuple(float(low + (high - low) * edge / self.bins) for edge in range(self.bins + 1))
+
 
 class Repeats(NamedTuple):
     rows: int
     distinct: int
     once: int
     entropy: float  # in nats
-    commonest: ValueCounts  # a few of the keys that repeat
+    commonest: ValueCounts  # up to REPEATS_SHOWN of the keys that repeat
 
 
 @dataclass(frozen=True)

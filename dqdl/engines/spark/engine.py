@@ -1,0 +1,126 @@
+"""Answers metric requests and marks rows, on Spark."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
+
+from pyspark.sql import DataFrame
+
+from dqdl.engines.polars.presumptions import Presumptions
+from dqdl.engines.polars.row_files import require_destination
+from dqdl.engines.spark import rows
+from dqdl.engines.spark.expressions import own_parts
+from dqdl.engines.spark.faults import Isolator, as_rule_error
+from dqdl.engines.spark.lookups import Lookups
+from dqdl.engines.spark.passes import Answers, Passes
+from dqdl.engines.spark.tables import SparkTable
+from dqdl.engines.spark.tables.frames import FrameTable
+from dqdl.errors import DqdlError, RuleError, SourceError
+from dqdl.vocabulary import expressions as ex
+from dqdl.vocabulary import requests as rq
+from dqdl.vocabulary.engine import Mark, Progress
+from dqdl.vocabulary.expressions import PRIMARY, TRUE, Expr, View
+from dqdl.vocabulary.requests import Request
+from dqdl.vocabulary.types import DataType
+
+if TYPE_CHECKING:
+    from dqdl.sources.files import StoredFile
+    from dqdl.sources.table import Table
+
+
+class SparkEngine:
+    def __init__(self, tables: Mapping[str, SparkTable], now: datetime, progress: Progress | None = None) -> None:
+        self.name = f"Spark {tables[PRIMARY].spark.version}"
+        self._tables, self._now = dict(tables), now
+        self._progress = progress or (lambda stage, rows: None)
+        self._presumptions = Presumptions(cast("Mapping[str, Table]", self._tables))
+        self._lookups = Lookups(self._tables, now)
+        self._is_overturned = self._is_pinned = False
+
+    @property
+    def tables(self) -> Collection[str]:
+        return self._tables.keys()
+
+    def column_names(self, table: str) -> Collection[str]:
+        return self._tables[table].columns
+
+    def is_written(self, table: str, column: str) -> bool:
+        return column in self._tables[table].text_columns
+
+    def column_type(self, table: str, column: str) -> DataType:
+        self._presumptions.note(table, column)
+        return self._tables[table].dtype(column)
+
+    def ambiguity(self, table: str, column: str) -> str | None:
+        self._presumptions.note(table, column)
+        return self._tables[table].ambiguity(column)
+
+    def confirm_types(self) -> bool:
+        overturned, self._is_overturned = self._is_overturned, False
+        return overturned or self._presumptions.settle()
+
+    def files(self, table: str) -> Sequence[StoredFile]:
+        return self._tables[table].files
+
+    def measure(self, requests: Collection[Request[Any]]) -> Answers:
+        self._progress("reading types", 0)
+        if self._presumptions.settle():
+            self._is_overturned = True
+            return dict.fromkeys(requests, RuleError("the rule was planned for another column type"))
+        if any(isinstance(request, rq.Remember) for request in requests):
+            self._pin()
+        answers: Answers = dict.fromkeys(request for request in requests if isinstance(request, rq.Remember))
+        by_table: defaultdict[str, list[Request[Any]]] = defaultdict(list)
+        for request in requests:
+            if request not in answers:
+                try:
+                    self._vet(request)
+                    by_table[request.table].append(request)
+                except Exception as error:
+                    answers[request] = as_rule_error(error)
+        passes = Passes(self._lookups, Isolator(self._tables.values()), self._progress)
+        for table, shared in by_table.items():
+            answers |= passes.answer(table, shared)
+        if isinstance(failure := answers.get(rq.Count()), RuleError):
+            raise SourceError(f"cannot read {self._tables[PRIMARY].name}: {failure}")
+        return answers
+
+    def rows(self, where: Expr, marks: Sequence[Mark] | None) -> DataFrame:
+        return rows.marked(self._tables[PRIMARY], self._lookups, where, marks, View.VALUE)
+
+    def write_rows(self, path: Path, marks: Sequence[Mark]) -> None:
+        """A CSV file gets the characters that a text file had, not their values written anew."""
+        require_destination(path, cast("Collection[Table]", self._tables.values()))
+        self._progress("writing rows", 0)
+        view = View.WRITTEN if path.suffix.lower() == ".csv" else View.VALUE
+        try:
+            rows.write(rows.marked(self._tables[PRIMARY], self._lookups, TRUE, marks, view), path)
+        except Exception as error:
+            reason = getattr(error, "strerror", None) or as_rule_error(error)
+            raise DqdlError(f"cannot write {path}: {reason}") from error
+
+    def _vet(self, request: Request[Any]) -> None:
+        """Raises what is wrong with its SQL."""
+        if isinstance(request, rq.QueryRows):
+            self._lookups.returned(request.text)
+        for part in own_parts(request.expressions):
+            if isinstance(part, ex.SqlCondition | ex.InQuery | ex.QueryKey):
+                self._lookups.fields_of(part)
+
+    def _pin(self) -> None:
+        """Spark works a frame out anew for each use. With a sample or a live source in it, a row could be judged
+        as one thing and loaded as another, or be both loaded and quarantined.
+        """
+        table = self._tables[PRIMARY]
+        if isinstance(table, FrameTable) and not (self._is_pinned or table.frame.is_cached):
+            try:
+                self._tables[PRIMARY] = FrameTable(table.frame.localCheckpoint(), table.name)
+            except Exception as error:
+                table.require_readable()
+                reason = f"{as_rule_error(error)}; cache it first"
+                raise SourceError(f"cannot hold {table.name} still to quarantine its rows: {reason}") from error
+            self._is_pinned = True

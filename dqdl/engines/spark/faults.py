@@ -1,0 +1,50 @@
+"""Whatever goes wrong for one rule must spare the others."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TypeVar
+
+from dqdl.engines.spark.tables import SparkTable
+from dqdl.errors import DqdlError, RuleError
+
+Asked = TypeVar("Asked")
+
+_CONDITION = re.compile(r"\[([A-Z][A-Z_]+(?:\.[A-Z_]+)*)\] .*")
+_JAVA_CAUSE = re.compile(r"(?:\w+\.)+(\w+(?:Error|Exception))\b.*")
+_SETTING = re.compile(r'[Ss]et "?(spark\.sql\.[\w.]*\w)')
+
+
+class Isolator:
+    def __init__(self, tables: Iterable[SparkTable]) -> None:
+        self._doubted = list(tables)
+
+    def __call__(
+        self, requests: Sequence[Asked], answer: Callable[[Sequence[Asked]], Mapping[Asked, object]]
+    ) -> dict[Asked, object]:
+        """Answers them together. A request that breaks the job is found by halving."""
+        try:
+            return dict(answer(requests)) if requests else {}
+        except Exception as error:
+            failure = as_rule_error(error)
+            while self._doubted and failure is not error:
+                self._doubted.pop(0).require_readable()
+        if len(requests) == 1:
+            return {requests[0]: failure}
+        return self(requests[: len(requests) // 2], answer) | self(requests[len(requests) // 2 :], answer)
+
+
+def as_rule_error(error: Exception) -> RuleError:
+    """Spark's messages can quote data values, so only the name of the trouble goes in ours."""
+    if isinstance(error, RuleError):
+        return error
+    if isinstance(error, DqdlError):
+        raise error
+    account = str(error)
+    causes = _JAVA_CAUSE.finditer(account)
+    found = _CONDITION.search(account) or next((each for each in causes if each[1] != "SparkException"), None)
+    name, line = (found[1], found[0]) if found else (type(error).__name__, account.strip().partition("\n")[0])
+    setting = _SETTING.search(account)
+    cause = f"; the session's {setting[1]} has a part in that" if setting else ""
+    return RuleError(f"Spark could not compute this ({name}){cause}", [(line, 0)])

@@ -1,0 +1,75 @@
+"""What a run knows about the expressions that depend on more than a row's own values."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from pyspark.sql import DataFrame
+
+from dqdl.engines.spark.plan import Plan
+from dqdl.engines.spark.tables import SparkTable
+from dqdl.errors import RuleError
+from dqdl.names import find_column
+from dqdl.suggest import unknown
+from dqdl.vocabulary import expressions as ex
+from dqdl.vocabulary.expressions import FALSE, PRIMARY, Expr, Field
+
+if TYPE_CHECKING:
+    from dqdl.engines.spark.sql.session import SparkSqlSession
+
+
+class Lookups:
+    def __init__(self, tables: Mapping[str, SparkTable], now: datetime) -> None:
+        self._tables, self._now = tables, now
+        self._returned: dict[str, DataFrame] = {}
+        self._filters: dict[str, str | None] = {}
+        self.never_repeated: set[ex.Repeated] = set()
+
+    @cached_property
+    def sql(self) -> SparkSqlSession:
+        from dqdl.engines.spark.sql.session import SparkSqlSession
+
+        return SparkSqlSession(self._tables, self._now)
+
+    def plan(self, table: str, expressions: Iterable[Expr]) -> Plan:
+        return Plan(self._tables[table], expressions, self)
+
+    def simplified(self, expression: Expr) -> Expr:
+        """Without its join, if it needs none. A query that only filters becomes its condition."""
+        if isinstance(expression, ex.Repeated) and expression in self.never_repeated:
+            return FALSE
+        if isinstance(expression, ex.InQuery):
+            if expression.text not in self._filters:
+                self._filters[expression.text] = self.sql.row_filter(expression.text)
+            if condition := self._filters[expression.text]:
+                return ex.SqlCondition(condition)
+        return expression
+
+    def fields_of(self, expression: Expr) -> list[Field]:
+        """Those that it reads by itself, not through its parts. Raises RuleError if its SQL cannot run."""
+        match self.simplified(expression):
+            case Field() as field:
+                return [field]
+            case ex.SqlCondition(text):
+                return self.sql.fields_of(text)
+            case ex.QueryKey(text) if self.simplified(ex.InQuery(text)) != ex.InQuery(text):
+                return list(map(Field, self._tables[PRIMARY].columns))
+            case ex.InQuery(text) | ex.QueryKey(text):
+                return [self._field_named(name) for name in self.returned(text).columns]
+        return []
+
+    def returned(self, query: str) -> DataFrame:
+        if query not in self._returned:
+            self._returned[query] = self.sql.query(query)
+        return self._returned[query]
+
+    def _field_named(self, name: str) -> Field:
+        table = self._tables[PRIMARY]
+        if (found := find_column(name, table.columns)) is None:
+            missing = unknown("column", name, table.columns)
+            raise RuleError(f"without a condition, the query must return columns of primary: {missing}")
+        table.confirm([found])
+        return Field(found)

@@ -1,0 +1,66 @@
+"""Empty tables, on which the analysis that Polars uses vets SQL. So both engines refuse the same."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import polars as pl
+from pyspark.sql import types as st
+
+from dqdl.engines.spark.tables import SparkTable
+from dqdl.sources.table import Table, column
+
+_ALIKE: dict[type, pl.DataType] = {
+    st.BooleanType: pl.Boolean(),
+    st.ByteType: pl.Int8(),
+    st.ShortType: pl.Int16(),
+    st.IntegerType: pl.Int32(),
+    st.LongType: pl.Int64(),
+    st.FloatType: pl.Float32(),
+    st.DoubleType: pl.Float64(),
+    st.StringType: pl.String(),
+    st.BinaryType: pl.Binary(),
+    st.DateType: pl.Date(),
+    st.TimestampType: pl.Datetime("us"),
+    st.TimestampNTZType: pl.Datetime("us"),
+    st.DayTimeIntervalType: pl.Duration("us"),
+    st.NullType: pl.Null(),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Shell(Table):
+    ambiguities: dict[str, str | None] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, table: SparkTable, types: dict[str, st.DataType]) -> Shell:
+        """`types` are those of the columns that the SQL may read. The others are there to be suggested."""
+        schema = {name: _in_polars(types.get(name, st.NullType())) for name in table.columns}
+        ambiguities = {name: table.ambiguity(name) for name in types}
+        return cls(table.name, pl.LazyFrame(schema=schema), table.text_columns, ambiguities=ambiguities)
+
+    def confirm(self, names: Iterable[str]) -> bool:
+        return False
+
+    def dtype(self, name: str) -> pl.DataType:
+        return self.stored_schema[name]
+
+    def value(self, name: str) -> pl.Expr:
+        return column(name)
+
+    def ambiguity(self, name: str) -> str | None:
+        return self.ambiguities.get(name)
+
+
+def _in_polars(held: st.DataType) -> pl.DataType:
+    match held:
+        case st.DecimalType():
+            return pl.Decimal(held.precision, held.scale)
+        case st.ArrayType():
+            return pl.List(_in_polars(held.elementType))
+        case st.MapType():
+            return pl.Map(_in_polars(held.keyType), _in_polars(held.valueType))
+        case st.StructType():
+            return pl.Struct({each.name: _in_polars(each.dataType) for each in held.fields})
+    return _ALIKE.get(type(held), pl.Object())

@@ -1,0 +1,87 @@
+"""The places where a statement reads text in a way that Spark needs help with."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from sqlglot import exp
+
+from dqdl.sql.analysis.expressions import unwrapped
+from dqdl.sql.functions.registry import SCALARS
+from dqdl.sql.parsing import Statement
+from dqdl.sql.values.types import BINARY, STRING
+from dqdl.vocabulary.expressions import ISO_DATE
+
+_DATE_PARSERS = (
+    "to_date",
+    "to_timestamp",
+    "to_timestamp_ltz",
+    "try_to_timestamp",
+    "to_unix_timestamp",
+    "unix_timestamp",
+)
+_ON_TEXT = (exp.Like, exp.ILike, exp.RegexpLike, exp.DPipe, exp.Substring, exp.StrPosition, exp.Overlay, exp.Trim)
+
+
+class Use(NamedTuple):
+    pattern: str | None  # None if it is worked out for each row
+    text: exp.Expr
+
+
+def regexes(statement: Statement) -> Iterator[Use]:
+    for node in statement.tree.walk():
+        is_call = isinstance(node, exp.Anonymous) and re.fullmatch("rlike|regexp.*|split", node.name.lower())
+        if is_call and len(node.expressions) > 1:
+            yield Use(_literal(node.expressions[1]), node.expressions[0])
+        elif isinstance(node, exp.RegexpLike):
+            yield Use(_literal(node.expression), node.this)
+        elif isinstance(node, exp.Like | exp.ILike) and (pattern := _literal(node.expression)):
+            parts = ({"%": ".*", "_": "."}.get(each) or rf"\x{{{ord(each):x}}}" for each in pattern)
+            yield Use(rf"(?s)\A{''.join(parts)}\z", node.this)
+
+
+def date_patterns(statement: Statement) -> Iterator[Use]:
+    for node in statement.tree.find_all(exp.Anonymous):
+        name = node.name.lower()
+        if name in _DATE_PARSERS and len(node.expressions) == 2:
+            yield Use(_literal(node.expressions[1]), unwrapped(node.expressions[0]))
+        elif name.endswith("unix_timestamp") and node.expressions:
+            yield Use("yyyy-MM-dd HH:mm:ss", unwrapped(node.expressions[0]))
+
+
+def has_date_patterns(statement: Statement) -> bool:
+    printers = (
+        node.name.lower() in ("date_format", "from_unixtime") for node in statement.tree.find_all(exp.Anonymous)
+    )
+    return any(printers) or any(date_patterns(statement))
+
+
+def as_text(statement: Statement, names: Collection[str]) -> list[exp.Column]:
+    """Where these columns, named in lower case, go to something that takes text."""
+    return [node for node in statement.tree.find_all(exp.Column) if node.name.lower() in names and _takes_text(node)]
+
+
+def _takes_text(node: exp.Expr) -> bool:
+    while isinstance(node.parent, exp.Paren):
+        node = node.parent
+    match parent := node.parent:
+        case exp.Cast():
+            return parent.to.is_type(*exp.DataType.TEXT_TYPES)
+        case exp.In():
+            texts = filter(None, map(_literal, parent.expressions))
+            return node is parent.this and not all(re.match(ISO_DATE, text) for text in texts)
+        case exp.Anonymous() if parent.name.lower() in _DATE_PARSERS:
+            return len(parent.expressions) == 2
+        case exp.Anonymous() if function := SCALARS.get(parent.name.lower()):
+            wanted = function.takes[: (node.index or 0) + 1]
+            return parent.name.lower() in ("concat", "concat_ws", "string") or (
+                bool(wanted) and wanted[-1] in (STRING, BINARY)
+            )
+    return isinstance(parent, _ON_TEXT)
+
+
+def _literal(node: exp.Expr) -> str | None:
+    node = unwrapped(node)
+    return node.name if node.is_string or isinstance(node, exp.RawString) else None
