@@ -21,9 +21,8 @@ conditions, thresholds, filters and composites that rules are built with.
 - File rules take the files at their path, subfolders included, or else those that the data was read from.
   `recentFiles` keeps the newest files and then `uriRegex` those whose path matches, unless `filterOrder` swaps the two.
 - Regexes follow Java 17: `\\d`, `\\w`, `\\s` and `(?i)` are ASCII unless you add `(?U)`. Look-around, back-references
-  and possessive forms work, more slowly. Such a pattern is stopped, and its rule is ERROR, after about 2 s on one value
-  or 10 s beyond an allowance of 0.1 ms a value and 5 µs a character. A pattern may have 100,000 characters and nest 50
-  deep. A few rare constructs, such as `\\b{g}` and `(?c)`, are ERROR.
+  and possessive forms work, more slowly. A pattern that [runs away](limits.md#regexes) is stopped, and its rule is
+  ERROR. A few rare constructs, such as `\\b{g}` and `(?c)`, are ERROR too.
 """
 
 
@@ -35,7 +34,7 @@ def entry(rule_type: RuleType) -> str:
     facts += ["An analyzer only."] * signature.analyzer_only + ["Glue does not have this type."] * (
         not signature.in_glue
     )
-    parts = [f"## {rule_type.name}", f"```text\n{rule_type.example}\n```", inspect.getdoc(rule_type), " ".join(facts)]
+    parts = [f"## {rule_type.name}", f"```dqdl\n{rule_type.example}\n```", inspect.getdoc(rule_type), " ".join(facts)]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 

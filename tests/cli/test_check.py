@@ -104,6 +104,7 @@ def test_a_plain_check_imports_only_what_it_uses(tmp_path):
     loaded = set(in_a_process("-c", script, "check", "t.parquet", "--rules", "r.dqdl", cwd=tmp_path).stdout.split())
     assert "polars" in loaded
     assert not loaded & {"duckdb", "sqlglot", "pyarrow", "numpy", "pandas", "scipy", "jinja2", "boto3", "sqlite3"}
+    assert "argcomplete" not in loaded
 
 
 def test_a_users_own_reports_package_does_no_harm(check, tmp_path):

@@ -1,0 +1,57 @@
+import os
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from dqdl_cli.main import main
+from tests.helpers import write
+
+
+@pytest.mark.parametrize(
+    ("command", "said", "helped"),
+    [
+        ("chek", "did you mean check?", "dqdl"),
+        ("job load.yaml", "choose from run, preview", "dqdl job"),
+        ("check t.csv --rule r.dqdl", "no flag --rule; did you mean --rules?", "dqdl check"),
+        ("history runs t --limt=3", "no flag --limt; did you mean --limit?", "dqdl history runs"),
+        ("check t.csv --format jsn", "did you mean json?", "dqdl check"),
+        ("check t.csv mysql://u:secret@host/db", "too many arguments", "dqdl check"),
+        ("scheduler next w.yaml --now soon", "'soon' is not a time such as", "dqdl scheduler next"),
+        ("scheduler run w.yaml --poll often", "'often' is not a duration such as", "dqdl scheduler run"),
+        ("query sql --limit 0", "'0' is not a whole number from 1 up", "dqdl query"),
+    ],
+)
+def test_a_mistake_gets_two_lines(capsys, command, said, helped):
+    with pytest.raises(SystemExit, match="2"):
+        main(shlex.split(command))
+    error, advice = capsys.readouterr().err.splitlines()
+    assert said in error
+    assert "secret" not in error
+    assert advice == f"help: see {helped} --help"
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("dqdl rec", "recommend-rules"),
+        ("dqdl job pre", "preview"),
+        ("dqdl check t.csv --format ju", "junit"),
+        ("dqdl catalog crawl --data", "--database"),
+        ("dqdl check t.csv --rules ord", "orders.dqdl"),
+    ],
+)
+def test_bash_completes(tmp_path, typed, offered):
+    write(tmp_path, "orders.dqdl", "")
+    script = """eval "$(dqdl completion bash)"
+        COMP_LINE=$1 COMP_POINT=${#1}
+        $(complete -p dqdl | sed 's/.*-F //; s/ .*//') dqdl
+        echo "${COMPREPLY[@]}"
+    """
+    path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    shown = subprocess.check_output(
+        ["bash", "-c", script, "bash", typed], text=True, cwd=tmp_path, env=os.environ | path
+    )
+    assert shown.split() == [offered]

@@ -1,0 +1,86 @@
+import importlib
+import re
+from functools import reduce
+
+import pytest
+
+from docs.write_command_reference import PAGE, arguments, parsers, reference
+from dqdl_cli.main import COMMANDS, build_parser
+from tests.docs.manual import PAGES, ROOT
+
+MIB = 2**20
+# The start of a row of limits.md, and the setting whose value that row gives.
+LIMITS = {
+    "Text": "dqdl.syntax.limits:MAX_CHARACTERS",
+    "Composites": "dqdl.syntax.limits:MAX_DEPTH",
+    "A number": "dqdl.syntax.limits:MAX_DIGITS",
+    "A duration": "dqdl.syntax.limits:MAX_DURATION.days",
+    "`k`": "dqdl.syntax.limits:MAX_COUNT",
+    "Mistakes": "dqdl.syntax.limits:MAX_MISTAKES",
+    "A pattern": "dqdl.regexes.parser:MAX_LENGTH",
+    "Groups and": "dqdl.regexes.classes:MAX_NESTING",
+    "Groups in": "dqdl.regexes.backtracking:MAX_GROUPS",
+    "Steps": "dqdl.regexes.backtracking:MAX_UNROLLED",
+    "Reads": "dqdl.sql.plan:_MAX_SCANS",
+    "Grouping": "dqdl.sql.analysis.selects:_MAX_GROUPING_SETS",
+    "A row of": "dqdl.sources.delimited.text:MAX_ROW_BYTES",
+    "Fields": "dqdl.sources.delimited.reader:MAX_COLUMNS",
+    "Expansion": "dqdl.sources.compression:MAX_RATIO",
+    "Nesting of": "dqdl.sources.shapes:MAX_DEPTH",
+    "Columns": "dqdl.sources.shapes:MAX_COLUMNS",
+    "Sparse": "dqdl.sources.shapes:MAX_SPARSE_CELLS",
+    "One JSON": "dqdl.sources.formats.json_cursor:MAX_RECORD_CHARACTERS",
+    "One XML": "dqdl.sources.formats.xml:MAX_ROW_ELEMENTS",
+    "An expanded": "dqdl.sources.formats.grok_patterns:MAX_EXPANDED_CHARACTERS",
+    "A Hive": "catalog_adapter.catalog.hive_types:MAX_LENGTH",
+    "A job": "catalog_adapter.jobs.definition.document:MAX_BYTES",
+    "Values": "catalog_adapter.jobs.definition.document:MAX_NODES",
+    "`history.db`": "dqdl.history.database:FILE.version",
+    "`catalog.db`": "catalog_adapter.catalog.storage:FILE.version",
+    "`crawls.db`": "catalog_adapter.crawler.memory:_FILE.version",
+    "`jobs/": "catalog_adapter.jobs.state.stored:FORMAT",
+}
+
+
+def text_of(page):
+    return page.read_text(encoding="utf-8")
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", re.sub(r"```.*?```", "", text_of(page), flags=re.DOTALL), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_links_lead_to_a_file_and_a_heading():
+    broken = []
+    for page in [*PAGES, ROOT / "CHANGELOG.md"]:
+        for path, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", text_of(page)):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {path}#{anchor}")
+    assert broken == []
+
+
+def test_the_readme_names_every_command_and_page():
+    readme = text_of(PAGES[0])
+    assert [name for name in COMMANDS if f"dqdl {name}" not in readme] == []
+    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+
+
+def test_the_command_reference_is_current():
+    assert text_of(PAGE) == reference(), "run: python docs/write_command_reference.py"
+
+
+def test_every_argument_has_help_that_can_be_printed():
+    for parser, _ in parsers(build_parser(list(COMMANDS))):
+        assert [each.dest for each in arguments(parser._actions) if not each.help] == [], parser.prog
+        assert parser.format_help().startswith(f"usage: {parser.prog}")
+
+
+@pytest.mark.parametrize(("row", "setting"), LIMITS.items(), ids=LIMITS)
+def test_a_stated_limit_is_the_real_one(row, setting):
+    module, _, name = setting.partition(":")
+    value = reduce(getattr, name.split("."), importlib.import_module(module))
+    (line,) = [line for line in text_of(ROOT / "docs/limits.md").splitlines() if line.startswith(f"| {row}")]
+    stated = line.split(" | ")[-1]
+    assert re.match(rf"{value // MIB} MiB" if value % MIB == 0 else rf"{value:,}(?!,?\d)", stated), stated
