@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
+from functools import partial
 
 import polars as pl
 
@@ -67,6 +68,7 @@ def with_names(table: Table, columns: Sequence[Column], keys: Sequence[Column] =
     return replace(
         table,
         frame=table.frame.select(column(old).alias(new) for old, new in zip(stored, names, strict=True)),
+        shards=table.shards and table.shards.with_columns({new: column(old) for old, new in renames.items()}),
         text_columns=frozenset(renames.get(name, name) for name in table.text_columns),
         notes=(*table.notes, *notes),
     )
@@ -103,14 +105,14 @@ def with_types(table: Table, columns: Iterable[Column]) -> Table:
     with reading(table.name):
         table.confirm(name for name, dtype in wanted.items() if dtype != pl.String)
         conversions = {name: converted(table, name, dtype) for name, dtype in wanted.items()}
-        counts = [
-            (column(name).is_not_null() & value.is_null()).sum().alias(name)
+        counts = {
+            name: (column(name).is_not_null() & value.is_null()).sum().alias(name)
             for name, value in conversions.items()
             if not value.meta.eq(column(name)) and wanted[name] != table.dtype(name)
-        ]
-        misfits = table.frame.select(counts).collect(engine="streaming").row(0, named=True) if counts else {}
-    for name, count in misfits.items():
-        if count:
+        }
+        misfits = table.map_rows(counts, partial(_counted, list(counts.values()))) if counts else []
+    for name in counts:
+        if count := sum(each[name] for each in misfits):
             notes.append(
                 f'read "{name}" as {hive_type(table.dtype(name))}, since its declared type, '
                 f"{hive_type(wanted[name])}, cannot hold {counted(count, 'value')}"
@@ -119,9 +121,13 @@ def with_types(table: Table, columns: Iterable[Column]) -> Table:
     if not conversions:
         return replace(table, notes=(*table.notes, *notes)) if notes else table
     written = {name: (wanted[name], value) for name, value in conversions.items() if name in table.text_columns}
-    frame = table.frame.with_columns(value.alias(name) for name, value in conversions.items() if name not in written)
+    table = table.with_columns({name: value for name, value in conversions.items() if name not in written})
     typed = _DeclaredTable(**{each.name: getattr(table, each.name) for each in fields(Table)}, declared=written)
-    return replace(typed, frame=frame, notes=(*table.notes, *notes))
+    return replace(typed, notes=(*table.notes, *notes))
+
+
+def _counted(counts: Sequence[pl.Expr], rows: pl.LazyFrame, first_row: int) -> dict[str, int]:
+    return rows.select(counts).collect(engine="streaming").row(0, named=True)
 
 
 def _wanted_types(table: Table, columns: Iterable[Column]) -> tuple[dict[str, pl.DataType], list[str]]:

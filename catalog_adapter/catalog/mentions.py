@@ -15,12 +15,15 @@ from dqdl.syntax.tree import Rule, Ruleset
 
 if TYPE_CHECKING:
     from catalog_adapter.catalog.base import Catalog
+    from dqdl.sources.shards import Cluster
     from dqdl.sources.table import Table
 
 _BEFORE_A_COLUMN = re.compile(r"(?<![\w.-])[\w-]+\.[\w-]+(?=\.)")  # as in shop.customers.id
 
 
-def named_tables(ruleset: Ruleset, given: Mapping[str, object], catalog: Callable[[], Catalog]) -> dict[str, Table]:
+def named_tables(
+    ruleset: Ruleset, given: Mapping[str, object], catalog: Callable[[], Catalog], cluster: Cluster | None = None
+) -> dict[str, Table]:
     """The tables that rules name in their SQL or as references, unless `given` has that alias.
 
     One that the catalog lacks is left out, so that only its own rules end in ERROR. Most rulesets name none, and then
@@ -34,7 +37,7 @@ def named_tables(ruleset: Ruleset, given: Mapping[str, object], catalog: Callabl
     from catalog_adapter.catalog.opening import open_table
 
     records = (catalog().find_table(TableName.parse(name)) for name in sorted(names))
-    return {str(record.name): open_table(catalog(), record) for record in records if record}
+    return {str(record.name): open_table(catalog(), record, cluster=cluster) for record in records if record}
 
 
 def names_in(rule: Rule) -> Iterator[str]:

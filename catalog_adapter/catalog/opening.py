@@ -27,8 +27,9 @@ from dqdl.sources.folders import check_related
 from dqdl.sources.options import ReadOptions
 from dqdl.sources.partitions import partition_of
 from dqdl.sources.reading import read, read_listing
+from dqdl.sources.shards import Cluster
 from dqdl.sources.table import Table, column
-from dqdl.sources.widening import stack
+from dqdl.sources.widening import stack_tables
 from dqdl.suggest import listed
 
 
@@ -39,11 +40,13 @@ def open_table(
     partitions: str | None = None,
     files: Sequence[TableFile] | None = None,
     now: datetime | None = None,
+    cluster: Cluster | None = None,
     **options: Any,
 ) -> Table:
     """The whole table, or those `files` of its `table_layout`, or the `partitions` for which a condition holds.
 
-    `now` is the time in that condition. The options are those of `dqdl.read`, and override the table's own.
+    `now` is the time in that condition. The `cluster` and the options are those of `dqdl.read`, and the
+    options override the table's own.
     """
     record = table if isinstance(table, TableRecord) else catalog.table(table)
     if record.refusal:
@@ -55,11 +58,11 @@ def open_table(
         if partitions is not None:
             layout = _narrowed(record, layout, partitions, now)
         locations = dict.fromkeys([record.location, *(each.partition.location for each in layout.files)])
-        data = replace(_read_files(record, layout, options), locations=tuple(locations))
+        data = replace(_read_files(record, layout, options, cluster), locations=tuple(locations))
     elif files is not None:
         raise UsageError(f"{record.name} is not a table of plain files, so it cannot be read file by file")
     else:
-        data = _read_whole(catalog, record, options)
+        data = _read_whole(catalog, record, options, cluster)
         if partitions is not None:
             data = _filtered(record, data, partitions, now)
     notes = (*data.notes, *_drift_notes(record, data))
@@ -83,11 +86,11 @@ def _is_lake(layout: Layout) -> bool:
     return bool(found.logs and lakes.format_of(found, None))
 
 
-def _read_whole(catalog: Catalog, record: TableRecord, options: dict[str, Any]) -> Table:
+def _read_whole(catalog: Catalog, record: TableRecord, options: dict[str, Any], cluster: Cluster | None) -> Table:
     location = record.parameters.get("metadata_location", record.location)
     if record.connection:
         location = catalog.connections.get(record.connection).secret_uri(record.location)
-    data = read(location, **given_options(record.options) | options)
+    data = read(location, cluster=cluster, **given_options(record.options) | options)
     return with_names(data, record.columns, record.partition_keys)
 
 
@@ -124,19 +127,23 @@ def _narrowed(record: TableRecord, layout: Layout, condition: str, now: datetime
     return replace(layout, files=files, notes=(note, *layout.notes))
 
 
-def _read_files(record: TableRecord, layout: Layout, overrides: dict[str, Any]) -> Table:
+def _read_files(record: TableRecord, layout: Layout, overrides: dict[str, Any], cluster: Cluster | None) -> Table:
     if not layout.files:
         raise SourceError(f"{record.name} has no file at {record.location}")
     by_partition: defaultdict[Partition, list[StoredFile]] = defaultdict(list)
     for file, partition in layout.files:
         by_partition[partition].append(file)
     everything = tuple(each.file for each in layout.files)
+    cluster = cluster and cluster.for_files(everything)
     if all(_is_told_by_path(record, layout.listing.root, *each) for each in by_partition.items()):
         found = replace(layout.listing, files=everything)
-        data = _read_alike(record, found, replace(record.options, **overrides), record.columns)
+        data = _read_alike(record, found, replace(record.options, **overrides), record.columns, cluster)
     else:
         filled = {partition: files for partition, files in by_partition.items() if any(file.size for file in files)}
-        parts = {each: _read_partition(record, each, own, overrides) for each, own in (filled or by_partition).items()}
+        parts = {
+            each: _read_partition(record, each, own, overrides, cluster)
+            for each, own in (filled or by_partition).items()
+        }
         check_related(str(record.name), [replace(part, name=each.location) for each, part in parts.items()])
         data = replace(_stacked([_with_keys(record, *each) for each in parts.items()]), files=everything)
     return replace(data, notes=(*data.notes, *layout.notes))
@@ -150,19 +157,26 @@ def _is_told_by_path(record: TableRecord, root: str, partition: Partition, files
     return partition.values == tuple(named.get(key.lower()) for key in record.key_names)
 
 
-def _read_alike(record: TableRecord, found: Listing, options: ReadOptions, columns: Sequence[Column]) -> Table:
-    data = read_listing(str(record.name), found, options)
+def _read_alike(
+    record: TableRecord, found: Listing, options: ReadOptions, columns: Sequence[Column], cluster: Cluster | None
+) -> Table:
+    data = read_listing(str(record.name), found, options, cluster)
     if options.header is None:
         require_known_header(data, columns)
     return with_names(data, columns, record.partition_keys)
 
 
 def _read_partition(
-    record: TableRecord, partition: Partition, files: Sequence[StoredFile], overrides: dict[str, Any]
+    record: TableRecord,
+    partition: Partition,
+    files: Sequence[StoredFile],
+    overrides: dict[str, Any],
+    cluster: Cluster | None,
 ) -> Table:
     root = folder_of(files[0].uri) if files[0].uri == partition.location else partition.location.rstrip("/") + "/"
     options = replace(partition.options or record.options, **overrides)
-    data = _read_alike(record, Listing("folder", root, tuple(files)), options, partition.columns or record.columns)
+    found = Listing("folder", root, tuple(files))
+    data = _read_alike(record, found, options, partition.columns or record.columns, cluster)
     return with_names(data, [each._replace(source=each.name) for each in record.columns])
 
 
@@ -172,11 +186,10 @@ def _with_keys(record: TableRecord, partition: Partition, data: Table) -> Table:
         for key, value in zip(record.partition_keys, partition.values, strict=True)
         if key.name not in data.stored_schema
     }
-    return replace(data, frame=data.frame.with_columns(**values), text_columns=data.text_columns.union(values))
+    return replace(data.with_columns(values), text_columns=data.text_columns.union(values))
 
 
 def _stacked(parts: Sequence[Table]) -> Table:
-    frame = stack([part.frame for part in parts])
     settled = [given_options(part.options) for part in parts]
     shared = {name: value for name, value in settled[0].items() if all(each.get(name) == value for each in settled)}
     # A part's first note counts its own files.
@@ -184,7 +197,7 @@ def _stacked(parts: Sequence[Table]) -> Table:
     total = f"read {counted(sum(len(part.files) for part in parts), 'file')} in {counted(len(parts), 'partition')}"
     text_columns = frozenset().union(*(part.text_columns for part in parts))
     options = ReadOptions(**shared)
-    return replace(parts[0], frame=frame, text_columns=text_columns, options=options, notes=(total, *notes))
+    return replace(stack_tables(parts), text_columns=text_columns, options=options, notes=(total, *notes))
 
 
 def _drift_notes(record: TableRecord, data: Table) -> list[str]:

@@ -45,6 +45,16 @@ class StoredFile:
         except OSError as error:
             raise unreadable(self.uri, error) from None
 
+    def read_range(self, start: int, end: int) -> bytes:
+        if is_s3(self.uri):
+            from dqdl.sources import s3
+
+            with s3.open_object(self.uri, Range=f"bytes={start}-{end - 1}") as stream:
+                return stream.read()
+        with self.open() as stream:
+            stream.seek(start)
+            return stream.read(end - start)
+
 
 @dataclass(frozen=True)
 class Listing:

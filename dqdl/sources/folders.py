@@ -18,8 +18,9 @@ from dqdl.sources.files import Listing, StoredFile, is_s3
 from dqdl.sources.formats import parquet
 from dqdl.sources.options import ReadOptions, hint
 from dqdl.sources.partitions import Partition, partition_of
+from dqdl.sources.shards import Cluster
 from dqdl.sources.table import Table
-from dqdl.sources.widening import stack
+from dqdl.sources.widening import stack, stack_tables
 from dqdl.suggest import listed
 
 _MAX_FILE_NOTES = 20
@@ -28,14 +29,9 @@ _In = TypeVar("_In")
 _Out = TypeVar("_Out")
 
 
-def read(name: str, listing: Listing, options: ReadOptions) -> Table:
+def read(name: str, listing: Listing, options: ReadOptions, cluster: Cluster | None = None) -> Table:
     """`name` stands for the table. The folders between the listing's root and each file give its partition."""
-    expander = Expander()
-
-    def identified(file: StoredFile) -> Content | None:
-        return identify(file, name if listing.kind == "file" else file.uri, options, expander)
-
-    contents = [content for content in _each(identified, listing.files, listing) if content]
+    contents = list(filter(None, (cluster.identify if cluster else _identify)(name, listing, options)))
     if not contents:
         raise SourceError(f"{name} is empty" if listing.kind == "file" else f"{name} holds no file with data")
     _check_one_format(name, contents)
@@ -52,11 +48,23 @@ def read(name: str, listing: Listing, options: ReadOptions) -> Table:
         for path, table in zip(paths, tables, strict=True)
     ]
     keys = list(dict.fromkeys(key for partition in partitions for key in partition))
-    frame = stack(_parts(contents, tables, partitions))
-    notes = (*_listing_notes(listing, len(contents), keys), *_column_notes(tables, frame), *_file_notes(paths, tables))
+    rows = _stacked(contents, tables, partitions)
+    notes = [*_listing_notes(listing, len(contents), keys), *_column_notes(tables, rows.frame)]
+    notes += _file_notes(paths, tables)
     text_columns = frozenset(keys).union(*(table.text_columns for table in tables))
     settled = _shared_options(tables, options)
-    return Table(name, frame, text_columns, settled, listing.files, notes, spells_values=tables[0].spells_values)
+    table = Table(name, rows.frame, text_columns, settled, listing.files, tuple(notes), shards=rows.shards)
+    return replace(table, spells_values=tables[0].spells_values)
+
+
+def file_name(name: str, listing: Listing, file: StoredFile) -> str:
+    """What stands for a file of the table `name` in messages."""
+    return name if listing.kind == "file" else file.uri
+
+
+def _identify(name: str, listing: Listing, options: ReadOptions) -> Sequence[Content | None]:
+    expander = Expander()
+    return _each(lambda file: identify(file, file_name(name, listing, file), options, expander), listing.files, listing)
 
 
 def _each(work: Callable[[_In], _Out], items: Sequence[_In], listing: Listing) -> list[_Out]:
@@ -105,16 +113,17 @@ def check_related(name: str, tables: Sequence[Table]) -> None:
         known.update(table.columns)
 
 
-def _parts(contents: Sequence[Content], tables: Sequence[Table], partitions: Sequence[Partition]) -> list[pl.LazyFrame]:
-    if contents[0].format == "parquet":
+def _stacked(contents: Sequence[Content], tables: Sequence[Table], partitions: Sequence[Partition]) -> Table:
+    if contents[0].format == "parquet" and not tables[0].shards:
         sources, schemas = [content.source for content in contents], [table.stored_schema for table in tables]
-        return parquet.scan_together(list(map(parquet.Part, sources, schemas, partitions)))
-    return [
-        table.frame.with_columns(pl.lit(value, pl.String).alias(key) for key, value in partition.items())
-        if table.columns
-        else pl.LazyFrame(schema=dict.fromkeys(partition, pl.String))
-        for table, partition in zip(tables, partitions, strict=True)
-    ]
+        return Table("", stack(parquet.scan_together(list(map(parquet.Part, sources, schemas, partitions)))))
+    return stack_tables(list(map(_with_partition, tables, partitions)))
+
+
+def _with_partition(table: Table, partition: Partition) -> Table:
+    if not table.columns:
+        return replace(table, frame=pl.LazyFrame(schema=dict.fromkeys(partition, pl.String)))
+    return table.with_columns({key: pl.lit(value, pl.String) for key, value in partition.items()})
 
 
 def _shared_options(tables: Sequence[Table], asked: ReadOptions) -> ReadOptions:

@@ -60,10 +60,10 @@ def from_arrow(data: Any) -> pl.DataFrame:
 
 
 def spool_arrow(batches: Iterable[Any], schema: Any) -> pl.LazyFrame:
-    return spool(map(from_arrow, chain([schema.empty_table()], _joined(batches))))
+    return spool(map(from_arrow, chain([schema.empty_table()], joined(batches))))
 
 
-def _joined(batches: Iterable[Any], least_bytes: int = 2**24) -> Iterable[Any]:
+def joined(batches: Iterable[Any], least_bytes: int = 2**24) -> Iterable[Any]:
     """A stream may have a batch for each row, and each part of a spool is a file."""
     import pyarrow
 

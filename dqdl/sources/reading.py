@@ -8,30 +8,34 @@ from typing import Any
 
 import polars as pl
 
-from dqdl.errors import SourceError
+from dqdl.errors import SourceError, UsageError
 from dqdl.sources import databases, folders, frames, lakes
 from dqdl.sources.detection import chosen_format
 from dqdl.sources.failures import reading, unreadable
 from dqdl.sources.files import Listing, StoredFile, listing
 from dqdl.sources.options import ReadOptions
+from dqdl.sources.shards import Cluster
 from dqdl.sources.table import Table, column
 from dqdl.suggest import unknown
 
 
-def read(data: object, **options: Any) -> Table:
+def read(data: object, *, cluster: Cluster | None = None, **options: Any) -> Table:
     """Read a file, a folder, a glob, a URI, or a Polars, Arrow or pandas frame.
 
-    The options are the fields of ReadOptions. A Table is returned as it is.
+    The options are the fields of ReadOptions. A Table is returned as it is. A `cluster` keeps the rows of large files.
     """
     if isinstance(data, Table):
+        if data.shards and not cluster:
+            raise UsageError(f'the rows of {data.name} are on a cluster, so it needs engine="spark"')
         return data
     settings = _checked(options)
     if not isinstance(data, str | os.PathLike):
         return _finished(frames.read(data, settings))
     location = os.fsdecode(data)
     if databases.is_database(location):
-        return _finished(databases.read(location, settings))
-    return replace(read_listing(location, listing(location), settings), locations=(location,))
+        return _on_the_driver(_finished(databases.read(location, settings)), cluster)
+    found = listing(location)
+    return replace(read_listing(location, found, settings, cluster), locations=(location,))
 
 
 def read_file(file: StoredFile, options: ReadOptions) -> Table:
@@ -39,11 +43,12 @@ def read_file(file: StoredFile, options: ReadOptions) -> Table:
     return read_listing(file.uri, Listing("file", file.uri.removesuffix(file.name), (file,)), options)
 
 
-def read_listing(name: str, found: Listing, options: ReadOptions) -> Table:
+def read_listing(name: str, found: Listing, options: ReadOptions, cluster: Cluster | None = None) -> Table:
     """Files that have been listed already, and perhaps picked, as one table."""
     with reading(name):
-        lake = lakes.format_of(found, chosen_format(options))
-        return _finished(lakes.read(lake, name, found, options) if lake else folders.read(name, found, options))
+        if lake := lakes.format_of(found, chosen_format(options)):
+            return _on_the_driver(_finished(lakes.read(lake, name, found, options)), cluster)
+        return _finished(folders.read(name, found, options, cluster and cluster.for_files(found.files)))
 
 
 def failure(table: Table, error: BaseException) -> SourceError:
@@ -59,11 +64,15 @@ def _checked(options: dict[str, Any]) -> ReadOptions:
     return ReadOptions(**options)
 
 
+def _on_the_driver(table: Table, cluster: Cluster | None) -> Table:
+    return replace(table, notes=(*table.notes, "read on the driver, not on the executors")) if cluster else table
+
+
 def _finished(table: Table) -> Table:
     """With the user's null values applied, and the schema known to be readable."""
     with reading(table.name):
-        strings = [column(name) for name, dtype in table.stored_schema.items() if dtype == pl.String]
+        strings = {name: column(name) for name, dtype in table.stored_schema.items() if dtype == pl.String}
     words = table.options.null_values
     if not words or table.options.format == "csv":  # its scan has applied them
         return table
-    return replace(table, frame=table.frame.with_columns(pl.when(~text.is_in(words)).then(text) for text in strings))
+    return table.with_columns({name: pl.when(~text.is_in(words)).then(text) for name, text in strings.items()})

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import polars as pl
 
 from dqdl.sources.options import ReadOptions
+from dqdl.sources.shards import Shards
 from dqdl.sources.spellings.base import PADDING, Evidence, Finding, Spelling, spoiled
 from dqdl.sources.spellings.booleans import BooleanEvidence
 from dqdl.sources.spellings.dates import DateEvidence
@@ -16,6 +17,7 @@ from dqdl.sources.spellings.numbers import NumberEvidence
 from dqdl.sources.table import column
 
 SAMPLE_ROWS = 1000
+_MOST_NEWS = 1000  # of a column that a shard sends back, apart from values that change its reading
 
 
 @dataclass(frozen=True)
@@ -48,9 +50,14 @@ class Readings:
     """
 
     def __init__(
-        self, frame: pl.LazyFrame, text_columns: Iterable[str], options: ReadOptions, first_line: int | None = None
+        self,
+        frame: pl.LazyFrame,
+        text_columns: Iterable[str],
+        options: ReadOptions,
+        first_line: int | None = None,
+        shards: Shards | None = None,
     ) -> None:
-        self._frame = frame
+        self._frame, self._shards = frame, shards
         self._names = list(text_columns)
         self._options = options
         self._first_line = first_line
@@ -79,17 +86,34 @@ class Readings:
         if not doubts:
             return False
         presumed = {name: self[name] for name in doubts}
-        self._scan(doubts)
+        if self._shards:
+            self._scan_shards(self._shards, list(doubts))
+        else:
+            self._scan(doubts, self._frame)
         self.vouch(doubts)
         for name in doubts:
             del self._readings[name]
         return any(self[name] != reading for name, reading in presumed.items())
 
-    def _scan(self, doubts: dict[str, pl.Expr]) -> None:
+    def _scan_shards(self, shards: Shards, names: list[str]) -> None:
+        """Each shard starts from the sample too, and sends back the values that taught it something."""
+        for news in shards.map(names, partial(Readings._news, self._sample, self._options, names)):
+            for name, rows in news.items():
+                self._surveys[name].add_news(pl.DataFrame(rows, {"row": pl.Int64, "value": pl.String}, orient="row"))
+
+    @staticmethod
+    def _news(
+        sample: pl.DataFrame, options: ReadOptions, names: list[str], rows: pl.LazyFrame, first_row: int
+    ) -> dict[str, list[tuple[int, str]]]:
+        readings = Readings(sample.lazy(), sample.columns, options)
+        readings._scan({name: readings._survey(name).is_news(column(name)) for name in names}, rows)
+        return {name: [(first_row - 1 + row, value) for row, value in readings._surveys[name].news] for name in names}
+
+    def _scan(self, doubts: dict[str, pl.Expr], frame: pl.LazyFrame) -> None:
         """Show each survey the values that it does not expect. On clean data, none leaves the engine."""
         surveys = {str(position): self._surveys[name] for position, name in enumerate(doubts)}
         news = (pl.when(doubt).then(column(name)) for name, doubt in doubts.items())
-        rows = self._frame.select(**dict(zip(surveys, news, strict=True))).with_row_index("row", offset=1)
+        rows = frame.select(**dict(zip(surveys, news, strict=True))).with_row_index("row", offset=1)
         for batch in rows.filter(pl.any_horizontal(pl.col(list(surveys)).is_not_null())).collect_batches():
             for key, survey in surveys.items():
                 survey.add_news(batch.select("row", value=key).drop_nulls())
@@ -98,6 +122,8 @@ class Readings:
 
     @cached_property
     def _sample(self) -> pl.DataFrame:
+        if self._shards:
+            return self._shards.head(self._names, SAMPLE_ROWS)
         return self._frame.select(map(column, self._names)).head(SAMPLE_ROWS).collect()
 
     def _survey(self, name: str) -> _Survey:
@@ -130,6 +156,7 @@ class _Survey:
         self._kinds: list[Evidence] = [NumberEvidence(options, marks_nearby), DateEvidence(options), BooleanEvidence()]
         self._count = 0
         self._padded = False
+        self.news: list[tuple[int, str]] = []
 
     def add(self, value: str, row: int) -> None:
         bare = value.strip(PADDING)
@@ -142,8 +169,11 @@ class _Survey:
         step = 16
         while rows.height and not self.is_settled():
             rows = rows.filter(self.is_news(pl.col("value")))
-            for row, value in rows.head(step).iter_rows():
+            added, before = rows.head(step).rows(), self.reading("", None)
+            for row, value in added:
                 self.add(value, row)
+            if len(self.news) < _MOST_NEWS or self.reading("", None) != before:
+                self.news += added
             rows, step = rows.slice(step), step * 2
 
     def is_news(self, text: pl.Expr) -> pl.Expr:

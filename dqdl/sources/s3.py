@@ -67,10 +67,10 @@ def is_folder(uri: str) -> bool:
             return False
 
 
-def open_object(uri: str) -> BinaryIO:
+def open_object(uri: str, **request: str) -> BinaryIO:
     bucket, key = _bucket_and_key(uri)
     with _reaching(uri):
-        return io.BufferedReader(_Body(uri, client().get_object(Bucket=bucket, Key=key)["Body"]))
+        return io.BufferedReader(_Body(uri, client().get_object(Bucket=bucket, Key=key, **request)["Body"]))
 
 
 def place(uri: str) -> dict[str, str]:

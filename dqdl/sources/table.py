@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -14,6 +14,7 @@ from dqdl.sources.options import ReadOptions
 if TYPE_CHECKING:
     from dqdl.sources.files import StoredFile
     from dqdl.sources.readings import Readings
+    from dqdl.sources.shards import Outcome, Shards, Work
 
 
 def column(name: str) -> pl.Expr:
@@ -30,6 +31,8 @@ class Table:
     a blank field. Their types are presumed from a sample until `confirm` has seen every value.
 
     Where a format `spells_values` in strings, as JSON does dates, the strings stay strings. Only `plain` reads them.
+
+    Where a cluster holds the rows, as `shards`, the frame has the columns and no row.
     """
 
     name: str  # for people, so never with a password
@@ -41,6 +44,7 @@ class Table:
     first_line: int | None = None  # of the first row, where each row is one line of one file
     spells_values: bool = False
     locations: tuple[str, ...] = ()  # the files, folders or globs that were listed
+    shards: Shards | None = None
     whole: Table | None = None  # that this is a `part` of
 
     @cached_property
@@ -68,11 +72,22 @@ class Table:
 
         if self.whole is not None:
             return self.whole._readings
-        return Readings(self.frame, self._spelled, self.options, self.first_line)
+        return Readings(self.frame, self._spelled, self.options, self.first_line, self.shards)
 
-    def part(self, rows: pl.LazyFrame) -> Table:
+    def part(self, rows: pl.LazyFrame, shards: Shards | None = None) -> Table:
         """Some of the stored rows, read as the whole is: one day's rows cannot tell 5/6/2011 from the 5th of June."""
-        return replace(self, frame=rows, files=(), first_line=None, whole=self)
+        return replace(self, frame=rows, files=(), first_line=None, shards=shards, whole=self)
+
+    def with_columns(self, values: Mapping[str, pl.Expr]) -> Table:
+        frame = self.frame.with_columns(value.alias(name) for name, value in values.items())
+        return replace(self, frame=frame, shards=self.shards and self.shards.with_columns(values))
+
+    def count(self) -> int:
+        return self.shards.count() if self.shards else int(self.frame.select(pl.len()).collect().item())
+
+    def map_rows(self, names: Iterable[str], work: Work[Outcome]) -> list[Outcome]:
+        """What the work makes of each run of the stored rows, wherever they are. It may read only these columns."""
+        return self.shards.map(list(names), work) if self.shards else [work(self.frame, 1)]
 
     def confirm(self, names: Iterable[str]) -> bool:
         """Settle how these columns are read, in at most one pass. True if that overturned a presumption."""

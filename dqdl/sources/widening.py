@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Literal, NamedTuple
 
 import polars as pl
 
 from dqdl.sources.shapes import DECIMAL_DIGITS
+from dqdl.sources.shards import Shards
 from dqdl.sources.spool import spool
-from dqdl.sources.table import column
+from dqdl.sources.table import Table, column
 
 _MAX_OPEN_SCANS = 64  # Polars gives each scan of a union a thread, and runs out of them
 _TIME_UNITS: tuple[Literal["ms", "us", "ns"], ...] = ("ms", "us", "ns")
@@ -29,11 +32,7 @@ def stack(frames: Sequence[pl.LazyFrame]) -> pl.LazyFrame:
     if len(frames) == 1:
         return frames[0]
     schemas = [frame.collect_schema() for frame in frames]
-    common = _common_types(
-        (name, _Place(frame, column(name), dtype))
-        for frame, schema in zip(frames, schemas, strict=True)
-        for name, dtype in schema.items()
-    )
+    common = _common_schema(frames, schemas)
     alike = [
         frame if list(schema.items()) == list(common.items()) else _conform(frame, schema, common)
         for frame, schema in zip(frames, schemas, strict=True)
@@ -43,12 +42,51 @@ def stack(frames: Sequence[pl.LazyFrame]) -> pl.LazyFrame:
     return spool(pl.concat(alike[at : at + _MAX_OPEN_SCANS]) for at in range(0, len(alike), _MAX_OPEN_SCANS))
 
 
-def _conform(frame: pl.LazyFrame, schema: pl.Schema, common: dict[str, pl.DataType]) -> pl.LazyFrame:
-    changes = (
-        (_convert(column(name), schema[name], dtype) if name in schema else pl.lit(None, dtype)).alias(name)
+def stack_tables(tables: Sequence[Table]) -> Table:
+    """The first table, with the rows of all."""
+    sharded = [(table.shards, table.stored_schema) for table in tables if table.shards]
+    if not sharded:
+        return replace(tables[0], frame=stack([table.frame for table in tables]))
+    schemas = list({tuple(schema.items()): schema for _, schema in sharded}.values())
+    common = _common_schema([pl.LazyFrame(schema=schema) for schema in schemas], schemas)
+
+    def joined(changes: Callable[[pl.Schema], dict[str, pl.Expr]]) -> Shards:
+        first, *others = (shards.with_columns(changes(schema)) for shards, schema in sharded)
+        return first.followed_by(others)
+
+    # Whether a wider type holds every value is for each shard to say.
+    if names := [
+        name for name in common if any(each.get(name) not in (None, pl.Null, common[name]) for each in schemas)
+    ]:
+        filled = joined(lambda schema: {name: pl.lit(None) for name in names if name not in schema})
+        found = filled.map(names, partial(_schema_beside, schemas)) or [pl.Schema(common)]
+        common = _common_schema([pl.LazyFrame(schema=schema) for schema in found], found)
+    return replace(tables[0], frame=pl.LazyFrame(schema=common), shards=joined(lambda schema: _changes(schema, common)))
+
+
+def _schema_beside(others: Sequence[pl.Schema], rows: pl.LazyFrame, first_row: int) -> pl.Schema:
+    frames = [*(pl.LazyFrame(schema=schema) for schema in others), rows]
+    return pl.Schema(_common_schema(frames, [*others, rows.collect_schema()]))
+
+
+def _common_schema(frames: Sequence[pl.LazyFrame], schemas: Sequence[pl.Schema]) -> dict[str, pl.DataType]:
+    return _common_types(
+        (name, _Place(frame, column(name), dtype))
+        for frame, schema in zip(frames, schemas, strict=True)
+        for name, dtype in schema.items()
+    )
+
+
+def _changes(schema: pl.Schema, common: dict[str, pl.DataType]) -> dict[str, pl.Expr]:
+    return {
+        name: _convert(column(name), schema[name], dtype) if name in schema else pl.lit(None, dtype)
         for name, dtype in common.items()
         if schema.get(name) != dtype
-    )
+    }
+
+
+def _conform(frame: pl.LazyFrame, schema: pl.Schema, common: dict[str, pl.DataType]) -> pl.LazyFrame:
+    changes = (value.alias(name) for name, value in _changes(schema, common).items())
     widened = frame.with_columns(changes) if schema else pl.LazyFrame(schema=common)
     return widened.select(map(column, common))
 

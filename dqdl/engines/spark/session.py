@@ -43,10 +43,13 @@ def session(*data: object, master: str | None = None) -> SparkSession:
     `master` is Spark's, such as `local[4]`, `yarn` or `spark://host:7077`, or the `sc://` URL of Spark Connect.
     """
     from dqdl.engines.spark.tables.base import SparkTable
+    from dqdl.sources.table import Table
 
     for each in data:
         if isinstance(each, SparkTable):
             return each.spark
+        if isinstance(each, Table) and each.shards:
+            return each.shards.spark  # type: ignore[attr-defined, no-any-return]
         if is_spark_frame(each):
             return each.sparkSession  # type: ignore[attr-defined, no-any-return]
     if spark := active_session():

@@ -47,11 +47,15 @@ class Body:
     has_line_per_row: bool = True
     ends_in_blank_lines: bool = False  # which are left in place, to spare a big file its copy
     last_row: Row | None = None
+    next_line: int = 0
 
 
-def check_body(text: TextFile, dialect: Dialect, layout: Layout, options: ReadOptions) -> Body:
+def check_body(
+    text: TextFile, dialect: Dialect, layout: Layout, options: ReadOptions, *, goes_on: bool = False
+) -> Body:
+    """Where the table `goes_on` in another slice of its file, the last rows are like any others."""
     with ExitStack() as files:
-        return _Check(text, dialect, layout, options, files).run()
+        return _Check(text, dialect, layout, options, files).run(goes_on)
 
 
 class _Check:
@@ -65,12 +69,15 @@ class _Check:
         self._untouched_bytes = 0
         self._blank_run = 0  # in a table of one column, blank lines are nulls if a value follows
 
-    def run(self) -> Body:
+    def run(self, goes_on: bool) -> Body:
         pending = b""
         enough = 0  # a row that spans many blocks is parsed anew only when it has doubled
         for block, is_last in self._blocks():
             pending += block
-            if is_last:
+            if is_last and goes_on:
+                self._take_whole(pending)
+                self._write_nulls()
+            elif is_last:
                 self._take_last(pending)
             elif len(pending) > enough:
                 pending = self._take(pending)
@@ -78,6 +85,7 @@ class _Check:
                     raise _quote_error(self._text, self._line, f"is not closed within {ROW_LIMIT}")
                 enough = min(2 * len(pending), MAX_ROW_BYTES)
         self._body.blank_rows += self._blank_run
+        self._body.next_line = self._line
         if not self._text.is_stored_as_read or _starts_like_compressed(self._text.path):
             self._start_copy()
         return self._body
@@ -116,10 +124,13 @@ class _Check:
             self._start_copy()
         empty = list(takewhile(lambda line: line in (b"\n", b"\r\n"), reversed(block.splitlines(keepends=True))))
         block = block[: len(block) - sum(map(len, empty))]
-        if not self._take_regular(block):
-            self._take_rows(self._parse(block, is_last=True)[0])
+        self._take_whole(block)
         self._body.blank_rows += len(empty)
         self._body.ends_in_blank_lines = bool(empty)
+
+    def _take_whole(self, block: bytes) -> None:
+        if not self._take_regular(block):
+            self._take_rows(self._parse(block, is_last=True)[0])
 
     def _take_regular(self, block: bytes) -> bool:
         if not block:

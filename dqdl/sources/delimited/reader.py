@@ -23,7 +23,7 @@ MAX_COLUMNS = 100_000
 def read(path: Path, name: str, options: ReadOptions) -> Table:
     """Read a local, uncompressed file. `name` stands for it in messages."""
     text = TextFile(path, name, options.encoding)
-    dialect, layout = _examine_head(text, options)
+    dialect, layout = examine_head(text, options)
     try:
         body = check_body(text, dialect, layout, options)
         if body.extent > layout.width:  # values turned up in a column that has no name
@@ -32,9 +32,15 @@ def read(path: Path, name: str, options: ReadOptions) -> Table:
             body.ragged_rows, body.first_ragged_line = first_check.ragged_rows, first_check.first_ragged_line
     except OSError as error:
         raise SourceError(f"cannot write a temporary copy of {name}: {error.strerror}") from None
+    return as_table(name, dialect, layout, body, options, text.encoding)
+
+
+def as_table(
+    name: str, dialect: Dialect, layout: Layout, body: Body, options: ReadOptions, encoding: str | None
+) -> Table:
     settled = replace(
         options,
-        encoding=text.encoding or "utf-8",
+        encoding=encoding or "utf-8",
         separator=dialect.separator,
         quote=dialect.quote,
         escape=dialect.escape,
@@ -54,8 +60,8 @@ def read(path: Path, name: str, options: ReadOptions) -> Table:
     )
 
 
-def _examine_head(text: TextFile, options: ReadOptions) -> tuple[Dialect, Layout]:
-    lines, is_whole = _head_lines(text, options.skip_lines or 0)
+def examine_head(text: TextFile, options: ReadOptions) -> tuple[Dialect, Layout]:
+    lines, is_whole = head_lines(text, options.skip_lines or 0)
     first_line = (options.skip_lines or 0) + 1
     if lines and (separator := declared_separator(lines[0])):
         options = replace(options, separator=options.separator or separator)
@@ -77,7 +83,7 @@ def _examine_head(text: TextFile, options: ReadOptions) -> tuple[Dialect, Layout
     return dialect, layout
 
 
-def _head_lines(text: TextFile, skip: int) -> tuple[list[str], bool]:
+def head_lines(text: TextFile, skip: int) -> tuple[list[str], bool]:
     """The first lines after those skipped, and whether they are all that there is."""
     lines: list[str] = []
     filled = size = 0

@@ -6,6 +6,7 @@ with needs_extra("spark", "the Spark engine"):
     import pyspark  # noqa: F401
 
 from dqdl.engines.spark.tables.base import ROW, SparkTable
+from dqdl.engines.spark.tables.executors import Executors
 from dqdl.engines.spark.tables.reading import read
 
-__all__ = ["ROW", "SparkTable", "read"]
+__all__ = ["ROW", "Executors", "SparkTable", "read"]

@@ -36,6 +36,7 @@ class SparkTable(ABC):
     options: ReadOptions = ReadOptions()
     files: tuple[StoredFile, ...] = ()
     notes: tuple[str, ...] = ()
+    places: Sequence[str] = ()  # where it was read from, and so where nothing may be written
 
     @abstractmethod
     def dtype(self, name: str) -> DataType:

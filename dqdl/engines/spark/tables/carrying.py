@@ -2,16 +2,72 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
 
 import polars as pl
 import pyarrow as pa
+import pyspark
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import StructField, StructType
 
 from dqdl.engines.polars.conversions import convert
 from dqdl.engines.polars.types import instance
+from dqdl.engines.spark.tables.base import ROW
 from dqdl.engines.spark.tables.types import carrier, to_spark
-from dqdl.vocabulary.types import TIMESTAMP
+from dqdl.errors import RuleError
+from dqdl.vocabulary.types import MAX_DECIMAL_DIGITS, TIMESTAMP
+
+_PARTITION_ROWS = 100_000
+
+
+class Value(NamedTuple):
+    name: str  # of the one column that it is made of
+    expression: pl.Expr
+    dtype: pl.DataType
+
+
+class Selection(NamedTuple):
+    """The columns of a scan, after `ROW`."""
+
+    values: Mapping[str, Value]
+
+    @property
+    def names(self) -> list[str]:
+        return [value.name for value in self.values.values()]
+
+    @property
+    def spark_schema(self) -> StructType:
+        return spark_schema({ROW: pl.Int64()} | {slot: carrier(value.dtype) for slot, value in self.values.items()})
+
+    def of(self, rows: pl.LazyFrame, first_row: int) -> pl.LazyFrame:
+        values = (carried(value.expression, value.dtype).alias(slot) for slot, value in self.values.items())
+        numbered = rows.with_row_index(ROW + "_within")
+        return numbered.select((pl.first().cast(pl.Int64) + first_row).alias(ROW), *values)
+
+
+def send(spark: SparkSession, rows: pl.DataFrame) -> DataFrame:
+    """From the driver. Few rows make one partition, which Spark groups and sorts without a shuffle."""
+    if rows.is_empty():  # pyspark fails on an Arrow table with no batch
+        return send(spark, rows.clear(1)).limit(0).coalesce(1)
+    parts = [to_arrow(part) for part in rows.iter_slices(_PARTITION_ROWS)]
+    if pyspark.__version__.startswith("3."):
+        frame = _send_as_bytes(spark, parts, spark_schema(rows.schema))
+    else:
+        frame = spark.createDataFrame(pa.concat_tables(parts), spark_schema(rows.schema))
+    return frame.coalesce(1) if len(parts) == 1 else frame
+
+
+def _send_as_bytes(spark: SparkSession, parts: list[Any], schema: StructType) -> DataFrame:
+    """Spark 3 takes no Arrow table, and pandas would change values."""
+    arrow_schema = parts[0].schema
+    packed = [(batch.serialize().to_pybytes(),) for part in parts for batch in part.combine_chunks().to_batches()]
+
+    def unpack(batches: Iterable[Any]) -> Iterator[Any]:
+        for batch in batches:
+            yield from (pa.ipc.read_record_batch(each, arrow_schema) for each in batch.column(0).to_pylist())
+
+    return spark.createDataFrame(packed, "batch binary").mapInArrow(unpack, schema)
 
 
 def has_nanoseconds(dtype: pl.DataType) -> bool:
@@ -38,6 +94,8 @@ def carried(values: pl.Expr, dtype: pl.DataType) -> pl.Expr:
         return (values.to_physical() // 1000).cast(target)
     if isinstance(dtype, pl.Datetime) and dtype.time_unit == "ms":
         return convert(values, TIMESTAMP, TIMESTAMP).to_physical().cast(target)
+    if dtype in (pl.Int128, pl.UInt128):
+        return values.map_batches(_as_decimals, target, is_elementwise=True)
     if dtype == pl.Time:
         return values.dt.to_string("%H:%M:%S%.f")
     if dtype == pl.Object:
@@ -45,7 +103,14 @@ def carried(values: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     return values.cast(target)
 
 
-def spark_schema(schema: pl.Schema) -> StructType:
+def _as_decimals(integers: pl.Series) -> pl.Series:
+    decimals = integers.cast(carrier(integers.dtype), strict=False)
+    if decimals.null_count() > integers.null_count():
+        raise RuleError(f"Spark has no type for an integer of more than {MAX_DECIMAL_DIGITS} digits")
+    return decimals
+
+
+def spark_schema(schema: Mapping[str, pl.DataType]) -> StructType:
     return StructType([StructField(name, to_spark(dtype)) for name, dtype in schema.items()])
 
 

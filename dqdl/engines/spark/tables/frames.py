@@ -6,9 +6,11 @@ from functools import cached_property
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
+from pyspark.sql.types import DataType as SparkType
 from pyspark.sql.types import NullType
 
 from dqdl.engines.spark.tables.base import ROW, Slots, SparkTable
+from dqdl.engines.spark.tables.tasks import spark_failure
 from dqdl.engines.spark.tables.types import from_spark
 from dqdl.errors import SourceError
 from dqdl.sources.naming import distinct
@@ -27,6 +29,13 @@ class FrameTable(SparkTable):
         self.columns = distinct([field.name for field in fields])
         self._types = {name: field.dataType for name, field in zip(self.columns, fields, strict=True)}
 
+    @property
+    def count(self) -> int:
+        return sum(self._sizes.values())
+
+    def spark_type(self, name: str) -> SparkType:
+        return self._types[name]
+
     def dtype(self, name: str) -> DataType:
         return from_spark(self._types[name])
 
@@ -42,13 +51,19 @@ class FrameTable(SparkTable):
         return self.frame.toDF(*(self._slot(name, View.VALUE) for name in self.columns))
 
     @cached_property
+    def _sizes(self) -> dict[int, int]:
+        """The rows in each partition. It costs a pass."""
+        try:
+            return dict(self.frame.select(F.spark_partition_id().alias("part")).groupBy("part").count().collect())
+        except Exception as error:
+            raise spark_failure(self.name, error) from None
+
+    @cached_property
     def _numbered(self) -> DataFrame:
-        """Costs a pass, which counts the rows of each partition."""
-        placed = self._renamed.withColumn(ROW, F.monotonically_increasing_id())
-        partition = F.shiftright(ROW, _ROW_BITS).cast("int")
-        counts = dict(placed.groupBy(partition).count().collect())
         shifts, before = [], 0
-        for number in range(max(counts, default=0) + 1):
+        for number in range(max(self._sizes, default=0) + 1):
             shifts.append(f"{before + 1 - (number << _ROW_BITS)}L")
-            before += counts.get(number, 0)
-        return placed.withColumn(ROW, F.col(ROW) + F.get(F.expr(f"array({','.join(shifts)})"), partition))
+            before += self._sizes.get(number, 0)
+        placed = self._renamed.withColumn(ROW, F.monotonically_increasing_id())
+        shift = F.get(F.expr(f"array({','.join(shifts)})"), F.shiftright(ROW, _ROW_BITS).cast("int"))
+        return placed.withColumn(ROW, F.col(ROW) + shift)

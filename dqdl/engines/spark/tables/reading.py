@@ -8,8 +8,9 @@ from pyspark.sql import SparkSession
 
 from dqdl.engines.spark.session import is_spark_frame, session
 from dqdl.engines.spark.tables.base import SparkTable
+from dqdl.engines.spark.tables.executors import Executors
 from dqdl.engines.spark.tables.frames import FrameTable
-from dqdl.engines.spark.tables.local import LocalTable
+from dqdl.engines.spark.tables.read_table import ReadTable
 from dqdl.sources import reading
 
 
@@ -19,5 +20,5 @@ def read(data: Any, spark: SparkSession | None = None, **options: Any) -> SparkT
         return data
     if is_spark_frame(data):
         return FrameTable(data)
-    table = reading.read(data, **options)
-    return LocalTable(spark or session(), table)
+    executors = Executors(spark or session(data))
+    return ReadTable(executors.spark, reading.read(data, cluster=executors, **options))

@@ -53,6 +53,23 @@ def from_spark(dtype: st.DataType) -> DataType:
     return DataType(Kind.OTHER, dtype.simpleString())
 
 
+def to_polars(dtype: st.DataType) -> pl.DataType:
+    """Binary for what Polars has nothing like."""
+    if isinstance(dtype, st.NullType | st.CharType | st.VarcharType):
+        return pl.String()
+    if isinstance(dtype, st.DecimalType):
+        return pl.Decimal(dtype.precision, dtype.scale)
+    if isinstance(dtype, st.StructType) and dtype.fields:
+        return pl.Struct({field.name: to_polars(field.dataType) for field in dtype.fields})
+    if isinstance(dtype, st.ArrayType) and _has_twin(dtype.elementType):
+        return pl.List(to_polars(dtype.elementType))
+    return _BY_SPARK_CLASS.get(type(dtype), pl.Binary())
+
+
+def _has_twin(dtype: st.DataType) -> bool:
+    return to_spark(to_polars(dtype)).simpleString() == dtype.simpleString()
+
+
 def carrier(dtype: pl.DataType) -> pl.DataType:
     """The nearest type that Spark has too. What it has nothing like, such as a time of day, is text."""
     if isinstance(dtype, pl.Struct):

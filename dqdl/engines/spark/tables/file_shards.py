@@ -1,0 +1,104 @@
+"""The `Shards` of a table in files."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import accumulate
+from typing import Any
+
+import polars as pl
+from pyspark.sql import DataFrame, SparkSession
+
+from dqdl.engines.spark.tables import native, tasks
+from dqdl.engines.spark.tables.carrying import Selection, to_arrow
+from dqdl.engines.spark.tables.pieces import Piece, Step, WholeFile, after, changed
+from dqdl.sources.failures import reading
+from dqdl.sources.shards import Outcome, Work
+
+_BATCH_CELLS = 1_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class FileShards:
+    spark: SparkSession
+    name: str
+    pieces: tuple[Piece, ...]
+
+    def with_columns(self, values: Step) -> FileShards:
+        if not values:
+            return self
+        return replace(self, pieces=tuple(replace(each, steps=(*each.steps, values)) for each in self.pieces))
+
+    def followed_by(self, others: Sequence[FileShards]) -> FileShards:
+        return replace(self, pieces=tuple(piece for shards in (self, *others) for piece in shards.pieces))
+
+    def count(self) -> int:
+        return sum(piece.rows for piece in self.pieces)
+
+    def head(self, names: Sequence[str], rows: int) -> pl.DataFrame:
+        needed = [(piece, rows + 1 - first) for piece, first in self._numbered() if first <= rows]
+        heads = {piece: _head_at_hand(piece, names, count) for piece, count in needed}
+        far = [(piece, count) for piece, count in needed if heads[piece] is None]
+        calls: list[tuple[Callable[[], pl.DataFrame], int]]
+        calls = [(partial(_head, piece.for_sending(), names, count), piece.size) for piece, count in far]
+        fetched = map(tasks.sound, tasks.call_all(self.spark, self.name, calls))
+        parts = [next(fetched) if head is None else head for head in heads.values()]
+        return pl.concat(parts) if parts else pl.DataFrame(schema=dict.fromkeys(names, pl.String))
+
+    def map(self, names: Sequence[str], work: Work[Outcome]) -> list[Outcome]:
+        calls: list[tuple[Callable[[], Outcome], int]]
+        calls = [
+            (partial(_apply, work, names, each.for_sending(), first), each.size) for each, first in self._numbered()
+        ]
+        return list(map(tasks.sound, tasks.call_all(self.spark, self.name, calls)))
+
+    def require_readable(self) -> None:
+        if self.map((), _count) != [piece.rows for piece in self.pieces]:
+            raise changed(self.name)
+
+    def scan(self, selection: Selection, numbered: bool) -> DataFrame:
+        frame = native.scan(self.spark, self._numbered(), selection, numbered)
+        return self.scan_in_order(selection) if frame is None else frame
+
+    def scan_in_order(self, selection: Selection) -> DataFrame:
+        items = [((piece.for_sending(), first), piece.size) for piece, first in self._numbered()]
+        return tasks.spread(self.spark, items, partial(_batches, selection), selection.spark_schema)
+
+    def _numbered(self) -> list[tuple[Piece, int]]:
+        """Each piece with the number of its first row."""
+        return list(zip(self.pieces, accumulate((piece.rows for piece in self.pieces), initial=1), strict=False))
+
+
+def _head_at_hand(piece: Piece, names: Sequence[str], rows: int) -> pl.DataFrame | None:
+    if piece.head is not None and piece.head.height >= min(rows, piece.rows):
+        return after(piece.steps, piece.head.lazy(), names).head(rows).collect()
+    return _head(piece, names, rows) if isinstance(piece.source, WholeFile) and piece.source.span else None
+
+
+def _head(piece: Piece, names: Sequence[str], rows: int) -> pl.DataFrame:
+    with reading(piece.source.name):
+        return piece.frame(names).head(rows).collect()
+
+
+def _apply(work: Work[Outcome], names: Sequence[str], piece: Piece, first_row: int) -> Outcome:
+    with reading(piece.source.name):
+        return work(piece.frame(names), first_row)
+
+
+def _count(rows: pl.LazyFrame, first_row: int) -> int:
+    """By reading every value, so that a damaged one is met."""
+    return sum(chunk.height for chunk in rows.collect_batches())
+
+
+def _batches(selection: Selection, item: tuple[Piece, int]) -> Iterator[Any]:
+    piece, first_row = item
+    rows = 0
+    with reading(piece.source.name):
+        frame = selection.of(piece.frame(()), first_row)
+        for chunk in frame.collect_batches(chunk_size=_BATCH_CELLS // (len(selection.values) + 1) + 1):
+            rows += chunk.height
+            yield from to_arrow(chunk).to_batches()
+    if rows != piece.rows:
+        raise changed(piece.source.name)

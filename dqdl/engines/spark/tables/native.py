@@ -1,0 +1,130 @@
+"""Spark's own scan of Parquet, for the files and columns of which it gives the same values as our reader."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import polars as pl
+from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql.types import StructField, StructType, TimestampType
+
+from dqdl.engines.spark.tables.base import ROW
+from dqdl.engines.spark.tables.carrying import Selection, has_nanoseconds, send
+from dqdl.engines.spark.tables.pieces import Piece, WholeFile, origin
+from dqdl.engines.spark.tables.types import carrier, to_spark
+
+# Hadoop takes other characters for patterns or schemes, and passes over a file whose name looks hidden.
+_PLAIN_PATH = re.compile(r"(?:/[\w.=+@~ %-]+)*/(?![_.])[\w.=+@~ %-]+(?<!\._COPYING_)", re.ASCII)
+_CODECS = ("UNCOMPRESSED", "SNAPPY", "GZIP", "ZSTD")
+_LOGICAL_TYPES = ("NONE", "INT", "STRING", "DATE", "DECIMAL", "TIMESTAMP")
+_INT96, _ORDINARY = "int96", "ordinary"
+_FILE = "_dqdl_file"
+# Whatever the session's own settings are.
+_OPTIONS = {
+    "recursiveFileLookup": "true",  # which turns off Spark's partition columns
+    "ignoreCorruptFiles": "false",
+    "ignoreMissingFiles": "false",
+    "datetimeRebaseMode": "CORRECTED",
+    "int96RebaseMode": "CORRECTED",
+    "parquet.filter.stats.enabled": "false",  # most writers leave NaN out of their statistics
+    "parquet.filter.columnindex.enabled": "false",
+}
+
+
+def kinds(path: str, schema: pl.Schema) -> dict[str, str | None]:
+    """A piece's `native`, from the footer."""
+    if not _PLAIN_PATH.fullmatch(path):
+        return {}
+    from pyarrow import ArrowException
+    from pyarrow.parquet import read_metadata
+
+    try:
+        footer = read_metadata(path)
+    except (ArrowException, OSError):  # Polars has read it, and is all that is needed
+        return {}
+    found: dict[str, str | None] = dict.fromkeys(schema)
+    for place in range(footer.num_columns if footer.num_row_groups else 0):
+        stored = footer.schema.column(place)
+        if stored.name == stored.path and stored.name in schema and stored.name != "_metadata":
+            found[stored.name] = _kind(stored, footer.row_group(0).column(place), schema[stored.name])
+    return found
+
+
+def _kind(stored: Any, chunk: Any, dtype: pl.DataType) -> str | None:
+    logical = stored.logical_type.type
+    if chunk.compression not in _CODECS or "BYTE_STREAM_SPLIT" in chunk.encodings or logical not in _LOGICAL_TYPES:
+        return None
+    if dtype.is_nested() or has_nanoseconds(dtype) or dtype in (pl.Duration, pl.Time, pl.Null, pl.Object):
+        return None
+    if stored.physical_type == "FIXED_LEN_BYTE_ARRAY" and logical != "DECIMAL":
+        return None
+    return _INT96 if stored.physical_type == "INT96" else _ORDINARY
+
+
+def scan(
+    spark: SparkSession, pieces: Sequence[tuple[Piece, int]], selection: Selection, numbered: bool
+) -> DataFrame | None:
+    """None unless each value is a column that Spark reads alike, or is the same throughout each file."""
+    files = [
+        (piece.source.file.uri, piece, first_row)
+        for piece, first_row in pieces
+        if isinstance(piece.source, WholeFile) and piece.source.span and not piece.source.span[0]
+    ]
+    if not pieces or not all(piece.native for piece, _ in pieces) or len({uri for uri, *_ in files}) < len(files):
+        return None
+    firsts = [piece for _, piece, _ in files]
+    spellings = Counter(name.lower() for name in {name for piece in firsts for name in piece.native})
+    fields, columns, constants, by_file = {}, [], {}, {}
+    for slot, (name, value, dtype) in selection.values.items():
+        origins = [origin(piece.steps, name) for piece in firsts]
+        if all(isinstance(each, pl.Expr) for each in origins):
+            constants[name] = pl.concat(pl.select(each).to_series() for each in origins)
+            by_file[slot] = selection.values[slot]
+            continue
+        stored, kind = _stored(firsts, origins) if value.meta.is_column() else ("", None)
+        if kind is None or spellings[stored.lower()] > 1:
+            return None
+        fields[stored] = StructField(stored, TimestampType() if kind == _INT96 else to_spark(carrier(dtype)))
+        columns.append(_column(stored, kind).alias(slot))
+    frame = spark.read.schema(StructType(list(fields.values()))).options(**_OPTIONS)
+    rows = frame.parquet(*(f"file://{uri}" for uri, *_ in files))
+    columns += [(F.col("_metadata.row_index") + 1).alias(ROW)] if numbered else []
+    if not by_file and (len(files) == 1 or not numbered):
+        return rows.select(*columns)
+    known = pl.LazyFrame({**constants, _FILE: [uri for uri, *_ in files]})
+    known = Selection(by_file).of(known, 1).with_columns(pl.Series(ROW, [first - 1 for *_, first in files]))
+    return _with_file_values(rows.select(*columns, F.col("_metadata.file_path").alias(_FILE)), known.collect(), files)
+
+
+def _stored(pieces: Sequence[Piece], origins: Sequence[str | pl.Expr | None]) -> tuple[str, str | None]:
+    """The one column of the files that these origins come to, and its kind. Spark gives null where a file lacks it."""
+    found = {(each, piece.native[each]) for piece, each in zip(pieces, origins, strict=True) if isinstance(each, str)}
+    if len(found) != 1 or any(each is None for each in origins):
+        return "", None
+    name, kind = found.pop()
+    filled = ((piece, each) for piece, each in zip(pieces, origins, strict=True) if isinstance(each, pl.Expr))
+    return name, kind if all(
+        name not in piece.native and pl.select(each).item() is None for piece, each in filled
+    ) else None
+
+
+def _column(name: str, kind: str) -> Column:
+    column = F.col("`" + name.replace("`", "``") + "`")
+    if kind == _INT96:  # Spark takes it for an instant, and a cast would show it in the session's zone
+        return F.expr("TIMESTAMP_NTZ '1970-01-01'") + F.expr("INTERVAL '0.000001' SECOND") * F.unix_micros(column)
+    return column
+
+
+def _with_file_values(rows: DataFrame, known: pl.DataFrame, files: Sequence[tuple[str, Piece, int]]) -> DataFrame:
+    """`known` has a row for each file, whose `ROW` is the number of rows before it."""
+    paths = pl.Series(_FILE, [uri.replace("%", "%25").replace(" ", "%20") for uri, *_ in files])
+    spelled = pl.concat(known.with_columns((scheme + paths).alias(_FILE)) for scheme in ("file:", "file://"))
+    before = ROW + "_before"
+    joined = rows.join(F.broadcast(send(rows.sparkSession, spelled.rename({ROW: before}))), _FILE, "left")
+    lost = F.raise_error(F.concat(F.lit("Spark read a file that was not listed: "), F.col(_FILE)))
+    joined = joined.where(F.when(F.col(before).isNull(), lost).otherwise(True))
+    return (joined.withColumn(ROW, F.col(ROW) + F.col(before)) if ROW in rows.columns else joined).drop(_FILE, before)

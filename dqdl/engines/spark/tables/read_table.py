@@ -1,0 +1,72 @@
+"""A table of our own readers. Its rows are on the executors, or else the driver sends them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import polars as pl
+from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from dqdl.engines.polars.scan import require_readable
+from dqdl.engines.polars.types import from_polars
+from dqdl.engines.spark.tables.base import NANOSECONDS, Slots, SparkTable
+from dqdl.engines.spark.tables.carrying import Selection, Value, has_nanoseconds, nanoseconds, send
+from dqdl.engines.spark.tables.file_shards import FileShards
+from dqdl.engines.spark.tables.frame_shards import FrameShards
+from dqdl.sources.failures import reading
+from dqdl.sources.table import Table, column
+from dqdl.vocabulary.expressions import View
+from dqdl.vocabulary.types import DataType
+
+
+class ReadTable(SparkTable):
+    """Polars computes each view, so that a spelling means the same on both engines."""
+
+    def __init__(self, spark: SparkSession, table: Table) -> None:
+        self.spark, self.table = spark, table
+        self.name, self.columns, self.text_columns = table.name, table.columns, table.text_columns
+        self.options, self.files, self.notes = table.options, table.files, table.notes
+        self.places = table.places
+
+    def dtype(self, name: str) -> DataType:
+        return from_polars(self.table.dtype(name))
+
+    def ambiguity(self, name: str) -> str | None:
+        return self.table.ambiguity(name)
+
+    def confirm(self, names: Iterable[str]) -> bool:
+        with reading(self.name):
+            return self.table.confirm(names)
+
+    def require_readable(self) -> None:
+        if isinstance(self.table.shards, FileShards):
+            self.table.shards.require_readable()
+        elif not self.table.shards:
+            require_readable(self.table)
+
+    def nanoseconds(self, name: str) -> Column | None:
+        return F.col(self._slot(name, View.VALUE) + NANOSECONDS) if has_nanoseconds(self.table.dtype(name)) else None
+
+    def _held_as(self, name: str, view: View) -> tuple[str, View]:
+        has_own = name in self.text_columns or (view is View.PLAIN and self.table.stored_schema[name] == pl.String)
+        return name, view if has_own else View.VALUE
+
+    def _scan(self, slots: Slots, numbered: bool) -> DataFrame:
+        selection = self._selection(slots)
+        if isinstance(self.table.shards, FileShards | FrameShards):
+            return self.table.shards.scan(selection, numbered)
+        with reading(self.name):
+            rows = selection.of(self.table.frame, 1).collect()
+        return send(self.spark, rows)
+
+    def _selection(self, slots: Slots) -> Selection:
+        table, values = self.table, {}
+        for slot, (name, view) in slots.items():
+            if view is not View.VALUE:
+                values[slot] = Value(name, column(name) if view is View.WRITTEN else table.plain(name), pl.String())
+                continue
+            values[slot] = Value(name, table.value(name), table.dtype(name))
+            if has_nanoseconds(table.dtype(name)):
+                values[slot + NANOSECONDS] = Value(name, nanoseconds(table.value(name)), pl.Int16())
+        return Selection(values)

@@ -1,0 +1,98 @@
+"""Our own Python on the executors, through `mapInArrow`, which Spark Connect has too."""
+
+from __future__ import annotations
+
+import pickle
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any, TypeVar
+
+import pyarrow as pa
+from pyspark import cloudpickle
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql.types import StructType
+
+from dqdl.errors import DqdlError, SourceError
+from dqdl.sources.failures import reading
+from dqdl.sources.scratch import scratch_scope
+
+LEAST_TASK_BYTES, MOST_TASK_BYTES = 2**23, 2**27
+_TASKS_WANTED = 16  # Spark Connect does not tell how many cores there are
+_BYTES_TO_OPEN = 2**17  # what a file costs before its first byte
+_MISSING_MODULE = re.compile(r"No module named '(\w+)")
+_CAUSE = re.compile(r"^(?:Caused by: |: )?[\w.$]+(?:Exception|Error): (.+)", re.MULTILINE)
+
+OUTCOMES = "outcome binary"
+_Item = TypeVar("_Item")
+_Out = TypeVar("_Out")
+
+
+def task_bytes(total: int) -> int:
+    return min(MOST_TASK_BYTES, max(LEAST_TASK_BYTES, total // _TASKS_WANTED))
+
+
+def spread(
+    spark: SparkSession,
+    items: Sequence[tuple[_Item, int]],
+    produce: Callable[[_Item], Iterable[Any]],
+    schema: StructType | str,
+) -> DataFrame:
+    """The Arrow batches made of each item, in order. Items come with their sizes, and small ones share a task."""
+    room = task_bytes(sum(size + _BYTES_TO_OPEN for _, size in items))
+    tasks: list[list[_Item]] = [[]]
+    taken = 0
+    for item, size in items:
+        if taken and taken + size > room:
+            tasks.append([])
+            taken = 0
+        tasks[-1].append(item)
+        taken += size + _BYTES_TO_OPEN
+    # Every task is sent them all, and unpacks only its own.
+    packed = [cloudpickle.dumps(task) for task in tasks]  # type: ignore[no-untyped-call]
+
+    def run(batches: Iterable[Any]) -> Iterator[Any]:
+        for number in (number for batch in batches for number in batch.column(0).to_pylist()):
+            for item in pickle.loads(packed[number]):
+                with scratch_scope():
+                    yield from produce(item)
+
+    return spark.range(len(tasks), numPartitions=len(tasks)).mapInArrow(run, schema)
+
+
+def call_all(spark: SparkSession, name: str, calls: Sequence[tuple[Callable[[], _Out], int]]) -> list[_Out | DqdlError]:
+    """What each call returns or raises, in order. `name` is the table's."""
+    return gather(name, spread(spark, calls, partial(outcome_of, name), OUTCOMES)) if calls else []
+
+
+def outcome_of(name: str, call: Callable[[], object]) -> Iterator[Any]:
+    """An error comes back as a value, so that it keeps its message and Spark does not try again."""
+    try:
+        with reading(name):
+            outcome = call()
+    except DqdlError as error:
+        outcome = SourceError(str(error))
+    yield pa.record_batch({"outcome": pa.array([pickle.dumps(outcome)], pa.binary())})
+
+
+def gather(name: str, outcomes: DataFrame) -> list[Any]:
+    try:
+        return [pickle.loads(row[0]) for row in outcomes.collect()]
+    except Exception as error:
+        raise spark_failure(name, error) from None
+
+
+def sound(outcome: _Out | DqdlError) -> _Out:
+    if isinstance(outcome, DqdlError):
+        raise outcome
+    return outcome
+
+
+def spark_failure(name: str, error: Exception) -> SourceError:
+    """The innermost cause, without the stacks of Java and Python around it."""
+    if missing := _MISSING_MODULE.search(str(error)):
+        return SourceError(
+            f"cannot read {name}: the executors' Python lacks {missing[1]}; install dqdl-engine there too"
+        )
+    causes = _CAUSE.findall(str(error)) or [str(error).strip().partition("\n")[0]]
+    return SourceError(f"Spark cannot read {name}: {causes[-1][:300]}")

@@ -1,0 +1,126 @@
+"""Frames and Parquet, on Spark as on Polars."""
+
+from datetime import UTC, date, datetime, time, timedelta
+from decimal import Decimal
+
+import polars as pl
+import pyarrow.parquet
+import pytest
+
+import dqdl
+from dqdl.engines.spark import tables
+from dqdl.errors import RuleError
+from dqdl.vocabulary.expressions import Field
+from tests.spark.readings import assert_alike, collected, plan_of, use_executors
+
+IN_A_GAP = datetime(2024, 3, 10, 2, 30)  # the session's zone has no such time
+NATIVE = pl.DataFrame(
+    {
+        "a.b": pl.Series([255, None], dtype=pl.UInt8),
+        "u16": pl.Series([2**16 - 1, 0], dtype=pl.UInt16),
+        "u32": pl.Series([2**32 - 1, 0], dtype=pl.UInt32),
+        "u64": pl.Series([2**64 - 1, 0], dtype=pl.UInt64),
+        "`f`": pl.Series([float("nan"), -0.0], dtype=pl.Float32),
+        "money": [Decimal("1.50"), None],
+        "kind": pl.Series(["é", None], dtype=pl.Categorical),
+        "bytes": [b"\xff", None],
+        "day": [date(1, 1, 1), date(1582, 10, 10)],
+        "naive": [IN_A_GAP, datetime(1000, 1, 1)],
+        "zoned": pl.Series([IN_A_GAP, None], dtype=pl.Datetime("ms", "Asia/Tokyo")),
+    }
+)
+EVERYTHING = NATIVE.with_columns(
+    U16=pl.Series([1.5, None], dtype=pl.Float16),
+    ns=pl.Series([1001, -1]).cast(pl.Datetime("ns")),
+    clock=pl.Series([time(1, 2, 3, 4), None]),
+    span=pl.Series([timedelta(1), None]),
+    nothing=None,
+    nested=pl.Series([{"a": [1], "t": IN_A_GAP}, None], dtype=pl.Struct({"a": pl.List(pl.UInt8), "t": pl.Datetime})),
+)
+
+
+def is_native(scan):
+    return "parquet" in plan_of(scan)
+
+
+def test_a_local_frame_keeps_every_value(spark):
+    frame = EVERYTHING.with_columns(wide=pl.Series([10**37, -1], dtype=pl.Int128))
+    table = tables.read(frame, spark)
+    scan = assert_alike(table, dqdl.read(frame))
+    shown = scan.select(*(table.column(name).cast("string") for name in ("u64", "wide", "naive", "ns", "clock")))
+    assert shown.first() == (
+        *(str(2**64 - 1), str(10**37)),
+        *("2024-03-10 02:30:00", "1970-01-01 00:00:00.000001", "01:02:03.000004"),
+    )
+    assert [row[0] for row in scan.select(table.nanoseconds("ns")).collect()] == [1, 999]
+    assert tables.read(frame.clear(), spark).typed().schema == table.typed().schema
+
+
+def test_an_integer_that_spark_cannot_hold_is_refused(spark):
+    with pytest.raises(RuleError, match="more than 38 digits"):
+        tables.read(pl.DataFrame({"n": [2**127 - 1]}, {"n": pl.Int128}), spark).typed()
+
+
+def test_a_spark_frame(spark):
+    frame = spark.range(0, 7, 1, 4).where("id != 2").selectExpr("id", "id + 1 AS id", "null AS `A.b`", "map(1, 2) AS m")
+    table = tables.read(frame)
+    assert {name: table.dtype(name).name for name in table.columns} == {
+        "id": "bigint",
+        "id_2": "bigint",
+        "A.b": "string",
+        "m": "map<int,int>",
+    }
+    rows = table.scan([Field("id_2")], numbered=True).select(tables.ROW, table.column("id_2")).collect()
+    assert rows == list(enumerate([1, 2, 4, 5, 6, 7], start=1))
+    with pytest.raises(dqdl.SourceError, match="is a stream"):
+        tables.read(spark.readStream.format("rate").load())
+
+
+def test_parquet_is_scanned_by_spark_where_that_gives_the_same(spark, tmp_path, monkeypatch):
+    use_executors(monkeypatch)
+    EVERYTHING.drop("U16").write_parquet(path := tmp_path / "a.parquet")
+    table, local = tables.read(path, spark), dqdl.read(path)
+    assert is_native(assert_alike(table, local, NATIVE.columns))
+    assert not is_native(assert_alike(table, local))
+
+
+def test_partitions_drift_and_order(spark, tmp_path, monkeypatch):
+    use_executors(monkeypatch)
+    files = {
+        "d=2024-01-01/c=a%2Fb c/1.parquet": {"id": [1], "n": pl.Series([1], dtype=pl.Int32), "x": [1], "k": [1]},
+        "d=2024-01-02/c=01/2.parquet": {"id": range(2, 30_000), "n": 2, "x": 0.5, "late": "z", "K": 2},
+        "d=2024-01-03/c=/3.parquet": {"id": [0, 0], "n": [3, 4], "x": [2**53 + 1, 1]},
+    }
+    for name, values in files.items():
+        (tmp_path / name).parent.mkdir(parents=True)
+        pl.DataFrame(values).write_parquet(tmp_path / name, compression="uncompressed", row_group_size=10_000)
+    table, local = tables.read(tmp_path, spark), dqdl.read(tmp_path)
+    assert len(table.table.shards.pieces) > len(files)
+    assert is_native(assert_alike(table, local, ["id", "late", "d", "c"]))
+    assert not any(is_native(table.scan([Field(name)])) for name in ("n", "x", "k"))
+    assert_alike(table, local)
+    assert table.dtype("x").name == "string"
+
+
+def test_int96_whatever_the_zone(spark, tmp_path, monkeypatch):
+    use_executors(monkeypatch)
+    times = pyarrow.table({"t": [IN_A_GAP, datetime(9999, 12, 31), datetime(1500, 1, 1), None]})
+    pyarrow.parquet.write_table(times, path := tmp_path / "a.parquet", use_deprecated_int96_timestamps=True)
+    assert is_native(assert_alike(tables.read(path, spark), dqdl.read(path)))
+
+
+@pytest.mark.parametrize(
+    ("name", "codec"), [("_hidden.parquet", "zstd"), ("a[1]:.parquet", "zstd"), ("a.pq", "brotli")]
+)
+def test_files_that_hadoop_would_miss(spark, tmp_path, monkeypatch, name, codec):
+    use_executors(monkeypatch)
+    pl.DataFrame({"t": [datetime(2024, 1, 1, tzinfo=UTC)]}).write_parquet(tmp_path / name, compression=codec)
+    assert collected(tables.read(tmp_path / name, spark).typed()).height == 1
+
+
+def test_a_damaged_page_is_an_error_of_the_source(spark, tmp_path, monkeypatch):
+    use_executors(monkeypatch)
+    pl.DataFrame({"n": range(5000)}).write_parquet(path := tmp_path / "a.parquet")
+    path.write_bytes(b"PAR1\x15" + b"\xff" * 200 + path.read_bytes()[205:])
+    with pytest.raises(dqdl.SourceError, match=r"cannot read .*a\.parquet"):
+        tables.read(path, spark).require_readable()
