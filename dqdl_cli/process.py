@@ -27,6 +27,6 @@ def start() -> NoReturn:
     gc.set_threshold(200_000)  # imports make many objects and no garbage
     from dqdl_cli.signals import Interruptions
 
-    status = Interruptions().status_of(_main)
+    status = Interruptions().run(_main)
     gc.freeze()  # nor is there any point in collecting on the way out
     raise SystemExit(status)
