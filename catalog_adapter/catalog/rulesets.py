@@ -21,7 +21,8 @@ def saved_ruleset(catalog: Catalog, table: str | TableName, name: str | None = N
         return saved[name]
     if not saved:
         raise NotFoundError(
-            f"{table} has no saved ruleset; give --rules FILE, or save one with: dqdl recommend-rules {table} --save"
+            f"{table} has no saved ruleset; save one with dqdl recommend-rules {table} --save, "
+            "or give dqdl check --rules FILE"
         )
     if len(saved) > 1:
         raise CatalogError(f"{table} has several rulesets, {listed(list(saved))}; choose one with --ruleset NAME")

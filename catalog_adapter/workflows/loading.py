@@ -59,6 +59,8 @@ def workflow_name(path: str | os.PathLike[str]) -> str:
 
 def _read_file(path: Path) -> tuple[str, Section, Mistakes]:
     root, mistakes = read_document(path)
+    if isinstance(root.value, dict) and "sources" in root.value and "tasks" not in root.value:
+        raise mistakes.fatal(root.value["sources"].key_place, "this is a job, not a workflow", "use dqdl job run")
     document: Section = read_value(root, WORKFLOW, mistakes)
     mistakes.raise_if_any()
     return name_of(document, path), document, mistakes

@@ -26,6 +26,7 @@ from dqdl.errors import SourceError
 from dqdl.sources.options import ReadOptions
 
 _OURS = "dqdl.definition"
+_FORMAT_VERSION = 1  # of what that parameter holds
 _VANISHED = "DEPRECATED_BY_CRAWLER"
 _HELD_IN_FIELDS = (_OURS, _VANISHED, "classification", "exclusions", "connectionName")
 _SECRET_LOCATION = "its location in Glue holds a password"
@@ -53,7 +54,7 @@ def table_input(table: TableRecord) -> Shape:
         "exclusions": json.dumps(table.exclusions) if table.exclusions else None,
         "connectionName": table.connection,
         _VANISHED: table.vanished and str(round(table.vanished.timestamp() * 1000)),
-        _OURS: json.dumps(ours),
+        _OURS: _stamped(ours),
     }
     return {
         "Name": table.name.table,
@@ -100,6 +101,17 @@ def table_record(shape: Shape) -> TableRecord:
         return replace(table, refusal="some of its parameters are malformed")
 
 
+def _stamped(ours: Shape) -> str:
+    return json.dumps({"format_version": _FORMAT_VERSION, **ours})
+
+
+def _ours(parameters: Mapping[str, str]) -> Shape:
+    ours: Shape = json.loads(parameters[_OURS])
+    if (version := ours["format_version"]) > _FORMAT_VERSION:
+        raise CatalogError(f"its {_OURS} has format {version}, from a newer dqdl; upgrade dqdl to read it")
+    return ours
+
+
 def _is_shown(key: str, value: str) -> bool:
     return not (key in _HELD_IN_FIELDS or re.search(SECRET_WORDS, key, re.IGNORECASE) or holds_secret(value))
 
@@ -119,7 +131,7 @@ def _readable(table: TableRecord, shape: Shape, settings: Mapping[str, str]) -> 
     table = replace(table, format=options.format or table.format, options=options)
     if _OURS not in parameters:
         return table
-    ours = json.loads(parameters[_OURS])
+    ours = _ours(parameters)
     as_written = replace(table, format=ours["format"], options=ReadOptions(**ours["options"]))
     written = table_input(as_written)
     # A SerDe that somebody has edited in Glue since then has the last word.
@@ -212,7 +224,7 @@ def partition_input(partition: Partition, table: TableRecord, table_descriptor: 
     if partition.columns:
         descriptor["Columns"] = _column_shapes(partition.columns)
     ours = {"options": partition.options and given_options(partition.options), "columns": partition.columns}
-    parameters = {_OURS: json.dumps(ours)}
+    parameters = {_OURS: _stamped(ours)}
     return {"Values": value_list(partition.values), "StorageDescriptor": descriptor, "Parameters": parameters}
 
 
@@ -225,7 +237,7 @@ def partition_record(shape: Shape, table: Shape) -> Partition:
         raise CatalogError(_SECRET_LOCATION)
     partition = Partition(values, canonical_location(descriptor["Location"]))
     if _OURS in parameters:
-        ours = json.loads(parameters[_OURS])
+        ours = _ours(parameters)
         options = None if ours["options"] is None else ReadOptions(**ours["options"])
         return partition._replace(options=options, columns=tuple(Column(*fields) for fields in ours["columns"]))
     table_descriptor, inherited = table.get("StorageDescriptor", {}), table.get("Parameters", {})
