@@ -137,3 +137,13 @@ def test_counters_count_exactly_inside_their_window_outside_it_and_past_their_wi
         failing = result.rows().collect().filter(DataQualityEvaluationResult="Failed")["n"].drop_nulls()
     assert result.rules[1].metrics[0].value == len(counts) + (None in values)
     assert Counter(failing) == {value: times for value, times in counts.items() if times > 1}
+
+
+@pytest.mark.parametrize(("twin", "passes"), [(1, {"checking"}), (5, {"checking", "confirming repeats"})])
+def test_only_repeats_that_lie_in_different_batches_cost_a_second_pass(twin, passes):
+    values = [f"key{0 if row == twin else row}" for row in range(8)]
+    stages = set()
+    with mock.patch.object(scan, "_BATCH_ROWS", 4), mock.patch.object(keys, "_SAMPLE_ROWS", 1):
+        result = run({"s": values}, 'IsUnique "s"', progress=lambda stage, rows: rows and stages.add(stage))
+    assert result.rules[0].evidence.failed == 2
+    assert stages == passes

@@ -45,7 +45,7 @@ class DenseCounts:
     def add(self, inside: pl.Series) -> None:
         if inside.is_empty():
             return
-        places = inside.cast(pl.Int64).to_numpy() - self._lowest
+        places = (inside.cast(pl.Int64) - self._lowest).to_numpy()
         np.add.at(self._counts, places, self._counts.dtype.type(1))
         self._first, self._last = min(self._first, places.min()), max(self._last, places.max())
         self._rows += len(places)

@@ -15,7 +15,7 @@ from dqdl.engines.polars.key_counts import COUNT, KeyCounts, counted, detached, 
 from dqdl.engines.polars.types import to_python
 from dqdl.vocabulary import requests
 from dqdl.vocabulary.expressions import Expr
-from dqdl.vocabulary.requests import Repeats, Tally, ValueCounts
+from dqdl.vocabulary.requests import REPEATS_SHOWN, Repeats, Tally, ValueCounts
 
 if TYPE_CHECKING:
     from dqdl.engines.polars.dense_counts import DenseCounts
@@ -26,7 +26,6 @@ _MOST_VALUES_TALLIED = 100_000
 _SAMPLE_ROWS = 50_000
 _MOSTLY_DISTINCT = 0.995
 _MOST_COLLISIONS_FOLLOWED = 2_000_000
-_REPEATS_SHOWN = 5
 
 
 def fingerprints(keys: pl.DataFrame) -> pl.Series:
@@ -87,8 +86,9 @@ class Tallier(Accumulator):
 class RepeatFinder(Accumulator):
     """Whole numbers that lie close together get a counter each, in at most `room` bytes.
 
-    Other keys are grouped if they often repeat. If they rarely do, sorting their hashes is far cheaper, and the rows
-    whose hashes collide are grouped in a second pass, so that the answer is exact.
+    Other keys are grouped if they often repeat. If they rarely do, sorting their hashes is far cheaper, and only the
+    rows whose hashes collide are grouped, so that the answer is exact. That takes a second pass if they lie in
+    different batches.
     """
 
     def __init__(self, request: requests.Frequencies, room: int = COUNTER_BYTES) -> None:
@@ -124,22 +124,23 @@ class RepeatFinder(Accumulator):
                 self._dense.add(inside)
             if (keys := others.to_frame()).is_empty():
                 return
-        if self._sorter:
-            self._sorter.add(fingerprints(keys).to_numpy())
-        elif self._colliding:
-            self._counts.add(keys[self._colliding.places_in(fingerprints(keys).to_numpy())])
-        else:
+        if not (self._sorter or self._colliding):
             self._counts.add(keys)
+            return
+        hashes = fingerprints(keys).to_numpy()
+        colliding = self._sorter.add(hashes) if self._sorter else self._colliding
+        if colliding and len(places := colliding.places_in(hashes)):
+            self._counts.add(keys[places])
 
     def needs_another_pass(self) -> bool:
         if self._dense and not self._is_second_pass and self._dense.has_wrapped:
             self._start(room=0)
             return True
-        if self._sorter is None:
+        sorter, self._sorter = self._sorter, None
+        if sorter is None or not sorter.repeats_across_batches():
             return False
-        self._colliding = self._sorter.repeated(_MOST_COLLISIONS_FOLLOWED)
-        self._sorter, self._is_second_pass = None, True
-        return self._colliding is None or len(self._colliding) > 0
+        self._colliding, self._counts, self._is_second_pass = sorter.repeated(), KeyCounts(), True
+        return True
 
     def answer(self) -> Repeats:
         once, distinct, entropy = self._rows, 0, 0.0
@@ -149,9 +150,9 @@ class RepeatFinder(Accumulator):
             distinct += repeated.height
             shares = repeated[COUNT] / self._rows
             entropy -= float((shares * shares.log()).sum())
-            leaders.append(detached(_top(repeated, _REPEATS_SHOWN)))
+            leaders.append(detached(_top(repeated, REPEATS_SHOWN)))
         entropy += once / self._rows * math.log(self._rows) if once else 0.0
-        commonest = _commonest(pl.concat(leaders), _REPEATS_SHOWN) if leaders else ()
+        commonest = _commonest(pl.concat(leaders), REPEATS_SHOWN) if leaders else ()
         return Repeats(self._rows, once + distinct, once, entropy, commonest)
 
     def repeated(self) -> KeyCounts:
@@ -175,6 +176,6 @@ class RepeatFinder(Accumulator):
 
         sample = keys.head(_SAMPLE_ROWS)
         rarely_repeats = fingerprints(sample).n_unique() > _MOSTLY_DISTINCT * sample.height
-        self._sorter = Sorter() if rarely_repeats else None
+        self._sorter = Sorter(_MOST_COLLISIONS_FOLLOWED) if rarely_repeats else None
         if keys.width == 1 and keys.dtypes[0].is_integer():
             self._dense = DenseCounts.suiting(keys.to_series(), self._room, rarely_repeats=rarely_repeats)

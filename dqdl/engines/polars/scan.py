@@ -23,6 +23,7 @@ FAULTS = (Exception, pl.exceptions.PanicException)  # whatever goes wrong for on
 _BATCH_ROWS = 500_000
 _ROWS_WORTH_THREADS = 20_000
 _BATCH_CELLS = 25_000_000
+_CELLS_A_BIT = 1 / 64
 
 
 def batches(plan: Plan, expressions: Iterable[Expr], stage: str, progress: Progress) -> Iterator[Batch]:
@@ -40,7 +41,8 @@ def batches(plan: Plan, expressions: Iterable[Expr], stage: str, progress: Progr
 
 def _read(plan: Plan, wanted: Sequence[Expr]) -> Iterator[Batch]:
     frame = plan.select(wanted)
-    size = min(_BATCH_ROWS, max(1_000, _BATCH_CELLS // len(wanted)))
+    cells = sum(_CELLS_A_BIT if dtype == pl.Boolean else 1 for dtype in frame.collect_schema().values())
+    size = min(_BATCH_ROWS, max(1_000, int(_BATCH_CELLS / cells)))
     if plan.frame is plan.table.frame and (groups := row_groups(plan.table, size)):
         return SpanReader(plan, wanted, groups).batches()
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from decimal import Decimal
-from fractions import Fraction
 from typing import Any, cast
 
 import polars as pl
@@ -220,7 +219,7 @@ class Binner(Accumulator):
 
     def __init__(self, request: requests.Histogram) -> None:
         self.inputs = (request.value,)
-        self._bins, self._edges = request.bins, request.edges
+        self._request, self._edges = request, request.edges
         self._waiting: list[pl.Series] = []
         self._counts = [0] * request.bins
         self._outside = 0
@@ -235,8 +234,7 @@ class Binner(Accumulator):
     def answer(self) -> Binned | None:
         numbers = pl.concat(self._waiting or [pl.Series(dtype=pl.Float64)])
         if not (finite := numbers.filter(numbers.is_finite())).is_empty():
-            low, high = (Fraction(str(end)) for end in (finite.min(), finite.max()))
-            self._edges = tuple(float(low + (high - low) * edge / self._bins) for edge in range(self._bins + 1))
+            self._edges = self._request.edges_over(cast("float", finite.min()), cast("float", finite.max()))
             self._count(numbers)
         return Binned(self._edges, tuple(self._counts), self._outside) if any(self._counts) else None
 
