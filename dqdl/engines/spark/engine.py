@@ -13,13 +13,15 @@ from pyspark.sql import DataFrame
 from dqdl.engines.polars.presumptions import Presumptions
 from dqdl.engines.polars.row_files import require_destination
 from dqdl.engines.spark import rows
-from dqdl.engines.spark.expressions import own_parts
+from dqdl.engines.spark.expressions import own_parts, whole
 from dqdl.engines.spark.faults import Isolator, as_rule_error
 from dqdl.engines.spark.lookups import Lookups
 from dqdl.engines.spark.passes import Answers, Passes
+from dqdl.engines.spark.runaway import Watchdog, screen
 from dqdl.engines.spark.tables import SparkTable
 from dqdl.engines.spark.tables.frames import FrameTable
 from dqdl.errors import DqdlError, RuleError, SourceError
+from dqdl.regexes.effort import may_run_away
 from dqdl.vocabulary import expressions as ex
 from dqdl.vocabulary import requests as rq
 from dqdl.vocabulary.engine import Mark, Progress
@@ -39,7 +41,8 @@ class SparkEngine:
         self._progress = progress or (lambda stage, rows: None)
         self._presumptions = Presumptions(cast("Mapping[str, Table]", self._tables))
         self._lookups = Lookups(self._tables, now)
-        self._is_overturned = self._is_pinned = False
+        self._is_overturned = False
+        self._screened: dict[tuple[str, ex.Matches], float | RuleError | None] = {}
 
     @property
     def tables(self) -> Collection[str]:
@@ -74,17 +77,18 @@ class SparkEngine:
         if any(isinstance(request, rq.Remember) for request in requests):
             self._pin()
         answers: Answers = dict.fromkeys(request for request in requests if isinstance(request, rq.Remember))
-        by_table: defaultdict[str, list[Request[Any]]] = defaultdict(list)
+        groups: defaultdict[tuple[float, str], list[Request[Any]]] = defaultdict(list)
         for request in requests:
             if request not in answers:
                 try:
-                    self._vet(request)
-                    by_table[request.table].append(request)
+                    groups[self._vet(request), request.table].append(request)
                 except Exception as error:
                     answers[request] = as_rule_error(error)
-        passes = Passes(self._lookups, Isolator(self._tables.values()), self._progress)
-        for table, shared in by_table.items():
-            answers |= passes.answer(table, shared)
+        isolator = Isolator(self._tables.values())
+        # What may run away comes last and apart, so that it holds up nothing else.
+        for (seconds, table), shared in sorted(groups.items()):
+            watchdog = Watchdog(self._tables[table].spark, seconds) if seconds else None
+            answers |= Passes(self._lookups, isolator, watchdog, self._progress).answer(table, shared)
         if isinstance(failure := answers.get(rq.Count()), RuleError):
             raise SourceError(f"cannot read {self._tables[PRIMARY].name}: {failure}")
         return answers
@@ -103,24 +107,42 @@ class SparkEngine:
             reason = getattr(error, "strerror", None) or as_rule_error(error)
             raise DqdlError(f"cannot write {path}: {reason}") from error
 
-    def _vet(self, request: Request[Any]) -> None:
-        """Raises what is wrong with its SQL."""
+    def _vet(self, request: Request[Any]) -> float:
+        """Raises what is wrong with its SQL or regexes. The seconds that its jobs may take, or 0 for any number."""
+        limits: list[float | None] = []
         if isinstance(request, rq.QueryRows):
             self._lookups.returned(request.text)
-        for part in own_parts(request.expressions):
+            limits.append(self._lookups.sql.seconds_allowed.get(request.text))
+        for part in map(self._lookups.simplified, own_parts(request.expressions)):
             if isinstance(part, ex.SqlCondition | ex.InQuery | ex.QueryKey):
                 self._lookups.fields_of(part)
+                limits.append(self._lookups.sql.seconds_allowed.get(part.text))
+            elif isinstance(part, ex.Matches) and may_run_away(part.pattern):
+                limits.append(self._screen(request.table, part))
+        return max(filter(None, limits), default=0)
+
+    def _screen(self, table: str, search: ex.Matches) -> float | None:
+        if (table, search) not in self._screened:
+            plan = self._lookups.plan(table, [search.operand])
+            texts = plan.frame([search.operand]).selectExpr(f"{plan.sql(search.operand)} AS v")
+            try:
+                self._screened[table, search] = screen(texts, whole(search.pattern))
+            except RuleError as error:
+                self._screened[table, search] = error
+        if isinstance(found := self._screened[table, search], RuleError):
+            raise found
+        return found
 
     def _pin(self) -> None:
         """Spark works a frame out anew for each use. With a sample or a live source in it, a row could be judged
         as one thing and loaded as another, or be both loaded and quarantined.
         """
         table = self._tables[PRIMARY]
-        if isinstance(table, FrameTable) and not (self._is_pinned or table.frame.is_cached):
+        if isinstance(table, FrameTable) and not getattr(table, "is_settled", table.frame.is_cached):
             try:
-                self._tables[PRIMARY] = FrameTable(table.frame.localCheckpoint(), table.name)
+                self._tables[PRIMARY] = pinned = FrameTable(table.frame.localCheckpoint(), table.name)
+                pinned.is_settled = True
             except Exception as error:
                 table.require_readable()
                 reason = f"{as_rule_error(error)}; cache it first"
                 raise SourceError(f"cannot hold {table.name} still to quarantine its rows: {reason}") from error
-            self._is_pinned = True

@@ -6,7 +6,9 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 
 from dqdl.engines.spark.conversions import convert
+from dqdl.engines.spark.faults import raising
 from dqdl.engines.spark.literals import constant, text
+from dqdl.regexes.effort import longest_safe_text
 from dqdl.vocabulary import expressions as ex
 from dqdl.vocabulary.expressions import Expr
 from dqdl.vocabulary.types import Kind
@@ -47,12 +49,26 @@ def translate(expression: Expr, look_up: Callable[[Expr], str]) -> str:
         case ex.OnText(function, operand):
             return _ON_TEXT[function].format(sql(operand))
         case ex.Matches(operand, pattern):
-            return f"({sql(operand)} RLIKE {text(whole(pattern))})"
+            return f"({_within_stack(sql(operand), pattern)} RLIKE {text(whole(pattern))})"
         case ex.Replace(operand, pattern, replacement):
             return f"regexp_replace({sql(operand)}, {text(pattern)}, {text(replacement)})"
         case ex.Convert(operand, source, target):
             return convert(sql(operand), source, target)
     return look_up(expression)
+
+
+def too_long_for(longest: int) -> str:
+    return (
+        f"a value has more than {longest:,} characters, on which Java could run out of stack with this regex; "
+        "make its repeated group possessive, as in (a|b)*+, or a class, as in [ab]*"
+    )
+
+
+def _within_stack(value: str, pattern: str) -> str:
+    """A task that overflows its stack ends the executor, and in local mode the driver with it."""
+    if (longest := longest_safe_text(pattern)) is None:
+        return value
+    return f"IF(length({value}) > {longest}, {raising(too_long_for(longest))}, {value})"
 
 
 def whole(pattern: str) -> str:

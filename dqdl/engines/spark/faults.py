@@ -6,11 +6,13 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TypeVar
 
+from dqdl.engines.spark.literals import text
 from dqdl.engines.spark.tables import SparkTable
 from dqdl.errors import DqdlError, RuleError
 
 Asked = TypeVar("Asked")
 
+_OURS = re.compile(r"<dqdl>(.*?)</dqdl>")
 _CONDITION = re.compile(r"\[([A-Z][A-Z_]+(?:\.[A-Z_]+)*)\] .*")
 _JAVA_CAUSE = re.compile(r"(?:\w+\.)+(\w+(?:Error|Exception))\b.*")
 _SETTING = re.compile(r'[Ss]et "?(spark\.sql\.[\w.]*\w)')
@@ -28,11 +30,16 @@ class Isolator:
             return dict(answer(requests)) if requests else {}
         except Exception as error:
             failure = as_rule_error(error)
-            while self._doubted and failure is not error:
+            while self._doubted and failure is not error and not _OURS.search(str(error)):
                 self._doubted.pop(0).require_readable()
         if len(requests) == 1:
             return {requests[0]: failure}
         return self(requests[: len(requests) // 2], answer) | self(requests[len(requests) // 2 :], answer)
+
+
+def raising(message: str) -> str:
+    """SQL that ends its job with this RuleError."""
+    return f"raise_error({text(f'<dqdl>{message}</dqdl>')})"
 
 
 def as_rule_error(error: Exception) -> RuleError:
@@ -42,6 +49,8 @@ def as_rule_error(error: Exception) -> RuleError:
     if isinstance(error, DqdlError):
         raise error
     account = str(error)
+    if ours := _OURS.search(account):
+        return RuleError(ours[1])
     causes = _JAVA_CAUSE.finditer(account)
     found = _CONDITION.search(account) or next((each for each in causes if each[1] != "SparkException"), None)
     name, line = (found[1], found[0]) if found else (type(error).__name__, account.strip().partition("\n")[0])

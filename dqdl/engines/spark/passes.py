@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, cast
 
@@ -10,6 +10,7 @@ from dqdl.engines.spark import cells, groupings
 from dqdl.engines.spark.faults import Isolator
 from dqdl.engines.spark.lookups import Lookups
 from dqdl.engines.spark.plan import Plan
+from dqdl.engines.spark.runaway import Watchdog
 from dqdl.engines.spark.summaries import SUMMARIES, summarize
 from dqdl.errors import RuleError
 from dqdl.vocabulary import requests as rq
@@ -30,8 +31,8 @@ def _counts(request: Request[Any]) -> list[rq.Count]:
 
 
 class Passes:
-    def __init__(self, lookups: Lookups, isolate: Isolator, progress: Progress) -> None:
-        self._lookups, self._isolate, self._progress = lookups, isolate, progress
+    def __init__(self, lookups: Lookups, isolator: Isolator, watchdog: Watchdog | None, progress: Progress) -> None:
+        self._lookups, self._isolator, self._watchdog, self._progress = lookups, isolator, watchdog, progress
 
     def answer(self, table: str, requests: Sequence[Request[Any]]) -> Answers:
         plan = self._lookups.plan(table, (each for request in requests for each in request.expressions))
@@ -57,6 +58,11 @@ class Passes:
         for alike in samples.values():
             answers |= self._isolate(alike, partial(self._sample, plan))
         return {request: answers[request] for request in requests}
+
+    def _isolate(
+        self, requests: Sequence[Request[Any]], answer: Callable[[Sequence[Request[Any]]], Answers]
+    ) -> Answers:
+        return self._isolator(requests, partial(self._watchdog, answer) if self._watchdog else answer)
 
     def _alone(self, plan: Plan, counts: Sequence[Any], requests: Sequence[Request[Any]]) -> Answers:
         match request := requests[0]:

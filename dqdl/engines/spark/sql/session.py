@@ -12,7 +12,7 @@ from pyspark.sql import types as st
 
 from dqdl.engines.spark.faults import as_rule_error
 from dqdl.engines.spark.literals import quoted
-from dqdl.engines.spark.sql import dates, remote, uses
+from dqdl.engines.spark.sql import remote, screening, uses
 from dqdl.engines.spark.sql.settings import analysing_session, is_remote, moved
 from dqdl.engines.spark.sql.shells import Shell
 from dqdl.engines.spark.sql.text import rewritten
@@ -37,6 +37,7 @@ class SparkSqlSession:
         self._tables, self._now = tables, now.astimezone(UTC)
         self._spark = next(iter(tables.values())).spark
         self._conditions: dict[str, tuple[str, _Reading]] = {}
+        self.seconds_allowed: dict[str, float] = {}  # for the SQL with a regex that may yet run away
         self._types: dict[tuple[str, str], st.DataType] = {}
 
     def query(self, text: str, parameters: Parameters | None = None) -> DataFrame:
@@ -77,12 +78,6 @@ class SparkSqlSession:
             f"{selected} FROM {{rows}}) AS {quoted(PRIMARY)}", reading, {"rows": rows}, is_template=True
         )
 
-    def columns_named(self, statement: Statement, name: str) -> Iterator[tuple[str, str]]:
-        """The tables and columns that a name in the statement may stand for."""
-        for alias, table in self._tables.items():
-            if alias == PRIMARY or alias.lower() in statement.tables:
-                yield from ((alias, column) for column in table.columns if column.lower() == name.lower())
-
     def _vetted(
         self, text: str, statement: Statement, parameters: Parameters, *, is_condition: bool
     ) -> tuple[str, _Reading]:
@@ -101,7 +96,10 @@ class SparkSqlSession:
                 for name in names:
                     types.setdefault(name.lower(), set()).add(self._tables[alias].dtype(name))
             remote.require_same_meaning(self._spark, statement, types)
-        dates.require_strict_parsing(self._spark, statement, {alias: self._tables[alias] for alias in read})
+        tables = [self._tables[alias] for alias in read]
+        screening.require_strict_dates(self._spark, statement, tables)
+        if seconds := screening.screen_regexes(statement, tables):
+            self.seconds_allowed[text] = seconds
         reading = {alias: list(map(Field, names)) for alias, names in read.items()}
         renamed = self._spelled_dates(statement, reading)
         columns = [name for names in read.values() for name in names]

@@ -27,6 +27,7 @@ SETTINGS = {
     "spark.sql.timestampType": "TIMESTAMP_LTZ",
 }
 _SAFEGUARDS = {
+    "spark.sql.icu.caseMappings.enabled": "false",
     "spark.sql.legacy.ctePrecedencePolicy": "CORRECTED",
     "spark.sql.legacy.timeParserPolicy": "EXCEPTION",
     "spark.sql.runSQLOnFiles": "false",

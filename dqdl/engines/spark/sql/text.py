@@ -16,7 +16,7 @@ from dqdl.errors import RuleError
 from dqdl.sql.parameters import Parameters
 from dqdl.sql.parsing import Statement, table_name, tokens_of
 
-_PLAIN_TOKEN = re.compile(r"[\w\s.+-]+|[xX]'[0-9a-fA-F]*'|[!%&()*,/:<=>\[\]^|~]+", re.ASCII)
+_PLAIN_TOKEN = re.compile(r"[\w\s.+-]+|->|[xX]'[0-9a-fA-F]*'|[!%&()*,/:<=>\[\]^|~]+", re.ASCII)
 _WITHOUT_PARENTHESES = ("current_date", "current_timestamp")
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator
-from typing import NamedTuple
 
 from sqlglot import exp
 
@@ -25,30 +24,27 @@ _DATE_PARSERS = (
 _ON_TEXT = (exp.Like, exp.ILike, exp.RegexpLike, exp.DPipe, exp.Substring, exp.StrPosition, exp.Overlay, exp.Trim)
 
 
-class Use(NamedTuple):
-    pattern: str | None  # None if it is worked out for each row
-    text: exp.Expr
-
-
-def regexes(statement: Statement) -> Iterator[Use]:
+def regexes(statement: Statement) -> Iterator[tuple[exp.Expr, exp.Expr]]:
+    """Each pattern, with the text that it searches. Spark makes a regex of LIKE too."""
     for node in statement.tree.walk():
         is_call = isinstance(node, exp.Anonymous) and re.fullmatch("rlike|regexp.*|split", node.name.lower())
         if is_call and len(node.expressions) > 1:
-            yield Use(_literal(node.expressions[1]), node.expressions[0])
+            yield unwrapped(node.expressions[1]), node.expressions[0]
         elif isinstance(node, exp.RegexpLike):
-            yield Use(_literal(node.expression), node.this)
-        elif isinstance(node, exp.Like | exp.ILike) and (pattern := _literal(node.expression)):
+            yield unwrapped(node.expression), node.this
+        elif isinstance(node, exp.Like | exp.ILike) and (pattern := literal(node.expression)):
             parts = ({"%": ".*", "_": "."}.get(each) or rf"\x{{{ord(each):x}}}" for each in pattern)
-            yield Use(rf"(?s)\A{''.join(parts)}\z", node.this)
+            yield exp.Literal.string(rf"(?s)\A{''.join(parts)}\z"), node.this
 
 
-def date_patterns(statement: Statement) -> Iterator[Use]:
+def date_patterns(statement: Statement) -> Iterator[tuple[str, exp.Expr]]:
+    """Each pattern that parses, with its text."""
     for node in statement.tree.find_all(exp.Anonymous):
-        name = node.name.lower()
-        if name in _DATE_PARSERS and len(node.expressions) == 2:
-            yield Use(_literal(node.expressions[1]), unwrapped(node.expressions[0]))
-        elif name.endswith("unix_timestamp") and node.expressions:
-            yield Use("yyyy-MM-dd HH:mm:ss", unwrapped(node.expressions[0]))
+        name, arguments = node.name.lower(), node.expressions
+        if name in _DATE_PARSERS and len(arguments) == 2:
+            yield literal(arguments[1]) or "", unwrapped(arguments[0])
+        elif name.endswith("unix_timestamp") and arguments:
+            yield "yyyy-MM-dd HH:mm:ss", unwrapped(arguments[0])
 
 
 def has_date_patterns(statement: Statement) -> bool:
@@ -70,7 +66,7 @@ def _takes_text(node: exp.Expr) -> bool:
         case exp.Cast():
             return parent.to.is_type(*exp.DataType.TEXT_TYPES)
         case exp.In():
-            texts = filter(None, map(_literal, parent.expressions))
+            texts = filter(None, map(literal, parent.expressions))
             return node is parent.this and not all(re.match(ISO_DATE, text) for text in texts)
         case exp.Anonymous() if parent.name.lower() in _DATE_PARSERS:
             return len(parent.expressions) == 2
@@ -82,6 +78,6 @@ def _takes_text(node: exp.Expr) -> bool:
     return isinstance(parent, _ON_TEXT)
 
 
-def _literal(node: exp.Expr) -> str | None:
+def literal(node: exp.Expr) -> str | None:
     node = unwrapped(node)
     return node.name if node.is_string or isinstance(node, exp.RawString) else None
