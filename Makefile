@@ -15,7 +15,7 @@ test-spark: .venv/tools
 	$(BIN)/pytest -q tests/spark
 
 test-package: .venv/tools
-	$(BIN)/pytest -q tests/package
+	$(BIN)/pytest -q -n auto tests/package
 
 lint: .venv/tools
 	$(BIN)/ruff check .

@@ -18,6 +18,9 @@ class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         from reports.text import printable
 
+        for action in self._actions:
+            if isinstance(action, argparse._SubParsersAction) and message.endswith(f"required: {action.metavar}"):
+                message = f"give one of {', '.join(action.choices)}"
         self.exit(COULD_NOT_RUN, f"error: {printable(message)}\nhelp: see {self.prog} --help\n")
 
     def parse_known_args(self, args: Iterable[str] | None = None, namespace: Any = None) -> tuple[Any, list[str]]:

@@ -14,6 +14,7 @@ from tests.helpers import write
     ("command", "said", "helped"),
     [
         ("chek", "did you mean check?", "dqdl"),
+        ("scheduler", "give one of run, next", "dqdl scheduler"),
         ("job load.yaml", "choose from run, preview", "dqdl job"),
         ("check t.csv --rule r.dqdl", "no flag --rule; did you mean --rules?", "dqdl check"),
         ("history runs t --limt=3", "no flag --limt; did you mean --limit?", "dqdl history runs"),
