@@ -18,6 +18,7 @@ from dqdl_cli import reading
 if TYPE_CHECKING:
     from catalog_adapter.catalog.base import Catalog
     from catalog_adapter.catalog.records import TableRecord
+    from dqdl.engines.spark.tables import Executors
     from dqdl.sources.table import Table
 
 HELP = "a file, folder, glob or URI, or a table of the catalog as DATABASE.TABLE"
@@ -35,6 +36,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     return group
 
 
+def add_engine_arguments(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("engine")
+    group.add_argument("--engine", choices=("polars", "spark"), help="what computes the metrics (default: polars)")
+    group.add_argument(
+        "--master",
+        metavar="URL",
+        help="Spark's master, such as yarn or spark://HOST:7077, or Spark Connect as sc://HOST (default: local[*])",
+    )
+
+
 class Data:
     """The tables that one command's arguments name. The catalog is opened only where it could have one of them."""
 
@@ -45,6 +56,18 @@ class Data:
     @cached_property
     def catalog(self) -> Catalog:
         return choosing.open_catalog(self._arguments.catalog)
+
+    @cached_property
+    def cluster(self) -> Executors | None:
+        """Its session starts when it is first needed, so that a mistake in the command is told at once."""
+        master = getattr(self._arguments, "master", None)
+        if getattr(self._arguments, "engine", None) != "spark":
+            if master is not None:
+                raise dqdl.UsageError("--master needs --engine spark")
+            return None
+        from dqdl.engines.spark.tables import Executors
+
+        return Executors(master=master)
 
     def read(self, data: str) -> Table:
         """With the command's reading flags and partition filter."""
@@ -64,7 +87,7 @@ class Data:
             ruleset = dqdl.parse(rules) if isinstance(rules, str) else rules
         except dqdl.RulesetError:
             return references
-        return named_tables(ruleset, references, lambda: self.catalog) | references
+        return named_tables(ruleset, references, lambda: self.catalog, self.cluster) | references
 
     def ruleset(self, data: str, file: Path | None, saved_name: str | None) -> dqdl.Ruleset:
         """That of the file, or else one that is saved on the table."""
@@ -76,7 +99,12 @@ class Data:
             return load(file)
         from catalog_adapter.catalog.rulesets import load_saved
 
-        return load_saved(self.catalog, self._table_name(data, "a check without --rules FILE"), saved_name)
+        if (record := self._record(data)) is None:
+            raise dqdl.UsageError(
+                "give --rules FILE; only a table of the catalog has saved rules. "
+                "To get some: dqdl recommend-rules DATA -o FILE"
+            )
+        return load_saved(self.catalog, record.name, saved_name)
 
     def dataset(self, data: str, chosen: str | None) -> str | None:
         """Where the run is recorded. A table always has a history."""
@@ -92,23 +120,19 @@ class Data:
 
         if len(data) > 1:
             raise dqdl.UsageError("--save takes one table; cut it into batches with --batch-by")
-        table = self._table_name(data[0], "--save")
-        return lambda text: save_ruleset(self.catalog, table, text, replace=replace).table
-
-    def _table_name(self, data: str, purpose: str) -> TableName:
-        if (record := self._record(data)) is None:
-            raise _needs_table(purpose)
-        return record.name
+        if (record := self._record(data[0])) is None:
+            raise _needs_table("--save")
+        return lambda text: save_ruleset(self.catalog, record.name, text, replace=replace).table
 
     def _read(self, data: str, partitions: str | None = None, **options: Any) -> Table:
         if (record := self._record(data)) is None:
             if partitions is not None:
                 raise _needs_table("--partition")
-            return dqdl.read(data, **options)
+            return dqdl.read(data, cluster=self.cluster, **options)
         from catalog_adapter.catalog.opening import open_table
 
         now = getattr(self._arguments, "now", None)
-        return open_table(self.catalog, record, partitions=partitions, now=now, **options)
+        return open_table(self.catalog, record, partitions=partitions, now=now, cluster=self.cluster, **options)
 
     def _record(self, data: str) -> TableRecord | None:
         if data not in self._records:

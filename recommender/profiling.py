@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from dqdl.sources.reading import read
+from recommender.data.opening import read
 from recommender.data.scanning import SAMPLE_SEED, scan
 from recommender.records import Bin, ColumnProfile, Kind, Profile, Quantile, Tally
 from recommender.survey.column import Column
@@ -22,7 +22,7 @@ _MOST_VALUES, _MOST_PATTERNS = 10, 5
 
 
 def profile(data: object) -> Profile:
-    """Describe a path or URI, a Polars, Arrow or pandas frame, or what `dqdl.read` gives."""
+    """Describe a path or URI, a Polars, Arrow, pandas or Spark frame, or what `dqdl.read` gives."""
     return describe(Survey(scan([read(data)])))
 
 

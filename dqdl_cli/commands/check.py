@@ -5,13 +5,12 @@ from __future__ import annotations
 import argparse
 import sys
 from contextlib import ExitStack
-from datetime import datetime
 from importlib import import_module
 from pathlib import Path
 
 import dqdl
 import reports
-from dqdl_cli import alerting, data, reading, rerun
+from dqdl_cli import alerting, data, flags, reading, rerun
 from dqdl_cli.terminal import progress_line, wants_colour
 
 _FORMATS = {"json": "reports.as_json", "junit": "reports.junit", "markdown": "reports.markdown"}
@@ -24,9 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     reading.add_reference_arguments(parser)
 
     output = parser.add_argument_group("output")
-    output.add_argument(
-        "--format", choices=("text", *_FORMATS), default="text", help="of standard output (default: text)"
-    )
+    flags.add_format(output, ("text", *_FORMATS))
     output.add_argument("--html", metavar="FILE", type=Path, help="write a report that opens in a browser")
     output.add_argument("-v", "--verbose", action="store_true", help="list the rules that passed, too")
     output.add_argument(
@@ -51,8 +48,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="passed",
         help="how --rows lists a rule whose where leaves the row out (default: passed)",
     )
-    meaning.add_argument("--now", metavar="TIME", type=_time, help="the run's time, in ISO form; UTC unless it says so")
-    meaning.add_argument("--engine", choices=("polars",), help="what computes the metrics (default: polars)")
+    flags.add_now(meaning)
+    data.add_engine_arguments(parser)
 
     past = parser.add_argument_group("history")
     past.add_argument("--dataset", metavar="NAME", help="compare with this dataset's earlier runs, and record this one")
@@ -83,10 +80,13 @@ def _check(arguments: argparse.Namespace) -> dqdl.Result:
         if arguments.rows:
             require_destination(arguments.rows, [table, *references.values()])  # before a run that may be long
         if arguments.html:
-            read = [file.uri for each in (table, *references.values()) for file in each.files]
-            given = filter(None, (arguments.data, arguments.rules, arguments.rows))
+            read = [place for each in (table, *references.values()) for place in each.places]
+            given = filter(None, (arguments.rules, arguments.rows))
             files.require_destination(arguments.html, [*given, *read])
         history = None if dataset is None else _history(dataset)
+        if tables.cluster:
+            progress("starting Spark", 0)
+            tables.cluster.start()
         result = dqdl.evaluate(
             table,
             ruleset,
@@ -110,13 +110,6 @@ def _check(arguments: argparse.Namespace) -> dqdl.Result:
         if arguments.rows:
             result.write_rows(arguments.rows)
     return result
-
-
-def _time(text: str) -> datetime:
-    try:
-        return datetime.fromisoformat(text)
-    except ValueError:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a time such as 2025-03-09 or 2025-03-09T17:05Z") from None
 
 
 def _history(dataset: str) -> dqdl.History:

@@ -6,7 +6,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from dqdl_cli import data, listings, reading
+from dqdl_cli import data, flags, listings, reading
 from dqdl_cli.terminal import progress_line, wants_colour
 
 
@@ -14,13 +14,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", metavar="DATA", help=data.HELP)
     data.add_arguments(parser)
     output = parser.add_argument_group("output")
-    output.add_argument("--format", choices=("text", "json"), default="text", help="of standard output (default: text)")
+    flags.add_format(output)
     output.add_argument("--html", metavar="FILE", type=Path, help="write a report that opens in a browser")
     output.add_argument(
         "--values",
         action=argparse.BooleanOptionalAction,
         help="show data values, such as the commonest (default: in text and HTML, and not in JSON)",
     )
+    data.add_engine_arguments(parser)
     reading.add_arguments(parser)
 
 
@@ -33,7 +34,7 @@ def run(arguments: argparse.Namespace) -> int:
     with progress_line() as progress:
         table = data.Data(arguments).read(arguments.data)
         if arguments.html:
-            files.require_destination(arguments.html, [arguments.data, *(file.uri for file in table.files)])
+            files.require_destination(arguments.html, table.places)
         progress("profiling", 0)
         profile = recommender.profile(table)
         if arguments.html:

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import argparse
-import os
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 from typing import get_args
 
@@ -21,9 +19,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     batches = parser.add_argument_group("batches", "Rules are for one batch, and are better the more batches they see.")
     batches.add_argument("--batch-by", metavar="COLUMN", help="cut one table into batches by this column")
-    batches.add_argument("--period", choices=get_args(Period), help="of a batch, if it holds dates (default: day)")
     batches.add_argument(
-        "--latest", metavar="N", type=int, default=LATEST_BATCHES, help="use only the latest N (default: %(default)s)"
+        "--period", choices=get_args(Period), help="the length of a batch, where that column holds dates (default: day)"
+    )
+    batches.add_argument(
+        "--latest",
+        metavar="N",
+        type=int,
+        default=LATEST_BATCHES,
+        help="use only the latest N batches (default: %(default)s)",
     )
 
     rules = parser.add_argument_group("rules")
@@ -48,12 +52,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=True,
         help="show data values in the page and in findings; the ruleset holds those that its rules need",
     )
+    data.add_engine_arguments(parser)
     reading.add_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     import recommender
     import reports
+    from dqdl.destinations import require_destination
     from dqdl.numbers import counted
     from reports import files
     from reports.profile_terminal import ProfileTerminal
@@ -62,9 +68,9 @@ def run(arguments: argparse.Namespace) -> int:
     save = named.saver(arguments.data, replace=arguments.force) if arguments.save else None
     with progress_line() as progress:
         tables, references = list(map(named.read, arguments.data)), named.references()
-        read = [*arguments.data, *(file.uri for table in (*tables, *references.values()) for file in table.files)]
+        read = [place for table in (*tables, *references.values()) for place in table.places]
         if arguments.output:
-            _require_destination(arguments.output, read)
+            require_destination(arguments.output, read)
         if arguments.html:
             files.require_destination(arguments.html, filter(None, [arguments.output, *read]))
         progress("recommending", 0)
@@ -100,17 +106,6 @@ def _share(text: str) -> float:
         return float(text[:-1]) / 100 if text.endswith("%") else float(text)
     except ValueError:
         raise argparse.ArgumentTypeError(f"{text!r} is not a share such as 0.05 or 5%") from None
-
-
-def _require_destination(path: Path, read: Sequence[str]) -> None:
-    if path.is_dir() or not path.resolve().parent.is_dir():
-        cause = "it is a folder" if path.is_dir() else "its folder does not exist"
-        raise dqdl.UsageError(f"cannot write {path}: {cause}")
-    target, taken = Path(os.path.realpath(path)), {Path(os.path.realpath(each)) for each in read}
-    if target in taken:
-        raise dqdl.UsageError(f"{path} is part of the data; write the rules somewhere else")
-    if taken.intersection(target.parents):
-        raise dqdl.UsageError(f"{path} is in the data's folder, where it would be read as data; write it elsewhere")
 
 
 def _write(path: Path, text: str, *, force: bool) -> None:

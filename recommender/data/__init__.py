@@ -1,1 +1,1 @@
-"""All access to data. Another engine has to give the same `Batch` records; metrics come from `dqdl.evaluate`."""
+"""All access to data, whether its rows are here or on Spark. Metrics come from `dqdl.evaluate`."""

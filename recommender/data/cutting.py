@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from recommender.data.scanning import readable
 from recommender.options import Period
 
 _INTERVALS = {"day": "1d", "week": "1w", "month": "1mo"}
+_MOST_OLDER_KEYS = 10_000  # that a shard sends back only to have them counted
 _ISO_DAY = r"^\s*(\d{4}-\d\d-\d\d)(?:\s*$|[ T])"
 
 
@@ -34,18 +36,31 @@ def cut(table: Table, name: str, period: Period | None, latest: int) -> Cut:
     with readable(table):
         table.confirm(table.columns)
         key, unit = _key(table, found, period)
-        sizes = table.frame.group_by(key.alias("key")).len().sort("key").collect()
-        keys = sizes["key"].drop_nulls()
+        most = latest + _MOST_OLDER_KEYS if table.shards else None
+        runs = table.map_rows([found], partial(_keys, key, most))
+        keys = pl.concat(each for each, _ in runs).unique().sort() if runs else pl.Series()
         if keys.is_empty():
             raise UsageError(f'cannot cut the data into batches: column "{found}" has no values')
         kept = keys.tail(latest)
-        files = _spread(table, key, kept)
+        batches = (_split_on_spark if table.shards else _split)(table, key, kept)
     notes = [f'a batch is the rows of one {unit} of "{found}"']
     if len(kept) < len(keys):
-        notes.append(f"only the latest {len(kept):,} of {len(keys):,} batches were used")
-    if loose := sizes.filter(pl.col("key").is_null())["len"].sum():
+        at_least = "at least " if any(len(each) == most for each, _ in runs) else ""
+        notes.append(f"only the latest {len(kept):,} of {at_least}{len(keys):,} batches were used")
+    if loose := sum(nulls for _, nulls in runs):
         notes.append(f'the rows with no "{found}" ({loose:,}) were left out')
-    return Cut([table.part(pl.scan_ipc(paths, glob=False)) for paths in files], notes)
+    return Cut(batches, notes)
+
+
+def _keys(key: pl.Expr, most: int | None, rows: pl.LazyFrame, first_row: int) -> tuple[pl.Series, int]:
+    """The latest keys in order, and the number of rows that have none."""
+    sizes = rows.group_by(key.alias("key")).len().sort("key").collect()
+    keys = sizes["key"].drop_nulls()
+    return keys.tail(most or len(keys)), int(sizes.filter(pl.col("key").is_null())["len"].sum())
+
+
+def _counts(day: pl.Expr, value: pl.Expr, rows: pl.LazyFrame, first_row: int) -> tuple[int, ...]:
+    return rows.select(days=day.count(), values=value.count()).collect().row(0)
 
 
 def _key(table: Table, name: str, period: Period | None) -> tuple[pl.Expr, str]:
@@ -56,7 +71,8 @@ def _key(table: Table, name: str, period: Period | None) -> tuple[pl.Expr, str]:
         raise UsageError(f'cannot cut the data into batches: column "{name}" is nested')
     if dtype == pl.String:
         day = table.plain(name).str.extract(_ISO_DAY).str.to_date("%Y-%m-%d", strict=False)
-        if table.frame.select((day.count() == value.count()) & (day.count() > 0)).collect().item():
+        counts = table.map_rows([name], partial(_counts, day, value))
+        if all(days == values for days, values in counts) and any(days for days, _ in counts):
             value, dtype = day, pl.Date()
     if dtype in (pl.Date, pl.Datetime):
         return value.dt.date().dt.truncate(_INTERVALS[period or "day"]), period or "day"
@@ -65,7 +81,13 @@ def _key(table: Table, name: str, period: Period | None) -> tuple[pl.Expr, str]:
     return value, "value"
 
 
-def _spread(table: Table, key: pl.Expr, kept: pl.Series) -> list[list[Path]]:
+def _split_on_spark(table: Table, key: pl.Expr, kept: pl.Series) -> list[Table]:
+    from dqdl.engines.spark.tables.splitting import split
+
+    return split(table, key.replace_strict(kept, pl.Series(range(len(kept))), default=None), len(kept))
+
+
+def _split(table: Table, key: pl.Expr, kept: pl.Series) -> list[Table]:
     """In one pass, the rows of each kept key into scratch files of their own."""
     files: defaultdict[int, list[Path]] = defaultdict(list)
     for chunk in table.frame.filter(key.is_in(kept.implode())).collect_batches():
@@ -73,4 +95,4 @@ def _spread(table: Table, key: pl.Expr, kept: pl.Series) -> list[list[Path]]:
         for place in places.unique():
             files[place].append(scratch_file())
             chunk.filter(places == place).write_ipc(files[place][-1], compression="lz4")
-    return [files[place] for place in sorted(files)]
+    return [table.part(pl.scan_ipc(files[place], glob=False)) for place in sorted(files)]

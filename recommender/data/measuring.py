@@ -25,8 +25,13 @@ def measure(
 ) -> dict[Rule, list[Measurement]]:
     """Each rule's measurements, batch by batch."""
     ruleset = Ruleset(tuple(dict.fromkeys(rules)))
-    runs = [list(map(_reading, evaluate(table, ruleset, references=references, now=now).rules)) for table in tables]
+    runs = [list(map(_reading, _run(table, ruleset, references, now))) for table in tables]
     return {rule: [run[place] for run in runs] for place, rule in enumerate(ruleset.rules) if isinstance(rule, Rule)}
+
+
+def _run(table: Table, ruleset: Ruleset, references: Mapping[str, Table], now: datetime) -> Sequence[RuleResult]:
+    is_on_spark = any(each.shards for each in (table, *references.values()))
+    return evaluate(table, ruleset, references=references, now=now, engine="spark" if is_on_spark else None).rules
 
 
 def _reading(result: RuleResult) -> Measurement:

@@ -1,9 +1,10 @@
-"""Reads a table into a `Batch`, on Polars, in bounded memory."""
+"""Reads a table into a `Batch`, in bounded memory. On Spark the executors make the same pass over their own rows."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,7 +50,7 @@ def _scan(table: Table, sharers: int) -> Batch:
     with readable(table):
         table.confirm(table.columns)
         fields = _fields(table)
-        rows = table.frame.select(pl.len()).collect().item()
+        rows = table.count()
         room = max(_FEWEST_SAMPLE_ROWS, min(SAMPLE_ROWS, SAMPLE_CELLS // max(1, len(fields))) // sharers)
         picked = np.sort(np.random.default_rng(SAMPLE_SEED).choice(rows, min(rows, room), replace=False))
         sample, summaries = _pass(table, list(fields.values()), picked)
@@ -57,7 +58,7 @@ def _scan(table: Table, sharers: int) -> Batch:
             name: _column(table, field, sample, [summary[place] for summary in summaries])
             for place, (name, field) in enumerate(fields.items())
         }
-    return Batch(table.name, rows, len(picked), len(table.columns), columns, table.notes)
+    return Batch(table.name, rows, sample.height if fields else len(picked), len(table.columns), columns, table.notes)
 
 
 def _fields(table: Table) -> dict[str, _Field]:
@@ -76,14 +77,22 @@ def _fields(table: Table) -> dict[str, _Field]:
 
 def _pass(table: Table, fields: Sequence[_Field], picked: Any) -> tuple[pl.DataFrame, list[tuple[Any, ...]]]:
     """The picked rows, and for each chunk of the table a summary of each field."""
-    parts, summaries, done = [pl.DataFrame(schema=table.stored_schema)], [], 0
     summary = [_summary(table, field).alias(str(place)) for place, field in enumerate(fields)]
-    for chunk in table.frame.collect_batches(chunk_size=_CHUNK_CELLS // len(fields) + 1) if fields else ():
+    runs = table.map_rows(table.columns, partial(_pass_over_run, summary, picked)) if fields else []
+    parts = [pl.DataFrame(schema=table.stored_schema), *(part for parts, _ in runs for part in parts)]
+    return pl.concat(parts, rechunk=True), [each for _, summaries in runs for each in summaries]
+
+
+def _pass_over_run(
+    summary: Sequence[pl.Expr], picked: Any, rows: pl.LazyFrame, first_row: int
+) -> tuple[list[pl.DataFrame], list[tuple[Any, ...]]]:
+    parts, summaries, done = [], [], first_row - 1
+    for chunk in rows.collect_batches(chunk_size=_CHUNK_CELLS // len(summary) + 1):
         first, last = np.searchsorted(picked, [done, done + chunk.height])
         parts.append(_detached(chunk[picked[first:last] - done]))
         summaries.append(chunk.select(summary).row(0))
         done += chunk.height
-    return pl.concat(parts, rechunk=True), summaries
+    return parts, summaries
 
 
 def _detached(rows: pl.DataFrame) -> pl.DataFrame:

@@ -6,13 +6,15 @@ import logging
 import os
 import re
 import shutil
+import signal
+import socket
 import sys
-import tempfile
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 
 from dqdl.errors import DqdlError, UsageError
 from dqdl.sources.extras import needs_extra
@@ -22,7 +24,12 @@ if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
 _LOOPBACK = "127.0.0.1"
-_SQL_SETTINGS = {"spark.sql.ansi.enabled": "false", "spark.sql.session.timeZone": "UTC"}
+_CONNECT_PORT, _CONNECT_SECONDS = 15002, 10
+_SQL_SETTINGS = {
+    "spark.sql.ansi.enabled": "false",
+    "spark.sql.session.timeZone": "UTC",
+    "spark.sql.legacy.timeParserPolicy": "EXCEPTION",
+}
 _QUIET_SETTINGS = {
     "spark.ui.showConsoleProgress": "false",
     "spark.python.sql.dataFrameDebugging.enabled": "false",  # it walks the Python stack for every column operation
@@ -72,14 +79,17 @@ def active_session() -> SparkSession | None:
 def _connect(url: str) -> SparkSession:
     from pyspark.sql import SparkSession
 
+    address = urlsplit(url.partition(";")[0])
     try:
+        # Spark's client would go on trying for ten minutes.
+        socket.create_connection((address.hostname or "", address.port or _CONNECT_PORT), _CONNECT_SECONDS).close()
         spark = SparkSession.builder.remote(url).getOrCreate()
         for name, value in _SQL_SETTINGS.items():
             spark.conf.set(name, value)
     except ImportError:
         raise UsageError("Spark Connect needs its client: pip install 'pyspark[connect]'") from None
     except Exception:  # the rest of the URL may hold a token, and so may the error
-        raise DqdlError(f"cannot reach Spark Connect at {url.partition(';')[0]}") from None
+        raise DqdlError(f"cannot reach Spark Connect at {address.netloc.rpartition('@')[2]}") from None
     return spark
 
 
@@ -98,7 +108,7 @@ def _start(master: str | None) -> SparkSession:
         os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     log = scratch_file()
     try:
-        with _output_to(log):
+        with _output_to(log), _own_interrupts():
             return SparkSession.builder.appName("dqdl").config(map=dict(settings)).getOrCreate()
     except Exception as error:
         found = _JAVA_REASON.search(str(error).replace("\n: ", "\n") + "\n" + log.read_text(errors="replace"))
@@ -107,6 +117,7 @@ def _start(master: str | None) -> SparkSession:
 
 
 def _local_settings() -> dict[str, str]:
+    (folder := scratch_file()).mkdir()
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if hasattr(os, "sysconf") else 0
     return {
         "spark.driver.host": _LOOPBACK,
@@ -114,9 +125,9 @@ def _local_settings() -> dict[str, str]:
         "spark.ui.enabled": "false",
         # The driver is the executor too, and Spark would give it 1 GB.
         "spark.driver.memory": os.environ.get("SPARK_DRIVER_MEMORY", f"{max(1024, memory // 4 // 2**20)}m"),
-        "spark.driver.defaultJavaOptions": f'-XX:+UseParallelGC "-Djava.io.tmpdir={tempfile.gettempdir()}"',
+        "spark.driver.defaultJavaOptions": f'-XX:+UseParallelGC "-Djava.io.tmpdir={folder}"',
         "spark.sql.shuffle.partitions": str(4 * (os.cpu_count() or 1)),
-        "spark.sql.warehouse.dir": scratch_file().as_uri(),
+        "spark.sql.warehouse.dir": (folder / "warehouse").as_uri(),
     }
 
 
@@ -137,8 +148,20 @@ def _output_to(log: Path) -> Iterator[None]:
             os.close(original)
 
 
+@contextmanager
+def _own_interrupts() -> Iterator[None]:
+    """pyspark takes over Ctrl-C, even from a program that handles or ignores it."""
+    handler = signal.getsignal(signal.SIGINT)
+    try:
+        yield
+    finally:
+        if handler is not signal.default_int_handler and signal.getsignal(signal.SIGINT) != handler:
+            signal.signal(signal.SIGINT, handler)
+
+
 def _quieten_python() -> None:
     """pyspark logs each error that it raises, with its Java stack, and warns of pandas versions that it has not met."""
     warnings.filterwarnings("ignore", module=r"pyspark\.")
-    for name in ("py4j", "DataFrameQueryContextLogger", "SQLQueryContextLogger"):
+    logging.getLogger().addFilter(lambda record: "py4j" not in Path(record.pathname).parts)
+    for name in ("DataFrameQueryContextLogger", "SQLQueryContextLogger"):
         logging.getLogger(name).disabled = True

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -19,6 +19,7 @@ from dqdl.errors import RuleError
 from dqdl.vocabulary.types import MAX_DECIMAL_DIGITS, TIMESTAMP
 
 _PARTITION_ROWS = 100_000
+_TIME_OF_DAY = "%H:%M:%S%.f"
 
 
 class Value(NamedTuple):
@@ -83,13 +84,8 @@ def carried(values: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     target = carrier(dtype)
     if dtype == target:
         return values
-    if isinstance(dtype, pl.Struct):
-        fields = (
-            carried(values.struct[at], instance(each.dtype)).alias(each.name) for at, each in enumerate(dtype.fields)
-        )
-        return pl.when(values.is_not_null()).then(pl.struct(fields))
-    if isinstance(dtype, pl.List | pl.Array):
-        return values.cast(pl.List(dtype.inner)).list.eval(carried(pl.element(), instance(dtype.inner)))
+    if dtype.is_nested():
+        return _within(carried, values, dtype)
     if has_nanoseconds(dtype):
         return (values.to_physical() // 1000).cast(target)
     if isinstance(dtype, pl.Datetime) and dtype.time_unit == "ms":
@@ -97,10 +93,33 @@ def carried(values: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     if dtype in (pl.Int128, pl.UInt128):
         return values.map_batches(_as_decimals, target, is_elementwise=True)
     if dtype == pl.Time:
-        return values.dt.to_string("%H:%M:%S%.f")
+        return values.dt.to_string(_TIME_OF_DAY)
     if dtype == pl.Object:
         return values.map_elements(repr, pl.String)
     return values.cast(target)
+
+
+def restored(values: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    """Values that were `carried`, in their own type again."""
+    if dtype == pl.Time:
+        return values.str.to_time(_TIME_OF_DAY)
+    if dtype.is_nested() and dtype != carrier(dtype):
+        values = _within(restored, values, pl.List(dtype.inner) if isinstance(dtype, pl.Array) else dtype)
+    return values.cast(dtype)
+
+
+def _within(change: Callable[[pl.Expr, pl.DataType], pl.Expr], values: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    if isinstance(dtype, pl.Struct):
+        fields = (
+            change(values.struct[at], instance(each.dtype)).alias(each.name) for at, each in enumerate(dtype.fields)
+        )
+        return pl.when(values.is_not_null()).then(pl.struct(fields))
+    if isinstance(dtype, pl.Map):
+        entries = pl.List(pl.Struct({"key": dtype.key, "value": dtype.value}))
+        return change(values.map.entries(), entries).list.to_map()
+    assert isinstance(dtype, pl.List | pl.Array)
+    items = values.arr.to_list() if isinstance(dtype, pl.Array) else values
+    return items.list.eval(change(pl.element(), instance(dtype.inner)))
 
 
 def _as_decimals(integers: pl.Series) -> pl.Series:
@@ -123,6 +142,8 @@ def to_arrow(rows: pl.DataFrame) -> Any:
 def _with_short_offsets(dtype: Any) -> Any:
     if pa.types.is_struct(dtype):
         return pa.struct([(field.name, _with_short_offsets(field.type)) for field in dtype])
+    if pa.types.is_map(dtype):
+        return pa.map_(_with_short_offsets(dtype.key_type), _with_short_offsets(dtype.item_type))
     if pa.types.is_large_list(dtype):
         return pa.list_(_with_short_offsets(dtype.value_type))
     return {pa.large_string(): pa.string(), pa.large_binary(): pa.binary()}.get(dtype, dtype)

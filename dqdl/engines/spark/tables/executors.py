@@ -58,6 +58,10 @@ class Executors:
     def spark(self) -> SparkSession:
         return self._given or session(master=self._master)
 
+    def start(self) -> None:
+        """Make its session the active one, for tables that the driver has read."""
+        _ = self.spark
+
     def for_files(self, files: Sequence[StoredFile]) -> Executors | None:
         is_large = self._takes_all or sum(file.size for file in files) > SAMPLE_BYTES
         return Executors(self._given, self._master, takes_all=True) if is_large else None

@@ -14,22 +14,22 @@ from pyspark.sql import types as st
 
 from dqdl.engines.spark.tables import tasks
 from dqdl.engines.spark.tables.base import ROW
-from dqdl.engines.spark.tables.carrying import Selection, to_arrow
+from dqdl.engines.spark.tables.carrying import Selection, restored, to_arrow
 from dqdl.engines.spark.tables.frames import FrameTable
 from dqdl.engines.spark.tables.pieces import Step, after, origin
 from dqdl.engines.spark.tables.types import to_polars
 from dqdl.sources.frames import joined
 from dqdl.sources.shards import Outcome, Work
-from dqdl.sources.table import Table
+from dqdl.sources.table import Table, column
 from dqdl.vocabulary.expressions import Field
 
 _RUN_BYTES = 2**26
 
 
-def as_table(frame: FrameTable, **fields: Any) -> Table:
-    """A Table whose rows stay in the frame. The `fields` are a Table's, such as its `text_columns`."""
+def as_table(frame: FrameTable) -> Table:
+    """A Table whose rows stay in the frame."""
     schema = pl.Schema({name: to_polars(frame.spark_type(name)) for name in frame.columns})
-    return Table(frame.name, pl.LazyFrame(schema=schema), shards=FrameShards(frame, schema), **fields)
+    return Table(frame.name, pl.LazyFrame(schema=schema), shards=FrameShards(frame, schema))
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,16 +104,16 @@ class FrameShards:
         return table.scan(map(Field, stored), numbered=numbered).select(*columns, *[ROW] * numbered)
 
 
-def _for_arrow(column: Column, dtype: st.DataType) -> Column:
-    """Of a type that Polars has nothing like, such as a map, all that is kept is whether it is null."""
+def _for_arrow(values: Column, dtype: st.DataType) -> Column:
+    """Of a type that Polars has nothing like, such as a variant, all that is kept is whether it is null."""
     if isinstance(dtype, st.StructType) and dtype.fields:
-        fields = (_for_arrow(column[field.name], field.dataType).alias(field.name) for field in dtype.fields)
-        return F.when(column.isNotNull(), F.struct(*fields))
+        fields = (_for_arrow(values[field.name], field.dataType).alias(field.name) for field in dtype.fields)
+        return F.when(values.isNotNull(), F.struct(*fields))
     if to_polars(dtype) == pl.String:
-        return column.cast("string")
+        return values.cast("string")
     if to_polars(dtype) == pl.Binary and not isinstance(dtype, st.BinaryType):
-        return F.when(column.isNotNull(), F.lit("").cast("binary"))
-    return column
+        return F.when(values.isNotNull(), F.lit("").cast("binary"))
+    return values
 
 
 def _runs(batches: Iterable[Any], schema: pl.Schema) -> Iterator[tuple[pl.LazyFrame, int]]:
@@ -121,4 +121,7 @@ def _runs(batches: Iterable[Any], schema: pl.Schema) -> Iterator[tuple[pl.LazyFr
     for table in joined(batches, _RUN_BYTES):
         if table.num_rows:
             rows = pl.DataFrame(table.rename_columns([*schema, ROW + "_in_spark"]))
-            yield rows.lazy().cast(dict(schema)), rows[0, -1]
+            yield (
+                rows.lazy().with_columns(restored(column(name), dtype).alias(name) for name, dtype in schema.items()),
+                rows[0, -1],
+            )

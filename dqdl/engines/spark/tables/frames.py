@@ -21,13 +21,19 @@ _ROW_BITS = 33  # monotonically_increasing_id has the partition above these, and
 
 
 class FrameTable(SparkTable):
-    def __init__(self, frame: DataFrame, name: str = "the DataFrame") -> None:
+    def __init__(self, frame: DataFrame, name: str = "the DataFrame", *, is_settled: bool = False) -> None:
         if frame.isStreaming:
             raise SourceError(f"{name} is a stream, which has no end; check each batch in foreachBatch")
         self.spark, self.name, self.frame = frame.sparkSession, name, frame
+        self._is_settled = is_settled
         fields = frame.schema.fields
         self.columns = distinct([field.name for field in fields])
         self._types = {name: field.dataType for name, field in zip(self.columns, fields, strict=True)}
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether every pass is sure to meet the same rows."""
+        return self._is_settled or self.frame.is_cached
 
     @property
     def count(self) -> int:

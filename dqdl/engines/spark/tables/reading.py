@@ -9,9 +9,11 @@ from pyspark.sql import SparkSession
 from dqdl.engines.spark.session import is_spark_frame, session
 from dqdl.engines.spark.tables.base import SparkTable
 from dqdl.engines.spark.tables.executors import Executors
+from dqdl.engines.spark.tables.frame_shards import as_table
 from dqdl.engines.spark.tables.frames import FrameTable
 from dqdl.engines.spark.tables.read_table import ReadTable
 from dqdl.sources import reading
+from dqdl.sources.table import Table
 
 
 def read(data: Any, spark: SparkSession | None = None, **options: Any) -> SparkTable:
@@ -22,3 +24,11 @@ def read(data: Any, spark: SparkSession | None = None, **options: Any) -> SparkT
         return FrameTable(data)
     executors = Executors(spark or session(data))
     return ReadTable(executors.spark, reading.read(data, cluster=executors, **options))
+
+
+def as_readers_table(data: Any) -> Table | None:
+    """A Spark DataFrame or a SparkTable as a Table with shards, for work that is written in Polars."""
+    table = FrameTable(data) if is_spark_frame(data) else data
+    if isinstance(table, FrameTable):
+        return as_table(table)
+    return table.table if isinstance(table, ReadTable) else None

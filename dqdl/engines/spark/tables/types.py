@@ -63,6 +63,8 @@ def to_polars(dtype: st.DataType) -> pl.DataType:
         return pl.Struct({field.name: to_polars(field.dataType) for field in dtype.fields})
     if isinstance(dtype, st.ArrayType) and _has_twin(dtype.elementType):
         return pl.List(to_polars(dtype.elementType))
+    if isinstance(dtype, st.MapType) and _has_twin(dtype.keyType) and _has_twin(dtype.valueType):
+        return pl.Map(to_polars(dtype.keyType), to_polars(dtype.valueType))
     return _BY_SPARK_CLASS.get(type(dtype), pl.Binary())
 
 
@@ -76,6 +78,8 @@ def carrier(dtype: pl.DataType) -> pl.DataType:
         return pl.Struct({field.name: carrier(instance(field.dtype)) for field in dtype.fields})
     if isinstance(dtype, pl.List | pl.Array):
         return pl.List(carrier(instance(dtype.inner)))
+    if isinstance(dtype, pl.Map):
+        return pl.Map(carrier(instance(dtype.key)), carrier(instance(dtype.value)))
     if isinstance(dtype, pl.Datetime):
         return pl.Datetime("us", dtype.time_zone and "UTC")
     if isinstance(dtype, pl.Decimal) or dtype in _ALIKE:
@@ -89,6 +93,8 @@ def to_spark(dtype: pl.DataType) -> st.DataType:
         return st.StructType([st.StructField(field.name, to_spark(instance(field.dtype))) for field in dtype.fields])
     if isinstance(dtype, pl.List):
         return st.ArrayType(to_spark(instance(dtype.inner)))
+    if isinstance(dtype, pl.Map):
+        return st.MapType(to_spark(instance(dtype.key)), to_spark(instance(dtype.value)))
     if isinstance(dtype, pl.Decimal):
         return st.DecimalType(dtype.precision or MAX_DECIMAL_DIGITS, dtype.scale)
     return _ALIKE[dtype]
