@@ -9,7 +9,6 @@ from typing import Any
 
 from dqdl.errors import UsageError
 from dqdl.numbers import counted
-from dqdl.sources.reading import read
 from dqdl.sources.table import Table
 from dqdl.syntax.tree import Ruleset
 from recommender import limits
@@ -17,6 +16,7 @@ from recommender.building import can_be_named, rule
 from recommender.candidates import Brief, Candidate, Rank
 from recommender.data.cutting import cut
 from recommender.data.measuring import Measurement, measure
+from recommender.data.opening import read
 from recommender.data.scanning import scan
 from recommender.heuristics import HEURISTICS
 from recommender.options import FALSE_ALARMS, LATEST_BATCHES, Period
