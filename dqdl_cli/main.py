@@ -44,7 +44,7 @@ class _Version(argparse.Action):
 
 def build_parser(wanted: Sequence[str]) -> argparse.ArgumentParser:
     """Only the `wanted` commands are imported and get their arguments."""
-    description = "Run AWS Glue Data Quality rules (DQDL) on your own machine."
+    description = "Run AWS Glue Data Quality rules (DQDL) on your own machine. To try it: dqdl init FOLDER"
     parser = Parser(prog="dqdl", description=description, epilog=_EXIT_STATUS)
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
@@ -74,7 +74,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again as it exits
         return COULD_NOT_RUN
     except (DqdlError, OSError) as error:
         print(_describe(error), file=sys.stderr)

@@ -11,9 +11,22 @@ from dqdl.suggest import nearest
 COULD_NOT_RUN = 2
 
 
+class _ShortUsage(argparse.HelpFormatter):
+    """Optional flags are listed below the usage line, and would fill a screen if they were spelled out in it too."""
+
+    def add_usage(
+        self, usage: str | None, actions: Iterable[argparse.Action], groups: object, prefix: str | None = None
+    ) -> None:
+        given = list(actions)
+        needed = [each for each in given if each.required or not each.option_strings]
+        others = [argparse.Action(["FLAGS"], "flags", nargs=0)] if needed != given else []
+        super().add_usage(usage, [*needed, *others], (), prefix)
+
+
 class Parser(argparse.ArgumentParser):
     def __init__(self, **settings: Any) -> None:
-        super().__init__(**settings | {"allow_abbrev": False})
+        settings.update(allow_abbrev=False, formatter_class=_ShortUsage)
+        super().__init__(**settings)
 
     def error(self, message: str) -> NoReturn:
         from reports.text import printable

@@ -34,6 +34,13 @@ def test_a_mistake_gets_two_lines(capsys, command, said, helped):
     assert advice == f"help: see {helped} --help"
 
 
+def test_the_usage_line_spells_out_only_what_must_be_given(capsys):
+    for command, usage in (("check", "[FLAGS] DATA"), ("report", "--html FOLDER [FLAGS]")):
+        with pytest.raises(SystemExit, match="0"):
+            main([command, "--help"])
+        assert capsys.readouterr().out.startswith(f"usage: dqdl {command} {usage}\n")
+
+
 @pytest.mark.parametrize(
     ("typed", "offered"),
     [
