@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import os
+import sys
 from typing import NoReturn
 
 _ENVIRONMENT = {
@@ -16,9 +17,23 @@ _ENVIRONMENT = {
 
 
 def _main() -> int:
+    """Output that has nowhere to go must not end in Python's own status of 1, which would read as a verdict."""
     from dqdl_cli.main import main
+    from dqdl_cli.parser import COULD_NOT_RUN
 
-    return main()
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # it was closed before we started
+            setattr(sys, name, open(os.devnull, mode))  # noqa: PTH123, SIM115
+    try:
+        return main()
+    except OSError:  # the error itself could not be printed
+        return COULD_NOT_RUN
+    finally:
+        for stream in (sys.stdout, sys.stderr):
+            try:
+                stream.flush()
+            except OSError:
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())  # or Python complains again as it exits
 
 
 def start() -> NoReturn:
