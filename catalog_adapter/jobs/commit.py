@@ -151,5 +151,5 @@ class Commit:
     def _discard(self) -> None:
         for store, _, _ in self._writes:
             store.close()
-            with suppress(OSError):  # the next run tries again
+            with suppress(JobError), doing("tidying up"):  # the next run tries again
                 store.discard()

@@ -16,7 +16,7 @@ from dqdl.numbers import counted, format_share
 from dqdl.result import Result
 from dqdl.sources.table import Table
 from dqdl.syntax.strings import quote_plain
-from dqdl.vocabulary.engine import PASS_COLUMN, SKIP_COLUMN, Progress
+from dqdl.vocabulary.engine import Progress
 
 LOADED = "already_loaded"  # the alias of a target in the rules for its key
 
@@ -53,18 +53,17 @@ def decide(
     )
     if result.passed:
         return Decision(result, loaded=table)
-    try:
-        kept, rejected = result.split()
-    except DataQualityError as error:
-        return Decision(result, halt=str(error))
     progress("setting rows aside", 0)
-    rejected = engine.settled(rejected.drop(PASS_COLUMN, SKIP_COLUMN))
-    count = engine.count(rejected)
+    try:
+        kept, rejected = engine.split(table, result)
+    except DataQualityError as error:
+        return Decision(result, halt=str(error).removeprefix("the data did not pass: "))
+    count = rejected.count()
     if Fraction(count, result.row_count) > gate.max_quarantine:
         limit = format_share(*gate.max_quarantine.as_integer_ratio())
         problem = f"{count:,} of {counted(result.row_count, 'row')} ({format_share(count, result.row_count)})"
         return Decision(result, halt=f"{problem} would be quarantined, and max_quarantine is {limit}")
-    return Decision(result, None, replace(engine.table(kept), name=table.name, files=table.files), rejected, count)
+    return Decision(result, None, replace(kept, name=table.name, files=table.files), rejected, count)
 
 
 def key_gate(job_name: str, target: Target, key: Sequence[str], *, against_loaded: bool) -> Gate:

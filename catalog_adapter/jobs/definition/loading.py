@@ -14,6 +14,7 @@ from catalog_adapter.alerts.schema import ALERTS
 from catalog_adapter.alerts.settings import Alert, read_alerts
 from catalog_adapter.jobs.definition.document import Mistakes, Node, from_python, read_document
 from catalog_adapter.jobs.definition.endpoints import read_destination, read_quarantine, read_source
+from catalog_adapter.jobs.definition.engine import check_engine
 from catalog_adapter.jobs.definition.model import DEFAULT_GROUP, Job, Step, Target, Value, producer
 from catalog_adapter.jobs.definition.schema import JOB, TEXT
 from catalog_adapter.jobs.definition.steps import StepReader
@@ -69,6 +70,8 @@ def name_of(document: Mapping[str, Any], path: Path) -> str:
 
 def _read_file(path: Path) -> tuple[str, Section, Mistakes]:
     root, mistakes = read_document(path)
+    if isinstance(root.value, dict) and "tasks" in root.value:
+        raise mistakes.fatal(root.value["tasks"].key_place, "this is a workflow, not a job", "use dqdl workflow")
     document = _validated(root, mistakes)
     return name_of(document, path), document, mistakes
 
@@ -95,6 +98,8 @@ def _build(name: str, document: Section, filler: Filler) -> Job:
         mistakes.add(document.place, 'the job neither writes nor checks anything: it needs "targets"')
     if document.get("timeout") is not None and not seconds(document["timeout"]):
         mistakes.add(document.at("timeout"), "a timeout must be longer than nothing")
+    check_engine(document, filler)
+    master = filler.text(document, "master")
     mistakes.raise_if_any()
     job = Job(
         name,
@@ -109,6 +114,8 @@ def _build(name: str, document: Section, filler: Filler) -> Job:
         document.get("keep_runs"),
         document.get("catalog"),
         read_alerts(document),
+        document.get("engine", "polars"),
+        master,
     )
     targets = {each: _with_quarantine(job, each, written[each], mistakes) for each in targets}
     mistakes.raise_if_any()

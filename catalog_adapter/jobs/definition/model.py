@@ -95,6 +95,8 @@ class Job:
     keep_runs: int | None = None
     catalog: str | None = None
     alerts: tuple[Alert, ...] = ()
+    engine: EngineName = "polars"
+    master: str | None = field(default=None, repr=False)  # Spark Connect's may hold a token
     file: Path | None = None
 
     @property

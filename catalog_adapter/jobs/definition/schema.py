@@ -146,6 +146,8 @@ JOB: Schema = {
         timeout=about("For the whole run; a number is in minutes", DURATION),
         keep_runs=about("Delete the records of all but so many runs", {**COUNT, "minimum": 1}),
         catalog=about("embedded, glue or glue:CATALOG_ID", TEXT),
+        engine=about("What runs the steps, gates and writes (default: polars)", choice("polars", "spark")),
+        master=about("With engine: spark, the master to join, such as yarn or spark://host:7077", TEXT),
         alerts=ALERTS,
         sources=each(either(_SOURCE, TEXT), named=True),
         steps=either({"type": "null"}, {**each(_STEP, named=True), "minProperties": 0}),

@@ -9,8 +9,18 @@ from pathlib import Path
 from catalog_adapter.jobs.definition.model import Job
 from catalog_adapter.jobs.engines.base import RowEngine
 from catalog_adapter.jobs.engines.local import PolarsRowEngine
+from dqdl.sources.extras import needs_extra
 
 
 @contextmanager
 def open_engine(job: Job, scratch: Path) -> Iterator[RowEngine]:
-    yield PolarsRowEngine(scratch)
+    if job.engine == "polars":
+        yield PolarsRowEngine(scratch)
+        return
+    with needs_extra("spark", "a job with engine: spark"):
+        from catalog_adapter.jobs.engines.spark.engine import SparkRowEngine
+        from catalog_adapter.jobs.engines.spark.session import on_demand
+
+    keeps_first = (step.transform == "drop_duplicates" and step.settings is not True for step in job.steps.values())
+    with on_demand(job.master) as session:
+        yield SparkRowEngine(session, keeps_order=any(keeps_first))

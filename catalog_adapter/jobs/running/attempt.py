@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 import polars as pl
@@ -12,12 +12,14 @@ from catalog_adapter.catalog.choosing import open_catalog
 from catalog_adapter.jobs.commit import Commit, Intent, read_intent, require_no_other_intent, stage_checks
 from catalog_adapter.jobs.definition.model import Job
 from catalog_adapter.jobs.engines.base import RowEngine
+from catalog_adapter.jobs.engines.rowwise import typed
 from catalog_adapter.jobs.errors import HaltError, JobError, doing
 from catalog_adapter.jobs.running.flow import Flow
 from catalog_adapter.jobs.running.inputs import find_sources, fingerprint, take_batches
 from catalog_adapter.jobs.running.journal import Journal
 from catalog_adapter.jobs.running.options import RunOptions
 from catalog_adapter.jobs.running.ownership import owned_by, require_own_ledger
+from catalog_adapter.jobs.running.reach import require_writable
 from catalog_adapter.jobs.sources.opening import remembering
 from catalog_adapter.jobs.sources.versions import require_unchanged
 from catalog_adapter.jobs.state.home import Home
@@ -82,6 +84,7 @@ class Attempt:
         def require_known() -> None:
             require_known_commits(self._outlets.values(), ledger, is_bookmarked=self._is_bookmarked)
 
+        require_writable(self._job, self._outlets.values())
         require_known()
         flow = self._open(ledger)
         if self._is_bookmarked:
@@ -92,7 +95,12 @@ class Attempt:
             return self._load_nothing(ledger, flow, "nothing new")
         if inputs and inputs == ledger.recovered_inputs:
             return self._load_nothing(ledger, flow, "an earlier run had staged these very rows, and is now finished")
-        writes = self._check_and_stage(flow)
+        try:
+            writes = self._check_and_stage(flow)
+        except JobError:
+            with suppress(JobError):  # the next run tries again
+                self._discard()
+            raise
         if self._is_bookmarked and not (writes or self._journal.checks) and self._lacks_new_rows(flow):
             return self._load_nothing(ledger, flow, "nothing new but files with no rows")
         record = self._journal.record("succeeded")
@@ -113,9 +121,7 @@ class Attempt:
         found = find_sources(job, self._catalog, self._engine, options)
         self._journal.note_places({name: each.location for name, each in found.items()}, self._outlets)
         require_apart(self._outlets.values(), found)
-        for outlet in self._outlets.values():
-            with doing(outlet.title):
-                outlet.store.discard()
+        self._discard()
         self._home.staging.mkdir(parents=True)
         has_gate = any(step.transform == "check" for step in job.steps.values())
         history = History(history_path(self._home.workspace)) if has_gate else None
@@ -129,6 +135,11 @@ class Attempt:
             self._progress,
             on_gate=lambda name, decision: self._journal.note_gate(name, decision, history),
         )
+
+    def _discard(self) -> None:
+        for outlet in self._outlets.values():
+            with doing(outlet.title):
+                outlet.store.discard()
 
     def _load_nothing(self, ledger: Ledger, flow: Flow, message: str) -> RunRecord:
         """Files that were only touched are noted, so that they need not be read again."""
@@ -164,7 +175,7 @@ class Attempt:
         return writes
 
     def _stage(self, flow: Flow, outlet: Outlet) -> Write | None:
-        engine, store, run_id = self._engine, outlet.store, self._journal.folder.id
+        store, run_id = outlet.store, self._journal.folder.id
         self._progress(f"writing {outlet.name}", 0)
         with doing(outlet.title):
             if outlet.owners:
@@ -173,13 +184,13 @@ class Attempt:
                 self._journal.note_rows(outlet.name, expected)
                 if not expected:
                     return None
-                rejected = engine.stack([each.rejected for each in decisions if each.rejected is not None])
-                table = fit_rejected(engine, rejected, store, flow.held(outlet), run_id)
+                rejected = self._engine.stack([each.rejected for each in decisions if each.rejected is not None])
+                table = fit_rejected(rejected, store, flow.held(outlet), run_id)
             else:
                 table, expected, *_ = flow.rows(outlet.name)
-                table = engine.typed(table)
+                table = typed(table)
             (folder := self._home.staging / f"{list(self._outlets).index(outlet.name)}").mkdir()
-            write = store.stage(engine, table, folder, run_id)
+            write = store.stage(table, folder, run_id)
             # A gate's count is its rows in less those quarantined, so this proves that the two add up.
             if write.rows != expected:
                 raise JobError(f"{counted(write.rows, 'row')} came to be written, where {expected:,} were counted")

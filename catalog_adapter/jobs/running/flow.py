@@ -9,8 +9,10 @@ import polars as pl
 
 from catalog_adapter.catalog.base import Catalog
 from catalog_adapter.catalog.names import is_table_name
+from catalog_adapter.catalog.opening import open_table
 from catalog_adapter.jobs.definition.model import Gate, Job, Step, producer
-from catalog_adapter.jobs.engines.base import RowEngine, without_rows
+from catalog_adapter.jobs.engines.base import RowEngine
+from catalog_adapter.jobs.engines.rowwise import as_written, summarised, without_rows
 from catalog_adapter.jobs.errors import HaltError, doing
 from catalog_adapter.jobs.gate import LOADED, Decision, decide, key_gate
 from catalog_adapter.jobs.running.rows import Rows
@@ -81,7 +83,7 @@ class Flow:
         self.progress(f"reading {name}", 0)
         with doing(f'the source "{name}"'):
             table, bookmark = self.batches[name].read(), self.batches[name].bookmark
-            size = self.engine.count(table)
+            size = table.count()
             # A line of other words, such as a server's error, is not the table's header.
             if not size and bookmark and all(find_column(each, table.columns) for each in bookmark.columns):
                 self._blank.add(name)
@@ -101,14 +103,14 @@ class Flow:
             is_retyped = step.transform in ("apply_mapping", "python")
             passed_on = [] if is_retyped else inputs
             for output, table in zip(step.outputs, tables, strict=True):
-                size = inputs[0].size if step.transform in KEEPING_ROWS else self.engine.count(table)
+                size = inputs[0].size if step.transform in KEEPING_ROWS else table.count()
                 self.done[output] = Rows.of_step(replace(table, name=output, files=files), size, passed_on)
 
     def _fit(self, name: str) -> None:
         target, outlet = self.job.targets[name], self.outlets[name]
         table, size, _, unmet = self.rows(target.input)
         with doing(outlet.title):
-            rows = Rows(replace(fit(self.engine, table, outlet.store, self.held(outlet), unmet), name=name), size)
+            rows = Rows(replace(fit(table, outlet.store, self.held(outlet), unmet), name=name), size)
             key = [column_named(rows.table, each) for each in target.key]
             loaded = self._kept_by(outlet, rows.table) if key and size else None
         if key and size:
@@ -125,9 +127,9 @@ class Flow:
             return loaded
         ours = [column_named(new, key) for key in address.partition_by]
         theirs = [column_named(loaded, key) for key in address.partition_by]
-        written = self.engine.summarise(new, [_as_text(ours)], pl.LazyFrame.unique).to_series()
-        kept = self.engine.select(loaded, map(column, loaded.columns), ~_as_text(theirs).is_in(written.implode()))
-        return self.engine.as_written(kept, loaded.text_columns, loaded.options)
+        written = summarised(new, [_as_text(ours)], pl.LazyFrame.unique).to_series()
+        kept = self.engine.filter(loaded, ~_as_text(theirs).is_in(written.implode()))
+        return as_written(kept, loaded.text_columns, loaded.options)
 
     def _reference(self, name: str, checked: Rows) -> Table:
         if name in self.job.targets:
@@ -137,7 +139,7 @@ class Flow:
         if producer(name) in self.job.steps or not is_table_name(name):
             return self.rows(name).table
         with doing(f'the reference "{name}"'):
-            return self.engine.open_table(self.catalog, name)
+            return self.engine.open(lambda cluster: open_table(self.catalog, name, cluster=cluster))
 
     def _pass_gate(self, name: str, gate: Gate, rows: Rows, references: Mapping[str, Table]) -> Rows:
         if not rows.size and self.is_idle(name):
@@ -154,7 +156,7 @@ class Flow:
         if not decision.quarantined:
             return rows
         with doing(f'the gate "{name}"'):
-            return rows.keeping(self.engine, decision.loaded, rows.size - decision.quarantined)
+            return rows.keeping(decision.loaded, rows.size - decision.quarantined)
 
 
 def _as_text(names: list[str]) -> pl.Expr:

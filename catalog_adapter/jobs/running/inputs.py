@@ -13,6 +13,7 @@ from catalog_adapter.jobs.engines.base import RowEngine
 from catalog_adapter.jobs.errors import doing
 from catalog_adapter.jobs.running.flow import Flow
 from catalog_adapter.jobs.running.options import RunOptions
+from catalog_adapter.jobs.running.reach import require_readable
 from catalog_adapter.jobs.sources.opening import Batch, Found, bookmark_of, find, take
 from catalog_adapter.jobs.state.ledger import Ledger
 
@@ -22,6 +23,7 @@ def find_sources(job: Job, catalog: Catalog, engine: RowEngine, options: RunOpti
     for name, source in job.sources.items():
         with doing(f'the source "{name}"'):
             found[name] = find(source, job, catalog, engine, options.now)
+    require_readable(job, catalog, found)
     return found
 
 

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import tempfile
 from datetime import datetime
-from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
@@ -12,10 +10,12 @@ import polars as pl
 from catalog_adapter.catalog.choosing import open_catalog
 from catalog_adapter.jobs.definition.model import Job
 from catalog_adapter.jobs.engines.choosing import open_engine
+from catalog_adapter.jobs.engines.rowwise import first_rows, typed
 from catalog_adapter.jobs.errors import HaltError, doing
 from catalog_adapter.jobs.running.flow import Flow
 from catalog_adapter.jobs.running.inputs import find_sources, take_batches
 from catalog_adapter.jobs.running.options import BookmarkMode, RunOptions
+from catalog_adapter.jobs.running.reach import require_writable
 from catalog_adapter.jobs.running.runner import utc
 from catalog_adapter.jobs.state.home import Home
 from catalog_adapter.jobs.state.ledger import read_ledger
@@ -24,6 +24,7 @@ from catalog_adapter.jobs.targets.outlets import open_outlets
 from dqdl.errors import DataQualityError, UsageError
 from dqdl.history.store import History
 from dqdl.suggest import unknown
+from dqdl.temporary import TemporaryFolder
 from dqdl.workspace import history_path
 
 
@@ -48,16 +49,18 @@ def preview_job(
         raise UsageError(f"{job.name} has {unknown('source, step or target', node, nodes)}")
     home, catalog = Home(job.name, job.folder), open_catalog(job.catalog, job.folder)
     options = RunOptions(utc(now), bookmark)
-    with tempfile.TemporaryDirectory(prefix="dqdl-") as scratch, open_engine(job, Path(scratch)) as engine:
+    outlets = open_outlets(job, catalog)
+    require_writable(job, outlets.values())
+    with TemporaryFolder() as scratch, open_engine(job, scratch) as engine:
         batches = take_batches(job, find_sources(job, catalog, engine, options), read_ledger(home), options)
         past = history_path(home.workspace)
-        history = History(past if past.exists() else Path(scratch, past.name))
+        history = History(past if past.exists() else scratch / past.name)
         context = Context(options.now, job.parameters, job.folder, engine)
-        flow = Flow(job, context, catalog, batches, open_outlets(job, catalog), history, lambda stage, rows: None)
+        flow = Flow(job, context, catalog, batches, outlets, history, lambda stage, rows: None)
         try:
             table, size, *_ = flow.rows(node)
         except HaltError:
             name, decision = [*flow.decisions.items()][-1]
             raise DataQualityError(f'the gate "{name}" would halt the run: {decision.halt}', decision.result) from None
         with doing(f'reading "{node}"'):
-            return Preview(node, engine.head(engine.typed(table), limit), size)
+            return Preview(node, first_rows(typed(table), limit), size)

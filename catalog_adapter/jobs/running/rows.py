@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import polars as pl
 
+from catalog_adapter.catalog.declared import with_types
 from catalog_adapter.catalog.hive_types import hive_type, parse_type
 from catalog_adapter.catalog.records import Column
-from catalog_adapter.jobs.engines.base import RowEngine
+from catalog_adapter.jobs.engines.rowwise import as_written
 from dqdl.names import find_column
 from dqdl.sources.table import Table
 
@@ -37,22 +38,22 @@ class Rows(NamedTuple):
         )
         return cls(table, size, _texts_among(table, (name for each in inputs for name in each.texts)), unmet)
 
-    def keeping(self, engine: RowEngine, kept: Table, size: int) -> Rows:
+    def keeping(self, kept: Table, size: int) -> Rows:
         """Those that a gate lets through."""
-        table = _read_again(engine, self.table, kept, self.texts)
-        table = engine.with_types(table, self.unmet) if self.unmet else table
+        table = _read_again(self.table, kept, self.texts)
+        table = with_types(table, self.unmet) if self.unmet else table
         table.confirm(table.text_columns)
         return Rows(table, size, self.texts - table.text_columns, _unmet(table, self.unmet))
 
 
-def _read_again(engine: RowEngine, checked: Table, kept: Table, texts: frozenset[str]) -> Table:
+def _read_again(checked: Table, kept: Table, texts: frozenset[str]) -> Table:
     """Of a text file's columns, one that only its rejected values made text gets the type that a clean file gives."""
-    before, after = (engine.as_written(each, texts, checked.options) for each in (checked, kept))
+    before, after = (as_written(each, texts, checked.options) for each in (checked, kept))
     after.confirm(texts)
     typed = [name for name in texts if after.dtype(name) != pl.String]
     before.confirm(typed)
     mended = frozenset(name for name in typed if before.dtype(name) == pl.String)
-    return engine.as_written(kept, mended.union(filter(checked.ambiguity, texts)), checked.options)
+    return as_written(kept, mended.union(filter(checked.ambiguity, texts)), checked.options)
 
 
 def _texts_among(table: Table, names: Iterable[str]) -> frozenset[str]:

@@ -13,7 +13,6 @@ from typing import get_args
 from catalog_adapter.jobs.commit import read_intent
 from catalog_adapter.jobs.definition.loading import load_job
 from catalog_adapter.jobs.definition.model import Job, OnChange, Value
-from catalog_adapter.jobs.engines.base import RowEngine
 from catalog_adapter.jobs.engines.choosing import open_engine
 from catalog_adapter.jobs.errors import HaltError, JobError, RefusalError, SourceChangedError, doing
 from catalog_adapter.jobs.running.alerting import alerted, telling_refusal
@@ -23,6 +22,7 @@ from catalog_adapter.jobs.running.options import BookmarkMode, JobRun, RunOption
 from catalog_adapter.jobs.state.home import Home
 from catalog_adapter.jobs.state.runs import RunFolder, killed, prune_runs, run_folders
 from dqdl.errors import UsageError
+from dqdl.portable import portable
 from dqdl.vocabulary.engine import Progress
 
 _RESTARTS = 2  # for a source that changed under the run, which is no fault of the job's
@@ -75,8 +75,7 @@ def run_here(
         journal = Journal(job, RunFolder.create(home, options.run_id))
         on_start(journal.folder.id)
         try:
-            with open_engine(job, home.scratch) as engine:
-                run = _with_retries(job, home, engine, journal, options, progress)
+            run = _with_retries(job, home, journal, options, progress)
         except KeyboardInterrupt:
             journal.folder.close(journal.record("killed", "interrupted"))
             raise
@@ -92,21 +91,20 @@ def _close_killed_run(home: Home) -> None:
             folder.close(replace(killed(record), ended=folder.last_sign_of_life()))
 
 
-def _with_retries(
-    job: Job, home: Home, engine: RowEngine, journal: Journal, options: RunOptions, progress: Progress
-) -> JobRun:
+def _with_retries(job: Job, home: Home, journal: Journal, options: RunOptions, progress: Progress) -> JobRun:
     folder, faults, restarts = journal.folder, 0, 0
     while True:
         try:
             with doing(job.name):
                 journal.begin_attempt()
                 folder.log("started" if journal.attempts == 1 else f"attempt {journal.attempts}")
-                record = Attempt(job, home, engine, journal, options, progress).run()
+                with open_engine(job, home.scratch) as engine:
+                    record = Attempt(job, home, engine, journal, options, progress).run()
                 return JobRun(record, folder.path, journal.results)
         except HaltError as halt:
             return JobRun(folder.close(journal.record("halted", str(halt))), folder.path, journal.results)
         except JobError as error:
-            message = str(error).removeprefix(f"{job.name}: ")
+            message = portable(str(error).removeprefix(f"{job.name}: "))
             if isinstance(error, SourceChangedError) and restarts < _RESTARTS:
                 restarts += 1
                 folder.log(f"{message}; starting again")

@@ -12,6 +12,7 @@ import polars as pl
 
 from catalog_adapter.jobs.definition.model import OnChange
 from catalog_adapter.jobs.engines.base import RowEngine
+from catalog_adapter.jobs.engines.rowwise import summarised, typed
 from catalog_adapter.jobs.errors import RefusalError
 from catalog_adapter.jobs.sources.versions import Stamps, digest, kept_by_rename
 from catalog_adapter.jobs.state.ledger import Bookmark
@@ -69,17 +70,17 @@ def new_rows(engine: RowEngine, table: Table, key_names: Sequence[str], bookmark
     keys = [column_named(table, name) for name in key_names]
     if bookmark.keys and list(bookmark.keys) != keys:
         raise RefusalError(f"its bookmark is on {listed(list(bookmark.keys))}; reset it to use other keys")
-    table = engine.typed(table)
+    table = typed(table)
     is_null = pl.any_horizontal(column(key).is_null() for key in keys)
-    if nulls := engine.summarise(table, [is_null], pl.LazyFrame.sum).item():
+    if nulls := summarised(table, [is_null], pl.LazyFrame.sum).item():
         raise RefusalError(f"a bookmark key is null in {counted(nulls, 'row')}, which no run could place")
     if bookmark.keys:
         limits = [(column(key), _restored(key, text, table.dtype(key))) for key, text in bookmark.keys.items()]
         beyond = reduce(
             lambda later, pair: (pair[0] > pair[1]) | ((pair[0] == pair[1]) & later), reversed(limits), pl.lit(False)
         )
-        table = engine.select(table, map(column, table.columns), beyond)
-    last = engine.summarise(table, map(column, keys), lambda rows: rows.top_k(1, by=list(map(column, keys))))
+        table = engine.filter(table, beyond)
+    last = summarised(table, list(map(column, keys)), lambda rows: rows.top_k(1, by=pl.all()))
     if last.is_empty():
         return table, bookmark
     return table, replace(bookmark, keys={series.name: _spelled(series) for series in last})

@@ -5,16 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import partial
 
 import polars as pl
 
 from catalog_adapter.catalog.base import Catalog
+from catalog_adapter.catalog.declared import with_types
 from catalog_adapter.catalog.hive_types import hive_type, parse_type
 from catalog_adapter.catalog.layout import list_location, table_layout
-from catalog_adapter.catalog.opening import empty_table, has_plain_files
+from catalog_adapter.catalog.opening import empty_table, has_plain_files, open_table
 from catalog_adapter.catalog.records import Column, TableRecord
 from catalog_adapter.jobs.definition.model import Job, OnChange, Source
-from catalog_adapter.jobs.engines.base import RowEngine, without_rows
+from catalog_adapter.jobs.engines.base import RowEngine
+from catalog_adapter.jobs.engines.rowwise import without_rows
 from catalog_adapter.jobs.errors import RefusalError
 from catalog_adapter.jobs.sources.bookmarks import new_files, new_rows, portable
 from catalog_adapter.jobs.sources.versions import Stamps, stamps
@@ -25,7 +28,7 @@ from dqdl.sources.databases import is_database
 from dqdl.sources.detection import chosen_format
 from dqdl.sources.files import StoredFile, listing
 from dqdl.sources.options import ReadOptions
-from dqdl.sources.reading import read
+from dqdl.sources.reading import read, read_listing
 from dqdl.sources.table import Table
 
 
@@ -66,10 +69,10 @@ def find(source: Source, job: Job, catalog: Catalog, engine: RowEngine, now: dat
     found = list_location(path) if source.bookmark and "*" in path else listing(path)
     location, folder = portable(path, job.folder), found.root if found.kind == "folder" and "*" not in path else None
     if lakes.format_of(found, chosen_format(options)):
-        return Found(location, engine, lambda _: engine.read_listing(path, found, options), folder=folder)
+        return Found(location, engine, lambda _: read_listing(path, found, options), folder=folder)
 
     def read_files(files: Sequence[StoredFile]) -> Table:
-        return engine.read_listing(path, replace(found, files=tuple(files)), options)
+        return engine.open(partial(read_listing, path, replace(found, files=tuple(files)), options))
 
     return Found(location, engine, read_files, found.files, folder)
 
@@ -77,8 +80,9 @@ def find(source: Source, job: Job, catalog: Catalog, engine: RowEngine, now: dat
 def _find_table(source: Source, record: TableRecord, catalog: Catalog, engine: RowEngine, now: datetime) -> Found:
     name, options = str(record.name), source.options
     if not has_plain_files(record):
-        settings = {"partitions": source.partitions, "now": now, **options}
-        return Found(name, engine, lambda _: engine.open_table(catalog, record, **settings))
+        return Found(
+            name, engine, lambda _: open_table(catalog, record, partitions=source.partitions, now=now, **options)
+        )
     layout = table_layout(catalog, record)
     placed = {each.file: each for each in layout.files}
     if source.partitions and placed:
@@ -89,7 +93,8 @@ def _find_table(source: Source, record: TableRecord, catalog: Catalog, engine: R
         placed = {file: each for file, each in placed.items() if each.partition.values in selected}
 
     def read_files(files: Sequence[StoredFile]) -> Table:
-        return engine.open_table(catalog, record, files=[placed[file] for file in files], **options)
+        chosen = [placed[file] for file in files]
+        return engine.open(lambda cluster: open_table(catalog, record, files=chosen, cluster=cluster, **options))
 
     folder = layout.listing.root if layout.listing.kind == "folder" else None
     return Found(name, engine, read_files, list(placed), folder, empty_table(record))
@@ -116,27 +121,27 @@ def take(source: Source, found: Found, bookmark: Bookmark | None, job: Job, on_c
     files = found.files or []
     seen = stamps(file.uri for file in files)
 
-    def typed(chosen: Sequence[StoredFile]) -> Table:
-        return _with_types(found.engine, found.read(chosen), source, bookmark.texts if bookmark else ())
+    def read_typed(chosen: Sequence[StoredFile]) -> Table:
+        return _with_types(found.read(chosen), source, bookmark.texts if bookmark else ())
 
     if bookmark is None:
-        return Batch(lambda: typed(files), seen)
+        return Batch(lambda: read_typed(files), seen)
     if source.bookmark_keys:
-        table, moved = new_rows(found.engine, typed(files), source.bookmark_keys, bookmark)
-        return Batch(lambda: table, seen, moved, is_idle=not found.engine.count(table))
+        table, moved = new_rows(found.engine, read_typed(files), source.bookmark_keys, bookmark)
+        return Batch(lambda: table, seen, moved, is_idle=not table.count())
     if found.files is None:
         raise RefusalError("it is not a table of plain files, so its bookmark needs bookmark_keys: [COLUMN]")
     new, bookmark = new_files(files, seen, bookmark, job.folder, on_change)
     if not new:
         return Batch(lambda: _idle_table(found, bookmark), {}, bookmark, is_idle=True)
-    return Batch(lambda: typed(new), {file.uri: seen[file.uri] for file in new}, bookmark)
+    return Batch(lambda: read_typed(new), {file.uri: seen[file.uri] for file in new}, bookmark)
 
 
-def _with_types(engine: RowEngine, table: Table, source: Source, texts: Sequence[str]) -> Table:
+def _with_types(table: Table, source: Source, texts: Sequence[str]) -> Table:
     """One batch of postal codes may hold only digits. It is still read as the earlier ones were."""
     types = {name: "string" for name in texts if name in table.text_columns}
     types |= {column_named(table, name): type_name for name, type_name in source.types.items()}
-    table = engine.with_types(table, [Column(*each) for each in types.items()]) if types else table
+    table = with_types(table, [Column(*each) for each in types.items()]) if types else table
     table.confirm(table.columns)
     return table
 

@@ -9,7 +9,7 @@ import polars as pl
 
 from catalog_adapter.catalog.declared import converted
 from catalog_adapter.catalog.hive_types import hive_type
-from catalog_adapter.jobs.engines.base import RowEngine
+from catalog_adapter.jobs.engines.rowwise import summarised
 from dqdl.numbers import counted
 from dqdl.sources.table import Table, column
 from dqdl.values import format_value
@@ -55,16 +55,20 @@ def is_lost(name: str, cast: pl.Expr) -> pl.Expr:
     return column(name).is_not_null() & cast.is_null()
 
 
-def misfits(engine: RowEngine, table: Table, casts: Mapping[str, pl.Expr]) -> Iterator[Misfit]:
+def _a_few(values: pl.LazyFrame) -> pl.LazyFrame:
+    return values.drop_nulls().head(1000).unique(maintain_order=True).head(_SHOWN_VALUES)
+
+
+def misfits(table: Table, casts: Mapping[str, pl.Expr]) -> Iterator[Misfit]:
     """Counts in one pass. `casts` has each column's `exact` form, or a stricter one."""
     doubtful = {name: cast for name, cast in casts.items() if not cast.meta.eq(table.value(name))}
     if not doubtful:
         return
-    flags = (is_lost(name, cast).alias(name) for name, cast in doubtful.items())
-    for name, count in engine.summarise(table, flags, pl.LazyFrame.sum).row(0, named=True).items():
+    flags = [is_lost(name, cast).alias(name) for name, cast in doubtful.items()]
+    for name, count in summarised(table, flags, pl.LazyFrame.sum).row(0, named=True).items():
         if count:
             wanted = hive_type(table.frame.select(casts[name]).collect_schema().dtypes()[0])
-            lost = engine.head(engine.select(table, [column(name)], is_lost(name, casts[name])), 1000).to_series()
-            examples = ", ".join(map(format_value, lost.unique(maintain_order=True).head(_SHOWN_VALUES)))
+            lost = summarised(table, [pl.when(is_lost(name, casts[name])).then(column(name))], _a_few)
+            examples = ", ".join(map(format_value, lost.to_series()))
             problem = f'{wanted} cannot hold {counted(count, "value")} of "{name}"'
             yield Misfit(name, problem, f"such as {examples}", table.ambiguity(name))

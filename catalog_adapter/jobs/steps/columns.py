@@ -9,6 +9,7 @@ import polars as pl
 
 from catalog_adapter.catalog.hive_types import hive_type, parse_type
 from catalog_adapter.jobs.definition.values import as_text, names
+from catalog_adapter.jobs.engines.rowwise import selected, typed
 from catalog_adapter.jobs.errors import RefusalError
 from catalog_adapter.jobs.steps.base import Context, column_named, require_distinct
 from catalog_adapter.jobs.steps.casts import exact, misfits
@@ -19,7 +20,7 @@ TIMESTAMP_COLUMN = "current_timestamp"  # as in Glue
 
 
 def apply_mapping(fields: Mapping[str, Any], context: Context, table: Table) -> Table:
-    table = _with_nested_fields(context, table, list(fields))
+    table = _with_nested_fields(table, list(fields))
     values, strict, new_names = [], {}, []
     for written, field in fields.items():
         name, field = column_named(table, written), field if isinstance(field, Mapping) else {"to": field}
@@ -28,17 +29,17 @@ def apply_mapping(fields: Mapping[str, Any], context: Context, table: Table) -> 
         if not field.get("or_null"):
             strict[name] = values[-1]
     require_distinct(new_names)
-    for misfit in misfits(context.engine, table, strict):
+    for misfit in misfits(table, strict):
         advice = misfit.ambiguity or "or_null: true would make such values null"
         raise RefusalError(f"{misfit.problem}; {advice}", misfit.values)
-    return context.engine.select(table, map(pl.Expr.alias, values, new_names))
+    return selected(table, map(pl.Expr.alias, values, new_names))
 
 
 def select(fields: str | Sequence[str], context: Context, table: Table) -> Table:
-    table = _with_nested_fields(context, table, names(fields))
+    table = _with_nested_fields(table, names(fields))
     chosen = [column_named(table, name) for name in names(fields)]
     require_distinct(chosen)
-    return context.engine.typed(table, chosen)
+    return typed(table, chosen)
 
 
 def drop(fields: str | Sequence[str], context: Context, table: Table) -> Table:
@@ -46,13 +47,13 @@ def drop(fields: str | Sequence[str], context: Context, table: Table) -> Table:
     dropped = {column_named(table, name) for name in names(fields)}
     if len(dropped) == len(table.columns):
         raise RefusalError("no column would be left")
-    return context.engine.typed(table, (name for name in table.columns if name not in dropped))
+    return typed(table, (name for name in table.columns if name not in dropped))
 
 
 def rename(fields: Mapping[str, str], context: Context, table: Table) -> Table:
     renames = {column_named(table, old): new for old, new in fields.items()}
     require_distinct(renames.get(name, name) for name in table.columns)
-    return context.engine.select(table, (table.value(name).alias(renames.get(name, name)) for name in table.columns))
+    return selected(table, (table.value(name).alias(renames.get(name, name)) for name in table.columns))
 
 
 def add_timestamp(settings: bool | str | Mapping[str, str], context: Context, table: Table) -> Table:
@@ -60,7 +61,7 @@ def add_timestamp(settings: bool | str | Mapping[str, str], context: Context, ta
     name = given.get("column", TIMESTAMP_COLUMN)
     require_distinct([*table.columns, name])
     time = context.now.strftime(given["format"]) if "format" in given else context.now
-    return _with_columns(context, table, {name: pl.lit(time)})
+    return _with_columns(table, {name: pl.lit(time)})
 
 
 def fill_nulls(fillings: Mapping[str, Any], context: Context, table: Table) -> Table:
@@ -73,15 +74,15 @@ def fill_nulls(fillings: Mapping[str, Any], context: Context, table: Table) -> T
         if filling.has_nulls():
             raise RefusalError(f'"{name}" is {hive_type(dtype)}, which cannot hold {as_text(value)}')
         filled[name] = table.value(name).fill_null(pl.lit(filling).first())
-    return _with_columns(context, table, filled)
+    return _with_columns(table, filled)
 
 
-def _with_columns(context: Context, table: Table, changed: Mapping[str, pl.Expr]) -> Table:
+def _with_columns(table: Table, changed: Mapping[str, pl.Expr]) -> Table:
     values = {name: table.value(name) for name in table.columns} | dict(changed)
-    return context.engine.select(table, (value.alias(name) for name, value in values.items()))
+    return selected(table, (value.alias(name) for name, value in values.items()))
 
 
-def _with_nested_fields(context: Context, table: Table, paths: Sequence[str]) -> Table:
+def _with_nested_fields(table: Table, paths: Sequence[str]) -> Table:
     """Adds each field of a struct that is named as `a.b`, as a column of that name."""
     nested = {}
     for path in paths:
@@ -94,4 +95,4 @@ def _with_nested_fields(context: Context, table: Table, paths: Sequence[str]) ->
                     raise RefusalError(f'its input has no field "{path}"')
                 value, dtype = value.struct[fields.names().index(found)], fields[found]
             nested[path] = value
-    return _with_columns(context, table, nested) if nested else table
+    return _with_columns(table, nested) if nested else table

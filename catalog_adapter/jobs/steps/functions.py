@@ -19,6 +19,8 @@ from dqdl.suggest import unknown
 
 Function = Callable[..., Any]
 
+_ON_SPARK = "; with engine: spark it is given Spark DataFrames"
+
 
 def python(named: str | Function, context: Context, *tables: Table) -> Table:
     """The function takes the engine's frame for each input, and `parameters` if it has an argument of that name."""
@@ -27,7 +29,7 @@ def python(named: str | Function, context: Context, *tables: Table) -> Table:
         wants_parameters = "parameters" in inspect.signature(function).parameters
         extra = {"parameters": dict(context.parameters)} if wants_parameters else {}
         frames = list(map(context.engine.frame, tables))
-        with _users_code():
+        with _users_code(_ON_SPARK if context.engine.name == "spark" else ""):
             result = function(*frames, **extra)
     if result is None or isinstance(result, str | Path):
         raise RefusalError(f"the function must return a frame, not {type(result).__name__}")
@@ -60,7 +62,7 @@ def _importing_from(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def _users_code() -> Iterator[None]:
+def _users_code(on_wrong_type: str = "") -> Iterator[None]:
     """Even sys.exit() is a fault: its status would pass for the job's."""
     try:
         yield
@@ -70,4 +72,5 @@ def _users_code() -> Iterator[None]:
             (each for each in own if not each.filename.startswith("<") and "importlib" not in each.filename), None
         )
         place = f" at {Path(frame.filename).name}:{frame.lineno}" if frame else ""
-        raise JobError(f"the function raised {type(error).__name__}{place}", str(error)) from error
+        hint = on_wrong_type if isinstance(error, AttributeError | TypeError) else ""
+        raise JobError(f"the function raised {type(error).__name__}{place}{hint}", str(error)) from error

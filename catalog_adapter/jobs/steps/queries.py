@@ -15,26 +15,26 @@ _JOINS = {"outer": "full", "semi": "left semi", "anti": "left anti"}
 
 
 def filter_rows(condition: str, context: Context, table: Table) -> Table:
-    return context.query(f"select * from t where {_enclosed(condition)}", {"t": table})
+    return context.query(f"select * from t where {enclosed(condition)}", {"t": table})
 
 
 def route_conditions(groups: Mapping[str, str]) -> dict[str, str]:
     """A row goes to every group whose condition holds, and to the default one if none does."""
-    unmatched = " and ".join(f"not coalesce({_enclosed(condition)}, false)" for condition in groups.values())
+    unmatched = " and ".join(f"not coalesce({enclosed(condition)}, false)" for condition in groups.values())
     return {**groups, DEFAULT_GROUP: unmatched}
 
 
 def derive(expressions: Mapping[str, str], context: Context, table: Table) -> Table:
     """Each expression sees the input's columns, and a column that is replaced keeps its place."""
     selected = {name: identifier(name) for name in table.columns}
-    selected |= {find_column(name, table.columns) or name: _enclosed(text) for name, text in expressions.items()}
+    selected |= {find_column(name, table.columns) or name: enclosed(text) for name, text in expressions.items()}
     return context.query(f"select {_select_list(selected.items())} from t", {"t": table})
 
 
 def aggregate(settings: Mapping[str, Any], context: Context, table: Table) -> Table:
     keys = [column_named(table, name) for name in names(settings.get("group_by"))]
     selected = [(key, identifier(key)) for key in keys]
-    selected += [(name, _enclosed(text)) for name, text in settings["columns"].items()]
+    selected += [(name, enclosed(text)) for name, text in settings["columns"].items()]
     places = ", ".join(str(place) for place in range(1, len(keys) + 1))
     grouping = f" group by {places} order by {places}" if keys else ""
     return context.query(f"select {_select_list(selected)} from t{grouping}", {"t": table})
@@ -64,7 +64,7 @@ def identifier(name: str) -> str:
     return "`" + name.replace("`", "``") + "`"
 
 
-def _enclosed(expression: str) -> str:
+def enclosed(expression: str) -> str:
     """It has been parsed by itself, so only a comment or semicolon at its end could reach past the parentheses."""
     return f"({expression.rstrip().rstrip(';')}\n)"
 

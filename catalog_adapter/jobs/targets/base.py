@@ -87,7 +87,7 @@ class Store(ABC):
         """The table as it stands, if there is one."""
 
     @abstractmethod
-    def stage(self, engine: RowEngine, table: Table, folder: Path, run_id: str) -> Write:
+    def stage(self, table: Table, folder: Path, run_id: str) -> Write:
         """Write the rows to a folder of the workspace, and count what was written."""
 
     def prepare(self, write: Write, folder: Path, number: int) -> None:  # noqa: B027

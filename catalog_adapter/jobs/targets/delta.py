@@ -54,7 +54,7 @@ class DeltaStore(Store):
     def read(self, engine: RowEngine) -> Table | None:
         return read(self.address.location, format="delta") if self._open() else None
 
-    def stage(self, engine: RowEngine, table: Table, folder: Path, run_id: str) -> Write:
+    def stage(self, table: Table, folder: Path, run_id: str) -> Write:
         frame, schema = table.frame, table.stored_schema
         texts = [column(key) for key in partition_keys(self.address, schema) if schema[key] == pl.String]
         # Delta reads an empty partition value as null.

@@ -5,23 +5,27 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+
+import polars as pl
 
 from catalog_adapter.catalog.layout import list_location
 from catalog_adapter.jobs.engines.base import RowEngine
-from catalog_adapter.jobs.errors import RefusalError
+from catalog_adapter.jobs.errors import JobError, RefusalError, doing
 from catalog_adapter.jobs.targets.base import Address, Held, Store, Write
 from catalog_adapter.jobs.targets.folders import folder_at
-from catalog_adapter.jobs.targets.staging import described, final_paths, stage_files
+from catalog_adapter.jobs.targets.staging import StagedFile, described, final_paths, partition_keys, stage_files
 from dqdl.errors import SourceError
 from dqdl.names import find_column
 from dqdl.sources import lakes
 from dqdl.sources.files import Listing, StoredFile
 from dqdl.sources.options import ReadOptions
 from dqdl.sources.partitions import partition_of
-from dqdl.sources.reading import read_file
+from dqdl.sources.reading import read_file, read_listing
 from dqdl.sources.table import Table
 from dqdl.suggest import listed
+from dqdl.temporary import TemporaryFolder
 
 _SUFFIX = re.compile(r"\.(parquet|csv|jsonl|ndjson|json)(\.gz|\.zst)?$")
 _OURS = re.compile(r"part-\d{8}T\d{9}-[0-9a-f]{6}-\d+\.")
@@ -67,10 +71,11 @@ class FileStore(Store):
     def read(self, engine: RowEngine) -> Table | None:
         files = self._data_files(list_location(self.address.location))
         found = Listing("folder", self._root, tuple(files))
-        return engine.read_listing(self.address.location, found, self._options) if files else None
+        return engine.open(partial(read_listing, self.address.location, found, self._options)) if files else None
 
-    def stage(self, engine: RowEngine, table: Table, folder: Path, run_id: str) -> Write:
-        staged = stage_files(self.address, table.frame, folder)
+    def stage(self, table: Table, folder: Path, run_id: str) -> Write:
+        staged = self._stage_afar(table) if table.shards else []
+        staged = staged or stage_files(self.address, table.frame, folder)
         paths = final_paths(self.address, staged, run_id)
         write = Write(self.address, folder.name, sum(file.rows for file in staged), described(table.frame), paths)
         if self.address.mode == "append":
@@ -82,11 +87,27 @@ class FileStore(Store):
             old = [file for file in old if _partition(self._path(file)) in written]
         return replace(write, replaced=[self._path(file) for file in old if self._is_replaced(file, write)])
 
+    def _stage_afar(self, table: Table) -> list[StagedFile]:
+        """Executors cannot reach the workspace, so their files wait in the target's hidden folder.
+
+        Of the attempts at a task, only one reports its files. Those of the others are never published.
+        """
+        partition_keys(self.address, table.stored_schema)
+        staged = []
+        for outcome in table.map_rows(table.columns, partial(_stage_part, self.address, self.job_name)):
+            if isinstance(outcome, JobError):
+                raise outcome
+            staged += outcome
+        if not self._folder.waiting().issuperset(file.name for file in staged):
+            raise RefusalError("the executors' files are not to be seen here; write to S3, or to a disk that all share")
+        return staged
+
     def prepare(self, write: Write, folder: Path, number: int) -> None:
-        self._folder.bring(folder, write.files)
+        self._folder.bring(folder, [name for name in write.files if (folder / name).exists()])
 
     def publish(self, write: Write, folder: Path, number: int) -> None:
-        if not all(self._folder.has(folder, name, path) for name, path in write.files.items()):
+        waiting = self._folder.waiting()
+        if not all(name in waiting or self._folder.has(folder, name, path) for name, path in write.files.items()):
             raise RefusalError("the files that were staged for it have been deleted")
         markers = self._folder.names(self._marker)
         turn, last = self._latest(markers)
@@ -128,6 +149,17 @@ class FileStore(Store):
         if columns and set(columns) <= set(write.columns):
             raise RefusalError(f"{file.uri} has the table's columns, but no job wrote it; delete it or move it away")
         return False
+
+
+def _stage_part(address: Address, job_name: str, rows: pl.LazyFrame, first_row: int) -> list[StagedFile] | JobError:
+    """A fault is returned, since one that is raised would be taken for a fault in reading."""
+    try:
+        with doing("on an executor"), TemporaryFolder() as folder:
+            staged = [file for file in stage_files(address, rows, folder) if file.rows]
+            folder_at(address.location, job_name).receive(folder, [file.name for file in staged])
+    except JobError as error:
+        return error
+    return staged
 
 
 def reading_options(format: str) -> ReadOptions:

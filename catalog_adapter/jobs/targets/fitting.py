@@ -8,7 +8,7 @@ import polars as pl
 
 from catalog_adapter.catalog.hive_types import hive_type, parse_type
 from catalog_adapter.catalog.records import Column
-from catalog_adapter.jobs.engines.base import RowEngine
+from catalog_adapter.jobs.engines.rowwise import selected
 from catalog_adapter.jobs.errors import RefusalError
 from catalog_adapter.jobs.steps.base import require_distinct
 from catalog_adapter.jobs.steps.casts import exact, is_lost, misfits
@@ -28,16 +28,14 @@ _WAYS_OUT = (
 _LEADING_ZERO = r"^\s*[+-]?0[0-9]"
 
 
-def fit(engine: RowEngine, table: Table, store: Store, held: Held | None, stated: Sequence[Column]) -> Table:
+def fit(table: Table, store: Store, held: Held | None, stated: Sequence[Column]) -> Table:
     """Refuses rows that lack a column of the target, or hold a value that its column, or a `stated` type, cannot."""
     pairs = _paired(table, held or {})
     if missing := [name for name in held or () if name not in pairs and name not in store.optional_columns()]:
         raise RefusalError(f"the schema is incompatible: the rows lack {listed(missing)}, which the target has")
     if held and not store.takes_new_columns and (added := [name for name in pairs if name not in held]):
         raise RefusalError(f"the schema is incompatible: the target has no column for {listed(added)}")
-    for misfit in misfits(
-        engine, table, {each.name: exact(table, each.name, parse_type(each.type)) for each in stated}
-    ):
+    for misfit in misfits(table, {each.name: exact(table, each.name, parse_type(each.type)) for each in stated}):
         advice = misfit.ambiguity or "quarantine such rows with a rule, or name the value in null_values"
         raise RefusalError(f"the source's types do not hold: {misfit.problem}; {advice}", misfit.values)
     types = {each.name: store.storable(parse_type(each.type)) for each in stated}
@@ -45,17 +43,17 @@ def fit(engine: RowEngine, table: Table, store: Store, held: Held | None, stated
         ours: _cast(table, ours, _wanted(table, ours, store, (held or {}).get(name) or types.get(ours)))
         for name, ours in pairs.items()
     }
-    for misfit in misfits(engine, table, casts):
+    for misfit in misfits(table, casts):
         advice = misfit.ambiguity or _WAYS_OUT
         problem = f"{misfit.problem}, which is {hive_type(table.dtype(misfit.column))} in these rows"
         raise RefusalError(f"the schema is incompatible: the target's {problem}; {advice}", misfit.values)
-    return engine.select(table, (casts[ours].alias(name) for name, ours in pairs.items()))
+    return selected(table, (casts[ours].alias(name) for name, ours in pairs.items()))
 
 
-def fit_rejected(engine: RowEngine, rejected: Table, store: Store, held: Held | None, run_id: str) -> Table:
+def fit_rejected(rejected: Table, store: Store, held: Held | None, run_id: str) -> Table:
     """Bad rows are never refused. What has no place in the quarantine's columns is kept as JSON in one of its own."""
     given = {name: column(name) for name in rejected.columns if name != UNFIT_COLUMN} | {RUN_COLUMN: pl.lit(run_id)}
-    table = engine.select(rejected, (value.alias(name) for name, value in given.items()))
+    table = selected(rejected, (value.alias(name) for name, value in given.items()))
     held = dict.fromkeys(table.columns) if held is None else held
     if UNFIT_COLUMN not in held and RUN_COLUMN not in held:
         raise RefusalError(f"it holds a table that is no quarantine, as it has no column {RUN_COLUMN}")
@@ -70,7 +68,7 @@ def fit_rejected(engine: RowEngine, rejected: Table, store: Store, held: Held | 
             values.append(pl.lit(None, dtype or pl.String).alias(name))
     has_any = pl.any_horizontal(pl.lit(value=False), *(each.is_not_null() for each in unfit))
     kept = pl.when(has_any).then(pl.struct(unfit).struct.json_encode()) if unfit else pl.lit(None, pl.String)
-    return engine.select(table, [*values, kept.alias(UNFIT_COLUMN)])
+    return selected(table, [*values, kept.alias(UNFIT_COLUMN)])
 
 
 def _paired(table: Table, held: Held) -> dict[str, str]:

@@ -20,11 +20,17 @@ class Folder(Protocol):
 
     def touch(self, name: str) -> None: ...
 
+    def receive(self, staging: Path, names: Iterable[str]) -> None:
+        """Put staged files in its hidden folder, from any machine."""
+
+    def waiting(self) -> set[str]:
+        """The names in its hidden folder."""
+
     def bring(self, staging: Path, names: Iterable[str]) -> None:
         """Put staged files where `place` can no longer run out of room."""
 
     def has(self, staging: Path, name: str, path: str) -> bool:
-        """Whether a staged file is still to be had, or in its place already."""
+        """Whether a staged file that is not `waiting` is still to be had, or in its place already."""
 
     def place(self, staging: Path, files: Mapping[str, str]) -> None:
         """Each file appears whole. Those that are there already are left alone."""
@@ -35,13 +41,14 @@ class Folder(Protocol):
 
 
 def folder_at(location: str, job_name: str) -> Folder:
-    return _Prefix(location) if is_s3(location) else _Directory(Path(location), job_name)
+    hidden = f"_incoming.{job_name}"
+    return _Prefix(location, hidden) if is_s3(location) else _Directory(Path(location), hidden)
 
 
 class _Directory:
-    def __init__(self, root: Path, job_name: str) -> None:
+    def __init__(self, root: Path, hidden: str) -> None:
         self._root = root
-        self._incoming = root / f"_incoming.{job_name}"  # on the target's own disk, where a rename is atomic
+        self._incoming = root / hidden  # on the target's own disk, where a rename is atomic
 
     def names(self, prefix: str) -> list[str]:
         if self._root.is_file():
@@ -55,7 +62,7 @@ class _Directory:
         (self._root / name).touch()
         flush(self._root)
 
-    def bring(self, staging: Path, names: Iterable[str]) -> None:
+    def receive(self, staging: Path, names: Iterable[str]) -> None:
         self._incoming.mkdir(parents=True, exist_ok=True)
         for name in names:
             shutil.move(staging / name, self._incoming / name, copy_function=shutil.copyfile)
@@ -63,8 +70,13 @@ class _Directory:
         for folder in (self._incoming, self._root, self._root.parent):
             flush(folder)
 
+    bring = receive
+
+    def waiting(self) -> set[str]:
+        return {path.name for path in self._incoming.glob("*")}
+
     def has(self, staging: Path, name: str, path: str) -> bool:
-        return (self._incoming / name).exists() or (self._root / path).exists()
+        return (self._root / path).exists()
 
     def place(self, staging: Path, files: Mapping[str, str]) -> None:
         for name, path in files.items():
@@ -91,36 +103,51 @@ class _Directory:
 
 
 class _Prefix:
-    """An upload appears whole or not at all, so files go straight from the workspace to their places."""
+    """An upload appears whole or not at all, and so does a copy. Files in the workspace go straight to their places."""
 
-    def __init__(self, location: str) -> None:
+    def __init__(self, location: str, hidden: str) -> None:
         from dqdl.sources.s3 import client
 
         self._client = client()
         self._bucket, _, prefix = location.removeprefix("s3://").partition("/")
         self._prefix = f"{prefix}/" if prefix else ""
+        self._incoming = f"{hidden}/"
 
     def names(self, prefix: str) -> list[str]:
-        answer = self._client.list_objects_v2(Bucket=self._bucket, Prefix=self._prefix + prefix, Delimiter="/")
-        return [entry["Key"].removeprefix(self._prefix) for entry in answer.get("Contents", ())]
+        listing = self._client.get_paginator("list_objects_v2")
+        pages = listing.paginate(Bucket=self._bucket, Prefix=self._prefix + prefix, Delimiter="/")
+        return [entry["Key"].removeprefix(self._prefix) for page in pages for entry in page.get("Contents", ())]
 
     def touch(self, name: str) -> None:
         self._client.put_object(Bucket=self._bucket, Key=self._prefix + name, Body=b"")
+
+    def receive(self, staging: Path, names: Iterable[str]) -> None:
+        for name in names:
+            self._client.upload_file(str(staging / name), self._bucket, self._prefix + self._incoming + name)
+
+    def waiting(self) -> set[str]:
+        return {path.removeprefix(self._incoming) for path in self.names(self._incoming)}
 
     def bring(self, staging: Path, names: Iterable[str]) -> None:
         """They wait in the workspace."""
 
     def has(self, staging: Path, name: str, path: str) -> bool:
-        return (staging / name).exists()
+        return (staging / name).exists() or bool(self.names(path))
 
     def place(self, staging: Path, files: Mapping[str, str]) -> None:
         for name, path in files.items():
-            if not self.names(path):
+            if self.names(path):
+                continue
+            if (staging / name).exists():
                 self._client.upload_file(str(staging / name), self._bucket, self._prefix + path)
+            else:
+                waiting = {"Bucket": self._bucket, "Key": self._prefix + self._incoming + name}
+                self._client.copy(waiting, self._bucket, self._prefix + path)
+        self.discard()
 
     def remove(self, paths: Iterable[str]) -> None:
         for path in paths:
             self._client.delete_object(Bucket=self._bucket, Key=self._prefix + path)
 
     def discard(self) -> None:
-        """Nothing is put there before it is published."""
+        self.remove(self.names(self._incoming))

@@ -84,7 +84,7 @@ class PostgresStore(Store):
     def read(self, engine: RowEngine) -> Table | None:
         return read(self._uri) if self.columns() is not None else None
 
-    def stage(self, engine: RowEngine, table: Table, folder: Path, run_id: str) -> Write:
+    def stage(self, table: Table, folder: Path, run_id: str) -> Write:
         for name in table.columns:
             if len(name.encode()) > _LONGEST_NAME:
                 raise RefusalError(f'the name "{name}" is longer than the {_LONGEST_NAME} bytes that PostgreSQL keeps')

@@ -12,13 +12,12 @@ from urllib.parse import quote
 import polars as pl
 
 from catalog_adapter.catalog.hive_types import hive_type
-from catalog_adapter.jobs.engines.local import count_rows
 from catalog_adapter.jobs.errors import RefusalError
 from catalog_adapter.jobs.targets.base import ROWS_FILE, Address, Write
 from catalog_adapter.jobs.targets.fitting import RUN_COLUMN
 from dqdl.engines.polars.row_files import flat, for_spreadsheets
 from dqdl.names import find_column
-from dqdl.sources.table import column
+from dqdl.sources.table import Table, column
 from dqdl.suggest import unknown
 
 if TYPE_CHECKING:
@@ -56,7 +55,7 @@ def stage_whole(address: Address, frame: pl.LazyFrame, folder: Path) -> Write:
     """As one Parquet file, for a target that makes its own."""
     partition_keys(address, frame.collect_schema())
     frame.sink_parquet(folder / ROWS_FILE, compression="lz4", statistics=False, sync_on_close="all")
-    return Write(address, folder.name, count_rows(staged_rows(folder)), described(frame))
+    return Write(address, folder.name, _rows_in(staged_rows(folder)), described(frame))
 
 
 def staged_rows(folder: Path) -> pl.LazyFrame:
@@ -126,9 +125,13 @@ def _sink(frame: pl.LazyFrame, to: Path | pl.PartitionBy, address: Address) -> N
         rows.sink_csv(to, check_extension=False, null_value='""' if is_one_column else None, **settings)
 
 
+def _rows_in(frame: pl.LazyFrame) -> int:
+    return Table("", frame).count()
+
+
 def _count(path: Path, format: str) -> int:
     if format == "parquet":
-        return count_rows(pl.scan_parquet(path, glob=False, hive_partitioning=False))
+        return _rows_in(pl.scan_parquet(path, glob=False, hive_partitioning=False))
     if format == "csv":
-        return count_rows(pl.scan_csv(path, glob=False, infer_schema=False))
-    return count_rows(pl.scan_lines(path, glob=False))
+        return _rows_in(pl.scan_csv(path, glob=False, infer_schema=False))
+    return _rows_in(pl.scan_lines(path, glob=False))
