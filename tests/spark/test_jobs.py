@@ -63,7 +63,8 @@ def lines_by_folder(project, location):
 
 
 STEPS = {
-    "mapped": "input: a, apply_mapping: {name: who, id: {type: int}, total: {type: 'decimal(5,2)'}, day: {type: string}}",
+    "mapped": """input: a, apply_mapping: {name: who, id: {type: int}, total: {type: 'decimal(5,2)'},
+        day: {type: string}}""",
     "filled": "input: a, fill_nulls: {total: 0, day: 2000-01-01}",
     "stamped": "input: filled, add_timestamp: at",
     "renamed": "input: stamped, rename: {id: total, total: a.b}",
@@ -142,7 +143,8 @@ def test_daily_loads_through_a_gate(project, twin, both):
             input: inbox
             check: {rules: rules.dqdl, quarantine: out/rejected}
         targets:
-          clean: {input: checked, path: out/clean, partition_by: part, table: clean.rows, key: id, on_duplicate: quarantine}
+          clean: {input: checked, path: out/clean, partition_by: part, table: clean.rows,
+            key: id, on_duplicate: quarantine}
         """,
     )
     both(
