@@ -138,10 +138,9 @@ class SparkEngine:
         as one thing and loaded as another, or be both loaded and quarantined.
         """
         table = self._tables[PRIMARY]
-        if isinstance(table, FrameTable) and not getattr(table, "is_settled", table.frame.is_cached):
+        if isinstance(table, FrameTable) and not table.is_settled:
             try:
-                self._tables[PRIMARY] = pinned = FrameTable(table.frame.localCheckpoint(), table.name)
-                pinned.is_settled = True
+                self._tables[PRIMARY] = FrameTable(table.frame.localCheckpoint(), table.name, is_settled=True)
             except Exception as error:
                 table.require_readable()
                 reason = f"{as_rule_error(error)}; cache it first"
