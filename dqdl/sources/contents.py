@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
 
+from dqdl.errors import SourceError
 from dqdl.sources import detection
 from dqdl.sources.compression import Expander, codec_of
 from dqdl.sources.failures import reading
@@ -52,6 +53,8 @@ class Content:
 
 def identify(file: StoredFile, name: str, options: ReadOptions, expander: Expander) -> Content | None:
     """What the file holds, or None if it is empty."""
+    if (shown := file.uri.encode(errors="surrogateescape").decode(errors="backslashreplace")) != file.uri:
+        raise SourceError(f"cannot read {shown}: its path is not valid UTF-8; rename it")
     if is_s3(file.uri) and not file.size:
         return None
     if is_s3(file.uri) and _is_named_parquet(file, options):

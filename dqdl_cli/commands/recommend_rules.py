@@ -112,9 +112,9 @@ def _write(path: Path, text: str, *, force: bool) -> None:
     """An existing ruleset may hold someone's edits."""
     from reports.files import write_page
 
-    if not path.is_file():
-        path.write_bytes(text.encode())
-    elif path.read_bytes() != text.encode():
-        if path.stat().st_size and not force:
-            raise dqdl.UsageError(f"{path} exists and holds something else; give --force to replace it")
-        write_page(path, text)
+    held = path.read_bytes() if path.is_file() else b""
+    if held == text.encode():
+        return
+    if held and not force:
+        raise dqdl.UsageError(f"{path} exists and holds something else; give --force to replace it")
+    write_page(path, text)

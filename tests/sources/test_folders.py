@@ -4,6 +4,7 @@ from decimal import Decimal
 import polars as pl
 import pytest
 
+from dqdl.errors import SourceError
 from dqdl.sources.reading import read
 from tests.sources.helpers import parquet, refusal, values, write
 
@@ -127,3 +128,9 @@ def test_a_folder_that_is_not_one_sound_table_is_refused(tmp_path, files, messag
     for name, content in files.items():
         write(tmp_path / name, content)
     assert message in refusal(tmp_path)
+
+
+def test_a_path_that_is_not_utf8_is_named(tmp_path):
+    (tmp_path / "caf\udce9.csv").write_text("a,b\n1,2\n")
+    with pytest.raises(SourceError, match=r"caf\\xe9\.csv: its path is not valid UTF-8"):
+        read(tmp_path)
