@@ -1,5 +1,8 @@
 """Holds Spark's reading of some data against that of Polars."""
 
+import io
+from contextlib import redirect_stdout
+
 import polars as pl
 from polars.testing import assert_frame_equal
 
@@ -27,7 +30,9 @@ def collected(frame):
 
 
 def plan_of(frame):
-    return frame._jdf.queryExecution().analyzed().toString()
+    with redirect_stdout(io.StringIO()) as plan:
+        frame.explain()
+    return plan.getvalue()
 
 
 def assert_alike(table, local, names=None):

@@ -6,9 +6,12 @@ from decimal import Decimal
 import polars as pl
 import pyarrow.parquet
 import pytest
+from polars.testing import assert_frame_equal
 
 import dqdl
 from dqdl.engines.spark import tables
+from dqdl.engines.spark.tables.frame_shards import FrameShards
+from dqdl.engines.spark.tables.frames import FrameTable
 from dqdl.errors import RuleError
 from dqdl.vocabulary.expressions import Field
 from tests.spark.readings import assert_alike, collected, plan_of, use_executors
@@ -35,6 +38,7 @@ EVERYTHING = NATIVE.with_columns(
     clock=pl.Series([time(1, 2, 3, 4), None]),
     span=pl.Series([timedelta(1), None]),
     nothing=None,
+    pairs=pl.Series([{"a": 200}, None], dtype=pl.Map(pl.String, pl.UInt8)),
     nested=pl.Series([{"a": [1], "t": IN_A_GAP}, None], dtype=pl.Struct({"a": pl.List(pl.UInt8), "t": pl.Datetime})),
 )
 
@@ -54,6 +58,12 @@ def test_a_local_frame_keeps_every_value(spark):
     )
     assert [row[0] for row in scan.select(table.nanoseconds("ns")).collect()] == [1, 999]
     assert tables.read(frame.clear(), spark).typed().schema == table.typed().schema
+
+
+def test_types_come_back_from_spark(spark):
+    frame = EVERYTHING.drop("ns").with_columns(clocks=pl.concat_list("clock"), two=pl.concat_arr("u16", "u16"))
+    shards = FrameShards(FrameTable(tables.read(frame, spark).typed()), frame.schema)
+    assert_frame_equal(shards.head(frame.columns, 2), frame)
 
 
 def test_an_integer_that_spark_cannot_hold_is_refused(spark):

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import islice, pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import polars as pl
 from pyspark.sql import SparkSession
@@ -73,43 +73,43 @@ class Executors:
         whole = iter(self.reports(name, [errand for errand in errands if errand not in sliced]))
         reports = [sliced.get(errand) or next(whole) for errand in errands]
         return [
-            report and _Reported(errand.file, errand.name, errand.file.uri, report.format, None, self, options, report)
-            for errand, report in zip(errands, reports, strict=True)
+            _Reported(file, shown, file.uri, report.format, executors=self, options=options, report=report)
+            for (file, shown, *_), report in zip(errands, reports, strict=True)
+            if report
         ]
 
     def reports(self, name: str, errands: Sequence[_Errand]) -> list[_Report | None]:
         is_footers = all(named_format(file.name) == "parquet" and not is_s3(file.uri) for file, *_ in errands)
         if is_footers and len(errands) <= _MOST_FOOTERS:
             return list(map(_report, errands))
-        calls: list[tuple[Callable[[], _Report | None], int]]
-        calls = [(partial(_report, errand), errand.file.size) for errand in errands]
-        return list(map(tasks.sound, tasks.call_all(self.spark, name, calls)))
+        outcomes = tasks.call_all(self.spark, name, _report, [(errand, errand.file.size) for errand in errands])
+        return list(map(tasks.sound, outcomes))
 
     def _sliced(self, name: str, errands: Sequence[_Errand]) -> dict[_Errand, _Report | None]:
         """The large delimited files whose slices add up."""
         step = tasks.task_bytes(sum(errand.file.size for errand in errands))
         files = {each: sliced for each in errands if each.file.size >= 2 * step and (sliced := _as_sliced(each))}
-        calls: list[tuple[Callable[[], tuple[Slice, Piece]], int]] = [
-            (partial(_check_slice, sliced, start, end, errand.wants_head and not start), end - start)
+        items = [
+            ((sliced, start, end, errand.wants_head and not start), end - start)
             for errand, sliced in files.items()
             for start, end in _spans(errand.file.size, errand.file.size // step)
         ]
-        outcomes = iter(tasks.call_all(self.spark, name, calls) if calls else ())
+        outcomes = iter(tasks.call_all(self.spark, name, _check_slice, items) if items else ())
         reports = {each: _joined(files[each], list(islice(outcomes, each.file.size // step))) for each in files}
         return {errand: report for errand, report in reports.items() if report}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class _Reported(Content):
-    executors: Any = None
-    options: Any = None
-    report: Any = None
+    executors: Executors
+    options: ReadOptions
+    report: _Report
 
     def read(self, options: ReadOptions) -> Table:
         report = self.report
         if options != self.options:
-            (report,) = self.executors.reports(self.name, [_Errand(self.file, self.name, options)])
-        outline: Table = tasks.sound(report.outline)
+            report = self.executors.reports(self.name, [_Errand(self.file, self.name, options)])[0] or report
+        outline = tasks.sound(report.outline)
         pieces = tuple(piece for piece in report.pieces if piece.rows)
         return replace(outline, shards=FileShards(self.executors.spark, self.name, pieces))
 
@@ -158,7 +158,8 @@ def _as_sliced(errand: _Errand) -> SlicedFile | None:
         return None
 
 
-def _check_slice(sliced: SlicedFile, start: int, end: int, wants_head: bool) -> tuple[Slice, Piece]:
+def _check_slice(item: tuple[SlicedFile, int, int, bool]) -> tuple[Slice, Piece]:
+    sliced, start, end, wants_head = item
     part = sliced.check(start, end)
     head = _head(sliced.table(part)) if wants_head else None
     return part, Piece(FileSlice(sliced, part.start, part.end), part.end - part.start, part.body.rows, head=head)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate
@@ -13,7 +13,7 @@ from pyspark.sql import DataFrame, SparkSession
 
 from dqdl.engines.spark.tables import native, tasks
 from dqdl.engines.spark.tables.carrying import Selection, to_arrow
-from dqdl.engines.spark.tables.pieces import Piece, Step, WholeFile, after, changed
+from dqdl.engines.spark.tables.pieces import Piece, Step, after, changed
 from dqdl.sources.failures import reading
 from dqdl.sources.shards import Outcome, Work
 
@@ -38,21 +38,15 @@ class FileShards:
         return sum(piece.rows for piece in self.pieces)
 
     def head(self, names: Sequence[str], rows: int) -> pl.DataFrame:
-        needed = [(piece, rows + 1 - first) for piece, first in self._numbered() if first <= rows]
-        heads = {piece: _head_at_hand(piece, names, count) for piece, count in needed}
-        far = [(piece, count) for piece, count in needed if heads[piece] is None]
-        calls: list[tuple[Callable[[], pl.DataFrame], int]]
-        calls = [(partial(_head, piece.for_sending(), names, count), piece.size) for piece, count in far]
-        fetched = map(tasks.sound, tasks.call_all(self.spark, self.name, calls))
+        heads = {piece: _head_at_hand(piece, names, rows) for piece, first in self._numbered() if first <= rows}
+        far = replace(self, pieces=tuple(piece for piece, head in heads.items() if head is None))
+        fetched = iter(far.map(names, lambda frame, first_row: frame.head(rows).collect()))
         parts = [next(fetched) if head is None else head for head in heads.values()]
-        return pl.concat(parts) if parts else pl.DataFrame(schema=dict.fromkeys(names, pl.String))
+        return pl.concat(parts).head(rows) if parts else pl.DataFrame(schema=dict.fromkeys(names, pl.String))
 
     def map(self, names: Sequence[str], work: Work[Outcome]) -> list[Outcome]:
-        calls: list[tuple[Callable[[], Outcome], int]]
-        calls = [
-            (partial(_apply, work, names, each.for_sending(), first), each.size) for each, first in self._numbered()
-        ]
-        return list(map(tasks.sound, tasks.call_all(self.spark, self.name, calls)))
+        outcomes = tasks.call_all(self.spark, self.name, partial(_apply, work, names), self._items())
+        return [tasks.sound(outcome) for outcome in outcomes]
 
     def require_readable(self) -> None:
         if self.map((), _count) != [piece.rows for piece in self.pieces]:
@@ -63,8 +57,10 @@ class FileShards:
         return self.scan_in_order(selection) if frame is None else frame
 
     def scan_in_order(self, selection: Selection) -> DataFrame:
-        items = [((piece.for_sending(), first), piece.size) for piece, first in self._numbered()]
-        return tasks.spread(self.spark, items, partial(_batches, selection), selection.spark_schema)
+        return tasks.spread(self.spark, self._items(), partial(_batches, selection), selection.spark_schema)
+
+    def _items(self) -> list[tuple[tuple[Piece, int], int]]:
+        return [((replace(piece, head=None, native={}), first), piece.size) for piece, first in self._numbered()]
 
     def _numbered(self) -> list[tuple[Piece, int]]:
         """Each piece with the number of its first row."""
@@ -74,15 +70,14 @@ class FileShards:
 def _head_at_hand(piece: Piece, names: Sequence[str], rows: int) -> pl.DataFrame | None:
     if piece.head is not None and piece.head.height >= min(rows, piece.rows):
         return after(piece.steps, piece.head.lazy(), names).head(rows).collect()
-    return _head(piece, names, rows) if isinstance(piece.source, WholeFile) and piece.source.span else None
-
-
-def _head(piece: Piece, names: Sequence[str], rows: int) -> pl.DataFrame:
-    with reading(piece.source.name):
+    if not piece.native:
+        return None
+    with reading(piece.source.name):  # Parquet on the driver's own disk
         return piece.frame(names).head(rows).collect()
 
 
-def _apply(work: Work[Outcome], names: Sequence[str], piece: Piece, first_row: int) -> Outcome:
+def _apply(work: Work[Outcome], names: Sequence[str], item: tuple[Piece, int]) -> Outcome:
+    piece, first_row = item
     with reading(piece.source.name):
         return work(piece.frame(names), first_row)
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, NoReturn
 
 import polars as pl
@@ -87,7 +86,7 @@ class FrameShards:
 
         def run(batches: Iterable[Any]) -> Iterator[Any]:
             for part, first_row in _runs(batches, stored):
-                yield from tasks.outcome_of(name, partial(work, after(steps, part, names), first_row))
+                yield from tasks.outcome_of(name, work, after(steps, part, names), first_row)
 
         return list(map(tasks.sound, tasks.gather(name, rows.mapInArrow(run, tasks.OUTCOMES))))
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import polars as pl
 
@@ -76,9 +76,6 @@ class Piece:
 
     def frame(self, names: Sequence[str]) -> pl.LazyFrame:
         return after(self.steps, self.source.read(), names)
-
-    def for_sending(self) -> Piece:
-        return replace(self, head=None, native={})
 
 
 def changed(name: str) -> SourceError:

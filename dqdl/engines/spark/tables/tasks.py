@@ -60,16 +60,18 @@ def spread(
     return spark.range(len(tasks), numPartitions=len(tasks)).mapInArrow(run, schema)
 
 
-def call_all(spark: SparkSession, name: str, calls: Sequence[tuple[Callable[[], _Out], int]]) -> list[_Out | DqdlError]:
-    """What each call returns or raises, in order. `name` is the table's."""
-    return gather(name, spread(spark, calls, partial(outcome_of, name), OUTCOMES)) if calls else []
+def call_all(
+    spark: SparkSession, name: str, function: Callable[[_Item], _Out], items: Sequence[tuple[_Item, int]]
+) -> list[_Out | DqdlError]:
+    """What the function returns or raises for each item, in order. `name` is the table's."""
+    return gather(name, spread(spark, items, partial(outcome_of, name, function), OUTCOMES)) if items else []
 
 
-def outcome_of(name: str, call: Callable[[], object]) -> Iterator[Any]:
+def outcome_of(name: str, function: Callable[..., object], *arguments: object) -> Iterator[Any]:
     """An error comes back as a value, so that it keeps its message and Spark does not try again."""
     try:
         with reading(name):
-            outcome = call()
+            outcome = function(*arguments)
     except DqdlError as error:
         outcome = SourceError(str(error))
     yield pa.record_batch({"outcome": pa.array([pickle.dumps(outcome)], pa.binary())})
