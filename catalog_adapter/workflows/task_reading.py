@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 from typing import Any, get_args
 
@@ -116,7 +117,7 @@ class TaskReader:
         return self._filler.location(section[key], section.at(key))
 
     def _file(self, section: Section, key: str) -> Path | None:
-        if (path := Path(self._location(section, key))).is_file():
+        if os.path.isfile(path := Path(self._location(section, key))):  # noqa: PTH113  (Path's raises on a long name)
             return path
         self._mistakes.add(section.at(key), f"there is no file {path}")
         return None

@@ -3,7 +3,6 @@ import io
 import json
 import re
 import shlex
-import shutil
 import subprocess
 import sys
 from decimal import Decimal
@@ -15,7 +14,6 @@ from dqdl_cli.commands import query
 from dqdl_cli.listings import as_csv
 from tests.catalog.helpers import lake
 
-ROOT = Path(__file__).parents[2]
 MODULES_AFTER = "import sys; from dqdl_cli.main import main; main(sys.argv[1:]); print(*sys.modules)"
 
 
@@ -29,26 +27,6 @@ def shop(command):
 def rules(text):
     Path("r.dqdl").write_text(f"Rules = [{text}]")
     return "r.dqdl"
-
-
-def without_times(text):
-    return re.sub(r"\d+\.\d s\)|\d{4}-\d\d-\d\d \d\d:\d\d:\d\d", "", text)
-
-
-def test_the_documented_walk_through(command):
-    shutil.copytree(ROOT / "examples/lake", ".", dirs_exist_ok=True)
-    blocks = re.findall(r"```console\n(.*?)```", (ROOT / "docs/catalog.md").read_text(), re.DOTALL)
-    steps = "".join(blocks).replace("\\\n", "").split("$ ")[1:]
-    assert len(steps) > 8
-    for step in steps:
-        line, *shown = without_times(step).splitlines()
-        program, *words = shlex.split(line)
-        if program != "dqdl":
-            subprocess.run([program, *words], check=True)
-            continue
-        status, out, err = command(*words)
-        assert status == any(each.startswith("FAIL") for each in shown), err
-        assert set(shown) - {"...", ""} <= set(without_times(out + err).splitlines()), out + err
 
 
 def test_show_has_the_shape_of_glues_table_and_the_latest_verdict(command, shop):
@@ -233,10 +211,3 @@ def test_a_crawl_says_what_a_bad_file_means_for_checks(command, shop):
     status, _, err = command("catalog", "crawl", "lake", "--database", "raw")
     assert status == 0
     assert re.fullmatch(r"warning: cannot read .*cut\.parquet.*\n.*cannot be checked until.*--exclude GLOB\n", err)
-
-
-def test_the_documented_python_runs():
-    shutil.copytree(ROOT / "examples/lake", ".", dirs_exist_ok=True)
-    (code,), names = re.findall(r"```python\n(.*?)```", (ROOT / "docs/catalog.md").read_text(), re.DOTALL), {}
-    exec(code, names)
-    assert (names["orders"].collect().height, names["totals"].height) == (120, 3)

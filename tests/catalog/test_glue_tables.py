@@ -123,6 +123,7 @@ def test_an_iceberg_table_is_read_at_the_metadata_that_glue_names(glue, create, 
         ({"SerdeInfo": {"SerializationLibrary": LAZY, "Parameters": {"field.delim": "||"}}}, {}, "one ASCII character"),
         ({}, {"Parameters": {"storage.location.template": "s3://elsewhere/${day}"}}, "projected"),
         ({}, {"Parameters": {"exclusions": "[not json"}}, "malformed"),
+        ({}, {"Parameters": {"dqdl.definition": '{"format_version": 2}'}}, "from a newer dqdl"),
     ],
 )
 def test_what_cannot_be_read_rightly_is_listed_and_refused(glue, create, stored, more, message):

@@ -23,6 +23,7 @@ MAX_BYTES = 1_000_000
 MAX_NODES = 100_000
 _MAX_DEPTH = 30
 _MAX_CHARACTERS = 20 * MAX_BYTES  # of all values, and the keys that lead to each
+_LIMITS = f"the limits are {MAX_NODES:,} values, {_MAX_CHARACTERS:,} characters and {_MAX_DEPTH} levels"
 _SECRETS = (
     re.compile(r"://[^:/\s]*:(?:(\S+)(?=@)|\S*)"),  # passing over the rest keeps it from being searched again
     re.compile(r"password=([^&\s]+)"),
@@ -81,16 +82,20 @@ def read_document(path: Path) -> tuple[Node, Mistakes]:
         text = content.decode("utf-16" if content.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")
     except UnicodeDecodeError:
         raise DefinitionError(f"{path} is not UTF-8 text; save it as UTF-8") from None
-    mistakes = Mistakes(Source(_without_secrets(text), str(path)))
+    mistakes = Mistakes(source := Source(_without_secrets(text), str(path)))
     try:
-        root = yaml.compose(text, yaml.SafeLoader)
+        root = yaml.compose(text, _Loader)
     except yaml.MarkedYAMLError as error:
         at = error.problem_mark.index if error.problem_mark else 0
         problem = ", ".join(filter(None, [error.context, error.problem]))
         advice = "indent with spaces, and put quotes round text that holds : # { } or starts with a sign"
+        if (space := text.find("\xa0", 0, at + 1)) >= 0:  # as in text copied from a web page
+            advice = f"line {source.position(space)[0]} has a no-break space, which YAML takes for a letter; {advice}"
         raise mistakes.fatal(Place(span=Span(at, at + 1)), f"this is not valid YAML: {problem}", advice) from None
-    except (yaml.YAMLError, RecursionError):
-        raise DefinitionError(f"{path} holds a control character, or is nested too deeply") from None
+    except yaml.YAMLError:
+        raise DefinitionError(f"{path} holds a control character") from None
+    except (_TooLargeError, RecursionError):
+        raise DefinitionError(f"{path} is too large, or nested too deeply; {_LIMITS}") from None
     except (ValueError, OverflowError):
         raise DefinitionError(f"{path} holds an escape or a number that YAML cannot read") from None
     if root is None:
@@ -108,6 +113,22 @@ def from_python(value: object, path: str = "") -> Node:
     return Node(value, Place(path), Place(path))
 
 
+class _TooLargeError(Exception):
+    pass
+
+
+class _Loader(yaml.SafeLoader):
+    """Gives up early, since PyYAML would take many seconds over the rest."""
+
+    _nodes = 0
+
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node | None:
+        self._nodes += parent is None or index is not None  # a key has no index
+        if self._nodes > MAX_NODES:
+            raise _TooLargeError
+        return super().compose_node(parent, index)
+
+
 class _Converter:
     def __init__(self, mistakes: Mistakes) -> None:
         self._mistakes = mistakes
@@ -118,9 +139,8 @@ class _Converter:
         self._count += 1
         self._size += len(key.path) + len(node.value)
         if self._count > MAX_NODES or depth > _MAX_DEPTH or self._size > _MAX_CHARACTERS:
-            limits = f"the limits are {MAX_NODES:,} values, {_MAX_CHARACTERS:,} characters and {_MAX_DEPTH} levels"
             message = "the file is too large or too deep once its aliases are written out"
-            raise self._mistakes.fatal(place, message, limits)
+            raise self._mistakes.fatal(place, message, _LIMITS)
         if node.tag.startswith("!") or "python/" in node.tag:
             self._mistakes.add(place, "YAML tags are not supported", "put quotes round text that starts with !")
         if isinstance(node, yaml.MappingNode):

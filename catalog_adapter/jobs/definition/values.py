@@ -74,7 +74,7 @@ class Filler:
         text = self.filled(written, place)
         if not text.strip():
             self.mistakes.add(place, "this path is empty")
-        if (sqlite := _SQLITE.fullmatch(text)) and (self.folder / sqlite[1]).exists():
+        if (sqlite := _SQLITE.fullmatch(text)) and os.path.exists(self.folder / sqlite[1]):  # noqa: PTH110
             return f"sqlite:///{self.folder / sqlite[1]}{sqlite[2]}"
         if _URI.match(text):
             return text

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import polars as pl
+import regex
 
 from dqdl.errors import SourceError
 from dqdl.sources.delimited.text import TextFile
@@ -51,6 +52,13 @@ class _Log:
         for rows in batched(self._rows()):
             yield pl.DataFrame(dict(zip(schema, zip(*rows, strict=True), strict=True)), schema=schema)
 
+    def _search(self, line: str) -> regex.Match[str] | None:
+        """The package's clock is not this thread's own, so a line that runs out of time gets a second try."""
+        try:
+            return self._pattern.regex.search(line, timeout=MAX_SECONDS_A_LINE)
+        except TimeoutError:
+            return self._pattern.regex.search(line, timeout=MAX_SECONDS_A_LINE)
+
     def _rows(self) -> Iterator[list[str | None]]:
         fields = self._pattern.fields
         lines = (line.decode() for block, _ in self._text.blocks() for line in block.splitlines())
@@ -59,7 +67,7 @@ class _Log:
                 self.blank += 1
                 continue
             try:
-                match = self._pattern.regex.search(line, timeout=MAX_SECONDS_A_LINE)
+                match = self._search(line)
             except TimeoutError:
                 raise self._text.error(
                     number, f"the grok pattern ran past the limit of {MAX_SECONDS_A_LINE} s"

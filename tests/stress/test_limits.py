@@ -1,0 +1,109 @@
+"""Input that once crashed a parser, or took it minutes."""
+
+import threading
+from pathlib import Path
+
+import pytest
+
+import dqdl
+from catalog_adapter.catalog.hive_types import parse_type
+from catalog_adapter.jobs.definition import document
+from catalog_adapter.jobs.definition.loading import load_job
+from catalog_adapter.workflows.loading import load_workflow
+from dqdl import regexes
+from tests.helpers import judge
+
+JOB = "sources: {a: data}\ntargets: {b: {input: a, path: out}}\n"
+
+
+def job(text):
+    Path("job.yaml").write_text(text, encoding="utf-8")
+    return load_job("job.yaml")
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        (r'name: "\UFFFFFFFF"', "an escape or a number"),
+        (r'sources: {a: "data\0"}', "holds a NUL"),
+        (r'sources: {"\ud800": data}', "not valid Unicode"),
+        ("name:\xa0a\nsources: {}", "line 1 has a no-break space"),
+        ("- " * 2000, "nested too deeply"),
+        ("a: &a [*a]", "aliases are written out"),
+        (f"a: &a {'x' * 10_000}\nb: &b [{'*a,' * 50}]\nc: [{'*b,' * 50}]", "20,000,000 characters"),
+        ("name: " + "a://b:" * 50_000 + "c", "a name of at most 64"),
+    ],
+    ids=lambda text: ascii(text[:20]),
+)
+def test_a_hostile_job_file_is_refused(text, said):
+    with pytest.raises(dqdl.DqdlError) as raised:
+        job(text)
+    assert said in "".join(map(str, [raised.value, *raised.value.diagnostics]))
+
+
+def test_reading_stops_at_the_value_past_the_limit(monkeypatch):
+    monkeypatch.setattr(document, "MAX_NODES", 7)
+    assert job(JOB).sources
+    with pytest.raises(dqdl.DqdlError, match="too large"):
+        job(JOB + "name: a\n} never reached")
+
+
+def test_at_most_fifty_mistakes_are_shown():
+    with pytest.raises(dqdl.DqdlError) as raised:
+        job(JOB + "".join(f"key{n}: 1\n" for n in range(500)))
+    assert len(raised.value.diagnostics) == 50
+
+
+def test_a_job_file_may_merge_several_aliases_and_spell_a_character_as_json_does():
+    loaded = job(JOB + r'parameters: {<<: [{a: "\ud83d\ude00"}, {a: 2, b: 3, c: 4}], c: 5}')
+    assert loaded.parameters == {"a": "😀", "b": 3, "c": 5}
+
+
+def test_huge_durations_and_long_shares_can_be_used():
+    loaded = job(JOB.replace("out", f"out, key: a, max_quarantine: 1.{'0' * 5000}%") + f"timeout: {'9' * 400}h")
+    assert 10**8 < loaded.timeout <= threading.TIMEOUT_MAX
+    assert loaded.targets["b"].max_quarantine * 100 == 1
+
+
+def test_a_job_is_not_taken_for_a_workflow():
+    job(JOB)
+    with pytest.raises(dqdl.DqdlError) as raised:
+        load_workflow("job.yaml")
+    assert [each.help for each in raised.value.diagnostics] == ["use dqdl job run"]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "said"),
+    [
+        ("(?<a>x{2147483648})", "200,000 characters"),
+        ("(?<a>(?:[)]{1000}){1000,})", "200,000 characters"),
+        ("%{IP:a}{5000}", "200,000 characters"),
+        ("%{INT:a}" + "x" * 1001, "1,000 plain characters"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_a_grok_pattern_too_costly_to_compile_is_refused(pattern, said):
+    with pytest.raises(dqdl.SourceError, match=said):
+        dqdl.read("data/t.csv", grok=pattern)
+
+
+def test_a_grok_pattern_may_have_a_large_upper_count():
+    assert dqdl.read("data/t.csv", grok=r"(?<a>[^,]{1,9999999}),\{?").frame.collect()["a"].to_list() == ["a", "1", "2"]
+
+
+@pytest.mark.parametrize("pattern", [r"(?=a)" + r"a\b" * 5000, r"(?=a)(?:a\b){100000}"], ids=["written", "repeated"])
+def test_a_regex_too_costly_to_compile_is_refused(pattern):
+    with pytest.raises(dqdl.DqdlError, match="does not support"):
+        regexes.search(pattern, "é")
+
+
+@pytest.mark.parametrize(
+    ("text", "said"), [("map<void,int>", "cannot be void"), ("struct<\udcff:int>", "Unicode")], ids=ascii
+)
+def test_a_hive_type_that_polars_cannot_hold_is_refused(text, said):
+    with pytest.raises(dqdl.DqdlError, match=said):
+        parse_type(text)
+
+
+def test_a_bound_of_thousands_of_digits_is_judged():
+    assert judge({"a": [1]}, "RowCount < " + " * ".join(["9" * 400] * 20)).passed
