@@ -45,7 +45,7 @@ def order(metric: Number, operand: Number) -> int:
 def to_decimal(value: Number, digits: int) -> Decimal:
     """A finite number rounded to so many significant digits, but never before the decimal point."""
     exact = Fraction(value)
-    with localcontext(prec=max(digits, len(str(abs(int(exact)))))):
+    with localcontext(prec=max(digits, Decimal(int(exact)).adjusted() + 1)):
         return (Decimal(exact.numerator) / exact.denominator).normalize()
 
 

@@ -31,7 +31,7 @@ def open_engine(
 
 
 def _is_on_spark(source: object) -> bool:
-    if "pyspark" not in sys.modules:
+    if sys.modules.get("pyspark") is None:
         return False
     from dqdl.engines.spark.session import is_spark_frame
     from dqdl.engines.spark.tables import SparkTable

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
@@ -16,14 +15,13 @@ from dqdl.engines.spark.plan import COUNT, ORDER, Plan, counted
 from dqdl.engines.spark.summaries import INFINITY
 from dqdl.vocabulary import requests as rq
 from dqdl.vocabulary.expressions import Expr, IsNull, any_of
-from dqdl.vocabulary.requests import Quantity, Repeats, ValueCounts
+from dqdl.vocabulary.requests import Quantity, ValueCounts
 from dqdl.vocabulary.types import DOUBLE
 
-_SHARES_OF_REPEATS = 64  # so that no one task gets all the keys that repeat
 _SKETCH_ACCURACY = 10_000
 
 
-def _key(values: Sequence[object]) -> object:
+def shown_key(values: Sequence[object]) -> object:
     return values[0] if len(values) == 1 else tuple(values)
 
 
@@ -54,36 +52,11 @@ def commonest(plan: Plan, requests: Sequence[rq.Commonest]) -> list[ValueCounts]
         cells.collect(ranked.where(f"place <= {max(each.limit for each in requests)}")), key=lambda row: row[-1]
     )
     return [
-        tuple((_key(row[start : start + len(request.keys)]), row[-2]) for row in found if row[0] == at)[: request.limit]
+        tuple((shown_key(row[start : start + len(request.keys)]), row[-2]) for row in found if row[0] == at)[
+            : request.limit
+        ]
         for at, (request, start) in enumerate(zip(requests, starts, strict=True))
     ]
-
-
-def repeats(plan: Plan, request: rq.Frequencies, rows: int) -> Repeats:
-    """Of so many `rows`. Only the keys that repeat go further than the grouping."""
-    leaders = _leaders(plan, request, rows) if rows > 1 else []
-    totals = [row[-4:-1] for row in leaders if row[-1] == 1]
-    distinct, repeated, entropy = (sum(each[at] for each in totals) for at in range(3))
-    once = rows - repeated
-    entropy += once / rows * math.log(rows) if once else 0.0
-    shown = tuple((_key(row[: len(request.keys)]), row[-5]) for row in leaders[: rq.REPEATS_SHOWN])
-    return Repeats(rows, once + distinct, once, entropy, shown)
-
-
-def _leaders(plan: Plan, request: rq.Frequencies, rows: int) -> list[tuple[Any, ...]]:
-    """The commonest keys of each share of the repeats: key, count, the share's three totals, and place in the share."""
-    keys = plan.keys(request.keys)
-    names = ", ".join(f"k{at}" for at in range(len(keys)))
-    repeated = counted(plan.rows(request.where, request.keys), keys).where(f"{COUNT} > 1")
-    window = f"PARTITION BY pmod(hash({names}), {_SHARES_OF_REPEATS}) ORDER BY {COUNT} DESC, {names}"
-    whole = f"OVER ({window} ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)"
-    share = f"{COUNT} / {rows}D"
-    totals = (f"count(1) {whole}", f"sum({COUNT}) {whole}", f"sum(-{share} * ln({share})) {whole}")
-    ranked = repeated.selectExpr(
-        "*", *(f"{total} AS t{at}" for at, total in enumerate(totals)), f"row_number() OVER ({window}) AS place"
-    )
-    ordered = ranked.where(f"place <= {rq.REPEATS_SHOWN}").orderBy(F.desc(COUNT), *names.split(", "))
-    return cells.collect(ordered.limit(_SHARES_OF_REPEATS * rq.REPEATS_SHOWN))
 
 
 def ranked(plan: Plan, request: rq.Ranked) -> tuple[tuple[Quantity, Quantity, float], ...] | None:

@@ -10,6 +10,7 @@ from dqdl.engines.spark import cells, groupings
 from dqdl.engines.spark.faults import Isolator
 from dqdl.engines.spark.lookups import Lookups
 from dqdl.engines.spark.plan import Plan
+from dqdl.engines.spark.repeats import count_repeats
 from dqdl.engines.spark.runaway import Watchdog
 from dqdl.engines.spark.summaries import SUMMARIES, summarize
 from dqdl.errors import RuleError
@@ -68,7 +69,7 @@ class Passes:
         match request := requests[0]:
             case rq.Frequencies(keys):
                 self._progress("finding repeats", 0)
-                repeats = groupings.repeats(plan, request, counts[0])
+                repeats = count_repeats(plan, request, counts[0])
                 if repeats.once == repeats.rows and request.table == PRIMARY:
                     self._lookups.never_repeated.add(Repeated(keys, request.where))
                 return {request: repeats}
