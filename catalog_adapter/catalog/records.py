@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -63,13 +63,6 @@ class TableRecord:
     def key_names(self) -> tuple[str, ...]:
         """The partition keys, as the folders name them."""
         return tuple(key.source or key.name for key in self.partition_keys)
-
-    def with_declared_types(self) -> TableRecord:
-        """For reading a few files with the types of the whole table."""
-        columns, keys = (
-            tuple(column._replace(declared=True) for column in each) for each in (self.columns, self.partition_keys)
-        )
-        return replace(self, columns=columns, partition_keys=keys)
 
 
 class SavedRuleset(NamedTuple):

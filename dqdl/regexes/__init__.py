@@ -19,11 +19,3 @@ def search(pattern: str, text: str) -> bool:
     from dqdl.regexes.matcher import is_found
 
     return is_found(pattern, text)
-
-
-def for_re2(pattern: str) -> str | None:
-    """A pattern that RE2 finds in exactly the texts where Java finds this one, or None if there is none."""
-    from dqdl.regexes.automata import write_for_re2
-    from dqdl.regexes.parser import parse
-
-    return write_for_re2(parse(pattern).root)

@@ -1,4 +1,4 @@
-"""Writes a tree for the engines that never backtrack: Rust's regex, which Polars uses, and RE2, which DuckDB uses."""
+"""Writes a tree for Rust's regex, which Polars uses and which never backtracks."""
 
 from __future__ import annotations
 
@@ -14,12 +14,9 @@ from dqdl.regexes.charsets import (
     holds,
     intersection,
     spelled_out,
-    union,
 )
 from dqdl.regexes.tree import Anchor, Choice, Cluster, Group, Node, Repeat, Sequence, children, shortest, walk
 
-_RE2_MAX_COUNT = 1000  # for nested counts, their product
-_RE2_MAX_SPANS = 40_000  # well within the memory that RE2 allows a program
 _SURROGATES = chars("\ud800-\udfff")  # no UTF-8 text holds one
 
 _TERMINATOR = r"[\n\r\x{85}\x{2028}\x{2029}]"
@@ -64,14 +61,6 @@ def write_for_rust(root: Node, question: Question) -> Translation | None:
     return _Writer(question).translate(root)
 
 
-def write_for_re2(root: Node) -> str | None:
-    """A search that is exact on every value, if there is one within RE2's limits."""
-    translation = _Re2Writer(Question.FOUND).translate(root)
-    if translation is None or translation.doubtful:
-        return None
-    return translation.source if _deepest_count(root) <= _RE2_MAX_COUNT and _spans(root) <= _RE2_MAX_SPANS else None
-
-
 class _NeedsBacktracking(Exception):
     pass
 
@@ -95,7 +84,7 @@ class _Writer:
         """`last` says that the pattern ends with this node, and `after_cr` that it might start inside a CR LF."""
         match node:
             case Ranges() | UnicodeSet():
-                return _write_set(self._members(node))
+                return _write_set(spelled_out(intersection(spelled_out(node), complement(_SURROGATES))))
             case Cluster.LINE_BREAK:
                 return r"(?:\r\n|[\n-\r\x{85}\x{2028}\x{2029}])"
             case Anchor() if node in _ANCHORS:
@@ -109,18 +98,12 @@ class _Writer:
             case Choice(options):
                 return "|".join(self.write(option, last=last, after_cr=after_cr) for option in options)
             case Group(body, number):
-                opening = "(" if self._captures(number) else "(?:"
+                opening = "(" if number is not None and self._locates else "(?:"
                 return f"{opening}{self.write(body, last=last, after_cr=after_cr)})"
             case Repeat(body, least, most, "" | "?" as mode) if self._can_repeat(node):
                 source = self.write(body) if isinstance(body, CharSet | Group) else f"(?:{self.write(body)})"
                 return f"{source}{{{least},{'' if most is None else most}}}{mode}"
         raise _NeedsBacktracking
-
-    def _captures(self, number: int | None) -> bool:
-        return number is not None and self._locates
-
-    def _members(self, charset: CharSet) -> Ranges:
-        return spelled_out(intersection(spelled_out(charset), complement(_SURROGATES)))
 
     def _can_repeat(self, node: Repeat) -> bool:
         """Java ends a loop at its first empty round, which moves groups and can leave a minimum count unmet."""
@@ -142,22 +125,6 @@ class _Writer:
         if doubtful:
             self._doubts[doubtful] = None
         return source
-
-
-class _Re2Writer(_Writer):
-    """RE2 reads Rust's syntax, but two rewrites that change answers must be kept from applying.
-
-    RE2 turns [Kk] or (?:K|k) into a caseless k, which beside a | gains the Kelvin sign or loses its capital.
-    DuckDB turns a run of literals into a plain comparison, and takes an empty group there for an anchor.
-    """
-
-    def _captures(self, number: int | None) -> bool:
-        return True
-
-    def _members(self, charset: CharSet) -> Ranges:
-        members = super()._members(charset)
-        is_pair = sum(high - low + 1 for low, high in members.spans) == 2
-        return spelled_out(union(members, _SURROGATES)) if is_pair else members
 
 
 def _write_set(charset: Ranges) -> str:
@@ -184,17 +151,3 @@ def _may_split_crlf(node: Node, after_cr: bool) -> bool:
                 after_cr = _may_split_crlf(child, after_cr)
             return after_cr
     return True
-
-
-def _copies(node: Node) -> int:
-    return max(node.least, node.most or 1) if isinstance(node, Repeat) else 1
-
-
-def _deepest_count(node: Node) -> int:
-    return _copies(node) * max(map(_deepest_count, children(node)), default=1)
-
-
-def _spans(node: Node) -> int:
-    if isinstance(node, CharSet):
-        return len(spelled_out(node).spans)
-    return _copies(node) * (1 + sum(map(_spans, children(node))))

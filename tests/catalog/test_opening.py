@@ -10,8 +10,6 @@ import pytest
 import dqdl
 from catalog_adapter import check_table, crawl, open_table
 from catalog_adapter.catalog.editing import define_table, edit_table
-from catalog_adapter.catalog.layout import table_layout
-from catalog_adapter.catalog.opening import empty_table
 from catalog_adapter.catalog.records import Partition
 from catalog_adapter.catalog.verdicts import latest_runs
 from dqdl.errors import SourceError, UsageError
@@ -182,13 +180,6 @@ def test_partitions_have_a_history_of_their_own(catalog):
     assert latest_runs(catalog, [name])[name].id == whole.run_id
     with pytest.raises(UsageError, match="history of the whole table"):
         check_table(catalog, name, "Rules = [RowCount = 3]", partitions="y=2025", dataset=whole.dataset)
-
-
-def test_some_files_can_be_read_with_the_types_of_the_whole(embedded):
-    crawl(embedded, lake(MONTHS | {"t/y=2025/m=02/a.csv": "id,v\n1,1.5\n"}))
-    table = embedded.table("default.t").with_declared_types()
-    part = open_table(embedded, table, files=table_layout(embedded, table).files[1:2]).typed().collect()
-    assert (part.rows(), part.schema) == ([(202410, 1.0, "2024", "10")], empty_table(table).stored_schema)
 
 
 def test_a_table_can_follow_its_data_to_another_place(catalog):

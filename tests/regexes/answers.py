@@ -5,7 +5,7 @@ from pathlib import Path
 import polars as pl
 
 from dqdl.errors import RegexError
-from dqdl.regexes import columns, for_re2, search, validate
+from dqdl.regexes import columns, search, validate
 from dqdl.regexes.parser import parse
 
 RECORDED = Path(__file__).with_name("java_answers.jsonl.gz")
@@ -19,7 +19,7 @@ def is_valid(pattern):
     return True
 
 
-def disagreements(pattern, java, duckdb):
+def disagreements(pattern, java):
     """Each operation and text on which we depart from Java's answers for a valid pattern."""
     texts, whole, groups, replaced, pieces = zip(*java, strict=True)
     found = [bool(each) for each in groups]
@@ -36,9 +36,6 @@ def disagreements(pattern, java, duckdb):
     table = pl.DataFrame({"text": texts}).select(**{name: expr for name, (expr, _) in operations.items()})
     results = {name: (table[name].to_list(), expected) for name, (_, expected) in operations.items()}
     results["search"] = ([search(pattern, each) for each in texts], found)
-    if (re2 := for_re2(pattern)) is not None:
-        rows = duckdb.execute("select regexp_matches(unnest(?), ?)", [texts, re2]).fetchall()
-        results["re2"] = ([row[0] for row in rows], found)
     return [
         (name, each, ours, theirs)
         for name, both in results.items()

@@ -12,8 +12,6 @@ from base64 import b64encode
 from pathlib import Path
 from random import Random
 
-import duckdb
-
 from dqdl.errors import RuleError
 from tests.regexes import generate
 from tests.regexes.answers import RECORDED, disagreements, is_valid
@@ -56,13 +54,12 @@ def record():
 
 
 def fuzz(count, seed):
-    connection = duckdb.connect()
     for pattern, answers in ask_java(generated(count, Random(seed))).items():
         if is_valid(pattern) != (answers is not None):
             print(ascii(pattern), "is valid in Java" if answers else "is invalid in Java")
         elif answers:
             try:
-                departures = disagreements(pattern, answers, connection)
+                departures = disagreements(pattern, answers)
             except RuleError:  # a construct that is refused by name
                 continue
             if departures:

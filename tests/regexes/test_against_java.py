@@ -3,8 +3,6 @@
 import gzip
 import json
 
-import duckdb
-
 from dqdl.errors import RuleError
 from tests.regexes.answers import RECORDED, disagreements, is_valid
 
@@ -16,12 +14,11 @@ def test_the_same_patterns_are_valid():
 
 
 def test_answers_are_javas_and_few_patterns_are_refused():
-    connection = duckdb.connect()
     valid = {pattern: answers for pattern, answers in JAVA.items() if answers}
     departures, refused = {}, []
     for pattern, answers in valid.items():
         try:
-            if found := disagreements(pattern, answers, connection):
+            if found := disagreements(pattern, answers):
                 departures[pattern] = found
         except RuleError as error:
             assert "does not support" in str(error)

@@ -1,11 +1,10 @@
 import subprocess
 import sys
 
-import duckdb
 import pytest
 
 from dqdl.errors import RegexError, RuleError
-from dqdl.regexes import for_re2, search, validate
+from dqdl.regexes import search, validate
 from dqdl.regexes.classes import MAX_NESTING
 from dqdl.regexes.parser import MAX_LENGTH
 
@@ -75,17 +74,6 @@ def test_what_cannot_be_reproduced_is_valid_and_refused_by_name_on_use(pattern, 
         search(pattern, "a")
     assert construct in str(raised.value)
     assert not isinstance(raised.value, RegexError)
-    assert for_re2(pattern) is None
-
-
-@pytest.mark.parametrize("pattern", ["(?=a)", r"\ba", "a{1001}", "(a{40}){40}", r"\p{L}{900}", r"a\r$"])
-def test_re2_is_given_nothing_that_it_would_refuse_or_get_wrong(pattern):
-    assert for_re2(pattern) is None
-
-
-@pytest.mark.parametrize("pattern", [r"^\p{L}{1,50}$", "^.{1,1000}$", "^[^,]+$", r"(?i)É\s*$"])
-def test_re2_takes_ordinary_patterns(pattern):
-    assert duckdb.execute("select regexp_matches('É', ?)", [for_re2(pattern)]).fetchone() == (True,)
 
 
 def test_validation_loads_no_engine_and_search_no_polars():

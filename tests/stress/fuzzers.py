@@ -237,7 +237,6 @@ def java_regex(random):
 
 def read_java_regex(text):
     regexes.validate(text)
-    regexes.for_re2(text)
     assert regexes.search(text, "aab é") in (True, False)
 
 
