@@ -74,9 +74,9 @@ class Watchdog:
 
     @contextmanager
     def _watching(self) -> Iterator[None]:
-        """A tag leaves the caller's job group as it is. Before Spark 4 only the context has them, Connect aside."""
+        """A tag leaves the caller's job group as it is. A classic session's own are hidden from other threads."""
         spark, tag, ended = self._spark, f"dqdl-{uuid.uuid4().hex}", threading.Event()
-        if spark.version.startswith("3.") and not is_remote(spark):
+        if not is_remote(spark):
             context = spark.sparkContext
             add, remove, cancel = context.addJobTag, context.removeJobTag, context.cancelJobsWithTag
         else:

@@ -1,0 +1,226 @@
+"""What is particular to Spark: its frames, its settings, and its ways to go wrong."""
+
+import math
+import subprocess
+import sys
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from decimal import Decimal
+
+import polars as pl
+import pytest
+
+import dqdl
+from dqdl.engines.spark import repeats, runaway
+from dqdl.samples import failing_rows
+from tests.spark.twins import NOW, assert_alike, ruleset
+
+
+@contextmanager
+def settings(spark, changed):
+    before = {name: spark.conf.get(name) for name in changed}
+    try:
+        for name, value in changed.items():
+            spark.conf.set(name, value)
+        yield
+    finally:
+        for name, value in before.items():
+            spark.conf.set(name, value)
+
+
+def outcomes(result):
+    return " ".join(rule.outcome.value for rule in result.rules)
+
+
+def test_sums_and_spreads_keep_their_digits(spark):
+    most = Decimal("9" * 36 + ".99")
+    table = pl.DataFrame(
+        {
+            "big": [2**63 - 1, 2**63 - 2, 2**63 - 4, None],
+            "low": [-(2**63), -(2**63), -1, 5],
+            "wide": pl.Series([most, most, Decimal("-0.01"), None], dtype=pl.Decimal(38, 2)),
+            "far": [1e15 + 0.25, 1e15 + 0.5, 1e15 + 1, 1e15],
+            "odd": [math.nan, 1.0, -0.0, math.inf],
+        }
+    )
+    rules = [f'{name} "{column}" > 0' for name in ("Sum", "Kurtosis") for column in table.columns]
+    rules += ['ColumnCorrelation "big" "far" < 0', 'InterquartileRange "big" > 0', 'Variance "far" > 0']
+    assert_alike(table, rules, ['Distribution "odd"', 'Distribution "far"'], rows=False)
+
+
+def test_many_rows_in_many_partitions(spark, monkeypatch):
+    monkeypatch.setattr(repeats, "ROWS_WORTH_A_SAMPLE", 1000)
+    columns = (
+        "id - 77 AS serial",
+        "id % 29999 AS twice",
+        "string(id % 29990) AS code",
+        "0.1D AS tenth",
+        "id * id AS square",
+    )
+    frame = spark.range(0, 30_000, numPartitions=3).selectExpr(*columns)
+    local = pl.DataFrame([tuple(row) for row in frame.collect()], frame.columns, orient="row")
+    rules = ['IsUnique "serial"', 'IsUnique "twice"', 'Entropy "code" > 1', 'InterquartileRange "square" > 0']
+    result = assert_alike(local, [*rules, 'Sum "tenth" = 3000', 'StandardDeviation "tenth" = 0'], on_spark=frame)
+    assert outcomes(result) == "PASS FAIL PASS PASS PASS PASS"
+
+
+def test_odd_names_and_zones_under_odd_settings(spark):
+    moment = datetime(2024, 11, 3, 9, 30, tzinfo=UTC)  # the second 01:30 of that night in the session's zone
+    rows = [(1, 2, "${x}", {"k": 1, "K": None}, moment), (1, 3, "a\\b", None, datetime(2024, 11, 4, 1, tzinfo=UTC))]
+    local = pl.DataFrame(rows, ["a.b", "A.B", "c`{d}", "s", "at"], orient="row").cast(
+        {"s": pl.Struct({"k": pl.Int64, "K": pl.Int64})}
+    )
+    frame = spark.createDataFrame(
+        rows, "`a.b` long, `A.B` long, `c``{d}` string, s struct<k:long,K:long>, at timestamp"
+    )
+    rules = [
+        *('IsUnique "a.b"', 'IsUnique "A.B"', 'Sum "s.k" = 1', 'IsComplete "s.K"', 'ColumnValues "c`{d}" = "${x}"'),
+        *('ColumnValues "at" = "2024-11-03"', 'ColumnValues "at" > "2024-11-03 09:00:00"'),
+        r'ColumnValues "c`{d}" matches "(?x) a \\ b # a comment"',
+        r'ColumnValues "c`{d}" matches "\Q${x}"',
+        "RowCount = 1 where \"hour(AT) = 9 and `c``{d}` = '${x}' and at > now()\"",
+        r'''RowCount = 1 where "`c``{d}` = 'a\\b' and cast(`c``{d}` as int) is null"''',
+        'CustomSql "select at from primary where day(at) = 4"',
+    ]
+    odd = {"spark.sql.parser.escapedStringLiterals": "true", "spark.sql.timestampType": "TIMESTAMP_NTZ"}
+    with settings(spark, odd | {"spark.sql.ansi.doubleQuotedIdentifiers": "true"}):
+        result = assert_alike(local, rules, on_spark=frame)
+        assert result.rows().schema.fields[:5] == frame.schema.fields
+    assert outcomes(result) == "FAIL PASS PASS FAIL FAIL FAIL PASS FAIL FAIL PASS PASS FAIL"
+
+
+def test_the_callers_session_is_left_as_it_was(spark):
+    frame = spark.range(5).cache()
+    spark.range(99).createOrReplaceTempView("primary")
+    spark.sparkContext.setJobGroup("theirs", "their job")
+
+    def state():
+        group = spark.sparkContext.getLocalProperty("spark.jobGroup.id")
+        views = [view.name for view in spark.catalog.listTables()]
+        return spark.sql("SET").collect(), views, frame.storageLevel, group, type(spark).active()
+
+    try:
+        before = state()
+        result = dqdl.evaluate(
+            frame, ruleset(['CustomSql "select count(*) from primary" = 5', 'IsComplete "id" where "id > 1"'])
+        )
+        assert result.passed
+        assert result.rows().sparkSession is spark
+        assert state() == before
+    finally:
+        spark.catalog.dropTempView("primary")
+        spark.sparkContext.setLocalProperty("spark.jobGroup.id", None)
+        frame.unpersist()
+
+
+def test_sql_is_a_query_and_nothing_more(spark, tmp_path):
+    pl.DataFrame({"id": [1]}).write_parquet(tmp_path / "outside.parquet")
+    spark.range(1).createOrReplaceGlobalTempView("secrets")
+    queries = [
+        f"select count(*) from parquet.`{tmp_path}/outside.parquet`",
+        "select count(*) from global_temp.secrets",
+        "with unused as (select * from global_temp.secrets) select 1",
+        "with unused as (select current_user()) select 1",
+        "select count(*) from identifier('global_temp.secrets')",
+        "select length(reflect('java.lang.String', 'valueOf', 1))",
+        "select length(java_method('java.lang.String', 'valueOf', 1))",
+        "select count(*) from (select transform(id) using 'cat' as x from primary)",
+        "select default.abs(1)",
+        "select 1; select 1",
+    ]
+    allowed = [
+        "select count(*) from shop.orders where shop.orders.id < 2 /* /* nested */ */ -- and id = 0",
+        "select length('''); --') - 3 from primary limit 1",
+        "select size(filter(array(1, 2, 3), v -> v > 1L))",
+    ]
+    try:
+        rules = ruleset(f'CustomSql "{query}" = 2' for query in [*queries, *allowed])
+        result = dqdl.evaluate(spark.range(3), rules, references={"shop.orders": pl.DataFrame({"id": [0, 1, 2]})})
+    finally:
+        spark.catalog.dropGlobalTempView("secrets")
+    assert outcomes(result).split() == ["ERROR"] * len(queries) + ["PASS"] * len(allowed)
+
+
+def test_dates_in_sql(spark, tmp_path):
+    (path := tmp_path / "days.csv").write_text("day,note\n5/31/2021,1/2/2024\n12/1/2021,01/02/2024\n")
+    wheres = ["day like '5/%' and year(day) = 2021", "to_date(note, 'dd/MM/yyyy') is not null", "day > '2021-06-01'"]
+    rules = [f'RowCount = 1 where "{where}"' for where in wheres]
+    assert outcomes(assert_alike(path, rules, rows=False)) == "PASS ERROR PASS"
+    with settings(spark, {"spark.sql.legacy.timeParserPolicy": "LEGACY"}):
+        (rule,) = dqdl.evaluate(path, ruleset(rules[1:2]), engine="spark").rules
+    assert "spark.sql.legacy.timeParserPolicy" in rule.message
+
+
+def test_a_rule_that_breaks_spares_the_others(spark):
+    frame = spark.sql("SELECT repeat('a', 60) || '!' AS run, repeat('ab', 50000) AS long, 'secret(' AS pattern")
+    rules = [
+        r'ColumnValues "run" matches "(?=a)((a|aa)+)+\1b"',
+        "RowCount > 0 where \"run rlike '(.*a){20}b'\"",
+        'ColumnValues "long" matches "(a|b)*"',
+        "RowCount > 0 where \"long rlike '^(a|b)*$'\"",
+        'RowCount > 0 where "run rlike pattern"',
+        'ColumnValues "run" matches "(a+)+!"',
+        'ColumnValues "long" matches "(a|b)*+"',
+    ]
+    result = dqdl.evaluate(frame, ruleset(rules))
+    assert outcomes(result) == "ERROR ERROR ERROR ERROR ERROR PASS PASS"
+    assert "secret" not in str(result.to_dict())
+    assert "run out of stack" in result.rules[2].message
+
+
+def test_the_watchdog_cancels_its_own_job_only(spark):
+    watchdog = runaway.Watchdog(spark, 0.1)
+    endless = spark.range(0, 10**15, numPartitions=1).selectExpr("max(hash(id))")
+    for _ in range(2):
+        with pytest.raises(dqdl.errors.RuleError, match="cancelled"):
+            watchdog(endless.collect)
+    assert spark.range(3).count() == 3
+
+
+def test_an_unreadable_frame_is_no_rules_fault(spark):
+    broken = spark.range(3).selectExpr("IF(id > 1, raise_error('broken'), id) AS id").where("id >= 0")
+    with pytest.raises(dqdl.SourceError):
+        dqdl.evaluate(broken, ruleset(['IsComplete "id"']))
+
+
+def test_split_parts_a_frame_that_changes_with_each_look(spark):
+    frame = spark.range(200).selectExpr("id", "hash(reflect('java.lang.System', 'nanoTime')) % 2 AS luck")
+    result = dqdl.evaluate(frame, 'Rules = [ColumnValues "luck" = 0 labels=["on_fail"="quarantine"]]')
+    load, quarantine = (half.collect() for half in result.split())
+    assert sorted(row.id for row in load + quarantine) == list(range(200))
+    assert {row.luck for row in load} == {0}
+    assert len(quarantine) == result.rules[0].evidence.failed
+
+
+def test_rows_samples_and_history(spark, tmp_path):
+    local = pl.DataFrame({"id": [3, 1, 3, None], "note": ["=1+1", "b" * 300, None, "d"], "at": [NOW] * 4})
+    frame = spark.createDataFrame(local.rows(), "id long, note string, at timestamp")
+    text, history = (
+        ruleset(['IsPrimaryKey "id"', 'ColumnLength "note" < 5', "RowCount >= last()"]),
+        dqdl.History(tmp_path / "h.db"),
+    )
+    wanted = dqdl.evaluate(local, text, history=history, now=NOW)
+    got = dqdl.evaluate(frame, text, history=history)
+    assert outcomes(got) == "FAIL FAIL PASS"
+    samples = [failing_rows(each.engine, each.rules, ["id", "note"], 2, longest=9) for each in (got, wanted)]
+    assert samples[0] == samples[1] != [[], [], []]
+    for name, result in (("got", got), ("wanted", wanted)):
+        result.write_rows(tmp_path / f"{name}.parquet")
+    assert pl.read_parquet(tmp_path / "got.parquet").equals(pl.read_parquet(tmp_path / "wanted.parquet"))
+
+
+def test_choosing_the_engine(spark):
+    with pytest.raises(dqdl.UsageError, match="is on Spark"):
+        dqdl.evaluate(spark.range(1), "Rules = [RowCount > 0]", engine="polars")
+    script = """
+import sys, dqdl, polars
+frame, rules = polars.DataFrame({"a": [1]}), "Rules = [RowCount > 0]"
+assert dqdl.evaluate(frame, rules) and "pyspark" not in sys.modules
+sys.modules["pyspark"] = None
+try:
+    dqdl.evaluate(frame, rules, engine="spark")
+except dqdl.MissingExtraError as error:
+    print(error)
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
+    assert "needs the spark extra" in done.stdout, done.stderr
