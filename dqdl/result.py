@@ -57,7 +57,9 @@ class Result:
     @property
     def summary(self) -> str:
         counts = f"{self.count(Outcome.PASS):,} passed, {self.count(Outcome.FAIL):,} failed"
-        return counts + (f", {errors:,} could not run" if (errors := self.count(Outcome.ERROR)) else "")
+        counts += f", {errors:,} could not run" if (errors := self.count(Outcome.ERROR)) else ""
+        warnings = sum(not rule.passed and rule.on_fail == "warn" for rule in self.rules)
+        return counts + (f", {warnings:,} of them only to warn" if warnings else "")
 
     def count(self, outcome: Outcome) -> int:
         return sum(rule.outcome is outcome for rule in self.rules)

@@ -78,6 +78,8 @@ def test_odd_names_and_zones_under_odd_settings(spark):
         *('ColumnValues "at" = "2024-11-03"', 'ColumnValues "at" > "2024-11-03 09:00:00"'),
         r'ColumnValues "c`{d}" matches "(?x) a \\ b # a comment"',
         r'ColumnValues "c`{d}" matches "\Q${x}"',
+        r'ColumnValues "c`{d}" matches "[#-$][{-|][w-y]}|[a-b]\\[b-c]"',
+        r'ColumnValues "c`{d}" not matches "\Q[a-c]"',
         "RowCount = 1 where \"hour(AT) = 9 and `c``{d}` = '${x}' and at > now()\"",
         r'''RowCount = 1 where "`c``{d}` = 'a\\b' and cast(`c``{d}` as int) is null"''',
         'CustomSql "select at from primary where day(at) = 4"',
@@ -86,7 +88,7 @@ def test_odd_names_and_zones_under_odd_settings(spark):
     with settings(spark, odd | {"spark.sql.ansi.doubleQuotedIdentifiers": "true"}):
         result = assert_alike(local, rules, on_spark=frame)
         assert result.rows().schema.fields[:5] == frame.schema.fields
-    assert outcomes(result) == "FAIL PASS PASS FAIL FAIL FAIL PASS FAIL FAIL PASS PASS FAIL"
+    assert outcomes(result) == "FAIL PASS PASS FAIL FAIL FAIL PASS FAIL FAIL PASS PASS PASS PASS FAIL"
 
 
 def test_the_callers_session_is_left_as_it_was(spark):

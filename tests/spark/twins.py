@@ -30,6 +30,14 @@ def _metrics(measurer):
     return {each.name: each.value for each in measurer.metrics}
 
 
+def _evidence(rule):
+    """Which of several structs with one count are shown is left open."""
+    if rule.evidence is None:
+        return None
+    values = [count if isinstance(value, dict) else (value, count) for value, count in rule.evidence.values]
+    return plain(rule.evidence._replace(values=values))
+
+
 def _close(metrics):
     return {
         name: pytest.approx(value, rel=1e-9, abs=1e-12, nan_ok=True) if isinstance(value, float) else value
@@ -46,7 +54,7 @@ def assert_alike(local, rules, analyzers=(), *, on_spark=None, rows=True, **opti
     for ours, theirs in zip(got.rules, wanted.rules, strict=True):
         assert (ours.description, ours.outcome) == (theirs.description, theirs.outcome), (ours.message, theirs.message)
         assert _metrics(ours) == _close(_metrics(theirs)), ours.description
-        assert plain(ours.evidence) == plain(theirs.evidence), ours.description
+        assert _evidence(ours) == _evidence(theirs), ours.description
     for ours, theirs in zip(got.analyzers, wanted.analyzers, strict=True):
         assert _metrics(ours) == _close(_metrics(theirs)), ours.description
         assert (ours.message, ours.distributions) == (theirs.message, theirs.distributions)

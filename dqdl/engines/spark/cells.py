@@ -33,23 +33,45 @@ def _has_times(held: st.DataType) -> bool:
     return isinstance(held, _TIMES)
 
 
-def _portable(name: str, held: st.DataType) -> str:
-    if isinstance(held, _TIMES):
-        return f"CAST({clock_in_utc(name) if isinstance(held, st.TimestampType) else name} AS STRING)"
-    return f"to_json({name}, map('timeZone', 'UTC'))" if _has_times(held) else name
+def _portable(value: str, held: st.DataType) -> str:
+    """With its times as text."""
+    if not _has_times(held):
+        return value
+    match held:
+        case st.StructType():
+            plain = f"CAST({value} AS {_ddl(held)})"
+            inside = (_portable(f"{plain}.f{at}", each.dataType) for at, each in enumerate(held.fields))
+            return f"IF({value} IS NULL, NULL, struct({', '.join(inside)}))"
+        case st.ArrayType():
+            return f"transform({value}, item -> {_portable('item', held.elementType)})"
+        case st.MapType():
+            return f"to_json({value}, map('timeZone', 'UTC'))"
+    return f"CAST({clock_in_utc(value) if isinstance(held, st.TimestampType) else value} AS STRING)"
 
 
-def _restored(value: Any, held: st.DataType | None = None) -> object:
-    match value:
-        case str() if isinstance(held, _TIMES):
+def _ddl(held: st.DataType) -> str:
+    """With fields named by position, since their own names may differ only in case."""
+    match held:
+        case st.StructType():
+            return f"STRUCT<{','.join(f'f{at}:{_ddl(each.dataType)}' for at, each in enumerate(held.fields))}>"
+        case st.ArrayType():
+            return f"ARRAY<{_ddl(held.elementType)}>"
+        case st.MapType():
+            return f"MAP<{_ddl(held.keyType)},{_ddl(held.valueType)}>"
+    return "TIMESTAMP_LTZ" if isinstance(held, st.TimestampType) else held.simpleString()
+
+
+def _restored(value: Any, held: st.DataType) -> object:
+    match value, held:
+        case str(), st.DateType() | st.TimestampType() | st.TimestampNTZType():
             try:
                 return (date if isinstance(held, st.DateType) else datetime).fromisoformat(value)
             except ValueError:
                 return value
-        case Row():
-            return {name: _restored(item) for name, item in value.asDict().items()}
-        case list():
-            return [_restored(item) for item in value]
-        case bytearray():
+        case Row(), st.StructType(fields=fields):
+            return {field.name: _restored(item, field.dataType) for field, item in zip(fields, value, strict=True)}
+        case list(), st.ArrayType(elementType=inner):
+            return [_restored(item, inner) for item in value]
+        case bytearray(), _:
             return bytes(value)
     return value

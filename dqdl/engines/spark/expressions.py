@@ -4,17 +4,22 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 
 from dqdl.engines.spark.conversions import convert
 from dqdl.engines.spark.faults import raising
 from dqdl.engines.spark.literals import constant, text
+from dqdl.errors import RegexError
 from dqdl.regexes.effort import longest_safe_text
+from dqdl.regexes.parser import parse
 from dqdl.vocabulary import expressions as ex
 from dqdl.vocabulary.expressions import Expr
 from dqdl.vocabulary.types import Kind
 
 _WHITE_SPACE = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
 _ON_TEXT = {"length": "length({})", "lower": "lower({})", "trim": f"btrim({{}}, {text(_WHITE_SPACE)})"}
+_CLASS = re.compile(r"\[[^\]]*\]")
+_RANGE = re.compile("[a-z]-[a-z]|[A-Z]-[A-Z]|[0-9]-[0-9]")
 _ESCAPES = re.compile(r"\\Q.*?(?:\\E|(?P<unclosed>\Z))|\\.", re.DOTALL)
 
 
@@ -49,7 +54,7 @@ def translate(expression: Expr, look_up: Callable[[Expr], str]) -> str:
         case ex.OnText(function, operand):
             return _ON_TEXT[function].format(sql(operand))
         case ex.Matches(operand, pattern):
-            return f"({_within_stack(sql(operand), pattern)} RLIKE {text(whole(pattern))})"
+            return f"({_within_stack(sql(operand), pattern)} RLIKE {text(whole(_spelled_out(pattern)))})"
         case ex.Replace(operand, pattern, replacement):
             return f"regexp_replace({sql(operand)}, {text(pattern)}, {text(replacement)})"
         case ex.Convert(operand, source, target):
@@ -69,6 +74,19 @@ def _within_stack(value: str, pattern: str) -> str:
     if (longest := longest_safe_text(pattern)) is None:
         return value
     return f"IF(length({value}) > {longest}, {raising(too_long_for(longest))}, {value})"
+
+
+def _spelled_out(pattern: str) -> str:
+    """Java looks a class's single characters up in a table, but calls a chain of functions for its ranges."""
+
+    def characters(span: re.Match[str]) -> str:
+        return "".join(map(chr, range(ord(span[0][0]), ord(span[0][-1]) + 1)))
+
+    spelled = _CLASS.sub(lambda charset: _RANGE.sub(characters, charset[0]), pattern)
+    with suppress(RegexError):
+        if parse(spelled) == parse(pattern):  # what looked like a range may have been something else
+            return spelled
+    return pattern
 
 
 def whole(pattern: str) -> str:

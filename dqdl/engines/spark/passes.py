@@ -36,6 +36,10 @@ class Passes:
         self._lookups, self._isolator, self._watchdog, self._progress = lookups, isolator, watchdog, progress
 
     def answer(self, table: str, requests: Sequence[Request[Any]]) -> Answers:
+        """Even the scan can fail for the sake of one column."""
+        return self._isolator(requests, partial(self._answer, table))
+
+    def _answer(self, table: str, requests: Sequence[Request[Any]]) -> Answers:
         plan = self._lookups.plan(table, (each for request in requests for each in request.expressions))
         self._progress("checking", 0)
         summaries = [request for request in requests if type(request) in SUMMARIES]
