@@ -44,8 +44,13 @@ def check_table(
     else:
         ruleset = load(Path(rules)) if isinstance(rules, os.PathLike) else parse(str(rules))
     dataset = dataset_name(catalog, record.name, partitions, dataset)
-    data = open_table(catalog, record, partitions=partitions, now=now)
-    references = {**named_tables(ruleset, references or {}, lambda: catalog), **(references or {})}
+    cluster = None
+    if options.get("engine") == "spark":
+        from dqdl.engines.spark.tables import Executors
+
+        cluster = Executors()
+    data = open_table(catalog, record, partitions=partitions, now=now, cluster=cluster)
+    references = {**named_tables(ruleset, references or {}, lambda: catalog, cluster), **(references or {})}
     history = History(history_path(create_workspace(catalog.start)))
     return evaluate(data, ruleset, references=references, history=history, dataset=dataset, now=now, **options)
 

@@ -13,6 +13,8 @@ class UnreadableError(ValueError):
 
 
 def unreadable(name: str, error: BaseException) -> SourceError:
+    if "no space left on device" in str(error).lower():
+        return SourceError(f"cannot read {name}: there is no room for a temporary copy; point TMPDIR at a larger disk")
     if isinstance(error, UnreadableError):
         return SourceError(f"cannot read {name}: {error}")
     if isinstance(error, OSError) and error.strerror:

@@ -51,8 +51,12 @@ def test_a_frame_of_sparks_own_types(spark):
     )
     columns = {each.name: each for each in recommender.profile(frame).columns}
     assert {name: each.nulls for name, each in columns.items()} == {
-        **{"at": 0, "m": 0, "nothing": 6},
-        **{"s": 1, "s.n": 1, "s.months": 1},
+        "at": 0,
+        "m": 0,
+        "nothing": 6,
+        "s": 1,
+        "s.n": 1,
+        "s.months": 1,
     }
     assert (columns["s.n"].minimum, columns["s.n"].maximum) == (1, 5)
     assert str(columns["at"].maximum).startswith("1970-01-01 00:00:05")

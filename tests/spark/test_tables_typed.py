@@ -104,7 +104,8 @@ def test_partitions_drift_and_order(spark, tmp_path, monkeypatch):
     for name, values in files.items():
         (tmp_path / name).parent.mkdir(parents=True)
         pl.DataFrame(values).write_parquet(tmp_path / name, compression="uncompressed", row_group_size=10_000)
-    table, local = tables.read(tmp_path, spark), dqdl.read(tmp_path)
+    root = tmp_path / ".." / tmp_path.name
+    table, local = tables.read(root, spark), dqdl.read(root)
     assert len(table.table.shards.pieces) > len(files)
     assert is_native(assert_alike(table, local, ["id", "late", "d", "c"]))
     assert not any(is_native(table.scan([Field(name)])) for name in ("n", "x", "k"))

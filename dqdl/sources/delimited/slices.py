@@ -6,6 +6,7 @@ Whatever keeps the slices from adding up to the file, a fault included, is left 
 
 from __future__ import annotations
 
+import codecs
 import csv
 from collections.abc import Sequence
 from contextlib import suppress
@@ -26,7 +27,7 @@ from dqdl.sources.options import ReadOptions
 from dqdl.sources.scratch import scratch_file
 from dqdl.sources.table import Table
 
-_HEAD_BYTES = 4 * BLOCK_BYTES
+_HEAD_BYTES = 2**22
 _COPY_BYTES = 2**25
 _LINES_TRIED, _ROWS_OF_PROOF = 200, 10
 _CUTTABLE_ENCODINGS = ("ascii", "utf-8", "cp125", "iso8859")  # in which a byte 10 is always a line break
@@ -51,10 +52,10 @@ class SlicedFile:
     @staticmethod
     def of(file: StoredFile, name: str, options: ReadOptions) -> SlicedFile | None:
         """From the file's first bytes. None if it is no plain delimited text, or they do not show its table."""
-        head = file.read_range(0, _HEAD_BYTES)
-        if codec_of(head) or detection.detect(head[: detection.HEAD_BYTES], file.name, options) != "csv":
+        opening = file.read_range(0, detection.HEAD_BYTES)
+        if codec_of(opening) or detection.detect(opening, file.name, options) != "csv":
             return None
-        path = scratch_file()
+        head, path = file.read_range(0, _HEAD_BYTES), scratch_file()
         path.write_bytes(head[: head.rfind(b"\n") + 1])
         text = TextFile(path, name, options.encoding)
         if not text.find_encoding().startswith(_CUTTABLE_ENCODINGS) or head_lines(text, options.skip_lines or 0)[1]:
@@ -68,6 +69,9 @@ class SlicedFile:
         text = TextFile(self._copy(start, end), self.name, self.options.encoding)
         layout = replace(self.layout, data_line=2) if start else self.layout
         body = check_body(text, self.dialect, layout, self.options, goes_on=end < self.file.size)
+        with body.path.open("rb") as rows:
+            if start and rows.read(4)[1:] == codecs.BOM_UTF8:  # which Polars would drop from the first value
+                raise SourceError(f"{self.name} cannot be cut before a byte-order mark")
         body.next_line -= layout.data_line
         body.first_ragged_line -= layout.data_line
         return Slice(start, end, body, text.encoding)
@@ -99,7 +103,7 @@ class SlicedFile:
     def _copy(self, start: int, end: int) -> Path:
         path = scratch_file()
         with path.open("wb") as copy:
-            copy.write(b"\n" if start else b"")  # so that no row is taken for a byte-order mark
+            copy.write(b"\n" if start else b"")  # in place of a header
             for offset in range(start, end, _COPY_BYTES):
                 copy.write(self.file.read_range(offset, min(end, offset + _COPY_BYTES)))
         return path

@@ -25,6 +25,7 @@ from dqdl.sources.files import Listing, StoredFile, is_s3
 from dqdl.sources.folders import file_name
 from dqdl.sources.options import ReadOptions
 from dqdl.sources.readings import SAMPLE_ROWS
+from dqdl.sources.scratch import scratch_scope
 from dqdl.sources.table import Table
 
 SAMPLE_BYTES = 2**20  # files of this size in all are read on the driver, which is quicker than starting a task
@@ -152,7 +153,7 @@ def _head(table: Table) -> pl.DataFrame:
 
 def _as_sliced(errand: _Errand) -> SlicedFile | None:
     try:
-        with reading(errand.name):
+        with reading(errand.name), scratch_scope():
             return SlicedFile.of(errand.file, errand.name, errand.options)
     except DqdlError:  # the reader of the whole file will tell of it
         return None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -37,7 +38,7 @@ _OPTIONS = {
 
 def kinds(path: str, schema: pl.Schema) -> dict[str, str | None]:
     """A piece's `native`, from the footer."""
-    if not _PLAIN_PATH.fullmatch(path):
+    if not _PLAIN_PATH.fullmatch(os.path.realpath(path)):
         return {}
     from pyarrow import ArrowException
     from pyarrow.parquet import read_metadata
@@ -70,7 +71,7 @@ def scan(
 ) -> DataFrame | None:
     """None unless each value is a column that Spark reads alike, or is the same throughout each file."""
     files = [
-        (piece.source.file.uri, piece, first_row)
+        (os.path.realpath(piece.source.file.uri), piece, first_row)  # Hadoop would make its own sense of `..`
         for piece, first_row in pieces
         if isinstance(piece.source, WholeFile) and piece.source.span and not piece.source.span[0]
     ]
