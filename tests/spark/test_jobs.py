@@ -109,6 +109,7 @@ def test_files_are_spelled_alike_whichever_engine_writes_them(project, twin, bot
         "real": [1e22, float("nan"), -0.0],
         "text": ['say "a,b"', "", " x "],
         "nested": [{"a b": [1, None]}, None, {"a b": []}],
+        "pairs": pl.Series([{"k": 1}, {}, None], dtype=pl.Map(pl.String, pl.Int64)),
         "bytes": [b"\x00\xff", b"", None],
         "^odd$": [True, False, None],
     }
@@ -117,10 +118,11 @@ def test_files_are_spelled_alike_whichever_engine_writes_them(project, twin, bot
         "job.yaml",
         """
         sources: {rows: in.parquet}
+        steps: {all: {input: rows, filter: 'true'}}
         targets:
-          parquet: {input: rows, path: out/parquet, partition_by: part, table: clean.rows}
-          csv: {input: rows, path: out/csv, format: csv, partition_by: [part, day]}
-          jsonl: {input: rows, path: out/jsonl, format: jsonl}
+          parquet: {input: all, path: out/parquet, partition_by: part, table: clean.rows}
+          csv: {input: all, path: out/csv, format: csv, partition_by: [part, day]}
+          jsonl: {input: all, path: out/jsonl, format: jsonl}
           packed: {input: rows, path: out/packed, format: jsonl, compression: zstd, mode: overwrite}
         """,
     )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Any
 
 from catalog_adapter.jobs.definition.document import Place
 from catalog_adapter.jobs.definition.validation import Section
@@ -25,7 +26,7 @@ def check_engine(document: Section, filler: Filler) -> None:
     for name in document["sources"]:
         for place, kind in _other_than_files(document["sources"], name, filler):
             mistakes.add(place, f"on Spark a job reads only plain files, and this is {kind}", FROM_FILES)
-    targets = document.get("targets") or {}
+    targets: Any = document.get("targets") or {}
     gates = (step.get("check") for step in (document.get("steps") or {}).values())
     owners = (each for each in (*gates, *targets.values()) if isinstance(each, Section) and "quarantine" in each)
     for owner, key in (*((targets, name) for name in targets), *((each, "quarantine") for each in owners)):

@@ -15,7 +15,8 @@ _JOINS = {"outer": "full", "semi": "left semi", "anti": "left anti"}
 
 
 def filter_rows(condition: str, context: Context, table: Table) -> Table:
-    return context.query(f"select * from t where {enclosed(condition)}", {"t": table})
+    """Without the alias, Spark reads `t where (flag)` as a table named where, with a column named flag."""
+    return context.query(f"select * from t as t where {enclosed(condition)}", {"t": table})
 
 
 def route_conditions(groups: Mapping[str, str]) -> dict[str, str]:

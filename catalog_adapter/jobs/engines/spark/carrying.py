@@ -74,7 +74,8 @@ class _OrderedShards(FileShards):
 
 def in_order(table: Table) -> Table:
     if isinstance(shards := table.shards, FileShards):
-        return replace(table, shards=_OrderedShards(shards.spark, shards.name, shards.pieces))
+        ordered: FileShards = _OrderedShards(shards.spark, shards.name, shards.pieces)
+        return replace(table, shards=ordered)
     return table
 
 
@@ -82,7 +83,7 @@ def require_carried(table: Table) -> None:
     """Spark's times end at the microsecond. A column's own values are looked at; inside one, the unit decides."""
     schema = table.stored_schema
     if lost := [name for name, dtype in schema.items() if _loses_inside(dtype)]:
-        raise RefusalError(f"on Spark a job cannot carry the maps or nanoseconds in {listed(lost)}; use engine: polars")
+        raise RefusalError(f"on Spark a job cannot carry the nanoseconds inside {listed(lost)}; use engine: polars")
     if rests := [nanoseconds(column(name)) for name, dtype in schema.items() if has_nanoseconds(dtype)]:
         largest = summarised(table, rests, pl.LazyFrame.max).row(0, named=True)
         if finer := [name for name, rest in largest.items() if rest]:
@@ -93,7 +94,7 @@ def _loses_inside(dtype: pl.DataType) -> bool:
     if isinstance(dtype, pl.Struct):
         inner = [instance(field.dtype) for field in dtype.fields]
     elif isinstance(dtype, pl.Map):
-        return True
+        inner = [instance(dtype.key), instance(dtype.value)]
     else:
         inner = [instance(dtype.inner)] if isinstance(dtype, pl.List | pl.Array) else []
     return any(has_nanoseconds(each) or _loses_inside(each) for each in inner)
