@@ -6,7 +6,6 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from decimal import Decimal
 from enum import IntEnum
 from typing import Literal
 
@@ -19,10 +18,8 @@ from recommender.records import Finding, Proposal
 from recommender.survey.column import Column
 from recommender.survey.table import Survey
 
-# For what had no exception, but in too few rows to be sure: room for a stray row, and none for one in a hundred.
-NEARLY_ALL = condition(Operator.AT_LEAST, Decimal("0.994"))
-
 _TAKE_THRESHOLD = ("ColumnValues", "ColumnDataType")
+_COUNTS = ("RowCount", "DistinctValuesCount")
 _ERRATIC = 0.6  # a share that has ranged further than this can go anywhere
 _ROUNDING_SLACK = 0.15  # of the distance from a bound to the nearest measurement
 
@@ -73,6 +70,11 @@ class Candidate:
             return self.rule
         return replace(self.rule, condition=condition(Operator.AT_LEAST, 0))
 
+    @property
+    def family(self) -> tuple[str, Operator | None]:
+        """Rules of one family watch for the same sort of incident."""
+        return self.rule.type, self.rule.condition.operator if self.rule.condition else None
+
     def risks(self, measurements: Sequence[Measurement]) -> int:
         """How many of its bounds draw on the budget of false alarms."""
         if self.scatter is None or self._is_flawless(_values(measurements)):
@@ -118,7 +120,7 @@ class Candidate:
         below, above = min(values) - low, high - max(values)
         floor = rounding.down(low, _ROUNDING_SLACK * (min(below, low) if low > 0 else below))
         ceiling = rounding.up(high, _ROUNDING_SLACK * (min(above, 1 - high) if is_share else above))
-        if self.rule.type == "RowCount":
+        if self.rule.type in _COUNTS:
             floor, ceiling = floor.to_integral_value("ROUND_FLOOR"), ceiling.to_integral_value("ROUND_CEILING")
         has_floor = self.sides != "ceiling" and floor < min(values) and not (is_share and floor <= 0)
         has_ceiling = self.sides != "floor" and ceiling > max(values) and not (is_share and ceiling >= 1)

@@ -1,22 +1,25 @@
 """Where the next batch's metric will lie, going by the batches so far.
 
 The interval is Student's prediction interval, on a scale where the metric's scatter is roughly even. Its spread is
-shrunk towards a prior, which is all there is for a lone batch.
+shrunk towards a prior, which is all there is for a lone batch. Real batches have tails so heavy that no useful bound
+covers them, so the interval also stays between a change too small to matter and one too large to let pass.
 """
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean, linear_regression
 from typing import NamedTuple
 
 from scipy.special import ndtri, stdtrit
 
-PRIOR_BATCHES = 4  # the prior counts for as much as this many; few, so that the tails are heavy
+PRIOR_BATCHES = 4  # the prior counts for as much as this many
+TAIL_FREEDOM = 4  # however many batches were calm, the next may follow a storm or a change of source
 RECENT_BATCHES = 12  # older ones must pass, but say little about tomorrow
 LARGEST = 1e100  # beyond it a variance overflows
+_UNUSUAL = 1.6  # times the reach that a bell curve would have
 _BATCHES_AHEAD = 3
 _SMALL_BATCH = 2_000
 
@@ -39,6 +42,8 @@ class Scatter:
     between: float  # the prior for how much batches really differ
     sampling: float = 0.0  # what chance adds in a batch of the usual size
     least: float = 0.0  # a change smaller than this is never worth an alarm
+    least_fall: float = 0.0  # nor is a fall smaller than this
+    most: float = math.inf  # a change larger than this is worth one even if it proves real, so long as it is unusual
     headroom: float = 1.0  # widens the upper side, where growth is more often real than a fault
     expected: Sequence[float] = ()  # held-out values, where the rule was fitted to the very rows that it measures
 
@@ -50,13 +55,19 @@ class Scatter:
         seen = max(0.0, sum((point - centre) ** 2 for point in points) - (count - 1) * self.sampling**2)
         between = math.sqrt((PRIOR_BATCHES * self.between**2 + seen) / freedom)
         # The size of sampling noise is known, so only the part between batches has Student's tails.
-        reach = math.hypot(stdtrit(freedom, risk) * between, ndtri(risk) * self.sampling)
-        margin, spread = max(self.least, reach * math.sqrt(1 + 1 / count)), math.hypot(between, self.sampling)
-        centres = (centre, _trend(points))
+        reach = math.hypot(stdtrit(min(freedom, TAIL_FREEDOM), risk) * between, ndtri(risk) * self.sampling)
+        spread = math.hypot(between, self.sampling)
+        furthest = max(self.most, -_UNUSUAL * ndtri(risk) * spread)
+        margin = max(self.least, min(reach * math.sqrt(1 + 1 / count), furthest))
+        centres = (centre, _trend(points), points[-1])
         measured = [self.scale.forward(value) for value in values]
-        low = min(min(centres) - margin, min(measured) - spread / 2)
+        low = min(min(centres) - max(margin, self.least_fall), min(measured) - spread / 2)
         high = max(max(centres) + margin * self.headroom, max(measured) + spread / 2)
         return min(self.scale.back(low), *values), max(self.scale.back(high), *values)
+
+    def allowing(self, usual: float, harmless: float) -> Scatter:
+        """With no alarm for a change as small as from one to the other."""
+        return replace(self, least=max(self.least, abs(self.scale.forward(usual) - self.scale.forward(harmless))))
 
 
 class Prior(NamedTuple):

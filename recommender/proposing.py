@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -98,10 +100,23 @@ def _measure(
     return measured
 
 
+def _risks(measured: Measured, false_alarms: float) -> dict[Candidate, float]:
+    """Each bound's part of the budget. The parts add up to it (Bonferroni's inequality).
+
+    The one bound on volume guards against a whole sort of incident, and one mean among eighty against few, so a
+    family's part grows only as the root of its size.
+    """
+    bounds: Counter[object] = Counter()
+    for each, results in measured.items():
+        bounds[each.family] += each.risks(results)
+    parts = max(1, sum(map(math.sqrt, bounds.values())))
+    return {each: false_alarms / parts / math.sqrt(max(1, bounds[each.family])) for each in measured}
+
+
 def _settle(brief: Brief, measured: Measured, false_alarms: float) -> list[Proposal]:
-    """The rules, most needed first. Every bound gets an equal part of the budget (Bonferroni's inequality)."""
-    risk = false_alarms / max(1, sum(each.risks(results) for each, results in measured.items()))
-    settled = [(each.rank, found) for each, results in measured.items() if (found := each.settle(results, risk))]
+    """The rules, most needed first."""
+    risks = _risks(measured, false_alarms)
+    settled = [(each.rank, found) for each in measured if (found := each.settle(measured[each], risks[each]))]
     keyed = {name for _, each in settled if each.rule.type == "IsPrimaryKey" for name in each.rule.arguments}
     settled = [pair for pair in settled if pair[1].rule.type != "IsComplete" or pair[1].column not in keyed]
     covered = keyed | {proposal.column for _, proposal in settled}
@@ -133,10 +148,13 @@ def _basis(brief: Brief, notes: Sequence[str], false_alarms: float) -> str:
     if survey.sampled_rows < survey.rows:
         sentences.append(f"Rules were chosen on a sample of {survey.sampled_rows:,} rows and then measured on all.")
     sentences.append(
-        f"They are for one batch at a time, and aim to fail at most {percent(false_alarms)} of clean ones."
+        f"They are for one batch at a time. Chance should fail at most {percent(false_alarms)} of clean ones; "
+        "a real change, such as a new category, will fail more."
     )
     if count == 1:
         sentences.append("One batch cannot show how batches vary: several give better bounds.")
+    if brief.references:
+        sentences.append(f"Check with {' '.join(f'--ref {alias}=DATA' for alias in brief.references)}.")
     if brief.dynamic:
         sentences.append("Some rules need the history of runs: check with --dataset.")
     return " ".join(sentences)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -19,12 +20,17 @@ from recommender.survey import names
 from recommender.survey.column import Column
 
 # A mean's priors are in standard deviations of the column, and the deviation's on a log scale.
-_MEAN_PRIOR = Prior(between=0.04, from_order=0.12, least=0.6)
+_MEAN_PRIOR = Prior(between=0.02, from_order=0.12, least=0.65)
 _SKEWED_MEAN_PRIOR = Prior(between=0.2, least=2.2)
+_GROSS_SHIFT = 2.5
 _DEVIATION_PRIOR = Prior(between=0.2, least=1.5)
-_SHARE_PRIOR = Prior(between=0.15, from_order=0.2, least=0.15)
+_SHARE_PRIOR = Prior(between=0.15, from_order=0.2)
 _FROM_SMALLNESS = 1.4  # times the sampling noise, as rows are never quite independent
-_WANDER = 0.15  # of the level itself, for a column that moves like a clock or a season
+_HARMLESS_CHANGE = 0.08  # of the level itself, until batches have shown that it keeps still
+_WANDER = 0.12  # of the level itself, for a column that moves like a clock or a season
+_DEEPEST_FALL = 10  # times; a mean that falls further has changed its unit
+_HARMLESS_ZEROS = 0.2  # of the values that were not 0
+_FEEBLE = 0.35  # on the arcsine scale
 _SKEWED = 0.455  # the deviation over the span of the middle 80%, which is 0.39 for a bell curve
 _FEWEST_VALUES = 15
 _ROUNDING_NOISE = 1e-9  # a smaller spread, relative to the values, is that of a constant
@@ -42,7 +48,7 @@ def candidates(brief: Brief) -> Iterator[Candidate]:
 
 def _is_quantity(column: Column) -> bool:
     is_scale = column.kind is Kind.CATEGORY and column.is_numeric and len(column.counts) > 2
-    is_scale &= not names.suggests_label(column.name)
+    is_scale &= not column.is_text and not names.suggests_label(column.name)
     if not (column.kind is Kind.MEASURE or is_scale) or column.usual_size < _FEWEST_VALUES:
         return False
     return _ROUNDING_NOISE * max(map(abs, column.ends)) < column.deviation < LARGEST
@@ -63,29 +69,41 @@ def _level(column: Column) -> Iterator[Candidate]:
         mean, scatter = rule("Mean", column, where=where), _scatter_of_mean(column, is_skewed=is_skewed)
         yield Candidate(mean, column, "the mean was {}", Rank.SHAPE, scatter, "ceiling" if is_sparse else "both")
     if (is_skewed or is_centred) and column.drift < 0.8:
-        yield _bulk(column)
+        yield from _bulk(column)
 
 
 def _scatter_of_mean(column: Column, *, is_skewed: bool) -> Scatter:
     mean, deviation, noise = float(column.ordered.mean()), column.deviation, 1 / math.sqrt(column.usual_size)
     prior = _SKEWED_MEAN_PRIOR if is_skewed else _MEAN_PRIOR
     between = prior.spread(math.sqrt(column.drift)) + (0 if is_skewed else _FROM_SMALLNESS * noise)
-    wander = _WANDER * column.drift**4
+    wander = _WANDER * max(column.drift, column.persistence) ** 2 / len(column.parts)
     if mean <= 0 or column.quantile(0.02) < 0:
-        return Scatter(LINEAR, between * deviation + wander * abs(mean), deviation * noise, prior.least * deviation)
-    unit = math.log1p(deviation / mean)
-    return Scatter(LOG, between * min(unit, 1) + wander, deviation / mean * noise, prior.least * unit)
+        scatter = Scatter(LINEAR, between * deviation + wander * abs(mean), deviation * noise, prior.least * deviation)
+        return replace(scatter, most=_GROSS_SHIFT * deviation)
+    relative = deviation / mean
+    return Scatter(
+        LOG,
+        between * min(math.log1p(relative), 1) + wander,
+        relative * noise,
+        least=max(_HARMLESS_CHANGE / len(column.parts), math.log1p(prior.least * relative)),
+        # On this scale the floor would lie the nearer, though a fall is no more suspect than a rise.
+        least_fall=-math.log(max(1 - prior.least * relative, 1 / _DEEPEST_FALL)),
+        most=math.log1p(_GROSS_SHIFT * relative),
+    )
 
 
-def _bulk(column: Column) -> Candidate:
+def _bulk(column: Column) -> Iterator[Candidate]:
     """Enough values must stay below a mark that few would if all rose by most of a standard deviation."""
     mark = min(max(column.quantile(0.5), column.quantile(0.01) + 0.4 * column.deviation), column.quantile(0.9))
     rounded = rounding.up(mark, column.deviation / 10)
     share, shifted = (float(np.mean(column.ordered + rise <= float(rounded))) for rise in (0, 0.8 * column.deviation))
-    prior = _SHARE_PRIOR._replace(least=0.75 * (ARCSINE.forward(share) - ARCSINE.forward(shifted)))
+    fall = ARCSINE.forward(share) - ARCSINE.forward(shifted)
+    if fall < _FEEBLE:  # few values lie just below the mark, so the share would tell of the mix and not of a shift
+        return
+    prior = _SHARE_PRIOR._replace(least=0.7 * fall)
     scatter = prior.of_share(share, column.usual_size, math.sqrt(column.drift))
     test = values_rule(column, Operator.AT_MOST, rounded, where=real_values(column))
-    return Candidate(test, column, "{} were this low; far fewer means a shift", Rank.SHAPE, scatter, useless=0.005)
+    yield Candidate(test, column, "{} were this low; far fewer means a shift", Rank.SHAPE, scatter, useless=0.005)
 
 
 def _zeros(column: Column) -> Iterator[Candidate]:
@@ -93,5 +111,6 @@ def _zeros(column: Column) -> Iterator[Candidate]:
     is_barred = is_positive(column) or column.ends[1] < 0 or (is_closed(column) and 0 not in column.counts)
     if share > 0.15 and not is_barred:
         scatter = _SHARE_PRIOR.of_share(share, column.usual_size, math.sqrt(column.drift))
+        scatter = scatter.allowing(share, share * (1 - _HARMLESS_ZEROS))
         test = values_rule(column, Operator.NOT_EQUAL, 0, where=real_values(column) if column.is_text else None)
         yield Candidate(test, column, "{} were not 0; far fewer suggests a default", Rank.SHAPE, scatter, useless=0.01)

@@ -15,9 +15,11 @@ from recommender.survey.column import Column
 from recommender.survey.findings import near_key
 
 _KEY_PRIOR = Prior(between=0.15, least=0.07)
-_LUCKY_PRIOR = Prior(between=0.15, least=0.24)
+_LUCKY_PRIOR = Prior(between=0.15)
+_HARMLESS_TWINS = 0.12  # of the rows; a tenth loaded twice gives 18%
 _MOST_COLUMNS = 40  # in the rule on whole rows
 _FEWEST_ROWS = 20
+_TELLING_ROWS = 500
 
 
 def candidates(brief: Brief) -> Iterator[Candidate]:
@@ -28,7 +30,8 @@ def candidates(brief: Brief) -> Iterator[Candidate]:
         return
     if composite := combinations.composite_key(brief.columns):
         # Among the many larger groups of columns, one can be unique in a lone batch by luck.
-        yield _uniqueness(brief, composite, is_sure=len(composite) == 2 or len(brief.survey.batches) > 2)
+        is_sure = brief.survey.rows >= _TELLING_ROWS and (len(composite) == 2 or len(brief.survey.batches) > 2)
+        yield _uniqueness(brief, composite, is_sure=is_sure)
         return
     varied = [column for column in brief.columns if column.kind not in (Kind.EMPTY, Kind.OTHER)]
     telling = sorted(varied, key=lambda column: -len(column.counts))[:_MOST_COLUMNS]
@@ -43,7 +46,9 @@ def _uniqueness(brief: Brief, columns: Sequence[Column], *, is_sure: bool) -> Ca
     is_complete = not any(column.nulls for column in columns)
     strict = rule("IsPrimaryKey" if is_complete else "IsUnique", *columns) if is_sure else None
     prior = _KEY_PRIOR if is_sure else _LUCKY_PRIOR
-    scatter = prior.of_share(combinations.uniqueness(columns), brief.survey.usual_rows)
+    share = combinations.uniqueness(columns)
+    scatter = prior.of_share(share, brief.survey.usual_rows)
+    scatter = scatter if is_sure else scatter.allowing(share, share * (1 - _HARMLESS_TWINS))
     home = columns[0] if len(columns) == 1 else None
     flaw = partial(near_key, tuple(column.name for column in columns))
     evidence = "{} of rows are unique"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from statistics import fmean
 
 from dqdl.syntax.tree import Operator
@@ -15,9 +15,11 @@ from recommender.intervals import LINEAR, Prior, Scatter
 from recommender.records import Kind
 from recommender.survey.column import Column
 
-_TOP_PRIOR = Prior(between=0.07, from_order=0.4, least=0.06)
+_TOP_PRIOR = Prior(between=0.07, from_order=0.4)
 _ENTROPY_PRIOR = Prior(between=0.02, from_order=0.15, least=0.35)
-_ENTROPY_FROM_NOVELTY = 0.03  # where most values are new, entropy follows the batch's size
+_ENTROPY_FROM_NOVELTY = 0.06  # where most values are new, entropy follows the batch's size
+_HARMLESS_FILL = 0.22  # the share of the other rows that the commonest value may take over
+_COLLAPSE = 0.6  # of the entropy
 _LEAST_AMONG_EPISODES = 0.9  # a batch with under half as many is no fault
 _FEWEST_VALUES = 30
 _SEASONAL_DRIFT = 0.1  # a flag that is set for a stretch of rows, as for a holiday, may not be in the next batch
@@ -69,20 +71,28 @@ def _dominance(column: Column) -> Iterator[Candidate]:
     leads = share > (0.2 if rows > 1.1 * runner_up else 0.25)
     if leads and column.kind is not Kind.TIME and not column.identifying and can_be_listed(top):
         scatter = _TOP_PRIOR.of_share(share, column.usual_size, column.clumping)
+        scatter = scatter.allowing(share, share + _HARMLESS_FILL * (1 - share))
         evidence = "the commonest value fills {}; far more suggests a default"
         yield Candidate(values_rule(column, Operator.EQUAL, top), column, evidence, Rank.SHAPE, scatter, "ceiling")
     elif len(column.counts) < _COSTLY_DISTINCT or sum(column.filled) == column.size:
         yield _entropy(column)
 
 
+def _entropy_of(shares: Iterable[float]) -> float:
+    return -sum(share * math.log(share) for share in shares)
+
+
 def _entropy(column: Column) -> Candidate:
     counts = max(column.batch_counts, key=len)
     total = counts.total()
     shares = [rows / total for rows in counts.values()]
-    entropy = -sum(share * math.log(share) for share in shares)
+    entropy = _entropy_of(shares)
     variance = max(0.0, sum(share * math.log(share) ** 2 for share in shares) - entropy**2)
     between = _ENTROPY_PRIOR.spread(column.clumping) + _ENTROPY_FROM_NOVELTY * fmean(column.novelty)
-    least = max(_LEAST_AMONG_EPISODES if column.is_episodic else _ENTROPY_PRIOR.least, entropy / 10)
-    scatter = Scatter(LINEAR, between * math.sqrt(entropy), math.sqrt(variance / column.usual_size), least)
+    least = _LEAST_AMONG_EPISODES if column.is_episodic else _ENTROPY_PRIOR.least
+    noise = math.sqrt(variance / column.usual_size)
+    scatter = Scatter(LINEAR, between * math.sqrt(entropy), noise, least, most=_COLLAPSE * entropy)
+    top, *rest = (share * (1 - _HARMLESS_FILL) for share in sorted(shares, reverse=True))
+    scatter = scatter.allowing(entropy, _entropy_of([top + _HARMLESS_FILL, *rest]))
     evidence = "saw {}; it falls when one value takes over"
     return Candidate(rule("Entropy", column), column, evidence, Rank.SHAPE, scatter, useless=0)

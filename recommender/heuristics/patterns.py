@@ -24,8 +24,8 @@ from recommender.survey.placeholders import USUAL_WORDS
 
 _PRIOR = Prior(between=0.2)
 _FOR_NEW_FORMS = 0.003  # which a share of 1 would otherwise leave no room for
+_STRAYS = 0.035  # of the rows, in a column that has exceptions or has not shown that it has none
 _TIDY_VALUES = 1000
-_FEW_EVENTS = 40
 
 _TRIMMED = r"(?s)\S(.*\S)?"
 
@@ -82,7 +82,7 @@ def _case_and_ends(column: Column) -> Iterator[tuple[Candidate, bool]]:
     )
     # Typed text is tidy until someone slips, so only a machine's or a long run of tidy values is held to it.
     is_sure = column.kind is not Kind.TEXT or len(texts) >= _TIDY_VALUES or fmean(column.novelty) < 0.05
-    is_sure &= not _are_few_events(column)
+    is_sure &= not column.holds_events
     if (small or capital) and min(trimmed, cased) >= 0.98:
         evidence = f"{{}} have {case.words} and no blank at an end"
         yield _matching(column, case.trimmed, trimmed * cased, evidence, is_sure=is_sure)
@@ -93,12 +93,6 @@ def _case_and_ends(column: Column) -> Iterator[tuple[Candidate, bool]]:
         yield _matching(column, case.regex, cased, f"{{}} have {case.words}", is_sure=is_sure)
 
 
-def _are_few_events(column: Column) -> bool:
-    """One odd value would then fill many rows. A roster's members, which come back, are of even size."""
-    rows = column.counts.values()
-    return column.is_episodic and len(rows) < _FEW_EVENTS and max(rows) > 3 * min(rows)
-
-
 def _share(texts: Counter[str], test: Callable[[str], bool]) -> float:
     return sum(rows for text, rows in texts.items() if test(text)) / texts.total()
 
@@ -106,9 +100,11 @@ def _share(texts: Counter[str], test: Callable[[str], bool]) -> float:
 def _matching(column: Column, regex: str, share: float, evidence: str, *, is_sure: bool) -> tuple[Candidate, bool]:
     """The candidate, and whether it should leave no room for the commonest placeholders."""
     test = values_rule(column, Operator.MATCHES, regex, where=real_values(column))
-    independent_rows = 2 * len(column.counts) if _are_few_events(column) else column.usual_size
+    independent_rows = 2 * len(column.counts) if column.holds_events else column.usual_size
     scatter = _PRIOR.of_share(share, independent_rows)
     scatter = replace(scatter, between=scatter.between + _FOR_NEW_FORMS)
+    if share < 1 or len(column.parts) < 3:
+        scatter = scatter.allowing(share, share * (1 - _STRAYS))
     bars = is_sure and share == 1 and not any(regexes.search(f"^(?:{regex})$", word) for word in ("N/A", "NULL"))
     return Candidate(test, column, evidence, scatter=scatter, strict=test if is_sure else None, useless=0.1), bars
 

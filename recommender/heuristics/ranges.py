@@ -14,33 +14,39 @@ from recommender import rounding
 from recommender.building import real_values, values_rule
 from recommender.candidates import Brief, Candidate
 from recommender.heuristics.placeholders import ban
-from recommender.heuristics.value_sets import is_closed
+from recommender.heuristics.value_sets import is_closed, is_listed
 from recommender.intervals import LARGEST, Prior
 from recommender.records import Kind
 from recommender.survey.column import Column
 from recommender.survey.placeholders import USUAL_NUMBERS
 
 _NEGATIVES_PRIOR = Prior(between=0.3, least=0.1)
-_REACH = 6  # times the way from the median to the extreme
+_REACH = 10  # times the way from the median to the extreme
 _HEAVIEST_TAIL = 6  # that way, over the way to the tenth or ninetieth percentile; a heavier tail has no safe fence
 _FEWEST_VALUES = 100
 _TELLING_VALUES = 5_000
+_FEWEST_POSITIVE = 500
+_LAST_MINUTE = 60
 _YEAR = 365 * 86_400
 _EPOCH = date(1970, 1, 1)
 
 
 def candidates(brief: Brief) -> Iterator[Candidate]:
     for column in brief.columns:
-        if len(column.ordered) and not is_closed(column) and max(map(abs, column.ends)) < LARGEST:
+        is_pinned = is_listed(column) if column.is_text else is_closed(column)
+        if len(column.ordered) and not is_pinned and max(map(abs, column.ends)) < LARGEST:
             yield from _times(column) if column.is_temporal else _numbers(column)
 
 
 def is_positive(column: Column) -> bool:
     """Whether zero is unlikely: the lower tail ends well short of it, or a great many values have missed it."""
     low = column.ends[0]
+    if column.kind is Kind.TIME:  # the hour and the minute will come round to it
+        return low > _LAST_MINUTE
     if low <= 0 or column.kind not in (Kind.MEASURE, Kind.CATEGORY):
         return low > 0
-    is_clear = low > 1 and _ends_short_of_zero(low, column.quantile(0.1), column.quantile(0.5))
+    is_clear = len(column.ordered) >= _FEWEST_POSITIVE and low > 1
+    is_clear &= _ends_short_of_zero(low, column.quantile(0.1), column.quantile(0.5))
     return is_clear or len(column.ordered) >= _TELLING_VALUES
 
 

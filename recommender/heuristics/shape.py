@@ -15,6 +15,7 @@ from recommender.records import Finding
 
 _PRIOR = Prior(between=0.055, least=0.3)
 _MOST_FROM_SMALLNESS = 0.09
+_COLLAPSE = math.log(3)
 _UNEVEN = 20
 _RECENT_RUNS = 7
 
@@ -27,15 +28,15 @@ def candidates(brief: Brief) -> Iterator[Candidate | Finding]:
         yield Finding((), f"batches have from {min(sizes):,} to {max(sizes):,} rows, so some may be incomplete")
     widths = {batch.width for batch in batches}
     count = condition(Operator.EQUAL if len(widths) == 1 else Operator.AT_LEAST, min(widths))
-    yield Candidate(rule("ColumnCount", condition=count), None, "saw {} columns", Rank.TABLE)
+    yield Candidate(rule("ColumnCount", condition=count), None, "saw {}", Rank.TABLE)
 
 
 def _volume(brief: Brief) -> Iterator[Candidate]:
     if all(batch.rows for batch in brief.survey.batches):
         noise = 1 / math.sqrt(brief.survey.usual_rows)
         between = _PRIOR.between + min(_MOST_FROM_SMALLNESS, 4 * noise)
-        scatter = Scatter(LOG, between, noise, _PRIOR.least, headroom=1.5)
-        yield Candidate(rule("RowCount"), None, "saw {} rows", Rank.TABLE, scatter, "both")
+        scatter = Scatter(LOG, between, noise, _PRIOR.least, most=_COLLAPSE, headroom=1.5)
+        yield Candidate(rule("RowCount"), None, "saw {}", Rank.TABLE, scatter, "both")
 
 
 def _dynamic_volume() -> Iterator[Candidate]:

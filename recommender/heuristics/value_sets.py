@@ -3,25 +3,31 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from statistics import fmean, median
 
 from dqdl.syntax.tree import Operator
 from recommender.building import can_be_listed, condition, rule, unless_null, values_rule
-from recommender.candidates import NEARLY_ALL, Brief, Candidate
-from recommender.intervals import ARCSINE, Scatter, unsteadiness
+from recommender.candidates import Brief, Candidate
+from recommender.intervals import ARCSINE, LOG, Prior, Scatter, unsteadiness
 from recommender.records import Kind
 from recommender.rounding import percent
 from recommender.survey.column import Column
 
 SHORT_LIST = 12
 _PRIOR, _FROM_NOVELTY = 0.0045, 0.1
-_ROOM = 0.04  # of the rows, for newcomers to a long list
+_FROM_CLUMPING = 1.0
+_ESS = 0
+_ARRIVALS = 0
+_VERY_SHORT = 5
+_MOST = 0.42
+_OPEN_SET = 0.7  # a list that can promise no more than this is of values that come and go
+_ROOM = 0.08  # of the rows, for newcomers to a long list
+_COUNT_PRIOR = Prior(between=0.15, least=0.7)
 _NEWCOMERS = 6.5  # to a roster
 _UNSEEN_ROWS = 80
 _WELL_MIXED = 0.05
-_TELLING_VALUES = 10_000
 _FEWEST_AMONG_NULLS = 50
 
 
@@ -29,17 +35,25 @@ def candidates(brief: Brief) -> Iterator[Candidate]:
     for column in brief.columns:
         if is_listed(column):
             yield _listed(column)
-        elif column.identifying and column.kind is Kind.CATEGORY and _has_fixed_size(column):
-            most = condition(Operator.AT_MOST, len(column.counts))
-            count = rule("DistinctValuesCount", column, condition=most, where=unless_null(column))
-            yield Candidate(count, column, "{} values, not listed as they may identify someone")
+        elif column.identifying and column.kind is Kind.CATEGORY:
+            yield _counted(column)
+
+
+def _counted(column: Column) -> Candidate:
+    """A ceiling on the number of values shows misspellings and strays, and names nobody."""
+    count = rule("DistinctValuesCount", column, where=unless_null(column))
+    evidence = "saw {}; no value is listed, as they may identify someone"
+    if _has_fixed_size(column):
+        return Candidate(replace(count, condition=condition(Operator.AT_MOST, len(column.counts))), column, evidence)
+    scatter = Scatter(LOG, _COUNT_PRIOR.between, 0.3 / math.sqrt(len(column.counts)), _COUNT_PRIOR.least)
+    return Candidate(count, column, evidence, scatter=scatter, sides="ceiling")
 
 
 def is_listed(column: Column) -> bool:
     """One value in one batch may be that batch's own, such as its region. Small counts have no natural end."""
     if column.kind is not Kind.CATEGORY or column.identifying or not any(map(can_be_listed, column.counts)):
         return False
-    if 2 * column.nulls > column.rows and column.size < _FEWEST_AMONG_NULLS:
+    if column.holds_events or (2 * column.nulls > column.rows and column.size < _FEWEST_AMONG_NULLS):
         return False
     if len(column.counts) == 1 and (len(column.parts) < 3 or not column.is_text):
         return False
@@ -58,6 +72,8 @@ def _looks_complete(column: Column) -> bool:
 
 def _has_fixed_size(column: Column) -> bool:
     """Values that each have their own stretch of a lone batch may be its events, and the next has other ones."""
+    if len(column.counts) == 1 and len(column.parts) < 3:
+        return False
     return _next_rarest(column) >= _UNSEEN_ROWS / 10 and (len(column.parts) > 1 or column.drift < _WELL_MIXED)
 
 
@@ -76,20 +92,14 @@ def _room(column: Column) -> float:
     return max(_ROOM, newcomers) * unsteadiness(column.usual_size) ** 2
 
 
-def _is_yes_or_no(values: Iterable[str]) -> bool:
-    """Such a list has no third member to wait for."""
-    return "/".join(sorted(value.lower() for value in values)) in ("n/y", "no/yes", "f/t", "false/true")
-
-
 def _listed(column: Column) -> Candidate:
     values = sorted(filter(can_be_listed, column.counts))
     test = values_rule(column, Operator.IN, *values)
     from_clumping = column.clumping**2 / len(column.parts)  # a newcomer may bring a whole party
-    between = _PRIOR + _FROM_NOVELTY * math.sqrt(fmean(column.novelty)) + from_clumping
-    noise, held_out = 1 / math.sqrt(4 * column.usual_size), [1 - share for share in column.novelty]
+    between = _PRIOR + _FROM_NOVELTY * math.sqrt(fmean(column.arrivals)) + from_clumping
+    noise, held_out = 1 / math.sqrt(4 * column.usual_size), [1 - share for share in column.arrivals]
     scatter = Scatter(ARCSINE, between, noise, ARCSINE.forward(_room(column)), expected=held_out)
     rarest = percent(min(column.counts.values()) / column.size)
     evidence = f"covers {{}} of the values, and the rarest has {rarest}"
-    is_proven = len(column.parts) >= 3 or column.size >= _TELLING_VALUES or not column.is_text or _is_yes_or_no(values)
-    strict = (test if is_proven else replace(test, threshold=NEARLY_ALL)) if is_closed(column) else None
-    return Candidate(test, column, evidence, scatter=scatter, strict=strict, useless=0.2)
+    strict = test if is_closed(column) else None
+    return Candidate(test, column, evidence, scatter=scatter, strict=strict, useless=_OPEN_SET)

@@ -21,7 +21,9 @@ from recommender.survey import drift, identifiers, kinds, placeholders
 
 _MOST_TEXTS = 4_000
 _FEWEST_EPISODES = 6
+_FEW_EVENTS = 40
 _EPISODIC_DRIFT = 0.2
+_LIST_AGE = 2
 _MOSTLY = 0.9  # text is taken for numbers or times if this share of it reads so
 
 
@@ -137,6 +139,21 @@ class Column:
         return [sum(n for value, n in each.items() if self.counts[value] == n) / each.total() for each in batches]
 
     @cached_property
+    def arrivals(self) -> list[float]:
+        """For each later batch, the share of its values that a list drawn up a few batches before would have lacked.
+
+        A newcomer that stays is in several batches, so `novelty` misses it, and stands in only if batches are few.
+        """
+        batches = [counts for counts in self.batch_counts if counts]
+        if len(batches) < 2 * _LIST_AGE + 2:
+            return self.novelty
+        first = {value: at for at, counts in reversed(list(enumerate(batches))) for value in counts}
+        return [
+            sum(rows for value, rows in batches[at].items() if first[value] > at - _LIST_AGE) / batches[at].total()
+            for at in range(len(batches) // 2, len(batches))
+        ]
+
+    @cached_property
     def placeholders(self) -> Counter[Any]:
         return placeholders.found_in(self)
 
@@ -223,6 +240,10 @@ class Column:
         return drift.of_labels(self.codes[-1][self.codes[-1] < len(self.counts)])
 
     @cached_property
+    def persistence(self) -> float:
+        return drift.persistence(self.positions[-1])
+
+    @cached_property
     def clumping(self) -> float:
         """Rows that come in groups, as the bookings of one party do, say less than their number suggests.
 
@@ -239,6 +260,12 @@ class Column:
         However many rows each has, the next batch may have other values, so each is only one piece of evidence.
         """
         return len(self.parts) == 1 and len(self.counts) > _FEWEST_EPISODES and self.drift > _EPISODIC_DRIFT
+
+    @cached_property
+    def holds_events(self) -> bool:
+        """A few episodes, so that one odd value would fill many rows. A roster's members, which return, are even."""
+        rows = self.counts.values()
+        return self.is_episodic and len(rows) < _FEW_EVENTS and max(rows) > 3 * min(rows)
 
     @cached_property
     def null_drift(self) -> float:

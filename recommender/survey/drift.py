@@ -19,11 +19,24 @@ def of_numbers(numbers: Floats) -> float:
     known = numbers[~np.isnan(numbers)]
     if len(known) < _FEWEST_ROWS:
         return 0.0
-    _, places, counts = np.unique(known, return_inverse=True, return_counts=True)
-    ranks = (np.cumsum(counts) - counts / 2)[places]
+    ranks, places = _ranks(known)
     means = [stretch.mean() for stretch in np.array_split(ranks, _STRETCHES)]
     # A number that belongs to a day or a shop repeats from row to row, and the next batch has other days.
-    return max(_beyond_chance(float(np.var(means)), float(ranks.var()), len(known)), clumping(places) ** 4)
+    between = _beyond_chance(float(np.var(means)), float(ranks.var()), len(known))
+    return max(between, clumping(places) ** 4)
+
+
+def persistence(numbers: Floats) -> float:
+    """From 0, if a value says nothing of the next, to 1, if it wanders in small steps (von Neumann's ratio)."""
+    ranks = _ranks(numbers[~np.isnan(numbers)])[0]
+    variance = float(ranks.var()) if len(ranks) >= _FEWEST_ROWS else 0.0
+    return max(0.0, 1 - float(np.mean(np.diff(ranks) ** 2)) / (2 * variance)) if variance else 0.0
+
+
+def _ranks(known: Floats) -> tuple[Floats, NDArray[np.intp]]:
+    """Each value's rank among the rows, and its place among the distinct values."""
+    _, places, counts = np.unique(known, return_inverse=True, return_counts=True)
+    return (np.cumsum(counts) - counts / 2)[places], places
 
 
 def clumping(codes: NDArray[np.int64]) -> float:

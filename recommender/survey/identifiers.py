@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from recommender.records import Kind
 from recommender.survey import names
 from recommender.survey.kinds import MOST_CATEGORIES, share_of_values
+from recommender.survey.vocabulary import starts_with_a_word
 
 if TYPE_CHECKING:
     from recommender.survey.column import Column
@@ -34,8 +35,7 @@ _GIVEN_NAMES = frozenset(
     )
 )
 _KNOWN_SHARE = 0.2
-_RARE_ROWS = 3
-_FEWEST_RARE = 5
+_EVERYDAY_SHARE = 0.4
 
 
 def is_identifying(column: Column) -> bool:
@@ -52,19 +52,18 @@ def is_identifying(column: Column) -> bool:
         column, lambda text: _CONTACT.search(text) or _STREET.match(text)
     ):
         return True
-    if _holds_given_names(column):
-        return True
-    # One value in a list of people may be a word such as Unassigned.
-    return share_of_values(column, _is_like_a_name) >= max(0.6, min(0.9, 1 - 1.5 / len(column.counts)))
+    return share_of_values(column, _has_given_name) >= _KNOWN_SHARE or _could_be_names(column)
 
 
-def _holds_given_names(column: Column) -> bool:
-    """Some are well-known ones, or they are single capitalised words with a long tail of rare ones, as surnames are."""
-    if share_of_values(column, lambda text: text.strip().casefold() in _GIVEN_NAMES) >= _KNOWN_SHARE:
-        return True
-    rare = sum(rows <= _RARE_ROWS for rows in column.counts.values())
-    is_tailed = rare >= max(_FEWEST_RARE, len(column.counts) / 3)
-    return is_tailed and share_of_values(column, lambda text: text.isalpha() and text.istitle()) >= 0.9
+def _has_given_name(text: str) -> bool:
+    return not _GIVEN_NAMES.isdisjoint(_NAME_BREAK.split(text.strip().casefold()))
+
+
+def _could_be_names(column: Column) -> bool:
+    """No list holds every name, so words are taken for names unless the column's name or the words say otherwise."""
+    if names.suggests_sort(column.name) or share_of_values(column, starts_with_a_word) > _EVERYDAY_SHARE:
+        return False
+    return share_of_values(column, _is_like_a_name) >= 0.5
 
 
 def _names_people_by_id(column: Column) -> bool:
@@ -73,5 +72,7 @@ def _names_people_by_id(column: Column) -> bool:
 
 
 def _is_like_a_name(text: str) -> bool:
+    """A few letters of one case are an abbreviation."""
     parts = [part for part in _NAME_BREAK.split(text.strip()) if part not in _PARTICLES]
-    return 2 <= len(parts) <= 4 and all(part[:1].isupper() and re.sub("[-'’.]", "", part).isalpha() for part in parts)
+    is_short = text.isascii() and len(text) < (3 if text.istitle() else 5)
+    return not is_short and 1 <= len(parts) <= 4 and all(re.sub("[-'’.]", "", part).isalpha() for part in parts)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import calendar
+import math
 import re
 from collections.abc import Callable
 from itertools import islice, pairwise
@@ -21,6 +22,8 @@ MOST_CATEGORIES = 60
 _MOST_NUMBERED = 10  # categories that are numbers; with more they are counts or ids
 _MOST_NOVELTY = 0.1
 _FEWEST_KEYS = 20  # fewer values are easily all different by chance
+_FEWEST_POSTCODES = 1_000
+_CHANCE_FACTOR = 4
 _YEARS = (1900, 2100)
 _CALENDAR_WORDS = "|".join(
     filter(None, (*calendar.month_name, *calendar.month_abbr, *calendar.day_name, *calendar.day_abbr))
@@ -71,6 +74,8 @@ def _of_numbers(column: Column) -> Kind:
         return Kind.RISING_ID if _climbs(column) else Kind.CODE
     if column.is_whole and _has_few_values(column, MOST_CATEGORIES if is_label and column.is_text else _MOST_NUMBERED):
         return Kind.CATEGORY
+    if column.is_whole and names.suggests_postcode(column.name):
+        return Kind.KEY if _could_be_key(column) else Kind.CODE
     if column.is_whole and (_is_sorted(column) or _climbs(column) or (low > 1e5 and column.deviation < 0.02 * low)):
         return Kind.RISING_ID
     if column.is_whole and _could_be_key(column) and (is_label or high - low < 10 * column.rows):
@@ -92,7 +97,22 @@ def _could_be_key(column: Column) -> bool:
     """A key with a few repeats is still a key, and a faulty one."""
     distinct = sum(map(len, column.batch_counts))
     is_telling = column.size >= _FEWEST_KEYS or (column.is_unique and names.suggests_label(column.name))
-    return is_telling and 2 * column.nulls <= column.rows and distinct >= 0.98 * column.size
+    if names.suggests_postcode(column.name):  # neighbours share one, unless this is the register of postcodes
+        is_telling = column.is_unique and column.usual_size >= _FEWEST_POSTCODES
+    is_nearly = is_telling and 2 * column.nulls <= column.rows and distinct >= 0.98 * column.size
+    return is_nearly and not _repeats_by_chance(column, column.size - distinct)
+
+
+def _repeats_by_chance(column: Column, repeats: int) -> bool:
+    """Whether short codes, drawn at random, would repeat about as often. A key repeats far less, or far more."""
+    if not repeats or not (column.is_whole or _has_one_length(column)):
+        return False
+    if column.is_whole:
+        choices = math.log(column.ends[1] - column.ends[0] + 1)
+    else:
+        choices = sum(math.log(len(set(place))) for place in zip(*column.real_texts, strict=True))
+    expected = sum(counts.total() ** 2 / 2 for counts in column.batch_counts) * math.exp(-choices)
+    return expected / _CHANCE_FACTOR <= repeats <= expected * _CHANCE_FACTOR
 
 
 def _is_stamp(column: Column) -> bool:

@@ -7,11 +7,13 @@ import re
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _LABELS = re.compile(r"id|uuid|guid|key|pk|fk|code|no|nr|ref|sku|zip|zipcode|postcode|phone|ssn|isbn")
 _RUN_ON_ID = re.compile(r"[a-z]{4,}(?<!val)(?<!liqu)(?<!pa)(?<![aeiou]r)id|(user|order|customer|[a-z]{3,}er)id")
+_PARTICIPLE = re.compile(r"[a-z]+ed|sold|built|born|paid|sent|due")  # as in month_sold
 _CALENDAR = {
     "year": (1000, 2999),
     "yr": (0, 2999),
     "quarter": (1, 4),
     "month": (0, 12),
+    "mo": (0, 12),
     "week": (0, 54),
     "weekday": (0, 7),
     "dow": (0, 7),
@@ -29,6 +31,14 @@ _PEOPLE = re.compile(
     r"by|user|owner|author|manager|employee|customer|client|patient|person|contact|agent|rep|assignee|driver|doctor"
     r"|student|teacher|member|player|buyer|seller|sender|recipient|salesperson"
 )
+_SORTS = re.compile(
+    r"type|kind|category|status|state|stage|phase|level|grade|tier|size|colou?r|method|mode|channel|segment|reason"
+    r"|result|brand|product|unit|currency|language|continent|country|region|county|district|city|species|genre"
+    r"|genus|taxon|taxa|breed|variety|style|material|shape|format|condition|diagnosis|disease|department|industry"
+    r"|sector|platform|device|browser|plan|action|event|outcome|priority|severity|rating|purpose|gender|sex"
+    r"|race|ethnicity"
+)
+_POSTCODE = re.compile(r"zip|zipcode|postcode|postal|postalcode")
 
 
 def words(name: str) -> list[str]:
@@ -45,7 +55,18 @@ def suggests_label(name: str) -> bool:
 def calendar_range(name: str) -> tuple[float, float] | None:
     """The numbers that the column could hold, if it is named for a part of a date or time."""
     parts = words(name)
-    return None if "per" in parts else _CALENDAR.get(parts[0] if parts[1:2] in (["of"], ["id"]) else parts[-1])
+    leads = parts[1:2] in (["of"], ["id"]) or (parts[0] != "day" and _PARTICIPLE.fullmatch(parts[-1]))
+    return None if "per" in parts else _CALENDAR.get(parts[0] if leads else parts[-1])
+
+
+def suggests_postcode(name: str) -> bool:
+    return any(map(_POSTCODE.fullmatch, words(name)))
+
+
+def suggests_sort(name: str) -> bool:
+    """Whether it says what sort of thing or place a row is about, which no person's name would."""
+    parts = words(name)
+    return bool(_SORTS.fullmatch(parts[0] if parts[1:2] == ["of"] else parts[-1]))
 
 
 def suggests_person(name: str) -> bool:

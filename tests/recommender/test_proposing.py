@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
@@ -49,6 +50,12 @@ def test_with_no_key_a_load_that_ran_twice_still_fails():
         ("x", ["12 Elm Road", "7 Oak Lane"]),
         ("x", ["Alice", "Priya", "Bertil"]),
         ("x", ["jsmith", "carol", "steve"]),
+        ("x", ["Okafor", "Ferris", "Mandel"]),
+        ("x", ["OKAFOR", "FERRIS", "Unassigned"]),
+        ("x", ["aquill", "bferris"]),
+        ("x", ["Ada White", "Bo Green", "Cy North"]),
+        ("x", ["White, Ada", "Green, Bo"]),
+        ("x", ["Þórunn", "Çağla"]),
         ("first_name", ["Ada", "Bertil"]),
         ("approvedBy", ["aquill", "bferris"]),
         ("patient_id", [48213, 77120]),
@@ -59,10 +66,26 @@ def test_identifying_values_stay_out_of_the_file(name, values):
     assert [value for value in values if str(value) in text or (isinstance(value, int) and f"{value:,}" in text)] == []
 
 
-def test_capitalised_words_with_a_tail_of_rare_ones_are_taken_for_names():
-    common, rare = ["Okafor", "Ferris", "Mandel"], ["Quill", "Brandt", "Ueda", "Novak", "Lindqvist"]
-    assert "Okafor" not in recommender.propose(pl.DataFrame({"x": common * 100 + rare})).text
-    assert "North" in recommender.propose(pl.DataFrame({"x": ["North", "South", "East", "West"] * 100})).text
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("x", ["North", "South", "East", "West"]),
+        ("x", ["Awaiting Stock", "Partly Shipped", "Cancelled"]),
+        ("x", ["EUR", "USD"]),
+        ("city", ["Uppsala", "Porto Alegre"]),
+    ],
+)
+def test_everyday_words_and_sorts_of_things_are_listed(name, values):
+    text = recommender.propose(pl.DataFrame({name: values * 200})).text
+    assert [value for value in values if value not in text] == []
+
+
+def test_misspellings_show_among_names_that_are_not_listed():
+    data = pl.DataFrame({"x": ["Okafor", "Ferris", "Mandel"] * 100 + ["Quill", "Brandt", "Ueda"]})
+    ruleset = recommender.recommend(data)
+    assert "Okafor" not in str(ruleset)
+    slips = pl.DataFrame({"x": [f"Okaf{a}{b}" for a in "aeiu" for b in "bcdfghjklm"]})
+    assert [rule.split()[0] for rule in failing(pl.concat([data, slips]), ruleset)] == ["DistinctValuesCount"]
 
 
 @pytest.mark.parametrize(
@@ -124,11 +147,24 @@ def test_struct_fields_get_rules():
     assert 'IsComplete "parcel.status"' in rules_of(recommender.propose(nested))
 
 
-def test_a_list_leaves_room_for_a_stray_value_until_there_is_evidence_to_close_it():
-    listed = 'ColumnValues "status" in ["new","packed","shipped"]'
-    assert f"{listed} with threshold >= 0.994" in rules_of(recommender.propose(orders()))
-    assert listed in rules_of(recommender.propose([orders(day) for day in range(3)]))
-    assert listed in rules_of(recommender.propose(orders(rows=10_000)))
+def test_a_list_is_closed_unless_a_rare_value_hints_at_more():
+    assert 'ColumnValues "status" in ["new","packed","shipped"]' in rules_of(recommender.propose(orders()))
+    ruleset = recommender.recommend(orders().with_columns(in_some("status", pl.lit("lost"), 400)))
+    assert failing(orders(1).with_columns(in_some("status", pl.lit("held"), 400)), ruleset) == []
+    assert failing(orders(1).with_columns(in_some("status", pl.lit("held"), 10)), ruleset)
+
+
+def test_counts_of_one_are_worded_well():
+    assert not re.search(r"\b1 (rows|columns|values)", recommender.propose(pl.DataFrame({"n": [1]})).text)
+
+
+@pytest.mark.parametrize(
+    ("name", "choices", "rows"), [("zip", 20_000, 300), ("postal_code", 90_000, 50), ("x", 90_000, 1_000)]
+)
+def test_codes_that_seldom_repeat_by_luck_are_no_key(name, choices, rows):
+    codes = [f"{code:05}" for code in np.random.default_rng(0).integers(0, choices, rows)]
+    recommendation = recommender.propose(orders(rows=rows).select("order_id").with_columns(pl.Series(name, codes)))
+    assert (recommendation.profile.columns[1].kind, recommendation.findings) == ("code", ())
 
 
 def test_a_larger_budget_gives_tighter_bounds():
@@ -167,6 +203,7 @@ def test_foreign_keys(nullable):
     sales = sales.with_columns(in_some("shop_id", None)) if nullable else sales
     recommendation = recommender.propose(sales, references=references)
     (key,) = (rule for rule in rules_of(recommendation) if "shops" in rule)
+    assert "--ref shops=DATA" in recommendation.basis
     assert failing(sales, recommendation.ruleset, references=references) == []
     sales[1, "shop_id"] = 99
     assert failing(sales, recommendation.ruleset, references=references) == [key]
