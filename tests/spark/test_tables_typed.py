@@ -135,3 +135,10 @@ def test_a_damaged_page_is_an_error_of_the_source(spark, tmp_path, monkeypatch):
     path.write_bytes(b"PAR1\x15" + b"\xff" * 200 + path.read_bytes()[205:])
     with pytest.raises(dqdl.SourceError, match=r"cannot read .*a\.parquet"):
         tables.read(path, spark).require_readable()
+
+
+def test_a_lake_table_goes_through_the_driver_and_says_so(tmp_path):
+    pl.DataFrame({"n": [1, 2]}).write_delta(tmp_path / "lake")
+    table = dqdl.read(tmp_path / "lake", cluster=tables.Executors(takes_all=True))
+    assert (table.shards, table.count()) == (None, 2)
+    assert table.notes[-1] == "read on the driver, not on the executors"
