@@ -86,7 +86,5 @@ class Terminal:
                 yield self._paint(printable(f"{called}: {'; '.join(notes)}"), "dim")
 
     def _summary(self, result: Result) -> str:
-        warnings = sum(not rule.passed and rule.on_fail == "warn" for rule in result.rules)
-        summary = result.summary + (f", {warnings:,} of them only to warn" if warnings else "")
-        painted = self._paint(summary, "green" if result.passed else "red", "bold")
+        painted = self._paint(result.summary, "green" if result.passed else "red", "bold")
         return f"{painted} ({counted(result.row_count, 'row')}, {result.seconds:.1f} s)"

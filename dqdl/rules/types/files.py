@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from dqdl import regexes
 from dqdl.errors import DqdlError, RuleError
 from dqdl.numbers import counted, order
+from dqdl.portable import portable
 from dqdl.rules.base import DATASET, EVERYTHING, Analysis, Check, Finding, Metric, RuleType, flag, qualifier, tested
 from dqdl.rules.conditions import MEMBERSHIP, holds
 from dqdl.rules.context import Context
@@ -95,7 +96,7 @@ def _metric(rule: Rule, name: str, value: int | Fraction, bounds: Bounds = COUNT
 
 
 def _describe(bad: Sequence[StoredFile], files: Sequence[StoredFile], failing: str) -> str:
-    names = listed([file.uri for file in bad], _FILES_NAMED)
+    names = listed([portable(file.uri) for file in bad], _FILES_NAMED)
     return f"{len(bad):,} of {counted(len(files), 'file')} {failing}" + (f": {names}" if bad else "")
 
 
@@ -125,7 +126,7 @@ class _EachFile(_FileRule):
         assert rule.condition
         bad = [file for file in files if not holds(rule.condition.operator, self.orders(rule, context, file))]
         if bad and flag(rule, "failFast"):
-            return Finding(detail=f'stopped at the first file that failed: "{bad[0].uri}"', fault=True)
+            return Finding(detail=f'stopped at the first file that failed: "{portable(bad[0].uri)}"', fault=True)
         share = _metric(rule, f"{self.name}.Compliance", 1 - Fraction(len(bad), len(files)), SHARE, *tested(rule))
         return Finding(share, detail=_describe(bad, files, "failed"))
 
@@ -173,9 +174,10 @@ class FileSize(_EachFile):
     def inspect(self, rule: Rule, context: Context, files: Sequence[StoredFile]) -> Finding:
         least, most = min(file.size for file in files), max(file.size for file in files)
         finding = super().inspect(rule, context, files)
+        sizes = f"sizes run from {least:,} to" if least < most else f"{'each' if len(files) > 1 else 'it'} has"
         return finding._replace(
             others=[_metric(rule, "MinimumFileSize", least), _metric(rule, "MaximumFileSize", most)],
-            detail=f"{finding.detail}; sizes run from {least:,} to {most:,} bytes",
+            detail=f"{finding.detail}; {sizes} {most:,} bytes",
         )
 
 

@@ -83,6 +83,8 @@ class ColumnValues(RuleType):
             name = f"Column.{column.name}.ColumnValues.Compliance"
             finding = compliance(rule, name, gathered(), "failed", *tested(rule))
             hints = bound_hint(on_bound() if on_bound else 0)
+            if column.is_written and column.type.is_time and any(map(_is_number, operands)):
+                hints.append('the column holds dates; write a date in quotes, as "2011-01-01"')
             if operator not in EXCLUSION:
                 hints += null_hint(column, gathered())
             return finding._replace(others=extremes() if extremes else (), hints=hints)
