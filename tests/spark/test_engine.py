@@ -133,6 +133,7 @@ def test_sql_is_a_query_and_nothing_more(spark, tmp_path):
     allowed = [
         "select count(*) from shop.orders where shop.orders.id < 2 /* /* nested */ */ -- and id = 0",
         "select length('''); --') - 3 from primary limit 1",
+        "select count(*) from (select id > 0 as kept from primary) where (kept)",
         "select size(filter(array(1, 2, 3), v -> v > 1L))",
     ]
     try:

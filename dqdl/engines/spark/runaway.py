@@ -11,7 +11,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import ParamSpec, TypeVar
+from typing import TypeVar
 
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
@@ -21,7 +21,6 @@ from dqdl.engines.spark.sql.settings import is_remote
 from dqdl.errors import RuleError
 from dqdl.regexes.effort import Attempt, alike_characters, is_explosive
 
-Arguments = ParamSpec("Arguments")
 Answer = TypeVar("Answer")
 
 MOST_SHAPES = 1000
@@ -62,11 +61,11 @@ class Watchdog:
         self._spark, self._seconds = spark, seconds
         self._is_overdue = False
 
-    def __call__(self, run: Callable[Arguments, Answer], *args: Arguments.args, **kwargs: Arguments.kwargs) -> Answer:
+    def __call__(self, run: Callable[..., Answer], *args: object) -> Answer:
         try:
             if not self._is_overdue:
                 with self._watching():
-                    return run(*args, **kwargs)
+                    return run(*args)
         except Exception:
             if not self._is_overdue:
                 raise

@@ -124,8 +124,8 @@ def _spreads(numbers: Sequence[str], aggregates: Callable[..., list[str]]) -> Su
 
 
 def _is_far(ends: Ends) -> bool:
-    width = ends.maximum - ends.minimum  # type: ignore[operator]
-    return bool(0 < width * _FAR_FROM_ZERO < abs(ends.minimum))
+    lowest, highest = float(ends.minimum), float(ends.maximum)
+    return ends.minimum != ends.maximum and (highest - lowest) * _FAR_FROM_ZERO < abs(lowest)
 
 
 def _from(origin: Quantity, number: str) -> str:

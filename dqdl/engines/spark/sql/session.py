@@ -150,7 +150,9 @@ class SparkSqlSession:
         with _as_rule_errors():
             analyser = analysing_session(self._spark)
             frames = {name: moved(frame, analyser) for name, frame in frames.items()}
-            result = analyser.sql(f"WITH {', '.join(definitions)} {template}" if definitions else template, **frames)
+            result = analyser.sql(
+                f"WITH {', '.join(definitions)} {template}" if definitions else template, None, **frames
+            )
             return moved(result, self._spark)
 
 

@@ -36,6 +36,9 @@ def rewritten(
     for colon, name in pairwise(tokens):
         if colon.token_type is TokenType.COLON and name.text in placeholders:
             replaced |= {colon.start: "", name.start: _literal(parameters[name.text])}
+    for word, following in pairwise(tokens):
+        if word.token_type in (TokenType.WHERE, TokenType.HAVING) and following.token_type is TokenType.L_PAREN:
+            replaced[word.start] = f"{word.text} true AND "  # Spark takes `t where (flag)` for an alias and its columns
     written, end = [], -1
     for token in tokens:
         written += [
@@ -80,7 +83,7 @@ def _clock(tokens: list[Token], now: datetime, columns: Collection[str]) -> dict
         "unix_timestamp": f"unix_seconds({moment})",
         "current_timezone": "'UTC'",
     }
-    replaced = {}
+    replaced: dict[int, str] = {}
     for at, token in enumerate(tokens):
         name, following = token.text.lower(), tokens[at + 1 : at + 3]
         is_text = token.token_type in (TokenType.STRING, TokenType.RAW_STRING)
@@ -95,7 +98,7 @@ def _clock(tokens: list[Token], now: datetime, columns: Collection[str]) -> dict
 
 def _dotted_tables(tokens: list[Token], statement: Statement) -> dict[int, str]:
     """A reference can be called `shop.orders`, which Spark would look for in its catalog."""
-    replaced = {}
+    replaced: dict[int, str] = {}
     for table in statement.tree.find_all(exp.Table):
         if len(table.parts) > 1:
             alias = "" if table.alias else f" AS {quoted(table.name)}"
