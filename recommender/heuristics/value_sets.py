@@ -26,7 +26,9 @@ _OPEN_SET = 0.7  # a list that can promise no more than this is of values that c
 _ROOM = 0.08  # of the rows, for newcomers to a long list
 _COUNT_PRIOR = Prior(between=0.15, least=0.7)
 _NEWCOMERS = 6.5  # to a roster
-_UNSEEN_ROWS = 80
+_UNSEEN_ROWS, _UNSEEN_ROWS_IF_VERY_SHORT = 80, 5
+_VERY_SHORT_LIST = 5
+_UNCLUMPED = 0.1
 _WELL_MIXED = 0.05
 _FEWEST_AMONG_NULLS = 50
 
@@ -67,7 +69,9 @@ def is_closed(column: Column) -> bool:
 def _looks_complete(column: Column) -> bool:
     """A long list, or one whose values come in clumps, takes more to believe."""
     doubt = max(1, len(column.counts) / 6) * (1 + 10 * column.clumping)
-    return len(column.counts) > 1 and _next_rarest(column) >= _UNSEEN_ROWS * doubt
+    is_very_short = column.is_text and len(column.counts) <= _VERY_SHORT_LIST and column.clumping < _UNCLUMPED
+    unseen_rows = _UNSEEN_ROWS_IF_VERY_SHORT if is_very_short else _UNSEEN_ROWS
+    return len(column.counts) > 1 and _next_rarest(column) >= unseen_rows * doubt
 
 
 def _has_fixed_size(column: Column) -> bool:

@@ -148,7 +148,7 @@ def test_struct_fields_get_rules():
 
 
 def test_a_list_is_closed_unless_a_rare_value_hints_at_more():
-    assert 'ColumnValues "status" in ["new","packed","shipped"]' in rules_of(recommender.propose(orders()))
+    assert 'ColumnValues "status" in ["new","packed","shipped"]' in rules_of(recommender.propose(orders(rows=100)))
     ruleset = recommender.recommend(orders().with_columns(in_some("status", pl.lit("lost"), 400)))
     assert failing(orders(1).with_columns(in_some("status", pl.lit("held"), 400)), ruleset) == []
     assert failing(orders(1).with_columns(in_some("status", pl.lit("held"), 10)), ruleset)
