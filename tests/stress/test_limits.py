@@ -79,10 +79,12 @@ def test_a_job_is_not_taken_for_a_workflow():
         ("(?<a>(?:[)]{1000}){1000,})", "200,000 characters"),
         ("%{IP:a}{5000}", "200,000 characters"),
         ("%{INT:a}" + "x" * 1001, "1,000 plain characters"),
+        ("%{INT:a}(?#%{INT:b}", "inside a comment"),
+        ("%{INT:_unmatched}", "another name"),
     ],
     ids=lambda text: text[:20],
 )
-def test_a_grok_pattern_too_costly_to_compile_is_refused(pattern, said):
+def test_a_grok_pattern_that_cannot_be_used_is_refused(pattern, said):
     with pytest.raises(dqdl.SourceError, match=said):
         dqdl.read("data/t.csv", grok=pattern)
 

@@ -24,6 +24,10 @@ def read(path: Path, name: str, options: ReadOptions) -> Table:
     if not options.grok:
         raise SourceError(f"log lines need a pattern: give one with {hint('grok')}")
     pattern = compile_pattern(options.grok, options.grok_patterns or "")
+    if UNMATCHED_COLUMN in pattern.fields:
+        raise SourceError(
+            f"{UNMATCHED_COLUMN} is the column for lines that do not match; give the grok field another name"
+        )
     log = _Log(TextFile(path, name, options.encoding), pattern)
     frame = spool(log.frames())
     notes = ["read log lines by a grok pattern"]

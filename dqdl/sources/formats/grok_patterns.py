@@ -120,6 +120,9 @@ def compile_pattern(pattern: str, definitions: str) -> Pattern:
         raise SourceError("the grok pattern is nested too deeply") from None
     if not expansion.fields:
         raise SourceError("the grok pattern names no column; write %{PATTERN:column} for each")
+    for field, group in expansion.fields.items():
+        if group not in compiled.groupindex:
+            raise SourceError(f"the grok column {field!r} is inside a comment or [ ], where it can match nothing")
     return Pattern(compiled, expansion.fields, frozenset(expansion.strings))
 
 
