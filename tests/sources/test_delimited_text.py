@@ -188,3 +188,12 @@ def test_rows_survive_wherever_the_blocks_end(tmp_path_factory, table, quoting, 
         patch.setattr(text, "TAIL_BYTES", 4)
         found = rows(delimited.read(path, "data.csv", options))
     assert found == [tuple(field or None for field in row) for row in table if any(row)]
+
+
+@pytest.mark.parametrize("above", ["", "\ufeff", "A title\n\n"])
+@pytest.mark.parametrize("rest", ["", "3,fig\n\n4,yam\n", "3,fig\n" * MANY], ids=["short", "untidy", "long"])
+def test_a_byte_order_mark_in_the_first_value_is_kept_like_any_other(tmp_path, above, rest):
+    (path := tmp_path / "joined.csv").write_bytes(f"{above}id,kind\n\ufeff1,fig\n\ufeff2,yam\n{rest}".encode())
+    found = rows(delimited.read(path, "joined.csv", ReadOptions(skip_lines=above.count("\n"), header_rows=1)))
+    assert found[:2] == [("\ufeff1", "fig"), ("\ufeff2", "yam")]
+    assert len(found) == 2 + len(rest.split())

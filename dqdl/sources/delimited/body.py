@@ -6,6 +6,7 @@ So each block of the file must be proved regular. One that is not is parsed row 
 
 from __future__ import annotations
 
+import codecs
 import csv
 import io
 import re
@@ -36,7 +37,7 @@ class Body:
     """The rows of the table, in a file where each has `length` fields."""
 
     path: Path
-    skip_lines: int
+    skip_lines: int | None  # None for a copy, which starts with one blank row
     length: int
     extent: int  # the fields that hold values in some row
     rows: int = 0
@@ -74,6 +75,8 @@ class _Check:
         enough = 0  # a row that spans many blocks is parsed anew only when it has doubled
         for block, is_last in self._blocks():
             pending += block
+            if not self._body.rows and pending.startswith(codecs.BOM_UTF8):  # Polars drops one after skipped lines
+                self._start_copy()
             if is_last and goes_on:
                 self._take_whole(pending)
                 self._write_nulls()
@@ -212,7 +215,7 @@ class _Check:
     def _start_copy(self) -> BinaryIO:
         """From here on rows go to a copy, which first gets the rows that needed no change."""
         if self._copy is None:
-            self._body.path, self._body.skip_lines = scratch_file(), 1
+            self._body.path, self._body.skip_lines = scratch_file(), None
             self._copy = self._files.enter_context(self._body.path.open("wb"))
             self._copy.write(b"\n")  # so that no row is taken for a byte-order mark or for compression
             left, blocks = self._untouched_bytes, self._blocks()

@@ -6,7 +6,6 @@ Whatever keeps the slices from adding up to the file, a fault included, is left 
 
 from __future__ import annotations
 
-import codecs
 import csv
 from collections.abc import Sequence
 from contextlib import suppress
@@ -69,9 +68,6 @@ class SlicedFile:
         text = TextFile(self._copy(start, end), self.name, self.options.encoding)
         layout = replace(self.layout, data_line=2) if start else self.layout
         body = check_body(text, self.dialect, layout, self.options, goes_on=end < self.file.size)
-        with body.path.open("rb") as rows:
-            if start and rows.read(4)[1:] == codecs.BOM_UTF8:  # which Polars would drop from the first value
-                raise SourceError(f"{self.name} cannot be cut before a byte-order mark")
         body.next_line -= layout.data_line
         body.first_ragged_line -= layout.data_line
         return Slice(start, end, body, text.encoding)
