@@ -18,11 +18,13 @@ from dqdl.sources.extras import needs_extra
 from dqdl.sources.failures import reading
 from dqdl.sources.options import ReadOptions, hint
 from dqdl.sources.table import Table
+from dqdl.suggest import listed
 
 if TYPE_CHECKING:
     from fastexcel import ExcelReader, ExcelSheet
 
 _MAX_REMARK_ROWS = 30
+_MOST_SHEETS_NAMED = 50
 _MIDNIGHT = " 00:00:00"
 _NO_DATE = "1899-12-31 "  # the day of a cell that holds only a time
 _LARGE_NUMBER = r"^-?[0-9]{7,}\.[0-9]*[1-9]$"
@@ -40,7 +42,7 @@ def read(path: Path, name: str, options: ReadOptions) -> Table:
         cells = _cell_texts(workbook, sheet, options)
     notes = [f'read the sheet "{sheet.name}"']
     if others := [other for other in workbook.sheet_names if other != sheet.name]:
-        notes.append(f"did not read {_listed(others)}; choose a sheet with {hint('sheet')}")
+        notes.append(f"did not read {listed(others)}; choose a sheet with {hint('sheet')}")
     table = _find_table(cells, name, replace(options, sheet=sheet.name))
     return replace(table, notes=(*notes, *table.notes))
 
@@ -52,7 +54,9 @@ def _load(workbook: ExcelReader, sheet: str, dtype: Literal["string", "float", "
 def _choose_sheet(workbook: ExcelReader, name: str, wanted: str | None) -> ExcelSheet:
     if wanted is not None:
         if wanted not in workbook.sheet_names:
-            raise SourceError(f'{name} has no sheet "{wanted}", only {_listed(workbook.sheet_names)}')
+            raise SourceError(
+                f'{name} has no sheet "{wanted}", only {listed(workbook.sheet_names, _MOST_SHEETS_NAMED)}'
+            )
         return _load(workbook, wanted, "string")
     filled = [sheet for each in workbook.sheet_names if (sheet := _load(workbook, each, "string")).width]
     visible = [sheet for sheet in filled if sheet.visible == "visible"] or filled
@@ -60,13 +64,9 @@ def _choose_sheet(workbook: ExcelReader, name: str, wanted: str | None) -> Excel
     if not tables:
         raise SourceError(f"{name} is empty: no sheet has a value")
     if len(tables) > 1:
-        names = _listed([sheet.name for sheet in tables])
+        names = listed([sheet.name for sheet in tables], _MOST_SHEETS_NAMED)
         raise SourceError(f"{name} has data in several sheets, {names}; choose one with {hint('sheet')}")
     return tables[0]
-
-
-def _listed(sheets: list[str]) -> str:
-    return ", ".join(f'"{sheet}"' for sheet in sheets)
 
 
 def _cell_texts(workbook: ExcelReader, sheet: ExcelSheet, options: ReadOptions) -> pl.DataFrame:

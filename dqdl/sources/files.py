@@ -227,14 +227,14 @@ def _list_s3(location: str) -> Listing | None:
     from dqdl.sources import s3
 
     uri = s3.canonical(location)
-    if file := s3.find_object(uri):
-        return Listing("file", uri.rpartition("/")[0] + "/", (file,))
+    if entry := s3.find_object(uri):
+        return Listing("file", uri.rpartition("/")[0] + "/", (StoredFile(*entry),))
     parts = uri.rstrip("/").split("/")
     # As on disk, the longest part that exists is taken literally. The first three parts name the bucket.
     first_pattern = next((index for index in range(3, len(parts)) if _is_glob(parts[index])), len(parts))
     for end in range(len(parts), first_pattern - 1, -1):
         root, glob = "/".join(parts[:end]) + "/", parts[end:]
-        if objects := s3.list_objects(root):
+        if objects := [StoredFile(*entry) for entry in s3.list_objects(root)]:
             search = _Search(root, glob)
             return search.listing(file for file in objects if _accepts_key(search, root, file.uri))
     return None

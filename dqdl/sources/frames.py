@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Iterable
-from itertools import chain
 from typing import Any
 
 import polars as pl
 
 from dqdl.errors import SourceError
+from dqdl.sources.arrow_batches import from_arrow, spool_arrow
+from dqdl.sources.arrow_batches import joined as joined
 from dqdl.sources.failures import reading
-from dqdl.sources.naming import distinct
 from dqdl.sources.options import ReadOptions
-from dqdl.sources.shapes import DECIMAL_DIGITS
 from dqdl.sources.spool import spool
 from dqdl.sources.table import Table
 
@@ -46,36 +44,6 @@ def read(data: Any, options: ReadOptions) -> Table:
         else:
             raise SourceError(f"cannot read {name}: give a path, a URI, or a Polars, Arrow or pandas frame")
     return Table(name, frame, options=options, notes=notes)
-
-
-def from_arrow(data: Any) -> pl.DataFrame:
-    """An Arrow table or batch. Decimals that are too long for Polars become text."""
-    import pyarrow
-
-    columns = [
-        values.cast(pyarrow.string()) if getattr(values.type, "precision", 0) > DECIMAL_DIGITS else values
-        for values in data.columns
-    ]
-    return pl.DataFrame(pyarrow.table(columns, names=distinct(data.schema.names)))
-
-
-def spool_arrow(batches: Iterable[Any], schema: Any) -> pl.LazyFrame:
-    return spool(map(from_arrow, chain([schema.empty_table()], joined(batches))))
-
-
-def joined(batches: Iterable[Any], least_bytes: int = 2**24) -> Iterable[Any]:
-    """A stream may have a batch for each row, and each part of a spool is a file."""
-    import pyarrow
-
-    held, size = [], 0
-    for batch in batches:
-        held.append(batch)
-        size += batch.nbytes
-        if size >= least_bytes:
-            yield pyarrow.Table.from_batches(held)
-            held, size = [], 0
-    if held:
-        yield pyarrow.Table.from_batches(held)
 
 
 def _is_instance(data: object, module: str, name: str) -> bool:

@@ -11,7 +11,7 @@ import pandas as pd
 import polars as pl
 import pyarrow
 
-from dqdl.sources.frames import from_arrow
+from dqdl.sources.arrow_batches import from_arrow
 from dqdl.sources.naming import distinct
 from dqdl.sources.records import text_notes
 from dqdl.sources.shapes import Shape

@@ -10,12 +10,13 @@ import polars as pl
 
 from dqdl.errors import SourceError, UsageError
 from dqdl.sources import databases, folders, frames, lakes
+from dqdl.sources.columns import column
 from dqdl.sources.detection import chosen_format
 from dqdl.sources.failures import reading, unreadable
 from dqdl.sources.files import Listing, StoredFile, listing
 from dqdl.sources.options import ReadOptions
 from dqdl.sources.shards import Cluster
-from dqdl.sources.table import Table, column
+from dqdl.sources.table import Table
 from dqdl.suggest import unknown
 
 

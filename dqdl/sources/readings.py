@@ -8,13 +8,13 @@ from functools import cached_property, partial
 
 import polars as pl
 
+from dqdl.sources.columns import column
 from dqdl.sources.options import ReadOptions
 from dqdl.sources.shards import Shards
 from dqdl.sources.spellings.base import PADDING, Evidence, Finding, Spelling, spoiled
 from dqdl.sources.spellings.booleans import BooleanEvidence
 from dqdl.sources.spellings.dates import DateEvidence
 from dqdl.sources.spellings.numbers import NumberEvidence
-from dqdl.sources.table import column
 
 SAMPLE_ROWS = 1000
 _MOST_NEWS = 1000  # of a column that a shard sends back, apart from values that change its reading

@@ -8,14 +8,13 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC
+from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any, BinaryIO
 
 from dqdl.errors import SourceError
 from dqdl.sources.extras import needs_extra
 from dqdl.sources.failures import unreadable
-from dqdl.sources.files import StoredFile
 
 with needs_extra("aws", "reading from S3"):
     import boto3
@@ -26,13 +25,15 @@ CONNECTIONS = 16
 _CONNECT_TIMEOUT_SECONDS = 10
 _KEY_LIFETIME_SECONDS = 300
 
+Entry = tuple[str, int, datetime]  # an object: its URI, its size and when it last changed
+
 
 def canonical(uri: str) -> str:
     """Hadoop's s3a:// and s3n:// name the same objects."""
     return "s3://" + uri.partition("://")[2]
 
 
-def find_object(uri: str) -> StoredFile | None:
+def find_object(uri: str) -> Entry | None:
     bucket, key = _bucket_and_key(uri)
     if not key or key.endswith("/"):
         return None
@@ -44,15 +45,15 @@ def find_object(uri: str) -> StoredFile | None:
             if error.response["Error"]["Code"] in ("404", "NoSuchBucket") or is_folder(uri):
                 return None
             raise
-    return StoredFile(uri, head["ContentLength"], head["LastModified"].astimezone(UTC))
+    return uri, head["ContentLength"], head["LastModified"].astimezone(UTC)
 
 
-def list_objects(prefix: str) -> list[StoredFile]:
+def list_objects(prefix: str) -> list[Entry]:
     bucket, key = _bucket_and_key(prefix)
     with _reaching(prefix):
         pages = client().get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=key)
         return [
-            StoredFile(f"s3://{bucket}/{entry['Key']}", entry["Size"], entry["LastModified"].astimezone(UTC))
+            (f"s3://{bucket}/{entry['Key']}", entry["Size"], entry["LastModified"].astimezone(UTC))
             for page in pages
             for entry in page.get("Contents", ())
         ]

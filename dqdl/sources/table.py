@@ -9,18 +9,13 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from dqdl.sources.columns import column as column
 from dqdl.sources.options import ReadOptions
 
 if TYPE_CHECKING:
     from dqdl.sources.files import StoredFile
     from dqdl.sources.readings import Readings
     from dqdl.sources.shards import Outcome, Shards, Work
-
-
-def column(name: str) -> pl.Expr:
-    """The column of exactly this name; `pl.col` would take `*` and `^a$` for patterns."""
-    is_pattern = name == "*" or (name.startswith("^") and name.endswith("$"))
-    return pl.selectors.by_name(name).as_expr() if is_pattern else pl.col(name)
 
 
 @dataclass(frozen=True, eq=False)

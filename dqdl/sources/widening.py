@@ -10,10 +10,11 @@ from typing import Literal, NamedTuple
 
 import polars as pl
 
-from dqdl.sources.shapes import DECIMAL_DIGITS
+from dqdl.sources.columns import column, instance, json_text
 from dqdl.sources.shards import Shards
 from dqdl.sources.spool import spool
-from dqdl.sources.table import Table, column
+from dqdl.sources.table import Table
+from dqdl.vocabulary.types import MAX_DECIMAL_DIGITS
 
 _MAX_OPEN_SCANS = 64  # Polars gives each scan of a union a thread, and runs out of them
 _TIME_UNITS: tuple[Literal["ms", "us", "ns"], ...] = ("ms", "us", "ns")
@@ -123,7 +124,7 @@ def _wider_type(dtypes: set[pl.DataType]) -> pl.DataType | None:
         if any(dtype.is_float() for dtype in dtypes):
             return pl.Float64()
         if scales or dtypes & {pl.UInt64(), pl.Int128(), pl.UInt128()}:
-            return pl.Decimal(DECIMAL_DIGITS, max(scales, default=0))
+            return pl.Decimal(MAX_DECIMAL_DIGITS, max(scales, default=0))
         return pl.Int64()
     timed = [dtype for dtype in dtypes if isinstance(dtype, pl.Datetime | pl.Duration)]
     unit = _TIME_UNITS[max((_TIME_UNITS.index(dtype.time_unit) for dtype in timed), default=0)]
@@ -167,8 +168,7 @@ def _convert(values: pl.Expr, dtype: pl.DataType, wider: pl.DataType) -> pl.Expr
 
 def _as_text(values: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     if dtype.is_nested():
-        text = pl.struct(v=values).struct.json_encode().str.strip_prefix('{"v":').str.strip_suffix("}")
-        return pl.when(values.is_not_null()).then(text)
+        return pl.when(values.is_not_null()).then(json_text(values))
     return values.dt.to_string() if dtype == pl.Duration else values.cast(pl.String)
 
 
@@ -185,4 +185,4 @@ def _field(values: pl.Expr, struct: pl.DataType, name: str) -> pl.Expr:
 
 def _item(sequence: pl.DataType) -> pl.DataType:
     assert isinstance(sequence, pl.List | pl.Array)
-    return pl.Schema({"item": sequence.inner})["item"]
+    return instance(sequence.inner)

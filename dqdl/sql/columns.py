@@ -8,7 +8,8 @@ from dataclasses import replace
 import polars as pl
 
 from dqdl.errors import RuleError
-from dqdl.sources.table import Table, column
+from dqdl.sources.columns import column, instance
+from dqdl.sources.table import Table
 from dqdl.sql.values import types
 from dqdl.sql.values.terms import Term, apply
 from dqdl.sql.values.types import Type
@@ -93,21 +94,15 @@ def _spark_type(dtype: pl.DataType, name: str) -> Type:
     if isinstance(dtype, pl.Decimal):
         return types.decimal(dtype.precision, dtype.scale)
     if isinstance(dtype, pl.List | pl.Array):
-        return types.array_of(_spark_type(_instance(dtype.inner), name))
+        return types.array_of(_spark_type(instance(dtype.inner), name))
     if isinstance(dtype, pl.Struct) and dtype.fields:
-        fields = tuple((part.name, _spark_type(_instance(part.dtype), name)) for part in dtype.fields)
+        fields = tuple((part.name, _spark_type(instance(part.dtype), name)) for part in dtype.fields)
         return Type("struct", fields=fields)
     if isinstance(dtype, pl.Map):
-        return types.map_of(_spark_type(_instance(dtype.key), name), _spark_type(_instance(dtype.value), name))
+        return types.map_of(_spark_type(instance(dtype.key), name), _spark_type(instance(dtype.value), name))
     if type(dtype) not in _PLAIN:
         raise RuleError(f'SQL cannot read the column "{name}", which has type {type(dtype).__name__}')
     return _PLAIN[type(dtype)]
-
-
-def _instance(dtype: pl.DataType | type[pl.DataType] | object) -> pl.DataType:
-    instance = dtype() if isinstance(dtype, type) else dtype
-    assert isinstance(instance, pl.DataType)
-    return instance
 
 
 def _entries(dtype: pl.Map) -> pl.DataType:
@@ -126,10 +121,10 @@ def _convert(value: pl.Expr, source: pl.DataType, target: pl.DataType) -> pl.Exp
     if isinstance(source, pl.Array):
         return _convert(value.arr.to_list(), pl.List(source.inner), target)
     if isinstance(source, pl.List) and isinstance(target, pl.List | pl.Array):
-        return value.list.eval(_convert(pl.element(), _instance(source.inner), _instance(target.inner))).cast(target)
+        return value.list.eval(_convert(pl.element(), instance(source.inner), instance(target.inner))).cast(target)
     if isinstance(source, pl.Struct) and isinstance(target, pl.Struct):
         parts = [
-            _convert(value.struct[index], _instance(old.dtype), _instance(new.dtype)).alias(new.name)
+            _convert(value.struct[index], instance(old.dtype), instance(new.dtype)).alias(new.name)
             for index, (old, new) in enumerate(zip(source.fields, target.fields, strict=True))
         ]
         return pl.when(value.is_not_null()).then(pl.struct(parts))

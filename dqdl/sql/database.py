@@ -16,8 +16,8 @@ import pyarrow as pa
 from duckdb.func import FunctionNullHandling, PythonUDFType
 
 from dqdl.errors import RuleError
+from dqdl.sources.columns import column
 from dqdl.sources.failures import reading
-from dqdl.sources.table import column
 from dqdl.sql.plan import LentKernel, Plan, Scan
 from dqdl.sql.values.terms import aligned
 from dqdl.temporary import TemporaryFolder

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from functools import partial
@@ -11,7 +11,10 @@ from typing import TypeVar
 import polars as pl
 
 from dqdl.errors import RuleError
-from dqdl.sources.table import Table, column
+from dqdl.sources.columns import column
+from dqdl.sources.failures import without_plan
+from dqdl.sources.naming import distinct
+from dqdl.sources.table import Table
 from dqdl.sql.analysis import constructs
 from dqdl.sql.analysis.expressions import condition
 from dqdl.sql.analysis.queries import Queries
@@ -115,7 +118,8 @@ class SqlSession:
         relation = Queries(plan, self._tables).query(statement.tree)
         values = [field.load() for field in relation.fields]
         selected = ", ".join(f"{plan.sql(value.carried)} AS r{index}" for index, value in enumerate(values))
-        names = _distinct_names([field.name for field in relation.fields])
+        # Spark lets a name repeat, but a frame does not. A copy named `id_2` could be taken for a column of the table.
+        names = distinct([field.name for field in relation.fields], blank="", copy="{} ({})")
         columns = [_restored(pl.nth(at), value).alias(names[at]) for at, value in enumerate(values)]
         return f"SELECT {selected} FROM ({relation.sql()})", columns
 
@@ -138,7 +142,7 @@ class SqlSession:
 
     def _predicate_query(self, statement: Statement, plan: Plan) -> str:
         table = self._tables[PRIMARY]
-        index_name = _distinct_names([*table.columns, "row"])[-1]
+        index_name = distinct([*table.columns, "row"])[-1]
         scan = plan.scan(table.frame.with_row_index(index_name), table.name)
         index = plan.column(scan, pl.col(index_name).cast(pl.Int64), BIGINT)
         queries = Queries(plan, self._tables)
@@ -152,8 +156,8 @@ class SqlSession:
         try:
             with bounded_depth():
                 yield
-        except RuleError as error:  # Polars adds its plan to the message of one that a kernel raises
-            raise RuleError(str(error).partition("\n\nThis error occurred")[0], error.values) from error.__cause__
+        except RuleError as error:
+            raise RuleError(without_plan(error), error.values) from error.__cause__
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
             raise RuleError("the SQL cannot be evaluated on these values") from error  # Polars would quote them
         finally:
@@ -178,15 +182,3 @@ def _run(plan: Plan, sql: str) -> pl.DataFrame:
 
 def _restored(result: pl.Expr, value: Value) -> pl.Expr:
     return value.origin.restore(result) if value.origin else presented(result, value.carried.type)
-
-
-def _distinct_names(names: Sequence[str]) -> list[str]:
-    """Spark lets a name repeat, but a frame does not."""
-    distinct: dict[str, None] = {}
-    for name in names:
-        candidate, copy = name, 1
-        while candidate in distinct or (copy > 1 and candidate in names):
-            copy += 1
-            candidate = f"{name} ({copy})"
-        distinct[candidate] = None
-    return list(distinct)

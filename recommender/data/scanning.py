@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from dqdl.engines.polars.types import from_polars, instance
+from dqdl.engines.polars.types import from_polars
+from dqdl.sources.columns import column, detached, instance
 from dqdl.sources.reading import failure
-from dqdl.sources.table import Table, column
+from dqdl.sources.table import Table
 from dqdl.vocabulary.types import DataType, Kind
 from recommender.data.batch import Batch, BatchColumn, Floats, Totals
 
@@ -89,15 +90,10 @@ def _pass_over_run(
     parts, summaries, done = [], [], first_row - 1
     for chunk in rows.collect_batches(chunk_size=_CHUNK_CELLS // len(summary) + 1):
         first, last = np.searchsorted(picked, [done, done + chunk.height])
-        parts.append(_detached(chunk[picked[first:last] - done]))
+        parts.append(detached(chunk[picked[first:last] - done]))
         summaries.append(chunk.select(summary).row(0))
         done += chunk.height
     return parts, summaries
-
-
-def _detached(rows: pl.DataFrame) -> pl.DataFrame:
-    """Picked strings point into their chunk's buffers, and would keep all of them alive."""
-    return rows.with_columns(pl.col(pl.String) + "")
 
 
 def _value(table: Table, field: _Field) -> pl.Expr:

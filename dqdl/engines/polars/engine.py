@@ -19,7 +19,9 @@ from dqdl.engines.polars.presumptions import Presumptions
 from dqdl.engines.polars.scan import FAULTS, feed, require_readable
 from dqdl.engines.polars.types import from_polars
 from dqdl.errors import DqdlError, RuleError
-from dqdl.sources.table import Table, column
+from dqdl.sources.columns import column
+from dqdl.sources.failures import first_line, without_plan
+from dqdl.sources.table import Table
 from dqdl.vocabulary import expressions as ex
 from dqdl.vocabulary import requests as rq
 from dqdl.vocabulary.engine import RESULT_COLUMN, Mark, Progress
@@ -120,7 +122,7 @@ class PolarsEngine:
         try:
             row_files.write(self._rows(TRUE, marks, for_csv=path.suffix.lower() == ".csv"), path)
         except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-            raise DqdlError(f"cannot write {path}: {getattr(error, 'strerror', None) or _first_line(error)}") from error
+            raise DqdlError(f"cannot write {path}: {getattr(error, 'strerror', None) or first_line(error)}") from error
 
     def _rows(self, where: Expr, marks: Sequence[Mark] | None, *, for_csv: bool) -> pl.LazyFrame:
         """A CSV file gets the characters that a text file had, not their values written anew."""
@@ -181,16 +183,12 @@ class PolarsEngine:
         return answers
 
 
-def _first_line(error: BaseException) -> str:
-    return str(error).strip().partition("\n")[0]
-
-
 def _as_rule_error(error: BaseException) -> RuleError:
-    """Polars appends its own account of the expression, and its messages can quote data values."""
+    """Polars' own messages can quote data values."""
     if isinstance(error, RuleError):
-        return RuleError(str(error).partition("\n\nThis error occurred")[0], error.values)
+        return RuleError(without_plan(error), error.values)
     if isinstance(error, DqdlError):
         raise error
     if isinstance(error, OSError) and error.strerror:
         return RuleError(f"cannot use a temporary file: {error.strerror}; set TMPDIR to a folder with room")
-    return RuleError(f"the engine could not compute this ({type(error).__name__})", [(_first_line(error), 0)])
+    return RuleError(f"the engine could not compute this ({type(error).__name__})", [(first_line(error), 0)])

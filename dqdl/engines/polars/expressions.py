@@ -8,9 +8,10 @@ from collections.abc import Callable
 import polars as pl
 
 from dqdl.engines.polars.conversions import convert
-from dqdl.engines.polars.types import instance, is_text_in_disguise, to_polars
+from dqdl.engines.polars.types import is_text_in_disguise, to_polars
 from dqdl.regexes import columns as regexes
-from dqdl.sources.table import Table, column
+from dqdl.sources.columns import column, instance
+from dqdl.sources.table import Table
 from dqdl.vocabulary import expressions as ex
 from dqdl.vocabulary.expressions import Expr, View
 

@@ -10,6 +10,8 @@ from typing import IO
 
 import polars as pl
 
+from dqdl.sources.columns import detached
+
 COUNT = "count"
 _HELD_BYTES = 2**26
 _BYTES_FOR_GROUPING_A_KEY = 24
@@ -19,11 +21,6 @@ _PART_SEED = 1  # unlike that of the fingerprints that may have picked these key
 
 def key_frame(keys: Sequence[pl.Series]) -> pl.DataFrame:
     return pl.DataFrame({f"key{position}": key for position, key in enumerate(keys)})
-
-
-def detached(rows: pl.DataFrame) -> pl.DataFrame:
-    """A few strings picked from a batch would keep all of its text in memory, so they are copied."""
-    return rows.with_columns(pl.col(pl.String) + "")
 
 
 def counted(keys: pl.DataFrame) -> pl.DataFrame:

@@ -11,8 +11,9 @@ import polars as pl
 
 from dqdl.engines.polars.accumulator import Accumulator
 from dqdl.engines.polars.batch import Batch
-from dqdl.engines.polars.key_counts import COUNT, KeyCounts, counted, detached, key_frame, summed
+from dqdl.engines.polars.key_counts import COUNT, KeyCounts, counted, key_frame, summed
 from dqdl.engines.polars.types import to_python
+from dqdl.sources.columns import detached
 from dqdl.vocabulary import requests
 from dqdl.vocabulary.expressions import Expr
 from dqdl.vocabulary.requests import REPEATS_SHOWN, Repeats, Tally, ValueCounts

@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import polars as pl
 
+from dqdl.sources.columns import instance as instance
 from dqdl.vocabulary import types
 from dqdl.vocabulary.types import DataType, Kind
-
-if TYPE_CHECKING:
-    from polars._typing import PolarsDataType
 
 _SIMPLE: dict[DataType, pl.DataType] = {
     types.BOOLEAN: pl.Boolean(),
@@ -71,7 +67,3 @@ def to_python(values: pl.Series) -> list[object]:
         time if time or since is None else f"in about the year {1970 + since // _MILLISECONDS_A_YEAR:,}"
         for time, since in zip(times, milliseconds, strict=True)
     ]
-
-
-def instance(dtype: PolarsDataType) -> pl.DataType:
-    return dtype if isinstance(dtype, pl.DataType) else dtype()

@@ -10,16 +10,16 @@ from collections.abc import Mapping
 
 import polars as pl
 
+from dqdl.sources.columns import column
 from dqdl.sources.records import text_notes
-from dqdl.sources.shapes import DECIMAL_DIGITS
 from dqdl.sources.spool import spool
-from dqdl.sources.table import column
+from dqdl.vocabulary.types import MAX_DECIMAL_DIGITS
 
 ANY_DECIMAL = pl.Decimal(1, 1)  # stands for a number of no fixed precision, which its values decide
 
 
 def decimal_type(precision: int | None, scale: int | None) -> pl.DataType:
-    is_fixed = precision is not None and scale is not None and 0 <= scale <= precision <= DECIMAL_DIGITS
+    is_fixed = precision is not None and scale is not None and 0 <= scale <= precision <= MAX_DECIMAL_DIGITS
     return pl.Decimal(precision, scale or 0) if is_fixed else ANY_DECIMAL
 
 
@@ -28,7 +28,7 @@ def cast_columns(texts: pl.LazyFrame, declared: Mapping[str, pl.DataType]) -> tu
     dtypes = {name: dtype for name, dtype in declared.items() if dtype != pl.String}
     decimals = [name for name, dtype in dtypes.items() if dtype is ANY_DECIMAL]
     for name, scale in _measure(texts, {name: _scale(column(name)) for name in decimals}).items():
-        dtypes[name] = pl.Decimal(DECIMAL_DIGITS, scale) if scale <= DECIMAL_DIGITS else pl.Null()
+        dtypes[name] = pl.Decimal(MAX_DECIMAL_DIGITS, scale) if scale <= MAX_DECIMAL_DIGITS else pl.Null()
     lost = {
         name: _parse(column(name), dtype).null_count() - column(name).null_count() for name, dtype in dtypes.items()
     }

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
+from dqdl.sources.arrow_batches import spool_arrow
 from dqdl.sources.compression import check_expansion
 from dqdl.sources.failures import UnreadableError
 from dqdl.sources.formats.arrow_sizes import batch_sizes
@@ -30,8 +31,6 @@ def read(path: Path, name: str, options: ReadOptions) -> Table:
     if not is_stream:
         return Table(name, pl.scan_ipc(path, glob=False, hive_partitioning=False), options=options)
     import pyarrow.ipc
-
-    from dqdl.sources.frames import spool_arrow
 
     with pyarrow.OSFile(str(path)) as file, pyarrow.ipc.open_stream(file) as batches:
         return Table(name, spool_arrow(batches, batches.schema), options=options)

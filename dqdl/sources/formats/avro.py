@@ -13,8 +13,8 @@ from dqdl.sources.extras import needs_extra
 from dqdl.sources.failures import UnreadableError
 from dqdl.sources.options import ReadOptions
 from dqdl.sources.records import Batch, batched, tabulate
-from dqdl.sources.shapes import DECIMAL_DIGITS
 from dqdl.sources.table import Table
+from dqdl.vocabulary.types import MAX_DECIMAL_DIGITS
 
 with needs_extra("formats", "reading Avro"):
     import fastavro
@@ -84,7 +84,7 @@ def _dtype(schema: Any) -> pl.DataType | None:
         choices = [choice for choice in schema if choice != "null"]
         return _dtype(choices[0]) if len(choices) == 1 else None
     if schema.get("logicalType") == "decimal":
-        fits = schema["precision"] <= DECIMAL_DIGITS
+        fits = schema["precision"] <= MAX_DECIMAL_DIGITS
         return pl.Decimal(schema["precision"], schema.get("scale", 0)) if fits else None
     if schema.get("logicalType") in (*_LOGICAL_TYPES, "uuid"):
         return _LOGICAL_TYPES.get(schema["logicalType"])

@@ -5,7 +5,7 @@ from pathlib import Path
 import pyarrow
 import pyarrow.dataset
 
-from dqdl.sources.frames import spool_arrow
+from dqdl.sources.arrow_batches import spool_arrow
 from dqdl.sources.options import ReadOptions
 from dqdl.sources.table import Table
 

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from dqdl.sources.columns import column
 from dqdl.sources.files import is_s3
 from dqdl.sources.options import ReadOptions
 from dqdl.sources.partitions import Partition
-from dqdl.sources.table import Table, column
+from dqdl.sources.table import Table
 
 _SOURCE_COLUMN = "\0source"
 _MAX_PARTITIONED_RUN = 1000  # each file of a scan pays for the partition values of all

@@ -13,10 +13,10 @@ import polars as pl
 from dqdl.sources.options import ReadOptions, hint
 from dqdl.sources.spellings.base import Finding, matches, spoiled
 
-_MONTH_NAMES = "january february march april may june july august september october november december"
-_MONTHS = {
-    written: number for number, name in enumerate(_MONTH_NAMES.split(), start=1) for written in (name, name[:3])
-} | {"sept": 9}
+MONTH_NAMES = "january february march april may june july august september october november december".split()  # noqa: SIM905
+_MONTHS = {written: number for number, name in enumerate(MONTH_NAMES, start=1) for written in (name, name[:3])} | {
+    "sept": 9
+}
 _CENTURY_PIVOT = 69  # as POSIX has it: 68 is 2068, and 69 is 1969
 
 _DAY, _MONTH = "(?P<day>[0-9]{1,2})", "(?P<month>[0-9]{1,2})"

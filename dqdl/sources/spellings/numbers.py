@@ -10,6 +10,7 @@ import polars as pl
 
 from dqdl.sources.options import ReadOptions, hint
 from dqdl.sources.spellings.base import Finding, matches, spoiled
+from dqdl.vocabulary.types import MAX_DECIMAL_DIGITS
 
 _OTHER_MARK = {".": ",", ",": "."}
 _GROUP_SPACES = " \u00a0\u2009\u202f'’"
@@ -18,7 +19,6 @@ _FLOAT_DIGITS = 15  # a float keeps any number this long
 _PRINTED_FLOAT_DIGITS = 17  # and is printed with up to this many
 _LARGE_DIGITS = 13  # past this many whole digits, a long fraction is more likely money than a printed float
 _INT64_DIGITS = 18
-_DECIMAL_DIGITS = 38
 
 
 def _grouped(mark: str, repeat: str = "+") -> str:
@@ -35,10 +35,6 @@ def _pattern(mark: str) -> str:
 
 _NUMBER = {mark: re.compile(_pattern(mark)) for mark in _OTHER_MARK}
 _NOT_DIGIT = re.compile("[^0-9]")
-
-
-def is_number(value: str) -> bool:
-    return any(pattern.fullmatch(value) for pattern in _NUMBER.values())
 
 
 @dataclass(frozen=True)
@@ -112,9 +108,9 @@ class _Tally:
             return pl.Int64()
         if not self.past_float:
             return pl.Float64()
-        if self.exponents or max(self.digits, _FLOAT_DIGITS) + self.scale > _DECIMAL_DIGITS:
+        if self.exponents or max(self.digits, _FLOAT_DIGITS) + self.scale > MAX_DECIMAL_DIGITS:
             return pl.String()
-        return pl.Decimal(_DECIMAL_DIGITS, self.scale)
+        return pl.Decimal(MAX_DECIMAL_DIGITS, self.scale)
 
     def expects(self, text: pl.Expr) -> pl.Expr:
         may_pass_float = self.fractions and not self.past_float

@@ -9,24 +9,11 @@ from dataclasses import dataclass
 import polars as pl
 
 from dqdl.errors import RuleError
+from dqdl.sources.spellings.dates import MONTH_NAMES
 from dqdl.sql.values import calendar
 from dqdl.sql.values.terms import Kernel, batchwise, refusing
 from dqdl.sql.values.types import MICROS, STRING, TIMESTAMP
 
-_MONTHS = [
-    "january",
-    "february",
-    "march",
-    "april",
-    "may",
-    "june",
-    "july",
-    "august",
-    "september",
-    "october",
-    "november",
-    "december",
-]
 _TOKEN = re.compile(r"'((?:[^']|'')*)'|([A-Za-z])\2*|[^'{}#]", re.DOTALL)
 _MOST_LETTERS = {"y": 6, "M": 4, "L": 4, "D": 3, "S": 9, "E": 4, "Q": 4, "q": 4, "X": 5, "x": 5, "Z": 5, "z": 3}
 _MOST_LETTERS |= dict.fromkeys("dHhKkmsV", 2) | {"a": 1}
@@ -153,7 +140,7 @@ def _strict_regex(token: _Token) -> str:
     if token.is_number:
         return f"([0-9]{{{count},{9 if count == 1 else 3 if letter == 'D' else count}}})"
     if letter in "ML":
-        return f"({'|'.join(name[:3] if count == 3 else name for name in _MONTHS)})"
+        return f"({'|'.join(name[:3] if count == 3 else name for name in MONTH_NAMES)})"
     if letter in "XxZ":
         offset = _OFFSETS[1 if letter == "Z" and count < 5 else count - 1]
         return f"({'Z|' if letter == 'X' or (letter == 'Z' and count == 5) else ''}[+-]{offset})"
@@ -167,7 +154,7 @@ def _loose_regex(token: _Token, following: _Token) -> str:
     if token.is_number:
         return rf"[ \t]*([0-9]{{{token.count}}})" if following.is_number else r"[ \t]*([0-9]+)"
     if token.letter in "ML":
-        return rf"[ \t]*((?i){'|'.join([*_MONTHS, *(name[:3] for name in _MONTHS)])})"
+        return rf"[ \t]*((?i){'|'.join([*MONTH_NAMES, *(name[:3] for name in MONTH_NAMES)])})"
     return rf"[ \t]*(?i:{_strict_regex(token)})"
 
 
@@ -208,7 +195,7 @@ def _value(token: _Token, text: pl.Expr, *, loosely: bool) -> pl.Expr:
             return number + 2000 * (text.str.len_chars() == 2)
         return number * 1000 if token.letter == "S" else number
     if token.letter in "ML":
-        numbers = {name[:3]: number for number, name in enumerate(_MONTHS, 1)}
+        numbers = {name[:3]: number for number, name in enumerate(MONTH_NAMES, 1)}
         return text.str.head(3).str.to_lowercase().replace_strict(numbers, default=None, return_dtype=pl.Int64)
     if token.letter == "a":
         return (text.str.to_lowercase() == "pm").cast(pl.Int64)

@@ -1,0 +1,31 @@
+"""Ways round the quirks of Polars' columns and types."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+if TYPE_CHECKING:
+    from polars._typing import PolarsDataType
+
+
+def column(name: str) -> pl.Expr:
+    """The column of exactly this name; `pl.col` would take `*` and `^a$` for patterns."""
+    is_pattern = name == "*" or (name.startswith("^") and name.endswith("$"))
+    return pl.selectors.by_name(name).as_expr() if is_pattern else pl.col(name)
+
+
+def instance(dtype: PolarsDataType) -> pl.DataType:
+    """The type inside a list or a struct may be given as its class."""
+    return dtype if isinstance(dtype, pl.DataType) else dtype()
+
+
+def detached(rows: pl.DataFrame) -> pl.DataFrame:
+    """A few strings picked from a batch would keep all of its text in memory, so they are copied."""
+    return rows.with_columns(pl.col(pl.String) + "")
+
+
+def json_text(value: pl.Expr) -> pl.Expr:
+    """A value of any type as JSON, which Polars writes only of a struct."""
+    return pl.struct(v=value).struct.json_encode().str.strip_prefix('{"v":').str.strip_suffix("}")
