@@ -9,6 +9,7 @@ from enum import StrEnum
 from dqdl.history.records import Expectation
 from dqdl.rules.base import Distribution, Evidence, Metric
 from dqdl.syntax.tree import Composite, Rule, walk
+from dqdl.validation.document import SEVERITIES, SEVERITY_LABEL
 from dqdl.vocabulary.expressions import Expr
 from dqdl.vocabulary.requests import ValueCounts
 
@@ -47,10 +48,24 @@ class RuleResult:
 
     @property
     def on_fail(self) -> str:
-        """A label on an operand can make its composite stricter, never more lenient."""
-        parts = (node for node in walk(self.rule) if isinstance(node, Rule | Composite))
-        inside = [label.value for part in parts for label in part.labels if label.key == "on_fail"]
-        return max([self.labels.get("on_fail", "halt"), *inside], key=("warn", "quarantine", "halt").index)
+        return severity(self.rule, self.labels)
+
+    @property
+    def only_warns(self) -> bool:
+        """Whether it did not pass, and the data passes all the same."""
+        return not self.passed and self.on_fail == "warn"
+
+    @property
+    def status(self) -> str:
+        """The outcome as people are shown it."""
+        return "WARN" if self.outcome is Outcome.FAIL and self.only_warns else self.outcome.value
+
+
+def severity(rule: Rule | Composite, labels: Mapping[str, str]) -> str:
+    """A rule's `on_fail`, given its own and the default labels. One on an operand can only make it stricter."""
+    parts = (node for node in walk(rule) if isinstance(node, Rule | Composite))
+    inside = [label.value for part in parts for label in part.labels if label.key == SEVERITY_LABEL]
+    return min([labels.get(SEVERITY_LABEL, "halt"), *inside], key=SEVERITIES.index)
 
 
 @dataclass(frozen=True)
