@@ -13,6 +13,7 @@ import pytest
 import dqdl
 from dqdl.engines.spark import repeats, runaway
 from dqdl.samples import failing_rows
+from reports.check import check_page
 from tests.spark.twins import NOW, assert_alike, ruleset
 
 
@@ -144,6 +145,18 @@ def test_sql_is_a_query_and_nothing_more(spark, tmp_path):
     assert outcomes(result).split() == ["ERROR"] * len(queries) + ["PASS"] * len(allowed)
 
 
+def test_correlated_subqueries(spark):
+    shops, orders = pl.DataFrame({"id": [3, 1, None, 2]}), pl.DataFrame({"shop": [1, 1, 2]})
+    counted = "(select count(*) from orders o where o.shop = primary.id)"
+    rules = [
+        f'ColumnValues "id" = 1 where "{counted} = 2"',
+        'IsComplete "id" where "not exists (select 1 from orders where shop = id)"',
+        f'CustomSql "select {counted} from primary where id = 1" = 2',
+    ]
+    result = assert_alike(shops, rules, references={"orders": orders})
+    assert outcomes(result) == "PASS FAIL PASS"
+
+
 def test_dates_in_sql(spark, tmp_path):
     (path := tmp_path / "days.csv").write_text("day,note\n5/31/2021,1/2/2024\n12/1/2021,01/02/2024\n")
     wheres = ["day like '5/%' and year(day) = 2021", "to_date(note, 'dd/MM/yyyy') is not null", "day > '2021-06-01'"]
@@ -207,6 +220,7 @@ def test_rows_samples_and_history(spark, tmp_path):
     assert outcomes(got) == "FAIL FAIL PASS"
     samples = [failing_rows(each.engine, each.rules, ["id", "note"], 2, longest=9) for each in (got, wanted)]
     assert samples[0] == samples[1] != [[], [], []]
+    assert "bbbbbbbbb" in check_page(got, history=history)
     for name, result in (("got", got), ("wanted", wanted)):
         result.write_rows(tmp_path / f"{name}.parquet")
     assert pl.read_parquet(tmp_path / "got.parquet").equals(pl.read_parquet(tmp_path / "wanted.parquet"))
@@ -227,3 +241,10 @@ except dqdl.MissingExtraError as error:
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
     assert "needs the spark extra" in done.stdout, done.stderr
+
+
+def test_a_regex_that_stays_in_doubt_is_watched_and_answered(spark, monkeypatch):
+    monkeypatch.setattr(runaway, "MOST_SHAPES", 2)
+    local = pl.DataFrame({"words": ["a b", "ab c d", "a  b", "abc", None]})
+    rules = [r'ColumnValues "words" matches "(\w+\s?)+"', "RowCount = 3 where \"words rlike '^([a-z]+ ?)+$'\""]
+    assert outcomes(assert_alike(local, rules, rows=False)) == "FAIL PASS"

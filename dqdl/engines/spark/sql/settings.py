@@ -59,5 +59,7 @@ def moved(frame: DataFrame, spark: SparkSession) -> DataFrame:
         return frame
     if not (names := frame.columns):
         return moved(frame.selectExpr("true"), spark).select()
-    nothing = spark.range(0).selectExpr(*(f"NULL AS c{at}" for at in range(len(names)))).where("false")
-    return nothing.union(frame).toDF(*names)
+    nulls = ", ".join(f"NULL AS c{at}" for at in range(len(names)))
+    nothing = spark.sql(f"SELECT {nulls} FROM VALUES (1) AS one WHERE false")
+    # The filter keeps Spark from merging these unions before it drops them, which breaks a correlated subquery.
+    return nothing.union(frame.where("true")).toDF(*names)
