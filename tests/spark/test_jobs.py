@@ -229,6 +229,17 @@ def test_a_preview_and_the_nanoseconds_that_spark_would_drop(project):
     assert 'Spark would drop the nanoseconds of "at"' in project.refusal()
 
 
+def test_a_fault_after_the_executors_have_written_leaves_no_file(project):
+    project.write("in.parquet", pl.DataFrame({"id": [1], "part": ["x" * 300]}))
+    project.define("""
+        engine: spark
+        sources: {rows: in.parquet}
+        targets: {a: {input: rows, path: out/a}, b: {input: rows, path: out/b, partition_by: part}}
+        """)
+    assert "too long for a folder's name" in project.refusal()
+    assert project.files() == []
+
+
 def test_executors_write_to_s3(project, bucket, moto_endpoint, spark, monkeypatch):
     monkeypatch.setitem(spark.sparkContext.environment, "AWS_ENDPOINT_URL", moto_endpoint)
     project.write("in.parquet", pl.DataFrame({"id": [1, 2], "part": ["a", "b"]}))
