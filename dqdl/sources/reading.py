@@ -19,6 +19,8 @@ from dqdl.sources.shards import Cluster
 from dqdl.sources.table import Table
 from dqdl.suggest import unknown
 
+_TEXT_TYPES = (pl.String, pl.Categorical, pl.Enum)
+
 
 def read(data: object, *, cluster: Cluster | None = None, **options: Any) -> Table:
     """Read a file, a folder, a glob, a URI, or a Polars, Arrow or pandas frame.
@@ -72,8 +74,10 @@ def _on_the_driver(table: Table, cluster: Cluster | None) -> Table:
 def _finished(table: Table) -> Table:
     """With the user's null values applied, and the schema known to be readable."""
     with reading(table.name):
-        strings = {name: column(name) for name, dtype in table.stored_schema.items() if dtype == pl.String}
+        texts = {name: column(name) for name, dtype in table.stored_schema.items() if dtype in _TEXT_TYPES}
     words = table.options.null_values
     if not words or table.options.format == "csv":  # its scan has applied them
         return table
-    return table.with_columns({name: pl.when(~text.is_in(words)).then(text) for name, text in strings.items()})
+    return table.with_columns(
+        {name: pl.when(~text.cast(pl.String).is_in(words)).then(text) for name, text in texts.items()}
+    )

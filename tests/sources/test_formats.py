@@ -145,6 +145,12 @@ def test_null_values_hold_for_every_format(tmp_path, suffix):
     assert values(write(tmp_path / f"t.{suffix}", SAMPLES[suffix]), null_values=["Zoë"])["name"] == [None, None, "a, b"]
 
 
+@pytest.mark.parametrize("dtype", [pl.Categorical, pl.Enum(["NA", "fig"])], ids=["categorical", "enum"])
+def test_null_values_hold_for_categories(tmp_path, dtype):
+    path = write(tmp_path / "t.parquet", parquet({"kind": ["fig", "NA", None]}, {"kind": dtype}))
+    assert values(path, null_values=["NA", "n/a"]) == {"kind": ["fig", None, None]}
+
+
 @pytest.mark.parametrize("codec", CODECS)
 def test_every_member_of_a_compressed_file_is_read(tmp_path, codec):
     content = CODECS[codec](SAMPLES["csv"][:20]) + CODECS[codec](SAMPLES["csv"][20:])
