@@ -75,6 +75,7 @@ def test_bad_xml_is_refused(tmp_path, content, options, message):
 def test_an_endless_row_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(xml, "MAX_ROW_ELEMENTS", 10)
     assert len(values(write(tmp_path / "t.xml", f"<r>{'<row><a/></row>' * 20}</r>"))["a"]) == 20
+    assert values(write(tmp_path / "t.xml", f"<r><row>{'<a>1</a>' * 9}</row></r>"), row_tag="row") == {"a": [["1"] * 9]}
     assert "more elements than" in refusal(write(tmp_path / "t.xml", f"<r><row>{'<a/>' * 20}"), row_tag="row")
 
 

@@ -101,7 +101,7 @@ def _rows(path: Path, tag: str, options: ReadOptions) -> Iterator[Any]:
         is_row = _local(element.tag) == tag
         if event == "start":
             open_rows += is_row
-            if (held := held + 1) > MAX_ROW_ELEMENTS:
+            if open_rows and (held := held + 1) > MAX_ROW_ELEMENTS:
                 raise UnreadableError(f"a row has more elements than the limit of {MAX_ROW_ELEMENTS:,}")
             continue
         open_rows -= is_row
