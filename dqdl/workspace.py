@@ -8,6 +8,7 @@ from dqdl.errors import DqdlError
 
 FOLDER_NAME = ".dqdl"
 HISTORY_FILE = "history.db"
+CATALOG_FILE = "catalog.db"
 
 
 def find_workspace(start: Path | None = None) -> Path:

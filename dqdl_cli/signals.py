@@ -32,11 +32,11 @@ class Interruptions:
         signal.set_wakeup_fd(wakeup)
         os.register_at_fork(after_in_child=self._withdraw)
         sys.unraisablehook = self._notice_loss
-        threading.Thread(target=self._listen, args=(heard,), daemon=True).start()
         status = 128 + signal.SIGINT
         with suppress(KeyboardInterrupt):
             for each in {*self._heeded, signal.SIGINT}:
                 signal.signal(each, self._handle)
+            threading.Thread(target=self._listen, args=(heard,), daemon=True).start()
             status = command()
             self._is_raised = True  # there is nothing left to stop
         if self._received:

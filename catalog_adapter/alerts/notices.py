@@ -13,7 +13,6 @@ from dqdl.values import format_values
 if TYPE_CHECKING:
     from catalog_adapter.jobs.running.options import JobRun
     from dqdl.result import Result
-    from dqdl.verdicts.records import RuleResult
 
 
 class Trouble(NamedTuple):
@@ -54,15 +53,11 @@ def findings_in(results: Iterable[Result]) -> Findings:
     rules = [rule for result in results for rule in result.rules]
     counts = [sum(rule.outcome == outcome for rule in rules) for outcome in ("PASS", "FAIL", "ERROR")]
     troubles = [
-        Trouble(f"{_status(rule)} {rule.description}: {rule.message}", format_values(rule.values))
+        Trouble(f"{rule.status} {rule.description}: {rule.message}", format_values(rule.values))
         for rule in sorted(rules, key=lambda rule: rule.on_fail != "halt")
         if not rule.passed
     ]
     return Findings(counts[0], counts[1], counts[2], tuple(troubles))
-
-
-def _status(rule: RuleResult) -> str:
-    return "WARN" if rule.outcome == "FAIL" and rule.on_fail == "warn" else rule.outcome
 
 
 def check_notice(result: Result, table: str | None = None) -> Notice:

@@ -14,9 +14,10 @@ from catalog_adapter.catalog.records import POSITIONAL_FORMATS, Column
 from dqdl.errors import SourceError
 from dqdl.names import find_column
 from dqdl.numbers import counted
+from dqdl.sources.columns import column
 from dqdl.sources.failures import reading
 from dqdl.sources.options import hint
-from dqdl.sources.table import Table, column
+from dqdl.sources.table import Table
 from dqdl.suggest import listed
 
 _TIME_FORMATS = ("%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.fZ", "%Y-%m-%d")

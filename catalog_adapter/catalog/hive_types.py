@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from catalog_adapter.catalog.errors import CatalogError
-from dqdl.engines.polars.types import instance
-from dqdl.sources.shapes import DECIMAL_DIGITS
+from dqdl.sources.columns import instance
 from dqdl.suggest import nearest
+from dqdl.vocabulary.types import MAX_DECIMAL_DIGITS
 
 if TYPE_CHECKING:
     from polars._typing import PolarsDataType
@@ -70,7 +70,7 @@ def hive_type(dtype: PolarsDataType) -> str:
     """The narrowest Hive type that holds the values. What Hive lacks, such as a time of day, is a string."""
     dtype = instance(dtype)
     if isinstance(dtype, pl.Decimal):
-        return f"decimal({dtype.precision or DECIMAL_DIGITS},{dtype.scale})"
+        return f"decimal({dtype.precision or MAX_DECIMAL_DIGITS},{dtype.scale})"
     if isinstance(dtype, pl.Map):
         return f"map<{hive_type(dtype.key)},{hive_type(dtype.value)}>"
     if isinstance(dtype, pl.List | pl.Array):
@@ -121,8 +121,10 @@ class _Parser:
 
     def _decimal(self) -> pl.DataType:
         precision, scale, *_ = [*(self._sizes(most=2) or [10]), 0]
-        if not 1 <= precision <= DECIMAL_DIGITS or scale > precision:
-            raise self._mistake(f"a decimal has 1 to {DECIMAL_DIGITS} digits, and no more than those after the point")
+        if not 1 <= precision <= MAX_DECIMAL_DIGITS or scale > precision:
+            raise self._mistake(
+                f"a decimal has 1 to {MAX_DECIMAL_DIGITS} digits, and no more than those after the point"
+            )
         return pl.Decimal(precision, scale)
 
     def _sizes(self, most: int) -> list[int]:

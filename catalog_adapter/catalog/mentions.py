@@ -29,9 +29,8 @@ def named_tables(
     One that the catalog lacks is left out, so that only its own rules end in ERROR. Most rulesets name none, and then
     `catalog` is never called.
     """
-    leaves = [leaf for rule in (*ruleset.rules, *ruleset.analyzers) for leaf in rule.leaves()]
     taken = {alias.lower() for alias in given}
-    names = {name.lower() for leaf in leaves for name in names_in(leaf) if is_table_name(name)} - taken
+    names = {name.lower() for leaf in ruleset.leaves() for name in names_in(leaf) if is_table_name(name)} - taken
     if not names:
         return {}
     from catalog_adapter.catalog.opening import open_table

@@ -21,6 +21,7 @@ from dqdl.errors import SourceError, UsageError
 from dqdl.names import find_column
 from dqdl.numbers import counted
 from dqdl.sources import lakes
+from dqdl.sources.columns import column
 from dqdl.sources.databases import is_database
 from dqdl.sources.files import Listing, StoredFile
 from dqdl.sources.folders import check_related
@@ -28,7 +29,7 @@ from dqdl.sources.options import ReadOptions
 from dqdl.sources.partitions import partition_of
 from dqdl.sources.reading import read, read_listing
 from dqdl.sources.shards import Cluster
-from dqdl.sources.table import Table, column
+from dqdl.sources.table import Table
 from dqdl.sources.widening import stack_tables
 from dqdl.suggest import listed
 

@@ -7,17 +7,17 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
-from catalog_adapter.catalog.choosing import FILE_NAME
 from catalog_adapter.catalog.errors import CatalogError
 from catalog_adapter.catalog.names import TableName
 from catalog_adapter.catalog.records import Column, Partition, TableRecord, given_options
 from dqdl.history.database import decode_time
 from dqdl.sources.options import ReadOptions
 from dqdl.store_file import StoreFile
+from dqdl.workspace import CATALOG_FILE
 
 # A released format opens for ever: a change here or in the JSON below needs a new version and a migration.
 FILE = StoreFile(
-    FILE_NAME,
+    CATALOG_FILE,
     "catalog",
     b"DQDC",
     version=1,

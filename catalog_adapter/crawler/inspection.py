@@ -12,6 +12,7 @@ from catalog_adapter.catalog.hive_types import hive_type
 from catalog_adapter.crawler.records import NO_TYPE, Finding, FoundTable
 from dqdl.errors import SourceError
 from dqdl.sources import lakes
+from dqdl.sources.columns import column
 from dqdl.sources.compression import Expander
 from dqdl.sources.contents import identify
 from dqdl.sources.detection import TITLES, chosen_format, named_format
@@ -20,7 +21,7 @@ from dqdl.sources.files import Listing, StoredFile
 from dqdl.sources.options import ReadOptions
 from dqdl.sources.partitions import partition_of
 from dqdl.sources.reading import read_listing
-from dqdl.sources.table import Table, column
+from dqdl.sources.table import Table
 
 
 def inspect_file(file: StoredFile, options: ReadOptions) -> Finding:

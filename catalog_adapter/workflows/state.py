@@ -6,13 +6,13 @@ from collections.abc import Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from catalog_adapter.catalog.connections import refuse_secrets
+from catalog_adapter.catalog.connections import holds_secret
 from catalog_adapter.jobs.definition.model import Value
 from catalog_adapter.jobs.definition.values import as_text
 from catalog_adapter.jobs.state.home import Home
 from catalog_adapter.jobs.state.runs import RunFolder, run_folders
 from catalog_adapter.jobs.state.stored import read_json, write_json
-from dqdl.errors import DqdlError, UsageError
+from dqdl.errors import UsageError
 from reports.workflow_records import WorkflowRecord
 
 _RECORD, _PARAMETERS = "run.json", "parameters.json"
@@ -57,7 +57,11 @@ def _stopped(record: WorkflowRecord) -> WorkflowRecord:
 
 def keep_parameters(folder: RunFolder, given: Mapping[str, Value]) -> None:
     """For a resume. Of one that holds a password, only the name is kept."""
-    write_json(folder.path / _PARAMETERS, {"given": {name: _keepable(as_text(each)) for name, each in given.items()}})
+    texts = {name: as_text(value) for name, value in given.items()}
+    write_json(
+        folder.path / _PARAMETERS,
+        {"given": {name: None if holds_secret(text) else text for name, text in texts.items()}},
+    )
 
 
 def recall_parameters(folder: RunFolder, given: Mapping[str, Value]) -> dict[str, Value]:
@@ -65,11 +69,3 @@ def recall_parameters(folder: RunFolder, given: Mapping[str, Value]) -> dict[str
     for name in [name for name, value in kept.items() if value is None and name not in given]:
         raise UsageError(f'the parameter "{name}" held a password, so it was not kept; give it with --param again')
     return {**kept, **given}
-
-
-def _keepable(text: str) -> str | None:
-    try:
-        refuse_secrets(text)
-    except DqdlError:
-        return None
-    return text

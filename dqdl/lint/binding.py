@@ -12,7 +12,7 @@ import polars as pl
 from dqdl.engines.polars.engine import PolarsEngine
 from dqdl.errors import RuleError
 from dqdl.history.store import History
-from dqdl.lint.parts import parameters_in_role, simple_rules
+from dqdl.lint.parts import parameters_in_role
 from dqdl.rules.analysis import ALL_COLUMNS, analyze
 from dqdl.rules.context import Context
 from dqdl.rules.registry import rule_types
@@ -66,7 +66,7 @@ def _unknown_columns(rule: Rule, context: Context) -> Iterator[Mistake]:
 
 def _unrunnable_sql(ruleset: Ruleset, context: Context) -> Iterator[Mistake]:
     requests: list[tuple[Node, Request[Any]]] = []
-    for rule in simple_rules(ruleset):
+    for rule in ruleset.leaves():
         requests += [(query, QueryRows(query.value, limit=1)) for query in parameters_in_role(rule, Role.SQL)]
         if rule.where:
             requests.append((rule.where, Count(where=context.scope(rule))))

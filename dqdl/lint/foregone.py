@@ -10,7 +10,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from dqdl.errors import RuleError
-from dqdl.lint.parts import parameters_in_role, simple_rules
+from dqdl.lint.parts import parameters_in_role
 from dqdl.rules.conditions import EXCLUSION, MEMBERSHIP, holds
 from dqdl.rules.operands import number_of, time_of
 from dqdl.rules.registry import rule_types
@@ -38,7 +38,7 @@ class _Judged(NamedTuple):
 
 
 def hopeless_conditions(ruleset: Ruleset) -> Iterator[Mistake]:
-    for rule in simple_rules(ruleset):
+    for rule in ruleset.leaves():
         for judged in _conditions(rule):
             if mistake := _uncomputable(judged):
                 yield mistake
@@ -48,7 +48,7 @@ def hopeless_conditions(ruleset: Ruleset) -> Iterator[Mistake]:
 
 
 def idle_conditions(ruleset: Ruleset) -> Iterator[Mistake]:
-    for rule in simple_rules(ruleset):
+    for rule in ruleset.leaves():
         for judged in _conditions(rule):
             if (points := _positions(judged.condition)) and _outcomes(judged, points) == {True}:
                 message = "every value meets this condition, so it checks nothing"
@@ -56,7 +56,7 @@ def idle_conditions(ruleset: Ruleset) -> Iterator[Mistake]:
 
 
 def invalid_sql(ruleset: Ruleset) -> Iterator[Mistake]:
-    for rule in simple_rules(ruleset):
+    for rule in ruleset.leaves():
         texts: list[tree.Parameter | tree.Text | None] = [*parameters_in_role(rule, Role.SQL), rule.where]
         for sql in filter(None, texts):
             from dqdl.sql.parsing import parse_predicate, parse_query

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from datetime import datetime
 
-from dqdl.lint.parts import simple_rules, value_pattern
+from dqdl.lint.parts import value_pattern
 from dqdl.regexes.parser import parse
 from dqdl.regexes.tree import Anchor, Choice, children
 from dqdl.rules.registry import rule_types
@@ -41,7 +41,7 @@ def glue_differences(ruleset: Ruleset, source: Source) -> Iterator[Mistake]:
             yield Mistake(
                 keyword, f'in a constant, Glue reads {keyword} as the text "{keyword}"', "list it in the rule"
             )
-    for rule in simple_rules(ruleset):
+    for rule in ruleset.leaves():
         yield from _rule(rule)
         yield from _particular_to_type(rule)
 

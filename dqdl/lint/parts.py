@@ -2,17 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 from dqdl.rules.registry import rule_types
 from dqdl.rules.signature import Role
-from dqdl.syntax.tree import Operator, Parameter, Rule, Ruleset, Text
-
-
-def simple_rules(ruleset: Ruleset) -> Iterator[Rule]:
-    """Every rule, operand of a composite and analyzer."""
-    for item in (*ruleset.rules, *ruleset.analyzers):
-        yield from item.leaves()
+from dqdl.syntax.tree import Operator, Parameter, Rule, Text
 
 
 def parameters_in_role(rule: Rule, role: Role) -> list[Parameter]:

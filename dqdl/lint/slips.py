@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
-from dqdl.lint.parts import parameters_in_role, simple_rules, value_pattern
+from dqdl.lint.parts import parameters_in_role, value_pattern
 from dqdl.rules.analysis import ALL_COLUMNS
 from dqdl.rules.signature import Mistake, Role
 from dqdl.syntax.diagnostics import Source
@@ -49,7 +49,7 @@ def _repeats(nodes: Iterable[Repeated]) -> Iterator[Repeated]:
 
 
 def _unused_constants(ruleset: Ruleset) -> Iterator[Mistake]:
-    used = {parameter.constant for rule in simple_rules(ruleset) for parameter in rule.parameters}
+    used = {parameter.constant for rule in ruleset.leaves() for parameter in rule.parameters}
     used |= {node.name for node in walk(ruleset) if isinstance(node, ConstantUse)}
     for constant in ruleset.constants:
         if constant.name not in used:

@@ -4,7 +4,8 @@ from urllib.parse import unquote
 
 Partition = dict[str, str | None]
 
-_NULLS = ("", "__HIVE_DEFAULT_PARTITION__")
+NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+_NULLS = ("", NULL_PARTITION)
 
 
 def partition_of(relative_path: str) -> Partition:

@@ -13,12 +13,12 @@ from typing import Any
 import polars as pl
 
 from dqdl.sources.failures import UnreadableError
+from dqdl.vocabulary.types import MAX_DECIMAL_DIGITS
 
 MAX_DEPTH = 100
 MAX_COLUMNS = 10_000
 MAX_STRUCT_FIELDS = 1_000  # an object with more keys than this is a map, and is kept as JSON text
 MAX_SPARSE_CELLS = 30_000_000  # in one batch; a cell takes memory even where its record lacks the key
-DECIMAL_DIGITS = 38
 TOO_DEEP = f"values are nested deeper than the limit of {MAX_DEPTH} levels"
 
 _EXACT_IN_FLOAT = 2**53
@@ -106,8 +106,8 @@ class Shape:
             return pl.List(self._item.dtype)
         if kinds == {int} and self._largest < 2**63:
             return pl.Int64()
-        if kinds <= {int, Decimal} and (self._largest + 1) * 10**self._scale <= 10**DECIMAL_DIGITS:
-            return pl.Decimal(DECIMAL_DIGITS, self._scale)
+        if kinds <= {int, Decimal} and (self._largest + 1) * 10**self._scale <= 10**MAX_DECIMAL_DIGITS:
+            return pl.Decimal(MAX_DECIMAL_DIGITS, self._scale)
         if kinds == {int, float} and self._largest <= _EXACT_IN_FLOAT:
             return pl.Float64()
         if kinds == {datetime} and len(self._zoned) == 1:

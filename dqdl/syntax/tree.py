@@ -224,6 +224,11 @@ class Ruleset(Node):
     metadata: tuple[Setting, ...] = ()
     data_sources: tuple[Setting, ...] = ()
 
+    def leaves(self) -> Iterator[Rule]:
+        """Every rule, operand of a composite and analyzer."""
+        for item in (*self.rules, *self.analyzers):
+            yield from item.leaves()
+
     def labels_of(self, rule: Rule | Composite) -> dict[str, str]:
         """The default labels, overridden by the rule's own."""
         return {label.key: label.value for label in (*self.default_labels, *rule.labels)}

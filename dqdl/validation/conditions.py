@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
+from dqdl.rules.conditions import MEMBERSHIP
 from dqdl.rules.signature import Mistake, Operands
 from dqdl.syntax import strings, tree
 from dqdl.syntax.limits import MAX_COUNT
 from dqdl.syntax.tree import Condition, Operand, Operator
 from dqdl.validation.advice import alternatives, first_word, one_of, regex_mistakes
 
-_UNORDERED = (Operator.EQUAL, Operator.NOT_EQUAL, Operator.IN, Operator.NOT_IN)
 _KIND_NAMES = {
     Operands.NUMBER: "a number",
     Operands.TEXT: "text",
@@ -54,7 +54,7 @@ def _wrong_kind(condition: Condition, allowed: Sequence[Operands], owner: str, e
         if kind not in allowed:
             wanted = alternatives(_KIND_NAMES[each] for each in allowed if each is not Operands.KEYWORD)
             return Mistake(value, f"{owner} takes {wanted}, not {_KIND_NAMES[kind]}", _unquote(value) or example)
-        if kind in (Operands.TEXT, Operands.KEYWORD) and condition.operator not in _UNORDERED:
+        if kind in (Operands.TEXT, Operands.KEYWORD) and condition.operator not in MEMBERSHIP:
             help = _unquote(value) or 'use =, !=, in or matches; a date is written "2025-03-09"'
             return Mistake(value, f'"{condition.operator}" cannot compare with {_KIND_NAMES[kind]}', help)
         if kind is Operands.KEYWORD:

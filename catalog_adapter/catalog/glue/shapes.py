@@ -24,13 +24,13 @@ from catalog_adapter.catalog.records import (
 )
 from dqdl.errors import SourceError
 from dqdl.sources.options import ReadOptions
+from dqdl.sources.partitions import NULL_PARTITION
 
 _OURS = "dqdl.definition"
 _FORMAT_VERSION = 1  # of what that parameter holds
 _VANISHED = "DEPRECATED_BY_CRAWLER"
 _HELD_IN_FIELDS = (_OURS, _VANISHED, "classification", "exclusions", "connectionName")
 _SECRET_LOCATION = "its location in Glue holds a password"
-_NULL_VALUE = "__HIVE_DEFAULT_PARTITION__"
 
 
 def table_shape(table: TableRecord) -> Shape:
@@ -214,7 +214,7 @@ def _restored(column: Column, known: Mapping[str, Column]) -> Column:
 
 
 def value_list(values: Values) -> list[str]:
-    return [_NULL_VALUE if value is None else value for value in values]
+    return [NULL_PARTITION if value is None else value for value in values]
 
 
 def partition_input(partition: Partition, table: TableRecord, table_descriptor: Shape) -> Shape:
@@ -230,7 +230,7 @@ def partition_input(partition: Partition, table: TableRecord, table_descriptor: 
 
 def partition_record(shape: Shape, table: Shape) -> Partition:
     descriptor, parameters = shape.get("StorageDescriptor", {}), shape.get("Parameters", {})
-    values = tuple(None if value == _NULL_VALUE else value for value in shape["Values"])
+    values = tuple(None if value == NULL_PARTITION else value for value in shape["Values"])
     if not descriptor.get("Location"):
         raise CatalogError("it has no location")
     if holds_secret(descriptor["Location"]):

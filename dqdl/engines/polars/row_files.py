@@ -12,7 +12,8 @@ from polars.datatypes import unpack_dtypes
 from dqdl import destinations
 from dqdl.drafts import draft_of
 from dqdl.errors import UsageError
-from dqdl.sources.table import Table, column
+from dqdl.sources.columns import column, json_text
+from dqdl.sources.table import Table
 from dqdl.spreadsheets import FORMULA, inert
 
 _SUFFIXES = (".parquet", ".csv", ".jsonl", ".ndjson")
@@ -47,7 +48,7 @@ def write(frame: pl.LazyFrame, path: Path) -> None:
 def _as_json(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     """Polars would write NaN and the infinities as null; they become strings, as in our JSON output."""
     value = value.bin.encode("hex") if dtype == pl.Binary else value
-    encoded = pl.struct(v=value).struct.json_encode().str.strip_prefix('{"v":').str.strip_suffix("}")
+    encoded = json_text(value)
     if not dtype.is_float():
         return encoded
     spelled = '"' + value.cast(pl.String).str.replace("inf", "Infinity") + '"'
