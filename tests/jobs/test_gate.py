@@ -34,6 +34,19 @@ def test_a_halt_writes_nothing_keeps_the_bookmark_and_is_not_retried(project):
     assert project.ids() == [1, 2]
 
 
+def test_an_operand_that_quarantines_needs_a_quarantine_too(project):
+    strict = 'IsComplete "id" labels=["on_fail"="quarantine"]'
+    project.write("rules.dqdl", f'Rules = [(({strict}) and (ColumnValues "id" > 0)) labels=["on_fail"="warn"]]')
+    project.write("in.parquet", pl.DataFrame({"id": [1, 2, None]}))
+    project.define("""
+        sources: {rows: in.parquet}
+        steps: {checked: {input: rows, check: rules.dqdl}}
+        targets: {copy: {input: checked, path: out}}
+        """)
+    status, printed, errors = project.command("run")
+    assert (status, "nowhere to go" in errors, project.files()) == (2, True, []), printed
+
+
 def test_a_gate_on_a_side_branch_halts_every_target(project):
     project.write("in.parquet", pl.DataFrame({"id": [1]}))
     project.define("""

@@ -21,6 +21,7 @@ from dqdl.rules.signature import Role
 from dqdl.suggest import listed
 from dqdl.syntax.tree import Ruleset
 from dqdl.validation import load, parse
+from dqdl.verdicts.records import severity
 from dqdl.vocabulary.expressions import PRIMARY
 
 _DQDL_TEXT = re.compile(r"\b(Rules|Analyzers)\s*=\s*\[")
@@ -130,7 +131,7 @@ class StepReader:
             return settings.at(key) if isinstance(settings, Section) else place
 
         ruleset, quarantine = self._ruleset(settings["rules"], at("rules")), read_quarantine(settings, self._filler)
-        if not quarantine and any(ruleset.labels_of(rule).get("on_fail") == "quarantine" for rule in ruleset.rules):
+        if not quarantine and any(severity(rule, ruleset.labels_of(rule)) == "quarantine" for rule in ruleset.rules):
             advice = "add quarantine: {path: FOLDER} beside the rules"
             self._mistakes.add(at("rules"), "some rules quarantine rows, and those have nowhere to go", advice)
         given = settings.get("references", {})
@@ -160,7 +161,7 @@ class StepReader:
 
 def _aliases(ruleset: Ruleset, nodes: Iterable[str]) -> list[str]:
     """The nodes and catalog tables that rules name: by themselves, in SQL, or before a column as in `customers.id`."""
-    leaves = [leaf for rule in (*ruleset.rules, *ruleset.analyzers) for leaf in rule.leaves()]
+    leaves = list(ruleset.leaves())
     named = {name.lower() for leaf in leaves for name in names_in(leaf)}
     texts = " ".join(each.value for leaf in leaves for each in parameters_in_role(leaf, Role.TEXT)).lower()
     used = {node for node in nodes if node in named or re.search(rf"(?<![\w.-]){re.escape(node)}\.", texts)}
