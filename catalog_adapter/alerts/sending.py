@@ -13,7 +13,7 @@ from catalog_adapter.alerts.notices import Notice
 from catalog_adapter.alerts.payloads import payload
 from catalog_adapter.alerts.settings import Alert, Event
 from catalog_adapter.alerts.webhook import Delivery
-from catalog_adapter.jobs.state.stored import read_json, write_json
+from catalog_adapter.stored import read_json, write_json
 from dqdl.errors import DqdlError
 from dqdl.workspace import create_workspace, find_workspace
 

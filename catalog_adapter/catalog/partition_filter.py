@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from datetime import datetime
 
 import polars as pl
 
 from catalog_adapter.catalog.declared import with_types
 from catalog_adapter.catalog.records import TableRecord, Values
+from dqdl.clock import run_time
 from dqdl.errors import RuleError, SourceError, UsageError
 from dqdl.sources.partitions import partition_of
 from dqdl.sources.table import Table
@@ -45,9 +46,8 @@ def as_expression(table: TableRecord, data: Table, condition: str, now: datetime
     if re.fullmatch(rf"{_PAIR}(?:[/,]{_PAIR})*/?", condition):
         pairs = (partition_of(f"{key}={value}/").popitem() for key, value in re.findall(_PAIR, condition))
         sql = " and ".join(f"`{key}` <=> {_literal(value)}" for key, value in pairs)
-    now = datetime.now(UTC) if now is None else now.replace(tzinfo=now.tzinfo or UTC)
     try:
-        return SqlSession({PRIMARY: data}, now).predicate(sql)
+        return SqlSession({PRIMARY: data}, run_time(now)).predicate(sql)
     except RuleError as error:
         keys = listed([key.name for key in table.partition_keys])
         raise UsageError(f"cannot use the partition filter, which may name {keys}: {error}") from None

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from catalog_adapter.jobs.running.controls import reset_bookmarks, skip_pending
     from catalog_adapter.jobs.running.options import JobRun
     from catalog_adapter.jobs.running.preview import preview_job
-    from catalog_adapter.jobs.running.runner import run_job
+    from catalog_adapter.jobs.running.starting import run_job
 
 __all__ = [
     "DefinitionError",
@@ -34,7 +34,7 @@ _HOMES = {
     "load_job": "definition.loading",
     "preview_job": "running.preview",
     "reset_bookmarks": "running.controls",
-    "run_job": "running.runner",
+    "run_job": "running.starting",
     "skip_pending": "running.controls",
 }
 

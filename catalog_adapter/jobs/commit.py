@@ -15,10 +15,10 @@ from catalog_adapter.jobs.errors import JobError, RefusalError, doing
 from catalog_adapter.jobs.state.home import Home
 from catalog_adapter.jobs.state.ledger import Ledger, write_ledger
 from catalog_adapter.jobs.state.runs import RunFolder
-from catalog_adapter.jobs.state.stored import flush, read_json, write_json
 from catalog_adapter.jobs.targets.base import Store, Write
 from catalog_adapter.jobs.targets.choosing import identity, store_at
 from catalog_adapter.jobs.targets.registration import register
+from catalog_adapter.stored import flush, read_json, write_json
 from dqdl.history.records import Run
 from dqdl.history.store import History
 from dqdl.workspace import history_path

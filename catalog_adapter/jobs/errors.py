@@ -6,7 +6,9 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from catalog_adapter.stored import StateError
 from dqdl.errors import DqdlError, RuleError
+from dqdl.sources.failures import first_line, without_plan
 from dqdl.syntax.diagnostics import Diagnostic, render
 from dqdl.values import format_values
 
@@ -50,8 +52,9 @@ def doing(what: str) -> Iterator[None]:
     except JobError as error:
         raise type(error)(f"{what}: {_as_keys(str(error))}", error.detail) from error
     except RuleError as error:
-        reason = str(error).partition("\n\nThis error occurred")[0]
-        raise RefusalError(f"{what}: {_as_keys(reason)}", format_values(error.values)) from error
+        raise RefusalError(f"{what}: {_as_keys(without_plan(error))}", format_values(error.values)) from error
+    except StateError as error:
+        raise RefusalError(f"{what}: {error}") from error
     except (HaltError, GeneratorExit, KeyboardInterrupt, SystemExit):
         raise
     except DqdlError as error:
@@ -59,7 +62,7 @@ def doing(what: str) -> Iterator[None]:
     except BaseException as error:  # a panic in a Rust library is no Exception
         if reason_found := _system_reason(error):
             raise JobError(f"{what}: {reason_found}") from error
-        raise JobError(f"{what}: {type(error).__name__}", str(error).strip().partition("\n")[0]) from error
+        raise JobError(f"{what}: {type(error).__name__}", first_line(error)) from error
 
 
 def _as_keys(message: str) -> str:

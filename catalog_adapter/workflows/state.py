@@ -11,7 +11,7 @@ from catalog_adapter.jobs.definition.model import Value
 from catalog_adapter.jobs.definition.values import as_text
 from catalog_adapter.jobs.state.home import Home
 from catalog_adapter.jobs.state.runs import RunFolder, run_folders
-from catalog_adapter.jobs.state.stored import read_json, write_json
+from catalog_adapter.stored import read_json, write_json
 from dqdl.errors import UsageError
 from reports.workflow_records import WorkflowRecord
 

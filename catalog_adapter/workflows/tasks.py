@@ -11,6 +11,7 @@ from catalog_adapter.alerts.notices import Findings, Trouble, check_notice, job_
 from catalog_adapter.catalog.choosing import is_in_use, open_catalog
 from catalog_adapter.jobs.errors import JobError, doing
 from catalog_adapter.workflows.model import Task
+from dqdl.clock import run_time
 from dqdl.numbers import counted
 from reports.workflow_records import Kind, TaskState
 
@@ -66,9 +67,9 @@ def _check(folder: Path, kind: str | None, options: Mapping[str, Any], **setting
 def _job(folder: Path, file: Path, parameters: Mapping[str, str], run_id: str) -> Outcome:
     from catalog_adapter.jobs.definition.loading import load_job
     from catalog_adapter.jobs.running.options import RunOptions
-    from catalog_adapter.jobs.running.runner import run_with, utc
+    from catalog_adapter.jobs.running.starting import run_with
 
-    run = run_with(load_job(file, parameters), RunOptions(utc(None), run_id=run_id))
+    run = run_with(load_job(file, parameters), RunOptions(run_time(), run_id=run_id))
     notice, state = job_notice(run), run.record.state
     return Outcome("failed" if state == "killed" else state, notice.summary, notice.findings)
 

@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 
 from catalog_adapter.jobs.errors import RefusalError
 from catalog_adapter.jobs.state.runs import RunFolder
-from catalog_adapter.jobs.state.stored import read_json, write_json
+from catalog_adapter.stored import read_json, write_json
 from catalog_adapter.workflows.arrivals import Sighting, Sightings, batch, look
 from catalog_adapter.workflows.execution import Stop
 from catalog_adapter.workflows.model import Workflow

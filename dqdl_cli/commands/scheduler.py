@@ -12,6 +12,7 @@ from itertools import islice
 from pathlib import Path
 
 from catalog_adapter import workflows
+from dqdl.clock import run_time
 from dqdl_cli import flags
 from dqdl_cli.listings import as_json, as_table
 from dqdl_cli.signals import on_termination
@@ -71,9 +72,7 @@ def _run(arguments: argparse.Namespace) -> int:
 
 
 def _next(arguments: argparse.Namespace) -> int:
-    from catalog_adapter.jobs.running.runner import utc
-
-    now = utc(arguments.now)
+    now = run_time(arguments.now)
     firings = sorted(
         (firing, workflow.name, firing.astimezone(workflow.schedule.zone))
         for workflow in map(workflows.load_workflow, arguments.files)

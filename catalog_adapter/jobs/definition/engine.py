@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from catalog_adapter.catalog.records import LAKE_FORMATS
 from catalog_adapter.jobs.definition.document import Place
 from catalog_adapter.jobs.definition.validation import Section
 from catalog_adapter.jobs.definition.values import Filler
@@ -12,8 +13,6 @@ from dqdl.sources.databases import is_database
 
 FROM_FILES = "use engine: polars, or have a job on Polars copy it to files first"
 TO_FILES = "use engine: polars, or write files for a job on Polars to load"
-
-_LAKES = ("delta", "iceberg")
 
 
 def check_engine(document: Section, filler: Filler) -> None:
@@ -41,7 +40,7 @@ def _other_than_files(owner: Section, key: str, filler: Filler) -> Iterator[tupl
             yield owner.at(key), "a database"
     elif "connection" in section:
         yield section.at("connection"), "a database"
-    elif section.get("format") in _LAKES:
+    elif section.get("format") in LAKE_FORMATS:
         yield section.at("format"), "a lake table"
     elif "path" in section:
         yield from _other_than_files(section, "path", filler)

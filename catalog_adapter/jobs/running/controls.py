@@ -13,10 +13,10 @@ from catalog_adapter.jobs.running.attempt import settled
 from catalog_adapter.jobs.running.inputs import find_sources, take_batches
 from catalog_adapter.jobs.running.options import RunOptions
 from catalog_adapter.jobs.running.ownership import owned_by
-from catalog_adapter.jobs.running.runner import utc
 from catalog_adapter.jobs.state.home import Home
 from catalog_adapter.jobs.state.ledger import Bookmark, Ledger, read_ledger, write_ledger
 from catalog_adapter.jobs.targets.outlets import open_outlets
+from dqdl.clock import run_time
 
 _NEAR = 2**24  # numbers this close together come from one random start
 
@@ -30,7 +30,7 @@ def skip_pending(job: Job) -> None:
     """Take all that the bookmarked sources hold now as loaded, and load none of it."""
 
     def at_the_end(ledger: Ledger, catalog: Catalog) -> dict[str, Bookmark]:
-        options = RunOptions(utc(None), on_change="ignore")
+        options = RunOptions(run_time(), on_change="ignore")
         with open_engine(job, Home(job.name, job.folder).scratch) as engine:
             batches = take_batches(job, find_sources(job, catalog, engine, options), ledger, options)
         return {name: batch.bookmark for name, batch in batches.items() if batch.bookmark}

@@ -25,7 +25,8 @@ from catalog_adapter.jobs.targets.outlets import Outlet
 from catalog_adapter.jobs.targets.registration import with_catalog_types
 from dqdl.history.store import History
 from dqdl.names import find_column
-from dqdl.sources.table import Table, column
+from dqdl.sources.columns import column
+from dqdl.sources.table import Table
 from dqdl.vocabulary.engine import Progress
 
 

@@ -16,11 +16,11 @@ from catalog_adapter.jobs.running.flow import Flow
 from catalog_adapter.jobs.running.inputs import find_sources, take_batches
 from catalog_adapter.jobs.running.options import BookmarkMode, RunOptions
 from catalog_adapter.jobs.running.reach import require_writable
-from catalog_adapter.jobs.running.runner import utc
 from catalog_adapter.jobs.state.home import Home
 from catalog_adapter.jobs.state.ledger import read_ledger
 from catalog_adapter.jobs.steps.base import Context
 from catalog_adapter.jobs.targets.outlets import open_outlets
+from dqdl.clock import run_time
 from dqdl.errors import DataQualityError, UsageError
 from dqdl.history.store import History
 from dqdl.suggest import unknown
@@ -48,7 +48,7 @@ def preview_job(
     if node not in nodes:
         raise UsageError(f"{job.name} has {unknown('source, step or target', node, nodes)}")
     home, catalog = Home(job.name, job.folder), open_catalog(job.catalog, job.folder)
-    options = RunOptions(utc(now), bookmark)
+    options = RunOptions(run_time(now), bookmark)
     outlets = open_outlets(job, catalog)
     require_writable(job, outlets.values())
     with TemporaryFolder() as scratch, open_engine(job, scratch) as engine:

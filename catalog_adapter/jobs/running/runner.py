@@ -2,68 +2,23 @@
 
 from __future__ import annotations
 
-import os
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
-from datetime import UTC, datetime
-from pathlib import Path
-from typing import get_args
 
 from catalog_adapter.jobs.commit import read_intent
-from catalog_adapter.jobs.definition.loading import load_job
-from catalog_adapter.jobs.definition.model import Job, OnChange, Value
+from catalog_adapter.jobs.definition.model import Job
 from catalog_adapter.jobs.engines.choosing import open_engine
 from catalog_adapter.jobs.errors import HaltError, JobError, RefusalError, SourceChangedError, doing
-from catalog_adapter.jobs.running.alerting import alerted, telling_refusal
 from catalog_adapter.jobs.running.attempt import Attempt
 from catalog_adapter.jobs.running.journal import Journal
-from catalog_adapter.jobs.running.options import BookmarkMode, JobRun, RunOptions
+from catalog_adapter.jobs.running.options import JobRun, RunOptions
 from catalog_adapter.jobs.state.home import Home
 from catalog_adapter.jobs.state.runs import RunFolder, killed, prune_runs, run_folders
-from dqdl.errors import UsageError
 from dqdl.portable import portable
 from dqdl.vocabulary.engine import Progress
 
 _RESTARTS = 2  # for a source that changed under the run, which is no fault of the job's
-
-
-def run_job(
-    job: Job | str | os.PathLike[str],
-    parameters: Mapping[str, Value] | None = None,
-    *,
-    bookmark: BookmarkMode = "enable",
-    on_change: OnChange | None = None,
-    timeout: float | None = None,
-    now: datetime | None = None,
-    progress: Progress | None = None,
-) -> JobRun:
-    """Run a job, or the file of one. `timeout` is in seconds, and overrides the job's own.
-
-    A halt or a fault is told by the run that is returned. It raises only if no run can start: the job is not valid,
-    it is running already, or its workspace cannot be written.
-    """
-    if isinstance(job, Job) and parameters:
-        raise UsageError("this job has its parameters already; give them to load_job or define_job")
-    if bookmark not in get_args(BookmarkMode) or on_change not in (None, *get_args(OnChange)):
-        raise UsageError("bookmark is enable, pause or disable, and on_change is stop, reload or ignore")
-    if not isinstance(job, Job):
-        with telling_refusal("job", Path(job)):
-            job = load_job(job, parameters)
-    return run_with(job, RunOptions(utc(now), bookmark, on_change), timeout, progress)
-
-
-def run_with(job: Job, options: RunOptions, timeout: float | None = None, progress: Progress | None = None) -> JobRun:
-    progress = progress or (lambda stage, rows: None)
-    if limit := timeout or job.timeout:
-        from catalog_adapter.jobs.running.deadline import run_within
-
-        return alerted(job, lambda: run_within(limit, job, options, progress))
-    return alerted(job, lambda: run_here(job, options, progress))
-
-
-def utc(now: datetime | None) -> datetime:
-    return datetime.now(UTC) if now is None else now.replace(tzinfo=now.tzinfo or UTC).astimezone(UTC)
 
 
 def run_here(

@@ -19,9 +19,10 @@ from catalog_adapter.jobs.state.ledger import Bookmark
 from catalog_adapter.jobs.steps.base import column_named
 from catalog_adapter.jobs.steps.casts import exact
 from dqdl.numbers import counted
+from dqdl.sources.columns import column
 from dqdl.sources.files import StoredFile
 from dqdl.sources.partitions import partition_of
-from dqdl.sources.table import Table, column
+from dqdl.sources.table import Table
 from dqdl.suggest import listed
 
 

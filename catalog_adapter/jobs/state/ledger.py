@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from catalog_adapter.jobs.state.home import Home
-from catalog_adapter.jobs.state.stored import read_json, write_json
+from catalog_adapter.stored import read_json, write_json
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from catalog_adapter.jobs.state.home import Home
-from catalog_adapter.jobs.state.stored import read_json, write_json
+from catalog_adapter.stored import read_json, write_json
 from dqdl.errors import UsageError
 from reports.job_records import RunRecord
 

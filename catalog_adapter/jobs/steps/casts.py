@@ -11,7 +11,8 @@ from catalog_adapter.catalog.declared import converted
 from catalog_adapter.catalog.hive_types import hive_type
 from catalog_adapter.jobs.engines.rowwise import summarised
 from dqdl.numbers import counted
-from dqdl.sources.table import Table, column
+from dqdl.sources.columns import column
+from dqdl.sources.table import Table
 from dqdl.values import format_value
 
 _SHOWN_VALUES = 3

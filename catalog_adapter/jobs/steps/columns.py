@@ -14,7 +14,8 @@ from catalog_adapter.jobs.errors import RefusalError
 from catalog_adapter.jobs.steps.base import Context, column_named, require_distinct
 from catalog_adapter.jobs.steps.casts import exact, misfits
 from dqdl.names import find_column
-from dqdl.sources.table import Table, column
+from dqdl.sources.columns import column
+from dqdl.sources.table import Table
 
 TIMESTAMP_COLUMN = "current_timestamp"  # as in Glue
 

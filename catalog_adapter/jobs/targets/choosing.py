@@ -7,7 +7,7 @@ import re
 from dataclasses import replace
 
 from catalog_adapter.catalog.base import Catalog
-from catalog_adapter.catalog.layout import canonical_location
+from catalog_adapter.catalog.layout import canonical_location, is_file_location
 from catalog_adapter.catalog.names import TableName
 from catalog_adapter.jobs.definition.model import Destination
 from catalog_adapter.jobs.errors import RefusalError
@@ -38,7 +38,7 @@ def open_store(destination: Destination, job_name: str, catalog: Catalog) -> Sto
     )
     if is_database(path):
         return _database(address, job_name)
-    if re.match(r"(?!file:)[\w+.:-]{2,}:/", path) and (not is_s3(path) or "@" in path.split("/")[2]):
+    if not is_file_location(path) or (is_s3(path) and "@" in path.split("/")[2]):
         raise RefusalError("a target's path is a folder, s3://bucket/prefix or a postgresql:// URI")
     location = canonical_location(path).rstrip("/")
     chosen = chosen or ("delta" if is_folder(f"{location}/_delta_log") else "parquet")

@@ -15,10 +15,12 @@ from catalog_adapter.jobs.engines.base import RowEngine
 from catalog_adapter.jobs.errors import RefusalError
 from catalog_adapter.jobs.targets.base import Held, Store, Write
 from catalog_adapter.jobs.targets.staging import partition_keys, stage_whole, staged_rows
+from dqdl.sources.columns import column
+from dqdl.sources.databases.address import quoted
 from dqdl.sources.extras import needs_extra
 from dqdl.sources.files import is_folder
 from dqdl.sources.reading import read
-from dqdl.sources.table import Table, column
+from dqdl.sources.table import Table
 from dqdl.suggest import listed
 
 with needs_extra("delta", "Writing a Delta table"):
@@ -104,8 +106,8 @@ def _batches(rows: pl.LazyFrame) -> Iterator[pa.RecordBatch]:
 
 def _written_partitions(rows: pl.LazyFrame, keys: Sequence[str]) -> str:
     def test(key: str, value: str | None) -> str:
-        name = '"' + key.replace('"', '""') + '"'
-        return f"{name} IS NULL" if value is None else f"{name} = '" + value.replace("'", "''") + "'"
+        name = quoted(key, '"')
+        return f"{name} IS NULL" if value is None else f"{name} = " + quoted(value, "'")
 
     written = rows.select(column(key).cast(pl.String) for key in keys).unique().collect()
     return _any([" AND ".join(map(test, keys, values)) for values in written.iter_rows()])

@@ -15,7 +15,8 @@ from catalog_adapter.jobs.steps.casts import exact, is_lost, misfits
 from catalog_adapter.jobs.targets.base import ANY_TIMESTAMP, Held, Store
 from dqdl.engines.polars.row_files import flat
 from dqdl.names import find_column
-from dqdl.sources.table import Table, column
+from dqdl.sources.columns import column
+from dqdl.sources.table import Table
 from dqdl.suggest import listed
 
 RUN_COLUMN = "DataQualityRunId"

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Protocol
 
 from catalog_adapter.jobs.errors import RefusalError
-from catalog_adapter.jobs.state.stored import flush
+from catalog_adapter.stored import flush
 from dqdl.sources.files import is_s3
 
 

@@ -15,12 +15,14 @@ from catalog_adapter.jobs.errors import JobError, RefusalError
 from catalog_adapter.jobs.targets.base import Address, Held, Store, Write
 from catalog_adapter.jobs.targets.staging import partition_keys, stage_whole, staged_rows
 from dqdl.engines.polars.row_files import flat
+from dqdl.sources.columns import column
 from dqdl.sources.databases.address import Address as Server
 from dqdl.sources.databases.address import quoted
 from dqdl.sources.databases.casting import ANY_DECIMAL
 from dqdl.sources.extras import needs_extra
+from dqdl.sources.failures import first_line
 from dqdl.sources.reading import read
-from dqdl.sources.table import Table, column
+from dqdl.sources.table import Table
 
 with needs_extra("postgres", "Writing to PostgreSQL"):
     import psycopg
@@ -201,7 +203,7 @@ def _explained() -> Iterator[None]:
     try:
         yield
     except psycopg.Error as error:
-        said = str(error).strip().partition("\n")[0]
+        said = first_line(error)
         if isinstance(error, psycopg.DataError | psycopg.errors.RaiseException):
             raise RefusalError(f"PostgreSQL refused a value ({type(error).__name__})", said) from None
         raise (RefusalError if isinstance(error, psycopg.IntegrityError) else JobError)(said) from None

@@ -17,13 +17,14 @@ from catalog_adapter.jobs.targets.base import ROWS_FILE, Address, Write
 from catalog_adapter.jobs.targets.fitting import RUN_COLUMN
 from dqdl.engines.polars.row_files import flat, for_spreadsheets
 from dqdl.names import find_column
-from dqdl.sources.table import Table, column
+from dqdl.sources.columns import column
+from dqdl.sources.partitions import NULL_PARTITION
+from dqdl.sources.table import Table
 from dqdl.suggest import unknown
 
 if TYPE_CHECKING:
     from polars.io.partition import FileProviderArgs
 
-NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 _LONGEST_NAME = 255
 _COMPRESSED = {"gzip": ".gz", "zstd": ".zst"}
 

@@ -7,9 +7,13 @@ import os
 from pathlib import Path
 from typing import Any
 
-from catalog_adapter.jobs.errors import RefusalError
+from dqdl.errors import DqdlError
 
 FORMAT = 1
+
+
+class StateError(DqdlError):
+    """A file of the workspace is damaged, or from a newer dqdl."""
 
 
 def read_json(path: Path) -> dict[str, Any] | None:
@@ -19,9 +23,9 @@ def read_json(path: Path) -> dict[str, Any] | None:
     except FileNotFoundError:
         return None
     except (ValueError, KeyError, TypeError, AttributeError):
-        raise RefusalError(f"{path} is damaged; restore it from a backup, or move it away") from None
+        raise StateError(f"{path} is damaged; restore it from a backup, or move it away") from None
     if version > FORMAT:
-        raise RefusalError(
+        raise StateError(
             f"{path} has format {version}, from a newer dqdl; this one reads up to format {FORMAT}. "
             "Upgrade dqdl to read it"
         )
