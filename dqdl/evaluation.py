@@ -7,10 +7,11 @@ import time
 from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from dqdl.clock import run_time
 from dqdl.engines.choosing import open_engine
 from dqdl.errors import UsageError
 from dqdl.result import Result, Source
@@ -19,7 +20,7 @@ from dqdl.syntax.tree import Ruleset
 from dqdl.validation import load, parse
 from dqdl.verdicts.analyzers import observe, plan_analyzer, with_forecasts
 from dqdl.verdicts.composites import Modes, plan
-from dqdl.verdicts.records import AnalyzerResult, RuleResult
+from dqdl.verdicts.records import AnalyzerResult, RuleResult, severity
 from dqdl.vocabulary.engine import Progress
 from dqdl.vocabulary.expressions import PRIMARY
 from dqdl.vocabulary.requests import Count, Remember
@@ -59,7 +60,7 @@ def evaluate(
     _require_one_of("filtered_rows", filtered_rows, "passed", "skipped")
     _require_one_of("engine", engine or "polars", "polars", "spark")
     _require_one_of("forecast", forecast, "trend", "fixed")
-    ruleset, now = _as_ruleset(rules), _in_utc(now)
+    ruleset, now = _as_ruleset(rules), run_time(now)
     runner, tables = open_engine(engine, _by_alias(data, references or {}), now, progress)
     modes = Modes(by_row=composite == "row", skip_filtered=filtered_rows == "skipped")
     files, notes = None, []
@@ -90,14 +91,6 @@ def _require_one_of(option: str, value: str, *choices: str) -> None:
         raise UsageError(f"{option} must be {' or '.join(map(repr, choices))}, not {value!r}")
 
 
-def _in_utc(now: datetime | None) -> datetime:
-    if now is None:
-        return datetime.now(UTC)
-    if not isinstance(now, datetime) or not 1 < now.year < 9999:
-        raise UsageError("now must be a datetime between the years 2 and 9998")
-    return now.replace(tzinfo=now.tzinfo or UTC).astimezone(UTC)
-
-
 def _as_ruleset(rules: str | os.PathLike[str] | Ruleset) -> Ruleset:
     if isinstance(rules, os.PathLike):
         return load(Path(rules))
@@ -124,7 +117,7 @@ def _run(ruleset: Ruleset, context: Context, modes: Modes) -> tuple[int, list[Ru
         rows = context.ask(Count())
         rules = [plan(rule, context, modes) for rule in ruleset.rules]
         for rule, planned in zip(ruleset.rules, rules, strict=True):
-            if planned.row_outcome and ruleset.labels_of(rule).get("on_fail") == "quarantine":
+            if planned.row_outcome and severity(rule, ruleset.labels_of(rule)) == "quarantine":
                 context.ask(Remember(~planned.row_outcome))
         analyzers = [plan_analyzer(analyzer, context) for analyzer in ruleset.analyzers]
         context.measure()

@@ -7,7 +7,7 @@ from html import escape
 from typing import TYPE_CHECKING
 
 from dqdl.numbers import counted, format_number, format_share
-from dqdl.verdicts.records import Outcome, RuleResult, metrics_of
+from dqdl.verdicts.records import RuleResult, metrics_of
 
 if TYPE_CHECKING:
     from dqdl.result import Result
@@ -20,7 +20,7 @@ _LONGEST = 400
 def outcome_table(result: Result) -> str:
     """The verdict, a row for each rule with trouble on top, and then what analyzers and the history have to say."""
     verdict = "Failed" if not result.passed else "Passed" if result.score == 1 else "Passed with warnings"
-    rules = sorted(result.rules, key=lambda rule: (rule.passed, not rule.passed and rule.on_fail == "warn"))
+    rules = sorted(result.rules, key=lambda rule: (rule.passed, rule.only_warns))
     metrics = {(each.name, each.series.qualifier): each.value for each in metrics_of(result.analyzers)}
     measured = [[_text(f"{name} {scope}".rstrip()), format_number(value)] for (name, scope), value in metrics.items()]
     unmeasured = [[_text(each.description), _text(each.message)] for each in result.analyzers if each.message]
@@ -45,8 +45,7 @@ def _row(tag: str, cells: Iterable[str]) -> str:
 
 
 def _cells(rule: RuleResult) -> list[str]:
-    status = "WARN" if rule.outcome is Outcome.FAIL and rule.on_fail == "warn" else rule.outcome.value
-    rows = rule.evidence
+    status, rows = rule.status, rule.evidence
     return [
         f'<strong style="color:{_COLOURS[status]}">{status}</strong>',
         f"<code>{_text(rule.description)}</code>",

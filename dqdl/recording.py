@@ -16,7 +16,7 @@ from dqdl.numbers import to_float
 from dqdl.portable import portable
 from dqdl.result import Result
 from dqdl.rules.base import Metric
-from dqdl.rules.registry import rule_types
+from dqdl.rules.registry import parameters_in_role, rule_types
 from dqdl.rules.signature import Bounds, Role
 from dqdl.suggest import nearest
 from dqdl.syntax import tree
@@ -179,10 +179,9 @@ def _limits(rule: Rule | Composite) -> list[float]:
 
 
 def _names_in_sql(rule: Rule) -> Iterator[str]:
-    slots = zip(rule_types()[rule.type].signature.parameters, rule.arguments, strict=False)
-    queries = [text for slot, text in slots if slot.role is Role.SQL]
+    queries = parameters_in_role(rule, Role.SQL)
     if rule.where or queries:
         from dqdl.sql.parsing import parse_predicate, parse_query
 
         with suppress(RuleError):  # the rule's own message tells of it
-            yield from parse_predicate(rule.where.value).names if rule.where else parse_query(queries[0]).names
+            yield from parse_predicate(rule.where.value).names if rule.where else parse_query(queries[0].value).names

@@ -47,7 +47,7 @@ class Result:
     @property
     def passed(self) -> bool:
         """Whether every rule passed, those labelled `"on_fail"="warn"` aside."""
-        return all(rule.passed or rule.on_fail == "warn" for rule in self.rules)
+        return not self._troubled
 
     @property
     def score(self) -> float:
@@ -58,7 +58,7 @@ class Result:
     def summary(self) -> str:
         counts = f"{self.count(Outcome.PASS):,} passed, {self.count(Outcome.FAIL):,} failed"
         counts += f", {errors:,} could not run" if (errors := self.count(Outcome.ERROR)) else ""
-        warnings = sum(not rule.passed and rule.on_fail == "warn" for rule in self.rules)
+        warnings = sum(rule.only_warns for rule in self.rules)
         return counts + (f", {warnings:,} of them only to warn" if warnings else "")
 
     def count(self, outcome: Outcome) -> int:
@@ -90,7 +90,7 @@ class Result:
 
     def raise_if_failed(self) -> None:
         """Raise DataQualityError unless the data `passed`."""
-        self._refuse([rule for rule in self.rules if not rule.passed and rule.on_fail != "warn"])
+        self._refuse(self._troubled)
 
     def split(self) -> tuple[Any, Any]:
         """The rows to load, and the rows to quarantine with their outcome columns.
@@ -98,10 +98,14 @@ class Result:
         A row is quarantined if it fails a rule that failed and is labelled `"on_fail"="quarantine"`. Raises
         DataQualityError if any other rule did not pass, warnings aside, or if such a rule has no row to blame.
         """
-        troubled = [rule for rule in self.rules if not rule.passed and rule.on_fail != "warn"]
+        troubled = self._troubled
         self._refuse([rule for rule in troubled if not _can_quarantine(rule)])
         rejected = any_of(IsTrue(~rule.row_outcome) for rule in troubled if rule.row_outcome)
         return self.engine.rows(~rejected, None), self.engine.rows(rejected, self._marks)
+
+    @property
+    def _troubled(self) -> list[RuleResult]:
+        return [rule for rule in self.rules if not (rule.passed or rule.only_warns)]
 
     @property
     def _marks(self) -> list[Mark]:

@@ -6,20 +6,14 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
+from dqdl.numbers import counted
 from reports import pages
 from reports.check import Link
 from reports.graph import BOX, draw
 from reports.job_records import NodeRecord, RunRecord
 from reports.outcomes import Status
+from reports.workflow import STATUSES
 
-_STATES = {
-    "succeeded": (Status.PASS, "Succeeded"),
-    "halted": (Status.FAIL, "Halted"),
-    "failed": (Status.ERROR, "Failed"),
-    "timeout": (Status.ERROR, "Timed out"),
-    "killed": (Status.ERROR, "Killed"),
-    "running": (Status.WARN, "Running"),
-}
 _VERDICTS = {"passed": Status.PASS, "warned": Status.WARN, "quarantined": Status.WARN, "halted": Status.FAIL}
 
 
@@ -37,14 +31,13 @@ def job_page(record: RunRecord, log: str = "", trail: Sequence[Link] = ()) -> st
         Box(node, *places[node.name], _VERDICTS[node.gate.verdict] if node.gate else None, _rows(node, record))
         for node in record.nodes
     ]
-    status, word = _STATES[record.state]
     return pages.render(
         "job.html",
         title=record.job,
         record=record,
         started=datetime.fromisoformat(record.started),
-        status=status,
-        word=word,
+        status=STATUSES[record.state],
+        word="Timed out" if record.state == "timeout" else record.state.capitalize(),
         boxes=boxes,
         paths=paths,
         box_size=BOX,
@@ -59,4 +52,4 @@ def _rows(node: NodeRecord, record: RunRecord) -> str:
         return "not committed"
     if node.rows is None:
         return "halted" if node.gate else "not run"
-    return f"{node.rows:,} row{'s' * (node.rows != 1)}"
+    return counted(node.rows, "row")

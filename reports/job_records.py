@@ -43,9 +43,7 @@ class RunRecord:
 
     @property
     def seconds(self) -> float | None:
-        if self.ended is None:
-            return None
-        return (datetime.fromisoformat(self.ended) - datetime.fromisoformat(self.started)).total_seconds()
+        return seconds_between(self.started, self.ended)
 
     @property
     def loaded(self) -> int:
@@ -65,3 +63,7 @@ class RunRecord:
         ]
         fields: dict[str, Any] = content | {"nodes": nodes}
         return cls(**fields)
+
+
+def seconds_between(start: str | None, end: str | None) -> float | None:
+    return (datetime.fromisoformat(end) - datetime.fromisoformat(start)).total_seconds() if start and end else None

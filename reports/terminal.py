@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from dqdl.numbers import counted, format_number
 from dqdl.result import Result
 from dqdl.values import format_values
-from dqdl.verdicts.records import AnalyzerResult, Outcome, RuleResult
+from dqdl.verdicts.records import AnalyzerResult, RuleResult
 from dqdl.vocabulary.expressions import PRIMARY
 from reports.text import paint, printable
 
@@ -26,7 +26,7 @@ class Terminal:
     def render(self, result: Result) -> str:
         shown = [rule for rule in result.rules if self.verbose or not rule.passed or rule.message]
         blocks = [
-            [line for rule in shown for line in self._rule(rule, warns=rule.on_fail == "warn")],
+            [line for rule in shown for line in self._rule(rule)],
             [line for analyzer in result.analyzers for line in self._analyzer(analyzer)],
             list(self._observations(result)),
             [*self._sources(result), *map(printable, result.notes), self._summary(result)],
@@ -44,9 +44,8 @@ class Terminal:
     def _detail(self, text: str, depth: int = 0, label: str = "") -> str:
         return " " * _MARGIN * (depth + 1) + (self._paint(f"{label}: ", "dim") if label else "") + printable(text)
 
-    def _rule(self, rule: RuleResult, *, warns: bool = False, depth: int = 0) -> Iterator[str]:
-        status = "WARN" if warns and rule.outcome is Outcome.FAIL else rule.outcome.value
-        yield self._heading(status, rule.description, depth)
+    def _rule(self, rule: RuleResult, depth: int = 0) -> Iterator[str]:
+        yield self._heading(rule.status, rule.description, depth)
         if rule.message and not rule.is_told_by_operands:
             yield from (self._detail(line, depth) for line in rule.message.splitlines())
         elif rule.passed and rule.observed and depth == 0:
@@ -56,7 +55,7 @@ class Terminal:
             yield self._detail(format_values(rule.values), depth, "some values" if sampled else "values")
         if rule.is_told_by_operands:
             for operand in rule.operands:
-                yield from self._rule(operand, depth=depth + 1)
+                yield from self._rule(operand, depth + 1)
         yield from (self._detail(hint, depth, "hint") for hint in rule.hints)
 
     def _analyzer(self, analyzer: AnalyzerResult) -> Iterator[str]:

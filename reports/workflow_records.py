@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
-from datetime import datetime
 from typing import Any, Literal
+
+from reports.job_records import seconds_between
 
 Kind = Literal["crawl", "check", "job"]
 Condition = Literal["succeeded", "failed", "halted", "done"]
@@ -31,7 +32,7 @@ class TaskRecord:
 
     @property
     def seconds(self) -> float | None:
-        return _between(self.started, self.ended)
+        return seconds_between(self.started, self.ended)
 
     @property
     def word(self) -> str:
@@ -55,7 +56,7 @@ class WorkflowRecord:
 
     @property
     def seconds(self) -> float | None:
-        return _between(self.started, self.ended)
+        return seconds_between(self.started, self.ended)
 
     @property
     def failures(self) -> list[TaskRecord]:
@@ -68,7 +69,3 @@ class WorkflowRecord:
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> WorkflowRecord:
         return replace(cls(**content), tasks=[TaskRecord(**task) for task in content["tasks"]])
-
-
-def _between(start: str | None, end: str | None) -> float | None:
-    return (datetime.fromisoformat(end) - datetime.fromisoformat(start)).total_seconds() if start and end else None

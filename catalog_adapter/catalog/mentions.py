@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from catalog_adapter.catalog.names import TableName, is_table_name
 from dqdl.errors import RuleError
-from dqdl.rules.registry import rule_types
+from dqdl.rules.registry import parameters_in_role
 from dqdl.rules.signature import Role
 from dqdl.syntax.tree import Rule, Ruleset
 
@@ -41,13 +41,12 @@ def named_tables(
 
 def names_in(rule: Rule) -> Iterator[str]:
     """Whatever the rule names that may be a table."""
-    slots = list(zip(rule_types()[rule.type].signature.parameters, rule.arguments, strict=False))
-    yield from (text for slot, text in slots if slot.role is Role.ALIAS)
-    yield from (name for slot, text in slots if slot.role is Role.TEXT for name in _BEFORE_A_COLUMN.findall(text))
-    queries = [text for slot, text in slots if slot.role is Role.SQL]
+    yield from (alias.value for alias in parameters_in_role(rule, Role.ALIAS))
+    yield from (name for text in parameters_in_role(rule, Role.TEXT) for name in _BEFORE_A_COLUMN.findall(text.value))
+    queries = parameters_in_role(rule, Role.SQL)
     if queries or rule.where:
         from dqdl.sql.parsing import parse_predicate, parse_query
 
         with suppress(RuleError):  # the rule's own message tells of it
-            yield from (name for query in queries for name in parse_query(query).tables)
+            yield from (name for query in queries for name in parse_query(query.value).tables)
             yield from parse_predicate(rule.where.value).tables if rule.where else ()

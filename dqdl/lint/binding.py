@@ -12,10 +12,9 @@ import polars as pl
 from dqdl.engines.polars.engine import PolarsEngine
 from dqdl.errors import RuleError
 from dqdl.history.store import History
-from dqdl.lint.parts import parameters_in_role
 from dqdl.rules.analysis import ALL_COLUMNS, analyze
 from dqdl.rules.context import Context
-from dqdl.rules.registry import rule_types
+from dqdl.rules.registry import parameters_in_role, rule_types
 from dqdl.rules.signature import Mistake, Role
 from dqdl.sources.table import Table
 from dqdl.syntax.tree import Node, Rule, Ruleset

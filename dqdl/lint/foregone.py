@@ -10,10 +10,9 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from dqdl.errors import RuleError
-from dqdl.lint.parts import parameters_in_role
 from dqdl.rules.conditions import EXCLUSION, MEMBERSHIP, holds
 from dqdl.rules.operands import number_of, time_of
-from dqdl.rules.registry import rule_types
+from dqdl.rules.registry import parameters_in_role, rule_types
 from dqdl.rules.signature import SHARE, Bounds, Mistake, Role
 from dqdl.rules.types.data_type import DATE_FORMATS
 from dqdl.syntax import tree

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from datetime import datetime
 
-from dqdl.lint.parts import value_pattern
 from dqdl.regexes.parser import parse
 from dqdl.regexes.tree import Anchor, Choice, children
 from dqdl.rules.registry import rule_types
@@ -88,7 +87,7 @@ def _rule(rule: Rule) -> Iterator[Mistake]:
     after_with = [*rule.tags, *([rule.threshold] if rule.threshold else [])]
     if rule.labels and any(_start(node) < _start(rule.labels[0]) for node in after_with):
         yield Mistake(rule.labels[0], 'Glue\'s parser refuses labels after "with"', "put the labels first")
-    if (pattern := value_pattern(rule)) and _is_half_anchored(pattern.value):
+    if (pattern := rule.pattern) and _is_half_anchored(pattern.value):
         message = "Glue anchors only the start of the first alternative and the end of the last"
         yield Mistake(pattern, message, f'write "({pattern.value})"')
 

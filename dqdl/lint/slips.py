@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
-from dqdl.lint.parts import parameters_in_role, value_pattern
 from dqdl.rules.analysis import ALL_COLUMNS
+from dqdl.rules.registry import parameters_in_role
 from dqdl.rules.signature import Mistake, Role
 from dqdl.syntax.diagnostics import Source
 from dqdl.syntax.strings import DATE
@@ -85,6 +85,6 @@ def _rule(rule: Rule) -> Iterator[Mistake]:
     for column in columns:
         if column.value == ALL_COLUMNS and not column.quoted:
             yield Mistake(column, "AllColumns means each column only in an analyzer", "write a rule for each column")
-    if (pattern := value_pattern(rule)) and (doubled := _DOUBLED_ESCAPE.search(pattern.value)):
+    if (pattern := rule.pattern) and (doubled := _DOUBLED_ESCAPE.search(pattern.value)):
         message = f"\\\\{doubled[1]} matches a backslash and the letter {doubled[1]}"
         yield Mistake(pattern, message, f"a regex is read as it stands: write \\{doubled[1]}")

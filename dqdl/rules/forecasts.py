@@ -28,9 +28,7 @@ def with_forecast(metric: Metric, context: Context, rows: int) -> Metric:
 def is_anomalous(metric: Metric) -> bool:
     if not is_finite(metric.value):
         return True
-    return bool(
-        metric.expectation and not metric.expectation.lower <= to_float(metric.value) <= metric.expectation.upper
-    )
+    return bool(metric.expectation and not metric.expectation.allows(to_float(metric.value)))
 
 
 def describe_anomaly(metric: Metric) -> str:

@@ -9,6 +9,8 @@ from functools import cache
 
 from dqdl.rules import types
 from dqdl.rules.base import RuleType
+from dqdl.rules.signature import Role
+from dqdl.syntax.tree import Parameter, Rule
 
 
 @cache
@@ -17,6 +19,11 @@ def rule_types() -> Mapping[str, RuleType]:
         importlib.import_module(f"{types.__name__}.{module.name}")
     found = {cls.name: cls() for cls in _descendants(RuleType.__subclasses__()) if "name" in vars(cls)}
     return dict(sorted(found.items()))
+
+
+def parameters_in_role(rule: Rule, role: Role) -> list[Parameter]:
+    slots = rule_types()[rule.type].signature.parameters
+    return [each for at, each in enumerate(rule.parameters) if slots[min(at, len(slots) - 1)].role is role]
 
 
 def _descendants(classes: list[type[RuleType]]) -> Iterator[type[RuleType]]:

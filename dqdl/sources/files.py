@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
+from io import BufferedReader
 from pathlib import Path
-from typing import BinaryIO, Literal
+from typing import BinaryIO, Literal, cast
 from urllib.parse import unquote, urlsplit
 
 from dqdl.errors import MissingDataError, SourceError
@@ -44,6 +45,14 @@ class StoredFile:
             return Path(self.uri).open("rb")
         except OSError as error:
             raise unreadable(self.uri, error) from None
+
+    def digest(self, algorithm: str = "sha256") -> str:
+        import hashlib
+
+        with self.open() as stream:
+            return hashlib.file_digest(
+                cast("BufferedReader", stream), lambda: hashlib.new(algorithm, usedforsecurity=False)
+            ).hexdigest()
 
     def read_range(self, start: int, end: int) -> bytes:
         if is_s3(self.uri):

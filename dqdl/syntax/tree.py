@@ -181,6 +181,13 @@ class Rule(Node):
     def arguments(self) -> tuple[str, ...]:
         return tuple(parameter.value for parameter in self.parameters)
 
+    @property
+    def pattern(self) -> Text | None:
+        """The regex after `matches` or `not matches`."""
+        if self.condition and self.condition.operator in (Operator.MATCHES, Operator.NOT_MATCHES):
+            return next(operand for operand in self.condition.operands if isinstance(operand, Text))
+        return None
+
     def tag(self, name: str) -> str | Decimal | tuple[str, ...] | None:
         return next((tag.value for tag in self.tags if tag.name == name), None)
 

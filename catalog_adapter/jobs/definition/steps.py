@@ -16,7 +16,7 @@ from catalog_adapter.jobs.definition.schema import TRANSFORMS
 from catalog_adapter.jobs.definition.validation import Section, suggestion
 from catalog_adapter.jobs.definition.values import PARAMETER, Filler, names, share
 from dqdl.errors import RuleError
-from dqdl.lint.parts import parameters_in_role
+from dqdl.rules.registry import parameters_in_role
 from dqdl.rules.signature import Role
 from dqdl.suggest import listed
 from dqdl.syntax.tree import Ruleset

@@ -14,7 +14,7 @@ from catalog_adapter.jobs.definition.model import OnChange
 from catalog_adapter.jobs.engines.base import RowEngine
 from catalog_adapter.jobs.engines.rowwise import summarised, typed
 from catalog_adapter.jobs.errors import RefusalError
-from catalog_adapter.jobs.sources.versions import Stamps, digest, kept_by_rename
+from catalog_adapter.jobs.sources.versions import Stamps, kept_by_rename
 from catalog_adapter.jobs.state.ledger import Bookmark
 from catalog_adapter.jobs.steps.base import column_named
 from catalog_adapter.jobs.steps.casts import exact
@@ -45,7 +45,7 @@ def new_files(
         stamp, (loaded_stamp, loaded_content) = stamps.get(file.uri), known.get(path, (None, None))
         if stamp is None or stamp == loaded_stamp or not (file.size or loaded_stamp):
             continue
-        known[path] = [stamp, content := digest(file)]
+        known[path] = [stamp, content := file.digest()]
         if content == loaded_content:
             continue
         if on_change == "reload" or (not loaded_content and gone.isdisjoint(_likeness(path, stamp, content))):

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from io import BufferedReader
 from pathlib import Path
-from typing import cast
 
 from catalog_adapter.jobs.errors import SourceChangedError
-from dqdl.sources.files import StoredFile, is_s3
+from dqdl.sources.files import is_s3
 
 Stamps = dict[str, str]
 
@@ -50,11 +47,6 @@ def _object_stamps(bucket: str, keys: list[str]) -> Stamps:
     return {
         f"s3://{bucket}/{each['Key']}": f"{each['Size']} {each['ETag']}" for each in entries if each["Key"] in wanted
     }
-
-
-def digest(file: StoredFile) -> str:
-    with file.open() as stream:
-        return hashlib.file_digest(cast(BufferedReader, stream), "sha256").hexdigest()
 
 
 def require_unchanged(seen: Mapping[str, str]) -> None:

@@ -101,13 +101,7 @@ def _describe(bad: Sequence[StoredFile], files: Sequence[StoredFile], failing: s
 
 
 def _checksum(file: StoredFile, algorithm: object = None) -> str:
-    import hashlib
-
-    digest = hashlib.new(str(algorithm or "SHA-256").lower().replace("-", ""), usedforsecurity=False)
-    with file.open() as stream:
-        while block := stream.read(1 << 20):
-            digest.update(block)
-    return digest.hexdigest()
+    return file.digest(str(algorithm or "SHA-256").lower().replace("-", ""))
 
 
 def _sharing(files: Sequence[StoredFile], feature: Callable[[StoredFile], object]) -> list[StoredFile]:
