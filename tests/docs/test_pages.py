@@ -38,7 +38,7 @@ LIMITS = {
     "`history.db`": "dqdl.history.database:FILE.version",
     "`catalog.db`": "catalog_adapter.catalog.storage:FILE.version",
     "`crawls.db`": "catalog_adapter.crawler.memory:_FILE.version",
-    "`jobs/": "catalog_adapter.jobs.state.stored:FORMAT",
+    "`jobs/": "catalog_adapter.stored:FORMAT",
 }
 
 
