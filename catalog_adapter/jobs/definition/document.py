@@ -122,7 +122,7 @@ class _Loader(yaml.SafeLoader):
 
     _nodes = 0
 
-    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node | None:
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node:
         self._nodes += parent is None or index is not None  # a key has no index
         if self._nodes > MAX_NODES:
             raise _TooLargeError
