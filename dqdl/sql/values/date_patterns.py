@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import polars as pl
 
@@ -102,6 +103,24 @@ def _print(token: _Token, at: pl.Expr) -> pl.Expr:
     return pl.lit({"X": "Z", "Z": "Z" if count == 5 else "+0000", "V": "UTC", "z": "UTC"}.get(letter, token.text))
 
 
+class NearFit(NamedTuple):
+    """How Spark 2 would read the start of a text."""
+
+    regex: str  # in the syntax that Rust and Java share, with a group for each field
+    fields: list[str]  # as the pattern spells them
+    message: str
+
+
+def near_fit(pattern: str) -> NearFit:
+    tokens = list(_tokens(pattern))
+    return NearFit(
+        "".join(map(_loose_regex, tokens, [*tokens[1:], _Token("")])),
+        [token.letter * token.count for token in tokens if token.count],
+        f'some text only nearly fits the date pattern "{pattern}", which stops Spark: '
+        "it has more after the date, or other numbers of digits (M and d take one or two, MM and dd exactly two)",
+    )
+
+
 def parser(pattern: str) -> Kernel:
     """Text that does not fit gives null, unless Spark 2 would have read it: then Spark 3 stops, and so do we."""
     tokens = list(_tokens(pattern))
@@ -109,11 +128,7 @@ def parser(pattern: str) -> Kernel:
     if any(token.letter in "EQq" for token in fields):
         raise RuleError(f'the date pattern "{pattern}" can print but not parse: it has a weekday or a quarter')
     strict = "".join(map(_strict_regex, tokens))
-    loose = "".join(_loose_regex(token, after) for token, after in zip(tokens, [*tokens[1:], _Token("")], strict=False))
-    message = (
-        f'some text only nearly fits the date pattern "{pattern}", which stops Spark: '
-        "it has more after the date, or other numbers of digits (M and d take one or two, MM and dd exactly two)"
-    )
+    near = near_fit(pattern)
 
     def read(text: pl.Expr, regex: str, *, loosely: bool) -> pl.Expr:
         def build(groups: pl.Expr) -> pl.Expr:
@@ -123,8 +138,8 @@ def parser(pattern: str) -> Kernel:
         return batchwise(build, [text.str.extract_groups(regex)], TIMESTAMP.polars)
 
     def check(text: pl.Expr, moment: pl.Expr) -> pl.Expr:
-        nearly = read(pl.when(moment.is_null()).then(text), rf"\A(){loose}", loosely=True)
-        return refusing(moment, nearly.is_not_null(), TIMESTAMP, message)
+        nearly = read(pl.when(moment.is_null()).then(text), rf"\A(){near.regex}", loosely=True)
+        return refusing(moment, nearly.is_not_null(), TIMESTAMP, near.message)
 
     return lambda text: batchwise(check, [text, read(text, rf"(?i)\A(){strict}\z", loosely=False)], TIMESTAMP.polars)
 
