@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from catalog_adapter.jobs.definition.model import Gate, Target
+from catalog_adapter.jobs.naming import identifier
 from catalog_adapter.jobs.steps.base import Context
-from catalog_adapter.jobs.steps.queries import identifier
 from dqdl.errors import DataQualityError
 from dqdl.evaluation import evaluate
 from dqdl.history.store import History

@@ -15,9 +15,10 @@ from catalog_adapter.jobs.engines.base import RowEngine
 from catalog_adapter.jobs.engines.rowwise import as_written, summarised, without_rows
 from catalog_adapter.jobs.errors import HaltError, doing
 from catalog_adapter.jobs.gate import LOADED, Decision, decide, key_gate
+from catalog_adapter.jobs.naming import column_named
 from catalog_adapter.jobs.running.rows import Rows
 from catalog_adapter.jobs.sources.opening import Batch, no_rows
-from catalog_adapter.jobs.steps.base import Context, column_named
+from catalog_adapter.jobs.steps.base import Context
 from catalog_adapter.jobs.steps.transforms import KEEPING_ROWS, transform
 from catalog_adapter.jobs.targets.base import Held
 from catalog_adapter.jobs.targets.fitting import fit

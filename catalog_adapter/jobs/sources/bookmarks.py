@@ -14,9 +14,9 @@ from catalog_adapter.jobs.definition.model import OnChange
 from catalog_adapter.jobs.engines.base import RowEngine
 from catalog_adapter.jobs.engines.rowwise import summarised, typed
 from catalog_adapter.jobs.errors import RefusalError
+from catalog_adapter.jobs.naming import column_named
 from catalog_adapter.jobs.sources.versions import Stamps, kept_by_rename
 from catalog_adapter.jobs.state.ledger import Bookmark
-from catalog_adapter.jobs.steps.base import column_named
 from catalog_adapter.jobs.steps.casts import exact
 from dqdl.numbers import counted
 from dqdl.sources.columns import column

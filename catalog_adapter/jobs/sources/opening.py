@@ -19,10 +19,10 @@ from catalog_adapter.jobs.definition.model import Job, OnChange, Source
 from catalog_adapter.jobs.engines.base import RowEngine
 from catalog_adapter.jobs.engines.rowwise import without_rows
 from catalog_adapter.jobs.errors import RefusalError
+from catalog_adapter.jobs.naming import column_named
 from catalog_adapter.jobs.sources.bookmarks import new_files, new_rows, portable
 from catalog_adapter.jobs.sources.versions import Stamps, stamps
 from catalog_adapter.jobs.state.ledger import Bookmark, Ledger
-from catalog_adapter.jobs.steps.base import column_named
 from dqdl.sources import lakes
 from dqdl.sources.databases import is_database
 from dqdl.sources.detection import chosen_format

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
 from catalog_adapter.jobs.definition.model import Value
 from catalog_adapter.jobs.engines.base import RowEngine
-from catalog_adapter.jobs.errors import RefusalError
-from dqdl.names import find_column
+from catalog_adapter.jobs.naming import require_distinct as require_distinct
 from dqdl.sources.table import Table
-from dqdl.suggest import unknown
 
 
 @dataclass(frozen=True)
@@ -24,18 +22,3 @@ class Context:
 
     def query(self, text: str, tables: Mapping[str, Table]) -> Table:
         return self.engine.query(text, tables, self.now, self.parameters)
-
-
-def column_named(table: Table, name: str) -> str:
-    """Names ignore case where that leaves no doubt."""
-    if (found := find_column(name, table.columns)) is None:
-        raise RefusalError(f"its input has {unknown('column', name, table.columns)}")
-    return found
-
-
-def require_distinct(names: Iterable[str]) -> None:
-    seen = set()
-    for name in names:
-        if name in seen:
-            raise RefusalError(f'two columns would be named "{name}"')
-        seen.add(name)

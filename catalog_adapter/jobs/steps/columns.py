@@ -11,7 +11,8 @@ from catalog_adapter.catalog.hive_types import hive_type, parse_type
 from catalog_adapter.jobs.definition.values import as_text, names
 from catalog_adapter.jobs.engines.rowwise import selected, typed
 from catalog_adapter.jobs.errors import RefusalError
-from catalog_adapter.jobs.steps.base import Context, column_named, require_distinct
+from catalog_adapter.jobs.naming import column_named, require_distinct
+from catalog_adapter.jobs.steps.base import Context
 from catalog_adapter.jobs.steps.casts import exact, misfits
 from dqdl.names import find_column
 from dqdl.sources.columns import column

@@ -7,7 +7,9 @@ from typing import Any
 
 from catalog_adapter.jobs.definition.model import DEFAULT_GROUP
 from catalog_adapter.jobs.definition.values import names
-from catalog_adapter.jobs.steps.base import Context, column_named, require_distinct
+from catalog_adapter.jobs.naming import column_named, identifier, require_distinct
+from catalog_adapter.jobs.naming import enclosed as enclosed
+from catalog_adapter.jobs.steps.base import Context
 from dqdl.names import find_column
 from dqdl.sources.table import Table
 
@@ -59,15 +61,6 @@ def join(settings: Mapping[str, Any], context: Context, left: Table, right: Tabl
     condition = " and ".join(f"l.{identifier(ours)} = r.{identifier(theirs)}" for ours, theirs in pairs)
     query = f"select {_select_list(selected)} from l {_JOINS.get(how, how)} join r on {condition}"
     return context.query(query, {"l": left, "r": right})
-
-
-def identifier(name: str) -> str:
-    return "`" + name.replace("`", "``") + "`"
-
-
-def enclosed(expression: str) -> str:
-    """It has been parsed by itself, so only a comment or semicolon at its end could reach past the parentheses."""
-    return f"({expression.rstrip().rstrip(';')}\n)"
 
 
 def _select_list(selected: Iterable[tuple[str, str]]) -> str:

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from catalog_adapter.jobs.definition.values import names
 from catalog_adapter.jobs.engines.rowwise import selected, typed
 from catalog_adapter.jobs.errors import RefusalError
-from catalog_adapter.jobs.steps.base import Context, column_named
+from catalog_adapter.jobs.naming import column_named
+from catalog_adapter.jobs.steps.base import Context
 from dqdl.names import find_column
 from dqdl.sources.table import Table
 from dqdl.suggest import listed

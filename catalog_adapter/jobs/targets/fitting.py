@@ -10,7 +10,7 @@ from catalog_adapter.catalog.hive_types import hive_type, parse_type
 from catalog_adapter.catalog.records import Column
 from catalog_adapter.jobs.engines.rowwise import selected
 from catalog_adapter.jobs.errors import RefusalError
-from catalog_adapter.jobs.steps.base import require_distinct
+from catalog_adapter.jobs.naming import require_distinct
 from catalog_adapter.jobs.steps.casts import exact, is_lost, misfits
 from catalog_adapter.jobs.targets.base import ANY_TIMESTAMP, Held, Store
 from dqdl.engines.polars.row_files import flat

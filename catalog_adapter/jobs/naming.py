@@ -1,0 +1,32 @@
+"""Columns by their names, and names and expressions as parts of a query."""
+
+from collections.abc import Iterable
+
+from catalog_adapter.jobs.errors import RefusalError
+from dqdl.names import find_column
+from dqdl.sources.table import Table
+from dqdl.suggest import unknown
+
+
+def column_named(table: Table, name: str) -> str:
+    """Names ignore case where that leaves no doubt."""
+    if (found := find_column(name, table.columns)) is None:
+        raise RefusalError(f"its input has {unknown('column', name, table.columns)}")
+    return found
+
+
+def require_distinct(names: Iterable[str]) -> None:
+    seen = set()
+    for name in names:
+        if name in seen:
+            raise RefusalError(f'two columns would be named "{name}"')
+        seen.add(name)
+
+
+def identifier(name: str) -> str:
+    return "`" + name.replace("`", "``") + "`"
+
+
+def enclosed(expression: str) -> str:
+    """It has been parsed by itself, so only a comment or semicolon at its end could reach past the parentheses."""
+    return f"({expression.rstrip().rstrip(';')}\n)"
