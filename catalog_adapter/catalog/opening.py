@@ -183,7 +183,7 @@ def _read_partition(
 
 def _with_keys(record: TableRecord, partition: Partition, data: Table) -> Table:
     values = {
-        key.name: pl.lit(value, pl.String)
+        key.name: pl.lit(None if value in data.options.null_values else value, pl.String)
         for key, value in zip(record.partition_keys, partition.values, strict=True)
         if key.name not in data.stored_schema
     }

@@ -44,7 +44,11 @@ def read(name: str, listing: Listing, options: ReadOptions, cluster: Cluster | N
     paths = [content.file.uri.removeprefix(listing.root) for content in contents]
     # Where a file has a column of the same name, its own values stand.
     partitions = [
-        {key: value for key, value in partition_of(path).items() if key not in table.stored_schema}
+        {
+            key: None if value in options.null_values else value
+            for key, value in partition_of(path).items()
+            if key not in table.stored_schema
+        }
         for path, table in zip(paths, tables, strict=True)
     ]
     keys = list(dict.fromkeys(key for partition in partitions for key in partition))

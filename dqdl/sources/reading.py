@@ -17,7 +17,7 @@ from dqdl.sources.files import Listing, StoredFile, listing
 from dqdl.sources.options import ReadOptions
 from dqdl.sources.shards import Cluster
 from dqdl.sources.table import Table
-from dqdl.suggest import unknown
+from dqdl.suggest import listed, unknown
 
 _TEXT_TYPES = (pl.String, pl.Categorical, pl.Enum)
 
@@ -28,6 +28,8 @@ def read(data: object, *, cluster: Cluster | None = None, **options: Any) -> Tab
     The options are the fields of ReadOptions. A Table is returned as it is. A `cluster` keeps the rows of large files.
     """
     if isinstance(data, Table):
+        if options:
+            raise UsageError(f"{data.name} has been read already; give {listed(list(options))} to the first read")
         if data.shards and not cluster:
             raise UsageError(f'the rows of {data.name} are on a cluster, so it needs engine="spark"')
         return data

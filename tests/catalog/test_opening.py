@@ -224,3 +224,10 @@ def test_a_column_that_replaces_a_declared_one_does_not_pass_for_it(catalog):
     assert check_table(catalog, "db.t", 'Rules = [IsComplete "total"]').passed
     lake({"a.csv": "id,discount\n1,2\n"})
     assert not check_table(catalog, "db.t", 'Rules = [IsComplete "total"]').passed
+
+
+def test_null_values_hold_for_folders_that_only_the_catalog_names(embedded):
+    lake({f"sales/{region}/a.csv": "n,kg\n1,2\n" for region in ("NA", "north")})
+    define_table(embedded, "shop.sales", "lake/sales", partition_keys=columns("region string"))
+    table = open_table(embedded, "shop.sales", null_values=("NA",))
+    assert table.typed(["region"]).collect()["region"].to_list() == [None, "north"]

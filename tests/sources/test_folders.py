@@ -134,3 +134,10 @@ def test_a_path_that_is_not_utf8_is_named(tmp_path):
     (tmp_path / "caf\udce9.csv").write_text("a,b\n1,2\n")
     with pytest.raises(SourceError, match=r"caf\\xe9\.csv: its path is not valid UTF-8"):
         read(tmp_path)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_null_values_hold_for_partitions(tmp_path, suffix):
+    for region in ("NA", "north"):
+        write(tmp_path / f"region={region}/a.{suffix}", "n\n1\n" if suffix == "csv" else parquet({"n": [1]}))
+    assert values(tmp_path, null_values=["NA"])["region"] == [None, "north"]

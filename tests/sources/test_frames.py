@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.dataset
 import pytest
 
+from dqdl.errors import UsageError
 from dqdl.sources.reading import read
 from tests.sources.helpers import refusal, values
 
@@ -106,3 +107,8 @@ def test_pandas_objects_lose_nothing(column, expected):
 def test_what_is_no_frame_is_refused():
     assert refusal(42).startswith("cannot read the int: give a path")
     assert "missing" in refusal(pl.LazyFrame(COLUMNS).select("missing"))
+
+
+def test_options_are_not_ignored_on_a_table_that_has_been_read():
+    with pytest.raises(UsageError, match='give "null_values" to the first read'):
+        read(read(ARROW), null_values=["a"])
