@@ -10,7 +10,7 @@ from dqdl.engines.polars.types import from_polars
 from dqdl.engines.spark import tables
 from dqdl.engines.spark.tables import executors, tasks
 from dqdl.engines.spark.tables.carrying import carried, to_arrow
-from dqdl.sources.table import column
+from dqdl.sources.columns import column
 from dqdl.vocabulary.expressions import Field, View
 
 

@@ -9,8 +9,9 @@ from collections.abc import Callable, Iterable, Sequence
 
 import polars as pl
 
+from dqdl.sources.columns import column
 from dqdl.sources.options import ReadOptions
-from dqdl.sources.table import Table, column
+from dqdl.sources.table import Table
 
 
 def selected(table: Table, values: Iterable[pl.Expr]) -> Table:

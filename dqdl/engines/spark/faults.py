@@ -9,6 +9,7 @@ from typing import TypeVar
 from dqdl.engines.spark.literals import text
 from dqdl.engines.spark.tables import SparkTable
 from dqdl.errors import DqdlError, RuleError
+from dqdl.sources.failures import first_line
 
 Asked = TypeVar("Asked")
 
@@ -53,7 +54,7 @@ def as_rule_error(error: Exception) -> RuleError:
         return RuleError(ours[1])
     causes = _JAVA_CAUSE.finditer(account)
     found = _CONDITION.search(account) or next((each for each in causes if each[1] != "SparkException"), None)
-    name, line = (found[1], found[0]) if found else (type(error).__name__, account.strip().partition("\n")[0])
+    name, line = (found[1], found[0]) if found else (type(error).__name__, first_line(error))
     setting = _SETTING.search(account)
     cause = f"; the session's {setting[1]} has a part in that" if setting else ""
     return RuleError(f"Spark could not compute this ({name}){cause}", [(line, 0)])

@@ -18,6 +18,7 @@ from urllib.parse import urlsplit
 
 from dqdl.errors import DqdlError, UsageError
 from dqdl.sources.extras import needs_extra
+from dqdl.sources.failures import first_line
 from dqdl.sources.scratch import scratch_file
 
 if TYPE_CHECKING:
@@ -112,7 +113,7 @@ def _start(master: str | None) -> SparkSession:
             return SparkSession.builder.appName("dqdl").config(map=dict(settings)).getOrCreate()
     except Exception as error:
         found = _JAVA_REASON.search(str(error).replace("\n: ", "\n") + "\n" + log.read_text(errors="replace"))
-        reason = found[1] if found else str(error).strip().partition("\n")[0]
+        reason = found[1] if found else first_line(error)
         raise DqdlError(f"cannot start Spark: {reason}") from None
 
 

@@ -12,14 +12,14 @@ from pyspark.sql import types as st
 from catalog_adapter.jobs.engines.rowwise import summarised
 from catalog_adapter.jobs.errors import RefusalError
 from catalog_adapter.jobs.steps.base import require_distinct
-from dqdl.engines.polars.types import instance
 from dqdl.engines.spark.tables.carrying import Selection, has_nanoseconds, nanoseconds
 from dqdl.engines.spark.tables.file_shards import FileShards
 from dqdl.engines.spark.tables.frame_shards import FrameShards
 from dqdl.engines.spark.tables.frames import FrameTable
 from dqdl.engines.spark.tables.read_table import ReadTable
 from dqdl.engines.spark.tables.types import carrier, to_polars, to_spark
-from dqdl.sources.table import Table, column
+from dqdl.sources.columns import column, instance
+from dqdl.sources.table import Table
 from dqdl.suggest import listed
 from dqdl.vocabulary.expressions import Field, View
 

@@ -23,9 +23,10 @@ from dqdl.engines.spark.sql.session import SparkSqlSession
 from dqdl.engines.spark.tables import Executors
 from dqdl.engines.spark.tables.read_table import ReadTable
 from dqdl.result import Result
+from dqdl.sources.columns import column
 from dqdl.sources.reading import read
 from dqdl.sources.shards import Outcome, Shards, Work
-from dqdl.sources.table import Table, column
+from dqdl.sources.table import Table
 from dqdl.sources.widening import stack_tables
 from dqdl.sql.session import SqlSession
 from dqdl.vocabulary.engine import PASS_COLUMN, SKIP_COLUMN

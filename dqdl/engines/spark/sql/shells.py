@@ -9,7 +9,8 @@ import polars as pl
 from pyspark.sql import types as st
 
 from dqdl.engines.spark.tables import SparkTable
-from dqdl.sources.table import Table, column
+from dqdl.sources.columns import column
+from dqdl.sources.table import Table
 
 _ALIKE: dict[type, pl.DataType] = {
     st.BooleanType: pl.Boolean(),

@@ -12,10 +12,10 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import StructField, StructType
 
 from dqdl.engines.polars.conversions import convert
-from dqdl.engines.polars.types import instance
 from dqdl.engines.spark.tables.base import ROW
 from dqdl.engines.spark.tables.types import carrier, to_spark
 from dqdl.errors import RuleError
+from dqdl.sources.columns import instance
 from dqdl.vocabulary.types import MAX_DECIMAL_DIGITS, TIMESTAMP
 
 _PARTITION_ROWS = 100_000

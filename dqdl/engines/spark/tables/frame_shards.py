@@ -17,9 +17,10 @@ from dqdl.engines.spark.tables.carrying import Selection, restored, to_arrow
 from dqdl.engines.spark.tables.frames import FrameTable
 from dqdl.engines.spark.tables.pieces import Step, after, origin
 from dqdl.engines.spark.tables.types import to_polars
-from dqdl.sources.frames import joined
+from dqdl.sources.arrow_batches import joined
+from dqdl.sources.columns import column
 from dqdl.sources.shards import Outcome, Work
-from dqdl.sources.table import Table, column
+from dqdl.sources.table import Table
 from dqdl.vocabulary.expressions import Field
 
 _RUN_BYTES = 2**26

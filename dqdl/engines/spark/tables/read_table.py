@@ -14,8 +14,9 @@ from dqdl.engines.spark.tables.base import NANOSECONDS, Slots, SparkTable
 from dqdl.engines.spark.tables.carrying import Selection, Value, has_nanoseconds, nanoseconds, send
 from dqdl.engines.spark.tables.file_shards import FileShards
 from dqdl.engines.spark.tables.frame_shards import FrameShards
+from dqdl.sources.columns import column
 from dqdl.sources.failures import reading
-from dqdl.sources.table import Table, column
+from dqdl.sources.table import Table
 from dqdl.vocabulary.expressions import View
 from dqdl.vocabulary.types import DataType
 

@@ -9,7 +9,8 @@ from dqdl.engines.spark.tables.file_shards import FileShards
 from dqdl.engines.spark.tables.frame_shards import FrameShards
 from dqdl.engines.spark.tables.frames import FrameTable
 from dqdl.engines.spark.tables.tasks import spark_failure
-from dqdl.sources.table import Table, column
+from dqdl.sources.columns import column
+from dqdl.sources.table import Table
 
 
 def split(table: Table, place: pl.Expr, count: int) -> list[Table]:

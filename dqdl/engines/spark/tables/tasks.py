@@ -14,7 +14,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import StructType
 
 from dqdl.errors import DqdlError, SourceError
-from dqdl.sources.failures import reading
+from dqdl.sources.failures import first_line, reading
 from dqdl.sources.scratch import scratch_scope
 
 LEAST_TASK_BYTES, MOST_TASK_BYTES = 2**23, 2**27
@@ -96,5 +96,5 @@ def spark_failure(name: str, error: Exception) -> SourceError:
         return SourceError(
             f"cannot read {name}: the executors' Python lacks {missing[1]}; install dqdl-engine there too"
         )
-    causes = _CAUSE.findall(str(error)) or [str(error).strip().partition("\n")[0]]
+    causes = _CAUSE.findall(str(error)) or [first_line(error)]
     return SourceError(f"Spark cannot read {name}: {causes[-1][:300]}")
