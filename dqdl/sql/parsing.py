@@ -42,8 +42,8 @@ class Statement:
 
     @cached_property
     def functions(self) -> frozenset[str]:
-        """Those that are called, one in a database with its dot."""
-        calls = self.tree.find_all(exp.Anonymous)
+        """Those that are called, one in a database with its dot. A hint calls nothing."""
+        calls = (node for node in self.tree.find_all(exp.Anonymous) if not node.find_ancestor(exp.Hint))
         return frozenset(
             "." * (isinstance(node.parent, exp.Dot) and node.arg_key != "this") + node.name.lower() for node in calls
         )

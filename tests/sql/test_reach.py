@@ -81,3 +81,4 @@ def test_what_a_statement_reads():
     assert (query.tables, query.reads_every_column) == ({"a", "db.ref"}, True)
     predicate = parse_predicate("Qty > (select count(*) from ref)")
     assert (predicate.tables, predicate.columns_among(["id", "QTY"])) == ({"ref"}, ["QTY"])
+    assert parse_query("select /*+ broadcast(ref) */ abs(a) from ref").functions == {"abs"}
