@@ -8,11 +8,15 @@ from datetime import UTC, datetime
 from decimal import Decimal
 
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import dqdl
-from dqdl.engines.spark import repeats, runaway
+from dqdl.engines.spark import repeats, runaway, tables
+from dqdl.engines.spark.sql import dates
 from dqdl.samples import failing_rows
+from dqdl.sql.values import date_patterns
 from reports.check import check_page
 from tests.spark.twins import NOW, assert_alike, ruleset
 
@@ -160,11 +164,63 @@ def test_correlated_subqueries(spark):
 def test_dates_in_sql(spark, tmp_path):
     (path := tmp_path / "days.csv").write_text("day,note\n5/31/2021,1/2/2024\n12/1/2021,01/02/2024\n")
     wheres = ["day like '5/%' and year(day) = 2021", "to_date(note, 'dd/MM/yyyy') is not null", "day > '2021-06-01'"]
+    wheres += [
+        "to_date(trim(note), 'dd/MM/yyyy') is not null",
+        "length(note) = 10 and to_date(note, 'dd/MM/yyyy') is not null",
+        "unix_timestamp(to_date(year(day) * 10000 + 101 + month(day) * 10, 'yyyyMMdd')) is not null",
+    ]
     rules = [f'RowCount = 1 where "{where}"' for where in wheres]
-    assert outcomes(assert_alike(path, rules, rows=False)) == "PASS ERROR PASS"
+    assert outcomes(assert_alike(path, rules, rows=False)) == "PASS ERROR PASS ERROR PASS PASS"
     with settings(spark, {"spark.sql.legacy.timeParserPolicy": "LEGACY"}):
         (rule,) = dqdl.evaluate(path, ruleset(rules[1:2]), engine="spark").rules
     assert "spark.sql.legacy.timeParserPolicy" in rule.message
+
+
+def test_the_date_guard_stops_where_polars_does(spark, monkeypatch):
+    monkeypatch.setattr(dates, "raising", lambda message: "'stop'")
+    texts = ["1/2/2024", "01/02/2024", "31/2/2024", "01/02/24 x", "1/2/0", "1/2/123456789", "n/a", "5 January 2024"]
+    texts += ["2024-01-02 03:04:05.123456", "2024-01-02 03:04:05.12x", "2024-01-02 25:04:05x", "1:05 PM", "13:05 PM"]
+    patterns = ["dd/MM/yyyy", "d/M/yy", "yyyy-MM-dd HH:mm:ss.SSS", "yyyy-MM-dd", "dd MMM yyyy", "hh:mm a"]
+
+    def guarded(text, pattern):
+        try:
+            pl.DataFrame({"v": [text]}).select(date_patterns.parser(pattern)(pl.col("v")))
+        except dqdl.errors.RuleError:
+            return "stop"
+        return text
+
+    frame = tables.read(pl.DataFrame({"v": texts}), spark).typed()
+    found = frame.selectExpr(*(dates._guard("v", pattern) for pattern in patterns)).collect()
+    assert list(map(list, found)) == [[guarded(text, pattern) for pattern in patterns] for text in texts]
+
+
+def test_parquet_statistics_hide_no_nan_from_sql(spark, tmp_path):
+    pq.write_table(pa.table({"x": [1.0, math.nan, 2.0]}), path := tmp_path / "nan.parquet")
+    rules = ['CustomSql "select /*+ coalesce(1) */ count(*) from primary where x > 1000" = 0']
+    assert outcomes(assert_alike(path, rules, on_spark=spark.read.parquet(str(path)), rows=False)) == "FAIL"
+
+
+def test_collations_change_no_verdict(spark):
+    frame = spark.sql("SELECT collate(c, 'UTF8_LCASE') AS c FROM VALUES ('a'), ('A') AS t(c)")
+    rules = [
+        'IsUnique "c"',
+        'ColumnValues "c" in ["a"]',
+        'ColumnValues "c" matches "a"',
+        "RowCount = 1 where \"c = 'a'\"",
+    ]
+    result = assert_alike(pl.DataFrame({"c": ["a", "A"]}), rules, on_spark=frame)
+    assert outcomes(result) == "PASS FAIL FAIL PASS"
+    assert result.rows().schema[0] == frame.schema[0]
+
+
+def test_maps_at_any_depth_and_variants_are_keys(spark):
+    maps = spark.range(3).selectExpr("id", "array(map('a', id % 2)) AS am", "struct(map('k', 1) AS m, id) AS s")
+    rules = ['IsUnique "am"', 'IsUnique "s"', 'DatasetMatch "local" "id" = 1', 'SchemaMatch "local" = 1']
+    result = dqdl.evaluate(maps, ruleset(rules), references={"local": pl.DataFrame(maps.toArrow())})
+    assert outcomes(result) == "FAIL PASS PASS PASS"
+    odd = spark.range(3).selectExpr("parse_json(string(id % 2)) AS v", "INTERVAL 1 YEAR AS years")
+    (rule,) = dqdl.evaluate(odd, ruleset(["DuplicateRowCount = 0"])).rules
+    assert (rule.outcome.value, rule.evidence.failed) == ("FAIL", 2)
 
 
 def test_a_rule_that_breaks_spares_the_others(spark):
@@ -229,6 +285,8 @@ def test_rows_samples_and_history(spark, tmp_path):
 def test_choosing_the_engine(spark):
     with pytest.raises(dqdl.UsageError, match="is on Spark"):
         dqdl.evaluate(spark.range(1), "Rules = [RowCount > 0]", engine="polars")
+    with pytest.raises(dqdl.UsageError, match="null_values"):
+        tables.read(spark.range(1), null_values=["NA"])
     script = """
 import sys, dqdl, polars
 frame, rules = polars.DataFrame({"a": [1]}), "Rules = [RowCount > 0]"

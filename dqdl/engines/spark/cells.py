@@ -9,8 +9,9 @@ from pyspark.sql import DataFrame, Row
 from pyspark.sql import types as st
 
 from dqdl.engines.spark.conversions import clock_in_utc
+from dqdl.engines.spark.nesting import fields_of, holds
 
-_TIMES = (st.DateType, st.TimestampType, st.TimestampNTZType)
+_TIMES = (st.DateType, st.TimestampType, st.TimestampNTZType, st.YearMonthIntervalType)
 
 
 def collect(frame: DataFrame) -> list[tuple[Any, ...]]:
@@ -23,14 +24,7 @@ def collect(frame: DataFrame) -> list[tuple[Any, ...]]:
 
 
 def _has_times(held: st.DataType) -> bool:
-    match held:
-        case st.StructType():
-            return any(_has_times(field.dataType) for field in held.fields)
-        case st.ArrayType():
-            return _has_times(held.elementType)
-        case st.MapType():
-            return _has_times(held.keyType) or _has_times(held.valueType)
-    return isinstance(held, _TIMES)
+    return holds(held, lambda each: isinstance(each, _TIMES))
 
 
 def _portable(value: str, held: st.DataType) -> str:
@@ -39,26 +33,13 @@ def _portable(value: str, held: st.DataType) -> str:
         return value
     match held:
         case st.StructType():
-            plain = f"CAST({value} AS {_ddl(held)})"
-            inside = (_portable(f"{plain}.f{at}", each.dataType) for at, each in enumerate(held.fields))
+            inside = map(_portable, fields_of(value, held), (each.dataType for each in held.fields))
             return f"IF({value} IS NULL, NULL, struct({', '.join(inside)}))"
         case st.ArrayType():
             return f"transform({value}, item -> {_portable('item', held.elementType)})"
         case st.MapType():
             return f"to_json({value}, map('timeZone', 'UTC'))"
     return f"CAST({clock_in_utc(value) if isinstance(held, st.TimestampType) else value} AS STRING)"
-
-
-def _ddl(held: st.DataType) -> str:
-    """With fields named by position, since their own names may differ only in case."""
-    match held:
-        case st.StructType():
-            return f"STRUCT<{','.join(f'f{at}:{_ddl(each.dataType)}' for at, each in enumerate(held.fields))}>"
-        case st.ArrayType():
-            return f"ARRAY<{_ddl(held.elementType)}>"
-        case st.MapType():
-            return f"MAP<{_ddl(held.keyType)},{_ddl(held.valueType)}>"
-    return "TIMESTAMP_LTZ" if isinstance(held, st.TimestampType) else held.simpleString()
 
 
 def _restored(value: Any, held: st.DataType) -> object:

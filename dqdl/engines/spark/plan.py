@@ -12,6 +12,7 @@ from pyspark.sql import types as st
 from dqdl.engines.spark.conversions import clock_in_utc
 from dqdl.engines.spark.expressions import own_parts, translate
 from dqdl.engines.spark.literals import text
+from dqdl.engines.spark.nesting import comparable
 from dqdl.engines.spark.tables import ROW, SparkTable
 from dqdl.vocabulary import expressions as ex
 from dqdl.vocabulary.expressions import TRUE, Expr, Field, View
@@ -101,8 +102,8 @@ class Plan:
         return self.sql(part)
 
     def _key(self, expression: Expr) -> str:
-        is_map = isinstance(expression, Field) and isinstance(self._types[self.name(expression)], st.MapType)
-        return f"map_entries({self.name(expression)})" if is_map else self.sql(expression)
+        value = self.sql(expression)
+        return comparable(value, self._types[self.name(expression)]) if isinstance(expression, Field) else value
 
     def _join(self, frame: DataFrame, part: ex.InTable | ex.Repeated | ex.InQuery) -> DataFrame:
         match part:
@@ -146,7 +147,7 @@ def _as_keys(returned: DataFrame, types: Sequence[st.DataType]) -> DataFrame:
                 "true" if theirs == "void" else f"try_cast(try_cast({value} AS {wanted}) AS {theirs}) <=> {value}"
             )
             value = f"try_cast({value} AS {wanted})"
-        keys.append(f"map_entries({value})" if isinstance(ours, st.MapType) else value)
+        keys.append(comparable(value, ours))
     return counted(returned.where(" AND ".join(fitting)), keys).drop(COUNT)
 
 

@@ -34,6 +34,9 @@ def marked(table: SparkTable, lookups: Lookups, where: Expr, marks: Sequence[Mar
     tested = (f"{plan.sql(test)} AS {outcome}" for test, outcome in zip(tests, outcomes, strict=True))
     frame = plan.rows(where, tests, ordered=is_shuffled).selectExpr(*values, *tested, *[ORDER] * is_shuffled)
     frame = frame.orderBy(ORDER) if is_shuffled else frame
+    if isinstance(table, FrameTable):
+        own = ((value, table.collated.get(name)) for name, value in zip(names, values, strict=True))
+        frame = frame.withColumns({value: frame[value].cast(held) for value, held in own if held})
     if marks is None:
         return frame.select(*values).toDF(*names)
     lists = (_listed(marks, map(test.format, outcomes)) for test in _LISTED_IF.values())

@@ -11,7 +11,7 @@ from pyspark.sql import types as st
 
 from catalog_adapter.jobs.engines.rowwise import summarised
 from catalog_adapter.jobs.errors import RefusalError
-from catalog_adapter.jobs.steps.base import require_distinct
+from catalog_adapter.jobs.naming import require_distinct
 from dqdl.engines.spark.tables.carrying import Selection, has_nanoseconds, nanoseconds
 from dqdl.engines.spark.tables.file_shards import FileShards
 from dqdl.engines.spark.tables.frame_shards import FrameShards

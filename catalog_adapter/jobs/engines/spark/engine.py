@@ -17,7 +17,7 @@ from catalog_adapter.jobs.engines.base import Reader, RowEngine
 from catalog_adapter.jobs.engines.rowwise import selected, typed, without_rows
 from catalog_adapter.jobs.engines.spark.carrying import in_order, require_carried, stored_frame, table_of, with_zones_of
 from catalog_adapter.jobs.engines.spark.faults import on_executors
-from catalog_adapter.jobs.steps.queries import enclosed
+from catalog_adapter.jobs.naming import enclosed
 from dqdl.engines.spark.session import is_spark_frame
 from dqdl.engines.spark.sql.session import SparkSqlSession
 from dqdl.engines.spark.tables import Executors

@@ -1,28 +1,23 @@
-"""Looks at the values that SQL would search or parse, where Spark would run away with them or let them pass unseen."""
+"""Looks at the values that SQL would search, where Spark would run away with them."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 
-import polars as pl
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame
 from sqlglot import exp
 
 from dqdl.engines.spark import runaway
 from dqdl.engines.spark.expressions import too_long_for
-from dqdl.engines.spark.literals import text
 from dqdl.engines.spark.sql import uses
 from dqdl.engines.spark.tables import SparkTable
 from dqdl.errors import RuleError
 from dqdl.regexes.effort import longest_safe_text, may_run_away
 from dqdl.sql.parsing import Statement
-from dqdl.sql.values.date_patterns import parser
 from dqdl.vocabulary.expressions import Field, View
 from dqdl.vocabulary.types import Kind
 
-POLICY = "spark.sql.legacy.timeParserPolicy"
 _MOST_TRIED = 10_000
-_LONGEST_DATE = 200
 
 
 def screen_regexes(statement: Statement, tables: Collection[SparkTable]) -> float | None:
@@ -37,29 +32,6 @@ def screen_regexes(statement: Statement, tables: Collection[SparkTable]) -> floa
             if is_risky:
                 limits += [runaway.screen(texts, pattern) for texts in sources] or [runaway.SECONDS_ALLOWED]
     return max(filter(None, limits), default=None)
-
-
-def require_strict_dates(spark: SparkSession, statement: Statement, tables: Collection[SparkTable]) -> None:
-    """Date patterns are settled only as a job runs, so by the caller's session.
-
-    Text that nearly fits its pattern stops Spark 3.5, and is null under CORRECTED, which is Spark 4's default. A
-    `where` would then drop its rows unseen, so the text that gives null is tried on the parser that Polars uses.
-    """
-    if not uses.has_date_patterns(statement):
-        return
-    policy = str(spark.conf.get(POLICY)).upper()
-    if policy == "LEGACY":
-        raise RuleError(f"date patterns mean something else while the session's {POLICY} is LEGACY")
-    for pattern, operand in uses.date_patterns(statement) if policy == "CORRECTED" else ():
-        for texts in _texts(operand, tables) if pattern and isinstance(operand, exp.Column) else ():
-            unparsed = texts.where(f"v RLIKE '[0-9]' AND try_to_timestamp(v, {text(pattern)}) IS NULL")
-            found = _some(unparsed.selectExpr(f"left(v, {_LONGEST_DATE})"))
-            try:
-                pl.DataFrame({"v": found}, {"v": pl.String}).select(parser(pattern)(pl.col("v")))
-            except RuleError as error:  # Polars adds its plan to the message
-                advice = f"if the SQL keeps such text from the pattern, set {POLICY} to EXCEPTION"
-                message, _, _ = str(error).partition("\n\nThis error occurred")
-                raise RuleError(f"{message}; {advice}") from None
 
 
 def _patterns(written: exp.Expr, tables: Collection[SparkTable]) -> Iterator[str]:

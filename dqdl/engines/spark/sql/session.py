@@ -12,7 +12,7 @@ from pyspark.sql import types as st
 
 from dqdl.engines.spark.faults import as_rule_error
 from dqdl.engines.spark.literals import quoted
-from dqdl.engines.spark.sql import remote, screening, uses
+from dqdl.engines.spark.sql import dates, remote, screening, uses
 from dqdl.engines.spark.sql.settings import analysing_session, is_remote, moved
 from dqdl.engines.spark.sql.shells import Shell
 from dqdl.engines.spark.sql.text import rewritten
@@ -97,13 +97,13 @@ class SparkSqlSession:
                     types.setdefault(name.lower(), set()).add(self._tables[alias].dtype(name))
             remote.require_same_meaning(self._spark, statement, types)
         tables = [self._tables[alias] for alias in read]
-        screening.require_strict_dates(self._spark, statement, tables)
         if seconds := screening.screen_regexes(statement, tables):
             self.seconds_allowed[text] = seconds
         reading = {alias: list(map(Field, names)) for alias, names in read.items()}
         renamed = self._spelled_dates(statement, reading)
         columns = [name for names in read.values() for name in names]
-        return rewritten(text, statement, self._now, columns, renamed, parameters), reading
+        policy = str(self._spark.conf.get(dates.POLICY)).upper()
+        return rewritten(text, statement, self._now, columns, renamed, parameters, policy), reading
 
     def _spelled_dates(self, statement: Statement, reading: _Reading) -> dict[int, str]:
         """String functions see a CSV's dates as the file has them, which takes a second column."""
@@ -132,8 +132,12 @@ class SparkSqlSession:
         return Shell.of(table, {name: self._types[alias, name] for name in names})
 
     def _shown(self, alias: str, field: Field, column: str) -> str:
-        has_no_zone = field.view is View.VALUE and isinstance(self._types[alias, field.column], st.TimestampNTZType)
-        return f"{f'CAST({column} AS TIMESTAMP)' if has_no_zone else column} AS {_name_in_sql(field)}"
+        match self._types[alias, field.column] if field.view is View.VALUE else None:
+            case st.TimestampNTZType():
+                column = f"CAST({column} AS TIMESTAMP)"
+            case st.FloatType() | st.DoubleType():  # keeps filters from Parquet's statistics, which leave NaN out
+                column = f"nanvl({column}, CAST('NaN' AS FLOAT))"
+        return f"{column} AS {_name_in_sql(field)}"
 
     def _analysed(
         self, sql: str, reading: _Reading, frames: dict[str, DataFrame], *, is_template: bool = False

@@ -12,6 +12,7 @@ from sqlglot import exp
 from sqlglot.tokenizer_core import Token, TokenType
 
 from dqdl.engines.spark.literals import quoted
+from dqdl.engines.spark.sql import dates
 from dqdl.errors import RuleError
 from dqdl.sql.parameters import Parameters
 from dqdl.sql.parsing import Statement, table_name, tokens_of
@@ -27,6 +28,7 @@ def rewritten(
     columns: Collection[str],
     renamed: Mapping[int, str],
     parameters: Parameters,
+    date_policy: str,
 ) -> str:
     """Without comments and hints, and with the run's clock. `renamed` has new names by their place in the text."""
     tokens = list({token.start: token for token in reversed(tokens_of(text))}.values())[::-1]  # 1L is three of them
@@ -41,12 +43,10 @@ def rewritten(
             replaced[word.start] = f"{word.text} true AND "  # Spark takes `t where (flag)` for an alias and its columns
     written, end = [], -1
     for token in tokens:
-        written += [
-            " " * (token.start > end + 1),
-            replaced[token.start] if token.start in replaced else _token(token, text),
-        ]
+        new = replaced[token.start] if token.start in replaced else _token(token, text)
+        written.append(" " * (token.start > end + 1) + new)
         end = token.end
-    return "".join(written)
+    return dates.guarded(tokens, written, parameters, date_policy)
 
 
 def _token(token: Token, text: str) -> str:

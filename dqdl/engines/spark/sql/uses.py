@@ -7,20 +7,13 @@ from collections.abc import Collection, Iterator
 
 from sqlglot import exp
 
+from dqdl.engines.spark.sql.dates import PARSERS
 from dqdl.sql.analysis.expressions import unwrapped
 from dqdl.sql.functions.registry import SCALARS
 from dqdl.sql.parsing import Statement
 from dqdl.sql.values.types import BINARY, STRING
 from dqdl.vocabulary.expressions import ISO_DATE
 
-_DATE_PARSERS = (
-    "to_date",
-    "to_timestamp",
-    "to_timestamp_ltz",
-    "try_to_timestamp",
-    "to_unix_timestamp",
-    "unix_timestamp",
-)
 _ON_TEXT = (exp.Like, exp.ILike, exp.RegexpLike, exp.DPipe, exp.Substring, exp.StrPosition, exp.Overlay, exp.Trim)
 
 
@@ -37,23 +30,6 @@ def regexes(statement: Statement) -> Iterator[tuple[exp.Expr, exp.Expr]]:
             yield exp.Literal.string(rf"(?s)\A{''.join(parts)}\z"), node.this
 
 
-def date_patterns(statement: Statement) -> Iterator[tuple[str, exp.Expr]]:
-    """Each pattern that parses, with its text."""
-    for node in statement.tree.find_all(exp.Anonymous):
-        name, arguments = node.name.lower(), node.expressions
-        if name in _DATE_PARSERS and len(arguments) == 2:
-            yield literal(arguments[1]) or "", unwrapped(arguments[0])
-        elif name.endswith("unix_timestamp") and arguments:
-            yield "yyyy-MM-dd HH:mm:ss", unwrapped(arguments[0])
-
-
-def has_date_patterns(statement: Statement) -> bool:
-    printers = (
-        node.name.lower() in ("date_format", "from_unixtime") for node in statement.tree.find_all(exp.Anonymous)
-    )
-    return any(printers) or any(date_patterns(statement))
-
-
 def as_text(statement: Statement, names: Collection[str]) -> list[exp.Column]:
     """Where these columns, named in lower case, go to something that takes text."""
     return [node for node in statement.tree.find_all(exp.Column) if node.name.lower() in names and _takes_text(node)]
@@ -68,7 +44,7 @@ def _takes_text(node: exp.Expr) -> bool:
         case exp.In():
             texts = filter(None, map(literal, parent.expressions))
             return node is parent.this and not all(re.match(ISO_DATE, text) for text in texts)
-        case exp.Anonymous() if parent.name.lower() in _DATE_PARSERS:
+        case exp.Anonymous() if parent.name.lower() in PARSERS:
             return len(parent.expressions) == 2
         case exp.Anonymous() if function := SCALARS.get(parent.name.lower()):
             wanted = function.takes[: (node.index or 0) + 1]

@@ -11,7 +11,7 @@ from pyspark.sql.types import NullType
 
 from dqdl.engines.spark.tables.base import ROW, Slots, SparkTable
 from dqdl.engines.spark.tables.tasks import spark_failure
-from dqdl.engines.spark.tables.types import from_spark
+from dqdl.engines.spark.tables.types import from_spark, without_collations
 from dqdl.errors import SourceError
 from dqdl.sources.naming import distinct
 from dqdl.vocabulary.expressions import View
@@ -46,8 +46,19 @@ class FrameTable(SparkTable):
         return from_spark(self._types[name])
 
     def column(self, name: str, view: View = View.VALUE) -> Column:
-        column = super().column(name, view)
-        return column.cast("string") if isinstance(self._types[name], NullType) else column
+        """Under a collation such as UTF8_LCASE, `A` would pass for `a`."""
+        column, held = super().column(name, view), self._types[name]
+        if isinstance(held, NullType):
+            return column.cast("string")
+        return column.cast(without_collations(held)) if name in self.collated else column
+
+    @cached_property
+    def collated(self) -> dict[str, SparkType]:
+        return {
+            name: held
+            for name, held in self._types.items()
+            if without_collations(held).simpleString() != held.simpleString()
+        }
 
     def _scan(self, slots: Slots, numbered: bool) -> DataFrame:
         return self._numbered if numbered else self._renamed

@@ -12,12 +12,15 @@ from dqdl.engines.spark.tables.executors import Executors
 from dqdl.engines.spark.tables.frame_shards import as_table
 from dqdl.engines.spark.tables.frames import FrameTable
 from dqdl.engines.spark.tables.read_table import ReadTable
+from dqdl.errors import UsageError
 from dqdl.sources import reading
 from dqdl.sources.table import Table
 
 
 def read(data: Any, spark: SparkSession | None = None, **options: Any) -> SparkTable:
     """Read a Spark DataFrame, or whatever `dqdl.read` does, with the same options."""
+    if options and (isinstance(data, SparkTable) or is_spark_frame(data)):
+        raise UsageError(f"reading options ({', '.join(options)}) are for files, and this table is on Spark already")
     if isinstance(data, SparkTable):
         return data
     if is_spark_frame(data):

@@ -51,7 +51,24 @@ def from_spark(dtype: st.DataType) -> DataType:
         return DataType(Kind.OTHER, f"struct<{inside}>", fields=fields)
     if isinstance(dtype, st.ArrayType):
         return DataType(Kind.OTHER, f"array<{from_spark(dtype.elementType).name}>")
+    if isinstance(dtype, st.MapType) and isinstance(twin := to_polars(dtype), pl.Map):
+        return from_polars(twin)
     return DataType(Kind.OTHER, dtype.simpleString())
+
+
+def without_collations(dtype: st.DataType) -> st.DataType:
+    match dtype:
+        case st.StructType(fields=fields):
+            return st.StructType(
+                [st.StructField(each.name, without_collations(each.dataType), each.nullable) for each in fields]
+            )
+        case st.ArrayType():
+            return st.ArrayType(without_collations(dtype.elementType), dtype.containsNull)
+        case st.MapType():
+            return st.MapType(
+                without_collations(dtype.keyType), without_collations(dtype.valueType), dtype.valueContainsNull
+            )
+    return st.StringType() if isinstance(dtype, st.StringType) else dtype
 
 
 def to_polars(dtype: st.DataType) -> pl.DataType:
