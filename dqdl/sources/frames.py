@@ -8,9 +8,8 @@ from typing import Any
 
 import polars as pl
 
-from dqdl.errors import SourceError
+from dqdl.errors import SourceError, UsageError
 from dqdl.sources.arrow_batches import from_arrow, spool_arrow
-from dqdl.sources.arrow_batches import joined as joined
 from dqdl.sources.failures import reading
 from dqdl.sources.options import ReadOptions
 from dqdl.sources.spool import spool
@@ -21,6 +20,8 @@ _UNSTEADY_STEPS = re.compile(r"JOIN|AGGREGATE|UNIQUE|SORT BY|PYTHON|\.(sample|sh
 
 
 def read(data: Any, options: ReadOptions) -> Table:
+    if is_spark_frame(data):
+        raise UsageError("a Spark DataFrame needs no reading: pass it to dqdl.evaluate as it is")
     name = f"the {type(data).__name__}"
     notes: tuple[str, ...] = ()
     with reading(name):
@@ -44,6 +45,13 @@ def read(data: Any, options: ReadOptions) -> Table:
         else:
             raise SourceError(f"cannot read {name}: give a path, a URI, or a Polars, Arrow or pandas frame")
     return Table(name, frame, options=options, notes=notes)
+
+
+def is_spark_frame(data: object) -> bool:
+    """Classic or Spark Connect, without importing pyspark."""
+    return any(
+        kind.__name__ == "DataFrame" and kind.__module__.startswith("pyspark.sql") for kind in type(data).__mro__
+    )
 
 
 def _is_instance(data: object, module: str, name: str) -> bool:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from dqdl.sources.columns import column as column
+from dqdl.sources.columns import column
 from dqdl.sources.options import ReadOptions
 
 if TYPE_CHECKING:

@@ -112,3 +112,10 @@ def test_what_is_no_frame_is_refused():
 def test_options_are_not_ignored_on_a_table_that_has_been_read():
     with pytest.raises(UsageError, match='give "null_values" to the first read'):
         read(read(ARROW), null_values=["a"])
+
+
+def test_a_spark_frame_is_not_pulled_to_the_driver():
+    from pyspark.sql import DataFrame
+
+    with pytest.raises(UsageError, match=r"pass it to dqdl\.evaluate"):
+        read(object.__new__(DataFrame))

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from catalog_adapter.jobs.definition.model import Value
 from catalog_adapter.jobs.engines.base import RowEngine
-from catalog_adapter.jobs.naming import require_distinct as require_distinct
 from dqdl.sources.table import Table
 
 

@@ -7,8 +7,7 @@ from typing import Any
 
 from catalog_adapter.jobs.definition.model import DEFAULT_GROUP
 from catalog_adapter.jobs.definition.values import names
-from catalog_adapter.jobs.naming import column_named, identifier, require_distinct
-from catalog_adapter.jobs.naming import enclosed as enclosed
+from catalog_adapter.jobs.naming import column_named, enclosed, identifier, require_distinct
 from catalog_adapter.jobs.steps.base import Context
 from dqdl.names import find_column
 from dqdl.sources.table import Table

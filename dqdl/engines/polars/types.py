@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import polars as pl
 
-from dqdl.sources.columns import instance as instance
+from dqdl.sources.columns import instance
 from dqdl.vocabulary import types
 from dqdl.vocabulary.types import DataType, Kind
 
