@@ -33,8 +33,8 @@ def open_engine(
 def _is_on_spark(source: object) -> bool:
     if sys.modules.get("pyspark") is None:
         return False
-    from dqdl.engines.spark.session import is_spark_frame
     from dqdl.engines.spark.tables import SparkTable
+    from dqdl.sources.frames import is_spark_frame
 
     return is_spark_frame(source) or isinstance(source, SparkTable)
 

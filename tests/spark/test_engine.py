@@ -195,9 +195,10 @@ def test_the_date_guard_stops_where_polars_does(spark, monkeypatch):
 
 
 def test_parquet_statistics_hide_no_nan_from_sql(spark, tmp_path):
-    pq.write_table(pa.table({"x": [1.0, math.nan, 2.0]}), path := tmp_path / "nan.parquet")
-    rules = ['CustomSql "select /*+ coalesce(1) */ count(*) from primary where x > 1000" = 0']
-    assert outcomes(assert_alike(path, rules, on_spark=spark.read.parquet(str(path)), rows=False)) == "FAIL"
+    values = [1.0, math.nan, 2.0]
+    pq.write_table(pa.table({"x": values, "s": [{"x": x} for x in values]}), path := tmp_path / "nan.parquet")
+    rules = [f'CustomSql "select /*+ coalesce(1) */ count(*) from primary where {x} > 1000" = 0' for x in ("x", "s.x")]
+    assert outcomes(assert_alike(path, rules, on_spark=spark.read.parquet(str(path)), rows=False)) == "FAIL FAIL"
 
 
 def test_collations_change_no_verdict(spark):

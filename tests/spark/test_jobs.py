@@ -2,12 +2,14 @@
 
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
+from pathlib import Path
 
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
 from catalog_adapter import jobs
+from catalog_adapter.jobs.targets import files
 from tests.jobs.project import Project
 
 NOW = datetime(2025, 3, 9, 2, 30, tzinfo=UTC)
@@ -89,12 +91,12 @@ def test_every_step_gives_the_same_rows(project, twin, both, spark):
     targets = "".join(f"  to_{name}: {{input: {name}, path: out/{name}}}\n" for name in written)
     head = 'parameters: {word: "it\'s\\\\", least: 2}\nsources: {a: a, b: b.parquet}\n'
     both("job.yaml", f"{head}steps:\n{steps}targets:\n{targets}")
+    settings = spark.sql("SET").collect()
     assert run_both(project, twin).succeeded
     for name in written:
         assert_same_rows(project, twin, f"out/{name}")
     assert project.read("out/first")["Name"].to_list() == ["ann", "bob", "cy"]
-    assert spark.conf.get("spark.sql.ansi.enabled") == "true"
-    assert spark.conf.get("spark.sql.session.timeZone") == "America/Los_Angeles"
+    assert spark.sql("SET").collect() == settings
 
 
 def test_files_are_spelled_alike_whichever_engine_writes_them(project, twin, both):
@@ -237,6 +239,23 @@ def test_a_fault_after_the_executors_have_written_leaves_no_file(project):
         targets: {a: {input: rows, path: out/a}, b: {input: rows, path: out/b, partition_by: part}}
         """)
     assert "too long for a folder's name" in project.refusal()
+    assert project.files() == []
+
+
+def test_a_disk_that_the_executors_do_not_share_is_refused(project, monkeypatch):
+    def on_a_disk_of_its_own(*arguments):
+        from catalog_adapter.jobs.targets.files import _stage_part  # the executor's, which is not replaced
+
+        staged = _stage_part(*arguments)
+        for path in Path(folder).rglob("_incoming.*/*"):
+            path.unlink()
+        return staged
+
+    folder = str(project.folder)
+    monkeypatch.setattr(files, "_stage_part", on_a_disk_of_its_own)
+    project.write("in.parquet", pl.DataFrame({"id": [1]}))
+    project.define("engine: spark\nsources: {rows: in.parquet}\ntargets: {copy: {input: rows, path: out}}")
+    assert "a disk that all share" in project.refusal()
     assert project.files() == []
 
 

@@ -9,6 +9,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import dqdl
+from dqdl.engines.polars.types import from_polars
 from dqdl.engines.spark import tables
 from dqdl.engines.spark.tables.frame_shards import FrameShards
 from dqdl.engines.spark.tables.frames import FrameTable
@@ -30,6 +31,12 @@ NATIVE = pl.DataFrame(
         "day": [date(1, 1, 1), date(1582, 10, 10)],
         "naive": [IN_A_GAP, datetime(1000, 1, 1)],
         "zoned": pl.Series([IN_A_GAP, None], dtype=pl.Datetime("ms", "Asia/Tokyo")),
+        "pairs": pl.Series([{"a": 200}, None], dtype=pl.Map(pl.String, pl.UInt8)),
+        "nested": pl.Series(
+            [{"a": [1], "t": IN_A_GAP}, None], dtype=pl.Struct({"a": pl.List(pl.UInt8), "t": pl.Datetime})
+        ),
+        "items": [[{"a.b": None, "x y": 1.5}, None, {"a.b": "z", "x y": None}], []],
+        "fixed": pl.Series([[1, None], None], dtype=pl.Array(pl.Int16, 2)),
     }
 )
 EVERYTHING = NATIVE.with_columns(
@@ -38,8 +45,8 @@ EVERYTHING = NATIVE.with_columns(
     clock=pl.Series([time(1, 2, 3, 4), None]),
     span=pl.Series([timedelta(1), None]),
     nothing=None,
-    pairs=pl.Series([{"a": 200}, None], dtype=pl.Map(pl.String, pl.UInt8)),
-    nested=pl.Series([{"a": [1], "t": IN_A_GAP}, None], dtype=pl.Struct({"a": pl.List(pl.UInt8), "t": pl.Datetime})),
+    twins=pl.Series([{"k": 1, "K": 2}, None]),
+    spans=pl.Series([[timedelta(1)], None]),
 )
 
 
@@ -60,6 +67,12 @@ def test_a_local_frame_keeps_every_value(spark):
     assert tables.read(frame.clear(), spark).typed().schema == table.typed().schema
 
 
+def test_many_local_rows_stay_out_of_the_plan(spark):
+    many, before = pl.concat([EVERYTHING] * 2600, rechunk=True), spark.sql("SET").collect()
+    assert "LocalTableScan" not in plan_of(assert_alike(tables.read(many, spark), dqdl.read(many)))
+    assert spark.sql("SET").collect() == before
+
+
 def test_types_come_back_from_spark(spark):
     frame = EVERYTHING.drop("ns").with_columns(clocks=pl.concat_list("clock"), two=pl.concat_arr("u16", "u16"))
     shards = FrameShards(FrameTable(tables.read(frame, spark).typed()), frame.schema)
@@ -78,7 +91,7 @@ def test_a_spark_frame(spark):
         "id": "bigint",
         "id_2": "bigint",
         "A.b": "string",
-        "m": "map<int,int>",
+        "m": from_polars(pl.Map(pl.Int32, pl.Int32)).name,
     }
     rows = table.scan([Field("id_2")], numbered=True).select(tables.ROW, table.column("id_2")).collect()
     assert rows == list(enumerate([1, 2, 4, 5, 6, 7], start=1))
@@ -91,7 +104,19 @@ def test_parquet_is_scanned_by_spark_where_that_gives_the_same(spark, tmp_path, 
     EVERYTHING.drop("U16").write_parquet(path := tmp_path / "a.parquet")
     table, local = tables.read(path, spark), dqdl.read(path)
     assert is_native(assert_alike(table, local, NATIVE.columns))
-    assert not is_native(assert_alike(table, local))
+    assert not any(is_native(table.scan([Field(name)])) for name in ("ns", "twins", "spans"))
+    assert_alike(table, local)
+
+
+def test_frames_and_parquet_need_no_python_on_the_executors(spark, tmp_path, monkeypatch):
+    use_executors(monkeypatch)
+    monkeypatch.setattr(spark.sparkContext, "pythonExec", str(tmp_path / "absent"))
+    for day in (1, 2):
+        rows = pl.select(id=pl.int_range(1500), s=pl.struct(a=pl.lit(day)))
+        rows.write_parquet(tmp_path / f"t/day=2024-01-0{day}/a.parquet", mkdir=True)
+    rules = """Rules = [Sum "s.a" = 4500, ColumnValues "day" > "2024-01-01" labels=["on_fail"="quarantine"]]"""
+    for data in (tmp_path / "t", spark.read.parquet(str(tmp_path / "t"))):
+        assert [half.count() for half in dqdl.evaluate(data, rules, engine="spark").split()] == [1500, 1500]
 
 
 def test_partitions_drift_and_order(spark, tmp_path, monkeypatch):

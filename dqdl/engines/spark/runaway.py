@@ -17,7 +17,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from dqdl.engines.spark.literals import text
-from dqdl.engines.spark.sql.settings import is_remote
+from dqdl.engines.spark.settings import is_remote
 from dqdl.errors import RuleError
 from dqdl.regexes.effort import Attempt, alike_characters, is_explosive
 

@@ -16,9 +16,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
+from dqdl.engines.spark.settings import OUR_MEANING, STRICT_DATES
 from dqdl.errors import DqdlError, UsageError
 from dqdl.sources.extras import needs_extra
 from dqdl.sources.failures import first_line
+from dqdl.sources.frames import is_spark_frame
 from dqdl.sources.scratch import scratch_file
 
 if TYPE_CHECKING:
@@ -26,23 +28,12 @@ if TYPE_CHECKING:
 
 _LOOPBACK = "127.0.0.1"
 _CONNECT_PORT, _CONNECT_SECONDS = 15002, 10
-_SQL_SETTINGS = {
-    "spark.sql.ansi.enabled": "false",
-    "spark.sql.session.timeZone": "UTC",
-    "spark.sql.legacy.timeParserPolicy": "EXCEPTION",
-}
+_SQL_SETTINGS = OUR_MEANING | STRICT_DATES
 _QUIET_SETTINGS = {
     "spark.ui.showConsoleProgress": "false",
     "spark.python.sql.dataFrameDebugging.enabled": "false",  # it walks the Python stack for every column operation
 }
 _JAVA_REASON = re.compile(r"^\S*(?:Exception in thread \S+ )?[\w.$]*(?:Exception|Error): (.+)", re.MULTILINE)
-
-
-def is_spark_frame(data: object) -> bool:
-    """Classic or Spark Connect, without importing pyspark."""
-    return any(
-        kind.__name__ == "DataFrame" and kind.__module__.startswith("pyspark.sql") for kind in type(data).__mro__
-    )
 
 
 def session(*data: object, master: str | None = None) -> SparkSession:

@@ -18,12 +18,12 @@ from catalog_adapter.jobs.engines.rowwise import selected, typed, without_rows
 from catalog_adapter.jobs.engines.spark.carrying import in_order, require_carried, stored_frame, table_of, with_zones_of
 from catalog_adapter.jobs.engines.spark.faults import on_executors
 from catalog_adapter.jobs.naming import enclosed
-from dqdl.engines.spark.session import is_spark_frame
 from dqdl.engines.spark.sql.session import SparkSqlSession
 from dqdl.engines.spark.tables import Executors
 from dqdl.engines.spark.tables.read_table import ReadTable
 from dqdl.result import Result
 from dqdl.sources.columns import column
+from dqdl.sources.frames import is_spark_frame
 from dqdl.sources.reading import read
 from dqdl.sources.shards import Outcome, Shards, Work
 from dqdl.sources.table import Table

@@ -12,11 +12,11 @@ from sqlglot.tokenizer_core import Token, TokenType
 
 from dqdl.engines.spark.faults import raising
 from dqdl.engines.spark.literals import text
+from dqdl.engines.spark.settings import DATE_POLICY
 from dqdl.errors import RuleError
 from dqdl.sql.parameters import Parameters
 from dqdl.sql.values.date_patterns import near_fit
 
-POLICY = "spark.sql.legacy.timeParserPolicy"
 PARSERS = ("to_date", "to_timestamp", "to_timestamp_ltz", "try_to_timestamp", "to_unix_timestamp", "unix_timestamp")
 _PRINTERS = ("date_format", "from_unixtime")
 _DEFAULT_PATTERN = "yyyy-MM-dd HH:mm:ss"
@@ -35,11 +35,11 @@ def guarded(tokens: Sequence[Token], written: Sequence[str], parameters: Paramet
         if end == start or not (later or name.endswith(("unix_timestamp", "unixtime"))):
             continue
         if policy == "LEGACY":
-            raise RuleError(f"date patterns mean something else while the session's {POLICY} is LEGACY")
+            raise RuleError(f"date patterns mean something else while the session's {DATE_POLICY} is LEGACY")
         if policy == "CORRECTED" and name in PARSERS:
             pattern = _pattern(tokens[end + 1 : later[0]], parameters) if later else _DEFAULT_PATTERN
             if len(guard := _guard(f"({''.join(parts[start:end])})", pattern)) > _LONGEST_GUARD:
-                raise RuleError(f"date patterns that nest so deeply need the session's {POLICY} to be EXCEPTION")
+                raise RuleError(f"date patterns that nest so deeply need the session's {DATE_POLICY} to be EXCEPTION")
             parts[start:end] = [guard, *[""] * (end - start - 1)]
     return "".join(parts)
 
@@ -61,7 +61,7 @@ def _pattern(tokens: Sequence[Token], parameters: Parameters) -> str:
         return "".join(token.text for token in inside if token.token_type is not TokenType.NULL)
     if len(inside) == 2 and inside[0].token_type is TokenType.COLON:
         return str(parameters[inside[1].text])
-    raise RuleError(f"a date pattern that is computed needs the session's {POLICY} to be EXCEPTION")
+    raise RuleError(f"a date pattern that is computed needs the session's {DATE_POLICY} to be EXCEPTION")
 
 
 def _guard(value: str, pattern: str) -> str:

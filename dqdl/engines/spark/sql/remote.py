@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from pyspark.sql import SparkSession
 from sqlglot import exp
 
-from dqdl.engines.spark.sql.settings import ANSI, SETTINGS, ZONE
+from dqdl.engines.spark.settings import ANSI, ZONE
+from dqdl.engines.spark.sql.settings import SETTINGS
 from dqdl.errors import RuleError
 from dqdl.sql.parsing import Statement
 from dqdl.vocabulary.types import DataType, Kind

@@ -12,8 +12,10 @@ from pyspark.sql import types as st
 
 from dqdl.engines.spark.faults import as_rule_error
 from dqdl.engines.spark.literals import quoted
-from dqdl.engines.spark.sql import dates, remote, screening, uses
-from dqdl.engines.spark.sql.settings import analysing_session, is_remote, moved
+from dqdl.engines.spark.nesting import holds
+from dqdl.engines.spark.settings import DATE_POLICY, is_remote
+from dqdl.engines.spark.sql import remote, screening, uses
+from dqdl.engines.spark.sql.settings import analysing_session, moved
 from dqdl.engines.spark.sql.shells import Shell
 from dqdl.engines.spark.sql.text import rewritten
 from dqdl.engines.spark.tables import SparkTable
@@ -102,7 +104,7 @@ class SparkSqlSession:
         reading = {alias: list(map(Field, names)) for alias, names in read.items()}
         renamed = self._spelled_dates(statement, reading)
         columns = [name for names in read.values() for name in names]
-        policy = str(self._spark.conf.get(dates.POLICY)).upper()
+        policy = str(self._spark.conf.get(DATE_POLICY)).upper()
         return rewritten(text, statement, self._now, columns, renamed, parameters, policy), reading
 
     def _spelled_dates(self, statement: Statement, reading: _Reading) -> dict[int, str]:
@@ -135,8 +137,11 @@ class SparkSqlSession:
         match self._types[alias, field.column] if field.view is View.VALUE else None:
             case st.TimestampNTZType():
                 column = f"CAST({column} AS TIMESTAMP)"
-            case st.FloatType() | st.DoubleType():  # keeps filters from Parquet's statistics, which leave NaN out
+            # These change no value. They keep filters from Parquet's statistics, which leave NaN out.
+            case st.FloatType() | st.DoubleType():
                 column = f"nanvl({column}, CAST('NaN' AS FLOAT))"
+            case st.StructType() as held if holds(held, lambda each: isinstance(each, st.FloatType | st.DoubleType)):
+                column = f"IF({column} IS NULL, NULL, {column})"
         return f"{column} AS {_name_in_sql(field)}"
 
     def _analysed(

@@ -9,12 +9,9 @@ from weakref import WeakKeyDictionary
 
 from pyspark.sql import DataFrame, SparkSession
 
-ANSI = "spark.sql.ansi.enabled"
-ZONE = "spark.sql.session.timeZone"
-SETTINGS = {
-    ANSI: "false",
-    ZONE: "UTC",
-    "spark.sql.caseSensitive": "false",
+from dqdl.engines.spark.settings import OUR_MEANING, STRICT_DATES, is_remote
+
+SETTINGS = OUR_MEANING | {
     "spark.sql.decimalOperations.allowPrecisionLoss": "true",
     "spark.sql.groupByAliases": "true",
     "spark.sql.groupByOrdinal": "true",
@@ -26,24 +23,18 @@ SETTINGS = {
     "spark.sql.parser.quotedRegexColumnNames": "false",
     "spark.sql.timestampType": "TIMESTAMP_LTZ",
 }
-_SAFEGUARDS = {
+_SAFEGUARDS = STRICT_DATES | {
     "spark.sql.icu.caseMappings.enabled": "false",
     "spark.sql.legacy.ctePrecedencePolicy": "CORRECTED",
-    "spark.sql.legacy.timeParserPolicy": "EXCEPTION",
     "spark.sql.runSQLOnFiles": "false",
     "spark.sql.variable.substitute": "false",
 }
 _second_sessions: WeakKeyDictionary[SparkSession, SparkSession] = WeakKeyDictionary()
 
 
-def is_remote(spark: SparkSession) -> bool:
-    """Spark Connect analyses a plan anew in the session that runs it, so there a second one would be of no use."""
-    return type(spark).__module__.startswith("pyspark.sql.connect")
-
-
 def analysing_session(spark: SparkSession) -> SparkSession:
     """It has none of the caller's temporary views and functions, and is shown to nobody."""
-    if is_remote(spark):
+    if is_remote(spark):  # it analyses a plan anew in the session that runs it, so a second would be of no use
         return spark
     if spark not in _second_sessions:
         second = spark.newSession()

@@ -12,6 +12,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import StructField, StructType
 
 from dqdl.engines.polars.conversions import convert
+from dqdl.engines.spark.settings import settings_changed
 from dqdl.engines.spark.tables.base import ROW
 from dqdl.engines.spark.tables.types import carrier, to_spark
 from dqdl.errors import RuleError
@@ -19,6 +20,11 @@ from dqdl.sources.columns import instance
 from dqdl.vocabulary.types import MAX_DECIMAL_DIGITS, TIMESTAMP
 
 _PARTITION_ROWS = 100_000
+_MOST_ROWS_IN_A_PLAN = 5000  # the driver works through those anew for every job
+_OUTSIDE_THE_PLAN = {
+    "spark.sql.execution.arrow.localRelationThreshold": "0",
+    "spark.sql.execution.arrow.maxRecordsPerBatch": str(_PARTITION_ROWS),
+}
 _TIME_OF_DAY = "%H:%M:%S%.f"
 
 
@@ -55,7 +61,8 @@ def send(spark: SparkSession, rows: pl.DataFrame) -> DataFrame:
     if pyspark.__version__.startswith("3."):
         frame = _send_as_bytes(spark, parts, spark_schema(rows.schema))
     else:
-        frame = spark.createDataFrame(pa.concat_tables(parts), spark_schema(rows.schema))
+        with settings_changed(spark, _OUTSIDE_THE_PLAN if rows.height > _MOST_ROWS_IN_A_PLAN else {}):
+            frame = spark.createDataFrame(pa.concat_tables(parts), spark_schema(rows.schema))
     return frame.coalesce(1) if len(parts) == 1 else frame
 
 

@@ -16,7 +16,7 @@ from dqdl.engines.spark.tables.base import ROW
 from dqdl.engines.spark.tables.carrying import Selection, restored, to_arrow
 from dqdl.engines.spark.tables.frames import FrameTable
 from dqdl.engines.spark.tables.pieces import Step, after, origin
-from dqdl.engines.spark.tables.types import to_polars
+from dqdl.engines.spark.tables.types import has_twin, to_polars
 from dqdl.sources.arrow_batches import joined
 from dqdl.sources.columns import column
 from dqdl.sources.shards import Outcome, Work
@@ -106,12 +106,14 @@ class FrameShards:
 
 def _for_arrow(values: Column, dtype: st.DataType) -> Column:
     """Of a type that Polars has nothing like, such as a variant, all that is kept is whether it is null."""
+    if has_twin(dtype):
+        return values
     if isinstance(dtype, st.StructType) and dtype.fields:
         fields = (_for_arrow(values[field.name], field.dataType).alias(field.name) for field in dtype.fields)
         return F.when(values.isNotNull(), F.struct(*fields))
     if to_polars(dtype) == pl.String:
         return values.cast("string")
-    if to_polars(dtype) == pl.Binary and not isinstance(dtype, st.BinaryType):
+    if to_polars(dtype) == pl.Binary:
         return F.when(values.isNotNull(), F.lit("").cast("binary"))
     return values
 

@@ -15,8 +15,9 @@ from pyspark.sql.types import StructField, StructType, TimestampType
 
 from dqdl.engines.spark.tables.base import ROW
 from dqdl.engines.spark.tables.carrying import Selection, has_nanoseconds, send
-from dqdl.engines.spark.tables.pieces import Piece, WholeFile, origin
+from dqdl.engines.spark.tables.pieces import Piece, WholeFile, constants, origin
 from dqdl.engines.spark.tables.types import carrier, to_spark
+from dqdl.sources.columns import instance
 
 # Hadoop takes other characters for patterns or schemes, and passes over a file whose name looks hidden.
 _PLAIN_PATH = re.compile(r"(?:/[\w.=+@~ %-]+)*/(?![_.])[\w.=+@~ %-]+(?<!\._COPYING_)", re.ASCII)
@@ -48,18 +49,35 @@ def kinds(path: str, schema: pl.Schema) -> dict[str, str | None]:
     except (ArrowException, OSError):  # Polars has read it, and is all that is needed
         return {}
     found: dict[str, str | None] = dict.fromkeys(schema)
+    leaves: dict[str, set[str | None]] = {}
     for place in range(footer.num_columns if footer.num_row_groups else 0):
         stored = footer.schema.column(place)
-        if stored.name == stored.path and stored.name in schema and stored.name != "_metadata":
-            found[stored.name] = _kind(stored, footer.row_group(0).column(place), schema[stored.name])
+        name = stored.name if stored.name == stored.path else stored.path.partition(".")[0]
+        leaves.setdefault(name, set()).add(_kind(stored, footer.row_group(0).column(place)))
+    for name, dtype in schema.items():
+        usable = [{_ORDINARY}] if dtype.is_nested() else [{_ORDINARY}, {_INT96}]
+        if leaves.get(name) in usable and name != "_metadata" and _is_read_alike(dtype):
+            (found[name],) = leaves[name]
     return found
 
 
-def _kind(stored: Any, chunk: Any, dtype: pl.DataType) -> str | None:
+def _is_read_alike(dtype: pl.DataType) -> bool:
+    """Spark would mistake fields whose names differ only in case."""
+    if isinstance(dtype, pl.Struct):
+        names = {field.name.lower() for field in dtype.fields}
+        return len(names) == len(dtype.fields) > 0 and all(
+            _is_read_alike(instance(each.dtype)) for each in dtype.fields
+        )
+    if isinstance(dtype, pl.List | pl.Array):
+        return _is_read_alike(instance(dtype.inner))
+    if isinstance(dtype, pl.Map):
+        return _is_read_alike(instance(dtype.key)) and _is_read_alike(instance(dtype.value))
+    return not (has_nanoseconds(dtype) or dtype in (pl.Duration, pl.Time, pl.Null, pl.Object))
+
+
+def _kind(stored: Any, chunk: Any) -> str | None:
     logical = stored.logical_type.type
     if chunk.compression not in _CODECS or "BYTE_STREAM_SPLIT" in chunk.encodings or logical not in _LOGICAL_TYPES:
-        return None
-    if dtype.is_nested() or has_nanoseconds(dtype) or dtype in (pl.Duration, pl.Time, pl.Null, pl.Object):
         return None
     if stored.physical_type == "FIXED_LEN_BYTE_ARRAY" and logical != "DECIMAL":
         return None
@@ -79,13 +97,12 @@ def scan(
         return None
     firsts = [piece for _, piece, _ in files]
     spellings = Counter(name.lower() for name in {name for piece in firsts for name in piece.native})
-    fields, columns, constants, by_file = {}, [], {}, {}
+    fields, columns, keys, by_file = {}, [], {}, {}
     for slot, (name, value, dtype) in selection.values.items():
-        origins = [origin(piece.steps, name) for piece in firsts]
-        if all(isinstance(each, pl.Expr) for each in origins):
-            constants[name] = pl.concat(pl.select(each).to_series() for each in origins)
-            by_file[slot] = selection.values[slot]
+        if (found := constants(firsts, name)) is not None:
+            keys[name], by_file[slot] = found, selection.values[slot]
             continue
+        origins = [origin(piece.steps, name) for piece in firsts]
         stored, kind = _stored(firsts, origins) if value.meta.is_column() else ("", None)
         if kind is None or spellings[stored.lower()] > 1:
             return None
@@ -96,7 +113,7 @@ def scan(
     columns += [(F.col("_metadata.row_index") + 1).alias(ROW)] if numbered else []
     if not by_file and (len(files) == 1 or not numbered):
         return rows.select(*columns)
-    known = pl.LazyFrame({**constants, _FILE: [uri for uri, *_ in files]})
+    known = pl.LazyFrame({**keys, _FILE: [uri for uri, *_ in files]})
     known = Selection(by_file).of(known, 1).with_columns(pl.Series(ROW, [first - 1 for *_, first in files]))
     return _with_file_values(rows.select(*columns, F.col("_metadata.file_path").alias(_FILE)), known.collect(), files)
 

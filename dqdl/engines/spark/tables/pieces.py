@@ -34,6 +34,14 @@ def origin(steps: Sequence[Step], name: str) -> str | pl.Expr | None:
     return name
 
 
+def constants(pieces: Sequence[Piece], name: str) -> pl.Series | None:
+    """The column's value in each piece, if it is the same throughout each, as a partition's key is."""
+    origins = [origin(piece.steps, name) for piece in pieces]
+    if not origins or not all(isinstance(each, pl.Expr) for each in origins):
+        return None
+    return pl.concat(pl.select(each).to_series() for each in origins).alias(name)
+
+
 @dataclass(frozen=True)
 class WholeFile:
     file: StoredFile

@@ -14,6 +14,7 @@ from dqdl.engines.spark.tables.base import NANOSECONDS, Slots, SparkTable
 from dqdl.engines.spark.tables.carrying import Selection, Value, has_nanoseconds, nanoseconds, send
 from dqdl.engines.spark.tables.file_shards import FileShards
 from dqdl.engines.spark.tables.frame_shards import FrameShards
+from dqdl.engines.spark.tables.pieces import constants
 from dqdl.sources.columns import column
 from dqdl.sources.failures import reading
 from dqdl.sources.table import Table
@@ -37,8 +38,18 @@ class ReadTable(SparkTable):
         return self.table.ambiguity(name)
 
     def confirm(self, names: Iterable[str]) -> bool:
+        names = list(names)
         with reading(self.name):
+            self.table.vouch(filter(self._is_expected_key, self.text_columns.intersection(names)))
             return self.table.confirm(names)
+
+    def _is_expected_key(self, name: str) -> bool:
+        """The driver knows every value of a partition's key, so it needs no pass and no Python on the executors."""
+        shards = self.table.shards
+        if not isinstance(shards, FileShards) or (doubt := self.table.doubt(name)) is None:
+            return False
+        keys = constants(shards.pieces, name)
+        return keys is not None and not keys.to_frame().select(doubt.any()).item()
 
     def require_readable(self) -> None:
         if isinstance(self.table.shards, FileShards):

@@ -6,7 +6,7 @@ from typing import Any
 
 from pyspark.sql import SparkSession
 
-from dqdl.engines.spark.session import is_spark_frame, session
+from dqdl.engines.spark.session import session
 from dqdl.engines.spark.tables.base import SparkTable
 from dqdl.engines.spark.tables.executors import Executors
 from dqdl.engines.spark.tables.frame_shards import as_table
@@ -14,6 +14,7 @@ from dqdl.engines.spark.tables.frames import FrameTable
 from dqdl.engines.spark.tables.read_table import ReadTable
 from dqdl.errors import UsageError
 from dqdl.sources import reading
+from dqdl.sources.frames import is_spark_frame
 from dqdl.sources.table import Table
 
 

@@ -94,7 +94,8 @@ def spark_failure(name: str, error: Exception) -> SourceError:
     """The innermost cause, without the stacks of Java and Python around it."""
     if missing := _MISSING_MODULE.search(str(error)):
         return SourceError(
-            f"cannot read {name}: the executors' Python lacks {missing[1]}; install dqdl-engine there too"
+            f"cannot read {name}: the executors' Python lacks {missing[1]}; install dqdl-engine there too, "
+            "or name a Python that has it in PYSPARK_PYTHON"
         )
     causes = _CAUSE.findall(str(error)) or [first_line(error)]
     return SourceError(f"Spark cannot read {name}: {causes[-1][:300]}")

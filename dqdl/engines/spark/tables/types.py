@@ -79,14 +79,14 @@ def to_polars(dtype: st.DataType) -> pl.DataType:
         return pl.Decimal(dtype.precision, dtype.scale)
     if isinstance(dtype, st.StructType) and dtype.fields:
         return pl.Struct({field.name: to_polars(field.dataType) for field in dtype.fields})
-    if isinstance(dtype, st.ArrayType) and _has_twin(dtype.elementType):
+    if isinstance(dtype, st.ArrayType) and has_twin(dtype.elementType):
         return pl.List(to_polars(dtype.elementType))
-    if isinstance(dtype, st.MapType) and _has_twin(dtype.keyType) and _has_twin(dtype.valueType):
+    if isinstance(dtype, st.MapType) and has_twin(dtype.keyType) and has_twin(dtype.valueType):
         return pl.Map(to_polars(dtype.keyType), to_polars(dtype.valueType))
     return _BY_SPARK_CLASS.get(type(dtype), pl.Binary())
 
 
-def _has_twin(dtype: st.DataType) -> bool:
+def has_twin(dtype: st.DataType) -> bool:
     return to_spark(to_polars(dtype)).simpleString() == dtype.simpleString()
 
 
