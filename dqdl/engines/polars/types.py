@@ -49,7 +49,10 @@ def from_polars(dtype: pl.DataType) -> DataType:
         return DataType(Kind.OTHER, f"struct<{inside}>", fields=fields)
     if isinstance(dtype, pl.List | pl.Array):
         return DataType(Kind.OTHER, f"array<{from_polars(instance(dtype.inner)).name}>")
-    return DataType(Kind.OTHER, str(dtype).lower() if dtype.is_nested() else type(dtype).__name__.lower())
+    if isinstance(dtype, pl.Map):
+        key, value = (from_polars(instance(part)).name for part in (dtype.key, dtype.value))
+        return DataType(Kind.OTHER, f"map<{key},{value}>")
+    return DataType(Kind.OTHER, type(dtype).__name__.lower())
 
 
 def to_polars(held: DataType) -> pl.DataType:
