@@ -155,5 +155,6 @@ def _quieten_python() -> None:
     """pyspark logs each error that it raises, with its Java stack, and warns of pandas versions that it has not met."""
     warnings.filterwarnings("ignore", module=r"pyspark\.")
     logging.getLogger().addFilter(lambda record: "py4j" not in Path(record.pathname).parts)
+    logging.getLogger("py4j").setLevel(logging.CRITICAL)  # it logs a stack for each call that Ctrl-C cuts short
     for name in ("DataFrameQueryContextLogger", "SQLQueryContextLogger"):
         logging.getLogger(name).disabled = True
