@@ -17,11 +17,6 @@ from recommender.survey.column import Column
 
 SHORT_LIST = 12
 _PRIOR, _FROM_NOVELTY = 0.0045, 0.1
-_FROM_CLUMPING = 1.0
-_ESS = 0
-_ARRIVALS = 0
-_VERY_SHORT = 5
-_MOST = 0.42
 _OPEN_SET = 0.7  # a list that can promise no more than this is of values that come and go
 _ROOM = 0.08  # of the rows, for newcomers to a long list
 _COUNT_PRIOR = Prior(between=0.15, least=0.7)
@@ -29,7 +24,7 @@ _NEWCOMERS = 6.5  # to a roster
 _UNSEEN_ROWS, _UNSEEN_ROWS_IF_VERY_SHORT = 80, 5
 _VERY_SHORT_LIST = 5
 _UNCLUMPED = 0.1
-_WELL_MIXED = 0.05
+_WELL_MIXED, _IN_STRETCHES = 0.05, 0.8
 _FEWEST_AMONG_NULLS = 50
 
 
@@ -52,14 +47,23 @@ def _counted(column: Column) -> Candidate:
 
 
 def is_listed(column: Column) -> bool:
-    """One value in one batch may be that batch's own, such as its region. Small counts have no natural end."""
+    """One value in one batch may be that batch's own, such as its region. Small counts have no natural end.
+
+    Numbers that each fill a stretch of a lone batch may be its months or prices, and the next has other ones.
+    """
     if column.kind is not Kind.CATEGORY or column.identifying or not any(map(can_be_listed, column.counts)):
         return False
     if column.holds_events or (2 * column.nulls > column.rows and column.size < _FEWEST_AMONG_NULLS):
         return False
     if len(column.counts) == 1 and (len(column.parts) < 3 or not column.is_text):
         return False
+    if column.is_numeric and len(column.parts) == 1 and column.drift > _IN_STRETCHES and not _is_flag(column):
+        return False
     return column.is_text or (column.is_numeric and _looks_complete(column))
+
+
+def _is_flag(column: Column) -> bool:
+    return column.counts.keys() <= {0, 1}
 
 
 def is_closed(column: Column) -> bool:

@@ -55,3 +55,12 @@ def test_a_few_events_say_little_of_the_next_batchs():
     ruleset = recommender.recommend(season(names))
     assert failing(season(["AL01", *names[:7]]), ruleset) == []
     assert failing(season(map(str.upper, names)), ruleset)
+
+
+def test_numbers_that_each_fill_a_stretch_of_the_batch_are_not_listed():
+    def batch(*periods):
+        return pl.DataFrame({"period": np.repeat(periods, 400), "grade": np.tile([3, 7], 400)})
+
+    ruleset = recommender.recommend(batch(13, 14))
+    assert failing(batch(15, 16), ruleset) == []
+    assert failing(with_one(batch(13, 14), "grade", 5), ruleset)
