@@ -60,7 +60,8 @@ class Interruptions:
             self._received = self._received or number
         if number == signal.SIGINT and self._received and not self._is_raised:
             self._is_raised = True
-            raise KeyboardInterrupt
+            if not isinstance(sys.exception(), KeyboardInterrupt):  # Polars raises its own, before this is called
+                raise KeyboardInterrupt
 
     def _notice_loss(self, lost: sys.UnraisableHookArgs) -> None:
         """An exception that is raised inside a finalizer goes nowhere."""

@@ -33,10 +33,14 @@ sys.exit(Interruptions().run(command))
 """
 WAIT = "ready(); sys.stdin.read()"
 QUERY = """
+import threading
 import polars as pl
-rows = pl.LazyFrame({"a": range(10**5)})
-rows = rows.join(rows, how="cross").join(rows, how="cross").select((pl.col("a").hash() % 3).sum())
-ready(); rows.collect(engine="streaming")
+rows = pl.select(a=pl.int_range(10**6)).lazy()
+endless = rows.join(rows, how="cross").select(((pl.col("a") + pl.col("a_right")).hash() % 3).sum())
+endless.explain()
+threading.Timer(0.5, ready).start()
+endless.collect(engine="streaming")
+sys.exit("the query ended")
 """
 IN_A_FINALIZER = """
 class Slow:
