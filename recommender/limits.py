@@ -4,22 +4,21 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import replace
 
-from recommender.records import Proposal, Recommendation
-from recommender.writing import MOST_CHARACTERS, write
+from recommender.records import Profile, Proposal
+from recommender.writing import MOST_CHARACTERS, Draft, write
 
 MOST_RULES = 2_000
 
 
-def fit(blank: Recommendation, ranked: Sequence[Proposal]) -> Recommendation:
+def fit(profile: Profile, ranked: Sequence[Proposal], basis: str) -> Draft:
     """With as many of the proposals as there is room for, the first ones for preference, put in the table's order."""
-    places = {column.name: place for place, column in enumerate(blank.profile.columns)}
+    places = {column.name: place for place, column in enumerate(profile.columns)}
 
-    def with_first(count: int) -> Recommendation:
+    def with_first(count: int) -> Draft:
         kept = sorted(ranked[:count], key=lambda each: -1 if each.column is None else places[each.column])
         cut = "" if count == len(ranked) else " The least needed rules were left out, to stay within Glue's limits."
-        return replace(blank, proposals=tuple(kept), basis=blank.basis + cut)
+        return Draft(profile, tuple(kept), basis + cut)
 
     def is_too_long(count: int) -> bool:
         return len(write(with_first(count))) > MOST_CHARACTERS

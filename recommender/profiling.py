@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from recommender.data.batch import DAY
 from recommender.data.opening import read
 from recommender.data.scanning import SAMPLE_SEED, scan
 from recommender.records import Bin, ColumnProfile, Kind, Profile, Quantile, Tally
@@ -88,7 +89,7 @@ def _point(column: Column, position: float) -> object:
 def _histogram(column: Column) -> tuple[Bin, ...]:
     """Of equal widths. Whole numbers and days get whole widths, so that no bin spans more of them than another."""
     low, high = column.quantile(0), column.quantile(1)
-    unit = 1 if column.is_whole else 86_400 if column.is_temporal and not (column.ordered % 86_400).any() else 0
+    unit = 1 if column.is_whole else DAY if column.is_in_days else 0
     width = (high - low + unit) / _BINS
     if not math.isfinite(width) or low + width == low:
         return (Bin(_point(column, low), _point(column, high), len(column.ordered)),)

@@ -26,6 +26,7 @@ from recommender.profiling import describe
 from recommender.records import Finding, Proposal, Recommendation
 from recommender.rounding import percent
 from recommender.survey.table import Survey
+from recommender.writing import CommentedRuleset
 
 Measured = dict[Candidate, Sequence[Measurement]]
 
@@ -68,10 +69,8 @@ def propose(
     profile = describe(survey, notes)
     found = [*profile.findings, *(each for each in offers if isinstance(each, Finding)), *_findings(brief, measured)]
     profile = replace(profile, findings=_merged(found))
-    ranked = _settle(brief, measured, false_alarms)
-    return limits.fit(
-        Recommendation(profile, (), len(tables), false_alarms, _basis(brief, notes, false_alarms)), ranked
-    )
+    draft = limits.fit(profile, _settle(brief, measured, false_alarms), _basis(brief, notes, false_alarms))
+    return Recommendation(profile, draft.proposals, len(tables), draft.basis, CommentedRuleset.of(draft))
 
 
 def _batches(data: object, by: str | None, period: Period | None, latest: int) -> tuple[list[Table], list[str]]:

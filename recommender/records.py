@@ -105,8 +105,8 @@ class Recommendation:
     profile: Profile  # of all the batches together
     proposals: tuple[Proposal, ...]  # those on the whole table first, then column by column
     batches: int
-    false_alarms: float  # the share of clean batches on which the ruleset is meant to fail, at most
     basis: str  # a sentence on what the rules were drawn from and what they are meant for
+    ruleset: Ruleset  # prints with its comments
 
     @property
     def findings(self) -> tuple[Finding, ...]:
@@ -115,13 +115,4 @@ class Recommendation:
     @property
     def text(self) -> str:
         """The file to keep: DQDL grouped by column, with the evidence and the findings as comments."""
-        from recommender.writing import write
-
-        return write(self)
-
-    @property
-    def ruleset(self) -> Ruleset:
-        """The rules. Its `str` is `text`."""
-        from recommender.writing import CommentedRuleset
-
-        return CommentedRuleset.of(self)
+        return str(self.ruleset)

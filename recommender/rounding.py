@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal, localcontext
 
-from dqdl.numbers import to_decimal
+from dqdl.numbers import format_share, to_decimal
 
 
 def down(value: float, slack: float) -> Decimal:
@@ -36,8 +36,4 @@ def roughly(value: float) -> str:
 
 
 def percent(share: float) -> str:
-    """Reads as 0% or 100% only if it is."""
-    digits = 3
-    while to_decimal(100 * share, digits) == 100 and share != 1:
-        digits += 1
-    return f"{to_decimal(100 * share, digits if share > 0.01 else 2):f}%"
+    return format_share(*float(share).as_integer_ratio()) if share > 0.01 else f"{to_decimal(100 * share, 2):f}%"

@@ -5,15 +5,22 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields
+from typing import NamedTuple
 
 from dqdl.syntax.formatter import WIDTH
 from dqdl.syntax.printer import INDENT
 from dqdl.syntax.tree import Ruleset
 from dqdl.values import format_value
-from recommender.records import Finding, Recommendation
+from recommender.records import Finding, Profile, Proposal
 
 MOST_CHARACTERS = 65_536  # that Glue accepts
 _MOST_BARE_FINDINGS = 10
+
+
+class Draft(NamedTuple):
+    profile: Profile
+    proposals: tuple[Proposal, ...]
+    basis: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,9 +30,9 @@ class CommentedRuleset(Ruleset):
     text: str = field(default="", init=False, repr=False)
 
     @staticmethod
-    def of(recommendation: Recommendation) -> CommentedRuleset:
-        ruleset = CommentedRuleset(tuple(proposal.rule for proposal in recommendation.proposals))
-        object.__setattr__(ruleset, "text", write(recommendation))
+    def of(draft: Draft) -> CommentedRuleset:
+        ruleset = CommentedRuleset(tuple(proposal.rule for proposal in draft.proposals))
+        object.__setattr__(ruleset, "text", write(draft))
         return ruleset
 
     def __str__(self) -> str:
@@ -38,23 +45,23 @@ class CommentedRuleset(Ruleset):
     __hash__ = Ruleset.__hash__
 
 
-def write(recommendation: Recommendation) -> str:
+def write(draft: Draft) -> str:
     """Where Glue's limit leaves no room for both, the comments give way to the rules."""
-    text = "".join(f"{line}\n" for line in _commented(recommendation))
-    return text if len(text) <= MOST_CHARACTERS else "".join(f"{line}\n" for line in _bare(recommendation))
+    text = "".join(f"{line}\n" for line in _commented(draft))
+    return text if len(text) <= MOST_CHARACTERS else "".join(f"{line}\n" for line in _bare(draft))
 
 
-def _commented(recommendation: Recommendation) -> Iterator[str]:
-    yield from _preface(recommendation, recommendation.findings)
+def _commented(draft: Draft) -> Iterator[str]:
+    yield from _preface(draft, draft.profile.findings)
     yield "Rules = ["
-    columns = {column.name: column for column in recommendation.profile.columns}
+    columns = {column.name: column for column in draft.profile.columns}
     group = None
-    for place, proposal in enumerate(recommendation.proposals, start=1):
+    for place, proposal in enumerate(draft.proposals, start=1):
         if proposal.column is not None and proposal.column != group:
             group = proposal.column
             yield ""
             yield f"{INDENT}# {format_value(group)}: {columns[group].kind}"
-        line = f"{INDENT}{proposal.rule}{',' * (place < len(recommendation.proposals))}"
+        line = f"{INDENT}{proposal.rule}{',' * (place < len(draft.proposals))}"
         if len(trailed := f"{line}  # {proposal.evidence}") <= WIDTH:
             yield trailed
         else:
@@ -63,19 +70,19 @@ def _commented(recommendation: Recommendation) -> Iterator[str]:
     yield "]"
 
 
-def _bare(recommendation: Recommendation) -> Iterator[str]:
-    yield from _preface(recommendation, recommendation.findings[:_MOST_BARE_FINDINGS])
-    yield str(Ruleset(tuple(proposal.rule for proposal in recommendation.proposals))).rstrip()
+def _bare(draft: Draft) -> Iterator[str]:
+    yield from _preface(draft, draft.profile.findings[:_MOST_BARE_FINDINGS])
+    yield str(Ruleset(tuple(proposal.rule for proposal in draft.proposals))).rstrip()
 
 
-def _preface(recommendation: Recommendation, findings: Sequence[Finding]) -> Iterator[str]:
-    yield from _comment(recommendation.basis)
+def _preface(draft: Draft, findings: Sequence[Finding]) -> Iterator[str]:
+    yield from _comment(draft.basis)
     if findings:
         yield "#"
         yield "# Look into these first. The rules let them pass, because they are in the data:"
     for finding in findings:
         yield from textwrap.wrap(str(finding), WIDTH, initial_indent="# - ", subsequent_indent="#   ")
-    if rest := len(recommendation.findings) - len(findings):
+    if rest := len(draft.profile.findings) - len(findings):
         yield f"# - and {rest:,} more, which dqdl profile lists"
 
 

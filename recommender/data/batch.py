@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,11 @@ from numpy.typing import NDArray
 from dqdl.vocabulary.types import DataType
 
 Floats = NDArray[np.float64]
+DAY = 86_400  # times are held as seconds since 1970 in UTC
+
+
+def moment(seconds: float) -> datetime:
+    return datetime(1970, 1, 1) + timedelta(seconds=float(seconds))
 
 
 class Totals(NamedTuple):
@@ -35,7 +41,7 @@ class Totals(NamedTuple):
 
 @dataclass(frozen=True)
 class BatchColumn:
-    """Each sequence has an item for every sampled row, in the table's order. Times are seconds since 1970 in UTC."""
+    """Each sequence has an item for every sampled row, in the table's order."""
 
     path: tuple[str, ...]  # a column, then the fields that lead into its structs
     type: DataType

@@ -15,12 +15,11 @@ from dqdl.sources.columns import column, detached, instance
 from dqdl.sources.reading import failure
 from dqdl.sources.table import Table
 from dqdl.vocabulary.types import DataType, Kind
-from recommender.data.batch import Batch, BatchColumn, Floats, Totals
+from recommender.data.batch import DAY, Batch, BatchColumn, Floats, Totals
 
 SAMPLE_ROWS, SAMPLE_CELLS, SAMPLE_SEED = 100_000, 2_000_000, 0
 _FEWEST_SAMPLE_ROWS = 1_000
 _CHUNK_CELLS = 5_000_000
-_SECONDS_A_DAY = 86_400
 _PER_SECOND = {"ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
@@ -103,7 +102,7 @@ def _value(table: Table, field: _Field) -> pl.Expr:
         return value.to_physical() / _PER_SECOND[field.dtype.time_unit]
     match field.type.kind:
         case Kind.DATE:
-            return value.to_physical().cast(pl.Float64) * _SECONDS_A_DAY
+            return value.to_physical().cast(pl.Float64) * DAY
         case Kind.TEXT:
             return value.cast(pl.String)
         case Kind.FLOAT:

@@ -27,7 +27,7 @@ def _type_name(column: Column) -> str | None:
     if not len(column.ordered):
         return None
     if column.is_temporal:
-        is_date = column.type.kind is not types.Kind.TIMESTAMP and not (column.ordered % 86_400).any()
+        is_date = column.type.kind is not types.Kind.TIMESTAMP and column.is_in_days
         return "DATE" if is_date else "TIMESTAMP"
     if not column.is_whole or any("." in text for text in column.texts):
         return "DOUBLE"

@@ -8,23 +8,23 @@ from collections.abc import Iterator
 from dqdl.syntax.tree import Duration, Operator
 from recommender.building import condition, rule, sql_name
 from recommender.candidates import Brief, Candidate
+from recommender.data.batch import DAY
 from recommender.records import Finding
 
-_DAY = 86_400
-_LONGEST_LOAD = 31 * _DAY  # a table that spans more is not replaced by each load, so only its newest rows are fresh
+_LONGEST_LOAD = 31 * DAY  # a table that spans more is not replaced by each load, so only its newest rows are fresh
 
 
 def candidates(brief: Brief) -> Iterator[Candidate | Finding]:
     if not brief.freshness:
         return
     now = brief.now.timestamp()
-    clocks = [each for each in brief.columns if each.is_temporal and len(each.ordered) and each.ends[1] <= now + _DAY]
+    clocks = [each for each in brief.columns if each.is_temporal and len(each.ordered) and each.ends[1] <= now + DAY]
     if not clocks:
         yield Finding((), "no column holds past dates, so there is no rule on freshness")
         return
     column = max(clocks, key=lambda each: (each.ends[1], -each.nulls))
     newest, latest = column.ends[1], column.parts[-1].totals
-    evidence = f"the newest row was {max(0, now - newest) / _DAY:,.1f} days old"
+    evidence = f"the newest row was {max(0, now - newest) / DAY:,.1f} days old"
     if now - newest > 2 * _LONGEST_LOAD:
         yield Finding((column.name,), f"{evidence}, so tighten the rule on freshness")
     if latest and not column.nulls and newest - latest.minimum <= _LONGEST_LOAD:
@@ -38,4 +38,4 @@ def candidates(brief: Brief) -> Iterator[Candidate | Finding]:
 
 def _allowed_days(age: float) -> int:
     """Half as much again, and a day for a run that starts late."""
-    return math.ceil(1.5 * max(0, age) / _DAY) + 1
+    return math.ceil(1.5 * max(0, age) / DAY) + 1

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from statistics import fmean
+
+import numpy as np
+from scipy.special import entr
 
 from dqdl.syntax.tree import Operator
 from dqdl.vocabulary.types import BOOLEAN
@@ -78,21 +81,17 @@ def _dominance(column: Column) -> Iterator[Candidate]:
         yield _entropy(column)
 
 
-def _entropy_of(shares: Iterable[float]) -> float:
-    return -sum(share * math.log(share) for share in shares)
-
-
 def _entropy(column: Column) -> Candidate:
     counts = max(column.batch_counts, key=len)
-    total = counts.total()
-    shares = [rows / total for rows in counts.values()]
-    entropy = _entropy_of(shares)
-    variance = max(0.0, sum(share * math.log(share) ** 2 for share in shares) - entropy**2)
+    shares = np.array(sorted(counts.values(), reverse=True)) / counts.total()
+    entropy = float(entr(shares).sum())
+    variance = np.average((np.log(shares) + entropy) ** 2, weights=shares)
     between = _ENTROPY_PRIOR.spread(column.clumping) + _ENTROPY_FROM_NOVELTY * fmean(column.novelty)
     least = _LEAST_AMONG_EPISODES if column.is_episodic else _ENTROPY_PRIOR.least
     noise = math.sqrt(variance / column.usual_size)
     scatter = Scatter(LINEAR, between * math.sqrt(entropy), noise, least, most=_COLLAPSE * entropy)
-    top, *rest = (share * (1 - _HARMLESS_FILL) for share in sorted(shares, reverse=True))
-    scatter = scatter.allowing(entropy, _entropy_of([top + _HARMLESS_FILL, *rest]))
+    filled = shares * (1 - _HARMLESS_FILL)
+    filled[0] += _HARMLESS_FILL
+    scatter = scatter.allowing(entropy, float(entr(filled).sum()))
     evidence = "saw {}; it falls when one value takes over"
     return Candidate(rule("Entropy", column), column, evidence, Rank.SHAPE, scatter, useless=0)

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from statistics import fmean
@@ -21,6 +20,7 @@ from recommender.records import Finding, Kind
 from recommender.survey import layouts
 from recommender.survey.column import Column
 from recommender.survey.placeholders import USUAL_WORDS
+from recommender.survey.values import share_of_rows
 
 _PRIOR = Prior(between=0.2)
 _FOR_NEW_FORMS = 0.003  # which a share of 1 would otherwise leave no room for
@@ -75,8 +75,9 @@ def _case_and_ends(column: Column) -> Iterator[tuple[Candidate, bool]]:
     texts = column.real_texts
     if not texts:
         return
-    trimmed = _share(texts, lambda text: text == text.strip())
-    small, capital = _share(texts, lambda text: text != text.upper()), _share(texts, lambda text: text != text.lower())
+    trimmed = share_of_rows(texts, lambda text: text == text.strip())
+    small = share_of_rows(texts, lambda text: text != text.upper())
+    capital = share_of_rows(texts, lambda text: text != text.lower())
     case, cased = (
         (_NO_CAPITALS, 1.0) if not capital else (_SOME_SMALL, small) if small > 0.5 else (_NO_SMALL, 1 - small)
     )
@@ -91,10 +92,6 @@ def _case_and_ends(column: Column) -> Iterator[tuple[Candidate, bool]]:
         yield _matching(column, _TRIMMED, trimmed, "{} have no blank at an end", is_sure=is_sure)
     if small or capital:
         yield _matching(column, case.regex, cased, f"{{}} have {case.words}", is_sure=is_sure)
-
-
-def _share(texts: Counter[str], test: Callable[[str], bool]) -> float:
-    return sum(rows for text, rows in texts.items() if test(text)) / texts.total()
 
 
 def _matching(column: Column, regex: str, share: float, evidence: str, *, is_sure: bool) -> tuple[Candidate, bool]:

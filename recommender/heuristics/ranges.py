@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from datetime import date, timedelta
+from datetime import date
 from decimal import Decimal
 
 import numpy as np
@@ -13,6 +13,7 @@ from dqdl.syntax.tree import Operator
 from recommender import rounding
 from recommender.building import real_values, values_rule
 from recommender.candidates import Brief, Candidate
+from recommender.data.batch import DAY, moment
 from recommender.heuristics.placeholders import ban
 from recommender.heuristics.value_sets import is_closed, is_listed
 from recommender.intervals import LARGEST, Prior
@@ -27,8 +28,7 @@ _FEWEST_VALUES = 100
 _TELLING_VALUES = 5_000
 _FEWEST_POSITIVE = 500
 _LAST_MINUTE = 60
-_YEAR = 365 * 86_400
-_EPOCH = date(1970, 1, 1)
+_YEAR = 365 * DAY
 
 
 def candidates(brief: Brief) -> Iterator[Candidate]:
@@ -103,6 +103,5 @@ def _times(column: Column) -> Iterator[Candidate]:
     low, high = column.ends
     floor = low - max(high - low, _YEAR)
     if not column.placeholders and -1_000 * _YEAR < floor < 1_000 * _YEAR:
-        first, day = ((_EPOCH + timedelta(seconds=seconds)) for seconds in (low, floor))
-        test = values_rule(column, Operator.AT_LEAST, date(day.year, 1, 1))
-        yield Candidate(test, column, f"the earliest was in {first.year}")
+        test = values_rule(column, Operator.AT_LEAST, date(moment(floor).year, 1, 1))
+        yield Candidate(test, column, f"the earliest was in {moment(low).year}")

@@ -27,7 +27,7 @@ def is_key(column: Column) -> bool:
 
 def is_made_unique(column: Column) -> bool:
     """Counters, codes of one length and e-mail addresses are unique by design. Names and slugs may be so by luck."""
-    if not column.is_text or len(set(map(len, column.texts))) == 1 or all("@" in text for text in column.texts):
+    if not column.is_text or column.has_one_length or all("@" in text for text in column.texts):
         return True
     return len({layout(text).rstrip("9") for text in column.texts}) == 1
 
@@ -35,9 +35,8 @@ def is_made_unique(column: Column) -> bool:
 def uniqueness(columns: Sequence[Column]) -> float:
     """The share of sampled rows whose values occur once in their batch."""
     if len(columns) == 1:
-        return sum(rows == 1 for counts in columns[0].batch_counts for rows in counts.values()) / max(
-            1, columns[0].size
-        )
+        single = sum(rows == 1 for counts in columns[0].batch_counts for rows in counts.values())
+        return single / max(1, columns[0].size)
     sizes = np.concatenate([_group_sizes(columns, batch) for batch in range(len(columns[0].parts))])
     return float(np.count_nonzero(sizes == 1) / max(1, sizes.sum()))
 

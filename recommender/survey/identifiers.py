@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING
 
 from recommender.records import Kind
 from recommender.survey import names
-from recommender.survey.kinds import MOST_CATEGORIES, share_of_values
+from recommender.survey.kinds import MOST_CATEGORIES
+from recommender.survey.readings import Readings
 from recommender.survey.vocabulary import starts_with_a_word
-
-if TYPE_CHECKING:
-    from recommender.survey.column import Column
 
 # An e-mail address or handle, a URL, an IP address, a long number such as a phone's or a card's, or a hash.
 _CONTACT = re.compile(r"@\w|://|\d+\.\d+\.\d+\.\d+|(\d[ ()./-]{0,2}){7}|[0-9a-fA-F-]{16}")
@@ -38,35 +35,33 @@ _KNOWN_SHARE = 0.2
 _EVERYDAY_SHARE = 0.4
 
 
-def is_identifying(column: Column) -> bool:
-    if column.kind in (Kind.KEY, Kind.RISING_ID, Kind.TEXT) or names.suggests_person(column.name):
+def is_identifying(column: Readings, kind: Kind) -> bool:
+    if kind in (Kind.KEY, Kind.RISING_ID, Kind.TEXT) or names.suggests_person(column.name):
         return True
-    if column.kind is Kind.TIME or not column.counts:
+    if kind is Kind.TIME or not column.counts:
         return False
-    if column.kind is Kind.CODE and len(column.counts) > MOST_CATEGORIES:
+    if kind is Kind.CODE and len(column.counts) > MOST_CATEGORIES:
         return True
     if not column.is_text:
-        is_long = column.kind is not Kind.MEASURE and len(column.ordered) > 0 and column.quantile(1) >= 1e6
+        is_long = kind is not Kind.MEASURE and len(column.ordered) > 0 and column.quantile(1) >= 1e6
         return is_long or _names_people_by_id(column)
-    if _names_people_by_id(column) or share_of_values(
-        column, lambda text: _CONTACT.search(text) or _STREET.match(text)
-    ):
+    if _names_people_by_id(column) or column.share_of_texts(lambda text: _CONTACT.search(text) or _STREET.match(text)):
         return True
-    return share_of_values(column, _has_given_name) >= _KNOWN_SHARE or _could_be_names(column)
+    return column.share_of_texts(_has_given_name) >= _KNOWN_SHARE or _could_be_names(column)
 
 
 def _has_given_name(text: str) -> bool:
     return not _GIVEN_NAMES.isdisjoint(_NAME_BREAK.split(text.strip().casefold()))
 
 
-def _could_be_names(column: Column) -> bool:
+def _could_be_names(column: Readings) -> bool:
     """No list holds every name, so words are taken for names unless the column's name or the words say otherwise."""
-    if names.suggests_sort(column.name) or share_of_values(column, starts_with_a_word) > _EVERYDAY_SHARE:
+    if names.suggests_sort(column.name) or column.share_of_texts(starts_with_a_word) > _EVERYDAY_SHARE:
         return False
-    return share_of_values(column, _is_like_a_name) >= 0.5
+    return column.share_of_texts(_is_like_a_name) >= 0.5
 
 
-def _names_people_by_id(column: Column) -> bool:
+def _names_people_by_id(column: Readings) -> bool:
     owner = re.sub(r"(?i)[_ ]?(id|no|number|key|code)$", "", column.name)
     return owner != column.name and names.suggests_person(owner)
 

@@ -5,18 +5,14 @@ from __future__ import annotations
 import calendar
 import math
 import re
-from collections.abc import Callable
-from itertools import islice, pairwise
-from typing import TYPE_CHECKING
+from itertools import pairwise
 
 import numpy as np
 
 from dqdl.vocabulary import types
 from recommender.records import Kind
 from recommender.survey import names
-
-if TYPE_CHECKING:
-    from recommender.survey.column import Column
+from recommender.survey.readings import Readings
 
 MOST_CATEGORIES = 60
 _MOST_NUMBERED = 10  # categories that are numbers; with more they are counts or ids
@@ -36,12 +32,12 @@ _TIME_TEXT = re.compile(
 )
 
 
-def kind_of(column: Column) -> Kind:
+def kind_of(column: Readings) -> Kind:
     if not column.counts:
         return Kind.EMPTY if column.nulls == column.rows else Kind.OTHER
     if column.type.kind is types.Kind.OTHER:
         return Kind.OTHER
-    if column.is_temporal or (column.is_text and share_of_values(column, _TIME_TEXT.fullmatch) >= 0.9):
+    if column.is_temporal or (column.is_text and column.share_of_texts(_TIME_TEXT.fullmatch) >= 0.9):
         return Kind.TIME
     if column.is_numeric and len(column.ordered):
         return _of_numbers(column)
@@ -51,18 +47,12 @@ def kind_of(column: Column) -> Kind:
         return Kind.CATEGORY
     if not column.is_text:
         return Kind.OTHER
-    if share_of_values(column, lambda text: " " in text.strip()) > 0.2 and not _has_one_length(column):
+    if column.share_of_texts(lambda text: " " in text.strip()) > 0.2 and not column.has_one_length:
         return Kind.TEXT
     return Kind.KEY if _could_be_key(column) else Kind.CODE
 
 
-def share_of_values(column: Column, test: Callable[[str], object]) -> float:
-    """Among the commonest distinct texts that are not placeholders."""
-    texts = list(islice((text for text in column.texts if text not in column.placeholders), 500))
-    return sum(bool(test(text)) for text in texts) / len(texts) if texts else 0.0
-
-
-def _of_numbers(column: Column) -> Kind:
+def _of_numbers(column: Readings) -> Kind:
     low, high = column.ends
     is_label = column.is_whole and names.suggests_label(column.name)
     possible = names.calendar_range(column.name)
@@ -83,17 +73,13 @@ def _of_numbers(column: Column) -> Kind:
     return Kind.CODE if is_label else Kind.MEASURE
 
 
-def _has_few_values(column: Column, most: int) -> bool:
+def _has_few_values(column: Readings, most: int) -> bool:
     if len(column.counts) > most or 2 * len(column.counts) > column.size:
         return False
     return float(np.median(column.novelty)) <= _MOST_NOVELTY
 
 
-def _has_one_length(column: Column) -> bool:
-    return len(set(map(len, column.texts))) == 1
-
-
-def _could_be_key(column: Column) -> bool:
+def _could_be_key(column: Readings) -> bool:
     """A key with a few repeats is still a key, and a faulty one."""
     distinct = sum(map(len, column.batch_counts))
     is_telling = column.size >= _FEWEST_KEYS or (column.is_unique and names.suggests_label(column.name))
@@ -103,9 +89,9 @@ def _could_be_key(column: Column) -> bool:
     return is_nearly and not _repeats_by_chance(column, column.size - distinct)
 
 
-def _repeats_by_chance(column: Column, repeats: int) -> bool:
+def _repeats_by_chance(column: Readings, repeats: int) -> bool:
     """Whether short codes, drawn at random, would repeat about as often. A key repeats far less, or far more."""
-    if not repeats or not (column.is_whole or _has_one_length(column)):
+    if not repeats or not (column.is_whole or column.has_one_length):
         return False
     if column.is_whole:
         choices = math.log(column.ends[1] - column.ends[0] + 1)
@@ -115,12 +101,12 @@ def _repeats_by_chance(column: Column, repeats: int) -> bool:
     return expected / _CHANCE_FACTOR <= repeats <= expected * _CHANCE_FACTOR
 
 
-def _is_stamp(column: Column) -> bool:
+def _is_stamp(column: Readings) -> bool:
     """One value in each batch, and not the same in all, such as the id of the load."""
     return len(column.counts) > 1 and column.size > 2 * len(column.parts) and max(map(len, column.batch_counts)) == 1
 
 
-def _is_sorted(column: Column) -> bool:
+def _is_sorted(column: Readings) -> bool:
     """In steps so even that it counts rows, and is not a measure that the table is sorted by."""
     steps = np.diff(column.positions[-1])
     rises = steps[steps > 0]
@@ -128,7 +114,7 @@ def _is_sorted(column: Column) -> bool:
     return bool(is_rising and 3 * np.median(rises) >= rises.mean())
 
 
-def _climbs(column: Column) -> bool:
+def _climbs(column: Readings) -> bool:
     """Each batch lies mostly above the one before."""
     batches = [known for each in column.positions if len(known := each[~np.isnan(each)])]
     quartiles = [np.quantile(each, [0.25, 0.75], method="nearest") for each in batches]

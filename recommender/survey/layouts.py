@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from recommender.records import Kind
 from recommender.survey.column import Column
+from recommender.survey.values import share_of_rows
 
 _TO_LAYOUT = str.maketrans(
     string.ascii_uppercase + string.ascii_lowercase + string.digits, "A" * 26 + "a" * 26 + "9" * 10
@@ -82,7 +83,7 @@ def fit(column: Column) -> Fit | None:
     """The tightest regex that is drawn from what several values attest, and still covers what only one does."""
     texts = column.real_texts
     if sum(bool(re.fullmatch(_EMAIL, text)) for text in texts) >= 0.9 * len(texts) > 0:
-        return Fit(_EMAIL, _matching(texts, _EMAIL), is_sure=True, is_rigid=True)
+        return Fit(_EMAIL, share_of_rows(texts, re.compile(_EMAIL).fullmatch), is_sure=True, is_rigid=True)
     support = Counter(map(layout, texts))
     is_wordy = column.kind is Kind.TEXT or (column.kind is Kind.CATEGORY and len(set(map(len, support))) > 2)
     if is_wordy or len(texts) < (1 if column.kind is Kind.TIME else _FEWEST_VALUES):
@@ -99,12 +100,9 @@ def fit(column: Column) -> Fit | None:
             is_regular = len(forms) <= 2 and min(forms.values()) >= _SURE_VALUES
             is_counter = column.kind is Kind.KEY and len({shape.rstrip("9") for shape in support}) == 1
             is_sure = is_regular or is_counter or column.kind is Kind.TIME
-            return Fit(_with_prefix(regex, texts), _matching(texts, regex), is_sure, is_rigid=not family.free_lengths)
+            share = share_of_rows(texts, re.compile(regex).fullmatch)
+            return Fit(_with_prefix(regex, texts), share, is_sure, is_rigid=not family.free_lengths)
     return None
-
-
-def _matching(texts: Counter[str], regex: str) -> float:
-    return sum(rows for text, rows in texts.items() if re.fullmatch(regex, text)) / texts.total()
 
 
 def _form(shape: str, family: _Family) -> tuple[object, ...]:

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from recommender.survey.column import Column
+from recommender.data.batch import Totals
 
 # As exporters and spreadsheets spell them.
 USUAL_WORDS = ("N/A", "n/a", "#N/A", "NULL", "null", "NaN")
@@ -21,29 +20,27 @@ _NUMBERS = _NINES | {-1, -9, 2**31 - 1, -(2**31)}
 _FIRST_AND_LAST_DAYS = frozenset((0, -2_208_988_800, -62_135_596_800, 253_402_214_400))  # 1970, 1900, 1 and 9999
 
 
-def found_in(column: Column) -> Counter[Any]:
+def at_the_ends(counts: Counter[Any], totals: Totals | None, *, is_time: bool) -> Counter[Any]:
     """With their sampled rows. A number or a day counts only if it lies well apart from all the others."""
-    if column.is_text:
-        return _words(column.counts)
-    if column.totals is None:
+    if totals is None:
         return Counter()
-    suspects = _FIRST_AND_LAST_DAYS if column.type.is_time else _NUMBERS
-    ends = {column.totals.minimum, column.totals.maximum}
+    suspects = _FIRST_AND_LAST_DAYS if is_time else _NUMBERS
+    ends = {totals.minimum, totals.maximum}
     if suspects.isdisjoint(ends):
         return Counter()
-    others = [value for value in column.counts if value == value and value not in suspects & ends]
+    others = [value for value in counts if value == value and value not in suspects & ends]
     if len(others) < 3:
         return Counter()
     low, high = float(min(others)), float(max(others))
 
     def is_apart(value: float) -> bool:
-        is_only_negative = value < 0 <= low and not column.type.is_time and (value < -1 or len(others) > 10)
+        is_only_negative = value < 0 <= low and not is_time and (value < -1 or len(others) > 10)
         return is_only_negative or max(low - value, value - high) > high - low
 
-    return Counter({end: max(1, column.counts[end]) for end in sorted(suspects & ends) if is_apart(float(end))})
+    return Counter({end: max(1, counts[end]) for end in sorted(suspects & ends) if is_apart(float(end))})
 
 
-def _words(counts: Counter[str]) -> Counter[str]:
+def among_texts(counts: Counter[str]) -> Counter[str]:
     found = Counter({text: rows for text, rows in counts.items() if text.strip().lower() in _WORDS})
     for word in sorted(_WORDS_OR_VALUES.intersection(counts)):
         others = [text for text in counts if text != word and text not in found]

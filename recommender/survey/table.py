@@ -8,6 +8,7 @@ from functools import cached_property
 
 from recommender.data.batch import Batch
 from recommender.survey.column import Column
+from recommender.survey.values import usual
 
 _STRAY_SHARE = 0.006
 _TELLING_ROWS = 20_000
@@ -36,10 +37,9 @@ class Survey:
     def sampled_rows(self) -> int:
         return sum(batch.sampled_rows for batch in self.batches)
 
-    @property
+    @cached_property
     def usual_rows(self) -> float:
-        """The rows to expect in a batch. Small batches weigh most, as they are the noisiest."""
-        return len(self.batches) / sum(1 / max(1, batch.rows) for batch in self.batches)
+        return usual([batch.rows for batch in self.batches])
 
 
 def _likely_to_gain_nulls(columns: Sequence[Column]) -> Sequence[Column]:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+from recommender.survey.names import words
+
 # After a stem too long for Fred, King or Mary.
 _ENDINGS = re.compile(r".{4,}(ed|ing|tion|sion|ment|ness|ive|able|ible|ous|ful|less|ical|ional|ary|ory|ity|ship|ern)s?")
 _WORDS = frozenset(
@@ -45,6 +46,5 @@ _WORDS = frozenset(
 
 def starts_with_a_word(text: str) -> bool:
     """Surnames such as White are words too, but they come last, or before a comma."""
-    found = _WORD.search(text)
-    word = found[0].lower() if found and "," not in text else ""
+    word = "" if "," in text else words(text)[0]
     return word in _WORDS or word.removesuffix("s") in _WORDS or bool(_ENDINGS.fullmatch(word))
