@@ -5,8 +5,17 @@ import socket
 import uuid
 
 import pytest
+from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
+import dqdl
 from tests.sources import servers
+
+# Every run tries the same examples, however busy the machine is.
+settings.register_profile("dqdl", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+settings.load_profile("dqdl")
+# Hypothesis would also draw constants from whichever of our modules the worker's earlier tests happened to import.
+providers.is_local_module_file = lambda path: False
 
 
 @pytest.fixture(scope="session")
@@ -22,7 +31,7 @@ def _sealed_environment(closed_port, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith(("AWS_", "PG", "MYSQL_"))]:
             patch.delenv(name)
-        settings = {
+        variables = {
             "AWS_ACCESS_KEY_ID": "testing",
             "AWS_SECRET_ACCESS_KEY": "testing",
             "AWS_REGION": "us-east-1",
@@ -36,7 +45,7 @@ def _sealed_environment(closed_port, tmp_path_factory):
             "NO_PROXY": "127.0.0.1",
             "no_proxy": "127.0.0.1",
         }
-        for name, value in settings.items():
+        for name, value in variables.items():
             patch.setenv(name, value)
         yield
 
@@ -44,6 +53,11 @@ def _sealed_environment(closed_port, tmp_path_factory):
 @pytest.fixture(autouse=True)
 def _own_workspace(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("DQDL_HOME", str(tmp_path_factory.getbasetemp() / f"workspace-{uuid.uuid4().hex}"))
+
+
+@pytest.fixture
+def history(tmp_path):
+    return dqdl.History(tmp_path / "history.db")
 
 
 @pytest.fixture(scope="session")

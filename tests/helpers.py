@@ -1,4 +1,7 @@
-"""Short ways to run a few rules on a few rows."""
+"""Short ways to run a few rules on a few rows, and to wait for other processes."""
+
+import subprocess
+import time
 
 import polars as pl
 
@@ -34,3 +37,15 @@ def write(folder, name, text):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text, encoding="utf-8")
     return path
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 180  # a JVM's start on a busy machine
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def is_gone(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout
+    return not state.strip() or state.strip().startswith("Z")

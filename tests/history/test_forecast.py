@@ -76,7 +76,7 @@ def test_runs_at_one_moment_are_not_projected_into_tomorrow(step):
     assert expect(range(100, 300, 10), step=step, day=1).expected == pytest.approx(300)
 
 
-@settings(max_examples=300, deadline=None)
+@settings(max_examples=300)
 @example([(0, 0), (0, 0), (0, 5e-324)], COUNT, 0)
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @given(

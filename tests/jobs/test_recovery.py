@@ -220,7 +220,7 @@ def test_the_workspaces_disk_fills(project, places, kind):
 
     clean, rejected = places(kind)
     deliver_many(project, "a", 0)
-    command = [sys.executable, "-m", "dqdl_cli", "job", "run", project.file]
+    command = [sys.executable, "-B", "-m", "dqdl_cli", "job", "run", project.file]  # bytecode would be cut short too
     done = subprocess.run(command, preexec_fn=limit_files, capture_output=True, text=True)
     assert (done.returncode, "File too large" in done.stderr, "Traceback" in done.stderr) == (2, True, False)
     assert not project.files()

@@ -3,12 +3,13 @@ import re
 import shutil
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
 
 from catalog_adapter import jobs
+from catalog_adapter.jobs.state.home import Home
+from tests.helpers import is_gone, wait_until
 from tests.jobs.project import Project
 from tests.workflows.project import Receiver
 
@@ -30,7 +31,7 @@ STEPS = """
 
     def stuck(rows):
         print("working")
-        child = subprocess.Popen(["sleep", "120"])
+        child = subprocess.Popen(["sleep", "600"])
         (HERE / "draft").write_text(str(child.pid))
         (HERE / "draft").rename(HERE / "pid")
         child.wait()
@@ -46,18 +47,6 @@ def with_function(project, name, extra=""):
         targets: {{clean: {{input: own, path: out/clean}}}}
         {extra}
         """)
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 90
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
-def is_gone(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout
-    return not state.strip() or state.strip().startswith("Z")
 
 
 def test_a_fault_is_retried(project):
@@ -83,7 +72,7 @@ def test_a_timeout_stops_the_work_and_is_not_retried(project):
     with_function(project, "stuck", "timeout: 6s\n        retries: 2")
     run = project.run()
     assert (run.record.state, run.exit_status, run.record.attempts, project.files()) == ("timeout", 2, 1, [])
-    assert all(is_gone(pid.read_text()) for pid in project.folder.glob("pid"))
+    wait_until(lambda: all(is_gone(pid.read_text()) for pid in project.folder.glob("pid")))
     project.copying("path: out/clean", "in")
     project.load()
 
@@ -99,14 +88,15 @@ def test_runs_cannot_overlap_and_a_kill_takes_the_worker_too(project):
     with_function(project, "stuck", "timeout: 5m")
     with subprocess.Popen([sys.executable, "-m", "dqdl_cli", "job", "run", project.file]) as first:
         try:
-            wait_for((project.folder / "pid").exists)
+            wait_until((project.folder / "pid").exists)
             project.copying("path: out/clean", "in")
             with pytest.raises(jobs.JobError, match="already running"):
                 project.run()
             assert "running" in project.command("runs")[1]
         finally:
             first.kill()
-    wait_for(lambda: is_gone((project.folder / "pid").read_text()))
+    wait_until(lambda: is_gone((project.folder / "pid").read_text()))
+    wait_until(lambda: not Home("job", project.folder).is_running())
     project.load()
     assert [run["state"] for run in json.loads(project.command("runs", "--format", "json")[1])] == [
         "succeeded",

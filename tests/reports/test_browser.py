@@ -5,7 +5,7 @@ import shutil
 
 import polars as pl
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 import recommender
 import reports
@@ -23,6 +23,7 @@ def browser():
     path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     if path is None:
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("no Chromium; .ci/browser installs it")
+    expect.set_options(timeout=30_000)  # as long as an action may take
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=OFFLINE)
 
@@ -162,11 +163,11 @@ def test_a_finding_leads_to_its_column_and_a_rule_can_be_copied(visit):
     page.get_by_role("searchbox").fill("bigint")
     assert page.locator(".column:visible h3").all_inner_texts() == ["id"]
     page.locator("#findings").get_by_role("link", name="kind").first.click()
-    assert page.locator(".column:target h3").is_visible()
+    expect(page.locator(".column:target h3")).to_be_visible()
     page.locator(".column:target").get_by_role("button").first.click()
     page.get_by_role("searchbox").press("ControlOrMeta+V")
     first = next(each for each in proposed.proposals if each.column == "kind")
-    assert page.get_by_role("searchbox").input_value() == str(first.rule)
+    expect(page.get_by_role("searchbox")).to_have_value(str(first.rule))
 
 
 def test_the_overview_leads_to_a_run_and_back(visit, history, tmp_path):
@@ -174,8 +175,10 @@ def test_the_overview_leads_to_a_run_and_back(visit, history, tmp_path):
     page = visit(reports.write_overview(history, tmp_path / "site"))
     page.get_by_role("link", name="orders").click()
     page.get_by_role("link", name="5 Mar 2025, 06:00 UTC", exact=True).click()
+    page.wait_for_url("**/runs/*")
     assert page.title() == "Failed: orders"
     page.get_by_role("link", name="All datasets").click()
+    page.wait_for_url("**/site/index.html")
     assert page.locator(".verdict h2").inner_text() == "1 of 1 dataset failing"
 
 

@@ -27,7 +27,8 @@ CHECK = ("check", "people.csv", "--rules", "people.dqdl", "--dataset", "people")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("extended")
     for package in PACKAGES:
-        shutil.copytree(ROOT / package, folder / "product" / package)
+        # Bytecode that another process is still writing has a passing name.
+        shutil.copytree(ROOT / package, folder / "product" / package, ignore=shutil.ignore_patterns("*.pyc.*"))
     (example,) = blocks(ROOT / "docs/architecture.md", "python")
     write(folder, "product/dqdl/rules/types/null_count.py", example)
     write(folder, "people.csv", "id,email\n1,a@example.com\n2,b@example.com\n3,\n4,\n")

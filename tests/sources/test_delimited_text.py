@@ -165,7 +165,7 @@ def test_an_impossible_option_is_refused(options):
         ReadOptions(**options)
 
 
-@settings(max_examples=150, deadline=None)
+@settings(max_examples=150)
 @given(
     table=st.lists(st.lists(st.text('aé,"\n\r ', max_size=4), min_size=3, max_size=3), max_size=25),
     quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),

@@ -3,7 +3,7 @@ from decimal import Decimal
 
 import polars as pl
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dqdl.sources.formats import json as json_format
@@ -193,7 +193,7 @@ def is_kept(value, stored):
     return value == stored and isinstance(value, bool) == isinstance(stored, bool)
 
 
-@settings(max_examples=30, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=30)
 @given(st.lists(VALUES, min_size=1, max_size=4), st.sampled_from([lines, json.dumps]))
 def test_no_value_is_ever_lost(tmp_path, small_batches, kinds, layout):
     column = [value for value in kinds for _ in range(20)]

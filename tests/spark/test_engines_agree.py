@@ -6,7 +6,7 @@ from datetime import date, datetime
 from decimal import Decimal
 
 import polars as pl
-from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from tests.spark.twins import assert_alike
@@ -80,13 +80,7 @@ def tables(draw):
 
 
 # An example costs seconds, so a failing one is not shrunk; its message names the rule.
-@settings(
-    max_examples=EXAMPLES,
-    deadline=None,
-    phases=[Phase.generate],
-    suppress_health_check=list(HealthCheck),
-    derandomize="DQDL_SPARK_EXAMPLES" not in os.environ,
-)
+@settings(max_examples=EXAMPLES, phases=[Phase.generate], derandomize="DQDL_SPARK_EXAMPLES" not in os.environ)
 @given(tables(), tables(), st.lists(RULES, min_size=15, max_size=15), st.sampled_from(["column", "row"]))
 def test_the_engines_agree(spark, table, other, rules, composite):
     assert_alike(table, rules, references={"other": other}, composite=composite)

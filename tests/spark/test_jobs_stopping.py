@@ -8,9 +8,9 @@ import pytest
 
 from catalog_adapter.jobs.state.home import Home
 from catalog_adapter.jobs.state.runs import list_runs
+from tests.helpers import is_gone, wait_until
 from tests.jobs.project import Project
 from tests.jobs.test_recovery import kill
-from tests.jobs.test_running import is_gone, wait_for
 
 ENDLESS = """
     import os, pathlib, time
@@ -67,11 +67,11 @@ def test_ctrl_c_ends_the_work_and_the_jvm(project):
         [sys.executable, "-m", "dqdl_cli", "job", "run", project.file], stderr=subprocess.PIPE
     ) as run:
         try:
-            wait_for(lambda: pids.exists() or run.poll() is not None)
+            wait_until(lambda: pids.exists() or run.poll() is not None)
             run.send_signal(signal.SIGINT)
             assert b"Traceback" not in run.communicate(timeout=60)[1]
         finally:
             run.kill()
-    wait_for(lambda: all(map(is_gone, pids.read_text().split())))
+    wait_until(lambda: all(map(is_gone, pids.read_text().split())))
     (record,) = list_runs(Home("job", project.folder), 5)
     assert (record.state, record.attempts, project.files()) == ("killed", 1, [])

@@ -1,11 +1,11 @@
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dqdl.errors import RulesetError
 from dqdl.syntax.formatter import format_text
 from dqdl.syntax.grammar import tokenize
 from dqdl.validation import parse
-from tests.syntax.trees import quick, rulesets
+from tests.syntax.trees import rulesets
 
 SAMPLE = """Metadata = { "Version": "1.0" } states = ["a", NULL] key = "id" DefaultLabels = ["on_fail"="warn"]
 Rules = [
@@ -33,20 +33,20 @@ def comments(text):
     return [str(token) for token in tokenize(text) if token.type == "COMMENT"]
 
 
-@quick(120)
+@settings(max_examples=120)
 @given(rulesets)
 def test_print_then_parse_is_the_identity(ruleset):
     assert parse(str(ruleset)) == ruleset
 
 
-@quick(150)
+@settings(max_examples=150)
 @given(st.text() | st.lists(st.sampled_from(WORDS + JUNK)).map(" ".join))
 def test_any_text_gives_a_ruleset_or_a_ruleset_error(text):
     parses_or_is_refused(text)
     parses_or_is_refused(f"Rules = [ {text} ]")
 
 
-@quick(300)
+@settings(max_examples=300)
 @given(st.lists(st.tuples(st.integers(0, len(WORDS)), st.integers(0, 2), st.sampled_from(["", *WORDS, *JUNK]))))
 def test_mutated_text_gives_a_ruleset_or_a_ruleset_error(edits):
     words = list(WORDS)
@@ -55,7 +55,7 @@ def test_mutated_text_gives_a_ruleset_or_a_ruleset_error(edits):
     parses_or_is_refused(" ".join(words))
 
 
-@quick(60)
+@settings(max_examples=60)
 @given(rulesets, st.randoms(use_true_random=True))
 def test_formatting_keeps_meaning_and_comments_and_settles(ruleset, random):
     gaps = [" "] * 12 + ["\n", "\n\n\n", "\t", " # c{}\n", "\n# c{}\n", "\n\n# c{}\n\n"]
@@ -69,7 +69,7 @@ def test_formatting_keeps_meaning_and_comments_and_settles(ruleset, random):
     assert format_text(formatted, ruleset) == formatted
 
 
-@quick(30)
+@settings(max_examples=30)
 @given(rulesets)
 def test_printed_text_is_already_formatted(ruleset):
     assert format_text(str(ruleset), ruleset) == str(ruleset)

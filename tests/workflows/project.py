@@ -1,8 +1,8 @@
 """A folder with a workflow in it, and a webhook's receiver on loopback."""
 
 import json
+import re
 import threading
-import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from catalog_adapter.workflows import execution
@@ -66,11 +66,9 @@ def without_processes(monkeypatch):
     return started
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
+def shows_bad_value(output):
+    """One random id in some thousands holds -777 too, but with more digits after it."""
+    return bool(re.search(r"-777\b", str(output)))
 
 
 class Receiver(ThreadingHTTPServer):

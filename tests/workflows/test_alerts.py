@@ -7,7 +7,7 @@ from catalog_adapter.alerts import webhook
 from catalog_adapter.alerts.notices import Findings, Notice, Trouble
 from catalog_adapter.alerts.sending import send_alerts
 from catalog_adapter.alerts.settings import Alert
-from tests.workflows.project import BAD, GOOD, SECRET
+from tests.workflows.project import BAD, GOOD, SECRET, shows_bad_value
 
 FAILURE, SUCCESS = Notice("job", "load", False, "halted"), Notice("job", "load", True, "loaded")
 
@@ -45,7 +45,7 @@ def test_values_are_sent_only_on_request(flows, receiver):
     check(flows, BAD)
     check(flows, BAD, "--webhook-format", "glue")
     check(flows, BAD, "--values")
-    assert ["-777" in str(body) for body in receiver.bodies] == [False, False, True]
+    assert list(map(shows_bad_value, receiver.bodies)) == [False, False, True]
 
 
 def test_glues_event(flows, receiver):

@@ -6,7 +6,8 @@ import pytest
 
 from catalog_adapter.workflows import execution
 from catalog_adapter.workflows.tasks import Outcome, perform
-from tests.workflows.project import BAD, wait_until
+from tests.helpers import wait_until
+from tests.workflows.project import BAD
 
 APPEND = "sources: {a: new.csv}\ntargets: {t: {input: a, path: out/load, format: csv}}\n"
 

@@ -10,7 +10,8 @@ from catalog_adapter.jobs.state.home import Home
 from catalog_adapter.workflows import run_workflow
 from catalog_adapter.workflows.state import WorkflowHome
 from dqdl.errors import DataQualityError
-from tests.workflows.project import GOOD, SECRET, wait_until
+from tests.helpers import wait_until
+from tests.workflows.project import GOOD, SECRET, shows_bad_value
 
 HERE = Path(__file__).parent
 
@@ -80,10 +81,11 @@ def test_a_check_reads_with_its_options_and_references(flows, started):
 
 def test_values_are_on_the_terminal_and_nowhere_else(flows, started):
     flows.workflow("tasks: {a: {BAD}}")
-    assert "-777" in flows.dqdl("workflow", "run", flows.flow)[1]
-    assert "-777" not in str(flows.dqdl("workflow", "run", flows.flow, "--no-values"))
-    assert "-777" not in str(flows.dqdl("workflow", "run", flows.flow, "--format", "json"))
-    assert b"-777" not in b"".join(path.read_bytes() for path in flows.workspace.glob("workflows/*/runs/*/*.json"))
+    assert shows_bad_value(flows.dqdl("workflow", "run", flows.flow)[1])
+    assert not shows_bad_value(flows.dqdl("workflow", "run", flows.flow, "--no-values"))
+    assert not shows_bad_value(flows.dqdl("workflow", "run", flows.flow, "--format", "json"))
+    stored = [path.read_text() for path in flows.workspace.glob("workflows/*/runs/*/*.json")]
+    assert (bool(stored), shows_bad_value(stored)) == (True, False)
 
 
 def test_runs_do_not_overlap_and_old_ones_are_pruned(flows, started):

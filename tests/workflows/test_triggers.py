@@ -14,7 +14,7 @@ from catalog_adapter.workflows import load_workflow
 from catalog_adapter.workflows.scheduler import Scheduler
 from catalog_adapter.workflows.state import WorkflowHome
 from catalog_adapter.workflows.triggers import Triggers
-from tests.workflows.project import wait_until
+from tests.helpers import wait_until
 
 START = datetime(2025, 3, 3, 6, tzinfo=UTC)
 DAILY = "schedule: 30 6 * * *"
@@ -92,7 +92,7 @@ def test_two_scheduler_processes_share_each_firing(flows):
 
 
 def test_a_second_scheduler_takes_over_the_run_of_one_that_is_killed(flows):
-    flows.python_job("load", "if not os.path.exists('busy'): os.mkdir('busy'); time.sleep(90)")
+    flows.python_job("load", "if not os.path.exists('busy'): os.mkdir('busy'); time.sleep(600)")
     flows.workflow("on_files: {path: good.csv, settle: 0}\ntasks: {a: {job: load.yaml}}")
     with scheduler_process(flows) as first:
         wait_until((flows.folder / "busy").exists)
