@@ -202,18 +202,30 @@ def _grouping_sets(node: exp.Select) -> list[list[exp.Expr]]:
     items = group.expressions
     if trailing := [part for key in ("rollup", "cube", "grouping_sets") for part in group.args.get(key) or []]:
         return _sets_of(trailing[0], trailing[0].expressions or items)  # as in `group by a, b with rollup`
-    choices = [_sets_of(item, item.expressions) for item in items]
+    choices, count = [], 1
+    for item in items:
+        choices.append(_sets_of(item, item.expressions))
+        _require_few(count := count * len(choices[-1]))
     return [[key for keys in choice for key in keys] for choice in product(*choices)]
+
+
+def _require_few(sets: int) -> None:
+    if sets > _MAX_GROUPING_SETS:
+        raise RuleError(f"GROUP BY can make at most {_MAX_GROUPING_SETS:,} grouping sets")
 
 
 def _sets_of(node: exp.Expr, parts: Sequence[exp.Expr]) -> list[list[exp.Expr]]:
     if isinstance(node, exp.GroupingSets):
-        return [keys for part in parts for keys in _sets_of(part, part.expressions)]
+        sets: list[list[exp.Expr]] = []
+        for part in parts:
+            sets += _sets_of(part, part.expressions)
+            _require_few(len(sets))
+        return sets
     if isinstance(node, exp.Rollup):
+        _require_few(len(parts) + 1)
         chosen = [tuple(parts[:size]) for size in range(len(parts), -1, -1)]
     elif isinstance(node, exp.Cube):
-        if 2 ** len(parts) > _MAX_GROUPING_SETS:
-            raise RuleError(f"CUBE can make at most {_MAX_GROUPING_SETS:,} grouping sets")
+        _require_few(2 ** len(parts))
         chosen = [some for size in range(len(parts), -1, -1) for some in combinations(parts, size)]
     else:
         chosen = [(node,)]
