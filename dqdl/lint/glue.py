@@ -14,7 +14,7 @@ from dqdl.syntax.diagnostics import Source
 from dqdl.syntax.tree import Condition, Node, Operator, Rule, Ruleset
 from dqdl.validation.advice import type_name
 
-_MOST_RULES, _MOST_CHARACTERS = 2_000, 65_536
+MOST_RULES, MOST_CHARACTERS = 2_000, 65_536
 _DATA_TYPES = ("BOOLEAN", "DATE", "TIMESTAMP", "INTEGER", "LONG", "FLOAT", "DOUBLE")
 _SYNONYMS = {"INT": "INTEGER", "BIGINT": "LONG", "BOOL": "BOOLEAN"}
 
@@ -46,11 +46,11 @@ def glue_differences(ruleset: Ruleset, source: Source) -> Iterator[Mistake]:
 
 
 def _service_limits(ruleset: Ruleset, source: Source) -> Iterator[Mistake]:
-    if len(ruleset.rules) > _MOST_RULES:
-        yield Mistake(ruleset.rules[_MOST_RULES], f"Glue takes at most {_MOST_RULES:,} rules", "split the ruleset")
-    if len(source.text) > _MOST_CHARACTERS:
-        message = f"Glue takes at most {_MOST_CHARACTERS:,} characters, and this ruleset has {len(source.text):,}"
-        yield Mistake(Node(span=tree.Span(_MOST_CHARACTERS, _MOST_CHARACTERS + 1)), message, "split the ruleset")
+    if len(ruleset.rules) > MOST_RULES:
+        yield Mistake(ruleset.rules[MOST_RULES], f"Glue takes at most {MOST_RULES:,} rules", "split the ruleset")
+    if len(source.text) > MOST_CHARACTERS:
+        message = f"Glue takes at most {MOST_CHARACTERS:,} characters, and this ruleset has {len(source.text):,}"
+        yield Mistake(Node(span=tree.Span(MOST_CHARACTERS, MOST_CHARACTERS + 1)), message, "split the ruleset")
 
 
 def _start(node: Node) -> int:
