@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from importlib.util import cache_from_source
@@ -31,8 +31,12 @@ def _lark() -> Lark:
 
 
 def tokenize(text: str) -> list[Token]:
+    return list(scan(text))
+
+
+def scan(text: str) -> Iterator[Token]:
     """Every token but white space. Comments are among them, and a character that fits nowhere is a STRAY."""
-    return [token for token in _lark().lex(text, dont_ignore=True) if token.type != "SPACE"]
+    return (token for token in _lark().lex(text, dont_ignore=True) if token.type != "SPACE")
 
 
 def significant(tokens: Sequence[Token]) -> list[Token]:

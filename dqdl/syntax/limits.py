@@ -3,6 +3,7 @@
 from datetime import timedelta
 
 MAX_CHARACTERS = 5_000_000
+MAX_RULE_TOKENS = 100_000  # with each list counted as one item
 MAX_DEPTH = 100  # composites, calls and arithmetic operators, one inside another
 MAX_DIGITS = 400  # any double fits, written out in full
 MAX_DURATION = timedelta(days=365_000)

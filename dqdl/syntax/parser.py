@@ -10,8 +10,8 @@ from lark import Token, UnexpectedToken
 from dqdl.syntax.builder import Builder
 from dqdl.syntax.diagnostics import Diagnostic, Source
 from dqdl.syntax.explanations import explain
-from dqdl.syntax.grammar import derive, nesting, significant, span_of, tokenize
-from dqdl.syntax.limits import MAX_MISTAKES
+from dqdl.syntax.grammar import derive, nesting, scan, significant, span_of
+from dqdl.syntax.limits import MAX_MISTAKES, MAX_RULE_TOKENS
 from dqdl.syntax.tree import Ruleset, Span
 
 _LISTS = ("RULES", "ANALYZERS")
@@ -19,7 +19,11 @@ _LISTS = ("RULES", "ANALYZERS")
 
 def read_tree(source: Source) -> tuple[Ruleset, list[Diagnostic]]:
     """As much of the ruleset as could be read, and the mistakes in the rest."""
-    tokens = significant(tokenize(source.text))
+    tokens, excess = _within_limit(source.text)
+    if excess is not None:
+        message = f"this rule is too long; the limit is {MAX_RULE_TOKENS:,} words and signs"
+        return Ruleset(), [source.error(span_of(excess), message, "rules are separated by commas")]
+    tokens = significant(tokens)
     if unclosed := _unclosed_string(source, tokens):
         return Ruleset(), [unclosed]
     mistakes: list[Diagnostic] = []
@@ -33,6 +37,27 @@ def read_tree(source: Source) -> tuple[Ruleset, list[Diagnostic]]:
             return Ruleset(), mistakes
     builder = Builder(source)
     return builder.transform(derivation), mistakes + builder.mistakes
+
+
+def _within_limit(text: str) -> tuple[list[Token], Token | None]:
+    """The tokens, and the first that is too many for its rule. Reading on through a flood would take many seconds."""
+    tokens: list[Token] = []
+    size = 0
+    opened: list[int] = []  # the size at each open bracket, to which a comma returns
+    for token in scan(text):
+        size += token.type != "COMMENT"
+        if size > MAX_RULE_TOKENS:
+            return tokens, token
+        tokens.append(token)
+        if (step := nesting(token)) > 0:
+            opened.append(size)
+        elif step < 0:
+            del opened[-1:]
+        elif token.type == "COMMA" and opened:
+            size = opened[-1]
+        if not opened and token.type in ("RSQB", "RBRACE", "STRING"):  # the end of a section or constant
+            size = 0
+    return tokens, None
 
 
 def _unclosed_string(source: Source, tokens: Sequence[Token]) -> Diagnostic | None:

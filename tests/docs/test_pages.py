@@ -12,6 +12,7 @@ MIB = 2**20
 # The start of a row of limits.md, and the setting whose value that row gives.
 LIMITS = {
     "Text": "dqdl.syntax.limits:MAX_CHARACTERS",
+    "Words": "dqdl.syntax.limits:MAX_RULE_TOKENS",
     "Composites": "dqdl.syntax.limits:MAX_DEPTH",
     "A number": "dqdl.syntax.limits:MAX_DIGITS",
     "A duration": "dqdl.syntax.limits:MAX_DURATION.days",

@@ -11,6 +11,7 @@ from catalog_adapter.jobs.definition import document
 from catalog_adapter.jobs.definition.loading import load_job
 from catalog_adapter.workflows.loading import load_workflow
 from dqdl import regexes
+from dqdl.syntax import parser
 from tests.helpers import judge
 
 JOB = "sources: {a: data}\ntargets: {b: {input: a, path: out}}\n"
@@ -109,3 +110,19 @@ def test_a_hive_type_that_polars_cannot_hold_is_refused(text, said):
 
 def test_a_bound_of_thousands_of_digits_is_judged():
     assert judge({"a": [1]}, "RowCount < " + " * ".join(["9" * 400] * 20)).passed
+
+
+@pytest.mark.parametrize("piece", ["(", "[", ")", "abs(1,", "1 + ", "@", "a "])
+@pytest.mark.parametrize("start", ["", "Rules = [RowCount > "])
+def test_reading_a_ruleset_stops_inside_a_flood(start, piece, monkeypatch):
+    monkeypatch.setattr(parser, "MAX_RULE_TOKENS", 100)
+    with pytest.raises(dqdl.RulesetError, match="the limit is 100 words") as raised:
+        dqdl.parse(start + piece * 500_000 + '"never reached')
+    assert [each.span.end < 400 for each in raised.value.diagnostics] == [True]
+
+
+def test_lists_constants_and_comments_are_no_flood(monkeypatch):
+    monkeypatch.setattr(parser, "MAX_RULE_TOKENS", 20)
+    constants = "".join(f'a{n} = "x"\n' for n in range(30)) + "".join(f'b{n} = ["x"]\n' for n in range(30))
+    rule = "# why\n" * 30 + f"ColumnValues a in [{'1,' * 30}],"
+    assert len(dqdl.parse(f"{constants} Rules = [{rule * 30}]").rules) == 30
