@@ -5,6 +5,8 @@ from __future__ import annotations
 import argparse
 import os
 import shlex
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from dqdl.errors import UsageError
@@ -40,11 +42,30 @@ def write_project(folder: Path) -> list[Path]:
         raise UsageError(
             f"nothing was written, since {folder.resolve()} already has {', '.join(taken)}; name a new FOLDER"
         )
-    written = []
-    for source in sorted(each for each in STARTER.rglob("*") if each.is_file()):
-        target = folder / source.relative_to(STARTER)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with target.open("xb") as stream:
-            stream.write(source.read_bytes())
-        written.append(target)
-    return written
+    files = {
+        folder / each.relative_to(STARTER): each.read_bytes() for each in sorted(STARTER.rglob("*")) if each.is_file()
+    }
+    with ExitStack() as undoing:
+        for target, content in files.items():
+            try:
+                _create(target, content, undoing)
+            except OSError as error:
+                raise UsageError(f"nothing was written, since {target} could not be: {error.strerror}") from None
+        undoing.pop_all()
+    return list(files)
+
+
+def _create(target: Path, content: bytes, undoing: ExitStack) -> None:
+    """Half a project would not work, and would stand in the way of the next try."""
+    for parent in reversed(target.parents):
+        if not parent.is_dir():
+            parent.mkdir()
+            undoing.callback(_quietly, parent.rmdir)
+    with target.open("xb") as stream:
+        undoing.callback(_quietly, target.unlink)
+        stream.write(content)
+
+
+def _quietly(remove: Callable[[], None]) -> None:
+    with suppress(OSError):  # as when someone else has put a file in the folder meanwhile
+        remove()

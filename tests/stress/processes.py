@@ -15,7 +15,8 @@ def started(*arguments, ignoring=(), **options):
             signal.signal(each, signal.SIG_IGN if each in ignoring else signal.SIG_DFL)
 
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE) | {"preexec_fn": set_signals}
-    with subprocess.Popen([sys.executable, *arguments], text=True, **streams | options) as process:
+    # -B: under a limit on the size of files, Python would leave bytecode that is cut short.
+    with subprocess.Popen([sys.executable, "-B", *arguments], text=True, **streams | options) as process:
         try:
             yield process
         finally:

@@ -40,6 +40,16 @@ def test_a_file_that_cannot_grow_leaves_the_old_one():
     assert (Path("rows.csv").read_text(), list(Path().glob(".dqdl-*"))) == ("old", [])
 
 
+@pytest.mark.parametrize("folder", ["new/shop", "tmp"])
+def test_a_project_that_cannot_be_written_whole_is_not_written(folder):
+    before = sorted(Path().rglob("*"))
+    room = (5000, 5000)  # for the first file, and not for the second
+    status, errors = command("init", folder, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, room))
+    assert (status, errors.endswith("2025-03.csv could not be: File too large\n")) == (2, True)
+    assert sorted(Path().rglob("*")) == before
+    assert main(["init", folder]) == 0
+
+
 @pytest.mark.skipif(os.geteuid() == 0 and not shutil.which("setpriv"), reason="root may write anywhere")
 def test_a_read_only_folder_can_be_checked_and_refuses_output_clearly(tmp_path):
     program = f"""
