@@ -78,10 +78,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (DqdlError, OSError) as error:
         print(_describe(error), file=sys.stderr)
         return COULD_NOT_RUN
-    except Exception:
+    except Exception as error:
         # Python's own status for a crash is 1, which would read as a verdict on the data.
+        error.add_note("error: this is a fault in dqdl, not in your data or rules; please report it")
         sys.excepthook(*sys.exc_info())
-        print("error: this is a fault in dqdl, not in your data or rules; please report it", file=sys.stderr)
         return COULD_NOT_RUN
     return status
 

@@ -1,11 +1,13 @@
 """Settings for a process that is the command's own, which a library has no right to make."""
 
-from __future__ import annotations
-
 import gc
 import os
+import signal
 import sys
-from typing import NoReturn
+
+TYPE_CHECKING = False  # until `start`, Ctrl-C gives a traceback, so even `typing` is too slow to import here
+if TYPE_CHECKING:
+    from typing import NoReturn
 
 _ENVIRONMENT = {
     # Polars would read several row groups ahead, which doubles the peak memory and gains no time.
@@ -36,7 +38,9 @@ def _main() -> int:
                 os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())  # or Python complains again as it exits
 
 
-def start() -> NoReturn:
+def start() -> "NoReturn":
+    if sys.platform != "win32" and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # there is nothing to tidy before Interruptions takes over
     for name, value in _ENVIRONMENT.items():
         os.environ.setdefault(name, value)
     gc.set_threshold(200_000)  # imports make many objects and no garbage

@@ -8,7 +8,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 _ENDING = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 _SECONDS_TO_UNWIND = 3.0
@@ -33,12 +33,15 @@ class Interruptions:
         os.register_at_fork(after_in_child=self._withdraw)
         sys.unraisablehook = self._notice_loss
         status = 128 + signal.SIGINT
-        with suppress(KeyboardInterrupt):
+        try:
             for each in {*self._heeded, signal.SIGINT}:
                 signal.signal(each, self._handle)
             threading.Thread(target=self._listen, args=(heard,), daemon=True).start()
             status = command()
             self._is_raised = True  # there is nothing left to stop
+        except BaseException as error:
+            if not self._received and not isinstance(error, KeyboardInterrupt):
+                raise
         if self._received:
             # Python's own way out aborts if a library's threads still call it. And a shell ends a loop only if its
             # command died of the signal.
@@ -60,6 +63,7 @@ class Interruptions:
             self._received = self._received or number
         if number == signal.SIGINT and self._received and not self._is_raised:
             self._is_raised = True
+            sys.excepthook = lambda *_: None  # an import that is cut short may fail with any error at all
             if not isinstance(sys.exception(), KeyboardInterrupt):  # Polars raises its own, before this is called
                 raise KeyboardInterrupt
 

@@ -137,3 +137,28 @@ def test_the_real_command_removes_its_copy_of_a_pipe():
         assert process.stderr.read() == ""
     assert process.returncode in (-signal.SIGTERM, 128 + signal.SIGTERM)
     assert leftovers() == []
+
+
+SIGNALLED_IN_AN_IMPORT = """
+import signal, sys, time
+from dqdl_cli.process import start
+
+class Finder:
+    def find_spec(name, *_):
+        if name == {!r}:
+            try:
+                signal.raise_signal(signal.SIGINT)
+                time.sleep(600)
+            except KeyboardInterrupt as cause:
+                raise ImportError("as a compiled module reports it") from cause
+
+sys.meta_path.insert(0, Finder)
+start()
+"""
+
+
+@pytest.mark.parametrize("module", ["dqdl_cli.signals", "dqdl_cli.main", "dqdl_cli.commands.check"])
+def test_ctrl_c_while_the_command_loads_is_silent(module):
+    with started("-c", SIGNALLED_IN_AN_IMPORT.format(module), *CHECK) as process:
+        status, errors = ended(process)
+    assert (status in (-signal.SIGINT, 128 + signal.SIGINT), errors) == (True, "")
