@@ -1,5 +1,6 @@
 import pytest
 
+from dqdl.regexes import guard
 from dqdl.sources.formats import grok
 from dqdl.sources.formats.grok_patterns import compile_pattern
 from dqdl.sources.reading import read
@@ -77,12 +78,18 @@ DOUBLING = "\n".join(f"P{level} %{{P{level + 1}}}%{{P{level + 1}}}" for level in
         ({"grok": "%{A:n}", "grok_patterns": "A %{B}\nB %{A}"}, "defined by itself"),
         ({"grok": "%{A:n}", "grok_patterns": "A"}, "a name, a space and a regular expression"),
         ({"grok": "%{P0:n}", "grok_patterns": DOUBLING}, "expands past the limit"),
-        ({"grok": "^(?<n>(a|aa)+)$"}, "line 1: the grok pattern ran past the limit"),
+        ({"grok": "^(?<n>(a|aa)+)$"}, "line 1: in the grok pattern, the regex took too long"),
     ],
 )
 def test_a_bad_pattern_is_refused(tmp_path, monkeypatch, options, message):
-    monkeypatch.setattr(grok, "MAX_SECONDS_A_LINE", 0.05)
+    monkeypatch.setattr(guard, "SECONDS_FOR_ONE_VALUE", 0.05)
     assert message in refusal(write(tmp_path / "t.log", "a" * 80 + "!\n"), **options)
+
+
+def test_a_pattern_that_is_slow_on_every_line_is_stopped(tmp_path, monkeypatch):
+    monkeypatch.setattr(guard, "RESERVE_SECONDS", 0.05)
+    path = write(tmp_path / "t.log", ("a" * 22 + "!\n") * 10_000)
+    assert "far too slow on many values" in refusal(path, grok="^(?<n>(a|aa)+)$")
 
 
 def test_the_time_of_a_web_log_is_a_timestamp(tmp_path):

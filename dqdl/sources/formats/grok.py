@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import polars as pl
-import regex
 
-from dqdl.errors import SourceError
+from dqdl.errors import RuleError, SourceError
+from dqdl.regexes.guard import Guard
 from dqdl.sources.delimited.text import TextFile
 from dqdl.sources.formats.grok_patterns import Pattern, compile_pattern
 from dqdl.sources.options import ReadOptions, hint
@@ -17,7 +17,6 @@ from dqdl.sources.spool import spool
 from dqdl.sources.table import Table
 
 UNMATCHED_COLUMN = "_unmatched"
-MAX_SECONDS_A_LINE = 2
 
 
 def read(path: Path, name: str, options: ReadOptions) -> Table:
@@ -56,26 +55,17 @@ class _Log:
         for rows in batched(self._rows()):
             yield pl.DataFrame(dict(zip(schema, zip(*rows, strict=True), strict=True)), schema=schema)
 
-    def _search(self, line: str) -> regex.Match[str] | None:
-        """The package's clock is not this thread's own, so a line that runs out of time gets a second try."""
-        try:
-            return self._pattern.regex.search(line, timeout=MAX_SECONDS_A_LINE)
-        except TimeoutError:
-            return self._pattern.regex.search(line, timeout=MAX_SECONDS_A_LINE)
-
     def _rows(self) -> Iterator[list[str | None]]:
-        fields = self._pattern.fields
+        fields, search, guard = self._pattern.fields, self._pattern.regex.search, Guard()
         lines = (line.decode() for block, _ in self._text.blocks() for line in block.splitlines())
         for number, line in enumerate(lines, 1):
             if not line.strip():
                 self.blank += 1
                 continue
             try:
-                match = self._search(line)
-            except TimeoutError:
-                raise self._text.error(
-                    number, f"the grok pattern ran past the limit of {MAX_SECONDS_A_LINE} s"
-                ) from None
+                match = guard.attempt(search, line, 0)
+            except RuleError as error:
+                raise self._text.error(number, f"in the grok pattern, {error}") from None
             if match:
                 self.partly_matched += len(match[0].strip()) < len(line.strip())
                 yield [*(match[group] or None for group in fields.values()), None]
