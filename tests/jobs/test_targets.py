@@ -243,6 +243,18 @@ def test_a_broken_constraint_leaves_every_target_as_it_was(project, postgres, ta
     assert "this workspace does not know" in project.refusal()
 
 
+def test_a_name_that_postgres_would_cut_short_is_refused(project, postgres, table_name):
+    longest, column = table_name.ljust(63, "x"), "é" * 31 + "a"
+    load(project, ROWS.rename({"note": column}), f'path: "{postgres.uri(longest)}"')
+    for table in (f"{longest}_2", f"{'s' * 64}.t"):
+        project.copying(f'path: "{postgres.uri(table)}", mode: overwrite')
+        assert "longer than the 63 bytes" in project.refusal()
+    project.write("in.parquet", ROWS.rename({"note": "é" * 32}))
+    project.copying(f'path: "{postgres.uri(table_name)}"')
+    assert "longer than the 63 bytes" in project.refusal()
+    assert project.read(postgres.uri(longest)).columns == ["id", "part", column]
+
+
 def test_two_jobs_take_turns_at_one_target(project):
     project.write("in.parquet", ROWS)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -29,7 +29,7 @@ with needs_extra("postgres", "Writing to PostgreSQL"):
 
     from dqdl.sources.databases.postgres import column_type, connect
 
-_LONGEST_NAME = 63  # the server would cut a longer one short
+_LONGEST_NAME = 63  # the server would cut a longer one short, perhaps to another table's
 _TYPES: dict[type, str] = {
     pl.Boolean: "boolean",
     pl.Binary: "bytea",
@@ -60,6 +60,7 @@ class PostgresStore(Store):
         self._server = Server.parse("postgresql", self._uri[self._uri.index(":/") + 1 :])
         if not self._server.table:
             raise RefusalError("the URI must name a table, with ?table=NAME")
+        _require_short(self._server.table_parts)
         super().__init__(replace(address, location=str(self._server), format="postgresql"), job_name)
         self._table = self._server.quoted_table('"')
         self._pending: Any = None  # a connection whose transaction holds the rows
@@ -87,9 +88,7 @@ class PostgresStore(Store):
         return read(self._uri) if self.columns() is not None else None
 
     def stage(self, table: Table, folder: Path, run_id: str) -> Write:
-        for name in table.columns:
-            if len(name.encode()) > _LONGEST_NAME:
-                raise RefusalError(f'the name "{name}" is longer than the {_LONGEST_NAME} bytes that PostgreSQL keeps')
+        _require_short(table.columns)
         return stage_whole(self.address, table.frame, folder)
 
     def prepare(self, write: Write, folder: Path, number: int) -> None:
@@ -167,6 +166,12 @@ class PostgresStore(Store):
         _copy(connection, "dqdl_written", rows.select(map(column, keys)).unique())
         same = " AND ".join(f"old.{_name(key)} IS NOT DISTINCT FROM written.{_name(key)}" for key in keys)
         connection.execute(f"DELETE FROM {self._table} AS old USING dqdl_written AS written WHERE {same}")
+
+
+def _require_short(names: Iterable[str]) -> None:
+    for name in names:
+        if len(name.encode()) > _LONGEST_NAME:
+            raise RefusalError(f'the name "{name}" is longer than the {_LONGEST_NAME} bytes that PostgreSQL keeps')
 
 
 def _copy(connection: Any, table: str, rows: pl.LazyFrame) -> None:

@@ -59,10 +59,13 @@ class Address:
         server = (f"{self.user}@" if self.user else "") + host + (f":{self.port}" if self.port else "")
         return f"{self.scheme}://{server}/{self.database}{query}"
 
+    @property
+    def table_parts(self) -> list[str]:
+        """A dot parts schema from table, unless it is inside double quotes."""
+        return [quoted.replace('""', '"') or plain for quoted, plain in _NAME_PART.findall(self.table or "")]
+
     def quoted_table(self, quote: str) -> str:
-        """The table's name as SQL. A dot parts schema from table, unless it is inside double quotes."""
-        parts = [quoted.replace('""', '"') or plain for quoted, plain in _NAME_PART.findall(self.table or "")]
-        return ".".join(quoted(part, quote) for part in parts)
+        return ".".join(quoted(part, quote) for part in self.table_parts)
 
     def check_settings(self, known: Collection[str]) -> None:
         # A stray key is not named: it may be the tail of a password that holds an &.
