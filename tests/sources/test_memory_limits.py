@@ -9,8 +9,8 @@ import pyarrow.ipc
 import pytest
 
 from dqdl.sources import compression, shapes
+from dqdl.sources.formats import avro, json_blocks
 from dqdl.sources.formats import json as json_format
-from dqdl.sources.formats import json_blocks
 from tests.sources.helpers import refusal, values, write
 
 LONG = "0" * 2**21
@@ -26,13 +26,32 @@ def low_limits(monkeypatch):
 @pytest.mark.parametrize("codec", ["deflate", "bzip2", "xz"])
 def test_an_avro_block_is_measured_before_it_is_held(tmp_path, codec):
     def saved(texts):
-        schema = {"type": "record", "name": "row", "fields": [{"name": "text", "type": "string"}]}
-        with (tmp_path / "data.avro").open("wb") as file:
-            fastavro.writer(file, schema, [{"text": text} for text in texts], codec=codec, sync_interval=1)
-        return tmp_path / "data.avro"
+        return avro_file(tmp_path, "string", texts, codec=codec, sync_interval=1)
 
-    assert values(saved(["a", "b"])) == {"text": ["a", "b"]}
+    assert values(saved(["a", "b"])) == {"a": ["a", "b"]}
     assert "smaller blocks" in refusal(saved(["a", LONG]))
+
+
+def avro_file(folder, kind, items, **options):
+    schema = {"type": "record", "name": "row", "fields": [{"name": "a", "type": kind}]}
+    with (folder / "data.avro").open("wb") as file:
+        fastavro.writer(file, schema, ({"a": item} for item in items), **options)
+    return folder / "data.avro"
+
+
+def test_large_avro_blocks_are_not_held_together(tmp_path, monkeypatch):
+    monkeypatch.setattr(avro, "_BATCH_BYTES", 1500)
+    texts = [letter * 1000 for letter in "abcde"]
+    path = avro_file(tmp_path, "string", texts, codec="deflate", sync_interval=1)
+    with path.open("rb") as file:
+        assert [len(batch) for batch in avro._batches(fastavro.block_reader(file))] == [2, 2, 1]
+    assert values(path) == {"a": texts}
+
+
+def test_avro_records_that_take_no_bytes_count_too(tmp_path, monkeypatch):
+    monkeypatch.setattr(compression, "FREE_BYTES", 1000)
+    assert values(avro_file(tmp_path, "null", [None] * 2)) == {"a": [None] * 2}
+    assert "smaller blocks" in refusal(avro_file(tmp_path, "null", [None] * 10_000))
 
 
 @pytest.mark.parametrize("new_writer", [pyarrow.ipc.new_file, pyarrow.ipc.new_stream])

@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from dqdl.sources.compression import check_block
+from dqdl.sources.compression import check_block, check_expansion
 from dqdl.sources.extras import needs_extra
 from dqdl.sources.failures import UnreadableError
 from dqdl.sources.options import ReadOptions
-from dqdl.sources.records import Batch, batched, tabulate
+from dqdl.sources.records import BATCH_ROWS, Batch, tabulate
 from dqdl.sources.table import Table
 from dqdl.vocabulary.types import MAX_DECIMAL_DIGITS
 
 with needs_extra("formats", "reading Avro"):
     import fastavro
 
+_BATCH_BYTES = 32 * 2**20
+_LEAST_RECORD_BYTES = 8  # in memory; a record of nulls takes none in the file
 # Snappy and LZ4 cannot expand by much more than the limit.
 _UNBOUNDED_CODECS = {"deflate": "deflate", "bzip2": "bzip2", "xz": "xz", "zstandard": "zstd"}
 _BLOCK_FIELDS = {"count": "long", "data": "bytes", "sync": {"type": "fixed", "name": "sync", "size": 16}}
@@ -57,8 +59,7 @@ _LOGICAL_TYPES: dict[str, pl.DataType] = {
 def read(path: Path, name: str, options: ReadOptions) -> Table:
     def batches(_: object) -> Iterator[Batch]:
         with path.open("rb") as file:
-            records: Any = fastavro.reader(file)
-            yield from batched(records)
+            yield from _batches(fastavro.block_reader(file))
 
     try:
         with path.open("rb") as file:
@@ -74,6 +75,24 @@ def read(path: Path, name: str, options: ReadOptions) -> Table:
     except (EOFError, IndexError):
         raise UnreadableError("the Avro data is cut short or damaged") from None
     return Table(name, frame, options=options, notes=notes)
+
+
+def _batches(blocks: Iterable[Any]) -> Iterator[Batch]:
+    """A batch of large records ends early, or blocks that are each within the limit would fill the memory together."""
+    batch, size = [], 0
+    for block in blocks:
+        check_expansion(block.size, block.num_records * _LEAST_RECORD_BYTES, "write it in smaller blocks")
+        for record in block:
+            batch.append(record)
+            if len(batch) == BATCH_ROWS:
+                yield batch
+                batch, size = [], 0
+        size += block.bytes_.tell()
+        if batch and size >= _BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
 
 
 def _dtype(schema: Any) -> pl.DataType | None:
