@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 import dqdl
 from tests.helpers import write
 from tests.stress.fuzzers import FILES, FUZZERS
-from tests.syntax.trees import quick
 
 SECONDS = float(os.environ.get("FUZZ_SECONDS", "0"))
 
@@ -23,7 +22,7 @@ def test_input_is_read_or_clearly_refused(name, tmp_path, monkeypatch):
         write(tmp_path, file, content)
     accepted = []
 
-    @settings(quick(100), derandomize=not SECONDS)
+    @settings(max_examples=100, derandomize=not SECONDS)
     @given(st.randoms(use_true_random=True))
     def fuzz(random):
         note(ascii(text := make(random)))
