@@ -4,7 +4,7 @@ import math
 import subprocess
 import sys
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from decimal import Decimal
 
 import polars as pl
@@ -15,6 +15,7 @@ import pytest
 import dqdl
 from dqdl.engines.spark import repeats, runaway, tables
 from dqdl.engines.spark.sql import dates
+from dqdl.engines.spark.sql.session import SparkSqlSession
 from dqdl.samples import failing_rows
 from dqdl.sql.values import date_patterns
 from reports.check import check_page
@@ -174,6 +175,35 @@ def test_dates_in_sql(spark, tmp_path):
     with settings(spark, {"spark.sql.legacy.timeParserPolicy": "LEGACY"}):
         (rule,) = dqdl.evaluate(path, ruleset(rules[1:2]), engine="spark").rules
     assert "spark.sql.legacy.timeParserPolicy" in rule.message
+
+
+def test_a_csv_date_equals_its_own_spelling(spark, tmp_path):
+    (path := tmp_path / "days.csv").write_text("day,n\n5/31/2021,-1\n12/1/2021,1\n")
+    wheres = ["day = '5/31/2021'", "'12/1/2021' != (day)", "day <=> '5/31/2021'", "day in ('5/31/2021', '')"]
+    wheres += ["case day when '5/31/2021' then true end", "day = '2021-05-31'", "day not in ('2021-12')"]
+    wheres += ["equal_null(day, '5/31/2021')", "decode(day, '5/31/2021', 'May', 'other') = 'May'"]
+    result = assert_alike(path, [f'ColumnValues "n" > 0 where "{where}"' for where in wheres], rows=False)
+    assert outcomes(result).split() == ["FAIL"] * len(wheres)
+    sql = SparkSqlSession({"primary": tables.read(path, spark)}, NOW)
+    assert sql.query("select n from primary where day = :day", {"day": "5/31/2021"}).collect() == [(-1,)]
+    with pytest.raises(dqdl.errors.RuleError, match="yyyy-MM-dd"):
+        sql.fields_of("nullif(day, '5/31/2021') is null")
+
+
+@pytest.mark.parametrize(("day", "outcome"), [("5/31/2021", "ERROR"), ("2021-05-31", "FAIL")])
+def test_a_renamed_csv_date_is_never_searched_in_another_spelling(spark, tmp_path, day, outcome):
+    (path := tmp_path / "days.csv").write_text(f"day,n\n{day},1\n")
+    query = f"select count(*) from (select d as e from (select day as d from primary)) where e like '{day[:4]}%'"
+    rules = ruleset([f'CustomSql "{query}" = 0'])
+    assert [outcomes(dqdl.evaluate(path, rules, engine=engine)) for engine in ("polars", "spark")] == ["FAIL", outcome]
+
+
+def test_words_for_days_go_by_the_runs_clock(spark):
+    rows = pl.DataFrame({"day": [date(2024, 5, 31)], "at": [datetime(2024, 6, 1, 8)], "word": ["today"], "n": [-1]})
+    wheres = ["day = date 'yesterday'", "day = 'Yesterday' and word = 'today'", "at between ('today') and 'now'"]
+    wheres += ["to_date(at) = 'today'", "datediff('tomorrow', day) = 2", "date(at) in (cast('today' as date))"]
+    result = assert_alike(rows, [f'ColumnValues "n" > 0 where "{where}"' for where in wheres], rows=False)
+    assert outcomes(result).split() == ["FAIL"] * len(wheres)
 
 
 def test_the_date_guard_stops_where_polars_does(spark, monkeypatch):

@@ -9,12 +9,12 @@ from sqlglot import exp
 
 from dqdl.engines.spark.settings import ANSI, ZONE
 from dqdl.engines.spark.sql.settings import SETTINGS
+from dqdl.engines.spark.sql.uses import COMPARISONS
 from dqdl.errors import RuleError
 from dqdl.sql.parsing import Statement
 from dqdl.vocabulary.types import DataType, Kind
 
 _UTC = ("utc", "etc/utc", "gmt", "z", "+00:00")
-_COMPARISONS = (exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.NullSafeEQ, exp.Between, exp.In)
 _NEUTRAL = (
     *(exp.And, exp.Or, exp.Not, exp.Paren, exp.Is, exp.Null, exp.Boolean, exp.Literal, exp.Like, exp.RegexpLike),
     *(exp.Select, exp.From, exp.Where, exp.Table, exp.TableAlias, exp.Star, exp.Alias, exp.Distinct, exp.Identifier),
@@ -37,7 +37,7 @@ def require_same_meaning(spark: SparkSession, statement: Statement, types: Mappi
 
 def _is_neutral(node: exp.Expr, types: Mapping[str, set[DataType]]) -> bool:
     """Whether it neither converts nor calculates."""
-    if isinstance(node, _COMPARISONS):
+    if isinstance(node, COMPARISONS):
         kinds = {_kind(operand, types) for operand in node.iter_expressions()}
         return len(kinds) == 1 and None not in kinds
     if isinstance(node, exp.Column | exp.Star) and not isinstance(node.parent, exp.Is | exp.Anonymous):

@@ -20,7 +20,7 @@ from dqdl.engines.spark.sql.shells import Shell
 from dqdl.engines.spark.sql.text import rewritten
 from dqdl.engines.spark.tables import SparkTable
 from dqdl.errors import RuleError
-from dqdl.sql.parameters import Parameters
+from dqdl.sql.parameters import Parameters, bound
 from dqdl.sql.parsing import Statement, filter_of, parse_predicate, parse_query
 from dqdl.sql.session import SqlSession
 from dqdl.vocabulary.expressions import PRIMARY, Field, View
@@ -99,13 +99,17 @@ class SparkSqlSession:
                     types.setdefault(name.lower(), set()).add(self._tables[alias].dtype(name))
             remote.require_same_meaning(self._spark, statement, types)
         tables = [self._tables[alias] for alias in read]
-        if seconds := screening.screen_regexes(statement, tables):
+        with_values = bound(statement, parameters)
+        if seconds := screening.screen_regexes(with_values, tables):
             self.seconds_allowed[text] = seconds
         reading = {alias: list(map(Field, names)) for alias, names in read.items()}
-        renamed = self._spelled_dates(statement, reading)
+        renamed = self._spelled_dates(with_values, reading)
         columns = [name for names in read.values() for name in names]
+        times = {
+            name.lower() for alias, names in read.items() for name in names if self._tables[alias].dtype(name).is_time
+        }
         policy = str(self._spark.conf.get(DATE_POLICY)).upper()
-        return rewritten(text, statement, self._now, columns, renamed, parameters, policy), reading
+        return rewritten(text, statement, self._now, columns, times, renamed, parameters, policy), reading
 
     def _spelled_dates(self, statement: Statement, reading: _Reading) -> dict[int, str]:
         """String functions see a CSV's dates as the file has them, which takes a second column."""
@@ -117,7 +121,11 @@ class SparkSqlSession:
                 for each in fields
                 if each.column in table.text_columns and table.dtype(each.column).is_time
             }
-            for node in uses.as_text(statement, spelled):
+            for name, column in spelled.items():
+                aliases = uses.other_names(statement, name)
+                if uses.as_text(statement, aliases, self._now) and _is_respelled(table, column):
+                    raise RuleError(f'on Spark, SQL that reads the dates of "{column}" as text cannot rename it first')
+            for node in uses.as_text(statement, spelled, self._now):
                 if statement.reads_every_column:
                     raise RuleError(f'on Spark, SQL that reads the dates of "{node.name}" as text cannot also select *')
                 written = Field(spelled[node.name.lower()], view=View.WRITTEN)
@@ -163,6 +171,12 @@ class SparkSqlSession:
                 f"WITH {', '.join(definitions)} {template}" if definitions else template, None, **frames
             )
             return moved(result, self._spark)
+
+
+def _is_respelled(table: SparkTable, name: str) -> bool:
+    """Whether Spark would write any of its times otherwise than the file does."""
+    rows = table.scan([Field(name), Field(name, view=View.WRITTEN)])
+    return not rows.where(table.column(name).cast("string") != table.column(name, View.WRITTEN)).isEmpty()
 
 
 def _name_in_sql(field: Field) -> str:

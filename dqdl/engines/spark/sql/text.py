@@ -12,7 +12,7 @@ from sqlglot import exp
 from sqlglot.tokenizer_core import Token, TokenType
 
 from dqdl.engines.spark.literals import quoted
-from dqdl.engines.spark.sql import dates
+from dqdl.engines.spark.sql import dates, uses
 from dqdl.errors import RuleError
 from dqdl.sql.parameters import Parameters
 from dqdl.sql.parsing import Statement, table_name, tokens_of
@@ -26,14 +26,19 @@ def rewritten(
     statement: Statement,
     now: datetime,
     columns: Collection[str],
+    times: Collection[str],
     renamed: Mapping[int, str],
     parameters: Parameters,
     date_policy: str,
 ) -> str:
-    """Without comments and hints, and with the run's clock. `renamed` has new names by their place in the text."""
+    """Without comments and hints, and with the run's clock.
+
+    `times` are those `columns` that hold times, in lower case. `renamed` has new names by their place in the text.
+    """
     tokens = list({token.start: token for token in reversed(tokens_of(text))}.values())[::-1]  # 1L is three of them
     replaced = {**dict.fromkeys((token.start for token in tokens if token.token_type is TokenType.HINT), ""), **renamed}
     replaced |= _clock(tokens, now, {name.lower() for name in columns}) | _dotted_tables(tokens, statement)
+    replaced |= {word.meta["start"]: _literal(time) for word, time in uses.times_in_words(statement, times, now)}
     placeholders = {node.name for node in statement.tree.find_all(exp.Placeholder)}
     for colon, name in pairwise(tokens):
         if colon.token_type is TokenType.COLON and name.text in placeholders:
