@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from datetime import UTC, datetime
 from itertools import pairwise
 
 from catalog_adapter.catalog.glue.shapes import table_shape
@@ -12,7 +11,8 @@ from catalog_adapter.catalog.records import Partition, TableRecord, given_option
 from catalog_adapter.crawler.records import CrawlReport, TableChange
 from catalog_adapter.crawler.schemas import table_differences
 from dqdl.history.records import RunSummary
-from dqdl.numbers import counted, format_share
+from dqdl.numbers import counted
+from dqdl_cli.commands.history_views import in_utc, result_of, score_of
 from dqdl_cli.listings import as_json, as_table
 from reports.text import printable
 
@@ -105,7 +105,7 @@ def versions(found: Sequence[TableRecord], form: str) -> str:
         return as_json(list(map(table_shape, found)))
     changes = ["; ".join(table_differences(*pair)) for pair in pairwise(found)]
     rows = [
-        (str(each.version), _time(each.updated), change)
+        (str(each.version), in_utc(each.updated), change)
         for each, change in zip(found, [counted(len(found[0].columns), "column"), *changes], strict=True)
     ]
     return as_table(("version", "time (UTC)", "change"), rows, numeric=("version",))
@@ -123,19 +123,13 @@ def _shape(record: TableRecord, run: RunSummary | None) -> dict[str, object]:
 
 
 def _verdict(run: RunSummary | None) -> tuple[str, str, str]:
-    if run is None:
-        return "", "", ""
-    return "passed" if run.passed else "failed", format_share(round(run.score * 10**6), 10**6), _time(run.time)
+    return (result_of(run), score_of(run), in_utc(run.time)) if run else ("", "", "")
 
 
 def _state(record: TableRecord) -> str:
     if record.refusal:
         return f"cannot be read: {record.refusal}"
-    return f"vanished by {_time(record.vanished)} UTC" if record.vanished else ""
-
-
-def _time(time: datetime | None) -> str:
-    return f"{time.astimezone(UTC):%Y-%m-%d %H:%M:%S}" if time else ""
+    return f"vanished by {in_utc(record.vanished)} UTC" if record.vanished else ""
 
 
 def _lines(lines: Iterable[str]) -> str:

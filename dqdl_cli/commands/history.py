@@ -16,7 +16,7 @@ from dqdl.numbers import counted
 from dqdl.suggest import unknown
 from dqdl.workspace import find_workspace, history_path
 from dqdl_cli import flags
-from dqdl_cli import history_views as views
+from dqdl_cli.commands import history_views as views
 from dqdl_cli.terminal import is_terminal
 
 _HOURS_IN = {"h": 1, "d": 24, "w": 168}

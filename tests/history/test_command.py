@@ -8,7 +8,7 @@ from decimal import Decimal
 import pytest
 
 from dqdl.history.records import Expectation, Measurement, Series, Verdict
-from dqdl_cli.history_views import sparkline
+from dqdl_cli.commands.history_views import sparkline
 from dqdl_cli.main import main
 from tests.history.runs import ROWS, TOTAL, at, baseline, run
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 
 from dqdl.history.records import (
     DatasetSummary,
@@ -36,7 +36,7 @@ def datasets(summaries: Sequence[DatasetSummary], form: str) -> str:
         return _export(form, _DATASET_FIELDS, [dict(zip(_DATASET_FIELDS, row, strict=True)) for row in rows])
     return as_table(
         ("dataset", "runs", "latest (UTC)", "result", "score"),
-        [(name, f"{runs:,}", _time(last.time), _result(last), _score(last)) for name, runs, last in summaries],
+        [(name, f"{runs:,}", in_utc(last.time), result_of(last), score_of(last)) for name, runs, last in summaries],
         numeric=("runs", "score"),
     )
 
@@ -47,7 +47,7 @@ def runs(summaries: Sequence[RunSummary], form: str) -> str:
     return as_table(
         ("run", "time (UTC)", "result", "score", "rows", "baseline"),
         [
-            (str(each.id), _time(each.time), _result(each), _score(each), _number(each.rows), _standing(each))
+            (str(each.id), in_utc(each.time), result_of(each), score_of(each), _number(each.rows), _standing(each))
             for each in summaries
         ],
         numeric=("run", "score", "rows"),
@@ -65,8 +65,8 @@ def run(summary: RunSummary, whole: Run, form: str) -> str:
         return as_json(summary._asdict() | parts)
     rows = "" if summary.rows is None else f", {counted(summary.rows, 'row')}"
     heading = (
-        f"run {summary.id} of {printable(summary.dataset)} at {_time(summary.time)} UTC\n"
-        f"{_result(summary)}, score {_score(summary)}{rows}; baseline: {_standing(summary)}\n"
+        f"run {summary.id} of {printable(summary.dataset)} at {in_utc(summary.time)} UTC\n"
+        f"{result_of(summary)}, score {score_of(summary)}{rows}; baseline: {_standing(summary)}\n"
     )
     trouble_first = sorted(whole.verdicts, key=lambda verdict: (verdict.outcome == "PASS", _outcome(verdict) == "WARN"))
     rules = as_table(
@@ -103,7 +103,7 @@ def pruned(old: Sequence[RunSummary], stored: int, *, done: bool) -> str:
     """One line on the runs that go, which are given newest first."""
     return (
         f"{printable(old[0].dataset)}: {'deleted' if done else 'would delete'} {len(old):,} of "
-        f"{counted(stored, 'run')}, from {_time(old[-1].time)} (run {old[-1].id}) to {_time(old[0].time)} "
+        f"{counted(stored, 'run')}, from {in_utc(old[-1].time)} (run {old[-1].id}) to {in_utc(old[0].time)} "
         f"(run {old[0].id})\n"
     )
 
@@ -121,7 +121,9 @@ def _series_text(series: Series, readings: Sequence[Reading], sparklines: bool) 
     heading = [printable("  ".join(series).rstrip())]
     if sparklines and (bars := sparkline([each.value for each in readings])).strip():
         heading.append(bars)
-    rows = [(str(each.run), _time(each.time), *_figures(each), each.outcome or "", _remarks(each)) for each in readings]
+    rows = [
+        (str(each.run), in_utc(each.time), *_figures(each), each.outcome or "", _remarks(each)) for each in readings
+    ]
     headings = ("run", "time (UTC)", "value", "expected", "range", "outcome", "note")
     return "\n".join([*heading, as_table(headings, rows, numeric=("run", "value", "expected"))])
 
@@ -163,15 +165,15 @@ def _number(value: int | None) -> str:
     return "" if value is None else f"{value:,}"
 
 
-def _time(time: datetime) -> str:
-    return time.replace(tzinfo=None).isoformat(" ", "seconds")
+def in_utc(time: datetime | None) -> str:
+    return time.astimezone(UTC).replace(tzinfo=None).isoformat(" ", "seconds") if time else ""
 
 
-def _result(summary: RunSummary) -> str:
+def result_of(summary: RunSummary) -> str:
     return "halted" if summary.halted else "passed" if summary.passed else "failed"
 
 
-def _score(summary: RunSummary) -> str:
+def score_of(summary: RunSummary) -> str:
     return format_share(round(summary.score * 1_000_000), 1_000_000)
 
 
