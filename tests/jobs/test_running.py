@@ -3,6 +3,7 @@ import re
 import shutil
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -68,11 +69,20 @@ def test_a_function_cannot_set_the_exit_status(project):
     assert project.command("run")[0] == 2
 
 
-def test_a_timeout_stops_the_work_and_is_not_retried(project):
+def test_a_timeout_stops_the_work_and_is_not_retried(project, monkeypatch):
+    """Its time is up once the step is at work, however long a process takes to start."""
+    pid, timer, waits = project.folder / "pid", threading.Timer, []
+
+    def when_at_work(seconds, stop):
+        waits.append(seconds)
+        return timer(0, lambda: (wait_until(pid.exists), stop()))
+
+    monkeypatch.setattr(threading, "Timer", when_at_work)
     with_function(project, "stuck", "timeout: 6s\n        retries: 2")
     run = project.run()
     assert (run.record.state, run.exit_status, run.record.attempts, project.files()) == ("timeout", 2, 1, [])
-    wait_until(lambda: all(is_gone(pid.read_text()) for pid in project.folder.glob("pid")))
+    assert waits == [6]
+    wait_until(lambda: is_gone(pid.read_text()))
     project.copying("path: out/clean", "in")
     project.load()
 

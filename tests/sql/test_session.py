@@ -235,7 +235,7 @@ def test_ctrl_c_stops_a_query(value):
     program = f"""
 import os, signal, threading
 sql = session(pl.select(n=pl.int_range(1_000_000)))
-sql.query("select 1")
+sql.query("with few as (select * from primary limit 2) select max({value}) from few a, few b")  # for its imports
 threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT]).start()
 try:
     sql.query("select max({value}) from primary a, primary b")

@@ -1,20 +1,13 @@
-"""Strategies for valid trees, and the settings that keep the properties seeded and quick."""
+"""Strategies for valid trees."""
 
 from dataclasses import replace
 from datetime import UTC
 from decimal import Decimal
 
-from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 
 from dqdl.syntax import tree
 from dqdl.syntax.tree import Composite, Condition, Operator, Rule
-
-
-def quick(examples):
-    return settings(
-        max_examples=examples, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
-    )
 
 
 def tuples(elements, fewest=0, most=3, **options):
