@@ -170,9 +170,10 @@ class _Backtracker:
         if self._failure:  # the engine runs a failed scan again to find the culprit, which must not cost the wait again
             raise RuleError(self._failure)
         distinct = values.drop_nulls().unique(maintain_order=True)
+        texts = distinct.to_list()
         try:
             with self._matcher.guard:
-                answers = [self._per_value(self._matcher, value) for value in distinct.to_list()]
+                answers = [self._per_value(self._matcher, value) for value in texts]
         except RuleError as error:
             self._failure = str(error)
             raise
