@@ -73,7 +73,7 @@ def write(frame: DataFrame, path: Path) -> None:
         for (part,) in plain.mapInArrow(packed, "part binary").toLocalIterator():
             parts.append(scratch_file())
             parts[-1].write_bytes(part)
-        rows = pl.scan_ipc(parts) if parts else no_rows(plain).lazy()
+        rows = pl.scan_ipc(parts) if parts else _no_rows(plain).lazy()
         in_utc = rows.with_columns(pl.selectors.datetime(time_zone="*").dt.convert_time_zone("UTC"))
         row_files.write(in_utc.rename(dict(zip(plain.columns, names, strict=True))), path)
     finally:
@@ -81,7 +81,7 @@ def write(frame: DataFrame, path: Path) -> None:
             file.unlink()
 
 
-def no_rows(frame: DataFrame) -> pl.DataFrame:
+def _no_rows(frame: DataFrame) -> pl.DataFrame:
     """The frame's columns as Polars would hold them."""
     from pyspark.sql.pandas.types import to_arrow_schema
 

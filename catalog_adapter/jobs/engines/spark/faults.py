@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from catalog_adapter.jobs.errors import JobError, RefusalError
 from dqdl.engines.spark.faults import as_rule_error
+from dqdl.engines.spark.tables.tasks import missing_package
 from dqdl.errors import DqdlError
-
-_MISSING_MODULE = re.compile(r"ModuleNotFoundError: No module named '(\w+)")
 
 
 @contextmanager
@@ -21,9 +19,7 @@ def on_executors() -> Iterator[None]:
     except DqdlError:
         raise
     except Exception as error:
-        if missing := _MISSING_MODULE.search(str(error)):
-            raise RefusalError(
-                f"the executors' Python lacks {missing[1]}; install dqdl there as on the driver"
-            ) from error
+        if advice := missing_package(error):
+            raise RefusalError(advice) from error
         failure = as_rule_error(error)
         raise JobError(str(failure), "; ".join(str(line) for line, _ in failure.values)) from error

@@ -9,25 +9,11 @@ import polars as pl
 from pyspark.sql import types as st
 
 from dqdl.engines.spark.tables import SparkTable
+from dqdl.engines.spark.tables.types import BY_SPARK_CLASS
 from dqdl.sources.columns import column
 from dqdl.sources.table import Table
 
-_ALIKE: dict[type, pl.DataType] = {
-    st.BooleanType: pl.Boolean(),
-    st.ByteType: pl.Int8(),
-    st.ShortType: pl.Int16(),
-    st.IntegerType: pl.Int32(),
-    st.LongType: pl.Int64(),
-    st.FloatType: pl.Float32(),
-    st.DoubleType: pl.Float64(),
-    st.StringType: pl.String(),
-    st.BinaryType: pl.Binary(),
-    st.DateType: pl.Date(),
-    st.TimestampType: pl.Datetime("us"),
-    st.TimestampNTZType: pl.Datetime("us"),
-    st.DayTimeIntervalType: pl.Duration("us"),
-    st.NullType: pl.Null(),
-}
+_ALIKE = BY_SPARK_CLASS | {st.TimestampType: pl.Datetime("us"), st.NullType: pl.Null()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +41,7 @@ class Shell(Table):
 
 
 def _in_polars(held: st.DataType) -> pl.DataType:
+    """Unlike `to_polars`, it gives Object, which SQL refuses to read, for what Polars has nothing like."""
     match held:
         case st.DecimalType():
             return pl.Decimal(held.precision, held.scale)

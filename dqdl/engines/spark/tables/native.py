@@ -13,6 +13,7 @@ from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.types import StructField, StructType, TimestampType
 
+from dqdl.engines.spark.literals import quoted
 from dqdl.engines.spark.tables.base import ROW
 from dqdl.engines.spark.tables.carrying import Selection, has_nanoseconds, send
 from dqdl.engines.spark.tables.pieces import Piece, WholeFile, constants, origin
@@ -131,7 +132,7 @@ def _stored(pieces: Sequence[Piece], origins: Sequence[str | pl.Expr | None]) ->
 
 
 def _column(name: str, kind: str) -> Column:
-    column = F.col("`" + name.replace("`", "``") + "`")
+    column = F.col(quoted(name))
     if kind == _INT96:  # Spark takes it for an instant, and a cast would show it in the session's zone
         return F.expr("TIMESTAMP_NTZ '1970-01-01'") + F.expr("INTERVAL '0.000001' SECOND") * F.unix_micros(column)
     return column

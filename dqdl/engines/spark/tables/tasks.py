@@ -92,10 +92,17 @@ def sound(outcome: _Out | DqdlError) -> _Out:
 
 def spark_failure(name: str, error: Exception) -> SourceError:
     """The innermost cause, without the stacks of Java and Python around it."""
-    if missing := _MISSING_MODULE.search(str(error)):
-        return SourceError(
-            f"cannot read {name}: the executors' Python lacks {missing[1]}; install dqdl-engine there too, "
-            "or name a Python that has it in PYSPARK_PYTHON"
-        )
+    if advice := missing_package(error):
+        return SourceError(f"cannot read {name}: {advice}")
     causes = _CAUSE.findall(str(error)) or [first_line(error)]
     return SourceError(f"Spark cannot read {name}: {causes[-1][:300]}")
+
+
+def missing_package(error: Exception) -> str | None:
+    """What to tell the user, if a task failed for want of one."""
+    if (missing := _MISSING_MODULE.search(str(error))) is None:
+        return None
+    return (
+        f"the executors' Python lacks {missing[1]}; install dqdl-engine there too, "
+        "or name a Python that has it in PYSPARK_PYTHON"
+    )

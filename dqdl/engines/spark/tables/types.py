@@ -25,7 +25,7 @@ _ALIKE: dict[pl.DataType, st.DataType] = {
     pl.Datetime("us", "UTC"): st.TimestampType(),
     pl.Duration("us"): st.DayTimeIntervalType(),
 }
-_BY_SPARK_CLASS = {type(spark): dtype for dtype, spark in _ALIKE.items()}
+BY_SPARK_CLASS = {type(spark): dtype for dtype, spark in _ALIKE.items()}
 _WIDER: dict[type, pl.DataType] = {
     pl.UInt8: pl.Int16(),
     pl.UInt16: pl.Int32(),
@@ -39,8 +39,8 @@ _WIDER: dict[type, pl.DataType] = {
 
 
 def from_spark(dtype: st.DataType) -> DataType:
-    if type(dtype) in _BY_SPARK_CLASS:
-        return from_polars(_BY_SPARK_CLASS[type(dtype)])
+    if type(dtype) in BY_SPARK_CLASS:
+        return from_polars(BY_SPARK_CLASS[type(dtype)])
     if isinstance(dtype, st.NullType | st.CharType | st.VarcharType):
         return types.STRING
     if isinstance(dtype, st.DecimalType):
@@ -83,7 +83,7 @@ def to_polars(dtype: st.DataType) -> pl.DataType:
         return pl.List(to_polars(dtype.elementType))
     if isinstance(dtype, st.MapType) and has_twin(dtype.keyType) and has_twin(dtype.valueType):
         return pl.Map(to_polars(dtype.keyType), to_polars(dtype.valueType))
-    return _BY_SPARK_CLASS.get(type(dtype), pl.Binary())
+    return BY_SPARK_CLASS.get(type(dtype), pl.Binary())
 
 
 def has_twin(dtype: st.DataType) -> bool:
