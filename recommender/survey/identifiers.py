@@ -13,6 +13,8 @@ from recommender.survey.vocabulary import starts_with_a_word
 # An e-mail address or handle, a URL, an IP address, a long number such as a phone's or a card's, or a hash.
 _CONTACT = re.compile(r"@\w|://|\d+\.\d+\.\d+\.\d+|(\d[ ()./-]{0,2}){7}|[0-9a-fA-F-]{16}")
 _STREET = re.compile(r"\d+[A-Za-z]?,? [A-Z][a-z]+\.? [A-Z]")
+_INITIALS = re.compile(r"([A-Z]\. ?){1,3}[A-Z]\.?")
+_LOGIN = re.compile(r"([A-Za-z][a-z._]{2,})\d{0,4}")
 _NAME_BREAK = re.compile(r",? ")
 _PARTICLES = frozenset(("de", "del", "der", "da", "di", "la", "le", "van", "von", "bin", "al"))
 # Common in many countries, and seldom anything else: not May, Mark, Georgia or Jordan.
@@ -58,7 +60,15 @@ def _could_be_names(column: Readings) -> bool:
     """No list holds every name, so words are taken for names unless the column's name or the words say otherwise."""
     if names.suggests_sort(column.name) or column.share_of_texts(starts_with_a_word) > _EVERYDAY_SHARE:
         return False
-    return column.share_of_texts(_is_like_a_name) >= 0.5
+    return column.share_of_texts(_is_like_a_name) >= 0.5 or _are_logins(column)
+
+
+def _are_logins(column: Readings) -> bool:
+    """Such as aquill7 and user12. Things that are numbered, such as zone1 and zone2, share a stem."""
+    stems = [match[1] for text in column.real_texts if (match := _LOGIN.fullmatch(text))]
+    if 2 * len(stems) < len(column.real_texts) or not column.share_of_texts(lambda text: text[-1].isdigit()):
+        return False
+    return 2 * len(set(stems)) > len(stems) + 1 or any(map(names.suggests_person, stems))
 
 
 def _names_people_by_id(column: Readings) -> bool:
@@ -67,7 +77,9 @@ def _names_people_by_id(column: Readings) -> bool:
 
 
 def _is_like_a_name(text: str) -> bool:
-    """A few letters of one case are an abbreviation."""
+    """A few letters of one case are an abbreviation, unless they are dotted as initials are."""
+    if _INITIALS.fullmatch(text):
+        return True
     parts = [part for part in _NAME_BREAK.split(text.strip()) if part not in _PARTICLES]
     is_short = text.isascii() and len(text) < (3 if text.istitle() else 5)
     return not is_short and 1 <= len(parts) <= 4 and all(re.sub("[-'’.]", "", part).isalpha() for part in parts)

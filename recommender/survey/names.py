@@ -25,11 +25,12 @@ _CALENDAR = {
 }
 _PERSONAL = re.compile(
     r"(first|last|full|given|middle|sur|fore|nick|user)?names?|e?mail|(tele)?phone|mobile|tel|fax|address|addr|street"
-    r"|ssn|passport|iban|password|passwd|secret|token|login|ip|dob|birthdate|birthday"
+    r"|ssn|passport|iban|password|passwd|secret|token|login|ip|dob|birthdate|birthday|initials"
 )
 _PEOPLE = re.compile(
     r"by|user|owner|author|manager|employee|customer|client|patient|person|contact|agent|rep|assignee|driver|doctor"
-    r"|student|teacher|member|player|buyer|seller|sender|recipient|salesperson"
+    r"|student|teacher|member|player|buyer|seller|sender|recipient|salesperson|clerk|cashier|operator"
+    r"|inspector|officer|technician|nurse|reviewer|approver|observer|interviewer|supervisor|analyst|editor"
 )
 _SORTS = re.compile(
     r"type|kind|category|status|state|stage|phase|level|grade|tier|size|colou?r|method|mode|channel|segment|reason"
