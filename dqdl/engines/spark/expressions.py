@@ -49,6 +49,8 @@ def translate(expression: Expr, look_up: Callable[[Expr], str]) -> str:
             return f"({' AND '.join(map(sql, operands))})" if operands else "true"
         case ex.Any(operands):
             return f"({' OR '.join(map(sql, operands))})" if operands else "false"
+        case ex.Choose(ex.IsNull(tested), then, ex.OnText(_, operand) as otherwise) if tested == operand:
+            return f"coalesce({sql(otherwise)}, {sql(then)})"  # Spark shares no work that lies in a branch of IF
         case ex.Choose(condition, then, otherwise):
             return f"IF({sql(condition)}, {sql(then)}, {sql(otherwise)})"
         case ex.OnText(function, operand):

@@ -25,7 +25,7 @@ Answers = dict[Request[Any], object]
 def _counts(request: Request[Any]) -> list[rq.Count]:
     """What the aggregate can tell of a grouping. Where no row fails, that is all there is to know."""
     if isinstance(request, rq.Commonest):
-        wheres = [request.where, request.where & groupings.has_null_key(request)]
+        wheres = [request.where, groupings.has_null_key(request) & request.where]
     else:
         wheres = [request.where] if isinstance(request, rq.Frequencies) else []
     return [rq.Count(where=where, table=request.table) for where in wheres]

@@ -20,6 +20,7 @@ _MOSTLY_DISTINCT = 0.99
 _KEYS_IN_A_TASK = 200_000  # whose hash table then stays near the processor
 _MOST_TASKS = 200  # beyond which Spark sorts what it shuffles
 _WIDEST_SPACING = 8
+_WORD_BITS = 2  # that choose a word in its group; more words mean fewer groups, but more work on every row
 _SHARES = 64  # so that no one task gets all the keys that repeat
 
 
@@ -58,9 +59,11 @@ def _repeated(keyed: DataFrame, rows: int) -> DataFrame | None:
 
 
 def _distinct_numbers(keyed: DataFrame) -> int:
-    """Whole numbers that lie close together, as serial keys do, are set as bits, 64 to a group."""
-    bits = F.expr("bit_or(shiftleft(1L, CAST(k0 & 63 AS INT))) AS bits")
-    ((distinct,),) = keyed.groupBy(F.expr("shiftright(k0, 6)")).agg(bits).selectExpr("sum(bit_count(bits))").collect()
+    """Whole numbers that lie close together, as serial keys do, are set as bits, in a few 64-bit words to a group."""
+    bit, word = "shiftleft(1L, CAST(k0 & 63 AS INT))", f"shiftright(k0, 6) & {2**_WORD_BITS - 1}"
+    counts = " + ".join(f"bit_count(bit_or(IF({word} = {at}, {bit}, 0L)))" for at in range(2**_WORD_BITS))
+    groups = keyed.groupBy(F.expr(f"shiftright(k0, {6 + _WORD_BITS})")).agg(F.expr(f"{counts} AS {COUNT}"))
+    ((distinct,),) = groups.selectExpr(f"sum({COUNT})").collect()
     return int(distinct or 0)
 
 

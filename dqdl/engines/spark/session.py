@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
+from dqdl.engines.spark.local import LOOPBACK, local_settings
 from dqdl.engines.spark.settings import OUR_MEANING, STRICT_DATES
 from dqdl.errors import DqdlError, UsageError
 from dqdl.sources.extras import needs_extra
@@ -26,7 +27,6 @@ from dqdl.sources.scratch import scratch_file
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
-_LOOPBACK = "127.0.0.1"
 _CONNECT_PORT, _CONNECT_SECONDS = 15002, 10
 _SQL_SETTINGS = OUR_MEANING | STRICT_DATES
 _QUIET_SETTINGS = {
@@ -95,8 +95,8 @@ def _start(master: str | None) -> SparkSession:
         raise UsageError("the Spark engine needs Java 17 or later: install it, and put it on PATH or in JAVA_HOME")
     settings = _SQL_SETTINGS | _QUIET_SETTINGS | ({"spark.master": master} if master else {})
     if master and master.startswith("local"):
-        settings |= _local_settings()
-        os.environ.setdefault("SPARK_LOCAL_IP", _LOOPBACK)
+        settings |= local_settings()
+        os.environ.setdefault("SPARK_LOCAL_IP", LOOPBACK)
         os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     log = scratch_file()
     try:
@@ -106,21 +106,6 @@ def _start(master: str | None) -> SparkSession:
         found = _JAVA_REASON.search(str(error).replace("\n: ", "\n") + "\n" + log.read_text(errors="replace"))
         reason = found[1] if found else first_line(error)
         raise DqdlError(f"cannot start Spark: {reason}") from None
-
-
-def _local_settings() -> dict[str, str]:
-    (folder := scratch_file()).mkdir()
-    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if hasattr(os, "sysconf") else 0
-    return {
-        "spark.driver.host": _LOOPBACK,
-        "spark.driver.bindAddress": _LOOPBACK,
-        "spark.ui.enabled": "false",
-        # The driver is the executor too, and Spark would give it 1 GB.
-        "spark.driver.memory": os.environ.get("SPARK_DRIVER_MEMORY", f"{max(1024, memory // 4 // 2**20)}m"),
-        "spark.driver.defaultJavaOptions": f'-XX:+UseParallelGC "-Djava.io.tmpdir={folder}"',
-        "spark.sql.shuffle.partitions": str(4 * (os.cpu_count() or 1)),
-        "spark.sql.warehouse.dir": (folder / "warehouse").as_uri(),
-    }
 
 
 @contextmanager
