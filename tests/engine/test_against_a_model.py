@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from dqdl.engines.polars import engine, key_counts, keys, scan, sorter
 from tests.helpers import judge, metrics, run
 
-quick = settings(max_examples=60, derandomize=True, deadline=None)
+quick = settings(max_examples=60)
 SCHEMA = {"n": pl.Int64, "x": pl.Float64, "s": pl.String, "g": pl.Int32}
 tables = st.lists(
     st.fixed_dictionaries(

@@ -18,7 +18,7 @@ from dqdl.sources.formats import row_groups
 from tests.engine.test_against_a_model import frame, tables
 from tests.helpers import run
 
-quick = settings(max_examples=40, derandomize=True, deadline=None)
+quick = settings(max_examples=40)
 RULES = [
     "RowCount > 5",
     'IsUnique "s"',

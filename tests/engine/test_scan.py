@@ -6,7 +6,7 @@ import pytest
 from polars.io.plugins import register_io_source
 
 import dqdl
-from dqdl.engines.polars import keys, scan
+from dqdl.engines.polars import scan, tallies
 from dqdl.samples import failing_rows
 from dqdl.sources.table import Table
 from tests.helpers import judge, outcomes, passing, run, write
@@ -50,7 +50,7 @@ def test_data_that_cannot_be_read_is_no_verdict(tmp_path):
 
 
 def test_many_offending_values_are_counted_in_bounded_memory(monkeypatch):
-    monkeypatch.setattr(keys, "_MOST_VALUES_TALLIED", 200)
+    monkeypatch.setattr(tallies, "_MOST_VALUES_TALLIED", 200)
     monkeypatch.setattr(scan, "_BATCH_ROWS", 500)
     evidence = judge({"n": [value for n in range(1, 2001) for value in (n, 0)]}, 'ColumnValues "n" < 0').evidence
     assert (evidence.failed, evidence.values[0], evidence.exact) == (4000, (0, 2000), False)

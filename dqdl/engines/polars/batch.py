@@ -37,7 +37,8 @@ class Batch:
         import numpy as np
 
         counts = pl.Series(np.bincount(self._kept(held.codes, where).to_numpy(), minlength=len(held.values)))
-        return held.values.filter(counts > 0), counts.filter(counts > 0)
+        occurs = counts > 0
+        return held.values.filter(occurs), counts.filter(occurs)
 
     def _kept(self, whole: pl.Series, where: Expr) -> pl.Series:
         return whole if self.count(where) == self.rows else whole.filter(self._mask(where))
@@ -50,6 +51,6 @@ class Batch:
 
 
 def decoded(coded: Coded) -> pl.Series:
-    if coded.values.n_unique() == 1 and coded.values.dtype == pl.Boolean:  # as when every value passes
+    if coded.values.dtype == pl.Boolean and coded.values.n_unique() == 1:  # as when every value passes
         return coded.values.new_from_index(0, len(coded.codes))
     return coded.values.gather(coded.codes)

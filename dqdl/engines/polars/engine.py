@@ -12,11 +12,12 @@ import polars as pl
 
 from dqdl.engines.polars import outcomes, row_files, summaries
 from dqdl.engines.polars.accumulator import Accumulator
-from dqdl.engines.polars.keys import COUNTER_BYTES, RepeatFinder, Tallier
+from dqdl.engines.polars.keys import COUNTER_BYTES, RepeatFinder
 from dqdl.engines.polars.lookups import Lookups
 from dqdl.engines.polars.plan import Plan
 from dqdl.engines.polars.presumptions import Presumptions
 from dqdl.engines.polars.scan import FAULTS, feed, require_readable
+from dqdl.engines.polars.tallies import Tallier
 from dqdl.engines.polars.types import from_polars
 from dqdl.errors import DqdlError, RuleError
 from dqdl.sources.columns import column

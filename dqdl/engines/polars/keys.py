@@ -1,4 +1,4 @@
-"""Accumulators that count how often keys occur."""
+"""Exact counts of how often keys occur."""
 
 from __future__ import annotations
 
@@ -11,19 +11,18 @@ import polars as pl
 
 from dqdl.engines.polars.accumulator import Accumulator
 from dqdl.engines.polars.batch import Batch
-from dqdl.engines.polars.key_counts import COUNT, KeyCounts, counted, key_frame, summed
-from dqdl.engines.polars.types import to_python
+from dqdl.engines.polars.key_counts import COUNT, KeyCounts, key_frame
+from dqdl.engines.polars.tallies import commonest, top_counts
 from dqdl.sources.columns import detached
 from dqdl.vocabulary import requests
 from dqdl.vocabulary.expressions import Expr
-from dqdl.vocabulary.requests import REPEATS_SHOWN, Repeats, Tally, ValueCounts
+from dqdl.vocabulary.requests import REPEATS_SHOWN, Repeats
 
 if TYPE_CHECKING:
     from dqdl.engines.polars.dense_counts import DenseCounts
     from dqdl.engines.polars.sorter import Sieve, Sorter
 
 COUNTER_BYTES = 2**28  # for all the keys of a scan
-_MOST_VALUES_TALLIED = 100_000
 _SAMPLE_ROWS = 50_000
 _MOSTLY_DISTINCT = 0.995
 _MOST_COLLISIONS_FOLLOWED = 2_000_000
@@ -31,57 +30,6 @@ _MOST_COLLISIONS_FOLLOWED = 2_000_000
 
 def fingerprints(keys: pl.DataFrame) -> pl.Series:
     return keys.to_series().hash() if keys.width == 1 else keys.hash_rows()
-
-
-def _top(counts: pl.DataFrame, limit: int) -> pl.DataFrame:
-    """Ties go to the lower key, so that the same data always shows the same values."""
-    ordered = [name for name, dtype in counts.schema.items() if name != COUNT and not dtype.is_nested()]
-    return counts.lazy().sort(COUNT, *ordered, descending=[True, *(False for _ in ordered)]).head(limit).collect()
-
-
-def _commonest(counts: pl.DataFrame, limit: int) -> ValueCounts:
-    if counts.is_empty():
-        return ()
-    top = _top(counts, limit)
-    keys = [to_python(key) for key in top.drop(COUNT)]
-    values = keys[0] if len(keys) == 1 else zip(*keys, strict=True)
-    return tuple(zip(values, top[COUNT], strict=True))
-
-
-class Tallier(Accumulator):
-    """Past so many distinct values, it follows only the commonest so far."""
-
-    def __init__(self, request: requests.Commonest) -> None:
-        self.inputs = request.keys
-        self._limit = request.limit
-        self._rows = self._nulls = 0
-        self._waiting: list[pl.DataFrame] = []
-        self._counts = pl.DataFrame()
-        self._exact = True
-
-    def add(self, rows: int, *values: pl.Series) -> None:
-        keys = key_frame(values).drop_nulls()
-        self._rows += rows
-        self._nulls += rows - keys.height
-        if not self._exact:
-            keys = keys.join(self._counts, on=keys.columns, how="semi")
-        if keys.height + sum(map(len, self._waiting)) > _MOST_VALUES_TALLIED // 10:
-            self._count([*self._waiting, keys])
-        else:
-            self._waiting.append(detached(keys))
-
-    def answer(self) -> Tally:
-        if self._waiting:
-            self._count(self._waiting)
-        return Tally(self._rows, self._nulls, _commonest(self._counts, self._limit), self._exact)
-
-    def _count(self, batches: list[pl.DataFrame]) -> None:
-        counts, self._waiting = counted(pl.concat(batches)), []
-        if not self._counts.is_empty():
-            counts = summed([self._counts, counts])
-        if counts.height > _MOST_VALUES_TALLIED:
-            counts, self._exact = counts.top_k(_MOST_VALUES_TALLIED // 100, by=COUNT), False
-        self._counts = counts
 
 
 class RepeatFinder(Accumulator):
@@ -151,10 +99,10 @@ class RepeatFinder(Accumulator):
             distinct += repeated.height
             shares = repeated[COUNT] / self._rows
             entropy -= float((shares * shares.log()).sum())
-            leaders.append(detached(_top(repeated, REPEATS_SHOWN)))
+            leaders.append(detached(top_counts(repeated, REPEATS_SHOWN)))
         entropy += once / self._rows * math.log(self._rows) if once else 0.0
-        commonest = _commonest(pl.concat(leaders), REPEATS_SHOWN) if leaders else ()
-        return Repeats(self._rows, once + distinct, once, entropy, commonest)
+        shown = commonest(pl.concat(leaders), REPEATS_SHOWN) if leaders else ()
+        return Repeats(self._rows, once + distinct, once, entropy, shown)
 
     def repeated(self) -> KeyCounts:
         """The keys that occur more than once. Only after `answer`."""
