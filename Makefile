@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Where Python is told to write no bytecode, each process that a test starts would compile the source anew.
+COMPILE := $(BIN)/python -m compileall -q dqdl dqdl_cli reports recommender catalog_adapter
 
 .PHONY: demo test test-spark test-package lint
 
@@ -28,9 +30,10 @@ $(BIN)/python:
 
 .venv/product: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .
-	$(BIN)/python -m compileall -q dqdl dqdl_cli reports recommender catalog_adapter
+	$(COMPILE)
 	touch $@
 
 .venv/tools: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	$(COMPILE)
 	touch $@ .venv/product
