@@ -16,10 +16,15 @@ from dqdl_cli.main import build_parser, main
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-# A block that installs, measures, or needs another machine or program is parsed, and not run.
-NOT_RUN = re.compile(
-    r"://|\bpip install|^make |\bbenchmarks/|\bspark-submit|\b(airflow|dagster|awsglue)\b", re.MULTILINE
-)
+# An example that holds one of these is only parsed. All others are run.
+NOT_RUN = {
+    "pip install": "tests/package installs the project",
+    "benchmarks/": "it takes minutes",
+    "from airflow": "Airflow is no dependency",
+    "import dagster": "Dagster is no dependency",
+    "from awsglue": "that library works only with Glue's own runtime",
+    "[Service]": "it needs systemd",
+}
 _NEEDS_A_SHELL = re.compile(r"[<>|&;$*`]")
 _QUOTED = re.compile(r"'[^']*'|\"[^\"$]*\"|\s#.*")
 _VARYING = re.compile(r"\d+\.\d s\)|\d{4}-\d\d-\d\d \d\d:\d\d:\d\d")
@@ -36,7 +41,11 @@ def blocks(page, language):
 
 
 def runnable(page, *languages):
-    return [(kind, text) for kind, text in fences(page) if kind in languages and not NOT_RUN.search(text)]
+    return [(kind, text) for kind, text in fences(page) if kind in languages and is_run(text)]
+
+
+def is_run(text):
+    return not any(mark in text for mark in NOT_RUN)
 
 
 def commands(kind, text):
@@ -55,6 +64,7 @@ def parse_command(words) -> argparse.Namespace:
 def play(kind, text):
     """A command must succeed unless it is shown to fail, and print the lines shown, in their order."""
     for command, shown in commands(kind, text):
+        assert not re.search(r"://(?!(\w+@)?127\.0\.0\.1\b|/)", command), f"point it at a test's server: {command}"
         status, printed = _execute(command)
         context = f"$ {command}\n{printed}"
         assert status == any(line.startswith(("FAIL", "ERROR", "error")) for line in shown), context
