@@ -94,7 +94,7 @@ class ConditionBuilder(Transformer_NonRecursive[Token, Any]):
         return replace(one, amount=self._amount(amount, one.unit, MAX_BYTES // one.bytes))
 
     def _decimal(self, written: str, place: Span) -> Decimal:
-        if len(written) > MAX_DIGITS:
+        if sum(map(str.isdigit, written)) > MAX_DIGITS:
             self._refuse(place, f"this number is too long; the limit is {MAX_DIGITS} digits")
             return Decimal(0)
         return Decimal(written)

@@ -1,18 +1,25 @@
-"""Input that once crashed a parser, or took it minutes."""
+"""Input at the limits that the manual states, and input that once crashed a parser or took it minutes."""
 
+import sqlite3
 import threading
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 import dqdl
+from catalog_adapter import crawl, open_catalog
 from catalog_adapter.catalog.hive_types import parse_type
+from catalog_adapter.jobs import run_job
 from catalog_adapter.jobs.definition import document
 from catalog_adapter.jobs.definition.loading import load_job
 from catalog_adapter.workflows.loading import load_workflow
-from dqdl import regexes
+from dqdl import regexes, store_file
+from dqdl.sql import database
 from dqdl.syntax import parser
-from tests.helpers import judge
+from dqdl.workspace import find_workspace
+from dqdl_cli.main import main
+from tests.helpers import judge, write
 
 JOB = "sources: {a: data}\ntargets: {b: {input: a, path: out}}\n"
 
@@ -29,6 +36,8 @@ def job(text):
         (r'sources: {a: "data\0"}', "holds a NUL"),
         (r'sources: {"\ud800": data}', "not valid Unicode"),
         ("name:\xa0a\nsources: {}", "line 1 has a no-break space"),
+        ("keep_runs: " + "9" * 19, "at most 18 digits"),
+        ("#" * 1_000_001, "1,000,000 bytes"),
         ("- " * 2000, "nested too deeply"),
         ("a: &a [*a]", "aliases are written out"),
         (f"a: &a {'x' * 10_000}\nb: &b [{'*a,' * 50}]\nc: [{'*b,' * 50}]", "20,000,000 characters"),
@@ -126,3 +135,98 @@ def test_lists_constants_and_comments_are_no_flood(monkeypatch):
     constants = "".join(f'a{n} = "x"\n' for n in range(30)) + "".join(f'b{n} = ["x"]\n' for n in range(30))
     rule = "# why\n" * 30 + f"ColumnValues a in [{'1,' * 30}],"
     assert len(dqdl.parse(f"{constants} Rules = [{rule * 30}]").rules) == 30
+
+
+def test_a_sign_and_a_point_are_not_digits():
+    assert judge({"a": [1]}, f"RowCount > -0.{'9' * 399}").passed
+    with pytest.raises(dqdl.RulesetError, match="400 digits"):
+        dqdl.parse(f"Rules = [RowCount > 0.{'9' * 400}]")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "said"),
+    [("(a?)" * 1001, "1,000 groups"), ("(?:a{500}){501}", "250,000 repeats")],
+    ids=["groups", "steps"],
+)
+def test_a_backtracking_regex_past_a_limit_is_refused(pattern, said):
+    with pytest.raises(dqdl.DqdlError, match=said):
+        regexes.search(f"(?=.){pattern}", "a")
+
+
+def answer(query):
+    return judge({"n": [1, 2]}, f'CustomSql "{query}" > 0')
+
+
+def cube(keys):
+    return f"cube({', '.join(f'n + {each}' for each in range(keys))})"
+
+
+@pytest.mark.parametrize(
+    ("query", "said"),
+    [
+        (f"select count(*) from primary group by {cube(13)}", "4,096 grouping sets"),
+        (f"select count(*) from primary group by {cube(12)}, {cube(12)}, {cube(12)}", "4,096 grouping sets"),
+        (f"select count(*) from primary group by grouping sets ({cube(12)}, (n))", "4,096 grouping sets"),
+        (f"select count(*) from ({' union all '.join(['select n from primary'] * 201)})", "more than 200 times"),
+        ("select length(repeat('a', 10000001))", "10,000,000 characters"),
+        ("select length(lpad('a', 2000000000, 'b'))", "10,000,000 characters"),
+        ("select size(sequence(0, 10000000))", "10,000,000 values"),
+        ("select size(array_repeat(1, 10000001))", "10,000,000 values"),
+    ],
+    ids=lambda text: text[-24:],
+)
+def test_sql_past_a_limit_is_an_error(query, said):
+    verdict = answer(query)
+    assert (verdict.outcome, said in verdict.message) == ("ERROR", True), verdict.message
+
+
+def test_a_query_that_runs_out_of_memory_is_an_error(monkeypatch):
+    monkeypatch.setitem(database._CONFIG, "memory_limit", "1MB")
+    verdict = answer(f"select count(*) from (select count(*) from primary group by {cube(6)})")
+    assert (verdict.outcome, "ran out of memory" in verdict.message) == ("ERROR", True), verdict.message
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        f"select max({'abs(' * 79}n{')' * 79}) from primary",
+        f"select max(n) from {'(select n from ' * 60}primary{')' * 60}",
+    ],
+    ids=["calls", "subqueries"],
+)
+def test_sql_may_be_nested_as_deeply_as_stated(query):
+    assert answer(query).passed
+
+
+def test_a_row_of_too_many_fields_is_refused():
+    with pytest.raises(dqdl.SourceError, match="limit of 100,000"):
+        dqdl.read(write(Path(), "wide.csv", ("1," * 100_000 + "1\n") * 2))
+
+
+@pytest.mark.parametrize(
+    ("value", "state"), [("x" * 253, "succeeded"), ("x" * 254, "failed"), ("é" * 130, "failed")], ids=range(3)
+)
+def test_a_partition_needs_a_name_that_a_folder_can_have(value, state):
+    write(Path(), "data/t.csv", f"a,n\n{value},1\n")
+    record = run_job(job(JOB.replace("out", "out, partition_by: a"))).record
+    assert (record.state, "too long for a folder's name" in (record.message or "")) == (state, state == "failed")
+
+
+def test_crawled_names_that_are_cut_short_stay_apart():
+    for end in "ab":
+        write(Path("lake"), f"{'t' * 200}{end}/x.csv", f"{end},{end}2\n1,2\n")
+    crawl(catalog := open_catalog(), "lake", "d")
+    assert [len(table.name.table) for table in catalog.tables("d")] == [128, 128]
+
+
+@pytest.mark.parametrize(
+    ("store", "words"),
+    [("history", "check data --rules r.dqdl --dataset d"), ("catalog", "catalog crawl data --database d")],
+)
+def test_the_wait_for_a_locked_store_ends(store, words, monkeypatch, capsys):
+    monkeypatch.setattr(store_file, "_LOCK_WAIT_SECONDS", 0.01)
+    assert main(words.split()) == 0
+    with closing(sqlite3.connect(find_workspace() / f"{store}.db")) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        assert main(words.split()) == 2
+    assert f"another process has kept the {store}" in capsys.readouterr().err

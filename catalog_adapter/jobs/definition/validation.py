@@ -16,6 +16,7 @@ _NULLS = ("", "~", "null", "Null", "NULL")
 _TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _WHOLE = re.compile(r"-?(0|[1-9][0-9]{0,17})")
 _FRACTION = re.compile(r"-?(0|[1-9][0-9]{0,17})?\.[0-9]{1,18}")
+_LONG = re.compile(r"[0-9]{19}")
 _WORDS = {
     "object": "keys with values",
     "array": "a list",
@@ -57,6 +58,8 @@ def read_value(node: Node, schema: Schema, mistakes: Mistakes) -> Any:
             _check_scalar(value, node.place, choice, mistakes)
             return value
     expected = " or ".join(dict.fromkeys(_WORDS[choice["type"]] for choice in choices))
+    if node.is_bare and any(each["type"] in ("integer", "number") for each in choices) and _LONG.search(node.value):
+        expected += ", of at most 18 digits"
     is_missing = node.is_bare and not node.value
     mistakes.add(node.key_place if is_missing else node.place, f"expected {expected}")
     return None
