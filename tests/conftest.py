@@ -1,5 +1,6 @@
 """What every test gets: no way to reach AWS or the user's workspace, and real servers on loopback when it asks."""
 
+import gc
 import os
 import socket
 import uuid
@@ -90,6 +91,11 @@ def postgres():
 def mariadb():
     with servers.mariadb() as server:
         yield server
+
+
+def pytest_collection_finish():
+    """Each full garbage collection would take a third of a second to look through all the tests and their imports."""
+    gc.freeze()
 
 
 def pytest_make_parametrize_id(val, argname):
