@@ -42,11 +42,10 @@ def _is_on_spark(source: object) -> bool:
 def _open_spark(
     sources: Mapping[str, object], now: datetime, progress: Progress | None
 ) -> tuple[Engine, Mapping[str, SparkTable]]:
-    from dqdl.engines.spark.session import session
+    from dqdl.engines.spark.tables.reading import read, session_of  # first, since it says what to install
 
-    spark = session(*sources.values())  # first, since it says what to install
+    spark = session_of(*sources.values())
     from dqdl.engines.spark.engine import SparkEngine
-    from dqdl.engines.spark.tables import read
 
     tables = {alias: read(source, spark) for alias, source in sources.items()}
     return SparkEngine(tables, now, progress), tables

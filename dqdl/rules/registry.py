@@ -7,7 +7,6 @@ import pkgutil
 from collections.abc import Iterator, Mapping
 from functools import cache
 
-from dqdl.rules import types
 from dqdl.rules.base import RuleType
 from dqdl.rules.signature import Role
 from dqdl.syntax.tree import Parameter, Rule
@@ -15,6 +14,8 @@ from dqdl.syntax.tree import Parameter, Rule
 
 @cache
 def rule_types() -> Mapping[str, RuleType]:
+    """The files are imported on first use and not before, since a type that is made of others looks them up here."""
+    types = importlib.import_module("dqdl.rules.types")
     for module in pkgutil.iter_modules(types.__path__):
         importlib.import_module(f"{types.__name__}.{module.name}")
     found = {cls.name: cls() for cls in _descendants(RuleType.__subclasses__()) if "name" in vars(cls)}

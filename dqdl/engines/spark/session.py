@@ -21,7 +21,6 @@ from dqdl.engines.spark.settings import OUR_MEANING, STRICT_DATES
 from dqdl.errors import DqdlError, UsageError
 from dqdl.sources.extras import needs_extra
 from dqdl.sources.failures import first_line
-from dqdl.sources.frames import is_spark_frame
 from dqdl.sources.scratch import scratch_file
 
 if TYPE_CHECKING:
@@ -36,21 +35,11 @@ _QUIET_SETTINGS = {
 _JAVA_REASON = re.compile(r"^\S*(?:Exception in thread \S+ )?[\w.$]*(?:Exception|Error): (.+)", re.MULTILINE)
 
 
-def session(*data: object, master: str | None = None) -> SparkSession:
-    """The session of the first of `data` that has one, else the active one, else a new one.
+def session(*, master: str | None = None) -> SparkSession:
+    """The active session, or else a new one.
 
     `master` is Spark's, such as `local[4]`, `yarn` or `spark://host:7077`, or the `sc://` URL of Spark Connect.
     """
-    from dqdl.engines.spark.tables.base import SparkTable
-    from dqdl.sources.table import Table
-
-    for each in data:
-        if isinstance(each, SparkTable):
-            return each.spark
-        if isinstance(each, Table) and each.shards:
-            return each.shards.spark  # type: ignore[attr-defined, no-any-return]
-        if is_spark_frame(each):
-            return each.sparkSession  # type: ignore[attr-defined, no-any-return]
     if spark := active_session():
         return spark
     master = master or os.environ.get("SPARK_REMOTE")
