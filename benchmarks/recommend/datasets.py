@@ -49,6 +49,11 @@ def runs(frame: pl.DataFrame, count: int) -> list[pl.DataFrame]:
     return cut(frame, pl.int_range(pl.len()) * count // pl.len())
 
 
+def in_order(frame: pl.DataFrame, clock: str) -> list[pl.DataFrame]:
+    """Sixteen equal runs, for a table whose clock gives too few periods or very uneven ones."""
+    return runs(frame.sort(clock, maintain_order=True), 16)
+
+
 def flights() -> Table:
     """Departures from New York in 2013, by day: weekly rhythm, storms, long-tailed delays."""
     frame = r_table("nycflights13", "flights").with_columns(pl.col("time_hour").str.to_datetime("%Y-%m-%dT%H:%M:%SZ"))

@@ -10,12 +10,7 @@ They were chosen by their descriptions, sizes and column types alone, before any
 from __future__ import annotations
 
 import polars as pl
-from datasets import Table, cut, lahman, r_table, runs
-
-
-def in_order(frame: pl.DataFrame, clock: str) -> list[pl.DataFrame]:
-    """Sixteen equal runs, for a table whose clock gives too few periods or very uneven ones."""
-    return runs(frame.sort(clock, maintain_order=True), 16)
+from datasets import Table, cut, in_order, lahman, r_table, runs
 
 
 def sales() -> list[Table]:
