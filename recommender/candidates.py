@@ -59,6 +59,7 @@ class Candidate:
     scatter: Scatter | None = None
     sides: Literal["floor", "ceiling", "both"] = "floor"
     strict: Rule | None = None  # takes its place if the metric is 1 in every batch
+    room: str = ""  # what its bound lets in, to be said if the batches had none of it
     useless: float | None = None  # a floor at or below this would catch nothing
     flaw: Callable[[float], Finding | None] = field(default=lambda lowest: None)  # from the lowest measurement
     tried_on: Literal["all", "latest", "none"] = "all"  # a rule on age cannot pass old batches, nor one on history any
@@ -100,6 +101,8 @@ class Candidate:
         if settled is None:
             return None
         evidence = self.evidence.replace("{}", self._describe(values)) if values else self.evidence
+        if self.room and settled is not self.strict and all(value == 1 for value in values):
+            evidence += f"; leaves room for {self.room}"
         return Proposal(settled, self.column.name if self.column else None, evidence)
 
     def _is_flawless(self, values: Sequence[float]) -> bool:

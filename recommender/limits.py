@@ -5,10 +5,9 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Sequence
 
+from dqdl.lint.glue import MOST_CHARACTERS, MOST_RULES
 from recommender.records import Profile, Proposal
-from recommender.writing import MOST_CHARACTERS, Draft, write
-
-MOST_RULES = 2_000
+from recommender.writing import Draft, write
 
 
 def fit(profile: Profile, ranked: Sequence[Proposal], basis: str) -> Draft:

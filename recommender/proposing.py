@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from dqdl.errors import UsageError
+from dqdl.lint.glue import MOST_RULES
 from dqdl.numbers import counted
 from dqdl.sources.table import Table
 from dqdl.syntax.tree import Ruleset
@@ -65,7 +66,7 @@ def propose(
     brief = Brief(survey, columns, others, now, freshness, dynamic)
     offers = [each for heuristic in HEURISTICS for each in heuristic(brief)]
     candidates = sorted((each for each in offers if isinstance(each, Candidate)), key=lambda each: each.rank)
-    measured = _measure(candidates[: limits.MOST_RULES], tables, referenced, now)
+    measured = _measure(candidates[:MOST_RULES], tables, referenced, now)
     profile = describe(survey, notes)
     found = [*profile.findings, *(each for each in offers if isinstance(each, Finding)), *_findings(brief, measured)]
     profile = replace(profile, findings=_merged(found))

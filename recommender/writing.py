@@ -7,13 +7,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields
 from typing import NamedTuple
 
+from dqdl.lint.glue import MOST_CHARACTERS
 from dqdl.syntax.formatter import WIDTH
 from dqdl.syntax.printer import INDENT
 from dqdl.syntax.tree import Ruleset
 from dqdl.values import format_value
 from recommender.records import Finding, Profile, Proposal
 
-MOST_CHARACTERS = 65_536  # that Glue accepts
 _MOST_BARE_FINDINGS = 10
 
 

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from decimal import Decimal
 
 from dqdl.numbers import counted
 from dqdl.syntax.tree import Operator
 from recommender.building import condition, rule
 from recommender.candidates import Brief, Candidate, Rank
 from recommender.intervals import Prior
+from recommender.survey.nulls import STRAY_SHARE
 
-# For what had no null, but in too few rows to be sure: room for a stray row, and none for one in a hundred.
-_NEARLY_ALL = condition(Operator.AT_LEAST, Decimal("0.994"))
+_NEARLY_ALL = condition(Operator.AT_LEAST, 1 - STRAY_SHARE)
 _PRIOR = Prior(between=0.15, least=0.24)
 _LEAST_FROM_DRIFT = 0.6  # nulls that come in a clump, as from an outage, can come in a far larger one
 
@@ -23,7 +22,7 @@ def candidates(brief: Brief) -> Iterator[Candidate]:
         if column.rows and not column.may_be_null:
             yield Candidate(rule("IsComplete", column), column, no_nulls, Rank.PRESENCE)
         elif column.rows and not column.nulls:
-            evidence = f"{no_nulls}, but columns like it tend to have some"
+            evidence = f"{no_nulls}; leaves room for strays, which columns like it have"
             yield Candidate(rule("Completeness", column, condition=_NEARLY_ALL), column, evidence, Rank.PRESENCE)
         elif column.nulls < column.rows:
             prior = _PRIOR._replace(least=_PRIOR.least + _LEAST_FROM_DRIFT * min(0.25, column.null_drift) ** 0.25)

@@ -28,6 +28,7 @@ _SHARE_PRIOR = Prior(between=0.15, from_order=0.2)
 _FROM_SMALLNESS = 1.4  # times the sampling noise, as rows are never quite independent
 _HARMLESS_CHANGE = 0.08  # of the level itself, until batches have shown that it keeps still
 _WANDER = 0.12  # of the level itself, for a column that moves like a clock or a season
+_GROWTH, _MOST_GROWTH = 3, math.log(2)  # a level that moves within a batch may go on, and most that do go up
 _DEEPEST_FALL = 10  # times; a mean that falls further has changed its unit
 _HARMLESS_ZEROS = 0.2  # of the values that were not 0
 _FEEBLE = 0.35  # on the arcsine scale
@@ -88,6 +89,7 @@ def _scatter_of_mean(column: Column, *, is_skewed: bool) -> Scatter:
         least=max(_HARMLESS_CHANGE / len(column.parts), math.log1p(prior.least * relative)),
         # On this scale the floor would lie the nearer, though a fall is no more suspect than a rise.
         least_fall=-math.log(max(1 - prior.least * relative, 1 / _DEEPEST_FALL)),
+        least_rise=min(_HARMLESS_CHANGE + _GROWTH * math.sqrt(column.drift), _MOST_GROWTH) / len(column.parts),
         most=math.log1p(_GROSS_SHIFT * relative),
     )
 

@@ -19,7 +19,7 @@ _LUCKY_PRIOR = Prior(between=0.15)
 _HARMLESS_TWINS = 0.12  # of the rows; a tenth loaded twice gives 18%
 _MOST_COLUMNS = 40  # in the rule on whole rows
 _FEWEST_ROWS = 20
-_TELLING_ROWS = 500
+_TELLING_ROWS, _TELLING_ROWS_IF_LARGE = 500, 5_000
 
 
 def candidates(brief: Brief) -> Iterator[Candidate]:
@@ -29,8 +29,9 @@ def candidates(brief: Brief) -> Iterator[Candidate]:
     if any(column.nulls == 0 for column in singles) or brief.survey.usual_rows < _FEWEST_ROWS:
         return
     if composite := combinations.composite_key(brief.columns):
-        # Among the many larger groups of columns, one can be unique in a lone batch by luck.
-        is_sure = brief.survey.rows >= _TELLING_ROWS and (len(composite) == 2 or len(brief.survey.batches) > 2)
+        # Among the many larger groups of columns, one can be unique by luck for a long while.
+        is_attested = brief.survey.rows >= _TELLING_ROWS_IF_LARGE and len(brief.survey.batches) > 2
+        is_sure = is_attested or (len(composite) == 2 and brief.survey.rows >= _TELLING_ROWS)
         yield _uniqueness(brief, composite, is_sure=is_sure)
         return
     varied = [column for column in brief.columns if column.kind not in (Kind.EMPTY, Kind.OTHER)]
@@ -52,9 +53,8 @@ def _uniqueness(brief: Brief, columns: Sequence[Column], *, is_sure: bool) -> Ca
     home = columns[0] if len(columns) == 1 else None
     flaw = partial(near_key, tuple(column.name for column in columns))
     evidence = "{} of rows are unique"
-    return Candidate(
-        rule("Uniqueness", *columns), home, evidence, Rank.TABLE, scatter, strict=strict, useless=0.01, flaw=flaw
-    )
+    test = rule("Uniqueness", *columns)
+    return Candidate(test, home, evidence, Rank.TABLE, scatter, strict=strict, room="repeats", useless=0.01, flaw=flaw)
 
 
 def _twins(uniqueness: float) -> Finding | None:

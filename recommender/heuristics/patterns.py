@@ -103,7 +103,8 @@ def _matching(column: Column, regex: str, share: float, evidence: str, *, is_sur
     if share < 1 or len(column.parts) < 3:
         scatter = scatter.allowing(share, share * (1 - _STRAYS))
     bars = is_sure and share == 1 and not any(regexes.search(f"^(?:{regex})$", word) for word in ("N/A", "NULL"))
-    return Candidate(test, column, evidence, scatter=scatter, strict=test if is_sure else None, useless=0.1), bars
+    strict = test if is_sure else None
+    return Candidate(test, column, evidence, scatter=scatter, strict=strict, room="other forms", useless=0.1), bars
 
 
 def _strays(name: str, share: float) -> Finding | None:

@@ -23,6 +23,7 @@ _COUNT_PRIOR = Prior(between=0.15, least=0.7)
 _NEWCOMERS = 6.5  # to a roster
 _UNSEEN_ROWS, _UNSEEN_ROWS_IF_VERY_SHORT = 80, 5
 _VERY_SHORT_LIST = 5
+_OPTIONAL = 0.2  # a field that is left empty more often is filled in by people, who find other answers
 _UNCLUMPED = 0.1
 _WELL_MIXED, _IN_STRETCHES = 0.05, 0.8
 _FEWEST_AMONG_NULLS = 50
@@ -74,6 +75,7 @@ def _looks_complete(column: Column) -> bool:
     """A long list, or one whose values come in clumps, takes more to believe."""
     doubt = max(1, len(column.counts) / 6) * (1 + 10 * column.clumping)
     is_very_short = column.is_text and len(column.counts) <= _VERY_SHORT_LIST and column.clumping < _UNCLUMPED
+    is_very_short &= column.nulls <= _OPTIONAL * column.rows
     unseen_rows = _UNSEEN_ROWS_IF_VERY_SHORT if is_very_short else _UNSEEN_ROWS
     return len(column.counts) > 1 and _next_rarest(column) >= unseen_rows * doubt
 
@@ -110,4 +112,4 @@ def _listed(column: Column) -> Candidate:
     rarest = percent(min(column.counts.values()) / column.size)
     evidence = f"covers {{}} of the values, and the rarest has {rarest}"
     strict = test if is_closed(column) else None
-    return Candidate(test, column, evidence, scatter=scatter, strict=strict, useless=_OPEN_SET)
+    return Candidate(test, column, evidence, scatter=scatter, strict=strict, room="new ones", useless=_OPEN_SET)

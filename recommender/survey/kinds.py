@@ -24,6 +24,7 @@ _YEARS = (1900, 2100)
 _CALENDAR_WORDS = "|".join(
     filter(None, (*calendar.month_name, *calendar.month_abbr, *calendar.day_name, *calendar.day_abbr))
 )
+_CYCLES = (set(calendar.day_abbr), set(calendar.month_abbr[1:]))
 _CLOCK = r"\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[AP]M)?"
 _TIME_TEXT = re.compile(
     rf"(\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?([-/]\d\d?[-/]\d\d(\d\d)?|\.\d\d?\.\d{{4}}))([ T]{_CLOCK}.{{0,7}})?|{_CLOCK}"
@@ -37,7 +38,9 @@ def kind_of(column: Readings) -> Kind:
         return Kind.EMPTY if column.nulls == column.rows else Kind.OTHER
     if column.type.kind is types.Kind.OTHER:
         return Kind.OTHER
-    if column.is_temporal or (column.is_text and column.share_of_texts(_TIME_TEXT.fullmatch) >= 0.9):
+    if column.is_temporal:
+        return Kind.TIME
+    if column.is_text and column.share_of_texts(_TIME_TEXT.fullmatch) >= 0.9 and not _is_full_cycle(column):
         return Kind.TIME
     if column.is_numeric and len(column.ordered):
         return _of_numbers(column)
@@ -50,6 +53,12 @@ def kind_of(column: Readings) -> Kind:
     if column.share_of_texts(lambda text: " " in text.strip()) > 0.2 and not column.has_one_length:
         return Kind.TEXT
     return Kind.KEY if _could_be_key(column) else Kind.CODE
+
+
+def _is_full_cycle(column: Readings) -> bool:
+    """Whether each batch names all the weekdays, or all the months. Time will bring no others."""
+    in_each = ({text[:3].title() for text in counts} in _CYCLES for counts in column.batch_counts)
+    return all(map(str.isalpha, column.counts)) and all(in_each)
 
 
 def _of_numbers(column: Readings) -> Kind:

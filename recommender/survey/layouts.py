@@ -98,6 +98,7 @@ def fit(column: Column) -> Fit | None:
         uncovered = sum(values for shape, values in support.items() if not re.fullmatch(regex, shape))
         if uncovered <= _MOST_UNCOVERED * len(texts):
             is_regular = len(forms) <= 2 and min(forms.values()) >= _SURE_VALUES
+            is_regular &= not family.free_lengths or column.kind is Kind.KEY  # or else people may type it
             is_counter = column.kind is Kind.KEY and len({shape.rstrip("9") for shape in support}) == 1
             is_sure = is_regular or is_counter or column.kind is Kind.TIME
             share = share_of_rows(texts, re.compile(regex).fullmatch)

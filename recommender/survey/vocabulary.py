@@ -39,6 +39,8 @@ _WORDS = frozenset(
         hot cold warm cool dry wet clear cloudy sunny rain fog wind storm water fire gas electric oil diesel
         night morning afternoon evening dawn dusk daily weekly monthly quarterly yearly annual week month year hour
         weekday weekend holiday spring summer autumn fall mon tue tues wed thu thur thurs fri sat sun
+        monday tuesday wednesday thursday friday saturday sunday feb mar apr jul aug sep oct nov dec
+        january february march july september october november december
         cat dog fish horse apple banana coffee tea control treatment placebo alpha beta gamma delta
         africa america americas asia europe oceania pacific atlantic emea apac latam australia brazil canada china
         germany india italy japan mexico spain england scotland california texas english french german spanish

@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import polars as pl
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dqdl
@@ -86,7 +86,7 @@ def assert_sound(tables):
     return text
 
 
-@settings(max_examples=50, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=50)
 @given(batches())
 def test_the_ruleset_passes_on_its_own_batches(tables):
     text = assert_sound(tables)

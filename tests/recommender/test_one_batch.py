@@ -1,10 +1,13 @@
 """What a lone batch cannot prove gets room, and what it can gets none."""
 
+import calendar
+
 import numpy as np
 import polars as pl
+import pytest
 
 import recommender
-from tests.recommender.tables import failing, in_some, orders
+from tests.recommender.tables import failing, in_some, orders, rules_of
 
 
 def with_one(data, name, value):
@@ -64,3 +67,53 @@ def test_numbers_that_each_fill_a_stretch_of_the_batch_are_not_listed():
     ruleset = recommender.recommend(batch(13, 14))
     assert failing(batch(15, 16), ruleset) == []
     assert failing(with_one(batch(13, 14), "grade", 5), ruleset)
+
+
+@pytest.mark.parametrize(("gappy", "with_room"), [([], []), (["weight"], ["email"])])
+def test_nulls_elsewhere_excuse_a_first_one_in_open_text_but_not_in_an_id_or_a_category(gappy, with_room):
+    proposals = recommender.propose(orders().select("order_id", "email", "sku", "status", *gappy)).proposals
+    assert [each.column for each in proposals if "leaves room for strays" in each.evidence] == with_room
+
+
+def test_an_optional_answer_may_take_a_rare_new_value_and_the_comment_says_so():
+    data = pl.DataFrame({"answer": np.random.default_rng(0).choice(["yes", "no"], 200).tolist() + [None] * 200})
+    ruleset = recommender.recommend(data)
+    assert "leaves room for new ones" in str(ruleset)
+    assert failing(with_one(data, "answer", "unsure"), ruleset) == []
+    assert failing(data.with_columns(in_some("answer", pl.lit("unsure"), 20)), ruleset)
+
+
+def test_words_of_any_length_may_meet_another_form():
+    words = ["".join(np.random.default_rng(at).choice(list("aeklmnor"), 3 + at)).title() for at in range(150)]
+    data = pl.DataFrame({"given": words[:100] * 3 + words[100:]})
+    ruleset = recommender.recommend(data)
+    assert failing(with_one(data, "given", "Jo Ann"), ruleset) == []
+    assert failing(data.with_columns(in_some("given", pl.lit("Jo Ann"), 10)), ruleset)
+
+
+def test_a_level_that_moves_within_the_batch_may_go_on_rising_but_not_change_its_unit():
+    data = pl.DataFrame({"visits": np.linspace(100, 110, 500) + np.random.default_rng(0).normal(0, 10, 500)})
+    ruleset = recommender.recommend(data)
+    assert failing(data * 1.6, ruleset) == []
+    assert failing(data * 2.5, ruleset)
+    assert failing(data / 1.6, ruleset)
+
+
+def test_three_columns_are_a_key_only_after_many_rows():
+    def batch(shops):
+        cells = [(f"S{shop}", aisle, shelf) for shop in range(shops) for aisle in "ABCDE" for shelf in "VWXYZ"]
+        return pl.DataFrame(cells, ["shop", "aisle", "shelf"], orient="row")
+
+    key = 'IsPrimaryKey "shop" "aisle" "shelf"'
+    assert key not in rules_of(recommender.propose([batch(10)] * 3))
+    assert key in rules_of(recommender.propose([batch(70)] * 3))
+
+
+def test_calendar_names_are_listed_only_once_all_have_come():
+    def batch(names):
+        return pl.DataFrame({"on": list(names) * 100})
+
+    week = recommender.recommend(batch(calendar.day_name))
+    assert failing(with_one(batch(calendar.day_name), "on", "Mondey"), week)
+    assert failing(batch(calendar.day_name[:6]), week)
+    assert failing(batch(calendar.month_abbr[6:]), recommender.recommend(batch(calendar.month_abbr[1:8]))) == []
