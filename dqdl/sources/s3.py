@@ -23,6 +23,7 @@ with needs_extra("aws", "reading from S3"):
 
 CONNECTIONS = 16
 _CONNECT_TIMEOUT_SECONDS = 10
+_READ_TIMEOUT_SECONDS = 60  # as in boto3
 _KEY_LIFETIME_SECONDS = 300
 
 Entry = tuple[str, int, datetime]  # an object: its URI, its size and when it last changed
@@ -78,6 +79,16 @@ def place(uri: str) -> dict[str, str]:
     """The bucket's region and endpoint, for libraries that reach S3 by themselves but know fewer AWS settings."""
     with _reaching(uri):
         return _connection().place(_bucket_and_key(uri)[0])
+
+
+def polars_waits() -> dict[str, str | int]:
+    """Storage options, without which Polars waits on and on for a server that has gone silent."""
+    read_ms = round(_READ_TIMEOUT_SECONDS * 1000)
+    return {
+        "connect_timeout": f"{_CONNECT_TIMEOUT_SECONDS}s",
+        "read_timeout": f"{read_ms}ms",
+        "retry_timeout_ms": 2 * read_ms,
+    }
 
 
 def credentials() -> dict[str, str]:

@@ -1,7 +1,10 @@
 import gzip
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from dqdl.sources import s3
 from dqdl.sources.reading import read
 from tests.sources.helpers import parquet, refusal, values, write
 
@@ -49,3 +52,28 @@ def test_no_way_in_is_one_clear_error(monkeypatch, settings, message):
     for name, value in settings.items():
         monkeypatch.setenv(name, value)
     assert message in refusal("s3://lake/t.csv")
+
+
+class _SilentOnContent(BaseHTTPRequestHandler):
+    def do_HEAD(self):
+        self.send_response(200)
+        self.send_header("Content-Length", "1000")
+        self.send_header("Last-Modified", "Mon, 03 Mar 2025 00:00:00 GMT")
+        self.end_headers()
+
+    def do_GET(self):
+        self.rfile.read()  # until the client gives up
+
+    def log_message(self, *_):
+        pass
+
+
+def test_a_scan_gives_up_on_a_server_that_has_gone_silent(monkeypatch):
+    monkeypatch.setattr(s3, "_READ_TIMEOUT_SECONDS", 0.05)
+    with ThreadingHTTPServer(("127.0.0.1", 0), _SilentOnContent) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{server.server_port}")
+        said = refusal("s3://silent/t.parquet")
+        server.shutdown()
+    assert said.startswith("cannot read s3://silent/t.parquet: ")
+    assert "Error performing GET" in said

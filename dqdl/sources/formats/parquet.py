@@ -73,7 +73,8 @@ def _scan(sources: list[str], **settings: Any) -> pl.LazyFrame:
     if is_s3(sources[0]):
         from dqdl.sources import s3
 
-        settings |= {"storage_options": s3.place(sources[0]), "credential_provider": s3.expiring_credentials}
+        storage = {**s3.place(sources[0]), **s3.polars_waits()}
+        settings |= {"storage_options": storage, "credential_provider": s3.expiring_credentials}
     return pl.scan_parquet(sources, glob=False, hive_partitioning=False, **settings)
 
 
