@@ -12,8 +12,8 @@ from typing import NamedTuple
 from dqdl.errors import RuleError
 from dqdl.rules.conditions import EXCLUSION, MEMBERSHIP, holds
 from dqdl.rules.operands import number_of, time_of
-from dqdl.rules.registry import parameters_in_role, rule_types
-from dqdl.rules.signature import SHARE, Bounds, Mistake, Role
+from dqdl.rules.registry import rule_types
+from dqdl.rules.signature import SHARE, Bounds, Mistake
 from dqdl.rules.types.data_type import DATE_FORMATS
 from dqdl.syntax import tree
 from dqdl.syntax.tree import Condition, Operator, Rule, Ruleset
@@ -52,18 +52,6 @@ def idle_conditions(ruleset: Ruleset) -> Iterator[Mistake]:
             if (points := _positions(judged.condition)) and _outcomes(judged, points) == {True}:
                 message = "every value meets this condition, so it checks nothing"
                 yield Mistake(judged.condition, message, _why_not(judged, points))
-
-
-def invalid_sql(ruleset: Ruleset) -> Iterator[Mistake]:
-    for rule in ruleset.leaves():
-        texts: list[tree.Parameter | tree.Text | None] = [*parameters_in_role(rule, Role.SQL), rule.where]
-        for sql in filter(None, texts):
-            from dqdl.sql.parsing import parse_predicate, parse_query
-
-            try:
-                (parse_predicate if sql is rule.where else parse_query)(sql.value)
-            except RuleError as error:
-                yield Mistake(sql, str(error))
 
 
 def _unknown_format(rule: Rule) -> Iterator[Mistake]:

@@ -6,10 +6,11 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from dqdl.errors import RulesetError
-from dqdl.lint.foregone import hopeless_conditions, idle_conditions, invalid_sql
+from dqdl.lint.foregone import hopeless_conditions, idle_conditions
 from dqdl.lint.glue import glue_differences
 from dqdl.lint.slips import slips
 from dqdl.lint.spellings import refused_spellings
+from dqdl.lint.sql import idle_comparisons, invalid_sql
 from dqdl.syntax.diagnostics import Diagnostic, Source
 from dqdl.validation import parse
 
@@ -34,7 +35,8 @@ def lint(
 
         said = {mistake.message for mistake in errors}
         errors += [mistake for mistake in misfits(ruleset, data, references or {}) if mistake.message not in said]
-    warnings = [*idle_conditions(ruleset), *slips(ruleset, origin), *glue_differences(ruleset, origin)]
+    warnings = [*idle_conditions(ruleset), *idle_comparisons(ruleset), *slips(ruleset, origin)]
+    warnings += glue_differences(ruleset, origin)
     found = [
         *(origin.error(node.span, message, help) for node, message, help in errors),
         *(origin.warning(node.span, message, help) for node, message, help in warnings),

@@ -1,0 +1,49 @@
+"""What is wrong with a rule's SQL, as far as it shows without the data."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from dqdl.errors import RuleError
+from dqdl.rules.registry import parameters_in_role
+from dqdl.rules.signature import Mistake, Role
+from dqdl.syntax.tree import Node, Parameter, Ruleset, Text
+
+if TYPE_CHECKING:
+    from dqdl.sql.parsing import Statement
+
+
+def invalid_sql(ruleset: Ruleset) -> Iterator[Mistake]:
+    return (Mistake(node, str(parsed)) for node, parsed in _statements(ruleset) if isinstance(parsed, RuleError))
+
+
+def idle_comparisons(ruleset: Ruleset) -> Iterator[Mistake]:
+    """Those that come out the same in every row, so that a count of bad rows is 0 whatever the data."""
+    for node, parsed in _statements(ruleset):
+        if not isinstance(parsed, RuleError):
+            yield from _idle_comparisons(node, parsed)
+
+
+def _idle_comparisons(node: Node, statement: Statement) -> Iterator[Mistake]:
+    from sqlglot import exp
+
+    for test in statement.tree.find_all(exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between, exp.In):
+        operands = list(test.iter_expressions())
+        if any(isinstance(each, exp.Null) for each in operands):
+            yield Mistake(node, "a comparison with null is never true", "write IS NULL or IS NOT NULL")
+        elif test.this.is_string and all(each.is_string or each.is_number for each in operands):
+            help = f"in Spark SQL both kinds of quote make text; a column is written `{test.this.name}`"
+            yield Mistake(node, f'this compares the text "{test.this.name}", not a column', help)
+
+
+def _statements(ruleset: Ruleset) -> Iterator[tuple[Node, Statement | RuleError]]:
+    for rule in ruleset.leaves():
+        texts: list[Parameter | Text | None] = [*parameters_in_role(rule, Role.SQL), rule.where]
+        for sql in filter(None, texts):
+            from dqdl.sql.parsing import parse_predicate, parse_query
+
+            try:
+                yield sql, (parse_predicate if sql is rule.where else parse_query)(sql.value)
+            except RuleError as error:
+                yield sql, error
