@@ -28,6 +28,7 @@ class Reading:
     spelling: Spelling | None = None
     ambiguity: str | None = None
     padded: bool = False
+    is_respelled: bool = False  # its usual values are numbers or dates that a plain cast would not read
 
     def value(self, text: pl.Expr) -> pl.Expr:
         if self.spelling is None or self.dtype == pl.String:
@@ -156,6 +157,7 @@ class _Survey:
         self._kinds: list[Evidence] = [NumberEvidence(options, marks_nearby), DateEvidence(options), BooleanEvidence()]
         self._count = 0
         self._padded = False
+        self._odd: set[str] = set()
         self.news: list[tuple[int, str]] = []
 
     def add(self, value: str, row: int) -> None:
@@ -163,6 +165,8 @@ class _Survey:
         self._count += 1
         if any(kind.add(bare, row) for kind in self._kinds):
             self._padded |= bare != value
+        else:
+            self._odd.add(bare)
 
     def add_news(self, rows: pl.DataFrame) -> None:
         """Add values a few at a time: what the first ones teach makes most of the others expected."""
@@ -200,7 +204,9 @@ class _Survey:
             place = f"row {row:,}" if first_line is None else f"line {first_line + row - 1:,}"
             return Reading(pl.String(), ambiguity=f'column "{name}" is ambiguous: in {place}, {finding.ambiguity}')
         dtype = finding.dtype if finding.fitting == self._count else pl.String()
-        return Reading(dtype, finding.spelling, padded=self._padded)
+        # A word such as "pending" may fill most rows of a column of dates. Free text has many different values.
+        is_respelled = not finding.spelling.is_standard and finding.fitting >= len(self._odd)
+        return Reading(dtype, finding.spelling, padded=self._padded, is_respelled=is_respelled)
 
     def _leader(self) -> tuple[Evidence, Finding] | None:
         found = [(kind, finding) for kind in self._kinds if (finding := kind.finding())]

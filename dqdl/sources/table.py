@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from dqdl.sources.columns import column
-from dqdl.sources.options import ReadOptions
+from dqdl.sources.options import ReadOptions, hint
 
 if TYPE_CHECKING:
     from dqdl.sources.files import StoredFile
@@ -118,6 +118,17 @@ class Table:
     def ambiguity(self, name: str) -> str | None:
         """Why the column cannot be read as numbers or dates without an option, if that is so."""
         return self._readings[name].ambiguity if name in self._spelled else None
+
+    def misreading(self, name: str) -> str | None:
+        """Why SQL would get this text wrong if it cast it or put it in order, if that is so."""
+        if name not in self.text_columns or self.dtype(name) != pl.String:  # a JSON string is just a string
+            return None
+        if not self._readings[name].is_respelled:
+            return self.ambiguity(name)
+        return (
+            f'column "{name}" is read as text, and SQL would misread the spelling of its numbers or dates; if odd '
+            f"values make it text, mend them or name them with {hint('null_values')}, or else give to_date() a pattern"
+        )
 
     def typed(self, names: Iterable[str] | None = None) -> pl.LazyFrame:
         """These columns, or all, with confirmed types."""

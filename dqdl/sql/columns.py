@@ -50,8 +50,7 @@ class Column:
     def __init__(self, table: Table, name: str) -> None:
         table.confirm([name])
         self.dtype = table.dtype(name)
-        ambiguity = table.ambiguity(name) if name in table.text_columns else None  # a JSON string is just a string
-        self._type = replace(_spark_type(self.dtype, name), ambiguity=ambiguity)
+        self._type = replace(_spark_type(self.dtype, name), misreading=table.misreading(name))
         self._in_nanoseconds = getattr(self.dtype, "time_unit", None) == "ns"
         self._carried_type = types.BIGINT if self._in_nanoseconds else self._type
         self._text = column(name) if name in table.text_columns and self._type.is_datetime else None

@@ -198,6 +198,12 @@ def test_a_renamed_csv_date_is_never_searched_in_another_spelling(spark, tmp_pat
     assert [outcomes(dqdl.evaluate(path, rules, engine=engine)) for engine in ("polars", "spark")] == ["FAIL", outcome]
 
 
+def test_one_odd_value_does_not_hide_a_csvs_numbers_from_sql(spark, tmp_path):
+    (path := tmp_path / "totals.csv").write_text("id;total\n1;6,5\n2;1234,5\n3;n/a\n")
+    rules = ['CustomSql "select sum(total) from primary" < 100', 'ColumnValues "id" = 1 where "total > 100"']
+    assert outcomes(assert_alike(path, rules, rows=False)) == "ERROR ERROR"
+
+
 def test_words_for_days_go_by_the_runs_clock(spark):
     rows = pl.DataFrame({"day": [date(2024, 5, 31)], "at": [datetime(2024, 6, 1, 8)], "word": ["today"], "n": [-1]})
     wheres = ["day = date 'yesterday'", "day = 'Yesterday' and word = 'today'", "at between ('today') and 'now'"]

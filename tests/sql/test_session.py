@@ -210,6 +210,39 @@ def test_an_ambiguous_date_needs_a_pattern(tmp_path):
             sql.predicate(test)
 
 
+DIRTY = "id;placed;shipped;total\n1;10/15/2024;9/20/2024;1234,5\n2;5/13/2024;pending;6,5\n3;5/13/2024;pending;n/a\n"
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "count_if(shipped < placed) from primary",
+        "count_if(shipped > '2024-01-01') from primary",
+        "count(to_date(shipped)) from primary",
+        "max(shipped) from primary",
+        "sum(total) from primary",
+        "count_if(total > 100) from primary",
+        "greatest(total, '5') from primary",
+        "id from primary order by total",
+        "sum(t) from (select total as t from primary)",
+    ],
+)
+def test_one_odd_value_does_not_turn_the_others_to_null(tmp_path, query):
+    with pytest.raises(RuleError, match="--null-value"):
+        csv_session(tmp_path, DIRTY).query(f"select {query}")
+
+
+def test_a_column_with_odd_values_is_still_text_to_work_on(tmp_path):
+    sql = csv_session(tmp_path, DIRTY)
+    counts = "count_if(to_date(shipped, 'M/d/yyyy') < placed), count_if(shipped = 'pending')"
+    assert sql.query(f"select {counts}, sum(replace(total, ',', '.')) from primary").row(0) == (1, 2, 1241)
+
+
+def test_text_that_a_cast_can_read_and_free_text_keep_sparks_meaning(tmp_path):
+    sql = csv_session(tmp_path, "id;day;n;note\n1;2024-05-13;2.5;1,5\n2;pending;n/a;ripe\n3;2024-05-14;4;raw\n")
+    assert sql.query("select count(to_date(day)), sum(n), max(note) from primary").row(0) == (2, 6.5, "ripe")
+
+
 def test_a_table_that_cannot_be_read_is_no_fault_of_the_rule(tmp_path):
     pl.select(n=pl.int_range(10_000)).write_parquet(path := tmp_path / "data.parquet")
     sql = SqlSession({"primary": read(path)}, corpus.NOW)

@@ -11,6 +11,10 @@ PADDING = " \t\u00a0"
 
 
 class Spelling(Protocol):
+    @property
+    def is_standard(self) -> bool:
+        """Whether a plain cast reads it."""
+
     def value(self, text: pl.Expr, dtype: pl.DataType) -> pl.Expr:
         """Text in this spelling as `dtype`. Other text never raises."""
 

@@ -11,6 +11,8 @@ from dqdl.sources.spellings.base import Finding, matches
 
 @dataclass(frozen=True)
 class BooleanSpelling:
+    is_standard = True
+
     def value(self, text: pl.Expr, dtype: pl.DataType) -> pl.Expr:
         return text.str.len_bytes() == len("true")
 

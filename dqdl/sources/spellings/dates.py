@@ -108,6 +108,10 @@ class DateSpelling:
     form: _Form
     clock_format: str | None = ""  # for strptime: "" with no time of day, None where no one format covers them all
 
+    @property
+    def is_standard(self) -> bool:
+        return self.form == _ISO
+
     def value(self, text: pl.Expr, dtype: pl.DataType) -> pl.Expr:
         if self.form.format and self.clock_format == "":
             return text.str.to_date(self.form.format, strict=False).cast(dtype)

@@ -42,11 +42,15 @@ class NumberSpelling:
     decimal_mark: str = "."
     decorated: bool = False  # with thousands separators or a typeset minus
 
+    @property
+    def is_standard(self) -> bool:
+        return self == NumberSpelling()
+
     def value(self, text: pl.Expr, dtype: pl.DataType) -> pl.Expr:
         return self._standard(text).cast(dtype, strict=False)
 
     def plain(self, text: pl.Expr) -> pl.Expr:
-        if self == NumberSpelling():
+        if self.is_standard:
             return text
         return pl.when(matches(text, _pattern(self.decimal_mark))).then(self._standard(text)).otherwise(spoiled(text))
 

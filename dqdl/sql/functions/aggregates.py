@@ -46,7 +46,7 @@ def _extreme(name: str) -> None:
     def build(over: Over, value: Term) -> Term:
         if value.type.is_nested:  # DuckDB ranks the nulls inside them differently
             return call(f"array_{name}", collect_list(over, value))
-        return over(name, value.type, value)
+        return over(name, value.type, sortable(value))
 
     aggregate(name)(build)
     aggregate(f"{name}_by")(lambda over, value, key: over(f"arg_{name}_null", value.type, value, sortable(key)))

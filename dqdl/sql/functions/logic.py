@@ -14,7 +14,7 @@ from dqdl.sql.functions.encodings import decode_bytes
 from dqdl.sql.functions.registry import call, function, kernel
 from dqdl.sql.values import types
 from dqdl.sql.values.casts import explicit_cast
-from dqdl.sql.values.coercion import ANY, as_spelled, coerced, comparable, unified
+from dqdl.sql.values.coercion import ANY, as_spelled, coerced, comparable, sortable, unified
 from dqdl.sql.values.terms import Constant, Kernel, Term, apply, constant, only_where
 from dqdl.sql.values.types import BOOLEAN, DOUBLE, NULL, STRING
 
@@ -33,8 +33,8 @@ def _comparison(test: Kernel, symbol: str) -> Callable[[Term, Term], Term]:
     for_equality = test in (operator.eq, operator.ne, pl.Expr.eq_missing)
 
     def compare(left: Term, right: Term) -> Term:
-        if not for_equality and (ambiguity := left.type.ambiguity or right.type.ambiguity):
-            raise RuleError(ambiguity)  # as text, it would be in the wrong order
+        if not for_equality and (misreading := left.type.misreading or right.type.misreading):
+            raise RuleError(misreading)  # as text, it would be in the wrong order
         spelled = as_spelled(left, [right]), as_spelled(right, [left])
         if not for_equality and spelled != (left, right):
             raise RuleError(f"{symbol} needs the date written as yyyy-MM-dd")
@@ -190,7 +190,7 @@ def _extreme(name: str, *, largest: bool) -> Callable[..., Term]:
         kinds = {term.type for term in (first, second, *rest)} - {NULL}
         if (STRING in kinds and len(kinds) > 1) or any(kind.is_nested for kind in kinds):
             raise RuleError(f"{name}() cannot take {' and '.join(sorted(map(str, kinds)))}")
-        terms = unified([first, second, *rest], f"{name}()")
+        terms = list(map(sortable, unified([first, second, *rest], f"{name}()")))
         kind = terms[0].type
         greatest = choose if kind.is_floating else pl.max_horizontal  # that passes over NaN
         return apply(kind, terms, greatest if largest else pl.min_horizontal, _variadic(name))

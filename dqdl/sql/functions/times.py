@@ -62,8 +62,8 @@ def to_date(value: Term, pattern: Term | None = None) -> Term:
 
 @function("unix_timestamp to_unix_timestamp", ANY, STRING)
 def unix_timestamp(value: Term | None = None, pattern: Term | None = None) -> Term:
-    if value and value.type.ambiguity and pattern is None:
-        raise RuleError(value.type.ambiguity)
+    if value and value.type.misreading and pattern is None:
+        raise RuleError(value.type.misreading)
     moment = _parsed(value or call("now"), pattern or _DEFAULT_PATTERN, "unix_timestamp()")
     return apply(BIGINT, [moment], lambda at: numbers.toward_zero(micros(at), MICROS["second"]))
 

@@ -37,8 +37,8 @@ def cast(term: Term, target: Type, *, checked: bool = False) -> Term:
         return constant(None, target)
     if source == STRING and target.is_datetime and isinstance(term, Constant):
         term = constant(calendar.spelled_out(term.value, NOW.get()), STRING)
-    if source.ambiguity and (target.is_numeric or target.is_datetime):
-        raise RuleError(source.ambiguity)
+    if source.misreading and (target.is_numeric or target.is_datetime):
+        raise RuleError(source.misreading)
     if _is_plain(source, target):
         if isinstance(term, Constant):  # far quicker than a kernel, and IN lists can be long
             return Constant(target, term.series.cast(target.polars))

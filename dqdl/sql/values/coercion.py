@@ -39,7 +39,7 @@ _WIDTHS = [TINYINT, SMALLINT, INT, BIGINT, FLOAT, DOUBLE]
 def wider(left: Type, right: Type) -> Type | None:
     """The type that holds both, as in CASE, IN, coalesce and UNION."""
     if left == right:
-        return left if left.ambiguity else right
+        return left if left.misreading else right
     if NULL in (left, right):
         return right if left == NULL else left
     if left.is_numeric and right.is_numeric:
@@ -88,8 +88,8 @@ def common_type(kinds: Sequence[Type], what: str) -> Type:
 
 def unified(terms: Sequence[Term], what: str) -> list[Term]:
     common = common_type([term.type for term in terms], what)
-    if common.ambiguity and any(term.type not in (STRING, NULL) for term in terms):
-        raise RuleError(common.ambiguity)
+    if common.misreading and any(term.type not in (STRING, NULL) for term in terms):
+        raise RuleError(common.misreading)
     return [cast(term, common) for term in terms]
 
 
@@ -136,4 +136,6 @@ def coerced(term: Term, wanted: Type, what: str) -> Term:
 def sortable(key: Term) -> Term:
     if key.type.is_nested:  # DuckDB ranks the nulls inside them differently
         raise RuleError(f"ordering by {key.type.name}s is not supported")
+    if key.type.misreading:  # as text, it would be in the wrong order
+        raise RuleError(key.type.misreading)
     return key

@@ -39,7 +39,7 @@ class Type:
     element: Type | None = None
     fields: tuple[tuple[str, Type], ...] = ()  # stored under names made by `slot`
     held_as: Type | None = None  # for a type that only its own functions can look into
-    ambiguity: str | None = field(default=None, compare=False)  # why this text must not be cast to a number or date
+    misreading: str | None = field(default=None, compare=False)  # why this text must not be cast or put in order
 
     def __str__(self) -> str:
         if self.is_decimal:

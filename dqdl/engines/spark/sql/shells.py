@@ -18,14 +18,14 @@ _ALIKE = BY_SPARK_CLASS | {st.TimestampType: pl.Datetime("us"), st.NullType: pl.
 
 @dataclass(frozen=True, eq=False)
 class Shell(Table):
-    ambiguities: dict[str, str | None] = field(default_factory=dict)
+    misreadings: dict[str, str | None] = field(default_factory=dict)
 
     @classmethod
     def of(cls, table: SparkTable, types: dict[str, st.DataType]) -> Shell:
         """`types` are those of the columns that the SQL may read. The others are there to be suggested."""
         schema = {name: _in_polars(types.get(name, st.NullType())) for name in table.columns}
-        ambiguities = {name: table.ambiguity(name) for name in types}
-        return cls(table.name, pl.LazyFrame(schema=schema), table.text_columns, ambiguities=ambiguities)
+        misreadings = {name: table.misreading(name) for name in types}
+        return cls(table.name, pl.LazyFrame(schema=schema), table.text_columns, misreadings=misreadings)
 
     def confirm(self, names: Iterable[str]) -> bool:
         return False
@@ -36,8 +36,8 @@ class Shell(Table):
     def value(self, name: str) -> pl.Expr:
         return column(name)
 
-    def ambiguity(self, name: str) -> str | None:
-        return self.ambiguities.get(name)
+    def misreading(self, name: str) -> str | None:
+        return self.misreadings.get(name)
 
 
 def _in_polars(held: st.DataType) -> pl.DataType:

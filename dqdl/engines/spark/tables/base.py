@@ -46,6 +46,10 @@ class SparkTable(ABC):
         """Why the column cannot be read as numbers or dates without an option, if that is so."""
         return None
 
+    def misreading(self, name: str) -> str | None:
+        """Why SQL would get this text wrong if it cast it or put it in order, if that is so."""
+        return None
+
     def confirm(self, names: Iterable[str]) -> bool:
         """Settle how these columns are read, in at most one pass. True if that overturned a presumption."""
         return False

@@ -37,6 +37,9 @@ class ReadTable(SparkTable):
     def ambiguity(self, name: str) -> str | None:
         return self.table.ambiguity(name)
 
+    def misreading(self, name: str) -> str | None:
+        return self.table.misreading(name)
+
     def confirm(self, names: Iterable[str]) -> bool:
         names = list(names)
         with reading(self.name):
