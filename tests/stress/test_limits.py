@@ -164,9 +164,9 @@ def cube(keys):
 @pytest.mark.parametrize(
     ("query", "said"),
     [
-        (f"select count(*) from primary group by {cube(13)}", "4,096 grouping sets"),
-        (f"select count(*) from primary group by {cube(12)}, {cube(12)}, {cube(12)}", "4,096 grouping sets"),
-        (f"select count(*) from primary group by grouping sets ({cube(12)}, (n))", "4,096 grouping sets"),
+        (f"select count(*) from primary group by {cube(10)}", "512 grouping sets"),
+        (f"select count(*) from primary group by {cube(9)}, {cube(9)}, {cube(9)}", "512 grouping sets"),
+        (f"select count(*) from primary group by grouping sets ({cube(9)}, (n))", "512 grouping sets"),
         (f"select count(*) from ({' union all '.join(['select n from primary'] * 201)})", "more than 200 times"),
         ("select length(repeat('a', 10000001))", "10,000,000 characters"),
         ("select length(lpad('a', 2000000000, 'b'))", "10,000,000 characters"),

@@ -23,7 +23,7 @@ from dqdl.sql.values.terms import Constant, Term, apply, constant, constant_valu
 from dqdl.sql.values.types import BOOLEAN
 
 Clause = Callable[[], str]
-_MAX_GROUPING_SETS = 4096
+_MAX_GROUPING_SETS = 512  # Spark allows 4,096, for which DuckDB takes 9 GB even on a small table
 
 
 def select(node: exp.Select, source: Relation | None, scope: Scope, plan: Plan) -> Relation:
