@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Literal
 import polars as pl
 
 from dqdl.errors import SourceError
+from dqdl.sources.delimited.endings import require_count, require_no_error, stated_count
 from dqdl.sources.delimited.footer import MAX_FOOTER_ROWS, footer_start
 from dqdl.sources.delimited.layout import HEAD_ROWS, find_layout
 from dqdl.sources.delimited.notes import layout_notes
@@ -121,7 +122,10 @@ def _find_table(cells: pl.DataFrame, name: str, options: ReadOptions) -> Table:
     filled = body.filter(has_value)
     last_line = filled["line"][-1] if filled.height else 0
     tail = _rows(body.filter(pl.col("line") <= last_line).tail(2 * MAX_FOOTER_ROWS + (options.skip_footer or 0)))
-    if below := tail[footer_start(tail, layout, options.skip_footer) :]:
+    start = footer_start(tail, layout, options.skip_footer)
+    if options.skip_footer is None:
+        require_no_error(name, tail, start, layout)
+    if below := tail[start:]:
         filled = filled.filter(pl.col("line") < below[0].line)
     footer = [row for row in below if not row.is_blank]
 
@@ -142,6 +146,8 @@ def _find_table(cells: pl.DataFrame, name: str, options: ReadOptions) -> Table:
         skip_footer=len(footer),
     )
     last_row = next(iter(_rows(kept.tail(1))), None)
+    skipped = last_row.line + 1 - layout.data_line - kept.height if last_row else 0
+    require_count(name, stated_count(footer), kept.height, skipped, last_row, options)
     notes = layout_notes(layout, body.height - kept.height - len(footer), len(footer), last_row)
     is_unbroken = kept.height and kept["line"][-1] == layout.data_line + kept.height - 1
     first_line = layout.data_line if is_unbroken else None

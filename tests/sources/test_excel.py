@@ -22,6 +22,12 @@ def read(tmp_path):
     return read
 
 
+@pytest.mark.parametrize(("ending", "problem"), [("ERROR: timed out", "a program's error"), ("(9 rows)", "counts 9")])
+def test_an_export_that_did_not_finish_is_refused(read, ending, problem):
+    with pytest.raises(SourceError, match=problem):
+        read({"Data": [*CROPS, [], [ending]]})
+
+
 def column_of(*cells):
     return {"Data": [["id", "v"], *enumerate(cells)]}
 

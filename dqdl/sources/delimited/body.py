@@ -20,6 +20,7 @@ from typing import BinaryIO
 from dqdl.errors import SourceError
 from dqdl.numbers import counted
 from dqdl.sources.delimited.dialect import Dialect, is_unfinished
+from dqdl.sources.delimited.endings import require_no_error, stated_count
 from dqdl.sources.delimited.footer import footer_start
 from dqdl.sources.delimited.layout import Layout
 from dqdl.sources.delimited.regular import RegularRows
@@ -49,6 +50,13 @@ class Body:
     ends_in_blank_lines: bool = False  # which are left in place, to spare a big file its copy
     last_row: Row | None = None
     next_line: int = 0
+    stated_rows: int | None = None  # by the footer
+    blank_rows_below: int = 0
+
+    @property
+    def skipped_rows(self) -> int:
+        """At most so many, above the last row."""
+        return self.blank_rows - self.blank_rows_below + self.ragged_rows
 
 
 def check_body(
@@ -117,10 +125,13 @@ class _Check:
         lines = block.splitlines(keepends=True)
         rows = list(self._dialect.rows(map(bytes.decode, lines), self._line))
         start = footer_start(rows, self._layout, self._options.skip_footer)
+        if self._options.skip_footer is None:
+            require_no_error(self._text.name, rows, start, self._layout)
         self._body.last_row = next((row for row in reversed(rows[:start]) if not row.is_blank), None)
         if footer := rows[start:]:
             self._body.footer_rows = sum(not row.is_blank for row in footer)
-            self._body.blank_rows += len(footer) - self._body.footer_rows
+            self._body.blank_rows_below = len(footer) - self._body.footer_rows
+            self._body.stated_rows = stated_count(footer)
             if footer[-1].next_line - footer[0].line > len(footer):  # a quote left open would swallow rows
                 parse(self._text, self._dialect, map(bytes.decode, lines), self._line)
             block = b"".join(lines[: footer[0].line - self._line])
@@ -128,7 +139,8 @@ class _Check:
         empty = list(takewhile(lambda line: line in (b"\n", b"\r\n"), reversed(block.splitlines(keepends=True))))
         block = block[: len(block) - sum(map(len, empty))]
         self._take_whole(block)
-        self._body.blank_rows += len(empty)
+        self._body.blank_rows_below += len(empty)
+        self._body.blank_rows += self._body.blank_rows_below
         self._body.ends_in_blank_lines = bool(empty)
 
     def _take_whole(self, block: bytes) -> None:

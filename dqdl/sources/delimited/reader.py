@@ -11,6 +11,7 @@ from dqdl.errors import SourceError
 from dqdl.numbers import counted
 from dqdl.sources.delimited.body import Body, check_body, parse
 from dqdl.sources.delimited.dialect import SEPARATORS, Dialect, declared_separator, find_dialect
+from dqdl.sources.delimited.endings import require_count
 from dqdl.sources.delimited.layout import HEAD_ROWS, Layout, find_layout
 from dqdl.sources.delimited.notes import layout_notes
 from dqdl.sources.delimited.text import MAX_ROW_BYTES, TextFile
@@ -32,6 +33,7 @@ def read(path: Path, name: str, options: ReadOptions) -> Table:
             body.ragged_rows, body.first_ragged_line = first_check.ragged_rows, first_check.first_ragged_line
     except OSError as error:
         raise SourceError(f"cannot write a temporary copy of {name}: {error.strerror}") from None
+    require_count(name, body.stated_rows, body.rows, body.skipped_rows, body.last_row, options)
     return as_table(name, dialect, layout, body, options, text.encoding)
 
 

@@ -84,6 +84,8 @@ class SlicedFile:
             return None
         if any(body.extent > self.layout.width for body in bodies) or not bodies[-1].rows:
             return None
+        if bodies[-1].stated_rows not in (None, sum(body.rows for body in bodies)):
+            return None
         whole = replace(bodies[-1], rows=0, blank_rows=0, ragged_rows=0, first_ragged_line=0)
         line = self.layout.data_line
         for body in bodies:
