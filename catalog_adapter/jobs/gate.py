@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from fractions import Fraction
 
 from catalog_adapter.jobs.definition.model import Gate, Target
@@ -15,7 +15,9 @@ from dqdl.history.store import History
 from dqdl.numbers import counted, format_share
 from dqdl.result import Result
 from dqdl.sources.table import Table
+from dqdl.suggest import listed
 from dqdl.syntax.strings import quote_plain
+from dqdl.verdicts.records import RuleResult
 from dqdl.vocabulary.engine import Progress
 
 LOADED = "already_loaded"  # the alias of a target in the rules for its key
@@ -51,6 +53,8 @@ def decide(
         composite=gate.composite,
         progress=progress,
     )
+    if gate.new_key:
+        result = replace(result, rules=[*result.rules[:-1], _in_plain_words(result.rules[-1], gate.new_key)])
     if result.passed:
         return Decision(result, loaded=table)
     progress("setting rows aside", 0)
@@ -74,4 +78,24 @@ def key_gate(job_name: str, target: Target, key: Sequence[str], *, against_loade
         rules.append("CustomSql " + quote_plain(f"select {columns} from primary anti join {LOADED} using ({columns})"))
     label = ' labels=["on_fail"="quarantine"]' if target.quarantine else ""
     text = f"Rules = [{', '.join(rule + label for rule in rules)}]"
-    return Gate(text, f"{job_name}.{target.name}", {}, target.quarantine, target.max_quarantine)
+    new_key = tuple(key) if against_loaded else ()
+    return Gate(text, f"{job_name}.{target.name}", {}, target.quarantine, target.max_quarantine, new_key=new_key)
+
+
+@dataclass(frozen=True)
+class _NewKeyResult(RuleResult):
+    key: Sequence[str] = ()
+
+    @property
+    def description(self) -> str:
+        return f"The key {listed(self.key)} is not loaded yet"
+
+
+def _in_plain_words(rule: RuleResult, key: Sequence[str]) -> RuleResult:
+    """The user wrote a key, and never saw the query."""
+    reworded = _NewKeyResult(**{each.name: getattr(rule, each.name) for each in fields(rule)}, key=key)
+    if rule.passed or not (rule.evidence and rule.evidence.failed):
+        return reworded
+    message = f"the key is already loaded for {rule.evidence.failed:,} of {counted(rule.evidence.checked, 'row')}"
+    hint = "to set such rows aside and load the rest, give the target on_duplicate: quarantine"
+    return replace(reworded, message=message, hints=[] if rule.on_fail == "quarantine" else [hint])

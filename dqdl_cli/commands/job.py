@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from catalog_adapter import jobs
-from dqdl.errors import DataQualityError
+from dqdl.errors import DataQualityError, UsageError
 from dqdl.numbers import counted
 from dqdl_cli import flags
 from dqdl_cli.commands import job_views as views
@@ -30,7 +30,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action = actions.add_parser(name, help=summary, description=summary)
         action.set_defaults(action=act)
         if act is not _schema:
-            action.add_argument("file", metavar="FILE", type=Path, help="the job's YAML file")
+            or_name = ", or its name" if act in (_runs, _logs, _prune, _bookmarks) else ""
+            action.add_argument("file", metavar="FILE", type=Path, help=f"the job's YAML file{or_name}")
         if parameters:
             flags.add_parameters(action)
         return action
@@ -77,7 +78,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _run(arguments: argparse.Namespace) -> int:
     with progress_line() as progress:
         outcome = jobs.run_job(
-            arguments.file,
+            _file(arguments),
             flags.parameters(arguments),
             bookmark=arguments.bookmark,
             on_change=arguments.on_change,
@@ -168,11 +169,28 @@ def _schema(arguments: argparse.Namespace) -> int:
 
 
 def _job(arguments: argparse.Namespace) -> jobs.Job:
-    return jobs.load_job(arguments.file, flags.parameters(arguments))
+    return jobs.load_job(_file(arguments), flags.parameters(arguments))
 
 
 def _home(arguments: argparse.Namespace) -> Home:
     from catalog_adapter.jobs.definition.loading import job_name
     from catalog_adapter.jobs.state.home import Home
 
-    return Home(job_name(arguments.file), arguments.file.resolve().parent)
+    return _named_home(arguments.file) or Home(job_name(arguments.file), arguments.file.resolve().parent)
+
+
+def _file(arguments: argparse.Namespace) -> Path:
+    file: Path = arguments.file
+    if _named_home(file):
+        raise UsageError(f"{file} is the name of a job; give its YAML file")
+    return file
+
+
+def _named_home(word: Path) -> Home | None:
+    """Of the job that has run in this workspace under that name, unless there is such a file."""
+    from catalog_adapter.jobs.state.home import Home
+
+    if word.is_file() or str(word) != word.name:
+        return None
+    home = Home(word.name, Path.cwd())
+    return home if home.runs.is_dir() else None

@@ -27,11 +27,16 @@ def run(outcome: JobRun, *, colour: bool, values: bool) -> str:
     from reports.terminal import Terminal
 
     record, terminal = outcome.record, Terminal(colour, values)
-    blocks = [
-        f"gate {name}\n{terminal.render(result)}"
+    troubled = {
+        name: result
         for name, result in outcome.results.items()
         if result.observations or not all(rule.passed for rule in result.rules)
-    ]
+    }
+    blocks = [f"gate {name}\n{terminal.render(result)}" for name, result in troubled.items()]
+    told = [set(notes) for result in troubled.values() for _, _, notes in result.sources]
+    untold = {name: notes for name, notes in outcome.notes.items() if not any(each >= set(notes) for each in told)}
+    if untold:
+        blocks.append("".join(printable(f"{name}: {'; '.join(notes)}") + "\n" for name, notes in untold.items()))
     if outcome.exit_status == 2:
         return "\n".join(blocks)
     if any(node.rows for node in record.nodes):

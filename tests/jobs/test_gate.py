@@ -139,6 +139,17 @@ def test_by_default_a_duplicate_key_halts(project, second):
     assert (project.run().exit_status, project.ids()) == (1, [1, 2])
 
 
+def test_a_key_that_is_loaded_is_told_in_plain_words(project):
+    project.gated("path: out/clean, key: id")
+    project.deliver("a", 1, 2)
+    project.load()
+    project.deliver("b", 2, 3)
+    status, output, _ = project.command("run")
+    assert (status, "the key is already loaded for 1 of 2 rows" in output) == (1, True)
+    assert "query" not in output
+    assert "anti join" not in project.command("logs")[1]
+
+
 def test_a_key_may_return_in_a_partition_that_is_overwritten(project):
     project.gated("path: out/clean, key: id, partition_by: part, mode: overwrite_partitions")
     project.deliver("a", 1, 2)

@@ -272,3 +272,20 @@ def test_executors_write_to_s3(project, bucket, moto_endpoint, spark, monkeypatc
     project.load()
     assert project.ids(place) == [1, 2]
     assert [each.key.split("/")[1][:7] for each in bucket.objects.all()] == ["_commit", "part=a", "part=b"]
+
+
+def test_each_file_answers_for_its_own_columns(project, twin, both):
+    job = "sources: {{rows: {{path: in, bookmark: true{}}}}}\ntargets: {{copy: {{input: rows, path: out/t}}}}"
+    both("job.yaml", job.format(""))
+    both("in/a.csv", "id,total\n1,1.5\n2,2.5\n")
+    assert run_both(project, twin).succeeded
+    both("in/b.csv", "id\n3\n")
+    both("in/c.csv", "id,total\n1,1.5\n2,2.5\n")
+    assert "the same bytes" in run_both(project, twin).record.message
+    both("in/c.csv", "id,total\n4,4.5\n")
+    assert '"total" is missing from "in/b.csv"' in run_both(project, twin).record.message
+    both("job.yaml", job.format(", optional_columns: total"))
+    assert run_both(project, twin).record.loaded == 2
+    both("in/d.csv", "id\n5\n")
+    assert run_both(project, twin).record.loaded == 1
+    assert_same_rows(project, twin, "out/t")

@@ -38,8 +38,8 @@ def read_source(name: str, sources: Section, filler: Filler) -> Source:
     if is_bookmarked and not keys and (connection or is_database(path or "")):
         mistakes.add(section.at("bookmark"), "a database has no files to track", "add bookmark_keys: [COLUMN]")
     partitions, on_change = filler.text(section, "partitions"), section.get("on_change", "stop")
-    types = dict(section.get("types", {}))
-    return Source(name, path, table, connection, partitions, options, types, is_bookmarked, keys, on_change)
+    types, optional = dict(section.get("types", {})), names(section.get("optional_columns"))
+    return Source(name, path, table, connection, partitions, options, types, is_bookmarked, keys, on_change, optional)
 
 
 def read_options(section: Section, mistakes: Mistakes) -> dict[str, Any]:

@@ -31,6 +31,7 @@ class Source:
     bookmark: bool = False
     bookmark_keys: tuple[str, ...] = ()
     on_change: OnChange = "stop"
+    optional_columns: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,7 @@ class Gate:
     quarantine: Destination | None = None
     max_quarantine: Fraction = Fraction(1, 2)
     composite: Literal["column", "row"] = "column"
+    new_key: tuple[str, ...] = ()  # of a target, where the last rule is that it does not hold the key yet
 
 
 @dataclass(frozen=True)

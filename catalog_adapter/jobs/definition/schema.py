@@ -64,9 +64,12 @@ _SOURCE = keys(
     connection=about("A connection of the catalog", TEXT),
     partitions=about("A condition on a catalog table's partition keys", TEXT),
     types=about("Columns with the Hive types to read them as", each(TEXT)),
+    optional_columns=about("Columns that a file may lack, and that are then null", NAMES),
     bookmark=about("Read only what earlier runs have not loaded", TRUTH),
     bookmark_keys=about("Rising columns by which new rows are known, in place of new files", NAMES),
-    on_change=about("What to do with a loaded file that has changed", choice("stop", "reload", "ignore")),
+    on_change=about(
+        "What to do with a loaded file that has changed, moved or come again", choice("stop", "reload", "ignore")
+    ),
     **READING,
 )
 _DESTINATION = {

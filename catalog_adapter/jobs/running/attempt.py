@@ -161,6 +161,8 @@ class Attempt:
                 for name in wanted:
                     flow.rows(name)
             finally:
+                for name, notes in flow.notes.items():
+                    self._journal.note_reading(name, notes)
                 for name, rows in flow.done.items():
                     self._journal.note_rows(name, rows.size)
             outlets = (each for each in self._outlets.values() if each.owners or each.name in wanted)

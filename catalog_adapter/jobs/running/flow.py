@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import polars as pl
@@ -17,6 +17,7 @@ from catalog_adapter.jobs.errors import HaltError, doing
 from catalog_adapter.jobs.gate import LOADED, Decision, decide, key_gate
 from catalog_adapter.jobs.naming import column_named
 from catalog_adapter.jobs.running.rows import Rows
+from catalog_adapter.jobs.sources.gaps import Gap, may_use
 from catalog_adapter.jobs.sources.opening import Batch, no_rows
 from catalog_adapter.jobs.steps.base import Context
 from catalog_adapter.jobs.steps.transforms import KEEPING_ROWS, transform
@@ -43,6 +44,8 @@ class Flow:
     on_gate: Callable[[str, Decision], None] = lambda name, decision: None
     done: dict[str, Rows] = field(default_factory=dict)
     decisions: dict[str, Decision] = field(default_factory=dict)
+    notes: dict[str, Sequence[str]] = field(default_factory=dict)  # on how each source was read
+    _gaps: dict[str, Sequence[Gap]] = field(default_factory=dict)
     _blank: set[str] = field(default_factory=set)  # bookmarked sources whose new files have a header and no row
 
     @property
@@ -85,7 +88,8 @@ class Flow:
         self.progress(f"reading {name}", 0)
         with doing(f'the source "{name}"'):
             table, bookmark = self.batches[name].read(), self.batches[name].bookmark
-            size = table.count()
+            size, self.notes[name] = table.count(), table.notes
+            self._gaps[name] = self.batches[name].gaps(table) if size else ()
             # A line of other words, such as a server's error, is not the table's header.
             if not size and bookmark and all(find_column(each, table.columns) for each in bookmark.columns):
                 self._blank.add(name)
@@ -96,8 +100,10 @@ class Flow:
         inputs = [self.rows(name) for name in step.inputs]
         if step.transform == "check":
             references = {alias: self._reference(name, inputs[0]) for alias, name in step.settings.references.items()}
+            self._require_used_columns(step, step.settings.references.values(), [inputs[0].table, *references.values()])
             self.done[step.name] = self._pass_gate(step.name, step.settings, inputs[0], references)
             return
+        self._require_used_columns(step, (), [each.table for each in inputs])
         self.progress(f"running {step.name}", 0)
         with doing(f'the step "{step.name}"'):
             tables = transform(step, self.context, [each.table for each in inputs])
@@ -108,11 +114,25 @@ class Flow:
                 size = inputs[0].size if step.transform in KEEPING_ROWS else table.count()
                 self.done[output] = Rows.of_step(replace(table, name=output, files=files), size, passed_on)
 
+    def _gaps_above(self, *nodes: str) -> list[Gap]:
+        return [gap for node in nodes for name in self.job.upstream(node) for gap in self._gaps.get(name, ())]
+
+    def _require_used_columns(self, step: Step, references: Iterable[str], tables: Sequence[Table]) -> None:
+        """A file that the step would refuse alone must not get through among others."""
+        for gap in self._gaps_above(step.name, *references):
+            if may_use(step, gap.column, {name for table in tables for name in table.columns}):
+                raise gap.refusal(f'the {"gate" if step.transform == "check" else "step"} "{step.name}" uses it')
+
     def _fit(self, name: str) -> None:
         target, outlet = self.job.targets[name], self.outlets[name]
         table, size, _, unmet = self.rows(target.input)
         with doing(outlet.title):
-            rows = Rows(replace(fit(table, outlet.store, self.held(outlet), unmet), name=name), size)
+            held = self.held(outlet) or {}
+            for gap in self._gaps_above(name):
+                theirs = find_column(gap.column, table.columns) and find_column(gap.column, held)
+                if theirs and theirs not in outlet.store.optional_columns():
+                    raise gap.refusal("the target has it")
+            rows = Rows(replace(fit(table, outlet.store, held, unmet), name=name), size)
             key = [column_named(rows.table, each) for each in target.key]
             loaded = self._kept_by(outlet, rows.table) if key and size else None
         if key and size:

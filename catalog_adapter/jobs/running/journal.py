@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -17,6 +18,12 @@ from dqdl.recording import to_run
 from dqdl.result import Result
 from reports.job_records import GateRecord, NodeRecord, RunRecord, State, Verdict
 
+# The readers' notes on lines that were left out or mended, and on columns that are missing.
+_WORTH_TELLING = re.compile(
+    r"skipped [0-9,]+ (?:line|row)|wrong number of fields|looks like totals"
+    r"|lack them|not in the data|by position|more notes"
+)
+
 
 class Journal:
     def __init__(self, job: Job, folder: RunFolder) -> None:
@@ -25,12 +32,13 @@ class Journal:
         self.attempts = 0
         self.results: dict[str, Result] = {}
         self.checks: list[Run] = []
+        self.notes: dict[str, list[str]] = {}
         self._nodes: dict[str, NodeRecord] = {}
 
     def begin_attempt(self) -> None:
         job = self._job
         self.attempts += 1
-        self.results, self.checks = {}, []
+        self.results, self.checks, self.notes = {}, [], {}
         nodes = [NodeRecord(name, "source") for name in job.sources]
         for step in job.steps.values():
             nodes += [NodeRecord(output, step.transform, list(step.inputs)) for output in step.outputs]
@@ -44,6 +52,11 @@ class Journal:
         places = {name: each.store.address.table or each.store.address.location for name, each in outlets.items()}
         for name, location in {**sources, **places}.items():
             self._nodes[name] = replace(self._nodes[name], location=location.removeprefix(f"{self._job.folder}/"))
+
+    def note_reading(self, source: str, notes: Sequence[str]) -> None:
+        if told := list(filter(_WORTH_TELLING.search, notes)):
+            self.notes[source] = told
+            self.folder.log(f"{source}: {'; '.join(told)}")
 
     def note_rows(self, name: str, rows: int) -> None:
         if self._nodes[name].rows is None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -33,6 +33,7 @@ class JobRun:
     folder: Path  # with its log and pages
     results: Mapping[str, Result] = field(default_factory=dict)  # by gate; their rows can no longer be read
     detail: str = ""  # of a fault
+    notes: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by source: lines skipped and columns missing
 
     @property
     def succeeded(self) -> bool:

@@ -55,9 +55,10 @@ def _with_retries(job: Job, home: Home, journal: Journal, options: RunOptions, p
                 folder.log("started" if journal.attempts == 1 else f"attempt {journal.attempts}")
                 with open_engine(job, home.scratch) as engine:
                     record = Attempt(job, home, engine, journal, options, progress).run()
-                return JobRun(record, folder.path, journal.results)
+                return JobRun(record, folder.path, journal.results, notes=journal.notes)
         except HaltError as halt:
-            return JobRun(folder.close(journal.record("halted", str(halt))), folder.path, journal.results)
+            record = folder.close(journal.record("halted", str(halt)))
+            return JobRun(record, folder.path, journal.results, notes=journal.notes)
         except JobError as error:
             message = portable(str(error).removeprefix(f"{job.name}: "))
             if isinstance(error, SourceChangedError) and restarts < _RESTARTS:
@@ -65,9 +66,8 @@ def _with_retries(job: Job, home: Home, journal: Journal, options: RunOptions, p
                 folder.log(f"{message}; starting again")
                 continue
             if isinstance(error, RefusalError) or faults == job.retries:
-                return JobRun(
-                    folder.close(journal.record("failed", message)), folder.path, journal.results, error.detail
-                )
+                record = folder.close(journal.record("failed", message))
+                return JobRun(record, folder.path, journal.results, error.detail, journal.notes)
             delay, faults = job.retry_delay * 2**faults, faults + 1
             folder.log(f"{message}; trying again in {delay:g} s")
             progress("waiting to try again", 0)

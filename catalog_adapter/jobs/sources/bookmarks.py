@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import reduce
 from pathlib import Path
@@ -15,6 +15,7 @@ from catalog_adapter.jobs.engines.base import RowEngine
 from catalog_adapter.jobs.engines.rowwise import summarised, typed
 from catalog_adapter.jobs.errors import RefusalError
 from catalog_adapter.jobs.naming import column_named
+from catalog_adapter.jobs.sources.twins import redelivered
 from catalog_adapter.jobs.sources.versions import Stamps, kept_by_rename
 from catalog_adapter.jobs.state.ledger import Bookmark
 from catalog_adapter.jobs.steps.casts import exact
@@ -32,11 +33,20 @@ def portable(location: str, folder: Path) -> str:
 
 
 def new_files(
-    files: Sequence[StoredFile], stamps: Stamps, bookmark: Bookmark, folder: Path, on_change: OnChange
+    files: Sequence[StoredFile],
+    stamps: Stamps,
+    bookmark: Bookmark,
+    folder: Path,
+    on_change: OnChange,
+    count_rows: Callable[[StoredFile], float],
+    *,
+    folders_are_partitions: bool,
+    appends: bool,
 ) -> tuple[list[StoredFile], Bookmark]:
     """A file is known by its path and content, never by its date. One with no bytes has yet to arrive.
 
     One that is just like a loaded file which is no longer there may have been moved, so it too needs a decision.
+    So does a second delivery of the same bytes, unless the job never `appends` and so replaces the first one's rows.
     """
     listed_now = {portable(file.uri, folder): file for file in files}
     gone = {mark for path, each in bookmark.files.items() if path not in listed_now for mark in _likeness(path, *each)}
@@ -49,7 +59,7 @@ def new_files(
         if content == loaded_content:
             continue
         if on_change == "reload" or (not loaded_content and gone.isdisjoint(_likeness(path, stamp, content))):
-            new.append(file)
+            new.append(path)
         elif on_change == "stop":
             doubtful.append(path)
     if doubtful:
@@ -57,7 +67,23 @@ def new_files(
             f"{counted(len(doubtful), 'file')} moved or changed after being loaded: {listed(doubtful, most=3)}. "
             "Run with --on-change reload to load all of the rows again, or --on-change ignore to keep what was loaded"
         )
-    return [file for file in new if file.size], replace(bookmark, files=known)
+
+    def likeness(path: str) -> tuple[object, ...]:
+        return known[path][1], path.rpartition("/")[0] if folders_are_partitions else tuple(partition_of(path).items())
+
+    new = [path for path in new if listed_now[path].size]
+    if new and on_change != "reload":
+        loaded = list(bookmark.files) if appends else []
+        twins = redelivered(new, loaded, listed_now, likeness, lambda path: count_rows(listed_now[path]))
+        if twins and on_change == "stop":
+            path, twin = next(iter(twins.items()))
+            others = f", and {counted(len(twins) - 1, 'more file')} came twice" if len(twins) > 1 else ""
+            raise RefusalError(
+                f"{path} has the same bytes as {twin}{', which is loaded' if twin in bookmark.files else ''}{others}. "
+                "Run with --on-change ignore to load those rows only once, or --on-change reload to load every copy"
+            )
+        new = [path for path in new if path not in twins]
+    return [listed_now[path] for path in new], replace(bookmark, files=known)
 
 
 def _likeness(path: str, stamp: str, content: str) -> list[tuple[object, ...]]:

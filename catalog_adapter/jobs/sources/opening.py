@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
+from math import inf
 
 import polars as pl
 
@@ -21,8 +22,12 @@ from catalog_adapter.jobs.engines.rowwise import without_rows
 from catalog_adapter.jobs.errors import RefusalError
 from catalog_adapter.jobs.naming import column_named
 from catalog_adapter.jobs.sources.bookmarks import new_files, new_rows, portable
+from catalog_adapter.jobs.sources.gaps import Gap, lacking
+from catalog_adapter.jobs.sources.headings import Headings, Noting, in_catalog_names
 from catalog_adapter.jobs.sources.versions import Stamps, stamps
 from catalog_adapter.jobs.state.ledger import Bookmark, Ledger
+from dqdl.errors import SourceError
+from dqdl.names import find_column
 from dqdl.sources import lakes
 from dqdl.sources.databases import is_database
 from dqdl.sources.detection import chosen_format
@@ -30,6 +35,7 @@ from dqdl.sources.files import StoredFile, listing
 from dqdl.sources.options import ReadOptions
 from dqdl.sources.reading import read, read_listing
 from dqdl.sources.table import Table
+from dqdl.suggest import listed
 
 
 @dataclass(frozen=True)
@@ -42,6 +48,8 @@ class Found:
     files: Sequence[StoredFile] | None = None  # None for a database or lake table, which is read as a snapshot
     folder: str | None = None  # whatever appears below it becomes a part of the source
     empty: Table | None = None
+    headings: Headings = field(default_factory=dict)  # of the files that were read last
+    folders_are_partitions: bool = False  # whatever their names
 
 
 @dataclass(frozen=True)
@@ -52,6 +60,7 @@ class Batch:
     stamps: Stamps = field(default_factory=dict)  # of the files that must not change until the run has staged its rows
     bookmark: Bookmark | None = None  # as it stands once this is loaded
     is_idle: bool = False  # it is bookmarked and has nothing new
+    gaps: Callable[[Table], Sequence[Gap]] = lambda table: ()  # in the table that was read
 
 
 def find(source: Source, job: Job, catalog: Catalog, engine: RowEngine, now: datetime) -> Found:
@@ -71,10 +80,14 @@ def find(source: Source, job: Job, catalog: Catalog, engine: RowEngine, now: dat
     if lakes.format_of(found, chosen_format(options)):
         return Found(location, engine, lambda _: read_listing(path, found, options), folder=folder)
 
-    def read_files(files: Sequence[StoredFile]) -> Table:
-        return engine.open(partial(read_listing, path, replace(found, files=tuple(files)), options))
+    headings: Headings = {}
 
-    return Found(location, engine, read_files, found.files, folder)
+    def read_files(files: Sequence[StoredFile]) -> Table:
+        headings.clear()
+        chosen = replace(found, files=tuple(files))
+        return engine.open(lambda cluster: read_listing(path, chosen, options, Noting(cluster, headings)))
+
+    return Found(location, engine, read_files, found.files, folder, headings=headings)
 
 
 def _find_table(source: Source, record: TableRecord, catalog: Catalog, engine: RowEngine, now: datetime) -> Found:
@@ -92,12 +105,17 @@ def _find_table(source: Source, record: TableRecord, catalog: Catalog, engine: R
         selected = select_partitions(record, present, source.partitions, now)
         placed = {file: each for file, each in placed.items() if each.partition.values in selected}
 
+    headings: Headings = {}
+
     def read_files(files: Sequence[StoredFile]) -> Table:
-        chosen = [placed[file] for file in files]
-        return engine.open(lambda cluster: open_table(catalog, record, files=chosen, cluster=cluster, **options))
+        headings.clear()
+        open_chosen = partial(open_table, catalog, record, files=[placed[file] for file in files], **options)
+        table = engine.open(lambda cluster: open_chosen(cluster=Noting(cluster, headings)))
+        headings.update(in_catalog_names(headings, record))
+        return table
 
     folder = layout.listing.root if layout.listing.kind == "folder" else None
-    return Found(name, engine, read_files, list(placed), folder, empty_table(record))
+    return Found(name, engine, read_files, list(placed), folder, empty_table(record), headings, bool(record.key_names))
 
 
 def bookmark_of(source: Source, found: Found, job: Job, ledger: Ledger, on_change: OnChange) -> Bookmark:
@@ -122,19 +140,58 @@ def take(source: Source, found: Found, bookmark: Bookmark | None, job: Job, on_c
     seen = stamps(file.uri for file in files)
 
     def read_typed(chosen: Sequence[StoredFile]) -> Table:
-        return _with_types(found.read(chosen), source, bookmark.texts if bookmark else ())
+        table = _with_optional(found.read(chosen), source, bookmark.columns if bookmark else {})
+        return _with_types(table, source, bookmark.texts if bookmark else ())
 
+    gaps = partial(_gaps, source, found, job, None if source.bookmark_keys else bookmark)
     if bookmark is None:
-        return Batch(lambda: read_typed(files), seen)
+        return Batch(lambda: read_typed(files), seen, gaps=gaps)
     if source.bookmark_keys:
         table, moved = new_rows(found.engine, read_typed(files), source.bookmark_keys, bookmark)
-        return Batch(lambda: table, seen, moved, is_idle=not table.count())
+        return Batch(lambda: table, seen, moved, is_idle=not table.count(), gaps=gaps)
     if found.files is None:
         raise RefusalError("it is not a table of plain files, so its bookmark needs bookmark_keys: [COLUMN]")
-    new, bookmark = new_files(files, seen, bookmark, job.folder, on_change)
+    new, bookmark = new_files(
+        files,
+        seen,
+        bookmark,
+        job.folder,
+        on_change,
+        partial(_count_rows, found),
+        folders_are_partitions=found.folders_are_partitions,
+        appends=any(target.destination.mode == "append" for target in job.targets.values()),
+    )
     if not new:
         return Batch(lambda: _idle_table(found, bookmark), {}, bookmark, is_idle=True)
-    return Batch(lambda: read_typed(new), {file.uri: seen[file.uri] for file in new}, bookmark)
+    return Batch(lambda: read_typed(new), {file.uri: seen[file.uri] for file in new}, bookmark, gaps=gaps)
+
+
+def _count_rows(found: Found, file: StoredFile) -> float:
+    """A file that cannot be read is no harmless header."""
+    try:
+        return found.read([file]).count()
+    except SourceError:
+        return inf
+
+
+def _gaps(source: Source, found: Found, job: Job, before: Bookmark | None, table: Table) -> list[Gap]:
+    """What earlier runs have loaded is no new column. After `skip`, it is not known which those are."""
+    settled = (before.columns or table.columns) if before and before.files else ()
+    optional = {find_column(name, table.columns) for name in source.optional_columns}
+    return [
+        Gap(source.name, name, [portable(file.uri, job.folder) for file in files])
+        for name, files in lacking(found.headings, table.columns, settled).items()
+        if name not in optional
+    ]
+
+
+def _with_optional(table: Table, source: Source, types: Mapping[str, str]) -> Table:
+    """`types` are those of the last batch."""
+    absent = [name for name in source.optional_columns if not find_column(name, table.columns)]
+    if not absent:
+        return table
+    nulls = {name: pl.lit(None, parse_type(types.get(name, "string"))) for name in absent}
+    return replace(table.with_columns(nulls), notes=(*table.notes, f"null, as the files lack them: {listed(absent)}"))
 
 
 def _with_types(table: Table, source: Source, texts: Sequence[str]) -> Table:

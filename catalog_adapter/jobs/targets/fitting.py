@@ -33,7 +33,10 @@ def fit(table: Table, store: Store, held: Held | None, stated: Sequence[Column])
     """Refuses rows that lack a column of the target, or hold a value that its column, or a `stated` type, cannot."""
     pairs = _paired(table, held or {})
     if missing := [name for name in held or () if name not in pairs and name not in store.optional_columns()]:
-        raise RefusalError(f"the schema is incompatible: the rows lack {listed(missing)}, which the target has")
+        raise RefusalError(
+            f"the schema is incompatible: the rows lack {listed(missing)}, which the target has; mend or remove the "
+            "delivery or, to load nulls there, name what it lacks under the source's optional_columns"
+        )
     if held and not store.takes_new_columns and (added := [name for name in pairs if name not in held]):
         raise RefusalError(f"the schema is incompatible: the target has no column for {listed(added)}")
     for misfit in misfits(table, {each.name: exact(table, each.name, parse_type(each.type)) for each in stated}):
