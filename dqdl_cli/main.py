@@ -61,9 +61,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments)
     prefer_our_packages()
     if "_ARGCOMPLETE" in os.environ:  # the shell asks; this prints the choices and exits
-        import argcomplete
+        from dqdl_cli.completing import complete
 
-        argcomplete.autocomplete(build_parser(os.environ["COMP_LINE"].split()), always_complete_options=False)
+        complete(build_parser(os.environ["COMP_LINE"].split()))
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

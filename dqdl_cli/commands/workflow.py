@@ -33,7 +33,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action = actions.add_parser(name, help=summary, description=summary)
         action.set_defaults(action=act)
         if act is not _schema:
-            action.add_argument("file", metavar="FILE", type=Path, help="the workflow's YAML file")
+            or_name = ", or its name" if act is _runs else ""
+            action.add_argument("file", metavar="FILE", type=Path, help=f"the workflow's YAML file{or_name}")
         return action
 
     running = add("run", _run, "run a workflow now")
@@ -91,9 +92,9 @@ def _as_text(outcome: workflows.WorkflowRun, *, values: bool) -> str:
     record, blocks = outcome.record, []
     for task in record.tasks:
         troubles = outcome.findings[task.name].lines(values=values) if task.name in outcome.findings else []
-        if troubles or task in record.failures:
-            details = "".join(f"  {printable(trouble)}\n" for trouble in troubles)
-            blocks.append(lines(f"{task.name} {task.word}: {task.message}") + details)
+        # The first line of its message has been told as news, and is in the table.
+        if details := [*map(str.strip, task.message.splitlines()[1:]), *troubles]:
+            blocks.append(f"task {task.name}\n" + "".join(f"  {printable(line)}\n" for line in details))
     rows = [
         [task.name, task.kind, task.word, _seconds(task.seconds), task.message.partition("\n")[0]]
         for task in record.tasks
@@ -123,7 +124,9 @@ def _runs(arguments: argparse.Namespace) -> int:
     from catalog_adapter.workflows.loading import workflow_name
     from catalog_adapter.workflows.state import WorkflowHome, list_records
 
-    home = WorkflowHome(workflow_name(arguments.file), arguments.file.resolve().parent)
+    file, home = arguments.file, WorkflowHome(arguments.file.name, Path.cwd())
+    if file.is_file() or str(file) != file.name or not home.runs.is_dir():
+        home = WorkflowHome(workflow_name(file), file.resolve().parent)
     records = list_records(home, arguments.limit)
     if arguments.format == "json":
         sys.stdout.write(as_json(list(map(asdict, records))))

@@ -49,10 +49,17 @@ def test_the_usage_line_spells_out_only_what_must_be_given(capsys):
         ("dqdl check t.csv --format ju", "junit"),
         ("dqdl catalog crawl --data", "--database"),
         ("dqdl check t.csv --rules ord", "orders.dqdl"),
+        ("dqdl check raw.", "raw.plots"),
+        ("dqdl check rea", "readme.txt"),
+        ("dqdl catalog show r", "raw.plots"),
     ],
 )
 def test_bash_completes(tmp_path, typed, offered):
     write(tmp_path, "orders.dqdl", "")
+    write(tmp_path, "readme.txt", "")
+    (tmp_path / "plots").mkdir()
+    plots = write(tmp_path, "plots/a.csv", "id\n1\n").parent
+    assert main(["catalog", "crawl", str(plots), "--database", "raw"]) == 0
     script = """eval "$(dqdl completion bash)"
         COMP_LINE=$1 COMP_POINT=${#1}
         $(complete -p dqdl | sed 's/.*-F //; s/ .*//') dqdl

@@ -40,6 +40,14 @@ def test_conditions(flows, started):
         run_workflow(flows.flow).raise_if_failed()
 
 
+def test_each_outcome_is_told_once_and_runs_are_found_by_name(flows, started):
+    flows.workflow("name: nightly\ntasks: {bad: {BAD}}")
+    _, output, errors = flows.dqdl("workflow", "run", flows.flow)
+    assert (errors + output).count("bad halted: ") == 1
+    assert "task bad\n  FAIL " in output
+    assert "halted" in flows.dqdl("workflow", "runs", "nightly")[1]
+
+
 def test_a_fault_outranks_bad_data_and_a_failure_branch_hides_neither(flows, started):
     flows.workflow("tasks: {a: {BAD}, b: {BROKEN}, c: {GOOD, after: {b: failed}}, d: {GOOD, after: {b: halted}}}")
     assert flows.outcome() == (2, {"a": "halted", "b": "failed", "c": "succeeded", "d": "skipped"})
