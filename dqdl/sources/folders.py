@@ -31,7 +31,7 @@ _Out = TypeVar("_Out")
 
 def read(name: str, listing: Listing, options: ReadOptions, cluster: Cluster | None = None) -> Table:
     """`name` stands for the table. The folders between the listing's root and each file give its partition."""
-    contents = list(filter(None, (cluster.identify if cluster else _identify)(name, listing, options)))
+    contents = list(filter(None, (cluster.identify if cluster else identify_all)(name, listing, options)))
     if not contents:
         raise SourceError(f"{name} is empty" if listing.kind == "file" else f"{name} holds no file with data")
     _check_one_format(name, contents)
@@ -66,7 +66,7 @@ def file_name(name: str, listing: Listing, file: StoredFile) -> str:
     return name if listing.kind == "file" else file.uri
 
 
-def _identify(name: str, listing: Listing, options: ReadOptions) -> Sequence[Content | None]:
+def identify_all(name: str, listing: Listing, options: ReadOptions) -> Sequence[Content | None]:
     expander = Expander()
     return _each(lambda file: identify(file, file_name(name, listing, file), options, expander), listing.files, listing)
 

@@ -118,6 +118,15 @@ def test_the_same_bytes_under_a_new_name_stop_the_run(loaded, name, choice, ids)
     assert (loaded.load().record.message, loaded.ids()) == ("nothing new", ids)
 
 
+@pytest.mark.parametrize(("choice", "status"), [("halt", 1), ("quarantine, max_quarantine: 100%", 0)])
+def test_a_targets_key_decides_on_a_second_delivery(project, choice, status):
+    project.gated(f"path: out/clean, key: id, on_duplicate: {choice}")
+    project.deliver("a", 1, 2)
+    project.load()
+    project.deliver("a (1)", 1, 2)
+    assert (project.run().exit_status, project.ids()) == (status, [1, 2])
+
+
 def test_twins_that_arrive_together_are_loaded_once(project):
     project.gated()
     project.deliver("a", 1)

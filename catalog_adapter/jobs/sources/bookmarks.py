@@ -41,12 +41,12 @@ def new_files(
     count_rows: Callable[[StoredFile], float],
     *,
     folders_are_partitions: bool,
-    appends: bool,
+    could_double: bool,
 ) -> tuple[list[StoredFile], Bookmark]:
     """A file is known by its path and content, never by its date. One with no bytes has yet to arrive.
 
     One that is just like a loaded file which is no longer there may have been moved, so it too needs a decision.
-    So does a second delivery of the same bytes, unless the job never `appends` and so replaces the first one's rows.
+    So does a second delivery of the same bytes, if a target `could_double` its rows.
     """
     listed_now = {portable(file.uri, folder): file for file in files}
     gone = {mark for path, each in bookmark.files.items() if path not in listed_now for mark in _likeness(path, *each)}
@@ -73,7 +73,7 @@ def new_files(
 
     new = [path for path in new if listed_now[path].size]
     if new and on_change != "reload":
-        loaded = list(bookmark.files) if appends else []
+        loaded = list(bookmark.files) if could_double else []
         twins = redelivered(new, loaded, listed_now, likeness, lambda path: count_rows(listed_now[path]))
         if twins and on_change == "stop":
             path, twin = next(iter(twins.items()))

@@ -29,7 +29,7 @@ class Noting:
         return replace(self, cluster=self.cluster and self.cluster.for_files(files))
 
     def identify(self, name: str, listing: Listing, options: ReadOptions) -> Sequence[Content | None]:
-        contents = (self.cluster.identify if self.cluster else folders._identify)(name, listing, options)
+        contents = (self.cluster.identify if self.cluster else folders.identify_all)(name, listing, options)
         return [
             each and _Noted(each.file, each.name, each.source, each.format, content=each, headings=self.headings)
             for each in contents

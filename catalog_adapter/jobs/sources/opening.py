@@ -159,7 +159,7 @@ def take(source: Source, found: Found, bookmark: Bookmark | None, job: Job, on_c
         on_change,
         partial(_count_rows, found),
         folders_are_partitions=found.folders_are_partitions,
-        appends=any(target.destination.mode == "append" for target in job.targets.values()),
+        could_double=any(each.destination.mode == "append" and not each.key for each in job.targets.values()),
     )
     if not new:
         return Batch(lambda: _idle_table(found, bookmark), {}, bookmark, is_idle=True)
