@@ -67,6 +67,15 @@ def test_a_fault_is_told_as_on_polars(spark, tmp_path, fault):
     assert str(on_spark.value) == str(on_polars.value)
 
 
+@pytest.mark.parametrize(("ending", "words"), [("ERROR: canceled", "a program's error"), ("(9500 rows)", "9,500")])
+def test_an_export_that_was_cut_short_is_refused_in_slices_too(spark, tmp_path, ending, words):
+    (path := tmp_path / "a.csv").write_text("a,b,c\n" + "10,20,30\n" * 9000 + "(9000 rows)\n")
+    assert is_sliced(tables.read(path, spark)).count(True) > 1
+    path.write_text(path.read_text().replace("(9000 rows)", ending))
+    with pytest.raises(dqdl.SourceError, match=words):
+        tables.read(path, spark)
+
+
 def test_a_folder_of_csv_files(spark, tmp_path):
     for folder in ("year=2023/m=01", "year=2024/m=__HIVE_DEFAULT_PARTITION__", "_temporary"):
         (tmp_path / folder).mkdir(parents=True)
