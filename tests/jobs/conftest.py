@@ -12,5 +12,13 @@ def project(tmp_path, capsys):
 
 
 @pytest.fixture
+def loaded(project):
+    project.gated()
+    project.deliver("a", 1, 2)
+    project.load()
+    return project
+
+
+@pytest.fixture
 def table_name():
     return f"t_{uuid.uuid4().hex[:12]}"

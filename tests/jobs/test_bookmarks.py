@@ -12,14 +12,6 @@ from dqdl_cli.main import main
 from tests.sources.servers import PASSWORD, USER
 
 
-@pytest.fixture
-def loaded(project):
-    project.gated()
-    project.deliver("a", 1, 2)
-    project.load()
-    return project
-
-
 def test_a_run_with_nothing_new_evaluates_no_rule(loaded):
     loaded.write("rules.dqdl", "Rules = [RowCount > 99]")
     loaded.write("in/arriving.csv", "")

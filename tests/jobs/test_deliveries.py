@@ -12,14 +12,6 @@ ANY = 'Rules = [IsComplete "id"]'
 INBOX = "{path: in, bookmark: true}"
 
 
-@pytest.fixture
-def loaded(project):
-    project.gated()
-    project.deliver("a", 1, 2)
-    project.load()
-    return project
-
-
 def write_in_order(project, **files):
     for at, (name, text) in enumerate(files.items()):
         os.utime(project.write(f"in/{name}.csv", text), (at, at))
