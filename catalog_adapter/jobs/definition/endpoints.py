@@ -75,7 +75,13 @@ def read_destination(section: Section, filler: Filler) -> Destination:
     if "catalog_table" in section and not connection:
         mistakes.add(section.key_at("catalog_table"), 'without a connection, the catalog table is named by "table"')
     listed_as = _catalog_table(section, "catalog_table", filler)
-    return Destination(path, table, connection, chosen, section.get("compression"), partition_by, mode, listed_as)
+    if mode == "merge" and "key" not in section:
+        mistakes.add(section.at("mode"), "a merge finds the rows to update by their key", "add key: [COLUMN]")
+    if mode != "merge" and "newer_by" in section:
+        mistakes.add(section.key_at("newer_by"), '"newer_by" goes with mode: merge')
+    key = names(section.get("key")) if mode == "merge" else ()
+    compression, newer_by = section.get("compression"), section.get("newer_by")
+    return Destination(path, table, connection, chosen, compression, partition_by, mode, listed_as, key, newer_by)
 
 
 def read_quarantine(owner: Mapping[str, object], filler: Filler) -> Destination | None:

@@ -12,7 +12,7 @@ from typing import Any, Literal
 from catalog_adapter.alerts.settings import Alert
 
 Value = str | int | float | Decimal | bool
-Mode = Literal["append", "overwrite", "overwrite_partitions"]
+Mode = Literal["append", "overwrite", "overwrite_partitions", "merge"]
 OnChange = Literal["stop", "reload", "ignore"]
 EngineName = Literal["polars", "spark"]
 
@@ -46,6 +46,8 @@ class Destination:
     partition_by: tuple[str, ...] = ()
     mode: Mode = "append"
     catalog_table: str | None = None  # with a connection, whose `table` is the database's own
+    key: tuple[str, ...] = ()  # by which a merge finds the row to update
+    newer_by: str | None = None  # the column that says which of two versions of a row a merge keeps
 
 
 @dataclass(frozen=True)

@@ -89,8 +89,9 @@ _TARGET = keys(
     "input",
     input=TEXT,
     **_DESTINATION,
-    mode=choice("append", "overwrite", "overwrite_partitions"),
+    mode=choice("append", "overwrite", "overwrite_partitions", "merge"),
     key=about("Columns that tell rows apart, in this run and among those already loaded", NAMES),
+    newer_by=about("With mode: merge, the column that is greater in the newer version of a row", TEXT),
     on_duplicate=choice("halt", "quarantine"),
     **_QUARANTINE,
 )

@@ -25,7 +25,7 @@ from catalog_adapter.jobs.sources.versions import require_unchanged
 from catalog_adapter.jobs.state.home import Home
 from catalog_adapter.jobs.state.ledger import Bookmark, Ledger, read_ledger, write_ledger
 from catalog_adapter.jobs.steps.base import Context
-from catalog_adapter.jobs.targets.base import Write
+from catalog_adapter.jobs.targets.base import Load, Write
 from catalog_adapter.jobs.targets.choosing import identity
 from catalog_adapter.jobs.targets.fitting import fit_rejected
 from catalog_adapter.jobs.targets.outlets import Outlet, open_outlets, require_apart, require_known_commits
@@ -192,7 +192,7 @@ class Attempt:
                 table, expected, *_ = flow.rows(outlet.name)
                 table = typed(table)
             (folder := self._home.staging / f"{list(self._outlets).index(outlet.name)}").mkdir()
-            write = store.stage(table, folder, run_id)
+            write = store.stage(table, folder, Load(run_id))
             # A gate's count is its rows in less those quarantined, so this proves that the two add up.
             if write.rows != expected:
                 raise JobError(f"{counted(write.rows, 'row')} came to be written, where {expected:,} were counted")

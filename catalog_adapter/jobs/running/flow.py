@@ -142,7 +142,7 @@ class Flow:
     def _kept_by(self, outlet: Outlet, new: Table) -> Table | None:
         """The rows of a target that will still be there after this run."""
         address = outlet.store.address
-        if address.mode == "overwrite" or (loaded := outlet.store.read(self.engine)) is None:
+        if address.mode in ("overwrite", "merge") or (loaded := outlet.store.read(self.engine)) is None:
             return None
         if address.mode == "append":
             return loaded

@@ -34,6 +34,23 @@ class Address:
     table: str | None = None  # in the catalog
     connection: str | None = None  # by which the catalog reaches it
     connected_table: str | None = None  # its name in that database
+    key: Sequence[str] = ()  # of a merge
+    newer_by: str | None = None
+
+
+Receipt = dict[str, Any]
+"""What a store needs to find one load's rows again: small, plain JSON. Only the store that gave it reads it."""
+
+
+@dataclass(frozen=True)
+class Load:
+    """The place of one commit's rows among the loads that a target has taken from this job."""
+
+    id: str  # in the form of a run's id; no other load has it
+    is_replaceable: bool = False  # so it needs a receipt
+    replaces: Sequence[Receipt] = ()  # the loads whose rows go out in the same commit, oldest first
+    joins: Sequence[Receipt] | None = None  # for released rows, their delivery's loads, which no overwrite removes
+    later: Sequence[Receipt] = ()  # the loads of deliveries that came after this one's, oldest first
 
 
 @dataclass(frozen=True)
@@ -46,6 +63,16 @@ class Write:
     columns: dict[str, str]  # with their Hive types
     files: dict[str, str] = field(default_factory=dict)  # staged files, with their paths in the target
     replaced: list[str] = field(default_factory=list)  # the paths that an overwrite removes
+    updated: int = 0  # of `rows`, those that took the place of a row with their key
+    superseded: int = 0  # of `rows`, those left out since the target has the same or a newer version
+    removed: int = 0  # of the target's rows, other than those updated
+    receipt: Receipt | None = None
+    empties: bool = False  # it would leave no row in a target that has some
+    shrunk: list[list[int]] = field(default_factory=list)  # rows removed and written, where over twice as many go
+
+    @property
+    def inserted(self) -> int:
+        return self.rows - self.updated - self.superseded
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> Write:
@@ -86,8 +113,12 @@ class Store(ABC):
     def read(self, engine: RowEngine) -> Table | None:
         """The table as it stands, if there is one."""
 
+    def remaining(self, engine: RowEngine, load: Load) -> Table | None:
+        """The table without the rows of the loads that this one replaces."""
+        return self.read(engine)
+
     @abstractmethod
-    def stage(self, table: Table, folder: Path, run_id: str) -> Write:
+    def stage(self, table: Table, folder: Path, load: Load) -> Write:
         """Write the rows to a folder of the workspace, and count what was written."""
 
     def prepare(self, write: Write, folder: Path, number: int) -> None:  # noqa: B027

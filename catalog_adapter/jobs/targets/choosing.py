@@ -36,6 +36,7 @@ def open_store(destination: Destination, job_name: str, catalog: Catalog) -> Sto
     address = Address(
         path, chosen or "", destination.compression, partition_by, destination.mode, table, connection, connected_table
     )
+    address = replace(address, key=destination.key, newer_by=destination.newer_by)
     if is_database(path):
         return _database(address, job_name)
     if not is_file_location(path) or (is_s3(path) and "@" in path.split("/")[2]):

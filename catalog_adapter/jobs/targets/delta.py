@@ -13,7 +13,7 @@ from catalog_adapter.catalog.hive_types import hive_type, parse_type
 from catalog_adapter.catalog.layout import list_location
 from catalog_adapter.jobs.engines.base import RowEngine
 from catalog_adapter.jobs.errors import RefusalError
-from catalog_adapter.jobs.targets.base import Held, Store, Write
+from catalog_adapter.jobs.targets.base import Held, Load, Store, Write
 from catalog_adapter.jobs.targets.staging import partition_keys, stage_whole, staged_rows
 from dqdl.sources.columns import column
 from dqdl.sources.databases.address import quoted
@@ -56,7 +56,7 @@ class DeltaStore(Store):
     def read(self, engine: RowEngine) -> Table | None:
         return read(self.address.location, format="delta") if self._open() else None
 
-    def stage(self, table: Table, folder: Path, run_id: str) -> Write:
+    def stage(self, table: Table, folder: Path, load: Load) -> Write:
         frame, schema = table.frame, table.stored_schema
         texts = [column(key) for key in partition_keys(self.address, schema) if schema[key] == pl.String]
         # Delta reads an empty partition value as null.

@@ -13,7 +13,7 @@ import polars as pl
 from catalog_adapter.catalog.layout import list_location
 from catalog_adapter.jobs.engines.base import RowEngine
 from catalog_adapter.jobs.errors import JobError, RefusalError, doing
-from catalog_adapter.jobs.targets.base import Address, Held, Store, Write
+from catalog_adapter.jobs.targets.base import Address, Held, Load, Store, Write
 from catalog_adapter.jobs.targets.folders import folder_at
 from catalog_adapter.jobs.targets.staging import StagedFile, described, final_paths, partition_keys, stage_files
 from dqdl.errors import SourceError
@@ -73,10 +73,10 @@ class FileStore(Store):
         found = Listing("folder", self._root, tuple(files))
         return engine.open(partial(read_listing, self.address.location, found, self._options)) if files else None
 
-    def stage(self, table: Table, folder: Path, run_id: str) -> Write:
+    def stage(self, table: Table, folder: Path, load: Load) -> Write:
         staged = self._stage_afar(table) if table.shards else []
         staged = staged or stage_files(self.address, table.frame, folder)
-        paths = final_paths(self.address, staged, run_id)
+        paths = final_paths(self.address, staged, load.id)
         write = Write(self.address, folder.name, sum(file.rows for file in staged), described(table.frame), paths)
         if self.address.mode == "append":
             # An empty file is worth having only to give a new table its columns.
