@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from dqdl.errors import RulesetError
 from dqdl.lint.foregone import hopeless_conditions, idle_conditions
 from dqdl.lint.glue import glue_differences
+from dqdl.lint.quarantine import impossible_quarantines
 from dqdl.lint.slips import slips
 from dqdl.lint.spellings import refused_spellings
 from dqdl.lint.sql import idle_comparisons, invalid_sql
@@ -29,7 +30,7 @@ def lint(
             raise
         return list(error.diagnostics)
     origin = Source(text, source)
-    errors = [*hopeless_conditions(ruleset), *invalid_sql(ruleset)]
+    errors = [*hopeless_conditions(ruleset), *invalid_sql(ruleset), *impossible_quarantines(ruleset)]
     if data is not None:
         from dqdl.lint.binding import misfits
 

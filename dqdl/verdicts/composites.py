@@ -28,7 +28,7 @@ def plan(rule: Rule | Composite, context: Context, modes: Modes) -> Planned:
         return plan_rule(rule, context, skip_filtered=modes.skip_filtered)
     operands = [plan(operand, context, modes) for operand in rule.operands]
     outcomes = [operand.row_outcome for operand in operands if operand.row_outcome is not None]
-    if modes.by_row and all(map(_marks_rows, rule.leaves())) and (unsupported := _without_row_meaning(rule)):
+    if modes.by_row and all(map(marks_rows, rule.leaves())) and (unsupported := _without_row_meaning(rule)):
         message = f"row mode cannot combine {unsupported}, which judges a share of rows and not each row"
         return Planned(lambda: _overrule(_by_column(rule, operands), Outcome.ERROR, message))
     if len(outcomes) < len(operands):
@@ -81,7 +81,8 @@ def _has_error(result: RuleResult) -> bool:
     return result.outcome is Outcome.ERROR or any(map(_has_error, result.operands))
 
 
-def _marks_rows(rule: Rule) -> bool:
+def marks_rows(rule: Rule) -> bool:
+    """Whether the rule passes or fails each row, and not only the table."""
     signature = rule_types()[rule.type].signature
     return signature.row_outcomes and not (signature.condition_optional and rule.condition)
 

@@ -1,0 +1,32 @@
+"""Rules labelled `quarantine` that have no rows to quarantine, so that a failure halts the load all the same."""
+
+from __future__ import annotations
+
+from dqdl.rules.signature import Mistake
+from dqdl.syntax.tree import Composite, Rule, Ruleset
+from dqdl.validation.document import SEVERITY_LABEL
+from dqdl.verdicts.composites import marks_rows
+from dqdl.verdicts.records import severity
+
+
+def impossible_quarantines(ruleset: Ruleset) -> list[Mistake]:
+    """Return one mistake for each such rule. A composite has failing rows only if each of its operands has."""
+    return [
+        _mistake(rule, whole)
+        for rule in ruleset.rules
+        if severity(rule, ruleset.labels_of(rule)) == "quarantine"
+        and (whole := next((leaf for leaf in rule.leaves() if not marks_rows(leaf)), None))
+    ]
+
+
+def _mistake(rule: Rule | Composite, whole: Rule) -> Mistake:
+    judge = "CustomSql with a condition" if whole.type == "CustomSql" else whole.type
+    subject = "this composite has" if isinstance(rule, Composite) else "it has"
+    message = f"{judge} judges the table as a whole, so {subject} no failing rows to quarantine"
+    help = f'label it "{SEVERITY_LABEL}"="halt" or "warn"'
+    if whole.type == "CustomSql":
+        help += ", or drop the condition and select the rows that pass"
+    own = next((label for label in rule.labels if label.key == SEVERITY_LABEL), None)
+    if own is None:
+        help += "; it takes quarantine from DefaultLabels"
+    return Mistake(own if own and own.value == "quarantine" else rule, message, help)
