@@ -14,6 +14,7 @@ from dqdl.engines.polars.plan import Plan
 from dqdl.engines.polars.spans import SpanReader
 from dqdl.sources.formats.row_groups import row_groups
 from dqdl.sources.reading import failure
+from dqdl.sources.scans import scan_batches
 from dqdl.sources.table import Table
 from dqdl.vocabulary.engine import Progress
 from dqdl.vocabulary.expressions import TRUE, Expr
@@ -49,7 +50,7 @@ def _read(plan: Plan, wanted: Sequence[Expr]) -> Iterator[Batch]:
     def batch(rows: pl.DataFrame) -> Batch:
         return Batch(rows.height, dict(zip(wanted, rows, strict=True)))
 
-    return map(batch, frame.collect_batches(chunk_size=size))
+    return map(batch, scan_batches(frame, size))
 
 
 def feed(plan: Plan, accumulators: Mapping[Request[Any], Accumulator], progress: Progress) -> None:
@@ -83,7 +84,7 @@ def _share_out(batch: Batch, accumulators: Sequence[tuple[Expr, Accumulator]]) -
 def require_readable(table: Table) -> None:
     """After a fault: a table that cannot even be read is no single rule's trouble."""
     try:
-        for _ in table.frame.collect_batches():
+        for _ in scan_batches(table.frame):
             pass
     except FAULTS as error:
         raise failure(table, error) from None

@@ -15,6 +15,7 @@ from dqdl.engines.spark.tables import native, tasks
 from dqdl.engines.spark.tables.carrying import Selection, to_arrow
 from dqdl.engines.spark.tables.pieces import Piece, Step, after, changed
 from dqdl.sources.failures import reading
+from dqdl.sources.scans import scan_batches
 from dqdl.sources.shards import Outcome, Work
 
 _BATCH_CELLS = 1_000_000
@@ -84,7 +85,7 @@ def _apply(work: Work[Outcome], names: Sequence[str], item: tuple[Piece, int]) -
 
 def _count(rows: pl.LazyFrame, first_row: int) -> int:
     """By reading every value, so that a damaged one is met."""
-    return sum(chunk.height for chunk in rows.collect_batches())
+    return sum(chunk.height for chunk in scan_batches(rows))
 
 
 def _batches(selection: Selection, item: tuple[Piece, int]) -> Iterator[Any]:
@@ -92,7 +93,7 @@ def _batches(selection: Selection, item: tuple[Piece, int]) -> Iterator[Any]:
     rows = 0
     with reading(piece.source.name):
         frame = selection.of(piece.frame(()), first_row)
-        for chunk in frame.collect_batches(chunk_size=_BATCH_CELLS // (len(selection.values) + 1) + 1):
+        for chunk in scan_batches(frame, _BATCH_CELLS // (len(selection.values) + 1) + 1):
             rows += chunk.height
             yield from to_arrow(chunk).to_batches()
     if rows != piece.rows:
