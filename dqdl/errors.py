@@ -11,7 +11,20 @@ if TYPE_CHECKING:
 
 
 class DqdlError(Exception):
-    """The root of every error raised on purpose. Its message is written for the user."""
+    """The root of every error raised on purpose. Its message is written for the user.
+
+    The message holds no data value, as it travels in run records and alerts. Whatever may quote the data, as any
+    other program's message may, goes in `detail`, which only the terminal shows.
+    """
+
+    def __init__(self, message: str = "", detail: str = "") -> None:
+        super().__init__(message)
+        self.detail = detail
+
+    @property
+    def in_full(self) -> str:
+        """The message with its detail, for a place that may show data values."""
+        return f"{self}: {self.detail}" if self.detail else str(self)
 
 
 class RulesetError(DqdlError):
@@ -28,6 +41,11 @@ class UsageError(DqdlError, ValueError):
 
 class SourceError(DqdlError):
     """The data cannot be read, so no rule can be judged."""
+
+    def __init__(self, message: str = "", detail: str = "") -> None:
+        super().__init__(message, detail)
+        if detail:
+            self.add_note(detail)  # so that a traceback shows it
 
 
 class MissingDataError(SourceError):

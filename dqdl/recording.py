@@ -4,20 +4,20 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from fractions import Fraction
 from importlib.metadata import version
 from typing import TYPE_CHECKING, TypedDict
 
-from dqdl.errors import RuleError
 from dqdl.history.records import Measurement, Run, Series, Verdict
+from dqdl.mentions import names_in_sql
 from dqdl.numbers import to_float
 from dqdl.portable import portable
+from dqdl.privacy import without_values
 from dqdl.result import Result
 from dqdl.rules.base import Metric
-from dqdl.rules.registry import parameters_in_role, rule_types
-from dqdl.rules.signature import Bounds, Role
+from dqdl.rules.registry import rule_types
+from dqdl.rules.signature import Bounds
 from dqdl.suggest import nearest
 from dqdl.syntax import tree
 from dqdl.syntax.tree import Composite, Operator, Rule
@@ -79,6 +79,7 @@ def standing(history: History, dataset: str, source: str, retry_of: int | None) 
 
 
 def to_run(result: Result, files: str | None) -> Run:
+    result = without_values(result)
     metrics = metrics_of([*result.rules, *result.analyzers])
     # Of the copies of a shared metric, one with a forecast comes last and is kept.
     measurements = {each.series: _measurement(each) for each in sorted(metrics, key=lambda m: bool(m.expectation))}
@@ -165,7 +166,7 @@ class _Details:
 
     def _columns(self, rule: RuleResult) -> list[str]:
         """Those that the rule names, and then those that its SQL does."""
-        in_sql = {name for leaf in rule.rule.leaves() for name in _names_in_sql(leaf)}
+        in_sql = {name for leaf in rule.rule.leaves() for name in names_in_sql(leaf)}
         present = self._result.engine.column_names(PRIMARY) if in_sql else ()
         return list(dict.fromkeys([*rule.columns, *(name for name in present if name.lower() in in_sql)]))
 
@@ -176,12 +177,3 @@ def _limits(rule: Rule | Composite) -> list[float]:
     if condition.operator in (Operator.IN, Operator.NOT_IN):
         return []
     return [float(operand.value) for operand in condition.values if isinstance(operand, tree.Number)]
-
-
-def _names_in_sql(rule: Rule) -> Iterator[str]:
-    queries = parameters_in_role(rule, Role.SQL)
-    if rule.where or queries:
-        from dqdl.sql.parsing import parse_predicate, parse_query
-
-        with suppress(RuleError):  # the rule's own message tells of it
-            yield from parse_predicate(rule.where.value).names if rule.where else parse_query(queries[0].value).names

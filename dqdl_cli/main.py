@@ -67,8 +67,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    values = True
     try:
         parsed = build_parser(words[:1]).parse_args(words or ["--help"])
+        values = getattr(parsed, "values", None) is not False and not getattr(parsed, "no_values", False)
         status: int = parsed.run_command(parsed)
         sys.stdout.flush()
     except KeyboardInterrupt:
@@ -76,17 +78,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         return COULD_NOT_RUN
     except (DqdlError, OSError) as error:
-        print(_describe(error), file=sys.stderr)
+        print(_describe(error, values=values), file=sys.stderr)
         return COULD_NOT_RUN
     except Exception as error:
         # Python's own status for a crash is 1, which would read as a verdict on the data.
-        error.add_note("error: this is a fault in dqdl, not in your data or rules; please report it")
-        sys.excepthook(*sys.exc_info())
+        shown = error if values else RuntimeError(f"{type(error).__name__}, whose message may hold data values")
+        shown.add_note("error: this is a fault in dqdl, not in your data or rules; please report it")
+        sys.excepthook(type(shown), shown.with_traceback(error.__traceback__), error.__traceback__)
         return COULD_NOT_RUN
     return status
 
 
-def _describe(error: DqdlError | OSError) -> str:
+def _describe(error: DqdlError | OSError, *, values: bool) -> str:
     from reports.text import printable
 
     if diagnostics := getattr(error, "diagnostics", ()):  # of a ruleset, a job or a workflow
@@ -96,4 +99,5 @@ def _describe(error: DqdlError | OSError) -> str:
         return render(diagnostics, wants_colour(sys.stderr))
     if isinstance(error, OSError) and error.filename:
         return f"error: {printable(str(error.filename))}: {error.strerror}"
-    return "error: " + "\n".join(map(printable, str(error).splitlines()))
+    message = error.in_full if values and isinstance(error, DqdlError) else str(error)
+    return "error: " + "\n".join(map(printable, message.splitlines()))

@@ -6,11 +6,13 @@ import json
 import math
 
 from dqdl.numbers import format_number
+from dqdl.privacy import with_names
 from dqdl.result import Result
 
 
 def render(result: Result, *, values: bool = False) -> str:
-    return json.dumps(_strict(result.to_dict(values=values)), indent=2, allow_nan=False) + "\n"
+    shown = with_names(result) if values else result
+    return json.dumps(_strict(shown.to_dict(values=values)), indent=2, allow_nan=False) + "\n"
 
 
 def _strict(value: object) -> object:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from dqdl.numbers import counted, format_number
+from dqdl.privacy import with_names
 from dqdl.result import Result
 from dqdl.values import format_values
 from dqdl.verdicts.records import AnalyzerResult, RuleResult
@@ -24,6 +25,7 @@ class Terminal:
     verbose: bool = False  # list the rules that passed, too
 
     def render(self, result: Result) -> str:
+        result = with_names(result) if self.values else result
         shown = [rule for rule in result.rules if self.verbose or not rule.passed or rule.message]
         blocks = [
             [line for rule in shown for line in self._rule(rule)],

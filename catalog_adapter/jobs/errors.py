@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from errno import errorcode
 
 from catalog_adapter.stored import StateError
 from dqdl.errors import DqdlError, RuleError
+from dqdl.sources.doubts import Masked, mask_watched, watching_headers
 from dqdl.sources.failures import first_line, without_plan
 from dqdl.syntax.diagnostics import Diagnostic, render
 from dqdl.values import format_values
 
 _OPTION = re.compile(r"--[\w-]+(?: \S+)? \((\w+)=([^)]*)\)")
-_SYSTEM_REASON = re.compile(r"([A-Z][a-z][\w /-]+) \(os error \d+\)")  # as Rust libraries word it
+_SYSTEM_ERROR = re.compile(r"\(os error (\d{1,3})\)")  # as Rust libraries word it
 
 
 class DefinitionError(DqdlError):
@@ -26,10 +29,6 @@ class DefinitionError(DqdlError):
 
 class JobError(DqdlError):
     """A run cannot go on. The message is stored with the run, so whatever may quote data goes in `detail`."""
-
-    def __init__(self, message: str, detail: str = "") -> None:
-        super().__init__(message)
-        self.detail = detail
 
 
 class RefusalError(JobError):
@@ -46,32 +45,33 @@ class HaltError(DqdlError):
 
 @contextmanager
 def doing(what: str) -> Iterator[None]:
-    """Says where a fault happened, and keeps libraries' messages, which quote data, out of what is stored."""
-    try:
-        yield
-    except JobError as error:
-        raise type(error)(f"{what}: {_as_keys(str(error))}", error.detail) from error
-    except RuleError as error:
-        raise RefusalError(f"{what}: {_as_keys(without_plan(error))}", format_values(error.values)) from error
-    except StateError as error:
-        raise RefusalError(f"{what}: {error}") from error
-    except (HaltError, GeneratorExit, KeyboardInterrupt, SystemExit):
-        raise
-    except DqdlError as error:
-        raise JobError(f"{what}: {_as_keys(str(error))}") from error
-    except BaseException as error:  # a panic in a Rust library is no Exception
-        if reason_found := _system_reason(error):
-            raise JobError(f"{what}: {reason_found}") from error
-        raise JobError(f"{what}: {type(error).__name__}", first_line(error)) from error
+    """Say where a fault happened, and keep whatever may quote the data out of the message, which is stored."""
+    with watching_headers():
+        try:
+            yield
+        except (HaltError, GeneratorExit, KeyboardInterrupt, SystemExit):
+            raise
+        except BaseException as error:  # a panic in a Rust library is no Exception
+            kind, message, detail = _account(error)
+            if isinstance(masked := mask_watched(message), Masked):
+                detail = f"{message}: {detail}" if detail else message
+            raise kind(f"{what}: {masked}", detail) from error
+
+
+def _account(error: BaseException) -> tuple[type[JobError], str, str]:
+    """Return the kind of fault, its message and its detail."""
+    if isinstance(error, RuleError):
+        return RefusalError, _as_keys(without_plan(error)), format_values(error.values)
+    if isinstance(error, StateError):
+        return RefusalError, str(error), error.detail
+    if isinstance(error, DqdlError):
+        return type(error) if isinstance(error, JobError) else JobError, _as_keys(without_plan(error)), error.detail
+    if isinstance(error, OSError) and error.errno in errorcode:
+        return JobError, os.strerror(error.errno), str(error.filename or "")  # a partition's folder is a value
+    found = _SYSTEM_ERROR.search(str(error))
+    return JobError, os.strerror(int(found[1])) if found else type(error).__name__, first_line(error)
 
 
 def _as_keys(message: str) -> str:
     """Readers name an option as a flag and as an argument. In a job it is a key of the source."""
     return _OPTION.sub(r"\1: \2", message)
-
-
-def _system_reason(error: BaseException) -> str | None:
-    if isinstance(error, OSError) and error.strerror:
-        return error.strerror + (f" ({error.filename})" if error.filename else "")
-    found = _SYSTEM_REASON.search(str(error))
-    return found[1] if found else None

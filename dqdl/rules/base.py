@@ -32,6 +32,7 @@ class Metric(NamedTuple):
     bounds: Bounds = Bounds()
     rule: Rule | None = None  # the rule, less its condition, that would bound this metric
     expectation: Expectation | None = None  # the forecast, once one is made
+    is_incidental: bool = False  # a data value that Glue reports beside a verdict, and that nothing here needs
 
     @property
     def series(self) -> Series:

@@ -44,7 +44,8 @@ def plan_analyzer(analyzer: Rule, context: Context) -> Callable[[], AnalyzerResu
 
 
 def with_forecasts(result: RuleResult, context: Context, rows: int) -> RuleResult:
-    metrics = [metric if metric.expectation else with_forecast(metric, context, rows) for metric in result.metrics]
+    needed = (metric._replace(is_incidental=False) for metric in result.metrics)
+    metrics = [metric if metric.expectation else with_forecast(metric, context, rows) for metric in needed]
     rule = result.rule
     if metrics and isinstance(rule, Rule) and rule_types()[rule.type].expectation(rule) is rule.condition:
         metrics[0] = metrics[0]._replace(rule=rule)

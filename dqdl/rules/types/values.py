@@ -87,7 +87,8 @@ class ColumnValues(RuleType):
                 hints.append('the column holds dates; write a date in quotes, as "2011-01-01"')
             if operator not in EXCLUSION:
                 hints += null_hint(column, gathered())
-            return finding._replace(others=extremes() if extremes else (), hints=hints)
+            others = [metric._replace(is_incidental=True) for metric in extremes()] if extremes else ()
+            return finding._replace(others=others, hints=hints)
 
         return Check(find, test)
 
