@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import os
-from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
+from dqdl.encoding import decode
 from dqdl.errors import RulesetError
 from dqdl.syntax.diagnostics import Source, render
 from dqdl.syntax.limits import MAX_CHARACTERS, MAX_MISTAKES
@@ -44,18 +44,10 @@ def read_text(stream: BinaryIO, name: str) -> str:
     content = stream.read(_MAX_FILE_BYTES + 1)
     if len(content) > _MAX_FILE_BYTES:
         raise _too_long(name)
-    if b"\0" not in content:
-        with suppress(UnicodeDecodeError):
-            return content.decode()
-    import chardet
-
-    # A ruleset has too few accented letters to tell code pages apart, and a misread value changes verdicts.
-    encoding = chardet.detect(content)["encoding"]
-    with suppress(UnicodeDecodeError):
-        text = content.decode(encoding or "ascii")
-        if encoding and (encoding.lower().startswith("utf") or text == content.decode("cp1252")):
-            return text
-    raise RulesetError(f"{name} is not UTF-8 text, and its encoding cannot be told for certain; save it as UTF-8")
+    try:
+        return decode(content)
+    except UnicodeError:
+        raise RulesetError(f"{name} is not text in one known encoding; save it as UTF-8") from None
 
 
 def _too_long(name: str | None) -> RulesetError:

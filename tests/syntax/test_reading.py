@@ -94,7 +94,7 @@ def test_a_file_loads_however_it_was_saved(tmp_path, encoding):
     assert load(tmp_path / "rules.dqdl") == parse(text)
 
 
-@pytest.mark.parametrize("content", ['Rules = [ IsComplete "название города" ]'.encode("cp1251"), bytes(range(256))])
+@pytest.mark.parametrize("content", ['Rules = [ IsComplete "é", IsComplete "'.encode() + b'\xe9" ]', bytes(range(256))])
 def test_an_uncertain_encoding_is_named_as_the_cause(tmp_path, content):
     (tmp_path / "rules.dqdl").write_bytes(content)
     with pytest.raises(RulesetError, match="save it as UTF-8"):

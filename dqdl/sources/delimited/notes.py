@@ -10,6 +10,12 @@ from dqdl.sources.options import hint
 from dqdl.sources.table import Caveat
 
 
+class DoubtfulHeader(Caveat):
+    """A note that nothing shows the first row to be a header. The columns' names may then be data values."""
+
+    __slots__ = ()
+
+
 def layout_notes(layout: Layout, blank_rows: int, footer_rows: int, last_row: Row | None) -> list[str]:
     notes: list[str] = []
     if layout.first_line > 1:

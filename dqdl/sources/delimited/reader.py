@@ -14,7 +14,7 @@ from dqdl.sources.delimited.dialect import SEPARATORS, Dialect, declared_separat
 from dqdl.sources.delimited.endings import require_count
 from dqdl.sources.delimited.layout import HEAD_ROWS, Layout, find_layout
 from dqdl.sources.delimited.notes import layout_notes
-from dqdl.sources.delimited.text import MAX_ROW_BYTES, TextFile
+from dqdl.sources.delimited.text import MAX_ROW_BYTES, TextFile, encoding_notes
 from dqdl.sources.options import ReadOptions
 from dqdl.sources.table import Caveat, Table
 
@@ -57,7 +57,7 @@ def as_table(
         _scan(body, layout.names, settled),
         frozenset(layout.names),
         settled,
-        notes=_notes(settled, layout, body),
+        notes=(*_notes(settled, layout, body), *encoding_notes(encoding, options)),
         first_line=layout.data_line if body.has_line_per_row else None,
     )
 

@@ -80,7 +80,7 @@ class SlicedFile:
         """The file's table without its rows. None if the slices may not add up to it."""
         encodings = list(dict.fromkeys(part.encoding for part in parts if part.encoding))
         bodies = [part.body for part in parts]
-        if len(encodings) > 1 and encodings != ["utf-8-sig", "utf-8"]:
+        if len(encodings) > 1:
             return None
         if any(body.extent > self.layout.width for body in bodies) or not bodies[-1].rows:
             return None

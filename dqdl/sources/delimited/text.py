@@ -3,26 +3,33 @@
 from __future__ import annotations
 
 import codecs
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from dqdl.encoding import detect_encoding
 from dqdl.errors import SourceError
-from dqdl.sources.options import hint
+from dqdl.sources.options import ReadOptions, hint
+from dqdl.sources.table import Caveat
 
 MAX_ROW_BYTES = 16 * 2**20
 ROW_LIMIT = f"the limit of {MAX_ROW_BYTES // 2**20} MiB for a row"
 BLOCK_BYTES = 2**18  # small enough to stay in the processor's cache while it is checked
 TAIL_BYTES = 2**14  # the last block is about this long, and is searched for a footer
 
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _UTF8 = ("utf-8", "utf-8-sig")
 _DOS_END_OF_FILE = b"\x1a"
-_UTF8_LETTER = re.compile(rb"[\xc2\xc3][\xa0-\xbf]|\xe2\x80[\x90-\xa6]")
+_ASCII = bytes(range(128))
 
 
 def count_lines(data: bytes) -> int:
     return data.count(b"\n") + data.count(b"\r") - data.count(b"\r\n")
+
+
+def encoding_notes(encoding: str | None, options: ReadOptions) -> list[str]:
+    """Return a note on an encoding that was detected and is not UTF-8."""
+    if options.encoding or encoding in (None, *_UTF8):
+        return []
+    return [Caveat(f"the text is not UTF-8, and was read as {encoding}; if that is wrong, give {hint('encoding')}")]
 
 
 class TextFile:
@@ -80,7 +87,7 @@ class TextFile:
         offset = 0
         for raw, is_last in self._chunks():
             if self.encoding is None and (not raw.isascii() or b"\0" in raw):
-                self.encoding = self._detect(raw, is_last)
+                self.encoding = self._detect(offset)
             data = raw
             if self.encoding:
                 decoder = decoder or codecs.getincrementaldecoder(self.encoding)()
@@ -90,9 +97,9 @@ class TextFile:
                     good = raw[: getattr(error, "start", 0)].decode(self.encoding, "replace").encode(errors="replace")
                     problem = f"the bytes are not {self.encoding} text; name the encoding with {hint('encoding')}"
                     raise self.error(self._line_at(offset) + count_lines(good), problem) from None
-                if self._is_guessed and self.encoding == "cp1252" and (letter := _UTF8_LETTER.search(raw)):
-                    problem = f"the file mixes UTF-8 with other bytes; mend it, or choose with {hint('encoding')}"
-                    raise self.error(self._line_at(offset) + count_lines(raw[: letter.start()]), problem)
+                if self._is_guessed and not self.encoding.startswith("utf") and _is_mostly_utf8(raw):
+                    problem = f"from here on the file mixes UTF-8 with other bytes; mend it, or give {hint('encoding')}"
+                    raise self.error(self._line_at(offset) + count_lines(raw.removesuffix(raw.lstrip(_ASCII))), problem)
             if (nul := data.find(b"\0")) >= 0:
                 problem = f"there is a NUL byte, so the file is damaged, is not text, or needs {hint('encoding')}"
                 raise self.error(self._line_at(offset) + count_lines(data[:nul]), problem)
@@ -110,14 +117,13 @@ class TextFile:
         except OSError as error:
             raise SourceError(f"cannot read {self.name}: {error.strerror}") from None
 
-    def _detect(self, raw: bytes, is_last: bool) -> str:
-        import chardet
-
-        sample = raw.removesuffix(_DOS_END_OF_FILE) if is_last else raw
-        found = chardet.detect(sample, max_bytes=len(sample), include_encodings=_ENCODINGS, compat_names=False)
-        if found["encoding"] is None:
+    def _detect(self, offset: int) -> str:
+        with self.path.open("rb") as file:
+            file.seek(offset)
+            encoding = detect_encoding(file.read(BLOCK_BYTES + 2 * TAIL_BYTES).removesuffix(_DOS_END_OF_FILE))
+        if encoding is None:
             raise SourceError(f"{self.name} is not text; if it is, name its encoding with {hint('encoding')}")
-        return codecs.lookup(found["encoding"]).name
+        return encoding
 
     def _line_at(self, offset: int) -> int:
         """Lines are counted only once there is an error to place."""
@@ -130,3 +136,9 @@ class TextFile:
             offset -= len(data)
             previous = data
         return line
+
+
+def _is_mostly_utf8(raw: bytes) -> bool:
+    """Whether these bytes are damaged UTF-8, which a code page would decode without complaint and garble."""
+    invalid = len(raw) - len(raw.decode(errors="ignore").encode())
+    return len(raw.translate(None, _ASCII)) > 4 * invalid

@@ -9,7 +9,7 @@ import polars as pl
 
 from dqdl.errors import RuleError, SourceError
 from dqdl.regexes.guard import Guard
-from dqdl.sources.delimited.text import TextFile
+from dqdl.sources.delimited.text import TextFile, encoding_notes
 from dqdl.sources.formats.grok_patterns import Pattern, compile_pattern
 from dqdl.sources.options import ReadOptions, hint
 from dqdl.sources.records import batched
@@ -27,9 +27,10 @@ def read(path: Path, name: str, options: ReadOptions) -> Table:
         raise SourceError(
             f"{UNMATCHED_COLUMN} is the column for lines that do not match; give the grok field another name"
         )
-    log = _Log(TextFile(path, name, options.encoding), pattern)
+    text = TextFile(path, name, options.encoding)
+    log = _Log(text, pattern)
     frame = spool(log.frames())
-    notes = ["read log lines by a grok pattern"]
+    notes = ["read log lines by a grok pattern", *encoding_notes(text.encoding, options)]
     if log.partly_matched:
         notes.append(Caveat(f"lines with text outside the pattern, which is in no column: {log.partly_matched:,}"))
     if log.unmatched:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from dqdl.sources.delimited.text import TextFile
+from dqdl.sources.delimited.text import TextFile, encoding_notes
 from dqdl.sources.failures import UnreadableError
 from dqdl.sources.formats import json_paths
 from dqdl.sources.formats.json_cursor import Cursor
@@ -35,6 +35,7 @@ def read(path: Path, name: str, options: ReadOptions) -> Table:
     frame, notes = tabulate(batches)
     if steps:
         notes = (f"read the JSON records at {where}, and nothing outside them", *notes)
+    notes = (*notes, *encoding_notes(encoding, options))
     return Table(
         name, frame, options=replace(options, encoding=encoding, json_path=where), notes=notes, spells_values=True
     )
