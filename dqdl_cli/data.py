@@ -132,7 +132,9 @@ class Data:
         from catalog_adapter.catalog.opening import open_table
 
         now = getattr(self._arguments, "now", None)
-        return open_table(self.catalog, record, partitions=partitions, now=now, cluster=self.cluster, **options)
+        types = options.pop("types", None)
+        table = open_table(self.catalog, record, partitions=partitions, now=now, cluster=self.cluster, **options)
+        return dqdl.read(table, cluster=self.cluster, types=types)
 
     def _record(self, data: str) -> TableRecord | None:
         if data not in self._records:

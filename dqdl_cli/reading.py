@@ -48,16 +48,38 @@ _FLAGS: dict[str, tuple[str, dict[str, Any]]] = {
 }
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_arguments(parser: argparse.ArgumentParser, *, types: bool = False) -> None:
+    """With `types`, for a command that reads rows, as against one that keeps the options."""
     group = parser.add_argument_group("reading the data", "Each is found from the data unless you give it.")
     for name, (description, settings) in _FLAGS.items():
         group.add_argument(f"--{flag_name(name)}", dest=_DESTINATION.format(name), help=description, **settings)
+    if types:
+        group.add_argument(
+            "--type",
+            dest=_DESTINATION.format("types"),
+            action="append",
+            metavar="COLUMN=TYPE",
+            help="a column's type, such as zip=string or total=double; may be repeated",
+        )
 
 
 def options(arguments: argparse.Namespace) -> dict[str, Any]:
     """The options that were given, as keywords for `read`."""
     given = {field.name: getattr(arguments, _DESTINATION.format(field.name)) for field in fields(ReadOptions)}
+    if types := getattr(arguments, _DESTINATION.format("types"), None):
+        given["types"] = _types(types)
     return {name: tuple(v) if isinstance(v, list) else v for name, v in given.items() if v is not None}
+
+
+def _types(written: list[str]) -> dict[str, str]:
+    types: dict[str, str] = {}
+    for each in written:
+        name, _, type_name = each.rpartition("=")
+        if not (name and type_name):
+            raise SourceError(f'--type takes COLUMN=TYPE, such as zip=string, not "{each}"')
+        if types.setdefault(name, type_name) != type_name:
+            raise SourceError(f'--type gives "{name}" two types')
+    return types
 
 
 def add_reference_arguments(parser: argparse.ArgumentParser) -> None:
@@ -93,7 +115,7 @@ def references(arguments: argparse.Namespace, read: Callable[..., Table] | None 
             raise SourceError(f'--ref-option takes ALIAS.FLAG[=VALUE] with the alias of a --ref, not "{target}"')
         flags[alias].append(f"--{flag.replace('_', '-')}{equals}{value}")
     parser = _ReferenceParser(add_help=False, allow_abbrev=False)
-    add_arguments(parser)
+    add_arguments(parser, types=True)
     return {alias: read(location, **options(parser.parse_args(flags[alias]))) for alias, location in locations.items()}
 
 

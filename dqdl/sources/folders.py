@@ -18,9 +18,10 @@ from dqdl.sources.files import Listing, StoredFile, is_s3
 from dqdl.sources.formats import parquet
 from dqdl.sources.options import ReadOptions, hint
 from dqdl.sources.partitions import Partition, partition_of
+from dqdl.sources.records import with_mixed_columns
 from dqdl.sources.shards import Cluster
 from dqdl.sources.table import Caveat, Table
-from dqdl.sources.widening import stack, stack_tables
+from dqdl.sources.widening import mixed_columns, stack, stack_tables
 from dqdl.suggest import listed
 
 _MAX_FILE_NOTES = 20
@@ -58,7 +59,8 @@ def read(name: str, listing: Listing, options: ReadOptions, cluster: Cluster | N
     text_columns = frozenset(keys).union(*(table.text_columns for table in tables))
     settled = _shared_options(tables, options)
     table = Table(name, rows.frame, text_columns, settled, listing.files, tuple(notes), shards=rows.shards)
-    return replace(table, spells_values=tables[0].spells_values)
+    mixed = mixed_columns(list(map(with_mixed_columns, tables)), table.stored_schema) - text_columns
+    return replace(table, spells_values=tables[0].spells_values, mixed_columns=mixed)
 
 
 def file_name(name: str, listing: Listing, file: StoredFile) -> str:

@@ -69,7 +69,7 @@ class ReadOptions:
 
 def flag_name(name: str) -> str:
     """An option's flag, less its dashes. Commands keep `--format` for their output."""
-    return {"format": "input-format", "null_values": "null-value"}.get(name, name.replace("_", "-"))
+    return {"format": "input-format", "null_values": "null-value", "types": "type"}.get(name, name.replace("_", "-"))
 
 
 def hint(name: str, value: object = ...) -> str:

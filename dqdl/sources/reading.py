@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from dataclasses import fields, replace
 from typing import Any
 
@@ -15,6 +16,7 @@ from dqdl.sources.detection import chosen_format
 from dqdl.sources.failures import reading, unreadable
 from dqdl.sources.files import Listing, StoredFile, listing
 from dqdl.sources.options import ReadOptions
+from dqdl.sources.records import with_mixed_columns
 from dqdl.sources.shards import Cluster
 from dqdl.sources.table import Table
 from dqdl.suggest import listed, unknown
@@ -22,11 +24,18 @@ from dqdl.suggest import listed, unknown
 _TEXT_TYPES = (pl.String, pl.Categorical, pl.Enum)
 
 
-def read(data: object, *, cluster: Cluster | None = None, **options: Any) -> Table:
+def read(
+    data: object, *, cluster: Cluster | None = None, types: Mapping[str, str] | None = None, **options: Any
+) -> Table:
     """Read a file, a folder, a glob, a URI, or a Polars, Arrow or pandas frame.
 
     The options are the fields of ReadOptions. A Table is returned as it is. A `cluster` keeps the rows of large files.
+    `types` settles the types of columns, as in `{"zip": "string", "total": "decimal(12,2)"}`.
     """
+    if types is not None:
+        from dqdl.sources.declared import with_named_types
+
+        return with_named_types(read(data, cluster=cluster, **options), types)
     if isinstance(data, Table):
         if options:
             raise UsageError(f"{data.name} has been read already; give {listed(list(options))} to the first read")
@@ -76,6 +85,7 @@ def _on_the_driver(table: Table, cluster: Cluster | None) -> Table:
 def _finished(table: Table) -> Table:
     """With the user's null values applied, and the schema known to be readable."""
     with reading(table.name):
+        table = with_mixed_columns(table)
         texts = {name: column(name) for name, dtype in table.stored_schema.items() if dtype in _TEXT_TYPES}
     words = table.options.null_values
     if not words or table.options.format == "csv":  # its scan has applied them

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -11,6 +12,7 @@ import polars as pl
 from dqdl.sources.failures import UnreadableError
 from dqdl.sources.shapes import Shape, require_room
 from dqdl.sources.spool import spool
+from dqdl.sources.table import Table
 from dqdl.suggest import listed
 
 BATCH_ROWS = 20_000
@@ -43,8 +45,23 @@ def tabulate(
             return frame, text_notes(list(shape.kept_as_text()))
 
 
+class KeptAsText(str):
+    """The note on columns whose values differ in type. `with_mixed_columns` finds their names in it."""
+
+    names: Sequence[str] = ()
+
+
 def text_notes(names: Sequence[str]) -> tuple[str, ...]:
-    return (f"kept as text, since no other type holds every value: {listed(names)}",) if names else ()
+    note = KeptAsText(f"kept as text, since no other type holds every value: {listed(names)}")
+    note.names = names
+    return (note,) if names else ()
+
+
+def with_mixed_columns(table: Table) -> Table:
+    """Return the table with the columns that its reader kept as text marked, so that each gets a usual type."""
+    noted = {name for note in table.notes if isinstance(note, KeptAsText) for name in note.names}
+    mixed = {name for name in noted - table.inferred_columns if table.stored_schema.get(name) == pl.String}
+    return replace(table, mixed_columns=table.mixed_columns | mixed) if mixed else table
 
 
 def _frames(batches: Iterable[Batch], shape: Shape, schemas: set[tuple[object, ...]]) -> Iterator[pl.DataFrame]:

@@ -14,7 +14,7 @@ from dqdl.sources.options import ReadOptions, hint
 
 if TYPE_CHECKING:
     from dqdl.sources.files import StoredFile
-    from dqdl.sources.readings import Readings
+    from dqdl.sources.readings import Format, Reading, Readings
     from dqdl.sources.shards import Outcome, Shards, Work
 
 
@@ -30,6 +30,10 @@ class Table:
 
     A format without types, such as CSV, gives `text_columns`: strings with the file's own characters, and null for
     a blank field. Their types are presumed from a sample until `confirm` has seen every value.
+
+    Such a column has a `usual_type`, and perhaps odd values that do not fit it. `dtype` and `value` lose nothing, so
+    with odd values they are text. Whatever compares or computes takes `usual_value` or `key` instead.
+    The same goes for `mixed_columns`, which are stored as text only because their values differ in type.
 
     Where a format `spells_values` in strings, as JSON does dates, the strings stay strings. Only `plain` reads them.
 
@@ -47,6 +51,9 @@ class Table:
     locations: tuple[str, ...] = ()  # the files, folders or globs that were listed
     shards: Shards | None = None
     whole: Table | None = None  # that this is a `part` of
+    mixed_columns: frozenset[str] = frozenset()
+    formats: Mapping[str, Format] = field(default_factory=dict)  # that inference starts from
+    settled: Mapping[str, Reading] = field(default_factory=dict)  # columns that need no inference
 
     @cached_property
     def stored_schema(self) -> pl.Schema:
@@ -62,18 +69,39 @@ class Table:
         return [*self.locations, *(file.uri for file in self.files)]
 
     @cached_property
+    def inferred_columns(self) -> frozenset[str]:
+        """The columns that are stored as text, and may be read as another type."""
+        return self.text_columns | self.mixed_columns
+
+    @cached_property
     def _spelled(self) -> frozenset[str]:
         """The columns that may have a spelling of their own for numbers or dates."""
         strings = (name for name, dtype in self.stored_schema.items() if dtype == pl.String)
-        return self.text_columns.union(strings) if self.spells_values else self.text_columns
+        return self.inferred_columns.union(strings) if self.spells_values else self.inferred_columns
+
+    @cached_property
+    def _surveyed(self) -> frozenset[str]:
+        """Those whose spelling is to be found. A declared string may still spell numbers, which rules read."""
+        return self._spelled - {name for name, each in self.settled.items() if not each.is_declared_string}
 
     @cached_property
     def _readings(self) -> Readings:
-        from dqdl.sources.readings import Readings
+        from dqdl.sources.readings import Hints, Readings
 
         if self.whole is not None:
             return self.whole._readings
-        return Readings(self.frame, self._spelled, self.options, self.first_line, self.shards)
+        hints = Hints(self.options, self.formats, self.text_columns)
+        return Readings(self.frame, self._surveyed, hints, self.first_line, self.shards)
+
+    def reading(self, name: str) -> Reading:
+        """Return how one of the `inferred_columns` is read."""
+        return self.settled[name] if name in self.settled else self._readings[name]
+
+    def spelling(self, name: str) -> Reading:
+        """Return how the numbers or dates in a column of strings are read, even if it is declared a string."""
+        from dqdl.sources.readings import Reading
+
+        return self._readings[name] if name in self._surveyed else self.settled.get(name) or Reading(pl.String())
 
     def part(self, rows: pl.LazyFrame, shards: Shards | None = None) -> Table:
         """Some of the stored rows, read as the whole is: one day's rows cannot tell 5/6/2011 from the 5th of June."""
@@ -92,7 +120,7 @@ class Table:
 
     def confirm(self, names: Iterable[str]) -> bool:
         """Settle how these columns are read, in at most one pass. True if that overturned a presumption."""
-        text_names = self._spelled.intersection(names)
+        text_names = self._surveyed.intersection(names)
         return bool(text_names) and self._readings.confirm(text_names)
 
     def doubt(self, name: str) -> pl.Expr | None:
@@ -100,40 +128,72 @@ class Table:
 
         A caller that scans the whole table anyway can spare `confirm` its pass: if no row is in doubt, `vouch`.
         """
-        return self._readings.doubt(name) if name in self._spelled else None
+        return self._readings.doubt(name) if name in self._surveyed else None
 
     def vouch(self, names: Iterable[str]) -> None:
         """Take these columns as confirmed, since no row of theirs is in `doubt`."""
-        if text_names := self._spelled.intersection(names):
+        if text_names := self._surveyed.intersection(names):
             self._readings.vouch(text_names)
 
     def dtype(self, name: str) -> pl.DataType:
-        return self._readings[name].dtype if name in self.text_columns else self.stored_schema[name]
+        """Return the type that holds every value of the column."""
+        return self.reading(name).dtype if name in self.text_columns else self.stored_schema[name]
 
     def value(self, name: str) -> pl.Expr:
-        """The column as its `dtype`."""
-        return self._readings[name].value(column(name)) if name in self.text_columns else column(name)
+        """Return the column as its `dtype`."""
+        return self.reading(name).value(column(name)) if name in self.text_columns else column(name)
+
+    def usual_type(self, name: str) -> pl.DataType:
+        """Return the type that the column would have without its odd values."""
+        return self.reading(name).usual_type if name in self.inferred_columns else self.stored_schema[name]
+
+    def usual_value(self, name: str) -> pl.Expr:
+        """Return the column as its `usual_type`, with null for each odd value."""
+        return self.reading(name).usual_value(column(name)) if name in self.inferred_columns else column(name)
+
+    def is_mixed(self, name: str) -> bool:
+        """Whether the column is held as text although its `usual_type` is another, as when it has odd values."""
+        return self.usual_type(name) != self.dtype(name)
+
+    def is_odd(self, name: str) -> pl.Expr:
+        """Return a test that is true for each value that does not fit the `usual_type`, and never null."""
+        return self.value(name).is_not_null() & self.usual_value(name).is_null()
+
+    def key(self, name: str) -> pl.Expr:
+        """Return the column as its `dtype`, such that equal values are equal: `1.0` and `1`, but no two odd ones."""
+        return self.reading(name).key(column(name)) if self.is_mixed(name) else self.value(name)
+
+    def written(self, name: str) -> pl.Expr:
+        """Return the column as it is stored, but with null for a field of spaces among numbers or dates."""
+        from dqdl.sources.readings import without_blanks
+
+        if name not in self.text_columns:
+            return column(name)
+        if name in self.settled:
+            return self.settled[name].written(column(name))
+        return without_blanks(column(name)) if self._readings.blanks_are_null(name) else column(name)
 
     def plain(self, name: str) -> pl.Expr:
         """Text with the column's own spelling of numbers and dates made standard: `1,5` gives `1.5`.
 
-        For columns that stay text because of a few odd values. Those come out as something that is neither.
+        Odd values come out as something that is neither.
         """
-        return self._readings[name].plain(column(name)) if name in self._spelled else column(name).cast(pl.String)
+        return self.spelling(name).plain(column(name)) if name in self._spelled else column(name).cast(pl.String)
 
     def ambiguity(self, name: str) -> str | None:
         """Why the column cannot be read as numbers or dates without an option, if that is so."""
-        return self._readings[name].ambiguity if name in self._spelled else None
+        return self.spelling(name).ambiguity if name in self._spelled else None
 
     def misreading(self, name: str) -> str | None:
         """Why SQL would get this text wrong if it cast it or put it in order, if that is so."""
-        if name not in self.text_columns or self.dtype(name) != pl.String:  # a JSON string is just a string
+        if name not in self.text_columns or self.usual_type(name) != pl.String:  # a JSON string is just a string
             return None
-        if not self._readings[name].is_respelled:
+        spelling = self.spelling(name)
+        if not spelling.is_respelled:
             return self.ambiguity(name)
         return (
-            f'column "{name}" is read as text, and SQL would misread the spelling of its numbers or dates; if odd '
-            f"values make it text, mend them or name them with {hint('null_values')}, or else give to_date() a pattern"
+            f'column "{name}" is read as text, and SQL would misread the spelling of its numbers or dates; '
+            f"give it a type with {hint('types')}, or else give to_date() a pattern"
         )
 
     def typed(self, names: Iterable[str] | None = None) -> pl.LazyFrame:

@@ -17,6 +17,7 @@ from dqdl.sources.table import Table
 from dqdl.vocabulary.types import MAX_DECIMAL_DIGITS
 
 _MAX_OPEN_SCANS = 64  # Polars gives each scan of a union a thread, and runs out of them
+_UNTYPED = (pl.String, pl.Categorical, pl.Enum, pl.Null)
 _TIME_UNITS: tuple[Literal["ms", "us", "ns"], ...] = ("ms", "us", "ns")
 
 
@@ -45,6 +46,12 @@ def stack(frames: Sequence[pl.LazyFrame]) -> pl.LazyFrame:
 
 def stack_tables(tables: Sequence[Table]) -> Table:
     """The first table, with the rows of all."""
+    stacked = _stacked_tables(tables)
+    mixed = mixed_columns(tables, stacked.stored_schema) - stacked.text_columns
+    return replace(stacked, mixed_columns=mixed) if mixed else stacked
+
+
+def _stacked_tables(tables: Sequence[Table]) -> Table:
     sharded = [(table.shards, table.stored_schema) for table in tables if table.shards]
     if not sharded:
         return replace(tables[0], frame=stack([table.frame for table in tables]))
@@ -63,6 +70,13 @@ def stack_tables(tables: Sequence[Table]) -> Table:
         found = filled.map(names, partial(_schema_beside, schemas)) or [pl.Schema(common)]
         common = _common_schema([pl.LazyFrame(schema=schema) for schema in found], found)
     return replace(tables[0], frame=pl.LazyFrame(schema=common), shards=joined(lambda schema: _changes(schema, common)))
+
+
+def mixed_columns(parts: Sequence[Table], stacked: pl.Schema) -> frozenset[str]:
+    """Return the columns that are text in the stacked table, although a part has other values in them."""
+    typed = {name for part in parts for name, dtype in part.stored_schema.items() if dtype not in _UNTYPED}
+    named = typed.union(*(part.mixed_columns for part in parts))
+    return frozenset(name for name in named if stacked.get(name) == pl.String)
 
 
 def _schema_beside(others: Sequence[pl.Schema], rows: pl.LazyFrame, first_row: int) -> pl.Schema:

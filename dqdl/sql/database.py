@@ -18,6 +18,7 @@ from duckdb.func import FunctionNullHandling, PythonUDFType
 from dqdl.errors import RuleError
 from dqdl.sources.columns import column
 from dqdl.sources.failures import reading
+from dqdl.sources.scans import scan_batches
 from dqdl.sql.plan import LentKernel, Plan, Scan
 from dqdl.sql.values.terms import aligned
 from dqdl.temporary import TemporaryFolder
@@ -141,7 +142,7 @@ class _Stream:
     def _batches(self) -> Iterator[pa.RecordBatch]:
         with _recording(self._failures):
             try:
-                for batch in self._frame.collect_batches(chunk_size=_BATCH_ROWS):
+                for batch in scan_batches(self._frame, _BATCH_ROWS):
                     yield from batch.rechunk().to_arrow().to_batches()
             except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
                 self._check_source()
@@ -151,7 +152,7 @@ class _Stream:
         """Tell a table that cannot be read from a kernel that failed on it."""
         names = {name for value in self._scan.columns.values() for name in value.meta.root_names()}
         with reading(self._scan.source):
-            for _ in self._scan.frame.select(map(column, names) if names else pl.len()).collect_batches():
+            for _ in scan_batches(self._scan.frame.select(map(column, names) if names else pl.len())):
                 pass
 
 

@@ -61,7 +61,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="follow trend and season, or take runs as evenly spaced and level (default: trend)",
     )
     alerting.add_arguments(parser)
-    reading.add_arguments(parser)
+    reading.add_arguments(parser, types=True)
 
 
 def run(arguments: argparse.Namespace) -> int:

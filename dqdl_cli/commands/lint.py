@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--data", metavar="DATA", help="also check the rules against this table's columns")
     data.add_arguments(parser)
     reading.add_reference_arguments(parser)
-    reading.add_arguments(parser)
+    reading.add_arguments(parser, types=True)
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="show data values, such as the commonest (default: in text and HTML, and not in JSON)",
     )
     data.add_engine_arguments(parser)
-    reading.add_arguments(parser)
+    reading.add_arguments(parser, types=True)
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -53,7 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="show data values in the page and in findings; the ruleset holds those that its rules need",
     )
     data.add_engine_arguments(parser)
-    reading.add_arguments(parser)
+    reading.add_arguments(parser, types=True)
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -11,6 +11,7 @@ import polars as pl
 
 from dqdl.errors import UsageError
 from dqdl.names import find_column
+from dqdl.sources.scans import scan_batches
 from dqdl.sources.scratch import scratch_file
 from dqdl.sources.table import Table
 from dqdl.suggest import unknown
@@ -90,7 +91,7 @@ def _split_on_spark(table: Table, key: pl.Expr, kept: pl.Series) -> list[Table]:
 def _split(table: Table, key: pl.Expr, kept: pl.Series) -> list[Table]:
     """In one pass, the rows of each kept key into scratch files of their own."""
     files: defaultdict[int, list[Path]] = defaultdict(list)
-    for chunk in table.frame.filter(key.is_in(kept.implode())).collect_batches():
+    for chunk in scan_batches(table.frame.filter(key.is_in(kept.implode()))):
         places = kept.search_sorted(chunk.select(key).to_series())
         for place in places.unique():
             files[place].append(scratch_file())

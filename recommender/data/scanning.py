@@ -13,6 +13,7 @@ import polars as pl
 from dqdl.engines.polars.types import from_polars
 from dqdl.sources.columns import column, detached, instance
 from dqdl.sources.reading import failure
+from dqdl.sources.scans import scan_batches
 from dqdl.sources.table import Table
 from dqdl.vocabulary.types import DataType, Kind
 from recommender.data.batch import DAY, Batch, BatchColumn, Floats, Totals
@@ -87,7 +88,7 @@ def _pass_over_run(
     summary: Sequence[pl.Expr], picked: Any, rows: pl.LazyFrame, first_row: int
 ) -> tuple[list[pl.DataFrame], list[tuple[Any, ...]]]:
     parts, summaries, done = [], [], first_row - 1
-    for chunk in rows.collect_batches(chunk_size=_CHUNK_CELLS // len(summary) + 1):
+    for chunk in scan_batches(rows, _CHUNK_CELLS // len(summary) + 1):
         first, last = np.searchsorted(picked, [done, done + chunk.height])
         parts.append(detached(chunk[picked[first:last] - done]))
         summaries.append(chunk.select(summary).row(0))
@@ -113,7 +114,7 @@ def _value(table: Table, field: _Field) -> pl.Expr:
 
 
 def _summary(table: Table, field: _Field) -> pl.Expr:
-    nulls = field.stored.null_count().alias("nulls")
+    nulls = (table.value(field.path[0]) if len(field.path) == 1 else field.stored).null_count().alias("nulls")
     if not (field.type.is_number or field.type.is_time):
         return pl.struct(nulls)
     value = _value(table, field)

@@ -26,7 +26,7 @@ class Rows(NamedTuple):
 
     @classmethod
     def of_source(cls, table: Table, size: int, types: Mapping[str, str]) -> Rows:
-        inferred = table.text_columns.difference(getattr(table, "declared", ()))
+        inferred = table.text_columns.difference(table.settled)
         return cls(table, size, _texts_among(table, inferred), unmet_types(table, stated_columns(table, types)))
 
     @classmethod

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import polars as pl
 
-from catalog_adapter.catalog.declared import converted
 from catalog_adapter.catalog.hive_types import hive_type
 from catalog_adapter.jobs.engines.rowwise import summarised
 from dqdl.numbers import counted
 from dqdl.sources.columns import column
+from dqdl.sources.declared import converted
 from dqdl.sources.table import Table
 from dqdl.values import format_value
 
@@ -53,8 +53,8 @@ def _is_reversible_cast(held: pl.DataType, wanted: pl.DataType) -> bool:
     return type(held) is type(wanted) and held in (pl.Datetime, pl.Duration)
 
 
-def is_lost(name: str, cast: pl.Expr) -> pl.Expr:
-    return column(name).is_not_null() & cast.is_null()
+def is_lost(table: Table, name: str, cast: pl.Expr) -> pl.Expr:
+    return table.value(name).is_not_null() & cast.is_null()
 
 
 def _a_few(values: pl.LazyFrame) -> pl.LazyFrame:
@@ -66,11 +66,11 @@ def misfits(table: Table, casts: Mapping[str, pl.Expr]) -> Iterator[Misfit]:
     doubtful = {name: cast for name, cast in casts.items() if not cast.meta.eq(table.value(name))}
     if not doubtful:
         return
-    flags = [is_lost(name, cast).alias(name) for name, cast in doubtful.items()]
+    flags = [is_lost(table, name, cast).alias(name) for name, cast in doubtful.items()]
     for name, count in summarised(table, flags, pl.LazyFrame.sum).row(0, named=True).items():
         if count:
             wanted = hive_type(table.frame.select(casts[name]).collect_schema().dtypes()[0])
-            lost = summarised(table, [pl.when(is_lost(name, casts[name])).then(column(name))], _a_few)
+            lost = summarised(table, [pl.when(is_lost(table, name, casts[name])).then(column(name))], _a_few)
             examples = ", ".join(map(format_value, lost.to_series()))
             problem = f'{wanted} cannot hold {counted(count, "value")} of "{name}"'
             yield Misfit(name, count, problem, f"such as {examples}", table.ambiguity(name))

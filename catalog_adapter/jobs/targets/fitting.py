@@ -68,7 +68,7 @@ def fit_rejected(rejected: Table, store: Store, held: Held | None, run_id: str) 
         if (ours := pairs.get(name)) is not None:
             values.append(cast := _cast(table, ours, _wanted(table, ours, store, dtype), to_any_text=True).alias(name))
             if not cast.meta.undo_aliases().meta.eq(column(ours)):
-                unfit.append(pl.when(is_lost(ours, cast)).then(column(ours)).alias(ours))
+                unfit.append(pl.when(is_lost(table, ours, cast)).then(column(ours)).alias(ours))
         elif name != UNFIT_COLUMN and name not in store.optional_columns():
             values.append(pl.lit(None, dtype or pl.String).alias(name))
     has_any = pl.any_horizontal(pl.lit(value=False), *(each.is_not_null() for each in unfit))

@@ -10,7 +10,7 @@ import polars as pl
 from dqdl.engines.polars.conversions import convert
 from dqdl.engines.polars.types import is_text_in_disguise, to_polars
 from dqdl.regexes import columns as regexes
-from dqdl.sources.columns import column, instance
+from dqdl.sources.columns import instance
 from dqdl.sources.table import Table
 from dqdl.vocabulary import expressions as ex
 from dqdl.vocabulary.expressions import Expr, View
@@ -85,7 +85,7 @@ class Translator:
 
     def _field(self, field: ex.Field) -> pl.Expr:
         if field.view is not View.VALUE:
-            return column(field.column) if field.view is View.WRITTEN else self._table.plain(field.column)
+            return (self._table.written if field.view is View.WRITTEN else self._table.plain)(field.column)
         value, dtype = self._table.value(field.column), self._table.dtype(field.column)
         for name in field.path:
             assert isinstance(dtype, pl.Struct)

@@ -7,6 +7,8 @@ from typing import Protocol
 
 import polars as pl
 
+from dqdl.sources.options import DateOrder
+
 PADDING = " \t\u00a0"
 
 
@@ -17,6 +19,9 @@ class Spelling(Protocol):
 
     def value(self, text: pl.Expr, dtype: pl.DataType) -> pl.Expr:
         """Text in this spelling as `dtype`. Other text never raises."""
+
+    def value_or_null(self, text: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+        """As `value`, but slower, and sure to give null for other text."""
 
     def plain(self, text: pl.Expr) -> pl.Expr:
         """Text in this spelling made standard. Other text comes out as neither a number nor a date."""
@@ -31,6 +36,9 @@ class Finding:
     fitting: int  # how many do
     ambiguity: str | None = None  # what else they could mean, and the option that settles it
     ambiguous_row: int = 0
+    decimal_comma: bool | None = None  # each where it made a difference to a value
+    date_order: DateOrder | None = None
+    is_proven: bool = False  # the values themselves rule out the other mark or order
 
 
 class Evidence(Protocol):
@@ -43,6 +51,9 @@ class Evidence(Protocol):
 
     def expects(self, text: pl.Expr) -> pl.Expr:
         """True only for values that could not change the finding, so that they need not be added."""
+
+    def admits(self, text: pl.Expr) -> pl.Expr:
+        """False only for values that are odd in the spelling that leads."""
 
 
 def matches(text: pl.Expr, pattern: str) -> pl.Expr:

@@ -8,6 +8,8 @@ import polars as pl
 
 from dqdl.sources.spellings.base import Finding, matches
 
+_PATTERN = "(?i-u:true|false)"
+
 
 @dataclass(frozen=True)
 class BooleanSpelling:
@@ -15,6 +17,9 @@ class BooleanSpelling:
 
     def value(self, text: pl.Expr, dtype: pl.DataType) -> pl.Expr:
         return text.str.len_bytes() == len("true")
+
+    def value_or_null(self, text: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+        return pl.when(matches(text, _PATTERN)).then(self.value(text, dtype))
 
     def plain(self, text: pl.Expr) -> pl.Expr:
         return text
@@ -33,4 +38,6 @@ class BooleanEvidence:
         return Finding(BooleanSpelling(), pl.Boolean(), self._count) if self._count else None
 
     def expects(self, text: pl.Expr) -> pl.Expr:
-        return matches(text, "(?i-u:true|false)")
+        return matches(text, _PATTERN)
+
+    admits = expects

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import calendar
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from functools import cache
 
 import polars as pl
 
-from dqdl.sources.options import ReadOptions, hint
+from dqdl.sources.options import DateOrder, ReadOptions, hint
 from dqdl.sources.spellings.base import Finding, matches, spoiled
 
 MONTH_NAMES = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _MONTHS = {written: number for number, name in enumerate(MONTH_NAMES, start=1) for written in (name, name[:3])} | {
     "sept": 9
 }
+_ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy", "ymd")
 _CENTURY_PIVOT = 69  # as POSIX has it: 68 is 2068, and 69 is 1969
 
 _DAY, _MONTH = "(?P<day>[0-9]{1,2})", "(?P<month>[0-9]{1,2})"
@@ -46,7 +47,7 @@ class _Form:
     """One way to write the date itself. Forms of one `look` can be told apart only by their values."""
 
     look: str
-    order: str
+    order: DateOrder
     pattern: str
     format: str | None = None  # for strptime, where one format covers the pattern
 
@@ -56,10 +57,11 @@ def _forms() -> list[_Form]:
     for mark in "-/.":
         between = f"[{mark}]"
         forms.append(_Form(f"y{mark}", "ymd", between.join([_LONG_YEAR, _MONTH, _DAY]), f"%Y{mark}%m{mark}%d"))
-        for order, parts in (("dmy", [_DAY, _MONTH]), ("mdy", [_MONTH, _DAY])):
+        for order in _ORDERS[:2]:
+            parts = [_DAY, _MONTH] if order == "dmy" else [_MONTH, _DAY]
             start = f"%{order[0]}{mark}%{order[1]}{mark}"
             forms.append(_Form(f"{mark}y", order, between.join([*parts, _LONG_YEAR]), f"{start}%Y"))
-        for order in ("dmy", "mdy", "ymd"):
+        for order in _ORDERS:
             pattern = between.join({"d": _DAY, "m": _MONTH, "y": _SHORT_YEAR}[part] for part in order)
             # `1.2.10` is a version and `1-2-10` a code.
             forms.append(_Form(mark, order, pattern if mark == "/" else pattern.replace("{1,2}", "{2}")))
@@ -119,6 +121,9 @@ class DateSpelling:
             return text.str.to_datetime(self.form.format + self.clock_format, time_unit="us", strict=False, cache=False)
         return self._instant(text).cast(dtype)
 
+    def value_or_null(self, text: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+        return self._instant(text).cast(dtype)
+
     def plain(self, text: pl.Expr) -> pl.Expr:
         if self.form == _ISO and self.clock_format is not None:
             return text
@@ -166,8 +171,8 @@ class DateEvidence:
     def __init__(self, options: ReadOptions) -> None:
         self._forms = [form for form in _FORMS if _is_allowed(form, options.date_order)]
         self._counts: Counter[_Form] = Counter()
-        self._clock_formats: set[str | None] = set()
-        self._finer_than_microseconds = False
+        self._clock_formats: defaultdict[str, set[str | None]] = defaultdict(set)  # by look, so that no stray counts
+        self._finer_than_microseconds: set[str] = set()
         self._two_way_row = 0
 
     def add(self, value: str, row: int) -> bool:
@@ -181,15 +186,16 @@ class DateEvidence:
                 day, clock = found
                 days.add(day)
                 self._counts[form] += 1
-        if not days:
+        if look is None:
             return False
         if len(days) > 1:
             self._two_way_row = self._two_way_row or row
         if standard := _STANDARD_CLOCK.fullmatch(clock):
-            self._clock_formats.add(f"{standard[1]}%H:%M:%S%.f{standard[2]}")
+            self._clock_formats[look].add(f"{standard[1]}%H:%M:%S%.f{standard[2]}")
         else:
-            self._clock_formats.add(None if clock else "")
-            self._finer_than_microseconds |= bool(re.search("[.,][0-9]{6}0*[1-9]", clock))
+            self._clock_formats[look].add(None if clock else "")
+            if re.search("[.,][0-9]{6}0*[1-9]", clock):
+                self._finer_than_microseconds.add(look)
         return True
 
     def finding(self) -> Finding | None:
@@ -203,9 +209,15 @@ class DateEvidence:
             parts = "day, month and year could be in more than one order" if "ymd" in orders else _EITHER_WAY
             options = " or ".join(hint("date_order", order) for order in orders)
             return Finding(best, pl.String(), count, f"its {parts}; say which with {options}", self._two_way_row)
-        if self._finer_than_microseconds:
+        if best.form.look in self._finer_than_microseconds:
             return Finding(best, pl.String(), count)
-        return Finding(best, pl.Date() if best.clock_format == "" else pl.Datetime("us"), count)
+        dtype = pl.Date() if best.clock_format == "" else pl.Datetime("us")
+        is_shown = best.form.look[0] in _SHORT_LOOKS and (len(spellings) == 1 or self._two_way_row)
+        order = best.form.order if is_shown else None
+        return Finding(best, dtype, count, date_order=order, is_proven=len(spellings) == 1)
+
+    def admits(self, text: pl.Expr) -> pl.Expr:
+        return pl.any_horizontal(each.value_or_null(text, pl.Date()).is_not_null() for each in self._leaders())
 
     def expects(self, text: pl.Expr) -> pl.Expr:
         first, *rivals = self._leaders()
@@ -218,7 +230,8 @@ class DateEvidence:
     def _leaders(self) -> list[DateSpelling]:
         """The form that most values fit, and those of its look that as many do."""
         best = max(self._forms, key=self._counts.__getitem__)
-        clock_format = next(iter(self._clock_formats)) if len(self._clock_formats) == 1 else None
+        clock_formats = self._clock_formats[best.look]
+        clock_format = next(iter(clock_formats)) if len(clock_formats) == 1 else None
         spelling = DateSpelling(best, clock_format)
         rivals = (form for form in self._forms if form.look == best.look and self._counts[form] == self._counts[best])
         return [replace(spelling, form=form) for form in rivals]

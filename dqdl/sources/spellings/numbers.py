@@ -19,6 +19,11 @@ _FLOAT_DIGITS = 15  # a float keeps any number this long
 _PRINTED_FLOAT_DIGITS = 17  # and is printed with up to this many
 _LARGE_DIGITS = 13  # past this many whole digits, a long fraction is more likely money than a printed float
 _INT64_DIGITS = 18
+_PHONE_DIGITS = 7  # from here up, a whole number with a plus is more likely a telephone's
+_CODE = "[+−-]?0[0-9].*"
+_TOO_LONG = f"[+−-]?[0-9]{{{MAX_DECIMAL_DIGITS + 1}}}.*"
+# Among whole numbers: a code such as `12E3`, or what a spreadsheet leaves of a long one, such as `1.23457E+11`.
+NO_WHOLE_NUMBER = r"[0-9]+[eE][0-9]+|-?[0-9](?:[.,][0-9]+)?E\+(?:1[1-9]|[2-9][0-9])"
 
 
 def _grouped(mark: str, repeat: str = "+") -> str:
@@ -34,6 +39,7 @@ def _pattern(mark: str) -> str:
 
 
 _NUMBER = {mark: re.compile(_pattern(mark)) for mark in _OTHER_MARK}
+_NO_WHOLE_NUMBER = re.compile(NO_WHOLE_NUMBER)
 _NOT_DIGIT = re.compile("[^0-9]")
 
 
@@ -41,18 +47,26 @@ _NOT_DIGIT = re.compile("[^0-9]")
 class NumberSpelling:
     decimal_mark: str = "."
     decorated: bool = False  # with thousands separators or a typeset minus
+    has_false_exponents: bool = False  # some of its odd values are NO_WHOLE_NUMBER
 
     @property
     def is_standard(self) -> bool:
-        return self == NumberSpelling()
+        return self.decimal_mark == "." and not self.decorated
 
     def value(self, text: pl.Expr, dtype: pl.DataType) -> pl.Expr:
         return self._standard(text).cast(dtype, strict=False)
 
+    def value_or_null(self, text: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+        return pl.when(self._fits(text) & ~matches(text, f"{_CODE}|{_TOO_LONG}")).then(self.value(text, dtype))
+
     def plain(self, text: pl.Expr) -> pl.Expr:
-        if self.is_standard:
+        if self == NumberSpelling():
             return text
-        return pl.when(matches(text, _pattern(self.decimal_mark))).then(self._standard(text)).otherwise(spoiled(text))
+        return pl.when(self._fits(text)).then(self._standard(text)).otherwise(spoiled(text))
+
+    def _fits(self, text: pl.Expr) -> pl.Expr:
+        fits = matches(text, _pattern(self.decimal_mark))
+        return fits & ~matches(text, NO_WHOLE_NUMBER) if self.has_false_exponents else fits
 
     def _standard(self, text: pl.Expr) -> pl.Expr:
         changes = {",": "."} if self.decimal_mark == "," else {}
@@ -66,13 +80,20 @@ class _Tally:
     """The values that are numbers under one decimal mark."""
 
     mark: str
+    is_known: bool = False  # to be a column of numbers
+    are_quantities: bool = False  # as against codes, such as those of a post office
     count: int = 0
+    codes: int = 0  # with a leading zero
+    false_exponents: int = 0
+    shortest: int = MAX_DECIMAL_DIGITS  # in whole digits, of those that are neither
+    longest_code: int = 0
+    phones: bool = False
+    marked: bool = False  # a point or a comma has been met
     digits: int = 0
     scale: int = 0
     fractions: bool = False
     exponents: bool = False
     decorated: bool = False
-    leading_zeros: bool = False
     past_float: bool = False
     past_int64: bool = False
     proves_grouping: bool = False  # `1.234,5` and `1.234.567` can mean one thing only
@@ -83,11 +104,26 @@ class _Tally:
             return False
         written, fraction, exponent = match[1] or "", match[2] or match[3] or "", match[4]
         whole = written if written.isdigit() else _NOT_DIGIT.sub("", written)
+        if len(whole) > MAX_DECIMAL_DIGITS:
+            return False
         self.count += 1
-        self.fractions |= bool(fraction)
-        self.decorated |= whole != written or value[0] == "−"
-        self.proves_grouping |= written.count(_OTHER_MARK[self.mark]) > (0 if fraction else 1)
-        self.leading_zeros |= len(whole) > 1 and whole[0] == "0"
+        if len(whole) > 1 and whole[0] == "0":
+            self.codes, self.longest_code = self.codes + 1, max(self.longest_code, len(whole))
+            return True
+        if exponent and _NO_WHOLE_NUMBER.fullmatch(value):
+            self.false_exponents += 1
+            return True
+        if fraction or whole != written:
+            self.fractions |= bool(fraction)
+            self.marked |= bool(fraction) or _OTHER_MARK[self.mark] in written
+            self.decorated |= whole != written
+            self.proves_grouping |= written.count(_OTHER_MARK[self.mark]) > (0 if fraction else 1)
+            self.are_quantities = True
+        if value[0] in "+-−":
+            self.decorated |= value[0] == "−"
+            self.are_quantities |= value[0] != "+"
+            self.phones |= value[0] == "+"
+        self.shortest = min(self.shortest, len(whole))
         if exponent:
             self.exponents = True
             return True
@@ -101,18 +137,36 @@ class _Tally:
 
     @property
     def spelling(self) -> NumberSpelling:
-        return NumberSpelling(self.mark, self.decorated)
+        return NumberSpelling(self.mark, self.decorated, self._has_false_exponents)
+
+    @property
+    def fitting(self) -> int:
+        """The number of values that are not odd."""
+        odd = self.codes + self.false_exponents * self._has_false_exponents
+        return self.count if self._is_text else self.count - odd
+
+    @property
+    def _has_false_exponents(self) -> bool:
+        return 0 < self.false_exponents < self.count - self.codes and not (self.fractions or self.exponents)
+
+    @property
+    def _is_text(self) -> bool:
+        """A leading zero makes a column of codes, unless it is rare and the other values are plainly not padded."""
+        if self.codes and not self.is_known:
+            return 2 * self.codes >= self.count or not (self.are_quantities or self.shortest < self.longest_code)
+        return self.phones and not self.are_quantities and self.shortest >= _PHONE_DIGITS
 
     @property
     def dtype(self) -> pl.DataType:
-        """The type that holds every value exactly; text where there is none."""
-        if self.leading_zeros:
+        """The type that holds every fitting value exactly; text where there is none."""
+        if self._is_text:
             return pl.String()
-        if not (self.fractions or self.exponents or self.past_int64):
+        exponents = self.exponents or (self.false_exponents and not self._has_false_exponents)
+        if not (self.fractions or exponents or self.past_int64):
             return pl.Int64()
         if not self.past_float:
             return pl.Float64()
-        if self.exponents or max(self.digits, _FLOAT_DIGITS) + self.scale > MAX_DECIMAL_DIGITS:
+        if exponents or max(self.digits, _FLOAT_DIGITS) + self.scale > MAX_DECIMAL_DIGITS:
             return pl.String()
         return pl.Decimal(MAX_DECIMAL_DIGITS, self.scale)
 
@@ -126,7 +180,8 @@ class _Tally:
             number = f"{number}(?:{fraction})?|{fraction}"
         if self.exponents:
             number += f"|[0-9](?:[{self.mark}][0-9]+)?{_EXPONENT}"
-        expected = matches(text, f"[+{'−' * self.decorated}-]?(?:{number})")
+        plus = "+" * (self.are_quantities or self.shortest < _PHONE_DIGITS)
+        expected = matches(text, f"[{plus}{'−' * self.decorated}-]?(?:{number})")
         if may_pass_float and digits + self.scale > _PRINTED_FLOAT_DIGITS:
             significant = text.str.strip_chars_start("+-0.,")
             short = significant.str.len_bytes() <= _PRINTED_FLOAT_DIGITS + significant.str.contains(f"[{self.mark}]")
@@ -139,9 +194,9 @@ class _Tally:
 class NumberEvidence:
     """`marks_nearby` gives the decimal marks that the table's columns prove; it is asked only in case of doubt."""
 
-    def __init__(self, options: ReadOptions, marks_nearby: Callable[[], set[str]]) -> None:
+    def __init__(self, options: ReadOptions, marks_nearby: Callable[[], set[str]], *, is_known: bool = False) -> None:
         marks = {None: ".,", True: ",", False: "."}[options.decimal_comma]
-        self._tallies = {mark: _Tally(mark) for mark in marks}
+        self._tallies = {mark: _Tally(mark, is_known, is_known) for mark in marks}
         self._separator = options.separator
         self._marks_nearby = marks_nearby
         self._unmarked = 0
@@ -171,7 +226,9 @@ class NumberEvidence:
             return None
         if mark := self._decimal_mark():
             tally = self._tallies[mark]
-            return Finding(tally.spelling, tally.dtype, tally.count)
+            is_comma = mark == "," if tally.marked else None
+            is_proven = mark == self.proven_mark
+            return Finding(tally.spelling, tally.dtype, tally.fitting, decimal_comma=is_comma, is_proven=is_proven)
         held = "point" if self._two_way["."] else "comma"
         ambiguity = (
             f"its {held} could mark decimals or thousands; "
@@ -184,6 +241,12 @@ class NumberEvidence:
         if not any(tally.fractions for tally in leaders):
             leaders = leaders if leaders[0].decorated else leaders[:1]
         return pl.all_horizontal(tally.expects(text) for tally in leaders)
+
+    def admits(self, text: pl.Expr) -> pl.Expr:
+        leaders = self._leaders()
+        admitted = pl.any_horizontal(matches(text, _pattern(tally.mark)) for tally in leaders)
+        seen = [_TOO_LONG, *[_CODE] * bool(leaders[0].codes), *[NO_WHOLE_NUMBER] * bool(leaders[0].false_exponents)]
+        return admitted & ~matches(text, "|".join(seen))
 
     def _leaders(self) -> list[_Tally]:
         most = max(tally.count for tally in self._tallies.values())

@@ -15,7 +15,6 @@ from dqdl.engines.spark.tables.carrying import Selection, Value, has_nanoseconds
 from dqdl.engines.spark.tables.file_shards import FileShards
 from dqdl.engines.spark.tables.frame_shards import FrameShards
 from dqdl.engines.spark.tables.pieces import constants
-from dqdl.sources.columns import column
 from dqdl.sources.failures import reading
 from dqdl.sources.table import Table
 from dqdl.vocabulary.expressions import View
@@ -79,7 +78,9 @@ class ReadTable(SparkTable):
         table, values = self.table, {}
         for slot, (name, view) in slots.items():
             if view is not View.VALUE:
-                values[slot] = Value(name, column(name) if view is View.WRITTEN else table.plain(name), pl.String())
+                values[slot] = Value(
+                    name, table.written(name) if view is View.WRITTEN else table.plain(name), pl.String()
+                )
                 continue
             values[slot] = Value(name, table.value(name), table.dtype(name))
             if has_nanoseconds(table.dtype(name)):

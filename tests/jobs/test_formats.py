@@ -1,0 +1,83 @@
+"""A source's next batch is read by the types and spellings of its earlier ones."""
+
+import json
+from datetime import date
+
+import polars as pl
+import pytest
+
+import dqdl
+from catalog_adapter.jobs.errors import RefusalError
+from catalog_adapter.jobs.sources.formats import read_as_before, remembered
+from tests.sources.helpers import write
+
+
+def last_of(tmp_path, *batches, suffix="csv", **options):
+    """The last batch, and what is remembered after it."""
+    known = {}
+    for place, text in enumerate(batches):
+        given = options if place == len(batches) - 1 else {}
+        table = read_as_before(dqdl.read(write(tmp_path / f"{place}.{suffix}", text), **given), known)
+        known = json.loads(json.dumps(remembered(table, known)))
+    return table, known
+
+
+def batch(values):
+    return "id;v\n" + "".join(f"{place};{value}\n" for place, value in enumerate(values.split()))
+
+
+def usual(table):
+    return table.frame.select(table.usual_value("v")).collect().to_series()
+
+
+@pytest.mark.parametrize(
+    ("batches", "expected"),
+    [
+        (["1.234,50 950", "1.200 950"], [1200.0, 950.0]),
+        (["1,5", "7", "1.200"], [1200.0]),
+        (["2.5", "1,200"], [1200.0]),
+        (["5/31/2021", "03/04/2021"], [date(2021, 3, 4)]),
+        (["31/5/2021", "1/1/2021", "03/04/2021"], [date(2021, 4, 3)]),
+        (["2021-05-31", "5/31/2021"], [date(2021, 5, 31)]),
+        (["00501", "10001"], ["10001"]),
+        (["0.5 n/a", "-1"], [-1.0]),
+        (["8 9", "10 012"], [10, None]),
+        (["8 9", "soon"], [None]),
+    ],
+)
+def test_a_batch_is_read_as_the_earlier_ones_were(tmp_path, batches, expected):
+    table, _ = last_of(tmp_path, *map(batch, batches))
+    assert [(type(each), each) for each in usual(table)] == [(type(each), each) for each in expected]
+    assert table.typed().collect()["v"].null_count() == 0
+
+
+def test_a_declared_type_is_read_in_the_remembered_spelling(tmp_path):
+    table, _ = last_of(tmp_path, batch("1.234,50"), batch("1.200"), types={"v": "decimal(9,2)"})
+    assert (usual(table).dtype, usual(table)[0]) == (pl.Decimal(9, 2), 1200)
+
+
+def test_json_that_holds_only_odd_values_keeps_its_type(tmp_path):
+    table, _ = last_of(tmp_path, '{"v": 1.5}\n', '{"v": "n/a"}\n', suffix="jsonl")
+    assert (table.usual_type("v"), table.is_mixed("v")) == (pl.Float64, True)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "option"),
+    [("1,5", "2.5", {"decimal_comma": False}), ("5/31/2021", "31/5/2021", {"date_order": "dmy"})],
+)
+def test_a_file_in_the_other_spelling_stops_unless_an_option_says_so(tmp_path, first, second, option):
+    with pytest.raises(RefusalError, match=rf"1\.csv.*{next(iter(option))}") as caught:
+        last_of(tmp_path, batch(first), batch(second))
+    assert second not in str(caught.value)
+    table, known = last_of(tmp_path, batch(first), batch(second), **option)
+    assert (usual(table).null_count(), option.items() <= known["v"].items()) == (0, True)
+
+
+def test_only_types_and_spellings_are_remembered(tmp_path):
+    _, known = last_of(tmp_path, "id;v;day;note;none\n1;1,5;31.05.2021;fig;\n")
+    assert known == {
+        "id": {"type": "bigint"},
+        "v": {"type": "double", "decimal_comma": True},
+        "day": {"type": "date", "date_order": "dmy"},
+        "note": {"type": "string"},
+    }
