@@ -12,7 +12,7 @@ from typing import TypeVar
 from catalog_adapter.catalog.connections import Connections, refuse_secrets
 from catalog_adapter.catalog.errors import CatalogError, ConflictError, DefinitionError, NotFoundError
 from catalog_adapter.catalog.names import TableName, plain_name
-from catalog_adapter.catalog.records import Database, Partition, SavedRuleset, TableRecord, Values
+from catalog_adapter.catalog.records import Database, Partition, SavedRuleset, Storage, TableRecord, Values
 from dqdl.suggest import listed, unknown
 from dqdl.workspace import find_workspace
 
@@ -27,6 +27,8 @@ class Catalog(ABC):
     Whichever catalog is in use, connections and the history of checks stay in the workspace that is found from the
     folder `start`. Lists come sorted by name. Every write can be repeated, so a killed caller may simply try again.
     """
+
+    is_shared = False  # whether other engines read its tables
 
     def __init__(self, start: Path | None = None) -> None:
         self.start = (start or Path.cwd()).resolve()
@@ -73,6 +75,10 @@ class Catalog(ABC):
 
     @abstractmethod
     def drop_ruleset(self, name: str) -> None: ...
+
+    def storage(self, table: TableRecord) -> Storage:
+        """Return what a new file of the table must be like."""
+        return Storage(table.options)
 
     def drop_database(self, name: str) -> None:
         """Only an empty database can be dropped."""

@@ -52,6 +52,7 @@ _NAMES: dict[type, str] = {type(dtype): name for name, dtype in _SIMPLE.items()}
     pl.UInt128: "decimal(38,0)",
     pl.Float16: "float",
 }
+_NOT_IN_HIVE = (pl.Time, pl.Duration, pl.UInt64, pl.Int128, pl.UInt128, pl.Float16)
 _WORD = re.compile(r"(?i:double\s+precision\b)|[A-Za-z_]\w*")
 _NUMBER = re.compile(r"[0-9]{1,9}")
 _FIELD = re.compile(r"`(?:[^`]|``)*+`|[^:,<>`]+")
@@ -78,6 +79,23 @@ def hive_type(dtype: PolarsDataType) -> str:
     if isinstance(dtype, pl.Struct):
         return f"struct<{','.join(f'{_quoted(field.name)}:{hive_type(field.dtype)}' for field in dtype.fields)}>"
     return _NAMES.get(type(dtype), "string")
+
+
+def hive_storable(dtype: pl.DataType) -> pl.DataType:
+    """Return the type itself if Hive has it, and otherwise the one that `hive_type` says it is."""
+    return dtype if is_in_hive(dtype) or dtype.is_nested() else parse_type(hive_type(dtype))
+
+
+def is_in_hive(dtype: PolarsDataType) -> bool:
+    """Whether a Parquet column of this type holds what its `hive_type` says."""
+    dtype = instance(dtype)
+    if isinstance(dtype, pl.Struct):
+        return all(is_in_hive(field.dtype) for field in dtype.fields)
+    if isinstance(dtype, pl.Map):
+        return is_in_hive(dtype.key) and is_in_hive(dtype.value)
+    if isinstance(dtype, pl.List | pl.Array):
+        return is_in_hive(dtype.inner)
+    return not isinstance(dtype, _NOT_IN_HIVE)
 
 
 def _quoted(name: str) -> str:

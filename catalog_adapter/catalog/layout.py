@@ -99,7 +99,9 @@ def canonical_location(location: str) -> str:
     """As a listing spells it. What is no place for files is left as it is."""
     if is_s3(location):
         return "s3://" + location.partition("://")[2]
-    return os.path.normpath(local_path(location)) if location and is_file_location(location) else location
+    if not (location and is_file_location(location)):
+        return location
+    return os.path.normpath(local_path(location)).replace(os.sep, "/")
 
 
 def is_file_location(location: str) -> bool:

@@ -16,13 +16,24 @@ from catalog_adapter.catalog.errors import CatalogError
 from catalog_adapter.catalog.hive_types import parse_type
 from catalog_adapter.catalog.layout import Layout, TableFile, folder_of, table_layout
 from catalog_adapter.catalog.names import TableName
-from catalog_adapter.catalog.records import LAKE_FORMATS, Column, Partition, TableRecord, given_options
+from catalog_adapter.catalog.observer import Observer
+from catalog_adapter.catalog.positions import Header, disputed, placed, without_disputed
+from catalog_adapter.catalog.records import (
+    LAKE_FORMATS,
+    POSITIONAL_FORMATS,
+    Column,
+    Partition,
+    TableRecord,
+    given_options,
+)
+from catalog_adapter.catalog.variants import with_variants_joined
 from dqdl.errors import SourceError, UsageError
 from dqdl.names import find_column
 from dqdl.numbers import counted
 from dqdl.sources import lakes
 from dqdl.sources.columns import column
 from dqdl.sources.databases import is_database
+from dqdl.sources.doubts import DoubtfulHeader
 from dqdl.sources.files import Listing, StoredFile
 from dqdl.sources.folders import check_related
 from dqdl.sources.options import ReadOptions
@@ -59,14 +70,19 @@ def open_table(
         if partitions is not None:
             layout = _narrowed(record, layout, partitions, now)
         locations = dict.fromkeys([record.location, *(each.partition.location for each in layout.files)])
-        data = replace(_read_files(record, layout, options, cluster), locations=tuple(locations))
+        data, unsettled = _read_files(record, layout, options, cluster)
+        if unsettled and files is not None:  # whoever picks the files is about to load their rows
+            raise SourceError(f"the headers of {record.name}'s files differ at the places of {listed(unsettled)}")
+        data = replace(without_disputed(data, unsettled), locations=tuple(locations))
     elif files is not None:
         raise UsageError(f"{record.name} is not a table of plain files, so it cannot be read file by file")
     else:
         data = _read_whole(catalog, record, options, cluster)
         if partitions is not None:
             data = _filtered(record, data, partitions, now)
-    notes = (*data.notes, *_drift_notes(record, data))
+    is_known = any(each.name in data.stored_schema for each in record.columns)  # so the names are the catalog's
+    notes = tuple(Caveat(note) if is_known and isinstance(note, DoubtfulHeader) else note for note in data.notes)
+    notes += tuple(_drift_notes(record, data))
     return with_types(replace(data, name=str(record.name), notes=notes), record.all_columns)
 
 
@@ -128,26 +144,26 @@ def _narrowed(record: TableRecord, layout: Layout, condition: str, now: datetime
     return replace(layout, files=files, notes=(note, *layout.notes))
 
 
-def _read_files(record: TableRecord, layout: Layout, overrides: dict[str, Any], cluster: Cluster | None) -> Table:
+def _read_files(
+    record: TableRecord, layout: Layout, overrides: dict[str, Any], cluster: Cluster | None
+) -> tuple[Table, list[str]]:
+    """Return the rows, and the columns at whose places the files' headers differ."""
     if not layout.files:
         raise SourceError(f"{record.name} has no file at {record.location}")
     by_partition: defaultdict[Partition, list[StoredFile]] = defaultdict(list)
     for file, partition in layout.files:
         by_partition[partition].append(file)
     everything = tuple(each.file for each in layout.files)
-    cluster = cluster and cluster.for_files(everything)
+    reader = _Reader(record, overrides, cluster and cluster.for_files(everything))
     if all(_is_told_by_path(record, layout.listing.root, *each) for each in by_partition.items()):
         found = replace(layout.listing, files=everything)
-        data = _read_alike(record, found, replace(record.options, **overrides), record.columns, cluster)
+        data = reader.read(found, record.options, record.columns)
     else:
         filled = {partition: files for partition, files in by_partition.items() if any(file.size for file in files)}
-        parts = {
-            each: _read_partition(record, each, own, overrides, cluster)
-            for each, own in (filled or by_partition).items()
-        }
+        parts = {each: reader.read_partition(each, own) for each, own in (filled or by_partition).items()}
         check_related(str(record.name), [replace(part, name=each.location) for each, part in parts.items()])
         data = replace(_stacked([_with_keys(record, *each) for each in parts.items()]), files=everything)
-    return replace(data, notes=(*data.notes, *layout.notes))
+    return replace(data, notes=(*data.notes, *layout.notes)), reader.disputed()
 
 
 def _is_told_by_path(record: TableRecord, root: str, partition: Partition, files: Sequence[StoredFile]) -> bool:
@@ -158,27 +174,48 @@ def _is_told_by_path(record: TableRecord, root: str, partition: Partition, files
     return partition.values == tuple(named.get(key.lower()) for key in record.key_names)
 
 
-def _read_alike(
-    record: TableRecord, found: Listing, options: ReadOptions, columns: Sequence[Column], cluster: Cluster | None
-) -> Table:
-    data = read_listing(str(record.name), found, options, cluster)
-    if options.header is None:
-        require_known_header(data, columns)
-    return with_names(data, columns, record.partition_keys)
+class _Reader:
+    """Reads groups of a table's files under the catalog's names, and remembers their headers."""
 
+    def __init__(self, record: TableRecord, overrides: dict[str, Any], cluster: Cluster | None) -> None:
+        self._record, self._overrides, self._cluster = record, overrides, cluster
+        self._headers: defaultdict[tuple[Column, ...], set[Header]] = defaultdict(set)
 
-def _read_partition(
-    record: TableRecord,
-    partition: Partition,
-    files: Sequence[StoredFile],
-    overrides: dict[str, Any],
-    cluster: Cluster | None,
-) -> Table:
-    root = folder_of(files[0].uri) if files[0].uri == partition.location else partition.location.rstrip("/") + "/"
-    options = replace(partition.options or record.options, **overrides)
-    found = Listing("folder", root, tuple(files))
-    data = _read_alike(record, found, options, partition.columns or record.columns, cluster)
-    return with_names(data, [each._replace(source=each.name) for each in record.columns])
+    def read(self, found: Listing, options: ReadOptions, columns: tuple[Column, ...]) -> Table:
+        record, options, headers = self._record, replace(options, **self._overrides), set[Header]()
+
+        def note_header(file: StoredFile, table: Table) -> None:
+            has_places = table.options.format in POSITIONAL_FORMATS or record.binding.by_position
+            if has_places and table.columns and table.options.header is not False:
+                headers.add(tuple(table.columns))
+
+        data = read_listing(str(record.name), found, options, Observer(self._cluster, note_header))
+        if options.header is None:
+            require_known_header(data, columns)
+        self._headers[columns] |= headers
+        data, tied = with_variants_joined(data, columns, record.binding)
+        if headers and self._is_by_position(columns):
+            data, tied = placed(data, columns, headers)
+        return with_names(data, tied, record.partition_keys)
+
+    def read_partition(self, partition: Partition, files: Sequence[StoredFile]) -> Table:
+        record = self._record
+        root = folder_of(files[0].uri) if files[0].uri == partition.location else partition.location.rstrip("/") + "/"
+        found = Listing("folder", root, tuple(files))
+        data = self.read(found, partition.options or record.options, partition.columns or record.columns)
+        return with_names(data, [each._replace(source=each.name) for each in record.columns])
+
+    def disputed(self) -> list[str]:
+        found = (
+            name
+            for columns, headers in self._headers.items()
+            for name in disputed(columns, headers, by_position=self._is_by_position(columns))
+        )
+        return list(dict.fromkeys(found))
+
+    def _is_by_position(self, columns: Sequence[Column]) -> bool:
+        """A column with a `source` was tied to its name when the table was crawled or defined here."""
+        return self._record.binding.by_position and bool(columns) and not any(each.source for each in columns)
 
 
 def _with_keys(record: TableRecord, partition: Partition, data: Table) -> Table:
@@ -205,8 +242,9 @@ def _drift_notes(record: TableRecord, data: Table) -> list[str]:
     if not record.columns:
         return []
     known = [each.name for each in record.all_columns]
+    joined = {name.lower() for name in known if name in data.stored_schema}
     notes: list[str] = []
-    if absent := [name for name in known if name not in data.stored_schema]:
+    if absent := [name for name in known if name not in data.stored_schema and name.lower() not in joined]:
         notes.append(Caveat(f"in the catalog but not in the data: {listed(absent)}"))
     if added := [name for name in data.columns if not find_column(name, known)]:
         notes.append(f"in the data but not in the catalog: {listed(added)}")

@@ -14,6 +14,7 @@ Values = tuple[str | None, ...]
 """A partition's values as text, in the order of the table's partition keys."""
 
 LAKE_FORMATS = ("delta", "iceberg")
+WRITTEN_BY = "written_by"  # the parameter that names the job which made a table
 POSITIONAL_FORMATS = ("csv", "excel")  # whose columns need not have names of their own
 
 
@@ -37,6 +38,22 @@ class Partition(NamedTuple):
     columns: tuple[Column, ...] = ()
 
 
+class Binding(NamedTuple):
+    """How a SerDe finds a table's columns in its files, where that is not by name in any letter case."""
+
+    by_position: bool = False
+    exact_case: bool = False
+    dots_as_underscores: bool = False
+
+
+class Storage(NamedTuple):
+    """What a file must be like for all who read the table to read it rightly."""
+
+    options: ReadOptions
+    serde: str | None = None  # of a table that other engines read
+    refusal: str | None = None  # why no file may be added
+
+
 @dataclass(frozen=True)
 class TableRecord:
     name: TableName
@@ -52,6 +69,7 @@ class TableRecord:
     crawled: bool = False
     vanished: datetime | None = None  # when a crawl first found it gone
     refusal: str | None = None  # why it cannot be read, as with a view in Glue
+    binding: Binding = field(default=Binding(), compare=False)  # told by Glue's SerDe, and never stored
     version: int | None = field(default=None, compare=False)  # None until it is stored
     updated: datetime | None = field(default=None, compare=False)
 

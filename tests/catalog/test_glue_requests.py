@@ -61,9 +61,9 @@ def test_a_check_takes_the_ruleset_that_glue_has_for_the_table(stubbed, stub):
 
 
 def test_a_ruleset_is_created_replaced_and_dropped(stubbed, stub):
+    stub.add_client_error("get_data_quality_ruleset", "EntityNotFoundException")
     stub.add_response("create_data_quality_ruleset", {}, RULESET_FIELDS | {"TargetTable": TARGET})
     stubbed.put_ruleset(RULESET)
-    stub.add_client_error("create_data_quality_ruleset", "AlreadyExistsException")
     stub.add_response("get_data_quality_ruleset", {"TargetTable": TARGET}, {"Name": "daily"})
     stub.add_response("update_data_quality_ruleset", {}, RULESET_FIELDS)
     stubbed.put_ruleset(RULESET)
@@ -73,7 +73,6 @@ def test_a_ruleset_is_created_replaced_and_dropped(stubbed, stub):
 
 
 def test_another_tables_ruleset_is_not_replaced(stubbed, stub):
-    stub.add_client_error("create_data_quality_ruleset", "AlreadyExistsException")
     stub.add_response("get_data_quality_ruleset", {"TargetTable": TARGET | {"TableName": "other"}})
     with pytest.raises(CatalogError, match="another table"):
         stubbed.put_ruleset(RULESET)

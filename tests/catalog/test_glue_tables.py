@@ -38,7 +38,7 @@ def create(glue, glue_client):
     ("content", "serde", "settings", "parameters"),
     [
         ("1\x01a,b\n2\x01\\N\n", LAZY, {}, {}),
-        ('ID,Name\n1,"a,b"\n2,\n', LAZY, {"field.delim": ","}, HEADER),
+        ('ID,Name\n1,"a,b"\n2,\n', OPEN_CSV, {}, HEADER),
         (
             "Report\nx\ty\n1\ta,b\n2\tNA\n",
             LAZY,

@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 
 from catalog_adapter.catalog.base import Catalog, conflict, taken_ruleset_name
 from catalog_adapter.catalog.errors import CatalogError, ConflictError, NotFoundError
-from catalog_adapter.catalog.glue import shapes
+from catalog_adapter.catalog.glue import shapes, updates
 from catalog_adapter.catalog.glue.serdes import Shape
 from catalog_adapter.catalog.names import TableName, plain_name
-from catalog_adapter.catalog.records import Database, Partition, SavedRuleset, TableRecord, Values
+from catalog_adapter.catalog.records import Database, Partition, SavedRuleset, Storage, TableRecord, Values
 from dqdl.sources.extras import needs_extra
 
 with needs_extra("aws", "The Glue Data Catalog"):
@@ -30,6 +30,8 @@ _Item = TypeVar("_Item")
 
 class GlueCatalog(Catalog):
     """Glue has no transactions: a table is written before its partitions, and repeating the call finishes it."""
+
+    is_shared = True
 
     def __init__(self, start: Path | None = None, *, catalog_id: str | None = None, client: Any = None) -> None:
         super().__init__(start)
@@ -64,7 +66,8 @@ class GlueCatalog(Catalog):
             found = list(self._pages("get_tables", "TableList", DatabaseName=database.lower(), **self._scope))
         except NotFoundError:
             return []
-        return sorted(map(shapes.table_record, found), key=lambda table: table.name)
+        records = (shapes.table_record(each | {"DatabaseName": database}) for each in found)  # as in `_table_shape`
+        return sorted(records, key=lambda table: table.name)
 
     def find_table(self, name: TableName) -> TableRecord | None:
         shape = self._table_shape(name)
@@ -76,7 +79,11 @@ class GlueCatalog(Catalog):
         except NotFoundError:
             return []
         found.sort(key=lambda each: int(each["VersionId"]))
-        return [shapes.table_record(each["Table"] | {"VersionId": each["VersionId"]}) for each in found]
+        tables = (each["Table"] | {"VersionId": each["VersionId"], "DatabaseName": name.database} for each in found)
+        return list(map(shapes.table_record, tables))
+
+    def storage(self, table: TableRecord) -> Storage:
+        return shapes.storage(table, self._table_shape(table.name))
 
     def _put_table(self, table: TableRecord, add: Sequence[Partition], remove: Sequence[Values]) -> TableRecord:
         shape = self._table_shape(table.name)
@@ -105,19 +112,68 @@ class GlueCatalog(Catalog):
             self._call("create_table", **request)
 
     def _update_table(self, shape: Shape, current: TableRecord, table: TableRecord) -> None:
+        stored = self._writable(shape, "TableInput")
+        changed = updates.updated_table(stored, current, table)
         if current.key_names != table.key_names:
-            self._remove_partitions(table.name, [partition.values for partition in self.partitions(table.name)])
-        changed = _patched(self._writable(shape, "TableInput"), shapes.table_input(current), shapes.table_input(table))
-        request = {"DatabaseName": table.name.database, "TableInput": changed, "VersionId": str(current.version)}
-        self._call("update_table", **request, **self._scope)
+            self._change_keys(table.name, stored, changed, str(current.version))
+            return
+        self._send_table(table.name, changed, str(current.version))
+        before, after = stored.get("StorageDescriptor", {}), changed.get("StorageDescriptor", {})
+        if table.partition_keys and updates.followed_descriptor(before, before, after) != before:
+            self._update_partitions(
+                table.name,
+                [
+                    each | {"StorageDescriptor": followed}
+                    for each in self._partition_inputs(table.name)
+                    if (own := each.get("StorageDescriptor", {}))
+                    != (followed := updates.followed_descriptor(own, before, after))
+                ],
+            )
+
+    def _change_keys(self, name: TableName, stored: Shape, changed: Shape, version: str) -> None:
+        """Partitions are known by the old keys, so they go first, once Glue has shown that it takes an update."""
+        if partitions := self._partition_inputs(name):
+            self._send_table(name, stored, version, SkipArchive=True)
+            version = str(self._table_shape(name).get("VersionId", version))
+        try:
+            self._remove_partitions(name, [tuple(each["Values"]) for each in partitions])
+            self._send_table(name, changed, version)
+        except BaseException:
+            if self._table_shape(name).get("PartitionKeys") == stored.get("PartitionKeys"):
+                self._add_partitions(name, partitions)
+            raise
+
+    def _send_table(self, name: TableName, table: Shape, version: str, **more: bool) -> None:
+        request = {"DatabaseName": name.database, "TableInput": table, "VersionId": version}
+        self._call("update_table", **request, **more, **self._scope)
+
+    def _partition_inputs(self, name: TableName) -> list[Shape]:
+        found = self._pages("get_partitions", "Partitions", **self._of(name))
+        return [self._writable(each, "PartitionInput") for each in found]
 
     def _add_partitions(self, name: TableName, inputs: Sequence[Shape]) -> None:
+        """One that exists keeps whatever the new input does not speak of, such as its own parameters."""
         for batch in _batches(inputs, _MOST_WRITTEN):
             answer = self._call("batch_create_partition", PartitionInputList=batch, **self._of(name))
             existing = [error["PartitionValues"] for error in _errors_of(answer, name, allowed=_EXISTS)]
-            if again := [each for each in batch if each["Values"] in existing]:
-                entries = [{"PartitionValueList": each["Values"], "PartitionInput": each} for each in again]
-                _errors_of(self._call("batch_update_partition", Entries=entries, **self._of(name)), name)
+            stored = self._stored_partitions(name, existing)
+            pairs = ((stored[values], each) for each in batch if (values := tuple(each["Values"])) in stored)
+            self._update_partitions(name, [new for old, each in pairs if (new := updates.merged(old, each)) != old])
+
+    def _stored_partitions(self, name: TableName, values: Sequence[list[str]]) -> dict[tuple[str, ...], Shape]:
+        found, wanted = {}, [{"Values": each} for each in values]
+        while wanted:
+            answer = self._call("batch_get_partition", PartitionsToGet=wanted, **self._of(name))
+            found |= {tuple(each["Values"]): self._writable(each, "PartitionInput") for each in answer["Partitions"]}
+            wanted = answer.get("UnprocessedKeys", []) if answer["Partitions"] else []
+        if len(found) < len(values):
+            raise conflict(name)
+        return found
+
+    def _update_partitions(self, name: TableName, inputs: Sequence[Shape]) -> None:
+        for batch in _batches(inputs, _MOST_WRITTEN):
+            entries = [{"PartitionValueList": each["Values"], "PartitionInput": each} for each in batch]
+            _errors_of(self._call("batch_update_partition", Entries=entries, **self._of(name)), name)
 
     def _remove_partitions(self, name: TableName, partitions: Sequence[Values]) -> None:
         for batch in _batches([{"Values": shapes.value_list(values)} for values in partitions], _MOST_DELETED):
@@ -147,24 +203,27 @@ class GlueCatalog(Catalog):
         ]
 
     def put_ruleset(self, ruleset: SavedRuleset) -> None:
+        """It is looked for first, since Glue does not always answer a second creation with AlreadyExistsException."""
         request = {"Name": ruleset.name, "Ruleset": ruleset.text}
         try:
-            self._call("create_data_quality_ruleset", **request, TargetTable=self._of(ruleset.table))
-        except ConflictError:
             target = self._call("get_data_quality_ruleset", Name=ruleset.name).get("TargetTable", {})
-            if (target.get("DatabaseName"), target.get("TableName")) != ruleset.table:
-                raise taken_ruleset_name(ruleset) from None
-            self._call("update_data_quality_ruleset", **request)
+        except NotFoundError:
+            self._call("create_data_quality_ruleset", **request, TargetTable=self._of(ruleset.table))
+            return
+        if (target.get("DatabaseName"), target.get("TableName")) != ruleset.table:
+            raise taken_ruleset_name(ruleset)
+        self._call("update_data_quality_ruleset", **request)
 
     def drop_ruleset(self, name: str) -> None:
         self._call("delete_data_quality_ruleset", Name=name)
 
     def _table_shape(self, name: TableName) -> Shape:
-        """Empty if there is no such table."""
+        """Empty if there is no such table. Through a link to a database, Glue answers with its target's name."""
         try:
-            return dict(self._call("get_table", DatabaseName=name.database, Name=name.table, **self._scope)["Table"])
+            answer = self._call("get_table", DatabaseName=name.database, Name=name.table, **self._scope)
         except NotFoundError:
             return {}
+        return {**answer["Table"], "DatabaseName": name.database}
 
     def _of(self, name: TableName) -> Shape:
         return {"DatabaseName": name.database, "TableName": name.table, **self._scope}
@@ -192,16 +251,6 @@ class GlueCatalog(Catalog):
             raise _ERRORS.get(code, CatalogError)(f"Glue refused {error.operation_name}: {message or code}") from None
         except BotoCoreError as error:
             raise CatalogError(f"cannot use the Glue Data Catalog: {error}") from None
-
-
-def _patched(stored: Shape, before: Shape, after: Shape) -> Shape:
-    """`stored` with only the changes from `before` to `after`, since Glue replaces whatever an update leaves out."""
-    patched = {key: value for key, value in stored.items() if key in after or key not in before}
-    for key, value in after.items():
-        if value != before.get(key):
-            is_nested = isinstance(value, dict)
-            patched[key] = _patched(stored.get(key, {}), before.get(key, {}), value) if is_nested else value
-    return patched
 
 
 def _batches(items: Sequence[_Item], size: int) -> Iterator[Sequence[_Item]]:

@@ -10,14 +10,27 @@ from datetime import UTC, datetime
 
 from catalog_adapter.catalog.connections import SECRET_WORDS, holds_secret
 from catalog_adapter.catalog.errors import CatalogError
-from catalog_adapter.catalog.glue.serdes import Shape, read_options, settings_of, storage_format
+from catalog_adapter.catalog.glue.serdes import (
+    OPEN_CSV,
+    SPARK_FORMAT,
+    Shape,
+    binding,
+    json_keys,
+    read_options,
+    serde_of,
+    settings_of,
+    storage_format,
+    stored_type,
+)
 from catalog_adapter.catalog.layout import canonical_location
 from catalog_adapter.catalog.names import TableName
 from catalog_adapter.catalog.records import (
     LAKE_FORMATS,
     POSITIONAL_FORMATS,
+    WRITTEN_BY,
     Column,
     Partition,
+    Storage,
     TableRecord,
     Values,
     given_options,
@@ -29,7 +42,8 @@ from dqdl.sources.partitions import NULL_PARTITION
 _OURS = "dqdl.definition"
 _FORMAT_VERSION = 1  # of what that parameter holds
 _VANISHED = "DEPRECATED_BY_CRAWLER"
-_HELD_IN_FIELDS = (_OURS, _VANISHED, "classification", "exclusions", "connectionName")
+_BLANKS_ARE_NULL = "use.null.for.invalid.data"  # without it, Athena fails on a blank number under OpenCSVSerde
+_HELD_IN_FIELDS = (_OURS, _VANISHED, _BLANKS_ARE_NULL, "classification", "exclusions", "connectionName")
 _SECRET_LOCATION = "its location in Glue holds a password"
 
 
@@ -42,14 +56,20 @@ def table_shape(table: TableRecord) -> Shape:
 
 
 def table_input(table: TableRecord) -> Shape:
+    stored = storage_format(table.format, table.options, table.parameters)
+    settings, serde = stored["SerdeInfo"]["Parameters"], serde_of(stored)
+    is_jobs_text = serde == OPEN_CSV and WRITTEN_BY in table.parameters
+    columns = [each._replace(type=stored_type(each.type, serde)) if is_jobs_text else each for each in table.columns]
     ours = {
         "format": table.format,
+        "serde": serde,
         "options": given_options(table.options),
         "crawled": table.crawled,
         "columns": {column.name.lower(): column._replace(comment="") for column in table.all_columns},
     }
     parameters = {
-        **table.parameters,
+        **{key: settings.get(key, value) for key, value in table.parameters.items()},  # they would win over the SerDe's
+        **({_BLANKS_ARE_NULL: "true"} if is_jobs_text else {}),
         "classification": "json" if table.format == "jsonl" else table.format,
         "exclusions": json.dumps(table.exclusions) if table.exclusions else None,
         "connectionName": table.connection,
@@ -61,9 +81,9 @@ def table_input(table: TableRecord) -> Shape:
         "Description": table.description,
         "TableType": "EXTERNAL_TABLE",
         "StorageDescriptor": {
-            "Columns": _column_shapes(table.columns),
+            "Columns": _column_shapes(columns),
             "Location": table.location,
-            **storage_format(table.format, table.options, table.parameters),
+            **stored,
         },
         "PartitionKeys": _column_shapes(table.partition_keys),
         "Parameters": {key: value for key, value in parameters.items() if value is not None},
@@ -77,7 +97,7 @@ def table_record(shape: Shape) -> TableRecord:
     location, columns = descriptor.get("Location", ""), descriptor.get("Columns", [])
     if location.rstrip("/").endswith("-__PLACEHOLDER__"):
         location = settings.get("path", "")
-    if "spark.sql.sources.provider" in settings and [each["Name"] for each in columns] == ["col"]:
+    if SPARK_FORMAT in settings and [each["Name"] for each in columns] == ["col"]:
         columns = []
     table = TableRecord(
         TableName(shape["DatabaseName"].lower(), shape["Name"].lower()),
@@ -118,7 +138,7 @@ def _is_shown(key: str, value: str) -> bool:
 
 def _readable(table: TableRecord, shape: Shape, settings: Mapping[str, str]) -> TableRecord:
     descriptor, parameters = shape.get("StorageDescriptor", {}), shape.get("Parameters", {})
-    kinds = {settings.get(key, "").lower() for key in ("table_type", "spark.sql.sources.provider")}
+    kinds = {settings.get(key, "").lower() for key in ("table_type", SPARK_FORMAT)}
     lake = next((name for name in LAKE_FORMATS if name in kinds or name == table.format), None)
     _refuse_other_kinds(table, shape, settings, lake)
     vanished = settings.get(_VANISHED)
@@ -127,21 +147,48 @@ def _readable(table: TableRecord, shape: Shape, settings: Mapping[str, str]) -> 
         exclusions=tuple(map(_canonical_pattern, json.loads(settings.get("exclusions") or "[]"))),
         vanished=datetime.fromtimestamp(int(vanished) / 1000, UTC) if vanished else None,
     )
-    options = ReadOptions(lake) if lake else ReadOptions() if table.connection else _options(descriptor, parameters)
+    options = ReadOptions(lake) if lake else ReadOptions() if table.connection else read_options(descriptor, parameters)
     table = replace(table, format=options.format or table.format, options=options)
-    if _OURS not in parameters:
-        return table
-    ours = _ours(parameters)
+    if _OURS in parameters:
+        table = _with_ours(table, _ours(parameters), serde_of(descriptor), has_serde=not (lake or table.connection))
+    keys = json_keys(settings) if table.format in ("json", "jsonl") else {}
+    columns = tuple(each._replace(source=keys.get(each.name.lower(), each.source)) for each in table.columns)
+    return replace(table, columns=columns, binding=binding(table.format, settings))
+
+
+def _with_ours(table: TableRecord, ours: Shape, serde: str, *, has_serde: bool) -> TableRecord:
     as_written = replace(table, format=ours["format"], options=ReadOptions(**ours["options"]))
-    written = table_input(as_written)
+    # Before the SerDe was noted, it was LazySimpleSerDe for all text, and these options were not passed on to it.
+    passed_on = {} if "serde" in ours else dict.fromkeys(("quote", "escape", "skip_footer"))
+    written = table_input(replace(as_written, options=replace(as_written.options, **passed_on)))
     # A SerDe that somebody has edited in Glue since then has the last word.
-    if lake or table.connection or _options(written["StorageDescriptor"], written["Parameters"]) == options:
+    if not has_serde or read_options(written["StorageDescriptor"], written["Parameters"]) == table.options:
         table = as_written
     known = {name: Column(*fields) for name, fields in ours["columns"].items()}
     if table.format in POSITIONAL_FORMATS:
         known |= _renamed(table.columns, known)
-    columns, keys = (tuple(_restored(each, known) for each in part) for part in (table.columns, table.partition_keys))
+    columns = tuple(_restored(each, known, serde if WRITTEN_BY in table.parameters else "") for each in table.columns)
+    keys = tuple(_restored(each, known) for each in table.partition_keys)
     return replace(table, columns=columns, partition_keys=keys, crawled=ours["crawled"])
+
+
+def storage(table: TableRecord, shape: Shape) -> Storage:
+    descriptor, parameters = shape.get("StorageDescriptor", {}), shape.get("Parameters", {})
+    settings, serde = settings_of(descriptor, parameters), serde_of(descriptor)
+    if table.format in LAKE_FORMATS or table.connection:
+        return Storage(table.options)
+    is_bucketed = descriptor.get("BucketColumns") or "spark.sql.sources.schema.numBuckets" in settings
+    template = canonical_location(settings.get("storage.location.template", ""))
+    refusal = None
+    if is_bucketed:
+        refusal = "it is bucketed"
+    elif template and not all(f"/{key}=${{{key}}}" in template for key in table.key_names):
+        refusal = "its partitions are projected onto folders that are not named KEY=VALUE"
+    elif table.format == "csv" and settings.get("timestamp.formats"):
+        refusal = "it has timestamp formats of its own"
+    elif table.format != "csv" and table.binding.by_position:
+        refusal = "its columns are found by position"
+    return Storage(read_options(descriptor, parameters), settings.get(SPARK_FORMAT, serde), refusal)
 
 
 def _renamed(columns: Sequence[Column], known: Mapping[str, Column]) -> dict[str, Column]:
@@ -155,20 +202,9 @@ def _renamed(columns: Sequence[Column], known: Mapping[str, Column]) -> dict[str
     }
 
 
-def _options(descriptor: Shape, parameters: Mapping[str, str]) -> ReadOptions:
-    settings = settings_of(descriptor, parameters)
-    provider = settings.get("spark.sql.sources.provider", "").lower()
-    if provider == "csv":  # Spark's own tables carry a SerDe that nothing uses
-        separator = settings.get("sep") or settings.get("delimiter") or ","
-        return ReadOptions("csv", separator, header=settings.get("header", "").lower() == "true")
-    if provider in ("parquet", "orc", "avro", "json"):
-        return ReadOptions(provider)
-    return read_options(descriptor, parameters)
-
-
 def _refuse_other_kinds(table: TableRecord, shape: Shape, settings: Mapping[str, str], lake: str | None) -> None:
     descriptor = shape.get("StorageDescriptor", {})
-    marks = f"{descriptor.get('InputFormat', '')} {settings.get('spark.sql.sources.provider', '')}".lower()
+    marks = f"{descriptor.get('InputFormat', '')} {settings.get(SPARK_FORMAT, '')}".lower()
     if target := shape.get("TargetTable"):
         raise CatalogError(f"it is a link; name its target, {target.get('DatabaseName')}.{target.get('Name')}")
     if "VIEW" in shape.get("TableType", "").upper():
@@ -204,11 +240,11 @@ def _columns(shapes: Sequence[Shape]) -> tuple[Column, ...]:
     return tuple(Column(each["Name"], each.get("Type", "string"), each.get("Comment", "")) for each in shapes)
 
 
-def _restored(column: Column, known: Mapping[str, Column]) -> Column:
+def _restored(column: Column, known: Mapping[str, Column], serde: str = "") -> Column:
     """Glue lowers the case of names. A type that was edited there counts as declared."""
     if (ours := known.get(column.name.lower())) is None:
         return column
-    if ours.type.lower() == column.type.lower():
+    if column.type.lower() in (ours.type.lower(), stored_type(ours.type, serde)):
         return ours._replace(comment=column.comment)
     return ours._replace(type=column.type, comment=column.comment, declared=True)
 
@@ -242,8 +278,8 @@ def partition_record(shape: Shape, table: Shape) -> Partition:
         return partition._replace(options=options, columns=tuple(Column(*fields) for fields in ours["columns"]))
     table_descriptor, inherited = table.get("StorageDescriptor", {}), table.get("Parameters", {})
     if descriptor.get("SerdeInfo", {}).get("SerializationLibrary"):
-        shared = {**inherited, **table_descriptor.get("Parameters", {})}
-        if (own := _options(descriptor, shared | parameters)) != _options(table_descriptor, inherited):
+        filled = descriptor | {"Parameters": table_descriptor.get("Parameters", {}) | descriptor.get("Parameters", {})}
+        if (own := read_options(filled, parameters | inherited)) != read_options(table_descriptor, inherited):
             partition = partition._replace(options=own)
     # Where the order agrees the table's names stand, so that a renamed column is found in the older partitions too.
     places = {each["Name"]: place for place, each in enumerate(table_descriptor.get("Columns", []))}
