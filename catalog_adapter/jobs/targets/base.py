@@ -13,6 +13,10 @@ import polars as pl
 
 from catalog_adapter.jobs.definition.model import Mode
 from catalog_adapter.jobs.engines.base import RowEngine
+from catalog_adapter.jobs.engines.rowwise import as_written, summarised
+from catalog_adapter.jobs.naming import column_named
+from dqdl.names import find_column
+from dqdl.sources.columns import column
 from dqdl.sources.table import Table
 
 Held = Mapping[str, pl.DataType | None]
@@ -50,7 +54,11 @@ class Load:
     is_replaceable: bool = False  # so it needs a receipt
     replaces: Sequence[Receipt] = ()  # the loads whose rows go out in the same commit, oldest first
     joins: Sequence[Receipt] | None = None  # for released rows, their delivery's loads, which no overwrite removes
-    later: Sequence[Receipt] = ()  # the loads of deliveries that came after this one's, oldest first
+    later: Sequence[Receipt] = ()  # the loads of deliveries that came after this one's, in the deliveries' order
+
+    @property
+    def is_release(self) -> bool:
+        return self.joins is not None
 
 
 @dataclass(frozen=True)
@@ -62,13 +70,18 @@ class Write:
     rows: int
     columns: dict[str, str]  # with their Hive types
     files: dict[str, str] = field(default_factory=dict)  # staged files, with their paths in the target
-    replaced: list[str] = field(default_factory=list)  # the paths that an overwrite removes
+    replaced: list[str] = field(default_factory=list)  # the paths of the files that go
     updated: int = 0  # of `rows`, those that took the place of a row with their key
-    superseded: int = 0  # of `rows`, those left out since the target has the same or a newer version
+    superseded: int = 0  # of `rows`, those left out since the target has a newer version, or a later delivery's
     removed: int = 0  # of the target's rows, other than those updated
     receipt: Receipt | None = None
     empties: bool = False  # it would leave no row in a target that has some
     shrunk: list[list[int]] = field(default_factory=list)  # rows removed and written, where over twice as many go
+    restored: int = 0  # rows that a replaced load had overwritten, and that come back
+    vacated: list[str] = field(default_factory=list)  # the partitions' folders that are left with no file
+    archived: dict[str, str] = field(default_factory=dict)  # names in the journal, for the paths of files that go
+    expired: list[str] = field(default_factory=list)  # the names that leave the journal
+    withdrawn: Sequence[Receipt] = ()  # loads whose rows a database finds and deletes as it commits
 
     @property
     def inserted(self) -> int:
@@ -114,8 +127,53 @@ class Store(ABC):
         """The table as it stands, if there is one."""
 
     def remaining(self, engine: RowEngine, load: Load) -> Table | None:
-        """The table without the rows of the loads that this one replaces."""
-        return self.read(engine)
+        """The table without the rows of the loads that this one replaces. It may be None if no row is left."""
+        return self._without(engine, load.replaces) if load.replaces else self.read(engine)
+
+    @abstractmethod
+    def given(self, engine: RowEngine, receipts: Sequence[Receipt]) -> Table | None:
+        """The rows that these loads put there and that are still there. It may be None if there are none."""
+
+    @abstractmethod
+    def _without(self, engine: RowEngine, receipts: Sequence[Receipt]) -> Table | None:
+        """All rows but the `given` ones."""
+
+    def as_stored(self, table: Table, key: Sequence[str]) -> Table:
+        """The rows with their key spelled as the target will spell it, so that equal keys are seen to be equal."""
+        parts = (find_column(name, key) for name in self._partition_columns())
+        texts = [name for name in parts if name and table.stored_schema[name] == pl.String]
+        return table.with_columns({name: partition_label(name) for name in texts}) if texts else table
+
+    def _partition_columns(self) -> Sequence[str]:
+        """Those in which empty text is stored as null."""
+        return self.address.partition_by
+
+    def kept(self, engine: RowEngine, new: Table, load: Load) -> Table | None:
+        """The target's rows that the keys of the new ones must not clash with."""
+        mode = self.address.mode
+        if mode == "merge":  # only a delivery's own rows are neither older nor newer than its released ones
+            rows = self.given(engine, load.joins) if load.joins and not self.address.newer_by else None
+        elif mode == "overwrite":
+            rows = self.remaining(engine, load) if load.is_release and not load.later else None
+        else:
+            rows = self.remaining(engine, load)
+        if rows is None:
+            return None
+        if mode == "overwrite_partitions":
+            rows = self._outside_partitions(engine, rows, new, load)
+        # Where the new keys are text, the loaded 1.0 and 1 must not be read as one number.
+        texts = [name for name, dtype in new.stored_schema.items() if dtype == pl.String]
+        inferred = frozenset(name for name in rows.text_columns if not find_column(name, texts))
+        return rows if inferred == rows.text_columns else as_written(rows, inferred, rows.options)
+
+    def _outside_partitions(self, engine: RowEngine, rows: Table, new: Table, load: Load) -> Table:
+        if load.is_release:
+            return rows
+        ours = [column_named(new, key) for key in self.address.partition_by]
+        theirs = [column_named(rows, key) for key in self.address.partition_by]
+        written = summarised(new, [_partition_text(ours)], pl.LazyFrame.unique).to_series()
+        outside = engine.filter(rows, ~_partition_text(theirs).is_in(written.implode()))
+        return as_written(outside, rows.text_columns, rows.options)
 
     @abstractmethod
     def stage(self, table: Table, folder: Path, load: Load) -> Write:
@@ -133,3 +191,13 @@ class Store(ABC):
 
     def discard(self) -> None:  # noqa: B027
         """Remove what `prepare` has left behind, in this process or in one that was killed."""
+
+
+def partition_label(key: str) -> pl.Expr:
+    """A partition's value as text. As in Hive and Spark, empty text shares the partition of null."""
+    text = column(key).cast(pl.String)
+    return pl.when(text != "").then(text)
+
+
+def _partition_text(names: Sequence[str]) -> pl.Expr:
+    return pl.struct(column(name).cast(pl.String).alias(str(at)) for at, name in enumerate(names)).struct.json_encode()

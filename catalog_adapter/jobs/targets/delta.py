@@ -2,9 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import json
+import re
+import shutil
+import time
+import uuid
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import polars as pl
 import pyarrow as pa
@@ -13,26 +22,53 @@ from catalog_adapter.catalog.hive_types import hive_type, parse_type
 from catalog_adapter.catalog.layout import list_location
 from catalog_adapter.jobs.engines.base import RowEngine
 from catalog_adapter.jobs.errors import RefusalError
-from catalog_adapter.jobs.targets.base import Held, Load, Store, Write
-from catalog_adapter.jobs.targets.staging import partition_keys, stage_whole, staged_rows
+from catalog_adapter.jobs.targets.base import ROWS_FILE, Address, Held, Load, Write, partition_label
+from catalog_adapter.jobs.targets.file_sets import DataFile, FileSetStore, Selection
+from catalog_adapter.jobs.targets.row_search import conformed, picked
+from catalog_adapter.jobs.targets.staging import partition_keys, staged_rows
+from catalog_adapter.stored import flush, read_json, write_json
+from dqdl.names import find_column
 from dqdl.sources.columns import column
-from dqdl.sources.databases.address import quoted
 from dqdl.sources.extras import needs_extra
-from dqdl.sources.files import is_folder
-from dqdl.sources.reading import read
+from dqdl.sources.files import StoredFile, is_folder
+from dqdl.sources.options import ReadOptions
+from dqdl.sources.reading import read, read_file
+from dqdl.sources.scans import scan_batches
 from dqdl.sources.table import Table
+from dqdl.sources.widening import stack
 from dqdl.suggest import listed
 
 with needs_extra("delta", "Writing a Delta table"):
-    from deltalake import CommitProperties, DeltaTable, Transaction, WriterProperties, write_deltalake
-    from deltalake.exceptions import TableNotFoundError
+    from deltalake import (
+        CommitProperties,
+        DeltaTable,
+        Schema,
+        TableFeatures,
+        Transaction,
+        WriterProperties,
+        write_deltalake,
+    )
+    from deltalake.exceptions import DeltaError, TableNotFoundError
+    from deltalake.transaction import AddAction, RemoveAction
 
     from dqdl.sources.lakes.delta import storage_options
 
 _CODECS: dict[str, Any] = {"snappy": "SNAPPY", "gzip": "GZIP", "zstd": "ZSTD", "none": "UNCOMPRESSED"}
+_ADDING: dict[str, Any] = {"mode": "append", "schema_mode": "merge"}
+_DRAFT = "draft"  # in the staging folder: an empty copy of the table, which takes the rows first
+_ACTIONS = "actions.json"  # beside it, and not in the intent, since statistics are data values
 
 
-class DeltaStore(Store):
+class DeltaStore(FileSetStore):
+    """Delta's own writer makes the files, in an empty copy of the table with its constraints. One commit lists them."""
+
+    _keeps_journal_inside = True
+
+    def __init__(self, address: Address, job_name: str) -> None:
+        super().__init__(address, job_name)
+        self._values: dict[str, dict[str, object]] = {}  # the partitions of the files that were last listed, by path
+        self._opaque: str | None = None  # why those files cannot be taken one by one
+
     def last_commit(self) -> int | None:
         table = self._open()
         return table.transaction_version(self._application) if table else None
@@ -56,35 +92,152 @@ class DeltaStore(Store):
     def read(self, engine: RowEngine) -> Table | None:
         return read(self.address.location, format="delta") if self._open() else None
 
-    def stage(self, table: Table, folder: Path, load: Load) -> Write:
-        frame, schema = table.frame, table.stored_schema
-        texts = [column(key) for key in partition_keys(self.address, schema) if schema[key] == pl.String]
-        # Delta reads an empty partition value as null.
-        return stage_whole(self.address, frame.with_columns(pl.when(text != "").then(text) for text in texts), folder)
+    def _partition_columns(self) -> Sequence[str]:
+        table = self._open()
+        return table.metadata().partition_columns if table else self.address.partition_by
+
+    def _files(self, schema: Mapping[str, pl.DataType]) -> list[DataFile]:
+        if (table := self._open()) is None:
+            return []
+        files = _files_in(table)
+        self._values, self._opaque = {file.path: values for file, values in files}, _opaque_feature(table)
+        return [file for file, _ in files]
+
+    def _require_plain_files(self) -> None:
+        if self._opaque:
+            raise RefusalError(f"it uses {self._opaque}, so a job can only append to it or overwrite all of it")
+
+    def _removable(self, files: Sequence[DataFile], columns: Sequence[str]) -> Sequence[DataFile]:
+        if files and self.address.mode != "overwrite":
+            self._require_plain_files()
+        return files
+
+    def _stored_rows(self, file: DataFile) -> pl.LazyFrame:
+        self._require_plain_files()
+        uri = file.path if file.path.startswith("/") or "://" in file.path else self._root + file.path
+        return read_file(StoredFile(uri, file.size, datetime.now(UTC)), ReadOptions(format="parquet")).frame
+
+    def _former_rows(self, file: DataFile) -> pl.LazyFrame | None:
+        """A file stays on disk until it is vacuumed."""
+        return self._stored_rows(file) if self._folder.holds(file.path) else None
+
+    def _partition_values(self, file: DataFile) -> dict[str, object]:
+        return self._values[file.path]
+
+    def _comparable(self, rows: pl.LazyFrame) -> pl.LazyFrame:
+        schema = rows.collect_schema()
+        keys = (find_column(key, schema) for key in self._partition_columns())
+        return rows.with_columns(partition_label(key) for key in keys if key and schema[key] == pl.String)
+
+    def _table(self, engine: RowEngine, files: Selection) -> Table:
+        schema = pl.Schema({name: dtype for name, dtype in (self.columns() or {}).items() if dtype})
+        frames = [picked(self._rows(file, schema), rows) for file, rows in files.items()]
+        return Table(self.address.location, stack([_typed(frame, schema) for frame in frames]))
+
+    def _write(
+        self, table: Table, survivors: Mapping[DataFile, pl.LazyFrame], folder: Path, load: Load
+    ) -> tuple[list[DataFile], list[DataFile]]:
+        rows, schema = self._comparable(table.frame), table.stored_schema
+        _draft(self._open(), folder / _DRAFT, _arrow_schema(rows), partition_keys(self.address, schema))
+        new = self._write_draft([rows], schema, folder, overwrites=self.address.mode == "overwrite")
+        kept = [_typed(conformed(each, self._values[file.path], schema), schema) for file, each in survivors.items()]
+        return new, self._write_draft(kept, schema, folder, overwrites=False) if kept else []
+
+    def _write_draft(
+        self, frames: Iterable[pl.LazyFrame], schema: pl.Schema, folder: Path, *, overwrites: bool
+    ) -> list[DataFile]:
+        draft, faults = DeltaTable(folder / _DRAFT), []
+        earlier = {file.path for file, _ in _files_in(draft)}
+
+        def batches() -> Iterator[pa.RecordBatch]:
+            try:
+                for frame in frames:
+                    for batch in scan_batches(frame):
+                        yield from batch.to_arrow().to_batches()
+            except BaseException as error:
+                faults.append(error)
+                raise
+
+        with _explained(faults):
+            write_deltalake(
+                draft,
+                pa.RecordBatchReader.from_batches(_arrow_schema(pl.LazyFrame(schema=schema)), batches()),
+                partition_by=draft.metadata().partition_columns or None,
+                writer_properties=WriterProperties(compression=_CODECS[self.address.compression or "snappy"]),
+                **({"mode": "overwrite", "schema_mode": "overwrite"} if overwrites else _ADDING),
+            )
+        written = [file for file, _ in _files_in(DeltaTable(folder / _DRAFT)) if file.path not in earlier]
+        staged = [replace(file, staged_as=uuid.uuid4().hex) for file in written]
+        for file in staged:
+            flush((folder / _DRAFT / file.path).rename(folder / str(file.staged_as)))
+        return staged
+
+    def _note(self, added: Sequence[DataFile], removed: Sequence[DataFile], folder: Path) -> None:
+        draft = DeltaTable(folder / _DRAFT)
+        keys = draft.metadata().partition_columns
+        logs = sorted((folder / _DRAFT / "_delta_log").glob("*.json"))
+        actions = (json.loads(line) for log in logs for line in log.read_bytes().splitlines())
+        logged = {unquote(action["add"]["path"]): action["add"] for action in actions if "add" in action}
+
+        def facts(file: DataFile) -> list[object]:
+            partition = dict(zip(keys, file.partition, strict=True))
+            known = logged.get(file.path) or {"partitionValues": partition, "stats": f'{{"numRecords":{file.rows}}}'}
+            return [file.path, file.size, known["partitionValues"], known["stats"]]
+
+        if removed and self.address.mode != "overwrite":
+            self._require_plain_files()
+        content = {"schema": draft.schema().to_json(), "keys": keys, "adds": list(map(facts, added))}
+        write_json(folder / _ACTIONS, {**content, "removes": list(map(facts, removed))})
+        shutil.rmtree(folder / _DRAFT)
 
     def publish(self, write: Write, folder: Path, number: int) -> None:
-        """The write goes through the very snapshot that was asked for the marker, so a racing twin's fails."""
-        rows = staged_rows(folder)
-        schema, keys = rows.clear().collect().to_arrow().schema, partition_keys(self.address, rows.collect_schema())
-        location, mode = self.address.location, self.address.mode
-        table = self._open() or DeltaTable.create(
-            location, schema, mode="ignore", partition_by=keys or None, storage_options=storage_options(location)
-        )
+        if (folder / ROWS_FILE).exists():
+            self._publish_rows(folder, number)
+            return
+        if self.last_commit() != number:
+            self._commit(write, folder, number)
+        self._journal().publish(write, folder)
+
+    def _publish_rows(self, folder: Path, number: int) -> None:
+        """An earlier release staged the rows as one file, and left the rest until now."""
+        if self.last_commit() != number:
+            shutil.rmtree(again := folder / "again", ignore_errors=True)
+            again.mkdir()
+            write = self.stage(Table("", staged_rows(folder)), again, Load(""))
+            self.prepare(write, again, number)
+            self.publish(write, again, number)
+
+    def _commit(self, write: Write, folder: Path, number: int) -> None:
+        """It goes through the very snapshot that was asked for the marker, so a racing twin's fails."""
+        location, noted = self.address.location, read_json(folder / _ACTIONS)
+        is_overwrite = write.address.mode == "overwrite"
+        self._require_staged(write, folder)
+        if (table := self._open()) is None:
+            if noted is None:
+                return
+            schema, options = Schema.from_json(noted["schema"]), storage_options(location)
+            table = DeltaTable.create(location, schema, "ignore", noted["keys"] or None, storage_options=options)
+        noted = noted or {"schema": table.schema().to_json(), "adds": [], "removes": []}
+        _make_room(table, schema := Schema.from_json(noted["schema"]), is_overwrite=is_overwrite)
         if table.transaction_version(self._application) == number:
             return
-        settings: dict[str, Any] = {"mode": "append", "schema_mode": "merge"}
-        if mode == "overwrite":
-            settings = {"mode": "overwrite", "schema_mode": "overwrite"}
-        elif mode == "overwrite_partitions" and write.rows:
-            settings |= {"mode": "overwrite", "predicate": _written_partitions(rows, keys)}
-        write_deltalake(
-            table,
-            pa.RecordBatchReader.from_batches(schema, _batches(rows)),
-            partition_by=table.metadata().partition_columns or None,
-            writer_properties=WriterProperties(compression=_CODECS[self.address.compression or "snappy"]),
-            commit_properties=CommitProperties(app_transactions=[Transaction(self._application, number)]),
-            **settings,
-        )
+        if not is_overwrite:
+            self._require_unmoved(write)
+        self._folder.place(folder, write.files)
+        now = int(time.time() * 1000)
+        actions: list[AddAction | RemoveAction] = [
+            AddAction(path, size, partition, now, True, stats) for path, size, partition, stats in noted["adds"]
+        ]
+        if not is_overwrite:
+            actions += [RemoveAction(path, True, now, size, partition) for path, size, partition, _ in noted["removes"]]
+        with _explained():
+            table.create_write_transaction(
+                actions,
+                "overwrite" if is_overwrite else "append",
+                schema if is_overwrite else table.schema(),
+                table.metadata().partition_columns,
+                commit_properties=CommitProperties(app_transactions=[Transaction(self._application, number)]),
+            )
 
     @property
     def _application(self) -> str:
@@ -99,21 +252,82 @@ class DeltaStore(Store):
             return None
 
 
-def _batches(rows: pl.LazyFrame) -> Iterator[pa.RecordBatch]:
-    for batch in rows.collect_batches():
-        yield from batch.to_arrow().to_batches()
+def _draft(table: DeltaTable | None, path: Path, schema: pa.Schema, keys: list[str]) -> None:
+    """Make an empty table with the columns, constraints and features of this one or, if there is none, as given."""
+    if table is None:
+        DeltaTable.create(path, schema, partition_by=keys or None)
+        return
+    protocol, metadata = table.protocol(), table.metadata()
+    features = {"readerFeatures": protocol.reader_features, "writerFeatures": protocol.writer_features}
+    versions = {"minReaderVersion": protocol.min_reader_version, "minWriterVersion": protocol.min_writer_version}
+    described = {
+        "id": metadata.id,
+        "format": {"provider": "parquet", "options": {}},
+        "schemaString": table.schema().to_json(),
+        "partitionColumns": metadata.partition_columns,
+        "configuration": metadata.configuration,
+    }
+    actions = [
+        {"protocol": versions | {name: each for name, each in features.items() if each is not None}},
+        {"metaData": described},
+    ]
+    (path / "_delta_log").mkdir(parents=True)
+    (path / "_delta_log" / f"{0:020}.json").write_text("\n".join(map(json.dumps, actions)), encoding="utf-8")
 
 
-def _written_partitions(rows: pl.LazyFrame, keys: Sequence[str]) -> str:
-    def test(key: str, value: str | None) -> str:
-        name = quoted(key, '"')
-        return f"{name} IS NULL" if value is None else f"{name} = " + quoted(value, "'")
+def _make_room(table: DeltaTable, schema: Schema, *, is_overwrite: bool) -> None:
+    """Listing files adds no column and no feature, so those go first, in a commit that changes no row."""
+    if '"timestamp_ntz"' in schema.to_json() and "timestampNtz" not in (table.protocol().writer_features or ()):
+        table.alter.add_feature(TableFeatures.TimestampWithoutTimezone, allow_protocol_versions_increase=True)
+    held = {field.name for field in table.schema().fields}
+    if not is_overwrite and (added := [field for field in schema.fields if field.name not in held]):
+        table.alter.add_columns(added)
 
-    written = rows.select(column(key).cast(pl.String) for key in keys).unique().collect()
-    return _any([" AND ".join(map(test, keys, values)) for values in written.iter_rows()])
+
+def _files_in(table: DeltaTable) -> list[tuple[DataFile, dict[str, object]]]:
+    """Each with its partition's values."""
+    keys, adds = table.metadata().partition_columns, pl.DataFrame(table.get_add_actions(flatten=True))
+    files = []
+    for add in adds.sort("path").iter_rows(named=True) if adds.height else ():
+        values = {key: None if (value := add.get(f"partition.{key}")) == "" else value for key in keys}
+        partition = tuple(map(_serialised, values.values()))
+        files.append((DataFile(unquote(add["path"]), add["size_bytes"], partition, add["num_records"]), values))
+    return files
 
 
-def _any(conditions: Sequence[str]) -> str:
-    """As a balanced tree, since a long chain would overflow the parser's stack."""
-    middle = len(conditions) // 2
-    return f"({_any(conditions[:middle])} OR {_any(conditions[middle:])})" if middle else f"({conditions[0]})"
+def _serialised(value: object) -> str | None:
+    """A partition's value, as Delta's log spells it."""
+    if isinstance(value, datetime):
+        return value.replace(tzinfo=None).isoformat(" ", "microseconds")
+    return None if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _opaque_feature(table: DeltaTable) -> str | None:
+    """One under which a file's own columns and rows are not the table's."""
+    if table.metadata().configuration.get("delta.columnMapping.mode", "none") != "none":
+        return "column mapping"
+    may_have_vectors = "deletionVectors" in (table.protocol().reader_features or ())
+    return "deletion vectors" if may_have_vectors and table.deletion_vectors().read_all().num_rows else None
+
+
+def _typed(rows: pl.LazyFrame, schema: pl.Schema) -> pl.LazyFrame:
+    return rows.select(column(name).cast(dtype) for name, dtype in schema.items())
+
+
+def _arrow_schema(rows: pl.LazyFrame) -> pa.Schema:
+    return rows.clear().collect().to_arrow().schema
+
+
+@contextmanager
+def _explained(faults: Sequence[BaseException] = ()) -> Iterator[None]:
+    """Delta's words about bad data quote that data. It also wraps the `faults` of what gave it the rows."""
+    try:
+        yield
+    except (DeltaError, pa.ArrowException) as error:
+        if faults:
+            raise faults[0] from None
+        if re.search(r"(?i)invalid data|failed validation|invariant|constraint|non-nullable", str(error)):
+            raise RefusalError("rows break a CHECK or NOT NULL constraint of the Delta table", str(error)) from None
+        if re.search(r"(?i)append.?only", str(error)):
+            raise RefusalError("the Delta table is append-only, and this load removes rows", str(error)) from None
+        raise

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -13,33 +13,44 @@ import polars as pl
 from catalog_adapter.catalog.layout import list_location
 from catalog_adapter.jobs.engines.base import RowEngine
 from catalog_adapter.jobs.errors import JobError, RefusalError, doing
-from catalog_adapter.jobs.targets.base import Address, Held, Load, Store, Write
+from catalog_adapter.jobs.targets.base import Address, Held, Load, Write, partition_label
+from catalog_adapter.jobs.targets.file_sets import DataFile, FileSetStore, Selection
 from catalog_adapter.jobs.targets.folders import folder_at
-from catalog_adapter.jobs.targets.staging import StagedFile, described, final_paths, partition_keys, stage_files
+from catalog_adapter.jobs.targets.row_search import conformed, picked
+from catalog_adapter.jobs.targets.staging import StagedFile, final_paths, partition_keys, stage_files
 from dqdl.errors import SourceError
 from dqdl.names import find_column
 from dqdl.sources import lakes
+from dqdl.sources.detection import named_format
 from dqdl.sources.files import Listing, StoredFile
 from dqdl.sources.options import ReadOptions
 from dqdl.sources.partitions import partition_of
 from dqdl.sources.reading import read_file, read_listing
 from dqdl.sources.table import Table
+from dqdl.sources.widening import stack
 from dqdl.suggest import listed
 from dqdl.temporary import TemporaryFolder
 
-_SUFFIX = re.compile(r"\.(parquet|csv|jsonl|ndjson|json)(\.gz|\.zst)?$")
 _OURS = re.compile(r"part-\d{8}T\d{9}-[0-9a-f]{6}-\d+\.")
-_ENGINES = re.compile(r"part-\d|run-.*-part-|0\d{7}\.|data_\d{1,3}\.")  # Spark's, Glue's, Polars' and DuckDB's
+_ENGINES = re.compile(
+    r"part-(\d|[mr]-\d)|run-.*-part-|0\d{7}\.|data_\d{1,3}\."  # Spark's, Hadoop's, Glue's, Polars' and DuckDB's
+    r"|\d{6}_\d+(_copy_\d+)?(\.|$)|\d{8}_\d{6}_\d{5}_\w{5}"  # Hive's and Athena's
+)
+_WHOLE_NUMBER = re.compile(r"[+-]?[0-9]{1,38}")
 
 
-class FileStore(Store):
+class FileStore(FileSetStore):
     """The marker is an empty file whose name has the number: Spark and Arrow skip it for its _, Polars for its size."""
 
     def __init__(self, address: Address, job_name: str) -> None:
         super().__init__(address, job_name)
-        self._root = address.location + "/"
-        self._folder = folder_at(address.location, self.job_name)
+        if address.mode == "merge" and address.format != "parquet":
+            raise RefusalError(
+                f"mode: merge needs Parquet, Delta or PostgreSQL: {address.format} files have no types, "
+                "so their keys cannot be compared exactly"
+            )
         self._marker = f"_commit.{self.job_name}@"
+        self._listed: dict[str, StoredFile] = {}  # by path, when they were last listed
 
     def last_commit(self) -> int | None:
         return self._latest(self._folder.names(self._marker))[1]
@@ -69,23 +80,57 @@ class FileStore(Store):
         return {**(schema if self.address.format == "parquet" else dict.fromkeys(schema)), **dict.fromkeys(keys)}
 
     def read(self, engine: RowEngine) -> Table | None:
-        files = self._data_files(list_location(self.address.location))
-        found = Listing("folder", self._root, tuple(files))
-        return engine.open(partial(read_listing, self.address.location, found, self._options)) if files else None
+        files = self._files({})
+        return self._table(engine, dict.fromkeys(files)) if files else None
 
-    def stage(self, table: Table, folder: Path, load: Load) -> Write:
-        staged = self._stage_afar(table) if table.shards else []
-        staged = staged or stage_files(self.address, table.frame, folder)
-        paths = final_paths(self.address, staged, load.id)
-        write = Write(self.address, folder.name, sum(file.rows for file in staged), described(table.frame), paths)
-        if self.address.mode == "append":
-            # An empty file is worth having only to give a new table its columns.
-            return replace(write, files={}) if not write.rows and self.columns() else write
-        old = self._data_files(list_location(self.address.location))
-        if self.address.mode == "overwrite_partitions":
-            written = {_partition(path) for path in write.files.values()}
-            old = [file for file in old if _partition(self._path(file)) in written]
-        return replace(write, replaced=[self._path(file) for file in old if self._is_replaced(file, write)])
+    def _files(self, schema: Mapping[str, pl.DataType]) -> list[DataFile]:
+        self._listed = {self._path(file): file for file in self._data_files(list_location(self.address.location))}
+        numbers = {name.lower() for name, dtype in schema.items() if dtype.is_integer()}
+        return [DataFile(path, file.size, _partition(path, numbers)) for path, file in self._listed.items()]
+
+    def _stored_rows(self, file: DataFile) -> pl.LazyFrame:
+        return read_file(self._listed[file.path], self._options).frame
+
+    def _count(self, file: DataFile) -> int:
+        try:
+            return super()._count(file)
+        except SourceError:  # an overwrite is the way to be rid of a damaged file
+            if self.address.mode == "merge":
+                raise
+            return 0
+
+    def _partition_values(self, file: DataFile) -> dict[str, object]:
+        return dict(zip(partition_of(file.path), file.partition, strict=True))
+
+    def _comparable(self, rows: pl.LazyFrame) -> pl.LazyFrame:
+        return rows.with_columns(map(partition_label, partition_keys(self.address, rows.collect_schema())))
+
+    def _table(self, engine: RowEngine, files: Selection) -> Table:
+        if all(rows is None for rows in files.values()):
+            found = Listing("folder", self._root, tuple(self._listed[file.path] for file in files))
+            return engine.open(partial(read_listing, self.address.location, found, self._options))
+        keys = dict.fromkeys((key for file in files for key in partition_of(file.path)), pl.String())
+        frames = [picked(self._rows(file, keys), rows) for file, rows in files.items()]
+        return Table(self.address.location, stack(frames), frozenset(keys))
+
+    def _write(
+        self, table: Table, survivors: Mapping[DataFile, pl.LazyFrame], folder: Path, load: Load
+    ) -> tuple[list[DataFile], list[DataFile]]:
+        """A rewritten file gains the columns that it lacked, since it may come to be the latest."""
+        keys = partition_keys(self.address, table.stored_schema)
+        stored = {name: dtype for name, dtype in table.stored_schema.items() if name not in keys}
+        rewritten = [
+            staged._replace(partition=file.path.split("/")[:-1])
+            for file, rows in survivors.items()
+            for staged in stage_files(replace(self.address, partition_by=()), conformed(rows, {}, stored), folder)
+        ]
+        new = (self._stage_afar(table) if table.shards else []) or stage_files(self.address, table.frame, folder)
+        paths = final_paths(self.address, [*rewritten, *new], load.id)
+
+        def described(file: StagedFile) -> DataFile:
+            return DataFile(paths[file.name], file.size, _partition(paths[file.name], set()), file.rows, file.name)
+
+        return list(map(described, new)), list(map(described, rewritten))
 
     def _stage_afar(self, table: Table) -> list[StagedFile]:
         """Executors cannot reach the workspace, so their files wait in the target's hidden folder.
@@ -102,22 +147,17 @@ class FileStore(Store):
             raise RefusalError("the executors' files are not to be seen here; write to S3, or to a disk that all share")
         return staged
 
-    def prepare(self, write: Write, folder: Path, number: int) -> None:
-        self._folder.bring(folder, [name for name in write.files if (folder / name).exists()])
-
     def publish(self, write: Write, folder: Path, number: int) -> None:
-        waiting = self._folder.waiting()
-        if not all(name in waiting or self._folder.has(folder, name, path) for name, path in write.files.items()):
-            raise RefusalError("the files that were staged for it have been deleted")
+        self._require_staged(write, folder)
         markers = self._folder.names(self._marker)
         turn, last = self._latest(markers)
+        if last != number and write.address.mode in ("append", "merge"):
+            self._require_unmoved(write)
         marker = f"{self._marker}{turn + (last != number)}-{number}"
         self._folder.touch(marker)
         self._folder.place(folder, write.files)
+        self._journal().publish(write, folder)
         self._folder.remove([*write.replaced, *(each for each in markers if each != marker)])
-
-    def discard(self) -> None:
-        self._folder.discard()
 
     @property
     def _options(self) -> ReadOptions:
@@ -125,7 +165,18 @@ class FileStore(Store):
 
     def _data_files(self, found: Listing) -> Sequence[StoredFile]:
         files = (file for file in found.files if file.size and self._is_in_table(file))
-        return [file for file in files if _format_of(file) == self.address.format]
+        return [file for file in files if (_format_of(file) or self._format_within(file)) == self.address.format]
+
+    def _format_within(self, file: StoredFile) -> str | None:
+        """Hive, Athena and Glue give their files no suffix. Text with no sign of being a table is someone's note."""
+        head = file.read_range(0, min(file.size, 4096))
+        if head.startswith(b"PAR1"):
+            return "parquet"
+        if self.address.format == "parquet":
+            return None
+        sign = b"{" if self.address.format == "jsonl" else (self._options.separator or ",").encode()
+        is_table = _ENGINES.match(file.name) or ("." not in file.name and sign in head.partition(b"\n")[0])
+        return self.address.format if is_table else None
 
     def _is_in_table(self, file: StoredFile) -> bool:
         """A folder that is no partition is someone else's."""
@@ -134,7 +185,10 @@ class FileStore(Store):
     def _path(self, file: StoredFile) -> str:
         return file.uri.removeprefix(self._root)
 
-    def _is_replaced(self, file: StoredFile, write: Write) -> bool:
+    def _removable(self, files: Sequence[DataFile], columns: Sequence[str]) -> Sequence[DataFile]:
+        return [file for file in files if self._is_removable(self._listed[file.path], columns)]
+
+    def _is_removable(self, file: StoredFile, ours: Sequence[str]) -> bool:
         """A file that a person named is never removed. If it looks like the table's rows, someone has to decide."""
         if _OURS.match(file.name):
             return True
@@ -143,10 +197,10 @@ class FileStore(Store):
         except SourceError:
             return bool(_ENGINES.match(file.name))
         if _ENGINES.match(file.name):
-            if not any(find_column(name, write.columns) for name in columns):
+            if not any(find_column(name, ours) for name in columns):
                 raise RefusalError(f"{file.uri} has none of the table's columns; delete it or move it away")
             return True
-        if columns and set(columns) <= set(write.columns):
+        if columns and set(columns) <= set(ours):
             raise RefusalError(f"{file.uri} has the table's columns, but no job wrote it; delete it or move it away")
         return False
 
@@ -170,9 +224,13 @@ def reading_options(format: str) -> ReadOptions:
 
 
 def _format_of(file: StoredFile) -> str | None:
-    found = _SUFFIX.search(file.name.lower())
-    return found and ("jsonl" if "json" in found[1] else found[1])
+    named = named_format(file.name)
+    return "jsonl" if named == "json" else named
 
 
-def _partition(path: str) -> tuple[str | None, ...]:
-    return tuple(partition_of(path).values())
+def _partition(path: str, numbers: set[str]) -> tuple[str | None, ...]:
+    """Another program may have written the number 1 as month=01."""
+    return tuple(
+        str(int(value)) if value and key.lower() in numbers and _WHOLE_NUMBER.fullmatch(value) else value
+        for key, value in partition_of(path).items()
+    )

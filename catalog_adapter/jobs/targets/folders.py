@@ -18,7 +18,18 @@ class Folder(Protocol):
     def names(self, prefix: str) -> list[str]:
         """Of what lies directly in it."""
 
+    def sizes(self) -> dict[str, int]:
+        """Of the files that lie directly in it, by name."""
+
+    def holds(self, path: str) -> bool: ...
+
     def touch(self, name: str) -> None: ...
+
+    def put(self, source: str, name: str) -> None:
+        """Copy a file on disk, or one in the same kind of store. It appears whole, in the place of any other."""
+
+    def fetch(self, path: str, to: Path) -> bool:
+        """Copy a file to this machine. False if there is none."""
 
     def receive(self, staging: Path, names: Iterable[str]) -> None:
         """Put staged files in its hidden folder, from any machine."""
@@ -40,8 +51,12 @@ class Folder(Protocol):
     def discard(self) -> None: ...
 
 
+def incoming_folder(job_name: str) -> str:
+    return f"_incoming.{job_name}"
+
+
 def folder_at(location: str, job_name: str) -> Folder:
-    hidden = f"_incoming.{job_name}"
+    hidden = incoming_folder(job_name)
     return _Prefix(location, hidden) if is_s3(location) else _Directory(Path(location), hidden)
 
 
@@ -61,6 +76,26 @@ class _Directory:
         self._root.mkdir(parents=True, exist_ok=True)
         (self._root / name).touch()
         flush(self._root)
+
+    def sizes(self) -> dict[str, int]:
+        return {name: (self._root / name).stat().st_size for name in self.names("")}
+
+    def holds(self, path: str) -> bool:
+        return (self._root / path).is_file()
+
+    def put(self, source: str, name: str) -> None:
+        self._root.mkdir(parents=True, exist_ok=True)
+        (draft := self._root / ".draft").unlink(missing_ok=True)
+        _link_or_copy(Path(source), draft)
+        flush(draft)
+        draft.replace(self._root / name)
+        draft.unlink(missing_ok=True)  # a rename does nothing where both are links to one file
+        flush(self._root)
+
+    def fetch(self, path: str, to: Path) -> bool:
+        if is_there := self.holds(path):
+            _link_or_copy(self._root / path, to)
+        return is_there
 
     def receive(self, staging: Path, names: Iterable[str]) -> None:
         self._incoming.mkdir(parents=True, exist_ok=True)
@@ -102,6 +137,13 @@ class _Directory:
             shutil.rmtree(self._incoming)
 
 
+def _link_or_copy(source: Path, to: Path) -> None:
+    try:
+        to.hardlink_to(source.resolve())
+    except OSError:
+        shutil.copyfile(source, to)
+
+
 class _Prefix:
     """An upload appears whole or not at all, and so does a copy. Files in the workspace go straight to their places."""
 
@@ -114,12 +156,31 @@ class _Prefix:
         self._incoming = f"{hidden}/"
 
     def names(self, prefix: str) -> list[str]:
+        return list(self.sizes(prefix))
+
+    def sizes(self, prefix: str = "") -> dict[str, int]:
         listing = self._client.get_paginator("list_objects_v2")
         pages = listing.paginate(Bucket=self._bucket, Prefix=self._prefix + prefix, Delimiter="/")
-        return [entry["Key"].removeprefix(self._prefix) for page in pages for entry in page.get("Contents", ())]
+        entries = (entry for page in pages for entry in page.get("Contents", ()))
+        return {entry["Key"].removeprefix(self._prefix): entry["Size"] for entry in entries}
 
     def touch(self, name: str) -> None:
         self._client.put_object(Bucket=self._bucket, Key=self._prefix + name, Body=b"")
+
+    def holds(self, path: str) -> bool:
+        return path in self.names(path)
+
+    def put(self, source: str, name: str) -> None:
+        if is_s3(source):
+            bucket, _, key = source.removeprefix("s3://").partition("/")
+            self._client.copy({"Bucket": bucket, "Key": key}, self._bucket, self._prefix + name)
+        else:
+            self._client.upload_file(source, self._bucket, self._prefix + name)
+
+    def fetch(self, path: str, to: Path) -> bool:
+        if is_there := self.holds(path):
+            self._client.download_file(self._bucket, self._prefix + path, str(to))
+        return is_there
 
     def receive(self, staging: Path, names: Iterable[str]) -> None:
         for name in names:
@@ -132,17 +193,14 @@ class _Prefix:
         """They wait in the workspace."""
 
     def has(self, staging: Path, name: str, path: str) -> bool:
-        return (staging / name).exists() or bool(self.names(path))
+        return (staging / name).exists() or self.holds(path)
 
     def place(self, staging: Path, files: Mapping[str, str]) -> None:
         for name, path in files.items():
-            if self.names(path):
+            if self.holds(path):
                 continue
-            if (staging / name).exists():
-                self._client.upload_file(str(staging / name), self._bucket, self._prefix + path)
-            else:
-                waiting = {"Bucket": self._bucket, "Key": self._prefix + self._incoming + name}
-                self._client.copy(waiting, self._bucket, self._prefix + path)
+            waiting = f"s3://{self._bucket}/{self._prefix}{self._incoming}{name}"
+            self.put(str(staging / name) if (staging / name).exists() else waiting, path)
         self.discard()
 
     def remove(self, paths: Iterable[str]) -> None:

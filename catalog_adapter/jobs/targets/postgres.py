@@ -12,7 +12,7 @@ import polars as pl
 
 from catalog_adapter.jobs.engines.base import RowEngine
 from catalog_adapter.jobs.errors import JobError, RefusalError
-from catalog_adapter.jobs.targets.base import Address, Held, Load, Store, Write
+from catalog_adapter.jobs.targets.base import Address, Held, Load, Receipt, Store, Write
 from catalog_adapter.jobs.targets.staging import partition_keys, stage_whole, staged_rows
 from dqdl.engines.polars.row_files import flat
 from dqdl.sources.columns import column
@@ -86,6 +86,11 @@ class PostgresStore(Store):
 
     def read(self, engine: RowEngine) -> Table | None:
         return read(self._uri) if self.columns() is not None else None
+
+    def given(self, engine: RowEngine, receipts: Sequence[Receipt]) -> Table | None:
+        raise RefusalError("the rows of a load cannot be found again in PostgreSQL")
+
+    _without = given
 
     def stage(self, table: Table, folder: Path, load: Load) -> Write:
         _require_short(table.columns)

@@ -13,11 +13,10 @@ import polars as pl
 
 from catalog_adapter.catalog.hive_types import hive_type
 from catalog_adapter.jobs.errors import RefusalError
-from catalog_adapter.jobs.targets.base import ROWS_FILE, Address, Write
+from catalog_adapter.jobs.targets.base import ROWS_FILE, Address, Write, partition_label
 from catalog_adapter.jobs.targets.fitting import RUN_COLUMN
 from dqdl.engines.polars.row_files import flat, for_spreadsheets
 from dqdl.names import find_column
-from dqdl.sources.columns import column
 from dqdl.sources.partitions import NULL_PARTITION
 from dqdl.sources.table import Table
 from dqdl.suggest import unknown
@@ -33,6 +32,7 @@ class StagedFile(NamedTuple):
     name: str  # with no suffix, so that no reader's glob can match it before it is published
     partition: list[str]  # the folders that it goes in
     rows: int
+    size: int
 
 
 def partition_keys(address: Address, schema: pl.Schema) -> list[str]:
@@ -74,13 +74,16 @@ def stage_files(address: Address, frame: pl.LazyFrame, folder: Path) -> list[Sta
     def provide(file: FileProviderArgs) -> str:
         return name_file(file.partition_keys.row(0))
 
-    labels = {f"\0{key}": _label(key) for key in keys}
+    labels = {f"\0{key}": partition_label(key) for key in keys}
     stored = frame.with_columns(**labels).drop(pl.selectors.by_name(keys))
     if keys:
         _sink(stored, pl.PartitionBy(folder, key=list(labels), include_key=False, file_path_provider=provide), address)
     else:
         _sink(stored, folder / name_file(), address)
-    return [StagedFile(name, each, _count(folder / name, address.format)) for name, each in partitions.items()]
+    return [
+        StagedFile(name, each, _count(folder / name, address.format), (folder / name).stat().st_size)
+        for name, each in partitions.items()
+    ]
 
 
 def final_paths(address: Address, files: Sequence[StagedFile], run_id: str) -> dict[str, str]:
@@ -93,12 +96,6 @@ def final_paths(address: Address, files: Sequence[StagedFile], run_id: str) -> d
         file.name: "/".join([*file.partition, f"part-{run_id}-{number:0{digits}}.{address.format}{codec}"])
         for number, file in enumerate(files)
     }
-
-
-def _label(key: str) -> pl.Expr:
-    """As in Hive and Spark, empty text shares the partition of null."""
-    text = column(key).cast(pl.String)
-    return pl.when(text != "").then(text)
 
 
 def _folder_name(key: str, value: str | None) -> str:

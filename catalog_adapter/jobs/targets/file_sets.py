@@ -1,0 +1,375 @@
+"""A table that is a set of data files, which a commit adds to and removes from: a plain folder, or a Delta table."""
+
+from __future__ import annotations
+
+import json
+import uuid
+from abc import abstractmethod
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+from pathlib import Path
+
+import polars as pl
+
+from catalog_adapter.jobs.engines.base import RowEngine
+from catalog_adapter.jobs.engines.rowwise import summarised
+from catalog_adapter.jobs.errors import RefusalError
+from catalog_adapter.jobs.naming import column_named
+from catalog_adapter.jobs.targets.base import Address, Load, Receipt, Store, Write
+from catalog_adapter.jobs.targets.folders import folder_at, incoming_folder
+from catalog_adapter.jobs.targets.journal import FolderJournal, archive_name, staged_entries, staged_entry, too_old
+from catalog_adapter.jobs.targets.receipts import (
+    changed_since,
+    is_overwritten,
+    overwriting,
+    receipt_for,
+    require_same_manner,
+    superseded,
+)
+from catalog_adapter.jobs.targets.replay import KEY, LOAD, Entry, replay, replay_rows
+from catalog_adapter.jobs.targets.row_search import FILE, ROW, by_content, by_key, conformed, key_of, positions
+from catalog_adapter.jobs.targets.staging import described
+from catalog_adapter.jobs.targets.versions import newest
+from dqdl.names import find_column
+from dqdl.sources.columns import column
+from dqdl.sources.table import Table
+
+_LISTING = pl.Schema({KEY: pl.String, "path": pl.String, "size": pl.Int64, "rows": pl.Int64})
+
+
+@dataclass(frozen=True)
+class DataFile:
+    path: str  # below the table's folder
+    size: int
+    partition: tuple[str | None, ...] = ()
+    rows: int | None = None  # where it is known without reading
+    staged_as: str | None = None
+
+    @property
+    def folder(self) -> str:
+        return self.path.rpartition("/")[0]
+
+
+Selection = Mapping[DataFile, pl.Series | None]
+"""Files, each with the positions of some of its rows, or None for all of them."""
+
+
+@dataclass(frozen=True)
+class Edit:
+    """What a commit does to the set."""
+
+    added: Sequence[DataFile]
+    removed: Sequence[DataFile] = ()
+    given: Sequence[DataFile] = ()  # that hold the load's own rows, whether or not they are added
+    counts: Mapping[str, int] = field(default_factory=dict)
+    shrunk: list[list[int]] = field(default_factory=list)
+    archived: dict[str, str] = field(default_factory=dict)
+
+
+class FileSetStore(Store):
+    """Files are never changed. One that must lose some rows is written again without them."""
+
+    _keeps_journal_inside = False
+
+    def __init__(self, address: Address, job_name: str) -> None:
+        super().__init__(address, job_name)
+        self._root = address.location + "/"
+        self._folder = folder_at(address.location, self.job_name)
+
+    @abstractmethod
+    def _files(self, schema: Mapping[str, pl.DataType]) -> list[DataFile]:
+        """Those of the table as it stands. `schema` is that of the rows that they will be compared with."""
+
+    @abstractmethod
+    def _stored_rows(self, file: DataFile) -> pl.LazyFrame:
+        """What the file itself holds."""
+
+    @abstractmethod
+    def _partition_values(self, file: DataFile) -> dict[str, object]:
+        """As `_comparable` rows hold them."""
+
+    @abstractmethod
+    def _comparable(self, rows: pl.LazyFrame) -> pl.LazyFrame:
+        """With the values that the partition columns will be read back with."""
+
+    @abstractmethod
+    def _write(
+        self, table: Table, survivors: Mapping[DataFile, pl.LazyFrame], folder: Path, load: Load
+    ) -> tuple[list[DataFile], list[DataFile]]:
+        """Stage the table, and the stored rows that some files keep. Returns the files of each."""
+
+    @abstractmethod
+    def _table(self, engine: RowEngine, files: Selection) -> Table: ...
+
+    def _removable(self, files: Sequence[DataFile], columns: Sequence[str]) -> Sequence[DataFile]:
+        """Those that a commit may remove. Refuses where someone has to decide."""
+        return files
+
+    def _former_rows(self, file: DataFile) -> pl.LazyFrame | None:
+        """Those of a file that has left the table, if they can still be had."""
+        return None
+
+    def _count(self, file: DataFile) -> int:
+        return Table("", self._stored_rows(file)).count() if file.rows is None else file.rows
+
+    def given(self, engine: RowEngine, receipts: Sequence[Receipt]) -> Table | None:
+        found, _ = self._locate(receipts, self._files({}))
+        return self._table(engine, found) if found else None
+
+    def _without(self, engine: RowEngine, receipts: Sequence[Receipt]) -> Table | None:
+        found, _ = self._locate(receipts, files := self._files({}))
+        others: dict[DataFile, pl.Series | None] = {file: None for file in files if file not in found}
+        for file, rows in found.items():
+            if rows is not None:
+                every = pl.int_range(self._count(file), dtype=rows.dtype, eager=True)
+                others[file] = every.filter(~every.is_in(rows.implode()))
+        return self._table(engine, others) if others else None
+
+    def stage(self, table: Table, folder: Path, load: Load) -> Write:
+        require_same_manner(self.address, load)
+        if is_overwritten(self.address, load):
+            return superseded(self.address, load, folder.name, table.count())
+        address, journal = self.address, self._journal()
+        if address.mode == "overwrite" and load.is_release:
+            address = replace(address, mode="append")
+        if address.mode == "merge":
+            edit = self._merge(table, folder, load, journal)
+        elif address.mode == "overwrite_partitions":
+            edit = self._overwrite_partitions(table, folder, load, journal)
+        else:
+            edit = self.at(address)._append(table, folder, load)
+        counts = {"rows": sum(map(self._count, edit.given)), **edit.counts}
+        added, vacated = self._after(edit)
+        write = Write(
+            address,
+            folder.name,
+            counts["rows"],
+            described(table.frame),
+            {file.staged_as: file.path for file in added if file.staged_as},
+            [file.path for file in edit.removed],
+            **{name: counts.get(name, 0) for name in ("updated", "superseded", "removed", "restored")},  # type: ignore[arg-type]
+            receipt=receipt_for(self.address, load, counts["rows"], files=_receipted(edit.given)),
+            shrunk=edit.shrunk,
+            vacated=vacated,
+            archived=edit.archived,
+            expired=journal.expired(load) if staged_entries(folder) else [],
+        )
+        self._note(added, edit.removed, folder)
+        return overwriting(write, load, write.removed) if address.mode == "overwrite" else write
+
+    def _note(self, added: Sequence[DataFile], removed: Sequence[DataFile], folder: Path) -> None:
+        """Stage whatever else `publish` needs to know of the files."""
+
+    def prepare(self, write: Write, folder: Path, number: int) -> None:
+        self._folder.bring(folder, [name for name in write.files if (folder / name).exists()])
+
+    def discard(self) -> None:
+        self._folder.discard()
+
+    def _require_staged(self, write: Write, folder: Path) -> None:
+        waiting = self._folder.waiting()
+        if not all(name in waiting or self._folder.has(folder, name, path) for name, path in write.files.items()):
+            raise RefusalError("the files that were staged for it have been deleted")
+
+    def _require_unmoved(self, write: Write) -> None:
+        """Rows that someone has moved to another file meanwhile would stay, beside their new versions."""
+        if write.replaced and not {file.path for file in self._files({})}.issuperset(write.replaced):
+            raise RefusalError("something else has rewritten its files while this run was loading it")
+
+    def _journal(self) -> FolderJournal:
+        return FolderJournal(self.address.location, self.job_name, is_inside=self._keeps_journal_inside)
+
+    def _after(self, edit: Edit) -> tuple[Sequence[DataFile], list[str]]:
+        """The files to add, and the folders left empty. One with no rows only serves to give a table its columns."""
+        filled = [file for file in edit.added if file.rows != 0]
+        if not edit.removed and len(filled) == len(edit.added):
+            return filled, []
+        gone = {file.path for file in edit.removed}
+        folders = {file.folder for file in (*self._files({}), *filled) if file.path not in gone or file.staged_as}
+        vacated = sorted({file.folder for file in edit.removed} - folders - {""})
+        return (filled if folders else edit.added[-1:]), vacated
+
+    def _append(self, table: Table, folder: Path, load: Load) -> Edit:
+        """In the place of the replaced loads' rows or, for an overwrite, of all."""
+        going: Selection = {}
+        if self.address.mode == "overwrite":
+            going = dict.fromkeys(self._removable(self._files({}), table.columns))
+        elif load.replaces:
+            going, is_complete = self._locate(load.replaces, self._files({}))
+            if not is_complete:
+                raise changed_since()
+        new, rewritten = self._write(table, self._survivors(going), folder, load)
+        removed = sum(self._count(file) if rows is None else len(rows) for file, rows in going.items())
+        return Edit([*rewritten, *new], list(going), new, {"removed": removed})
+
+    def _overwrite_partitions(self, table: Table, folder: Path, load: Load, journal: FolderJournal) -> Edit:
+        """It is whole files that are replayed, so no row is read but to be counted."""
+        new = {file.path: file for file in self._write(table, {}, folder, load)[0]}
+        live: dict[str, DataFile] = {}
+
+        def lookup(keys: pl.DataFrame) -> pl.DataFrame:
+            wanted = set(keys[KEY])
+            inside = [file for file in self._files(table.stored_schema) if json.dumps(file.partition) in wanted]
+            for file in self._removable(inside, table.columns):
+                live[file.path] = replace(file, rows=self._count(file))
+            return _listing(live.values())
+
+        def entry(receipt: Receipt) -> Entry:
+            before = journal.rows(f"{receipt['load']}.before")
+            return Entry(receipt["load"], _listing(_files_of(receipt)), before, receipt["is_release"])
+
+        own = Entry(load.id, _listing(new.values()), only_adds=load.is_release)
+        change = replay(own, list(map(entry, load.replaces)), map(entry, load.later), lookup, None)
+        held = _rows_by_partition(change.leaving)
+        if any(held.get(key, 0) != rows for key, rows in _rows_by_partition(change.expected).items()):
+            raise changed_since()  # counts, since compacting a partition changes nothing that matters here
+        arriving = {file.path: file for file in _listed_files(change.arriving.drop(LOAD))}
+        added = [
+            new.get(path) or self._restored(file, journal, folder)
+            for path, file in arriving.items()
+            if path not in live
+        ]
+        removed = [live[path] for path in change.leaving["path"] if path not in arriving]
+        left_out = [file for path, file in new.items() if path not in arriving]
+        archived = {}
+        if load.is_replaceable:
+            change.stage_entries(folder)
+            withdrawn = {file.path for receipt in load.replaces for file in _files_of(receipt)}
+            archived = {archive_name(load, file.path): file.path for file in removed if file.path not in withdrawn}
+            for file in left_out:
+                self._archive_staged(file, folder, load)
+        groups = {"removed": removed, "superseded": left_out, "restored": [f for f in added if f.path not in new]}
+        counts = {name: sum(map(self._count, files)) for name, files in groups.items()}
+        return Edit(added, removed, list(new.values()), counts, change.shrunk(load, pl.col("rows").sum()), archived)
+
+    def _restored(self, file: DataFile, journal: FolderJournal, folder: Path) -> DataFile:
+        """At its old path, by which its own delivery finds it."""
+        if (name := journal.archive_of(file.path)) is None:
+            raise too_old()
+        journal.fetch(name, folder / (staged_as := uuid.uuid4().hex))
+        return replace(file, staged_as=staged_as)
+
+    def _archive_staged(self, file: DataFile, folder: Path, load: Load) -> None:
+        """It comes into its own if the later delivery that has its partition is corrected."""
+        entry = staged_entry(folder, archive_name(load, file.path))
+        if (staged := folder / str(file.staged_as)).exists():
+            staged.rename(entry)
+        else:
+            self._folder.fetch(f"{incoming_folder(self.job_name)}/{file.staged_as}", entry)
+
+    def _merge(self, table: Table, folder: Path, load: Load, journal: FolderJournal) -> Edit:
+        key = [column_named(table, name) for name in self.address.key]
+        newer_by = self.address.newer_by and column_named(table, self.address.newer_by)
+        batch = self._comparable(summarised(table, list(map(column, table.columns)), lambda rows: rows).lazy())
+        schema, files = batch.collect_schema(), self._files(table.stored_schema)
+        rows = batch.with_columns(key_of(key)).collect()
+        found = [rows.clear().with_columns(pl.lit(0, pl.UInt32).alias(name) for name in (FILE, ROW))]
+
+        def lookup(keys: pl.DataFrame) -> pl.DataFrame:
+            found.append(self._holding(files, keys, key, schema))
+            return found[-1].drop(FILE, ROW)
+
+        change = replay_rows(self.address, load, newest(rows, KEY, newer_by), journal, lookup, folder)
+        places = found[-1].select(KEY, FILE, ROW).join(change.leaving.select(KEY), on=KEY, how="semi")
+        going = {files[number]: at for number, at in positions(places).items()}
+        if strangers := going.keys() - set(self._removable(list(going), table.columns)):
+            path = min(file.path for file in strangers)
+            raise RefusalError(f"{self._root}{path} has some of the keys, but no job wrote it; move it away")
+        arriving = change.arriving.drop(KEY, LOAD)
+        others = [name for name in arriving.columns if name not in schema and arriving[name].is_not_null().any()]
+        arrivals = Table(table.name, arriving.select(map(column, [*schema, *others])).lazy())
+        new, rewritten = self._write(arrivals, self._survivors(going), folder, load)
+        return Edit([*rewritten, *new], list(going), counts=change.merge_counts(load, rows.height))
+
+    def _holding(
+        self, files: Sequence[DataFile], keys: pl.DataFrame, key: Sequence[str], schema: pl.Schema
+    ) -> pl.DataFrame:
+        """The rows that have these keys, with their places."""
+        parts = keys[KEY].struct.rename_fields(list(key)).struct.unnest()
+        wanted: dict[str, set[object]] = {}
+
+        def may_hold(file: DataFile) -> bool:
+            for theirs, value in self._partition_values(file).items():
+                if name := find_column(theirs, key):
+                    if name not in wanted:
+                        wanted[name] = set(parts[name].unique())
+                    if value not in wanted[name]:
+                        return False
+            return True
+
+        scans = ((number, self._rows(file, schema)) for number, file in enumerate(files) if may_hold(file))
+        return by_key(scans, parts, schema).with_columns(key_of(key))
+
+    def _rows(self, file: DataFile, schema: Mapping[str, pl.DataType]) -> pl.LazyFrame:
+        """With their partition, and all of the schema's columns under its names."""
+        return conformed(self._stored_rows(file), self._partition_values(file), schema)
+
+    def _survivors(self, going: Selection) -> dict[DataFile, pl.LazyFrame]:
+        return {
+            file: self._stored_rows(file).with_row_index(ROW).filter(~pl.col(ROW).is_in(rows.implode())).drop(ROW)
+            for file, rows in going.items()
+            if rows is not None and len(rows) < self._count(file)
+        }
+
+    def _locate(self, receipts: Sequence[Receipt], files: Sequence[DataFile]) -> tuple[Selection, bool]:
+        """Where the loads' rows are now, and whether that is all of them."""
+        found: dict[DataFile, pl.Series | None] = {}
+        live, moved, is_complete = {(file.path, file.size): file for file in files}, [], True
+        for receipt in receipts:
+            for file in _files_of(receipt):
+                if (file.path, file.size) in live:
+                    found[live[file.path, file.size]] = None
+                elif receipt["mode"] == "append" and (rows := self._former_rows(file)) is not None:
+                    moved.append((json.dumps(file.partition), rows))
+                else:
+                    is_complete = False
+        for partition, group in groupby(sorted(moved, key=lambda each: each[0]), key=lambda each: each[0]):
+            sought = pl.concat([rows for _, rows in group], how="diagonal_relaxed")
+            inside = [file for file in files if json.dumps(file.partition) == partition and file not in found]
+            places, missing = by_content(map(self._stored_rows, inside), sought)
+            found |= {inside[number]: rows for number, rows in places.items()}
+            is_complete = is_complete and not missing
+        if merges := [receipt for receipt in receipts if receipt["mode"] == "merge"]:
+            found |= self._locate_merged(merges, files)
+        return found, is_complete
+
+    def _locate_merged(self, receipts: Sequence[Receipt], files: Sequence[DataFile]) -> Selection:
+        journal = self._journal()
+        given = [journal.rows(f"{receipt['load']}.given") for receipt in receipts]
+        if any(each is None for each in given):
+            raise too_old()
+        sought = pl.concat([each.drop(KEY).lazy() for each in given if each is not None], how="diagonal_relaxed")
+        places, _ = by_content((self._rows(file, sought.collect_schema()) for file in files), sought)
+        return {files[number]: rows for number, rows in places.items()}
+
+
+def _receipted(files: Iterable[DataFile]) -> dict[str, list[list[object]]]:
+    by_partition: dict[str, list[list[object]]] = defaultdict(list)
+    for file in files:
+        if file.rows:
+            by_partition[json.dumps(file.partition)].append([file.path, file.size, file.rows])
+    return dict(by_partition)
+
+
+def _files_of(receipt: Receipt) -> list[DataFile]:
+    return [
+        DataFile(path, size, tuple(json.loads(partition)), rows)
+        for partition, files in receipt.get("files", {}).items()
+        for path, size, rows in files
+    ]
+
+
+def _listing(files: Iterable[DataFile]) -> pl.DataFrame:
+    lines = [(json.dumps(file.partition), file.path, file.size, file.rows) for file in files]
+    return pl.DataFrame(lines, _LISTING, orient="row")
+
+
+def _listed_files(listing: pl.DataFrame) -> list[DataFile]:
+    lines = listing.select(*_LISTING).iter_rows()
+    return [DataFile(path, size, tuple(json.loads(partition)), rows) for partition, path, size, rows in lines]
+
+
+def _rows_by_partition(listing: pl.DataFrame) -> dict[str, int]:
+    return dict(listing.group_by(KEY).agg(pl.col("rows").sum()).iter_rows())

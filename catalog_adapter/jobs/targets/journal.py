@@ -1,0 +1,137 @@
+"""What a target's latest loads gave and what they overwrote, kept beside it so that one of them can be replaced.
+
+Its files are named LOAD.given, LOAD.before and, for a data file that was overwritten whole, LOAD.DIGEST.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Mapping
+from functools import cached_property
+from itertools import accumulate
+from pathlib import Path
+
+import polars as pl
+
+from catalog_adapter.jobs.errors import JobError, RefusalError, doing
+from catalog_adapter.jobs.targets.base import Load, Write
+from catalog_adapter.jobs.targets.folders import Folder, folder_at
+from catalog_adapter.jobs.targets.receipts import REBUILD
+from catalog_adapter.stored import flush
+from dqdl.temporary import TemporaryFolder
+
+FEWEST_LOADS, MOST_LOADS, MOST_BYTES = 10, 100, 2**30
+
+_STAGED = "journal"
+
+
+class Journal(ABC):
+    """As it stands when it is first looked at."""
+
+    @cached_property
+    def sizes(self) -> Mapping[str, int]:
+        return self._list()
+
+    @abstractmethod
+    def _list(self) -> Mapping[str, int]: ...
+
+    @abstractmethod
+    def fetch(self, name: str, to: Path) -> None: ...
+
+    def rows(self, name: str) -> pl.DataFrame | None:
+        if name not in self.sizes:
+            return None
+        with TemporaryFolder() as folder:
+            self.fetch(name, folder / "rows")
+            return pl.read_parquet((folder / "rows").read_bytes())
+
+    def archive_of(self, path: str) -> str | None:
+        """The name under which it has the data file that lay at this path."""
+        return self._archives.get(_digest(path))
+
+    @cached_property
+    def _archives(self) -> dict[str, str]:
+        return {name.partition(".")[2]: name for name in self.sizes}
+
+    def expired(self, load: Load) -> list[str]:
+        """The names that this load pushes out."""
+        withdrawn = {f"{each['load']}.{part}" for each in load.replaces for part in ("given", "before")}
+        sizes: Counter[str] = Counter()
+        for name in self.sizes.keys() - withdrawn:
+            sizes[name.partition(".")[0]] += self.sizes[name]
+        latest = sorted(sizes, reverse=True)[: MOST_LOADS - 1]
+        fitting = sum(total <= MOST_BYTES for total in accumulate(sizes[each] for each in latest))
+        kept = latest[: max(fitting, FEWEST_LOADS - 1)]
+        return [name for name in self.sizes if name in withdrawn or name.partition(".")[0] not in kept]
+
+
+class FolderJournal(Journal):
+    def __init__(self, location: str, job_name: str, *, is_inside: bool) -> None:
+        """Polars refuses a folder of Parquet with any other file in it, so the journal lies next to one if it can."""
+        parent, _, name = location.rpartition("/")
+        self._root = location + "/"
+        self._target = folder_at(location, job_name)
+        self._inside = folder_at(f"{location}/_journal.{job_name}", job_name)
+        is_bucket = parent.endswith(":/")
+        self._beside = None if is_inside or is_bucket else folder_at(f"{parent}/_{name}.journal/{job_name}", job_name)
+
+    @cached_property
+    def _folder(self) -> Folder:
+        if self._beside is None or self._inside.names(""):
+            return self._inside
+        try:
+            with doing("opening the journal"):
+                self._beside.touch(".writable")
+        except JobError:
+            return self._inside
+        return self._beside
+
+    def _list(self) -> Mapping[str, int]:
+        return {name: size for name, size in self._folder.sizes().items() if not name.startswith(".")}
+
+    def fetch(self, name: str, to: Path) -> None:
+        if not self._folder.fetch(name, to):
+            raise too_old()
+
+    def publish(self, write: Write, folder: Path) -> None:
+        """Call it before the archived files are deleted. One that someone else has deleted cannot come back."""
+        for name, path in write.archived.items():
+            if name not in self.sizes and self._target.holds(path):
+                self._folder.put(self._root + path, name)
+        for file in staged_entries(folder):
+            self._folder.put(str(file), file.name)
+        if write.expired:
+            self._folder.remove(write.expired)
+
+
+def archive_name(load: Load, path: str) -> str:
+    return f"{load.id}.{_digest(path)}"
+
+
+def staged_entry(folder: Path, name: str) -> Path:
+    """Where a file waits in the workspace until it enters the journal."""
+    (folder / _STAGED).mkdir(exist_ok=True)
+    return folder / _STAGED / name
+
+
+def stage_entry(folder: Path, name: str, rows: pl.DataFrame) -> None:
+    rows.lazy().sink_parquet(staged_entry(folder, name), statistics=False, compression="lz4", sync_on_close="all")
+    flush(folder / _STAGED)
+
+
+def staged_entries(folder: Path) -> list[Path]:
+    return sorted((folder / _STAGED).glob("*"))
+
+
+def too_old() -> RefusalError:
+    return RefusalError(
+        "its journal no longer has what this delivery, or a later one, gave and overwrote. It keeps the last "
+        f"{MOST_LOADS} loads, or as few as {FEWEST_LOADS} large ones. Nothing has been changed; "
+        f"send the rows as a new delivery or, {REBUILD}"
+    )
+
+
+def _digest(path: str) -> str:
+    return hashlib.sha256(path.encode()).hexdigest()[:32]

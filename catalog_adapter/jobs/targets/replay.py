@@ -1,0 +1,166 @@
+"""Puts a load in its place among others: rewinds the keys that it touches, and plays the later loads again.
+
+A merge and an overwrite of partitions are the same thing here. Each load takes the place of whatever has one of its
+keys, be that a row or all the rows or files of a partition. The ordinary load is the case with nothing to rewind.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import polars as pl
+
+from catalog_adapter.jobs.targets.base import Address, Load, Receipt
+from catalog_adapter.jobs.targets.journal import Journal, stage_entry, too_old
+from catalog_adapter.jobs.targets.receipts import changed_since, shrunk
+from catalog_adapter.jobs.targets.versions import comparable
+from dqdl.names import find_column
+from dqdl.sources.columns import column
+
+KEY = "\0key"  # every frame here has it, equal where the target takes two keys for equal
+LOAD = "\0load"  # the load that gave a row, or empty text for one from before them all
+PRINT = "\0print"
+_UNKNOWN = "\0unknown"  # marks what stands in for rows that have left the journal
+
+Lookup = Callable[[pl.DataFrame], pl.DataFrame]
+"""Gives what the target holds for some keys."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    load: str
+    given: pl.DataFrame
+    before: pl.DataFrame | None = None  # what its keys held just before it, in the deliveries' order
+    only_adds: bool = False
+
+
+@dataclass(frozen=True)
+class Change:
+    leaving: pl.DataFrame  # all that the target holds for the keys that change
+    arriving: pl.DataFrame  # with LOAD
+    expected: pl.DataFrame  # with LOAD: what the rewound loads left in those keys, unless someone else has changed it
+    befores: dict[str, pl.DataFrame]  # as the journal must have them from now on, by load
+
+    def stage_entries(self, folder: Path) -> None:
+        for load, before in self.befores.items():
+            stage_entry(folder, f"{load}.before", before)
+
+    def merge_counts(self, load: Load, rows: int) -> dict[str, int]:
+        """Those of a Write, for a merge that was given so many rows."""
+        landed = self.arriving.select(KEY, LOAD).filter(pl.col(LOAD) == load.id)
+        updated = _among(landed, self.leaving).height
+        return {
+            "rows": rows,
+            "updated": updated,
+            "superseded": rows - landed.height,
+            "removed": self.leaving.height - updated,
+            "restored": self.arriving.height - landed.height,
+        }
+
+    def shrunk(self, load: Load, rows: pl.Expr) -> list[list[int]]:
+        """For keys that are partitions. `rows` counts the rows of a group of lines."""
+        withdrawn = pl.col(LOAD).is_in([each["load"] for each in load.replaces])
+        written = self.arriving.filter(pl.col(LOAD) == load.id)
+        returning = self.arriving.filter(pl.col(LOAD) != load.id)
+        gone, own, back, new = (
+            dict(each.group_by(KEY).agg(rows).iter_rows())
+            for each in (self.leaving, self.expected.filter(withdrawn), returning, written)
+        )
+        return shrunk((gone[key] - own.get(key, 0) - back.get(key, 0), new[key]) for key in sorted(gone) if key in new)
+
+
+def replay(
+    new: Entry, replaced: Sequence[Entry], later: Iterable[Entry], lookup: Lookup, newer_by: str | None
+) -> Change:
+    keys = stacked([each.given.select(KEY) for each in (new, *replaced)]).unique()
+    current = lookup(keys)
+    following, untouched = [], {}
+    for entry in later:
+        if (given := _among(entry.given, keys)).height:
+            before = _before(entry)
+            following.append(replace(entry, given=given, before=_among(before, keys)))
+            untouched[entry.load] = _outside(before, keys)
+    rewound, state = [*replaced, *following], current
+    for entry in reversed(rewound):
+        state = stacked([_outside(state, entry.given), _before(entry)])
+    old = state = state.with_columns(pl.lit("").alias(LOAD))
+    for entry in rewound:
+        old = _played(old, entry, newer_by)
+    befores = {}
+    for entry in (new, *following):
+        before = _among(state, entry.given).drop(LOAD)
+        befores[entry.load] = stacked([before, untouched[entry.load]]) if entry.load in untouched else before
+        state = _played(state, entry, newer_by)
+    gone = old.select(KEY, LOAD).join(state, on=[KEY, LOAD], how="anti")
+    arriving = state.join(_outside(old, gone), on=[KEY, LOAD], how="anti", maintain_order="left")
+    if _UNKNOWN in arriving.columns and arriving[_UNKNOWN].any():
+        raise too_old()
+    known = stacked([keys.clear(), *(each.given.select(KEY) for each in rewound)])
+    expected = _among(_among(old, gone), known)
+    return Change(_among(current, gone), arriving.drop(_UNKNOWN, strict=False), expected, befores)
+
+
+def replay_rows(
+    address: Address, load: Load, rows: pl.DataFrame, journal: Journal, lookup: Lookup, folder: Path
+) -> Change:
+    """For loads whose rows are in the journal. Stages the entries that this one adds to it."""
+    is_merge, shared = address.mode == "merge", set(rows.columns)
+
+    def entry(receipt: Receipt) -> Entry:
+        given, before = (journal.rows(f"{receipt['load']}.{part}") for part in ("given", "before"))
+        if given is None or before is None:
+            raise too_old()
+        shared.intersection_update(given.columns)
+        return Entry(receipt["load"], given, before, receipt["is_release"] and not is_merge)
+
+    new = Entry(load.id, rows, only_adds=load.is_release and not is_merge)
+    newer_by = address.newer_by and find_column(address.newer_by, rows.columns)
+    change = replay(new, list(map(entry, load.replaces)), map(entry, load.later), lookup, newer_by)
+    if change.expected.height:
+        names = sorted(shared - {KEY})
+        both = stacked([rows.clear(), change.expected, found := _among(change.leaving, change.expected)])
+        prints = both.select(fingerprint(names)).to_series()
+        if not prints.head(change.expected.height).sort().equals(prints.tail(found.height).sort()):
+            raise changed_since()
+    if load.is_replaceable:
+        stage_entry(folder, f"{load.id}.given", rows)
+        change.stage_entries(folder)
+    return change
+
+
+def fingerprint(names: Iterable[str]) -> pl.Expr:
+    """128 bits that are equal for equal rows of the same types. Polars' hashes hold only within one process."""
+    row = pl.struct(column(name).alias(str(at)) for at, name in enumerate(names))
+    return (row.hash(1).cast(pl.UInt128) * pl.lit(2**64, pl.UInt128) + row.hash(2).cast(pl.UInt128)).alias(PRINT)
+
+
+def stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """Rows from before a column was added have null in it."""
+    return pl.concat(frames, how="diagonal_relaxed")
+
+
+def _before(entry: Entry) -> pl.DataFrame:
+    if entry.before is not None:
+        return entry.before
+    return entry.given.select(KEY).unique().with_columns(pl.lit(value=True).alias(_UNKNOWN))
+
+
+def _played(state: pl.DataFrame, entry: Entry, newer_by: str | None) -> pl.DataFrame:
+    """Of two versions that are as new as each other, the later delivery's stands."""
+    given = entry.given.with_columns(pl.lit(entry.load).alias(LOAD))
+    if newer_by and newer_by in state.columns and newer_by in given.columns:
+        ours, theirs = (each.select(KEY, column(newer_by).alias(side)) for each, side in ((given, "a"), (state, "b")))
+        pairs = ours.join(theirs, on=KEY)
+        new, held = comparable(newer_by, pairs["a"], pairs["b"])
+        given = _outside(given, pairs.filter(held > new))
+    return stacked([state if entry.only_adds else _outside(state, given), given])
+
+
+def _among(rows: pl.DataFrame, keys: pl.DataFrame) -> pl.DataFrame:
+    return rows.join(keys.select(KEY), on=KEY, how="semi", maintain_order="left") if keys.height else rows.clear()
+
+
+def _outside(rows: pl.DataFrame, keys: pl.DataFrame) -> pl.DataFrame:
+    return rows.join(keys.select(KEY), on=KEY, how="anti", maintain_order="left") if keys.height else rows
