@@ -6,12 +6,13 @@ from dataclasses import replace
 
 from catalog_adapter.catalog.base import Catalog
 from catalog_adapter.catalog.hive_types import parse_type
-from catalog_adapter.catalog.layout import canonical_location, partition_at
+from catalog_adapter.catalog.layout import canonical_location
 from catalog_adapter.catalog.names import TableName
-from catalog_adapter.catalog.records import Column, TableRecord
+from catalog_adapter.catalog.records import WRITTEN_BY, Column, TableRecord, given_options
 from catalog_adapter.jobs.errors import RefusalError
 from catalog_adapter.jobs.targets.base import ANY_TIMESTAMP, Address, Held, Write
 from catalog_adapter.jobs.targets.choosing import identity
+from catalog_adapter.jobs.targets.compatibility import require_writable_format, written_partitions
 from catalog_adapter.jobs.targets.files import reading_options
 from dqdl.names import find_column
 from dqdl.sources.options import ReadOptions
@@ -28,14 +29,16 @@ def with_catalog_types(catalog: Catalog, address: Address, held: Held | None) ->
         raise RefusalError(f"the catalog has {record.name} at {record.location}; drop it there, or name another table")
     if ("jsonl" if record.format == "json" else record.format) != address.format:
         raise RefusalError(f"the catalog has {record.name} as {record.format}, and the job writes {address.format}")
+    require_writable_format(catalog, record, address)
     if address.format == "postgresql":
         return held  # the server knows its own types
-    if address.mode == "overwrite" or (held is None and record.parameters.get("written_by")):
+    if address.mode == "overwrite" or (held is None and WRITTEN_BY in record.parameters):
         return held  # nothing that the record describes will be left
     if [key.lower() for key in record.key_names] != [key.lower() for key in _keys(address)]:
         raise RefusalError(f"the catalog has {record.name} partitioned by {listed(record.key_names) or 'nothing'}")
     known = {
-        each.name: ANY_TIMESTAMP if each.type == "timestamp" else parse_type(each.type) for each in record.all_columns
+        each.source or each.name: ANY_TIMESTAMP if each.type == "timestamp" else parse_type(each.type)
+        for each in record.all_columns
     }
     if held is None:
         return known
@@ -47,32 +50,46 @@ def register(catalog: Catalog, write: Write, job_name: str) -> None:
     address = write.address
     if not address.table:
         return
-    name, root = TableName.parse(address.table), address.location + "/"
-    keys = [find_column(key, write.columns) or key for key in _keys(address)]
+    name = TableName.parse(address.table)
+    keys = tuple(find_column(key, write.columns) or key for key in _keys(address))
 
     def change(known: TableRecord | None) -> TableRecord:
-        old = {each.name.lower(): each for each in known.all_columns} if known else {}
-
-        def described(name: str) -> Column:
-            is_declared = name in keys or address.format in _UNTYPED
-            kept = old.get(name.lower(), Column(name, "", declared=is_declared))
-            return kept._replace(type=write.columns[name])
-
-        options = reading_options(address.format) if address.format in _UNTYPED else ReadOptions()
-        location, written_by = address.connected_table or address.location, {"written_by": job_name}
+        location = address.connected_table or address.location
         new = TableRecord(
-            name, location, address.format, options=options, connection=address.connection, parameters=written_by
+            name, location, address.format, connection=address.connection, parameters={WRITTEN_BY: job_name}
         )
-        columns = tuple(described(each) for each in write.columns if each not in keys)
-        return replace(known or new, columns=columns, partition_keys=tuple(map(described, keys)), vanished=None)
+        return _with_options(_with_columns(known or new, write, keys))
 
-    folders = {root + path.rpartition("/")[0] + "/" for path in write.files.values()} if keys else set()
-    written = [partition_at(root, folder, tuple(keys)) for folder in sorted(folders)]
-    is_replaced = address.mode == "overwrite" and catalog.find_table(name)
-    stale = (
-        {each.values for each in catalog.partitions(name)} - {each.values for each in written} if is_replaced else ()
-    )
+    written, stale = written_partitions(write, keys), set()
+    if address.mode == "overwrite" and (known := catalog.find_table(name)) and len(known.key_names) == len(keys):
+        stale = {each.values for each in catalog.partitions(name)} - {each.values for each in written}
     catalog.update_table(name, change, written, list(stale))
+
+
+def _with_columns(record: TableRecord, write: Write, keys: tuple[str, ...]) -> TableRecord:
+    """A table that someone else made keeps its columns and their declared types, unless all of it is overwritten."""
+    address = write.address
+    is_kept = WRITTEN_BY not in record.parameters and address.mode != "overwrite"
+    old = {find_column(each.source or each.name, write.columns): each for each in record.all_columns}
+
+    def described(name: str) -> Column:
+        column = old.get(name, Column(name, "", declared=name in keys or address.format in _UNTYPED))
+        return column if is_kept and name in old and column.declared else column._replace(type=write.columns[name])
+
+    columns = [described(each) for each in write.columns if each not in keys]
+    if is_kept:
+        by_name = {each.name: each for each in (*record.columns, *columns)}
+        columns = list(by_name.values())
+    return replace(record, columns=tuple(columns), partition_keys=tuple(map(described, keys)), vanished=None)
+
+
+def _with_options(record: TableRecord) -> TableRecord:
+    """A job's own table says how its text is written, so that no reader has to guess."""
+    if WRITTEN_BY not in record.parameters or record.format not in _UNTYPED:
+        return record
+    quoting = {"quote": '"', "escape": "", "skip_spaces": False} if record.format == "csv" else {}
+    options = given_options(reading_options(record.format)) | quoting | given_options(record.options)
+    return replace(record, options=ReadOptions(**options))
 
 
 def _describes(record: TableRecord, address: Address) -> bool:
