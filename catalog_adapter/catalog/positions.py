@@ -41,18 +41,17 @@ def placed(table: Table, columns: Sequence[Column], headers: Collection[Header])
     if others := [each.name for each in tied if (each.source or "").lower() != each.name.lower()]:
         note = Caveat(f"found by position, since the header has other names: {listed(others)}")
         table = replace(table, notes=(*table.notes, note))
-    beyond = [each.name for each in columns[len(longest) :] if each.name not in left_out]
     claimed = {each.source for each in tied}
-    unplaced = (name for name in (*left_out, *beyond) if find_column(name, table.columns) not in claimed)
-    return _set_aside(table, list(unplaced)), tied
+    unclaimed = [each.name for each in columns if find_column(each.name, table.columns) not in claimed]
+    return _set_aside(table, unclaimed, "at another place"), tied
 
 
 def without_disputed(table: Table, names: Sequence[str]) -> Table:
     """Return the table with no column of these names, so that rules on them cannot run."""
     note = Caveat(f"not read, since the files' headers differ at their places: {listed(names)}")
-    return _set_aside(replace(table, notes=(*table.notes, note)), names) if names else table
+    return _set_aside(replace(table, notes=(*table.notes, note)), names, "in some files") if names else table
 
 
-def _set_aside(table: Table, names: Sequence[str]) -> Table:
-    found = [Column(f"{name} (in some files)", "", source=name) for name in names if find_column(name, table.columns)]
+def _set_aside(table: Table, names: Sequence[str], remark: str) -> Table:
+    found = [Column(f"{name} ({remark})", "", source=name) for name in names if find_column(name, table.columns)]
     return with_names(table, found) if found else table

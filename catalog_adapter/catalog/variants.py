@@ -87,10 +87,12 @@ def _joined(table: Table, names: Sequence[str]) -> Table:
     if len(dtypes) > 1 and not common.is_numeric():
         raise SourceError(f"{table.name} holds values of different types in {listed(names)}, which are one column")
     table = table.with_columns({first: pl.coalesce(column(name).cast(common) for name in names)})
+    mixed = table.mixed_columns.union([first] if table.mixed_columns.intersection(names) else [])
     return replace(
         table,
         frame=table.frame.drop(pl.selectors.by_name(others)),
         text_columns=table.text_columns.difference(others),
+        mixed_columns=mixed.difference(others),
         notes=(*table.notes, f"read as one column: {listed(names)}"),
     )
 

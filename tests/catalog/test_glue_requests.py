@@ -103,3 +103,10 @@ def test_a_refusal_is_not_taken_for_a_missing_table(stubbed, stub):
 def test_an_endpoint_that_does_not_answer():
     with pytest.raises(CatalogError, match="cannot use the Glue Data Catalog"):
         open_catalog("glue").databases()
+
+
+def test_a_table_in_a_linked_database_keeps_the_name_that_was_asked_for(stubbed, stub):
+    theirs = shape(ORDERS) | {"DatabaseName": "owners"}
+    stub.add_response("get_tables", {"TableList": [theirs]})
+    stub.add_response("get_table", {"Table": theirs})
+    assert [stubbed.tables("raw")[0].name, stubbed.table(NAME).name] == [NAME, NAME]

@@ -147,12 +147,12 @@ def _text_options(serde: str, settings: Mapping[str, str]) -> Shape:
         separator = _character(settings.get("separatorChar", ","))
         # Both \" and "" stand for a quote by default, and the reader finds which the file uses.
         return options | {"separator": separator, "quote": quote, "escape": None if escape == quote else escape}
-    return options | {
-        "separator": _byte(settings.get("field.delim") or settings.get("serialization.format") or "\x01"),
-        "quote": "",
-        "escape": _byte(settings["escape.delim"] or "\\") if "escape.delim" in settings else "",
-        "null_values": (settings.get("serialization.null.format", "\\N"),),
-    }
+    separator = _byte(settings.get("field.delim") or settings.get("serialization.format") or "\x01")
+    escape = _byte(settings["escape.delim"] or "\\") if "escape.delim" in settings else ""
+    null = settings.get("serialization.null.format", "\\N")
+    if escape and escape in null:
+        raise ValueError(f"its text for null, {null}, holds its escape character")
+    return options | {"separator": separator, "quote": "", "escape": escape, "null_values": (null,)}
 
 
 def _spark_options(settings: Mapping[str, str]) -> ReadOptions:

@@ -67,7 +67,7 @@ def _other_layouts(options: ReadOptions, record: TableRecord, format: str) -> It
         yield "it has decimal commas or spaces after its separators, and a job writes neither"
 
 
-def require_readable(catalog: Catalog, write: Write, table: Table) -> None:
+def require_readable(catalog: Catalog, write: Write, table: Table, *, has_key: bool = False) -> None:
     """Refuse staged rows that the catalog's table would hide or change, or for which it would lose others."""
     address = write.address
     if not address.table or address.format not in FILE_FORMATS:
@@ -81,7 +81,7 @@ def require_readable(catalog: Catalog, write: Write, table: Table) -> None:
     if is_ours and catalog.is_shared and address.format == "csv":  # as it is about to be registered
         storage = Storage(ReadOptions(quote='"', escape=""), OPEN_CSV)
     known = record.columns if record and not is_ours and address.mode != "overwrite" else ()
-    reasons = [*_hidden_rows(catalog, record, write)] if record else []
+    reasons = [*_hidden_rows(catalog, record, write, has_key=has_key or bool(address.key))] if record else []
     if address.format == "csv":
         reasons += _misplaced_columns(known, list(schema), by_position=catalog.is_shared)
     if catalog.is_shared:
@@ -97,7 +97,7 @@ def written_partitions(write: Write, keys: tuple[str, ...]) -> list[Partition]:
     return [partition_at(root, folder, keys) for folder in sorted(folders)]
 
 
-def _hidden_rows(catalog: Catalog, record: TableRecord, write: Write) -> Iterator[str]:
+def _hidden_rows(catalog: Catalog, record: TableRecord, write: Write, *, has_key: bool) -> Iterator[str]:
     address, root = write.address, write.address.location + "/"
     if any(map(exclusions.matcher(record.exclusions), (root + path for path in write.files.values()))):
         yield f"its exclude patterns would leave the new files out; {_WAY_OUT}"
@@ -116,7 +116,7 @@ def _hidden_rows(catalog: Catalog, record: TableRecord, write: Write) -> Iterato
             yield "a partition that these rows belong to lies in another folder, whose rows would leave the table"
         elif each.values in written and (each.options or each.columns):
             yield "a partition that these rows belong to has a format or an order of columns of its own"
-        elif address.key and not is_seen:
+        elif has_key and not is_seen:
             yield "one of its partitions lies in another folder, where its keys cannot be checked"
 
 
