@@ -4,16 +4,21 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import ssl
 import threading
 import time
 import urllib.request
+from datetime import UTC
+from email.utils import parsedate_to_datetime
 from http import HTTPStatus
 from http.client import HTTPException, InvalidURL
 
 TOTAL_SECONDS = 5.0
 _ATTEMPT_SECONDS = 3.0
-_PAUSES = (0, 0.2, 0.6)  # before each attempt
+_PAUSES = (0.2, 0.6)  # before each further attempt
+_MOST_WAITED_SECONDS = 30.0  # in all, for a receiver that says when to try again
+_LEAST_WAIT_SECONDS = 0.5
 _NO_ANSWER = "it did not answer in time"
 _NO_ADDRESS = "the variable does not hold an http:// or https:// address"
 
@@ -27,19 +32,32 @@ class Delivery(threading.Thread):
         self._body = json.dumps(payload).encode()
         self._deadline = time.monotonic() + TOTAL_SECONDS
         self._problem: str | None = _NO_ANSWER
+        self._asked_wait: float | None = None  # by the last answer
         self.start()
 
     def problem(self) -> str | None:
         """Waits for the delivery. None if the receiver took it."""
-        self.join(max(0, self._deadline - time.monotonic()))
+        while self.is_alive() and (left := self._deadline - time.monotonic()) > 0:  # the deadline may move
+            self.join(left)
         return self._problem
 
     def run(self) -> None:
-        for pause in _PAUSES:
-            time.sleep(pause)
+        pauses, patience = list(_PAUSES), _MOST_WAITED_SECONDS
+        while True:
+            self._asked_wait = None
             self._problem, may_pass = self._attempt()
             if not may_pass or time.monotonic() > self._deadline:
                 return
+            if (wait := self._asked_wait) is None:
+                if not pauses:
+                    return
+                wait = pauses.pop(0)
+            elif (patience := patience - wait) < 0:
+                self._problem = f"{self._problem}, and asked for a wait of over {_MOST_WAITED_SECONDS:g} s"
+                return
+            else:
+                self._deadline += wait
+            time.sleep(wait)
 
     def _attempt(self) -> tuple[str | None, bool]:
         if not self._address.lower().startswith(("http://", "https://")):
@@ -65,4 +83,16 @@ class Delivery(threading.Thread):
             opener.add_handler(handler())
         headers = {"Content-Type": "application/json", "User-Agent": "dqdl"}
         with opener.open(urllib.request.Request(self._address, self._body, headers), timeout=_ATTEMPT_SECONDS) as reply:
+            self._asked_wait = _seconds_until(reply.headers.get("Retry-After", "").strip())
             return int(reply.status)
+
+
+def _seconds_until(retry_after: str) -> float | None:
+    """The header holds a number of seconds or a time."""
+    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", retry_after):
+        return max(float(retry_after), _LEAST_WAIT_SECONDS)
+    try:
+        moment = parsedate_to_datetime(retry_after)
+    except (ValueError, OverflowError):
+        return None
+    return max(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() - time.time(), _LEAST_WAIT_SECONDS)
