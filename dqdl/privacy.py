@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from dqdl.mentions import names_in_sql
+from dqdl.rules.base import Metric
 from dqdl.sources.doubts import Masks, mask, masks_of, unmask, watched_headers
 from dqdl.sources.table import Table
 from dqdl.verdicts.records import AnalyzerResult, RuleResult
@@ -40,7 +41,7 @@ def with_masked_names(result: Result, tables: Iterable[Table]) -> Result:
     doubtful = [masks for masks in headers if named.isdisjoint(map(str.casefold, masks))]
     watched[:] = [masks for masks in watched if masks in doubtful]
     merged: Masks = {name: masked for masks in doubtful for name, masked in masks.items()}
-    return _changed(result, lambda text: mask(text, merged))
+    return _changed(result, lambda text: mask(text, merged)) if merged else result
 
 
 def with_names(result: Result) -> Result:
@@ -75,14 +76,20 @@ def _changed(result: Result, change: _Change) -> Result:
 
 def _changed_rule(rule: RuleResult, change: _Change) -> RuleResult:
     operands = [_changed_rule(each, change) for each in rule.operands]
-    return replace(rule, message=change(rule.message), hints=tuple(map(change, rule.hints)), operands=operands)
+    metrics, hints = [_changed_metric(each, change) for each in rule.metrics], tuple(map(change, rule.hints))
+    return replace(rule, message=change(rule.message), metrics=metrics, hints=hints, operands=operands)
+
+
+def _changed_metric(metric: Metric, change: _Change) -> Metric:
+    has_masked = any(change(f'"{name}"') != f'"{name}"' for name in metric.columns)
+    return metric._replace(name=change(metric.name), columns=() if has_masked else metric.columns)
 
 
 def _changed_analyzer(analyzer: AnalyzerResult, change: _Change) -> AnalyzerResult:
     return replace(
         analyzer,
         message=change(analyzer.message),
-        metrics=[metric._replace(name=change(metric.name)) for metric in analyzer.metrics],
+        metrics=[_changed_metric(metric, change) for metric in analyzer.metrics],
         distributions=[
             each._replace(series=each.series._replace(metric=change(each.name))) for each in analyzer.distributions
         ],

@@ -114,7 +114,9 @@ def to_run(result: Result, files: str | None) -> Run:
 
 def _measurement(metric: Metric) -> Measurement:
     value = to_float(metric.value) if isinstance(metric.value, Fraction) else metric.value
-    return Measurement(metric.series, value, metric.expectation)
+    return Measurement(
+        metric.series, value, metric.expectation, {"columns": metric.columns} if metric.columns else None
+    )
 
 
 class _Details:

@@ -12,6 +12,7 @@ from dqdl.lint.quarantine import impossible_quarantines
 from dqdl.lint.slips import slips
 from dqdl.lint.spellings import refused_spellings
 from dqdl.lint.sql import idle_comparisons, invalid_sql
+from dqdl.rules.lookalikes import column_as_text
 from dqdl.syntax.diagnostics import Diagnostic, Source
 from dqdl.validation import parse
 
@@ -38,6 +39,8 @@ def lint(
         errors += [mistake for mistake in misfits(ruleset, data, references or {}) if mistake.message not in said]
     warnings = [*idle_conditions(ruleset), *idle_comparisons(ruleset), *slips(ruleset, origin)]
     warnings += glue_differences(ruleset, origin)
+    if data is not None:
+        warnings += filter(None, (column_as_text(rule, data.columns) for rule in ruleset.leaves()))
     found = [
         *(origin.error(node.span, message, help) for node, message, help in errors),
         *(origin.warning(node.span, message, help) for node, message, help in warnings),

@@ -17,6 +17,7 @@ from dqdl.validation.document import SEVERITY_LABEL
 Repeated = TypeVar("Repeated", bound=Node)
 
 _DOUBLED_ESCAPE = re.compile(r"(?<!\\)\\\\([dws])[+*{]")
+_LEADING_EXCLUSION = re.compile(r"(?:\(\?[a-zA-Z]+\))?(?:\((?:\?:)?)*\(\?!")
 
 
 def slips(ruleset: Ruleset, source: Source) -> Iterator[Mistake]:
@@ -88,3 +89,8 @@ def _rule(rule: Rule) -> Iterator[Mistake]:
     if (pattern := rule.pattern) and (doubled := _DOUBLED_ESCAPE.search(pattern.value)):
         message = f"\\\\{doubled[1]} matches a backslash and the letter {doubled[1]}"
         yield Mistake(pattern, message, f"a regex is read as it stands: write \\{doubled[1]}")
+    searched: list[tuple[Node, object]] = [(each, each.value) for each in parameters_in_role(rule, Role.REGEX)]
+    for node, regex in (*searched, *((tag, tag.value) for tag in rule.tags if tag.name == "uriRegex")):
+        if _LEADING_EXCLUSION.match(str(regex)):
+            message = "this look-ahead excludes nothing: the regex is searched for, and is found further on"
+            yield Mistake(node, message, f'anchor it: "^{regex}"')

@@ -33,6 +33,7 @@ class Metric(NamedTuple):
     rule: Rule | None = None  # the rule, less its condition, that would bound this metric
     expectation: Expectation | None = None  # the forecast, once one is made
     is_incidental: bool = False  # a data value that Glue reports beside a verdict, and that nothing here needs
+    columns: tuple[str, ...] = ()  # those that a count of columns counted, for later runs to compare with
 
     @property
     def series(self) -> Series:
@@ -88,6 +89,8 @@ class Distribution(NamedTuple):
     counts: Sequence[int]
     state: Mapping[str, Any] | None = None
     observation: str | None = None
+    nulls: int = 0
+    tail: int | None = None  # rows whose values are too rare to be among those counted
 
     @property
     def name(self) -> str:

@@ -60,11 +60,11 @@ def describe(evidence: Evidence, failing: str) -> str:
 def null_hint(column: Column, evidence: Evidence) -> list[str]:
     if not evidence.nulls:
         return []
-    name = ".".join(map(_sql_name, (column.column, *column.path)))
+    name = ".".join(map(sql_name, (column.column, *column.path)))
     return [f'a null fails this rule; to allow nulls, keep them out of it with where "{name} is not null"']
 
 
-def _sql_name(name: str) -> str:
+def sql_name(name: str) -> str:
     is_bare = name.isascii() and name.isidentifier() and name.lower() not in _SQL_WORDS
     return name if is_bare else f"`{name.replace('`', '``')}`"
 

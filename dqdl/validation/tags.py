@@ -11,6 +11,7 @@ from dqdl.suggest import nearest
 from dqdl.syntax.limits import MAX_COUNT
 from dqdl.syntax.tree import Rule, Tag
 from dqdl.validation.advice import alternatives, first_word, one_of, regex_mistakes
+from dqdl.zones import find_zone
 
 
 def tag_mistakes(rule: Rule, signature: Signature) -> Iterator[Mistake]:
@@ -56,11 +57,9 @@ def _value(tag: Tag, spec: TagSpec) -> Iterator[Mistake]:
 
 
 def _zone(tag: Tag, name: str) -> Iterator[Mistake]:
-    from zoneinfo import ZoneInfo, available_timezones
+    if find_zone(name) is None:
+        from zoneinfo import available_timezones
 
-    try:
-        ZoneInfo(name)
-    except (KeyError, ValueError, OSError, TypeError, RecursionError):  # the name is looked up as a path and a module
         guess = nearest(name, sorted(available_timezones()))
-        help = f'did you mean "{guess}"?' if guess else 'zones are named like "Europe/Oslo" or "UTC"'
+        help = f'did you mean "{guess}"?' if guess else 'zones are named like "Europe/Oslo", "UTC" or "+05:30"'
         yield Mistake(tag, f'unknown time zone "{name}"', help)

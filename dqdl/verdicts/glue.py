@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from dqdl.errors import DqdlError
 from dqdl.numbers import to_float
 from dqdl.values import format_values, show_plainly
 from dqdl.verdicts.records import AnalyzerResult, Observation, Outcome, RuleResult
+from dqdl.vocabulary.expressions import IsTrue, any_of
+from dqdl.vocabulary.requests import Count
 
 if TYPE_CHECKING:
     from dqdl.result import Result
@@ -26,6 +30,7 @@ def to_glue(result: Result, *, values: bool) -> dict[str, Any]:
         "Observations": [_observation(observation) for observation in result.observations],
         "AggregatedMetrics": {
             "TotalRowsProcessed": result.row_count,
+            **_row_totals(result),
             "TotalRulesProcessed": len(result.rules),
             "TotalRulesPassed": result.count(Outcome.PASS),
             "TotalRulesFailed": len(result.rules) - result.count(Outcome.PASS),
@@ -36,6 +41,32 @@ def to_glue(result: Result, *, values: bool) -> dict[str, Any]:
             {"Alias": source.alias, "Name": source.name, "Notes": list(source.notes)} for source in result.sources
         ],
     }
+
+
+def _row_totals(result: Result) -> dict[str, int]:
+    failed = _failed_rows(result)
+    return {} if failed is None else {"TotalRowsPassed": result.row_count - failed, "TotalRowsFailed": failed}
+
+
+def _failed_rows(result: Result) -> int | None:
+    """Count the rows that fail any rule. Only where several rules have some does that take another scan.
+
+    None if the data is no longer as it was.
+    """
+    failing = {
+        rule.row_outcome: rule.evidence.failed
+        for rule in result.rules
+        if rule.row_outcome is not None and rule.evidence and rule.evidence.failed
+    }
+    least, most = max(failing.values(), default=0), min(sum(failing.values()), result.row_count)
+    if least == most:
+        return most
+    rows, failed = Count(), Count(where=any_of(IsTrue(~outcome) for outcome in failing))
+    with suppress(DqdlError, OSError):
+        answers = result.engine.measure([rows, failed]) if result.engine else {}
+        if answers.get(rows) == result.row_count and isinstance(count := answers[failed], int):
+            return count if least <= count <= most else None
+    return None
 
 
 def _rule(rule: RuleResult, rows: int, *, values: bool) -> dict[str, Any]:
@@ -74,6 +105,8 @@ def _analyzer(analyzer: AnalyzerResult, *, values: bool) -> dict[str, Any]:
                 "BinEdges": [show_plainly(edge) for edge in each.edges] if values or each.is_binned else [],
                 "Count": list(each.counts),
                 "DataType": each.data_type,
+                "NullCount": each.nulls,
+                **({} if each.tail is None else {"TailCount": each.tail}),
             }
             for each in analyzer.distributions
         }

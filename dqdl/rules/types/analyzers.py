@@ -17,8 +17,8 @@ from dqdl.rules.context import Context
 from dqdl.rules.measures import no_values
 from dqdl.rules.signature import COLUMN, Mistake, Signature, TagSpec
 from dqdl.syntax.tree import Rule
-from dqdl.vocabulary.expressions import convert
-from dqdl.vocabulary.requests import Binned, Commonest, Histogram
+from dqdl.vocabulary.expressions import IsNull, convert
+from dqdl.vocabulary.requests import Binned, Commonest, Count, Histogram
 from dqdl.vocabulary.types import DOUBLE, Kind
 
 _MOST_BINS = 20
@@ -81,7 +81,8 @@ class Distribution(_AnalyzerOnly):
             if not tally().values:
                 raise no_values()
             values, counts = zip(*tally().values, strict=True)
-            return [base.Distribution(series, column.type.name, values, counts)]
+            tail = tally().rows - tally().nulls - sum(counts)
+            return [base.Distribution(series, column.type.name, values, counts, nulls=tally().nulls, tail=tail)]
 
         return commonest
 
@@ -91,6 +92,7 @@ class Distribution(_AnalyzerOnly):
         if "edges" not in state or (rebin and state["drifting_runs"] >= _DRIFTING_RUNS_BEFORE_REBIN):
             state = {"edges": (), "drifting_runs": 0}
         histogram = context.ask(Histogram(convert(column.value(), column.type, DOUBLE), bins, tuple(state["edges"])))
+        nulls = context.ask(Count(where=IsNull(column.value())))
 
         def binned() -> list[base.Distribution]:
             if (found := histogram()) is None:
@@ -101,7 +103,8 @@ class Distribution(_AnalyzerOnly):
                 "counts": found.counts,
                 "drifting_runs": state["drifting_runs"] + 1 if drifting else 0,
             }
-            return [base.Distribution(series, column.type.name, found.edges, found.counts, kept, _drift(column, found))]
+            drift = _drift(column, found)
+            return [base.Distribution(series, column.type.name, found.edges, found.counts, kept, drift, nulls())]
 
         return binned
 

@@ -11,6 +11,7 @@ from dqdl.rules.forecasts import describe_anomaly, is_anomalous, with_forecast
 from dqdl.rules.measures import no_values
 from dqdl.rules.registry import rule_types
 from dqdl.rules.signature import Mistake, Role, Signature, Slot
+from dqdl.rules.types.shape import column_changes
 from dqdl.suggest import nearest
 from dqdl.syntax.tree import Rule
 from dqdl.vocabulary.requests import Count
@@ -70,7 +71,8 @@ class DetectAnomalies(RuleType):
             if not metrics:
                 raise no_values()
             if odd := [metric for metric in metrics if is_anomalous(metric)]:
-                return Finding(others=metrics, detail="; ".join(map(describe_anomaly, odd)), fault=True)
+                told = [*map(describe_anomaly, odd), column_changes(odd[0], context)]
+                return Finding(others=metrics, detail="; ".join(filter(None, told)), fault=True)
             if any(metric.expectation is None for metric in metrics):
                 if _watched(rule).type == "ColumnValues" and (change := _change_of_kind(metrics[0], context)):
                     return Finding(others=metrics, detail=change, fault=True)

@@ -33,6 +33,7 @@ from dqdl.suggest import listed
 from dqdl.syntax import tree
 from dqdl.syntax.tree import Condition, Operator, Rule
 from dqdl.vocabulary.expressions import PRIMARY
+from dqdl.zones import find_zone
 
 if TYPE_CHECKING:
     from dqdl.sources.files import StoredFile
@@ -131,7 +132,8 @@ class _EachFile(_FileRule):
 class FileFreshness(_EachFile):
     """The time at which each file was last changed meets the condition.
 
-    A date is its midnight in UTC, or the whole day under `=`, `!=`, `in` and `not in`. A time of day is today's.
+    A date is its midnight in UTC, or the whole day under `=`, `!=`, `in` and `not in`. A time of day is today's,
+    in the `timeZone`: a region such as `Europe/Oslo`, or an offset such as `+05:30` or `UTC+2`.
     """
 
     name = "FileFreshness"
@@ -141,10 +143,8 @@ class FileFreshness(_EachFile):
     example = 'FileFreshness > "2020-01-01" with recentFiles = 1'
 
     def orders(self, rule: Rule, context: Context, file: StoredFile) -> list[int]:
-        from zoneinfo import ZoneInfo
-
         assert rule.condition
-        zone = ZoneInfo(str(name)) if (name := rule.tag("timeZone")) else UTC
+        zone = find_zone(str(rule.tag("timeZone") or "Z")) or UTC
         modified, orders = in_utc(file.modified), []
         for operand in rule.condition.values:
             bound = time_of(operand, context.now, zone)

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from fractions import Fraction
 
 from dqdl import regexes
 from dqdl.errors import RuleError
 from dqdl.numbers import counted
-from dqdl.rules.base import DATASET, Check, Finding, RuleType
+from dqdl.rules.base import DATASET, Check, Finding, Metric, RuleType
 from dqdl.rules.context import Context
 from dqdl.rules.signature import COLUMN, COUNT, NUMERIC, SHARE, Role, Signature, Slot
 from dqdl.suggest import listed, unknown
 from dqdl.syntax.tree import Rule
 from dqdl.vocabulary.requests import Count
+
+_RUNS_SEARCHED = 30
 
 
 class RowCount(RuleType):
@@ -28,14 +31,32 @@ class RowCount(RuleType):
 
 
 class ColumnCount(RuleType):
-    """The number of columns."""
+    """The number of columns. With history, a failure names the columns that came or went."""
 
     name = "ColumnCount"
     signature = Signature(operands=NUMERIC, bounds=COUNT)
     example = "ColumnCount >= 5"
 
     def plan(self, rule: Rule, context: Context) -> Check:
-        return Check(lambda: Finding(self.metric(rule, DATASET, len(context.columns()))))
+        names = tuple(column.name for column in context.columns())
+        metric = self.metric(rule, DATASET, len(names))._replace(columns=names)
+        return Check(lambda: Finding(metric, detail=column_changes(metric, context)))
+
+
+def column_changes(metric: Metric, context: Context) -> str:
+    """Name the columns that came or went since the latest run that had others, which a repeated failure has not."""
+    points = context.earlier(metric.series, _RUNS_SEARCHED) if metric.columns and context.has_history else ()
+    for point in points:
+        before = (point.detail or {}).get("columns", metric.columns)
+        changes = {"new": _others(metric.columns, before), "gone": _others(before, metric.columns)}
+        if told := [f"{word} {listed(names)}" for word, names in changes.items() if names]:
+            return f"since the run of {point.time:%Y-%m-%d %H:%M}: {'; '.join(told)}"
+    return ""
+
+
+def _others(names: Sequence[str], known: Sequence[str]) -> list[str]:
+    folded = set(map(str.casefold, known))
+    return [name for name in names if name.casefold() not in folded]
 
 
 class ColumnExists(RuleType):

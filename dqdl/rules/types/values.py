@@ -13,6 +13,7 @@ from dqdl.rules.columns import Column
 from dqdl.rules.compliance import bound_hint, compliance, gather, null_hint, row_test
 from dqdl.rules.conditions import EXCLUSION, MEMBERSHIP, each_number, each_row
 from dqdl.rules.context import Context
+from dqdl.rules.lookalikes import column_as_text
 from dqdl.rules.measures import ends
 from dqdl.rules.operands import Computed, number_of, time_of
 from dqdl.rules.signature import COLUMN, Operands, Signature, TagSpec
@@ -52,6 +53,7 @@ class ColumnValues(RuleType):
     A null fails, except that it passes `!=` and `not in` unless `NULL` is listed, and `=` and `in` if it is.
     Text is read as a number or a date where the condition asks for one, and fails its row if it is not.
     `ignoreCase = "true"` makes text and regexes caseless.
+    Text in the condition is never a column: CustomSql compares two columns.
     A regex must cover the whole value. Dates compare by calendar day in UTC, unless both sides have a time of day.
     """
 
@@ -88,6 +90,9 @@ class ColumnValues(RuleType):
             if operator not in EXCLUSION:
                 hints += null_hint(column, gathered())
             others = [metric._replace(is_incidental=True) for metric in extremes()] if extremes else ()
+            slip = column_as_text(rule, context.engine.column_names(column.table))
+            if slip and (operator in EXCLUSION or gathered().failed):
+                finding = finding._replace(note="; ".join(filter(None, [finding.note, slip.message, slip.help])))
             return finding._replace(others=others, hints=hints)
 
         return Check(find, test)
