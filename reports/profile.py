@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from dqdl.rules.registry import rule_types
 from dqdl.rules.signature import COUNT, SHARE
+from dqdl.sources.doubts import mask
 from dqdl.syntax.tree import Rule
 from reports import pages
+from reports.privacy import profile_masks, with_masked_names
 from reports.wording import short_name
 
 if TYPE_CHECKING:
@@ -24,14 +26,19 @@ class ShownRule(NamedTuple):
 
 def profile_page(profile: Profile, *, recommendation: Recommendation | None = None, values: bool = True) -> str:
     """The profile as one HTML file. Without `values` it has only names, types and counts."""
+    masks = {} if values else profile_masks(profile)
     if not values:
+        profile = with_masked_names(profile)
         columns = tuple(map(_counts_alone, profile.columns))
         profile = replace(
             profile, columns=columns, findings=tuple(replace(each, values=()) for each in profile.findings)
         )
     rules, findings = defaultdict(list), defaultdict(list)
     for proposal in recommendation.proposals if recommendation else ():
-        rules[proposal.column].append(_shown(proposal, values=values))
+        shown = _shown(proposal, values=values)
+        if (masked := mask(shown.text, masks)) != shown.text:
+            shown = shown._replace(text=masked, is_whole=False)
+        rules[masks.get(proposal.column or "", proposal.column)].append(shown)
     for finding in profile.findings:
         for name in finding.columns:
             findings[name].append(finding)

@@ -7,10 +7,12 @@ from decimal import Decimal
 
 from dqdl.values import show_plainly
 from recommender.records import Bin, ColumnProfile, Profile, Quantile, Tally
+from reports.privacy import with_masked_names
 
 
 def to_dict(profile: Profile, *, values: bool = False) -> dict[str, object]:
     """Without `values` it holds no data value: no extremes, quantiles, bins, commonest values or placeholders."""
+    profile = profile if values else with_masked_names(profile)
     findings = [
         {"columns": each.columns, "message": each.message} | ({"values": _records(each.values)} if values else {})
         for each in profile.findings

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from dqdl.numbers import counted, format_share
 from dqdl.values import format_value, format_values
 from recommender.records import ColumnProfile, Kind, Profile, Tally
+from reports.privacy import with_masked_names
 from reports.text import paint, printable
 from reports.wording import label
 
@@ -21,6 +22,7 @@ class ProfileTerminal:
     values: bool = True
 
     def render(self, profile: Profile) -> str:
+        profile = self._shown(profile)
         size = f"{counted(profile.rows, 'row')}, {counted(len(profile.columns), 'column')}"
         blocks = [
             *(list(self._column(column, profile)) for column in profile.columns),
@@ -30,14 +32,17 @@ class ProfileTerminal:
         return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
 
     def findings(self, profile: Profile) -> Iterator[str]:
-        for finding in profile.findings:
+        for finding in self._shown(profile).findings:
             yield self._paint("NOTICE ", "yellow", "bold") + printable(str(finding))
             if self.values and finding.values:
                 yield f"       {self._paint('values: ', 'dim')}{format_values(finding.values)}"
 
     def notes(self, profile: Profile) -> Iterator[str]:
         if profile.notes:
-            yield self._paint(printable(f"{profile.name}: {'; '.join(profile.notes)}"), "dim")
+            yield self._paint(printable(f"{profile.name}: {'; '.join(self._shown(profile).notes)}"), "dim")
+
+    def _shown(self, profile: Profile) -> Profile:
+        return profile if self.values else with_masked_names(profile)
 
     def _paint(self, text: str, *styles: str) -> str:
         return paint(text, *styles) if self.colour else text

@@ -59,7 +59,7 @@ def _inspected(files: Sequence[tuple[StoredFile, ReadOptions]]) -> Iterator[Find
         try:
             return inspect_file(file, options)
         except (SourceError, MissingExtraError) as error:
-            return Problem(file.uri, str(error))
+            return Problem(file.uri, str(error), error.detail)
 
     if not is_s3(files[0][0].uri):
         yield from starmap(inspect, files)

@@ -65,7 +65,7 @@ def crawl(
         try:
             changes.append(register(catalog, database, prefix, found, names.get(place_of(found))))
         except DefinitionError as error:
-            survey.problems.append(Problem(found.location, str(error)))
+            survey.problems.append(Problem(found.location, str(error), error.detail))
     changes += [mark_vanished(catalog, name) for name in survey.gone]
     changes.sort(key=lambda change: change.name)
     return CrawlReport(changes, survey.problems, survey.notes, survey.files, survey.files_read)

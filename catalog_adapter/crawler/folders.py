@@ -140,7 +140,7 @@ class FolderCrawl:
                     continue
                 self._survey.tables.append(table)
             except (SourceError, MissingExtraError) as error:
-                self._survey.problems.append(Problem(location, str(error)))
+                self._survey.problems.append(Problem(location, str(error), error.detail))
             locations.append(location)
         return locations
 

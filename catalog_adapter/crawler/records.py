@@ -34,6 +34,7 @@ class Finding(NamedTuple):
 class Problem(NamedTuple):
     location: str
     message: str
+    detail: str = ""  # whatever may quote the data
 
 
 @dataclass(frozen=True)

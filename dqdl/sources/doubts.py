@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Self
@@ -36,9 +36,14 @@ class Masked(str):
 
 
 def masks_of(table: Table) -> Masks:
-    if not any(isinstance(note, DoubtfulHeader) for note in table.notes):
+    return header_masks(table.columns, table.notes)
+
+
+def header_masks(names: Iterable[str], notes: Iterable[str]) -> Masks:
+    """Return none unless one of a table's notes says that its header is doubtful."""
+    if not any(isinstance(note, DoubtfulHeader) for note in notes):
         return {}
-    return {name: f"<column {place}>" for place, name in enumerate(table.columns, start=1)}
+    return {name: f"<column {place}>" for place, name in enumerate(names, start=1)}
 
 
 def mask(text: str, masks: Masks) -> str:

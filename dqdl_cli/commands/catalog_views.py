@@ -24,7 +24,8 @@ def crawl(report: CrawlReport, form: str) -> str:
             | ({"location": found.location, "reason": found.reason, "files": found.files} if found else {})
             for name, status, found, differences in report.tables
         ]
-        return as_json(report._asdict() | {"tables": changes, "problems": [each._asdict() for each in report.problems]})
+        faults = [{"location": each.location, "message": each.message} for each in report.problems]
+        return as_json(report._asdict() | {"tables": changes, "problems": faults})
     lines = [line for change in report.tables for line in _change(change)]
     files = f"; read {report.files_read:,} of {counted(report.files, 'file')}" if report.files else ""
     problems = f"; {counted(len(report.problems), 'problem')}" if report.problems else ""
@@ -45,7 +46,7 @@ def _change(change: TableChange) -> Iterator[str]:
 
 def crawl_notes(report: CrawlReport) -> str:
     advice = "a table that holds such a file cannot be checked until it is mended, or left out with --exclude GLOB"
-    warnings = [f"warning: {problem.message}" for problem in report.problems]
+    warnings = [": ".join(filter(None, ["warning", each.message, each.detail])) for each in report.problems]
     return _lines([*warnings, *([advice] if warnings and report.files else []), *report.notes])
 
 
