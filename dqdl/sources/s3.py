@@ -146,7 +146,10 @@ class _Connection:
     def __init__(self) -> None:
         self.session = boto3.Session()
         config = Config(
-            connect_timeout=_CONNECT_TIMEOUT_SECONDS, max_pool_connections=CONNECTIONS, retries={"mode": "standard"}
+            connect_timeout=_CONNECT_TIMEOUT_SECONDS,
+            read_timeout=_READ_TIMEOUT_SECONDS,
+            max_pool_connections=CONNECTIONS,
+            retries={"mode": "standard"},
         )
         self.client = self.session.client("s3", config=config)
         self._places: dict[str, dict[str, str]] = {}
@@ -171,6 +174,7 @@ def _reaching(uri: str) -> Iterator[None]:
     try:
         yield
     except ClientError as error:
-        raise SourceError(f"cannot read {uri}: {error.response['Error'].get('Message') or error}") from None
+        answer = error.response["Error"]
+        raise SourceError(f"cannot read {uri}: S3 answered {answer.get('Code')}", answer.get("Message") or "") from None
     except (BotoCoreError, ValueError) as error:
         raise unreadable(uri, error) from None

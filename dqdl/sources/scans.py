@@ -12,6 +12,9 @@ from queue import Empty, SimpleQueue
 
 import polars as pl
 
+from dqdl.errors import SourceError
+from dqdl.sources.failures import without_plan
+
 _POLL_SECONDS = 0.1  # with Polars' signal handler, Ctrl-C does not end a wait
 _BATCHES_AHEAD = 1
 
@@ -41,9 +44,11 @@ class _Scan(threading.Thread):
     def run(self) -> None:
         try:
             self._frame.sink_batches(self._give, chunk_size=self._chunk_size, engine="streaming")
-        except pl.exceptions.PanicException as panic:
-            self._results.put(pl.exceptions.ComputeError(f"Polars broke down on it ({panic})"))
+        except pl.exceptions.PanicException:
+            self._results.put(pl.exceptions.ComputeError("Polars broke down on this data, which may be damaged"))
         except BaseException as error:
+            if isinstance(error, SourceError):  # raised by a check inside the plan
+                error.args = (without_plan(error),)
             self._results.put(error)
         else:
             self._results.put(None)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import polars as pl
 
+from dqdl.sources.failures import UnreadableError
 from dqdl.sources.scratch import scratch_file
 
 
@@ -17,3 +18,9 @@ def spool(parts: Iterable[pl.DataFrame | pl.LazyFrame]) -> pl.LazyFrame:
         else:
             part.sink_ipc(paths[-1], compression="lz4")
     return pl.scan_ipc(paths, glob=False)
+
+
+def require_rows(spooled: pl.LazyFrame, stated: int) -> None:
+    """Raise unless the copy has as many rows as its source says that there are."""
+    if (found := spooled.select(pl.len()).collect().item()) != stated:
+        raise UnreadableError(f"it should have {stated:,} rows, and {found:,} could be read")

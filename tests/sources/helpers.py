@@ -32,6 +32,6 @@ def values(data, **options):
 def refusal(data, **options):
     with pytest.raises(SourceError) as caught:
         read(data, **options)
-    message = str(caught.value)
+    message = caught.value.in_full
     assert "\n" not in message
     return message

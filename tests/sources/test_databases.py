@@ -55,6 +55,8 @@ def test_postgres_types(postgres):
             ("text", "''", ""),
             ("text", "E'\"Zoë\",\\r\\n\\\\.'", '"Zoë",\r\n\\.'),
             ("text", "'007'", "007"),
+            ("char(4)", "' a'", " a"),
+            ("varchar(4)", "'a '", "a "),
             ("bytea", "'\\x00ff'", b"\0\xff"),
             ("date", "'9999-12-31'", date(9999, 12, 31)),
             ("date", "'infinity'", "infinity"),
@@ -70,6 +72,14 @@ def test_postgres_types(postgres):
             ("bool[]", "'{t}'", "{t}"),
         ],
     )
+
+
+def test_the_servers_own_words_stay_out_of_the_message(postgres):
+    postgres.execute("CREATE VIEW careless AS SELECT secret::int FROM (VALUES ('canary'::text)) AS rows(secret)")
+    with pytest.raises(SourceError) as caught:
+        read(postgres.uri("careless"))
+    assert str(caught.value).endswith("PostgreSQL gave error 22P02 (InvalidTextRepresentation)")
+    assert "canary" in caught.value.detail
 
 
 def test_mariadb_types(mariadb):

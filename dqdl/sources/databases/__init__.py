@@ -28,7 +28,7 @@ def read(uri: str, options: ReadOptions) -> Table:
         with reading(str(address)):
             frame, notes = import_module(f"{__name__}.{_DRIVERS[address.scheme]}").read(address)
     except SourceError as error:
-        problem = str(error)
+        problem = str(error), error.detail
     else:
         return Table(str(address), frame, options=options, notes=notes)
-    raise SourceError(problem)  # outside the handler, since a driver's own error may hold the password
+    raise SourceError(*problem)  # outside the handler, since a driver's own error may hold the password

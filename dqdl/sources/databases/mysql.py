@@ -36,13 +36,26 @@ _TYPES: dict[str, pl.DataType] = {
 }
 _SETTINGS = ("ssl_ca", "ssl_cert", "ssl_key", "unix_socket", "connect_timeout", "read_timeout")
 _READ_TIMEOUT_SECONDS = 3600
+# The server's own words may quote a value, so a run's record has these instead.
+_PROBLEMS = {
+    1044: "permission is denied",
+    1045: "the login was refused",
+    1049: "there is no such database",
+    1142: "permission is denied",
+    1146: "there is no such table",
+    2003: "the server cannot be reached",
+    2013: "the connection was lost",
+}
 
 
 def read(address: Address) -> tuple[pl.LazyFrame, tuple[str, ...]]:
     try:
         return cast_columns(*_copy(address))
     except pymysql.Error as error:
-        raise UnreadableError(error.args[-1]) from None
+        problem = (
+            _PROBLEMS.get(error.args[0], f"MySQL gave error {error.args[0]}") if error.args[1:] else "MySQL failed"
+        )
+        raise UnreadableError(problem, str(error.args[-1])) from None
 
 
 def _copy(address: Address) -> tuple[pl.LazyFrame, dict[str, pl.DataType]]:

@@ -9,7 +9,9 @@ import polars as pl
 from dqdl.sources.databases.address import CONNECT_TIMEOUT_SECONDS, Address, no_table_named, quoted
 from dqdl.sources.databases.casting import cast_columns, decimal_type
 from dqdl.sources.extras import needs_extra
+from dqdl.sources.failures import UnreadableError, first_line
 from dqdl.sources.scratch import scratch_file
+from dqdl.sources.spool import require_rows
 
 with needs_extra("postgres", "reading from PostgreSQL"):
     import psycopg
@@ -38,10 +40,27 @@ _TABLES = """
     SELECT table_schema || '.' || table_name FROM information_schema.tables
     WHERE table_schema NOT IN ('pg_catalog', 'information_schema') ORDER BY 1
 """
+_PROBLEMS = {"42P01": "there is no such table", "42501": "permission is denied"}
+# To the server, the spaces that pad a char(n) are no part of its value, and the cast drops them.
+_CASTS = {"money": "::numeric", "bpchar": "::text"}
 _FILLER = "\0filler"  # keeps a row of one null from being a blank line
 
 
 def read(address: Address) -> tuple[pl.LazyFrame, tuple[str, ...]]:
+    try:
+        return _copy(address)
+    except psycopg.Error as error:
+        raise UnreadableError(_problem(error), first_line(error)) from None
+
+
+def _problem(error: psycopg.Error) -> str:
+    """Return what went wrong without the server's own words, which may quote a value."""
+    if error.sqlstate:
+        return _PROBLEMS.get(error.sqlstate, f"PostgreSQL gave error {error.sqlstate} ({type(error).__name__})")
+    return "the login was refused" if "authentication failed" in str(error) else "the connection failed"
+
+
+def _copy(address: Address) -> tuple[pl.LazyFrame, tuple[str, ...]]:
     copy = scratch_file()
     with connect(address) as connection, connection.cursor() as cursor:
         cursor.execute(_SESSION)
@@ -54,12 +73,15 @@ def read(address: Address) -> tuple[pl.LazyFrame, tuple[str, ...]]:
         statement = f"COPY (SELECT {selected} FROM {table}) TO STDOUT (FORMAT csv, HEADER)"
         with cursor.copy(statement) as rows, copy.open("wb") as file:
             file.writelines(rows)
+        sent = cursor.rowcount
     declared = {column.name: column_type(column) for column in columns}
     schema = dict.fromkeys([_FILLER, *declared], pl.String)
     typed = cast_columns(
         pl.scan_csv(copy, has_header=False, skip_rows=1, schema=schema, glob=False).drop(_FILLER), declared
     )
     copy.unlink()
+    if declared:
+        require_rows(typed[0], sent)
     return typed
 
 
@@ -84,7 +106,7 @@ def _type_name(column: Any) -> str | None:
 
 
 def _selected(column: Any) -> str:
-    return quoted(column.name, '"') + ("::numeric" if _type_name(column) == "money" else "")
+    return quoted(column.name, '"') + _CASTS.get(_type_name(column) or "", "")
 
 
 def column_type(column: Any) -> pl.DataType:
