@@ -4,22 +4,27 @@ from __future__ import annotations
 
 import os
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 from io import BufferedReader
 from pathlib import Path
-from typing import BinaryIO, Literal, cast
+from typing import BinaryIO, Literal, TypeVar, cast
 from urllib.parse import unquote, urlsplit
 
 from dqdl.errors import MissingDataError, SourceError
-from dqdl.sources.failures import unreadable
+from dqdl.sources import spark_sinks
+from dqdl.sources.failures import reading, unreadable
 
 _S3_SCHEMES = ("s3://", "s3a://", "s3n://")
 _URI = re.compile(r"(?P<scheme>[\w+.:-]{2,})://(?P<login>[^/]*[:@])?")
 _MARKERS = frozenset({"Thumbs.db", "desktop.ini"})
 _LOG_FOLDERS = frozenset({"_delta_log", ".hoodie", "metadata"})
+
+_In = TypeVar("_In")
+_Out = TypeVar("_Out")
 
 OnFailure = Callable[[str, SourceError], None]
 """Is given the path of a broken link, or of a subfolder that cannot be listed. If it returns, the search goes on."""
@@ -54,6 +59,20 @@ class StoredFile:
                 cast("BufferedReader", stream), lambda: hashlib.new(algorithm, usedforsecurity=False)
             ).hexdigest()
 
+    def on_disk(self) -> Path:
+        """Return a path that can be read more than once: the file's own, or a copy's if it is an object or a pipe."""
+        import shutil
+
+        from dqdl.sources.scratch import scratch_file
+
+        with self.open() as stream:
+            if stream.seekable():
+                return Path(self.uri)
+            copy = scratch_file()
+            with copy.open("wb") as target:
+                shutil.copyfileobj(stream, target)
+        return copy
+
     def read_range(self, start: int, end: int) -> bytes:
         if is_s3(self.uri):
             from dqdl.sources import s3
@@ -72,10 +91,24 @@ class Listing:
     files: tuple[StoredFile, ...]
     hidden: int = 0  # how many hidden files, hidden folders and markers were passed over
     logs: frozenset[str] = frozenset()  # what was met on the way that may be the log of a Delta, Iceberg or Hudi table
+    sinks: frozenset[str] = frozenset()  # the folders that a Spark stream writes to, each ending in a slash
+    uncommitted: int = 0  # how many files in those were passed over
 
 
 def is_s3(location: str) -> bool:
     return location.lower().startswith(_S3_SCHEMES)
+
+
+def each_file(work: Callable[[_In], _Out], items: Sequence[_In], files: Sequence[StoredFile]) -> list[_Out]:
+    """Return what the work makes of each item. In S3 most of the time goes on waiting, so several are taken at once."""
+    if len(items) < 2 or not is_s3(files[0].uri):
+        return list(map(work, items))
+    from concurrent.futures import ThreadPoolExecutor
+
+    from dqdl.sources.s3 import CONNECTIONS
+
+    with ThreadPoolExecutor(CONNECTIONS) as pool:
+        return list(pool.map(work, items))
 
 
 def list_files(location: str) -> list[StoredFile]:
@@ -93,7 +126,44 @@ def listing(location: str, on_failure: OnFailure | None = None) -> Listing:
     if found is None:
         shown = re.sub(r"(/[^/:]+):.+@", r"\1@", location)  # it may be a mistyped URI, with a password
         raise MissingDataError(f"no file matches {shown}" if _is_glob(location) else f"{shown} does not exist")
-    return found
+    return found if found.kind == "file" else _only_committed(found)
+
+
+def _only_committed(found: Listing) -> Listing:
+    """A Spark stream leaves the files of failed attempts in its folder. Only those in its log count."""
+    sinks, above = set(found.sinks), found.root
+    while "=" in above.split("/")[-2]:  # the root is a partition
+        above = above[:-1].rpartition("/")[0] + "/"
+        if is_folder(above + spark_sinks.LOG):
+            sinks.add(above)
+    files = {file.uri: file for file in found.files}
+    uncommitted = 0
+    for sink in sorted(sinks):
+        if not (inside := [uri for uri in files if uri.startswith(sink)]) and found.kind == "glob":
+            continue
+        log = list_files(sink + spark_sinks.LOG + "/")
+        with reading(sink):
+            committed = {sink + path for path in spark_sinks.committed({file.name: file.open for file in log}, sink)}
+        for uri in set(inside) - committed:
+            del files[uri]
+            uncommitted += 1
+        for uri in sorted(committed - files.keys()) if found.kind == "folder" else ():
+            if uri.startswith(found.root):
+                files[uri] = _committed_file(uri)
+    if not sinks:
+        return found
+    kept = tuple(files[uri] for uri in sorted(files))
+    return replace(found, files=kept, sinks=frozenset(sinks), uncommitted=uncommitted)
+
+
+def _committed_file(uri: str) -> StoredFile:
+    """Return a file that the log has and the listing lacks. It may have come since."""
+    try:
+        return list_files(uri)[0]
+    except MissingDataError:
+        raise SourceError(
+            f"{uri} is missing, though Spark's log has it as committed; to read the files that are left, give a glob"
+        ) from None
 
 
 def would_list(location: str, path: Path) -> bool:
@@ -145,6 +215,7 @@ class _Search:
         self.start = self._with_skips({0})
         self._hidden: set[str] = set()
         self._logs: set[str] = set()
+        self._sinks: set[str] = set()
 
     def listing(self, files: Iterable[StoredFile]) -> Listing | None:
         """None if a glob matched nothing."""
@@ -152,11 +223,14 @@ class _Search:
         is_glob = len(self._glob) > 1
         if is_glob and not found:
             return None
-        return Listing("glob" if is_glob else "folder", self._root, found, len(self._hidden), frozenset(self._logs))
+        kind: Literal["glob", "folder"] = "glob" if is_glob else "folder"
+        return Listing(kind, self._root, found, len(self._hidden), frozenset(self._logs), frozenset(self._sinks))
 
     def step(self, state: set[int], name: str, path: str) -> set[int]:
         if name in _LOG_FOLDERS:
             self._logs.add(path)
+        if name == spark_sinks.LOG and state and not any(map(_is_hidden, self._glob)):
+            self._sinks.add(path.removesuffix(name))
         if len(self._glob) == 1 and not _is_hidden(name):  # a plain folder takes every name
             return state
         reached = {place + (self._glob[place] != "**") for place in state if self._matches(place, name)}
@@ -236,7 +310,8 @@ def _list_s3(location: str) -> Listing | None:
     from dqdl.sources import s3
 
     uri = s3.canonical(location)
-    if entry := s3.find_object(uri):
+    # An object and a folder may have one name. Tools leave an empty object to stand for the folder.
+    if (entry := s3.find_object(uri)) and (entry[1] or not s3.is_folder(uri)):
         return Listing("file", uri.rpartition("/")[0] + "/", (StoredFile(*entry),))
     parts = uri.rstrip("/").split("/")
     # As on disk, the longest part that exists is taken literally. The first three parts name the bucket.
@@ -245,8 +320,17 @@ def _list_s3(location: str) -> Listing | None:
         root, glob = "/".join(parts[:end]) + "/", parts[end:]
         if objects := [StoredFile(*entry) for entry in s3.list_objects(root)]:
             search = _Search(root, glob)
-            return search.listing(file for file in objects if _accepts_key(search, root, file.uri))
+            files = (file for file in _without_folder_markers(objects) if _accepts_key(search, root, file.uri))
+            return search.listing(files)
     return None
+
+
+def _without_folder_markers(objects: Sequence[StoredFile]) -> Iterator[StoredFile]:
+    uris = sorted(file.uri for file in objects)
+    for file in objects:
+        after = len(uris) if file.size else bisect_left(uris, file.uri + "/")
+        if after == len(uris) or not uris[after].startswith(file.uri + "/"):
+            yield file
 
 
 def _accepts_key(search: _Search, root: str, uri: str) -> bool:
