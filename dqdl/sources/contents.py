@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
 from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
@@ -14,7 +13,6 @@ from dqdl.sources.failures import reading
 from dqdl.sources.files import StoredFile, is_s3
 from dqdl.sources.formats import parquet
 from dqdl.sources.options import ReadOptions
-from dqdl.sources.scratch import scratch_file
 from dqdl.sources.table import Table
 
 # Each module has `read(path, name, options) -> Table`, and is imported only for a file of its format.
@@ -44,7 +42,7 @@ class Content:
         options = replace(options, format=self.format)
         with reading(self.name):
             if self.format == "parquet":
-                table = parquet.read(self.source, self.name, options)
+                table = parquet.read(self.file if is_s3(self.source) else Path(self.source), self.name, options)
             else:
                 table = import_module(_READERS[self.format]).read(Path(self.source), self.name, options)
         notes = (f"decompressed with {self.compression}",) if self.compression else ()
@@ -60,9 +58,9 @@ def identify(file: StoredFile, name: str, options: ReadOptions, expander: Expand
     if is_s3(file.uri) and _is_named_parquet(file, options):
         return Content(file, name, file.uri, "parquet")
     with reading(name):
-        path = _on_disk(file)
+        path = file.on_disk()
         head = detection.read_head(path)
-        if codec := codec_of(head):
+        if codec := codec_of(head, file.name):
             path = expander.expand(path, codec)
             head = detection.read_head(path)
         if detection.is_blank(head):
@@ -72,14 +70,3 @@ def identify(file: StoredFile, name: str, options: ReadOptions, expander: Expand
 
 def _is_named_parquet(file: StoredFile, options: ReadOptions) -> bool:
     return file.name.lower().endswith(".parquet") and detection.chosen_format(options) in (None, "parquet")
-
-
-def _on_disk(file: StoredFile) -> Path:
-    """Readers go over a file more than once, so an object or a pipe is copied first."""
-    with file.open() as stream:
-        if stream.seekable():
-            return Path(file.uri)
-        copy = scratch_file()
-        with copy.open("wb") as target:
-            shutil.copyfileobj(stream, target)
-    return copy

@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from dqdl.errors import SourceError, UsageError
-from dqdl.sources.arrow_batches import from_arrow, spool_arrow
+from dqdl.sources.arrow_batches import from_arrow, is_plain, spool_arrow
 from dqdl.sources.failures import reading
 from dqdl.sources.options import ReadOptions
 from dqdl.sources.spool import spool
@@ -36,7 +36,12 @@ def read(data: Any, options: ReadOptions) -> Table:
         elif _is_instance(data, "pyarrow", "Table") or _is_instance(data, "pyarrow", "RecordBatch"):
             frame = from_arrow(data).lazy()
         elif _is_instance(data, "pyarrow.dataset", "Dataset"):
-            frame = pl.scan_pyarrow_dataset(data, allow_pyarrow_filter=False)
+            is_scanned = is_plain(data.schema)
+            frame = (
+                pl.scan_pyarrow_dataset(data, allow_pyarrow_filter=False)
+                if is_scanned
+                else spool_arrow(data.to_batches(), data.schema)
+            )
         elif hasattr(data, "__arrow_c_stream__"):
             import pyarrow
 

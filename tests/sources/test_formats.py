@@ -14,11 +14,13 @@ from uuid import UUID
 import fastavro
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute
 import pyarrow.orc
 import pyarrow.parquet
 import pytest
 import xlsxwriter
 
+import dqdl
 from dqdl.errors import MissingExtraError, SourceError
 from dqdl.sources import compression
 from dqdl.sources.files import list_files
@@ -196,6 +198,60 @@ def test_timestamps_written_by_spark_keep_their_far_years(tmp_path):
     assert values(tmp_path)["at"] == moments * 2
 
 
+def arrow_file(table, **options):
+    def save(out):
+        with pa.ipc.new_file(out, table.schema, options=pa.ipc.IpcWriteOptions(**options)) as writer:
+            writer.write_table(table)
+
+    return saved(save)
+
+
+@pytest.mark.parametrize("save", [arrow_file, lambda table: saved(lambda out: pyarrow.orc.write_table(table, out))])
+def test_a_repeated_name_gains_a_number(tmp_path, save):
+    path = write(tmp_path / "t", save(pa.table([[1], [2], [3]], names=["id", "qty", "qty"])))
+    assert values(path) == {"id": [1], "qty": [2], "qty_2": [3]}
+
+
+@pytest.mark.parametrize(
+    ("column", "expected"),
+    [
+        (pa.compute.run_end_encode(pa.array(["a", None])), ["a", None]),
+        (pa.array([[Decimal(5)], None], pa.list_view(pa.decimal256(20, 0))), [[Decimal(5)], None]),
+        (pa.array([[Decimal(5)], None], pa.list_(pa.decimal256(20, 0), 1)), [[Decimal(5)], None]),
+        (pa.array([None, [("k", 0)]], pa.map_(pa.string(), pa.date64())), [None, {"k": date(1970, 1, 1)}]),
+        (pa.array([Decimal(500), None], pa.decimal128(5, -2)), [Decimal(500), None]),
+        (
+            pa.UnionArray.from_sparse(pa.array([0, 1], pa.int8()), [pa.array([1, 2]), pa.array(["a", None])]),
+            ["1", None],
+        ),
+        (pa.array(["{}", None], pa.json_()), ["{}", None]),
+        (pa.DictionaryArray.from_arrays([0, 1], ["a", None]), ["a", None]),
+        (pa.DictionaryArray.from_arrays([0, 1], ["a", "a"]), ["a", "a"]),
+    ],
+    ids=lambda value: str(value.type) if isinstance(value, pa.Array) else "",
+)
+def test_arrow_types_that_polars_lacks_keep_their_values(tmp_path, column, expected):
+    table = pa.table({"v": column})
+    assert values(write(tmp_path / "t.arrow", arrow_file(table))) == values(table) == {"v": expected}
+    assert values(table.slice(1)) == {"v": expected[1:]}
+
+
+def test_an_arrow_dictionary_may_grow(tmp_path):
+    chunks = [pa.DictionaryArray.from_arrays([len(words) - 1], words) for words in (["a"], ["a", "b"])]
+    content = arrow_file(pa.table({"v": pa.chunked_array(chunks)}), emit_dictionary_deltas=True)
+    assert values(write(tmp_path / "t.arrow", content)) == {"v": ["a", "b"]}
+
+
+@pytest.mark.parametrize("codec", ["uncompressed", "zlib", "snappy", "lz4", "zstd"])
+def test_an_orc_column_that_cannot_be_read_stops_only_what_uses_it(tmp_path, codec):
+    moments = [datetime(2024, 1, 1), datetime(9999, 12, 31)]
+    table = pa.table({"id": [1, 2], "since": moments[:1] * 2, "until": moments})
+    pyarrow.orc.write_table(table, tmp_path / "t.orc", compression=codec)
+    assert dqdl.evaluate(tmp_path, 'Rules = [Sum "id" = 3, IsComplete "since"]').passed
+    with pytest.raises(SourceError, match='column "until" has a timestamp outside'):
+        dqdl.evaluate(tmp_path, 'Rules = [IsComplete "until"]')
+
+
 def test_real_nanoseconds_are_kept(tmp_path):
     path = write(tmp_path / "t", parquet({"at": [1]}, {"at": pl.Datetime("ns")}))
     assert read(path).frame.cast(pl.Int64).collect().item() == 1
@@ -208,8 +264,9 @@ def test_a_corrupt_page_is_one_message_when_it_is_met(tmp_path):
         table.frame.collect()
     error = failure(table, caught.value)
     assert isinstance(error, SourceError)
-    assert str(error).startswith(f"cannot read {tmp_path}/t.parquet: ")
-    assert "\n" not in str(error)
+    assert str(error).startswith(f"cannot read {tmp_path}/t.parquet (")
+    assert error.detail
+    assert "\n" not in error.in_full
 
 
 def test_avro_keeps_its_types(tmp_path):

@@ -11,6 +11,7 @@ import pytest
 from dqdl.sources import compression, shapes
 from dqdl.sources.formats import avro, json_blocks
 from dqdl.sources.formats import json as json_format
+from dqdl.sources.formats.avro_blocks import Container
 from tests.sources.helpers import refusal, values, write
 
 LONG = "0" * 2**21
@@ -44,7 +45,9 @@ def test_large_avro_blocks_are_not_held_together(tmp_path, monkeypatch):
     texts = [letter * 1000 for letter in "abcde"]
     path = avro_file(tmp_path, "string", texts, codec="deflate", sync_interval=1)
     with path.open("rb") as file:
-        assert [len(batch) for batch in avro._batches(fastavro.block_reader(file))] == [2, 2, 1]
+        container = Container(file)
+        blocks = container.blocks(container.schema)
+        assert [len(batch) for batch in avro._batches(blocks)] == [2, 2, 1]
     assert values(path) == {"a": texts}
 
 

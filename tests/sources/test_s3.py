@@ -4,7 +4,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+import dqdl
+from dqdl.errors import SourceError
 from dqdl.sources import s3
+from dqdl.sources.files import list_files
 from dqdl.sources.reading import read
 from tests.sources.helpers import parquet, refusal, values, write
 
@@ -55,25 +58,46 @@ def test_no_way_in_is_one_clear_error(monkeypatch, settings, message):
 
 
 class _SilentOnContent(BaseHTTPRequestHandler):
+    content = parquet({"n": [1]})
+
     def do_HEAD(self):
         self.send_response(200)
-        self.send_header("Content-Length", "1000")
+        self.send_header("Content-Length", str(len(self.content)))
         self.send_header("Last-Modified", "Mon, 03 Mar 2025 00:00:00 GMT")
         self.end_headers()
 
     def do_GET(self):
-        self.rfile.read()  # until the client gives up
+        if self.server.answers:
+            self.server.answers -= 1
+            self.do_HEAD()
+            self.wfile.write(self.content)
+        else:
+            self.rfile.read()  # until the client gives up
 
     def log_message(self, *_):
         pass
 
 
-def test_a_scan_gives_up_on_a_server_that_has_gone_silent(monkeypatch):
-    monkeypatch.setattr(s3, "_READ_TIMEOUT_SECONDS", 0.05)
+@pytest.mark.parametrize(
+    ("answers", "reason"), [(0, "Read timeout"), (1, "Error performing GET")], ids=["footer", "rows"]
+)
+def test_a_scan_gives_up_on_a_server_that_has_gone_silent(monkeypatch, answers, reason):
+    monkeypatch.setattr(s3, "_READ_TIMEOUT_SECONDS", 0.2)
     with ThreadingHTTPServer(("127.0.0.1", 0), _SilentOnContent) as server:
+        server.answers = answers
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{server.server_port}")
-        said = refusal("s3://silent/t.parquet")
+        with pytest.raises(SourceError) as caught:
+            dqdl.evaluate("s3://silent/t.parquet", 'Rules = [Sum "n" = 1]')
         server.shutdown()
-    assert said.startswith("cannot read s3://silent/t.parquet: ")
-    assert "Error performing GET" in said
+    assert str(caught.value).startswith("cannot read s3://silent/t.parquet (")
+    assert reason in caught.value.detail
+
+
+def test_an_empty_object_does_not_hide_the_folder_of_its_name(bucket):
+    for key in ("t", "t/k=1", "alone"):
+        bucket.put_object(Key=key, Body=b"")
+    bucket.put_object(Key="t/k=1/a.csv", Body=b"n,m\n1,2\n")
+    assert [file.name for file in list_files(f"s3://{bucket.name}/t")] == ["a.csv"]
+    assert values(f"s3://{bucket.name}/t") == {"n": [1], "m": [2], "k": [1]}
+    assert [file.name for file in list_files(f"s3://{bucket.name}/alone")] == ["alone"]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import polars as pl
 
@@ -12,6 +13,7 @@ from dqdl.engines.polars.accumulator import Accumulator
 from dqdl.engines.polars.batch import Batch
 from dqdl.engines.polars.plan import Plan
 from dqdl.engines.polars.spans import SpanReader
+from dqdl.errors import SourceError
 from dqdl.sources.formats.row_groups import row_groups
 from dqdl.sources.reading import failure
 from dqdl.sources.scans import scan_batches
@@ -25,6 +27,8 @@ _BATCH_ROWS = 500_000
 _ROWS_WORTH_THREADS = 20_000
 _BATCH_CELLS = 25_000_000
 _CELLS_A_BIT = 1 / 64
+_FORMATS_THAT_COUNT = ("parquet", "arrow", "delta", "iceberg")
+_ROW_COUNTS: WeakKeyDictionary[Table, int] = WeakKeyDictionary()
 
 
 def batches(plan: Plan, expressions: Iterable[Expr], stage: str, progress: Progress) -> Iterator[Batch]:
@@ -38,6 +42,18 @@ def batches(plan: Plan, expressions: Iterable[Expr], stage: str, progress: Progr
         yield batch
         del batch
         progress(stage, done)
+    _require_all_rows(plan.table, done)
+
+
+def _require_all_rows(table: Table, scanned: int) -> None:
+    """Every pass must give the rows that the format counts, or else those of the first pass."""
+    if table not in _ROW_COUNTS:
+        _ROW_COUNTS[table] = table.count() if table.options.format in _FORMATS_THAT_COUNT else scanned
+    if scanned != (expected := _ROW_COUNTS[table]):
+        raise SourceError(
+            f"cannot read {table.name}: a scan gave {scanned:,} rows of {expected:,}, "
+            "so it is damaged or changed while it was being read"
+        )
 
 
 def _read(plan: Plan, wanted: Sequence[Expr]) -> Iterator[Batch]:

@@ -3,10 +3,13 @@
 import mmap
 import struct
 from pathlib import Path
+from typing import Any
 
 import polars as pl
+import pyarrow
+import pyarrow.ipc
 
-from dqdl.sources.arrow_batches import spool_arrow
+from dqdl.sources.arrow_batches import is_plain, spool_arrow
 from dqdl.sources.compression import check_expansion
 from dqdl.sources.failures import UnreadableError
 from dqdl.sources.formats.arrow_sizes import batch_sizes
@@ -28,9 +31,25 @@ def read(path: Path, name: str, options: ReadOptions) -> Table:
                 check_expansion(packed, expanded, "write it in smaller batches")
         except (struct.error, OverflowError):
             raise UnreadableError("the Arrow data is damaged") from None
-    if not is_stream:
-        return Table(name, pl.scan_ipc(path, glob=False, hive_partitioning=False), options=options)
-    import pyarrow.ipc
+    with pyarrow.OSFile(str(path)) as file:
+        if is_stream:
+            batches = reader = pyarrow.ipc.open_stream(file)
+        else:
+            reader = pyarrow.ipc.open_file(file)
+            if is_plain(reader.schema) and _has_no_deltas(reader):
+                return Table(name, pl.scan_ipc(path, glob=False, hive_partitioning=False), options=options)
+            batches = map(reader.get_batch, range(reader.num_record_batches))
+        return Table(name, spool_arrow(map(_validated, batches), reader.schema), options=options)
 
-    with pyarrow.OSFile(str(path)) as file, pyarrow.ipc.open_stream(file) as batches:
-        return Table(name, spool_arrow(batches, batches.schema), options=options)
+
+def _has_no_deltas(reader: Any) -> bool:
+    """Polars cannot read a dictionary that grows from batch to batch."""
+    if reader.num_record_batches > 1 and "dictionary<" in reader.schema.to_string(truncate_metadata=True):
+        reader.get_batch(0)  # which reads every dictionary
+    return not reader.stats.num_dictionary_deltas
+
+
+def _validated(batch: Any) -> Any:
+    """pyarrow hands on a file's offsets and text unseen, and Polars trusts what pyarrow hands it."""
+    batch.validate(full=True)
+    return batch

@@ -9,6 +9,7 @@ import polars as pl
 
 from dqdl.sources.failures import reading
 from dqdl.sources.files import is_s3
+from dqdl.sources.formats.parquet import file_of
 from dqdl.sources.table import Table
 
 _WORTH_READING_THE_FOOTER = 2**27
@@ -54,8 +55,9 @@ class RowGroups:
         """Polars would write out every row's string, so pyarrow reads these."""
         from pyarrow.parquet import ParquetFile
 
+        settings = {"metadata": self._footer, "read_dictionary": [name], "page_checksum_verification": True}
         with reading(self._table.name):
-            with ParquetFile(self._table.files[0].uri, metadata=self._footer, read_dictionary=[name]) as file:
+            with ParquetFile(self._table.files[0].uri, **settings) as file:
                 stored = file.read_row_groups(span.groups, [name], use_threads=False).column(0).combine_chunks()
             stored.dictionary.validate(full=True)
         values, codes = (cast("pl.Series", pl.from_arrow(part)) for part in (stored.dictionary, stored.indices))
@@ -76,7 +78,9 @@ def row_groups(table: Table, least_rows: int) -> RowGroups | None:
     """In spans of at least so many rows, if the table is a bare scan of one large local Parquet file."""
     if len(table.files) != 1 or (file := table.files[0]).size < _WORTH_READING_THE_FOOTER or is_s3(file.uri):
         return None
-    if not table.frame.explain(optimized=False).startswith(f"Parquet SCAN [{file.uri}]"):
+    source = file_of(table)
+    is_scanned_in_place = source and source.copy is None and source.footer.file.uri == file.uri
+    if not is_scanned_in_place and not table.frame.explain(optimized=False).startswith(f"Parquet SCAN [{file.uri}]"):
         return None
     from pyarrow.parquet import read_metadata
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import polars as pl
@@ -18,7 +18,12 @@ from dqdl.engines.spark.tables.base import ROW
 from dqdl.engines.spark.tables.carrying import Selection, has_nanoseconds, send
 from dqdl.engines.spark.tables.pieces import Piece, WholeFile, constants, origin
 from dqdl.engines.spark.tables.types import carrier, to_spark
+from dqdl.sources import nested
 from dqdl.sources.columns import instance
+from dqdl.sources.files import list_files
+from dqdl.sources.formats import calendars
+from dqdl.sources.formats.parquet import scanned_schema
+from dqdl.sources.formats.parquet_footer import read_footer
 
 # Hadoop takes other characters for patterns or schemes, and passes over a file whose name looks hidden.
 _PLAIN_PATH = re.compile(r"(?:/[\w.=+@~ %-]+)*/(?![_.])[\w.=+@~ %-]+(?<!\._COPYING_)", re.ASCII)
@@ -33,6 +38,7 @@ _OPTIONS = {
     "ignoreMissingFiles": "false",
     "datetimeRebaseMode": "CORRECTED",
     "int96RebaseMode": "CORRECTED",
+    "parquet.page.verify-checksum.enabled": "true",
     "parquet.filter.stats.enabled": "false",  # most writers leave NaN out of their statistics
     "parquet.filter.columnindex.enabled": "false",
 }
@@ -41,6 +47,9 @@ _OPTIONS = {
 def kinds(path: str, schema: pl.Schema) -> dict[str, str | None]:
     """A piece's `native`, from the footer."""
     if not _PLAIN_PATH.fullmatch(os.path.realpath(path)):
+        return {}
+    ours, outline = read_footer(list_files(path)[0])
+    if scanned_schema(ours, outline) is None:  # it is odd in some way that our reader sees to
         return {}
     from pyarrow import ArrowException
     from pyarrow.parquet import read_metadata
@@ -58,8 +67,17 @@ def kinds(path: str, schema: pl.Schema) -> dict[str, str | None]:
     for name, dtype in schema.items():
         usable = [{_ORDINARY}] if dtype.is_nested() else [{_ORDINARY}, {_INT96}]
         if leaves.get(name) in usable and name != "_metadata" and _is_read_alike(dtype):
-            (found[name],) = leaves[name]
+            (kind,) = leaves[name]
+            found[name] = None if _goes_by_the_session(ours.metadata, dtype, kind) else kind
     return found
+
+
+def _goes_by_the_session(metadata: Mapping[str, str], dtype: pl.DataType, kind: str | None) -> bool:
+    """Spark rebases old timestamps in the session's zone, unless the file names its writer's."""
+    moments = (leaf for leaf in nested.leaves(dtype) if leaf == pl.Datetime)
+    return calendars.ZONE_KEY not in metadata and any(
+        calendars.rebase(metadata, leaf, is_int96=kind == _INT96) for leaf in moments
+    )
 
 
 def _is_read_alike(dtype: pl.DataType) -> bool:

@@ -1,0 +1,82 @@
+"""The blocks of an Avro container file, checked and decompressed.
+
+fastavro would need a further package for some codecs, and looks at neither Snappy's checksum nor a block's size.
+"""
+
+from __future__ import annotations
+
+import io
+import json
+import zlib
+from collections.abc import Iterator
+from typing import Any, BinaryIO, NamedTuple
+
+import fastavro
+
+from dqdl.sources.compression import check_expansion, expand_block
+from dqdl.sources.failures import UnreadableError
+
+_SYNC = {"type": "fixed", "name": "sync", "size": 16}
+_CODECS = {"deflate": "deflate", "bzip2": "bzip2", "xz": "xz", "zstandard": "zstd", "zstd": "zstd"}
+_LEAST_RECORD_BYTES = 8  # in memory; a record of nulls takes none in the file
+
+
+def _record(**fields: Any) -> Any:
+    listed = [{"name": name, "type": kind} for name, kind in fields.items()]
+    return fastavro.parse_schema({"type": "record", "name": "part", "fields": listed})
+
+
+_HEADER = _record(
+    magic={"type": "fixed", "name": "magic", "size": 4}, meta={"type": "map", "values": "bytes"}, sync=_SYNC
+)
+_BLOCK = _record(count="long", data="bytes", sync=_SYNC)
+_COUNT = fastavro.parse_schema("long")
+
+
+class Block(NamedTuple):
+    records: list[Any]
+    size: int  # in bytes, once decompressed
+
+
+class Container:
+    def __init__(self, file: BinaryIO) -> None:
+        header: Any = fastavro.schemaless_reader(file, _HEADER)
+        self.metadata: dict[str, str] = {key: value.decode(errors="replace") for key, value in header["meta"].items()}
+        self.schema: Any = json.loads(self.metadata["avro.schema"])
+        self._file, self._sync, self._start = file, header["sync"], file.tell()
+
+    def blocks(self, schema: Any) -> Iterator[Block]:
+        """Yield each block's records, as `schema` has them, which must have the same encoding as the file's own."""
+        # A block's records are laid out as the items of an array are, which fastavro reads in one call.
+        items = fastavro.parse_schema({"type": "array", "items": schema})
+        end = self._file.seek(0, io.SEEK_END)
+        self._file.seek(self._start)
+        while self._file.tell() < end:
+            block: Any = fastavro.schemaless_reader(self._file, _BLOCK)
+            if block["sync"] != self._sync or block["count"] < 0:
+                raise EOFError
+            check_expansion(len(block["data"]), block["count"] * _LEAST_RECORD_BYTES, "write it in smaller blocks")
+            data = _expanded(block["data"], self.metadata.get("avro.codec", "null"))
+            array = io.BytesIO()
+            fastavro.schemaless_writer(array, _COUNT, block["count"])
+            size = array.tell() + array.write(data + b"\0" if block["count"] else data)
+            array.seek(0)
+            records: Any = fastavro.schemaless_reader(array, items)
+            if len(records) != block["count"] or array.tell() != size:
+                raise UnreadableError("an Avro block holds more than the records that it counts, so it is damaged")
+            yield Block(records, len(data))
+
+
+def _expanded(data: bytes, codec: str) -> bytes:
+    if codec == "null":
+        return data
+    if codec == "snappy":
+        plain = expand_block(data[:-4], "raw snappy")
+        if zlib.crc32(plain) != int.from_bytes(data[-4:], "big"):
+            raise UnreadableError("an Avro block does not match its checksum, so it is damaged")
+        return plain
+    if codec == "lz4":  # not in the standard, but fastavro writes it
+        return expand_block(data, "sized lz4")
+    if codec not in _CODECS:
+        raise UnreadableError("its Avro codec is none of deflate, snappy, bzip2, xz, zstandard and lz4")
+    return expand_block(data, _CODECS[codec])

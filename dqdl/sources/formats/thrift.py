@@ -1,0 +1,71 @@
+"""Thrift's compact protocol, in which Parquet writes its footer and the headers of its pages.
+
+Polars shows neither, and pyarrow shows no page and takes longer to import than a small check takes to run.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+Wanted = Mapping[int, "Wanted"]
+"""The numbers of the fields to keep, each with those to keep of the structs that it holds."""
+
+Struct = dict[int, Any]
+
+_TRUE, _FALSE, _BYTE, _I64, _DOUBLE, _BINARY, _LIST, _SET, _STRUCT, _UUID = 1, 2, 3, 6, 7, 8, 9, 10, 12, 13
+_WIDTHS = {_TRUE: 1, _FALSE: 1, _BYTE: 1, _DOUBLE: 8, _UUID: 16}  # a boolean takes a byte only in a collection
+_NOTHING: Wanted = {}
+
+
+def read_struct(data: bytes, at: int, wanted: Wanted) -> tuple[Struct, int]:
+    """Return the wanted fields of the struct that starts here, and where it ends. IndexError if it is cut short."""
+    fields: Struct = {}
+    number = 0
+    while header := data[at]:
+        at += 1
+        kind = header & 15
+        if header > 15:
+            number += header >> 4
+        else:
+            number, at = _value(data, at, _I64, _NOTHING)
+        if number in wanted:
+            fields[number], at = (kind == _TRUE, at) if kind <= _FALSE else _value(data, at, kind, wanted[number])
+        elif _BYTE < kind <= _I64:  # most fields, so they are passed over without a call
+            while data[at] > 127:
+                at += 1
+            at += 1
+        elif kind > _FALSE:
+            at = _value(data, at, kind, _NOTHING)[1]
+    return fields, at + 1
+
+
+def _value(data: bytes, at: int, kind: int, wanted: Wanted) -> tuple[Any, int]:
+    if kind == _STRUCT:
+        return read_struct(data, at, wanted)
+    if kind in _WIDTHS:
+        return data[at], at + _WIDTHS[kind]
+    if kind in (_LIST, _SET):
+        count, inner = divmod(data[at], 16)
+        count, at = _varint(data, at + 1) if count == 15 else (count, at + 1)
+        items = []
+        for _ in range(count):
+            item, at = _value(data, at, inner, wanted)
+            items.append(item)
+        return items, at
+    number, at = (data[at], at + 1) if data[at] < 128 else _varint(data, at)
+    if _BYTE < kind <= _I64:
+        return (number >> 1) ^ -(number & 1), at
+    if kind == _BINARY:
+        return data[at : at + number], at + number
+    raise ValueError(f"Parquet has no Thrift value of type {kind}")
+
+
+def _varint(data: bytes, at: int) -> tuple[int, int]:
+    number = 0
+    for shift in range(0, 70, 7):
+        number |= (data[at] & 127) << shift
+        at += 1
+        if data[at - 1] < 128:
+            return number, at
+    raise ValueError("a Thrift number is too long")
