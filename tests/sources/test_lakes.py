@@ -1,6 +1,8 @@
 import json
 import struct
+import time
 import zlib
+from datetime import UTC, date, datetime
 
 import polars as pl
 import pyarrow as pa
@@ -10,8 +12,12 @@ from deltalake import DeltaTable, write_deltalake
 from pyiceberg.catalog.sql import SqlCatalog
 from pyiceberg.manifest import DataFile, DataFileContent, FileFormat, ManifestContent
 from pyiceberg.typedef import Record
+from pyiceberg.types import LongType
 from pyroaring import BitMap
 
+import dqdl
+from dqdl.errors import SourceError
+from dqdl.sources import s3
 from dqdl.sources.files import list_files
 from dqdl.sources.reading import read
 from tests.sources.helpers import parquet, refusal, values, write
@@ -33,10 +39,10 @@ def delta(root):
     return f"{root}/t"
 
 
-def iceberg_table(root, tmp_path, **settings):
+def iceberg_table(root, tmp_path, schema=NEW.schema, **settings):
     catalog = SqlCatalog("test", uri=f"sqlite:///{tmp_path}/catalog.db", warehouse=root, **settings)
     catalog.create_namespace("db")
-    return catalog.create_table("db.t", NEW.schema, location=f"{root}/t")
+    return catalog.create_table("db.t", schema, location=f"{root}/t")
 
 
 @pytest.fixture
@@ -195,6 +201,94 @@ def test_a_log_that_cannot_be_used_is_refused(tmp_path, files, message):
     for name in files:
         write(tmp_path / name, "junk")
     assert message in refusal(tmp_path)
+
+
+def test_a_far_date_that_spark_wrote_is_kept_in_either_lake(tmp_path):
+    far = datetime(9999, 12, 31, tzinfo=UTC)
+    rows = pa.table({"at": [far], "inner": [{"at": [far]}]})
+    write_deltalake(tmp_path / "delta", rows)
+    iceberg_table(str(tmp_path), tmp_path, rows.schema).append(rows)
+    for folder in (tmp_path / "delta", tmp_path / "t"):
+        (path,) = folder.rglob("*.parquet")
+        stored = pyarrow.parquet.read_table(path)
+        pyarrow.parquet.write_table(stored, path, use_deprecated_int96_timestamps=True, store_schema=False)
+        assert values(folder) == rows.to_pydict()
+
+
+@pytest.mark.parametrize(
+    ("replacement", "message"),
+    [
+        (NEW.slice(1), "it has 2 rows, and the table's log says 3"),
+        (NEW.cast(pa.schema({"n": "double", "k": "string"})), "holds Float64"),
+    ],
+)
+def test_a_file_must_be_what_the_log_says(tmp_path, replacement, message):
+    write_deltalake(tmp_path / "delta", NEW)
+    iceberg_table(str(tmp_path), tmp_path).append(NEW)
+    for folder in (tmp_path / "delta", tmp_path / "t"):
+        (path,) = folder.rglob("*.parquet")
+        pyarrow.parquet.write_table(replacement, path)
+        assert message in refusal(folder)
+
+
+def test_a_lakes_checksums_are_verified(tmp_path):
+    write_deltalake(tmp_path, NEW)
+    (path,) = tmp_path.glob("*.parquet")
+    pyarrow.parquet.write_table(NEW, path, compression="none", write_statistics=False, write_page_checksum=True)
+    path.write_bytes(path.read_bytes().replace(b"a b%", b"a c%"))
+    with pytest.raises(SourceError, match="checksum"):
+        dqdl.evaluate(tmp_path, 'Rules = [IsComplete "k"]')
+
+
+def test_delta_files_of_an_older_schema_or_another_case_fit_the_table(tmp_path):
+    write_deltalake(tmp_path, pa.table({"id": [1], "place": [{"city": "Oslo"}]}))
+    (path,) = tmp_path.glob("*.parquet")
+    pyarrow.parquet.write_table(pa.table({"ID": pa.array([1], pa.int32()), "place": [{"City": "Oslo"}]}), path)
+    later = pa.table({"id": [2], "place": [{"city": "Rome", "zip": "00100"}], "note": ["new"]})
+    write_deltalake(tmp_path, later, mode="append", schema_mode="merge")
+    first = {"id": 1, "place": {"city": "Oslo", "zip": None}, "note": None}
+    assert read(tmp_path).frame.sort("id").collect().to_dicts() == [first, *later.to_pylist()]
+
+
+def test_deltas_partition_values_keep_their_types(tmp_path):
+    keys = {"day": [date(2024, 2, 29), None], "at": [datetime(2024, 1, 1, 5, tzinfo=UTC), None], "ok": [True, None]}
+    rows = pa.table({"n": [1, 2], **keys})
+    write_deltalake(tmp_path, rows, partition_by=list(keys))
+    assert read(tmp_path).frame.sort("n").collect().to_dicts() == rows.to_pylist()
+
+
+def test_iceberg_pairs_columns_by_number_and_not_by_name(tmp_path):
+    rows = pa.table({"a": [1], "b": [2], "gone": [3], "items": [[{"x": 4, "y": 5}]]})
+    table = iceberg_table(str(tmp_path), tmp_path, rows.schema)
+    table.append(rows)
+    for old, new in (("a", "c"), ("b", "a"), ("items.x", "z")):
+        table.update_schema().rename_column(old, new).commit()
+    table.update_schema().delete_column("gone").commit()
+    table.update_schema().add_column("gone", LongType()).commit()
+    assert values(tmp_path / "t") == {"c": [1], "a": [2], "items": [[{"z": 4, "y": 5}]], "gone": [None]}
+
+
+def test_files_that_were_added_to_iceberg_go_by_its_mapping_and_partitions(tmp_path):
+    rows = pa.table({"n": [1], "day": [date(2024, 2, 29)]})
+    table = iceberg_table(str(tmp_path), tmp_path, rows.schema)
+    table.update_spec().add_identity("day").commit()
+    pyarrow.parquet.write_table(rows, tmp_path / "hive.parquet")
+    table.add_files([str(tmp_path / "hive.parquet")])
+    pyarrow.parquet.write_table(rows.select(["n"]), tmp_path / "hive.parquet")  # as Hive's files lack their keys
+    table.update_schema().rename_column("n", "number").commit()
+    assert values(tmp_path / "t") == {"number": [1], "day": [date(2024, 2, 29)]}
+
+
+@pytest.mark.parametrize("root", ["s3"], indirect=True)
+@pytest.mark.parametrize("lake", ["delta", "iceberg"])
+def test_a_lake_asks_for_credentials_as_it_scans(root, lake, request, monkeypatch):
+    request.getfixturevalue(lake)
+    asked = []
+    monkeypatch.setattr(s3, "expiring_credentials", lambda: asked.append(True) or (s3.credentials(), int(time.time())))
+    table = read(f"{root}/t")
+    asked.clear()
+    assert len(rows(table)) == 3
+    assert asked
 
 
 def test_a_folder_named_metadata_is_no_lake(tmp_path):

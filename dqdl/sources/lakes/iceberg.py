@@ -3,21 +3,36 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, partial
+from typing import Any
+from uuid import UUID
 
 import polars as pl
+import pyarrow
+import pyarrow.parquet
 
+from dqdl.sources.arrow_batches import no_rows
 from dqdl.sources.extras import needs_extra
 from dqdl.sources.failures import UnreadableError
 from dqdl.sources.files import Listing, StoredFile, is_s3, list_files
-from dqdl.sources.lakes import METADATA_SUFFIXES
+from dqdl.sources.formats.parquet import ParquetFile
+from dqdl.sources.formats.parquet_footer import read_footer
+from dqdl.sources.lakes import METADATA_SUFFIXES, data_files
+from dqdl.sources.nested import children, with_children
+from dqdl.sources.spool import spool
 from dqdl.sources.table import Table
 
 with needs_extra("iceberg", "reading an Iceberg table"):
     from pyiceberg.catalog.noop import NoopCatalog
-    from pyiceberg.io.pyarrow import PyArrowFileIO
+    from pyiceberg.io.pyarrow import PyArrowFileIO, _read_deletes, schema_to_pyarrow
+    from pyiceberg.manifest import FileFormat
+    from pyiceberg.schema import Schema, index_by_id
     from pyiceberg.serializers import FromInputFile
-    from pyiceberg.table import StaticTable
+    from pyiceberg.table import FileScanTask, StaticTable
+    from pyiceberg.table.name_mapping import MappedField, create_mapping_from_schema
+    from pyiceberg.transforms import IdentityTransform
+    from pyiceberg.types import IcebergType, ListType, MapType, StructType, TimeType
 
 _PROPERTIES = {
     "aws_region": "s3.region",
@@ -35,10 +50,90 @@ def read(name: str, found: Listing) -> Table:
     storage = _storage(metadata.location)
     table = StaticTable(("table",), metadata, file.uri, PyArrowFileIO(storage), NoopCatalog("none"))
     # Planning also refuses equality deletes, which neither library applies.
-    paths = sorted(task.file.file_path for task in table.scan().plan_files())
-    frame = pl.scan_iceberg(table, storage_options=storage or None)
-    notes = (f"read an Iceberg table as of {file.name}",)
-    return Table(name, frame, files=_stored(paths, metadata.location), notes=notes)
+    tasks = sorted(table.scan().plan_files(), key=lambda task: task.file.file_path)
+    files = _stored([task.file.file_path for task in tasks], metadata.location)
+    if all(task.file.file_format == FileFormat.PARQUET for task in tasks) and not _has_inner_default(table.schema()):
+        schema = no_rows(schema_to_pyarrow(table.schema())).schema
+        deletes = cache(partial(_read_deletes, table.io))
+        listed = [
+            data_files.DataFile(stored, task.file.record_count, _deleted(task, deletes), _values(table, task))
+            for task, stored in zip(tasks, files, strict=True)
+        ]
+        frame = data_files.scan(listed, schema, partial(_named, table))
+    else:  # copied at once, while the credentials hold
+        frame = spool([pl.scan_iceberg(table, storage_options=storage or None)])
+    return Table(name, frame, files=files, notes=(f"read an Iceberg table as of {file.name}",))
+
+
+def _has_inner_default(schema: Schema) -> bool:
+    inner = set(index_by_id(schema)) - {field.field_id for field in schema.fields}
+    return any(schema.find_field(number).initial_default is not None for number in inner)
+
+
+def _deleted(task: FileScanTask, deletes: Callable[[Any], Mapping[str, Any]]) -> pl.Series | None:
+    """Return the positions of the file's deleted rows. One delete file may serve many data files."""
+    found = [each[task.file.file_path] for each in map(deletes, task.delete_files) if task.file.file_path in each]
+    return pl.concat(pl.Series(positions, dtype=pl.Int64) for positions in found) if found else None
+
+
+def _values(table: StaticTable, task: FileScanTask) -> dict[str, object]:
+    """Return what a column holds if the file lacks it: the value of its partition, or else its default."""
+    values = {
+        field.field_id: field.initial_default for field in table.schema().fields if field.initial_default is not None
+    }
+    for place, key in enumerate(table.specs()[task.file.spec_id].fields):
+        if isinstance(key.transform, IdentityTransform):
+            values[key.source_id] = task.file.partition[place]
+    fields = (field for field in table.schema().fields if field.field_id in values)
+    return {field.name: _plain(values[field.field_id], field.field_type) for field in fields}
+
+
+def _plain(value: object, kind: IcebergType) -> object:
+    if isinstance(kind, TimeType) and isinstance(value, int):
+        return value * 1000  # Polars counts nanoseconds
+    return value.bytes if isinstance(value, UUID) else value
+
+
+def _named(table: StaticTable, file: ParquetFile) -> pl.Struct:
+    arrow = pyarrow.parquet.read_schema(pyarrow.BufferReader(read_footer(file.footer.file)[1]))
+    stored = pl.Struct({name: each.dtype for name, each in file.columns.items()})
+    mapping = table.name_mapping() or create_mapping_from_schema(table.schema())
+    named = _with_names(stored, pyarrow.struct(arrow), table.schema().as_struct(), list(mapping))
+    assert isinstance(named, pl.Struct)
+    return named
+
+
+def _with_names(stored: pl.DataType, arrow: Any, wanted: IcebergType, mapping: Sequence[MappedField]) -> pl.DataType:
+    """Iceberg pairs fields by their numbers. A file that was written without any has them in the table's mapping."""
+    arrow = getattr(arrow, "storage_type", arrow)
+    mapped = {name: field for field in mapping for name in field.names}
+
+    def inside(name: str) -> Sequence[MappedField]:
+        return mapped[name].fields if name in mapped else ()
+
+    if isinstance(stored, pl.Struct) and isinstance(wanted, StructType):
+        numbers = [(field.metadata or {}).get(b"PARQUET:field_id") for field in arrow]
+        if not any(numbers):
+            numbers = [mapped[field.name].field_id if field.name in mapped else None for field in arrow]
+        fields = {}
+        for place, (dtype, field, number) in enumerate(zip(children(stored), arrow, numbers, strict=True)):
+            if number is not None and (known := wanted.field(int(number))):
+                fields[known.name] = _with_names(dtype, field.type, known.field_type, inside(field.name))
+            else:
+                fields[f"\0{place}"] = dtype
+        return pl.Struct(fields)
+    if isinstance(stored, pl.List | pl.Array) and isinstance(wanted, ListType):
+        inner = [(arrow.value_type, wanted.element_type, inside("element"))]
+    elif isinstance(stored, pl.Map) and isinstance(wanted, MapType):
+        inner = [
+            (arrow.key_type, wanted.key_type, inside("key")),
+            (arrow.item_type, wanted.value_type, inside("value")),
+        ]
+    else:
+        return stored
+    return with_children(
+        stored, [_with_names(dtype, *each) for dtype, each in zip(children(stored), inner, strict=True)]
+    )
 
 
 def _latest_metadata(found: Listing) -> StoredFile:
