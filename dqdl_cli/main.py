@@ -80,7 +80,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (DqdlError, OSError) as error:
         print(_describe(error, values=values), file=sys.stderr)
         return COULD_NOT_RUN
-    except Exception as error:
+    except SystemExit:
+        raise
+    except BaseException as error:
+        if type(error).__name__ == "PanicException":  # each library that is written in Rust has its own class
+            print("error: a library broke down on this data, which may be damaged", file=sys.stderr)
+            return COULD_NOT_RUN
         # Python's own status for a crash is 1, which would read as a verdict on the data.
         shown = error if values else RuntimeError(f"{type(error).__name__}, whose message may hold data values")
         shown.add_note("error: this is a fault in dqdl, not in your data or rules; please report it")

@@ -21,13 +21,15 @@ _ENVIRONMENT = {
 def _main() -> int:
     """Output that has nowhere to go must not end in Python's own status of 1, which would read as a verdict."""
     from dqdl_cli.main import main
+    from dqdl_cli.panics import hiding_panics
     from dqdl_cli.parser import COULD_NOT_RUN
 
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:  # it was closed before we started
             setattr(sys, name, open(os.devnull, mode))  # noqa: PTH123, SIM115
     try:
-        return main()
+        with hiding_panics():
+            return main()
     except OSError:  # the error itself could not be printed
         return COULD_NOT_RUN
     finally:
@@ -43,6 +45,7 @@ def start() -> "NoReturn":
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # there is nothing to tidy before Interruptions takes over
     for name, value in _ENVIRONMENT.items():
         os.environ.setdefault(name, value)
+    os.environ["RUST_BACKTRACE"] = "0"  # a panic's text is hidden, and its backtrace takes seconds to make
     gc.set_threshold(200_000)  # imports make many objects and no garbage
     from dqdl_cli.signals import Interruptions
 

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import argparse
 import sys
+import time
 from contextlib import ExitStack
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
@@ -76,7 +78,9 @@ def _check(arguments: argparse.Namespace) -> dqdl.Result:
     ruleset = tables.ruleset(arguments.data, arguments.rules, arguments.ruleset)
     dataset = tables.dataset(arguments.data, arguments.dataset)
     with ExitStack() as afterwards, progress_line() as progress:
+        started = time.perf_counter()
         table, references = tables.read(arguments.data), tables.with_named_tables(tables.references(), ruleset)
+        reading_seconds = time.perf_counter() - started  # a database is copied whole before any rule runs
         if arguments.rows:
             require_destination(arguments.rows, [table, *references.values()])  # before a run that may be long
         if arguments.html:
@@ -101,6 +105,7 @@ def _check(arguments: argparse.Namespace) -> dqdl.Result:
             forecast=arguments.forecast,
             progress=progress,
         )
+        result = replace(result, seconds=reading_seconds + result.seconds)
         # The verdicts are printed once the progress line is gone, even if a file cannot be written.
         afterwards.callback(print, _render(result, arguments), end="", flush=True)
         if arguments.html:
@@ -121,6 +126,10 @@ def _history(dataset: str) -> dqdl.History:
 
 
 def _render(result: dqdl.Result, arguments: argparse.Namespace) -> str:
+    if arguments.values is False:
+        from dqdl.privacy import without_values
+
+        result = without_values(result)
     if arguments.format in _FORMATS:
         return str(import_module(_FORMATS[arguments.format]).render(result, values=bool(arguments.values)))
     from reports.terminal import Terminal
