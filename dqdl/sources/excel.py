@@ -116,7 +116,7 @@ def _find_table(cells: pl.DataFrame, name: str, options: ReadOptions) -> Table:
     head = _rows(lines.filter(has_value).head(HEAD_ROWS))
     if all(row.is_blank for row in head):
         raise SourceError(f'{name} is empty: the sheet "{options.sheet}" has neither a header nor a row')
-    layout = find_layout(head, options)
+    layout = find_layout(name, head, options)
     body = lines.filter(pl.col("line") >= layout.data_line)
 
     filled = body.filter(has_value)

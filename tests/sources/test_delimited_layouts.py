@@ -1,9 +1,12 @@
 """Where the table is in a file. The files are made up, after the manner of portals and instruments."""
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from dqdl.errors import SourceError
 from dqdl.sources import delimited
+from dqdl.sources.doubts import DoubtfulHeader
 from dqdl.sources.options import ReadOptions
 
 
@@ -210,6 +213,39 @@ LAYOUTS = {
     "a row count": ("id|kg\n1|4\n2|6\n(2 rows)\n", ["id", "kg"], 2),
     "a last row with one value": ("kind,kg,bed\n" + CROPS + "red kale,,\n", ["kind", "kg", "bed"], 4),
     "a bad last row after a gap": ("id,kg\n1,4\n2,6\n3,7\n\nnot known yet,5\n", ["id", "kg"], 4),
+    "lists in every row": ("id,route\n" + "1,a|b|c|d|e\n" * 30, ["id", "route"], 30),
+    "lists of numbers below a title": ("Routes\n\nvan,stops\n" + "red,1;2;3;4\n" * 30, ["van", "stops"], 30),
+    "lists with commas between pipes": ("van|stops\n" + "red|1,2,3,4\n" * 30, ["van", "stops"], 30),
+    "lists between tabs in a comma file": ("id,route\n" + "1,a\tb\tc\n" * 30, ["id", "route"], 30),
+    "lists and no header": ("1,van,a;b;c;d\n2,car,e;f;g;h\n3,bus,i;j;k;l\n", TRIPLE, 3),
+    "lists in the only column": ("tags\nred|dry\nold|wet\nnew|dry\n", ["tags"], 3),
+    "titles and notes with commas": (
+        "Harvest, spring\nPrinted, today\nkind;kg\nfig;1,5\nyam;2,5\nleek;3,5\nSource: farm, 2020\n",
+        ["kind", "kg"],
+        3,
+    ),
+    "comments below the header": ("id,kg\n# a,\n# b,\n" + readings(9), ["id", "kg"], 11),
+    "ids that start as words": (
+        "id,kg\n" + "".join(f"{letter}id,4\n" for letter in "abcdefghijkl") + readings(40),
+        ["id", "kg"],
+        52,
+    ),
+    "first rows with one value": (
+        "name,town,role\n" + "Al Lee,,\n" * 9 + "Bo,Elm,cook\n" * 9,
+        ["name", "town", "role"],
+        18,
+    ),
+    "padded rows that gain values": (
+        "name,town,,\nAl,Ash,,\n" + "Bo,Elm,4,y\n" * 9,
+        ["name", "town", "col2", "col3"],
+        10,
+    ),
+    "many first rows of words": ("a,b,c\np,q,r\ns,t,u\nv,w,x\ny,z,o\ne,f,i\n" + "1,2,3\n" * 30, ["a", "b", "c"], 35),
+    "a padded table below": (
+        readings(40) + ",\nOur list of all the staff,\nname,town\nAl,Ash\nBo,Elm\nCy,Oak\n",
+        PAIR,
+        45,
+    ),
     "a last value with a note in it": ('id,text\n1,a\n2,"b\n\nSource: c"\n', ["id", "text"], 2),
 }
 
@@ -228,6 +264,12 @@ WRONG_WIDTHS = {
     "a short row among many": (SPEND_HEADER + ",Tax\n" + payments(12, ",x") + payments(1), 14),
     "a second table": ("a,b\n1,2\n3,4\n5,6\n\nx,y,z\n" + "5,6,7\n" * 9, 6),
     "a second table below names": ("a,b\nfig,2\nyam,4\nleek,6\n\nx,y,z\n" + "5,6,7\n" * 9, 6),
+    "words that gain numbers": ("name,town\n" + "Al,Ash\n" * 20 + "Bo,Elm,4,y\n" * 50, 22),
+    "one row before the others gain": ("name,town\nAl,Ash\n" + "Bo,Elm,cook\n" * 9, 3),
+    "a table of words above another": ("name,town\nAl,Ash\nBo,Elm\nCy,Oak\n\nx,y,z\n" + "5,6,7\n" * 9, 6),
+    "a list above a table": ("name\nAl\nBo\nCy\nDi\n\nx,y,z\n" + "5,6,7\n" * 9, 7),
+    "a smaller table below": ("x,y,z\n" + "5,6,7\n" * 9 + "\nname,town\nAl,Ash\nBo,Elm\nCy,Oak\n", 12),
+    "ragged rows beside lists": ("id,route\n" + "1,a|b|c\n" * 9 + "2,3,a|b|c\n" * 3 + "1,a|b|c\n" * 9, 11),
     "cut short": ("a,b,c\n1,2,3\n4,5,6\n7,8", 4),
     "cut to a name": ("name,kg\nAnn Lee,4\nBo Ray,5\nCy De Vries", 4),
     "cut to a date": ("day,kg\n1 May 2020,4\n2 May 2020,5\n3 May", 4),
@@ -266,6 +308,68 @@ def test_a_row_of_the_wrong_width_is_never_a_title_or_a_footer(tmp_path, case):
     content, line = WRONG_WIDTHS[case]
     with pytest.raises(SourceError, match=f"line {line}.*--ragged-rows"):
         read(tmp_path, content)
+
+
+def test_two_tables_are_refused_with_the_options_for_each_reading(tmp_path):
+    content = (
+        "Visits,,,\nhost,guest,,\n" + "Al,Bo,,\n" * 5 + ",,,\nTrips,,,\nhost,day,km,cost\n" + "Al,2024-05-01,4,5\n" * 9
+    )
+    with pytest.raises(
+        SourceError, match=r"line 10: a second table.*--skip-lines 9.*--skip-lines 1 .*--ragged-rows keep"
+    ):
+        read(tmp_path, content)
+    assert read(tmp_path, content, skip_lines=9).count() == 9
+    assert read(tmp_path, content, skip_lines=1, ragged_rows="keep").count() == 16
+
+
+CELLS = st.sampled_from(["Ash{}", "Elm Row", "{}", "{}.5", "2024-05-1{}"])
+
+
+@given(
+    first=st.lists(CELLS, min_size=2, max_size=4),
+    second=st.lists(CELLS, min_size=2, max_size=7),
+    heights=st.tuples(st.integers(3, 40), st.integers(3, 40)),
+    between=st.sampled_from([[], [[]], [[], ["Another report"]]]),
+    has_names=st.booleans(),
+    is_padded=st.booleans(),
+)
+def test_no_table_vanishes_beside_another(tmp_path, first, second, heights, between, has_names, is_padded):
+    upper, lower = (
+        [[cell.format(at % 9 + 1) for cell in cells] for at in range(height)]
+        for cells, height in zip((first, second), heights, strict=True)
+    )
+    grid = [list("abcd"[: len(first)]), *upper, *between, *[list("tuvwxyz"[: len(second)])] * has_names, *lower]
+    width = max(map(len, grid)) if is_padded else 0
+    try:
+        table = read(tmp_path, "".join(",".join(row + [""] * (width - len(row))) + "\n" for row in grid))
+    except SourceError as error:
+        assert "--skip-lines" in str(error)
+    else:
+        assert table.count() >= sum(heights)
+
+
+def test_a_second_separator_that_fits_is_named(tmp_path):
+    assert "pipes would split it" in read(tmp_path, "1,a|b\n2,c|d\n").notes[-1]
+    assert len(read(tmp_path, "id,tags\n1,a|b\n2,c|d\n").notes) == 1
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "is_doubtful"),
+    [
+        ("apple,red\npear,green\n", {}, True),
+        ("Jane Doe,diabetes\n" + "John Roe,asthma\n" * 40, {}, True),
+        ("Jane Doe,diabetes\n", {}, True),
+        ("Jane Doe\nJohn Roe\n", {}, True),
+        ("apple,red\npear,green\n", {"header": True}, False),
+        ("kind,kg\nfig,4\n", {}, False),
+        ("first_name,town\nAl,Ash\n", {}, False),
+        ("cook,town\nAl,Ash\nBo,Elm\nCy,Oak\n", {}, False),
+        ("Part,Colour\nX1,Red\nX2,Blue\nX3,Red\n", {}, False),
+    ],
+)
+def test_a_header_that_nothing_shows_is_told(tmp_path, content, options, is_doubtful):
+    notes = read(tmp_path, content, **options).notes
+    assert any(isinstance(note, DoubtfulHeader) and "--no-header" in note for note in notes) == is_doubtful
 
 
 def test_totals_are_pointed_out_with_the_option_that_skips_them(tmp_path):

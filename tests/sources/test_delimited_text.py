@@ -84,6 +84,13 @@ def test_fields_keep_the_characters_of_the_file(read, content, expected):
     assert rows(read(content)) == expected
 
 
+@pytest.mark.parametrize("ending", [b"\n", b"\r\n"])
+def test_an_escaped_null_word_is_null_and_its_escaped_characters_are_text(read, ending):
+    lines = [rb"1,\N", rb"\N,\N", rb"2,\\N", rb"3,a\,\N", rb'4,"N', b""]
+    table = read(ending.join(lines), header=False, quote="", escape="\\", null_values=("\\N",))
+    assert rows(table) == [("1", None), (None, None), ("2", "\\N"), ("3", "a,N"), ("4", '"N')]
+
+
 def test_only_named_words_are_null(read):
     content = b'id,land\n1,NA\n2,"NA"\n3,null\nNA,NA\n'
     assert rows(read(content, null_values=("NA",))) == [("1", None), ("2", None), ("3", "null"), (None, None)]
@@ -107,6 +114,43 @@ def test_only_named_words_are_null(read):
 def test_a_late_fault_is_placed(read, fault, message, tail):
     with pytest.raises(SourceError, match=f"data.csv, line 40,002: .*{message}"):
         read(BIG.replace(b"fig", "é".encode(), 1) + fault + tail)
+
+
+@pytest.mark.parametrize(("above", "below"), [(b"id,kind,kg\n", b"9,yam,2\n"), (BIG, TAIL)], ids=["small", "big"])
+@pytest.mark.parametrize("ending", [b"\n", b"\r\n"])
+@pytest.mark.parametrize(
+    "lines",
+    [
+        b'1,"nut,5\n2,washer,-6\n3,pipe 3",8\n',
+        b'1,",5\n2,",6\n',
+        b'"1,nut,5\n\n2,washer,6\n3",pipe,8\n',
+        b'1,nut,"5\n2,washer\n3,bolt,1\n4,pipe,8"\n',
+    ],
+    ids=["inches", "ditto marks", "first column", "last column"],
+)
+def test_stray_quotes_swallow_no_rows(read, above, below, ending, lines):
+    content = (above + lines + below).replace(b"\n", ending)
+    others = above.count(b"\n") - 1 + below.count(b"\n")
+    with pytest.raises(SourceError, match=r"a quote joins the lines.*--quote none.*--quote '\"'"):
+        read(content)
+    assert len(rows(read(content, quote="", ragged_rows="keep"))) == others + len(
+        lines.replace(b"\n\n", b"\n").splitlines()
+    )
+    assert len(rows(read(content, quote='"'))) == others + 1
+
+
+@pytest.mark.parametrize(
+    "content", [b'name,town\nAl,"Ash\nBo,Elm\nCy,Oak"\nDi,Fir\n', b'id,"kind,kg\n1,fig,4\n2,3",5\n3,yam,6\n4,yam,7\n']
+)
+def test_stray_quotes_among_words_or_in_the_header_are_refused(read, content):
+    with pytest.raises(SourceError, match="a quote joins the lines"):
+        read(content)
+
+
+@pytest.mark.parametrize("first", ["1", "Al"])
+def test_an_address_of_several_lines_is_one_value(read, first):
+    content = f'id,address\n{first},"1 Elm Row\nLeeds, UK"\n{first},x\n'
+    assert rows(read(content.encode())) == [(first, "1 Elm Row\nLeeds, UK"), (first, "x")]
 
 
 def test_one_bad_byte_does_not_garble_utf8(read):
@@ -180,7 +224,7 @@ def test_rows_survive_wherever_the_blocks_end(tmp_path_factory, table, quoting, 
     path = tmp_path_factory.getbasetemp() / "blocks.csv"
     path.write_bytes(written.getvalue().encode(encoding))
     options = ReadOptions(
-        separator=",", encoding=encoding, skip_lines=0, header_rows=1, skip_footer=0, skip_spaces=False
+        separator=",", quote='"', encoding=encoding, skip_lines=0, header_rows=1, skip_footer=0, skip_spaces=False
     )
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(text, "BLOCK_BYTES", block)

@@ -85,12 +85,47 @@ def test_records_under_a_path(tmp_path, path, expected):
 
 
 def test_a_wrapper_is_noted_and_can_be_read_as_one_row(tmp_path):
-    content = '{"id": 1, "items": [{"n": 1}, {"n": 2}]}'
+    content = '{"page": 1, "items": [{"n": 1}, {"n": 2}]}'
     assert read(write(tmp_path / "t.json", content)).notes == (
         "read the JSON records at $.items[*], and nothing outside them",
+        'left out the fields round the records; to read the whole object as one row, give --json-path $ (json_path="$")',
     )
-    one_row = {"id": [1], "items": [[{"n": 1}, {"n": 2}]]}
+    one_row = {"page": [1], "items": [[{"n": 1}, {"n": 2}]]}
     assert values(tmp_path / "t.json", json_path="$") == values(write(tmp_path / "t.jsonl", content)) == one_row
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"id": 1},
+        {"order_id": 1, "total": 5},
+        {"total": -5},
+        {"total": 2.5},
+        {"customer": {"name": "Al"}},
+        {"城市": "x"},
+    ],
+    ids=ascii,
+)
+@pytest.mark.parametrize("lists", [{"items": [{"n": 1}, {"n": 2}]}, {"data": []}, {"a": [{"n": 1}], "b": [{"n": 2}]}])
+def test_a_record_is_not_swapped_for_a_list_in_it(tmp_path, fields, lists):
+    table = read(write(tmp_path / "a.json", json.dumps(fields | lists)))
+    assert table.frame.collect().to_dicts() == [fields | lists]
+    assert f"--json-path $.{next(iter(lists))}[*]" in table.notes[-1]
+    write(tmp_path / "b.json", json.dumps(fields | lists))
+    assert read(tmp_path).count() == 2
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"totalCount": 9, "has_more": True, "nextPageToken": "x"},
+        {"meta": {"source": "shop", "seconds": 0.5}, "links": {"next": None}},
+        {"@odata.context": "x"},
+        {"status": "ok", "generated_at": "2024-05-31"},
+    ],
+)
+def test_an_envelope_gives_its_records(tmp_path, fields):
+    assert values(write(tmp_path / "t.json", json.dumps(fields | {"people": RECORDS}))) == COLUMNS
 
 
 def test_a_lone_record_among_files_of_records_is_no_wrapper(tmp_path):

@@ -51,6 +51,15 @@ def test_one_row_or_none(tmp_path):
     assert read(write(tmp_path / "none.xml", "<rows/>"), row_tag="row").frame.collect().height == 0
 
 
+def test_a_record_is_not_swapped_for_its_children(tmp_path):
+    path = write(tmp_path / "t.xml", '<order id="1" total="-5"><line total="2"/><line total="3"/></order>')
+    assert "--row-tag order" in refusal(path)
+    assert "--row-tag line" in refusal(path)
+    assert values(path, row_tag="order")["total"] == [-5]
+    assert values(write(tmp_path / "t.xml", '<order id="1" total="-5"/>'))["total"] == [-5]
+    assert values(write(tmp_path / "t.xml", '<rows count="1" version="2"><row n="4"/></rows>')) == {"n": [4]}
+
+
 LAUGHS = "".join(f'<!ENTITY e{level + 1} "{f"&e{level};" * 10}">' for level in range(9))
 
 

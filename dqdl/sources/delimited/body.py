@@ -72,7 +72,7 @@ class _Check:
         self._text, self._dialect, self._layout, self._options, self._files = text, dialect, layout, options, files
         length = max(layout.shape.length, layout.width) if layout.shape.extent <= layout.width else layout.width
         self._body = Body(text.path, layout.data_line - 1, length, layout.width)
-        self._regular = RegularRows(dialect, layout.width, length, text.size)
+        self._regular = RegularRows(dialect, layout.width, length, text.size, doubts_quotes=options.quote is None)
         self._line = layout.data_line
         self._copy: BinaryIO | None = None
         self._untouched_bytes = 0
@@ -176,6 +176,8 @@ class _Check:
         writer = csv.writer(tidy, delimiter=self._dialect.separator)
         for row in rows:
             fields = row.fields
+            if row.next_line > row.line + 1:
+                require_one_row(self._text, row, self._dialect, self._layout, self._options)
             if not any(fields):
                 if self._layout.width == 1:
                     self._blank_run += 1
@@ -259,6 +261,34 @@ def parse(text: TextFile, dialect: Dialect, lines: Iterable[str], line: int, *, 
         if not may_go_on:
             raise _quote_error(text, line, "is never closed") from None
     return rows
+
+
+def require_one_row(text: TextFile, row: Row, dialect: Dialect, layout: Layout, options: ReadOptions) -> None:
+    """Refuse a row of several lines that would be rows of the table if its quotes were stray characters."""
+    if options.quote is not None or not any(_holds_rows(row, at, dialect, layout) for at in range(len(row.fields))):
+        return
+    raise text.error(
+        row.line,
+        f"a quote joins the lines up to {row.next_line - 1:,} into one row, but each could be a row of its own; "
+        f"if quotes are ordinary characters here, give {hint('quote', '')}; "
+        f"if the value has line breaks, --quote {dialect.quote!r} (quote={dialect.quote!r})",
+    )
+
+
+def _holds_rows(row: Row, at: int, dialect: Dialect, layout: Layout) -> bool:
+    lines = [line.split(dialect.separator) for line in re.split(r"\r\n?|\n", row.fields[at])]
+    if len(lines) == 1 or len(lines[0]) + at != len(row.fields) or len(lines[-1]) != at + 1:
+        return False
+    lines[-1] += row.fields[at + 1 :]
+    below = [Row(0, 0, fields) for fields in lines[1:] if any(fields)]
+
+    def is_row(line: Row) -> bool:
+        agreeing, differing = layout.shape.agreement(line)
+        if agreeing or differing:
+            return agreeing >= differing and agreeing > 0
+        return len(line.fields) > 1 and (dialect.skip_spaces or not line.is_prose)
+
+    return 2 * sum(len(line.fields) == len(row.fields) and is_row(line) for line in below) >= max(len(below), 1)
 
 
 def _quote_error(text: TextFile, line: int, problem: str) -> SourceError:

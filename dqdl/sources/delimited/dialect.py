@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import islice, product
+from itertools import groupby, islice, product
 
-from dqdl.sources.delimited.rows import Row, are_steps
+from dqdl.sources.delimited.rows import NULL, Look, Row, are_steps, look
 from dqdl.sources.delimited.text import MAX_ROW_BYTES
 from dqdl.sources.options import ReadOptions
 
@@ -17,7 +18,7 @@ SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "pipes", " ":
 _SAMPLE_LINES = 100
 _SAMPLE_CHARACTERS = 20_000
 _MAX_CHANCE_STEPS = 5  # more whole parts than this in even steps are a column of their own
-_COMMA_WEIGHT = 0.7  # values hold commas far more often than the other separators
+_CLOSE = 0.8  # of the best score; a few ragged rows must not change the separator
 _DECLARATION = re.compile(r'"?sep=([ -~\t])"?[,;\t]*\s*', re.IGNORECASE)
 _QUOTED = re.compile(r'(?:"[^"]*")+')
 _SINGLE_QUOTED = re.compile(r"(?:^|[,;\t|] ?)'[^']*'(?:[,;\t|]|\r?$)")
@@ -33,11 +34,15 @@ class Dialect:
     quote: str = '"'
     escape: str = ""
     skip_spaces: bool = False
+    rival: str = ""  # another separator that would fit about as well
+    escaped_nulls: tuple[str, ...] = ()  # words such as \N, which unescaping would turn into values
 
     def rows(self, lines: Iterable[str], first_line: int = 1, *, strict: bool = False) -> Iterator[Row]:
         """Where `strict`, a quote that is unclosed, or stray in a row of several lines, raises `csv.Error`."""
         csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_ROW_BYTES))
         latest = ""
+        if self.escaped_nulls:
+            lines = self._with_nulls_marked(lines)
         reader = csv.reader(
             (latest := text for text in lines),
             delimiter=self.separator,
@@ -61,6 +66,13 @@ class Dialect:
             following = first_line + reader.line_num
             yield Row(line, following, fields)
             line = following
+
+    def _with_nulls_marked(self, lines: Iterable[str]) -> Iterator[str]:
+        mark, escape, quote = map(re.escape, (self.separator, self.escape, self.quote))
+        words = "|".join(map(re.escape, self.escaped_nulls))
+        quoted = f"|{quote}(?:{escape}.|[^{quote}{escape}])*+{quote}" if quote else ""
+        pattern = re.compile(f"(^|{mark}{' *' * self.skip_spaces})(?:{words})(?={mark}|\\r?$)|{escape}.{quoted}")
+        return (pattern.sub(lambda found: found[0] if found[1] is None else found[1] + NULL, line) for line in lines)
 
     def _with_stray_quotes(self, line: str) -> list[str] | None:
         """The fields of a line with `"a "b" c"` or `"a" b` in it. None if a quote is left open."""
@@ -96,21 +108,20 @@ def declared_separator(line: str) -> str | None:
 
 def find_dialect(lines: list[str], options: ReadOptions) -> Dialect:
     sample = _sample(lines)
-    text = "".join(sample)
-    separators = [options.separator] if options.separator else _possible_separators(sample, options)
-    quotes = ['"', "'"] if all(map(_SINGLE_QUOTED.search, sample[len(sample) // 3 :])) else ['"']
-    escapes = ["\\", ""] if _ESCAPED_QUOTE.search(text) else [""]
-    candidates = [
-        Dialect(*marks)
-        for marks in product(
-            separators,
-            quotes if options.quote is None else [options.quote],
-            escapes if options.escape is None else [options.escape],
-        )
-    ]
-    dialect = candidates[0] if len(candidates) == 1 else _most_consistent(text, candidates)
+    separators = [options.separator] if options.separator else _separators(_unquoted_lines(sample), options)
+    separator, rival = [*separators, ""][:2]
+    quotes = ["'", '"'] if all(map(_SINGLE_QUOTED.search, sample[len(sample) // 3 :])) else ['"']
+    escapes = ["\\", ""] if any(map(_ESCAPED_QUOTE.search, sample)) else [""]
+    marks = product(
+        quotes if options.quote is None else [options.quote], escapes if options.escape is None else [options.escape]
+    )
+    dialect = max(
+        (Dialect(separator, quote, escape, rival=rival) for quote, escape in marks),
+        key=lambda each: _alike(len(row.fields) - 1 for row in each.rows(sample)),
+    )
     skip_spaces = _is_padded(sample, dialect) if options.skip_spaces is None else options.skip_spaces
-    return replace(dialect, skip_spaces=skip_spaces)
+    nulls = tuple(word for word in options.null_values if dialect.escape and dialect.escape in word)
+    return replace(dialect, skip_spaces=skip_spaces, escaped_nulls=nulls)
 
 
 def _sample(lines: list[str]) -> list[str]:
@@ -129,21 +140,49 @@ def _unquoted_lines(sample: list[str]) -> list[str]:
     return re.findall(r"[^\r\n]+", _QUOTED.sub(_QUOTED_STAND_IN, "".join(sample)))
 
 
-def _possible_separators(sample: list[str], options: ReadOptions) -> list[str]:
-    """Those that enough lines hold. Most files leave one, and then there is nothing to detect."""
-    lines = _unquoted_lines(sample)
-    if not lines:
-        return [","]
-    for mark in "\t;":  # unlike commas, these are not in every line alike by chance
-        if mark in lines[0] and len(lines) > 1 and len({line.count(mark) for line in lines}) == 1:
-            return [mark]
-    later = lines[len(lines) // 2 :]
-    found = [mark for mark in ",;\t|" if _may_separate(mark, lines)]
+def _separators(lines: list[str], options: ReadOptions) -> list[str]:
+    """Return the separators that fit, the best first."""
+    found = [mark for mark in "\t;,|" if lines and _may_separate(mark, lines)]
     if found == [","] and "," not in lines[0] and options.decimal_comma is not False and _is_number_column(lines):
         return [";"]
-    if not found and len(lines) > 2 and all(_SPACED_NUMBERS.fullmatch(line.strip()) for line in later):
-        return [" "]
-    return found or [","]
+    if found in ([";"], ["|"]) and _is_list_column(found[0], lines):
+        return [",", *found]
+    if not found:
+        later = lines[len(lines) // 2 :]
+        return [" " if len(lines) > 2 and all(_SPACED_NUMBERS.fullmatch(line.strip()) for line in later) else ","]
+    # A mark inside one column's values starts a line below the true separator, and so would lose the header.
+    runs = {mark: _longest_run(mark, lines) for mark in found}
+    scores = {
+        mark: _alike(line.count(mark) for line in lines)
+        / (2 if any(run.start - 1 in other and run.start in other for other in runs.values()) else 1)
+        for mark, run in runs.items()
+    }
+    close = [mark for mark in found if scores[mark] >= _CLOSE * max(scores.values())]
+    return sorted(close, key=lambda mark: (mark != "\t", -_clear_values(mark, lines)))
+
+
+def _alike(counts: Iterable[int]) -> int:
+    """Return how many lines have the usual number of separators, given the number in each."""
+    return max(Counter(filter(None, counts)).values(), default=0)
+
+
+def _longest_run(mark: str, lines: list[str]) -> range:
+    """Return the most lines in a row that hold the mark, less any title that has it as punctuation."""
+    runs = (list(run) for holds, run in groupby(range(len(lines)), lambda at: mark in lines[at]) if holds)
+    run = max(runs, key=len)
+    first = next((at for at in run[: len(run) // 2 + 1] if mark + " " not in lines[at]), run[0])
+    return range(first, run[-1] + 1)
+
+
+def _clear_values(mark: str, lines: list[str]) -> int:
+    """Return how many numbers, dates and quoted fields the mark sets apart."""
+    fields = (field for line in lines if mark in line for field in line.split(mark))
+    return sum(field == _QUOTED_STAND_IN or look(field) not in (Look.WORDS, Look.MISSING) for field in fields)
+
+
+def _is_list_column(mark: str, lines: list[str]) -> bool:
+    """Whether this may be a name above lists of words such as `red|dry`, and not a title above a table."""
+    return lines[0].isidentifier() and not _clear_values(mark, lines) and not any("," in line for line in lines)
 
 
 def _may_separate(mark: str, lines: list[str]) -> bool:
@@ -166,16 +205,6 @@ def _is_number_column(lines: list[str]) -> bool:
     if is_uneven and len(fractions) > _MAX_CHANCE_STEPS and not any(each[:-1].startswith("0") for each in fractions):
         return False
     return not (len(wholes) > _MAX_CHANCE_STEPS and are_steps(list(wholes)))
-
-
-def _most_consistent(text: str, candidates: list[Dialect]) -> Dialect:
-    from clevercsv.consistency import ConsistencyDetector
-    from clevercsv.dialect import SimpleDialect
-
-    by_marks = {SimpleDialect(each.separator, each.quote, each.escape): each for each in candidates}
-    scores = ConsistencyDetector(skip=False).compute_consistency_scores(text, list(by_marks))
-    weights = {marks: _COMMA_WEIGHT if marks.delimiter == "," else 1 for marks in by_marks}
-    return by_marks[max(by_marks, key=lambda marks: (scores[marks].Q or 0) * weights[marks])]
 
 
 def _is_padded(sample: list[str], dialect: Dialect) -> bool:

@@ -6,6 +6,7 @@ import re
 
 from dqdl.sources.delimited.layout import Layout
 from dqdl.sources.delimited.rows import Look, Row, look
+from dqdl.sources.delimited.shape import table_among
 
 MAX_FOOTER_ROWS = 100
 _SENTENCE_WORDS = 5
@@ -46,7 +47,7 @@ def footer_start(rows: list[Row], layout: Layout, count: int | None) -> int:
             break
         if _opens_footer(rows[at], layout, is_apart=rows[at - 1].is_blank):
             start = at
-    return start
+    return start if all(_is_footnote(row, layout) for row in table_among(rows[start:])) else len(rows)
 
 
 def _is_data(row: Row, layout: Layout) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import zip_longest
 
 from dqdl.sources.delimited.rows import Look, Row, look
 from dqdl.sources.delimited.shape import Shape
@@ -10,10 +11,13 @@ from dqdl.sources.delimited.shape import Shape
 _MAX_HEADER_ROWS = 4
 _MAX_UNIT_LENGTH = 40
 _MIN_FURTHER_NAMES = 3
+_MIN_ROWS_OF_PROOF = 3
 
 _HEX_DIGITS = re.compile("[0-9A-Fa-f]+")
 _SERIAL_DIGITS = re.compile("[0-9]{2,}")
 _ADDRESS = re.compile(r"[\w.+-]+@[\w-]+\.[\w.]+|(?i:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})")  # mail, or a UUID
+_USUAL_NAME = re.compile(r"(?i:(?:\w+[_ ])?(?:id|name))|[a-z]+(?:Id|ID|Name)")
+_CODE = re.compile("[0-9@]")
 _UNDERLINE = re.compile(r" *(?:-{3,}|={3,}) *")
 _SYMBOL = r"[kMGmcdhµμunp]?(?:m|s|g|l|L|V|A|W|Wh|Hz|Pa|N|J|K|S|mol|bar|Ohm|Ω|eV)|h|d|dBm?|rpm|pp[mb]|psi|ft|in|lbs?"
 _UNIT_WORD = (
@@ -38,6 +42,17 @@ def is_header(row: Row, shape: Shape) -> bool:
     return not (has_null_words or has_address or is_bare_row or all(_is_like_column(row, at, shape) for at in words))
 
 
+def is_evident(header: Row, data: list[Row], shape: Shape) -> bool:
+    """Whether anything shows that this row is a header: its words, or a form that the values below do not have."""
+    if shape.is_names(header) or any(map(_USUAL_NAME.fullmatch, header.values)):
+        return True
+    unlike = 0
+    for name, *cells in zip_longest(*(row.fields for row in (header, *data)), fillvalue=""):
+        forms = [(bool(_CODE.search(cell)), cell[0].isupper()) for cell in map(str.strip, (name, *cells)) if cell]
+        unlike += bool(name.strip()) and len(forms) > _MIN_ROWS_OF_PROOF and len(set(forms[1:])) == 1 < len(set(forms))
+    return 3 * unlike >= len(header.values)
+
+
 def _is_like_column(row: Row, at: int, shape: Shape) -> bool:
     """Whether a cell recurs below, but for its digits, as `0.5 ms`, `0xA0` and `X001` do."""
     cell = row.fields[at].strip()
@@ -50,7 +65,9 @@ def header_rows(table: list[Row], shape: Shape) -> int:
     count = 1
     while count < min(len(table) - 1, _MAX_HEADER_ROWS) and _continues(table[:count], table[count], shape):
         count += 1
-    return count
+    # Where rows of words go on below, those above them are no more a part of the header than they are.
+    goes_on = count > 1 and table[count].is_words and adds_to_names(table[1], shape)
+    return 1 if goes_on else count
 
 
 def adds_to_names(row: Row, shape: Shape) -> bool:

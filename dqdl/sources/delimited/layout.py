@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from dqdl.sources.delimited.header import adds_to_names, header_rows, is_header
+from dqdl.errors import SourceError
+from dqdl.sources.delimited.header import adds_to_names, header_rows, is_evident, is_header
 from dqdl.sources.delimited.rows import Row
-from dqdl.sources.delimited.shape import Shape
-from dqdl.sources.delimited.titles import MAX_TITLE_LINES, table_start
+from dqdl.sources.delimited.shape import Shape, table_among
+from dqdl.sources.delimited.titles import MAX_TITLE_LINES, scores
 from dqdl.sources.naming import distinct
-from dqdl.sources.options import ReadOptions
+from dqdl.sources.options import ReadOptions, hint
 
 HEAD_ROWS = 3 * MAX_TITLE_LINES  # enough that the later half is below any titles
 _MIN_HABIT_ROWS = 10
@@ -23,6 +24,7 @@ class Layout:
     data_line: int
     width: int
     shortest: int  # fewer than `width` where the writer leaves off the blank fields that end a row
+    doubts_header: bool  # it was assumed, as most files have one
 
     @property
     def written_names(self) -> list[str]:
@@ -39,11 +41,11 @@ class Layout:
         return replace(self, width=width, shortest=self.shortest if self.shortest < self.width else width)
 
 
-def find_layout(rows: list[Row], options: ReadOptions) -> Layout:
+def find_layout(name: str, rows: list[Row], options: ReadOptions) -> Layout:
     """`rows` start after `options.skip_lines`, and at least one is not blank."""
     filled = [row for row in rows if not row.is_blank]
     shape = Shape.of(filled)
-    start = 0 if options.skip_lines is not None else table_start(filled, shape)
+    start = 0 if options.skip_lines is not None else _table_start(name, filled, shape, options)
     table = filled[start:]
     has_header = is_header(table[0], shape) if options.header is None else options.header
     header = table[: options.header_rows or header_rows(table, shape)] if has_header or options.header_rows else []
@@ -54,7 +56,24 @@ def find_layout(rows: list[Row], options: ReadOptions) -> Layout:
     width = max(extents)
     data_line = header[-1].next_line if header else table[0].line
     shortest = shape.length if header and _stops_short(data, shape, width) else width
-    return Layout(shape, table[0].line, header, data_line, width, shortest)
+    is_assumed = options.header is None and not options.header_rows and len(header) == 1
+    doubts_header = is_assumed and not is_evident(header[0], data, shape)
+    return Layout(shape, table[0].line, header, data_line, width, shortest, doubts_header)
+
+
+def _table_start(name: str, rows: list[Row], shape: Shape, options: ReadOptions) -> int:
+    """Return the start with the best score, unless it would skip another table."""
+    points = list(scores(rows, shape))
+    start = points.index(max(points))
+    if not (other := table_among(rows[:start])):
+        return start
+    if rows[start].is_words and options.ragged_rows in (None, "refuse"):
+        raise SourceError(
+            f"{name}, line {rows[start].line:,}: a second table seems to start here; "
+            f"to read it alone, give {hint('skip_lines', rows[start].line - 1)}; to read both as one, "
+            f"{hint('skip_lines', other[0].line - 1)} and {hint('ragged_rows', 'keep')}"
+        )
+    return points.index(max(points[: rows.index(other[0]) + 1]))
 
 
 def _stops_short(data: list[Row], shape: Shape, width: int) -> bool:

@@ -4,16 +4,12 @@ from __future__ import annotations
 
 from dqdl.numbers import counted
 from dqdl.sources.delimited.footer import is_totals
+from dqdl.sources.delimited.header import adds_to_names
 from dqdl.sources.delimited.layout import Layout
 from dqdl.sources.delimited.rows import Row
+from dqdl.sources.doubts import DoubtfulHeader
 from dqdl.sources.options import hint
 from dqdl.sources.table import Caveat
-
-
-class DoubtfulHeader(Caveat):
-    """A note that nothing shows the first row to be a header. The columns' names may then be data values."""
-
-    __slots__ = ()
 
 
 def layout_notes(layout: Layout, blank_rows: int, footer_rows: int, last_row: Row | None) -> list[str]:
@@ -24,8 +20,14 @@ def layout_notes(layout: Layout, blank_rows: int, footer_rows: int, last_row: Ro
         notes.append("no header, so the columns are col0, col1...")
     elif renamed := sum(new != old for new, old in zip(layout.names, layout.written_names, strict=True)):
         notes.append(f"named {counted(renamed, 'column')} whose name was blank or repeated")
+    if layout.doubts_header:
+        advice = f"give {hint('header', True)} if it is one, or {hint('header', False)} if it is data"
+        notes.append(DoubtfulHeader(f"took the first row for a header, though nothing shows that it is one; {advice}"))
     if len(layout.header) > 1:
-        notes.append(f"the header takes {len(layout.header)} rows")
+        note = f"the header takes {len(layout.header)} rows"
+        if any(adds_to_names(row, layout.shape) for row in layout.header[1:]):
+            note = Caveat(f"{note}; if only the first holds names, give {hint('header_rows', 1)}")
+        notes.append(note)
     if blank_rows:
         notes.append(Caveat(f"skipped {counted(blank_rows, 'row')} with no value"))
     if footer_rows:

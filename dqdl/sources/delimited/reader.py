@@ -9,13 +9,14 @@ import polars as pl
 
 from dqdl.errors import SourceError
 from dqdl.numbers import counted
-from dqdl.sources.delimited.body import Body, check_body, parse
+from dqdl.sources.delimited.body import Body, check_body, parse, require_one_row
 from dqdl.sources.delimited.dialect import SEPARATORS, Dialect, declared_separator, find_dialect
 from dqdl.sources.delimited.endings import require_count
 from dqdl.sources.delimited.layout import HEAD_ROWS, Layout, find_layout
 from dqdl.sources.delimited.notes import layout_notes
+from dqdl.sources.delimited.rows import NULL
 from dqdl.sources.delimited.text import MAX_ROW_BYTES, TextFile, encoding_notes
-from dqdl.sources.options import ReadOptions
+from dqdl.sources.options import ReadOptions, hint
 from dqdl.sources.table import Caveat, Table
 
 MAX_COLUMNS = 100_000
@@ -54,10 +55,10 @@ def as_table(
     )
     return Table(
         name,
-        _scan(body, layout.names, settled),
+        _scan(body, layout.names, dialect, options),
         frozenset(layout.names),
         settled,
-        notes=(*_notes(settled, layout, body), *encoding_notes(encoding, options)),
+        notes=(*_notes(settled, dialect, layout, body), *encoding_notes(encoding, options)),
         first_line=layout.data_line if body.has_line_per_row else None,
     )
 
@@ -77,11 +78,12 @@ def examine_head(text: TextFile, options: ReadOptions) -> tuple[Dialect, Layout]
         raise SourceError(f"{text.name} is empty{below}: it has neither a header nor a row")
     if crowded := next((row for row in rows if len(row.fields) > MAX_COLUMNS), None):
         raise text.error(crowded.line, f"the row has more fields than the limit of {MAX_COLUMNS:,}")
-    layout = find_layout(rows, options)
+    layout = find_layout(text.name, rows, options)
     # A quote left open above the data would swallow rows.
     for row in rows:
         if row.line < layout.data_line and row.next_line > row.line + 1:
             parse(text, dialect, lines[row.line - first_line : row.next_line - first_line], row.line)
+            require_one_row(text, row, dialect, layout, options)
     return dialect, layout
 
 
@@ -101,7 +103,7 @@ def head_lines(text: TextFile, skip: int) -> tuple[list[str], bool]:
     return lines, True
 
 
-def _scan(body: Body, names: list[str], options: ReadOptions) -> pl.LazyFrame:
+def _scan(body: Body, names: list[str], dialect: Dialect, options: ReadOptions) -> pl.LazyFrame:
     schema = dict.fromkeys(names, pl.String)
     if not body.rows:
         return pl.LazyFrame(schema=schema)
@@ -109,18 +111,18 @@ def _scan(body: Body, names: list[str], options: ReadOptions) -> pl.LazyFrame:
     frame = pl.scan_csv(
         body.path.absolute(),
         has_header=False,
-        separator=options.separator or ",",
+        separator=dialect.separator,
         skip_lines=body.skip_lines or 0,
         skip_rows=int(body.skip_lines is None),
         schema=schema | blanks,
-        null_values=["", *options.null_values],
+        null_values=["", *(NULL if word in dialect.escaped_nulls else word for word in options.null_values)],
         n_rows=body.rows if body.ends_in_blank_lines else None,
         glob=False,
     )
     return frame.drop(list(blanks)) if blanks else frame
 
 
-def _notes(options: ReadOptions, layout: Layout, body: Body) -> tuple[str, ...]:
+def _notes(options: ReadOptions, dialect: Dialect, layout: Layout, body: Body) -> tuple[str, ...]:
     separators = SEPARATORS.get(options.separator or "", f"'{options.separator}'")
     how = f"{options.encoding} text separated by {separators}"
     if options.skip_spaces and options.separator != " ":
@@ -130,6 +132,9 @@ def _notes(options: ReadOptions, layout: Layout, body: Body) -> tuple[str, ...]:
     if options.escape:
         how += f", escaped with {options.escape}"
     notes = [how, *layout_notes(layout, body.blank_rows, body.footer_rows, body.last_row)]
+    if dialect.rival:
+        advice = f"if they are its separator, give {hint('separator')}"
+        notes.append(Caveat(f"{SEPARATORS[dialect.rival]} would split it into columns too; {advice}"))
     if body.ragged_rows:
         action = "skipped" if options.ragged_rows == "skip" else "kept"
         rows = counted(body.ragged_rows, "row")

@@ -16,8 +16,9 @@ NUMPY_FROM_BYTES = 2**27  # a file this big repays the import
 class RegularRows:
     """Rows of `length` fields, of which those past `width` are blank, with some value each and standard quotes."""
 
-    def __init__(self, dialect: Dialect, width: int, length: int, file_size: int) -> None:
+    def __init__(self, dialect: Dialect, width: int, length: int, file_size: int, *, doubts_quotes: bool) -> None:
         separator = self._separator = dialect.separator.encode()
+        self._doubts_quotes = doubts_quotes
         self._skip_spaces = dialect.skip_spaces
         self._uses_numpy = file_size >= NUMPY_FROM_BYTES and length == width
         foreign_marks = dialect.escape + ("" if dialect.quote == '"' else '"' + dialect.quote)
@@ -66,7 +67,10 @@ class RegularRows:
             text = pl.Series([block.decode()])
             if not text.str.contains(self._well_quoted).item() or text.str.contains(self._blank_row).item():
                 return None
-            skeleton = _QUOTED.sub(b"", skeleton.replace(b'""', b""))
+            quoted = skeleton.replace(b'""', b"")
+            skeleton = _QUOTED.sub(b"", quoted)
+            if self._doubts_quotes and skeleton.count(b"\n") < lines and self._may_hold_rows(quoted):
+                return None
         elif block.startswith(self._bare_row + ending) or b"\n" + self._bare_row + ending in block:
             return None
         row = self._bare_row + ending
@@ -74,6 +78,11 @@ class RegularRows:
         if skeleton != row * rows or (self._trail and (rows != lines or block.count(self._trail + ending) != rows)):
             return None
         return rows, lines
+
+    def _may_hold_rows(self, skeleton: bytes) -> bool:
+        """Whether a quoted field's first and last lines have a row's separators, as between two stray quotes."""
+        fields = (field[1:-1].replace(b"\r", b"").split(b"\n") for field in set(_QUOTED.findall(skeleton)))
+        return any(len(lines) > 1 and lines[0] + lines[-1] == self._bare_row for lines in fields)
 
     def _has_padding(self, block: bytes) -> bool:
         return self._skip_spaces and (block[:1] == b" " or b"\n " in block or self._separator + b" " in block)

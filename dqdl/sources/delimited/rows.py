@@ -10,6 +10,11 @@ from typing import NamedTuple
 
 from dqdl.sources.spellings.dates import is_date
 
+NULL = "\0"  # stands for a null word where its own characters cannot; no file that is read holds it
+
+_REMARK = re.compile(r"\s*(?:#(?! *$)|//|%[ %])|.*[:=]\s*$")
+_LABEL = re.compile(": |=")
+
 
 class Row(NamedTuple):
     line: int
@@ -41,6 +46,18 @@ class Row(NamedTuple):
         """Whether a space follows a separator, as it does a comma in a sentence."""
         return any(field.startswith(" ") for field in self.fields[1:] if field.strip())
 
+    @property
+    def is_remark(self) -> bool:
+        """Whether this is a comment, or starts with a label such as `Period:`."""
+        is_sentence = len(self.values) == 1 or self.is_prose
+        return bool(_REMARK.match(self.fields[0]) or (is_sentence and _LABEL.search(self.fields[0])))
+
+    @property
+    def is_setting(self) -> bool:
+        """Whether this could be a name and its value, as `Model,X1` could."""
+        is_name = look(self.fields[0]) == Look.WORDS and not any(map(str.isdigit, self.fields[0]))
+        return is_name and len(self.values) == 2 and not self.is_prose
+
     def is_apart_from(self, above: Row) -> bool:
         """Whether blank lines lie between this row and the last one with a value."""
         return self.line > above.next_line
@@ -55,7 +72,7 @@ class Look(Enum):
 
 
 _MAX_MOMENT_LENGTH = 60
-_MISSING = re.compile(r"[-–?.*]*|NA|na|\\N|#[A-Z/0]+[!?]|(?i:#?n/a|n\.a\.|nan|null|[+-]?inf)")
+_MISSING = re.compile(r"[-–?.*]*|\0|NA|na|\\N|#[A-Z/0]+[!?]|(?i:#?n/a|n\.a\.|nan|null|[+-]?inf)")
 _NUMBER = re.compile(
     r"[<>(]?[+−-]?[$£€¥]? ?-?[.,]?[0-9][0-9.,'’ \u00a0\u202f]*(?:(?:[eE][+-]?|[dD][+-])[0-9]+)? ?[%$£€)]?"
 )

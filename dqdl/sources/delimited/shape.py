@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass
-from itertools import pairwise, takewhile
+from itertools import pairwise, takewhile, zip_longest
 
 from dqdl.sources.delimited.rows import Look, Row, are_steps, look
 
 _TYPICAL_ROWS = 30
 _MAX_CHANCE_ORDER = 7  # more numbers than this are not in order by chance
+_MIN_TABLE_ROWS = 3  # with its header
 _YEARS = {str(year) for year in range(1900, 2101)}
 
 
@@ -119,6 +120,25 @@ class Shape:
         if has_corner:
             return counts and (has_fractions or len(labels) > 2)
         return counts and has_fractions and len(labels) > 2 and cells.get(0) == "0"
+
+
+def table_among(lines: list[Row]) -> list[Row]:
+    """Return those of some would-be titles or notes that are a table of their own, and so must not vanish."""
+    plain = [row for row in lines if row.values and not row.is_remark and not row.is_prose]
+    lone = [row for row in plain if len(row.values) == 1 and " " not in row.values[0]]
+    several: list[Row] = []
+    for row in plain:
+        is_under = several and not row.is_apart_from(several[-1]) and len(row.fields) == len(several[-1].fields)
+        if len(row.values) > 1 or (is_under and row.fields[0]):
+            several.append(row)
+    # Titles and settings are words more often than rows are, so a few of those prove less.
+    fewest = _MIN_TABLE_ROWS + any(row.is_words and len(row.values) < 3 for row in several[1:])
+    for rows, least in ((several, fewest), (lone, _MIN_TABLE_ROWS + 2)):
+        columns = zip_longest(*(row.fields for row in rows[max(1, len(rows) // 4) :]), fillvalue="")
+        kinds = (Counter(kind for kind in map(look, column) if kind != Look.MISSING) for column in columns)
+        if len(rows) >= least and all(4 * max(each.values()) >= 3 * each.total() for each in kinds if each):
+            return rows
+    return []
 
 
 def _are_ordered(row: Row, places: list[int]) -> bool:

@@ -23,9 +23,10 @@ BATCH_CHARACTERS = 2 * 2**20
 def read(path: Path, name: str, options: ReadOptions) -> Table:
     encoding = TextFile(path, name, options.encoding).find_encoding()
     where = options.json_path or ("$" if options.format == "jsonl" else None)
+    doubts: list[str] = []
     if where is None:
         with _opened(path, encoding) as cursor:
-            where = json_paths.find(cursor)
+            where, doubts = json_paths.find(cursor)
     steps = json_paths.parse(where)
 
     def batches(shape: Shape) -> Iterator[Batch]:
@@ -35,7 +36,7 @@ def read(path: Path, name: str, options: ReadOptions) -> Table:
     frame, notes = tabulate(batches)
     if steps:
         notes = (f"read the JSON records at {where}, and nothing outside them", *notes)
-    notes = (*notes, *encoding_notes(encoding, options))
+    notes = (*notes, *doubts, *encoding_notes(encoding, options))
     return Table(
         name, frame, options=replace(options, encoding=encoding, json_path=where), notes=notes, spells_values=True
     )

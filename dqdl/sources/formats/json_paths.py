@@ -7,8 +7,10 @@ from collections.abc import Iterator
 
 from dqdl.errors import SourceError
 from dqdl.sources.failures import UnreadableError
+from dqdl.sources.formats.envelopes import is_about_list, is_section
 from dqdl.sources.formats.json_cursor import Cursor
 from dqdl.sources.options import hint
+from dqdl.sources.table import Caveat
 from dqdl.suggest import listed
 
 Steps = tuple[str | int | None, ...]  # None takes every entry
@@ -45,31 +47,40 @@ def matches(cursor: Cursor, steps: Steps) -> Iterator[None]:
         cursor.skip()
 
 
-def find(cursor: Cursor) -> str:
-    """The path of the records: the top level, unless the document is a lone object around one list of them."""
+def find(cursor: Cursor) -> tuple[str, list[str]]:
+    """Return the path of the records, and a note if another would fit.
+
+    They are at the top level, unless the document is a lone envelope round one list of them.
+    """
     if cursor.peek() != "{":
-        return "$[*]"
-    lists = dict(_record_lists(cursor, "$"))
-    if cursor.peek():
-        return "$"
+        return "$[*]", []
+    lists: dict[str, bool] = {}
+    fields = list(_fields(cursor, "$", lists))
+    if cursor.peek() or not lists:
+        return "$", []
     paths = [path for path, is_filled in lists.items() if is_filled] or list(lists)[:1]
+    if not all(is_about_list(key, value) for key, value in fields):
+        advice = f"to read a list in it instead, give {hint('json_path', paths[0])}"
+        return "$", [Caveat(f"read the whole JSON object as one row; {advice}")]
     if len(paths) > 1:
         raise UnreadableError(
             f"it holds several lists of records ({listed(paths)}); "
             f"choose one with {hint('json_path')}, or give $ to read the whole object as one row"
         )
-    return paths[0] if paths else "$"
+    advice = f"to read the whole object as one row, give {hint('json_path', '$')}"
+    return paths[0], [Caveat(f"left out the fields round the records; {advice}")] if fields else []
 
 
-def _record_lists(cursor: Cursor, path: str) -> Iterator[tuple[str, bool]]:
-    """The lists in an object that hold objects or are empty, and whether each is filled."""
-    for key in cursor.entries():
-        inner = path + (f".{key}" if re.fullmatch(r"\w+", str(key)) else f"['{key}']")
+def _fields(cursor: Cursor, path: str, lists: dict[str, bool]) -> Iterator[tuple[str, object]]:
+    """Yield an object's plain fields. Its lists of objects and empty lists go into `lists`: True if filled."""
+    for key in map(str, cursor.entries()):
+        inner = path + (f".{key}" if re.fullmatch(r"\w+", key) else f"['{key}']")
         if cursor.peek() == "{":
-            yield from _record_lists(cursor, inner)
+            fields = list(_fields(cursor, inner, lists))
+            yield from [(key, None)] if is_section(key) else fields
         elif cursor.peek() == "[":
             kinds = {type(cursor.value()) for _ in cursor.entries()}
             if dict in kinds or not kinds:
-                yield inner + "[*]", bool(kinds)
+                lists[inner + "[*]"] = bool(kinds)
         else:
-            cursor.skip()
+            yield key, cursor.value()

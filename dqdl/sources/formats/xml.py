@@ -12,6 +12,7 @@ import polars as pl
 
 from dqdl.sources.extras import needs_extra
 from dqdl.sources.failures import UnreadableError
+from dqdl.sources.formats.envelopes import is_about_list
 from dqdl.sources.options import ReadOptions, hint
 from dqdl.sources.records import batched, tabulate
 from dqdl.sources.table import Table
@@ -118,15 +119,22 @@ def _find_row_tag(path: Path, options: ReadOptions) -> str:
     """The tag of the root's children, if they are alike and are not themselves a wrapper of rows."""
     levels: list[Counter[str]] = [Counter() for _ in range(4)]
     depth = 0
+    is_record = False
     for event, element in _events(path, options):
         depth += 1 if event == "start" else -1
         if event == "end":
+            is_record = not depth and not all(map(is_about_list, _attributes(element)))
             if depth < len(levels):
                 levels[depth][_local(element.tag)] += 1
             _release(element)
-    _, children, grandchildren, _ = levels
+    root, children, grandchildren, _ = levels
+    if is_record and children:
+        raise UnreadableError(
+            f"its root has attributes of its own; to read it as one row, give {hint('row_tag', next(iter(root)))}; "
+            f"to read the elements in it, {hint('row_tag', children.most_common(1)[0][0])}"
+        )
     if not children:
-        return ""
+        return next(iter(root)) if is_record else ""
     if len(children) == 1 and (children.total() > 1 or grandchildren.total() == len(grandchildren)):
         return next(iter(children))
     tags = dict.fromkeys(tag for level in levels[1:] for tag, _ in level.most_common(2))
