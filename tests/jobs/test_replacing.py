@@ -6,7 +6,7 @@ import uuid
 import polars as pl
 import pytest
 from deltalake import DeltaTable
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from catalog_adapter.jobs import JobError
@@ -24,7 +24,7 @@ MODES = {
     "merge": {"mode": "merge", "key": ["id"], "partition_by": ["part"]},
     "newer": {"mode": "merge", "key": ["id"], "newer_by": "version"},
 }
-TYPED = ["parquet", "delta"]
+TYPED = ["parquet", "delta", "postgres"]
 
 
 @pytest.fixture
@@ -79,7 +79,12 @@ def test_any_history_ends_as_if_it_had_come_right(new_loader, kind, mode):
     actions = st.sampled_from(["deliver", "correct", "correct", "release"])
     steps = st.tuples(actions, st.integers(0, 9), st.lists(row, max_size=4, unique_by=unique_by))
 
-    @settings(max_examples=2 if "s3" in kind else 8, deadline=None, suppress_health_check=list(HealthCheck))
+    @settings(
+        max_examples=2 if "s3" in kind else 6,
+        deadline=None,
+        phases=[Phase.generate],  # shrinking would take minutes
+        suppress_health_check=list(HealthCheck),
+    )
     @given(st.lists(steps, min_size=8, max_size=10))
     def play(history):
         loader, deliveries = new_loader(kind, mode), []

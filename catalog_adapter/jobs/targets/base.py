@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -81,6 +83,7 @@ class Write:
     vacated: list[str] = field(default_factory=list)  # the partitions' folders that are left with no file
     archived: dict[str, str] = field(default_factory=dict)  # names in the journal, for the paths of files that go
     expired: list[str] = field(default_factory=list)  # the names that leave the journal
+    place: str | None = None  # of its store
     withdrawn: Sequence[Receipt] = ()  # loads whose rows a database finds and deletes as it commits
 
     @property
@@ -99,6 +102,11 @@ class Store(ABC):
 
     def __init__(self, address: Address, job_name: str) -> None:
         self.address, self.job_name = address, job_name.lower()
+
+    @cached_property
+    def place(self) -> str:
+        """The same for every way of naming this target, at least for as long as its server stays up."""
+        return identity(self.address.location)
 
     def at(self, address: Address) -> Self:
         """The same location, with other settings."""
@@ -191,6 +199,11 @@ class Store(ABC):
 
     def discard(self) -> None:  # noqa: B027
         """Remove what `prepare` has left behind, in this process or in one that was killed."""
+
+
+def identity(location: str) -> str:
+    """The same for every path to one folder."""
+    return location if "://" in location else os.path.realpath(location)
 
 
 def partition_label(key: str) -> pl.Expr:

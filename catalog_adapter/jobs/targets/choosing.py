@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from dataclasses import replace
 
@@ -11,9 +10,11 @@ from catalog_adapter.catalog.layout import canonical_location, is_file_location
 from catalog_adapter.catalog.names import TableName
 from catalog_adapter.jobs.definition.model import Destination
 from catalog_adapter.jobs.errors import RefusalError
-from catalog_adapter.jobs.targets.base import Address, Store
+from catalog_adapter.jobs.targets.base import Address, Store, identity
 from dqdl.sources.databases import is_database
 from dqdl.sources.files import is_folder, is_s3
+
+__all__ = ["identity", "open_store", "place_of", "store_at"]
 
 _FORMATS = ("parquet", "csv", "jsonl", "delta")
 
@@ -60,13 +61,18 @@ def store_at(address: Address, job_name: str) -> Store:
     return FileStore(address, job_name)
 
 
-def identity(location: str) -> str:
-    """The same for every path to one folder."""
-    return location if "://" in location else os.path.realpath(location)
+def place_of(location: str) -> str:
+    """What `Store.place` would be for a target there. A database's URI needs its password."""
+    is_table = is_database(location) and _is_postgres(location) and re.search(r"[?&]table=.", location)
+    return _database(Address(location, "postgresql"), "").place if is_table else identity(location)
+
+
+def _is_postgres(location: str) -> bool:
+    return bool(re.match(r"(jdbc:)?postgres", location, re.IGNORECASE))
 
 
 def _database(address: Address, job_name: str) -> Store:
-    if not re.match(r"(jdbc:)?postgres", address.location, re.IGNORECASE):
+    if not _is_postgres(address.location):
         raise RefusalError("PostgreSQL is the only database that jobs write to")
     from catalog_adapter.jobs.targets.postgres import PostgresStore
 

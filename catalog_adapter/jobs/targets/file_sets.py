@@ -28,8 +28,17 @@ from catalog_adapter.jobs.targets.receipts import (
     require_same_manner,
     superseded,
 )
-from catalog_adapter.jobs.targets.replay import KEY, LOAD, Entry, replay, replay_rows
-from catalog_adapter.jobs.targets.row_search import FILE, ROW, by_content, by_key, conformed, key_of, positions
+from catalog_adapter.jobs.targets.replay import KEY, LOAD, Counts, Entry, given_rows, replay, replay_rows
+from catalog_adapter.jobs.targets.row_search import (
+    FILE,
+    ROW,
+    by_content,
+    by_key,
+    conformed,
+    key_of,
+    positions,
+    unpicked,
+)
 from catalog_adapter.jobs.targets.staging import described
 from catalog_adapter.jobs.targets.versions import newest
 from dqdl.names import find_column
@@ -60,10 +69,10 @@ Selection = Mapping[DataFile, pl.Series | None]
 class Edit:
     """What a commit does to the set."""
 
+    counts: Counts
     added: Sequence[DataFile]
-    removed: Sequence[DataFile] = ()
+    removed: Sequence[DataFile]
     given: Sequence[DataFile] = ()  # that hold the load's own rows, whether or not they are added
-    counts: Mapping[str, int] = field(default_factory=dict)
     shrunk: list[list[int]] = field(default_factory=list)
     archived: dict[str, str] = field(default_factory=dict)
 
@@ -114,6 +123,9 @@ class FileSetStore(Store):
     def _count(self, file: DataFile) -> int:
         return Table("", self._stored_rows(file)).count() if file.rows is None else file.rows
 
+    def _total(self, files: Iterable[DataFile]) -> int:
+        return sum(map(self._count, files))
+
     def given(self, engine: RowEngine, receipts: Sequence[Receipt]) -> Table | None:
         found, _ = self._locate(receipts, self._files({}))
         return self._table(engine, found) if found else None
@@ -140,17 +152,15 @@ class FileSetStore(Store):
             edit = self._overwrite_partitions(table, folder, load, journal)
         else:
             edit = self.at(address)._append(table, folder, load)
-        counts = {"rows": sum(map(self._count, edit.given)), **edit.counts}
         added, vacated = self._after(edit)
         write = Write(
             address,
             folder.name,
-            counts["rows"],
-            described(table.frame),
-            {file.staged_as: file.path for file in added if file.staged_as},
-            [file.path for file in edit.removed],
-            **{name: counts.get(name, 0) for name in ("updated", "superseded", "removed", "restored")},  # type: ignore[arg-type]
-            receipt=receipt_for(self.address, load, counts["rows"], files=_receipted(edit.given)),
+            columns=described(table.frame),
+            files={file.staged_as: file.path for file in added if file.staged_as},
+            replaced=[file.path for file in edit.removed],
+            **edit.counts._asdict(),
+            receipt=receipt_for(self.address, load, edit.counts.rows, files=_receipted(edit.given)),
             shrunk=edit.shrunk,
             vacated=vacated,
             archived=edit.archived,
@@ -202,7 +212,7 @@ class FileSetStore(Store):
                 raise changed_since()
         new, rewritten = self._write(table, self._survivors(going), folder, load)
         removed = sum(self._count(file) if rows is None else len(rows) for file, rows in going.items())
-        return Edit([*rewritten, *new], list(going), new, {"removed": removed})
+        return Edit(Counts(self._total(new), removed=removed), [*rewritten, *new], list(going), new)
 
     def _overwrite_partitions(self, table: Table, folder: Path, load: Load, journal: FolderJournal) -> Edit:
         """It is whole files that are replayed, so no row is read but to be counted."""
@@ -240,9 +250,9 @@ class FileSetStore(Store):
             archived = {archive_name(load, file.path): file.path for file in removed if file.path not in withdrawn}
             for file in left_out:
                 self._archive_staged(file, folder, load)
-        groups = {"removed": removed, "superseded": left_out, "restored": [f for f in added if f.path not in new]}
-        counts = {name: sum(map(self._count, files)) for name, files in groups.items()}
-        return Edit(added, removed, list(new.values()), counts, change.shrunk(load, pl.col("rows").sum()), archived)
+        given, restored = list(new.values()), [file for file in added if file.path not in new]
+        counts = Counts(self._total(given), 0, self._total(left_out), self._total(removed), self._total(restored))
+        return Edit(counts, added, removed, given, change.shrunk(load, pl.col("rows").sum()), archived)
 
     def _restored(self, file: DataFile, journal: FolderJournal, folder: Path) -> DataFile:
         """At its old path, by which its own delivery finds it."""
@@ -281,7 +291,7 @@ class FileSetStore(Store):
         others = [name for name in arriving.columns if name not in schema and arriving[name].is_not_null().any()]
         arrivals = Table(table.name, arriving.select(map(column, [*schema, *others])).lazy())
         new, rewritten = self._write(arrivals, self._survivors(going), folder, load)
-        return Edit([*rewritten, *new], list(going), counts=change.merge_counts(load, rows.height))
+        return Edit(change.counts(load, rows.height, is_merge=True), [*rewritten, *new], list(going))
 
     def _holding(
         self, files: Sequence[DataFile], keys: pl.DataFrame, key: Sequence[str], schema: pl.Schema
@@ -308,7 +318,7 @@ class FileSetStore(Store):
 
     def _survivors(self, going: Selection) -> dict[DataFile, pl.LazyFrame]:
         return {
-            file: self._stored_rows(file).with_row_index(ROW).filter(~pl.col(ROW).is_in(rows.implode())).drop(ROW)
+            file: unpicked(self._stored_rows(file), rows)
             for file, rows in going.items()
             if rows is not None and len(rows) < self._count(file)
         }
@@ -336,11 +346,7 @@ class FileSetStore(Store):
         return found, is_complete
 
     def _locate_merged(self, receipts: Sequence[Receipt], files: Sequence[DataFile]) -> Selection:
-        journal = self._journal()
-        given = [journal.rows(f"{receipt['load']}.given") for receipt in receipts]
-        if any(each is None for each in given):
-            raise too_old()
-        sought = pl.concat([each.drop(KEY).lazy() for each in given if each is not None], how="diagonal_relaxed")
+        sought = given_rows(self._journal(), receipts)
         places, _ = by_content((self._rows(file, sought.collect_schema()) for file in files), sought)
         return {files[number]: rows for number, rows in places.items()}
 

@@ -1,10 +1,15 @@
-"""A PostgreSQL table. The marker is a row of `dqdl_commits`, written in the same transaction as the rows."""
+"""A PostgreSQL table. The marker is a row of `dqdl_commits`, written in the same transaction as the rows.
+
+A load that appends or overwrites the table is found again by its transaction, whose id the server keeps in each row's
+`xmin`. The id is in `dqdl_commits` too, as the number of the job JOB@LOAD. Other loads are in the journal.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -12,43 +17,47 @@ import polars as pl
 
 from catalog_adapter.jobs.engines.base import RowEngine
 from catalog_adapter.jobs.errors import JobError, RefusalError
-from catalog_adapter.jobs.targets.base import Address, Held, Load, Receipt, Store, Write
+from catalog_adapter.jobs.naming import column_named
+from catalog_adapter.jobs.targets.base import ROWS_FILE, Address, Held, Load, Receipt, Store, Write
+from catalog_adapter.jobs.targets.journal import staged_entries
+from catalog_adapter.jobs.targets.receipts import (
+    changed_since,
+    is_overwritten,
+    overwriting,
+    receipt_for,
+    require_same_manner,
+    shrunk,
+    superseded,
+)
+from catalog_adapter.jobs.targets.replay import KEY, LOAD, given_rows, replay_rows, stacked
+from catalog_adapter.jobs.targets.row_search import by_content, key_of, picked, unpicked
 from catalog_adapter.jobs.targets.staging import partition_keys, stage_whole, staged_rows
-from dqdl.engines.polars.row_files import flat
+from catalog_adapter.jobs.targets.versions import newest
+from dqdl.names import find_column
 from dqdl.sources.columns import column
 from dqdl.sources.databases.address import Address as Server
-from dqdl.sources.databases.address import quoted
-from dqdl.sources.databases.casting import ANY_DECIMAL
+from dqdl.sources.databases.casting import ANY_DECIMAL, cast_columns
 from dqdl.sources.extras import needs_extra
-from dqdl.sources.failures import first_line
 from dqdl.sources.reading import read
 from dqdl.sources.table import Table
 
 with needs_extra("postgres", "Writing to PostgreSQL"):
-    import psycopg
-
+    from catalog_adapter.jobs.targets.postgres_journal import TableJournal
+    from catalog_adapter.jobs.targets.postgres_table import NUMBER, SESSION, ServerTable, explained, identifier
+    from catalog_adapter.jobs.targets.postgres_values import has_many_spellings, require_unchanged, respelled
     from dqdl.sources.databases.postgres import column_type, connect
 
 _LONGEST_NAME = 63  # the server would cut a longer one short, perhaps to another table's
-_TYPES: dict[type, str] = {
-    pl.Boolean: "boolean",
-    pl.Binary: "bytea",
-    **dict.fromkeys([pl.Int8, pl.UInt8, pl.Int16], "smallint"),
-    **dict.fromkeys([pl.UInt16, pl.Int32], "integer"),
-    **dict.fromkeys([pl.UInt32, pl.Int64], "bigint"),
-    **dict.fromkeys([pl.UInt64, pl.Int128, pl.UInt128], "numeric"),
-    pl.Float32: "real",
-    pl.Float64: "double precision",
-    pl.Date: "date",
-    pl.Time: "time",
-    pl.Duration: "interval",
-}
-_SELF_FILLED = """
-    SELECT attname FROM pg_attribute
-    WHERE attrelid = %s::regclass AND attnum > 0 AND NOT attisdropped AND (atthasdef OR attidentity <> '')
-"""
+_KEYS_FILE = "keys.parquet"  # beside the staged rows of a replayed load: the keys or partitions to delete
+_CHANGED_FILE = "changed.parquet"  # and the rows to write then
+_JOURNALED = ("merge", "overwrite_partitions")
 _SCHEMA_AND_NAME = """
     SELECT relnamespace::regnamespace::text, relname::text FROM pg_class WHERE oid = to_regclass(%s)
+"""
+_PLACE = """
+    SELECT extract(epoch FROM pg_postmaster_start_time())::text, current_database(),
+        coalesce((SELECT nspname FROM pg_class JOIN pg_namespace AS n ON n.oid = relnamespace
+            WHERE pg_class.oid = to_regclass(%s)), %s, current_schema())
 """
 
 
@@ -65,60 +74,167 @@ class PostgresStore(Store):
         self._table = self._server.quoted_table('"')
         self._pending: Any = None  # a connection whose transaction holds the rows
 
+    @cached_property
+    def place(self) -> str:
+        """Only the server knows which names are one table. If it cannot be asked, nothing can be written either."""
+        *schema, name = self._server.table_parts
+        try:
+            with self._connected() as connection:
+                parts = connection.execute(_PLACE, [self._table, schema[-1] if schema else None]).fetchone()
+        except JobError:
+            return self.address.location
+        return f"postgresql://{parts[0]}/{parts[1]}?table={identifier(parts[2] or '')}.{identifier(name)}"
+
     def last_commit(self) -> int | None:
         with self._connected() as connection:
             return self._marked(connection)
 
     def columns(self) -> Held | None:
         with self._connected() as connection:
-            if not self._marker_place(connection):
-                return None
-            described = connection.execute(f"SELECT * FROM {self._table} LIMIT 0").description
-        # The server reads text for a uuid, jsonb or unbounded numeric by itself, and refuses what does not fit.
-        return {each.name: None if (dtype := column_type(each)) is ANY_DECIMAL else dtype for each in described}
+            declared = self._types(connection) if self._schema_and_name(connection) else None
+        if declared is None:
+            return None
+        # The server reads text for a time or an unbounded numeric by itself, and `stage` sees that it changes none.
+        return {name: None if dtype is ANY_DECIMAL or dtype == pl.Time else dtype for name, dtype in declared.items()}
 
     def optional_columns(self) -> set[str]:
         with self._connected() as connection:
-            return {name for (name,) in connection.execute(_SELF_FILLED, [self._table])}
+            return {name for name, each in ServerTable(connection, self._table).columns.items() if each.is_self_filled}
 
     def storable(self, dtype: pl.DataType) -> pl.DataType:
         return pl.Datetime("us", dtype.time_zone) if isinstance(dtype, pl.Datetime) else super().storable(dtype)
+
+    def as_stored(self, table: Table, key: Sequence[str]) -> Table:
+        schema = table.stored_schema
+        with self._trial(schema) as held:
+            if not any(has_many_spellings(held.columns[name], schema[name]) for name in key):
+                return table
+            return replace(table, frame=respelled(held, table.frame, key, as_loaded=self.address.mode != "merge"))
 
     def read(self, engine: RowEngine) -> Table | None:
         return read(self._uri) if self.columns() is not None else None
 
     def given(self, engine: RowEngine, receipts: Sequence[Receipt]) -> Table | None:
-        raise RefusalError("the rows of a load cannot be found again in PostgreSQL")
+        return self._rows_by_load(receipts, are_theirs=True)
 
-    _without = given
+    def _without(self, engine: RowEngine, receipts: Sequence[Receipt]) -> Table | None:
+        return self._rows_by_load(receipts, are_theirs=False)
+
+    def _rows_by_load(self, receipts: Sequence[Receipt], *, are_theirs: bool) -> Table | None:
+        with self._connected() as connection:
+            if not self._schema_and_name(connection):
+                return None
+            table, types = ServerTable(connection, self._table), self._types(connection)
+            casts = {"money": "::numeric", "bpchar": "::text"}
+            values = {name: identifier(name) + casts.get(each.kind, "") for name, each in table.columns.items()}
+            if journaled := [receipt for receipt in receipts if receipt["mode"] in _JOURNALED]:
+                sought = given_rows(self._journal(connection), journaled)
+                raw = {f"\0{name}": identifier(name) for name in sought.collect_schema() if name in values}
+                both = table.select(values | raw, f"FROM {self._table}")
+                compared = both.select(column(name).alias(name[1:]) for name in raw)
+                places, _ = by_content([compared], sought.select(column(name[1:]) for name in raw))
+                at = places.get(0, pl.Series(dtype=pl.UInt32))
+                texts = (picked if are_theirs else unpicked)(both.select(map(column, values)), at)
+            else:
+                theirs = self._written_by(connection, receipts)
+                texts = table.select(values, f"FROM {self._table} WHERE {'' if are_theirs else 'NOT'} ({theirs})")
+        return Table(self.address.location, cast_columns(texts, types)[0])
 
     def stage(self, table: Table, folder: Path, load: Load) -> Write:
         _require_short(table.columns)
-        return stage_whole(self.address, table.frame, folder)
+        require_same_manner(self.address, load)
+        if is_overwritten(self.address, load):
+            return superseded(self.address, load, folder.name, table.count())
+        write = stage_whole(self.address, table.frame, folder)
+        write = replace(write, place=self.place, receipt=receipt_for(self.address, load, write.rows))
+        mode, rows = self.address.mode, staged_rows(folder)
+        with self._trial(table.stored_schema) as held:
+            require_unchanged(held, rows)
+            if mode == "overwrite" and not load.is_release:
+                return overwriting(write, load, held.count(f"FROM {held.name}"))
+            if mode not in _JOURNALED:
+                removed = self._require_all(held, load.replaces) if load.replaces else 0
+                return replace(
+                    write, address=replace(self.address, mode="append"), removed=removed, withdrawn=load.replaces
+                )
+            if mode == "merge":
+                key = [column_named(table, name) for name in self.address.key]
+            else:
+                key = partition_keys(self.address, table.stored_schema)
+            if mode == "merge" or load.is_replaceable or load.replaces or load.is_release or load.later:
+                return self._replay(held, write, key, folder, load)
+            counts = _partition_sizes(held, rows, key)
+            return replace(write, removed=sum(old for old, _ in counts), shrunk=shrunk(counts))
+
+    def _replay(self, table: ServerTable, write: Write, key: Sequence[str], folder: Path, load: Load) -> Write:
+        """Rows are compared and kept as the server's text, which it reads back exactly whatever the type."""
+        is_merge, names = self.address.mode == "merge", list(write.columns)
+        journal, new = self._journal(table.connection), table.beside(staged_rows(folder))
+        rows = _keyed(table, names, "new", key, f"FROM {new.name} AS new")
+        newer_by = self.address.newer_by and column_named(Table("", rows.lazy()), self.address.newer_by)
+        # A merge leaves a row's other columns alone. A partition that comes back needs them.
+        wanted = names if is_merge else [name for name, each in table.columns.items() if not each.is_generated]
+        rows = newest(rows, KEY, newer_by) if is_merge else rows
+        change = replay_rows(self.address, load, rows, journal, partial(_holding, table, wanted, key), folder)
+        gone = change.leaving.group_by(KEY).len()
+        if is_merge:  # a key's only row is updated where it is
+            gone = gone.join(
+                gone.filter(pl.col("len") == 1).join(change.arriving, on=KEY, how="semi"), on=KEY, how="anti"
+            )
+        arriving = change.arriving.drop(KEY, LOAD)
+        stored = arriving.select(column(name) for name in arriving.columns if name in wanted)
+        for name, frame in ((_CHANGED_FILE, stored), (_KEYS_FILE, _key_columns(gone, key))):
+            frame.lazy().sink_parquet(folder / name, compression="lz4", statistics=False, sync_on_close="all")
+        counts = change.counts(load, write.rows, is_merge=is_merge)
+        shrinking = [] if is_merge else change.shrunk(load, pl.len())
+        expired = journal.expired(load) if load.is_replaceable else []
+        return replace(write, **counts._asdict(), shrunk=shrinking, expired=expired)
 
     def prepare(self, write: Write, folder: Path, number: int) -> None:
         """The rows go in, and the transaction stays open, so a broken constraint shows before anything is decided."""
-        rows = staged_rows(folder)
+        rows = staged_rows(folder) if (folder / ROWS_FILE).exists() else None
         with self._connected() as connection:
-            self._create(connection, rows.collect_schema())
-        with _explained():
+            self._create(connection, rows, needs_journal=bool(staged_entries(folder)))
+        with explained():
             connection = self._pending = connect(self._server)
-            connection.execute("SET LOCAL TimeZone = 'UTC'; SET CONSTRAINTS ALL IMMEDIATE")
+            connection.execute(SESSION)
             if self._marked(connection) == number:
                 return
-            if self.address.mode == "overwrite":
-                connection.execute(f"DELETE FROM {self._table}")
-            elif self.address.mode == "overwrite_partitions":
-                self._delete_partitions(connection, rows)
-            _copy(connection, self._table, rows)
-            markers, name = self._marker_place(connection) or ("", "")
-            upsert = "VALUES (%s, %s, %s) ON CONFLICT (job, target) DO UPDATE SET number = excluded.number"
-            connection.execute(f"INSERT INTO {markers.replace('%', '%%')} {upsert}", [self.job_name, name, number])
+            if rows is not None:
+                self._change(ServerTable(connection, self._table), write, rows, folder)
+                self._journal(connection).publish(write, folder)
+            connection.execute("SET CONSTRAINTS ALL IMMEDIATE")
+            self._mark(connection, self.job_name, number)
+            if write.receipt and write.receipt["mode"] not in _JOURNALED:
+                transaction = connection.execute("SELECT txid_current()").fetchone()[0]
+                self._mark(connection, self._entry(write.receipt), transaction)
+
+    def _change(self, table: ServerTable, write: Write, rows: pl.LazyFrame, folder: Path) -> None:
+        mode, connection, schema = self.address.mode, table.connection, rows.collect_schema()
+        if mode == "overwrite":
+            connection.execute(f"DELETE FROM {self._table}")
+            table.require_none(f"FROM {self._table}")
+        elif write.withdrawn:
+            self._require_all(table, write.withdrawn)
+            theirs = f"FROM {self._table} WHERE {self._written_by(connection, write.withdrawn)}"
+            connection.execute(f"DELETE {theirs}")
+            table.require_none(theirs)
+            forget = f"DELETE FROM {self._markers(connection)} WHERE job = ANY(%s) AND target = %s"
+            connection.execute(forget, [list(map(self._entry, write.withdrawn)), self._target(connection)])
+        elif (folder / _KEYS_FILE).exists():
+            table.delete(staged_rows(folder, _KEYS_FILE).collect())
+            rows = staged_rows(folder, _CHANGED_FILE)
+        elif mode == "overwrite_partitions":
+            table.delete(rows.select(map(column, partition_keys(self.address, schema))).unique().collect())
+        if mode == "merge":
+            table.upsert(rows, [find_column(name, schema) or name for name in self.address.key])
+        else:
+            _copy(table, rows, write.columns)
 
     def publish(self, write: Write, folder: Path, number: int) -> None:
         if self._pending is None:
             self.prepare(write, folder, number)
-        with _explained():
+        with explained():
             self._pending.commit()
 
     def close(self) -> None:
@@ -128,49 +244,89 @@ class PostgresStore(Store):
 
     @contextmanager
     def _connected(self) -> Iterator[Any]:
-        with _explained(), connect(self._server) as connection:
+        with explained(), connect(self._server) as connection:
+            connection.execute(SESSION)
             yield connection
 
-    def _marker_place(self, connection: Any) -> tuple[str, str] | None:
-        """The table of markers, which is in the target's schema, and the target's name in it."""
+    @contextmanager
+    def _trial(self, schema: pl.Schema) -> Iterator[ServerTable]:
+        """The table, in a transaction that is undone. If there is none yet, the one that these rows would make."""
+        with self._connected() as connection:
+            exists = self._schema_and_name(connection)
+            yield (
+                ServerTable(connection, self._table) if exists else ServerTable.create(connection, self._table, schema)
+            )
+            connection.rollback()
+
+    def _types(self, connection: Any) -> dict[str, pl.DataType]:
+        described = connection.execute(f"SELECT * FROM {self._table} LIMIT 0").description
+        return {each.name: column_type(each) for each in described}
+
+    def _schema_and_name(self, connection: Any) -> tuple[str, str] | None:
+        """The schema is quoted. None if there is no such table."""
         found = connection.execute(_SCHEMA_AND_NAME, [self._table]).fetchone()
-        return (f"{found[0]}.dqdl_commits", found[1]) if found else None
+        return (found[0], found[1]) if found else None
+
+    def _target(self, connection: Any) -> str:
+        return (self._schema_and_name(connection) or ("", ""))[1]
+
+    def _markers(self, connection: Any) -> str:
+        """The table of markers, for a statement that has parameters."""
+        return f"{(self._schema_and_name(connection) or ('', ''))[0].replace('%', '%%')}.dqdl_commits"
+
+    def _journal(self, connection: Any) -> TableJournal:
+        return TableJournal(connection, *self._schema_and_name(connection) or ("", ""), self.job_name)
+
+    def _entry(self, receipt: Receipt) -> str:
+        return f"{self.job_name}@{receipt['load']}"
+
+    def _numbers(self, connection: Any, jobs: Sequence[str]) -> list[int]:
+        markers = self._markers(connection)
+        if connection.execute("SELECT to_regclass(%s)", [markers.replace("%%", "%")]).fetchone()[0] is None:
+            return []
+        query = f"SELECT number FROM {markers} WHERE job = ANY(%s) AND target = %s"
+        return [number for (number,) in connection.execute(query, [list(jobs), self._target(connection)])]
 
     def _marked(self, connection: Any) -> int | None:
         """The lock makes it wait for a killed run's transaction, which the server may still be committing."""
-        if not (place := self._marker_place(connection)):
+        if not (found := self._schema_and_name(connection)):
             return None
-        markers, name = place
-        connection.execute(
-            "SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [f"{markers} {name} {self.job_name}"]
-        )
-        if connection.execute("SELECT to_regclass(%s)", [markers]).fetchone()[0] is None:
-            return None
-        query = f"SELECT number FROM {markers.replace('%', '%%')} WHERE job = %s AND target = %s"
-        found = connection.execute(query, [self.job_name, name]).fetchone()
-        return found[0] if found else None
+        lock = f"{found[0]}.dqdl_commits {found[1]} {self.job_name}"
+        connection.execute("SELECT pg_advisory_xact_lock(hashtextextended(%s, 0))", [lock])
+        return next(iter(self._numbers(connection, [self.job_name])), None)
 
-    def _create(self, connection: Any, schema: pl.Schema) -> None:
+    def _mark(self, connection: Any, job: str, number: int) -> None:
+        upsert = "VALUES (%s, %s, %s) ON CONFLICT (job, target) DO UPDATE SET number = excluded.number"
+        connection.execute(f"INSERT INTO {self._markers(connection)} {upsert}", [job, self._target(connection), number])
+
+    def _written_by(self, connection: Any, receipts: Sequence[Receipt]) -> str:
+        """A condition on the table's rows. A row keeps only the low 32 bits of its transaction's id."""
+        numbers = self._numbers(connection, list(map(self._entry, receipts)))
+        return f"xmin = ANY('{{{','.join(str(number % 2**32) for number in numbers)}}}'::xid[])"
+
+    def _require_all(self, table: ServerTable, receipts: Sequence[Receipt]) -> int:
+        """The number of the loads' rows, if the table has them all as they were written."""
+        found = table.count(f"FROM {self._table} WHERE {self._written_by(table.connection, receipts)}")
+        if found != sum(receipt["rows"] for receipt in receipts):
+            raise changed_since()
+        return found
+
+    def _create(self, connection: Any, rows: pl.LazyFrame | None, *, needs_journal: bool) -> None:
         """Only what is missing, so that a user who may not create tables can still load those that exist."""
         connection.execute("SELECT pg_advisory_xact_lock(hashtextextended('dqdl_commits', 0))")
-        if is_new := not self._marker_place(connection):
-            columns = ", ".join(f"{_name(name)} {_declared(dtype)}" for name, dtype in schema.items())
-            connection.execute(f"CREATE TABLE {self._table} ({columns})")
-        markers, name = self._marker_place(connection) or ("", "")
-        if connection.execute("SELECT to_regclass(%s)", [markers]).fetchone()[0] is None:
-            connection.execute(
-                f"CREATE TABLE {markers} (job text, target text, number bigint, PRIMARY KEY (job, target))"
-            )
-        elif is_new:  # the markers of a table that has been dropped
-            connection.execute(f"DELETE FROM {markers.replace('%', '%%')} WHERE target = %s", [name])
-
-    def _delete_partitions(self, connection: Any, rows: pl.LazyFrame) -> None:
-        keys = partition_keys(self.address, rows.collect_schema())
-        written = f"SELECT {_names(keys)} FROM {self._table} LIMIT 0"
-        connection.execute(f"CREATE TEMPORARY TABLE dqdl_written ON COMMIT DROP AS {written}")
-        _copy(connection, "dqdl_written", rows.select(map(column, keys)).unique())
-        same = " AND ".join(f"old.{_name(key)} IS NOT DISTINCT FROM written.{_name(key)}" for key in keys)
-        connection.execute(f"DELETE FROM {self._table} AS old USING dqdl_written AS written WHERE {same}")
+        if is_new := not self._schema_and_name(connection):
+            if rows is None:
+                raise changed_since()
+            ServerTable.create(connection, self._table, rows.collect_schema())
+        markers = self._markers(connection)
+        if connection.execute("SELECT to_regclass(%s)", [markers.replace("%%", "%")]).fetchone()[0] is None:
+            columns = "job text, target text, number bigint, PRIMARY KEY (job, target)"
+            connection.execute(f"CREATE TABLE {markers} ({columns})", [])
+        elif is_new:  # what is left of a table that has been dropped
+            connection.execute(f"DELETE FROM {markers} WHERE target = %s", [self._target(connection)])
+            self._journal(connection).clear()
+        if needs_journal:
+            self._journal(connection).create()
 
 
 def _require_short(names: Iterable[str]) -> None:
@@ -179,41 +335,36 @@ def _require_short(names: Iterable[str]) -> None:
             raise RefusalError(f'the name "{name}" is longer than the {_LONGEST_NAME} bytes that PostgreSQL keeps')
 
 
-def _copy(connection: Any, table: str, rows: pl.LazyFrame) -> None:
-    schema = rows.collect_schema()
-    texts = rows.select(
-        (("\\x" + flat(name, dtype)) if dtype == pl.Binary else flat(name, dtype)).alias(name)
-        for name, dtype in schema.items()
-    )
-    with connection.cursor().copy(f"COPY {table} ({_names(schema.names())}) FROM STDIN (FORMAT csv)") as copy:
-        for batch in texts.collect_batches():
-            # With every value quoted, only null is bare, and no text can pass for the end of the data.
-            copy.write(batch.cast(pl.String).write_csv(include_header=False, quote_style="non_numeric"))
+def _copy(table: ServerTable, rows: pl.LazyFrame, given: Collection[str]) -> None:
+    """The server fills in the columns that are not `given`, except in rows that come back with what it once filled."""
+    if others := [name for name in rows.collect_schema() if name not in given]:
+        is_new = pl.all_horizontal(column(name).is_null() for name in others)
+        table.insert(rows.filter(~is_new))
+        rows = rows.filter(is_new).drop(pl.selectors.by_name(others))
+    table.insert(rows)
 
 
-def _declared(dtype: pl.DataType) -> str:
-    if isinstance(dtype, pl.Decimal):
-        return f"numeric({dtype.precision}, {dtype.scale})"
-    if isinstance(dtype, pl.Datetime):
-        return "timestamptz" if dtype.time_zone else "timestamp"
-    return "jsonb" if dtype.is_nested() else _TYPES.get(type(dtype), "text")
+def _keyed(table: ServerTable, names: Sequence[str], alias: str, key: Sequence[str], rest: str) -> pl.DataFrame:
+    """These columns of the rows `alias`, with the KEY of the rows `new`."""
+    parts = {f"\0{at}": table.spelled(name, "new") for at, name in enumerate(key)}
+    rows = table.select({**{name: f"{alias}.{identifier(name)}" for name in names}, **parts}, rest)
+    return rows.with_columns(key_of(list(parts))).drop(*parts).collect()
 
 
-def _name(name: str) -> str:
-    return quoted(name, '"')
+def _key_columns(keys: pl.DataFrame, key: Sequence[str]) -> pl.DataFrame:
+    return keys[KEY].struct.rename_fields(list(key)).struct.unnest()
 
 
-def _names(names: Sequence[str]) -> str:
-    return ", ".join(map(_name, names))
+def _holding(table: ServerTable, names: Sequence[str], key: Sequence[str], keys: pl.DataFrame) -> pl.DataFrame:
+    new = table.beside((parts := _key_columns(keys, key)).lazy())
+    joins = (f"FROM {table.name} AS old JOIN {new.name} AS new ON {each}" for each in table.matches(parts) or ["false"])
+    return stacked([_keyed(table, names, "old", key, join) for join in joins])
 
 
-@contextmanager
-def _explained() -> Iterator[None]:
-    """The server's words about bad data quote that data."""
-    try:
-        yield
-    except psycopg.Error as error:
-        said = first_line(error)
-        if isinstance(error, psycopg.DataError | psycopg.errors.RaiseException):
-            raise RefusalError(f"PostgreSQL refused a value ({type(error).__name__})", said) from None
-        raise (RefusalError if isinstance(error, psycopg.IntegrityError) else JobError)(said) from None
+def _partition_sizes(table: ServerTable, rows: pl.LazyFrame, key: Sequence[str]) -> list[tuple[int, int]]:
+    """The rows held and the rows to write, of each partition that has both."""
+    written = rows.group_by(list(map(column, key))).len(NUMBER).collect()
+    new = table.beside(written.lazy())
+    query = f"SELECT count(*), min(new.{identifier(NUMBER)}) FROM {table.name} AS old JOIN {new.name} AS new ON"
+    matches = table.matches(written.drop(NUMBER))
+    return sorted(each for match in matches for each in table.connection.execute(f"{query} {match} GROUP BY new.ctid"))

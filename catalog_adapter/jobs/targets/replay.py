@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import polars as pl
 
@@ -26,6 +27,16 @@ _UNKNOWN = "\0unknown"  # marks what stands in for rows that have left the journ
 
 Lookup = Callable[[pl.DataFrame], pl.DataFrame]
 """Gives what the target holds for some keys."""
+
+
+class Counts(NamedTuple):
+    """Those of a Write."""
+
+    rows: int
+    updated: int = 0
+    superseded: int = 0
+    removed: int = 0
+    restored: int = 0
 
 
 @dataclass(frozen=True)
@@ -47,28 +58,24 @@ class Change:
         for load, before in self.befores.items():
             stage_entry(folder, f"{load}.before", before)
 
-    def merge_counts(self, load: Load, rows: int) -> dict[str, int]:
-        """Those of a Write, for a merge that was given so many rows."""
+    def counts(self, load: Load, rows: int, *, is_merge: bool) -> Counts:
+        """For a load that was given so many rows."""
         landed = self.arriving.select(KEY, LOAD).filter(pl.col(LOAD) == load.id)
-        updated = _among(landed, self.leaving).height
-        return {
-            "rows": rows,
-            "updated": updated,
-            "superseded": rows - landed.height,
-            "removed": self.leaving.height - updated,
-            "restored": self.arriving.height - landed.height,
-        }
+        updated = _among(landed, self.leaving).height if is_merge else 0
+        removed, restored = self.leaving.height - updated, self.arriving.height - landed.height
+        return Counts(rows, updated, rows - landed.height, removed, restored)
 
     def shrunk(self, load: Load, rows: pl.Expr) -> list[list[int]]:
         """For keys that are partitions. `rows` counts the rows of a group of lines."""
         withdrawn = pl.col(LOAD).is_in([each["load"] for each in load.replaces])
-        written = self.arriving.filter(pl.col(LOAD) == load.id)
-        returning = self.arriving.filter(pl.col(LOAD) != load.id)
-        gone, own, back, new = (
-            dict(each.group_by(KEY).agg(rows).iter_rows())
-            for each in (self.leaving, self.expected.filter(withdrawn), returning, written)
-        )
-        return shrunk((gone[key] - own.get(key, 0) - back.get(key, 0), new[key]) for key in sorted(gone) if key in new)
+        is_new = pl.col(LOAD) == load.id
+        groups = (self.expected.filter(withdrawn), self.arriving.filter(~is_new))
+        sizes = self.leaving.group_by(KEY).agg(gone=rows.cast(pl.Int64))
+        for spared in groups:
+            both = sizes.join(spared.group_by(KEY).agg(spared=rows), on=KEY, how="left")
+            sizes = both.select(KEY, pl.col("gone") - pl.col("spared").fill_null(0))
+        written = self.arriving.filter(is_new).group_by(KEY).agg(written=rows)
+        return shrunk(sorted(sizes.join(written, on=KEY).drop(KEY).rows()))
 
 
 def replay(
@@ -128,6 +135,14 @@ def replay_rows(
         stage_entry(folder, f"{load.id}.given", rows)
         change.stage_entries(folder)
     return change
+
+
+def given_rows(journal: Journal, receipts: Sequence[Receipt]) -> pl.LazyFrame:
+    """Those that the journal has for these loads."""
+    given = [journal.rows(f"{receipt['load']}.given") for receipt in receipts]
+    if any(each is None for each in given):
+        raise too_old()
+    return stacked([each for each in given if each is not None]).drop(KEY).lazy()
 
 
 def fingerprint(names: Iterable[str]) -> pl.Expr:

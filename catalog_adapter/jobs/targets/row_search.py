@@ -80,6 +80,10 @@ def picked(rows: pl.LazyFrame, at: pl.Series | None) -> pl.LazyFrame:
     return rows if at is None else rows.with_row_index(ROW).filter(pl.col(ROW).is_in(at.implode())).drop(ROW)
 
 
+def unpicked(rows: pl.LazyFrame, at: pl.Series) -> pl.LazyFrame:
+    return rows.with_row_index(ROW).filter(~pl.col(ROW).is_in(at.implode())).drop(ROW)
+
+
 def positions(places: pl.DataFrame) -> dict[int, pl.Series]:
     """By the number of their file."""
     return {number: rows[ROW] for (number,), rows in places.sort(FILE).partition_by(FILE, as_dict=True).items()}

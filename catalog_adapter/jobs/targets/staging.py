@@ -59,8 +59,8 @@ def stage_whole(address: Address, frame: pl.LazyFrame, folder: Path) -> Write:
     return Write(address, folder.name, _rows_in(staged_rows(folder)), described(frame))
 
 
-def staged_rows(folder: Path) -> pl.LazyFrame:
-    return pl.scan_parquet(folder / ROWS_FILE, glob=False, hive_partitioning=False)
+def staged_rows(folder: Path, name: str = ROWS_FILE) -> pl.LazyFrame:
+    return pl.scan_parquet(folder / name, glob=False, hive_partitioning=False)
 
 
 def stage_files(address: Address, frame: pl.LazyFrame, folder: Path) -> list[StagedFile]:
