@@ -57,7 +57,7 @@ def duration(text: str) -> float:
     from catalog_adapter.jobs.definition.values import seconds
 
     try:
-        if 0 < (length := seconds(text if text.endswith(("s", "m", "h")) else float(text))) < float("inf"):
+        if 0 < (length := seconds(text if text.endswith(("s", "m", "h", "d")) else float(text))) < float("inf"):
             return length
     except ValueError:
         pass

@@ -14,7 +14,12 @@ from reports.job_records import NodeRecord, RunRecord
 from reports.outcomes import Status
 from reports.workflow import STATUSES
 
-_VERDICTS = {"passed": Status.PASS, "warned": Status.WARN, "quarantined": Status.WARN, "halted": Status.FAIL}
+_VERDICTS = {
+    "passed": Status.PASS,
+    **dict.fromkeys(("warned", "quarantined", "approved"), Status.WARN),
+    "halted": Status.FAIL,
+}
+_DELIVERIES = {"loaded": Status.PASS, "halted": Status.FAIL}
 
 
 class Box(NamedTuple):
@@ -39,6 +44,7 @@ def job_page(record: RunRecord, log: str = "", trail: Sequence[Link] = ()) -> st
         status=STATUSES[record.state],
         word="Timed out" if record.state == "timeout" else record.state.capitalize(),
         boxes=boxes,
+        deliveries=[(each, _DELIVERIES.get(each.state, Status.WARN)) for each in record.deliveries],
         paths=paths,
         box_size=BOX,
         size=size,
@@ -48,8 +54,10 @@ def job_page(record: RunRecord, log: str = "", trail: Sequence[Link] = ()) -> st
 
 
 def _rows(node: NodeRecord, record: RunRecord) -> str:
-    if node.kind in ("target", "quarantine") and record.state != "succeeded":
-        return "not committed"
+    if node.kind in ("target", "quarantine"):
+        if (landed := record.landed(node)) is not None:
+            return counted(landed, "row")
+        return "not run" if record.state in ("succeeded", "late") else "not committed"
     if node.rows is None:
         return "halted" if node.gate else "not run"
     return counted(node.rows, "row")

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Literal
+from typing import Literal
 
-State = Literal["running", "succeeded", "halted", "failed", "timeout", "killed"]
-Verdict = Literal["passed", "warned", "quarantined", "halted"]
+State = Literal["running", "succeeded", "halted", "late", "failed", "timeout", "killed"]
+Verdict = Literal["passed", "warned", "quarantined", "approved", "halted"]
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,24 @@ class NodeRecord:
     location: str = ""
     rows: int | None = None  # that it gave or took; None if the run did not get so far
     gate: GateRecord | None = None
+    files: list[str] = field(default_factory=list)  # that a source read
+    committed: int | None = None  # of a target's rows, those that have landed; format 1 does not say
+    inserted: int = 0
+    updated: int = 0
+    removed: int = 0
+
+
+@dataclass(frozen=True)
+class DeliveryRecord:
+    """A delivery as one run left it."""
+
+    number: int
+    state: str
+    files: list[str]
+    reason: str = ""
+    loaded: int = 0
+    quarantined: int = 0
+    gates: dict[str, GateRecord] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -40,6 +58,7 @@ class RunRecord:
     message: str = ""
     attempts: int = 1
     nodes: list[NodeRecord] = field(default_factory=list)  # each after its inputs
+    deliveries: list[DeliveryRecord] = field(default_factory=list)  # that it judged, and those that wait behind them
 
     @property
     def seconds(self) -> float | None:
@@ -53,16 +72,32 @@ class RunRecord:
     def quarantined(self) -> int:
         return self._written("quarantine")
 
-    def _written(self, kind: str) -> int:
-        return sum(node.rows or 0 for node in self.nodes if node.kind == kind) if self.state == "succeeded" else 0
+    @property
+    def inserted(self) -> int:
+        return sum(node.inserted for node in self._of_kind("target"))
 
-    @classmethod
-    def from_json(cls, content: dict[str, Any]) -> RunRecord:
-        nodes = [
-            NodeRecord(**node | {"gate": node["gate"] and GateRecord(**node["gate"])}) for node in content["nodes"]
-        ]
-        fields: dict[str, Any] = content | {"nodes": nodes}
-        return cls(**fields)
+    @property
+    def updated(self) -> int:
+        return sum(node.updated for node in self._of_kind("target"))
+
+    @property
+    def removed(self) -> int:
+        return sum(node.removed for node in self._of_kind("target"))
+
+    @property
+    def gates(self) -> list[GateRecord]:
+        found = [node.gate for node in self.nodes if node.gate]
+        return found + [gate for delivery in self.deliveries for gate in delivery.gates.values()]
+
+    def landed(self, node: NodeRecord) -> int | None:
+        """Return the rows that a target or quarantine has taken, or None if nothing was committed to it."""
+        return node.rows if node.committed is None and self.state == "succeeded" else node.committed
+
+    def _of_kind(self, kind: str) -> list[NodeRecord]:
+        return [node for node in self.nodes if node.kind == kind]
+
+    def _written(self, kind: str) -> int:
+        return sum(self.landed(node) or 0 for node in self._of_kind(kind))
 
 
 def seconds_between(start: str | None, end: str | None) -> float | None:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from reports import pages
 from reports.check import Link
 from reports.job import job_page
-from reports.job_records import RunRecord
+from reports.job_records import GateRecord, RunRecord
 from reports.outcomes import Status
 from reports.workflow import STATUSES, workflow_page
 from reports.workflow_records import WorkflowRecord
@@ -72,18 +72,27 @@ class Pipelines:
         """Each page with its name in `FOLDER`, after those that it leads down to."""
         for record, log, gate_pages in self.jobs:
             yield from ((_page(record.id, name), page) for name, page in gate_pages.items())
-            nodes = [
-                replace(node, gate=node.gate and replace(node.gate, page=_page(record.id, node.gate.page)))
-                for node in record.nodes
-            ]
             trail = [home, Link(record.job, _page("job", record.job))]
-            yield _page(record.id), job_page(replace(record, nodes=nodes), log, trail)
+            yield _page(record.id), job_page(_relinked(record), log, trail)
         job_pages = {run.record.id: _page(run.record.id) for run in self.jobs}
         for run in self.workflows:
             trail = [home, Link(run.workflow, _page("workflow", run.workflow))]
             yield _page(run.id), workflow_page(run, job_pages, trail)
         for page, runs in self.listed():
             yield page, pages.render("pipeline.html", title=runs[0].name, trail=[home], runs=runs)
+
+
+def _relinked(record: RunRecord) -> RunRecord:
+    """Return the record with the names that its gates' pages have in the site."""
+
+    def moved(gate: GateRecord) -> GateRecord:
+        return replace(gate, page=_page(record.id, gate.page))
+
+    nodes = [replace(node, gate=node.gate and moved(node.gate)) for node in record.nodes]
+    deliveries = [
+        replace(each, gates={name: moved(gate) for name, gate in each.gates.items()}) for each in record.deliveries
+    ]
+    return replace(record, nodes=nodes, deliveries=deliveries)
 
 
 def _row(kind: str, name: str, record: RunRecord | WorkflowRecord, outcome: str) -> Row:

@@ -14,6 +14,7 @@ from reports.workflow_records import WorkflowRecord
 STATUSES = {
     "succeeded": Status.PASS,
     "halted": Status.FAIL,
+    "late": Status.FAIL,
     "running": Status.WARN,
     "stopped": Status.WARN,
     **dict.fromkeys(("failed", "timeout", "killed"), Status.ERROR),

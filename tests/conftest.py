@@ -56,6 +56,12 @@ def _own_workspace(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("DQDL_HOME", str(tmp_path_factory.getbasetemp() / f"workspace-{uuid.uuid4().hex}"))
 
 
+@pytest.fixture(autouse=True)
+def _files_arrive_whole(monkeypatch):
+    """Or each run would watch the files that its test has just written."""
+    monkeypatch.setattr("catalog_adapter.jobs.sources.growth.QUIET_SECONDS", 0)
+
+
 @pytest.fixture
 def history(tmp_path):
     return dqdl.History(tmp_path / "history.db")

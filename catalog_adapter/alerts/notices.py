@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from catalog_adapter.catalog.names import TableName
 from dqdl.numbers import counted
+from dqdl.portable import portable
+from dqdl.suggest import listed
 from dqdl.values import format_values
 
 if TYPE_CHECKING:
     from catalog_adapter.jobs.running.options import JobRun
     from dqdl.result import Result
+    from reports.job_records import RunRecord
 
 
 class Trouble(NamedTuple):
@@ -31,6 +34,14 @@ class Findings:
     troubles: tuple[Trouble, ...] = ()
     quarantined: int = 0  # rows
     notes: tuple[str, ...] = ()  # of rules that passed, such as that one checked no row
+    warnings: int = 0  # rules that did not pass, and only warn
+    proofs: int = 0  # checks and gates that passed, and loads that have no gate
+    idle: int = 0  # runs of jobs that proved nothing, such as those that found nothing new
+    pointers: tuple[str, ...] = ()  # lines that name deliveries and reports
+
+    @property
+    def shows_recovery(self) -> bool:
+        return self.proofs > 0 or not self.idle
 
     def __add__(self, other: Findings) -> Findings:
         return Findings(**{name: value + getattr(other, name) for name, value in vars(self).items()})
@@ -51,6 +62,7 @@ class Notice:
 
 
 def findings_in(results: Iterable[Result]) -> Findings:
+    results = list(results)
     rules = [rule for result in results for rule in result.rules]
     counts = [sum(rule.outcome == outcome for rule in rules) for outcome in ("PASS", "FAIL", "ERROR")]
     troubles = [
@@ -59,7 +71,8 @@ def findings_in(results: Iterable[Result]) -> Findings:
         if not rule.passed
     ]
     notes = tuple(f"PASS {rule.description}: {rule.message}" for rule in rules if rule.passed and rule.message)
-    return Findings(counts[0], counts[1], counts[2], tuple(troubles), notes=notes)
+    warnings, proofs = sum(rule.only_warns for rule in rules), sum(result.passed for result in results)
+    return Findings(counts[0], counts[1], counts[2], tuple(troubles), notes=notes, warnings=warnings, proofs=proofs)
 
 
 def check_notice(result: Result, table: str | None = None) -> Notice:
@@ -77,5 +90,20 @@ def check_notice(result: Result, table: str | None = None) -> Notice:
 def job_notice(run: JobRun) -> Notice:
     record = run.record
     cause = (Trouble("", run.detail),) if run.detail else ()
-    findings = findings_in(run.results.values()) + Findings(troubles=cause, quarantined=record.quarantined)
+    is_proven = any(gate.verdict not in ("halted", "approved") for gate in record.gates)
+    is_proven = is_proven if record.gates else any(node.committed is not None for node in record.nodes)
+    pointers = (*_deliveries(record), f"report: {portable(str(run.page))}")
+    findings = replace(findings_in(run.results.values()), proofs=int(is_proven), idle=int(not is_proven))
+    findings += Findings(troubles=cause, quarantined=record.quarantined, pointers=pointers)
     return Notice("job", record.job, run.succeeded, record.message.partition("\n")[0], findings, record.id)
+
+
+def _deliveries(record: RunRecord) -> list[str]:
+    """Those that were stopped, or else the last that were loaded."""
+    stopped = [each for each in record.deliveries if each.state != "loaded" and each.reason]
+    behind = sum(each.state == "waiting" and not each.reason for each in record.deliveries)
+    named = [
+        f"delivery {each.number} {each.state}" + (f": {listed(each.files, most=3)}" if each.files else "")
+        for each in stopped[:3] or [each for each in record.deliveries if each.state == "loaded"][-3:]
+    ]
+    return named + ([f"{behind:,} more waiting"] if behind else [])

@@ -12,7 +12,13 @@ from catalog_adapter.alerts.settings import Alert, Event
 from reports.text import printable
 
 _MOST_LINES, _LONGEST_LINE = 10, 300
-_VERBS = {"failure": "failed", "recovery": "recovered", "quarantine": "quarantined rows", "success": "succeeded"}
+_VERBS = {
+    "failure": "failed",
+    "recovery": "recovered",
+    "quarantine": "quarantined rows",
+    "warn": "has warnings",
+    "success": "succeeded",
+}
 _MENTION = re.compile(r"@(?=(?:channel|here|all|everyone)\b)", re.IGNORECASE)
 
 
@@ -20,6 +26,7 @@ def payload(alert: Alert, notice: Notice, event: Event) -> dict[str, object]:
     troubles = notice.findings.lines(values=alert.values)
     lines = [f"dqdl {notice.kind} {notice.name} {_VERBS[event]}: {notice.summary}", *troubles[:_MOST_LINES]]
     lines += [f"and {len(troubles) - _MOST_LINES:,} more"] if len(troubles) > _MOST_LINES else []
+    lines += notice.findings.pointers[-_MOST_LINES:]
     lines += [f"run {notice.run_id}"] if notice.run_id else []
     text = "\n".join(_clipped(printable(line)) for line in lines)
     return _slack_message(text) if alert.format == "slack" else _glue_event(notice, event, text)

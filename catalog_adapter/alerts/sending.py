@@ -23,23 +23,25 @@ _log = logging.getLogger("dqdl.alerts")
 def send_alerts(
     alerts: Sequence[Alert], notice: Notice, start: Path | None, subject: str | None = None, *, once: bool = False
 ) -> None:
-    """A success is a recovery if the same `subject` (by default the name) failed last in the workspace of `start`.
+    """A success that passed a gate is a recovery if the same `subject` (by default the name) failed last
+    in the workspace of `start`.
 
     With `once`, a failure is not told again while it is the last thing that the receiver has heard.
     """
     deliveries, cause = [], _digest(notice.summary, notice.findings.lines(values=False))
+    settles = not notice.succeeded or notice.findings.shows_recovery  # or an open failure stays open
     for alert in alerts:
         failure = _OpenFailure(start, notice.kind, subject or notice.name.lower(), alert)
         if once and failure.told() == cause:
             continue
-        if event := next((each for each in _events(notice, failure.exists()) if each in alert.on), None):
+        if event := next((each for each in _events(notice, settles and failure.exists()) if each in alert.on), None):
             deliveries.append((alert, failure, Delivery(alert.webhook_env, payload(alert, notice, event))))
-        else:
+        elif settles:
             failure.set(not notice.succeeded)
     for alert, failure, delivery in deliveries:
         if problem := delivery.problem():
             _log.warning("warning: the alert to $%s was not delivered: %s", alert.webhook_env, problem)
-        if not (problem and notice.succeeded):  # a recovery that was not delivered is told after the next run
+        if settles and not (problem and notice.succeeded):  # a recovery that was not delivered is told later
             failure.set(not notice.succeeded, told=None if problem else cause)
 
 
@@ -51,7 +53,12 @@ def _events(notice: Notice, was_failing: bool) -> list[Event]:
     """All that are true of the run, the most telling first."""
     if not notice.succeeded:
         return ["failure"]
-    holds: dict[Event, bool] = {"recovery": was_failing, "quarantine": notice.findings.quarantined > 0, "success": True}
+    holds: dict[Event, bool] = {
+        "recovery": was_failing,
+        "quarantine": notice.findings.quarantined > 0,
+        "warn": notice.findings.warnings > 0,
+        "success": True,
+    }
     return [event for event in holds if holds[event]]
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
-Event = Literal["failure", "recovery", "quarantine", "success"]
+Event = Literal["failure", "recovery", "quarantine", "warn", "success"]
 Format = Literal["slack", "glue"]
 
 VARIABLE = r"^[A-Za-z_][A-Za-z0-9_]*$"

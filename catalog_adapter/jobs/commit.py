@@ -7,24 +7,27 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from catalog_adapter.catalog.choosing import open_catalog
 from catalog_adapter.jobs.errors import JobError, RefusalError, doing
+from catalog_adapter.jobs.state.checks import Trace, withdraw
+from catalog_adapter.jobs.state.deliveries import Delivery, save_deliveries
 from catalog_adapter.jobs.state.home import Home
 from catalog_adapter.jobs.state.ledger import Ledger, write_ledger
 from catalog_adapter.jobs.state.runs import RunFolder
 from catalog_adapter.jobs.targets.base import Store, Write
 from catalog_adapter.jobs.targets.choosing import identity, store_at
 from catalog_adapter.jobs.targets.registration import register
-from catalog_adapter.stored import flush, read_json, write_json
+from catalog_adapter.stored import flush, read_record, write_record
 from dqdl.history.records import Run
 from dqdl.history.store import History
 from dqdl.workspace import history_path
 from reports.job_records import RunRecord
 
 _STAGED_HISTORY = "history.db"
+_FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -35,14 +38,12 @@ class Intent:
     checks: list[int]  # the gates' runs, in the staged history
     inputs: str | None  # a fingerprint, by which a full load knows that it has just been finished
     catalog: str | None
+    deliveries: list[Delivery] = field(default_factory=list)  # those that it changes, as they stand afterwards
+    withdrawn: list[Trace] = field(default_factory=list)  # the checks of a delivery that it replaces
 
 
 def read_intent(path: Path) -> Intent | None:
-    if (content := read_json(path)) is None:
-        return None
-    writes = list(map(Write.from_json, content["writes"]))
-    ledger, record = Ledger.from_json(content["ledger"]), RunRecord.from_json(content["record"])
-    return replace(Intent(**content), writes=writes, ledger=ledger, record=record)
+    return read_record(path, Intent, _FORMAT)
 
 
 def stage_checks(home: Home, runs: Sequence[Run]) -> list[int]:
@@ -76,7 +77,8 @@ class Commit:
             return store_at(write.address, self._home.job_name)
         return current.at(write.address)
 
-    def make(self, last_check: Callable[[], None]) -> RunRecord:
+    def make(self, last_check: Callable[[], None]) -> None:
+        """The run goes on afterwards, perhaps to other deliveries."""
         try:
             last_check()
             self.prepare()
@@ -85,10 +87,10 @@ class Commit:
             if not self._home.intent.exists():
                 self._discard()
             raise
-        return self._finish(self._intent.ledger)
+        self._finish(self._intent.ledger, lambda folder, record: folder.note(replace(record, state="running")))
 
-    def recover(self) -> RunRecord:
-        return self._finish(replace(self._intent.ledger, recovered_inputs=self._intent.inputs))
+    def recover(self) -> None:
+        self._finish(replace(self._intent.ledger, recovered_inputs=self._intent.inputs), RunFolder.close)
 
     def prepare(self) -> None:
         for store, write, folder in self._writes:
@@ -99,16 +101,17 @@ class Commit:
     def decide(self) -> None:
         with doing("recording the commit"):
             flush(self._home.staging)
-            write_json(self._home.intent, asdict(self._intent))
+            write_record(self._home.intent, self._intent, _FORMAT)
 
-    def _finish(self, ledger: Ledger) -> RunRecord:
+    def _finish(self, ledger: Ledger, keep: Callable[[RunFolder, RunRecord], object]) -> None:
         try:
             self.publish()
             with doing("finishing the commit"):
                 self.register()
                 self.record_checks()
+                save_deliveries(self._home.folder, self._intent.deliveries)
                 write_ledger(self._home, ledger)
-                record = RunFolder(self._home, self._intent.record.id).close(self._intent.record)
+                keep(RunFolder(self._home, self._intent.record.id), self._intent.record)
                 self.forget()
         except JobError as error:
             if self._undo_if_unpublished():
@@ -117,7 +120,6 @@ class Commit:
         finally:
             for store, _, _ in self._writes:
                 store.close()
-        return record
 
     def publish(self) -> None:
         for store, write, folder in self._writes:
@@ -130,6 +132,8 @@ class Commit:
             register(catalog, write, self._home.job_name)
 
     def record_checks(self) -> None:
+        for trace in self._intent.withdrawn:
+            withdraw(History(history_path(self._home.workspace)), trace)
         for run_id in self._intent.checks:
             run = History(self._home.staging / _STAGED_HISTORY).run(run_id)
             History(history_path(self._home.workspace)).record(run)

@@ -2,25 +2,39 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
+from datetime import datetime
 from fractions import Fraction
 
 from catalog_adapter.jobs.definition.model import Gate, Target
+from catalog_adapter.jobs.engines.base import RowEngine
+from catalog_adapter.jobs.errors import HaltError
 from catalog_adapter.jobs.naming import identifier
-from catalog_adapter.jobs.steps.base import Context
+from catalog_adapter.jobs.quarantine.rules import holding
 from dqdl.errors import DataQualityError
 from dqdl.evaluation import evaluate
 from dqdl.history.store import History
 from dqdl.numbers import counted, format_share
+from dqdl.privacy import without_values
 from dqdl.result import Result
 from dqdl.sources.table import Table
 from dqdl.suggest import listed
 from dqdl.syntax.strings import quote_plain
-from dqdl.verdicts.records import RuleResult
+from dqdl.verdicts.records import Outcome, RuleResult
 from dqdl.vocabulary.engine import Progress
 
 LOADED = "already_loaded"  # the alias of a target in the rules for its key
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What a delivery is judged by, besides the rules."""
+
+    now: datetime  # that the rules see
+    history: History | None = None
+    waived: Collection[str] = ()  # objections that an approval has answered
+    by_row: bool = False  # the rows come from quarantine, so they are no batch and each answers for itself
 
 
 @dataclass(frozen=True)
@@ -30,56 +44,107 @@ class Decision:
     loaded: Table | None = None
     rejected: Table | None = None  # with the rules that each row failed
     quarantined: int = 0
+    objections: Sequence[str] = ()  # to the batch, each of which halts it unless it is waived
+
+
+class GateHalt(HaltError):
+    def __init__(self, gate: str, decision: Decision) -> None:
+        super().__init__(f'the gate "{gate}" halted the run, and nothing was loaded: {decision.halt}')
+        self.gate, self.decision = gate, decision
+
+    @property
+    def causes(self) -> str:
+        """The rules that halted it, or else the one line that says why."""
+        rules = [rule.description for rule in without_values(self.decision.result).rules if _halts(rule)]
+        more = f" and {len(rules) - 3:,} more" if len(rules) > 3 else ""
+        return f"{'; '.join(rules[:3])}{more}" if rules else self.decision.halt or ""
 
 
 def decide(
+    name: str,
     gate: Gate,
     table: Table,
     references: Mapping[str, Table],
-    context: Context,
-    history: History | None,
+    engine: RowEngine,
+    terms: Terms,
     progress: Progress,
 ) -> Decision:
     """The run is compared with the history but not recorded, since its fate is not known yet."""
-    engine = context.engine
     result = evaluate(
         engine.for_rules(table),
         gate.rules,
         references={alias: engine.for_rules(each) for alias, each in references.items()},
-        history=history,
+        history=terms.history,
         dataset=gate.dataset,
         record=False,
-        now=context.now,
+        now=terms.now,
         composite=gate.composite,
         progress=progress,
     )
     if gate.new_key:
         result = replace(result, rules=[*result.rules[:-1], _in_plain_words(result.rules[-1], gate.new_key)])
+    if terms.by_row:
+        result = replace(result, rules=list(map(holding, result.rules)))
     if result.passed:
         return Decision(result, loaded=table)
+    # A key is no matter of opinion: to waive it would double rows.
+    objections = [] if gate.is_key else [f"{name}: {rule.description}" for rule in result.rules if _halts(rule)]
+    is_waived = bool(objections) and set(objections) <= set(terms.waived)
+    binding = replace(result, rules=[each for each in result.rules if each.passed or _blames_rows(each)])
+    if is_waived and binding.passed:
+        return Decision(result, loaded=table, objections=objections)
     progress("setting rows aside", 0)
     try:
-        kept, rejected = engine.split(table, result)
+        kept, rejected = engine.split(table, binding if is_waived else result)
     except DataQualityError as error:
-        return Decision(result, halt=str(error).removeprefix("the data did not pass: "))
+        if not gate.is_key and _blamed(result) > gate.max_quarantine * result.row_count:
+            objections.append(_too_many(name))  # so that one approval is enough
+        return Decision(result, halt=str(error).removeprefix("the data did not pass: "), objections=objections)
     count = rejected.count()
-    if Fraction(count, result.row_count) > gate.max_quarantine:
-        limit = format_share(*gate.max_quarantine.as_integer_ratio())
-        problem = f"{count:,} of {counted(result.row_count, 'row')} ({format_share(count, result.row_count)})"
-        return Decision(result, halt=f"{problem} would be quarantined, and max_quarantine is {limit}")
-    return Decision(result, None, replace(kept, name=table.name, files=table.files), rejected, count)
+    if Fraction(count, result.row_count) > gate.max_quarantine and not terms.by_row:
+        objections.append(_too_many(name))
+        if _too_many(name) not in terms.waived:
+            limit = format_share(*gate.max_quarantine.as_integer_ratio())
+            problem = f"{count:,} of {counted(result.row_count, 'row')} ({format_share(count, result.row_count)})"
+            halt = f"{problem} would be quarantined, and max_quarantine is {limit}"
+            return Decision(result, halt=halt, objections=objections)
+    return Decision(result, None, replace(kept, name=table.name, files=table.files), rejected, count, objections)
+
+
+def _halts(rule: RuleResult) -> bool:
+    return not (rule.passed or rule.only_warns or _blames_rows(rule))
+
+
+def _blames_rows(rule: RuleResult) -> bool:
+    has_rows = rule.row_outcome is not None and rule.evidence is not None and rule.evidence.failed > 0
+    return rule.on_fail == "quarantine" and rule.outcome is Outcome.FAIL and has_rows
+
+
+def _blamed(result: Result) -> int:
+    """The fewest rows that would be quarantined."""
+    return max((rule.evidence.failed for rule in result.rules if rule.evidence and _blames_rows(rule)), default=0)
+
+
+def _too_many(name: str) -> str:
+    return f"{name}: max_quarantine"
 
 
 def key_gate(job_name: str, target: Target, key: Sequence[str], *, against_loaded: bool) -> Gate:
     """A target's key as rules: each row has a key of its own, and the target does not hold it yet."""
     rules = [f"IsPrimaryKey {' '.join(map(quote_plain, key))}"]
     if against_loaded:
-        columns = ", ".join(map(identifier, key))
-        rules.append("CustomSql " + quote_plain(f"select {columns} from primary anti join {LOADED} using ({columns})"))
+        rules.append(not_loaded(key))
     label = ' labels=["on_fail"="quarantine"]' if target.quarantine else ""
     text = f"Rules = [{', '.join(rule + label for rule in rules)}]"
     new_key = tuple(key) if against_loaded else ()
-    return Gate(text, f"{job_name}.{target.name}", {}, target.quarantine, target.max_quarantine, new_key=new_key)
+    dataset = f"{job_name}.{target.name}"
+    return Gate(text, dataset, {}, target.quarantine, target.max_quarantine, is_key=True, new_key=new_key)
+
+
+def not_loaded(key: Sequence[str]) -> str:
+    """Return the rule that no row has a key which the target holds."""
+    columns = ", ".join(map(identifier, key))
+    return "CustomSql " + quote_plain(f"select {columns} from primary anti join {LOADED} using ({columns})")
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ def stored_pipelines(start: Path, runs: int) -> Pipelines:
 
 
 def _job_run(record: RunRecord, folder: RunFolder) -> StoredJobRun:
-    pages = [folder.path / node.gate.page for node in record.nodes if node.gate]
+    pages = [folder.path / gate.page for gate in record.gates]
     return StoredJobRun(
         record, folder.read_log(), {page.name: page.read_text(encoding="utf-8") for page in pages if page.exists()}
     )

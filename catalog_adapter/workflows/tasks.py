@@ -65,13 +65,13 @@ def _check(folder: Path, kind: str | None, options: Mapping[str, Any], **setting
 
 
 def _job(folder: Path, file: Path, parameters: Mapping[str, str], run_id: str) -> Outcome:
-    from catalog_adapter.jobs.definition.loading import load_job
     from catalog_adapter.jobs.running.options import RunOptions
-    from catalog_adapter.jobs.running.starting import run_with
+    from catalog_adapter.jobs.running.starting import load_for_run, run_with
 
-    run = run_with(load_job(file, parameters), RunOptions(run_time(), run_id=run_id))
+    run = run_with(load_for_run(file, parameters, run_id), RunOptions(run_time(), run_id=run_id))
     notice, state = job_notice(run), run.record.state
-    return Outcome("failed" if state == "killed" else state, notice.summary, notice.findings)
+    ended: TaskState = "failed" if state == "killed" else "halted" if state == "late" else state
+    return Outcome(ended, notice.summary, notice.findings)
 
 
 _KINDS: dict[Kind, Callable[..., Outcome]] = {"crawl": _crawl, "check": _check, "job": _job}

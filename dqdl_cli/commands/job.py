@@ -7,18 +7,16 @@ import sys
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from catalog_adapter import jobs
-from dqdl.errors import DataQualityError, UsageError
+from dqdl.errors import DataQualityError
 from dqdl.numbers import counted
 from dqdl_cli import flags
+from dqdl_cli.commands import job_deliveries, job_quarantine
 from dqdl_cli.commands import job_views as views
+from dqdl_cli.commands.job_files import file_of, home_of, job_of
 from dqdl_cli.listings import as_json
-from dqdl_cli.terminal import progress_line, wants_colour
-
-if TYPE_CHECKING:
-    from catalog_adapter.jobs.state.home import Home
+from dqdl_cli.terminal import progress_line
 
 Action = Callable[[argparse.Namespace], int]
 
@@ -36,9 +34,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             flags.add_parameters(action)
         return action
 
-    running = add("run", _run, "run a job: all of its rows land, or none", parameters=True)
+    running = add("run", _run, "run a job: all the rows of a delivery land, or none", parameters=True)
     running.add_argument(
-        "--on-change", choices=("stop", "reload", "ignore"), help="for a source that has changed (default: stop)"
+        "--on-change",
+        choices=("stop", "replace", "reload", "ignore"),
+        help="for a loaded file that has changed: replace its rows, load them again, or keep them (default: stop)",
+    )
+    running.add_argument(
+        "--confirm-overwrite", action="store_true", help="let an overwrite remove far more rows than it writes"
     )
     running.add_argument(
         "--timeout", metavar="DURATION", type=flags.duration, help="stop it after this long, such as 90s, 30m or 2h"
@@ -55,6 +58,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             help="pause reads what is new and leaves the bookmarks; disable reads everything (default: enable)",
         )
         flags.add_now(each)
+    job_deliveries.add_arguments(
+        add("deliveries", job_deliveries.run, "list a job's deliveries, or decide about one", parameters=True)
+    )
+    summary = "list, export, release or discard the rows that wait in quarantine"
+    job_quarantine.add_arguments(actions.add_parser("quarantine", help=summary, description=summary))
     add("validate", _validate, "find the mistakes in a job's file and rules", parameters=True)
     runs = add("runs", _runs, "list a job's runs")
     runs.add_argument("--limit", metavar="N", type=flags.count, default=30, help="only the newest N (default: 30)")
@@ -78,25 +86,20 @@ def run(arguments: argparse.Namespace) -> int:
 def _run(arguments: argparse.Namespace) -> int:
     with progress_line() as progress:
         outcome = jobs.run_job(
-            _file(arguments),
+            file_of(arguments),
             flags.parameters(arguments),
             bookmark=arguments.bookmark,
             on_change=arguments.on_change,
+            confirm_overwrite=arguments.confirm_overwrite,
             timeout=arguments.timeout,
             now=arguments.now,
             progress=progress,
         )
-    if arguments.format == "json":
-        sys.stdout.write(as_json(asdict(outcome.record)))
-    else:
-        sys.stdout.write(views.run(outcome, colour=wants_colour(sys.stdout), values=not arguments.no_values))
-    sys.stdout.flush()
-    sys.stderr.write(views.trouble(outcome, values=not arguments.no_values and arguments.format == "text"))
-    return outcome.exit_status
+    return views.report(outcome, arguments)
 
 
 def _preview(arguments: argparse.Namespace) -> int:
-    job = _job(arguments)
+    job = job_of(arguments)
     try:
         with progress_line():
             found = jobs.preview_job(
@@ -112,7 +115,7 @@ def _preview(arguments: argparse.Namespace) -> int:
 
 
 def _validate(arguments: argparse.Namespace) -> int:
-    job = _job(arguments)
+    job = job_of(arguments)
     parts = (counted(len(job.sources), "source"), counted(len(job.steps), "step"), counted(len(job.targets), "target"))
     print(f"{job.name} is valid: {', '.join(parts)}")
     return 0
@@ -121,7 +124,7 @@ def _validate(arguments: argparse.Namespace) -> int:
 def _runs(arguments: argparse.Namespace) -> int:
     from catalog_adapter.jobs.state.runs import list_runs
 
-    records = list_runs(_home(arguments), arguments.limit)
+    records = list_runs(home_of(arguments), arguments.limit)
     sys.stdout.write(as_json(list(map(asdict, records))) if arguments.format == "json" else views.runs(records[::-1]))
     return 0
 
@@ -129,34 +132,36 @@ def _runs(arguments: argparse.Namespace) -> int:
 def _logs(arguments: argparse.Namespace) -> int:
     from catalog_adapter.jobs.state.runs import find_run
 
-    sys.stdout.write(views.lines(find_run(_home(arguments), arguments.run).read_log()))
+    sys.stdout.write(views.lines(find_run(home_of(arguments), arguments.run).read_log()))
     return 0
 
 
 def _prune(arguments: argparse.Namespace) -> int:
     from catalog_adapter.jobs.state.runs import prune_runs
 
-    home = _home(arguments)
+    home = home_of(arguments)
     with home.locked():
         print(f"deleted {counted(len(prune_runs(home, arguments.keep)), 'run')}")
     return 0
 
 
 def _bookmarks(arguments: argparse.Namespace) -> int:
+    from catalog_adapter.jobs.state.deliveries import Deliveries
     from catalog_adapter.jobs.state.ledger import read_ledger
 
-    sys.stdout.write(views.bookmarks(read_ledger(_home(arguments)).bookmarks))
+    home = home_of(arguments)
+    sys.stdout.write(views.bookmarks(read_ledger(home).bookmarks, list(Deliveries(home))))
     return 0
 
 
 def _reset(arguments: argparse.Namespace) -> int:
-    jobs.reset_bookmarks(_job(arguments))
+    jobs.reset_bookmarks(job_of(arguments))
     print("the next run reads everything again; what was loaded is still in the targets")
     return 0
 
 
 def _skip(arguments: argparse.Namespace) -> int:
-    jobs.skip_pending(_job(arguments))
+    jobs.skip_pending(job_of(arguments))
     print("all that the bookmarked sources hold now counts as loaded")
     return 0
 
@@ -166,23 +171,3 @@ def _schema(arguments: argparse.Namespace) -> int:
 
     sys.stdout.write(as_json(JOB))
     return 0
-
-
-def _job(arguments: argparse.Namespace) -> jobs.Job:
-    return jobs.load_job(_file(arguments), flags.parameters(arguments))
-
-
-def _home(arguments: argparse.Namespace) -> Home:
-    from catalog_adapter.jobs.definition.loading import job_name
-    from catalog_adapter.jobs.state.home import Home
-
-    return Home.named(arguments.file) or Home(job_name(arguments.file), arguments.file.resolve().parent)
-
-
-def _file(arguments: argparse.Namespace) -> Path:
-    from catalog_adapter.jobs.state.home import Home
-
-    file: Path = arguments.file
-    if Home.named(file):
-        raise UsageError(f"{file} is the name of a job; give its YAML file")
-    return file

@@ -2,28 +2,43 @@
 
 from __future__ import annotations
 
+import argparse
+import sys
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from dqdl.numbers import counted
 from dqdl.values import format_value
-from dqdl_cli.listings import as_table
+from dqdl_cli.listings import as_json, as_table
+from dqdl_cli.terminal import wants_colour
 from reports.text import paint, printable
 
 if TYPE_CHECKING:
     from catalog_adapter.jobs.running.options import JobRun
     from catalog_adapter.jobs.running.preview import Preview
+    from catalog_adapter.jobs.state.deliveries import Delivery
     from catalog_adapter.jobs.state.ledger import Bookmark
-    from reports.job_records import NodeRecord, RunRecord
+    from reports.job_records import DeliveryRecord, NodeRecord, RunRecord
 
 
 def lines(text: str) -> str:
     return "".join(printable(line) + "\n" for line in text.splitlines())
 
 
+def report(outcome: JobRun, arguments: argparse.Namespace) -> int:
+    """Print how a run ended, and return its exit status."""
+    if arguments.format == "json":
+        sys.stdout.write(as_json(asdict(outcome.record)))
+    else:
+        sys.stdout.write(run(outcome, colour=wants_colour(sys.stdout), values=not arguments.no_values))
+    sys.stdout.flush()
+    sys.stderr.write(trouble(outcome, values=not arguments.no_values and arguments.format == "text"))
+    return outcome.exit_status
+
+
 def run(outcome: JobRun, *, colour: bool, values: bool) -> str:
     """Gates in trouble or with a note come first, and the summary last."""
-    from catalog_adapter.jobs.state.runs import PAGE
     from reports.terminal import Terminal
 
     record, terminal = outcome.record, Terminal(colour, values)
@@ -37,31 +52,53 @@ def run(outcome: JobRun, *, colour: bool, values: bool) -> str:
     untold = {name: notes for name, notes in outcome.notes.items() if not any(each >= set(notes) for each in told)}
     if untold:
         blocks.append("".join(printable(f"{name}: {'; '.join(notes)}") + "\n" for name, notes in untold.items()))
+    if len(record.deliveries) > 1 or any(each.reason for each in record.deliveries):
+        blocks.append(_deliveries(record.deliveries))
     if outcome.exit_status == 2:
         return "\n".join(blocks)
-    if any(node.rows for node in record.nodes):
-        rows = [_node(node, is_committed=outcome.succeeded) for node in record.nodes]
+    if any(node.rows or node.removed for node in record.nodes):
+        rows = [_node(node, record) for node in record.nodes]
         blocks.append(as_table(("node", "kind", "rows", "gate", "location"), rows, numeric=["rows"]))
-    summary = f"{record.job} {record.state}: {record.message if outcome.succeeded else 'nothing was loaded'}"
+    loaded = f"{counted(record.loaded, 'row')} of other deliveries loaded" if record.loaded else "nothing was loaded"
+    summary = f"{record.job} {record.state}: {loaded if record.state == 'halted' else record.message}"
     summary = paint(summary, "green" if outcome.succeeded else "red", "bold") if colour else summary
-    return "\n".join([*blocks, f"{summary} ({record.seconds or 0:.1f} s)\n{lines(f'report: {outcome.folder / PAGE}')}"])
+    return "\n".join([*blocks, f"{summary} ({record.seconds or 0:.1f} s)\n{lines(f'report: {outcome.page}')}"])
 
 
 def trouble(outcome: JobRun, *, values: bool) -> str:
     """For standard error. A halt's rules have been listed already."""
-    if outcome.succeeded:
+    if outcome.record.state in ("succeeded", "late"):
         return ""
     if outcome.record.state == "halted":
-        return lines(outcome.record.message.partition("\n")[0])
+        advice = "help: mend its files and run again, or see `dqdl job deliveries --help` to set it aside or approve it"
+        return lines(outcome.record.message.partition("\n")[0] + f"\n{advice}" * bool(outcome.record.deliveries))
     return lines(f"error: {outcome.record.message}\n" + (f"  {outcome.detail}" if values and outcome.detail else ""))
 
 
-def _node(node: NodeRecord, *, is_committed: bool) -> list[str]:
-    is_shown = node.rows is not None and (is_committed or node.kind not in ("target", "quarantine"))
+def _deliveries(deliveries: Sequence[DeliveryRecord]) -> str:
+    rows = [
+        [
+            str(each.number),
+            each.state,
+            *(f"{count:,}" * (each.state == "loaded") for count in (each.loaded, each.quarantined)),
+            paths(each.files),
+        ]
+        for each in deliveries
+    ]
+    headings = ("delivery", "state", "loaded", "quarantined", "files")
+    return as_table(headings, rows, numeric=["delivery", "loaded", "quarantined"])
+
+
+def paths(files: Sequence[str]) -> str:
+    return ", ".join(files[:3]) + f" and {len(files) - 3:,} more" * (len(files) > 3)
+
+
+def _node(node: NodeRecord, record: RunRecord) -> list[str]:
+    rows = record.landed(node) if node.kind in ("target", "quarantine") else node.rows
     return [
         node.name,
         node.kind,
-        f"{node.rows:,}" if is_shown else "-",
+        "-" if rows is None else f"{rows:,}",
         node.gate.verdict if node.gate else "",
         node.location,
     ]
@@ -82,13 +119,14 @@ def runs(records: Sequence[RunRecord]) -> str:
     return as_table(headings, rows, numeric=["seconds"]) if rows else "no runs yet\n"
 
 
-def bookmarks(kept: Mapping[str, Bookmark]) -> str:
+def bookmarks(kept: Mapping[str, Bookmark], deliveries: Sequence[Delivery]) -> str:
+    loaded = [each.files for each in deliveries if each.state == "loaded" and not each.is_forgotten]
     rows = [
         [
             name,
             bookmark.location,
             ", ".join(f"{key} = {value}" for key, value in bookmark.keys.items())
-            or counted(len(bookmark.files), "file"),
+            or counted(len(set(bookmark.files).union(*(files.get(name, ()) for files in loaded))), "file"),
         ]
         for name, bookmark in kept.items()
     ]

@@ -1,5 +1,6 @@
 """A folder with a job in it, and the ways that tests look at what the job did."""
 
+import json
 import os
 import textwrap
 from pathlib import Path
@@ -29,14 +30,16 @@ class Project:
     def define(self, text):
         return self.write("job.yaml", text)
 
-    def gated(self, target="path: out/clean", quarantine="path: out/rejected", check="", extra="", rules=RULES):
+    def gated(
+        self, target="path: out/clean", quarantine="path: out/rejected", check="", extra="", rules=RULES, source=""
+    ):
         """A bookmarked load of in/ through a gate."""
         self.write("rules.dqdl", rules)
         (self.folder / "in").mkdir(exist_ok=True)
         self.define(f"""
             name: load
             sources:
-              inbox: {{path: in, bookmark: true}}
+              inbox: {{path: in, bookmark: true{source and ", " + source}}}
             steps:
               checked: {{input: inbox, check: {{rules: rules.dqdl, quarantine: {{{quarantine}}}, {check}}}}}
             targets:
@@ -68,6 +71,17 @@ class Project:
         self._capsys.readouterr()
         status = main(["job", action, str(self.file), *arguments])
         return status, *self._capsys.readouterr()
+
+    def quarantine(self, action, *arguments):
+        self._capsys.readouterr()
+        status = main(["job", "quarantine", action, str(self.file), *map(str, arguments)])
+        return status, *self._capsys.readouterr()
+
+    def deliveries(self):
+        return json.loads(self.command("deliveries", "--format", "json")[1])
+
+    def states(self):
+        return [(each["state"], *(Path(path).stem for path in each["files"])) for each in self.deliveries()]
 
     def read(self, location="out/clean"):
         return dqdl.read(location if "://" in location else self.folder / location).typed().collect()

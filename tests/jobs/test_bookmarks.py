@@ -107,7 +107,7 @@ def test_batches_whose_types_differ_are_read_as_the_first_was(project):
 
 def test_a_batch_whose_dates_could_be_either_way_round_names_the_key_that_settles_it(project):
     project.copying("path: out/clean", source="{path: in, bookmark: true}")
-    project.write("in/a.csv", "id,day\n1,13/01/2025\n")
+    project.write("in/a.csv", "id,day\n1,2025-01-13\n")
     project.load()
     project.write("in/b.csv", "id,day\n2,02/01/2025\n")
     assert 'date_order: "dmy"' in project.refusal()
@@ -193,7 +193,7 @@ def test_a_workspace_of_format_1_is_read(project, monkeypatch):
     assert project.command("runs")[1].count("succeeded") == 3
 
 
-@pytest.mark.parametrize(("content", "problem"), [('{"format": 2}', "from a newer dqdl"), ("{", "is damaged")])
+@pytest.mark.parametrize(("content", "problem"), [('{"format": 3}', "from a newer dqdl"), ("{", "is damaged")])
 def test_a_ledger_that_cannot_be_read_stops_the_job(loaded, content, problem):
     (loaded.workspace / "jobs/load/ledger.json").write_text(content)
     assert problem in loaded.refusal()

@@ -52,7 +52,8 @@ def test_a_mistake_is_shown_in_its_place_before_anything_runs(project, text, lin
     status, _, errors = project.command("run")
     assert (status, problem in errors, f"job.yaml:{line}:" in errors) == (2, True, True), errors
     assert "hunter2" not in errors
-    assert not project.workspace.exists()
+    assert [path.name for path in project.workspace.glob("jobs/*/*.json")] == []
+    assert "failed" in project.command("runs")[1]
 
 
 def test_a_target_may_share_the_name_of_its_source(project):

@@ -23,9 +23,10 @@ def test_a_file_that_is_refused_alone_is_refused_in_company(loaded, bad, rules, 
     if rules:
         loaded.write("rules.dqdl", rules)
     loaded.write("in/b.csv", bad)
-    assert not loaded.run()
     loaded.deliver("c", 4)
     assert f'"total" is missing from "in/b.csv", and {reason}' in loaded.refusal()
+    loaded.command("deliveries", "--split", "2")
+    assert (loaded.run().succeeded, loaded.ids()) == (False, [1, 2])
     (loaded.folder / "in/b.csv").unlink()
     loaded.load()
     assert (loaded.ids(), loaded.read().columns) == ([1, 2, 4], ["id", "part", "total"])

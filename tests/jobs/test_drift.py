@@ -4,13 +4,14 @@ import polars as pl
 import pytest
 
 
-def test_a_file_with_only_a_header_halts_until_rows_come(project):
+def test_a_file_with_only_a_header_halts_until_it_is_set_aside(project):
     project.gated()
     project.deliver("a")
-    assert (project.run().record.state, project.files()) == ("halted", [])
+    assert project.run().record.state == "halted"
     project.deliver("b", 1)
-    project.load()
-    assert pl.read_parquet(project.folder / "out/clean").rows() == [(1, "b", 1.5)]
+    assert (project.run().record.state, project.files()) == ("halted", [])
+    project.command("deliveries", "--set-aside", "a.csv")
+    assert (project.load().record.loaded, project.load().record.message) == (1, "nothing new")
 
 
 @pytest.mark.parametrize("mode", ["append", "overwrite"])

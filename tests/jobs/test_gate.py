@@ -78,7 +78,7 @@ def test_too_large_a_share_halts(project, setting, bad, state):
         ('ColumnValues "total" > 0 labels=["on_fail"="warn"]', "succeeded"),
         ('ColumnValues "total" > 0 with threshold > 0.5 labels=["on_fail"="quarantine"]', "succeeded"),
         ('IsComplete "nothing" labels=["on_fail"="quarantine"]', "halted"),
-        ('RowCount > 9 labels=["on_fail"="quarantine"]', "halted"),
+        ('Completeness "total" < 1 labels=["on_fail"="quarantine"]', "halted"),
     ],
 )
 def test_what_is_not_quarantined(project, rule, state):

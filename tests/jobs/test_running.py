@@ -202,6 +202,7 @@ def test_a_job_that_is_not_valid_tells_its_alerts_once(project, monkeypatch):
         project.gated(extra="alerts: {webhook_env: HOOK}", rules="Rules = [IsComplet]")
         assert [project.command(action)[0] for action in ("validate", "run", "run")] == [2, 2, 2]
         project.gated(extra="alerts: {webhook_env: HOOK}")
+        project.deliver("a", 1)
         project.load()
     refusal, recovery = receiver.texts
     assert refusal.startswith("dqdl job load failed: it could not run")

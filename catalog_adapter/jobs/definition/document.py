@@ -15,6 +15,7 @@ from typing import Any
 import yaml
 
 from catalog_adapter.jobs.errors import DefinitionError
+from dqdl.encoding import decode
 from dqdl.syntax.diagnostics import Diagnostic, Source
 from dqdl.syntax.limits import MAX_MISTAKES
 from dqdl.syntax.tree import Span
@@ -79,9 +80,9 @@ def read_document(path: Path) -> tuple[Node, Mistakes]:
     if len(content) > MAX_BYTES:
         raise DefinitionError(f"{path} is too long; the limit is {MAX_BYTES:,} bytes")
     try:
-        text = content.decode("utf-16" if content.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig")
-    except UnicodeDecodeError:
-        raise DefinitionError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+        text = decode(content).removeprefix("\ufeff")
+    except UnicodeError:
+        raise DefinitionError(f"{path} is not text; save it as UTF-8") from None
     mistakes = Mistakes(source := Source(_without_secrets(text), str(path)))
     try:
         root = yaml.compose(text, _Loader)

@@ -8,6 +8,7 @@ from typing import Any
 
 from catalog_adapter.catalog.hive_types import parse_type
 from catalog_adapter.catalog.names import TableName
+from catalog_adapter.jobs.definition.deliveries import with_deliveries
 from catalog_adapter.jobs.definition.document import Mistakes, Place
 from catalog_adapter.jobs.definition.model import Destination, Source
 from catalog_adapter.jobs.definition.schema import READING
@@ -39,7 +40,8 @@ def read_source(name: str, sources: Section, filler: Filler) -> Source:
         mistakes.add(section.at("bookmark"), "a database has no files to track", "add bookmark_keys: [COLUMN]")
     partitions, on_change = filler.text(section, "partitions"), section.get("on_change", "stop")
     types, optional = dict(section.get("types", {})), names(section.get("optional_columns"))
-    return Source(name, path, table, connection, partitions, options, types, is_bookmarked, keys, on_change, optional)
+    source = Source(name, path, table, connection, partitions, options, types, is_bookmarked, keys, on_change, optional)
+    return with_deliveries(source, section, mistakes)
 
 
 def read_options(section: Section, mistakes: Mistakes) -> dict[str, Any]:
@@ -79,9 +81,9 @@ def read_destination(section: Section, filler: Filler) -> Destination:
         mistakes.add(section.at("mode"), "a merge finds the rows to update by their key", "add key: [COLUMN]")
     if mode != "merge" and "newer_by" in section:
         mistakes.add(section.key_at("newer_by"), '"newer_by" goes with mode: merge')
-    key = names(section.get("key")) if mode == "merge" else ()
+    merge_key = names(section.get("key")) if mode == "merge" else ()
     compression, newer_by = section.get("compression"), section.get("newer_by")
-    return Destination(path, table, connection, chosen, compression, partition_by, mode, listed_as, key, newer_by)
+    return Destination(path, table, connection, chosen, compression, partition_by, mode, listed_as, merge_key, newer_by)
 
 
 def read_quarantine(owner: Mapping[str, object], filler: Filler) -> Destination | None:

@@ -12,6 +12,7 @@ from typing import Any
 
 from catalog_adapter.alerts.schema import ALERTS
 from catalog_adapter.alerts.settings import Alert, read_alerts
+from catalog_adapter.jobs.definition.deliveries import with_queue
 from catalog_adapter.jobs.definition.document import Mistakes, Node, from_python, read_document
 from catalog_adapter.jobs.definition.endpoints import read_destination, read_quarantine, read_source
 from catalog_adapter.jobs.definition.engine import check_engine
@@ -44,9 +45,18 @@ def define_job(
     return _build(document["name"], document, Filler(Path(folder).resolve(), _bound(document, parameters), mistakes))
 
 
-def job_name(path: str | os.PathLike[str]) -> str:
+def job_name(path: Path) -> str:
     """It needs no parameters, and none of the files that the job names."""
-    return _read_file(Path(path))[0]
+    return _read_file(path)[0]
+
+
+def lenient_name(path: Path) -> str:
+    """Return the name of a job that may have mistakes anywhere else."""
+    root, mistakes = _job_document(path)
+    written = root.value.get("name") if isinstance(root.value, dict) else None
+    document = {"name": read_value(written, JOB["properties"]["name"], mistakes)} if written else {}
+    mistakes.raise_if_any()
+    return name_of(document, path)
 
 
 def declared_parameters(path: Path) -> dict[str, Value | None]:
@@ -68,10 +78,15 @@ def name_of(document: Mapping[str, Any], path: Path) -> str:
     return document.get("name") or re.sub(r"\W", "_", path.stem)[:64]
 
 
-def _read_file(path: Path) -> tuple[str, Section, Mistakes]:
+def _job_document(path: Path) -> tuple[Node, Mistakes]:
     root, mistakes = read_document(path)
     if isinstance(root.value, dict) and "tasks" in root.value:
         raise mistakes.fatal(root.value["tasks"].key_place, "this is a workflow, not a job", "use dqdl workflow")
+    return root, mistakes
+
+
+def _read_file(path: Path) -> tuple[str, Section, Mistakes]:
+    root, mistakes = _job_document(path)
     document = _validated(root, mistakes)
     return name_of(document, path), document, mistakes
 
@@ -118,8 +133,9 @@ def _build(name: str, document: Section, filler: Filler) -> Job:
         master,
     )
     targets = {each: _with_quarantine(job, each, written[each], mistakes) for each in targets}
+    job = with_queue(replace(job, targets=targets), document, mistakes)
     mistakes.raise_if_any()
-    return replace(job, targets=targets)
+    return job
 
 
 def _target_sections(document: Section, mistakes: Mistakes) -> dict[str, Section]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import timedelta
 from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
@@ -13,7 +14,8 @@ from catalog_adapter.alerts.settings import Alert
 
 Value = str | int | float | Decimal | bool
 Mode = Literal["append", "overwrite", "overwrite_partitions", "merge"]
-OnChange = Literal["stop", "reload", "ignore"]
+OnChange = Literal["stop", "replace", "reload", "ignore"]
+Cut = Literal["run", "file", "partition"]
 EngineName = Literal["polars", "spark"]
 
 DEFAULT_GROUP = "default"  # of a route: the rows that meet no condition
@@ -32,6 +34,10 @@ class Source:
     bookmark_keys: tuple[str, ...] = ()
     on_change: OnChange = "stop"
     optional_columns: tuple[str, ...] = ()
+    delivery: Cut = "run"
+    settle: float = 0  # in seconds, as is the next
+    expect_within: float | None = None
+    lookback: timedelta | Decimal | None = None
 
 
 @dataclass(frozen=True)
@@ -58,6 +64,7 @@ class Gate:
     quarantine: Destination | None = None
     max_quarantine: Fraction = Fraction(1, 2)
     composite: Literal["column", "row"] = "column"
+    is_key: bool = False  # its rules are a target's key
     new_key: tuple[str, ...] = ()  # of a target, where the last rule is that it does not hold the key yet
 
 
@@ -102,6 +109,8 @@ class Job:
     engine: EngineName = "polars"
     master: str | None = field(default=None, repr=False)  # Spark Connect's may hold a token
     file: Path | None = None
+    on_halt: Literal["wait", "continue"] = "wait"  # what later deliveries do
+    paired: tuple[str, ...] = ()  # bookmarked sources that a step matches with one another
 
     @property
     def quarantines(self) -> dict[str, Destination]:

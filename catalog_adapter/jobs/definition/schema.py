@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import fields
-from typing import Any
+from typing import Any, get_args
 
 from catalog_adapter.alerts.schema import ALERTS
+from catalog_adapter.jobs.definition.model import Cut, OnChange
 from catalog_adapter.jobs.definition.validation import Schema
 from dqdl.sources.options import ReadOptions
 
@@ -16,7 +17,7 @@ NAMES: Schema = {"anyOf": [{"type": "array", "items": TEXT, "minItems": 1}, TEXT
 DURATION: Schema = {
     "anyOf": [
         {"type": "number", "minimum": 0},
-        {"type": "string", "pattern": r"^[0-9]+(\.[0-9]+)? ?[smh]$", "title": "a time such as 90s, 30m or 2h"},
+        {"type": "string", "pattern": r"^[0-9]+(\.[0-9]+)? ?[smhd]$", "title": "a time such as 90s, 30m, 2h or 7d"},
     ]
 }
 _SHARE: Schema = {
@@ -67,9 +68,11 @@ _SOURCE = keys(
     optional_columns=about("Columns that a file may lack, and that are then null", NAMES),
     bookmark=about("Read only what earlier runs have not loaded", TRUTH),
     bookmark_keys=about("Rising columns by which new rows are known, in place of new files", NAMES),
-    on_change=about(
-        "What to do with a loaded file that has changed, moved or come again", choice("stop", "reload", "ignore")
-    ),
+    on_change=about("What to do with a loaded file that has changed, moved or come again", choice(*get_args(OnChange))),
+    delivery=about("What is judged and loaded as one (default: the files that one run finds)", choice(*get_args(Cut))),
+    settle=about("A file waits until it has not changed for this long; a number is in minutes", DURATION),
+    expect_within=about("Fail if nothing new has come for this long; a number is in minutes", DURATION),
+    lookback=about("How far below the last bookmark key a late row may come: a time, or a number", DURATION),
     **READING,
 )
 _DESTINATION = {
@@ -152,6 +155,8 @@ JOB: Schema = {
         catalog=about("embedded, glue or glue:CATALOG_ID", TEXT),
         engine=about("What runs the steps, gates and writes (default: polars)", choice("polars", "spark")),
         master=about("With engine: spark, the master to join, such as yarn or spark://host:7077", TEXT),
+        on_halt=about("What later deliveries do while one is halted (default: wait)", choice("wait", "continue")),
+        deliveries_pair_up=about("Rows that match in a join of bookmarked sources always come together", TRUTH),
         alerts=ALERTS,
         sources=each(either(_SOURCE, TEXT), named=True),
         steps=either({"type": "null"}, {**each(_STEP, named=True), "minProperties": 0}),

@@ -17,6 +17,7 @@ from catalog_adapter.jobs.definition.schema import TRANSFORMS
 from catalog_adapter.jobs.definition.validation import Section, suggestion
 from catalog_adapter.jobs.definition.values import PARAMETER, Filler, names, share
 from dqdl.errors import RuleError
+from dqdl.lint.quarantine import impossible_quarantines
 from dqdl.rules.registry import parameters_in_role
 from dqdl.rules.signature import Role
 from dqdl.suggest import listed
@@ -132,7 +133,12 @@ class StepReader:
 
         ruleset, quarantine = self._ruleset(settings["rules"], at("rules")), read_quarantine(settings, self._filler)
         refuse_parameters(ruleset, self._filler, at("rules"), _BY_A_COLUMN)
-        if not quarantine and any(severity(rule, ruleset.labels_of(rule)) == "quarantine" for rule in ruleset.rules):
+        impossible = impossible_quarantines(ruleset)
+        for _, message, help in impossible:
+            self._mistakes.add(at("rules"), message, help)
+        if not (quarantine or impossible) and any(
+            severity(rule, ruleset.labels_of(rule)) == "quarantine" for rule in ruleset.rules
+        ):
             advice = "add quarantine: {path: FOLDER} beside the rules"
             self._mistakes.add(at("rules"), "some rules quarantine rows, and those have nowhere to go", advice)
         given = settings.get("references", {})

@@ -18,7 +18,7 @@ from dqdl.suggest import unknown
 PARAMETER = re.compile(r"\$\{([^}]*)\}")
 _URI = re.compile(r"[\w+.:-]{2,}:/")
 _SQLITE = re.compile(r"sqlite:///(?!/)([^?]+)(.*)", re.DOTALL)
-_SECONDS = {"s": 1, "m": 60, "h": 3600}
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _FOR_EVER = 1e9  # thirty years; timers and dates overflow on much more
 
 

@@ -1,216 +1,281 @@
-"""One try at a run: recover, read, transform, gate, stage and commit. The caller holds the job's lock."""
+"""One try at a run: finish what a killed run left, and then load each delivery in its turn."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+import hashlib
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from datetime import datetime
 
-import polars as pl
-
-from catalog_adapter.catalog.choosing import open_catalog
-from catalog_adapter.jobs.commit import Commit, Intent, read_intent, require_no_other_intent, stage_checks
-from catalog_adapter.jobs.definition.model import Job
-from catalog_adapter.jobs.engines.base import RowEngine
-from catalog_adapter.jobs.engines.rowwise import typed
-from catalog_adapter.jobs.errors import HaltError, JobError, doing
+from catalog_adapter.jobs.errors import HaltError, JobError, RefusalError, SourceChangedError
+from catalog_adapter.jobs.gate import GateHalt, Terms
 from catalog_adapter.jobs.running.flow import Flow
-from catalog_adapter.jobs.running.inputs import find_sources, fingerprint, take_batches
-from catalog_adapter.jobs.running.journal import Journal
-from catalog_adapter.jobs.running.options import RunOptions
+from catalog_adapter.jobs.running.inputs import content_of, find_sources, fingerprint
+from catalog_adapter.jobs.running.loader import Loader, Staged
 from catalog_adapter.jobs.running.ownership import owned_by, require_own_ledger
+from catalog_adapter.jobs.running.queue import Queue
 from catalog_adapter.jobs.running.reach import require_writable
-from catalog_adapter.jobs.sources.opening import remembering
+from catalog_adapter.jobs.sources.batches import Batch, remembering, whole
+from catalog_adapter.jobs.sources.opening import Found
 from catalog_adapter.jobs.sources.versions import require_unchanged
-from catalog_adapter.jobs.state.home import Home
-from catalog_adapter.jobs.state.ledger import Bookmark, Ledger, read_ledger, write_ledger
-from catalog_adapter.jobs.steps.base import Context
-from catalog_adapter.jobs.targets.base import Load, Write
-from catalog_adapter.jobs.targets.choosing import identity
-from catalog_adapter.jobs.targets.fitting import fit_rejected
-from catalog_adapter.jobs.targets.outlets import Outlet, open_outlets, require_apart, require_known_commits
+from catalog_adapter.jobs.state.checks import HistoryAsOf, Trace
+from catalog_adapter.jobs.state.deliveries import Deliveries, Delivery, State
+from catalog_adapter.jobs.state.ledger import Bookmark, read_ledger, write_ledger
+from catalog_adapter.jobs.targets.outlets import require_apart
 from dqdl.history.store import History
 from dqdl.numbers import counted
-from dqdl.vocabulary.engine import Progress
+from dqdl.portable import portable
+from dqdl.sources.doubts import mask_watched
+from dqdl.suggest import listed
 from dqdl.workspace import history_path
 from reports.job_records import RunRecord
 
 
-@contextmanager
-def settled(
-    job: Job, home: Home, outlets: Mapping[str, Outlet], say: Callable[[str], None]
-) -> Iterator[RunRecord | None]:
-    """Holds the targets' locks, with whatever a killed run left finished or undone. Gives the run that it finished."""
-    intent = read_intent(home.intent)
-    places = {outlet.place for outlet in outlets.values()}
-    pending = {identity(write.address.location) for write in intent.writes} if intent else set()
-    with home.holding(places | pending, lambda place: say(f"waiting for another job to finish with {place}")):
-        finished = None
-        if intent:
-            say(f"finishing the commit of run {intent.record.id}")
-            stores = {outlet.store.address.location: outlet.store for outlet in outlets.values()}
-            finished = Commit(home, job.folder, intent, stores).recover()
-        home.clear_staging()
-        require_no_other_intent(home, places)
-        try:
-            yield finished
-        finally:
-            home.clear_staging()
-
-
 class Attempt:
-    def __init__(
-        self, job: Job, home: Home, engine: RowEngine, journal: Journal, options: RunOptions, progress: Progress
-    ) -> None:
-        self._job, self._home, self._journal, self._options, self._progress = job, home, journal, options, progress
-        self._engine = engine
-        self._catalog = open_catalog(job.catalog, job.folder)
-        self._outlets = open_outlets(job, self._catalog)
-        self._is_bookmarked = options.bookmark != "disable" and any(each.bookmark for each in job.sources.values())
+    def __init__(self, loader: Loader) -> None:
+        self._loader, self._job, self._home = loader, loader.job, loader.home
+        self._journal, self._options = loader.journal, loader.options
+        self._gates = [name for name, step in self._job.steps.items() if step.transform == "check"]
+        self._keeps_bookmarks = loader.is_bookmarked and self._options.bookmark == "enable"
+        self._idle = "nothing new"
 
     def run(self) -> RunRecord:
-        """The stored record of a run that succeeded. Raises HaltError or JobError."""
-        with settled(self._job, self._home, self._outlets, self._say) as finished:
-            if finished and finished.id == self._journal.folder.id:  # an earlier attempt got as far as the intent
-                write_ledger(self._home, replace(read_ledger(self._home), recovered_inputs=None))
-                return finished
-            return self._load(read_ledger(self._home))
+        """Return the run's record. Raises HaltError or JobError."""
+        with self._loader.settled() as has_finished_its_own:
+            self._ledger, self._deliveries = read_ledger(self._home), Deliveries(self._home)
+            if has_finished_its_own and not self._keeps_bookmarks:
+                write_ledger(self._home, replace(self._ledger, recovered_inputs=None))
+                return self._journal.record("succeeded", None)
+            found = self._find_sources()
+            late = self._load_deliveries(found) if self._loader.is_bookmarked else self._load_whole(found)
+            if self._ledger.recovered_inputs:
+                write_ledger(self._home, replace(self._ledger, recovered_inputs=None))
+        record = self._journal.record("succeeded", None if self._journal.commits else self._idle)
+        if late:
+            loaded = [f"from the other sources, {record.message}"] if self._journal.commits else []
+            return replace(record, state="late", message="; ".join([*late, *loaded]))
+        return record
 
-    def _say(self, message: str) -> None:
-        self._journal.folder.log(message)
-        self._progress(message, 0)
+    def _find_sources(self) -> dict[str, Found]:
+        loader = self._loader
+        require_writable(self._job, loader.outlets.values())
+        loader.progress("listing the sources", 0)
+        found = find_sources(self._job, loader.catalog, loader.engine, self._options)
+        self._journal.note_places({name: each.location for name, each in found.items()}, loader.outlets)
+        require_apart(loader.outlets.values(), found)
+        return found
 
-    def _load(self, ledger: Ledger) -> RunRecord:
-        def require_known() -> None:
-            require_known_commits(self._outlets.values(), ledger, is_bookmarked=self._is_bookmarked)
+    def _load_whole(self, found: Mapping[str, Found]) -> list[str]:
+        self._loader.require_targets_as_left(self._ledger)
+        self._ledger = owned_by(self._job, self._ledger)
+        self._journal.begin_load(None)
+        batches = {name: whole(source, found[name], self._job) for name, source in self._job.sources.items()}
+        self._load(self._deliveries.new(self._options.now.isoformat()), batches, {})
+        return []
 
-        require_writable(self._job, self._outlets.values())
-        require_known()
-        flow = self._open(ledger)
-        if self._is_bookmarked:
-            require_own_ledger(self._job, self._home, ledger, flow)
-        ledger = owned_by(self._job, ledger)
-        inputs = None if self._is_bookmarked and self._options.bookmark == "enable" else fingerprint(flow)
-        if self._is_bookmarked and all(batch.is_idle for batch in flow.batches.values() if batch.bookmark):
-            return self._load_nothing(ledger, flow, "nothing new")
-        if inputs and inputs == ledger.recovered_inputs:
-            return self._load_nothing(ledger, flow, "an earlier run had staged these very rows, and is now finished")
-        try:
-            writes = self._check_and_stage(flow)
-        except JobError:
-            with suppress(JobError):  # the next run tries again
-                self._discard()
-            raise
-        if self._is_bookmarked and not (writes or self._journal.checks) and self._lacks_new_rows(flow):
-            return self._load_nothing(ledger, flow, "nothing new but files with no rows")
-        record = self._journal.record("succeeded")
-        message = f"{counted(record.loaded, 'row')} loaded, {record.quarantined:,} quarantined"
-        after = replace(ledger, last=ledger.last + 1, bookmarks=self._bookmarks(ledger, flow), recovered_inputs=None)
-        checks = stage_checks(self._home, self._journal.checks)
-        intent = Intent(writes, after, replace(record, message=message), checks, inputs, self._job.catalog)
-        self._say("committing")
-        stores = {outlet.store.address.location: outlet.store for outlet in self._outlets.values()}
-        return Commit(self._home, self._job.folder, intent, stores).make(last_check=require_known)
-
-    def _lacks_new_rows(self, flow: Flow) -> bool:
-        return all(flow.lacks_new_rows(name) for name, batch in flow.batches.items() if batch.bookmark)
-
-    def _open(self, ledger: Ledger) -> Flow:
-        job, options = self._job, self._options
-        self._progress("listing the sources", 0)
-        found = find_sources(job, self._catalog, self._engine, options)
-        self._journal.note_places({name: each.location for name, each in found.items()}, self._outlets)
-        require_apart(self._outlets.values(), found)
-        self._discard()
-        self._home.staging.mkdir(parents=True)
-        has_gate = any(step.transform == "check" for step in job.steps.values())
-        history = History(history_path(self._home.workspace)) if has_gate else None
-        return Flow(
-            job,
-            Context(options.now, job.parameters, job.folder, self._engine),
-            self._catalog,
-            take_batches(job, found, ledger, options),
-            self._outlets,
-            history,
-            self._progress,
-            on_gate=lambda name, decision: self._journal.note_gate(name, decision, history),
-        )
-
-    def _discard(self) -> None:
-        for outlet in self._outlets.values():
-            with doing(outlet.title):
-                outlet.store.discard()
-
-    def _load_nothing(self, ledger: Ledger, flow: Flow, message: str) -> RunRecord:
-        """Files that were only touched are noted, so that they need not be read again."""
-        for name, batch in flow.batches.items():
-            if batch.is_idle:
+    def _load_deliveries(self, found: Mapping[str, Found]) -> list[str]:
+        """Return what there is to say of sources that are late."""
+        queue, stops = self._open_queue(found), []
+        self._loader.require_targets_as_left(self._ledger)
+        if queue.problems:
+            raise RefusalError("; ".join(queue.problems))
+        is_blocked = False
+        for delivery in queue.deliveries.pending():
+            if not is_blocked and (unfinished := queue.unfinished(delivery)):
+                self._idle = f"delivery {delivery.number} waits for {listed(unfinished, most=3)} to be written"
+                is_blocked = self._job.on_halt == "wait"
+            elif not is_blocked:
+                try:
+                    self._load_delivery(queue, delivery)
+                except (HaltError, JobError) as error:
+                    if isinstance(error, SourceChangedError) or self._home.intent.exists():
+                        raise
+                    self._note_stop(queue, delivery, error)
+                    stops.append((delivery, error))
+                    is_blocked = self._job.on_halt == "wait"
+                continue
+            self._journal.note_delivery(delivery)
+        if stops:
+            raise self._gravest(stops, queue.overdue())
+        for name, source in self._job.sources.items():
+            if source.bookmark and not self._journal.loads:
                 self._journal.note_rows(name, 0)
-        if (after := replace(ledger, bookmarks=self._bookmarks(ledger, flow), recovered_inputs=None)) != ledger:
-            write_ledger(self._home, after)
-        return self._journal.folder.close(self._journal.record("succeeded", message))
+        return queue.overdue()
 
-    def _check_and_stage(self, flow: Flow) -> list[Write]:
+    def _open_queue(self, found: Mapping[str, Found]) -> Queue:
+        """Deliveries are stored before anything can stop the run, or the files of several nights would be pooled."""
+        job, loader = self._job, self._loader
+        locations = {found[name].location for name, source in job.sources.items() if source.bookmark}
+        require_own_ledger(job, self._home, self._ledger, locations, loader.catalog)
+        if self._ledger.deliveries > self._deliveries.last_number:
+            raise RefusalError(
+                "its record of deliveries has been lost or put back to an older state, so rows might be loaded twice. "
+                "Restore it. Or `dqdl job skip FILE` takes all that the sources now hold as loaded"
+            )
+        deliveries = self._deliveries if self._keeps_bookmarks else self._deliveries.copy()
+        queue = Queue(job, found, loader.outlets, self._ledger, deliveries, self._options)
+        queue.admit()
+        for name, notes in queue.notes.items():
+            self._journal.tell(name, notes)
+        if queue.new or any(queue.growing.values()):
+            self._idle = "nothing new is ready"
+        stored, self._ledger = self._ledger, owned_by(job, self._ledger)
+        if self._keeps_bookmarks:
+            self._ledger = replace(self._ledger, bookmarks=dict(queue.bookmarks))
+            deliveries.save()
+            if self._ledger != stored:
+                write_ledger(self._home, self._ledger)
+        return queue
+
+    def _load_delivery(self, queue: Queue, delivery: Delivery) -> None:
+        self._journal.begin_load(delivery)
+        self._content = ""
+        if delivery.replaces and not self._keeps_bookmarks:
+            raise RefusalError("a delivery cannot be replaced while the bookmarks are paused")
+        batches = queue.batches(delivery)
+        if all(batch.is_idle for batch in batches.values() if batch.bookmark):
+            self._store(replace(delivery, state="withdrawn", reason="its rows have gone from the source"))
+        else:
+            queue.bookmarks = self._load(delivery, batches, queue.bookmarks)
+
+    def _load(
+        self, delivery: Delivery, batches: Mapping[str, Batch], bookmarks: Mapping[str, Bookmark]
+    ) -> dict[str, Bookmark]:
+        """Load one delivery, and return the bookmarks as they then stand."""
+        loader, now = self._loader, self._options.now
+        seen, changed = (min(datetime.fromisoformat(time), now) for time in (delivery.seen, delivery.changed))
+        replaced = self._deliveries[delivery.replaces] if delivery.replaces else None
+        history = (
+            HistoryAsOf(history_path(self._home.workspace), seen, self._trace(replaced) if replaced else None)
+            if self._gates
+            else None
+        )
+        flow = loader.open(batches, loader.loads(delivery, self._deliveries), lambda gate: terms)
+        self._content = content_of(flow, delivery)
+        approval = delivery.approval if delivery.approval and delivery.approval.content == self._content else None
+        terms = Terms(changed, history, approval.objections if approval else ())
+        inputs = None if self._keeps_bookmarks else fingerprint(flow)
+        if inputs and inputs == self._ledger.recovered_inputs:
+            self._idle = "an earlier run had staged these very rows, and is now finished"
+            return dict(bookmarks)
+        staged = self._check_and_stage(flow, delivery, seen)
+        moved = _moved(bookmarks, flow, delivery)
+        after = replace(self._ledger, bookmarks=moved) if self._keeps_bookmarks else self._ledger
+        rows_in = sum(
+            flow.done[name].size
+            for name, batch in batches.items()
+            if name in flow.done and (batch.bookmark or not loader.is_bookmarked)
+        )
+        reason = (
+            f"approved: {approval.reason}"
+            if approval and any(each.objections for each in flow.decisions.values())
+            else ""
+        )
+        done = replace(delivery, state="loaded", reason=reason, run=self._journal.folder.id, rows_in=rows_in)
+        done = loader.credited(done, staged)
+        if loader.is_bookmarked and not (staged.writes or self._journal.checks or replaced):
+            self._idle = "nothing new but files with no rows"
+            self._store(done)
+            return moved
+        changes = self._changes(done, replaced)
+        fingerprinted = self._trace(done) if self._keeps_bookmarks else None
+        checks = [run._replace(time=seen, fingerprint=fingerprinted) for run in self._journal.checks]
+        withdrawn = [Trace(run.dataset, seen.isoformat(), self._trace(replaced)) for run in checks if replaced]
+        shown = done if loader.is_bookmarked else None
+        self._ledger = loader.commit(
+            self._ledger, after, staged, changes, shown=shown, checks=checks, withdrawn=withdrawn, inputs=inputs
+        )
+        for each in changes:
+            self._deliveries.put(each)
+        return moved
+
+    def _check_and_stage(self, flow: Flow, delivery: Delivery, time: datetime) -> Staged:
         """A source that changed meanwhile voids whatever came of it: a halt and a fault as much as the staged rows."""
-        gates = [name for name, step in self._job.steps.items() if step.transform == "check"]
+        for name, batch in flow.batches.items():
+            self._journal.note_files(name, batch.stamps)
         stamps = {uri: stamp for batch in flow.batches.values() for uri, stamp in batch.stamps.items()}
+
+        def is_due(node: str) -> bool:
+            """What no bookmarked source feeds is loaded once in a run, however many deliveries that has."""
+            is_own = bool(flow.bookmarked_sources(node))
+            return not flow.is_idle(node) if is_own else not self._journal.commits
+
+        targets: list[str] = []
         try:
-            try:
-                wanted = [name for name in gates if not flow.is_idle(name)]
-                wanted += [name for name in self._job.targets if not flow.lacks_new_rows(name)]
-                for name in wanted:
-                    flow.rows(name)
-            finally:
-                for name, notes in flow.notes.items():
-                    self._journal.note_reading(name, notes)
-                for name, rows in flow.done.items():
-                    self._journal.note_rows(name, rows.size)
-            outlets = (each for each in self._outlets.values() if each.owners or each.name in wanted)
-            writes = [write for outlet in outlets if (write := self._stage(flow, outlet))]
+            gates = list(filter(is_due, self._gates))
+            self._loader.judge(flow, gates)
+            for name in filter(is_due, self._job.targets):
+                if flow.loads[name].replaces or not flow.lacks_new_rows(name):
+                    targets.append(name)
+            self._loader.judge(flow, targets)
+            staged = self._loader.stage(flow, targets, [*gates, *targets], delivery)
         except (HaltError, JobError) as error:
             require_unchanged(stamps)
-            if isinstance(error, HaltError):
-                for run in self._journal.checks:
-                    History(history_path(self._home.workspace)).record(run._replace(halted=True))
+            for run in self._journal.checks if isinstance(error, HaltError) else ():
+                History(history_path(self._home.workspace)).record(run._replace(time=time, halted=True))
             raise
         require_unchanged(stamps)
-        return writes
+        return staged
 
-    def _stage(self, flow: Flow, outlet: Outlet) -> Write | None:
-        store, run_id = outlet.store, self._journal.folder.id
-        self._progress(f"writing {outlet.name}", 0)
-        with doing(outlet.title):
-            if outlet.owners:
-                decisions = [flow.decisions[owner] for owner in outlet.owners if owner in flow.decisions]
-                expected = sum(decision.quarantined for decision in decisions)
-                self._journal.note_rows(outlet.name, expected)
-                if not expected:
-                    return None
-                rejected = self._engine.stack([each.rejected for each in decisions if each.rejected is not None])
-                table = fit_rejected(rejected, store, flow.held(outlet), run_id)
-            else:
-                table, expected, *_ = flow.rows(outlet.name)
-                table = typed(table)
-            (folder := self._home.staging / f"{list(self._outlets).index(outlet.name)}").mkdir()
-            write = store.stage(table, folder, Load(run_id))
-            # A gate's count is its rows in less those quarantined, so this proves that the two add up.
-            if write.rows != expected:
-                raise JobError(f"{counted(write.rows, 'row')} came to be written, where {expected:,} were counted")
-        return write
+    def _changes(self, done: Delivery, replaced: Delivery | None) -> list[Delivery]:
+        """Return the deliveries that a commit changes. One with no bookmark is kept only for a quarantine's sake."""
+        time = self._options.now.isoformat()
+        if replaced:
+            reason = f"replaced by delivery {done.number}"
+            if any(closure.run for parcel in replaced.parcels for closure in parcel.closures):
+                self._journal.tell(
+                    next(iter(done.files)), [f"the rows released from delivery {replaced.number} go too"]
+                )
+            return [replace(replaced.discarding(reason, time), state="replaced", reason=reason, shares=[]), done]
+        if self._keeps_bookmarks:
+            return [done]
+        waiting = [each for each in self._deliveries if each.waiting]
+        if self._job.targets and all(each.destination.mode == "overwrite" for each in self._job.targets.values()):
+            waiting = [each.discarding("a later load overwrote the targets", time) for each in waiting]
+        elif not any(share.receipt for share in done.shares):
+            waiting = []
+        number = self._deliveries.last_number + 1
+        untracked = replace(done, number=number, place=(number, number), files={}, until={})
+        return [*waiting, untracked] if done.parcels or any(each.waiting for each in waiting) else waiting
 
-    def _bookmarks(self, ledger: Ledger, flow: Flow) -> dict[str, Bookmark]:
-        if self._options.bookmark != "enable":
-            return ledger.bookmarks
-        stored = (flow.done[name].table for name in self._job.targets if name in flow.done)
-        not_text = {name for table in stored for name in table.columns if table.dtype(name) != pl.String}
-        moved = {}
-        for name, batch in flow.batches.items():
-            if batch.bookmark and name in flow.done and flow.done[name].size:
-                moved[name] = remembering(batch.bookmark, flow.done[name].table, not_text)
-            elif batch.bookmark and (batch.is_idle or name in flow.done):
-                moved[name] = batch.bookmark
-        locations = {bookmark.location for bookmark in moved.values()}
-        others = ledger.bookmarks.items()
-        return {
-            name: each for name, each in others if name in self._job.sources or each.location not in locations
-        } | moved
+    def _trace(self, delivery: Delivery) -> str:
+        return hashlib.sha256(f"{self._ledger.start} {delivery.number}".encode()).hexdigest()
+
+    def _store(self, delivery: Delivery) -> None:
+        self._journal.note_delivery(delivery)
+        if self._keeps_bookmarks:
+            self._deliveries.put(delivery)
+            self._deliveries.save()
+
+    def _note_stop(self, queue: Queue, delivery: Delivery, error: HaltError | JobError) -> None:
+        """A fault that may pass leaves it waiting."""
+        stopped = replace(delivery, run=self._journal.folder.id, content=self._content, objections=[])
+        if isinstance(error, GateHalt):
+            reason = mask_watched(f'the gate "{error.gate}": {error.causes}')
+            self._store(replace(stopped, state="halted", reason=reason, objections=list(error.decision.objections)))
+        else:
+            state: State = "halted" if isinstance(error, RefusalError) else "waiting"
+            self._store(replace(stopped, state=state, reason=portable(str(error)).partition("\n")[0]))
+
+    def _gravest(self, stops: Sequence[tuple[Delivery, HaltError | JobError]], late: list[str]) -> HaltError | JobError:
+        """Return the first fault, or else the first halt."""
+        delivery, error = min(stops, key=lambda stop: isinstance(stop[1], HaltError))
+        if not isinstance(error, GateHalt):
+            return error
+        loaded = self._journal.record("halted").loaded
+        what = f"{counted(loaded, 'row')} of other deliveries" if self._journal.commits else "nothing"
+        first, _, rest = (error.decision.halt or "").partition("\n")
+        said = f'the gate "{error.gate}" halted {delivery.title}, and {what} {"were" if loaded > 1 else "was"} loaded'
+        return HaltError("\n".join(filter(None, ["; ".join([f"{said}: {first}", *late]), rest])))
+
+
+def _moved(bookmarks: Mapping[str, Bookmark], flow: Flow, delivery: Delivery) -> dict[str, Bookmark]:
+    """Return the bookmarks once the delivery is loaded."""
+    moved = dict(bookmarks)
+    for name, batch in flow.batches.items():
+        if bookmark := batch.bookmark:
+            own = delivery.files.get(name, {})
+            bookmark = replace(bookmark, files={path: each for path, each in bookmark.files.items() if path not in own})
+            has_rows = name in delivery.files and name in flow.done and flow.done[name].size
+            moved[name] = remembering(bookmark, flow.done[name].table) if has_rows else bookmark
+    return moved

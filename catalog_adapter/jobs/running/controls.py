@@ -2,52 +2,79 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 from catalog_adapter.catalog.base import Catalog
 from catalog_adapter.catalog.choosing import open_catalog
 from catalog_adapter.jobs.definition.model import Job
 from catalog_adapter.jobs.engines.choosing import open_engine
 from catalog_adapter.jobs.errors import doing
-from catalog_adapter.jobs.running.attempt import settled
-from catalog_adapter.jobs.running.inputs import find_sources, take_batches
+from catalog_adapter.jobs.running.inputs import find_sources
+from catalog_adapter.jobs.running.loader import settled
 from catalog_adapter.jobs.running.options import RunOptions
 from catalog_adapter.jobs.running.ownership import owned_by
+from catalog_adapter.jobs.running.queue import Queue
+from catalog_adapter.jobs.sources.versions import absolute, stamps
+from catalog_adapter.jobs.state.deliveries import Deliveries
 from catalog_adapter.jobs.state.home import Home
 from catalog_adapter.jobs.state.ledger import Bookmark, Ledger, read_ledger, write_ledger
-from catalog_adapter.jobs.targets.outlets import open_outlets
+from catalog_adapter.jobs.targets.outlets import Outlet, open_outlets
 from dqdl.clock import run_time
 
 _NEAR = 2**24  # numbers this close together come from one random start
 
+_Move = Callable[[Ledger, Deliveries, Catalog, Mapping[str, Outlet]], dict[str, Bookmark]]
+
 
 def reset_bookmarks(job: Job) -> None:
     """The next run reads everything again. What has been loaded stays in the targets."""
-    _move(job, lambda ledger, catalog: {})
+
+    def at_the_start(ledger: Ledger, deliveries: Deliveries, *_: object) -> dict[str, Bookmark]:
+        reason, time = "the bookmarks were reset", run_time().isoformat()
+        for each in deliveries:
+            uris = [absolute(path, job.folder) for path in each.paths]
+            if each.waiting and (each.until or uris) and len(stamps(uris)) == len(uris):
+                each = each.discarding(f"{reason}, so the rows come again", time)
+            if each.is_pending:
+                each = replace(each, state="withdrawn", reason=reason)
+            deliveries.put(replace(each, is_forgotten=True))
+        return {}
+
+    _move(job, at_the_start)
 
 
 def skip_pending(job: Job) -> None:
     """Take all that the bookmarked sources hold now as loaded, and load none of it."""
 
-    def at_the_end(ledger: Ledger, catalog: Catalog) -> dict[str, Bookmark]:
+    def at_the_end(
+        ledger: Ledger, deliveries: Deliveries, catalog: Catalog, outlets: Mapping[str, Outlet]
+    ) -> dict[str, Bookmark]:
         options = RunOptions(run_time(), on_change="ignore")
+        for each in deliveries.pending():
+            deliveries.put(replace(each, state="withdrawn", reason="it was skipped"))
         with open_engine(job, Home(job.name, job.folder).scratch) as engine:
-            batches = take_batches(job, find_sources(job, catalog, engine, options), ledger, options)
-        return {name: batch.bookmark for name, batch in batches.items() if batch.bookmark}
+            queue = Queue(job, find_sources(job, catalog, engine, options), outlets, ledger, deliveries, options)
+            for arrival in queue.new:
+                queue.pass_over(arrival.files, arrival.until)
+        return queue.bookmarks
 
     _move(job, at_the_end)
 
 
-def _move(job: Job, moved: Callable[[Ledger, Catalog], dict[str, Bookmark]]) -> None:
+def _move(job: Job, moved: _Move) -> None:
     home, catalog = Home(job.name, job.folder), open_catalog(job.catalog, job.folder)
     outlets = open_outlets(job, catalog)
     with home.locked(), settled(job, home, outlets, lambda message: None):
-        ledger, adopted = read_ledger(home), []
+        ledger, deliveries, markers = read_ledger(home), Deliveries(home), {}
         for outlet in outlets.values():
             with doing(outlet.title):
                 if (number := outlet.store.last_commit()) is not None:
-                    adopted.append(number)
+                    markers[outlet.location] = number
         # A copy of this workspace may have used the next numbers, so they are passed over.
-        last = max([ledger.last, *(number for number in adopted if 0 < number - ledger.last < _NEAR)])
-        bookmarks = moved(ledger, catalog)
-        write_ledger(home, owned_by(job, Ledger(ledger.start, last, sorted({*ledger.adopted, *adopted}), bookmarks)))
+        last = max([ledger.last, *(number for number in markers.values() if 0 < number - ledger.last < _NEAR)])
+        bookmarks, adopted = moved(ledger, deliveries, catalog, outlets), sorted({*ledger.adopted, *markers.values()})
+        highest = min(ledger.deliveries, deliveries.last_number)
+        after = Ledger(ledger.start, last, adopted, bookmarks, markers=markers, deliveries=highest)
+        write_ledger(home, owned_by(job, after))  # first, since a kill between the two must not make old files new
+        deliveries.save()

@@ -2,32 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-
-import polars as pl
 
 from catalog_adapter.catalog.base import Catalog
 from catalog_adapter.catalog.names import is_table_name
 from catalog_adapter.catalog.opening import open_table
 from catalog_adapter.jobs.definition.model import Gate, Job, Step, producer
 from catalog_adapter.jobs.engines.base import RowEngine
-from catalog_adapter.jobs.engines.rowwise import as_written, summarised, without_rows
-from catalog_adapter.jobs.errors import HaltError, doing
-from catalog_adapter.jobs.gate import LOADED, Decision, decide, key_gate
+from catalog_adapter.jobs.engines.rowwise import typed, without_rows
+from catalog_adapter.jobs.errors import doing
+from catalog_adapter.jobs.gate import LOADED, Decision, GateHalt, Terms, decide, key_gate
 from catalog_adapter.jobs.naming import column_named
+from catalog_adapter.jobs.quarantine.rules import row_rules
 from catalog_adapter.jobs.running.rows import Rows
+from catalog_adapter.jobs.sources.batches import Batch, no_rows
 from catalog_adapter.jobs.sources.gaps import Gap, may_use
-from catalog_adapter.jobs.sources.opening import Batch, no_rows
 from catalog_adapter.jobs.steps.base import Context
 from catalog_adapter.jobs.steps.transforms import KEEPING_ROWS, transform
-from catalog_adapter.jobs.targets.base import Held
+from catalog_adapter.jobs.targets.base import Held, Load
 from catalog_adapter.jobs.targets.fitting import fit
 from catalog_adapter.jobs.targets.outlets import Outlet
 from catalog_adapter.jobs.targets.registration import with_catalog_types
-from dqdl.history.store import History
 from dqdl.names import find_column
-from dqdl.sources.columns import column
 from dqdl.sources.table import Table
 from dqdl.vocabulary.engine import Progress
 
@@ -39,11 +36,14 @@ class Flow:
     catalog: Catalog
     batches: Mapping[str, Batch]
     outlets: Mapping[str, Outlet]
-    history: History | None
+    terms: Callable[[str], Terms]  # of each gate
+    loads: Mapping[str, Load]  # by outlet
     progress: Progress
     on_gate: Callable[[str, Decision], None] = lambda name, decision: None
+    unfed: Collection[tuple[str, str]] = ()  # steps, each with an input that is to give it no rows
     done: dict[str, Rows] = field(default_factory=dict)
     decisions: dict[str, Decision] = field(default_factory=dict)
+    checked: dict[str, Table] = field(default_factory=dict)  # what each gate was given
     notes: dict[str, Sequence[str]] = field(default_factory=dict)  # on how each source was read
     _gaps: dict[str, Sequence[Gap]] = field(default_factory=dict)
     _blank: set[str] = field(default_factory=set)  # bookmarked sources whose new files have a header and no row
@@ -66,23 +66,24 @@ class Flow:
 
     def is_idle(self, node: str) -> bool:
         """Whether it is fed by bookmarked sources, none of which has anything new."""
-        sources = self._bookmarked_sources(node)
+        sources = self.bookmarked_sources(node)
         return bool(sources) and all(self.batches[name].is_idle for name in sources)
 
     def lacks_new_rows(self, node: str) -> bool:
         """Whether it is idle, or would be but for files with no rows."""
-        sources = self._bookmarked_sources(node)
+        sources = self.bookmarked_sources(node)
         news = [name for name in sources if not self.batches[name].is_idle]
         return bool(sources) and all(not self.rows(name).size and name in self._blank for name in news)
 
-    def _bookmarked_sources(self, node: str) -> list[str]:
+    def bookmarked_sources(self, node: str) -> list[str]:
         return [name for name in self.job.upstream(node) if name in self.batches and self.batches[name].bookmark]
 
     def held(self, outlet: Outlet) -> Held | None:
         """The columns that rows must fit. An overwrite brings its own, except to a database's table."""
         store = outlet.store
         held = with_catalog_types(self.catalog, store.address, store.columns())
-        return None if store.address.mode == "overwrite" and store.takes_new_columns else held
+        overwrites = store.address.mode == "overwrite" and self.loads[outlet.name].joins is None
+        return None if overwrites and store.takes_new_columns else held
 
     def _read(self, name: str) -> None:
         self.progress(f"reading {name}", 0)
@@ -98,6 +99,9 @@ class Flow:
 
     def _run(self, step: Step) -> None:
         inputs = [self.rows(name) for name in step.inputs]
+        for place, name in enumerate(step.inputs):
+            if (step.name, name) in self.unfed:
+                inputs[place] = Rows(without_rows(inputs[place].table), 0)
         if step.transform == "check":
             references = {alias: self._reference(name, inputs[0]) for alias, name in step.settings.references.items()}
             self._require_used_columns(step, step.settings.references.values(), [inputs[0].table, *references.values()])
@@ -124,7 +128,8 @@ class Flow:
 
     def _fit(self, name: str) -> None:
         target, outlet = self.job.targets[name], self.outlets[name]
-        table, size, _, unmet = self.rows(target.input)
+        given = self.rows(target.input)
+        table, size, unmet = given.table, given.size, given.unmet
         with doing(outlet.title):
             held = self.held(outlet) or {}
             for gap in self._gaps_above(name):
@@ -133,29 +138,19 @@ class Flow:
                     raise gap.refusal("the target has it")
             rows = Rows(replace(fit(table, outlet.store, held, unmet), name=name), size)
             key = [column_named(rows.table, each) for each in target.key]
-            loaded = self._kept_by(outlet, rows.table) if key and size else None
+            if key and size:
+                rows = Rows(replace(outlet.store.as_stored(typed(rows.table), key), name=name), size)
+                loaded = outlet.store.kept(self.engine, rows.table, self.loads[name])
         if key and size:
+            key += [column_named(rows.table, each) for each in filter(None, [target.destination.newer_by])]
             gate = key_gate(self.job.name, target, key, against_loaded=loaded is not None)
             rows = self._pass_gate(name, gate, rows, {} if loaded is None else {LOADED: loaded})
         self.done[name] = rows
 
-    def _kept_by(self, outlet: Outlet, new: Table) -> Table | None:
-        """The rows of a target that will still be there after this run."""
-        address = outlet.store.address
-        if address.mode in ("overwrite", "merge") or (loaded := outlet.store.read(self.engine)) is None:
-            return None
-        if address.mode == "append":
-            return loaded
-        ours = [column_named(new, key) for key in address.partition_by]
-        theirs = [column_named(loaded, key) for key in address.partition_by]
-        written = summarised(new, [_as_text(ours)], pl.LazyFrame.unique).to_series()
-        kept = self.engine.filter(loaded, ~_as_text(theirs).is_in(written.implode()))
-        return as_written(kept, loaded.text_columns, loaded.options)
-
     def _reference(self, name: str, checked: Rows) -> Table:
         if name in self.job.targets:
             with doing(self.outlets[name].title):
-                loaded = self.outlets[name].store.read(self.engine)
+                loaded = self.outlets[name].store.remaining(self.engine, self.loads[name])
             return loaded or replace(without_rows(checked.table), name=name)
         if producer(name) in self.job.steps or not is_table_name(name):
             return self.rows(name).table
@@ -163,22 +158,21 @@ class Flow:
             return self.engine.open(lambda cluster: open_table(self.catalog, name, cluster=cluster))
 
     def _pass_gate(self, name: str, gate: Gate, rows: Rows, references: Mapping[str, Table]) -> Rows:
-        if not rows.size and self.is_idle(name):
+        if self.terms(name).by_row:
+            gate = replace(gate, rules=row_rules(gate.rules))
+        if not gate.rules or (not rows.size and self.is_idle(name)):
             return rows
 
         def progress(stage: str, done: int) -> None:
             self.progress(f"{name}: {stage}", done)
 
         with doing(f'the gate "{name}"'):
-            decision = self.decisions[name] = decide(gate, rows.table, references, self.context, self.history, progress)
+            decision = decide(name, gate, rows.table, references, self.engine, self.terms(name), progress)
+            self.decisions[name], self.checked[name] = decision, rows.table
             self.on_gate(name, decision)
         if decision.loaded is None:
-            raise HaltError(f'the gate "{name}" halted the run, and nothing was loaded: {decision.halt}')
+            raise GateHalt(name, decision)
         if not decision.quarantined:
             return rows
         with doing(f'the gate "{name}"'):
             return rows.keeping(decision.loaded, rows.size - decision.quarantined)
-
-
-def _as_text(names: list[str]) -> pl.Expr:
-    return pl.struct(column(name).cast(pl.String).alias(str(at)) for at, name in enumerate(names)).struct.json_encode()

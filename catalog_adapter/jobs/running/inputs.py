@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Mapping
+import json
 
 import polars as pl
 
@@ -14,8 +14,9 @@ from catalog_adapter.jobs.errors import doing
 from catalog_adapter.jobs.running.flow import Flow
 from catalog_adapter.jobs.running.options import RunOptions
 from catalog_adapter.jobs.running.reach import require_readable
-from catalog_adapter.jobs.sources.opening import Batch, Found, bookmark_of, find, take
-from catalog_adapter.jobs.state.ledger import Ledger
+from catalog_adapter.jobs.sources.opening import Found, find
+from catalog_adapter.jobs.state.deliveries import Delivery
+from dqdl.sources.columns import column
 
 
 def find_sources(job: Job, catalog: Catalog, engine: RowEngine, options: RunOptions) -> dict[str, Found]:
@@ -27,17 +28,6 @@ def find_sources(job: Job, catalog: Catalog, engine: RowEngine, options: RunOpti
     return found
 
 
-def take_batches(job: Job, found: Mapping[str, Found], ledger: Ledger, options: RunOptions) -> dict[str, Batch]:
-    batches = {}
-    for name, source in job.sources.items():
-        is_bookmarked = source.bookmark and options.bookmark != "disable"
-        on_change = options.on_change or source.on_change
-        with doing(f'the source "{name}"'):
-            bookmark = bookmark_of(source, found[name], job, ledger, on_change) if is_bookmarked else None
-            batches[name] = take(source, found[name], bookmark, job, on_change)
-    return batches
-
-
 def fingerprint(flow: Flow) -> str:
     """Equal for two full loads of the same data, with the same parameters, into the same places."""
     parts: list[object] = [flow.job.parameters, sorted(outlet.place for outlet in flow.outlets.values())]
@@ -46,9 +36,22 @@ def fingerprint(flow: Flow) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()
 
 
+def content_of(flow: Flow, delivery: Delivery) -> str:
+    """Equal for two loads of a delivery between which none of its rows changed."""
+    parts = [delivery.digests, *(_hash_of_rows(flow, name) for name in delivery.until)]
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
+
+
 def _content(flow: Flow, source: str) -> object:
     """Of a source that is a snapshot: a lake table's files never change, and a database's rows are at hand."""
     table, size, *_ = flow.rows(source)
     if table.files or not size:
         return [file.uri for file in table.files]
-    return size, table.frame.select(pl.struct(pl.all()).hash().cast(pl.Int128).sum()).collect().item()
+    return size, _hash_of_rows(flow, source)
+
+
+def _hash_of_rows(flow: Flow, source: str) -> int:
+    table = flow.rows(source).table
+    hashed = pl.struct(map(column, table.columns)).hash().cast(pl.Int128).alias("hash")
+    parts = table.map_rows(table.columns, lambda rows, first_row: rows.select(hashed.sum()).collect().item())
+    return sum(parts)

@@ -10,6 +10,7 @@ from typing import Literal
 
 from catalog_adapter.jobs.definition.model import OnChange
 from catalog_adapter.jobs.errors import JobError
+from catalog_adapter.jobs.state.runs import PAGE
 from dqdl.errors import DataQualityError
 from dqdl.result import Result
 from reports.job_records import RunRecord
@@ -22,6 +23,7 @@ class RunOptions:
     now: datetime
     bookmark: BookmarkMode = "enable"
     on_change: OnChange | None = None  # overrides each source's own
+    confirm_overwrite: bool = False  # even one that would remove far more rows than it writes
     run_id: str | None = None  # from a caller that must find the record even if the process is killed
 
 
@@ -40,15 +42,19 @@ class JobRun:
         return self.record.state == "succeeded"
 
     @property
+    def page(self) -> Path:
+        return self.folder / PAGE
+
+    @property
     def exit_status(self) -> int:
-        return {"succeeded": 0, "halted": 1}.get(self.record.state, 2)
+        return {"succeeded": 0, "halted": 1, "late": 1}.get(self.record.state, 2)
 
     def __bool__(self) -> bool:
         return self.succeeded
 
     def raise_if_failed(self) -> None:
-        """Raises DataQualityError if a gate halted it, and JobError after a fault."""
+        """Raises DataQualityError if a gate halted it, and JobError after a fault or if a source is late."""
         if self.record.state == "halted":
-            raise DataQualityError(self.record.message, [*self.results.values()][-1])
+            raise DataQualityError(self.record.message, [each for each in self.results.values() if not each][-1])
         if not self.succeeded:
             raise JobError(self.record.message, self.detail)

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
+from catalog_adapter.catalog.base import Catalog
 from catalog_adapter.jobs.definition.model import Job
 from catalog_adapter.jobs.errors import RefusalError, doing
-from catalog_adapter.jobs.running.flow import Flow
 from catalog_adapter.jobs.state.home import Home
 from catalog_adapter.jobs.state.ledger import Ledger, read_ledger
+from catalog_adapter.jobs.state.runs import run_folders
 from catalog_adapter.jobs.targets.outlets import Outlet, open_outlets
 
 
@@ -18,26 +20,38 @@ def owned_by(job: Job, ledger: Ledger) -> Ledger:
     return replace(ledger, file=str(job.file)) if job.file else ledger
 
 
-def require_own_ledger(job: Job, home: Home, ledger: Ledger, flow: Flow) -> None:
+def markers_in(ledger: Ledger, home: Home, outlets: Mapping[str, Outlet]) -> dict[str, int]:
+    """Return the commit that each target should hold. In format 1 only the runs' records say that it holds any."""
+    if ledger.markers is not None:
+        return dict(ledger.markers)
+    records = (record for folder in run_folders(home) if (record := folder.read()) and record.loaded)
+    written = {(node.name, node.location) for record in islice(records, 1) for node in record.nodes if node.rows}
+    held = (each for each in outlets.values() if (each.name, each.store.address.table or each.location) in written)
+    return {each.location: ledger.start for each in held}
+
+
+def require_own_ledger(job: Job, home: Home, ledger: Ledger, locations: Collection[str], catalog: Catalog) -> None:
+    """`locations` are those of its bookmarked sources."""
     if not job.file or not job.targets:
         return
     if not home.ledger.exists():
-        _require_no_former_name(job, home, flow)
-    elif ledger.bookmarks and _is_of_another_file(ledger, job) and not _hold_commits(flow.outlets.values()):
+        _require_no_former_name(job, home, locations, catalog)
+    elif (
+        ledger.bookmarks and _is_of_another_file(ledger, job) and not _hold_commits(open_outlets(job, catalog).values())
+    ):
         raise RefusalError(
             f'{ledger.file} is named "{job.name}" too, and its bookmarks would hide rows from this job; '
             'give this one a "name" of its own'
         )
 
 
-def _require_no_former_name(job: Job, home: Home, flow: Flow) -> None:
-    locations = {batch.bookmark.location for batch in flow.batches.values() if batch.bookmark}
+def _require_no_former_name(job: Job, home: Home, locations: Collection[str], catalog: Catalog) -> None:
     for other in home.others():
         ledger = read_ledger(other)
         reads_the_same = any(each.location in locations for each in ledger.bookmarks.values())
         if not ledger.file or _is_of_another_file(ledger, job) or not reads_the_same:
             continue
-        if _hold_commits(open_outlets(replace(job, name=other.job_name), flow.catalog).values()):
+        if _hold_commits(open_outlets(replace(job, name=other.job_name), catalog).values()):
             raise RefusalError(
                 f'it seems to have been named "{other.job_name}", and under a new name its rows would be loaded '
                 f"twice. Put `name: {other.job_name}` in its file. Or `dqdl job skip FILE` takes all that the sources "

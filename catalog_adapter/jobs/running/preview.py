@@ -1,4 +1,4 @@
-"""The first rows of any node, as the next run would have them. Nothing is written, not even to the workspace."""
+"""The first rows of any node, as the next delivery would have them. Nothing is written, not even to the workspace."""
 
 from __future__ import annotations
 
@@ -11,13 +11,19 @@ from catalog_adapter.catalog.choosing import open_catalog
 from catalog_adapter.jobs.definition.model import Job
 from catalog_adapter.jobs.engines.choosing import open_engine
 from catalog_adapter.jobs.engines.rowwise import first_rows, typed
-from catalog_adapter.jobs.errors import HaltError, doing
+from catalog_adapter.jobs.errors import HaltError, RefusalError, doing
+from catalog_adapter.jobs.gate import Terms
 from catalog_adapter.jobs.running.flow import Flow
-from catalog_adapter.jobs.running.inputs import find_sources, take_batches
+from catalog_adapter.jobs.running.inputs import find_sources
+from catalog_adapter.jobs.running.loader import loads_of
 from catalog_adapter.jobs.running.options import BookmarkMode, RunOptions
+from catalog_adapter.jobs.running.queue import Queue
 from catalog_adapter.jobs.running.reach import require_writable
+from catalog_adapter.jobs.sources.batches import whole
+from catalog_adapter.jobs.state.deliveries import Deliveries
 from catalog_adapter.jobs.state.home import Home
 from catalog_adapter.jobs.state.ledger import read_ledger
+from catalog_adapter.jobs.state.runs import new_run_id
 from catalog_adapter.jobs.steps.base import Context
 from catalog_adapter.jobs.targets.outlets import open_outlets
 from dqdl.clock import run_time
@@ -52,11 +58,22 @@ def preview_job(
     outlets = open_outlets(job, catalog)
     require_writable(job, outlets.values())
     with TemporaryFolder() as scratch, open_engine(job, scratch) as engine:
-        batches = take_batches(job, find_sources(job, catalog, engine, options), read_ledger(home), options)
+        found, deliveries = find_sources(job, catalog, engine, options), Deliveries(home)
+        delivery = None
+        if bookmark == "disable":
+            batches = {name: whole(source, found[name], job) for name, source in job.sources.items()}
+        else:
+            queue = Queue(job, found, outlets, read_ledger(home), deliveries, options)
+            queue.admit()
+            if queue.problems:
+                raise RefusalError("; ".join(queue.problems))
+            batches = queue.batches(delivery := next(iter(deliveries.pending()), None))
+        loads = loads_of(delivery or deliveries.new(options.now.isoformat()), deliveries, job, outlets, new_run_id())
         past = history_path(home.workspace)
         history = History(past if past.exists() else scratch / past.name)
         context = Context(options.now, job.parameters, job.folder, engine)
-        flow = Flow(job, context, catalog, batches, outlets, history, lambda stage, rows: None)
+        terms = Terms(options.now, history, delivery.approval.objections if delivery and delivery.approval else ())
+        flow = Flow(job, context, catalog, batches, outlets, lambda gate: terms, loads, lambda stage, rows: None)
         try:
             table, size, *_ = flow.rows(node)
         except HaltError:

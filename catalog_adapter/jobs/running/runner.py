@@ -5,18 +5,25 @@ from __future__ import annotations
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from datetime import UTC, datetime
 
 from catalog_adapter.jobs.commit import read_intent
 from catalog_adapter.jobs.definition.model import Job
+from catalog_adapter.jobs.engines.base import RowEngine
 from catalog_adapter.jobs.engines.choosing import open_engine
 from catalog_adapter.jobs.errors import HaltError, JobError, RefusalError, SourceChangedError, doing
 from catalog_adapter.jobs.running.attempt import Attempt
 from catalog_adapter.jobs.running.journal import Journal
+from catalog_adapter.jobs.running.loader import Loader
 from catalog_adapter.jobs.running.options import JobRun, RunOptions
 from catalog_adapter.jobs.state.home import Home
 from catalog_adapter.jobs.state.runs import RunFolder, killed, prune_runs, run_folders
 from dqdl.portable import portable
 from dqdl.vocabulary.engine import Progress
+from reports.job_records import RunRecord
+
+Work = Callable[[RowEngine, Journal], RunRecord]
+"""One attempt. It returns the run's record, or raises HaltError or JobError."""
 
 _RESTARTS = 2  # for a source that changed under the run, which is no fault of the job's
 
@@ -24,19 +31,41 @@ _RESTARTS = 2  # for a source that changed under the run, which is no fault of t
 def run_here(
     job: Job, options: RunOptions, progress: Progress, on_start: Callable[[str], None] = lambda run_id: None
 ) -> JobRun:
+    def load(engine: RowEngine, journal: Journal) -> RunRecord:
+        return Attempt(Loader(job, engine, journal, options, progress)).run()
+
+    return run_work(job, load, progress, options.run_id, on_start)
+
+
+def run_work(
+    job: Job,
+    work: Work,
+    progress: Progress,
+    run_id: str | None = None,
+    on_start: Callable[[str], None] = lambda run_id: None,
+) -> JobRun:
+    """Do the work as a run of the job: under its lock, with its retries, and with a record."""
     home = Home(job.name, job.folder)
     with home.locked():
         _close_killed_run(home)
-        journal = Journal(job, RunFolder.create(home, options.run_id))
+        journal = Journal(job, RunFolder.create(home, run_id))
         on_start(journal.folder.id)
         try:
-            run = _with_retries(job, home, journal, options, progress)
+            run = _with_retries(job, home, journal, work, progress)
         except KeyboardInterrupt:
             journal.folder.close(journal.record("killed", "interrupted"))
             raise
         if job.keep_runs:
             prune_runs(home, job.keep_runs)
         return run
+
+
+def record_refusal(home: Home, reason: str, run_id: str | None) -> None:
+    with home.locked():
+        _close_killed_run(home)
+        folder = RunFolder.create(home, run_id)
+        started, message = datetime.now(UTC).isoformat(), portable(f"it could not start: {reason}")
+        folder.close(RunRecord(folder.id, home.job_name, started, state="failed", message=message))
 
 
 def _close_killed_run(home: Home) -> None:
@@ -46,7 +75,7 @@ def _close_killed_run(home: Home) -> None:
             folder.close(replace(killed(record), ended=folder.last_sign_of_life()))
 
 
-def _with_retries(job: Job, home: Home, journal: Journal, options: RunOptions, progress: Progress) -> JobRun:
+def _with_retries(job: Job, home: Home, journal: Journal, work: Work, progress: Progress) -> JobRun:
     folder, faults, restarts = journal.folder, 0, 0
     while True:
         try:
@@ -54,7 +83,7 @@ def _with_retries(job: Job, home: Home, journal: Journal, options: RunOptions, p
                 journal.begin_attempt()
                 folder.log("started" if journal.attempts == 1 else f"attempt {journal.attempts}")
                 with open_engine(job, home.scratch) as engine:
-                    record = Attempt(job, home, engine, journal, options, progress).run()
+                    record = folder.close(work(engine, journal))
                 return JobRun(record, folder.path, journal.results, notes=journal.notes)
         except HaltError as halt:
             record = folder.close(journal.record("halted", str(halt)))
@@ -81,7 +110,8 @@ def close_timed_out(job: Job, run_id: str | None, seconds: float) -> JobRun:
         folder = RunFolder(home, run_id) if run_id else RunFolder.create(home)
         record = folder.read() or Journal(job, folder).record("running")
         if record.state == "running":
-            rest = "; the next run finishes its commit" if read_intent(home.intent) else ", and nothing was loaded"
+            rest = f", and nothing {'more ' * any(node.committed for node in record.nodes)}was loaded"
+            rest = "; the next run finishes its commit" if read_intent(home.intent) else rest
             record = folder.close(replace(record, state="timeout", message=f"it was stopped after {seconds:g} s{rest}"))
         home.clear_staging()
         return JobRun(record, folder.path)

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import get_args
 
 from catalog_adapter.jobs.definition.loading import load_job
 from catalog_adapter.jobs.definition.model import Job, OnChange, Value
-from catalog_adapter.jobs.running.alerting import alerted, telling_refusal
+from catalog_adapter.jobs.running.alerting import alerted, causes, telling_refusal
 from catalog_adapter.jobs.running.deadline import run_within
+from catalog_adapter.jobs.running.homes import home_of_file
 from catalog_adapter.jobs.running.options import BookmarkMode, JobRun, RunOptions
-from catalog_adapter.jobs.running.runner import run_here
+from catalog_adapter.jobs.running.runner import record_refusal, run_here
 from dqdl.clock import run_time
-from dqdl.errors import UsageError
+from dqdl.errors import DqdlError, UsageError
 from dqdl.vocabulary.engine import Progress
 
 
@@ -25,6 +27,7 @@ def run_job(
     *,
     bookmark: BookmarkMode = "enable",
     on_change: OnChange | None = None,
+    confirm_overwrite: bool = False,
     timeout: float | None = None,
     now: datetime | None = None,
     progress: Progress | None = None,
@@ -37,11 +40,21 @@ def run_job(
     if isinstance(job, Job) and parameters:
         raise UsageError("this job has its parameters already; give them to load_job or define_job")
     if bookmark not in get_args(BookmarkMode) or on_change not in (None, *get_args(OnChange)):
-        raise UsageError("bookmark is enable, pause or disable, and on_change is stop, reload or ignore")
+        raise UsageError("bookmark is enable, pause or disable, and on_change is stop, replace, reload or ignore")
     if not isinstance(job, Job):
-        with telling_refusal("job", Path(job)):
-            job = load_job(job, parameters)
-    return run_with(job, RunOptions(run_time(now), bookmark, on_change), timeout, progress)
+        job = load_for_run(Path(job), parameters)
+    return run_with(job, RunOptions(run_time(now), bookmark, on_change, confirm_overwrite), timeout, progress)
+
+
+def load_for_run(file: Path, parameters: Mapping[str, Value] | None, run_id: str | None = None) -> Job:
+    """Return the job. One that is not valid leaves a failed run, or its last good one would stand for its state."""
+    with telling_refusal("job", file):
+        try:
+            return load_job(file, parameters)
+        except (DqdlError, OSError) as error:
+            with suppress(DqdlError, OSError):
+                record_refusal(home_of_file(file), "; ".join(causes(error)), run_id)
+            raise
 
 
 def run_with(job: Job, options: RunOptions, timeout: float | None = None, progress: Progress | None = None) -> JobRun:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from catalog_adapter.jobs.definition.model import Step
 from catalog_adapter.jobs.errors import RefusalError
+from catalog_adapter.jobs.sources.cuts import by_name
 from catalog_adapter.jobs.sources.headings import Headings
 from dqdl.names import find_column
 from dqdl.sources.files import StoredFile
@@ -55,8 +56,7 @@ def lacking(headings: Headings, columns: Sequence[str], settled: Collection[str]
 
 
 def _by_name(file: StoredFile) -> list[str]:
-    """With month=9 before month=10."""
-    return [part.zfill(20) if at % 2 else part for at, part in enumerate(re.split(r"([0-9]+)", file.uri))]
+    return by_name(file.uri)
 
 
 def may_use(step: Step, column: str, given: Collection[str]) -> bool:

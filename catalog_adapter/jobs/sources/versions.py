@@ -19,18 +19,39 @@ def stamps(uris: Iterable[str]) -> Stamps:
 
     On disk they hold the inode's time of change, which a program cannot set back as it can the time of modification.
     """
-    found, by_bucket = {}, defaultdict(list)
+    found, by_folder = {}, defaultdict(list)
     for uri in uris:
         if is_s3(uri):
             bucket, _, key = uri.removeprefix("s3://").partition("/")
-            by_bucket[bucket].append(key)
+            by_folder[bucket, key.rpartition("/")[0]].append(key)
             continue
         with suppress(FileNotFoundError):
             status = Path(uri).stat()
             found[uri] = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
-    for bucket, keys in by_bucket.items():
+    for bucket, keys in _listings(by_folder):
         found |= _object_stamps(bucket, keys)
     return found
+
+
+def _listings(by_folder: Mapping[tuple[str, str], list[str]]) -> Iterable[tuple[str, list[str]]]:
+    """A table's partitions share one listing. Other folders have their own, or it might take in the whole bucket."""
+    by_table: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for (bucket, folder), keys in by_folder.items():
+        by_table[bucket, folder.partition("=")[0]] += keys
+    return ((bucket, keys) for (bucket, _), keys in by_table.items())
+
+
+def portable(location: str, folder: Path) -> str:
+    """From the job's folder if it is below it, so that a project can be moved with its data."""
+    return os.path.relpath(location, folder) if location.startswith(f"{folder}{os.sep}") else location
+
+
+def absolute(path: str, folder: Path) -> str:
+    return path if is_s3(path) else str(folder / path)
+
+
+def size_in(stamp: str) -> int:
+    return int(stamp.split()[0])
 
 
 def kept_by_rename(stamp: str) -> tuple[str, ...]:
@@ -42,7 +63,8 @@ def _object_stamps(bucket: str, keys: list[str]) -> Stamps:
     from dqdl.sources.s3 import client
 
     prefix = os.path.commonprefix(keys)  # noqa: RUF071  (S3's prefixes are characters, not folders)
-    pages = client().get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=prefix)
+    depth = {} if any("/" in key.removeprefix(prefix) for key in keys) else {"Delimiter": "/"}
+    pages = client().get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=prefix, **depth)
     wanted, entries = set(keys), (entry for page in pages for entry in page.get("Contents", ()))
     return {
         f"s3://{bucket}/{each['Key']}": f"{each['Size']} {each['ETag']}" for each in entries if each["Key"] in wanted

@@ -3,20 +3,35 @@
 from __future__ import annotations
 
 import secrets
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
+from catalog_adapter.jobs.state.deliveries import Version
 from catalog_adapter.jobs.state.home import Home
-from catalog_adapter.stored import read_json, write_json
+from catalog_adapter.stored import read_record, write_record
+
+FORMAT = 2
+
+
+@dataclass(frozen=True)
+class Window:
+    """The loaded rows whose keys are so near the last ones that more may yet come among them."""
+
+    columns: list[str]  # that tell one row from another
+    digests: str  # of those rows, in base 64
+    floor: str | None = None  # the least value of the first key; None if it holds only the rows with the last keys
 
 
 @dataclass(frozen=True)
 class Bookmark:
     location: str  # by which it is found again if its source is renamed
-    files: dict[str, list[str]] = field(default_factory=dict)  # each loaded file's stamp and digest
+    files: dict[str, Version] = field(default_factory=dict)  # that count as loaded, though no delivery has them
     keys: dict[str, str] = field(default_factory=dict)  # the key columns with their last loaded values
     columns: dict[str, str] = field(default_factory=dict)  # with their types, for a run in which it has no new file
-    texts: list[str] = field(default_factory=list)  # columns loaded as text, which stay so whatever a batch holds
+    texts: list[str] = field(default_factory=list)  # of format 1: columns that stay text whatever a batch holds
+    formats: dict[str, Any] = field(default_factory=dict)  # in which its numbers and dates are written
+    window: Window | None = None
+    last_news: str | None = None  # when something last came, by the runs' clock
 
 
 @dataclass(frozen=True)
@@ -29,6 +44,8 @@ class Ledger:
     bookmarks: dict[str, Bookmark] = field(default_factory=dict)
     recovered_inputs: str | None = None  # those of a run that was cut short, until a later one reports its success
     file: str | None = None  # the job's
+    markers: dict[str, int] | None = None  # the last commit in each target, by location; format 1 has none
+    deliveries: int = 0  # the highest number of a delivery that has been committed
 
     def knows(self, number: int) -> bool:
         return self.start < number <= self.last or number in self.adopted
@@ -36,18 +53,12 @@ class Ledger:
     @classmethod
     def new(cls) -> Ledger:
         start = secrets.randbits(52)  # any reader of JSON holds it exactly
-        return cls(start, start)
-
-    @classmethod
-    def from_json(cls, content: dict[str, Any]) -> Ledger:
-        bookmarks = {name: Bookmark(**each) for name, each in content["bookmarks"].items()}
-        return replace(cls(**content), bookmarks=bookmarks)
+        return cls(start, start, markers={})
 
 
 def read_ledger(home: Home) -> Ledger:
-    content = read_json(home.ledger)
-    return Ledger.from_json(content) if content else Ledger.new()
+    return read_record(home.ledger, Ledger, FORMAT) or Ledger.new()
 
 
 def write_ledger(home: Home, ledger: Ledger) -> None:
-    write_json(home.ledger, asdict(ledger))
+    write_record(home.ledger, ledger, FORMAT)

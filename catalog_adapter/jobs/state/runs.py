@@ -6,16 +6,18 @@ import json
 import secrets
 import shutil
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 from catalog_adapter.jobs.state.home import Home
-from catalog_adapter.stored import read_json, write_json
+from catalog_adapter.stored import read_record, write_record
 from dqdl.errors import UsageError
+from dqdl.numbers import counted
 from reports.job_records import RunRecord
 
 _RECORD, _LOG, PAGE = "run.json", "log.txt", "index.html"
+_FORMAT = 2
 
 
 class RunFolder:
@@ -30,12 +32,16 @@ class RunFolder:
         return folder
 
     def read(self) -> RunRecord | None:
-        content = read_json(self.path / _RECORD)
-        return RunRecord.from_json(content) if content else None
+        return read_record(self.path / _RECORD, RunRecord, _FORMAT)
 
     def write(self, record: RunRecord) -> None:
         self.path.mkdir(exist_ok=True)
-        write_json(self.path / _RECORD, asdict(record))
+        write_record(self.path / _RECORD, record, _FORMAT)
+
+    def note(self, record: RunRecord) -> None:
+        """Store how far the run has got, if there is room."""
+        with suppress(OSError):
+            self.write(record)
 
     def close(self, record: RunRecord) -> RunRecord:
         """Store how the run ended. A full disk may prevent that, but must not change the outcome."""
@@ -86,7 +92,8 @@ def list_runs(home: Home, limit: int | None = None) -> list[RunRecord]:
 
 
 def killed(record: RunRecord) -> RunRecord:
-    return replace(record, state="killed", message="the process ended before the run did")
+    done = f", after {counted(record.loaded, 'row')} had been loaded" if record.loaded else ""
+    return replace(record, state="killed", message=f"the process ended before the run did{done}")
 
 
 def find_run(home: Home, run_id: str | None = None) -> RunFolder:

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from itertools import permutations
 
 from catalog_adapter.catalog.base import Catalog
-from catalog_adapter.jobs.definition.model import Job
+from catalog_adapter.jobs.definition.model import Destination, Job
 from catalog_adapter.jobs.errors import RefusalError, doing
 from catalog_adapter.jobs.sources.opening import Found
+from catalog_adapter.jobs.sources.versions import portable
 from catalog_adapter.jobs.state.ledger import Ledger
 from catalog_adapter.jobs.targets.base import Store
 from catalog_adapter.jobs.targets.choosing import identity, open_store
@@ -19,6 +20,7 @@ from catalog_adapter.jobs.targets.choosing import identity, open_store
 class Outlet:
     name: str  # a target's, or OWNER.quarantine
     store: Store
+    location: str  # from the job's folder, so the same after the project has been moved
     owners: tuple[str, ...] = ()  # for a quarantine, the gates and targets that reject rows into it
 
     @property
@@ -31,15 +33,19 @@ class Outlet:
 
 
 def open_outlets(job: Job, catalog: Catalog) -> dict[str, Outlet]:
+    def opened(name: str, destination: Destination, owners: tuple[str, ...] = ()) -> Outlet:
+        store = open_store(destination, job.name, catalog)
+        return Outlet(name, store, portable(store.address.location, job.folder), owners)
+
     outlets = {}
     for name, target in job.targets.items():
         with doing(f'the target "{name}"'):
-            outlets[name] = Outlet(name, open_store(target.destination, job.name, catalog))
+            outlets[name] = opened(name, target.destination)
     for destination in dict.fromkeys(job.quarantines.values()):
         owners = tuple(owner for owner, theirs in job.quarantines.items() if theirs == destination)
         with doing(f'the quarantine of "{owners[0]}"'):
             name = f"{owners[0]}.quarantine"
-            outlets[name] = Outlet(name, open_store(destination, job.name, catalog), owners)
+            outlets[name] = opened(name, destination, owners)
     for one, other in permutations(outlets.values(), 2):
         if _shows_in(one.place, other.place):
             raise RefusalError(f"{one.title} lies in {other.title}, whose readers would take its rows for their own")
@@ -69,6 +75,20 @@ def require_known_commits(outlets: Iterable[Outlet], ledger: Ledger, *, is_bookm
                         "it holds commits of this job that this workspace does not know, so its rows might be loaded "
                         "twice. Set DQDL_HOME to the workspace that made them. If that is lost, `dqdl job skip FILE` "
                         "takes all that the sources now hold as loaded, and `dqdl job reset FILE` loads it again"
+                    )
+
+
+def require_earlier_commits(outlets: Iterable[Outlet], markers: Mapping[str, int], ledger: Ledger) -> None:
+    """A bookmark says that a target has the earlier rows. One that was deleted, or restored from a backup, has not."""
+    for outlet in outlets:
+        if outlet.location in markers and not outlet.owners and outlet.store.address.mode != "overwrite":
+            with doing(outlet.title):
+                number = outlet.store.last_commit()
+                if number is None or ledger.start < number < markers[outlet.location] <= ledger.last:
+                    raise RefusalError(
+                        "it no longer holds this job's last commit, so it has been deleted or put back to an older "
+                        "state, and lacks rows that count as loaded. `dqdl job reset FILE` loads all that the sources "
+                        "hold again, and `dqdl job skip FILE` takes it as loaded"
                     )
 
 

@@ -1,0 +1,1 @@
+"""Quarantine as a queue: its rows wait until they are released or discarded."""

@@ -1,0 +1,198 @@
+"""Takes rows from quarantine through today's row rules and keys, and loads those that pass."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+import polars as pl
+
+from catalog_adapter.catalog.declared import with_types
+from catalog_adapter.catalog.records import Column
+from catalog_adapter.jobs.definition.model import Job
+from catalog_adapter.jobs.engines.base import RowEngine
+from catalog_adapter.jobs.errors import HaltError, RefusalError, doing
+from catalog_adapter.jobs.gate import Terms
+from catalog_adapter.jobs.quarantine.exports import MendedRows
+from catalog_adapter.jobs.quarantine.paths import Path, path_from
+from catalog_adapter.jobs.quarantine.probe import Probe, StillFailing
+from catalog_adapter.jobs.quarantine.rows import ID_COLUMN, RELEASED
+from catalog_adapter.jobs.quarantine.values import declared, typed_again
+from catalog_adapter.jobs.quarantine.waiting import Selection, Waiting, waiting_rows
+from catalog_adapter.jobs.running.flow import Flow
+from catalog_adapter.jobs.running.journal import Journal
+from catalog_adapter.jobs.running.loader import Loader
+from catalog_adapter.jobs.running.options import JobRun, RunOptions
+from catalog_adapter.jobs.running.rows import Rows
+from catalog_adapter.jobs.running.runner import run_work
+from catalog_adapter.jobs.sources.batches import Batch, idle, whole
+from catalog_adapter.jobs.sources.opening import find
+from catalog_adapter.jobs.state.deliveries import Deliveries, Delivery
+from catalog_adapter.jobs.state.ledger import Bookmark, read_ledger
+from dqdl.clock import run_time
+from dqdl.history.store import History
+from dqdl.names import find_column
+from dqdl.numbers import counted
+from dqdl.sources.columns import column
+from dqdl.sources.options import ReadOptions
+from dqdl.sources.table import Table
+from dqdl.vocabulary.engine import FAIL_COLUMN, Progress
+from dqdl.workspace import history_path
+from reports.job_records import RunRecord
+
+
+def release_quarantine(
+    job: Job,
+    mended: str | os.PathLike[str] | None = None,
+    *,
+    delivery: int | None = None,
+    rule: str | None = None,
+    now: datetime | None = None,
+    progress: Progress | None = None,
+) -> JobRun:
+    """Load the waiting rows that now pass: those in the `mended` file, or else all of them as they are.
+
+    It is a run of the job, with a record. Rows that still fail go on waiting.
+    """
+    options, told = RunOptions(run_time(now)), progress or (lambda stage, rows: None)
+    given = None if mended is None else MendedRows(mended)
+    here = replace(job, engine="polars", master=None)  # a quarantine is small, and its rows must keep their order
+
+    def work(engine: RowEngine, journal: Journal) -> RunRecord:
+        return _Release(job, Loader(here, engine, journal, options, told), given).run(Selection(delivery, rule))
+
+    return run_work(here, work, told)
+
+
+class _Release:
+    def __init__(self, job: Job, loader: Loader, mended: MendedRows | None) -> None:
+        self._job, self._loader, self._journal, self._mended = job, loader, loader.journal, mended
+        self._now = loader.options.now
+
+    def run(self, selection: Selection) -> RunRecord:
+        loader, journal = self._loader, self._journal
+        with loader.settled():
+            self._ledger, self._deliveries = read_ledger(loader.home), Deliveries(loader.home)
+            journal.note_places({}, loader.outlets)
+            loader.require_targets_as_left(self._ledger)
+            groups = waiting_rows(self._job, loader.outlets, self._deliveries, loader.engine, selection)
+            self._deliveries.save()
+            if self._mended:
+                groups, notes = self._mended.choose(groups, self._deliveries)
+                journal.tell(self._mended.name, notes)
+            paths = [path_from(self._job, each.parcel.owner) for each in groups]
+            for waiting, path in zip(groups, paths, strict=True):
+                self._release(waiting, path)
+        parcels = [parcel for each in self._deliveries for parcel in each.parcels]
+        released = sum(each.rows for parcel in parcels for each in parcel.closures if each.run == journal.folder.id)
+        record = journal.record("succeeded")
+        counts = f"{counted(released - record.quarantined, 'row')} released"
+        return replace(record, message=f"{counts}, {sum(each.waiting for each in parcels):,} still waiting")
+
+    def _release(self, waiting: Waiting, path: Path) -> None:
+        loader, delivery, parcel = self._loader, self._deliveries[waiting.delivery], waiting.parcel
+        self._journal.begin_load(delivery)
+        with doing(f'the rows that "{parcel.owner}" quarantined'):
+            rows = self._mended.applied(waiting) if self._mended else waiting.rows()
+            rows = pl.DataFrame([*(typed_again(each, parcel.columns.get(each.name)) for each in rows), waiting.ids])
+        rows = self._passing(rows, waiting, delivery, path)
+        if rows.is_empty():
+            return
+        flow = self._flow(rows.drop(ID_COLUMN), waiting, delivery, path)
+        loader.judge(flow, [*path.gates, *path.targets])
+        for name in [*path.gates, *path.targets]:
+            if (decision := flow.decisions.get(name)) and decision.quarantined and name not in self._job.quarantines:
+                refused = counted(decision.quarantined, "row")
+                raise HaltError(f'"{name}" refuses {refused} of {delivery.title}, and has no quarantine for them')
+        staged = loader.stage(flow, path.targets, [*path.gates, *path.targets], delivery)
+        numbers = waiting.filter(waiting.ids.is_in(rows[ID_COLUMN].implode())).numbers
+        closed = parcel.releasing(numbers, self._journal.folder.id, self._now.isoformat())
+        parcels = [closed if each.name == parcel.name else each for each in delivery.parcels]
+        delivery = loader.credited(replace(delivery, parcels=parcels), staged)
+        self._ledger = loader.commit(self._ledger, self._ledger, staged, [delivery], shown=delivery)
+        self._deliveries.put(delivery)
+
+    def _passing(self, rows: pl.DataFrame, waiting: Waiting, delivery: Delivery, path: Path) -> pl.DataFrame:
+        failures: Counter[str] = Counter()
+        while rows.height:
+            flow = self._flow(rows, waiting, delivery, path)
+            own: dict[str, Any] = {**vars(flow), "on_gate": lambda name, decision: None}
+            probe = Probe(**own, traced=[*path.gates, *path.targets])
+            try:
+                for name in probe.traced:
+                    probe.rows(name)
+                break
+            except StillFailing as found:
+                if (
+                    left := rows.join(found.rules, on=ID_COLUMN, how="anti", maintain_order="left")
+                ).height == rows.height:
+                    raise RefusalError(f"a step has changed the column {ID_COLUMN}") from None
+                failures.update(found.rules.unique()[FAIL_COLUMN])
+                rows = left
+        where = f"in delivery {delivery.number}"
+        notes = [f"{where}, {counted(count, 'row')} still failed {rule}" for rule, count in failures.most_common()]
+        self._journal.tell(waiting.parcel.owner, notes)
+        return rows
+
+    def _flow(self, rows: pl.DataFrame, waiting: Waiting, delivery: Delivery, path: Path) -> Flow:
+        loader, owner, reached = self._loader, waiting.parcel.owner, {*path.gates, *path.targets}
+
+        def terms(gate: str) -> Terms:
+            """The gate of a lookup table judges it as in any run."""
+            return Terms(self._now, by_row=True) if gate in reached else Terms(self._now, History(history))
+
+        history = history_path(loader.home.workspace)
+        loads = loader.loads(delivery, self._deliveries, is_release=True)
+        flow = loader.open(_Batches(loader, self._ledger.bookmarks), loads, terms)
+        with doing(f'the rows that "{owner}" quarantined'):
+            flow.done[RELEASED] = self._as_read(rows, waiting.parcel.columns, path.start)
+        return replace(flow, job=_fed_by(loader.job, owner), unfed=path.unfed)
+
+    def _as_read(self, rows: pl.DataFrame, types: Mapping[str, str], start: str) -> Rows:
+        """Rows that came straight from a source are read by its present types and null values."""
+        source, types = self._job.sources.get(start), declared(rows, types)
+        texts = frozenset(name for name, dtype in rows.schema.items() if dtype == pl.String and name != ID_COLUMN)
+        today = ReadOptions(**source.options) if source else ReadOptions()
+        frame = rows.lazy().with_columns(
+            pl.when(~column(name).is_in(today.null_values)).then(column(name)) for name in texts if today.null_values
+        )
+        table = Table(start, frame, texts, ReadOptions(date_order=today.date_order))
+        for name, type_name in source.types.items() if source else ():
+            types |= {found: type_name} if (found := find_column(name, texts)) else {}
+        table = with_types(table, [Column(*each) for each in types.items()])
+        table.confirm(texts)
+        return Rows.of_source(table, rows.height, types)
+
+
+def _fed_by(job: Job, owner: str) -> Job:
+    """Return the job with this gate or target taking the released rows, and nothing else."""
+    if owner in job.targets:
+        return replace(job, targets={**job.targets, owner: replace(job.targets[owner], input=RELEASED)})
+    return replace(job, steps={**job.steps, owner: replace(job.steps[owner], inputs=(RELEASED,))})
+
+
+class _Batches(Mapping[str, Batch]):
+    """The sources as a run with nothing new has them. Only those that the rows need are looked for."""
+
+    def __init__(self, loader: Loader, bookmarks: Mapping[str, Bookmark]) -> None:
+        self._loader, self._bookmarks = loader, bookmarks
+        self._found: dict[str, Batch] = {}
+
+    def __getitem__(self, name: str) -> Batch:
+        loader, source = self._loader, self._loader.job.sources[name]
+        if name not in self._found:
+            with doing(f'the source "{name}"'):
+                found = find(source, loader.job, loader.catalog, loader.engine, loader.options.now)
+            bookmark = self._bookmarks.get(name, Bookmark(found.location))
+            self._found[name] = idle(found, bookmark) if source.bookmark else whole(source, found, loader.job)
+        return self._found[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._loader.job.sources)
+
+    def __len__(self) -> int:
+        return len(self._loader.job.sources)

@@ -1,0 +1,133 @@
+"""Quarantined values as they came, whatever the quarantine's format made of them, and as people have mended them."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import polars as pl
+
+from catalog_adapter.catalog.hive_types import hive_type, parse_type
+from catalog_adapter.jobs.errors import RefusalError
+from catalog_adapter.jobs.quarantine.rows import GUARDED, ID_COLUMN
+from catalog_adapter.jobs.targets.fitting import RUN_COLUMN, UNFIT_COLUMN
+from dqdl.engines.polars.row_files import flat
+from dqdl.sources.columns import column
+from dqdl.sources.table import Table
+from dqdl.vocabulary.engine import FAIL_COLUMN, RESULT_COLUMN
+
+DELIVERY_COLUMN = "DataQualityDelivery"
+OWN_COLUMNS = (ID_COLUMN, DELIVERY_COLUMN, FAIL_COLUMN, RESULT_COLUMN, RUN_COLUMN, UNFIT_COLUMN)
+
+_SHORTENED = r"^[0-9](?:[.,][0-9]+)?E\+[0-9]+$"
+
+
+class Stored(NamedTuple):
+    """Rows with the values that their columns could not hold beside them, as text."""
+
+    rows: pl.DataFrame
+    unfit: pl.DataFrame
+
+    def filter(self, mask: pl.Series) -> Stored:
+        return Stored(self.rows.filter(mask), self.unfit.filter(mask))
+
+    def take(self, places: pl.Series) -> Stored:
+        return Stored(self.rows[places], self.unfit[places])
+
+    @property
+    def columns(self) -> list[str]:
+        return [name for name in dict.fromkeys([*self.rows.columns, *self.unfit.columns]) if name not in OWN_COLUMNS]
+
+    def column(self, name: str) -> pl.Series:
+        """Return the column as it is stored or, if that lacks some of its values, as text."""
+        if name not in self.unfit.columns or not self.unfit[name].count():
+            return (
+                self.rows[name] if name in self.rows.columns else pl.Series(name, [None] * self.rows.height, pl.String)
+            )
+        return self.unfit[name].fill_null(as_text(self.rows[name])) if name in self.rows.columns else self.unfit[name]
+
+
+def read_stored(table: Table, *, is_csv: bool) -> Stored:
+    rows = unguarded(table.frame.collect()) if is_csv else table.frame.collect()
+    texts = rows[UNFIT_COLUMN] if UNFIT_COLUMN in rows.columns else [None] * rows.height
+    found: dict[str, list[str | None]] = {UNFIT_COLUMN: [None] * rows.height}
+    for at, text in enumerate(texts):
+        for name, value in _pairs(text) if text else ():
+            if value is not None:
+                found.setdefault(name, [None] * rows.height)[at] = _as_written(value)
+    return Stored(rows, pl.DataFrame(found, dict.fromkeys(found, pl.String)))
+
+
+def _pairs(text: str) -> list[tuple[str, object]]:
+    """A name may stand twice, once with null."""
+    objects: list[list[tuple[str, object]]] = []
+
+    def kept(pairs: list[tuple[str, object]]) -> dict[str, object]:
+        objects.append(pairs)
+        return dict(pairs)
+
+    json.loads(text, parse_float=_Number, object_pairs_hook=kept)
+    return objects[-1]
+
+
+class _Number(float):
+    """A JSON number with its own digits, which a float would round."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+
+def _as_written(value: object) -> str:
+    return value if isinstance(value, str) else value.text if isinstance(value, _Number) else json.dumps(value)
+
+
+def unguarded(rows: pl.DataFrame) -> pl.DataFrame:
+    """Return a CSV file's rows without the quotes that keep a spreadsheet from running their text."""
+
+    def bare(text: pl.Expr) -> pl.Expr:
+        return pl.when(text.str.contains(GUARDED)).then(text.str.slice(1)).otherwise(text)
+
+    names = pl.select(bare(pl.lit(pl.Series(rows.columns)))).to_series()
+    return rows.select(
+        (bare(column(old)) if dtype == pl.String else column(old)).alias(new)
+        for (old, dtype), new in zip(rows.schema.items(), names, strict=True)
+    )
+
+
+def as_text(values: pl.Series) -> pl.Series:
+    return values.to_frame().select(flat(values.name, values.dtype).cast(pl.String)).to_series()
+
+
+def mended(original: pl.Series, given: pl.Series, standard: pl.Series, type_name: str | None) -> pl.Series:
+    """Return the column with the cells that differ in `given`, whose numbers and dates `standard` spells our way."""
+    before, after = as_text(original), as_text(given)
+    is_changed = before.fill_null("") != after.fill_null("")  # CSV cannot tell empty text from null
+    is_changed &= ~(before.str.contains(GUARDED) & (before.str.slice(1) == after)).fill_null(False)  # nor whose quote
+    if not is_changed.any():
+        return original
+    is_code = original.dtype == pl.String and type_name in (None, "string")
+    lost_zeros = before.str.contains(r"^[+0][0-9]+$") & (before.str.strip_chars_start("+0") == after) & is_code
+    lost_digits = before.str.contains(r"^[0-9]{12,}$") & after.str.contains(_SHORTENED)
+    if (is_changed & (lost_zeros | lost_digits)).any():
+        raise RefusalError(
+            f'a spreadsheet seems to have taken codes in "{original.name}" for numbers, and changed them. Open the '
+            "file with that column as text, or delete the column from it to keep its values as they are"
+        )
+    return (after if is_code else standard).zip_with(is_changed, before).alias(original.name)
+
+
+def typed_again(values: pl.Series, type_name: str | None) -> pl.Series:
+    """Return text in a type that no text file has, such as a list. Text of other types is read as a file's is."""
+    wanted = parse_type(type_name or "string")
+    if values.dtype != pl.String:
+        return values if type_name in (None, hive_type(values.dtype)) or wanted.is_nested() else as_text(values)
+    if wanted.is_nested():
+        return values.str.json_decode(wanted)
+    return values.str.decode("hex") if wanted == pl.Binary else values
+
+
+def declared(rows: pl.DataFrame, types: Mapping[str, str]) -> dict[str, str]:
+    """Return the types that the text columns had. A timestamp's does not say if it had a zone, and its text does."""
+    texts = (name for name, dtype in rows.schema.items() if dtype == pl.String)
+    return {name: types[name] for name in texts if types.get(name, "timestamp") != "timestamp"}

@@ -1,0 +1,274 @@
+"""One load: transform, gate, stage and commit. The caller holds the job's lock."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+
+from catalog_adapter.catalog.choosing import open_catalog
+from catalog_adapter.jobs.commit import Commit, Intent, read_intent, require_no_other_intent, stage_checks
+from catalog_adapter.jobs.definition.model import Job
+from catalog_adapter.jobs.engines.base import RowEngine
+from catalog_adapter.jobs.engines.rowwise import typed
+from catalog_adapter.jobs.errors import JobError, RefusalError, doing
+from catalog_adapter.jobs.gate import Terms
+from catalog_adapter.jobs.quarantine.rows import RELEASED, for_quarantine, in_standard_spelling, nothing_for, types_of
+from catalog_adapter.jobs.running.flow import Flow
+from catalog_adapter.jobs.running.journal import Journal
+from catalog_adapter.jobs.running.options import RunOptions
+from catalog_adapter.jobs.running.ownership import markers_in
+from catalog_adapter.jobs.sources.batches import Batch
+from catalog_adapter.jobs.state.checks import Trace
+from catalog_adapter.jobs.state.deliveries import Deliveries, Delivery, Share, in_order
+from catalog_adapter.jobs.state.home import Home
+from catalog_adapter.jobs.state.ledger import Ledger
+from catalog_adapter.jobs.state.parcels import Parcel, parcel_name
+from catalog_adapter.jobs.state.runs import new_run_id
+from catalog_adapter.jobs.steps.base import Context
+from catalog_adapter.jobs.targets.base import Load, Receipt, Write
+from catalog_adapter.jobs.targets.choosing import identity
+from catalog_adapter.jobs.targets.compatibility import require_readable
+from catalog_adapter.jobs.targets.outlets import Outlet, open_outlets, require_earlier_commits, require_known_commits
+from dqdl.history.records import Run
+from dqdl.numbers import counted
+from dqdl.sources.doubts import DoubtfulHeader
+from dqdl.sources.table import Table
+from dqdl.vocabulary.engine import Progress
+
+
+@contextmanager
+def settled(job: Job, home: Home, outlets: Mapping[str, Outlet], say: Callable[[str], None]) -> Iterator[str | None]:
+    """Hold the targets' locks, with whatever a killed run left finished or undone. Gives the id of the run finished."""
+    intent = read_intent(home.intent)
+    places = {outlet.place for outlet in outlets.values()}
+    pending = {identity(write.address.location) for write in intent.writes} if intent else set()
+    with home.holding(places | pending, lambda place: say(f"waiting for another job to finish with {place}")):
+        if intent:
+            say(f"finishing the commit of run {intent.record.id}")
+            stores = {outlet.store.address.location: outlet.store for outlet in outlets.values()}
+            Commit(home, job.folder, intent, stores).recover()
+        home.clear_staging()
+        require_no_other_intent(home, places)
+        try:
+            yield intent.record.id if intent else None
+        finally:
+            home.clear_staging()
+
+
+@dataclass
+class Staged:
+    writes: dict[str, Write] = field(default_factory=dict)  # by outlet
+    parcels: list[Parcel] = field(default_factory=list)
+
+
+class Loader:
+    def __init__(self, job: Job, engine: RowEngine, journal: Journal, options: RunOptions, progress: Progress) -> None:
+        self.job, self.engine, self.journal, self.options, self.progress = job, engine, journal, options, progress
+        self.home = Home(job.name, job.folder)
+        self.catalog = open_catalog(job.catalog, job.folder)
+        self.outlets = open_outlets(job, self.catalog)
+        self.is_bookmarked = options.bookmark != "disable" and any(each.bookmark for each in job.sources.values())
+
+    @contextmanager
+    def settled(self) -> Iterator[bool]:
+        """Gives whether it finished a commit of an earlier attempt at this very run."""
+        with settled(self.job, self.home, self.outlets, self.say) as finished:
+            if is_ours := finished == self.journal.folder.id:
+                self.journal.confirm()
+            yield is_ours
+
+    def say(self, message: str) -> None:
+        self.journal.folder.log(message)
+        self.progress(message, 0)
+
+    def require_targets_as_left(self, ledger: Ledger) -> None:
+        require_known_commits(self.outlets.values(), ledger, is_bookmarked=self.is_bookmarked)
+        if self.is_bookmarked:
+            require_earlier_commits(self.outlets.values(), markers_in(ledger, self.home, self.outlets), ledger)
+
+    def loads(self, delivery: Delivery, deliveries: Deliveries, *, is_release: bool = False) -> dict[str, Load]:
+        load_id = self.journal.folder.id if self.journal.loads == 1 else new_run_id()
+        return loads_of(delivery, deliveries, self.job, self.outlets, load_id, is_release=is_release)
+
+    def open(self, batches: Mapping[str, Batch], loads: Mapping[str, Load], terms: Callable[[str], Terms]) -> Flow:
+        self.discard()
+        self.home.staging.mkdir(parents=True, exist_ok=True)
+        return Flow(
+            self.job,
+            Context(self.options.now, self.job.parameters, self.job.folder, self.engine),
+            self.catalog,
+            batches,
+            self.outlets,
+            terms,
+            loads,
+            self.progress,
+            on_gate=lambda name, decision: self.journal.note_gate(name, decision, terms(name).history),
+        )
+
+    def judge(self, flow: Flow, nodes: Sequence[str]) -> None:
+        """Work out these nodes' rows. Raises HaltError if a gate refuses them."""
+        try:
+            for name in nodes:
+                flow.rows(name)
+        finally:
+            for name, notes in flow.notes.items():
+                self.journal.note_reading(name, notes)
+            for name, rows in flow.done.items():
+                if name != RELEASED:
+                    self.journal.note_rows(name, rows.size)
+
+    def stage(self, flow: Flow, targets: Collection[str], owners: Collection[str], delivery: Delivery) -> Staged:
+        """Stage these targets' rows, and those that these gates and targets have rejected."""
+        staged = Staged()
+        try:
+            for outlet in self.outlets.values():
+                if outlet.owners:
+                    self._stage_rejected(flow, outlet, owners, delivery, staged)
+                elif outlet.name in targets:
+                    table, size, *_ = flow.rows(outlet.name)
+                    with doing(outlet.title):
+                        write = staged.writes[outlet.name] = self._write(outlet, typed(table), size, flow)
+                        self._require_confirmed(write)
+        except JobError:
+            with suppress(JobError):  # the next run tries again
+                self.discard()
+            raise
+        return staged
+
+    def credited(self, delivery: Delivery, staged: Staged) -> Delivery:
+        """Return the delivery with the staged rows to its account. A row that goes to two targets counts once."""
+        by_input: dict[str, int] = {}
+        for name, target in self.job.targets.items():
+            if write := staged.writes.get(name):
+                by_input[target.input] = max(by_input.get(target.input, 0), write.rows)
+        shares = [Share(name, self.outlets[name].location, write.receipt) for name, write in staged.writes.items()]
+        return replace(
+            delivery,
+            loaded=delivery.loaded + sum(by_input.values()),
+            shares=[*delivery.shares, *shares],
+            parcels=[*delivery.parcels, *staged.parcels],
+        )
+
+    def commit(
+        self,
+        ledger: Ledger,
+        after: Ledger,
+        staged: Staged,
+        changed: Sequence[Delivery],
+        *,
+        shown: Delivery | None = None,
+        checks: Sequence[Run] = (),
+        withdrawn: Sequence[Trace] = (),
+        inputs: str | None = None,
+    ) -> Ledger:
+        """Make the commit that leads from `ledger` to `after`, and return that as it was stored."""
+        number = ledger.last + 1
+        markers = markers_in(ledger, self.home, self.outlets)
+        markers |= {self.outlets[name].location: number for name in staged.writes}
+        highest = max([ledger.deliveries, *(each.number for each in changed)])
+        after = replace(after, last=number, recovered_inputs=None, markers=markers, deliveries=highest)
+        record, writes = self.journal.propose(staged.writes, shown), list(staged.writes.values())
+        staged_checks = stage_checks(self.home, checks)
+        intent = Intent(writes, after, record, staged_checks, inputs, self.job.catalog, list(changed), list(withdrawn))
+        self.say("committing")
+        stores = {outlet.store.address.location: outlet.store for outlet in self.outlets.values()}
+        Commit(self.home, self.job.folder, intent, stores).make(lambda: self.require_targets_as_left(ledger))
+        self.journal.confirm()
+        return after
+
+    def discard(self) -> None:
+        """Remove what an earlier load staged. The engine's scratch files serve the whole run."""
+        for outlet in self.outlets.values():
+            with doing(outlet.title):
+                outlet.store.discard()
+        for path in self.home.staging.glob("*"):
+            if path != self.home.scratch:
+                shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+    def _stage_rejected(
+        self, flow: Flow, outlet: Outlet, owners: Collection[str], delivery: Delivery, staged: Staged
+    ) -> None:
+        load, parts, expected = flow.loads[outlet.name], [], 0
+        is_doubtful = any(isinstance(note, DoubtfulHeader) for notes in flow.notes.values() for note in notes)
+        for owner in outlet.owners:
+            if owner in owners and (decision := flow.decisions.get(owner)) and decision.rejected:
+                name, time = parcel_name(delivery.number), self.options.now.isoformat()
+                columns = {} if is_doubtful else types_of(flow.checked[owner])
+                staged.parcels.append(Parcel(name, owner, outlet.location, decision.quarantined, time, columns))
+                parts.append((name, in_standard_spelling(decision.rejected, flow.checked[owner])))
+                expected += decision.quarantined
+        self.journal.note_rows(outlet.name, expected)
+        with doing(outlet.title):
+            if expected:
+                table = for_quarantine(parts, outlet.store, flow.held(outlet), self.journal.folder.id, flow.context)
+                staged.writes[outlet.name] = self._write(outlet, table, expected, flow)
+            elif load.replaces and (held := flow.held(outlet)):
+                staged.writes[outlet.name] = self._write(outlet, nothing_for(held), 0, flow)
+
+    def _write(self, outlet: Outlet, table: Table, expected: int, flow: Flow) -> Write:
+        self.progress(f"writing {outlet.name}", 0)
+        (folder := self.home.staging / f"{list(self.outlets).index(outlet.name)}").mkdir()
+        write = outlet.store.stage(table, folder, flow.loads[outlet.name])
+        require_readable(
+            self.catalog, write, table, has_key=not outlet.owners and bool(self.job.targets[outlet.name].key)
+        )
+        # A gate's count is its rows in less those quarantined, so this proves that the two add up.
+        if write.rows != expected:
+            raise JobError(f"{counted(write.rows, 'row')} came to be written, where {expected:,} were counted")
+        return write
+
+    def _require_confirmed(self, write: Write) -> None:
+        """An export that came out empty, or a late part that is taken for its whole day, would wipe out good rows."""
+        if self.options.confirm_overwrite:
+            return
+        if write.empties:
+            raise RefusalError(
+                f"the overwrite would remove all of its {counted(write.removed, 'row')} and write none. "
+                "If that is right, run with --confirm-overwrite"
+            )
+        if write.shrunk and self.is_bookmarked:
+            removed, written = map(sum, zip(*write.shrunk, strict=True))
+            where = f" in {counted(len(write.shrunk), 'partition')}" * (write.address.mode != "overwrite")
+            raise RefusalError(
+                f"the overwrite would remove {counted(removed, 'row')}{where} and write only {written:,}. If this is a "
+                "late part of an earlier delivery, join the two with `dqdl job deliveries FILE --join LATE --into "
+                "EARLIER`. If it is all that should be there, run with --confirm-overwrite"
+            )
+
+
+def loads_of(
+    delivery: Delivery,
+    deliveries: Deliveries,
+    job: Job,
+    outlets: Mapping[str, Outlet],
+    load_id: str,
+    *,
+    is_release: bool = False,
+) -> dict[str, Load]:
+    """Return, for each outlet, how this delivery's rows stand to those that it holds."""
+    replaced = deliveries[delivery.replaces] if delivery.replaces and not is_release else None
+    later = in_order(each for each in deliveries if each.state == "loaded" and each.place > delivery.place)
+    # Where order matters, released rows must know what came after their delivery.
+    is_awaited = bool(job.quarantines) and (bool(delivery.until) or any(each.waiting for each in deliveries))
+    loads = {}
+    for name, outlet in outlets.items():
+        for share in replaced.shares if replaced else ():
+            if share.outlet == name and share.location != outlet.location and not outlet.owners:
+                raise RefusalError(f"the rows to replace are in {share.location}, and {outlet.title} is elsewhere")
+        with doing(outlet.title):
+            is_there = bool(replaced) and (not outlet.owners or outlet.store.last_commit() is not None)
+        loads[name] = Load(
+            load_id,
+            is_replaceable=bool(delivery.files) or (is_awaited and outlet.store.address.mode != "append"),
+            replaces=_receipts([replaced], outlet) if replaced and is_there else (),
+            joins=_receipts([delivery], outlet) if is_release else None,
+            later=() if outlet.owners else _receipts(later, outlet),
+        )
+    return loads
+
+
+def _receipts(deliveries: Sequence[Delivery], outlet: Outlet) -> list[Receipt]:
+    shares = (share for each in deliveries for share in each.shares if share.location == outlet.location)
+    return [share.receipt for share in shares if share.receipt is not None]

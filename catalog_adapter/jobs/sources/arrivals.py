@@ -1,0 +1,272 @@
+"""What has happened to a source's files since the last run: which are new, mended, changed, moved or gone."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from math import inf
+
+from catalog_adapter.jobs.definition.model import Job, OnChange, Source
+from catalog_adapter.jobs.sources.growth import growing, has_grown
+from catalog_adapter.jobs.sources.opening import Found
+from catalog_adapter.jobs.sources.twins import redelivered
+from catalog_adapter.jobs.sources.versions import kept_by_rename, portable, stamps
+from catalog_adapter.jobs.state.deliveries import Deliveries, Delivery, Version, in_order
+from dqdl.errors import SourceError
+from dqdl.numbers import counted
+from dqdl.sources.partitions import partition_of
+from dqdl.suggest import listed
+
+
+class Arrivals:
+    """Compares a source's files with its deliveries, and brings those up to date.
+
+    A file is known by its path and content, never by its date. One with no bytes has yet to arrive.
+    """
+
+    def __init__(
+        self,
+        job: Job,
+        source: Source,
+        found: Found,
+        passed_over: Mapping[str, Version],
+        deliveries: Deliveries,
+        on_change: OnChange,
+        time: str,
+    ) -> None:
+        self._job, self._name, self._found = job, source.name, found
+        self._deliveries, self._on_change, self._time = deliveries, on_change, time
+        self.files = {portable(file.uri, job.folder): file for file in found.files or ()}
+        self.passed_over = dict(passed_over)  # files that count as loaded, though no delivery has them
+        self.new: dict[str, Version] = {}
+        self.growing: list[str] = []
+        self.problems: list[str] = []  # that stop the run until someone decides
+        self.notes: list[str] = []
+        self.has_news = False
+        self._is_cut_by_folder = source.delivery == "partition"
+        self._doubtful: list[str] = []
+        self._untraced: list[str] = []
+        self._open = self._holders("waiting", "halted", "set aside")
+        self._loaded = self._holders("loaded")
+        versions = self._versions(source.settle)
+        self._gone = self._likenesses_of_the_gone()
+        for path, version in versions.items():
+            if not self._keeps_its_delivery(path, version):
+                self._place(path, version)
+        self._drop_what_has_gone()
+        self._drop_twins()
+        self._explain()
+        self.has_news |= bool(self.new)
+
+    def partition(self, path: str) -> object:
+        """Return what the files of one partition have in common."""
+        keys = tuple(partition_of(path).items())
+        if keys or not (self._found.folders_are_partitions or self._is_cut_by_folder):
+            return keys
+        root = portable(self._found.folder or "", self._job.folder).rstrip("/")
+        return path.removeprefix(f"{root}/").rpartition("/")[0]
+
+    def suspects(self) -> set[str]:
+        """Return the new files with the bytes of one that never got through, which must not hide among others."""
+        unloaded = (each for each in self._deliveries if each.state in ("halted", "set aside", "withdrawn"))
+        digests = {version.digest for each in unloaded for version in each.files.get(self._name, {}).values()}
+        return {path for path, version in self.new.items() if version.digest in digests}
+
+    def _holders(self, *states: str) -> dict[str, int]:
+        """The newest such delivery of each path. One that is set aside yields to any that came after it."""
+        chosen = (each for each in self._deliveries if each.state in states and not each.is_forgotten)
+        return {path: each.number for each in chosen for path in each.files.get(self._name, ())}
+
+    def _version_in(self, holders: Mapping[str, int], path: str) -> Version | None:
+        return self._deliveries[holders[path]].files[self._name].get(path) if path in holders else None
+
+    def _known(self, path: str) -> list[Version]:
+        """The versions of a file whose rows are not to be loaded."""
+        return list(filter(None, [self._version_in(self._loaded, path), self.passed_over.get(path)]))
+
+    def _versions(self, settle: float) -> dict[str, Version]:
+        """Only the files whose stamps are new are read."""
+        seen, versions, unread = stamps(file.uri for file in self.files.values()), {}, {}
+        for path, file in self.files.items():
+            known = list(filter(None, [self._version_in(self._open, path), *self._known(path)]))
+            if same := next((each for each in known if each.stamp == seen.get(file.uri)), None):
+                versions[path] = same
+            elif not file.size and (path in self._open or (known and self._on_change == "replace")):
+                self.growing.append(path)
+            elif file.uri in seen and (file.size or known):
+                unread[path] = file
+        unfinished = growing(list(unread.values()), seen, settle)
+        for path, file in unread.items():
+            if file.uri in unfinished:
+                self.growing.append(path)
+            else:
+                versions[path] = Version(seen[file.uri], file.digest())
+        return versions
+
+    def _likenesses_of_the_gone(self) -> dict[object, str]:
+        gone = (path for path in {**self.passed_over, **self._loaded, **self._open} if path not in self.files)
+        return {
+            likeness: path
+            for path in gone
+            for version in filter(None, [*self._known(path), self._version_in(self._open, path)])
+            for likeness in _likenesses(path, version)
+        }
+
+    def _keeps_its_delivery(self, path: str, version: Version) -> bool:
+        """A file of a delivery that is not loaded stays in it, however it is mended."""
+        if (before := self._version_in(self._open, path)) is None:
+            return False
+        delivery = self._deliveries[self._open[path]]
+        if delivery.state == "withdrawn" or self._open[path] < self._loaded.get(path, 0):
+            return False
+        own, known = {self._name: {path: version}}, [each.digest for each in self._known(path)]
+        if delivery.replaces:
+            if delivery.is_pending and self._on_change == "ignore" and known and version.digest not in known:
+                loaded = self._version_in(self._loaded, path)
+                self._deliveries.put(delivery.with_files({self._name: {path: loaded or version}}))
+                return False
+        elif known and (version.digest in known or (delivery.is_pending and self._on_change in ("replace", "ignore"))):
+            self._withdraw(delivery, path, "the change to its file is not to be loaded again")  # as a reload would
+            return False
+        if version.digest != before.digest:
+            self.has_news = True
+            delivery = replace(delivery, changed=self._time, state="waiting", reason="")
+        self._deliveries.put(delivery.with_files(own))
+        return True
+
+    def _place(self, path: str, version: Version) -> None:
+        loaded = self._version_in(self._loaded, path)
+        if loaded and loaded.digest == version.digest:
+            self._deliveries.put(self._deliveries[self._loaded[path]].with_files({self._name: {path: version}}))
+        elif (known := self._known(path)) and known[-1].digest == version.digest:
+            self.passed_over[path] = version
+        elif known:
+            self._place_changed(path, version, loaded)
+        elif former := next(filter(None, map(self._gone.get, _likenesses(path, version))), None):
+            self._place_moved(path, version, former)
+        else:
+            self.new[path] = version
+
+    def _place_changed(self, path: str, version: Version, loaded: Version | None) -> None:
+        file, choice = self.files[path], self._on_change
+        if choice == "ignore" or (choice == "reload" and not file.size):
+            self.passed_over[path] = version
+        elif loaded and (choice == "replace" or (path not in self.passed_over and has_grown(file, loaded))):
+            if (delivery := self._deliveries[self._loaded[path]]).until:
+                self._untraced.append(path)
+            else:
+                self._deliveries.correct(delivery, {self._name: {path: version}}, self._time)
+                self.has_news = True
+        elif choice == "reload":
+            self.new[path] = version
+        else:
+            (self._untraced if choice == "replace" else self._doubtful).append(path)
+
+    def _place_moved(self, path: str, version: Version, former: str) -> None:
+        """A file that is just like one which is no longer there is that file."""
+        follows_loaded = former in self._loaded and self._on_change in ("replace", "ignore")
+        if not self._known(former) or follows_loaded:
+            self._gone = {likeness: each for likeness, each in self._gone.items() if each != former}
+            for holders in (self._open, self._loaded):
+                if (before := self._version_in(holders, former)) is not None:
+                    holders[path] = holders.pop(former)
+                    delivery = self._deliveries[holders[path]].without_files({self._name: {former: before}})
+                    own = version if before.digest == version.digest else before
+                    self._deliveries.put(delivery.with_files({self._name: {path: own}}))
+            if self._known(path) and former in self.passed_over:
+                self.passed_over[path] = self.passed_over.pop(former)
+        elif self._on_change == "reload":
+            self.new[path] = version
+        elif self._on_change == "stop":
+            self._doubtful.append(path)
+        else:
+            self.passed_over[path] = version
+
+    def _drop_what_has_gone(self) -> None:
+        for path, number in self._open.items():
+            delivery = self._deliveries[number]
+            if path in self.files or not delivery.is_pending or path not in delivery.files.get(self._name, ()):
+                continue
+            if not (delivery.replaces and path in self._loaded):  # whose rows would be lost; loading it says so
+                self._withdraw(delivery, path, "its file was taken away")
+        for each in self._deliveries.pending():
+            if each.replaces and each.digests == self._deliveries[each.replaces].digests:
+                self._deliveries.put(replace(each, state="withdrawn", reason="there is nothing left to correct"))
+
+    def _withdraw(self, delivery: Delivery, path: str, reason: str) -> None:
+        part = self._deliveries.part(delivery, {self._name: {path: delivery.files[self._name][path]}})
+        self._deliveries.put(replace(part, state="withdrawn", reason=reason))
+        if delivery.is_pending:
+            self.notes.append(f"{path} has left delivery {delivery.number}: {reason}")
+
+    def _drop_twins(self) -> None:
+        """The same bytes under a new name need a decision, unless every target would take them as what they are."""
+        if not self.new or self._on_change == "reload":
+            return
+        pending = (each.files.get(self._name, {}) for each in self._deliveries.pending())
+        earlier = {**self._harmful_to_repeat(), **{path: each for files in pending for path, each in files.items()}}
+        versions = {**earlier, **self.new}
+        present = {*self.files, *(path for path in earlier if path.endswith(_REPLACED))}
+
+        def likeness(path: str) -> tuple[object, ...]:
+            return versions[path].digest, self.partition(path)
+
+        twins = redelivered(list(self.new), list(earlier), present, likeness, self._count_rows)
+        for path, twin in twins.items():
+            version = self.new.pop(path)
+            if self._on_change != "stop":
+                self.passed_over[path] = version
+                self.notes.append(f"passed over {path}, which has the same bytes as {twin}")
+        if twins and self._on_change == "stop":
+            path, twin = next(iter(twins.items()))
+            others = f", and {counted(len(twins) - 1, 'more file')} came twice" if len(twins) > 1 else ""
+            self.problems.append(
+                f"{path} has the same bytes as {twin}{', which is loaded' if self._known(twin) else ''}{others}. "
+                "Run with --on-change ignore to load those rows only once, or --on-change reload to load every copy"
+            )
+
+    def _harmful_to_repeat(self) -> dict[str, Version]:
+        """A repeat doubles rows that are appended with no key, and undoes the updates that a merge has had since."""
+        targets = self._job.targets.values()
+        doubles = any(each.destination.mode == "append" and not each.key for each in targets)
+        if not doubles and not any(
+            each.destination.mode == "merge" and not each.destination.newer_by for each in targets
+        ):
+            return {}
+        done = in_order(each for each in self._deliveries if each.state in ("loaded", "replaced"))
+        found = dict(self.passed_over)
+        for each in done if doubles else done[:-1]:
+            files = {} if each.is_forgotten else each.files.get(self._name, {})
+            found |= {path + _REPLACED * (each.state == "replaced"): version for path, version in files.items()}
+        return dict(sorted(found.items(), key=lambda item: item[0].endswith(_REPLACED)))
+
+    def _count_rows(self, path: str) -> float:
+        """A file that cannot be read is no harmless header."""
+        try:
+            return self._found.read([self.files[path]]).count()
+        except SourceError:
+            return inf
+
+    def _explain(self) -> None:
+        if self._doubtful:
+            self.problems.append(
+                f"{counted(len(self._doubtful), 'file')} moved or changed after being loaded: "
+                f"{listed(self._doubtful, most=3)}. Run with --on-change replace to load the new rows in place of the "
+                "old, --on-change reload to load them beside the old, or --on-change ignore to keep what was loaded"
+            )
+        if self._untraced:
+            self.problems.append(
+                f"the rows that {listed(self._untraced, most=3)} gave cannot be told from the others, and so cannot be "
+                "replaced: the file was skipped, loaded before deliveries were recorded, or loaded together with rows "
+                "found by bookmark_keys. Take those rows out of the targets and run with --on-change reload, or keep "
+                "them with --on-change ignore"
+            )
+
+
+_REPLACED = " before it was replaced"
+
+
+def _likenesses(path: str, version: Version) -> list[object]:
+    """A move keeps a file's name, and a rename its date. Under another partition, the same bytes are other rows."""
+    rows = (version.digest, *partition_of(path).items())
+    return [(path.rpartition("/")[2], *rows), (kept_by_rename(version.stamp), *rows)]

@@ -1,0 +1,37 @@
+"""Cuts files into deliveries, and puts those in their order."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Collection, Mapping
+
+from catalog_adapter.jobs.definition.model import Cut
+from dqdl.sources.files import StoredFile
+
+_DIGITS = re.compile(r"([0-9]+)")
+_YEAR_LAST = re.compile(r"(?<![0-9])(?<![0-9][-._])[0-9]{1,2}[-._]?[0-9]{1,2}[-._]?20[0-9]{2}(?![0-9])")
+_YEAR_FIRST = re.compile(r"(?<![0-9])20[0-9]{2}[-._]?[01][0-9][-._]?[0-3][0-9]")
+
+
+def cut(
+    files: Mapping[str, StoredFile], how: Cut, partition: Callable[[str], object], apart: Collection[str] = ()
+) -> list[list[str]]:
+    """Return the paths of each delivery, oldest first. Those that must stay `apart` share theirs with no other."""
+    groups: dict[object, list[str]] = {}
+    for path in oldest_first(files):
+        label = (how, partition(path) if how == "partition" else None)
+        groups.setdefault(path if how == "file" or path in apart else label, []).append(path)
+    return list(groups.values())
+
+
+def oldest_first(files: Mapping[str, StoredFile]) -> list[str]:
+    """Names that differ only in a date or a serial number give the order, since copying changes files' times."""
+    shapes = {_DIGITS.sub("0", path) for path in files}
+    if len(shapes) == 1 and all(_YEAR_FIRST.search(path) or not _YEAR_LAST.search(path) for path in files):
+        return sorted(files, key=by_name)
+    return sorted(files, key=lambda path: (files[path].modified, by_name(path)))
+
+
+def by_name(path: str) -> list[str]:
+    """Return a key that sorts month=9 before month=10."""
+    return [part.zfill(20) if at % 2 else part for at, part in enumerate(_DIGITS.split(path))]

@@ -1,0 +1,207 @@
+"""A job's deliveries: what each one holds, and what has become of it. Nothing here is a row's value."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator
+from copy import copy
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import msgspec
+
+from catalog_adapter.jobs.state.home import Home
+from catalog_adapter.jobs.state.parcels import Parcel
+from catalog_adapter.stored import StateError
+from dqdl.store_file import StoreFile
+from dqdl.suggest import listed
+
+State = Literal["waiting", "halted", "loaded", "set aside", "replaced", "withdrawn"]
+
+_FILE = StoreFile(
+    "deliveries.db",
+    "record of deliveries",
+    b"DQDD",
+    version=1,
+    schema="CREATE TABLE deliveries (number INTEGER PRIMARY KEY, delivery TEXT NOT NULL)",
+    error=StateError,
+)
+
+
+class Version(NamedTuple):
+    """A file's content at one time."""
+
+    stamp: str
+    digest: str
+
+
+Files = dict[str, dict[str, Version]]
+"""By source, and then by path."""
+
+
+@dataclass(frozen=True)
+class Approval:
+    reason: str
+    time: str
+    content: str  # it holds for no other
+    objections: list[str]  # nor for other rules than those that had failed
+
+
+@dataclass(frozen=True)
+class Share:
+    """What one commit of a delivery gave to one target or quarantine."""
+
+    outlet: str
+    location: str
+    receipt: dict[str, Any] | None
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """The unit that is judged, recorded in the history and committed. Times are ISO text, by the runs' clock."""
+
+    number: int
+    place: tuple[int, int]  # in the order of loading; a correction has that of the delivery that it replaces
+    seen: str  # when it first came, which is its time in the history
+    changed: str  # when its present content came, which is the time that its rules see
+    files: Files = field(default_factory=dict)
+    until: dict[str, dict[str, str]] = field(default_factory=dict)  # its last keys, for each source with bookmark keys
+    state: State = "waiting"
+    reason: str = ""
+    run: str | None = None  # that judged it last
+    replaces: int | None = None
+    is_joined: bool = False  # by hand, so it is never cut again
+    is_forgotten: bool = False  # its files count as new again, since the bookmarks were reset
+    content: str = ""  # a digest of what a gate last halted
+    objections: list[str] = field(default_factory=list)  # the reasons for that halt that an approval can waive
+    approval: Approval | None = None
+    rows_in: int | None = None
+    loaded: int = 0
+    shares: list[Share] = field(default_factory=list)
+    parcels: list[Parcel] = field(default_factory=list)
+
+    @property
+    def is_pending(self) -> bool:
+        return self.state in ("waiting", "halted")
+
+    @property
+    def paths(self) -> list[str]:
+        return [path for files in self.files.values() for path in files]
+
+    @property
+    def title(self) -> str:
+        return f"delivery {self.number}" + (f" ({listed(self.paths, most=3)})" if self.paths else "")
+
+    @property
+    def waiting(self) -> int:
+        """Its rows that are in quarantine."""
+        return sum(parcel.waiting for parcel in self.parcels)
+
+    @property
+    def discarded(self) -> int:
+        return sum(parcel.discarded for parcel in self.parcels)
+
+    @property
+    def digests(self) -> dict[str, dict[str, str]]:
+        return {name: {path: each.digest for path, each in files.items()} for name, files in self.files.items()}
+
+    def with_files(self, files: Files) -> Delivery:
+        return replace(self, files=merged(self.files, files))
+
+    def without_files(self, files: Files) -> Delivery:
+        kept = {
+            name: {path: each for path, each in own.items() if path not in files.get(name, ())}
+            for name, own in self.files.items()
+        }
+        return replace(self, files={name: own for name, own in kept.items() if own})
+
+    def discarding(self, reason: str, time: str) -> Delivery:
+        """Return it with none of its rows left waiting."""
+        return replace(self, parcels=[each.discarding(each.open_rows, reason, time) for each in self.parcels])
+
+
+def merged(one: Files, other: Files) -> Files:
+    return {name: {**one.get(name, {}), **other.get(name, {})} for name in {**one, **other}}
+
+
+class Deliveries:
+    """All of a job's deliveries. Changes stay in memory until `save`, which needs the job's lock."""
+
+    def __init__(self, home: Home) -> None:
+        self._path = home.folder / _FILE.name
+        self._all: dict[int, Delivery] = {}
+        self._unsaved: set[int] = set()
+        if self._path.exists():
+            _FILE.prepare(self._path)
+            with _FILE.transaction(self._path) as db:
+                rows = db.execute("SELECT number, delivery FROM deliveries ORDER BY number").fetchall()
+            self._all = {number: msgspec.convert(json.loads(text), Delivery) for number, text in rows}
+
+    def __iter__(self) -> Iterator[Delivery]:
+        """Oldest first."""
+        return iter(list(self._all.values()))
+
+    def __getitem__(self, number: int) -> Delivery:
+        return self._all[number]
+
+    def __contains__(self, number: int) -> bool:
+        return number in self._all
+
+    @property
+    def last_number(self) -> int:
+        return next(reversed(self._all), 0)
+
+    def pending(self) -> list[Delivery]:
+        """Return those that are yet to be loaded, in their turn."""
+        return in_order(each for each in self._all.values() if each.is_pending)
+
+    def correction_of(self, delivery: Delivery) -> Delivery | None:
+        return next((each for each in self.pending() if each.replaces == delivery.number), None)
+
+    def new(self, time: str, **details: Any) -> Delivery:
+        """Return the next delivery, which is not one of them until it is `put`."""
+        number = self.last_number + 1
+        return replace(Delivery(number, (number, number), time, time), **details)
+
+    def put(self, delivery: Delivery) -> Delivery:
+        if self._all.get(delivery.number) != delivery:
+            self._all[delivery.number] = delivery
+            self._unsaved.add(delivery.number)
+        return delivery
+
+    def part(self, delivery: Delivery, files: Files) -> Delivery:
+        """Return these of a pending delivery's files as a delivery of their own."""
+        rest = delivery.without_files(files)
+        if not rest.files and not rest.until:
+            return delivery
+        self.put(rest)
+        place = delivery.place[0], self.last_number + 1  # behind it, and before all that came later
+        return self.put(self.new(delivery.seen, place=place, changed=delivery.changed, files=files))
+
+    def correct(self, loaded: Delivery, files: Files, time: str) -> Delivery:
+        """Return the delivery that is to replace a loaded one, which has its files and these."""
+        correction = self.correction_of(loaded) or self.new(
+            loaded.seen, place=loaded.place, files=loaded.files, replaces=loaded.number
+        )
+        return self.put(replace(correction.with_files(files), changed=time))
+
+    def copy(self) -> Deliveries:
+        other = copy(self)
+        other._all, other._unsaved = dict(self._all), set(self._unsaved)
+        return other
+
+    def save(self) -> None:
+        save_deliveries(self._path.parent, [self._all[number] for number in self._unsaved])
+        self._unsaved.clear()
+
+
+def save_deliveries(folder: Path, deliveries: Iterable[Delivery]) -> None:
+    if rows := [(each.number, json.dumps(msgspec.to_builtins(each))) for each in deliveries]:
+        _FILE.prepare(path := folder / _FILE.name)
+        with _FILE.transaction(path, write=True) as db:
+            db.executemany("REPLACE INTO deliveries VALUES (?, ?)", rows)
+
+
+def in_order(deliveries: Iterable[Delivery]) -> list[Delivery]:
+    return sorted(deliveries, key=lambda each: (each.place, each.number))
