@@ -11,7 +11,7 @@ from catalog_adapter.jobs.definition.model import Gate, Target
 from catalog_adapter.jobs.engines.base import RowEngine
 from catalog_adapter.jobs.errors import HaltError
 from catalog_adapter.jobs.naming import identifier
-from catalog_adapter.jobs.quarantine.rules import holding
+from catalog_adapter.jobs.row_rules import holding
 from dqdl.errors import DataQualityError
 from dqdl.evaluation import evaluate
 from dqdl.history.store import History

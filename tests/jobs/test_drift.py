@@ -11,7 +11,8 @@ def test_a_file_with_only_a_header_halts_until_it_is_set_aside(project):
     project.deliver("b", 1)
     assert (project.run().record.state, project.files()) == ("halted", [])
     project.command("deliveries", "--set-aside", "a.csv")
-    assert (project.load().record.loaded, project.load().record.message) == (1, "nothing new")
+    project.load()
+    assert pl.read_parquet(project.folder / "out/clean").rows() == [(1, "b", 1.5)]
 
 
 @pytest.mark.parametrize("mode", ["append", "overwrite"])

@@ -9,9 +9,9 @@ from pathlib import Path
 import polars as pl
 
 from catalog_adapter.jobs.errors import RefusalError
-from catalog_adapter.jobs.quarantine.rows import ID_COLUMN, standard_text
 from catalog_adapter.jobs.quarantine.values import DELIVERY_COLUMN, OWN_COLUMNS, as_text, mended, unguarded
 from catalog_adapter.jobs.quarantine.waiting import Waiting
+from catalog_adapter.jobs.running.rejects import ID_COLUMN, standard_text
 from catalog_adapter.jobs.state.deliveries import Deliveries
 from dqdl.errors import UsageError
 from dqdl.names import find_column

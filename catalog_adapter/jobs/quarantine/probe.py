@@ -11,9 +11,9 @@ from catalog_adapter.jobs.definition.model import Gate, Step
 from catalog_adapter.jobs.definition.values import names
 from catalog_adapter.jobs.errors import doing
 from catalog_adapter.jobs.gate import LOADED, decide, not_loaded
-from catalog_adapter.jobs.quarantine.rows import ID_COLUMN
-from catalog_adapter.jobs.quarantine.rules import row_rules, unique_columns
+from catalog_adapter.jobs.row_rules import row_rules, unique_columns
 from catalog_adapter.jobs.running.flow import Flow
+from catalog_adapter.jobs.running.rejects import ID_COLUMN
 from catalog_adapter.jobs.running.rows import Rows
 from dqdl.names import find_column
 from dqdl.sources.table import Table

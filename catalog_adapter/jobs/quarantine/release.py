@@ -20,13 +20,13 @@ from catalog_adapter.jobs.gate import Terms
 from catalog_adapter.jobs.quarantine.exports import MendedRows
 from catalog_adapter.jobs.quarantine.paths import Path, path_from
 from catalog_adapter.jobs.quarantine.probe import Probe, StillFailing
-from catalog_adapter.jobs.quarantine.rows import ID_COLUMN, RELEASED
 from catalog_adapter.jobs.quarantine.values import declared, typed_again
 from catalog_adapter.jobs.quarantine.waiting import Selection, Waiting, waiting_rows
 from catalog_adapter.jobs.running.flow import Flow
 from catalog_adapter.jobs.running.journal import Journal
 from catalog_adapter.jobs.running.loader import Loader
 from catalog_adapter.jobs.running.options import JobRun, RunOptions
+from catalog_adapter.jobs.running.rejects import ID_COLUMN, RELEASED
 from catalog_adapter.jobs.running.rows import Rows
 from catalog_adapter.jobs.running.runner import run_work
 from catalog_adapter.jobs.sources.batches import Batch, idle, whole

@@ -10,7 +10,7 @@ import polars as pl
 
 from catalog_adapter.catalog.hive_types import hive_type, parse_type
 from catalog_adapter.jobs.errors import RefusalError
-from catalog_adapter.jobs.quarantine.rows import GUARDED, ID_COLUMN
+from catalog_adapter.jobs.running.rejects import GUARDED, ID_COLUMN
 from catalog_adapter.jobs.targets.fitting import RUN_COLUMN, UNFIT_COLUMN
 from dqdl.engines.polars.row_files import flat
 from dqdl.sources.columns import column

@@ -12,8 +12,8 @@ import polars as pl
 from catalog_adapter.jobs.definition.model import Job
 from catalog_adapter.jobs.engines.base import RowEngine
 from catalog_adapter.jobs.errors import doing
-from catalog_adapter.jobs.quarantine.rows import ID_COLUMN
 from catalog_adapter.jobs.quarantine.values import Stored, as_text, read_stored
+from catalog_adapter.jobs.running.rejects import ID_COLUMN
 from catalog_adapter.jobs.state.deliveries import Deliveries, Delivery, in_order
 from catalog_adapter.jobs.state.home import Home
 from catalog_adapter.jobs.state.parcels import Parcel

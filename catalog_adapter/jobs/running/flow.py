@@ -14,7 +14,7 @@ from catalog_adapter.jobs.engines.rowwise import typed, without_rows
 from catalog_adapter.jobs.errors import doing
 from catalog_adapter.jobs.gate import LOADED, Decision, GateHalt, Terms, decide, key_gate
 from catalog_adapter.jobs.naming import column_named
-from catalog_adapter.jobs.quarantine.rules import row_rules
+from catalog_adapter.jobs.row_rules import row_rules
 from catalog_adapter.jobs.running.rows import Rows
 from catalog_adapter.jobs.sources.batches import Batch, no_rows
 from catalog_adapter.jobs.sources.gaps import Gap, may_use

@@ -14,11 +14,11 @@ from catalog_adapter.jobs.engines.base import RowEngine
 from catalog_adapter.jobs.engines.rowwise import typed
 from catalog_adapter.jobs.errors import JobError, RefusalError, doing
 from catalog_adapter.jobs.gate import Terms
-from catalog_adapter.jobs.quarantine.rows import RELEASED, for_quarantine, in_standard_spelling, nothing_for, types_of
 from catalog_adapter.jobs.running.flow import Flow
 from catalog_adapter.jobs.running.journal import Journal
 from catalog_adapter.jobs.running.options import RunOptions
 from catalog_adapter.jobs.running.ownership import markers_in
+from catalog_adapter.jobs.running.rejects import RELEASED, for_quarantine, in_standard_spelling, nothing_for, types_of
 from catalog_adapter.jobs.sources.batches import Batch
 from catalog_adapter.jobs.state.checks import Trace
 from catalog_adapter.jobs.state.deliveries import Deliveries, Delivery, Share, in_order
