@@ -34,7 +34,7 @@ def is_plain(schema: Any) -> bool:
 
 def spool_arrow(batches: Iterable[Any], schema: Any, rows: int | None = None) -> pl.LazyFrame:
     """`rows` is how many the format says that there are."""
-    frame = spool(chain([no_rows(schema)], map(from_arrow, joined(batches))))
+    frame = spool(chain([no_rows(schema)], map(from_arrow, joined(map(_validated, batches)))))
     if rows is not None and schema.names:
         require_rows(frame, rows)
     return frame
@@ -53,6 +53,12 @@ def joined(batches: Iterable[Any], least_bytes: int = 2**24) -> Iterable[Any]:
             held, size = [], 0
     if held:
         yield pyarrow.Table.from_batches(held)
+
+
+def _validated(batch: Any) -> Any:
+    """pyarrow hands on a file's offsets and text unseen, and Polars trusts what pyarrow hands it."""
+    batch.validate(full=True)
+    return batch
 
 
 def _plain_type(kind: Any) -> Any:

@@ -30,6 +30,7 @@ SUFFIXES = frozenset(
         ".zlib",
         ".zz",
         ".br",
+        ".zip",
     }
 )
 MAX_RATIO = 250
@@ -59,6 +60,8 @@ def codec_of(head: bytes, file_name: str = "") -> str | None:
     if _is_zlib(head):
         return "zlib"
     suffix = Path(file_name).suffix.lower()
+    if suffix == ".zip" and head.startswith(b"PK\x03\x04"):  # by another name it is a workbook
+        return "zip"
     if codec := block_codecs.hadoop_codec(head, suffix):
         return codec
     is_inside_compressed = head.startswith((b"PAR1", b"ORC", b"Obj\x01"))  # as in Hive's part-0.snappy
@@ -130,7 +133,7 @@ def _chunks(packed: BinaryIO, codec: str) -> Iterator[bytes]:
         raise UnreadableError("it is compressed with LZO, which cannot be read; decompress it with lzop first")
     try:
         yield from _decompress(packed, codec)
-    except MissingExtraError:
+    except (MissingExtraError, UnreadableError):
         raise
     except Exception:  # each codec has errors of its own
         raise UnreadableError(f"its {codec} data is cut short or damaged") from None
@@ -149,6 +152,8 @@ def _decompress(packed: BinaryIO, codec: str) -> Iterator[bytes]:
         return _inflated(packed, is_raw=codec == "deflate")
     if codec in block_codecs.READERS:
         return block_codecs.READERS[codec](packed)
+    if codec == "zip":
+        return _only_member(packed)
     if codec == "lz4":
         is_frame = re.match(_MAGIC[codec], packed.read(4))
         packed.seek(0)
@@ -163,6 +168,17 @@ def _decompress(packed: BinaryIO, codec: str) -> Iterator[bytes]:
 
         stream = pyarrow.CompressedInputStream(packed, codec)
     return iter(lambda: stream.read(_CHUNK_BYTES), b"")
+
+
+def _only_member(packed: BinaryIO) -> Iterator[bytes]:
+    import zipfile
+
+    with zipfile.ZipFile(packed) as archive:
+        files = [each for each in archive.infolist() if not (each.is_dir() or each.filename.startswith("__MACOSX/"))]
+        if len(files) != 1 or files[0].flag_bits & 1:
+            raise UnreadableError("it is an archive of several files, or an encrypted one; unpack it first")
+        with archive.open(files[0]) as member:
+            yield from iter(lambda: member.read(_CHUNK_BYTES), b"")
 
 
 def _inflated(packed: BinaryIO, *, is_raw: bool) -> Iterator[bytes]:

@@ -1,6 +1,8 @@
 """The codecs of whole files that Hadoop, Glue and others write."""
 
+import io
 import lzma
+import zipfile
 import zlib
 
 import cramjam
@@ -27,6 +29,14 @@ def hadoop(codec, block_bytes, piece_bytes):
     return pack
 
 
+def zipped(*members):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for number, member in enumerate(members):
+            archive.writestr(f"export/{number}", member)
+    return buffer.getvalue()
+
+
 WITH_MAGIC = {
     "hadoop.snappy": hadoop("snappy", 2**16, 2**16),
     "pieces.snappy": hadoop("snappy", 2**20, 2**16),
@@ -42,6 +52,7 @@ WITH_MAGIC = {
 PACKERS = WITH_MAGIC | {
     "raw.snappy": lambda data: pa.compress(data, "snappy", asbytes=True),
     "raw.deflate": lambda data: zlib.compress(data)[2:-4],
+    "t.zip": zipped,
     "t.br": lambda data: pa.compress(data, "brotli", asbytes=True),
 }
 
@@ -76,6 +87,10 @@ def test_text_is_not_taken_for_compressed_data(tmp_path, encoding, name):
         name: [1],
         "b": [2],
     }
+
+
+def test_no_member_of_an_archive_is_left_out(tmp_path):
+    assert "archive of several files" in refusal(write(tmp_path / "t.zip", zipped(TEXT, TEXT)))
 
 
 def test_lzo_is_refused_by_name(tmp_path):

@@ -58,9 +58,12 @@ def test_orc_dates(spark, tmp_path):
     assert values(tmp_path / "t") == {"day": list(map(date.fromisoformat, DAYS))}
 
 
-@pytest.mark.parametrize("codec", ["snappy", "lz4", "deflate", "bzip2"])
-def test_hadoops_codecs(spark, tmp_path, codec):
-    spark.range(60_000).coalesce(1).write.json(str(tmp_path / "t"), compression=codec)
+@pytest.mark.parametrize(
+    "kind", ["json snappy", "json lz4", "json deflate", "json bzip2", "parquet lz4", "orc lzo", "orc lz4"]
+)
+def test_hadoops_codecs(spark, tmp_path, kind):
+    file_format, codec = kind.split()
+    spark.range(60_000).coalesce(1).write.save(str(tmp_path / "t"), file_format, compression=codec)
     assert values(tmp_path / "t") == {"id": list(range(60_000))}
 
 

@@ -39,7 +39,7 @@ def read(path: Path, name: str, options: ReadOptions) -> Table:
             if is_plain(reader.schema) and _has_no_deltas(reader):
                 return Table(name, pl.scan_ipc(path, glob=False, hive_partitioning=False), options=options)
             batches = map(reader.get_batch, range(reader.num_record_batches))
-        return Table(name, spool_arrow(map(_validated, batches), reader.schema), options=options)
+        return Table(name, spool_arrow(batches, reader.schema), options=options)
 
 
 def _has_no_deltas(reader: Any) -> bool:
@@ -47,9 +47,3 @@ def _has_no_deltas(reader: Any) -> bool:
     if reader.num_record_batches > 1 and "dictionary<" in reader.schema.to_string(truncate_metadata=True):
         reader.get_batch(0)  # which reads every dictionary
     return not reader.stats.num_dictionary_deltas
-
-
-def _validated(batch: Any) -> Any:
-    """pyarrow hands on a file's offsets and text unseen, and Polars trusts what pyarrow hands it."""
-    batch.validate(full=True)
-    return batch

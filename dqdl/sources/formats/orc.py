@@ -53,7 +53,6 @@ def _batches(file: Any, schema: Any, left_null: Collection[str]) -> Iterator[Any
         return
     names = [name for name in schema.names if name not in left_null]
     for batch in orc.to_batches(columns=names, batch_size=_BATCH_ROWS, batch_readahead=1, use_threads=False):
-        batch.validate(full=True)  # pyarrow hands on a file's text unseen
         columns = [
             pyarrow.nulls(len(batch), each.type) if each.name in left_null else batch[each.name] for each in schema
         ]
@@ -67,8 +66,8 @@ def _has_far_timestamp(file: Any, schema: Any, name: str) -> bool:
     try:
         for _ in _batches(file, schema, set(schema.names) - {name}):
             pass
-    except pyarrow.ArrowInvalid:
-        return True
+    except pyarrow.ArrowInvalid as error:
+        return "out of range" in str(error)
     return False
 
 

@@ -225,10 +225,15 @@ def _copy(footer: Footer) -> pl.LazyFrame:
     import pyarrow
     import pyarrow.parquet
 
-    settings = {"coerce_int96_timestamp_unit": "us", "page_checksum_verification": True}
+    settings = {"coerce_int96_timestamp_unit": "us", "page_checksum_verification": True, "pre_buffer": False}
     with pyarrow.OSFile(str(footer.file.on_disk())) as stored, pyarrow.parquet.ParquetFile(stored, **settings) as file:
-        groups = (file.read_row_group(number) for number in range(file.num_row_groups))
-        return spool_arrow((batch for group in groups for batch in group.to_batches()), file.schema_arrow, footer.rows)
+        if footer.rows == footer.stated_rows:
+            batches = file.iter_batches()
+        else:  # pyarrow sizes its batches by the stated total
+            batches = (
+                batch for number in range(file.num_row_groups) for batch in file.read_row_group(number).to_batches()
+            )
+        return spool_arrow(batches, file.schema_arrow, footer.rows)
 
 
 def _with_repairs(schema: Mapping[str, pl.DataType], footer: Footer) -> dict[str, Stored]:
