@@ -17,6 +17,7 @@ from catalog_adapter.jobs.definition.model import Mode
 from catalog_adapter.jobs.engines.base import RowEngine
 from catalog_adapter.jobs.engines.rowwise import as_written, summarised
 from catalog_adapter.jobs.naming import column_named
+from dqdl.engines.polars.row_files import flat
 from dqdl.names import find_column
 from dqdl.sources.columns import column
 from dqdl.sources.table import Table
@@ -150,13 +151,13 @@ class Store(ABC):
         """The rows with their key spelled as the target will spell it, so that equal keys are seen to be equal."""
         parts = (find_column(name, key) for name in self._partition_columns())
         texts = [name for name in parts if name and table.stored_schema[name] == pl.String]
-        return table.with_columns({name: partition_label(name) for name in texts}) if texts else table
+        return table.with_columns({name: partition_label(name, pl.String()) for name in texts}) if texts else table
 
     def _partition_columns(self) -> Sequence[str]:
         """Those in which empty text is stored as null."""
         return self.address.partition_by
 
-    def kept(self, engine: RowEngine, new: Table, load: Load) -> Table | None:
+    def kept(self, engine: RowEngine, new: Table, load: Load, key: Sequence[str] = ()) -> Table | None:
         """The target's rows that the keys of the new ones must not clash with."""
         mode = self.address.mode
         if mode == "merge":  # only a delivery's own rows are neither older nor newer than its released ones
@@ -177,10 +178,9 @@ class Store(ABC):
     def _outside_partitions(self, engine: RowEngine, rows: Table, new: Table, load: Load) -> Table:
         if load.is_release:
             return rows
-        ours = [column_named(new, key) for key in self.address.partition_by]
-        theirs = [column_named(rows, key) for key in self.address.partition_by]
-        written = summarised(new, [_partition_text(ours)], pl.LazyFrame.unique).to_series()
-        outside = engine.filter(rows, ~_partition_text(theirs).is_in(written.implode()))
+        ours, theirs = (_partition_text(each, self.address.partition_by) for each in (new, rows))
+        written = summarised(new, [ours], pl.LazyFrame.unique).to_series()
+        outside = engine.filter(rows, ~theirs.is_in(written.implode()))
         return as_written(outside, rows.text_columns, rows.options)
 
     @abstractmethod
@@ -206,11 +206,18 @@ def identity(location: str) -> str:
     return location if "://" in location else os.path.realpath(location)
 
 
-def partition_label(key: str) -> pl.Expr:
+def partition_label(key: str, dtype: pl.DataType) -> pl.Expr:
     """A partition's value as text. As in Hive and Spark, empty text shares the partition of null."""
-    text = column(key).cast(pl.String)
+    text = exact_text(key, dtype)
     return pl.when(text != "").then(text)
 
 
-def _partition_text(names: Sequence[str]) -> pl.Expr:
-    return pl.struct(column(name).cast(pl.String).alias(str(at)) for at, name in enumerate(names)).struct.json_encode()
+def exact_text(name: str, dtype: pl.DataType) -> pl.Expr:
+    """Polars' own cast drops the fraction of a time's second."""
+    return column(name).dt.to_string("%H:%M:%S%.f") if dtype == pl.Time else flat(name, dtype).cast(pl.String)
+
+
+def _partition_text(table: Table, keys: Sequence[str]) -> pl.Expr:
+    names = [column_named(table, key) for key in keys]
+    texts = (exact_text(name, table.stored_schema[name]).alias(str(at)) for at, name in enumerate(names))
+    return pl.struct(texts).struct.json_encode()

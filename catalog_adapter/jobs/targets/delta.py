@@ -127,7 +127,7 @@ class DeltaStore(FileSetStore):
     def _comparable(self, rows: pl.LazyFrame) -> pl.LazyFrame:
         schema = rows.collect_schema()
         keys = (find_column(key, schema) for key in self._partition_columns())
-        return rows.with_columns(partition_label(key) for key in keys if key and schema[key] == pl.String)
+        return rows.with_columns(partition_label(key, pl.String()) for key in keys if key and schema[key] == pl.String)
 
     def _table(self, engine: RowEngine, files: Selection) -> Table:
         schema = pl.Schema({name: dtype for name, dtype in (self.columns() or {}).items() if dtype})

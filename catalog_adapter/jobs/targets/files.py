@@ -10,6 +10,7 @@ from pathlib import Path
 
 import polars as pl
 
+from catalog_adapter.catalog.hive_types import hive_storable
 from catalog_adapter.catalog.layout import list_location
 from catalog_adapter.jobs.engines.base import RowEngine
 from catalog_adapter.jobs.errors import JobError, RefusalError, doing
@@ -62,9 +63,11 @@ class FileStore(FileSetStore):
 
     def columns(self) -> Held | None:
         """Columns are only ever added, so the latest file has them all."""
-        found = list_location(self.address.location)
+        found = list_location(self._root)
         if lake := lakes.format_of(found, None):
             raise RefusalError(f"it holds a {lake.title()} table, and the job would write plain files among its own")
+        if found.sinks:
+            raise RefusalError("a Spark stream writes to it, so its readers would not see what a job adds")
         for file in found.files:
             if _OURS.match(file.name) and self._is_in_table(file) and _format_of(file) != self.address.format:
                 raise RefusalError(f"it holds {_format_of(file)} files, and the job writes {self.address.format}")
@@ -79,12 +82,17 @@ class FileStore(FileSetStore):
         schema = read_file(latest, self._options).stored_schema
         return {**(schema if self.address.format == "parquet" else dict.fromkeys(schema)), **dict.fromkeys(keys)}
 
+    def storable(self, dtype: pl.DataType) -> pl.DataType:
+        """Parquet that the catalog lists must hold the very types that it is listed with."""
+        is_listed = self.address.format == "parquet" and self.address.table
+        return hive_storable(super().storable(dtype)) if is_listed else super().storable(dtype)
+
     def read(self, engine: RowEngine) -> Table | None:
         files = self._files({})
         return self._table(engine, dict.fromkeys(files)) if files else None
 
     def _files(self, schema: Mapping[str, pl.DataType]) -> list[DataFile]:
-        self._listed = {self._path(file): file for file in self._data_files(list_location(self.address.location))}
+        self._listed = {self._path(file): file for file in self._data_files(list_location(self._root))}
         numbers = {name.lower() for name, dtype in schema.items() if dtype.is_integer()}
         return [DataFile(path, file.size, _partition(path, numbers)) for path, file in self._listed.items()]
 
@@ -103,7 +111,8 @@ class FileStore(FileSetStore):
         return dict(zip(partition_of(file.path), file.partition, strict=True))
 
     def _comparable(self, rows: pl.LazyFrame) -> pl.LazyFrame:
-        return rows.with_columns(map(partition_label, partition_keys(self.address, rows.collect_schema())))
+        schema = rows.collect_schema()
+        return rows.with_columns(partition_label(key, schema[key]) for key in partition_keys(self.address, schema))
 
     def _table(self, engine: RowEngine, files: Selection) -> Table:
         if all(rows is None for rows in files.values()):
@@ -219,7 +228,9 @@ def _stage_part(address: Address, job_name: str, rows: pl.LazyFrame, first_row: 
 def reading_options(format: str) -> ReadOptions:
     """How what jobs write is read, with nothing left to a guess."""
     if format == "csv":
-        return ReadOptions(format="csv", separator=",", header=True, skip_lines=0, skip_footer=0, encoding="utf-8")
+        return ReadOptions(
+            format="csv", separator=",", quote='"', header=True, skip_lines=0, skip_footer=0, encoding="utf-8"
+        )
     return ReadOptions(format=format)
 
 

@@ -91,11 +91,14 @@ class PostgresStore(Store):
 
     def columns(self) -> Held | None:
         with self._connected() as connection:
-            declared = self._types(connection) if self._schema_and_name(connection) else None
-        if declared is None:
-            return None
-        # The server reads text for a time or an unbounded numeric by itself, and `stage` sees that it changes none.
-        return {name: None if dtype is ANY_DECIMAL or dtype == pl.Time else dtype for name, dtype in declared.items()}
+            if not self._schema_and_name(connection):
+                return None
+            declared, held = self._types(connection), ServerTable(connection, self._table).columns
+        # The server reads text for these by itself, and `stage` sees that it changes no value.
+        return {
+            name: None if dtype is ANY_DECIMAL or held[name].kind in ("time", "interval") else dtype
+            for name, dtype in declared.items()
+        }
 
     def optional_columns(self) -> set[str]:
         with self._connected() as connection:

@@ -12,9 +12,8 @@ import polars as pl
 import psycopg
 
 from catalog_adapter.jobs.errors import JobError, RefusalError
-from dqdl.engines.polars.row_files import flat
+from catalog_adapter.jobs.targets.base import exact_text
 from dqdl.numbers import counted
-from dqdl.sources.columns import column
 from dqdl.sources.databases.address import quoted
 from dqdl.sources.failures import first_line
 from dqdl.sources.scans import scan_batches
@@ -172,9 +171,11 @@ def as_text(rows: pl.LazyFrame) -> pl.LazyFrame:
     """As the server reads it."""
 
     def text(name: str, dtype: pl.DataType) -> pl.Expr:
-        if dtype == pl.Time:
-            return column(name).dt.to_string("%H:%M:%S%.f")
-        return "\\x" + flat(name, dtype) if dtype == pl.Binary else flat(name, dtype).cast(pl.String)
+        value = exact_text(name, dtype)
+        if dtype == pl.Duration:  # it takes a sign on each part, and none before the whole
+            signed = value.str.strip_prefix("-").str.replace_all(r"[\d.]+", "-$0")
+            return pl.when(value.str.starts_with("-")).then(signed).otherwise(value)
+        return "\\x" + value if dtype == pl.Binary else value
 
     return rows.select(text(name, dtype).alias(name) for name, dtype in rows.collect_schema().items())
 

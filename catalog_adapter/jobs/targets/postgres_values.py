@@ -11,7 +11,7 @@ from catalog_adapter.jobs.targets.postgres_table import NUMBER, ServerColumn, Se
 from dqdl.numbers import counted
 from dqdl.sources.columns import column
 from dqdl.sources.scans import scan_batches
-from dqdl.values import format_values
+from dqdl.values import format_value
 
 _LENGTH_BIAS = 4  # of the modifier of a text type
 _CUT_TO_MODIFIER = ("numeric", "timestamp", "timestamptz", "time", "timetz", "interval", "varchar", "bpchar")
@@ -28,7 +28,7 @@ def require_unchanged(table: ServerTable, rows: pl.LazyFrame) -> None:
             raise RefusalError(
                 f"the schema is incompatible: the target's {held.declared} would change {counted(count, 'value')} of "
                 f'"{name}"; round or trim them in a step, quarantine their rows with a rule, or widen the column',
-                f"such as {format_values(changed[:3])}",
+                f"such as {', '.join(map(format_value, changed[:3]))}",
             )
 
 

@@ -15,8 +15,9 @@ from catalog_adapter.catalog.hive_types import hive_type
 from catalog_adapter.jobs.errors import RefusalError
 from catalog_adapter.jobs.targets.base import ROWS_FILE, Address, Write, partition_label
 from catalog_adapter.jobs.targets.fitting import RUN_COLUMN
-from dqdl.engines.polars.row_files import flat, for_spreadsheets
+from dqdl.engines.polars.row_files import flat, for_spreadsheets, has_floats, json_object
 from dqdl.names import find_column
+from dqdl.sources.columns import column
 from dqdl.sources.partitions import NULL_PARTITION
 from dqdl.sources.table import Table
 from dqdl.suggest import unknown
@@ -64,8 +65,30 @@ def staged_rows(folder: Path, name: str = ROWS_FILE) -> pl.LazyFrame:
 
 
 def stage_files(address: Address, frame: pl.LazyFrame, folder: Path) -> list[StagedFile]:
-    """It reads the frame once. No other call gives the same names, so many can be at work for one target."""
-    keys, partitions = partition_keys(address, frame.collect_schema()), {}
+    """No other call gives the same names, so many can be at work for one target. It reads the frame once, as a rule."""
+    keys = partition_keys(address, schema := frame.collect_schema())
+    floats = {name: dtype for name, dtype in schema.items() if has_floats(dtype) and name not in keys}
+    if address.format != "jsonl" or not floats:
+        return _stage(address, frame, folder)
+    if not any(dtype.is_nested() for dtype in floats.values()):
+        # Polars' writer is twice as fast, but makes null of NaN. So it is tried, and watched for one.
+        finite: list[bool] = []
+
+        def watch(values: pl.Series) -> pl.Series:
+            finite.append(values.is_finite().all())
+            return values
+
+        watched = (column(name).map_batches(watch, dtype, is_elementwise=True) for name, dtype in floats.items())
+        files = _stage(address, frame.with_columns(watched), folder)
+        if all(finite):
+            return files
+        for file in files:
+            (folder / file.name).unlink()
+    return _stage(address, frame, folder, spells_floats=True)
+
+
+def _stage(address: Address, frame: pl.LazyFrame, folder: Path, *, spells_floats: bool = False) -> list[StagedFile]:
+    keys, partitions = partition_keys(address, schema := frame.collect_schema()), {}
 
     def name_file(values: Sequence[str | None] = ()) -> str:
         partitions[name := uuid.uuid4().hex] = list(map(_folder_name, keys, values))
@@ -74,12 +97,14 @@ def stage_files(address: Address, frame: pl.LazyFrame, folder: Path) -> list[Sta
     def provide(file: FileProviderArgs) -> str:
         return name_file(file.partition_keys.row(0))
 
-    labels = {f"\0{key}": partition_label(key) for key in keys}
+    labels = {f"\0{key}": partition_label(key, schema[key]) for key in keys}
     stored = frame.with_columns(**labels).drop(pl.selectors.by_name(keys))
-    if keys:
-        _sink(stored, pl.PartitionBy(folder, key=list(labels), include_key=False, file_path_provider=provide), address)
-    else:
-        _sink(stored, folder / name_file(), address)
+    to = (
+        pl.PartitionBy(folder, key=list(labels), include_key=False, file_path_provider=provide)
+        if keys
+        else folder / name_file()
+    )
+    _sink(stored, to, address, spells_floats=spells_floats)
     return [
         StagedFile(name, each, _count(folder / name, address.format), (folder / name).stat().st_size)
         for name, each in partitions.items()
@@ -104,13 +129,18 @@ def _folder_name(key: str, value: str | None) -> str:
     return f"{quote(key, safe='')}={NULL_PARTITION if value is None else quote(value, safe='')}"
 
 
-def _sink(frame: pl.LazyFrame, to: Path | pl.PartitionBy, address: Address) -> None:
+def _sink(frame: pl.LazyFrame, to: Path | pl.PartitionBy, address: Address, *, spells_floats: bool) -> None:
     default = "snappy" if address.format == "parquet" else "none"
     codec = address.compression or default
     settings: dict[str, Any] = {"compression": "uncompressed" if codec == "none" else codec, "sync_on_close": "all"}
     schema = frame.collect_schema()
     if address.format == "parquet":
         frame.sink_parquet(to, **settings)
+    elif spells_floats:
+        labels = [name for name in schema if name.startswith("\0")]
+        line = json_object({name: dtype for name, dtype in schema.items() if name not in labels}).alias("line")
+        lines = frame.select(line, *map(column, labels))
+        lines.sink_csv(to, check_extension=False, include_header=False, quote_style="never", **settings)
     elif address.format == "jsonl":
         binary = (flat(name, dtype) for name, dtype in schema.items() if dtype == pl.Binary)
         frame.with_columns(binary).sink_ndjson(to, check_extension=False, **settings)

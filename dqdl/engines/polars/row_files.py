@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 import polars as pl
@@ -13,6 +13,7 @@ from dqdl import destinations
 from dqdl.drafts import draft_of
 from dqdl.errors import UsageError
 from dqdl.sources.columns import column, json_text
+from dqdl.sources.nested import children
 from dqdl.sources.table import Table
 from dqdl.spreadsheets import FORMULA, inert
 
@@ -37,22 +38,42 @@ def write(frame: pl.LazyFrame, path: Path) -> None:
             case ".csv":
                 for_spreadsheets(frame).sink_csv(draft)
             case _:
-                fields = (
-                    json.dumps(name, ensure_ascii=False) + ":" + _as_json(column(name), dtype)
-                    for name, dtype in columns
-                )
-                lines = frame.select("{" + pl.concat_str(fields, separator=",") + "}")
+                lines = frame.select(json_object(frame.collect_schema()))
                 lines.sink_csv(draft, include_header=False, quote_style="never")
 
 
+def json_object(schema: Mapping[str, pl.DataType]) -> pl.Expr:
+    """These columns as a line of JSON Lines."""
+    return _object((name, column(name), dtype) for name, dtype in schema.items())
+
+
+def _object(fields: Iterable[tuple[str, pl.Expr, pl.DataType]]) -> pl.Expr:
+    texts = (json.dumps(name, ensure_ascii=False) + ":" + _as_json(value, dtype) for name, value, dtype in fields)
+    return "{" + pl.concat_str(texts, separator=",") + "}"
+
+
+def has_floats(dtype: pl.DataType) -> bool:
+    return dtype.is_float() or any(map(has_floats, children(dtype)))
+
+
 def _as_json(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
-    """Polars would write NaN and the infinities as null; they become strings, as in our JSON output."""
-    value = value.bin.encode("hex") if dtype == pl.Binary else value
-    encoded = json_text(value)
-    if not dtype.is_float():
-        return encoded
-    spelled = '"' + value.cast(pl.String).str.replace("inf", "Infinity") + '"'
-    return pl.when(~value.is_finite()).then(spelled).otherwise(encoded)
+    """Polars would write NaN and the infinities as null; at any depth they become strings, as in our JSON output."""
+    if not has_floats(dtype):
+        return json_text(value.bin.encode("hex") if dtype == pl.Binary else value)
+    if dtype.is_float():
+        spelled = '"' + value.cast(pl.String).str.replace("inf", "Infinity") + '"'
+        return pl.when(~value.is_finite()).then(spelled).otherwise(json_text(value))
+    inner = children(dtype)
+    if isinstance(dtype, pl.Struct):
+        numbered = value.struct.rename_fields(list(map(str, range(len(inner)))))
+        text = _object((each.name, numbered.struct.field(str(at)), inner[at]) for at, each in enumerate(dtype.fields))
+    elif isinstance(dtype, pl.Map):
+        key, item = (pl.element().struct.field(name) for name in ("key", "value"))
+        entry = json_text(key.cast(pl.String)) + ":" + _as_json(item, inner[1])
+        text = "{" + value.map.entries().list.eval(entry).list.join(",") + "}"
+    else:
+        text = "[" + value.cast(pl.List(inner[0])).list.eval(_as_json(pl.element(), inner[0])).list.join(",") + "]"
+    return pl.when(value.is_not_null()).then(text).otherwise(pl.lit("null"))
 
 
 def for_spreadsheets(frame: pl.LazyFrame) -> pl.LazyFrame:
