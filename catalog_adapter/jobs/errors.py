@@ -66,7 +66,7 @@ def _account(error: BaseException) -> tuple[type[JobError], str, str]:
         return RefusalError, str(error), error.detail
     if isinstance(error, DqdlError):
         return type(error) if isinstance(error, JobError) else JobError, _as_keys(without_plan(error)), error.detail
-    if isinstance(error, OSError) and error.errno in errorcode:
+    if isinstance(error, OSError) and error.errno and error.errno in errorcode:
         return JobError, os.strerror(error.errno), str(error.filename or "")  # a partition's folder is a value
     found = _SYSTEM_ERROR.search(str(error))
     return JobError, os.strerror(int(found[1])) if found else type(error).__name__, first_line(error)

@@ -161,7 +161,8 @@ class GlueCatalog(Catalog):
             self._update_partitions(name, [new for old, each in pairs if (new := updates.merged(old, each)) != old])
 
     def _stored_partitions(self, name: TableName, values: Sequence[list[str]]) -> dict[tuple[str, ...], Shape]:
-        found, wanted = {}, [{"Values": each} for each in values]
+        found: dict[tuple[str, ...], Shape] = {}
+        wanted = [{"Values": each} for each in values]
         while wanted:
             answer = self._call("batch_get_partition", PartitionsToGet=wanted, **self._of(name))
             found |= {tuple(each["Values"]): self._writable(each, "PartitionInput") for each in answer["Partitions"]}

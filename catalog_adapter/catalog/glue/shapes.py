@@ -159,7 +159,7 @@ def _readable(table: TableRecord, shape: Shape, settings: Mapping[str, str]) -> 
 def _with_ours(table: TableRecord, ours: Shape, serde: str, *, has_serde: bool) -> TableRecord:
     as_written = replace(table, format=ours["format"], options=ReadOptions(**ours["options"]))
     # Before the SerDe was noted, it was LazySimpleSerDe for all text, and these options were not passed on to it.
-    passed_on = {} if "serde" in ours else dict.fromkeys(("quote", "escape", "skip_footer"))
+    passed_on: Shape = {} if "serde" in ours else dict.fromkeys(("quote", "escape", "skip_footer"))
     written = table_input(replace(as_written, options=replace(as_written.options, **passed_on)))
     # A SerDe that somebody has edited in Glue since then has the last word.
     if not has_serde or read_options(written["StorageDescriptor"], written["Parameters"]) == table.options:

@@ -15,7 +15,6 @@ from catalog_adapter.jobs.targets.choosing import identity
 from catalog_adapter.jobs.targets.compatibility import require_writable_format, written_partitions
 from catalog_adapter.jobs.targets.files import reading_options
 from dqdl.names import find_column
-from dqdl.sources.options import ReadOptions
 from dqdl.suggest import listed
 
 _UNTYPED = ("csv", "jsonl")
@@ -87,9 +86,9 @@ def _with_options(record: TableRecord) -> TableRecord:
     """A job's own table says how its text is written, so that no reader has to guess."""
     if WRITTEN_BY not in record.parameters or record.format not in _UNTYPED:
         return record
-    quoting = {"quote": '"', "escape": "", "skip_spaces": False} if record.format == "csv" else {}
-    options = given_options(reading_options(record.format)) | quoting | given_options(record.options)
-    return replace(record, options=ReadOptions(**options))
+    ours = reading_options(record.format)
+    ours = replace(ours, quote='"', escape="", skip_spaces=False) if record.format == "csv" else ours
+    return replace(record, options=replace(ours, **given_options(record.options)))
 
 
 def _describes(record: TableRecord, address: Address) -> bool:
