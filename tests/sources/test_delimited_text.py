@@ -147,10 +147,25 @@ def test_stray_quotes_among_words_or_in_the_header_are_refused(read, content):
         read(content)
 
 
-@pytest.mark.parametrize("first", ["1", "Al"])
-def test_an_address_of_several_lines_is_one_value(read, first):
-    content = f'id,address\n{first},"1 Elm Row\nLeeds, UK"\n{first},x\n'
-    assert rows(read(content.encode())) == [(first, "1 Elm Row\nLeeds, UK"), (first, "x")]
+@pytest.mark.parametrize(
+    "row",
+    [
+        ("1", "1 Elm Row\nLeeds, UK"),
+        ("Al", "1 Elm Row\nLeeds, UK"),
+        ("Lee, Al\nLeeds", "42"),
+        ("1", "1 Elm Row, Flat 2\nLeeds, UK", "42"),
+        ("two\nlines",),
+    ],
+)
+def test_an_address_of_several_lines_is_one_value(read, row):
+    written = io.StringIO()
+    csv.writer(written).writerows([["id", "name", "zip"][: len(row)], row, row, row])
+    assert rows(read(written.getvalue().encode())) == [row] * 3
+
+
+def test_stray_quotes_in_the_only_column_are_refused(read):
+    with pytest.raises(SourceError, match="a quote joins the lines"):
+        read(b'item\nbolt\n"nut\nwasher\npipe 3"\nnail\n')
 
 
 def test_one_bad_byte_does_not_garble_utf8(read):

@@ -88,7 +88,8 @@ def test_a_wrapper_is_noted_and_can_be_read_as_one_row(tmp_path):
     content = '{"page": 1, "items": [{"n": 1}, {"n": 2}]}'
     assert read(write(tmp_path / "t.json", content)).notes == (
         "read the JSON records at $.items[*], and nothing outside them",
-        'left out the fields round the records; to read the whole object as one row, give --json-path $ (json_path="$")',
+        "left out the fields round the records; "
+        'to read the whole object as one row, give --json-path $ (json_path="$")',
     )
     one_row = {"page": [1], "items": [[{"n": 1}, {"n": 2}]]}
     assert values(tmp_path / "t.json", json_path="$") == values(write(tmp_path / "t.jsonl", content)) == one_row
@@ -126,6 +127,18 @@ def test_a_record_is_not_swapped_for_a_list_in_it(tmp_path, fields, lists):
 )
 def test_an_envelope_gives_its_records(tmp_path, fields):
     assert values(write(tmp_path / "t.json", json.dumps(fields | {"people": RECORDS}))) == COLUMNS
+
+
+@pytest.mark.parametrize(
+    ("document", "rows"),
+    [
+        ({"number": 1001, "status": "paid", "total": 12, "items": RECORDS}, 1),
+        ({"total": 2, "items": RECORDS}, 2),
+        ({"type": "FeatureCollection", "features": RECORDS}, 2),
+    ],
+)
+def test_fields_that_a_record_could_have_need_another_sign(tmp_path, document, rows):
+    assert read(write(tmp_path / "t.json", json.dumps(document))).count() == rows
 
 
 def test_a_lone_record_among_files_of_records_is_no_wrapper(tmp_path):

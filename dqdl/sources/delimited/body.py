@@ -23,6 +23,7 @@ from dqdl.sources.delimited.dialect import Dialect, is_unfinished
 from dqdl.sources.delimited.endings import require_no_error, stated_count
 from dqdl.sources.delimited.footer import footer_start
 from dqdl.sources.delimited.layout import Layout
+from dqdl.sources.delimited.quotes import require_one_row
 from dqdl.sources.delimited.regular import RegularRows
 from dqdl.sources.delimited.rows import Row
 from dqdl.sources.delimited.text import MAX_ROW_BYTES, ROW_LIMIT, TextFile
@@ -177,7 +178,7 @@ class _Check:
         for row in rows:
             fields = row.fields
             if row.next_line > row.line + 1:
-                require_one_row(self._text, row, self._dialect, self._layout, self._options)
+                require_one_row(self._text, row, self._dialect, self._layout.shape, self._options)
             if not any(fields):
                 if self._layout.width == 1:
                     self._blank_run += 1
@@ -261,34 +262,6 @@ def parse(text: TextFile, dialect: Dialect, lines: Iterable[str], line: int, *, 
         if not may_go_on:
             raise _quote_error(text, line, "is never closed") from None
     return rows
-
-
-def require_one_row(text: TextFile, row: Row, dialect: Dialect, layout: Layout, options: ReadOptions) -> None:
-    """Refuse a row of several lines that would be rows of the table if its quotes were stray characters."""
-    if options.quote is not None or not any(_holds_rows(row, at, dialect, layout) for at in range(len(row.fields))):
-        return
-    raise text.error(
-        row.line,
-        f"a quote joins the lines up to {row.next_line - 1:,} into one row, but each could be a row of its own; "
-        f"if quotes are ordinary characters here, give {hint('quote', '')}; "
-        f"if the value has line breaks, --quote {dialect.quote!r} (quote={dialect.quote!r})",
-    )
-
-
-def _holds_rows(row: Row, at: int, dialect: Dialect, layout: Layout) -> bool:
-    lines = [line.split(dialect.separator) for line in re.split(r"\r\n?|\n", row.fields[at])]
-    if len(lines) == 1 or len(lines[0]) + at != len(row.fields) or len(lines[-1]) != at + 1:
-        return False
-    lines[-1] += row.fields[at + 1 :]
-    below = [Row(0, 0, fields) for fields in lines[1:] if any(fields)]
-
-    def is_row(line: Row) -> bool:
-        agreeing, differing = layout.shape.agreement(line)
-        if agreeing or differing:
-            return agreeing >= differing and agreeing > 0
-        return len(line.fields) > 1 and (dialect.skip_spaces or not line.is_prose)
-
-    return 2 * sum(len(line.fields) == len(row.fields) and is_row(line) for line in below) >= max(len(below), 1)
 
 
 def _quote_error(text: TextFile, line: int, problem: str) -> SourceError:

@@ -9,11 +9,12 @@ import polars as pl
 
 from dqdl.errors import SourceError
 from dqdl.numbers import counted
-from dqdl.sources.delimited.body import Body, check_body, parse, require_one_row
+from dqdl.sources.delimited.body import Body, check_body, parse
 from dqdl.sources.delimited.dialect import SEPARATORS, Dialect, declared_separator, find_dialect
 from dqdl.sources.delimited.endings import require_count
 from dqdl.sources.delimited.layout import HEAD_ROWS, Layout, find_layout
 from dqdl.sources.delimited.notes import layout_notes
+from dqdl.sources.delimited.quotes import require_one_row
 from dqdl.sources.delimited.rows import NULL
 from dqdl.sources.delimited.text import MAX_ROW_BYTES, TextFile, encoding_notes
 from dqdl.sources.options import ReadOptions, hint
@@ -83,7 +84,7 @@ def examine_head(text: TextFile, options: ReadOptions) -> tuple[Dialect, Layout]
     for row in rows:
         if row.line < layout.data_line and row.next_line > row.line + 1:
             parse(text, dialect, lines[row.line - first_line : row.next_line - first_line], row.line)
-            require_one_row(text, row, dialect, layout, options)
+            require_one_row(text, row, dialect, layout.shape, options)
     return dialect, layout
 
 

@@ -52,7 +52,7 @@ class SlicedFile:
     def of(file: StoredFile, name: str, options: ReadOptions) -> SlicedFile | None:
         """From the file's first bytes. None if it is no plain delimited text, or they do not show its table."""
         opening = file.read_range(0, detection.HEAD_BYTES)
-        if codec_of(opening) or detection.detect(opening, file.name, options) != "csv":
+        if codec_of(opening, file.name) or detection.detect(opening, file.name, options) != "csv":
             return None
         head, path = file.read_range(0, _HEAD_BYTES), scratch_file()
         path.write_bytes(head[: head.rfind(b"\n") + 1])

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 from dqdl.errors import SourceError
 from dqdl.sources.failures import UnreadableError
-from dqdl.sources.formats.envelopes import is_about_list, is_section
+from dqdl.sources.formats.envelopes import is_envelope, is_section
 from dqdl.sources.formats.json_cursor import Cursor
 from dqdl.sources.options import hint
 from dqdl.sources.table import Caveat
@@ -54,12 +55,12 @@ def find(cursor: Cursor) -> tuple[str, list[str]]:
     """
     if cursor.peek() != "{":
         return "$[*]", []
-    lists: dict[str, bool] = {}
+    lists: dict[str, int] = {}
     fields = list(_fields(cursor, "$", lists))
     if cursor.peek() or not lists:
         return "$", []
-    paths = [path for path, is_filled in lists.items() if is_filled] or list(lists)[:1]
-    if not all(is_about_list(key, value) for key, value in fields):
+    paths = [path for path, length in lists.items() if length] or list(lists)[:1]
+    if not is_envelope(fields, paths[0].removesuffix("[*]").rpartition(".")[2], lists[paths[0]]):
         advice = f"to read a list in it instead, give {hint('json_path', paths[0])}"
         return "$", [Caveat(f"read the whole JSON object as one row; {advice}")]
     if len(paths) > 1:
@@ -71,16 +72,16 @@ def find(cursor: Cursor) -> tuple[str, list[str]]:
     return paths[0], [Caveat(f"left out the fields round the records; {advice}")] if fields else []
 
 
-def _fields(cursor: Cursor, path: str, lists: dict[str, bool]) -> Iterator[tuple[str, object]]:
-    """Yield an object's plain fields. Its lists of objects and empty lists go into `lists`: True if filled."""
+def _fields(cursor: Cursor, path: str, lists: dict[str, int]) -> Iterator[tuple[str, object]]:
+    """Yield an object's plain fields. Its lists of objects and empty lists go into `lists`, with their lengths."""
     for key in map(str, cursor.entries()):
         inner = path + (f".{key}" if re.fullmatch(r"\w+", key) else f"['{key}']")
         if cursor.peek() == "{":
             fields = list(_fields(cursor, inner, lists))
             yield from [(key, None)] if is_section(key) else fields
         elif cursor.peek() == "[":
-            kinds = {type(cursor.value()) for _ in cursor.entries()}
+            kinds = Counter(type(cursor.value()) for _ in cursor.entries())
             if dict in kinds or not kinds:
-                lists[inner + "[*]"] = bool(kinds)
+                lists[inner + "[*]"] = kinds.total()
         else:
             yield key, cursor.value()

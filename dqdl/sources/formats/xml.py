@@ -12,7 +12,7 @@ import polars as pl
 
 from dqdl.sources.extras import needs_extra
 from dqdl.sources.failures import UnreadableError
-from dqdl.sources.formats.envelopes import is_about_list
+from dqdl.sources.formats.envelopes import is_envelope
 from dqdl.sources.options import ReadOptions, hint
 from dqdl.sources.records import batched, tabulate
 from dqdl.sources.table import Table
@@ -119,15 +119,16 @@ def _find_row_tag(path: Path, options: ReadOptions) -> str:
     """The tag of the root's children, if they are alike and are not themselves a wrapper of rows."""
     levels: list[Counter[str]] = [Counter() for _ in range(4)]
     depth = 0
-    is_record = False
+    attributes: dict[str, str] = {}
     for event, element in _events(path, options):
         depth += 1 if event == "start" else -1
         if event == "end":
-            is_record = not depth and not all(map(is_about_list, _attributes(element)))
+            attributes = attributes if depth else _attributes(element)
             if depth < len(levels):
                 levels[depth][_local(element.tag)] += 1
             _release(element)
     root, children, grandchildren, _ = levels
+    is_record = not is_envelope(list(attributes.items()), next(iter(root)), children.total())
     if is_record and children:
         raise UnreadableError(
             f"its root has attributes of its own; to read it as one row, give {hint('row_tag', next(iter(root)))}; "
@@ -155,7 +156,7 @@ def _events(path: Path, options: ReadOptions) -> Iterator[tuple[str, Any]]:
                 remove_pis=True,
             )
         except etree.XMLSyntaxError as error:
-            raise UnreadableError(f"the XML is damaged or past a limit: {error.msg.splitlines()[0]}") from None
+            raise UnreadableError("the XML is damaged or past a limit", error.msg.splitlines()[0]) from None
 
 
 def _release(element: Any) -> None:
