@@ -36,7 +36,7 @@ def alerted(check: Callable[[argparse.Namespace], Result], arguments: argparse.N
     """A check that cannot run is a failure too."""
     if arguments.webhook_env is None:
         return check(arguments)
-    from catalog_adapter.alerts.notices import Notice, check_notice
+    from catalog_adapter.alerts.notices import Findings, Notice, Trouble, check_notice
 
     try:
         result = check(arguments)
@@ -44,10 +44,13 @@ def alerted(check: Callable[[argparse.Namespace], Result], arguments: argparse.N
         name = arguments.dataset or (arguments.data if is_table_name(arguments.data) else f"with {arguments.rules}")
         # A library's own message may quote the data.
         reason = str(error).partition("\n")[0] if isinstance(error, DqdlError | OSError) else type(error).__name__
-        _send(Notice("check", name, False, f"it could not run: {reason}"), arguments)
+        rulesets = tuple(filter(None, [arguments.rules.stem if arguments.rules else arguments.ruleset]))
+        detail = (Trouble("", error.detail),) if isinstance(error, DqdlError) else ()
+        findings = Findings(troubles=detail, rulesets=rulesets)
+        _send(Notice("check", name, False, f"it could not run: {reason}", findings), arguments)
         raise
     is_table = result.dataset is not None and is_table_name(arguments.data) and not Path(arguments.data).exists()
-    _send(check_notice(result, arguments.data if is_table else None), arguments)
+    _send(check_notice(result, arguments.data if is_table else None, arguments.rules), arguments)
     return result
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from catalog_adapter.catalog.names import TableName
@@ -38,6 +39,7 @@ class Findings:
     proofs: int = 0  # checks and gates that passed, and loads that have no gate
     idle: int = 0  # runs of jobs that proved nothing, such as those that found nothing new
     pointers: tuple[str, ...] = ()  # lines that name deliveries and reports
+    rulesets: tuple[str, ...] = ()  # their names in the catalog, or else those of their files or gates
 
     @property
     def shows_recovery(self) -> bool:
@@ -75,13 +77,15 @@ def findings_in(results: Iterable[Result]) -> Findings:
     return Findings(counts[0], counts[1], counts[2], tuple(troubles), notes=notes, warnings=warnings, proofs=proofs)
 
 
-def check_notice(result: Result, table: str | None = None) -> Notice:
+def check_notice(result: Result, table: str | None = None, rules: Path | None = None) -> Notice:
+    """`rules` is the ruleset's file, if it is not a saved one."""
+    ruleset = rules.stem if rules else result.ruleset.name
     return Notice(
         "check",
         result.dataset or result.sources[0].name,
         result.passed,
         f"{result.summary} ({counted(result.row_count, 'row')})",
-        findings_in([result]),
+        replace(findings_in([result]), rulesets=(ruleset,) if ruleset else ()),
         str(result.run_id or ""),
         TableName.parse(table) if table else None,
     )
@@ -94,7 +98,7 @@ def job_notice(run: JobRun) -> Notice:
     is_proven = is_proven if record.gates else any(node.committed is not None for node in record.nodes)
     pointers = (*_deliveries(record), f"report: {portable(str(run.page))}")
     findings = replace(findings_in(run.results.values()), proofs=int(is_proven), idle=int(not is_proven))
-    findings += Findings(troubles=cause, quarantined=record.quarantined, pointers=pointers)
+    findings += Findings(troubles=cause, quarantined=record.quarantined, pointers=pointers, rulesets=tuple(run.results))
     return Notice("job", record.job, run.succeeded, record.message.partition("\n")[0], findings, record.id)
 
 

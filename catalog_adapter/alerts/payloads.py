@@ -50,7 +50,7 @@ def _glue_event(notice: Notice, event: Event, text: str) -> dict[str, object]:
     detail = {
         "context": _context(notice),
         **dict.fromkeys(("resultId", "resultID"), f"dqresult-{identity.hex}"),
-        "rulesetNames": [notice.name],
+        "rulesetNames": list(dict.fromkeys(found.rulesets)),
         "state": "SUCCEEDED" if notice.succeeded and not found.quarantined else "FAILED",
         "score": found.passed / rules if rules else float(notice.succeeded),
         **{prefix + outcome: count for prefix in ("numRules", "rules") for outcome, count in counts.items()},

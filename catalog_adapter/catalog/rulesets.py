@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import dataclasses
+
 from catalog_adapter.catalog.base import Catalog
 from catalog_adapter.catalog.errors import CatalogError, NotFoundError
 from catalog_adapter.catalog.names import TableName
@@ -31,7 +33,7 @@ def saved_ruleset(catalog: Catalog, table: str | TableName, name: str | None = N
 
 def load_saved(catalog: Catalog, table: str | TableName, name: str | None = None) -> Ruleset:
     saved = saved_ruleset(catalog, table, name)
-    return parse(saved.text, f"the saved ruleset {saved.name}")
+    return dataclasses.replace(parse(saved.text, f"the saved ruleset {saved.name}"), name=saved.name)
 
 
 def save_ruleset(

@@ -230,6 +230,7 @@ class Ruleset(Node):
     default_labels: tuple[Label, ...] = ()
     metadata: tuple[Setting, ...] = ()
     data_sources: tuple[Setting, ...] = ()
+    name: str | None = field(default=None, compare=False)  # under which it is saved in a catalog
 
     def leaves(self) -> Iterator[Rule]:
         """Every rule, operand of a composite and analyzer."""

@@ -205,6 +205,7 @@ def test_the_tables_setting_wins_over_the_serdes(glue, create, on_table, on_serd
         ('1,"a\n2,b\n3,c"\n', LAZY, COMMAS, {}, ['"a', "b", 'c"']),
         ("1, a\n2, b\n", LAZY, COMMAS, {}, [" a", " b"]),
         ("1,a^,b\n2,\\N\n", LAZY, COMMAS | {"escape.delim": "^"}, {}, ["a,b", None]),
+        ("1,a\\,b\n2,\\N\n3,N\n", LAZY, COMMAS | {"escape.delim": "\\"}, {}, ["a,b", None, "N"]),
         ('1,"a\\\\b"\n', OPEN_CSV, {"escapeChar": "\\"}, {}, ["a\\b"]),
         ('1,"a\\""b"\n', OPEN_CSV, {"escapeChar": "\0"}, {}, ['a\\"b']),
         ("1;'a;b'\n2;NULL\n", LAZY, {"sep": ";", "quote": "'", "nullValue": "NULL"}, SPARK_CSV, ["a;b", None]),

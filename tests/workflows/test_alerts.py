@@ -155,3 +155,12 @@ def test_a_plain_check_imports_nothing_for_alerts(flows):
     printed = subprocess.run([sys.executable, "-c", script], cwd=flows.folder, capture_output=True, text=True).stdout
     assert "dqdl_cli.alerting" in printed
     assert "catalog_adapter.alerts" not in printed
+
+
+def test_glues_event_names_the_ruleset_and_not_the_dataset(flows, receiver):
+    flows.write("lake/orders/a.csv", BAD)
+    flows.dqdl("catalog", "crawl", flows.folder / "lake" / "orders", "--database", "raw")
+    flows.dqdl("catalog", "rules", "raw.orders", "--save", flows.folder / "rules.dqdl", "--ruleset", "nightly")
+    flows.dqdl("check", "raw.orders", "--webhook-env=HOOK", "--webhook-format=glue")
+    check(flows, BAD, "--dataset", "orders", "--webhook-format=glue")
+    assert [body["detail"]["rulesetNames"] for body in receiver.bodies] == [["nightly"], ["rules"]]

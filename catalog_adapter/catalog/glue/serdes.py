@@ -150,8 +150,6 @@ def _text_options(serde: str, settings: Mapping[str, str]) -> Shape:
     separator = _byte(settings.get("field.delim") or settings.get("serialization.format") or "\x01")
     escape = _byte(settings["escape.delim"] or "\\") if "escape.delim" in settings else ""
     null = settings.get("serialization.null.format", "\\N")
-    if escape and escape in null:
-        raise ValueError(f"its text for null, {null}, holds its escape character")
     return options | {"separator": separator, "quote": "", "escape": escape, "null_values": (null,)}
 
 

@@ -8,11 +8,11 @@ from catalog_adapter.catalog.base import Catalog
 from catalog_adapter.catalog.hive_types import parse_type
 from catalog_adapter.catalog.layout import canonical_location
 from catalog_adapter.catalog.names import TableName
-from catalog_adapter.catalog.records import WRITTEN_BY, Column, TableRecord, given_options
+from catalog_adapter.catalog.records import WRITTEN_BY, Column, TableRecord, Values, given_options
 from catalog_adapter.jobs.errors import RefusalError
 from catalog_adapter.jobs.targets.base import ANY_TIMESTAMP, Address, Held, Write
 from catalog_adapter.jobs.targets.choosing import identity
-from catalog_adapter.jobs.targets.compatibility import require_writable_format, written_partitions
+from catalog_adapter.jobs.targets.compatibility import FILE_FORMATS, require_writable_format, written_partitions
 from catalog_adapter.jobs.targets.files import reading_options
 from dqdl.names import find_column
 from dqdl.suggest import listed
@@ -59,10 +59,20 @@ def register(catalog: Catalog, write: Write, job_name: str) -> None:
         )
         return _with_options(_with_columns(known or new, write, keys))
 
-    written, stale = written_partitions(write, keys), set()
-    if address.mode == "overwrite" and (known := catalog.find_table(name)) and len(known.key_names) == len(keys):
-        stale = {each.values for each in catalog.partitions(name)} - {each.values for each in written}
+    written = written_partitions(write, keys) if address.format in FILE_FORMATS else []
+    stale = _stale_partitions(catalog, name, write, keys) - {each.values for each in written}
     catalog.update_table(name, change, written, list(stale))
+
+
+def _stale_partitions(catalog: Catalog, name: TableName, write: Write, keys: tuple[str, ...]) -> set[Values]:
+    """Return those that the write leaves with none of their files. A change of keys drops them all by itself."""
+    is_overwrite = write.address.mode == "overwrite"
+    known = catalog.find_table(name) if is_overwrite or write.vacated else None
+    if known is None or len(known.key_names) != len(keys):
+        return set()
+    vacated = {f"{known.location.rstrip('/')}/{folder}" for folder in write.vacated}
+    vacated |= {f"{write.address.location}/{folder}" for folder in write.vacated}
+    return {each.values for each in catalog.partitions(name) if is_overwrite or each.location.rstrip("/") in vacated}
 
 
 def _with_columns(record: TableRecord, write: Write, keys: tuple[str, ...]) -> TableRecord:
