@@ -84,6 +84,16 @@ def test_nights_on_which_the_job_stopped_are_not_pooled(loaded):
     assert loaded.ids() == [1, 2, 3, 4, 5, 6]
 
 
+def test_nights_on_which_the_job_could_not_start_are_not_pooled(project):
+    project.gated(rules="Rules = [RowCount <]")
+    for day in (1, 2):
+        project.deliver(f"day{day}", day, day + 10)
+        assert project.command("run")[0] == 2
+        time.sleep(0.05)  # a file's time is coarser than a run's
+    project.gated(rules="Rules = [RowCount < 3]")
+    assert project.load().record.loaded == 4
+
+
 def test_waiting_does_not_make_a_delivery_stale(project):
     project.gated(rules='Rules = [DataFreshness "at" <= 24 hours, IsComplete "id"]')
     project.write("in/1.csv", "id,at\n,2025-03-01 00:00:00\n")

@@ -21,6 +21,8 @@ from catalog_adapter.jobs.sources.opening import Found
 from catalog_adapter.jobs.sources.versions import Stamps, portable, stamps
 from catalog_adapter.jobs.state.deliveries import Deliveries, Delivery, Files, merged
 from catalog_adapter.jobs.state.ledger import Bookmark, Ledger
+from catalog_adapter.jobs.state.home import Home
+from catalog_adapter.jobs.state.runs import missed_runs
 from catalog_adapter.jobs.targets.outlets import Outlet
 from dqdl.sources.table import Table
 from dqdl.suggest import listed
@@ -173,13 +175,14 @@ class Queue:
         self.notes[name] += arrivals.notes
         unready = set(map(arrivals.partition, arrivals.growing)) if source.delivery == "partition" else set()
         files = {path: arrivals.files[path] for path in arrivals.new}
+        missed = missed_runs(Home(self._job.name, self._job.folder)) if len(files) > 1 else []
         return [
             Arrival(
                 {name: {path: arrivals.new[path] for path in paths}},
                 {},
                 "for the rest of its partition" if arrivals.partition(paths[0]) in unready else "",
             )
-            for paths in cut(files, source.delivery, arrivals.partition, arrivals.suspects())
+            for paths in cut(files, source.delivery, arrivals.partition, arrivals.suspects(), missed)
         ]
 
     def _new_rows(self, source: Source) -> list[Arrival]:

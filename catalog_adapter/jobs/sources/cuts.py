@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Mapping
+from bisect import bisect
+from collections.abc import Callable, Collection, Mapping, Sequence
+from datetime import datetime
 
 from catalog_adapter.jobs.definition.model import Cut
 from dqdl.sources.files import StoredFile
@@ -14,12 +16,19 @@ _YEAR_FIRST = re.compile(r"(?<![0-9])20[0-9]{2}[-._]?[01][0-9][-._]?[0-3][0-9]")
 
 
 def cut(
-    files: Mapping[str, StoredFile], how: Cut, partition: Callable[[str], object], apart: Collection[str] = ()
+    files: Mapping[str, StoredFile],
+    how: Cut,
+    partition: Callable[[str], object],
+    apart: Collection[str] = (),
+    missed: Sequence[datetime] = (),
 ) -> list[list[str]]:
-    """Return the paths of each delivery, oldest first. Those that must stay `apart` share theirs with no other."""
+    """Return the paths of each delivery, oldest first. Those that must stay `apart` share theirs with no other.
+
+    `missed` are the rising times of runs that would have made deliveries, had they got so far.
+    """
     groups: dict[object, list[str]] = {}
     for path in oldest_first(files):
-        label = (how, partition(path) if how == "partition" else None)
+        label = (how, partition(path) if how == "partition" else bisect(missed, files[path].modified))
         groups.setdefault(path if how == "file" or path in apart else label, []).append(path)
     return list(groups.values())
 

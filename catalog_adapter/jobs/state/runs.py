@@ -8,6 +8,7 @@ import shutil
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import takewhile
 from pathlib import Path
 
 from catalog_adapter.jobs.state.home import Home
@@ -89,6 +90,13 @@ def list_runs(home: Home, limit: int | None = None) -> list[RunRecord]:
     if records and records[0].state == "running" and not home.is_running():
         records[0] = killed(records[0])
     return records
+
+
+def missed_runs(home: Home) -> list[datetime]:
+    """Return when the latest runs started, oldest first, as far back as they failed without recording a delivery."""
+    records = (record for folder in run_folders(home) if (record := folder.read()) and record.state != "running")
+    missed = takewhile(lambda record: record.state not in ("succeeded", "late") and not record.deliveries, records)
+    return sorted(datetime.fromisoformat(record.started) for record in missed)
 
 
 def killed(record: RunRecord) -> RunRecord:
