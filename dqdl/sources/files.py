@@ -11,12 +11,15 @@ from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 from io import BufferedReader
 from pathlib import Path
-from typing import BinaryIO, Literal, TypeVar, cast
+from typing import TYPE_CHECKING, BinaryIO, Literal, TypeVar, cast
 from urllib.parse import unquote, urlsplit
 
 from dqdl.errors import MissingDataError, SourceError
 from dqdl.sources import spark_sinks
 from dqdl.sources.failures import reading, unreadable
+
+if TYPE_CHECKING:
+    import polars as pl
 
 _S3_SCHEMES = ("s3://", "s3a://", "s3n://")
 _URI = re.compile(r"(?P<scheme>[\w+.:-]{2,})://(?P<login>[^/]*[:@])?")
@@ -25,6 +28,9 @@ _LOG_FOLDERS = frozenset({"_delta_log", ".hoodie", "metadata"})
 
 _In = TypeVar("_In")
 _Out = TypeVar("_Out")
+
+Pick = Callable[["pl.DataFrame"], "pl.Expr | pl.Series | None"]
+"""Is given the keys that the log has for every data file, a row for each. Returns which to read, or None for all."""
 
 OnFailure = Callable[[str, SourceError], None]
 """Is given the path of a broken link, or of a subfolder that cannot be listed. If it returns, the search goes on."""
@@ -93,6 +99,7 @@ class Listing:
     logs: frozenset[str] = frozenset()  # what was met on the way that may be the log of a Delta, Iceberg or Hudi table
     sinks: frozenset[str] = frozenset()  # the folders that a Spark stream writes to, each ending in a slash
     uncommitted: int = 0  # how many files in those were passed over
+    pick: Pick | None = None  # of a Delta or Iceberg table's partitions, before any of their files is opened
 
 
 def is_s3(location: str) -> bool:

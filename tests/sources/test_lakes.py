@@ -2,6 +2,7 @@ import json
 import struct
 import time
 import zlib
+from dataclasses import replace
 from datetime import UTC, date, datetime
 
 import polars as pl
@@ -18,8 +19,9 @@ from pyroaring import BitMap
 import dqdl
 from dqdl.errors import SourceError
 from dqdl.sources import s3
-from dqdl.sources.files import list_files
-from dqdl.sources.reading import read
+from dqdl.sources.files import list_files, listing
+from dqdl.sources.options import ReadOptions
+from dqdl.sources.reading import read, read_listing
 from tests.sources.helpers import parquet, refusal, values, write
 
 OLD = pa.table({"n": [0], "k": ["old"]})
@@ -289,6 +291,21 @@ def test_a_lake_asks_for_credentials_as_it_scans(root, lake, request, monkeypatc
     asked.clear()
     assert len(rows(table)) == 3
     assert asked
+
+
+def test_the_files_of_partitions_that_are_not_picked_are_never_opened(tmp_path):
+    write_deltalake(tmp_path / "delta", NEW, partition_by=["k"])
+    table = iceberg_table(str(tmp_path), tmp_path)
+    table.update_spec().add_identity("k").commit()
+    for part in (NEW.slice(0, 1), NEW.slice(1)):
+        path = write(tmp_path / f"t/data/k={part['k'][0]}/part.parquet", b"")
+        pyarrow.parquet.write_table(part, path)
+        table.add_files([str(path)])
+    for folder in (tmp_path / "delta", tmp_path / "t"):
+        next(folder.rglob("k=a*/*.parquet")).write_text("damaged")
+        found = replace(listing(str(folder)), pick=lambda keys: pl.col("k") == "01")
+        picked = read_listing("t", found, ReadOptions())
+        assert (rows(picked), len(picked.files)) == ([(2, "01"), (3, "01")], 1)
 
 
 def test_a_folder_named_metadata_is_no_lake(tmp_path):

@@ -49,7 +49,8 @@ def test_the_legacy_calendar(spark, tmp_path, zone, stored_as, is_old_layout):
     assert rows["day"].to_list() == list(map(date.fromisoformat, DAYS))
     assert rows["inside"].to_list() == [[{"day": day}] for day in rows["day"]]
     assert rows["at"].to_physical().to_list() == rows["micros"].to_list()
-    rules = """Rules = [RowCount = 1 where "day = date '0001-01-01'", RowCount = 8 where "unix_micros(timestamp(at)) = micros"]"""
+    rules = """Rules = [RowCount = 1 where "day = date '0001-01-01'",
+        RowCount = 8 where "unix_micros(timestamp(at)) = micros"]"""
     assert dqdl.evaluate(tmp_path / "t", rules, engine="spark").passed
 
 

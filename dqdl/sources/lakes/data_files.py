@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import polars as pl
 
 from dqdl.sources.columns import column, instance
 from dqdl.sources.failures import UnreadableError, reading
-from dqdl.sources.files import StoredFile, each_file
+from dqdl.sources.files import Pick, StoredFile, each_file
 from dqdl.sources.formats import parquet
 from dqdl.sources.nested import change_children, children, field_at
 from dqdl.sources.widening import stack
@@ -24,7 +25,21 @@ class DataFile(NamedTuple):
     file: StoredFile
     rows: int | None  # as the log counts them, deleted ones too
     deleted: pl.Series | None  # the positions of those, from 0
-    values: Mapping[str, object]  # for columns that the file lacks, as it does the keys of its partition
+    partition: Mapping[str, object]  # the columns that have one value in all its rows, which it need not hold
+    defaults: Mapping[str, object]  # for other columns that it lacks
+
+    @property
+    def values(self) -> dict[str, object]:
+        return {**self.defaults, **self.partition}
+
+
+def picked(listed: Sequence[DataFile], schema: pl.Schema, pick: Pick | None) -> Sequence[DataFile]:
+    """Return the files of the partitions that are wanted."""
+    keys = [key for key in schema if pick and listed and all(key in each.partition for each in listed)]
+    values = pl.DataFrame([pl.Series(key, [each.partition[key] for each in listed]).cast(schema[key]) for key in keys])
+    if not (pick and keys) or (condition := pick(values)) is None:
+        return listed
+    return list(compress(listed, values.with_columns(**{_KEPT: condition})[_KEPT]))
 
 
 def scan(listed: Sequence[DataFile], schema: pl.Schema, naming: Naming) -> pl.LazyFrame:

@@ -38,17 +38,17 @@ def read(name: str, found: Listing) -> Table:
     deleted = _deleted(table, paths) if "deletionVectors" in features else {}
     sizes = {file.uri: file.size for file in found.files}
     files = []
-    for path, action in zip(
-        paths, added.select(pl.exclude("min", "max", "null_count")).iter_rows(named=True), strict=True
-    ):
+    actions = added.drop("min", "max", "null_count", strict=False).iter_rows(named=True)
+    for path, action in zip(paths, actions, strict=True):
         uri, modified = _uri(found.root, path), datetime.fromtimestamp(action["modification_time"] / 1000, UTC)
         file = StoredFile(uri, sizes.get(uri, action["size_bytes"]), modified)
         values = {key: action["partition"][key] for key in keys}
-        files.append(data_files.DataFile(file, action["num_records"], deleted.get(path), values))
+        files.append(data_files.DataFile(file, action["num_records"], deleted.get(path), values, {}))
     in_files = pl.Struct({each: dtype for each, dtype in schema.items() if each not in keys})
-    frame = data_files.scan(files, schema, lambda file: _named(file, in_files))
+    wanted = data_files.picked(files, schema, found.pick)
+    frame = data_files.scan(wanted, schema, lambda file: _named(file, in_files))
     notes = (f"read version {table.version()} of a Delta table",)
-    return Table(name, frame, files=tuple(each.file for each in files), notes=notes)
+    return Table(name, frame, files=tuple(each.file for each in wanted), notes=notes)
 
 
 def _features(table: DeltaTable) -> set[str]:

@@ -54,12 +54,15 @@ def read(name: str, found: Listing) -> Table:
     files = _stored([task.file.file_path for task in tasks], metadata.location)
     if all(task.file.file_format == FileFormat.PARQUET for task in tasks) and not _has_inner_default(table.schema()):
         schema = no_rows(schema_to_pyarrow(table.schema())).schema
-        deletes = cache(partial(_read_deletes, table.io))
+        deletes, defaults = cache(partial(_read_deletes, table.io)), _defaults(table.schema())
         listed = [
-            data_files.DataFile(stored, task.file.record_count, _deleted(task, deletes), _values(table, task))
+            data_files.DataFile(
+                stored, task.file.record_count, _deleted(task, deletes), _partition(table, task), defaults
+            )
             for task, stored in zip(tasks, files, strict=True)
         ]
-        frame = data_files.scan(listed, schema, partial(_named, table))
+        wanted = data_files.picked(listed, schema, found.pick)
+        frame, files = data_files.scan(wanted, schema, partial(_named, table)), tuple(each.file for each in wanted)
     else:  # copied at once, while the credentials hold
         frame = spool([pl.scan_iceberg(table, storage_options=storage or None)])
     return Table(name, frame, files=files, notes=(f"read an Iceberg table as of {file.name}",))
@@ -76,16 +79,16 @@ def _deleted(task: FileScanTask, deletes: Callable[[Any], Mapping[str, Any]]) ->
     return pl.concat(pl.Series(positions, dtype=pl.Int64) for positions in found) if found else None
 
 
-def _values(table: StaticTable, task: FileScanTask) -> dict[str, object]:
-    """Return what a column holds if the file lacks it: the value of its partition, or else its default."""
-    values = {
-        field.field_id: field.initial_default for field in table.schema().fields if field.initial_default is not None
-    }
-    for place, key in enumerate(table.specs()[task.file.spec_id].fields):
-        if isinstance(key.transform, IdentityTransform):
-            values[key.source_id] = task.file.partition[place]
-    fields = (field for field in table.schema().fields if field.field_id in values)
-    return {field.name: _plain(values[field.field_id], field.field_type) for field in fields}
+def _partition(table: StaticTable, task: FileScanTask) -> dict[str, object]:
+    keys = enumerate(table.specs()[task.file.spec_id].fields)
+    places = {key.source_id: place for place, key in keys if isinstance(key.transform, IdentityTransform)}
+    fields = (field for field in table.schema().fields if field.field_id in places)
+    return {field.name: _plain(task.file.partition[places[field.field_id]], field.field_type) for field in fields}
+
+
+def _defaults(schema: Schema) -> dict[str, object]:
+    fields = (field for field in schema.fields if field.initial_default is not None)
+    return {field.name: _plain(field.initial_default, field.field_type) for field in fields}
 
 
 def _plain(value: object, kind: IcebergType) -> object:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from itertools import product
 from typing import Any
 
 import polars as pl
@@ -20,6 +21,7 @@ from dqdl.engines.spark.tables.pieces import Piece, WholeFile, constants, origin
 from dqdl.engines.spark.tables.types import carrier, to_spark
 from dqdl.sources import nested
 from dqdl.sources.columns import instance
+from dqdl.sources.failures import reading
 from dqdl.sources.files import list_files
 from dqdl.sources.formats import calendars
 from dqdl.sources.formats.parquet import scanned_schema
@@ -31,6 +33,7 @@ _CODECS = ("UNCOMPRESSED", "SNAPPY", "GZIP", "ZSTD")
 _LOGICAL_TYPES = ("NONE", "INT", "STRING", "DATE", "DECIMAL", "TIMESTAMP")
 _INT96, _ORDINARY = "int96", "ordinary"
 _FILE = "_dqdl_file"
+_MOST_BYTES_TO_VERIFY = 2**31
 # Whatever the session's own settings are.
 _OPTIONS = {
     "recursiveFileLookup": "true",  # which turns off Spark's partition columns
@@ -127,6 +130,8 @@ def scan(
             return None
         fields[stored] = StructField(stored, TimestampType() if kind == _INT96 else to_spark(carrier(dtype)))
         columns.append(_column(stored, kind).alias(slot))
+    if spark.version.startswith("3.") and not _are_verified(firsts, fields):
+        return None
     frame = spark.read.schema(StructType(list(fields.values()))).options(**_OPTIONS)
     rows = frame.parquet(*(f"file://{uri}" for uri, *_ in files))
     columns += [(F.col("_metadata.row_index") + 1).alias(ROW)] if numbered else []
@@ -135,6 +140,22 @@ def scan(
     known = pl.LazyFrame({**keys, _FILE: [uri for uri, *_ in files]})
     known = Selection(by_file).of(known, 1).with_columns(pl.Series(ROW, [first - 1 for *_, first in files]))
     return _with_file_values(rows.select(*columns, F.col("_metadata.file_path").alias(_FILE)), known.collect(), files)
+
+
+def _are_verified(pieces: Sequence[Piece], names: Collection[str]) -> bool:
+    """Spark 3 ignores the option to verify checksums, so the driver does that if it takes only seconds."""
+    files = [piece.source.file for piece in pieces if isinstance(piece.source, WholeFile)]
+    footers, size = [], 0
+    for file in files:
+        with reading(file.uri):
+            footers.append(read_footer(file)[0])
+        size += sum(chunk.end - chunk.start for name in names for chunk in footers[-1].checksummed.get(name, ()))
+        if size > _MOST_BYTES_TO_VERIFY:
+            return False
+    for footer, name in product(footers, names):
+        with reading(footer.file.uri):
+            footer.verify(name)
+    return True
 
 
 def _stored(pieces: Sequence[Piece], origins: Sequence[str | pl.Expr | None]) -> tuple[str, str | None]:
