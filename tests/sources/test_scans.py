@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import polars as pl
 import pyarrow as pa
@@ -56,6 +57,12 @@ def test_a_scan_must_give_the_rows_that_its_format_counts(monkeypatch, tmp_path)
     monkeypatch.setattr(scan, "scan_batches", lambda frame, size=None: scan_batches(frame.head(7), size))
     with pytest.raises(SourceError, match="a scan gave 7 rows of 10,000"):
         dqdl.evaluate(tmp_path / "t.parquet", 'Rules = [Sum "n" > 0]')
+
+
+def test_nothing_takes_batches_in_the_way_that_hides_a_panic():
+    packages = ("dqdl", "recommender", "reports", "catalog_adapter", "dqdl_cli")
+    files = [path for name in packages for path in (Path(dqdl.__file__).parents[1] / name).rglob("*.py")]
+    assert [path for path in files if ".collect_batches(" in path.read_text(encoding="utf-8")] == []
 
 
 def test_the_command_shows_no_panic_and_all_else_that_a_library_writes(panicking, tmp_path):
