@@ -5,7 +5,7 @@ Polars' own `collect_batches` ends without a word when a reader panics, so a dea
 
 from __future__ import annotations
 
-import sys
+import atexit
 import threading
 from collections.abc import Generator
 from queue import Empty, SimpleQueue
@@ -66,13 +66,9 @@ class _Scan(threading.Thread):
             return result
 
     def stop(self) -> None:
-        """Wait for the scan to end, since a process aborts if Polars calls Python while it exits."""
-        if sys.is_finalizing():  # it waits for room, and must not wake
-            return
+        """Have the scan end at its next batch."""
         self._is_unwanted = True
         self._room.release()
-        while self.is_alive():
-            self.join(_POLL_SECONDS)
 
     def _give(self, batch: pl.DataFrame) -> bool:
         """Return True to end the scan."""
@@ -80,3 +76,13 @@ class _Scan(threading.Thread):
             self._room.acquire()
             self._results.put(batch)
         return self._is_unwanted
+
+
+@atexit.register
+def _end_scans() -> None:
+    """A process aborts if Polars calls Python while it exits."""
+    for scan in threading.enumerate():
+        if isinstance(scan, _Scan):
+            scan.stop()
+            while scan.is_alive():
+                scan.join(_POLL_SECONDS)

@@ -13,6 +13,7 @@ import dqdl
 import recommender
 from dqdl.engines.polars import scan
 from dqdl.errors import SourceError
+from dqdl.sources import scans
 from dqdl.sources.scans import scan_batches
 
 NUMBERS = pl.DataFrame({"n": range(10_000)})
@@ -80,11 +81,13 @@ process.start()
 
 
 def test_a_scan_that_is_left_early_ends():
-    before = threading.active_count()
-    for batch in scan_batches(NUMBERS.lazy(), 10):
-        assert batch.height == 10
-        break
-    assert not [thread for thread in threading.enumerate()[before:] if type(thread).__name__ == "_Scan"]
+    before = set(threading.enumerate())
+    batches = scan_batches(NUMBERS.lazy(), 10)
+    assert next(batches).height == 10
+    (thread,) = (each for each in set(threading.enumerate()) - before if isinstance(each, scans._Scan))
+    batches.close()
+    thread.join(60)
+    assert not thread.is_alive()
 
 
 def test_a_scan_that_is_never_finished_lets_the_process_exit():
