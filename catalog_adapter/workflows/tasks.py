@@ -53,6 +53,7 @@ def _check(folder: Path, kind: str | None, options: Mapping[str, Any], **setting
     from dqdl.validation import load
     from dqdl.workspace import create_workspace, history_path
 
+    rules = settings.get("rules")
     if "table" in settings:
         result = check_table(open_catalog(kind, folder), ruleset_name=settings.pop("ruleset", None), **settings)
     else:
@@ -60,7 +61,7 @@ def _check(folder: Path, kind: str | None, options: Mapping[str, Any], **setting
         if is_in_use(kind, folder):
             settings["references"] |= named_tables(ruleset, settings["references"], lambda: open_catalog(kind, folder))
         result = dqdl.evaluate(data, ruleset, history=dqdl.History(history_path(create_workspace(folder))), **settings)
-    notice = check_notice(result)
+    notice = check_notice(result, rules=rules)
     return Outcome("succeeded" if result.passed else "halted", notice.summary, notice.findings)
 
 

@@ -67,10 +67,16 @@ def play(kind, text):
         assert not re.search(r"://(?!(\w+@)?127\.0\.0\.1\b|/)", command), f"point it at a test's server: {command}"
         status, printed = _execute(command)
         context = f"$ {command}\n{printed}"
-        assert status == any(line.startswith(("FAIL", "ERROR", "error")) for line in shown), context
+        assert status == max(map(_status_shown, shown), default=0), context
         remaining = iter(_VARYING.sub("", printed).splitlines())
         for line in shown:
             assert line in ("...", "") or _VARYING.sub("", line) in remaining, f"not printed: {line}\n{context}"
+
+
+def _status_shown(line):
+    if line.startswith('error: the target "'):
+        return 2
+    return int(line.startswith(("FAIL", "ERROR", "error")) or " late: " in line)
 
 
 def _execute(command):

@@ -119,6 +119,13 @@ def test_the_job_runs(page, project):
     assert (record.state, record.loaded) == ("succeeded", 200)
 
 
+@on_page("deliveries.md")
+def test_the_job_with_deliveries_runs(page, project):
+    (text,) = blocks(page, "yaml")
+    record = run_job(write(Path(), "shown.yaml", text)).record
+    assert (record.loaded, len(record.deliveries)) == (200, len(list(Path("data/orders").iterdir())))
+
+
 @on_page("workflows.md")
 def test_the_workflow_and_its_parts_run(page, project, monkeypatch):
     whole, on_files, alerts = blocks(page, "yaml")
@@ -149,7 +156,12 @@ def test_the_steps_for_github_run(page, project, monkeypatch):
 def test_no_example_is_left_out_unnoticed():
     assert [mark for mark in NOT_RUN if not any(mark in text for page in PAGES for _, text in fences(page))] == []
     own_tests = {(page.name, kind) for page in PAGES for kind, _ in runnable(page, "yaml", "cron", "ini")}
-    assert own_tests == {("jobs.md", "yaml"), ("workflows.md", "yaml"), ("workflows.md", "cron")}
+    assert own_tests == {
+        ("deliveries.md", "yaml"),
+        ("jobs.md", "yaml"),
+        ("workflows.md", "yaml"),
+        ("workflows.md", "cron"),
+    }
 
 
 @pages_that_run("python")
