@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -34,7 +35,7 @@ from dqdl.sources import lakes
 from dqdl.sources.columns import column
 from dqdl.sources.databases import is_database
 from dqdl.sources.doubts import DoubtfulHeader
-from dqdl.sources.files import Listing, StoredFile
+from dqdl.sources.files import Listing, Pick, StoredFile, listing
 from dqdl.sources.folders import check_related
 from dqdl.sources.options import ReadOptions
 from dqdl.sources.partitions import partition_of
@@ -77,7 +78,8 @@ def open_table(
     elif files is not None:
         raise UsageError(f"{record.name} is not a table of plain files, so it cannot be read file by file")
     else:
-        data = _read_whole(catalog, record, options, cluster)
+        pick = None if partitions is None else partial(_picked, record, partitions, now)
+        data = _read_whole(catalog, record, options, cluster, pick)
         if partitions is not None:
             data = _filtered(record, data, partitions, now)
     is_known = any(each.name in data.stored_schema for each in record.columns)  # so the names are the catalog's
@@ -103,16 +105,36 @@ def _is_lake(layout: Layout) -> bool:
     return bool(found.logs and lakes.format_of(found, None))
 
 
-def _read_whole(catalog: Catalog, record: TableRecord, options: dict[str, Any], cluster: Cluster | None) -> Table:
+def _read_whole(
+    catalog: Catalog, record: TableRecord, options: dict[str, Any], cluster: Cluster | None, pick: Pick | None
+) -> Table:
     location = record.parameters.get("metadata_location", record.location)
     if record.connection:
         location = catalog.connections.get(record.connection).secret_uri(record.location)
-    data = read(location, cluster=cluster, **given_options(record.options) | options)
+    options = given_options(record.options) | options
+    if pick is None or is_database(location):
+        data = read(location, cluster=cluster, **options)
+    else:
+        found = replace(listing(location), pick=pick)
+        data = replace(read_listing(location, found, ReadOptions(**options), cluster), locations=(location,))
     return with_names(data, record.columns, record.partition_keys)
 
 
+def _picked(
+    record: TableRecord, condition: str, now: datetime | None, keys: pl.DataFrame
+) -> pl.Expr | pl.Series | None:
+    """Return which of a lake's files are worth opening, given a row of partition values for each."""
+    from catalog_adapter.catalog.partition_filter import as_expression
+
+    found = {key.name: find_column(key.source or key.name, keys.columns) for key in record.partition_keys}
+    values = {name: keys[source] for name, source in found.items() if source}
+    if len(values) < len(found):
+        return None
+    return as_expression(record, Table(str(record.name), pl.LazyFrame(values)), condition, now)
+
+
 def _filtered(record: TableRecord, data: Table, condition: str, now: datetime | None) -> Table:
-    """Delta and Iceberg know their own partitions, and pass over the files that a filter rules out."""
+    """Return the rows of the selected partitions, since a lake may be laid out by other columns than the keys."""
     from catalog_adapter.catalog.partition_filter import as_expression, none_selected, select_partitions
 
     keys = Table(data.name, data.frame.select(column(key.name) for key in record.partition_keys))

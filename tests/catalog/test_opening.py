@@ -231,3 +231,12 @@ def test_null_values_hold_for_folders_that_only_the_catalog_names(embedded):
     define_table(embedded, "shop.sales", "lake/sales", partition_keys=columns("region string"))
     table = open_table(embedded, "shop.sales", null_values=("NA",))
     assert table.typed(["region"]).collect()["region"].to_list() == [None, "north"]
+
+
+def test_a_filter_on_a_delta_table_opens_no_file_of_another_partition(embedded, tmp_path):
+    pl.DataFrame({"id": [3, 4], "day": [1, 2]}).write_delta("lake/t", delta_write_options={"partition_by": ["day"]})
+    crawl(embedded, "lake", "db")
+    next(tmp_path.glob("lake/t/day=1/*.parquet")).write_bytes(b"damaged")
+    assert rows(embedded, "db.t", partitions="day=2") == [(4, 2)]
+    with pytest.raises(SourceError, match="no partition"):
+        rows(embedded, "db.t", partitions="day > 2")
