@@ -44,7 +44,9 @@ def is_header(row: Row, shape: Shape) -> bool:
 
 def is_evident(header: Row, data: list[Row], shape: Shape) -> bool:
     """Whether anything shows that this row is a header: its words, or a form that the values below do not have."""
-    if shape.is_names(header) or any(map(_USUAL_NAME.fullmatch, header.values)):
+    agreeing, differing = shape.agreement(header)
+    may_be_bad_row = 0 < agreeing <= differing
+    if (shape.is_names(header) and not may_be_bad_row) or any(map(_USUAL_NAME.fullmatch, header.values)):
         return True
     unlike = 0
     for name, *cells in zip_longest(*(row.fields for row in (header, *data)), fillvalue=""):

@@ -12,7 +12,7 @@ from dqdl.sources.spellings.dates import is_date
 
 NULL = "\0"  # stands for a null word where its own characters cannot; no file that is read holds it
 
-_REMARK = re.compile(r"\s*(?:#(?! *$)|//|%[ %])|.*[:=]\s*$")
+_REMARK = re.compile(r"\s*(?:#(?! *$|[0-9])|//|%[ %])|.*[:=]\s*$")
 _LABEL = re.compile(": |=")
 
 

@@ -13,6 +13,7 @@ from dqdl.sources.delimited.rows import Look, Row, look
 from dqdl.sources.delimited.shape import Shape
 
 MAX_TITLE_LINES = 100
+_MAX_FITTING = 3  # more lines than this that would fit the table are its rows
 
 # For a skipped line. One that may be a bad row of the table gets none.
 _DATED = 13  # `Exported,2024-05-31`, where the column holds no dates
@@ -33,14 +34,17 @@ def scores(rows: list[Row], shape: Shape) -> Iterator[int]:
     skipped: list[int] = []
     headers: list[Row] = []  # skipped lines that could have been the header
     inside = 0  # points for remarks below such a line, which may be within the table
+    fitting = 0
     for at, (row, below) in enumerate(zip(rows[: MAX_TITLE_LINES + 1], [*rows[1:], rows[-1]], strict=False)):
         above, points = rows[:at], _skip_points(row, headers, shape)
         needs_proof = _DATA in skipped or (points == _SETTING and _SETTING in skipped)
         is_proven = _is_proven(row, shape)
         header = 0 if needs_proof and not is_proven else _header_points(row, above, below, headers, shape)
         yield sum(skipped) + header - (0 if is_proven else inside)
+        # The names of settings differ, and bad rows repeat themselves.
         is_repeated = points == _SETTING and shape.spans(row) and any(row.fields[0] == each.fields[0] for each in above)
-        if is_repeated or (shape.is_sound_data(row) and len(row.values) >= len(shape.used)):
+        fitting += points <= 0 and shape.spans(row) and not shape.is_names(row)
+        if is_repeated or fitting > _MAX_FITTING or (shape.is_sound_data(row) and len(row.values) >= len(shape.used)):
             return
         skipped.append(points)
         inside += points * (points == _REMARK and bool(headers))
@@ -49,6 +53,7 @@ def scores(rows: list[Row], shape: Shape) -> Iterator[int]:
 
 
 def _skip_points(row: Row, headers: list[Row], shape: Shape) -> int:
+    """Return the points for skipping this line."""
     first = row.fields[0]
     if shape.is_sound_data(row):
         return _DATA
@@ -67,18 +72,20 @@ def _skip_points(row: Row, headers: list[Row], shape: Shape) -> int:
         return 0
     if row.extent == 1 and len(row.fields) == shape.length and 0 not in shape.looks:
         return _TITLE * (len(first.split()) not in shape.first_words)
-    return _TITLE * (row.is_prose or not shape.spans(row))
+    is_sparse = not shape.spans(row) and (len(row.values) == 1 or len(row.fields) != shape.length)
+    return _TITLE * (is_sparse or row.is_prose)
 
 
 def _header_points(row: Row, above: list[Row], below: Row, headers: list[Row], shape: Shape) -> int:
+    """Return the points for this row as the header: none if it cannot be one."""
     is_names = shape.is_names(row)
-    is_full = shape.spans(row) or (is_names and not row.fields[0] and len(row.values) + 1 == shape.length)
+    is_full = shape.spans(row) or (not row.fields[0] and len(row.values) + 1 == shape.length)
     # A header that does not fit its rows must not pass for a title, so that the rows are refused.
-    is_attached = not below.is_apart_from(row) and not (
-        shape.is_names(below) and (below.is_words or shape.spans(below))
-    )
-    has_rows = is_attached and (len(row.fields) != shape.length or below.extent == row.extent or shape.is_data(below))
-    is_ragged = has_rows and len(row.values) > 1 and row.is_words and _is_plain(row)
+    if len(row.fields) == shape.length:
+        has_rows = below.extent == row.extent or shape.is_data(below)
+    else:
+        has_rows = not (shape.is_names(below) and (below.is_words or shape.spans(below)))
+    is_ragged = has_rows and not below.is_apart_from(row) and len(row.values) > 1 and row.is_words and _is_plain(row)
     if not (is_full or is_ragged) or (not is_names and any(shape.agreement(row))):
         return 0
     if above and _has_units(above[-1], row, shape):
@@ -94,10 +101,19 @@ def _header_points(row: Row, above: list[Row], below: Row, headers: list[Row], s
 
 
 def _is_first(row: Row, below: Row, headers: list[Row], shape: Shape) -> bool:
-    rivals = [each for each in headers if len(each.fields) != shape.length or len(each.values) >= len(row.values)]
-    if _is_proven(row, shape):
-        rivals = [each for each in rivals if len(each.fields) == shape.length and each.is_words]
-    return _is_plain(row) and (row.is_words or (shape.is_names(row) and not shape.is_names(below))) and not rivals
+    """Whether this row is a better header than any line above it."""
+    has_proof = shape.spans(row) and shape.is_names(row)
+    rivals = [
+        each
+        for each in headers
+        if (len(each.values) >= len(row.values) if len(each.fields) == shape.length else not has_proof)
+        and (each.is_words or not _is_proven(row, shape))
+    ]
+    if rivals or (_is_plain(row) and row.is_words):
+        return not rivals
+    # A header may hold numbers, or be written as a comment or with spaces, but then its rows come next.
+    is_attached = shape.is_names(row) or not below.is_apart_from(row)
+    return len(row.values) > 1 and is_attached and not below.is_remark and not shape.is_names(below)
 
 
 def _is_proven(row: Row, shape: Shape) -> bool:
