@@ -71,7 +71,11 @@ def open_table(
         if partitions is not None:
             layout = _narrowed(record, layout, partitions, now)
         locations = dict.fromkeys([record.location, *(each.partition.location for each in layout.files)])
-        data, unsettled = _read_files(record, layout, options, cluster)
+        reader = _Reader(record, options, cluster and cluster.for_files([each.file for each in layout.files]))
+        data = _read_files(record, layout, reader)
+        if (files is not None or partitions is not None) and reader.has_other_names():
+            reader.compare_with_oldest(table_layout(catalog, record).files)
+        unsettled = reader.disputed()
         if unsettled and files is not None:  # whoever picks the files is about to load their rows
             raise SourceError(f"the headers of {record.name}'s files differ at the places of {listed(unsettled)}")
         data = replace(without_disputed(data, unsettled), locations=tuple(locations))
@@ -166,17 +170,13 @@ def _narrowed(record: TableRecord, layout: Layout, condition: str, now: datetime
     return replace(layout, files=files, notes=(note, *layout.notes))
 
 
-def _read_files(
-    record: TableRecord, layout: Layout, overrides: dict[str, Any], cluster: Cluster | None
-) -> tuple[Table, list[str]]:
-    """Return the rows, and the columns at whose places the files' headers differ."""
+def _read_files(record: TableRecord, layout: Layout, reader: _Reader) -> Table:
     if not layout.files:
         raise SourceError(f"{record.name} has no file at {record.location}")
     by_partition: defaultdict[Partition, list[StoredFile]] = defaultdict(list)
     for file, partition in layout.files:
         by_partition[partition].append(file)
     everything = tuple(each.file for each in layout.files)
-    reader = _Reader(record, overrides, cluster and cluster.for_files(everything))
     if all(_is_told_by_path(record, layout.listing.root, *each) for each in by_partition.items()):
         found = replace(layout.listing, files=everything)
         data = reader.read(found, record.options, record.columns)
@@ -185,7 +185,7 @@ def _read_files(
         parts = {each: reader.read_partition(each, own) for each, own in (filled or by_partition).items()}
         check_related(str(record.name), [replace(part, name=each.location) for each, part in parts.items()])
         data = replace(_stacked([_with_keys(record, *each) for each in parts.items()]), files=everything)
-    return replace(data, notes=(*data.notes, *layout.notes)), reader.disputed()
+    return replace(data, notes=(*data.notes, *layout.notes))
 
 
 def _is_told_by_path(record: TableRecord, root: str, partition: Partition, files: Sequence[StoredFile]) -> bool:
@@ -226,6 +226,18 @@ class _Reader:
         found = Listing("folder", root, tuple(files))
         data = self.read(found, partition.options or record.options, partition.columns or record.columns)
         return with_names(data, [each._replace(source=each.name) for each in record.columns])
+
+    def has_other_names(self) -> bool:
+        """Whether a header has another name than the catalog's at the place of a column that may go by position."""
+        columns = self._record.columns
+        pairs = (pair for header in self._headers[columns] for pair in zip(columns, header, strict=False))
+        return any(not each.source and each.name.lower() != name.lower() for each, name in pairs)
+
+    def compare_with_oldest(self, files: Sequence[TableFile]) -> None:
+        """Files that are read alone agree with themselves, so the table's first says what its header is."""
+        alike = (each for each in files if each.file.size and not each.partition.columns)
+        if oldest := min(alike, key=lambda each: (each.file.modified, each.file.uri), default=None):
+            self.read_partition(oldest.partition, [oldest.file])
 
     def disputed(self) -> list[str]:
         found = (

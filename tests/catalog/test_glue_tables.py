@@ -382,3 +382,13 @@ def test_a_windows_path_is_spelled_as_a_listing_spells_it(monkeypatch):
     monkeypatch.setattr(layout, "os", SimpleNamespace(path=ntpath, sep="\\"))
     monkeypatch.setattr(layout, "local_path", PureWindowsPath)
     assert layout.canonical_location("C:\\lake\\x\\..\\orders") == "C:/lake/orders"
+
+
+def test_files_that_are_read_alone_are_compared_with_the_tables_first(glue, create):
+    location = lake({"day=1/a": "id,amount\n1,5\n", "day=2/a": "id,amount\n2,5\n", "day=3/a": "id,discount\n3,5\n"})
+    stored = descriptor(location, LAZY, COMMAS, ["id int", "total int"])
+    create(stored, Parameters=HEADER, PartitionKeys=[{"Name": "day", "Type": "int"}])
+    results = (check_table(glue, "db.t", 'Rules = [Sum "total" = 5]', partitions=f"day={day}") for day in (2, 3))
+    assert [result.rules[0].outcome for result in results] == ["PASS", "ERROR"]
+    with pytest.raises(SourceError, match='differ at the places of "total"'):
+        open_table(glue, "db.t", files=layout.table_layout(glue, glue.table("db.t")).files[2:])
