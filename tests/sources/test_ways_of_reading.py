@@ -20,6 +20,7 @@ from hypothesis import strategies as st
 from pyiceberg.catalog.sql import SqlCatalog
 
 import dqdl
+from catalog_adapter import crawl, open_catalog, open_table
 from dqdl.sources.reading import read
 from dqdl.sources.scans import scan_batches
 
@@ -146,6 +147,20 @@ def test_alone_or_in_a_folder(name, data):
             Path(folder, f"t/k={number}").mkdir(parents=True)
             FORMATS[name](part, Path(folder, f"t/k={number}/part"), 2)
         assert_same_rows(Path(folder, "t"), table, data)
+
+
+@pytest.mark.parametrize("name", ["spark", "rare", "avro"])
+@FEW
+@given(table=tables(1, 9999), data=st.data())
+def test_as_a_crawled_table(name, table, data, monkeypatch):
+    with tempfile.TemporaryDirectory() as folder:
+        monkeypatch.setenv("DQDL_HOME", f"{folder}/home")
+        for number, part in enumerate(parts_of(table, data)):
+            Path(folder, f"t/k={number}").mkdir(parents=True)
+            FORMATS[name](part, Path(folder, f"t/k={number}/part"), 2)
+        catalog = open_catalog("embedded")
+        crawl(catalog, f"{folder}/t")
+        assert_same_rows(open_table(catalog, "default.t"), table, data)
 
 
 @FEW

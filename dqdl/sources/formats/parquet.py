@@ -30,7 +30,7 @@ from dqdl.vocabulary.types import MAX_DECIMAL_DIGITS
 
 _SOURCE_COLUMN = "\0source"
 _MAX_PARTITIONED_RUN = 1000  # each file of a scan pays for the partition values of all
-_MAX_KNOWN_LAYOUTS = 256
+_MAX_KNOWN_LAYOUTS = 1024
 
 _known_layouts: dict[bytes, dict[str, pl.DataType] | None] = {}
 

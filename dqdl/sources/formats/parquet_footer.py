@@ -8,6 +8,7 @@ from __future__ import annotations
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from hashlib import blake2b
 from typing import NamedTuple
 
 from dqdl.sources.failures import UnreadableError
@@ -55,7 +56,7 @@ class Chunk(NamedTuple):
 class Footer:
     file: StoredFile
     leaves: tuple[Leaf, ...]
-    layout: bytes  # the same in files that have the same schema
+    layout: bytes  # a digest that is the same in files that have the same schema
     metadata: dict[str, str]
     rows: int  # in the row groups
     stated_rows: int
@@ -110,7 +111,7 @@ def _footer(file: StoredFile, fields: Struct, tail: bytes) -> Footer:
             for leaf, chunk in zip(leaves, group[1], strict=True):
                 checksummed.setdefault(leaf.column, []).append(_chunk(chunk))
     pairs = {pair[1].decode(errors="replace"): pair.get(2, b"") for pair in fields.get(5, ())}
-    layout = repr(fields[2]).encode() + pairs.get("ARROW:schema", b"")
+    layout = blake2b(repr(fields[2]).encode() + pairs.get("ARROW:schema", b"")).digest()
     metadata = {key: value.decode(errors="replace") for key, value in pairs.items() if len(value) < 100}
     return Footer(file, tuple(leaves), layout, metadata, rows, fields[3], has_rare_encoding, checksummed)
 
