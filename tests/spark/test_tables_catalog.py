@@ -37,3 +37,13 @@ def test_renamed_parquet_is_still_scanned_by_spark(spark, tmp_path, monkeypatch)
     table, local = both(spark, catalog, "shop.t", partitions="p > 1")
     assert "parquet" in plan_of(assert_alike(table, local))
     assert (table.columns, len(table.files)) == (["id", "p"], 2)
+
+
+def test_names_that_differ_in_case_are_joined_on_the_executors(spark, tmp_path, monkeypatch):
+    use_executors(monkeypatch)
+    root = lake({"a.parquet": {"n": [1], "userId": [7]}, "b.parquet": {"n": [2], "userid": [8]}}, tmp_path)
+    catalog = open_catalog("embedded")
+    define_table(catalog, "shop.t", root, columns("n bigint", "userid bigint"))
+    table, local = both(spark, catalog, "shop.t")
+    assert_alike(table, local)
+    assert local.typed().collect().to_dict(as_series=False) == {"n": [1, 2], "userid": [7, 8]}
