@@ -16,7 +16,7 @@ from dqdl.verdicts.glue import to_glue
 from dqdl.verdicts.records import AnalyzerResult, Observation, Outcome, RuleResult
 from dqdl.verdicts.rules import SKIPPED
 from dqdl.vocabulary.engine import Engine, Mark
-from dqdl.vocabulary.expressions import TRUE, IsTrue, any_of
+from dqdl.vocabulary.expressions import TRUE, IsTrue, View, any_of
 
 _RULES_IN_AN_ERROR = 10
 
@@ -98,10 +98,17 @@ class Result:
         A row is quarantined if it fails a rule that failed and is labelled `"on_fail"="quarantine"`. Raises
         DataQualityError if any other rule did not pass, warnings aside, or if such a rule has no row to blame.
         """
+        return self._split(View.VALUE)
+
+    def split_stored(self) -> tuple[Any, Any]:
+        """As `split`, but the rows to load have a text file's own characters in place of their values."""
+        return self._split(View.WRITTEN)
+
+    def _split(self, view: View) -> tuple[Any, Any]:
         troubled = self._troubled
         self._refuse([rule for rule in troubled if not _can_quarantine(rule)])
         rejected = any_of(IsTrue(~rule.row_outcome) for rule in troubled if rule.row_outcome)
-        return self.engine.rows(~rejected, None), self.engine.rows(rejected, self._marks)
+        return self.engine.rows(~rejected, None, view), self.engine.rows(rejected, self._marks)
 
     @property
     def _troubled(self) -> list[RuleResult]:

@@ -19,6 +19,7 @@ class Column(NamedTuple):
     name: str  # as the rule calls it, so that a metric keeps its history when the data changes the name's case
     column: str
     path: tuple[str, ...] = ()
+    hides_odd_values: bool = False
 
     @property
     def actual_name(self) -> str:
@@ -27,10 +28,23 @@ class Column(NamedTuple):
     @property
     def type(self) -> DataType:
         """On a text file this can cost a pass over the column, so ask only where it matters."""
-        found = self.engine.column_type(self.table, self.column)
+        found = (self.engine.usual_type if self.hides_odd_values else self.engine.column_type)(self.table, self.column)
         for name in self.path:
             found = dict(found.fields)[name]
         return found
+
+    @property
+    def is_mixed(self) -> bool:
+        """Whether its `type` is text only because of odd values."""
+        return self.engine.usual_type(self.table, self.column) != self.engine.column_type(self.table, self.column)
+
+    def usual(self) -> Column:
+        """Return the column with the type that it has apart from its odd values, whose `value` is then null."""
+        return self._replace(hides_odd_values=True) if self.is_mixed else self
+
+    def key(self) -> Expr:
+        """As `value`, for telling which rows are the same. No odd value equals another value."""
+        return Field(self.column, view=View.KEY) if self.is_mixed else self.value()
 
     @property
     def is_written(self) -> bool:
@@ -42,7 +56,7 @@ class Column(NamedTuple):
 
     @property
     def holds_text(self) -> bool:
-        return self.is_written or self.type.kind is Kind.TEXT
+        return self.is_written or self.hides_odd_values or self.type.kind is Kind.TEXT
 
     @property
     def stored(self) -> Expr:
@@ -55,6 +69,8 @@ class Column(NamedTuple):
 
     def value(self) -> Expr:
         """As its `type`."""
+        if self.hides_odd_values:
+            return Field(self.column, view=View.USUAL)
         return self.stored if self.type.kind is Kind.TEXT else Field(self.column, self.path)
 
     def text(self) -> Expr:
@@ -80,10 +96,11 @@ class Column(NamedTuple):
 
     def instant(self) -> Expr:
         """Null also where text is not a date or timestamp."""
-        if self.type.is_time:
-            return Convert(self.value(), self.type, TIMESTAMP)
-        if self.type.is_number:
-            raise self.unfit("dates")
+        usual = self.usual()
+        if usual.type.is_time:
+            return Convert(usual.value(), usual.type, TIMESTAMP)
+        if usual.type.is_number:
+            raise usual.unfit("dates")
         return Convert(self.plain("dates"), STRING, TIMESTAMP)
 
     def unfit(self, wanted: str) -> UnfitColumnError:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from dqdl.errors import RuleError
 from dqdl.names import find_column
+from dqdl.numbers import counted
 from dqdl.rules.columns import Column, find
 from dqdl.suggest import unknown
 from dqdl.syntax.tree import Rule
@@ -68,6 +69,12 @@ class Context:
 
     def scope(self, rule: Rule) -> Expr:
         return IsTrue(SqlCondition(rule.where.value)) if rule.where else TRUE
+
+    def note_on_sql(self, texts: Iterable[str]) -> str:
+        """After `measure`: what a rule's SQL has taken for null although it is not."""
+        counts = dict(each for text in texts for each in self.engine.odd_values(text))
+        odd = [f'{counted(count, "odd value")} of "{name}"' for name, count in counts.items() if count]
+        return f"SQL reads as null {' and '.join(odd)}" if odd else ""
 
     @property
     def has_history(self) -> bool:

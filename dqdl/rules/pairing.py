@@ -10,7 +10,9 @@ from dqdl.vocabulary.types import DOUBLE, MAX_DECIMAL_DIGITS, STRING, DataType, 
 
 def comparable(ours: Column, theirs: Column) -> tuple[Expr, Expr]:
     """Both values in one type. Text that is not of that type becomes null."""
-    pair = (ours, theirs)
+    if ours.is_mixed and theirs.is_mixed:
+        return ours.key(), theirs.key()
+    pair = ours, theirs = ours.usual(), theirs.usual()
     kinds = {ours.type.kind, theirs.type.kind}
     if Kind.TEXT in kinds and ours.holds_text and theirs.holds_text and not _may_be_respelled(ours, theirs):
         return ours.stored, theirs.stored

@@ -24,7 +24,9 @@ _QUORUM = 20  # values that it takes to tell a column of text from one of number
 _BLANK = f"[{PADDING}]+"
 _MAY_HAVE_A_TYPE = "[0-9]|(?i:true|false)"
 # These stand for a missing value, so however many there are, they do not make a column text.
-_FILLER = re.compile(r"(?i)\W*(?:n\W?[ad]|nan|nat|null|nil|none|missing|unknown|tb[acd]|\\n)?\W*|#\S+")
+_FILLER = re.compile(
+    r"(?i)\W*(?:n\W?[ad]|nan|nat|null|nil|none|missing|unknown|undefined|pending|tb[acd]|no data|\\n)?\W*|#\S+"
+)
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,7 @@ class Reading:
     is_respelled: bool = False  # it has many numbers or dates that a plain cast would not read
     has_odd_values: bool = False
     has_blanks: bool = False  # fields of spaces, which are null
+    is_carried: bool = False  # past a job's step, where rules see the values and only a text target the characters
     format: Format | None = field(default=None, compare=False)  # what its values showed
 
     @property
@@ -73,16 +76,22 @@ class Reading:
     def usual_value(self, text: pl.Expr) -> pl.Expr:
         """Return the text as `usual_type`, with null for each odd value."""
         if self.spelling is None or self.usual_type == pl.String:
-            return text if self.usual_type == pl.String else pl.when(text.is_null()).then(pl.lit(None, self.usual_type))
+            return self.written(text) if self.usual_type == pl.String else _nulls(text, self.usual_type)
         read = self.spelling.value_or_null if self.has_odd_values else self.spelling.value
         return read(self._bare(text), self.usual_type)
 
+    def as_text(self) -> Reading:
+        """Return the reading of the same column as plain text."""
+        return Reading(pl.String(), self.spelling, None, self.padded, self.is_respelled, has_blanks=self.has_blanks)
+
     def key(self, text: pl.Expr) -> pl.Expr:
-        """Return text that is the same for equal values, and the odd values as they are."""
-        value = self.usual_value(text)
-        if self.usual_type.is_float():
-            value = pl.when(value == 0).then(0.0).otherwise(value)  # which -0.0 equals
-        return pl.coalesce(value.cast(pl.String), self.written(text))
+        """Return text that is the same for equal values, whatever their type, and the odd values as they are."""
+        key = self.usual_value(text).cast(pl.String)
+        if self.usual_type.is_numeric() and not self.usual_type.is_integer():
+            key = key.str.replace(r"^-?(0)\.0*$|\.0*$|(\.[0-9]*?[1-9])0+$", "${1}${2}")
+        elif self.usual_type == pl.Datetime:
+            key = key.str.replace(r"(?: 00:00:00)?\.0+$|(\.[0-9]*?[1-9])0+$", "${1}")
+        return pl.coalesce(key, self.written(text))
 
     def plain(self, text: pl.Expr) -> pl.Expr:
         if self.ambiguity:
@@ -95,6 +104,10 @@ class Reading:
     def _bare(self, text: pl.Expr) -> pl.Expr:
         text = self.written(text)
         return text.str.strip_chars(PADDING) if self.padded else text
+
+
+def _nulls(text: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    return pl.when(text.is_null()).then(pl.lit(None, dtype))
 
 
 def without_blanks(text: pl.Expr) -> pl.Expr:
@@ -362,7 +375,7 @@ class _Survey:
         if not (leader := self._leader()):
             return bool(self._odd)
         fitting = leader[1].fitting
-        return 2 * fitting < self._count - self._fillers and min(fitting, len(self._fitting)) <= 2 * len(self._odd)
+        return 2 * fitting < self._count - self._fillers and min(fitting, len(self._fitting)) <= len(self._odd)
 
     def _leader(self) -> tuple[Evidence, Finding] | None:
         found = [(kind, finding) for kind in self._kinds if (finding := kind.finding())]

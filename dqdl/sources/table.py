@@ -159,9 +159,17 @@ class Table:
         """Return a test that is true for each value that does not fit the `usual_type`, and never null."""
         return self.value(name).is_not_null() & self.usual_value(name).is_null()
 
+    def count_odd(self, name: str) -> int:
+        count = self.is_odd(name).sum()
+        return sum(self.map_rows([name], lambda rows, first_row: rows.select(count).collect(engine="streaming").item()))
+
     def key(self, name: str) -> pl.Expr:
         """Return the column as its `dtype`, such that equal values are equal: `1.0` and `1`, but no two odd ones."""
         return self.reading(name).key(column(name)) if self.is_mixed(name) else self.value(name)
+
+    def is_written(self, name: str) -> bool:
+        """Whether rules on text see a text file's characters in the column."""
+        return name in self.text_columns and not (name in self.settled and self.settled[name].is_carried)
 
     def written(self, name: str) -> pl.Expr:
         """Return the column as it is stored, but with null for a field of spaces among numbers or dates."""

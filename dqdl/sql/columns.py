@@ -4,16 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cache
+from typing import TYPE_CHECKING, Protocol
 
 import polars as pl
 
 from dqdl.errors import RuleError
 from dqdl.sources.columns import column, instance
+from dqdl.sources.spellings.base import matches
 from dqdl.sources.table import Table
 from dqdl.sql.values import types
+from dqdl.sql.values.amendments import Use, amendments
+from dqdl.sql.values.casts import cast
 from dqdl.sql.values.terms import Term, apply
+from dqdl.sql.values.texts import key_pattern
 from dqdl.sql.values.types import Type
+
+if TYPE_CHECKING:
+    from sqlglot import exp
 
 _PLAIN: dict[type[pl.DataType], Type] = {
     pl.Null: types.NULL,
@@ -42,42 +50,77 @@ _PLAIN: dict[type[pl.DataType], Type] = {
 }
 
 
+class Leaf(Protocol):
+    def __call__(self, value: pl.Expr, kind: Type, written: Callable[[], Term] | None = None) -> Term:
+        """Make a term of an expression over the table's frame."""
+
+
 class Column:
     """A column travels through a query in a form that loses nothing, so that its values can be joined back.
 
-    That form is Spark's own, except that nanoseconds travel as a count and are cut only when a function reads them.
+    That form is Spark's own, with two exceptions, which take their type only when a function reads them: nanoseconds
+    travel as a count, and a column with odd values as its `Table.key`.
     """
 
     def __init__(self, table: Table, name: str) -> None:
         table.confirm([name])
-        self.dtype = table.dtype(name)
-        self._type = replace(_spark_type(self.dtype, name), misreading=table.misreading(name))
-        self._text = column(name) if name in table.text_columns and self._type.is_datetime else None
-        if self._text is not None:
-            self._type = replace(self._type, is_spelling=partial(_is_spelling, table, name))
+        self.table, self.name = table, name
+        self.dtype, self.usual_type, self.is_mixed = table.dtype(name), table.usual_type(name), table.is_mixed(name)
+        self._type = replace(_spark_type(self.usual_type, name), misreading=table.misreading(name))
+        self._has_text = name in table.text_columns and self._type != types.STRING
+        self._text_type = types.STRING
+        if name in table.inferred_columns and self._type == types.STRING:
+            self._type = replace(self._type, has_numbers=not table.reading(name).is_declared)
+        if (self._has_text or self.is_mixed) and (spelling := table.reading(name).spelling):
+            self._type = replace(self._type, standard_date=spelling.standard_date, odd_pattern=spelling.odd_pattern)
+            if not spelling.is_standard:
+                misreading = f'as text, column "{name}" has the spelling of its file, which SQL would misread'
+                self._text_type = replace(types.STRING, misreading=f"{misreading}; use the column as it is")
         self._in_nanoseconds = getattr(self.dtype, "time_unit", None) == "ns"
-        self._carried_type = types.BIGINT if self._in_nanoseconds else self._type
-        value = table.value(name)
-        self._carried = value.cast(pl.Int64) if self._in_nanoseconds else _convert(value, self.dtype, self._type.polars)
+        self._carried_type = types.BIGINT if self._in_nanoseconds else types.STRING if self.is_mixed else self._type
+        value, held = table.key(name), self._carried_type.polars
+        self._carried = value.cast(pl.Int64) if self._in_nanoseconds else _convert(value, self.dtype, held)
 
-    def read(self, leaf: Callable[[pl.Expr, Type], Term]) -> Term:
-        """The column as it is carried. `leaf` makes a term of an expression over the table's frame."""
-        term = leaf(self._carried, self._carried_type)
-        if self._text is None:
-            return term
-        text = leaf(self._text, types.STRING)
-        return replace(apply(term.type, [term], lambda value: value, "{}"), written=lambda: text)
+    @property
+    def is_text(self) -> bool:
+        return self._type == types.STRING
 
-    def as_spark(self, carried: Term) -> Term:
-        return apply(self._type, [carried], lambda count: count // 1000) if self._in_nanoseconds else carried
+    def read(self, leaf: Leaf) -> Term:
+        """The column as it is carried."""
+
+        @cache
+        def written() -> Term:
+            amendments().texts.append((self.table, self.name))
+            return leaf(self.table.reading(self.name).written(column(self.name)), self._text_type)
+
+        return leaf(self._carried, self._carried_type, written if self._has_text else None)
+
+    def as_spark(self, carried: Term, node: exp.Expr | None) -> Term:
+        """The column as functions see it. `node` is where the statement names it."""
+        if self._in_nanoseconds:
+            return apply(self._type, [carried], lambda count: count // 1000)
+        if self.is_mixed:
+            value = cast(apply(types.STRING, [carried], self._without_odd_values), self._type)
+            term = replace(value, written=carried.written, key=carried)
+        elif carried.written and amendments().traces:
+            term = mention(carried)
+        else:
+            return carried
+        amendments().uses[term] = Use(node, self.table, self.name, self._type, self.is_mixed)
+        return term
+
+    def _without_odd_values(self, key: pl.Expr) -> pl.Expr:
+        return pl.when(matches(key, key_pattern(self._type))).then(key)
 
     def restore(self, carried: pl.Expr) -> pl.Expr:
-        return carried.cast(self.dtype) if self._in_nanoseconds else _convert(carried, self._type.polars, self.dtype)
+        if self._in_nanoseconds:
+            return carried.cast(self.dtype)
+        return _convert(carried, self._carried_type.polars, self.dtype)
 
 
-def _is_spelling(table: Table, name: str, text: str) -> bool:
-    """Whether the file could have this text among the column's dates. Polars would read 5/31/21 as the year 21."""
-    return bool(pl.DataFrame({name: [text]}).select(table.value(name).dt.year() > 99).item())
+def mention(term: Term) -> Term:
+    """Return an equal term, by which one place in a statement is told from the others."""
+    return replace(apply(term.type, [term], lambda value: value, "{}"), written=term.written)
 
 
 def presented(result: pl.Expr, kind: Type) -> pl.Expr:

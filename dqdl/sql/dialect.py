@@ -7,10 +7,12 @@ from typing import Any, ClassVar
 
 from sqlglot import exp
 from sqlglot.dialects.spark import Spark
-from sqlglot.parsers.spark import SparkParser
-from sqlglot.tokenizer_core import TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from dqdl.errors import RuleError
+from dqdl.sql.interpreted import SparkParser
+
+SPAN = "span"  # in the `meta` of an operand: where its first token and its last start
 
 _KEYWORD_CALLS = ("CAST", "TRY_CAST", "EXTRACT", "OVERLAY", "POSITION", "SUBSTR", "SUBSTRING", "TRIM")
 _UNITS = ("YEAR", "MONTH", "WEEK", "DAY", "HOUR", "MINUTE", "SECOND", "MILLISECOND", "MICROSECOND")
@@ -51,7 +53,7 @@ class _Parser(SparkParser):
             parsed, end = self._inner[self._index]
             self._retreat(end)
             return parsed
-        return super()._parse_disjunction()
+        return self._spanned(self._curr, super()._parse_disjunction())
 
     def _parse_inside_out(self) -> None:
         """A level of parentheses takes some 25 calls, so generated SQL would soon exhaust Python's stack."""
@@ -63,6 +65,17 @@ class _Parser(SparkParser):
                 if parsed := self._try_parse(self._parse_disjunction):
                     self._inner[at + 1] = (parsed, self._index)
         self._retreat(resume)
+
+    def _parse_unary(self) -> exp.Expr | None:
+        return self._spanned(self._curr, super()._parse_unary())
+
+    def _parse_atom(self) -> exp.Expr | None:
+        return self._spanned(self._curr, super()._parse_atom())
+
+    def _spanned(self, first: Token, parsed: exp.Expr | None) -> exp.Expr | None:
+        if parsed is not None:
+            parsed.meta[SPAN] = (first.start, self._prev.start)
+        return parsed
 
     def _parse_bitwise(self) -> exp.Expr | None:
         def ands() -> exp.Expr | None:

@@ -8,6 +8,7 @@ from decimal import Decimal
 from sqlglot import exp
 
 from dqdl.errors import RuleError
+from dqdl.sql.dialect import SPAN
 from dqdl.sql.parsing import Statement
 from dqdl.suggest import unknown
 
@@ -18,6 +19,11 @@ def bound(statement: Statement, parameters: Parameters) -> Statement:
     def bind(node: exp.Expr) -> exp.Expr:
         if not isinstance(node, exp.Placeholder):
             return node
+        value = literal(node)
+        value.meta.update({SPAN: node.meta[SPAN]} if SPAN in node.meta else {})
+        return value
+
+    def literal(node: exp.Placeholder) -> exp.Expr:
         if node.name not in parameters:
             raise RuleError(unknown("parameter", node.name, parameters))
         value = parameters[node.name]

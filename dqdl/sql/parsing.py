@@ -64,6 +64,18 @@ class Statement:
         return any(stars) or any(join.method for join in self.tree.find_all(exp.Join))
 
     @cached_property
+    def tolerates_extra_columns(self) -> bool:
+        """Whether a column that is added to its tables, or to what it selects, changes nothing else."""
+        if any(alias.columns for alias in self.tree.find_all(exp.TableAlias)):
+            return False
+        if not self.reads_every_column:
+            return True
+        by_place = any(isinstance(key.this, exp.Literal | exp.Var) for key in self.tree.find_all(exp.Ordered))
+        by_name = any(join.method for join in self.tree.find_all(exp.Join))
+        stars = (star for star in self.tree.find_all(exp.Star) if not _is_row_count(star.parent))
+        return not (by_place or by_name) and all(map(_only_hands_on, stars))
+
+    @cached_property
     def has_subquery(self) -> bool:
         return self.tree.find(exp.Query, exp.Values) is not None
 
@@ -198,6 +210,12 @@ def _is_cte(table: exp.Table) -> bool:
             return True
         child = parent
     return False
+
+
+def _only_hands_on(star: exp.Expr) -> bool:
+    select = star.parent.parent if isinstance(star.parent, exp.Column) else star.parent
+    is_plain = isinstance(select, exp.Select) and not (select.args.get("distinct") or select.args.get("group"))
+    return is_plain and not star.find_ancestor(exp.SetOperation, exp.In)
 
 
 def _is_row_count(node: exp.Expr | None) -> bool:

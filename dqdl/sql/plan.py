@@ -5,6 +5,7 @@ No name that a user wrote reaches DuckDB: tables, columns and functions all get 
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import count
 
@@ -59,9 +60,9 @@ class Plan:
         self.scans.append(Scan(self.fresh_name(), frame, source))
         return self.scans[-1]
 
-    def column(self, scan: Scan, value: pl.Expr, kind: Type) -> Term:
+    def column(self, scan: Scan, value: pl.Expr, kind: Type, written: Callable[[], Term] | None = None) -> Term:
         """A column that the scan gives if the query's text comes to use it."""
-        term = Term(kind, sql=lambda: self._add_column(scan, value))
+        term = Term(kind, sql=lambda: self._add_column(scan, value), written=written)
         self._scanned[term] = (scan, value)
         return term
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from functools import partial
-from typing import TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import polars as pl
 
@@ -14,11 +14,13 @@ from dqdl.errors import RuleError
 from dqdl.sources.columns import column
 from dqdl.sources.failures import without_plan
 from dqdl.sources.naming import distinct
+from dqdl.sources.readings import Reading
 from dqdl.sources.table import Table
 from dqdl.sql.analysis import constructs
 from dqdl.sql.analysis.expressions import condition
 from dqdl.sql.analysis.queries import Queries
 from dqdl.sql.analysis.scope import Field, Scope, Value
+from dqdl.sql.analysis.slips import refuse_slips
 from dqdl.sql.columns import Column, presented
 from dqdl.sql.functions.generators import GENERATORS
 from dqdl.sql.functions.lambdas import HIGHER_ORDER
@@ -26,13 +28,27 @@ from dqdl.sql.functions.registry import check_name, known_names
 from dqdl.sql.parameters import Parameters, bound
 from dqdl.sql.parsing import Statement, bounded_depth, filter_of, parse_predicate, parse_query
 from dqdl.sql.plan import Plan
+from dqdl.sql.values.amendments import AMENDMENTS, Amendments, Use
 from dqdl.sql.values.terms import NOW, Constant, Term, to_polars
-from dqdl.sql.values.types import BIGINT
+from dqdl.sql.values.types import BIGINT, Type
 from dqdl.suggest import unknown
 from dqdl.vocabulary.expressions import PRIMARY
 
 _SPECIAL_FORMS = (*GENERATORS, *HIGHER_ORDER, "from_json", "grouping", "grouping_id", "range", "struct")
 T = TypeVar("T")
+
+
+class Outline(NamedTuple):
+    """What a query gives, and what an engine that runs it must know of it."""
+
+    amendments: Amendments
+    names: list[str]
+    copies: dict[str, Reading]  # the columns that come as a text file has them, each with how it is read
+
+
+class Parts(NamedTuple, Generic[T]):
+    parts: list[T]
+    copies: dict[str, Reading]
 
 
 class SqlSession:
@@ -41,6 +57,7 @@ class SqlSession:
     def __init__(self, tables: Mapping[str, Table], now: datetime) -> None:
         self._tables = tables
         self._now = now.astimezone(UTC)
+        self._odd_uses: dict[str, list[Use]] = {}
 
     def prepare(self, texts: Iterable[str]) -> None:
         """Settle the types of all columns that these predicates and queries may read, in one pass per table."""
@@ -59,7 +76,7 @@ class SqlSession:
         """An elementwise expression over primary's frame or, given a subquery, a value for each of its rows."""
         statement = parse_predicate(text)
         self.prepare([text])
-        with self._analysing(statement):
+        with self._analysing(text, statement):
             if statement.has_subquery:
                 return _with_plan(partial(self._predicate_values, statement)).to_series()
             return self._predicate_expr(statement)
@@ -68,38 +85,54 @@ class SqlSession:
         """The predicate of `select * from primary where ...`, which spares holding the rows and joining them back."""
         if kept := filter_of(text):
             with suppress(RuleError):  # more than a predicate follows, or the query will say what is wrong
-                return self.predicate(kept).fill_null(value=False)
+                test = self.predicate(kept).fill_null(value=False)
+                self._odd_uses[text] = self._odd_uses[kept]
+                return test
         return None
 
     def query(self, text: str, limit: int | None = None) -> pl.DataFrame:
         """At most `limit` rows. A table's column comes back under its own name and with its own type."""
         statement = parse_query(text)
         self.prepare([text])
-        with self._analysing(statement):
+        with self._analysing(text, statement):
             return _with_plan(partial(self._query_rows, statement, limit))
 
     def query_in_parts(self, text: str, parameters: Parameters, keep: Callable[[pl.DataFrame], T]) -> list[T]:
         """For a result of any size: what `keep` makes of each part. `:name` in the text stands for a parameter."""
+        return self._in_parts(text, parameters, keep, as_step=False).parts
+
+    def step(self, text: str, parameters: Parameters, keep: Callable[[pl.DataFrame], T]) -> Parts[T]:
+        """As `query_in_parts`, for rows that will be stored.
+
+        A cast or a sum that would lose a value raises, and a text file's column that is only handed on stays text.
+        """
+        return self._in_parts(text, parameters, keep, as_step=True)
+
+    def _in_parts(
+        self, text: str, parameters: Parameters, keep: Callable[[pl.DataFrame], T], *, as_step: bool
+    ) -> Parts[T]:
         from dqdl.sql.database import run_in_parts
 
-        def evaluate(plan: Plan) -> list[T]:
-            sql, columns = self._planned(statement, plan)
-            return run_in_parts(plan, sql, lambda part: keep(part.select(columns)))
+        def evaluate(plan: Plan) -> Parts[T]:
+            sql, columns, copies = self._planned(statement, plan, copying=as_step)
+            return Parts(run_in_parts(plan, sql, lambda part: keep(part.select(_named(columns)))), copies)
 
         statement = bound(parse_query(text), parameters)
         self.prepare([text])
-        with self._analysing(statement):
+        with self._analysing(text, statement, Amendments(is_strict=as_step)):
             return _with_plan(evaluate)
 
-    def vet(self, text: str, parameters: Parameters, *, is_condition: bool) -> None:
+    def vet(self, text: str, parameters: Parameters, *, is_condition: bool, as_step: bool = False) -> Outline:
         """Raise what analysis finds wrong, for an engine that runs the SQL itself.
 
         That engine may also look at parts whose values nothing uses, which analysis passes over.
         """
         statement = bound(parse_predicate(text) if is_condition else parse_query(text), parameters)
-        with self._analysing(statement):
+        outline = Outline(Amendments(is_strict=as_step, traces=True), [], {})
+        with self._analysing(text, statement, outline.amendments):
             if not is_condition:
-                self._planned(statement, Plan(cautious=False))
+                _, columns, copies = self._planned(statement, Plan(cautious=False), copying=as_step)
+                outline = outline._replace(names=list(columns), copies=copies)
             elif statement.has_subquery:
                 self._predicate_query(statement, Plan(cautious=False))
             else:
@@ -108,27 +141,44 @@ class SqlSession:
             raise RuleError(unknown("table", name, self._tables))
         for name in statement.functions.difference(known_names(), _SPECIAL_FORMS):
             check_name(name)
+        return outline
+
+    def odd_columns(self, text: str) -> list[tuple[str, str]]:
+        """Return each table and column whose odd values were null to this SQL, which has been run or vetted."""
+        uses = self._odd_uses.get(text, ())
+        found = ((alias, use.name) for use in uses for alias, table in self._tables.items() if table is use.table)
+        return list(dict.fromkeys(found))
 
     def _query_rows(self, statement: Statement, limit: int | None, plan: Plan) -> pl.DataFrame:
-        sql, columns = self._planned(statement, plan)
-        return _run(plan, f"{sql} LIMIT {'ALL' if limit is None else limit}").select(columns)
+        sql, columns, _ = self._planned(statement, plan)
+        return _run(plan, f"{sql} LIMIT {'ALL' if limit is None else limit}").select(_named(columns))
 
-    def _planned(self, statement: Statement, plan: Plan) -> tuple[str, list[pl.Expr]]:
-        """The query for DuckDB, and what gives its columns their own names and types."""
+    def _planned(
+        self, statement: Statement, plan: Plan, *, copying: bool = False
+    ) -> tuple[str, dict[str, pl.Expr], dict[str, Reading]]:
+        """The query for DuckDB, what gives its columns their own names and types, and which of them are copied text."""
         relation = Queries(plan, self._tables).query(statement.tree)
-        values = [field.load() for field in relation.fields]
-        selected = ", ".join(f"{plan.sql(value.carried)} AS r{index}" for index, value in enumerate(values))
         # Spark lets a name repeat, but a frame does not. A copy named `id_2` could be taken for a column of the table.
         names = distinct([field.name for field in relation.fields], blank="", copy="{} ({})")
-        columns = [_restored(pl.nth(at), value).alias(names[at]) for at, value in enumerate(values)]
-        return f"SELECT {selected} FROM ({relation.sql()})", columns
+        copying &= statement.tolerates_extra_columns
+        terms, columns, copies = [], {}, {}
+        for at, (name, value) in enumerate(zip(names, [field.load() for field in relation.fields], strict=True)):
+            origin, written = value.origin, value.carried.written
+            if copying and origin and origin.name in origin.table.text_columns and (written or origin.is_text):
+                terms.append(written() if written else value.carried)
+                columns[name], copies[name] = pl.nth(at), origin.table.reading(origin.name)
+            else:
+                terms.append(value.carried)
+                columns[name] = _restored(pl.nth(at), value)
+        selected = ", ".join(f"{plan.sql(term)} AS r{index}" for index, term in enumerate(terms))
+        return f"SELECT {selected} FROM ({relation.sql()})", columns, copies
 
     def _predicate_expr(self, statement: Statement) -> pl.Expr:
         table = self._tables[PRIMARY]
 
         def load(name: str) -> Value:
             source = Column(table, name)
-            return Value(source.read(lambda value, kind: Term(kind, kernel=lambda: value)), source)
+            return Value(source.read(_leaf), source)
 
         fields = [Field.lazy(name, partial(load, name), (PRIMARY,)) for name in table.columns]
         term = condition(statement.tree, Scope(fields))
@@ -150,9 +200,11 @@ class SqlSession:
         return f"SELECT {plan.sql(truth)} AS kept FROM {scan.name} ORDER BY {plan.sql(index)}"
 
     @contextmanager
-    def _analysing(self, statement: Statement) -> Iterator[None]:
+    def _analysing(self, text: str, statement: Statement, found: Amendments | None = None) -> Iterator[None]:
         constructs.check(statement.tree)
-        token = NOW.set(self._now)
+        refuse_slips(statement.tree)
+        found = found or Amendments()
+        tokens = NOW.set(self._now), AMENDMENTS.set(found)
         try:
             with bounded_depth():
                 yield
@@ -161,7 +213,17 @@ class SqlSession:
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
             raise RuleError("the SQL cannot be evaluated on these values") from error  # Polars would quote them
         finally:
-            NOW.reset(token)
+            NOW.reset(tokens[0])
+            AMENDMENTS.reset(tokens[1])
+        self._odd_uses[text] = [use for use in found.uses.values() if use.is_mixed and use.needs_value]
+
+
+def _named(columns: Mapping[str, pl.Expr]) -> list[pl.Expr]:
+    return [value.alias(name) for name, value in columns.items()]
+
+
+def _leaf(value: pl.Expr, kind: Type, written: Callable[[], Term] | None = None) -> Term:
+    return Term(kind, kernel=lambda: value, written=written)
 
 
 def _with_plan(evaluate: Callable[[Plan], T]) -> T:

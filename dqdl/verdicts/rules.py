@@ -13,7 +13,8 @@ from dqdl.rules.base import EVERYTHING, Check, Finding, Metric, RowTest
 from dqdl.rules.conditions import metric_meets
 from dqdl.rules.context import Context
 from dqdl.rules.operands import Computed, number_of
-from dqdl.rules.registry import rule_types
+from dqdl.rules.registry import parameters_in_role, rule_types
+from dqdl.rules.signature import Role
 from dqdl.syntax import tree
 from dqdl.syntax.tree import Condition, Operand, Operator, Rule
 from dqdl.verdicts.records import Outcome, RuleResult
@@ -64,7 +65,8 @@ def _judge(rule: Rule, check: Check, context: Context, row_outcome: Expr | None)
 def _compare(rule: Rule, finding: Finding, context: Context) -> RuleResult:
     condition, judged = rule_types()[rule.type].expectation(rule), finding.judged
     passed, evaluated, observed, expected = not finding.fault, rule, "", ""
-    notes, hints, comparison = [finding.note], list(finding.hints), ""
+    sql = [each.value for each in (*parameters_in_role(rule, Role.SQL), rule.where) if each]
+    notes, hints, comparison = [finding.note, context.note_on_sql(sql)], list(finding.hints), ""
     if any(map(_is_dynamic, condition.values)):
         context.require_history()
     if judged is not None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-from dqdl.vocabulary.expressions import Expr
+from dqdl.vocabulary.expressions import Expr, View
 from dqdl.vocabulary.requests import Request
 from dqdl.vocabulary.types import DataType
 
@@ -47,6 +47,12 @@ class Engine(Protocol):
     def column_type(self, table: str, column: str) -> DataType:
         """For a text file, a presumption until `confirm_types`."""
 
+    def usual_type(self, table: str, column: str) -> DataType:
+        """The type that the column would have without its odd values. A presumption too."""
+
+    def odd_values(self, sql: str) -> Sequence[tuple[str, int]]:
+        """After `measure`: each column whose odd values were null to this SQL, and their number."""
+
     def ambiguity(self, table: str, column: str) -> str | None:
         """Why a text file's column cannot be read as numbers or dates without an option. A presumption too."""
 
@@ -58,7 +64,7 @@ class Engine(Protocol):
     def measure(self, requests: Collection[Request[Any]]) -> dict[Request[Any], object]:
         """Answer every request, with a RuleError for each one that cannot be computed."""
 
-    def rows(self, where: Expr, marks: Sequence[Mark] | None) -> Any:
+    def rows(self, where: Expr, marks: Sequence[Mark] | None, view: View = View.VALUE) -> Any:
         """The engine's own lazy frame of primary rows, in order; with marks, it has the four outcome columns."""
 
     def write_rows(self, path: Path, marks: Sequence[Mark]) -> None: ...

@@ -49,11 +49,13 @@ def expressions_in(holder: object) -> Iterator[Expr]:
 
 
 class View(Enum):
-    """The ways to see a column of a text file. Any other column looks the same in all three."""
+    """The ways to see a column of a text file. Any other column looks the same in all."""
 
     VALUE = auto()  # as the column's type
     WRITTEN = auto()  # the file's characters
     PLAIN = auto()  # text, with the file's spelling of numbers and dates made standard
+    USUAL = auto()  # as the type that it has apart from its odd values, which are null
+    KEY = auto()  # as VALUE, but where odd values make that text, equal values have equal text
 
 
 @dataclass(frozen=True)

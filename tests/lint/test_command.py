@@ -53,7 +53,7 @@ def test_data_shows_unknown_names(run, rule, words):
     assert words in shown.splitlines()[0]
 
 
-@pytest.mark.parametrize(("test", "status"), [("day = '5/31/2021'", 0), ("day >= '5/31/2021'", 1), ("day > 'x'", 1)])
+@pytest.mark.parametrize(("test", "status"), [("day >= '5/31/2021'", 0), ("day >= '31/5/2021'", 1), ("day > 'x'", 1)])
 def test_data_shows_dates_that_a_check_would_refuse(run, test, status):
     Path("days.csv").write_text("id,day\n1,5/31/2021\n")
     assert run(f'IsComplete "id" where "{test}"', "--data", "days.csv")[0] == status

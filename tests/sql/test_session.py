@@ -210,6 +210,9 @@ def test_the_type_of_a_csv_column_comes_from_all_its_values(tmp_path):
         ("sown = '5/31/2021' and sown in ('5/31/2021')", 1),
         ("sown = '2021-05-31' and sown in ('2021-05-31')", 1),
         ("unix_timestamp(sown) > 0", 2),
+        ("sown = '05/31/2021' and sown in ('5-31-2021') and '5/31/21' = sown and sown = 'May 31, 2021'", 1),
+        ("sown > '5/31/2021' and sown between '01/01/2022' and '1/2/2022 5:00 PM'", 1),
+        ("sown not in ('05/31/2021', 'pending')", 1),
     ],
 )
 def test_a_csv_date_is_a_date_that_keeps_its_text(tmp_path, test, count):
@@ -219,9 +222,10 @@ def test_a_csv_date_is_a_date_that_keeps_its_text(tmp_path, test, count):
         assert sql.query(f"select count(*) from {source} where {test}").item() == count
 
 
-def test_a_csv_date_is_not_ordered_against_its_own_spelling(tmp_path):
-    with pytest.raises(RuleError, match="yyyy-MM-dd"):
-        csv_session(tmp_path, "id,sown\n1,5/31/2021\n2,1/2/2022\n").predicate("sown > '5/31/2021'")
+def test_a_csv_date_is_not_ordered_against_another_order_or_a_word(tmp_path):
+    for text in ("31/5/2021", "soon"):
+        with pytest.raises(RuleError, match="yyyy-MM-dd"):
+            csv_session(tmp_path, "id,sown\n1,5/31/2021\n2,1/2/2022\n").predicate(f"sown > '{text}'")
 
 
 def test_an_ambiguous_date_needs_a_pattern(tmp_path):
@@ -236,22 +240,28 @@ DIRTY = "id;placed;shipped;total\n1;10/15/2024;9/20/2024;1234,5\n2;5/13/2024;pen
 
 
 @pytest.mark.parametrize(
-    "query",
+    ("query", "answer"),
     [
-        "count_if(shipped < placed) from primary",
-        "count_if(shipped > '2024-01-01') from primary",
-        "count(to_date(shipped)) from primary",
-        "max(shipped) from primary",
-        "sum(total) from primary",
-        "count_if(total > 100) from primary",
-        "greatest(total, '5') from primary",
-        "id from primary order by total",
-        "sum(t) from (select total as t from primary)",
+        ("count_if(shipped < placed) from primary", 1),
+        ("count_if(shipped > '2024-01-01') from primary", 1),
+        ("count(to_date(shipped)) from primary", 1),
+        ("max(shipped) from primary", date(2024, 9, 20)),
+        ("sum(total) from primary", 1241),
+        ("count_if(total > 100) from primary", 1),
+        ("min(greatest(total, 7)) from primary", 7),
+        ("id from primary order by total nulls last limit 1", 2),
+        ("sum(t) from (select total as t from primary)", 1241),
+        ("count(total) + count_if(total is null) + count(distinct shipped) from primary", 5),
     ],
 )
-def test_one_odd_value_does_not_turn_the_others_to_null(tmp_path, query):
-    with pytest.raises(RuleError, match="--null-value"):
-        csv_session(tmp_path, DIRTY).query(f"select {query}")
+def test_one_odd_value_does_not_turn_the_others_to_null(tmp_path, query, answer):
+    assert csv_session(tmp_path, DIRTY).query(f"select {query}").item() == answer
+
+
+@pytest.mark.parametrize("test", ["v > 1", "trim(n) > 1", "cast(string(n) as double) > 1"])
+def test_text_in_a_spelling_that_a_cast_would_misread_is_refused(tmp_path, test):
+    with pytest.raises(RuleError, match="would misread"):
+        csv_session(tmp_path, "n;v\n1,5;1,5\n2;fig\n3;fig\n").predicate(test)
 
 
 def test_a_column_with_odd_values_is_still_text_to_work_on(tmp_path):

@@ -22,11 +22,14 @@ def sql(request, tmp_path):
     "test",
     [
         *(f"day {sign} '${{day}}'" for sign in ("=", "!=", "<=>", ">=")),
-        "'2025/03/01' = day",
+        "'03/01/2025' = day",
         "day = '2025-02-30'",
         "day not in ('2025-03-01', '1 March 2025')",
         "sown = '31.05.2021'",
-        "sown = '5/31/21'",
+        "sown = '31/5/21'",
+        "kind = '${kind}'",
+        "lower(kind) in ('fig', '{{ params.kind }}')",
+        "kind like concat('${prefix}', '%')",
         "(id, day) in ((1, '{{ ds }}'))",
         "case day when ':day' then true end",
         "year(day) = '$year'",
@@ -38,6 +41,14 @@ def sql(request, tmp_path):
 )
 def test_text_that_was_meant_for_a_date_or_number_is_refused(sql, test):
     with pytest.raises(RuleError, match="but is not one"):
+        sql.predicate(test)
+
+
+@pytest.mark.parametrize(
+    "test", ["id = null", "(null) != kind", "id + 1 < null", "id in (null)", "case id when null then true end"]
+)
+def test_a_comparison_with_null_is_refused(sql, test):
+    with pytest.raises(RuleError, match="IS NULL"):
         sql.predicate(test)
 
 
@@ -75,9 +86,10 @@ def test_a_column_in_double_quotes_is_refused(sql, query):
 @pytest.mark.parametrize(
     ("test", "count"),
     [
-        ("id = 'abc' or id != '' or id > 'n/a' or id = 'A1'", 0),
+        ("id = 'abc' or id = '' or id > 'n/a' or id = 'A1'", 0),
         ("day = 'pending' or day = '0000-00-00'", 0),
-        ("'1,5' = 1 or kind = '${kind}'", 0),
+        ("'1,5' = 1 or kind = '$kind' or kind like '%${%' or contains(kind, '${kind}')", 0),
+        ("id in (1, null) and not id <=> null", 1),
         ("id in ('1', '1.5') and total < '-5.0' and day = '2025-3-1'", 1),
         ('kind = "total"', 1),
         ('kind in ("total", "id")', 1),

@@ -48,7 +48,7 @@ class RowEngine(ABC):
 
     @abstractmethod
     def split(self, table: Table, result: Result) -> tuple[Table, Table]:
-        """The table's rows to load, and those to quarantine with the rules that they failed."""
+        """The rows to load, stored and read as the table's are, and those to quarantine with their failed rules."""
 
     @abstractmethod
     def frame(self, table: Table) -> Any:

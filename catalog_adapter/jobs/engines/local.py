@@ -12,6 +12,7 @@ import polars as pl
 
 from catalog_adapter.jobs.definition.model import Value
 from catalog_adapter.jobs.engines.base import Reader, RowEngine
+from catalog_adapter.jobs.engines.rowwise import read_by, read_like
 from dqdl.result import Result
 from dqdl.sources.reading import read
 from dqdl.sources.table import Table
@@ -35,7 +36,8 @@ class PolarsRowEngine(RowEngine):
     def query(self, text: str, tables: Mapping[str, Table], now: datetime, parameters: Mapping[str, Value]) -> Table:
         from dqdl.sql.session import SqlSession
 
-        return _kept(SqlSession(tables, now).query_in_parts(text, parameters, self._keep))
+        paths, copies = SqlSession(tables, now).step(text, parameters, self._keep)
+        return read_by(_kept(paths), copies)
 
     def stack(self, tables: Sequence[Table]) -> Table:
         return Table("", stack([table.frame for table in tables]))
@@ -47,8 +49,8 @@ class PolarsRowEngine(RowEngine):
         return table
 
     def split(self, table: Table, result: Result) -> tuple[Table, Table]:
-        kept, rejected = result.split()
-        return Table("", kept), self.settled(rejected.drop(PASS_COLUMN, SKIP_COLUMN))
+        kept, rejected = result.split_stored()
+        return read_like(Table("", kept), table), self.settled(rejected.drop(PASS_COLUMN, SKIP_COLUMN))
 
     def frame(self, table: Table) -> pl.LazyFrame:
         return table.typed()

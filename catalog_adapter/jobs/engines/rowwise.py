@@ -5,12 +5,14 @@ It is Polars' on every engine, here or on a cluster's executors, so a cast has o
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 
 import polars as pl
 
 from dqdl.sources.columns import column
 from dqdl.sources.options import ReadOptions
+from dqdl.sources.readings import Reading
 from dqdl.sources.table import Table
 
 
@@ -39,6 +41,47 @@ def typed(table: Table, names: Iterable[str] | None = None) -> Table:
 def as_written(table: Table, text_columns: frozenset[str], options: ReadOptions) -> Table:
     """The stored rows, with these columns read afresh as those of a text file."""
     return Table(table.name, table.frame, text_columns, options, table.files, shards=table.shards)
+
+
+def read_by(stored: Table, readings: Mapping[str, Reading]) -> Table:
+    """Return the stored rows, with these columns read as those of the text files that they came from."""
+    settled = {name: replace(each, is_carried=True) for name, each in readings.items()}
+    return replace(stored, text_columns=frozenset(settled), settled=settled) if settled else stored
+
+
+def read_like(stored: Table, whole: Table) -> Table:
+    """Return some of a table's stored rows, read as all of them are."""
+    return _read_like(stored, whole, {name: name for name in whole.columns})
+
+
+def carried(table: Table, names: Mapping[str, str], computed: Mapping[str, pl.Expr] | None = None) -> Table:
+    """Return these columns, each new name with the old, and the computed ones in their place or after them.
+
+    A text file's columns keep their characters and their readings.
+    """
+    values = {new: column(old) for new, old in names.items()} | dict(computed or {})
+    stored = selected(table, (value.alias(name) for name, value in values.items()))
+    like = _read_like(stored, table, {new: old for new, old in names.items() if new not in (computed or ())})
+    return replace(like, settled={name: replace(each, is_carried=True) for name, each in like.settled.items()})
+
+
+def with_odd_columns_as_text(table: Table) -> Table:
+    """Return the table for SQL that only hands on or mends such columns, and must then see their very characters."""
+    table.confirm(table.inferred_columns)
+    if not (mixed := [name for name in table.inferred_columns if table.is_mixed(name)]):
+        return table
+    settled = {name: table.reading(name) for name in table.inferred_columns}
+    return replace(table, settled=settled | {name: settled[name].as_text() for name in mixed})
+
+
+def _read_like(stored: Table, whole: Table, names: Mapping[str, str]) -> Table:
+    inferred = {new: old for new, old in names.items() if old in whole.inferred_columns}
+    whole.confirm(inferred.values())
+    texts = frozenset(new for new, old in inferred.items() if old in whole.text_columns)
+    settled = {new: whole.reading(old) for new, old in inferred.items()}
+    return replace(
+        stored, text_columns=texts, mixed_columns=frozenset(inferred) - texts, settled=settled, options=whole.options
+    )
 
 
 def without_rows(table: Table) -> Table:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from catalog_adapter.jobs.definition.model import Value
 from catalog_adapter.jobs.engines.base import RowEngine
+from catalog_adapter.jobs.engines.rowwise import with_odd_columns_as_text
 from dqdl.sources.table import Table
 
 
@@ -20,4 +21,5 @@ class Context:
     engine: RowEngine
 
     def query(self, text: str, tables: Mapping[str, Table]) -> Table:
+        tables = {name: with_odd_columns_as_text(each) for name, each in tables.items()}
         return self.engine.query(text, tables, self.now, self.parameters)

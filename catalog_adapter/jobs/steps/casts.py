@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import polars as pl
@@ -55,6 +55,11 @@ def _is_reversible_cast(held: pl.DataType, wanted: pl.DataType) -> bool:
 
 def is_lost(table: Table, name: str, cast: pl.Expr) -> pl.Expr:
     return table.value(name).is_not_null() & cast.is_null()
+
+
+def odd_values(table: Table, names: Iterable[str]) -> Iterator[Misfit]:
+    """Yield each of these columns that has values which do not fit its usual type."""
+    return misfits(table, {name: table.usual_value(name) for name in names})
 
 
 def _a_few(values: pl.LazyFrame) -> pl.LazyFrame:

@@ -9,7 +9,7 @@ import polars as pl
 
 from catalog_adapter.catalog.hive_types import hive_type, parse_type
 from catalog_adapter.jobs.definition.values import as_text, names
-from catalog_adapter.jobs.engines.rowwise import selected, typed
+from catalog_adapter.jobs.engines.rowwise import carried
 from catalog_adapter.jobs.errors import RefusalError
 from catalog_adapter.jobs.naming import column_named, require_distinct
 from catalog_adapter.jobs.steps.base import Context
@@ -23,25 +23,25 @@ TIMESTAMP_COLUMN = "current_timestamp"  # as in Glue
 
 def apply_mapping(fields: Mapping[str, Any], context: Context, table: Table) -> Table:
     table = _with_nested_fields(table, list(fields))
-    values, strict, new_names = [], {}, []
+    pairs, casts, strict = [], {}, {}
     for written, field in fields.items():
         name, field = column_named(table, written), field if isinstance(field, Mapping) else {"to": field}
-        values.append(exact(table, name, parse_type(field["type"])) if "type" in field else table.value(name))
-        new_names.append(field.get("to") or name)
-        if not field.get("or_null"):
-            strict[name] = values[-1]
-    require_distinct(new_names)
+        pairs.append((new := field.get("to") or name, name))
+        if "type" in field:
+            casts[new] = exact(table, name, parse_type(field["type"]))
+            strict |= {} if field.get("or_null") else {name: casts[new]}
+    require_distinct(new for new, _ in pairs)
     for misfit in misfits(table, strict):
         advice = misfit.ambiguity or "or_null: true would make such values null"
         raise RefusalError(f"{misfit.problem}; {advice}", misfit.values)
-    return selected(table, map(pl.Expr.alias, values, new_names))
+    return carried(table, dict(pairs), casts)
 
 
 def select(fields: str | Sequence[str], context: Context, table: Table) -> Table:
     table = _with_nested_fields(table, names(fields))
     chosen = [column_named(table, name) for name in names(fields)]
     require_distinct(chosen)
-    return typed(table, chosen)
+    return carried(table, {name: name for name in chosen})
 
 
 def drop(fields: str | Sequence[str], context: Context, table: Table) -> Table:
@@ -49,13 +49,13 @@ def drop(fields: str | Sequence[str], context: Context, table: Table) -> Table:
     dropped = {column_named(table, name) for name in names(fields)}
     if len(dropped) == len(table.columns):
         raise RefusalError("no column would be left")
-    return typed(table, (name for name in table.columns if name not in dropped))
+    return carried(table, {name: name for name in table.columns if name not in dropped})
 
 
 def rename(fields: Mapping[str, str], context: Context, table: Table) -> Table:
     renames = {column_named(table, old): new for old, new in fields.items()}
     require_distinct(renames.get(name, name) for name in table.columns)
-    return selected(table, (table.value(name).alias(renames.get(name, name)) for name in table.columns))
+    return carried(table, {renames.get(name, name): name for name in table.columns})
 
 
 def add_timestamp(settings: bool | str | Mapping[str, str], context: Context, table: Table) -> Table:
@@ -80,8 +80,7 @@ def fill_nulls(fillings: Mapping[str, Any], context: Context, table: Table) -> T
 
 
 def _with_columns(table: Table, changed: Mapping[str, pl.Expr]) -> Table:
-    values = {name: table.value(name) for name in table.columns} | dict(changed)
-    return selected(table, (value.alias(name) for name, value in values.items()))
+    return carried(table, {name: name for name in table.columns}, changed)
 
 
 def _with_nested_fields(table: Table, paths: Sequence[str]) -> Table:

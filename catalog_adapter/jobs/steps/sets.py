@@ -5,28 +5,48 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from catalog_adapter.jobs.definition.values import names
-from catalog_adapter.jobs.engines.rowwise import selected, typed
+from catalog_adapter.jobs.engines.rowwise import carried, read_by, read_like, selected
 from catalog_adapter.jobs.errors import RefusalError
 from catalog_adapter.jobs.naming import column_named
 from catalog_adapter.jobs.steps.base import Context
 from dqdl.names import find_column
+from dqdl.sources.columns import column
+from dqdl.sources.naming import distinct
+from dqdl.sources.readings import Reading
 from dqdl.sources.table import Table
 from dqdl.suggest import listed
 
 
 def union(kind: str, context: Context, first: Table, *others: Table) -> Table:
     """Columns pair by name, and types widen as they do among the files of a folder."""
-    engine = context.engine
-    tables = [typed(first)]
+    tables = [carried(first, {name: name for name in first.columns})]
     for other in others:
         renames = {name: find_column(name, first.columns) or name for name in other.columns}
         if unpaired := sorted(set(renames.values()) ^ set(first.columns)):
             raise RefusalError(f"only one of {first.name} and {other.name} has {listed(unpaired)}")
-        tables.append(selected(other, (other.value(old).alias(new) for old, new in renames.items())))
-    stacked = engine.stack(tables)
-    return engine.first_of_each(stacked, stacked.columns) if kind == "distinct" else stacked
+        tables.append(carried(other, {new: old for old, new in renames.items()}))
+    # Characters can stay only where one reading fits them all.
+    alike = {name: each for name, each in tables[0].settled.items() if all(_is_read(t, name, each) for t in tables)}
+    parts = [
+        selected(t, ((column if name in alike else t.value)(name).alias(name) for name in t.columns)) for t in tables
+    ]
+    stacked = read_by(context.engine.stack(parts), alike)
+    return drop_duplicates(True, context, stacked) if kind == "distinct" else stacked
+
+
+def _is_read(table: Table, name: str, reading: Reading) -> bool:
+    return name in table.text_columns and table.reading(name) == reading
 
 
 def drop_duplicates(compared: bool | str | Sequence[str], context: Context, table: Table) -> Table:
     keys = table.columns if isinstance(compared, bool) else [column_named(table, name) for name in names(compared)]
-    return context.engine.first_of_each(typed(table), keys)
+    values = {name: column(name) for name in table.columns}
+    key_names = distinct([*table.columns, *keys])[len(values) :]
+    read = {
+        new: table.key(key) for new, key in zip(key_names, keys, strict=True) if not table.key(key).meta.is_column()
+    }
+    keyed = selected(table, (value.alias(name) for name, value in (values | read).items()))
+    first = context.engine.first_of_each(
+        keyed, [new if new in read else key for new, key in zip(key_names, keys, strict=True)]
+    )
+    return carried(read_like(first, table), {name: name for name in table.columns})

@@ -12,6 +12,7 @@ from dqdl.sql.parsing import parse_query, table_name
 
 # These give a value back, mended or as it was, so what counts is the use of their result.
 _MENDING = {"replace", "regexp_replace", "translate", "trim", "ltrim", "rtrim", "nullif", "coalesce", "nvl", "ifnull"}
+_ON_TEXT = {"contains", "startswith", "endswith", "length", "rlike", "regexp_like", "isnull", "isnotnull"}
 
 
 def names_through(query: str, table: str, column: str) -> set[str] | None:
@@ -98,7 +99,16 @@ def _takes_any_value(node: exp.Expr | None) -> bool:
     """With try_cast, the job asks for null."""
     if isinstance(node, exp.Cast):
         return bool(node.args.get("safe")) or node.to.is_type(*exp.DataType.TEXT_TYPES)
+    if isinstance(node, exp.Like | exp.ILike | exp.RegexpLike) or _function(node) in _ON_TEXT:
+        return True
+    if isinstance(node, exp.EQ | exp.NEQ | exp.In):  # with words alone, as in `price != 'n/a'`
+        others = [each for each in node.iter_expressions() if not isinstance(each, exp.Column)]
+        return len(others) == len(list(node.iter_expressions())) - 1 and all(map(_is_word, others))
     return (isinstance(node, exp.Is) and isinstance(node.expression, exp.Null)) or _function(node) == "count"
+
+
+def _is_word(node: exp.Expr) -> bool:
+    return node.is_string and not any(map(str.isdigit, node.name))
 
 
 def _function(node: exp.Expr | None) -> str:

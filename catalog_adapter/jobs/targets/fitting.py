@@ -8,7 +8,7 @@ import polars as pl
 
 from catalog_adapter.catalog.hive_types import hive_type, parse_type
 from catalog_adapter.catalog.records import Column
-from catalog_adapter.jobs.engines.rowwise import selected
+from catalog_adapter.jobs.engines.rowwise import as_written, read_by, selected
 from catalog_adapter.jobs.errors import RefusalError
 from catalog_adapter.jobs.naming import require_distinct
 from catalog_adapter.jobs.steps.casts import exact, is_lost, misfits
@@ -17,6 +17,7 @@ from catalog_adapter.jobs.targets.base import ANY_TIMESTAMP, Held, Store
 from dqdl.engines.polars.row_files import flat
 from dqdl.names import find_column
 from dqdl.sources.columns import column
+from dqdl.sources.options import ReadOptions
 from dqdl.sources.table import Table
 from dqdl.suggest import listed
 
@@ -44,15 +45,36 @@ def fit(table: Table, store: Store, held: Held | None, stated: Sequence[Column])
         advice = misfit.ambiguity or "quarantine such rows with a rule, or name the value in null_values"
         raise RefusalError(f"the source's types do not hold: {misfit.problem}; {advice}", misfit.values)
     types = {each.name: store.storable(parse_type(each.type)) for each in stated}
-    casts = {
-        ours: _cast(table, ours, _wanted(table, ours, store, (held or {}).get(name) or types.get(ours)))
-        for name, ours in pairs.items()
+    wanted = {
+        ours: _wanted(table, ours, store, (held or {}).get(name) or types.get(ours)) for name, ours in pairs.items()
     }
+    casts = {ours: _cast(table, ours, dtype) for ours, dtype in wanted.items()}
     for misfit in misfits(table, casts):
         advice = misfit.ambiguity or _WAYS_OUT
         problem = f"{misfit.problem}, which is {hive_type(table.dtype(misfit.column))} in these rows"
         raise RefusalError(f"the schema is incompatible: the target's {problem}; {advice}", misfit.values)
-    return selected(table, (casts[ours].alias(name) for name, ours in pairs.items()))
+    kept = {name: ours for name, ours in pairs.items() if _keeps_characters(table, ours, store, wanted[ours])}
+    values = (column(ours) if name in kept else casts[ours] for name, ours in pairs.items())
+    fitted = selected(table, map(pl.Expr.alias, values, pairs))
+    return read_by(fitted, {name: table.reading(ours) for name, ours in kept.items()})
+
+
+def _keeps_characters(table: Table, name: str, store: Store, wanted: pl.DataType) -> bool:
+    """Whether a number, date or truth value of a text file goes to a text target as it came."""
+    address = store.address
+    if address.format != "csv" or name not in table.text_columns or find_column(name, address.partition_by):
+        return False
+    reading = table.reading(name)
+    if reading.dtype != wanted or wanted == pl.String or reading.spelling is None:
+        return False
+    if reading.spelling.is_standard and not (address.table and (reading.padded or reading.has_blanks)):
+        return True
+    if address.table:  # other readers of the catalog know one spelling
+        return False
+    # Among commas, and without the source's options, `1.200` or `03/04/2021` would be read as something else.
+    again = as_written(selected(table, [column(name)]), frozenset([name]), ReadOptions(separator=","))
+    again.confirm([name])
+    return again.dtype(name) != pl.String and again.reading(name).spelling == reading.spelling
 
 
 def fit_rejected(rejected: Table, store: Store, held: Held | None, run_id: str) -> Table:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import datetime
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,7 @@ import polars as pl
 
 from dqdl.engines.polars import outcomes, row_files, summaries
 from dqdl.engines.polars.accumulator import Accumulator
+from dqdl.engines.polars.expressions import viewed
 from dqdl.engines.polars.keys import COUNTER_BYTES, RepeatFinder
 from dqdl.engines.polars.lookups import Lookups
 from dqdl.engines.polars.plan import Plan
@@ -20,13 +22,12 @@ from dqdl.engines.polars.scan import FAULTS, feed, require_readable
 from dqdl.engines.polars.tallies import Tallier
 from dqdl.engines.polars.types import from_polars
 from dqdl.errors import DqdlError, RuleError
-from dqdl.sources.columns import column
 from dqdl.sources.failures import first_line, without_plan
 from dqdl.sources.table import Table
 from dqdl.vocabulary import expressions as ex
 from dqdl.vocabulary import requests as rq
 from dqdl.vocabulary.engine import RESULT_COLUMN, Mark, Progress
-from dqdl.vocabulary.expressions import PRIMARY, TRUE, Expr
+from dqdl.vocabulary.expressions import PRIMARY, TRUE, Expr, View
 from dqdl.vocabulary.requests import Request
 from dqdl.vocabulary.types import DataType
 
@@ -58,6 +59,7 @@ class PolarsEngine:
         self._presumptions = Presumptions(tables)
         self._lookups = Lookups(tables, now, self._progress)
         self._remembered: dict[Expr, pl.Series] = {}
+        self._count_odd = cache(lambda table, name: tables[table].count_odd(name))
 
     @property
     def tables(self) -> Collection[str]:
@@ -67,11 +69,18 @@ class PolarsEngine:
         return self._tables[table].stored_schema.keys()
 
     def is_written(self, table: str, column: str) -> bool:
-        return column in self._tables[table].text_columns
+        return self._tables[table].is_written(column)
 
     def column_type(self, table: str, column: str) -> DataType:
         self._presumptions.note(table, column)
         return from_polars(self._tables[table].dtype(column))
+
+    def usual_type(self, table: str, column: str) -> DataType:
+        self._presumptions.note(table, column)
+        return from_polars(self._tables[table].usual_type(column))
+
+    def odd_values(self, sql: str) -> Sequence[tuple[str, int]]:
+        return [(name, self._count_odd(table, name)) for table, name in self._lookups.sql.odd_columns(sql)]
 
     def ambiguity(self, table: str, column: str) -> str | None:
         self._presumptions.note(table, column)
@@ -114,23 +123,24 @@ class PolarsEngine:
                 self._remembered[request.condition] = answer
         return answers
 
-    def rows(self, where: Expr, marks: Sequence[Mark] | None) -> pl.LazyFrame:
-        return self._rows(where, marks, for_csv=False)
+    def rows(self, where: Expr, marks: Sequence[Mark] | None, view: View = View.VALUE) -> pl.LazyFrame:
+        return self._rows(where, marks, view, for_csv=False)
 
     def write_rows(self, path: Path, marks: Sequence[Mark]) -> None:
         row_files.require_destination(path, self._tables.values())
         self._progress("writing rows", 0)
         try:
-            row_files.write(self._rows(TRUE, marks, for_csv=path.suffix.lower() == ".csv"), path)
+            for_csv = path.suffix.lower() == ".csv"
+            row_files.write(self._rows(TRUE, marks, View.WRITTEN if for_csv else View.VALUE, for_csv=for_csv), path)
         except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
             raise DqdlError(f"cannot write {path}: {getattr(error, 'strerror', None) or first_line(error)}") from error
 
-    def _rows(self, where: Expr, marks: Sequence[Mark] | None, *, for_csv: bool) -> pl.LazyFrame:
+    def _rows(self, where: Expr, marks: Sequence[Mark] | None, view: View, *, for_csv: bool) -> pl.LazyFrame:
         """A CSV file gets the characters that a text file had, not their values written anew."""
         table, plan = self._tables[PRIMARY], self._lookups.plan(PRIMARY)
         names = [name for name in table.columns if marks is None or name not in (*outcomes.LISTS, RESULT_COLUMN)]
-        table.confirm(() if for_csv else names)
-        values = [(column(name) if for_csv else table.value(name)).alias(name) for name in names]
+        table.confirm(names if view is View.VALUE else ())
+        values = [viewed(table, name, view).alias(name) for name in names]
         plan.recall(self._remembered)
         tests, kept = [plan.translate(mark.outcome) for mark in marks or ()], plan.translate(where)
         frame = plan.frame.filter(kept)

@@ -38,6 +38,11 @@ def is_of_its_row(expression: Expr) -> bool:
     return isinstance(expression, _OF_ITS_ROW)
 
 
+def viewed(table: Table, name: str, view: View) -> pl.Expr:
+    views = {View.WRITTEN: table.written, View.PLAIN: table.plain, View.USUAL: table.usual_value, View.KEY: table.key}
+    return views.get(view, table.value)(name)
+
+
 class Translator:
     """Translates for one table. `look_up` gives what depends on more than a row's own values."""
 
@@ -85,7 +90,7 @@ class Translator:
 
     def _field(self, field: ex.Field) -> pl.Expr:
         if field.view is not View.VALUE:
-            return (self._table.written if field.view is View.WRITTEN else self._table.plain)(field.column)
+            return viewed(self._table, field.column, field.view)
         value, dtype = self._table.value(field.column), self._table.dtype(field.column)
         for name in field.path:
             assert isinstance(dtype, pl.Struct)

@@ -119,7 +119,12 @@ class Lookups:
                 raise RuleError(f"without a condition, the query must return columns of primary: {missing}")
             table.confirm([name])
             ours = pl.String() if is_text_in_disguise(table.dtype(name)) else table.dtype(name)
-            keys.append(ex.Field(name))
+            view = ex.View.VALUE
+            if table.is_mixed(name):
+                view, ours = (
+                    (ex.View.KEY, ours) if series.dtype == pl.String else (ex.View.USUAL, table.usual_type(name))
+                )
+            keys.append(ex.Field(name, view=view))
             values.append(series.cast(ours, strict=False))
             if ours != series.dtype:
                 fitting.append(values[-1].cast(series.dtype, strict=False).eq_missing(series))

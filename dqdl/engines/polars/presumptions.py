@@ -49,4 +49,5 @@ class Presumptions:
         return overturned
 
     def _reading(self, table: str, column: str) -> object:
-        return self._tables[table].dtype(column), self._tables[table].ambiguity(column)
+        found = self._tables[table]
+        return found.dtype(column), found.usual_type(column), found.ambiguity(column)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
@@ -42,6 +43,7 @@ class SparkEngine:
         self._presumptions = Presumptions(cast("Mapping[str, Table]", self._tables))
         self._lookups = Lookups(self._tables, now)
         self._is_overturned = False
+        self._count_odd = cache(lambda table, name: tables[table].count_odd(name))
         self._screened: dict[tuple[str, ex.Matches], float | RuleError | None] = {}
 
     @property
@@ -52,11 +54,18 @@ class SparkEngine:
         return self._tables[table].columns
 
     def is_written(self, table: str, column: str) -> bool:
-        return column in self._tables[table].text_columns
+        return self._tables[table].is_written(column)
 
     def column_type(self, table: str, column: str) -> DataType:
         self._presumptions.note(table, column)
         return self._tables[table].dtype(column)
+
+    def usual_type(self, table: str, column: str) -> DataType:
+        self._presumptions.note(table, column)
+        return self._tables[table].usual_type(column)
+
+    def odd_values(self, sql: str) -> Sequence[tuple[str, int]]:
+        return [(name, self._count_odd(table, name)) for table, name in self._lookups.sql.odd_columns.get(sql, ())]
 
     def ambiguity(self, table: str, column: str) -> str | None:
         self._presumptions.note(table, column)
@@ -93,8 +102,8 @@ class SparkEngine:
             raise SourceError(f"cannot read {self._tables[PRIMARY].name}: {failure}")
         return answers
 
-    def rows(self, where: Expr, marks: Sequence[Mark] | None) -> DataFrame:
-        return rows.marked(self._tables[PRIMARY], self._lookups, where, marks, View.VALUE)
+    def rows(self, where: Expr, marks: Sequence[Mark] | None, view: View = View.VALUE) -> DataFrame:
+        return rows.marked(self._tables[PRIMARY], self._lookups, where, marks, view)
 
     def write_rows(self, path: Path, marks: Sequence[Mark]) -> None:
         """A CSV file gets the characters that a text file had, not their values written anew."""

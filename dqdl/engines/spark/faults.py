@@ -13,7 +13,7 @@ from dqdl.sources.failures import first_line
 
 Asked = TypeVar("Asked")
 
-_OURS = re.compile(r"<dqdl>(.*?)</dqdl>")
+_OURS = re.compile(r"<dqdl>(.*?)</dqdl>(?:<value>((?s:.*?))</value>)?")
 _CONDITION = re.compile(r"\[([A-Z][A-Z_]+(?:\.[A-Z_]+)*)\] .*")
 _JAVA_CAUSE = re.compile(r"(?:\w+\.)+(\w+(?:Error|Exception))\b.*")
 _SETTING = re.compile(r'[Ss]et "?(spark\.sql\.[\w.]*\w)')
@@ -38,9 +38,14 @@ class Isolator:
         return self(requests[: len(requests) // 2], answer) | self(requests[len(requests) // 2 :], answer)
 
 
-def raising(message: str) -> str:
-    """SQL that ends its job with this RuleError."""
-    return f"raise_error({text(f'<dqdl>{message}</dqdl>')})"
+def raising(message: str, value: str | None = None) -> str:
+    """SQL that ends its job with this RuleError. `value` is SQL for the text of the value at fault."""
+    said = text(f"<dqdl>{message}</dqdl>")
+    return f"raise_error(concat({said}, '<value>', {value}, '</value>'))" if value else f"raise_error({said})"
+
+
+def is_ours(error: Exception) -> bool:
+    return _OURS.search(str(error)) is not None
 
 
 def as_rule_error(error: Exception) -> RuleError:
@@ -51,7 +56,7 @@ def as_rule_error(error: Exception) -> RuleError:
         raise error
     account = str(error)
     if ours := _OURS.search(account):
-        return RuleError(ours[1])
+        return RuleError(ours[1], [] if ours[2] is None else [(ours[2], 0)])
     causes = _JAVA_CAUSE.finditer(account)
     found = _CONDITION.search(account) or next((each for each in causes if each[1] != "SparkException"), None)
     name, line = (found[1], found[0]) if found else (type(error).__name__, first_line(error))

@@ -15,7 +15,7 @@ from dqdl.errors import RuleError
 from dqdl.names import find_column
 from dqdl.suggest import unknown
 from dqdl.vocabulary import expressions as ex
-from dqdl.vocabulary.expressions import FALSE, PRIMARY, Expr, Field
+from dqdl.vocabulary.expressions import FALSE, PRIMARY, Expr, Field, View
 
 if TYPE_CHECKING:
     from dqdl.engines.spark.sql.session import SparkSqlSession
@@ -58,7 +58,7 @@ class Lookups:
             case ex.QueryKey(text) if self.simplified(ex.InQuery(text)) != ex.InQuery(text):
                 return list(map(Field, self._tables[PRIMARY].columns))
             case ex.InQuery(text) | ex.QueryKey(text):
-                return [self._field_named(name) for name in self.returned(text).columns]
+                return [self._field_named(*each) for each in self.returned(text).dtypes]
         return []
 
     def returned(self, query: str) -> DataFrame:
@@ -66,10 +66,12 @@ class Lookups:
             self._returned[query] = self.sql.query(query)
         return self._returned[query]
 
-    def _field_named(self, name: str) -> Field:
+    def _field_named(self, name: str, type_name: str) -> Field:
         table = self._tables[PRIMARY]
         if (found := find_column(name, table.columns)) is None:
             missing = unknown("column", name, table.columns)
             raise RuleError(f"without a condition, the query must return columns of primary: {missing}")
         table.confirm([found])
+        if table.is_mixed(found):
+            return Field(found, view=View.KEY if type_name == "string" else View.USUAL)
         return Field(found)

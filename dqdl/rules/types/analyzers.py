@@ -69,7 +69,7 @@ class Distribution(_AnalyzerOnly):
                 yield Mistake(tag, f"a distribution has at most {_MOST_BINS} bins")
 
     def analyze(self, rule: Rule, context: Context) -> Analysis:
-        column, bins = context.column(rule.arguments[0]), int(Decimal(str(rule.tag("bins") or _MOST_BINS)))
+        column, bins = context.column(rule.arguments[0]).usual(), int(Decimal(str(rule.tag("bins") or _MOST_BINS)))
         if column.type.kind is Kind.OTHER:
             raise column.unfit("single values")
         series = Series(f"Column.{column.name}.Distribution", f"{bins} bins")

@@ -28,7 +28,7 @@ def _is_in(alias: str, keys: Sequence[_Pair], compared: Sequence[_Pair] = ()) ->
     sides = [comparable(*pair) for pair in (*keys, *compared)]
     usable = [~IsNull(ours) for ours, _ in sides[: len(keys)]]
     for (ours, theirs), (our_value, _) in zip(compared, sides[len(keys) :], strict=True):
-        if ours.type != theirs.type:
+        if ours.type != theirs.type or ours.is_mixed or theirs.is_mixed:
             usable.append(ours.is_null | ~IsNull(our_value))
             sides.append((ours.is_null, theirs.is_null))
     our_values, their_values = zip(*sides, strict=True)
@@ -122,7 +122,7 @@ class DatasetMatch(RuleType):
     def _require_key(context: Context, columns: Sequence[Column]) -> Callable[[], None]:
         table = columns[0].table
         nulls = context.ask(Count(where=any_of(column.is_null for column in columns), table=table))
-        frequencies = context.ask(Frequencies(tuple(column.value() for column in columns), table=table))
+        frequencies = context.ask(Frequencies(tuple(column.key() for column in columns), table=table))
         place = "the table" if table == PRIMARY else f'the reference "{table}"'
 
         def require() -> None:

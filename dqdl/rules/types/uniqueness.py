@@ -20,7 +20,7 @@ from dqdl.vocabulary.requests import Count, Frequencies, Repeats
 
 def _frequencies(columns: Sequence[Column], scope: Expr) -> Frequencies:
     """Of the rows that have a value in at least one of the columns."""
-    keys = tuple(column.value() for column in columns)
+    keys = tuple(column.key() for column in columns)
     return Frequencies(keys, where=scope & ~all_of(column.is_null for column in columns))
 
 
@@ -129,7 +129,7 @@ class DuplicateRowCount(RuleType):
         if not columns:
             raise RuleError("the table has no columns")
         subject = f"Multicolumn.{','.join(column.name for column in columns)}" if rule.arguments else DATASET
-        keys, scope = tuple(column.value() for column in columns), context.scope(rule)
+        keys, scope = tuple(column.key() for column in columns), context.scope(rule)
         frequencies = context.ask(Frequencies(keys, where=scope))
 
         def find() -> Finding:

@@ -98,7 +98,7 @@ class ColumnValues(RuleType):
         return Check(find, test)
 
     def analyze(self, rule: Rule, context: Context) -> Analysis:
-        column = context.column(rule.arguments[0])
+        column = context.column(rule.arguments[0]).usual()
         if column.type.is_number:
             return ends(rule, context, column, column.value(), lengths=False)
         text = column.stored if column.holds_text else Convert(column.stored, column.type, STRING)
@@ -161,10 +161,18 @@ class _Tests:
             wide = decimal(MAX_DECIMAL_DIGITS, max(0, MAX_DECIMAL_DIGITS - whole_digits))
             exact = Convert(self.column.plain("numbers"), STRING, wide)
             meets = Choose(IsNull(exact), meets, each_number(exact, wide, operator, bounds))
+        if (usual := self.column.usual()) is not self.column and usual.type.is_exact:
+            meets = Choose(IsNull(usual.value()), meets, each_number(usual.value(), usual.type, operator, bounds))
         return _Test(meets, self._readable(value))
 
     def _texts(self, texts: Sequence[str]) -> Expr:
-        column = self.column
+        column = self.column.usual()
+        if column.type.is_number and column.hides_odd_values and not column.is_written:
+            as_numbers = each_number(column.value(), column.type, Operator.IN, _numbers_among(texts))
+            return Choose(IsNull(column.value()), self._as_texts(column, texts), as_numbers)
+        return self._as_texts(column, texts)
+
+    def _as_texts(self, column: Column, texts: Sequence[str]) -> Expr:
         if column.holds_text and not self.caseless and column.type.kind is not Kind.BOOLEAN:
             return IsIn(column.stored, tuple(texts), STRING)
         if column.holds_text or column.type.kind is Kind.BOOLEAN:
@@ -172,11 +180,10 @@ class _Tests:
             return IsIn(OnText("lower", text), tuple(text.lower() for text in texts), STRING)
         if not column.type.is_number:
             raise column.unfit("text")
-        numbers = [number for text in texts if (number := _as_number(text)) is not None]
-        return each_number(column.value(), column.type, Operator.IN, numbers)
+        return each_number(column.value(), column.type, Operator.IN, _numbers_among(texts))
 
     def _times(self, operator: Operator, bounds: Sequence[date]) -> _Test:
-        column = self.column
+        column = self.column.usual()
         instant = column.instant()
         day = column.value() if column.type.kind is Kind.DATE else Convert(instant, TIMESTAMP, DATE)
 
@@ -197,6 +204,10 @@ def _keyword(operand: Operand) -> str | None:
     if isinstance(operand, tree.Keyword):
         return operand.name
     return "EMPTY" if operand == tree.Text("") else None
+
+
+def _numbers_among(texts: Sequence[str]) -> list[Fraction]:
+    return [number for text in texts if (number := _as_number(text)) is not None]
 
 
 def _as_number(text: str) -> Fraction | None:

@@ -17,6 +17,13 @@ class Spelling(Protocol):
     def is_standard(self) -> bool:
         """Whether a plain cast reads it."""
 
+    @property
+    def odd_pattern(self) -> str | None:
+        """A regex of the column's odd values that a plain cast would read."""
+
+    def standard_date(self, text: str) -> str | None:
+        """Return a date in any spelling that has the order of this one, written in the standard way."""
+
     def value(self, text: pl.Expr, dtype: pl.DataType) -> pl.Expr:
         """Text in this spelling as `dtype`. Other text never raises."""
 

@@ -14,6 +14,10 @@ _PATTERN = "(?i-u:true|false)"
 @dataclass(frozen=True)
 class BooleanSpelling:
     is_standard = True
+    odd_pattern = None
+
+    def standard_date(self, text: str) -> None:
+        return None
 
     def value(self, text: pl.Expr, dtype: pl.DataType) -> pl.Expr:
         return text.str.len_bytes() == len("true")

@@ -114,6 +114,17 @@ class DateSpelling:
     def is_standard(self) -> bool:
         return self.form == _ISO
 
+    @property
+    def odd_pattern(self) -> str:
+        return "[0-9]{4}(?:-[0-9]{1,2})?"
+
+    def standard_date(self, text: str) -> str | None:
+        text = text.strip()
+        for form in _FORMS:
+            if form.order == self.form.order and _calendar_day(form, text):
+                return str(pl.select(DateSpelling(form, None).plain(pl.lit(text))).item())
+        return None
+
     def value(self, text: pl.Expr, dtype: pl.DataType) -> pl.Expr:
         if self.form.format and self.clock_format == "":
             return text.str.to_date(self.form.format, strict=False).cast(dtype)

@@ -48,10 +48,19 @@ class NumberSpelling:
     decimal_mark: str = "."
     decorated: bool = False  # with thousands separators or a typeset minus
     has_false_exponents: bool = False  # some of its odd values are NO_WHOLE_NUMBER
+    has_codes: bool = False  # or have a leading zero
 
     @property
     def is_standard(self) -> bool:
         return self.decimal_mark == "." and not self.decorated
+
+    @property
+    def odd_pattern(self) -> str:
+        others = [*[_CODE] * self.has_codes, *[NO_WHOLE_NUMBER] * self.has_false_exponents]
+        return "|".join([" *[+-]?(?i:nan|inf|infinity) *", *others])
+
+    def standard_date(self, text: str) -> None:
+        return None
 
     def value(self, text: pl.Expr, dtype: pl.DataType) -> pl.Expr:
         return self._standard(text).cast(dtype, strict=False)
@@ -60,7 +69,7 @@ class NumberSpelling:
         return pl.when(self._fits(text) & ~matches(text, f"{_CODE}|{_TOO_LONG}")).then(self.value(text, dtype))
 
     def plain(self, text: pl.Expr) -> pl.Expr:
-        if self == NumberSpelling():
+        if self.is_standard and not self.has_false_exponents:
             return text
         return pl.when(self._fits(text)).then(self._standard(text)).otherwise(spoiled(text))
 
@@ -137,7 +146,7 @@ class _Tally:
 
     @property
     def spelling(self) -> NumberSpelling:
-        return NumberSpelling(self.mark, self.decorated, self._has_false_exponents)
+        return NumberSpelling(self.mark, self.decorated, self._has_false_exponents, bool(self.codes))
 
     @property
     def fitting(self) -> int:

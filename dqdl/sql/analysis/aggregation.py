@@ -8,19 +8,23 @@ from dataclasses import replace
 from sqlglot import exp
 
 from dqdl.errors import RuleError
+from dqdl.sql.analysis import guards
 from dqdl.sql.analysis.constructs import unsupported
 from dqdl.sql.analysis.scope import Scope
 from dqdl.sql.functions import call, check_name
 from dqdl.sql.functions.registry import AGGREGATES, WINDOW_FUNCTIONS, Over
+from dqdl.sql.values.amendments import amendments
 from dqdl.sql.values.casts import cast
 from dqdl.sql.values.coercion import coerced, sortable
 from dqdl.sql.values.terms import Constant, Term, apply, constant, constant_value
+from dqdl.sql.values.texts import as_key
 from dqdl.sql.values.types import BIGINT, BOOLEAN, DATE, INT, MICROS, NULL, TIMESTAMP, TINYINT
 
 Analyse = Callable[[exp.Expr, Scope], Term]
 
 _WRAPPERS = (exp.Window, exp.Filter, exp.IgnoreNulls, exp.RespectNulls, exp.WithinGroup)
 _GROUPING = ("grouping", "grouping_id")
+_COUNTS = ("count", "approx_count_distinct")
 _ORDERED_SETS = ("percentile_cont", "percentile_disc")
 
 
@@ -45,6 +49,7 @@ def direction(node: exp.Expr) -> str:
 
 def analyse_call(node: exp.Expr, scope: Scope, analyse: Analyse) -> Term:
     wrappers: dict[type[exp.Expr], exp.Expr] = {}
+    whole = node
     while isinstance(node, _WRAPPERS):
         wrappers[type(node)], node = node, node.this
     if not (name := _name(node)):
@@ -75,7 +80,12 @@ def analyse_call(node: exp.Expr, scope: Scope, analyse: Analyse) -> Term:
         terms = [inner.visible(each).load().term for each in inner.fields] if over.distinct else [constant(1, INT)]
     else:
         terms = [analyse(arg, inner) for arg in args]
-    return (AGGREGATES | WINDOW_FUNCTIONS)[name](name, terms, over)
+    if name in _COUNTS:
+        terms = list(map(as_key, terms))
+    result = (AGGREGATES | WINDOW_FUNCTIONS)[name](name, terms, over)
+    if name == "sum" and result.type.is_integral and amendments().is_strict:
+        return guards.of_sum(whole, result, AGGREGATES["try_sum"](name, terms, over))
+    return result
 
 
 def _name(node: exp.Expr) -> str:
@@ -117,7 +127,7 @@ def _window(name: str, node: exp.Expr, scope: Scope, analyse: Callable[[exp.Expr
             raise RuleError("a named window cannot be extended")
         seen.add(reference)
         node = (scope.windows or {})[reference]
-    partition = [analyse(key) for key in node.args.get("partition_by") or []]
+    partition = [as_key(analyse(key)) for key in node.args.get("partition_by") or []]
     ordering = node.args["order"].expressions if node.args.get("order") else []
     order = [sortable(analyse(key.this)) for key in ordering]
     if name in WINDOW_FUNCTIONS and not order:

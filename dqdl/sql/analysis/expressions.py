@@ -9,10 +9,11 @@ from typing import Any
 from sqlglot import exp
 
 from dqdl.errors import RuleError
-from dqdl.sql.analysis import aggregation, literals, subqueries
+from dqdl.sql.analysis import aggregation, guards, literals, subqueries
 from dqdl.sql.analysis.constructs import unsupported
 from dqdl.sql.analysis.quotes import refuse_quoted_column
 from dqdl.sql.analysis.scope import Field, Scope, name_parts
+from dqdl.sql.columns import mention
 from dqdl.sql.functions import call, check_name
 from dqdl.sql.functions.arrays import struct_of
 from dqdl.sql.functions.json_records import from_json
@@ -20,8 +21,10 @@ from dqdl.sql.functions.lambdas import HIGHER_ORDER, apply_lambda
 from dqdl.sql.functions.logic import case, row_in
 from dqdl.sql.functions.maps import member
 from dqdl.sql.parsing import parse_schema
-from dqdl.sql.values.casts import explicit_cast
+from dqdl.sql.values.amendments import amendments, note
+from dqdl.sql.values.coercion import explicit_cast
 from dqdl.sql.values.terms import Constant, Term, constant, constant_value
+from dqdl.sql.values.texts import as_key
 from dqdl.sql.values.types import BINARY, BOOLEAN, NULL, STRING
 
 _BINARY: dict[type[exp.Expr], str] = {
@@ -52,25 +55,44 @@ _KEYWORD_CALLS: dict[type[exp.Expr], tuple[str, ...]] = {  # the function, then 
     exp.Overlay: ("overlay", "this", "expression", "from_", "for_"),
 }
 _WITHOUT_PARENTHESES = ("current_date", "current_timestamp")
+_NULL_TESTS = ("isnull", "isnotnull")
 _UNIT_FIRST = ("timestampadd", "timestampdiff", "dateadd", "datediff", "date_add", "date_diff")
 
 
 def analyse(node: exp.Expr, scope: Scope) -> Term:
     kind = type(node)
-    if scope.groups and not isinstance(node, exp.Column) and (key := _grouping_key(node, scope)):
-        return key
-    if kind in _BINARY:
-        return call(_BINARY[kind], analyse(node.this, scope), analyse(node.expression, scope))
-    if kind in _CHAINS:
-        return call(_CHAINS[kind], *_each(_operands(node, scope), scope))
-    if kind in _KEYWORD_CALLS:
+    if scope.groups and not isinstance(node, exp.Column) and (term := _grouping_key(node, scope)):
+        if amendments().traces:  # Spark knows the key only if it is amended alike in each place
+            analyse(node, replace(scope, groups=None))
+            return term
+    elif kind in _BINARY:
+        left, right = analyse(node.this, scope), analyse(node.expression, scope)
+        term = guards.of_operator(node, left, right, call(_BINARY[kind], left, right))
+    elif kind in _CHAINS:
+        term = call(_CHAINS[kind], *_each(_operands(node, scope), scope))
+    elif kind in _KEYWORD_CALLS:
         name, *parts = _KEYWORD_CALLS[kind]
-        return call(name, *_each([node.args[part] for part in parts if node.args.get(part)], scope))
-    if aggregation.is_call(node):
-        return aggregation.analyse_call(node, scope, analyse)
-    if kind not in _OTHERS:
+        term = call(name, *_each([node.args[part] for part in parts if node.args.get(part)], scope))
+    elif aggregation.is_call(node):
+        term = aggregation.analyse_call(node, scope, analyse)
+    elif kind in _OTHERS:
+        term = _OTHERS[kind](node, scope)
+    else:
         raise unsupported(node)
-    return _OTHERS[kind](node, scope)
+    if (term.written or term.key) and kind not in (exp.Column, exp.Identifier, exp.Paren):
+        note(term, "value")  # as when a date is cast to a date
+        term = replace(mention(term), written=None)
+    return _traced(term, node) if term.type == STRING else term
+
+
+def _traced(text: Term, node: exp.Expr) -> Term:
+    """Whatever casts the text by itself may have to say where."""
+    found = amendments()
+    if found.traces and not isinstance(text, Constant):
+        text = mention(text)
+    if found.traces or found.is_strict:
+        found.nodes[text] = node
+    return text
 
 
 def condition(node: exp.Expr, scope: Scope) -> Term:
@@ -126,7 +148,7 @@ def _column(node: exp.Column, scope: Scope) -> Term:
     if scope.groups and len(parts) > 1 and (key := _grouping_key(node, scope)):
         return key
     column, rest = scope.resolve(parts)
-    term = column.load().term
+    term = column.load().at(node)
     for name in rest:
         term = member(term, constant(name, STRING))
     return term
@@ -148,16 +170,17 @@ def _negation(node: exp.Neg, scope: Scope) -> Term:
 
 
 def _cast(node: exp.Cast, scope: Scope) -> Term:
-    term = explicit_cast(analyse(node.this, scope), literals.data_type(node.to), checked=bool(node.args.get("safe")))
+    value, is_try = analyse(node.this, scope), bool(node.args.get("safe"))
+    term = explicit_cast(value, literals.data_type(node.to), checked=is_try)
     is_typed_literal = type(node) is exp.Cast  # as in date '2025-03-09'
     if is_typed_literal and isinstance(term, Constant) and term.value is None:
         raise RuleError(f'"{node.this.name}" is not a valid {term.type}')
-    return term
+    return term if is_try or is_typed_literal else guards.of_cast(node, node.this, value, term)
 
 
 def _is(node: exp.Is, scope: Scope) -> Term:
     if isinstance(node.expression, exp.Null):
-        return call("isnull", analyse(node.this, scope))
+        return call("isnull", as_key(analyse(node.this, scope)))
     if isinstance(node.expression, exp.Boolean):
         return call("<=>", analyse(node.this, scope), analyse(node.expression, scope))
     raise unsupported(node)
@@ -261,7 +284,8 @@ def _call(node: exp.Anonymous, scope: Scope) -> Term:
 
         return apply_lambda(name, analyse(args[0], scope), body)
     check_name(name)
-    return call(name, *_each(args, scope))
+    terms = _each(args, scope)
+    return guards.of_call(node, terms, call(name, *(map(as_key, terms) if name in _NULL_TESTS else terms)))
 
 
 _OTHERS: dict[type[exp.Expr], Callable[[Any, Scope], Term]] = {

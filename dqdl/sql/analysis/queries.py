@@ -147,9 +147,7 @@ class Queries:
         sides = [self.query(node.this, outer), self.query(node.expression, outer)]
         if len(sides[0].fields) != len(sides[1].fields):
             raise RuleError(f"the two sides of {operator} select different numbers of columns")
-        pairs = [
-            _alike(left.load(), right.load(), operator) for left, right in zip(*(s.fields for s in sides), strict=True)
-        ]
+        pairs = [_alike(left, right, operator) for left, right in zip(*(s.fields for s in sides), strict=True)]
 
         def side_sql(index: int) -> str:
             return (
@@ -169,10 +167,12 @@ class Queries:
         return Relation(fields, lambda: f"SELECT * FROM ({sql()}) AS {alias}({', '.join(names)})")
 
 
-def _alike(left: Value, right: Value, operator: str) -> list[Value]:
-    if left.origin and right.origin and left.origin.dtype == right.origin.dtype:
+def _alike(first: Field, second: Field, operator: str) -> list[Value]:
+    left, right = first.load(), second.load()
+    ours, theirs = left.origin, right.origin
+    if ours and theirs and (ours.dtype, ours.usual_type) == (theirs.dtype, theirs.usual_type):
         return [left, right]
-    return [Value(term) for term in unified([left.term, right.term], operator)]
+    return [Value(term) for term in unified([left.at(first.item), right.at(second.item)], operator)]
 
 
 def _holds_join(node: exp.Expr) -> bool:

@@ -21,7 +21,11 @@ class Value:
 
     @property
     def term(self) -> Term:
-        return self.origin.as_spark(self.carried) if self.origin else self.carried
+        return self.at(None)
+
+    def at(self, node: exp.Expr | None) -> Term:
+        """The term, for the place where the statement names it."""
+        return self.origin.as_spark(self.carried, node) if self.origin else self.carried
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +36,7 @@ class Field:
     load: Callable[[], Value]
     qualifier: tuple[str, ...] = ()  # in lower case
     is_hidden: bool = False  # reached only with its qualifier, like the two sides of USING
+    item: exp.Expr | None = None  # the column in the SELECT list that gives it, if it is one
 
     @staticmethod
     def lazy(name: str, load: Callable[[], Value], qualifier: tuple[str, ...] = ()) -> Field:

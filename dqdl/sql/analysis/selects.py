@@ -18,6 +18,7 @@ from dqdl.sql.functions import call
 from dqdl.sql.functions.arrays import field_of
 from dqdl.sql.functions.generators import GENERATORS, generate
 from dqdl.sql.plan import Plan
+from dqdl.sql.values.amendments import amendments
 from dqdl.sql.values.coercion import sortable
 from dqdl.sql.values.terms import Constant, Term, apply, constant, constant_value
 from dqdl.sql.values.types import BOOLEAN
@@ -55,14 +56,22 @@ def project(
     """A query that selects those outputs that its reader uses, or all of them if `eager`."""
     used: dict[str, Term] = {}
 
-    def selected(term: Term) -> Term:
+    def selected(term: Term, output: Field) -> Term:
         name, written = plan.fresh_name(), term.written
         used[name] = term
-        text = cache(lambda: selected(written())) if written and not distinct else None
-        return Term(term.type, sql=lambda: name, written=text)
+
+        @cache
+        def text() -> Term:
+            assert written
+            if output.item is not None:
+                amendments().carried.append((output.item, output.name))
+            return selected(written(), output)
+
+        return Term(term.type, sql=lambda: name, written=text if written and not distinct else None)
 
     def exposed(output: Field) -> Field:
-        return Field.lazy(output.name, lambda: Value(selected(output.load().carried), output.load().origin))
+        field = Field.lazy(output.name, lambda: Value(selected(output.load().carried, output), output.load().origin))
+        return replace(field, item=output.item)
 
     def sql() -> str:
         items = ", ".join(f"{plan.sql(term)} AS {name}" for name, term in used.items()) or "1"
@@ -129,7 +138,7 @@ def _outputs(items: Sequence[exp.Expr], scope: Scope) -> list[Field]:
             outputs += _star(body, scope)
         else:
             name, value = _output(body, here)
-            outputs.append(Field(item.alias or name, _loader(value)))
+            outputs.append(Field(item.alias or name, _loader(value), item=unwrapped(body) if value.origin else None))
             aliases += outputs[-1:] if item.alias else []
     return outputs
 
@@ -150,7 +159,7 @@ def _output(node: exp.Expr, scope: Scope) -> tuple[str, Value]:
 def _star(node: exp.Expr, scope: Scope) -> list[Field]:
     qualifier = name_parts(node)[:-1] if isinstance(node, exp.Column) else []
     if columns := [each for each in scope.fields if each.is_under(qualifier)]:
-        return [replace(scope.visible(each), qualifier=(), is_hidden=False) for each in columns]
+        return [replace(scope.visible(each), qualifier=(), is_hidden=False, item=None) for each in columns]
     if not qualifier:
         raise RuleError("SELECT * needs a table with columns")
     struct = analyse(exp.column(*reversed(qualifier)), scope)

@@ -10,6 +10,7 @@ from dqdl.errors import RuleError
 from dqdl.sql.analysis.scope import Relation, Scope
 from dqdl.sql.values.coercion import unified
 from dqdl.sql.values.terms import Term, apply
+from dqdl.sql.values.texts import as_keys
 from dqdl.sql.values.types import BOOLEAN
 
 
@@ -17,7 +18,7 @@ def scalar(node: exp.Subquery, scope: Scope) -> Term:
     relation = _relation(node, scope)
     if len(relation.fields) != 1:
         raise RuleError(f"a subquery used as a value must select one column, not {len(relation.fields)}")
-    value = relation.fields[0].load().term
+    value = relation.fields[0].load().at(relation.fields[0].item)
     return apply(value.type, [value], sql=lambda column: f"SELECT {column} FROM ({relation.sql()})")
 
 
@@ -31,7 +32,8 @@ def contains(node: exp.In, values: Sequence[Term], scope: Scope) -> Term:
     relation = _relation(node.args["query"], scope)
     if len(relation.fields) != len(values):
         raise RuleError(f"IN has {len(values)} on its left, but its subquery selects {len(relation.fields)} columns")
-    pairs = [unified([value, field.load().term], "IN") for value, field in zip(values, relation.fields, strict=True)]
+    selected = [field.load().at(field.item) for field in relation.fields]
+    pairs = [unified(as_keys(pair), "IN") for pair in zip(values, selected, strict=True)]
 
     def sql(*parts: str) -> str:
         found = f"({', '.join(parts[::2])}) IN (SELECT {', '.join(parts[1::2])} FROM ({relation.sql()}))"

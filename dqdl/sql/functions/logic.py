@@ -13,10 +13,10 @@ from dqdl.errors import RuleError
 from dqdl.sql.functions.encodings import decode_bytes
 from dqdl.sql.functions.registry import call, function, kernel
 from dqdl.sql.values import types
-from dqdl.sql.values.casts import explicit_cast
-from dqdl.sql.values.coercion import ANY, as_spelled, coerced, comparable, sortable, unified
+from dqdl.sql.values.coercion import ANY, coerced, comparable, explicit_cast, sortable, unified
 from dqdl.sql.values.misspellings import refuse_misspelled
 from dqdl.sql.values.terms import Constant, Kernel, Term, apply, constant, only_where
+from dqdl.sql.values.texts import as_keys, beside_words, respelled
 from dqdl.sql.values.types import BOOLEAN, DOUBLE, NULL, STRING
 
 _COMPARISONS: dict[str, tuple[Kernel, str]] = {
@@ -36,12 +36,15 @@ def _comparison(test: Kernel, symbol: str) -> Callable[[Term, Term], Term]:
     def compare(left: Term, right: Term) -> Term:
         if not for_equality and (misreading := left.type.misreading or right.type.misreading):
             raise RuleError(misreading)  # as text, it would be in the wrong order
-        refuse_misspelled(left, [right])
-        refuse_misspelled(right, [left])
-        spelled = as_spelled(left, [right]), as_spelled(right, [left])
-        if not for_equality and spelled != (left, right):
+        left, right = respelled(left, right.type), respelled(right, left.type)
+        refuse_misspelled(left, [right], may_be_odd=for_equality)
+        refuse_misspelled(right, [left], may_be_odd=for_equality)
+        if for_equality:
+            left, right = as_keys([left, right])
+            left, right = beside_words(left, [right]), beside_words(right, [left])
+        elif any(a.type.is_datetime and beside_words(a, [b]) is not a for a, b in ((left, right), (right, left))):
             raise RuleError(f"{symbol} needs the date written as yyyy-MM-dd")
-        operands = comparable(*spelled, for_equality=for_equality)
+        operands = comparable(left, right, for_equality=for_equality)
         if not operands[0].type.is_nested:
             return apply(BOOLEAN, operands, test, f"{{}} {symbol} {{}}")
         if not for_equality or operands[0].type.held_as:
@@ -86,10 +89,11 @@ def _is_not(truth: Term, value: bool) -> Term:
 
 @function("in")
 def is_in(value: Term, first: Term, *rest: Term) -> Term:
-    refuse_misspelled(value, [first, *rest])
-    for choice in (first, *rest):
+    choices = [respelled(choice, value.type) for choice in (first, *rest)]
+    refuse_misspelled(value, choices)
+    for choice in choices:
         refuse_misspelled(choice, [value])
-    value, *choices = unified([as_spelled(value, [first, *rest]), first, *rest], "IN")
+    value, *choices = unified(as_keys([value, *choices]), "IN")
     fixed = [choice.series for choice in choices if isinstance(choice, Constant)]
     if len(fixed) < len(choices) or value.type.is_nested:
         return any_of(*(call("=", value, choice) for choice in choices))
@@ -106,6 +110,7 @@ def row_in(values: Sequence[Term], rows: Sequence[Sequence[Term]]) -> Term:
     """`(a, b) in ((1, 2), ...)`. Spark compares them as structs, in which null equals null."""
     if any(len(row) != len(values) for row in rows):
         raise RuleError("IN cannot mix rows of different lengths")
+    rows = [[respelled(choice, value.type) for value, choice in zip(values, row, strict=True)] for row in rows]
     for value, *choices in zip(values, *rows, strict=True):
         refuse_misspelled(value, choices)
     columns = [unified(column, "IN") for column in zip(values, *rows, strict=True)]

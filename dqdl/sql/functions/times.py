@@ -40,7 +40,7 @@ def make_timestamp(
 
 def _parsed(value: Term, pattern: Term, what: str) -> Term:
     """A date or timestamp is taken as it is, whatever the pattern, unless its text in a CSV can be held to that."""
-    if value.type.is_datetime and (value.written is None or pattern is _DEFAULT_PATTERN):
+    if value.type.is_datetime and (not (value.written or value.key) or pattern is _DEFAULT_PATTERN):
         return cast(value, TIMESTAMP)
     written = constant_value(pattern, f"the pattern of {what}")
     if written is None:

@@ -39,19 +39,14 @@ def cast(term: Term, target: Type, *, checked: bool = False) -> Term:
         term = constant(calendar.spelled_out(term.value, NOW.get()), STRING)
     if source.misreading and (target.is_numeric or target.is_datetime):
         raise RuleError(source.misreading)
-    if _is_plain(source, target):
+    if is_plain(source, target):
         if isinstance(term, Constant):  # far quicker than a kernel, and IN lists can be long
             return Constant(target, term.series.cast(target.polars))
         return apply(target, [term], lambda value: value.cast(target.polars), f"CAST({{}} AS {target.duckdb})")
     return apply(target, [term], _required_kernel(source, target, checked))
 
 
-def explicit_cast(term: Term, target: Type, *, checked: bool = False) -> Term:
-    """One that the user wrote. To a string, it gives a CSV's date as it is in the file."""
-    return term.written() if term.written and target == STRING else cast(term, target, checked=checked)
-
-
-def _is_plain(source: Type, target: Type) -> bool:
+def is_plain(source: Type, target: Type) -> bool:
     """Whether Polars' and DuckDB's own casts are Spark's."""
     if source.is_integral and target.is_integral:
         return target.bits > source.bits
@@ -85,7 +80,7 @@ def _kernel(source: Type, target: Type, checked: bool) -> Kernel | None:
 
 def converted(value: pl.Expr, source: Type, target: Type, checked: bool = False) -> pl.Expr:
     """A cast inside another kernel."""
-    if source in (NULL, target) or _is_plain(source, target):
+    if source in (NULL, target) or is_plain(source, target):
         return value.cast(target.polars)
     return _required_kernel(source, target, checked)(value)
 

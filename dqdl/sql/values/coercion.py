@@ -6,8 +6,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from dqdl.errors import RuleError
+from dqdl.sql.values.amendments import Coercion, amendments
 from dqdl.sql.values.casts import cast
-from dqdl.sql.values.terms import Constant, Term, constant_value
+from dqdl.sql.values.losses import read_strictly
+from dqdl.sql.values.terms import Constant, Term
+from dqdl.sql.values.texts import as_string, as_written
 from dqdl.sql.values.types import (
     BIGINT,
     BINARY,
@@ -33,6 +36,7 @@ ANY = Type("any")
 NUMBER = Type("number")
 ARRAY = Type("array")
 
+_ANY_NUMBER = decimal(38, 12)
 _WIDTHS = [TINYINT, SMALLINT, INT, BIGINT, FLOAT, DOUBLE]
 
 
@@ -90,7 +94,7 @@ def unified(terms: Sequence[Term], what: str) -> list[Term]:
     common = common_type([term.type for term in terms], what)
     if common.misreading and any(term.type not in (STRING, NULL) for term in terms):
         raise RuleError(common.misreading)
-    return [cast(term, common) for term in terms]
+    return [as_string(term) if term.key and common == STRING else cast(term, common) for term in terms]
 
 
 def comparable(left: Term, right: Term, *, for_equality: bool) -> list[Term]:
@@ -99,27 +103,35 @@ def comparable(left: Term, right: Term, *, for_equality: bool) -> list[Term]:
         text_gives_way = one == STRING and other != NULL and not other.is_nested
         if text_gives_way or (for_equality and one == BOOLEAN and other.is_numeric):
             target = DOUBLE if text_gives_way and other.is_decimal else other
+            if text_gives_way and other != STRING:
+                target = _coercion(left if left.type == STRING else right, target)
             return [cast(left, target), cast(right, target)]
     return unified([left, right], "a comparison")
 
 
-def as_spelled(date: Term, others: Sequence[Term]) -> Term:
-    """A CSV's date as the file's text, if it is to be matched with text that Spark cannot read as a date."""
-    texts = [other for other in others if isinstance(other, Constant) and other.type == STRING and other.value]
-    if date.written and any(constant_value(cast(text, date.type), "a date") is None for text in texts):
-        return date.written()
-    return date
+def _coercion(text: Term, target: Type) -> Type:
+    """Spark would read `-0.5` as the integer 0. That is not done to a column which is text only by our inference."""
+    is_widened = text.type.has_numbers and target.is_integral
+    target = _ANY_NUMBER if is_widened else target
+    if not isinstance(text, Constant) and (node := amendments().nodes.get(text)) is not None:
+        amendments().coercions.append(Coercion(node, target, is_widened))
+    return target
+
+
+def explicit_cast(term: Term, target: Type, *, checked: bool = False) -> Term:
+    """One that the user wrote. To a string, it gives a text file's value as it is there."""
+    return as_written(term) if (term.written or term.key) and target == STRING else cast(term, target, checked=checked)
 
 
 def coerced(term: Term, wanted: Type, what: str) -> Term:
     """An argument as the type that a function asks for."""
     kind = term.type
-    if term.written and wanted in (STRING, BINARY):
-        return cast(term.written(), wanted)
+    if (term.written or term.key) and wanted in (STRING, BINARY):
+        return cast(as_written(term), wanted)
     if wanted in (ANY, kind) or (wanted == ARRAY and kind.element) or (wanted == NUMBER and kind.is_numeric):
         return term
     if wanted == NUMBER and kind in (STRING, NULL):
-        return cast(term, DOUBLE)
+        return read_strictly(term, cast(term, DOUBLE))
     if wanted == ARRAY and kind == NULL:
         return cast(term, array_of(NULL))
     if (
@@ -129,7 +141,7 @@ def coerced(term: Term, wanted: Type, what: str) -> Term:
         or (wanted.is_datetime and (kind.is_datetime or kind == STRING))
         or (wanted == BINARY and kind == STRING)
     ):
-        return cast(term, wanted)
+        return cast(term, wanted) if wanted in (STRING, BINARY) else read_strictly(term, cast(term, wanted))
     raise RuleError(f"{what} needs {wanted}, not {kind}")
 
 

@@ -14,11 +14,12 @@ from dqdl.sql.values.types import DOUBLE, STRING
 
 # Words, blanks and fillers such as 0000-00-00 are not among these: a rule may look for them in a column that has none.
 _TEMPLATE = r"[${}%]|^[:@]\w"
+_UNFILLED = r"[{}]|^[:@$][A-Za-z_]"
 _LIKE_A_DATE = re.compile(rf"{_TEMPLATE}|[1-8]")
 _LIKE_A_NUMBER = re.compile(rf"{_TEMPLATE}|^\W*\d[\W\d]*$")
 
 
-def refuse_misspelled(value: Term, others: Sequence[Term]) -> None:
+def refuse_misspelled(value: Term, others: Sequence[Term], *, may_be_odd: bool = True) -> None:
     """`others` are what `value` is compared with."""
     kind = DOUBLE if value.type.is_decimal else value.type
     if isinstance(value, Constant) or not (kind.is_numeric or kind.is_datetime):
@@ -29,7 +30,9 @@ def refuse_misspelled(value: Term, others: Sequence[Term]) -> None:
         return
     unread = pl.DataFrame({"text": suspects}).filter(converted(pl.col("text"), STRING, kind).is_null())
     for text in unread["text"]:
-        if not (value.written and kind.is_spelling and kind.is_spelling(text)):
+        if not (value.key and may_be_odd) or re.search(
+            _UNFILLED, text
+        ):  # a rule may look for one of a column's odd values
             advice = "write it as yyyy-MM-dd" if kind.is_datetime else "write it as a plain number"
             if re.search(_TEMPLATE, text):
                 advice = "is it a template that was not filled in?"

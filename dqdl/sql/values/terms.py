@@ -34,7 +34,8 @@ class Term:
     sql: Template | None = None
     size: int = 1  # the number of terms in it, counting each use of a shared one
     refuses: bool = False  # the kernel raises RuleError on some values of its first argument, but never on null
-    written: Callable[[], Term] | None = None  # for a date that was read from a CSV, the text in the file
+    written: Callable[[], Term] | None = None  # for a number or date of a text file, its characters there
+    key: Term | None = None  # for a column with odd values, text that is equal for equal values and keeps the odd ones
 
     @cached_property
     def can_fail(self) -> bool:

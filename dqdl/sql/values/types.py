@@ -41,7 +41,10 @@ class Type:
     fields: tuple[tuple[str, Type], ...] = ()  # stored under names made by `slot`
     held_as: Type | None = None  # for a type that only its own functions can look into
     misreading: str | None = field(default=None, compare=False)  # why this text must not be cast or put in order
-    is_spelling: Callable[[str], bool] | None = field(default=None, compare=False)  # is text spelled as these dates?
+    # Of a column that was read from text: a date in its order as a standard one, and odd values that a cast would read.
+    standard_date: Callable[[str], str | None] | None = field(default=None, compare=False)
+    odd_pattern: str | None = field(default=None, compare=False)
+    has_numbers: bool = field(default=False, compare=False)  # it is text by inference, and may hold numbers
 
     def __str__(self) -> str:
         if self.is_decimal:

@@ -14,7 +14,7 @@ from pyspark.sql import functions as F
 
 from catalog_adapter.jobs.definition.model import Value
 from catalog_adapter.jobs.engines.base import Reader, RowEngine
-from catalog_adapter.jobs.engines.rowwise import selected, typed, without_rows
+from catalog_adapter.jobs.engines.rowwise import read_by, read_like, selected, typed
 from catalog_adapter.jobs.engines.spark.carrying import in_order, require_carried, stored_frame, table_of, with_zones_of
 from catalog_adapter.jobs.engines.spark.faults import on_executors
 from catalog_adapter.jobs.naming import enclosed
@@ -53,14 +53,14 @@ class SparkRowEngine(RowEngine):
     def query(self, text: str, tables: Mapping[str, Table], now: datetime, parameters: Mapping[str, Value]) -> Table:
         """The names and types of its columns are those that it gives on Polars."""
         given = tables or {PRIMARY: Table(PRIMARY, pl.LazyFrame())}  # the session comes from a table
-        frame = SparkSqlSession({name: self.for_rules(each) for name, each in given.items()}, now).query(
-            text, parameters
-        )
-        outlines = SqlSession({name: without_rows(each) for name, each in tables.items()}, now)
-        schema = outlines.query_in_parts(
+        session = SparkSqlSession({name: self.for_rules(each) for name, each in given.items()}, now)
+        frame, copies = session.step(text, parameters)
+        outlines = SqlSession({name: _outline(each) for name, each in tables.items()}, now)
+        (schema, *_) = outlines.query_in_parts(
             f"select * from {enclosed(text)} limit 0", parameters, lambda rows: rows.schema
-        )[0]
-        return table_of(_kept(with_zones_of(frame, schema)), schema)
+        )
+        schema = pl.Schema({**schema, **dict.fromkeys(copies, pl.String())})
+        return read_by(table_of(_kept(with_zones_of(frame, schema)), schema), copies)
 
     def stack(self, tables: Sequence[Table]) -> Table:
         sharded = [each if each.shards else _like(each, self._stored(each)) for each in tables]
@@ -78,9 +78,10 @@ class SparkRowEngine(RowEngine):
         return ReadTable(self._session(), table)
 
     def split(self, table: Table, result: Result) -> tuple[Table, Table]:
-        kept, rejected = result.split()
+        kept, rejected = result.split_stored()
         types = {name: table.dtype(name) for name in table.columns}
-        return table_of(_kept(kept), types), table_of(_kept(rejected.drop(PASS_COLUMN, SKIP_COLUMN)), types)
+        loaded = read_like(table_of(_kept(kept), table.stored_schema), table)
+        return loaded, table_of(_kept(rejected.drop(PASS_COLUMN, SKIP_COLUMN)), types)
 
     def frame(self, table: Table) -> DataFrame:
         return self._stored(typed(table)).toDF(*table.columns)
@@ -106,6 +107,11 @@ class _Parts:
 
     def map(self, names: Sequence[str], work: Work[Outcome]) -> list[Outcome]:
         return [outcome for each in self.parts for outcome in each.map(names, work)]
+
+
+def _outline(table: Table) -> Table:
+    """No rows, in columns that are read as the table's are."""
+    return read_like(Table(table.name, pl.LazyFrame(schema=table.stored_schema)), table)
 
 
 def _like(table: Table, stored: DataFrame) -> Table:

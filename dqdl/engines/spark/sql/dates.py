@@ -7,12 +7,14 @@ would then drop its rows unseen. So each text goes through a guard, which stops 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from sqlglot.tokenizer_core import Token, TokenType
 
 from dqdl.engines.spark.faults import raising
 from dqdl.engines.spark.literals import text
 from dqdl.engines.spark.settings import DATE_POLICY
+from dqdl.engines.spark.sql.rewrites import Rewrite
 from dqdl.errors import RuleError
 from dqdl.sql.parameters import Parameters
 from dqdl.sql.values.date_patterns import near_fit
@@ -24,10 +26,8 @@ _LONGEST_GUARD = 200_000  # it repeats its text, since a lambda cannot stand in 
 _YEAR, _FRACTION = "^0*+[0-9]{1,5}$", "^0*+[0-9]{0,3}$"
 
 
-def guarded(tokens: Sequence[Token], written: Sequence[str], parameters: Parameters, policy: str) -> str:
-    """The SQL, from what is `written` for each of its tokens."""
-    parts = list(written)
-    for at in reversed(range(len(tokens) - 2)):  # an inner call first
+def guards(tokens: Sequence[Token], parameters: Parameters, policy: str) -> Iterator[Rewrite]:
+    for at in range(len(tokens) - 2):
         name, start = tokens[at].text.lower(), at + 2
         if name not in (*PARSERS, *_PRINTERS) or tokens[at + 1].token_type is not TokenType.L_PAREN:
             continue
@@ -38,10 +38,13 @@ def guarded(tokens: Sequence[Token], written: Sequence[str], parameters: Paramet
             raise RuleError(f"date patterns mean something else while the session's {DATE_POLICY} is LEGACY")
         if policy == "CORRECTED" and name in PARSERS:
             pattern = _pattern(tokens[end + 1 : later[0]], parameters) if later else _DEFAULT_PATTERN
-            if len(guard := _guard(f"({''.join(parts[start:end])})", pattern)) > _LONGEST_GUARD:
-                raise RuleError(f"date patterns that nest so deeply need the session's {DATE_POLICY} to be EXCEPTION")
-            parts[start:end] = [guard, *[""] * (end - start - 1)]
-    return "".join(parts)
+            yield Rewrite((tokens[start].start, tokens[end - 1].start), partial(_bounded_guard, pattern))
+
+
+def _bounded_guard(pattern: str, value: str) -> str:
+    if len(guard := _guard(f"({value})", pattern)) > _LONGEST_GUARD:
+        raise RuleError(f"date patterns that nest so deeply need the session's {DATE_POLICY} to be EXCEPTION")
+    return guard
 
 
 def _argument_ends(tokens: Sequence[Token], start: int) -> Iterator[int]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 
+import polars as pl
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame
 from pyspark.sql import types as st
@@ -14,15 +15,17 @@ from dqdl.engines.spark.faults import as_rule_error
 from dqdl.engines.spark.literals import quoted
 from dqdl.engines.spark.nesting import holds
 from dqdl.engines.spark.settings import DATE_POLICY, is_remote
-from dqdl.engines.spark.sql import remote, screening, uses
+from dqdl.engines.spark.sql import remote, screening
+from dqdl.engines.spark.sql.amending import WRITTEN
 from dqdl.engines.spark.sql.settings import analysing_session, moved
 from dqdl.engines.spark.sql.shells import Shell
 from dqdl.engines.spark.sql.text import rewritten
 from dqdl.engines.spark.tables import SparkTable
 from dqdl.errors import RuleError
+from dqdl.sources.readings import Reading
 from dqdl.sql.parameters import Parameters, bound
 from dqdl.sql.parsing import Statement, filter_of, parse_predicate, parse_query
-from dqdl.sql.session import SqlSession
+from dqdl.sql.session import Outline, SqlSession
 from dqdl.vocabulary.expressions import PRIMARY, Field, View
 from dqdl.vocabulary.types import DataType
 
@@ -38,20 +41,41 @@ class SparkSqlSession:
     def __init__(self, tables: Mapping[str, SparkTable], now: datetime) -> None:
         self._tables, self._now = tables, now.astimezone(UTC)
         self._spark = next(iter(tables.values())).spark
-        self._conditions: dict[str, tuple[str, _Reading]] = {}
+        self._conditions: dict[str, tuple[str, _Reading, Outline]] = {}
+        self.odd_columns: dict[str, list[tuple[str, str]]] = {}  # as `SqlSession` gives them, for each text
         self.seconds_allowed: dict[str, float] = {}  # for the SQL with a regex that may yet run away
         self._types: dict[tuple[str, str], st.DataType] = {}
 
     def query(self, text: str, parameters: Parameters | None = None) -> DataFrame:
         """`:name` in the text stands for a parameter. A table's timestamps come back as instants, read as UTC."""
-        sql, reading = self._vetted(text, parse_query(text), parameters or {}, is_condition=False)
-        return self._analysed(f"({sql})", reading, {})
+        return self._run(text, parameters or {}, as_step=False)[0]
+
+    def step(self, text: str, parameters: Parameters) -> tuple[DataFrame, dict[str, Reading]]:
+        """As `SqlSession.step`: the rows, and how to read those columns that are a text file's own characters."""
+        return self._run(text, parameters, as_step=True)
+
+    def _run(self, text: str, parameters: Parameters, *, as_step: bool) -> tuple[DataFrame, dict[str, Reading]]:
+        sql, reading, outline = self._vetted(text, parse_query(text), parameters, is_condition=False, as_step=as_step)
+        frame = self._analysed(f"({sql})", reading, {})
+        names = frame.columns
+        shown = [at for at, name in enumerate(names) if not name.startswith(WRITTEN)]
+        picked, copies = [], {name: each for name, each in outline.copies.items() if each.dtype == pl.String}
+        if len(shown) == len(names):
+            return frame, copies
+        for at, name in zip(shown, outline.names, strict=True):
+            texts = [place for place, each in enumerate(names) if each.lower() == WRITTEN + names[at].lower()]
+            is_copy = name in outline.copies and len(texts) == 1 and names.count(names[at]) == 1
+            picked.append(f"c{texts[0] if is_copy else at}")
+            copies |= {name: outline.copies[name]} if is_copy else {}
+        numbered = frame.toDF(*(f"c{at}" for at in range(len(names))))
+        return numbered.select(*picked).toDF(*(names[at] for at in shown)), copies
 
     def row_filter(self, text: str) -> str | None:
         """The condition of `select * from primary where ...`, which spares joining the rows back."""
         if condition := filter_of(text):
             with suppress(RuleError):  # more than a condition follows, or the query will say what is wrong
                 self.fields_of(condition)
+                self.odd_columns[text] = self.odd_columns[condition]
                 return condition
         return None
 
@@ -81,9 +105,9 @@ class SparkSqlSession:
         )
 
     def _vetted(
-        self, text: str, statement: Statement, parameters: Parameters, *, is_condition: bool
-    ) -> tuple[str, _Reading]:
-        """The SQL for Spark, and what it reads."""
+        self, text: str, statement: Statement, parameters: Parameters, *, is_condition: bool, as_step: bool = False
+    ) -> tuple[str, _Reading, Outline]:
+        """The SQL for Spark, what it reads, and what it gives."""
         named = statement.tables | ({PRIMARY} if is_condition else set())
         read = {
             alias: statement.columns_among(table.columns)
@@ -91,7 +115,9 @@ class SparkSqlSession:
             if alias.lower() in named
         }
         shells = {alias: self._shell(alias, read.get(alias, [])) for alias in self._tables}
-        SqlSession(shells, self._now).vet(text, parameters, is_condition=is_condition)
+        analyser = SqlSession(shells, self._now)
+        outline = analyser.vet(text, parameters, is_condition=is_condition, as_step=as_step)
+        self.odd_columns[text] = analyser.odd_columns(text)
         if is_remote(self._spark):
             types: dict[str, set[DataType]] = {}
             for alias, names in read.items():
@@ -102,36 +128,30 @@ class SparkSqlSession:
         with_values = bound(statement, parameters)
         if seconds := screening.screen_regexes(with_values, tables):
             self.seconds_allowed[text] = seconds
-        reading = {alias: list(map(Field, names)) for alias, names in read.items()}
-        renamed = self._spelled_dates(with_values, reading)
+        reading = {alias: [_carried(self._tables[alias], name) for name in names] for alias, names in read.items()}
+        texts = ((alias, name) for table, name in outline.amendments.texts for alias in read if shells[alias] is table)
+        has_text = self._add_texts(statement, list(dict.fromkeys(texts)), reading)
         columns = [name for names in read.values() for name in names]
         times = {
-            name.lower() for alias, names in read.items() for name in names if self._tables[alias].dtype(name).is_time
+            name.lower()
+            for alias, names in read.items()
+            for name in names
+            if self._tables[alias].usual_type(name).is_time
         }
         policy = str(self._spark.conf.get(DATE_POLICY)).upper()
-        return rewritten(text, statement, self._now, columns, times, renamed, parameters, policy), reading
+        sql = rewritten(text, statement, self._now, columns, times, outline.amendments, has_text, parameters, policy)
+        return sql, reading, outline
 
-    def _spelled_dates(self, statement: Statement, reading: _Reading) -> dict[int, str]:
-        """String functions see a CSV's dates as the file has them, which takes a second column."""
-        renamed = {}
-        for alias, fields in reading.items():
-            table = self._tables[alias]
-            spelled = {
-                each.column.lower(): each.column
-                for each in fields
-                if each.column in table.text_columns and table.dtype(each.column).is_time
-            }
-            for name, column in spelled.items():
-                aliases = uses.other_names(statement, name)
-                if uses.as_text(statement, aliases, self._now) and _is_respelled(table, column):
-                    raise RuleError(f'on Spark, SQL that reads the dates of "{column}" as text cannot rename it first')
-            for node in uses.as_text(statement, spelled, self._now):
-                if statement.reads_every_column:
-                    raise RuleError(f'on Spark, SQL that reads the dates of "{node.name}" as text cannot also select *')
-                written = Field(spelled[node.name.lower()], view=View.WRITTEN)
-                fields += [written] if written not in fields else []
-                renamed[node.this.meta["start"]] = _name_in_sql(written)
-        return renamed
+    def _add_texts(self, statement: Statement, wanted: list[tuple[str, str]], reading: _Reading) -> bool:
+        """String functions see a text file's own characters, which takes a second column. False if it cannot be had."""
+        if statement.tolerates_extra_columns:
+            for alias, name in wanted:
+                reading[alias].append(Field(name, view=View.WRITTEN))
+            return True
+        for alias, name in wanted:
+            if _is_respelled(self._tables[alias], name):
+                raise RuleError(f'on Spark, SQL that reads "{name}" as text must name its columns, and not select *')
+        return False
 
     def _shell(self, alias: str, names: list[str]) -> Shell:
         table = self._tables[alias]
@@ -174,13 +194,17 @@ class SparkSqlSession:
 
 
 def _is_respelled(table: SparkTable, name: str) -> bool:
-    """Whether Spark would write any of its times otherwise than the file does."""
-    rows = table.scan([Field(name), Field(name, view=View.WRITTEN)])
-    return not rows.where(table.column(name).cast("string") != table.column(name, View.WRITTEN)).isEmpty()
+    """Whether Spark would write any of its values otherwise than the file does."""
+    rows = table.scan([Field(name, view=View.USUAL), Field(name, view=View.WRITTEN)])
+    return not rows.where(table.column(name, View.USUAL).cast("string") != table.column(name, View.WRITTEN)).isEmpty()
+
+
+def _carried(table: SparkTable, name: str) -> Field:
+    return Field(name, view=View.KEY if table.is_mixed(name) else View.VALUE)
 
 
 def _name_in_sql(field: Field) -> str:
-    return quoted(field.column if field.view is View.VALUE else f"_dqdl_written {field.column}")
+    return quoted(WRITTEN + field.column if field.view is View.WRITTEN else field.column)
 
 
 def _unformatted(sql: str) -> str:

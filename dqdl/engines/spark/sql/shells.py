@@ -11,7 +11,6 @@ from pyspark.sql import types as st
 from dqdl.engines.spark.tables import SparkTable
 from dqdl.engines.spark.tables.read_table import ReadTable
 from dqdl.engines.spark.tables.types import BY_SPARK_CLASS
-from dqdl.sources.columns import column
 from dqdl.sources.table import Table
 
 _ALIKE = BY_SPARK_CLASS | {st.TimestampType: pl.Datetime("us"), st.NullType: pl.Null()}
@@ -20,24 +19,20 @@ _ALIKE = BY_SPARK_CLASS | {st.TimestampType: pl.Datetime("us"), st.NullType: pl.
 @dataclass(frozen=True, eq=False)
 class Shell(Table):
     misreadings: dict[str, str | None] = field(default_factory=dict)
-    source: Table | None = None  # which knows how a CSV spells its dates
 
     @classmethod
     def of(cls, table: SparkTable, types: dict[str, st.DataType]) -> Shell:
         """`types` are those of the columns that the SQL may read. The others are there to be suggested."""
         schema = {name: _in_polars(types.get(name, st.NullType())) for name in table.columns}
         misreadings = {name: table.misreading(name) for name in types}
-        source = table.table if isinstance(table, ReadTable) else None
-        return cls(table.name, pl.LazyFrame(schema=schema), table.text_columns, misreadings=misreadings, source=source)
+        source = table.table if isinstance(table, ReadTable) else Table("", pl.LazyFrame())
+        read = {name: source.reading(name) for name in source.inferred_columns.intersection(types)}
+        frame = pl.LazyFrame(schema=schema | dict.fromkeys(read, pl.String()))
+        texts, mixed = source.text_columns.intersection(read), source.mixed_columns.intersection(read)
+        return cls(table.name, frame, texts, mixed_columns=mixed, settled=read, misreadings=misreadings)
 
     def confirm(self, names: Iterable[str]) -> bool:
         return False
-
-    def dtype(self, name: str) -> pl.DataType:
-        return self.stored_schema[name]
-
-    def value(self, name: str) -> pl.Expr:
-        return self.source.value(name) if self.source else column(name)
 
     def misreading(self, name: str) -> str | None:
         return self.misreadings.get(name)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from datetime import datetime
 from decimal import Decimal
 from itertools import pairwise
@@ -12,10 +12,12 @@ from sqlglot import exp
 from sqlglot.tokenizer_core import Token, TokenType
 
 from dqdl.engines.spark.literals import quoted
-from dqdl.engines.spark.sql import dates, uses
+from dqdl.engines.spark.sql import amending, dates, uses
+from dqdl.engines.spark.sql.rewrites import applied
 from dqdl.errors import RuleError
 from dqdl.sql.parameters import Parameters
 from dqdl.sql.parsing import Statement, table_name, tokens_of
+from dqdl.sql.values.amendments import Amendments
 
 _PLAIN_TOKEN = re.compile(r"[\w\s.+-]+|->|[xX]'[0-9a-fA-F]*'|[!%&()*,/:<=>\[\]^|~]+", re.ASCII)
 _WITHOUT_PARENTHESES = ("current_date", "current_timestamp")
@@ -27,16 +29,18 @@ def rewritten(
     now: datetime,
     columns: Collection[str],
     times: Collection[str],
-    renamed: Mapping[int, str],
+    found: Amendments,
+    has_text: bool,
     parameters: Parameters,
     date_policy: str,
 ) -> str:
     """Without comments and hints, and with the run's clock.
 
-    `times` are those `columns` that hold times, in lower case. `renamed` has new names by their place in the text.
+    `times` are those `columns` that hold times, in lower case. `has_text` says that the tables have the
+    characters that `found` asks for, in columns of their own.
     """
     tokens = list({token.start: token for token in reversed(tokens_of(text))}.values())[::-1]  # 1L is three of them
-    replaced = {**dict.fromkeys((token.start for token in tokens if token.token_type is TokenType.HINT), ""), **renamed}
+    replaced = dict.fromkeys((token.start for token in tokens if token.token_type is TokenType.HINT), "")
     replaced |= _clock(tokens, now, {name.lower() for name in columns}) | _dotted_tables(tokens, statement)
     replaced |= {word.meta["start"]: _literal(time) for word, time in uses.times_in_words(statement, times, now)}
     for colon, name in pairwise(tokens):
@@ -45,12 +49,13 @@ def rewritten(
     for word, following in pairwise(tokens):
         if word.token_type in (TokenType.WHERE, TokenType.HAVING) and following.token_type is TokenType.L_PAREN:
             replaced[word.start] = f"{word.text} true AND "  # Spark takes `t where (flag)` for an alias and its columns
-    written, end = [], -1
+    written, end = {}, -1
     for token in tokens:
         new = replaced[token.start] if token.start in replaced else _token(token, text)
-        written.append(" " * (token.start > end + 1) + new)
+        written[token.start] = " " * (token.start > end + 1) + new
         end = token.end
-    return dates.guarded(tokens, written, parameters, date_policy)
+    changes = [*amending.rewrites(found, tokens, has_text=has_text), *dates.guards(tokens, parameters, date_policy)]
+    return applied(changes, written)
 
 
 def _token(token: Token, text: str) -> str:

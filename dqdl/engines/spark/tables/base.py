@@ -42,6 +42,19 @@ class SparkTable(ABC):
     def dtype(self, name: str) -> DataType:
         """For a text column, a presumption until `confirm`."""
 
+    def usual_type(self, name: str) -> DataType:
+        """The type that the column would have without its odd values."""
+        return self.dtype(name)
+
+    def is_written(self, name: str) -> bool:
+        return False
+
+    def is_mixed(self, name: str) -> bool:
+        return self.usual_type(name) != self.dtype(name)
+
+    def count_odd(self, name: str) -> int:
+        return 0
+
     def ambiguity(self, name: str) -> str | None:
         """Why the column cannot be read as numbers or dates without an option, if that is so."""
         return None

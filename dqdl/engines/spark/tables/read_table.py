@@ -8,6 +8,7 @@ import polars as pl
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
+from dqdl.engines.polars.expressions import viewed
 from dqdl.engines.polars.scan import require_readable
 from dqdl.engines.polars.types import from_polars
 from dqdl.engines.spark.tables.base import NANOSECONDS, Slots, SparkTable
@@ -32,6 +33,16 @@ class ReadTable(SparkTable):
 
     def dtype(self, name: str) -> DataType:
         return from_polars(self.table.dtype(name))
+
+    def usual_type(self, name: str) -> DataType:
+        return from_polars(self.table.usual_type(name))
+
+    def is_written(self, name: str) -> bool:
+        return self.table.is_written(name)
+
+    def count_odd(self, name: str) -> int:
+        with reading(self.name):
+            return self.table.count_odd(name)
 
     def ambiguity(self, name: str) -> str | None:
         return self.table.ambiguity(name)
@@ -63,7 +74,8 @@ class ReadTable(SparkTable):
         return F.col(self._slot(name, View.VALUE) + NANOSECONDS) if has_nanoseconds(self.table.dtype(name)) else None
 
     def _held_as(self, name: str, view: View) -> tuple[str, View]:
-        has_own = name in self.text_columns or (view is View.PLAIN and self.table.stored_schema[name] == pl.String)
+        is_string = self.table.stored_schema[name] == pl.String
+        has_own = name in self.text_columns or (is_string and view is not View.WRITTEN)
         return name, view if has_own else View.VALUE
 
     def _scan(self, slots: Slots, numbered: bool) -> DataFrame:
@@ -78,9 +90,8 @@ class ReadTable(SparkTable):
         table, values = self.table, {}
         for slot, (name, view) in slots.items():
             if view is not View.VALUE:
-                values[slot] = Value(
-                    name, table.written(name) if view is View.WRITTEN else table.plain(name), pl.String()
-                )
+                dtype = table.usual_type(name) if view is View.USUAL else pl.String()
+                values[slot] = Value(name, viewed(table, name, view), dtype)
                 continue
             values[slot] = Value(name, table.value(name), table.dtype(name))
             if has_nanoseconds(table.dtype(name)):

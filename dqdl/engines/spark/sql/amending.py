@@ -1,0 +1,115 @@
+"""Spark SQL for each amendment that analysis has found in a statement."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import pairwise
+
+from sqlglot import exp
+from sqlglot.tokenizer_core import Token, TokenType
+
+from dqdl.engines.spark.faults import raising
+from dqdl.engines.spark.literals import quoted, text
+from dqdl.engines.spark.sql.rewrites import Rewrite, span_of
+from dqdl.errors import RuleError
+from dqdl.sql.values.amendments import Amendments, Guard, Use, Way
+from dqdl.sql.values.texts import key_pattern
+
+WRITTEN = "_dqdl_written "  # before a column's name, for the column with its characters
+_TRIES = {"+": "try_add", "-": "try_subtract", "*": "try_multiply"}
+_LONGEST_REPEATED = 300  # characters of an operand; a longer one is named by a lambda, or nesting would multiply it
+
+
+def rewrites(found: Amendments, tokens: Sequence[Token], *, has_text: bool) -> Iterator[Rewrite]:
+    """A part of the statement may have been analysed more than once, and is changed only once."""
+    changes: dict[object, Rewrite] = {}
+    for use in found.uses.values():
+        if (way := _way(use, has_text)) == "key" or (way == "value" and not use.is_mixed):
+            continue
+        if use.node is None:
+            raise RuleError(f'on Spark, SQL must name "{use.name}" where it needs its type, as it has odd values')
+        changes[span_of(use.node)] = Rewrite(span_of(use.node), partial(_column, use, way))
+    for node, standard in found.literals:
+        changes[span_of(node)] = Rewrite(span_of(node), partial(_replacement, text(standard)))
+    for node, kind, is_widened in found.coercions:
+        if is_widened:
+            changes[span_of(node), "cast"] = Rewrite(span_of(node), f"CAST({{}} AS {kind})".format)
+    for guard in sorted(found.guards, key=lambda guard: guard.kind == "text"):
+        parts = [span_of(each) for each in guard.operands if guard.kind != "text"]
+        changes[span_of(guard.node), guard.kind] = Rewrite(span_of(guard.node), partial(_guarded, guard), parts)
+    for item, name in found.carried if has_text else ():
+        end = _end_of_list(tokens, span_of(item)[1])
+        changes[end, name] = Rewrite((end, end), partial(_before, f", {_written(item)} AS {quoted(WRITTEN + name)}"))
+    return iter(changes.values())
+
+
+def _way(use: Use, has_text: bool) -> Way:
+    parent = use.node.parent if use.node is not None else None
+    if not use.ways or (
+        isinstance(parent, exp.Anonymous) and parent.name.lower() == "nullif" and parent.expressions[0] is use.node
+    ):
+        return "value"
+    if len(use.ways) > 1:
+        raise RuleError(
+            f'on Spark, one mention of "{use.name}" cannot be both text and {use.type}; write each test out'
+        )
+    (way,) = use.ways
+    return "string" if way == "written" and not has_text else way
+
+
+def _column(use: Use, way: Way, name: str) -> str:
+    if way == "written":
+        assert use.node is not None
+        return _written(use.node)
+    if not use.is_mixed:
+        return f"CAST({name} AS STRING)"
+    is_value = text(rf"\A(?:{key_pattern(use.type)})\z")
+    value = f"try_cast(IF({name} RLIKE {is_value}, {name}, NULL) AS {use.type})"
+    return value if way == "value" else f"coalesce(CAST({value} AS STRING), {name})"
+
+
+def _written(column: exp.Expr) -> str:
+    return ".".join(map(quoted, filter(None, [column.text("table"), WRITTEN + column.name])))
+
+
+def _replacement(new: str, old: str) -> str:
+    return new
+
+
+def _before(new: str, old: str) -> str:
+    return f"{new} {old}"
+
+
+def _end_of_list(tokens: Sequence[Token], start: int) -> int:
+    """Return where the FROM starts that ends the SELECT list with this token."""
+    depth = lowest = 0
+    for previous, token in pairwise(tokens):
+        if token.start > start:
+            depth += (token.token_type is TokenType.L_PAREN) - (token.token_type is TokenType.R_PAREN)
+            lowest = min(lowest, depth)
+            if token.token_type is TokenType.FROM and depth == lowest and previous.token_type is not TokenType.DISTINCT:
+                return token.start
+    raise RuleError("on Spark, a SELECT that hands on the text of a column needs a FROM")
+
+
+def _guarded(guard: Guard, whole: str, *operands: str) -> str:
+    if guard.kind == "sum":
+        return f"coalesce(try_{whole.lstrip()}, IF({whole} IS NULL, NULL, {raising(guard.message)}))"
+    if guard.kind in _TRIES:
+        return _operation(guard, *operands)
+    (value,) = operands or (whole,)
+    checked = {"null": whole, "wrap": f"try_cast({value} AS {guard.type})", "text": f"CAST({value} AS {guard.type})"}
+    is_given = f"trim({value}) != ''" if guard.reads_text else f"({value}) IS NOT NULL"
+    stop = raising(guard.message, f"CAST({value} AS STRING)")
+    return f"IF({is_given} AND ({checked[guard.kind]}) IS NULL, {stop}, {whole})"
+
+
+def _operation(guard: Guard, left: str, right: str) -> str:
+    if len(left) > _LONGEST_REPEATED:
+        return f"transform(array({left}), _dqdl_left -> {_operation(guard, '_dqdl_left', right)})[0]"
+    if len(right) > _LONGEST_REPEATED:
+        return f"transform(array({right}), _dqdl_right -> {_operation(guard, left, '_dqdl_right')})[0]"
+    result = f"{_TRIES[guard.kind]}({left}, {right})" if guard.type.is_integral else f"({left}) {guard.kind} ({right})"
+    stop = raising(guard.message, f"concat({left}, ' {guard.kind} ', {right})")
+    return f"coalesce({result}, IF(({left}) IS NULL OR ({right}) IS NULL, NULL, {stop}))"

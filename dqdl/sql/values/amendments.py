@@ -1,0 +1,78 @@
+"""The places where a statement means more than it would to Spark. Analysis finds them, and Spark is told of each."""
+
+from __future__ import annotations
+
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    from sqlglot import exp
+
+    from dqdl.sources.table import Table
+    from dqdl.sql.values.terms import Term
+    from dqdl.sql.values.types import Type
+
+Way = Literal["value", "key", "string", "written"]
+"""How a column that was read from text is seen: as its type, as text that is equal for equal values, as a cast to
+string would give it, or as the file has it. Odd values are null in the first, and themselves in the others."""
+
+
+@dataclass(eq=False)
+class Use:
+    """One mention of a column that was read from text."""
+
+    node: exp.Expr | None  # None where the statement does not name it, as in USING
+    table: Table
+    name: str
+    type: Type
+    is_mixed: bool
+    ways: set[Way] = field(default_factory=set)
+
+    @property
+    def needs_value(self) -> bool:
+        return not self.ways or "value" in self.ways
+
+
+class Guard(NamedTuple):
+    """An expression that must stop a job's step where it would lose a value."""
+
+    kind: Literal["null", "wrap", "text", "sum", "+", "-", "*"]
+    node: exp.Expr
+    operands: tuple[exp.Expr, ...]
+    type: Type
+    message: str
+    reads_text: bool = False
+
+
+class Coercion(NamedTuple):
+    """Text that a comparison casts to the type of its other side, or else to one that cuts off no digit."""
+
+    node: exp.Expr
+    type: Type
+    is_widened: bool
+
+
+@dataclass
+class Amendments:
+    is_strict: bool = False  # a value that would be lost is an error
+    traces: bool = False  # each term's node is wanted
+    nodes: dict[Term, exp.Expr] = field(default_factory=dict)
+    uses: dict[Term, Use] = field(default_factory=dict)
+    literals: list[tuple[exp.Expr, str]] = field(default_factory=list)  # dates, each with its standard spelling
+    texts: list[tuple[Table, str]] = field(default_factory=list)  # columns whose characters are read
+    carried: list[tuple[exp.Expr, str]] = field(default_factory=list)  # selected, by a name, with their characters
+    guards: list[Guard] = field(default_factory=list)
+    coercions: list[Coercion] = field(default_factory=list)
+
+
+AMENDMENTS: ContextVar[Amendments] = ContextVar("amendments")  # of the statement that is being analysed
+
+
+def amendments() -> Amendments:
+    return AMENDMENTS.get(None) or Amendments()
+
+
+def note(term: Term, way: Way) -> None:
+    if use := amendments().uses.get(term):
+        use.ways.add(way)

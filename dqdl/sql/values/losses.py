@@ -1,0 +1,48 @@
+"""In a job's step, a cast or a sum that would lose a value stops the run. Rules keep Spark's null and its wrapping."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from dqdl.errors import RuleError
+from dqdl.sql.values.amendments import Guard, amendments
+from dqdl.sql.values.terms import Term, apply, on_batches
+from dqdl.sql.values.types import STRING
+
+
+def guarded(guard: Guard, operands: Sequence[Term], result: Term) -> Term:
+    """Return `result`, such that it raises where it is null although no operand is. Blank text is no value."""
+    amendments().guards.append(guard)
+
+    def check(*columns: pl.Series) -> pl.Series:
+        *given, values = columns
+        if values.has_nulls():
+            lost = values.is_null() & (given[0].str.strip_chars(" ") != "" if guard.reads_text else True)
+            for each in given:
+                lost &= each.is_not_null()
+            if lost.any():
+                shown = [each.filter(lost)[0] for each in given]
+                value = f" {guard.kind} ".join(map(str, shown)) if len(shown) > 1 else shown[0]
+                raise RuleError(guard.message, [] if guard.kind == "sum" else [(value, 0)])
+        return values
+
+    kind, compute = result.type, result.kernel
+    if compute and result.args == tuple(operands):  # or each level of `a + b + c` would double the one below
+        return apply(
+            kind,
+            operands,
+            lambda *args: on_batches(check, [*args, compute(*args).cast(kind.polars)], kind.polars),
+            refuses=True,
+        )
+    return apply(kind, [*operands, result], lambda *args: on_batches(check, args, kind.polars), refuses=True)
+
+
+def read_strictly(text: Term, result: Term) -> Term:
+    """Return the cast that a function makes of its argument by itself, guarded if the statement is strict."""
+    found = amendments()
+    if not found.is_strict or text.type != STRING or (node := found.nodes.get(text)) is None:
+        return result
+    message = f"text that is no {result.type} would become null; mend such values, or make them null with try_cast"
+    return guarded(Guard("text", node, (node,), result.type, message, reads_text=True), [text], result)

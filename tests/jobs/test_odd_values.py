@@ -1,0 +1,106 @@
+"""No value changes on its way through a job, and an odd one changes no other."""
+
+import pytest
+
+from tests.jobs.odd_values import (
+    COPYING_STEPS,
+    DIRTY,
+    LOSSES,
+    assert_characters_are_kept,
+    assert_loss_stops,
+    define,
+    gate,
+)
+
+NUMBERS_ONLY = gate('ColumnValues "amt" > -9')
+
+
+@pytest.mark.parametrize("source", [{}, {"types": {"amt": "double"}}])
+def test_a_gate_sees_the_other_values_as_numbers(project, source):
+    negatives = 'CustomSql "select count(*) from primary where amt < 0" = 0'
+    define(project, DIRTY, gate('ColumnDataType "amt" = "DOUBLE"', negatives), source=source)
+    assert (project.run().record.state, project.files()) == ("halted", [])
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        ["filter: amt > 0"],
+        ["aggregate: {columns: {t: sum(amt), m: max(amt)}}"],
+        ["drop_duplicates: [amt]"],
+        ["rename: {amt: a}", "sql: select id, a amt from s1 where id > 0", "filter: amt > 0"],
+        ["derive: {amt: trim(amt)}", "sql: select id from s1 order by amt"],
+        ["{input: [s0, s0], union: all}", "filter: amt > 0"],
+    ],
+)
+def test_a_step_that_computes_with_an_odd_value_stops(project, steps):
+    define(project, DIRTY, *steps)
+    run = project.run()
+    assert 'double cannot hold 1 value of "amt"' in run.record.message.replace("2 values", "1 value")
+    assert ("n/a" in run.detail, b"n/a" in project.stored_bytes(), project.files()) == (True, False, [])
+
+
+def test_so_does_one_in_json(project):
+    project.write("in.jsonl", '{"amt": 9}\n{"amt": 10}\n{"amt": "$500"}\n')
+    define(project, "", "aggregate: {columns: {m: max(amt)}}", source={"path": "in.jsonl"})
+    assert 'bigint cannot hold 1 value of "amt"' in project.refusal()
+    define(project, "", NUMBERS_ONLY, "aggregate: {columns: {m: max(amt)}}", source={"path": "in.jsonl"})
+    project.load()
+    assert project.read().rows() == [(10,)]
+
+
+@pytest.mark.parametrize(
+    "first", [NUMBERS_ONLY, "filter: amt != 'n/a'", "filter: id != 2", "derive: {amt: \"nullif(amt, 'n/a')\"}"]
+)
+@pytest.mark.parametrize("rows", [DIRTY, DIRTY.replace(",", ";").replace(".", ",")], ids=["points", "commas"])
+def test_once_it_is_gone_the_column_has_its_type(project, rows, first):
+    define(project, rows, first, "filter: amt > 0")
+    project.load()
+    assert project.read().rows() == [(3, 0.75), (4, 3e9)]
+
+
+def test_a_copy_keeps_the_odd_value_and_the_others(project):
+    define(project, DIRTY, "filter: id > 0", "drop_duplicates: true")
+    project.load()
+    assert project.read()["amt"].to_list() == ["-0.50", "n/a", "0.75", "3000000000"]
+
+
+def test_duplicates_are_found_by_value(project):
+    define(project, "a,b\n1.0,5\n1.00,5.0\n2.5,n/a\n2.5,?\n", "drop_duplicates: true")
+    project.load()
+    assert project.read().rows() == [(1.0, "5"), (2.5, "n/a"), (2.5, "?")]
+
+
+def test_a_gate_after_a_step_judges_values(project):
+    define(project, "id,day\n1,5/31/2021\n", "rename: {day: sown}", gate('ColumnDataType "sown" = "DATE"'))
+    project.load()
+    assert project.ids() == [1]
+
+
+@pytest.mark.parametrize("step", COPYING_STEPS)
+def test_a_column_that_no_step_computes_keeps_its_characters(project, step):
+    assert_characters_are_kept(project, step, "polars")
+
+
+def test_characters_that_would_be_misread_in_the_target_are_not_kept(project):
+    source = {"decimal_comma": True, "date_order": "dmy"}
+    define(project, "a;b;day\n1.200;1,50;03/04/2021\n", source=source, target={"format": "csv"})
+    project.load()
+    assert project.files()[-1].read_text().split() == ["a,b,day", '1200,"1,50",2021-04-03']
+
+
+def test_what_a_spreadsheet_left_of_a_long_number_is_no_whole_number(project):
+    define(project, "id,n\n1,1.23457E+11\n", source={"types": {"n": "bigint"}})
+    assert 'bigint cannot hold 1 value of "n"' in project.refusal()
+
+
+@pytest.mark.parametrize(("lossy", "value", "lenient"), LOSSES, ids=[each[0][:30] for each in LOSSES])
+def test_a_step_stops_where_it_would_lose_a_value(project, lossy, value, lenient):
+    assert_loss_stops(project, lossy, value, lenient, "polars")
+
+
+def test_a_cast_that_no_row_reaches_stops_nothing(project):
+    query = "sql: select if(kind = 'n', cast(v as int), 0) v, cast(blank as int) b from s0 where v != 'skip'"
+    define(project, "kind,v,blank\nn,7, \nw,fig, \nn,skip, \nw,pear, \n", query)
+    project.load()
+    assert project.read().rows() == [(7, None), (0, None), (0, None)]

@@ -1,0 +1,119 @@
+"""One odd value changes nothing for the other values of its column."""
+
+import json
+import sqlite3
+from contextlib import closing
+
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import dqdl
+from dqdl.sources.readings import SAMPLE_ROWS
+from tests.helpers import judge, outcomes, passing, run, write
+from tests.rules.odd_values import COLUMNS, ODD, outcomes_by_row, rules_for, text_of
+
+ODD_ID = 1_000_001
+
+
+def assert_no_other_row_changes(clean, dirty, rules):
+    before, after = (run(each, *rules, references={"clean": clean, "same": each}) for each in (clean, dirty))
+    working = {rule.description for rule in before.rules if rule.outcome != "ERROR"}
+    assert len(working) > len(rules) / 2
+    assert working.isdisjoint(rule.description for rule in after.rules if rule.outcome == "ERROR")
+    wanted, got = outcomes_by_row(before.rows()), outcomes_by_row(after.rows())
+    assert {key: (wanted[key] ^ got[key]) & working for key in wanted} == {key: set() for key in wanted}
+
+
+@pytest.mark.parametrize("kind", COLUMNS)
+@settings(max_examples=2)
+@given(data=st.data())
+def test_one_odd_value_changes_no_other_rows_outcome(tmp_path_factory, kind, data):
+    pool, conditions = COLUMNS[kind]
+    values = list(enumerate(data.draw(st.permutations(pool)) + data.draw(st.lists(st.sampled_from(pool), max_size=4))))
+    place, odd = data.draw(st.integers(0, len(values))), data.draw(st.sampled_from(ODD))
+    folder = tmp_path_factory.mktemp("odd")
+    clean = write(folder, "clean.csv", text_of(values))
+    dirty = write(folder, "dirty.csv", text_of([*values[:place], (ODD_ID, odd), *values[place:]]))
+    assert_no_other_row_changes(clean, dirty, rules_for(conditions))
+
+
+def test_nor_does_one_that_comes_after_the_sample(tmp_path):
+    pool, conditions = COLUMNS["points"]
+    values = list(enumerate(["1"] * SAMPLE_ROWS + pool))
+    clean = write(tmp_path, "clean.csv", text_of(values))
+    dirty = write(tmp_path, "dirty.csv", text_of([*values[:-7], (ODD_ID, "n/a"), *values[-7:]]))
+    assert_no_other_row_changes(clean, dirty, rules_for(conditions))
+
+
+def as_json(path, rows):
+    path.write_text("".join(json.dumps(dict(zip(("id", "v", "cap"), row, strict=True))) + "\n" for row in rows))
+    return path
+
+
+def as_sqlite(path, rows):
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute("create table t (id, v, cap)")
+        database.executemany("insert into t values (?, ?, ?)", rows)
+    return f"sqlite:///{path}?table=t"
+
+
+@pytest.mark.parametrize("saved", [as_json, as_sqlite])
+@pytest.mark.parametrize("values", [[1, 1.0, -0.5, 0.75, 3e9, None], [1, -7, 1, 9007199254740993, None]])
+def test_nor_does_one_among_typed_values(tmp_path, saved, values):
+    rows = [(place, value, place % 2) for place, value in enumerate(values)]
+    clean, dirty = saved(tmp_path / "a.jsonl", rows), saved(tmp_path / "b.jsonl", [*rows, (ODD_ID, "n/a", 0)])
+    # A stored number is never unequal to a word, as in Spark.
+    conditions = [each for each in COLUMNS["points"][1] if each != "v != 'n/a'"]
+    assert_no_other_row_changes(clean, dirty, rules_for(conditions))
+
+
+@pytest.fixture
+def amounts(tmp_path):
+    return write(tmp_path, "t.csv", "id,amt\n1,-0.50\n2,n/a\n3,0.75\n4,3000000000\n5,?\n6,\n")
+
+
+@pytest.mark.parametrize(
+    "rule", ['CustomSql "select count(*) from primary where amt < 0" = 1', 'RowCount = 1 where "amt > 1000000"']
+)
+def test_the_note_counts_the_odd_values_that_sql_takes_for_null(amounts, rule):
+    result = judge(amounts, rule)
+    assert (result.outcome, result.message) == ("PASS", 'SQL reads as null 2 odd values of "amt"')
+
+
+@pytest.mark.parametrize(
+    ("test", "count"), [("amt is null", 1), ("amt = 'n/a'", 1), ("amt != 'n/a'", 4), ("amt like '%/%'", 1)]
+)
+def test_an_odd_value_is_itself_to_sql_that_needs_no_number(amounts, test, count):
+    result = judge(amounts, f'RowCount = {count} where "{test}"')
+    assert (result.outcome, result.message) == ("PASS", "")
+
+
+def test_odd_values_are_keys_of_their_own(tmp_path):
+    path = write(tmp_path, "t.csv", "id,k\n1,1\n2,1.0\n3,2\n4,C7\n5,C7\n6,C8\n7,3\n8,4\n")
+    assert passing(path, 'IsUnique "k"') == [False, False, True, False, False, True, True, True]
+    joined = 'CustomSql "select count(*) from primary a join primary b using (k)" = 12'
+    assert outcomes(path, joined, 'DistinctValuesCount "k" = 6') == ["PASS", "PASS"]
+
+
+def test_numbers_that_are_widened_to_text_are_still_numbers(tmp_path):
+    pl.DataFrame({"id": [1, 2**53 + 1, 2**53]}).write_parquet(tmp_path / "a.parquet")
+    pl.DataFrame({"id": [1.0, -0.5]}).write_parquet(tmp_path / "b.parquet")
+    assert passing(tmp_path, 'IsUnique "id"') == [False, True, True, False, True]
+    assert outcomes(tmp_path, 'RowCount = 1 where "id < 0"') == ["PASS"]
+
+
+def test_a_column_of_mostly_words_loses_no_digit_to_a_comparison(tmp_path):
+    path = write(tmp_path, "t.csv", "id,v\n1,fig\n2,pear\n3,plum\n4,-0.5\n5,3000000000\n")
+    assert outcomes(path, 'RowCount = 1 where "v < 0"', 'RowCount = 1 where "v > 1000000"') == ["PASS", "PASS"]
+
+
+def test_a_stored_string_keeps_sparks_coercions():
+    assert outcomes({"v": ["-0.5", "n/a"]}, 'RowCount = 0 where "v < 0"') == ["PASS"]
+
+
+def test_a_declared_type_makes_the_rest_odd(tmp_path):
+    path = write(tmp_path, "t.csv", "id,v\n1,fig\n2,pear\n3,plum\n4,-0.5\n")
+    result = judge(dqdl.read(path, types={"V": "double"}), 'CustomSql "select max(v) from primary" = -0.5')
+    assert (result.outcome, result.message) == ("PASS", 'SQL reads as null 3 odd values of "v"')

@@ -1,0 +1,29 @@
+"""Odd values, and the characters of a text file, mean the same on Spark."""
+
+import pytest
+
+from tests.helpers import write
+from tests.rules.odd_values import COLUMNS, rules_for, text_of
+from tests.spark.twins import assert_alike
+
+
+@pytest.mark.parametrize(
+    ("kind", "odd"), [("points", ["n/a"]), ("whole", []), ("slashes", ["pending"]), ("truths", ["?"])]
+)
+def test_both_engines_read_them_alike(spark, tmp_path, kind, odd):
+    pool, conditions = COLUMNS[kind]
+    clean = write(tmp_path, "clean.csv", text_of(enumerate(pool)))
+    path = write(tmp_path, "t.csv", text_of(enumerate([*pool, *odd])))
+    assert_alike(path, rules_for(conditions), references={"clean": clean, "same": path}, rows=False)
+
+
+def test_the_note_counts_them(spark, tmp_path):
+    path = write(tmp_path, "t.csv", "id,amt,day,v\n1,-0.50,5/31/2021,a\n2,n/a,6/1/2021,b\n3,0.75,6/2/2021,-0.5\n")
+    rules = [
+        'CustomSql "select count(*) from primary where amt < 0" = 1',
+        "RowCount = 2 where \"day > '05/31/2021'\"",
+        'RowCount = 1 where "v < 0"',
+        'CustomSql "select count(*) from primary p join primary q using (amt)" = 3',
+    ]
+    result = assert_alike(path, rules)
+    assert (result.passed, result.rules[0].message) == (True, 'SQL reads as null 1 odd value of "amt"')
