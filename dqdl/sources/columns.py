@@ -29,3 +29,8 @@ def detached(rows: pl.DataFrame) -> pl.DataFrame:
 def json_text(value: pl.Expr) -> pl.Expr:
     """A value of any type as JSON, which Polars writes only of a struct."""
     return pl.struct(v=value).struct.json_encode().str.strip_prefix('{"v":').str.strip_suffix("}")
+
+
+def time_text(times: pl.Expr) -> pl.Expr:
+    """Times of day as text. A cast would drop the fraction of a second."""
+    return times.dt.to_string("%H:%M:%S%.f")

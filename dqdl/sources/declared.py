@@ -12,7 +12,7 @@ import polars as pl
 from dqdl.errors import SourceError
 from dqdl.names import find_column
 from dqdl.numbers import counted
-from dqdl.sources.columns import column
+from dqdl.sources.columns import column, time_text
 from dqdl.sources.failures import reading
 from dqdl.sources.options import hint
 from dqdl.sources.readings import Reading
@@ -175,6 +175,8 @@ def _from_reading(found: Reading, text: pl.Expr, wanted: pl.DataType) -> pl.Expr
 def _between_types(value: pl.Expr, held: pl.DataType, wanted: pl.DataType) -> pl.Expr:
     if held == wanted:
         return value
+    if (held, wanted) == (pl.Time, pl.String):
+        return time_text(value)
     if held == pl.Null or (wanted == pl.String and not held.is_nested() and held != pl.Binary):
         return value.cast(wanted)
     if (held.is_numeric() and wanted.is_numeric()) or {type(held), type(wanted)} <= {pl.Date, pl.Datetime}:

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 import polars as pl
 
-from dqdl.sources.columns import column, instance, json_text
+from dqdl.sources.columns import column, instance, json_text, time_text
 from dqdl.sources.shards import Shards
 from dqdl.sources.spool import spool
 from dqdl.sources.table import Table
@@ -183,6 +183,8 @@ def _convert(values: pl.Expr, dtype: pl.DataType, wider: pl.DataType) -> pl.Expr
 def _as_text(values: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     if dtype.is_nested():
         return pl.when(values.is_not_null()).then(json_text(values))
+    if dtype == pl.Time:
+        return time_text(values)
     return values.dt.to_string() if dtype == pl.Duration else values.cast(pl.String)
 
 

@@ -209,7 +209,7 @@ class SqlSession:
             with bounded_depth():
                 yield
         except RuleError as error:
-            raise RuleError(without_plan(error), error.values) from error.__cause__
+            raise RuleError(without_plan(error), error.values or found.lost) from error.__cause__
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
             raise RuleError("the SQL cannot be evaluated on these values") from error  # Polars would quote them
         finally:

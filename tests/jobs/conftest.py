@@ -4,6 +4,8 @@ import pytest
 
 from tests.jobs.project import Project
 
+pytest.register_assert_rewrite("tests.jobs.odd_values")
+
 
 @pytest.fixture
 def project(tmp_path, capsys):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from catalog_adapter.jobs.errors import DefinitionError
 from tests.jobs.odd_values import (
     COPYING_STEPS,
     DIRTY,
@@ -104,3 +105,26 @@ def test_a_cast_that_no_row_reaches_stops_nothing(project):
     define(project, "kind,v,blank\nn,7, \nw,fig, \nn,skip, \nw,pear, \n", query)
     project.load()
     assert project.read().rows() == [(7, None), (0, None), (0, None)]
+
+
+@pytest.mark.parametrize("target", [{"key": ["version"]}, {"table": "shop.copy"}], ids=["key", "catalog"])
+def test_characters_are_kept_past_bookmark_keys_and_into_any_text_target(project, target):
+    rows, target = "version,price\n1.10,2.50\n", {"format": "csv", "mode": "append", **target}
+    for text in (rows, rows + "1.20,3.00\n"):
+        define(project, text, "filter: price > 0", source={"bookmark_keys": ["version"]}, target=target)
+        project.load()
+    lines = {line for file in project.files() if file.suffix == ".csv" for line in file.read_text().split()}
+    assert lines == {"version,price", "1.10,2.50", "1.20,3.00"}
+    if "table" in target:
+        assert [each.type for each in project.catalog.table("shop.copy").columns] == ["double", "double"]
+
+
+def test_an_odd_value_is_still_odd_past_bookmark_keys(project):
+    define(project, DIRTY, "filter: amt > 0", source={"bookmark_keys": ["id"]}, target={"mode": "append"})
+    assert 'double cannot hold 1 value of "amt"' in project.refusal()
+
+
+def test_null_fills_no_null(project):
+    define(project, DIRTY, "fill_nulls: {amt: null}")
+    with pytest.raises(DefinitionError, match="null cannot fill"):
+        project.run()

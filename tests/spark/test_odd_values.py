@@ -3,6 +3,8 @@
 import pytest
 
 from tests.helpers import write
+from tests.jobs import odd_values
+from tests.jobs.project import Project
 from tests.rules.odd_values import COLUMNS, rules_for, text_of
 from tests.spark.twins import assert_alike
 
@@ -27,3 +29,25 @@ def test_the_note_counts_them(spark, tmp_path):
     ]
     result = assert_alike(path, rules)
     assert (result.passed, result.rules[0].message) == (True, 'SQL reads as null 1 odd value of "amt"')
+
+
+@pytest.fixture
+def project(spark, tmp_path, capsys):
+    return Project(tmp_path, capsys)
+
+
+@pytest.mark.parametrize("step", odd_values.COPYING_STEPS[2:])
+def test_a_column_that_no_step_computes_keeps_its_characters(project, step):
+    odd_values.assert_characters_are_kept(project, step, "spark")
+
+
+@pytest.mark.parametrize(("lossy", "value", "lenient"), odd_values.LOSSES, ids=lambda text: text[:20])
+def test_a_step_stops_where_it_would_lose_a_value(project, lossy, value, lenient):
+    odd_values.assert_loss_stops(project, lossy, value, lenient, "spark")
+
+
+def test_once_an_odd_value_is_gone_its_column_has_its_type(project):
+    steps = [odd_values.gate('ColumnValues "amt" > -9'), "filter: amt > 0"]
+    odd_values.define(project, odd_values.DIRTY, *steps, engine="spark")
+    project.load()
+    assert sorted(project.read().rows()) == [(3, 0.75), (4, 3e9)]

@@ -110,7 +110,9 @@ TRANSFORMS: dict[str, Schema] = {
     "filter": about("Keep the rows for which this Spark SQL condition holds", TEXT),
     "derive": about("Columns to add or replace, each with a Spark SQL expression", each(TEXT)),
     "add_timestamp": about("Add the run's time", either(keys(column=TEXT, format=TEXT), TRUTH, TEXT)),
-    "fill_nulls": about("Columns with the value for their nulls", each(either(TEXT, _VALUE))),
+    "fill_nulls": about(
+        "Columns with the value for their nulls", each(either({"type": "null"}, TEXT, *_VALUE["anyOf"][1:]))
+    ),
     "drop_duplicates": about("Keep the first of the rows that agree on these columns, or all", either(TRUTH, NAMES)),
     "join": keys(
         "on",

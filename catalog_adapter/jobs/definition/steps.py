@@ -94,6 +94,10 @@ class StepReader:
                     self._expression(text, expressions.at(key))
                 if transform == "route" and DEFAULT_GROUP in settings:
                     self._mistakes.add(settings.key_at(DEFAULT_GROUP), "this group holds the rows that no other takes")
+            case "fill_nulls":
+                for key in (key for key, value in settings.items() if value is None):
+                    advice = "give a value; text such as 'null' or '' needs quotes"
+                    self._mistakes.add(settings.key_at(key), "null cannot fill a null", advice)
             case "apply_mapping":
                 for field in settings.values():
                     if isinstance(field, Section) and "type" in field:

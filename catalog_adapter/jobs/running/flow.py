@@ -139,8 +139,8 @@ class Flow:
             rows = Rows(replace(fit(table, outlet.store, held, unmet), name=name), size)
             key = [column_named(rows.table, each) for each in target.key]
             if key and size:
-                rows = Rows(replace(outlet.store.as_stored(typed(rows.table), key), name=name), size)
-                loaded = outlet.store.kept(self.engine, rows.table, self.loads[name])
+                rows = Rows(replace(outlet.store.as_stored(rows.table, key), name=name), size)
+                loaded = outlet.store.kept(self.engine, typed(rows.table), self.loads[name], key)
         if key and size:
             key += [column_named(rows.table, each) for each in filter(None, [target.destination.newer_by])]
             gate = key_gate(self.job.name, target, key, against_loaded=loaded is not None)

@@ -8,10 +8,11 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 
 from catalog_adapter.catalog.choosing import open_catalog
+from catalog_adapter.catalog.hive_types import hive_type
 from catalog_adapter.jobs.commit import Commit, Intent, read_intent, require_no_other_intent, stage_checks
 from catalog_adapter.jobs.definition.model import Job
 from catalog_adapter.jobs.engines.base import RowEngine
-from catalog_adapter.jobs.engines.rowwise import typed
+from catalog_adapter.jobs.engines.rowwise import selected, typed
 from catalog_adapter.jobs.errors import JobError, RefusalError, doing
 from catalog_adapter.jobs.gate import Terms
 from catalog_adapter.jobs.running.flow import Flow
@@ -33,6 +34,7 @@ from catalog_adapter.jobs.targets.compatibility import require_readable
 from catalog_adapter.jobs.targets.outlets import Outlet, open_outlets, require_earlier_commits, require_known_commits
 from dqdl.history.records import Run
 from dqdl.numbers import counted
+from dqdl.sources.columns import column
 from dqdl.sources.doubts import DoubtfulHeader
 from dqdl.sources.table import Table
 from dqdl.vocabulary.engine import Progress
@@ -129,7 +131,7 @@ class Loader:
                 elif outlet.name in targets:
                     table, size, *_ = flow.rows(outlet.name)
                     with doing(outlet.title):
-                        write = staged.writes[outlet.name] = self._write(outlet, typed(table), size, flow)
+                        write = staged.writes[outlet.name] = self._write(outlet, table, size, flow)
                         self._require_confirmed(write)
         except JobError:
             with suppress(JobError):  # the next run tries again
@@ -210,9 +212,12 @@ class Loader:
     def _write(self, outlet: Outlet, table: Table, expected: int, flow: Flow) -> Write:
         self.progress(f"writing {outlet.name}", 0)
         (folder := self.home.staging / f"{list(self.outlets).index(outlet.name)}").mkdir()
-        write = outlet.store.stage(table, folder, flow.loads[outlet.name])
+        # A text target takes the characters that `fit` has left in a column, which keeps its type in the catalog.
+        write = outlet.store.stage(selected(table, map(column, table.columns)), folder, flow.loads[outlet.name])
+        types = {name: hive_type(table.dtype(name)) for name in table.text_columns}
+        write = replace(write, columns={name: types.get(name, each) for name, each in write.columns.items()})
         require_readable(
-            self.catalog, write, table, has_key=not outlet.owners and bool(self.job.targets[outlet.name].key)
+            self.catalog, write, typed(table), has_key=not outlet.owners and bool(self.job.targets[outlet.name].key)
         )
         # A gate's count is its rows in less those quarantined, so this proves that the two add up.
         if write.rows != expected:

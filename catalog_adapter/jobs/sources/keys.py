@@ -15,7 +15,7 @@ import polars as pl
 
 from catalog_adapter.jobs.definition.model import OnChange, Source
 from catalog_adapter.jobs.engines.base import RowEngine
-from catalog_adapter.jobs.engines.rowwise import selected, summarised, typed
+from catalog_adapter.jobs.engines.rowwise import read_like, selected, summarised
 from catalog_adapter.jobs.errors import RefusalError
 from catalog_adapter.jobs.naming import column_named
 from catalog_adapter.jobs.state.ledger import Bookmark, Window
@@ -24,6 +24,7 @@ from dqdl.engines.polars.row_files import flat
 from dqdl.names import find_column
 from dqdl.numbers import counted
 from dqdl.sources.columns import column
+from dqdl.sources.naming import distinct
 from dqdl.sources.table import Table
 from dqdl.suggest import listed
 
@@ -57,7 +58,13 @@ class KeyedRows:
         found = [name for each in row_key if (name := find_column(each, table.columns))]
         self._row_key = found if len(found) == len(row_key) else []
         self._require_placed()
-        self._typed = typed(table)
+        # Keys are compared as values. Their characters travel beside them, and the other columns stay as they are.
+        keys = [name for name in dict.fromkeys([*self._keys, *self._row_key]) if name in table.inferred_columns]
+        self._texts = dict(zip(keys, distinct([*table.columns, *keys])[len(table.columns) :], strict=True))
+        values = {name: column(name) for name in table.columns} | {self._texts[name]: column(name) for name in keys}
+        values |= {name: (table.usual_value if name in self._keys else table.value)(name) for name in keys}
+        self._values = [value.alias(name) for name, value in values.items()]
+        self._typed = selected(table, self._values)
 
     def last_keys(self) -> Keys:
         last = summarised(self._typed, list(map(column, self._keys)), lambda rows: rows.top_k(1, by=pl.all()))
@@ -71,7 +78,7 @@ class KeyedRows:
         if bookmark.keys and list(bookmark.keys) != self._keys:
             raise RefusalError(f"its bookmark is on {listed(list(bookmark.keys))}; reset it to use other keys")
         if not until:
-            return self._engine.filter(self._typed, pl.lit(value=False)), bookmark
+            return self._as_read(self._engine.filter(self._typed, pl.lit(value=False))), bookmark
         rows = self._engine.filter(self._typed, self._above(bookmark.keys) & ~self._above(until))
         if bookmark.keys and (late := self._late(bookmark)).height:
             rows = self._engine.stack([self._engine.settled(late.lazy()), rows])
@@ -81,7 +88,11 @@ class KeyedRows:
         if bookmark.window and (bookmark.keys, bookmark.window.columns) == (until, columns) and self._has_row_key:
             digests = list((Counter(digests) | Counter(_unpacked(bookmark.window))).elements())  # some may be gone
         window = Window(columns, base64.b64encode(b"".join(sorted(digests))).decode(), floor)
-        return replace(rows, name=self.whole.name), replace(bookmark, keys=until, window=window)
+        return self._as_read(rows), replace(bookmark, keys=until, window=window)
+
+    def _as_read(self, rows: Table) -> Table:
+        stored = selected(rows, (column(self._texts.get(name, name)).alias(name) for name in self.whole.columns))
+        return replace(read_like(stored, self.whole), name=self.whole.name)
 
     def later_of(self, one: Keys, other: Keys) -> Keys:
         if not one or not other or list(other) != self._keys:
@@ -138,8 +149,7 @@ class KeyedRows:
             flat(name, stored.stored_schema[name]).cast(pl.String).str.strip_suffix(".0").alias(name)
             for name in present
         )
-        values = (stored.value(name).alias(name) for name in stored.columns)
-        table = selected(stored, [*values, pl.struct(texts).struct.json_encode().alias(_IDENTITY)])
+        table = selected(stored, [*self._values, pl.struct(texts).struct.json_encode().alias(_IDENTITY)])
         is_near = self._within(keys, floor)
         return summarised(table, list(map(column, table.columns)), lambda rows: rows.filter(is_near))
 

@@ -62,7 +62,8 @@ def fit(table: Table, store: Store, held: Held | None, stated: Sequence[Column])
 def _keeps_characters(table: Table, name: str, store: Store, wanted: pl.DataType) -> bool:
     """Whether a number, date or truth value of a text file goes to a text target as it came."""
     address = store.address
-    if address.format != "csv" or name not in table.text_columns or find_column(name, address.partition_by):
+    compared = [*address.partition_by, *address.key, address.newer_by or ""]
+    if address.format != "csv" or name not in table.text_columns or find_column(name, compared):
         return False
     reading = table.reading(name)
     if reading.dtype != wanted or wanted == pl.String or reading.spelling is None:

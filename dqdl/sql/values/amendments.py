@@ -63,6 +63,7 @@ class Amendments:
     texts: list[tuple[Table, str]] = field(default_factory=list)  # columns whose characters are read
     carried: list[tuple[exp.Expr, str]] = field(default_factory=list)  # selected, by a name, with their characters
     guards: list[Guard] = field(default_factory=list)
+    lost: list[tuple[object, int]] = field(default_factory=list)  # what a guard met; Polars hands on only a message
     coercions: list[Coercion] = field(default_factory=list)
 
 

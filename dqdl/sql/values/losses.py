@@ -14,7 +14,8 @@ from dqdl.sql.values.types import STRING
 
 def guarded(guard: Guard, operands: Sequence[Term], result: Term) -> Term:
     """Return `result`, such that it raises where it is null although no operand is. Blank text is no value."""
-    amendments().guards.append(guard)
+    found = amendments()
+    found.guards.append(guard)
 
     def check(*columns: pl.Series) -> pl.Series:
         *given, values = columns
@@ -25,7 +26,8 @@ def guarded(guard: Guard, operands: Sequence[Term], result: Term) -> Term:
             if lost.any():
                 shown = [each.filter(lost)[0] for each in given]
                 value = f" {guard.kind} ".join(map(str, shown)) if len(shown) > 1 else shown[0]
-                raise RuleError(guard.message, [] if guard.kind == "sum" else [(value, 0)])
+                found.lost[:] = [] if guard.kind == "sum" else [(value, 0)]
+                raise RuleError(guard.message)
         return values
 
     kind, compute = result.type, result.kernel

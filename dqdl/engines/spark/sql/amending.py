@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import pairwise
 
@@ -18,7 +18,6 @@ from dqdl.sql.values.texts import key_pattern
 
 WRITTEN = "_dqdl_written "  # before a column's name, for the column with its characters
 _TRIES = {"+": "try_add", "-": "try_subtract", "*": "try_multiply"}
-_LONGEST_REPEATED = 300  # characters of an operand; a longer one is named by a lambda, or nesting would multiply it
 
 
 def rewrites(found: Amendments, tokens: Sequence[Token], *, has_text: bool) -> Iterator[Rewrite]:
@@ -35,9 +34,15 @@ def rewrites(found: Amendments, tokens: Sequence[Token], *, has_text: bool) -> I
     for node, kind, is_widened in found.coercions:
         if is_widened:
             changes[span_of(node), "cast"] = Rewrite(span_of(node), f"CAST({{}} AS {kind})".format)
+    operators = {id(guard.node): guard for guard in found.guards if guard.kind in _TRIES}
+    inner = {id(each.unnest()) for guard in operators.values() for each in guard.operands}
     for guard in sorted(found.guards, key=lambda guard: guard.kind == "text"):
-        parts = [span_of(each) for each in guard.operands if guard.kind != "text"]
-        changes[span_of(guard.node), guard.kind] = Rewrite(span_of(guard.node), partial(_guarded, guard), parts)
+        span = span_of(guard.node)
+        if guard.kind not in _TRIES:
+            parts = [span_of(each) for each in guard.operands if guard.kind != "text"]
+            changes[span, guard.kind] = Rewrite(span, partial(_guarded, guard), parts)
+        elif id(guard.node) not in inner:
+            changes[span, guard.kind] = _arithmetic(guard, operators)
     for item, name in found.carried if has_text else ():
         end = _end_of_list(tokens, span_of(item)[1])
         changes[end, name] = Rewrite((end, end), partial(_before, f", {_written(item)} AS {quoted(WRITTEN + name)}"))
@@ -96,8 +101,6 @@ def _end_of_list(tokens: Sequence[Token], start: int) -> int:
 def _guarded(guard: Guard, whole: str, *operands: str) -> str:
     if guard.kind == "sum":
         return f"coalesce(try_{whole.lstrip()}, IF({whole} IS NULL, NULL, {raising(guard.message)}))"
-    if guard.kind in _TRIES:
-        return _operation(guard, *operands)
     (value,) = operands or (whole,)
     checked = {"null": whole, "wrap": f"try_cast({value} AS {guard.type})", "text": f"CAST({value} AS {guard.type})"}
     is_given = f"trim({value}) != ''" if guard.reads_text else f"({value}) IS NOT NULL"
@@ -105,11 +108,25 @@ def _guarded(guard: Guard, whole: str, *operands: str) -> str:
     return f"IF({is_given} AND ({checked[guard.kind]}) IS NULL, {stop}, {whole})"
 
 
-def _operation(guard: Guard, left: str, right: str) -> str:
-    if len(left) > _LONGEST_REPEATED:
-        return f"transform(array({left}), _dqdl_left -> {_operation(guard, '_dqdl_left', right)})[0]"
-    if len(right) > _LONGEST_REPEATED:
-        return f"transform(array({right}), _dqdl_right -> {_operation(guard, left, '_dqdl_right')})[0]"
-    result = f"{_TRIES[guard.kind]}({left}, {right})" if guard.type.is_integral else f"({left}) {guard.kind} ({right})"
-    stop = raising(guard.message, f"concat({left}, ' {guard.kind} ', {right})")
-    return f"coalesce({result}, IF(({left}) IS NULL OR ({right}) IS NULL, NULL, {stop}))"
+def _arithmetic(top: Guard, operators: Mapping[int, Guard]) -> Rewrite:
+    """One guard for `a * b + c` as a whole, since a guard repeats its operands and nested ones would multiply."""
+    leaves: list[exp.Expr] = []
+
+    def formats(node: exp.Expr) -> tuple[str, str]:
+        """The expression with null for an overflow, and the arguments of a `concat` that shows it."""
+        if (guard := operators.get(id(node.unnest()))) is None:
+            leaves.append(node)
+            return (f"({{{len(leaves) - 1}}})",) * 2
+        (left, shown_left), (right, shown_right) = map(formats, guard.operands)
+        tried = f"{_TRIES[guard.kind]}({left}, {right})" if guard.type.is_integral else f"({left} {guard.kind} {right})"
+        shown = f"{shown_left}, ' {guard.kind} ', {shown_right}"
+        return tried, f"'(', {shown}, ')'" if isinstance(node, exp.Paren) else shown
+
+    tried, shown = formats(top.node)
+
+    def change(whole: str, *values: str) -> str:
+        is_null = " OR ".join(f"({value}) IS NULL" for value in values)
+        stop = raising(top.message, f"concat({shown.format(*values)})")
+        return f"coalesce({tried.format(*values)}, IF({is_null}, NULL, {stop}))"
+
+    return Rewrite(span_of(top.node), change, list(map(span_of, leaves)))
