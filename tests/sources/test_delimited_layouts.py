@@ -251,6 +251,8 @@ LAYOUTS = {
         ["land", "2019", "2020"],
         2,
     ),
+    "a word and a gap above words": ("Staff\n\ncook;town\nAnn;Ash\nBo;Elm\n", ["cook", "town"], 2),
+    "a word straight above names": ("Staff\nname|town\nAnn|Ash\nBo|Elm\n", ["name", "town"], 2),
     "a padded table below": (
         readings(40) + ",\nOur list of all the staff,\nname,town\nAl,Ash\nBo,Elm\nCy,Oak\n",
         PAIR,

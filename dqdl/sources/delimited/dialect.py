@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby, islice, product
 
+from dqdl.sources.delimited.header import USUAL_NAME
 from dqdl.sources.delimited.rows import NULL, Look, Row, are_steps, look
 from dqdl.sources.delimited.text import MAX_ROW_BYTES
 from dqdl.sources.options import ReadOptions
@@ -108,7 +109,8 @@ def declared_separator(line: str) -> str | None:
 
 def find_dialect(lines: list[str], options: ReadOptions) -> Dialect:
     sample = _sample(lines)
-    separators = [options.separator] if options.separator else _separators(_unquoted_lines(sample), options)
+    has_gap = not "".join(lines[1:2]).strip()
+    separators = [options.separator] if options.separator else _separators(sample, options, has_gap=has_gap)
     separator, rival = [*separators, ""][:2]
     quotes = ["'", '"'] if all(map(_SINGLE_QUOTED.search, sample[len(sample) // 3 :])) else ['"']
     escapes = ["\\", ""] if any(map(_ESCAPED_QUOTE.search, sample)) else [""]
@@ -140,12 +142,13 @@ def _unquoted_lines(sample: list[str]) -> list[str]:
     return re.findall(r"[^\r\n]+", _QUOTED.sub(_QUOTED_STAND_IN, "".join(sample)))
 
 
-def _separators(lines: list[str], options: ReadOptions) -> list[str]:
-    """Return the separators that fit, the best first."""
+def _separators(sample: list[str], options: ReadOptions, *, has_gap: bool) -> list[str]:
+    """Return the separators that fit, the best first. A file `has_gap` if its second line is blank."""
+    lines = _unquoted_lines(sample)
     found = [mark for mark in "\t;,|" if lines and _may_separate(mark, lines)]
     if found == [","] and "," not in lines[0] and options.decimal_comma is not False and _is_number_column(lines):
         return [";"]
-    if found in ([";"], ["|"]) and _is_list_column(found[0], lines):
+    if found in ([";"], ["|"]) and not has_gap and _is_list_column(found[0], lines):
         return [",", *found]
     if not found:
         later = lines[len(lines) // 2 :]
@@ -182,7 +185,8 @@ def _clear_values(mark: str, lines: list[str]) -> int:
 
 def _is_list_column(mark: str, lines: list[str]) -> bool:
     """Whether this may be a name above lists of words such as `red|dry`, and not a title above a table."""
-    return lines[0].isidentifier() and not _clear_values(mark, lines) and not any("," in line for line in lines)
+    is_words = not _clear_values(mark, lines) and not any("," in line for line in lines)
+    return lines[0].isidentifier() and is_words and not any(map(USUAL_NAME.fullmatch, lines[1].split(mark)))
 
 
 def _may_separate(mark: str, lines: list[str]) -> bool:

@@ -16,7 +16,7 @@ _MIN_ROWS_OF_PROOF = 3
 _HEX_DIGITS = re.compile("[0-9A-Fa-f]+")
 _SERIAL_DIGITS = re.compile("[0-9]{2,}")
 _ADDRESS = re.compile(r"[\w.+-]+@[\w-]+\.[\w.]+|(?i:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})")  # mail, or a UUID
-_USUAL_NAME = re.compile(r"(?i:(?:\w+[_ ])?(?:id|name))|[a-z]+(?:Id|ID|Name)")
+USUAL_NAME = re.compile(r"(?i:(?:\w+[_ ])?(?:id|name))|[a-z]+(?:Id|ID|Name)")
 _CODE = re.compile("[0-9@]")
 _UNDERLINE = re.compile(r" *(?:-{3,}|={3,}) *")
 _SYMBOL = r"[kMGmcdhµμunp]?(?:m|s|g|l|L|V|A|W|Wh|Hz|Pa|N|J|K|S|mol|bar|Ohm|Ω|eV)|h|d|dBm?|rpm|pp[mb]|psi|ft|in|lbs?"
@@ -46,7 +46,7 @@ def is_evident(header: Row, data: list[Row], shape: Shape) -> bool:
     """Whether anything shows that this row is a header: its words, or a form that the values below do not have."""
     agreeing, differing = shape.agreement(header)
     may_be_bad_row = 0 < agreeing <= differing
-    if (shape.is_names(header) and not may_be_bad_row) or any(map(_USUAL_NAME.fullmatch, header.values)):
+    if (shape.is_names(header) and not may_be_bad_row) or any(map(USUAL_NAME.fullmatch, header.values)):
         return True
     unlike = 0
     for name, *cells in zip_longest(*(row.fields for row in (header, *data)), fillvalue=""):
