@@ -1,16 +1,27 @@
 """Drives a target's store as commits do, and keeps the receipts as the ledger does."""
 
 import itertools
-import json
 import shutil
-from dataclasses import asdict, replace
+from dataclasses import replace
 
+import msgspec
 import polars as pl
 
 from catalog_adapter.jobs.engines.local import PolarsRowEngine
 from catalog_adapter.jobs.targets.base import Load, Write
 from catalog_adapter.jobs.targets.choosing import store_at
 from dqdl.sources.table import Table
+
+SCHEMA = pl.Schema({"id": pl.Int64, "part": pl.String, "version": pl.Int64, "note": pl.String})
+COLUMNS = SCHEMA.names()
+MODES = {
+    "append": {"partition_by": ["part"]},
+    "overwrite": {"mode": "overwrite"},
+    "partitions": {"mode": "overwrite_partitions", "partition_by": ["part"]},
+    "merge": {"mode": "merge", "key": ["id"], "partition_by": ["part"]},
+    "newer": {"mode": "merge", "key": ["id"], "newer_by": "version"},
+}
+TYPED = ["parquet", "delta", "postgres"]
 
 _numbers = itertools.count(1)
 
@@ -51,7 +62,7 @@ class Loader:
         table = rows if isinstance(rows, Table) else Table("rows", rows.lazy())
         try:
             store.columns()
-            write = Write.from_json(json.loads(json.dumps(asdict(store.stage(table, folder, load)))))
+            write = msgspec.json.decode(msgspec.json.encode(store.stage(table, folder, load)), type=Write)
             (store := store.at(write.address)).prepare(write, folder, number)
             store.publish(write, folder, number)
             store.close()
@@ -71,3 +82,7 @@ def listed(table, *columns):
         return []
     rows = table.frame.select(pl.col(name).cast(pl.String) for name in columns).collect().rows()
     return sorted(rows, key=str)
+
+
+def frame(*rows):
+    return pl.DataFrame([(*row, *(None, None, 1, "x")[len(row) :]) for row in rows], SCHEMA, orient="row")

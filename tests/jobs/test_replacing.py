@@ -1,7 +1,6 @@
 """Whatever is corrected or released, a target ends as if its deliveries had come right the first time, in order."""
 
 import shutil
-import uuid
 
 import polars as pl
 import pytest
@@ -11,38 +10,9 @@ from hypothesis import strategies as st
 
 from catalog_adapter.jobs import JobError
 from catalog_adapter.jobs.targets import journal
-from catalog_adapter.jobs.targets.base import Address
+from catalog_adapter.jobs.targets.base import Address, Write
 from dqdl.sources.table import Table
-from tests.jobs.stores import Loader, listed
-
-SCHEMA = pl.Schema({"id": pl.Int64, "part": pl.String, "version": pl.Int64, "note": pl.String})
-COLUMNS = SCHEMA.names()
-MODES = {
-    "append": {"partition_by": ["part"]},
-    "overwrite": {"mode": "overwrite"},
-    "partitions": {"mode": "overwrite_partitions", "partition_by": ["part"]},
-    "merge": {"mode": "merge", "key": ["id"], "partition_by": ["part"]},
-    "newer": {"mode": "merge", "key": ["id"], "newer_by": "version"},
-}
-TYPED = ["parquet", "delta", "postgres"]
-
-
-@pytest.fixture
-def new_loader(request, tmp_path):
-    def make(kind, mode, **settings):
-        name = f"t_{uuid.uuid4().hex[:12]}"
-        if kind == "postgres":
-            location, chosen = request.getfixturevalue("postgres").uri(name), "postgresql"
-        else:
-            root = f"s3://{request.getfixturevalue('bucket').name}" if kind.startswith("s3") else tmp_path / "out"
-            location, chosen = f"{root}/{name}", kind.removeprefix("s3 ")
-        return Loader(Address(location, chosen, **MODES[mode] | settings), tmp_path)
-
-    return make
-
-
-def frame(*rows):
-    return pl.DataFrame([(*row, *(None, None, 1, "x")[len(row) :]) for row in rows], SCHEMA, orient="row")
+from tests.jobs.stores import COLUMNS, MODES, TYPED, frame, listed
 
 
 def as_text(rows):
@@ -218,3 +188,18 @@ def test_other_readers_do_not_meet_the_journal(new_loader):
     for part in "ab":
         loader.deliver(frame((1, part)))
     assert pl.read_parquet(loader.address.location)["part"].to_list() == ["b"]
+
+
+@pytest.mark.parametrize("kind", ["delta", "postgres"])
+@pytest.mark.parametrize("mode", ["append", "overwrite", "partitions"])
+def test_rows_that_the_first_release_staged_are_published(new_loader, tmp_path, kind, mode):
+    """Its intents have these fields alone, and its staging folders this one file."""
+    loader, deliveries = new_loader(kind, mode), [[[(1, "a", 1, "x"), (2, "b", 1, "x")]], [[(3, "b", 1, "x")]]]
+    for number, (rows,) in enumerate(deliveries):
+        (folder := tmp_path / str(number)).mkdir()
+        frame(*rows).write_parquet(folder / "rows.parquet")
+        write = Write(loader.address, folder.name, len(rows), dict.fromkeys(COLUMNS, "string"))
+        for _ in range(2):
+            (store := loader.store).publish(write, folder, number)
+            store.close()
+    assert loader.rows(*COLUMNS) == as_text(played(mode, deliveries))

@@ -27,17 +27,6 @@ EVERY_TYPE = pl.DataFrame(
 )
 
 
-@pytest.fixture
-def target(request, project, table_name):
-    """The keys of a target of the given kind, and its location."""
-    kind = request.param
-    if kind == "postgres":
-        uri = request.getfixturevalue("postgres").uri(table_name)
-        return f'path: "{uri}"', uri
-    location = f"s3://{request.getfixturevalue('bucket').name}/t" if kind.startswith("s3") else "out/t"
-    return f"path: {location}, format: {kind.removeprefix('s3 ')}", location
-
-
 def of(*kinds):
     return pytest.mark.parametrize("target", kinds, indirect=True)
 
@@ -189,7 +178,10 @@ def test_an_overwrite_removes_only_the_tables_data_files(project):
 
 def test_an_overwrite_with_no_rows_leaves_an_empty_table(project):
     load(project, ROWS, "path: out/t")
-    load(project, ROWS.clear(), "path: out/t, mode: overwrite")
+    project.write("in.parquet", ROWS.clear())
+    project.copying("path: out/t, mode: overwrite")
+    assert "--confirm-overwrite" in project.refusal()
+    assert project.command("run", "--confirm-overwrite")[0] == 0
     assert project.read("out/t").equals(ROWS.clear())
 
 

@@ -6,7 +6,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -15,11 +15,9 @@ import polars as pl
 
 from catalog_adapter.jobs.definition.model import Mode
 from catalog_adapter.jobs.engines.base import RowEngine
-from catalog_adapter.jobs.engines.rowwise import as_written, summarised
 from catalog_adapter.jobs.naming import column_named
-from dqdl.engines.polars.row_files import flat
+from catalog_adapter.jobs.targets.keys import outside_partitions, partition_label, typed_like
 from dqdl.names import find_column
-from dqdl.sources.columns import column
 from dqdl.sources.table import Table
 
 Held = Mapping[str, pl.DataType | None]
@@ -91,10 +89,6 @@ class Write:
     def inserted(self) -> int:
         return self.rows - self.updated - self.superseded
 
-    @classmethod
-    def from_json(cls, content: dict[str, Any]) -> Write:
-        return replace(cls(**content), address=Address(**content["address"]))
-
 
 class Store(ABC):
     """A target as one job sees it. Only `publish` changes what readers see."""
@@ -149,16 +143,17 @@ class Store(ABC):
 
     def as_stored(self, table: Table, key: Sequence[str]) -> Table:
         """The rows with their key spelled as the target will spell it, so that equal keys are seen to be equal."""
-        parts = (find_column(name, key) for name in self._partition_columns())
-        texts = [name for name in parts if name and table.stored_schema[name] == pl.String]
+        parts = [find_column(name, table.columns) for name in self._partition_columns()]
+        blank_is_null = key if self.address.format == "csv" else filter(None, parts)
+        texts = [name for name in blank_is_null if table.stored_schema[name] == pl.String]
         return table.with_columns({name: partition_label(name, pl.String()) for name in texts}) if texts else table
 
     def _partition_columns(self) -> Sequence[str]:
-        """Those in which empty text is stored as null."""
+        """Those of the table as it is, which a job need not name."""
         return self.address.partition_by
 
-    def kept(self, engine: RowEngine, new: Table, load: Load, key: Sequence[str] = ()) -> Table | None:
-        """The target's rows that the keys of the new ones must not clash with."""
+    def kept(self, engine: RowEngine, new: Table, load: Load, key: Sequence[str]) -> Table | None:
+        """The target's keys that those of the new rows must not clash with, in the same types."""
         mode = self.address.mode
         if mode == "merge":  # only a delivery's own rows are neither older nor newer than its released ones
             rows = self.given(engine, load.joins) if load.joins and not self.address.newer_by else None
@@ -166,22 +161,18 @@ class Store(ABC):
             rows = self.remaining(engine, load) if load.is_release and not load.later else None
         else:
             rows = self.remaining(engine, load)
-        if rows is None:
+        if mode != "overwrite_partitions" or load.is_release:
+            return rows and typed_like(rows, new, key)
+        parts = [column_named(new, name) for name in self.address.partition_by]
+        tables = filter(None, [rows, *(self._restorable(engine, new, load) if load.replaces else ())])
+        alike = [typed_like(each, new, list(dict.fromkeys([*key, *parts]))) for each in tables]
+        if not alike:
             return None
-        if mode == "overwrite_partitions":
-            rows = self._outside_partitions(engine, rows, new, load)
-        # Where the new keys are text, the loaded 1.0 and 1 must not be read as one number.
-        texts = [name for name, dtype in new.stored_schema.items() if dtype == pl.String]
-        inferred = frozenset(name for name in rows.text_columns if not find_column(name, texts))
-        return rows if inferred == rows.text_columns else as_written(rows, inferred, rows.options)
+        return outside_partitions(engine, engine.stack(alike) if len(alike) > 1 else alike[0], new, parts)
 
-    def _outside_partitions(self, engine: RowEngine, rows: Table, new: Table, load: Load) -> Table:
-        if load.is_release:
-            return rows
-        ours, theirs = (_partition_text(each, self.address.partition_by) for each in (new, rows))
-        written = summarised(new, [ours], pl.LazyFrame.unique).to_series()
-        outside = engine.filter(rows, ~theirs.is_in(written.implode()))
-        return as_written(outside, rows.text_columns, rows.options)
+    @abstractmethod
+    def _restorable(self, engine: RowEngine, new: Table, load: Load) -> Sequence[Table]:
+        """The rows that come back to the replaced loads' partitions, where this one does not write them again."""
 
     @abstractmethod
     def stage(self, table: Table, folder: Path, load: Load) -> Write:
@@ -204,20 +195,3 @@ class Store(ABC):
 def identity(location: str) -> str:
     """The same for every path to one folder."""
     return location if "://" in location else os.path.realpath(location)
-
-
-def partition_label(key: str, dtype: pl.DataType) -> pl.Expr:
-    """A partition's value as text. As in Hive and Spark, empty text shares the partition of null."""
-    text = exact_text(key, dtype)
-    return pl.when(text != "").then(text)
-
-
-def exact_text(name: str, dtype: pl.DataType) -> pl.Expr:
-    """Polars' own cast drops the fraction of a time's second."""
-    return column(name).dt.to_string("%H:%M:%S%.f") if dtype == pl.Time else flat(name, dtype).cast(pl.String)
-
-
-def _partition_text(table: Table, keys: Sequence[str]) -> pl.Expr:
-    names = [column_named(table, key) for key in keys]
-    texts = (exact_text(name, table.stored_schema[name]).alias(str(at)) for at, name in enumerate(names))
-    return pl.struct(texts).struct.json_encode()

@@ -22,8 +22,9 @@ from catalog_adapter.catalog.hive_types import hive_type, parse_type
 from catalog_adapter.catalog.layout import list_location
 from catalog_adapter.jobs.engines.base import RowEngine
 from catalog_adapter.jobs.errors import RefusalError
-from catalog_adapter.jobs.targets.base import ROWS_FILE, Address, Held, Load, Write, partition_label
+from catalog_adapter.jobs.targets.base import ROWS_FILE, Address, Held, Load, Write
 from catalog_adapter.jobs.targets.file_sets import DataFile, FileSetStore, Selection
+from catalog_adapter.jobs.targets.keys import partition_label
 from catalog_adapter.jobs.targets.row_search import conformed, picked
 from catalog_adapter.jobs.targets.staging import partition_keys, staged_rows
 from catalog_adapter.stored import flush, read_json, write_json
@@ -31,12 +32,12 @@ from dqdl.names import find_column
 from dqdl.sources.columns import column
 from dqdl.sources.extras import needs_extra
 from dqdl.sources.files import StoredFile, is_folder
-from dqdl.sources.options import ReadOptions
-from dqdl.sources.reading import read, read_file
+from dqdl.sources.reading import read
 from dqdl.sources.scans import scan_batches
 from dqdl.sources.table import Table
 from dqdl.sources.widening import stack
 from dqdl.suggest import listed
+from dqdl.temporary import TemporaryFolder
 
 with needs_extra("delta", "Writing a Delta table"):
     from deltalake import (
@@ -55,8 +56,8 @@ with needs_extra("delta", "Writing a Delta table"):
 
 _CODECS: dict[str, Any] = {"snappy": "SNAPPY", "gzip": "GZIP", "zstd": "ZSTD", "none": "UNCOMPRESSED"}
 _ADDING: dict[str, Any] = {"mode": "append", "schema_mode": "merge"}
-_DRAFT = "draft"  # in the staging folder: an empty copy of the table, which takes the rows first
-_ACTIONS = "actions.json"  # beside it, and not in the intent, since statistics are data values
+_MISREAD_IN_PATHS = re.compile(r"[%\[\]^|]")  # by Delta's library, which takes every path for a URL
+_DRAFTED, _ACTIONS = "drafted.json", "actions.json"  # staged, and not in the intent, since statistics are data values
 
 
 class DeltaStore(FileSetStore):
@@ -115,7 +116,7 @@ class DeltaStore(FileSetStore):
     def _stored_rows(self, file: DataFile) -> pl.LazyFrame:
         self._require_plain_files()
         uri = file.path if file.path.startswith("/") or "://" in file.path else self._root + file.path
-        return read_file(StoredFile(uri, file.size, datetime.now(UTC)), ReadOptions(format="parquet")).frame
+        return self._read_file(StoredFile(uri, file.size, datetime.now(UTC))).frame
 
     def _former_rows(self, file: DataFile) -> pl.LazyFrame | None:
         """A file stays on disk until it is vacuumed."""
@@ -138,15 +139,20 @@ class DeltaStore(FileSetStore):
         self, table: Table, survivors: Mapping[DataFile, pl.LazyFrame], folder: Path, load: Load
     ) -> tuple[list[DataFile], list[DataFile]]:
         rows, schema = self._comparable(table.frame), table.stored_schema
-        _draft(self._open(), folder / _DRAFT, _arrow_schema(rows), partition_keys(self.address, schema))
-        new = self._write_draft([rows], schema, folder, overwrites=self.address.mode == "overwrite")
         kept = [_typed(conformed(each, self._values[file.path], schema), schema) for file, each in survivors.items()]
-        return new, self._write_draft(kept, schema, folder, overwrites=False) if kept else []
+        with TemporaryFolder(None if _MISREAD_IN_PATHS.search(str(folder)) else folder) as draft:
+            _draft(self._open(), draft, _arrow_schema(rows), partition_keys(self.address, schema))
+            new = self._write_draft([rows], schema, draft, overwrites=self.address.mode == "overwrite")
+            rewritten = self._write_draft(kept, schema, draft, overwrites=False) if kept else []
+            for file in (*new, *rewritten):
+                flush(Path(shutil.move(draft / file.path, folder / str(file.staged_as))))
+            write_json(folder / _DRAFTED, _drafted(draft))
+        return new, rewritten
 
     def _write_draft(
-        self, frames: Iterable[pl.LazyFrame], schema: pl.Schema, folder: Path, *, overwrites: bool
+        self, frames: Iterable[pl.LazyFrame], schema: pl.Schema, path: Path, *, overwrites: bool
     ) -> list[DataFile]:
-        draft, faults = DeltaTable(folder / _DRAFT), []
+        draft, faults = DeltaTable(path), []
         earlier = {file.path for file, _ in _files_in(draft)}
 
         def batches() -> Iterator[pa.RecordBatch]:
@@ -166,18 +172,12 @@ class DeltaStore(FileSetStore):
                 writer_properties=WriterProperties(compression=_CODECS[self.address.compression or "snappy"]),
                 **({"mode": "overwrite", "schema_mode": "overwrite"} if overwrites else _ADDING),
             )
-        written = [file for file, _ in _files_in(DeltaTable(folder / _DRAFT)) if file.path not in earlier]
-        staged = [replace(file, staged_as=uuid.uuid4().hex) for file in written]
-        for file in staged:
-            flush((folder / _DRAFT / file.path).rename(folder / str(file.staged_as)))
-        return staged
+        written = (file for file, _ in _files_in(DeltaTable(path)) if file.path not in earlier)
+        return [replace(file, staged_as=uuid.uuid4().hex) for file in written]
 
     def _note(self, added: Sequence[DataFile], removed: Sequence[DataFile], folder: Path) -> None:
-        draft = DeltaTable(folder / _DRAFT)
-        keys = draft.metadata().partition_columns
-        logs = sorted((folder / _DRAFT / "_delta_log").glob("*.json"))
-        actions = (json.loads(line) for log in logs for line in log.read_bytes().splitlines())
-        logged = {unquote(action["add"]["path"]): action["add"] for action in actions if "add" in action}
+        drafted = read_json(folder / _DRAFTED)
+        keys, logged = drafted["keys"], drafted["adds"]
 
         def facts(file: DataFile) -> list[object]:
             partition = dict(zip(keys, file.partition, strict=True))
@@ -186,9 +186,8 @@ class DeltaStore(FileSetStore):
 
         if removed and self.address.mode != "overwrite":
             self._require_plain_files()
-        content = {"schema": draft.schema().to_json(), "keys": keys, "adds": list(map(facts, added))}
-        write_json(folder / _ACTIONS, {**content, "removes": list(map(facts, removed))})
-        shutil.rmtree(folder / _DRAFT)
+        actions = {"adds": list(map(facts, added)), "removes": list(map(facts, removed))}
+        write_json(folder / _ACTIONS, drafted | actions)
 
     def publish(self, write: Write, folder: Path, number: int) -> None:
         if (folder / ROWS_FILE).exists():
@@ -203,7 +202,7 @@ class DeltaStore(FileSetStore):
         if self.last_commit() != number:
             shutil.rmtree(again := folder / "again", ignore_errors=True)
             again.mkdir()
-            write = self.stage(Table("", staged_rows(folder)), again, Load(""))
+            write = self.stage(Table("", staged_rows(folder)), again, Load(uuid.uuid4().hex))
             self.prepare(write, again, number)
             self.publish(write, again, number)
 
@@ -273,6 +272,14 @@ def _draft(table: DeltaTable | None, path: Path, schema: pa.Schema, keys: list[s
     ]
     (path / "_delta_log").mkdir(parents=True)
     (path / "_delta_log" / f"{0:020}.json").write_text("\n".join(map(json.dumps, actions)), encoding="utf-8")
+
+
+def _drafted(path: Path) -> dict[str, Any]:
+    """The schema and partition columns that the rows have given the draft, and its log's word on each file."""
+    draft, logs = DeltaTable(path), (path / "_delta_log").glob("*.json")
+    actions = (json.loads(line) for log in logs for line in log.read_bytes().splitlines())
+    adds = {unquote(action["add"]["path"]): action["add"] for action in actions if "add" in action}
+    return {"schema": draft.schema().to_json(), "keys": draft.metadata().partition_columns, "adds": adds}
 
 
 def _make_room(table: DeltaTable, schema: Schema, *, is_overwrite: bool) -> None:

@@ -8,6 +8,7 @@ from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from itertools import groupby
 from pathlib import Path
 
@@ -28,7 +29,7 @@ from catalog_adapter.jobs.targets.receipts import (
     require_same_manner,
     superseded,
 )
-from catalog_adapter.jobs.targets.replay import KEY, LOAD, Counts, Entry, given_rows, replay, replay_rows
+from catalog_adapter.jobs.targets.replay import KEY, LOAD, Change, Counts, Entry, given_rows, replay, replay_rows
 from catalog_adapter.jobs.targets.row_search import (
     FILE,
     ROW,
@@ -43,6 +44,10 @@ from catalog_adapter.jobs.targets.staging import described
 from catalog_adapter.jobs.targets.versions import newest
 from dqdl.names import find_column
 from dqdl.sources.columns import column
+from dqdl.sources.files import StoredFile
+from dqdl.sources.options import ReadOptions
+from dqdl.sources.reading import read_file
+from dqdl.sources.scratch import scratch_file
 from dqdl.sources.table import Table
 
 _LISTING = pl.Schema({KEY: pl.String, "path": pl.String, "size": pl.Int64, "rows": pl.Int64})
@@ -112,6 +117,9 @@ class FileSetStore(Store):
     @abstractmethod
     def _table(self, engine: RowEngine, files: Selection) -> Table: ...
 
+    def _read_file(self, file: StoredFile) -> Table:
+        return read_file(file, ReadOptions(format="parquet"))
+
     def _removable(self, files: Sequence[DataFile], columns: Sequence[str]) -> Sequence[DataFile]:
         """Those that a commit may remove. Refuses where someone has to decide."""
         return files
@@ -135,7 +143,7 @@ class FileSetStore(Store):
         others: dict[DataFile, pl.Series | None] = {file: None for file in files if file not in found}
         for file, rows in found.items():
             if rows is not None:
-                every = pl.int_range(self._count(file), dtype=rows.dtype, eager=True)
+                every = pl.int_range(self._count(file), dtype=pl.UInt32, eager=True)
                 others[file] = every.filter(~every.is_in(rows.implode()))
         return self._table(engine, others) if others else None
 
@@ -217,21 +225,9 @@ class FileSetStore(Store):
     def _overwrite_partitions(self, table: Table, folder: Path, load: Load, journal: FolderJournal) -> Edit:
         """It is whole files that are replayed, so no row is read but to be counted."""
         new = {file.path: file for file in self._write(table, {}, folder, load)[0]}
-        live: dict[str, DataFile] = {}
-
-        def lookup(keys: pl.DataFrame) -> pl.DataFrame:
-            wanted = set(keys[KEY])
-            inside = [file for file in self._files(table.stored_schema) if json.dumps(file.partition) in wanted]
-            for file in self._removable(inside, table.columns):
-                live[file.path] = replace(file, rows=self._count(file))
-            return _listing(live.values())
-
-        def entry(receipt: Receipt) -> Entry:
-            before = journal.rows(f"{receipt['load']}.before")
-            return Entry(receipt["load"], _listing(_files_of(receipt)), before, receipt["is_release"])
-
-        own = Entry(load.id, _listing(new.values()), only_adds=load.is_release)
-        change = replay(own, list(map(entry, load.replaces)), map(entry, load.later), lookup, None)
+        change, live = self._replay_files(new.values(), table.stored_schema, load, journal)
+        if not change.is_whole:
+            raise too_old()
         held = _rows_by_partition(change.leaving)
         if any(held.get(key, 0) != rows for key, rows in _rows_by_partition(change.expected).items()):
             raise changed_since()  # counts, since compacting a partition changes nothing that matters here
@@ -244,26 +240,61 @@ class FileSetStore(Store):
         removed = [live[path] for path in change.leaving["path"] if path not in arriving]
         left_out = [file for path, file in new.items() if path not in arriving]
         archived = {}
+        change.stage_entries(folder, load)
         if load.is_replaceable:
-            change.stage_entries(folder)
             withdrawn = {file.path for receipt in load.replaces for file in _files_of(receipt)}
-            archived = {archive_name(load, file.path): file.path for file in removed if file.path not in withdrawn}
+            archived = {
+                archive_name(load, file.path, file.size): file.path for file in removed if file.path not in withdrawn
+            }
             for file in left_out:
                 self._archive_staged(file, folder, load)
         given, restored = list(new.values()), [file for file in added if file.path not in new]
         counts = Counts(self._total(given), 0, self._total(left_out), self._total(removed), self._total(restored))
         return Edit(counts, added, removed, given, change.shrunk(load, pl.col("rows").sum()), archived)
 
+    def _replay_files(
+        self, new: Iterable[DataFile], schema: pl.Schema, load: Load, journal: FolderJournal
+    ) -> tuple[Change, dict[str, DataFile]]:
+        """Also returns the files that the partitions in question now have, by path."""
+        live: dict[str, DataFile] = {}
+
+        def lookup(keys: pl.DataFrame) -> pl.DataFrame:
+            wanted = set(keys[KEY])
+            inside = [file for file in self._files(schema) if json.dumps(file.partition) in wanted]
+            for file in self._removable(inside, schema.names()):
+                live[file.path] = replace(file, rows=self._count(file))
+            return _listing(live.values())
+
+        def entry(receipt: Receipt) -> Entry:
+            before = journal.rows(f"{receipt['load']}.before")
+            return Entry(receipt["load"], _listing(_files_of(receipt)), before, receipt["is_release"])
+
+        own = Entry(load.id, _listing(new), only_adds=load.is_release)
+        return replay(own, list(map(entry, load.replaces)), map(entry, load.later), lookup, None), live
+
+    def _restorable(self, engine: RowEngine, new: Table, load: Load) -> Sequence[Table]:
+        require_same_manner(self.address, load)
+        change, live = self._replay_files((), new.stored_schema, load, journal := self._journal())
+        tables = []
+        for file in _listed_files(change.arriving):
+            if file.path not in live and (name := journal.archive_of(file.path, file.size)):
+                journal.fetch(name, copy := scratch_file())
+                rows = self._read_file(StoredFile(str(copy), file.size, datetime.now(UTC)))
+                values = dict(zip(self._partition_columns(), file.partition, strict=True))
+                rows = rows.with_columns({key: pl.lit(value, pl.String) for key, value in values.items()})
+                tables.append(replace(rows, text_columns=rows.text_columns.union(values)))
+        return tables
+
     def _restored(self, file: DataFile, journal: FolderJournal, folder: Path) -> DataFile:
         """At its old path, by which its own delivery finds it."""
-        if (name := journal.archive_of(file.path)) is None:
+        if (name := journal.archive_of(file.path, file.size)) is None:
             raise too_old()
         journal.fetch(name, folder / (staged_as := uuid.uuid4().hex))
         return replace(file, staged_as=staged_as)
 
     def _archive_staged(self, file: DataFile, folder: Path, load: Load) -> None:
         """It comes into its own if the later delivery that has its partition is corrected."""
-        entry = staged_entry(folder, archive_name(load, file.path))
+        entry = staged_entry(folder, archive_name(load, file.path, file.size))
         if (staged := folder / str(file.staged_as)).exists():
             staged.rename(entry)
         else:
@@ -281,7 +312,8 @@ class FileSetStore(Store):
             found.append(self._holding(files, keys, key, schema))
             return found[-1].drop(FILE, ROW)
 
-        change = replay_rows(self.address, load, newest(rows, KEY, newer_by), journal, lookup, folder)
+        change = replay_rows(self.address, load, given := newest(rows, KEY, newer_by), journal, lookup)
+        change.stage_entries(folder, load, given)
         places = found[-1].select(KEY, FILE, ROW).join(change.leaving.select(KEY), on=KEY, how="semi")
         going = {files[number]: at for number, at in positions(places).items()}
         if strangers := going.keys() - set(self._removable(list(going), table.columns)):

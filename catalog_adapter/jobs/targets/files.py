@@ -14,9 +14,10 @@ from catalog_adapter.catalog.hive_types import hive_storable
 from catalog_adapter.catalog.layout import list_location
 from catalog_adapter.jobs.engines.base import RowEngine
 from catalog_adapter.jobs.errors import JobError, RefusalError, doing
-from catalog_adapter.jobs.targets.base import Address, Held, Load, Write, partition_label
+from catalog_adapter.jobs.targets.base import Address, Held, Load, Write
 from catalog_adapter.jobs.targets.file_sets import DataFile, FileSetStore, Selection
 from catalog_adapter.jobs.targets.folders import folder_at
+from catalog_adapter.jobs.targets.keys import partition_label
 from catalog_adapter.jobs.targets.row_search import conformed, picked
 from catalog_adapter.jobs.targets.staging import StagedFile, final_paths, partition_keys, stage_files
 from dqdl.errors import SourceError
@@ -79,7 +80,7 @@ class FileStore(FileSetStore):
             theirs, ours = listed(keys) or "nothing", listed(self.address.partition_by) or "nothing"
             if self.address.mode != "overwrite":
                 raise RefusalError(f"it is partitioned by {theirs}, and the job partitions by {ours}")
-        schema = read_file(latest, self._options).stored_schema
+        schema = self._read_file(latest).stored_schema
         return {**(schema if self.address.format == "parquet" else dict.fromkeys(schema)), **dict.fromkeys(keys)}
 
     def storable(self, dtype: pl.DataType) -> pl.DataType:
@@ -96,8 +97,11 @@ class FileStore(FileSetStore):
         numbers = {name.lower() for name, dtype in schema.items() if dtype.is_integer()}
         return [DataFile(path, file.size, _partition(path, numbers)) for path, file in self._listed.items()]
 
+    def _read_file(self, file: StoredFile) -> Table:
+        return read_file(file, self._options)
+
     def _stored_rows(self, file: DataFile) -> pl.LazyFrame:
-        return read_file(self._listed[file.path], self._options).frame
+        return self._read_file(self._listed[file.path]).frame
 
     def _count(self, file: DataFile) -> int:
         try:
@@ -202,7 +206,7 @@ class FileStore(FileSetStore):
         if _OURS.match(file.name):
             return True
         try:
-            columns = read_file(file, self._options).columns
+            columns = self._read_file(file).columns
         except SourceError:
             return bool(_ENGINES.match(file.name))
         if _ENGINES.match(file.name):

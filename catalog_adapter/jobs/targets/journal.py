@@ -47,13 +47,13 @@ class Journal(ABC):
             self.fetch(name, folder / "rows")
             return pl.read_parquet((folder / "rows").read_bytes())
 
-    def archive_of(self, path: str) -> str | None:
+    def archive_of(self, path: str, size: int) -> str | None:
         """The name under which it has the data file that lay at this path."""
-        return self._archives.get(_digest(path))
+        return self._archives.get(_digest(path, size))
 
     @cached_property
     def _archives(self) -> dict[str, str]:
-        return {name.partition(".")[2]: name for name in self.sizes}
+        return {name.partition(".")[2]: name for name in sorted(self.sizes)}
 
     def expired(self, load: Load) -> list[str]:
         """The names that this load pushes out."""
@@ -106,8 +106,8 @@ class FolderJournal(Journal):
             self._folder.remove(write.expired)
 
 
-def archive_name(load: Load, path: str) -> str:
-    return f"{load.id}.{_digest(path)}"
+def archive_name(load: Load, path: str, size: int) -> str:
+    return f"{load.id}.{_digest(path, size)}"
 
 
 def staged_entry(folder: Path, name: str) -> Path:
@@ -133,5 +133,5 @@ def too_old() -> RefusalError:
     )
 
 
-def _digest(path: str) -> str:
-    return hashlib.sha256(path.encode()).hexdigest()[:32]
+def _digest(path: str, size: int) -> str:
+    return hashlib.sha256(ascii((path, size)).encode()).hexdigest()[:32]

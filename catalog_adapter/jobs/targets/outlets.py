@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import permutations
+from itertools import combinations, permutations
 
 from catalog_adapter.catalog.base import Catalog
-from catalog_adapter.jobs.definition.model import Destination, Job
+from catalog_adapter.catalog.names import TableName
+from catalog_adapter.jobs.definition.model import Destination, Job, Source
 from catalog_adapter.jobs.errors import RefusalError, doing
 from catalog_adapter.jobs.sources.opening import Found
 from catalog_adapter.jobs.sources.versions import portable
 from catalog_adapter.jobs.state.ledger import Ledger
-from catalog_adapter.jobs.targets.base import Store
-from catalog_adapter.jobs.targets.choosing import identity, open_store
+from catalog_adapter.jobs.targets.base import Store, identity
+from catalog_adapter.jobs.targets.choosing import open_store, place_of
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,29 @@ def open_outlets(job: Job, catalog: Catalog) -> dict[str, Outlet]:
             raise RefusalError(f"{one.title} lies in {other.title}, whose readers would take its rows for their own")
         if one.store.address.table and one.store.address.table == other.store.address.table:
             raise RefusalError(f"{one.title} and {other.title} name the same catalog table")
+    _require_distinct_tables(job, catalog, list(outlets.values()))
     return outlets
+
+
+def _require_distinct_tables(job: Job, catalog: Catalog, outlets: Sequence[Outlet]) -> None:
+    """A database's table has many names. Written twice it would wait for itself, and read too it would double."""
+    tables = [outlet for outlet in outlets if outlet.store.address.format == "postgresql"]
+    for one, other in combinations(tables, 2):
+        if one.store.place == other.store.place:
+            raise RefusalError(f"{one.title} lies in {other.title}: they are two names of one table")
+    for name, source in job.sources.items() if tables else ():
+        with doing(f'the source "{name}"'):
+            place = place_of(_uri_of(source, catalog))
+        for outlet in (each for each in tables if each.store.place == place):
+            raise RefusalError(f'the source "{name}" lies in {outlet.title}; write to a table of its own')
+
+
+def _uri_of(source: Source, catalog: Catalog) -> str:
+    """With its password, if it is a database's."""
+    connection, location = source.connection, source.path or source.table or ""
+    if source.table and not connection and (record := catalog.find_table(TableName.parse(source.table))):
+        connection, location = record.connection, record.location
+    return catalog.connections.get(connection).secret_uri(location) if connection else location
 
 
 def require_apart(outlets: Iterable[Outlet], sources: Mapping[str, Found]) -> None:

@@ -143,6 +143,16 @@ class PostgresStore(Store):
                 texts = table.select(values, f"FROM {self._table} WHERE {'' if are_theirs else 'NOT'} ({theirs})")
         return Table(self.address.location, cast_columns(texts, types)[0])
 
+    def _restorable(self, engine: RowEngine, new: Table, load: Load) -> Sequence[Table]:
+        require_same_manner(self.address, load)
+        key = partition_keys(self.address, new.stored_schema)
+        with self._trial(new.stored_schema) as table:
+            types = {name: dtype for name, dtype in self._types(table.connection).items() if name in new.columns}
+            nothing = _keyed(table, list(types), "new", key, f"FROM {table.name} AS new LIMIT 0")
+            lookup = partial(_holding, table, list(types), key)
+            change = replay_rows(self.address, load, nothing, self._journal(table.connection), lookup)
+        return [Table(self.address.location, cast_columns(change.arriving.lazy().select(map(column, types)), types)[0])]
+
     def stage(self, table: Table, folder: Path, load: Load) -> Write:
         _require_short(table.columns)
         require_same_manner(self.address, load)
@@ -178,7 +188,8 @@ class PostgresStore(Store):
         # A merge leaves a row's other columns alone. A partition that comes back needs them.
         wanted = names if is_merge else [name for name, each in table.columns.items() if not each.is_generated]
         rows = newest(rows, KEY, newer_by) if is_merge else rows
-        change = replay_rows(self.address, load, rows, journal, partial(_holding, table, wanted, key), folder)
+        change = replay_rows(self.address, load, rows, journal, partial(_holding, table, wanted, key))
+        change.stage_entries(folder, load, rows)
         gone = change.leaving.group_by(KEY).len()
         if is_merge:  # a key's only row is updated where it is
             gone = gone.join(

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import errno
+import os
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -12,7 +14,7 @@ import polars as pl
 import psycopg
 
 from catalog_adapter.jobs.errors import JobError, RefusalError
-from catalog_adapter.jobs.targets.base import exact_text
+from catalog_adapter.jobs.targets.keys import exact_text
 from dqdl.numbers import counted
 from dqdl.sources.databases.address import quoted
 from dqdl.sources.failures import first_line
@@ -215,6 +217,8 @@ def explained() -> Iterator[None]:
             problem = f"PostgreSQL refused a row ({kind}" + (f' of "{about}")' if about else ")")
         elif isinstance(error, psycopg.DataError | psycopg.errors.RaiseException):
             problem = f"PostgreSQL refused a value ({kind})"
+        elif isinstance(error, psycopg.errors.DiskFull):
+            raise JobError(f"PostgreSQL: {os.strerror(errno.ENOSPC)}", first_line(error)) from None
         elif error.sqlstate:
             raise JobError(f"PostgreSQL answered {kind}", first_line(error)) from None
         else:

@@ -14,8 +14,9 @@ from dqdl.sources.scans import scan_batches
 from dqdl.values import format_value
 
 _LENGTH_BIAS = 4  # of the modifier of a text type
-_CUT_TO_MODIFIER = ("numeric", "timestamp", "timestamptz", "time", "timetz", "interval", "varchar", "bpchar")
-_FINER_THAN_MICROSECONDS = r"\.\d{6}\d*[1-9]"
+_CUT_TO_MODIFIER = ("numeric", "interval", "varchar", "bpchar")
+_TIMES = ("timestamp", "timestamptz", "time", "timetz")  # whose modifier is the number of digits after the point
+_MOST_DIGITS = 6
 _TIME_OF_DAY = r"(?i)^\s*\d{1,2}:[0-5]\d(:[0-5]\d(\.\d+)?)?\s*([ap]m)?\s*$"  # the server would drop a date or a zone
 
 
@@ -37,8 +38,10 @@ def _changed_in_form(held: ServerColumn, texts: pl.LazyFrame) -> list[str]:
     text, tests = column(held.name), []
     if held.kind in ("varchar", "bpchar") and held.modifier >= 0:
         tests.append(text.str.len_chars() > held.modifier - _LENGTH_BIAS)
-    if held.kind.removeprefix("_") in ("time", "timetz", "interval"):
-        tests.append(text.str.contains(_FINER_THAN_MICROSECONDS))
+    is_fitted = held.kind.startswith("timestamp") and held.modifier in (-1, _MOST_DIGITS)
+    if (kind := held.kind.removeprefix("_")) in (*_TIMES, "interval") and not is_fitted:
+        digits = held.modifier if kind in _TIMES and held.modifier >= 0 else _MOST_DIGITS
+        tests.append(text.str.contains(rf"\.\d{{{digits}}}\d*[1-9]"))
     if held.kind == "time":
         tests.append(~text.str.contains(_TIME_OF_DAY))
     return texts.filter(pl.any_horizontal(tests)).unique().collect().to_series().to_list() if tests else []

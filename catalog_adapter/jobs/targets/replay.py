@@ -53,10 +53,14 @@ class Change:
     arriving: pl.DataFrame  # with LOAD
     expected: pl.DataFrame  # with LOAD: what the rewound loads left in those keys, unless someone else has changed it
     befores: dict[str, pl.DataFrame]  # as the journal must have them from now on, by load
+    is_whole: bool  # unless some of what should arrive has left the journal
 
-    def stage_entries(self, folder: Path) -> None:
-        for load, before in self.befores.items():
-            stage_entry(folder, f"{load}.before", before)
+    def stage_entries(self, folder: Path, load: Load, given: pl.DataFrame | None = None) -> None:
+        """What the journal gains. A load's `given` rows are needed unless its receipt lists them."""
+        entries = {f"{each}.before": before for each, before in self.befores.items()}
+        for name, rows in {**entries, f"{load.id}.given": given}.items():
+            if rows is not None and load.is_replaceable:
+                stage_entry(folder, name, rows)
 
     def counts(self, load: Load, rows: int, *, is_merge: bool) -> Counts:
         """For a load that was given so many rows."""
@@ -102,17 +106,15 @@ def replay(
         state = _played(state, entry, newer_by)
     gone = old.select(KEY, LOAD).join(state, on=[KEY, LOAD], how="anti")
     arriving = state.join(_outside(old, gone), on=[KEY, LOAD], how="anti", maintain_order="left")
-    if _UNKNOWN in arriving.columns and arriving[_UNKNOWN].any():
-        raise too_old()
+    lost = pl.col(_UNKNOWN).is_not_null() if _UNKNOWN in arriving.columns else pl.lit(value=False)
+    found = arriving.filter(~lost).drop(_UNKNOWN, strict=False)
     known = stacked([keys.clear(), *(each.given.select(KEY) for each in rewound)])
     expected = _among(_among(old, gone), known)
-    return Change(_among(current, gone), arriving.drop(_UNKNOWN, strict=False), expected, befores)
+    return Change(_among(current, gone), found, expected, befores, found.height == arriving.height)
 
 
-def replay_rows(
-    address: Address, load: Load, rows: pl.DataFrame, journal: Journal, lookup: Lookup, folder: Path
-) -> Change:
-    """For loads whose rows are in the journal. Stages the entries that this one adds to it."""
+def replay_rows(address: Address, load: Load, rows: pl.DataFrame, journal: Journal, lookup: Lookup) -> Change:
+    """For loads whose rows are in the journal."""
     is_merge, shared = address.mode == "merge", set(rows.columns)
 
     def entry(receipt: Receipt) -> Entry:
@@ -131,9 +133,6 @@ def replay_rows(
         prints = both.select(fingerprint(names)).to_series()
         if not prints.head(change.expected.height).sort().equals(prints.tail(found.height).sort()):
             raise changed_since()
-    if load.is_replaceable:
-        stage_entry(folder, f"{load.id}.given", rows)
-        change.stage_entries(folder)
     return change
 
 

@@ -13,8 +13,9 @@ import polars as pl
 
 from catalog_adapter.catalog.hive_types import hive_type
 from catalog_adapter.jobs.errors import RefusalError
-from catalog_adapter.jobs.targets.base import ROWS_FILE, Address, Write, partition_label
+from catalog_adapter.jobs.targets.base import ROWS_FILE, Address, Write
 from catalog_adapter.jobs.targets.fitting import RUN_COLUMN
+from catalog_adapter.jobs.targets.keys import partition_label
 from dqdl.engines.polars.row_files import flat, for_spreadsheets, has_floats, json_object
 from dqdl.names import find_column
 from dqdl.sources.columns import column
