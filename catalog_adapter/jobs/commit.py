@@ -54,7 +54,7 @@ def require_no_other_intent(home: Home, places: set[str]) -> None:
     """Until another job's commit is finished, the target lacks rows that keys and overwrites must take into account."""
     for intent in filter(None, (read_intent(other.intent) for other in home.others())):
         for write in intent.writes:
-            if identity(write.address.location) in places:
+            if {identity(write.address.location), write.place} & places:
                 where, job = write.address.location, intent.record.job
                 raise RefusalError(f"the job {job} has an unfinished commit in {where}; run that job first")
 
@@ -65,7 +65,7 @@ class Commit:
     def __init__(self, home: Home, start: Path, intent: Intent, stores: Mapping[str, Store]) -> None:
         self._home, self._start, self._intent = home, start, intent
         self._number = intent.ledger.last
-        # Delta goes first: it cannot be prepared, so it is the likeliest to fail while all can still be undone.
+        # Delta goes first: another writer can still make it fail, and it should do so while all can still be undone.
         self._writes = [
             (self._store_for(write, stores.get(write.address.location)), write, home.staging / write.folder)
             for write in sorted(intent.writes, key=lambda write: write.address.format != "delta")

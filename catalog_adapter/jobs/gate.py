@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from datetime import datetime
@@ -10,7 +11,7 @@ from fractions import Fraction
 from catalog_adapter.jobs.definition.model import Gate, Target
 from catalog_adapter.jobs.engines.base import RowEngine
 from catalog_adapter.jobs.errors import HaltError
-from catalog_adapter.jobs.naming import identifier
+from catalog_adapter.jobs.naming import enclosed, identifier
 from catalog_adapter.jobs.row_rules import holding
 from dqdl.errors import DataQualityError
 from dqdl.evaluation import evaluate
@@ -34,6 +35,7 @@ class Terms:
     now: datetime  # that the rules see
     history: History | None = None
     waived: Collection[str] = ()  # objections that an approval has answered
+    first_seen: datetime | None = None  # of a delivery that has been mended since, which may be right for that time
     by_row: bool = False  # the rows come from quarantine, so they are no batch and each answers for itself
 
 
@@ -70,17 +72,26 @@ def decide(
     progress: Progress,
 ) -> Decision:
     """The run is compared with the history but not recorded, since its fate is not known yet."""
-    result = evaluate(
-        engine.for_rules(table),
-        gate.rules,
-        references={alias: engine.for_rules(each) for alias, each in references.items()},
-        history=terms.history,
-        dataset=gate.dataset,
-        record=False,
-        now=terms.now,
-        composite=gate.composite,
-        progress=progress,
-    )
+
+    def judged(now: datetime) -> Result:
+        return evaluate(
+            engine.for_rules(table),
+            gate.rules,
+            references={alias: engine.for_rules(each) for alias, each in references.items()},
+            history=terms.history,
+            dataset=gate.dataset,
+            record=False,
+            now=now,
+            composite=gate.composite,
+            progress=progress,
+        )
+
+    result = judged(terms.now)
+    if terms.first_seen not in (None, terms.now) and any(
+        _reads_the_clock(rule) for rule in result.rules if not rule.passed
+    ):
+        at_first = judged(terms.first_seen or terms.now)
+        result = at_first if at_first.score > result.score else result
     if gate.new_key:
         result = replace(result, rules=[*result.rules[:-1], _in_plain_words(result.rules[-1], gate.new_key)])
     if terms.by_row:
@@ -109,6 +120,10 @@ def decide(
             halt = f"{problem} would be quarantined, and max_quarantine is {limit}"
             return Decision(result, halt=halt, objections=objections)
     return Decision(result, None, replace(kept, name=table.name, files=table.files), rejected, count, objections)
+
+
+def _reads_the_clock(rule: RuleResult) -> bool:
+    return bool(re.search(r"Freshness|now\s*\(|current_(date|timestamp)", rule.description, re.IGNORECASE))
 
 
 def _halts(rule: RuleResult) -> bool:
@@ -141,10 +156,12 @@ def key_gate(job_name: str, target: Target, key: Sequence[str], *, against_loade
     return Gate(text, dataset, {}, target.quarantine, target.max_quarantine, is_key=True, new_key=new_key)
 
 
-def not_loaded(key: Sequence[str]) -> str:
-    """Return the rule that no row has a key which the target holds."""
+def not_loaded(key: Sequence[str], where: str | None = None) -> str:
+    """Return the rule that no row, of those that meet the condition, has a key which the target holds."""
     columns = ", ".join(map(identifier, key))
-    return "CustomSql " + quote_plain(f"select {columns} from primary anti join {LOADED} using ({columns})")
+    query = f"select {columns} from primary anti join {LOADED} using ({columns})"
+    others = f" union select {columns} from primary where not coalesce({enclosed(where)}, false)" if where else ""
+    return "CustomSql " + quote_plain(query + others)
 
 
 @dataclass(frozen=True)

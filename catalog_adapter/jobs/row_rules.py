@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from dqdl.rules.base import EVERYTHING
@@ -33,8 +34,18 @@ def row_rules(text: str) -> str:
             return rule
         return replace(rule, threshold=None) if rule.threshold else replace(rule, condition=EVERYTHING)
 
-    rules = tuple(strict(rule) for rule in ruleset.rules if binds(rule))
+    rules = tuple(strict(rule) for whole in ruleset.rules for rule in _conjuncts(whole) if binds(rule))
     return str(replace(ruleset, rules=rules, analyzers=())) if rules else ""
+
+
+def _conjuncts(rule: Rule | Composite) -> Iterator[Rule | Composite]:
+    """Each operand of an `and` binds by itself, under the labels of the whole."""
+    if isinstance(rule, Rule) or rule.operator == "or":
+        yield rule
+        return
+    for operand in rule.operands:
+        own = tuple(each for each in operand.labels if each.key not in {label.key for label in rule.labels})
+        yield from _conjuncts(replace(operand, labels=(*rule.labels, *own)))
 
 
 def _allows_no_failure(rule: Rule) -> bool:
@@ -51,7 +62,6 @@ def holding(rule: RuleResult) -> RuleResult:
     return replace(rule, labels={**rule.labels, "on_fail": "quarantine"})
 
 
-def unique_columns(ruleset: Ruleset) -> list[list[str]]:
-    """Return the columns of each rule that wants no two rows of a batch alike in them."""
-    rules = (rule for rule in ruleset.rules if isinstance(rule, Rule) and not rule.where)
-    return [list(rule.arguments) for rule in rules if rule.type in _ON_UNIQUENESS]
+def on_uniqueness(ruleset: Ruleset) -> list[Rule]:
+    """Return the rules that want no two rows of a batch alike in their columns."""
+    return [rule for rule in ruleset.rules if isinstance(rule, Rule) and rule.type in _ON_UNIQUENESS]

@@ -64,7 +64,8 @@ def _decide(job: jobs.Job, arguments: argparse.Namespace) -> tuple[list[Delivery
             raise UsageError("say why with --reason; it is kept with the delivery")
         return [jobs.approve_delivery(job, arguments.approve, reason, now=now)], "is approved; the next run loads it"
     if arguments.set_aside is not None:
-        return [jobs.set_aside_delivery(job, arguments.set_aside, reason, now=now)], "is set aside"
+        aside = jobs.set_aside_delivery(job, arguments.set_aside, reason, now=now)
+        return [aside], "is set aside" + f": {aside.reason}" * bool(aside.until)
     if arguments.restore is not None:
         return [jobs.restore_delivery(job, arguments.restore, now=now)], "waits for the next run"
     if arguments.split is not None:

@@ -70,7 +70,7 @@ def trouble(outcome: JobRun, *, values: bool) -> str:
     if outcome.record.state in ("succeeded", "late"):
         return ""
     if outcome.record.state == "halted":
-        advice = "help: mend its files and run again, or see `dqdl job deliveries --help` to set it aside or approve it"
+        advice = "help: mend the files or the rules and run again; `dqdl job deliveries --help` has the other ways on"
         return lines(outcome.record.message.partition("\n")[0] + f"\n{advice}" * bool(outcome.record.deliveries))
     return lines(f"error: {outcome.record.message}\n" + (f"  {outcome.detail}" if values and outcome.detail else ""))
 

@@ -106,3 +106,31 @@ def test_the_spelling_of_an_earlier_batch_settles_a_later_one(project):
         project.write(f"in/{name}.csv", f"id;total\n{row}\n")
         project.load()
     assert project.read().sort("id")["total"].to_list() == [1234.5, 1200]
+
+
+def gated(project, keys, rule):
+    project.define(f"""
+        sources: {{rows: {{path: d.csv, bookmark_keys: {keys}}}}}
+        steps: {{checked: {{input: rows, check: {{rules: 'Rules = [{rule}]', quarantine: out/rejected}}}}}}
+        targets: {{clean: {{input: checked, path: out/clean}}}}
+        """)
+
+
+def test_halted_rows_are_not_diluted_by_later_ones_with_the_same_key(project):
+    gated(project, "day", 'Completeness "v" > 0.7')
+    project.write("d.csv", "id,day,v\n1,1,1\n2,1,\n")
+    project.run()
+    grow(project, "".join(f"{each},1,1\n" for each in range(3, 9)))
+    assert (project.run().exit_status, project.files()) == (1, [])
+    project.write("d.csv", (project.folder / "d.csv").read_text().replace("2,1,\n", "2,1,2\n"))
+    assert [each.loaded for each in project.load().record.deliveries] == [2, 6]
+    assert (project.load().record.message, project.ids()) == ("nothing new", list(range(1, 9)))
+
+
+def test_a_rejected_row_with_a_far_key_hides_no_later_one(project):
+    gated(project, "id", 'ColumnValues "id" < 100 labels=["on_fail"="quarantine"]')
+    project.write("d.csv", "id\n10\n9999\n11\n")
+    for added in ("", "12\n13\n", "", "14\n"):
+        grow(project, added)
+        project.load()
+    assert (project.ids(), project.ids("out/rejected")) == ([10, 11, 12, 13, 14], [9999])

@@ -1,6 +1,7 @@
 """A corrected file takes the place of its rows, and an overwrite does not wipe out good ones unasked."""
 
 import shutil
+from datetime import datetime
 
 import pytest
 
@@ -137,3 +138,106 @@ def test_a_late_part_does_not_overwrite_its_day(project, remedy, ids):
         assert "to replace delivery 1" in project.command("deliveries", "--join", "late.csv", "--into", "1")[1]
     project.load(confirm_overwrite=remedy == "confirm")
     assert (project.ids(), project.load().record.message) == (ids, "nothing new")
+
+
+@pytest.fixture
+def merging(project):
+    project.gated("path: out/clean, mode: merge, key: id", source="delivery: file, on_change: replace")
+    return project
+
+
+def version(project, name, total):
+    return project.write(f"in/{name}.csv", f"id,total\n1,{total}\n2,{total}\n")
+
+
+def totals(project):
+    return set(project.read()["total"])
+
+
+def test_a_resent_file_does_not_undo_an_update_that_came_with_it(merging):
+    version(merging, "1", 1.5)
+    merging.load()
+    version(merging, "2", 2.5)
+    version(merging, "3", 1.5)
+    merging.load()
+    assert totals(merging) == {2.5}
+
+
+def test_a_rotated_file_is_not_loaded_again(merging):
+    current = version(merging, "current", 1.5)
+    merging.load()
+    current.rename(current.with_stem("old"))
+    version(merging, "current", 2.5)
+    assert (merging.load().record.loaded, totals(merging)) == (2, {2.5})
+
+
+def test_a_mend_under_a_longer_name_keeps_its_turn(merging):
+    bad = merging.write("in/d1.csv", "id,total\n,1.5\n")
+    version(merging, "d2", 2.5)
+    merging.run()
+    bad.unlink()
+    version(merging, "d1_fixed", 1.5)
+    merging.load()
+    assert totals(merging) == {2.5}
+
+
+def test_a_file_that_is_being_written_keeps_its_turn(merging):
+    with version(merging, "d1", 1.5).open("a"):
+        version(merging, "d2", 2.5)
+        assert merging.load().record.loaded == 0
+    merging.load()
+    assert totals(merging) == {2.5}
+
+
+def test_ignoring_a_repeat_does_not_give_up_a_file_that_grew(loaded):
+    loaded.deliver("b", 3, 4)
+    loaded.load()
+    shutil.copy(loaded.folder / "in/a.csv", loaded.folder / "in/a (1).csv")
+    loaded.deliver("b", 3, 4, 5)
+    assert "the same bytes" in loaded.refusal()
+    loaded.load(on_change="ignore")
+    assert loaded.ids() == [1, 2, 3, 4, 5]
+
+
+@pytest.mark.parametrize("name", ["b.csv.part", "b-upload.csv"])
+def test_a_file_that_is_finished_and_renamed_loads_once(loaded, name):
+    path = loaded.write(f"in/{name}", "id,part,total\n3,a,1.5\n")
+    loaded.load()
+    with path.open("a") as file:
+        file.write("4,a,1.5\n")
+    path.rename(path.with_name("b.csv"))
+    loaded.load()
+    assert loaded.ids() == [1, 2, 3, 4]
+
+
+def test_a_correction_with_no_rows_stops_until_it_is_confirmed(project):
+    project.copying("path: out/clean", source="{path: in, bookmark: true, on_change: replace}")
+    project.deliver("a", 1, 2)
+    project.load()
+    project.deliver("a")
+    assert "would remove 2 rows and write none" in project.refusal()
+    assert project.load(confirm_overwrite=True).record.removed == 2
+
+
+def test_a_join_is_undone_by_setting_the_late_part_aside(loaded):
+    loaded.write("in/late.csv", "id,part,total\n,a,1.5\n")
+    loaded.command("deliveries", "--join", "late.csv", "--into", "1")
+    assert not loaded.run()
+    loaded.command("deliveries", "--set-aside", "late.csv")
+    assert (loaded.load().record.message, loaded.ids()) == ("nothing new", [1, 2])
+
+
+def test_a_correction_that_was_set_aside_does_not_come_back_unasked(loaded):
+    loaded.write("in/a.csv", "id,part,total\n,a,1.5\n")
+    loaded.run(on_change="replace")
+    loaded.command("deliveries", "--set-aside", "2")
+    loaded.deliver("a", 9)
+    assert "changed after being loaded" in loaded.refusal()
+
+
+def test_a_late_correction_is_as_fresh_as_its_delivery_was(project):
+    project.gated(rules='Rules = [DataFreshness "at" <= 24 hours]')
+    for day, row in ((1, 1), (9, 2)):
+        project.write("in/a.csv", f"id,at\n{row},2025-03-01 00:00:00\n")
+        project.load(now=datetime(2025, 3, day, 2), on_change="replace")
+    assert project.ids() == [2]

@@ -60,8 +60,10 @@ class Nights(RuleBasedStateMachine):
         (self.root / "kept").mkdir()
         (self.root / "job.yaml").write_text(f"""
             on_halt: {"continue" if passing else "wait"}
-            sources: {{inbox: {{path: in, bookmark: true, delivery: {cut}, on_change: replace, types: {{name: string}}}}}}
-            steps: {{checked: {{input: inbox, check: {{rules: rules.dqdl, quarantine: kept/rejected, max_quarantine: 1}}}}}}
+            sources:
+              inbox: {{path: in, bookmark: true, delivery: {cut}, on_change: replace, types: {{name: string}}}}
+            steps:
+              checked: {{input: inbox, check: {{rules: rules.dqdl, quarantine: kept/rejected, max_quarantine: 1}}}}
             targets: {{clean: {{input: checked, path: kept/clean, {TARGETS[kind]}}}}}
             """)
         self.is_merge, self.cut, self.passing = "merge" in kind, cut, passing

@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from datetime import datetime
+from datetime import date, datetime
 
 import polars as pl
 import pytest
@@ -278,3 +278,45 @@ def test_a_quarantine_label_on_a_rule_with_no_rows_is_refused(project):
     project.gated(rules=f"Rules = [RowCount > 9 {Q}]")
     status, _, errors = project.command("validate")
     assert (status, "RowCount" in errors) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("rule", "step", "status"),
+    [
+        ('IsPrimaryKey "id"', "rename: {id: number}", 0),
+        ('IsUnique "id" where "id > 0"', "select: [id]", 0),
+        ('(IsUnique "id") and (RowCount > 0)', "select: [id]", 0),
+        ('IsUnique "id"', "select: [total]", 2),
+    ],
+)
+def test_a_row_that_is_mended_into_a_duplicate_is_not_released(project, rule, step, status):
+    project.write("rules.dqdl", f'Rules = [{rule}, ColumnValues "total" > 0 {Q}]')
+    project.define(f"""
+        sources: {{inbox: {{path: in, bookmark: true}}}}
+        steps:
+          checked: {{input: inbox, check: {{rules: rules.dqdl, quarantine: out/rejected}}}}
+          next: {{input: checked, {step}}}
+        targets: {{clean: {{input: next, path: out/clean}}}}
+        """)
+    project.deliver("a", 1, 2, bad=[2])
+    project.load()
+    edit(path := export(project), ",2,a,-1.0,", ",1,a,1.0,")
+    assert (project.quarantine("release", "--from", path)[0], project.read().height) == (status, 1)
+
+
+def test_what_a_spreadsheet_does_to_other_cells_is_not_loaded(project):
+    project.gated(source="date_order: mdy")
+    project.write("in/a.csv", "id,day,ratio,total\n1,03/04/2025,0.5,1.5\n2,03/04/2025,0.123456789012,-1\n")
+    project.load()
+    edit(path := export(project), "2025-03-04,0.123456789012,-1.0", "04/03/2025,0.123456789,2")
+    assert '1 value of "total" changed' in release(project, "--from", path)
+    assert project.read().sort("id").row(1) == (2, date(2025, 3, 4), 0.123456789012, 2.0)
+
+
+def test_rows_wait_on_after_a_reset_and_a_skip_and_a_new_name_for_their_gate(waiting):
+    waiting.command("reset")
+    waiting.command("skip")
+    waiting.define(waiting.file.read_text().replace("checked", "judged"))
+    waiting.write("rules.dqdl", LENIENT)
+    release(waiting)
+    assert waiting.ids() == [1, 2, 3, 4]

@@ -331,3 +331,53 @@ def test_a_lost_record_of_deliveries_stops_the_job(loaded):
     assert "record of deliveries has been lost" in loaded.refusal()
     loaded.command("skip")
     assert (loaded.load().record.message, loaded.ids()) == ("nothing new", [1, 2])
+
+
+@pytest.mark.parametrize("name", ["mon_v2", "again"])
+def test_a_halted_file_that_is_rewritten_under_another_name_is_judged_alone(project, name):
+    project.gated(rules=COMPLETE)
+    monday = project.write("in/mon.csv", HALF_NULL)
+    project.run()
+    monday.unlink()
+    project.write(f"in/{name}.csv", "id,v\n2,\n3,\n4,4\n1,1\n")
+    project.write("in/tue.csv", CLEAN)
+    assert (project.run().record.state, project.files()) == ("halted", [])
+
+
+def test_a_halted_file_that_is_emptied_still_fails_the_run(halted):
+    halted.write("in/mon.csv", "")
+    run = halted.run()
+    assert (run.exit_status, "holds up the queue" in run.record.message) == (1, True)
+
+
+@pytest.mark.parametrize(("choice", "ids"), [(None, []), ("ignore", [5, 6, 7, 8])])
+def test_a_mend_with_the_bytes_of_a_waiting_file_is_loaded_once(halted, choice, ids):
+    halted.run()
+    halted.write("in/mon.csv", CLEAN)
+    assert "the same bytes" in halted.refusal()
+    assert (halted.run(on_change=choice).record.loaded, halted.ids() if ids else []) == (len(ids), ids)
+
+
+def test_a_waiting_file_that_is_overwritten_is_told(halted):
+    halted.run()
+    halted.write("in/tue.csv", "id,v\n9,9\n")
+    assert "in/tue.csv changed while delivery 2 waited" in halted.command("run")[1]
+
+
+def test_files_pair_up_by_their_names(project):
+    project.define(f"{TWO.replace('true}', 'true, delivery: file}')}deliveries_pair_up: true\n")
+    project.define(project.file.read_text() + "steps: {j: {input: [a, b], join: {on: [id]}}}")
+    for name in ("a/d1", "b/d1", "a/d2", "a/d3", "b/d3"):
+        project.deliver(name, int(name[-1]))
+    project.load()
+    assert project.ids() == [1, 3]
+
+
+def test_a_reset_keeps_the_deliveries_apart(project):
+    project.gated(rules="Rules = [RowCount < 3]")
+    for day in (1, 2):
+        project.deliver(f"d{day}", day, day + 10)
+        project.load()
+    shutil.rmtree(project.folder / "out")
+    project.command("reset")
+    assert project.load().record.loaded == 4

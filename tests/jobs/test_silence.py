@@ -79,3 +79,12 @@ def test_a_job_that_cannot_start_leaves_a_failed_run(loaded, name, text):
     assert loaded.command("run")[0] == 2
     first, second = loaded.command("runs")[1].splitlines()[1:]
     assert ("succeeded" in first, "failed" in second, "it could not start: " in second) == (True, True, True)
+
+
+def test_files_with_no_rows_do_not_end_a_silence(project):
+    project.copying("path: out/clean", source="{path: in, bookmark: true, expect_within: 26h}")
+    statuses = []
+    for day, ids in ((1, [1]), (2, []), (3, [])):
+        project.deliver(f"d{day}", *ids)
+        statuses.append(project.run(now=at(day)).exit_status)
+    assert statuses == [0, 0, 1]

@@ -118,6 +118,12 @@ class Job:
         gates = {name: step.settings for name, step in self.steps.items() if step.transform == "check"}
         return {name: owner.quarantine for name, owner in {**gates, **self.targets}.items() if owner.quarantine}
 
+    @property
+    def order_matters(self) -> bool:
+        """Whether an older delivery could undo a newer one in some target."""
+        destinations = (target.destination for target in self.targets.values())
+        return any(each.mode != "append" and not each.newer_by for each in destinations)
+
     def upstream(self, node: str) -> list[str]:
         """The node and all that its rows come from, nearest first."""
         found = [producer(node)]

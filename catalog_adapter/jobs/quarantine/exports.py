@@ -9,7 +9,8 @@ from pathlib import Path
 import polars as pl
 
 from catalog_adapter.jobs.errors import RefusalError
-from catalog_adapter.jobs.quarantine.values import DELIVERY_COLUMN, OWN_COLUMNS, as_text, mended, unguarded
+from catalog_adapter.jobs.quarantine.edits import mended
+from catalog_adapter.jobs.quarantine.values import DELIVERY_COLUMN, OWN_COLUMNS, as_text, unguarded
 from catalog_adapter.jobs.quarantine.waiting import Waiting
 from catalog_adapter.jobs.running.rejects import ID_COLUMN, standard_text
 from catalog_adapter.jobs.state.deliveries import Deliveries
@@ -72,15 +73,14 @@ class MendedRows:
             others
         )
 
-    def applied(self, waiting: Waiting) -> pl.DataFrame:
-        """Return the rows with the file's changes."""
+    def applied(self, waiting: Waiting) -> tuple[pl.DataFrame, dict[str, int]]:
+        """Return the rows with the file's changes, and how many values of each column those are."""
         places = waiting.ids.replace_strict(self._ids, pl.int_range(len(self._ids), eager=True))
-        given, standard = self._given[places], self._standard[places]
-        return pl.DataFrame(
-            [
-                mended(each, given[name], standard[name], waiting.parcel.columns.get(each.name))
-                if (name := find_column(each.name, given.columns))
-                else each
-                for each in waiting.rows()
-            ]
-        )
+        given, standard, rows = self._given[places], self._standard[places], waiting.rows()
+        changed = {}
+        for each in rows.get_columns():
+            if name := find_column(each.name, given.columns):
+                values, count = mended(each, given[name], standard[name], waiting.parcel.columns.get(each.name))
+                rows = rows.with_columns(values)
+                changed |= {each.name: count} if count else {}
+        return rows, changed

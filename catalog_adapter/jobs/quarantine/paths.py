@@ -23,7 +23,9 @@ def path_from(job: Job, owner: str) -> Path:
     if owner in job.targets:
         return Path(job.targets[owner].input, [], [owner], [])
     if owner not in job.steps or job.steps[owner].transform != "check":
-        raise RefusalError(f'the gate "{owner}" quarantined these rows, and the job no longer has it')
+        raise RefusalError(
+            f'the gate "{owner}" quarantined these rows, and the job no longer has it; give it that name again'
+        )
     targets = [name for name in job.targets if owner in job.upstream(name)]
     below = [step for name, step in job.steps.items() if owner in job.upstream(name)]
     unfed = []

@@ -9,14 +9,18 @@ import polars as pl
 
 from catalog_adapter.jobs.definition.model import Gate, Step
 from catalog_adapter.jobs.definition.values import names
-from catalog_adapter.jobs.errors import doing
+from catalog_adapter.jobs.engines.rowwise import selected, typed
+from catalog_adapter.jobs.errors import HaltError, RefusalError, doing
 from catalog_adapter.jobs.gate import LOADED, decide, not_loaded
-from catalog_adapter.jobs.row_rules import row_rules, unique_columns
+from catalog_adapter.jobs.row_rules import on_uniqueness, row_rules
 from catalog_adapter.jobs.running.flow import Flow
 from catalog_adapter.jobs.running.rejects import ID_COLUMN
 from catalog_adapter.jobs.running.rows import Rows
+from catalog_adapter.jobs.steps.lineage import names_after
 from dqdl.names import find_column
+from dqdl.sources.columns import column
 from dqdl.sources.table import Table
+from dqdl.syntax.tree import Rule
 from dqdl.validation import parse
 from dqdl.vocabulary.engine import FAIL_COLUMN
 
@@ -57,34 +61,60 @@ class Probe(Flow):
             return super()._pass_gate(name, gate, rows, references)
         ids, bare = (self._ids, rows) if gate.is_key else _parted(rows)
         gate = replace(gate, rules=row_rules(gate.rules))
-        if ids is None or not gate.rules or not rows.size:
+        if not gate.rules or not rows.size:
             return rows
-        self._require_passing(name, gate, bare.table, references, ids)
-        for columns in () if gate.is_key else unique_columns(parse(gate.rules)):
-            if (loaded := self._loaded_with(name, columns)) is not None:
-                unique = replace(gate, rules=f"Rules = [{not_loaded(columns)}]", new_key=tuple(columns))
+        if ids is not None:  # or else the release itself sends what fails here to this gate's quarantine
+            self._require_passing(name, gate, bare.table, references, ids)
+        for rule in () if gate.is_key else on_uniqueness(parse(gate.rules)):
+            if (loaded := self._loaded_with(name, rule)) is not None:
+                text = not_loaded(rule.arguments, rule.where.value if rule.where else None)
+                unique = replace(gate, rules=f"Rules = [{text}]", new_key=tuple(rule.arguments))
                 self._require_passing(name, unique, bare.table, {LOADED: loaded}, ids)
         return rows
 
     def _require_passing(
-        self, name: str, gate: Gate, table: Table, references: Mapping[str, Table], ids: pl.Series
+        self, name: str, gate: Gate, table: Table, references: Mapping[str, Table], ids: pl.Series | None
     ) -> None:
         with doing(f'the gate "{name}"'):
             decision = decide(name, gate, table, references, self.engine, self.terms(name), lambda stage, rows: None)
-            if not decision.quarantined:  # a rule that cannot run halts the release itself
+            if ids is not None and not decision.quarantined and not gate.new_key:
+                return  # a rule that cannot run halts the release itself
+            if decision.result.passed:
                 return
+            if ids is None or not decision.quarantined:
+                raise HaltError(f'the gate "{name}" refuses these rows: {decision.result.rules[-1].message}')
             failed = decision.result.rows().select(FAIL_COLUMN).collect().with_columns(ids)
         raise StillFailing(failed.filter(pl.col(FAIL_COLUMN).list.len() > 0).explode(FAIL_COLUMN))
 
-    def _loaded_with(self, gate: str, columns: list[str]) -> Table | None:
-        """The rows that the delivery has given already, with which a value that was to be unique in it may clash."""
+    def _loaded_with(self, gate: str, rule: Rule) -> Table | None:
+        """The rule's columns in the rows that the delivery has given already, with which a released row may clash."""
+        found, is_kept = [], False
         for name in (each for each in self.job.targets if gate in self.job.upstream(each)):
             store, receipts = self.outlets[name].store, self.loads[name].joins
             with doing(self.outlets[name].title):
                 loaded = store.given(self.engine, receipts) if receipts else store.read(self.engine)
-            if loaded is not None and all(find_column(each, loaded.columns) for each in columns):
-                return loaded
-        return None
+                theirs = {each: self._name_in(name, gate, each, loaded) for each in rule.arguments}
+                is_kept |= loaded is None or all(theirs.values())
+                if loaded is not None and all(theirs.values()):
+                    loaded = typed(loaded, set(theirs.values()))
+                    found.append(selected(loaded, (column(old).alias(new) for new, old in theirs.items())))
+        if not is_kept and any(gate in self.job.upstream(each) for each in self.job.targets):
+            raise RefusalError(
+                f"no target keeps the columns of {rule}, so it cannot be told whether these rows repeat loaded ones. "
+                "Correct the delivery's file, and run the job with --on-change replace"
+            )
+        return self.engine.stack(found) if found else None
+
+    def _name_in(self, target: str, gate: str, name: str, loaded: Table | None) -> str:
+        """The name that a column of the gate has in the target, or nothing."""
+        names = {name.lower()}
+        for step in self.job.steps.values():
+            if step.name != gate and step.name in self.job.upstream(target) and gate in self.job.upstream(step.name):
+                place = next(at for at, each in enumerate(step.inputs) if gate in self.job.upstream(each))
+                after = {old: names_after(step, place, old) for old in names}
+                names = {new for old, each in after.items() for new in ({old} if each is None else each)}
+        present = (find_column(each, loaded.columns) for each in sorted(names)) if loaded else ()
+        return next(filter(None, present), "")
 
 
 def _parted(rows: Rows) -> tuple[pl.Series | None, Rows]:

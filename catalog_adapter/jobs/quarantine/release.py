@@ -84,6 +84,7 @@ class _Release:
             if self._mended:
                 groups, notes = self._mended.choose(groups, self._deliveries)
                 journal.tell(self._mended.name, notes)
+            groups = list(map(self._with_present_owner, groups))
             paths = [path_from(self._job, each.parcel.owner) for each in groups]
             for waiting, path in zip(groups, paths, strict=True):
                 self._release(waiting, path)
@@ -91,13 +92,31 @@ class _Release:
         released = sum(each.rows for parcel in parcels for each in parcel.closures if each.run == journal.folder.id)
         record = journal.record("succeeded")
         counts = f"{counted(released - record.quarantined, 'row')} released"
+        yielded = record.loaded - record.inserted - record.updated
+        counts += f" ({yielded:,} not written, as later deliveries have newer rows)" * (yielded > 0)
         return replace(record, message=f"{counts}, {sum(each.waiting for each in parcels):,} still waiting")
+
+    def _with_present_owner(self, waiting: Waiting) -> Waiting:
+        """A gate that has been renamed is known by its quarantine, if no other gate shares that."""
+        parcel, job = waiting.parcel, self._job
+        outlets = (each for each in self._loader.outlets.values() if each.location == parcel.location)
+        gates = [owner for each in outlets for owner in each.owners if owner in job.steps]
+        if parcel.owner in job.steps or parcel.owner in job.targets or len(gates) != 1:
+            return waiting
+        return replace(waiting, parcel=replace(parcel, owner=gates[0]))
 
     def _release(self, waiting: Waiting, path: Path) -> None:
         loader, delivery, parcel = self._loader, self._deliveries[waiting.delivery], waiting.parcel
         self._journal.begin_load(delivery)
         with doing(f'the rows that "{parcel.owner}" quarantined'):
-            rows = self._mended.applied(waiting) if self._mended else waiting.rows()
+            rows = waiting.rows()
+            if self._mended:
+                rows, changed = self._mended.applied(waiting)
+                notes = [
+                    f'in delivery {delivery.number}, {counted(count, "value")} of "{name}" changed'
+                    for name, count in changed.items()
+                ]
+                self._journal.tell(self._mended.name, notes)
             rows = pl.DataFrame([*(typed_again(each, parcel.columns.get(each.name)) for each in rows), waiting.ids])
         rows = self._passing(rows, waiting, delivery, path)
         if rows.is_empty():

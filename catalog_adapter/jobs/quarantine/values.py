@@ -1,4 +1,4 @@
-"""Quarantined values as they came, whatever the quarantine's format made of them, and as people have mended them."""
+"""Quarantined values as they came, whatever the quarantine's format made of them."""
 
 from __future__ import annotations
 
@@ -9,7 +9,6 @@ from typing import NamedTuple
 import polars as pl
 
 from catalog_adapter.catalog.hive_types import hive_type, parse_type
-from catalog_adapter.jobs.errors import RefusalError
 from catalog_adapter.jobs.running.rejects import GUARDED, ID_COLUMN
 from catalog_adapter.jobs.targets.fitting import RUN_COLUMN, UNFIT_COLUMN
 from dqdl.engines.polars.row_files import flat
@@ -19,8 +18,6 @@ from dqdl.vocabulary.engine import FAIL_COLUMN, RESULT_COLUMN
 
 DELIVERY_COLUMN = "DataQualityDelivery"
 OWN_COLUMNS = (ID_COLUMN, DELIVERY_COLUMN, FAIL_COLUMN, RESULT_COLUMN, RUN_COLUMN, UNFIT_COLUMN)
-
-_SHORTENED = r"^[0-9](?:[.,][0-9]+)?E\+[0-9]+$"
 
 
 class Stored(NamedTuple):
@@ -97,24 +94,6 @@ def unguarded(rows: pl.DataFrame) -> pl.DataFrame:
 
 def as_text(values: pl.Series) -> pl.Series:
     return values.to_frame().select(flat(values.name, values.dtype).cast(pl.String)).to_series()
-
-
-def mended(original: pl.Series, given: pl.Series, standard: pl.Series, type_name: str | None) -> pl.Series:
-    """Return the column with the cells that differ in `given`, whose numbers and dates `standard` spells our way."""
-    before, after = as_text(original), as_text(given)
-    is_changed = before.fill_null("") != after.fill_null("")  # CSV cannot tell empty text from null
-    is_changed &= ~(before.str.contains(GUARDED) & (before.str.slice(1) == after)).fill_null(False)  # nor whose quote
-    if not is_changed.any():
-        return original
-    is_code = original.dtype == pl.String and type_name in (None, "string")
-    lost_zeros = before.str.contains(r"^[+0][0-9]+$") & (before.str.strip_chars_start("+0") == after) & is_code
-    lost_digits = before.str.contains(r"^[0-9]{12,}$") & after.str.contains(_SHORTENED)
-    if (is_changed & (lost_zeros | lost_digits)).any():
-        raise RefusalError(
-            f'a spreadsheet seems to have taken codes in "{original.name}" for numbers, and changed them. Open the '
-            "file with that column as text, or delete the column from it to keep its values as they are"
-        )
-    return (after if is_code else standard).zip_with(is_changed, before).alias(original.name)
 
 
 def typed_again(values: pl.Series, type_name: str | None) -> pl.Series:

@@ -70,7 +70,7 @@ class Attempt:
         self._ledger = owned_by(self._job, self._ledger)
         self._journal.begin_load(None)
         batches = {name: whole(source, found[name], self._job) for name, source in self._job.sources.items()}
-        self._load(self._deliveries.new(self._options.now.isoformat()), batches, {})
+        self._load(self._deliveries.new(self._options.now.isoformat()), batches, None)
         return []
 
     def _load_deliveries(self, found: Mapping[str, Found]) -> list[str]:
@@ -84,6 +84,8 @@ class Attempt:
             if not is_blocked and (unfinished := queue.unfinished(delivery)):
                 self._idle = f"delivery {delivery.number} waits for {listed(unfinished, most=3)} to be written"
                 is_blocked = self._job.on_halt == "wait"
+                if delivery.state == "halted" or (is_blocked and delivery != queue.deliveries.pending()[-1]):
+                    stops.append((delivery, HaltError(f"{self._idle}, and holds up the queue")))
             elif not is_blocked:
                 try:
                     self._load_delivery(queue, delivery)
@@ -136,30 +138,25 @@ class Attempt:
         if all(batch.is_idle for batch in batches.values() if batch.bookmark):
             self._store(replace(delivery, state="withdrawn", reason="its rows have gone from the source"))
         else:
-            queue.bookmarks = self._load(delivery, batches, queue.bookmarks)
+            queue.bookmarks = self._load(delivery, batches, queue)
 
-    def _load(
-        self, delivery: Delivery, batches: Mapping[str, Batch], bookmarks: Mapping[str, Bookmark]
-    ) -> dict[str, Bookmark]:
+    def _load(self, delivery: Delivery, batches: Mapping[str, Batch], queue: Queue | None) -> dict[str, Bookmark]:
         """Load one delivery, and return the bookmarks as they then stand."""
         loader, now = self._loader, self._options.now
         seen, changed = (min(datetime.fromisoformat(time), now) for time in (delivery.seen, delivery.changed))
         replaced = self._deliveries[delivery.replaces] if delivery.replaces else None
-        history = (
-            HistoryAsOf(history_path(self._home.workspace), seen, self._trace(replaced) if replaced else None)
-            if self._gates
-            else None
-        )
+        past, trace = history_path(self._home.workspace), self._trace(replaced) if replaced else None
+        terms = Terms(changed, HistoryAsOf(past, seen, trace) if self._gates else None, first_seen=seen)
         flow = loader.open(batches, loader.loads(delivery, self._deliveries), lambda gate: terms)
         self._content = content_of(flow, delivery)
-        approval = delivery.approval if delivery.approval and delivery.approval.content == self._content else None
-        terms = Terms(changed, history, approval.objections if approval else ())
+        if approval := delivery.approval if delivery.approval and delivery.approval.content == self._content else None:
+            flow.terms = lambda gate: replace(terms, waived=approval.objections)
         inputs = None if self._keeps_bookmarks else fingerprint(flow)
         if inputs and inputs == self._ledger.recovered_inputs:
             self._idle = "an earlier run had staged these very rows, and is now finished"
-            return dict(bookmarks)
+            return queue.bookmarks if queue else {}
         staged = self._check_and_stage(flow, delivery, seen)
-        moved = _moved(bookmarks, flow, delivery)
+        moved = _moved(queue, flow, delivery) if queue else {}
         after = replace(self._ledger, bookmarks=moved) if self._keeps_bookmarks else self._ledger
         rows_in = sum(
             flow.done[name].size
@@ -228,7 +225,9 @@ class Attempt:
                 )
             return [replace(replaced.discarding(reason, time), state="replaced", reason=reason, shares=[]), done]
         if self._keeps_bookmarks:
-            return [done]
+            forgotten = (each for each in self._deliveries if each.is_forgotten and each.waiting)
+            again = (each for each in forgotten if (each.files or each.until) and _is_within(each, done))
+            return [*(each.discarding(f"delivery {done.number} brought them again", time) for each in again), done]
         waiting = [each for each in self._deliveries if each.waiting]
         if self._job.targets and all(each.destination.mode == "overwrite" for each in self._job.targets.values()):
             waiting = [each.discarding("a later load overwrote the targets", time) for each in waiting]
@@ -265,17 +264,27 @@ class Attempt:
         loaded = self._journal.record("halted").loaded
         what = f"{counted(loaded, 'row')} of other deliveries" if self._journal.commits else "nothing"
         first, _, rest = (error.decision.halt or "").partition("\n")
+        first = f"{error.causes} ({first})" if rest else first
         said = f'the gate "{error.gate}" halted {delivery.title}, and {what} {"were" if loaded > 1 else "was"} loaded'
         return HaltError("\n".join(filter(None, ["; ".join([f"{said}: {first}", *late]), rest])))
 
 
-def _moved(bookmarks: Mapping[str, Bookmark], flow: Flow, delivery: Delivery) -> dict[str, Bookmark]:
+def _is_within(one: Delivery, other: Delivery) -> bool:
+    return set(one.paths) <= set(other.paths) and one.until.keys() <= other.until.keys()
+
+
+def _moved(queue: Queue, flow: Flow, delivery: Delivery) -> dict[str, Bookmark]:
     """Return the bookmarks once the delivery is loaded."""
-    moved = dict(bookmarks)
+    moved = dict(queue.bookmarks)
     for name, batch in flow.batches.items():
         if bookmark := batch.bookmark:
             own = delivery.files.get(name, {})
             bookmark = replace(bookmark, files={path: each for path, each in bookmark.files.items() if path not in own})
             has_rows = name in delivery.files and name in flow.done and flow.done[name].size
             moved[name] = remembering(bookmark, flow.done[name].table) if has_rows else bookmark
+            gates = (
+                gate for gate, each in flow.decisions.items() if each.quarantined and name in flow.job.upstream(gate)
+            )
+            for gate in gates if name in delivery.until else ():
+                moved[name] = queue.held_back(name, moved[name], flow.done[gate].table)
     return moved

@@ -15,7 +15,6 @@ from catalog_adapter.jobs.running.loader import settled
 from catalog_adapter.jobs.running.options import RunOptions
 from catalog_adapter.jobs.running.ownership import owned_by
 from catalog_adapter.jobs.running.queue import Queue
-from catalog_adapter.jobs.sources.versions import absolute, stamps
 from catalog_adapter.jobs.state.deliveries import Deliveries
 from catalog_adapter.jobs.state.home import Home
 from catalog_adapter.jobs.state.ledger import Bookmark, Ledger, read_ledger, write_ledger
@@ -31,13 +30,9 @@ def reset_bookmarks(job: Job) -> None:
     """The next run reads everything again. What has been loaded stays in the targets."""
 
     def at_the_start(ledger: Ledger, deliveries: Deliveries, *_: object) -> dict[str, Bookmark]:
-        reason, time = "the bookmarks were reset", run_time().isoformat()
         for each in deliveries:
-            uris = [absolute(path, job.folder) for path in each.paths]
-            if each.waiting and (each.until or uris) and len(stamps(uris)) == len(uris):
-                each = each.discarding(f"{reason}, so the rows come again", time)
             if each.is_pending:
-                each = replace(each, state="withdrawn", reason=reason)
+                each = replace(each, state="withdrawn", reason="the bookmarks were reset")
             deliveries.put(replace(each, is_forgotten=True))
         return {}
 
@@ -56,7 +51,7 @@ def skip_pending(job: Job) -> None:
         with open_engine(job, Home(job.name, job.folder).scratch) as engine:
             queue = Queue(job, find_sources(job, catalog, engine, options), outlets, ledger, deliveries, options)
             for arrival in queue.new:
-                queue.pass_over(arrival.files, arrival.until)
+                queue.pass_over(arrival)
         return queue.bookmarks
 
     _move(job, at_the_end)

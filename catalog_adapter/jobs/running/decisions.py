@@ -23,6 +23,7 @@ from catalog_adapter.jobs.state.ledger import read_ledger, write_ledger
 from catalog_adapter.jobs.targets.outlets import open_outlets
 from dqdl.clock import run_time
 from dqdl.errors import UsageError
+from dqdl.numbers import counted
 from dqdl.suggest import listed
 from dqdl.temporary import TemporaryFolder
 
@@ -68,7 +69,10 @@ def set_aside_delivery(job: Job, delivery: Name, reason: str = "", *, now: datet
         if found.until:
             if any(each.until and each.place < found.place for each in queue.deliveries.pending()):
                 raise UsageError("rows found by bookmark_keys are set aside in their order, oldest delivery first")
-            queue.pass_over({}, found.until)
+            if not reason.strip():
+                raise UsageError("rows found by bookmark_keys are set aside for good; confirm that with a reason")
+            count = queue.pass_over(replace(found, files={}))
+            reason = f"{reason}; the bookmark has moved past its {counted(count, 'row')} for good"
         return queue.deliveries.put(replace(found, state="set aside", reason=reason, objections=[]))
 
 
@@ -141,7 +145,12 @@ def _pending(job: Job, queue: Queue, name: Name) -> Delivery:
     found, files = _find(job, queue, name)
     if not found.is_pending and (found.state != "set aside" or found.is_forgotten):
         raise UsageError(f"{found.title} is {found.state}")
-    return queue.deliveries.part(found, files) if files and not found.replaces else found
+    corrected = queue.deliveries[found.replaces].paths if found.replaces else ()
+    if not files or any(path in corrected for own in files.values() for path in own):
+        return found
+    part = queue.deliveries.part(found, files)
+    queue.deliveries.drop_idle_corrections()
+    return part
 
 
 def _find(job: Job, queue: Queue, name: Name) -> tuple[Delivery, Files]:

@@ -44,7 +44,7 @@ from dqdl.vocabulary.engine import Progress
 def settled(job: Job, home: Home, outlets: Mapping[str, Outlet], say: Callable[[str], None]) -> Iterator[str | None]:
     """Hold the targets' locks, with whatever a killed run left finished or undone. Gives the id of the run finished."""
     intent = read_intent(home.intent)
-    places = {outlet.place for outlet in outlets.values()}
+    places = {place for outlet in outlets.values() for place in (outlet.place, outlet.store.place)}
     pending = {identity(write.address.location) for write in intent.writes} if intent else set()
     with home.holding(places | pending, lambda place: say(f"waiting for another job to finish with {place}")):
         if intent:
@@ -132,7 +132,7 @@ class Loader:
                     table, size, *_ = flow.rows(outlet.name)
                     with doing(outlet.title):
                         write = staged.writes[outlet.name] = self._write(outlet, table, size, flow)
-                        self._require_confirmed(write)
+                        self._require_confirmed(write, flow.loads[outlet.name])
         except JobError:
             with suppress(JobError):  # the next run tries again
                 self.discard()
@@ -224,13 +224,19 @@ class Loader:
             raise JobError(f"{counted(write.rows, 'row')} came to be written, where {expected:,} were counted")
         return write
 
-    def _require_confirmed(self, write: Write) -> None:
+    def _require_confirmed(self, write: Write, load: Load) -> None:
         """An export that came out empty, or a late part that is taken for its whole day, would wipe out good rows."""
         if self.options.confirm_overwrite:
             return
         if write.empties:
             raise RefusalError(
                 f"the overwrite would remove all of its {counted(write.removed, 'row')} and write none. "
+                "If that is right, run with --confirm-overwrite"
+            )
+        is_cut_short = not write.rows or (write.address.mode.startswith("overwrite") and write.removed > 2 * write.rows)
+        if load.replaces and write.removed and is_cut_short:
+            raise RefusalError(
+                f"the correction would remove {counted(write.removed, 'row')} and write {write.rows or 'none'}. "
                 "If that is right, run with --confirm-overwrite"
             )
         if write.shrunk and self.is_bookmarked:

@@ -54,7 +54,7 @@ class JobRun:
 
     def raise_if_failed(self) -> None:
         """Raises DataQualityError if a gate halted it, and JobError after a fault or if a source is late."""
-        if self.record.state == "halted":
-            raise DataQualityError(self.record.message, [each for each in self.results.values() if not each][-1])
+        if self.record.state == "halted" and (failed := [each for each in self.results.values() if not each]):
+            raise DataQualityError(self.record.message, failed[-1])
         if not self.succeeded:
             raise JobError(self.record.message, self.detail)

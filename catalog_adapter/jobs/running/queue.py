@@ -14,14 +14,14 @@ from catalog_adapter.jobs.running.options import RunOptions
 from catalog_adapter.jobs.sources import batches
 from catalog_adapter.jobs.sources.arrivals import Arrivals
 from catalog_adapter.jobs.sources.batches import Batch
-from catalog_adapter.jobs.sources.cuts import cut
+from catalog_adapter.jobs.sources.cuts import cut, oldest_first, serial_of
 from catalog_adapter.jobs.sources.growth import growing
-from catalog_adapter.jobs.sources.keys import KeyedRows, Keys
+from catalog_adapter.jobs.sources.keys import KeyedRows, Keys, Taken
 from catalog_adapter.jobs.sources.opening import Found
 from catalog_adapter.jobs.sources.versions import Stamps, portable, stamps
 from catalog_adapter.jobs.state.deliveries import Deliveries, Delivery, Files, merged
-from catalog_adapter.jobs.state.ledger import Bookmark, Ledger
 from catalog_adapter.jobs.state.home import Home
+from catalog_adapter.jobs.state.ledger import Bookmark, Ledger
 from catalog_adapter.jobs.state.runs import missed_runs
 from catalog_adapter.jobs.targets.outlets import Outlet
 from dqdl.sources.table import Table
@@ -34,6 +34,7 @@ class Arrival(NamedTuple):
     files: Files
     until: dict[str, Keys]
     wait: str = ""  # why it cannot be one yet
+    members: Mapping[str, str] = {}
 
     @property
     def paths(self) -> list[str]:
@@ -81,7 +82,9 @@ class Queue:
                 self.split(delivery, lambda source: source.delivery)  # which may have been made finer since
         for arrival in self.new:
             if not arrival.wait:
-                self.deliveries.put(self.deliveries.new(self.time, files=arrival.files, until=arrival.until))
+                content = {"files": arrival.files, "until": arrival.until, "members": dict(arrival.members)}
+                may_repeat = any(self._on_change(self._job.sources[name]) == "reload" for name in arrival.files)
+                self.deliveries.put(self.deliveries.new(self.time, **content, may_repeat=may_repeat))
             else:
                 self.notes.setdefault(next(iter({**arrival.files, **arrival.until})), []).append(
                     f"{listed(arrival.paths, most=3) or 'what is new'} {arrival.reason}"
@@ -98,15 +101,21 @@ class Queue:
                 parts.append(self.deliveries.part(self.deliveries[delivery.number], files))
         return [self.deliveries[each.number] for each in parts]
 
-    def pass_over(self, files: Files, until: Mapping[str, Keys]) -> None:
-        """Move the bookmarks past these files and keys, as if their rows had been loaded."""
-        for name, own in files.items():
+    def pass_over(self, delivery: Delivery | Arrival) -> int:
+        """Move the bookmarks past it, as if it had been loaded. Return how many rows bookmark keys had found for it."""
+        for name, own in delivery.files.items():
             self.bookmarks[name].files.update(own)
-        for name, keys in until.items():
+        count = 0
+        for name in delivery.until:
             if name not in self._keyed:
                 raise RefusalError(f'the source "{name}" is still being written')
-            rows, bookmark = self._keyed[name][0], self.bookmarks[name]
-            self.bookmarks[name] = rows.new(bookmark, rows.later_of(keys, bookmark.keys))[1]
+            rows, self.bookmarks[name], _ = self._take(name, self.bookmarks[name], delivery)
+            count += rows.count()
+        return count
+
+    def held_back(self, name: str, moved: Bookmark, accepted: Table) -> Bookmark:
+        """Return a source's next bookmark, given the rows that its gates accepted."""
+        return self._keyed[name][0].held_back(self.bookmarks[name], moved, accepted)
 
     def batches(self, delivery: Delivery | None) -> dict[str, Batch]:
         """Return what each source gives to the delivery or, with none, to a run that has nothing new."""
@@ -173,17 +182,28 @@ class Queue:
         self.bookmarks[name] = replace(bookmark, files=arrivals.passed_over, last_news=last_news)
         self._note_growing(name, arrivals.growing)
         self.notes[name] += arrivals.notes
-        unready = set(map(arrivals.partition, arrivals.growing)) if source.delivery == "partition" else set()
         files = {path: arrivals.files[path] for path in arrivals.new}
         missed = missed_runs(Home(self._job.name, self._job.folder)) if len(files) > 1 else []
+        groups, waits = cut(files, source.delivery, arrivals.partition, arrivals.apart(), missed), self._waits(source)
         return [
             Arrival(
-                {name: {path: arrivals.new[path] for path in paths}},
-                {},
-                "for the rest of its partition" if arrivals.partition(paths[0]) in unready else "",
+                {name: {path: arrivals.new[path] for path in paths}}, {}, max(waits.get(each, "") for each in paths)
             )
-            for paths in cut(files, source.delivery, arrivals.partition, arrivals.suspects(), missed)
+            for paths in groups
         ]
+
+    def _waits(self, source: Source) -> dict[str, str]:
+        """The new files that must wait for one that is being written, each with the reason."""
+        arrivals, waits = self._arrivals[source.name], {}
+        if self._job.order_matters and (unready := [path for path in arrivals.growing if arrivals.files[path].size]):
+            order = oldest_first({path: arrivals.files[path] for path in (*arrivals.new, *unready)})
+            waits = dict.fromkeys(order[min(map(order.index, unready)) :], "for an older file to be written")
+        if source.delivery == "partition":
+            unfinished = set(map(arrivals.partition, arrivals.growing))
+            waits |= {
+                path: "for the rest of its partition" for path in arrivals.new if arrivals.partition(path) in unfinished
+            }
+        return waits
 
     def _new_rows(self, source: Source) -> list[Arrival]:
         name, found, bookmark = source.name, self._found[source.name], self.bookmarks[source.name]
@@ -201,15 +221,19 @@ class Queue:
 
         rows = KeyedRows(found.engine, table, source, row_key, self._on_change(source), loaded)
         self._keyed[name] = rows, seen
-        until = rows.later_of(rows.last_keys(), bookmark.keys)
-        if waiting := [each.until[name] for each in self.deliveries.pending() if name in each.until]:
-            is_new = rows.has_rows_above(waiting[-1])
-        else:
-            new, moved = rows.new(bookmark, until)
-            is_new = new.count() > 0
-            bookmark = bookmark if is_new else moved
-        self.bookmarks[name] = replace(bookmark, last_news=self.time) if is_new else bookmark
-        return [Arrival({}, {name: until})] if is_new else []
+        until, ahead = rows.later_of(rows.last_keys(), bookmark.keys), bookmark
+        for each in (each for each in self.deliveries.pending() if name in each.until):
+            ahead = self._take(name, ahead, each).bookmark
+        new = rows.take(ahead, rows.later_of(until, ahead.keys))
+        if new.rows.count():
+            self.bookmarks[name] = replace(bookmark, last_news=self.time)
+            return [Arrival({}, {name: new.bookmark.keys}, members={name: new.members})]
+        self.bookmarks[name] = new.bookmark if ahead is bookmark else bookmark
+        return []
+
+    def _take(self, name: str, bookmark: Bookmark, delivery: Delivery | Arrival) -> Taken:
+        rows, until = self._keyed[name][0], delivery.until.get(name, {})
+        return rows.take(bookmark, until and rows.later_of(until, bookmark.keys), delivery.members.get(name))
 
     def _note_growing(self, name: str, paths: list[str]) -> None:
         self.growing[name] = paths
@@ -234,6 +258,8 @@ class Queue:
                 label: object = turn if how == "run" or name in job.paired else (name, turn)
                 if name in job.paired and how == "partition":
                     label = self._arrivals[name].partition(arrival.paths[0])
+                elif name in job.paired and how == "file":
+                    label = serial_of(arrival.paths[0]) or turn
                 combined.setdefault((name in job.paired, label), []).append(arrival)
         found = []
         for (is_paired, _), parts in combined.items():
@@ -244,7 +270,8 @@ class Queue:
                 wait = f"to pair up with {listed(lacking)}"
             elif is_paired and any(self.growing[name] for name in job.paired):
                 wait = "for a file that is still being written"
-            found.append(Arrival(files, until, wait))
+            members = {name: own for part in parts for name, own in part.members.items()}
+            found.append(Arrival(files, until, wait, members))
         return found
 
     def _batch(self, source: Source, delivery: Delivery | None) -> Batch:
@@ -254,9 +281,8 @@ class Queue:
         bookmark = self.bookmarks[name]
         if name in self._keyed:
             rows, seen = self._keyed[name]
-            until = delivery.until.get(name, {}) if delivery else {}
-            table, moved = rows.new(bookmark, until and rows.later_of(until, bookmark.keys))
-            moved = batches.remembering(moved, rows.whole) if until else moved
+            table, moved, _ = self._take(name, bookmark, delivery or Arrival({}, {}))
+            moved = batches.remembering(moved, rows.whole) if delivery and name in delivery.until else moved
             return batches.of_rows(source, found, self._job, moved, table, seen)
         own = delivery.files.get(name, {}) if delivery else {}
         present = self._arrivals[name].files if own else {}

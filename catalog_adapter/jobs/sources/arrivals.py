@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from math import inf
@@ -10,7 +11,7 @@ from catalog_adapter.jobs.definition.model import Job, OnChange, Source
 from catalog_adapter.jobs.sources.growth import growing, has_grown
 from catalog_adapter.jobs.sources.opening import Found
 from catalog_adapter.jobs.sources.twins import redelivered
-from catalog_adapter.jobs.sources.versions import kept_by_rename, portable, stamps
+from catalog_adapter.jobs.sources.versions import inode_in, kept_by_rename, portable, stamps
 from catalog_adapter.jobs.state.deliveries import Deliveries, Delivery, Version, in_order
 from dqdl.errors import SourceError
 from dqdl.numbers import counted
@@ -46,9 +47,11 @@ class Arrivals:
         self._is_cut_by_folder = source.delivery == "partition"
         self._doubtful: list[str] = []
         self._untraced: list[str] = []
+        self._has_lost_a_halted_file = False
         self._open = self._holders("waiting", "halted", "set aside")
         self._loaded = self._holders("loaded")
         versions = self._versions(source.settle)
+        self._follow_renames(versions)
         self._gone = self._likenesses_of_the_gone()
         for path, version in versions.items():
             if not self._keeps_its_delivery(path, version):
@@ -56,7 +59,7 @@ class Arrivals:
         self._drop_what_has_gone()
         self._drop_twins()
         self._explain()
-        self.has_news |= bool(self.new)
+        self.has_news |= any(not source.expect_within or self._has_rows(path) for path in self.new)
 
     def partition(self, path: str) -> object:
         """Return what the files of one partition have in common."""
@@ -66,11 +69,21 @@ class Arrivals:
         root = portable(self._found.folder or "", self._job.folder).rstrip("/")
         return path.removeprefix(f"{root}/").rpartition("/")[0]
 
-    def suspects(self) -> set[str]:
-        """Return the new files with the bytes of one that never got through, which must not hide among others."""
+    def apart(self) -> dict[str, object]:
+        """Return the new files that are not to be pooled with others, each with a label of its own delivery.
+
+        A file that did not get through must not come back and hide among good ones. After a reset, files that are
+        only added to the targets come in their former deliveries.
+        """
+        if self._has_lost_a_halted_file:
+            return {path: path for path in self.new}
+        labels: dict[str, object] = {}
+        if all(each.destination.mode in ("append", "merge") for each in self._job.targets.values()):
+            forgotten = (each for each in self._deliveries if each.is_forgotten and each.state == "loaded")
+            labels = {path: each.number for each in forgotten for path in each.files.get(self._name, ())}
         unloaded = (each for each in self._deliveries if each.state in ("halted", "set aside", "withdrawn"))
         digests = {version.digest for each in unloaded for version in each.files.get(self._name, {}).values()}
-        return {path for path, version in self.new.items() if version.digest in digests}
+        return labels | {path: path for path, version in self.new.items() if version.digest in digests}
 
     def _holders(self, *states: str) -> dict[str, int]:
         """The newest such delivery of each path. One that is set aside yields to any that came after it."""
@@ -89,9 +102,10 @@ class Arrivals:
         seen, versions, unread = stamps(file.uri for file in self.files.values()), {}, {}
         for path, file in self.files.items():
             known = list(filter(None, [self._version_in(self._open, path), *self._known(path)]))
+            is_awaited = path in self._open or (known and self._on_change == "replace")
             if same := next((each for each in known if each.stamp == seen.get(file.uri)), None):
                 versions[path] = same
-            elif not file.size and (path in self._open or (known and self._on_change == "replace")):
+            elif (path.endswith(_UNFINISHED) and not known) or (not file.size and is_awaited):
                 self.growing.append(path)
             elif file.uri in seen and (file.size or known):
                 unread[path] = file
@@ -102,6 +116,39 @@ class Arrivals:
             else:
                 versions[path] = Version(seen[file.uri], file.digest())
         return versions
+
+    def _follow_renames(self, versions: Mapping[str, Version]) -> None:
+        """Find the files that have another name, though their bytes or their former name no longer show it."""
+        unknown = [path for path in versions if path not in self._open and not self._known(path)]
+        by_inode = {inode_in(versions[path].stamp): path for path in unknown}
+        for former in list(self._loaded) if unknown else ():
+            before = self._version_in(self._loaded, former)
+            if (
+                before
+                and (inode := inode_in(before.stamp))
+                and (path := by_inode.get(inode))
+                and former not in self._open
+            ):
+                has_successor = former in versions and versions[former].digest != before.digest
+                is_rotated = has_successor and self._on_change == "replace" and versions[path].digest == before.digest
+                had_rows = self._deliveries[self._loaded[former]].rows_in
+                if is_rotated or (had_rows and former not in self.files and has_grown(self.files[path], before)):
+                    self._rename(former, path, versions[path])
+        for former in [path for path in self._open if path not in self.files and not self._known(path)]:
+            stem = re.escape(former.rpartition(".")[0] or former)
+            mends = [path for path in unknown if re.match(rf"{stem}[ ._(-]+(?![0-9]+[^)0-9])", path)]
+            if len(mends) == 1 and mends[0] not in self._open and self._deliveries[self._open[former]].is_pending:
+                self._rename(former, mends[0], versions[mends[0]])  # as mon_fixed.csv for mon.csv
+
+    def _rename(self, former: str, path: str, version: Version) -> None:
+        for holders in (self._open, self._loaded):
+            if (before := self._version_in(holders, former)) is not None:
+                holders[path] = holders.pop(former)
+                delivery = self._deliveries[holders[path]].without_files({self._name: {former: before}})
+                own = version if before.digest == version.digest else before
+                self._deliveries.put(delivery.with_files({self._name: {path: own}}))
+        if self._known(path) and former in self.passed_over:
+            self.passed_over[path] = self.passed_over.pop(former)
 
     def _likenesses_of_the_gone(self) -> dict[object, str]:
         gone = (path for path in {**self.passed_over, **self._loaded, **self._open} if path not in self.files)
@@ -121,7 +168,9 @@ class Arrivals:
             return False
         own, known = {self._name: {path: version}}, [each.digest for each in self._known(path)]
         if delivery.replaces:
-            if delivery.is_pending and self._on_change == "ignore" and known and version.digest not in known:
+            if not delivery.is_pending and version.digest != before.digest and self._on_change != "replace":
+                return False
+            if delivery.state == "halted" and self._on_change == "ignore" and known and version.digest not in known:
                 loaded = self._version_in(self._loaded, path)
                 self._deliveries.put(delivery.with_files({self._name: {path: loaded or version}}))
                 return False
@@ -130,6 +179,10 @@ class Arrivals:
             return False
         if version.digest != before.digest:
             self.has_news = True
+            if delivery.state == "waiting" and not delivery.run:
+                self.notes.append(
+                    f"{path} changed while delivery {delivery.number} waited, and its earlier content is gone"
+                )
             delivery = replace(delivery, changed=self._time, state="waiting", reason="")
         self._deliveries.put(delivery.with_files(own))
         return True
@@ -151,6 +204,7 @@ class Arrivals:
         file, choice = self.files[path], self._on_change
         if choice == "ignore" or (choice == "reload" and not file.size):
             self.passed_over[path] = version
+            self.notes.append(f"ignored the change to {path}")
         elif loaded and (choice == "replace" or (path not in self.passed_over and has_grown(file, loaded))):
             if (delivery := self._deliveries[self._loaded[path]]).until:
                 self._untraced.append(path)
@@ -167,14 +221,7 @@ class Arrivals:
         follows_loaded = former in self._loaded and self._on_change in ("replace", "ignore")
         if not self._known(former) or follows_loaded:
             self._gone = {likeness: each for likeness, each in self._gone.items() if each != former}
-            for holders in (self._open, self._loaded):
-                if (before := self._version_in(holders, former)) is not None:
-                    holders[path] = holders.pop(former)
-                    delivery = self._deliveries[holders[path]].without_files({self._name: {former: before}})
-                    own = version if before.digest == version.digest else before
-                    self._deliveries.put(delivery.with_files({self._name: {path: own}}))
-            if self._known(path) and former in self.passed_over:
-                self.passed_over[path] = self.passed_over.pop(former)
+            self._rename(former, path, version)
         elif self._on_change == "reload":
             self.new[path] = version
         elif self._on_change == "stop":
@@ -189,9 +236,8 @@ class Arrivals:
                 continue
             if not (delivery.replaces and path in self._loaded):  # whose rows would be lost; loading it says so
                 self._withdraw(delivery, path, "its file was taken away")
-        for each in self._deliveries.pending():
-            if each.replaces and each.digests == self._deliveries[each.replaces].digests:
-                self._deliveries.put(replace(each, state="withdrawn", reason="there is nothing left to correct"))
+                self._has_lost_a_halted_file |= delivery.state == "halted"
+        self._deliveries.drop_idle_corrections()
 
     def _withdraw(self, delivery: Delivery, path: str, reason: str) -> None:
         part = self._deliveries.part(delivery, {self._name: {path: delivery.files[self._name][path]}})
@@ -200,23 +246,37 @@ class Arrivals:
             self.notes.append(f"{path} has left delivery {delivery.number}: {reason}")
 
     def _drop_twins(self) -> None:
-        """The same bytes under a new name need a decision, unless every target would take them as what they are."""
-        if not self.new or self._on_change == "reload":
+        """The same bytes under another name need a decision, unless every target would take them as what they are."""
+        pending = [each for each in self._deliveries.pending() if self._name in each.files]
+        if self._on_change == "reload":
+            for each in pending:
+                self._deliveries.put(replace(each, may_repeat=True))
             return
-        pending = (each.files.get(self._name, {}) for each in self._deliveries.pending())
-        earlier = {**self._harmful_to_repeat(), **{path: each for files in pending for path, each in files.items()}}
-        versions = {**earlier, **self.new}
+        queued = {
+            path: (each, version)
+            for each in pending
+            for path, version in each.files[self._name].items()
+            if not each.may_repeat and path in self.files and version not in self._known(path)
+        }
+        if not queued and not self.new:
+            return
+        earlier = self._harmful_to_repeat(is_alone=len(queued) + len(self.new) == 1)
+        earlier = {path: each for path, each in earlier.items() if path.removesuffix(_REPLACED) not in queued}
+        versions = {**earlier, **{path: version for path, (_, version) in queued.items()}, **self.new}
         present = {*self.files, *(path for path in earlier if path.endswith(_REPLACED))}
 
         def likeness(path: str) -> tuple[object, ...]:
             return versions[path].digest, self.partition(path)
 
-        twins = redelivered(list(self.new), list(earlier), present, likeness, self._count_rows)
+        candidates = [*queued, *sorted(self.new, key=len)]  # a copy has the longer name
+        twins = redelivered(candidates, list(earlier), present, likeness, self._count_rows)
         for path, twin in twins.items():
-            version = self.new.pop(path)
+            self.new.pop(path, None)
             if self._on_change != "stop":
-                self.passed_over[path] = version
+                self.passed_over[path] = versions[path]
                 self.notes.append(f"passed over {path}, which has the same bytes as {twin}")
+                if path in queued:
+                    self._leave_out(self._deliveries[queued[path][0].number], path)
         if twins and self._on_change == "stop":
             path, twin = next(iter(twins.items()))
             others = f", and {counted(len(twins) - 1, 'more file')} came twice" if len(twins) > 1 else ""
@@ -225,20 +285,29 @@ class Arrivals:
                 "Run with --on-change ignore to load those rows only once, or --on-change reload to load every copy"
             )
 
-    def _harmful_to_repeat(self) -> dict[str, Version]:
-        """A repeat doubles rows that are appended with no key, and undoes the updates that a merge has had since."""
+    def _leave_out(self, delivery: Delivery, path: str) -> None:
+        if delivery.replaces and (loaded := self._version_in(self._loaded, path)):
+            self._deliveries.put(delivery.with_files({self._name: {path: loaded}}))
+            self._deliveries.drop_idle_corrections()
+        else:
+            self._withdraw(delivery, path, "it came twice")
+
+    def _harmful_to_repeat(self, *, is_alone: bool) -> dict[str, Version]:
+        """A repeat doubles rows that are appended with no key, and undoes what has been merged or overwritten since."""
         targets = self._job.targets.values()
         doubles = any(each.destination.mode == "append" and not each.key for each in targets)
-        if not doubles and not any(
-            each.destination.mode == "merge" and not each.destination.newer_by for each in targets
-        ):
+        is_snapshot = all(each.destination.mode in ("append", "overwrite") for each in targets)
+        if not doubles and (is_snapshot or not self._job.order_matters):
             return {}
         done = in_order(each for each in self._deliveries if each.state in ("loaded", "replaced"))
         found = dict(self.passed_over)
-        for each in done if doubles else done[:-1]:
+        for each in done[:-1] if is_alone and not doubles else done:
             files = {} if each.is_forgotten else each.files.get(self._name, {})
             found |= {path + _REPLACED * (each.state == "replaced"): version for path, version in files.items()}
         return dict(sorted(found.items(), key=lambda item: item[0].endswith(_REPLACED)))
+
+    def _has_rows(self, path: str) -> bool:
+        return self.files[path].size > _HEADER_BYTES or self._count_rows(path) > 0
 
     def _count_rows(self, path: str) -> float:
         """A file that cannot be read is no harmless header."""
@@ -263,6 +332,8 @@ class Arrivals:
             )
 
 
+_UNFINISHED = (".part", ".partial", ".filepart", ".crdownload")  # as upload tools and browsers name them
+_HEADER_BYTES = 1 << 16  # a larger file has rows
 _REPLACED = " before it was replaced"
 
 

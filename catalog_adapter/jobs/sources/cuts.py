@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 
 from catalog_adapter.jobs.definition.model import Cut
@@ -19,17 +19,17 @@ def cut(
     files: Mapping[str, StoredFile],
     how: Cut,
     partition: Callable[[str], object],
-    apart: Collection[str] = (),
+    apart: Mapping[str, object] | None = None,
     missed: Sequence[datetime] = (),
 ) -> list[list[str]]:
-    """Return the paths of each delivery, oldest first. Those that must stay `apart` share theirs with no other.
+    """Return the paths of each delivery, oldest first. Those that are kept `apart` go with others of their label.
 
     `missed` are the rising times of runs that would have made deliveries, had they got so far.
     """
     groups: dict[object, list[str]] = {}
     for path in oldest_first(files):
         label = (how, partition(path) if how == "partition" else bisect(missed, files[path].modified))
-        groups.setdefault(path if how == "file" or path in apart else label, []).append(path)
+        groups.setdefault(path if how == "file" else (apart or {}).get(path, label), []).append(path)
     return list(groups.values())
 
 
@@ -39,6 +39,13 @@ def oldest_first(files: Mapping[str, StoredFile]) -> list[str]:
     if len(shapes) == 1 and all(_YEAR_FIRST.search(path) or not _YEAR_LAST.search(path) for path in files):
         return sorted(files, key=by_name)
     return sorted(files, key=lambda path: (files[path].modified, by_name(path)))
+
+
+def serial_of(path: str) -> tuple[str, ...]:
+    """Return the date in a file's name, or else its numbers."""
+    name = path.rpartition("/")[2].partition(".")[0]
+    found = _YEAR_FIRST.search(name)
+    return ("".join(_DIGITS.findall(found[0])),) if found else tuple(each.lstrip("0") for each in _DIGITS.findall(name))
 
 
 def by_name(path: str) -> list[str]:

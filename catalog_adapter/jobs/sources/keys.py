@@ -5,11 +5,12 @@ from __future__ import annotations
 import base64
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
 from decimal import Decimal
 from functools import reduce
+from typing import NamedTuple
 
 import polars as pl
 
@@ -35,6 +36,12 @@ _IDENTITY = "\0identity"
 _DIGEST_BYTES = 9
 
 
+class Taken(NamedTuple):
+    rows: Table
+    bookmark: Bookmark  # once they are loaded
+    members: str  # digests of those among which more may come
+
+
 class KeyedRows:
     """A source's rows, in the order of its bookmark keys.
 
@@ -57,6 +64,7 @@ class KeyedRows:
         self._keys = [column_named(table, name) for name in source.bookmark_keys]
         found = [name for each in row_key if (name := find_column(each, table.columns))]
         self._row_key = found if len(found) == len(row_key) else []
+        self._identity = list(dict.fromkeys([*self._keys, *self._row_key])) if self._row_key else table.columns
         self._require_placed()
         # Keys are compared as values. Their characters travel beside them, and the other columns stay as they are.
         keys = [name for name in dict.fromkeys([*self._keys, *self._row_key]) if name in table.inferred_columns]
@@ -70,25 +78,72 @@ class KeyedRows:
         last = summarised(self._typed, list(map(column, self._keys)), lambda rows: rows.top_k(1, by=pl.all()))
         return {series.name: _spelled(series) for series in last} if last.height else {}
 
-    def has_rows_above(self, keys: Keys) -> bool:
-        return bool(summarised(self._typed, [self._above(keys).alias("above")], pl.LazyFrame.sum).item())
+    def take(self, bookmark: Bookmark, until: Keys, members: str | None = None) -> Taken:
+        """Return the rows up to these keys that the bookmark lacks.
 
-    def new(self, bookmark: Bookmark, until: Keys) -> tuple[Table, Bookmark]:
-        """Return the rows up to these keys that the bookmark lacks, and the bookmark once it has them."""
+        Where more rows may come among them, only the `members` that were there at first are taken, or what they were
+        mended to. The others stay new.
+        """
         if bookmark.keys and list(bookmark.keys) != self._keys:
             raise RefusalError(f"its bookmark is on {listed(list(bookmark.keys))}; reset it to use other keys")
         if not until:
-            return self._as_read(self._engine.filter(self._typed, pl.lit(value=False))), bookmark
-        rows = self._engine.filter(self._typed, self._above(bookmark.keys) & ~self._above(until))
-        if bookmark.keys and (late := self._late(bookmark)).height:
-            rows = self._engine.stack([self._engine.settled(late.lazy()), rows])
-        floor = self._floor(until)
-        columns = list(dict.fromkeys([*self._keys, *self._row_key])) if self._row_key else self.whole.columns
-        digests = _digests(self._near(until, floor, columns))
-        if bookmark.window and (bookmark.keys, bookmark.window.columns) == (until, columns) and self._has_row_key:
-            digests = list((Counter(digests) | Counter(_unpacked(bookmark.window))).elements())  # some may be gone
-        window = Window(columns, base64.b64encode(b"".join(sorted(digests))).decode(), floor)
-        return self._as_read(rows), replace(bookmark, keys=until, window=window)
+            return Taken(self._as_read(self._engine.filter(self._typed, pl.lit(value=False))), bookmark, "")
+        floor = self._floor(until) if until != bookmark.keys or not bookmark.window else self._lowest(bookmark)
+        is_near = self._within(until, floor)
+        near = self._near(is_near, self._identity)
+        late = self._late(bookmark) if bookmark.keys else near.clear()
+        open_rows = pl.concat([late.filter(is_near), near.filter(self._above(bookmark.keys))])
+        chosen = _chosen(_digests(open_rows), members)
+        small = pl.concat([late.filter(~is_near), open_rows.filter(chosen)]).drop(_IDENTITY)
+        rows = self._engine.filter(self._typed, self._above(bookmark.keys) & ~self._above(until) & ~is_near)
+        if small.height:
+            rows = self._engine.stack([rows, self._engine.settled(small.lazy())])
+        left = Counter(_digests(open_rows.filter(~chosen)))
+        digests = Counter(_digests(near)) - left
+        if (
+            bookmark.window
+            and (bookmark.keys, bookmark.window.columns) == (until, self._identity)
+            and self._has_row_key
+        ):
+            digests |= Counter(_unpacked(bookmark.window.digests))  # some may have gone from the source
+        moved = replace(bookmark, keys=until, window=Window(self._identity, _packed(digests.elements()), floor))
+        return Taken(self._as_read(rows), moved, _packed(_digests(open_rows.filter(chosen))))
+
+    def held_back(self, before: Bookmark, after: Bookmark, accepted: Table) -> Bookmark:
+        """Return the bookmark with a window that reaches down to the last of these rows, which passed the gates.
+
+        A rejected row may have a key far in the future. The rows that then come below it must still be new.
+        """
+        first, window = self._keys[0], after.window
+        if window is None or not (name := find_column(first, accepted.columns)):
+            return after
+        top = summarised(accepted, [exact(accepted, name, self._typed.dtype(first))], pl.LazyFrame.max).to_series()
+        if not top.has_nulls() and top.item() >= pl.select(self._value(first, after.keys[first])).item():
+            return after
+        floors = [] if top.has_nulls() else [self._floor({first: _spelled(top)}) or _spelled(top)]
+        floors += [self._lowest(before) or before.keys[first]] if before.keys else []
+        if not floors:
+            floors = [_spelled(summarised(self._typed, [column(first)], pl.LazyFrame.min).to_series())]
+        floor = max(floors, key=lambda text: pl.select(self._value(first, text)).item())
+        is_known = self._within(after.keys, window.floor)
+        below = self._near(self._within(after.keys, floor) & ~is_known, window.columns)
+        known = _unpacked(window.digests) + _digests(below)
+        return (
+            replace(after, window=Window(window.columns, _packed(known), floor))
+            if self._is_below(floor, window)
+            else after
+        )
+
+    def _is_below(self, floor: str, window: Window) -> bool:
+        first = self._keys[0]
+        return window.floor is None or bool(
+            pl.select(self._value(first, floor) < self._value(first, window.floor)).item()
+        )
+
+    def _lowest(self, bookmark: Bookmark) -> str | None:
+        """The floor of the bookmark's window, or that of the lookback if it reaches further."""
+        floor, window = self._floor(bookmark.keys), bookmark.window
+        return floor if window is None or (floor is not None and self._is_below(floor, window)) else window.floor
 
     def _as_read(self, rows: Table) -> Table:
         stored = selected(rows, (column(self._texts.get(name, name)).alias(name) for name in self.whole.columns))
@@ -102,16 +157,15 @@ class KeyedRows:
 
     def _late(self, bookmark: Bookmark) -> pl.DataFrame:
         """The rows at or below the bookmark's keys that have come since it was set."""
-        window, floor = bookmark.window, self._floor(bookmark.keys)
-        columns = window.columns if window else self._keys
-        near = self._near(bookmark.keys, floor, columns)
+        window, is_near = bookmark.window, self._within(bookmark.keys, self._lowest(bookmark))
+        near = self._near(is_near, window.columns if window else self._identity)
         remembered = self._within(bookmark.keys, window.floor) if window else pl.lit(value=False)
         inside, outside = near.filter(remembered), near.filter(~remembered)
-        unseen = self._unseen(inside, window) if window else inside
-        return pl.concat([self._absent_from_target(outside), unseen]).drop(_IDENTITY)
+        late = pl.concat([self._absent_from_target(outside), self._unseen(inside, window) if window else inside])
+        return late.with_columns(self._identity_of(self._identity, self._texts))
 
     def _unseen(self, rows: pl.DataFrame, window: Window) -> pl.DataFrame:
-        left, is_new = Counter(_unpacked(window)), []
+        left, is_new = Counter(_unpacked(window.digests)), []
         held = left.total()
         for digest in _digests(rows):
             is_new.append(not left[digest])
@@ -140,18 +194,20 @@ class KeyedRows:
         theirs = [exact(loaded, column_named(loaded, name), rows.schema[name]).alias(name) for name in self._row_key]
         return rows.join(summarised(loaded, theirs, pl.LazyFrame.unique), on=self._row_key, how="anti")
 
-    def _near(self, keys: Keys, floor: str | None, columns: Sequence[str]) -> pl.DataFrame:
-        """The rows from the floor up to the keys, each with the text by which it is known."""
-        stored = self.whole
-        present = [name for name in columns if name in stored.stored_schema]
-        # 1 and 1.0 are one value, since a later row can turn a column of whole numbers into floats.
+    def _near(self, condition: pl.Expr, columns: Sequence[str]) -> pl.DataFrame:
+        """The rows that meet the condition, each with the text by which it is known."""
+        table = selected(self.whole, [*self._values, self._identity_of(columns, {})])
+        return summarised(table, list(map(column, table.columns)), lambda rows: rows.filter(condition))
+
+    def _identity_of(self, columns: Sequence[str], held_as: Mapping[str, str]) -> pl.Expr:
+        """1 and 1.0 are one value, since a later row can turn a column of whole numbers into floats."""
+        schema = self.whole.stored_schema
         texts = (
-            flat(name, stored.stored_schema[name]).cast(pl.String).str.strip_suffix(".0").alias(name)
-            for name in present
+            flat(held_as.get(name, name), schema[name]).cast(pl.String).str.strip_suffix(".0").alias(name)
+            for name in columns
+            if name in schema
         )
-        table = selected(stored, [*self._values, pl.struct(texts).struct.json_encode().alias(_IDENTITY)])
-        is_near = self._within(keys, floor)
-        return summarised(table, list(map(column, table.columns)), lambda rows: rows.filter(is_near))
+        return pl.struct(texts).struct.json_encode().alias(_IDENTITY)
 
     def _within(self, keys: Keys, floor: str | None) -> pl.Expr:
         if floor is None:
@@ -208,8 +264,25 @@ def _digests(rows: pl.DataFrame) -> list[bytes]:
     return [hashlib.blake2b(text.encode(), digest_size=_DIGEST_BYTES).digest() for text in rows[_IDENTITY]]
 
 
-def _unpacked(window: Window) -> list[bytes]:
-    packed = base64.b64decode(window.digests)
+def _chosen(digests: Sequence[bytes], members: str | None) -> pl.Series:
+    """Which rows are the members. Each member that is gone is taken to have been mended to the first other row."""
+    if members is None:
+        return pl.Series([True] * len(digests), dtype=pl.Boolean)
+    left, chosen = Counter(_unpacked(members)), []
+    for digest in digests:
+        chosen.append(left[digest] > 0)
+        left[digest] -= chosen[-1]
+    for at in [at for at, each in enumerate(chosen) if not each][: left.total()]:
+        chosen[at] = True
+    return pl.Series(chosen, dtype=pl.Boolean)
+
+
+def _packed(digests: Iterable[bytes]) -> str:
+    return base64.b64encode(b"".join(sorted(digests))).decode()
+
+
+def _unpacked(text: str) -> list[bytes]:
+    packed = base64.b64decode(text)
     return [packed[at : at + _DIGEST_BYTES] for at in range(0, len(packed), _DIGEST_BYTES)]
 
 

@@ -17,7 +17,7 @@ def redelivered(
     likeness: Callable[[str], Hashable],
     count_rows: Callable[[str], float],
 ) -> Mapping[str, str]:
-    """Each new path that repeats a loaded or another new one, with that one. Twins have the same `likeness`."""
+    """Each new path that repeats a loaded or an earlier new one, with that one. Twins have the same `likeness`."""
     by_name: dict[tuple[Hashable, str], str] = {}
     originals: dict[Hashable, str] = {}
     rows: dict[Hashable, float] = {}
@@ -30,7 +30,7 @@ def redelivered(
     for path in loaded:
         keep(path)
     found = {}
-    for path in sorted(new, key=len):  # a copy has the longer name
+    for path in new:
         if twin := originals.get(key := likeness(path)):
             fewest = _FEWEST_BESIDE_ITS_TWIN if twin in present else _FEWEST_AFTER_ITS_TWIN
             if _COPY_MARK.search(_name(path)) and (copied := by_name.get((key, _COPY_MARK.sub("", _name(path))))):

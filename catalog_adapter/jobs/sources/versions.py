@@ -46,8 +46,9 @@ def portable(location: str, folder: Path) -> str:
     return os.path.relpath(location, folder) if location.startswith(f"{folder}{os.sep}") else location
 
 
-def absolute(path: str, folder: Path) -> str:
-    return path if is_s3(path) else str(folder / path)
+def inode_in(stamp: str) -> str | None:
+    """An object in S3 has none."""
+    return parts[3] if len(parts := stamp.split()) > 3 else None
 
 
 def size_in(stamp: str) -> int:

@@ -67,11 +67,13 @@ class Delivery:
     changed: str  # when its present content came, which is the time that its rules see
     files: Files = field(default_factory=dict)
     until: dict[str, dict[str, str]] = field(default_factory=dict)  # its last keys, for each source with bookmark keys
+    members: dict[str, str] = field(default_factory=dict)  # digests of its rows near those keys, where more may come
     state: State = "waiting"
     reason: str = ""
     run: str | None = None  # that judged it last
     replaces: int | None = None
     is_joined: bool = False  # by hand, so it is never cut again
+    may_repeat: bool = False  # it was let in by `reload`, whatever else has its bytes
     is_forgotten: bool = False  # its files count as new again, since the bookmarks were reset
     content: str = ""  # a digest of what a gate last halted
     objections: list[str] = field(default_factory=list)  # the reasons for that halt that an approval can waive
@@ -185,6 +187,11 @@ class Deliveries:
             loaded.seen, place=loaded.place, files=loaded.files, replaces=loaded.number
         )
         return self.put(replace(correction.with_files(files), changed=time))
+
+    def drop_idle_corrections(self) -> None:
+        for each in self.pending():
+            if each.replaces and each.digests == self[each.replaces].digests:
+                self.put(replace(each, state="withdrawn", reason="there is nothing left to correct"))
 
     def copy(self) -> Deliveries:
         other = copy(self)
