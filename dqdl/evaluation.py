@@ -14,8 +14,10 @@ from typing import TYPE_CHECKING, Literal
 from dqdl.clock import run_time
 from dqdl.engines.choosing import open_engine
 from dqdl.errors import UsageError
+from dqdl.privacy import with_masked_names
 from dqdl.result import Result, Source
 from dqdl.rules.context import Context
+from dqdl.sources.snapshots import Snapshot
 from dqdl.syntax.tree import Ruleset
 from dqdl.validation import load, parse
 from dqdl.verdicts.analyzers import observe, plan_analyzer, with_forecasts
@@ -62,6 +64,7 @@ def evaluate(
     _require_one_of("forecast", forecast, "trend", "fixed")
     ruleset, now = _as_ruleset(rules), run_time(now)
     runner, tables = open_engine(engine, _by_alias(data, references or {}), now, progress)
+    snapshot = Snapshot(file for table in tables.values() for file in table.files)
     modes = Modes(by_row=composite == "row", skip_filtered=filtered_rows == "skipped")
     files, notes = None, []
     if history is not None:
@@ -81,6 +84,7 @@ def evaluate(
     sources = [Source(alias, table.name, table.notes) for alias, table in tables.items()]
     observations, seconds = list(observe(verdicts, analyses)), time.perf_counter() - started
     result = Result(ruleset, verdicts, analyses, observations, rows, sources, now, seconds, dataset, runner, notes)
+    result = with_masked_names(replace(result, snapshot=snapshot), tables.values())
     if history is None or not record:
         return result
     return replace(result, run_id=history.record(recording.to_run(result, files)))

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from dqdl.errors import DataQualityError
 from dqdl.numbers import counted
+from dqdl.sources.snapshots import Snapshot
 from dqdl.syntax.tree import Ruleset
 from dqdl.verdicts.glue import to_glue
 from dqdl.verdicts.records import AnalyzerResult, Observation, Outcome, RuleResult
@@ -43,6 +44,7 @@ class Result:
     engine: Engine = field(repr=False)
     notes: Sequence[str] = ()  # how the run stands to its history
     run_id: int | None = None  # in the history, if the run was recorded
+    snapshot: Snapshot = field(default_factory=lambda: Snapshot(()), repr=False)  # of the files that were checked
 
     @property
     def passed(self) -> bool:
@@ -81,11 +83,15 @@ class Result:
         return to_glue(self, values=values)
 
     def rows(self) -> Any:
-        """The input, in order, with Glue's four outcome columns: a LazyFrame or a Spark DataFrame, so read again."""
-        return self.engine.rows(TRUE, self._marks)
+        """The input, in order, with Glue's four outcome columns: a LazyFrame or a Spark DataFrame, so read again.
+
+        Like `write_rows` and `split`, it raises SourceError if a file has changed since it was checked.
+        """
+        return self.snapshot.guarded(self.engine.rows(TRUE, self._marks))
 
     def write_rows(self, path: str | os.PathLike[str]) -> None:
         """Stream `rows()` to a .parquet, .csv or .jsonl file, which appears whole or not at all."""
+        self.snapshot.require_unchanged()
         self.engine.write_rows(Path(path), self._marks)
 
     def raise_if_failed(self) -> None:
@@ -98,10 +104,15 @@ class Result:
         A row is quarantined if it fails a rule that failed and is labelled `"on_fail"="quarantine"`. Raises
         DataQualityError if any other rule did not pass, warnings aside, or if such a rule has no row to blame.
         """
-        return self._split(View.VALUE)
+        self.snapshot.require_unchanged()
+        kept, rejected = map(self.snapshot.guarded, self._split(View.VALUE))
+        return kept, rejected
 
     def split_stored(self) -> tuple[Any, Any]:
-        """As `split`, but the rows to load have a text file's own characters in place of their values."""
+        """As `split`, but the rows to load have a text file's own characters in place of their values.
+
+        It is for a job, which watches its files by itself.
+        """
         return self._split(View.WRITTEN)
 
     def _split(self, view: View) -> tuple[Any, Any]:

@@ -13,7 +13,6 @@ from catalog_adapter.catalog.records import POSITIONAL_FORMATS, Column
 from dqdl.errors import SourceError
 from dqdl.names import find_column
 from dqdl.sources import declared
-from dqdl.sources.columns import column
 from dqdl.sources.options import hint
 from dqdl.sources.table import Caveat, Table
 from dqdl.suggest import listed
@@ -36,16 +35,7 @@ def with_names(table: Table, columns: Sequence[Column], keys: Sequence[Column] =
         raise SourceError(f"{table.name} renames a column to {listed(twice)}, and its data has that name too")
     if not renames:
         return table
-    return replace(
-        table,
-        frame=table.frame.select(column(old).alias(new) for old, new in zip(stored, names, strict=True)),
-        shards=table.shards and table.shards.with_columns({new: column(old) for old, new in renames.items()}),
-        text_columns=frozenset(renames.get(name, name) for name in table.text_columns),
-        mixed_columns=frozenset(renames.get(name, name) for name in table.mixed_columns),
-        formats={renames.get(name, name): each for name, each in table.formats.items()},
-        settled={renames.get(name, name): each for name, each in table.settled.items()},
-        notes=(*table.notes, *notes),
-    )
+    return replace(table.renamed(renames), notes=(*table.notes, *notes))
 
 
 def _by_position(

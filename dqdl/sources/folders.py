@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import fields, replace
-from typing import TypeVar
 
 import polars as pl
 
@@ -14,7 +13,8 @@ from dqdl.numbers import counted
 from dqdl.sources.compression import Expander
 from dqdl.sources.contents import Content, identify
 from dqdl.sources.detection import TITLES
-from dqdl.sources.files import Listing, StoredFile, is_s3
+from dqdl.sources.doubts import DoubtfulHeader
+from dqdl.sources.files import Listing, StoredFile, each_file
 from dqdl.sources.formats import parquet
 from dqdl.sources.options import ReadOptions, hint
 from dqdl.sources.partitions import Partition, partition_of
@@ -26,9 +26,6 @@ from dqdl.suggest import listed
 
 _MAX_FILE_NOTES = 20
 
-_In = TypeVar("_In")
-_Out = TypeVar("_Out")
-
 
 def read(name: str, listing: Listing, options: ReadOptions, cluster: Cluster | None = None) -> Table:
     """`name` stands for the table. The folders between the listing's root and each file give its partition."""
@@ -36,10 +33,10 @@ def read(name: str, listing: Listing, options: ReadOptions, cluster: Cluster | N
     if not contents:
         raise SourceError(f"{name} is empty" if listing.kind == "file" else f"{name} holds no file with data")
     _check_one_format(name, contents)
-    tables = _each(lambda content: content.read(options), contents, listing)
+    tables = each_file(lambda content: content.read(options), contents, listing.files)
     if listing.kind == "file":
         return tables[0]
-    tables = _with_one_json_path(contents, tables, options)
+    tables = _in_one_case(list(map(with_mixed_columns, _with_one_json_path(contents, tables, options))))
     check_related(name, tables)
 
     paths = [content.file.uri.removeprefix(listing.root) for content in contents]
@@ -54,13 +51,14 @@ def read(name: str, listing: Listing, options: ReadOptions, cluster: Cluster | N
     ]
     keys = list(dict.fromkeys(key for partition in partitions for key in partition))
     rows = _stacked(contents, tables, partitions)
-    notes = [*_listing_notes(listing, len(contents), keys), *_column_notes(tables, rows.frame)]
+    notes = [*_listing_notes(listing, len(contents), keys), *_column_notes(tables, rows)]
     notes += _file_notes(paths, tables)
     text_columns = frozenset(keys).union(*(table.text_columns for table in tables))
     settled = _shared_options(tables, options)
     table = Table(name, rows.frame, text_columns, settled, listing.files, tuple(notes), shards=rows.shards)
-    mixed = mixed_columns(list(map(with_mixed_columns, tables)), table.stored_schema) - text_columns
-    return replace(table, spells_values=tables[0].spells_values, mixed_columns=mixed)
+    mixed = mixed_columns(tables, table.stored_schema) - text_columns
+    spells_values = tables[0].spells_values
+    return replace(table, spells_values=spells_values, mixed_columns=mixed, formats=rows.formats, settled=rows.settled)
 
 
 def file_name(name: str, listing: Listing, file: StoredFile) -> str:
@@ -70,19 +68,8 @@ def file_name(name: str, listing: Listing, file: StoredFile) -> str:
 
 def identify_all(name: str, listing: Listing, options: ReadOptions) -> Sequence[Content | None]:
     expander = Expander()
-    return _each(lambda file: identify(file, file_name(name, listing, file), options, expander), listing.files, listing)
-
-
-def _each(work: Callable[[_In], _Out], items: Sequence[_In], listing: Listing) -> list[_Out]:
-    """In S3 most of the time goes on waiting, so files are taken several at once."""
-    if not is_s3(listing.root):
-        return list(map(work, items))
-    from concurrent.futures import ThreadPoolExecutor
-
-    from dqdl.sources.s3 import CONNECTIONS
-
-    with ThreadPoolExecutor(CONNECTIONS) as pool:
-        return list(pool.map(work, items))
+    files = listing.files
+    return each_file(lambda file: identify(file, file_name(name, listing, file), options, expander), files, files)
 
 
 def _check_one_format(name: str, contents: Sequence[Content]) -> None:
@@ -105,24 +92,35 @@ def _with_one_json_path(contents: Sequence[Content], tables: list[Table], option
     ]
 
 
+def _in_one_case(tables: list[Table]) -> list[Table]:
+    """`userId` in one file and `userid` in the next are one column, as in Hive, unless some file has both."""
+    spellings: defaultdict[str, dict[str, None]] = defaultdict(dict)
+    apart: set[str] = set()
+    for names in dict.fromkeys(tuple(table.columns) for table in tables):
+        apart.update(name for name, count in Counter(map(str.casefold, names)).items() if count > 1)
+        for name in names:
+            spellings[name.casefold()][name] = None
+    renames = {old: next(iter(each)) for key, each in spellings.items() if key not in apart for old in list(each)[1:]}
+    return [table.renamed(renames) for table in tables] if renames else tables
+
+
 def check_related(name: str, tables: Sequence[Table]) -> None:
     """Files with no column in common are different tables, or have lost a header."""
     first, *others = [table for table in tables if table.columns] or tables
-    known = set(first.columns)
+    known = set(map(str.casefold, first.columns))
     for table in others:
-        if table.columns and known.isdisjoint(table.columns):
+        if table.columns and known.isdisjoint(map(str.casefold, table.columns)):
             advice = f", or settle the header with {hint('header')}" if table.options.format == "csv" else ""
             raise SourceError(
                 f"{name} is not one table: {first.name} and {table.name} have no column in common; "
                 f"pick the files with a glob{advice}"
             )
-        known.update(table.columns)
+        known.update(map(str.casefold, table.columns))
 
 
 def _stacked(contents: Sequence[Content], tables: Sequence[Table], partitions: Sequence[Partition]) -> Table:
     if contents[0].format == "parquet" and not tables[0].shards:
-        sources, schemas = [content.source for content in contents], [table.stored_schema for table in tables]
-        return Table("", stack(parquet.scan_together(list(map(parquet.Part, sources, schemas, partitions)))))
+        return Table("", stack(parquet.scan_tables(tables, partitions)))
     return stack_tables(list(map(_with_partition, tables, partitions)))
 
 
@@ -144,20 +142,22 @@ def _listing_notes(listing: Listing, filled: int, keys: Sequence[str]) -> list[s
         notes.append(f"skipped {counted(empty, 'empty file')}")
     if listing.hidden:
         notes.append(f"skipped {counted(listing.hidden, 'hidden or marker file')}")
+    if listing.uncommitted:
+        notes.append(Caveat(f"skipped {counted(listing.uncommitted, 'file')} that Spark's stream has not committed"))
     return notes
 
 
-def _column_notes(tables: Sequence[Table], frame: pl.LazyFrame) -> list[str]:
-    schemas = [table.stored_schema for table in tables if table.columns]
-    lacking, widened = [], []
-    for name, dtype in frame.collect_schema().items():
-        stored = [schema[name] for schema in schemas if name in schema]
-        if 0 < len(stored) < len(schemas):
-            lacking.append(name)
-        if any(each not in (dtype, pl.Null) for each in stored):
-            widened.append(name)
-    notes = [Caveat(f"null in the files that lack them: {listed(lacking)}")] if lacking else []
-    return notes + ([f"widened, since the files differ in their types: {listed(widened)}"] if widened else [])
+def _column_notes(tables: Sequence[Table], rows: Table) -> list[str]:
+    schemas, common = [table.stored_schema for table in tables if table.columns], rows.stored_schema
+    counts = Counter(name for schema in schemas for name in schema)
+    other = {name for schema in schemas for name, dtype in schema.items() if dtype not in (common[name], pl.Null)}
+    lacking = [name for name in common if 0 < counts[name] < len(schemas)]
+    notes: list[str] = [Caveat(f"null in the files that lack them: {listed(lacking)}")] if lacking else []
+    if widened := [name for name in common if name in other]:
+        notes.append(f"widened, since the files differ in their types: {listed(widened)}")
+    if respelled := [name for name, each in rows.formats.items() if each.is_respelled]:
+        notes.append(Caveat(f"put in the standard spelling, since the files differ in theirs: {listed(respelled)}"))
+    return notes
 
 
 def _file_notes(paths: Sequence[str], tables: Sequence[Table]) -> list[str]:
@@ -168,6 +168,7 @@ def _file_notes(paths: Sequence[str], tables: Sequence[Table]) -> list[str]:
     notes = [type(note)(_about(noted, len(paths)) + note) for note, noted in paths_by_note.items()]
     if (left_out := len(notes) - _MAX_FILE_NOTES) <= 0:
         return notes
+    notes.sort(key=lambda note: not isinstance(note, DoubtfulHeader))  # which keeps its names out of stored messages
     return [*notes[:_MAX_FILE_NOTES], Caveat(f"there are {left_out:,} more notes on single files")]
 
 

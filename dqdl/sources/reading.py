@@ -13,6 +13,7 @@ from dqdl.errors import SourceError, UsageError
 from dqdl.sources import databases, folders, frames, lakes
 from dqdl.sources.columns import column
 from dqdl.sources.detection import chosen_format
+from dqdl.sources.doubts import watched
 from dqdl.sources.failures import reading, unreadable
 from dqdl.sources.files import Listing, StoredFile, listing
 from dqdl.sources.options import ReadOptions
@@ -62,7 +63,7 @@ def read_listing(name: str, found: Listing, options: ReadOptions, cluster: Clust
     with reading(name):
         if lake := lakes.format_of(found, chosen_format(options)):
             return _on_the_driver(_finished(lakes.read(lake, name, found, options)), cluster)
-        return _finished(folders.read(name, found, options, cluster and cluster.for_files(found.files)))
+        return watched(_finished(folders.read(name, found, options, cluster and cluster.for_files(found.files))))
 
 
 def failure(table: Table, error: BaseException) -> SourceError:

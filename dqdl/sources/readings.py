@@ -33,7 +33,7 @@ _FILLER = re.compile(
 class Format:
     """What is known of a column before its values are seen, from other files or earlier batches."""
 
-    dtype: pl.DataType  # only its kind binds: numbers, dates or truth values
+    dtype: pl.DataType | None  # only its kind binds: numbers, dates or truth values
     decimal_comma: bool | None = None
     date_order: DateOrder | None = None
     is_proven: bool = False  # its values rule out the other decimal mark or order
@@ -255,8 +255,9 @@ class _Survey:
     """
 
     def __init__(self, hints: Hints, name: str, marks_nearby: Callable[[], set[str]]) -> None:
-        self._known = hints.formats.get(name)
-        self._kinds = _kinds(hints.options, self._known, marks_nearby)
+        known = hints.formats.get(name, Format(None))
+        self._known = known.dtype
+        self._kinds = _kinds(hints.options, known, marks_nearby)
         self._is_field = name in hints.fields
         self._count = self._fillers = self.blanks = 0
         self._padded = False
@@ -347,7 +348,7 @@ class _Survey:
     def reading(self, name: str, first_line: int | None) -> Reading:
         has_blanks = bool(self.blanks) and self.blanks_are_null(is_whole=True)
         if not (leader := self._leader()):
-            dtype = self._known.dtype if self._known else pl.String()
+            dtype = self._known or pl.String()
             return Reading(dtype, has_odd_values=bool(self._known and self._count), has_blanks=has_blanks)
         finding = leader[1]
         if finding.ambiguity:
@@ -382,12 +383,13 @@ class _Survey:
         return max(found, key=lambda pair: pair[1].fitting, default=None)
 
 
-def _kinds(options: ReadOptions, known: Format | None, marks_nearby: Callable[[], set[str]]) -> list[Evidence]:
-    if known is None:
+def _kinds(options: ReadOptions, known: Format, marks_nearby: Callable[[], set[str]]) -> list[Evidence]:
+    if known.decimal_comma is not None:
+        options = replace(options, decimal_comma=known.decimal_comma)
+    if known.date_order:
+        options = replace(options, date_order=known.date_order)
+    if known.dtype is None:
         return [NumberEvidence(options, marks_nearby), DateEvidence(options), BooleanEvidence()]
     if known.dtype.is_numeric():
-        given = options if known.decimal_comma is None else replace(options, decimal_comma=known.decimal_comma)
-        return [NumberEvidence(given, marks_nearby, is_known=True)]
-    if known.dtype.is_temporal():
-        return [DateEvidence(replace(options, date_order=known.date_order or options.date_order))]
-    return [BooleanEvidence()]
+        return [NumberEvidence(options, marks_nearby, is_known=True)]
+    return [DateEvidence(options) if known.dtype.is_temporal() else BooleanEvidence()]

@@ -111,6 +111,20 @@ class Table:
         frame = self.frame.with_columns(value.alias(name) for name, value in values.items())
         return replace(self, frame=frame, shards=self.shards and self.shards.with_columns(values))
 
+    def renamed(self, renames: Mapping[str, str]) -> Table:
+        """Return the table with new names, by the old, for those of these columns that it has."""
+        if not (renames := {old: renames[old] for old in self.columns if old in renames}):
+            return self
+        return replace(
+            self,
+            frame=self.frame.select(column(old).alias(renames.get(old, old)) for old in self.columns),
+            shards=self.shards and self.shards.with_columns({new: column(old) for old, new in renames.items()}),
+            text_columns=frozenset(renames.get(name, name) for name in self.text_columns),
+            mixed_columns=frozenset(renames.get(name, name) for name in self.mixed_columns),
+            formats={renames.get(name, name): each for name, each in self.formats.items()},
+            settled={renames.get(name, name): each for name, each in self.settled.items()},
+        )
+
     def count(self) -> int:
         return self.shards.count() if self.shards else int(self.frame.select(pl.len()).collect().item())
 

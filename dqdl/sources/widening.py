@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 import polars as pl
 
 from dqdl.sources.columns import column, instance, json_text, time_text
+from dqdl.sources.respelling import in_one_spelling
 from dqdl.sources.shards import Shards
 from dqdl.sources.spool import spool
 from dqdl.sources.table import Table
@@ -35,20 +36,46 @@ def stack(frames: Sequence[pl.LazyFrame]) -> pl.LazyFrame:
         return frames[0]
     schemas = [frame.collect_schema() for frame in frames]
     common = _common_schema(frames, schemas)
-    alike = [
-        frame if list(schema.items()) == list(common.items()) else _conform(frame, schema, common)
-        for frame, schema in zip(frames, schemas, strict=True)
-    ]
-    if len(alike) <= _MAX_OPEN_SCANS:
-        return pl.concat(alike)
-    return spool(pl.concat(alike[at : at + _MAX_OPEN_SCANS]) for at in range(0, len(alike), _MAX_OPEN_SCANS))
+    # A part has only the columns of its own frames, so that many files with a few columns each stay cheap.
+    while len(frames) > _MAX_OPEN_SCANS:
+        runs = [slice(at, at + _MAX_OPEN_SCANS) for at in range(0, len(frames), _MAX_OPEN_SCANS)]
+        parts = [_concat(frames[run], schemas[run], _among(common, schemas[run])) for run in runs]
+        schemas = [part.collect_schema() for part in parts]
+        if all(list(schema) == list(common) for schema in schemas):
+            return spool(parts)
+        frames = [spool([part]) if schema else part for part, schema in zip(parts, schemas, strict=True)]
+    return _concat(frames, schemas, common)
+
+
+def _among(common: dict[str, pl.DataType], schemas: Sequence[pl.Schema]) -> dict[str, pl.DataType]:
+    names = set[str]().union(*schemas)
+    return {name: dtype for name, dtype in common.items() if name in names}
+
+
+def _concat(
+    frames: Sequence[pl.LazyFrame], schemas: Sequence[pl.Schema], common: dict[str, pl.DataType]
+) -> pl.LazyFrame:
+    if all(list(schema.items()) == list(common.items()) for schema in schemas):
+        return pl.concat(frames)
+    widened = (_conform(frame, schema, common) for frame, schema in zip(frames, schemas, strict=True) if schema)
+    return pl.concat([pl.LazyFrame(schema=common), *widened], how="diagonal")
 
 
 def stack_tables(tables: Sequence[Table]) -> Table:
-    """The first table, with the rows of all."""
-    stacked = _stacked_tables(tables)
+    """The first table, with the rows of all, and its text columns in one spelling."""
+    respelling = in_one_spelling(tables)
+    stacked = _stacked_tables(respelling.tables)
     mixed = mixed_columns(tables, stacked.stored_schema) - stacked.text_columns
-    return replace(stacked, mixed_columns=mixed) if mixed else stacked
+    settled = {name: each for table in tables for name, each in table.settled.items() if each.ambiguity}
+    settled |= respelling.ambiguous
+    return replace(stacked, mixed_columns=mixed, formats=respelling.formats, settled={**stacked.settled, **settled})
+
+
+def mixed_columns(parts: Sequence[Table], stacked: pl.Schema) -> frozenset[str]:
+    """Return the columns that are text in the stacked table, although a part has other values in them."""
+    typed = {name for part in parts for name, dtype in part.stored_schema.items() if dtype not in _UNTYPED}
+    named = typed.union(*(part.mixed_columns for part in parts))
+    return frozenset(name for name in named if stacked.get(name) == pl.String)
 
 
 def _stacked_tables(tables: Sequence[Table]) -> Table:
@@ -70,13 +97,6 @@ def _stacked_tables(tables: Sequence[Table]) -> Table:
         found = filled.map(names, partial(_schema_beside, schemas)) or [pl.Schema(common)]
         common = _common_schema([pl.LazyFrame(schema=schema) for schema in found], found)
     return replace(tables[0], frame=pl.LazyFrame(schema=common), shards=joined(lambda schema: _changes(schema, common)))
-
-
-def mixed_columns(parts: Sequence[Table], stacked: pl.Schema) -> frozenset[str]:
-    """Return the columns that are text in the stacked table, although a part has other values in them."""
-    typed = {name for part in parts for name, dtype in part.stored_schema.items() if dtype not in _UNTYPED}
-    named = typed.union(*(part.mixed_columns for part in parts))
-    return frozenset(name for name in named if stacked.get(name) == pl.String)
 
 
 def _schema_beside(others: Sequence[pl.Schema], rows: pl.LazyFrame, first_row: int) -> pl.Schema:
@@ -101,9 +121,8 @@ def _changes(schema: pl.Schema, common: dict[str, pl.DataType]) -> dict[str, pl.
 
 
 def _conform(frame: pl.LazyFrame, schema: pl.Schema, common: dict[str, pl.DataType]) -> pl.LazyFrame:
-    changes = (value.alias(name) for name, value in _changes(schema, common).items())
-    widened = frame.with_columns(changes) if schema else pl.LazyFrame(schema=common)
-    return widened.select(map(column, common))
+    changes = _changes(schema, {name: common[name] for name in schema})
+    return frame.with_columns(value.alias(name) for name, value in changes.items()) if changes else frame
 
 
 def _common_types(places: Iterable[tuple[str, _Place]]) -> dict[str, pl.DataType]:

@@ -185,3 +185,19 @@ def test_rows_never_go_where_the_next_check_would_count_them(tmp_path):
         run(source.parent, "RowCount > 0").write_rows(source.with_name("out.csv"))
     run(source, "RowCount > 0").write_rows(source.with_name("beside.csv"))
     assert sorted(path.name for path in source.parent.iterdir()) == ["beside.csv", "in.csv"]
+
+
+@pytest.mark.parametrize("changed", ["data.csv", "shops.csv"])
+def test_rows_are_not_handed_over_from_a_file_that_has_changed(tmp_path, changed):
+    data, shops = tmp_path / "data.csv", tmp_path / "shops.csv"
+    for path in (data, shops):
+        path.write_text("v\n1\n")
+    result = dqdl.evaluate(data, 'Rules = [ReferentialIntegrity "v" "s.v" = 1]', references={"s": shops})
+    kept, _ = result.split()
+    assert kept.collect().rows() == [(1,)]
+    (tmp_path / changed).write_text("v\n-2\n")
+    for hand_over in (result.split, result.rows, lambda: result.write_rows(tmp_path / "rows.csv")):
+        with pytest.raises(dqdl.SourceError, match=f"{changed} has changed"):
+            hand_over()
+    with pytest.raises((dqdl.SourceError, pl.exceptions.PolarsError), match="has changed"):
+        kept.collect()

@@ -186,13 +186,12 @@ def test_a_csv_date_equals_its_own_spelling(spark, tmp_path):
     assert outcomes(result).split() == ["FAIL"] * len(wheres)
     sql = SparkSqlSession({"primary": tables.read(path, spark)}, NOW)
     assert sql.query("select n from primary where day = :day", {"day": "5/31/2021"}).collect() == [(-1,)]
-    with pytest.raises(dqdl.errors.RuleError, match="yyyy-MM-dd"):
-        sql.fields_of("nullif(day, '5/31/2021') is null")
+    assert sql.query("select n from primary where nullif(day, '05/31/2021') is null").collect() == [(-1,)]
 
 
 def test_slips_in_sql_are_errors_on_both_engines(spark, tmp_path):
     (path := tmp_path / "days.csv").write_text("day,n\n5/31/2021,-1\n12/1/2021,1\n")
-    wheres = ["day = '2021/05/31'", "day in ('${day}')", "n >= '${least}'", r"\"n\" < 0", "n != 'none'"]
+    wheres = ["day = '2021/05/31'", "day in ('${day}')", "n >= '${least}'", r"\"n\" < 0", "n = 'none'"]
     result = assert_alike(path, [f'ColumnValues "n" > 0 where "{where}"' for where in wheres], rows=False)
     assert outcomes(result) == "ERROR ERROR ERROR ERROR PASS"
 
@@ -203,18 +202,18 @@ def test_nested_nullif_agrees(spark, tmp_path):
     assert outcomes(assert_alike(path, [f'ColumnValues "n" > 0 where "{value} is null"'], rows=False)) == "FAIL"
 
 
-@pytest.mark.parametrize(("day", "outcome"), [("5/31/2021", "ERROR"), ("2021-05-31", "FAIL")])
-def test_a_renamed_csv_date_is_never_searched_in_another_spelling(spark, tmp_path, day, outcome):
+@pytest.mark.parametrize("day", ["5/31/2021", "2021-05-31"])
+def test_a_renamed_csv_date_is_never_searched_in_another_spelling(spark, tmp_path, day):
     (path := tmp_path / "days.csv").write_text(f"day,n\n{day},1\n")
     query = f"select count(*) from (select d as e from (select day as d from primary)) where e like '{day[:4]}%'"
     rules = ruleset([f'CustomSql "{query}" = 0'])
-    assert [outcomes(dqdl.evaluate(path, rules, engine=engine)) for engine in ("polars", "spark")] == ["FAIL", outcome]
+    assert [outcomes(dqdl.evaluate(path, rules, engine=engine)) for engine in ("polars", "spark")] == ["FAIL", "FAIL"]
 
 
 def test_one_odd_value_does_not_hide_a_csvs_numbers_from_sql(spark, tmp_path):
     (path := tmp_path / "totals.csv").write_text("id;total\n1;6,5\n2;1234,5\n3;n/a\n")
     rules = ['CustomSql "select sum(total) from primary" < 100', 'ColumnValues "id" = 1 where "total > 100"']
-    assert outcomes(assert_alike(path, rules, rows=False)) == "ERROR ERROR"
+    assert outcomes(assert_alike(path, rules, rows=False)) == "FAIL FAIL"
 
 
 def test_words_for_days_go_by_the_runs_clock(spark):

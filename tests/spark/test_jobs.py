@@ -70,7 +70,7 @@ STEPS = {
     "filled": "input: a, fill_nulls: {total: 0, day: 2000-01-01}",
     "stamped": "input: filled, add_timestamp: at",
     "renamed": "input: stamped, rename: {id: total, total: a.b}",
-    "derived": """input: a, derive: {id: id / 0, n: cast(name as int), at: "cast(day as timestamp)", w: ":word",
+    "derived": """input: a, derive: {id: id / 0, n: try_cast(name as int), at: "cast(day as timestamp)", w: ":word",
         epoch: unix_timestamp(day), today: current_date()}""",
     "first": "input: a, drop_duplicates: [total]",
     "joined": "input: [a, b], join: {on: id, how: outer}",

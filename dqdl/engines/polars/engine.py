@@ -133,7 +133,9 @@ class PolarsEngine:
             for_csv = path.suffix.lower() == ".csv"
             row_files.write(self._rows(TRUE, marks, View.WRITTEN if for_csv else View.VALUE, for_csv=for_csv), path)
         except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-            raise DqdlError(f"cannot write {path}: {getattr(error, 'strerror', None) or first_line(error)}") from error
+            if reason := getattr(error, "strerror", None):
+                raise DqdlError(f"cannot write {path}: {reason}") from error
+            raise DqdlError(f"cannot write {path}", first_line(error)) from error
 
     def _rows(self, where: Expr, marks: Sequence[Mark] | None, view: View, *, for_csv: bool) -> pl.LazyFrame:
         """A CSV file gets the characters that a text file had, not their values written anew."""

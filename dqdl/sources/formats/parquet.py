@@ -19,7 +19,7 @@ import polars as pl
 from dqdl.sources.arrow_batches import spool_arrow
 from dqdl.sources.columns import column
 from dqdl.sources.failures import reading
-from dqdl.sources.files import StoredFile, each_file, is_s3, list_files
+from dqdl.sources.files import StoredFile, each_file, is_s3
 from dqdl.sources.formats import calendars
 from dqdl.sources.formats.parquet_footer import Footer, Leaf, read_footer
 from dqdl.sources.nested import Change, change_leaves, children, leaves, with_leaves
@@ -78,17 +78,6 @@ def open_file(file: StoredFile, name: str) -> ParquetFile:
         return ParquetFile(name, footer, _with_repairs(schema, footer))
     copy = _copy(footer)
     return ParquetFile(name, replace(footer, checksummed={}), _with_repairs(copy.collect_schema(), footer), copy)
-
-
-class Part(NamedTuple):
-    source: str
-    schema: pl.Schema
-    partition: Partition
-
-
-def scan_together(parts: Sequence[Part]) -> list[pl.LazyFrame]:
-    tables = [read(list_files(part.source)[0], part.source, ReadOptions()) for part in parts]
-    return scan_tables(tables, [part.partition for part in parts])
 
 
 def scan_tables(tables: Sequence[Table], partitions: Sequence[Partition]) -> list[pl.LazyFrame]:

@@ -11,7 +11,7 @@ from functools import cache
 import polars as pl
 
 from dqdl.sources.options import DateOrder, ReadOptions, hint
-from dqdl.sources.spellings.base import Finding, matches, spoiled
+from dqdl.sources.spellings.base import PADDING, Finding, matches, spoiled
 
 MONTH_NAMES = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _MONTHS = {written: number for number, name in enumerate(MONTH_NAMES, start=1) for written in (name, name[:3])} | {
@@ -76,6 +76,11 @@ _ISO = _FORMS[0]
 _SHORT_LOOKS = ("-", "/", ".")
 _ANY_MONTH = "|".join(name for name in _MONTHS if len(name) == 3)
 _DATE_LIKE = re.compile(rf"[0-9]{{1,4}}([-/.])[0-9]{{1,2}}\1[0-9]|(?=.*[0-9]{{2}}).{{0,18}}?(?i:{_ANY_MONTH})")
+
+
+ISO_LOOK = _ISO.look
+ONE_WAY_LOOKS = ("y-", "y/", "y.", "d name", "name d", "y name")
+NAMED_MONTH = rf"[0-9]{{1,4}}{_ORDINAL}[ /-]?(?i:{_ANY_MONTH})|{_WEEKDAY}(?i:{_ANY_MONTH})[a-z]*\.?[ /-][0-9]"
 
 
 @cache
@@ -257,3 +262,22 @@ def _is_allowed(form: _Form, order: str | None) -> bool:
         return form.order == order if order else form.order != "ymd" or form.look == "-"
     has_rival = form.look[0] in _SHORT_LOOKS
     return not has_rival or order in (None, "ymd", form.order)
+
+
+def signs(text: pl.Expr) -> dict[str, pl.Expr]:
+    """Return the commonest look of the dates, and counts: of all, of those that need each order, and of the rest."""
+    # With a two-digit year, dashes and dots may be those of a code.
+    patterns = {form.look: form.pattern for form in _FORMS if form.look not in ("-", ".")}
+    look = pl.coalesce(pl.when(matches(text, each + _TIME)).then(pl.lit(name)) for name, each in patterns.items())
+    first, second = (text.str.extract("^([0-9]{1,2})[-/.]([0-9]{1,2})[-/.]", at).cast(pl.Int8) for at in (1, 2))
+    counts = {"dmy": (first > 12) & (second <= 12), "mdy": (second > 12) & (first <= 12)}
+    counts["either way"] = (first <= 12) & (second <= 12) & (first != second)
+    return {"look": look.drop_nulls().mode().min(), "dates": look.count()} | {k: v.sum() for k, v in counts.items()}
+
+
+def as_standard(text: pl.Expr, look: str, order: DateOrder | None) -> pl.Expr:
+    """Return text with its dates of this look and order in the standard spelling, and the rest as it is."""
+    forms = [form for form in _FORMS if form.look == look]
+    spelling = DateSpelling(next((form for form in forms if form.order == order), forms[0]), None)
+    plain = spelling.plain(text.str.strip_chars(PADDING))
+    return pl.when(plain.str.contains("^[0-9]")).then(plain).otherwise(text)

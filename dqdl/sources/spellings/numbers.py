@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from dqdl.sources.options import ReadOptions, hint
-from dqdl.sources.spellings.base import Finding, matches, spoiled
+from dqdl.sources.spellings.base import PADDING, Finding, matches, spoiled
 from dqdl.vocabulary.types import MAX_DECIMAL_DIGITS
 
 _OTHER_MARK = {".": ",", ",": "."}
@@ -294,3 +294,18 @@ class NumberEvidence:
         if len(nearby) == 1:
             return nearby.pop()
         return "." if self._separator == "," and self._unmarked and not nearby else None
+
+
+def signs(text: pl.Expr) -> dict[str, pl.Expr]:
+    """Return counts of the numbers: all, those that need each decimal mark, and those that fit either."""
+    point, comma = (matches(text, _pattern(mark)) for mark in ".,")
+    counts = {"numbers": point | comma, ".": point & ~comma, ",": comma & ~point}
+    counts |= {f"either {mark}": point & comma & text.str.contains(mark, literal=True) for mark in ".,"}
+    counts["grouped"] = (point | comma) & text.str.contains("[.,].*[.,]")
+    return {name: each.sum() for name, each in counts.items()}
+
+
+def with_points(text: pl.Expr) -> pl.Expr:
+    """Return text with its decimal-comma numbers in the standard spelling, and the rest as it is."""
+    bare = text.str.strip_chars(PADDING)
+    return pl.when(matches(bare, _pattern(","))).then(NumberSpelling(",", decorated=True).plain(bare)).otherwise(text)

@@ -25,6 +25,7 @@ from dqdl.sources.files import Listing, StoredFile, is_s3
 from dqdl.sources.folders import file_name
 from dqdl.sources.options import ReadOptions
 from dqdl.sources.readings import SAMPLE_ROWS
+from dqdl.sources.respelling import head_rows
 from dqdl.sources.scratch import scratch_scope
 from dqdl.sources.table import Table
 
@@ -44,7 +45,7 @@ class _Errand(NamedTuple):
     file: StoredFile
     name: str
     options: ReadOptions
-    wants_head: bool = False
+    head_rows: int = 0  # to come back with its description
 
 
 class Executors:
@@ -69,7 +70,8 @@ class Executors:
 
     def identify(self, name: str, listing: Listing, options: ReadOptions) -> Sequence[Content | None]:
         first = next((file for file in listing.files if file.size), None)
-        errands = [_Errand(file, file_name(name, listing, file), options, file is first) for file in listing.files]
+        rows = {file: SAMPLE_ROWS if file is first else head_rows(len(listing.files)) for file in listing.files}
+        errands = [_Errand(file, file_name(name, listing, file), options, rows[file]) for file in listing.files]
         sliced = self._sliced(name, errands)
         whole = iter(self.reports(name, [errand for errand in errands if errand not in sliced]))
         reports = [sliced.get(errand) or next(whole) for errand in errands]
@@ -91,7 +93,7 @@ class Executors:
         step = tasks.task_bytes(sum(errand.file.size for errand in errands))
         files = {each: sliced for each in errands if each.file.size >= 2 * step and (sliced := _as_sliced(each))}
         items = [
-            ((sliced, start, end, errand.wants_head and not start), end - start)
+            ((sliced, start, end, 0 if start else errand.head_rows), end - start)
             for errand, sliced in files.items()
             for start, end in _spans(errand.file.size, errand.file.size // step)
         ]
@@ -116,7 +118,7 @@ class _Reported(Content):
 
 
 def _report(errand: _Errand) -> _Report | None:
-    file, name, options, wants_head = errand
+    file, name, options, rows_wanted = errand
     if (content := identify(file, name, options, Expander())) is None:
         return None
     source = WholeFile(file, name, options, content.format)
@@ -127,9 +129,9 @@ def _report(errand: _Errand) -> _Report | None:
             if content.format == "parquet" and content.source == file.uri:
                 pieces = _parquet_pieces(source, table, rows)
             else:
-                pieces = [Piece(source, file.size, rows, head=_head(table) if wants_head else None)]
+                pieces = [Piece(source, file.size, rows, head=_head(table, rows_wanted))]
     except DqdlError as error:  # a mix of formats is to be told first
-        return _Report(content.format, SourceError(str(error)))
+        return _Report(content.format, SourceError(str(error), error.detail))
     return _Report(content.format, replace(table, frame=pl.LazyFrame(schema=table.stored_schema)), pieces)
 
 
@@ -147,8 +149,9 @@ def _spans(length: int, count: int) -> list[tuple[int, int]]:
     return list(pairwise(length * number // count for number in range(count + 1)))
 
 
-def _head(table: Table) -> pl.DataFrame:
-    return table.frame.head(SAMPLE_ROWS).collect()
+def _head(table: Table, rows: int) -> pl.DataFrame | None:
+    """Only text needs the first rows of every file, for its spelling."""
+    return table.frame.head(rows).collect() if rows == SAMPLE_ROWS or (rows and table.text_columns) else None
 
 
 def _as_sliced(errand: _Errand) -> SlicedFile | None:
@@ -159,10 +162,10 @@ def _as_sliced(errand: _Errand) -> SlicedFile | None:
         return None
 
 
-def _check_slice(item: tuple[SlicedFile, int, int, bool]) -> tuple[Slice, Piece]:
-    sliced, start, end, wants_head = item
+def _check_slice(item: tuple[SlicedFile, int, int, int]) -> tuple[Slice, Piece]:
+    sliced, start, end, rows_wanted = item
     part = sliced.check(start, end)
-    head = _head(sliced.table(part)) if wants_head else None
+    head = _head(sliced.table(part), rows_wanted) if rows_wanted else None
     return part, Piece(FileSlice(sliced, part.start, part.end), part.end - part.start, part.body.rows, head=head)
 
 

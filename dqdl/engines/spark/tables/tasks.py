@@ -73,7 +73,7 @@ def outcome_of(name: str, function: Callable[..., object], *arguments: object) -
         with reading(name):
             outcome = function(*arguments)
     except DqdlError as error:
-        outcome = SourceError(str(error))
+        outcome = SourceError(str(error), error.detail)
     yield pa.record_batch({"outcome": pa.array([pickle.dumps(outcome)], pa.binary())})
 
 
@@ -95,7 +95,7 @@ def spark_failure(name: str, error: Exception) -> SourceError:
     if advice := missing_package(error):
         return SourceError(f"cannot read {name}: {advice}")
     causes = _CAUSE.findall(str(error)) or [first_line(error)]
-    return SourceError(f"Spark cannot read {name}: {causes[-1][:300]}")
+    return SourceError(f"Spark cannot read {name}", causes[-1][:300])
 
 
 def missing_package(error: Exception) -> str | None:
