@@ -9,7 +9,7 @@ from contextlib import nullcontext
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, cast
 
 from dqdl.clock import run_time
 from dqdl.engines.choosing import open_engine
@@ -28,7 +28,10 @@ from dqdl.vocabulary.expressions import PRIMARY
 from dqdl.vocabulary.requests import Count, Remember
 
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
     from dqdl.history.store import History
+    from dqdl.sources.table import Table
 
 DEFAULT_DATASET = "default"
 
@@ -84,7 +87,7 @@ def evaluate(
     sources = [Source(alias, table.name, table.notes) for alias, table in tables.items()]
     observations, seconds = list(observe(verdicts, analyses)), time.perf_counter() - started
     result = Result(ruleset, verdicts, analyses, observations, rows, sources, now, seconds, dataset, runner, notes)
-    result = with_masked_names(replace(result, snapshot=snapshot), tables.values())
+    result = with_masked_names(replace(result, snapshot=snapshot), cast("Iterable[Table]", tables.values()))
     if history is None or not record:
         return result
     return replace(result, run_id=history.record(recording.to_run(result, files)))

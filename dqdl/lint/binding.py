@@ -33,6 +33,26 @@ def misfits(ruleset: Ruleset, data: Table, references: Mapping[str, Table]) -> l
         return [*found, *_unrunnable_sql(ruleset, context)]
 
 
+def coercions(ruleset: Ruleset, data: Table, references: Mapping[str, Table]) -> Iterator[Mistake]:
+    """Yield each place where SQL takes text for a number or a date, and so passes over what is neither."""
+    for rule in ruleset.leaves():
+        for sql in filter(None, (*parameters_in_role(rule, Role.SQL), rule.where)):
+            from dqdl.sql.analysis.constructs import spelling
+            from dqdl.sql.session import SqlSession
+
+            tables = {alias: _emptied(table) for alias, table in {**references, PRIMARY: data}.items()}
+            try:
+                outline = SqlSession(tables, datetime.now(UTC)).vet(sql.value, {}, is_condition=sql is rule.where)
+            except RuleError:
+                continue  # which `misfits` reports
+            for node, kind, is_widened in outline.amendments.coercions:
+                text, wanted = spelling(node)[:60], "a number" if is_widened else str(kind)
+                cut = ", so a fraction is cut off" if kind.is_integral else ""
+                message = f"{text} is text, which SQL casts to {wanted} here{cut}; what does not fit becomes null"
+                advice = f"settle it with --type, or write try_cast({text} as {'double' if kind.is_numeric else kind})"
+                yield Mistake(sql, message, advice)
+
+
 @contextmanager
 def _context(tables: Mapping[str, Table]) -> Iterator[Context]:
     """That of a first run with a history, since the real run may keep one."""
@@ -77,7 +97,9 @@ def _unrunnable_sql(ruleset: Ruleset, context: Context) -> Iterator[Mistake]:
 
 def _emptied(table: Table) -> Table:
     """The same columns and no rows, on which SQL can be tried at no cost."""
-    return _Presumed(table.name, pl.LazyFrame(schema=table.stored_schema), table.text_columns, whole=table)
+    frame = pl.LazyFrame(schema=table.stored_schema)
+    mixed, settled = table.mixed_columns, table.settled
+    return _Presumed(table.name, frame, table.text_columns, whole=table, mixed_columns=mixed, settled=settled)
 
 
 class _Presumed(Table):

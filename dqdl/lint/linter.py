@@ -40,6 +40,9 @@ def lint(
     warnings = [*idle_conditions(ruleset), *idle_comparisons(ruleset), *slips(ruleset, origin)]
     warnings += glue_differences(ruleset, origin)
     if data is not None:
+        from dqdl.lint.binding import coercions
+
+        warnings += coercions(ruleset, data, references or {})
         warnings += filter(None, (column_as_text(rule, data.columns) for rule in ruleset.leaves()))
     found = [
         *(origin.error(node.span, message, help) for node, message, help in errors),

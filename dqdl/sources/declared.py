@@ -175,7 +175,7 @@ def _from_reading(found: Reading, text: pl.Expr, wanted: pl.DataType) -> pl.Expr
 def _between_types(value: pl.Expr, held: pl.DataType, wanted: pl.DataType) -> pl.Expr:
     if held == wanted:
         return value
-    if (held, wanted) == (pl.Time, pl.String):
+    if held == pl.Time and wanted == pl.String:
         return time_text(value)
     if held == pl.Null or (wanted == pl.String and not held.is_nested() and held != pl.Binary):
         return value.cast(wanted)

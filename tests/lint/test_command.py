@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 from dqdl_cli.main import main
@@ -63,3 +64,24 @@ def test_rules_that_fit_the_data_are_clean_even_if_it_fails_them(run):
     rules = """Mean "TOTAL" > 99 where "shop = 7", ReferentialIntegrity "shop" "shops.id" = 1, RowCount > last(),
         CustomSql "select max(total) from primary join shops on shop = shops.id" > 0"""
     assert run(rules, *WITH_DATA) == (0, "")
+
+
+@pytest.mark.parametrize(
+    ("test", "words"),
+    [
+        ("amt < 0", "amt is text, which SQL casts to int here, so a fraction is cut off"),
+        ("abs(amt) > 0.5", "casts to double here; what does not fit becomes null"),
+        ("amt < current_date", "try_cast(amt as date)"),
+        ("try_cast(amt as double) < 0 and amt != 'n/a' and id < '7'", ""),
+    ],
+)
+def test_data_shows_where_sql_casts_a_stored_string(run, test, words):
+    pl.DataFrame({"id": [1, 2], "amt": ["-0.5", "n/a"]}).write_parquet("amounts.parquet")
+    _, shown = run(f'IsComplete "id" where "{test}"', "--data", "amounts.parquet")
+    assert words in shown
+    assert shown.startswith("warning") == bool(words)
+
+
+def test_a_column_with_an_odd_value_is_no_stored_string(run):
+    Path("amounts.csv").write_text("id,amt\n1,-0.5\n2,n/a\n")
+    assert run('IsComplete "id" where "amt < 0"', "--data", "amounts.csv") == (0, "")

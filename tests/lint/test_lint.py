@@ -37,6 +37,8 @@ def assert_one(text, severity, words):
         ("RowCount > 1 / 0", "divides by zero"),
         ('ColumnDataType "a" = "DATE" with format = "dd.MM.yyyy"', "dd/MM/yyyy"),
         ('IsComplete "a" where "b >"', "SQL syntax error"),
+        ('IsComplete "a" where "b = null"', "IS NULL"),
+        ('IsComplete "a" where "b = \'${b}\'"', "template"),
         ('CustomSql "drop table primary" > 0', "must be a query"),
     ],
 )
@@ -62,7 +64,6 @@ def test_a_rule_that_cannot_pass_is_an_error(rule, words):
         ('ColumnLength "a" >= 0', "never below 0"),
         ('ColumnValues "a" > 0 with threshold >= 0', "the share of rows that pass runs from 0 to 1"),
         (r'ColumnValues "a" matches "\\d+"', "backslash and the letter d"),
-        ('IsComplete "a" where "b = null"', "IS NULL"),
         ('IsComplete "a" where "b not in (1, null)"', "IS NULL"),
         (r'CustomSql "select count(*) from primary where \"qty\" > 10" = 0', "a column is written `qty`"),
         ('''IsComplete "a" where "'kind' in ('fig', 'yam')"''', 'the text "kind"'),

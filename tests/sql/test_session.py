@@ -10,6 +10,8 @@ import pytest
 
 from dqdl.errors import RuleError, SourceError
 from dqdl.sources.reading import read
+from dqdl.sql import interpreted
+from dqdl.sql.parsing import tokens_of
 from dqdl.sql.session import SqlSession
 from tests.sql import corpus
 from tests.sql.harness import session, truths
@@ -314,3 +316,12 @@ except KeyboardInterrupt:
 def test_a_keyword_can_name_a_column(name):
     frame = pl.DataFrame({name: [1, 2]})
     assert truths(session(frame), frame, f"{name} - 1 > 0 and {name} in (2)") == [False, True]
+
+
+def test_a_parser_can_be_had_from_source_where_sqlglot_is_compiled():
+    theirs = sys.modules["sqlglot.parser"].Parser
+    parser = interpreted._from_source()
+    assert not issubclass(parser, theirs)
+    assert sys.modules["sqlglot.parser"].Parser is theirs
+    (tree,) = type("Extended", (parser,), {})(dialect="spark").parse(tokens_of("select 1 + a"), "select 1 + a")
+    assert tree.sql() == "SELECT 1 + a"

@@ -41,7 +41,8 @@ class Rows(NamedTuple):
             after, dtype = names_after(step, place, name) or (), inputs[place].table.dtype(name)
             return [each for each in table.columns if each.lower() in after and table.dtype(each) == dtype]
 
-        unmet, mixed = {}, {}
+        unmet: dict[str, Column] = {}
+        mixed: dict[str, tuple[Table, str]] = {}
         for place, each in enumerate(inputs):
             unmet |= {new: old._replace(name=new) for old in each.unmet for new in heirs(place, old.name)}
             if step.transform != "python":

@@ -23,7 +23,7 @@ TIMESTAMP_COLUMN = "current_timestamp"  # as in Glue
 
 def apply_mapping(fields: Mapping[str, Any], context: Context, table: Table) -> Table:
     table = _with_nested_fields(table, list(fields))
-    pairs, casts, strict = [], {}, {}
+    pairs, casts, strict = [], {}, dict[str, pl.Expr]()
     for written, field in fields.items():
         name, field = column_named(table, written), field if isinstance(field, Mapping) else {"to": field}
         pairs.append((new := field.get("to") or name, name))

@@ -46,7 +46,7 @@ class Guard(NamedTuple):
 
 
 class Coercion(NamedTuple):
-    """Text that a comparison casts to the type of its other side, or else to one that cuts off no digit."""
+    """Text that is cast without a CAST: to the type that Spark would take, or to a wider one that cuts off no digit."""
 
     node: exp.Expr
     type: Type

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import polars as pl
 
 from dqdl.errors import RuleError
-from dqdl.sql.values.amendments import Guard, amendments
-from dqdl.sql.values.terms import Term, apply, on_batches
+from dqdl.sql.values.amendments import Coercion, Guard, amendments
+from dqdl.sql.values.terms import Constant, Term, apply, on_batches
 from dqdl.sql.values.types import STRING
 
 
@@ -44,7 +44,10 @@ def guarded(guard: Guard, operands: Sequence[Term], result: Term) -> Term:
 def read_strictly(text: Term, result: Term) -> Term:
     """Return the cast that a function makes of its argument by itself, guarded if the statement is strict."""
     found = amendments()
-    if not found.is_strict or text.type != STRING or (node := found.nodes.get(text)) is None:
+    if text.type != STRING or (node := found.nodes.get(text)) is None:
+        return result
+    if not found.is_strict:
+        found.coercions += [] if isinstance(text, Constant) else [Coercion(node, result.type, is_widened=False)]
         return result
     message = f"text that is no {result.type} would become null; mend such values, or make them null with try_cast"
     return guarded(Guard("text", node, (node,), result.type, message, reads_text=True), [text], result)

@@ -53,7 +53,7 @@ b in (true)
 b in (1, 0)
 null in (1)
 2 in (i, k)
-i in (null)
+i in (null) -- refused
 (id, s) not in ((3, 'a'), (8, 'abcabc'))
 i between -7 and 7
 n between 1 and 10

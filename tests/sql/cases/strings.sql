@@ -118,7 +118,7 @@ s ilike 'HELLO%'
 s ilike 'ü%'
 s like '\\a'
 i like '2%'
-s like null
+s like null -- refused
 s like any ('a%', 'H%')
 s like all ('a%', '%c')
 s not like any ('a%', '%c')
