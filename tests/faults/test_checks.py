@@ -11,7 +11,7 @@ ROOT = Path(__file__).parent / "checks"
 CASES = json.loads((ROOT / "cases.json").read_text(encoding="utf-8"))
 
 
-@pytest.mark.parametrize("name", [name for name in CASES if (ROOT / name).exists()])
+@pytest.mark.parametrize("name", CASES)
 def test_a_check_gives_the_right_verdicts(name):
     """Where a case `may_stop`, a refusal or an ERROR is right too."""
     right, may_stop = CASES[name]["right"], CASES[name]["may_stop"]

@@ -11,6 +11,7 @@ import xlsxwriter
 from dqdl.errors import SourceError
 from dqdl.sources import excel
 from dqdl.sources.options import ReadOptions
+from tests.helpers import outcomes
 from tests.sources.saved_forms import as_workbook
 
 CROPS = [["kind", "kg"], ["fig", 4], ["yam", 6]]
@@ -81,6 +82,13 @@ def test_number_cells_and_decimal_commas_can_share_a_column(read):
 def test_a_number_cell_is_not_read_again_by_its_neighbours(read, cells, expected):
     table = read({"Data": [["price", "v"], *[["3,5", cell] for cell in cells]]})
     assert table.frame.select(table.usual_value("v")).collect().to_series().to_list() == expected
+
+
+def test_number_cells_keep_their_values_in_a_folder(tmp_path):
+    for name, cells in {"a": [1.125, 950], "b": [2.375, 7]}.items():
+        grid = [["price", "v"], *[["3,5", cell] for cell in cells]]
+        (tmp_path / f"{name}.xlsx").write_bytes(as_workbook({"Data": grid}))
+    assert outcomes(tmp_path, 'Sum "v" = 960.5', 'Sum "price" = 14') == ["PASS", "PASS"]
 
 
 def written(write, **settings):
