@@ -60,6 +60,9 @@ def test_only_files_with_a_merged_key_are_rewritten(project, target, layout):
     load(project, pl.DataFrame({"id": [8], "part": "2", "v": 1, "more": "new"}), keys)
     assert len(before - files()) == 1
     assert rows_of(project, "out/t", "id", "v", "more")[1:4] == [(2, 0, None), (8, 1, "new"), (9, 0, None)]
+    before = files()
+    load(project, pl.DataFrame({"id": [1, 8], "part": ["1", "2"], "v": [0, 1], "more": [None, "new"]}), keys)
+    assert files() == before
 
 
 def test_a_merge_takes_in_another_programs_files(project):
@@ -71,7 +74,10 @@ def test_a_merge_takes_in_another_programs_files(project):
         "path: out/t, partition_by: month, mode: merge, key: [month, id]",
     )
     assert rows_of(project, "out/t", "ID", "v") == [(1, 1), (2, 0)]
-    kept = project.write("out/t/month=1/mine.parquet", theirs)
+    project.write("out/t/month=1/mine.parquet", theirs.head(1))
+    project.load()
+    assert rows_of(project, "out/t", "ID", "v") == [(1, 1), (2, 0)]
+    kept = project.write("out/t/month=1/lookup.parquet", theirs.rename({"v": "other"}))
     assert "no job wrote it" in project.refusal()
     assert kept.exists()
 
@@ -236,3 +242,14 @@ def test_two_spellings_of_one_postgres_table_are_refused(project, postgres, tabl
     project.define(f"sources: {{s: in.parquet}}\ntargets: {targets}")
     assert "lies in" in project.refusal()
     assert project.ids(one) == [1, 2, 3]
+
+
+@pytest.mark.parametrize("kind", ["parquet", "delta"])
+def test_a_row_from_before_a_column_was_added_comes_back(new_loader, kind):
+    loader, more = new_loader(kind, "merge"), pl.lit([1.5]).alias("more")
+    loader.deliver(frame((1, "a"), (2, "a")))
+    loader.deliver(frame((1, "b")).with_columns(more))
+    loader.correct(1, frame((2, "b")).with_columns(more))
+    loader.correct(0, frame((1, "c")).with_columns(more))
+    loader.correct(1, frame().with_columns(more))
+    assert loader.rows("id", "part") == [("1", "c")]

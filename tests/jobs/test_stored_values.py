@@ -126,6 +126,7 @@ def test_a_partition_keeps_the_fraction_of_a_time(project):
         ("timestamptz(1)", "2024-01-01 01:00:00.5+00:00", "2024-01-01 01:00:00.5+00", "2024-01-01 01:00:00.55+00:00"),
         ("money", "-1.23", "-$1.23", "1.239"),
         ("numeric(5,-2)", "1200", "1200", "1250"),
+        ("numeric", "0.70", "0.70", "007"),
         ("numeric(50,1)", "1.5", "1.5", "1.55"),
         ("numeric(3,1)[]", "{1.5}", "{1.5}", "{1.55}"),
         ("varchar(2)", "ab", "ab", "ab "),
@@ -269,6 +270,7 @@ def test_a_delta_tables_settings_are_honoured(project, setting, monkeypatch):
     monkeypatch.setenv("DQDL_HOME", str(project.folder / "a b%20#?é"))
     write_deltalake(project.folder / "out/t", ROWS.to_arrow(), configuration={f"delta.{setting}": "true"})
     load(project, ROWS[0].with_columns(id=4), "path: out/t")
+    project.write("in.parquet", ROWS[1].with_columns(id=4))
     for mode in ("merge, key: id", "overwrite"):
         project.copying(f"path: out/t, mode: {mode}")
         run = project.run()

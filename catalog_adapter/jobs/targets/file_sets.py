@@ -314,16 +314,23 @@ class FileSetStore(Store):
 
         change = replay_rows(self.address, load, given := newest(rows, KEY, newer_by), journal, lookup)
         change.stage_entries(folder, load, given)
+        counts, change = change.counts(load, rows.height, is_merge=True), change.without_repeats()
         places = found[-1].select(KEY, FILE, ROW).join(change.leaving.select(KEY), on=KEY, how="semi")
         going = {files[number]: at for number, at in positions(places).items()}
-        if strangers := going.keys() - set(self._removable(list(going), table.columns)):
-            path = min(file.path for file in strangers)
-            raise RefusalError(f"{self._root}{path} has some of the keys, but no job wrote it; move it away")
+        self._require_of_table(going, table.columns)
         arriving = change.arriving.drop(KEY, LOAD)
         others = [name for name in arriving.columns if name not in schema and arriving[name].is_not_null().any()]
         arrivals = Table(table.name, arriving.select(map(column, [*schema, *others])).lazy())
         new, rewritten = self._write(arrivals, self._survivors(going), folder, load)
-        return Edit(change.counts(load, rows.height, is_merge=True), [*rewritten, *new], list(going))
+        return Edit(counts, [*rewritten, *new], list(going))
+
+    def _require_of_table(self, files: Iterable[DataFile], columns: Sequence[str]) -> None:
+        """Whoever wrote a file, it may be rewritten if it has no other columns than the table's."""
+        for file in files:
+            is_alike = all(find_column(name, columns) for name in self._stored_rows(file).collect_schema())
+            if not is_alike and not self._removable([file], columns):
+                problem = "one of its files has some of the keys, but other columns, and no job wrote it; move it away"
+                raise RefusalError(problem, self._root + file.path)
 
     def _holding(
         self, files: Sequence[DataFile], keys: pl.DataFrame, key: Sequence[str], schema: pl.Schema

@@ -25,6 +25,7 @@ from dqdl.temporary import TemporaryFolder
 FEWEST_LOADS, MOST_LOADS, MOST_BYTES = 10, 100, 2**30
 
 _STAGED = "journal"
+_PROBE = ".writable"
 
 
 class Journal(ABC):
@@ -83,7 +84,8 @@ class FolderJournal(Journal):
             return self._inside
         try:
             with doing("opening the journal"):
-                self._beside.touch(".writable")
+                if not self._beside.holds(_PROBE):
+                    self._beside.touch(_PROBE)
         except JobError:
             return self._inside
         return self._beside

@@ -154,7 +154,6 @@ class PostgresStore(Store):
         return [Table(self.address.location, cast_columns(change.arriving.lazy().select(map(column, types)), types)[0])]
 
     def stage(self, table: Table, folder: Path, load: Load) -> Write:
-        _require_short(table.columns)
         require_same_manner(self.address, load)
         if is_overwritten(self.address, load):
             return superseded(self.address, load, folder.name, table.count())
@@ -265,6 +264,7 @@ class PostgresStore(Store):
     @contextmanager
     def _trial(self, schema: pl.Schema) -> Iterator[ServerTable]:
         """The table, in a transaction that is undone. If there is none yet, the one that these rows would make."""
+        _require_short(schema)
         with self._connected() as connection:
             exists = self._schema_and_name(connection)
             yield (

@@ -17,6 +17,7 @@ _LENGTH_BIAS = 4  # of the modifier of a text type
 _CUT_TO_MODIFIER = ("numeric", "interval", "varchar", "bpchar")
 _TIMES = ("timestamp", "timestamptz", "time", "timetz")  # whose modifier is the number of digits after the point
 _MOST_DIGITS = 6
+_CODE = r"^\s*[+-]?0[0-9]"  # 007 is not the number 7
 _TIME_OF_DAY = r"(?i)^\s*\d{1,2}:[0-5]\d(:[0-5]\d(\.\d+)?)?\s*([ap]m)?\s*$"  # the server would drop a date or a zone
 
 
@@ -24,7 +25,7 @@ def require_unchanged(table: ServerTable, rows: pl.LazyFrame) -> None:
     """The server rounds and trims to a column's type without a word, so such values are refused before it can."""
     for name, dtype in rows.collect_schema().items():
         held, texts = table.columns[name], as_text(rows.select(column(name))).drop_nulls()
-        if changed := [*_changed_in_form(held, texts), *_changed_in_value(table, held, texts, dtype)]:
+        if changed := [*_changed_in_form(held, texts, dtype), *_changed_in_value(table, held, texts, dtype)]:
             count = texts.filter(column(name).is_in(changed)).select(pl.len()).collect().item()
             raise RefusalError(
                 f"the schema is incompatible: the target's {held.declared} would change {counted(count, 'value')} of "
@@ -33,7 +34,7 @@ def require_unchanged(table: ServerTable, rows: pl.LazyFrame) -> None:
             )
 
 
-def _changed_in_form(held: ServerColumn, texts: pl.LazyFrame) -> list[str]:
+def _changed_in_form(held: ServerColumn, texts: pl.LazyFrame, dtype: pl.DataType) -> list[str]:
     """Those that can be told without asking the server."""
     text, tests = column(held.name), []
     if held.kind in ("varchar", "bpchar") and held.modifier >= 0:
@@ -42,6 +43,8 @@ def _changed_in_form(held: ServerColumn, texts: pl.LazyFrame) -> list[str]:
     if (kind := held.kind.removeprefix("_")) in (*_TIMES, "interval") and not is_fitted:
         digits = held.modifier if kind in _TIMES and held.modifier >= 0 else _MOST_DIGITS
         tests.append(text.str.contains(rf"\.\d{{{digits}}}\d*[1-9]"))
+    if held.kind == "numeric" and dtype == pl.String:
+        tests.append(text.str.contains(_CODE))
     if held.kind == "time":
         tests.append(~text.str.contains(_TIME_OF_DAY))
     return texts.filter(pl.any_horizontal(tests)).unique().collect().to_series().to_list() if tests else []

@@ -62,6 +62,16 @@ class Change:
             if rows is not None and load.is_replaceable:
                 stage_entry(folder, name, rows)
 
+    def without_repeats(self) -> Change:
+        """Less the keys whose one row arrives just as it is held, for which nothing need be written."""
+        if not (self.leaving.height and self.arriving.height):
+            return self
+        both = stacked([self.leaving, _among(self.arriving, self.leaving).drop(LOAD)])
+        prints = both.select(KEY, fingerprint(both.drop(KEY).columns))
+        held, new = prints.head(self.leaving.height), prints.slice(self.leaving.height)
+        same = held.filter(pl.len().over(KEY) == 1).join(new, on=[KEY, PRINT], how="semi")
+        return replace(self, leaving=_outside(self.leaving, same), arriving=_outside(self.arriving, same))
+
     def counts(self, load: Load, rows: int, *, is_merge: bool) -> Counts:
         """For a load that was given so many rows."""
         landed = self.arriving.select(KEY, LOAD).filter(pl.col(LOAD) == load.id)

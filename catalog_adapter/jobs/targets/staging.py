@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import uuid
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import quote
@@ -72,19 +73,10 @@ def stage_files(address: Address, frame: pl.LazyFrame, folder: Path) -> list[Sta
     if address.format != "jsonl" or not floats:
         return _stage(address, frame, folder)
     if not any(dtype.is_nested() for dtype in floats.values()):
-        # Polars' writer is twice as fast, but makes null of NaN. So it is tried, and watched for one.
-        finite: list[bool] = []
-
-        def watch(values: pl.Series) -> pl.Series:
-            finite.append(values.is_finite().all())
-            return values
-
-        watched = (column(name).map_batches(watch, dtype, is_elementwise=True) for name, dtype in floats.items())
-        files = _stage(address, frame.with_columns(watched), folder)
-        if all(finite):
-            return files
-        for file in files:
-            (folder / file.name).unlink()
+        # Polars' writer is twice as fast, but makes null of NaN. So it is tried, with a cast that fails on one.
+        finite = (pl.when((value * 0).cast(pl.Int8) == 0).then(value) for value in map(column, floats))
+        with suppress(pl.exceptions.InvalidOperationError):
+            return _stage(address, frame.with_columns(finite), folder)
     return _stage(address, frame, folder, spells_floats=True)
 
 
