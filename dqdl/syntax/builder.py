@@ -45,7 +45,7 @@ class Builder(ConditionBuilder):
             furthest = max(furthest, rank)
             fields.setdefault(section.field, []).extend(section.value)
         whole = Span(sections[0].span.start, sections[-1].span.end) if sections else None
-        return tree.Ruleset(**{field: tuple(nodes) for field, nodes in fields.items()}, span=whole)
+        return tree.Ruleset(**{field: tuple(nodes) for field, nodes in fields.items()}, name=None, span=whole)
 
     def settings(self, _: Meta, name: Token, *entries: tree.Node) -> Part:
         return Part(name.type.lower(), entries, span_of(name))
