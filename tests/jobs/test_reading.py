@@ -1,0 +1,34 @@
+"""What a job tells of the guesses that it made to read a source."""
+
+import os
+from pathlib import Path
+
+import polars as pl
+
+
+def loaded_rows(project):
+    return pl.read_parquet(project.folder / "out/**/*.parquet").rows()
+
+
+def test_a_code_page_is_read_rightly_and_told(project):
+    (project.folder / "d.csv").write_bytes("id,city\n1,Москва\n2,Казань\n".encode("cp1251"))
+    project.copying("path: out", "d.csv")
+    status, *printed = project.command("run")
+    assert (status, loaded_rows(project)) == (0, [(1, "Москва"), (2, "Казань")])
+    assert "read as cp1251" in "".join(printed)
+
+
+def test_a_header_that_nothing_shows_is_told(project):
+    project.write("d.csv", "apple,red\npear,green\n")
+    project.copying("path: out", "d.csv")
+    assert "--no-header" in "".join(project.command("run")[1:])
+
+
+def test_names_from_such_a_header_reach_no_record(project):
+    project.write("d.csv", "Jane Doe,diabetes\nJohn Roe,asthma\n")
+    project.define("sources: {s: d.csv}\nsteps: {x: {input: s, select: [name]}}\ntargets: {t: {input: x, path: out}}")
+    status, *printed = project.command("run", "--no-values")
+    stored = [path.read_bytes() for path in Path(os.environ["DQDL_HOME"]).rglob("*") if path.is_file()]
+    assert status == 2
+    assert any(b"has no column" in each for each in stored)
+    assert not any(b"diabetes" in each for each in [*stored, "".join(printed).encode()])
