@@ -253,3 +253,16 @@ def test_a_row_from_before_a_column_was_added_comes_back(new_loader, kind):
     loader.correct(0, frame((1, "c")).with_columns(more))
     loader.correct(1, frame().with_columns(more))
     assert loader.rows("id", "part") == [("1", "c")]
+
+
+def test_a_merged_row_does_not_come_back_to_postgres_without_one_of_its_columns(new_loader, postgres):
+    loader = new_loader("postgres", "merge")
+    name = loader.address.location.rpartition("=")[2]
+    postgres.execute(f"CREATE TABLE {name} (id bigint, part text, version bigint, note text DEFAULT 'none')")
+    loader.deliver(frame((1, "a")).drop("note"))
+    loader.deliver(frame((1, "b")).drop("note"))
+    loader.correct(1, frame((2, "b")))
+    assert loader.rows("id", "part", "note") == [("1", "a", "none"), ("2", "b", "x")]
+    loader.deliver(frame((1, "c")))
+    with pytest.raises(JobError, match='lacks "note"'):
+        loader.correct(2, frame().drop("note"))

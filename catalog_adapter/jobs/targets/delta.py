@@ -176,7 +176,7 @@ class DeltaStore(FileSetStore):
         return [replace(file, staged_as=uuid.uuid4().hex) for file in written]
 
     def _note(self, added: Sequence[DataFile], removed: Sequence[DataFile], folder: Path) -> None:
-        drafted = read_json(folder / _DRAFTED)
+        drafted = json.loads((folder / _DRAFTED).read_bytes())
         keys, logged = drafted["keys"], drafted["adds"]
 
         def facts(file: DataFile) -> list[object]:

@@ -29,7 +29,7 @@ from catalog_adapter.jobs.targets.receipts import (
     shrunk,
     superseded,
 )
-from catalog_adapter.jobs.targets.replay import KEY, LOAD, given_rows, replay_rows, stacked
+from catalog_adapter.jobs.targets.replay import KEY, given_rows, replay_rows, stacked
 from catalog_adapter.jobs.targets.row_search import by_content, key_of, picked, unpicked
 from catalog_adapter.jobs.targets.staging import partition_keys, stage_whole, staged_rows
 from catalog_adapter.jobs.targets.versions import newest
@@ -40,6 +40,7 @@ from dqdl.sources.databases.casting import ANY_DECIMAL, cast_columns
 from dqdl.sources.extras import needs_extra
 from dqdl.sources.reading import read
 from dqdl.sources.table import Table
+from dqdl.suggest import listed
 
 with needs_extra("postgres", "Writing to PostgreSQL"):
     from catalog_adapter.jobs.targets.postgres_journal import TableJournal
@@ -184,18 +185,20 @@ class PostgresStore(Store):
         journal, new = self._journal(table.connection), table.beside(staged_rows(folder))
         rows = _keyed(table, names, "new", key, f"FROM {new.name} AS new")
         newer_by = self.address.newer_by and column_named(Table("", rows.lazy()), self.address.newer_by)
-        # A merge leaves a row's other columns alone. A partition that comes back needs them.
-        wanted = names if is_merge else [name for name, each in table.columns.items() if not each.is_generated]
+        wanted = [name for name, each in table.columns.items() if not each.is_generated]  # for rows that come back
+        if is_merge and load.replaces:
+            written = given_rows(journal, load.replaces).collect_schema()
+            if lacking := [name for name in wanted if name in written and name not in names]:
+                raise RefusalError(f"the correction lacks {listed(lacking)}, whose replaced values would stay")
         rows = newest(rows, KEY, newer_by) if is_merge else rows
         change = replay_rows(self.address, load, rows, journal, partial(_holding, table, wanted, key))
         change.stage_entries(folder, load, rows)
         gone = change.leaving.group_by(KEY).len()
         if is_merge:  # a key's only row is updated where it is
-            gone = gone.join(
-                gone.filter(pl.col("len") == 1).join(change.arriving, on=KEY, how="semi"), on=KEY, how="anti"
-            )
-        arriving = change.arriving.drop(KEY, LOAD)
-        stored = arriving.select(column(name) for name in arriving.columns if name in wanted)
+            in_place = gone.filter(pl.col("len") == 1).join(change.arriving, on=KEY, how="semi")
+            gone = gone.join(in_place, on=KEY, how="anti")
+        changing = names if is_merge else wanted  # a merge leaves a row's other columns alone
+        stored = change.arriving.select(column(name) for name in change.arriving.columns if name in changing)
         for name, frame in ((_CHANGED_FILE, stored), (_KEYS_FILE, _key_columns(gone, key))):
             frame.lazy().sink_parquet(folder / name, compression="lz4", statistics=False, sync_on_close="all")
         counts = change.counts(load, write.rows, is_merge=is_merge)
