@@ -60,6 +60,7 @@ def in_one_spelling(tables: Sequence[Table]) -> Respelling:
     """Return the tables, such that one reading of each column gives every file's values as the file alone has them."""
     result = Respelling(list(tables))
     if sum(bool(table.text_columns) for table in tables) < 2:
+        result.formats = {name: each for table in tables for name, each in table.formats.items()}
         return result
     heads = _heads(tables)
     shown = {name for name, texts in heads.items() if texts[_TEXT].str.contains(_NOT_STANDARD).any()}

@@ -47,7 +47,8 @@ LIMITS = {
     "`history.db`": "dqdl.history.database:FILE.version",
     "`catalog.db`": "catalog_adapter.catalog.storage:FILE.version",
     "`crawls.db`": "catalog_adapter.crawler.memory:_FILE.version",
-    "`jobs/": "catalog_adapter.stored:FORMAT",
+    "`jobs/": "catalog_adapter.jobs.state.ledger:FORMAT",
+    "`deliveries.db`": "catalog_adapter.jobs.state.deliveries:_FILE.version",
 }
 
 

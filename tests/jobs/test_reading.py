@@ -4,6 +4,9 @@ import os
 from pathlib import Path
 
 import polars as pl
+import pytest
+
+from tests.sources.saved_forms import as_workbook
 
 
 def loaded_rows(project):
@@ -32,3 +35,17 @@ def test_names_from_such_a_header_reach_no_record(project):
     assert status == 2
     assert any(b"has no column" in each for each in stored)
     assert not any(b"diabetes" in each for each in [*stored, "".join(printed).encode()])
+
+
+@pytest.mark.parametrize("files", [1, 2])
+def test_number_cells_are_not_read_by_an_earlier_batchs_decimal_commas(project, files):
+    def deliver(name, *cells):
+        project.write(f"in/{name}.xlsx", "").write_bytes(as_workbook({"Data": [["id", "v"], *enumerate(cells)]}))
+
+    project.copying("path: out", "{path: in, bookmark: true}")
+    deliver("first", "1.234,5", "2,5")
+    project.load()
+    for number in range(files):
+        deliver(f"later{number}", 1.125, 950 + number)
+    assert "had decimal commas in earlier batches" in project.refusal()
+    assert loaded_rows(project) == [(0, 1234.5), (1, 2.5)]

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -208,3 +209,11 @@ def test_a_job_that_is_not_valid_tells_its_alerts_once(project, monkeypatch):
     assert refusal.startswith("dqdl job load failed: it could not run")
     assert "rules.dqdl:1" in refusal
     assert "load recovered" in recovery
+
+
+def test_a_job_refuses_to_run_on_windows(project, monkeypatch):
+    project.gated()
+    project.deliver("a", 1)
+    monkeypatch.setattr("catalog_adapter.jobs.state.home.sys", SimpleNamespace(platform="win32"))
+    status, _, errors = project.command("run")
+    assert (status, "use WSL" in errors, project.files()) == (2, True, [])

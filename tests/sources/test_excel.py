@@ -91,6 +91,11 @@ def test_number_cells_keep_their_values_in_a_folder(tmp_path):
     assert outcomes(tmp_path, 'Sum "v" = 960.5', 'Sum "price" = 14') == ["PASS", "PASS"]
 
 
+def test_number_cells_keep_their_values_as_the_only_file_of_a_folder(tmp_path):
+    (tmp_path / "a.xlsx").write_bytes(as_workbook({"Data": [["price", "v"], ["3,5", 1.125], ["3,5", 950]]}))
+    assert outcomes(tmp_path, 'Sum "v" = 951.125') == ["PASS"]
+
+
 def written(write, **settings):
     content = io.BytesIO()
     with xlsxwriter.Workbook(content, settings) as workbook:

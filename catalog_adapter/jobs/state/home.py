@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import shutil
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -38,6 +39,8 @@ class Home:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
+        if sys.platform == "win32":  # where paths, renames and flushes do not keep a commit's promises
+            raise RefusalError("jobs and workflows do not run on Windows, where rows could be lost or doubled; use WSL")
         create_workspace(self._start)
         self.runs.mkdir(parents=True, exist_ok=True)
         try:
