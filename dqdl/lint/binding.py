@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import fields
 from datetime import UTC, datetime
 from typing import Any
 
@@ -97,9 +98,8 @@ def _unrunnable_sql(ruleset: Ruleset, context: Context) -> Iterator[Mistake]:
 
 def _emptied(table: Table) -> Table:
     """The same columns and no rows, on which SQL can be tried at no cost."""
-    frame = pl.LazyFrame(schema=table.stored_schema)
-    mixed, settled = table.mixed_columns, table.settled
-    return _Presumed(table.name, frame, table.text_columns, whole=table, mixed_columns=mixed, settled=settled)
+    empty = table.part(pl.LazyFrame(schema=table.stored_schema))
+    return _Presumed(**{each.name: getattr(empty, each.name) for each in fields(Table)})
 
 
 class _Presumed(Table):

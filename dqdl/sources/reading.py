@@ -48,7 +48,9 @@ def read(
         return _finished(frames.read(data, settings))
     location = os.fsdecode(data)
     if databases.is_database(location):
-        return _on_the_driver(_finished(databases.read(location, settings)), cluster)
+        table = databases.read(location, settings)
+        is_sqlite = table.name.startswith("sqlite")  # which, like JSON, has no types but those of its values
+        return _on_the_driver(_finished(replace(table, spells_values=is_sqlite)), cluster)
     found = listing(location)
     return replace(read_listing(location, found, settings, cluster), locations=(location,))
 

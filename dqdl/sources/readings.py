@@ -15,7 +15,7 @@ from dqdl.sources.scans import scan_batches
 from dqdl.sources.shards import Shards
 from dqdl.sources.spellings.base import PADDING, Evidence, Finding, Spelling, matches, spoiled
 from dqdl.sources.spellings.booleans import BooleanEvidence
-from dqdl.sources.spellings.dates import DateEvidence
+from dqdl.sources.spellings.dates import DateEvidence, shape_of
 from dqdl.sources.spellings.numbers import NumberEvidence
 
 SAMPLE_ROWS = 1000
@@ -55,6 +55,7 @@ class Reading:
     has_odd_values: bool = False
     has_blanks: bool = False  # fields of spaces, which are null
     is_carried: bool = False  # past a job's step, where rules see the values and only a text target the characters
+    date_shapes: frozenset[str] = field(default=frozenset(), compare=False)  # where their order is ambiguous
     format: Format | None = field(default=None, compare=False)  # what its values showed
 
     @property
@@ -355,7 +356,8 @@ class _Survey:
             row = finding.ambiguous_row
             place = f"row {row:,}" if first_line is None else f"line {first_line + row - 1:,}"
             ambiguity = f'column "{name}" is ambiguous: in {place}, {finding.ambiguity}'
-            return Reading(pl.String(), ambiguity=ambiguity, has_blanks=has_blanks)
+            shapes = frozenset(map(shape_of, self._fitting) if isinstance(leader[0], DateEvidence) else ())
+            return Reading(pl.String(), ambiguity=ambiguity, has_blanks=has_blanks, date_shapes=shapes)
         dtype = pl.String() if self._seems_text() else finding.dtype
         is_respelled = not finding.spelling.is_standard and finding.fitting >= len(self._odd)
         has_odd_values = dtype != pl.String and finding.fitting < self._count

@@ -11,6 +11,7 @@ import polars as pl
 
 from dqdl.errors import RuleError
 from dqdl.sources.columns import column, instance
+from dqdl.sources.readings import Reading
 from dqdl.sources.spellings.base import matches
 from dqdl.sources.table import Table
 from dqdl.sql.values import types
@@ -66,16 +67,9 @@ class Column:
         table.confirm([name])
         self.table, self.name = table, name
         self.dtype, self.usual_type, self.is_mixed = table.dtype(name), table.usual_type(name), table.is_mixed(name)
-        self._type = replace(_spark_type(self.usual_type, name), misreading=table.misreading(name))
-        self._has_text = name in table.text_columns and self._type != types.STRING
-        self._text_type = types.STRING
-        if name in table.inferred_columns and self._type == types.STRING:
-            self._type = replace(self._type, has_numbers=not table.reading(name).is_declared)
-        if (self._has_text or self.is_mixed) and (spelling := table.reading(name).spelling):
-            self._type = replace(self._type, standard_date=spelling.standard_date, odd_pattern=spelling.odd_pattern)
-            if not spelling.is_standard:
-                misreading = f'as text, column "{name}" has the spelling of its file, which SQL would misread'
-                self._text_type = replace(types.STRING, misreading=f"{misreading}; use the column as it is")
+        self._type = _with_traits(_spark_type(self.usual_type, name), table, name)
+        self.has_text = name in table.text_columns and not self.is_text
+        self._is_inferred = table.spells_values and self._type.is_numeric
         self._in_nanoseconds = getattr(self.dtype, "time_unit", None) == "ns"
         self._carried_type = types.BIGINT if self._in_nanoseconds else types.STRING if self.is_mixed else self._type
         value, held = table.key(name), self._carried_type.polars
@@ -90,10 +84,14 @@ class Column:
 
         @cache
         def written() -> Term:
+            reading = self.table.reading(self.name)
             amendments().texts.append((self.table, self.name))
-            return leaf(self.table.reading(self.name).written(column(self.name)), self._text_type)
+            return leaf(reading.written(column(self.name)), _text_type(reading, self.name))
 
-        return leaf(self._carried, self._carried_type, written if self._has_text else None)
+        if self._is_inferred and not self.is_mixed:  # the next file may have a word there, so it can be asked for one
+            term: Term = leaf(self._carried, self._type, cache(lambda: cast(term, types.STRING)))
+            return term
+        return leaf(self._carried, self._carried_type, written if self.has_text else None)
 
     def as_spark(self, carried: Term, node: exp.Expr | None) -> Term:
         """The column as functions see it. `node` is where the statement names it."""
@@ -106,7 +104,7 @@ class Column:
             term = mention(carried)
         else:
             return carried
-        amendments().uses[term] = Use(node, self.table, self.name, self._type, self.is_mixed)
+        amendments().uses[term] = Use(node, self.table, self.name, self._type, self.is_mixed, self.has_text)
         return term
 
     def _without_odd_values(self, key: pl.Expr) -> pl.Expr:
@@ -116,6 +114,31 @@ class Column:
         if self._in_nanoseconds:
             return carried.cast(self.dtype)
         return _convert(carried, self._carried_type.polars, self.dtype)
+
+
+def _with_traits(kind: Type, table: Table, name: str) -> Type:
+    """Return the type with what SQL must know of a column whose type was inferred."""
+    if name not in table.inferred_columns:
+        return _with_loose_strings(kind) if table.spells_values and kind.is_nested else kind
+    reading = table.reading(name)
+    if kind == types.STRING:
+        return replace(kind, misreading=table.misreading(name), has_numbers=True, date_shapes=reading.date_shapes)
+    spelling = reading.spelling
+    return replace(kind, standard_date=spelling.standard_date, odd_pattern=spelling.odd_pattern) if spelling else kind
+
+
+def _with_loose_strings(kind: Type) -> Type:
+    """Inside a JSON value, one word among numbers makes strings of them all."""
+    fields = tuple((name, _with_loose_strings(each)) for name, each in kind.fields)
+    element = kind.element and _with_loose_strings(kind.element)
+    return replace(kind, fields=fields, element=element, has_numbers=kind == types.STRING)
+
+
+def _text_type(reading: Reading, name: str) -> Type:
+    if reading.spelling is None or reading.spelling.is_standard:
+        return types.STRING
+    cause = f'as text, column "{name}" has the spelling of its file, which SQL would misread'
+    return replace(types.STRING, misreading=f"{cause}; use the column as it is")
 
 
 def mention(term: Term) -> Term:

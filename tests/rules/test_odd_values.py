@@ -64,9 +64,7 @@ def as_sqlite(path, rows):
 def test_nor_does_one_among_typed_values(tmp_path, saved, values):
     rows = [(place, value, place % 2) for place, value in enumerate(values)]
     clean, dirty = saved(tmp_path / "a.jsonl", rows), saved(tmp_path / "b.jsonl", [*rows, (ODD_ID, "n/a", 0)])
-    # A stored number is never unequal to a word, as in Spark.
-    conditions = [each for each in COLUMNS["points"][1] if each != "v != 'n/a'"]
-    assert_no_other_row_changes(clean, dirty, rules_for(conditions))
+    assert_no_other_row_changes(clean, dirty, rules_for(COLUMNS["points"][1]))
 
 
 @pytest.fixture
@@ -117,3 +115,18 @@ def test_a_declared_type_makes_the_rest_odd(tmp_path):
     path = write(tmp_path, "t.csv", "id,v\n1,fig\n2,pear\n3,plum\n4,-0.5\n")
     result = judge(dqdl.read(path, types={"V": "double"}), 'CustomSql "select max(v) from primary" = -0.5')
     assert (result.outcome, result.message) == ("PASS", 'SQL reads as null 3 odd values of "v"')
+
+
+def test_a_word_inside_a_json_value_costs_the_numbers_beside_it_no_digit(tmp_path):
+    path = write(tmp_path, "t.jsonl", '{"o": {"a": -0.5}, "l": [-0.5]}\n{"o": {"a": "n/a"}, "l": ["n/a"]}\n')
+    assert outcomes(path, 'RowCount = 1 where "o.a < 0"', 'RowCount = 1 where "l[0] < 0"') == ["PASS", "PASS"]
+
+
+def test_nan_in_a_text_file_is_found_by_isnan(tmp_path):
+    assert outcomes(write(tmp_path, "t.csv", "id,n\n1,1.5\n2,NaN\n3,?\n"), 'RowCount = 1 where "isnan(n)"') == ["PASS"]
+
+
+def test_an_ambiguous_date_is_matched_only_in_the_files_own_spelling(tmp_path):
+    path = write(tmp_path, "t.csv", "id,day\n1,03/04/2021\n2,05/06/2021\n")
+    rules = [f"RowCount = 1 where \"day = '{day}'\"" for day in ("03/04/2021", "3/4/2021", "2021-03-04")]
+    assert outcomes(path, *rules) == ["PASS", "ERROR", "ERROR"]

@@ -2,6 +2,8 @@
 
 import pytest
 
+import dqdl
+from dqdl.engines.spark.tables import Executors
 from tests.helpers import write
 from tests.jobs import odd_values
 from tests.jobs.project import Project
@@ -51,3 +53,24 @@ def test_once_an_odd_value_is_gone_its_column_has_its_type(project):
     odd_values.define(project, odd_values.DIRTY, *steps, engine="spark")
     project.load()
     assert sorted(project.read().rows()) == [(3, 0.75), (4, 3e9)]
+
+
+@pytest.mark.parametrize("last", ["2", '"n/a"'])
+def test_json_is_read_alike(spark, tmp_path, last):
+    path = write(tmp_path, "t.jsonl", f'{{"v": -0.5, "o": {{"a": -0.5}}}}\n{{"v": {last}, "o": {{"a": {last}}}}}\n')
+    tests = [
+        "v < 0",
+        "o.a < 0",
+        "v != 'n/a' and v like '-%'",
+        "v in (select w from (select v w from primary) where w like '-%')",
+    ]
+    assert assert_alike(path, [f'RowCount = 1 where "{test}"' for test in tests]).passed
+
+
+def test_each_file_has_its_own_spelling(spark, tmp_path):
+    write(tmp_path, "in/a.csv", "kg;day\n" + "1;1/1/2021\n" * 1100 + "1,5;31/5/2021\n2,5;3/4/2021\n")
+    write(tmp_path, "in/b.csv", 'kg,day\n1.250,5/31/2021\n"1,000.5",3/4/2021\n')
+    table = dqdl.read(tmp_path / "in", cluster=Executors(spark, takes_all=True))
+    rules = ['Sum "kg" = 2105.75', "RowCount = 2 where \"day in ('2021-04-03', '2021-03-04')\"", 'IsUnique "day" "kg"']
+    result = assert_alike(tmp_path / "in", rules, on_spark=table, rows=False)
+    assert [rule.outcome for rule in result.rules] == ["PASS", "PASS", "FAIL"]

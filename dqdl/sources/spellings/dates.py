@@ -110,6 +110,11 @@ def is_date(value: str) -> bool:
     return bool(_DATE_LIKE.match(value)) and any(_calendar_day(form, value) for form in _FORMS)
 
 
+def shape_of(date: str) -> str:
+    """Return how a date is written, without its digits: `3/04/2021` gives `1/0/4`."""
+    return re.sub("[0-9]+", lambda part: "0" if part[0].startswith("0") else str(len(part[0])), date)
+
+
 @dataclass(frozen=True)
 class DateSpelling:
     form: _Form

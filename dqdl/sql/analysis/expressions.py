@@ -55,7 +55,7 @@ _KEYWORD_CALLS: dict[type[exp.Expr], tuple[str, ...]] = {  # the function, then 
     exp.Overlay: ("overlay", "this", "expression", "from_", "for_"),
 }
 _WITHOUT_PARENTHESES = ("current_date", "current_timestamp")
-_NULL_TESTS = ("isnull", "isnotnull")
+_NULL_TESTS = ("isnull", "isnotnull", "isnan")  # in a text file, NaN is an odd value
 _UNIT_FIRST = ("timestampadd", "timestampdiff", "dateadd", "datediff", "date_add", "date_diff")
 
 

@@ -63,7 +63,7 @@ def project(
         @cache
         def text() -> Term:
             assert written
-            if output.item is not None:
+            if output.item is not None and (origin := output.load().origin) and origin.has_text:
                 amendments().carried.append((output.item, output.name))
             return selected(written(), output)
 

@@ -27,6 +27,7 @@ class Use:
     name: str
     type: Type
     is_mixed: bool
+    has_text: bool  # which is more than a cast of its value
     ways: set[Way] = field(default_factory=set)
 
     @property

@@ -44,6 +44,7 @@ class Type:
     # Of a column that was read from text: a date in its order as a standard one, and odd values that a cast would read.
     standard_date: Callable[[str], str | None] | None = field(default=None, compare=False)
     odd_pattern: str | None = field(default=None, compare=False)
+    date_shapes: frozenset[str] = field(default=frozenset(), compare=False)  # of dates whose order is not known
     has_numbers: bool = field(default=False, compare=False)  # it is text by inference, and may hold numbers
 
     def __str__(self) -> str:

@@ -24,7 +24,7 @@ def rewrites(found: Amendments, tokens: Sequence[Token], *, has_text: bool) -> I
     """A part of the statement may have been analysed more than once, and is changed only once."""
     changes: dict[object, Rewrite] = {}
     for use in found.uses.values():
-        if (way := _way(use, has_text)) == "key" or (way == "value" and not use.is_mixed):
+        if (way := _way(use, has_text and use.has_text)) == "key" or (way == "value" and not use.is_mixed):
             continue
         if use.node is None:
             raise RuleError(f'on Spark, SQL must name "{use.name}" where it needs its type, as it has odd values')

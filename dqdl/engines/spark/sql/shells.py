@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 from pyspark.sql import types as st
@@ -29,7 +29,8 @@ class Shell(Table):
         read = {name: source.reading(name) for name in source.inferred_columns.intersection(types)}
         frame = pl.LazyFrame(schema=schema | dict.fromkeys(read, pl.String()))
         texts, mixed = source.text_columns.intersection(read), source.mixed_columns.intersection(read)
-        return cls(table.name, frame, texts, mixed_columns=mixed, settled=read, misreadings=misreadings)
+        shell = cls(table.name, frame, texts, mixed_columns=mixed, settled=read, misreadings=misreadings)
+        return replace(shell, spells_values=source.spells_values)
 
     def confirm(self, names: Iterable[str]) -> bool:
         return False
