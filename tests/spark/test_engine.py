@@ -86,7 +86,7 @@ def test_odd_names_and_zones_under_odd_settings(spark):
         r'ColumnValues "c`{d}" matches "\Q${x}"',
         r'ColumnValues "c`{d}" matches "[#-$][{-|][w-y]}|[a-b]\\[b-c]"',
         r'ColumnValues "c`{d}" not matches "\Q[a-c]"',
-        "RowCount = 1 where \"hour(AT) = 9 and `c``{d}` = '${x}' and at > now()\"",
+        "RowCount = 1 where \"hour(AT) = 9 and contains(`c``{d}`, '${x}') and at > now()\"",
         r'''RowCount = 1 where "`c``{d}` = 'a\\b' and cast(`c``{d}` as int) is null"''',
         'CustomSql "select at from primary where day(at) = 4"',
     ]
