@@ -186,12 +186,13 @@ def _settle_marks(result: Respelling, name: str, signs: Signs, nearby: Mapping[i
                 return
             else:
                 return
+    are_cells = all(name in tables[place].formats and tables[place].formats[name].is_proven for place in marks)
     if len(set(marks.values())) > 1:
         for place in (place for place, mark in marks.items() if mark == "," and name in tables[place].text_columns):
             result.change(place, name, numbers.with_points(column(name)))
         result.formats[name] = Format(None, decimal_comma=False, is_respelled=True)
     elif marks and (len({table.options.separator for table in tables}) > 1 or any(name in t.formats for t in tables)):
-        result.formats[name] = Format(None, decimal_comma="," in marks.values())
+        result.formats[name] = Format(None, decimal_comma="," in marks.values(), is_proven=are_cells)
 
 
 def _likely_mark(

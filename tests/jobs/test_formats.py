@@ -81,3 +81,12 @@ def test_only_types_and_spellings_are_remembered(tmp_path):
         "day": {"type": "date", "date_order": "dmy"},
         "note": {"type": "string"},
     }
+
+
+@pytest.mark.parametrize("workbooks", [1, 2])
+def test_number_cells_neither_follow_the_remembered_mark_nor_change_it(tmp_path, workbooks):
+    known = {"v": {"type": "double", "decimal_comma": True}}
+    for place in range(workbooks):
+        pl.DataFrame({"v": [1.125, 950]}).write_excel(tmp_path / f"{place}.xlsx")
+    table = read_as_before(dqdl.read(tmp_path), known)
+    assert (usual(table).to_list(), remembered(table, known)) == ([1.125, 950] * workbooks, known)

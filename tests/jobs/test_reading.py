@@ -47,5 +47,10 @@ def test_number_cells_are_not_read_by_an_earlier_batchs_decimal_commas(project, 
     project.load()
     for number in range(files):
         deliver(f"later{number}", 1.125, 950 + number)
-    assert "had decimal commas in earlier batches" in project.refusal()
-    assert loaded_rows(project) == [(0, 1234.5), (1, 2.5)]
+    project.load()
+    assert sorted(value for _, value in loaded_rows(project)) == [
+        *[1.125] * files,
+        2.5,
+        *range(950, 950 + files),
+        1234.5,
+    ]

@@ -31,7 +31,8 @@ def remembered(table: Table, before: Formats) -> Formats:
             continue
         known = after.pop(find_column(name, before) or name, {})
         spelled = {key: getattr(found, key) for key in _SPELLINGS if getattr(found, key) is not None}
-        after[name] = known | {"type": hive_type(table.usual_type(name))} | ({} if found.is_respelled else spelled)
+        is_ours = found.is_respelled or _has_number_cells(table, name)
+        after[name] = known | {"type": hive_type(table.usual_type(name))} | ({} if is_ours else spelled)
     return after
 
 
@@ -72,15 +73,27 @@ def read_as_before(table: Table, before: Formats) -> Table:
     return replace(retyped, notes=tuple(dict.fromkeys(retyped.notes))) if retyped.notes != table.notes else retyped
 
 
+def _open_spellings(table: Table, name: str) -> list[str]:
+    """Return those that no option settles."""
+    if _has_number_cells(table, name):
+        return []
+    return [key for key in _SPELLINGS if getattr(table.options, key) is None]
+
+
+def _has_number_cells(table: Table, name: str) -> bool:
+    """A workbook's numbers have no decimal mark, so they neither follow the source's nor change it."""
+    return name in table.formats and table.formats[name].is_proven
+
+
 def _known_format(table: Table, name: str, dtype: pl.DataType, known: dict[str, Any]) -> Format:
-    given = {key: known[key] for key in _SPELLINGS if key in known and getattr(table.options, key) is None}
+    given = {key: known[key] for key in _open_spellings(table, name) if key in known}
     return replace(table.formats.get(name, Format(dtype)), dtype=dtype, **given)
 
 
 def _require_same_spelling(table: Table, name: str, known: dict[str, Any]) -> None:
     found = _format(table, name) or Format(pl.String())
-    for key in _SPELLINGS:
-        if key not in known or getattr(table.options, key) is not None:
+    for key in _open_spellings(table, name):
+        if key not in known:
             continue
         if found.is_respelled or (found.is_proven and getattr(found, key) not in (None, known[key])):
             files = listed([file.name for file in table.files], most=3) or table.name
