@@ -25,7 +25,7 @@ import dqdl
 from dqdl.history.database import FILE
 from dqdl.history.records import Measurement, Run
 from dqdl.history.runs import write_run
-from dqdl.workspace import history_path
+from dqdl.storage.workspace import history_path
 
 SIZES = (100, 10_000)
 NOW = datetime(2025, 6, 9, tzinfo=UTC)

@@ -15,8 +15,8 @@ from datetime import timedelta
 from pathlib import Path
 
 import dqdl
-from dqdl.recording import to_run
-from dqdl.workspace import history_path
+from dqdl.results.stored_run import to_run
+from dqdl.storage.workspace import history_path
 
 DAYS_OF_HISTORY = 30
 

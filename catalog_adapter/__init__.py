@@ -1,28 +1,16 @@
-"""Tables by name: the catalog, the crawler that fills it, and checks and queries on what it holds."""
+"""Everything that works on named tables: the catalog and its crawler, jobs, workflows and their alerts."""
 
 from typing import TYPE_CHECKING
 
-from dqdl.exports import on_first_use
+from dqdl.common.imports import lazy_exports
 
 if TYPE_CHECKING:
-    from catalog_adapter.catalog.checking import check_table
-    from catalog_adapter.catalog.choosing import open_catalog
-    from catalog_adapter.catalog.opening import open_table
-    from catalog_adapter.catalog.querying import query
-    from catalog_adapter.catalog.rulesets import save_ruleset
-    from catalog_adapter.crawler.crawling import crawl
-
-__all__ = ["check_table", "crawl", "open_catalog", "open_table", "query", "save_ruleset"]
-
-# Loaded on first use, so that asking whether a name is a table does not pay for Polars.
-_HOMES = {
-    "check_table": "catalog.checking",
-    "crawl": "crawler.crawling",
-    "open_catalog": "catalog.choosing",
-    "open_table": "catalog.opening",
-    "query": "catalog.querying",
-    "save_ruleset": "catalog.rulesets",
-}
-
-if not TYPE_CHECKING:
-    __getattr__ = on_first_use(__name__, _HOMES)
+    from catalog_adapter.catalog.query import query as query
+    from catalog_adapter.catalog.rulesets import save_ruleset as save_ruleset
+    from catalog_adapter.catalog.selection import open_catalog as open_catalog
+    from catalog_adapter.catalog.table_check import check_table as check_table
+    from catalog_adapter.catalog.table_reader import open_table as open_table
+    from catalog_adapter.crawler.crawl import crawl as crawl
+else:
+    # Loaded on first use, so that asking whether a name is a table does not pay for Polars.
+    __getattr__, __dir__ = lazy_exports(__name__)

@@ -2,53 +2,22 @@
 
 from typing import TYPE_CHECKING
 
-from dqdl.errors import (
-    DataQualityError,
-    DqdlError,
-    HistoryError,
-    MissingExtraError,
-    RulesetError,
-    SourceError,
-    UsageError,
-)
-from dqdl.exports import on_first_use
+from dqdl.common.imports import lazy_exports
+from dqdl.errors import DataQualityError as DataQualityError
+from dqdl.errors import DqdlError as DqdlError
+from dqdl.errors import HistoryError as HistoryError
+from dqdl.errors import MissingExtraError as MissingExtraError
+from dqdl.errors import RulesetError as RulesetError
+from dqdl.errors import SourceError as SourceError
+from dqdl.errors import UsageError as UsageError
 
 if TYPE_CHECKING:
-    from dqdl.evaluation import evaluate
-    from dqdl.history.store import History
-    from dqdl.result import Result
-    from dqdl.sources.reading import read
-    from dqdl.syntax.tree import Ruleset
-    from dqdl.validation import parse
-
-__all__ = [
-    "DataQualityError",
-    "DqdlError",
-    "History",
-    "HistoryError",
-    "MissingExtraError",
-    "Result",
-    "Ruleset",
-    "RulesetError",
-    "SourceError",
-    "UsageError",
-    "evaluate",
-    "parse",
-    "read",
-]
-
-# Loaded on first use, so that parsing a ruleset does not pay for Polars.
-_HOMES = {
-    "History": "history.store",
-    "Result": "result",
-    "Ruleset": "syntax.tree",
-    "evaluate": "evaluation",
-    "parse": "validation",
-    "read": "sources.reading",
-}
-
-if not TYPE_CHECKING:
-    __getattr__ = on_first_use(__name__, _HOMES)
-
-    def __dir__() -> list[str]:
-        return __all__
+    from dqdl.evaluation import evaluate as evaluate
+    from dqdl.history.store import History as History
+    from dqdl.results.result import Result as Result
+    from dqdl.sources.reader import read as read
+    from dqdl.syntax.tree import Ruleset as Ruleset
+    from dqdl.validation import parse as parse
+else:
+    # Loaded on first use, so that parsing a ruleset does not pay for Polars.
+    __getattr__, __dir__ = lazy_exports(__name__)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from dqdl.result import Result
+    from dqdl.results.result import Result
     from dqdl.syntax.diagnostics import Diagnostic
 
 

@@ -11,18 +11,18 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, cast
 
-from dqdl.clock import run_time
-from dqdl.engines.choosing import open_engine
+from dqdl.common.times import run_time
+from dqdl.engines.registry import open_engine
 from dqdl.errors import UsageError
-from dqdl.privacy import with_masked_names
-from dqdl.result import Result, Source
+from dqdl.results.privacy import with_masked_names
+from dqdl.results.result import Result, TableSource
 from dqdl.rules.context import Context
 from dqdl.sources.snapshots import Snapshot
 from dqdl.syntax.tree import Ruleset
 from dqdl.validation import load, parse
 from dqdl.verdicts.analyzers import observe, plan_analyzer, with_forecasts
 from dqdl.verdicts.composites import Modes, plan
-from dqdl.verdicts.records import AnalyzerResult, RuleResult, severity
+from dqdl.verdicts.rule_results import AnalyzerResult, RuleResult, severity
 from dqdl.vocabulary.engine import Progress
 from dqdl.vocabulary.expressions import PRIMARY
 from dqdl.vocabulary.requests import Count, Remember
@@ -71,26 +71,26 @@ def evaluate(
     modes = Modes(by_row=composite == "row", skip_filtered=filtered_rows == "skipped")
     files, notes = None, []
     if history is not None:
-        from dqdl import recording
         from dqdl.history.store import History
+        from dqdl.results import stored_run
 
         if not isinstance(history, History):
             raise UsageError("history must be a dqdl.History, as in history=dqdl.History(path)")
-        dataset, files = dataset or DEFAULT_DATASET, recording.fingerprint(tables[PRIMARY].files)
+        dataset, files = dataset or DEFAULT_DATASET, stored_run.fingerprint(tables[PRIMARY].files)
     with history.baseline(dataset, now, files) if history and dataset else nullcontext() as baseline:
         context = Context(runner, now, baseline, fixed_forecast=forecast == "fixed")
         rows, verdicts, analyses = _run(ruleset, context, modes)
         if observe_rules and context.has_history:
             verdicts = [with_forecasts(verdict, context, rows) for verdict in verdicts]
         if history and dataset and baseline:
-            notes = recording.standing(history, dataset, tables[PRIMARY].name, baseline.retry_of)
-    sources = [Source(alias, table.name, table.notes) for alias, table in tables.items()]
+            notes = stored_run.standing(history, dataset, tables[PRIMARY].name, baseline.retry_of)
+    sources = [TableSource(alias, table.name, table.notes) for alias, table in tables.items()]
     observations, seconds = list(observe(verdicts, analyses)), time.perf_counter() - started
     result = Result(ruleset, verdicts, analyses, observations, rows, sources, now, seconds, dataset, runner, notes)
     result = with_masked_names(replace(result, snapshot=snapshot), cast("Iterable[Table]", tables.values()))
     if history is None or not record:
         return result
-    return replace(result, run_id=history.record(recording.to_run(result, files)))
+    return replace(result, run_id=history.record(stored_run.to_run(result, files)))
 
 
 def _require_one_of(option: str, value: str, *choices: str) -> None:

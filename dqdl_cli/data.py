@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import dqdl
-from catalog_adapter.catalog import choosing
+from catalog_adapter.catalog import selection
 from catalog_adapter.catalog.errors import CatalogError
 from catalog_adapter.catalog.names import TableName, is_table_name
-from dqdl_cli import reading
+from dqdl_cli import read_flags
 
 if TYPE_CHECKING:
     from catalog_adapter.catalog.base import Catalog
@@ -55,7 +55,7 @@ class Data:
 
     @cached_property
     def catalog(self) -> Catalog:
-        return choosing.open_catalog(self._arguments.catalog)
+        return selection.open_catalog(self._arguments.catalog)
 
     @cached_property
     def cluster(self) -> Executors | None:
@@ -71,15 +71,15 @@ class Data:
 
     def read(self, data: str) -> Table:
         """With the command's reading flags and partition filter."""
-        return self._read(data, self._arguments.partition, **reading.options(self._arguments))
+        return self._read(data, self._arguments.partition, **read_flags.options(self._arguments))
 
     def references(self) -> dict[str, Table]:
         """Each `--ref`."""
-        return reading.references(self._arguments, self._read)
+        return read_flags.references(self._arguments, self._read)
 
     def with_named_tables(self, references: dict[str, Table], rules: str | dqdl.Ruleset) -> dict[str, Table]:
         """The references, and the catalog's tables that the rules name. Text with mistakes names none."""
-        if not choosing.is_in_use(self._arguments.catalog):
+        if not selection.is_in_use(self._arguments.catalog):
             return references
         from catalog_adapter.catalog.mentions import named_tables
 
@@ -110,7 +110,7 @@ class Data:
         """Where the run is recorded. A table always has a history."""
         if (record := self._record(data)) is None:
             return chosen
-        from catalog_adapter.catalog.checking import dataset_name
+        from catalog_adapter.catalog.table_check import dataset_name
 
         return dataset_name(self.catalog, record.name, self._arguments.partition, chosen)
 
@@ -129,7 +129,7 @@ class Data:
             if partitions is not None:
                 raise _needs_table("--partition")
             return dqdl.read(data, cluster=self.cluster, **options)
-        from catalog_adapter.catalog.opening import open_table
+        from catalog_adapter.catalog.table_reader import open_table
 
         now = getattr(self._arguments, "now", None)
         types = options.pop("types", None)
@@ -146,7 +146,7 @@ class Data:
 
         name, is_path = TableName.parse(data), os.path.lexists(data)
         try:
-            record = self.catalog.find_table(name) if choosing.is_in_use(self._arguments.catalog) else None
+            record = self.catalog.find_table(name) if selection.is_in_use(self._arguments.catalog) else None
         except CatalogError as error:
             raise CatalogError(f"{error}; for the path, write ./{data}" if is_path else str(error)) from None
         if record and is_path:

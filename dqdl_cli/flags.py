@@ -54,7 +54,7 @@ def time(text: str) -> datetime:
 
 def duration(text: str) -> float:
     """In seconds."""
-    from catalog_adapter.jobs.definition.values import seconds
+    from catalog_adapter.runtime.parameters import seconds
 
     try:
         if 0 < (length := seconds(text if text.endswith(("s", "m", "h", "d")) else float(text))) < float("inf"):

@@ -10,9 +10,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from decimal import Decimal
 
-from dqdl.numbers import format_number
-from dqdl.spreadsheets import inert
-from reports.text import printable
+from dqdl.common.display import inert, printable
+from dqdl.common.numbers import format_number
 
 Record = Mapping[str, object]
 

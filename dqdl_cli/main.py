@@ -61,7 +61,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments)
     prefer_our_packages()
     if "_ARGCOMPLETE" in os.environ:  # the shell asks; this prints the choices and exits
-        from dqdl_cli.completing import complete
+        from dqdl_cli.completers import complete
 
         complete(build_parser(os.environ["COMP_LINE"].split()))
     for stream in (sys.stdout, sys.stderr):
@@ -95,7 +95,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _describe(error: DqdlError | OSError, *, values: bool) -> str:
-    from reports.text import printable
+    from dqdl.common.display import printable
 
     if diagnostics := getattr(error, "diagnostics", ()):  # of a ruleset, a job or a workflow
         from dqdl.syntax.diagnostics import render

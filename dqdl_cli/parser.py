@@ -6,7 +6,7 @@ import argparse
 from collections.abc import Iterable
 from typing import Any, NoReturn
 
-from dqdl.suggest import nearest
+from dqdl.common.names import nearest
 
 COULD_NOT_RUN = 2
 
@@ -29,7 +29,7 @@ class Parser(argparse.ArgumentParser):
         super().__init__(**settings)
 
     def error(self, message: str) -> NoReturn:
-        from reports.text import printable
+        from dqdl.common.display import printable
 
         for action in self._actions:
             if isinstance(action, argparse._SubParsersAction) and message.endswith(f"required: {action.metavar}"):

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from dqdl.sources.options import flag_name
-from dqdl_cli import reading
+from dqdl_cli import read_flags
 
 if TYPE_CHECKING:
-    from dqdl.result import Result
+    from dqdl.results.result import Result
 
 
 def command(arguments: argparse.Namespace, result: Result) -> str:
@@ -22,7 +22,7 @@ def command(arguments: argparse.Namespace, result: Result) -> str:
     words += [word for name, value in chosen.items() if value is not None for word in (f"--{name}", str(value))]
     words += [word for each in references for word in ("--ref", f"{each.alias}={each.name}")]
     words += [f"--ref-option={option}" for option in arguments.ref_option]
-    words += [flag for name, value in reading.options(arguments).items() for flag in _flags(flag_name(name), value)]
+    words += [flag for name, value in read_flags.options(arguments).items() for flag in _flags(flag_name(name), value)]
     words += _flags("composite", arguments.composite) if arguments.composite != "column" else ()
     words += _flags("forecast", arguments.forecast) if arguments.forecast != "trend" else ()
     words += _flags("dataset", arguments.dataset) if arguments.dataset else ()

@@ -105,5 +105,5 @@ def _not_ignored() -> list[signal.Signals]:
 
 def _remove_temporary_files() -> None:
     """Importing here could wait for ever on an import that the signal cut short."""
-    if remove_all := getattr(sys.modules.get("dqdl.temporary"), "remove_all", None):
+    if remove_all := getattr(sys.modules.get("dqdl.storage.temporary"), "remove_all", None):
         remove_all()

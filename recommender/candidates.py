@@ -10,12 +10,12 @@ from enum import IntEnum
 from typing import Literal
 
 from dqdl.syntax.tree import Condition, Operator, Rule
-from recommender import rounding
-from recommender.building import condition
-from recommender.data.measuring import Measurement
+from recommender import round_numbers
+from recommender.data.trials import TrialResult
 from recommender.intervals import ARCSINE, LARGEST, Scatter
-from recommender.records import Finding, Proposal
-from recommender.survey.column import Column
+from recommender.nodes import condition
+from recommender.records import DataFinding, Proposal
+from recommender.survey.column import SurveyedColumn
 from recommender.survey.table import Survey
 
 _TAKE_THRESHOLD = ("ColumnValues", "ColumnDataType")
@@ -29,7 +29,7 @@ class Brief:
     """All that a heuristic may go by."""
 
     survey: Survey
-    columns: Sequence[Column]  # those that a rule can name
+    columns: Sequence[SurveyedColumn]  # those that a rule can name
     references: Mapping[str, Survey]
     now: datetime
     freshness: bool = False
@@ -53,7 +53,7 @@ class Candidate:
     """
 
     rule: Rule
-    column: Column | None
+    column: SurveyedColumn | None
     evidence: str  # "{}" stands for what was measured
     rank: Rank = Rank.VALUES
     scatter: Scatter | None = None
@@ -61,7 +61,7 @@ class Candidate:
     strict: Rule | None = None  # takes its place if the metric is 1 in every batch
     room: str = ""  # what its bound lets in, to be said if the batches had none of it
     useless: float | None = None  # a floor at or below this would catch nothing
-    flaw: Callable[[float], Finding | None] = field(default=lambda lowest: None)  # from the lowest measurement
+    flaw: Callable[[float], DataFinding | None] = field(default=lambda lowest: None)  # from the lowest measurement
     tried_on: Literal["all", "latest", "none"] = "all"  # a rule on age cannot pass old batches, nor one on history any
     reference: str = ""  # the alias of another table that it reads
 
@@ -77,17 +77,17 @@ class Candidate:
         """Rules of one family watch for the same sort of incident."""
         return self.rule.type, self.rule.condition.operator if self.rule.condition else None
 
-    def risks(self, measurements: Sequence[Measurement]) -> int:
+    def risks(self, measurements: Sequence[TrialResult]) -> int:
         """How many of its bounds draw on the budget of false alarms."""
         if self.scatter is None or self._is_flawless(_values(measurements)):
             return 0
         return 2 if self.sides == "both" else 1
 
-    def finding(self, measurements: Sequence[Measurement]) -> Finding | None:
+    def finding(self, measurements: Sequence[TrialResult]) -> DataFinding | None:
         values = _values(measurements)
         return self.flaw(min(values)) if values and all(map(math.isfinite, values)) else None
 
-    def settle(self, measurements: Sequence[Measurement], risk: float) -> Proposal | None:
+    def settle(self, measurements: Sequence[TrialResult], risk: float) -> Proposal | None:
         """A rule that passes on every measured batch, if there is one worth having."""
         values = _values(measurements)
         if not all(map(math.isfinite, values)):
@@ -122,8 +122,8 @@ class Candidate:
 
     def _condition(self, low: float, high: float, values: Sequence[float], *, is_share: bool) -> Condition | None:
         below, above = min(values) - low, high - max(values)
-        floor = rounding.down(low, _ROUNDING_SLACK * (min(below, low) if low > 0 else below))
-        ceiling = rounding.up(high, _ROUNDING_SLACK * (min(above, 1 - high) if is_share else above))
+        floor = round_numbers.down(low, _ROUNDING_SLACK * (min(below, low) if low > 0 else below))
+        ceiling = round_numbers.up(high, _ROUNDING_SLACK * (min(above, 1 - high) if is_share else above))
         if self.rule.type in _COUNTS:
             floor, ceiling = floor.to_integral_value("ROUND_FLOOR"), ceiling.to_integral_value("ROUND_CEILING")
         has_floor = self.sides != "ceiling" and floor < min(values) and not (is_share and floor <= 0)
@@ -138,9 +138,9 @@ class Candidate:
 
     def _describe(self, values: Sequence[float]) -> str:
         is_share = self.scatter is not None and self.scatter.scale is ARCSINE
-        show = rounding.percent if is_share else rounding.roughly
+        show = round_numbers.percent if is_share else round_numbers.roughly
         return " to ".join(dict.fromkeys((show(min(values)), show(max(values)))))
 
 
-def _values(measurements: Sequence[Measurement]) -> list[float]:
+def _values(measurements: Sequence[TrialResult]) -> list[float]:
     return [each.value for each in measurements if each.value is not None]

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
+from dqdl.common.display import format_value
 from dqdl.syntax.tree import Composite, Rule, Ruleset
-from dqdl.values import format_value
 
 
-class Kind(StrEnum):
+class ColumnRole(StrEnum):
     """What a column is for, as far as its values tell."""
 
     KEY = "key"
@@ -24,7 +24,7 @@ class Kind(StrEnum):
     OTHER = "other"  # lists, structs, bytes
 
 
-class Tally(NamedTuple):
+class ValueCount(NamedTuple):
     value: object
     rows: int
 
@@ -43,12 +43,12 @@ class Bin(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Finding:
+class DataFinding:
     """Something suspicious in the data. The message holds no data value: those are in `values`."""
 
     columns: tuple[str, ...]  # none, if it is about the whole table
     message: str
-    values: tuple[Tally, ...] = ()
+    values: tuple[ValueCount, ...] = ()
 
     def __str__(self) -> str:
         names = ", ".join(map(format_value, self.columns))
@@ -60,7 +60,7 @@ class ColumnProfile:
     """Nulls, extremes, mean and deviation cover every row. The rest covers the profile's `sampled_rows`."""
 
     name: str
-    kind: Kind
+    kind: ColumnRole
     type: str
     nulls: int
     distinct: int
@@ -72,9 +72,9 @@ class ColumnProfile:
     lengths: tuple[int, int] | None = None  # of the shortest and longest text
     quantiles: tuple[Quantile, ...] = ()
     histogram: tuple[Bin, ...] = ()
-    commonest: tuple[Tally, ...] = ()
-    patterns: tuple[Tally, ...] = ()  # layouts such as "A99999": A is a capital, a a small letter and 9 a digit
-    placeholders: tuple[Tally, ...] = ()
+    commonest: tuple[ValueCount, ...] = ()
+    patterns: tuple[ValueCount, ...] = ()  # layouts such as "A99999": A is a capital, a a small letter and 9 a digit
+    placeholders: tuple[ValueCount, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class Profile:
     rows: int
     sampled_rows: int  # equal to `rows` unless the table is large
     columns: tuple[ColumnProfile, ...]
-    findings: tuple[Finding, ...] = ()
+    findings: tuple[DataFinding, ...] = ()
     notes: tuple[str, ...] = ()  # how the data was read and sampled, with no data values
 
     @property
@@ -115,7 +115,7 @@ class Recommendation:
     ruleset: Ruleset  # prints with its comments
 
     @property
-    def findings(self) -> tuple[Finding, ...]:
+    def findings(self) -> tuple[DataFinding, ...]:
         return self.profile.findings
 
     @property

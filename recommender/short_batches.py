@@ -9,11 +9,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from dqdl.numbers import counted
+from dqdl.common.numbers import counted
 from dqdl.syntax.tree import Operator, Rule
-from recommender.building import condition, rule
-from recommender.data.measuring import Measurement
-from recommender.records import Finding, Proposal
+from recommender.data.trials import TrialResult
+from recommender.nodes import condition, rule
+from recommender.records import DataFinding, Proposal
 
 _TIMES_SMALLER = 3
 _MOST_NAMED = 5
@@ -26,18 +26,18 @@ def find(sizes: Sequence[int]) -> dict[int, int]:
     return {place: size for place, size in enumerate(sizes) if filled and size * _TIMES_SMALLER < usual}
 
 
-def findings(short: Mapping[int, int], batches: int) -> Iterator[Finding]:
+def findings(short: Mapping[int, int], batches: int) -> Iterator[DataFinding]:
     for size in dict.fromkeys(short.values()):
         places = [f"{place + 1:,}" for place in short if short[place] == size]
         which = f"{', '.join(places[:_MOST_NAMED])}{' and more' * (len(places) > _MOST_NAMED)} of {batches:,}"
-        yield Finding(
+        yield DataFinding(
             (),
             f"batch {which} has only {counted(size, 'row')} and set no bound. Rules that it fails excuse any batch of "
             "just that size; if it is incomplete, take those excuses out or recommend again without it",
         )
 
 
-def excusing(proposal: Proposal, short: Mapping[int, int], results: Mapping[Rule, Sequence[Measurement]]) -> Proposal:
+def excusing(proposal: Proposal, short: Mapping[int, int], results: Mapping[Rule, Sequence[TrialResult]]) -> Proposal:
     """The `results` are those on the short batches, of the rules that can be tried."""
     tried = zip(short.values(), results.get(proposal.rule, ()), strict=False)
     if not (sizes := sorted({size for size, result in tried if not result.passed})):

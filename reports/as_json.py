@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 import math
 
-from dqdl.numbers import format_number
-from dqdl.privacy import with_names
-from dqdl.result import Result
+from dqdl.common.numbers import format_number
+from dqdl.results.privacy import with_names
+from dqdl.results.result import Result
 
 
 def render(result: Result, *, values: bool = False) -> str:

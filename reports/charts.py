@@ -9,10 +9,10 @@ from decimal import Decimal
 from itertools import groupby
 from typing import NamedTuple
 
-from dqdl.numbers import format_number
+from dqdl.common.numbers import format_number
 from reports.outcomes import Figure
 from reports.past import Moment
-from reports.wording import as_percentages, day, measure, moment, span
+from reports.phrases import as_percentages, day, measure, moment, span
 
 _LARGEST = 1e300
 _MARGIN = 0.1

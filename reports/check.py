@@ -7,20 +7,20 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple, cast
 
+from dqdl.common.display import portable
+from dqdl.common.numbers import counted
 from dqdl.history.records import Run, Series
-from dqdl.numbers import counted
-from dqdl.portable import portable
-from dqdl.recording import RunDetail, to_run
+from dqdl.results.stored_run import RunDetail, to_run
 from reports import pages
 from reports.charts import LineChart, line_chart
 from reports.evidence import DataValues, gather
-from reports.outcomes import Analysis, Figure, RuleOutcome, Totals, analyzer_outcomes, rule_outcomes, title_of
+from reports.outcomes import Analysis, Figure, RuleOutcome, StatusCounts, analyzer_outcomes, rule_outcomes, title_of
 from reports.past import Moment, Timeline
-from reports.wording import moment, size
+from reports.phrases import moment, size
 
 if TYPE_CHECKING:
     from dqdl.history.store import History
-    from dqdl.result import Result
+    from dqdl.results.result import Result
 
 _MOST_CHOICES = 500
 
@@ -75,7 +75,7 @@ def run_page(
         detail=detail,
         files=_describe_files(*detail["files"]) if "files" in detail else "",
         command=command,
-        totals=Totals(run.verdicts),
+        totals=StatusCounts(run.verdicts),
         rules=rules,
         columns=_choices((rule, name) for rule in rules for name in rule.columns),
         labels=_choices((rule, f"{key} = {value}") for rule in rules for key, value in rule.labels.items()),

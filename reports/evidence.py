@@ -10,16 +10,16 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
 
+from dqdl.common.display import inert
 from dqdl.errors import SourceError
 from dqdl.history.records import Series
-from dqdl.result import Result
-from dqdl.samples import SampleRow, failing_rows
-from dqdl.spreadsheets import inert
-from dqdl.verdicts.records import RuleResult
+from dqdl.results.result import Result
+from dqdl.results.samples import SampleRow, failing_rows
+from dqdl.verdicts.rule_results import RuleResult
 from dqdl.vocabulary.expressions import PRIMARY
 from dqdl.vocabulary.requests import ValueCounts
 from reports.outcomes import RuleOutcome
-from reports.wording import cell_text, clip
+from reports.phrases import cell_text, clip
 
 _LEADING_COLUMNS = 16
 _NAMED_COLUMNS = 6

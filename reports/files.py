@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from pathlib import Path
 
-from dqdl import destinations
-from dqdl.drafts import draft_of
 from dqdl.errors import DqdlError, UsageError
+from dqdl.storage import destinations
+from dqdl.storage.temporary import draft_of
 
 _SIGNATURE = b'<meta name="generator" content="dqdl">'
 _HEAD_BYTES = 200

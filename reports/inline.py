@@ -7,7 +7,7 @@ from html import escape
 from typing import TYPE_CHECKING
 
 from dqdl.errors import UsageError
-from dqdl.result import Result
+from dqdl.results.result import Result
 from recommender.records import Profile, Recommendation
 from reports.check import check_page
 from reports.profile import profile_page

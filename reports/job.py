@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from dqdl.numbers import counted
+from dqdl.common.numbers import counted
 from reports import pages
 from reports.check import Link
 from reports.graph import BOX, draw

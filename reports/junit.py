@@ -6,14 +6,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from xml.etree import ElementTree
 
-from dqdl.portable import portable
-from dqdl.recording import to_run
-from dqdl.result import Result
-from dqdl.values import format_values
-from dqdl.verdicts.records import RuleResult
+from dqdl.common.display import format_values, portable, printable
+from dqdl.results.result import Result
+from dqdl.results.stored_run import to_run
+from dqdl.verdicts.rule_results import RuleResult
 from reports.outcomes import Status, remarks
-from reports.text import printable
-from reports.wording import flat, short_name
+from reports.phrases import flat, short_name
 
 # JUnit has no warning. A skipped case is listed apart, with its message, and fails no build.
 _ELEMENTS = {Status.FAIL: "failure", Status.ERROR: "error", Status.WARN: "skipped"}

@@ -8,13 +8,22 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from dqdl.numbers import counted
-from dqdl.recording import to_run
-from dqdl.result import Result
-from dqdl.values import format_values
+from dqdl.common.display import format_values
+from dqdl.common.numbers import counted
+from dqdl.results.result import Result
+from dqdl.results.stored_run import to_run
 from reports.evidence import Offenders, offenders
-from reports.outcomes import Analysis, RuleOutcome, Status, Totals, analyzer_outcomes, remarks, rule_outcomes, title_of
-from reports.wording import bare_rule, clip, duration, metric_title, moment
+from reports.outcomes import (
+    Analysis,
+    RuleOutcome,
+    Status,
+    StatusCounts,
+    analyzer_outcomes,
+    remarks,
+    rule_outcomes,
+    title_of,
+)
+from reports.phrases import bare_rule, clip, duration, metric_title, moment
 
 _SIGNS = {Status.FAIL: "❌", Status.ERROR: "⛔", Status.WARN: "⚠️", Status.PASS: "✅"}
 _PLAIN = re.compile(r"(?:[A-Za-z0-9 ,;%()'=]|(?<=\d)\.(?=\d)|[<>]=? |: |-(?=\d)(?<!\w-))*")
@@ -25,7 +34,7 @@ _ROOM_FOR_TROUBLE, _ROOM_FOR_PASSES, _ROOM_FOR_A_LIST = 36_000, 16_000, 4_000
 
 def render(result: Result, *, values: bool = False) -> str:
     run = to_run(result, None)
-    totals, rules, found = Totals(run.verdicts), rule_outcomes(run), offenders(result) if values else {}
+    totals, rules, found = StatusCounts(run.verdicts), rule_outcomes(run), offenders(result) if values else {}
     troubled, passed = [rule for rule in rules if not rule.passed], [rule for rule in rules if rule.passed]
     facts = f"{counted(result.row_count, 'row')} · {moment(result.now)} · {duration(result.seconds)}"
     score = f"Score {totals.score} · " if rules else ""

@@ -9,11 +9,11 @@ from decimal import Decimal
 from enum import StrEnum
 from typing import NamedTuple, cast
 
+from dqdl.common.numbers import counted, is_finite
 from dqdl.history.records import Measurement, Run, Verdict
-from dqdl.numbers import counted, is_finite
-from dqdl.recording import Gauge, RuleDetail, RunDetail
+from dqdl.results.stored_run import ChartedMetric, RuleDetail, RunDetail
 from dqdl.rules.signature import SHARE, Bounds
-from reports.wording import as_percentages, measure, percent, short_name, span
+from reports.phrases import as_percentages, measure, percent, short_name, span
 
 
 class Status(StrEnum):
@@ -88,7 +88,7 @@ class Analysis(NamedTuple):
     figures: Sequence[Figure]
 
 
-class Totals:
+class StatusCounts:
     """How many rules have each status, and what that comes to."""
 
     def __init__(self, verdicts: Iterable[Verdict]) -> None:
@@ -150,7 +150,7 @@ def remarks(run: Run) -> list[str]:
     return [*read, *detail.get("notes", ())]
 
 
-def _figures(run: Run, gauges: Iterable[Gauge], limits: Sequence[float] = ()) -> list[Figure]:
+def _figures(run: Run, gauges: Iterable[ChartedMetric], limits: Sequence[float] = ()) -> list[Figure]:
     return [Figure(run.measurements[place], Bounds(*bounds), limits) for place, bounds in gauges]
 
 

@@ -16,7 +16,7 @@ from dqdl.history.store import History
 from reports import files, pages
 from reports.check import Link, run_page
 from reports.outcomes import Status, rule_outcomes
-from reports.past import RUNS_SHOWN, Step, Timeline
+from reports.past import RUNS_SHOWN, RunBar, Timeline
 from reports.pipelines import FOLDER, PAGE_NAME, Pipelines
 
 INDEX = "index.html"
@@ -27,12 +27,12 @@ _OUR_NAMES = {
 }
 
 
-class Entry(NamedTuple):
+class DatasetEntry(NamedTuple):
     """A dataset on the front page."""
 
     dataset: DatasetSummary
     address: str
-    steps: Sequence[Step]  # oldest first
+    steps: Sequence[RunBar]  # oldest first
 
 
 def write_overview(
@@ -76,7 +76,7 @@ def _pages(history: History, runs: int, pipelines: Pipelines) -> Iterator[tuple[
         for summary in shown:
             yield f"runs/{summary.id}.html", run_page(timeline.run(summary.id), summary.id, timeline, trail=trail)
         steps = [timeline.step(summary) for summary in shown]
-        entries.append(Entry(dataset, address, steps[:RUNS_SHOWN][::-1]))
+        entries.append(DatasetEntry(dataset, address, steps[:RUNS_SHOWN][::-1]))
         troubles = [[rule for rule in rule_outcomes(timeline.run(each.id)) if not rule.passed] for each in shown]
         rows = list(zip(shown, steps, troubles, strict=True))
         yield address, pages.render("dataset.html", title=dataset.name, trail=trail[:1], entry=entries[-1], rows=rows)

@@ -11,11 +11,10 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from dqdl.numbers import counted
-from dqdl.values import format_value
-from reports import charts, wording
+from dqdl.common.display import format_value, printable
+from dqdl.common.numbers import counted
+from reports import charts, phrases
 from reports.outcomes import Status
-from reports.text import printable
 
 # Found by place and not by the package's name, which a user's own package may have too.
 _TEMPLATES = Path(__file__).with_name("templates")
@@ -55,20 +54,20 @@ def _environment() -> Environment:
         Status=Status,
         bars=charts.bars,
         length=charts.length,
-        percent=wording.percent,
+        percent=phrases.percent,
     )
     environment.filters.update(
-        bare_rule=wording.bare_rule,
-        clip=wording.clip,
+        bare_rule=phrases.bare_rule,
+        clip=phrases.clip,
         counted=counted,
-        day=wording.day,
+        day=phrases.day,
         download_address=download_address,
-        duration=wording.duration,
-        label=wording.label,
-        metric_title=wording.metric_title,
-        moment=wording.moment,
-        rule_tokens=wording.rule_tokens,
-        sentence=wording.sentence,
+        duration=phrases.duration,
+        label=phrases.label,
+        metric_title=phrases.metric_title,
+        moment=phrases.moment,
+        rule_tokens=phrases.rule_tokens,
+        sentence=phrases.sentence,
         thousands="{:,}".format,
         value=format_value,
     )

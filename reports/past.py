@@ -8,10 +8,10 @@ from functools import cache
 from typing import NamedTuple
 
 from dqdl.history.forecast import WINDOW, forecast
-from dqdl.history.records import Expectation, Point, Reading, Run, RunSummary, Series
+from dqdl.history.records import Expectation, Point, Run, RunSummary, Series, SeriesPoint
 from dqdl.history.store import History
 from dqdl.rules.signature import SHARE, Bounds
-from reports.outcomes import Figure, RuleOutcome, Status, Totals, rule_outcomes
+from reports.outcomes import Figure, RuleOutcome, Status, StatusCounts, rule_outcomes
 
 RUNS_SHOWN = 40
 _FORECASTS_A_PAGE = 400  # each takes about two milliseconds
@@ -26,12 +26,12 @@ class Moment(NamedTuple):
     expectation: Expectation | None
 
 
-class Step(NamedTuple):
+class RunBar(NamedTuple):
     """A whole run, as one bar of a strip."""
 
     id: int | None
     time: datetime
-    totals: Totals
+    totals: StatusCounts
 
 
 class Changes(NamedTuple):
@@ -67,13 +67,13 @@ class Timeline:
             self._troubled[run_id] = frozenset(rule.text for rule in rules if not rule.passed)
         return self._troubled[run_id]
 
-    def step(self, summary: RunSummary) -> Step:
-        return Step(summary.id, summary.time, Totals(self.run(summary.id).verdicts))
+    def step(self, summary: RunSummary) -> RunBar:
+        return RunBar(summary.id, summary.time, StatusCounts(self.run(summary.id).verdicts))
 
-    def steps(self, run: Run, run_id: int | None) -> list[Step]:
+    def steps(self, run: Run, run_id: int | None) -> list[RunBar]:
         """Oldest first, and ending with this run."""
         earlier = [self.step(summary) for summary in self._before(run, run_id)[: RUNS_SHOWN - 1]]
-        return [*reversed(earlier), Step(run_id, run.time, Totals(run.verdicts))]
+        return [*reversed(earlier), RunBar(run_id, run.time, StatusCounts(run.verdicts))]
 
     def changes(self, run: Run, run_id: int | None, rules: Sequence[RuleOutcome]) -> Changes | None:
         """A rule is known by its text, so one that was edited counts as new."""
@@ -94,12 +94,12 @@ class Timeline:
     ) -> dict[Series, list[Moment]]:
         """Each figure over time, oldest first. With each figure comes whether its rule is in trouble."""
         bounds: dict[Series, Bounds] = {}
-        lines: dict[Series, list[Reading]] = {}
+        lines: dict[Series, list[SeriesPoint]] = {}
         troubled = set()
         for figure, in_trouble in figures:
             series, value, expectation, _ = figure.measurement
             earlier = [each for each in self._readings(series) if _precedes(each.time, each.run, run, run_id)]
-            lines[series] = [Reading(run_id or 0, run.time, value, expectation, None, False, None), *earlier]
+            lines[series] = [SeriesPoint(run_id or 0, run.time, value, expectation, None, False, None), *earlier]
             bounds[series] = figure.bounds
             troubled |= {series} if in_trouble else set()
         self._rows[run_id or 0] = run.rows
@@ -122,7 +122,7 @@ class Timeline:
         return [each for each in self.runs if _precedes(each.time, each.id, run, run_id)]
 
     def _forecast(
-        self, lines: Mapping[Series, Sequence[Reading]], bounds: Mapping[Series, Bounds], troubled: set[Series]
+        self, lines: Mapping[Series, Sequence[SeriesPoint]], bounds: Mapping[Series, Bounds], troubled: set[Series]
     ) -> None:
         """Fill in the ranges that no run stored: the latest of every metric, then trouble's, then the newest."""
         wanted = [

@@ -28,7 +28,7 @@ class StoredJobRun(NamedTuple):
     gate_pages: Mapping[str, str]  # by the names that the record has for them
 
 
-class Row(NamedTuple):
+class PipelineRun(NamedTuple):
     kind: str
     name: str
     page: str
@@ -44,7 +44,7 @@ class Row(NamedTuple):
 
 class Pipeline(NamedTuple):
     page: str
-    runs: Sequence[Row]  # newest first
+    runs: Sequence[PipelineRun]  # newest first
 
     @property
     def is_failing(self) -> bool:
@@ -95,9 +95,9 @@ def _relinked(record: RunRecord) -> RunRecord:
     return replace(record, nodes=nodes, deliveries=deliveries)
 
 
-def _row(kind: str, name: str, record: RunRecord | WorkflowRecord, outcome: str) -> Row:
+def _row(kind: str, name: str, record: RunRecord | WorkflowRecord, outcome: str) -> PipelineRun:
     started = datetime.fromisoformat(record.started)
-    return Row(kind, name, _page(record.id), record.state, started, record.seconds, outcome)
+    return PipelineRun(kind, name, _page(record.id), record.state, started, record.seconds, outcome)
 
 
 def _page(*identity: str) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from dqdl.sources.doubts import Masks, header_masks, mask
+from dqdl.sources.doubtful_headers import Masks, header_masks, mask
 
 if TYPE_CHECKING:
     from recommender.records import Profile

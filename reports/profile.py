@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from dqdl.rules.registry import rule_types
 from dqdl.rules.signature import COUNT, SHARE
-from dqdl.sources.doubts import mask
+from dqdl.sources.doubtful_headers import mask
 from dqdl.syntax.tree import Rule
 from reports import pages
+from reports.phrases import short_name
 from reports.privacy import profile_masks, with_masked_names
-from reports.wording import short_name
 
 if TYPE_CHECKING:
     from recommender.records import ColumnProfile, Profile, Proposal, Recommendation

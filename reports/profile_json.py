@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from decimal import Decimal
 
-from dqdl.values import show_plainly
-from recommender.records import Bin, ColumnProfile, Profile, Quantile, Tally
+from dqdl.common.display import show_plainly
+from recommender.records import Bin, ColumnProfile, Profile, Quantile, ValueCount
 from reports.privacy import with_masked_names
 
 
@@ -54,7 +54,7 @@ def _values(column: ColumnProfile) -> dict[str, object]:
     }
 
 
-def _records(items: Iterable[Tally | Quantile | Bin]) -> list[dict[str, object]]:
+def _records(items: Iterable[ValueCount | Quantile | Bin]) -> list[dict[str, object]]:
     return [{name: _plain(value) for name, value in item._asdict().items()} for item in items]
 
 

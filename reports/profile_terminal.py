@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from dqdl.numbers import counted, format_share
-from dqdl.values import format_value, format_values
-from recommender.records import ColumnProfile, Kind, Profile, Tally
+from dqdl.common.display import format_value, format_values, paint, printable
+from dqdl.common.numbers import counted, format_share
+from recommender.records import ColumnProfile, ColumnRole, Profile, ValueCount
+from reports.phrases import label
 from reports.privacy import with_masked_names
-from reports.text import paint, printable
-from reports.wording import label
 
 _BARS = " ▁▂▃▄▅▆▇█"
 _MOST_LISTED = 5
@@ -60,29 +59,29 @@ class ProfileTerminal:
             yield f"  {self._paint(heading.ljust(11), 'dim')}{printable(text)}"
 
     def _details(self, column: ColumnProfile, rows: int) -> Iterator[tuple[str, str]]:
-        is_spread = column.kind is not Kind.CATEGORY and column.distinct > 1
+        is_spread = column.kind is not ColumnRole.CATEGORY and column.distinct > 1
         if self.values and column.minimum is not None:
             yield "range", f"{_point(column, column.minimum)} to {_point(column, column.maximum)}"
-        if column.kind is Kind.MEASURE and column.mean is not None and column.deviation is not None:
+        if column.kind is ColumnRole.MEASURE and column.mean is not None and column.deviation is not None:
             yield "mean", f"{label(column.mean)}, standard deviation {label(column.deviation)}"
-        if self.values and column.kind is Kind.MEASURE:
+        if self.values and column.kind is ColumnRole.MEASURE:
             yield "quantiles", ", ".join(f"{share:.0%} {label(value)}" for share, value in column.quantiles)
         if is_spread and len(column.histogram) > 1:
             yield "histogram", _sparkline([each.rows for each in column.histogram])
         if self.values and column.commonest and column.commonest[0].rows > max(1, rows / 1000):
             yield "commonest", _shares(column.commonest, rows, format_value)
-        if column.lengths and column.kind is not Kind.CATEGORY:
+        if column.lengths and column.kind is not ColumnRole.CATEGORY:
             yield "lengths", " to ".join(f"{length:,}" for length in dict.fromkeys(column.lengths))
-        if column.patterns and column.kind is not Kind.CATEGORY:
+        if column.patterns and column.kind is not ColumnRole.CATEGORY:
             yield "layouts", _shares(column.patterns, rows, label)
 
 
 def _point(column: ColumnProfile, value: object) -> str:
     """A year or an id takes no thousands separator."""
-    return str(value) if isinstance(value, int) and column.kind is not Kind.MEASURE else label(value)
+    return str(value) if isinstance(value, int) and column.kind is not ColumnRole.MEASURE else label(value)
 
 
-def _shares(tallies: Sequence[Tally], rows: int, show: Callable[[object], str]) -> str:
+def _shares(tallies: Sequence[ValueCount], rows: int, show: Callable[[object], str]) -> str:
     listed = ", ".join(f"{show(value)} {format_share(count, rows)}" for value, count in tallies[:_MOST_LISTED])
     return listed + (", ..." if tallies[_MOST_LISTED:] else "")
 

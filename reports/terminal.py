@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from dqdl.numbers import counted, format_number
-from dqdl.privacy import with_names
-from dqdl.result import Result
-from dqdl.values import format_values
-from dqdl.verdicts.records import AnalyzerResult, RuleResult
+from dqdl.common.display import format_values, paint, printable
+from dqdl.common.numbers import counted, format_number
+from dqdl.results.privacy import with_names
+from dqdl.results.result import Result
+from dqdl.verdicts.rule_results import AnalyzerResult, RuleResult
 from dqdl.vocabulary.expressions import PRIMARY
-from reports.text import paint, printable
 
 _MARGIN = 7
 _LONGEST_RULE = 400

@@ -8,18 +8,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from catalog_adapter.catalog.names import TableName
-from dqdl.numbers import counted
-from dqdl.portable import portable
-from dqdl.suggest import listed
-from dqdl.values import format_values
+from dqdl.common.display import format_values, portable
+from dqdl.common.names import listed
+from dqdl.common.numbers import counted
 
 if TYPE_CHECKING:
-    from catalog_adapter.jobs.running.options import JobRun
-    from dqdl.result import Result
+    from catalog_adapter.jobs.run.options import JobRun
+    from dqdl.results.result import Result
     from reports.job_records import RunRecord
 
 
-class Trouble(NamedTuple):
+class Problem(NamedTuple):
     text: str
     values: str = ""  # all that may quote the data
 
@@ -32,7 +31,7 @@ class Findings:
     passed: int = 0  # rules, as are the next two
     failed: int = 0
     errors: int = 0
-    troubles: tuple[Trouble, ...] = ()
+    troubles: tuple[Problem, ...] = ()
     quarantined: int = 0  # rows
     notes: tuple[str, ...] = ()  # of rules that passed, such as that one checked no row
     warnings: int = 0  # rules that did not pass, and only warn
@@ -68,7 +67,7 @@ def findings_in(results: Iterable[Result]) -> Findings:
     rules = [rule for result in results for rule in result.rules]
     counts = [sum(rule.outcome == outcome for rule in rules) for outcome in ("PASS", "FAIL", "ERROR")]
     troubles = [
-        Trouble(f"{rule.status} {rule.description}: {rule.message}", format_values(rule.values))
+        Problem(f"{rule.status} {rule.description}: {rule.message}", format_values(rule.values))
         for rule in sorted(rules, key=lambda rule: rule.on_fail != "halt")
         if not rule.passed
     ]
@@ -93,7 +92,7 @@ def check_notice(result: Result, table: str | None = None, rules: Path | None = 
 
 def job_notice(run: JobRun) -> Notice:
     record = run.record
-    cause = (Trouble("", run.detail),) if run.detail else ()
+    cause = (Problem("", run.detail),) if run.detail else ()
     is_proven = any(gate.verdict not in ("halted", "approved") for gate in record.gates)
     is_proven = is_proven if record.gates else any(node.committed is not None for node in record.nodes)
     pointers = (*_deliveries(record), f"report: {portable(str(run.page))}")

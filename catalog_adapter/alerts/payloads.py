@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 
 from catalog_adapter.alerts.notices import Notice
 from catalog_adapter.alerts.settings import Alert, Event
-from reports.text import printable
+from dqdl.common.display import printable
 
 _MOST_LINES, _LONGEST_LINE = 10, 300
 _VERBS = {

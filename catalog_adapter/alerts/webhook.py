@@ -23,7 +23,7 @@ _NO_ANSWER = "it did not answer in time"
 _NO_ADDRESS = "the variable does not hold an http:// or https:// address"
 
 
-class Delivery(threading.Thread):
+class Post(threading.Thread):
     """A thread, since a socket's timeout bounds neither a name's look-up nor an answer that trickles in."""
 
     def __init__(self, variable: str, payload: object) -> None:

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import TypeVar
 
 from catalog_adapter.catalog.connections import Connections, refuse_secrets
-from catalog_adapter.catalog.errors import CatalogError, ConflictError, DefinitionError, NotFoundError
+from catalog_adapter.catalog.errors import CatalogError, ConflictError, NotFoundError, TableDefinitionError
 from catalog_adapter.catalog.names import TableName, plain_name
 from catalog_adapter.catalog.records import Database, Partition, SavedRuleset, Storage, TableRecord, Values
-from dqdl.suggest import listed, unknown
-from dqdl.workspace import find_workspace
+from dqdl.common.names import listed, unknown
+from dqdl.storage.workspace import find_workspace
 
 _ATTEMPTS = 20
 
@@ -151,14 +151,14 @@ def taken_ruleset_name(ruleset: SavedRuleset) -> CatalogError:
 
 def _validate(table: TableRecord, partitions: Sequence[Partition]) -> None:
     if TableName.parse(table.name) != table.name:
-        raise DefinitionError(f'the name "{table.name}" must be in lower case')
+        raise TableDefinitionError(f'the name "{table.name}" must be in lower case')
     refuse_secrets(table.location)
     for name, count in Counter(column.name for column in table.all_columns).items():
         if not name:
-            raise DefinitionError(f"each column of {table.name} needs a name")
+            raise TableDefinitionError(f"each column of {table.name} needs a name")
         if count > 1:
-            raise DefinitionError(f'{table.name} has two columns named "{name}"')
+            raise TableDefinitionError(f'{table.name} has two columns named "{name}"')
     for partition in partitions:
         refuse_secrets(partition.location)
         if not partition.values or len(partition.values) != len(table.partition_keys):
-            raise DefinitionError(f"a partition of {table.name} needs one value for each partition key")
+            raise TableDefinitionError(f"a partition of {table.name} needs one value for each partition key")

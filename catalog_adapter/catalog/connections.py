@@ -11,7 +11,7 @@ from urllib.parse import quote, unquote
 from catalog_adapter.catalog.errors import CatalogError, NotFoundError
 from catalog_adapter.catalog.names import plain_name
 from catalog_adapter.catalog.storage import FILE
-from dqdl.suggest import unknown
+from dqdl.common.names import unknown
 
 SECRET_WORDS = "password|pwd|secret|token|credential"
 _PASSWORD = re.compile(rf"^[\w+.:-]+:/{{1,2}}[^:/]*:.*@|[?&;\s]\w*(?:{SECRET_WORDS})\w*=", re.IGNORECASE | re.DOTALL)

@@ -10,12 +10,11 @@ import polars as pl
 from catalog_adapter.catalog.errors import CatalogError
 from catalog_adapter.catalog.hive_types import hive_type, parse_type
 from catalog_adapter.catalog.records import POSITIONAL_FORMATS, Column
+from dqdl.common.names import find_column, listed
 from dqdl.errors import SourceError
-from dqdl.names import find_column
-from dqdl.sources import declared
+from dqdl.sources import declared_types
 from dqdl.sources.options import hint
 from dqdl.sources.table import Caveat, Table
-from dqdl.suggest import listed
 
 
 def with_names(table: Table, columns: Sequence[Column], keys: Sequence[Column] = ()) -> Table:
@@ -66,7 +65,7 @@ def require_known_header(table: Table, columns: Sequence[Column]) -> None:
 def with_types(table: Table, columns: Iterable[Column]) -> Table:
     """A column takes its declared type only if every value fits. Otherwise it stays as it was read, with a note."""
     wanted, notes = _wanted_types(table, columns)
-    typed = declared.with_types(table, wanted, hive_type)
+    typed = declared_types.with_types(table, wanted, hive_type)
     return replace(typed, notes=(*table.notes, *notes, *typed.notes[len(table.notes) :])) if notes else typed
 
 

@@ -15,5 +15,5 @@ class ConflictError(CatalogError):
     """The table is no longer the version that was read."""
 
 
-class DefinitionError(CatalogError):
+class TableDefinitionError(CatalogError):
     """A table, as it is defined, cannot be stored."""

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from catalog_adapter.catalog.errors import CatalogError
-from dqdl.sources.columns import instance
-from dqdl.suggest import nearest
+from dqdl.common.names import nearest
+from dqdl.frames.columns import instance
 from dqdl.vocabulary.types import MAX_DECIMAL_DIGITS
 
 if TYPE_CHECKING:

@@ -15,10 +15,10 @@ from typing import NamedTuple
 from catalog_adapter.catalog import exclusions
 from catalog_adapter.catalog.base import Catalog
 from catalog_adapter.catalog.records import Partition, TableRecord
+from dqdl.common.numbers import counted
 from dqdl.errors import MissingDataError, SourceError
-from dqdl.numbers import counted
-from dqdl.sources.files import Listing, OnFailure, StoredFile, is_s3, listing, local_path
-from dqdl.sources.partitions import partition_of
+from dqdl.storage.listing import Listing, OnFailure, StoredFile, is_s3, listing, local_path
+from dqdl.storage.partitions import partition_of
 
 BARE_KEY = "partition_{}"  # for a folder that is not named key=value, by its depth
 
@@ -29,13 +29,13 @@ class TableFile(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableLayout:
     listing: Listing  # of the table's own location
     files: tuple[TableFile, ...]
     notes: tuple[str, ...] = ()
 
 
-def table_layout(catalog: Catalog, table: TableRecord) -> Layout:
+def table_layout(catalog: Catalog, table: TableRecord) -> TableLayout:
     """For a table of plain files. It has none if its location does not exist."""
     is_excluded = exclusions.matcher(table.exclusions)
 
@@ -59,7 +59,7 @@ def table_layout(catalog: Catalog, table: TableRecord) -> Layout:
             notes.append(f"found no file in {counted(len(gone), 'partition')} that the catalog lists")
         if loose := sum(not any(each.partition.values) for each in kept):
             notes.append(f"the partition keys are null in {counted(loose, 'file')}")
-    return Layout(own, kept, tuple(notes))
+    return TableLayout(own, kept, tuple(notes))
 
 
 def list_location(location: str, on_failure: OnFailure | None = None) -> Listing:

@@ -33,7 +33,7 @@ def named_tables(
     names = {name.lower() for leaf in ruleset.leaves() for name in names_in(leaf) if is_table_name(name)} - taken
     if not names:
         return {}
-    from catalog_adapter.catalog.opening import open_table
+    from catalog_adapter.catalog.table_reader import open_table
 
     records = (catalog().find_table(TableName.parse(name)) for name in sorted(names))
     return {str(record.name): open_table(catalog(), record, cluster=cluster) for record in records if record}
@@ -45,7 +45,7 @@ def names_in(rule: Rule) -> Iterator[str]:
     yield from (name for text in parameters_in_role(rule, Role.TEXT) for name in _BEFORE_A_COLUMN.findall(text.value))
     queries = parameters_in_role(rule, Role.SQL)
     if queries or rule.where:
-        from dqdl.sql.parsing import parse_predicate, parse_query
+        from dqdl.sql.parser import parse_predicate, parse_query
 
         with suppress(RuleError):  # the rule's own message tells of it
             yield from (name for query in queries for name in parse_query(query.value).tables)

@@ -7,10 +7,10 @@ from dataclasses import dataclass, fields, replace
 
 from dqdl.sources import folders
 from dqdl.sources.contents import Content
-from dqdl.sources.files import Listing, StoredFile
 from dqdl.sources.options import ReadOptions
 from dqdl.sources.shards import Cluster
 from dqdl.sources.table import Table
+from dqdl.storage.listing import Listing, StoredFile
 
 OnRead = Callable[[StoredFile, Table], None]
 

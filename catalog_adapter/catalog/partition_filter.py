@@ -10,12 +10,12 @@ import polars as pl
 
 from catalog_adapter.catalog.declared import with_types
 from catalog_adapter.catalog.records import TableRecord, Values
-from dqdl.clock import run_time
+from dqdl.common.names import listed
+from dqdl.common.times import run_time
 from dqdl.errors import RuleError, SourceError, UsageError
-from dqdl.sources.partitions import partition_of
 from dqdl.sources.table import Table
 from dqdl.sql.session import SqlSession
-from dqdl.suggest import listed
+from dqdl.storage.partitions import partition_of
 from dqdl.vocabulary.expressions import PRIMARY
 
 _PAIR = r"""(\w+)=([^\s'"`\\/,=()]+)"""

@@ -7,9 +7,8 @@ from dataclasses import replace
 
 from catalog_adapter.catalog.declared import with_names
 from catalog_adapter.catalog.records import Column
-from dqdl.names import find_column
+from dqdl.common.names import find_column, listed
 from dqdl.sources.table import Caveat, Table
-from dqdl.suggest import listed
 
 Header = tuple[str, ...]
 

@@ -8,7 +8,7 @@ from catalog_adapter.catalog.base import Catalog
 from catalog_adapter.catalog.errors import CatalogError, NotFoundError
 from catalog_adapter.catalog.names import TableName
 from catalog_adapter.catalog.records import SavedRuleset
-from dqdl.suggest import listed, unknown
+from dqdl.common.names import listed, unknown
 from dqdl.syntax.tree import Ruleset
 from dqdl.validation import parse
 

@@ -12,8 +12,8 @@ from catalog_adapter.catalog.names import TableName
 from catalog_adapter.catalog.records import Column, Partition, TableRecord, given_options
 from dqdl.history.database import decode_time
 from dqdl.sources.options import ReadOptions
-from dqdl.store_file import StoreFile
-from dqdl.workspace import CATALOG_FILE
+from dqdl.storage.sqlite_files import StoreFile
+from dqdl.storage.workspace import CATALOG_FILE
 
 # A released format opens for ever: a change here or in the JSON below needs a new version and a migration.
 FILE = StoreFile(

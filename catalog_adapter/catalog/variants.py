@@ -11,12 +11,12 @@ from functools import partial
 import polars as pl
 
 from catalog_adapter.catalog.records import Binding, Column
+from dqdl.common.names import listed
 from dqdl.errors import SourceError
-from dqdl.sources.columns import column
-from dqdl.sources.failures import reading
+from dqdl.frames.columns import column
 from dqdl.sources.table import Table
-from dqdl.sources.widening import stack
-from dqdl.suggest import listed
+from dqdl.sources.union import stack
+from dqdl.storage.failures import reading
 
 _UNNAMED = re.compile(r"_col(\d+)")
 

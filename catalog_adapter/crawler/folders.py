@@ -13,14 +13,14 @@ from typing import TYPE_CHECKING
 from catalog_adapter.catalog import exclusions
 from catalog_adapter.catalog.layout import folder_key, folder_of, list_location, partition_at
 from catalog_adapter.catalog.records import Partition, TableRecord, given_options
-from catalog_adapter.crawler.classifying import classify
-from catalog_adapter.crawler.grouping import family, group
-from catalog_adapter.crawler.records import Classifier, Finding, FoundTable, Problem, Survey
+from catalog_adapter.crawler.file_summaries import classify
+from catalog_adapter.crawler.records import Classifier, CrawlSurvey, FileSummary, FoundTable, Problem
 from catalog_adapter.crawler.schemas import widened
+from catalog_adapter.crawler.table_folders import family, group
+from dqdl.common.numbers import counted
 from dqdl.errors import MissingExtraError, SourceError, UsageError
-from dqdl.numbers import counted
-from dqdl.sources.files import Listing, StoredFile, listing
 from dqdl.sources.options import ReadOptions
+from dqdl.storage.listing import Listing, StoredFile, listing
 
 if TYPE_CHECKING:
     from dqdl.vocabulary.engine import Progress
@@ -54,9 +54,9 @@ class FolderCrawl:
             (exclusions.matcher([exclusions.below(root, each.pattern)]), given_options(each.options))
             for each in settings.classifiers
         ]
-        self._survey = Survey()
+        self._survey = CrawlSurvey()
 
-    def survey(self) -> Survey:
+    def survey(self) -> CrawlSurvey:
         files = {file.uri: file for file in self._listing.files}
         uris = list(files)
         owners = _holders(uris, self._known)
@@ -128,7 +128,7 @@ class FolderCrawl:
         """Surveys the Delta and Iceberg tables, and gives their locations, those that cannot be read included."""
         locations: list[str] = []
         for log in sorted(self._listing.logs):
-            from catalog_adapter.crawler.inspection import inspect_lake
+            from catalog_adapter.crawler.file_summaries import inspect_lake
 
             location = log.rpartition("/")[0]
             is_inside_another = any(location.startswith(other + "/") for other in locations)
@@ -144,7 +144,7 @@ class FolderCrawl:
             locations.append(location)
         return locations
 
-    def _roots(self, findings: Mapping[str, Finding], lakes: Sequence[str]) -> dict[str, str]:
+    def _roots(self, findings: Mapping[str, FileSummary], lakes: Sequence[str]) -> dict[str, str]:
         """The location of each table of plain files, with the reason for it."""
         if self._listing.kind == "file":
             return {self._location: "it is the file that was named"}
@@ -169,7 +169,7 @@ class FolderCrawl:
         location: str,
         reason: str,
         uris: Sequence[str],
-        findings: Mapping[str, Finding],
+        findings: Mapping[str, FileSummary],
         options: Mapping[str, ReadOptions],
     ) -> FoundTable:
         counts = Counter(findings.values())
@@ -217,7 +217,7 @@ def _is_empty(location: str) -> bool:
     return found.kind == "glob" or not found.files  # no crawl takes a glob, so those are another table's files
 
 
-def _fits(finding: Finding, usual: Finding, names: set[str]) -> bool:
+def _fits(finding: FileSummary, usual: FileSummary, names: set[str]) -> bool:
     """As the folder's reader would have it."""
     is_related = not (finding.columns and names) or any(name in names for name, _ in finding.columns)
     return is_related and family(finding) == family(usual)

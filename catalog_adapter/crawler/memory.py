@@ -10,10 +10,10 @@ from pathlib import Path
 
 from catalog_adapter.catalog.errors import CatalogError
 from catalog_adapter.catalog.records import given_options
-from catalog_adapter.crawler.records import Finding
-from dqdl.sources.files import StoredFile
+from catalog_adapter.crawler.records import FileSummary
 from dqdl.sources.options import ReadOptions
-from dqdl.store_file import StoreFile
+from dqdl.storage.listing import StoredFile
+from dqdl.storage.sqlite_files import StoreFile
 
 # Nothing else depends on it: without this file the next crawl reads everything.
 _FILE = StoreFile(
@@ -28,7 +28,7 @@ _FILE = StoreFile(
     error=CatalogError,
 )
 
-Remembered = tuple[str, Finding]
+Remembered = tuple[str, FileSummary]
 """A file's stamp, and what it held then."""
 
 
@@ -62,9 +62,9 @@ def _spelled(options: ReadOptions) -> str:
     return json.dumps(given_options(options))
 
 
-def _decode(text: str) -> Finding:
+def _decode(text: str) -> FileSummary:
     format, columns, parameters, is_headerless = json.loads(text)
-    return Finding(format, _pairs(columns), _pairs(parameters), is_headerless)
+    return FileSummary(format, _pairs(columns), _pairs(parameters), is_headerless)
 
 
 def _pairs(lists: Iterable[list[str]]) -> tuple[tuple[str, str], ...]:

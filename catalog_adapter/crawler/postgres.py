@@ -10,11 +10,11 @@ from catalog_adapter.catalog import exclusions
 from catalog_adapter.catalog.connections import Connection, refuse_secrets, table_uri
 from catalog_adapter.catalog.hive_types import hive_type
 from catalog_adapter.catalog.records import TableRecord
-from catalog_adapter.crawler.records import FoundTable, Survey
+from catalog_adapter.crawler.records import CrawlSurvey, FoundTable
 from dqdl.errors import UsageError
 from dqdl.sources.databases.address import quoted
-from dqdl.sources.databases.casting import ANY_DECIMAL, decimal_type
-from dqdl.sources.reading import read
+from dqdl.sources.databases.casts import ANY_DECIMAL, decimal_type
+from dqdl.sources.reader import read
 
 FORMAT = "postgresql"
 
@@ -37,7 +37,7 @@ _NAME = re.compile(r'"((?:[^"]|"")*)"|([^."]+)')
 
 def survey_database(
     connection: Connection, include: str, exclude: Sequence[str], known: Sequence[TableRecord]
-) -> Survey:
+) -> CrawlSurvey:
     """`include` is Glue's `database/schema/table`, with % for any. A connection with no name is a bare URI."""
     refuse_secrets(connection.uri)
     if not re.match(r"(jdbc:)?postgres", connection.uri, re.IGNORECASE) or re.search("[?&]table=", connection.uri):
@@ -46,7 +46,7 @@ def survey_database(
     described = columns.sort("table_schema", "table_name", "ordinal_position").collect()
     database = described["table_catalog"][0]
     is_wanted = _selector(database, include, exclude)
-    survey = Survey()
+    survey = CrawlSurvey()
     for (schema, name), rows in described.group_by("table_schema", "table_name", maintain_order=True):
         if schema in _SYSTEM_SCHEMAS or not is_wanted(schema, name):
             continue

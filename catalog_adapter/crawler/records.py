@@ -22,7 +22,7 @@ class Classifier(NamedTuple):
     pattern: str = "**"
 
 
-class Finding(NamedTuple):
+class FileSummary(NamedTuple):
     """What one file holds. An empty file has no format."""
 
     format: str | None = None
@@ -55,7 +55,7 @@ class FoundTable:
 
 
 @dataclass
-class Survey:
+class CrawlSurvey:
     tables: list[FoundTable] = field(default_factory=list)
     gone: list[TableName] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)

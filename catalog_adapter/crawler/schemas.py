@@ -28,7 +28,7 @@ def _widest(kinds: Collection[str]) -> str:
     import polars as pl
 
     from catalog_adapter.catalog.hive_types import hive_type, parse_type
-    from dqdl.sources.widening import stack
+    from dqdl.sources.union import stack
 
     return hive_type(
         stack([pl.LazyFrame(schema={"value": parse_type(kind)}) for kind in kinds]).collect_schema()["value"]

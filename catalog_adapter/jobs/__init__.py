@@ -2,71 +2,29 @@
 
 from typing import TYPE_CHECKING
 
-from catalog_adapter.jobs.errors import DefinitionError, JobError
-from dqdl.exports import on_first_use
+from catalog_adapter.runtime.errors import DefinitionError as DefinitionError
+from catalog_adapter.runtime.errors import JobError as JobError
+from dqdl.common.imports import lazy_exports
 
 if TYPE_CHECKING:
-    from catalog_adapter.jobs.definition.loading import define_job, load_job
-    from catalog_adapter.jobs.definition.model import Job
-    from catalog_adapter.jobs.quarantine.controls import discard_quarantine, export_quarantine, list_quarantine
-    from catalog_adapter.jobs.quarantine.release import release_quarantine
-    from catalog_adapter.jobs.running.controls import reset_bookmarks, skip_pending
-    from catalog_adapter.jobs.running.decisions import (
-        approve_delivery,
-        join_deliveries,
-        list_deliveries,
-        restore_delivery,
-        set_aside_delivery,
-        split_delivery,
-    )
-    from catalog_adapter.jobs.running.options import JobRun
-    from catalog_adapter.jobs.running.preview import preview_job
-    from catalog_adapter.jobs.running.starting import run_job
-
-__all__ = [
-    "DefinitionError",
-    "Job",
-    "JobError",
-    "JobRun",
-    "approve_delivery",
-    "define_job",
-    "discard_quarantine",
-    "export_quarantine",
-    "join_deliveries",
-    "list_deliveries",
-    "list_quarantine",
-    "load_job",
-    "preview_job",
-    "release_quarantine",
-    "reset_bookmarks",
-    "restore_delivery",
-    "run_job",
-    "set_aside_delivery",
-    "skip_pending",
-    "split_delivery",
-]
-
-# Loaded on first use, so that listing runs does not pay for Polars.
-_HOMES = {
-    "list_quarantine": "quarantine.controls",
-    "export_quarantine": "quarantine.controls",
-    "discard_quarantine": "quarantine.controls",
-    "release_quarantine": "quarantine.release",
-    "approve_delivery": "running.decisions",
-    "join_deliveries": "running.decisions",
-    "list_deliveries": "running.decisions",
-    "restore_delivery": "running.decisions",
-    "set_aside_delivery": "running.decisions",
-    "split_delivery": "running.decisions",
-    "Job": "definition.model",
-    "JobRun": "running.options",
-    "define_job": "definition.loading",
-    "load_job": "definition.loading",
-    "preview_job": "running.preview",
-    "reset_bookmarks": "running.controls",
-    "run_job": "running.starting",
-    "skip_pending": "running.controls",
-}
-
-if not TYPE_CHECKING:
-    __getattr__ = on_first_use(__name__, _HOMES)
+    from catalog_adapter.jobs.definition.job_file import define_job as define_job
+    from catalog_adapter.jobs.definition.job_file import load_job as load_job
+    from catalog_adapter.jobs.definition.model import Job as Job
+    from catalog_adapter.jobs.quarantine.controls import discard_quarantine as discard_quarantine
+    from catalog_adapter.jobs.quarantine.controls import export_quarantine as export_quarantine
+    from catalog_adapter.jobs.quarantine.controls import list_quarantine as list_quarantine
+    from catalog_adapter.jobs.quarantine.release import release_quarantine as release_quarantine
+    from catalog_adapter.jobs.run.bookmark_moves import reset_bookmarks as reset_bookmarks
+    from catalog_adapter.jobs.run.bookmark_moves import skip_pending as skip_pending
+    from catalog_adapter.jobs.run.decisions import approve_delivery as approve_delivery
+    from catalog_adapter.jobs.run.decisions import join_deliveries as join_deliveries
+    from catalog_adapter.jobs.run.decisions import list_deliveries as list_deliveries
+    from catalog_adapter.jobs.run.decisions import restore_delivery as restore_delivery
+    from catalog_adapter.jobs.run.decisions import set_aside_delivery as set_aside_delivery
+    from catalog_adapter.jobs.run.decisions import split_delivery as split_delivery
+    from catalog_adapter.jobs.run.options import JobRun as JobRun
+    from catalog_adapter.jobs.run.preview import preview_job as preview_job
+    from catalog_adapter.jobs.run.start import run_job as run_job
+else:
+    # Loaded on first use, so that listing runs does not pay for Polars.
+    __getattr__, __dir__ = lazy_exports(__name__)

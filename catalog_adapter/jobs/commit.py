@@ -10,20 +10,20 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from catalog_adapter.catalog.choosing import open_catalog
-from catalog_adapter.jobs.errors import JobError, RefusalError, doing
+from catalog_adapter.catalog.selection import open_catalog
 from catalog_adapter.jobs.state.checks import Trace, withdraw
 from catalog_adapter.jobs.state.deliveries import Delivery, save_deliveries
 from catalog_adapter.jobs.state.home import Home
 from catalog_adapter.jobs.state.ledger import Ledger, write_ledger
 from catalog_adapter.jobs.state.runs import RunFolder
 from catalog_adapter.jobs.targets.base import Store, Write
-from catalog_adapter.jobs.targets.choosing import identity, store_at
 from catalog_adapter.jobs.targets.registration import register
-from catalog_adapter.stored import flush, read_record, write_record
+from catalog_adapter.jobs.targets.selection import identity, store_at
+from catalog_adapter.runtime.errors import JobError, RefusalError, doing
 from dqdl.history.records import Run
 from dqdl.history.store import History
-from dqdl.workspace import history_path
+from dqdl.storage.json_files import flush, read_record, write_record
+from dqdl.storage.workspace import history_path
 from reports.job_records import RunRecord
 
 _STAGED_HISTORY = "history.db"

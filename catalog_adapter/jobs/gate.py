@@ -8,21 +8,21 @@ from dataclasses import dataclass, fields, replace
 from datetime import datetime
 from fractions import Fraction
 
+from catalog_adapter.jobs.backends.base import RowEngine
 from catalog_adapter.jobs.definition.model import Gate, Target
-from catalog_adapter.jobs.engines.base import RowEngine
-from catalog_adapter.jobs.errors import HaltError
-from catalog_adapter.jobs.naming import enclosed, identifier
+from catalog_adapter.jobs.identifiers import enclosed, identifier
 from catalog_adapter.jobs.row_rules import holding
+from catalog_adapter.runtime.errors import HaltError
+from dqdl.common.names import listed
+from dqdl.common.numbers import counted, format_share
 from dqdl.errors import DataQualityError
 from dqdl.evaluation import evaluate
 from dqdl.history.store import History
-from dqdl.numbers import counted, format_share
-from dqdl.privacy import without_values
-from dqdl.result import Result
+from dqdl.results.privacy import without_values
+from dqdl.results.result import Result
 from dqdl.sources.table import Table
-from dqdl.suggest import listed
 from dqdl.syntax.strings import quote_plain
-from dqdl.verdicts.records import Outcome, RuleResult
+from dqdl.verdicts.rule_results import Outcome, RuleResult
 from dqdl.vocabulary.engine import Progress
 
 LOADED = "already_loaded"  # the alias of a target in the rules for its key

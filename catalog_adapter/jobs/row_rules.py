@@ -10,7 +10,7 @@ from dqdl.rules.registry import rule_types
 from dqdl.syntax.tree import Composite, Rule, Ruleset
 from dqdl.validation import parse
 from dqdl.verdicts.composites import marks_rows
-from dqdl.verdicts.records import Outcome, RuleResult, severity
+from dqdl.verdicts.rule_results import Outcome, RuleResult, severity
 
 _ON_UNIQUENESS = ("IsUnique", "IsPrimaryKey", "Uniqueness")
 

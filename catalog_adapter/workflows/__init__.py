@@ -2,16 +2,13 @@
 
 from typing import TYPE_CHECKING
 
-from dqdl.exports import on_first_use
+from dqdl.common.imports import lazy_exports
 
 if TYPE_CHECKING:
-    from catalog_adapter.workflows.loading import load_workflow
-    from catalog_adapter.workflows.runner import WorkflowRun, resume_workflow, run_workflow
-
-__all__ = ["WorkflowRun", "load_workflow", "resume_workflow", "run_workflow"]
-
-# Loaded on first use, so that a task's process pays only for its own work.
-_HOMES = {"WorkflowRun": "runner", "load_workflow": "loading", "resume_workflow": "runner", "run_workflow": "runner"}
-
-if not TYPE_CHECKING:
-    __getattr__ = on_first_use(__name__, _HOMES)
+    from catalog_adapter.workflows.runner import WorkflowRun as WorkflowRun
+    from catalog_adapter.workflows.runner import resume_workflow as resume_workflow
+    from catalog_adapter.workflows.runner import run_workflow as run_workflow
+    from catalog_adapter.workflows.workflow_file import load_workflow as load_workflow
+else:
+    # Loaded on first use, so that a task's process pays only for its own work.
+    __getattr__, __dir__ = lazy_exports(__name__)

@@ -1,26 +1,80 @@
-"""One pass over a workflow's tasks: starts each as soon as it may, and records every change."""
+"""One pass over a workflow's tasks: starts each in a process of its own, as soon as the others' outcomes allow."""
 
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from typing import Literal
 
 from catalog_adapter.alerts.notices import Findings
 from catalog_adapter.jobs.state.runs import RunFolder, new_run_id
-from catalog_adapter.workflows.graph import final_state, next_move, skip_reason
+from catalog_adapter.runtime.workers import Worker
 from catalog_adapter.workflows.model import Task, Workflow
-from catalog_adapter.workflows.processes import TaskProcess
-from catalog_adapter.workflows.resuming import settled, starting_records
+from catalog_adapter.workflows.resumption import settled, starting_records
 from catalog_adapter.workflows.state import write_record
-from catalog_adapter.workflows.tasks import Outcome
-from reports.workflow_records import TaskRecord, WorkflowRecord
+from catalog_adapter.workflows.tasks import TaskOutcome, perform
+from reports.workflow_records import FAULTS, Condition, State, TaskRecord, TaskState, WorkflowRecord
+
+_MEETS: dict[Condition, set[TaskState]] = {
+    "succeeded": {"succeeded"},
+    "halted": {"halted"},
+    "failed": {"halted", *FAULTS},
+    "done": {"succeeded", "halted", "skipped", *FAULTS},
+}
+
+
+def next_move(task: Task, records: Mapping[str, TaskRecord]) -> Literal["start", "skip", "wait"]:
+    """A task is skipped as soon as its conditions can no longer hold."""
+    states = [(records[name].state, condition) for name, condition in task.after.items()]
+    combine = all if task.wait_for == "all" else any
+    if combine(state in _MEETS[condition] for state, condition in states):
+        return "start"
+    can_hold = combine(state in _MEETS[condition] or state not in _MEETS["done"] for state, condition in states)
+    return "wait" if can_hold else "skip"
+
+
+def skip_reason(task: Task, records: Mapping[str, TaskRecord]) -> str:
+    ended = {name: state for name in task.after if (state := records[name].state) in _MEETS["done"]}
+    words = {"skipped": "was skipped", "timeout": "timed out"}
+    unmet = {name: state for name, state in ended.items() if state not in _MEETS[task.after[name]]}
+    return ", ".join(f"{name} {words.get(state, state)}" for name, state in unmet.items())
+
+
+def final_state(records: Mapping[str, TaskRecord]) -> State:
+    """A failure branch that succeeds does not undo the failure, and a fault outranks bad data."""
+    states = {record.state for record in records.values()}
+    if states - _MEETS["done"]:
+        return "stopped"
+    return "failed" if states & FAULTS else "halted" if "halted" in states else "succeeded"
+
+
+class TaskProcess:
+    def __init__(self, task: Task, folder: Path) -> None:
+        self._timeout, self._started = task.timeout, time.monotonic()
+        self._worker = Worker(partial(perform, task, folder), cwd=folder)
+
+    def poll(self) -> TaskOutcome | None:
+        """None while it is at work."""
+        if (status := self._worker.process.poll()) is not None:
+            cause = f"was killed by signal {-status}" if status < 0 else f"died with status {status}"
+            return self.end(TaskOutcome("failed", f"its process {cause}", was_signalled=status < 0))
+        if self._timeout is not None and time.monotonic() - self._started > self._timeout:
+            return self.end(TaskOutcome("timeout", f"it was stopped after {self._timeout:g} s"))
+        return None
+
+    def end(self, otherwise: TaskOutcome) -> TaskOutcome:
+        """If it got as far as an outcome, that stands."""
+        return self._worker.end() or otherwise
+
 
 Listener = Callable[[TaskRecord], None]
 
 _POLL_SECONDS = 0.02
-_STOPPED = Outcome("stopped", "the workflow was told to stop")
+_STOPPED = TaskOutcome("stopped", "the workflow was told to stop")
 
 
 class Stop:
@@ -91,9 +145,9 @@ class Execution:
         try:
             self._running[task.name] = TaskProcess(task, self._workflow.folder)
         except OSError as error:
-            self._finish(task.name, Outcome("failed", f"its process could not start: {error.strerror}"))
+            self._finish(task.name, TaskOutcome("failed", f"its process could not start: {error.strerror}"))
 
-    def _finish(self, name: str, outcome: Outcome) -> None:
+    def _finish(self, name: str, outcome: TaskOutcome) -> None:
         self.findings[name] = outcome.findings
         troubles = [*outcome.findings.lines(values=False), *outcome.findings.notes]
         ended = replace(self._tasks[name], state=outcome.state, message=outcome.message, troubles=troubles, ended=now())

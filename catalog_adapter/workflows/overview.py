@@ -7,7 +7,7 @@ from pathlib import Path
 from catalog_adapter.jobs.state.home import Home
 from catalog_adapter.jobs.state.runs import RunFolder, list_runs
 from catalog_adapter.workflows.state import WorkflowHome, list_records
-from dqdl.workspace import find_workspace
+from dqdl.storage.workspace import find_workspace
 from reports.job_records import RunRecord
 from reports.pipelines import Pipelines, StoredJobRun
 

@@ -1,21 +1,20 @@
-"""Runs a workflow or resumes a run of it, and tells its alerts how that ended."""
+"""Runs a workflow or resumes a run of it, and tells its alerts how it ended."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from catalog_adapter.alerts.notices import Findings
+from catalog_adapter.alerts.dispatch import send_alerts
+from catalog_adapter.alerts.notices import Findings, Notice, Problem
 from catalog_adapter.jobs.definition.model import Value
-from catalog_adapter.jobs.errors import JobError
-from catalog_adapter.jobs.running.alerting import telling_refusal
+from catalog_adapter.jobs.run.alerts import telling_refusal
 from catalog_adapter.jobs.state.runs import PAGE, RunFolder, find_run, prune_runs
-from catalog_adapter.workflows.alerting import tell_end
+from catalog_adapter.runtime.errors import JobError
 from catalog_adapter.workflows.execution import Execution, Listener, Stop, now
-from catalog_adapter.workflows.loading import load_workflow, workflow_name
 from catalog_adapter.workflows.model import Workflow
 from catalog_adapter.workflows.state import (
     WorkflowHome,
@@ -24,9 +23,18 @@ from catalog_adapter.workflows.state import (
     read_record,
     recall_parameters,
 )
+from catalog_adapter.workflows.workflow_file import load_workflow, workflow_name
 from dqdl.errors import DataQualityError, UsageError
 from reports.workflow import workflow_page
 from reports.workflow_records import WorkflowRecord
+
+
+def tell_end(workflow: Workflow, record: WorkflowRecord, findings: Iterable[Findings]) -> None:
+    failures = tuple(Problem(task.name + ": " + task.message.partition("\n")[0]) for task in record.failures)
+    found = sum(findings, Findings(troubles=failures))
+    notice = Notice("workflow", workflow.name, record.state == "succeeded", record.summary, found, record.id)
+    send_alerts(workflow.alerts, notice, workflow.folder)
+
 
 _ON_DEMAND = "on demand"
 

@@ -8,12 +8,12 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
-from catalog_adapter.jobs.errors import JobError, doing
-from catalog_adapter.jobs.running.alerting import causes, tell_refusal
+from catalog_adapter.jobs.run.alerts import causes, tell_refusal
+from catalog_adapter.runtime.errors import JobError, doing
 from catalog_adapter.workflows.execution import Stop
-from catalog_adapter.workflows.loading import load_workflow
 from catalog_adapter.workflows.model import Workflow
 from catalog_adapter.workflows.triggers import Triggers, log
+from catalog_adapter.workflows.workflow_file import load_workflow
 from dqdl.errors import UsageError
 
 _NAP_SECONDS = 0.1

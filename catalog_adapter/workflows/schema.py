@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import get_args
 
-from catalog_adapter.alerts.schema import ALERTS
+from catalog_adapter.alerts.settings import ALERTS
 from catalog_adapter.jobs.definition.schema import (
     COUNT,
     DURATION,
@@ -18,7 +18,7 @@ from catalog_adapter.jobs.definition.schema import (
     either,
     keys,
 )
-from catalog_adapter.jobs.definition.validation import Schema
+from catalog_adapter.runtime.validator import Schema
 from reports.workflow_records import Condition
 
 _POSITIVE: Schema = {**COUNT, "minimum": 1}

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from catalog_adapter.catalog.connections import holds_secret
 from catalog_adapter.jobs.definition.model import Value
-from catalog_adapter.jobs.definition.values import as_text
 from catalog_adapter.jobs.state.home import Home
 from catalog_adapter.jobs.state.runs import RunFolder, run_folders
-from catalog_adapter.stored import read_json, write_json
+from catalog_adapter.runtime.parameters import as_text
 from dqdl.errors import UsageError
+from dqdl.storage.json_files import read_json, write_json
 from reports.workflow_records import WorkflowRecord
 
 _RECORD, _PARAMETERS = "run.json", "parameters.json"

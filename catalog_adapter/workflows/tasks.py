@@ -7,34 +7,34 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from catalog_adapter.alerts.notices import Findings, Trouble, check_notice, job_notice
-from catalog_adapter.catalog.choosing import is_in_use, open_catalog
-from catalog_adapter.jobs.errors import JobError, doing
+from catalog_adapter.alerts.notices import Findings, Problem, check_notice, job_notice
+from catalog_adapter.catalog.selection import is_in_use, open_catalog
+from catalog_adapter.runtime.errors import JobError, doing
 from catalog_adapter.workflows.model import Task
-from dqdl.clock import run_time
-from dqdl.numbers import counted
+from dqdl.common.numbers import counted
+from dqdl.common.times import run_time
 from reports.workflow_records import Kind, TaskState
 
 
 @dataclass(frozen=True)
-class Outcome:
+class TaskOutcome:
     state: TaskState
     message: str  # holds no data value
     findings: Findings = field(default_factory=Findings)
     was_signalled: bool = False
 
 
-def perform(task: Task, folder: Path) -> Outcome:
+def perform(task: Task, folder: Path) -> TaskOutcome:
     try:
         with doing(task.name):
             return _KINDS[task.kind](folder, **task.settings)
     except JobError as error:
-        cause = Findings(troubles=(Trouble("", error.detail),))
-        return Outcome("failed", str(error).removeprefix(f"{task.name}: ").removeprefix("error: "), cause)
+        cause = Findings(troubles=(Problem("", error.detail),))
+        return TaskOutcome("failed", str(error).removeprefix(f"{task.name}: ").removeprefix("error: "), cause)
 
 
-def _crawl(folder: Path, kind: str | None, options: Mapping[str, Any], **settings: Any) -> Outcome:
-    from catalog_adapter.crawler.crawling import crawl
+def _crawl(folder: Path, kind: str | None, options: Mapping[str, Any], **settings: Any) -> TaskOutcome:
+    from catalog_adapter.crawler.crawl import crawl
     from catalog_adapter.crawler.records import Classifier
     from dqdl.sources.options import ReadOptions
 
@@ -42,16 +42,16 @@ def _crawl(folder: Path, kind: str | None, options: Mapping[str, Any], **setting
     report = crawl(open_catalog(kind, folder), classifiers=classifiers, **settings)
     counts = [counted(sum(change.status != "vanished" for change in report.tables), "table")]
     counts += [counted(len(report.problems), "problem")] if report.problems else []
-    problems = tuple(Trouble(problem.message) for problem in report.problems)
-    return Outcome("succeeded", ", ".join(counts), Findings(troubles=problems))
+    problems = tuple(Problem(problem.message) for problem in report.problems)
+    return TaskOutcome("succeeded", ", ".join(counts), Findings(troubles=problems))
 
 
-def _check(folder: Path, kind: str | None, options: Mapping[str, Any], **settings: Any) -> Outcome:
+def _check(folder: Path, kind: str | None, options: Mapping[str, Any], **settings: Any) -> TaskOutcome:
     import dqdl
-    from catalog_adapter.catalog.checking import check_table
     from catalog_adapter.catalog.mentions import named_tables
+    from catalog_adapter.catalog.table_check import check_table
+    from dqdl.storage.workspace import create_workspace, history_path
     from dqdl.validation import load
-    from dqdl.workspace import create_workspace, history_path
 
     rules = settings.get("rules")
     if "table" in settings:
@@ -62,17 +62,17 @@ def _check(folder: Path, kind: str | None, options: Mapping[str, Any], **setting
             settings["references"] |= named_tables(ruleset, settings["references"], lambda: open_catalog(kind, folder))
         result = dqdl.evaluate(data, ruleset, history=dqdl.History(history_path(create_workspace(folder))), **settings)
     notice = check_notice(result, rules=rules)
-    return Outcome("succeeded" if result.passed else "halted", notice.summary, notice.findings)
+    return TaskOutcome("succeeded" if result.passed else "halted", notice.summary, notice.findings)
 
 
-def _job(folder: Path, file: Path, parameters: Mapping[str, str], run_id: str) -> Outcome:
-    from catalog_adapter.jobs.running.options import RunOptions
-    from catalog_adapter.jobs.running.starting import load_for_run, run_with
+def _job(folder: Path, file: Path, parameters: Mapping[str, str], run_id: str) -> TaskOutcome:
+    from catalog_adapter.jobs.run.options import RunOptions
+    from catalog_adapter.jobs.run.start import load_for_run, run_with
 
     run = run_with(load_for_run(file, parameters, run_id), RunOptions(run_time(), run_id=run_id))
     notice, state = job_notice(run), run.record.state
     ended: TaskState = "failed" if state == "killed" else "halted" if state == "late" else state
-    return Outcome(ended, notice.summary, notice.findings)
+    return TaskOutcome(ended, notice.summary, notice.findings)
 
 
-_KINDS: dict[Kind, Callable[..., Outcome]] = {"crawl": _crawl, "check": _check, "job": _job}
+_KINDS: dict[Kind, Callable[..., TaskOutcome]] = {"crawl": _crawl, "check": _check, "job": _job}

@@ -1,4 +1,4 @@
-"""Starts a workflow when its triggers say so: each firing once, whichever scheduler sees it and whatever is killed.
+"""Starts a workflow when its schedule is due or its files have arrived: each firing once, and no two runs at a time.
 
 A firing is stored, with the id of its run, before that run begins. Until the run has ended, a scheduler that finds the
 firing goes on with the same run.
@@ -7,24 +7,65 @@ firing goes on with the same run.
 from __future__ import annotations
 
 import logging
+from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
-from catalog_adapter.jobs.errors import RefusalError
+from catalog_adapter.jobs.sources.stamps import stamps
 from catalog_adapter.jobs.state.runs import RunFolder
-from catalog_adapter.stored import read_json, write_json
-from catalog_adapter.workflows.arrivals import Sighting, Sightings, batch, look
+from catalog_adapter.runtime.errors import RefusalError
 from catalog_adapter.workflows.execution import Stop
-from catalog_adapter.workflows.model import Workflow
+from catalog_adapter.workflows.model import FileTrigger, Workflow
 from catalog_adapter.workflows.runner import WorkflowRun, carry_out
 from catalog_adapter.workflows.state import WorkflowHome, read_record
+from dqdl.common.numbers import counted
 from dqdl.errors import SourceError
-from dqdl.numbers import counted
-from dqdl.workspace import create_workspace
+from dqdl.storage.json_files import read_json, write_json
+from dqdl.storage.listing import list_files
+from dqdl.storage.workspace import create_workspace
 from reports.workflow_records import TaskRecord
+
+_PATIENCE_SECONDS = 15 * 60
+
+
+class Sighting(NamedTuple):
+    stamp: str
+    since: float  # when it was first seen so, in seconds since 1970; a file's own time may be anything
+    has_grown: bool = False
+    is_taken: bool = False  # by a run
+
+
+Sightings = Mapping[str, Sighting]
+
+
+def look(trigger: FileTrigger, before: Sightings, now: float) -> Sightings:
+    """A file that changes after a run has taken it arrives anew."""
+    found = stamps(file.uri for file in list_files(trigger.location))
+    return {
+        uri: before[uri] if uri in before and before[uri].stamp == stamp else Sighting(stamp, now, uri in before)
+        for uri, stamp in found.items()
+    }
+
+
+def batch(trigger: FileTrigger, sightings: Sightings, now: float) -> list[str]:
+    """The files that start a run now, if any do."""
+    new = {uri: each for uri, each in sightings.items() if not each.is_taken}
+    arrived = {uri: each.since + trigger.settle for uri, each in new.items() if each.since + trigger.settle <= now}
+    if not arrived:
+        return []
+    waited = now - min(arrived.values())
+    if waited < trigger.window and (trigger.count is None or len(arrived) < trigger.count):
+        return []
+    # Tasks read the whole folder, so a file that may be half written holds up the others. A steady stream would do
+    # so for ever, and in the end only files that were seen to grow are waited for.
+    is_overdue = waited >= trigger.window + _PATIENCE_SECONDS
+    is_held = any(each.has_grown or not is_overdue for uri, each in new.items() if uri not in arrived)
+    return [] if is_held else list(arrived)
+
 
 log = logging.getLogger("dqdl.scheduler")
 

@@ -7,8 +7,8 @@ from decimal import Decimal
 
 from dqdl.errors import HistoryError
 from dqdl.history.records import Expectation, Json, Value
-from dqdl.store_file import StoreFile
-from dqdl.workspace import HISTORY_FILE
+from dqdl.storage.sqlite_files import StoreFile
+from dqdl.storage.workspace import HISTORY_FILE
 
 FORMAT_VERSION = 1
 

@@ -36,7 +36,7 @@ TERM_LOSS = 2.0
 _LARGEST = 1e100
 
 
-class Scale(NamedTuple):
+class PowerScale(NamedTuple):
     """The power that makes noise even: 1 if it has a fixed size, 0.5 as for counts, 0 (the log) for a percentage."""
 
     power: float
@@ -59,13 +59,13 @@ class Scale(NamedTuple):
 class Adjusted(NamedTuple):
     """A series' recent values on one scale, less one season."""
 
-    scale: Scale
+    scale: PowerScale
     season: Season
     effects: Floats
     values: Floats
 
 
-class Fit(NamedTuple):
+class ModelFit(NamedTuple):
     """How badly a model did, and what it says of the next run, on its scale."""
 
     loss: float
@@ -90,7 +90,7 @@ def predict(times: list[float], values: list[float], grain: float, *, fixed: boo
     return Expectation(round(expected, 14) * unit, lower * unit, upper * unit)
 
 
-def _range(fit: Fit) -> Expectation:
+def _range(fit: ModelFit) -> Expectation:
     def band(reach: float) -> list[float]:
         return list(fit.adjusted.scale.undo(fit.centre + np.array([-reach, reach])).tolist())
 
@@ -125,7 +125,7 @@ class _Contest:
         gaps = np.diff(self.clock)
         self.steps = (gaps / max(middle(gaps), -self.clock[0] / self.recent)).clip(1, self.recent)
 
-    def winner(self) -> Fit:
+    def winner(self) -> ModelFit:
         seasons = [()] if self.fixed else possible_seasons(self.times)
         scale, *other_scales = self._scales()
         best = _best(self._audition(scale, season, self.times) for season in seasons)
@@ -137,16 +137,16 @@ class _Contest:
         trends = [None, *self._trends(best.adjusted)]
         return _best(self._fit(best.adjusted, trend, wander) for trend in trends for wander in WANDERS)
 
-    def _scales(self) -> list[Scale]:
+    def _scales(self) -> list[PowerScale]:
         """The logarithm's long upper tail would hide spikes, so it needs enough runs, and more than small counts."""
         offset = max(self.grain / 2, 1e-3)  # keeps zero on the scale
         if self.values.min() < 0:
-            return [Scale(1)]
+            return [PowerScale(1)]
         if self.recent < RUNS_FOR_SCALE or middle(self.values) < 20 * self.grain:
-            return [Scale(0.5, offset), Scale(1)]
-        return [Scale(0, offset), Scale(0.5, offset), Scale(1)]
+            return [PowerScale(0.5, offset), PowerScale(1)]
+        return [PowerScale(0, offset), PowerScale(0.5, offset), PowerScale(1)]
 
-    def _audition(self, scale: Scale, season: Season, times: Floats) -> Fit:
+    def _audition(self, scale: PowerScale, season: Season, times: Floats) -> ModelFit:
         scaled = scale.apply(self.values)
         effects = seasonal_effects(season, times, scaled)[-self.recent - 1 :]
         adjusted = Adjusted(scale, season, effects, scaled[-self.recent :] - effects[:-1])
@@ -167,7 +167,7 @@ class _Contest:
             if line.min() > 0:
                 yield adjusted.scale.apply(line)
 
-    def _fit(self, adjusted: Adjusted, trend: Floats | None, wander: float) -> Fit:
+    def _fit(self, adjusted: Adjusted, trend: Floats | None, wander: float) -> ModelFit:
         slopes = int(trend is not None)
         trend = np.zeros(self.recent + 1) if trend is None else trend
         values = adjusted.values - trend[:-1]
@@ -190,7 +190,7 @@ class _Contest:
 
         slope_error = slopes * 2 * self.steps[-1] / self.recent
         spread = math.hypot(track.spreads[-1], slope_error)
-        return Fit(loss, adjusted, centres[-1], deviation * spread, freedom, trend[-1] - trend[-2])
+        return ModelFit(loss, adjusted, centres[-1], deviation * spread, freedom, trend[-1] - trend[-2])
 
     def _gate(self, adjusted: Adjusted, values: Floats, wander: float) -> float:
         """The error past which an earlier value was an outlier. It comes from medians, which outliers do not move."""
@@ -211,5 +211,5 @@ def _slope(axis: Floats, values: Floats) -> float:
     return middle(rises[spans > 0] / spans[spans > 0])
 
 
-def _best(fits: Iterable[Fit]) -> Fit:
+def _best(fits: Iterable[ModelFit]) -> ModelFit:
     return min(fits, key=lambda fit: fit.loss)

@@ -103,7 +103,7 @@ class DatasetSummary(NamedTuple):
     latest: RunSummary
 
 
-class Reading(NamedTuple):
+class SeriesPoint(NamedTuple):
     """A stored measurement, as one point of a chart."""
 
     run: int

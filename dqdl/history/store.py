@@ -10,7 +10,7 @@ from pathlib import Path
 from dqdl.errors import HistoryError
 from dqdl.history.baseline import LARGEST_INTEGER, Baseline, Choice, choose
 from dqdl.history.database import FILE, decode_expectation, decode_json, decode_time, decode_value, encode_time
-from dqdl.history.records import DatasetSummary, Reading, Run, RunSummary, Series
+from dqdl.history.records import DatasetSummary, Run, RunSummary, Series, SeriesPoint
 from dqdl.history.runs import delete_runs, read_run, read_summaries, write_run
 
 
@@ -77,7 +77,7 @@ class History:
 
     def readings(
         self, dataset: str, series: Series, limit: int | None = None, *, until: datetime | None = None
-    ) -> list[Reading]:
+    ) -> list[SeriesPoint]:
         """A series' measurements that are not later than `until`, in the baseline or not, newest first."""
         with FILE.transaction(self.path) as db:
             rows = db.execute(
@@ -98,7 +98,7 @@ class History:
                 (dataset, *series, _time_or_end(until), limit),
             )
             return [
-                Reading(
+                SeriesPoint(
                     run=run,
                     time=decode_time(time),
                     value=decode_value(type_name, value),

@@ -6,14 +6,13 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from dqdl.errors import RulesetError
-from dqdl.lint.foregone import hopeless_conditions, idle_conditions
-from dqdl.lint.glue import glue_differences
+from dqdl.lint.constant_verdicts import hopeless_conditions, idle_conditions
+from dqdl.lint.glue_differences import glue_differences, refused_spellings
+from dqdl.lint.likely_mistakes import slips
 from dqdl.lint.quarantine import impossible_quarantines
-from dqdl.lint.slips import slips
-from dqdl.lint.spellings import refused_spellings
 from dqdl.lint.sql import idle_comparisons, invalid_sql
 from dqdl.rules.lookalikes import column_as_text
-from dqdl.syntax.diagnostics import Diagnostic, Source
+from dqdl.syntax.diagnostics import Diagnostic, SourceText
 from dqdl.validation import parse
 
 if TYPE_CHECKING:
@@ -30,17 +29,17 @@ def lint(
         if not error.diagnostics:
             raise
         return list(error.diagnostics)
-    origin = Source(text, source)
+    origin = SourceText(text, source)
     errors = [*hopeless_conditions(ruleset), *invalid_sql(ruleset), *impossible_quarantines(ruleset)]
     if data is not None:
-        from dqdl.lint.binding import misfits
+        from dqdl.lint.against_data import misfits
 
         said = {mistake.message for mistake in errors}
         errors += [mistake for mistake in misfits(ruleset, data, references or {}) if mistake.message not in said]
     warnings = [*idle_conditions(ruleset), *idle_comparisons(ruleset), *slips(ruleset, origin)]
     warnings += glue_differences(ruleset, origin)
     if data is not None:
-        from dqdl.lint.binding import coercions
+        from dqdl.lint.against_data import coercions
 
         warnings += coercions(ruleset, data, references or {})
         warnings += filter(None, (column_as_text(rule, data.columns) for rule in ruleset.leaves()))

@@ -6,7 +6,7 @@ from dqdl.rules.signature import Mistake
 from dqdl.syntax.tree import Composite, Rule, Ruleset
 from dqdl.validation.document import SEVERITY_LABEL
 from dqdl.verdicts.composites import marks_rows
-from dqdl.verdicts.records import severity
+from dqdl.verdicts.rule_results import severity
 
 
 def impossible_quarantines(ruleset: Ruleset) -> list[Mistake]:

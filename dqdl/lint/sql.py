@@ -11,7 +11,7 @@ from dqdl.rules.signature import Mistake, Role
 from dqdl.syntax.tree import Node, Parameter, Ruleset, Text
 
 if TYPE_CHECKING:
-    from dqdl.sql.parsing import Statement
+    from dqdl.sql.parser import Statement
 
 
 def invalid_sql(ruleset: Ruleset) -> Iterator[Mistake]:
@@ -48,7 +48,7 @@ def _statements(ruleset: Ruleset) -> Iterator[tuple[Node, Statement | RuleError]
         texts: list[Parameter | Text | None] = [*parameters_in_role(rule, Role.SQL), rule.where]
         for sql in filter(None, texts):
             from dqdl.sql.analysis.slips import refuse_slips
-            from dqdl.sql.parsing import parse_predicate, parse_query
+            from dqdl.sql.parser import parse_predicate, parse_query
 
             try:
                 statement = (parse_predicate if sql is rule.where else parse_query)(sql.value)

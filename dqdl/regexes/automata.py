@@ -15,7 +15,7 @@ from dqdl.regexes.charsets import (
     intersection,
     spelled_out,
 )
-from dqdl.regexes.tree import Anchor, Choice, Cluster, Group, Node, Repeat, Sequence, children, shortest, walk
+from dqdl.regexes.tree import Anchor, Choice, Grapheme, Group, Node, Repeat, Sequence, children, shortest, walk
 
 _SURROGATES = chars("\ud800-\udfff")  # no UTF-8 text holds one
 
@@ -85,7 +85,7 @@ class _Writer:
         match node:
             case Ranges() | UnicodeSet():
                 return _write_set(spelled_out(intersection(spelled_out(node), complement(_SURROGATES))))
-            case Cluster.LINE_BREAK:
+            case Grapheme.LINE_BREAK:
                 return r"(?:\r\n|[\n-\r\x{85}\x{2028}\x{2029}])"
             case Anchor() if node in _ANCHORS:
                 return self._anchor(node, last=last, after_cr=after_cr)

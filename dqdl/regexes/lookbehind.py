@@ -10,9 +10,9 @@ from dqdl.regexes.charsets import CharSet, Ranges, UnicodeSet
 from dqdl.regexes.tree import (
     BackReference,
     Choice,
-    Cluster,
+    Grapheme,
     Group,
-    Look,
+    Lookaround,
     Node,
     Repeat,
     Sequence,
@@ -30,11 +30,11 @@ def reach(node: Node, before: int = 0) -> int | None:
     match node:
         case Ranges() | UnicodeSet():
             return before + 1
-        case Cluster.LINE_BREAK:
+        case Grapheme.LINE_BREAK:
             return before + 2
         case BackReference():
             return None
-        case Look():
+        case Lookaround():
             return before
         case Choice(options):
             lengths = [length for length in map(reach, options) if length is not None]

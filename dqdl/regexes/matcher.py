@@ -8,7 +8,7 @@ from functools import lru_cache
 import regex
 
 from dqdl.errors import RegexError, RuleError
-from dqdl.regexes.backtracking import write_for_regex
+from dqdl.regexes.backtracker import write_for_regex
 from dqdl.regexes.guard import Guard
 from dqdl.regexes.parser import parse
 from dqdl.regexes.replacement import Replacement

@@ -15,9 +15,9 @@ from dqdl.regexes.tree import (
     Atomic,
     BackReference,
     Choice,
-    Cluster,
+    Grapheme,
     Group,
-    Look,
+    Lookaround,
     Node,
     Pattern,
     Repeat,
@@ -36,8 +36,8 @@ _ESCAPES: dict[str, Node] = {
     "A": Anchor.START,
     "z": Anchor.END,
     "G": Anchor.PREVIOUS_MATCH_END,
-    "R": Cluster.LINE_BREAK,
-    "X": Cluster.GRAPHEME,
+    "R": Grapheme.LINE_BREAK,
+    "X": Grapheme.GRAPHEME,
 }
 
 
@@ -115,7 +115,7 @@ class _Parser(ClassParser):
             return atom
         mode: Literal["", "?", "+"] = "?" if self.accept("?") else "+" if self.accept("+") else ""
         optional_group = isinstance(atom, Group) and (least, most) == (0, 1)
-        if not optional_group and is_rigid(atom) and Cluster.LINE_BREAK in walk(atom):
+        if not optional_group and is_rigid(atom) and Grapheme.LINE_BREAK in walk(atom):
             atom = Atomic(atom)  # a repeated \R never gives back the \n of \r\n
         return Repeat(atom, least, most, mode)
 
@@ -149,7 +149,7 @@ class _Parser(ClassParser):
             case ">":
                 return Atomic(self._body(start))
             case "=" | "!" as sign:
-                return Look(self._body(start), behind=False, negated=sign == "!")
+                return Lookaround(self._body(start), behind=False, negated=sign == "!")
         if self.peek() in ("=", "!"):
             return self._look_behind(start)
         name = self._group_name(start)
@@ -162,12 +162,12 @@ class _Parser(ClassParser):
         self._group_count += 1
         return Group(number=self._group_count, body=self._body(start))
 
-    def _look_behind(self, start: int) -> Look:
+    def _look_behind(self, start: int) -> Lookaround:
         negated = self.take() == "!"
         body = self._body(start)
         if reach(body) is None:
             raise self.error("this look-behind has no obvious maximum length", start)
-        return Look(body, behind=True, negated=negated)
+        return Lookaround(body, behind=True, negated=negated)
 
     def _flag_group(self, start: int) -> Group | None:
         outer = self.flags

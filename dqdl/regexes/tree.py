@@ -25,7 +25,7 @@ class Anchor(Enum):
     PREVIOUS_MATCH_END = auto()  # \G
 
 
-class Cluster(Enum):
+class Grapheme(Enum):
     """One or more characters that Java counts as one."""
 
     LINE_BREAK = auto()  # \R
@@ -56,7 +56,7 @@ class Atomic(NamedTuple):
     body: Node
 
 
-class Look(NamedTuple):
+class Lookaround(NamedTuple):
     body: Node
     behind: bool
     negated: bool
@@ -74,7 +74,9 @@ class Unsupported(NamedTuple):
     construct: str
 
 
-Node = CharSet | Anchor | Cluster | Sequence | Choice | Group | Repeat | Atomic | Look | BackReference | Unsupported
+Node = (
+    CharSet | Anchor | Grapheme | Sequence | Choice | Group | Repeat | Atomic | Lookaround | BackReference | Unsupported
+)
 
 
 class Pattern(NamedTuple):
@@ -87,7 +89,7 @@ def children(node: Node) -> tuple[Node, ...]:
     match node:
         case Sequence(parts) | Choice(parts):
             return parts
-        case Group(body) | Repeat(body) | Atomic(body) | Look(body):
+        case Group(body) | Repeat(body) | Atomic(body) | Lookaround(body):
             return (body,)
     return ()
 
@@ -101,13 +103,13 @@ def walk(node: Node) -> Iterator[Node]:
 def shortest(node: Node) -> int:
     """The fewest characters that a match of the node might take."""
     match node:
-        case Ranges() | UnicodeSet() | Cluster():
+        case Ranges() | UnicodeSet() | Grapheme():
             return 1
         case Choice(options):
             return min(map(shortest, options))
         case Repeat(body, least):
             return least * shortest(body)
-        case Look():
+        case Lookaround():
             return 0
     return sum(map(shortest, children(node)))
 
@@ -115,10 +117,10 @@ def shortest(node: Node) -> int:
 def is_rigid(node: Node) -> bool:
     """Whether Java takes the node to match in one way only, and so never goes back into a repeat of it."""
     match node:
-        case Choice() | Cluster.GRAPHEME:
+        case Choice() | Grapheme.GRAPHEME:
             return False
         case Repeat(_, least, most) if least != most:
             return False
-        case Look():
+        case Lookaround():
             return True
     return all(map(is_rigid, children(node)))

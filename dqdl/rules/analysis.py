@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from dqdl.errors import RuleError
-from dqdl.rules.base import Analysis, Distribution, Metric
+from dqdl.rules.base import Analysis, DistributionMetric, Metric
 from dqdl.rules.context import Context
 from dqdl.rules.registry import rule_types
 from dqdl.syntax.tree import Parameter, Rule
@@ -31,8 +31,8 @@ def analyze_what_fits(analyzers: list[Rule], context: Context) -> Analysis:
         with suppress(RuleError):
             analyses.append(analyze_one(analyzer, context))
 
-    def measured() -> list[Metric | Distribution]:
-        found: list[Metric | Distribution] = []
+    def measured() -> list[Metric | DistributionMetric]:
+        found: list[Metric | DistributionMetric] = []
         for analysis in analyses:
             with suppress(RuleError):
                 found += analysis()

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
+from dqdl.common.numbers import Number
 from dqdl.history.records import Expectation, Series
-from dqdl.numbers import Number
 from dqdl.rules.signature import Bounds, Mistake, Signature
 from dqdl.syntax import tree
 from dqdl.syntax.tree import Condition, Operator, Rule
@@ -80,7 +80,7 @@ class Check(NamedTuple):
     row_test: RowTest | None = None
 
 
-class Distribution(NamedTuple):
+class DistributionMetric(NamedTuple):
     """The one metric that is not a number. `state` goes to history for the next run."""
 
     series: Series
@@ -101,7 +101,7 @@ class Distribution(NamedTuple):
         return len(self.edges) > len(self.counts)
 
 
-Analysis = Callable[[], Sequence[Metric | Distribution]]
+Analysis = Callable[[], Sequence[Metric | DistributionMetric]]
 
 
 class RuleType(ABC):

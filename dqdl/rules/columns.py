@@ -5,15 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from dqdl.common.names import find_column, unknown
 from dqdl.errors import RuleError
-from dqdl.names import find_column
-from dqdl.suggest import unknown
 from dqdl.vocabulary.engine import Engine
 from dqdl.vocabulary.expressions import PRIMARY, Convert, Expr, Field, IsNull, OnText, View
 from dqdl.vocabulary.types import DOUBLE, STRING, TIMESTAMP, DataType, Kind
 
 
-class Column(NamedTuple):
+class RuleColumn(NamedTuple):
     engine: Engine
     table: str
     name: str  # as the rule calls it, so that a metric keeps its history when the data changes the name's case
@@ -38,7 +37,7 @@ class Column(NamedTuple):
         """Whether its `type` is text only because of odd values."""
         return self.engine.usual_type(self.table, self.column) != self.engine.column_type(self.table, self.column)
 
-    def usual(self) -> Column:
+    def usual(self) -> RuleColumn:
         """Return the column with the type that it has apart from its odd values, whose `value` is then null."""
         return self._replace(hides_odd_values=True) if self.is_mixed else self
 
@@ -111,16 +110,16 @@ class UnfitColumnError(RuleError):
     """The column's type does not suit the rule."""
 
 
-def find(engine: Engine, table: str, name: str) -> Column:
+def find(engine: Engine, table: str, name: str) -> RuleColumn:
     """A dotted name reaches into a struct, unless a column has that very name."""
     columns = engine.column_names(table)
     if (found := find_column(name, columns)) is not None:
-        return Column(engine, table, found if "`" in name else name, found)
+        return RuleColumn(engine, table, found if "`" in name else name, found)
     for head, rest in _splits(name):
         if (found := find_column(head, columns)) is not None:
             path = _find_path(rest, engine.column_type(table, found))
             if path is not None:
-                return Column(engine, table, name, found, path)
+                return RuleColumn(engine, table, name, found, path)
     what = "column" if table == PRIMARY else f"{table} column"
     if len(alike := [column for column in columns if column.casefold() == name.casefold()]) > 1:
         raise RuleError(f'"{name}" could be the {what} "{alike[0]}" or "{alike[1]}"; write it in the same case')

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from fractions import Fraction
 
+from dqdl.common.numbers import counted, format_share
 from dqdl.errors import RuleError
-from dqdl.numbers import counted, format_share
 from dqdl.rules.base import Evidence, Finding, Metric, RowTest, qualifier
-from dqdl.rules.columns import Column
+from dqdl.rules.columns import RuleColumn
 from dqdl.rules.context import Context
 from dqdl.rules.signature import SHARE
 from dqdl.syntax.tree import Rule
@@ -57,7 +57,7 @@ def describe(evidence: Evidence, failing: str) -> str:
     return f"{rows} {failing}" + (f", {evidence.nulls:,} of them null" if evidence.nulls else "")
 
 
-def null_hint(column: Column, evidence: Evidence) -> list[str]:
+def null_hint(column: RuleColumn, evidence: Evidence) -> list[str]:
     if not evidence.nulls:
         return []
     name = ".".join(map(sql_name, (column.column, *column.path)))

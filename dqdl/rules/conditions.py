@@ -7,14 +7,14 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import TypeVar
 
-from dqdl.numbers import Number, is_nan, order, to_float
+from dqdl.common.numbers import Number, is_nan, order, to_float
 from dqdl.rules.operands import Computed
 from dqdl.syntax.tree import Operator
 from dqdl.vocabulary.expressions import (
     FALSE,
     Compare,
     Comparison,
-    Constant,
+    ConstantValue,
     Expr,
     IsIn,
     IsNull,
@@ -70,7 +70,7 @@ def each_number(value: Expr, held: DataType, operator: Operator, bounds: Sequenc
     test = each_row(operator, bounds, lambda comparison, bound: compare_number(value, held, comparison, bound))
     if held.is_exact or operator in (Operator.LESS, Operator.AT_MOST, Operator.BETWEEN):
         return test
-    return test & Compare(value, "<=", Constant(math.inf, held))
+    return test & Compare(value, "<=", ConstantValue(math.inf, held))
 
 
 def compare_number(value: Expr, held: DataType, comparison: Comparison, bound: Computed) -> Expr:
@@ -78,11 +78,11 @@ def compare_number(value: Expr, held: DataType, comparison: Comparison, bound: C
     if comparison == "=":
         return _is_among(value, held, [bound])
     if not held.is_exact:
-        return Compare(value, comparison, Constant(to_float(bound), held))
+        return Compare(value, comparison, ConstantValue(to_float(bound), held))
     position = Fraction(bound) * 10**held.scale
     steps = math.floor(position) if comparison in (">", "<=") else math.ceil(position)
     if held.lowest <= steps <= held.highest:
-        return Compare(value, comparison, Constant(held.value_of(steps), held))
+        return Compare(value, comparison, ConstantValue(held.value_of(steps), held))
     return ~IsNull(value) if (steps < held.lowest) == (comparison in (">", ">=")) else FALSE
 
 

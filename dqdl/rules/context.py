@@ -6,11 +6,10 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
+from dqdl.common.names import find_column, unknown
+from dqdl.common.numbers import counted
 from dqdl.errors import RuleError
-from dqdl.names import find_column
-from dqdl.numbers import counted
-from dqdl.rules.columns import Column, find
-from dqdl.suggest import unknown
+from dqdl.rules.columns import RuleColumn, find
 from dqdl.syntax.tree import Rule
 from dqdl.vocabulary.engine import Engine
 from dqdl.vocabulary.expressions import PRIMARY, TRUE, Expr, IsTrue, SqlCondition
@@ -51,14 +50,14 @@ class Context:
     def measure(self) -> None:
         self._answers = self.engine.measure(self._answers)
 
-    def column(self, name: str, table: str = PRIMARY) -> Column:
+    def column(self, name: str, table: str = PRIMARY) -> RuleColumn:
         found = find(self.engine, table, name)
         if table == PRIMARY:
             self.named.append(found.actual_name)
         return found
 
-    def columns(self, table: str = PRIMARY) -> list[Column]:
-        return [Column(self.engine, table, name, name) for name in self.engine.column_names(table)]
+    def columns(self, table: str = PRIMARY) -> list[RuleColumn]:
+        return [RuleColumn(self.engine, table, name, name) for name in self.engine.column_names(table)]
 
     def reference(self, alias: str) -> str:
         if (table := find_column(alias, self.engine.tables)) is not None:

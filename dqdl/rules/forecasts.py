@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dqdl.numbers import format_number, is_finite, to_float
+from dqdl.common.numbers import format_number, is_finite, to_float
 from dqdl.rules.base import Metric
 from dqdl.rules.context import Context
 from dqdl.rules.signature import SHARE

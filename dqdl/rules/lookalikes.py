@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Collection
 from decimal import Decimal
 
-from dqdl.names import find_column
+from dqdl.common.names import find_column, listed
 from dqdl.rules.compliance import sql_name
 from dqdl.rules.conditions import EXCLUSION, MEMBERSHIP
 from dqdl.rules.signature import Mistake
-from dqdl.suggest import listed
 from dqdl.syntax import tree
 from dqdl.syntax.tree import Condition, Operator, Parameter, Rule
 

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from fractions import Fraction
 from typing import TypeVar
 
+from dqdl.common.numbers import Number, counted
 from dqdl.errors import RuleError
-from dqdl.numbers import Number, counted
 from dqdl.rules.base import Metric, qualifier
-from dqdl.rules.columns import Column, UnfitColumnError
+from dqdl.rules.columns import RuleColumn, UnfitColumnError
 from dqdl.rules.context import Context
 from dqdl.rules.signature import COUNT, Bounds
 from dqdl.syntax.tree import Rule
@@ -30,7 +30,7 @@ def no_values() -> RuleError:
 class Numbers:
     """The numbers of a column in the rows of `scope`."""
 
-    def __init__(self, context: Context, column: Column, scope: Expr) -> None:
+    def __init__(self, context: Context, column: RuleColumn, scope: Expr) -> None:
         self.context, self.column, self.scope = context, column, scope
         self.value, self.type = column.number()
         self._strays = None
@@ -82,7 +82,7 @@ class Numbers:
         return summed
 
 
-def ends(rule: Rule, context: Context, column: Column, value: Expr, *, lengths: bool) -> Callable[[], list[Metric]]:
+def ends(rule: Rule, context: Context, column: RuleColumn, value: Expr, *, lengths: bool) -> Callable[[], list[Metric]]:
     """The minimum and maximum of values or of lengths, or nothing if there is no value."""
     extremes = context.ask(Extremes(value, where=context.scope(rule)))
     suffix, bounds = ("Length", COUNT) if lengths else ("", Bounds())

@@ -10,8 +10,8 @@ from datetime import UTC, date, datetime, time, tzinfo
 from fractions import Fraction
 from typing import Any
 
+from dqdl.common.numbers import Number, is_finite
 from dqdl.errors import RuleError
-from dqdl.numbers import Number, is_finite
 from dqdl.syntax import tree
 from dqdl.syntax.tree import Operand
 

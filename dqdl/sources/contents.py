@@ -8,17 +8,17 @@ from pathlib import Path
 
 from dqdl.errors import SourceError
 from dqdl.sources import detection
-from dqdl.sources.compression import Expander, codec_of
-from dqdl.sources.failures import reading
-from dqdl.sources.files import StoredFile, is_s3
+from dqdl.sources.compression.streams import Expander, codec_of
 from dqdl.sources.formats import parquet
 from dqdl.sources.options import ReadOptions
 from dqdl.sources.table import Table
+from dqdl.storage.failures import reading
+from dqdl.storage.listing import StoredFile, is_s3
 
 # Each module has `read(path, name, options) -> Table`, and is imported only for a file of its format.
 _READERS = {
     "csv": "dqdl.sources.delimited",
-    "excel": "dqdl.sources.excel",
+    "excel": "dqdl.sources.formats.excel",
     "arrow": "dqdl.sources.formats.arrow",
     "avro": "dqdl.sources.formats.avro",
     "grok": "dqdl.sources.formats.grok",

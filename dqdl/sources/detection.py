@@ -6,9 +6,9 @@ import re
 from pathlib import Path, PurePosixPath
 
 from dqdl.errors import SourceError
-from dqdl.sources import compression
-from dqdl.sources.failures import UnreadableError
+from dqdl.sources.compression import streams
 from dqdl.sources.options import ReadOptions, hint
+from dqdl.storage.failures import UnreadableError
 
 HEAD_BYTES = 4096
 
@@ -63,7 +63,7 @@ def chosen_format(options: ReadOptions) -> str | None:
 def named_format(file_name: str) -> str | None:
     """The format that a file's name suggests, as `orders.csv.gz` does."""
     path = PurePosixPath(file_name.lower())
-    return _SUFFIXES.get((path.with_suffix("") if path.suffix in compression.SUFFIXES else path).suffix[1:])
+    return _SUFFIXES.get((path.with_suffix("") if path.suffix in streams.SUFFIXES else path).suffix[1:])
 
 
 def is_blank(head: bytes) -> bool:
@@ -103,5 +103,5 @@ def _refuse_containers(head: bytes, file_name: str) -> None:
     if head.startswith(b"SQLite format 3\0"):
         raise UnreadableError(f"it is a SQLite database; name a table, as in sqlite:///{file_name}?table=NAME")
     is_zip = head.startswith(b"PK") and file_name.lower().endswith(".zip")
-    if is_zip or head[257:263] in (b"ustar\0", b"ustar ") or compression.codec_of(head):
+    if is_zip or head[257:263] in (b"ustar\0", b"ustar ") or streams.codec_of(head):
         raise UnreadableError("it is an archive; unpack it first")

@@ -8,21 +8,21 @@ from dataclasses import fields, replace
 
 import polars as pl
 
+from dqdl.common.names import listed
+from dqdl.common.numbers import counted
 from dqdl.errors import SourceError
-from dqdl.numbers import counted
-from dqdl.sources.compression import Expander
+from dqdl.sources.compression.streams import Expander
 from dqdl.sources.contents import Content, identify
 from dqdl.sources.detection import TITLES
-from dqdl.sources.doubts import DoubtfulHeader
-from dqdl.sources.files import Listing, StoredFile, each_file
+from dqdl.sources.doubtful_headers import DoubtfulHeader
 from dqdl.sources.formats import parquet
 from dqdl.sources.options import ReadOptions, hint
-from dqdl.sources.partitions import Partition, partition_of
-from dqdl.sources.records import with_mixed_columns
+from dqdl.sources.python_rows import with_mixed_columns
 from dqdl.sources.shards import Cluster
 from dqdl.sources.table import Caveat, Table
-from dqdl.sources.widening import mixed_columns, stack, stack_tables
-from dqdl.suggest import listed
+from dqdl.sources.union import mixed_columns, stack, stack_tables
+from dqdl.storage.listing import Listing, StoredFile, each_file
+from dqdl.storage.partitions import Partition, partition_of
 
 _MAX_FILE_NOTES = 20
 

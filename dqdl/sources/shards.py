@@ -9,8 +9,8 @@ import polars as pl
 
 if TYPE_CHECKING:
     from dqdl.sources.contents import Content
-    from dqdl.sources.files import Listing, StoredFile
     from dqdl.sources.options import ReadOptions
+    from dqdl.storage.listing import Listing, StoredFile
 
 Outcome = TypeVar("Outcome")
 Work = Callable[[pl.LazyFrame, int], Outcome]

@@ -9,7 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from dqdl.errors import MissingDataError, SourceError
-from dqdl.sources.files import StoredFile, each_file, is_s3, list_files
+from dqdl.storage.listing import StoredFile, each_file, is_s3, list_files
 
 
 class Snapshot:

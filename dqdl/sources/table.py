@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from dqdl.sources.columns import column
+from dqdl.frames.columns import column
 from dqdl.sources.options import ReadOptions, hint
 
 if TYPE_CHECKING:
-    from dqdl.sources.files import StoredFile
-    from dqdl.sources.readings import Format, Reading, Readings
+    from dqdl.sources.inference.inferred_columns import Format, Inference, InferredColumn
     from dqdl.sources.shards import Outcome, Shards, Work
+    from dqdl.storage.listing import StoredFile
 
 
 class Caveat(str):
@@ -53,7 +53,7 @@ class Table:
     whole: Table | None = None  # that this is a `part` of
     mixed_columns: frozenset[str] = frozenset()
     formats: Mapping[str, Format] = field(default_factory=dict)  # that inference starts from
-    settled: Mapping[str, Reading] = field(default_factory=dict)  # columns that need no inference
+    settled: Mapping[str, InferredColumn] = field(default_factory=dict)  # columns that need no inference
 
     @cached_property
     def stored_schema(self) -> pl.Schema:
@@ -85,23 +85,23 @@ class Table:
         return self._spelled - {name for name, each in self.settled.items() if not each.is_declared_string}
 
     @cached_property
-    def _readings(self) -> Readings:
-        from dqdl.sources.readings import Hints, Readings
+    def _readings(self) -> Inference:
+        from dqdl.sources.inference.inferred_columns import Hints, Inference
 
         if self.whole is not None:
             return self.whole._readings
         hints = Hints(self.options, self.formats, self.text_columns)
-        return Readings(self.frame, self._surveyed, hints, self.first_line, self.shards)
+        return Inference(self.frame, self._surveyed, hints, self.first_line, self.shards)
 
-    def reading(self, name: str) -> Reading:
+    def reading(self, name: str) -> InferredColumn:
         """Return how one of the `inferred_columns` is read."""
         return self.settled[name] if name in self.settled else self._readings[name]
 
-    def spelling(self, name: str) -> Reading:
+    def spelling(self, name: str) -> InferredColumn:
         """Return how the numbers or dates in a column of strings are read, even if it is declared a string."""
-        from dqdl.sources.readings import Reading
+        from dqdl.sources.inference.inferred_columns import InferredColumn
 
-        return self._readings[name] if name in self._surveyed else self.settled.get(name) or Reading(pl.String())
+        return self._readings[name] if name in self._surveyed else self.settled.get(name) or InferredColumn(pl.String())
 
     def part(self, rows: pl.LazyFrame, shards: Shards | None = None) -> Table:
         """Some of the stored rows, read as the whole is: one day's rows cannot tell 5/6/2011 from the 5th of June."""
@@ -137,17 +137,17 @@ class Table:
         text_names = self._surveyed.intersection(names)
         return bool(text_names) and self._readings.confirm(text_names)
 
-    def doubt(self, name: str) -> pl.Expr | None:
+    def violation(self, name: str) -> pl.Expr | None:
         """True in each row that might overturn the column's presumed type; None if the type is certain.
 
-        A caller that scans the whole table anyway can spare `confirm` its pass: if no row is in doubt, `vouch`.
+        A caller that scans the whole table anyway, and finds none, can call `mark_confirmed` in place of `confirm`.
         """
-        return self._readings.doubt(name) if name in self._surveyed else None
+        return self._readings.violation(name) if name in self._surveyed else None
 
-    def vouch(self, names: Iterable[str]) -> None:
-        """Take these columns as confirmed, since no row of theirs is in `doubt`."""
+    def mark_confirmed(self, names: Iterable[str]) -> None:
+        """Take these columns as confirmed, since no row of theirs is in `violation`."""
         if text_names := self._surveyed.intersection(names):
-            self._readings.vouch(text_names)
+            self._readings.mark_confirmed(text_names)
 
     def dtype(self, name: str) -> pl.DataType:
         """Return the type that holds every value of the column."""
@@ -187,7 +187,7 @@ class Table:
 
     def written(self, name: str) -> pl.Expr:
         """Return the column as it is stored, but with null for a field of spaces among numbers or dates."""
-        from dqdl.sources.readings import without_blanks
+        from dqdl.sources.inference.inferred_columns import without_blanks
 
         if name not in self.text_columns:
             return column(name)

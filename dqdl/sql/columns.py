@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Protocol
 import polars as pl
 
 from dqdl.errors import RuleError
-from dqdl.sources.columns import column, instance
-from dqdl.sources.readings import Reading
-from dqdl.sources.spellings.base import matches
+from dqdl.frames.columns import column, instance
+from dqdl.sources.inference.detectors import matches
+from dqdl.sources.inference.inferred_columns import InferredColumn
 from dqdl.sources.table import Table
 from dqdl.sql.values import types
 from dqdl.sql.values.amendments import Use, amendments
@@ -51,12 +51,12 @@ _PLAIN: dict[type[pl.DataType], Type] = {
 }
 
 
-class Leaf(Protocol):
+class LeafConversion(Protocol):
     def __call__(self, value: pl.Expr, kind: Type, written: Callable[[], Term] | None = None) -> Term:
         """Make a term of an expression over the table's frame."""
 
 
-class Column:
+class SqlColumn:
     """A column travels through a query in a form that loses nothing, so that its values can be joined back.
 
     That form is Spark's own, with two exceptions, which take their type only when a function reads them: nanoseconds
@@ -79,7 +79,7 @@ class Column:
     def is_text(self) -> bool:
         return self._type == types.STRING
 
-    def read(self, leaf: Leaf) -> Term:
+    def read(self, leaf: LeafConversion) -> Term:
         """The column as it is carried."""
 
         @cache
@@ -134,7 +134,7 @@ def _with_loose_strings(kind: Type) -> Type:
     return replace(kind, fields=fields, element=element, has_numbers=kind == types.STRING)
 
 
-def _text_type(reading: Reading, name: str) -> Type:
+def _text_type(reading: InferredColumn, name: str) -> Type:
     if reading.spelling is None or reading.spelling.is_standard:
         return types.STRING
     cause = f'as text, column "{name}" has the spelling of its file, which SQL would misread'

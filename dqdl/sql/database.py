@@ -16,12 +16,12 @@ import pyarrow as pa
 from duckdb.func import FunctionNullHandling, PythonUDFType
 
 from dqdl.errors import RuleError
-from dqdl.sources.columns import column
-from dqdl.sources.failures import reading
-from dqdl.sources.scans import scan_batches
-from dqdl.sql.plan import LentKernel, Plan, Scan
+from dqdl.frames.columns import column
+from dqdl.frames.scans import scan_batches
+from dqdl.sql.plan import LentKernel, QueryPlan, Scan
 from dqdl.sql.values.terms import aligned
-from dqdl.temporary import TemporaryFolder
+from dqdl.storage.failures import reading
+from dqdl.storage.temporary import TemporaryFolder
 
 T = TypeVar("T")
 
@@ -58,11 +58,11 @@ def locked_connection() -> Iterator[duckdb.DuckDBPyConnection]:
         yield connection
 
 
-def run(plan: Plan, sql: str) -> pl.DataFrame:
+def run(plan: QueryPlan, sql: str) -> pl.DataFrame:
     return _run(plan, lambda connection: pl.DataFrame(connection.sql(sql).to_arrow_table()), [])
 
 
-def run_in_parts(plan: Plan, sql: str, keep: Callable[[pl.DataFrame], T]) -> list[T]:
+def run_in_parts(plan: QueryPlan, sql: str, keep: Callable[[pl.DataFrame], T]) -> list[T]:
     """What `keep` makes of each part of the result, which is never held whole. There is always one part at least."""
     failures: list[BaseException] = []
 
@@ -76,7 +76,7 @@ def run_in_parts(plan: Plan, sql: str, keep: Callable[[pl.DataFrame], T]) -> lis
     return _run(plan, fetch, failures)
 
 
-def _run(plan: Plan, fetch: Callable[[duckdb.DuckDBPyConnection], T], failures: list[BaseException]) -> T:
+def _run(plan: QueryPlan, fetch: Callable[[duckdb.DuckDBPyConnection], T], failures: list[BaseException]) -> T:
     """Each query gets a database of its own, so that a failure leaves nothing behind for the next.
 
     `failures` gathers what our callbacks raise, of which DuckDB would keep only the text.

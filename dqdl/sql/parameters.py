@@ -7,10 +7,10 @@ from decimal import Decimal
 
 from sqlglot import exp
 
+from dqdl.common.names import unknown
 from dqdl.errors import RuleError
 from dqdl.sql.dialect import SPAN
-from dqdl.sql.parsing import Statement
-from dqdl.suggest import unknown
+from dqdl.sql.parser import Statement
 
 Parameters = Mapping[str, str | int | float | Decimal | bool]
 

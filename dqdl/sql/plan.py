@@ -12,7 +12,7 @@ from itertools import count
 import polars as pl
 
 from dqdl.errors import RuleError
-from dqdl.sql.values.terms import Constant, Term, to_polars
+from dqdl.sql.values.terms import ConstantTerm, Term, to_polars
 from dqdl.sql.values.types import BINARY, DATE, STRING, TIMESTAMP, Type, slot
 
 _MAX_SCANS = 200
@@ -35,7 +35,7 @@ class LentKernel:
     body: pl.Expr
 
 
-class Plan:
+class QueryPlan:
     """A scan works out what kernels it can, which is much faster than a call from DuckDB for each 2,048 rows.
 
     It does so on all rows, even those that the query drops. A `cautious` plan therefore keeps from the scans the
@@ -73,7 +73,7 @@ class Plan:
 
     def sql(self, term: Term) -> str:
         if term not in self._written:
-            if isinstance(term, Constant):
+            if isinstance(term, ConstantTerm):
                 self._written[term] = _literal(term)
             elif term.sql and not term.is_repetitive:
                 self._written[term] = f"({term.sql(*map(self.sql, term.args))})"
@@ -94,19 +94,19 @@ class Plan:
         return f"{kernel.name}({', '.join(map(self.sql, inputs))})"
 
 
-def _literal(term: Constant) -> str:
+def _literal(term: ConstantTerm) -> str:
     return f"CAST({_untyped_literal(term)} AS {term.type.duckdb})"
 
 
-def _untyped_literal(term: Constant) -> str:
+def _untyped_literal(term: ConstantTerm) -> str:
     kind, series = term.type.held_as or term.type, term.series
     if series.has_nulls():
         return "NULL"
     if kind.element:
         items = series[0]
-        return f"[{', '.join(_literal(Constant(kind.element, items[at : at + 1])) for at in range(len(items)))}]"
+        return f"[{', '.join(_literal(ConstantTerm(kind.element, items[at : at + 1])) for at in range(len(items)))}]"
     if kind.fields:
-        parts = (Constant(part, series.struct[index]) for index, (_, part) in enumerate(kind.fields))
+        parts = (ConstantTerm(part, series.struct[index]) for index, (_, part) in enumerate(kind.fields))
         return f"struct_pack({', '.join(f'{slot(index)} := {_literal(part)}' for index, part in enumerate(parts))})"
     if kind == STRING:  # as bytes, so that no character can end the literal
         return f"decode(unhex('{term.value.encode().hex()}'))"

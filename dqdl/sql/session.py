@@ -10,28 +10,27 @@ from typing import Generic, NamedTuple, TypeVar
 
 import polars as pl
 
+from dqdl.common.names import distinct, unknown
 from dqdl.errors import RuleError
-from dqdl.sources.columns import column
-from dqdl.sources.failures import without_plan
-from dqdl.sources.naming import distinct
-from dqdl.sources.readings import Reading
+from dqdl.frames.columns import column
+from dqdl.sources.inference.inferred_columns import InferredColumn
 from dqdl.sources.table import Table
 from dqdl.sql.analysis import constructs
 from dqdl.sql.analysis.expressions import condition
 from dqdl.sql.analysis.queries import Queries
-from dqdl.sql.analysis.scope import Field, Scope, Value
+from dqdl.sql.analysis.scope import Scope, ScopeField, ScopeValue
 from dqdl.sql.analysis.slips import refuse_slips
-from dqdl.sql.columns import Column, presented
+from dqdl.sql.columns import SqlColumn, presented
 from dqdl.sql.functions.generators import GENERATORS
 from dqdl.sql.functions.lambdas import HIGHER_ORDER
 from dqdl.sql.functions.registry import check_name, known_names
 from dqdl.sql.parameters import Parameters, bound
-from dqdl.sql.parsing import Statement, bounded_depth, filter_of, parse_predicate, parse_query
-from dqdl.sql.plan import Plan
+from dqdl.sql.parser import Statement, bounded_depth, filter_of, parse_predicate, parse_query
+from dqdl.sql.plan import QueryPlan
 from dqdl.sql.values.amendments import AMENDMENTS, Amendments, Use
-from dqdl.sql.values.terms import NOW, Constant, Term, to_polars
+from dqdl.sql.values.terms import NOW, ConstantTerm, Term, to_polars
 from dqdl.sql.values.types import BIGINT, Type
-from dqdl.suggest import unknown
+from dqdl.storage.failures import without_plan
 from dqdl.vocabulary.expressions import PRIMARY
 
 _SPECIAL_FORMS = (*GENERATORS, *HIGHER_ORDER, "from_json", "grouping", "grouping_id", "range", "struct")
@@ -43,12 +42,12 @@ class Outline(NamedTuple):
 
     amendments: Amendments
     names: list[str]
-    copies: dict[str, Reading]  # the columns that come as a text file has them, each with how it is read
+    copies: dict[str, InferredColumn]  # the columns that come as a text file has them, each with how it is read
 
 
 class Parts(NamedTuple, Generic[T]):
     parts: list[T]
-    copies: dict[str, Reading]
+    copies: dict[str, InferredColumn]
 
 
 class SqlSession:
@@ -113,7 +112,7 @@ class SqlSession:
     ) -> Parts[T]:
         from dqdl.sql.database import run_in_parts
 
-        def evaluate(plan: Plan) -> Parts[T]:
+        def evaluate(plan: QueryPlan) -> Parts[T]:
             sql, columns, copies = self._planned(statement, plan, copying=as_step)
             return Parts(run_in_parts(plan, sql, lambda part: keep(part.select(_named(columns)))), copies)
 
@@ -131,10 +130,10 @@ class SqlSession:
         outline = Outline(Amendments(is_strict=as_step, traces=True), [], {})
         with self._analysing(text, statement, outline.amendments):
             if not is_condition:
-                _, columns, copies = self._planned(statement, Plan(cautious=False), copying=as_step)
+                _, columns, copies = self._planned(statement, QueryPlan(cautious=False), copying=as_step)
                 outline = outline._replace(names=list(columns), copies=copies)
             elif statement.has_subquery:
-                self._predicate_query(statement, Plan(cautious=False))
+                self._predicate_query(statement, QueryPlan(cautious=False))
             else:
                 self._predicate_expr(statement)
         for name in statement.tables.difference(map(str.lower, self._tables)):
@@ -149,13 +148,13 @@ class SqlSession:
         found = ((alias, use.name) for use in uses for alias, table in self._tables.items() if table is use.table)
         return list(dict.fromkeys(found))
 
-    def _query_rows(self, statement: Statement, limit: int | None, plan: Plan) -> pl.DataFrame:
+    def _query_rows(self, statement: Statement, limit: int | None, plan: QueryPlan) -> pl.DataFrame:
         sql, columns, _ = self._planned(statement, plan)
         return _run(plan, f"{sql} LIMIT {'ALL' if limit is None else limit}").select(_named(columns))
 
     def _planned(
-        self, statement: Statement, plan: Plan, *, copying: bool = False
-    ) -> tuple[str, dict[str, pl.Expr], dict[str, Reading]]:
+        self, statement: Statement, plan: QueryPlan, *, copying: bool = False
+    ) -> tuple[str, dict[str, pl.Expr], dict[str, InferredColumn]]:
         """The query for DuckDB, what gives its columns their own names and types, and which of them are copied text."""
         relation = Queries(plan, self._tables).query(statement.tree)
         # Spark lets a name repeat, but a frame does not. A copy named `id_2` could be taken for a column of the table.
@@ -176,21 +175,21 @@ class SqlSession:
     def _predicate_expr(self, statement: Statement) -> pl.Expr:
         table = self._tables[PRIMARY]
 
-        def load(name: str) -> Value:
-            source = Column(table, name)
-            return Value(source.read(_leaf), source)
+        def load(name: str) -> ScopeValue:
+            source = SqlColumn(table, name)
+            return ScopeValue(source.read(_leaf), source)
 
-        fields = [Field.lazy(name, partial(load, name), (PRIMARY,)) for name in table.columns]
+        fields = [ScopeField.lazy(name, partial(load, name), (PRIMARY,)) for name in table.columns]
         term = condition(statement.tree, Scope(fields))
         truth = to_polars(term)
-        if isinstance(term, Constant) and table.columns:  # a literal alone would count as one row
+        if isinstance(term, ConstantTerm) and table.columns:  # a literal alone would count as one row
             return pl.when(column(table.columns[0]).is_null()).then(truth).otherwise(truth)
         return truth
 
-    def _predicate_values(self, statement: Statement, plan: Plan) -> pl.DataFrame:
+    def _predicate_values(self, statement: Statement, plan: QueryPlan) -> pl.DataFrame:
         return _run(plan, self._predicate_query(statement, plan))
 
-    def _predicate_query(self, statement: Statement, plan: Plan) -> str:
+    def _predicate_query(self, statement: Statement, plan: QueryPlan) -> str:
         table = self._tables[PRIMARY]
         index_name = distinct([*table.columns, "row"])[-1]
         scan = plan.scan(table.frame.with_row_index(index_name), table.name)
@@ -226,21 +225,21 @@ def _leaf(value: pl.Expr, kind: Type, written: Callable[[], Term] | None = None)
     return Term(kind, kernel=lambda: value, written=written)
 
 
-def _with_plan(evaluate: Callable[[Plan], T]) -> T:
-    plan = Plan(cautious=False)
+def _with_plan(evaluate: Callable[[QueryPlan], T]) -> T:
+    plan = QueryPlan(cautious=False)
     try:
         return evaluate(plan)
     except RuleError:
         if not plan.took_risks:
             raise
-    return evaluate(Plan(cautious=True))
+    return evaluate(QueryPlan(cautious=True))
 
 
-def _run(plan: Plan, sql: str) -> pl.DataFrame:
+def _run(plan: QueryPlan, sql: str) -> pl.DataFrame:
     from dqdl.sql.database import run
 
     return run(plan, sql)
 
 
-def _restored(result: pl.Expr, value: Value) -> pl.Expr:
+def _restored(result: pl.Expr, value: ScopeValue) -> pl.Expr:
     return value.origin.restore(result) if value.origin else presented(result, value.carried.type)

@@ -21,7 +21,7 @@ Item = Rule | Composite
 _SECTION_ORDER = ("metadata", "data_sources", "constants", "default_labels", "rules", "analyzers")
 
 
-class Part(NamedTuple):
+class Clause(NamedTuple):
     """A rule's clause or a ruleset's section, with the name of the field that it fills."""
 
     field: str
@@ -31,7 +31,7 @@ class Part(NamedTuple):
 
 @v_args(meta=True, inline=True)
 class Builder(ConditionBuilder):
-    def ruleset(self, _: Meta, *sections: Part) -> tree.Ruleset:
+    def ruleset(self, _: Meta, *sections: Clause) -> tree.Ruleset:
         fields: dict[str, Any] = {}
         furthest = 0
         for section in sections:
@@ -47,16 +47,16 @@ class Builder(ConditionBuilder):
         whole = Span(sections[0].span.start, sections[-1].span.end) if sections else None
         return tree.Ruleset(**{field: tuple(nodes) for field, nodes in fields.items()}, name=None, span=whole)
 
-    def settings(self, _: Meta, name: Token, *entries: tree.Node) -> Part:
-        return Part(name.type.lower(), entries, span_of(name))
+    def settings(self, _: Meta, name: Token, *entries: tree.Node) -> Clause:
+        return Clause(name.type.lower(), entries, span_of(name))
 
     default_labels = rules = settings
 
-    def analyzers(self, _: Meta, name: Token, *items: Item) -> Part:
+    def analyzers(self, _: Meta, name: Token, *items: Item) -> Clause:
         for item in items:
             if isinstance(item, Composite):
                 self._refuse(item.span, "analyzers cannot be combined", "separate them with commas")
-        return Part("analyzers", tuple(item for item in items if isinstance(item, Rule)), span_of(name))
+        return Clause("analyzers", tuple(item for item in items if isinstance(item, Rule)), span_of(name))
 
     def setting(self, meta: Meta, key: Token, value: Token | tuple[str, ...]) -> tree.Setting:
         return tree.Setting(_plain(key), _plain(value) if isinstance(value, Token) else value, span=span(meta))
@@ -64,7 +64,7 @@ class Builder(ConditionBuilder):
     def strings(self, _: Meta, *strings: Token) -> tuple[str, ...]:
         return tuple(map(_plain, strings))
 
-    def constant(self, _: Meta, name: Token, value: Token | tuple[str | tree.Keyword, ...]) -> Part:
+    def constant(self, _: Meta, name: Token, value: Token | tuple[str | tree.Keyword, ...]) -> Clause:
         place = span_of(name)
         if name[0] in "_.":
             self._refuse(place, f'the name of a constant cannot start with "{name[0]}"')
@@ -72,7 +72,7 @@ class Builder(ConditionBuilder):
             self._refuse(place, f"the constant {name} is defined twice")
         written = self._held(value) if isinstance(value, Token) else value
         self.constants[name.value] = tree.Constant(name.value, written, span=place)
-        return Part("constants", (self.constants[name],), place)
+        return Clause("constants", (self.constants[name],), place)
 
     def constant_list(self, _: Meta, *items: Token | tree.Keyword) -> tuple[str | tree.Keyword, ...]:
         return tuple(self._held(item) if isinstance(item, Token) else item for item in items)
@@ -97,7 +97,7 @@ class Builder(ConditionBuilder):
     def all_of(self, meta: Meta, *operands: Item) -> Composite:
         return Composite("and", operands, span=span(meta))
 
-    def group(self, _: Meta, inner: Item, labels: Part | None) -> Item:
+    def group(self, _: Meta, inner: Item, labels: Clause | None) -> Item:
         return replace(inner, labels=inner.labels + labels.value) if labels else inner
 
     def rule(
@@ -106,7 +106,7 @@ class Builder(ConditionBuilder):
         type: Token,
         parameters: tuple[tree.Parameter, ...],
         condition: tree.Condition | None,
-        *clauses: Part,
+        *clauses: Clause,
     ) -> Rule:
         fields: dict[str, Any] = {}
         for clause in clauses:
@@ -132,19 +132,19 @@ class Builder(ConditionBuilder):
             return tree.Parameter(read_plain(str(self._constant(token))), token[1:], span=span(meta))
         return tree.Parameter(token.value, quoted=False, span=span(meta))
 
-    def where(self, meta: Meta, sql: Token) -> Part:
-        return Part("where", tree.Text(_plain(sql), span=span_of(sql)), span(meta))
+    def where(self, meta: Meta, sql: Token) -> Clause:
+        return Clause("where", tree.Text(_plain(sql), span=span_of(sql)), span(meta))
 
-    def labels(self, meta: Meta, *labels: tree.Label) -> Part:
-        return Part("labels", labels, span(meta))
+    def labels(self, meta: Meta, *labels: tree.Label) -> Clause:
+        return Clause("labels", labels, span(meta))
 
     def label(self, meta: Meta, key: Token, value: Token) -> tree.Label:
         return tree.Label(_plain(key), _plain(value), span=span(meta))
 
-    def threshold(self, meta: Meta, _: Token, condition: tree.Condition) -> Part:
-        return Part("threshold", condition, span(meta))
+    def threshold(self, meta: Meta, _: Token, condition: tree.Condition) -> Clause:
+        return Clause("threshold", condition, span(meta))
 
-    def tag(self, meta: Meta, name: Token, written: Token | tree.Number | tuple[str, ...]) -> Part:
+    def tag(self, meta: Meta, name: Token, written: Token | tree.Number | tuple[str, ...]) -> Clause:
         value: str | Decimal | tuple[str, ...]
         if not isinstance(written, Token):
             value = written.value if isinstance(written, tree.Number) else written
@@ -154,7 +154,7 @@ class Builder(ConditionBuilder):
             value = written.value
             if written not in ("true", "false"):
                 self._refuse(span_of(written), "text needs double quotes", f'write "{written}"')
-        return Part("tags", tree.Tag(name.value, value, span=Span(span_of(name).start, meta.end_pos)), span(meta))
+        return Clause("tags", tree.Tag(name.value, value, span=Span(span_of(name).start, meta.end_pos)), span(meta))
 
 
 def _plain(string: Token) -> str:

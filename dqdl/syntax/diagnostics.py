@@ -20,7 +20,7 @@ _STYLES = {"error": "1;31", "warning": "1;33", "margin": "1;34", "help": "1;36",
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceText:
     """A ruleset's text, and the name of its file if it has one."""
 
     text: str
@@ -55,7 +55,7 @@ class Diagnostic:
     severity: Severity
     message: str
     span: Span
-    source: Source = field(repr=False, compare=False)
+    source: SourceText = field(repr=False, compare=False)
     help: str | None = None
 
     @property

@@ -8,8 +8,8 @@ from decimal import Decimal
 
 from lark import Token
 
-from dqdl.suggest import nearest
-from dqdl.syntax.diagnostics import Diagnostic, Source
+from dqdl.common.names import nearest
+from dqdl.syntax.diagnostics import Diagnostic, SourceText
 from dqdl.syntax.grammar import nesting, span_of
 from dqdl.syntax.tree import Span
 
@@ -79,7 +79,7 @@ def about_word(word: str) -> tuple[str, str]:
 
 
 def explain(
-    source: Source, tokens: Sequence[Token], start: int, at: int, expected: Collection[str], *, in_list: bool
+    source: SourceText, tokens: Sequence[Token], start: int, at: int, expected: Collection[str], *, in_list: bool
 ) -> Diagnostic:
     """`tokens[at]` is unexpected, or the end is. The rule or section that it belongs to begins at `start`."""
     before = tokens[start:at]
@@ -93,7 +93,7 @@ def explain(
     )
 
 
-def _ends_early(source: Source, tokens: Sequence[Token], expected: Collection[str]) -> Diagnostic:
+def _ends_early(source: SourceText, tokens: Sequence[Token], expected: Collection[str]) -> Diagnostic:
     if opener := _open_bracket(tokens):
         return source.error(span_of(opener), f'this "{opener}" is never closed', f'add "{_closer(opener)}"')
     last = tokens[-1]
@@ -102,7 +102,7 @@ def _ends_early(source: Source, tokens: Sequence[Token], expected: Collection[st
     return source.error(span_of(last), f"expected {_wanted((), expected)} after this, but the text ends")
 
 
-def _habit(source: Source, token: Token) -> Diagnostic | None:
+def _habit(source: SourceText, token: Token) -> Diagnostic | None:
     place = span_of(token)
     earliest = place.start if token.type == "STRAY" and token != "%" else max(place.start - 30, 0)
     if token == "%" and (percent := re.search(r"(\d+(\.\d+)?) ?%\Z", source.text[earliest : place.end])):
@@ -117,7 +117,7 @@ def _habit(source: Source, token: Token) -> Diagnostic | None:
     return None
 
 
-def _outside_lists(source: Source, before: Sequence[Token], token: Token, has_start: bool) -> Diagnostic | None:
+def _outside_lists(source: SourceText, before: Sequence[Token], token: Token, has_start: bool) -> Diagnostic | None:
     if token.type == "STRAY":
         return _stray(source, token)
     if len(before) > 1 and before[-1].type in ("EQUAL", "LSQB", "COMMA") and (name := _constant_name(before)):
@@ -138,13 +138,13 @@ def _constant_name(before: Sequence[Token]) -> Token | None:
     return before[equals - 1] if equals and before[equals - 1].type == "WORD" else None
 
 
-def _not_a_section(source: Source, token: Token) -> Diagnostic:
+def _not_a_section(source: SourceText, token: Token) -> Diagnostic:
     if token.type == "WORD" and (guess := nearest(token, SECTIONS)):
         return source.error(span_of(token), f'unknown section "{token}"', f"did you mean {guess}?")
     return source.error(span_of(token), f"{_shown(token)} is outside any section", "rules go inside Rules = [ ... ]")
 
 
-def _in_rule(source: Source, before: Sequence[Token], token: Token, expected: Collection[str]) -> Diagnostic | None:
+def _in_rule(source: SourceText, before: Sequence[Token], token: Token, expected: Collection[str]) -> Diagnostic | None:
     place, kinds = span_of(token), [each.type for each in before[-2:]]
     for word in (*before[1:][-3:], token):
         if word.type == "WORD" and word.lower() in LOWER_CASE_WORDS:
@@ -175,7 +175,9 @@ def _in_rule(source: Source, before: Sequence[Token], token: Token, expected: Co
     return _separator(source, before, token, expected)
 
 
-def _separator(source: Source, before: Sequence[Token], token: Token, expected: Collection[str]) -> Diagnostic | None:
+def _separator(
+    source: SourceText, before: Sequence[Token], token: Token, expected: Collection[str]
+) -> Diagnostic | None:
     opener = _open_bracket(before)
     if before and opener is None and "COMMA" in expected and (token.type == "LPAR" or _is_name(token)):
         return source.error(span_of(before[-1]), "a comma is missing after this", "rules are separated by commas")
@@ -191,7 +193,7 @@ def _separator(source: Source, before: Sequence[Token], token: Token, expected: 
     return None
 
 
-def _stray(source: Source, token: Token) -> Diagnostic:
+def _stray(source: SourceText, token: Token) -> Diagnostic:
     if token.isalpha():
         return source.error(span_of(token), f'unexpected "{token}"', "a name with such letters takes double quotes")
     help = None if token.isprintable() else "it is invisible: delete it, and type a plain space if one is needed"

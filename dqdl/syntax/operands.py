@@ -11,9 +11,9 @@ from lark import Token, v_args
 from lark.tree import Meta
 from lark.visitors import Transformer_NonRecursive
 
-from dqdl.suggest import nearest
+from dqdl.common.names import nearest
 from dqdl.syntax import strings, tree
-from dqdl.syntax.diagnostics import Diagnostic, Source
+from dqdl.syntax.diagnostics import Diagnostic, SourceText
 from dqdl.syntax.explanations import about_word
 from dqdl.syntax.grammar import span_of
 from dqdl.syntax.limits import MAX_BYTES, MAX_DIGITS, MAX_DURATION
@@ -34,7 +34,7 @@ def inside(string: Token) -> str:
 class ConditionBuilder(Transformer_NonRecursive[Token, Any]):
     """Each method is named after a rule of the grammar. After a mistake it returns a stand-in, and carries on."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SourceText) -> None:
         super().__init__(visit_tokens=False)
         self.source = source
         self.mistakes: list[Diagnostic] = []

@@ -8,7 +8,7 @@ from itertools import pairwise
 from lark import Token, UnexpectedToken
 
 from dqdl.syntax.builder import Builder
-from dqdl.syntax.diagnostics import Diagnostic, Source
+from dqdl.syntax.diagnostics import Diagnostic, SourceText
 from dqdl.syntax.explanations import explain
 from dqdl.syntax.grammar import derive, nesting, scan, significant, span_of
 from dqdl.syntax.limits import MAX_MISTAKES, MAX_RULE_TOKENS
@@ -17,7 +17,7 @@ from dqdl.syntax.tree import Ruleset, Span
 _LISTS = ("RULES", "ANALYZERS")
 
 
-def read_tree(source: Source) -> tuple[Ruleset, list[Diagnostic]]:
+def read_tree(source: SourceText) -> tuple[Ruleset, list[Diagnostic]]:
     """As much of the ruleset as could be read, and the mistakes in the rest."""
     tokens, excess = _within_limit(source.text)
     if excess is not None:
@@ -60,7 +60,7 @@ def _within_limit(text: str) -> tuple[list[Token], Token | None]:
     return tokens, None
 
 
-def _unclosed_string(source: Source, tokens: Sequence[Token]) -> Diagnostic | None:
+def _unclosed_string(source: SourceText, tokens: Sequence[Token]) -> Diagnostic | None:
     """One lost quote turns the rest of the text inside out, so nothing else is worth reporting."""
     odd_one = next((token for token in tokens if token == '"'), None)
     if odd_one is None:
@@ -75,7 +75,7 @@ def _unclosed_string(source: Source, tokens: Sequence[Token]) -> Diagnostic | No
     return source.error(Span(start, len(source.text)), "this string is never closed", help)
 
 
-def _without_broken_rules(source: Source, tokens: list[Token]) -> tuple[list[Token], list[Diagnostic]]:
+def _without_broken_rules(source: SourceText, tokens: list[Token]) -> tuple[list[Token], list[Diagnostic]]:
     """After each mistake, parse on from the next rule as though the list began there."""
     sound: list[Token] = []
     mistakes: list[Diagnostic] = []

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Iterator
 
 from dqdl import regexes
+from dqdl.common.names import nearest
 from dqdl.errors import RegexError
 from dqdl.rules.signature import Mistake
-from dqdl.suggest import nearest
 from dqdl.syntax.tree import Node, Rule, Span
 
 

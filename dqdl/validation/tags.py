@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from dqdl.common.names import nearest
+from dqdl.common.times import find_zone
 from dqdl.rules.registry import rule_types
 from dqdl.rules.signature import Mistake, Signature, TagSpec
-from dqdl.suggest import nearest
 from dqdl.syntax.limits import MAX_COUNT
 from dqdl.syntax.tree import Rule, Tag
 from dqdl.validation.advice import alternatives, first_word, one_of, regex_mistakes
-from dqdl.zones import find_zone
 
 
 def tag_mistakes(rule: Rule, signature: Signature) -> Iterator[Mistake]:

@@ -7,16 +7,16 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
 
+from dqdl.common.numbers import to_decimal, to_float
 from dqdl.errors import RuleError
-from dqdl.numbers import to_decimal, to_float
 from dqdl.rules.analysis import analyze
-from dqdl.rules.base import Distribution, Metric
+from dqdl.rules.base import DistributionMetric, Metric
 from dqdl.rules.context import Context
 from dqdl.rules.forecasts import describe_anomaly, is_anomalous, with_forecast
 from dqdl.rules.registry import rule_types
 from dqdl.syntax import tree
 from dqdl.syntax.tree import Condition, Operator, Rule
-from dqdl.verdicts.records import AnalyzerResult, Observation, RuleResult, metrics_of
+from dqdl.verdicts.rule_results import AnalyzerResult, Observation, RuleResult, metrics_of
 from dqdl.vocabulary.requests import Count
 
 _CONSTANT_WITHIN = 1e-6
@@ -37,7 +37,7 @@ def plan_analyzer(analyzer: Rule, context: Context) -> Callable[[], AnalyzerResu
         metrics = list({each.series: each for each in found if isinstance(each, Metric)}.values())
         if context.has_history:
             metrics = [with_forecast(metric, context, rows()) for metric in metrics]
-        distributions = [each for each in found if isinstance(each, Distribution)]
+        distributions = [each for each in found if isinstance(each, DistributionMetric)]
         return AnalyzerResult(analyzer, metrics, distributions, "" if found else "nothing to measure")
 
     return finish

@@ -12,8 +12,8 @@ from dqdl.rules.compliance import describe
 from dqdl.rules.context import Context
 from dqdl.rules.registry import rule_types
 from dqdl.syntax.tree import Composite, Rule
-from dqdl.verdicts.records import Outcome, RuleResult, metrics_of
-from dqdl.verdicts.rules import Planned, plan_rule
+from dqdl.verdicts.expectations import Planned, plan_rule
+from dqdl.verdicts.rule_results import Outcome, RuleResult, metrics_of
 from dqdl.vocabulary.expressions import all_of, any_of
 from dqdl.vocabulary.requests import Count
 

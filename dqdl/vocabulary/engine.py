@@ -12,7 +12,7 @@ from dqdl.vocabulary.types import DataType
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from dqdl.sources.files import StoredFile
+    from dqdl.storage.listing import StoredFile
 
 PASS_COLUMN = "DataQualityRulesPass"
 FAIL_COLUMN = "DataQualityRulesFail"

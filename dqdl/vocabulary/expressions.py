@@ -68,7 +68,7 @@ class Field(Expr):
 
 
 @dataclass(frozen=True)
-class Constant(Expr):
+class ConstantValue(Expr):
     """A value that its type can hold. A timestamp is in UTC and carries no zone."""
 
     value: Scalar | None

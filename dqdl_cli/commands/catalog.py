@@ -7,11 +7,11 @@ import sys
 from collections.abc import Callable
 
 from catalog_adapter.catalog.base import Catalog
-from catalog_adapter.catalog.choosing import open_catalog
-from catalog_adapter.catalog.verdicts import latest_runs
+from catalog_adapter.catalog.selection import open_catalog
+from catalog_adapter.catalog.table_check import latest_runs
 from dqdl.errors import UsageError
 from dqdl.sources.options import ReadOptions
-from dqdl_cli import data, flags, reading
+from dqdl_cli import data, flags, read_flags
 from dqdl_cli.commands import catalog_changes as changes
 from dqdl_cli.commands import catalog_views as views
 from dqdl_cli.terminal import progress_line
@@ -61,7 +61,7 @@ def _add_crawl_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--sample-size", metavar="N", type=int, help="read at most N files in each folder")
     parser.add_argument("--afresh", action="store_true", help="read unchanged files again, and regroup the folders")
     parser.add_argument("--classify", metavar="GLOB", help="apply the reading flags only to the files that match")
-    reading.add_arguments(parser)
+    read_flags.add_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -70,10 +70,10 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _crawl(catalog: Catalog, arguments: argparse.Namespace) -> str:
-    from catalog_adapter.crawler.crawling import crawl
+    from catalog_adapter.crawler.crawl import crawl
     from catalog_adapter.crawler.records import Classifier
 
-    options = reading.options(arguments)
+    options = read_flags.options(arguments)
     if arguments.classify and not options:
         raise UsageError("--classify needs a reading flag, such as --separator or --json-path")
     with progress_line() as progress:

@@ -10,11 +10,11 @@ from catalog_adapter.catalog.base import Catalog
 from catalog_adapter.catalog.connections import Connection
 from catalog_adapter.catalog.names import TableName
 from catalog_adapter.catalog.records import Database
+from dqdl.common.display import printable
 from dqdl.sources.options import ReadOptions
-from dqdl_cli import reading
+from dqdl_cli import read_flags
 from dqdl_cli.commands import catalog_views as views
 from dqdl_cli.terminal import is_terminal
-from reports.text import printable
 
 
 def add_actions(add: Callable[..., argparse.ArgumentParser]) -> None:
@@ -41,7 +41,7 @@ def add_actions(add: Callable[..., argparse.ArgumentParser]) -> None:
     edit.add_argument("--reset", action="store_true", help="forget the table's exclude patterns and reading flags")
     for parser in (define, edit):
         add_exclude_argument(parser)
-        reading.add_arguments(parser)
+        read_flags.add_arguments(parser)
 
     rules = add("rules", _rules, "print, save or drop a table's ruleset")
     add_table_argument(rules)
@@ -84,7 +84,7 @@ def _pair(text: str) -> tuple[str, str]:
 
 
 def _define(catalog: Catalog, arguments: argparse.Namespace) -> str:
-    from catalog_adapter.catalog.editing import define_table, parse_column
+    from catalog_adapter.catalog.definitions import define_table, parse_column
 
     table = define_table(
         catalog,
@@ -92,7 +92,7 @@ def _define(catalog: Catalog, arguments: argparse.Namespace) -> str:
         arguments.location,
         list(map(parse_column, arguments.column)),
         list(map(parse_column, arguments.partition_key)),
-        options=ReadOptions(**reading.options(arguments)),
+        options=ReadOptions(**read_flags.options(arguments)),
         exclude=arguments.exclude,
         connection=arguments.connection,
         description=arguments.description,
@@ -101,7 +101,7 @@ def _define(catalog: Catalog, arguments: argparse.Namespace) -> str:
 
 
 def _edit(catalog: Catalog, arguments: argparse.Namespace) -> str:
-    from catalog_adapter.catalog.editing import edit_table
+    from catalog_adapter.catalog.definitions import edit_table
 
     table = edit_table(
         catalog,
@@ -113,7 +113,7 @@ def _edit(catalog: Catalog, arguments: argparse.Namespace) -> str:
         location=arguments.location,
         exclude=arguments.exclude,
         reset=arguments.reset,
-        **reading.options(arguments),
+        **read_flags.options(arguments),
     )
     return views.columns(table)
 

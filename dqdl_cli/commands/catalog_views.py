@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 
-from catalog_adapter.catalog.glue.shapes import table_shape
+from catalog_adapter.catalog.glue.conversions import table_shape
 from catalog_adapter.catalog.names import TableName
 from catalog_adapter.catalog.records import Partition, TableRecord, given_options
 from catalog_adapter.crawler.records import CrawlReport, TableChange
 from catalog_adapter.crawler.schemas import table_differences
+from dqdl.common.display import printable
+from dqdl.common.numbers import counted
 from dqdl.history.records import RunSummary
-from dqdl.numbers import counted
 from dqdl_cli.commands.history_views import in_utc, result_of, score_of
 from dqdl_cli.listings import as_json, as_table
-from reports.text import printable
 
 
 def crawl(report: CrawlReport, form: str) -> str:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import dqdl
 import reports
-from dqdl_cli import alerting, data, flags, reading, rerun
+from dqdl_cli import check_alerts, data, flags, read_flags, rerun
 from dqdl_cli.terminal import progress_line, wants_colour
 
 _FORMATS = {"json": "reports.as_json", "junit": "reports.junit", "markdown": "reports.markdown"}
@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", metavar="DATA", help=data.HELP)
     parser.add_argument("--rules", metavar="FILE", type=Path, help="the DQDL ruleset (default: the table's saved one)")
     data.add_arguments(parser).add_argument("--ruleset", metavar="NAME", help="which saved ruleset, if it has several")
-    reading.add_reference_arguments(parser)
+    read_flags.add_reference_arguments(parser)
 
     output = parser.add_argument_group("output")
     flags.add_format(output, ("text", *_FORMATS))
@@ -62,16 +62,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="trend",
         help="follow trend and season, or take runs as evenly spaced and level (default: trend)",
     )
-    alerting.add_arguments(parser)
-    reading.add_arguments(parser, types=True)
+    check_alerts.add_arguments(parser)
+    read_flags.add_arguments(parser, types=True)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    return 0 if alerting.alerted(_check, arguments).passed else 1
+    return 0 if check_alerts.alerted(_check, arguments).passed else 1
 
 
 def _check(arguments: argparse.Namespace) -> dqdl.Result:
-    from dqdl.engines.polars.row_files import require_destination
+    from dqdl.sources.row_files import require_destination
     from reports import files
 
     tables = data.Data(arguments)
@@ -118,7 +118,7 @@ def _check(arguments: argparse.Namespace) -> dqdl.Result:
 
 
 def _history(dataset: str) -> dqdl.History:
-    from dqdl.workspace import create_workspace, history_path
+    from dqdl.storage.workspace import create_workspace, history_path
 
     if not dataset.strip():
         raise dqdl.UsageError("--dataset needs a name")
@@ -127,7 +127,7 @@ def _history(dataset: str) -> dqdl.History:
 
 def _render(result: dqdl.Result, arguments: argparse.Namespace) -> str:
     if arguments.values is False:
-        from dqdl.privacy import without_values
+        from dqdl.results.privacy import without_values
 
         result = without_values(result)
     if arguments.format in _FORMATS:

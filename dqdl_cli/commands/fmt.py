@@ -8,7 +8,7 @@ import os
 import sys
 from pathlib import Path
 
-from dqdl.drafts import draft_of
+from dqdl.storage.temporary import draft_of
 from dqdl_cli import ruleset_files
 
 

@@ -9,12 +9,12 @@ from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from dqdl.common.names import unknown
+from dqdl.common.numbers import counted
 from dqdl.errors import HistoryError
 from dqdl.history.records import Series
 from dqdl.history.store import History
-from dqdl.numbers import counted
-from dqdl.suggest import unknown
-from dqdl.workspace import find_workspace, history_path
+from dqdl.storage.workspace import find_workspace, history_path
 from dqdl_cli import flags
 from dqdl_cli.commands import history_views as views
 from dqdl_cli.terminal import is_terminal

@@ -6,20 +6,20 @@ import math
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 
+from dqdl.common.display import printable
+from dqdl.common.numbers import counted, format_number, format_share, is_finite, to_float
 from dqdl.history.records import (
     DatasetSummary,
     Expectation,
     Measurement,
-    Reading,
     Run,
     RunSummary,
     Series,
+    SeriesPoint,
     Value,
     Verdict,
 )
-from dqdl.numbers import counted, format_number, format_share, is_finite, to_float
 from dqdl_cli.listings import Record, as_csv, as_json, as_table
-from reports.text import printable
 
 FORMATS = ("text", "json", "csv")
 
@@ -86,7 +86,7 @@ def metric_names(measured: Sequence[Series], form: str) -> str:
     return as_table(Series._fields, measured)
 
 
-def metric(readings: Mapping[Series, Sequence[Reading]], form: str, *, sparklines: bool) -> str:
+def metric(readings: Mapping[Series, Sequence[SeriesPoint]], form: str, *, sparklines: bool) -> str:
     if form == "text":
         return "\n".join(_series_text(series, points, sparklines) for series, points in readings.items())
     records = [
@@ -117,7 +117,7 @@ def sparkline(values: Sequence[Value | None]) -> str:
     return "".join(_BARS[round(height * (len(_BARS) - 1))] if math.isfinite(height) else " " for height in heights)
 
 
-def _series_text(series: Series, readings: Sequence[Reading], sparklines: bool) -> str:
+def _series_text(series: Series, readings: Sequence[SeriesPoint], sparklines: bool) -> str:
     heading = [printable("  ".join(series).rstrip())]
     if sparklines and (bars := sparkline([each.value for each in readings])).strip():
         heading.append(bars)
@@ -128,7 +128,7 @@ def _series_text(series: Series, readings: Sequence[Reading], sparklines: bool) 
     return "\n".join([*heading, as_table(headings, rows, numeric=("run", "value", "expected"))])
 
 
-def _remarks(reading: Reading) -> str:
+def _remarks(reading: SeriesPoint) -> str:
     value, expectation = reading.value, reading.expectation
     unusual = value is not None and expectation and not expectation.allows(to_float(value))
     return ", ".join(["outside the range"] * bool(unusual) + ["not in the baseline"] * (not reading.in_baseline))
@@ -144,7 +144,7 @@ def _measurement(measurement: Measurement) -> dict[str, object]:
     return {**series._asdict(), "value": value, **limits, "detail": detail}
 
 
-def _figures(measured: Measurement | Reading) -> tuple[str, str, str]:
+def _figures(measured: Measurement | SeriesPoint) -> tuple[str, str, str]:
     """The value, the expected value and the range."""
     if measured.value is None:
         return "(see --format json)" if measured.detail else "none", "", ""

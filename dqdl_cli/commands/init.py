@@ -9,8 +9,8 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from dqdl.common.display import printable
 from dqdl.errors import UsageError
-from reports.text import printable
 
 STARTER = Path(__file__).parents[1] / "starter"
 FIRST_STEPS = (

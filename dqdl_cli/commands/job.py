@@ -9,8 +9,8 @@ from dataclasses import asdict
 from pathlib import Path
 
 from catalog_adapter import jobs
+from dqdl.common.numbers import counted
 from dqdl.errors import DataQualityError
-from dqdl.numbers import counted
 from dqdl_cli import flags
 from dqdl_cli.commands import job_deliveries, job_quarantine
 from dqdl_cli.commands import job_views as views

@@ -19,7 +19,7 @@ def job_of(arguments: argparse.Namespace) -> jobs.Job:
 
 
 def home_of(arguments: argparse.Namespace) -> Home:
-    from catalog_adapter.jobs.running.homes import home_of_file
+    from catalog_adapter.jobs.run.homes import home_of_file
     from catalog_adapter.jobs.state.home import Home
 
     return Home.named(arguments.file) or home_of_file(arguments.file)

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from catalog_adapter import jobs
-from dqdl.clock import run_time
-from dqdl.numbers import counted
+from dqdl.common.numbers import counted
+from dqdl.common.times import run_time
 from dqdl_cli import flags
 from dqdl_cli.commands import job_views
 from dqdl_cli.commands.job_files import job_of

@@ -8,15 +8,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
-from dqdl.numbers import counted
-from dqdl.values import format_value
+from dqdl.common.display import format_value, paint, printable
+from dqdl.common.numbers import counted
 from dqdl_cli.listings import as_json, as_table
 from dqdl_cli.terminal import wants_colour
-from reports.text import paint, printable
 
 if TYPE_CHECKING:
-    from catalog_adapter.jobs.running.options import JobRun
-    from catalog_adapter.jobs.running.preview import Preview
+    from catalog_adapter.jobs.run.options import JobRun
+    from catalog_adapter.jobs.run.preview import Preview
     from catalog_adapter.jobs.state.deliveries import Delivery
     from catalog_adapter.jobs.state.ledger import Bookmark
     from reports.job_records import DeliveryRecord, NodeRecord, RunRecord
@@ -135,7 +134,7 @@ def bookmarks(kept: Mapping[str, Bookmark], deliveries: Sequence[Delivery]) -> s
 
 def preview(found: Preview) -> str:
     from catalog_adapter.catalog.hive_types import hive_type
-    from dqdl.engines.polars.types import to_python
+    from dqdl.frames.dtypes import to_python
 
     head = found.head
     schema = as_table(("column", "type"), [[name, hive_type(dtype)] for name, dtype in head.schema.items()])

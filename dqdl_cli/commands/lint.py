@@ -6,8 +6,8 @@ import argparse
 import sys
 
 import dqdl
-from dqdl.numbers import counted
-from dqdl_cli import data, reading, ruleset_files
+from dqdl.common.numbers import counted
+from dqdl_cli import data, read_flags, ruleset_files
 from dqdl_cli.terminal import wants_colour
 
 
@@ -16,8 +16,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--strict", action="store_true", help="exit 1 on warnings too")
     parser.add_argument("--data", metavar="DATA", help="also check the rules against this table's columns")
     data.add_arguments(parser)
-    reading.add_reference_arguments(parser)
-    reading.add_arguments(parser, types=True)
+    read_flags.add_reference_arguments(parser)
+    read_flags.add_arguments(parser, types=True)
 
 
 def run(arguments: argparse.Namespace) -> int:

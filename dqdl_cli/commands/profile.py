@@ -6,7 +6,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from dqdl_cli import data, flags, listings, reading
+from dqdl_cli import data, flags, listings, read_flags
 from dqdl_cli.terminal import progress_line, wants_colour
 
 
@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="show data values, such as the commonest (default: in text and HTML, and not in JSON)",
     )
     data.add_engine_arguments(parser)
-    reading.add_arguments(parser, types=True)
+    read_flags.add_arguments(parser, types=True)
 
 
 def run(arguments: argparse.Namespace) -> int:

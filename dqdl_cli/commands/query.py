@@ -13,12 +13,11 @@ from decimal import Decimal
 from typing import TYPE_CHECKING
 
 import catalog_adapter
-from dqdl.numbers import counted, format_number
-from dqdl.spreadsheets import inert
+from dqdl.common.display import inert, printable
+from dqdl.common.numbers import counted, format_number
 from dqdl_cli import data, flags
 from dqdl_cli.listings import as_table
 from dqdl_cli.terminal import is_terminal, progress_line
-from reports.text import printable
 
 if TYPE_CHECKING:
     import polars as pl
@@ -73,7 +72,7 @@ def _write_csv(frame: pl.DataFrame) -> None:
 
 
 def _rows(frame: pl.DataFrame) -> Iterator[Sequence[object]]:
-    from dqdl.engines.polars.types import to_python
+    from dqdl.frames.dtypes import to_python
 
     for part in frame.iter_slices():
         yield from zip(*(to_python(_exact(column)) for column in part), strict=True)

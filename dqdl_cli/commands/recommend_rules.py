@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import get_args
 
 import dqdl
-from dqdl_cli import data, reading
+from dqdl_cli import data, read_flags
 from dqdl_cli.terminal import progress_line, wants_colour
 from recommender.options import FALSE_ALARMS, LATEST_BATCHES, Period
 
@@ -40,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     rules.add_argument("--freshness", action="store_true", help="add a rule on the age of the newest rows")
     rules.add_argument("--dynamic", action="store_true", help="let volume and means follow the history of runs")
-    reading.add_reference_arguments(parser)
+    read_flags.add_reference_arguments(parser)
 
     output = parser.add_argument_group("output")
     output.add_argument("-o", "--output", metavar="FILE", type=Path, help="write the ruleset here, not to the screen")
@@ -53,14 +53,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="show data values in the page and in findings; the ruleset holds those that its rules need",
     )
     data.add_engine_arguments(parser)
-    reading.add_arguments(parser, types=True)
+    read_flags.add_arguments(parser, types=True)
 
 
 def run(arguments: argparse.Namespace) -> int:
     import recommender
     import reports
-    from dqdl.destinations import require_destination
-    from dqdl.numbers import counted
+    from dqdl.common.numbers import counted
+    from dqdl.storage.destinations import require_destination
     from reports import files
     from reports.profile_terminal import ProfileTerminal
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import dqdl
 import reports
 from catalog_adapter.workflows.overview import stored_pipelines
-from dqdl.workspace import find_workspace, history_path
+from dqdl.common.display import printable
+from dqdl.storage.workspace import find_workspace, history_path
 from reports.past import RUNS_SHOWN
-from reports.text import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

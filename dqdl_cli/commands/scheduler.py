@@ -12,11 +12,11 @@ from itertools import islice
 from pathlib import Path
 
 from catalog_adapter import workflows
-from dqdl.clock import run_time
+from dqdl.common.display import printable
+from dqdl.common.times import run_time
 from dqdl_cli import flags
 from dqdl_cli.listings import as_json, as_table
 from dqdl_cli.signals import on_termination
-from reports.text import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -53,7 +53,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    from catalog_adapter.jobs.running.alerting import telling_refusal
+    from catalog_adapter.jobs.run.alerts import telling_refusal
     from catalog_adapter.workflows.scheduler import Scheduler
 
     with _logging() as log:

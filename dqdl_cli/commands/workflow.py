@@ -12,13 +12,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from catalog_adapter import workflows
-from dqdl.numbers import counted
+from dqdl.common.display import paint, printable
+from dqdl.common.numbers import counted
 from dqdl_cli import flags
 from dqdl_cli.commands.job_views import lines
 from dqdl_cli.listings import as_json, as_table
 from dqdl_cli.signals import on_termination
 from dqdl_cli.terminal import wants_colour
-from reports.text import paint, printable
 
 if TYPE_CHECKING:
     from reports.workflow_records import TaskRecord
@@ -122,8 +122,8 @@ def _validate(arguments: argparse.Namespace) -> int:
 
 
 def _runs(arguments: argparse.Namespace) -> int:
-    from catalog_adapter.workflows.loading import workflow_name
     from catalog_adapter.workflows.state import WorkflowHome, list_records
+    from catalog_adapter.workflows.workflow_file import workflow_name
 
     file = arguments.file
     home = WorkflowHome.named(file) or WorkflowHome(workflow_name(file), file.resolve().parent)

@@ -19,10 +19,10 @@ from recommender.heuristics import (
     shape,
     value_sets,
 )
-from recommender.records import Finding
+from recommender.records import DataFinding
 
 # In the order that a column's rules take in the file.
-HEURISTICS: tuple[Callable[[Brief], Iterator[Candidate | Finding]], ...] = (
+HEURISTICS: tuple[Callable[[Brief], Iterator[Candidate | DataFinding]], ...] = (
     shape.candidates,
     keys.candidates,
     completeness.candidates,

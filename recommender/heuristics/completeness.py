@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from dqdl.numbers import counted
+from dqdl.common.numbers import counted
 from dqdl.syntax.tree import Operator
-from recommender.building import condition, rule
 from recommender.candidates import Brief, Candidate, Rank
 from recommender.intervals import Prior
+from recommender.nodes import condition, rule
 from recommender.survey.nulls import STRAY_SHARE
 
 _NEARLY_ALL = condition(Operator.AT_LEAST, 1 - STRAY_SHARE)

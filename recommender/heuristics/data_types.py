@@ -6,24 +6,24 @@ from collections.abc import Iterator
 
 from dqdl.syntax.tree import Operator
 from dqdl.vocabulary import types
-from recommender.building import condition, rule, unless_null
 from recommender.candidates import Brief, Candidate
 from recommender.intervals import Prior
-from recommender.records import Kind
-from recommender.survey.column import Column
+from recommender.nodes import condition, rule, unless_null
+from recommender.records import ColumnRole
+from recommender.survey.column import SurveyedColumn
 
 _PRIOR = Prior(between=0.3)
 
 
 def candidates(brief: Brief) -> Iterator[Candidate]:
     for column in brief.columns:
-        if column.holds_text and column.kind is not Kind.CATEGORY and (name := _type_name(column)):
+        if column.holds_text and column.kind is not ColumnRole.CATEGORY and (name := _type_name(column)):
             test = rule("ColumnDataType", column, condition=condition(Operator.EQUAL, name), where=unless_null(column))
             scatter = _PRIOR.of_share(len(column.ordered) / column.size, column.usual_size)
             yield Candidate(test, column, "{} of the text reads so", scatter=scatter, strict=test, useless=0.5)
 
 
-def _type_name(column: Column) -> str | None:
+def _type_name(column: SurveyedColumn) -> str | None:
     if not len(column.ordered):
         return None
     if column.is_temporal:

@@ -9,15 +9,15 @@ from dataclasses import replace
 import numpy as np
 
 from dqdl.syntax.tree import Operator
-from recommender import rounding
-from recommender.building import real_values, rule, values_rule
+from recommender import round_numbers
 from recommender.candidates import Brief, Candidate, Rank
 from recommender.heuristics.ranges import is_positive
 from recommender.heuristics.value_sets import is_closed
 from recommender.intervals import ARCSINE, LARGEST, LINEAR, LOG, Prior, Scatter
-from recommender.records import Kind
+from recommender.nodes import real_values, rule, values_rule
+from recommender.records import ColumnRole
 from recommender.survey import names
-from recommender.survey.column import Column
+from recommender.survey.column import SurveyedColumn
 
 # A mean's priors are in standard deviations of the column, and the deviation's on a log scale.
 _MEAN_PRIOR = Prior(between=0.02, from_order=0.12, least=0.65)
@@ -49,15 +49,15 @@ def candidates(brief: Brief) -> Iterator[Candidate]:
         yield from _zeros(column)
 
 
-def is_quantity(column: Column) -> bool:
-    is_scale = column.kind is Kind.CATEGORY and column.is_numeric and len(column.counts) > 2
+def is_quantity(column: SurveyedColumn) -> bool:
+    is_scale = column.kind is ColumnRole.CATEGORY and column.is_numeric and len(column.counts) > 2
     is_scale &= not column.is_text and not names.suggests_label(column.name)
-    if not (column.kind is Kind.MEASURE or is_scale) or column.usual_size < _FEWEST_VALUES:
+    if not (column.kind is ColumnRole.MEASURE or is_scale) or column.usual_size < _FEWEST_VALUES:
         return False
     return _ROUNDING_NOISE * max(map(abs, column.ends)) < column.deviation < LARGEST
 
 
-def _level(column: Column) -> Iterator[Candidate]:
+def _level(column: SurveyedColumn) -> Iterator[Candidate]:
     """A skewed column's mean jumps with its outliers, so it is held loosely, and its bulk is held by a quantile."""
     where = real_values(column) if column.placeholders or column.is_text else None
     is_skewed = column.deviation > _SKEWED * (column.quantile(0.9) - column.quantile(0.1))
@@ -75,7 +75,7 @@ def _level(column: Column) -> Iterator[Candidate]:
     yield from bulk
 
 
-def _scatter_of_mean(column: Column, *, is_skewed: bool) -> Scatter:
+def _scatter_of_mean(column: SurveyedColumn, *, is_skewed: bool) -> Scatter:
     mean, deviation, noise = float(column.ordered.mean()), column.deviation, 1 / math.sqrt(column.usual_size)
     prior = _SKEWED_MEAN_PRIOR if is_skewed else _MEAN_PRIOR
     between = prior.spread(math.sqrt(column.drift)) + (0 if is_skewed else _FROM_SMALLNESS * noise)
@@ -96,10 +96,10 @@ def _scatter_of_mean(column: Column, *, is_skewed: bool) -> Scatter:
     )
 
 
-def _bulk(column: Column) -> Iterator[Candidate]:
+def _bulk(column: SurveyedColumn) -> Iterator[Candidate]:
     """Enough values must stay below a mark that few would if all rose by most of a standard deviation."""
     mark = min(max(column.quantile(0.5), column.quantile(0.01) + 0.4 * column.deviation), column.quantile(0.9))
-    rounded = rounding.up(mark, column.deviation / 10)
+    rounded = round_numbers.up(mark, column.deviation / 10)
     share, shifted = (float(np.mean(column.ordered + rise <= float(rounded))) for rise in (0, 0.8 * column.deviation))
     fall = ARCSINE.forward(share) - ARCSINE.forward(shifted)
     if fall < _FEEBLE:  # few values lie just below the mark, so the share would tell of the mix and not of a shift
@@ -114,7 +114,7 @@ def _bulk(column: Column) -> Iterator[Candidate]:
     yield bulk
 
 
-def _zeros(column: Column) -> Iterator[Candidate]:
+def _zeros(column: SurveyedColumn) -> Iterator[Candidate]:
     share = float(np.mean(column.ordered != 0))
     is_barred = is_positive(column) or column.ends[1] < 0 or (is_closed(column) and 0 not in column.counts)
     if share > 0.15 and not is_barred:

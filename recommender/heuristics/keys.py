@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from recommender.building import rule
 from recommender.candidates import Brief, Candidate, Rank
 from recommender.intervals import Prior
-from recommender.records import Finding, Kind
+from recommender.nodes import rule
+from recommender.records import ColumnRole, DataFinding
 from recommender.survey import combinations
-from recommender.survey.column import Column
+from recommender.survey.column import SurveyedColumn
 from recommender.survey.findings import near_key
 
 _KEY_PRIOR = Prior(between=0.15, least=0.07)
@@ -34,7 +34,7 @@ def candidates(brief: Brief) -> Iterator[Candidate]:
         is_sure = is_attested or (len(composite) == 2 and brief.survey.rows >= _TELLING_ROWS)
         yield _uniqueness(brief, composite, is_sure=is_sure)
         return
-    varied = [column for column in brief.columns if column.kind not in (Kind.EMPTY, Kind.OTHER)]
+    varied = [column for column in brief.columns if column.kind not in (ColumnRole.EMPTY, ColumnRole.OTHER)]
     telling = sorted(varied, key=lambda column: -len(column.counts))[:_MOST_COLUMNS]
     if len(telling) > 1:
         whole = [column for column in varied if column in telling]
@@ -42,7 +42,7 @@ def candidates(brief: Brief) -> Iterator[Candidate]:
         yield replace(rows, evidence="no key was found; {} of rows have no twin", flaw=_twins)
 
 
-def _uniqueness(brief: Brief, columns: Sequence[Column], *, is_sure: bool) -> Candidate:
+def _uniqueness(brief: Brief, columns: Sequence[SurveyedColumn], *, is_sure: bool) -> Candidate:
     """Values that are unique by luck get some slack: enough for a few repeats, and none for a load that ran twice."""
     is_complete = not any(column.nulls for column in columns)
     strict = rule("IsPrimaryKey" if is_complete else "IsUnique", *columns) if is_sure else None
@@ -57,6 +57,6 @@ def _uniqueness(brief: Brief, columns: Sequence[Column], *, is_sure: bool) -> Ca
     return Candidate(test, home, evidence, Rank.TABLE, scatter, strict=strict, room="repeats", useless=0.01, flaw=flaw)
 
 
-def _twins(uniqueness: float) -> Finding | None:
+def _twins(uniqueness: float) -> DataFinding | None:
     message = "a few rows have an exact twin; remove them if they were loaded twice"
-    return Finding((), message) if 0.99 <= uniqueness < 1 else None
+    return DataFinding((), message) if 0.99 <= uniqueness < 1 else None

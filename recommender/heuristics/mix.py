@@ -11,13 +11,13 @@ from scipy.special import entr
 
 from dqdl.syntax.tree import Operator
 from dqdl.vocabulary.types import BOOLEAN
-from recommender.building import can_be_listed, condition, rule, sql_list, sql_name, unless_null, values_rule
 from recommender.candidates import Brief, Candidate, Rank
 from recommender.heuristics.distribution import is_quantity
 from recommender.heuristics.value_sets import SHORT_LIST, is_closed
 from recommender.intervals import LINEAR, Prior, Scatter
-from recommender.records import Kind
-from recommender.survey.column import Column
+from recommender.nodes import can_be_listed, condition, rule, sql_list, sql_name, unless_null, values_rule
+from recommender.records import ColumnRole
+from recommender.survey.column import SurveyedColumn
 
 _TOP_PRIOR = Prior(between=0.07, from_order=0.4)
 _ENTROPY_PRIOR = Prior(between=0.02, from_order=0.15, least=0.35)
@@ -35,18 +35,18 @@ def candidates(brief: Brief) -> Iterator[Candidate]:
     for column in brief.columns:
         if len(column.counts) < 2 or column.usual_size < _FEWEST_VALUES:
             continue
-        is_label = column.is_text and column.kind not in (Kind.MEASURE, Kind.OTHER)
+        is_label = column.is_text and column.kind not in (ColumnRole.MEASURE, ColumnRole.OTHER)
         is_flag = column.type == BOOLEAN and column.drift < _SEASONAL_DRIFT
-        has_usual_values = column.kind is Kind.CATEGORY and (is_label or is_flag) and not column.is_episodic
+        has_usual_values = column.kind is ColumnRole.CATEGORY and (is_label or is_flag) and not column.is_episodic
         presence = list(_presence(column)) if has_usual_values else []
         yield from presence or _variety(column)
-        if is_label and column.kind is not Kind.KEY:
+        if is_label and column.kind is not ColumnRole.KEY:
             yield from _dominance(column)
-        elif column.kind is Kind.CATEGORY and len(column.counts) == 2:
+        elif column.kind is ColumnRole.CATEGORY and len(column.counts) == 2:
             yield from _majority(column)
 
 
-def _majority(column: Column) -> Iterator[Candidate]:
+def _majority(column: SurveyedColumn) -> Iterator[Candidate]:
     """A flag may not be turned round."""
     top, rows = column.counts.most_common(1)[0]
     share = rows / column.size
@@ -56,14 +56,14 @@ def _majority(column: Column) -> Iterator[Candidate]:
         yield Candidate(values_rule(column, Operator.EQUAL, top), column, evidence, Rank.SHAPE, scatter, useless=0.1)
 
 
-def _variety(column: Column) -> Iterator[Candidate]:
+def _variety(column: SurveyedColumn) -> Iterator[Candidate]:
     """Where values change often from row to row, and no other rule is sure to see one of them fill the column."""
     if column.is_temporal:
         is_unguarded = len(column.ordered) > 0 and column.ends[0] <= 0  # or else its floor bars 1970
     elif column.is_text:
-        is_unguarded = column.kind is Kind.CATEGORY and len(column.counts) <= SHORT_LIST
+        is_unguarded = column.kind is ColumnRole.CATEGORY and len(column.counts) <= SHORT_LIST
     else:
-        is_label = column.kind in (Kind.CODE, Kind.CATEGORY) and not is_quantity(column)
+        is_label = column.kind in (ColumnRole.CODE, ColumnRole.CATEGORY) and not is_quantity(column)
         is_unguarded = column.is_numeric and (is_label or is_closed(column))
     if is_unguarded and len(column.counts) < _COSTLY_DISTINCT and column.changes_often:
         several = condition(Operator.AT_LEAST, 2)
@@ -71,7 +71,7 @@ def _variety(column: Column) -> Iterator[Candidate]:
         yield Candidate(varied, column, "one value in every row suggests a default", Rank.SHAPE)
 
 
-def _presence(column: Column) -> Iterator[Candidate]:
+def _presence(column: SurveyedColumn) -> Iterator[Candidate]:
     steady = [value for value in column.counts if _is_steady(column, value)]
     if len(steady) < 2 or 2 * column.nulls > column.rows:
         return
@@ -84,7 +84,7 @@ def _presence(column: Column) -> Iterator[Candidate]:
     yield Candidate(present, column, f"{len(steady)} values are common, so none should go missing", Rank.SHAPE)
 
 
-def _is_steady(column: Column, value: object) -> bool:
+def _is_steady(column: SurveyedColumn, value: object) -> bool:
     """The fewer the batches, the more rows it takes. Members of a long list come and go, unless they are large."""
     rows = [counts[value] for counts in column.batch_counts]
     fewest_rows = 5 + (15 + 400 * column.clumping**2) / len(rows)
@@ -95,14 +95,14 @@ def _is_steady(column: Column, value: object) -> bool:
     return fmean(shares) >= least_share and max(shares) <= 4 * min(shares)
 
 
-def _dominance(column: Column) -> Iterator[Candidate]:
+def _dominance(column: SurveyedColumn) -> Iterator[Candidate]:
     """A ceiling on a clear leader is the easier rule to read. Entropy needs no leader, and names no value."""
     (top, rows), (_, runner_up) = column.counts.most_common(2)
     share = rows / column.size
     if share > 0.9:
         return
     leads = share > (0.2 if rows > 1.1 * runner_up else 0.25)
-    if leads and column.kind is not Kind.TIME and not column.identifying and can_be_listed(top):
+    if leads and column.kind is not ColumnRole.TIME and not column.identifying and can_be_listed(top):
         scatter = _TOP_PRIOR.of_share(share, column.usual_size, column.clumping)
         scatter = scatter.allowing(share, share + _HARMLESS_FILL * (1 - share))
         evidence = "the commonest value fills {}; far more suggests a default"
@@ -111,7 +111,7 @@ def _dominance(column: Column) -> Iterator[Candidate]:
         yield _entropy(column)
 
 
-def _entropy(column: Column) -> Candidate:
+def _entropy(column: SurveyedColumn) -> Candidate:
     counts = max(column.batch_counts, key=len)
     shares = np.array(sorted(counts.values(), reverse=True)) / counts.total()
     entropy = float(entr(shares).sum())

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from dqdl.syntax.tree import Operator
-from recommender.building import condition, rule, sql_name
 from recommender.candidates import Brief, Candidate
+from recommender.nodes import condition, rule, sql_name
 from recommender.survey.orderings import orderings
 
 _SLACK = 3  # times the rows out of order that a batch is expected to have

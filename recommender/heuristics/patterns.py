@@ -11,14 +11,14 @@ from typing import NamedTuple
 
 from dqdl import regexes
 from dqdl.syntax.tree import Operator
-from recommender.building import real_values, values_rule
 from recommender.candidates import Brief, Candidate
 from recommender.heuristics.placeholders import ban
 from recommender.heuristics.value_sets import is_closed
 from recommender.intervals import Prior
-from recommender.records import Finding, Kind
+from recommender.nodes import real_values, values_rule
+from recommender.records import ColumnRole, DataFinding
 from recommender.survey import layouts
-from recommender.survey.column import Column
+from recommender.survey.column import SurveyedColumn
 from recommender.survey.placeholders import USUAL_WORDS
 from recommender.survey.values import share_of_rows
 
@@ -51,7 +51,7 @@ def candidates(brief: Brief) -> Iterator[Candidate]:
             yield from ban(column, USUAL_WORDS)
 
 
-def _patterns(column: Column) -> Iterator[tuple[Candidate, bool]]:
+def _patterns(column: SurveyedColumn) -> Iterator[tuple[Candidate, bool]]:
     if fitted := layouts.fit(column):
         candidate, bars = _matching(column, fitted.regex, fitted.share, "{} have this layout", is_sure=fitted.is_sure)
         yield replace(candidate, flaw=partial(_strays, column.name)) if fitted.is_rigid else candidate, bars
@@ -59,20 +59,20 @@ def _patterns(column: Column) -> Iterator[tuple[Candidate, bool]]:
         yield from _case_and_ends(column)
 
 
-def _has_form(column: Column) -> bool:
+def _has_form(column: SurveyedColumn) -> bool:
     """Text that no list or numeric type already pins down. A text file's dates count unless their type covers them."""
     if not column.is_text:
         return column.holds_text and column.is_temporal and not re.match(r"\s*\d{4}-", next(iter(column.texts), ""))
-    is_number = column.is_numeric and column.kind is Kind.MEASURE
-    return column.kind not in (Kind.EMPTY, Kind.OTHER) and not is_closed(column) and not is_number
+    is_number = column.is_numeric and column.kind is ColumnRole.MEASURE
+    return column.kind not in (ColumnRole.EMPTY, ColumnRole.OTHER) and not is_closed(column) and not is_number
 
 
-def _admits_capitals(column: Column, regex: str) -> bool:
+def _admits_capitals(column: SurveyedColumn, regex: str) -> bool:
     commonest = next(iter(column.real_texts))
     return commonest != commonest.upper() and bool(re.fullmatch(regex, commonest.upper()))
 
 
-def _case_and_ends(column: Column) -> Iterator[tuple[Candidate, bool]]:
+def _case_and_ends(column: SurveyedColumn) -> Iterator[tuple[Candidate, bool]]:
     texts = column.real_texts
     if not texts:
         return
@@ -84,7 +84,7 @@ def _case_and_ends(column: Column) -> Iterator[tuple[Candidate, bool]]:
     )
     # Typed text is tidy until someone slips, so only a machine's or a long run of tidy names is held to it.
     is_tidy = len(texts) >= _TIDY_VALUES and share_of_rows(texts, lambda text: text.count(" ") >= _PROSE_BLANKS) < 0.5
-    is_sure = column.kind is not Kind.TEXT or is_tidy or fmean(column.novelty) < 0.05
+    is_sure = column.kind is not ColumnRole.TEXT or is_tidy or fmean(column.novelty) < 0.05
     is_sure &= not column.holds_events
     if (small or capital) and min(trimmed, cased) >= 0.98:
         evidence = f"{{}} have {case.words} and no blank at an end"
@@ -96,7 +96,9 @@ def _case_and_ends(column: Column) -> Iterator[tuple[Candidate, bool]]:
         yield _matching(column, case.regex, cased, f"{{}} have {case.words}", is_sure=is_sure)
 
 
-def _matching(column: Column, regex: str, share: float, evidence: str, *, is_sure: bool) -> tuple[Candidate, bool]:
+def _matching(
+    column: SurveyedColumn, regex: str, share: float, evidence: str, *, is_sure: bool
+) -> tuple[Candidate, bool]:
     """The candidate, and whether it should leave no room for the commonest placeholders."""
     test = values_rule(column, Operator.MATCHES, regex, where=real_values(column))
     independent_rows = 2 * len(column.counts) if column.holds_events else column.usual_size
@@ -109,5 +111,5 @@ def _matching(column: Column, regex: str, share: float, evidence: str, *, is_sur
     return Candidate(test, column, evidence, scatter=scatter, strict=strict, room="other forms", useless=0.1), bars
 
 
-def _strays(name: str, share: float) -> Finding | None:
-    return Finding((name,), "a few values are not laid out like the rest") if 0.995 <= share < 1 else None
+def _strays(name: str, share: float) -> DataFinding | None:
+    return DataFinding((name,), "a few values are not laid out like the rest") if 0.995 <= share < 1 else None

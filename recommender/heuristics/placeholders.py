@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from dqdl.syntax.tree import Operator, Rule
-from recommender.building import can_be_listed, condition, rule
 from recommender.candidates import Brief, Candidate
 from recommender.intervals import Prior
-from recommender.survey.column import Column
+from recommender.nodes import can_be_listed, condition, rule
+from recommender.survey.column import SurveyedColumn
 
 _PRIOR = Prior(between=0.3, least=0.05)
 
@@ -20,11 +20,11 @@ def candidates(brief: Brief) -> Iterator[Candidate]:
             yield Candidate(_without(column, found), column, "{} are not a placeholder", scatter=scatter, useless=0.1)
 
 
-def ban(column: Column, usual: Sequence[object]) -> Iterator[Candidate]:
+def ban(column: SurveyedColumn, usual: Sequence[object]) -> Iterator[Candidate]:
     """For the heuristics whose own rules would let these in."""
     if absent := [value for value in usual if value not in column.counts]:
         yield Candidate(_without(column, absent), column, "no such placeholder was seen")
 
 
-def _without(column: Column, values: Sequence[object]) -> Rule:
+def _without(column: SurveyedColumn, values: Sequence[object]) -> Rule:
     return rule("ColumnValues", column, condition=condition(Operator.NOT_IN, *values))

@@ -10,15 +10,15 @@ from decimal import Decimal
 import numpy as np
 
 from dqdl.syntax.tree import Operator
-from recommender import rounding
-from recommender.building import real_values, values_rule
+from recommender import round_numbers
 from recommender.candidates import Brief, Candidate
 from recommender.data.batch import DAY, moment
 from recommender.heuristics.placeholders import ban
 from recommender.heuristics.value_sets import is_closed, is_listed
 from recommender.intervals import LARGEST, Prior
-from recommender.records import Kind
-from recommender.survey.column import Column
+from recommender.nodes import real_values, values_rule
+from recommender.records import ColumnRole
+from recommender.survey.column import SurveyedColumn
 from recommender.survey.placeholders import USUAL_NUMBERS
 
 _NEGATIVES_PRIOR = Prior(between=0.3, least=0.1)
@@ -40,12 +40,12 @@ def candidates(brief: Brief) -> Iterator[Candidate]:
             yield from _times(column, brief.now) if column.is_temporal else _numbers(column)
 
 
-def is_positive(column: Column) -> bool:
+def is_positive(column: SurveyedColumn) -> bool:
     """Whether zero is unlikely: the lower tail ends well short of it, or a great many values have missed it."""
     low = column.ends[0]
-    if column.kind is Kind.TIME:  # the hour and the minute will come round to it
+    if column.kind is ColumnRole.TIME:  # the hour and the minute will come round to it
         return low > _LAST_MINUTE
-    if low <= 0 or column.kind not in (Kind.MEASURE, Kind.CATEGORY):
+    if low <= 0 or column.kind not in (ColumnRole.MEASURE, ColumnRole.CATEGORY):
         return low > 0
     is_clear = len(column.ordered) >= _FEWEST_POSITIVE and low > 1
     is_clear &= _ends_short_of_zero(low, column.quantile(0.1), column.quantile(0.5))
@@ -56,13 +56,13 @@ def _ends_short_of_zero(extreme: float, shoulder: float, middle: float) -> bool:
     return abs(extreme) > max(2 * abs(shoulder - extreme), abs(middle) / 2)
 
 
-def _numbers(column: Column) -> Iterator[Candidate]:
+def _numbers(column: SurveyedColumn) -> Iterator[Candidate]:
     low, high = column.ends
     floor, ceiling = Decimal(0) if low >= 0 else _fence(column, low, 0.1), _fence(column, high, 0.9)
     if ceiling is not None and high < 0 and _ends_short_of_zero(high, column.quantile(0.9), column.quantile(0.5)):
         ceiling = min(ceiling, Decimal(0))
-    seen = f"saw about {rounding.vaguely(low)} to {rounding.vaguely(high)}"
-    if column.kind not in (Kind.MEASURE, Kind.CATEGORY) or column.identifying:
+    seen = f"saw about {round_numbers.vaguely(low)} to {round_numbers.vaguely(high)}"
+    if column.kind not in (ColumnRole.MEASURE, ColumnRole.CATEGORY) or column.identifying:
         seen = "none was negative" if not is_positive(column) else "all were positive"
         floor, ceiling = floor if low >= 0 else None, None
     bounds: list[tuple[Operator, tuple[Decimal, ...]]] = []
@@ -74,11 +74,11 @@ def _numbers(column: Column) -> Iterator[Candidate]:
         bounds += [] if ceiling is None else [(Operator.LESS, (ceiling,))]
     for operator, ends in bounds:
         yield Candidate(values_rule(column, operator, *ends, where=real_values(column)), column, seen)
-    if low < 0 and column.kind is Kind.MEASURE:
+    if low < 0 and column.kind is ColumnRole.MEASURE:
         yield from _negatives(column, floor)
 
 
-def _negatives(column: Column, floor: Decimal | None) -> Iterator[Candidate]:
+def _negatives(column: SurveyedColumn, floor: Decimal | None) -> Iterator[Candidate]:
     """A few negative values are no licence for many, nor for -999."""
     if column.quantile(0.01 if column.persistence > _WANDERING else _FEW_NEGATIVES) > 0:
         scatter = _NEGATIVES_PRIOR.of_share(float(np.mean(column.ordered >= 0)), column.usual_size)
@@ -88,7 +88,7 @@ def _negatives(column: Column, floor: Decimal | None) -> Iterator[Candidate]:
         yield from ban(column, [number for number in USUAL_NUMBERS if floor is None or number > floor])
 
 
-def _fence(column: Column, extreme: float, shoulder: float) -> Decimal | None:
+def _fence(column: SurveyedColumn, extreme: float, shoulder: float) -> Decimal | None:
     """The further the extreme already lies beyond the shoulder, the further the next one may."""
     middle = column.quantile(0.5)
     extent, body = extreme - middle, column.quantile(shoulder) - middle
@@ -97,10 +97,10 @@ def _fence(column: Column, extreme: float, shoulder: float) -> Decimal | None:
     reach = extent * (_REACH + extent / body)
     if extreme * reach > 0:  # a level can wander further than one batch spreads
         reach = math.copysign(max(abs(reach), 2 * abs(extreme)), reach)
-    return (rounding.up if shoulder > 0.5 else rounding.down)(middle + reach, abs(reach) / 2)
+    return (round_numbers.up if shoulder > 0.5 else round_numbers.down)(middle + reach, abs(reach) / 2)
 
 
-def _times(column: Column, now: datetime) -> Iterator[Candidate]:
+def _times(column: SurveyedColumn, now: datetime) -> Iterator[Candidate]:
     """The floor leaves room for late rows, and none for 1970 as a default. The ceiling only bars the likes of 9999."""
     low, high = column.ends
     floor = low - max(high - low, _YEAR)

@@ -7,20 +7,20 @@ from dataclasses import replace
 from functools import partial
 
 from dqdl.syntax.tree import Operator
-from recommender.building import can_be_named, condition, rule, sql_name, sql_word
 from recommender.candidates import Brief, Candidate, Rank
 from recommender.intervals import Prior
-from recommender.records import Finding, Kind
-from recommender.rounding import percent
+from recommender.nodes import can_be_named, condition, rule, sql_name, sql_word
+from recommender.records import ColumnRole, DataFinding
+from recommender.round_numbers import percent
 from recommender.survey import names
-from recommender.survey.column import Column
+from recommender.survey.column import SurveyedColumn
 
 _PRIOR = Prior(between=0.2)
 _MOST_ORPHANS = 0.2
 _FEWEST_UNNAMED = 10  # distinct values, for a match that the names do not suggest
 
 
-def candidates(brief: Brief) -> Iterator[Candidate | Finding]:
+def candidates(brief: Brief) -> Iterator[Candidate | DataFinding]:
     for alias, reference in brief.references.items():
         keys = [key for key in reference.columns if key.counts and key.is_unique and _can_join(key)]
         found = [
@@ -30,22 +30,22 @@ def candidates(brief: Brief) -> Iterator[Candidate | Finding]:
         ]
         yield from found
         if not found:
-            yield Finding((), f"no column was found to be a foreign key into {alias}")
+            yield DataFinding((), f"no column was found to be a foreign key into {alias}")
 
 
-def _can_join(column: Column) -> bool:
+def _can_join(column: SurveyedColumn) -> bool:
     """The rule lists columns with commas, and puts a dot between an alias and its column."""
     is_plain = can_be_named(column) and column.name == column.name.strip() and not set(column.name) & set(",.{}")
-    return is_plain and column.kind not in (Kind.EMPTY, Kind.OTHER) and (column.is_text or column.is_whole)
+    return is_plain and column.kind not in (ColumnRole.EMPTY, ColumnRole.OTHER) and (column.is_text or column.is_whole)
 
 
-def _overlap(column: Column, key: Column) -> float:
+def _overlap(column: SurveyedColumn, key: SurveyedColumn) -> float:
     """The share of rows found, scaled up if only a sample of the key is at hand."""
     found = sum(rows for value, rows in column.counts.items() if value in key.counts)
     return found / column.size * sum(key.filled) / key.size
 
 
-def _is_likely(column: Column, alias: str, key: Column) -> bool:
+def _is_likely(column: SurveyedColumn, alias: str, key: SurveyedColumn) -> bool:
     """Small numbers fall among any run of ids, so numbers need the names to agree, or gaps that they never hit."""
     if _overlap(column, key) < (1 - _MOST_ORPHANS if key.size == sum(key.filled) else 0.5):
         return False
@@ -62,7 +62,7 @@ def _is_likely(column: Column, alias: str, key: Column) -> bool:
     )
 
 
-def _foreign_key(column: Column, alias: str, key: Column) -> Candidate:
+def _foreign_key(column: SurveyedColumn, alias: str, key: SurveyedColumn) -> Candidate:
     test = rule("ReferentialIntegrity", column.name, f"{alias}.{key.name}")
     if column.nulls:  # which would fail ReferentialIntegrity, and it takes no filter
         ours, theirs = f"p.{sql_name(column)}", f"r.{sql_name(key)}"
@@ -76,5 +76,5 @@ def _foreign_key(column: Column, alias: str, key: Column) -> Candidate:
     )
 
 
-def _orphans(name: str, alias: str, share: float) -> Finding | None:
-    return Finding((name,), f"{percent(1 - share)} of the values are not in {alias}") if 0.5 < share < 1 else None
+def _orphans(name: str, alias: str, share: float) -> DataFinding | None:
+    return DataFinding((name,), f"{percent(1 - share)} of the values are not in {alias}") if 0.5 < share < 1 else None

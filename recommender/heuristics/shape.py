@@ -8,10 +8,10 @@ from decimal import Decimal
 
 from dqdl.syntax import tree
 from dqdl.syntax.tree import Operator
-from recommender.building import condition, rule
 from recommender.candidates import Brief, Candidate, Rank
 from recommender.intervals import LOG, Prior, Scatter
-from recommender.records import Finding
+from recommender.nodes import condition, rule
+from recommender.records import DataFinding
 
 _PRIOR = Prior(between=0.055, least=0.3)
 _MOST_FROM_SMALLNESS = 0.09
@@ -21,12 +21,12 @@ _UNEVEN = 20
 _RECENT_RUNS = 7
 
 
-def candidates(brief: Brief) -> Iterator[Candidate | Finding]:
+def candidates(brief: Brief) -> Iterator[Candidate | DataFinding]:
     batches = brief.survey.batches
     yield from _dynamic_volume() if brief.dynamic else _volume(brief)
     sizes = [batch.rows for batch in batches]
     if max(sizes) > _UNEVEN * min(sizes):
-        yield Finding((), f"batches have from {min(sizes):,} to {max(sizes):,} rows, so some may be incomplete")
+        yield DataFinding((), f"batches have from {min(sizes):,} to {max(sizes):,} rows, so some may be incomplete")
     widths = {batch.width for batch in batches}
     count = condition(Operator.EQUAL if len(widths) == 1 else Operator.AT_LEAST, min(widths))
     yield Candidate(rule("ColumnCount", condition=count), None, "saw {}", Rank.TABLE)

@@ -8,12 +8,12 @@ from dataclasses import replace
 from statistics import fmean, median
 
 from dqdl.syntax.tree import Operator
-from recommender.building import can_be_listed, condition, rule, unless_null, values_rule
 from recommender.candidates import Brief, Candidate
 from recommender.intervals import ARCSINE, LOG, Prior, Scatter, unsteadiness
-from recommender.records import Kind
-from recommender.rounding import percent
-from recommender.survey.column import Column
+from recommender.nodes import can_be_listed, condition, rule, unless_null, values_rule
+from recommender.records import ColumnRole
+from recommender.round_numbers import percent
+from recommender.survey.column import SurveyedColumn
 
 SHORT_LIST = 12
 _PRIOR, _FROM_NOVELTY = 0.0045, 0.1
@@ -35,11 +35,11 @@ def candidates(brief: Brief) -> Iterator[Candidate]:
     for column in brief.columns:
         if is_listed(column):
             yield _listed(column)
-        elif column.identifying and column.kind is Kind.CATEGORY:
+        elif column.identifying and column.kind is ColumnRole.CATEGORY:
             yield _counted(column)
 
 
-def _counted(column: Column) -> Candidate:
+def _counted(column: SurveyedColumn) -> Candidate:
     """A ceiling on the number of values shows misspellings and strays, and names nobody."""
     count = rule("DistinctValuesCount", column, where=unless_null(column))
     evidence = "saw {}; no value is listed, as they may identify someone"
@@ -49,12 +49,12 @@ def _counted(column: Column) -> Candidate:
     return Candidate(count, column, evidence, scatter=scatter, sides="ceiling")
 
 
-def is_listed(column: Column) -> bool:
+def is_listed(column: SurveyedColumn) -> bool:
     """One value in one batch may be that batch's own, such as its region. Small counts have no natural end.
 
     Numbers that each fill a stretch of a lone batch may be its months or prices, and the next has other ones.
     """
-    if column.kind is not Kind.CATEGORY or column.identifying or not any(map(can_be_listed, column.counts)):
+    if column.kind is not ColumnRole.CATEGORY or column.identifying or not any(map(can_be_listed, column.counts)):
         return False
     if column.holds_events or (2 * column.nulls > column.rows and column.size < _FEWEST_AMONG_NULLS):
         return False
@@ -65,15 +65,15 @@ def is_listed(column: Column) -> bool:
     return column.is_text or (column.is_numeric and _looks_complete(column))
 
 
-def _is_flag(column: Column) -> bool:
+def _is_flag(column: SurveyedColumn) -> bool:
     return column.counts.keys() <= {0, 1}
 
 
-def is_closed(column: Column) -> bool:
+def is_closed(column: SurveyedColumn) -> bool:
     return is_listed(column) and _looks_complete(column)
 
 
-def _looks_complete(column: Column) -> bool:
+def _looks_complete(column: SurveyedColumn) -> bool:
     """A long list, or one whose values come in clumps, takes more to believe."""
     doubt = max(1, len(column.counts) / 6) * (1 + 10 * column.clumping)
     is_very_short = column.is_text and len(column.counts) <= _VERY_SHORT_LIST and column.clumping < _UNCLUMPED
@@ -82,20 +82,20 @@ def _looks_complete(column: Column) -> bool:
     return len(column.counts) > 1 and _next_rarest(column) >= unseen_rows * doubt
 
 
-def _has_fixed_size(column: Column) -> bool:
+def _has_fixed_size(column: SurveyedColumn) -> bool:
     """Values that each have their own stretch of a lone batch may be its events, and the next has other ones."""
     if len(column.counts) == 1 and len(column.parts) < 3:
         return False
     return _next_rarest(column) >= _UNSEEN_ROWS / 10 and (len(column.parts) > 1 or column.drift < _WELL_MIXED)
 
 
-def _next_rarest(column: Column) -> float:
+def _next_rarest(column: SurveyedColumn) -> float:
     """The rows that one more value would have had, if counts go on falling as they do. If many, there is none."""
     rarest, second, *_ = sorted([*column.counts.values(), column.size])
     return 0.0 if any(column.novelty) else rarest * rarest / second
 
 
-def _room(column: Column) -> float:
+def _room(column: SurveyedColumn) -> float:
     """A long list gains members. In a roster, such as teams or shops, each newcomer is as large as the others."""
     if len(column.counts) <= SHORT_LIST or is_closed(column):
         return 0.0
@@ -104,7 +104,7 @@ def _room(column: Column) -> float:
     return max(_ROOM, newcomers) * unsteadiness(column.usual_size) ** 2
 
 
-def _from_clumping(column: Column) -> float:
+def _from_clumping(column: SurveyedColumn) -> float:
     """A newcomer may bring a whole party. Few are to be expected where even the rarest value keeps returning."""
     fewest = int(column.runs.min())
     spread = (column.clumping * _FEW_RUNS / max(_FEW_RUNS, fewest)) ** 2 / len(column.parts)
@@ -112,7 +112,7 @@ def _from_clumping(column: Column) -> float:
     return min(spread, _MOST_FROM_CLUMPING) if all_return else spread
 
 
-def _listed(column: Column) -> Candidate:
+def _listed(column: SurveyedColumn) -> Candidate:
     values = sorted(filter(can_be_listed, column.counts))
     test = values_rule(column, Operator.IN, *values)
     between = _PRIOR + _FROM_NOVELTY * math.sqrt(fmean(column.arrivals)) + _from_clumping(column)

@@ -8,9 +8,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from recommender.records import Kind
+from recommender.records import ColumnRole
 from recommender.survey import drift, identifiers, kinds
-from recommender.survey.readings import Readings
+from recommender.survey.parsed_values import ParsedValues
 
 _FEWEST_EPISODES = 6
 _FEW_EVENTS = 40
@@ -19,11 +19,11 @@ _EPISODIC_DRIFT = 0.2
 
 
 @dataclass(frozen=True, eq=False)
-class Column(Readings):
+class SurveyedColumn(ParsedValues):
     may_gain_nulls: bool = False  # there are few rows, and columns like it tend to have nulls
 
     @cached_property
-    def kind(self) -> Kind:
+    def kind(self) -> ColumnRole:
         return kinds.kind_of(self)
 
     @cached_property
@@ -33,7 +33,9 @@ class Column(Readings):
     @property
     def may_be_null(self) -> bool:
         """Facts go unrecorded where keys and times do not, so a few rows without a null may have been luck."""
-        return self.nulls > 0 or (self.may_gain_nulls and self.kind not in (Kind.KEY, Kind.RISING_ID, Kind.TIME))
+        return self.nulls > 0 or (
+            self.may_gain_nulls and self.kind not in (ColumnRole.KEY, ColumnRole.RISING_ID, ColumnRole.TIME)
+        )
 
     @cached_property
     def drift(self) -> float:

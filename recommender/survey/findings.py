@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from dqdl.numbers import counted, format_share
+from dqdl.common.numbers import counted, format_share
 from dqdl.vocabulary import types
 from recommender.data.batch import Floats
-from recommender.records import Finding, Kind, Tally
-from recommender.rounding import percent
+from recommender.records import ColumnRole, DataFinding, ValueCount
+from recommender.round_numbers import percent
 from recommender.survey import combinations, names
-from recommender.survey.column import Column
+from recommender.survey.column import SurveyedColumn
 from recommender.survey.orderings import orderings
 from recommender.survey.table import Survey
 
@@ -28,30 +28,30 @@ _GULF = 30  # times as far from the median as the next value
 _TRAITS: tuple[Callable[[str], object], ...] = (str.islower, str.isupper, len)
 
 
-def findings(survey: Survey) -> Iterator[Finding]:
+def findings(survey: Survey) -> Iterator[DataFinding]:
     if not survey.rows:
-        yield Finding((), "there are no rows")
+        yield DataFinding((), "there are no rows")
     for name in dict.fromkeys(name for batch in survey.batches for name in batch.columns):
         if missing := sum(name not in batch.columns for batch in survey.batches):
-            yield Finding((name,), f"the column is missing from {missing:,} of {len(survey.batches):,} batches")
+            yield DataFinding((name,), f"the column is missing from {missing:,} of {len(survey.batches):,} batches")
     for column in survey.columns if survey.rows else ():
         for check in (_emptiness, _types, _placeholders, _spellings, _not_finite, _signs, _outliers, _repeats):
             yield from check(column)
     yield from _years_apart(survey)
     for lower, upper, compared, broken, _ in orderings(survey.columns):
         if broken:
-            yield Finding(
+            yield DataFinding(
                 (upper.name, lower.name), f"the first is the later, but for {format_share(broken, compared)} of rows"
             )
 
 
-def near_key(columns: tuple[str, ...], uniqueness: float) -> Finding | None:
+def near_key(columns: tuple[str, ...], uniqueness: float) -> DataFinding | None:
     if not 0.96 <= uniqueness < 1:
         return None
-    return Finding(columns, f"nearly a key: {percent(1 - uniqueness)} of rows share theirs with another row")
+    return DataFinding(columns, f"nearly a key: {percent(1 - uniqueness)} of rows share theirs with another row")
 
 
-def _years_apart(survey: Survey) -> Iterator[Finding]:
+def _years_apart(survey: Survey) -> Iterator[DataFinding]:
     """A column of years that is mostly, but not always, the year of one of the dates."""
     dates = [column for column in survey.columns if column.type.kind is types.Kind.DATE][:_MOST_DATES]
     for column in survey.columns if dates else ():
@@ -62,37 +62,41 @@ def _years_apart(survey: Survey) -> Iterator[Finding]:
             if 0 < (rows := int(np.count_nonzero(apart[date]))) < len(ours) / 2:
                 values = Counter(ours[apart[date]].astype(int).tolist()).most_common(_MOST_SHOWN)
                 message = f"the year is not that of the date: {counted(rows, 'row')} ({format_share(rows, len(ours))})"
-                yield Finding((column.name, date.name), message, tuple(Tally(*each) for each in values))
+                yield DataFinding((column.name, date.name), message, tuple(ValueCount(*each) for each in values))
 
 
-def _years(dates: Column) -> Floats:
+def _years(dates: SurveyedColumn) -> Floats:
     seconds = np.concatenate(dates.positions)
     years = np.nan_to_num(seconds).astype("datetime64[s]").astype("datetime64[Y]").astype(float) + 1970
     return np.where(np.isnan(seconds), np.nan, years)
 
 
-def _about(column: Column, what: str, values: Counter[Any]) -> Iterator[Finding]:
+def _about(column: SurveyedColumn, what: str, values: Counter[Any]) -> Iterator[DataFinding]:
     if values:
-        shown = tuple(Tally(column.shown(value), rows) for value, rows in values.most_common(_MOST_SHOWN))
+        shown = tuple(ValueCount(column.shown(value), rows) for value, rows in values.most_common(_MOST_SHOWN))
         amount = f"{counted(values.total(), 'value')} ({format_share(values.total(), column.size)})"
         sampled = " of the sample" if column.size < column.rows - column.nulls else ""
-        yield Finding((column.name,), f"{what}: {amount}{sampled}", shown)
+        yield DataFinding((column.name,), f"{what}: {amount}{sampled}", shown)
 
 
-def _emptiness(column: Column) -> Iterator[Finding]:
-    if column.kind is Kind.EMPTY:
-        yield Finding((column.name,), "every value is null")
+def _emptiness(column: SurveyedColumn) -> Iterator[DataFinding]:
+    if column.kind is ColumnRole.EMPTY:
+        yield DataFinding((column.name,), "every value is null")
     elif blank := column.filled.count(0):
         batches = f"{blank:,} of {len(column.parts):,} batches"
-        yield Finding((column.name,), f"every value is null in {batches}, so no rule can ask for any")
+        yield DataFinding((column.name,), f"every value is null in {batches}, so no rule can ask for any")
 
 
-def _types(column: Column) -> Iterator[Finding]:
+def _types(column: SurveyedColumn) -> Iterator[DataFinding]:
     held = {part.type.kind: part.type for part, filled in zip(column.parts, column.filled, strict=True) if filled}
     if len(held) > 1 and not all(each.is_number for each in held.values()):
-        yield Finding((column.name,), f"the type differs between batches: {', '.join(t.name for t in held.values())}")
+        yield DataFinding(
+            (column.name,), f"the type differs between batches: {', '.join(t.name for t in held.values())}"
+        )
     if any(part.ambiguous for part in column.parts):
-        yield Finding((column.name,), "taken for text, as it reads in two ways; give --date-order or --decimal-comma")
+        yield DataFinding(
+            (column.name,), "taken for text, as it reads in two ways; give --date-order or --decimal-comma"
+        )
     elif column.is_text and (column.is_numeric or column.is_temporal):
         pairs = zip(column.batch_values, column.positions, strict=True)
         odd = Counter(texts[row] for texts, positions in pairs for row in np.flatnonzero(np.isnan(positions)).tolist())
@@ -102,16 +106,16 @@ def _types(column: Column) -> Iterator[Finding]:
         yield from _about(column, f"mixed types, text among {'dates' if column.is_temporal else 'numbers'}", strays)
 
 
-def _placeholders(column: Column) -> Iterator[Finding]:
+def _placeholders(column: SurveyedColumn) -> Iterator[DataFinding]:
     yield from _about(column, "likely placeholders for a missing value", column.placeholders)
 
 
-def _spellings(column: Column) -> Iterator[Finding]:
+def _spellings(column: SurveyedColumn) -> Iterator[DataFinding]:
     if not column.is_text:
         return
     padded = Counter({text: rows for text, rows in column.texts.items() if text.strip() not in (text, "")})
     yield from _about(column, "blanks at an end", padded)
-    if column.kind is Kind.CATEGORY:
+    if column.kind is ColumnRole.CATEGORY:
         spellings = defaultdict(list)
         for text in column.texts:
             spellings[text.casefold()].append(text)
@@ -121,7 +125,7 @@ def _spellings(column: Column) -> Iterator[Finding]:
         yield from _about(column, "rare, and spelled almost as a common value is", _typos(column) - rarer - padded)
 
 
-def _typos(column: Column) -> Counter[str]:
+def _typos(column: SurveyedColumn) -> Counter[str]:
     """Such as clsoed beside closed. Short codes and numbered values are alike by design."""
     words = {text: rows for text, rows in column.real_texts.items() if len(text) > 3 and not re.search(r"\d", text)}
 
@@ -132,7 +136,7 @@ def _typos(column: Column) -> Counter[str]:
     return Counter({text: words[text] for text in filter(is_typo, words)})
 
 
-def _misfits(column: Column) -> Counter[str]:
+def _misfits(column: SurveyedColumn) -> Counter[str]:
     """Such as UNKNOWN among small letters, or USA among codes of two."""
     usual = [text for text, rows in column.real_texts.items() if rows >= column.size / 100]
     shared = [trait for trait in _TRAITS if len(usual) > 2 and len(set(map(trait, usual))) == 1]
@@ -140,23 +144,23 @@ def _misfits(column: Column) -> Counter[str]:
     return Counter({text: column.texts[text] for text in odd})
 
 
-def _not_finite(column: Column) -> Iterator[Finding]:
+def _not_finite(column: SurveyedColumn) -> Iterator[DataFinding]:
     if column.type.is_number and (odd := sum(column.filled) - (column.totals.size if column.totals else 0)):
-        yield Finding((column.name,), f"NaN or an infinity: {counted(odd, 'value')}")
+        yield DataFinding((column.name,), f"NaN or an infinity: {counted(odd, 'value')}")
 
 
-def _signs(column: Column) -> Iterator[Finding]:
+def _signs(column: SurveyedColumn) -> Iterator[DataFinding]:
     """A bell curve's tail may just cross zero. A skewed amount's does not."""
-    if column.kind is Kind.MEASURE and column.type.is_number and column.quantile(0) < 0 < column.quantile(0.01):
+    if column.kind is ColumnRole.MEASURE and column.type.is_number and column.quantile(0) < 0 < column.quantile(0.01):
         middle = column.quantile(0.5)
         if column.quantile(0.99) - middle > 2 * (middle - column.quantile(0.01)):
             negative = {v: rows for v, rows in column.counts.items() if v < 0 and v not in column.placeholders}
             yield from _about(column, "negative among positive values", Counter(negative))
 
 
-def _outliers(column: Column) -> Iterator[Finding]:
+def _outliers(column: SurveyedColumn) -> Iterator[DataFinding]:
     """A few values with a gulf between them and the rest, which even a long tail does not have."""
-    if column.kind is not Kind.MEASURE or column.is_text or len(column.ordered) < _FEWEST_FOR_OUTLIERS:
+    if column.kind is not ColumnRole.MEASURE or column.is_text or len(column.ordered) < _FEWEST_FOR_OUTLIERS:
         return
     few, middle = max(1, len(column.ordered) // 500), column.quantile(0.5)
     with np.errstate(over="ignore", invalid="ignore"):
@@ -166,6 +170,6 @@ def _outliers(column: Column) -> Iterator[Finding]:
     yield from _about(column, "far beyond all the others, and the bounds are wider for it", Counter(far.tolist()))
 
 
-def _repeats(column: Column) -> Iterator[Finding]:
+def _repeats(column: SurveyedColumn) -> Iterator[DataFinding]:
     if combinations.is_key(column) and (found := near_key((column.name,), combinations.uniqueness([column]))):
         yield found

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
-from recommender.records import Kind
+from recommender.records import ColumnRole
 from recommender.survey import names
 from recommender.survey.kinds import MOST_CATEGORIES
-from recommender.survey.readings import Readings
+from recommender.survey.parsed_values import ParsedValues
 from recommender.survey.vocabulary import starts_with_a_word
 
 # An e-mail address or handle, a URL, an IP address, a long number such as a phone's, a hash, or a home folder.
@@ -37,15 +37,15 @@ _KNOWN_SHARE = 0.2
 _EVERYDAY_SHARE = 0.4
 
 
-def is_identifying(column: Readings, kind: Kind) -> bool:
-    if kind in (Kind.KEY, Kind.RISING_ID, Kind.TEXT) or names.suggests_person(column.name):
+def is_identifying(column: ParsedValues, kind: ColumnRole) -> bool:
+    if kind in (ColumnRole.KEY, ColumnRole.RISING_ID, ColumnRole.TEXT) or names.suggests_person(column.name):
         return True
-    if kind is Kind.TIME or not column.counts:
+    if kind is ColumnRole.TIME or not column.counts:
         return False
-    if kind is Kind.CODE and len(column.counts) > MOST_CATEGORIES:
+    if kind is ColumnRole.CODE and len(column.counts) > MOST_CATEGORIES:
         return True
     if not column.is_text:
-        is_long = kind is not Kind.MEASURE and len(column.ordered) > 0 and column.quantile(1) >= 1e6
+        is_long = kind is not ColumnRole.MEASURE and len(column.ordered) > 0 and column.quantile(1) >= 1e6
         return is_long or _names_people_by_id(column)
     if _names_people_by_id(column) or column.share_of_texts(lambda text: _CONTACT.search(text) or _STREET.match(text)):
         return True
@@ -63,14 +63,14 @@ def _has_given_name(text: str) -> bool:
     return not _GIVEN_NAMES.isdisjoint(_NAME_BREAK.split(text.strip().casefold()))
 
 
-def _could_be_names(column: Readings) -> bool:
+def _could_be_names(column: ParsedValues) -> bool:
     """No list holds every name, so words are taken for names unless the column's name or the words say otherwise."""
     if names.suggests_sort(column.name) or column.share_of_texts(starts_with_a_word) > _EVERYDAY_SHARE:
         return False
     return column.share_of_texts(_is_like_a_name) >= 0.5 or _are_logins(column)
 
 
-def _are_logins(column: Readings) -> bool:
+def _are_logins(column: ParsedValues) -> bool:
     """Such as aquill7 and user12. Things that are numbered, such as zone1 and zone2, share a stem."""
     stems = [match[1] for text in column.real_texts if (match := _LOGIN.fullmatch(text))]
     if 2 * len(stems) < len(column.real_texts) or not column.share_of_texts(lambda text: text[-1].isdigit()):
@@ -78,7 +78,7 @@ def _are_logins(column: Readings) -> bool:
     return 2 * len(set(stems)) > len(stems) + 1 or any(map(names.suggests_person, stems))
 
 
-def _names_people_by_id(column: Readings) -> bool:
+def _names_people_by_id(column: ParsedValues) -> bool:
     owner = re.sub(r"(?i)[_ ]?(id|no|number|key|code)$", "", column.name)
     return owner != column.name and names.suggests_person(owner)
 

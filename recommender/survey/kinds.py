@@ -10,9 +10,9 @@ from itertools import pairwise
 import numpy as np
 
 from dqdl.vocabulary import types
-from recommender.records import Kind
+from recommender.records import ColumnRole
 from recommender.survey import names
-from recommender.survey.readings import Readings
+from recommender.survey.parsed_values import ParsedValues
 
 MOST_CATEGORIES = 60
 _MOST_NUMBERED = 10  # categories that are numbers; with more they are counts or ids
@@ -34,62 +34,62 @@ _TIME_TEXT = re.compile(
 )
 
 
-def kind_of(column: Readings) -> Kind:
+def kind_of(column: ParsedValues) -> ColumnRole:
     if not column.counts:
-        return Kind.EMPTY if column.nulls == column.rows else Kind.OTHER
+        return ColumnRole.EMPTY if column.nulls == column.rows else ColumnRole.OTHER
     if column.type.kind is types.Kind.OTHER:
-        return Kind.OTHER
+        return ColumnRole.OTHER
     if column.is_temporal:
-        return Kind.TIME
+        return ColumnRole.TIME
     if column.is_text and column.share_of_texts(_TIME_TEXT.fullmatch) >= 0.9 and not _is_full_cycle(column):
-        return Kind.TIME
+        return ColumnRole.TIME
     if column.is_numeric and len(column.ordered):
         return _of_numbers(column)
     if _is_stamp(column):
-        return Kind.CODE
+        return ColumnRole.CODE
     if column.type.kind is types.Kind.BOOLEAN or _has_few_values(column, MOST_CATEGORIES):
-        return Kind.CATEGORY
+        return ColumnRole.CATEGORY
     if not column.is_text:
-        return Kind.OTHER
+        return ColumnRole.OTHER
     if column.share_of_texts(lambda text: " " in text.strip()) > 0.2 and not column.has_one_length:
-        return Kind.TEXT
-    return Kind.KEY if _could_be_key(column) else Kind.CODE
+        return ColumnRole.TEXT
+    return ColumnRole.KEY if _could_be_key(column) else ColumnRole.CODE
 
 
-def _is_full_cycle(column: Readings) -> bool:
+def _is_full_cycle(column: ParsedValues) -> bool:
     """Whether each batch names all the weekdays, months or quarters. Time will bring no others."""
     in_each = ({text[:3].title() for text in counts} in _CYCLES for counts in column.batch_counts)
     return all(text.isalpha() or len(text) == 2 for text in column.counts) and all(in_each)
 
 
-def _of_numbers(column: Readings) -> Kind:
+def _of_numbers(column: ParsedValues) -> ColumnRole:
     low, high = column.ends
     is_label = column.is_whole and names.suggests_label(column.name)
     possible = names.calendar_range(column.name)
     if possible and possible[0] <= low <= high <= possible[1]:
-        return Kind.TIME
+        return ColumnRole.TIME
     if column.is_whole and not is_label and _YEARS[0] <= column.quantile(0.05) <= high <= _YEARS[1]:
-        return Kind.TIME
+        return ColumnRole.TIME
     if _is_stamp(column):
-        return Kind.RISING_ID if _climbs(column) else Kind.CODE
+        return ColumnRole.RISING_ID if _climbs(column) else ColumnRole.CODE
     if column.is_whole and _has_few_values(column, MOST_CATEGORIES if is_label and column.is_text else _MOST_NUMBERED):
-        return Kind.CATEGORY
+        return ColumnRole.CATEGORY
     if column.is_whole and names.suggests_postcode(column.name):
-        return Kind.KEY if _could_be_key(column) else Kind.CODE
+        return ColumnRole.KEY if _could_be_key(column) else ColumnRole.CODE
     if column.is_whole and (_is_sorted(column) or _climbs(column) or (low > 1e5 and column.deviation < 0.02 * low)):
-        return Kind.RISING_ID
+        return ColumnRole.RISING_ID
     if column.is_whole and _could_be_key(column) and (is_label or high - low < 10 * column.rows):
-        return Kind.KEY
-    return Kind.CODE if is_label else Kind.MEASURE
+        return ColumnRole.KEY
+    return ColumnRole.CODE if is_label else ColumnRole.MEASURE
 
 
-def _has_few_values(column: Readings, most: int) -> bool:
+def _has_few_values(column: ParsedValues, most: int) -> bool:
     if len(column.counts) > most or 2 * len(column.counts) > column.size:
         return False
     return float(np.median(column.novelty)) <= _MOST_NOVELTY
 
 
-def _could_be_key(column: Readings) -> bool:
+def _could_be_key(column: ParsedValues) -> bool:
     """A key with a few repeats is still a key, and a faulty one."""
     distinct = sum(map(len, column.batch_counts))
     is_telling = column.size >= _FEWEST_KEYS or (column.is_unique and names.suggests_label(column.name))
@@ -99,7 +99,7 @@ def _could_be_key(column: Readings) -> bool:
     return is_nearly and not _repeats_by_chance(column, column.size - distinct)
 
 
-def _repeats_by_chance(column: Readings, repeats: int) -> bool:
+def _repeats_by_chance(column: ParsedValues, repeats: int) -> bool:
     """Whether short codes, drawn at random, would repeat about as often. A key repeats far less, or far more."""
     if not repeats or not (column.is_whole or column.has_one_length):
         return False
@@ -111,12 +111,12 @@ def _repeats_by_chance(column: Readings, repeats: int) -> bool:
     return expected / _CHANCE_FACTOR <= repeats <= expected * _CHANCE_FACTOR
 
 
-def _is_stamp(column: Readings) -> bool:
+def _is_stamp(column: ParsedValues) -> bool:
     """One value in each batch, and not the same in all, such as the id of the load."""
     return len(column.counts) > 1 and column.size > 2 * len(column.parts) and max(map(len, column.batch_counts)) == 1
 
 
-def _is_sorted(column: Readings) -> bool:
+def _is_sorted(column: ParsedValues) -> bool:
     """In steps so even that it counts rows, and is not a measure that the table is sorted by."""
     steps = np.diff(column.positions[-1])
     rises = steps[steps > 0]
@@ -124,7 +124,7 @@ def _is_sorted(column: Readings) -> bool:
     return bool(is_rising and 3 * np.median(rises) >= rises.mean())
 
 
-def _climbs(column: Readings) -> bool:
+def _climbs(column: ParsedValues) -> bool:
     """Each batch lies mostly above the one before."""
     batches = [known for each in column.positions if len(known := each[~np.isnan(each)])]
     quartiles = [np.quantile(each, [0.25, 0.75], method="nearest") for each in batches]

@@ -9,8 +9,8 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from recommender.records import Kind
-from recommender.survey.column import Column
+from recommender.records import ColumnRole
+from recommender.survey.column import SurveyedColumn
 from recommender.survey.values import share_of_rows
 
 _TO_LAYOUT = str.maketrans(
@@ -28,7 +28,7 @@ _COUNTER = re.compile(r"\D*[1-9]\d*")
 _NEARLY_FULL = re.compile(r"\D*9\d{3,}")
 
 
-class Fit(NamedTuple):
+class PatternFit(NamedTuple):
     regex: str
     share: float  # of the sampled values that match
     is_sure: bool  # every layout is well attested, so the next batch should match without exception
@@ -80,18 +80,20 @@ _FAMILIES = (
 )
 
 
-def fit(column: Column) -> Fit | None:
+def fit(column: SurveyedColumn) -> PatternFit | None:
     """The tightest regex that is drawn from what several values attest, and still covers what only one does."""
     texts = column.real_texts
     if sum(bool(re.fullmatch(_EMAIL, text)) for text in texts) >= 0.9 * len(texts) > 0:
-        return Fit(_EMAIL, share_of_rows(texts, re.compile(_EMAIL).fullmatch), is_sure=True, is_rigid=True)
+        return PatternFit(_EMAIL, share_of_rows(texts, re.compile(_EMAIL).fullmatch), is_sure=True, is_rigid=True)
     support = Counter(map(layout, texts))
-    is_wordy = column.kind is Kind.TEXT or (column.kind is Kind.CATEGORY and len(set(map(len, support))) > 2)
-    if is_wordy or len(texts) < (1 if column.kind is Kind.TIME else _FEWEST_VALUES):
+    is_wordy = column.kind is ColumnRole.TEXT or (
+        column.kind is ColumnRole.CATEGORY and len(set(map(len, support))) > 2
+    )
+    if is_wordy or len(texts) < (1 if column.kind is ColumnRole.TIME else _FEWEST_VALUES):
         return None
     for family in _FAMILIES:
         forms = Counter(_form(shape, family) for shape in support.elements())
-        fewest = 1 if column.kind is Kind.TIME else max(2, len(texts) / 400)
+        fewest = 1 if column.kind is ColumnRole.TIME else max(2, len(texts) / 400)
         attested = [shape for shape in support if forms[_form(shape, family)] >= fewest and _is_plain(shape)]
         regex = _covering(_with_successors(attested, column), family)
         if regex is None or len(regex) > _LONGEST_REGEX:
@@ -99,11 +101,11 @@ def fit(column: Column) -> Fit | None:
         uncovered = sum(values for shape, values in support.items() if not re.fullmatch(regex, shape))
         if uncovered <= _MOST_UNCOVERED * len(texts):
             is_regular = len(forms) <= 2 and min(forms.values()) >= _SURE_VALUES
-            is_regular &= not family.free_lengths or column.kind is Kind.KEY  # or else people may type it
-            is_counter = column.kind is Kind.KEY and len({shape.rstrip("9") for shape in support}) == 1
-            is_sure = is_regular or is_counter or column.kind is Kind.TIME
+            is_regular &= not family.free_lengths or column.kind is ColumnRole.KEY  # or else people may type it
+            is_counter = column.kind is ColumnRole.KEY and len({shape.rstrip("9") for shape in support}) == 1
+            is_sure = is_regular or is_counter or column.kind is ColumnRole.TIME
             share = share_of_rows(texts, re.compile(regex).fullmatch)
-            return Fit(_with_prefix(regex, texts), share, is_sure, is_rigid=not family.free_lengths)
+            return PatternFit(_with_prefix(regex, texts), share, is_sure, is_rigid=not family.free_lengths)
     return None
 
 
@@ -116,15 +118,15 @@ def _is_plain(shape: str) -> bool:
     return shape.isascii() and shape.isprintable() and shape == shape.strip()
 
 
-def _with_successors(shapes: Sequence[str], column: Column) -> Sequence[str]:
+def _with_successors(shapes: Sequence[str], column: SurveyedColumn) -> Sequence[str]:
     """With the layouts that time will bring: a counter that is not padded with zeros gains digits."""
-    if column.kind is Kind.TIME:
+    if column.kind is ColumnRole.TIME:
         return [variant for shape in shapes for variant in _on_other_days(shape)]
     if not all(map(_COUNTER.fullmatch, column.real_texts)):
         return shapes
-    if column.kind is Kind.KEY:
+    if column.kind is ColumnRole.KEY:
         return [*shapes, *(shape + "999" for shape in shapes)]
-    is_running_out = column.kind is not Kind.CATEGORY and all(map(_NEARLY_FULL.fullmatch, column.real_texts))
+    is_running_out = column.kind is not ColumnRole.CATEGORY and all(map(_NEARLY_FULL.fullmatch, column.real_texts))
     return [*shapes, *(shape + "9" for shape in shapes if is_running_out)]
 
 

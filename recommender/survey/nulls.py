@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from recommender.records import Kind
+from recommender.records import ColumnRole
 from recommender.survey import names
-from recommender.survey.column import Column
+from recommender.survey.column import SurveyedColumn
 
 STRAY_SHARE = 0.006  # room for a stray row, and none for one in a hundred
 _TELLING_ROWS = 20_000
 _FEWEST_COUNTS = 5
 
 
-def likely_to_gain_nulls(columns: Sequence[Column], rows: int) -> set[Column]:
+def likely_to_gain_nulls(columns: Sequence[SurveyedColumn], rows: int) -> set[SurveyedColumn]:
     if rows >= _TELLING_ROWS:
         return set()
     gappy = [column for column in columns if column.nulls]
@@ -23,7 +23,7 @@ def likely_to_gain_nulls(columns: Sequence[Column], rows: int) -> set[Column]:
     return {*_among_numbers(columns), *(filter(_is_open_text, columns) if gappy else ())}
 
 
-def _among_numbers(columns: Sequence[Column]) -> Sequence[Column]:
+def _among_numbers(columns: Sequence[SurveyedColumn]) -> Sequence[SurveyedColumn]:
     numbers = [column for column in columns if column.type.is_number]
     if sum(column.nulls > 0 for column in numbers) > 1:
         return numbers
@@ -32,6 +32,8 @@ def _among_numbers(columns: Sequence[Column]) -> Sequence[Column]:
     return fractions if len(numbers) - len(fractions) >= max(_FEWEST_COUNTS, 3 * len(fractions)) else []
 
 
-def _is_open_text(column: Column) -> bool:
+def _is_open_text(column: SurveyedColumn) -> bool:
     """Such as a name or a title, which someone has to know. An id or a category is assigned."""
-    return column.is_text and column.kind in (Kind.CODE, Kind.TEXT) and not names.suggests_label(column.name)
+    return (
+        column.is_text and column.kind in (ColumnRole.CODE, ColumnRole.TEXT) and not names.suggests_label(column.name)
+    )

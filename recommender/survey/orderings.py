@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recommender.records import Kind
-from recommender.survey.column import Column
+from recommender.records import ColumnRole
+from recommender.survey.column import SurveyedColumn
 
 _MOST_TRIED = 15  # columns of each sort
 _MOST_BROKEN = 0.01  # of the rows, for times
@@ -17,17 +17,17 @@ _TELLING_TIMES = 100
 
 
 class Ordering(NamedTuple):
-    lower: Column
-    upper: Column
+    lower: SurveyedColumn
+    upper: SurveyedColumn
     compared: int  # sampled rows
     broken: int
     is_telling: bool  # pairing the values of different rows would break it
 
 
-def orderings(columns: Sequence[Column]) -> Iterator[Ordering]:
+def orderings(columns: Sequence[SurveyedColumn]) -> Iterator[Ordering]:
     """Leaves out those that follow from two others. Measures need more evidence than times, and allow no exception."""
     times = [column for column in columns if column.is_temporal and not column.placeholders]
-    measures = [c for c in columns if c.kind is Kind.MEASURE and c.type.is_number and not c.placeholders]
+    measures = [c for c in columns if c.kind is ColumnRole.MEASURE and c.type.is_number and not c.placeholders]
     for group, fewest, most_broken in ((times, 10, _MOST_BROKEN), (measures, 200, 0.0)):
         found = {(each.lower, each.upper): each for each in _within(group[:_MOST_TRIED], fewest, most_broken)}
         for (lower, upper), ordering in found.items():
@@ -35,7 +35,7 @@ def orderings(columns: Sequence[Column]) -> Iterator[Ordering]:
                 yield ordering
 
 
-def _within(columns: Sequence[Column], fewest: int, most_broken: float) -> Iterator[Ordering]:
+def _within(columns: Sequence[SurveyedColumn], fewest: int, most_broken: float) -> Iterator[Ordering]:
     """Amounts of different sizes keep an order by themselves, so pairing different rows must break it `fewest` times.
 
     Times that keep one follow each other, even where a short batch leaves their ranges apart.

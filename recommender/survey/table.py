@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from recommender.data.batch import Batch
-from recommender.survey.column import Column
+from recommender.survey.column import SurveyedColumn
 from recommender.survey.nulls import likely_to_gain_nulls
 from recommender.survey.values import usual
 
@@ -17,12 +17,12 @@ class Survey:
     batches: Sequence[Batch]  # oldest first
 
     @cached_property
-    def columns(self) -> list[Column]:
+    def columns(self) -> list[SurveyedColumn]:
         """Those that every batch has."""
         sizes = [batch.rows for batch in self.batches]
         shared = [name for name in self.batches[-1].columns if all(name in batch.columns for batch in self.batches)]
         parts = {name: [batch.columns[name] for batch in self.batches] for name in shared}
-        columns = [Column(name, each, sizes) for name, each in parts.items()]
+        columns = [SurveyedColumn(name, each, sizes) for name, each in parts.items()]
         doubtful = likely_to_gain_nulls(columns, self.rows)
         return [replace(column, may_gain_nulls=True) if column in doubtful else column for column in columns]
 

@@ -3,7 +3,7 @@ from pathlib import Path
 import polars as pl
 
 from catalog_adapter import open_table
-from catalog_adapter.catalog.editing import parse_column
+from catalog_adapter.catalog.definitions import parse_column
 
 
 def lake(files, root="lake"):

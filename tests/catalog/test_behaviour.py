@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from catalog_adapter.catalog.errors import CatalogError, ConflictError, DefinitionError, NotFoundError
+from catalog_adapter.catalog.errors import CatalogError, ConflictError, NotFoundError, TableDefinitionError
 from catalog_adapter.catalog.names import TableName
 from catalog_adapter.catalog.records import Column, Database, Partition, TableRecord
 from dqdl.sources.options import ReadOptions
@@ -140,7 +140,7 @@ def test_a_password_is_neither_stored_nor_repeated(catalog, location):
 
 
 def test_an_unsound_definition_is_refused(catalog):
-    with pytest.raises(DefinitionError, match='two columns named "year"'):
+    with pytest.raises(TableDefinitionError, match='two columns named "year"'):
         catalog.put_table(replace(ORDERS, columns=columns("year int")))
-    with pytest.raises(DefinitionError, match="one value for each"):
+    with pytest.raises(TableDefinitionError, match="one value for each"):
         catalog.put_table(ORDERS, [Partition(("2024", "01"), "/x")])

@@ -7,7 +7,7 @@ import pytest
 
 from catalog_adapter import crawl, open_table
 from catalog_adapter.catalog import exclusions
-from catalog_adapter.catalog.editing import define_table, edit_table
+from catalog_adapter.catalog.definitions import define_table, edit_table
 from catalog_adapter.catalog.errors import CatalogError
 from catalog_adapter.crawler.records import Classifier
 from dqdl.errors import SourceError

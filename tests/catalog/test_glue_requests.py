@@ -9,7 +9,7 @@ from botocore.stub import ANY, Stubber
 from catalog_adapter import check_table, open_catalog
 from catalog_adapter.catalog.errors import CatalogError, ConflictError
 from catalog_adapter.catalog.glue.client import GlueCatalog
-from catalog_adapter.catalog.glue.shapes import table_input
+from catalog_adapter.catalog.glue.conversions import table_input
 from catalog_adapter.catalog.records import SavedRuleset
 from tests.catalog.helpers import lake
 from tests.catalog.test_behaviour import NAME, ORDERS, year

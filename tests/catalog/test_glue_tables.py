@@ -15,7 +15,7 @@ from pyarrow import orc
 
 from catalog_adapter import check_table, crawl, open_table
 from catalog_adapter.catalog import layout
-from catalog_adapter.catalog.editing import define_table, edit_table
+from catalog_adapter.catalog.definitions import define_table, edit_table
 from catalog_adapter.catalog.errors import CatalogError
 from dqdl.errors import SourceError
 from tests.catalog.helpers import columns, lake, rows

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from catalog_adapter import crawl, open_table
-from catalog_adapter.catalog.editing import edit_table
+from catalog_adapter.catalog.definitions import edit_table
 from dqdl.errors import MissingDataError, SourceError
-from dqdl.sources.files import listing
+from dqdl.storage.listing import listing
 from tests.catalog.helpers import lake, rows, statuses
 
 ORDERS, PEOPLE = "id,total\n1,2\n", "name,age\nfig,3\n"

@@ -9,9 +9,9 @@ import pytest
 
 import dqdl
 from catalog_adapter import check_table, crawl, open_table
-from catalog_adapter.catalog.editing import define_table, edit_table
+from catalog_adapter.catalog.definitions import define_table, edit_table
 from catalog_adapter.catalog.records import Partition
-from catalog_adapter.catalog.verdicts import latest_runs
+from catalog_adapter.catalog.table_check import latest_runs
 from dqdl.errors import SourceError, UsageError
 from dqdl.sources.options import ReadOptions
 from tests.catalog.helpers import columns, lake, rows

@@ -7,7 +7,7 @@ from polars.io.plugins import register_io_source
 
 import dqdl
 from dqdl.engines.polars import scan, tallies
-from dqdl.samples import failing_rows
+from dqdl.results.samples import failing_rows
 from dqdl.sources.table import Table
 from tests.helpers import judge, outcomes, passing, run, write
 

@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from dqdl.errors import DqdlError
-from dqdl.workspace import create_workspace, find_workspace, history_path
+from dqdl.storage.workspace import create_workspace, find_workspace, history_path
 
 
 @pytest.fixture(autouse=True)

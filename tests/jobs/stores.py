@@ -7,9 +7,9 @@ from dataclasses import replace
 import msgspec
 import polars as pl
 
-from catalog_adapter.jobs.engines.local import PolarsRowEngine
+from catalog_adapter.jobs.backends.local import PolarsRowEngine
 from catalog_adapter.jobs.targets.base import Load, Write
-from catalog_adapter.jobs.targets.choosing import store_at
+from catalog_adapter.jobs.targets.selection import store_at
 from dqdl.sources.table import Table
 
 SCHEMA = pl.Schema({"id": pl.Int64, "part": pl.String, "version": pl.Int64, "note": pl.String})

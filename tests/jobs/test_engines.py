@@ -10,7 +10,7 @@ CHECK = "steps: {c: {input: a, check: {rules: 'Rules = [RowCount > 0]', quaranti
 
 @pytest.fixture(autouse=True)
 def _no_session(monkeypatch):
-    monkeypatch.setattr("catalog_adapter.jobs.engines.spark.session.session", lambda **_: pytest.fail("it started"))
+    monkeypatch.setattr("catalog_adapter.jobs.backends.spark.session.session", lambda **_: pytest.fail("it started"))
 
 
 @pytest.mark.parametrize(

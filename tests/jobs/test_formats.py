@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 
 import dqdl
-from catalog_adapter.jobs.errors import RefusalError
 from catalog_adapter.jobs.sources.formats import read_as_before, remembered
+from catalog_adapter.runtime.errors import RefusalError
 from tests.sources.helpers import write
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from catalog_adapter.jobs.errors import DefinitionError
+from catalog_adapter.runtime.errors import DefinitionError
 from tests.jobs.odd_values import (
     COPYING_STEPS,
     DIRTY,

@@ -241,7 +241,7 @@ def test_a_partition_that_another_program_spelled_otherwise_is_overwritten(proje
 
 
 def test_an_empty_object_does_not_hide_a_folder(project, bucket):
-    from dqdl.sources.s3 import client
+    from dqdl.storage.s3 import client
 
     load(project, ROWS, f"path: s3://{bucket.name}/t")
     client().put_object(Bucket=bucket.name, Key="t", Body=b"")

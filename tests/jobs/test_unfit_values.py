@@ -3,7 +3,7 @@
 import polars as pl
 import pytest
 
-from catalog_adapter.catalog.editing import define_table
+from catalog_adapter.catalog.definitions import define_table
 from catalog_adapter.catalog.records import Column
 from catalog_adapter.jobs.steps.sql_lineage import names_through
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recommender import rounding
+from recommender import round_numbers
 from recommender.intervals import LINEAR, PRIOR_BATCHES, Scatter
 
 
@@ -30,11 +30,11 @@ def test_an_old_outlier_stays_inside():
 
 @given(st.floats(-1e100, 1e100), st.floats(0, 1e100))
 def test_rounding_moves_outwards_and_no_further_than_allowed(value, slack):
-    low, high = rounding.down(value, slack), rounding.up(value, slack)
+    low, high = round_numbers.down(value, slack), round_numbers.up(value, slack)
     assert float(low) <= value <= float(high)
     assert max(Decimal(repr(value)) - low, high - Decimal(repr(value))) <= slack
 
 
 def test_rounding_prefers_round_numbers():
-    assert (rounding.down(1_234, 300), rounding.up(0.9312, 0.03)) == (1_000, Decimal("0.95"))
-    assert rounding.percent(0.999996) == "99.9996%"
+    assert (round_numbers.down(1_234, 300), round_numbers.up(0.9312, 0.03)) == (1_000, Decimal("0.95"))
+    assert round_numbers.percent(0.999996) == "99.9996%"

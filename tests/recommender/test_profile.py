@@ -5,8 +5,8 @@ import polars as pl
 import pytest
 
 import recommender
-from recommender.data import scanning
-from recommender.records import Kind
+from recommender.data import scan
+from recommender.records import ColumnRole
 from tests.recommender.tables import orders
 
 RANDOM = np.random.default_rng(0)
@@ -20,22 +20,22 @@ def column_of(values, name="x"):
 @pytest.mark.parametrize(
     ("name", "values", "kind"),
     [
-        ("x", range(200), Kind.RISING_ID),
-        ("x", 10**9 + RANDOM.integers(0, 10**5, 200), Kind.RISING_ID),
-        ("x", RANDOM.permutation(200), Kind.KEY),
-        ("x", [f"K{n}" for n in range(200)], Kind.KEY),
-        ("shopId", RANDOM.integers(0, 90, 200), Kind.CODE),
-        ("paid", RANDOM.integers(0, 90, 200), Kind.MEASURE),
-        ("x", np.sort(RANDOM.lognormal(8, 2, 200)).astype(int), Kind.MEASURE),
-        ("x", [f"0{n % 100:04}" for n in range(200)], Kind.CODE),
-        ("x", ["a", "b"] * 100, Kind.CATEGORY),
-        ("x", [f"note number {n}" for n in range(200)], Kind.TEXT),
-        ("x", DAYS, Kind.TIME),
-        ("x", ["5/31/2011", "6/1/2011"] * 100, Kind.TIME),
-        ("x", ["May", "June"] * 100, Kind.TIME),
-        ("birth_month", [4, 5] * 100, Kind.TIME),
-        ("x", [None] * 3, Kind.EMPTY),
-        ("x", [[1], [2]], Kind.OTHER),
+        ("x", range(200), ColumnRole.RISING_ID),
+        ("x", 10**9 + RANDOM.integers(0, 10**5, 200), ColumnRole.RISING_ID),
+        ("x", RANDOM.permutation(200), ColumnRole.KEY),
+        ("x", [f"K{n}" for n in range(200)], ColumnRole.KEY),
+        ("shopId", RANDOM.integers(0, 90, 200), ColumnRole.CODE),
+        ("paid", RANDOM.integers(0, 90, 200), ColumnRole.MEASURE),
+        ("x", np.sort(RANDOM.lognormal(8, 2, 200)).astype(int), ColumnRole.MEASURE),
+        ("x", [f"0{n % 100:04}" for n in range(200)], ColumnRole.CODE),
+        ("x", ["a", "b"] * 100, ColumnRole.CATEGORY),
+        ("x", [f"note number {n}" for n in range(200)], ColumnRole.TEXT),
+        ("x", DAYS, ColumnRole.TIME),
+        ("x", ["5/31/2011", "6/1/2011"] * 100, ColumnRole.TIME),
+        ("x", ["May", "June"] * 100, ColumnRole.TIME),
+        ("birth_month", [4, 5] * 100, ColumnRole.TIME),
+        ("x", [None] * 3, ColumnRole.EMPTY),
+        ("x", [[1], [2]], ColumnRole.OTHER),
     ],
 )
 def test_kinds(name, values, kind):
@@ -57,8 +57,8 @@ def test_figures_of_text():
 
 
 def test_totals_are_exact_when_the_rest_is_sampled(monkeypatch):
-    monkeypatch.setattr(scanning, "SAMPLE_ROWS", 1_000)
-    monkeypatch.setattr(scanning, "_CHUNK_CELLS", 9_000)
+    monkeypatch.setattr(scan, "SAMPLE_ROWS", 1_000)
+    monkeypatch.setattr(scan, "_CHUNK_CELLS", 9_000)
     data = orders(rows=5_000)
     profile = recommender.profile(data)
     weight = profile.columns[6]

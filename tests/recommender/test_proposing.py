@@ -9,7 +9,7 @@ import pytest
 import dqdl
 import recommender
 from dqdl.lint import lint
-from recommender.data import scanning
+from recommender.data import scan
 from tests.recommender.tables import FIRST_DAY, STAFF, failing, in_some, orders, rules_of
 
 
@@ -122,7 +122,7 @@ def test_a_placeholder_is_reported_and_capped_but_does_not_widen_the_range():
 
 
 def test_a_large_table_is_sampled_but_measured_in_full(monkeypatch):
-    monkeypatch.setattr(scanning, "SAMPLE_ROWS", 1_000)
+    monkeypatch.setattr(scan, "SAMPLE_ROWS", 1_000)
     data = orders(rows=20_000)
     data[7, "status"], data[8, "order_id"] = "lost", 1
     recommendation = recommender.propose(data)

@@ -1,6 +1,6 @@
 import pytest
 
-from dqdl.regexes.effort import Attempt, alike_characters, is_explosive, longest_safe_text, may_run_away
+from dqdl.engines.spark.regex_cost import MatchAttempt, alike_characters, is_explosive, longest_safe_text, may_run_away
 
 
 @pytest.mark.parametrize(
@@ -22,7 +22,7 @@ def test_repeats_that_overlap_are(pattern):
     [("^(a+)+b", False), (r"^(a+)+\1b", True), ("^((a+)+)+b", True), ("^(a+)+?b", True), (r"^(a+)+\1!", False)],
 )
 def test_steps_follow_javas_memory_of_failures(pattern, runs_away):
-    assert (Attempt(pattern).steps("a" * 30 + "!", 10_000) == 10_000) == runs_away
+    assert (MatchAttempt(pattern).steps("a" * 30 + "!", 10_000) == 10_000) == runs_away
 
 
 def test_only_a_group_with_choices_takes_stack():

@@ -8,12 +8,12 @@ import pytest
 
 import dqdl
 import reports
+from dqdl.common.display import portable
 from dqdl.history.forecast import forecast
 from dqdl.history.records import Point
-from dqdl.portable import portable
-from dqdl.recording import to_run
-from dqdl.samples import failing_rows
-from reports.outcomes import Totals, rule_outcomes
+from dqdl.results.samples import failing_rows
+from dqdl.results.stored_run import to_run
+from reports.outcomes import StatusCounts, rule_outcomes
 from reports.past import Timeline
 from tests.helpers import run
 from tests.reports import scenes
@@ -44,7 +44,7 @@ def outcome(data, rule):
 )
 def test_the_verdict_agrees_with_the_result(rules, verdict, sentence):
     result = run({"x": [1]}, *rules)
-    totals = Totals(to_run(result, None).verdicts)
+    totals = StatusCounts(to_run(result, None).verdicts)
     assert (totals.verdict, totals.sentence) == (verdict, sentence)
     assert verdict.startswith("Passed") == result.passed
     assert f"{verdict}{sentence}" in page_of(result).text

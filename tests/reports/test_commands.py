@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import dqdl
-from dqdl.engines.polars import row_files
+from dqdl.sources import row_files
 from dqdl_cli.main import main
 from reports import files
 from tests.helpers import write

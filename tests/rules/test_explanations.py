@@ -2,7 +2,7 @@ from fractions import Fraction
 
 import pytest
 
-from dqdl.numbers import format_number, format_share
+from dqdl.common.numbers import format_number, format_share
 from tests.helpers import judge
 
 

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dqdl
-from dqdl.sources.readings import SAMPLE_ROWS
+from dqdl.sources.inference.inferred_columns import SAMPLE_ROWS
 from tests.helpers import judge, outcomes, passing, run, write
 from tests.rules.odd_values import COLUMNS, ODD, outcomes_by_row, rules_for, text_of
 

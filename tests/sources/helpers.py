@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from dqdl.errors import SourceError
-from dqdl.sources.reading import read
+from dqdl.sources.reader import read
 
 
 def write(path, content):

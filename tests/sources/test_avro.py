@@ -12,7 +12,7 @@ import pyarrow as pa
 import pytest
 
 import dqdl
-from dqdl.sources.reading import read
+from dqdl.sources.reader import read
 from tests.sources.helpers import refusal, values, write
 
 SYNC = b"0123456789abcdef"

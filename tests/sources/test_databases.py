@@ -9,9 +9,9 @@ import polars as pl
 import pytest
 
 from dqdl.errors import SourceError
-from dqdl.sources import records
-from dqdl.sources.databases.address import Address
-from dqdl.sources.reading import read
+from dqdl.sources import python_rows
+from dqdl.sources.databases.address import DatabaseAddress
+from dqdl.sources.reader import read
 from tests.sources.helpers import refusal, values, write
 from tests.sources.servers import PASSWORD, USER
 
@@ -121,7 +121,7 @@ def test_an_empty_table_has_its_columns_and_types(server):
 
 
 def test_every_pass_sees_the_same_rows(server):
-    count = records.BATCH_ROWS + 5
+    count = python_rows.BATCH_ROWS + 5
     rows = ", ".join(f"({number})" for number in range(count))
     server.execute("CREATE TABLE changing (n int)", f"INSERT INTO changing VALUES (NULL), {rows}, (NULL)")
     table = read(server.uri("changing"))
@@ -195,7 +195,7 @@ def test_a_server_that_never_answers_times_out(scheme):
     ],
 )
 def test_addresses(rest, password, shown):
-    address = Address.parse("postgresql", rest)
+    address = DatabaseAddress.parse("postgresql", rest)
     assert (address.password, str(address)) == (password, "postgresql:" + shown)
 
 
@@ -213,7 +213,7 @@ def sqlite_file(tmp_path):
 
 
 def test_sqlite_keeps_mixed_types(sqlite_file, monkeypatch):
-    monkeypatch.setattr(records, "BATCH_ROWS", 1)
+    monkeypatch.setattr(python_rows, "BATCH_ROWS", 1)
     assert values(f'sqlite:///{sqlite_file}?table=a "b') == {
         "id": [1, 2, 3],
         "cost": [1.0, None, 2.5],

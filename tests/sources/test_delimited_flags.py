@@ -7,15 +7,15 @@ import pytest
 
 from dqdl.errors import SourceError
 from dqdl.sources.options import ReadOptions, hint
-from dqdl_cli import reading
+from dqdl_cli import read_flags
 
 
 @pytest.fixture
 def parser():
     parser = argparse.ArgumentParser()
     parser.add_argument("--format")
-    reading.add_arguments(parser)
-    reading.add_reference_arguments(parser)
+    read_flags.add_arguments(parser)
+    read_flags.add_reference_arguments(parser)
     return parser
 
 
@@ -27,14 +27,14 @@ def test_messages_name_a_flag_that_exists(parser, name):
 def test_flags_become_keywords(parser):
     flags = "--format json --input-format csv --separator tab --quote none --no-header --null-value NA --null-value -"
     expected = {"format": "csv", "separator": "\t", "quote": "", "header": False, "null_values": ("NA", "-")}
-    assert reading.options(parser.parse_args(flags.split())) == expected
+    assert read_flags.options(parser.parse_args(flags.split())) == expected
 
 
 def test_a_reference_has_options_of_its_own(parser, tmp_path):
     path = tmp_path / "towns.csv"
     path.write_text("Ash,NL\nElm,BE\n")
     flags = ["--skip-lines=1", f"--ref=a={path}", f"--ref=b={path}", "--ref-option=b.no-header"]
-    tables = reading.references(parser.parse_args(flags))
+    tables = read_flags.references(parser.parse_args(flags))
     assert (tables["a"].columns, tables["b"].columns) == (["Ash", "NL"], ["col0", "col1"])
 
 
@@ -50,5 +50,5 @@ def test_a_reference_has_options_of_its_own(parser, tmp_path):
 )
 def test_a_mistaken_reference_is_refused(parser, flags):
     with pytest.raises(SourceError, match="--ref") as refusal:
-        reading.references(parser.parse_args(flags.split()))
+        read_flags.references(parser.parse_args(flags.split()))
     assert "secret" not in str(refusal.value)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from dqdl.errors import SourceError
 from dqdl.sources import delimited
-from dqdl.sources.doubts import DoubtfulHeader
+from dqdl.sources.doubtful_headers import DoubtfulHeader
 from dqdl.sources.options import ReadOptions
 
 

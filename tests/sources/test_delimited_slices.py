@@ -8,9 +8,9 @@ import pytest
 
 from dqdl.errors import SourceError
 from dqdl.sources.delimited.slices import SlicedFile
-from dqdl.sources.files import list_files
 from dqdl.sources.options import ReadOptions
-from dqdl.sources.reading import read
+from dqdl.sources.reader import read
+from dqdl.storage.listing import list_files
 
 SEEDS = 50
 ODD_FIELDS = [

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dqdl.encoding import decode
-from dqdl.sources.reading import read
+from dqdl.common.charsets import decode
+from dqdl.sources.reader import read
 from dqdl.sources.table import Caveat
 from dqdl.validation import load, parse
 from tests.sources.helpers import refusal, values, write

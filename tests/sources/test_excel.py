@@ -9,7 +9,7 @@ import pytest
 import xlsxwriter
 
 from dqdl.errors import SourceError
-from dqdl.sources import excel
+from dqdl.sources.formats import excel
 from dqdl.sources.options import ReadOptions
 from tests.helpers import outcomes
 from tests.sources.saved_forms import as_workbook

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from dqdl.errors import SourceError
-from dqdl.sources.reading import read
+from dqdl.sources.reader import read
 from tests.sources.helpers import parquet, refusal, values, write
 
 SAVERS = {

@@ -22,10 +22,10 @@ import xlsxwriter
 
 import dqdl
 from dqdl.errors import MissingExtraError, SourceError
-from dqdl.sources import compression
-from dqdl.sources.files import list_files
+from dqdl.sources.compression import streams
 from dqdl.sources.options import ReadOptions
-from dqdl.sources.reading import failure, read, read_file
+from dqdl.sources.reader import failure, read, read_file
+from dqdl.storage.listing import list_files
 from tests.sources.helpers import parquet, refusal, values, write
 
 COLUMNS = {"id": [1, 2, 3], "name": ["Zoë", None, "a, b"], "price": [1.5, 2.25, None]}
@@ -167,7 +167,7 @@ def test_a_damaged_last_member_is_refused(tmp_path, codec, damage):
 
 @pytest.mark.parametrize("codec", CODECS)
 def test_a_compression_bomb_is_stopped(tmp_path, monkeypatch, codec):
-    monkeypatch.setattr(compression, "FREE_BYTES", 2**22)
+    monkeypatch.setattr(streams, "FREE_BYTES", 2**22)
     member = CODECS[codec](b"1,2\n" * 2**19)
     assert "times its size, which is the limit" in refusal(write(tmp_path / "one/t", member * 500))
     for number in range(5):
@@ -179,7 +179,7 @@ def test_plain_parquet_needs_only_polars_and_reads_only_the_columns_in_use(tmp_p
     code = """
 import sys, polars
 before = set(sys.modules)
-from dqdl.sources.reading import read
+from dqdl.sources.reader import read
 print(read(sys.argv[1]).frame.select("id").explain())
 print({name.split(".")[0] for name in set(sys.modules) - before} - sys.stdlib_module_names - {"polars"})
 """
@@ -330,7 +330,7 @@ def test_a_missing_extra_says_how_to_install_it(tmp_path, monkeypatch, closed_po
     )
     for reader in readers:
         monkeypatch.delitem(sys.modules, f"dqdl.sources.{reader}", raising=False)
-    monkeypatch.delattr("dqdl.sources.s3", raising=False)
+    monkeypatch.delattr("dqdl.storage.s3", raising=False)
     for name in [module, *(name for name in sys.modules if name.startswith(module + "."))]:
         monkeypatch.setitem(sys.modules, name, None)
     with pytest.raises(MissingExtraError, match=rf"needs the {extra} extra: pip install '?\w"):

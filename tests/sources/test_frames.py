@@ -9,7 +9,7 @@ import pyarrow.dataset
 import pytest
 
 from dqdl.errors import UsageError
-from dqdl.sources.reading import read
+from dqdl.sources.reader import read
 from tests.sources.helpers import refusal, values
 
 COLUMNS = {"id": [1, 2, 3], "name": ["a", None, ""]}

@@ -3,7 +3,7 @@ import pytest
 from dqdl.regexes import guard
 from dqdl.sources.formats import grok
 from dqdl.sources.formats.grok_patterns import compile_pattern
-from dqdl.sources.reading import read
+from dqdl.sources.reader import read
 from tests.sources.helpers import refusal, values, write
 
 

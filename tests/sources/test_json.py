@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from dqdl.sources.formats import json as json_format
 from dqdl.sources.formats import json_cursor
-from dqdl.sources.reading import read
-from dqdl.sources.shapes import Shape
+from dqdl.sources.inference.value_shapes import ValueShape
+from dqdl.sources.reader import read
 from tests.sources.helpers import refusal, values, write
 
 RECORDS = [{"id": 1, "name": "Zoë", "place": {"city": "Oslo"}}, {"name": "", "id": 2, "place": None}]
@@ -201,8 +201,8 @@ def test_records_that_hold_nothing_new_are_not_parsed_by_python(tmp_path, monkey
     path = write(tmp_path / "t.json", layout(records))
     monkeypatch.setattr(json_format, "BATCH_CHARACTERS", 2000)
     monkeypatch.setattr(json_cursor, "_BLOCK_CHARACTERS", 100)
-    parsed, frame = [], Shape.frame
-    monkeypatch.setattr(Shape, "frame", lambda shape, batch: parsed.extend(batch) or frame(shape, batch))
+    parsed, frame = [], ValueShape.frame
+    monkeypatch.setattr(ValueShape, "frame", lambda shape, batch: parsed.extend(batch) or frame(shape, batch))
     assert read(path).frame.collect().to_dicts() == records
     assert len(parsed) < 200
 

@@ -18,10 +18,10 @@ from pyroaring import BitMap
 
 import dqdl
 from dqdl.errors import SourceError
-from dqdl.sources import s3
-from dqdl.sources.files import list_files, listing
 from dqdl.sources.options import ReadOptions
-from dqdl.sources.reading import read, read_listing
+from dqdl.sources.reader import read, read_listing
+from dqdl.storage import s3
+from dqdl.storage.listing import list_files, listing
 from tests.sources.helpers import parquet, refusal, values, write
 
 OLD = pa.table({"n": [0], "k": ["old"]})

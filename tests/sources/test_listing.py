@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from dqdl.errors import SourceError
-from dqdl.sources.files import list_files
+from dqdl.storage.listing import list_files
 from tests.sources.helpers import write
 
 TREE = [
@@ -130,9 +130,7 @@ def run_python(code, *arguments, **settings):
 
 
 def test_listing_imports_no_engine(tmp_path):
-    code = (
-        "import sys; from dqdl.sources.files import list_files; list_files(sys.argv[1]); print('polars' in sys.modules)"
-    )
+    code = "import sys, dqdl.storage.listing as them; them.list_files(sys.argv[1]); print('polars' in sys.modules)"
     assert run_python(code, tmp_path) == "False"
 
 
@@ -141,7 +139,7 @@ def test_no_permission_is_one_clear_error():
 import os, sys, tempfile
 from pathlib import Path
 from dqdl.errors import SourceError
-from dqdl.sources.reading import read
+from dqdl.sources.reader import read
 if os.geteuid() == 0:
     os.seteuid(65534)
 with tempfile.TemporaryDirectory() as folder:
@@ -162,7 +160,7 @@ with tempfile.TemporaryDirectory() as folder:
 
 def test_scratch_files_are_private_and_go_at_exit():
     code = """
-from dqdl.sources.scratch import scratch_file
+from dqdl.storage.scratch import scratch_file
 path = scratch_file()
 path.write_text("x")
 assert path.parent.stat().st_mode & 0o777 == 0o700 and scratch_file() != path
@@ -172,5 +170,5 @@ print(path.parent)
 
 
 def test_a_pipe_is_read_once():
-    code = "from dqdl.sources.reading import read; t = read('/dev/stdin'); print(t.typed().collect().rows())"
+    code = "from dqdl.sources.reader import read; t = read('/dev/stdin'); print(t.typed().collect().rows())"
     assert run_python(code, input='{"a": 1}\n{"a": 2}\n') == "[(1,), (2,)]"

@@ -8,10 +8,11 @@ import pyarrow
 import pyarrow.ipc
 import pytest
 
-from dqdl.sources import compression, shapes
+from dqdl.sources.compression import streams
 from dqdl.sources.formats import avro, json_blocks
 from dqdl.sources.formats import json as json_format
 from dqdl.sources.formats.avro_blocks import Container
+from dqdl.sources.inference import value_shapes
 from tests.sources.helpers import refusal, values, write
 
 LONG = "0" * 2**21
@@ -19,8 +20,8 @@ LONG = "0" * 2**21
 
 @pytest.fixture(autouse=True)
 def low_limits(monkeypatch):
-    monkeypatch.setattr(compression, "FREE_BYTES", 2**20)
-    monkeypatch.setattr(shapes, "MAX_SPARSE_CELLS", 10_000)
+    monkeypatch.setattr(streams, "FREE_BYTES", 2**20)
+    monkeypatch.setattr(value_shapes, "MAX_SPARSE_CELLS", 10_000)
     monkeypatch.setattr(json_blocks, "MAX_SPARSE_CELLS", 10_000)
 
 
@@ -52,7 +53,7 @@ def test_large_avro_blocks_are_not_held_together(tmp_path, monkeypatch):
 
 
 def test_avro_records_that_take_no_bytes_count_too(tmp_path, monkeypatch):
-    monkeypatch.setattr(compression, "FREE_BYTES", 1000)
+    monkeypatch.setattr(streams, "FREE_BYTES", 1000)
     assert values(avro_file(tmp_path, "null", [None] * 2)) == {"a": [None] * 2}
     assert "smaller blocks" in refusal(avro_file(tmp_path, "null", [None] * 10_000))
 

@@ -12,7 +12,7 @@ import pytest
 
 import dqdl
 from dqdl.errors import SourceError
-from dqdl.sources.reading import read
+from dqdl.sources.reader import read
 from tests.sources.helpers import refusal, values, write
 
 FAR = datetime(9999, 12, 31)

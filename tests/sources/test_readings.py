@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 
 from dqdl.sources import delimited
+from dqdl.sources.inference.inferred_columns import SAMPLE_ROWS
 from dqdl.sources.options import ReadOptions
-from dqdl.sources.readings import SAMPLE_ROWS
 from dqdl.sources.table import Table
 
 MAY = date(2011, 5, 31)
@@ -205,11 +205,11 @@ def test_a_sample_that_proves_the_type_spares_the_pass(values):
     table, seen = counting_passes(table_of(values))
     table.dtype("v")
     seen.clear()
-    assert (table.confirm(["v"]), table.doubt("v"), seen) == (False, None, [])
+    assert (table.confirm(["v"]), table.violation("v"), seen) == (False, None, [])
 
 
 def test_a_caller_can_check_the_presumption_in_its_own_scan():
     clean, odd = table_of(["1", None] * 2000), table_of(["1"] * 2000 + ["x"])
-    assert [each.frame.select(each.doubt("v").sum()).collect().item() for each in (clean, odd)] == [0, 1]
-    clean.vouch(["v"])
-    assert clean.doubt("v") is None
+    assert [each.frame.select(each.violation("v").sum()).collect().item() for each in (clean, odd)] == [0, 1]
+    clean.mark_confirmed(["v"])
+    assert clean.violation("v") is None

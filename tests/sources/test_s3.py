@@ -6,9 +6,9 @@ import pytest
 
 import dqdl
 from dqdl.errors import SourceError
-from dqdl.sources import s3
-from dqdl.sources.files import list_files
-from dqdl.sources.reading import read
+from dqdl.sources.reader import read
+from dqdl.storage import s3
+from dqdl.storage.listing import list_files
 from tests.sources.helpers import parquet, refusal, values, write
 
 

@@ -13,8 +13,8 @@ import dqdl
 import recommender
 from dqdl.engines.polars import scan
 from dqdl.errors import SourceError
-from dqdl.sources import scans
-from dqdl.sources.scans import scan_batches
+from dqdl.frames import scans
+from dqdl.frames.scans import scan_batches
 
 NUMBERS = pl.DataFrame({"n": range(10_000)})
 
@@ -91,7 +91,7 @@ def test_a_scan_that_is_left_early_ends():
 
 
 def test_a_scan_that_is_never_finished_lets_the_process_exit():
-    code = "import polars as pl; from dqdl.sources.scans import scan_batches\n"
+    code = "import polars as pl; from dqdl.frames.scans import scan_batches\n"
     code += "held = scan_batches(pl.LazyFrame({'n': range(10_000)}), 10); next(held)"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, timeout=60, check=False)
     assert (done.returncode, done.stderr) == (0, b"")

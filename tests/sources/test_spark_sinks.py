@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from dqdl.sources.files import listing
+from dqdl.storage.listing import listing
 from tests.sources.helpers import parquet, refusal, values, write
 
 

@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dqdl
-from dqdl.sources.declared import converted
-from dqdl.sources.readings import SAMPLE_ROWS
+from dqdl.sources.declared_types import converted
+from dqdl.sources.inference.inferred_columns import SAMPLE_ROWS
 from dqdl_cli.main import main
 from tests.helpers import outcomes
 from tests.sources.helpers import refusal, values, write

@@ -21,8 +21,8 @@ from pyiceberg.catalog.sql import SqlCatalog
 
 import dqdl
 from catalog_adapter import crawl, open_catalog, open_table
-from dqdl.sources.reading import read
-from dqdl.sources.scans import scan_batches
+from dqdl.frames.scans import scan_batches
+from dqdl.sources.reader import read
 
 MOMENT = pa.timestamp("us", "UTC")
 SCHEMA = pa.schema(

@@ -1,7 +1,7 @@
 import pytest
 
 from dqdl.sources.formats import xml
-from dqdl.sources.reading import read
+from dqdl.sources.reader import read
 from tests.sources.helpers import refusal, values, write
 
 SHOP = """<?xml version="1.0" encoding="{}"?>

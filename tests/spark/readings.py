@@ -6,11 +6,11 @@ from contextlib import redirect_stdout
 import polars as pl
 from polars.testing import assert_frame_equal
 
-from dqdl.engines.polars.types import from_polars
 from dqdl.engines.spark import tables
 from dqdl.engines.spark.tables import executors, tasks
-from dqdl.engines.spark.tables.carrying import carried, to_arrow
-from dqdl.sources.columns import column
+from dqdl.engines.spark.tables.transfer import carried, to_arrow
+from dqdl.frames.columns import column
+from dqdl.frames.dtypes import from_polars
 from dqdl.vocabulary.expressions import Field, View
 
 

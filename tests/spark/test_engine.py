@@ -16,7 +16,7 @@ import dqdl
 from dqdl.engines.spark import repeats, runaway, tables
 from dqdl.engines.spark.sql import dates
 from dqdl.engines.spark.sql.session import SparkSqlSession
-from dqdl.samples import failing_rows
+from dqdl.results.samples import failing_rows
 from dqdl.sql.values import date_patterns
 from reports.check import check_page
 from tests.spark.twins import NOW, assert_alike, ruleset

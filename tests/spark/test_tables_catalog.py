@@ -1,7 +1,7 @@
 """A catalog's names, types and partitions, laid over rows that stay on the executors."""
 
 from catalog_adapter import open_catalog, open_table
-from catalog_adapter.catalog.editing import define_table
+from catalog_adapter.catalog.definitions import define_table
 from catalog_adapter.catalog.records import Partition
 from dqdl.engines.spark import tables
 from dqdl.sources.options import ReadOptions

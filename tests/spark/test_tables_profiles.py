@@ -8,7 +8,7 @@ import pytest
 
 import recommender
 from dqdl.engines.spark import tables
-from recommender.data import scanning
+from recommender.data import scan
 from tests.spark.readings import use_executors
 
 NOW = datetime(2024, 2, 1, tzinfo=UTC)
@@ -33,7 +33,7 @@ def comparable(profile):
 
 def test_a_sliced_file_gives_the_same_sample(spark, tmp_path, monkeypatch):
     use_executors(monkeypatch)
-    monkeypatch.setattr(scanning, "SAMPLE_ROWS", 1000)
+    monkeypatch.setattr(scan, "SAMPLE_ROWS", 1000)
     ORDERS.write_csv(path := tmp_path / "orders.csv")
     table = tables.read(path, spark)
     assert len(table.table.shards.pieces) > 1

@@ -9,11 +9,11 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import dqdl
-from dqdl.engines.polars.types import from_polars
 from dqdl.engines.spark import tables
 from dqdl.engines.spark.tables.frame_shards import FrameShards
 from dqdl.engines.spark.tables.frames import FrameTable
 from dqdl.errors import RuleError
+from dqdl.frames.dtypes import from_polars
 from dqdl.vocabulary.expressions import Field
 from tests.spark.readings import assert_alike, collected, plan_of, use_executors
 

@@ -5,7 +5,7 @@ import pytest
 
 from dqdl.errors import RuleError
 from dqdl.sql.database import locked_connection
-from dqdl.sql.parsing import parse_predicate, parse_query
+from dqdl.sql.parser import parse_predicate, parse_query
 from tests.sql.harness import session
 
 

@@ -9,9 +9,9 @@ import polars as pl
 import pytest
 
 from dqdl.errors import RuleError, SourceError
-from dqdl.sources.reading import read
+from dqdl.sources.reader import read
 from dqdl.sql import interpreted
-from dqdl.sql.parsing import tokens_of
+from dqdl.sql.parser import tokens_of
 from dqdl.sql.session import SqlSession
 from tests.sql import corpus
 from tests.sql.harness import session, truths

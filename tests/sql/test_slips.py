@@ -3,7 +3,7 @@
 import pytest
 
 from dqdl.errors import RuleError
-from dqdl.sources.reading import read
+from dqdl.sources.reader import read
 from dqdl.sql.session import SqlSession
 from tests.sql import corpus
 from tests.sql.harness import session

@@ -8,10 +8,10 @@ import polars as pl
 
 import dqdl
 from catalog_adapter.catalog.hive_types import hive_type, parse_type
-from catalog_adapter.jobs.definition.loading import load_job
+from catalog_adapter.jobs.definition.job_file import load_job
 from catalog_adapter.jobs.definition.schema import JOB
-from catalog_adapter.workflows.loading import load_workflow
 from catalog_adapter.workflows.schema import WORKFLOW
+from catalog_adapter.workflows.workflow_file import load_workflow
 from dqdl import regexes
 from dqdl.lint import lint
 from dqdl.rules.registry import rule_types

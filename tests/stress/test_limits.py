@@ -11,13 +11,14 @@ import dqdl
 from catalog_adapter import crawl, open_catalog
 from catalog_adapter.catalog.hive_types import parse_type
 from catalog_adapter.jobs import run_job
-from catalog_adapter.jobs.definition import document
-from catalog_adapter.jobs.definition.loading import load_job
-from catalog_adapter.workflows.loading import load_workflow
-from dqdl import regexes, store_file
+from catalog_adapter.jobs.definition.job_file import load_job
+from catalog_adapter.runtime import document
+from catalog_adapter.workflows.workflow_file import load_workflow
+from dqdl import regexes
 from dqdl.sql import database
+from dqdl.storage import sqlite_files
+from dqdl.storage.workspace import find_workspace
 from dqdl.syntax import parser
-from dqdl.workspace import find_workspace
 from dqdl_cli.main import main
 from tests.helpers import judge, write
 
@@ -224,7 +225,7 @@ def test_crawled_names_that_are_cut_short_stay_apart():
     [("history", "check data --rules r.dqdl --dataset d"), ("catalog", "catalog crawl data --database d")],
 )
 def test_the_wait_for_a_locked_store_ends(store, words, monkeypatch, capsys):
-    monkeypatch.setattr(store_file, "_LOCK_WAIT_SECONDS", 0.01)
+    monkeypatch.setattr(sqlite_files, "_LOCK_WAIT_SECONDS", 0.01)
     assert main(words.split()) == 0
     with closing(sqlite3.connect(find_workspace() / f"{store}.db")) as other:
         other.execute("BEGIN EXCLUSIVE")

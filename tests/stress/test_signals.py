@@ -6,14 +6,14 @@ from pathlib import Path
 
 import pytest
 
-from dqdl.drafts import draft_of
+from dqdl.storage.temporary import draft_of
 from tests.stress.processes import CHECK, ended, started
 
 HOLDING = """
 import sys, time
 from pathlib import Path
-from dqdl.drafts import draft_of
-from dqdl.temporary import TemporaryFolder
+from dqdl.storage.temporary import draft_of
+from dqdl.storage.temporary import TemporaryFolder
 from dqdl_cli.signals import Interruptions
 
 def ready():

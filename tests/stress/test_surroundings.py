@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import dqdl
-from dqdl.workspace import find_workspace, history_path
+from dqdl.storage.workspace import find_workspace, history_path
 from dqdl_cli.main import main
 from tests.stress.processes import CHECK, command, ended, started
 

@@ -4,8 +4,8 @@ import sys
 import pytest
 
 from catalog_adapter.alerts import webhook
-from catalog_adapter.alerts.notices import Findings, Notice, Trouble
-from catalog_adapter.alerts.sending import send_alerts
+from catalog_adapter.alerts.dispatch import send_alerts
+from catalog_adapter.alerts.notices import Findings, Notice, Problem
 from catalog_adapter.alerts.settings import Alert
 from tests.workflows.project import BAD, GOOD, SECRET, shows_bad_value
 
@@ -74,7 +74,7 @@ def test_glues_event(flows, receiver):
 
 
 def test_users_text_stays_text_and_short(receiver):
-    troubles = (Trouble("<!channel> <https://a.invalid|b> & @here\nforged"), *[Trouble("x" * 9000)] * 50)
+    troubles = (Problem("<!channel> <https://a.invalid|b> & @here\nforged"), *[Problem("x" * 9000)] * 50)
     send(Notice("check", "*a*", False, "no", Findings(troubles=troubles)))
     lines = receiver.texts[0].splitlines()
     assert lines[1] == "&lt;!channel&gt; &lt;https://a.invalid|b&gt; &amp; @\N{ZERO WIDTH SPACE}here\\nforged"
@@ -153,7 +153,7 @@ def test_a_plain_check_imports_nothing_for_alerts(flows):
         "import sys, dqdl_cli.main as m; m.main(['check', 'good.csv', '--rules', 'rules.dqdl']); print(*sys.modules)"
     )
     printed = subprocess.run([sys.executable, "-c", script], cwd=flows.folder, capture_output=True, text=True).stdout
-    assert "dqdl_cli.alerting" in printed
+    assert "dqdl_cli.check_alerts" in printed
     assert "catalog_adapter.alerts" not in printed
 
 

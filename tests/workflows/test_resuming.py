@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from catalog_adapter.workflows import execution
-from catalog_adapter.workflows.tasks import Outcome, perform
+from catalog_adapter.workflows.tasks import TaskOutcome, perform
 from tests.helpers import wait_until
 from tests.workflows.project import BAD
 
@@ -32,7 +32,7 @@ def test_a_timeout_that_comes_after_the_commit_does_not_fail_the_job(flows, monk
             perform(task, folder)
 
         def poll(self):
-            return Outcome("timeout", "it was stopped")
+            return TaskOutcome("timeout", "it was stopped")
 
     monkeypatch.setattr(execution, "TaskProcess", KilledLate)
     flows.write("new.csv" if has_data else "other.csv", BAD)

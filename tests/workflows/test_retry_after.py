@@ -36,11 +36,11 @@ def limited(monkeypatch):
 def test_the_wait_that_a_receiver_asks_for_is_kept_and_costs_no_time_limit(limited, monkeypatch, retry_after):
     monkeypatch.setattr(webhook, "TOTAL_SECONDS", 0.9)
     limited.retry_after = retry_after
-    assert webhook.Delivery("HOOK", {}).problem() is None
+    assert webhook.Post("HOOK", {}).problem() is None
     assert len(limited.times) == 2
 
 
 def test_a_long_wait_is_not_sat_out(limited):
     limited.retry_after = lambda: "3600"
-    assert "asked for a wait" in webhook.Delivery("HOOK", {}).problem()
+    assert "asked for a wait" in webhook.Post("HOOK", {}).problem()
     assert len(limited.times) == 1

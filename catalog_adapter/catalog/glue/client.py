@@ -9,11 +9,11 @@ from typing import Any, TypeVar
 
 from catalog_adapter.catalog.base import Catalog, conflict, taken_ruleset_name
 from catalog_adapter.catalog.errors import CatalogError, ConflictError, NotFoundError
-from catalog_adapter.catalog.glue import shapes, updates
+from catalog_adapter.catalog.glue import conversions, updates
 from catalog_adapter.catalog.glue.serdes import Shape
 from catalog_adapter.catalog.names import TableName, plain_name
 from catalog_adapter.catalog.records import Database, Partition, SavedRuleset, Storage, TableRecord, Values
-from dqdl.sources.extras import needs_extra
+from dqdl.common.imports import needs_extra
 
 with needs_extra("aws", "The Glue Data Catalog"):
     import boto3
@@ -66,12 +66,14 @@ class GlueCatalog(Catalog):
             found = list(self._pages("get_tables", "TableList", DatabaseName=database.lower(), **self._scope))
         except NotFoundError:
             return []
-        records = (shapes.table_record(each | {"DatabaseName": database}) for each in found)  # as in `_table_shape`
+        records = (
+            conversions.table_record(each | {"DatabaseName": database}) for each in found
+        )  # as in `_table_shape`
         return sorted(records, key=lambda table: table.name)
 
     def find_table(self, name: TableName) -> TableRecord | None:
         shape = self._table_shape(name)
-        return shapes.table_record(shape) if shape else None
+        return conversions.table_record(shape) if shape else None
 
     def versions(self, name: TableName) -> list[TableRecord]:
         try:
@@ -80,14 +82,14 @@ class GlueCatalog(Catalog):
             return []
         found.sort(key=lambda each: int(each["VersionId"]))
         tables = (each["Table"] | {"VersionId": each["VersionId"], "DatabaseName": name.database} for each in found)
-        return list(map(shapes.table_record, tables))
+        return list(map(conversions.table_record, tables))
 
     def storage(self, table: TableRecord) -> Storage:
-        return shapes.storage(table, self._table_shape(table.name))
+        return conversions.storage(table, self._table_shape(table.name))
 
     def _put_table(self, table: TableRecord, add: Sequence[Partition], remove: Sequence[Values]) -> TableRecord:
         shape = self._table_shape(table.name)
-        current = shapes.table_record(shape) if shape else None
+        current = conversions.table_record(shape) if shape else None
         if current != table:
             if table.version != (current and current.version):
                 raise conflict(table.name)
@@ -98,12 +100,12 @@ class GlueCatalog(Catalog):
             if not (shape := self._table_shape(table.name)):
                 raise conflict(table.name)
         self._remove_partitions(table.name, remove)
-        inputs = [shapes.partition_input(partition, table, shape["StorageDescriptor"]) for partition in add]
+        inputs = [conversions.partition_input(partition, table, shape["StorageDescriptor"]) for partition in add]
         self._add_partitions(table.name, inputs)
-        return shapes.table_record(shape)
+        return conversions.table_record(shape)
 
     def _create_table(self, table: TableRecord) -> None:
-        request = {"DatabaseName": table.name.database, "TableInput": shapes.table_input(table), **self._scope}
+        request = {"DatabaseName": table.name.database, "TableInput": conversions.table_input(table), **self._scope}
         try:
             self._call("create_table", **request)
         except NotFoundError:
@@ -177,7 +179,7 @@ class GlueCatalog(Catalog):
             _errors_of(self._call("batch_update_partition", Entries=entries, **self._of(name)), name)
 
     def _remove_partitions(self, name: TableName, partitions: Sequence[Values]) -> None:
-        for batch in _batches([{"Values": shapes.value_list(values)} for values in partitions], _MOST_DELETED):
+        for batch in _batches([{"Values": conversions.value_list(values)} for values in partitions], _MOST_DELETED):
             answer = self._call("batch_delete_partition", PartitionsToDelete=batch, **self._of(name))
             _errors_of(answer, name, allowed=_NOT_FOUND)
 
@@ -189,7 +191,7 @@ class GlueCatalog(Catalog):
         table, partitions = self._table_shape(name), []
         for shape in self._pages("get_partitions", "Partitions", **self._of(name)) if table else ():
             try:
-                partitions.append(shapes.partition_record(shape, table))
+                partitions.append(conversions.partition_record(shape, table))
             except CatalogError as error:
                 raise CatalogError(
                     f"cannot read the partition {'/'.join(shape['Values'])} of {name}: {error}"

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from catalog_adapter.catalog.glue.conversions import table_input, table_record
 from catalog_adapter.catalog.glue.serdes import Shape
-from catalog_adapter.catalog.glue.shapes import table_input, table_record
 from catalog_adapter.catalog.records import TableRecord
 
 _COLUMN_LISTS = ("Columns", "PartitionKeys")

@@ -7,11 +7,11 @@ from dataclasses import replace
 from datetime import timedelta
 from decimal import Decimal
 
-from catalog_adapter.jobs.definition.document import Mistakes
 from catalog_adapter.jobs.definition.model import Job, Source, Step
-from catalog_adapter.jobs.definition.validation import Section
-from catalog_adapter.jobs.definition.values import seconds
-from dqdl.suggest import listed
+from catalog_adapter.runtime.document import Mistakes
+from catalog_adapter.runtime.parameters import seconds
+from catalog_adapter.runtime.validator import Section
+from dqdl.common.names import listed
 
 
 def with_deliveries(source: Source, section: Section, mistakes: Mistakes) -> Source:
@@ -78,7 +78,7 @@ def _matched_in(step: Step) -> Iterator[list[str]]:
     """The inputs that meet in each join, subquery, INTERSECT or EXCEPT. Those of a UNION never meet."""
     from sqlglot import exp
 
-    from dqdl.sql.parsing import parse_query, table_name
+    from dqdl.sql.parser import parse_query, table_name
 
     tree = parse_query(step.settings).tree
     defined = {each.alias.lower(): each.this for each in tree.find_all(exp.CTE)}

@@ -9,11 +9,11 @@ from typing import Any
 from catalog_adapter.catalog.hive_types import parse_type
 from catalog_adapter.catalog.names import TableName
 from catalog_adapter.jobs.definition.deliveries import with_deliveries
-from catalog_adapter.jobs.definition.document import Mistakes, Place
 from catalog_adapter.jobs.definition.model import Destination, Source
 from catalog_adapter.jobs.definition.schema import READING
-from catalog_adapter.jobs.definition.validation import Section
-from catalog_adapter.jobs.definition.values import Filler, names
+from catalog_adapter.runtime.document import Mistakes, Place
+from catalog_adapter.runtime.parameters import Filler, names
+from catalog_adapter.runtime.validator import Section
 from dqdl.errors import DqdlError
 from dqdl.sources.databases import is_database
 from dqdl.sources.options import ReadOptions

@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import fields
 from typing import Any, get_args
 
-from catalog_adapter.alerts.schema import ALERTS
+from catalog_adapter.alerts.settings import ALERTS
 from catalog_adapter.jobs.definition.model import Cut, OnChange
-from catalog_adapter.jobs.definition.validation import Schema
+from catalog_adapter.runtime.validator import Schema
 from dqdl.sources.options import ReadOptions
 
 TEXT: Schema = {"type": "string"}

@@ -9,21 +9,21 @@ from typing import Any
 
 from catalog_adapter.catalog.mentions import names_in
 from catalog_adapter.catalog.names import is_table_name
-from catalog_adapter.jobs.definition.document import Place
 from catalog_adapter.jobs.definition.endpoints import check_type, read_quarantine
 from catalog_adapter.jobs.definition.model import DEFAULT_GROUP, Gate, Step
-from catalog_adapter.jobs.definition.rule_parameters import refuse_parameters
 from catalog_adapter.jobs.definition.schema import TRANSFORMS
-from catalog_adapter.jobs.definition.validation import Section, suggestion
-from catalog_adapter.jobs.definition.values import PARAMETER, Filler, names, share
+from catalog_adapter.runtime.document import Place
+from catalog_adapter.runtime.parameters import PARAMETER, Filler, names, share
+from catalog_adapter.runtime.rule_parameters import refuse_parameters
+from catalog_adapter.runtime.validator import Section, suggestion
+from dqdl.common.names import listed
 from dqdl.errors import RuleError
 from dqdl.lint.quarantine import impossible_quarantines
 from dqdl.rules.registry import parameters_in_role
 from dqdl.rules.signature import Role
-from dqdl.suggest import listed
 from dqdl.syntax.tree import Ruleset
 from dqdl.validation import load, parse
-from dqdl.verdicts.records import severity
+from dqdl.verdicts.rule_results import severity
 from dqdl.vocabulary.expressions import PRIMARY
 
 _DQDL_TEXT = re.compile(r"\b(Rules|Analyzers)\s*=\s*\[")
@@ -110,7 +110,7 @@ class StepReader:
 
     def _sql(self, text: str, place: Place, *, is_query: bool) -> list[str]:
         """The tables that it reads."""
-        from dqdl.sql.parsing import parse_predicate, parse_query
+        from dqdl.sql.parser import parse_predicate, parse_query
 
         if pasted := PARAMETER.search(text):
             self._mistakes.add(place, "parameters are not pasted into SQL", f"write :{pasted[1]}, without quotes")

@@ -10,20 +10,20 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from catalog_adapter.catalog.choosing import open_catalog
+from catalog_adapter.catalog.selection import open_catalog
+from catalog_adapter.jobs.backends.local import PolarsRowEngine
 from catalog_adapter.jobs.definition.model import Job
-from catalog_adapter.jobs.engines.local import PolarsRowEngine
+from catalog_adapter.jobs.quarantine.backlog import RowSelection, Waiting, waiting_rows
 from catalog_adapter.jobs.quarantine.exports import MendedRows, exported
-from catalog_adapter.jobs.quarantine.waiting import Selection, Waiting, waiting_rows
-from catalog_adapter.jobs.running.loader import settled
+from catalog_adapter.jobs.run.loader import settled
 from catalog_adapter.jobs.state.deliveries import Deliveries
 from catalog_adapter.jobs.state.home import Home
-from catalog_adapter.jobs.targets.outlets import Outlet, open_outlets
-from dqdl import destinations
-from dqdl.clock import run_time
-from dqdl.engines.polars import row_files
+from catalog_adapter.jobs.targets.sinks import Sink, open_sinks
+from dqdl.common.times import run_time
 from dqdl.errors import UsageError
-from dqdl.temporary import TemporaryFolder
+from dqdl.sources import row_files
+from dqdl.storage import destinations
+from dqdl.storage.temporary import TemporaryFolder
 
 MISSING = "(no longer in the quarantine)"
 
@@ -38,15 +38,15 @@ class Backlog(NamedTuple):
     rows: int
 
 
-class Listing(NamedTuple):
+class QuarantineSummary(NamedTuple):
     backlogs: list[Backlog]
     rows: int  # in all
 
 
-def list_quarantine(job: Job, *, delivery: int | None = None, rule: str | None = None) -> Listing:
+def list_quarantine(job: Job, *, delivery: int | None = None, rule: str | None = None) -> QuarantineSummary:
     """Return what waits, oldest first."""
     deliveries = Deliveries(Home(job.name, job.folder))
-    groups = _waiting(job, _outlets(job), deliveries, Selection(delivery, rule))
+    groups = _waiting(job, _sinks(job), deliveries, RowSelection(delivery, rule))
     backlogs = [
         Backlog(text, each.parcel.owner, each.delivery, datetime.fromisoformat(each.parcel.time), rows)
         for each in groups
@@ -59,18 +59,18 @@ def list_quarantine(job: Job, *, delivery: int | None = None, rule: str | None =
         for parcel in each.parcels
         if rule is None and delivery in (None, each.number) and (rows := parcel.waiting - present.get(parcel.name, 0))
     ]
-    return Listing(backlogs + missing, sum(present.values()) + sum(each.rows for each in missing))
+    return QuarantineSummary(backlogs + missing, sum(present.values()) + sum(each.rows for each in missing))
 
 
 def export_quarantine(
     job: Job, path: str | os.PathLike[str], *, delivery: int | None = None, rule: str | None = None
 ) -> int:
     """Write the waiting rows to a .csv, .parquet or .jsonl file, and return their number. With none, write nothing."""
-    outlets, file = _outlets(job), Path(path)
+    sinks, file = _sinks(job), Path(path)
     row_files.require_destination(file, ())
-    places = [each.store.address.location for each in outlets.values()]
+    places = [each.store.address.location for each in sinks.values()]
     destinations.require_destination(file, [*places, *(each.path for each in job.sources.values() if each.path)])
-    if groups := _waiting(job, outlets, Deliveries(Home(job.name, job.folder)), Selection(delivery, rule)):
+    if groups := _waiting(job, sinks, Deliveries(Home(job.name, job.folder)), RowSelection(delivery, rule)):
         row_files.write(exported(groups).lazy(), file)
     return sum(len(each.ids) for each in groups)
 
@@ -91,8 +91,8 @@ def discard_quarantine(
     if not reason.strip():
         raise UsageError("discarding rows needs a reason")
     time, given = run_time(now).isoformat(), None if rows is None else MendedRows(rows)
-    with _changing(job) as (outlets, deliveries):
-        groups = _waiting(job, outlets, deliveries, Selection(delivery, rule))
+    with _changing(job) as (sinks, deliveries):
+        groups = _waiting(job, sinks, deliveries, RowSelection(delivery, rule))
         before = sum(each.waiting for each in deliveries)
         if given is None and rule is None:  # so also those that have been deleted from the quarantine
             for each in (each for each in deliveries if delivery in (None, each.number)):
@@ -107,18 +107,18 @@ def discard_quarantine(
 
 
 @contextmanager
-def _changing(job: Job) -> Iterator[tuple[Mapping[str, Outlet], Deliveries]]:
-    home, outlets = Home(job.name, job.folder), _outlets(job)
-    with home.locked(), settled(job, home, outlets, lambda message: None):
+def _changing(job: Job) -> Iterator[tuple[Mapping[str, Sink], Deliveries]]:
+    home, sinks = Home(job.name, job.folder), _sinks(job)
+    with home.locked(), settled(job, home, sinks, lambda message: None):
         deliveries = Deliveries(home)
-        yield outlets, deliveries
+        yield sinks, deliveries
         deliveries.save()
 
 
-def _outlets(job: Job) -> dict[str, Outlet]:
-    return open_outlets(job, open_catalog(job.catalog, job.folder))
+def _sinks(job: Job) -> dict[str, Sink]:
+    return open_sinks(job, open_catalog(job.catalog, job.folder))
 
 
-def _waiting(job: Job, outlets: Mapping[str, Outlet], deliveries: Deliveries, selection: Selection) -> list[Waiting]:
+def _waiting(job: Job, sinks: Mapping[str, Sink], deliveries: Deliveries, selection: RowSelection) -> list[Waiting]:
     with TemporaryFolder() as scratch:
-        return waiting_rows(job, outlets, deliveries, PolarsRowEngine(scratch), selection)
+        return waiting_rows(job, sinks, deliveries, PolarsRowEngine(scratch), selection)

@@ -7,9 +7,9 @@ from decimal import Decimal, InvalidOperation
 
 import polars as pl
 
-from catalog_adapter.jobs.errors import RefusalError
 from catalog_adapter.jobs.quarantine.values import as_text
-from catalog_adapter.jobs.running.rejects import GUARDED
+from catalog_adapter.jobs.run.rejects import GUARDED
+from catalog_adapter.runtime.errors import RefusalError
 
 _SHOWN_DIGITS = 8  # a spreadsheet rounds to the width of a cell, which has at least so many
 _ISO_DATE = re.compile(r"([0-9]{4})-([0-9]{2})-([0-9]{2})(?:[ T]([0-9]{2}):([0-9]{2})(?::([0-9]{2}))?.*)?")

@@ -8,18 +8,17 @@ from pathlib import Path
 
 import polars as pl
 
-from catalog_adapter.jobs.errors import RefusalError
+from catalog_adapter.jobs.quarantine.backlog import Waiting
 from catalog_adapter.jobs.quarantine.edits import mended
 from catalog_adapter.jobs.quarantine.values import DELIVERY_COLUMN, OWN_COLUMNS, as_text, unguarded
-from catalog_adapter.jobs.quarantine.waiting import Waiting
-from catalog_adapter.jobs.running.rejects import ID_COLUMN, standard_text
+from catalog_adapter.jobs.run.rejects import ID_COLUMN, standard_text
 from catalog_adapter.jobs.state.deliveries import Deliveries
+from catalog_adapter.runtime.errors import RefusalError
+from dqdl.common.names import find_column, listed
+from dqdl.common.numbers import counted
 from dqdl.errors import UsageError
-from dqdl.names import find_column
-from dqdl.numbers import counted
-from dqdl.sources.columns import column
-from dqdl.sources.reading import read
-from dqdl.suggest import listed
+from dqdl.frames.columns import column
+from dqdl.sources.reader import read
 from dqdl.vocabulary.engine import FAIL_COLUMN
 
 
@@ -77,7 +76,7 @@ class MendedRows:
         """Return the rows with the file's changes, and how many values of each column those are."""
         places = waiting.ids.replace_strict(self._ids, pl.int_range(len(self._ids), eager=True))
         given, standard, rows = self._given[places], self._standard[places], waiting.rows()
-        changed = {}
+        changed: dict[str, int] = {}
         for each in rows.get_columns():
             if name := find_column(each.name, given.columns):
                 values, count = mended(each, given[name], standard[name], waiting.parcel.columns.get(each.name))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from catalog_adapter.jobs.definition.model import Job, Step, producer
-from catalog_adapter.jobs.errors import RefusalError
+from catalog_adapter.runtime.errors import RefusalError
 
 _ON_ALL_ROWS = ("aggregate", "drop_duplicates")
 _JOINS_BY_SIDE = (("inner", "left", "semi", "anti"), ("inner", "right"))
@@ -67,7 +67,7 @@ def _is_row_by_row(query: str, table: str) -> bool:
     from sqlglot import exp
 
     from dqdl.sql.functions.registry import AGGREGATES
-    from dqdl.sql.parsing import parse_query, table_name
+    from dqdl.sql.parser import parse_query, table_name
 
     tree = parse_query(query).tree
 

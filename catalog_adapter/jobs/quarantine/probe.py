@@ -7,18 +7,18 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
+from catalog_adapter.jobs.backends.rowwise import selected, typed
 from catalog_adapter.jobs.definition.model import Gate, Step
-from catalog_adapter.jobs.definition.values import names
-from catalog_adapter.jobs.engines.rowwise import selected, typed
-from catalog_adapter.jobs.errors import HaltError, RefusalError, doing
 from catalog_adapter.jobs.gate import LOADED, decide, not_loaded
 from catalog_adapter.jobs.row_rules import on_uniqueness, row_rules
-from catalog_adapter.jobs.running.flow import Flow
-from catalog_adapter.jobs.running.rejects import ID_COLUMN
-from catalog_adapter.jobs.running.rows import Rows
+from catalog_adapter.jobs.run.flow import Flow
+from catalog_adapter.jobs.run.rejects import ID_COLUMN
+from catalog_adapter.jobs.run.rows import Rows
 from catalog_adapter.jobs.steps.lineage import names_after
-from dqdl.names import find_column
-from dqdl.sources.columns import column
+from catalog_adapter.runtime.errors import HaltError, RefusalError, doing
+from catalog_adapter.runtime.parameters import names
+from dqdl.common.names import find_column
+from dqdl.frames.columns import column
 from dqdl.sources.table import Table
 from dqdl.syntax.tree import Rule
 from dqdl.validation import parse
@@ -90,8 +90,8 @@ class Probe(Flow):
         """The rule's columns in the rows that the delivery has given already, with which a released row may clash."""
         found, is_kept = [], False
         for name in (each for each in self.job.targets if gate in self.job.upstream(each)):
-            store, receipts = self.outlets[name].store, self.loads[name].joins
-            with doing(self.outlets[name].title):
+            store, receipts = self.sinks[name].store, self.loads[name].joins
+            with doing(self.sinks[name].title):
                 loaded = store.given(self.engine, receipts) if receipts else store.read(self.engine)
                 theirs = {each: self._name_in(name, gate, each, loaded) for each in rule.arguments}
                 is_kept |= loaded is None or all(theirs.values())

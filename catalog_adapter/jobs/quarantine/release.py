@@ -13,35 +13,35 @@ import polars as pl
 
 from catalog_adapter.catalog.declared import with_types
 from catalog_adapter.catalog.records import Column
+from catalog_adapter.jobs.backends.base import RowEngine
 from catalog_adapter.jobs.definition.model import Job
-from catalog_adapter.jobs.engines.base import RowEngine
-from catalog_adapter.jobs.errors import HaltError, RefusalError, doing
 from catalog_adapter.jobs.gate import Terms
+from catalog_adapter.jobs.quarantine.backlog import RowSelection, Waiting, waiting_rows
 from catalog_adapter.jobs.quarantine.exports import MendedRows
 from catalog_adapter.jobs.quarantine.paths import Path, path_from
 from catalog_adapter.jobs.quarantine.probe import Probe, StillFailing
 from catalog_adapter.jobs.quarantine.values import declared, typed_again
-from catalog_adapter.jobs.quarantine.waiting import Selection, Waiting, waiting_rows
-from catalog_adapter.jobs.running.flow import Flow
-from catalog_adapter.jobs.running.journal import Journal
-from catalog_adapter.jobs.running.loader import Loader
-from catalog_adapter.jobs.running.options import JobRun, RunOptions
-from catalog_adapter.jobs.running.rejects import ID_COLUMN, RELEASED
-from catalog_adapter.jobs.running.rows import Rows
-from catalog_adapter.jobs.running.runner import run_work
-from catalog_adapter.jobs.sources.batches import Batch, idle, whole
-from catalog_adapter.jobs.sources.opening import find
+from catalog_adapter.jobs.run.flow import Flow
+from catalog_adapter.jobs.run.loader import Loader
+from catalog_adapter.jobs.run.options import JobRun, RunOptions
+from catalog_adapter.jobs.run.recorder import RunRecorder
+from catalog_adapter.jobs.run.rejects import ID_COLUMN, RELEASED
+from catalog_adapter.jobs.run.rows import Rows
+from catalog_adapter.jobs.run.runner import run_work
+from catalog_adapter.jobs.sources.batches import SourceBatch, idle, whole
+from catalog_adapter.jobs.sources.locations import find
 from catalog_adapter.jobs.state.deliveries import Deliveries, Delivery
 from catalog_adapter.jobs.state.ledger import Bookmark, read_ledger
-from dqdl.clock import run_time
+from catalog_adapter.runtime.errors import HaltError, RefusalError, doing
+from dqdl.common.names import find_column
+from dqdl.common.numbers import counted
+from dqdl.common.times import run_time
+from dqdl.frames.columns import column
 from dqdl.history.store import History
-from dqdl.names import find_column
-from dqdl.numbers import counted
-from dqdl.sources.columns import column
 from dqdl.sources.options import ReadOptions
 from dqdl.sources.table import Table
+from dqdl.storage.workspace import history_path
 from dqdl.vocabulary.engine import FAIL_COLUMN, Progress
-from dqdl.workspace import history_path
 from reports.job_records import RunRecord
 
 
@@ -62,35 +62,35 @@ def release_quarantine(
     given = None if mended is None else MendedRows(mended)
     here = replace(job, engine="polars", master=None)  # a quarantine is small, and its rows must keep their order
 
-    def work(engine: RowEngine, journal: Journal) -> RunRecord:
-        return _Release(job, Loader(here, engine, journal, options, told), given).run(Selection(delivery, rule))
+    def work(engine: RowEngine, recorder: RunRecorder) -> RunRecord:
+        return _Release(job, Loader(here, engine, recorder, options, told), given).run(RowSelection(delivery, rule))
 
     return run_work(here, work, told)
 
 
 class _Release:
     def __init__(self, job: Job, loader: Loader, mended: MendedRows | None) -> None:
-        self._job, self._loader, self._journal, self._mended = job, loader, loader.journal, mended
+        self._job, self._loader, self._recorder, self._mended = job, loader, loader.recorder, mended
         self._now = loader.options.now
 
-    def run(self, selection: Selection) -> RunRecord:
-        loader, journal = self._loader, self._journal
+    def run(self, selection: RowSelection) -> RunRecord:
+        loader, recorder = self._loader, self._recorder
         with loader.settled():
             self._ledger, self._deliveries = read_ledger(loader.home), Deliveries(loader.home)
-            journal.note_places({}, loader.outlets)
+            recorder.note_places({}, loader.sinks)
             loader.require_targets_as_left(self._ledger)
-            groups = waiting_rows(self._job, loader.outlets, self._deliveries, loader.engine, selection)
+            groups = waiting_rows(self._job, loader.sinks, self._deliveries, loader.engine, selection)
             self._deliveries.save()
             if self._mended:
                 groups, notes = self._mended.choose(groups, self._deliveries)
-                journal.tell(self._mended.name, notes)
+                recorder.tell(self._mended.name, notes)
             groups = list(map(self._with_present_owner, groups))
             paths = [path_from(self._job, each.parcel.owner) for each in groups]
             for waiting, path in zip(groups, paths, strict=True):
                 self._release(waiting, path)
         parcels = [parcel for each in self._deliveries for parcel in each.parcels]
-        released = sum(each.rows for parcel in parcels for each in parcel.closures if each.run == journal.folder.id)
-        record = journal.record("succeeded")
+        released = sum(each.rows for parcel in parcels for each in parcel.closures if each.run == recorder.folder.id)
+        record = recorder.record("succeeded")
         counts = f"{counted(released - record.quarantined, 'row')} released"
         yielded = record.loaded - record.inserted - record.updated
         counts += f" ({yielded:,} not written, as later deliveries have newer rows)" * (yielded > 0)
@@ -99,15 +99,15 @@ class _Release:
     def _with_present_owner(self, waiting: Waiting) -> Waiting:
         """A gate that has been renamed is known by its quarantine, if no other gate shares that."""
         parcel, job = waiting.parcel, self._job
-        outlets = (each for each in self._loader.outlets.values() if each.location == parcel.location)
-        gates = [owner for each in outlets for owner in each.owners if owner in job.steps]
+        sinks = (each for each in self._loader.sinks.values() if each.location == parcel.location)
+        gates = [owner for each in sinks for owner in each.owners if owner in job.steps]
         if parcel.owner in job.steps or parcel.owner in job.targets or len(gates) != 1:
             return waiting
         return replace(waiting, parcel=replace(parcel, owner=gates[0]))
 
     def _release(self, waiting: Waiting, path: Path) -> None:
         loader, delivery, parcel = self._loader, self._deliveries[waiting.delivery], waiting.parcel
-        self._journal.begin_load(delivery)
+        self._recorder.begin_load(delivery)
         with doing(f'the rows that "{parcel.owner}" quarantined'):
             rows = waiting.rows()
             if self._mended:
@@ -116,7 +116,7 @@ class _Release:
                     f'in delivery {delivery.number}, {counted(count, "value")} of "{name}" changed'
                     for name, count in changed.items()
                 ]
-                self._journal.tell(self._mended.name, notes)
+                self._recorder.tell(self._mended.name, notes)
             rows = pl.DataFrame([*(typed_again(each, parcel.columns.get(each.name)) for each in rows), waiting.ids])
         rows = self._passing(rows, waiting, delivery, path)
         if rows.is_empty():
@@ -129,7 +129,7 @@ class _Release:
                 raise HaltError(f'"{name}" refuses {refused} of {delivery.title}, and has no quarantine for them')
         staged = loader.stage(flow, path.targets, [*path.gates, *path.targets], delivery)
         numbers = waiting.filter(waiting.ids.is_in(rows[ID_COLUMN].implode())).numbers
-        closed = parcel.releasing(numbers, self._journal.folder.id, self._now.isoformat())
+        closed = parcel.releasing(numbers, self._recorder.folder.id, self._now.isoformat())
         parcels = [closed if each.name == parcel.name else each for each in delivery.parcels]
         delivery = loader.credited(replace(delivery, parcels=parcels), staged)
         self._ledger = loader.commit(self._ledger, self._ledger, staged, [delivery], shown=delivery)
@@ -154,7 +154,7 @@ class _Release:
                 rows = left
         where = f"in delivery {delivery.number}"
         notes = [f"{where}, {counted(count, 'row')} still failed {rule}" for rule, count in failures.most_common()]
-        self._journal.tell(waiting.parcel.owner, notes)
+        self._recorder.tell(waiting.parcel.owner, notes)
         return rows
 
     def _flow(self, rows: pl.DataFrame, waiting: Waiting, delivery: Delivery, path: Path) -> Flow:
@@ -194,14 +194,14 @@ def _fed_by(job: Job, owner: str) -> Job:
     return replace(job, steps={**job.steps, owner: replace(job.steps[owner], inputs=(RELEASED,))})
 
 
-class _Batches(Mapping[str, Batch]):
+class _Batches(Mapping[str, SourceBatch]):
     """The sources as a run with nothing new has them. Only those that the rows need are looked for."""
 
     def __init__(self, loader: Loader, bookmarks: Mapping[str, Bookmark]) -> None:
         self._loader, self._bookmarks = loader, bookmarks
-        self._found: dict[str, Batch] = {}
+        self._found: dict[str, SourceBatch] = {}
 
-    def __getitem__(self, name: str) -> Batch:
+    def __getitem__(self, name: str) -> SourceBatch:
         loader, source = self._loader, self._loader.job.sources[name]
         if name not in self._found:
             with doing(f'the source "{name}"'):

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import polars as pl
 
 from catalog_adapter.catalog.hive_types import hive_type, parse_type
-from catalog_adapter.jobs.running.rejects import GUARDED, ID_COLUMN
-from catalog_adapter.jobs.targets.fitting import RUN_COLUMN, UNFIT_COLUMN
-from dqdl.engines.polars.row_files import flat
-from dqdl.sources.columns import column
+from catalog_adapter.jobs.run.rejects import GUARDED, ID_COLUMN
+from catalog_adapter.jobs.targets.schema_fit import RUN_COLUMN, UNFIT_COLUMN
+from dqdl.frames.columns import column
+from dqdl.sources.row_files import flat
 from dqdl.sources.table import Table
 from dqdl.vocabulary.engine import FAIL_COLUMN, RESULT_COLUMN
 
@@ -20,17 +20,17 @@ DELIVERY_COLUMN = "DataQualityDelivery"
 OWN_COLUMNS = (ID_COLUMN, DELIVERY_COLUMN, FAIL_COLUMN, RESULT_COLUMN, RUN_COLUMN, UNFIT_COLUMN)
 
 
-class Stored(NamedTuple):
+class QuarantinedRows(NamedTuple):
     """Rows with the values that their columns could not hold beside them, as text."""
 
     rows: pl.DataFrame
     unfit: pl.DataFrame
 
-    def filter(self, mask: pl.Series) -> Stored:
-        return Stored(self.rows.filter(mask), self.unfit.filter(mask))
+    def filter(self, mask: pl.Series) -> QuarantinedRows:
+        return QuarantinedRows(self.rows.filter(mask), self.unfit.filter(mask))
 
-    def take(self, places: pl.Series) -> Stored:
-        return Stored(self.rows[places], self.unfit[places])
+    def take(self, places: pl.Series) -> QuarantinedRows:
+        return QuarantinedRows(self.rows[places], self.unfit[places])
 
     @property
     def columns(self) -> list[str]:
@@ -45,7 +45,7 @@ class Stored(NamedTuple):
         return self.unfit[name].fill_null(as_text(self.rows[name])) if name in self.rows.columns else self.unfit[name]
 
 
-def read_stored(table: Table, *, is_csv: bool) -> Stored:
+def read_stored(table: Table, *, is_csv: bool) -> QuarantinedRows:
     rows = unguarded(table.frame.collect()) if is_csv else table.frame.collect()
     texts = rows[UNFIT_COLUMN] if UNFIT_COLUMN in rows.columns else [None] * rows.height
     found: dict[str, list[str | None]] = {UNFIT_COLUMN: [None] * rows.height}
@@ -53,7 +53,7 @@ def read_stored(table: Table, *, is_csv: bool) -> Stored:
         for name, value in _pairs(text) if text else ():
             if value is not None:
                 found.setdefault(name, [None] * rows.height)[at] = _as_written(value)
-    return Stored(rows, pl.DataFrame(found, dict.fromkeys(found, pl.String)))
+    return QuarantinedRows(rows, pl.DataFrame(found, dict.fromkeys(found, pl.String)))
 
 
 def _pairs(text: str) -> list[tuple[str, object]]:

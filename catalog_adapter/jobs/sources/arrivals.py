@@ -8,15 +8,15 @@ from dataclasses import replace
 from math import inf
 
 from catalog_adapter.jobs.definition.model import Job, OnChange, Source
+from catalog_adapter.jobs.sources.duplicates import redelivered
 from catalog_adapter.jobs.sources.growth import growing, has_grown
-from catalog_adapter.jobs.sources.opening import Found
-from catalog_adapter.jobs.sources.twins import redelivered
-from catalog_adapter.jobs.sources.versions import inode_in, kept_by_rename, portable, stamps
+from catalog_adapter.jobs.sources.locations import Found
+from catalog_adapter.jobs.sources.stamps import inode_in, kept_by_rename, portable, stamps
 from catalog_adapter.jobs.state.deliveries import Deliveries, Delivery, Version, in_order
+from dqdl.common.names import listed
+from dqdl.common.numbers import counted
 from dqdl.errors import SourceError
-from dqdl.numbers import counted
-from dqdl.sources.partitions import partition_of
-from dqdl.suggest import listed
+from dqdl.storage.partitions import partition_of
 
 
 class Arrivals:
@@ -57,7 +57,7 @@ class Arrivals:
             if not self._keeps_its_delivery(path, version):
                 self._place(path, version)
         self._drop_what_has_gone()
-        self._drop_twins()
+        self._drop_duplicates()
         self._explain()
         self.has_news |= any(not source.expect_within or self._has_rows(path) for path in self.new)
 
@@ -245,7 +245,7 @@ class Arrivals:
         if delivery.is_pending:
             self.notes.append(f"{path} has left delivery {delivery.number}: {reason}")
 
-    def _drop_twins(self) -> None:
+    def _drop_duplicates(self) -> None:
         """The same bytes under another name need a decision, unless every target would take them as what they are."""
         pending = [each for each in self._deliveries.pending() if self._name in each.files]
         if self._on_change == "reload":
@@ -269,19 +269,20 @@ class Arrivals:
             return versions[path].digest, self.partition(path)
 
         candidates = [*queued, *sorted(self.new, key=len)]  # a copy has the longer name
-        twins = redelivered(candidates, list(earlier), present, likeness, self._count_rows)
-        for path, twin in twins.items():
+        duplicates = redelivered(candidates, list(earlier), present, likeness, self._count_rows)
+        for path, original in duplicates.items():
             self.new.pop(path, None)
             if self._on_change != "stop":
                 self.passed_over[path] = versions[path]
-                self.notes.append(f"passed over {path}, which has the same bytes as {twin}")
+                self.notes.append(f"passed over {path}, which has the same bytes as {original}")
                 if path in queued:
                     self._leave_out(self._deliveries[queued[path][0].number], path)
-        if twins and self._on_change == "stop":
-            path, twin = next(iter(twins.items()))
-            others = f", and {counted(len(twins) - 1, 'more file')} came twice" if len(twins) > 1 else ""
+        if duplicates and self._on_change == "stop":
+            path, original = next(iter(duplicates.items()))
+            loaded = ", which is loaded" if self._known(original) else ""
+            others = f", and {counted(len(duplicates) - 1, 'more file')} came twice" if len(duplicates) > 1 else ""
             self.problems.append(
-                f"{path} has the same bytes as {twin}{', which is loaded' if self._known(twin) else ''}{others}. "
+                f"{path} has the same bytes as {original}{loaded}{others}. "
                 "Run with --on-change ignore to load those rows only once, or --on-change reload to load every copy"
             )
 

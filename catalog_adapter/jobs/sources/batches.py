@@ -11,25 +11,24 @@ import polars as pl
 from catalog_adapter.catalog.declared import with_types
 from catalog_adapter.catalog.hive_types import hive_type, parse_type
 from catalog_adapter.catalog.records import Column
+from catalog_adapter.jobs.backends.rowwise import without_rows
 from catalog_adapter.jobs.definition.model import Job, Source
-from catalog_adapter.jobs.engines.rowwise import without_rows
-from catalog_adapter.jobs.errors import RefusalError
-from catalog_adapter.jobs.naming import column_named
+from catalog_adapter.jobs.identifiers import column_named
 from catalog_adapter.jobs.sources.formats import read_as_before, remembered
-from catalog_adapter.jobs.sources.gaps import Gap, lacking
-from catalog_adapter.jobs.sources.opening import Found
-from catalog_adapter.jobs.sources.versions import Stamps, portable, stamps
+from catalog_adapter.jobs.sources.locations import Found
+from catalog_adapter.jobs.sources.missing_columns import Gap, lacking
+from catalog_adapter.jobs.sources.stamps import Stamps, portable, stamps
 from catalog_adapter.jobs.state.ledger import Bookmark
-from catalog_adapter.jobs.steps.stated import stated_columns, stated_misfits, unmet_types
-from dqdl.names import find_column
-from dqdl.sources.doubts import DoubtfulHeader
-from dqdl.sources.files import StoredFile
+from catalog_adapter.jobs.steps.declared_types import stated_columns, stated_misfits, unmet_types
+from catalog_adapter.runtime.errors import RefusalError
+from dqdl.common.names import find_column, listed
+from dqdl.sources.doubtful_headers import DoubtfulHeader
 from dqdl.sources.table import Caveat, Table
-from dqdl.suggest import listed
+from dqdl.storage.listing import StoredFile
 
 
 @dataclass(frozen=True)
-class Batch:
+class SourceBatch:
     """What one delivery takes from a source."""
 
     read: Callable[[], Table]
@@ -40,34 +39,34 @@ class Batch:
     types: Mapping[str, str] = field(default_factory=dict)  # that the catalog declares
 
 
-def whole(source: Source, found: Found, job: Job) -> Batch:
+def whole(source: Source, found: Found, job: Job) -> SourceBatch:
     """Return all of a source that has no bookmark."""
     files = found.files or []
     gaps = partial(_gaps, source, found, job, None)
     seen = stamps(file.uri for file in files)
-    return Batch(lambda: _read(source, found, None, files), seen, gaps=gaps, types=found.types)
+    return SourceBatch(lambda: _read(source, found, None, files), seen, gaps=gaps, types=found.types)
 
 
 def of_files(
     source: Source, found: Found, job: Job, bookmark: Bookmark, files: Mapping[StoredFile, str], *, is_first: bool
-) -> Batch:
+) -> SourceBatch:
     """`files` come with their stamps. In a source's first batch, older files may lack the columns of newer ones."""
     if not files:
         return idle(found, bookmark)
     gaps = partial(_gaps, source, found, job, None if is_first else bookmark)
     seen = {file.uri: stamp for file, stamp in files.items()}
     chosen = sorted(files, key=lambda file: file.uri)
-    return Batch(lambda: _read(source, found, bookmark, chosen), seen, bookmark, gaps=gaps, types=found.types)
+    return SourceBatch(lambda: _read(source, found, bookmark, chosen), seen, bookmark, gaps=gaps, types=found.types)
 
 
-def of_rows(source: Source, found: Found, job: Job, bookmark: Bookmark, table: Table, seen: Stamps) -> Batch:
+def of_rows(source: Source, found: Found, job: Job, bookmark: Bookmark, table: Table, seen: Stamps) -> SourceBatch:
     """Return the rows that bookmark keys have picked."""
     gaps = partial(_gaps, source, found, job, None)
-    return Batch(lambda: table, seen, bookmark, not table.count(), gaps, found.types)
+    return SourceBatch(lambda: table, seen, bookmark, not table.count(), gaps, found.types)
 
 
-def idle(found: Found, bookmark: Bookmark) -> Batch:
-    return Batch(lambda: _idle_table(found, bookmark), {}, bookmark, is_idle=True)
+def idle(found: Found, bookmark: Bookmark) -> SourceBatch:
+    return SourceBatch(lambda: _idle_table(found, bookmark), {}, bookmark, is_idle=True)
 
 
 def read_for_keys(source: Source, found: Found, bookmark: Bookmark) -> Table:

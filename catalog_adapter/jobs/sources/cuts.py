@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 
 from catalog_adapter.jobs.definition.model import Cut
-from dqdl.sources.files import StoredFile
+from dqdl.storage.listing import StoredFile
 
 _DIGITS = re.compile(r"([0-9]+)")
 _YEAR_LAST = re.compile(r"(?<![0-9])(?<![0-9][-._])[0-9]{1,2}[-._]?[0-9]{1,2}[-._]?20[0-9]{2}(?![0-9])")

@@ -8,12 +8,11 @@ from typing import Any
 import polars as pl
 
 from catalog_adapter.catalog.hive_types import hive_type, parse_type
-from catalog_adapter.jobs.errors import RefusalError
-from dqdl.names import find_column
-from dqdl.sources.declared import with_types
-from dqdl.sources.readings import Format
+from catalog_adapter.runtime.errors import RefusalError
+from dqdl.common.names import find_column, listed
+from dqdl.sources.declared_types import with_types
+from dqdl.sources.inference.inferred_columns import Format
 from dqdl.sources.table import Table
-from dqdl.suggest import listed
 
 Formats = dict[str, dict[str, Any]]
 """For each column its `type`, and its `decimal_comma` or `date_order` once a value has depended on it."""

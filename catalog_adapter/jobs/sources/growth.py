@@ -11,9 +11,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from catalog_adapter.jobs.sources.versions import Stamps, size_in, stamps
+from catalog_adapter.jobs.sources.stamps import Stamps, size_in, stamps
 from catalog_adapter.jobs.state.deliveries import Version
-from dqdl.sources.files import StoredFile, is_s3
+from dqdl.storage.listing import StoredFile, is_s3
 
 QUIET_SECONDS = 0.5
 """A run watches a file that has just been written until it is this old."""

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from catalog_adapter.catalog.records import TableRecord
-from dqdl.names import find_column
+from dqdl.common.names import find_column
 from dqdl.sources import folders
 from dqdl.sources.contents import Content
-from dqdl.sources.files import Listing, StoredFile
 from dqdl.sources.options import ReadOptions
-from dqdl.sources.partitions import partition_of
 from dqdl.sources.shards import Cluster
 from dqdl.sources.table import Table
+from dqdl.storage.listing import Listing, StoredFile
+from dqdl.storage.partitions import partition_of
 
 Headings = dict[StoredFile, tuple[str, ...]]
 

@@ -14,20 +14,18 @@ from typing import NamedTuple
 
 import polars as pl
 
+from catalog_adapter.jobs.backends.base import RowEngine
+from catalog_adapter.jobs.backends.rowwise import read_like, selected, summarised
 from catalog_adapter.jobs.definition.model import OnChange, Source
-from catalog_adapter.jobs.engines.base import RowEngine
-from catalog_adapter.jobs.engines.rowwise import read_like, selected, summarised
-from catalog_adapter.jobs.errors import RefusalError
-from catalog_adapter.jobs.naming import column_named
+from catalog_adapter.jobs.identifiers import column_named
 from catalog_adapter.jobs.state.ledger import Bookmark, Window
 from catalog_adapter.jobs.steps.casts import exact
-from dqdl.engines.polars.row_files import flat
-from dqdl.names import find_column
-from dqdl.numbers import counted
-from dqdl.sources.columns import column
-from dqdl.sources.naming import distinct
+from catalog_adapter.runtime.errors import RefusalError
+from dqdl.common.names import distinct, find_column, listed
+from dqdl.common.numbers import counted
+from dqdl.frames.columns import column
+from dqdl.sources.row_files import flat
 from dqdl.sources.table import Table
-from dqdl.suggest import listed
 
 Keys = dict[str, str]
 """Key columns, each with a value as text."""

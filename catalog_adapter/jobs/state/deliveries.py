@@ -13,9 +13,9 @@ import msgspec
 
 from catalog_adapter.jobs.state.home import Home
 from catalog_adapter.jobs.state.parcels import Parcel
-from catalog_adapter.stored import StateError
-from dqdl.store_file import StoreFile
-from dqdl.suggest import listed
+from dqdl.common.names import listed
+from dqdl.storage.json_files import StateError
+from dqdl.storage.sqlite_files import StoreFile
 
 State = Literal["waiting", "halted", "loaded", "set aside", "replaced", "withdrawn"]
 
@@ -52,7 +52,7 @@ class Approval:
 class Share:
     """What one commit of a delivery gave to one target or quarantine."""
 
-    outlet: str
+    sink: str
     location: str
     receipt: dict[str, Any] | None
 

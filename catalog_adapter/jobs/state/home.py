@@ -12,8 +12,8 @@ from typing import Self
 
 from filelock import FileLock, Timeout
 
-from catalog_adapter.jobs.errors import RefusalError
-from dqdl.workspace import create_workspace, find_workspace
+from catalog_adapter.runtime.errors import RefusalError
+from dqdl.storage.workspace import create_workspace, find_workspace
 
 _GRACE_SECONDS = 0.5  # for a process that has just been killed to be gone
 

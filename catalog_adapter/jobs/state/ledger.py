@@ -8,7 +8,7 @@ from typing import Any
 
 from catalog_adapter.jobs.state.deliveries import Version
 from catalog_adapter.jobs.state.home import Home
-from catalog_adapter.stored import read_record, write_record
+from dqdl.storage.json_files import read_record, write_record
 
 FORMAT = 2
 
@@ -40,7 +40,7 @@ class Ledger:
 
     start: int
     last: int
-    adopted: list[int] = field(default_factory=list)  # others' numbers that the user has vouched for
+    adopted: list[int] = field(default_factory=list)  # others' numbers that the user has accepted
     bookmarks: dict[str, Bookmark] = field(default_factory=dict)
     recovered_inputs: str | None = None  # those of a run that was cut short, until a later one reports its success
     file: str | None = None  # the job's

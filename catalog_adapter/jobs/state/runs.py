@@ -12,9 +12,9 @@ from itertools import takewhile
 from pathlib import Path
 
 from catalog_adapter.jobs.state.home import Home
-from catalog_adapter.stored import read_record, write_record
+from dqdl.common.numbers import counted
 from dqdl.errors import UsageError
-from dqdl.numbers import counted
+from dqdl.storage.json_files import read_record, write_record
 from reports.job_records import RunRecord
 
 _RECORD, _LOG, PAGE = "run.json", "log.txt", "index.html"

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+from catalog_adapter.jobs.backends.base import RowEngine
+from catalog_adapter.jobs.backends.rowwise import with_odd_columns_as_text
 from catalog_adapter.jobs.definition.model import Value
-from catalog_adapter.jobs.engines.base import RowEngine
-from catalog_adapter.jobs.engines.rowwise import with_odd_columns_as_text
 from dqdl.sources.table import Table
 
 
 @dataclass(frozen=True)
-class Context:
+class StepContext:
     now: datetime
     parameters: Mapping[str, Value]
     folder: Path  # the job's

@@ -8,12 +8,12 @@ from typing import NamedTuple
 import polars as pl
 
 from catalog_adapter.catalog.hive_types import hive_type
-from catalog_adapter.jobs.engines.rowwise import summarised
-from dqdl.numbers import counted
-from dqdl.sources.columns import column
-from dqdl.sources.declared import converted
+from catalog_adapter.jobs.backends.rowwise import summarised
+from dqdl.common.display import format_value
+from dqdl.common.numbers import counted
+from dqdl.frames.columns import column
+from dqdl.sources.declared_types import converted
 from dqdl.sources.table import Table
-from dqdl.values import format_value
 
 _SHOWN_VALUES = 3
 

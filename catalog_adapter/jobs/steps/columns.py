@@ -8,20 +8,20 @@ from typing import Any
 import polars as pl
 
 from catalog_adapter.catalog.hive_types import hive_type, parse_type
-from catalog_adapter.jobs.definition.values import as_text, names
-from catalog_adapter.jobs.engines.rowwise import carried
-from catalog_adapter.jobs.errors import RefusalError
-from catalog_adapter.jobs.naming import column_named, require_distinct
-from catalog_adapter.jobs.steps.base import Context
+from catalog_adapter.jobs.backends.rowwise import carried
+from catalog_adapter.jobs.identifiers import column_named, require_distinct
+from catalog_adapter.jobs.steps.base import StepContext
 from catalog_adapter.jobs.steps.casts import exact, misfits
-from dqdl.names import find_column
-from dqdl.sources.columns import column
+from catalog_adapter.runtime.errors import RefusalError
+from catalog_adapter.runtime.parameters import as_text, names
+from dqdl.common.names import find_column
+from dqdl.frames.columns import column
 from dqdl.sources.table import Table
 
 TIMESTAMP_COLUMN = "current_timestamp"  # as in Glue
 
 
-def apply_mapping(fields: Mapping[str, Any], context: Context, table: Table) -> Table:
+def apply_mapping(fields: Mapping[str, Any], context: StepContext, table: Table) -> Table:
     table = _with_nested_fields(table, list(fields))
     pairs, casts, strict = [], {}, dict[str, pl.Expr]()
     for written, field in fields.items():
@@ -37,14 +37,14 @@ def apply_mapping(fields: Mapping[str, Any], context: Context, table: Table) -> 
     return carried(table, dict(pairs), casts)
 
 
-def select(fields: str | Sequence[str], context: Context, table: Table) -> Table:
+def select(fields: str | Sequence[str], context: StepContext, table: Table) -> Table:
     table = _with_nested_fields(table, names(fields))
     chosen = [column_named(table, name) for name in names(fields)]
     require_distinct(chosen)
     return carried(table, {name: name for name in chosen})
 
 
-def drop(fields: str | Sequence[str], context: Context, table: Table) -> Table:
+def drop(fields: str | Sequence[str], context: StepContext, table: Table) -> Table:
     """A name that is not there is refused: the column that was meant would be loaded."""
     dropped = {column_named(table, name) for name in names(fields)}
     if len(dropped) == len(table.columns):
@@ -52,13 +52,13 @@ def drop(fields: str | Sequence[str], context: Context, table: Table) -> Table:
     return carried(table, {name: name for name in table.columns if name not in dropped})
 
 
-def rename(fields: Mapping[str, str], context: Context, table: Table) -> Table:
+def rename(fields: Mapping[str, str], context: StepContext, table: Table) -> Table:
     renames = {column_named(table, old): new for old, new in fields.items()}
     require_distinct(renames.get(name, name) for name in table.columns)
     return carried(table, {renames.get(name, name): name for name in table.columns})
 
 
-def add_timestamp(settings: bool | str | Mapping[str, str], context: Context, table: Table) -> Table:
+def add_timestamp(settings: bool | str | Mapping[str, str], context: StepContext, table: Table) -> Table:
     given = settings if isinstance(settings, Mapping) else {} if settings is True else {"column": str(settings)}
     name = given.get("column", TIMESTAMP_COLUMN)
     require_distinct([*table.columns, name])
@@ -66,7 +66,7 @@ def add_timestamp(settings: bool | str | Mapping[str, str], context: Context, ta
     return _with_columns(table, {name: pl.lit(time)})
 
 
-def fill_nulls(fillings: Mapping[str, Any], context: Context, table: Table) -> Table:
+def fill_nulls(fillings: Mapping[str, Any], context: StepContext, table: Table) -> Table:
     filled = {}
     for written, value in fillings.items():
         name = column_named(table, written)

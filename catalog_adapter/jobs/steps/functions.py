@@ -12,17 +12,17 @@ from pathlib import Path
 from traceback import extract_tb
 from typing import Any
 
-from catalog_adapter.jobs.errors import JobError, RefusalError
-from catalog_adapter.jobs.steps.base import Context
+from catalog_adapter.jobs.steps.base import StepContext
+from catalog_adapter.runtime.errors import JobError, RefusalError
+from dqdl.common.names import unknown
 from dqdl.sources.table import Table
-from dqdl.suggest import unknown
 
 Function = Callable[..., Any]
 
 _ON_SPARK = "; with engine: spark it is given Spark DataFrames"
 
 
-def python(named: str | Function, context: Context, *tables: Table) -> Table:
+def python(named: str | Function, context: StepContext, *tables: Table) -> Table:
     """The function takes the engine's frame for each input, and `parameters` if it has an argument of that name."""
     with _importing_from(context.folder):
         function = named if callable(named) else _find(named, context.folder)

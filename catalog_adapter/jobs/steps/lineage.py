@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from catalog_adapter.jobs.definition.model import Step
-from catalog_adapter.jobs.definition.values import names
-from catalog_adapter.jobs.naming import enclosed, identifier
+from catalog_adapter.jobs.identifiers import enclosed, identifier
+from catalog_adapter.runtime.parameters import names
 
 
 def names_after(step: Step, place: int, column: str) -> set[str] | None:

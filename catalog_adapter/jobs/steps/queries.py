@@ -6,16 +6,16 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from catalog_adapter.jobs.definition.model import DEFAULT_GROUP
-from catalog_adapter.jobs.definition.values import names
-from catalog_adapter.jobs.naming import column_named, enclosed, identifier, require_distinct
-from catalog_adapter.jobs.steps.base import Context
-from dqdl.names import find_column
+from catalog_adapter.jobs.identifiers import column_named, enclosed, identifier, require_distinct
+from catalog_adapter.jobs.steps.base import StepContext
+from catalog_adapter.runtime.parameters import names
+from dqdl.common.names import find_column
 from dqdl.sources.table import Table
 
 _JOINS = {"outer": "full", "semi": "left semi", "anti": "left anti"}
 
 
-def filter_rows(condition: str, context: Context, table: Table) -> Table:
+def filter_rows(condition: str, context: StepContext, table: Table) -> Table:
     """Without the alias, Spark reads `t where (flag)` as a table named where, with a column named flag."""
     return context.query(f"select * from t as t where {enclosed(condition)}", {"t": table})
 
@@ -26,14 +26,14 @@ def route_conditions(groups: Mapping[str, str]) -> dict[str, str]:
     return {**groups, DEFAULT_GROUP: unmatched}
 
 
-def derive(expressions: Mapping[str, str], context: Context, table: Table) -> Table:
+def derive(expressions: Mapping[str, str], context: StepContext, table: Table) -> Table:
     """Each expression sees the input's columns, and a column that is replaced keeps its place."""
     selected = {name: identifier(name) for name in table.columns}
     selected |= {find_column(name, table.columns) or name: enclosed(text) for name, text in expressions.items()}
     return context.query(f"select {_select_list(selected.items())} from t", {"t": table})
 
 
-def aggregate(settings: Mapping[str, Any], context: Context, table: Table) -> Table:
+def aggregate(settings: Mapping[str, Any], context: StepContext, table: Table) -> Table:
     keys = [column_named(table, name) for name in names(settings.get("group_by"))]
     selected = [(key, identifier(key)) for key in keys]
     selected += [(name, enclosed(text)) for name, text in settings["columns"].items()]
@@ -42,7 +42,7 @@ def aggregate(settings: Mapping[str, Any], context: Context, table: Table) -> Ta
     return context.query(f"select {_select_list(selected)} from t{grouping}", {"t": table})
 
 
-def join(settings: Mapping[str, Any], context: Context, left: Table, right: Table, *, prefix: str) -> Table:
+def join(settings: Mapping[str, Any], context: StepContext, left: Table, right: Table, *, prefix: str) -> Table:
     """Keys of one name become one column. Another right column whose name is taken gets the prefix."""
     on, how = settings["on"], settings.get("how", "inner")
     written = on.items() if isinstance(on, Mapping) else [(name, name) for name in names(on)]

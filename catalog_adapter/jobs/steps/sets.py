@@ -4,20 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from catalog_adapter.jobs.definition.values import names
-from catalog_adapter.jobs.engines.rowwise import carried, read_by, read_like, selected
-from catalog_adapter.jobs.errors import RefusalError
-from catalog_adapter.jobs.naming import column_named
-from catalog_adapter.jobs.steps.base import Context
-from dqdl.names import find_column
-from dqdl.sources.columns import column
-from dqdl.sources.naming import distinct
-from dqdl.sources.readings import Reading
+from catalog_adapter.jobs.backends.rowwise import carried, read_by, read_like, selected
+from catalog_adapter.jobs.identifiers import column_named
+from catalog_adapter.jobs.steps.base import StepContext
+from catalog_adapter.runtime.errors import RefusalError
+from catalog_adapter.runtime.parameters import names
+from dqdl.common.names import distinct, find_column, listed
+from dqdl.frames.columns import column
+from dqdl.sources.inference.inferred_columns import InferredColumn
 from dqdl.sources.table import Table
-from dqdl.suggest import listed
 
 
-def union(kind: str, context: Context, first: Table, *others: Table) -> Table:
+def union(kind: str, context: StepContext, first: Table, *others: Table) -> Table:
     """Columns pair by name, and types widen as they do among the files of a folder."""
     tables = [carried(first, {name: name for name in first.columns})]
     for other in others:
@@ -34,11 +32,11 @@ def union(kind: str, context: Context, first: Table, *others: Table) -> Table:
     return drop_duplicates(True, context, stacked) if kind == "distinct" else stacked
 
 
-def _is_read(table: Table, name: str, reading: Reading) -> bool:
+def _is_read(table: Table, name: str, reading: InferredColumn) -> bool:
     return name in table.text_columns and table.reading(name) == reading
 
 
-def drop_duplicates(compared: bool | str | Sequence[str], context: Context, table: Table) -> Table:
+def drop_duplicates(compared: bool | str | Sequence[str], context: StepContext, table: Table) -> Table:
     keys = table.columns if isinstance(compared, bool) else [column_named(table, name) for name in names(compared)]
     values = {name: column(name) for name in table.columns}
     key_names = distinct([*table.columns, *keys])[len(values) :]

@@ -8,7 +8,7 @@ from sqlglot import exp
 from sqlglot.errors import OptimizeError
 from sqlglot.optimizer.scope import Scope, traverse_scope
 
-from dqdl.sql.parsing import parse_query, table_name
+from dqdl.sql.parser import parse_query, table_name
 
 # These give a value back, mended or as it was, so what counts is the use of their result.
 _MENDING = {"replace", "regexp_replace", "translate", "trim", "ltrim", "rtrim", "nullif", "coalesce", "nvl", "ifnull"}

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from catalog_adapter.jobs.definition.model import Step
 from catalog_adapter.jobs.steps import columns, functions, queries, sets
-from catalog_adapter.jobs.steps.base import Context
+from catalog_adapter.jobs.steps.base import StepContext
 from dqdl.sources.table import Table
 
 # Each takes its settings, the context and its inputs, whose types are confirmed.
@@ -29,7 +29,7 @@ _TRANSFORMS: dict[str, Callable[..., Table]] = {
 }
 
 
-def transform(step: Step, context: Context, inputs: Sequence[Table]) -> list[Table]:
+def transform(step: Step, context: StepContext, inputs: Sequence[Table]) -> list[Table]:
     """A table for each of the step's outputs."""
     if step.transform == "route":
         conditions = queries.route_conditions(step.settings).values()

@@ -13,11 +13,11 @@ from typing import Any, Self
 
 import polars as pl
 
+from catalog_adapter.jobs.backends.base import RowEngine
 from catalog_adapter.jobs.definition.model import Mode
-from catalog_adapter.jobs.engines.base import RowEngine
-from catalog_adapter.jobs.naming import column_named
+from catalog_adapter.jobs.identifiers import column_named
 from catalog_adapter.jobs.targets.keys import outside_partitions, partition_label, typed_like
-from dqdl.names import find_column
+from dqdl.common.names import find_column
 from dqdl.sources.table import Table
 
 Held = Mapping[str, pl.DataType | None]

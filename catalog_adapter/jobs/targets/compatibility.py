@@ -16,11 +16,11 @@ from catalog_adapter.catalog.hive_types import hive_type, is_in_hive, parse_type
 from catalog_adapter.catalog.layout import partition_at
 from catalog_adapter.catalog.names import TableName
 from catalog_adapter.catalog.records import WRITTEN_BY, Column, Partition, Storage, TableRecord
-from catalog_adapter.jobs.errors import RefusalError
 from catalog_adapter.jobs.targets.base import Address, Write
-from dqdl.engines.polars.row_files import flat
-from dqdl.names import find_column
+from catalog_adapter.runtime.errors import RefusalError
+from dqdl.common.names import find_column
 from dqdl.sources.options import ReadOptions
+from dqdl.sources.row_files import flat
 from dqdl.sources.table import Table
 
 FILE_FORMATS = ("parquet", "csv", "jsonl")

@@ -20,24 +20,23 @@ import pyarrow as pa
 
 from catalog_adapter.catalog.hive_types import hive_type, parse_type
 from catalog_adapter.catalog.layout import list_location
-from catalog_adapter.jobs.engines.base import RowEngine
-from catalog_adapter.jobs.errors import RefusalError
+from catalog_adapter.jobs.backends.base import RowEngine
 from catalog_adapter.jobs.targets.base import ROWS_FILE, Address, Held, Load, Write
-from catalog_adapter.jobs.targets.file_sets import DataFile, FileSetStore, Selection
+from catalog_adapter.jobs.targets.file_sets import FileSetStore, Selection, TargetFile
 from catalog_adapter.jobs.targets.keys import partition_label
 from catalog_adapter.jobs.targets.row_search import conformed, picked
-from catalog_adapter.jobs.targets.staging import partition_keys, staged_rows
-from catalog_adapter.stored import flush, read_json, write_json
-from dqdl.names import find_column
-from dqdl.sources.columns import column
-from dqdl.sources.extras import needs_extra
-from dqdl.sources.files import StoredFile, is_folder
-from dqdl.sources.reading import read
-from dqdl.sources.scans import scan_batches
+from catalog_adapter.jobs.targets.staged_files import partition_keys, staged_rows
+from catalog_adapter.runtime.errors import RefusalError
+from dqdl.common.imports import needs_extra
+from dqdl.common.names import find_column, listed
+from dqdl.frames.columns import column
+from dqdl.frames.scans import scan_batches
+from dqdl.sources.reader import read
 from dqdl.sources.table import Table
-from dqdl.sources.widening import stack
-from dqdl.suggest import listed
-from dqdl.temporary import TemporaryFolder
+from dqdl.sources.union import stack
+from dqdl.storage.json_files import flush, read_json, write_json
+from dqdl.storage.listing import StoredFile, is_folder
+from dqdl.storage.temporary import TemporaryFolder
 
 with needs_extra("delta", "Writing a Delta table"):
     from deltalake import (
@@ -97,7 +96,7 @@ class DeltaStore(FileSetStore):
         table = self._open()
         return table.metadata().partition_columns if table else self.address.partition_by
 
-    def _files(self, schema: Mapping[str, pl.DataType]) -> list[DataFile]:
+    def _files(self, schema: Mapping[str, pl.DataType]) -> list[TargetFile]:
         if (table := self._open()) is None:
             return []
         files = _files_in(table)
@@ -108,21 +107,21 @@ class DeltaStore(FileSetStore):
         if self._opaque:
             raise RefusalError(f"it uses {self._opaque}, so a job can only append to it or overwrite all of it")
 
-    def _removable(self, files: Sequence[DataFile], columns: Sequence[str]) -> Sequence[DataFile]:
+    def _removable(self, files: Sequence[TargetFile], columns: Sequence[str]) -> Sequence[TargetFile]:
         if files and self.address.mode != "overwrite":
             self._require_plain_files()
         return files
 
-    def _stored_rows(self, file: DataFile) -> pl.LazyFrame:
+    def _stored_rows(self, file: TargetFile) -> pl.LazyFrame:
         self._require_plain_files()
         uri = file.path if file.path.startswith("/") or "://" in file.path else self._root + file.path
         return self._read_file(StoredFile(uri, file.size, datetime.now(UTC))).frame
 
-    def _former_rows(self, file: DataFile) -> pl.LazyFrame | None:
+    def _former_rows(self, file: TargetFile) -> pl.LazyFrame | None:
         """A file stays on disk until it is vacuumed."""
         return self._stored_rows(file) if self._folder.holds(file.path) else None
 
-    def _partition_values(self, file: DataFile) -> dict[str, object]:
+    def _partition_values(self, file: TargetFile) -> dict[str, object]:
         return self._values[file.path]
 
     def _comparable(self, rows: pl.LazyFrame) -> pl.LazyFrame:
@@ -136,8 +135,8 @@ class DeltaStore(FileSetStore):
         return Table(self.address.location, stack([_typed(frame, schema) for frame in frames]))
 
     def _write(
-        self, table: Table, survivors: Mapping[DataFile, pl.LazyFrame], folder: Path, load: Load
-    ) -> tuple[list[DataFile], list[DataFile]]:
+        self, table: Table, survivors: Mapping[TargetFile, pl.LazyFrame], folder: Path, load: Load
+    ) -> tuple[list[TargetFile], list[TargetFile]]:
         rows, schema = self._comparable(table.frame), table.stored_schema
         kept = [_typed(conformed(each, self._values[file.path], schema), schema) for file, each in survivors.items()]
         with TemporaryFolder(None if _MISREAD_IN_PATHS.search(str(folder)) else folder) as draft:
@@ -151,7 +150,7 @@ class DeltaStore(FileSetStore):
 
     def _write_draft(
         self, frames: Iterable[pl.LazyFrame], schema: pl.Schema, path: Path, *, overwrites: bool
-    ) -> list[DataFile]:
+    ) -> list[TargetFile]:
         draft, faults = DeltaTable(path), []
         earlier = {file.path for file, _ in _files_in(draft)}
 
@@ -175,11 +174,11 @@ class DeltaStore(FileSetStore):
         written = (file for file, _ in _files_in(DeltaTable(path)) if file.path not in earlier)
         return [replace(file, staged_as=uuid.uuid4().hex) for file in written]
 
-    def _note(self, added: Sequence[DataFile], removed: Sequence[DataFile], folder: Path) -> None:
+    def _note(self, added: Sequence[TargetFile], removed: Sequence[TargetFile], folder: Path) -> None:
         drafted = json.loads((folder / _DRAFTED).read_bytes())
         keys, logged = drafted["keys"], drafted["adds"]
 
-        def facts(file: DataFile) -> list[object]:
+        def facts(file: TargetFile) -> list[object]:
             partition = dict(zip(keys, file.partition, strict=True))
             known = logged.get(file.path) or {"partitionValues": partition, "stats": f'{{"numRecords":{file.rows}}}'}
             return [file.path, file.size, known["partitionValues"], known["stats"]]
@@ -291,14 +290,14 @@ def _make_room(table: DeltaTable, schema: Schema, *, is_overwrite: bool) -> None
         table.alter.add_columns(added)
 
 
-def _files_in(table: DeltaTable) -> list[tuple[DataFile, dict[str, object]]]:
+def _files_in(table: DeltaTable) -> list[tuple[TargetFile, dict[str, object]]]:
     """Each with its partition's values."""
     keys, adds = table.metadata().partition_columns, pl.DataFrame(table.get_add_actions(flatten=True))
     files = []
     for add in adds.sort("path").iter_rows(named=True) if adds.height else ():
         values = {key: None if (value := add.get(f"partition.{key}")) == "" else value for key in keys}
         partition = tuple(map(_serialised, values.values()))
-        files.append((DataFile(unquote(add["path"]), add["size_bytes"], partition, add["num_records"]), values))
+        files.append((TargetFile(unquote(add["path"]), add["size_bytes"], partition, add["num_records"]), values))
     return files
 
 

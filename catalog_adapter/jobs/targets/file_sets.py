@@ -14,10 +14,9 @@ from pathlib import Path
 
 import polars as pl
 
-from catalog_adapter.jobs.engines.base import RowEngine
-from catalog_adapter.jobs.engines.rowwise import summarised
-from catalog_adapter.jobs.errors import RefusalError
-from catalog_adapter.jobs.naming import column_named
+from catalog_adapter.jobs.backends.base import RowEngine
+from catalog_adapter.jobs.backends.rowwise import summarised
+from catalog_adapter.jobs.identifiers import column_named
 from catalog_adapter.jobs.targets.base import Address, Load, Receipt, Store, Write
 from catalog_adapter.jobs.targets.folders import folder_at, incoming_folder
 from catalog_adapter.jobs.targets.journal import FolderJournal, archive_name, staged_entries, staged_entry, too_old
@@ -29,7 +28,7 @@ from catalog_adapter.jobs.targets.receipts import (
     require_same_manner,
     superseded,
 )
-from catalog_adapter.jobs.targets.replay import KEY, LOAD, Change, Counts, Entry, given_rows, replay, replay_rows
+from catalog_adapter.jobs.targets.replay import KEY, LOAD, Change, Counts, JournalEntry, given_rows, replay, replay_rows
 from catalog_adapter.jobs.targets.row_search import (
     FILE,
     ROW,
@@ -40,21 +39,22 @@ from catalog_adapter.jobs.targets.row_search import (
     positions,
     unpicked,
 )
-from catalog_adapter.jobs.targets.staging import described
+from catalog_adapter.jobs.targets.staged_files import described
 from catalog_adapter.jobs.targets.versions import newest
-from dqdl.names import find_column
-from dqdl.sources.columns import column
-from dqdl.sources.files import StoredFile
+from catalog_adapter.runtime.errors import RefusalError
+from dqdl.common.names import find_column
+from dqdl.frames.columns import column
 from dqdl.sources.options import ReadOptions
-from dqdl.sources.reading import read_file
-from dqdl.sources.scratch import scratch_file
+from dqdl.sources.reader import read_file
 from dqdl.sources.table import Table
+from dqdl.storage.listing import StoredFile
+from dqdl.storage.scratch import scratch_file
 
 _LISTING = pl.Schema({KEY: pl.String, "path": pl.String, "size": pl.Int64, "rows": pl.Int64})
 
 
 @dataclass(frozen=True)
-class DataFile:
+class TargetFile:
     path: str  # below the table's folder
     size: int
     partition: tuple[str | None, ...] = ()
@@ -66,7 +66,7 @@ class DataFile:
         return self.path.rpartition("/")[0]
 
 
-Selection = Mapping[DataFile, pl.Series | None]
+Selection = Mapping[TargetFile, pl.Series | None]
 """Files, each with the positions of some of its rows, or None for all of them."""
 
 
@@ -75,9 +75,9 @@ class Edit:
     """What a commit does to the set."""
 
     counts: Counts
-    added: Sequence[DataFile]
-    removed: Sequence[DataFile]
-    given: Sequence[DataFile] = ()  # that hold the load's own rows, whether or not they are added
+    added: Sequence[TargetFile]
+    removed: Sequence[TargetFile]
+    given: Sequence[TargetFile] = ()  # that hold the load's own rows, whether or not they are added
     shrunk: list[list[int]] = field(default_factory=list)
     archived: dict[str, str] = field(default_factory=dict)
 
@@ -93,15 +93,15 @@ class FileSetStore(Store):
         self._folder = folder_at(address.location, self.job_name)
 
     @abstractmethod
-    def _files(self, schema: Mapping[str, pl.DataType]) -> list[DataFile]:
+    def _files(self, schema: Mapping[str, pl.DataType]) -> list[TargetFile]:
         """Those of the table as it stands. `schema` is that of the rows that they will be compared with."""
 
     @abstractmethod
-    def _stored_rows(self, file: DataFile) -> pl.LazyFrame:
+    def _stored_rows(self, file: TargetFile) -> pl.LazyFrame:
         """What the file itself holds."""
 
     @abstractmethod
-    def _partition_values(self, file: DataFile) -> dict[str, object]:
+    def _partition_values(self, file: TargetFile) -> dict[str, object]:
         """As `_comparable` rows hold them."""
 
     @abstractmethod
@@ -110,8 +110,8 @@ class FileSetStore(Store):
 
     @abstractmethod
     def _write(
-        self, table: Table, survivors: Mapping[DataFile, pl.LazyFrame], folder: Path, load: Load
-    ) -> tuple[list[DataFile], list[DataFile]]:
+        self, table: Table, survivors: Mapping[TargetFile, pl.LazyFrame], folder: Path, load: Load
+    ) -> tuple[list[TargetFile], list[TargetFile]]:
         """Stage the table, and the stored rows that some files keep. Returns the files of each."""
 
     @abstractmethod
@@ -120,18 +120,18 @@ class FileSetStore(Store):
     def _read_file(self, file: StoredFile) -> Table:
         return read_file(file, ReadOptions(format="parquet"))
 
-    def _removable(self, files: Sequence[DataFile], columns: Sequence[str]) -> Sequence[DataFile]:
+    def _removable(self, files: Sequence[TargetFile], columns: Sequence[str]) -> Sequence[TargetFile]:
         """Those that a commit may remove. Refuses where someone has to decide."""
         return files
 
-    def _former_rows(self, file: DataFile) -> pl.LazyFrame | None:
+    def _former_rows(self, file: TargetFile) -> pl.LazyFrame | None:
         """Those of a file that has left the table, if they can still be had."""
         return None
 
-    def _count(self, file: DataFile) -> int:
+    def _count(self, file: TargetFile) -> int:
         return Table("", self._stored_rows(file)).count() if file.rows is None else file.rows
 
-    def _total(self, files: Iterable[DataFile]) -> int:
+    def _total(self, files: Iterable[TargetFile]) -> int:
         return sum(map(self._count, files))
 
     def given(self, engine: RowEngine, receipts: Sequence[Receipt]) -> Table | None:
@@ -140,7 +140,7 @@ class FileSetStore(Store):
 
     def _without(self, engine: RowEngine, receipts: Sequence[Receipt]) -> Table | None:
         found, _ = self._locate(receipts, files := self._files({}))
-        others: dict[DataFile, pl.Series | None] = {file: None for file in files if file not in found}
+        others: dict[TargetFile, pl.Series | None] = {file: None for file in files if file not in found}
         for file, rows in found.items():
             if rows is not None:
                 every = pl.int_range(self._count(file), dtype=pl.UInt32, eager=True)
@@ -177,7 +177,7 @@ class FileSetStore(Store):
         self._note(added, edit.removed, folder)
         return overwriting(write, load, write.removed) if address.mode == "overwrite" else write
 
-    def _note(self, added: Sequence[DataFile], removed: Sequence[DataFile], folder: Path) -> None:
+    def _note(self, added: Sequence[TargetFile], removed: Sequence[TargetFile], folder: Path) -> None:
         """Stage whatever else `publish` needs to know of the files."""
 
     def prepare(self, write: Write, folder: Path, number: int) -> None:
@@ -199,7 +199,7 @@ class FileSetStore(Store):
     def _journal(self) -> FolderJournal:
         return FolderJournal(self.address.location, self.job_name, is_inside=self._keeps_journal_inside)
 
-    def _after(self, edit: Edit) -> tuple[Sequence[DataFile], list[str]]:
+    def _after(self, edit: Edit) -> tuple[Sequence[TargetFile], list[str]]:
         """The files to add, and the folders left empty. One with no rows only serves to give a table its columns."""
         filled = [file for file in edit.added if file.rows != 0]
         if not edit.removed and len(filled) == len(edit.added):
@@ -253,10 +253,10 @@ class FileSetStore(Store):
         return Edit(counts, added, removed, given, change.shrunk(load, pl.col("rows").sum()), archived)
 
     def _replay_files(
-        self, new: Iterable[DataFile], schema: pl.Schema, load: Load, journal: FolderJournal
-    ) -> tuple[Change, dict[str, DataFile]]:
+        self, new: Iterable[TargetFile], schema: pl.Schema, load: Load, journal: FolderJournal
+    ) -> tuple[Change, dict[str, TargetFile]]:
         """Also returns the files that the partitions in question now have, by path."""
-        live: dict[str, DataFile] = {}
+        live: dict[str, TargetFile] = {}
 
         def lookup(keys: pl.DataFrame) -> pl.DataFrame:
             wanted = set(keys[KEY])
@@ -265,11 +265,11 @@ class FileSetStore(Store):
                 live[file.path] = replace(file, rows=self._count(file))
             return _listing(live.values())
 
-        def entry(receipt: Receipt) -> Entry:
+        def entry(receipt: Receipt) -> JournalEntry:
             before = journal.rows(f"{receipt['load']}.before")
-            return Entry(receipt["load"], _listing(_files_of(receipt)), before, receipt["is_release"])
+            return JournalEntry(receipt["load"], _listing(_files_of(receipt)), before, receipt["is_release"])
 
-        own = Entry(load.id, _listing(new), only_adds=load.is_release)
+        own = JournalEntry(load.id, _listing(new), only_adds=load.is_release)
         return replay(own, list(map(entry, load.replaces)), map(entry, load.later), lookup, None), live
 
     def _restorable(self, engine: RowEngine, new: Table, load: Load) -> Sequence[Table]:
@@ -285,14 +285,14 @@ class FileSetStore(Store):
                 tables.append(replace(rows, text_columns=rows.text_columns.union(values)))
         return tables
 
-    def _restored(self, file: DataFile, journal: FolderJournal, folder: Path) -> DataFile:
+    def _restored(self, file: TargetFile, journal: FolderJournal, folder: Path) -> TargetFile:
         """At its old path, by which its own delivery finds it."""
         if (name := journal.archive_of(file.path, file.size)) is None:
             raise too_old()
         journal.fetch(name, folder / (staged_as := uuid.uuid4().hex))
         return replace(file, staged_as=staged_as)
 
-    def _archive_staged(self, file: DataFile, folder: Path, load: Load) -> None:
+    def _archive_staged(self, file: TargetFile, folder: Path, load: Load) -> None:
         """It comes into its own if the later delivery that has its partition is corrected."""
         entry = staged_entry(folder, archive_name(load, file.path, file.size))
         if (staged := folder / str(file.staged_as)).exists():
@@ -324,7 +324,7 @@ class FileSetStore(Store):
         new, rewritten = self._write(arrivals, self._survivors(going), folder, load)
         return Edit(counts, [*rewritten, *new], list(going))
 
-    def _require_of_table(self, files: Iterable[DataFile], columns: Sequence[str]) -> None:
+    def _require_of_table(self, files: Iterable[TargetFile], columns: Sequence[str]) -> None:
         """Whoever wrote a file, it may be rewritten if it has no other columns than the table's."""
         for file in files:
             is_alike = all(find_column(name, columns) for name in self._stored_rows(file).collect_schema())
@@ -333,13 +333,13 @@ class FileSetStore(Store):
                 raise RefusalError(problem, self._root + file.path)
 
     def _holding(
-        self, files: Sequence[DataFile], keys: pl.DataFrame, key: Sequence[str], schema: pl.Schema
+        self, files: Sequence[TargetFile], keys: pl.DataFrame, key: Sequence[str], schema: pl.Schema
     ) -> pl.DataFrame:
         """The rows that have these keys, with their places."""
         parts = keys[KEY].struct.rename_fields(list(key)).struct.unnest()
         wanted: dict[str, set[object]] = {}
 
-        def may_hold(file: DataFile) -> bool:
+        def may_hold(file: TargetFile) -> bool:
             for theirs, value in self._partition_values(file).items():
                 if name := find_column(theirs, key):
                     if name not in wanted:
@@ -351,20 +351,20 @@ class FileSetStore(Store):
         scans = ((number, self._rows(file, schema)) for number, file in enumerate(files) if may_hold(file))
         return by_key(scans, parts, schema).with_columns(key_of(key))
 
-    def _rows(self, file: DataFile, schema: Mapping[str, pl.DataType]) -> pl.LazyFrame:
+    def _rows(self, file: TargetFile, schema: Mapping[str, pl.DataType]) -> pl.LazyFrame:
         """With their partition, and all of the schema's columns under its names."""
         return conformed(self._stored_rows(file), self._partition_values(file), schema)
 
-    def _survivors(self, going: Selection) -> dict[DataFile, pl.LazyFrame]:
+    def _survivors(self, going: Selection) -> dict[TargetFile, pl.LazyFrame]:
         return {
             file: unpicked(self._stored_rows(file), rows)
             for file, rows in going.items()
             if rows is not None and len(rows) < self._count(file)
         }
 
-    def _locate(self, receipts: Sequence[Receipt], files: Sequence[DataFile]) -> tuple[Selection, bool]:
+    def _locate(self, receipts: Sequence[Receipt], files: Sequence[TargetFile]) -> tuple[Selection, bool]:
         """Where the loads' rows are now, and whether that is all of them."""
-        found: dict[DataFile, pl.Series | None] = {}
+        found: dict[TargetFile, pl.Series | None] = {}
         live, moved, is_complete = {(file.path, file.size): file for file in files}, [], True
         for receipt in receipts:
             for file in _files_of(receipt):
@@ -384,13 +384,13 @@ class FileSetStore(Store):
             found |= self._locate_merged(merges, files)
         return found, is_complete
 
-    def _locate_merged(self, receipts: Sequence[Receipt], files: Sequence[DataFile]) -> Selection:
+    def _locate_merged(self, receipts: Sequence[Receipt], files: Sequence[TargetFile]) -> Selection:
         sought = given_rows(self._journal(), receipts)
         places, _ = by_content((self._rows(file, sought.collect_schema()) for file in files), sought)
         return {files[number]: rows for number, rows in places.items()}
 
 
-def _receipted(files: Iterable[DataFile]) -> dict[str, list[list[object]]]:
+def _receipted(files: Iterable[TargetFile]) -> dict[str, list[list[object]]]:
     by_partition: dict[str, list[list[object]]] = defaultdict(list)
     for file in files:
         if file.rows:
@@ -398,22 +398,22 @@ def _receipted(files: Iterable[DataFile]) -> dict[str, list[list[object]]]:
     return dict(by_partition)
 
 
-def _files_of(receipt: Receipt) -> list[DataFile]:
+def _files_of(receipt: Receipt) -> list[TargetFile]:
     return [
-        DataFile(path, size, tuple(json.loads(partition)), rows)
+        TargetFile(path, size, tuple(json.loads(partition)), rows)
         for partition, files in receipt.get("files", {}).items()
         for path, size, rows in files
     ]
 
 
-def _listing(files: Iterable[DataFile]) -> pl.DataFrame:
+def _listing(files: Iterable[TargetFile]) -> pl.DataFrame:
     lines = [(json.dumps(file.partition), file.path, file.size, file.rows) for file in files]
     return pl.DataFrame(lines, _LISTING, orient="row")
 
 
-def _listed_files(listing: pl.DataFrame) -> list[DataFile]:
+def _listed_files(listing: pl.DataFrame) -> list[TargetFile]:
     lines = listing.select(*_LISTING).iter_rows()
-    return [DataFile(path, size, tuple(json.loads(partition)), rows) for partition, path, size, rows in lines]
+    return [TargetFile(path, size, tuple(json.loads(partition)), rows) for partition, path, size, rows in lines]
 
 
 def _rows_by_partition(listing: pl.DataFrame) -> dict[str, int]:

@@ -12,26 +12,25 @@ import polars as pl
 
 from catalog_adapter.catalog.hive_types import hive_storable
 from catalog_adapter.catalog.layout import list_location
-from catalog_adapter.jobs.engines.base import RowEngine
-from catalog_adapter.jobs.errors import JobError, RefusalError, doing
+from catalog_adapter.jobs.backends.base import RowEngine
 from catalog_adapter.jobs.targets.base import Address, Held, Load, Write
-from catalog_adapter.jobs.targets.file_sets import DataFile, FileSetStore, Selection
+from catalog_adapter.jobs.targets.file_sets import FileSetStore, Selection, TargetFile
 from catalog_adapter.jobs.targets.folders import folder_at
 from catalog_adapter.jobs.targets.keys import partition_label
 from catalog_adapter.jobs.targets.row_search import conformed, picked
-from catalog_adapter.jobs.targets.staging import StagedFile, final_paths, partition_keys, stage_files
+from catalog_adapter.jobs.targets.staged_files import StagedFile, final_paths, partition_keys, stage_files
+from catalog_adapter.runtime.errors import JobError, RefusalError, doing
+from dqdl.common.names import find_column, listed
 from dqdl.errors import SourceError
-from dqdl.names import find_column
 from dqdl.sources import lakes
 from dqdl.sources.detection import named_format
-from dqdl.sources.files import Listing, StoredFile
 from dqdl.sources.options import ReadOptions
-from dqdl.sources.partitions import partition_of
-from dqdl.sources.reading import read_file, read_listing
+from dqdl.sources.reader import read_file, read_listing
 from dqdl.sources.table import Table
-from dqdl.sources.widening import stack
-from dqdl.suggest import listed
-from dqdl.temporary import TemporaryFolder
+from dqdl.sources.union import stack
+from dqdl.storage.listing import Listing, StoredFile
+from dqdl.storage.partitions import partition_of
+from dqdl.storage.temporary import TemporaryFolder
 
 _OURS = re.compile(r"part-\d{8}T\d{9}-[0-9a-f]{6}-\d+\.")
 _ENGINES = re.compile(
@@ -92,18 +91,18 @@ class FileStore(FileSetStore):
         files = self._files({})
         return self._table(engine, dict.fromkeys(files)) if files else None
 
-    def _files(self, schema: Mapping[str, pl.DataType]) -> list[DataFile]:
+    def _files(self, schema: Mapping[str, pl.DataType]) -> list[TargetFile]:
         self._listed = {self._path(file): file for file in self._data_files(list_location(self._root))}
         numbers = {name.lower() for name, dtype in schema.items() if dtype.is_integer()}
-        return [DataFile(path, file.size, _partition(path, numbers)) for path, file in self._listed.items()]
+        return [TargetFile(path, file.size, _partition(path, numbers)) for path, file in self._listed.items()]
 
     def _read_file(self, file: StoredFile) -> Table:
         return read_file(file, self._options)
 
-    def _stored_rows(self, file: DataFile) -> pl.LazyFrame:
+    def _stored_rows(self, file: TargetFile) -> pl.LazyFrame:
         return self._read_file(self._listed[file.path]).frame
 
-    def _count(self, file: DataFile) -> int:
+    def _count(self, file: TargetFile) -> int:
         try:
             return super()._count(file)
         except SourceError:  # an overwrite is the way to be rid of a damaged file
@@ -111,7 +110,7 @@ class FileStore(FileSetStore):
                 raise
             return 0
 
-    def _partition_values(self, file: DataFile) -> dict[str, object]:
+    def _partition_values(self, file: TargetFile) -> dict[str, object]:
         return dict(zip(partition_of(file.path), file.partition, strict=True))
 
     def _comparable(self, rows: pl.LazyFrame) -> pl.LazyFrame:
@@ -127,8 +126,8 @@ class FileStore(FileSetStore):
         return Table(self.address.location, stack(frames), frozenset(keys))
 
     def _write(
-        self, table: Table, survivors: Mapping[DataFile, pl.LazyFrame], folder: Path, load: Load
-    ) -> tuple[list[DataFile], list[DataFile]]:
+        self, table: Table, survivors: Mapping[TargetFile, pl.LazyFrame], folder: Path, load: Load
+    ) -> tuple[list[TargetFile], list[TargetFile]]:
         """A rewritten file gains the columns that it lacked, since it may come to be the latest."""
         keys = partition_keys(self.address, table.stored_schema)
         stored = {name: dtype for name, dtype in table.stored_schema.items() if name not in keys}
@@ -140,8 +139,8 @@ class FileStore(FileSetStore):
         new = (self._stage_afar(table) if table.shards else []) or stage_files(self.address, table.frame, folder)
         paths = final_paths(self.address, [*rewritten, *new], load.id)
 
-        def described(file: StagedFile) -> DataFile:
-            return DataFile(paths[file.name], file.size, _partition(paths[file.name], set()), file.rows, file.name)
+        def described(file: StagedFile) -> TargetFile:
+            return TargetFile(paths[file.name], file.size, _partition(paths[file.name], set()), file.rows, file.name)
 
         return list(map(described, new)), list(map(described, rewritten))
 
@@ -198,7 +197,7 @@ class FileStore(FileSetStore):
     def _path(self, file: StoredFile) -> str:
         return file.uri.removeprefix(self._root)
 
-    def _removable(self, files: Sequence[DataFile], columns: Sequence[str]) -> Sequence[DataFile]:
+    def _removable(self, files: Sequence[TargetFile], columns: Sequence[str]) -> Sequence[TargetFile]:
         return [file for file in files if self._is_removable(self._listed[file.path], columns)]
 
     def _is_removable(self, file: StoredFile, ours: Sequence[str]) -> bool:

@@ -9,9 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
 
-from catalog_adapter.jobs.errors import RefusalError
-from catalog_adapter.stored import flush
-from dqdl.sources.files import is_s3
+from catalog_adapter.runtime.errors import RefusalError
+from dqdl.storage.json_files import flush
+from dqdl.storage.listing import is_s3
 
 
 class Folder(Protocol):
@@ -148,7 +148,7 @@ class _Prefix:
     """An upload appears whole or not at all, and so does a copy. Files in the workspace go straight to their places."""
 
     def __init__(self, location: str, hidden: str) -> None:
-        from dqdl.sources.s3 import client
+        from dqdl.storage.s3 import client
 
         self._client = client()
         self._bucket, _, prefix = location.removeprefix("s3://").partition("/")

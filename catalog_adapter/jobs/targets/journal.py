@@ -15,12 +15,12 @@ from pathlib import Path
 
 import polars as pl
 
-from catalog_adapter.jobs.errors import JobError, RefusalError, doing
 from catalog_adapter.jobs.targets.base import Load, Write
 from catalog_adapter.jobs.targets.folders import Folder, folder_at
 from catalog_adapter.jobs.targets.receipts import REBUILD
-from catalog_adapter.stored import flush
-from dqdl.temporary import TemporaryFolder
+from catalog_adapter.runtime.errors import JobError, RefusalError, doing
+from dqdl.storage.json_files import flush
+from dqdl.storage.temporary import TemporaryFolder
 
 FEWEST_LOADS, MOST_LOADS, MOST_BYTES = 10, 100, 2**30
 

@@ -8,13 +8,13 @@ from dataclasses import replace
 import polars as pl
 
 from catalog_adapter.catalog.hive_types import hive_type
-from catalog_adapter.jobs.engines.base import RowEngine
-from catalog_adapter.jobs.engines.rowwise import selected, summarised
-from catalog_adapter.jobs.errors import RefusalError
-from catalog_adapter.jobs.naming import column_named
+from catalog_adapter.jobs.backends.base import RowEngine
+from catalog_adapter.jobs.backends.rowwise import selected, summarised
+from catalog_adapter.jobs.identifiers import column_named
 from catalog_adapter.jobs.steps.casts import exact
-from dqdl.engines.polars.row_files import flat
-from dqdl.sources.columns import column
+from catalog_adapter.runtime.errors import RefusalError
+from dqdl.frames.columns import column
+from dqdl.sources.row_files import flat
 from dqdl.sources.table import Table
 
 TIME_FORMAT = "%H:%M:%S%.f"

@@ -15,9 +15,8 @@ from typing import Any
 
 import polars as pl
 
-from catalog_adapter.jobs.engines.base import RowEngine
-from catalog_adapter.jobs.errors import JobError, RefusalError
-from catalog_adapter.jobs.naming import column_named
+from catalog_adapter.jobs.backends.base import RowEngine
+from catalog_adapter.jobs.identifiers import column_named
 from catalog_adapter.jobs.targets.base import ROWS_FILE, Address, Held, Load, Receipt, Store, Write
 from catalog_adapter.jobs.targets.journal import staged_entries
 from catalog_adapter.jobs.targets.receipts import (
@@ -31,16 +30,16 @@ from catalog_adapter.jobs.targets.receipts import (
 )
 from catalog_adapter.jobs.targets.replay import KEY, given_rows, replay_rows, stacked
 from catalog_adapter.jobs.targets.row_search import by_content, key_of, picked, unpicked
-from catalog_adapter.jobs.targets.staging import partition_keys, stage_whole, staged_rows
+from catalog_adapter.jobs.targets.staged_files import partition_keys, stage_whole, staged_rows
 from catalog_adapter.jobs.targets.versions import newest
-from dqdl.names import find_column
-from dqdl.sources.columns import column
-from dqdl.sources.databases.address import Address as Server
-from dqdl.sources.databases.casting import ANY_DECIMAL, cast_columns
-from dqdl.sources.extras import needs_extra
-from dqdl.sources.reading import read
+from catalog_adapter.runtime.errors import JobError, RefusalError
+from dqdl.common.imports import needs_extra
+from dqdl.common.names import find_column, listed
+from dqdl.frames.columns import column
+from dqdl.sources.databases.address import DatabaseAddress as Server
+from dqdl.sources.databases.casts import ANY_DECIMAL, cast_columns
+from dqdl.sources.reader import read
 from dqdl.sources.table import Table
-from dqdl.suggest import listed
 
 with needs_extra("postgres", "Writing to PostgreSQL"):
     from catalog_adapter.jobs.targets.postgres_journal import TableJournal

@@ -13,13 +13,13 @@ from typing import Any, NamedTuple
 import polars as pl
 import psycopg
 
-from catalog_adapter.jobs.errors import JobError, RefusalError
 from catalog_adapter.jobs.targets.keys import exact_text
-from dqdl.numbers import counted
+from catalog_adapter.runtime.errors import JobError, RefusalError
+from dqdl.common.numbers import counted
+from dqdl.frames.scans import scan_batches
 from dqdl.sources.databases.address import quoted
-from dqdl.sources.failures import first_line
-from dqdl.sources.scans import scan_batches
-from dqdl.sources.scratch import scratch_file
+from dqdl.storage.failures import first_line
+from dqdl.storage.scratch import scratch_file
 
 NUMBER = "dqdl: number"
 SESSION = """

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from catalog_adapter.jobs.errors import RefusalError
 from catalog_adapter.jobs.targets.postgres_table import NUMBER, ServerColumn, ServerTable, as_text, identifier
-from dqdl.numbers import counted
-from dqdl.sources.columns import column
-from dqdl.sources.scans import scan_batches
-from dqdl.values import format_value
+from catalog_adapter.runtime.errors import RefusalError
+from dqdl.common.display import format_value
+from dqdl.common.numbers import counted
+from dqdl.frames.columns import column
+from dqdl.frames.scans import scan_batches
 
 _LENGTH_BIAS = 4  # of the modifier of a text type
 _CUT_TO_MODIFIER = ("numeric", "interval", "varchar", "bpchar")

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from catalog_adapter.jobs.errors import RefusalError
 from catalog_adapter.jobs.targets.base import Address, Load, Receipt, Write
+from catalog_adapter.runtime.errors import RefusalError
 
 REBUILD = "to rebuild the target, empty it and use `dqdl job reset FILE`"
 

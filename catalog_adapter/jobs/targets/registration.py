@@ -9,13 +9,12 @@ from catalog_adapter.catalog.hive_types import parse_type
 from catalog_adapter.catalog.layout import canonical_location
 from catalog_adapter.catalog.names import TableName
 from catalog_adapter.catalog.records import WRITTEN_BY, Column, TableRecord, Values, given_options
-from catalog_adapter.jobs.errors import RefusalError
 from catalog_adapter.jobs.targets.base import ANY_TIMESTAMP, Address, Held, Write
-from catalog_adapter.jobs.targets.choosing import identity
 from catalog_adapter.jobs.targets.compatibility import FILE_FORMATS, require_writable_format, written_partitions
 from catalog_adapter.jobs.targets.files import reading_options
-from dqdl.names import find_column
-from dqdl.suggest import listed
+from catalog_adapter.jobs.targets.selection import identity
+from catalog_adapter.runtime.errors import RefusalError
+from dqdl.common.names import find_column, listed
 
 _UNTYPED = ("csv", "jsonl")
 

@@ -17,8 +17,8 @@ from catalog_adapter.jobs.targets.base import Address, Load, Receipt
 from catalog_adapter.jobs.targets.journal import Journal, stage_entry, too_old
 from catalog_adapter.jobs.targets.receipts import changed_since, shrunk
 from catalog_adapter.jobs.targets.versions import comparable
-from dqdl.names import find_column
-from dqdl.sources.columns import column
+from dqdl.common.names import find_column
+from dqdl.frames.columns import column
 
 KEY = "\0key"  # every frame here has it, equal where the target takes two keys for equal
 LOAD = "\0load"  # the load that gave a row, or empty text for one from before them all
@@ -40,7 +40,7 @@ class Counts(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Entry:
+class JournalEntry:
     load: str
     given: pl.DataFrame
     before: pl.DataFrame | None = None  # what its keys held just before it, in the deliveries' order
@@ -93,7 +93,11 @@ class Change:
 
 
 def replay(
-    new: Entry, replaced: Sequence[Entry], later: Iterable[Entry], lookup: Lookup, newer_by: str | None
+    new: JournalEntry,
+    replaced: Sequence[JournalEntry],
+    later: Iterable[JournalEntry],
+    lookup: Lookup,
+    newer_by: str | None,
 ) -> Change:
     keys = stacked([each.given.select(KEY) for each in (new, *replaced)]).unique()
     current = lookup(keys)
@@ -127,14 +131,14 @@ def replay_rows(address: Address, load: Load, rows: pl.DataFrame, journal: Journ
     """For loads whose rows are in the journal."""
     is_merge, shared = address.mode == "merge", set(rows.columns)
 
-    def entry(receipt: Receipt) -> Entry:
+    def entry(receipt: Receipt) -> JournalEntry:
         given, before = (journal.rows(f"{receipt['load']}.{part}") for part in ("given", "before"))
         if given is None or before is None:
             raise too_old()
         shared.intersection_update(given.columns)
-        return Entry(receipt["load"], given, before, receipt["is_release"] and not is_merge)
+        return JournalEntry(receipt["load"], given, before, receipt["is_release"] and not is_merge)
 
-    new = Entry(load.id, rows, only_adds=load.is_release and not is_merge)
+    new = JournalEntry(load.id, rows, only_adds=load.is_release and not is_merge)
     newer_by = address.newer_by and find_column(address.newer_by, rows.columns)
     change = replay(new, list(map(entry, load.replaces)), map(entry, load.later), lookup, newer_by)
     if change.expected.height:
@@ -165,13 +169,13 @@ def stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
     return pl.concat(frames, how="diagonal_relaxed")
 
 
-def _before(entry: Entry) -> pl.DataFrame:
+def _before(entry: JournalEntry) -> pl.DataFrame:
     if entry.before is not None:
         return entry.before
     return entry.given.select(KEY).unique().with_columns(pl.lit(value=True).alias(_UNKNOWN))
 
 
-def _played(state: pl.DataFrame, entry: Entry, newer_by: str | None) -> pl.DataFrame:
+def _played(state: pl.DataFrame, entry: JournalEntry, newer_by: str | None) -> pl.DataFrame:
     """Of two versions that are as new as each other, the later delivery's stands."""
     given = entry.given.with_columns(pl.lit(entry.load).alias(LOAD))
     if newer_by and newer_by in state.columns and newer_by in given.columns:

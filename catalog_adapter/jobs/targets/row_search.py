@@ -8,10 +8,10 @@ from itertools import islice
 import polars as pl
 
 from catalog_adapter.catalog.hive_types import hive_type
-from catalog_adapter.jobs.errors import RefusalError
 from catalog_adapter.jobs.targets.replay import KEY, PRINT, fingerprint, stacked
-from dqdl.names import find_column
-from dqdl.sources.columns import column
+from catalog_adapter.runtime.errors import RefusalError
+from dqdl.common.names import find_column
+from dqdl.frames.columns import column
 
 FILE, ROW = "\0file", "\0row"  # a row's place: the number of its file, and its position there
 

@@ -7,8 +7,8 @@ from collections.abc import Callable
 import polars as pl
 
 from catalog_adapter.catalog.hive_types import hive_type
-from catalog_adapter.jobs.errors import RefusalError
-from dqdl.numbers import counted
+from catalog_adapter.runtime.errors import RefusalError
+from dqdl.common.numbers import counted
 
 _NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 _MOMENT = r"^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(:\d\d(?:\.\d{1,9})?)? ?(Z|[+-]\d\d(?::?\d\d)?)?)?$"

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 
 import polars as pl
 
-from dqdl.engines.polars.batch import Batch
+from dqdl.engines.polars.batch import ScanBatch
 from dqdl.vocabulary.expressions import Expr
 
 
@@ -14,7 +14,7 @@ class Accumulator(ABC):
     inputs: tuple[Expr, ...] = ()
     is_full = False  # it needs no more rows
 
-    def take(self, batch: Batch, where: Expr) -> None:
+    def take(self, batch: ScanBatch, where: Expr) -> None:
         self.add(batch.count(where), *batch.values(self.inputs, where))
 
     @abstractmethod

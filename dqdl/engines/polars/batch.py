@@ -10,7 +10,7 @@ from dqdl.sources.formats.row_groups import Coded
 from dqdl.vocabulary.expressions import TRUE, Expr
 
 
-class Batch:
+class ScanBatch:
     """A coded value is written out only for the rows that are asked for."""
 
     def __init__(self, rows: int, values: Mapping[Expr, pl.Series | Coded]) -> None:

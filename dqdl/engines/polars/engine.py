@@ -11,19 +11,20 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from dqdl.engines.polars import outcomes, row_files, summaries
+from dqdl.engines.polars import outcomes, summaries
 from dqdl.engines.polars.accumulator import Accumulator
 from dqdl.engines.polars.expressions import viewed
+from dqdl.engines.polars.inferred_types import InferredTypes
 from dqdl.engines.polars.keys import COUNTER_BYTES, RepeatFinder
 from dqdl.engines.polars.lookups import Lookups
-from dqdl.engines.polars.plan import Plan
-from dqdl.engines.polars.presumptions import Presumptions
+from dqdl.engines.polars.plan import PolarsPlan
 from dqdl.engines.polars.scan import FAULTS, feed, require_readable
 from dqdl.engines.polars.tallies import Tallier
-from dqdl.engines.polars.types import from_polars
 from dqdl.errors import DqdlError, RuleError
-from dqdl.sources.failures import first_line, without_plan
+from dqdl.frames.dtypes import from_polars
+from dqdl.sources import row_files
 from dqdl.sources.table import Table
+from dqdl.storage.failures import first_line, without_plan
 from dqdl.vocabulary import expressions as ex
 from dqdl.vocabulary import requests as rq
 from dqdl.vocabulary.engine import RESULT_COLUMN, Mark, Progress
@@ -32,7 +33,7 @@ from dqdl.vocabulary.requests import Request
 from dqdl.vocabulary.types import DataType
 
 if TYPE_CHECKING:
-    from dqdl.sources.files import StoredFile
+    from dqdl.storage.listing import StoredFile
 
 Answers = dict[Request[Any], object]
 
@@ -56,7 +57,7 @@ class PolarsEngine:
     def __init__(self, tables: Mapping[str, Table], now: datetime, progress: Progress | None = None) -> None:
         self._tables = tables
         self._progress = progress or (lambda stage, rows: None)
-        self._presumptions = Presumptions(tables)
+        self._inferred_types = InferredTypes(tables)
         self._lookups = Lookups(tables, now, self._progress)
         self._remembered: dict[Expr, pl.Series] = {}
         self._count_odd = cache(lambda table, name: tables[table].count_odd(name))
@@ -72,23 +73,23 @@ class PolarsEngine:
         return self._tables[table].is_written(column)
 
     def column_type(self, table: str, column: str) -> DataType:
-        self._presumptions.note(table, column)
+        self._inferred_types.note(table, column)
         return from_polars(self._tables[table].dtype(column))
 
     def usual_type(self, table: str, column: str) -> DataType:
-        self._presumptions.note(table, column)
+        self._inferred_types.note(table, column)
         return from_polars(self._tables[table].usual_type(column))
 
     def odd_values(self, sql: str) -> Sequence[tuple[str, int]]:
         return [(name, self._count_odd(table, name)) for table, name in self._lookups.sql.odd_columns(sql)]
 
     def ambiguity(self, table: str, column: str) -> str | None:
-        self._presumptions.note(table, column)
+        self._inferred_types.note(table, column)
         return self._tables[table].ambiguity(column)
 
     def confirm_types(self) -> bool:
         self._progress("reading types", 0)
-        if overturned := self._presumptions.settle():
+        if overturned := self._inferred_types.settle():
             self._lookups.forget()
             self._remembered.clear()
         return overturned
@@ -104,7 +105,7 @@ class PolarsEngine:
         inner = (part for each in parts.values() for part in each if isinstance(part, ex.SqlCondition | ex.InQuery))
         if sql := {holder.text for holder in (*queries, *inner)}:
             self._lookups.sql.prepare(sql)
-        if self._presumptions.have_changed():
+        if self._inferred_types.have_changed():
             return dict.fromkeys(requests, RuleError("the rule was planned for another column type"))
         # What needs the keys that repeat waits for the pass that finds them.
         passes: defaultdict[tuple[bool, str], list[Request[Any]]] = defaultdict(list)
@@ -113,9 +114,9 @@ class PolarsEngine:
                 passes[any(isinstance(part, ex.Repeated) for part in parts[request]), request.table].append(request)
         answers: Answers = {}
         for (_, table), shared in sorted(passes.items()):
-            doubts = {rq.Count(where=doubt, table=table): doubt.column for doubt in self._presumptions.doubts(table)}
+            doubts = {rq.Count(where=doubt, table=table): doubt.column for doubt in self._inferred_types.doubts(table)}
             answers |= self._measure_apart_from_faults(table, [*shared, *doubts])
-            self._tables[table].vouch(name for count, name in doubts.items() if answers.pop(count) == 0)
+            self._tables[table].mark_confirmed(name for count, name in doubts.items() if answers.pop(count) == 0)
         for query in queries:
             answers[query] = self._query_rows(query)
         for request, answer in answers.items():
@@ -184,7 +185,7 @@ class PolarsEngine:
                     answers |= dict.fromkeys(group, _as_rule_error(error))
         return answers
 
-    def _scan(self, plan: Plan, requests: Sequence[Request[Any]]) -> Answers:
+    def _scan(self, plan: PolarsPlan, requests: Sequence[Request[Any]]) -> Answers:
         room = COUNTER_BYTES // max(1, sum(isinstance(request, rq.Frequencies) for request in requests))
         makers = _ACCUMULATORS | {rq.Frequencies: lambda request: RepeatFinder(request, room)}
         accumulators = {request: makers[type(request)](request) for request in requests}

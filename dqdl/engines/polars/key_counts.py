@@ -10,7 +10,7 @@ from typing import IO
 
 import polars as pl
 
-from dqdl.sources.columns import detached
+from dqdl.frames.columns import detached
 
 COUNT = "count"
 _HELD_BYTES = 2**26

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from dqdl.engines.polars.accumulator import Accumulator
-from dqdl.engines.polars.batch import Batch
+from dqdl.engines.polars.batch import ScanBatch
 from dqdl.engines.polars.key_counts import COUNT, KeyCounts, key_frame
 from dqdl.engines.polars.tallies import commonest, top_counts
-from dqdl.sources.columns import detached
+from dqdl.frames.columns import detached
 from dqdl.vocabulary import requests
 from dqdl.vocabulary.expressions import Expr
 from dqdl.vocabulary.requests import REPEATS_SHOWN, Repeats
@@ -53,7 +53,7 @@ class RepeatFinder(Accumulator):
         self._colliding: Sieve | None = None  # None if too many to be worth picking out
         self._repeated = KeyCounts()
 
-    def take(self, batch: Batch, where: Expr) -> None:
+    def take(self, batch: ScanBatch, where: Expr) -> None:
         if len(self.inputs) > 1 or (tally := batch.tally(self.inputs[0], where)) is None:
             super().take(batch, where)
             return

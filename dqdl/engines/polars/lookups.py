@@ -9,16 +9,15 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from dqdl.common.names import find_column, unknown
+from dqdl.engines.polars.inferred_types import Doubt
 from dqdl.engines.polars.key_counts import KeyCounts, key_frame
 from dqdl.engines.polars.keys import RepeatFinder
-from dqdl.engines.polars.plan import KeySet, Lookup, Plan
-from dqdl.engines.polars.presumptions import Doubt
+from dqdl.engines.polars.plan import KeySet, Lookup, PolarsPlan
 from dqdl.engines.polars.scan import FAULTS, batches, feed, require_readable
-from dqdl.engines.polars.types import is_text_in_disguise
 from dqdl.errors import RuleError
-from dqdl.names import find_column
+from dqdl.frames.dtypes import is_text_in_disguise
 from dqdl.sources.table import Table
-from dqdl.suggest import unknown
 from dqdl.vocabulary import expressions as ex
 from dqdl.vocabulary.engine import Progress
 from dqdl.vocabulary.expressions import PRIMARY, Expr
@@ -41,8 +40,8 @@ class Lookups:
 
         return SqlSession(self._tables, self._now)
 
-    def plan(self, table: str) -> Plan:
-        return Plan(self._tables[table], self._look_up)
+    def plan(self, table: str) -> PolarsPlan:
+        return PolarsPlan(self._tables[table], self._look_up)
 
     def remember_repeats(self, expression: ex.Repeated, finder: RepeatFinder) -> None:
         self._repeats[expression] = finder

@@ -33,7 +33,7 @@ class Given(Expr):
 Lookup = pl.Expr | pl.Series | KeySet  # a Series has one entry for each row
 
 
-class Plan:
+class PolarsPlan:
     def __init__(self, table: Table, look_up: Callable[[Expr], Lookup]) -> None:
         self.table, self.frame, self._look_up = table, table.frame, look_up
         self.translate = Translator(table, self._beyond_the_row)

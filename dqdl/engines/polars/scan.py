@@ -10,13 +10,13 @@ from weakref import WeakKeyDictionary
 import polars as pl
 
 from dqdl.engines.polars.accumulator import Accumulator
-from dqdl.engines.polars.batch import Batch
-from dqdl.engines.polars.plan import Plan
+from dqdl.engines.polars.batch import ScanBatch
+from dqdl.engines.polars.plan import PolarsPlan
 from dqdl.engines.polars.spans import SpanReader
 from dqdl.errors import SourceError
+from dqdl.frames.scans import scan_batches
 from dqdl.sources.formats.row_groups import row_groups
-from dqdl.sources.reading import failure
-from dqdl.sources.scans import scan_batches
+from dqdl.sources.reader import failure
 from dqdl.sources.table import Table
 from dqdl.vocabulary.engine import Progress
 from dqdl.vocabulary.expressions import TRUE, Expr
@@ -31,10 +31,10 @@ _FORMATS_THAT_COUNT = ("parquet", "arrow", "delta", "iceberg")
 _ROW_COUNTS: WeakKeyDictionary[Table, int] = WeakKeyDictionary()
 
 
-def batches(plan: Plan, expressions: Iterable[Expr], stage: str, progress: Progress) -> Iterator[Batch]:
+def batches(plan: PolarsPlan, expressions: Iterable[Expr], stage: str, progress: Progress) -> Iterator[ScanBatch]:
     wanted = [expression for expression in dict.fromkeys(expressions) if expression != TRUE]
     if not wanted:
-        yield Batch(plan.frame.select(pl.len()).collect().item(), {})
+        yield ScanBatch(plan.frame.select(pl.len()).collect().item(), {})
         return
     done = 0
     for batch in _read(plan, wanted):
@@ -56,20 +56,20 @@ def _require_all_rows(table: Table, scanned: int) -> None:
         )
 
 
-def _read(plan: Plan, wanted: Sequence[Expr]) -> Iterator[Batch]:
+def _read(plan: PolarsPlan, wanted: Sequence[Expr]) -> Iterator[ScanBatch]:
     frame = plan.select(wanted)
     cells = sum(_CELLS_A_BIT if dtype == pl.Boolean else 1 for dtype in frame.collect_schema().values())
     size = min(_BATCH_ROWS, max(1_000, int(_BATCH_CELLS / cells)))
     if plan.frame is plan.table.frame and (groups := row_groups(plan.table, size)):
         return SpanReader(plan, wanted, groups).batches()
 
-    def batch(rows: pl.DataFrame) -> Batch:
-        return Batch(rows.height, dict(zip(wanted, rows, strict=True)))
+    def batch(rows: pl.DataFrame) -> ScanBatch:
+        return ScanBatch(rows.height, dict(zip(wanted, rows, strict=True)))
 
     return map(batch, scan_batches(frame, size))
 
 
-def feed(plan: Plan, accumulators: Mapping[Request[Any], Accumulator], progress: Progress) -> None:
+def feed(plan: PolarsPlan, accumulators: Mapping[Request[Any], Accumulator], progress: Progress) -> None:
     """One pass for all, and another for those that then ask for it."""
     stage = "checking"
     while accumulators:
@@ -84,7 +84,7 @@ def feed(plan: Plan, accumulators: Mapping[Request[Any], Accumulator], progress:
         stage = "confirming repeats"
 
 
-def _share_out(batch: Batch, accumulators: Sequence[tuple[Expr, Accumulator]]) -> None:
+def _share_out(batch: ScanBatch, accumulators: Sequence[tuple[Expr, Accumulator]]) -> None:
     def give(where: Expr, accumulator: Accumulator) -> None:
         if batch.count(where):
             accumulator.take(batch, where)

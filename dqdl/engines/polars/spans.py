@@ -12,10 +12,10 @@ from typing import Any, cast
 
 import polars as pl
 
-from dqdl.engines.polars.batch import Batch, decoded
+from dqdl.engines.polars.batch import ScanBatch, decoded
 from dqdl.engines.polars.expressions import is_of_its_row
-from dqdl.engines.polars.plan import Given, Plan
-from dqdl.sources.formats.row_groups import Coded, RowGroups, Span
+from dqdl.engines.polars.plan import Given, PolarsPlan
+from dqdl.sources.formats.row_groups import Coded, RowGroups, RowGroupSpan
 from dqdl.vocabulary.expressions import Expr, Field
 
 _SPANS_HELD = 2
@@ -23,7 +23,7 @@ _CELLS_HELD = 50_000_000
 
 
 class SpanReader:
-    def __init__(self, plan: Plan, wanted: Sequence[Expr], groups: RowGroups) -> None:
+    def __init__(self, plan: PolarsPlan, wanted: Sequence[Expr], groups: RowGroups) -> None:
         self._plan, self._groups = plan, groups
         self._is_coded = cache(groups.is_coded)
         self._by_column: dict[str, dict[Expr, pl.Expr]] = {}  # what each dictionary is asked
@@ -34,7 +34,7 @@ class SpanReader:
         self._selection = plan.named(list(self._plain.values()))
         self._columns = {part.column for each in wanted for part in each.walk() if isinstance(part, Field)}
 
-    def batches(self) -> Iterator[Batch]:
+    def batches(self) -> Iterator[ScanBatch]:
         """While the caller works on one span the next is read, which fills the cores. Polars would hold many more."""
         held = _SPANS_HELD if _SPANS_HELD * self._groups.longest * len(self._columns) <= _CELLS_HELD else 1
         with ThreadPoolExecutor(held) as threads:
@@ -44,7 +44,7 @@ class SpanReader:
                 yield pending.popleft().result()
                 pending.extend(islice(started, 1))
 
-    def _read(self, span: Span) -> Batch:
+    def _read(self, span: RowGroupSpan) -> ScanBatch:
         coded: dict[Expr, Coded] = {}
         for name, asked in self._by_column.items():
             values, codes = self._groups.read_coded(span, name)
@@ -60,7 +60,7 @@ class SpanReader:
             found |= zip(self._plain, rows, strict=True)
             heights.add(rows.height)
         (height,) = heights  # two libraries have read the span
-        return Batch(height, found)
+        return ScanBatch(height, found)
 
     def _ask_dictionary(self, expression: Expr) -> bool:
         parts = list(expression.walk())

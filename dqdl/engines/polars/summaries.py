@@ -8,9 +8,9 @@ from typing import Any, cast
 
 import polars as pl
 
+from dqdl.common.numbers import is_nan
 from dqdl.engines.polars.accumulator import Accumulator
-from dqdl.engines.polars.types import to_python
-from dqdl.numbers import is_nan
+from dqdl.frames.dtypes import to_python
 from dqdl.vocabulary import requests
 from dqdl.vocabulary.requests import Binned, Ends, JointSpread, Quantity, Spread, Summed
 

@@ -6,8 +6,8 @@ import polars as pl
 
 from dqdl.engines.polars.accumulator import Accumulator
 from dqdl.engines.polars.key_counts import COUNT, counted, key_frame, summed
-from dqdl.engines.polars.types import to_python
-from dqdl.sources.columns import detached
+from dqdl.frames.columns import detached
+from dqdl.frames.dtypes import to_python
 from dqdl.vocabulary import requests
 from dqdl.vocabulary.requests import Tally, ValueCounts
 

@@ -8,8 +8,8 @@ from typing import Any
 from pyspark.sql import DataFrame, Row
 from pyspark.sql import types as st
 
-from dqdl.engines.spark.conversions import clock_in_utc
-from dqdl.engines.spark.nesting import fields_of, holds
+from dqdl.engines.spark.expressions import clock_in_utc
+from dqdl.engines.spark.nested_values import fields_of, holds
 
 _TIMES = (st.DateType, st.TimestampType, st.TimestampNTZType, st.YearMonthIntervalType)
 

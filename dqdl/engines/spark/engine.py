@@ -11,18 +11,18 @@ from typing import TYPE_CHECKING, Any, cast
 
 from pyspark.sql import DataFrame
 
-from dqdl.engines.polars.presumptions import Presumptions
-from dqdl.engines.polars.row_files import require_destination
+from dqdl.engines.polars.inferred_types import InferredTypes
 from dqdl.engines.spark import rows
 from dqdl.engines.spark.expressions import own_parts, whole
 from dqdl.engines.spark.faults import Isolator, as_rule_error
-from dqdl.engines.spark.lookups import Lookups
+from dqdl.engines.spark.lookups import SparkLookups
 from dqdl.engines.spark.passes import Answers, Passes
+from dqdl.engines.spark.regex_cost import may_run_away
 from dqdl.engines.spark.runaway import Watchdog, screen
 from dqdl.engines.spark.tables import SparkTable
 from dqdl.engines.spark.tables.frames import FrameTable
 from dqdl.errors import DqdlError, RuleError, SourceError
-from dqdl.regexes.effort import may_run_away
+from dqdl.sources.row_files import require_destination
 from dqdl.vocabulary import expressions as ex
 from dqdl.vocabulary import requests as rq
 from dqdl.vocabulary.engine import Mark, Progress
@@ -31,8 +31,8 @@ from dqdl.vocabulary.requests import Request
 from dqdl.vocabulary.types import DataType
 
 if TYPE_CHECKING:
-    from dqdl.sources.files import StoredFile
     from dqdl.sources.table import Table
+    from dqdl.storage.listing import StoredFile
 
 
 class SparkEngine:
@@ -40,8 +40,8 @@ class SparkEngine:
         self.name = f"Spark {tables[PRIMARY].spark.version}"
         self._tables, self._now = dict(tables), now
         self._progress = progress or (lambda stage, rows: None)
-        self._presumptions = Presumptions(cast("Mapping[str, Table]", self._tables))
-        self._lookups = Lookups(self._tables, now)
+        self._inferred_types = InferredTypes(cast("Mapping[str, Table]", self._tables))
+        self._lookups = SparkLookups(self._tables, now)
         self._is_overturned = False
         self._count_odd = cache(lambda table, name: tables[table].count_odd(name))
         self._screened: dict[tuple[str, ex.Matches], float | RuleError | None] = {}
@@ -57,30 +57,30 @@ class SparkEngine:
         return self._tables[table].is_written(column)
 
     def column_type(self, table: str, column: str) -> DataType:
-        self._presumptions.note(table, column)
+        self._inferred_types.note(table, column)
         return self._tables[table].dtype(column)
 
     def usual_type(self, table: str, column: str) -> DataType:
-        self._presumptions.note(table, column)
+        self._inferred_types.note(table, column)
         return self._tables[table].usual_type(column)
 
     def odd_values(self, sql: str) -> Sequence[tuple[str, int]]:
         return [(name, self._count_odd(table, name)) for table, name in self._lookups.sql.odd_columns.get(sql, ())]
 
     def ambiguity(self, table: str, column: str) -> str | None:
-        self._presumptions.note(table, column)
+        self._inferred_types.note(table, column)
         return self._tables[table].ambiguity(column)
 
     def confirm_types(self) -> bool:
         overturned, self._is_overturned = self._is_overturned, False
-        return overturned or self._presumptions.settle()
+        return overturned or self._inferred_types.settle()
 
     def files(self, table: str) -> Sequence[StoredFile]:
         return self._tables[table].files
 
     def measure(self, requests: Collection[Request[Any]]) -> Answers:
         self._progress("reading types", 0)
-        if self._presumptions.settle():
+        if self._inferred_types.settle():
             self._is_overturned = True
             return dict.fromkeys(requests, RuleError("the rule was planned for another column type"))
         if any(isinstance(request, rq.Remember) for request in requests):

@@ -1,4 +1,4 @@
-"""Row expressions as Spark SQL. Text costs one call to the JVM, where a tree of Columns costs several for each node."""
+"""Row expressions as Spark SQL. Text costs one call to the JVM, where a tree of Columns costs one for each node."""
 
 from __future__ import annotations
 
@@ -6,15 +6,65 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
-from dqdl.engines.spark.conversions import convert
 from dqdl.engines.spark.faults import raising
-from dqdl.engines.spark.literals import constant, text
+from dqdl.engines.spark.literals import constant, text, type_name
+from dqdl.engines.spark.regex_cost import longest_safe_text
 from dqdl.errors import RegexError
-from dqdl.regexes.effort import longest_safe_text
 from dqdl.regexes.parser import parse
 from dqdl.vocabulary import expressions as ex
-from dqdl.vocabulary.expressions import Expr
-from dqdl.vocabulary.types import Kind
+from dqdl.vocabulary.expressions import ISO_DATE, ISO_TIME, ISO_ZONE, Expr
+from dqdl.vocabulary.types import DataType, Kind
+
+_DIGITS = r"(?:\d++\.?+\d*+|\.\d++)"
+_SPELLINGS = {
+    Kind.INTEGER: r"[+-]?\d++",
+    Kind.DECIMAL: rf"[+-]?{_DIGITS}(?:[eE][+-]?0*\d{{1,4}})?",  # Java would write out all the zeros of a longer one
+    Kind.FLOAT: rf"[+-]?(?:{_DIGITS}(?:[eE][+-]?\d++)?|(?i:inf|infinity))",
+}
+_NAN = r"[+-]?(?i:nan)"
+_TIMESTAMP = rf"\A(?=\d+-\d+-\d+(?:\z|[ T]\d))({ISO_DATE}(?:{ISO_TIME})?)(?:{ISO_ZONE})?\z"
+_CLOCK, _SIGN, _ZONE_HOURS, _ZONE_MINUTES = 1, 9, 10, 11  # its groups; a zone needs a time
+_LARGEST_OFFSET_HOURS = 18
+_EPOCH = "CAST('1970-01-01' AS TIMESTAMP_NTZ)"
+_TIMESTAMP_LENGTH = len("1970-01-01 00:00:00.000000")
+
+
+def convert(value: str, source: DataType, target: DataType) -> str:
+    if source.kind is Kind.TEXT and target.is_time:
+        value = _parsed_timestamp(value)
+    elif source.kind is Kind.TEXT and target.is_number:
+        otherwise = f"IF({_is(value, _NAN)}, 'NaN', NULL)" if target.kind is Kind.FLOAT else "NULL"
+        value = f"IF({_is(value, _SPELLINGS[target.kind])}, {value}, {otherwise})"
+    elif source.kind is Kind.FLOAT and target.kind is Kind.INTEGER:
+        value = f"IF({value} < {target.highest + 1}D, {value}, NULL)"  # Spark would take 2**63 for the highest bigint
+    elif source.kind is Kind.FLOAT and target.kind is Kind.DECIMAL:
+        value = f"CAST({value} AS STRING)"  # a float's own digits, not those of the nearest double
+    elif source.kind is Kind.TIMESTAMP and target.kind is Kind.TEXT:
+        written = f"CAST({value} AS STRING)"
+        return f"rpad(concat({written}, IF(contains({written}, '.'), '', '.')), {_TIMESTAMP_LENGTH}, '0')"
+    return f"try_cast({value} AS {type_name(target)})"
+
+
+def clock_in_utc(instant: str) -> str:
+    """A cast would go by the session's zone, in which an hour can occur twice."""
+    return f"({_EPOCH} + make_dt_interval(0, 0, 0, 0.000001BD) * unix_micros({instant}))"
+
+
+def _is(value: str, spelling: str) -> str:
+    whole = rf"\A{spelling}\z"
+    return f"{value} RLIKE {text(whole)}"
+
+
+def _parsed_timestamp(value: str) -> str:
+    def group(number: int) -> str:
+        return f"regexp_extract({value}, {text(_TIMESTAMP)}, {number})"
+
+    hours, minutes = (f"CAST(concat('0', {group(number)}) AS INT)" for number in (_ZONE_HOURS, _ZONE_MINUTES))
+    ahead = f"({hours} * 60 + {minutes}) * IF({group(_SIGN)} = '-', -1, 1)"
+    offset = f"IF({hours} <= {_LARGEST_OFFSET_HOURS} AND {minutes} < 60, {ahead}, NULL)"
+    has_offset = f"{value} RLIKE {text(':.*[+-]')}"
+    return f"(try_cast({group(_CLOCK)} AS TIMESTAMP_NTZ) - make_dt_interval(0, 0, IF({has_offset}, {offset}, 0)))"
+
 
 _WHITE_SPACE = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
 _ON_TEXT = {"length": "length({})", "lower": "lower({})", "trim": f"btrim({{}}, {text(_WHITE_SPACE)})"}
@@ -30,7 +80,7 @@ def translate(expression: Expr, look_up: Callable[[Expr], str]) -> str:
         return translate(part, look_up)
 
     match expression:
-        case ex.Constant(value, held):
+        case ex.ConstantValue(value, held):
             return constant(value, held)
         case ex.Compare(left, comparison, right):
             return f"({sql(left)} {comparison} {sql(right)})"

@@ -9,7 +9,7 @@ from typing import TypeVar
 from dqdl.engines.spark.literals import text
 from dqdl.engines.spark.tables import SparkTable
 from dqdl.errors import DqdlError, RuleError
-from dqdl.sources.failures import first_line
+from dqdl.storage.failures import first_line
 
 Asked = TypeVar("Asked")
 

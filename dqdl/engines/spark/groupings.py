@@ -11,7 +11,7 @@ from pyspark.sql import types as st
 
 from dqdl.engines.spark import cells
 from dqdl.engines.spark.literals import constant
-from dqdl.engines.spark.plan import COUNT, ORDER, Plan, counted
+from dqdl.engines.spark.plan import COUNT, ORDER, SparkPlan, counted
 from dqdl.engines.spark.summaries import INFINITY
 from dqdl.vocabulary import requests as rq
 from dqdl.vocabulary.expressions import Expr, IsNull, any_of
@@ -25,7 +25,7 @@ def shown_key(values: Sequence[object]) -> object:
     return values[0] if len(values) == 1 else tuple(values)
 
 
-def _tagged(plan: Plan, wheres: Sequence[Expr], values: Sequence[Expr], *, ordered: bool = False) -> DataFrame:
+def _tagged(plan: SparkPlan, wheres: Sequence[Expr], values: Sequence[Expr], *, ordered: bool = False) -> DataFrame:
     """A copy of each row for each condition that it meets, with that one's place as its `tag`."""
     tags = ", ".join(f"IF({plan.sql(where)}, {at}, NULL)" for at, where in enumerate(wheres))
     rows = plan.rows(any_of(wheres), values, ordered=ordered)
@@ -36,7 +36,7 @@ def has_null_key(request: rq.Commonest) -> Expr:
     return any_of(map(IsNull, request.keys))
 
 
-def commonest(plan: Plan, requests: Sequence[rq.Commonest]) -> list[ValueCounts]:
+def commonest(plan: SparkPlan, requests: Sequence[rq.Commonest]) -> list[ValueCounts]:
     """One grouping for all. Ties go to the lower key, so that the same data always shows the same values."""
     wheres = [request.where & ~has_null_key(request) for request in requests]
     rows = _tagged(plan, wheres, [key for request in requests for key in request.keys])
@@ -59,7 +59,7 @@ def commonest(plan: Plan, requests: Sequence[rq.Commonest]) -> list[ValueCounts]
     ]
 
 
-def ranked(plan: Plan, request: rq.Ranked) -> tuple[tuple[Quantity, Quantity, float], ...] | None:
+def ranked(plan: SparkPlan, request: rq.Ranked) -> tuple[tuple[Quantity, Quantity, float], ...] | None:
     """A sketch brackets each position. Only the values within a bracket are sorted; the rest are counted."""
     values = plan.rows(request.where & ~IsNull(request.value), [request.value]).selectExpr(
         f"{plan.sql(request.value)} AS v"
@@ -87,7 +87,7 @@ def ranked(plan: Plan, request: rq.Ranked) -> tuple[tuple[Quantity, Quantity, fl
     return tuple((found[2 * at], found[2 * at + 1], position % 1) for at, position in enumerate(positions))
 
 
-def first_rows(plan: Plan, requests: Sequence[rq.FirstRows]) -> list[tuple[tuple[object, ...], ...]]:
+def first_rows(plan: SparkPlan, requests: Sequence[rq.FirstRows]) -> list[tuple[tuple[object, ...], ...]]:
     """In one pass, for requests that are alike but for their rows and limits."""
     values, longest = requests[0].values, requests[0].longest
     rows = _tagged(plan, [request.where for request in requests], values, ordered=True)

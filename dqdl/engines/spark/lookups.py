@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING
 
 from pyspark.sql import DataFrame
 
-from dqdl.engines.spark.plan import Plan
+from dqdl.common.names import find_column, unknown
+from dqdl.engines.spark.plan import SparkPlan
 from dqdl.engines.spark.tables import SparkTable
 from dqdl.errors import RuleError
-from dqdl.names import find_column
-from dqdl.suggest import unknown
 from dqdl.vocabulary import expressions as ex
 from dqdl.vocabulary.expressions import FALSE, PRIMARY, Expr, Field, View
 
@@ -21,7 +20,7 @@ if TYPE_CHECKING:
     from dqdl.engines.spark.sql.session import SparkSqlSession
 
 
-class Lookups:
+class SparkLookups:
     def __init__(self, tables: Mapping[str, SparkTable], now: datetime) -> None:
         self._tables, self._now = tables, now
         self._returned: dict[str, DataFrame] = {}
@@ -34,8 +33,8 @@ class Lookups:
 
         return SparkSqlSession(self._tables, self._now)
 
-    def plan(self, table: str, expressions: Iterable[Expr]) -> Plan:
-        return Plan(self._tables[table], expressions, self)
+    def plan(self, table: str, expressions: Iterable[Expr]) -> SparkPlan:
+        return SparkPlan(self._tables[table], expressions, self)
 
     def simplified(self, expression: Expr) -> Expr:
         """Without its join, if it needs none. A query that only filters becomes its condition."""

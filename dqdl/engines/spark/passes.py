@@ -8,8 +8,8 @@ from typing import Any, cast
 
 from dqdl.engines.spark import cells, groupings
 from dqdl.engines.spark.faults import Isolator
-from dqdl.engines.spark.lookups import Lookups
-from dqdl.engines.spark.plan import Plan
+from dqdl.engines.spark.lookups import SparkLookups
+from dqdl.engines.spark.plan import SparkPlan
 from dqdl.engines.spark.repeats import count_repeats
 from dqdl.engines.spark.runaway import Watchdog
 from dqdl.engines.spark.summaries import SUMMARIES, summarize
@@ -32,7 +32,9 @@ def _counts(request: Request[Any]) -> list[rq.Count]:
 
 
 class Passes:
-    def __init__(self, lookups: Lookups, isolator: Isolator, watchdog: Watchdog | None, progress: Progress) -> None:
+    def __init__(
+        self, lookups: SparkLookups, isolator: Isolator, watchdog: Watchdog | None, progress: Progress
+    ) -> None:
         self._lookups, self._isolator, self._watchdog, self._progress = lookups, isolator, watchdog, progress
 
     def answer(self, table: str, requests: Sequence[Request[Any]]) -> Answers:
@@ -69,7 +71,7 @@ class Passes:
     ) -> Answers:
         return self._isolator(requests, partial(self._watchdog, answer) if self._watchdog else answer)
 
-    def _alone(self, plan: Plan, counts: Sequence[Any], requests: Sequence[Request[Any]]) -> Answers:
+    def _alone(self, plan: SparkPlan, counts: Sequence[Any], requests: Sequence[Request[Any]]) -> Answers:
         match request := requests[0]:
             case rq.Frequencies(keys):
                 self._progress("finding repeats", 0)
@@ -84,10 +86,10 @@ class Passes:
                 return {request: tuple(cells.collect(self._lookups.returned(text).limit(limit)))}
         raise TypeError(f"no translation for {request!r}")
 
-    def _tally(self, plan: Plan, tallies: dict[Request[Any], Tally], requests: Sequence[Any]) -> Answers:
+    def _tally(self, plan: SparkPlan, tallies: dict[Request[Any], Tally], requests: Sequence[Any]) -> Answers:
         self._progress("counting values", 0)
         found = zip(requests, groupings.commonest(plan, requests), strict=True)
         return {request: tallies[request]._replace(values=values) for request, values in found}
 
-    def _sample(self, plan: Plan, requests: Sequence[Any]) -> Answers:
+    def _sample(self, plan: SparkPlan, requests: Sequence[Any]) -> Answers:
         return dict(zip(requests, groupings.first_rows(plan, requests), strict=True))

@@ -9,25 +9,24 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as st
 
-from dqdl.engines.spark.conversions import clock_in_utc
-from dqdl.engines.spark.expressions import own_parts, translate
+from dqdl.engines.spark.expressions import clock_in_utc, own_parts, translate
 from dqdl.engines.spark.literals import text
-from dqdl.engines.spark.nesting import comparable
+from dqdl.engines.spark.nested_values import comparable
 from dqdl.engines.spark.tables import ROW, SparkTable
 from dqdl.vocabulary import expressions as ex
 from dqdl.vocabulary.expressions import TRUE, Expr, Field, View
 
 if TYPE_CHECKING:
-    from dqdl.engines.spark.lookups import Lookups
+    from dqdl.engines.spark.lookups import SparkLookups
 
 ORDER = "_dqdl_order"
 _JOINED = (ex.InTable, ex.Repeated, ex.InQuery)
 
 
-class Plan:
+class SparkPlan:
     """For these `expressions` and their parts. `ORDER` rises with a row's place in the table."""
 
-    def __init__(self, table: SparkTable, expressions: Iterable[Expr], lookups: Lookups) -> None:
+    def __init__(self, table: SparkTable, expressions: Iterable[Expr], lookups: SparkLookups) -> None:
         self.table, self._lookups = table, lookups
         parts = dict.fromkeys(own_parts(expressions))
         fields = list(dict.fromkeys(field for part in parts for field in lookups.fields_of(part)))

@@ -11,7 +11,7 @@ from pyspark.sql import types as st
 
 from dqdl.engines.spark import cells
 from dqdl.engines.spark.groupings import shown_key
-from dqdl.engines.spark.plan import COUNT, Plan, counted
+from dqdl.engines.spark.plan import COUNT, SparkPlan, counted
 from dqdl.vocabulary.requests import REPEATS_SHOWN, Frequencies, Repeats
 
 ROWS_WORTH_A_SAMPLE = 1_000_000
@@ -24,7 +24,7 @@ _WORD_BITS = 2  # that choose a word in its group; more words mean fewer groups,
 _SHARES = 64  # so that no one task gets all the keys that repeat
 
 
-def count_repeats(plan: Plan, request: Frequencies, rows: int) -> Repeats:
+def count_repeats(plan: SparkPlan, request: Frequencies, rows: int) -> Repeats:
     """`rows` is how many the request covers."""
     keys = plan.keys(request.keys)
     keyed = plan.rows(request.where, request.keys).selectExpr(*(f"{key} AS k{at}" for at, key in enumerate(keys)))

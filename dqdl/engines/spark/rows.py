@@ -9,13 +9,13 @@ from typing import Any
 import polars as pl
 from pyspark.sql import DataFrame
 
-from dqdl.engines.polars import row_files
 from dqdl.engines.spark.literals import text
-from dqdl.engines.spark.lookups import Lookups
+from dqdl.engines.spark.lookups import SparkLookups
 from dqdl.engines.spark.plan import ORDER
 from dqdl.engines.spark.tables import SparkTable
 from dqdl.engines.spark.tables.frames import FrameTable
-from dqdl.sources.scratch import scratch_file
+from dqdl.sources import row_files
+from dqdl.storage.scratch import scratch_file
 from dqdl.vocabulary.engine import FAIL_COLUMN, PASS_COLUMN, RESULT_COLUMN, SKIP_COLUMN, Mark
 from dqdl.vocabulary.expressions import PRIMARY, Expr, Field, RowNumber, View
 
@@ -23,7 +23,9 @@ _LISTED_IF = {PASS_COLUMN: "{}", FAIL_COLUMN: "NOT {}", SKIP_COLUMN: "{} IS NULL
 _OUTCOME_COLUMNS = (*_LISTED_IF, RESULT_COLUMN)
 
 
-def marked(table: SparkTable, lookups: Lookups, where: Expr, marks: Sequence[Mark] | None, view: View) -> DataFrame:
+def marked(
+    table: SparkTable, lookups: SparkLookups, where: Expr, marks: Sequence[Mark] | None, view: View
+) -> DataFrame:
     names = [name for name in table.columns if marks is None or name not in _OUTCOME_COLUMNS]
     table.confirm(names if view is View.VALUE else ())
     fields, tests = [Field(name, view=view) for name in names], [mark.outcome for mark in marks or ()]

@@ -17,9 +17,9 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from dqdl.engines.spark.literals import text
+from dqdl.engines.spark.regex_cost import MatchAttempt, alike_characters, is_explosive
 from dqdl.engines.spark.settings import is_remote
 from dqdl.errors import RuleError
-from dqdl.regexes.effort import Attempt, alike_characters, is_explosive
 
 Answer = TypeVar("Answer")
 
@@ -43,7 +43,7 @@ def screen(texts: DataFrame, pattern: str) -> float | None:
     some, longest = (shapes.orderBy(order).limit(MOST_SHAPES) for order in (F.hash("v"), F.length("v").desc()))
     found = list(dict.fromkeys(value for (value,) in some.union(longest).collect()))
     seconds = SECONDS_ALLOWED + _PASSES_ALLOWED * (time.monotonic() - started)
-    attempt, spent = Attempt(pattern), 0
+    attempt, spent = MatchAttempt(pattern), 0
     is_in_doubt = len(found) >= MOST_SHAPES or any(len(value) == _LONGEST_SHAPE for value in found)
     for value in found:
         spent += (steps := attempt.steps(value, _STEPS_FOR_ONE))

@@ -15,7 +15,7 @@ from pyspark.sql import functions as F
 from pyspark.sql import types as st
 
 from dqdl.engines.spark.literals import constant
-from dqdl.engines.spark.plan import Plan
+from dqdl.engines.spark.plan import SparkPlan
 from dqdl.vocabulary import requests as rq
 from dqdl.vocabulary.expressions import TRUE, Expr, IsNull
 from dqdl.vocabulary.requests import Binned, Ends, JointSpread, Quantity, Request, Spread, Summed
@@ -30,10 +30,10 @@ _FAR_FROM_ZERO = 1000  # times the values' range; beyond that, running means los
 INFINITY = constant(math.inf, DOUBLE)
 
 
-class Values:
+class ValueWriter:
     """Writes a request's values, null outside its rows, and knows their types."""
 
-    def __init__(self, plan: Plan, requests: Sequence[Request[Any]]) -> None:
+    def __init__(self, plan: SparkPlan, requests: Sequence[Request[Any]]) -> None:
         self.plan = plan
         self.frame = plan.frame(each for request in requests for each in request.expressions)
         summed = list({request.value: None for request in requests if isinstance(request, rq.Total)})
@@ -44,8 +44,8 @@ class Values:
         return self.plan.sql(value) if where == TRUE else f"IF({self.plan.sql(where)}, {self.plan.sql(value)}, NULL)"
 
 
-def summarize(plan: Plan, requests: Sequence[Request[Any]]) -> dict[Request[Any], object]:
-    values = Values(plan, requests)
+def summarize(plan: SparkPlan, requests: Sequence[Request[Any]]) -> dict[Request[Any], object]:
+    values = ValueWriter(plan, requests)
     summaries = {request: SUMMARIES[type(request)](request, values) for request in requests}
     wanted = {request: next(summary) for request, summary in summaries.items()}
     answers = {}
@@ -67,18 +67,18 @@ def _count_if(condition: str) -> str:
     return f"count(IF({condition}, 1, NULL))"
 
 
-def _count(request: rq.Count, values: Values) -> Summary[int]:
+def _count(request: rq.Count, values: ValueWriter) -> Summary[int]:
     (rows,) = yield ["count(1)" if request.where == TRUE else _count_if(values.plan.sql(request.where))]
     return int(rows)
 
 
-def _extremes(request: rq.Extremes, values: Values) -> Summary[Ends | None]:
+def _extremes(request: rq.Extremes, values: ValueWriter) -> Summary[Ends | None]:
     value = values(request.value, request.where)
     lowest, highest = yield [f"min({value})", f"max({value})"]
     return None if lowest is None else Ends(lowest, highest)
 
 
-def _total(request: rq.Total, values: Values) -> Summary[Summed]:
+def _total(request: rq.Total, values: ValueWriter) -> Summary[Summed]:
     value, held = values(request.value, request.where), values.types[request.value]
     if isinstance(held, st.DecimalType):
         return (yield from _decimal_total(value, held.scale))
@@ -141,7 +141,7 @@ def _summed(mean: float, count: int, *extremes: Ends) -> float:
     return 0.0 if any(ends.minimum == ends.maximum for ends in extremes) else mean * count
 
 
-def _moments(request: rq.Moments, values: Values) -> Summary[Spread]:
+def _moments(request: rq.Moments, values: ValueWriter) -> Summary[Spread]:
     names = ("var_pop",) if request.order == 2 else ("var_pop", "skewness", "kurtosis")
     count, extremes, (variance, *shape) = yield from _spreads(
         [values(request.value, request.where)], lambda number: [f"{name}({number})" for name in names]
@@ -152,7 +152,7 @@ def _moments(request: rq.Moments, values: Values) -> Summary[Spread]:
     return Spread(count, m2, shape[0] * m2 * math.sqrt(m2 / count), (shape[1] + 3) * m2 * (m2 / count))
 
 
-def _co_moments(request: rq.CoMoments, values: Values) -> Summary[JointSpread]:
+def _co_moments(request: rq.CoMoments, values: ValueWriter) -> Summary[JointSpread]:
     pair = [
         values(request.x, request.where & ~IsNull(request.y)),
         values(request.y, request.where & ~IsNull(request.x)),
@@ -165,7 +165,7 @@ def _co_moments(request: rq.CoMoments, values: Values) -> Summary[JointSpread]:
     return JointSpread(count, _summed(xx, count, x), _summed(yy, count, y), _summed(xy, count, x, y))
 
 
-def _histogram(request: rq.Histogram, values: Values) -> Summary[Binned | None]:
+def _histogram(request: rq.Histogram, values: ValueWriter) -> Summary[Binned | None]:
     value, edges = values(request.value, request.where), request.edges
     if not edges:
         finite = f"IF(abs({value}) < {INFINITY}, {value}, NULL)"
@@ -184,7 +184,7 @@ def _histogram(request: rq.Histogram, values: Values) -> Summary[Binned | None]:
     return Binned(edges, counts, outside) if any(counts) else None
 
 
-SUMMARIES: dict[type, Callable[[Any, Values], Summary[Any]]] = {
+SUMMARIES: dict[type, Callable[[Any, ValueWriter], Summary[Any]]] = {
     rq.Count: _count,
     rq.Extremes: _extremes,
     rq.Total: _total,

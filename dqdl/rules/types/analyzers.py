@@ -6,13 +6,13 @@ from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from typing import Any
 
+from dqdl.common.numbers import format_share
 from dqdl.errors import RuleError
 from dqdl.history.records import Series
-from dqdl.numbers import format_share
 from dqdl.rules import base
 from dqdl.rules.analysis import analyze_what_fits
 from dqdl.rules.base import Analysis, Check, RuleType, flag
-from dqdl.rules.columns import Column
+from dqdl.rules.columns import RuleColumn
 from dqdl.rules.context import Context
 from dqdl.rules.measures import no_values
 from dqdl.rules.signature import COLUMN, Mistake, Signature, TagSpec
@@ -77,16 +77,16 @@ class Distribution(_AnalyzerOnly):
             return self._binned(series, column, context, bins, rebin=flag(rule, "rebin", default=True))
         tally = context.ask(Commonest((column.value(),), bins))
 
-        def commonest() -> list[base.Distribution]:
+        def commonest() -> list[base.DistributionMetric]:
             if not tally().values:
                 raise no_values()
             values, counts = zip(*tally().values, strict=True)
             tail = tally().rows - tally().nulls - sum(counts)
-            return [base.Distribution(series, column.type.name, values, counts, nulls=tally().nulls, tail=tail)]
+            return [base.DistributionMetric(series, column.type.name, values, counts, nulls=tally().nulls, tail=tail)]
 
         return commonest
 
-    def _binned(self, series: Series, column: Column, context: Context, bins: int, *, rebin: bool) -> Analysis:
+    def _binned(self, series: Series, column: RuleColumn, context: Context, bins: int, *, rebin: bool) -> Analysis:
         earlier = context.earlier(series, 1) if context.has_history else []
         state: Mapping[str, Any] = (earlier[0].detail if earlier else None) or {}
         if "edges" not in state or (rebin and state["drifting_runs"] >= _DRIFTING_RUNS_BEFORE_REBIN):
@@ -94,7 +94,7 @@ class Distribution(_AnalyzerOnly):
         histogram = context.ask(Histogram(convert(column.value(), column.type, DOUBLE), bins, tuple(state["edges"])))
         nulls = context.ask(Count(where=IsNull(column.value())))
 
-        def binned() -> list[base.Distribution]:
+        def binned() -> list[base.DistributionMetric]:
             if (found := histogram()) is None:
                 raise no_values()
             drifting = found.outside > _STRONG_DRIFT * sum(found.counts)
@@ -104,12 +104,12 @@ class Distribution(_AnalyzerOnly):
                 "drifting_runs": state["drifting_runs"] + 1 if drifting else 0,
             }
             drift = _drift(column, found)
-            return [base.Distribution(series, column.type.name, found.edges, found.counts, kept, drift, nulls())]
+            return [base.DistributionMetric(series, column.type.name, found.edges, found.counts, kept, drift, nulls())]
 
         return binned
 
 
-def _drift(column: Column, found: Binned) -> str | None:
+def _drift(column: RuleColumn, found: Binned) -> str | None:
     values = sum(found.counts)
     if found.outside <= _DRIFT * values:
         return None

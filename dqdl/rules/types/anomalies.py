@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from dqdl.common.names import nearest
 from dqdl.rules.analysis import analyze_one
 from dqdl.rules.base import Check, Finding, Metric, RuleType
 from dqdl.rules.context import Context
@@ -12,7 +13,6 @@ from dqdl.rules.measures import no_values
 from dqdl.rules.registry import rule_types
 from dqdl.rules.signature import Mistake, Role, Signature, Slot
 from dqdl.rules.types.shape import column_changes
-from dqdl.suggest import nearest
 from dqdl.syntax.tree import Rule
 from dqdl.vocabulary.requests import Count
 

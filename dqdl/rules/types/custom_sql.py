@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from decimal import Decimal
 
+from dqdl.common.numbers import Number
 from dqdl.errors import RuleError
-from dqdl.numbers import Number
 from dqdl.rules.base import DATASET, EVERYTHING, Analysis, Check, Finding, RowTest, RuleType, tidy_sql
 from dqdl.rules.compliance import compliance, gather
 from dqdl.rules.context import Context

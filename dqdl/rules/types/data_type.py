@@ -7,14 +7,14 @@ import re
 from collections.abc import Iterator
 from fractions import Fraction
 
+from dqdl.common.names import nearest
 from dqdl.errors import RuleError
 from dqdl.rules.base import Analysis, Check, Finding, RuleType, tested
-from dqdl.rules.columns import Column
+from dqdl.rules.columns import RuleColumn
 from dqdl.rules.compliance import compliance, gather, null_hint, row_test
 from dqdl.rules.conditions import each_number
 from dqdl.rules.context import Context
 from dqdl.rules.signature import COLUMN, Mistake, Operands, Signature, TagSpec
-from dqdl.suggest import nearest
 from dqdl.syntax import tree
 from dqdl.syntax.tree import Operator, Rule
 from dqdl.vocabulary import types
@@ -25,7 +25,7 @@ from dqdl.vocabulary.expressions import (
     TRUE,
     Choose,
     Compare,
-    Constant,
+    ConstantValue,
     Convert,
     Expr,
     IsIn,
@@ -135,7 +135,7 @@ def _type_name(rule: Rule) -> str:
     return operand.value if isinstance(operand, tree.Text) else str(operand)
 
 
-def _fits(column: Column, wanted: DataType, layout: str | None) -> Expr:
+def _fits(column: RuleColumn, wanted: DataType, layout: str | None) -> Expr:
     if wanted == STRING:
         return TRUE
     if column.holds_text:
@@ -151,7 +151,7 @@ def _fits(column: Column, wanted: DataType, layout: str | None) -> Expr:
 
 
 def _is_finite(value: Expr, held: DataType) -> Expr:
-    return Compare(value, ">", Constant(-math.inf, held)) & Compare(value, "<", Constant(math.inf, held))
+    return Compare(value, ">", ConstantValue(-math.inf, held)) & Compare(value, "<", ConstantValue(math.inf, held))
 
 
 def _number_fits(value: Expr, held: DataType, wanted: DataType) -> Expr:

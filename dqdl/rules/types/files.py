@@ -10,9 +10,11 @@ from fractions import Fraction
 from typing import TYPE_CHECKING
 
 from dqdl import regexes
+from dqdl.common.display import portable
+from dqdl.common.names import listed
+from dqdl.common.numbers import counted, order
+from dqdl.common.times import find_zone
 from dqdl.errors import DqdlError, RuleError
-from dqdl.numbers import counted, order
-from dqdl.portable import portable
 from dqdl.rules.base import DATASET, EVERYTHING, Analysis, Check, Finding, Metric, RuleType, flag, qualifier, tested
 from dqdl.rules.conditions import MEMBERSHIP, holds
 from dqdl.rules.context import Context
@@ -29,14 +31,12 @@ from dqdl.rules.signature import (
     Slot,
     TagSpec,
 )
-from dqdl.suggest import listed
 from dqdl.syntax import tree
 from dqdl.syntax.tree import Condition, Operator, Rule
 from dqdl.vocabulary.expressions import PRIMARY
-from dqdl.zones import find_zone
 
 if TYPE_CHECKING:
-    from dqdl.sources.files import StoredFile
+    from dqdl.storage.listing import StoredFile
 
 _PATH = Slot("path", Role.PATH, optional=True)
 _FILTER_NAMES = ("recentFiles", "uriRegex")
@@ -71,7 +71,7 @@ class _FileRule(RuleType):
 
 
 def _select(rule: Rule, context: Context, path: str | None = None) -> list[StoredFile]:
-    from dqdl.sources.files import list_files
+    from dqdl.storage.listing import list_files
 
     files = list(context.engine.files(PRIMARY) if path is None else list_files(path))
     if not files:

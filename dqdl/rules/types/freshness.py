@@ -13,7 +13,7 @@ from dqdl.rules.operands import in_utc
 from dqdl.rules.signature import COLUMN, Operands, Signature
 from dqdl.syntax import tree
 from dqdl.syntax.tree import Condition, Operand, Operator, Rule
-from dqdl.vocabulary.expressions import Compare, Comparison, Constant, Expr
+from dqdl.vocabulary.expressions import Compare, Comparison, ConstantValue, Expr
 from dqdl.vocabulary.types import TIMESTAMP
 
 _FOR_THE_TIME: dict[Comparison, Comparison] = {"=": "=", ">": "<", ">=": "<=", "<": ">", "<=": ">="}
@@ -37,7 +37,7 @@ class DataFreshness(RuleType):
         def compare_age(comparison: Comparison, age: Operand) -> Expr:
             assert isinstance(age, tree.Duration)
             then = now - min(age.value, now - datetime.min)
-            return Compare(instant, _FOR_THE_TIME[comparison], Constant(then, TIMESTAMP))
+            return Compare(instant, _FOR_THE_TIME[comparison], ConstantValue(then, TIMESTAMP))
 
         test = row_test(rule, context, each_row(operator, rule.condition.values, compare_age))
         gathered = gather(context, test, [column.stored])

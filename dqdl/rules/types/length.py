@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from dqdl.rules.base import Analysis, Check, Finding, Metric, RuleType, tested
-from dqdl.rules.columns import Column
+from dqdl.rules.columns import RuleColumn
 from dqdl.rules.compliance import bound_hint, compliance, gather, null_hint, row_test
 from dqdl.rules.conditions import each_number
 from dqdl.rules.context import Context
@@ -13,16 +13,16 @@ from dqdl.rules.measures import ends
 from dqdl.rules.operands import number_of
 from dqdl.rules.signature import COLUMN, COUNT, NUMERIC, Signature
 from dqdl.syntax.tree import Operator, Rule
-from dqdl.vocabulary.expressions import Choose, Constant, Expr, IsNull, OnText
+from dqdl.vocabulary.expressions import Choose, ConstantValue, Expr, IsNull, OnText
 from dqdl.vocabulary.requests import Count
 from dqdl.vocabulary.types import INT
 
 
 def _length(text: Expr) -> Expr:
-    return Choose(IsNull(text), Constant(0, INT), OnText("length", text))
+    return Choose(IsNull(text), ConstantValue(0, INT), OnText("length", text))
 
 
-def length_ends(rule: Rule, context: Context, column: Column, text: Expr) -> Callable[[], list[Metric]]:
+def length_ends(rule: Rule, context: Context, column: RuleColumn, text: Expr) -> Callable[[], list[Metric]]:
     return ends(rule, context, column, _length(text), lengths=True)
 
 

@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 
+from dqdl.common.numbers import counted
 from dqdl.errors import RuleError
-from dqdl.numbers import counted
 from dqdl.rules.base import Check, Finding, RowTest, RuleType
-from dqdl.rules.columns import Column
+from dqdl.rules.column_pairs import comparable
+from dqdl.rules.columns import RuleColumn
 from dqdl.rules.compliance import compliance, gather
 from dqdl.rules.context import Context
-from dqdl.rules.pairing import comparable
 from dqdl.rules.signature import NUMERIC, REFERENCE, SHARE, Mistake, Role, Signature, Slot
 from dqdl.syntax.tree import Rule
 from dqdl.vocabulary.expressions import PRIMARY, TRUE, Expr, InTable, IsNull, all_of, any_of
 from dqdl.vocabulary.requests import Count, Frequencies
 
-_Pair = tuple[Column, Column]
+_Pair = tuple[RuleColumn, RuleColumn]
 
 
 def _names(text: str) -> list[str]:
@@ -119,7 +119,7 @@ class DatasetMatch(RuleType):
         return [(context.column(a.strip()), context.column((b or a).strip(), alias)) for a, _, b in items]
 
     @staticmethod
-    def _require_key(context: Context, columns: Sequence[Column]) -> Callable[[], None]:
+    def _require_key(context: Context, columns: Sequence[RuleColumn]) -> Callable[[], None]:
         table = columns[0].table
         nulls = context.ask(Count(where=any_of(column.is_null for column in columns), table=table))
         frequencies = context.ask(Frequencies(tuple(column.key() for column in columns), table=table))

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from fractions import Fraction
 
 from dqdl import regexes
+from dqdl.common.names import listed, unknown
+from dqdl.common.numbers import counted
 from dqdl.errors import RuleError
-from dqdl.numbers import counted
 from dqdl.rules.base import DATASET, Check, Finding, Metric, RuleType
 from dqdl.rules.context import Context
 from dqdl.rules.signature import COLUMN, COUNT, NUMERIC, SHARE, Role, Signature, Slot
-from dqdl.suggest import listed, unknown
 from dqdl.syntax.tree import Rule
 from dqdl.vocabulary.requests import Count
 

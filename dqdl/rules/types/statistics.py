@@ -7,7 +7,7 @@ from abc import abstractmethod
 from collections.abc import Callable
 from fractions import Fraction
 
-from dqdl.numbers import Number, is_finite, is_nan
+from dqdl.common.numbers import Number, is_finite, is_nan
 from dqdl.rules.base import Check, Finding, RuleType
 from dqdl.rules.conditions import compare_number
 from dqdl.rules.context import Context

@@ -6,10 +6,10 @@ import re
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 
+from dqdl.common.numbers import Number, counted, format_number, to_float
 from dqdl.errors import RuleError
-from dqdl.numbers import Number, counted, format_number, to_float
 from dqdl.rules.base import Check, Finding, RuleType
-from dqdl.rules.columns import Column
+from dqdl.rules.columns import RuleColumn
 from dqdl.rules.context import Context
 from dqdl.rules.measures import Numbers
 from dqdl.rules.signature import NOT_NEGATIVE, NUMERIC, REFERENCE, SHARE, Mistake, Role, Signature, Slot
@@ -97,7 +97,7 @@ class AggregateMatch(RuleType):
         return Check(find)
 
 
-def _aggregate(text: str, context: Context) -> tuple[Column, Callable[[], Number]]:
+def _aggregate(text: str, context: Context) -> tuple[RuleColumn, Callable[[], Number]]:
     parts = _AGGREGATE.fullmatch(text)
     assert parts
     name = parts[2].strip()

@@ -8,7 +8,7 @@ from fractions import Fraction
 
 from dqdl.errors import RuleError
 from dqdl.rules.base import DATASET, Check, Evidence, Finding, Metric, RowTest, RuleType, qualifier, subject_of
-from dqdl.rules.columns import Column
+from dqdl.rules.columns import RuleColumn
 from dqdl.rules.compliance import describe, nothing_to_check
 from dqdl.rules.context import Context
 from dqdl.rules.measures import no_values
@@ -18,7 +18,7 @@ from dqdl.vocabulary.expressions import Expr, Repeated, all_of, any_of
 from dqdl.vocabulary.requests import Count, Frequencies, Repeats
 
 
-def _frequencies(columns: Sequence[Column], scope: Expr) -> Frequencies:
+def _frequencies(columns: Sequence[RuleColumn], scope: Expr) -> Frequencies:
     """Of the rows that have a value in at least one of the columns."""
     keys = tuple(column.key() for column in columns)
     return Frequencies(keys, where=scope & ~all_of(column.is_null for column in columns))

@@ -9,7 +9,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from dqdl.rules.base import Analysis, Check, Finding, RuleType, flag, tested
-from dqdl.rules.columns import Column
+from dqdl.rules.columns import RuleColumn
 from dqdl.rules.compliance import bound_hint, compliance, gather, null_hint, row_test
 from dqdl.rules.conditions import EXCLUSION, MEMBERSHIP, each_number, each_row
 from dqdl.rules.context import Context
@@ -26,7 +26,7 @@ from dqdl.vocabulary.expressions import (
     Choose,
     Compare,
     Comparison,
-    Constant,
+    ConstantValue,
     Convert,
     Expr,
     IsIn,
@@ -114,7 +114,7 @@ def _is_number(operand: Operand) -> bool:
 class _Tests:
     """Builds the test of a row, by the kind of the operands and the type of the column."""
 
-    def __init__(self, column: Column, now: datetime, *, caseless: bool) -> None:
+    def __init__(self, column: RuleColumn, now: datetime, *, caseless: bool) -> None:
         self.column, self.now, self.caseless = column, now, caseless
 
     def passes(self, operator: Operator, operands: Sequence[Operand]) -> Expr:
@@ -172,7 +172,7 @@ class _Tests:
             return Choose(IsNull(column.value()), self._as_texts(column, texts), as_numbers)
         return self._as_texts(column, texts)
 
-    def _as_texts(self, column: Column, texts: Sequence[str]) -> Expr:
+    def _as_texts(self, column: RuleColumn, texts: Sequence[str]) -> Expr:
         if column.holds_text and not self.caseless and column.type.kind is not Kind.BOOLEAN:
             return IsIn(column.stored, tuple(texts), STRING)
         if column.holds_text or column.type.kind is Kind.BOOLEAN:
@@ -189,8 +189,8 @@ class _Tests:
 
         def compare(comparison: Comparison, bound: date) -> Expr:
             if not isinstance(bound, datetime):
-                return Compare(day, comparison, Constant(bound, DATE))
-            by_instant = Compare(instant, comparison, Constant(bound, TIMESTAMP))
+                return Compare(day, comparison, ConstantValue(bound, DATE))
+            by_instant = Compare(instant, comparison, ConstantValue(bound, TIMESTAMP))
             if column.type.is_time:
                 return by_instant if column.type.kind is Kind.TIMESTAMP else compare(comparison, bound.date())
             return Choose(Matches(column.plain("dates"), ".*:.*"), by_instant, compare(comparison, bound.date()))

@@ -6,9 +6,9 @@ import re
 from importlib import import_module
 
 from dqdl.errors import SourceError
-from dqdl.sources.failures import reading
 from dqdl.sources.options import ReadOptions
 from dqdl.sources.table import Table
+from dqdl.storage.failures import reading
 
 # Each module has `read(address) -> (frame, notes)`.
 _DRIVERS = {"postgresql": "postgres", "postgres": "postgres", "mysql": "mysql", "mariadb": "mysql", "sqlite": "sqlite"}
@@ -20,10 +20,10 @@ def is_database(location: str) -> bool:
 
 
 def read(uri: str, options: ReadOptions) -> Table:
-    from dqdl.sources.databases.address import Address
+    from dqdl.sources.databases.address import DatabaseAddress
 
     _, scheme, rest = _SCHEME.split(uri, maxsplit=1)
-    address = Address.parse(scheme.lower(), rest)
+    address = DatabaseAddress.parse(scheme.lower(), rest)
     try:
         with reading(str(address)):
             frame, notes = import_module(f"{__name__}.{_DRIVERS[address.scheme]}").read(address)

@@ -7,9 +7,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
+from dqdl.common.names import listed
 from dqdl.errors import SourceError
-from dqdl.sources.failures import UnreadableError
-from dqdl.suggest import listed
+from dqdl.storage.failures import UnreadableError
 
 CONNECT_TIMEOUT_SECONDS = 10
 
@@ -23,7 +23,7 @@ _NAME_PART = re.compile(r'"((?:[^"]|"")+)"|([^.]+)')
 
 
 @dataclass(frozen=True)
-class Address:
+class DatabaseAddress:
     scheme: str
     database: str  # for SQLite, the path of its file
     table: str | None
@@ -34,7 +34,7 @@ class Address:
     settings: dict[str, str] = field(default_factory=dict, repr=False)
 
     @classmethod
-    def parse(cls, scheme: str, rest: str) -> Address:
+    def parse(cls, scheme: str, rest: str) -> DatabaseAddress:
         """`rest` follows the scheme and its colon."""
         place, settings = _split_query(rest)
         table = settings.pop("table", None) or None

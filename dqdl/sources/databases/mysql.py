@@ -8,12 +8,12 @@ from typing import Any
 
 import polars as pl
 
-from dqdl.sources.databases.address import CONNECT_TIMEOUT_SECONDS, Address, no_table_named, quoted
-from dqdl.sources.databases.casting import cast_columns, decimal_type
-from dqdl.sources.extras import needs_extra
-from dqdl.sources.failures import UnreadableError
-from dqdl.sources.records import BATCH_ROWS
-from dqdl.sources.spool import spool
+from dqdl.common.imports import needs_extra
+from dqdl.frames.spool import spool
+from dqdl.sources.databases.address import CONNECT_TIMEOUT_SECONDS, DatabaseAddress, no_table_named, quoted
+from dqdl.sources.databases.casts import cast_columns, decimal_type
+from dqdl.sources.python_rows import BATCH_ROWS
+from dqdl.storage.failures import UnreadableError
 
 with needs_extra("mysql", "reading from MySQL or MariaDB"):
     import pymysql
@@ -48,7 +48,7 @@ _PROBLEMS = {
 }
 
 
-def read(address: Address) -> tuple[pl.LazyFrame, tuple[str, ...]]:
+def read(address: DatabaseAddress) -> tuple[pl.LazyFrame, tuple[str, ...]]:
     try:
         return cast_columns(*_copy(address))
     except pymysql.Error as error:
@@ -58,7 +58,7 @@ def read(address: Address) -> tuple[pl.LazyFrame, tuple[str, ...]]:
         raise UnreadableError(problem, str(error.args[-1])) from None
 
 
-def _copy(address: Address) -> tuple[pl.LazyFrame, dict[str, pl.DataType]]:
+def _copy(address: DatabaseAddress) -> tuple[pl.LazyFrame, dict[str, pl.DataType]]:
     with _connect(address) as connection:
         cursor = connection.cursor()
         cursor.execute("SET time_zone = '+00:00', sql_select_limit = DEFAULT")
@@ -73,7 +73,7 @@ def _copy(address: Address) -> tuple[pl.LazyFrame, dict[str, pl.DataType]]:
         return spool(_batches(cursor, list(declared))), declared
 
 
-def _connect(address: Address) -> Any:
+def _connect(address: DatabaseAddress) -> Any:
     address.check_settings(_SETTINGS)
     settings: dict[str, Any] = dict(address.settings)
     timeout = int(settings.pop("connect_timeout", CONNECT_TIMEOUT_SECONDS))

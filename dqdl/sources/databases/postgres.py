@@ -6,12 +6,12 @@ from typing import Any
 
 import polars as pl
 
-from dqdl.sources.databases.address import CONNECT_TIMEOUT_SECONDS, Address, no_table_named, quoted
-from dqdl.sources.databases.casting import cast_columns, decimal_type
-from dqdl.sources.extras import needs_extra
-from dqdl.sources.failures import UnreadableError, first_line
-from dqdl.sources.scratch import scratch_file
-from dqdl.sources.spool import require_rows
+from dqdl.common.imports import needs_extra
+from dqdl.frames.spool import require_rows
+from dqdl.sources.databases.address import CONNECT_TIMEOUT_SECONDS, DatabaseAddress, no_table_named, quoted
+from dqdl.sources.databases.casts import cast_columns, decimal_type
+from dqdl.storage.failures import UnreadableError, first_line
+from dqdl.storage.scratch import scratch_file
 
 with needs_extra("postgres", "reading from PostgreSQL"):
     import psycopg
@@ -46,7 +46,7 @@ _CASTS = {"money": "::numeric", "bpchar": "::text"}
 _FILLER = "\0filler"  # keeps a row of one null from being a blank line
 
 
-def read(address: Address) -> tuple[pl.LazyFrame, tuple[str, ...]]:
+def read(address: DatabaseAddress) -> tuple[pl.LazyFrame, tuple[str, ...]]:
     try:
         return _copy(address)
     except psycopg.Error as error:
@@ -60,7 +60,7 @@ def _problem(error: psycopg.Error) -> str:
     return "the login was refused" if "authentication failed" in str(error) else "the connection failed"
 
 
-def _copy(address: Address) -> tuple[pl.LazyFrame, tuple[str, ...]]:
+def _copy(address: DatabaseAddress) -> tuple[pl.LazyFrame, tuple[str, ...]]:
     copy = scratch_file()
     with connect(address) as connection, connection.cursor() as cursor:
         cursor.execute(_SESSION)
@@ -85,7 +85,7 @@ def _copy(address: Address) -> tuple[pl.LazyFrame, tuple[str, ...]]:
     return typed
 
 
-def connect(address: Address) -> Any:
+def connect(address: DatabaseAddress) -> Any:
     """What the URI leaves out comes from the PG* variables and ~/.pgpass."""
     address.check_settings(_SETTINGS)
     settings: dict[str, Any] = {

@@ -9,14 +9,14 @@ from pathlib import Path
 
 import polars as pl
 
-from dqdl.sources.databases.address import CONNECT_TIMEOUT_SECONDS, Address, no_table_named
-from dqdl.sources.failures import UnreadableError
-from dqdl.sources.records import Batch, batched, tabulate
+from dqdl.sources.databases.address import CONNECT_TIMEOUT_SECONDS, DatabaseAddress, no_table_named
+from dqdl.sources.python_rows import Batch, batched, tabulate
+from dqdl.storage.failures import UnreadableError
 
 _TABLES = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite%' ORDER BY 1"
 
 
-def read(address: Address) -> tuple[pl.LazyFrame, tuple[str, ...]]:
+def read(address: DatabaseAddress) -> tuple[pl.LazyFrame, tuple[str, ...]]:
     address.check_settings(())
     uri = _path(address.database).as_uri() + "?mode=ro"
     with closing(sqlite3.connect(uri, uri=True, timeout=CONNECT_TIMEOUT_SECONDS, isolation_level=None)) as connection:

@@ -4,6 +4,6 @@
 every row before Polars is let near it.
 """
 
-from dqdl.sources.delimited.reader import read
+from dqdl.sources.delimited.text_table import read
 
 __all__ = ["read"]

@@ -17,18 +17,18 @@ from itertools import takewhile
 from pathlib import Path
 from typing import BinaryIO
 
+from dqdl.common.numbers import counted
 from dqdl.errors import SourceError
-from dqdl.numbers import counted
 from dqdl.sources.delimited.dialect import Dialect, is_unfinished
-from dqdl.sources.delimited.endings import require_no_error, stated_count
 from dqdl.sources.delimited.footer import footer_start
 from dqdl.sources.delimited.layout import Layout
 from dqdl.sources.delimited.quotes import require_one_row
 from dqdl.sources.delimited.regular import RegularRows
 from dqdl.sources.delimited.rows import Row
 from dqdl.sources.delimited.text import MAX_ROW_BYTES, ROW_LIMIT, TextFile
+from dqdl.sources.delimited.truncation import require_no_error, stated_count
 from dqdl.sources.options import ReadOptions, hint
-from dqdl.sources.scratch import scratch_file
+from dqdl.storage.scratch import scratch_file
 
 _LINE_BREAK = re.compile(rb"\r\n?|\n")
 _COMPRESSED_LOOK = (b"x^", b"x\x01")  # Polars takes a file that starts so for a zlib stream

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby, islice, product
 
 from dqdl.sources.delimited.header import USUAL_NAME
-from dqdl.sources.delimited.rows import NULL, Look, Row, are_steps, look
+from dqdl.sources.delimited.rows import NULL, Appearance, Row, are_steps, look
 from dqdl.sources.delimited.text import MAX_ROW_BYTES
 from dqdl.sources.options import ReadOptions
 
@@ -180,7 +180,9 @@ def _longest_run(mark: str, lines: list[str]) -> range:
 def _clear_values(mark: str, lines: list[str]) -> int:
     """Return how many numbers, dates and quoted fields the mark sets apart."""
     fields = (field for line in lines if mark in line for field in line.split(mark))
-    return sum(field == _QUOTED_STAND_IN or look(field) not in (Look.WORDS, Look.MISSING) for field in fields)
+    return sum(
+        field == _QUOTED_STAND_IN or look(field) not in (Appearance.WORDS, Appearance.MISSING) for field in fields
+    )
 
 
 def _is_list_column(mark: str, lines: list[str]) -> bool:

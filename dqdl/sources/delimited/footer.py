@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 
 from dqdl.sources.delimited.layout import Layout
-from dqdl.sources.delimited.rows import Look, Row, look
-from dqdl.sources.delimited.shape import table_among
+from dqdl.sources.delimited.row_profile import table_among
+from dqdl.sources.delimited.rows import Appearance, Row, look
 
 MAX_FOOTER_ROWS = 100
 _SENTENCE_WORDS = 5
@@ -24,7 +24,7 @@ _TOTALS = re.compile(r"(?:grand )?(?:totals?|sum|summe|gesamt|totaal|totale)\b.{
 
 def is_totals(row: Row) -> bool:
     """Such a row is data: whatever loads the file next will count it, so rules must see it."""
-    return any(map(_TOTALS.fullmatch, row.values)) and Look.NUMBER in map(look, row.values)
+    return any(map(_TOTALS.fullmatch, row.values)) and Appearance.NUMBER in map(look, row.values)
 
 
 def footer_start(rows: list[Row], layout: Layout, count: int | None) -> int:
@@ -57,7 +57,7 @@ def _is_data(row: Row, layout: Layout) -> bool:
     if _is_footnote(row, layout):
         return False
     if 0 in shape.looks:
-        return look(row.fields[0]) != Look.WORDS or (shape.agreement(row)[0] > 1 and shape.spans(row))
+        return look(row.fields[0]) != Appearance.WORDS or (shape.agreement(row)[0] > 1 and shape.spans(row))
     return shape.is_data(row) or (len(row.values) > 1 and shape.spans(row) and not _MARKER.match(row.values[0]))
 
 
@@ -65,7 +65,7 @@ def _is_footnote(row: Row, layout: Layout) -> bool:
     """Words where a number belongs, with at most the note's number before them."""
     mark, text = [*row.fields, ""][:2]
     is_marked = not mark.strip() or (mark.isdigit() and len(mark) < 3)
-    return is_marked and row.extent == 2 < layout.width and 1 in layout.shape.looks and look(text) == Look.WORDS
+    return is_marked and row.extent == 2 < layout.width and 1 in layout.shape.looks and look(text) == Appearance.WORDS
 
 
 def _opens_footer(row: Row, layout: Layout, *, is_apart: bool) -> bool:
@@ -84,7 +84,7 @@ def _opens_footer(row: Row, layout: Layout, *, is_apart: bool) -> bool:
         return True
     if _is_footnote(row, layout):
         return is_apart and is_sentence
-    if look(first) != Look.WORDS or first[0].isdigit():
+    if look(first) != Appearance.WORDS or first[0].isdigit():
         return False
     if 0 not in shape.looks:
         is_ended = is_sentence and first.endswith(".") and not fits_in

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from itertools import zip_longest
 
-from dqdl.sources.delimited.rows import Look, Row, look
-from dqdl.sources.delimited.shape import Shape
+from dqdl.sources.delimited.row_profile import Shape
+from dqdl.sources.delimited.rows import Appearance, Row, look
 
 _MAX_HEADER_ROWS = 4
 _MAX_UNIT_LENGTH = 40
@@ -36,7 +36,7 @@ def is_header(row: Row, shape: Shape) -> bool:
     if shape.is_names(row):
         return True
     has_null_words = any(at < len(row.fields) and row.fields[at].strip() for at in shape.looks)
-    words = (at for at, field in enumerate(row.fields) if look(field) == Look.WORDS)
+    words = (at for at, field in enumerate(row.fields) if look(field) == Appearance.WORDS)
     has_address = any(map(_ADDRESS.fullmatch, row.values))
     is_bare_row = bool(shape.looks) and row.extent == 1
     return not (has_null_words or has_address or is_bare_row or all(_is_like_column(row, at, shape) for at in words))
@@ -87,7 +87,9 @@ def is_units(row: Row, shape: Shape) -> bool:
 
 
 def is_unit(cell: str) -> bool:
-    return len(cell) < _MAX_UNIT_LENGTH and look(cell.strip("()[]")) != Look.NUMBER and bool(_UNIT.fullmatch(cell))
+    return (
+        len(cell) < _MAX_UNIT_LENGTH and look(cell.strip("()[]")) != Appearance.NUMBER and bool(_UNIT.fullmatch(cell))
+    )
 
 
 def _continues(header: list[Row], row: Row, shape: Shape) -> bool:

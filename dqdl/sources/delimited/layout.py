@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
+from dqdl.common.names import distinct
 from dqdl.errors import SourceError
 from dqdl.sources.delimited.header import adds_to_names, header_rows, is_evident, is_header
+from dqdl.sources.delimited.row_profile import Shape, table_among
 from dqdl.sources.delimited.rows import Row
-from dqdl.sources.delimited.shape import Shape, table_among
 from dqdl.sources.delimited.titles import MAX_TITLE_LINES, scores
-from dqdl.sources.naming import distinct
 from dqdl.sources.options import ReadOptions, hint
 
 HEAD_ROWS = 3 * MAX_TITLE_LINES  # enough that the later half is below any titles

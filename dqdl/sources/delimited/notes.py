@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from dqdl.numbers import counted
+from dqdl.common.numbers import counted
 from dqdl.sources.delimited.footer import is_totals
 from dqdl.sources.delimited.header import adds_to_names
 from dqdl.sources.delimited.layout import Layout
 from dqdl.sources.delimited.rows import Row
-from dqdl.sources.doubts import DoubtfulHeader
+from dqdl.sources.doubtful_headers import DoubtfulHeader
 from dqdl.sources.options import hint
 from dqdl.sources.table import Caveat
 

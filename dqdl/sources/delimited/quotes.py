@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 
 from dqdl.sources.delimited.dialect import Dialect
+from dqdl.sources.delimited.row_profile import Shape
 from dqdl.sources.delimited.rows import Row
-from dqdl.sources.delimited.shape import Shape
 from dqdl.sources.delimited.text import TextFile
 from dqdl.sources.options import ReadOptions, hint
 

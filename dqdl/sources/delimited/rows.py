@@ -8,7 +8,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from dqdl.sources.spellings.dates import is_date
+from dqdl.sources.inference.date_formats import is_date
 
 NULL = "\0"  # stands for a null word where its own characters cannot; no file that is read holds it
 
@@ -39,7 +39,7 @@ class Row(NamedTuple):
 
     @property
     def is_words(self) -> bool:
-        return all(look(value) == Look.WORDS for value in self.values)
+        return all(look(value) == Appearance.WORDS for value in self.values)
 
     @property
     def is_prose(self) -> bool:
@@ -55,7 +55,7 @@ class Row(NamedTuple):
     @property
     def is_setting(self) -> bool:
         """Whether this could be a name and its value, as `Model,X1` could."""
-        is_name = look(self.fields[0]) == Look.WORDS and not any(map(str.isdigit, self.fields[0]))
+        is_name = look(self.fields[0]) == Appearance.WORDS and not any(map(str.isdigit, self.fields[0]))
         return is_name and len(self.values) == 2 and not self.is_prose
 
     def is_apart_from(self, above: Row) -> bool:
@@ -63,7 +63,7 @@ class Row(NamedTuple):
         return self.line > above.next_line
 
 
-class Look(Enum):
+class Appearance(Enum):
     MISSING = auto()
     NUMBER = auto()
     MOMENT = auto()
@@ -80,17 +80,17 @@ _MOMENT = re.compile(r"[0-9]{1,4}[-/:][0-9]{1,2}(?:[-/:.,T +][0-9]+)*(?: ?[AP]M|
 
 
 @lru_cache(maxsize=4096)
-def look(field: str) -> Look:
+def look(field: str) -> Appearance:
     value = field.strip()
     if _MISSING.fullmatch(value):
-        return Look.MISSING
+        return Appearance.MISSING
     if _NUMBER.fullmatch(value):
-        return Look.NUMBER
+        return Appearance.NUMBER
     if len(value) > _MAX_MOMENT_LENGTH:
-        return Look.WORDS
+        return Appearance.WORDS
     if _MOMENT.fullmatch(value) or is_date(value):
-        return Look.MOMENT
-    return Look.TRUTH if value.lower() in ("true", "false") else Look.WORDS
+        return Appearance.MOMENT
+    return Appearance.TRUTH if value.lower() in ("true", "false") else Appearance.WORDS
 
 
 def are_steps(cells: list[str]) -> bool:

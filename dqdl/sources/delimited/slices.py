@@ -15,16 +15,16 @@ from pathlib import Path
 
 from dqdl.errors import SourceError
 from dqdl.sources import detection
-from dqdl.sources.compression import codec_of
+from dqdl.sources.compression.streams import codec_of
 from dqdl.sources.delimited.body import Body, check_body
 from dqdl.sources.delimited.dialect import Dialect
 from dqdl.sources.delimited.layout import Layout
-from dqdl.sources.delimited.reader import as_table, examine_head, head_lines
 from dqdl.sources.delimited.text import BLOCK_BYTES, TextFile
-from dqdl.sources.files import StoredFile
+from dqdl.sources.delimited.text_table import as_table, examine_head, head_lines
 from dqdl.sources.options import ReadOptions
-from dqdl.sources.scratch import scratch_file
 from dqdl.sources.table import Table
+from dqdl.storage.listing import StoredFile
+from dqdl.storage.scratch import scratch_file
 
 _HEAD_BYTES = 2**22
 _COPY_BYTES = 2**25

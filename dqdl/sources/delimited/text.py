@@ -6,7 +6,7 @@ import codecs
 from collections.abc import Iterator
 from pathlib import Path
 
-from dqdl.encoding import detect_encoding
+from dqdl.common.charsets import detect_encoding
 from dqdl.errors import SourceError
 from dqdl.sources.options import ReadOptions, hint
 from dqdl.sources.table import Caveat

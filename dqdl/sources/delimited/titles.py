@@ -9,8 +9,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from dqdl.sources.delimited.header import is_unit, is_units
-from dqdl.sources.delimited.rows import Look, Row, look
-from dqdl.sources.delimited.shape import Shape
+from dqdl.sources.delimited.row_profile import Shape
+from dqdl.sources.delimited.rows import Appearance, Row, look
 
 MAX_TITLE_LINES = 100
 _MAX_FITTING = 3  # more lines than this that would fit the table are its rows
@@ -60,7 +60,7 @@ def _skip_points(row: Row, headers: list[Row], shape: Shape) -> int:
     if row.is_remark:
         return _REMARK
     if row.is_setting and (0 in shape.looks or not headers):
-        if look(row.values[1]) == Look.MOMENT != shape.looks.get(1):
+        if look(row.values[1]) == Appearance.MOMENT != shape.looks.get(1):
             return _DATED
         if 0 in shape.looks:
             return _SETTING

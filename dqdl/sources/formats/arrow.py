@@ -9,12 +9,12 @@ import polars as pl
 import pyarrow
 import pyarrow.ipc
 
-from dqdl.sources.arrow_batches import is_plain, spool_arrow
-from dqdl.sources.compression import check_expansion
-from dqdl.sources.failures import UnreadableError
+from dqdl.frames.arrow_batches import is_plain, spool_arrow
+from dqdl.sources.compression.streams import check_expansion
 from dqdl.sources.formats.arrow_sizes import batch_sizes
 from dqdl.sources.options import ReadOptions
 from dqdl.sources.table import Table
+from dqdl.storage.failures import UnreadableError
 
 _FILE_MAGIC = b"ARROW1"
 _END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"

@@ -9,14 +9,14 @@ from typing import Any
 
 import polars as pl
 
-from dqdl.sources.columns import column
-from dqdl.sources.extras import needs_extra
-from dqdl.sources.failures import UnreadableError
+from dqdl.common.imports import needs_extra
+from dqdl.frames.columns import column
+from dqdl.frames.nested import change_leaves, leaves, with_leaves
 from dqdl.sources.formats import calendars
-from dqdl.sources.nested import change_leaves, leaves, with_leaves
 from dqdl.sources.options import ReadOptions
-from dqdl.sources.records import BATCH_ROWS, Batch, tabulate
+from dqdl.sources.python_rows import BATCH_ROWS, Batch, tabulate
 from dqdl.sources.table import Table
+from dqdl.storage.failures import UnreadableError
 from dqdl.vocabulary.types import MAX_DECIMAL_DIGITS
 
 with needs_extra("formats", "reading Avro"):

@@ -13,8 +13,8 @@ from typing import Any, BinaryIO, NamedTuple
 
 import fastavro
 
-from dqdl.sources.compression import check_expansion, expand_block
-from dqdl.sources.failures import UnreadableError
+from dqdl.sources.compression.streams import check_expansion, expand_block
+from dqdl.storage.failures import UnreadableError
 
 _SYNC = {"type": "fixed", "name": "sync", "size": 16}
 _CODECS = {"deflate": "deflate", "bzip2": "bzip2", "xz": "xz", "zstandard": "zstd", "zstd": "zstd"}

@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo
 
 import polars as pl
 
-from dqdl.sources.nested import Change
+from dqdl.frames.nested import Change
 
 VERSION_KEY = "org.apache.spark.version"
 ZONE_KEY = "org.apache.spark.timeZone"

@@ -8,12 +8,12 @@ from pathlib import Path
 import polars as pl
 
 from dqdl.errors import RuleError, SourceError
+from dqdl.frames.spool import spool
 from dqdl.regexes.guard import Guard
 from dqdl.sources.delimited.text import TextFile, encoding_notes
-from dqdl.sources.formats.grok_patterns import Pattern, compile_pattern
+from dqdl.sources.formats.grok_patterns import GrokPattern, compile_pattern
 from dqdl.sources.options import ReadOptions, hint
-from dqdl.sources.records import batched
-from dqdl.sources.spool import spool
+from dqdl.sources.python_rows import batched
 from dqdl.sources.table import Caveat, Table
 
 UNMATCHED_COLUMN = "_unmatched"
@@ -43,7 +43,7 @@ def read(path: Path, name: str, options: ReadOptions) -> Table:
 
 
 class _Log:
-    def __init__(self, text: TextFile, pattern: Pattern) -> None:
+    def __init__(self, text: TextFile, pattern: GrokPattern) -> None:
         self._text = text
         self._pattern = pattern
         self.blank = self.partly_matched = self.unmatched = self.first_unmatched = 0

@@ -7,8 +7,8 @@ from functools import lru_cache
 
 import regex
 
+from dqdl.common.names import unknown
 from dqdl.errors import SourceError
-from dqdl.suggest import unknown
 
 MAX_EXPANDED_CHARACTERS = 200_000  # with each counted repeat written out, as the regex package does
 MAX_LITERAL = 1000  # the package takes time with the cube of a run of plain characters, and no timeout covers it
@@ -100,14 +100,14 @@ COMBINEDAPACHELOG %{COMMONAPACHELOG} %{QS:referrer} %{QS:agent}
 
 
 @dataclass(frozen=True)
-class Pattern:
+class GrokPattern:
     regex: regex.Pattern[str]
     fields: dict[str, str]  # each column's group, in order
     strings: frozenset[str]  # the columns that are declared to be text
 
 
 @lru_cache(maxsize=16)
-def compile_pattern(pattern: str, definitions: str) -> Pattern:
+def compile_pattern(pattern: str, definitions: str) -> GrokPattern:
     expansion = _Expansion(_definitions(_BUILT_IN) | _definitions(definitions))
     try:
         _require_affordable(expanded := expansion.expand(pattern, ()))
@@ -123,7 +123,7 @@ def compile_pattern(pattern: str, definitions: str) -> Pattern:
     for field, group in expansion.fields.items():
         if group not in compiled.groupindex:
             raise SourceError(f"the grok column {field!r} is inside a comment or [ ], where it can match nothing")
-    return Pattern(compiled, expansion.fields, frozenset(expansion.strings))
+    return GrokPattern(compiled, expansion.fields, frozenset(expansion.strings))
 
 
 def _require_affordable(expanded: str) -> None:

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from dqdl.sources.delimited.text import TextFile, encoding_notes
-from dqdl.sources.failures import UnreadableError
 from dqdl.sources.formats import json_paths
 from dqdl.sources.formats.json_cursor import Cursor
+from dqdl.sources.inference.value_shapes import TOO_DEEP, ValueShape
 from dqdl.sources.options import ReadOptions, hint
-from dqdl.sources.records import Batch, tabulate
-from dqdl.sources.shapes import TOO_DEEP, Shape
+from dqdl.sources.python_rows import Batch, tabulate
 from dqdl.sources.table import Table
+from dqdl.storage.failures import UnreadableError
 
 BATCH_CHARACTERS = 2 * 2**20
 
@@ -29,7 +29,7 @@ def read(path: Path, name: str, options: ReadOptions) -> Table:
             where, doubts = json_paths.find(cursor)
     steps = json_paths.parse(where)
 
-    def batches(shape: Shape) -> Iterator[Batch]:
+    def batches(shape: ValueShape) -> Iterator[Batch]:
         with _opened(path, encoding) as cursor:
             yield from _batches(cursor, _records(cursor, steps, where), shape, len(steps))
 
@@ -67,7 +67,7 @@ def _records(cursor: Cursor, steps: json_paths.Steps, where: str) -> Iterator[di
         raise UnreadableError(f"there is nothing at the path {where}")
 
 
-def _batches(cursor: Cursor, records: Iterator[dict[str, Any]], shape: Shape, path_depth: int) -> Iterator[Batch]:
+def _batches(cursor: Cursor, records: Iterator[dict[str, Any]], shape: ValueShape, path_depth: int) -> Iterator[Batch]:
     batch = []
     end = BATCH_CHARACTERS
     for record in records:

@@ -15,14 +15,14 @@ import pyarrow
 import pyarrow.json
 
 from dqdl.sources.formats.json_cursor import Cursor
-from dqdl.sources.shapes import MAX_SPARSE_CELLS, Shape
+from dqdl.sources.inference.value_shapes import MAX_SPARSE_CELLS, ValueShape
 
 # What lies between two items of an array, up to the first key. The same text is likely to part later items too.
 _JOINT = re.compile(r'\s*,\s*\{\s*"[^"]*"')
 _PIECE = 200_000  # characters; Arrow takes no document of a megabyte
 
 
-def foreseen_blocks(cursor: Cursor, shape: Shape, size: int, in_array: bool) -> Iterator[pl.DataFrame]:
+def foreseen_blocks(cursor: Cursor, shape: ValueShape, size: int, in_array: bool) -> Iterator[pl.DataFrame]:
     """From just after a record, for as long as the records fit the shape. The cursor moves past each block."""
     fields = [(name, _arrow_type(field.dtype)) for name, field in shape.fields.items()]
     while fields and (pieces := (_items if in_array else _lines)(cursor.ahead(size))):

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, TextIO
 
-from dqdl.sources.failures import UnreadableError
+from dqdl.storage.failures import UnreadableError
 
 MAX_RECORD_CHARACTERS = 64 * 2**20
 _BLOCK_CHARACTERS = 2**20

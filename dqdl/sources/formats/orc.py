@@ -13,10 +13,10 @@ import pyarrow.dataset
 import pyarrow.orc
 
 from dqdl.errors import SourceError
-from dqdl.sources.arrow_batches import no_rows, spool_arrow
-from dqdl.sources.columns import column
+from dqdl.frames.arrow_batches import no_rows, spool_arrow
+from dqdl.frames.columns import column
+from dqdl.frames.nested import change_leaves, leaves
 from dqdl.sources.formats import calendars
-from dqdl.sources.nested import change_leaves, leaves
 from dqdl.sources.options import ReadOptions
 from dqdl.sources.table import Table
 

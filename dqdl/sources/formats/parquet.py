@@ -16,16 +16,16 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from dqdl.sources.arrow_batches import spool_arrow
-from dqdl.sources.columns import column
-from dqdl.sources.failures import reading
-from dqdl.sources.files import StoredFile, each_file, is_s3
+from dqdl.frames.arrow_batches import spool_arrow
+from dqdl.frames.columns import column
+from dqdl.frames.nested import Change, change_leaves, children, leaves, with_leaves
 from dqdl.sources.formats import calendars
 from dqdl.sources.formats.parquet_footer import Footer, Leaf, read_footer
-from dqdl.sources.nested import Change, change_leaves, children, leaves, with_leaves
 from dqdl.sources.options import ReadOptions
-from dqdl.sources.partitions import Partition
 from dqdl.sources.table import Table
+from dqdl.storage.failures import reading
+from dqdl.storage.listing import StoredFile, each_file, is_s3
+from dqdl.storage.partitions import Partition
 from dqdl.vocabulary.types import MAX_DECIMAL_DIGITS
 
 _SOURCE_COLUMN = "\0source"
@@ -35,7 +35,7 @@ _MAX_KNOWN_LAYOUTS = 1024
 _known_layouts: dict[bytes, dict[str, pl.DataType] | None] = {}
 
 
-class Stored(NamedTuple):
+class StoredColumn(NamedTuple):
     """A column's type as it is scanned, and the repair of each of its leaves, if any needs one."""
 
     dtype: pl.DataType
@@ -46,7 +46,7 @@ class Stored(NamedTuple):
 class ParquetFile:
     name: str  # stands for the file in messages
     footer: Footer
-    columns: dict[str, Stored]
+    columns: dict[str, StoredColumn]
     copy: pl.LazyFrame | None = None  # the rows, if pyarrow has read them
 
     @cached_property
@@ -98,7 +98,7 @@ def scan_tables(tables: Sequence[Table], partitions: Sequence[Partition]) -> lis
 def runs(files: Sequence[ParquetFile], kinds: Sequence[Hashable]) -> Iterator[slice]:
     """Yield the neighbours that one `scan` can take: those of one kind that agree on every column that they share."""
     start = 0
-    columns: dict[str, Stored] = {}
+    columns: dict[str, StoredColumn] = {}
     for place, file in enumerate(files):
         first = files[start]
         if place and not (
@@ -159,7 +159,7 @@ class _Verifier:
 
 def _scan(sources: list[str], **settings: Any) -> pl.LazyFrame:
     if is_s3(sources[0]):
-        from dqdl.sources import s3
+        from dqdl.storage import s3
 
         storage = {**s3.place(sources[0]), **s3.polars_waits()}
         settings |= {"storage_options": storage, "credential_provider": s3.expiring_credentials}
@@ -225,12 +225,12 @@ def _copy(footer: Footer) -> pl.LazyFrame:
         return spool_arrow(batches, file.schema_arrow, footer.rows)
 
 
-def _with_repairs(schema: Mapping[str, pl.DataType], footer: Footer) -> dict[str, Stored]:
+def _with_repairs(schema: Mapping[str, pl.DataType], footer: Footer) -> dict[str, StoredColumn]:
     stored = iter(footer.leaves)
     columns = {}
     for name, dtype in schema.items():
         repairs = tuple(_repair(next(stored), leaf, footer) for leaf in leaves(dtype))
-        columns[name] = Stored(dtype, repairs if any(repairs) else ())
+        columns[name] = StoredColumn(dtype, repairs if any(repairs) else ())
     return columns
 
 

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from hashlib import blake2b
 from typing import NamedTuple
 
-from dqdl.sources.failures import UnreadableError
-from dqdl.sources.files import StoredFile
 from dqdl.sources.formats.thrift import Struct, Wanted, read_struct
+from dqdl.storage.failures import UnreadableError
+from dqdl.storage.listing import StoredFile
 
 _MAGIC = b"PAR1"
 _TAIL_BYTES = 2**16  # one request fetches most footers

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple, cast
 
 import polars as pl
 
-from dqdl.sources.failures import reading
-from dqdl.sources.files import is_s3
 from dqdl.sources.formats.parquet import file_of
 from dqdl.sources.table import Table
+from dqdl.storage.failures import reading
+from dqdl.storage.listing import is_s3
 
 _WORTH_READING_THE_FOOTER = 2**27
 _LARGEST_FOOTER = 2**21  # Polars reads it again for each span
@@ -18,7 +18,7 @@ _LARGEST_GROUP_TO_HOLD = 2**21
 _MOST_BYTES_A_CODE = 3  # a string that is stored whole takes at least four
 
 
-class Span(NamedTuple):
+class RowGroupSpan(NamedTuple):
     """Neighbouring row groups. The last span has no length, so that all cover the table whatever the footer says."""
 
     start: int
@@ -51,7 +51,7 @@ class RowGroups:
             for chunk in chunks
         )
 
-    def read_coded(self, span: Span, name: str) -> Coded:
+    def read_coded(self, span: RowGroupSpan, name: str) -> Coded:
         """Polars would write out every row's string, so pyarrow reads these."""
         from pyarrow.parquet import ParquetFile
 
@@ -65,13 +65,13 @@ class RowGroups:
             values, codes = values.extend_constant(None, 1), codes.fill_null(len(values))
         return Coded(values.cast(pl.String).alias(name), codes.cast(pl.Int32).reinterpret(signed=False))
 
-    def _spans(self, least_rows: int) -> Iterator[Span]:
+    def _spans(self, least_rows: int) -> Iterator[RowGroupSpan]:
         start = length = first = 0
         for end, group in enumerate(self._groups[:-1], 1):
             if (length := length + group.num_rows) >= least_rows:
-                yield Span(start, length, range(first, end))
+                yield RowGroupSpan(start, length, range(first, end))
                 start, length, first = start + length, 0, end
-        yield Span(start, None, range(first, len(self._groups)))
+        yield RowGroupSpan(start, None, range(first, len(self._groups)))
 
 
 def row_groups(table: Table, least_rows: int) -> RowGroups | None:

@@ -10,13 +10,13 @@ from typing import Any
 
 import polars as pl
 
-from dqdl.sources.extras import needs_extra
-from dqdl.sources.failures import UnreadableError
-from dqdl.sources.formats.envelopes import is_envelope
+from dqdl.common.imports import needs_extra
+from dqdl.common.names import listed
+from dqdl.sources.formats.json_paths import is_envelope
 from dqdl.sources.options import ReadOptions, hint
-from dqdl.sources.records import batched, tabulate
+from dqdl.sources.python_rows import batched, tabulate
 from dqdl.sources.table import Table
-from dqdl.suggest import listed
+from dqdl.storage.failures import UnreadableError
 
 with needs_extra("formats", "reading XML"):
     from lxml import etree

@@ -7,9 +7,9 @@ from importlib import import_module
 
 from dqdl.errors import SourceError
 from dqdl.sources.detection import TITLES, named_format
-from dqdl.sources.files import Listing, is_folder, is_s3, list_files
 from dqdl.sources.options import ReadOptions
 from dqdl.sources.table import Table
+from dqdl.storage.listing import Listing, is_folder, is_s3, list_files
 
 METADATA_SUFFIXES = (".metadata.json", ".metadata.json.gz")
 _LOGS = {"_delta_log": "delta", "metadata": "iceberg", ".hoodie": "hudi"}

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import polars as pl
 
-from dqdl.sources.columns import column, instance
-from dqdl.sources.failures import UnreadableError, reading
-from dqdl.sources.files import Pick, StoredFile, each_file
+from dqdl.frames.columns import column, instance
+from dqdl.frames.nested import change_children, children, field_at
 from dqdl.sources.formats import parquet
-from dqdl.sources.nested import change_children, children, field_at
-from dqdl.sources.widening import stack
+from dqdl.sources.union import stack
+from dqdl.storage.failures import UnreadableError, reading
+from dqdl.storage.listing import Pick, StoredFile, each_file
 
 _KEPT = "\0kept"
 

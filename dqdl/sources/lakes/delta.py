@@ -11,14 +11,14 @@ from urllib.parse import unquote
 
 import polars as pl
 
-from dqdl.sources.extras import needs_extra
-from dqdl.sources.failures import UnreadableError
-from dqdl.sources.files import Listing, StoredFile, is_s3
+from dqdl.common.imports import needs_extra
+from dqdl.common.names import listed
+from dqdl.frames.nested import children, with_children
 from dqdl.sources.formats.parquet import ParquetFile
 from dqdl.sources.lakes import data_files
-from dqdl.sources.nested import children, with_children
 from dqdl.sources.table import Table
-from dqdl.suggest import listed
+from dqdl.storage.failures import UnreadableError
+from dqdl.storage.listing import Listing, StoredFile, is_s3
 
 with needs_extra("delta", "reading a Delta table"):
     from deltalake import DeltaTable
@@ -114,7 +114,7 @@ def _uri(root: str, path: str) -> str:
 def storage_options(root: str) -> dict[str, str] | None:
     if not is_s3(root):
         return None
-    from dqdl.sources import s3
+    from dqdl.storage import s3
 
     place = s3.place(root)
     return {**place, **s3.credentials(), "aws_allow_http": str(place["aws_endpoint_url"].startswith("http:")).lower()}

@@ -12,16 +12,16 @@ import polars as pl
 import pyarrow
 import pyarrow.parquet
 
-from dqdl.sources.arrow_batches import no_rows
-from dqdl.sources.extras import needs_extra
-from dqdl.sources.failures import UnreadableError
-from dqdl.sources.files import Listing, StoredFile, is_s3, list_files
+from dqdl.common.imports import needs_extra
+from dqdl.frames.arrow_batches import no_rows
+from dqdl.frames.nested import children, with_children
+from dqdl.frames.spool import spool
 from dqdl.sources.formats.parquet import ParquetFile
 from dqdl.sources.formats.parquet_footer import read_footer
 from dqdl.sources.lakes import METADATA_SUFFIXES, data_files
-from dqdl.sources.nested import children, with_children
-from dqdl.sources.spool import spool
 from dqdl.sources.table import Table
+from dqdl.storage.failures import UnreadableError
+from dqdl.storage.listing import Listing, StoredFile, is_s3, list_files
 
 with needs_extra("iceberg", "reading an Iceberg table"):
     from pyiceberg.catalog.noop import NoopCatalog
@@ -164,6 +164,6 @@ def _uri(path: str) -> str:
 def _storage(uri: str) -> dict[str, str]:
     if not is_s3(uri):
         return {}
-    from dqdl.sources import s3
+    from dqdl.storage import s3
 
     return {_PROPERTIES[key]: value for key, value in (s3.place(uri) | s3.credentials()).items()}

@@ -16,7 +16,7 @@ from dqdl.sql.functions.registry import AGGREGATES, WINDOW_FUNCTIONS, Over
 from dqdl.sql.values.amendments import amendments
 from dqdl.sql.values.casts import cast
 from dqdl.sql.values.coercion import coerced, sortable
-from dqdl.sql.values.terms import Constant, Term, apply, constant, constant_value
+from dqdl.sql.values.terms import ConstantTerm, Term, apply, constant, constant_value
 from dqdl.sql.values.texts import as_key
 from dqdl.sql.values.types import BIGINT, BOOLEAN, DATE, INT, MICROS, NULL, TIMESTAMP, TINYINT
 
@@ -164,7 +164,7 @@ def _frame(spec: exp.Expr, order: list[Term], analyse: Callable[[exp.Expr], Term
 
 def _range_offset(offset: Term, order: Sequence[Term]) -> tuple[object, Term]:
     """The offset as a number, and the sort key in the same unit."""
-    if len(order) != 1 or not isinstance(offset, Constant) or offset.value is None:
+    if len(order) != 1 or not isinstance(offset, ConstantTerm) or offset.value is None:
         raise RuleError("RANGE with an offset needs a constant, and one ORDER BY key")
     (key,) = order
     if key.type.is_datetime and offset.type.unit in MICROS:

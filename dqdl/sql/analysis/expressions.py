@@ -12,7 +12,7 @@ from dqdl.errors import RuleError
 from dqdl.sql.analysis import aggregation, guards, literals, subqueries
 from dqdl.sql.analysis.constructs import unsupported
 from dqdl.sql.analysis.quotes import refuse_quoted_column
-from dqdl.sql.analysis.scope import Field, Scope, name_parts
+from dqdl.sql.analysis.scope import Scope, ScopeField, name_parts
 from dqdl.sql.columns import mention
 from dqdl.sql.functions import call, check_name
 from dqdl.sql.functions.arrays import struct_of
@@ -20,10 +20,10 @@ from dqdl.sql.functions.json_records import from_json
 from dqdl.sql.functions.lambdas import HIGHER_ORDER, apply_lambda
 from dqdl.sql.functions.logic import case, row_in
 from dqdl.sql.functions.maps import member
-from dqdl.sql.parsing import parse_schema
+from dqdl.sql.parser import parse_schema
 from dqdl.sql.values.amendments import amendments, note
 from dqdl.sql.values.coercion import explicit_cast
-from dqdl.sql.values.terms import Constant, Term, constant, constant_value
+from dqdl.sql.values.terms import ConstantTerm, Term, constant, constant_value
 from dqdl.sql.values.texts import as_key
 from dqdl.sql.values.types import BINARY, BOOLEAN, NULL, STRING
 
@@ -88,7 +88,7 @@ def analyse(node: exp.Expr, scope: Scope) -> Term:
 def _traced(text: Term, node: exp.Expr) -> Term:
     """Whatever casts the text by itself may have to say where."""
     found = amendments()
-    if found.traces and not isinstance(text, Constant):
+    if found.traces and not isinstance(text, ConstantTerm):
         text = mention(text)
     if found.traces or found.is_strict:
         found.nodes[text] = node
@@ -173,7 +173,7 @@ def _cast(node: exp.Cast, scope: Scope) -> Term:
     value, is_try = analyse(node.this, scope), bool(node.args.get("safe"))
     term = explicit_cast(value, literals.data_type(node.to), checked=is_try)
     is_typed_literal = type(node) is exp.Cast  # as in date '2025-03-09'
-    if is_typed_literal and isinstance(term, Constant) and term.value is None:
+    if is_typed_literal and isinstance(term, ConstantTerm) and term.value is None:
         raise RuleError(f'"{node.this.name}" is not a valid {term.type}')
     return term if is_try or is_typed_literal else guards.of_cast(node, node.this, value, term)
 
@@ -279,7 +279,9 @@ def _call(node: exp.Anonymous, scope: Scope) -> Term:
     if name in HIGHER_ORDER and len(args) == 2 and isinstance(function := args[1], exp.Lambda):
 
         def body(*values: Term) -> Term:
-            variables = [Field.of(each.name, value) for each, value in zip(function.expressions, values, strict=False)]
+            variables = [
+                ScopeField.of(each.name, value) for each, value in zip(function.expressions, values, strict=False)
+            ]
             return analyse(function.this, replace(scope, shadowing=[*scope.shadowing, *variables]))
 
         return apply_lambda(name, analyse(args[0], scope), body)

@@ -8,7 +8,7 @@ from typing import Literal
 from sqlglot import exp
 
 from dqdl.sql.functions import call
-from dqdl.sql.values.amendments import Guard, amendments
+from dqdl.sql.values.amendments import LossGuard, amendments
 from dqdl.sql.values.casts import cast, is_plain
 from dqdl.sql.values.losses import guarded
 from dqdl.sql.values.terms import Term
@@ -31,9 +31,9 @@ def of_cast(node: exp.Expr, operand: exp.Expr, value: Term, result: Term, way_ou
         return result
     message = f"{target} cannot hold a value that is cast to it; mend such values, or make them null with {way_out}"
     if source.is_numeric and target.is_integral:
-        guard = Guard("wrap", node, (operand,), target, message)
+        guard = LossGuard("wrap", node, (operand,), target, message)
         return guarded(guard, [value], cast(value, target, checked=True))
-    return guarded(Guard("null", node, (operand,), target, message, source == STRING), [value], result)
+    return guarded(LossGuard("null", node, (operand,), target, message, source == STRING), [value], result)
 
 
 def of_call(node: exp.Anonymous, args: Sequence[Term], result: Term) -> Term:
@@ -43,7 +43,7 @@ def of_call(node: exp.Anonymous, args: Sequence[Term], result: Term) -> Term:
     if name in CASTS:
         return of_cast(node, node.expressions[0], args[0], result)
     message = f"{name}() cannot read a value; mend such values, or make them null with try_to_timestamp"
-    guard = Guard("null", node, (node.expressions[0],), result.type, message, args[0].type == STRING)
+    guard = LossGuard("null", node, (node.expressions[0],), result.type, message, args[0].type == STRING)
     return guarded(guard, args[:1], result)
 
 
@@ -54,11 +54,11 @@ def of_operator(node: exp.Expr, left: Term, right: Term, result: Term) -> Term:
         return result
     symbol, way_out = _TRIES[type(node)]
     message = f"{symbol} gives a number too large for {kind}; cast to a wider type, or make it null with {way_out}"
-    guard = Guard(symbol, node, (node.this, node.expression), kind, message)
+    guard = LossGuard(symbol, node, (node.this, node.expression), kind, message)
     checked = call(way_out, left, right) if kind.is_integral else result
     return guarded(guard, checked.args or [left, right], checked)
 
 
 def of_sum(node: exp.Expr, result: Term, checked: Term) -> Term:
     message = f"sum() gives a number too large for {result.type}; cast to a decimal, or make it null with try_sum"
-    return guarded(Guard("sum", node, (), result.type, message), [result], checked)
+    return guarded(LossGuard("sum", node, (), result.type, message), [result], checked)

@@ -9,14 +9,14 @@ from sqlglot import exp
 
 from dqdl.errors import RuleError
 from dqdl.sql.analysis.expressions import condition
-from dqdl.sql.analysis.scope import Field, Relation, Scope
+from dqdl.sql.analysis.scope import Relation, Scope, ScopeField
 from dqdl.sql.functions import call
-from dqdl.sql.plan import Plan
+from dqdl.sql.plan import QueryPlan
 from dqdl.sql.values.terms import constant
 from dqdl.sql.values.types import BOOLEAN
 
 
-def join(left: Relation, right: Relation, node: exp.Join, scope: Scope, plan: Plan) -> Relation:
+def join(left: Relation, right: Relation, node: exp.Join, scope: Scope, plan: QueryPlan) -> Relation:
     is_filter = node.kind in ("SEMI", "ANTI")
     is_known = node.side in ("", "LEFT") if is_filter else node.kind in ("", "INNER", "OUTER", "CROSS")
     if not is_known or node.method not in ("", "NATURAL"):
@@ -39,14 +39,18 @@ def _shared_names(left: Relation, right: Relation) -> list[str]:
     return [each.name for each in left.fields if not each.is_hidden and each.name in theirs]
 
 
-def _column(side: Relation, name: str) -> Field:
+def _column(side: Relation, name: str) -> ScopeField:
     return Scope(side.fields).resolve([name])[0]
 
 
-def _merged(fields: Sequence[Field], pairs: Sequence[tuple[Field, Field]], side: str) -> list[Field]:
+def _merged(
+    fields: Sequence[ScopeField], pairs: Sequence[tuple[ScopeField, ScopeField]], side: str
+) -> list[ScopeField]:
     """After USING, each key is one column, and comes first."""
     if side == "FULL":
-        keys = [Field.of(ours.name, call("coalesce", ours.load().term, theirs.load().term)) for ours, theirs in pairs]
+        keys = [
+            ScopeField.of(ours.name, call("coalesce", ours.load().term, theirs.load().term)) for ours, theirs in pairs
+        ]
     else:
         keys = [theirs if side == "RIGHT" else ours for ours, theirs in pairs]
     replaced = {each for pair in pairs for each in pair}

@@ -10,7 +10,7 @@ from sqlglot import exp
 from dqdl.errors import RuleError
 from dqdl.sql.analysis.constructs import spelling
 from dqdl.sql.values import types
-from dqdl.sql.values.terms import Constant, constant
+from dqdl.sql.values.terms import ConstantTerm, constant
 from dqdl.sql.values.types import MICROS, MONTHS, Type
 
 _TYPES = {
@@ -40,7 +40,7 @@ _SPAN_UNITS = ["year", "month", "day", "hour", "minute", "second"]
 _AMOUNT = re.compile(r"\s*([+-]?)\s*([0-9]+(?:\.[0-9]+)?)\s+([a-z]+?)s?\b")
 
 
-def number(text: str) -> Constant:
+def number(text: str) -> ConstantTerm:
     if "e" in text.lower():
         return constant(float(text), types.DOUBLE)
     value = Decimal(text)
@@ -55,7 +55,7 @@ def number(text: str) -> Constant:
     return constant(value, types.decimal(precision, scale))
 
 
-def interval(node: exp.Interval) -> Constant:
+def interval(node: exp.Interval) -> ConstantTerm:
     text, span = node.name.lower().strip(), node.args.get("unit")
     amounts = _span(text, span.this.name, span.expression.name) if span else _amounts(text.removeprefix("interval"))
     if not amounts:

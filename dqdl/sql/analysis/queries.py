@@ -8,27 +8,27 @@ from functools import partial
 
 from sqlglot import exp
 
+from dqdl.common.names import unknown
 from dqdl.errors import RuleError
 from dqdl.sources.table import Table
 from dqdl.sql.analysis import selects
 from dqdl.sql.analysis.constructs import unsupported
 from dqdl.sql.analysis.expressions import analyse
 from dqdl.sql.analysis.joins import join
-from dqdl.sql.analysis.scope import Field, Relation, Scope, Value
-from dqdl.sql.columns import Column
-from dqdl.sql.parsing import is_range, table_name
-from dqdl.sql.plan import Plan, Scan
+from dqdl.sql.analysis.scope import Relation, Scope, ScopeField, ScopeValue
+from dqdl.sql.columns import SqlColumn
+from dqdl.sql.parser import is_range, table_name
+from dqdl.sql.plan import QueryPlan, Scan
 from dqdl.sql.values.coercion import coerced, unified
 from dqdl.sql.values.terms import Term, constant_value
 from dqdl.sql.values.types import BIGINT
-from dqdl.suggest import unknown
 
 
 @dataclass(frozen=True)
 class Queries:
     """Turns queries into relations of one plan, with these tables and WITH definitions in sight."""
 
-    plan: Plan
+    plan: QueryPlan
     tables: Mapping[str, Table]
     defined: Mapping[str, Callable[[], Relation]] = field(default_factory=dict)
 
@@ -50,16 +50,18 @@ class Queries:
         ordering = selects.ordering(node, relation.fields, queries.scope(relation.fields, outer), self.plan)
         return selects.project(relation.fields, [lambda: f"FROM ({relation.sql()})", *ordering], self.plan)
 
-    def scope(self, fields: Sequence[Field], outer: Scope | None = None) -> Scope:
+    def scope(self, fields: Sequence[ScopeField], outer: Scope | None = None) -> Scope:
         return Scope(fields, outer, subquery=self.query)
 
     def scanned(self, scan: Scan, table: Table, alias: str) -> Relation:
-        def load(name: str) -> Value:
-            column = Column(table, name)
-            return Value(column.read(partial(self.plan.column, scan)), column)
+        def load(name: str) -> ScopeValue:
+            column = SqlColumn(table, name)
+            return ScopeValue(column.read(partial(self.plan.column, scan)), column)
 
         qualifier = tuple(alias.lower().split("."))
-        return Relation([Field.lazy(name, partial(load, name), qualifier) for name in table.columns], lambda: scan.name)
+        return Relation(
+            [ScopeField.lazy(name, partial(load, name), qualifier) for name in table.columns], lambda: scan.name
+        )
 
     def _with(self, definitions: Sequence[exp.CTE], outer: Scope | None) -> Queries:
         queries = self
@@ -118,7 +120,7 @@ class Queries:
         if not 1 <= len(bounds) <= 3 or None in bounds or bounds[2:] == [0]:
             raise RuleError("range() takes an end, or a start, an end and perhaps a step that is not 0")
         numbers = f"FROM range({', '.join(map(str, bounds))})"
-        return _nested(self._by_position([("id", Value(Term(BIGINT)))], lambda: numbers), self.plan)
+        return _nested(self._by_position([("id", ScopeValue(Term(BIGINT)))], lambda: numbers), self.plan)
 
     def _lateral_view(self, source: Relation, view: exp.Lateral, outer: Scope | None) -> Relation:
         scope = replace(self.scope(source.fields, outer), clause="LATERAL VIEW")
@@ -133,7 +135,7 @@ class Queries:
         if len({len(row) for row in rows}) != 1:
             raise RuleError("the rows of VALUES differ in length")
         columns = [unified(column, "VALUES") for column in zip(*rows, strict=True)]
-        fields = [(f"col{place}", Value(column[0])) for place, column in enumerate(columns, 1)]
+        fields = [(f"col{place}", ScopeValue(column[0])) for place, column in enumerate(columns, 1)]
 
         def sql() -> str:
             return "VALUES " + ", ".join(
@@ -157,22 +159,22 @@ class Queries:
         fields = [(column.name, pair[0]) for column, pair in zip(sides[0].fields, pairs, strict=True)]
         return self._by_position(fields, lambda: f"{side_sql(0)} {operator} {side_sql(1)}")
 
-    def _by_position(self, columns: Sequence[tuple[str, Value]], sql: Callable[[], str]) -> Relation:
+    def _by_position(self, columns: Sequence[tuple[str, ScopeValue]], sql: Callable[[], str]) -> Relation:
         """A query whose columns are like these, and have no names in its text."""
         alias, names = self.plan.fresh_name(), [self.plan.fresh_name() for _ in columns]
         fields = [
-            Field.lazy(label, partial(Value, Term(value.carried.type, sql=name.format), value.origin))
+            ScopeField.lazy(label, partial(ScopeValue, Term(value.carried.type, sql=name.format), value.origin))
             for name, (label, value) in zip(names, columns, strict=True)
         ]
         return Relation(fields, lambda: f"SELECT * FROM ({sql()}) AS {alias}({', '.join(names)})")
 
 
-def _alike(first: Field, second: Field, operator: str) -> list[Value]:
+def _alike(first: ScopeField, second: ScopeField, operator: str) -> list[ScopeValue]:
     left, right = first.load(), second.load()
     ours, theirs = left.origin, right.origin
     if ours and theirs and (ours.dtype, ours.usual_type) == (theirs.dtype, theirs.usual_type):
         return [left, right]
-    return [Value(term) for term in unified([left.at(first.item), right.at(second.item)], operator)]
+    return [ScopeValue(term) for term in unified([left.at(first.item), right.at(second.item)], operator)]
 
 
 def _holds_join(node: exp.Expr) -> bool:
@@ -183,7 +185,7 @@ def _holds_join(node: exp.Expr) -> bool:
     )
 
 
-def _nested(query: Relation, plan: Plan) -> Relation:
+def _nested(query: Relation, plan: QueryPlan) -> Relation:
     alias = plan.fresh_name()
     return Relation(query.fields, lambda: f"({query.sql()}) AS {alias}")
 

@@ -7,7 +7,7 @@ from sqlglot import exp
 from dqdl.errors import RuleError
 from dqdl.sql.analysis.scope import Scope
 from dqdl.sql.functions.registry import AGGREGATES
-from dqdl.sql.parsing import DOUBLE_QUOTED
+from dqdl.sql.parser import DOUBLE_QUOTED
 
 _KEYS = (exp.Group, exp.Rollup, exp.Cube, exp.Ordered, exp.Distinct, exp.Window)
 _CLOCK = ("current_date", "current_timestamp")

@@ -8,16 +8,16 @@ from functools import cache
 
 from sqlglot import exp
 
+from dqdl.common.names import unknown
 from dqdl.errors import RuleError
-from dqdl.sql.columns import Column
+from dqdl.sql.columns import SqlColumn
 from dqdl.sql.values.terms import Term
-from dqdl.suggest import unknown
 
 
 @dataclass(frozen=True)
-class Value:
+class ScopeValue:
     carried: Term
-    origin: Column | None = None  # set while it is a table's column, unchanged
+    origin: SqlColumn | None = None  # set while it is a table's column, unchanged
 
     @property
     def term(self) -> Term:
@@ -29,23 +29,23 @@ class Value:
 
 
 @dataclass(frozen=True, eq=False)
-class Field:
+class ScopeField:
     """A named column. Its value is loaded on first use, so a column that nothing uses is never read."""
 
     name: str
-    load: Callable[[], Value]
+    load: Callable[[], ScopeValue]
     qualifier: tuple[str, ...] = ()  # in lower case
     is_hidden: bool = False  # reached only with its qualifier, like the two sides of USING
     item: exp.Expr | None = None  # the column in the SELECT list that gives it, if it is one
 
     @staticmethod
-    def lazy(name: str, load: Callable[[], Value], qualifier: tuple[str, ...] = ()) -> Field:
-        return Field(name, cache(load), qualifier)
+    def lazy(name: str, load: Callable[[], ScopeValue], qualifier: tuple[str, ...] = ()) -> ScopeField:
+        return ScopeField(name, cache(load), qualifier)
 
     @staticmethod
-    def of(name: str, term: Term) -> Field:
-        value = Value(term)
-        return Field(name, lambda: value)
+    def of(name: str, term: Term) -> ScopeField:
+        value = ScopeValue(term)
+        return ScopeField(name, lambda: value)
 
     def is_under(self, qualifier: Sequence[str]) -> bool:
         if not qualifier:
@@ -58,18 +58,18 @@ class Field:
 class Relation:
     """A query or an item after FROM. Its text is written last, once it is known which fields are used."""
 
-    fields: list[Field]
+    fields: list[ScopeField]
     sql: Callable[[], str]
 
 
 @dataclass(frozen=True)
 class Scope:
-    fields: Sequence[Field] = ()
+    fields: Sequence[ScopeField] = ()
     outer: Scope | None = None
     subquery: Callable[[exp.Expr, Scope], Relation] | None = None
-    shadowing: Sequence[Field] = ()  # aliases and lambda variables that win over columns
-    fallback: Sequence[Field] = ()  # aliases that give way to columns
-    groups: Mapping[Hashable, Value] | None = None  # the grouping keys by `identity`, in a query that aggregates
+    shadowing: Sequence[ScopeField] = ()  # aliases and lambda variables that win over columns
+    fallback: Sequence[ScopeField] = ()  # aliases that give way to columns
+    groups: Mapping[Hashable, ScopeValue] | None = None  # the grouping keys by `identity`, in a query that aggregates
     windows: Mapping[str, exp.Window] | None = None  # the named windows, where window functions are allowed
     clause: str = "where"  # for messages
 
@@ -77,7 +77,7 @@ class Scope:
         """The scope of an aggregate's arguments."""
         return replace(self, groups=None, windows=None, shadowing=(), fallback=(), clause="an aggregate")
 
-    def find(self, parts: Sequence[str]) -> tuple[Field, Scope | None, Sequence[str]] | None:
+    def find(self, parts: Sequence[str]) -> tuple[ScopeField, Scope | None, Sequence[str]] | None:
         """The field that a dotted name starts with, the scope whose column it is, and the rest of the name."""
         for candidates in (self.shadowing, self.fields, self.fallback):
             for split in reversed(range(len(parts))):
@@ -91,13 +91,13 @@ class Scope:
                     return found.popitem()[1], self if candidates is self.fields else None, parts[split + 1 :]
         return self.outer.find(parts) if self.outer else None
 
-    def resolve(self, parts: Sequence[str]) -> tuple[Field, Sequence[str]]:
+    def resolve(self, parts: Sequence[str]) -> tuple[ScopeField, Sequence[str]]:
         if (found := self.find(parts)) is None:
             raise self._unknown(parts)
         column, owner, rest = found
         return owner.visible(column) if owner else column, rest
 
-    def visible(self, column: Field) -> Field:
+    def visible(self, column: ScopeField) -> ScopeField:
         """One of this scope's columns, as it is after any grouping."""
         if self.groups is None:
             return column

@@ -13,21 +13,21 @@ from dqdl.errors import RuleError
 from dqdl.sql.analysis.aggregation import direction, has_aggregate
 from dqdl.sql.analysis.constructs import spelling
 from dqdl.sql.analysis.expressions import analyse, condition, default_name, unwrapped
-from dqdl.sql.analysis.scope import Field, Relation, Scope, Value, name_parts
+from dqdl.sql.analysis.scope import Relation, Scope, ScopeField, ScopeValue, name_parts
 from dqdl.sql.functions import call
 from dqdl.sql.functions.arrays import field_of
 from dqdl.sql.functions.generators import GENERATORS, generate
-from dqdl.sql.plan import Plan
+from dqdl.sql.plan import QueryPlan
 from dqdl.sql.values.amendments import amendments
 from dqdl.sql.values.coercion import sortable
-from dqdl.sql.values.terms import Constant, Term, apply, constant, constant_value
+from dqdl.sql.values.terms import ConstantTerm, Term, apply, constant, constant_value
 from dqdl.sql.values.types import BOOLEAN
 
 Clause = Callable[[], str]
 _MAX_GROUPING_SETS = 512  # Spark allows 4,096, for which DuckDB takes 9 GB even on a small table
 
 
-def select(node: exp.Select, source: Relation | None, scope: Scope, plan: Plan) -> Relation:
+def select(node: exp.Select, source: Relation | None, scope: Scope, plan: QueryPlan) -> Relation:
     """`scope` holds the fields of `source`."""
     if not node.expressions:
         raise RuleError("SELECT needs something to select")
@@ -51,12 +51,17 @@ def select(node: exp.Select, source: Relation | None, scope: Scope, plan: Plan) 
 
 
 def project(
-    outputs: Sequence[Field], clauses: Sequence[Clause], plan: Plan, *, distinct: bool = False, eager: bool = False
+    outputs: Sequence[ScopeField],
+    clauses: Sequence[Clause],
+    plan: QueryPlan,
+    *,
+    distinct: bool = False,
+    eager: bool = False,
 ) -> Relation:
     """A query that selects those outputs that its reader uses, or all of them if `eager`."""
     used: dict[str, Term] = {}
 
-    def selected(term: Term, output: Field) -> Term:
+    def selected(term: Term, output: ScopeField) -> Term:
         name, written = plan.fresh_name(), term.written
         used[name] = term
 
@@ -69,8 +74,10 @@ def project(
 
         return Term(term.type, sql=lambda: name, written=text if written and not distinct else None)
 
-    def exposed(output: Field) -> Field:
-        field = Field.lazy(output.name, lambda: Value(selected(output.load().carried, output), output.load().origin))
+    def exposed(output: ScopeField) -> ScopeField:
+        field = ScopeField.lazy(
+            output.name, lambda: ScopeValue(selected(output.load().carried, output), output.load().origin)
+        )
         return replace(field, item=output.item)
 
     def sql() -> str:
@@ -83,7 +90,7 @@ def project(
     return Relation(fields, sql)
 
 
-def ordering(node: exp.Expr, outputs: Sequence[Field], scope: Scope, plan: Plan) -> list[Clause]:
+def ordering(node: exp.Expr, outputs: Sequence[ScopeField], scope: Scope, plan: QueryPlan) -> list[Clause]:
     """ORDER BY, LIMIT and OFFSET."""
     scope = replace(scope, shadowing=outputs, clause="ORDER BY")
     keys: list[tuple[Term, str]] = []
@@ -96,7 +103,7 @@ def ordering(node: exp.Expr, outputs: Sequence[Field], scope: Scope, plan: Plan)
             terms = [analyse(key.this, Scope(outputs, clause="ORDER BY after DISTINCT"))]
         else:
             terms = [analyse(key.this, scope)]
-        keys += [(sortable(term), direction(key)) for term in terms if not isinstance(term, Constant)]
+        keys += [(sortable(term), direction(key)) for term in terms if not isinstance(term, ConstantTerm)]
     clauses: list[Clause] = []
     if keys:
         clauses.append(lambda: "ORDER BY " + ", ".join(f"{plan.sql(term)} {how}" for term, how in keys))
@@ -113,19 +120,19 @@ def _is_selected(key: exp.Expr, node: exp.Select, scope: Scope) -> bool:
     return node.is_star or scope.identity(key) in {scope.identity(item.unalias()) for item in node.expressions}
 
 
-def generated(node: exp.Expr, names: Sequence[str], scope: Scope, *, outer: bool = False) -> list[Field]:
+def generated(node: exp.Expr, names: Sequence[str], scope: Scope, *, outer: bool = False) -> list[ScopeField]:
     """The columns of explode() and its like."""
     if not _is_generator(node):
         raise RuleError(f'"{node.name}" is not a supported generator; there are {", ".join(GENERATORS)}')
     columns = generate(node.name.lower(), [analyse(arg, scope) for arg in node.expressions], outer=outer)
     if names and len(names) != len(columns):
         raise RuleError(f"{node.name.lower()}() gives {len(columns)} columns, but {len(names)} are named")
-    return [Field.of(name, term) for name, term in zip(names or columns, columns.values(), strict=True)]
+    return [ScopeField.of(name, term) for name, term in zip(names or columns, columns.values(), strict=True)]
 
 
-def _outputs(items: Sequence[exp.Expr], scope: Scope) -> list[Field]:
-    outputs: list[Field] = []
-    aliases: list[Field] = []
+def _outputs(items: Sequence[exp.Expr], scope: Scope) -> list[ScopeField]:
+    outputs: list[ScopeField] = []
+    aliases: list[ScopeField] = []
     if sum(_is_generator(item.unalias()) for item in items) > 1:
         raise RuleError("SELECT can have only one generator, such as explode()")
     for item in items:
@@ -138,25 +145,27 @@ def _outputs(items: Sequence[exp.Expr], scope: Scope) -> list[Field]:
             outputs += _star(body, scope)
         else:
             name, value = _output(body, here)
-            outputs.append(Field(item.alias or name, _loader(value), item=unwrapped(body) if value.origin else None))
+            outputs.append(
+                ScopeField(item.alias or name, _loader(value), item=unwrapped(body) if value.origin else None)
+            )
             aliases += outputs[-1:] if item.alias else []
     return outputs
 
 
-def _loader(value: Value) -> Callable[[], Value]:
+def _loader(value: ScopeValue) -> Callable[[], ScopeValue]:
     return lambda: value
 
 
-def _output(node: exp.Expr, scope: Scope) -> tuple[str, Value]:
+def _output(node: exp.Expr, scope: Scope) -> tuple[str, ScopeValue]:
     node = unwrapped(node)
     if isinstance(node, exp.Column) and (found := scope.find(name_parts(node))) and not found[2]:
         column, _ = scope.resolve(name_parts(node))
         return column.name, column.load()
-    value = Value(analyse(node, scope))
+    value = ScopeValue(analyse(node, scope))
     return default_name(node) or spelling(node), value
 
 
-def _star(node: exp.Expr, scope: Scope) -> list[Field]:
+def _star(node: exp.Expr, scope: Scope) -> list[ScopeField]:
     qualifier = name_parts(node)[:-1] if isinstance(node, exp.Column) else []
     if columns := [each for each in scope.fields if each.is_under(qualifier)]:
         return [replace(scope.visible(each), qualifier=(), is_hidden=False, item=None) for each in columns]
@@ -165,11 +174,11 @@ def _star(node: exp.Expr, scope: Scope) -> list[Field]:
     struct = analyse(exp.column(*reversed(qualifier)), scope)
     if not struct.type.fields:
         raise RuleError(f'"{".".join(qualifier)}" is not a table or a struct')
-    return [Field.of(name, field_of(struct, name)) for name, _ in struct.type.fields]
+    return [ScopeField.of(name, field_of(struct, name)) for name, _ in struct.type.fields]
 
 
-def _grouped(node: exp.Select, scope: Scope, plan: Plan) -> tuple[Scope, Clause]:
-    groups: dict[Hashable, Value] = {}
+def _grouped(node: exp.Select, scope: Scope, plan: QueryPlan) -> tuple[Scope, Clause]:
+    groups: dict[Hashable, ScopeValue] = {}
     scope = replace(scope, clause="GROUP BY")
 
     def key(item: exp.Expr) -> Term:
@@ -179,7 +188,9 @@ def _grouped(node: exp.Select, scope: Scope, plan: Plan) -> tuple[Scope, Clause]
             # Without a kernel, the key is not merged into a function that is applied to it.
             # The cast keeps DuckDB from merging `a AND b` into a longer chain.
             kind = value.carried.type
-            groups[identity] = Value(apply(kind, [value.carried], sql=f"CAST({{}} AS {kind.duckdb})"), value.origin)
+            groups[identity] = ScopeValue(
+                apply(kind, [value.carried], sql=f"CAST({{}} AS {kind.duckdb})"), value.origin
+            )
         return groups[identity].carried
 
     sets = [[key(item) for item in items] for items in _grouping_sets(node)]
@@ -193,7 +204,7 @@ def _grouped(node: exp.Select, scope: Scope, plan: Plan) -> tuple[Scope, Clause]
     return replace(scope, groups=groups), sql
 
 
-def _having(node: exp.Select, outputs: Sequence[Field], scope: Scope) -> Term:
+def _having(node: exp.Select, outputs: Sequence[ScopeField], scope: Scope) -> Term:
     groups = scope.groups or {}
     keys = {each.name.lower() for each in scope.fields if each.load in groups}  # these win over aliases
     aliases = [each for each in outputs if each.name.lower() not in keys]

@@ -6,7 +6,7 @@ from dqdl.sql.functions import (  # noqa: F401  (importing a family defines its 
     arrays,
     dates,
     encodings,
-    formatting,
+    formats,
     hashes,
     json_text,
     logic,

@@ -14,7 +14,7 @@ from dqdl.sql.functions.registry import call, function
 from dqdl.sql.values import numbers
 from dqdl.sql.values.casts import cast
 from dqdl.sql.values.coercion import NUMBER, coerced, unified
-from dqdl.sql.values.terms import Constant, Kernel, Term, apply, constant, rowwise
+from dqdl.sql.values.terms import ConstantTerm, Kernel, Term, apply, constant, rowwise
 from dqdl.sql.values.types import (
     BIGINT,
     DOUBLE,
@@ -44,7 +44,7 @@ def _operands(left: Term, right: Term, symbol: str) -> list[Term]:
 
 
 def _as_decimal(term: Term) -> Term:
-    if isinstance(term, Constant) and term.is_literal and term.type.is_integral and term.type != TINYINT:
+    if isinstance(term, ConstantTerm) and term.is_literal and term.type.is_integral and term.type != TINYINT:
         return cast(term, decimal(len(str(abs(term.value))), 0))
     return cast(term, as_decimal(term.type))
 

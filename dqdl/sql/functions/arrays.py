@@ -6,13 +6,13 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from dqdl.common.names import unknown
 from dqdl.errors import RuleError
 from dqdl.sql.functions.registry import call, function, kernel
 from dqdl.sql.values.casts import cast
 from dqdl.sql.values.coercion import ANY, ARRAY, coerced, common_type, unified
 from dqdl.sql.values.terms import Term, apply, constant, constant_value, refusing, rowwise
 from dqdl.sql.values.types import BIGINT, BOOLEAN, INT, MICROS, NULL, STRING, Type, array_of, slot
-from dqdl.suggest import unknown
 
 _MAX_SEQUENCE = 10_000_000
 

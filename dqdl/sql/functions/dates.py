@@ -13,7 +13,7 @@ from dqdl.sql.values import calendar, numbers
 from dqdl.sql.values.calendar import micros
 from dqdl.sql.values.casts import cast
 from dqdl.sql.values.coercion import ANY, coerced
-from dqdl.sql.values.terms import Constant, Term, apply, constant, constant_value
+from dqdl.sql.values.terms import ConstantTerm, Term, apply, constant, constant_value
 from dqdl.sql.values.types import (
     BIGINT,
     BOOLEAN,
@@ -92,7 +92,7 @@ def _day_count(count: Term, what: str) -> Term:
     # Spark refuses a bigint, but reads as int the columns of a CSV that we read as bigint.
     if count.type.is_numeric and not count.type.is_integral:
         raise RuleError(f"{what} needs a whole number of days, not {count.type}")
-    if count.type == STRING and not (isinstance(count, Constant) and count.value.strip().lstrip("+-").isdecimal()):
+    if count.type == STRING and not (isinstance(count, ConstantTerm) and count.value.strip().lstrip("+-").isdecimal()):
         raise RuleError(f"{what} needs a whole number of days, not string")
     return coerced(count, INT, what)
 

@@ -15,7 +15,7 @@ from dqdl.sql.functions.registry import call, function, kernel
 from dqdl.sql.values import types
 from dqdl.sql.values.coercion import ANY, coerced, comparable, explicit_cast, sortable, unified
 from dqdl.sql.values.misspellings import refuse_misspelled
-from dqdl.sql.values.terms import Constant, Kernel, Term, apply, constant, only_where
+from dqdl.sql.values.terms import ConstantTerm, Kernel, Term, apply, constant, only_where
 from dqdl.sql.values.texts import as_keys, beside_words, respelled
 from dqdl.sql.values.types import BOOLEAN, DOUBLE, NULL, STRING
 
@@ -94,7 +94,7 @@ def is_in(value: Term, first: Term, *rest: Term) -> Term:
     for choice in choices:
         refuse_misspelled(choice, [value])
     value, *choices = unified(as_keys([value, *choices]), "IN")
-    fixed = [choice.series for choice in choices if isinstance(choice, Constant)]
+    fixed = [choice.series for choice in choices if isinstance(choice, ConstantTerm)]
     if len(fixed) < len(choices) or value.type.is_nested:
         return any_of(*(call("=", value, choice) for choice in choices))
     members = pl.concat(fixed, rechunk=True)

@@ -7,7 +7,7 @@ from dqdl.sql.functions.arrays import array, field_of, item_from_one, struct_of
 from dqdl.sql.functions.lambdas import apply_lambda
 from dqdl.sql.functions.registry import call, function
 from dqdl.sql.values.coercion import coerced, unified
-from dqdl.sql.values.terms import Constant, Term, apply, constant
+from dqdl.sql.values.terms import ConstantTerm, Term, apply, constant
 from dqdl.sql.values.types import INT, map_of
 
 
@@ -16,7 +16,7 @@ def map_(*args: Term) -> Term:
     if not args or len(args) % 2:
         raise RuleError("map() takes keys and values in pairs")
     keys, values = unified(args[::2], "map()"), unified(args[1::2], "map()")
-    distinct = {repr(key.value) for key in keys if isinstance(key, Constant) and key.value is not None}
+    distinct = {repr(key.value) for key in keys if isinstance(key, ConstantTerm) and key.value is not None}
     if len(distinct) < len(keys):
         raise RuleError("map() is supported with distinct constants as its keys")
     entries = array(*(struct_of(["key", "value"], pair) for pair in zip(keys, values, strict=True)))
@@ -51,7 +51,11 @@ def member(value: Term, key: Term) -> Term:
     """`value[key]` and `value.key`, of a map, a struct or an array."""
     if value.type.name == "map":
         return _value_at(value, key)
-    if isinstance(key, Constant) and isinstance(key.value, str) and not (value.type.element and key.value.isdecimal()):
+    if (
+        isinstance(key, ConstantTerm)
+        and isinstance(key.value, str)
+        and not (value.type.element and key.value.isdecimal())
+    ):
         return field_of(value, key.value)
     return call("get", value, key)
 

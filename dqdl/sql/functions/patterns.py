@@ -10,13 +10,13 @@ import polars as pl
 from dqdl.errors import RuleError
 from dqdl.regexes import columns as regexes
 from dqdl.sql.functions.registry import call, function
-from dqdl.sql.values.terms import Constant, Term, aligned, apply, constant, on_batches
+from dqdl.sql.values.terms import ConstantTerm, Term, aligned, apply, constant, on_batches
 from dqdl.sql.values.types import BOOLEAN, INT, STRING, Type, array_of
 
 
 def _with_pattern(kind: Type, text: Term, settings: Sequence[Term], build: Callable[..., pl.Expr]) -> Term:
     """`build` takes the text and the settings as Python values. If those are columns, it runs for each distinct set."""
-    values = [term.value for term in settings if isinstance(term, Constant)]
+    values = [term.value for term in settings if isinstance(term, ConstantTerm)]
     if None in values:
         return constant(None, kind)
     if len(values) == len(settings):

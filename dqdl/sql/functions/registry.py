@@ -11,11 +11,11 @@ from functools import cached_property
 from inspect import Parameter, signature
 from typing import TypeVar
 
+from dqdl.common.names import nearest
 from dqdl.errors import RuleError
 from dqdl.sql.values.coercion import ANY, coerced
 from dqdl.sql.values.terms import Kernel, Term, apply, rowwise
 from dqdl.sql.values.types import Type
-from dqdl.suggest import nearest
 
 _Build = TypeVar("_Build", bound=Callable[..., Term])
 _Kernel = TypeVar("_Kernel", bound=Kernel)

@@ -11,7 +11,7 @@ from dqdl.errors import RuleError
 from dqdl.sql.functions.registry import call, function, kernel, per_row
 from dqdl.sql.values.casts import cast
 from dqdl.sql.values.coercion import ANY, coerced, unified
-from dqdl.sql.values.terms import Constant, Term, apply, constant, refusing, rowwise
+from dqdl.sql.values.terms import ConstantTerm, Term, apply, constant, refusing, rowwise
 from dqdl.sql.values.types import BIGINT, BINARY, BOOLEAN, INT, STRING, array_of
 
 _MAX_LENGTH = 10_000_000  # of a string that a function is asked to make
@@ -109,7 +109,7 @@ def locate(part: Term, text: Term, start: Term | None = None) -> Term:
 @function("replace", STRING)
 def replace(text: Term, old: Term, new: Term | None = None) -> Term:
     new = new or constant("", STRING)
-    if isinstance(old, Constant) and isinstance(new, Constant) and old.value and new.value is not None:
+    if isinstance(old, ConstantTerm) and isinstance(new, ConstantTerm) and old.value and new.value is not None:
         return apply(STRING, [text], lambda column: column.str.replace_all(old.value, new.value, literal=True))
     return apply(
         STRING, [text, old, new], rowwise(lambda text, old, new: text.replace(old, new) if old else text, STRING)

@@ -13,7 +13,7 @@ from dqdl.sql.values import calendar, date_patterns, numbers
 from dqdl.sql.values.calendar import from_micros, micros
 from dqdl.sql.values.casts import cast
 from dqdl.sql.values.coercion import ANY, NUMBER, coerced
-from dqdl.sql.values.terms import NOW, Constant, Term, apply, constant, constant_value, rowwise
+from dqdl.sql.values.terms import NOW, ConstantTerm, Term, apply, constant, constant_value, rowwise
 from dqdl.sql.values.types import BIGINT, DATE, INT, MICROS, STRING, TIMESTAMP, decimal
 
 _DEFAULT_PATTERN = constant("yyyy-MM-dd HH:mm:ss", STRING)
@@ -82,10 +82,10 @@ def from_unixtime(seconds: Term, pattern: Term | None = None) -> Term:
 def _shifted(moment: Term, zone: Term, offset: Callable[[int, tzinfo], int]) -> Term:
     def shift(count: int, name: str) -> int:
         if (found := calendar.zone(name)) is None:
-            raise RuleError(f'no time zone "{name}"' if isinstance(zone, Constant) else "a time zone is not known")
+            raise RuleError(f'no time zone "{name}"' if isinstance(zone, ConstantTerm) else "a time zone is not known")
         return count + offset(count, found)
 
-    if isinstance(zone, Constant) and zone.value is not None:
+    if isinstance(zone, ConstantTerm) and zone.value is not None:
         shift(0, zone.value)  # an unknown zone is refused before any data is read
     return apply(TIMESTAMP, [moment, zone], lambda at, name: rowwise(shift, BIGINT)(micros(at), name), refuses=True)
 

@@ -35,7 +35,7 @@ class Use:
         return not self.ways or "value" in self.ways
 
 
-class Guard(NamedTuple):
+class LossGuard(NamedTuple):
     """An expression that must stop a job's step where it would lose a value."""
 
     kind: Literal["null", "wrap", "text", "sum", "+", "-", "*"]
@@ -63,7 +63,7 @@ class Amendments:
     literals: list[tuple[exp.Expr, str]] = field(default_factory=list)  # dates, each with its standard spelling
     texts: list[tuple[Table, str]] = field(default_factory=list)  # columns whose characters are read
     carried: list[tuple[exp.Expr, str]] = field(default_factory=list)  # selected, by a name, with their characters
-    guards: list[Guard] = field(default_factory=list)
+    guards: list[LossGuard] = field(default_factory=list)
     lost: list[tuple[object, int]] = field(default_factory=list)  # what a guard met; Polars hands on only a message
     coercions: list[Coercion] = field(default_factory=list)
 

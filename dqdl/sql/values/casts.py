@@ -6,7 +6,7 @@ import polars as pl
 
 from dqdl.errors import RuleError
 from dqdl.sql.values import calendar, numbers
-from dqdl.sql.values.terms import NOW, Constant, Kernel, Term, apply, batchwise, constant, on_batches
+from dqdl.sql.values.terms import NOW, ConstantTerm, Kernel, Term, apply, batchwise, constant, on_batches
 from dqdl.sql.values.types import (
     BIGINT,
     BINARY,
@@ -35,13 +35,13 @@ def cast(term: Term, target: Type, *, checked: bool = False) -> Term:
         return term
     if source == NULL:
         return constant(None, target)
-    if source == STRING and target.is_datetime and isinstance(term, Constant):
+    if source == STRING and target.is_datetime and isinstance(term, ConstantTerm):
         term = constant(calendar.spelled_out(term.value, NOW.get()), STRING)
     if source.misreading and (target.is_numeric or target.is_datetime):
         raise RuleError(source.misreading)
     if is_plain(source, target):
-        if isinstance(term, Constant):  # far quicker than a kernel, and IN lists can be long
-            return Constant(target, term.series.cast(target.polars))
+        if isinstance(term, ConstantTerm):  # far quicker than a kernel, and IN lists can be long
+            return ConstantTerm(target, term.series.cast(target.polars))
         return apply(target, [term], lambda value: value.cast(target.polars), f"CAST({{}} AS {target.duckdb})")
     return apply(target, [term], _required_kernel(source, target, checked))
 

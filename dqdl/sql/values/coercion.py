@@ -9,7 +9,7 @@ from dqdl.errors import RuleError
 from dqdl.sql.values.amendments import Coercion, amendments
 from dqdl.sql.values.casts import cast
 from dqdl.sql.values.losses import read_strictly
-from dqdl.sql.values.terms import Constant, Term
+from dqdl.sql.values.terms import ConstantTerm, Term
 from dqdl.sql.values.texts import as_string, as_written
 from dqdl.sql.values.types import (
     BIGINT,
@@ -113,7 +113,7 @@ def _coercion(text: Term, target: Type) -> Type:
     """Spark would read `-0.5` as the integer 0. That is not done to a column which is text only by our inference."""
     is_widened = text.type.has_numbers and target.is_integral
     target = _ANY_NUMBER if is_widened else target
-    if not isinstance(text, Constant) and (node := amendments().nodes.get(text)) is not None:
+    if not isinstance(text, ConstantTerm) and (node := amendments().nodes.get(text)) is not None:
         amendments().coercions.append(Coercion(node, target, is_widened))
     return target
 

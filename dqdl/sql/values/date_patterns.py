@@ -11,7 +11,7 @@ from typing import NamedTuple
 import polars as pl
 
 from dqdl.errors import RuleError
-from dqdl.sources.spellings.dates import MONTH_NAMES
+from dqdl.sources.inference.date_formats import MONTH_NAMES
 from dqdl.sql.values import calendar
 from dqdl.sql.values.terms import Kernel, batchwise, refusing
 from dqdl.sql.values.types import MICROS, STRING, TIMESTAMP

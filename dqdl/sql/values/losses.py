@@ -7,12 +7,12 @@ from collections.abc import Sequence
 import polars as pl
 
 from dqdl.errors import RuleError
-from dqdl.sql.values.amendments import Coercion, Guard, amendments
-from dqdl.sql.values.terms import Constant, Term, apply, on_batches
+from dqdl.sql.values.amendments import Coercion, LossGuard, amendments
+from dqdl.sql.values.terms import ConstantTerm, Term, apply, on_batches
 from dqdl.sql.values.types import STRING
 
 
-def guarded(guard: Guard, operands: Sequence[Term], result: Term) -> Term:
+def guarded(guard: LossGuard, operands: Sequence[Term], result: Term) -> Term:
     """Return `result`, such that it raises where it is null although no operand is. Blank text is no value."""
     found = amendments()
     found.guards.append(guard)
@@ -47,7 +47,7 @@ def read_strictly(text: Term, result: Term) -> Term:
     if text.type != STRING or (node := found.nodes.get(text)) is None:
         return result
     if not found.is_strict:
-        found.coercions += [] if isinstance(text, Constant) else [Coercion(node, result.type, is_widened=False)]
+        found.coercions += [] if isinstance(text, ConstantTerm) else [Coercion(node, result.type, is_widened=False)]
         return result
     message = f"text that is no {result.type} would become null; mend such values, or make them null with try_cast"
-    return guarded(Guard("text", node, (node,), result.type, message, reads_text=True), [text], result)
+    return guarded(LossGuard("text", node, (node,), result.type, message, reads_text=True), [text], result)

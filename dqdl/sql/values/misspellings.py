@@ -8,9 +8,9 @@ from collections.abc import Sequence
 import polars as pl
 
 from dqdl.errors import RuleError
-from dqdl.sources.spellings.dates import is_date, shape_of
+from dqdl.sources.inference.date_formats import is_date, shape_of
 from dqdl.sql.values.casts import converted
-from dqdl.sql.values.terms import Constant, Term
+from dqdl.sql.values.terms import ConstantTerm, Term
 from dqdl.sql.values.types import DOUBLE, STRING
 
 # Words, blanks and fillers such as 0000-00-00 are not among these: a rule may look for them in a column that has none.
@@ -22,11 +22,11 @@ _LIKE_A_NUMBER = re.compile(rf"{_TEMPLATE}|^\W*\d[\W\d]*$")
 
 def refuse_misspelled(value: Term, others: Sequence[Term], *, may_be_odd: bool = True) -> None:
     """`others` are what `value` is compared with."""
-    texts = [other.value or "" for other in others if isinstance(other, Constant) and other.type == STRING]
+    texts = [other.value or "" for other in others if isinstance(other, ConstantTerm) and other.type == STRING]
     if (shapes := value.type.date_shapes) and any(is_date(text) and shape_of(text) not in shapes for text in texts):
         raise RuleError(str(value.type.misreading))  # as text, `3/4/2021` would miss `03/04/2021`
     kind = DOUBLE if value.type.is_decimal else value.type
-    if isinstance(value, Constant) or not (kind.is_numeric or kind.is_datetime):
+    if isinstance(value, ConstantTerm) or not (kind.is_numeric or kind.is_datetime):
         return
     look = _LIKE_A_NUMBER if kind.is_numeric else _LIKE_A_DATE
     if not (suspects := list(filter(look.search, texts))):

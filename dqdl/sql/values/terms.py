@@ -43,7 +43,7 @@ class Term:
 
     def inputs(self) -> list[Term]:
         """The parts that no kernel works out: columns, aggregates and the like."""
-        return [part for part in self.parts() if not (part.is_computed or isinstance(part, Constant))]
+        return [part for part in self.parts() if not (part.is_computed or isinstance(part, ConstantTerm))]
 
     @property
     def is_computed(self) -> bool:
@@ -70,7 +70,7 @@ class Term:
         return self.size > _FEW_COPIES * sum(1 if part.is_computed else part.size for part in self.parts())
 
 
-class Constant(Term):
+class ConstantTerm(Term):
     def __init__(self, kind: Type, series: pl.Series, *, is_literal: bool = False) -> None:
         super().__init__(kind, kernel=self._literal)
         self.series = series
@@ -87,12 +87,12 @@ class Constant(Term):
         return pl.lit(self.value, self.type.polars)
 
 
-def constant(value: object, kind: Type) -> Constant:
-    return Constant(kind, pl.Series([value], dtype=kind.polars), is_literal=value is not None)
+def constant(value: object, kind: Type) -> ConstantTerm:
+    return ConstantTerm(kind, pl.Series([value], dtype=kind.polars), is_literal=value is not None)
 
 
 def constant_value(term: Term, what: str) -> Any:
-    if not isinstance(term, Constant):
+    if not isinstance(term, ConstantTerm):
         raise RuleError(f"{what} must be a constant")
     return term.value
 
@@ -113,9 +113,9 @@ def apply(
             "and nullif, BETWEEN and the like count an operand each time they use it"
         )
     term = Term(kind, tuple(args), kernel, sql.format if isinstance(sql, str) else sql, size, refuses)
-    constants = [arg.series for arg in args if isinstance(arg, Constant)]
+    constants = [arg.series for arg in args if isinstance(arg, ConstantTerm)]
     if kernel and len(constants) == len(args):
-        return Constant(kind, _run(kernel, constants, kind.polars))
+        return ConstantTerm(kind, _run(kernel, constants, kind.polars))
     return term
 
 
@@ -153,7 +153,7 @@ def _stepwise(term: Term, inputs: Sequence[Term], *columns: pl.Series) -> pl.Ser
     """Work out each part once."""
     values = dict(zip(inputs, columns, strict=True))
     for part in term.parts():
-        if isinstance(part, Constant):
+        if isinstance(part, ConstantTerm):
             values[part] = part.series
         elif part.kernel and part.args:
             values[part] = _run(part.kernel, [values[arg] for arg in part.args], part.type.polars)
@@ -168,7 +168,7 @@ def _needs_columns(term: Term) -> bool:
     """
     if not term.args or term.kernel is None:
         return False
-    if term.sql is None and isinstance(term.args[0], Constant):
+    if term.sql is None and isinstance(term.args[0], ConstantTerm):
         return True
     compound = [str(index) for index, arg in enumerate(term.args) if arg.args]
     if not compound:

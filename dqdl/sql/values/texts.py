@@ -9,7 +9,7 @@ import polars as pl
 
 from dqdl.sql.values.amendments import amendments, note
 from dqdl.sql.values.casts import cast
-from dqdl.sql.values.terms import Constant, Term, apply, constant, constant_value
+from dqdl.sql.values.terms import ConstantTerm, Term, apply, constant, constant_value
 from dqdl.sql.values.types import DOUBLE, STRING, Type
 
 _WHOLE = "-?(?:0|[1-9][0-9]*)"
@@ -35,7 +35,7 @@ def as_key(term: Term) -> Term:
 
 def as_keys(terms: Sequence[Term]) -> Sequence[Term]:
     """Return terms that are to be matched with each other, as text if each has odd values or is text."""
-    if all(each.key or (each.type == STRING and not isinstance(each, Constant)) for each in terms):
+    if all(each.key or (each.type == STRING and not isinstance(each, ConstantTerm)) for each in terms):
         return list(map(as_key, terms))
     return terms
 
@@ -88,4 +88,4 @@ def _is_read(text: Term, kind: Type) -> bool:
 
 
 def _text_of(term: Term) -> str | None:
-    return term.value if isinstance(term, Constant) and term.type == STRING else None
+    return term.value if isinstance(term, ConstantTerm) and term.type == STRING else None

@@ -13,7 +13,7 @@ from dqdl.engines.spark.faults import raising
 from dqdl.engines.spark.literals import quoted, text
 from dqdl.engines.spark.sql.rewrites import Rewrite, span_of
 from dqdl.errors import RuleError
-from dqdl.sql.values.amendments import Amendments, Guard, Use, Way
+from dqdl.sql.values.amendments import Amendments, LossGuard, Use, Way
 from dqdl.sql.values.texts import key_pattern
 
 WRITTEN = "_dqdl_written "  # before a column's name, for the column with its characters
@@ -98,7 +98,7 @@ def _end_of_list(tokens: Sequence[Token], start: int) -> int:
     raise RuleError("on Spark, a SELECT that hands on the text of a column needs a FROM")
 
 
-def _guarded(guard: Guard, whole: str, *operands: str) -> str:
+def _guarded(guard: LossGuard, whole: str, *operands: str) -> str:
     if guard.kind == "sum":
         return f"coalesce(try_{whole.lstrip()}, IF({whole} IS NULL, NULL, {raising(guard.message)}))"
     (value,) = operands or (whole,)
@@ -108,7 +108,7 @@ def _guarded(guard: Guard, whole: str, *operands: str) -> str:
     return f"IF({is_given} AND ({checked[guard.kind]}) IS NULL, {stop}, {whole})"
 
 
-def _arithmetic(top: Guard, operators: Mapping[int, Guard]) -> Rewrite:
+def _arithmetic(top: LossGuard, operators: Mapping[int, LossGuard]) -> Rewrite:
     """One guard for `a * b + c` as a whole, since a guard repeats its operands and nested ones would multiply."""
     leaves: list[exp.Expr] = []
 

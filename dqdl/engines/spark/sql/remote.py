@@ -11,7 +11,7 @@ from dqdl.engines.spark.settings import ANSI, ZONE
 from dqdl.engines.spark.sql.settings import SETTINGS
 from dqdl.engines.spark.sql.uses import COMPARISONS
 from dqdl.errors import RuleError
-from dqdl.sql.parsing import Statement
+from dqdl.sql.parser import Statement
 from dqdl.vocabulary.types import DataType, Kind
 
 _UTC = ("utc", "etc/utc", "gmt", "z", "+00:00")

@@ -13,18 +13,18 @@ from pyspark.sql import types as st
 
 from dqdl.engines.spark.faults import as_rule_error
 from dqdl.engines.spark.literals import quoted
-from dqdl.engines.spark.nesting import holds
+from dqdl.engines.spark.nested_values import holds
 from dqdl.engines.spark.settings import DATE_POLICY, is_remote
-from dqdl.engines.spark.sql import remote, screening
+from dqdl.engines.spark.sql import regex_guard, remote
 from dqdl.engines.spark.sql.amending import WRITTEN
+from dqdl.engines.spark.sql.empty_tables import Shell
 from dqdl.engines.spark.sql.settings import analysing_session, moved
-from dqdl.engines.spark.sql.shells import Shell
 from dqdl.engines.spark.sql.text import rewritten
 from dqdl.engines.spark.tables import SparkTable
 from dqdl.errors import RuleError
-from dqdl.sources.readings import Reading
+from dqdl.sources.inference.inferred_columns import InferredColumn
 from dqdl.sql.parameters import Parameters, bound
-from dqdl.sql.parsing import Statement, filter_of, parse_predicate, parse_query
+from dqdl.sql.parser import Statement, filter_of, parse_predicate, parse_query
 from dqdl.sql.session import Outline, SqlSession
 from dqdl.vocabulary.expressions import PRIMARY, Field, View
 from dqdl.vocabulary.types import DataType
@@ -50,11 +50,11 @@ class SparkSqlSession:
         """`:name` in the text stands for a parameter. A table's timestamps come back as instants, read as UTC."""
         return self._run(text, parameters or {}, as_step=False)[0]
 
-    def step(self, text: str, parameters: Parameters) -> tuple[DataFrame, dict[str, Reading]]:
+    def step(self, text: str, parameters: Parameters) -> tuple[DataFrame, dict[str, InferredColumn]]:
         """As `SqlSession.step`: the rows, and how to read those columns that are a text file's own characters."""
         return self._run(text, parameters, as_step=True)
 
-    def _run(self, text: str, parameters: Parameters, *, as_step: bool) -> tuple[DataFrame, dict[str, Reading]]:
+    def _run(self, text: str, parameters: Parameters, *, as_step: bool) -> tuple[DataFrame, dict[str, InferredColumn]]:
         sql, reading, outline = self._vetted(text, parse_query(text), parameters, is_condition=False, as_step=as_step)
         frame = self._analysed(f"({sql})", reading, {})
         names = frame.columns
@@ -126,7 +126,7 @@ class SparkSqlSession:
             remote.require_same_meaning(self._spark, statement, types)
         tables = [self._tables[alias] for alias in read]
         with_values = bound(statement, parameters)
-        if seconds := screening.screen_regexes(with_values, tables):
+        if seconds := regex_guard.screen_regexes(with_values, tables):
             self.seconds_allowed[text] = seconds
         reading = {alias: [_carried(self._tables[alias], name) for name in names] for alias, names in read.items()}
         texts = ((alias, name) for table, name in outline.amendments.texts for alias in read if shells[alias] is table)

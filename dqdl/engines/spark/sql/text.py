@@ -16,7 +16,7 @@ from dqdl.engines.spark.sql import amending, dates, uses
 from dqdl.engines.spark.sql.rewrites import applied
 from dqdl.errors import RuleError
 from dqdl.sql.parameters import Parameters
-from dqdl.sql.parsing import Statement, table_name, tokens_of
+from dqdl.sql.parser import Statement, table_name, tokens_of
 from dqdl.sql.values.amendments import Amendments
 
 _PLAIN_TOKEN = re.compile(r"[\w\s.+-]+|->|[xX]'[0-9a-fA-F]*'|[!%&()*,/:<=>\[\]^|~]+", re.ASCII)

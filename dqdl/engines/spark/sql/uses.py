@@ -10,7 +10,7 @@ from sqlglot import exp
 
 from dqdl.sql.analysis.expressions import unwrapped
 from dqdl.sql.functions.registry import SCALARS
-from dqdl.sql.parsing import Statement
+from dqdl.sql.parser import Statement
 from dqdl.sql.values import calendar
 from dqdl.sql.values.types import DATE, TIMESTAMP, Type
 

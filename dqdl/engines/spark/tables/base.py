@@ -15,7 +15,7 @@ from dqdl.vocabulary.expressions import Field, View
 from dqdl.vocabulary.types import DataType
 
 if TYPE_CHECKING:
-    from dqdl.sources.files import StoredFile
+    from dqdl.storage.listing import StoredFile
 
 ROW = "_dqdl_row"
 NANOSECONDS = "_nanoseconds"  # ends the name of the column that holds what a time has beyond microseconds

@@ -16,18 +16,18 @@ from dqdl.engines.spark.tables import native, tasks
 from dqdl.engines.spark.tables.file_shards import FileShards
 from dqdl.engines.spark.tables.pieces import FileSlice, Piece, WholeFile
 from dqdl.errors import DqdlError, SourceError
-from dqdl.sources.compression import Expander
+from dqdl.sources.compression.streams import Expander
 from dqdl.sources.contents import Content, identify
 from dqdl.sources.delimited.slices import Slice, SlicedFile
 from dqdl.sources.detection import named_format
-from dqdl.sources.failures import reading
-from dqdl.sources.files import Listing, StoredFile, is_s3
+from dqdl.sources.file_formats import head_rows
 from dqdl.sources.folders import file_name
+from dqdl.sources.inference.inferred_columns import SAMPLE_ROWS
 from dqdl.sources.options import ReadOptions
-from dqdl.sources.readings import SAMPLE_ROWS
-from dqdl.sources.respelling import head_rows
-from dqdl.sources.scratch import scratch_scope
 from dqdl.sources.table import Table
+from dqdl.storage.failures import reading
+from dqdl.storage.listing import Listing, StoredFile, is_s3
+from dqdl.storage.scratch import scratch_scope
 
 SAMPLE_BYTES = 2**20  # files of this size in all are read on the driver, which is quicker than starting a task
 _MOST_FOOTERS = 500  # that the driver reads by itself

@@ -12,11 +12,11 @@ import polars as pl
 from pyspark.sql import DataFrame, SparkSession
 
 from dqdl.engines.spark.tables import native, tasks
-from dqdl.engines.spark.tables.carrying import Selection, to_arrow
 from dqdl.engines.spark.tables.pieces import Piece, Step, after, changed
-from dqdl.sources.failures import reading
-from dqdl.sources.scans import scan_batches
+from dqdl.engines.spark.tables.transfer import Selection, to_arrow
+from dqdl.frames.scans import scan_batches
 from dqdl.sources.shards import Outcome, Work
+from dqdl.storage.failures import reading
 
 _BATCH_CELLS = 1_000_000
 

@@ -13,12 +13,12 @@ from pyspark.sql import types as st
 
 from dqdl.engines.spark.tables import tasks
 from dqdl.engines.spark.tables.base import ROW
-from dqdl.engines.spark.tables.carrying import Selection, restored, to_arrow
 from dqdl.engines.spark.tables.frames import FrameTable
 from dqdl.engines.spark.tables.pieces import Step, after, origin
+from dqdl.engines.spark.tables.transfer import Selection, restored, to_arrow
 from dqdl.engines.spark.tables.types import has_twin, to_polars
-from dqdl.sources.arrow_batches import joined
-from dqdl.sources.columns import column
+from dqdl.frames.arrow_batches import joined
+from dqdl.frames.columns import column
 from dqdl.sources.shards import Outcome, Work
 from dqdl.sources.table import Table
 from dqdl.vocabulary.expressions import Field

@@ -9,11 +9,11 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import DataType as SparkType
 from pyspark.sql.types import NullType
 
+from dqdl.common.names import distinct
 from dqdl.engines.spark.tables.base import ROW, Slots, SparkTable
 from dqdl.engines.spark.tables.tasks import spark_failure
 from dqdl.engines.spark.tables.types import from_spark, without_collations
 from dqdl.errors import SourceError
-from dqdl.sources.naming import distinct
 from dqdl.vocabulary.expressions import View
 from dqdl.vocabulary.types import DataType
 

@@ -16,16 +16,16 @@ from pyspark.sql.types import StructField, StructType, TimestampType
 
 from dqdl.engines.spark.literals import quoted
 from dqdl.engines.spark.tables.base import ROW
-from dqdl.engines.spark.tables.carrying import Selection, has_nanoseconds, send
 from dqdl.engines.spark.tables.pieces import Piece, WholeFile, constants, origin
+from dqdl.engines.spark.tables.transfer import Selection, has_nanoseconds, send
 from dqdl.engines.spark.tables.types import carrier, to_spark
-from dqdl.sources import nested
-from dqdl.sources.columns import instance
-from dqdl.sources.failures import reading
-from dqdl.sources.files import list_files
+from dqdl.frames import nested
+from dqdl.frames.columns import instance
 from dqdl.sources.formats import calendars
 from dqdl.sources.formats.parquet import scanned_schema
 from dqdl.sources.formats.parquet_footer import read_footer
+from dqdl.storage.failures import reading
+from dqdl.storage.listing import list_files
 
 # Hadoop takes other characters for patterns or schemes, and passes over a file whose name looks hidden.
 _PLAIN_PATH = re.compile(r"(?:/[\w.=+@~ %-]+)*/(?![_.])[\w.=+@~ %-]+(?<!\._COPYING_)", re.ASCII)

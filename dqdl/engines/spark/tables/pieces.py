@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from dqdl.errors import SourceError
-from dqdl.sources.columns import column
-from dqdl.sources.compression import Expander
+from dqdl.frames.columns import column
+from dqdl.sources.compression.streams import Expander
 from dqdl.sources.contents import identify
 from dqdl.sources.delimited.slices import SlicedFile
-from dqdl.sources.files import StoredFile
 from dqdl.sources.options import ReadOptions
+from dqdl.storage.listing import StoredFile
 
 Step = Mapping[str, pl.Expr]  # columns to add or replace
 

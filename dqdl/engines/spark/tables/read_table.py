@@ -10,14 +10,14 @@ from pyspark.sql import functions as F
 
 from dqdl.engines.polars.expressions import viewed
 from dqdl.engines.polars.scan import require_readable
-from dqdl.engines.polars.types import from_polars
 from dqdl.engines.spark.tables.base import NANOSECONDS, Slots, SparkTable
-from dqdl.engines.spark.tables.carrying import Selection, Value, has_nanoseconds, nanoseconds, send
 from dqdl.engines.spark.tables.file_shards import FileShards
 from dqdl.engines.spark.tables.frame_shards import FrameShards
 from dqdl.engines.spark.tables.pieces import constants
-from dqdl.sources.failures import reading
+from dqdl.engines.spark.tables.transfer import Selection, TransferredColumn, has_nanoseconds, nanoseconds, send
+from dqdl.frames.dtypes import from_polars
 from dqdl.sources.table import Table
+from dqdl.storage.failures import reading
 from dqdl.vocabulary.expressions import View
 from dqdl.vocabulary.types import DataType
 
@@ -53,13 +53,13 @@ class ReadTable(SparkTable):
     def confirm(self, names: Iterable[str]) -> bool:
         names = list(names)
         with reading(self.name):
-            self.table.vouch(filter(self._is_expected_key, self.text_columns.intersection(names)))
+            self.table.mark_confirmed(filter(self._is_expected_key, self.text_columns.intersection(names)))
             return self.table.confirm(names)
 
     def _is_expected_key(self, name: str) -> bool:
         """The driver knows every value of a partition's key, so it needs no pass and no Python on the executors."""
         shards = self.table.shards
-        if not isinstance(shards, FileShards) or (doubt := self.table.doubt(name)) is None:
+        if not isinstance(shards, FileShards) or (doubt := self.table.violation(name)) is None:
             return False
         keys = constants(shards.pieces, name)
         return keys is not None and not keys.to_frame().select(doubt.any()).item()
@@ -91,9 +91,9 @@ class ReadTable(SparkTable):
         for slot, (name, view) in slots.items():
             if view is not View.VALUE:
                 dtype = table.usual_type(name) if view is View.USUAL else pl.String()
-                values[slot] = Value(name, viewed(table, name, view), dtype)
+                values[slot] = TransferredColumn(name, viewed(table, name, view), dtype)
                 continue
-            values[slot] = Value(name, table.value(name), table.dtype(name))
+            values[slot] = TransferredColumn(name, table.value(name), table.dtype(name))
             if has_nanoseconds(table.dtype(name)):
-                values[slot + NANOSECONDS] = Value(name, nanoseconds(table.value(name)), pl.Int16())
+                values[slot + NANOSECONDS] = TransferredColumn(name, nanoseconds(table.value(name)), pl.Int16())
         return Selection(values)

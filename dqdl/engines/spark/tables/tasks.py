@@ -14,8 +14,8 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import StructType
 
 from dqdl.errors import DqdlError, SourceError
-from dqdl.sources.failures import first_line, reading
-from dqdl.sources.scratch import scratch_scope
+from dqdl.storage.failures import first_line, reading
+from dqdl.storage.scratch import scratch_scope
 
 LEAST_TASK_BYTES, MOST_TASK_BYTES = 2**23, 2**27
 _TASKS_WANTED = 16  # Spark Connect does not tell how many cores there are

@@ -5,8 +5,8 @@ from __future__ import annotations
 import polars as pl
 from pyspark.sql import types as st
 
-from dqdl.engines.polars.types import from_polars
-from dqdl.sources.columns import instance
+from dqdl.frames.columns import instance
+from dqdl.frames.dtypes import from_polars
 from dqdl.vocabulary import types
 from dqdl.vocabulary.types import MAX_DECIMAL_DIGITS, DataType, Kind
 

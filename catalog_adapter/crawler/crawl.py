@@ -1,0 +1,71 @@
+"""A crawl from end to end: survey a place, then write what changed."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from catalog_adapter.catalog.base import Catalog
+from catalog_adapter.catalog.connections import Connection, refuse_secrets
+from catalog_adapter.catalog.errors import TableDefinitionError
+from catalog_adapter.catalog.layout import canonical_location, is_file_location
+from catalog_adapter.catalog.names import plain_name
+from catalog_adapter.catalog.records import given_options
+from catalog_adapter.crawler.catalog_updates import mark_vanished, place_of, register
+from catalog_adapter.crawler.folders import FolderCrawl, Settings
+from catalog_adapter.crawler.records import Classifier, CrawlReport, Problem
+from dqdl.errors import UsageError
+
+if TYPE_CHECKING:
+    from dqdl.vocabulary.engine import Progress
+
+
+def crawl(
+    catalog: Catalog,
+    location: str | os.PathLike[str],
+    database: str = "default",
+    *,
+    connection: str | None = None,
+    prefix: str = "",
+    exclude: Sequence[str] = (),
+    classifiers: Sequence[Classifier] = (),
+    table_level: int | None = None,
+    sample_size: int | None = None,
+    afresh: bool = False,
+    progress: Progress | None = None,
+) -> CrawlReport:
+    """Put the tables at a path, an S3 URI or a PostgreSQL URI into a database of the catalog.
+
+    With a `connection`, the location is `database/schema/table`. The first classifier that matches a file gives its
+    options. `table_level` makes each folder at that depth a table, the location being 1. `sample_size` caps the files
+    read in each folder. `afresh` reads unchanged files again, and reconsiders which folders are tables.
+    """
+    location, database = os.fsdecode(location), plain_name(database, "database")
+    exclude = [exclude] if isinstance(exclude, str) else exclude
+    refuse_secrets(location)
+    for name, number in (("table level", table_level), ("sample size", sample_size)):
+        if number is not None and number < 1:
+            raise UsageError(f"the {name} must be 1 or more")
+    known = catalog.tables(database)
+    if connection is None and is_file_location(location):
+        settings = Settings(exclude, classifiers, table_level, sample_size, afresh, progress)
+        survey = FolderCrawl(catalog.start, canonical_location(location), known, settings).survey()
+    else:
+        from catalog_adapter.crawler.postgres import survey_database
+
+        if table_level or sample_size or any(given_options(each.options) for each in classifiers):
+            raise UsageError("reading options, a table level and a sample size are for files, not for a database")
+        server = Connection("", location) if connection is None else catalog.connections.get(connection)
+        survey = survey_database(server, "%" if connection is None else location, exclude, known)
+
+    names = {place_of(table): table.name for table in sorted(known, key=lambda table: table.crawled)}
+    changes = []
+    for found in survey.tables:
+        try:
+            changes.append(register(catalog, database, prefix, found, names.get(place_of(found))))
+        except TableDefinitionError as error:
+            survey.problems.append(Problem(found.location, str(error), error.detail))
+    changes += [mark_vanished(catalog, name) for name in survey.gone]
+    changes.sort(key=lambda change: change.name)
+    return CrawlReport(changes, survey.problems, survey.notes, survey.files, survey.files_read)

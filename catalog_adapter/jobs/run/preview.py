@@ -1,0 +1,83 @@
+"""The first rows of any node, as the next delivery would have them. Nothing is written, not even to the workspace."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from typing import NamedTuple
+
+import polars as pl
+
+from catalog_adapter.catalog.selection import open_catalog
+from catalog_adapter.jobs.backends.rowwise import first_rows, typed
+from catalog_adapter.jobs.backends.selection import open_engine
+from catalog_adapter.jobs.definition.model import Job
+from catalog_adapter.jobs.gate import Terms
+from catalog_adapter.jobs.run.flow import Flow
+from catalog_adapter.jobs.run.inputs import find_sources
+from catalog_adapter.jobs.run.loader import loads_of
+from catalog_adapter.jobs.run.options import BookmarkMode, RunOptions
+from catalog_adapter.jobs.run.queue import Queue
+from catalog_adapter.jobs.run.spark_limits import require_writable
+from catalog_adapter.jobs.sources.batches import whole
+from catalog_adapter.jobs.state.deliveries import Deliveries
+from catalog_adapter.jobs.state.home import Home
+from catalog_adapter.jobs.state.ledger import read_ledger
+from catalog_adapter.jobs.state.runs import new_run_id
+from catalog_adapter.jobs.steps.base import StepContext
+from catalog_adapter.jobs.targets.sinks import open_sinks
+from catalog_adapter.runtime.errors import HaltError, RefusalError, doing
+from dqdl.common.names import unknown
+from dqdl.common.times import run_time
+from dqdl.errors import DataQualityError, UsageError
+from dqdl.history.store import History
+from dqdl.storage.temporary import TemporaryFolder
+from dqdl.storage.workspace import history_path
+
+
+class Preview(NamedTuple):
+    node: str
+    head: pl.DataFrame
+    rows: int  # in all
+
+
+def preview_job(
+    job: Job,
+    node: str | None = None,
+    *,
+    limit: int = 10,
+    bookmark: BookmarkMode = "enable",
+    now: datetime | None = None,
+) -> Preview:
+    """By default, of the last target or step. Raises DataQualityError if a gate on the way would halt."""
+    nodes = [*job.sources, *(output for step in job.steps.values() for output in step.outputs), *job.targets]
+    node = node or nodes[-1]
+    if node not in nodes:
+        raise UsageError(f"{job.name} has {unknown('source, step or target', node, nodes)}")
+    home, catalog = Home(job.name, job.folder), open_catalog(job.catalog, job.folder)
+    options = RunOptions(run_time(now), bookmark)
+    sinks = open_sinks(job, catalog)
+    require_writable(job, sinks.values())
+    with TemporaryFolder() as scratch, open_engine(job, scratch) as engine:
+        found, deliveries = find_sources(job, catalog, engine, options), Deliveries(home)
+        delivery = None
+        if bookmark == "disable":
+            batches = {name: whole(source, found[name], job) for name, source in job.sources.items()}
+        else:
+            queue = Queue(job, found, sinks, read_ledger(home), deliveries, options)
+            queue.admit()
+            if queue.problems:
+                raise RefusalError("; ".join(queue.problems))
+            batches = queue.batches(delivery := next(iter(deliveries.pending()), None))
+        loads = loads_of(delivery or deliveries.new(options.now.isoformat()), deliveries, job, sinks, new_run_id())
+        past = history_path(home.workspace)
+        history = History(past if past.exists() else scratch / past.name)
+        context = StepContext(options.now, job.parameters, job.folder, engine)
+        terms = Terms(options.now, history, delivery.approval.objections if delivery and delivery.approval else ())
+        flow = Flow(job, context, catalog, batches, sinks, lambda gate: terms, loads, lambda stage, rows: None)
+        try:
+            table, size, *_ = flow.rows(node)
+        except HaltError:
+            name, decision = [*flow.decisions.items()][-1]
+            raise DataQualityError(f'the gate "{name}" would halt the run: {decision.halt}', decision.result) from None
+        with doing(f'reading "{node}"'):
+            return Preview(node, first_rows(typed(table), limit), size)

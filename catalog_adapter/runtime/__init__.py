@@ -1,0 +1,1 @@
+"""What jobs and workflows share: their files, parameters, errors, runs and processes."""

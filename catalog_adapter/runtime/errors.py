@@ -1,0 +1,77 @@
+"""The errors of jobs."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from errno import errorcode
+
+from dqdl.common.display import format_values
+from dqdl.errors import DqdlError, RuleError
+from dqdl.sources.doubtful_headers import Masked, mask_watched, watching_headers
+from dqdl.storage.failures import first_line, without_plan
+from dqdl.storage.json_files import StateError
+from dqdl.syntax.diagnostics import Diagnostic, render
+
+_OPTION = re.compile(r"--[\w-]+(?: \S+)? \((\w+)=([^)]*)\)")
+_SYSTEM_ERROR = re.compile(r"\(os error (\d{1,3})\)")  # as Rust libraries word it
+
+
+class DefinitionError(DqdlError):
+    """The file is not valid. The message shows every mistake in its place."""
+
+    def __init__(self, message: str, diagnostics: Sequence[Diagnostic] = ()) -> None:
+        super().__init__(message or render(diagnostics))
+        self.diagnostics = tuple(diagnostics)
+
+
+class JobError(DqdlError):
+    """A run cannot go on. The message is stored with the run, so whatever may quote data goes in `detail`."""
+
+
+class RefusalError(JobError):
+    """Trying again would not help: someone has to decide."""
+
+
+class SourceChangedError(JobError):
+    """A file changed while it was in use, so what was checked may not be what was staged."""
+
+
+class HaltError(DqdlError):
+    """A gate refused the data."""
+
+
+@contextmanager
+def doing(what: str) -> Iterator[None]:
+    """Say where a fault happened, and keep whatever may quote the data out of the message, which is stored."""
+    with watching_headers():
+        try:
+            yield
+        except (HaltError, GeneratorExit, KeyboardInterrupt, SystemExit):
+            raise
+        except BaseException as error:  # a panic in a Rust library is no Exception
+            kind, message, detail = _account(error)
+            if isinstance(masked := mask_watched(message), Masked):
+                detail = f"{message}: {detail}" if detail else message
+            raise kind(f"{what}: {masked}", detail) from error
+
+
+def _account(error: BaseException) -> tuple[type[JobError], str, str]:
+    """Return the kind of fault, its message and its detail."""
+    if isinstance(error, RuleError):
+        return RefusalError, _as_keys(without_plan(error)), format_values(error.values)
+    if isinstance(error, StateError):
+        return RefusalError, str(error), error.detail
+    if isinstance(error, DqdlError):
+        return type(error) if isinstance(error, JobError) else JobError, _as_keys(without_plan(error)), error.detail
+    if isinstance(error, OSError) and error.errno and error.errno in errorcode:
+        return JobError, os.strerror(error.errno), str(error.filename or "")  # a partition's folder is a value
+    found = _SYSTEM_ERROR.search(str(error))
+    return JobError, os.strerror(int(found[1])) if found else type(error).__name__, first_line(error)
+
+
+def _as_keys(message: str) -> str:
+    """Readers name an option as a flag and as an argument. In a job it is a key of the source."""
+    return _OPTION.sub(r"\1: \2", message)

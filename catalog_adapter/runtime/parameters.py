@@ -1,0 +1,97 @@
+"""Parameters, paths and the small values of a job file."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+from fractions import Fraction
+from pathlib import Path
+
+from catalog_adapter.jobs.definition.model import Value
+from catalog_adapter.runtime.document import Mistakes, Place
+from catalog_adapter.runtime.validator import Section, suggestion
+from dqdl.common.names import unknown
+from dqdl.errors import UsageError
+
+PARAMETER = re.compile(r"\$\{([^}]*)\}")
+_URI = re.compile(r"[\w+.:-]{2,}:/")
+_SQLITE = re.compile(r"sqlite:///(?!/)([^?]+)(.*)", re.DOTALL)
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+_FOR_EVER = 1e9  # thirty years; timers and dates overflow on much more
+
+
+def bind(declared: Mapping[str, Value | None], given: Mapping[str, Value], owner: str = "job") -> dict[str, Value]:
+    """Text that is given for a parameter takes the type of its default."""
+    for name in given.keys() - declared.keys():
+        raise UsageError(f"the {owner} has {unknown('parameter', name, declared)}")
+    bound = {}
+    for name, default in declared.items():
+        if (value := given.get(name, default)) is None:
+            raise UsageError(f'the parameter "{name}" has no default; give it with --param {name}=VALUE')
+        bound[name] = _like(default, value, name) if isinstance(value, str) else value
+    return bound
+
+
+def _like(default: Value | None, text: str, name: str) -> Value:
+    if default is None or isinstance(default, str):
+        return text
+    if isinstance(default, bool):
+        if text.lower() not in ("true", "false"):
+            raise UsageError(f'the parameter "{name}" takes true or false')
+        return text.lower() == "true"
+    if not re.fullmatch(r"-?[0-9]{1,19}(\.[0-9]{1,18})?", text):
+        raise UsageError(f'the parameter "{name}" takes a number, as its default is one')
+    return Decimal(text) if "." in text else int(text)
+
+
+def as_text(value: Value) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+class Filler:
+    """Reads text in which ${name} stands for a parameter."""
+
+    def __init__(self, folder: Path, parameters: Mapping[str, Value], mistakes: Mistakes) -> None:
+        self.folder, self.parameters, self.mistakes = folder, parameters, mistakes
+        self.used: set[str] = set()
+
+    def text(self, section: Section, key: str) -> str | None:
+        return self.filled(section[key], section.at(key)) if key in section else None
+
+    def filled(self, text: str, place: Place) -> str:
+        for name in PARAMETER.findall(text):
+            self.require_parameter(name, place)
+        return PARAMETER.sub(lambda found: as_text(self.parameters.get(found[1], "")), text)
+
+    def require_parameter(self, name: str, place: Place) -> None:
+        self.used.add(name)
+        if name not in self.parameters:
+            advice = suggestion(name, list(self.parameters), "parameters") or 'declare it under "parameters"'
+            self.mistakes.add(place, f'unknown parameter "{name}"', advice)
+
+    def location(self, written: str, place: Place) -> str:
+        """A URI, or a path from the job's folder."""
+        text = self.filled(written, place)
+        if not text.strip():
+            self.mistakes.add(place, "this path is empty")
+        if (sqlite := _SQLITE.fullmatch(text)) and os.path.exists(self.folder / sqlite[1]):  # noqa: PTH110
+            return f"sqlite:///{self.folder / sqlite[1]}{sqlite[2]}"
+        if _URI.match(text):
+            return text
+        return os.path.normpath(self.folder / os.path.expanduser(text))  # noqa: PTH111  (Path's raises on "~a.csv")
+
+
+def names(value: str | Sequence[str] | None) -> tuple[str, ...]:
+    return (value,) if isinstance(value, str) else tuple(value or ())
+
+
+def seconds(duration: str | float | Decimal) -> float:
+    """A bare number is in minutes, as in Glue."""
+    count, unit = (duration[:-1], duration[-1]) if isinstance(duration, str) else (duration, "m")
+    return min(float(count) * _SECONDS[unit], _FOR_EVER)
+
+
+def share(written: str | float | Decimal) -> Fraction:
+    return Fraction(Decimal(written[:-1])) / 100 if isinstance(written, str) else Fraction(str(written))

@@ -1,0 +1,113 @@
+"""A workflow from its file, refused with all of its mistakes at once."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from datetime import UTC, tzinfo
+from functools import cache
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo, available_timezones
+
+from catalog_adapter.alerts.settings import read_alerts
+from catalog_adapter.jobs.definition.job_file import name_of
+from catalog_adapter.jobs.definition.model import Value
+from catalog_adapter.runtime.document import Mistakes, read_document
+from catalog_adapter.runtime.parameters import Filler, bind, seconds
+from catalog_adapter.runtime.validator import Section, read_value
+from catalog_adapter.workflows.model import FileTrigger, Task, Workflow
+from catalog_adapter.workflows.schedules import Schedule
+from catalog_adapter.workflows.schema import WORKFLOW
+from catalog_adapter.workflows.task_settings import TaskReader
+from dqdl.common.names import nearest
+from dqdl.errors import UsageError
+
+_zone_names = cache(available_timezones)  # it opens every zone's file
+
+
+def load_workflow(path: str | os.PathLike[str], parameters: Mapping[str, Value] | None = None) -> Workflow:
+    """Raises DefinitionError, or OSError if the file cannot be read."""
+    path, given = Path(path), dict(parameters or {})
+    name, document, mistakes = _read_file(path)
+    filler = Filler(path.resolve().parent, bind(document.get("parameters", {}), given, "workflow"), mistakes)
+    reader = TaskReader(name, document, filler)
+    tasks = {each: task for each in document["tasks"] if (task := reader.read(each))}
+    schedule, on_files = _schedule(document, mistakes), _file_trigger(document, filler)
+    tasks = _in_order(tasks, document["tasks"], mistakes)
+    mistakes.raise_if_any()
+    if filler.parameters:  # only now, since a task with a mistake may hide a use
+        reader.refuse_unused(document["parameters"])
+        mistakes.raise_if_any()
+    return Workflow(
+        name,
+        path.absolute(),
+        filler.folder,
+        tasks,
+        given,
+        document.get("max_parallel", 4),
+        schedule,
+        document.get("missed", "run_once"),
+        on_files,
+        read_alerts(document),
+        document.get("keep_runs"),
+    )
+
+
+def workflow_name(path: str | os.PathLike[str]) -> str:
+    """It needs no parameters, and none of the files that the workflow names."""
+    return _read_file(Path(path))[0]
+
+
+def _read_file(path: Path) -> tuple[str, Section, Mistakes]:
+    root, mistakes = read_document(path)
+    if isinstance(root.value, dict) and "sources" in root.value and "tasks" not in root.value:
+        raise mistakes.fatal(root.value["sources"].key_place, "this is a job, not a workflow", "use dqdl job run")
+    document: Section = read_value(root, WORKFLOW, mistakes)
+    mistakes.raise_if_any()
+    return name_of(document, path), document, mistakes
+
+
+def _schedule(document: Section, mistakes: Mistakes) -> Schedule | None:
+    if "schedule" not in document:
+        for key in document.keys() & {"timezone", "missed"}:
+            mistakes.add(document.key_at(key), f'"{key}" goes with a "schedule"')
+        return None
+    try:
+        return Schedule.parse(document["schedule"], _zone(document, mistakes))
+    except UsageError as error:
+        mistakes.add(document.at("schedule"), "this schedule is not valid", str(error))
+        return None
+
+
+def _zone(document: Section, mistakes: Mistakes) -> tzinfo:
+    if (name := document.get("timezone")) is None:
+        return UTC
+    if name in (known := _zone_names()):
+        return ZoneInfo(name)
+    advice = f'did you mean "{guess}"?' if (guess := nearest(name, sorted(known))) else "give one such as Europe/Berlin"
+    mistakes.add(document.at("timezone"), f'unknown time zone "{name}"', advice)
+    return UTC
+
+
+def _file_trigger(document: Section, filler: Filler) -> FileTrigger | None:
+    if (written := document.get("on_files")) is None:
+        return None
+    section: Mapping[str, Any] = {"path": written} if isinstance(written, str) else written
+    return FileTrigger(
+        filler.location(section["path"], document.at("on_files")),
+        section.get("count", None if "window" in section else 1),
+        seconds(section.get("window", "15m")),
+        seconds(section.get("settle", "30s")),
+    )
+
+
+def _in_order(tasks: dict[str, Task], sections: Section, mistakes: Mistakes) -> dict[str, Task]:
+    try:
+        order = TopologicalSorter({name: task.after for name, task in tasks.items()}).static_order()
+        return {name: tasks[name] for name in order if name in tasks}
+    except CycleError as error:
+        cycle = error.args[1]
+        mistakes.add(sections[cycle[0]].at("after"), f"these tasks form a cycle: {' -> '.join(cycle)}")
+        return tasks

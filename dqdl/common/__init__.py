@@ -1,0 +1,1 @@
+"""Numbers, names, text and times, as every other package needs them."""

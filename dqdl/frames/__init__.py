@@ -1,0 +1,1 @@
+"""Helpers for Polars frames, which readers, engines and jobs share."""

@@ -1,0 +1,26 @@
+"""Rows that can be had only once, or only slowly, kept in scratch files that can be scanned many times."""
+
+from collections.abc import Iterable
+
+import polars as pl
+
+from dqdl.storage.failures import UnreadableError
+from dqdl.storage.scratch import scratch_file
+
+
+def spool(parts: Iterable[pl.DataFrame | pl.LazyFrame]) -> pl.LazyFrame:
+    """The rows of one or more parts with the same schema, in order."""
+    paths = []
+    for part in parts:
+        paths.append(scratch_file())
+        if isinstance(part, pl.DataFrame):
+            part.write_ipc(paths[-1], compression="lz4")
+        else:
+            part.sink_ipc(paths[-1], compression="lz4")
+    return pl.scan_ipc(paths, glob=False)
+
+
+def require_rows(spooled: pl.LazyFrame, stated: int) -> None:
+    """Raise unless the copy has as many rows as its source says that there are."""
+    if (found := spooled.select(pl.len()).collect().item()) != stated:
+        raise UnreadableError(f"it should have {stated:,} rows, and {found:,} could be read")

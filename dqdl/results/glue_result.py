@@ -1,0 +1,122 @@
+"""A result in the shape of Glue's GetDataQualityResult."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from dqdl.common.display import format_values, show_plainly
+from dqdl.common.numbers import to_float
+from dqdl.errors import DqdlError
+from dqdl.verdicts.rule_results import AnalyzerResult, Observation, Outcome, RuleResult
+from dqdl.vocabulary.expressions import IsTrue, any_of
+from dqdl.vocabulary.requests import Count
+
+if TYPE_CHECKING:
+    from dqdl.results.result import Result
+
+
+def to_glue(result: Result, *, values: bool) -> dict[str, Any]:
+    return {
+        "Score": result.score,
+        "RuleResults": [
+            {"Name": f"Rule_{number}", **_rule(rule, result.row_count, values=values)}
+            for number, rule in enumerate(result.rules, start=1)
+        ],
+        "AnalyzerResults": [
+            {"Name": f"Analyzer_{number}", **_analyzer(analyzer, values=values)}
+            for number, analyzer in enumerate(result.analyzers, start=1)
+        ],
+        "Observations": [_observation(observation) for observation in result.observations],
+        "AggregatedMetrics": {
+            "TotalRowsProcessed": result.row_count,
+            **_row_totals(result),
+            "TotalRulesProcessed": len(result.rules),
+            "TotalRulesPassed": result.count(Outcome.PASS),
+            "TotalRulesFailed": len(result.rules) - result.count(Outcome.PASS),
+        },
+        "Passed": result.passed,
+        "Notes": list(result.notes),
+        "Sources": [
+            {"Alias": source.alias, "Name": source.name, "Notes": list(source.notes)} for source in result.sources
+        ],
+    }
+
+
+def _row_totals(result: Result) -> dict[str, int]:
+    failed = _failed_rows(result)
+    return {} if failed is None else {"TotalRowsPassed": result.row_count - failed, "TotalRowsFailed": failed}
+
+
+def _failed_rows(result: Result) -> int | None:
+    """Count the rows that fail any rule. Only where several rules have some does that take another scan.
+
+    None if the data is no longer as it was.
+    """
+    failing = {
+        rule.row_outcome: rule.evidence.failed
+        for rule in result.rules
+        if rule.row_outcome is not None and rule.evidence and rule.evidence.failed
+    }
+    least, most = max(failing.values(), default=0), min(sum(failing.values()), result.row_count)
+    if least == most:
+        return most
+    rows, failed = Count(), Count(where=any_of(IsTrue(~outcome) for outcome in failing))
+    with suppress(DqdlError, OSError):
+        answers = result.engine.measure([rows, failed]) if result.engine else {}
+        if answers.get(rows) == result.row_count and isinstance(count := answers[failed], int):
+            return count if least <= count <= most else None
+    return None
+
+
+def _rule(rule: RuleResult, rows: int, *, values: bool) -> dict[str, Any]:
+    shown: dict[str, Any] = {"Description": rule.description, "Result": rule.outcome.value}
+    with_values = values and rule.values and not rule.passed
+    if rule.message:
+        shown["EvaluationMessage"] = rule.message + (f": {format_values(rule.values)}" if with_values else "")
+    shown["EvaluatedMetrics"] = {metric.name: to_float(metric.value) for metric in rule.metrics}
+    shown["EvaluatedRule"] = str(rule.evaluated)
+    shown["Labels"] = dict(rule.labels)
+    if evidence := rule.evidence:
+        shown["RuleMetrics"] = {
+            "RowsPassed": evidence.checked - evidence.failed,
+            "RowsFailed": evidence.failed,
+            "RowsFailedWithNull": evidence.nulls,
+            "RowsSkipped": rows - evidence.checked,
+            "RowsTotal": rows,
+        }
+    if rule.hints:
+        shown["Hints"] = list(rule.hints)
+    if with_values:
+        shown["OffendingValues"] = [{"Value": show_plainly(value), "Rows": count} for value, count in rule.values]
+    if rule.operands:
+        shown["Operands"] = [_rule(operand, rows, values=values) for operand in rule.operands]
+    return shown
+
+
+def _analyzer(analyzer: AnalyzerResult, *, values: bool) -> dict[str, Any]:
+    shown: dict[str, Any] = {"Description": analyzer.description}
+    if analyzer.message:
+        shown["EvaluationMessage"] = analyzer.message
+    shown["EvaluatedMetrics"] = {metric.name: to_float(metric.value) for metric in analyzer.metrics}
+    if analyzer.distributions:
+        shown["EvaluatedDistributions"] = {
+            each.name: {
+                "BinEdges": [show_plainly(edge) for edge in each.edges] if values or each.is_binned else [],
+                "Count": list(each.counts),
+                "DataType": each.data_type,
+                "NullCount": each.nulls,
+                **({} if each.tail is None else {"TailCount": each.tail}),
+            }
+            for each in analyzer.distributions
+        }
+    return shown
+
+
+def _observation(observation: Observation) -> dict[str, Any]:
+    found: dict[str, Any] = {"MetricName": observation.metric, "NewRules": list(observation.suggested_rules)}
+    if observation.expectation:
+        expected, lower, upper = observation.expectation
+        limits = {"ExpectedValue": expected, "LowerLimit": lower, "UpperLimit": upper}
+        found["MetricValues"] = {"ActualValue": observation.actual, **limits}
+    return {"Description": observation.description, "MetricBasedObservation": found}

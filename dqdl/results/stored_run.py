@@ -1,0 +1,181 @@
+"""A result as the history keeps it: verdicts and metrics, and no data values."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Sequence
+from fractions import Fraction
+from importlib.metadata import version
+from typing import TYPE_CHECKING, TypedDict
+
+from dqdl.common.display import portable
+from dqdl.common.names import nearest
+from dqdl.common.numbers import to_float
+from dqdl.history.records import Measurement, Run, Series, Verdict
+from dqdl.results.privacy import without_values
+from dqdl.results.result import Result
+from dqdl.results.sql_names import names_in_sql
+from dqdl.rules.base import Metric
+from dqdl.rules.registry import rule_types
+from dqdl.rules.signature import Bounds
+from dqdl.syntax import tree
+from dqdl.syntax.tree import Composite, Operator, Rule
+from dqdl.verdicts.rule_results import AnalyzerResult, RuleResult, metrics_of
+from dqdl.vocabulary.expressions import PRIMARY
+
+if TYPE_CHECKING:
+    from dqdl.history.store import History
+    from dqdl.storage.listing import StoredFile
+
+ChartedMetric = tuple[int, Bounds]
+"""A metric that is worth a chart: its place among the run's measurements, and what it can be."""
+
+
+class RuleDetail(TypedDict, total=False):
+    """What a report shows of a verdict. Empty entries are left out."""
+
+    observed: str
+    expected: str
+    limits: list[float]  # the numbers in `expected`
+    rows: tuple[int, int]  # checked, and failed
+    gauges: list[ChartedMetric]
+    columns: list[str]
+    labels: dict[str, str]
+    hints: list[str]
+    operator: str
+    operands: list[tuple[str, str, str, RuleDetail]]  # the text, outcome and message of each, and its own detail
+
+
+class RunDetail(TypedDict, total=False):
+    """What a report shows of a run besides its verdicts."""
+
+    source: str
+    seconds: float
+    version: str
+    engine: str
+    sources: list[tuple[str, str, list[str]]]  # alias, name and notes
+    files: tuple[int, int, str]  # how many, their bytes, and when one last changed
+    analyzers: list[tuple[str, str, list[ChartedMetric]]]  # with the text and message of each
+    observations: list[tuple[str, list[str]]]  # with suggested rules
+    notes: list[str]
+
+
+def fingerprint(files: Sequence[StoredFile]) -> str | None:
+    """Equal for the same unchanged files. Data that came from no file cannot be told from new data."""
+    described = "\n".join(f"{file.uri!a} {file.size} {file.modified.isoformat()}" for file in files)
+    return hashlib.sha256(described.encode()).hexdigest() if files else None
+
+
+def standing(history: History, dataset: str, source: str, retry_of: int | None) -> list[str]:
+    """What a user should know of a run that is about to be recorded. A mistyped name would start afresh unseen."""
+    if retry_of is not None:
+        return [f"The same files were checked in run {retry_of}, so this retry is not compared with it"]
+    if history.runs(dataset, limit=1):
+        return []
+    is_named_after_table = source in re.split(r"[:\[]", dataset)  # as glue:shop.orders[day=1] is, so not mistyped
+    guess = None if is_named_after_table else nearest(dataset, [each.name for each in history.datasets()])
+    return [f'This is the first run of the dataset "{dataset}"' + (f'; did you mean "{guess}"?' if guess else "")]
+
+
+def to_run(result: Result, files: str | None) -> Run:
+    result = without_values(result)
+    metrics = metrics_of([*result.rules, *result.analyzers])
+    # Of the copies of a shared metric, one with a forecast comes last and is kept.
+    measurements = {each.series: _measurement(each) for each in sorted(metrics, key=lambda m: bool(m.expectation))}
+    for distribution in (each for analyzer in result.analyzers for each in analyzer.distributions):
+        series = distribution.series
+        measurements[series] = Measurement(series, None, detail=distribution.state or {"counts": distribution.counts})
+    details = _Details(result, list(measurements))
+    verdicts = [
+        Verdict(
+            rule.description,
+            rule.outcome.value,
+            portable(rule.message) or None,
+            rule.on_fail,
+            tuple(dict.fromkeys(metric.series for metric in rule.metrics)),
+            details.of_rule(rule),
+        )
+        for rule in result.rules
+    ]
+    return Run(
+        result.dataset or "",
+        result.now,
+        str(result.ruleset),
+        result.passed,
+        result.score,
+        result.row_count,
+        verdicts,
+        list(measurements.values()),
+        files,
+        detail=details.of_run(),
+    )
+
+
+def _measurement(metric: Metric) -> Measurement:
+    value = to_float(metric.value) if isinstance(metric.value, Fraction) else metric.value
+    return Measurement(
+        metric.series, value, metric.expectation, {"columns": metric.columns} if metric.columns else None
+    )
+
+
+class _Details:
+    def __init__(self, result: Result, measured: Sequence[Series]) -> None:
+        self._result = result
+        self._places = {series: place for place, series in enumerate(measured)}
+
+    def of_run(self) -> RunDetail:
+        result = self._result
+        detail = RunDetail(
+            source=portable(result.sources[0].name),
+            seconds=result.seconds,
+            version=version("dqdl-engine"),
+            engine=result.engine.name,
+            sources=[(alias, portable(name), list(map(portable, notes))) for alias, name, notes in result.sources],
+            analyzers=[(each.description, portable(each.message), self._gauges(each)) for each in result.analyzers],
+            observations=[(each.description, list(each.suggested_rules)) for each in result.observations],
+            notes=list(result.notes),
+        )
+        if files := result.engine.files(PRIMARY):
+            changed = max(file.modified for file in files)
+            detail["files"] = (len(files), sum(file.size for file in files), changed.isoformat())
+        return detail
+
+    def of_rule(self, rule: RuleResult) -> RuleDetail:
+        detail = RuleDetail()
+        if rule.observed:
+            detail.update({"observed": rule.observed, "expected": rule.expected, "limits": _limits(rule.evaluated)})
+        if rule.evidence:
+            detail["rows"] = (rule.evidence.checked, rule.evidence.failed)
+        if columns := self._columns(rule):
+            detail["columns"] = columns
+        if rule.labels:
+            detail["labels"] = dict(rule.labels)
+        if rule.hints:
+            detail["hints"] = list(rule.hints)
+        if isinstance(rule.rule, Composite):
+            detail["operator"] = rule.rule.operator
+            detail["operands"] = [
+                (each.description, each.outcome.value, portable(each.message), self.of_rule(each))
+                for each in rule.operands
+            ]
+        elif rule.metrics:
+            detail["gauges"] = self._gauges(rule)[: 1 if rule.observed else None]  # the judged metric comes first
+        return detail
+
+    def _gauges(self, measurer: RuleResult | AnalyzerResult) -> list[ChartedMetric]:
+        return [(self._places[metric.series], metric.bounds) for metric in measurer.metrics]
+
+    def _columns(self, rule: RuleResult) -> list[str]:
+        """Those that the rule names, and then those that its SQL does."""
+        in_sql = {name for leaf in rule.rule.leaves() for name in names_in_sql(leaf)}
+        present = self._result.engine.column_names(PRIMARY) if in_sql else ()
+        return list(dict.fromkeys([*rule.columns, *(name for name in present if name.lower() in in_sql)]))
+
+
+def _limits(rule: Rule | Composite) -> list[float]:
+    assert isinstance(rule, Rule)
+    condition = rule_types()[rule.type].expectation(rule)
+    if condition.operator in (Operator.IN, Operator.NOT_IN):
+        return []
+    return [float(operand.value) for operand in condition.values if isinstance(operand, tree.Number)]

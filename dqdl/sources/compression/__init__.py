@@ -1,0 +1,1 @@
+"""Compressed files, and the limit on their expansion."""

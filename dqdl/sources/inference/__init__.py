@@ -1,0 +1,1 @@
+"""Infers the types and formats of columns in files that have none."""

@@ -1,0 +1,399 @@
+"""What the columns of a format without types hold: a type, a spelling, and perhaps odd values that fit neither."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+
+import polars as pl
+
+from dqdl.frames.columns import column
+from dqdl.frames.scans import scan_batches
+from dqdl.sources.inference.boolean_formats import BooleanEvidence
+from dqdl.sources.inference.date_formats import DateEvidence, shape_of
+from dqdl.sources.inference.detectors import PADDING, FormatDetector, FormatMatch, Spelling, matches, spoiled
+from dqdl.sources.inference.number_formats import NumberEvidence
+from dqdl.sources.options import DateOrder, ReadOptions
+from dqdl.sources.shards import Shards
+
+SAMPLE_ROWS = 1000
+_MOST_NEWS = 1000  # of a column that a shard sends back, apart from values that change its reading
+_QUORUM = 20  # values that it takes to tell a column of text from one of numbers or dates
+_BLANK = f"[{PADDING}]+"
+_MAY_HAVE_A_TYPE = "[0-9]|(?i:true|false)"
+# These stand for a missing value, so however many there are, they do not make a column text.
+_FILLER = re.compile(
+    r"(?i)\W*(?:n\W?[ad]|nan|nat|null|nil|none|missing|unknown|undefined|pending|tb[acd]|no data|\\n)?\W*|#\S+"
+)
+
+
+@dataclass(frozen=True)
+class Format:
+    """What is known of a column before its values are seen, from other files or earlier batches."""
+
+    dtype: pl.DataType | None  # only its kind binds: numbers, dates or truth values
+    decimal_comma: bool | None = None
+    date_order: DateOrder | None = None
+    is_proven: bool = False  # its values rule out the other decimal mark or order
+    is_respelled: bool = False  # its files differed, and their values were put in one spelling
+
+
+@dataclass(frozen=True)
+class InferredColumn:
+    """How one column's text is read.
+
+    `usual_type` is the column's type. Where odd values do not fit it, `dtype` is text, so that they are not lost.
+    """
+
+    usual_type: pl.DataType
+    spelling: Spelling | None = None
+    ambiguity: str | None = None
+    padded: bool = False
+    is_respelled: bool = False  # it has many numbers or dates that a plain cast would not read
+    has_odd_values: bool = False
+    has_blanks: bool = False  # fields of spaces, which are null
+    is_carried: bool = False  # past a job's step, where rules see the values and only a text target the characters
+    date_shapes: frozenset[str] = field(default=frozenset(), compare=False)  # where their order is ambiguous
+    format: Format | None = field(default=None, compare=False)  # what its values showed
+
+    @property
+    def is_declared(self) -> bool:
+        return False
+
+    @property
+    def is_declared_string(self) -> bool:
+        return self.is_declared and self.usual_type == pl.String
+
+    @property
+    def dtype(self) -> pl.DataType:
+        return pl.String() if self.has_odd_values else self.usual_type
+
+    def value(self, text: pl.Expr) -> pl.Expr:
+        """Return the text as `dtype`."""
+        return self.written(text) if self.has_odd_values else self.usual_value(text)
+
+    def usual_value(self, text: pl.Expr) -> pl.Expr:
+        """Return the text as `usual_type`, with null for each odd value."""
+        if self.spelling is None or self.usual_type == pl.String:
+            return self.written(text) if self.usual_type == pl.String else _nulls(text, self.usual_type)
+        read = self.spelling.value_or_null if self.has_odd_values else self.spelling.value
+        return read(self._bare(text), self.usual_type)
+
+    def as_text(self) -> InferredColumn:
+        """Return the reading of the same column as plain text."""
+        return InferredColumn(
+            pl.String(), self.spelling, None, self.padded, self.is_respelled, has_blanks=self.has_blanks
+        )
+
+    def key(self, text: pl.Expr) -> pl.Expr:
+        """Return text that is the same for equal values, whatever their type, and the odd values as they are."""
+        key = self.usual_value(text).cast(pl.String)
+        if self.usual_type.is_numeric() and not self.usual_type.is_integer():
+            key = key.str.replace(r"^-?(0)\.0*$|\.0*$|(\.[0-9]*?[1-9])0+$", "${1}${2}")
+        elif self.usual_type == pl.Datetime:
+            key = key.str.replace(r"(?: 00:00:00)?\.0+$|(\.[0-9]*?[1-9])0+$", "${1}")
+        return pl.coalesce(key, self.written(text))
+
+    def plain(self, text: pl.Expr) -> pl.Expr:
+        if self.ambiguity:
+            return spoiled(text)
+        return self.spelling.plain(self._bare(text)) if self.spelling else self.written(text)
+
+    def written(self, text: pl.Expr) -> pl.Expr:
+        return without_blanks(text) if self.has_blanks else text
+
+    def _bare(self, text: pl.Expr) -> pl.Expr:
+        text = self.written(text)
+        return text.str.strip_chars(PADDING) if self.padded else text
+
+
+def _nulls(text: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    return pl.when(text.is_null()).then(pl.lit(None, dtype))
+
+
+def without_blanks(text: pl.Expr) -> pl.Expr:
+    return pl.when(~matches(text, _BLANK)).then(text)
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What a survey starts from."""
+
+    options: ReadOptions
+    formats: Mapping[str, Format]
+    fields: Collection[str]  # the columns of a text file, as against strings that a typed format holds
+
+
+class Inference:
+    """The reading of each text column: presumed from the first rows, until every value has been seen.
+
+    `first_line` is the line of the first row, where each row is one line of one file.
+    """
+
+    def __init__(
+        self,
+        frame: pl.LazyFrame,
+        text_columns: Iterable[str],
+        hints: Hints,
+        first_line: int | None = None,
+        shards: Shards | None = None,
+    ) -> None:
+        self._frame, self._shards = frame, shards
+        self._names = list(text_columns)
+        self._hints = hints
+        self._first_line = first_line
+        self._surveys: dict[str, _Survey] = {}
+        self._readings: dict[str, InferredColumn] = {}
+        self._confirmed: set[str] = set()
+
+    def __getitem__(self, name: str) -> InferredColumn:
+        if name not in self._readings:
+            survey = self._survey(name)
+            self._readings[name] = replace(survey.reading(name, self._first_line), format=survey.format())
+        return self._readings[name]
+
+    def blanks_are_null(self, name: str) -> bool:
+        """Whether a field of spaces is null, as among numbers or dates. The first few values nearly always tell."""
+        sample = self._sample[name].drop_nulls()
+        if name not in self._surveys and name not in self._hints.formats and len(sample) >= _QUORUM:
+            first = _Survey(self._hints, name, set)
+            for value in sample.head(_QUORUM):
+                first.add(value, 0)
+            first.close_vote()
+            if first.is_clean_so_far():
+                return True
+            if first.is_settled() and not sample.str.contains(_MAY_HAVE_A_TYPE).any():
+                return False
+        if self._survey(name).blanks and self._survey(name).is_open:
+            self.confirm([name])
+        return self._survey(name).blanks_are_null(is_whole=self.violation(name) is None)
+
+    def violation(self, name: str) -> pl.Expr | None:
+        """True in each row that might overturn the column's reading, else false. None if the reading is certain."""
+        if name in self._confirmed or self._sample.height < SAMPLE_ROWS or self._survey(name).is_settled():
+            return None
+        return self._survey(name).is_news(column(name))
+
+    def mark_confirmed(self, names: Iterable[str]) -> None:
+        """Take these columns as confirmed, since a scan of the caller's found no row in `violation`."""
+        self._confirmed.update(names)
+
+    def confirm(self, names: Iterable[str]) -> bool:
+        """Check every value of these columns, in one pass at most. True if a reading changed."""
+        doubtful = [name for name in names if self.violation(name) is not None]
+        if not doubtful:
+            return False
+        presumed = {name: self[name] for name in doubtful}
+        if self._shards:
+            self._scan_shards(self._shards, doubtful)
+        else:
+            self._scan(doubtful, self._frame, 1)
+        self.mark_confirmed(doubtful)
+        for name in doubtful:
+            del self._readings[name]
+        return any(self[name] != reading for name, reading in presumed.items())
+
+    def _scan_shards(self, shards: Shards, names: list[str]) -> None:
+        """Each shard starts from the sample too, and sends back the values that taught it something."""
+        for news in shards.map(names, partial(Inference._news, self._sample, self._hints, names)):
+            for name, rows in news.items():
+                self._surveys[name].add_news(pl.DataFrame(rows, {"row": pl.Int64, "value": pl.String}, orient="row"))
+
+    @staticmethod
+    def _news(
+        sample: pl.DataFrame, hints: Hints, names: list[str], rows: pl.LazyFrame, first_row: int
+    ) -> dict[str, list[tuple[int, str]]]:
+        readings = Inference(sample.lazy(), sample.columns, hints)
+        readings._scan(names, rows, first_row)
+        return {name: readings._surveys[name].news for name in names}
+
+    def _scan(self, names: list[str], frame: pl.LazyFrame, first_row: int) -> None:
+        """Show each survey the values that it does not expect. On clean data, none leaves the engine."""
+        surveys = {str(position): self._survey(name) for position, name in enumerate(names)}
+        news = (pl.when(self._survey(name).may_be_news(column(name))).then(column(name)) for name in names)
+        rows = frame.select(**dict(zip(surveys, news, strict=True))).with_row_index("row", offset=first_row)
+        is_wanted = (pl.col("row") > SAMPLE_ROWS) & pl.any_horizontal(pl.col(list(surveys)).is_not_null())
+        for batch in scan_batches(rows.filter(is_wanted)):
+            for key, survey in surveys.items():
+                survey.add_news(batch.select("row", value=key).drop_nulls())
+            if all(survey.is_settled() for survey in surveys.values()):
+                return
+
+    @cached_property
+    def _sample(self) -> pl.DataFrame:
+        if self._shards:
+            return self._shards.head(self._names, SAMPLE_ROWS)
+        return self._frame.select(map(column, self._names)).head(SAMPLE_ROWS).collect()
+
+    def _survey(self, name: str) -> _Survey:
+        if name not in self._surveys:
+            survey = self._surveys[name] = _Survey(self._hints, name, self._decimal_marks)
+            for row, value in enumerate(self._sample[name].to_list(), start=1):
+                if value is not None:
+                    survey.add(value, row)
+            survey.close_vote()
+        return self._surveys[name]
+
+    def _decimal_marks(self) -> set[str]:
+        return set(self._sampled_marks)
+
+    @cached_property
+    def _sampled_marks(self) -> frozenset[str]:
+        """The decimal marks that the first rows prove, in the columns that are mostly numbers."""
+        marks = set()
+        for series in self._sample:
+            values = series.drop_nulls().to_list()
+            numbers = NumberEvidence(self._hints.options, set)
+            if 2 * sum(numbers.add(value.strip(PADDING), 0) for value in values) > len(values):
+                marks.add(numbers.proven_mark)
+        return frozenset(mark for mark in marks if mark)
+
+
+class _Survey:
+    """What has been seen of one column.
+
+    Its first values vote on whether it is text. From then on, a value that does not fit is odd and retypes nothing.
+    """
+
+    def __init__(self, hints: Hints, name: str, marks_nearby: Callable[[], set[str]]) -> None:
+        known = hints.formats.get(name, Format(None))
+        self._known = known.dtype
+        self._kinds = _kinds(hints.options, known, marks_nearby)
+        self._is_field = name in hints.fields
+        self._count = self._fillers = self.blanks = 0
+        self._padded = False
+        self._fitting: set[str] = set()
+        self._odd: set[str] = set()  # less the fillers
+        self._is_text: bool | None = False if self._known else None  # None until the vote is closed
+        self.news: list[tuple[int, str]] = []
+
+    @property
+    def is_open(self) -> bool:
+        return self._is_text is None
+
+    def add(self, value: str, row: int) -> None:
+        bare = value.strip(PADDING)
+        if not bare and self._is_field:
+            self.blanks += 1
+            return
+        self._count += 1
+        if any(kind.add(bare, row) for kind in self._kinds):
+            self._padded |= bare != value
+            self._fitting.add(bare)
+        elif _FILLER.fullmatch(bare):
+            self._fillers += 1
+        else:
+            self._odd.add(bare)
+
+    def close_vote(self) -> None:
+        if self.is_open and self._count - self._fillers >= _QUORUM:
+            self._is_text = self._seems_text()
+
+    def add_news(self, rows: pl.DataFrame) -> None:
+        """Add values a few at a time: what the first ones teach makes most of the others expected."""
+        step = 16
+        while rows.height and not self.is_settled():
+            rows = rows.filter(self.may_be_news(pl.col("value")))
+            step = _QUORUM - self._count + self._fillers if self.is_open else step
+            added, before = rows.head(step).rows(), self.reading("", None)
+            for row, value in added:
+                self.add(value, row)
+            self.close_vote()
+            if len(self.news) < _MOST_NEWS or self.reading("", None) != before:
+                self.news += added
+            rows, step = rows.slice(step), step * 2
+
+    def may_be_news(self, text: pl.Expr) -> pl.Expr:
+        """As `is_news`, but while the vote is open every value that has a say in it is wanted."""
+        if not self.is_open:
+            return self.is_news(text)
+        is_filler = matches(text.str.strip_chars(PADDING), _FILLER.pattern)
+        is_blank = matches(text, _BLANK) & self._is_field
+        is_known = pl.when(is_blank).then(bool(self.blanks)).otherwise(is_filler & bool(self._fillers))
+        return text.is_not_null() & ~is_known
+
+    def is_news(self, text: pl.Expr) -> pl.Expr:
+        """True for a value that may change the reading."""
+        leader = self._leader()
+        if self.is_open and self._seems_text():
+            return text.str.contains(_MAY_HAVE_A_TYPE).fill_null(False)
+        if self.is_open and not self.is_clean_so_far():
+            return self.may_be_news(text)
+        if self.blanks:
+            text = without_blanks(text)
+        if not leader:  # its type is known, and no value has fitted yet
+            return text.str.contains(_MAY_HAVE_A_TYPE).fill_null(False) if self._count else text.is_not_null()
+        kind, finding = leader
+        bare = text.str.strip_chars(PADDING)
+        is_news = text.is_not_null() & ~kind.expects(bare if self._padded else text).fill_null(False)
+        if finding.fitting == self._count:
+            return is_news
+        return is_news & (kind.admits(bare) | ((bare == "") & self._is_field)).fill_null(False)
+
+    def is_settled(self) -> bool:
+        """Whether the column is text, in a spelling that no further value would change."""
+        if self._is_text:
+            return True
+        leader = self._leader()
+        return not self.is_open and leader is not None and leader[1].dtype == pl.String and not leader[1].ambiguity
+
+    def is_clean_so_far(self) -> bool:
+        leader = self._leader()
+        return leader is not None and leader[1].fitting == self._count > 0 and leader[1].dtype != pl.String
+
+    def blanks_are_null(self, *, is_whole: bool) -> bool:
+        if not (leader := self._leader()):
+            return bool(self._known) or not (is_whole or self._odd)
+        return not self._seems_text() and (leader[1].dtype != pl.String or bool(leader[1].ambiguity))
+
+    def reading(self, name: str, first_line: int | None) -> InferredColumn:
+        has_blanks = bool(self.blanks) and self.blanks_are_null(is_whole=True)
+        if not (leader := self._leader()):
+            dtype = self._known or pl.String()
+            return InferredColumn(dtype, has_odd_values=bool(self._known and self._count), has_blanks=has_blanks)
+        finding = leader[1]
+        if finding.ambiguity:
+            row = finding.ambiguous_row
+            place = f"row {row:,}" if first_line is None else f"line {first_line + row - 1:,}"
+            ambiguity = f'column "{name}" is ambiguous: in {place}, {finding.ambiguity}'
+            shapes = frozenset(map(shape_of, self._fitting) if isinstance(leader[0], DateEvidence) else ())
+            return InferredColumn(pl.String(), ambiguity=ambiguity, has_blanks=has_blanks, date_shapes=shapes)
+        dtype = pl.String() if self._seems_text() else finding.dtype
+        is_respelled = not finding.spelling.is_standard and finding.fitting >= len(self._odd)
+        has_odd_values = dtype != pl.String and finding.fitting < self._count
+        return InferredColumn(dtype, finding.spelling, None, self._padded, is_respelled, has_odd_values, has_blanks)
+
+    def format(self) -> Format | None:
+        reading, leader = self.reading("", None), self._leader()
+        if reading.ambiguity or not (leader or self._odd):
+            return None
+        if reading.usual_type == pl.String or not leader:
+            return Format(reading.usual_type)
+        return Format(reading.usual_type, leader[1].decimal_comma, leader[1].date_order, leader[1].is_proven)
+
+    def _seems_text(self) -> bool:
+        """A word such as "pending" may fill most rows of a column of dates, so distinct values count too."""
+        if self._is_text is not None:
+            return self._is_text
+        if not (leader := self._leader()):
+            return bool(self._odd)
+        fitting = leader[1].fitting
+        return 2 * fitting < self._count - self._fillers and min(fitting, len(self._fitting)) <= len(self._odd)
+
+    def _leader(self) -> tuple[FormatDetector, FormatMatch] | None:
+        found = [(kind, finding) for kind in self._kinds if (finding := kind.finding())]
+        return max(found, key=lambda pair: pair[1].fitting, default=None)
+
+
+def _kinds(options: ReadOptions, known: Format, marks_nearby: Callable[[], set[str]]) -> list[FormatDetector]:
+    if known.decimal_comma is not None:
+        options = replace(options, decimal_comma=known.decimal_comma)
+    if known.date_order:
+        options = replace(options, date_order=known.date_order)
+    if known.dtype is None:
+        return [NumberEvidence(options, marks_nearby), DateEvidence(options), BooleanEvidence()]
+    if known.dtype.is_numeric():
+        return [NumberEvidence(options, marks_nearby, is_known=True)]
+    return [DateEvidence(options) if known.dtype.is_temporal() else BooleanEvidence()]

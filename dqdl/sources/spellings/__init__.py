@@ -1,1 +1,0 @@
-"""The ways that numbers, dates and truth values are written as text."""

@@ -1,0 +1,71 @@
+"""The alerts of `dqdl check`. A check that asks for none imports nothing for them."""
+
+from __future__ import annotations
+
+import argparse
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from catalog_adapter.catalog.names import is_table_name
+from dqdl.errors import DqdlError
+
+if TYPE_CHECKING:
+    from catalog_adapter.alerts.notices import Notice
+    from dqdl.results.result import Result
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("alerts")
+    group.add_argument(
+        "--webhook-env",
+        metavar="VARIABLE",
+        type=_variable,
+        help="on failure and on recovery, post to the address in this environment variable",
+    )
+    group.add_argument(
+        "--webhook-format",
+        choices=("slack", "glue"),
+        default="slack",
+        help="the shape of what is posted (default: slack)",
+    )
+
+
+def alerted(check: Callable[[argparse.Namespace], Result], arguments: argparse.Namespace) -> Result:
+    """A check that cannot run is a failure too."""
+    if arguments.webhook_env is None:
+        return check(arguments)
+    from catalog_adapter.alerts.notices import Findings, Notice, Problem, check_notice
+
+    try:
+        result = check(arguments)
+    except Exception as error:
+        name = arguments.dataset or (arguments.data if is_table_name(arguments.data) else f"with {arguments.rules}")
+        # A library's own message may quote the data.
+        reason = str(error).partition("\n")[0] if isinstance(error, DqdlError | OSError) else type(error).__name__
+        rulesets = tuple(filter(None, [arguments.rules.stem if arguments.rules else arguments.ruleset]))
+        detail = (Problem("", error.detail),) if isinstance(error, DqdlError) else ()
+        findings = Findings(troubles=detail, rulesets=rulesets)
+        _send(Notice("check", name, False, f"it could not run: {reason}", findings), arguments)
+        raise
+    is_table = result.dataset is not None and is_table_name(arguments.data) and not Path(arguments.data).exists()
+    _send(check_notice(result, arguments.data if is_table else None, arguments.rules), arguments)
+    return result
+
+
+def _send(notice: Notice, arguments: argparse.Namespace) -> None:
+    from catalog_adapter.alerts.dispatch import send_alerts
+    from catalog_adapter.alerts.settings import Alert
+
+    alert = Alert(arguments.webhook_env, arguments.webhook_format, values=bool(arguments.values))
+    chosen = [Path.cwd(), arguments.data, arguments.partition, arguments.rules, arguments.ruleset]
+    send_alerts([alert], notice, None, arguments.dataset or "\n".join(map(str, chosen)))
+
+
+def _variable(text: str) -> str:
+    from catalog_adapter.alerts.settings import VARIABLE, VARIABLE_TITLE
+
+    if not re.fullmatch(VARIABLE, text):
+        raise argparse.ArgumentTypeError(f"expected {VARIABLE_TITLE}")
+    return text
