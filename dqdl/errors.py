@@ -89,9 +89,10 @@ class RegexError(RuleError):
 class DataQualityError(DqdlError):
     """A gate refused the data. `result` has the whole run; the message holds no data values."""
 
-    def __init__(self, message: str, result: Result | None = None) -> None:
+    def __init__(self, message: str, result: Result | None = None, reasons: str = "") -> None:
         super().__init__(message)
         self.result = result
+        self.reasons = reasons or message  # the counts, and a line for each rule
 
     def __reduce__(self) -> tuple[type[DataQualityError], tuple[str]]:
         """Orchestrators pickle errors, and a result holds the data."""

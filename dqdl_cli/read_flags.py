@@ -8,8 +8,9 @@ from dataclasses import fields
 from typing import TYPE_CHECKING, Any, NoReturn, get_args
 
 import dqdl
+from dqdl.common.options import flag_name
 from dqdl.errors import SourceError
-from dqdl.sources.options import DateOrder, RaggedRows, ReadOptions, flag_name
+from dqdl.sources.options import DateOrder, RaggedRows, ReadOptions
 
 if TYPE_CHECKING:
     from dqdl.sources.table import Table

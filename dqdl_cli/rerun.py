@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from dqdl.sources.options import flag_name
+from dqdl.common.options import flag_name
 from dqdl_cli import read_flags
 
 if TYPE_CHECKING:

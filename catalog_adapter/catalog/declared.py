@@ -11,9 +11,9 @@ from catalog_adapter.catalog.errors import CatalogError
 from catalog_adapter.catalog.hive_types import hive_type, parse_type
 from catalog_adapter.catalog.records import POSITIONAL_FORMATS, Column
 from dqdl.common.names import find_column, listed
+from dqdl.common.options import Option
 from dqdl.errors import SourceError
 from dqdl.sources import declared_types
-from dqdl.sources.options import hint
 from dqdl.sources.table import Caveat, Table
 
 
@@ -58,7 +58,7 @@ def require_known_header(table: Table, columns: Sequence[Column]) -> None:
     if all(table.usual_type(name) == pl.String for name in table.columns[: len(columns)]):
         raise SourceError(
             f"cannot tell whether the first row of {table.name} is a header: it has none of the declared names; "
-            f"say which with {hint('header', True)} or {hint('header', False)}"
+            f"say which with {Option('header', True)} or {Option('header', False)}"
         )
 
 

@@ -110,7 +110,7 @@ def decide(
     except DataQualityError as error:
         if not gate.is_key and _blamed(result) > gate.max_quarantine * result.row_count:
             objections.append(_too_many(name))  # so that one approval is enough
-        return Decision(result, halt=str(error).removeprefix("the data did not pass: "), objections=objections)
+        return Decision(result, halt=error.reasons, objections=objections)
     count = rejected.count()
     if Fraction(count, result.row_count) > gate.max_quarantine and not terms.by_row:
         objections.append(_too_many(name))

@@ -1,4 +1,4 @@
-"""The errors of jobs."""
+"""The errors of jobs and workflows."""
 
 from __future__ import annotations
 
@@ -9,13 +9,13 @@ from contextlib import contextmanager
 from errno import errorcode
 
 from dqdl.common.display import format_values
+from dqdl.common.options import as_key, spelled
 from dqdl.errors import DqdlError, RuleError
 from dqdl.sources.doubtful_headers import Masked, mask_watched, watching_headers
 from dqdl.storage.failures import first_line, without_plan
 from dqdl.storage.json_files import StateError
 from dqdl.syntax.diagnostics import Diagnostic, render
 
-_OPTION = re.compile(r"--[\w-]+(?: \S+)? \((\w+)=([^)]*)\)")
 _SYSTEM_ERROR = re.compile(r"\(os error (\d{1,3})\)")  # as Rust libraries word it
 
 
@@ -44,9 +44,12 @@ class HaltError(DqdlError):
 
 
 @contextmanager
-def doing(what: str) -> Iterator[None]:
-    """Say where a fault happened, and keep whatever may quote the data out of the message, which is stored."""
-    with watching_headers():
+def doing(what: str | None = None) -> Iterator[None]:
+    """Say where a fault happened, and keep whatever may quote the data out of the message, which is stored.
+
+    Inside it, messages name options as the keys of a job's or workflow's file.
+    """
+    with watching_headers(), spelled(as_key):
         try:
             yield
         except (HaltError, GeneratorExit, KeyboardInterrupt, SystemExit):
@@ -55,23 +58,24 @@ def doing(what: str) -> Iterator[None]:
             kind, message, detail = _account(error)
             if isinstance(masked := mask_watched(message), Masked):
                 detail = f"{message}: {detail}" if detail else message
-            raise kind(f"{what}: {masked}", detail) from error
+            raise kind(f"{what}: {masked}" if what else str(masked), detail) from error
 
 
 def _account(error: BaseException) -> tuple[type[JobError], str, str]:
     """Return the kind of fault, its message and its detail."""
     if isinstance(error, RuleError):
-        return RefusalError, _as_keys(without_plan(error)), format_values(error.values)
+        return RefusalError, without_plan(error), format_values(error.values)
     if isinstance(error, StateError):
         return RefusalError, str(error), error.detail
     if isinstance(error, DqdlError):
-        return type(error) if isinstance(error, JobError) else JobError, _as_keys(without_plan(error)), error.detail
+        return type(error) if isinstance(error, JobError) else JobError, without_plan(error), error.detail
     if isinstance(error, OSError) and error.errno and error.errno in errorcode:
         return JobError, os.strerror(error.errno), str(error.filename or "")  # a partition's folder is a value
     found = _SYSTEM_ERROR.search(str(error))
     return JobError, os.strerror(int(found[1])) if found else type(error).__name__, first_line(error)
 
 
-def _as_keys(message: str) -> str:
-    """Readers name an option as a flag and as an argument. In a job it is a key of the source."""
-    return _OPTION.sub(r"\1: \2", message)
+def causes(error: BaseException) -> list[str]:
+    """Return a line for each mistake in a file, or else the message."""
+    mistakes = getattr(error, "diagnostics", None) or getattr(error.__cause__, "diagnostics", ())
+    return [f"{each.source.name}:{each.line}: {each.message}" for each in mistakes] or [str(error)]

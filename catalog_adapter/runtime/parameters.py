@@ -9,11 +9,12 @@ from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
 
-from catalog_adapter.jobs.definition.model import Value
 from catalog_adapter.runtime.document import Mistakes, Place
 from catalog_adapter.runtime.validator import Section, suggestion
 from dqdl.common.names import unknown
 from dqdl.errors import UsageError
+
+Value = str | int | float | Decimal | bool
 
 PARAMETER = re.compile(r"\$\{([^}]*)\}")
 _URI = re.compile(r"[\w+.:-]{2,}:/")

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from catalog_adapter.alerts.settings import Alert
-from catalog_adapter.jobs.definition.model import Value
 from catalog_adapter.jobs.state.home import Home
+from catalog_adapter.runtime.parameters import Value
 from reports.workflow_records import Condition, Kind
 
 if TYPE_CHECKING:

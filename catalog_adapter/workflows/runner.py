@@ -10,10 +10,10 @@ from pathlib import Path
 
 from catalog_adapter.alerts.dispatch import send_alerts
 from catalog_adapter.alerts.notices import Findings, Notice, Problem
-from catalog_adapter.jobs.definition.model import Value
 from catalog_adapter.jobs.run.alerts import telling_refusal
 from catalog_adapter.jobs.state.runs import PAGE, RunFolder, find_run, prune_runs
 from catalog_adapter.runtime.errors import JobError
+from catalog_adapter.runtime.parameters import Value
 from catalog_adapter.workflows.execution import Execution, Listener, Stop, now
 from catalog_adapter.workflows.model import Workflow
 from catalog_adapter.workflows.state import (

@@ -8,8 +8,8 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
-from catalog_adapter.jobs.run.alerts import causes, tell_refusal
-from catalog_adapter.runtime.errors import JobError, doing
+from catalog_adapter.jobs.run.alerts import tell_refusal
+from catalog_adapter.runtime.errors import JobError, causes, doing
 from catalog_adapter.workflows.execution import Stop
 from catalog_adapter.workflows.model import Workflow
 from catalog_adapter.workflows.triggers import Triggers, log

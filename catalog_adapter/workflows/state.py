@@ -7,10 +7,9 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from catalog_adapter.catalog.connections import holds_secret
-from catalog_adapter.jobs.definition.model import Value
 from catalog_adapter.jobs.state.home import Home
 from catalog_adapter.jobs.state.runs import RunFolder, run_folders
-from catalog_adapter.runtime.parameters import as_text
+from catalog_adapter.runtime.parameters import Value, as_text
 from dqdl.errors import UsageError
 from dqdl.storage.json_files import read_json, write_json
 from reports.workflow_records import WorkflowRecord

@@ -9,7 +9,7 @@ from typing import Any
 
 from catalog_adapter.alerts.notices import Findings, Problem, check_notice, job_notice
 from catalog_adapter.catalog.selection import is_in_use, open_catalog
-from catalog_adapter.runtime.errors import JobError, doing
+from catalog_adapter.runtime.errors import JobError, causes, doing
 from catalog_adapter.workflows.model import Task
 from dqdl.common.numbers import counted
 from dqdl.common.times import run_time
@@ -26,11 +26,11 @@ class TaskOutcome:
 
 def perform(task: Task, folder: Path) -> TaskOutcome:
     try:
-        with doing(task.name):
+        with doing():
             return _KINDS[task.kind](folder, **task.settings)
     except JobError as error:
         cause = Findings(troubles=(Problem("", error.detail),))
-        return TaskOutcome("failed", str(error).removeprefix(f"{task.name}: ").removeprefix("error: "), cause)
+        return TaskOutcome("failed", "; ".join(causes(error)), cause)
 
 
 def _crawl(folder: Path, kind: str | None, options: Mapping[str, Any], **settings: Any) -> TaskOutcome:

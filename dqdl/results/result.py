@@ -133,7 +133,8 @@ class Result:
         if rules:
             lines = [f"  {rule.outcome} {rule.description}: {rule.message}" for rule in rules[:_RULES_IN_AN_ERROR]]
             lines += [f"  and {len(rules) - len(lines):,} more"] if len(rules) > len(lines) else []
-            raise DataQualityError("\n".join([f"the data did not pass: {self.summary}", *lines]), self)
+            reasons = "\n".join([self.summary, *lines])
+            raise DataQualityError(f"the data did not pass: {reasons}", self, reasons)
 
 
 def _can_quarantine(rule: RuleResult) -> bool:

@@ -11,12 +11,12 @@ import polars as pl
 
 from dqdl.common.names import find_column, unknown
 from dqdl.common.numbers import counted
+from dqdl.common.options import Option
 from dqdl.errors import SourceError
 from dqdl.frames.columns import column, time_text
 from dqdl.sources.inference.detectors import matches
 from dqdl.sources.inference.inferred_columns import InferredColumn
 from dqdl.sources.inference.number_formats import NO_WHOLE_NUMBER
-from dqdl.sources.options import hint
 from dqdl.sources.table import Caveat, Table
 from dqdl.storage.failures import reading
 from dqdl.vocabulary.types import MAX_DECIMAL_DIGITS
@@ -72,7 +72,7 @@ def with_named_types(table: Table, types: Mapping[str, str]) -> Table:
     wanted = {}
     for name, type_name in types.items():
         if (found := find_column(name, table.columns)) is None:
-            raise SourceError(f"{hint('types')}: {table.name} has {unknown('column', name, table.columns)}")
+            raise SourceError(f"{Option('types')}: {table.name} has {unknown('column', name, table.columns)}")
         wanted[found] = named_type(type_name)
     return with_types(table, wanted)
 
@@ -85,10 +85,10 @@ def named_type(name: str) -> pl.DataType:
     if sized:
         precision, scale = int(sized[2]), int(sized[3] or 0)
         if not max(1, scale) <= precision <= MAX_DECIMAL_DIGITS:
-            raise SourceError(f"{hint('types')}: a decimal has 1 to {MAX_DECIMAL_DIGITS} digits, and no more places")
+            raise SourceError(f"{Option('types')}: a decimal has 1 to {MAX_DECIMAL_DIGITS} digits, and no more places")
         return pl.Decimal(precision, scale)
     if word not in _TYPES:
-        raise SourceError(f"{hint('types')}: there is {unknown('type', word, _TYPES)}")
+        raise SourceError(f"{Option('types')}: there is {unknown('type', word, _TYPES)}")
     return _TYPES[word]
 
 

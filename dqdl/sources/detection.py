@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from pathlib import Path, PurePosixPath
 
+from dqdl.common.options import Option
 from dqdl.errors import SourceError
 from dqdl.sources.compression import streams
-from dqdl.sources.options import ReadOptions, hint
+from dqdl.sources.options import ReadOptions
 from dqdl.storage.failures import UnreadableError
 
 HEAD_BYTES = 4096
@@ -56,7 +57,7 @@ def chosen_format(options: ReadOptions) -> str | None:
         return "grok" if options.grok else None
     name = str(options.format).lower()
     if name not in TITLES and name not in _SUFFIXES:
-        raise SourceError(f"{hint('format')} takes one of {', '.join(TITLES)}, not {options.format!r}")
+        raise SourceError(f"{Option('format')} takes one of {', '.join(TITLES)}, not {options.format!r}")
     return _SUFFIXES.get(name, name)
 
 
@@ -95,8 +96,8 @@ def detect(head: bytes, file_name: str, options: ReadOptions) -> str:
         return expected
     claim = f"{'the options say' if chosen else 'its name says'} {TITLES[expected]}"
     if found is None:
-        raise UnreadableError(f"{claim}, but its content is not: it is damaged, or needs another {hint('format')}")
-    raise UnreadableError(f"{claim}, but its content is {TITLES[found]}; read it with {hint('format', found)}")
+        raise UnreadableError(f"{claim}, but its content is not: it is damaged, or needs another {Option('format')}")
+    raise UnreadableError(f"{claim}, but its content is {TITLES[found]}; read it with {Option('format', found)}")
 
 
 def _refuse_containers(head: bytes, file_name: str) -> None:

@@ -12,11 +12,12 @@ from typing import Any
 
 import polars as pl
 
+from dqdl.common.options import Option
 from dqdl.frames.columns import column
 from dqdl.sources.inference import date_formats, number_formats
 from dqdl.sources.inference.detectors import PADDING
 from dqdl.sources.inference.inferred_columns import SAMPLE_ROWS, Format, InferredColumn
-from dqdl.sources.options import DateOrder, hint
+from dqdl.sources.options import DateOrder
 from dqdl.sources.table import Table
 
 _HEAD_ROWS = 20_000  # of all files together
@@ -47,7 +48,7 @@ class Respelling:
 
     def violation(self, name: str, place: int, what: str, option: str) -> None:
         cause = f"{self.tables[place].name} does not show {what}, and the other files do not settle it"
-        advice = f"read such files apart, or say which with {hint(option)}"
+        advice = f"read such files apart, or say which with {Option(option)}"
         self.ambiguous[name] = InferredColumn(pl.String(), ambiguity=f'column "{name}" is ambiguous: {cause}; {advice}')
 
 

@@ -10,13 +10,14 @@ import polars as pl
 
 from dqdl.common.names import listed
 from dqdl.common.numbers import counted
+from dqdl.common.options import Option
 from dqdl.errors import SourceError
 from dqdl.sources.compression.streams import Expander
 from dqdl.sources.contents import Content, identify
 from dqdl.sources.detection import TITLES
 from dqdl.sources.doubtful_headers import DoubtfulHeader
 from dqdl.sources.formats import parquet
-from dqdl.sources.options import ReadOptions, hint
+from dqdl.sources.options import ReadOptions
 from dqdl.sources.python_rows import with_mixed_columns
 from dqdl.sources.shards import Cluster
 from dqdl.sources.table import Caveat, Table
@@ -110,7 +111,7 @@ def check_related(name: str, tables: Sequence[Table]) -> None:
     known = set(map(str.casefold, first.columns))
     for table in others:
         if table.columns and known.isdisjoint(map(str.casefold, table.columns)):
-            advice = f", or settle the header with {hint('header')}" if table.options.format == "csv" else ""
+            advice = f", or settle the header with {Option('header')}" if table.options.format == "csv" else ""
             raise SourceError(
                 f"{name} is not one table: {first.name} and {table.name} have no column in common; "
                 f"pick the files with a glob{advice}"

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, get_args
 
+from dqdl.common.options import Option
 from dqdl.errors import SourceError
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
@@ -48,7 +49,7 @@ class ReadOptions:
             if getattr(self, name) not in (None, *choices):
                 raise _invalid(name, " or ".join(choices), getattr(self, name))
         if self.header is False and self.header_rows:
-            raise SourceError(f"{hint('header', False)} contradicts {hint('header_rows', self.header_rows)}")
+            raise SourceError(f"{Option('header', False)} contradicts {Option('header_rows', self.header_rows)}")
         if self.encoding is not None:
             try:
                 "".encode(self.encoding)
@@ -67,21 +68,5 @@ class ReadOptions:
             raise SourceError("the separator, the quote and the escape character must differ")
 
 
-def flag_name(name: str) -> str:
-    """An option's flag, less its dashes. Commands keep `--format` for their output."""
-    return {"format": "input-format", "null_values": "null-value", "types": "type"}.get(name, name.replace("_", "-"))
-
-
-def hint(name: str, value: object = ...) -> str:
-    """An option as it is written on the command line and in Python, for messages."""
-    flag = flag_name(name)
-    if value is ...:
-        return f"--{flag} ({name}=...)"
-    if isinstance(value, bool):
-        return f"--{'' if value else 'no-'}{flag} ({name}={value})"
-    written = f'"{value}"' if isinstance(value, str) else value
-    return f"--{flag} {'none' if value == '' else value} ({name}={written})"
-
-
 def _invalid(name: str, wanted: str, given: object) -> SourceError:
-    return SourceError(f"{hint(name)} takes {wanted}, not {given!r}")
+    return SourceError(f"{Option(name)} takes {wanted}, not {given!r}")

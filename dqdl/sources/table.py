@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
+from dqdl.common.options import Option
 from dqdl.frames.columns import column
-from dqdl.sources.options import ReadOptions, hint
+from dqdl.sources.options import ReadOptions
 
 if TYPE_CHECKING:
     from dqdl.sources.inference.inferred_columns import Format, Inference, InferredColumn
@@ -215,7 +216,7 @@ class Table:
             return self.ambiguity(name)
         return (
             f'column "{name}" is read as text, and SQL would misread the spelling of its numbers or dates; '
-            f"give it a type with {hint('types')}, or else give to_date() a pattern"
+            f"give it a type with {Option('types')}, or else give to_date() a pattern"
         )
 
     def typed(self, names: Iterable[str] | None = None) -> pl.LazyFrame:

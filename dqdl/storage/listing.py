@@ -6,6 +6,7 @@ import os
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextvars import copy_context
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
@@ -114,8 +115,9 @@ def each_file(work: Callable[[_In], _Out], items: Sequence[_In], files: Sequence
 
     from dqdl.storage.s3 import CONNECTIONS
 
+    context = copy_context()  # which says, among other things, how messages spell options
     with ThreadPoolExecutor(CONNECTIONS) as pool:
-        return list(pool.map(work, items))
+        return list(pool.map(lambda item: context.copy().run(work, item), items))
 
 
 def list_files(location: str) -> list[StoredFile]:

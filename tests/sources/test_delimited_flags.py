@@ -5,8 +5,9 @@ from dataclasses import fields
 
 import pytest
 
+from dqdl.common.options import Option
 from dqdl.errors import SourceError
-from dqdl.sources.options import ReadOptions, hint
+from dqdl.sources.options import ReadOptions
 from dqdl_cli import read_flags
 
 
@@ -21,7 +22,7 @@ def parser():
 
 @pytest.mark.parametrize("name", [field.name for field in fields(ReadOptions)])
 def test_messages_name_a_flag_that_exists(parser, name):
-    assert f"{hint(name).split()[0]} " in parser.format_help().replace(",", " ")
+    assert f"{Option(name).split()[0]} " in parser.format_help().replace(",", " ")
 
 
 def test_flags_become_keywords(parser):

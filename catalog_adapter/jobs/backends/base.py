@@ -9,7 +9,8 @@ from typing import Any
 
 import polars as pl
 
-from catalog_adapter.jobs.definition.model import EngineName, Value
+from catalog_adapter.jobs.definition.model import EngineName
+from catalog_adapter.runtime.parameters import Value
 from dqdl.results.result import Result
 from dqdl.sources.shards import Cluster
 from dqdl.sources.table import Table

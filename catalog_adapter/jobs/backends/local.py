@@ -12,7 +12,7 @@ import polars as pl
 
 from catalog_adapter.jobs.backends.base import Reader, RowEngine
 from catalog_adapter.jobs.backends.rowwise import read_by, read_like
-from catalog_adapter.jobs.definition.model import Value
+from catalog_adapter.runtime.parameters import Value
 from dqdl.results.result import Result
 from dqdl.sources.reader import read
 from dqdl.sources.table import Table

@@ -13,12 +13,12 @@ from typing import Any
 from catalog_adapter.alerts.settings import ALERTS, Alert, read_alerts
 from catalog_adapter.jobs.definition.deliveries import with_queue
 from catalog_adapter.jobs.definition.endpoints import read_destination, read_quarantine, read_source
-from catalog_adapter.jobs.definition.model import DEFAULT_GROUP, Job, Step, Target, Value, producer
+from catalog_adapter.jobs.definition.model import DEFAULT_GROUP, Job, Step, Target, producer
 from catalog_adapter.jobs.definition.schema import JOB, TEXT
 from catalog_adapter.jobs.definition.spark_limits import check_engine
 from catalog_adapter.jobs.definition.steps import StepReader
 from catalog_adapter.runtime.document import DocumentNode, Mistakes, from_python, read_document
-from catalog_adapter.runtime.parameters import Filler, bind, names, seconds, share
+from catalog_adapter.runtime.parameters import Filler, Value, bind, names, seconds, share
 from catalog_adapter.runtime.validator import Section, read_value
 from dqdl.errors import UsageError
 

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from catalog_adapter.alerts.settings import Alert
+from catalog_adapter.runtime.parameters import Value
 
-Value = str | int | float | Decimal | bool
 Mode = Literal["append", "overwrite", "overwrite_partitions", "merge"]
 OnChange = Literal["stop", "replace", "reload", "ignore"]
 Cut = Literal["run", "file", "partition"]

@@ -12,6 +12,7 @@ from catalog_adapter.alerts.settings import Alert
 from catalog_adapter.jobs.definition.job_file import name_and_alerts
 from catalog_adapter.jobs.definition.model import Job
 from catalog_adapter.jobs.run.options import JobRun
+from catalog_adapter.runtime.errors import causes
 from dqdl.errors import DqdlError
 
 Kind = Literal["job", "workflow"]
@@ -48,9 +49,3 @@ def tell_refusal(kind: Kind, name: str, alerts: Sequence[Alert], folder: Path, r
 
     notice = Notice(kind, name, False, "it could not run", Findings(troubles=tuple(map(Problem, reasons))))
     send_alerts(alerts, notice, folder, once=True)
-
-
-def causes(error: BaseException) -> list[str]:
-    """A line for each mistake in a file, or else the message."""
-    mistakes = getattr(error, "diagnostics", None) or getattr(error.__cause__, "diagnostics", ())
-    return [f"{each.source.name}:{each.line}: {each.message}" for each in mistakes] or [str(error)]

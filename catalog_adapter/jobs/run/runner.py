@@ -79,7 +79,7 @@ def _with_retries(job: Job, home: Home, recorder: RunRecorder, work: Work, progr
     folder, faults, restarts = recorder.folder, 0, 0
     while True:
         try:
-            with doing(job.name):
+            with doing():
                 recorder.begin_attempt()
                 folder.log("started" if recorder.attempts == 1 else f"attempt {recorder.attempts}")
                 with open_engine(job, home.scratch) as engine:
@@ -89,7 +89,7 @@ def _with_retries(job: Job, home: Home, recorder: RunRecorder, work: Work, progr
             record = folder.close(recorder.record("halted", str(halt)))
             return JobRun(record, folder.path, recorder.results, notes=recorder.notes)
         except JobError as error:
-            message = portable(str(error).removeprefix(f"{job.name}: "))
+            message = portable(str(error))
             if isinstance(error, SourceChangedError) and restarts < _RESTARTS:
                 restarts += 1
                 folder.log(f"{message}; starting again")

@@ -10,12 +10,14 @@ from pathlib import Path
 from typing import get_args
 
 from catalog_adapter.jobs.definition.job_file import load_job
-from catalog_adapter.jobs.definition.model import Job, OnChange, Value
-from catalog_adapter.jobs.run.alerts import alerted, causes, telling_refusal
+from catalog_adapter.jobs.definition.model import Job, OnChange
+from catalog_adapter.jobs.run.alerts import alerted, telling_refusal
 from catalog_adapter.jobs.run.deadline import run_within
 from catalog_adapter.jobs.run.homes import home_of_file
 from catalog_adapter.jobs.run.options import BookmarkMode, JobRun, RunOptions
 from catalog_adapter.jobs.run.runner import record_refusal, run_here
+from catalog_adapter.runtime.errors import causes
+from catalog_adapter.runtime.parameters import Value
 from dqdl.common.times import run_time
 from dqdl.errors import DqdlError, UsageError
 from dqdl.vocabulary.engine import Progress

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from catalog_adapter.jobs.backends.base import RowEngine
 from catalog_adapter.jobs.backends.rowwise import with_odd_columns_as_text
-from catalog_adapter.jobs.definition.model import Value
+from catalog_adapter.runtime.parameters import Value
 from dqdl.sources.table import Table
 
 

@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from dqdl.common.numbers import counted
+from dqdl.common.options import Option
 from dqdl.errors import SourceError
 from dqdl.sources.delimited.dialect import Dialect, is_unfinished
 from dqdl.sources.delimited.footer import footer_start
@@ -27,7 +28,7 @@ from dqdl.sources.delimited.regular import RegularRows
 from dqdl.sources.delimited.rows import Row
 from dqdl.sources.delimited.text import MAX_ROW_BYTES, ROW_LIMIT, TextFile
 from dqdl.sources.delimited.truncation import require_no_error, stated_count
-from dqdl.sources.options import ReadOptions, hint
+from dqdl.sources.options import ReadOptions
 from dqdl.storage.scratch import scratch_file
 
 _LINE_BREAK = re.compile(rb"\r\n?|\n")
@@ -244,8 +245,9 @@ class _Check:
         return self._text.error(
             row.line,
             f"the row has {counted(len(row.fields), 'field')}, but {model} has {layout.width}; "
-            f"read such rows with {hint('ragged_rows', 'keep')}, or leave them out with {hint('ragged_rows', 'skip')}; "
-            f"if the table was misjudged, give {hint('separator')}, {hint('skip_lines')} or {hint('skip_footer')}",
+            f"read such rows with {Option('ragged_rows', 'keep')}, "
+            f"or leave them out with {Option('ragged_rows', 'skip')}; if the table was misjudged, "
+            f"give {Option('separator')}, {Option('skip_lines')} or {Option('skip_footer')}",
         )
 
 
@@ -267,8 +269,8 @@ def parse(text: TextFile, dialect: Dialect, lines: Iterable[str], line: int, *, 
 def _quote_error(text: TextFile, line: int, problem: str) -> SourceError:
     return text.error(
         line,
-        f"a quoted field {problem}; if quotes are ordinary characters here, give {hint('quote', '')}; "
-        f"if a backslash escapes them, {hint('escape')}",
+        f"a quoted field {problem}; if quotes are ordinary characters here, give {Option('quote', '')}; "
+        f"if a backslash escapes them, {Option('escape')}",
     )
 
 

@@ -5,12 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from dqdl.common.names import distinct
+from dqdl.common.options import Option
 from dqdl.errors import SourceError
 from dqdl.sources.delimited.header import adds_to_names, header_rows, is_evident, is_header
 from dqdl.sources.delimited.row_profile import Shape, table_among
 from dqdl.sources.delimited.rows import Row
 from dqdl.sources.delimited.titles import MAX_TITLE_LINES, scores
-from dqdl.sources.options import ReadOptions, hint
+from dqdl.sources.options import ReadOptions
 
 HEAD_ROWS = 3 * MAX_TITLE_LINES  # enough that the later half is below any titles
 _MIN_HABIT_ROWS = 10
@@ -70,8 +71,8 @@ def _table_start(name: str, rows: list[Row], shape: Shape, options: ReadOptions)
     if rows[start].is_words and options.ragged_rows in (None, "refuse"):
         raise SourceError(
             f"{name}, line {rows[start].line:,}: a second table seems to start here; "
-            f"to read it alone, give {hint('skip_lines', rows[start].line - 1)}; to read both as one, "
-            f"{hint('skip_lines', other[0].line - 1)} and {hint('ragged_rows', 'keep')}"
+            f"to read it alone, give {Option('skip_lines', rows[start].line - 1)}; to read both as one, "
+            f"{Option('skip_lines', other[0].line - 1)} and {Option('ragged_rows', 'keep')}"
         )
     return points.index(max(points[: rows.index(other[0]) + 1]))
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dqdl.common.numbers import counted
+from dqdl.common.options import Option
 from dqdl.sources.delimited.footer import is_totals
 from dqdl.sources.delimited.header import adds_to_names
 from dqdl.sources.delimited.layout import Layout
 from dqdl.sources.delimited.rows import Row
 from dqdl.sources.doubtful_headers import DoubtfulHeader
-from dqdl.sources.options import hint
 from dqdl.sources.table import Caveat
 
 
@@ -21,18 +21,18 @@ def layout_notes(layout: Layout, blank_rows: int, footer_rows: int, last_row: Ro
     elif renamed := sum(new != old for new, old in zip(layout.names, layout.written_names, strict=True)):
         notes.append(f"named {counted(renamed, 'column')} whose name was blank or repeated")
     if layout.doubts_header:
-        advice = f"give {hint('header', True)} if it is one, or {hint('header', False)} if it is data"
+        advice = f"give {Option('header', True)} if it is one, or {Option('header', False)} if it is data"
         notes.append(DoubtfulHeader(f"took the first row for a header, though nothing shows that it is one; {advice}"))
     if len(layout.header) > 1:
         note = f"the header takes {len(layout.header)} rows"
         if any(adds_to_names(row, layout.shape) for row in layout.header[1:]):
-            note = Caveat(f"{note}; if only the first holds names, give {hint('header_rows', 1)}")
+            note = Caveat(f"{note}; if only the first holds names, give {Option('header_rows', 1)}")
         notes.append(note)
     if blank_rows:
         notes.append(Caveat(f"skipped {counted(blank_rows, 'row')} with no value"))
     if footer_rows:
         notes.append(Caveat(f"skipped {counted(footer_rows, 'line')} of notes below the table"))
     if last_row and is_totals(last_row):
-        option = hint("skip_footer", footer_rows + 1)
+        option = Option("skip_footer", footer_rows + 1)
         notes.append(Caveat(f"the last row looks like totals, and counts as data unless you give {option}"))
     return notes

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 
+from dqdl.common.options import Option
 from dqdl.sources.delimited.dialect import Dialect
 from dqdl.sources.delimited.row_profile import Shape
 from dqdl.sources.delimited.rows import Row
 from dqdl.sources.delimited.text import TextFile
-from dqdl.sources.options import ReadOptions, hint
+from dqdl.sources.options import ReadOptions
 
 
 def require_one_row(text: TextFile, row: Row, dialect: Dialect, shape: Shape, options: ReadOptions) -> None:
@@ -17,8 +18,8 @@ def require_one_row(text: TextFile, row: Row, dialect: Dialect, shape: Shape, op
         raise text.error(
             row.line,
             f"a quote joins the lines up to {row.next_line - 1:,} into one row, but each could be a row of its own; "
-            f"if quotes are ordinary characters here, give {hint('quote', '')}; "
-            f"if the value has line breaks, --quote {dialect.quote!r} (quote={dialect.quote!r})",
+            f"if quotes are ordinary characters here, give {Option('quote', '')}; "
+            f"if the value has line breaks, {Option('quote', dialect.quote)}",
         )
 
 

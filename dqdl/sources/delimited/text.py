@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from dqdl.common.charsets import detect_encoding
+from dqdl.common.options import Option
 from dqdl.errors import SourceError
-from dqdl.sources.options import ReadOptions, hint
+from dqdl.sources.options import ReadOptions
 from dqdl.sources.table import Caveat
 
 MAX_ROW_BYTES = 16 * 2**20
@@ -29,7 +30,7 @@ def encoding_notes(encoding: str | None, options: ReadOptions) -> list[str]:
     """Return a note on an encoding that was detected and is not UTF-8."""
     if options.encoding or encoding in (None, *_UTF8):
         return []
-    return [Caveat(f"the text is not UTF-8, and was read as {encoding}; if that is wrong, give {hint('encoding')}")]
+    return [Caveat(f"the text is not UTF-8, and was read as {encoding}; if that is wrong, give {Option('encoding')}")]
 
 
 class TextFile:
@@ -95,13 +96,15 @@ class TextFile:
                     data = decoder.decode(raw, is_last).encode()
                 except UnicodeError as error:
                     good = raw[: getattr(error, "start", 0)].decode(self.encoding, "replace").encode(errors="replace")
-                    problem = f"the bytes are not {self.encoding} text; name the encoding with {hint('encoding')}"
+                    problem = f"the bytes are not {self.encoding} text; name the encoding with {Option('encoding')}"
                     raise self.error(self._line_at(offset) + count_lines(good), problem) from None
                 if self._is_guessed and not self.encoding.startswith("utf") and _is_mostly_utf8(raw):
-                    problem = f"from here on the file mixes UTF-8 with other bytes; mend it, or give {hint('encoding')}"
+                    problem = (
+                        f"from here on the file mixes UTF-8 with other bytes; mend it, or give {Option('encoding')}"
+                    )
                     raise self.error(self._line_at(offset) + count_lines(raw.removesuffix(raw.lstrip(_ASCII))), problem)
             if (nul := data.find(b"\0")) >= 0:
-                problem = f"there is a NUL byte, so the file is damaged, is not text, or needs {hint('encoding')}"
+                problem = f"there is a NUL byte, so the file is damaged, is not text, or needs {Option('encoding')}"
                 raise self.error(self._line_at(offset) + count_lines(data[:nul]), problem)
             offset += len(data)
             yield data, is_last
@@ -122,7 +125,7 @@ class TextFile:
             file.seek(offset)
             encoding = detect_encoding(file.read(BLOCK_BYTES + 2 * TAIL_BYTES).removesuffix(_DOS_END_OF_FILE))
         if encoding is None:
-            raise SourceError(f"{self.name} is not text; if it is, name its encoding with {hint('encoding')}")
+            raise SourceError(f"{self.name} is not text; if it is, name its encoding with {Option('encoding')}")
         return encoding
 
     def _line_at(self, offset: int) -> int:

@@ -8,6 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from dqdl.common.numbers import counted
+from dqdl.common.options import Option
 from dqdl.errors import SourceError
 from dqdl.sources.delimited.body import Body, check_body, parse
 from dqdl.sources.delimited.dialect import SEPARATORS, Dialect, declared_separator, find_dialect
@@ -17,7 +18,7 @@ from dqdl.sources.delimited.quotes import require_one_row
 from dqdl.sources.delimited.rows import NULL
 from dqdl.sources.delimited.text import MAX_ROW_BYTES, TextFile, encoding_notes
 from dqdl.sources.delimited.truncation import require_count
-from dqdl.sources.options import ReadOptions, hint
+from dqdl.sources.options import ReadOptions
 from dqdl.sources.table import Caveat, Table
 
 MAX_COLUMNS = 100_000
@@ -134,7 +135,7 @@ def _notes(options: ReadOptions, dialect: Dialect, layout: Layout, body: Body) -
         how += f", escaped with {options.escape}"
     notes = [how, *layout_notes(layout, body.blank_rows, body.footer_rows, body.last_row)]
     if dialect.rival:
-        advice = f"if they are its separator, give {hint('separator')}"
+        advice = f"if they are its separator, give {Option('separator')}"
         notes.append(Caveat(f"{SEPARATORS[dialect.rival]} would split it into columns too; {advice}"))
     if body.ragged_rows:
         action = "skipped" if options.ragged_rows == "skip" else "kept"

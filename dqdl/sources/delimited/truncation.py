@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 
 from dqdl.common.numbers import counted
+from dqdl.common.options import Option
 from dqdl.errors import SourceError
 from dqdl.sources.delimited.footer import MAX_FOOTER_ROWS, is_totals
 from dqdl.sources.delimited.layout import Layout
 from dqdl.sources.delimited.rows import Row
-from dqdl.sources.options import ReadOptions, hint
+from dqdl.sources.options import ReadOptions
 
 _LONGEST_LINE = 300  # that is searched
 _PREFIX = r"[-*#!\s]*(?:\[?[0-9]{4}-[0-9T:.,+/ -]{5,30}(?:Z|[A-Z]{3,4})?\]? +(?:\[[0-9]+\] +)?)?(?:[a-z/][^\s,]*: +)?"
@@ -49,8 +50,8 @@ def require_no_error(name: str, rows: list[Row], footer_at: int, layout: Layout)
             fits = at < footer_at and len(row.fields) == layout.width
             raise SourceError(
                 f"{name}, line {row.line:,}: this reads as a program's error, so the export may have been cut short; "
-                f"if the table is whole, leave the line out with {hint('skip_footer', count)}"
-                + (f", or keep it as a row with {hint('skip_footer', 0)}" if fits else "")
+                f"if the table is whole, leave the line out with {Option('skip_footer', count)}"
+                + (f", or keep it as a row with {Option('skip_footer', 0)}" if fits else "")
             )
 
 
@@ -91,6 +92,6 @@ def require_count(
     if not rows - bool(last and is_totals(last)) <= stated <= rows + skipped:
         raise SourceError(
             f"{name} has {counted(rows, 'row')}, but the line below them counts {stated:,}; "
-            f"if the first row is no header, give {hint('header', False)}; "
-            f"if the table is whole, give the number of lines below it as {hint('skip_footer')}"
+            f"if the first row is no header, give {Option('header', False)}; "
+            f"if the table is whole, give the number of lines below it as {Option('skip_footer')}"
         )

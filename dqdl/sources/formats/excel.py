@@ -10,6 +10,7 @@ import polars as pl
 
 from dqdl.common.imports import needs_extra
 from dqdl.common.names import listed
+from dqdl.common.options import Option
 from dqdl.errors import SourceError
 from dqdl.sources.delimited.footer import MAX_FOOTER_ROWS, footer_start
 from dqdl.sources.delimited.layout import HEAD_ROWS, find_layout
@@ -18,7 +19,7 @@ from dqdl.sources.delimited.rows import Row
 from dqdl.sources.delimited.truncation import require_count, require_no_error, stated_count
 from dqdl.sources.formats.excel_cells import load, read_cells
 from dqdl.sources.inference.inferred_columns import Format
-from dqdl.sources.options import ReadOptions, hint
+from dqdl.sources.options import ReadOptions
 from dqdl.sources.table import Caveat, Table
 from dqdl.storage.failures import reading
 
@@ -45,7 +46,7 @@ def read(path: Path, name: str, options: ReadOptions) -> Table:
         uncalculated = uncalculated_rows(content, sheet.name)
     notes = [f'read the sheet "{sheet.name}"']
     if others := [other for other in workbook.sheet_names if other != sheet.name]:
-        notes.append(Caveat(f"did not read {listed(others)}; choose a sheet with {hint('sheet')}"))
+        notes.append(Caveat(f"did not read {listed(others)}; choose a sheet with {Option('sheet')}"))
     table = _find_table(cells, numbers, name, replace(options, sheet=sheet.name))
     if row := next((row for row in uncalculated if row > (table.options.skip_lines or 0)), None):
         raise SourceError(
@@ -69,7 +70,7 @@ def _choose_sheet(workbook: ExcelReader, name: str, wanted: str | None) -> Excel
         raise SourceError(f"{name} is empty: no sheet has a value")
     if len(tables) > 1:
         names = listed([sheet.name for sheet in tables], _MOST_SHEETS_NAMED)
-        raise SourceError(f"{name} has data in several sheets, {names}; choose one with {hint('sheet')}")
+        raise SourceError(f"{name} has data in several sheets, {names}; choose one with {Option('sheet')}")
     return tables[0]
 
 

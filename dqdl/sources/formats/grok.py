@@ -7,12 +7,13 @@ from pathlib import Path
 
 import polars as pl
 
+from dqdl.common.options import Option
 from dqdl.errors import RuleError, SourceError
 from dqdl.frames.spool import spool
 from dqdl.regexes.guard import Guard
 from dqdl.sources.delimited.text import TextFile, encoding_notes
 from dqdl.sources.formats.grok_patterns import GrokPattern, compile_pattern
-from dqdl.sources.options import ReadOptions, hint
+from dqdl.sources.options import ReadOptions
 from dqdl.sources.python_rows import batched
 from dqdl.sources.table import Caveat, Table
 
@@ -21,7 +22,7 @@ UNMATCHED_COLUMN = "_unmatched"
 
 def read(path: Path, name: str, options: ReadOptions) -> Table:
     if not options.grok:
-        raise SourceError(f"log lines need a pattern: give one with {hint('grok')}")
+        raise SourceError(f"log lines need a pattern: give one with {Option('grok')}")
     pattern = compile_pattern(options.grok, options.grok_patterns or "")
     if UNMATCHED_COLUMN in pattern.fields:
         raise SourceError(

@@ -8,11 +8,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from dqdl.common.options import Option
 from dqdl.sources.delimited.text import TextFile, encoding_notes
 from dqdl.sources.formats import json_paths
 from dqdl.sources.formats.json_cursor import Cursor
 from dqdl.sources.inference.value_shapes import TOO_DEEP, ValueShape
-from dqdl.sources.options import ReadOptions, hint
+from dqdl.sources.options import ReadOptions
 from dqdl.sources.python_rows import Batch, tabulate
 from dqdl.sources.table import Table
 from dqdl.storage.failures import UnreadableError
@@ -48,7 +49,9 @@ def _opened(path: Path, encoding: str) -> Iterator[Cursor]:
         with path.open(encoding=encoding, newline="") as stream:
             yield Cursor(stream)
     except UnicodeError:
-        raise UnreadableError(f"the bytes are not {encoding} text; name the encoding with {hint('encoding')}") from None
+        raise UnreadableError(
+            f"the bytes are not {encoding} text; name the encoding with {Option('encoding')}"
+        ) from None
     except RecursionError:
         raise UnreadableError(TOO_DEEP) from None
 
@@ -61,7 +64,7 @@ def _records(cursor: Cursor, steps: json_paths.Steps, where: str) -> Iterator[di
             for _ in cursor.entries() if cursor.peek() == "[" else (None,):
                 record = cursor.value()
                 if record is not None and type(record) is not dict:
-                    raise cursor.error(f"a record is not an object; say where they are with {hint('json_path')}")
+                    raise cursor.error(f"a record is not an object; say where they are with {Option('json_path')}")
                 yield record or {}
     if steps and not is_found:
         raise UnreadableError(f"there is nothing at the path {where}")

@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from dqdl.common.names import listed
+from dqdl.common.options import Option
 from dqdl.errors import SourceError
 from dqdl.sources.formats.json_cursor import Cursor
-from dqdl.sources.options import hint
 from dqdl.sources.table import Caveat
 from dqdl.storage.failures import UnreadableError
 
@@ -65,7 +65,7 @@ def parse(path: str) -> Steps:
     steps: list[str | int | None] = []
     while rest:
         if not (step := _STEP.match(rest)):
-            raise SourceError(f"{hint('json_path')} takes a path such as $.data.records[*], not {path!r}")
+            raise SourceError(f"{Option('json_path')} takes a path such as $.data.records[*], not {path!r}")
         name = step["quoted"] if step["quote"] else None if step["name"] == "*" else step["name"]
         steps.append(int(step["index"]) if step["index"] else name)
         rest = rest[step.end() :]
@@ -99,14 +99,14 @@ def find(cursor: Cursor) -> tuple[str, list[str]]:
         return "$", []
     paths = [path for path, length in lists.items() if length] or list(lists)[:1]
     if not is_envelope(fields, paths[0].removesuffix("[*]").rpartition(".")[2], lists[paths[0]]):
-        advice = f"to read a list in it instead, give {hint('json_path', paths[0])}"
+        advice = f"to read a list in it instead, give {Option('json_path', paths[0])}"
         return "$", [Caveat(f"read the whole JSON object as one row; {advice}")]
     if len(paths) > 1:
         raise UnreadableError(
             f"it holds several lists of records ({listed(paths)}); "
-            f"choose one with {hint('json_path')}, or give $ to read the whole object as one row"
+            f"choose one with {Option('json_path')}, or give $ to read the whole object as one row"
         )
-    advice = f"to read the whole object as one row, give {hint('json_path', '$')}"
+    advice = f"to read the whole object as one row, give {Option('json_path', '$')}"
     return paths[0], [Caveat(f"left out the fields round the records; {advice}")] if fields else []
 
 

@@ -12,8 +12,9 @@ import polars as pl
 
 from dqdl.common.imports import needs_extra
 from dqdl.common.names import listed
+from dqdl.common.options import Option
 from dqdl.sources.formats.json_paths import is_envelope
-from dqdl.sources.options import ReadOptions, hint
+from dqdl.sources.options import ReadOptions
 from dqdl.sources.python_rows import batched, tabulate
 from dqdl.sources.table import Table
 from dqdl.storage.failures import UnreadableError
@@ -112,7 +113,7 @@ def _rows(path: Path, tag: str, options: ReadOptions) -> Iterator[Any]:
                 yield element
             _release(element)
     if not rows and others > 1:
-        raise UnreadableError(f"there is no <{tag}> element; name the element of a row with {hint('row_tag')}")
+        raise UnreadableError(f"there is no <{tag}> element; name the element of a row with {Option('row_tag')}")
 
 
 def _find_row_tag(path: Path, options: ReadOptions) -> str:
@@ -131,15 +132,15 @@ def _find_row_tag(path: Path, options: ReadOptions) -> str:
     is_record = not is_envelope(list(attributes.items()), next(iter(root)), children.total())
     if is_record and children:
         raise UnreadableError(
-            f"its root has attributes of its own; to read it as one row, give {hint('row_tag', next(iter(root)))}; "
-            f"to read the elements in it, {hint('row_tag', children.most_common(1)[0][0])}"
+            f"its root has attributes of its own; to read it as one row, give {Option('row_tag', next(iter(root)))}; "
+            f"to read the elements in it, {Option('row_tag', children.most_common(1)[0][0])}"
         )
     if not children:
         return next(iter(root)) if is_record else ""
     if len(children) == 1 and (children.total() > 1 or grandchildren.total() == len(grandchildren)):
         return next(iter(children))
     tags = dict.fromkeys(tag for level in levels[1:] for tag, _ in level.most_common(2))
-    raise UnreadableError(f"name the element of a row with {hint('row_tag')}; it has {listed(list(tags))}")
+    raise UnreadableError(f"name the element of a row with {Option('row_tag')}; it has {listed(list(tags))}")
 
 
 def _events(path: Path, options: ReadOptions) -> Iterator[tuple[str, Any]]:

@@ -10,8 +10,9 @@ from functools import cache
 
 import polars as pl
 
+from dqdl.common.options import Option
 from dqdl.sources.inference.detectors import PADDING, FormatMatch, matches, spoiled
-from dqdl.sources.options import DateOrder, ReadOptions, hint
+from dqdl.sources.options import DateOrder, ReadOptions
 
 MONTH_NAMES = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _MONTHS = {written: number for number, name in enumerate(MONTH_NAMES, start=1) for written in (name, name[:3])} | {
@@ -228,7 +229,7 @@ class DateEvidence:
         if len(spellings) > 1 and self._two_way_row and not by_custom:
             orders = [spelling.form.order for spelling in spellings]
             parts = "day, month and year could be in more than one order" if "ymd" in orders else _EITHER_WAY
-            options = " or ".join(hint("date_order", order) for order in orders)
+            options = " or ".join(str(Option("date_order", order)) for order in orders)
             return FormatMatch(best, pl.String(), count, f"its {parts}; say which with {options}", self._two_way_row)
         if best.form.look in self._finer_than_microseconds:
             return FormatMatch(best, pl.String(), count)

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from dqdl.common.options import Option
 from dqdl.sources.inference.detectors import PADDING, FormatMatch, matches, spoiled
-from dqdl.sources.options import ReadOptions, hint
+from dqdl.sources.options import ReadOptions
 from dqdl.vocabulary.types import MAX_DECIMAL_DIGITS
 
 _OTHER_MARK = {".": ",", ",": "."}
@@ -241,7 +242,7 @@ class NumberEvidence:
         held = "point" if self._two_way["."] else "comma"
         ambiguity = (
             f"its {held} could mark decimals or thousands; "
-            f"say which mark is decimal with {hint('decimal_comma', True)} or {hint('decimal_comma', False)}"
+            f"say which mark is decimal with {Option('decimal_comma', True)} or {Option('decimal_comma', False)}"
         )
         return FormatMatch(tally.spelling, pl.String(), tally.count, ambiguity, self._two_way_row)
 

@@ -22,9 +22,9 @@ from catalog_adapter.jobs.backends.spark.transfer import (
     table_of,
     with_zones_of,
 )
-from catalog_adapter.jobs.definition.model import Value
 from catalog_adapter.jobs.identifiers import enclosed
 from catalog_adapter.runtime.errors import JobError, RefusalError
+from catalog_adapter.runtime.parameters import Value
 from dqdl.engines.spark.faults import as_rule_error, is_ours
 from dqdl.engines.spark.sql.session import SparkSqlSession
 from dqdl.engines.spark.tables import Executors

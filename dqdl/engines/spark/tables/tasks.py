@@ -13,6 +13,7 @@ from pyspark import cloudpickle
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.types import StructType
 
+from dqdl.common.options import present_spelling, spelled
 from dqdl.errors import DqdlError, SourceError
 from dqdl.storage.failures import first_line, reading
 from dqdl.storage.scratch import scratch_scope
@@ -51,10 +52,12 @@ def spread(
     # Every task is sent them all, and unpacks only its own.
     packed = [cloudpickle.dumps(task) for task in tasks]  # type: ignore[no-untyped-call]
 
+    spelling = present_spelling()
+
     def run(batches: Iterable[Any]) -> Iterator[Any]:
         for number in (number for batch in batches for number in batch.column(0).to_pylist()):
             for item in pickle.loads(packed[number]):
-                with scratch_scope():
+                with scratch_scope(), spelled(spelling):
                     yield from produce(item)
 
     return spark.range(len(tasks), numPartitions=len(tasks)).mapInArrow(run, schema)
