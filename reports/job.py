@@ -10,8 +10,8 @@ from dqdl.common.numbers import counted
 from reports import pages
 from reports.check import Link
 from reports.graph import BOX, draw
-from reports.job_records import NodeRecord, RunRecord
 from reports.outcomes import Status
+from reports.run_views import JobRunView, NodeView
 from reports.workflow import STATUSES
 
 _VERDICTS = {
@@ -23,14 +23,14 @@ _DELIVERIES = {"loaded": Status.PASS, "halted": Status.FAIL}
 
 
 class Box(NamedTuple):
-    node: NodeRecord
+    node: NodeView
     x: int
     y: int
     status: Status | None
     rows: str
 
 
-def job_page(record: RunRecord, log: str = "", trail: Sequence[Link] = ()) -> str:
+def job_page(record: JobRunView, log: str = "", trail: Sequence[Link] = ()) -> str:
     places, paths, size = draw({node.name: node.inputs for node in record.nodes})
     boxes = [
         Box(node, *places[node.name], _VERDICTS[node.gate.verdict] if node.gate else None, _rows(node, record))
@@ -53,7 +53,7 @@ def job_page(record: RunRecord, log: str = "", trail: Sequence[Link] = ()) -> st
     )
 
 
-def _rows(node: NodeRecord, record: RunRecord) -> str:
+def _rows(node: NodeView, record: JobRunView) -> str:
     if node.kind in ("target", "quarantine"):
         if (landed := record.landed(node)) is not None:
             return counted(landed, "row")

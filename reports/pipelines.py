@@ -5,25 +5,25 @@ from __future__ import annotations
 import hashlib
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
 from reports import pages
 from reports.check import Link
 from reports.job import job_page
-from reports.job_records import GateRecord, RunRecord
 from reports.outcomes import Status
+from reports.run_views import JobRunView, RunView, WorkflowRunView
 from reports.workflow import STATUSES, workflow_page
-from reports.workflow_records import WorkflowRecord
 
 FOLDER = "pipelines"
 PAGE_NAME = re.compile(r"[0-9a-f]{16}\.html")
 
 
 class StoredJobRun(NamedTuple):
-    record: RunRecord
+    record: JobRunView
     log: str
     gate_pages: Mapping[str, str]  # by the names that the record has for them
 
@@ -56,24 +56,24 @@ class Pipelines:
     """The runs of one job or workflow stand together, newest first."""
 
     jobs: Sequence[StoredJobRun] = ()
-    workflows: Sequence[WorkflowRecord] = ()
+    workflows: Sequence[WorkflowRunView] = ()
 
     def __bool__(self) -> bool:
         return bool(self.jobs or self.workflows)
 
     def listed(self) -> list[Pipeline]:
-        """Those in trouble first."""
+        """Return each job and workflow with its runs, the failing ones first."""
         rows = [_row("workflow", each.workflow, each, each.summary) for each in self.workflows]
         rows += [_row("job", each.job, each, each.message.partition("\n")[0]) for each, *_ in self.jobs]
         found = [Pipeline(_page(*key), list(runs)) for key, runs in groupby(rows, lambda row: (row.kind, row.name))]
         return sorted(found, key=lambda pipeline: list(Status).index(pipeline.runs[0].status))
 
     def pages(self, home: Link) -> Iterator[tuple[str, str]]:
-        """Each page with its name in `FOLDER`, after those that it leads down to."""
+        """Yield each page with its name in `FOLDER`, after those that it leads down to."""
         for record, log, gate_pages in self.jobs:
             yield from ((_page(record.id, name), page) for name, page in gate_pages.items())
             trail = [home, Link(record.job, _page("job", record.job))]
-            yield _page(record.id), job_page(_relinked(record), log, trail)
+            yield _page(record.id), job_page(record.relinked(partial(_page, record.id)), log, trail)
         job_pages = {run.record.id: _page(run.record.id) for run in self.jobs}
         for run in self.workflows:
             trail = [home, Link(run.workflow, _page("workflow", run.workflow))]
@@ -82,20 +82,7 @@ class Pipelines:
             yield page, pages.render("pipeline.html", title=runs[0].name, trail=[home], runs=runs)
 
 
-def _relinked(record: RunRecord) -> RunRecord:
-    """Return the record with the names that its gates' pages have in the site."""
-
-    def moved(gate: GateRecord) -> GateRecord:
-        return replace(gate, page=_page(record.id, gate.page))
-
-    nodes = [replace(node, gate=node.gate and moved(node.gate)) for node in record.nodes]
-    deliveries = [
-        replace(each, gates={name: moved(gate) for name, gate in each.gates.items()}) for each in record.deliveries
-    ]
-    return replace(record, nodes=nodes, deliveries=deliveries)
-
-
-def _row(kind: str, name: str, record: RunRecord | WorkflowRecord, outcome: str) -> PipelineRun:
+def _row(kind: str, name: str, record: RunView, outcome: str) -> PipelineRun:
     started = datetime.fromisoformat(record.started)
     return PipelineRun(kind, name, _page(record.id), record.state, started, record.seconds, outcome)
 

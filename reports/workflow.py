@@ -9,7 +9,7 @@ from reports import pages
 from reports.check import Link
 from reports.graph import BOX, draw
 from reports.outcomes import Status
-from reports.workflow_records import WorkflowRecord
+from reports.run_views import WorkflowRunView
 
 STATUSES = {
     "succeeded": Status.PASS,
@@ -22,7 +22,7 @@ STATUSES = {
 
 
 def workflow_page(
-    record: WorkflowRecord, job_pages: Mapping[str, str] | None = None, trail: Sequence[Link] = ()
+    record: WorkflowRunView, job_pages: Mapping[str, str] | None = None, trail: Sequence[Link] = ()
 ) -> str:
     """`job_pages` has the addresses of jobs' runs, by their ids."""
     return pages.render(

@@ -8,14 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from catalog_adapter.catalog.names import TableName
-from dqdl.common.display import format_values, portable
-from dqdl.common.names import listed
+from dqdl.common.display import format_values
 from dqdl.common.numbers import counted
 
 if TYPE_CHECKING:
-    from catalog_adapter.jobs.run.options import JobRun
     from dqdl.results.result import Result
-    from reports.job_records import RunRecord
 
 
 class Problem(NamedTuple):
@@ -88,25 +85,3 @@ def check_notice(result: Result, table: str | None = None, rules: Path | None = 
         str(result.run_id or ""),
         TableName.parse(table) if table else None,
     )
-
-
-def job_notice(run: JobRun) -> Notice:
-    record = run.record
-    cause = (Problem("", run.detail),) if run.detail else ()
-    is_proven = any(gate.verdict not in ("halted", "approved") for gate in record.gates)
-    is_proven = is_proven if record.gates else any(node.committed is not None for node in record.nodes)
-    pointers = (*_deliveries(record), f"report: {portable(str(run.page))}")
-    findings = replace(findings_in(run.results.values()), proofs=int(is_proven), idle=int(not is_proven))
-    findings += Findings(troubles=cause, quarantined=record.quarantined, pointers=pointers, rulesets=tuple(run.results))
-    return Notice("job", record.job, run.succeeded, record.message.partition("\n")[0], findings, record.id)
-
-
-def _deliveries(record: RunRecord) -> list[str]:
-    """Those that were stopped, or else the last that were loaded."""
-    stopped = [each for each in record.deliveries if each.state != "loaded" and each.reason]
-    behind = sum(each.state == "waiting" and not each.reason for each in record.deliveries)
-    named = [
-        f"delivery {each.number} {each.state}" + (f": {listed(each.files, most=3)}" if each.files else "")
-        for each in stopped[:3] or [each for each in record.deliveries if each.state == "loaded"][-3:]
-    ]
-    return named + ([f"{behind:,} more waiting"] if behind else [])

@@ -15,6 +15,7 @@ from catalog_adapter.jobs.state.checks import Trace, withdraw
 from catalog_adapter.jobs.state.deliveries import Delivery, save_deliveries
 from catalog_adapter.jobs.state.home import Home
 from catalog_adapter.jobs.state.ledger import Ledger, write_ledger
+from catalog_adapter.jobs.state.records import RunRecord
 from catalog_adapter.jobs.state.runs import RunFolder
 from catalog_adapter.jobs.targets.base import Store, Write
 from catalog_adapter.jobs.targets.registration import register
@@ -24,7 +25,6 @@ from dqdl.history.records import Run
 from dqdl.history.store import History
 from dqdl.storage.json_files import flush, read_record, write_record
 from dqdl.storage.workspace import history_path
-from reports.job_records import RunRecord
 
 _STAGED_HISTORY = "history.db"
 _FORMAT = 2

@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import Literal
 
 from catalog_adapter.alerts.notices import Findings
-from catalog_adapter.jobs.state.runs import RunFolder, new_run_id
+from catalog_adapter.runtime.homes import new_run_id
 from catalog_adapter.runtime.workers import Worker
 from catalog_adapter.workflows.model import Task, Workflow
+from catalog_adapter.workflows.records import FAULTS, Condition, State, TaskRecord, TaskState, WorkflowRecord
 from catalog_adapter.workflows.resumption import settled, starting_records
-from catalog_adapter.workflows.state import write_record
+from catalog_adapter.workflows.state import WorkflowFolder
 from catalog_adapter.workflows.tasks import TaskOutcome, perform
-from reports.workflow_records import FAULTS, Condition, State, TaskRecord, TaskState, WorkflowRecord
 
 _MEETS: dict[Condition, set[TaskState]] = {
     "succeeded": {"succeeded"},
@@ -100,7 +100,7 @@ class Execution:
     """It goes on from `record`, which may have tasks from an earlier attempt."""
 
     def __init__(
-        self, workflow: Workflow, folder: RunFolder, record: WorkflowRecord, stop: Stop, listener: Listener
+        self, workflow: Workflow, folder: WorkflowFolder, record: WorkflowRecord, stop: Stop, listener: Listener
     ) -> None:
         self._workflow, self._folder, self._record = workflow, folder, record
         self._stop, self._listener = stop, listener
@@ -160,7 +160,7 @@ class Execution:
 
     def _save(self) -> None:
         self._record = replace(self._record, tasks=list(self._tasks.values()))
-        write_record(self._folder, self._record)
+        self._folder.write(self._record)
 
 
 def now() -> str:

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from catalog_adapter.alerts.settings import Alert
-from catalog_adapter.jobs.state.home import Home
+from catalog_adapter.jobs.orchestration import JobOutline
 from catalog_adapter.runtime.parameters import Value
-from reports.workflow_records import Condition, Kind
+from catalog_adapter.workflows.records import Condition, Kind
 
 if TYPE_CHECKING:
     from catalog_adapter.workflows.schedules import Schedule
@@ -24,7 +24,7 @@ class Task:
     after: Mapping[str, Condition] = field(default_factory=dict)
     wait_for: Literal["all", "any"] = "all"
     timeout: float | None = None  # in seconds, as are all durations here
-    job_home: Home | None = None  # where a job keeps its own records
+    job: JobOutline | None = None
 
 
 @dataclass(frozen=True)

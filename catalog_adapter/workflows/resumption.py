@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection
 from dataclasses import replace
 
-from catalog_adapter.jobs.state.runs import RunFolder
 from catalog_adapter.workflows.model import Task, Workflow
-from reports.workflow_records import TaskRecord, WorkflowRecord
+from catalog_adapter.workflows.records import TaskRecord, WorkflowRecord
 
 
 def starting_records(workflow: Workflow, earlier: WorkflowRecord) -> dict[str, TaskRecord]:
@@ -42,9 +41,9 @@ def _ahead_of_jobs(workflow: Workflow, done: Collection[str]) -> set[str]:
 
 def settled(task: Task, record: TaskRecord) -> TaskRecord:
     """A task's process may be killed after its job has committed, so the job's own record has the last word."""
-    if task.job_home is None or record.job_run is None or record.state == "succeeded":
+    if task.job is None or record.job_run is None or record.state == "succeeded":
         return record
-    run = RunFolder(task.job_home, record.job_run).read()
+    run = task.job.record(record.job_run)
     if run is None or run.state != "succeeded":
         return record
     return replace(record, state="succeeded", message=run.message, ended=run.ended)

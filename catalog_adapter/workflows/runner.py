@@ -10,23 +10,23 @@ from pathlib import Path
 
 from catalog_adapter.alerts.dispatch import send_alerts
 from catalog_adapter.alerts.notices import Findings, Notice, Problem
-from catalog_adapter.jobs.run.alerts import telling_refusal
-from catalog_adapter.jobs.state.runs import PAGE, RunFolder, find_run, prune_runs
+from catalog_adapter.alerts.refusals import telling_refusal
 from catalog_adapter.runtime.errors import JobError
+from catalog_adapter.runtime.homes import PAGE, find_run, prune_runs
 from catalog_adapter.runtime.parameters import Value
 from catalog_adapter.workflows.execution import Execution, Listener, Stop, now
 from catalog_adapter.workflows.model import Workflow
+from catalog_adapter.workflows.records import WorkflowRecord
 from catalog_adapter.workflows.state import (
+    WorkflowFolder,
     WorkflowHome,
     close_killed_run,
     keep_parameters,
-    read_record,
     recall_parameters,
 )
 from catalog_adapter.workflows.workflow_file import load_workflow, workflow_name
 from dqdl.errors import DataQualityError, UsageError
 from reports.workflow import workflow_page
-from reports.workflow_records import WorkflowRecord
 
 
 def tell_end(workflow: Workflow, record: WorkflowRecord, findings: Iterable[Findings]) -> None:
@@ -77,7 +77,7 @@ def run_workflow(
         workflow = load_workflow(file, parameters)
         home = WorkflowHome(workflow.name, workflow.folder)
         with home.locked():
-            return carry_out(workflow, RunFolder.create(home), _ON_DEMAND, stop, listener)
+            return carry_out(workflow, WorkflowFolder.create(home), _ON_DEMAND, stop, listener)
 
 
 def resume_workflow(
@@ -92,18 +92,18 @@ def resume_workflow(
     home = WorkflowHome(workflow_name(file), Path(file).resolve().parent)
     with home.locked():
         folder = find_run(home, run_id)
-        if (record := read_record(folder)) and record.state == "succeeded":
+        if (record := folder.read()) and record.state == "succeeded":
             raise UsageError(f"run {folder.id} of {record.workflow} succeeded, so there is nothing to resume")
         return carry_out(load_workflow(file, recall_parameters(folder, parameters or {})), folder, "", stop, listener)
 
 
 def carry_out(
-    workflow: Workflow, folder: RunFolder, trigger: str, stop: Stop | None, listener: Listener | None
+    workflow: Workflow, folder: WorkflowFolder, trigger: str, stop: Stop | None, listener: Listener | None
 ) -> WorkflowRun:
     """Begin the folder's run, or go on with it if it has begun. The caller holds the workflow's lock."""
     home = WorkflowHome(workflow.name, workflow.folder)
     close_killed_run(home)
-    if earlier := read_record(folder):
+    if earlier := folder.read():
         record = replace(earlier, state="running", ended=None, attempts=earlier.attempts + 1)
     else:
         record = WorkflowRecord(folder.id, workflow.name, trigger, now())

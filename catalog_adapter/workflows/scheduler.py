@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
-from catalog_adapter.jobs.run.alerts import tell_refusal
+from catalog_adapter.alerts.refusals import tell_refusal
 from catalog_adapter.runtime.errors import JobError, causes, doing
 from catalog_adapter.workflows.execution import Stop
 from catalog_adapter.workflows.model import Workflow

@@ -5,10 +5,11 @@ from __future__ import annotations
 from typing import get_args
 
 from catalog_adapter.alerts.settings import ALERTS
-from catalog_adapter.jobs.definition.schema import (
+from catalog_adapter.runtime.schemas import (
+    COMMON,
     COUNT,
+    DIALECT,
     DURATION,
-    JOB,
     NAMES,
     READING,
     TEXT,
@@ -19,7 +20,7 @@ from catalog_adapter.jobs.definition.schema import (
     keys,
 )
 from catalog_adapter.runtime.validator import Schema
-from reports.workflow_records import Condition
+from catalog_adapter.workflows.records import Condition
 
 _POSITIVE: Schema = {**COUNT, "minimum": 1}
 _CRAWL = keys(
@@ -63,12 +64,12 @@ _ON_FILES = keys(
 )
 
 WORKFLOW: Schema = {
-    "$schema": JOB["$schema"],
+    "$schema": DIALECT,
     "title": "dqdl workflow",
     **keys(
         "tasks",
-        name={**JOB["properties"]["name"], "description": "Runs are kept under it (default: the file's name)"},
-        **{key: JOB["properties"][key] for key in ("description", "parameters", "keep_runs", "catalog")},
+        name={**COMMON["name"], "description": "Runs are kept under it (default: the file's name)"},
+        **{key: COMMON[key] for key in ("description", "parameters", "keep_runs", "catalog")},
         schedule=about("AWS's cron(...) of six fields, or five bare fields", TEXT),
         timezone=about("Of the schedule, such as Europe/Berlin (default: UTC)", TEXT),
         missed=about("What becomes of firings that could not start on time", choice("run_once", "skip")),

@@ -3,50 +3,49 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import asdict, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from catalog_adapter.catalog.connections import holds_secret
-from catalog_adapter.jobs.state.home import Home
-from catalog_adapter.jobs.state.runs import RunFolder, run_folders
+from catalog_adapter.runtime.homes import PipelineHome, RecordFolder, run_folders
 from catalog_adapter.runtime.parameters import Value, as_text
+from catalog_adapter.workflows.records import WorkflowRecord
 from dqdl.errors import UsageError
-from dqdl.storage.json_files import read_json, write_json
-from reports.workflow_records import WorkflowRecord
+from dqdl.storage.json_files import read_record, write_record
 
-_RECORD, _PARAMETERS = "run.json", "parameters.json"
-
-
-class WorkflowHome(Home):
-    def __init__(self, name: str, start: Path) -> None:
-        super().__init__(name, start)
-        self.folder = self.workspace / "workflows" / name.lower()
-        self.runs = self.folder / "runs"
-        self.triggers = self.folder / "triggers.json"
+_PARAMETERS = "parameters.json"
 
 
-def read_record(folder: RunFolder) -> WorkflowRecord | None:
-    content = read_json(folder.path / _RECORD)
-    return WorkflowRecord.from_json(content) if content else None
+class WorkflowFolder(RecordFolder[WorkflowRecord]):
+    record_type = WorkflowRecord
 
 
-def write_record(folder: RunFolder, record: WorkflowRecord) -> None:
-    write_json(folder.path / _RECORD, asdict(record))
+class WorkflowHome(PipelineHome[WorkflowFolder]):
+    parent, folder_type = "workflows", WorkflowFolder
+
+    @property
+    def triggers(self) -> Path:
+        return self.folder / "triggers.json"
+
+
+@dataclass(frozen=True)
+class _KeptParameters:
+    given: dict[str, str | None] = field(default_factory=dict)  # None for one that held a password
 
 
 def list_records(home: WorkflowHome, limit: int | None = None) -> list[WorkflowRecord]:
-    """Newest first. A run that says it is running, though nothing holds the lock, lost its process."""
-    records = [record for folder in run_folders(home)[:limit] if (record := read_record(folder))]
+    """Return the runs, newest first. One that says it is running, though nothing holds the lock, lost its process."""
+    records = [record for folder in run_folders(home)[:limit] if (record := folder.read())]
     if any(record.state == "running" for record in records) and not home.is_running():
         return [_stopped(record) if record.state == "running" else record for record in records]
     return records
 
 
 def close_killed_run(home: WorkflowHome) -> None:
-    """For one who has just taken the lock. Or the last run would seem to be going for as long as the lock is held."""
+    """Mark a killed run as stopped, on taking the lock. Or it would seem to be going while the lock is held."""
     for folder in run_folders(home)[:1]:
-        if (record := read_record(folder)) and record.state == "running":
-            write_record(folder, _stopped(record))
+        if (record := folder.read()) and record.state == "running":
+            folder.write(_stopped(record))
 
 
 def _stopped(record: WorkflowRecord) -> WorkflowRecord:
@@ -54,17 +53,15 @@ def _stopped(record: WorkflowRecord) -> WorkflowRecord:
     return replace(record, state="stopped", tasks=tasks)
 
 
-def keep_parameters(folder: RunFolder, given: Mapping[str, Value]) -> None:
-    """For a resume. Of one that holds a password, only the name is kept."""
+def keep_parameters(folder: WorkflowFolder, given: Mapping[str, Value]) -> None:
+    """Store the parameters for a resume. Of one that holds a password, only the name is kept."""
     texts = {name: as_text(value) for name, value in given.items()}
-    write_json(
-        folder.path / _PARAMETERS,
-        {"given": {name: None if holds_secret(text) else text for name, text in texts.items()}},
-    )
+    kept = {name: None if holds_secret(text) else text for name, text in texts.items()}
+    write_record(folder.path / _PARAMETERS, _KeptParameters(kept))
 
 
-def recall_parameters(folder: RunFolder, given: Mapping[str, Value]) -> dict[str, Value]:
-    kept = (read_json(folder.path / _PARAMETERS) or {}).get("given", {})
+def recall_parameters(folder: WorkflowFolder, given: Mapping[str, Value]) -> dict[str, Value]:
+    kept = (read_record(folder.path / _PARAMETERS, _KeptParameters) or _KeptParameters()).given
     for name in [name for name, value in kept.items() if value is None and name not in given]:
         raise UsageError(f'the parameter "{name}" held a password, so it was not kept; give it with --param again')
-    return {**kept, **given}
+    return {**{name: text for name, text in kept.items() if text is not None}, **given}

@@ -8,18 +8,16 @@ from pathlib import Path
 from typing import Any, get_args
 
 from catalog_adapter.catalog.names import TableName
-from catalog_adapter.jobs.definition.endpoints import read_options
-from catalog_adapter.jobs.definition.job_file import declared_parameters, job_name
-from catalog_adapter.jobs.definition.schema import READING
-from catalog_adapter.jobs.state.home import Home
+from catalog_adapter.jobs.orchestration import JobOutline
 from catalog_adapter.runtime.parameters import PARAMETER, Filler, as_text, names, seconds
 from catalog_adapter.runtime.rule_parameters import refuse_parameters
+from catalog_adapter.runtime.schemas import READING, read_options
 from catalog_adapter.runtime.validator import Section, suggestion
 from catalog_adapter.workflows.model import Task
+from catalog_adapter.workflows.records import Condition, Kind
 from dqdl.common.names import nearest
 from dqdl.errors import DqdlError
 from dqdl.validation import load
-from reports.workflow_records import Condition, Kind
 
 
 class TaskReader:
@@ -39,15 +37,15 @@ class TaskReader:
                 self._mistakes.add(section.key_at(key), f'"{key}" goes with "{needed}"')
         if (timeout := seconds(section["timeout"]) if "timeout" in section else None) == 0:
             self._mistakes.add(section.at("timeout"), "a timeout must be longer than nothing")
+        job = None
         match kinds[0]:
             case "crawl":
                 settings = self._crawl(section["crawl"])
             case "check":
                 settings = self._check(name, section["check"])
             case "job":
-                settings = self._job(section)
-        home = Home(job_name(file), file.resolve().parent) if (file := settings.get("file")) else None
-        return Task(name, kinds[0], settings, after, section.get("wait_for", "all"), timeout, home)
+                settings, job = self._job(section)
+        return Task(name, kinds[0], settings, after, section.get("wait_for", "all"), timeout, job)
 
     def refuse_unused(self, parameters: Section) -> None:
         """Once all is read. A mistyped name would leave a job with its default."""
@@ -119,11 +117,12 @@ class TaskReader:
         if "rules" in section and "ruleset" in section:
             self._mistakes.add(section.key_at("ruleset"), 'give "rules" or "ruleset", not both')
 
-    def _job(self, section: Section) -> dict[str, Any]:
+    def _job(self, section: Section) -> tuple[dict[str, Any], JobOutline | None]:
         """The job gets the workflow's parameters that it declares too, and then the task's own."""
         if (file := self._file(section, "job")) is None:
-            return {}
-        declared, own = declared_parameters(file), section.get("parameters", {})
+            return {}, None
+        job = JobOutline.read(file)
+        declared, own = job.parameters, section.get("parameters", {})
         for name in own.keys() - declared.keys():
             advice = suggestion(name, list(declared), "parameters")
             self._mistakes.add(own.key_at(name), f'{file.name} has no parameter "{name}"', advice)
@@ -134,7 +133,7 @@ class TaskReader:
         for name in [name for name, default in declared.items() if default is None and name not in parameters]:
             advice = 'give it under "parameters", here or for the whole workflow'
             self._mistakes.add(section.at("job"), f'{file.name} needs the parameter "{name}"', advice)
-        return {"file": file, "parameters": parameters}
+        return {"file": file, "parameters": parameters}, job
 
     def _texts(self, section: Section, *keys: str) -> dict[str, Any]:
         return {key: self._filler.text(section, key) for key in keys if key in section}

@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from catalog_adapter.alerts.notices import Findings, Problem, check_notice, job_notice
+from catalog_adapter.alerts.notices import Findings, Problem, check_notice
 from catalog_adapter.catalog.selection import is_in_use, open_catalog
+from catalog_adapter.jobs.orchestration import run_as
 from catalog_adapter.runtime.errors import JobError, causes, doing
 from catalog_adapter.workflows.model import Task
+from catalog_adapter.workflows.records import Kind, TaskState
 from dqdl.common.numbers import counted
-from dqdl.common.times import run_time
-from reports.workflow_records import Kind, TaskState
 
 
 @dataclass(frozen=True)
@@ -66,11 +66,7 @@ def _check(folder: Path, kind: str | None, options: Mapping[str, Any], **setting
 
 
 def _job(folder: Path, file: Path, parameters: Mapping[str, str], run_id: str) -> TaskOutcome:
-    from catalog_adapter.jobs.run.options import RunOptions
-    from catalog_adapter.jobs.run.start import load_for_run, run_with
-
-    run = run_with(load_for_run(file, parameters, run_id), RunOptions(run_time(), run_id=run_id))
-    notice, state = job_notice(run), run.record.state
+    state, notice = run_as(run_id, file, parameters)
     ended: TaskState = "failed" if state == "killed" else "halted" if state == "late" else state
     return TaskOutcome(ended, notice.summary, notice.findings)
 

@@ -9,25 +9,24 @@ from __future__ import annotations
 import logging
 from collections.abc import Mapping
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
 from catalog_adapter.jobs.sources.stamps import stamps
-from catalog_adapter.jobs.state.runs import RunFolder
 from catalog_adapter.runtime.errors import RefusalError
 from catalog_adapter.workflows.execution import Stop
 from catalog_adapter.workflows.model import FileTrigger, Workflow
+from catalog_adapter.workflows.records import TaskRecord
 from catalog_adapter.workflows.runner import WorkflowRun, carry_out
-from catalog_adapter.workflows.state import WorkflowHome, read_record
+from catalog_adapter.workflows.state import WorkflowFolder, WorkflowHome
 from dqdl.common.numbers import counted
 from dqdl.errors import SourceError
-from dqdl.storage.json_files import read_json, write_json
+from dqdl.storage.json_files import read_record, write_record
 from dqdl.storage.listing import list_files
 from dqdl.storage.workspace import create_workspace
-from reports.workflow_records import TaskRecord
 
 _PATIENCE_SECONDS = 15 * 60
 
@@ -99,20 +98,16 @@ class Triggers:
         except Timeout:  # another scheduler is seeing to it
             return None
         with lock:
-            state = stored = self._read()
+            state = stored = read_record(self.home.triggers, TriggerState) or TriggerState()
             if state.run_id is None and (state := self._decide(state, now)) != stored:
-                write_json(self.home.triggers, asdict(state))
-            return self._run(state, RunFolder(self.home, state.run_id), stop) if state.run_id else None
-
-    def _read(self) -> TriggerState:
-        state = TriggerState(**read_json(self.home.triggers) or {})
-        return replace(state, files={uri: Sighting(*each) for uri, each in state.files.items()})
+                write_record(self.home.triggers, state)
+            return self._run(state, WorkflowFolder(self.home, state.run_id), stop) if state.run_id else None
 
     def _decide(self, state: TriggerState, now: datetime) -> TriggerState:
         state, by_schedule = self._by_schedule(state, now)
         state, by_files = self._by_files(state, now)
         cause = " and ".join(filter(None, [by_schedule, by_files]))
-        return replace(state, run_id=RunFolder.create(self.home).id, cause=cause) if cause else state
+        return replace(state, run_id=WorkflowFolder.create(self.home).id, cause=cause) if cause else state
 
     def _by_schedule(self, state: TriggerState, now: datetime) -> tuple[TriggerState, str]:
         if (schedule := self.workflow.schedule) is None:
@@ -143,19 +138,19 @@ class Triggers:
         taken = {uri: files[uri]._replace(is_taken=True) for uri in batch(trigger, files, now.timestamp())}
         return replace(state, files={**files, **taken}), counted(len(taken), "new file") if taken else ""
 
-    def _run(self, state: TriggerState, folder: RunFolder, stop: Stop | None) -> WorkflowRun | None:
+    def _run(self, state: TriggerState, folder: WorkflowFolder, stop: Stop | None) -> WorkflowRun | None:
         with ExitStack() as held:
             try:
                 held.enter_context(self.home.locked())
             except RefusalError:  # someone has started it by hand, and the firing waits
                 return None
-            record, run = read_record(folder), None
+            record, run = folder.read(), None
             if record.state in ("running", "stopped") if record else folder.path.exists():
                 log.info("%s: %s %s (%s)", self.workflow.name, "resuming" if record else "run", folder.id, state.cause)
                 run = carry_out(self.workflow, folder, state.cause, stop, self._tell)
                 log.info("%s %s: %s", self.workflow.name, run.record.state, run.record.summary)
             if run is None or run.record.state != "stopped":
-                write_json(self.home.triggers, asdict(replace(state, run_id=None, cause="")))
+                write_record(self.home.triggers, replace(state, run_id=None, cause=""))
             return run
 
     def _tell(self, task: TaskRecord) -> None:

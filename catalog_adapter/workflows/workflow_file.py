@@ -12,9 +12,9 @@ from typing import Any
 from zoneinfo import ZoneInfo, available_timezones
 
 from catalog_adapter.alerts.settings import read_alerts
-from catalog_adapter.jobs.definition.job_file import name_of
 from catalog_adapter.runtime.document import Mistakes, read_document
 from catalog_adapter.runtime.parameters import Filler, Value, bind, seconds
+from catalog_adapter.runtime.schemas import name_of
 from catalog_adapter.runtime.validator import Section, read_value
 from catalog_adapter.workflows.model import FileTrigger, Task, Workflow
 from catalog_adapter.workflows.schedules import Schedule

@@ -130,14 +130,14 @@ def _runs(arguments: argparse.Namespace) -> int:
 
 
 def _logs(arguments: argparse.Namespace) -> int:
-    from catalog_adapter.jobs.state.runs import find_run
+    from catalog_adapter.runtime.homes import find_run
 
     sys.stdout.write(views.lines(find_run(home_of(arguments), arguments.run).read_log()))
     return 0
 
 
 def _prune(arguments: argparse.Namespace) -> int:
-    from catalog_adapter.jobs.state.runs import prune_runs
+    from catalog_adapter.runtime.homes import prune_runs
 
     home = home_of(arguments)
     with home.locked():

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from catalog_adapter.jobs.run.preview import Preview
     from catalog_adapter.jobs.state.deliveries import Delivery
     from catalog_adapter.jobs.state.ledger import Bookmark
-    from reports.job_records import DeliveryRecord, NodeRecord, RunRecord
+    from catalog_adapter.jobs.state.records import DeliveryRecord, NodeRecord, RunRecord
 
 
 def lines(text: str) -> str:

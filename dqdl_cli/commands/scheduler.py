@@ -53,7 +53,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _run(arguments: argparse.Namespace) -> int:
-    from catalog_adapter.jobs.run.alerts import telling_refusal
+    from catalog_adapter.alerts.refusals import telling_refusal
     from catalog_adapter.workflows.scheduler import Scheduler
 
     with _logging() as log:

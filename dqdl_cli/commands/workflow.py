@@ -21,7 +21,7 @@ from dqdl_cli.signals import on_termination
 from dqdl_cli.terminal import wants_colour
 
 if TYPE_CHECKING:
-    from reports.workflow_records import TaskRecord
+    from catalog_adapter.workflows.records import TaskRecord
 
 Action = Callable[[argparse.Namespace], int]
 
@@ -87,7 +87,7 @@ def _tell(task: TaskRecord) -> None:
 
 def _as_text(outcome: workflows.WorkflowRun, *, values: bool) -> str:
     """Tasks in trouble come first, and the summary last."""
-    from catalog_adapter.jobs.state.runs import PAGE
+    from catalog_adapter.runtime.homes import PAGE
 
     record, blocks = outcome.record, []
     for task in record.tasks:

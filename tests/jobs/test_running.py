@@ -214,6 +214,6 @@ def test_a_job_that_is_not_valid_tells_its_alerts_once(project, monkeypatch):
 def test_a_job_refuses_to_run_on_windows(project, monkeypatch):
     project.gated()
     project.deliver("a", 1)
-    monkeypatch.setattr("catalog_adapter.jobs.state.home.sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr("catalog_adapter.runtime.homes.sys", SimpleNamespace(platform="win32"))
     status, _, errors = project.command("run")
     assert (status, "use WSL" in errors, project.files()) == (2, True, [])

@@ -1,10 +1,9 @@
 from datetime import UTC, datetime
 
-from catalog_adapter.jobs.state.runs import RunFolder
 from catalog_adapter.workflows import load_workflow, run_workflow
 from catalog_adapter.workflows.execution import Stop
 from catalog_adapter.workflows.runner import carry_out
-from catalog_adapter.workflows.state import WorkflowHome
+from catalog_adapter.workflows.state import WorkflowFolder, WorkflowHome
 from catalog_adapter.workflows.triggers import Triggers
 
 ALERTED = "name: nightly\nalerts: {webhook_env: HOOK}\non_files: {path: good.csv, settle: 0}\n"
@@ -56,7 +55,7 @@ def test_a_stopped_run_is_told_unless_a_scheduler_will_resume_it(flows, receiver
 def test_a_fault_while_the_scheduler_is_stopping_is_still_a_fault(flows, started, receiver):
     workflow, stop = load_workflow(flows.workflow(ALERTED + "tasks: {a: {BROKEN}}")), Stop()
     (home := WorkflowHome("nightly", flows.folder)).runs.mkdir(parents=True)
-    run = carry_out(workflow, RunFolder.create(home), "schedule", stop, lambda task: stop.request(60))
+    run = carry_out(workflow, WorkflowFolder.create(home), "schedule", stop, lambda task: stop.request(60))
     assert run.record.state == "failed"
     assert ["does not exist" in text for text in receiver.texts] == [True]
 

@@ -4,19 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from pathlib import PurePosixPath
-from typing import Any
 
 from catalog_adapter.catalog.hive_types import parse_type
 from catalog_adapter.catalog.names import TableName
 from catalog_adapter.jobs.definition.deliveries import with_deliveries
 from catalog_adapter.jobs.definition.model import Destination, Source
-from catalog_adapter.jobs.definition.schema import READING
 from catalog_adapter.runtime.document import Mistakes, Place
 from catalog_adapter.runtime.parameters import Filler, names
+from catalog_adapter.runtime.schemas import read_options
 from catalog_adapter.runtime.validator import Section
 from dqdl.errors import DqdlError
 from dqdl.sources.databases import is_database
-from dqdl.sources.options import ReadOptions
 
 _FORMAT_OF_SUFFIX = {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
 
@@ -42,17 +40,6 @@ def read_source(name: str, sources: Section, filler: Filler) -> Source:
     types, optional = dict(section.get("types", {})), names(section.get("optional_columns"))
     source = Source(name, path, table, connection, partitions, options, types, is_bookmarked, keys, on_change, optional)
     return with_deliveries(source, section, mistakes)
-
-
-def read_options(section: Section, mistakes: Mistakes) -> dict[str, Any]:
-    options = {key: section[key] for key in READING if key in section}
-    if options.get("separator") in ("tab", r"\t"):
-        options["separator"] = "\t"
-    try:
-        ReadOptions(**options)
-    except DqdlError as error:
-        mistakes.add(section.place, str(error))
-    return options
 
 
 def read_destination(section: Section, filler: Filler) -> Destination:

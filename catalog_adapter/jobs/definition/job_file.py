@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Mapping
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
-from typing import Any
 
-from catalog_adapter.alerts.settings import ALERTS, Alert, read_alerts
+from catalog_adapter.alerts.settings import read_alerts
 from catalog_adapter.jobs.definition.deliveries import with_queue
 from catalog_adapter.jobs.definition.endpoints import read_destination, read_quarantine, read_source
 from catalog_adapter.jobs.definition.model import DEFAULT_GROUP, Job, Step, Target, producer
-from catalog_adapter.jobs.definition.schema import JOB, TEXT
+from catalog_adapter.jobs.definition.schema import JOB
 from catalog_adapter.jobs.definition.spark_limits import check_engine
 from catalog_adapter.jobs.definition.steps import StepReader
 from catalog_adapter.runtime.document import DocumentNode, Mistakes, from_python, read_document
 from catalog_adapter.runtime.parameters import Filler, Value, bind, names, seconds, share
+from catalog_adapter.runtime.schemas import name_of
 from catalog_adapter.runtime.validator import Section, read_value
 from dqdl.errors import UsageError
 
@@ -45,7 +44,7 @@ def define_job(
 
 
 def job_name(path: Path) -> str:
-    """It needs no parameters, and none of the files that the job names."""
+    """Return the job's name. This needs no parameters, and none of the files that the job names."""
     return _read_file(path)[0]
 
 
@@ -59,22 +58,8 @@ def lenient_name(path: Path) -> str:
 
 
 def declared_parameters(path: Path) -> dict[str, Value | None]:
-    """With their defaults."""
+    """Return the job's parameters with their defaults."""
     return dict(_read_file(path)[1].get("parameters", {}))
-
-
-def name_and_alerts(path: Path) -> tuple[str, tuple[Alert, ...]]:
-    """Of a job or workflow that may have mistakes anywhere else."""
-    root, _ = read_document(path)
-    written, mistakes = root.value if isinstance(root.value, dict) else {}, Mistakes()
-    schemas = {"name": TEXT, "alerts": ALERTS}
-    document = {key: read_value(written[key], schemas[key], mistakes) for key in schemas.keys() & written.keys()}
-    mistakes.raise_if_any()
-    return name_of(document, path), read_alerts(document)
-
-
-def name_of(document: Mapping[str, Any], path: Path) -> str:
-    return document.get("name") or re.sub(r"\W", "_", path.stem)[:64]
 
 
 def _job_document(path: Path) -> tuple[DocumentNode, Mistakes]:

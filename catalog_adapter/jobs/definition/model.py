@@ -90,6 +90,7 @@ class Target:
     key: tuple[str, ...] = ()
     quarantine: Destination | None = None  # for rows with a duplicate key, which otherwise halt the run
     max_quarantine: Fraction = Fraction(1, 2)
+    drained: bool = False  # another program takes the rows away
 
 
 @dataclass(frozen=True)

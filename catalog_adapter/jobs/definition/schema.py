@@ -2,63 +2,34 @@
 
 from __future__ import annotations
 
-from dataclasses import fields
-from typing import Any, get_args
+from typing import get_args
 
 from catalog_adapter.alerts.settings import ALERTS
 from catalog_adapter.jobs.definition.model import Cut, OnChange
+from catalog_adapter.runtime.schemas import (
+    COMMON,
+    COUNT,
+    DIALECT,
+    DURATION,
+    NAMES,
+    READING,
+    TEXT,
+    TRUTH,
+    VALUE,
+    about,
+    choice,
+    each,
+    either,
+    keys,
+)
 from catalog_adapter.runtime.validator import Schema
-from dqdl.sources.options import ReadOptions
 
-TEXT: Schema = {"type": "string"}
-TRUTH: Schema = {"type": "boolean"}
-COUNT: Schema = {"type": "integer", "minimum": 0}
-NAMES: Schema = {"anyOf": [{"type": "array", "items": TEXT, "minItems": 1}, TEXT]}
-DURATION: Schema = {
-    "anyOf": [
-        {"type": "number", "minimum": 0},
-        {"type": "string", "pattern": r"^[0-9]+(\.[0-9]+)? ?[smhd]$", "title": "a time such as 90s, 30m, 2h or 7d"},
-    ]
-}
 _SHARE: Schema = {
     "anyOf": [
         {"type": "number", "minimum": 0, "maximum": 1},
         {"type": "string", "pattern": r"^(100|[0-9]{1,2}(\.[0-9]+)?) ?%$", "title": "a share such as 0.1 or 10%"},
     ]
 }
-_NAME: Schema = {"pattern": r"^\w[\w-]{0,63}$", "title": "a name of at most 64 letters, digits, _ and -"}
-_VALUE: Schema = {"anyOf": [{"type": "null"}, {**TRUTH, "x-strict": True}, {"type": "number"}, TEXT]}
-
-
-def about(description: str, schema: Schema) -> Schema:
-    return {"description": description, **schema}
-
-
-def choice(*words: str) -> Schema:
-    return {"type": "string", "enum": list(words)}
-
-
-def keys(*required: str, **properties: Schema) -> Schema:
-    return {"type": "object", "properties": properties, "required": list(required), "additionalProperties": False}
-
-
-def each(value: Schema, *, named: bool = False) -> Schema:
-    return {"type": "object", "additionalProperties": value, "minProperties": 1} | (
-        {"propertyNames": _NAME} if named else {}
-    )
-
-
-def either(*schemas: Schema) -> Schema:
-    return {"anyOf": [choice for schema in schemas for choice in schema.get("anyOf", [schema])]}
-
-
-def _reading_option(annotation: Any) -> Schema:
-    kinds = {bool | None: TRUTH, int | None: COUNT, tuple[str, ...]: NAMES}
-    return kinds.get(annotation, TEXT)
-
-
-READING = {field.name: _reading_option(field.type) for field in fields(ReadOptions)}
-
 _SOURCE = keys(
     path=about("A file, folder, glob or URI", TEXT),
     table=about("A catalog table or, with a connection, a table of that database", TEXT),
@@ -111,7 +82,7 @@ TRANSFORMS: dict[str, Schema] = {
     "derive": about("Columns to add or replace, each with a Spark SQL expression", each(TEXT)),
     "add_timestamp": about("Add the run's time", either(keys(column=TEXT, format=TEXT), TRUTH, TEXT)),
     "fill_nulls": about(
-        "Columns with the value for their nulls", each(either({"type": "null"}, TEXT, *_VALUE["anyOf"][1:]))
+        "Columns with the value for their nulls", each(either({"type": "null"}, TEXT, *VALUE["anyOf"][1:]))
     ),
     "drop_duplicates": about("Keep the first of the rows that agree on these columns, or all", either(TRUTH, NAMES)),
     "join": keys(
@@ -140,21 +111,15 @@ TRANSFORMS: dict[str, Schema] = {
 _STEP = keys(input=NAMES, inputs=NAMES, **TRANSFORMS)
 
 JOB: Schema = {
-    "$schema": "https://json-schema.org/draft/2020-12/schema",
+    "$schema": DIALECT,
     "title": "dqdl job",
     **keys(
         "sources",
-        name=about(
-            "Bookmarks and runs are kept under it (default: the file's name)",
-            {**TEXT, "pattern": r"^\w[\w.-]{0,63}$", "title": "a name of at most 64 letters, digits, _ . and -"},
-        ),
-        description=TEXT,
-        parameters=about("Names with their defaults; null for one that must be given", each(_VALUE, named=True)),
+        **{key: COMMON[key] for key in ("name", "description", "parameters")},
         retries=about("How often to try again after a fault", {**COUNT, "maximum": 10}),
         retry_delay=about("The wait before the first retry, which then doubles; a number is in minutes", DURATION),
         timeout=about("For the whole run; a number is in minutes", DURATION),
-        keep_runs=about("Delete the records of all but so many runs", {**COUNT, "minimum": 1}),
-        catalog=about("embedded, glue or glue:CATALOG_ID", TEXT),
+        **{key: COMMON[key] for key in ("keep_runs", "catalog")},
         engine=about("What runs the steps, gates and writes (default: polars)", choice("polars", "spark")),
         master=about("With engine: spark, the master to join, such as yarn or spark://host:7077", TEXT),
         on_halt=about("What later deliveries do while one is halted (default: wait)", choice("wait", "continue")),

@@ -16,10 +16,10 @@ from catalog_adapter.jobs.run.rejects import ID_COLUMN
 from catalog_adapter.jobs.state.deliveries import Deliveries, Delivery, in_order
 from catalog_adapter.jobs.state.home import Home
 from catalog_adapter.jobs.state.parcels import Parcel
-from catalog_adapter.jobs.state.runs import run_folders
 from catalog_adapter.jobs.targets.schema_fit import RUN_COLUMN
 from catalog_adapter.jobs.targets.sinks import Sink
 from catalog_adapter.runtime.errors import doing
+from catalog_adapter.runtime.homes import run_folders
 from dqdl.common.names import find_column
 from dqdl.errors import UsageError
 from dqdl.vocabulary.engine import FAIL_COLUMN

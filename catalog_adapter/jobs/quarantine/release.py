@@ -32,6 +32,7 @@ from catalog_adapter.jobs.sources.batches import SourceBatch, idle, whole
 from catalog_adapter.jobs.sources.locations import find
 from catalog_adapter.jobs.state.deliveries import Deliveries, Delivery
 from catalog_adapter.jobs.state.ledger import Bookmark, read_ledger
+from catalog_adapter.jobs.state.records import RunRecord
 from catalog_adapter.runtime.errors import HaltError, RefusalError, doing
 from dqdl.common.names import find_column
 from dqdl.common.numbers import counted
@@ -42,7 +43,6 @@ from dqdl.sources.options import ReadOptions
 from dqdl.sources.table import Table
 from dqdl.storage.workspace import history_path
 from dqdl.vocabulary.engine import FAIL_COLUMN, Progress
-from reports.job_records import RunRecord
 
 
 def release_quarantine(

@@ -1,21 +1,17 @@
-"""Tells a job's alerts why it could not run, or how its run ended, once the locks are free."""
+"""Tells a job's alerts how its run ended, once the locks are free."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from pathlib import Path
-from typing import Literal
+from collections.abc import Callable
+from dataclasses import replace
 
-from catalog_adapter.alerts.notices import Findings, Notice, Problem, job_notice
-from catalog_adapter.alerts.settings import Alert
-from catalog_adapter.jobs.definition.job_file import name_and_alerts
+from catalog_adapter.alerts.notices import Findings, Notice, Problem, findings_in
 from catalog_adapter.jobs.definition.model import Job
 from catalog_adapter.jobs.run.options import JobRun
-from catalog_adapter.runtime.errors import causes
+from catalog_adapter.jobs.state.records import RunRecord
+from dqdl.common.display import portable
+from dqdl.common.names import listed
 from dqdl.errors import DqdlError
-
-Kind = Literal["job", "workflow"]
 
 
 def alerted(job: Job, start: Callable[[], JobRun]) -> JobRun:
@@ -28,24 +24,27 @@ def alerted(job: Job, start: Callable[[], JobRun]) -> JobRun:
     except (DqdlError, OSError) as error:
         send_alerts(job.alerts, Notice("job", job.name, False, str(error)), job.folder)
         raise
-    send_alerts(job.alerts, job_notice(run), job.folder)
+    send_alerts(job.alerts, findings_in(run), job.folder)
     return run
 
 
-@contextmanager
-def telling_refusal(kind: Kind, file: Path) -> Iterator[None]:
-    """Nobody reads the output of a run under cron."""
-    try:
-        yield
-    except (DqdlError, OSError) as error:
-        with suppress(DqdlError, OSError):  # then there is no knowing whom to tell
-            tell_refusal(kind, *name_and_alerts(file), file.resolve().parent, causes(error))
-        raise
+def job_notice(run: JobRun) -> Notice:
+    record = run.record
+    cause = (Problem("", run.detail),) if run.detail else ()
+    is_proven = any(gate.verdict not in ("halted", "approved") for gate in record.gates)
+    is_proven = is_proven if record.gates else any(node.committed is not None for node in record.nodes)
+    pointers = (*_deliveries(record), f"report: {portable(str(run.page))}")
+    findings = replace(findings_in(run.results.values()), proofs=int(is_proven), idle=int(not is_proven))
+    findings += Findings(troubles=cause, quarantined=record.quarantined, pointers=pointers, rulesets=tuple(run.results))
+    return Notice("job", record.job, run.succeeded, record.message.partition("\n")[0], findings, record.id)
 
 
-def tell_refusal(kind: Kind, name: str, alerts: Sequence[Alert], folder: Path, reasons: Iterable[str]) -> None:
-    """It may be refused each minute, so the same reasons are told once."""
-    from catalog_adapter.alerts.dispatch import send_alerts
-
-    notice = Notice(kind, name, False, "it could not run", Findings(troubles=tuple(map(Problem, reasons))))
-    send_alerts(alerts, notice, folder, once=True)
+def _deliveries(record: RunRecord) -> list[str]:
+    """Name the deliveries that were stopped, or else the last that were loaded."""
+    stopped = [each for each in record.deliveries if each.state != "loaded" and each.reason]
+    behind = sum(each.state == "waiting" and not each.reason for each in record.deliveries)
+    named = [
+        f"delivery {each.number} {each.state}" + (f": {listed(each.files, most=3)}" if each.files else "")
+        for each in stopped[:3] or [each for each in record.deliveries if each.state == "loaded"][-3:]
+    ]
+    return named + ([f"{behind:,} more waiting"] if behind else [])

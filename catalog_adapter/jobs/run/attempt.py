@@ -20,6 +20,7 @@ from catalog_adapter.jobs.sources.stamps import require_unchanged
 from catalog_adapter.jobs.state.checks import HistoryAsOf, Trace
 from catalog_adapter.jobs.state.deliveries import Deliveries, Delivery, State
 from catalog_adapter.jobs.state.ledger import Bookmark, read_ledger, write_ledger
+from catalog_adapter.jobs.state.records import RunRecord
 from catalog_adapter.jobs.targets.sinks import require_apart
 from catalog_adapter.runtime.errors import HaltError, JobError, RefusalError, SourceChangedError
 from dqdl.common.display import portable
@@ -28,7 +29,6 @@ from dqdl.common.numbers import counted
 from dqdl.history.store import History
 from dqdl.sources.doubtful_headers import mask_watched
 from dqdl.storage.workspace import history_path
-from reports.job_records import RunRecord
 
 
 class Attempt:

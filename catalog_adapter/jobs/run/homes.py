@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
-from catalog_adapter.jobs.definition.job_file import lenient_name, name_of
+from catalog_adapter.jobs.definition.job_file import lenient_name
 from catalog_adapter.jobs.state.home import Home
 from catalog_adapter.jobs.state.ledger import read_ledger
 from catalog_adapter.runtime.errors import DefinitionError
+from catalog_adapter.runtime.schemas import name_of
 
 
 def home_of_file(file: Path) -> Home:

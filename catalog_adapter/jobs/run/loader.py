@@ -25,13 +25,13 @@ from catalog_adapter.jobs.state.deliveries import Deliveries, Delivery, Share, i
 from catalog_adapter.jobs.state.home import Home
 from catalog_adapter.jobs.state.ledger import Ledger
 from catalog_adapter.jobs.state.parcels import Parcel, parcel_name
-from catalog_adapter.jobs.state.runs import new_run_id
 from catalog_adapter.jobs.steps.base import StepContext
 from catalog_adapter.jobs.targets.base import Load, Receipt, Write
 from catalog_adapter.jobs.targets.compatibility import require_readable
 from catalog_adapter.jobs.targets.selection import identity
 from catalog_adapter.jobs.targets.sinks import Sink, open_sinks, require_earlier_commits, require_known_commits
 from catalog_adapter.runtime.errors import JobError, RefusalError, doing
+from catalog_adapter.runtime.homes import new_run_id
 from dqdl.common.numbers import counted
 from dqdl.frames.columns import column
 from dqdl.history.records import Run

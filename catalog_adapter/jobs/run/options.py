@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Literal
 
 from catalog_adapter.jobs.definition.model import OnChange
-from catalog_adapter.jobs.state.runs import PAGE
+from catalog_adapter.jobs.state.records import RunRecord
 from catalog_adapter.runtime.errors import JobError
+from catalog_adapter.runtime.homes import PAGE
 from dqdl.errors import DataQualityError
 from dqdl.results.result import Result
-from reports.job_records import RunRecord
 
 BookmarkMode = Literal["enable", "pause", "disable"]
 

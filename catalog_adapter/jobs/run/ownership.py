@@ -11,9 +11,9 @@ from catalog_adapter.catalog.base import Catalog
 from catalog_adapter.jobs.definition.model import Job
 from catalog_adapter.jobs.state.home import Home
 from catalog_adapter.jobs.state.ledger import Ledger, read_ledger
-from catalog_adapter.jobs.state.runs import run_folders
 from catalog_adapter.jobs.targets.sinks import Sink, open_sinks
 from catalog_adapter.runtime.errors import RefusalError, doing
+from catalog_adapter.runtime.homes import run_folders
 
 
 def owned_by(job: Job, ledger: Ledger) -> Ledger:

@@ -22,10 +22,10 @@ from catalog_adapter.jobs.sources.batches import whole
 from catalog_adapter.jobs.state.deliveries import Deliveries
 from catalog_adapter.jobs.state.home import Home
 from catalog_adapter.jobs.state.ledger import read_ledger
-from catalog_adapter.jobs.state.runs import new_run_id
 from catalog_adapter.jobs.steps.base import StepContext
 from catalog_adapter.jobs.targets.sinks import open_sinks
 from catalog_adapter.runtime.errors import HaltError, RefusalError, doing
+from catalog_adapter.runtime.homes import new_run_id
 from dqdl.common.names import unknown
 from dqdl.common.times import run_time
 from dqdl.errors import DataQualityError, UsageError

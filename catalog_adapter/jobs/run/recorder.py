@@ -10,6 +10,7 @@ from typing import get_args
 from catalog_adapter.jobs.definition.model import Job
 from catalog_adapter.jobs.gate import Decision
 from catalog_adapter.jobs.state.deliveries import Delivery
+from catalog_adapter.jobs.state.records import DeliveryRecord, GateRecord, NodeRecord, RunRecord, State, Verdict
 from catalog_adapter.jobs.state.runs import RunFolder
 from catalog_adapter.jobs.targets.base import Write
 from catalog_adapter.jobs.targets.sinks import Sink
@@ -21,7 +22,6 @@ from dqdl.results.result import Result
 from dqdl.results.stored_run import to_run
 from dqdl.sources.doubtful_headers import mask_watched
 from dqdl.sources.table import Caveat
-from reports.job_records import DeliveryRecord, GateRecord, NodeRecord, RunRecord, State, Verdict
 
 _RECENT = 50  # deliveries and files in the record of a run under way, which each commit writes anew
 _OUTLETS = ("target", "quarantine")

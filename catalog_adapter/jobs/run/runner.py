@@ -16,11 +16,12 @@ from catalog_adapter.jobs.run.loader import Loader
 from catalog_adapter.jobs.run.options import JobRun, RunOptions
 from catalog_adapter.jobs.run.recorder import RunRecorder
 from catalog_adapter.jobs.state.home import Home
-from catalog_adapter.jobs.state.runs import RunFolder, killed, prune_runs, run_folders
+from catalog_adapter.jobs.state.records import RunRecord
+from catalog_adapter.jobs.state.runs import RunFolder, killed
 from catalog_adapter.runtime.errors import HaltError, JobError, RefusalError, SourceChangedError, doing
+from catalog_adapter.runtime.homes import prune_runs, run_folders
 from dqdl.common.display import portable
 from dqdl.vocabulary.engine import Progress
-from reports.job_records import RunRecord
 
 Work = Callable[[RowEngine, RunRecorder], RunRecord]
 """One attempt. It returns the run's record, or raises HaltError or JobError."""

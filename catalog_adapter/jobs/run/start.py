@@ -9,9 +9,10 @@ from datetime import datetime
 from pathlib import Path
 from typing import get_args
 
+from catalog_adapter.alerts.refusals import telling_refusal
 from catalog_adapter.jobs.definition.job_file import load_job
 from catalog_adapter.jobs.definition.model import Job, OnChange
-from catalog_adapter.jobs.run.alerts import alerted, telling_refusal
+from catalog_adapter.jobs.run.alerts import alerted
 from catalog_adapter.jobs.run.deadline import run_within
 from catalog_adapter.jobs.run.homes import home_of_file
 from catalog_adapter.jobs.run.options import BookmarkMode, JobRun, RunOptions

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from dataclasses import dataclass, field
+from typing import Literal
 
-from reports.job_records import seconds_between
+from catalog_adapter.runtime.homes import seconds_between
 
 Kind = Literal["crawl", "check", "job"]
 Condition = Literal["succeeded", "failed", "halted", "done"]
@@ -65,7 +65,3 @@ class WorkflowRecord:
     @property
     def summary(self) -> str:
         return ", ".join(f"{count:,} {word}" for word, count in Counter(task.word for task in self.tasks).items())
-
-    @classmethod
-    def from_json(cls, content: dict[str, Any]) -> WorkflowRecord:
-        return replace(cls(**content), tasks=[TaskRecord(**task) for task in content["tasks"]])

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from datetime import datetime
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from typing import Literal
+
+from catalog_adapter.runtime.homes import seconds_between
 
 State = Literal["running", "succeeded", "halted", "late", "failed", "timeout", "killed"]
 Verdict = Literal["passed", "warned", "quarantined", "approved", "halted"]
@@ -93,12 +95,20 @@ class RunRecord:
         """Return the rows that a target or quarantine has taken, or None if nothing was committed to it."""
         return node.rows if node.committed is None and self.state == "succeeded" else node.committed
 
+    def relinked(self, address: Callable[[str], str]) -> RunRecord:
+        """Return the record with each gate's page at the address that is given for its name."""
+
+        def moved(gate: GateRecord) -> GateRecord:
+            return replace(gate, page=address(gate.page))
+
+        nodes = [replace(node, gate=node.gate and moved(node.gate)) for node in self.nodes]
+        deliveries = [
+            replace(each, gates={name: moved(gate) for name, gate in each.gates.items()}) for each in self.deliveries
+        ]
+        return replace(self, nodes=nodes, deliveries=deliveries)
+
     def _of_kind(self, kind: str) -> list[NodeRecord]:
         return [node for node in self.nodes if node.kind == kind]
 
     def _written(self, kind: str) -> int:
         return sum(self.landed(node) or 0 for node in self._of_kind(kind))
-
-
-def seconds_between(start: str | None, end: str | None) -> float | None:
-    return (datetime.fromisoformat(end) - datetime.fromisoformat(start)).total_seconds() if start and end else None

@@ -1,0 +1,66 @@
+"""What an orchestrator, such as a workflow, needs of a job: its file's outline, a run with a known id, and past runs.
+
+Each function imports what it needs, so that a process pays only for its own work.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from catalog_adapter.jobs.state.home import Home
+from catalog_adapter.jobs.state.records import RunRecord, State
+from catalog_adapter.jobs.state.runs import RunFolder, list_runs
+from dqdl.common.times import run_time
+
+if TYPE_CHECKING:
+    from catalog_adapter.alerts.notices import Notice
+    from catalog_adapter.runtime.parameters import Value
+    from reports.pipelines import StoredJobRun
+
+
+@dataclass(frozen=True)
+class JobOutline:
+    """What is known of a job before it has its parameters."""
+
+    parameters: Mapping[str, Value | None]  # with their defaults
+    _home: Home
+
+    @classmethod
+    def read(cls, file: Path) -> JobOutline:
+        from catalog_adapter.jobs.definition.job_file import declared_parameters, job_name
+
+        return cls(declared_parameters(file), Home(job_name(file), file.resolve().parent))
+
+    def record(self, run_id: str) -> RunRecord | None:
+        return RunFolder(self._home, run_id).read()
+
+
+def run_as(run_id: str, file: Path, parameters: Mapping[str, Value]) -> tuple[State, Notice]:
+    """Run a job under an id that the caller has stored, and return how it ended."""
+    from catalog_adapter.jobs.run.alerts import job_notice
+    from catalog_adapter.jobs.run.options import RunOptions
+    from catalog_adapter.jobs.run.start import load_for_run, run_with
+
+    run = run_with(load_for_run(file, parameters, run_id), RunOptions(run_time(), run_id=run_id))
+    return run.record.state, job_notice(run)
+
+
+def stored_runs(start: Path, limit: int) -> list[StoredJobRun]:
+    """Return the latest runs of each job in the workspace that is found from `start`, with their logs and pages."""
+    return [
+        _stored_run(record, RunFolder(home, record.id))
+        for home in Home.with_runs(start)
+        for record in list_runs(home, limit)
+    ]
+
+
+def _stored_run(record: RunRecord, folder: RunFolder) -> StoredJobRun:
+    from reports.pipelines import StoredJobRun
+
+    pages = [folder.path / gate.page for gate in record.gates]
+    return StoredJobRun(
+        record, folder.read_log(), {page.name: page.read_text(encoding="utf-8") for page in pages if page.exists()}
+    )
