@@ -154,6 +154,7 @@ def _target(name: str, section: Section, reader: StepReader, filler: Filler) -> 
         names(section.get("key")),
         read_quarantine(section, filler),
         share(section.get("max_quarantine", "50%")),
+        section.get("drained", False),
     )
 
 

@@ -67,6 +67,7 @@ _TARGET = keys(
     key=about("Columns that tell rows apart, in this run and among those already loaded", NAMES),
     newer_by=about("With mode: merge, the column that is greater in the newer version of a row", TEXT),
     on_duplicate=choice("halt", "quarantine"),
+    drained=about("Another program takes the rows away, so an empty target is no fault", TRUTH),
     **_QUARANTINE,
 )
 _FIELD = keys(
