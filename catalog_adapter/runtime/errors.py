@@ -75,7 +75,8 @@ def _account(error: BaseException) -> tuple[type[JobError], str, str]:
     return JobError, os.strerror(int(found[1])) if found else type(error).__name__, first_line(error)
 
 
-def causes(error: BaseException) -> list[str]:
-    """Return a line for each mistake in a file, or else the message."""
+def causes(error: BaseException, *, places: bool = True) -> list[str]:
+    """Return a line for each mistake in a file, with its place if `places`, or else the message."""
     mistakes = getattr(error, "diagnostics", None) or getattr(error.__cause__, "diagnostics", ())
-    return [f"{each.source.name}:{each.line}: {each.message}" for each in mistakes] or [str(error)]
+    lines = [f"{each.source.name}:{each.line}: {each.message}" if places else each.message for each in mistakes]
+    return lines or [str(error)]
