@@ -25,7 +25,7 @@ import dqdl
 from dqdl.history.database import FILE
 from dqdl.history.records import Measurement, Run
 from dqdl.history.runs import write_run
-from dqdl.storage.workspace import history_path
+from dqdl.storage.workspace import Workspace
 
 SIZES = (100, 10_000)
 NOW = datetime(2025, 6, 9, tzinfo=UTC)
@@ -85,7 +85,7 @@ def main() -> None:
         (rules := folder / "orders.dqdl").write_text(RULES)
         scratch = dqdl.History(folder / "template.db")
         template = scratch.run(dqdl.evaluate(table, rules, history=scratch, dataset="orders").run_id)
-        histories = {size: dqdl.History(history_path(folder / str(size))) for size in SIZES}
+        histories = {size: dqdl.History(Workspace(folder / str(size)).history_path) for size in SIZES}
         for size, history in histories.items():
             fill(history, template, size, spacing)
         clocks = {size: (NOW + step * spacing for step in count()) for size in SIZES}

@@ -16,7 +16,7 @@ from pathlib import Path
 
 import dqdl
 from dqdl.results.stored_run import to_run
-from dqdl.storage.workspace import history_path
+from dqdl.storage.workspace import Workspace
 
 DAYS_OF_HISTORY = 30
 
@@ -34,7 +34,7 @@ def seconds(command: list[str], home: str) -> tuple[float, float]:
 def make_history(data: str, rules: Path, home: str) -> None:
     """A month of runs in which every metric moves, so that each expected range needs the model."""
     run = to_run(dqdl.evaluate(data, rules, dataset="bench"), None)
-    history = dqdl.History(history_path(Path(home)))
+    history = dqdl.History(Workspace(Path(home)).history_path)
     for age in range(DAYS_OF_HISTORY, 0, -1):
         factor = 1 - age * 7 % 11 / 1000
         moved = [each._replace(value=float(each.value or 0) * factor) for each in run.measurements]

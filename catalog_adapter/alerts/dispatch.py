@@ -15,7 +15,7 @@ from catalog_adapter.alerts.settings import Alert, Event
 from catalog_adapter.alerts.webhook import Post
 from dqdl.errors import DqdlError
 from dqdl.storage.json_files import read_json, write_json
-from dqdl.storage.workspace import create_workspace, find_workspace
+from dqdl.storage.workspace import Workspace
 
 _log = logging.getLogger("dqdl.alerts")
 
@@ -68,7 +68,7 @@ class _OpenFailure:
     def __init__(self, start: Path | None, kind: str, subject: str, alert: Alert) -> None:
         self._start, self._about = start, {"kind": kind, "webhook_env": alert.webhook_env}
         key = _digest(kind, subject, alert.webhook_env, alert.format)
-        self._path = find_workspace(start) / "alerts" / f"{key}.json"
+        self._path = Workspace.find(start).path / "alerts" / f"{key}.json"
 
     def exists(self) -> bool:
         return os.path.exists(self._path)  # noqa: PTH110  (Path's own raises where there is no permission)
@@ -82,7 +82,7 @@ class _OpenFailure:
     def set(self, is_failing: bool, told: str | None = None) -> None:
         try:
             if is_failing:
-                (create_workspace(self._start) / "alerts").mkdir(exist_ok=True)
+                (Workspace.find(self._start).create().path / "alerts").mkdir(exist_ok=True)
                 write_json(self._path, {**self._about, "told": told})
             else:
                 self._path.unlink(missing_ok=True)

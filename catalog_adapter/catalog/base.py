@@ -14,7 +14,7 @@ from catalog_adapter.catalog.errors import CatalogError, ConflictError, NotFound
 from catalog_adapter.catalog.names import TableName, plain_name
 from catalog_adapter.catalog.records import Database, Partition, SavedRuleset, Storage, TableRecord, Values
 from dqdl.common.names import listed, unknown
-from dqdl.storage.workspace import find_workspace
+from dqdl.storage.workspace import Workspace
 
 _ATTEMPTS = 20
 
@@ -32,7 +32,7 @@ class Catalog(ABC):
 
     def __init__(self, start: Path | None = None) -> None:
         self.start = (start or Path.cwd()).resolve()
-        self.workspace = find_workspace(self.start)
+        self.workspace = Workspace.find(self.start)
         self.connections = Connections(self.start)
 
     @abstractmethod

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from catalog_adapter.catalog.errors import CatalogError
-from dqdl.storage.workspace import CATALOG_FILE, find_workspace
+from dqdl.storage.workspace import Workspace
 
 if TYPE_CHECKING:
     from catalog_adapter.catalog.base import Catalog
@@ -35,7 +35,7 @@ def open_catalog(kind: str | None = None, start: Path | None = None) -> Catalog:
 
 def is_in_use(kind: str | None = None, start: Path | None = None) -> bool:
     """False where there can be no table. It is quick, so that work on plain files pays nothing for the catalog."""
-    return _chosen(kind) != _EMBEDDED or (find_workspace(start) / CATALOG_FILE).exists()
+    return _chosen(kind) != _EMBEDDED or Workspace.find(start).catalog_path.exists()
 
 
 def _chosen(kind: str | None) -> str:

@@ -18,14 +18,14 @@ from dqdl.evaluation import evaluate
 from dqdl.history.records import RunSummary
 from dqdl.history.store import History
 from dqdl.results.result import Result
-from dqdl.storage.workspace import create_workspace, history_path
+from dqdl.storage.workspace import Workspace
 from dqdl.syntax.tree import Ruleset
 from dqdl.validation import load, parse
 
 
 def latest_runs(catalog: Catalog, tables: Iterable[TableName]) -> dict[TableName, RunSummary]:
     """Of the whole table, for those that have been checked."""
-    if not (path := history_path(catalog.workspace)).exists():
+    if not (path := catalog.workspace.history_path).exists():
         return {}
     history = History(path)
     return {table: run for table in tables for run in history.runs(catalog.dataset(table), limit=1)}
@@ -60,7 +60,7 @@ def check_table(
         cluster = Executors()
     data = open_table(catalog, record, partitions=partitions, now=now, cluster=cluster)
     references = {**named_tables(ruleset, references or {}, lambda: catalog, cluster), **(references or {})}
-    history = History(history_path(create_workspace(catalog.start)))
+    history = History(Workspace.find(catalog.start).create().history_path)
     return evaluate(data, ruleset, references=references, history=history, dataset=dataset, now=now, **options)
 
 

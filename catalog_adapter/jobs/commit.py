@@ -24,7 +24,6 @@ from catalog_adapter.runtime.errors import JobError, RefusalError, doing
 from dqdl.history.records import Run
 from dqdl.history.store import History
 from dqdl.storage.json_files import flush, read_record, write_record
-from dqdl.storage.workspace import history_path
 
 _STAGED_HISTORY = "history.db"
 _FORMAT = 2
@@ -133,10 +132,10 @@ class Commit:
 
     def record_checks(self) -> None:
         for trace in self._intent.withdrawn:
-            withdraw(History(history_path(self._home.workspace)), trace)
+            withdraw(History(self._home.workspace.history_path), trace)
         for run_id in self._intent.checks:
             run = History(self._home.staging / _STAGED_HISTORY).run(run_id)
-            History(history_path(self._home.workspace)).record(run)
+            History(self._home.workspace.history_path).record(run)
 
     def forget(self) -> None:
         self._home.intent.unlink()

@@ -19,7 +19,7 @@ from filelock import FileLock, Timeout
 from catalog_adapter.runtime.errors import RefusalError
 from dqdl.errors import UsageError
 from dqdl.storage.json_files import read_record, write_record
-from dqdl.storage.workspace import create_workspace, find_workspace
+from dqdl.storage.workspace import Workspace
 
 PAGE = "index.html"
 _RECORD = "run.json"
@@ -61,8 +61,8 @@ class PipelineHome(Generic[_Folder]):
 
     def __init__(self, name: str, start: Path) -> None:
         self.name, self._start = name, start
-        self.workspace = find_workspace(start)
-        self.folder = self.workspace / self.parent / name.lower()
+        self.workspace = Workspace.find(start)
+        self.folder = self.workspace.path / self.parent / name.lower()
         self.runs = self.folder / "runs"
 
     @classmethod
@@ -76,13 +76,15 @@ class PipelineHome(Generic[_Folder]):
     @classmethod
     def with_runs(cls, start: Path) -> list[Self]:
         """Return the homes of all of this kind that have run in the workspace, by name."""
-        return [cls(path.parent.name, start) for path in sorted(find_workspace(start).glob(f"{cls.parent}/*/runs"))]
+        return [
+            cls(path.parent.name, start) for path in sorted(Workspace.find(start).path.glob(f"{cls.parent}/*/runs"))
+        ]
 
     @contextmanager
     def locked(self) -> Iterator[None]:
         if sys.platform == "win32":  # where paths, renames and flushes do not keep a commit's promises
             raise RefusalError("jobs and workflows do not run on Windows, where rows could be lost or doubled; use WSL")
-        create_workspace(self._start)
+        Workspace.find(self._start).create()
         self.runs.mkdir(parents=True, exist_ok=True)
         try:
             lock = FileLock(self.folder / "lock").acquire(timeout=_GRACE_SECONDS)

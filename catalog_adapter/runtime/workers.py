@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from dqdl.storage.temporary import TemporaryFolder, discard
-from dqdl.storage.workspace import find_workspace
+from dqdl.storage.workspace import Workspace
 
 # Our packages come first, since a user's own may have the same everyday names.
 _PROGRAM = f"import sys; sys.path[:0] = sys.argv[2:]; from {__name__} import serve; serve(sys.argv[1])"
@@ -30,7 +30,7 @@ class Worker:
         (self._scratch.path / _CALL).write_bytes(pickle.dumps(call))
         environment = {**os.environ, "TMPDIR": str(self._scratch.path)}  # a killed process cannot clear its own
         if os.environ.get("DQDL_HOME"):
-            environment["DQDL_HOME"] = str(find_workspace())  # it may be relative
+            environment["DQDL_HOME"] = str(Workspace.find().path)  # it may be relative
         paths = [str(Path(__file__).parents[1]), *map(os.path.abspath, sys.path)]
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-c", _PROGRAM, self._scratch.path, *paths],

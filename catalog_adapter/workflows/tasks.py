@@ -50,7 +50,7 @@ def _check(folder: Path, kind: str | None, options: Mapping[str, Any], **setting
     import dqdl
     from catalog_adapter.catalog.mentions import named_tables
     from catalog_adapter.catalog.table_check import check_table
-    from dqdl.storage.workspace import create_workspace, history_path
+    from dqdl.storage.workspace import Workspace
     from dqdl.validation import load
 
     rules = settings.get("rules")
@@ -60,7 +60,9 @@ def _check(folder: Path, kind: str | None, options: Mapping[str, Any], **setting
         data, ruleset = dqdl.read(settings.pop("path"), **options), load(settings.pop("rules"))
         if is_in_use(kind, folder):
             settings["references"] |= named_tables(ruleset, settings["references"], lambda: open_catalog(kind, folder))
-        result = dqdl.evaluate(data, ruleset, history=dqdl.History(history_path(create_workspace(folder))), **settings)
+        result = dqdl.evaluate(
+            data, ruleset, history=dqdl.History(Workspace.find(folder).create().history_path), **settings
+        )
     notice = check_notice(result, rules=rules)
     return TaskOutcome("succeeded" if result.passed else "halted", notice.summary, notice.findings)
 

@@ -26,7 +26,7 @@ from dqdl.common.numbers import counted
 from dqdl.errors import SourceError
 from dqdl.storage.json_files import read_record, write_record
 from dqdl.storage.listing import list_files
-from dqdl.storage.workspace import create_workspace
+from dqdl.storage.workspace import Workspace
 
 _PATIENCE_SECONDS = 15 * 60
 
@@ -91,7 +91,7 @@ class Triggers:
 
     def poll(self, now: datetime, stop: Stop | None = None) -> WorkflowRun | None:
         """Run the workflow if it is due, and return when that has ended."""
-        create_workspace(self.workflow.folder)
+        Workspace.find(self.workflow.folder).create()
         self.home.runs.mkdir(parents=True, exist_ok=True)
         try:
             lock = FileLock(self.home.triggers.with_suffix(".lock")).acquire(blocking=False)

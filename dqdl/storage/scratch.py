@@ -1,34 +1,91 @@
-"""Temporary files. They last until the process ends, because a LazyFrame can outlive its Table."""
+"""Scratch files: unpacked, downloaded or copied data that a table is scanned from.
+
+They belong to the `Scratch` that is in use, which is a run's. Those made outside any last until the process ends.
+"""
+
+from __future__ import annotations
 
 import os
+import threading
 import uuid
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 
 from dqdl.storage.temporary import TemporaryFolder
 
-_scopes: list[Path] = []
+
+class Scratch:
+    """A private folder. It is made for the first file, and goes on `remove` or once nothing refers to this object."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._folder: TemporaryFolder | None = None
+
+    @property
+    def has_files(self) -> bool:
+        return self._folder is not None
+
+    def file(self) -> Path:
+        with self._lock:
+            if self._folder is None:
+                self._folder = TemporaryFolder()
+                self._removal = weakref.finalize(self, self._folder.remove)
+                self._removal.atexit = False  # `temporary` sees to that, after Spark has stopped
+            return self._folder.path / uuid.uuid4().hex
+
+    @contextmanager
+    def in_use(self) -> Iterator[Scratch]:
+        """Take the files that this thread or task makes inside."""
+        token = _in_use.set(self)
+        try:
+            yield self
+        finally:
+            _in_use.reset(token)
+
+    def keep(self) -> None:
+        """Leave the files until `remove` or the end of the process, for a reader whose own end cannot be seen."""
+        if self._folder:
+            self._removal.detach()
+
+    def remove(self) -> None:
+        if self._folder:
+            self._folder.remove()
+
+
+_in_use: ContextVar[Scratch | None] = ContextVar("scratch", default=None)
 
 
 def scratch_file() -> Path:
-    """A fresh path in a folder that only this user can read."""
-    return (_scopes[-1] if _scopes else _folder(os.getpid()).path) / uuid.uuid4().hex
+    """Return a fresh path in a folder that only this user can read."""
+    return (_in_use.get() or _of_process(os.getpid())).file()
+
+
+def process_file() -> Path:
+    """Return a fresh path for what outlasts any run, such as the files of a Spark session."""
+    return _of_process(os.getpid()).file()
+
+
+def run_scratch() -> Scratch:
+    """Return the scratch of the scope that a run starts in, or else a new one for the run alone."""
+    return _in_use.get() or Scratch()
 
 
 @contextmanager
 def scratch_scope() -> Iterator[None]:
-    """Files made inside it go at its end. For a process that does one thing at a time and never exits normally."""
-    with TemporaryFolder() as folder:
-        _scopes.append(folder)
-        try:
+    """Remove, at its end, the scratch files of whatever this thread reads or checks inside it."""
+    scratch = Scratch()
+    try:
+        with scratch.in_use():
             yield
-        finally:
-            _scopes.remove(folder)
+    finally:
+        scratch.remove()
 
 
 @cache
-def _folder(process: int) -> TemporaryFolder:
+def _of_process(process: int) -> Scratch:
     """A forked child gets its own."""
-    return TemporaryFolder()
+    return Scratch()

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dqdl.errors import DqdlError
-from dqdl.storage.workspace import create_workspace, find_workspace
+from dqdl.storage.workspace import Workspace
 
 _LOCK_WAIT_SECONDS = 120
 
@@ -27,7 +27,7 @@ class StoreFile:
     @contextmanager
     def reading(self, start: Path) -> Iterator[sqlite3.Connection]:
         """The store in the workspace of the folder `start`. If there is none it is empty, and nothing is created."""
-        path = find_workspace(start) / self.name
+        path = Workspace.find(start).path / self.name
         with self._explained(path):
             if path.exists():
                 self.prepare(path)
@@ -41,7 +41,7 @@ class StoreFile:
     @contextmanager
     def writing(self, start: Path) -> Iterator[sqlite3.Connection]:
         """The same store, for changes. The first makes the file."""
-        self.prepare(path := create_workspace(start) / self.name)
+        self.prepare(path := Workspace.find(start).create().path / self.name)
         with self.transaction(path, write=True) as db:
             yield db
 

@@ -118,11 +118,11 @@ def _check(arguments: argparse.Namespace) -> dqdl.Result:
 
 
 def _history(dataset: str) -> dqdl.History:
-    from dqdl.storage.workspace import create_workspace, history_path
+    from dqdl.storage.workspace import Workspace
 
     if not dataset.strip():
         raise dqdl.UsageError("--dataset needs a name")
-    return dqdl.History(history_path(create_workspace()))
+    return dqdl.History(Workspace.find().create().history_path)
 
 
 def _render(result: dqdl.Result, arguments: argparse.Namespace) -> str:

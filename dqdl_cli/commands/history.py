@@ -14,7 +14,7 @@ from dqdl.common.numbers import counted
 from dqdl.errors import HistoryError
 from dqdl.history.records import Series
 from dqdl.history.store import History
-from dqdl.storage.workspace import find_workspace, history_path
+from dqdl.storage.workspace import Workspace
 from dqdl_cli import flags
 from dqdl_cli.commands import history_views as views
 from dqdl_cli.terminal import is_terminal
@@ -145,7 +145,7 @@ def _prune(arguments: argparse.Namespace) -> str:
 
 
 def _path(arguments: argparse.Namespace) -> Path:
-    return Path(arguments.file or history_path(find_workspace())).expanduser()
+    return Path(arguments.file or Workspace.find().history_path).expanduser()
 
 
 def _open(arguments: argparse.Namespace) -> History:

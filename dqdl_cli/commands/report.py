@@ -9,7 +9,7 @@ import dqdl
 import reports
 from catalog_adapter.workflows.overview import stored_pipelines
 from dqdl.common.display import printable
-from dqdl.storage.workspace import find_workspace, history_path
+from dqdl.storage.workspace import Workspace
 from reports.past import RUNS_SHOWN
 
 
@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    path, pipelines = history_path(find_workspace()), stored_pipelines(Path.cwd(), arguments.runs)
+    path, pipelines = Workspace.find().history_path, stored_pipelines(Path.cwd(), arguments.runs)
     if not (path.exists() or pipelines):
         raise dqdl.HistoryError(f"there is no history in {path.parent}; a check with --dataset NAME starts one")
     front_page = reports.write_overview(dqdl.History(path), arguments.html, runs=arguments.runs, pipelines=pipelines)

@@ -103,7 +103,7 @@ def test_a_plain_check_pays_nothing_for_the_catalog(embedded):
     modules = subprocess.run(words, capture_output=True, text=True, check=True).stdout.split()
     assert "polars" in modules
     assert not {"sqlite3", "boto3", "catalog_adapter.catalog.base"} & set(modules)
-    assert not embedded.workspace.exists()
+    assert not embedded.workspace.path.exists()
 
 
 @pytest.mark.parametrize(

@@ -47,14 +47,14 @@ def two_tables(partitions):
 
 def test_reading_creates_nothing_and_writing_is_private(embedded):
     assert (embedded.databases(), embedded.connections.all()) == ([], [])
-    assert not embedded.workspace.exists()
+    assert not embedded.workspace.path.exists()
     embedded.put_table(ORDERS)
-    assert (embedded.workspace / "catalog.db").stat().st_mode & 0o077 == 0
+    assert (embedded.workspace.path / "catalog.db").stat().st_mode & 0o077 == 0
 
 
 def test_a_stored_file_of_format_1_opens(embedded):
-    embedded.workspace.mkdir()
-    shutil.copy(Path(__file__).with_name("format-1.db"), embedded.workspace / "catalog.db")
+    embedded.workspace.path.mkdir()
+    shutil.copy(Path(__file__).with_name("format-1.db"), embedded.workspace.path / "catalog.db")
     assert embedded.databases() == [Database("raw", "As it arrives")]
     assert embedded.versions(NAME) == [ORDERS, EVERY_FIELD]
     assert set(embedded.partitions(NAME)) == {
@@ -72,7 +72,7 @@ def test_a_stored_file_of_format_1_opens(embedded):
 )
 def test_a_file_that_is_not_understood_is_left_alone(embedded, statement, message):
     embedded.put_table(ORDERS)
-    path = embedded.workspace / "catalog.db"
+    path = embedded.workspace.path / "catalog.db"
     with closing(sqlite3.connect(path)) as db:
         db.execute(statement)
     before = path.read_bytes()
@@ -83,8 +83,8 @@ def test_a_file_that_is_not_understood_is_left_alone(embedded, statement, messag
 
 
 def test_a_damaged_file_is_a_clear_error(embedded):
-    embedded.workspace.mkdir()
-    (embedded.workspace / "catalog.db").write_text("not a database, " * 20)
+    embedded.workspace.path.mkdir()
+    (embedded.workspace.path / "catalog.db").write_text("not a database, " * 20)
     with pytest.raises(CatalogError, match="is not a dqdl catalog, and was left as it is"):
         embedded.databases()
 

@@ -55,7 +55,7 @@ def test_the_password_is_never_stored_or_printed(command, embedded, uri, monkeyp
     runs = [
         command("catalog", "connect", "shop", uri, "--password-env", "SHOP_PASSWORD"),
         command("catalog", "crawl", "%/crawled", "--connection", "shop", "--database", "raw"),
-        command("check", table, "--rules", "r.dqdl", "--html", embedded.workspace / "page.html"),
+        command("check", table, "--rules", "r.dqdl", "--html", embedded.workspace.path / "page.html"),
         command("catalog", "show", table, "--format", "json"),
         command("catalog", "connections"),
         command("catalog", "connect", "bad", with_password),
@@ -68,4 +68,4 @@ def test_the_password_is_never_stored_or_printed(command, embedded, uri, monkeyp
     runs.append(command("check", table, "--rules", "r.dqdl"))
     assert [status for status, _, _ in runs] == [0] * 5 + [2] * 6
     assert "s3cr" not in json.dumps(runs)
-    assert not any(b"s3cr" in path.read_bytes() for path in embedded.workspace.iterdir())
+    assert not any(b"s3cr" in path.read_bytes() for path in embedded.workspace.path.iterdir())

@@ -17,7 +17,7 @@ from catalog_adapter.workflows.workflow_file import load_workflow
 from dqdl import regexes
 from dqdl.sql import database
 from dqdl.storage import sqlite_files
-from dqdl.storage.workspace import find_workspace
+from dqdl.storage.workspace import Workspace
 from dqdl.syntax import parser
 from dqdl_cli.main import main
 from tests.helpers import judge, write
@@ -227,7 +227,7 @@ def test_crawled_names_that_are_cut_short_stay_apart():
 def test_the_wait_for_a_locked_store_ends(store, words, monkeypatch, capsys):
     monkeypatch.setattr(sqlite_files, "_LOCK_WAIT_SECONDS", 0.01)
     assert main(words.split()) == 0
-    with closing(sqlite3.connect(find_workspace() / f"{store}.db")) as other:
+    with closing(sqlite3.connect(Workspace.find().path / f"{store}.db")) as other:
         other.execute("BEGIN EXCLUSIVE")
         assert main(words.split()) == 2
     assert f"another process has kept the {store}" in capsys.readouterr().err

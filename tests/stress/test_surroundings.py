@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import dqdl
-from dqdl.storage.workspace import find_workspace, history_path
+from dqdl.storage.workspace import Workspace
 from dqdl_cli.main import main
 from tests.stress.processes import CHECK, command, ended, started
 
@@ -74,5 +74,5 @@ def test_many_processes_can_make_and_share_one_workspace(capsys):
         processes = [stack.enter_context(started("-m", "dqdl_cli", *words)) for words in kinds * 2]
         refusals = [errors for status, errors in map(ended, processes) if status]
     assert refusals in ([], ["error: job is already running, and two runs of it cannot overlap\n"])
-    assert len(dqdl.History(history_path(find_workspace())).runs("d")) == 2
+    assert len(dqdl.History(Workspace.find().history_path).runs("d")) == 2
     assert [main(["check", table, "--rules", "r.dqdl"]) for table in ("d.data", "d.loaded")] == [0, 0]

@@ -41,7 +41,6 @@ from dqdl.frames.columns import column
 from dqdl.history.store import History
 from dqdl.sources.options import ReadOptions
 from dqdl.sources.table import Table
-from dqdl.storage.workspace import history_path
 from dqdl.vocabulary.engine import FAIL_COLUMN, Progress
 
 
@@ -164,7 +163,7 @@ class _Release:
             """The gate of a lookup table judges it as in any run."""
             return Terms(self._now, by_row=True) if gate in reached else Terms(self._now, History(history))
 
-        history = history_path(loader.home.workspace)
+        history = loader.home.workspace.history_path
         loads = loader.loads(delivery, self._deliveries, is_release=True)
         flow = loader.open(_Batches(loader, self._ledger.bookmarks), loads, terms)
         with doing(f'the rows that "{owner}" quarantined'):

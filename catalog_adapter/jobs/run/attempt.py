@@ -28,7 +28,6 @@ from dqdl.common.names import listed
 from dqdl.common.numbers import counted
 from dqdl.history.store import History
 from dqdl.sources.doubtful_headers import mask_watched
-from dqdl.storage.workspace import history_path
 
 
 class Attempt:
@@ -146,7 +145,7 @@ class Attempt:
         loader, now = self._loader, self._options.now
         seen, changed = (min(datetime.fromisoformat(time), now) for time in (delivery.seen, delivery.changed))
         replaced = self._deliveries[delivery.replaces] if delivery.replaces else None
-        past, trace = history_path(self._home.workspace), self._trace(replaced) if replaced else None
+        past, trace = self._home.workspace.history_path, self._trace(replaced) if replaced else None
         terms = Terms(changed, HistoryAsOf(past, seen, trace) if self._gates else None, first_seen=seen)
         flow = loader.open(batches, loader.loads(delivery, self._deliveries), lambda gate: terms)
         self._content = content_of(flow, delivery)
@@ -210,7 +209,7 @@ class Attempt:
         except (HaltError, JobError) as error:
             require_unchanged(stamps)
             for run in self._recorder.checks if isinstance(error, HaltError) else ():
-                History(history_path(self._home.workspace)).record(run._replace(time=time, halted=True))
+                History(self._home.workspace.history_path).record(run._replace(time=time, halted=True))
             raise
         require_unchanged(stamps)
         return staged

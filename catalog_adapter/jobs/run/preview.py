@@ -31,7 +31,6 @@ from dqdl.common.times import run_time
 from dqdl.errors import DataQualityError, UsageError
 from dqdl.history.store import History
 from dqdl.storage.temporary import TemporaryFolder
-from dqdl.storage.workspace import history_path
 
 
 class Preview(NamedTuple):
@@ -69,7 +68,7 @@ def preview_job(
                 raise RefusalError("; ".join(queue.problems))
             batches = queue.batches(delivery := next(iter(deliveries.pending()), None))
         loads = loads_of(delivery or deliveries.new(options.now.isoformat()), deliveries, job, sinks, new_run_id())
-        past = history_path(home.workspace)
+        past = home.workspace.history_path
         history = History(past if past.exists() else scratch / past.name)
         context = StepContext(options.now, job.parameters, job.folder, engine)
         terms = Terms(options.now, history, delivery.approval.objections if delivery and delivery.approval else ())

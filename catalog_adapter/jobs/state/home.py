@@ -30,7 +30,9 @@ class Home(PipelineHome[RunFolder]):
         """Wait until no other job of the workspace writes to these targets. Taken in order, they cannot deadlock."""
         with ExitStack() as held:
             for location in sorted(set(locations)):
-                lock = FileLock(self.workspace / "locks" / hashlib.sha256(ascii(location).encode()).hexdigest()[:32])
+                lock = FileLock(
+                    self.workspace.path / "locks" / hashlib.sha256(ascii(location).encode()).hexdigest()[:32]
+                )
                 try:
                     held.enter_context(lock.acquire(blocking=False))
                 except Timeout:

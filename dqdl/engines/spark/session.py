@@ -21,7 +21,7 @@ from dqdl.common.imports import needs_extra
 from dqdl.engines.spark.settings import OUR_MEANING, STRICT_DATES
 from dqdl.errors import DqdlError, UsageError
 from dqdl.storage.failures import first_line
-from dqdl.storage.scratch import scratch_file
+from dqdl.storage.scratch import process_file
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -42,7 +42,7 @@ _NOT_WORTH_OPTIMISING = [
 
 
 def local_settings() -> dict[str, str]:
-    (folder := scratch_file()).mkdir()
+    (folder := process_file()).mkdir()
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if hasattr(os, "sysconf") else 0
     return {
         "spark.driver.host": LOOPBACK,
@@ -127,7 +127,7 @@ def _start(master: str | None) -> SparkSession:
         settings |= local_settings()
         os.environ.setdefault("SPARK_LOCAL_IP", LOOPBACK)
         os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
-    log = scratch_file()
+    log = process_file()
     try:
         with _output_to(log), _own_interrupts():
             return SparkSession.builder.appName("dqdl").config(map=dict(settings)).getOrCreate()
