@@ -6,12 +6,12 @@ Each new primitive costs a translation in every engine, so compose before adding
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
 from enum import Enum, auto
-from typing import Literal
+from typing import ClassVar, Literal, TypeVar
 
 from dqdl.vocabulary.types import DataType
 
@@ -19,6 +19,7 @@ PRIMARY = "primary"
 
 Scalar = bool | int | float | Decimal | str | date
 Comparison = Literal["=", ">", ">=", "<", "<="]
+Holder = TypeVar("Holder")
 
 ISO_DATE = r"(\d{4})-(\d\d?)-(\d\d?)"
 ISO_TIME = r"[ T](\d\d?):(\d\d?)(?::(\d\d?)(?:\.(\d*))?)?"
@@ -26,6 +27,8 @@ ISO_ZONE = r" ?(?:Z|UTC|GMT|([+-])(\d\d)(?::?(\d\d))?)"
 
 
 class Expr:
+    is_of_its_row: ClassVar[bool] = False  # whether its value follows from its operands' values alone
+
     def __and__(self, other: Expr) -> Expr:
         return all_of((self, other))
 
@@ -36,16 +39,33 @@ class Expr:
         return self.operand if isinstance(self, Not) else Not(self)
 
     def walk(self) -> Iterator[Expr]:
-        """This expression and every one inside it."""
+        """Yield this expression and every one inside it."""
         yield self
         for part in expressions_in(self):
             yield from part.walk()
 
 
+class RowExpr(Expr):
+    """An expression that looks at no other row, no other table and no clock."""
+
+    is_of_its_row = True
+
+
 def expressions_in(holder: object) -> Iterator[Expr]:
-    """The expressions that an expression or a request holds directly."""
+    """Yield the expressions that an expression or a request holds directly."""
     for part in vars(holder).values():
         yield from (item for item in (part if isinstance(part, tuple) else (part,)) if isinstance(item, Expr))
+
+
+def with_expressions(holder: Holder, change: Callable[[Expr], Expr]) -> Holder:
+    """Return a copy of an expression or a request, with each expression that it holds directly changed."""
+
+    def changed(part: object) -> object:
+        if type(part) is tuple and part and isinstance(part[0], Expr):
+            return tuple(map(change, part))
+        return change(part) if isinstance(part, Expr) else part
+
+    return replace(holder, **{name: changed(part) for name, part in vars(holder).items()})  # type: ignore[type-var]
 
 
 class View(Enum):
@@ -59,7 +79,7 @@ class View(Enum):
 
 
 @dataclass(frozen=True)
-class Field(Expr):
+class Field(RowExpr):
     """A column, or with a `path` a field inside it."""
 
     column: str
@@ -68,7 +88,7 @@ class Field(Expr):
 
 
 @dataclass(frozen=True)
-class ConstantValue(Expr):
+class ConstantValue(RowExpr):
     """A value that its type can hold. A timestamp is in UTC and carries no zone."""
 
     value: Scalar | None
@@ -76,7 +96,7 @@ class ConstantValue(Expr):
 
 
 @dataclass(frozen=True)
-class Compare(Expr):
+class Compare(RowExpr):
     """Both sides are of one type."""
 
     left: Expr
@@ -85,7 +105,7 @@ class Compare(Expr):
 
 
 @dataclass(frozen=True)
-class IsIn(Expr):
+class IsIn(RowExpr):
     """`type` is that of the operand and of the values."""
 
     operand: Expr
@@ -94,34 +114,34 @@ class IsIn(Expr):
 
 
 @dataclass(frozen=True)
-class IsNull(Expr):
+class IsNull(RowExpr):
     operand: Expr
 
 
 @dataclass(frozen=True)
-class IsTrue(Expr):
+class IsTrue(RowExpr):
     """Never null."""
 
     operand: Expr
 
 
 @dataclass(frozen=True)
-class Not(Expr):
+class Not(RowExpr):
     operand: Expr
 
 
 @dataclass(frozen=True)
-class All(Expr):
+class All(RowExpr):
     operands: tuple[Expr, ...]
 
 
 @dataclass(frozen=True)
-class Any(Expr):
+class Any(RowExpr):
     operands: tuple[Expr, ...]
 
 
 @dataclass(frozen=True)
-class Choose(Expr):
+class Choose(RowExpr):
     """`then` where the condition is true, else `otherwise`."""
 
     condition: Expr
@@ -130,7 +150,7 @@ class Choose(Expr):
 
 
 @dataclass(frozen=True)
-class OnText(Expr):
+class OnText(RowExpr):
     """Length is in code points, as an int. Trimming takes all Unicode white space from both ends."""
 
     function: Literal["length", "lower", "trim"]
@@ -138,7 +158,7 @@ class OnText(Expr):
 
 
 @dataclass(frozen=True)
-class Matches(Expr):
+class Matches(RowExpr):
     """Whether the Java regex covers the whole text."""
 
     operand: Expr
@@ -146,7 +166,7 @@ class Matches(Expr):
 
 
 @dataclass(frozen=True)
-class Replace(Expr):
+class Replace(RowExpr):
     """Java's `replaceAll`."""
 
     operand: Expr
@@ -155,7 +175,7 @@ class Replace(Expr):
 
 
 @dataclass(frozen=True)
-class Convert(Expr):
+class Convert(RowExpr):
     """The value as another type, or null where it is not of that type or does not fit.
 
     Text must be trimmed. It is a float if it is a decimal number, with or without an exponent, or NaN, inf or
@@ -167,6 +187,14 @@ class Convert(Expr):
     operand: Expr
     source: DataType
     target: DataType
+
+
+@dataclass(frozen=True)
+class PeriodStart(RowExpr):
+    """The first day of the period in which a date lies. A week starts on Monday."""
+
+    operand: Expr
+    period: Literal["week", "month", "quarter", "year"]
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from decimal import Decimal
 from fractions import Fraction
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from dqdl.vocabulary.expressions import PRIMARY, TRUE, Expr, expressions_in
 
@@ -29,6 +29,22 @@ class Request(Generic[Answer_co]):
     @property
     def expressions(self) -> list[Expr]:
         return list(expressions_in(self))
+
+
+@dataclass(frozen=True)
+class Wrapper(Request[Answer_co]):
+    """Asks for another request's answer in another form. It covers the same rows."""
+
+    request: Request[Any]
+    where: Expr = field(init=False, compare=False, repr=False)
+    table: str = field(init=False, compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        vars(self).update(where=self.request.where, table=self.request.table)
+
+    @property
+    def expressions(self) -> list[Expr]:
+        return self.request.expressions
 
 
 @dataclass(frozen=True)
@@ -128,7 +144,7 @@ class Histogram(Request[Binned | None]):
     edges: tuple[float, ...] = ()
 
     def edges_over(self, lowest: float, highest: float) -> tuple[float, ...]:
-        """Of equal bins. They are worked out in decimals, so that 0 to 1 has an edge at 0.3."""
+        """Return the edges of equal bins. They are worked out in decimals, so that 0 to 1 has an edge at 0.3."""
         low, high = Fraction(str(lowest)), Fraction(str(highest))
         return tuple(float(low + (high - low) * edge / self.bins) for edge in range(self.bins + 1))
 

@@ -13,6 +13,7 @@ from dqdl.regexes import columns as regexes
 from dqdl.sources.table import Table
 from dqdl.vocabulary import expressions as ex
 from dqdl.vocabulary.expressions import ISO_DATE, ISO_TIME, ISO_ZONE, Expr, View
+from dqdl.vocabulary.segments import InSegments
 from dqdl.vocabulary.types import DataType, Kind
 
 _TIMESTAMP = f"^{ISO_DATE}(?:{ISO_TIME}(?:{ISO_ZONE})?)?$".replace(r"\d", "[0-9]")
@@ -32,7 +33,7 @@ def convert(value: pl.Expr, source: DataType, target: DataType) -> pl.Expr:
 
 
 def _to_microseconds(times: pl.Series) -> pl.Series:
-    """In UTC. A time too far off to count in microseconds would wrap round, so it stops at the farthest that can."""
+    """Convert to UTC. A time too far off to count in microseconds would wrap round, so it stops at the farthest that can."""
     milliseconds = times.dt.epoch("ms")
     if (near := milliseconds.abs() < _FARTHEST_MILLISECONDS).all():
         return times.cast(pl.Datetime("us"))
@@ -69,15 +70,7 @@ _ON_TEXT: dict[str, Callable[[pl.Expr], pl.Expr]] = {
     "lower": lambda text: text.str.to_lowercase(),
     "trim": lambda text: text.str.strip_chars(),
 }
-_OF_ITS_ROW = (
-    *(ex.Field, ex.ConstantValue, ex.Compare, ex.IsIn, ex.IsNull, ex.IsTrue, ex.Not, ex.All, ex.Any, ex.Choose),
-    *(ex.OnText, ex.Matches, ex.Replace, ex.Convert),
-)
-
-
-def is_of_its_row(expression: Expr) -> bool:
-    """Whether its value follows from its operands' values alone."""
-    return isinstance(expression, _OF_ITS_ROW)
+_INTERVALS = {"week": "1w", "month": "1mo", "quarter": "1q", "year": "1y"}
 
 
 def viewed(table: Table, name: str, view: View) -> pl.Expr:
@@ -128,7 +121,18 @@ class Translator:
                 return regexes.replace_all(self(operand), pattern, replacement)
             case ex.Convert(operand, source, target):
                 return convert(self(operand), source, target)
+            case ex.PeriodStart(operand, period):
+                return self(operand).dt.truncate(_INTERVALS[period])
+            case InSegments():
+                return self._in_segments(expression)
         return self._look_up(expression)
+
+    def _in_segments(self, test: InSegments) -> pl.Expr:
+        """Inside a struct, null equals null."""
+        schema = {str(place): to_polars(held) for place, held in enumerate(test.types)}
+        keys = (convert(self(key), held, held) for key, held in zip(test.by, test.types, strict=True))
+        chosen = pl.DataFrame(list(test.segments), schema, orient="row").to_struct()
+        return pl.struct(map(pl.Expr.alias, keys, schema)).is_in(chosen.implode(), nulls_equal=True)
 
     def _field(self, field: ex.Field) -> pl.Expr:
         if field.view is not View.VALUE:

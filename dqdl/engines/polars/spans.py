@@ -5,18 +5,15 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from functools import cache
 from itertools import islice
-from typing import Any, cast
 
 import polars as pl
 
 from dqdl.engines.polars.batch import ScanBatch, decoded
-from dqdl.engines.polars.expressions import is_of_its_row
 from dqdl.engines.polars.plan import Given, PolarsPlan
 from dqdl.sources.formats.row_groups import Coded, RowGroups, RowGroupSpan
-from dqdl.vocabulary.expressions import Expr, Field
+from dqdl.vocabulary.expressions import Expr, Field, with_expressions
 
 _SPANS_HELD = 2
 _CELLS_HELD = 50_000_000
@@ -65,18 +62,17 @@ class SpanReader:
     def _ask_dictionary(self, expression: Expr) -> bool:
         parts = list(expression.walk())
         columns = {part.column for part in parts if isinstance(part, Field)}
-        if len(columns) != 1 or not all(map(is_of_its_row, parts)) or not self._is_coded(name := columns.pop()):
+        is_of_one_column = len(columns) == 1 and all(part.is_of_its_row for part in parts)
+        if not is_of_one_column or not self._is_coded(name := columns.pop()):
             return False
         self._by_column.setdefault(name, {})[expression] = self._plan.translate(expression)
         return True
 
-    def _with_parts_given(self, part: Any) -> Any:
-        if type(part) is tuple:
-            return tuple(map(self._with_parts_given, part))
-        if not isinstance(part, Expr) or isinstance(part, Field) or not is_of_its_row(part):
+    def _with_parts_given(self, part: Expr) -> Expr:
+        if isinstance(part, Field) or not part.is_of_its_row:
             return part
         if part not in self._given and self._ask_dictionary(part):
             self._given[part] = self._plan.new_given()
         if part in self._given:
             return self._given[part]
-        return replace(cast("Any", part), **{name: self._with_parts_given(each) for name, each in vars(part).items()})
+        return with_expressions(part, self._with_parts_given)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from typing import cast
 
 from dqdl.engines.spark.faults import raising
 from dqdl.engines.spark.literals import constant, text, type_name
@@ -12,7 +13,8 @@ from dqdl.engines.spark.regex_cost import longest_safe_text
 from dqdl.errors import RegexError
 from dqdl.regexes.parser import parse
 from dqdl.vocabulary import expressions as ex
-from dqdl.vocabulary.expressions import ISO_DATE, ISO_TIME, ISO_ZONE, Expr
+from dqdl.vocabulary.expressions import ISO_DATE, ISO_TIME, ISO_ZONE, Expr, Scalar
+from dqdl.vocabulary.segments import InSegments, Segment
 from dqdl.vocabulary.types import DataType, Kind
 
 _DIGITS = r"(?:\d++\.?+\d*+|\.\d++)"
@@ -111,7 +113,22 @@ def translate(expression: Expr, look_up: Callable[[Expr], str]) -> str:
             return f"regexp_replace({sql(operand)}, {text(pattern)}, {text(replacement)})"
         case ex.Convert(operand, source, target):
             return convert(sql(operand), source, target)
+        case ex.PeriodStart(operand, period):
+            return f"trunc({sql(operand)}, '{period}')"
+        case InSegments(by, types, segments):
+            return _in_segments(list(map(sql, by)), types, segments)
     return look_up(expression)
+
+
+def _in_segments(keys: Sequence[str], types: Sequence[DataType], segments: Sequence[Segment]) -> str:
+    """Inside a struct, null equals null."""
+
+    def struct(values: Iterable[str]) -> str:
+        fields = (f"'k{at}', {value}" for at, value in enumerate(values))
+        return f"named_struct({', '.join(fields)})"
+
+    chosen = ", ".join(struct(map(constant, cast("Sequence[Scalar]", segment), types)) for segment in segments)
+    return f"({struct(keys)} IN ({chosen}))" if segments else "false"
 
 
 def too_long_for(longest: int) -> str:
@@ -149,7 +166,7 @@ def whole(pattern: str) -> str:
 
 
 def own_parts(expressions: Iterable[Expr]) -> Iterator[Expr]:
-    """These and all inside them that are about the same table, each after its own parts."""
+    """Yield these expressions and all inside them that are about the same table, each after its own parts."""
     for expression in expressions:
         yield from own_parts(expression.ours if isinstance(expression, ex.InTable) else ex.expressions_in(expression))
         yield expression
