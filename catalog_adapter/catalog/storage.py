@@ -5,11 +5,14 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable
 from datetime import datetime
-from typing import Any
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec.structs import asdict, astuple
 
 from catalog_adapter.catalog.errors import CatalogError
 from catalog_adapter.catalog.names import TableName
-from catalog_adapter.catalog.records import Column, Partition, TableRecord, given_options
+from catalog_adapter.catalog.records import Column, Partition, TableRecord, Values, given_options
 from dqdl.history.database import decode_time
 from dqdl.sources.options import ReadOptions
 from dqdl.storage.sqlite_files import StoreFile
@@ -54,17 +57,44 @@ FILE = StoreFile(
     error=CatalogError,
     foreign_keys=True,
 )
-_AS_THEY_ARE = ("location", "format", "connection", "description", "crawled", "refusal")
+
+
+class _StoredColumn(msgspec.Struct):
+    """A column as an object. As a tuple, it would be an array."""
+
+    name: str
+    type: str
+    comment: str = ""
+    source: str | None = None
+    declared: bool = True
+
+
+class _StoredTable(msgspec.Struct):
+    location: str
+    format: str
+    connection: str | None
+    description: str
+    crawled: bool
+    refusal: str | None
+    columns: tuple[_StoredColumn, ...]
+    partition_keys: tuple[_StoredColumn, ...]
+    options: dict[str, Any]  # ReadOptions checks them itself
+    exclusions: tuple[str, ...]
+    parameters: dict[str, Any]
+    vanished: datetime | None
+
+
+_StoredPartition = tuple[Values, str, dict[str, Any] | None, tuple[_StoredColumn, ...]]
+_Stored = TypeVar("_Stored")
 
 
 def encode_table(table: TableRecord) -> str:
     return json.dumps(
-        {
-            **{name: getattr(table, name) for name in _AS_THEY_ARE},
+        {name: getattr(table, name) for name in _StoredTable.__struct_fields__}
+        | {
             "columns": [column._asdict() for column in table.columns],
             "partition_keys": [column._asdict() for column in table.partition_keys],
             "options": given_options(table.options),
-            "exclusions": table.exclusions,
             "parameters": dict(table.parameters),
             "vanished": table.vanished and table.vanished.isoformat(),
         }
@@ -72,19 +102,13 @@ def encode_table(table: TableRecord) -> str:
 
 
 def decode_table(database: str, name: str, version: int, time: int, definition: str) -> TableRecord:
-    stored = json.loads(definition)
-    return TableRecord(
-        TableName(database, name),
-        **{name: stored[name] for name in _AS_THEY_ARE},
-        columns=_columns(stored["columns"]),
-        partition_keys=_columns(stored["partition_keys"]),
-        options=ReadOptions(**stored["options"]),
-        exclusions=tuple(stored["exclusions"]),
-        parameters=stored["parameters"],
-        vanished=stored["vanished"] and datetime.fromisoformat(stored["vanished"]),
-        version=version,
-        updated=decode_time(time),
-    )
+    stored = _decode(definition, _StoredTable)
+    fields = asdict(stored) | {
+        "columns": _columns(stored.columns),
+        "partition_keys": _columns(stored.partition_keys),
+        "options": ReadOptions(**stored.options),
+    }
+    return TableRecord(TableName(database, name), **fields, version=version, updated=decode_time(time))
 
 
 def encode_partition(partition: Partition) -> str:
@@ -94,12 +118,21 @@ def encode_partition(partition: Partition) -> str:
 
 
 def decode_partitions(definitions: Iterable[str]) -> list[Partition]:
-    """All in one call to the parser, since there may be very many."""
+    """Decode all in one call to the parser, since there may be very many."""
+    stored = _decode(f"[{','.join(definitions)}]", list[_StoredPartition])
     return [
-        Partition(tuple(values), location, None if options is None else ReadOptions(**options), _columns(columns))
-        for values, location, options, columns in json.loads(f"[{','.join(definitions)}]")
+        Partition(values, location, None if options is None else ReadOptions(**options), _columns(columns))
+        for values, location, options, columns in stored
     ]
 
 
-def _columns(stored: list[dict[str, Any]]) -> tuple[Column, ...]:
-    return tuple([Column(**column) for column in stored]) if stored else ()
+def _decode(text: str, kind: type[_Stored]) -> _Stored:
+    try:
+        # msgspec's own parser refuses the lone surrogates that stand for a file name's undecodable bytes.
+        return msgspec.convert(json.loads(text), kind)
+    except ValueError:
+        raise CatalogError(f"a record in {CATALOG_FILE} is damaged; restore the file from a backup") from None
+
+
+def _columns(stored: tuple[_StoredColumn, ...]) -> tuple[Column, ...]:
+    return tuple([Column(*astuple(column)) for column in stored]) if stored else ()
