@@ -115,6 +115,7 @@ def _build(name: str, document: Section, filler: Filler) -> Job:
         read_alerts(document),
         document.get("engine", "polars"),
         master,
+        keep_samples=document.get("keep_samples", False),
     )
     targets = {each: _with_quarantine(job, each, written[each], mistakes) for each in targets}
     job = with_queue(replace(job, targets=targets), document, mistakes)

@@ -125,6 +125,7 @@ JOB: Schema = {
         master=about("With engine: spark, the master to join, such as yarn or spark://host:7077", TEXT),
         on_halt=about("What later deliveries do while one is halted (default: wait)", choice("wait", "continue")),
         deliveries_pair_up=about("Rows that match in a join of bookmarked sources always come together", TRUTH),
+        keep_samples=about("Keep sample rows and the values in explanations in each gate's report", TRUTH),
         alerts=ALERTS,
         sources=each(either(_SOURCE, TEXT), named=True),
         steps=either({"type": "null"}, {**each(_STEP, named=True), "minProperties": 0}),
