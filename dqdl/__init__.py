@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from dqdl.history.store import History as History
     from dqdl.results.result import Result as Result
     from dqdl.sources.reader import read as read
+    from dqdl.storage.scratch import scratch_scope as scratch_scope
     from dqdl.syntax.tree import Ruleset as Ruleset
     from dqdl.validation import parse as parse
 else:

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Callable
 from dataclasses import fields
 from typing import TYPE_CHECKING, Any, NoReturn, get_args
 
-import dqdl
 from dqdl.common.options import flag_name
 from dqdl.errors import SourceError
 from dqdl.sources.options import DateOrder, RaggedRows, ReadOptions
 
 if TYPE_CHECKING:
-    from dqdl.sources.table import Table
+    pass
 
 _CHARACTER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|", "none": ""}
 _DESTINATION = "read_{}"  # apart from a command's own flags, such as the --format of its output
@@ -97,9 +95,8 @@ def add_reference_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def references(arguments: argparse.Namespace, read: Callable[..., Table] | None = None) -> dict[str, Table]:
-    """Read each `--ref`, with its own options alone. `read` stands in for `dqdl.read`."""
-    read = read or dqdl.read
+def given_references(arguments: argparse.Namespace) -> dict[str, tuple[str, dict[str, Any]]]:
+    """Return the location of each `--ref`, with its own reading options alone."""
     locations: dict[str, str] = {}
     for reference in arguments.ref:
         alias, _, location = reference.partition("=")
@@ -117,7 +114,7 @@ def references(arguments: argparse.Namespace, read: Callable[..., Table] | None 
         flags[alias].append(f"--{flag.replace('_', '-')}{equals}{value}")
     parser = _ReferenceParser(add_help=False, allow_abbrev=False)
     add_arguments(parser, types=True)
-    return {alias: read(location, **options(parser.parse_args(flags[alias]))) for alias, location in locations.items()}
+    return {alias: (location, options(parser.parse_args(flags[alias]))) for alias, location in locations.items()}
 
 
 class _ReferenceParser(argparse.ArgumentParser):

@@ -22,7 +22,7 @@ from dqdl.results.privacy import without_values
 from dqdl.results.result import Result
 from dqdl.sources.table import Table
 from dqdl.syntax.strings import quote_plain
-from dqdl.verdicts.rule_results import Outcome, RuleResult
+from dqdl.verdicts.rule_results import RuleResult
 from dqdl.vocabulary.engine import Progress
 
 LOADED = "already_loaded"  # the alias of a target in the rules for its key
@@ -71,7 +71,7 @@ def decide(
     terms: Terms,
     progress: Progress,
 ) -> Decision:
-    """The run is compared with the history but not recorded, since its fate is not known yet."""
+    """Judge the rows at a gate. The run is compared with the history but not recorded, as its fate is not known."""
 
     def judged(now: datetime) -> Result:
         return evaluate(
@@ -101,7 +101,7 @@ def decide(
     # A key is no matter of opinion: to waive it would double rows.
     objections = [] if gate.is_key else [f"{name}: {rule.description}" for rule in result.rules if _halts(rule)]
     is_waived = bool(objections) and set(objections) <= set(terms.waived)
-    binding = replace(result, rules=[each for each in result.rules if each.passed or _blames_rows(each)])
+    binding = replace(result, rules=[each for each in result.rules if each.passed or each.blames_rows])
     if is_waived and binding.passed:
         return Decision(result, loaded=table, objections=objections)
     progress("setting rows aside", 0)
@@ -127,17 +127,12 @@ def _reads_the_clock(rule: RuleResult) -> bool:
 
 
 def _halts(rule: RuleResult) -> bool:
-    return not (rule.passed or rule.only_warns or _blames_rows(rule))
-
-
-def _blames_rows(rule: RuleResult) -> bool:
-    has_rows = rule.row_outcome is not None and rule.evidence is not None and rule.evidence.failed > 0
-    return rule.on_fail == "quarantine" and rule.outcome is Outcome.FAIL and has_rows
+    return not (rule.passed or rule.only_warns or rule.blames_rows)
 
 
 def _blamed(result: Result) -> int:
-    """The fewest rows that would be quarantined."""
-    return max((rule.evidence.failed for rule in result.rules if rule.evidence and _blames_rows(rule)), default=0)
+    """Return the fewest rows that would be quarantined."""
+    return max((rule.evidence.failed for rule in result.rules if rule.evidence and rule.blames_rows), default=0)
 
 
 def _too_many(name: str) -> str:
@@ -145,7 +140,7 @@ def _too_many(name: str) -> str:
 
 
 def key_gate(job_name: str, target: Target, key: Sequence[str], *, against_loaded: bool) -> Gate:
-    """A target's key as rules: each row has a key of its own, and the target does not hold it yet."""
+    """Return a target's key as rules: each row has a key of its own, and the target does not hold it yet."""
     rules = [f"IsPrimaryKey {' '.join(map(quote_plain, key))}"]
     if against_loaded:
         rules.append(not_loaded(key))

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from catalog_adapter.alerts.notices import Findings, Problem, check_notice
-from catalog_adapter.catalog.selection import is_in_use, open_catalog
+from catalog_adapter.catalog.selection import open_catalog
 from catalog_adapter.jobs.orchestration import run_as
 from catalog_adapter.runtime.errors import JobError, causes, doing
 from catalog_adapter.workflows.model import Task
@@ -47,23 +47,23 @@ def _crawl(folder: Path, kind: str | None, options: Mapping[str, Any], **setting
 
 
 def _check(folder: Path, kind: str | None, options: Mapping[str, Any], **settings: Any) -> TaskOutcome:
-    import dqdl
-    from catalog_adapter.catalog.mentions import named_tables
-    from catalog_adapter.catalog.table_check import check_table
-    from dqdl.storage.workspace import Workspace
-    from dqdl.validation import load
+    from catalog_adapter.catalog.check import CheckSpec, run_check
+    from catalog_adapter.catalog.locator import Location
+    from catalog_adapter.catalog.names import TableName
 
-    rules = settings.get("rules")
-    if "table" in settings:
-        result = check_table(open_catalog(kind, folder), ruleset_name=settings.pop("ruleset", None), **settings)
-    else:
-        data, ruleset = dqdl.read(settings.pop("path"), **options), load(settings.pop("rules"))
-        if is_in_use(kind, folder):
-            settings["references"] |= named_tables(ruleset, settings["references"], lambda: open_catalog(kind, folder))
-        result = dqdl.evaluate(
-            data, ruleset, history=dqdl.History(Workspace.find(folder).create().history_path), **settings
-        )
-    notice = check_notice(result, rules=rules)
+    name = TableName.parse(settings.pop("table")) if "table" in settings else settings.pop("path")
+    spec = CheckSpec(
+        Location(name, options, settings.pop("partitions", None)),
+        settings.pop("rules"),
+        settings.pop("ruleset", None),
+        settings.pop("references"),
+        settings.pop("dataset", None),
+        kind,
+        folder,
+        options=settings,
+    )
+    result = run_check(spec)
+    notice = check_notice(result, rules=cast("Path | None", spec.rules))
     return TaskOutcome("succeeded" if result.passed else "halted", notice.summary, notice.findings)
 
 

@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 
-_FLAGS = {"format": "input-format", "null_values": "null-value", "types": "type"}  # `--format` is for output
+# `--format` is for output.
+_FLAGS = {"format": "input-format", "null_values": "null-value", "references": "ref", "types": "type"}
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from typing import Any
 
 import polars as pl
 
+from dqdl.common.options import Option
 from dqdl.engines.polars.engine import PolarsEngine
 from dqdl.errors import RuleError
 from dqdl.history.store import History
@@ -50,13 +51,14 @@ def coercions(ruleset: Ruleset, data: Table, references: Mapping[str, Table]) ->
                 text, wanted = spelling(node)[:60], "a number" if is_widened else str(kind)
                 cut = ", so a fraction is cut off" if kind.is_integral else ""
                 message = f"{text} is text, which SQL casts to {wanted} here{cut}; what does not fit becomes null"
-                advice = f"settle it with --type, or write try_cast({text} as {'double' if kind.is_numeric else kind})"
+                cast = f"try_cast({text} as {'double' if kind.is_numeric else kind})"
+                advice = f"settle it with {Option('types')}, or write {cast}"
                 yield Mistake(sql, message, advice)
 
 
 @contextmanager
 def _context(tables: Mapping[str, Table]) -> Iterator[Context]:
-    """That of a first run with a history, since the real run may keep one."""
+    """Yield the context of a first run with a history, since the real run may keep one."""
     now = datetime.now(UTC)
     with TemporaryFolder() as folder, History(folder / "history.db").baseline("lint", now) as baseline:
         yield Context(PolarsEngine(tables, now), now, baseline, fixed_forecast=False)

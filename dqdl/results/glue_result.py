@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from dqdl.common.display import format_values, show_plainly
 from dqdl.common.numbers import to_float
 from dqdl.errors import DqdlError
+from dqdl.results.findings import RunFindings
 from dqdl.verdicts.rule_results import AnalyzerResult, Observation, Outcome, RuleResult
+from dqdl.vocabulary.engine import Engine
 from dqdl.vocabulary.expressions import IsTrue, any_of
 from dqdl.vocabulary.requests import Count
 
-if TYPE_CHECKING:
-    from dqdl.results.result import Result
 
-
-def to_glue(result: Result, *, values: bool) -> dict[str, Any]:
+def to_glue(result: RunFindings, engine: Engine | None, *, values: bool) -> dict[str, Any]:
     return {
         "Score": result.score,
         "RuleResults": [
@@ -30,7 +29,7 @@ def to_glue(result: Result, *, values: bool) -> dict[str, Any]:
         "Observations": [_observation(observation) for observation in result.observations],
         "AggregatedMetrics": {
             "TotalRowsProcessed": result.row_count,
-            **_row_totals(result),
+            **_row_totals(result, engine),
             "TotalRulesProcessed": len(result.rules),
             "TotalRulesPassed": result.count(Outcome.PASS),
             "TotalRulesFailed": len(result.rules) - result.count(Outcome.PASS),
@@ -43,12 +42,12 @@ def to_glue(result: Result, *, values: bool) -> dict[str, Any]:
     }
 
 
-def _row_totals(result: Result) -> dict[str, int]:
-    failed = _failed_rows(result)
+def _row_totals(result: RunFindings, engine: Engine | None) -> dict[str, int]:
+    failed = _failed_rows(result, engine)
     return {} if failed is None else {"TotalRowsPassed": result.row_count - failed, "TotalRowsFailed": failed}
 
 
-def _failed_rows(result: Result) -> int | None:
+def _failed_rows(result: RunFindings, engine: Engine | None) -> int | None:
     """Count the rows that fail any rule. Only where several rules have some does that take another scan.
 
     None if the data is no longer as it was.
@@ -63,7 +62,7 @@ def _failed_rows(result: Result) -> int | None:
         return most
     rows, failed = Count(), Count(where=any_of(IsTrue(~outcome) for outcome in failing))
     with suppress(DqdlError, OSError):
-        answers = result.engine.measure([rows, failed]) if result.engine else {}
+        answers = engine.measure([rows, failed]) if engine else {}
         if answers.get(rows) == result.row_count and isinstance(count := answers[failed], int):
             return count if least <= count <= most else None
     return None

@@ -4,21 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from html import escape
-from typing import TYPE_CHECKING
 
 from dqdl.common.numbers import counted, format_number, format_share
+from dqdl.results.findings import RunFindings
 from dqdl.verdicts.rule_results import RuleResult, metrics_of
-
-if TYPE_CHECKING:
-    from dqdl.results.result import Result
 
 _HEADINGS = ("Outcome", "Rule", "Observed", "Expected", "Failing rows", "Message")
 _COLOURS = {"PASS": "#2da44e", "FAIL": "#e5484d", "ERROR": "#a371f7", "WARN": "#bf8700"}  # legible on light and dark
 _LONGEST = 400
 
 
-def outcome_table(result: Result) -> str:
-    """The verdict, a row for each rule with trouble on top, and then what analyzers and the history have to say."""
+def outcome_table(result: RunFindings) -> str:
+    """Return the verdict, a row for each rule with failures on top, and the findings of analyzers and history."""
     verdict = "Failed" if not result.passed else "Passed" if result.score == 1 else "Passed with warnings"
     rules = sorted(result.rules, key=lambda rule: (rule.passed, rule.only_warns))
     metrics = {(each.name, each.series.qualifier): each.value for each in metrics_of(result.analyzers)}

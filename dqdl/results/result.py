@@ -4,70 +4,78 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from datetime import datetime
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import polars as pl
+
 from dqdl.common.numbers import counted
-from dqdl.errors import DataQualityError
+from dqdl.errors import DataQualityError, UsageError
+from dqdl.results.findings import RunFindings
 from dqdl.results.glue_result import to_glue
 from dqdl.sources.snapshots import Snapshot
-from dqdl.syntax.tree import Ruleset
+from dqdl.storage.scratch import Scratch
 from dqdl.verdicts.expectations import SKIPPED
-from dqdl.verdicts.rule_results import AnalyzerResult, Observation, Outcome, RuleResult
+from dqdl.verdicts.rule_results import RuleResult
 from dqdl.vocabulary.engine import Engine, Mark
 from dqdl.vocabulary.expressions import TRUE, IsTrue, View, any_of
 
 _RULES_IN_AN_ERROR = 10
 
 
-class TableSource(NamedTuple):
-    """A table of the run, with how it was read and what was skipped."""
+class LiveData(NamedTuple):
+    """What it takes to read a run's rows again."""
 
-    alias: str
-    name: str
-    notes: Sequence[str]
+    engine: Engine
+    snapshot: Snapshot
+    scratch: Scratch
+
+    def hand_out(self, rows: object) -> object:
+        """Return a lazy frame that can outlive the result, with the scratch files that it reads."""
+        rows, scratch = self.snapshot.guarded(rows), self.scratch
+        if not isinstance(rows, pl.LazyFrame):
+            scratch.keep()
+        elif scratch.has_files:
+            empty = pl.DataFrame(schema=rows.collect_schema())
+            return pl.concat([pl.defer(partial(_holding, empty, scratch), schema=empty.schema), rows])
+        return rows
 
 
-@dataclass(frozen=True, eq=False)
-class Result:
-    ruleset: Ruleset
-    rules: Sequence[RuleResult]
-    analyzers: Sequence[AnalyzerResult]
-    observations: Sequence[Observation]
-    row_count: int
-    sources: Sequence[TableSource]  # the primary table first
-    now: datetime
-    seconds: float
-    dataset: str | None
-    engine: Engine = field(repr=False)
-    notes: Sequence[str] = ()  # how the run stands to its history
-    run_id: int | None = None  # in the history, if the run was recorded
-    snapshot: Snapshot = field(default_factory=lambda: Snapshot(()), repr=False)  # of the files that were checked
+def _holding(rows: pl.DataFrame, _scratch: Scratch) -> pl.DataFrame:
+    return rows
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result(RunFindings):
+    """The verdicts and metrics of a run. Unless it is `detached`, it can read the checked rows again."""
+
+    explanations: Sequence[Any] | None = field(default=None, repr=False)  # once a command or job has asked
+    live: LiveData | None = field(default=None, repr=False)
+
+    def detached(self) -> Result:
+        """Return the verdicts and metrics alone. They can be kept or pickled, and hold no table or scratch file."""
+        return replace(self, live=None)
 
     @property
-    def passed(self) -> bool:
-        """Whether every rule passed, those labelled `"on_fail"="warn"` aside."""
-        return not self._troubled
+    def engine(self) -> Engine:
+        """The engine on which the checked rows can be read again."""
+        return self._live.engine
 
     @property
-    def score(self) -> float:
-        """The share of rules that passed."""
-        return self.count(Outcome.PASS) / len(self.rules) if self.rules else 1.0
+    def snapshot(self) -> Snapshot:
+        """The state of the files when they were checked."""
+        return self._live.snapshot
 
     @property
-    def summary(self) -> str:
-        counts = f"{self.count(Outcome.PASS):,} passed, {self.count(Outcome.FAIL):,} failed"
-        counts += f", {errors:,} could not run" if (errors := self.count(Outcome.ERROR)) else ""
-        warnings = sum(rule.only_warns for rule in self.rules)
-        return counts + (f", {warnings:,} of them only to warn" if warnings else "")
-
-    def count(self, outcome: Outcome) -> int:
-        return sum(rule.outcome is outcome for rule in self.rules)
+    def _live(self) -> LiveData:
+        if self.live is None:
+            raise UsageError("this result is detached from its data, so it has no rows; check the data again")
+        return self.live
 
     def __bool__(self) -> bool:
-        """So that `assert result` cannot pass on bad data."""
+        """Return `passed`, so that `assert result` cannot pass on bad data."""
         return self.passed
 
     def __repr__(self) -> str:
@@ -79,15 +87,15 @@ class Result:
         return outcome_table(self)
 
     def to_dict(self, *, values: bool = False) -> dict[str, Any]:
-        """The shape of Glue's GetDataQualityResult. It holds data values only if `values` asks for them."""
-        return to_glue(self, values=values)
+        """Return the result in the shape of Glue's GetDataQualityResult. It holds data values only if `values`."""
+        return to_glue(self, self.live.engine if self.live else None, values=values)
 
     def rows(self) -> Any:
-        """The input, in order, with Glue's four outcome columns: a LazyFrame or a Spark DataFrame, so read again.
+        """Return the input, in order, with Glue's four outcome columns, as a LazyFrame or a Spark DataFrame.
 
-        Like `write_rows` and `split`, it raises SourceError if a file has changed since it was checked.
+        The data is read again. Like `write_rows` and `split`, it raises SourceError if a file has changed.
         """
-        return self.snapshot.guarded(self.engine.rows(TRUE, self._marks))
+        return self._live.hand_out(self.engine.rows(TRUE, self._marks))
 
     def write_rows(self, path: str | os.PathLike[str]) -> None:
         """Stream `rows()` to a .parquet, .csv or .jsonl file, which appears whole or not at all."""
@@ -96,16 +104,16 @@ class Result:
 
     def raise_if_failed(self) -> None:
         """Raise DataQualityError unless the data `passed`."""
-        self._refuse(self._troubled)
+        self._refuse(self.blocking)
 
     def split(self) -> tuple[Any, Any]:
-        """The rows to load, and the rows to quarantine with their outcome columns.
+        """Return the rows to load, and the rows to quarantine with their outcome columns.
 
         A row is quarantined if it fails a rule that failed and is labelled `"on_fail"="quarantine"`. Raises
         DataQualityError if any other rule did not pass, warnings aside, or if such a rule has no row to blame.
         """
         self.snapshot.require_unchanged()
-        kept, rejected = map(self.snapshot.guarded, self._split(View.VALUE))
+        kept, rejected = map(self._live.hand_out, self._split(View.VALUE))
         return kept, rejected
 
     def split_stored(self) -> tuple[Any, Any]:
@@ -116,14 +124,10 @@ class Result:
         return self._split(View.WRITTEN)
 
     def _split(self, view: View) -> tuple[Any, Any]:
-        troubled = self._troubled
-        self._refuse([rule for rule in troubled if not _can_quarantine(rule)])
-        rejected = any_of(IsTrue(~rule.row_outcome) for rule in troubled if rule.row_outcome)
+        blocking = self.blocking
+        self._refuse([rule for rule in blocking if not rule.blames_rows])
+        rejected = any_of(IsTrue(~rule.row_outcome) for rule in blocking if rule.row_outcome)
         return self.engine.rows(~rejected, None, view), self.engine.rows(rejected, self._marks)
-
-    @property
-    def _troubled(self) -> list[RuleResult]:
-        return [rule for rule in self.rules if not (rule.passed or rule.only_warns)]
 
     @property
     def _marks(self) -> list[Mark]:
@@ -135,8 +139,3 @@ class Result:
             lines += [f"  and {len(rules) - len(lines):,} more"] if len(rules) > len(lines) else []
             reasons = "\n".join([self.summary, *lines])
             raise DataQualityError(f"the data did not pass: {reasons}", self, reasons)
-
-
-def _can_quarantine(rule: RuleResult) -> bool:
-    has_rows_to_blame = rule.row_outcome is not None and rule.evidence is not None and rule.evidence.failed > 0
-    return rule.on_fail == "quarantine" and rule.outcome is Outcome.FAIL and has_rows_to_blame

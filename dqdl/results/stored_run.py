@@ -5,9 +5,12 @@ from __future__ import annotations
 import hashlib
 import re
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from datetime import datetime
 from fractions import Fraction
 from importlib.metadata import version
-from typing import TYPE_CHECKING, TypedDict
+from typing import TYPE_CHECKING, NamedTuple, TypedDict
 
 from dqdl.common.display import portable
 from dqdl.common.names import nearest
@@ -22,9 +25,9 @@ from dqdl.rules.signature import Bounds
 from dqdl.syntax import tree
 from dqdl.syntax.tree import Composite, Operator, Rule
 from dqdl.verdicts.rule_results import AnalyzerResult, RuleResult, metrics_of
-from dqdl.vocabulary.expressions import PRIMARY
 
 if TYPE_CHECKING:
+    from dqdl.history.baseline import Baseline
     from dqdl.history.store import History
     from dqdl.storage.listing import StoredFile
 
@@ -62,20 +65,36 @@ class RunDetail(TypedDict, total=False):
 
 
 def fingerprint(files: Sequence[StoredFile]) -> str | None:
-    """Equal for the same unchanged files. Data that came from no file cannot be told from new data."""
+    """Return a digest that is equal for the same unchanged files. Data from no file cannot be told from new data."""
     described = "\n".join(f"{file.uri!a} {file.size} {file.modified.isoformat()}" for file in files)
     return hashlib.sha256(described.encode()).hexdigest() if files else None
 
 
-def standing(history: History, dataset: str, source: str, retry_of: int | None) -> list[str]:
-    """What a user should know of a run that is about to be recorded. A mistyped name would start afresh unseen."""
-    if retry_of is not None:
-        return [f"The same files were checked in run {retry_of}, so this retry is not compared with it"]
-    if history.runs(dataset, limit=1):
-        return []
-    is_named_after_table = source in re.split(r"[:\[]", dataset)  # as glue:shop.orders[day=1] is, so not mistyped
-    guess = None if is_named_after_table else nearest(dataset, [each.name for each in history.datasets()])
-    return [f'This is the first run of the dataset "{dataset}"' + (f'; did you mean "{guess}"?' if guess else "")]
+class DatasetHistory(NamedTuple):
+    """The history of one dataset, as one run is compared with it and recorded in it."""
+
+    history: History
+    dataset: str
+    fingerprint: str | None = None
+
+    def baseline(self, now: datetime) -> AbstractContextManager[Baseline]:
+        return self.history.baseline(self.dataset, now, self.fingerprint)
+
+    def notes(self, result: Result, baseline: Baseline) -> list[str]:
+        """Say what a user should know of a run that is not yet recorded. A mistyped name would start afresh unseen."""
+        history, dataset = self.history, self.dataset
+        if baseline.retry_of is not None:
+            return [f"The same files were checked in run {baseline.retry_of}, so this retry is not compared with it"]
+        if history.runs(dataset, limit=1):
+            return []
+        is_named_after_table = result.sources[0].name in re.split(r"[:\[]", dataset)  # as glue:shop.orders[day] is
+        guess = None if is_named_after_table else nearest(dataset, [each.name for each in history.datasets()])
+        return [f'This is the first run of the dataset "{dataset}"' + (f'; did you mean "{guess}"?' if guess else "")]
+
+    def record(self, result: Result) -> Result:
+        """Store the run, and return the result with its id."""
+        result = replace(result, dataset=self.dataset)
+        return replace(result, run_id=self.history.record(to_run(result, self.fingerprint)))
 
 
 def to_run(result: Result, files: str | None) -> Run:
@@ -130,13 +149,13 @@ class _Details:
             source=portable(result.sources[0].name),
             seconds=result.seconds,
             version=version("dqdl-engine"),
-            engine=result.engine.name,
+            engine=result.engine_name,
             sources=[(alias, portable(name), list(map(portable, notes))) for alias, name, notes in result.sources],
-            analyzers=[(each.description, portable(each.message), self._gauges(each)) for each in result.analyzers],
+            analyzers=[(each.description, portable(each.message), self._charted(each)) for each in result.analyzers],
             observations=[(each.description, list(each.suggested_rules)) for each in result.observations],
             notes=list(result.notes),
         )
-        if files := result.engine.files(PRIMARY):
+        if files := result.files:
             changed = max(file.modified for file in files)
             detail["files"] = (len(files), sum(file.size for file in files), changed.isoformat())
         return detail
@@ -160,16 +179,16 @@ class _Details:
                 for each in rule.operands
             ]
         elif rule.metrics:
-            detail["gauges"] = self._gauges(rule)[: 1 if rule.observed else None]  # the judged metric comes first
+            detail["gauges"] = self._charted(rule)[: 1 if rule.observed else None]  # the judged metric comes first
         return detail
 
-    def _gauges(self, measurer: RuleResult | AnalyzerResult) -> list[ChartedMetric]:
+    def _charted(self, measurer: RuleResult | AnalyzerResult) -> list[ChartedMetric]:
         return [(self._places[metric.series], metric.bounds) for metric in measurer.metrics]
 
     def _columns(self, rule: RuleResult) -> list[str]:
-        """Those that the rule names, and then those that its SQL does."""
+        """Return the columns that the rule names, and then those that its SQL does."""
         in_sql = {name for leaf in rule.rule.leaves() for name in names_in_sql(leaf)}
-        present = self._result.engine.column_names(PRIMARY) if in_sql else ()
+        present = self._result.column_names if in_sql else ()
         return list(dict.fromkeys([*rule.columns, *(name for name in present if name.lower() in in_sql)]))
 
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from dqdl.common.names import find_column, unknown
 from dqdl.common.numbers import counted
+from dqdl.common.options import Option
 from dqdl.errors import RuleError
 from dqdl.rules.columns import RuleColumn, find
 from dqdl.syntax.tree import Rule
@@ -30,7 +31,7 @@ class Context:
         self.now = now
         self.fixed_forecast = fixed_forecast
         self.named: list[str] = []  # the primary table's columns, each time that one is looked up
-        self._baseline = baseline
+        self.baseline = baseline
         self._answers: dict[Request[Any], object] = {}
 
     def ask(self, request: Request[Answer]) -> Callable[[], Answer]:
@@ -48,7 +49,15 @@ class Context:
         self._answers.clear()
 
     def measure(self) -> None:
-        self._answers = self.engine.measure(self._answers)
+        self.supply(self.engine.measure(self.requests))
+
+    @property
+    def requests(self) -> Collection[Request[Any]]:
+        return self._answers.keys()
+
+    def supply(self, answers: Mapping[Request[Any], object]) -> None:
+        """Take the answers, or RuleErrors, to the `requests`. A back-test supplies those of one batch."""
+        self._answers = dict(answers)
 
     def column(self, name: str, table: str = PRIMARY) -> RuleColumn:
         found = find(self.engine, table, name)
@@ -64,26 +73,27 @@ class Context:
             return table
         if others := [table for table in self.engine.tables if table != PRIMARY]:
             raise RuleError(unknown("reference", alias, others))
-        raise RuleError(f'no reference "{alias}"; give it with --ref {alias}=DATA, or references= in Python')
+        raise RuleError(f'no reference "{alias}"; give it with {Option("references")}')
 
     def scope(self, rule: Rule) -> Expr:
         return IsTrue(SqlCondition(rule.where.value)) if rule.where else TRUE
 
     def note_on_sql(self, texts: Iterable[str]) -> str:
-        """After `measure`: what a rule's SQL has taken for null although it is not."""
+        """After `measure`, say what a rule's SQL has taken for null although it is not."""
         counts = dict(each for text in texts for each in self.engine.odd_values(text))
         odd = [f'{counted(count, "odd value")} of "{name}"' for name, count in counts.items() if count]
         return f"SQL reads as null {' and '.join(odd)}" if odd else ""
 
     @property
     def has_history(self) -> bool:
-        return self._baseline is not None
+        return self.baseline is not None
 
     def require_history(self) -> Baseline:
-        if self._baseline is None:
-            raise RuleError("this run keeps no history to compare with; give --dataset NAME, or history= in Python")
-        return self._baseline
+        if self.baseline is None:
+            advice = f"give {Option('dataset', 'NAME').flag}, or {Option('history').keyword} in Python"
+            raise RuleError(f"this run keeps no history to compare with; {advice}")
+        return self.baseline
 
     def earlier(self, series: Series, limit: int) -> Sequence[Point]:
-        """The series in earlier runs, newest first."""
+        """Return the series in earlier runs, newest first."""
         return self.require_history().points(series, limit)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from dqdl.common.charsets import decode
-from dqdl.errors import RulesetError
+from dqdl.errors import RulesetError, UsageError
 from dqdl.syntax.diagnostics import SourceText, render
 from dqdl.syntax.limits import MAX_CHARACTERS, MAX_MISTAKES
 from dqdl.syntax.parser import read_tree
@@ -18,8 +18,28 @@ from dqdl.validation.document import ruleset_mistakes
 _MAX_FILE_BYTES = 4 * MAX_CHARACTERS
 
 
+def as_ruleset(rules: str | os.PathLike[str] | Ruleset) -> Ruleset:
+    """Return the valid ruleset of DQDL text, of the Path of a file of it, or of a tree."""
+    if isinstance(rules, os.PathLike):
+        return load(Path(rules))
+    if not isinstance(rules, str | Ruleset):
+        raise UsageError(f"rules must be DQDL text, a Path or a Ruleset, not {type(rules).__name__}")
+    if isinstance(rules, str) and rules.endswith(".dqdl") and "=" not in rules:
+        raise UsageError(f"a string is read as DQDL text; for a file, pass Path({rules!r})")
+    # Only the parser gives a ruleset a span. One built in code has yet to be validated.
+    return rules if isinstance(rules, Ruleset) and rules.span else parse(str(rules))
+
+
 def parse(text: str, source: str | None = None) -> Ruleset:
-    """Raises RulesetError. `source` is the name under which diagnostics show the text."""
+    """Return the ruleset that DQDL text states.
+
+    Args:
+        text: The whole ruleset.
+        source: The name under which diagnostics show the text.
+
+    Raises:
+        RulesetError: The text has mistakes, all of which are in the error's `diagnostics`.
+    """
     if len(text) > MAX_CHARACTERS:
         raise _too_long(source)
     origin = SourceText(text, source)

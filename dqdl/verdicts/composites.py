@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from dqdl.common.options import Option
 from dqdl.errors import RuleError
 from dqdl.rules.base import EVERYTHING, Evidence
 from dqdl.rules.compliance import describe
@@ -23,10 +24,10 @@ class Modes(NamedTuple):
     skip_filtered: bool = False
 
 
-def plan(rule: Rule | Composite, context: Context, modes: Modes) -> Planned:
+def plan_item(rule: Rule | Composite, context: Context, modes: Modes) -> Planned:
     if isinstance(rule, Rule):
         return plan_rule(rule, context, skip_filtered=modes.skip_filtered)
-    operands = [plan(operand, context, modes) for operand in rule.operands]
+    operands = [plan_item(operand, context, modes) for operand in rule.operands]
     outcomes = [operand.row_outcome for operand in operands if operand.row_outcome is not None]
     if modes.by_row and all(map(marks_rows, rule.leaves())) and (unsupported := _without_row_meaning(rule)):
         message = f"row mode cannot combine {unsupported}, which judges a share of rows and not each row"
@@ -107,5 +108,5 @@ def _with_row_hint(result: RuleResult) -> RuleResult:
     if failed >= min(operand.evidence.failed for operand in result.operands if operand.evidence):
         return result
     row_by_row = f"{failed:,} would fail" if failed else "every row passes"
-    hint = f'or needs one side to hold for the whole table; row by row (--composite row, composite="row") {row_by_row}'
+    hint = f"or needs one side to hold for the whole table; row by row, with {Option('composite', 'row')}, {row_by_row}"
     return replace(result, hints=[hint])

@@ -20,6 +20,20 @@ class Outcome(StrEnum):
     ERROR = "ERROR"
 
 
+class Status(StrEnum):
+    """An outcome as people are shown it, worst first. The first two fail the check."""
+
+    FAIL = "FAIL"
+    ERROR = "ERROR"
+    WARN = "WARN"
+    PASS = "PASS"
+
+    @classmethod
+    def of(cls, outcome: str, on_fail: str) -> Status:
+        """A rule that only warns is WARN whether it failed or could not run, since neither fails the check."""
+        return cls.WARN if on_fail == "warn" and outcome != Outcome.PASS else cls(outcome)
+
+
 @dataclass(frozen=True)
 class RuleResult:
     rule: Rule | Composite
@@ -56,13 +70,18 @@ class RuleResult:
         return not self.passed and self.on_fail == "warn"
 
     @property
-    def status(self) -> str:
-        """The outcome as people are shown it."""
-        return "WARN" if self.outcome is Outcome.FAIL and self.only_warns else self.outcome.value
+    def blames_rows(self) -> bool:
+        """Whether it failed, and a gate sets its failing rows aside instead of halting."""
+        has_rows = self.row_outcome is not None and self.evidence is not None and self.evidence.failed > 0
+        return self.on_fail == "quarantine" and self.outcome is Outcome.FAIL and has_rows
+
+    @property
+    def status(self) -> Status:
+        return Status.of(self.outcome, self.on_fail)
 
 
 def severity(rule: Rule | Composite, labels: Mapping[str, str]) -> str:
-    """A rule's `on_fail`, given its own and the default labels. One on an operand can only make it stricter."""
+    """Return a rule's `on_fail`, given its own and the default labels. One on an operand can only make it stricter."""
     parts = (node for node in walk(rule) if isinstance(node, Rule | Composite))
     inside = [label.value for part in parts for label in part.labels if label.key == SEVERITY_LABEL]
     return min([labels.get(SEVERITY_LABEL, "halt"), *inside], key=SEVERITIES.index)

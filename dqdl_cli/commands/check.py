@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import argparse
 import sys
-import time
 from contextlib import ExitStack
-from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
 import dqdl
 import reports
+from catalog_adapter.catalog.check import CheckSpec, OpenCheck, run_check
+from dqdl.storage.workspace import Workspace
 from dqdl_cli import check_alerts, data, flags, read_flags, rerun
 from dqdl_cli.terminal import progress_line, wants_colour
 
 _FORMATS = {"json": "reports.as_json", "junit": "reports.junit", "markdown": "reports.markdown"}
+_OF_EVALUATE = ("composite", "filtered_rows", "observe_rules", "forecast")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -70,59 +71,53 @@ def run(arguments: argparse.Namespace) -> int:
     return 0 if check_alerts.alerted(_check, arguments).passed else 1
 
 
-def _check(arguments: argparse.Namespace) -> dqdl.Result:
-    from dqdl.sources.row_files import require_destination
-    from reports import files
+def _spec(arguments: argparse.Namespace) -> CheckSpec:
+    if arguments.rules is not None and arguments.ruleset is not None:
+        raise dqdl.UsageError("give --rules or --ruleset, not both")
+    return CheckSpec(
+        data.location(arguments, arguments.data),
+        arguments.rules,
+        arguments.ruleset,
+        data.reference_locations(arguments),
+        arguments.dataset,
+        arguments.catalog,
+        engine=arguments.engine,
+        master=arguments.master,
+        now=arguments.now,
+        options={name: getattr(arguments, name) for name in _OF_EVALUATE},
+    )
 
-    tables = data.Data(arguments)
-    ruleset = tables.ruleset(arguments.data, arguments.rules, arguments.ruleset)
-    dataset = tables.dataset(arguments.data, arguments.dataset)
+
+def _check(arguments: argparse.Namespace) -> dqdl.Result:
     with ExitStack() as afterwards, progress_line() as progress:
-        started = time.perf_counter()
-        table, references = tables.read(arguments.data), tables.with_named_tables(tables.references(), ruleset)
-        reading_seconds = time.perf_counter() - started  # a database is copied whole before any rule runs
-        if arguments.rows:
-            require_destination(arguments.rows, [table, *references.values()])  # before a run that may be long
-        if arguments.html:
-            read = [place for each in (table, *references.values()) for place in each.places]
-            given = filter(None, (arguments.rules, arguments.rows))
-            files.require_destination(arguments.html, [*given, *read])
-        history = None if dataset is None else _history(dataset)
-        if tables.cluster:
-            progress("starting Spark", 0)
-            tables.cluster.start()
-        result = dqdl.evaluate(
-            table,
-            ruleset,
-            references=references,
-            history=history,
-            dataset=dataset,
-            now=arguments.now,
-            composite=arguments.composite,
-            filtered_rows=arguments.filtered_rows,
-            engine=arguments.engine,
-            observe_rules=arguments.observe_rules,
-            forecast=arguments.forecast,
-            progress=progress,
-        )
-        result = replace(result, seconds=reading_seconds + result.seconds)
+        result = run_check(_spec(arguments), progress, lambda check: _require_destinations(arguments, check))
         # The verdicts are printed once the progress line is gone, even if a file cannot be written.
         afterwards.callback(print, _render(result, arguments), end="", flush=True)
         if arguments.html:
-            values, command = arguments.values is not False, rerun.command(arguments, result)
-            page = reports.check_page(result, history=history, values=values, command=command)
-            files.write_page(arguments.html, page)
+            _write_page(result, arguments)
         if arguments.rows:
             result.write_rows(arguments.rows)
     return result
 
 
-def _history(dataset: str) -> dqdl.History:
-    from dqdl.storage.workspace import Workspace
+def _require_destinations(arguments: argparse.Namespace, check: OpenCheck) -> None:
+    from dqdl.sources.row_files import require_destination
+    from reports import files
 
-    if not dataset.strip():
-        raise dqdl.UsageError("--dataset needs a name")
-    return dqdl.History(Workspace.find().create().history_path)
+    tables = [check.table, *check.references.values()]
+    if arguments.rows:
+        require_destination(arguments.rows, tables)
+    if arguments.html:
+        given = filter(None, (arguments.rules, arguments.rows))
+        files.require_destination(arguments.html, [*given, *(place for each in tables for place in each.places)])
+
+
+def _write_page(result: dqdl.Result, arguments: argparse.Namespace) -> None:
+    from reports import files
+
+    history = None if result.dataset is None else dqdl.History(Workspace.find().history_path)
+    values, command = arguments.values is not False, rerun.command(arguments, result)
+    files.write_page(arguments.html, reports.check_page(result, history=history, values=values, command=command))
 
 
 def _render(result: dqdl.Result, arguments: argparse.Namespace) -> str:

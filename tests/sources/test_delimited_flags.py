@@ -35,7 +35,8 @@ def test_a_reference_has_options_of_its_own(parser, tmp_path):
     path = tmp_path / "towns.csv"
     path.write_text("Ash,NL\nElm,BE\n")
     flags = ["--skip-lines=1", f"--ref=a={path}", f"--ref=b={path}", "--ref-option=b.no-header"]
-    tables = read_flags.references(parser.parse_args(flags))
+    given = read_flags.given_references(parser.parse_args(flags))
+    tables = {alias: dqdl.read(location, **options) for alias, (location, options) in given.items()}
     assert (tables["a"].columns, tables["b"].columns) == (["Ash", "NL"], ["col0", "col1"])
 
 
@@ -51,5 +52,5 @@ def test_a_reference_has_options_of_its_own(parser, tmp_path):
 )
 def test_a_mistaken_reference_is_refused(parser, flags):
     with pytest.raises(SourceError, match="--ref") as refusal:
-        read_flags.references(parser.parse_args(flags.split()))
+        read_flags.given_references(parser.parse_args(flags.split()))
     assert "secret" not in str(refusal.value)

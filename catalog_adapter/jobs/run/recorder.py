@@ -106,7 +106,7 @@ class RunRecorder:
         if former is not None and label != self._label and not all(rule.passed for rule in former.rules):
             self.results[f"{name}, {label}"] = former
         self._labels[name] = self._label
-        self.results[name] = replace(result, engine=None)  # type: ignore[arg-type]  # its scratch files will be gone
+        self.results[name] = result.detached()  # its scratch files will be gone
 
     def note_delivery(self, delivery: Delivery) -> None:
         """Note how the present load's delivery stands, or one that waits behind it."""

@@ -1,0 +1,135 @@
+"""The one way to run a check on named data. The command, a workflow's task and `check_table` all come here."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+import dqdl
+from catalog_adapter.catalog.locator import Location, Locator
+from catalog_adapter.catalog.names import TableName
+from dqdl.common.options import Option
+from dqdl.storage.scratch import run_scratch
+from dqdl.storage.workspace import Workspace
+
+if TYPE_CHECKING:
+    from catalog_adapter.catalog.base import Catalog
+    from dqdl.sources.table import Table
+    from dqdl.vocabulary.engine import Progress
+
+
+@dataclass(frozen=True)
+class CheckSpec:
+    """What to check, by which rules, and where the run is recorded."""
+
+    data: Location
+    rules: str | os.PathLike[str] | dqdl.Ruleset | None = None  # by default, those that are saved on the table
+    ruleset_name: str | None = None
+    references: Mapping[str, object] = field(default_factory=dict)  # each a Location, or what `evaluate` takes
+    dataset: str | None = None  # a table of the catalog has a history without one
+    catalog: Catalog | str | None = None
+    start: Path | None = None  # the folder that the workspace is found from
+    engine: Literal["polars", "spark"] | None = None
+    master: str | None = None
+    now: datetime | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)  # the rest of those of `evaluate`
+
+
+class OpenCheck(NamedTuple):
+    """A check whose rules and tables have been found and read. Nothing has been written."""
+
+    ruleset: dqdl.Ruleset
+    table: Table
+    references: Mapping[str, Any]
+    dataset: str | None
+    locator: Locator
+
+    def history(self) -> dqdl.History | None:
+        """Return the workspace's history, which is made if it is missing, unless the run has no dataset."""
+        if self.dataset is None:
+            return None
+        if not self.dataset.strip():
+            raise dqdl.UsageError(f"{Option('dataset')} needs a name")
+        return dqdl.History(Workspace.find(self.locator.start).create().history_path)
+
+
+def open_check(spec: CheckSpec) -> OpenCheck:
+    locator = Locator(spec.catalog, spec.start, engine=spec.engine, master=spec.master, now=spec.now)
+    ruleset, dataset = _ruleset(spec, locator), _dataset(spec, locator)
+    table = locator.read(spec.data)
+    given = {
+        alias: locator.read(each) if isinstance(each, Location) else each for alias, each in spec.references.items()
+    }
+    return OpenCheck(ruleset, table, {**locator.named_tables(ruleset, given), **given}, dataset, locator)
+
+
+def run_check(
+    spec: CheckSpec, progress: Progress | None = None, before: Callable[[OpenCheck], object] | None = None
+) -> dqdl.Result:
+    """Read, judge and record. `before` sees what was read, and may refuse it before a run that could be long."""
+    from dqdl.sources.table import Table
+
+    started = time.perf_counter()
+    with run_scratch().in_use() as scratch:
+        check = open_check(spec)
+    reading_seconds = time.perf_counter() - started  # a database is copied whole before any rule runs
+    if before:
+        before(check)
+    history = check.history()
+    if check.locator.cluster:
+        if progress:
+            progress("starting Spark", 0)
+        check.locator.cluster.start()
+    with scratch.in_use():
+        result = dqdl.evaluate(
+            check.table,
+            check.ruleset,
+            references=check.references,
+            history=history,
+            dataset=check.dataset,
+            now=spec.now,
+            engine=spec.engine,
+            progress=progress,
+            **spec.options,
+        )
+    if any(isinstance(each, Table) for each in spec.references.values()):
+        scratch.keep()  # the caller's own table outlives the run, and may have put a file there
+    return replace(result, seconds=reading_seconds + result.seconds)
+
+
+def dataset_name(catalog: Catalog, table: TableName, partitions: str | None, chosen: str | None = None) -> str:
+    """Some partitions are not the table, so their runs are kept out of its history."""
+    whole = catalog.dataset(table)
+    if partitions is None:
+        return whole if chosen is None else chosen
+    if chosen == whole:
+        raise dqdl.UsageError(
+            f"the dataset {whole} is the history of the whole table; give these partitions another name"
+        )
+    return f"{whole}[{partitions.strip()}]" if chosen is None else chosen
+
+
+def _dataset(spec: CheckSpec, locator: Locator) -> str | None:
+    if (record := locator.record(spec.data.name)) is None:
+        return spec.dataset
+    return dataset_name(locator.catalog, record.name, spec.data.partitions, spec.dataset)
+
+
+def _ruleset(spec: CheckSpec, locator: Locator) -> dqdl.Ruleset:
+    if spec.rules is not None:
+        from dqdl.validation import as_ruleset
+
+        return as_ruleset(spec.rules)
+    from catalog_adapter.catalog.rulesets import load_saved
+
+    if (record := locator.record(spec.data.name)) is None:
+        raise dqdl.UsageError(
+            f"give {Option('rules', 'FILE').flag}; only a table of the catalog has saved rules. "
+            "To get some: dqdl recommend-rules DATA -o FILE"
+        )
+    return load_saved(locator.catalog, record.name, spec.ruleset_name)

@@ -1,0 +1,120 @@
+"""Finds the table that a name stands for: a path, a URI or a table of the catalog."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import dqdl
+from catalog_adapter.catalog import selection
+from catalog_adapter.catalog.errors import CatalogError
+from catalog_adapter.catalog.names import TableName, is_table_name
+from dqdl.common.options import Option
+
+if TYPE_CHECKING:
+    from catalog_adapter.catalog.base import Catalog
+    from catalog_adapter.catalog.records import TableRecord
+    from dqdl.engines.spark.tables import Executors
+    from dqdl.sources.table import Table
+
+
+class Location(NamedTuple):
+    """Where a table is, and how it is read. Text of the form DATABASE.TABLE may be a path or a catalog's table."""
+
+    name: str | TableName
+    options: Mapping[str, Any] = {}
+    partitions: str | None = None
+
+
+class Locator:
+    """Reads the tables of one command or task. The catalog is opened only where it could have one of them."""
+
+    def __init__(
+        self,
+        catalog: Catalog | str | None = None,
+        start: Path | None = None,
+        *,
+        engine: str | None = None,
+        master: str | None = None,
+        now: datetime | None = None,
+    ) -> None:
+        """`catalog` is one that is open, or the kind of one that is found from the folder `start`."""
+        self._catalog, self._engine, self._master, self._now = catalog, engine, master, now
+        self.start = start if catalog is None or isinstance(catalog, str) else catalog.start
+        self._records: dict[str | TableName, TableRecord | None] = {}
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        given = self._catalog
+        return selection.open_catalog(given, self.start) if given is None or isinstance(given, str) else given
+
+    @cached_property
+    def cluster(self) -> Executors | None:
+        """Spark's executors. The session starts when it is first needed, so that a mistake is told at once."""
+        if self._engine != "spark":
+            if self._master is not None:
+                raise dqdl.UsageError(f"{Option('master').flag} needs {Option('engine', 'spark').flag}")
+            return None
+        from dqdl.engines.spark.tables import Executors
+
+        return Executors(master=self._master)
+
+    def read(self, location: Location) -> Table:
+        options = dict(location.options)
+        if (record := self.record(location.name)) is None:
+            if location.partitions is not None:
+                raise needs_table("partition")
+            return dqdl.read(str(location.name), cluster=self.cluster, **options)
+        from catalog_adapter.catalog.table_reader import open_table
+
+        types, partitions = options.pop("types", None), location.partitions
+        table = open_table(self.catalog, record, partitions=partitions, now=self._now, cluster=self.cluster, **options)
+        return dqdl.read(table, cluster=self.cluster, types=types)
+
+    def named_tables(self, ruleset: dqdl.Ruleset, given: Mapping[str, object]) -> dict[str, Table]:
+        """Return the catalog's tables that the rules name, apart from the aliases that are `given`."""
+        if not self._may_have_tables:
+            return {}
+        from catalog_adapter.catalog.mentions import named_tables
+
+        return named_tables(ruleset, given, lambda: self.catalog, self.cluster)
+
+    def record(self, name: str | TableName) -> TableRecord | None:
+        """Return the catalog's entry for the name, or None if it is a path or a URI."""
+        if name not in self._records:
+            if isinstance(name, TableName):
+                self._records[name] = self.catalog.table(name)
+            else:
+                self._records[name] = self._look_up(name) if is_table_name(name) else None
+        return self._records[name]
+
+    @property
+    def _may_have_tables(self) -> bool:
+        given = self._catalog
+        return selection.is_in_use(given, self.start) if given is None or isinstance(given, str) else True
+
+    def _look_up(self, text: str) -> TableRecord | None:
+        from dqdl.sources.detection import named_format
+
+        name, is_path = TableName.parse(text), os.path.lexists(text)
+        try:
+            record = self.catalog.find_table(name) if self._may_have_tables else None
+        except CatalogError as error:
+            raise CatalogError(f"{error}; for the path, write ./{text}" if is_path else str(error)) from None
+        if record and is_path:
+            raise dqdl.UsageError(
+                f"{text} is both a path here and a table of the catalog; write ./{text} for the path, "
+                "or run from another folder for the table"
+            )
+        if record or is_path or named_format(text):
+            return record
+        raise dqdl.SourceError(f"{text} does not exist as a path, and {self.catalog.missing(name)}")
+
+
+def needs_table(option: str) -> dqdl.UsageError:
+    """Only a command can give such an option with a path, so it is spelled as a flag."""
+    return dqdl.UsageError(f"{Option(option).flag} needs a table of the catalog as its DATA, named DATABASE.TABLE")
