@@ -5,6 +5,7 @@ from dataclasses import fields
 
 import pytest
 
+import dqdl
 from dqdl.common.options import Option
 from dqdl.errors import SourceError
 from dqdl.sources.options import ReadOptions
@@ -22,7 +23,7 @@ def parser():
 
 @pytest.mark.parametrize("name", [field.name for field in fields(ReadOptions)])
 def test_messages_name_a_flag_that_exists(parser, name):
-    assert f"{Option(name).split()[0]} " in parser.format_help().replace(",", " ")
+    assert f"{Option(name).flag} " in parser.format_help().replace(",", " ")
 
 
 def test_flags_become_keywords(parser):
