@@ -112,6 +112,7 @@ class Job:
     file: Path | None = None
     on_halt: Literal["wait", "continue"] = "wait"  # what later deliveries do
     paired: tuple[str, ...] = ()  # bookmarked sources that a step matches with one another
+    keep_samples: bool = False  # data values in the gates' stored reports
 
     @property
     def quarantines(self) -> dict[str, Destination]:
