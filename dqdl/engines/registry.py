@@ -1,33 +1,35 @@
-"""Reads a run's tables for the engine that suits them."""
+"""The engines that there are, and which one suits a run. To add an engine, add its entry to `ENGINES`."""
 
 from __future__ import annotations
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from datetime import datetime
-from typing import TYPE_CHECKING
+from importlib import import_module
+from typing import TYPE_CHECKING, NamedTuple
 
+from dqdl.common.imports import needs_extra
+from dqdl.common.options import Option
 from dqdl.errors import UsageError
-from dqdl.vocabulary.engine import Engine, Progress
 
 if TYPE_CHECKING:
-    from dqdl.engines.spark.tables import SparkTable
-    from dqdl.sources.table import Table
+    from dqdl.sources.shards import Cluster
+    from dqdl.vocabulary.engine import Engine, Progress
+    from dqdl.vocabulary.table import TableInfo
+
+DEFAULT_ENGINE = "polars"
 
 
-def open_engine(
-    name: str | None, sources: Mapping[str, object], now: datetime, progress: Progress | None
-) -> tuple[Engine, Mapping[str, Table | SparkTable]]:
-    on_spark = [alias for alias, source in sources.items() if _is_on_spark(source)]
-    if on_spark and name == "polars":
-        raise UsageError(f'"{on_spark[0]}" is on Spark; leave engine out, or collect it first with toArrow()')
-    if on_spark or name == "spark":
-        return _open_spark(sources, now, progress)
-    from dqdl.engines.polars.engine import PolarsEngine
-    from dqdl.sources.reader import read
+class EngineEntry(NamedTuple):
+    """What is known of an engine before it is imported."""
 
-    tables = {alias: read(source) for alias, source in sources.items()}
-    return PolarsEngine(tables, now, progress), tables
+    title: str
+    module: str  # has `open_engine(sources, now, progress) -> Engine`
+    extra: str | None = None  # that installs its libraries
+    holds: Callable[[object], bool] = lambda source: False  # whether the source's rows are with this engine already
+    exclusive: str = ""  # if no other engine can read what it holds: the words that follow the source's name
+    cluster: Callable[[str | None], Cluster] | None = None  # given a master, what reads files on other machines
 
 
 def _is_on_spark(source: object) -> bool:
@@ -39,13 +41,56 @@ def _is_on_spark(source: object) -> bool:
     return is_spark_frame(source) or isinstance(source, SparkTable)
 
 
-def _open_spark(
-    sources: Mapping[str, object], now: datetime, progress: Progress | None
-) -> tuple[Engine, Mapping[str, SparkTable]]:
-    from dqdl.engines.spark.tables.reader import read, session_of  # first, since it says what to install
+def _spark_cluster(master: str | None) -> Cluster:
+    from dqdl.engines.spark.tables import Executors
 
-    spark = session_of(*sources.values())
-    from dqdl.engines.spark.engine import SparkEngine
+    return Executors(master=master)
 
-    tables = {alias: read(source, spark) for alias, source in sources.items()}
-    return SparkEngine(tables, now, progress), tables
+
+ENGINES = {
+    "polars": EngineEntry("Polars", "dqdl.engines.polars.engine"),
+    "spark": EngineEntry(
+        "Spark",
+        "dqdl.engines.spark.engine",
+        extra="spark",
+        holds=_is_on_spark,
+        exclusive="is on Spark; leave engine out, or collect it first with toArrow()",
+        cluster=_spark_cluster,
+    ),
+}
+
+
+def open_engine(
+    name: str | None, sources: Mapping[str, object], now: datetime, progress: Progress | None
+) -> tuple[Engine, Mapping[str, TableInfo]]:
+    """Read the sources for the named engine, or else for the one that holds one of them, or else for the default."""
+    entry = _chosen(name, sources)
+    with needs_extra(entry.extra, f"the {entry.title} engine") if entry.extra else nullcontext():
+        module = import_module(entry.module)
+    engine: Engine = module.open_engine(sources, now, progress)
+    return engine, engine.tables
+
+
+def cluster_for(name: str | None, master: str | None = None) -> Cluster | None:
+    """Return what `read` needs to leave large files on the engine's machines, or None if it has only this one."""
+    if cluster := _entry(name).cluster:
+        return cluster(master)
+    if master is not None:
+        takers = (Option("engine", other).flag for other, entry in ENGINES.items() if entry.cluster)
+        raise UsageError(f"{Option('master').flag} needs {' or '.join(takers)}")
+    return None
+
+
+def _entry(name: str | None) -> EngineEntry:
+    if name and name not in list(ENGINES):
+        raise UsageError(f"engine must be {' or '.join(map(repr, ENGINES))}, not {name!r}")
+    return ENGINES[name or DEFAULT_ENGINE]
+
+
+def _chosen(name: str | None, sources: Mapping[str, object]) -> EngineEntry:
+    named = _entry(name)
+    held = [(entry, alias) for entry in ENGINES.values() for alias, source in sources.items() if entry.holds(source)]
+    for entry, alias in held:
+        if entry.exclusive and name and entry is not named:
+            raise UsageError(f'"{alias}" {entry.exclusive}')
+    return named if name or not held else max(held, key=lambda each: bool(each[0].exclusive))[0]

@@ -11,12 +11,16 @@ import polars as pl
 
 from dqdl.common.options import Option
 from dqdl.frames.columns import column
+from dqdl.frames.dtypes import from_polars
+from dqdl.frames.scans import scan_batches
 from dqdl.sources.options import ReadOptions
+from dqdl.storage.failures import unreadable
 
 if TYPE_CHECKING:
     from dqdl.sources.inference.inferred_columns import Format, Inference, InferredColumn
     from dqdl.sources.shards import Outcome, Shards, Work
     from dqdl.storage.listing import StoredFile
+    from dqdl.vocabulary.types import DataType
 
 
 class Caveat(str):
@@ -27,10 +31,10 @@ class Caveat(str):
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Data as it is stored.
+    """Data as it is stored, for Polars. It is a `TableInfo`.
 
     A format without types, such as CSV, gives `text_columns`: strings with the file's own characters, and null for
-    a blank field. Their types are presumed from a sample until `confirm` has seen every value.
+    a blank field. Their types are inferred from a sample until `confirm` has seen every value.
 
     Such a column has a `usual_type`, and perhaps odd values that do not fit it. `dtype` and `value` lose nothing, so
     with odd values they are text. Whatever compares or computes takes `usual_value` or `key` instead.
@@ -82,7 +86,7 @@ class Table:
 
     @cached_property
     def _surveyed(self) -> frozenset[str]:
-        """Those whose spelling is to be found. A declared string may still spell numbers, which rules read."""
+        """The columns whose spelling is to be found. A declared string may still spell numbers, which rules read."""
         return self._spelled - {name for name, each in self.settled.items() if not each.is_declared_string}
 
     @cached_property
@@ -105,7 +109,7 @@ class Table:
         return self._readings[name] if name in self._surveyed else self.settled.get(name) or InferredColumn(pl.String())
 
     def part(self, rows: pl.LazyFrame, shards: Shards | None = None) -> Table:
-        """Some of the stored rows, read as the whole is: one day's rows cannot tell 5/6/2011 from the 5th of June."""
+        """Return some of the rows, read as the whole is: one day's rows cannot tell which month 5/6/2011 is in."""
         return replace(self, frame=rows, files=(), first_line=None, shards=shards, whole=self)
 
     def with_columns(self, values: Mapping[str, pl.Expr]) -> Table:
@@ -129,17 +133,25 @@ class Table:
     def count(self) -> int:
         return self.shards.count() if self.shards else int(self.frame.select(pl.len()).collect().item())
 
+    def require_readable(self) -> None:
+        """Raise SourceError if a bare scan fails, as on a corrupt page or a lost connection."""
+        try:
+            for _ in scan_batches(self.frame):
+                pass
+        except (Exception, pl.exceptions.PanicException) as error:
+            raise unreadable(self.name, error) from None
+
     def map_rows(self, names: Iterable[str], work: Work[Outcome]) -> list[Outcome]:
-        """What the work makes of each run of the stored rows, wherever they are. It may read only these columns."""
+        """Return what the work makes of each run of rows, wherever they are. It may read only these columns."""
         return self.shards.map(list(names), work) if self.shards else [work(self.frame, 1)]
 
     def confirm(self, names: Iterable[str]) -> bool:
-        """Settle how these columns are read, in at most one pass. True if that overturned a presumption."""
+        """Settle how these columns are read, in at most one pass. Return whether an inferred type changed."""
         text_names = self._surveyed.intersection(names)
         return bool(text_names) and self._readings.confirm(text_names)
 
     def violation(self, name: str) -> pl.Expr | None:
-        """True in each row that might overturn the column's presumed type; None if the type is certain.
+        """Return a test for the rows that might change the column's inferred type; None if the type is certain.
 
         A caller that scans the whole table anyway, and finds none, can call `mark_confirmed` in place of `confirm`.
         """
@@ -154,6 +166,14 @@ class Table:
         """Return the type that holds every value of the column."""
         return self.reading(name).dtype if name in self.text_columns else self.stored_schema[name]
 
+    def data_type(self, name: str) -> DataType:
+        """Return `dtype` in the vocabulary."""
+        return from_polars(self.dtype(name))
+
+    def usual_data_type(self, name: str) -> DataType:
+        """Return `usual_type` in the vocabulary."""
+        return from_polars(self.usual_type(name))
+
     def value(self, name: str) -> pl.Expr:
         """Return the column as its `dtype`."""
         return self.reading(name).value(column(name)) if name in self.text_columns else column(name)
@@ -167,7 +187,7 @@ class Table:
         return self.reading(name).usual_value(column(name)) if name in self.inferred_columns else column(name)
 
     def is_mixed(self, name: str) -> bool:
-        """Whether the column is held as text although its `usual_type` is another, as when it has odd values."""
+        """Return whether the column is held as text although its `usual_type` is another, as when it has odd values."""
         return self.usual_type(name) != self.dtype(name)
 
     def is_odd(self, name: str) -> pl.Expr:
@@ -183,7 +203,7 @@ class Table:
         return self.reading(name).key(column(name)) if self.is_mixed(name) else self.value(name)
 
     def is_written(self, name: str) -> bool:
-        """Whether rules on text see a text file's characters in the column."""
+        """Return whether rules on text see a text file's characters in the column."""
         return name in self.text_columns and not (name in self.settled and self.settled[name].is_carried)
 
     def written(self, name: str) -> pl.Expr:
@@ -197,18 +217,18 @@ class Table:
         return without_blanks(column(name)) if self._readings.blanks_are_null(name) else column(name)
 
     def plain(self, name: str) -> pl.Expr:
-        """Text with the column's own spelling of numbers and dates made standard: `1,5` gives `1.5`.
+        """Return text with the column's own spelling of numbers and dates made standard: `1,5` gives `1.5`.
 
         Odd values come out as something that is neither.
         """
         return self.spelling(name).plain(column(name)) if name in self._spelled else column(name).cast(pl.String)
 
     def ambiguity(self, name: str) -> str | None:
-        """Why the column cannot be read as numbers or dates without an option, if that is so."""
+        """Return why the column cannot be read as numbers or dates without an option, if that is so."""
         return self.spelling(name).ambiguity if name in self._spelled else None
 
     def misreading(self, name: str) -> str | None:
-        """Why SQL would get this text wrong if it cast it or put it in order, if that is so."""
+        """Return why SQL would get this text wrong if it cast it or put it in order, if that is so."""
         if name not in self.text_columns or self.usual_type(name) != pl.String:  # a JSON string is just a string
             return None
         spelling = self.spelling(name)
@@ -220,7 +240,7 @@ class Table:
         )
 
     def typed(self, names: Iterable[str] | None = None) -> pl.LazyFrame:
-        """These columns, or all, with confirmed types."""
+        """Return these columns, or all, with confirmed types."""
         wanted = self.columns if names is None else list(names)
         self.confirm(self.text_columns.intersection(wanted))
         return self.frame.select(self.value(name).alias(name) for name in wanted)

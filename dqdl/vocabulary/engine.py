@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from dqdl.vocabulary.expressions import Expr, View
 from dqdl.vocabulary.requests import Request
+from dqdl.vocabulary.table import TableInfo
 from dqdl.vocabulary.types import DataType
 
 if TYPE_CHECKING:
@@ -34,30 +35,30 @@ class Engine(Protocol):
 
     @property
     def name(self) -> str:
-        """With its version, as a report shows it."""
+        """The name and version, as a report shows them."""
 
     @property
-    def tables(self) -> Collection[str]: ...
+    def tables(self) -> Mapping[str, TableInfo]: ...
 
     def column_names(self, table: str) -> Collection[str]: ...
 
     def is_written(self, table: str, column: str) -> bool:
-        """Whether the column comes from a text file, where a blank field is null and types are inferred."""
+        """Return whether the column comes from a text file, where a blank field is null and types are inferred."""
 
     def column_type(self, table: str, column: str) -> DataType:
-        """For a text file, a presumption until `confirm_types`."""
+        """Return the column's type. For a text file it is inferred from a sample, until `confirm_types`."""
 
     def usual_type(self, table: str, column: str) -> DataType:
-        """The type that the column would have without its odd values. A presumption too."""
+        """Return the type that the column would have without its odd values. It is inferred too."""
 
     def odd_values(self, sql: str) -> Sequence[tuple[str, int]]:
-        """After `measure`: each column whose odd values were null to this SQL, and their number."""
+        """Return, after `measure`, each column whose odd values were null to this SQL, and their number."""
 
     def ambiguity(self, table: str, column: str) -> str | None:
-        """Why a text file's column cannot be read as numbers or dates without an option. A presumption too."""
+        """Return why a text file's column cannot be read as numbers or dates without an option, if that is so."""
 
     def confirm_types(self) -> bool:
-        """After `measure`: true if a presumption was wrong, so that the answers are void and planning starts again."""
+        """Return, after `measure`, whether an inferred type was wrong. If so, the run must be planned again."""
 
     def files(self, table: str) -> Sequence[StoredFile]: ...
 
@@ -65,6 +66,6 @@ class Engine(Protocol):
         """Answer every request, with a RuleError for each one that cannot be computed."""
 
     def rows(self, where: Expr, marks: Sequence[Mark] | None, view: View = View.VALUE) -> Any:
-        """The engine's own lazy frame of primary rows, in order; with marks, it has the four outcome columns."""
+        """Return the engine's own lazy frame of primary rows, in order; with marks, it has the outcome columns."""
 
     def write_rows(self, path: Path, marks: Sequence[Mark]) -> None: ...

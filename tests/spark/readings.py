@@ -40,9 +40,9 @@ def assert_alike(table, local, names=None):
     names = local.columns if names is None else names
     for fact in ("name", "columns", "text_columns", "files", "notes", "options", "places"):
         assert getattr(table, fact) == getattr(local, fact), fact
-    assert [table.dtype(name) for name in names] == [from_polars(local.dtype(name)) for name in names]
+    assert [table.data_type(name) for name in names] == [from_polars(local.dtype(name)) for name in names]
     assert table.confirm(names) == local.confirm(names)
-    assert [table.dtype(name) for name in names] == [from_polars(local.dtype(name)) for name in names]
+    assert [table.data_type(name) for name in names] == [from_polars(local.dtype(name)) for name in names]
     assert list(map(table.ambiguity, names)) == list(map(local.ambiguity, names))
     views = {Field(name): carried(local.value(name), local.dtype(name)) for name in names}
     for name in names:

@@ -25,7 +25,7 @@ def test_declared_types_and_partitions_of_their_own(spark, tmp_path, monkeypatch
     catalog.put_table(catalog.table("shop.t"), [moved])
     table, local = both(spark, catalog, "shop.t")
     assert_alike(table, local)
-    assert [table.dtype(name).name for name in table.columns] == ["string", "string", "decimal(5,2)", "int"]
+    assert [table.data_type(name).name for name in table.columns] == ["string", "string", "decimal(5,2)", "int"]
     assert any("cannot hold 1 value" in note for note in table.notes)
 
 

@@ -35,9 +35,9 @@ def test_a_large_csv_is_sliced_and_its_types_confirmed(spark, tmp_path):
     options = {"ragged_rows": "keep", "null_values": ["7"]}
     table = tables.read(path, spark, **options)
     assert is_sliced(table) == [True] * 5
-    assert (table.dtype("spät").name, table.dtype("bruch").name) == ("bigint", "bigint")
+    assert (table.data_type("spät").name, table.data_type("bruch").name) == ("bigint", "bigint")
     assert_alike(table, dqdl.read(path, **options))
-    assert (table.dtype("spät").name, table.dtype("bruch").name) == ("string", "double")
+    assert (table.data_type("spät").name, table.data_type("bruch").name) == ("string", "double")
 
 
 def test_a_late_ambiguity_names_its_line(spark, tmp_path):
@@ -101,7 +101,7 @@ def test_json_files_that_drift(spark, tmp_path):
         (tmp_path / f"{number}.jsonl").write_text(json.dumps(record))
     table = tables.read(tmp_path, spark, null_values="NA")
     assert_alike(table, dqdl.read(tmp_path, null_values="NA"))
-    assert (table.dtype("fits").name, table.dtype("big").name) == ("double", "string")
+    assert (table.data_type("fits").name, table.data_type("big").name) == ("double", "string")
 
 
 def test_a_file_that_changes_is_an_error(spark, tmp_path):

@@ -87,7 +87,7 @@ def test_an_integer_that_spark_cannot_hold_is_refused(spark):
 def test_a_spark_frame(spark):
     frame = spark.range(0, 7, 1, 4).where("id != 2").selectExpr("id", "id + 1 AS id", "null AS `A.b`", "map(1, 2) AS m")
     table = tables.read(frame)
-    assert {name: table.dtype(name).name for name in table.columns} == {
+    assert {name: table.data_type(name).name for name in table.columns} == {
         "id": "bigint",
         "id_2": "bigint",
         "A.b": "string",
@@ -135,7 +135,7 @@ def test_partitions_drift_and_order(spark, tmp_path, monkeypatch):
     assert is_native(assert_alike(table, local, ["id", "late", "d", "c"]))
     assert not any(is_native(table.scan([Field(name)])) for name in ("n", "x", "k"))
     assert_alike(table, local)
-    assert table.dtype("x").name == "string"
+    assert table.data_type("x").name == "string"
 
 
 def test_int96_whatever_the_zone(spark, tmp_path, monkeypatch):

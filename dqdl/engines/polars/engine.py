@@ -3,26 +3,28 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import datetime
-from functools import cache
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import polars as pl
 
+from dqdl.engines.base import BaseEngine, planned_for_other_types
+from dqdl.engines.faults import FaultIsolator, Faults
 from dqdl.engines.polars import outcomes, summaries
 from dqdl.engines.polars.accumulator import Accumulator
 from dqdl.engines.polars.expressions import viewed
-from dqdl.engines.polars.inferred_types import InferredTypes
+from dqdl.engines.polars.inferred_types import type_violations
 from dqdl.engines.polars.keys import COUNTER_BYTES, RepeatFinder
 from dqdl.engines.polars.lookups import Lookups
 from dqdl.engines.polars.plan import PolarsPlan
-from dqdl.engines.polars.scan import FAULTS, feed, require_readable
+from dqdl.engines.polars.scan import FAULTS, feed
 from dqdl.engines.polars.tallies import Tallier
 from dqdl.errors import DqdlError, RuleError
-from dqdl.frames.dtypes import from_polars
 from dqdl.sources import row_files
+from dqdl.sources.reader import read
 from dqdl.sources.table import Table
 from dqdl.storage.failures import first_line, without_plan
 from dqdl.vocabulary import expressions as ex
@@ -30,10 +32,6 @@ from dqdl.vocabulary import requests as rq
 from dqdl.vocabulary.engine import RESULT_COLUMN, Mark, Progress
 from dqdl.vocabulary.expressions import PRIMARY, TRUE, Expr, View
 from dqdl.vocabulary.requests import Request
-from dqdl.vocabulary.types import DataType
-
-if TYPE_CHECKING:
-    from dqdl.storage.listing import StoredFile
 
 Answers = dict[Request[Any], object]
 
@@ -51,51 +49,27 @@ _ACCUMULATORS: dict[type, Callable[[Any], Accumulator]] = {
 }
 
 
-class PolarsEngine:
+def open_engine(sources: Mapping[str, object], now: datetime, progress: Progress | None) -> PolarsEngine:
+    return PolarsEngine({alias: read(source) for alias, source in sources.items()}, now, progress)
+
+
+class PolarsEngine(BaseEngine[Table]):
     name = f"Polars {pl.__version__}"
 
     def __init__(self, tables: Mapping[str, Table], now: datetime, progress: Progress | None = None) -> None:
-        self._tables = tables
-        self._progress = progress or (lambda stage, rows: None)
-        self._inferred_types = InferredTypes(tables)
+        super().__init__(tables, progress)
         self._lookups = Lookups(tables, now, self._progress)
         self._remembered: dict[Expr, pl.Series] = {}
-        self._count_odd = cache(lambda table, name: tables[table].count_odd(name))
-
-    @property
-    def tables(self) -> Collection[str]:
-        return self._tables.keys()
 
     def column_names(self, table: str) -> Collection[str]:
-        return self._tables[table].stored_schema.keys()
-
-    def is_written(self, table: str, column: str) -> bool:
-        return self._tables[table].is_written(column)
-
-    def column_type(self, table: str, column: str) -> DataType:
-        self._inferred_types.note(table, column)
-        return from_polars(self._tables[table].dtype(column))
-
-    def usual_type(self, table: str, column: str) -> DataType:
-        self._inferred_types.note(table, column)
-        return from_polars(self._tables[table].usual_type(column))
-
-    def odd_values(self, sql: str) -> Sequence[tuple[str, int]]:
-        return [(name, self._count_odd(table, name)) for table, name in self._lookups.sql.odd_columns(sql)]
-
-    def ambiguity(self, table: str, column: str) -> str | None:
-        self._inferred_types.note(table, column)
-        return self._tables[table].ambiguity(column)
+        return self._tables[table].stored_schema.keys()  # a list would be made and searched for every rule
 
     def confirm_types(self) -> bool:
         self._progress("reading types", 0)
-        if overturned := self._inferred_types.settle():
+        if changed := self._inferred_types.confirm():
             self._lookups.forget()
             self._remembered.clear()
-        return overturned
-
-    def files(self, table: str) -> Sequence[StoredFile]:
-        return self._tables[table].files
+        return changed
 
     def measure(self, requests: Collection[Request[Any]]) -> Answers:
         parts = {
@@ -106,7 +80,7 @@ class PolarsEngine:
         if sql := {holder.text for holder in (*queries, *inner)}:
             self._lookups.sql.prepare(sql)
         if self._inferred_types.have_changed():
-            return dict.fromkeys(requests, RuleError("the rule was planned for another column type"))
+            return planned_for_other_types(requests)
         # What needs the keys that repeat waits for the pass that finds them.
         passes: defaultdict[tuple[bool, str], list[Request[Any]]] = defaultdict(list)
         for request in requests:
@@ -114,9 +88,10 @@ class PolarsEngine:
                 passes[any(isinstance(part, ex.Repeated) for part in parts[request]), request.table].append(request)
         answers: Answers = {}
         for (_, table), shared in sorted(passes.items()):
-            doubts = {rq.Count(where=doubt, table=table): doubt.column for doubt in self._inferred_types.doubts(table)}
-            answers |= self._measure_apart_from_faults(table, [*shared, *doubts])
-            self._tables[table].mark_confirmed(name for count, name in doubts.items() if answers.pop(count) == 0)
+            tests = type_violations(self._tables[table], self._inferred_types.columns(table))
+            violations = {rq.Count(where=test, table=table): test.column for test in tests}
+            answers |= self._measure_apart_from_faults(table, [*shared, *violations])
+            self._tables[table].mark_confirmed(name for count, name in violations.items() if answers.pop(count) == 0)
         for query in queries:
             answers[query] = self._query_rows(query)
         for request, answer in answers.items():
@@ -137,6 +112,9 @@ class PolarsEngine:
             if reason := getattr(error, "strerror", None):
                 raise DqdlError(f"cannot write {path}: {reason}") from error
             raise DqdlError(f"cannot write {path}", first_line(error)) from error
+
+    def _odd_columns(self, sql: str) -> Iterable[tuple[str, str]]:
+        return self._lookups.sql.odd_columns(sql)
 
     def _rows(self, where: Expr, marks: Sequence[Mark] | None, view: View, *, for_csv: bool) -> pl.LazyFrame:
         """A CSV file gets the characters that a text file had, not their values written anew."""
@@ -170,20 +148,8 @@ class PolarsEngine:
                     plan.translate(expression)
             except FAULTS as error:
                 answers[request] = _as_rule_error(error)
-        groups, source_is_sound = [[request for request in requests if request not in answers]], False
-        while groups:
-            group = groups.pop()
-            try:
-                answers |= self._scan(plan, group)
-            except FAULTS as error:
-                if not (source_is_sound or isinstance(error, RuleError)):
-                    require_readable(self._tables[table])
-                    source_is_sound = True
-                if len(group) > 1:
-                    groups += [group[: len(group) // 2], group[len(group) // 2 :]]
-                else:
-                    answers |= dict.fromkeys(group, _as_rule_error(error))
-        return answers
+        isolate = FaultIsolator([self._tables[table]], Faults(FAULTS, _as_rule_error))
+        return answers | isolate([request for request in requests if request not in answers], partial(self._scan, plan))
 
     def _scan(self, plan: PolarsPlan, requests: Sequence[Request[Any]]) -> Answers:
         room = COUNTER_BYTES // max(1, sum(isinstance(request, rq.Frequencies) for request in requests))

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
-from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
-from pyspark.sql import DataFrame
-
-from dqdl.engines.polars.inferred_types import InferredTypes
+from dqdl.engines.base import BaseEngine, planned_for_other_types
 from dqdl.engines.spark import rows
 from dqdl.engines.spark.expressions import own_parts, whole
 from dqdl.engines.spark.faults import Isolator, as_rule_error
@@ -21,68 +18,42 @@ from dqdl.engines.spark.regex_cost import may_run_away
 from dqdl.engines.spark.runaway import Watchdog, screen
 from dqdl.engines.spark.tables import SparkTable
 from dqdl.engines.spark.tables.frames import FrameTable
+from dqdl.engines.spark.tables.reader import read, session_of
 from dqdl.errors import DqdlError, RuleError, SourceError
 from dqdl.sources.row_files import require_destination
+from dqdl.storage import destinations
 from dqdl.vocabulary import expressions as ex
 from dqdl.vocabulary import requests as rq
 from dqdl.vocabulary.engine import Mark, Progress
 from dqdl.vocabulary.expressions import PRIMARY, TRUE, Expr, View
 from dqdl.vocabulary.requests import Request
-from dqdl.vocabulary.types import DataType
 
 if TYPE_CHECKING:
-    from dqdl.sources.table import Table
-    from dqdl.storage.listing import StoredFile
+    from pyspark.sql import DataFrame
 
 
-class SparkEngine:
+def open_engine(sources: Mapping[str, object], now: datetime, progress: Progress | None) -> SparkEngine:
+    spark = session_of(*sources.values())
+    return SparkEngine({alias: read(source, spark) for alias, source in sources.items()}, now, progress)
+
+
+class SparkEngine(BaseEngine[SparkTable]):
     def __init__(self, tables: Mapping[str, SparkTable], now: datetime, progress: Progress | None = None) -> None:
+        super().__init__(tables, progress)
         self.name = f"Spark {tables[PRIMARY].spark.version}"
-        self._tables, self._now = dict(tables), now
-        self._progress = progress or (lambda stage, rows: None)
-        self._inferred_types = InferredTypes(cast("Mapping[str, Table]", self._tables))
         self._lookups = SparkLookups(self._tables, now)
-        self._is_overturned = False
-        self._count_odd = cache(lambda table, name: tables[table].count_odd(name))
+        self._types_changed = False
         self._screened: dict[tuple[str, ex.Matches], float | RuleError | None] = {}
 
-    @property
-    def tables(self) -> Collection[str]:
-        return self._tables.keys()
-
-    def column_names(self, table: str) -> Collection[str]:
-        return self._tables[table].columns
-
-    def is_written(self, table: str, column: str) -> bool:
-        return self._tables[table].is_written(column)
-
-    def column_type(self, table: str, column: str) -> DataType:
-        self._inferred_types.note(table, column)
-        return self._tables[table].dtype(column)
-
-    def usual_type(self, table: str, column: str) -> DataType:
-        self._inferred_types.note(table, column)
-        return self._tables[table].usual_type(column)
-
-    def odd_values(self, sql: str) -> Sequence[tuple[str, int]]:
-        return [(name, self._count_odd(table, name)) for table, name in self._lookups.sql.odd_columns.get(sql, ())]
-
-    def ambiguity(self, table: str, column: str) -> str | None:
-        self._inferred_types.note(table, column)
-        return self._tables[table].ambiguity(column)
-
     def confirm_types(self) -> bool:
-        overturned, self._is_overturned = self._is_overturned, False
-        return overturned or self._inferred_types.settle()
-
-    def files(self, table: str) -> Sequence[StoredFile]:
-        return self._tables[table].files
+        changed, self._types_changed = self._types_changed, False
+        return changed or self._inferred_types.confirm()
 
     def measure(self, requests: Collection[Request[Any]]) -> Answers:
         self._progress("reading types", 0)
-        if self._inferred_types.settle():
-            self._is_overturned = True
-            return dict.fromkeys(requests, RuleError("the rule was planned for another column type"))
+        if self._inferred_types.confirm():
+            self._types_changed = True
+            return planned_for_other_types(requests)
         if any(isinstance(request, rq.Remember) for request in requests):
             self._pin()
         answers: Answers = dict.fromkeys(request for request in requests if isinstance(request, rq.Remember))
@@ -107,7 +78,8 @@ class SparkEngine:
 
     def write_rows(self, path: Path, marks: Sequence[Mark]) -> None:
         """A CSV file gets the characters that a text file had, not their values written anew."""
-        require_destination(path, cast("Collection[Table]", self._tables.values()))
+        require_destination(path, ())
+        destinations.require_destination(path, (place for table in self._tables.values() for place in table.places))
         self._progress("writing rows", 0)
         view = View.WRITTEN if path.suffix.lower() == ".csv" else View.VALUE
         try:
@@ -116,8 +88,11 @@ class SparkEngine:
             reason = getattr(error, "strerror", None) or as_rule_error(error)
             raise DqdlError(f"cannot write {path}: {reason}") from error
 
+    def _odd_columns(self, sql: str) -> Iterable[tuple[str, str]]:
+        return self._lookups.sql.odd_columns.get(sql, ())
+
     def _vet(self, request: Request[Any]) -> float:
-        """Raises what is wrong with its SQL or regexes. The seconds that its jobs may take, or 0 for any number."""
+        """Return the seconds that the request may take, or 0 for any number. Raise if its SQL or a regex is wrong."""
         limits: list[float | None] = []
         if isinstance(request, rq.QueryRows):
             self._lookups.returned(request.text)

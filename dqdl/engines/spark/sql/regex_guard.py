@@ -54,5 +54,5 @@ def _texts(operand: exp.Expr, tables: Collection[SparkTable]) -> Iterator[DataFr
     named = {node.name.lower() for node in operand.find_all(exp.Column)}
     for table in tables:
         for name in table.columns:
-            if name.lower() in named and (name in table.text_columns or table.dtype(name).kind is Kind.TEXT):
+            if name.lower() in named and (name in table.text_columns or table.data_type(name).kind is Kind.TEXT):
                 yield table.scan([Field(name, view=View.WRITTEN)]).select(table.column(name, View.WRITTEN).alias("v"))

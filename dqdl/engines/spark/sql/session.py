@@ -122,7 +122,7 @@ class SparkSqlSession:
             types: dict[str, set[DataType]] = {}
             for alias, names in read.items():
                 for name in names:
-                    types.setdefault(name.lower(), set()).add(self._tables[alias].dtype(name))
+                    types.setdefault(name.lower(), set()).add(self._tables[alias].data_type(name))
             remote.require_same_meaning(self._spark, statement, types)
         tables = [self._tables[alias] for alias in read]
         with_values = bound(statement, parameters)
@@ -136,7 +136,7 @@ class SparkSqlSession:
             name.lower()
             for alias, names in read.items()
             for name in names
-            if self._tables[alias].usual_type(name).is_time
+            if self._tables[alias].usual_data_type(name).is_time
         }
         policy = str(self._spark.conf.get(DATE_POLICY)).upper()
         sql = rewritten(text, statement, self._now, columns, times, outline.amendments, has_text, parameters, policy)

@@ -1,4 +1,4 @@
-"""What the Spark engine reads: the twin of `dqdl.sources.table.Table`."""
+"""What the Spark engine reads: a `TableInfo` whose rows Spark can scan."""
 
 from __future__ import annotations
 
@@ -39,55 +39,55 @@ class SparkTable(ABC):
     places: Sequence[str] = ()  # where it was read from, and so where nothing may be written
 
     @abstractmethod
-    def dtype(self, name: str) -> DataType:
-        """For a text column, a presumption until `confirm`."""
+    def data_type(self, name: str) -> DataType:
+        """Return the column's type. For a text column it is inferred from a sample, until `confirm`."""
 
-    def usual_type(self, name: str) -> DataType:
-        """The type that the column would have without its odd values."""
-        return self.dtype(name)
+    def usual_data_type(self, name: str) -> DataType:
+        """Return the type that the column would have without its odd values."""
+        return self.data_type(name)
 
     def is_written(self, name: str) -> bool:
         return False
 
     def is_mixed(self, name: str) -> bool:
-        return self.usual_type(name) != self.dtype(name)
+        return self.usual_data_type(name) != self.data_type(name)
 
     def count_odd(self, name: str) -> int:
         return 0
 
     def ambiguity(self, name: str) -> str | None:
-        """Why the column cannot be read as numbers or dates without an option, if that is so."""
+        """Return why the column cannot be read as numbers or dates without an option, if that is so."""
         return None
 
     def misreading(self, name: str) -> str | None:
-        """Why SQL would get this text wrong if it cast it or put it in order, if that is so."""
+        """Return why SQL would get this text wrong if it cast it or put it in order, if that is so."""
         return None
 
     def confirm(self, names: Iterable[str]) -> bool:
-        """Settle how these columns are read, in at most one pass. True if that overturned a presumption."""
+        """Settle how these columns are read, in at most one pass. Return whether an inferred type changed."""
         return False
 
     def require_readable(self) -> None:  # noqa: B027
-        """After a fault: raises SourceError if the table cannot even be read."""
+        """Raise SourceError if the table cannot even be read."""
 
     def scan(self, fields: Iterable[Field], *, numbered: bool = False) -> DataFrame:
-        """Every row, with at least these fields' columns. If `numbered`, `ROW` counts the rows in order from 1."""
+        """Return every row, with at least these fields' columns. If `numbered`, `ROW` counts them from 1."""
         views = sorted(
             {self._held_as(field.column, field.view) for field in fields}, key=lambda view: self._slot(*view)
         )
         return self._scan({self._slot(*view): view for view in views}, numbered)
 
     def column(self, name: str, view: View = View.VALUE) -> Column:
-        """The column in a `scan` that was given its field."""
+        """Return the column in a `scan` that was given its field."""
         column = F.col(self._slot(*self._held_as(name, view)))
         return column.cast("string") if view is View.PLAIN else column
 
     def nanoseconds(self, name: str) -> Column | None:
-        """What the column's times have beyond Spark's microseconds, 0 to 999. Equal values agree in this too."""
+        """Return what the column's times have beyond Spark's microseconds, 0 to 999."""
         return None
 
     def typed(self, names: Iterable[str] | None = None) -> DataFrame:
-        """These columns, or all, under their own names and with confirmed types."""
+        """Return these columns, or all, under their own names and with confirmed types."""
         wanted = list(self.columns if names is None else names)
         self.confirm(self.text_columns.intersection(wanted))
         return self.scan(map(Field, wanted)).select(*(self.column(name).alias(name) for name in wanted))

@@ -42,7 +42,7 @@ class FrameTable(SparkTable):
     def spark_type(self, name: str) -> SparkType:
         return self._types[name]
 
-    def dtype(self, name: str) -> DataType:
+    def data_type(self, name: str) -> DataType:
         return from_spark(self._types[name])
 
     def column(self, name: str, view: View = View.VALUE) -> Column:

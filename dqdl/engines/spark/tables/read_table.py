@@ -9,13 +9,11 @@ from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from dqdl.engines.polars.expressions import viewed
-from dqdl.engines.polars.scan import require_readable
 from dqdl.engines.spark.tables.base import NANOSECONDS, Slots, SparkTable
 from dqdl.engines.spark.tables.file_shards import FileShards
 from dqdl.engines.spark.tables.frame_shards import FrameShards
 from dqdl.engines.spark.tables.pieces import constants
 from dqdl.engines.spark.tables.transfer import Selection, TransferredColumn, has_nanoseconds, nanoseconds, send
-from dqdl.frames.dtypes import from_polars
 from dqdl.sources.table import Table
 from dqdl.storage.failures import reading
 from dqdl.vocabulary.expressions import View
@@ -31,11 +29,11 @@ class ReadTable(SparkTable):
         self.options, self.files, self.notes = table.options, table.files, table.notes
         self.places = table.places
 
-    def dtype(self, name: str) -> DataType:
-        return from_polars(self.table.dtype(name))
+    def data_type(self, name: str) -> DataType:
+        return self.table.data_type(name)
 
-    def usual_type(self, name: str) -> DataType:
-        return from_polars(self.table.usual_type(name))
+    def usual_data_type(self, name: str) -> DataType:
+        return self.table.usual_data_type(name)
 
     def is_written(self, name: str) -> bool:
         return self.table.is_written(name)
@@ -59,16 +57,16 @@ class ReadTable(SparkTable):
     def _is_expected_key(self, name: str) -> bool:
         """The driver knows every value of a partition's key, so it needs no pass and no Python on the executors."""
         shards = self.table.shards
-        if not isinstance(shards, FileShards) or (doubt := self.table.violation(name)) is None:
+        if not isinstance(shards, FileShards) or (violation := self.table.violation(name)) is None:
             return False
         keys = constants(shards.pieces, name)
-        return keys is not None and not keys.to_frame().select(doubt.any()).item()
+        return keys is not None and not keys.to_frame().select(violation.any()).item()
 
     def require_readable(self) -> None:
         if isinstance(self.table.shards, FileShards):
             self.table.shards.require_readable()
         elif not self.table.shards:
-            require_readable(self.table)
+            self.table.require_readable()
 
     def nanoseconds(self, name: str) -> Column | None:
         return F.col(self._slot(name, View.VALUE) + NANOSECONDS) if has_nanoseconds(self.table.dtype(name)) else None
