@@ -4,33 +4,65 @@ from __future__ import annotations
 
 import codecs
 import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from itertools import filterfalse, islice
 
-# Windows-1250, -1254 and -1257 are left out: they share too many letters with Windows-1252 to be told from it.
-_ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "cp1251", "cp1253", "cp1255", "cp1256", "cp874", "cp932", "cp949", "gb18030", "big5hkscs"),
+_WESTERN = "cp1252"
+_LATIN = (_WESTERN, "cp1250", "cp1254", "cp1257")
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_OTHER_SCRIPTS = (
+    *("cp1251", "koi8-u", "cp866", "cp1253", "cp1255", "cp1256", "cp874"),
+    *("cp932", "euc_jis_2004", "cp949", "gb18030", "big5hkscs"),
 )
 _SAMPLE_WORDS = 2000
+_LEAST_CONFIDENCE, _LEAST_LEAD = 0.04, 6  # for an encoding to displace the expected one
+_FEWEST_WORDS = 3  # to displace Windows-1252, since one or two foreign names are common in it
+_ASCII = bytes(range(128))
 _TO_WORDS = bytes.maketrans(bytes(range(0x40)), b" " * 0x40)  # only later bytes are parts of letters
-_TELLING = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\x80-\xff]{3}")
+_NOT_LATIN = re.compile(rb"[\x80-\xff]{3}")
+_LATIN_WORD = re.compile(rb"[A-Za-z][A-Za-z]")
 _CONTROL = re.compile(rb"[\0-\x08]|\A(?:\xff\xfe|\xfe\xff)")
 
 
-def detect_encoding(content: bytes) -> str | None:
-    """Return Python's name for the encoding of these bytes, whose end may be cut off. None if they are not text."""
-    if content.isascii() and b"\0" not in content:
-        return "utf-8"
-    import chardet
+class GuessedEncoding(str):
+    """An encoding that was detected, not given. As a reading option, it only serves files that prove no other."""
 
-    found = chardet.detect(
-        _sample(content),
-        max_bytes=len(content),
-        include_encodings=_ENCODINGS,
-        empty_input_encoding="cp1252",
-        compat_names=False,
-    )["encoding"]
-    return found and codecs.lookup(found).name.removesuffix("-sig")
+    __slots__ = ()
+
+
+def is_code_page_guess(encoding: str | None) -> bool:
+    """Whether this encoding was detected and is not Unicode, so that a short text may fail to show it."""
+    return isinstance(encoding, GuessedEncoding) and not encoding.startswith("utf")
+
+
+def leading_encoding(encodings: Iterable[str | None]) -> str | None:
+    """Return the commonest code page that was detected. Windows-1252 comes last, as it is taken without proof."""
+    counts = Counter(filter(is_code_page_guess, encodings))
+    return max(counts, key=lambda name: (name != _WESTERN, counts[name]), default=None)
+
+
+def detect_encoding(content: bytes, expected: str | None = None) -> str | None:
+    """Return Python's name for the encoding of these bytes, whose end may be cut off. None if they are not text.
+
+    Bytes that prove no encoding are taken to be in the `expected` one, or else in Windows-1252.
+    """
+    if b"\0" not in content and (content.isascii() or is_mostly_utf8(content)):
+        return "utf-8"
+    if _CONTROL.search(content):  # UTF-16, or no text at all
+        return next(iter(_ranked(content, (_WESTERN, *_UNICODE, *_OTHER_SCRIPTS))), None)
+    # Figures and lone signs mislead chardet, which takes `£5` for Serbian.
+    found = filterfalse(bytes.isascii, content.translate(_TO_WORDS).split())
+    words = list(dict.fromkeys(islice((word for word in found if len(word) > 1), _SAMPLE_WORDS)))
+    is_latin = 2 * sum(bool(_LATIN_WORD.search(word)) and not _NOT_LATIN.search(word) for word in words) > len(words)
+    possible = [name for name in _LATIN + _OTHER_SCRIPTS * (not is_latin) if _decodes(content, name)]
+    default = next((name for name in possible if name == expected), _WESTERN)
+    scores = _ranked(b" ".join(words), possible) if possible and words else {}
+    best = next(iter(scores), default)
+    has_other_script = default in _LATIN and best not in _LATIN and any(map(_NOT_LATIN.search, words))
+    is_proven = scores.get(best, 0) >= max(_LEAST_CONFIDENCE, _LEAST_LEAD * scores.get(default, 0))
+    is_proven &= default != _WESTERN or len(words) >= _FEWEST_WORDS
+    return best if is_proven or has_other_script or default not in possible else default
 
 
 def decode(content: bytes) -> str:
@@ -40,9 +72,35 @@ def decode(content: bytes) -> str:
     return content.decode(encoding)
 
 
-def _sample(content: bytes) -> bytes:
-    """Return the words that show an encoding. Figures and lone signs mislead chardet, which takes `£5` for Serbian."""
-    if _CONTROL.search(content):  # UTF-16, or no text at all
-        return content
-    words = filter(_TELLING.search, filterfalse(bytes.isascii, content.translate(_TO_WORDS).split()))
-    return b" ".join(dict.fromkeys(islice(words, _SAMPLE_WORDS)))
+def is_mostly_utf8(content: bytes) -> bool:
+    """Whether these bytes are UTF-8 past ASCII. Damaged text counts, since a code page would garble it."""
+    invalid = len(content) - len(content.decode(errors="ignore").encode())
+    return len(content.translate(None, _ASCII)) > 4 * invalid
+
+
+def _decodes(content: bytes, encoding: str) -> bool:
+    try:
+        codecs.getincrementaldecoder(encoding)().decode(content)
+    except UnicodeError:
+        return False
+    return True
+
+
+def _ranked(sample: bytes, encodings: Sequence[str]) -> dict[str, float]:
+    """Return chardet's confidence in each encoding, the highest first."""
+    import chardet
+
+    found = chardet.detect_all(
+        sample,
+        ignore_threshold=True,
+        max_bytes=len(sample),
+        include_encodings=encodings,
+        no_match_encoding=encodings[0],
+        empty_input_encoding=encodings[0],
+        compat_names=False,
+    )
+    return {
+        codecs.lookup(name).name.removesuffix("-sig"): each["confidence"]
+        for each in found
+        if (name := each["encoding"])
+    }

@@ -8,6 +8,7 @@ from dataclasses import fields, replace
 
 import polars as pl
 
+from dqdl.common.charsets import is_code_page_guess, leading_encoding
 from dqdl.common.names import listed
 from dqdl.common.numbers import counted
 from dqdl.common.options import Option
@@ -18,7 +19,7 @@ from dqdl.sources.detection import TITLES
 from dqdl.sources.doubtful_headers import DoubtfulHeader
 from dqdl.sources.formats import parquet
 from dqdl.sources.options import ReadOptions
-from dqdl.sources.python_rows import with_mixed_columns
+from dqdl.sources.python_rows import mixed_field_notes, with_mixed_columns
 from dqdl.sources.shards import Cluster
 from dqdl.sources.table import Caveat, Table
 from dqdl.sources.union import mixed_columns, stack, stack_tables
@@ -37,6 +38,7 @@ def read(name: str, listing: Listing, options: ReadOptions, cluster: Cluster | N
     tables = each_file(lambda content: content.read(options), contents, listing.files)
     if listing.kind == "file":
         return tables[0]
+    tables = _in_one_encoding(contents, tables, options)
     tables = _in_one_case(list(map(with_mixed_columns, _with_one_json_path(contents, tables, options))))
     check_related(name, tables)
 
@@ -53,7 +55,7 @@ def read(name: str, listing: Listing, options: ReadOptions, cluster: Cluster | N
     keys = list(dict.fromkeys(key for partition in partitions for key in partition))
     rows = _stacked(contents, tables, partitions)
     notes = [*_listing_notes(listing, len(contents), keys), *_column_notes(tables, rows)]
-    notes += _file_notes(paths, tables)
+    notes += [*_file_notes(paths, tables), *mixed_field_notes(tables, rows.stored_schema)]
     text_columns = frozenset(keys).union(*(table.text_columns for table in tables))
     settled = _shared_options(tables, options)
     table = Table(name, rows.frame, text_columns, settled, listing.files, tuple(notes), shards=rows.shards)
@@ -83,12 +85,23 @@ def _check_one_format(name: str, contents: Sequence[Content]) -> None:
             )
 
 
+def _in_one_encoding(contents: Sequence[Content], tables: list[Table], options: ReadOptions) -> list[Table]:
+    """Return the tables with those whose bytes prove no code page read again, in the one that the others have."""
+    leader = leading_encoding(table.options.encoding for table in tables)
+    return [
+        content.read(replace(options, encoding=leader))
+        if is_code_page_guess(table.options.encoding) and table.options.encoding != leader
+        else table
+        for content, table in zip(contents, tables, strict=True)
+    ]
+
+
 def _with_one_json_path(contents: Sequence[Content], tables: list[Table], options: ReadOptions) -> list[Table]:
     """Among files of plain records, a lone record that holds a list is a record too, and no wrapper."""
     if options.json_path or not any(table.options.json_path == "$" for table in tables):
         return tables
     return [
-        table if table.options.json_path in ("$", "$[*]") else content.read(replace(options, json_path="$"))
+        table if table.options.json_path in ("$", "$[*]") else content.read(replace(table.options, json_path="$"))
         for content, table in zip(contents, tables, strict=True)
     ]
 
@@ -134,6 +147,8 @@ def _with_partition(table: Table, partition: Partition) -> Table:
 def _shared_options(tables: Sequence[Table], asked: ReadOptions) -> ReadOptions:
     """What every file's reader settled alike."""
     settled = {field.name: {getattr(table.options, field.name) for table in tables} for field in fields(asked)}
+    if leader := leading_encoding(table.options.encoding for table in tables):
+        settled["encoding"] = {leader}
     return replace(asked, **{name: values.pop() for name, values in settled.items() if len(values) == 1})
 
 

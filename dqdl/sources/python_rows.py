@@ -57,10 +57,37 @@ def text_notes(names: Sequence[str]) -> tuple[str, ...]:
     return (note,) if names else ()
 
 
+def kept_as_text(table: Table) -> set[str]:
+    """Return the dotted names of the columns and fields that are text only because their values differ in type."""
+    return {name for note in table.notes if isinstance(note, KeptAsText) for name in note.names}
+
+
+def mixed_field_notes(parts: Sequence[Table], stacked: pl.Schema) -> tuple[str, ...]:
+    """Return a note on the nested fields that are text in a stacked table, although a part has other values there."""
+    if not (texts := [path for path, dtype in _nested_fields(stacked) if dtype == pl.String]):
+        return ()
+    fields = (field for part in parts for field in _nested_fields(part.stored_schema))
+    mixed = {path for path, dtype in fields if dtype not in (pl.String, pl.Null)}.union(*map(kept_as_text, parts))
+    return text_notes([path for path in texts if path in mixed])
+
+
+def _nested_fields(schema: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, pl.DataType]]:
+    """Yield the dotted name and type of each value inside a struct or a list. A list's items have the list's name."""
+    for name, dtype in schema.items():
+        inner = dtype
+        while isinstance(inner, pl.List):
+            inner = inner.inner
+        if isinstance(inner, pl.Struct):
+            yield from _nested_fields(inner.to_schema(), f"{prefix}{name}.")
+        elif prefix or inner is not dtype:
+            yield prefix + name, inner
+
+
 def with_mixed_columns(table: Table) -> Table:
     """Return the table with the columns that its reader kept as text marked, so that each gets a usual type."""
-    noted = {name for note in table.notes if isinstance(note, KeptAsText) for name in note.names}
-    mixed = {name for name in noted - table.inferred_columns if table.stored_schema.get(name) == pl.String}
+    mixed = {
+        name for name in kept_as_text(table) - table.inferred_columns if table.stored_schema.get(name) == pl.String
+    }
     return replace(table, mixed_columns=table.mixed_columns | mixed) if mixed else table
 
 

@@ -15,6 +15,11 @@ from tests.sources.helpers import refusal, values, write
 WORDS = [
     *(("cp1252", [word]) for word in ("£5", "Crème", "Café €1", "Größe", "µg/m³", "12,50\xa0€", "“café”", "OPERAÇÕES")),
     ("cp1251", ["Москва", "Казань"]),
+    ("cp1250", ["Łukasz Żółć", "Świętosław Gęś", "Małgorzata Wiśniewska"]),
+    ("cp1254", ["Şişli", "Çağrı Öztürk", "Iğdır"]),
+    ("koi8-u", ["Иван Петров", "Анна Сидорова"]),
+    ("cp866", ["Иван Петров", "Анна Сидорова"]),
+    ("euc_jis_2004", ["山田太郎", "すずき はなこ"]),
     ("cp1253", ["Αθήνα", "Πάτρα"]),
     ("cp1255", ["ירושלים", "חיפה"]),
     ("cp1256", ["القاهرة", "دبي"]),
@@ -60,3 +65,24 @@ def test_utf8_is_never_taken_for_anything_else(text):
 )
 def test_a_mixture_is_refused(tmp_path, content):
     assert "--encoding" in refusal(write(tmp_path / "t.csv", content))
+
+
+def cities(path, encoding, *names):
+    return write(path, ("id,city\n" + "".join(f"1,{name}\n" for name in names)).encode(encoding))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "long", "short"), [("cp1251", "Москва", "Ош"), ("cp1250", "Świętosław Małgorzata Wiśniewska", "Łask")]
+)
+def test_a_file_that_proves_no_encoding_follows_the_others(tmp_path, encoding, long, short):
+    for place, names in enumerate([[short], [short], [long], ["Rome"]]):
+        cities(tmp_path / f"{place}.csv", encoding, *names)
+    cities(tmp_path / "4.csv", "utf-8", short)
+    assert values(tmp_path)["city"] == [short, short, long, "Rome", short]
+
+
+def test_a_file_that_proves_its_encoding_keeps_it(tmp_path):
+    files = [("cp1251", "Москва"), ("cp1251", "Казань"), ("cp1252", "Orléans"), ("cp1255", "ירושלים")]
+    for place, (encoding, name) in enumerate(files):
+        cities(tmp_path / f"{place}.csv", encoding, name)
+    assert values(tmp_path)["city"] == [name for _, name in files]

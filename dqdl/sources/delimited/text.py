@@ -6,10 +6,9 @@ import codecs
 from collections.abc import Iterator
 from pathlib import Path
 
-from dqdl.common.charsets import detect_encoding
+from dqdl.common.charsets import GuessedEncoding, detect_encoding, is_code_page_guess, is_mostly_utf8
 from dqdl.common.options import Option
 from dqdl.errors import SourceError
-from dqdl.sources.options import ReadOptions
 from dqdl.sources.table import Caveat
 
 MAX_ROW_BYTES = 16 * 2**20
@@ -26,9 +25,9 @@ def count_lines(data: bytes) -> int:
     return data.count(b"\n") + data.count(b"\r") - data.count(b"\r\n")
 
 
-def encoding_notes(encoding: str | None, options: ReadOptions) -> list[str]:
+def encoding_notes(encoding: str | None) -> list[str]:
     """Return a note on an encoding that was detected and is not UTF-8."""
-    if options.encoding or encoding in (None, *_UTF8):
+    if not isinstance(encoding, GuessedEncoding):
         return []
     return [Caveat(f"the text is not UTF-8, and was read as {encoding}; if that is wrong, give {Option('encoding')}")]
 
@@ -37,8 +36,9 @@ class TextFile:
     def __init__(self, path: Path, name: str, encoding: str | None) -> None:
         self.path = path
         self.name = name
-        self.encoding = encoding and codecs.lookup(encoding).name  # None for as long as all is ASCII
-        self._is_guessed = encoding is None
+        self._expected = encoding
+        given = None if isinstance(encoding, GuessedEncoding) else encoding
+        self.encoding = given and codecs.lookup(given).name  # None for as long as all is ASCII
         self._is_trimmed = False
 
     @property
@@ -98,7 +98,7 @@ class TextFile:
                     good = raw[: getattr(error, "start", 0)].decode(self.encoding, "replace").encode(errors="replace")
                     problem = f"the bytes are not {self.encoding} text; name the encoding with {Option('encoding')}"
                     raise self.error(self._line_at(offset) + count_lines(good), problem) from None
-                if self._is_guessed and not self.encoding.startswith("utf") and _is_mostly_utf8(raw):
+                if is_code_page_guess(self.encoding) and is_mostly_utf8(raw):
                     problem = (
                         f"from here on the file mixes UTF-8 with other bytes; mend it, or give {Option('encoding')}"
                     )
@@ -123,10 +123,10 @@ class TextFile:
     def _detect(self, offset: int) -> str:
         with self.path.open("rb") as file:
             file.seek(offset)
-            encoding = detect_encoding(file.read(BLOCK_BYTES + 2 * TAIL_BYTES).removesuffix(_DOS_END_OF_FILE))
-        if encoding is None:
+            sample = file.read(BLOCK_BYTES + 2 * TAIL_BYTES).removesuffix(_DOS_END_OF_FILE)
+        if (encoding := detect_encoding(sample, self._expected)) is None:
             raise SourceError(f"{self.name} is not text; if it is, name its encoding with {Option('encoding')}")
-        return encoding
+        return encoding if encoding in _UTF8 else GuessedEncoding(encoding)
 
     def _line_at(self, offset: int) -> int:
         """Lines are counted only once there is an error to place."""
@@ -139,9 +139,3 @@ class TextFile:
             offset -= len(data)
             previous = data
         return line
-
-
-def _is_mostly_utf8(raw: bytes) -> bool:
-    """Whether these bytes are damaged UTF-8, which a code page would decode without complaint and garble."""
-    invalid = len(raw) - len(raw.decode(errors="ignore").encode())
-    return len(raw.translate(None, _ASCII)) > 4 * invalid

@@ -60,7 +60,7 @@ def as_table(
         _scan(body, layout.names, dialect, options),
         frozenset(layout.names),
         settled,
-        notes=(*_notes(settled, dialect, layout, body), *encoding_notes(encoding, options)),
+        notes=(*_notes(settled, dialect, layout, body), *encoding_notes(encoding)),
         first_line=layout.data_line if body.has_line_per_row else None,
     )
 

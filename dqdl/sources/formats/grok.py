@@ -31,7 +31,7 @@ def read(path: Path, name: str, options: ReadOptions) -> Table:
     text = TextFile(path, name, options.encoding)
     log = _Log(text, pattern)
     frame = spool(log.frames())
-    notes = ["read log lines by a grok pattern", *encoding_notes(text.encoding, options)]
+    notes = ["read log lines by a grok pattern", *encoding_notes(text.encoding)]
     if log.partly_matched:
         notes.append(Caveat(f"lines with text outside the pattern, which is in no column: {log.partly_matched:,}"))
     if log.unmatched:

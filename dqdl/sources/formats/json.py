@@ -37,7 +37,7 @@ def read(path: Path, name: str, options: ReadOptions) -> Table:
     frame, notes = tabulate(batches)
     if steps:
         notes = (f"read the JSON records at {where}, and nothing outside them", *notes)
-    notes = (*notes, *doubts, *encoding_notes(encoding, options))
+    notes = (*notes, *doubts, *encoding_notes(encoding))
     return Table(
         name, frame, options=replace(options, encoding=encoding, json_path=where), notes=notes, spells_values=True
     )

@@ -10,6 +10,7 @@ from typing import Any
 
 import polars as pl
 
+from dqdl.common.charsets import is_code_page_guess
 from dqdl.common.imports import needs_extra
 from dqdl.common.names import listed
 from dqdl.common.options import Option
@@ -150,7 +151,7 @@ def _events(path: Path, options: ReadOptions) -> Iterator[tuple[str, Any]]:
             yield from etree.iterparse(
                 file,
                 events=("start", "end"),
-                encoding=options.encoding,
+                encoding=None if is_code_page_guess(options.encoding) else options.encoding,
                 resolve_entities="internal",
                 no_network=True,
                 remove_comments=True,
