@@ -134,3 +134,40 @@ def test_a_rejected_row_with_a_far_key_hides_no_later_one(project):
         grow(project, added)
         project.load()
     assert (project.ids(), project.ids("out/rejected")) == ([10, 11, 12, 13, 14], [9999])
+
+
+@pytest.mark.parametrize(
+    ("first", "later"),
+    [
+        ("2024-01-01T10:00:00Z", "2024-01-01T10:00:00.500Z"),
+        ("2024-01-01T10:00:00Z", "2024-01-01T08:00:00-05:00"),
+        ("9/30/2024", "10/1/2024"),
+        ("9", "10"),
+    ],
+)
+def test_keys_in_json_strings_are_compared_as_what_they_spell(project, first, later):
+    project.copying("path: out/clean", source="{path: d.jsonl, bookmark_keys: at}")
+    lines = [f'{{"id": {at}, "at": "{value}"}}\n' for at, value in enumerate([first, later])]
+    for count in (1, 2, 2):
+        project.write("d.jsonl", "".join(lines[:count]))
+        project.load()
+    assert project.read().sort("id").rows() == [(0, first), (1, later)]
+
+
+@pytest.mark.parametrize(
+    ("first", "later", "is_loaded"),
+    [
+        ("9:30:00", "10:00:00", False),
+        ("A9", "A10", False),
+        ("2024-01-01T10:00:00.1234567Z", "2024-01-01T08:00:00.1234567-05:00", False),
+        ("A09", "A10", True),
+        ("0190aa", "019aaa", True),
+    ],
+)
+def test_text_keys_that_sort_wrongly_stop_the_run(project, first, later, is_loaded):
+    project.copying("path: out/clean", source="{path: d.csv, bookmark_keys: at}")
+    project.write("d.csv", f"id,at\n1,{first}\n")
+    project.load()
+    grow(project, f"2,{later}\n")
+    run = project.run()
+    assert (run.record.loaded, "does not sort as" in run.record.message) == (is_loaded, not is_loaded)

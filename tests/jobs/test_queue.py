@@ -381,3 +381,29 @@ def test_a_reset_keeps_the_deliveries_apart(project):
     shutil.rmtree(project.folder / "out")
     project.command("reset")
     assert project.load().record.loaded == 4
+
+
+@pytest.mark.parametrize("kind", ["parquet", "delta", "postgres"])
+def test_an_emptied_target_stops_the_job_unless_it_is_drained(project, request, table_name, kind):
+    server = request.getfixturevalue("postgres") if kind == "postgres" else None
+    target = f'path: "{server.uri(table_name)}"' if server else f"path: out/clean, format: {kind}"
+    project.gated(target)
+    project.deliver("a", 1)
+    project.load()
+    if server:
+        server.execute(f"TRUNCATE {table_name}")
+    elif kind == "delta":
+        pytest.importorskip("deltalake").DeltaTable(project.folder / "out/clean").delete()
+    else:
+        next((project.folder / "out/clean").glob("*.parquet")).unlink()
+    project.deliver("b", 2)
+    assert "it has been emptied" in project.refusal()
+    project.gated(f"{target}, drained: true")
+    assert project.load().record.loaded == 1
+
+
+def test_postgres_is_given_no_time_that_it_would_round(project, postgres, table_name):
+    postgres.execute(f"CREATE TABLE {table_name} (id int, at timestamp)")
+    project.write("d.csv", "id,at\n1,2024-01-01 10:00:00.1234567\n")
+    project.copying(f'path: "{postgres.uri(table_name)}"', source="d.csv")
+    assert '1 value of "at"' in project.refusal()

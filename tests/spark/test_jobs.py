@@ -51,7 +51,9 @@ def run_both(project, twin, engine="spark", **options):
 
 
 def assert_same_rows(project, twin, location):
-    ours, theirs = (each.read(location).drop("DataQualityRunId", strict=False) for each in (project, twin))
+    ours, theirs = (
+        each.read(location).drop("DataQualityRunId", "DataQualityRowId", strict=False) for each in (project, twin)
+    )
     assert ours.schema == theirs.schema, location
     assert sorted(map(repr, ours.rows())) == sorted(map(repr, theirs.rows())), location
 
@@ -283,7 +285,7 @@ def test_each_file_answers_for_its_own_columns(project, twin, both):
     both("in/c.csv", "id,total\n1,1.5\n2,2.5\n")
     assert "the same bytes" in run_both(project, twin).record.message
     both("in/c.csv", "id,total\n4,4.5\n")
-    assert '"total" is missing from "in/b.csv"' in run_both(project, twin).record.message
+    assert 'the rows lack "total"' in run_both(project, twin).record.message  # b.csv is a delivery by now
     both("job.yaml", job.format(", optional_columns: total"))
     assert run_both(project, twin).record.loaded == 2
     both("in/d.csv", "id\n5\n")

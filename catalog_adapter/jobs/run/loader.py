@@ -90,7 +90,9 @@ class Loader:
     def require_targets_as_left(self, ledger: Ledger) -> None:
         require_known_commits(self.sinks.values(), ledger, is_bookmarked=self.is_bookmarked)
         if self.is_bookmarked:
-            require_earlier_commits(self.sinks.values(), markers_in(ledger, self.home, self.sinks), ledger)
+            drained = {self.sinks[name].location for name, target in self.job.targets.items() if target.drained}
+            kept = replace(ledger, filled=[location for location in ledger.filled if location not in drained])
+            require_earlier_commits(self.sinks.values(), markers_in(ledger, self.home, self.sinks), kept)
 
     def loads(self, delivery: Delivery, deliveries: Deliveries, *, is_release: bool = False) -> dict[str, Load]:
         load_id = self.recorder.folder.id if self.recorder.loads == 1 else new_run_id()
@@ -173,8 +175,13 @@ class Loader:
         number = ledger.last + 1
         markers = markers_in(ledger, self.home, self.sinks)
         markers |= {self.sinks[name].location: number for name in staged.writes}
+        # A commit that only removes rows may have left none.
+        changes = {
+            self.sinks[name].location: each.rows for name, each in staged.writes.items() if each.rows or each.removed
+        }
+        filled = [location for location, rows in (dict.fromkeys(ledger.filled, 1) | changes).items() if rows]
         highest = max([ledger.deliveries, *(each.number for each in changed)])
-        after = replace(after, last=number, recovered_inputs=None, markers=markers, deliveries=highest)
+        after = replace(after, last=number, recovered_inputs=None, markers=markers, filled=filled, deliveries=highest)
         record, writes = self.recorder.propose(staged.writes, shown), list(staged.writes.values())
         staged_checks = stage_checks(self.home, checks)
         intent = Intent(writes, after, record, staged_checks, inputs, self.job.catalog, list(changed), list(withdrawn))

@@ -219,7 +219,7 @@ class Queue:
         def loaded() -> Table | None:
             return self._sinks[fed[0].name].store.read(found.engine)
 
-        rows = KeyedRows(found.engine, table, source, row_key, self._on_change(source), loaded)
+        rows = KeyedRows(found.engine, table, source, row_key, bookmark.keys, self._on_change(source), loaded)
         self._keyed[name] = rows, seen
         until, ahead = rows.later_of(rows.last_keys(), bookmark.keys), bookmark
         for each in (each for each in self.deliveries.pending() if name in each.until):

@@ -18,11 +18,11 @@ from catalog_adapter.jobs.backends.base import RowEngine
 from catalog_adapter.jobs.backends.rowwise import read_like, selected, summarised
 from catalog_adapter.jobs.definition.model import OnChange, Source
 from catalog_adapter.jobs.identifiers import column_named
+from catalog_adapter.jobs.sources.key_order import key_value, require_order
 from catalog_adapter.jobs.state.ledger import Bookmark, Window
 from catalog_adapter.jobs.steps.casts import exact
 from catalog_adapter.runtime.errors import RefusalError
 from dqdl.common.names import distinct, find_column, listed
-from dqdl.common.numbers import counted
 from dqdl.frames.columns import column
 from dqdl.sources.row_files import flat
 from dqdl.sources.table import Table
@@ -53,6 +53,7 @@ class KeyedRows:
         table: Table,
         source: Source,
         row_key: Sequence[str],
+        last: Keys,
         on_change: OnChange,
         loaded: Callable[[], Table | None],
     ) -> None:
@@ -63,12 +64,13 @@ class KeyedRows:
         found = [name for each in row_key if (name := find_column(each, table.columns))]
         self._row_key = found if len(found) == len(row_key) else []
         self._identity = list(dict.fromkeys([*self._keys, *self._row_key])) if self._row_key else table.columns
-        self._require_placed()
+        for name in self._keys:
+            require_order(table, name, last.get(name))
         # Keys are compared as values. Their characters travel beside them, and the other columns stay as they are.
-        keys = [name for name in dict.fromkeys([*self._keys, *self._row_key]) if name in table.inferred_columns]
+        keys = list(dict.fromkeys([*self._keys, *(name for name in self._row_key if name in table.inferred_columns)]))
         self._texts = dict(zip(keys, distinct([*table.columns, *keys])[len(table.columns) :], strict=True))
         values = {name: column(name) for name in table.columns} | {self._texts[name]: column(name) for name in keys}
-        values |= {name: (table.usual_value if name in self._keys else table.value)(name) for name in keys}
+        values |= {name: key_value(table, name) if name in self._keys else table.value(name) for name in keys}
         self._values = [value.alias(name) for name, value in values.items()]
         self._typed = selected(table, self._values)
 
@@ -86,16 +88,19 @@ class KeyedRows:
             raise RefusalError(f"its bookmark is on {listed(list(bookmark.keys))}; reset it to use other keys")
         if not until:
             return Taken(self._as_read(self._engine.filter(self._typed, pl.lit(value=False))), bookmark, "")
+        # Rows near the last keys are known one by one, by digests. The others are known by their keys alone.
         floor = self._floor(until) if until != bookmark.keys or not bookmark.window else self._lowest(bookmark)
         is_near = self._within(until, floor)
         near = self._near(is_near, self._identity)
         late = self._late(bookmark) if bookmark.keys else near.clear()
+        # Of the new rows that are near, later deliveries may own some. Late rows below the floor cannot wait for those.
         open_rows = pl.concat([late.filter(is_near), near.filter(self._above(bookmark.keys))])
         chosen = _chosen(_digests(open_rows), members)
         small = pl.concat([late.filter(~is_near), open_rows.filter(chosen)]).drop(_IDENTITY)
         rows = self._engine.filter(self._typed, self._above(bookmark.keys) & ~self._above(until) & ~is_near)
         if small.height:
             rows = self._engine.stack([rows, self._engine.settled(small.lazy())])
+        # The next window has every near row but those that were left.
         left = Counter(_digests(open_rows.filter(~chosen)))
         digests = Counter(_digests(near)) - left
         if (
@@ -240,22 +245,6 @@ class KeyedRows:
         if value.has_nulls():
             raise RefusalError(f'the type of the bookmark key "{key}" has changed; reset the bookmark')
         return pl.lit(value).first()
-
-    def _require_placed(self) -> None:
-        """As text, 10 would come before 9. NaN sorts above every number, so no later row would ever be new."""
-        table = self.whole
-        floats = (table.usual_value(key) for key in self._keys if table.usual_type(key).is_float())
-        faults = {
-            "null": pl.any_horizontal(table.value(key).is_null() for key in self._keys),
-            "not of its column's type": pl.any_horizontal(map(table.is_odd, self._keys)),
-            "NaN or infinite": pl.any_horizontal(pl.lit(value=False), *(~key.is_finite() for key in floats)),
-        }
-        counts = summarised(table, [each.alias(name) for name, each in faults.items()], pl.LazyFrame.sum)
-        for name, count in counts.row(0, named=True).items():
-            if count:
-                raise RefusalError(f"a bookmark key is {name} in {counted(count, 'row')}, which no run could place")
-        for ambiguity in filter(None, map(table.ambiguity, self._keys)):
-            raise RefusalError(f"a bookmark key cannot be put in order: {ambiguity}")
 
 
 def _digests(rows: pl.DataFrame) -> list[bytes]:

@@ -45,6 +45,7 @@ class Ledger:
     recovered_inputs: str | None = None  # those of a run that was cut short, until a later one reports its success
     file: str | None = None  # the job's
     markers: dict[str, int] | None = None  # the last commit in each target, by location; format 1 has none
+    filled: list[str] = field(default_factory=list)  # the targets that those commits left with rows
     deliveries: int = 0  # the highest number of a delivery that has been committed
 
     def knows(self, number: int) -> bool:

@@ -117,6 +117,10 @@ class Store(ABC):
     def columns(self) -> Held | None:
         """None if there is no table yet. Refuses a target that is not what the address says."""
 
+    @abstractmethod
+    def has_rows(self) -> bool:
+        """Return whether the table exists, and holds any row."""
+
     def optional_columns(self) -> set[str]:
         """Those that the target fills in by itself."""
         return set()

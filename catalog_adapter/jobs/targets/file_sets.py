@@ -134,6 +134,9 @@ class FileSetStore(Store):
     def _total(self, files: Iterable[TargetFile]) -> int:
         return sum(map(self._count, files))
 
+    def has_rows(self) -> bool:
+        return any(map(self._count, self._files({})))
+
     def given(self, engine: RowEngine, receipts: Sequence[Receipt]) -> Table | None:
         found, _ = self._locate(receipts, self._files({}))
         return self._table(engine, found) if found else None

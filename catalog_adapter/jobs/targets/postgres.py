@@ -100,6 +100,11 @@ class PostgresStore(Store):
             for name, dtype in declared.items()
         }
 
+    def has_rows(self) -> bool:
+        with self._connected() as connection:
+            query = f"SELECT EXISTS (SELECT FROM {self._table})"
+            return bool(self._schema_and_name(connection) and connection.execute(query).fetchone()[0])
+
     def optional_columns(self) -> set[str]:
         with self._connected() as connection:
             return {name for name, each in ServerTable(connection, self._table).columns.items() if each.is_self_filled}

@@ -39,7 +39,7 @@ def _changed_in_form(held: ServerColumn, texts: pl.LazyFrame, dtype: pl.DataType
     text, tests = column(held.name), []
     if held.kind in ("varchar", "bpchar") and held.modifier >= 0:
         tests.append(text.str.len_chars() > held.modifier - _LENGTH_BIAS)
-    is_fitted = held.kind.startswith("timestamp") and held.modifier in (-1, _MOST_DIGITS)
+    is_fitted = dtype != pl.String and held.kind.startswith("timestamp") and held.modifier in (-1, _MOST_DIGITS)
     if (kind := held.kind.removeprefix("_")) in (*_TIMES, "interval") and not is_fitted:
         digits = held.modifier if kind in _TIMES and held.modifier >= 0 else _MOST_DIGITS
         tests.append(text.str.contains(rf"\.\d{{{digits}}}\d*[1-9]"))

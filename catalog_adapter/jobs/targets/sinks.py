@@ -107,6 +107,12 @@ def require_earlier_commits(sinks: Iterable[Sink], markers: Mapping[str, int], l
         if sink.location in markers and not sink.owners and sink.store.address.mode != "overwrite":
             with doing(sink.title):
                 number = sink.store.last_commit()
+                if sink.location in ledger.filled and number is not None and not sink.store.has_rows():
+                    raise RefusalError(
+                        "it has been emptied, and lacks the rows that count as loaded. `dqdl job reset FILE` loads all "
+                        "that the sources hold again, and `dqdl job skip FILE` takes it as loaded. If another program "
+                        "takes its rows away on purpose, give the target `drained: true`"
+                    )
                 if number is None or ledger.start < number < markers[sink.location] <= ledger.last:
                     raise RefusalError(
                         "it no longer holds this job's last commit, so it has been deleted or put back to an older "

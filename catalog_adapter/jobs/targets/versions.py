@@ -18,8 +18,7 @@ def comparable(name: str, *columns: pl.Series) -> list[pl.Series]:
     """The values of `newer_by` in one type whose order is that of time. As text, 9 would come after 10."""
     values = pl.concat([each.to_frame("value") for each in columns], how="vertical_relaxed").to_series()
     if values.dtype == pl.String:
-        readings = (read(values) for read in _READINGS)
-        ordered = next((each for each in readings if each.null_count() == values.null_count()), None)
+        ordered = ordered_text(values)
     else:
         is_ordered = values.dtype.is_numeric() or values.dtype.is_temporal() or values.dtype == pl.Null
         ordered = values if is_ordered else None
@@ -31,6 +30,11 @@ def comparable(name: str, *columns: pl.Series) -> list[pl.Series]:
     ordered = ordered.fill_nan(None) if ordered.dtype.is_float() else ordered
     starts = [sum(map(len, columns[:at])) for at in range(len(columns))]
     return [ordered.slice(start, len(each)) for start, each in zip(starts, columns, strict=True)]
+
+
+def ordered_text(texts: pl.Series) -> pl.Series | None:
+    """Return the numbers or times that the texts stand for, if all stand for one kind."""
+    return next((each for read in _READINGS if (each := read(texts)).null_count() == texts.null_count()), None)
 
 
 def newest(rows: pl.DataFrame, key: str, newer_by: str | None) -> pl.DataFrame:
