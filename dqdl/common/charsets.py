@@ -16,7 +16,7 @@ _OTHER_SCRIPTS = (
     *("cp932", "euc_jis_2004", "cp949", "gb18030", "big5hkscs"),
 )
 _SAMPLE_WORDS = 2000
-_LEAST_CONFIDENCE, _LEAST_LEAD = 0.04, 6  # for an encoding to displace the expected one
+_LEAST_CONFIDENCE, _LEAST_LEAD = 0.04, 4  # for an encoding to displace the expected one
 _FEWEST_WORDS = 3  # to displace Windows-1252, since one or two foreign names are common in it
 _ASCII = bytes(range(128))
 _TO_WORDS = bytes.maketrans(bytes(range(0x40)), b" " * 0x40)  # only later bytes are parts of letters
