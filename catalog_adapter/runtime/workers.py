@@ -31,7 +31,7 @@ class Worker:
         environment = {**os.environ, "TMPDIR": str(self._scratch.path)}  # a killed process cannot clear its own
         if os.environ.get("DQDL_HOME"):
             environment["DQDL_HOME"] = str(Workspace.find().path)  # it may be relative
-        paths = [str(Path(__file__).parents[1]), *map(os.path.abspath, sys.path)]
+        paths = [str(Path(__file__).parents[2]), *map(os.path.abspath, sys.path)]
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-c", _PROGRAM, self._scratch.path, *paths],
             stdin=subprocess.PIPE,
