@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from dqdl.results.result import Result
-    from dqdl.syntax.diagnostics import Diagnostic
+    from dqdl.diagnostics import Diagnostic
 
 
 class DqdlError(Exception):
@@ -23,7 +22,7 @@ class DqdlError(Exception):
 
     @property
     def in_full(self) -> str:
-        """The message with its detail, for a place that may show data values."""
+        """The message and its detail, for a place that may show data values."""
         return f"{self}: {self.detail}" if self.detail else str(self)
 
 
@@ -87,9 +86,9 @@ class RegexError(RuleError):
 
 
 class DataQualityError(DqdlError):
-    """A gate refused the data. `result` has the whole run; the message holds no data values."""
+    """A gate refused the data. `result` is the run's `Result`, if there is one; the message holds no data values."""
 
-    def __init__(self, message: str, result: Result | None = None, reasons: str = "") -> None:
+    def __init__(self, message: str, result: Any = None, reasons: str = "") -> None:
         super().__init__(message)
         self.result = result
         self.reasons = reasons or message  # the counts, and a line for each rule

@@ -98,7 +98,7 @@ def _describe(error: DqdlError | OSError, *, values: bool) -> str:
     from dqdl.common.display import printable
 
     if diagnostics := getattr(error, "diagnostics", ()):  # of a ruleset, a job or a workflow
-        from dqdl.syntax.diagnostics import render
+        from dqdl.diagnostics import render
         from dqdl_cli.terminal import wants_colour
 
         return render(diagnostics, wants_colour(sys.stderr))

@@ -7,8 +7,8 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from dqdl.diagnostics import render
 from dqdl.errors import RulesetError
-from dqdl.syntax.diagnostics import render
 from dqdl_cli.parser import COULD_NOT_RUN
 from dqdl_cli.terminal import wants_colour
 

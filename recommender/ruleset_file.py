@@ -10,8 +10,7 @@ from typing import NamedTuple
 from dqdl.common.display import format_value
 from dqdl.lint.glue_differences import MOST_CHARACTERS
 from dqdl.syntax.formatter import WIDTH
-from dqdl.syntax.printer import INDENT
-from dqdl.syntax.tree import Ruleset
+from dqdl.syntax.tree import INDENT, Ruleset
 from recommender.records import DataFinding, Profile, Proposal
 
 _MOST_BARE_FINDINGS = 10

@@ -16,9 +16,8 @@ import yaml
 
 from catalog_adapter.runtime.errors import DefinitionError
 from dqdl.common.charsets import decode
-from dqdl.syntax.diagnostics import Diagnostic, SourceText
+from dqdl.diagnostics import Diagnostic, SourceText, Span
 from dqdl.syntax.limits import MAX_MISTAKES
-from dqdl.syntax.tree import Span
 
 MAX_BYTES = 1_000_000
 MAX_NODES = 100_000

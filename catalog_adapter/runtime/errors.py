@@ -10,11 +10,11 @@ from errno import errorcode
 
 from dqdl.common.display import format_values
 from dqdl.common.options import as_key, spelled
+from dqdl.diagnostics import Diagnostic, render
 from dqdl.errors import DqdlError, RuleError
 from dqdl.sources.doubtful_headers import Masked, mask_watched, watching_headers
 from dqdl.storage.failures import first_line, without_plan
 from dqdl.storage.json_files import StateError
-from dqdl.syntax.diagnostics import Diagnostic, render
 
 _SYSTEM_ERROR = re.compile(r"\(os error (\d{1,3})\)")  # as Rust libraries word it
 

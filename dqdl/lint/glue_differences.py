@@ -8,14 +8,14 @@ from itertools import pairwise
 
 from lark import Token
 
+from dqdl.diagnostics import Diagnostic, SourceText, Span
 from dqdl.regexes.parser import parse
 from dqdl.regexes.tree import Anchor, Choice, children
 from dqdl.rules.registry import rule_types
 from dqdl.rules.signature import Mistake
 from dqdl.syntax import strings, tree
-from dqdl.syntax.diagnostics import Diagnostic, SourceText
 from dqdl.syntax.grammar import nesting, significant, span_of, tokenize
-from dqdl.syntax.tree import Condition, Node, Operator, Rule, Ruleset, Span
+from dqdl.syntax.tree import Condition, Node, Operator, Rule, Ruleset
 from dqdl.validation.advice import type_name
 
 
@@ -84,7 +84,7 @@ def _service_limits(ruleset: Ruleset, source: SourceText) -> Iterator[Mistake]:
         yield Mistake(ruleset.rules[MOST_RULES], f"Glue takes at most {MOST_RULES:,} rules", "split the ruleset")
     if len(source.text) > MOST_CHARACTERS:
         message = f"Glue takes at most {MOST_CHARACTERS:,} characters, and this ruleset has {len(source.text):,}"
-        yield Mistake(Node(span=tree.Span(MOST_CHARACTERS, MOST_CHARACTERS + 1)), message, "split the ruleset")
+        yield Mistake(Node(span=Span(MOST_CHARACTERS, MOST_CHARACTERS + 1)), message, "split the ruleset")
 
 
 def _start(node: Node) -> int:

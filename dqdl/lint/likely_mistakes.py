@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
+from dqdl.diagnostics import SourceText
 from dqdl.rules.analysis import ALL_COLUMNS
 from dqdl.rules.registry import parameters_in_role
 from dqdl.rules.signature import Mistake, Role
-from dqdl.syntax.diagnostics import SourceText
 from dqdl.syntax.strings import DATE
 from dqdl.syntax.tree import Arithmetic, Composite, Condition, ConstantUse, Label, Node, Operator, Rule, Ruleset, walk
 from dqdl.validation.document import SEVERITY_LABEL

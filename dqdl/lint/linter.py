@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from dqdl.diagnostics import Diagnostic, SourceText
 from dqdl.errors import RulesetError
 from dqdl.lint.constant_verdicts import hopeless_conditions, idle_conditions
 from dqdl.lint.glue_differences import glue_differences, refused_spellings
@@ -12,7 +13,6 @@ from dqdl.lint.likely_mistakes import slips
 from dqdl.lint.quarantine import impossible_quarantines
 from dqdl.lint.sql import idle_comparisons, invalid_sql
 from dqdl.rules.lookalikes import column_as_text
-from dqdl.syntax.diagnostics import Diagnostic, SourceText
 from dqdl.validation import parse
 
 if TYPE_CHECKING:

@@ -1,1 +1,1 @@
-"""The shape of DQDL: grammar, tree, printer and diagnostics. Knows no rule type."""
+"""The shape of DQDL: grammar, tree and formatter. Knows no rule type."""

@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 from lark import Token, v_args
 from lark.tree import Meta
 
+from dqdl.diagnostics import Span
 from dqdl.syntax import tree
 from dqdl.syntax.grammar import span_of
 from dqdl.syntax.limits import MAX_DEPTH
 from dqdl.syntax.operands import ConditionBuilder, inside, span
 from dqdl.syntax.strings import DATE, TIME, quote_value, read_plain
-from dqdl.syntax.tree import Composite, Rule, Span
+from dqdl.syntax.tree import Composite, Rule
 
 Item = Rule | Composite
 

@@ -9,9 +9,8 @@ from decimal import Decimal
 from lark import Token
 
 from dqdl.common.names import nearest
-from dqdl.syntax.diagnostics import Diagnostic, SourceText
+from dqdl.diagnostics import Diagnostic, SourceText, Span
 from dqdl.syntax.grammar import nesting, span_of
-from dqdl.syntax.tree import Span
 
 SECTIONS = ("Metadata", "DataSources", "DefaultLabels", "Rules", "Analyzers")
 LOWER_CASE_WORDS = ("between", "not", "in", "matches", "where", "with", "labels", "and", "or", "of")

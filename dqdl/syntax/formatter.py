@@ -9,8 +9,7 @@ from itertools import pairwise
 from lark import Token
 
 from dqdl.syntax.grammar import nesting, significant, span_of, tokenize
-from dqdl.syntax.printer import INDENT, preamble, to_text
-from dqdl.syntax.tree import Ruleset
+from dqdl.syntax.tree import INDENT, Ruleset, preamble, to_text
 
 WIDTH = 120
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from lark import Lark, ParseTree, Token
 
-from dqdl.syntax.tree import Span
+from dqdl.diagnostics import Span
 
 
 @cache

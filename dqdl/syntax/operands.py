@@ -12,12 +12,12 @@ from lark.tree import Meta
 from lark.visitors import Transformer_NonRecursive
 
 from dqdl.common.names import nearest
+from dqdl.diagnostics import Diagnostic, SourceText, Span
 from dqdl.syntax import strings, tree
-from dqdl.syntax.diagnostics import Diagnostic, SourceText
 from dqdl.syntax.explanations import about_word
 from dqdl.syntax.grammar import span_of
 from dqdl.syntax.limits import MAX_BYTES, MAX_DIGITS, MAX_DURATION
-from dqdl.syntax.tree import Operand, Operator, Span
+from dqdl.syntax.tree import Operand, Operator
 
 Written = Operand | Token  # a string, a constant or a word cannot be read before its condition is known
 
@@ -125,7 +125,7 @@ class ConditionBuilder(Transformer_NonRecursive[Token, Any]):
         written = inside(token)
         if strings.is_moment(written) and not (among_text and strings.TIMESTAMP.fullmatch(written)):
             try:
-                return strings.read_moment(written, place)
+                return tree.read_moment(written, place)
             except ValueError as error:
                 kind = "date" if strings.DATE.fullmatch(written) else "time"
                 as_text = strings.quote_value(written)

@@ -7,12 +7,12 @@ from itertools import pairwise
 
 from lark import Token, UnexpectedToken
 
+from dqdl.diagnostics import Diagnostic, SourceText, Span
 from dqdl.syntax.builder import Builder
-from dqdl.syntax.diagnostics import Diagnostic, SourceText
 from dqdl.syntax.explanations import explain
 from dqdl.syntax.grammar import derive, nesting, scan, significant, span_of
 from dqdl.syntax.limits import MAX_MISTAKES, MAX_RULE_TOKENS
-from dqdl.syntax.tree import Ruleset, Span
+from dqdl.syntax.tree import Ruleset
 
 _LISTS = ("RULES", "ANALYZERS")
 

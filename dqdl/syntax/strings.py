@@ -6,7 +6,6 @@ import re
 from datetime import UTC, date, datetime, time
 
 from dqdl.errors import RulesetError
-from dqdl.syntax.tree import Date, Span, TimeOfDay
 
 DATE = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
 TIMESTAMP = re.compile(
@@ -33,24 +32,24 @@ def is_moment(written: str) -> bool:
     return any(shape.fullmatch(written) for shape in (DATE, TIMESTAMP, TIME))
 
 
-def read_moment(written: str, span: Span | None = None) -> Date | TimeOfDay:
+def parse_moment(written: str) -> date | time:
     """Read text for which `is_moment` holds. Raises ValueError if there is no such day or time."""
     if DATE.fullmatch(written):
-        return Date(date.fromisoformat(written), written, span=span)
+        return date.fromisoformat(written)
     if match := TIMESTAMP.fullmatch(written):
         instant = datetime.fromisoformat(match[1] + (match[2] or "Z"))
         try:
             instant.astimezone(UTC)
         except OverflowError as error:
             raise ValueError(error) from None
-        return Date(instant, written, span=span)
+        return instant
     clock, _, half = written.partition(" ")
     hour, minute = map(int, clock.split(":"))
     if half:
         if not 1 <= hour <= 12:
             raise ValueError("hour must be in 1..12")
         hour = hour % 12 + (12 if half == "PM" else 0)
-    return TimeOfDay(time(hour, minute), written, span=span)
+    return time(hour, minute)
 
 
 def quote_value(value: str) -> str:

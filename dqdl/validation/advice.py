@@ -6,9 +6,10 @@ from collections.abc import Collection, Iterable, Iterator
 
 from dqdl import regexes
 from dqdl.common.names import nearest
+from dqdl.diagnostics import Span
 from dqdl.errors import RegexError
 from dqdl.rules.signature import Mistake
-from dqdl.syntax.tree import Node, Rule, Span
+from dqdl.syntax.tree import Node, Rule
 
 
 def alternatives(names: Iterable[str]) -> str:

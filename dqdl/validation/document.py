@@ -6,8 +6,9 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
+from dqdl.diagnostics import Span
 from dqdl.rules.signature import Mistake
-from dqdl.syntax.tree import Composite, Constant, Label, Node, Rule, Ruleset, Setting, Span, walk
+from dqdl.syntax.tree import Composite, Constant, Label, Node, Rule, Ruleset, Setting, walk
 from dqdl.validation.advice import one_of
 from dqdl.validation.rules import analyzer_mistakes, rule_mistakes
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from dqdl.common.charsets import decode
+from dqdl.diagnostics import SourceText, render
 from dqdl.errors import RulesetError, UsageError
-from dqdl.syntax.diagnostics import SourceText, render
 from dqdl.syntax.limits import MAX_CHARACTERS, MAX_MISTAKES
 from dqdl.syntax.parser import read_tree
 from dqdl.syntax.tree import Ruleset

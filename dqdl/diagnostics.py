@@ -8,15 +8,20 @@ from bisect import bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
-
-from dqdl.syntax.tree import Span
+from typing import Literal, NamedTuple
 
 Severity = Literal["error", "warning"]
 
 _CONTEXT = 60  # characters shown on either side of the place, and of the place itself
 _LONGEST_MESSAGE = 400
 _STYLES = {"error": "1;31", "warning": "1;33", "margin": "1;34", "help": "1;36", "message": "1"}
+
+
+class Span(NamedTuple):
+    """Character offsets into the source text; `end` is exclusive."""
+
+    start: int
+    end: int
 
 
 @dataclass(frozen=True)
