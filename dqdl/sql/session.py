@@ -80,6 +80,13 @@ class SqlSession:
                 return _with_plan(partial(self._predicate_values, statement)).to_series()
             return self._predicate_expr(statement)
 
+    def is_of_its_row(self, text: str) -> bool:
+        """Return whether the text is a sound predicate that has no subquery and does not read the clock."""
+        with suppress(RuleError):
+            if not parse_predicate(text).has_subquery:
+                return not self.vet(text, {}, is_condition=True).amendments.reads_clock
+        return False
+
     def row_filter(self, text: str) -> pl.Expr | pl.Series | None:
         """The predicate of `select * from primary where ...`, which spares holding the rows and joining them back."""
         if kept := filter_of(text):

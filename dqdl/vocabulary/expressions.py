@@ -203,6 +203,11 @@ class RowNumber(Expr):
 
 
 @dataclass(frozen=True)
+class RowDraw(Expr):
+    """A double from 0 up to 1, spread evenly, that depends only on the row's place. Never null."""
+
+
+@dataclass(frozen=True)
 class SqlCondition(Expr):
     """A Spark SQL predicate on the primary table."""
 

@@ -5,6 +5,7 @@ Requests are immutable values, so equal ones are computed once. Those over a `va
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
 from decimal import Decimal
 from fractions import Fraction
@@ -29,6 +30,11 @@ class Request(Generic[Answer_co]):
     @property
     def expressions(self) -> list[Expr]:
         return list(expressions_in(self))
+
+    @property
+    def inputs(self) -> tuple[Expr, ...]:
+        """The values that it takes from each row in scope."""
+        return tuple(self.expressions[1:])
 
 
 @dataclass(frozen=True)
@@ -155,6 +161,14 @@ class Repeats(NamedTuple):
     once: int
     entropy: float  # in nats
     commonest: ValueCounts  # up to REPEATS_SHOWN of the keys that repeat
+
+    @staticmethod
+    def of(rows: int, repeated: int, in_repeats: int, entropy: float, commonest: ValueCounts) -> Repeats:
+        """Return the whole answer from the keys that repeat: their number, their rows and their part of the entropy."""
+        once = rows - in_repeats
+        return Repeats(
+            rows, once + repeated, once, entropy + (once / rows * math.log(rows) if once else 0.0), commonest
+        )
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from dqdl.vocabulary.states import ExtremesState, MomentsState
 from dqdl.vocabulary.types import DataType
 
 Floats = NDArray[np.float64]
@@ -21,7 +22,7 @@ def moment(seconds: float) -> datetime:
 
 
 class Totals(NamedTuple):
-    """Of a column's finite numbers. The ends are exact, and the variance is the population's."""
+    """The totals of a column's finite numbers. The ends are exact, and the variance is the population's."""
 
     size: int
     minimum: Any
@@ -30,13 +31,17 @@ class Totals(NamedTuple):
     variance: float
 
     @staticmethod
+    def of(ends: ExtremesState, moments: MomentsState) -> Totals | None:
+        size = moments.values
+        return Totals(size, ends.minimum, ends.maximum, moments.mean, moments.m2 / size) if size else None
+
+    @staticmethod
     def merged(parts: Sequence[Totals]) -> Totals | None:
-        if not parts:
-            return None
-        size = sum(part.size for part in parts)
-        mean = sum(part.size / size * part.mean for part in parts)
-        variance = sum(part.size / size * (part.variance + (part.mean - mean) * (part.mean - mean)) for part in parts)
-        return Totals(size, min(part.minimum for part in parts), max(part.maximum for part in parts), mean, variance)
+        ends, moments = ExtremesState(), MomentsState()
+        for part in parts:
+            ends = ends.merge(ExtremesState(part.minimum, part.maximum))
+            moments = moments.merge(MomentsState(part.mean, part.size, m2=part.variance * part.size))
+        return Totals.of(ends, moments)
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ class Cut(NamedTuple):
 
 
 def cut(table: Table, name: str, period: Period | None, latest: int) -> Cut:
-    """The `latest` batches, by the values of a column or, if it holds dates, by their period."""
+    """Return the `latest` batches, by the values of a column or, if it holds dates, by their period."""
     if period and period not in _INTERVALS:
         raise UsageError(f"a period is a day, week or month, not {period!r}")
     if (found := find_column(name, table.columns)) is None:
@@ -53,7 +53,7 @@ def cut(table: Table, name: str, period: Period | None, latest: int) -> Cut:
 
 
 def _keys(key: pl.Expr, most: int | None, rows: pl.LazyFrame, first_row: int) -> tuple[pl.Series, int]:
-    """The latest keys in order, and the number of rows that have none."""
+    """Return the latest keys in order, and the number of rows that have none."""
     sizes = rows.group_by(key.alias("key")).len().sort("key").collect()
     keys = sizes["key"].drop_nulls()
     return keys.tail(most or len(keys)), int(sizes.filter(pl.col("key").is_null())["len"].sum())
@@ -88,7 +88,7 @@ def _split_on_spark(table: Table, key: pl.Expr, kept: pl.Series) -> list[Table]:
 
 
 def _split(table: Table, key: pl.Expr, kept: pl.Series) -> list[Table]:
-    """In one pass, the rows of each kept key into scratch files of their own."""
+    """Write the rows of each kept key into scratch files of their own, in one pass."""
     files: defaultdict[int, list[Path]] = defaultdict(list)
     for chunk in scan_batches(table.frame.filter(key.is_in(kept.implode()))):
         places = kept.search_sorted(chunk.select(key).to_series())

@@ -3,20 +3,27 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import partial
-from typing import Any, NamedTuple
+from datetime import UTC, datetime
+from functools import partial, reduce
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import polars as pl
 
-from dqdl.frames.columns import column, detached, instance
+from dqdl.engines.polars.engine import PolarsEngine
+from dqdl.engines.polars.states import FirstRowsState, empty_state
+from dqdl.errors import RuleError, SourceError
+from dqdl.frames.columns import column, instance
 from dqdl.frames.dtypes import from_polars
-from dqdl.frames.scans import scan_batches
 from dqdl.sources import reader
 from dqdl.sources.reader import failure
 from dqdl.sources.table import Table
+from dqdl.vocabulary import requests as rq
+from dqdl.vocabulary.expressions import PRIMARY, Field
+from dqdl.vocabulary.requests import Request
+from dqdl.vocabulary.states import State, StateOf
 from dqdl.vocabulary.types import DataType, Kind
 from recommender.data.batch import DAY, Batch, BatchColumn, Floats, Totals
 
@@ -34,8 +41,10 @@ def read(data: object) -> Table:
 
 SAMPLE_ROWS, SAMPLE_CELLS, SAMPLE_SEED = 100_000, 2_000_000, 0
 _FEWEST_SAMPLE_ROWS = 1_000
-_CHUNK_CELLS = 5_000_000
+_LONGEST_CELL = 2**31 - 1  # the sample's cells are kept whole
 _PER_SECOND = {"ms": 10**3, "us": 10**6, "ns": 10**9}
+
+_States = dict[Request[Any], Any]
 
 
 class _Field(NamedTuple):
@@ -47,9 +56,13 @@ class _Field(NamedTuple):
     def type(self) -> DataType:
         return from_polars(self.dtype)
 
+    @property
+    def is_ordered(self) -> bool:
+        return self.type.is_number or self.type.is_time
+
 
 def scan(tables: Sequence[Table]) -> list[Batch]:
-    """The tables share one sample's worth of rows."""
+    """Return a batch for each table. They share one sample's worth of rows."""
     return [_scan(table, len(tables)) for table in tables]
 
 
@@ -68,16 +81,16 @@ def _scan(table: Table, sharers: int) -> Batch:
         rows = table.count()
         room = max(_FEWEST_SAMPLE_ROWS, min(SAMPLE_ROWS, SAMPLE_CELLS // max(1, len(fields))) // sharers)
         picked = np.sort(np.random.default_rng(SAMPLE_SEED).choice(rows, min(rows, room), replace=False))
-        sample, summaries = _pass(table, list(fields.values()), picked)
+        sample, states = _measure(table, list(fields.values()), picked)
         columns = {
-            name: _column(table, field, sample, [summary[place] for summary in summaries])
+            name: _column(table, field, sample, _requests(place, field), states)
             for place, (name, field) in enumerate(fields.items())
         }
     return Batch(table.name, rows, sample.height if fields else len(picked), len(table.columns), columns, table.notes)
 
 
 def _fields(table: Table) -> dict[str, _Field]:
-    """Each column, followed by its struct fields under their dotted names."""
+    """Return each column, followed by its struct fields under their dotted names."""
 
     def within(field: _Field) -> Iterator[_Field]:
         yield field
@@ -90,29 +103,65 @@ def _fields(table: Table) -> dict[str, _Field]:
     return {".".join(f.path): f for f in fields if len(f.path) == 1 or ".".join(f.path) not in table.stored_schema}
 
 
-def _pass(table: Table, fields: Sequence[_Field], picked: Any) -> tuple[pl.DataFrame, list[tuple[Any, ...]]]:
-    """The picked rows, and for each chunk of the table a summary of each field."""
-    summary = [_summary(table, field).alias(str(place)) for place, field in enumerate(fields)]
-    runs = table.map_rows(table.columns, partial(_pass_over_run, summary, picked)) if fields else []
-    parts = [pl.DataFrame(schema=table.stored_schema), *(part for parts, _ in runs for part in parts)]
-    return pl.concat(parts, rechunk=True), [each for _, summaries in runs for each in summaries]
+def _requests(place: int, field: _Field) -> list[Request[Any]]:
+    """Return the requests for a field's nulls and, if it has an order, for the ends and spread of its finite values."""
+    nulls, finite = rq.Count(where=Field(f"is null {place}")), Field(f"finite {place}")
+    return [nulls, rq.Extremes(finite), rq.Moments(finite)] if field.is_ordered else [nulls]
 
 
-def _pass_over_run(
-    summary: Sequence[pl.Expr], picked: Any, rows: pl.LazyFrame, first_row: int
-) -> tuple[list[pl.DataFrame], list[tuple[Any, ...]]]:
-    parts, summaries, done = [], [], first_row - 1
-    for chunk in scan_batches(rows, _CHUNK_CELLS // len(summary) + 1):
-        first, last = np.searchsorted(picked, [done, done + chunk.height])
-        parts.append(detached(chunk[picked[first:last] - done]))
-        summaries.append(chunk.select(summary).row(0))
-        done += chunk.height
-    return parts, summaries
+def _measure(table: Table, fields: Sequence[_Field], picked: Any) -> tuple[pl.DataFrame, _States]:
+    """Return the picked rows, and the state of each field's requests."""
+    stored = {f"stored {place}": column(name) for place, name in enumerate(table.columns)}
+    values, requests = dict(stored), []
+    for place, field in enumerate(fields):
+        values[f"is null {place}"] = _typed(table, field).is_null()
+        if field.is_ordered:
+            value = _value(table, field)
+            values[f"finite {place}"] = (
+                pl.when(value.is_finite()).then(value) if field.type.kind is Kind.FLOAT else value
+            )
+        requests += _requests(place, field)
+    sample = rq.FirstRows(tuple(map(Field, stored)), len(picked), _LONGEST_CELL, where=Field("is picked"))
+    work = partial(_measure_run, table.name, values, picked, [*requests, sample])
+    runs = table.map_rows(table.columns, work) if fields else []
+    states = {each: reduce(_merged, (run[each] for run in runs), empty_state(each)) for each in (*requests, sample)}
+    if (rows := cast("FirstRowsState", states.pop(sample)).rows).is_empty():
+        return pl.DataFrame(schema=table.stored_schema), states
+    return rows.rename(dict(zip(rows.columns, table.columns, strict=True))).rechunk(), states
+
+
+def _merged(earlier: State, later: State) -> State:
+    return earlier.merge(later)
+
+
+def _measure_run(
+    name: str,
+    values: Mapping[str, pl.Expr],
+    picked: Any,
+    requests: Sequence[Request[Any]],
+    rows: pl.LazyFrame,
+    first_row: int,
+) -> _States:
+    is_picked = pl.col("row").is_in(
+        pl.Series(picked[picked >= first_row - 1] - first_row + 1, dtype=pl.Int64).implode()
+    )
+    frame = (
+        rows.select(**values).with_row_index("row").cast({"row": pl.Int64}).with_columns(is_picked.alias("is picked"))
+    )
+    engine = PolarsEngine({PRIMARY: Table(name, frame)}, datetime.now(UTC))
+    answers = engine.measure(list(map(StateOf, requests)))
+    if failure := next((each for each in answers.values() if isinstance(each, RuleError)), None):
+        raise SourceError(f"cannot profile {name}: {failure}")
+    return {request: cast("State", answers[StateOf(request)]) for request in requests}
+
+
+def _typed(table: Table, field: _Field) -> pl.Expr:
+    return table.value(field.path[0]) if len(field.path) == 1 else field.stored
 
 
 def _value(table: Table, field: _Field) -> pl.Expr:
-    """Text as a plain string, a time as seconds, and what has no order as something that can be hashed."""
-    value = table.value(field.path[0]) if len(field.path) == 1 else field.stored
+    """Return text as a plain string, a time as seconds, and what has no order as something that can be hashed."""
+    value = _typed(table, field)
     if isinstance(field.dtype, pl.Datetime):
         return value.to_physical() / _PER_SECOND[field.dtype.time_unit]
     match field.type.kind:
@@ -127,24 +176,9 @@ def _value(table: Table, field: _Field) -> pl.Expr:
     return value
 
 
-def _summary(table: Table, field: _Field) -> pl.Expr:
-    nulls = (table.value(field.path[0]) if len(field.path) == 1 else field.stored).null_count().alias("nulls")
-    if not (field.type.is_number or field.type.is_time):
-        return pl.struct(nulls)
-    value = _value(table, field)
-    finite = value.filter(value.is_finite()) if field.type.kind is Kind.FLOAT else value
-    number = finite.cast(pl.Float64)
-    return pl.struct(
-        nulls,
-        size=finite.count(),
-        minimum=finite.min(),
-        maximum=finite.max(),
-        mean=number.mean(),
-        variance=number.var(ddof=0),
-    )
-
-
-def _column(table: Table, field: _Field, sample: pl.DataFrame, summaries: Sequence[dict[str, Any]]) -> BatchColumn:
+def _column(
+    table: Table, field: _Field, sample: pl.DataFrame, requests: Sequence[Request[Any]], states: _States
+) -> BatchColumn:
     name, held = field.path[0], field.type
     values = sample.select(value=_value(table, field)).to_series()
     numbers = instants = np.full(sample.height, np.nan)
@@ -163,9 +197,11 @@ def _column(table: Table, field: _Field, sample: pl.DataFrame, summaries: Sequen
         texts = sample[name].to_list()
     if held.kind is Kind.FLOAT and values.is_nan().any():
         listed = [np.nan if value != value else value for value in listed]  # one object, so that they count as one
-    nulls = sum(summary.pop("nulls") for summary in summaries)
-    totals = Totals.merged([Totals(**summary) for summary in summaries if summary.get("size")])
-    return BatchColumn(field.path, held, nulls, totals, listed, texts, numbers, instants, bool(table.ambiguity(name)))
+    nulls, *ordered = (states[request] for request in requests)
+    totals = Totals.of(*ordered) if ordered else None
+    return BatchColumn(
+        field.path, held, nulls.rows, totals, listed, texts, numbers, instants, bool(table.ambiguity(name))
+    )
 
 
 def _floats(values: pl.Series) -> Floats:
@@ -174,7 +210,7 @@ def _floats(values: pl.Series) -> Floats:
 
 
 def _iso_instants(texts: pl.Series) -> Floats:
-    """To the second, and with no regard to a zone."""
+    """Return seconds since 1970, whole and with no regard to a zone."""
     clock = texts.str.extract(r"^(\d{4}-\d\d-\d\d)(?:$|[ T])") + texts.str.extract(r"^.{11}(\d\d:\d\d:\d\d)").fill_null(
         "00:00:00"
     )

@@ -23,9 +23,9 @@ class TrialResult(NamedTuple):
 def measure(
     rules: Sequence[Rule], tables: Sequence[Table], references: Mapping[str, Table], now: datetime
 ) -> dict[Rule, list[TrialResult]]:
-    """Each rule's measurements, batch by batch."""
+    """Return each rule's measurements, batch by batch."""
     ruleset = Ruleset(tuple(dict.fromkeys(rules)))
-    runs = [list(map(_reading, _run(table, ruleset, references, now))) for table in tables]
+    runs = [list(map(_trial_result, _run(table, ruleset, references, now))) for table in tables]
     return {rule: [run[place] for run in runs] for place, rule in enumerate(ruleset.rules) if isinstance(rule, Rule)}
 
 
@@ -34,7 +34,7 @@ def _run(table: Table, ruleset: Ruleset, references: Mapping[str, Table], now: d
     return evaluate(table, ruleset, references=references, now=now, engine="spark" if is_on_spark else None).rules
 
 
-def _reading(result: RuleResult) -> TrialResult:
+def _trial_result(result: RuleResult) -> TrialResult:
     if result.outcome is Outcome.ERROR:
         return TrialResult(False, float("nan"))
     return TrialResult(result.passed, to_float(result.metrics[0].value) if result.metrics else None)

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dqdl.engines.polars import engine, key_counts, keys, scan, sorter
+from dqdl.engines.polars import key_counts, keys, scan, sorter
 from tests.helpers import judge, metrics, run
 
 quick = settings(max_examples=60)
@@ -68,7 +68,7 @@ def path(request):
         mock.patch.object(scan, "_ROWS_WORTH_THREADS", 2 if request.param == "in many batches" else 100),
         mock.patch.object(keys, "_SAMPLE_ROWS", sample),
         mock.patch.object(keys, "fingerprints", hashes),
-        mock.patch.object(engine, "COUNTER_BYTES", 4 if request.param == "with a few counters" else 0),
+        mock.patch.object(keys, "COUNTER_BYTES", 4 if request.param == "with a few counters" else 0),
         mock.patch.object(sorter, "_HELD_HASHES", 4 if spills else 100),
         mock.patch.object(keys, "_MOST_COLLISIONS_FOLLOWED", 2 if spills else 100),
         mock.patch.object(key_counts, "_HELD_BYTES", 20 if spills else 10**6),

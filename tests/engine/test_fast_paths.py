@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dqdl
-from dqdl.engines.polars import engine, keys, scan
+from dqdl.engines.polars import keys, scan
 from dqdl.sources.formats import row_groups
 from tests.engine.test_against_a_model import frame, tables
 from tests.helpers import run
@@ -131,7 +131,7 @@ def test_counters_count_exactly_inside_their_window_outside_it_and_past_their_wi
     with (
         mock.patch.object(scan, "_BATCH_ROWS", 2 if len(values) < 50 else 100),
         mock.patch.object(keys, "_SAMPLE_ROWS", 2),
-        mock.patch.object(engine, "COUNTER_BYTES", room),
+        mock.patch.object(keys, "COUNTER_BYTES", room),
     ):
         result = run(pl.Series("n", values, dtype).to_frame(), 'IsUnique "n"', 'DistinctValuesCount "n" > 0')
         failing = result.rows().collect().filter(DataQualityEvaluationResult="Failed")["n"].drop_nulls()

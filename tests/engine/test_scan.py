@@ -9,6 +9,10 @@ import dqdl
 from dqdl.engines.polars import scan, tallies
 from dqdl.results.samples import failing_rows
 from dqdl.sources.table import Table
+from dqdl.vocabulary import requests as rq
+from dqdl.vocabulary.expressions import Compare, ConstantValue, RowDraw
+from dqdl.vocabulary.types import DOUBLE
+from tests.engine.requests import measure
 from tests.helpers import judge, outcomes, passing, run, write
 
 
@@ -136,3 +140,8 @@ def test_keys_that_cannot_be_joined_spoil_only_their_rule():
     theirs = pl.DataFrame({"k": pl.Series([[datetime(2024, 1, 1)]], dtype=pl.List(pl.Datetime("ms")))})
     rules = ['ReferentialIntegrity "k" "r.k" = 1', 'IsComplete "k"']
     assert outcomes({"k": [[datetime(2024, 1, 1)]]}, *rules, references={"r": theirs}) == ["ERROR", "PASS"]
+
+
+def test_a_draw_picks_about_its_share_of_the_rows():
+    drawn = rq.Count(where=Compare(RowDraw(), "<", ConstantValue(0.25, DOUBLE)))
+    assert measure(pl.DataFrame({"n": range(10_000)}), [drawn])[drawn] == pytest.approx(2500, abs=200)

@@ -8,6 +8,8 @@ import polars as pl
 
 from dqdl.engines.polars.batch import ScanBatch
 from dqdl.vocabulary.expressions import Expr
+from dqdl.vocabulary.measurements import Measurement
+from dqdl.vocabulary.states import State
 
 
 class Accumulator(ABC):
@@ -22,8 +24,21 @@ class Accumulator(ABC):
         """Take the `inputs` of a batch's rows in scope, of which there is at least one."""
 
     def needs_another_pass(self) -> bool:
-        """Asked at the end of each pass that it took part in."""
+        """Return whether the scan must be made again. This is asked at the end of each pass that it took part in."""
         return False
 
     @abstractmethod
     def answer(self) -> object: ...
+
+
+class StateAccumulator(Accumulator):
+    """An accumulator whose answer is that of its state, or the state itself."""
+
+    def __init__(self, measurement: Measurement) -> None:
+        self.measurement, self.inputs = measurement, measurement.request.inputs
+
+    @abstractmethod
+    def state(self) -> State: ...
+
+    def answer(self) -> object:
+        return self.measurement.result(self.state())

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -13,15 +13,11 @@ import polars as pl
 
 from dqdl.engines.base import BaseEngine, planned_for_other_types
 from dqdl.engines.faults import FaultIsolator, Faults
-from dqdl.engines.polars import outcomes, summaries
-from dqdl.engines.polars.accumulator import Accumulator
+from dqdl.engines.polars import outcomes
 from dqdl.engines.polars.expressions import viewed
 from dqdl.engines.polars.inferred_types import type_violations
-from dqdl.engines.polars.keys import COUNTER_BYTES, RepeatFinder
 from dqdl.engines.polars.lookups import Lookups
-from dqdl.engines.polars.plan import PolarsPlan
-from dqdl.engines.polars.scan import FAULTS, feed
-from dqdl.engines.polars.tallies import Tallier
+from dqdl.engines.polars.scan import FAULTS
 from dqdl.errors import DqdlError, RuleError
 from dqdl.sources import row_files
 from dqdl.sources.reader import read
@@ -31,22 +27,10 @@ from dqdl.vocabulary import expressions as ex
 from dqdl.vocabulary import requests as rq
 from dqdl.vocabulary.engine import RESULT_COLUMN, Mark, Progress
 from dqdl.vocabulary.expressions import PRIMARY, TRUE, Expr, View
+from dqdl.vocabulary.measurements import Measurement
 from dqdl.vocabulary.requests import Request
 
 Answers = dict[Request[Any], object]
-
-_ACCUMULATORS: dict[type, Callable[[Any], Accumulator]] = {
-    rq.Count: summaries.Counter,
-    rq.Extremes: summaries.ExtremesFinder,
-    rq.Total: summaries.Adder,
-    rq.Moments: summaries.MomentsFinder,
-    rq.CoMoments: summaries.CoMomentsFinder,
-    rq.Ranked: summaries.Ranker,
-    rq.Histogram: summaries.Binner,
-    rq.Commonest: Tallier,
-    rq.FirstRows: summaries.RowKeeper,
-    rq.Remember: summaries.BitKeeper,
-}
 
 
 def open_engine(sources: Mapping[str, object], now: datetime, progress: Progress | None) -> PolarsEngine:
@@ -99,6 +83,10 @@ class PolarsEngine(BaseEngine[Table]):
                 self._remembered[request.condition] = answer
         return answers
 
+    def is_of_its_row(self, sql: str) -> bool:
+        """Return whether a SQL condition depends on nothing but its own row: on no subquery, and not on the clock."""
+        return self._lookups.sql.is_of_its_row(sql)
+
     def rows(self, where: Expr, marks: Sequence[Mark] | None, view: View = View.VALUE) -> pl.LazyFrame:
         return self._rows(where, marks, view, for_csv=False)
 
@@ -144,23 +132,14 @@ class PolarsEngine(BaseEngine[Table]):
         plan = self._lookups.plan(table)  # kept for the reruns, so that a regex that ran away is not waited for again
         for request in requests:
             try:
+                Measurement.of(request)
                 for expression in request.expressions:
                     plan.translate(expression)
             except FAULTS as error:
                 answers[request] = _as_rule_error(error)
         isolate = FaultIsolator([self._tables[table]], Faults(FAULTS, _as_rule_error))
-        return answers | isolate([request for request in requests if request not in answers], partial(self._scan, plan))
-
-    def _scan(self, plan: PolarsPlan, requests: Sequence[Request[Any]]) -> Answers:
-        room = COUNTER_BYTES // max(1, sum(isinstance(request, rq.Frequencies) for request in requests))
-        makers = _ACCUMULATORS | {rq.Frequencies: lambda request: RepeatFinder(request, room)}
-        accumulators = {request: makers[type(request)](request) for request in requests}
-        feed(plan, accumulators, self._progress)
-        answers: Answers = {request: accumulator.answer() for request, accumulator in accumulators.items()}
-        for request, accumulator in accumulators.items():
-            if isinstance(accumulator, RepeatFinder) and request.table == PRIMARY:
-                self._lookups.remember_repeats(ex.Repeated(accumulator.inputs, request.where), accumulator)
-        return answers
+        sound = [request for request in requests if request not in answers]
+        return answers | isolate(sound, partial(self._lookups.measure, plan))
 
 
 def _as_rule_error(error: BaseException) -> RuleError:

@@ -33,7 +33,7 @@ def convert(value: pl.Expr, source: DataType, target: DataType) -> pl.Expr:
 
 
 def _to_microseconds(times: pl.Series) -> pl.Series:
-    """Convert to UTC. A time too far off to count in microseconds would wrap round, so it stops at the farthest that can."""
+    """Convert to UTC. A time too far off to count in microseconds would wrap round, so it stops short of that."""
     milliseconds = times.dt.epoch("ms")
     if (near := milliseconds.abs() < _FARTHEST_MILLISECONDS).all():
         return times.cast(pl.Datetime("us"))

@@ -11,6 +11,8 @@ from typing import IO
 import polars as pl
 
 from dqdl.frames.columns import detached
+from dqdl.frames.dtypes import to_python
+from dqdl.vocabulary.requests import ValueCounts
 
 COUNT = "count"
 _HELD_BYTES = 2**26
@@ -33,6 +35,26 @@ def _size(rows: pl.DataFrame) -> int:
 
 def summed(parts: Sequence[pl.DataFrame]) -> pl.DataFrame:
     return parts[0] if len(parts) == 1 else pl.concat(parts).group_by(pl.exclude(COUNT)).sum()
+
+
+def ordered_counts(counts: pl.DataFrame) -> pl.LazyFrame:
+    """Put the commonest first. Ties go to the lower key, so that the same data always shows the same values."""
+    ordered = [name for name, dtype in counts.schema.items() if name != COUNT and not dtype.is_nested()]
+    return counts.lazy().sort(COUNT, *ordered, descending=[True, *(False for _ in ordered)])
+
+
+def top_counts(counts: pl.DataFrame, limit: int) -> pl.DataFrame:
+    return ordered_counts(counts).head(limit).collect()
+
+
+def key_values(counts: pl.DataFrame) -> ValueCounts:
+    keys = [to_python(key) for key in counts.drop(COUNT)]
+    values = keys[0] if len(keys) == 1 else zip(*keys, strict=True)
+    return tuple(zip(values, counts[COUNT], strict=True))
+
+
+def commonest(counts: pl.DataFrame, limit: int) -> ValueCounts:
+    return () if counts.is_empty() else key_values(top_counts(counts, limit))
 
 
 class _Parts:
@@ -93,12 +115,12 @@ class KeyCounts:
             self._spill()
 
     def whole(self) -> pl.DataFrame | None:
-        """All of them, unless they are too many for that."""
+        """Return all the counts, unless they are too many for that."""
         self._group_loose()
         return self._merge() if self._spilled.is_empty else None
 
     def parts(self) -> Iterator[pl.DataFrame]:
-        """All of them, each key in one part only."""
+        """Yield all the counts, each key in one part only."""
         if (whole := self.whole()) is not None:
             yield whole
             return
@@ -106,7 +128,7 @@ class KeyCounts:
         yield from (summed(pieces) for part in range(_PARTS) if (pieces := list(self._spilled.read(part))))
 
     def marks(self, batches: Iterable[pl.DataFrame]) -> pl.Series:
-        """For each row of the batches, whether its key is among those spilled. It costs a byte a row."""
+        """Return for each row of the batches whether its key is among those spilled. It costs a byte a row."""
         import numpy as np
 
         asked, rows = _Parts(), 0
@@ -143,7 +165,7 @@ class KeyCounts:
 
 
 def _gathered(pieces: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    """Joined up, as far as memory allows: one key may be in half of all rows."""
+    """Yield the pieces joined up, as far as memory allows: one key may be in half of all rows."""
     held, size = [], 0
     for piece in pieces:
         held.append(piece)

@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 from itertools import chain
 from typing import TYPE_CHECKING
 
 import polars as pl
 
-from dqdl.engines.polars.accumulator import Accumulator
+from dqdl.engines.polars.accumulator import Accumulator, StateAccumulator
 from dqdl.engines.polars.batch import ScanBatch
 from dqdl.engines.polars.key_counts import COUNT, KeyCounts, key_frame
-from dqdl.engines.polars.tallies import commonest, top_counts
+from dqdl.engines.polars.states import KeysState, repeats_among
 from dqdl.frames.columns import detached
 from dqdl.vocabulary import requests
 from dqdl.vocabulary.expressions import Expr
-from dqdl.vocabulary.requests import REPEATS_SHOWN, Repeats
+from dqdl.vocabulary.measurements import Measurement
+from dqdl.vocabulary.requests import Repeats
 
 if TYPE_CHECKING:
     from dqdl.engines.polars.dense_counts import DenseCounts
@@ -30,6 +30,20 @@ _MOST_COLLISIONS_FOLLOWED = 2_000_000
 
 def fingerprints(keys: pl.DataFrame) -> pl.Series:
     return keys.to_series().hash() if keys.width == 1 else keys.hash_rows()
+
+
+class KeyCounter(StateAccumulator):
+    """Counts every key, for a state that later rows can be merged into."""
+
+    def __init__(self, measurement: Measurement) -> None:
+        super().__init__(measurement)
+        self._counts = KeyCounts()
+
+    def add(self, rows: int, *values: pl.Series) -> None:
+        self._counts.add(key_frame(values))
+
+    def state(self) -> KeysState:
+        return KeysState(pl.concat(self._counts.parts()))
 
 
 class RepeatFinder(Accumulator):
@@ -92,20 +106,12 @@ class RepeatFinder(Accumulator):
         return True
 
     def answer(self) -> Repeats:
-        once, distinct, entropy = self._rows, 0, 0.0
-        leaders = []
-        for repeated in chain(self._grouped_repeats(), self._dense.repeated() if self._dense else ()):
-            once -= int(repeated[COUNT].sum())
-            distinct += repeated.height
-            shares = repeated[COUNT] / self._rows
-            entropy -= float((shares * shares.log()).sum())
-            leaders.append(detached(top_counts(repeated, REPEATS_SHOWN)))
-        entropy += once / self._rows * math.log(self._rows) if once else 0.0
-        shown = commonest(pl.concat(leaders), REPEATS_SHOWN) if leaders else ()
-        return Repeats(self._rows, once + distinct, once, entropy, shown)
+        return repeats_among(self._rows, chain(self._grouped_repeats(), self._dense.repeated() if self._dense else ()))
 
     def repeated(self) -> KeyCounts:
-        """The keys that occur more than once. Only after `answer`."""
+        """Return the keys that occur more than once, after the scan."""
+        for _ in self._grouped_repeats():
+            pass
         for part in self._dense.repeated() if self._dense else ():
             self._repeated.add_counted(part)
         self._dense = None

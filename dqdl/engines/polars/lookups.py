@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
 from dqdl.common.names import find_column, unknown
+from dqdl.engines.polars.accumulators import KnowsRepeats, accumulators_for, repeats_found
 from dqdl.engines.polars.inferred_types import Doubt
 from dqdl.engines.polars.key_counts import KeyCounts, key_frame
-from dqdl.engines.polars.keys import RepeatFinder
 from dqdl.engines.polars.plan import KeySet, Lookup, PolarsPlan
 from dqdl.engines.polars.scan import FAULTS, batches, feed, require_readable
 from dqdl.errors import RuleError
@@ -21,7 +21,7 @@ from dqdl.sources.table import Table
 from dqdl.vocabulary import expressions as ex
 from dqdl.vocabulary.engine import Progress
 from dqdl.vocabulary.expressions import PRIMARY, Expr
-from dqdl.vocabulary.requests import Frequencies
+from dqdl.vocabulary.requests import Frequencies, Request
 
 if TYPE_CHECKING:
     from dqdl.sql.session import SqlSession
@@ -31,7 +31,7 @@ class Lookups:
     def __init__(self, tables: Mapping[str, Table], now: datetime, progress: Progress) -> None:
         self._tables, self._now, self._progress = tables, now, progress
         self._found: dict[Expr, Lookup | RuleError] = {}
-        self._repeats: dict[Expr, RepeatFinder] = {}
+        self._repeats: dict[Expr, KnowsRepeats] = {}
         self._selected: dict[str, list[ex.Field]] = {}
 
     @cached_property
@@ -43,8 +43,13 @@ class Lookups:
     def plan(self, table: str) -> PolarsPlan:
         return PolarsPlan(self._tables[table], self._look_up)
 
-    def remember_repeats(self, expression: ex.Repeated, finder: RepeatFinder) -> None:
-        self._repeats[expression] = finder
+    def measure(self, plan: PolarsPlan, requests: Sequence[Request[Any]]) -> dict[Request[Any], object]:
+        """Answer the requests in one scan, and remember the keys that it finds to repeat."""
+        accumulators = accumulators_for(requests)
+        feed(plan, accumulators, self._progress)
+        answers = {request: accumulator.answer() for request, accumulator in accumulators.items()}
+        self._repeats |= repeats_found(accumulators, answers)
+        return answers
 
     def forget(self) -> None:
         self._found.clear()
@@ -83,10 +88,7 @@ class Lookups:
                 return self._membership(KeySet(ours, members))
             case ex.Repeated(keys, among):
                 if expression not in self._repeats:
-                    finder = RepeatFinder(request := Frequencies(keys, where=among))
-                    feed(self.plan(PRIMARY), {request: finder}, self._progress)
-                    finder.answer()
-                    self._repeats[expression] = finder
+                    self.measure(self.plan(PRIMARY), [Frequencies(keys, where=among)])
                 return self._membership(KeySet(keys, self._repeats[expression].repeated(), among))
         raise TypeError(f"no translation for {expression!r}")
 
@@ -108,7 +110,7 @@ class Lookups:
         return marks & pl.concat(batch.to_series() for batch in self._keys(PRIMARY, [keys.among]))
 
     def _returned_rows(self, query: str) -> KeySet:
-        """What a query returns, as keys of the table. A value that its column cannot hold matches no row."""
+        """Return what a query returns, as keys of the table. A value that its column cannot hold matches no row."""
         self._progress("running SQL", 0)
         table = self._tables[PRIMARY]
         keys, values, fitting = [], [], []

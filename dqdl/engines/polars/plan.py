@@ -12,7 +12,7 @@ import polars as pl
 from dqdl.engines.polars.expressions import Translator
 from dqdl.engines.polars.key_counts import KeyCounts
 from dqdl.sources.table import Table
-from dqdl.vocabulary.expressions import TRUE, Expr, RowNumber
+from dqdl.vocabulary.expressions import TRUE, Expr, RowDraw, RowNumber
 
 
 class KeySet(NamedTuple):
@@ -44,7 +44,7 @@ class PolarsPlan:
         return Given(next(self._names))
 
     def named(self, expressions: Sequence[Expr]) -> dict[str, pl.Expr]:
-        """Under names that no column has."""
+        """Return their translations under names that no column has."""
         return {next(self._names): self.translate(expression) for expression in expressions}
 
     def select(self, expressions: Sequence[Expr]) -> pl.LazyFrame:
@@ -68,6 +68,8 @@ class PolarsPlan:
             name = next(self._names)
             self.frame = self.frame.with_row_index(name, offset=1)
             return pl.col(name)
+        if isinstance(expression, RowDraw):
+            return (self.translate(RowNumber()).cast(pl.UInt64).hash(0) // 2**11) / 2.0**53
         found = self._look_up(expression)
         if isinstance(found, pl.Series):
             return (self.translate(RowNumber()) - 1).map_batches(found.gather, found.dtype, is_elementwise=True)

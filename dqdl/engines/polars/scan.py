@@ -26,7 +26,7 @@ FAULTS = (Exception, pl.exceptions.PanicException)  # whatever goes wrong for on
 _BATCH_ROWS = 500_000
 _ROWS_WORTH_THREADS = 20_000
 _BATCH_CELLS = 25_000_000
-_CELLS_A_BIT = 1 / 64
+_CELLS_A_VALUE = {pl.Boolean(): 1 / 64, pl.String(): 4}
 _FORMATS_THAT_COUNT = ("parquet", "arrow", "delta", "iceberg")
 _ROW_COUNTS: WeakKeyDictionary[Table, int] = WeakKeyDictionary()
 
@@ -58,7 +58,7 @@ def _require_all_rows(table: Table, scanned: int) -> None:
 
 def _read(plan: PolarsPlan, wanted: Sequence[Expr]) -> Iterator[ScanBatch]:
     frame = plan.select(wanted)
-    cells = sum(_CELLS_A_BIT if dtype == pl.Boolean else 1 for dtype in frame.collect_schema().values())
+    cells = sum(_CELLS_A_VALUE.get(dtype, 1) for dtype in frame.collect_schema().values())
     size = min(_BATCH_ROWS, max(1_000, int(_BATCH_CELLS / cells)))
     if plan.frame is plan.table.frame and (groups := row_groups(plan.table, size)):
         return SpanReader(plan, wanted, groups).batches()
@@ -70,7 +70,7 @@ def _read(plan: PolarsPlan, wanted: Sequence[Expr]) -> Iterator[ScanBatch]:
 
 
 def feed(plan: PolarsPlan, accumulators: Mapping[Request[Any], Accumulator], progress: Progress) -> None:
-    """One pass for all, and another for those that then ask for it."""
+    """Make one pass for all, and another for those that then ask for it."""
     stage = "checking"
     while accumulators:
         hungry = [(request.where, accumulator) for request, accumulator in accumulators.items()]

@@ -5,28 +5,12 @@ from __future__ import annotations
 import polars as pl
 
 from dqdl.engines.polars.accumulator import Accumulator
-from dqdl.engines.polars.key_counts import COUNT, counted, key_frame, summed
+from dqdl.engines.polars.key_counts import COUNT, commonest, counted, key_frame, summed
 from dqdl.frames.columns import detached
-from dqdl.frames.dtypes import to_python
 from dqdl.vocabulary import requests
-from dqdl.vocabulary.requests import Tally, ValueCounts
+from dqdl.vocabulary.requests import Tally
 
 _MOST_VALUES_TALLIED = 100_000
-
-
-def top_counts(counts: pl.DataFrame, limit: int) -> pl.DataFrame:
-    """Ties go to the lower key, so that the same data always shows the same values."""
-    ordered = [name for name, dtype in counts.schema.items() if name != COUNT and not dtype.is_nested()]
-    return counts.lazy().sort(COUNT, *ordered, descending=[True, *(False for _ in ordered)]).head(limit).collect()
-
-
-def commonest(counts: pl.DataFrame, limit: int) -> ValueCounts:
-    if counts.is_empty():
-        return ()
-    top = top_counts(counts, limit)
-    keys = [to_python(key) for key in top.drop(COUNT)]
-    values = keys[0] if len(keys) == 1 else zip(*keys, strict=True)
-    return tuple(zip(values, top[COUNT], strict=True))
 
 
 class Tallier(Accumulator):

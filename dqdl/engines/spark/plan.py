@@ -39,6 +39,8 @@ class SparkPlan:
             if field == Field(field.column) and (finer := table.nanoseconds(field.column)) is not None:
                 self._nanoseconds[field] = f"{self.name(field)}_ns"
                 columns.append(finer.alias(self._nanoseconds[field]))
+        if ex.RowDraw() in parts:
+            columns.append(F.rand(0).alias(self.name(ex.RowDraw())))
         self._scan = scan.select(*columns, *([ROW] if self._is_numbered else []))
         self._types = {field.name: field.dataType for field in self._scan.schema.fields}
 
@@ -88,6 +90,8 @@ class SparkPlan:
                 return clock_in_utc(name) if isinstance(self._types[name], st.TimestampType) else name
             case ex.RowNumber():
                 return ROW
+            case ex.RowDraw():
+                return self.name(part)
             case ex.SqlCondition():
                 return self.name(part) if part == expression else f"coalesce({self.name(part)}, false)"
             case ex.QueryKey():

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from datetime import tzinfo
+from datetime import datetime, tzinfo
 
 import polars as pl
 
 from dqdl.errors import RuleError
 from dqdl.sql.functions.registry import call, function, kernel
 from dqdl.sql.values import calendar, date_patterns, numbers
+from dqdl.sql.values.amendments import amendments
 from dqdl.sql.values.calendar import from_micros, micros
 from dqdl.sql.values.casts import cast
 from dqdl.sql.values.coercion import ANY, NUMBER, coerced
@@ -18,8 +19,14 @@ from dqdl.sql.values.types import BIGINT, DATE, INT, MICROS, STRING, TIMESTAMP, 
 
 _DEFAULT_PATTERN = constant("yyyy-MM-dd HH:mm:ss", STRING)
 
-function("current_timestamp now localtimestamp")(lambda: constant(NOW.get().replace(tzinfo=None), TIMESTAMP))
-function("current_date curdate")(lambda: constant(NOW.get().date(), DATE))
+
+def _now() -> datetime:
+    amendments().reads_clock = True
+    return NOW.get()
+
+
+function("current_timestamp now localtimestamp")(lambda: constant(_now().replace(tzinfo=None), TIMESTAMP))
+function("current_date curdate")(lambda: constant(_now().date(), DATE))
 function("current_timezone")(lambda: constant("UTC", STRING))
 function("timestamp_seconds", NUMBER)(lambda count: cast(count, TIMESTAMP))
 kernel("timestamp_millis", BIGINT, returns=TIMESTAMP)(lambda count: from_micros(count * 1000))

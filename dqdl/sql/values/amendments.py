@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, NamedTuple
@@ -58,6 +60,7 @@ class Coercion(NamedTuple):
 class Amendments:
     is_strict: bool = False  # a value that would be lost is an error
     traces: bool = False  # each term's node is wanted
+    reads_clock: bool = False  # it may mean something else at another time
     nodes: dict[Term, exp.Expr] = field(default_factory=dict)
     uses: dict[Term, Use] = field(default_factory=dict)
     literals: list[tuple[exp.Expr, str]] = field(default_factory=list)  # dates, each with its standard spelling
@@ -73,6 +76,17 @@ AMENDMENTS: ContextVar[Amendments] = ContextVar("amendments")  # of the statemen
 
 def amendments() -> Amendments:
     return AMENDMENTS.get(None) or Amendments()
+
+
+@contextmanager
+def clock_unnoted() -> Iterator[None]:
+    """Keep `reads_clock` as it is, round work whose outcome the clock cannot change."""
+    found = amendments()
+    before = found.reads_clock
+    try:
+        yield
+    finally:
+        found.reads_clock = before
 
 
 def note(term: Term, way: Way) -> None:

@@ -6,6 +6,7 @@ import polars as pl
 
 from dqdl.errors import RuleError
 from dqdl.sql.values import calendar, numbers
+from dqdl.sql.values.amendments import amendments, clock_unnoted
 from dqdl.sql.values.terms import NOW, ConstantTerm, Kernel, Term, apply, batchwise, constant, on_batches
 from dqdl.sql.values.types import (
     BIGINT,
@@ -35,15 +36,23 @@ def cast(term: Term, target: Type, *, checked: bool = False) -> Term:
         return term
     if source == NULL:
         return constant(None, target)
-    if source == STRING and target.is_datetime and isinstance(term, ConstantTerm):
-        term = constant(calendar.spelled_out(term.value, NOW.get()), STRING)
     if source.misreading and (target.is_numeric or target.is_datetime):
         raise RuleError(source.misreading)
+    if source == STRING and target.is_datetime and isinstance(term, ConstantTerm):
+        return _constant_time(term.value, target, checked)
     if is_plain(source, target):
         if isinstance(term, ConstantTerm):  # far quicker than a kernel, and IN lists can be long
             return ConstantTerm(target, term.series.cast(target.polars))
         return apply(target, [term], lambda value: value.cast(target.polars), f"CAST({{}} AS {target.duckdb})")
     return apply(target, [term], _required_kernel(source, target, checked))
+
+
+def _constant_time(text: str | None, target: Type, checked: bool) -> Term:
+    """Text that starts with its year means the same at any time. "today" and "12:30" do not."""
+    amendments().reads_clock |= not (text is None or text.strip()[:4].isdigit())
+    with clock_unnoted():
+        kernel = _required_kernel(STRING, target, checked)
+    return apply(target, [constant(calendar.spelled_out(text, NOW.get()), STRING)], kernel)
 
 
 def is_plain(source: Type, target: Type) -> bool:
@@ -100,6 +109,7 @@ def _from_string(target: Type, checked: bool) -> Kernel | None:
     if target.is_decimal:
         return lambda text: numbers.parse_decimal(text, target)
     today = NOW.get().date()
+    amendments().reads_clock |= target == TIMESTAMP  # a time with no date is taken to be today's
     kernels: dict[Type, Kernel] = {
         BOOLEAN: lambda text: (
             text.str.strip_chars(numbers.BLANKS_AND_DELETE)

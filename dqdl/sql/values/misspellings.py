@@ -9,6 +9,7 @@ import polars as pl
 
 from dqdl.errors import RuleError
 from dqdl.sources.inference.date_formats import is_date, shape_of
+from dqdl.sql.values.amendments import clock_unnoted
 from dqdl.sql.values.casts import converted
 from dqdl.sql.values.terms import ConstantTerm, Term
 from dqdl.sql.values.types import DOUBLE, STRING
@@ -31,7 +32,8 @@ def refuse_misspelled(value: Term, others: Sequence[Term], *, may_be_odd: bool =
     look = _LIKE_A_NUMBER if kind.is_numeric else _LIKE_A_DATE
     if not (suspects := list(filter(look.search, texts))):
         return
-    unread = pl.DataFrame({"text": suspects}).filter(converted(pl.col("text"), STRING, kind).is_null())
+    with clock_unnoted():
+        unread = pl.DataFrame({"text": suspects}).filter(converted(pl.col("text"), STRING, kind).is_null())
     for text in unread["text"]:
         if not (value.key and may_be_odd) or re.search(
             _UNFILLED, text
