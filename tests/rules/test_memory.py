@@ -142,8 +142,8 @@ def test_distributions_hold_categories_only_when_asked():
         return [each["EvaluatedDistributions"].popitem()[1] for each in result.to_dict(**options)["AnalyzerResults"]]
 
     assert shown(values=True) == [
-        {"BinEdges": [0, 2, 4], "Count": [2, 1], "DataType": "bigint"},
-        {"BinEdges": ["b", "a"], "Count": [2, 1], "DataType": "string"},
+        {"BinEdges": [0, 2, 4], "Count": [2, 1], "DataType": "bigint", "NullCount": 1},
+        {"BinEdges": ["b", "a"], "Count": [2, 1], "DataType": "string", "NullCount": 1, "TailCount": 0},
     ]
     assert shown()[1]["BinEdges"] == []
 

@@ -320,7 +320,6 @@ def test_a_missing_extra_says_how_to_install_it(tmp_path, monkeypatch, closed_po
     for name, content in files.items():
         write(tmp_path / name, content)
     readers = (
-        "s3",
         "formats.avro",
         "formats.xml",
         "databases.postgres",
@@ -330,6 +329,7 @@ def test_a_missing_extra_says_how_to_install_it(tmp_path, monkeypatch, closed_po
     )
     for reader in readers:
         monkeypatch.delitem(sys.modules, f"dqdl.sources.{reader}", raising=False)
+    monkeypatch.delitem(sys.modules, "dqdl.storage.s3", raising=False)
     monkeypatch.delattr("dqdl.storage.s3", raising=False)
     for name in [module, *(name for name in sys.modules if name.startswith(module + "."))]:
         monkeypatch.setitem(sys.modules, name, None)
