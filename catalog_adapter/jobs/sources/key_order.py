@@ -7,7 +7,7 @@ import polars as pl
 from catalog_adapter.jobs.backends.rowwise import summarised
 from catalog_adapter.jobs.sources.cuts import by_name
 from catalog_adapter.jobs.steps.casts import misfits
-from catalog_adapter.jobs.targets.versions import ordered_text
+from catalog_adapter.jobs.text_order import ordered_text
 from catalog_adapter.runtime.errors import RefusalError
 from dqdl.common.numbers import counted
 from dqdl.frames.columns import column
