@@ -53,7 +53,7 @@ def time(text: str) -> datetime:
 
 
 def duration(text: str) -> float:
-    """In seconds."""
+    """Return a duration in seconds."""
     from catalog_adapter.runtime.parameters import seconds
 
     try:

@@ -43,7 +43,7 @@ class _Version(argparse.Action):
 
 
 def build_parser(wanted: Sequence[str]) -> argparse.ArgumentParser:
-    """Only the `wanted` commands are imported and get their arguments."""
+    """Return the parser. Only the `wanted` commands are imported and get their arguments."""
     description = "Run AWS Glue Data Quality rules (DQDL) on your own machine. To try it: dqdl init FOLDER"
     parser = Parser(prog="dqdl", description=description, epilog=_EXIT_STATUS)
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version")

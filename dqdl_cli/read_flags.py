@@ -48,7 +48,7 @@ _FLAGS: dict[str, tuple[str, dict[str, Any]]] = {
 
 
 def add_arguments(parser: argparse.ArgumentParser, *, types: bool = False) -> None:
-    """With `types`, for a command that reads rows, as against one that keeps the options."""
+    """Add the reading flags: with `types` for a command that reads rows, as against one that keeps the options."""
     group = parser.add_argument_group("reading the data", "Each is found from the data unless you give it.")
     for name, (description, settings) in _FLAGS.items():
         group.add_argument(f"--{flag_name(name)}", dest=_DESTINATION.format(name), help=description, **settings)

@@ -52,7 +52,7 @@ class Interruptions:
         return status
 
     def _withdraw(self) -> None:
-        """Also in a forked child, as a user's function may start a pool of processes and end them with SIGTERM."""
+        """Restore the handlers, also in a forked child: a user's function may start a pool and end it with SIGTERM."""
         signal.set_wakeup_fd(-1)
         for each in self._heeded:
             signal.signal(each, signal.SIG_DFL)

@@ -50,7 +50,7 @@ def stage_checks(home: Home, runs: Sequence[Run]) -> list[int]:
 
 
 def require_no_other_intent(home: Home, places: set[str]) -> None:
-    """Until another job's commit is finished, the target lacks rows that keys and overwrites must take into account."""
+    """Refuse a target in which another job has an unfinished commit: keys and overwrites would miss its rows."""
     for intent in filter(None, (read_intent(other.intent) for other in home.others())):
         for write in intent.writes:
             if {identity(write.address.location), write.place} & places:

@@ -27,5 +27,5 @@ def identifier(name: str) -> str:
 
 
 def enclosed(expression: str) -> str:
-    """It has been parsed by itself, so only a comment or semicolon at its end could reach past the parentheses."""
+    """Return a parsed expression in parentheses, which a comment or semicolon at its end cannot reach past."""
     return f"({expression.rstrip().rstrip(';')}\n)"

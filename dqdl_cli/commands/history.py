@@ -65,7 +65,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_shared_arguments(parser: argparse.ArgumentParser, *, formats: bool) -> None:
-    """These may stand before or after the action, so neither place may overwrite the other with a default."""
+    """Add the flags that may stand before or after the action, where no default may overwrite the other place."""
     parser.add_argument(
         "--file", metavar="FILE", type=Path, default=argparse.SUPPRESS, help="the history (default: the workspace's)"
     )

@@ -55,7 +55,7 @@ def runs(summaries: Sequence[RunSummary], form: str) -> str:
 
 
 def run(summary: RunSummary, whole: Run, form: str) -> str:
-    """As CSV, a run is its verdicts."""
+    """Return one run as text, JSON or CSV. As CSV, it is its verdicts."""
     verdicts = [each._asdict() | {"series": [series._asdict() for series in each.series]} for each in whole.verdicts]
     if form == "csv":
         return as_csv(_VERDICT_FIELDS, verdicts)
@@ -157,7 +157,7 @@ def _figures(measured: Measurement | SeriesPoint) -> tuple[str, str, str]:
 
 
 def _outcome(verdict: Verdict) -> str:
-    """As `dqdl check` printed it."""
+    """Return a verdict as `dqdl check` printed it."""
     return "WARN" if (verdict.outcome, verdict.on_fail) == ("FAIL", "warn") else verdict.outcome
 
 

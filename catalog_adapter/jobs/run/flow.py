@@ -53,7 +53,7 @@ class Flow:
         return self.context.engine
 
     def rows(self, node: str) -> Rows:
-        """Those that a source or step gives, or that a target would take. Raises HaltError if a gate refuses them."""
+        """Return the rows that a source or step gives, or a target takes. Raises HaltError if a gate refuses them."""
         if node in self.done:
             return self.done[node]
         if node in self.job.sources:

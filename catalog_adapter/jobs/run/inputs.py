@@ -29,7 +29,7 @@ def find_sources(job: Job, catalog: Catalog, engine: RowEngine, options: RunOpti
 
 
 def fingerprint(flow: Flow) -> str:
-    """Equal for two full loads of the same data, with the same parameters, into the same places."""
+    """Return a digest that is equal for two full loads of the same data and parameters into the same places."""
     parts: list[object] = [flow.job.parameters, sorted(sink.place for sink in flow.sinks.values())]
     for name, batch in flow.batches.items():
         parts.append(batch.stamps or _content(flow, name))
@@ -37,13 +37,13 @@ def fingerprint(flow: Flow) -> str:
 
 
 def content_of(flow: Flow, delivery: Delivery) -> str:
-    """Equal for two loads of a delivery between which none of its rows changed."""
+    """Return a digest that is equal for two loads of a delivery between which none of its rows changed."""
     parts = [delivery.digests, *(_hash_of_rows(flow, name) for name in delivery.until)]
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
 
 
 def _content(flow: Flow, source: str) -> object:
-    """Of a source that is a snapshot: a lake table's files never change, and a database's rows are at hand."""
+    """Return what identifies a snapshot: a lake table's files, which never change, or a database's rows."""
     table, size, *_ = flow.rows(source)
     if table.files or not size:
         return [file.uri for file in table.files]

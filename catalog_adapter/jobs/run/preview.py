@@ -47,7 +47,10 @@ def preview_job(
     bookmark: BookmarkMode = "enable",
     now: datetime | None = None,
 ) -> Preview:
-    """By default, of the last target or step. Raises DataQualityError if a gate on the way would halt."""
+    """Return the first `limit` rows of a `node`, by default the last target or step, in the next delivery.
+
+    `bookmark` and `now` are as for `run_job`. Raises DataQualityError if a gate on the way would halt.
+    """
     nodes = [*job.sources, *(output for step in job.steps.values() for output in step.outputs), *job.targets]
     node = node or nodes[-1]
     if node not in nodes:

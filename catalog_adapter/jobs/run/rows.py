@@ -54,7 +54,7 @@ class Rows(NamedTuple):
         return rows
 
     def for_step(self, step: Step, place: int) -> Rows:
-        """As its input at that place. Refuses a step that would compute with values that do not fit their type."""
+        """Return the rows as a step's input. Refuses a step that would compute with values unfit for their type."""
         table = self.table
         if used := [each for each in self.unmet if names_after(step, place, each.name) is None]:
             for misfit in stated_misfits(table, used):
@@ -78,7 +78,7 @@ class Rows(NamedTuple):
                 raise _refusal(misfit, "the function does not return them all", way_out)
 
     def keeping(self, kept: Table, size: int) -> Rows:
-        """Those that a gate lets through. A column that only rejected values made text gets its type."""
+        """Return the rows that a gate lets through. A column that only rejected values made text gets its type."""
         checked = self.table
         doubtful = {name: (checked, name) for name in (*_mixed(checked), *_still_text(checked))}
         table = _read_again(replace(kept, options=checked.options), doubtful)

@@ -70,7 +70,7 @@ def record_refusal(home: Home, reason: str, run_id: str | None) -> None:
 
 
 def _close_killed_run(home: Home) -> None:
-    """If it got as far as its intent, recovery will call it succeeded."""
+    """Mark a run that was left running as killed. If it wrote its intent, recovery will call it succeeded."""
     for folder in run_folders(home)[:1]:
         if (record := folder.read()) and record.state == "running":
             folder.close(replace(killed(record), ended=folder.last_sign_of_life()))
@@ -105,7 +105,7 @@ def _with_retries(job: Job, home: Home, recorder: RunRecorder, work: Work, progr
 
 
 def close_timed_out(job: Job, run_id: str | None, seconds: float) -> JobRun:
-    """For a run whose process has been killed."""
+    """Close the record of a run whose process was killed at its timeout."""
     home = Home(job.name, job.folder)
     with home.locked():
         folder = RunFolder(home, run_id) if run_id else RunFolder.create(home)

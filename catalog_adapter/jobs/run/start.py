@@ -35,7 +35,16 @@ def run_job(
     now: datetime | None = None,
     progress: Progress | None = None,
 ) -> JobRun:
-    """Run a job, or the file of one. `timeout` is in seconds, and overrides the job's own.
+    """Run a job, or the file of one, and return how the run ended.
+
+    Args:
+        parameters: Values for the parameters of a file.
+        bookmark: `pause` loads what is new and leaves the bookmarks, and `disable` loads everything.
+        on_change: What to do with a loaded file that has changed, in place of each source's own choice.
+        confirm_overwrite: Let an overwrite remove far more rows than it writes.
+        timeout: Seconds, in place of the job's own limit.
+        now: The run's time. By default, the present.
+        progress: Called with each stage and the rows done in it.
 
     A halt or a fault is told by the run that is returned. It raises only if no run can start: the job is not valid,
     it is running already, or its workspace cannot be written.

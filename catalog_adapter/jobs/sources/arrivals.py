@@ -98,7 +98,7 @@ class Arrivals:
         return list(filter(None, [self._version_in(self._loaded, path), self.passed_over.get(path)]))
 
     def _versions(self, settle: float) -> dict[str, Version]:
-        """Only the files whose stamps are new are read."""
+        """Return the version of each file that is ready. Only those whose stamps are new are read."""
         seen, versions, unread = stamps(file.uri for file in self.files.values()), {}, {}
         for path, file in self.files.items():
             known = list(filter(None, [self._version_in(self._open, path), *self._known(path)]))

@@ -190,7 +190,7 @@ class KeyedRows:
         return summarised(self._typed, keys, pl.LazyFrame.unique).height == self._typed.count()
 
     def _absent_from_target(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """Where a longer lookback reaches below the window, only the target can tell what has been loaded."""
+        """Return the rows whose keys the target lacks. Below the window, only it can tell what has been loaded."""
         loaded = self._loaded() if rows.height and self._row_key and self._lookback else None
         if loaded is None or not all(find_column(name, loaded.columns) for name in self._row_key):
             return rows.clear()
@@ -252,7 +252,7 @@ def _digests(rows: pl.DataFrame) -> list[bytes]:
 
 
 def _chosen(digests: Sequence[bytes], members: str | None) -> pl.Series:
-    """Which rows are the members. Each member that is gone is taken to have been mended to the first other row."""
+    """Return a mask of the members. Each one that is gone is taken to have been mended to the first other row."""
     if members is None:
         return pl.Series([True] * len(digests), dtype=pl.Boolean)
     left, chosen = Counter(_unpacked(members)), []

@@ -115,14 +115,14 @@ class Store(ABC):
 
     @abstractmethod
     def columns(self) -> Held | None:
-        """None if there is no table yet. Refuses a target that is not what the address says."""
+        """Return the columns, or None before there is a table. Refuses a target that is not what the address says."""
 
     @abstractmethod
     def has_rows(self) -> bool:
         """Return whether the table exists, and holds any row."""
 
     def optional_columns(self) -> set[str]:
-        """Those that the target fills in by itself."""
+        """Return the columns that the target fills in by itself."""
         return set()
 
     def storable(self, dtype: pl.DataType) -> pl.DataType:
@@ -143,7 +143,7 @@ class Store(ABC):
 
     @abstractmethod
     def _without(self, engine: RowEngine, receipts: Sequence[Receipt]) -> Table | None:
-        """All rows but the `given` ones."""
+        """Return all rows but the `given` ones."""
 
     def as_stored(self, table: Table, key: Sequence[str]) -> Table:
         """The rows with their key spelled as the target will spell it, so that equal keys are seen to be equal."""
@@ -153,7 +153,7 @@ class Store(ABC):
         return table.with_columns({name: partition_label(name, pl.String()) for name in texts}) if texts else table
 
     def _partition_columns(self) -> Sequence[str]:
-        """Those of the table as it is, which a job need not name."""
+        """Return the table's own partition columns, which a job need not name."""
         return self.address.partition_by
 
     def kept(self, engine: RowEngine, new: Table, load: Load, key: Sequence[str]) -> Table | None:

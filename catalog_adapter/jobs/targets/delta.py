@@ -206,7 +206,7 @@ class DeltaStore(FileSetStore):
             self.publish(write, again, number)
 
     def _commit(self, write: Write, folder: Path, number: int) -> None:
-        """It goes through the very snapshot that was asked for the marker, so a racing twin's fails."""
+        """Commit through the very snapshot that was asked for the marker, so that a racing run's commit fails."""
         location, noted = self.address.location, read_json(folder / _ACTIONS)
         is_overwrite = write.address.mode == "overwrite"
         self._require_staged(write, folder)
@@ -291,7 +291,7 @@ def _make_room(table: DeltaTable, schema: Schema, *, is_overwrite: bool) -> None
 
 
 def _files_in(table: DeltaTable) -> list[tuple[TargetFile, dict[str, object]]]:
-    """Each with its partition's values."""
+    """Return the table's files, each with its partition's values."""
     keys, adds = table.metadata().partition_columns, pl.DataFrame(table.get_add_actions(flatten=True))
     files = []
     for add in adds.sort("path").iter_rows(named=True) if adds.height else ():

@@ -94,7 +94,7 @@ class FileSetStore(Store):
 
     @abstractmethod
     def _files(self, schema: Mapping[str, pl.DataType]) -> list[TargetFile]:
-        """Those of the table as it stands. `schema` is that of the rows that they will be compared with."""
+        """Return the table's present files. `schema` is that of the rows that they will be compared with."""
 
     @abstractmethod
     def _stored_rows(self, file: TargetFile) -> pl.LazyFrame:
@@ -102,11 +102,11 @@ class FileSetStore(Store):
 
     @abstractmethod
     def _partition_values(self, file: TargetFile) -> dict[str, object]:
-        """As `_comparable` rows hold them."""
+        """Return a file's partition values, as `_comparable` rows hold them."""
 
     @abstractmethod
     def _comparable(self, rows: pl.LazyFrame) -> pl.LazyFrame:
-        """With the values that the partition columns will be read back with."""
+        """Return the rows with the values that the partition columns will be read back with."""
 
     @abstractmethod
     def _write(
@@ -121,11 +121,11 @@ class FileSetStore(Store):
         return read_file(file, ReadOptions(format="parquet"))
 
     def _removable(self, files: Sequence[TargetFile], columns: Sequence[str]) -> Sequence[TargetFile]:
-        """Those that a commit may remove. Refuses where someone has to decide."""
+        """Return the files that a commit may remove. Refuses where someone has to decide."""
         return files
 
     def _former_rows(self, file: TargetFile) -> pl.LazyFrame | None:
-        """Those of a file that has left the table, if they can still be had."""
+        """Return the rows of a file that has left the table, if they can still be had."""
         return None
 
     def _count(self, file: TargetFile) -> int:
@@ -213,7 +213,7 @@ class FileSetStore(Store):
         return (filled if folders else edit.added[-1:]), vacated
 
     def _append(self, table: Table, folder: Path, load: Load) -> Edit:
-        """In the place of the replaced loads' rows or, for an overwrite, of all."""
+        """Stage the rows in the place of the replaced loads' rows or, for an overwrite, of all."""
         going: Selection = {}
         if self.address.mode == "overwrite":
             going = dict.fromkeys(self._removable(self._files({}), table.columns))
@@ -226,7 +226,7 @@ class FileSetStore(Store):
         return Edit(Counts(self._total(new), removed=removed), [*rewritten, *new], list(going), new)
 
     def _overwrite_partitions(self, table: Table, folder: Path, load: Load, journal: FolderJournal) -> Edit:
-        """It is whole files that are replayed, so no row is read but to be counted."""
+        """Stage an overwrite of partitions. Whole files are replayed, so no row is read but to be counted."""
         new = {file.path: file for file in self._write(table, {}, folder, load)[0]}
         change, live = self._replay_files(new.values(), table.stored_schema, load, journal)
         if not change.is_whole:
@@ -258,7 +258,7 @@ class FileSetStore(Store):
     def _replay_files(
         self, new: Iterable[TargetFile], schema: pl.Schema, load: Load, journal: FolderJournal
     ) -> tuple[Change, dict[str, TargetFile]]:
-        """Also returns the files that the partitions in question now have, by path."""
+        """Replay a load of whole files. Also returns the files that the partitions in question now have, by path."""
         live: dict[str, TargetFile] = {}
 
         def lookup(keys: pl.DataFrame) -> pl.DataFrame:
@@ -289,14 +289,14 @@ class FileSetStore(Store):
         return tables
 
     def _restored(self, file: TargetFile, journal: FolderJournal, folder: Path) -> TargetFile:
-        """At its old path, by which its own delivery finds it."""
+        """Return a file brought back to its old path, by which its own delivery finds it."""
         if (name := journal.archive_of(file.path, file.size)) is None:
             raise too_old()
         journal.fetch(name, folder / (staged_as := uuid.uuid4().hex))
         return replace(file, staged_as=staged_as)
 
     def _archive_staged(self, file: TargetFile, folder: Path, load: Load) -> None:
-        """It comes into its own if the later delivery that has its partition is corrected."""
+        """Keep a superseded file in the journal, for when the later delivery that has its partition is corrected."""
         entry = staged_entry(folder, archive_name(load, file.path, file.size))
         if (staged := folder / str(file.staged_as)).exists():
             staged.rename(entry)
@@ -355,7 +355,7 @@ class FileSetStore(Store):
         return by_key(scans, parts, schema).with_columns(key_of(key))
 
     def _rows(self, file: TargetFile, schema: Mapping[str, pl.DataType]) -> pl.LazyFrame:
-        """With their partition, and all of the schema's columns under its names."""
+        """Return a file's rows with their partition, and all of the schema's columns under its names."""
         return conformed(self._stored_rows(file), self._partition_values(file), schema)
 
     def _survivors(self, going: Selection) -> dict[TargetFile, pl.LazyFrame]:
@@ -366,7 +366,7 @@ class FileSetStore(Store):
         }
 
     def _locate(self, receipts: Sequence[Receipt], files: Sequence[TargetFile]) -> tuple[Selection, bool]:
-        """Where the loads' rows are now, and whether that is all of them."""
+        """Return where the loads' rows are now, and whether that is all of them."""
         found: dict[TargetFile, pl.Series | None] = {}
         live, moved, is_complete = {(file.path, file.size): file for file in files}, [], True
         for receipt in receipts:

@@ -29,7 +29,7 @@ _PROBE = ".writable"
 
 
 class Journal(ABC):
-    """As it stands when it is first looked at."""
+    """A target's journal, as it stands when it is first looked at."""
 
     @cached_property
     def sizes(self) -> Mapping[str, int]:
@@ -113,7 +113,7 @@ def archive_name(load: Load, path: str, size: int) -> str:
 
 
 def staged_entry(folder: Path, name: str) -> Path:
-    """Where a file waits in the workspace until it enters the journal."""
+    """Return where a file waits in the workspace until it enters the journal."""
     (folder / _STAGED).mkdir(exist_ok=True)
     return folder / _STAGED / name
 

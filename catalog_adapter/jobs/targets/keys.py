@@ -32,7 +32,7 @@ def partition_label(key: str, dtype: pl.DataType) -> pl.Expr:
 
 
 def typed_like(loaded: Table, new: Table, names: Sequence[str]) -> Table:
-    """These columns of the new rows, as the loaded rows have them. A value that no new row could have is null.
+    """Return the loaded rows' key columns in the new rows' types. A value that no new row could have is null.
 
     Text files and folders' names have no types, and inferring some would take 1.0 for 1, or a single for a double.
     """

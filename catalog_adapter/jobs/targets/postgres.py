@@ -76,7 +76,7 @@ class PostgresStore(Store):
 
     @cached_property
     def place(self) -> str:
-        """Only the server knows which names are one table. If it cannot be asked, nothing can be written either."""
+        """The table's one name, which only the server knows. If it cannot be asked, nothing can be written either."""
         *schema, name = self._server.table_parts
         try:
             with self._connected() as connection:
@@ -333,7 +333,7 @@ class PostgresStore(Store):
         return found
 
     def _create(self, connection: Any, rows: pl.LazyFrame | None, *, needs_journal: bool) -> None:
-        """Only what is missing, so that a user who may not create tables can still load those that exist."""
+        """Create only the tables that are missing, so that a user who may create none can still load."""
         connection.execute("SELECT pg_advisory_xact_lock(hashtextextended('dqdl_commits', 0))")
         if is_new := not self._schema_and_name(connection):
             if rows is None:
@@ -366,7 +366,7 @@ def _copy(table: ServerTable, rows: pl.LazyFrame, given: Collection[str]) -> Non
 
 
 def _keyed(table: ServerTable, names: Sequence[str], alias: str, key: Sequence[str], rest: str) -> pl.DataFrame:
-    """These columns of the rows `alias`, with the KEY of the rows `new`."""
+    """Return these columns of the rows `alias`, with the KEY of the rows `new`."""
     parts = {f"\0{at}": table.spelled(name, "new") for at, name in enumerate(key)}
     rows = table.select({**{name: f"{alias}.{identifier(name)}" for name in names}, **parts}, rest)
     return rows.with_columns(key_of(list(parts))).drop(*parts).collect()

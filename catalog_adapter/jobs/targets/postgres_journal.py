@@ -36,7 +36,7 @@ class TableJournal(Journal):
             self._connection.execute(f"CREATE TABLE {self._name} ({_COLUMNS})")
 
     def clear(self) -> None:
-        """Of every job's entries for the target."""
+        """Delete every job's entries for the target."""
         if self._is_usable():
             self._connection.execute(f"DELETE FROM {self._table} WHERE target = %s", self._owner[1:])
 
@@ -50,7 +50,7 @@ class TableJournal(Journal):
             file.writelines(piece for (piece,) in self._connection.execute(query, [*self._owner, name], binary=True))
 
     def publish(self, write: Write, folder: Path) -> None:
-        """In the connection's transaction."""
+        """Write the staged entries in the connection's transaction."""
         entries = staged_entries(folder)
         if not entries or not self._is_usable():
             return

@@ -110,7 +110,7 @@ class ServerTable:
         _require_taken(cursor.rowcount, sent)
 
     def select(self, values: Mapping[str, str], rest: str) -> pl.LazyFrame:
-        """As text, under these names. `rest` is the query from its FROM on."""
+        """Return the values as text, under these names. `rest` is the query from its FROM on."""
         copy = scratch_file()
         query = f"COPY (SELECT 0, {', '.join(values.values())} {rest}) TO STDOUT (FORMAT csv, HEADER)"
         with self.connection.cursor().copy(query) as rows, copy.open("wb") as file:
@@ -146,7 +146,7 @@ class ServerTable:
             self.require_none(f"FROM {self.name} AS old JOIN {wanted.name} AS new ON {match}")
 
     def require_none(self, rows: str) -> None:
-        """Of those that were to be deleted. `rows` is a query from its FROM on."""
+        """Refuse if any of the rows that were to be deleted is left. `rows` is a query from its FROM on."""
         if left := self.count(rows):
             raise RefusalError(f"PostgreSQL kept {counted(left, 'row')} that had to go; a trigger or rule may be why")
 
@@ -170,7 +170,7 @@ class ServerTable:
 
 
 def as_text(rows: pl.LazyFrame) -> pl.LazyFrame:
-    """As the server reads it."""
+    """Return the rows as the text that the server reads."""
 
     def text(name: str, dtype: pl.DataType) -> pl.Expr:
         value = exact_text(name, dtype)

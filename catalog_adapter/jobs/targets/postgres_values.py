@@ -35,7 +35,7 @@ def require_unchanged(table: ServerTable, rows: pl.LazyFrame) -> None:
 
 
 def _changed_in_form(held: ServerColumn, texts: pl.LazyFrame, dtype: pl.DataType) -> list[str]:
-    """Those that can be told without asking the server."""
+    """Return the values that would change, as far as can be told without asking the server."""
     text, tests = column(held.name), []
     if held.kind in ("varchar", "bpchar") and held.modifier >= 0:
         tests.append(text.str.len_chars() > held.modifier - _LENGTH_BIAS)
@@ -74,7 +74,7 @@ def has_many_spellings(held: ServerColumn, dtype: pl.DataType) -> bool:
 
 
 def respelled(table: ServerTable, rows: pl.LazyFrame, key: Sequence[str], *, as_loaded: bool) -> pl.LazyFrame:
-    """With each key as the server writes the first one that it takes for equal, or `as_loaded`, the table's."""
+    """Return the rows with each key written as the first that the server takes for equal, or as the loaded one."""
     schema = rows.collect_schema()
     keys = rows.select(map(column, key)).drop_nulls().unique(maintain_order=True).collect()
     require_unchanged(table, keys.lazy())

@@ -55,11 +55,11 @@ def superseded(address: Address, load: Load, folder: str, rows: int) -> Write:
 
 
 def overwriting(write: Write, load: Load, held: int) -> Write:
-    """With the counts of an overwrite of the whole table, which has `held` rows."""
+    """Return the write with the counts of an overwrite of the whole table, which has `held` rows."""
     others = held - sum(each["rows"] for each in load.replaces)
     return replace(write, removed=held, empties=held > 0 and not write.rows, shrunk=shrunk([(others, write.rows)]))
 
 
 def shrunk(counts: Iterable[tuple[int, int]]) -> list[list[int]]:
-    """Those pairs of rows removed and rows written in which over twice as many go."""
+    """Return the pairs of rows removed and rows written in which over twice as many go."""
     return [[removed, written] for removed, written in counts if removed > 2 * written]

@@ -30,7 +30,7 @@ Lookup = Callable[[pl.DataFrame], pl.DataFrame]
 
 
 class Counts(NamedTuple):
-    """Those of a Write."""
+    """The counts of rows that a Write reports."""
 
     rows: int
     updated: int = 0
@@ -73,14 +73,14 @@ class Change:
         return replace(self, leaving=_outside(self.leaving, same), arriving=_outside(self.arriving, same))
 
     def counts(self, load: Load, rows: int, *, is_merge: bool) -> Counts:
-        """For a load that was given so many rows."""
+        """Return the counts of a load that was given so many rows."""
         landed = self.arriving.select(KEY, LOAD).filter(pl.col(LOAD) == load.id)
         updated = _among(landed, self.leaving).height if is_merge else 0
         removed, restored = self.leaving.height - updated, self.arriving.height - landed.height
         return Counts(rows, updated, rows - landed.height, removed, restored)
 
     def shrunk(self, load: Load, rows: pl.Expr) -> list[list[int]]:
-        """For keys that are partitions. `rows` counts the rows of a group of lines."""
+        """Return the partitions that shrink sharply. `rows` counts the rows of a group of lines."""
         withdrawn = pl.col(LOAD).is_in([each["load"] for each in load.replaces])
         is_new = pl.col(LOAD) == load.id
         groups = (self.expected.filter(withdrawn), self.arriving.filter(~is_new))
@@ -128,7 +128,7 @@ def replay(
 
 
 def replay_rows(address: Address, load: Load, rows: pl.DataFrame, journal: Journal, lookup: Lookup) -> Change:
-    """For loads whose rows are in the journal."""
+    """Replay loads whose rows are in the journal."""
     is_merge, shared = address.mode == "merge", set(rows.columns)
 
     def entry(receipt: Receipt) -> JournalEntry:
@@ -151,7 +151,7 @@ def replay_rows(address: Address, load: Load, rows: pl.DataFrame, journal: Journ
 
 
 def given_rows(journal: Journal, receipts: Sequence[Receipt]) -> pl.LazyFrame:
-    """Those that the journal has for these loads."""
+    """Return the rows that the journal has for these loads."""
     given = [journal.rows(f"{receipt['load']}.given") for receipt in receipts]
     if any(each is None for each in given):
         raise too_old()
@@ -176,7 +176,7 @@ def _before(entry: JournalEntry) -> pl.DataFrame:
 
 
 def _played(state: pl.DataFrame, entry: JournalEntry, newer_by: str | None) -> pl.DataFrame:
-    """Of two versions that are as new as each other, the later delivery's stands."""
+    """Return the version that stands for each key. In a tie, the later delivery's stands."""
     given = entry.given.with_columns(pl.lit(entry.load).alias(LOAD))
     if newer_by and newer_by in state.columns and newer_by in given.columns:
         ours, theirs = (each.select(KEY, column(newer_by).alias(side)) for each, side in ((given, "a"), (state, "b")))

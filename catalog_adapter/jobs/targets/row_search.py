@@ -76,7 +76,7 @@ def by_content(files: Iterable[pl.LazyFrame], sought: pl.LazyFrame) -> tuple[dic
 
 
 def picked(rows: pl.LazyFrame, at: pl.Series | None) -> pl.LazyFrame:
-    """Those at these positions, or all."""
+    """Return the rows at these positions, or all."""
     return rows if at is None else rows.with_row_index(ROW).filter(pl.col(ROW).is_in(at.implode())).drop(ROW)
 
 
@@ -85,7 +85,7 @@ def unpicked(rows: pl.LazyFrame, at: pl.Series) -> pl.LazyFrame:
 
 
 def positions(places: pl.DataFrame) -> dict[int, pl.Series]:
-    """By the number of their file."""
+    """Return the rows' positions, by the number of their file."""
     return {number: rows[ROW] for (number,), rows in places.sort(FILE).partition_by(FILE, as_dict=True).items()}
 
 

@@ -70,7 +70,7 @@ def _require_distinct_tables(job: Job, catalog: Catalog, sinks: Sequence[Sink]) 
 
 
 def _uri_of(source: Source, catalog: Catalog) -> str:
-    """With its password, if it is a database's."""
+    """Return the location, with its password if it is a database's."""
     connection, location = source.connection, source.path or source.table or ""
     if source.table and not connection and (record := catalog.find_table(TableName.parse(source.table))):
         connection, location = record.connection, record.location
