@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+from typing import Any
 
 from dqdl.common.numbers import format_number
 from dqdl.results.privacy import with_names
@@ -11,8 +12,17 @@ from dqdl.results.result import Result
 
 
 def render(result: Result, *, values: bool = False) -> str:
-    shown = with_names(result) if values else result
-    return json.dumps(_strict(shown.to_dict(values=values)), indent=2, allow_nan=False) + "\n"
+    return json.dumps(_strict(document(result, values=values)), indent=2, allow_nan=False) + "\n"
+
+
+def document(result: Result, *, values: bool = False) -> dict[str, Any]:
+    """Return `Result.to_dict`, with the explanations that the result has."""
+    shown = (with_names(result) if values else result).to_dict(values=values)
+    for each in result.explanations or ():
+        from reports.explanations import as_json
+
+        shown["RuleResults"][each.number - 1]["Explanation"] = as_json(each, values=values)
+    return shown
 
 
 def _strict(value: object) -> object:

@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, NamedTuple, cast
 
 from dqdl.common.display import portable
 from dqdl.common.numbers import counted
+from dqdl.explanations.defaults import explained
 from dqdl.history.records import Run, Series
 from dqdl.results.stored_run import RunDetail, to_run
 from reports import pages
 from reports.charts import LineChart, line_chart
 from reports.evidence import DataValues, gather
+from reports.explanations import ExplanationPanel, panel
 from reports.outcomes import Analysis, Figure, RuleOutcome, StatusCounts, analyzer_outcomes, rule_outcomes, title_of
 from reports.past import Moment, Timeline
 from reports.phrases import moment, size
@@ -33,13 +35,17 @@ class Link(NamedTuple):
 def check_page(result: Result, *, history: History | None = None, values: bool = True, command: str = "") -> str:
     """The result as one HTML file.
 
-    With `values` it shows offending values and sample rows, for which it reads the data again. With the `history`
-    that the run was given, it shows each metric over time and what changed. `command` is how to run the check again.
+    With `values` it shows offending values, sample rows and where failures gather, for which it reads the data again.
+    With the `history` that the run was given, it shows each metric over time and what changed.
+    `command` is how to run the check again.
     """
+    if values and result.explanations is None:
+        result = explained(result)
     run = to_run(result, None)
     timeline = Timeline(history, result.dataset, result.now) if history and result.dataset else None
     data = gather(result, rule_outcomes(run)) if values else None
-    return run_page(run, result.run_id, timeline, data=data, command=portable(command))
+    panels = {str(each.number): panel(each, values=values) for each in result.explanations or ()}
+    return run_page(run, result.run_id, timeline, data=data, explanations=panels, command=portable(command))
 
 
 def run_page(
@@ -48,10 +54,11 @@ def run_page(
     timeline: Timeline | None,
     *,
     data: DataValues | None = None,
+    explanations: Mapping[str, ExplanationPanel | None] | None = None,
     command: str = "",
     trail: Sequence[Link] = (),
 ) -> str:
-    """A run's record holds no data values, so the page has none but those in `data`."""
+    """A run's record holds no data values, so the page has none but those in `data` and `explanations`."""
     detail, rules = cast("RunDetail", run.detail or {}), rule_outcomes(run)
     analyses = analyzer_outcomes(run)
     trends = timeline.trends(run, run_id, _watched(rules, analyses)) if timeline else {}
@@ -82,6 +89,7 @@ def run_page(
         analyses=analyses,
         distributions=_distributions(run),
         data=data or DataValues(),
+        explanations=explanations or {},
         has_values=data is not None,
         steps=timeline.steps(run, run_id) if timeline else [],
         changes=timeline.changes(run, run_id, rules) if timeline else None,

@@ -7,10 +7,10 @@ from datetime import datetime
 from typing import NamedTuple
 
 from dqdl.common.numbers import counted
+from dqdl.verdicts.rule_results import Status
 from reports import pages
 from reports.check import Link
 from reports.graph import BOX, draw
-from reports.outcomes import Status
 from reports.run_views import JobRunView, NodeView
 from reports.workflow import STATUSES
 

@@ -9,8 +9,8 @@ from xml.etree import ElementTree
 from dqdl.common.display import format_values, portable, printable
 from dqdl.results.result import Result
 from dqdl.results.stored_run import to_run
-from dqdl.verdicts.rule_results import RuleResult
-from reports.outcomes import Status, remarks
+from dqdl.verdicts.rule_results import RuleResult, Status
+from reports.outcomes import remarks
 from reports.phrases import flat, short_name
 
 # JUnit has no warning. A skipped case is listed apart, with its message, and fails no build.

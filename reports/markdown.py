@@ -10,17 +10,19 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from dqdl.common.display import format_values
 from dqdl.common.numbers import counted
+from dqdl.explanations.sentences import brief
 from dqdl.results.result import Result
 from dqdl.results.stored_run import to_run
+from dqdl.verdicts.rule_results import Status
 from reports.evidence import Offenders, offenders
 from reports.outcomes import (
     Analysis,
     RuleOutcome,
-    Status,
     StatusCounts,
     analyzer_outcomes,
     remarks,
     rule_outcomes,
+    status_word,
     title_of,
 )
 from reports.phrases import bare_rule, clip, duration, metric_title, moment
@@ -42,8 +44,9 @@ def render(result: Result, *, values: bool = False) -> str:
         f"## {_SIGNS[totals.status]} {totals.verdict}: {_code(title_of(run))}",
         f"**{totals.sentence}** {score}{facts}",
     ]
+    briefs = {str(each.number): brief(each, values=values) for each in result.explanations or ()}
     if troubled:
-        blocks.append(_table(troubled, found, _ROOM_FOR_TROUBLE))
+        blocks.append(_table(troubled, found, _ROOM_FOR_TROUBLE, briefs))
     told = {rule.message for rule in result.rules}  # DetectAnomalies also raises an observation
     unusual = [_code(each.description) for each in result.observations if each.description not in told]
     blocks += _list("Unlike earlier runs", unusual)
@@ -51,7 +54,7 @@ def render(result: Result, *, values: bool = False) -> str:
     blocks += _list("Notes", list(map(_code, remarks(run))))
     if passed:
         summary = f"<details><summary>{counted(len(passed), 'rule')} passed</summary>"
-        blocks += [summary, _table(passed, {}, _ROOM_FOR_PASSES), "</details>"]
+        blocks += [summary, _table(passed, {}, _ROOM_FOR_PASSES, {}), "</details>"]
     return "\n\n".join(blocks) + "\n"
 
 
@@ -67,9 +70,9 @@ def _measured(analysis: Analysis) -> Iterator[str]:
         yield f"{_code(f'{metric_title(metric)} {qualifier}'.rstrip())}: {figure.value}"
 
 
-def _table(rules: Sequence[RuleOutcome], found: Mapping[str, Offenders], room: int) -> str:
+def _table(rules: Sequence[RuleOutcome], found: Mapping[str, Offenders], room: int, briefs: Mapping[str, str]) -> str:
     head = "| Outcome | Rule | Observed | Expected | Failing rows | Details |\n|:--|:--|--:|--:|--:|:--|\n"
-    return head + _within([_row(rule, found) for rule in rules], room)
+    return head + _within([_row(rule, found, briefs.get(rule.key, "")) for rule in rules], room)
 
 
 def _within(lines: Sequence[str], room: int) -> str:
@@ -79,14 +82,14 @@ def _within(lines: Sequence[str], room: int) -> str:
     return "\n".join(lines)
 
 
-def _row(rule: RuleOutcome, found: Mapping[str, Offenders]) -> str:
+def _row(rule: RuleOutcome, found: Mapping[str, Offenders], place: str) -> str:
     cells = [
-        f"{_SIGNS[rule.status]} {rule.status.word}",
+        f"{_SIGNS[rule.status]} {status_word(rule.status)}",
         _cell([bare_rule(rule.text, _LONGEST)], as_code=True),
         _cell([rule.observed]),
         _cell([rule.expected]),
         f"{rule.failed:,} ({rule.failed_share})" if rule.failed else "0" if rule.failed == 0 else "",
-        _cell(list(_details(rule, found))[:8]),
+        _cell([*list(_details(rule, found))[:8], place]),
     ]
     return f"| {' | '.join(cells)} |"
 

@@ -6,31 +6,20 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from enum import StrEnum
 from typing import NamedTuple, cast
 
 from dqdl.common.numbers import counted, is_finite
 from dqdl.history.records import Measurement, Run, Verdict
 from dqdl.results.stored_run import ChartedMetric, RuleDetail, RunDetail
 from dqdl.rules.signature import SHARE, Bounds
+from dqdl.verdicts.rule_results import Status
 from reports.phrases import as_percentages, measure, percent, short_name, span
 
+_WORDS = {Status.FAIL: "Failed", Status.ERROR: "Could not run", Status.WARN: "Warning", Status.PASS: "Passed"}
 
-class Status(StrEnum):
-    """An outcome together with its weight, worst first. The first two fail the check."""
 
-    FAIL = "fail"
-    ERROR = "error"
-    WARN = "warn"
-    PASS = "pass"
-
-    @classmethod
-    def of(cls, outcome: str, on_fail: str) -> Status:
-        return cls.WARN if on_fail == "warn" and outcome != "PASS" else cls(outcome.lower())
-
-    @property
-    def word(self) -> str:
-        return {"fail": "Failed", "error": "Could not run", "warn": "Warning", "pass": "Passed"}[self]
+def status_word(status: Status) -> str:
+    return _WORDS[status]
 
 
 class Figure(NamedTuple):
@@ -103,7 +92,7 @@ class StatusCounts:
 
     @property
     def verdict(self) -> str:
-        return "Passed with warnings" if self.status is Status.WARN else self.status.word
+        return "Passed with warnings" if self.status is Status.WARN else status_word(self.status)
 
     @property
     def score(self) -> str:

@@ -13,9 +13,10 @@ from typing import NamedTuple
 from dqdl.errors import UsageError
 from dqdl.history.records import DatasetSummary
 from dqdl.history.store import History
+from dqdl.verdicts.rule_results import Status
 from reports import files, pages
 from reports.check import Link, run_page
-from reports.outcomes import Status, rule_outcomes
+from reports.outcomes import rule_outcomes
 from reports.past import RUNS_SHOWN, RunBar, Timeline
 from reports.pipelines import FOLDER, PAGE_NAME, Pipelines
 

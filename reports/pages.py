@@ -13,8 +13,9 @@ from markupsafe import Markup
 
 from dqdl.common.display import format_value, printable
 from dqdl.common.numbers import counted
+from dqdl.verdicts.rule_results import Status
 from reports import charts, phrases
-from reports.outcomes import Status
+from reports.outcomes import status_word
 
 # Found by place and not by the package's name, which a user's own package may have too.
 _TEMPLATES = Path(__file__).with_name("templates")
@@ -68,6 +69,7 @@ def _environment() -> Environment:
         moment=phrases.moment,
         rule_tokens=phrases.rule_tokens,
         sentence=phrases.sentence,
+        status_word=status_word,
         thousands="{:,}".format,
         value=format_value,
     )
@@ -75,6 +77,8 @@ def _environment() -> Environment:
 
 
 def _visible(value: object) -> object:
+    if isinstance(value, Status):
+        return value.lower()  # as the style sheets and icons name it
     if isinstance(value, Markup) or not isinstance(value, str):
         return value
     return _NOT_PLAIN.sub(lambda match: printable(match[0]), value.replace("\r\n", "\n"))

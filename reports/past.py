@@ -11,7 +11,8 @@ from dqdl.history.forecast import WINDOW, forecast
 from dqdl.history.records import Expectation, Point, Run, RunSummary, Series, SeriesPoint
 from dqdl.history.store import History
 from dqdl.rules.signature import SHARE, Bounds
-from reports.outcomes import Figure, RuleOutcome, Status, StatusCounts, rule_outcomes
+from dqdl.verdicts.rule_results import Status
+from reports.outcomes import Figure, RuleOutcome, StatusCounts, rule_outcomes
 
 RUNS_SHOWN = 40
 _FORECASTS_A_PAGE = 400  # each takes about two milliseconds

@@ -11,10 +11,10 @@ from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
+from dqdl.verdicts.rule_results import Status
 from reports import pages
 from reports.check import Link
 from reports.job import job_page
-from reports.outcomes import Status
 from reports.run_views import JobRunView, RunView, WorkflowRunView
 from reports.workflow import STATUSES, workflow_page
 

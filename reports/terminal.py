@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from dqdl.common.display import format_values, paint, printable
 from dqdl.common.numbers import counted, format_number
@@ -11,6 +12,9 @@ from dqdl.results.privacy import with_names
 from dqdl.results.result import Result
 from dqdl.verdicts.rule_results import AnalyzerResult, RuleResult
 from dqdl.vocabulary.expressions import PRIMARY
+
+if TYPE_CHECKING:
+    from dqdl.explanations.records import Explanation
 
 _MARGIN = 7
 _LONGEST_RULE = 400
@@ -25,12 +29,13 @@ class Terminal:
 
     def render(self, result: Result) -> str:
         result = with_names(result) if self.values else result
-        shown = [rule for rule in result.rules if self.verbose or not rule.passed or rule.message]
+        shown = {at: rule for at, rule in enumerate(result.rules, 1) if self.verbose or not rule.passed or rule.message}
+        told = {each.number: list(self._explanation(each)) for each in result.explanations or ()}
         blocks = [
-            [line for rule in shown for line in self._rule(rule)],
+            [line for number, rule in shown.items() for line in (*self._rule(rule), *told.get(number, ()))],
             [line for analyzer in result.analyzers for line in self._analyzer(analyzer)],
             list(self._observations(result)),
-            [*self._sources(result), *map(printable, result.notes), self._summary(result)],
+            [*self._sources(result), *map(printable, result.notes), *self._offer(result), self._summary(result)],
         ]
         return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
 
@@ -58,6 +63,20 @@ class Terminal:
             for operand in rule.operands:
                 yield from self._rule(operand, depth + 1)
         yield from (self._detail(hint, depth, "hint") for hint in rule.hints)
+
+    def _explanation(self, explanation: Explanation) -> Iterator[str]:
+        from dqdl.explanations.sentences import lines
+
+        for label, text in lines(explanation, values=self.values):
+            yield self._detail(text, depth=0 if label else 1, label=label)
+
+    def _offer(self, result: Result) -> Iterator[str]:
+        """Name the flag that explains a table too large to be explained unasked."""
+        if result.explanations is None and not all(rule.passed for rule in result.rules):
+            from dqdl.explanations.defaults import MOST_ROWS_UNASKED, has_failing_rows
+
+            if result.row_count > MOST_ROWS_UNASKED and has_failing_rows(result.rules):
+                yield self._paint("to see where the failing rows gather, run again with --explain", "dim")
 
     def _analyzer(self, analyzer: AnalyzerResult) -> Iterator[str]:
         yield self._heading("METRIC", analyzer.description)

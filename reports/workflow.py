@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 
+from dqdl.verdicts.rule_results import Status
 from reports import pages
 from reports.check import Link
 from reports.graph import BOX, draw
-from reports.outcomes import Status
 from reports.run_views import WorkflowRunView
 
 STATUSES = {

@@ -10,17 +10,21 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from catalog_adapter.catalog.names import TableName
 from dqdl.common.display import format_values
 from dqdl.common.numbers import counted
+from dqdl.explanations.sentences import brief
 
 if TYPE_CHECKING:
+    from dqdl.explanations.records import Explanation
     from dqdl.results.result import Result
 
 
 class Problem(NamedTuple):
     text: str
-    values: str = ""  # all that may quote the data
+    values: str = ""  # all that may quote the data, but for the explanation
+    explanation: Explanation | None = None
 
     def shown(self, *, values: bool) -> str:
-        return ": ".join(filter(None, [self.text, self.values if values else ""]))
+        place = brief(self.explanation, values=values) if self.explanation else ""
+        return ": ".join(filter(None, [self.text + f"; {place}" * bool(place), self.values if values else ""]))
 
 
 @dataclass(frozen=True)
@@ -63,8 +67,9 @@ def findings_in(results: Iterable[Result]) -> Findings:
     results = list(results)
     rules = [rule for result in results for rule in result.rules]
     counts = [sum(rule.outcome == outcome for rule in rules) for outcome in ("PASS", "FAIL", "ERROR")]
+    told = {id(result.rules[each.number - 1]): each for result in results for each in result.explanations or ()}
     troubles = [
-        Problem(f"{rule.status} {rule.description}: {rule.message}", format_values(rule.values))
+        Problem(f"{rule.status} {rule.description}: {rule.message}", format_values(rule.values), told.get(id(rule)))
         for rule in sorted(rules, key=lambda rule: rule.on_fail != "halt")
         if not rule.passed
     ]

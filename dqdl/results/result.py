@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import polars as pl
 
@@ -21,6 +21,9 @@ from dqdl.verdicts.expectations import SKIPPED
 from dqdl.verdicts.rule_results import RuleResult
 from dqdl.vocabulary.engine import Engine, Mark
 from dqdl.vocabulary.expressions import TRUE, IsTrue, View, any_of
+
+if TYPE_CHECKING:
+    from dqdl.explanations.records import Explanation
 
 _RULES_IN_AN_ERROR = 10
 
@@ -51,7 +54,7 @@ def _holding(rows: pl.DataFrame, _scratch: Scratch) -> pl.DataFrame:
 class Result(RunFindings):
     """The verdicts and metrics of a run. Unless it is `detached`, it can read the checked rows again."""
 
-    explanations: Sequence[Any] | None = field(default=None, repr=False)  # once a command or job has asked
+    explanations: Sequence[Explanation] | None = field(default=None, repr=False)  # once a command or job has asked
     live: LiveData | None = field(default=None, repr=False)
 
     def detached(self) -> Result:
@@ -89,6 +92,19 @@ class Result(RunFindings):
     def to_dict(self, *, values: bool = False) -> dict[str, Any]:
         """Return the result in the shape of Glue's GetDataQualityResult. It holds data values only if `values`."""
         return to_glue(self, self.live.engine if self.live else None, values=values)
+
+    def explain(self, against: object = None) -> list[Explanation]:
+        """Return an explanation for each rule that failed, in order: the segments in which its failures gather.
+
+        The data is read again, so it raises SourceError if a file has changed.
+
+        Args:
+            against: Earlier data, in any form that `evaluate` takes. A failed RowCount, Sum, Mean or Completeness is
+                then traced to the segments that moved it.
+        """
+        from dqdl.explanations.explainer import explain
+
+        return explain(self, [] if against is None else [against])
 
     def rows(self) -> Any:
         """Return the input, in order, with Glue's four outcome columns, as a LazyFrame or a Spark DataFrame.

@@ -7,13 +7,17 @@ import sys
 from contextlib import ExitStack
 from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import dqdl
 import reports
 from catalog_adapter.catalog.check import CheckSpec, OpenCheck, run_check
 from dqdl.storage.workspace import Workspace
-from dqdl_cli import check_alerts, data, flags, read_flags, rerun
+from dqdl_cli import check_alerts, data, explanations, flags, read_flags, rerun
 from dqdl_cli.terminal import progress_line, wants_colour
+
+if TYPE_CHECKING:
+    from dqdl.sources.table import Table
 
 _FORMATS = {"json": "reports.as_json", "junit": "reports.junit", "markdown": "reports.markdown"}
 _OF_EVALUATE = ("composite", "filtered_rows", "observe_rules", "forecast")
@@ -63,6 +67,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="trend",
         help="follow trend and season, or take runs as evenly spaced and level (default: trend)",
     )
+    explanations.add_arguments(parser)
     check_alerts.add_arguments(parser)
     read_flags.add_arguments(parser, types=True)
 
@@ -89,8 +94,13 @@ def _spec(arguments: argparse.Namespace) -> CheckSpec:
 
 
 def _check(arguments: argparse.Namespace) -> dqdl.Result:
+    explainer = explanations.CheckExplainer(arguments)
+
+    def prepare(check: OpenCheck) -> None:
+        _require_destinations(arguments, check, explainer.open(check))
+
     with ExitStack() as afterwards, progress_line() as progress:
-        result = run_check(_spec(arguments), progress, lambda check: _require_destinations(arguments, check))
+        result = explainer.explained(run_check(_spec(arguments), progress, prepare), progress)
         # The verdicts are printed once the progress line is gone, even if a file cannot be written.
         afterwards.callback(print, _render(result, arguments), end="", flush=True)
         if arguments.html:
@@ -100,11 +110,11 @@ def _check(arguments: argparse.Namespace) -> dqdl.Result:
     return result
 
 
-def _require_destinations(arguments: argparse.Namespace, check: OpenCheck) -> None:
+def _require_destinations(arguments: argparse.Namespace, check: OpenCheck, earlier: list[Table]) -> None:
     from dqdl.sources.row_files import require_destination
     from reports import files
 
-    tables = [check.table, *check.references.values()]
+    tables = [check.table, *check.references.values(), *earlier]
     if arguments.rows:
         require_destination(arguments.rows, tables)
     if arguments.html:

@@ -46,6 +46,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     running.add_argument(
         "--timeout", metavar="DURATION", type=flags.duration, help="stop it after this long, such as 90s, 30m or 2h"
     )
+    running.add_argument(
+        "--explain",
+        action="store_true",
+        help="say where each gate's failures gather (default: if it halts, up to about a million rows)",
+    )
     running.add_argument("--no-values", action="store_true", help="show no data values")
     preview = add("preview", _preview, "show a node's columns and first rows, and write nothing", parameters=True)
     preview.add_argument("node", metavar="NODE", nargs="?", help="a source, step or target (default: the last)")
@@ -91,6 +96,7 @@ def _run(arguments: argparse.Namespace) -> int:
             bookmark=arguments.bookmark,
             on_change=arguments.on_change,
             confirm_overwrite=arguments.confirm_overwrite,
+            explain=arguments.explain,
             timeout=arguments.timeout,
             now=arguments.now,
             progress=progress,

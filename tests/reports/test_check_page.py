@@ -73,7 +73,7 @@ def test_columns_inside_sql_count_as_the_rules():
     data = {"a": [1], "B": [1], "c": [1]}
     assert outcome(data, 'IsComplete "c" where "b > 0"').columns == ["c", "B"]
     assert outcome(data, 'CustomSql "select sum(a) from primary" > 0').columns == ["a"]
-    assert outcome(data, 'IsComplete "c" where "b >"').status == "error"
+    assert outcome(data, 'IsComplete "c" where "b >"').status == "ERROR"
 
 
 def test_a_sample_puts_the_rules_column_forward_and_cannot_run_as_a_formula():

@@ -8,6 +8,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from catalog_adapter.jobs.gate import GateHalt, Terms
+from catalog_adapter.jobs.run.explanations import explain_gates
 from catalog_adapter.jobs.run.flow import Flow
 from catalog_adapter.jobs.run.inputs import content_of, find_sources, fingerprint
 from catalog_adapter.jobs.run.loader import Loader, Staged
@@ -148,6 +149,7 @@ class Attempt:
         past, trace = self._home.workspace.history_path, self._trace(replaced) if replaced else None
         terms = Terms(changed, HistoryAsOf(past, seen, trace) if self._gates else None, first_seen=seen)
         flow = loader.open(batches, loader.loads(delivery, self._deliveries), lambda gate: terms)
+        explain_gates(flow, delivery, queue, is_asked=self._options.explain)
         self._content = content_of(flow, delivery)
         if approval := delivery.approval if delivery.approval and delivery.approval.content == self._content else None:
             flow.terms = lambda gate: replace(terms, waived=approval.objections)

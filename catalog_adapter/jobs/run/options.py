@@ -25,6 +25,7 @@ class RunOptions:
     on_change: OnChange | None = None  # overrides each source's own
     confirm_overwrite: bool = False  # even one that would remove far more rows than it writes
     run_id: str | None = None  # from a caller that must find the record even if the process is killed
+    explain: bool = False  # every gate's failures, however many rows it has
 
 
 @dataclass(frozen=True)

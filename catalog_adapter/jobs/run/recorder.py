@@ -88,11 +88,14 @@ class RunRecorder:
             self.folder.log(f"{name}: {counted(rows, 'row')}")
 
     def note_gate(self, name: str, decision: Decision, history: History | None) -> None:
-        import reports
+        from reports.as_json import document
+        from reports.check import check_page
 
         result, verdict = decision.result, _verdict(decision)
         stored, title = without_values(result), name + f"-{self.loads}" * (name in self._earlier)
-        page = self.folder.keep_gate(title, stored.to_dict(), reports.check_page(result, history=history, values=False))
+        values = self._job.keep_samples
+        kept = document(result if values else stored, values=values)
+        page = self.folder.keep_gate(title, kept, check_page(result, history=history, values=values))
         troubles = [rule.description for rule in stored.rules if not rule.passed]
         gate = GateRecord(verdict, result.summary, result.row_count, decision.quarantined, troubles, page)
         self._nodes[name] = replace(self._node(name), gate=gate)

@@ -31,6 +31,7 @@ def run_job(
     bookmark: BookmarkMode = "enable",
     on_change: OnChange | None = None,
     confirm_overwrite: bool = False,
+    explain: bool = False,
     timeout: float | None = None,
     now: datetime | None = None,
     progress: Progress | None = None,
@@ -46,6 +47,9 @@ def run_job(
         now: The run's time. By default, the present.
         progress: Called with each stage and the rows done in it.
 
+    The result of a gate that halts has `explanations`, up to about a million rows. With `explain`, that of every
+    gate with a failed rule has them.
+
     A halt or a fault is told by the run that is returned. It raises only if no run can start: the job is not valid,
     it is running already, or its workspace cannot be written.
     """
@@ -55,7 +59,8 @@ def run_job(
         raise UsageError("bookmark is enable, pause or disable, and on_change is stop, replace, reload or ignore")
     if not isinstance(job, Job):
         job = load_for_run(Path(job), parameters)
-    return run_with(job, RunOptions(run_time(now), bookmark, on_change, confirm_overwrite), timeout, progress)
+    options = RunOptions(run_time(now), bookmark, on_change, confirm_overwrite, explain=explain)
+    return run_with(job, options, timeout, progress)
 
 
 def load_for_run(file: Path, parameters: Mapping[str, Value] | None, run_id: str | None = None) -> Job:

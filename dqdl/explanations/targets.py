@@ -1,0 +1,85 @@
+"""What there is to explain in a failed rule."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from dqdl.errors import RuleError
+from dqdl.rules.base import tidy_sql
+from dqdl.rules.registry import parameters_in_role
+from dqdl.rules.signature import Role
+from dqdl.syntax.tree import Rule
+from dqdl.verdicts.rule_results import Outcome, RuleResult
+from dqdl.vocabulary.expressions import TRUE, Expr, IsTrue, SqlCondition
+
+TRACED_METRICS = ("RowCount", "Sum", "Mean", "Completeness")
+
+
+class RowFilter(NamedTuple):
+    """A rule's `where`, or none."""
+
+    written: str = ""
+
+    @property
+    def sql(self) -> str:
+        return tidy_sql(self.written)
+
+    @property
+    def scope(self) -> Expr:
+        return selects(self.written) if self.written else TRUE
+
+
+class Failures(NamedTuple):
+    """The rows that fail, among those of the filter."""
+
+    condition: Expr
+    failed: int
+    row_filter: RowFilter
+    checked: int
+    tested: Collection[str]  # the columns that must not explain them
+
+
+def selects(condition: str) -> Expr:
+    return IsTrue(SqlCondition(condition))
+
+
+def failures_of(result: RuleResult, row_count: int) -> Failures | None:
+    """Return the rule's failing rows, or those of its first failed operand that has any."""
+    if not (result.row_outcome and result.evidence and result.evidence.failed):
+        return next(filter(None, (failures_of(each, row_count) for each in _failed_operands(result))), None)
+    rule, failing, tested = result.rule, IsTrue(~result.row_outcome), {*result.columns}
+    tested.update(name for leaf in rule.leaves() for name in _tested_in_sql(leaf))
+    if isinstance(rule, Rule) and rule.where and not _counts_failures(rule):
+        return Failures(failing, result.evidence.failed, RowFilter(rule.where.value), result.evidence.checked, tested)
+    return Failures(failing, result.evidence.failed, RowFilter(), row_count, tested)
+
+
+def traced_rule(result: RuleResult) -> Rule | None:
+    """Return the rule, or its first failed operand, if a change in its metric can be traced to segments."""
+    if isinstance(rule := result.rule, Rule):
+        if rule.type == "DetectAnomalies" and rule.arguments[0] in TRACED_METRICS:
+            return Rule(rule.arguments[0], rule.parameters[1:], where=rule.where)
+        has_own_rows = _counts_failures(rule) and result.row_outcome is not None
+        return rule if rule.type in TRACED_METRICS and not has_own_rows else None
+    return next(filter(None, map(traced_rule, _failed_operands(result))), None)
+
+
+def _failed_operands(result: RuleResult) -> list[RuleResult]:
+    return [operand for operand in result.operands if operand.outcome is Outcome.FAIL]
+
+
+def _counts_failures(rule: Rule) -> bool:
+    """Whether its `where`, should it blame rows, is its test and not a filter."""
+    return rule.type == "RowCount"
+
+
+def _tested_in_sql(rule: Rule) -> Iterator[str]:
+    queries, test = parameters_in_role(rule, Role.SQL), rule.where if _counts_failures(rule) else None
+    if queries or test:
+        from dqdl.sql.parser import parse_predicate, parse_query
+
+        try:
+            yield from parse_predicate(test.value).names if test else parse_query(queries[0].value).names
+        except RuleError:  # an operand that could not run
+            return
