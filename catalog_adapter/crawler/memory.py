@@ -33,7 +33,7 @@ Remembered = tuple[str, FileSummary]
 
 
 def stamp(file: StoredFile, options: ReadOptions) -> str:
-    return f"{file.size} {file.modified.timestamp()} {_spelled(options)}"
+    return f"{file.version} {_spelled(options)}"
 
 
 def recall(start: Path, prefix: str) -> dict[str, Remembered]:

@@ -15,7 +15,6 @@ from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
-from catalog_adapter.jobs.sources.stamps import stamps
 from catalog_adapter.runtime.errors import RefusalError
 from catalog_adapter.workflows.execution import Stop
 from catalog_adapter.workflows.model import FileTrigger, Workflow
@@ -26,6 +25,7 @@ from dqdl.common.numbers import counted
 from dqdl.errors import SourceError
 from dqdl.storage.json_files import read_record, write_record
 from dqdl.storage.listing import list_files
+from dqdl.storage.stamps import stamps
 from dqdl.storage.workspace import Workspace
 
 _PATIENCE_SECONDS = 15 * 60

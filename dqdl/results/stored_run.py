@@ -66,7 +66,7 @@ class RunDetail(TypedDict, total=False):
 
 def fingerprint(files: Sequence[StoredFile]) -> str | None:
     """Return a digest that is equal for the same unchanged files. Data from no file cannot be told from new data."""
-    described = "\n".join(f"{file.uri!a} {file.size} {file.modified.isoformat()}" for file in files)
+    described = "\n".join(f"{file.uri!a} {file.version}" for file in files)
     return hashlib.sha256(described.encode()).hexdigest() if files else None
 
 

@@ -11,6 +11,7 @@ from dqdl.sources import detection
 from dqdl.sources.compression.streams import Expander, codec_of
 from dqdl.sources.formats import parquet
 from dqdl.sources.options import ReadOptions
+from dqdl.sources.parts import Part
 from dqdl.sources.table import Table
 from dqdl.storage.failures import reading
 from dqdl.storage.listing import StoredFile, is_s3
@@ -38,7 +39,7 @@ class Content:
     compression: str | None = None
 
     def read(self, options: ReadOptions) -> Table:
-        """The file's table. Its options hold the format, and whatever else the reader settled."""
+        """Return the file's table. Its options hold the format, and whatever else the reader settled."""
         options = replace(options, format=self.format)
         with reading(self.name):
             if self.format == "parquet":
@@ -46,11 +47,14 @@ class Content:
             else:
                 table = import_module(_READERS[self.format]).read(Path(self.source), self.name, options)
         notes = (f"decompressed with {self.compression}",) if self.compression else ()
-        return replace(table, files=(self.file,), notes=notes + table.notes)
+        source = parquet.file_of(table)
+        # The options that a reader settles do not say all that it was asked, nor the reverse.
+        part = Part(self.file, (options, table.options), lambda: table.frame, source)
+        return replace(table, files=(self.file,), notes=notes + table.notes).made_of(lambda: [part])
 
 
 def identify(file: StoredFile, name: str, options: ReadOptions, expander: Expander) -> Content | None:
-    """What the file holds, or None if it is empty."""
+    """Return what the file holds, or None if it is empty."""
     if (shown := file.uri.encode(errors="surrogateescape").decode(errors="backslashreplace")) != file.uri:
         raise SourceError(f"cannot read {shown}: its path is not valid UTF-8; rename it")
     if is_s3(file.uri) and not file.size:

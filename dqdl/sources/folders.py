@@ -22,7 +22,7 @@ from dqdl.sources.options import ReadOptions
 from dqdl.sources.python_rows import mixed_field_notes, with_mixed_columns
 from dqdl.sources.shards import Cluster
 from dqdl.sources.table import Caveat, Table
-from dqdl.sources.union import mixed_columns, stack, stack_tables
+from dqdl.sources.union import mixed_columns, stack, stack_tables, stacked_parts
 from dqdl.storage.listing import Listing, StoredFile, each_file
 from dqdl.storage.partitions import Partition, partition_of
 
@@ -30,7 +30,7 @@ _MAX_FILE_NOTES = 20
 
 
 def read(name: str, listing: Listing, options: ReadOptions, cluster: Cluster | None = None) -> Table:
-    """`name` stands for the table. The folders between the listing's root and each file give its partition."""
+    """Return the files as the table `name`. The folders between the root and each file give its partition."""
     contents = list(filter(None, (cluster.identify if cluster else identify_all)(name, listing, options)))
     if not contents:
         raise SourceError(f"{name} is empty" if listing.kind == "file" else f"{name} holds no file with data")
@@ -61,11 +61,12 @@ def read(name: str, listing: Listing, options: ReadOptions, cluster: Cluster | N
     table = Table(name, rows.frame, text_columns, settled, listing.files, tuple(notes), shards=rows.shards)
     mixed = mixed_columns(tables, table.stored_schema) - text_columns
     spells_values = tables[0].spells_values
-    return replace(table, spells_values=spells_values, mixed_columns=mixed, formats=rows.formats, settled=rows.settled)
+    table = replace(table, spells_values=spells_values, mixed_columns=mixed, formats=rows.formats, settled=rows.settled)
+    return table.made_of(lambda: rows.parts)
 
 
 def file_name(name: str, listing: Listing, file: StoredFile) -> str:
-    """What stands for a file of the table `name` in messages."""
+    """Return what stands for a file of the table `name` in messages."""
     return name if listing.kind == "file" else file.uri
 
 
@@ -134,18 +135,21 @@ def check_related(name: str, tables: Sequence[Table]) -> None:
 
 def _stacked(contents: Sequence[Content], tables: Sequence[Table], partitions: Sequence[Partition]) -> Table:
     if contents[0].format == "parquet" and not tables[0].shards:
-        return Table("", stack(parquet.scan_tables(tables, partitions)))
+        rows = Table("", stack(parquet.scan_tables(tables, partitions)))
+        if not all(table.columns for table in tables):  # such a file may have rows all the same
+            return rows
+        return rows.made_of(lambda: stacked_parts(map(_with_partition, tables, partitions), rows.stored_schema))
     return stack_tables(list(map(_with_partition, tables, partitions)))
 
 
 def _with_partition(table: Table, partition: Partition) -> Table:
     if not table.columns:
-        return replace(table, frame=pl.LazyFrame(schema=dict.fromkeys(partition, pl.String)))
+        return replace(table, frame=pl.LazyFrame(schema=dict.fromkeys(partition, pl.String))).made_of(tuple)
     return table.with_columns({key: pl.lit(value, pl.String) for key, value in partition.items()})
 
 
 def _shared_options(tables: Sequence[Table], asked: ReadOptions) -> ReadOptions:
-    """What every file's reader settled alike."""
+    """Return what every file's reader settled alike."""
     settled = {field.name: {getattr(table.options, field.name) for table in tables} for field in fields(asked)}
     if leader := leading_encoding(table.options.encoding for table in tables):
         settled["encoding"] = {leader}
@@ -189,7 +193,7 @@ def _file_notes(paths: Sequence[str], tables: Sequence[Table]) -> list[str]:
 
 
 def _about(paths: Sequence[str], total: int) -> str:
-    """What goes before a note to say which files it is about."""
+    """Return what goes before a note to say which files it is about."""
     if len(paths) > 1:
         return "in each: " if len(paths) == total else f"in each of {counted(len(paths), 'file')}: "
     return f"{paths[0]}: " if total > 1 else ""

@@ -31,8 +31,14 @@ def read(
 ) -> Table:
     """Read a file, a folder, a glob, a URI, or a Polars, Arrow or pandas frame.
 
-    The options are the fields of ReadOptions. A Table is returned as it is. A `cluster` keeps the rows of large files.
-    `types` settles the types of columns, as in `{"zip": "string", "total": "decimal(12,2)"}`.
+    Args:
+        data: What to read. A Table is returned as it is.
+        cluster: Where the rows of large files are left, in place of this machine.
+        types: The types of some columns, as in `{"zip": "string", "total": "decimal(12,2)"}`.
+        **options: The fields of ReadOptions, such as `separator`, `encoding` and `null_values`.
+
+    Raises:
+        SourceError: The data is missing or cannot be read, or an option is wrong.
     """
     if types is not None:
         from dqdl.sources.declared_types import with_named_types
@@ -57,12 +63,12 @@ def read(
 
 
 def read_file(file: StoredFile, options: ReadOptions) -> Table:
-    """One file that has been listed already. The table's options say which format it is in."""
+    """Read one file that has been listed already. The table's options say which format it is in."""
     return read_listing(file.uri, Listing("file", file.uri.removesuffix(file.name), (file,)), options)
 
 
 def read_listing(name: str, found: Listing, options: ReadOptions, cluster: Cluster | None = None) -> Table:
-    """Files that have been listed already, and perhaps picked, as one table."""
+    """Read files that have been listed already, and perhaps picked, as one table."""
     with reading(name):
         if lake := lakes.format_of(found, chosen_format(options)):
             return _on_the_driver(_finished(lakes.read(lake, name, found, options)), cluster)
@@ -70,7 +76,7 @@ def read_listing(name: str, found: Listing, options: ReadOptions, cluster: Clust
 
 
 def failure(table: Table, error: BaseException) -> SourceError:
-    """What to raise when a bare scan of the table fails, as on a corrupt page or a lost connection."""
+    """Return what to raise when a bare scan of the table fails, as on a corrupt page or a lost connection."""
     return error if isinstance(error, SourceError) else unreadable(table.name, error)
 
 
@@ -87,7 +93,7 @@ def _on_the_driver(table: Table, cluster: Cluster | None) -> Table:
 
 
 def _finished(table: Table) -> Table:
-    """With the user's null values applied, and the schema known to be readable."""
+    """Return the table with the user's null values applied, and its schema known to be readable."""
     with reading(table.name):
         table = with_mixed_columns(table)
         texts = {name: column(name) for name, dtype in table.stored_schema.items() if dtype in _TEXT_TYPES}

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import polars as pl
 
@@ -14,6 +14,7 @@ from dqdl.frames.columns import column
 from dqdl.frames.dtypes import from_polars
 from dqdl.frames.scans import scan_batches
 from dqdl.sources.options import ReadOptions
+from dqdl.sources.parts import Part, Partitioning
 from dqdl.storage.failures import unreadable
 
 if TYPE_CHECKING:
@@ -59,6 +60,7 @@ class Table:
     mixed_columns: frozenset[str] = frozenset()
     formats: Mapping[str, Format] = field(default_factory=dict)  # that inference starts from
     settled: Mapping[str, InferredColumn] = field(default_factory=dict)  # columns that need no inference
+    partitioning: Partitioning | None = field(default=None, repr=False)
 
     @cached_property
     def stored_schema(self) -> pl.Schema:
@@ -72,6 +74,22 @@ class Table:
     def places(self) -> list[str]:
         """Where it was read from, and so where nothing may be written."""
         return [*self.locations, *(file.uri for file in self.files)]
+
+    @property
+    def parts(self) -> tuple[Part, ...] | None:
+        """The rows file by file, in order, or None where they cannot be told apart so. An empty file may have none."""
+        known = self.partitioning
+        return known.parts if known and known.frame is self.frame and not self.shards else None
+
+    def made_of(self, find: Callable[[], Iterable[Part] | None]) -> Self:
+        """Return the table with what finds its `parts`."""
+        return replace(self, partitioning=Partitioning(self.frame, find))
+
+    def of_parts(self, parts: Sequence[Part]) -> Table:
+        """Return the rows of some of the `parts`, read as the whole is."""
+        frames = [part.scan() for part in parts]
+        rows = self.part(frames[0] if len(frames) == 1 else pl.concat(frames or [self.frame.clear()]))
+        return replace(rows, files=tuple(part.file for part in parts)).made_of(lambda: parts)
 
     @cached_property
     def inferred_columns(self) -> frozenset[str]:
@@ -113,22 +131,29 @@ class Table:
         return replace(self, frame=rows, files=(), first_line=None, shards=shards, whole=self)
 
     def with_columns(self, values: Mapping[str, pl.Expr]) -> Table:
+        """Return the table with these columns set. Each value must depend on its own row alone."""
+        values = dict(values)
         frame = self.frame.with_columns(value.alias(name) for name, value in values.items())
-        return replace(self, frame=frame, shards=self.shards and self.shards.with_columns(values))
+        table = replace(self, frame=frame, shards=self.shards and self.shards.with_columns(values))
+        return table.made_of(lambda: self._changed_parts(lambda part: part.with_columns(values)))
 
     def renamed(self, renames: Mapping[str, str]) -> Table:
         """Return the table with new names, by the old, for those of these columns that it has."""
         if not (renames := {old: renames[old] for old in self.columns if old in renames}):
             return self
+        values = [column(old).alias(renames.get(old, old)) for old in self.columns]
         return replace(
             self,
-            frame=self.frame.select(column(old).alias(renames.get(old, old)) for old in self.columns),
+            frame=self.frame.select(values),
             shards=self.shards and self.shards.with_columns({new: column(old) for old, new in renames.items()}),
             text_columns=frozenset(renames.get(name, name) for name in self.text_columns),
             mixed_columns=frozenset(renames.get(name, name) for name in self.mixed_columns),
             formats={renames.get(name, name): each for name, each in self.formats.items()},
             settled={renames.get(name, name): each for name, each in self.settled.items()},
-        )
+        ).made_of(lambda: self._changed_parts(lambda part: part.select(values)))
+
+    def _changed_parts(self, change: Callable[[Part], Part]) -> Iterable[Part] | None:
+        return None if self.parts is None else map(change, self.parts)
 
     def count(self) -> int:
         return self.shards.count() if self.shards else int(self.frame.select(pl.len()).collect().item())

@@ -13,6 +13,7 @@ import polars as pl
 from dqdl.frames.columns import column, instance, json_text, time_text
 from dqdl.frames.spool import spool
 from dqdl.sources.file_formats import in_one_spelling
+from dqdl.sources.parts import Part
 from dqdl.sources.shards import Shards
 from dqdl.sources.table import Table
 from dqdl.vocabulary.types import MAX_DECIMAL_DIGITS
@@ -31,7 +32,7 @@ class _Place(NamedTuple):
 
 
 def stack(frames: Sequence[pl.LazyFrame]) -> pl.LazyFrame:
-    """The rows in order. Columns are paired by name, and are null in the frames that lack them."""
+    """Return the rows in order. Columns are paired by name, and are null in the frames that lack them."""
     if len(frames) == 1:
         return frames[0]
     schemas = [frame.collect_schema() for frame in frames]
@@ -62,13 +63,27 @@ def _concat(
 
 
 def stack_tables(tables: Sequence[Table]) -> Table:
-    """The first table, with the rows of all, and its text columns in one spelling."""
+    """Return the first table, with the rows of all, and its text columns in one spelling."""
     respelling = in_one_spelling(tables)
     stacked = _stacked_tables(respelling.tables)
     mixed = mixed_columns(tables, stacked.stored_schema) - stacked.text_columns
     settled = {name: each for table in tables for name, each in table.settled.items() if each.ambiguity}
     settled |= respelling.ambiguous
-    return replace(stacked, mixed_columns=mixed, formats=respelling.formats, settled={**stacked.settled, **settled})
+    stacked = replace(stacked, mixed_columns=mixed, formats=respelling.formats, settled={**stacked.settled, **settled})
+    return stacked.made_of(lambda: stacked_parts(respelling.tables, stacked.stored_schema))
+
+
+def stacked_parts(tables: Iterable[Table], common: pl.Schema) -> list[Part] | None:
+    """Return the parts of all the tables, in the columns and types that they have once they are stacked."""
+    found = []
+    for table in (table for table in tables if table.columns):
+        if (parts := table.parts) is None:
+            return None
+        if list(table.stored_schema.items()) != list(common.items()):
+            changes, order = _changes(table.stored_schema, dict(common)), list(map(column, common))
+            parts = tuple(part.with_columns(changes).select(order) for part in parts)
+        found += parts
+    return found
 
 
 def mixed_columns(parts: Sequence[Table], stacked: pl.Schema) -> frozenset[str]:
@@ -151,7 +166,7 @@ def _common_type(places: Sequence[_Place]) -> pl.DataType:
 
 
 def _wider_type(dtypes: set[pl.DataType]) -> pl.DataType | None:
-    """The type that is likely to hold the values of all these."""
+    """Return the type that is likely to hold the values of all these."""
     if all(dtype.is_numeric() for dtype in dtypes):
         scales = [dtype.scale for dtype in dtypes if isinstance(dtype, pl.Decimal)]
         if any(dtype.is_float() for dtype in dtypes):
@@ -170,7 +185,7 @@ def _wider_type(dtypes: set[pl.DataType]) -> pl.DataType | None:
 
 
 def _fits(place: _Place, wider: pl.DataType) -> bool:
-    """Whether every value comes back from the wider type unchanged. The types alone often show it."""
+    """Return whether every value comes back from the wider type unchanged. The types alone often show it."""
     frame, values, dtype = place
     if wider in (dtype, pl.Int64) or (wider == pl.Float64 and dtype in (pl.Float32, pl.Int8, pl.Int16, pl.Int32)):
         return True
@@ -213,7 +228,7 @@ def _fields(struct: pl.DataType) -> dict[str, pl.DataType]:
 
 
 def _field(values: pl.Expr, struct: pl.DataType, name: str) -> pl.Expr:
-    """By position, since a name could be taken for a pattern."""
+    """Return a field by its position, since a name could be taken for a pattern."""
     positions = {each: str(position) for position, each in enumerate(_fields(struct))}
     return values.struct.rename_fields(list(positions.values())).struct.field(positions[name])
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import stat
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextvars import copy_context
@@ -18,6 +19,7 @@ from urllib.parse import unquote, urlsplit
 from dqdl.errors import MissingDataError, SourceError
 from dqdl.storage import spark_sinks
 from dqdl.storage.failures import reading, unreadable
+from dqdl.storage.file_systems import DISK, FileSystem, disk_stamp
 
 if TYPE_CHECKING:
     import polars as pl
@@ -42,21 +44,22 @@ class StoredFile:
     uri: str  # an absolute path, or s3://bucket/key
     size: int
     modified: datetime
+    stamp: str | None = (
+        None  # as it was listed; see `FileSystem`. A pipe has none, nor has a file that only a log lists
+    )
+
+    @property
+    def version(self) -> str:
+        """The stamp, or for want of one the size and time. Only a stamp proves that a file is unchanged."""
+        return self.stamp or f"{self.size} {self.modified.isoformat()}"
 
     @property
     def name(self) -> str:
         return self.uri.rpartition("/")[2]
 
     def open(self) -> BinaryIO:
-        """The bytes as they are stored, from the start."""
-        if is_s3(self.uri):
-            from dqdl.storage import s3
-
-            return s3.open_object(self.uri)
-        try:
-            return Path(self.uri).open("rb")
-        except OSError as error:
-            raise unreadable(self.uri, error) from None
+        """Return the bytes as they are stored, from the start."""
+        return file_system(self.uri).open(self.uri)
 
     def digest(self, algorithm: str = "sha256") -> str:
         import hashlib
@@ -81,14 +84,7 @@ class StoredFile:
         return copy
 
     def read_range(self, start: int, end: int) -> bytes:
-        if is_s3(self.uri):
-            from dqdl.storage import s3
-
-            with s3.open_object(self.uri, Range=f"bytes={start}-{end - 1}") as stream:
-                return stream.read()
-        with self.open() as stream:
-            stream.seek(start)
-            return stream.read(end - start)
+        return file_system(self.uri).read_range(self.uri, start, end)
 
 
 @dataclass(frozen=True)
@@ -107,26 +103,32 @@ def is_s3(location: str) -> bool:
     return location.lower().startswith(_S3_SCHEMES)
 
 
+def file_system(location: str) -> FileSystem:
+    if not is_s3(location):
+        return DISK
+    from dqdl.storage.s3 import S3
+
+    return S3
+
+
 def each_file(work: Callable[[_In], _Out], items: Sequence[_In], files: Sequence[StoredFile]) -> list[_Out]:
     """Return what the work makes of each item. In S3 most of the time goes on waiting, so several are taken at once."""
-    if len(items) < 2 or not is_s3(files[0].uri):
+    if len(items) < 2 or (connections := file_system(files[0].uri).connections) == 1:
         return list(map(work, items))
     from concurrent.futures import ThreadPoolExecutor
 
-    from dqdl.storage.s3 import CONNECTIONS
-
     context = copy_context()  # which says, among other things, how messages spell options
-    with ThreadPoolExecutor(CONNECTIONS) as pool:
+    with ThreadPoolExecutor(connections) as pool:
         return list(pool.map(lambda item: context.copy().run(work, item), items))
 
 
 def list_files(location: str) -> list[StoredFile]:
-    """The files of a file, a folder with its subfolders, or a glob, sorted. Hidden and marker files are left out."""
+    """Return the files of a file, a folder with its subfolders, or a glob, sorted, less hidden and marker files."""
     return list(listing(location).files)
 
 
 def listing(location: str, on_failure: OnFailure | None = None) -> Listing:
-    """Without `on_failure`, anything that cannot be looked at is an error."""
+    """Return what a location names. Without `on_failure`, anything that cannot be looked at is an error."""
     uri = _URI.match(location)
     if uri and uri["scheme"] != "file" and (uri["login"] or not is_s3(location)):
         # The rest of such a URI may be a password.
@@ -176,7 +178,7 @@ def _committed_file(uri: str) -> StoredFile:
 
 
 def would_list(location: str, path: Path) -> bool:
-    """Whether a folder or glob on disk would take in a file at `path`, once there is one."""
+    """Return whether a folder or glob on disk would take in a file at `path`, once there is one."""
     if not location or (_URI.match(location) and not location.startswith("file:")):
         return False
     root, glob = _split(local_path(location))
@@ -189,16 +191,12 @@ def would_list(location: str, path: Path) -> bool:
 
 
 def is_folder(uri: str) -> bool:
-    """False too where there is no permission to look."""
-    if not is_s3(uri):
-        return os.path.isdir(uri)  # noqa: PTH112  (Path's own raises where there is no permission)
-    from dqdl.storage import s3
-
-    return s3.is_folder(uri)
+    """Return False too where there is no permission to look."""
+    return file_system(uri).is_folder(uri)
 
 
 def local_path(location: str) -> Path:
-    """The absolute path that a path or a file:// URI names."""
+    """Return the absolute path that a path or a file:// URI names."""
     if location.startswith("file:/"):
         location = unquote(urlsplit(location).path)
     return Path(os.path.expanduser(location)).absolute()  # noqa: PTH111  (Path's own raises on "~name.csv")
@@ -227,7 +225,7 @@ class _Search:
         self._sinks: set[str] = set()
 
     def listing(self, files: Iterable[StoredFile]) -> Listing | None:
-        """None if a glob matched nothing."""
+        """Return None if a glob matched nothing."""
         found = tuple(sorted(files, key=lambda file: file.uri))
         is_glob = len(self._glob) > 1
         if is_glob and not found:
@@ -280,7 +278,7 @@ def _list_disk(location: str, on_failure: OnFailure | None) -> Listing | None:
 
 
 def _split(path: Path) -> tuple[Path, tuple[str, ...]]:
-    """The longest part that exists, which is taken literally so that real names may hold [ and *, and the rest."""
+    """Return the longest part that exists, and the rest. It is taken literally, so real names may hold [ and *."""
     root = next(part for part in (path, *path.parents) if part.exists())
     return root, path.relative_to(root).parts
 
@@ -308,7 +306,8 @@ def _walk(root: Path, search: _Search, on_failure: OnFailure | None) -> Iterator
 
 
 def _disk_file(path: str, status: os.stat_result) -> StoredFile:
-    return StoredFile(path, status.st_size, datetime.fromtimestamp(status.st_mtime, UTC))
+    stamp = disk_stamp(status) if stat.S_ISREG(status.st_mode) else None
+    return StoredFile(path, status.st_size, datetime.fromtimestamp(status.st_mtime, UTC), stamp)
 
 
 def _as_folder(path: Path) -> str:
@@ -320,7 +319,7 @@ def _list_s3(location: str) -> Listing | None:
 
     uri = s3.canonical(location)
     # An object and a folder may have one name. Tools leave an empty object to stand for the folder.
-    if (entry := s3.find_object(uri)) and (entry[1] or not s3.is_folder(uri)):
+    if (entry := s3.find_object(uri)) and (entry.size or not is_folder(uri)):
         return Listing("file", uri.rpartition("/")[0] + "/", (StoredFile(*entry),))
     parts = uri.rstrip("/").split("/")
     # As on disk, the longest part that exists is taken literally. The first three parts name the bucket.

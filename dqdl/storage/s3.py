@@ -6,15 +6,18 @@ import io
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from datetime import UTC
 from functools import lru_cache
+from pathlib import Path
 from typing import Any, BinaryIO
 
 from dqdl.common.imports import needs_extra
 from dqdl.errors import SourceError
 from dqdl.storage.failures import unreadable
+from dqdl.storage.file_systems import FileStatus
 
 with needs_extra("aws", "reading from S3"):
     import boto3
@@ -26,15 +29,13 @@ _CONNECT_TIMEOUT_SECONDS = 10
 _READ_TIMEOUT_SECONDS = 60  # as in boto3
 _KEY_LIFETIME_SECONDS = 300
 
-Entry = tuple[str, int, datetime]  # an object: its URI, its size and when it last changed
-
 
 def canonical(uri: str) -> str:
     """Hadoop's s3a:// and s3n:// name the same objects."""
     return "s3://" + uri.partition("://")[2]
 
 
-def find_object(uri: str) -> Entry | None:
+def find_object(uri: str) -> FileStatus | None:
     bucket, key = _bucket_and_key(uri)
     if not key or key.endswith("/"):
         return None
@@ -43,46 +44,105 @@ def find_object(uri: str) -> Entry | None:
             head = client().head_object(Bucket=bucket, Key=key)
         except ClientError as error:
             # Under a policy that covers only what a folder holds, its name is refused rather than missing.
-            if error.response["Error"]["Code"] in ("404", "NoSuchBucket") or is_folder(uri):
+            if error.response["Error"]["Code"] in ("404", "NoSuchBucket") or S3.is_folder(uri):
                 return None
             raise
-    return uri, head["ContentLength"], head["LastModified"].astimezone(UTC)
+    return _status(bucket, {**head, "Key": key, "Size": head["ContentLength"]})
 
 
-def list_objects(prefix: str) -> list[Entry]:
-    bucket, key = _bucket_and_key(prefix)
+def list_objects(prefix: str) -> list[FileStatus]:
     with _reaching(prefix):
-        pages = client().get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=key)
-        return [
-            (f"s3://{bucket}/{entry['Key']}", entry["Size"], entry["LastModified"].astimezone(UTC))
-            for page in pages
-            for entry in page.get("Contents", ())
-        ]
+        return list(_listed(prefix))
 
 
-def is_folder(uri: str) -> bool:
-    bucket, key = _bucket_and_key(uri)
-    with _reaching(uri):
-        try:
-            return "Contents" in client().list_objects_v2(Bucket=bucket, Prefix=key + "/", MaxKeys=1)
-        except ClientError:
-            return False
+def _listed(prefix: str, *, is_deep: bool = True) -> Iterator[FileStatus]:
+    bucket, key = _bucket_and_key(prefix)
+    depth = {} if is_deep else {"Delimiter": "/"}
+    pages = client().get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=key, **depth)
+    return (_status(bucket, entry) for page in pages for entry in page.get("Contents", ()))
 
 
-def open_object(uri: str, **request: str) -> BinaryIO:
-    bucket, key = _bucket_and_key(uri)
-    with _reaching(uri):
-        return io.BufferedReader(_Body(uri, client().get_object(Bucket=bucket, Key=key, **request)["Body"]))
+def _status(bucket: str, entry: dict[str, Any]) -> FileStatus:
+    stamp = f"{entry['Size']} {entry['ETag']}" if entry.get("ETag") else None
+    return FileStatus(f"s3://{bucket}/{entry['Key']}", entry["Size"], entry["LastModified"].astimezone(UTC), stamp)
+
+
+class ObjectStore:
+    """S3 as a `FileSystem`. An upload appears whole or not at all, and so does a copy."""
+
+    connections = CONNECTIONS
+
+    def open(self, uri: str, **request: str) -> BinaryIO:
+        bucket, key = _bucket_and_key(uri)
+        with _reaching(uri):
+            return io.BufferedReader(_Body(uri, client().get_object(Bucket=bucket, Key=key, **request)["Body"]))
+
+    def read_range(self, uri: str, start: int, end: int) -> bytes:
+        with self.open(uri, Range=f"bytes={start}-{end - 1}") as stream:
+            return stream.read()
+
+    def is_file(self, uri: str) -> bool:
+        """A listing, since S3 may refuse a look at a key that is missing."""
+        return any(each.uri == canonical(uri) for each in _listed(uri, is_deep=False))
+
+    def is_folder(self, uri: str) -> bool:
+        bucket, key = _bucket_and_key(uri)
+        with _reaching(uri):
+            try:
+                return "Contents" in client().list_objects_v2(Bucket=bucket, Prefix=key + "/", MaxKeys=1)
+            except ClientError:
+                return False
+
+    def stamps(self, uris: Collection[str]) -> dict[str, str]:
+        """A table's partitions share a listing. Other folders have their own, or it might take in the whole bucket."""
+        by_table = defaultdict(list)
+        for uri in uris:
+            by_table[uri.rpartition("/")[0].partition("=")[0]].append(uri)
+        found = {}
+        for own in by_table.values():
+            prefix = os.path.commonprefix(own)  # noqa: RUF071  (S3's prefixes are characters, not folders)
+            try:
+                listed = list(_listed(prefix, is_deep=any("/" in uri.removeprefix(prefix) for uri in own)))
+            except ClientError:  # a policy may allow reading objects and not listing them
+                listed = list(filter(None, map(find_object, own)))
+            found |= {each.uri: each.stamp for each in listed if each.stamp}
+        return {uri: found[uri] for uri in uris if uri in found}
+
+    def sizes(self, folder: str, prefix: str = "") -> dict[str, int]:
+        start = canonical(folder) + "/"
+        return {each.uri.removeprefix(start): each.size for each in _listed(start + prefix, is_deep=False)}
+
+    def touch(self, uri: str) -> None:
+        bucket, key = _bucket_and_key(uri)
+        client().put_object(Bucket=bucket, Key=key, Body=b"")
+
+    def put(self, source: str, uri: str) -> None:
+        if source.startswith("s3://"):
+            bucket, key = _bucket_and_key(source)
+            client().copy({"Bucket": bucket, "Key": key}, *_bucket_and_key(uri))
+        else:
+            client().upload_file(source, *_bucket_and_key(uri))
+
+    def fetch(self, uri: str, to: Path) -> None:
+        client().download_file(*_bucket_and_key(uri), str(to))
+
+    def remove(self, folder: str, paths: Iterable[str]) -> None:
+        for path in paths:
+            bucket, key = _bucket_and_key(f"{folder}/{path}")
+            client().delete_object(Bucket=bucket, Key=key)
+
+
+S3 = ObjectStore()
 
 
 def place(uri: str) -> dict[str, str]:
-    """The bucket's region and endpoint, for libraries that reach S3 by themselves but know fewer AWS settings."""
+    """Return the bucket's region and endpoint, for libraries that reach S3 by themselves but know fewer settings."""
     with _reaching(uri):
         return _connection().place(_bucket_and_key(uri)[0])
 
 
 def polars_waits() -> dict[str, str | int]:
-    """Storage options, without which Polars waits on and on for a server that has gone silent."""
+    """Return the storage options, without which Polars waits on and on for a server that has gone silent."""
     read_ms = round(_READ_TIMEOUT_SECONDS * 1000)
     return {
         "connect_timeout": f"{_CONNECT_TIMEOUT_SECONDS}s",
@@ -92,7 +152,7 @@ def polars_waits() -> dict[str, str | int]:
 
 
 def credentials() -> dict[str, str]:
-    """The keys in force, for those same libraries."""
+    """Return the keys in force, for those same libraries."""
     keys = _connection().session.get_credentials().get_frozen_credentials()
     token = {"aws_session_token": keys.token} if keys.token else {}
     return {"aws_access_key_id": keys.access_key, "aws_secret_access_key": keys.secret_key, **token}

@@ -17,7 +17,7 @@ from catalog_adapter.jobs.sources.cuts import cut, oldest_first, serial_of
 from catalog_adapter.jobs.sources.growth import growing
 from catalog_adapter.jobs.sources.keys import KeyedRows, Keys, Taken
 from catalog_adapter.jobs.sources.locations import Found
-from catalog_adapter.jobs.sources.stamps import Stamps, portable, stamps
+from catalog_adapter.jobs.sources.stamps import portable
 from catalog_adapter.jobs.state.deliveries import Deliveries, Delivery, Files, merged
 from catalog_adapter.jobs.state.home import Home
 from catalog_adapter.jobs.state.ledger import Bookmark, Ledger
@@ -26,6 +26,7 @@ from catalog_adapter.jobs.targets.sinks import Sink
 from catalog_adapter.runtime.errors import RefusalError, doing
 from dqdl.common.names import listed
 from dqdl.sources.table import Table
+from dqdl.storage.stamps import Stamps, stamps
 
 
 class Arrival(NamedTuple):

@@ -11,12 +11,13 @@ from catalog_adapter.jobs.definition.model import Job, OnChange, Source
 from catalog_adapter.jobs.sources.duplicates import redelivered
 from catalog_adapter.jobs.sources.growth import growing, has_grown
 from catalog_adapter.jobs.sources.locations import Found
-from catalog_adapter.jobs.sources.stamps import inode_in, kept_by_rename, portable, stamps
+from catalog_adapter.jobs.sources.stamps import inode_in, kept_by_rename, portable
 from catalog_adapter.jobs.state.deliveries import Deliveries, Delivery, Version, in_order
 from dqdl.common.names import listed
 from dqdl.common.numbers import counted
 from dqdl.errors import SourceError
 from dqdl.storage.partitions import partition_of
+from dqdl.storage.stamps import stamps
 
 
 class Arrivals:

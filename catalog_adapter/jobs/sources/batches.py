@@ -17,7 +17,7 @@ from catalog_adapter.jobs.identifiers import column_named
 from catalog_adapter.jobs.sources.formats import read_as_before, remembered
 from catalog_adapter.jobs.sources.locations import Found
 from catalog_adapter.jobs.sources.missing_columns import Gap, lacking
-from catalog_adapter.jobs.sources.stamps import Stamps, portable, stamps
+from catalog_adapter.jobs.sources.stamps import portable
 from catalog_adapter.jobs.state.ledger import Bookmark
 from catalog_adapter.jobs.steps.declared_types import stated_columns, stated_misfits, unmet_types
 from catalog_adapter.runtime.errors import RefusalError
@@ -25,6 +25,7 @@ from dqdl.common.names import find_column, listed
 from dqdl.sources.doubtful_headers import DoubtfulHeader
 from dqdl.sources.table import Caveat, Table
 from dqdl.storage.listing import StoredFile
+from dqdl.storage.stamps import Stamps, stamps
 
 
 @dataclass(frozen=True)

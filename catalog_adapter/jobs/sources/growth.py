@@ -11,9 +11,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from catalog_adapter.jobs.sources.stamps import Stamps, size_in, stamps
+from catalog_adapter.jobs.sources.stamps import size_in
 from catalog_adapter.jobs.state.deliveries import Version
 from dqdl.storage.listing import StoredFile, is_s3
+from dqdl.storage.stamps import Stamps, stamps
 
 QUIET_SECONDS = 0.5
 """A run watches a file that has just been written until it is this old."""

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, cast
 
 import polars as pl
 
-from dqdl.sources.formats.parquet import file_of
+from dqdl.sources.formats import parquet
 from dqdl.sources.table import Table
 from dqdl.storage.failures import reading
 from dqdl.storage.listing import is_s3
@@ -42,7 +42,7 @@ class RowGroups:
         self.longest = max(sum(self._groups[number].num_rows for number in span.groups) for span in self.spans)
 
     def is_coded(self, name: str) -> bool:
-        """Whether this is text that the file stores as a small dictionary. Only speed depends on the answer."""
+        """Return whether this is text that the file stores as a small dictionary. Only speed depends on the answer."""
         if self._table.stored_schema[name] != pl.String or "." in name:  # to pyarrow, a dot leads into a struct
             return False
         chunks = (group.column(self._places[name]) for group in self._groups)
@@ -75,12 +75,11 @@ class RowGroups:
 
 
 def row_groups(table: Table, least_rows: int) -> RowGroups | None:
-    """In spans of at least so many rows, if the table is a bare scan of one large local Parquet file."""
+    """Return spans of at least so many rows, if the table is a bare scan of one large local Parquet file."""
     if len(table.files) != 1 or (file := table.files[0]).size < _WORTH_READING_THE_FOOTER or is_s3(file.uri):
         return None
-    source = file_of(table)
-    is_scanned_in_place = source and source.copy is None and source.footer.file.uri == file.uri
-    if not is_scanned_in_place and not table.frame.explain(optimized=False).startswith(f"Parquet SCAN [{file.uri}]"):
+    source = table.parts[0].source if table.parts else None
+    if not (isinstance(source, parquet.ParquetFile) and source.copy is None and source.footer.file.uri == file.uri):
         return None
     from pyarrow.parquet import read_metadata
 

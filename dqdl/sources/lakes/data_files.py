@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from itertools import compress
 from typing import NamedTuple
 
@@ -11,6 +12,8 @@ import polars as pl
 from dqdl.frames.columns import column, instance
 from dqdl.frames.nested import change_children, children, field_at
 from dqdl.sources.formats import parquet
+from dqdl.sources.parts import Part
+from dqdl.sources.table import Table
 from dqdl.sources.union import stack
 from dqdl.storage.failures import UnreadableError, reading
 from dqdl.storage.listing import Pick, StoredFile, each_file
@@ -42,10 +45,10 @@ def picked(listed: Sequence[DataFile], schema: pl.Schema, pick: Pick | None) -> 
     return list(compress(listed, values.with_columns(**{_KEPT: condition})[_KEPT]))
 
 
-def scan(listed: Sequence[DataFile], schema: pl.Schema, naming: Naming) -> pl.LazyFrame:
+def read(name: str, listed: Sequence[DataFile], schema: pl.Schema, naming: Naming) -> Table:
     """Return the rows that are not deleted, in the table's columns and types."""
     if not listed:
-        return pl.LazyFrame(schema=schema)
+        return Table(name, pl.LazyFrame(schema=schema))
     files = each_file(_open, listed, [each.file for each in listed])
     layouts = [(file.footer.layout, file.copy is None) for file in files]
     named = {layout: naming(file) for layout, file in dict(zip(layouts, files, strict=True)).items()}
@@ -54,7 +57,16 @@ def scan(listed: Sequence[DataFile], schema: pl.Schema, naming: Naming) -> pl.La
         for each, file, layout in zip(listed, files, layouts, strict=True)
     ]
     runs = parquet.runs(files, kinds)
-    return stack([_scan_run(listed[run], files[run], named[layouts[run.start]], schema) for run in runs])
+    frame = stack([_scan_run(listed[run], files[run], named[layouts[run.start]], schema) for run in runs])
+    table = Table(name, frame, files=tuple(each.file for each in listed))
+    return table.made_of(lambda: map(partial(_part, schema), listed, files, map(named.__getitem__, layouts)))
+
+
+def _part(schema: pl.Schema, listed: DataFile, file: parquet.ParquetFile, named: pl.Struct) -> Part:
+    """The log can change a file's rows and leave the file alone: it deletes rows, renames columns, gives defaults."""
+    deleted = None if listed.deleted is None else listed.deleted.unique().sort().cast(pl.Int64).to_numpy().tobytes()
+    recipe = (schema, named, listed.partition, listed.defaults, deleted)
+    return Part(listed.file, recipe, partial(_scan_run, [listed], [file], named, schema))
 
 
 def _open(listed: DataFile) -> parquet.ParquetFile:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import unquote
@@ -19,6 +20,7 @@ from dqdl.sources.lakes import data_files
 from dqdl.sources.table import Table
 from dqdl.storage.failures import UnreadableError
 from dqdl.storage.listing import Listing, StoredFile, is_s3
+from dqdl.storage.stamps import stamps
 
 with needs_extra("delta", "reading a Delta table"):
     from deltalake import DeltaTable
@@ -36,19 +38,23 @@ def read(name: str, found: Listing) -> Table:
     keys = table.metadata().partition_columns
     paths = [unquote(path) for path in added["path"]]
     deleted = _deleted(table, paths) if "deletionVectors" in features else {}
-    sizes = {file.uri: file.size for file in found.files}
+    listed_files = {file.uri: file for file in found.files}
     files = []
     actions = added.drop("min", "max", "null_count", strict=False).iter_rows(named=True)
     for path, action in zip(paths, actions, strict=True):
         uri, modified = _uri(found.root, path), datetime.fromtimestamp(action["modification_time"] / 1000, UTC)
-        file = StoredFile(uri, sizes.get(uri, action["size_bytes"]), modified)
+        file = replace(listed_files.get(uri) or _unlisted(uri, action["size_bytes"], modified), modified=modified)
         values = {key: action["partition"][key] for key in keys}
         files.append(data_files.DataFile(file, action["num_records"], deleted.get(path), values, {}))
     in_files = pl.Struct({each: dtype for each, dtype in schema.items() if each not in keys})
     wanted = data_files.picked(files, schema, found.pick)
-    frame = data_files.scan(wanted, schema, lambda file: _named(file, in_files))
-    notes = (f"read version {table.version()} of a Delta table",)
-    return Table(name, frame, files=tuple(each.file for each in wanted), notes=notes)
+    rows = data_files.read(name, wanted, schema, lambda file: _named(file, in_files))
+    return replace(rows, notes=(f"read version {table.version()} of a Delta table",))
+
+
+def _unlisted(uri: str, size: int, modified: datetime) -> StoredFile:
+    """Return a file outside the table's folder, or newer than its listing. In S3 its stamp is not worth a request."""
+    return StoredFile(uri, size, modified, None if is_s3(uri) else stamps([uri]).get(uri))
 
 
 def _features(table: DeltaTable) -> set[str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 from uuid import UUID
@@ -62,10 +63,10 @@ def read(name: str, found: Listing) -> Table:
             for task, stored in zip(tasks, files, strict=True)
         ]
         wanted = data_files.picked(listed, schema, found.pick)
-        frame, files = data_files.scan(wanted, schema, partial(_named, table)), tuple(each.file for each in wanted)
+        rows = data_files.read(name, wanted, schema, partial(_named, table))
     else:  # copied at once, while the credentials hold
-        frame = spool([pl.scan_iceberg(table, storage_options=storage or None)])
-    return Table(name, frame, files=files, notes=(f"read an Iceberg table as of {file.name}",))
+        rows = Table(name, spool([pl.scan_iceberg(table, storage_options=storage or None)]), files=files)
+    return replace(rows, notes=(f"read an Iceberg table as of {file.name}",))
 
 
 def _has_inner_default(schema: Schema) -> bool:
