@@ -15,7 +15,7 @@ from dqdl.syntax.tree import Rule, Ruleset
 
 if TYPE_CHECKING:
     from catalog_adapter.catalog.base import Catalog
-    from dqdl.sources.shards import Cluster
+    from dqdl.sources.contents import Cluster
     from dqdl.sources.table import Table
 
 _BEFORE_A_COLUMN = re.compile(r"(?<![\w.-])[\w-]+\.[\w-]+(?=\.)")  # as in shop.customers.id

@@ -6,9 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 
 from dqdl.sources import folders
-from dqdl.sources.contents import Content
+from dqdl.sources.contents import Cluster, Content
 from dqdl.sources.options import ReadOptions
-from dqdl.sources.shards import Cluster
 from dqdl.sources.table import Table
 from dqdl.storage.listing import Listing, StoredFile
 

@@ -33,12 +33,12 @@ from dqdl.common.numbers import counted
 from dqdl.errors import SourceError, UsageError
 from dqdl.frames.columns import column
 from dqdl.sources import lakes
+from dqdl.sources.contents import Cluster
 from dqdl.sources.databases import is_database
 from dqdl.sources.doubtful_headers import DoubtfulHeader
 from dqdl.sources.folders import check_related
 from dqdl.sources.options import ReadOptions
 from dqdl.sources.reader import read, read_listing
-from dqdl.sources.shards import Cluster
 from dqdl.sources.table import Caveat, Table
 from dqdl.sources.union import stack_tables
 from dqdl.storage.listing import Listing, Pick, StoredFile, listing

@@ -14,7 +14,7 @@ from dqdl.common.options import Option
 from dqdl.errors import UsageError
 
 if TYPE_CHECKING:
-    from dqdl.sources.shards import Cluster
+    from dqdl.sources.contents import Cluster
     from dqdl.vocabulary.engine import Engine, Progress
     from dqdl.vocabulary.table import TableInfo
 

@@ -30,7 +30,7 @@ def gather(context: Context, test: RowTest, shown: Sequence[Expr] = ()) -> Calla
     if not shown:
         failed = context.ask(Count(where=failing))
         return lambda: Evidence(checked(), failed())
-    tally = context.ask(Commonest(tuple(shown), where=failing))
+    tally = context.ask(Commonest(tuple(shown), where=failing, only_shown=True))
     return lambda: Evidence(checked(), *tally())
 
 

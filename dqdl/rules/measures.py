@@ -36,7 +36,7 @@ class Numbers:
         self._strays = None
         if not column.type.is_number:
             stray = scope & IsNull(self.value) & ~column.is_null
-            self._strays = context.ask(Commonest((column.stored,), where=stray, table=column.table))
+            self._strays = context.ask(Commonest((column.stored,), where=stray, table=column.table, only_shown=True))
 
     def require_numbers(self) -> None:
         if self._strays and (strays := self._strays()).rows:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from importlib import import_module
 from pathlib import Path
+from typing import Protocol
 
 from dqdl.errors import SourceError
 from dqdl.sources import detection
@@ -14,7 +16,7 @@ from dqdl.sources.options import ReadOptions
 from dqdl.sources.parts import Part
 from dqdl.sources.table import Table
 from dqdl.storage.failures import reading
-from dqdl.storage.listing import StoredFile, is_s3
+from dqdl.storage.listing import Listing, StoredFile, is_s3
 
 # Each module has `read(path, name, options) -> Table`, and is imported only for a file of its format.
 _READERS = {
@@ -51,6 +53,14 @@ class Content:
         # The options that a reader settles do not say all that it was asked, nor the reverse.
         part = Part(self.file, (options, table.options), lambda: table.frame, source)
         return replace(table, files=(self.file,), notes=notes + table.notes).made_of(lambda: [part])
+
+
+class Cluster(Protocol):
+    def for_files(self, files: Sequence[StoredFile]) -> Cluster | None:
+        """Return None if they are only a sample's worth. Otherwise a cluster that takes any of them, however few."""
+
+    def identify(self, name: str, listing: Listing, options: ReadOptions) -> Sequence[Content | None]:
+        """Return each file's content, which reads as a table with shards."""
 
 
 def identify(file: StoredFile, name: str, options: ReadOptions, expander: Expander) -> Content | None:

@@ -14,13 +14,12 @@ from dqdl.common.numbers import counted
 from dqdl.common.options import Option
 from dqdl.errors import SourceError
 from dqdl.sources.compression.streams import Expander
-from dqdl.sources.contents import Content, identify
+from dqdl.sources.contents import Cluster, Content, identify
 from dqdl.sources.detection import TITLES
 from dqdl.sources.doubtful_headers import DoubtfulHeader
 from dqdl.sources.formats import parquet
 from dqdl.sources.options import ReadOptions
 from dqdl.sources.python_rows import mixed_field_notes, with_mixed_columns
-from dqdl.sources.shards import Cluster
 from dqdl.sources.table import Caveat, Table
 from dqdl.sources.union import mixed_columns, stack, stack_tables, stacked_parts
 from dqdl.storage.listing import Listing, StoredFile, each_file

@@ -13,12 +13,12 @@ from dqdl.common.names import listed, unknown
 from dqdl.errors import SourceError, UsageError
 from dqdl.frames.columns import column
 from dqdl.sources import databases, folders, lakes
+from dqdl.sources.contents import Cluster
 from dqdl.sources.detection import chosen_format
 from dqdl.sources.doubtful_headers import watched
 from dqdl.sources.memory import frames
 from dqdl.sources.options import ReadOptions
 from dqdl.sources.python_rows import with_mixed_columns
-from dqdl.sources.shards import Cluster
 from dqdl.sources.table import Table
 from dqdl.storage.failures import reading, unreadable
 from dqdl.storage.listing import Listing, StoredFile, listing

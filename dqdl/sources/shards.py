@@ -3,14 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Protocol, Self, TypeVar
+from typing import Protocol, Self, TypeVar
 
 import polars as pl
-
-if TYPE_CHECKING:
-    from dqdl.sources.contents import Content
-    from dqdl.sources.options import ReadOptions
-    from dqdl.storage.listing import Listing, StoredFile
 
 Outcome = TypeVar("Outcome")
 Work = Callable[[pl.LazyFrame, int], Outcome]
@@ -29,12 +24,4 @@ class Shards(Protocol):
     def head(self, names: Sequence[str], rows: int) -> pl.DataFrame: ...
 
     def map(self, names: Sequence[str], work: Work[Outcome]) -> list[Outcome]:
-        """What the work makes of these columns of each run, in order."""
-
-
-class Cluster(Protocol):
-    def for_files(self, files: Sequence[StoredFile]) -> Cluster | None:
-        """None if they are only a sample's worth. Otherwise a cluster that takes any of them, however few."""
-
-    def identify(self, name: str, listing: Listing, options: ReadOptions) -> Sequence[Content | None]:
-        """Each file's content, which reads as a table with shards."""
+        """Return what the work makes of these columns of each run, in order."""

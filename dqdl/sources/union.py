@@ -75,7 +75,7 @@ def stack_tables(tables: Sequence[Table]) -> Table:
 
 def stacked_parts(tables: Iterable[Table], common: pl.Schema) -> list[Part] | None:
     """Return the parts of all the tables, in the columns and types that they have once they are stacked."""
-    found = []
+    found: list[Part] = []
     for table in (table for table in tables if table.columns):
         if (parts := table.parts) is None:
             return None

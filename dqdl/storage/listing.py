@@ -44,9 +44,7 @@ class StoredFile:
     uri: str  # an absolute path, or s3://bucket/key
     size: int
     modified: datetime
-    stamp: str | None = (
-        None  # as it was listed; see `FileSystem`. A pipe has none, nor has a file that only a log lists
-    )
+    stamp: str | None = None  # as it was listed; see `FileSystem`. A pipe has none
 
     @property
     def version(self) -> str:

@@ -189,6 +189,7 @@ class Tally(NamedTuple):
 class Commonest(Request[Tally]):
     keys: tuple[Expr, ...]
     limit: int = 5
+    only_shown: bool = field(default=False, kw_only=True)  # no verdict rests on the values, so some may be left out
 
 
 @dataclass(frozen=True)

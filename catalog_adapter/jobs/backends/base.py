@@ -12,7 +12,7 @@ import polars as pl
 from catalog_adapter.jobs.definition.model import EngineName
 from catalog_adapter.runtime.parameters import Value
 from dqdl.results.result import Result
-from dqdl.sources.shards import Cluster
+from dqdl.sources.contents import Cluster
 from dqdl.sources.table import Table
 
 Reader = Callable[[Cluster | None], Table]

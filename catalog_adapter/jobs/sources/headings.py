@@ -8,9 +8,8 @@ from dataclasses import dataclass, replace
 from catalog_adapter.catalog.records import TableRecord
 from dqdl.common.names import find_column
 from dqdl.sources import folders
-from dqdl.sources.contents import Content
+from dqdl.sources.contents import Cluster, Content
 from dqdl.sources.options import ReadOptions
-from dqdl.sources.shards import Cluster
 from dqdl.sources.table import Table
 from dqdl.storage.listing import Listing, StoredFile
 from dqdl.storage.partitions import partition_of
