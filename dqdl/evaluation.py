@@ -8,11 +8,12 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar, cast
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
+from dqdl.common.options import Option
 from dqdl.common.times import run_time
 from dqdl.engines.registry import open_engine
-from dqdl.errors import UsageError
+from dqdl.errors import RuleError, UsageError
 from dqdl.results.findings import TableSource
 from dqdl.results.privacy import with_masked_names
 from dqdl.results.result import LiveData, Result
@@ -22,10 +23,11 @@ from dqdl.sources.table import Table
 from dqdl.storage.scratch import Scratch, run_scratch
 from dqdl.syntax.tree import Ruleset
 from dqdl.validation import as_ruleset
+from dqdl.validation.traits import column_list, default_by
 from dqdl.verdicts.analyzers import observe, plan_analyzer, with_forecasts
-from dqdl.verdicts.composites import Modes, plan_item
-from dqdl.verdicts.expectations import Planned
-from dqdl.verdicts.rule_results import AnalyzerResult, severity
+from dqdl.verdicts.composites import plan_item
+from dqdl.verdicts.expectations import Modes, Planned
+from dqdl.verdicts.rule_results import AnalyzerResult, RuleResult, rosters_of, severity
 from dqdl.vocabulary.engine import Engine, Progress
 from dqdl.vocabulary.expressions import PRIMARY
 from dqdl.vocabulary.requests import Count, Remember
@@ -33,6 +35,7 @@ from dqdl.vocabulary.requests import Count, Remember
 if TYPE_CHECKING:
     from dqdl.history.store import History
     from dqdl.results.stored_run import DatasetHistory
+    from dqdl.vocabulary.table import TableInfo
 
 _Plan = TypeVar("_Plan")
 
@@ -49,9 +52,10 @@ def evaluate(
     now: datetime | None = None,
     composite: Literal["column", "row"] = "column",
     filtered_rows: Literal["passed", "skipped"] = "passed",
-    engine: Literal["polars", "spark"] | None = None,
+    engine: str | None = None,
     observe_rules: bool = False,
     forecast: Literal["trend", "fixed"] = "trend",
+    by: str | Sequence[str] = (),
     progress: Progress | None = None,
     record: bool = True,
 ) -> Result:
@@ -66,9 +70,10 @@ def evaluate(
         now: The time that the rules see. One without a zone is in UTC.
         composite: Whether the sides of `and` and `or` are combined on the whole table, or row by row.
         filtered_rows: How row outcomes list a rule whose `where` leaves the row out.
-        engine: By default Spark if any table is on Spark, and otherwise Polars.
+        engine: "polars" or "spark". By default it is Spark if any table is on Spark.
         observe_rules: Watch the rules' metrics for anomalies, as those of analyzers are.
         forecast: Follow trend and season, or take the runs as evenly spaced and level.
+        by: Columns in whose segments each rule is judged, if it can be and has no `by` label of its own.
         progress: Called with what is being done, and to how many rows so far.
         record: Whether the run is added to the history after it is compared with it.
 
@@ -76,7 +81,7 @@ def evaluate(
         RulesetError, SourceError: Nothing can be judged. One rule that cannot be is ERROR in the result.
     """
     started = time.perf_counter()
-    settings = Settings(composite, filtered_rows, observe_rules, forecast)
+    settings = Settings(composite, filtered_rows, observe_rules, forecast, by)
     ruleset, now = as_ruleset(rules), run_time(now)
     inputs = open_inputs(data, references, engine, now, progress)
     past = None if history is None else _past(history, dataset or DEFAULT_DATASET, inputs)
@@ -98,18 +103,21 @@ class Settings:
     filtered_rows: Literal["passed", "skipped"] = "passed"
     observe_rules: bool = False
     forecast: Literal["trend", "fixed"] = "trend"
+    by: str | Sequence[str] = ()
 
     def __post_init__(self) -> None:
         _require_one_of("composite", self.composite, "column", "row")
         _require_one_of("filtered_rows", self.filtered_rows, "passed", "skipped")
         _require_one_of("forecast", self.forecast, "trend", "fixed")
+        if not isinstance(self.by, Sequence) or not all(isinstance(name, str) for name in self.by):
+            raise UsageError(f'by must name columns, as in by=["region", "store"], not {self.by!r}')
 
 
 class Inputs(NamedTuple):
     """A run's tables, open on an engine."""
 
     engine: Engine
-    tables: Mapping[str, Table]
+    tables: Mapping[str, TableInfo]
     snapshot: Snapshot
     scratch: Scratch
     has_callers_tables: bool
@@ -137,22 +145,23 @@ def open_inputs(
     now: datetime,
     progress: Progress | None = None,
 ) -> Inputs:
-    _require_one_of("engine", engine or "polars", "polars", "spark")
     sources = _by_alias(data, references or {})
     with run_scratch().in_use() as scratch:
         opened, tables = open_engine(engine, sources, now, progress)
     snapshot = Snapshot(file for table in tables.values() for file in table.files)
     given = any(isinstance(source, Table) or source is tables[alias] for alias, source in sources.items())
-    return Inputs(opened, cast("Mapping[str, Table]", tables), snapshot, scratch, given)
+    return Inputs(opened, tables, snapshot, scratch, given)
 
 
 def plan(ruleset: Ruleset, context: Context, settings: Settings) -> RunPlan:
     """Have each rule and analyzer ask for its metrics. Nothing is read."""
     modes = Modes(by_row=settings.composite == "row", skip_filtered=settings.filtered_rows == "skipped")
-    rows = context.ask(Count())
-    rules = [plan_item(rule, context, modes) for rule in ruleset.rules]
-    for rule, planned in zip(ruleset.rules, rules, strict=True):
-        if planned.row_outcome and severity(rule, ruleset.labels_of(rule)) == "quarantine":
+    by = _default_by(ruleset, context, settings)
+    rows, rules = context.ask(Count()), []
+    for rule in ruleset.rules:
+        quarantines = severity(rule, ruleset.labels_of(rule)) == "quarantine"
+        rules.append(planned := plan_item(rule, context, modes._replace(quarantines=quarantines), by))
+        if planned.row_outcome and quarantines:
             context.ask(Remember(~planned.row_outcome))
     analyzers = [plan_analyzer(analyzer, context) for analyzer in ruleset.analyzers]
     return RunPlan(ruleset, context, settings, rows, rules, analyzers)
@@ -184,12 +193,37 @@ def judge(planned: RunPlan, inputs: Inputs) -> Result:
         rows,
         [TableSource(alias, table.name, table.notes) for alias, table in inputs.tables.items()],
         context.now,
+        notes=_segment_notes(verdicts),
         engine_name=inputs.engine.name,
         column_names=tuple(inputs.engine.column_names(PRIMARY)),
         files=inputs.engine.files(PRIMARY),
         live=LiveData(inputs.engine, inputs.snapshot, inputs.scratch),
     )
     return with_masked_names(result, inputs.tables.values())
+
+
+def _default_by(ruleset: Ruleset, context: Context, settings: Settings) -> str:
+    """Return the `by` of the rules that have none. An unknown column in the option is no one rule's mistake."""
+    if not settings.by:
+        return default_by(ruleset)
+    given = [settings.by] if isinstance(settings.by, str) else settings.by
+    text = ",".join(
+        f"`{name}`" if "," in name and name in context.engine.column_names(PRIMARY) else name for name in given
+    )
+    try:
+        for name in column_list(text) or [""]:
+            context.column(name)
+    except RuleError as error:
+        raise UsageError(f"{Option('by')}: {error}") from None
+    return text
+
+
+def _segment_notes(verdicts: Sequence[RuleResult]) -> list[str]:
+    if not (rosters := rosters_of(verdicts)):
+        return []
+    from dqdl.verdicts.segments import roster_notes
+
+    return list(roster_notes(rosters))
 
 
 def _past(history: History, dataset: str, inputs: Inputs) -> DatasetHistory:

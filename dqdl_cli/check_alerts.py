@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from catalog_adapter.catalog.datasets import without_times
 from catalog_adapter.catalog.names import is_table_name
 from dqdl.errors import DqdlError
 
@@ -33,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def alerted(check: Callable[[argparse.Namespace], Result], arguments: argparse.Namespace) -> Result:
-    """A check that cannot run is a failure too."""
+    """Run the check and send its alert. A check that cannot run is a failure too."""
     if arguments.webhook_env is None:
         return check(arguments)
     from catalog_adapter.alerts.notices import Findings, Notice, Problem, check_notice
@@ -59,7 +60,8 @@ def _send(notice: Notice, arguments: argparse.Namespace) -> None:
     from catalog_adapter.alerts.settings import Alert
 
     alert = Alert(arguments.webhook_env, arguments.webhook_format, values=bool(arguments.values))
-    chosen = [Path.cwd(), arguments.data, arguments.partition, arguments.rules, arguments.ruleset]
+    partitions = arguments.partition and without_times(arguments.partition)
+    chosen = [Path.cwd(), arguments.data, partitions, arguments.rules, arguments.ruleset]
     send_alerts([alert], notice, None, arguments.dataset or "\n".join(map(str, chosen)))
 
 

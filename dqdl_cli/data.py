@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import dqdl
 from catalog_adapter.catalog.locator import Location, Locator, needs_table
 from catalog_adapter.catalog.names import TableName
+from dqdl.engines.registry import ENGINES
 from dqdl_cli import read_flags
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
 
 def add_engine_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("engine")
-    group.add_argument("--engine", choices=("polars", "spark"), help="what computes the metrics (default: polars)")
+    group.add_argument("--engine", choices=tuple(ENGINES), help="what computes the metrics (default: polars)")
     group.add_argument(
         "--master",
         metavar="URL",

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def command(arguments: argparse.Namespace, result: Result) -> str:
-    """Only what decides the verdict. Tables go by the result's names for them, which hold no password."""
+    """Return only what decides the verdict. Tables go by the result's names for them, which hold no password."""
     primary, *references = result.sources
     words = ["dqdl", "check", primary.name]
     chosen = {name: getattr(arguments, name) for name in ("rules", "ruleset", "catalog", "partition", "engine")}
@@ -25,6 +25,7 @@ def command(arguments: argparse.Namespace, result: Result) -> str:
     words += [flag for name, value in read_flags.options(arguments).items() for flag in _flags(flag_name(name), value)]
     words += _flags("composite", arguments.composite) if arguments.composite != "column" else ()
     words += _flags("forecast", arguments.forecast) if arguments.forecast != "trend" else ()
+    words += _flags("by", tuple(arguments.by))
     words += _flags("dataset", arguments.dataset) if arguments.dataset else ()
     return shlex.join([*words, "--now", result.now.isoformat()])
 

@@ -8,11 +8,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import dqdl
+from catalog_adapter.catalog.datasets import dataset_name
 from catalog_adapter.catalog.locator import Location, Locator
-from catalog_adapter.catalog.names import TableName
 from dqdl.common.options import Option
 from dqdl.storage.scratch import run_scratch
 from dqdl.storage.workspace import Workspace
@@ -34,7 +34,7 @@ class CheckSpec:
     dataset: str | None = None  # a table of the catalog has a history without one
     catalog: Catalog | str | None = None
     start: Path | None = None  # the folder that the workspace is found from
-    engine: Literal["polars", "spark"] | None = None
+    engine: str | None = None
     master: str | None = None
     now: datetime | None = None
     options: Mapping[str, Any] = field(default_factory=dict)  # the rest of those of `evaluate`
@@ -102,22 +102,10 @@ def run_check(
     return replace(result, seconds=reading_seconds + result.seconds)
 
 
-def dataset_name(catalog: Catalog, table: TableName, partitions: str | None, chosen: str | None = None) -> str:
-    """Some partitions are not the table, so their runs are kept out of its history."""
-    whole = catalog.dataset(table)
-    if partitions is None:
-        return whole if chosen is None else chosen
-    if chosen == whole:
-        raise dqdl.UsageError(
-            f"the dataset {whole} is the history of the whole table; give these partitions another name"
-        )
-    return f"{whole}[{partitions.strip()}]" if chosen is None else chosen
-
-
 def _dataset(spec: CheckSpec, locator: Locator) -> str | None:
     if (record := locator.record(spec.data.name)) is None:
         return spec.dataset
-    return dataset_name(locator.catalog, record.name, spec.data.partitions, spec.dataset)
+    return dataset_name(locator.catalog.dataset(record.name), spec.data.partitions, spec.dataset)
 
 
 def _ruleset(spec: CheckSpec, locator: Locator) -> dqdl.Ruleset:

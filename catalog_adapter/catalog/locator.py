@@ -14,11 +14,12 @@ from catalog_adapter.catalog import selection
 from catalog_adapter.catalog.errors import CatalogError
 from catalog_adapter.catalog.names import TableName, is_table_name
 from dqdl.common.options import Option
+from dqdl.engines.registry import cluster_for
 
 if TYPE_CHECKING:
     from catalog_adapter.catalog.base import Catalog
     from catalog_adapter.catalog.records import TableRecord
-    from dqdl.engines.spark.tables import Executors
+    from dqdl.sources.contents import Cluster
     from dqdl.sources.table import Table
 
 
@@ -53,15 +54,9 @@ class Locator:
         return selection.open_catalog(given, self.start) if given is None or isinstance(given, str) else given
 
     @cached_property
-    def cluster(self) -> Executors | None:
-        """Spark's executors. The session starts when it is first needed, so that a mistake is told at once."""
-        if self._engine != "spark":
-            if self._master is not None:
-                raise dqdl.UsageError(f"{Option('master').flag} needs {Option('engine', 'spark').flag}")
-            return None
-        from dqdl.engines.spark.tables import Executors
-
-        return Executors(master=self._master)
+    def cluster(self) -> Cluster | None:
+        """The engine's machines, if it has any. They start when first needed, so that a mistake is told at once."""
+        return cluster_for(self._engine, self._master)
 
     def read(self, location: Location) -> Table:
         options = dict(location.options)

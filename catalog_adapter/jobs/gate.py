@@ -132,7 +132,7 @@ def _halts(rule: RuleResult) -> bool:
 
 def _blamed(result: Result) -> int:
     """Return the fewest rows that would be quarantined."""
-    return max((rule.evidence.failed for rule in result.rules if rule.evidence and rule.blames_rows), default=0)
+    return max((rule.blamed_count for rule in result.rules if rule.blames_rows), default=0)
 
 
 def _too_many(name: str) -> str:
@@ -151,10 +151,14 @@ def key_gate(job_name: str, target: Target, key: Sequence[str], *, against_loade
     return Gate(text, dataset, {}, target.quarantine, target.max_quarantine, is_key=True, new_key=new_key)
 
 
-def not_loaded(key: Sequence[str], where: str | None = None) -> str:
-    """Return the rule that no row, of those that meet the condition, has a key which the target holds."""
-    columns = ", ".join(map(identifier, key))
-    query = f"select {columns} from primary anti join {LOADED} using ({columns})"
+def not_loaded(key: Sequence[str], where: str | None = None, segment: Sequence[str] = ()) -> str:
+    """Return the rule that no row that meets the condition has a key which the target holds in its segment."""
+    signs = dict.fromkeys(map(identifier, segment), "<=>") | dict.fromkeys(
+        map(identifier, key), "="
+    )  # null is a segment
+    columns = ", ".join(signs)
+    alike = " and ".join(f"primary.{name} {sign} {LOADED}.{name}" for name, sign in signs.items())
+    query = f"select {columns} from primary anti join {LOADED} " + (f"on {alike}" if segment else f"using ({columns})")
     others = f" union select {columns} from primary where not coalesce({enclosed(where)}, false)" if where else ""
     return "CustomSql " + quote_plain(query + others)
 

@@ -18,6 +18,10 @@ class Series(NamedTuple):
     metric: str
     qualifier: str = ""
 
+    def within(self, segment: str) -> "Series":
+        """Return the series of the same metric in a segment, such as `carrier=UA`."""
+        return Series(self.metric, f"{self.qualifier}\nby {segment}".lstrip("\n")) if segment else self
+
 
 class Expectation(NamedTuple):
     """A forecast. A value is normal from `lower` to `upper`, both included."""

@@ -20,7 +20,9 @@ from dqdl.rules.registry import parameters_in_role, rule_types
 from dqdl.rules.signature import Mistake, Role
 from dqdl.sources.table import Table
 from dqdl.storage.temporary import TemporaryFolder
-from dqdl.syntax.tree import Node, Rule, Ruleset
+from dqdl.syntax.tree import Composite, Node, Rule, Ruleset, walk
+from dqdl.validation.traits import SEGMENT_LABEL, column_list
+from dqdl.verdicts.segment_context import SegmentContext
 from dqdl.vocabulary.expressions import PRIMARY
 from dqdl.vocabulary.requests import Count, QueryRows, Request
 
@@ -66,6 +68,7 @@ def _context(tables: Mapping[str, Table]) -> Iterator[Context]:
 
 def _unplannable(ruleset: Ruleset, context: Context) -> Iterator[Mistake]:
     """Plan each rule as a run would, and measure nothing."""
+    yield from _unfit_segments(ruleset, context)
     rules = [(rule, rule_types()[rule.type].plan) for item in ruleset.rules for rule in item.leaves()]
     for rule, plan in (*rules, *((analyzer, analyze) for analyzer in ruleset.analyzers)):
         if unknown := list(_unknown_columns(rule, context)):
@@ -75,6 +78,16 @@ def _unplannable(ruleset: Ruleset, context: Context) -> Iterator[Mistake]:
             plan(rule, context)
         except RuleError as error:
             yield Mistake(rule, str(error))
+
+
+def _unfit_segments(ruleset: Ruleset, context: Context) -> Iterator[Mistake]:
+    own = (label for node in walk(ruleset) if isinstance(node, Rule | Composite) for label in node.labels)
+    for label in (*ruleset.default_labels, *own):
+        if label.key == SEGMENT_LABEL:
+            try:
+                SegmentContext(context, column_list(label.value))
+            except RuleError as error:
+                yield Mistake(label, str(error))
 
 
 def _unknown_columns(rule: Rule, context: Context) -> Iterator[Mistake]:
@@ -99,7 +112,7 @@ def _unrunnable_sql(ruleset: Ruleset, context: Context) -> Iterator[Mistake]:
 
 
 def _emptied(table: Table) -> Table:
-    """The same columns and no rows, on which SQL can be tried at no cost."""
+    """Return a table with the same columns and no rows, on which SQL can be tried at no cost."""
     empty = table.part(pl.LazyFrame(schema=table.stored_schema))
     return _Presumed(**{each.name: getattr(empty, each.name) for each in fields(Table)})
 

@@ -17,6 +17,7 @@ from dqdl.syntax import strings, tree
 from dqdl.syntax.grammar import nesting, significant, span_of, tokenize
 from dqdl.syntax.tree import Condition, Node, Operator, Rule, Ruleset
 from dqdl.validation.advice import type_name
+from dqdl.validation.traits import SEGMENT_LABEL
 
 
 def refused_spellings(source: SourceText) -> Iterator[Diagnostic]:
@@ -69,6 +70,8 @@ def glue_differences(ruleset: Ruleset, source: SourceText) -> Iterator[Mistake]:
     for label in labels:
         if not label.value:
             yield Mistake(label, "Glue's parser refuses a label with an empty value")
+        elif label.key == SEGMENT_LABEL:
+            yield Mistake(label, 'Glue ignores the label "by", and judges the whole table')
     for constant in ruleset.constants:
         for keyword in (item for item in constant.value if isinstance(item, tree.Keyword)):
             yield Mistake(
@@ -127,6 +130,8 @@ def _rule(rule: Rule) -> Iterator[Mistake]:
 
 
 def _particular_to_type(rule: Rule) -> Iterator[Mistake]:
+    if rule.where and rule.type in ("ReferentialIntegrity", "DetectAnomalies"):
+        yield Mistake(rule.where, f'Glue refuses "where" on {rule.type}')
     match rule:
         case Rule("ColumnLength", threshold=Condition() as threshold):
             help = 'it takes one on ColumnValues, where matches ".{5}" tests the length'

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dqdl.rules.signature import Mistake
 from dqdl.syntax.tree import Composite, Rule, Ruleset
 from dqdl.validation.document import SEVERITY_LABEL
-from dqdl.verdicts.composites import marks_rows
+from dqdl.validation.traits import marks_rows
 from dqdl.verdicts.rule_results import severity
 
 
@@ -25,7 +25,11 @@ def _mistake(rule: Rule | Composite, whole: Rule) -> Mistake:
     message = f"{judge} judges the table as a whole, so {subject} no failing rows to quarantine"
     help = f'label it "{SEVERITY_LABEL}"="halt" or "warn"'
     if whole.type == "CustomSql":
-        help += ", or drop the condition and select the rows that pass"
+        help += (
+            ', write "select count(*) from primary where ..." = 0, or drop the condition and select the rows that pass'
+        )
+    elif whole.type == "RowCount" and whole.where:
+        help += "; only with = 0 are the rows of its filter to blame"
     own = next((label for label in rule.labels if label.key == SEVERITY_LABEL), None)
     if own is None:
         help += "; it takes quarantine from DefaultLabels"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -9,7 +10,7 @@ from dqdl.common.display import format_values, show_plainly
 from dqdl.common.numbers import to_float
 from dqdl.errors import DqdlError
 from dqdl.results.findings import RunFindings
-from dqdl.verdicts.rule_results import AnalyzerResult, Observation, Outcome, RuleResult
+from dqdl.verdicts.rule_results import SKIPPED, AnalyzerResult, Observation, Outcome, RuleResult, SegmentResult
 from dqdl.vocabulary.engine import Engine
 from dqdl.vocabulary.expressions import IsTrue, any_of
 from dqdl.vocabulary.requests import Count
@@ -53,9 +54,9 @@ def _failed_rows(result: RunFindings, engine: Engine | None) -> int | None:
     None if the data is no longer as it was.
     """
     failing = {
-        rule.row_outcome: rule.evidence.failed
+        rule.mark: rule.evidence.failed
         for rule in result.rules
-        if rule.row_outcome is not None and rule.evidence and rule.evidence.failed
+        if rule.mark is not SKIPPED and rule.evidence and rule.evidence.failed
     }
     least, most = max(failing.values(), default=0), min(sum(failing.values()), result.row_count)
     if least == most:
@@ -90,7 +91,18 @@ def _rule(rule: RuleResult, rows: int, *, values: bool) -> dict[str, Any]:
         shown["OffendingValues"] = [{"Value": show_plainly(value), "Rows": count} for value, count in rule.values]
     if rule.operands:
         shown["Operands"] = [_rule(operand, rows, values=values) for operand in rule.operands]
+    if segments := rule.segments:
+        shown["SegmentedBy"] = list(segments.columns)
+        shown["Segments"] = [_segment(each, segments.columns, values=values) for each in segments.results]
+        shown["NewSegments"], shown["VanishedSegments"] = list(segments.new), list(segments.vanished)
     return shown
+
+
+def _segment(segment: SegmentResult, columns: Sequence[str], *, values: bool) -> dict[str, Any]:
+    verdict = _rule(segment.result, segment.rows, values=values)
+    del verdict["Description"], verdict["Labels"]
+    keys = dict(zip(columns, map(show_plainly, segment.values), strict=False))
+    return {"Segment": segment.name, "Values": keys, "Rows": segment.rows, **verdict}
 
 
 def _analyzer(analyzer: AnalyzerResult, *, values: bool) -> dict[str, Any]:

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 from dqdl.results.sql_names import names_in_sql
 from dqdl.rules.base import Metric
-from dqdl.sources.doubtful_headers import Masks, mask, masks_of, unmask, watched_headers
-from dqdl.sources.table import Table
+from dqdl.sources.doubtful_headers import Masks, header_masks, mask, unmask, watched_headers
 from dqdl.verdicts.rule_results import AnalyzerResult, RuleResult
 
 if TYPE_CHECKING:
     from dqdl.results.result import Result
+    from dqdl.vocabulary.table import TableInfo
 
 _Change = Callable[[str], str]
 
@@ -28,13 +28,13 @@ def without_values(result: Result) -> Result:
 
 def _without_extremes(rule: RuleResult) -> RuleResult:
     metrics = [metric for metric in rule.metrics if not metric.is_incidental]
-    return replace(rule, metrics=metrics, operands=[_without_extremes(each) for each in rule.operands])
+    return replace(rule.with_each(_without_extremes), metrics=metrics)
 
 
-def with_masked_names(result: Result, tables: Iterable[Table]) -> Result:
+def with_masked_names(result: Result, tables: Iterable[TableInfo]) -> Result:
     """Mask the names of each doubtful header, unless the ruleset names one of its columns and so confirms it."""
     watched = watched_headers()
-    headers = [*watched, *filter(None, map(masks_of, tables))]
+    headers = [*watched, *filter(None, (header_masks(table.columns, table.notes) for table in tables))]
     if not headers:
         return result
     named = _names_in(result)
@@ -75,9 +75,9 @@ def _changed(result: Result, change: _Change) -> Result:
 
 
 def _changed_rule(rule: RuleResult, change: _Change) -> RuleResult:
-    operands = [_changed_rule(each, change) for each in rule.operands]
+    rule = rule.with_each(lambda each: _changed_rule(each, change))
     metrics, hints = [_changed_metric(each, change) for each in rule.metrics], tuple(map(change, rule.hints))
-    return replace(rule, message=change(rule.message), metrics=metrics, hints=hints, operands=operands)
+    return replace(rule, message=change(rule.message), metrics=metrics, hints=hints)
 
 
 def _changed_metric(metric: Metric, change: _Change) -> Metric:

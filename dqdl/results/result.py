@@ -17,10 +17,9 @@ from dqdl.results.findings import RunFindings
 from dqdl.results.glue_result import to_glue
 from dqdl.sources.snapshots import Snapshot
 from dqdl.storage.scratch import Scratch
-from dqdl.verdicts.expectations import SKIPPED
 from dqdl.verdicts.rule_results import RuleResult
 from dqdl.vocabulary.engine import Engine, Mark
-from dqdl.vocabulary.expressions import TRUE, IsTrue, View, any_of
+from dqdl.vocabulary.expressions import TRUE, View, any_of
 
 if TYPE_CHECKING:
     from dqdl.explanations.records import Explanation
@@ -142,12 +141,12 @@ class Result(RunFindings):
     def _split(self, view: View) -> tuple[Any, Any]:
         blocking = self.blocking
         self._refuse([rule for rule in blocking if not rule.blames_rows])
-        rejected = any_of(IsTrue(~rule.row_outcome) for rule in blocking if rule.row_outcome)
+        rejected = any_of(rule.blamed for rule in blocking)
         return self.engine.rows(~rejected, None, view), self.engine.rows(rejected, self._marks)
 
     @property
     def _marks(self) -> list[Mark]:
-        return [Mark(rule.description, rule.row_outcome or SKIPPED) for rule in self.rules]
+        return [Mark(rule.description, rule.mark) for rule in self.rules]
 
     def _refuse(self, rules: Sequence[RuleResult]) -> None:
         if rules:

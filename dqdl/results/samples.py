@@ -8,7 +8,7 @@ from typing import NamedTuple, cast
 from dqdl.errors import RuleError
 from dqdl.verdicts.rule_results import RuleResult
 from dqdl.vocabulary.engine import Engine
-from dqdl.vocabulary.expressions import Field, IsTrue, RowNumber, View
+from dqdl.vocabulary.expressions import Field, RowNumber, View
 from dqdl.vocabulary.requests import FirstRows
 
 
@@ -20,15 +20,13 @@ class SampleRow(NamedTuple):
 def failing_rows(
     engine: Engine, rules: Sequence[RuleResult], columns: Sequence[str], limit: int, *, longest: int = 200
 ) -> list[list[SampleRow]]:
-    """Up to `limit` rows for each rule, in one pass that ends when all have theirs.
+    """Return up to `limit` rows for each rule, in one pass that ends when all have theirs.
 
     Text, bytes and lists are cut to their `longest` first characters or items.
     """
     values = (RowNumber(), *(Field(name, view=View.WRITTEN) for name in columns))
     requests = [
-        FirstRows(values, min(limit, rule.evidence.failed), longest, where=IsTrue(~rule.row_outcome))
-        if rule.row_outcome and rule.evidence and rule.evidence.failed
-        else None
+        FirstRows(values, min(limit, rule.blamed_count), longest, where=rule.blamed) if rule.blamed_count else None
         for rule in rules
     ]
     answers = engine.measure({request: None for request in requests if request})

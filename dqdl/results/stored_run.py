@@ -24,7 +24,14 @@ from dqdl.rules.registry import rule_types
 from dqdl.rules.signature import Bounds
 from dqdl.syntax import tree
 from dqdl.syntax.tree import Composite, Operator, Rule
-from dqdl.verdicts.rule_results import AnalyzerResult, RuleResult, metrics_of
+from dqdl.verdicts.rule_results import (
+    AnalyzerResult,
+    RuleResult,
+    SegmentVerdicts,
+    metrics_of,
+    rosters_of,
+    segment_metrics,
+)
 
 if TYPE_CHECKING:
     from dqdl.history.baseline import Baseline
@@ -33,6 +40,20 @@ if TYPE_CHECKING:
 
 ChartedMetric = tuple[int, Bounds]
 """A metric that is worth a chart: its place among the run's measurements, and what it can be."""
+
+
+_SEGMENTS_KEPT = 20
+
+
+class SegmentsDetail(TypedDict):
+    """What a report shows of a rule's segments. Each list holds the first few."""
+
+    columns: list[str]
+    count: int
+    failed: int  # or could not run
+    worst: list[tuple[str, str, int, str, str, str]]  # name, outcome, rows, observed, expected and message
+    new: list[str]
+    vanished: list[str]
 
 
 class RuleDetail(TypedDict, total=False):
@@ -48,6 +69,7 @@ class RuleDetail(TypedDict, total=False):
     hints: list[str]
     operator: str
     operands: list[tuple[str, str, str, RuleDetail]]  # the text, outcome and message of each, and its own detail
+    segments: SegmentsDetail
 
 
 class RunDetail(TypedDict, total=False):
@@ -99,12 +121,13 @@ class DatasetHistory(NamedTuple):
 
 def to_run(result: Result, files: str | None) -> Run:
     result = without_values(result)
-    metrics = metrics_of([*result.rules, *result.analyzers])
+    metrics = [*metrics_of([*result.rules, *result.analyzers]), *segment_metrics(result.rules)]
     # Of the copies of a shared metric, one with a forecast comes last and is kept.
     measurements = {each.series: _measurement(each) for each in sorted(metrics, key=lambda m: bool(m.expectation))}
     for distribution in (each for analyzer in result.analyzers for each in analyzer.distributions):
         series = distribution.series
         measurements[series] = Measurement(series, None, detail=distribution.state or {"counts": distribution.counts})
+    measurements |= {roster.series: roster.measurement for roster in rosters_of(result.rules)}
     details = _Details(result, list(measurements))
     verdicts = [
         Verdict(
@@ -112,7 +135,7 @@ def to_run(result: Result, files: str | None) -> Run:
             rule.outcome.value,
             portable(rule.message) or None,
             rule.on_fail,
-            tuple(dict.fromkeys(metric.series for metric in rule.metrics)),
+            tuple(dict.fromkeys(metric.series for metric in metrics_of([rule, *_ended_alike(rule)]))),
             details.of_rule(rule),
         )
         for rule in result.rules
@@ -128,6 +151,27 @@ def to_run(result: Result, files: str | None) -> Run:
         list(measurements.values()),
         files,
         detail=details.of_run(),
+    )
+
+
+def _ended_alike(rule: RuleResult) -> list[RuleResult]:
+    """Return the segments' results that the verdict speaks for, so that no other series is charted as failed."""
+    return (
+        [each.result for each in rule.segments.results if each.result.outcome is rule.outcome] if rule.segments else []
+    )
+
+
+def _segments_detail(segments: SegmentVerdicts) -> SegmentsDetail:
+    return SegmentsDetail(
+        columns=list(segments.columns),
+        count=len(segments.results),
+        failed=len(segments.failing),
+        worst=[
+            (name, result.outcome.value, rows, result.observed, result.expected, portable(result.message))
+            for name, _, rows, result in segments.results[:_SEGMENTS_KEPT]
+        ],
+        new=list(segments.new[:_SEGMENTS_KEPT]),
+        vanished=list(segments.vanished[:_SEGMENTS_KEPT]),
     )
 
 
@@ -172,7 +216,9 @@ class _Details:
             detail["labels"] = dict(rule.labels)
         if rule.hints:
             detail["hints"] = list(rule.hints)
-        if isinstance(rule.rule, Composite):
+        if rule.segments:
+            detail["segments"] = _segments_detail(rule.segments)
+        if isinstance(rule.rule, Composite) and rule.operands:
             detail["operator"] = rule.rule.operator
             detail["operands"] = [
                 (each.description, each.outcome.value, portable(each.message), self.of_rule(each))

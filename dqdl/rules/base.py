@@ -34,10 +34,11 @@ class Metric(NamedTuple):
     expectation: Expectation | None = None  # the forecast, once one is made
     is_incidental: bool = False  # a data value that Glue reports beside a verdict, and that nothing here needs
     columns: tuple[str, ...] = ()  # those that a count of columns counted, for later runs to compare with
+    segment: str = ""  # set above the rule types, which see one segment as if it were the table
 
     @property
     def series(self) -> Series:
-        return Series(self.name, self.qualifier)
+        return Series(self.name, self.qualifier).within(self.segment)
 
 
 class Evidence(NamedTuple):
@@ -115,14 +116,17 @@ class RuleType(ABC):
     example: ClassVar[str]
 
     def mistakes(self, rule: Rule) -> Iterable[Mistake]:
-        """What is wrong with a rule that fits the signature."""
+        """Return what is wrong with a rule that fits the signature."""
         return ()
+
+    def takes_where(self, rule: Rule) -> bool:
+        return self.signature.where
 
     @abstractmethod
     def plan(self, rule: Rule, context: Context) -> Check: ...
 
     def expectation(self, rule: Rule) -> Condition:
-        """What the judged metric must meet. Where a type takes a threshold, its condition is about single rows."""
+        """Return what the judged metric must meet. Where a type takes a threshold, its condition is on single rows."""
         return (rule.threshold if self.signature.threshold else rule.condition) or EVERYTHING
 
     def analyze(self, rule: Rule, context: Context) -> Analysis:
@@ -131,7 +135,7 @@ class RuleType(ABC):
         return lambda: find().metrics
 
     def metric(self, rule: Rule, subject: str, value: Number, *deciders: object, name: str = "") -> Metric:
-        """This type's metric. `deciders` are whatever changes its value besides the subject and the filter."""
+        """Return this type's metric. `deciders` are whatever changes its value besides the subject and the filter."""
         return Metric(f"{subject}.{name or self.name}", value, qualifier(rule, *deciders), self.signature.bounds)
 
 
@@ -143,7 +147,7 @@ def subject_of(names: Sequence[str]) -> str:
 
 
 def qualifier(rule: Rule, *deciders: object) -> str:
-    """Stored history is keyed by this text, so changing how it is built needs a migration."""
+    """Return what tells a metric from others of its name. History is keyed by it, so a change needs a migration."""
     parts = [str(decider) for decider in deciders]
     if rule.where:
         parts.append(f"where {tidy_sql(rule.where.value)}")
@@ -151,12 +155,12 @@ def qualifier(rule: Rule, *deciders: object) -> str:
 
 
 def tidy_sql(text: str) -> str:
-    """With single spaces outside quotes and no comments, so that laying a query out anew keeps its history."""
+    """Return the SQL with single spaces and no comments, so that laying a query out anew keeps its history."""
     return _QUOTED_OR_BLANK.sub(lambda found: found[1] or " ", text).strip()
 
 
 def tested(rule: Rule) -> list[object]:
-    """The condition and tags of a row-by-row rule, which decide its compliance."""
+    """Return the condition and tags of a row-by-row rule, which decide its compliance."""
     tags = sorted(rule.tags, key=lambda tag: tag.name)
     if rule.condition is None:
         return [*tags]

@@ -32,15 +32,14 @@ class Context:
         self.fixed_forecast = fixed_forecast
         self.named: list[str] = []  # the primary table's columns, each time that one is looked up
         self.baseline = baseline
-        self._answers: dict[Request[Any], object] = {}
+        self._answers: dict[Request[Any], list[object]] = {}  # in cells, since a request is slow to hash
 
     def ask(self, request: Request[Answer]) -> Callable[[], Answer]:
-        self._answers[request] = None
+        cell = self._answers.setdefault(request, [None])
 
         def answer() -> Answer:
-            found = self._answers[request]
-            if isinstance(found, RuleError):
-                raise found
+            if isinstance(found := cell[0], RuleError):
+                raise found.with_traceback(None)  # which would grow with each segment
             return cast("Answer", found)
 
         return answer
@@ -57,7 +56,8 @@ class Context:
 
     def supply(self, answers: Mapping[Request[Any], object]) -> None:
         """Take the answers, or RuleErrors, to the `requests`. A back-test supplies those of one batch."""
-        self._answers = dict(answers)
+        for request, cell in self._answers.items():
+            cell[0] = answers.get(request)
 
     def column(self, name: str, table: str = PRIMARY) -> RuleColumn:
         found = find(self.engine, table, name)

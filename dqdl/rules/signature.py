@@ -78,6 +78,7 @@ class Signature:
     threshold: bool = False
     tags: tuple[TagSpec, ...] = ()
     row_outcomes: bool = False
+    counts_rows: bool = False  # its number may be that of the rows which its filter or query selects
     analyzer_only: bool = False
     in_glue: bool = True
 

@@ -56,6 +56,9 @@ class Content:
 
 
 class Cluster(Protocol):
+    def start(self) -> None:
+        """Start the session now, and not when it is first needed."""
+
     def for_files(self, files: Sequence[StoredFile]) -> Cluster | None:
         """Return None if they are only a sample's worth. Otherwise a cluster that takes any of them, however few."""
 

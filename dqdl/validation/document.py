@@ -7,10 +7,12 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
 from dqdl.diagnostics import Span
-from dqdl.rules.signature import Mistake
+from dqdl.rules.registry import parameters_in_role
+from dqdl.rules.signature import Mistake, Role
 from dqdl.syntax.tree import Composite, Constant, Label, Node, Rule, Ruleset, Setting, walk
 from dqdl.validation.advice import one_of
 from dqdl.validation.rules import analyzer_mistakes, rule_mistakes
+from dqdl.validation.traits import can_be_segmented, column_list, has_segmented_operand, segment_label
 
 SEVERITY_LABEL = "on_fail"
 SEVERITIES = ("halt", "quarantine", "warn")
@@ -19,7 +21,7 @@ _MOST_LABELS, _LONGEST_KEY, _LONGEST_VALUE = 10, 128, 256
 
 
 def ruleset_mistakes(ruleset: Ruleset, reported: Sequence[Span]) -> Iterator[Mistake]:
-    """A rule that holds a `reported` place is passed over, as what was made of it cannot be trusted."""
+    """Yield every mistake. A rule that holds a `reported` place is passed over, as its tree cannot be trusted."""
     starts = sorted(place.start for place in reported)
 
     def is_sound(rule: Node) -> bool:
@@ -32,13 +34,26 @@ def ruleset_mistakes(ruleset: Ruleset, reported: Sequence[Span]) -> Iterator[Mis
     yield from _constants(ruleset.constants)
     yield from _labels(ruleset.default_labels)
     for item in filter(is_sound, ruleset.rules):
+        found = [mistake for leaf in item.leaves() for mistake in rule_mistakes(leaf)]
+        yield from found
         for node in walk(item) if isinstance(item, Composite) else (item,):
-            if isinstance(node, Rule):
-                yield from rule_mistakes(node)
             if isinstance(node, Rule | Composite) and node.labels:
                 yield from _labels(node.labels, inherited=len(ruleset.default_labels))
+                yield from () if found else _segments(node)
     for analyzer in filter(is_sound, ruleset.analyzers):
         yield from analyzer_mistakes(analyzer)
+
+
+def _segments(rule: Rule | Composite) -> Iterator[Mistake]:
+    if not ((label := segment_label(rule)) and column_list(label.value)):
+        return
+    if has_segmented_operand(rule):
+        yield Mistake(label, '"by" is given for a composite and for its operand', "keep one of them")
+    elif whole := next((leaf for leaf in rule.leaves() if not can_be_segmented(leaf)), None):
+        advice = '"by" goes with rules that take "where" or that judge each row'
+        if parameters_in_role(whole, Role.SQL):
+            advice = 'group in the query, or give it the form "select count(*) from primary where ..."'
+        yield Mistake(label, f"this {whole.type} rule is about the whole table, so it has no segments", advice)
 
 
 def _settings(settings: Sequence[Setting], kinds: dict[str, type]) -> Iterator[Mistake]:

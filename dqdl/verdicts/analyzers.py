@@ -16,7 +16,7 @@ from dqdl.rules.forecasts import describe_anomaly, is_anomalous, with_forecast
 from dqdl.rules.registry import rule_types
 from dqdl.syntax import tree
 from dqdl.syntax.tree import Condition, Operator, Rule
-from dqdl.verdicts.rule_results import AnalyzerResult, Observation, RuleResult, metrics_of
+from dqdl.verdicts.rule_results import AnalyzerResult, Observation, RuleResult, metrics_of, segment_metrics
 from dqdl.vocabulary.requests import Count
 
 _CONSTANT_WITHIN = 1e-6
@@ -44,6 +44,10 @@ def plan_analyzer(analyzer: Rule, context: Context) -> Callable[[], AnalyzerResu
 
 
 def with_forecasts(result: RuleResult, context: Context, rows: int) -> RuleResult:
+    """Return the result with a forecast for each of its metrics, and for those of its segments."""
+    if result.segments and result.segments.results:
+        each = [one._replace(result=with_forecasts(one.result, context, one.rows)) for one in result.segments.results]
+        return replace(result, metrics=each[0].result.metrics, segments=replace(result.segments, results=each))
     needed = (metric._replace(is_incidental=False) for metric in result.metrics)
     metrics = [metric if metric.expectation else with_forecast(metric, context, rows) for metric in needed]
     rule = result.rule
@@ -53,21 +57,20 @@ def with_forecasts(result: RuleResult, context: Context, rows: int) -> RuleResul
 
 
 def observe(rules: Sequence[RuleResult], analyzers: Sequence[AnalyzerResult]) -> Iterator[Observation]:
-    """One observation for each series with a forecast that it missed, and for each distribution that moved."""
-    metrics = [metric for metric in metrics_of([*rules, *analyzers]) if metric.expectation]
+    """Yield an observation for each series that missed its forecast, and for each distribution that moved."""
+    metrics = [metric for metric in (*metrics_of([*rules, *analyzers]), *segment_metrics(rules)) if metric.expectation]
     for metric in {metric.series: metric for metric in metrics}.values():
         if is_anomalous(metric):
-            yield Observation(
-                describe_anomaly(metric), metric.name, to_float(metric.value), metric.expectation, _suggest(metric)
-            )
+            description = describe_anomaly(metric) + (f" in {metric.segment}" if metric.segment else "")
+            yield Observation(description, metric.name, to_float(metric.value), metric.expectation, _suggest(metric))
     for distribution in (each for result in analyzers for each in result.distributions):
         if distribution.observation:
             yield Observation(distribution.observation, distribution.name)
 
 
 def _suggest(metric: Metric) -> list[str]:
-    """A rule that would have caught this value, with the expected range rounded outwards."""
-    if metric.rule is None or metric.expectation is None:
+    """Return a rule that would have caught this value, with the expected range rounded outwards."""
+    if metric.rule is None or metric.expectation is None or metric.segment:
         return []
     expected, lower, upper = metric.expectation
     lowest, highest, whole = metric.bounds

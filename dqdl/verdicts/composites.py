@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 from dqdl.common.options import Option
 from dqdl.errors import RuleError
@@ -13,23 +12,29 @@ from dqdl.rules.compliance import describe
 from dqdl.rules.context import Context
 from dqdl.rules.registry import rule_types
 from dqdl.syntax.tree import Composite, Rule
-from dqdl.verdicts.expectations import Planned, plan_rule
+from dqdl.validation.traits import judges_rows, segment_columns
+from dqdl.verdicts.expectations import Modes, Planned, plan_rule
 from dqdl.verdicts.rule_results import Outcome, RuleResult, metrics_of
 from dqdl.vocabulary.expressions import all_of, any_of
 from dqdl.vocabulary.requests import Count
 
 
-class Modes(NamedTuple):
-    by_row: bool = False
-    skip_filtered: bool = False
+def plan_item(rule: Rule | Composite, context: Context, modes: Modes, default_by: str = "") -> Planned:
+    """Plan a rule or a composite, by segment if it has a `by` or can take the default one."""
+    if not (columns := segment_columns(rule, default_by)):
+        return _plan_whole(rule, context, modes)
+    from dqdl.verdicts.segments import plan_segmented
+
+    return plan_segmented(rule, columns, context, lambda segment: _plan_whole(rule, segment, modes))
 
 
-def plan_item(rule: Rule | Composite, context: Context, modes: Modes) -> Planned:
+def _plan_whole(rule: Rule | Composite, context: Context, modes: Modes) -> Planned:
     if isinstance(rule, Rule):
-        return plan_rule(rule, context, skip_filtered=modes.skip_filtered)
+        return plan_rule(rule, context, modes)
     operands = [plan_item(operand, context, modes) for operand in rule.operands]
+    by_row = modes.by_row and all(map(judges_rows, rule.leaves()))
     outcomes = [operand.row_outcome for operand in operands if operand.row_outcome is not None]
-    if modes.by_row and all(map(marks_rows, rule.leaves())) and (unsupported := _without_row_meaning(rule)):
+    if by_row and (unsupported := _without_row_meaning(rule)):
         message = f"row mode cannot combine {unsupported}, which judges a share of rows and not each row"
         return Planned(lambda: _overrule(_by_column(rule, operands), Outcome.ERROR, message))
     if len(outcomes) < len(operands):
@@ -45,15 +50,15 @@ def plan_item(rule: Rule | Composite, context: Context, modes: Modes) -> Planned
             result = replace(result, evidence=Evidence(rows(), failed()), row_outcome=outcome)
         except RuleError as error:
             return _overrule(result, Outcome.ERROR, str(error))
-        return _by_row(result) if modes.by_row else _with_row_hint(result)
+        return _by_row(result) if by_row else _with_row_hint(result)
 
     return Planned(judge, outcome)
 
 
 def _by_column(rule: Composite, operands: Sequence[Planned]) -> RuleResult:
-    """An operand that cannot be evaluated counts as false. It is named even if the others carry the rule.
+    """Combine the operands' verdicts. One that cannot be evaluated counts as false.
 
-    So is one that passed with a note, such as that it checked no row.
+    It is named even if the others carry the rule. So is one that passed with a note, as when it checked no row.
     """
     results = [operand.judge() for operand in operands]
     combine: Callable[[Sequence[bool]], bool] = all if rule.operator == "and" else any
@@ -71,6 +76,7 @@ def _by_column(rule: Composite, operands: Sequence[Planned]) -> RuleResult:
         columns=list(dict.fromkeys(name for result in results for name in result.columns)),
         operands=results,
         is_told_by_operands=True,
+        miss=(max if rule.operator == "and" else min)(result.miss for result in results),
     )
 
 
@@ -80,12 +86,6 @@ def _overrule(result: RuleResult, outcome: Outcome, message: str) -> RuleResult:
 
 def _has_error(result: RuleResult) -> bool:
     return result.outcome is Outcome.ERROR or any(map(_has_error, result.operands))
-
-
-def marks_rows(rule: Rule) -> bool:
-    """Whether the rule passes or fails each row, and not only the table."""
-    signature = rule_types()[rule.type].signature
-    return signature.row_outcomes and not (signature.condition_optional and rule.condition)
 
 
 def _without_row_meaning(rule: Composite) -> Rule | None:

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from decimal import Decimal
 from typing import NamedTuple
 
-from dqdl.common.numbers import Number, format_number, is_finite, order, to_decimal
+from dqdl.common.numbers import Number, format_number, is_finite, order, to_decimal, to_float
 from dqdl.errors import RuleError
-from dqdl.rules.base import EVERYTHING, Check, Finding, Metric, RowTest
+from dqdl.rules.base import EVERYTHING, Check, Evidence, Finding, Metric, RowTest
 from dqdl.rules.conditions import metric_meets
 from dqdl.rules.context import Context
 from dqdl.rules.operands import Computed, number_of
@@ -17,11 +19,11 @@ from dqdl.rules.registry import parameters_in_role, rule_types
 from dqdl.rules.signature import Role
 from dqdl.syntax import tree
 from dqdl.syntax.tree import Condition, Operand, Operator, Rule
-from dqdl.verdicts.rule_results import Outcome, RuleResult
-from dqdl.vocabulary.expressions import TRUE, Choose, ConstantValue, Expr
-from dqdl.vocabulary.types import BOOLEAN
+from dqdl.validation.traits import forbidden_condition
+from dqdl.verdicts.rule_results import SKIPPED, Outcome, RuleResult
+from dqdl.vocabulary.expressions import TRUE, Choose, Expr, IsTrue, SqlCondition
+from dqdl.vocabulary.requests import Count
 
-SKIPPED = ConstantValue(None, BOOLEAN)
 _DIGITS_OF_A_RESOLVED_NUMBER = 15
 
 
@@ -30,7 +32,13 @@ class Planned(NamedTuple):
     row_outcome: Expr | None = None
 
 
-def plan_rule(rule: Rule, context: Context, *, skip_filtered: bool) -> Planned:
+class Modes(NamedTuple):
+    by_row: bool = False
+    skip_filtered: bool = False
+    quarantines: bool = False  # the rule that is being planned is labelled so
+
+
+def plan_rule(rule: Rule, context: Context, modes: Modes) -> Planned:
     context.named.clear()
     try:
         check = rule_types()[rule.type].plan(rule, context)
@@ -38,8 +46,28 @@ def plan_rule(rule: Rule, context: Context, *, skip_filtered: bool) -> Planned:
         result = replace(_error(rule, error), columns=list(dict.fromkeys(context.named)))
         return Planned(lambda: result)
     columns = list(dict.fromkeys(context.named))
-    outcome = _row_outcome(check.row_test, skip_filtered=skip_filtered) if check.row_test else None
-    return Planned(lambda: replace(_judge(rule, check, context, outcome), columns=columns), outcome)
+    outcome = _row_outcome(check.row_test, skip_filtered=modes.skip_filtered) if check.row_test else None
+    planned = Planned(lambda: _judge(rule, check, context, outcome, columns), outcome)
+    condition = forbidden_condition(rule)
+    return planned if condition is None else _blaming(planned, IsTrue(SqlCondition(condition)), context, modes)
+
+
+def _blaming(count: Planned, forbidden: Expr, context: Context, modes: Modes) -> Planned:
+    """Give a rule that counts forbidden rows those rows. Its verdict stays its own."""
+    rows = context.ask(Count())
+    # Before rows are set aside, it must be certain that they are those which a query counted.
+    recount = context.ask(Count(where=forbidden)) if modes.quarantines else None
+
+    def judge() -> RuleResult:
+        result = count.judge()
+        if result.outcome is not Outcome.ERROR:
+            failed = int(result.metrics[0].value)
+            with suppress(RuleError):
+                if recount is None or recount() == failed:
+                    return replace(result, evidence=Evidence(rows(), failed), row_outcome=~forbidden, is_count=True)
+        return result
+
+    return Planned(judge, ~forbidden if modes.quarantines else None)
 
 
 def _row_outcome(test: RowTest, *, skip_filtered: bool) -> Expr:
@@ -52,14 +80,13 @@ def _error(rule: Rule, error: RuleError, metrics: Sequence[Metric] = ()) -> Rule
     return RuleResult(rule, Outcome.ERROR, rule, str(error), metrics, values=error.values)
 
 
-def _judge(rule: Rule, check: Check, context: Context, row_outcome: Expr | None) -> RuleResult:
+def _judge(rule: Rule, check: Check, context: Context, row_outcome: Expr | None, columns: Sequence[str]) -> RuleResult:
     finding = Finding()
     try:
         finding = check.find()
-        result = _compare(rule, finding, context)
+        return replace(_compare(rule, finding, context), row_outcome=row_outcome, columns=columns)
     except RuleError as error:
-        return _error(rule, error, finding.metrics)  # the metrics still go to history
-    return replace(result, row_outcome=row_outcome)
+        return replace(_error(rule, error, finding.metrics), columns=columns)  # the metrics still go to history
 
 
 def _compare(rule: Rule, finding: Finding, context: Context) -> RuleResult:
@@ -67,6 +94,7 @@ def _compare(rule: Rule, finding: Finding, context: Context) -> RuleResult:
     passed, evaluated, observed, expected = not finding.fault, rule, "", ""
     sql = [each.value for each in (*parameters_in_role(rule, Role.SQL), rule.where) if each]
     notes, hints, comparison = [finding.note, context.note_on_sql(sql)], list(finding.hints), ""
+    miss = _miss_without_bounds(finding)
     if any(map(_is_dynamic, condition.values)):
         context.require_history()
     if judged is not None:
@@ -74,6 +102,8 @@ def _compare(rule: Rule, finding: Finding, context: Context) -> RuleResult:
         bounds = [number_of(operand, past.values) for operand in condition.values]
         resolved = _resolve(condition, bounds)
         meets = metric_meets(judged.value, condition.operator, bounds)
+        if not finding.fault:
+            miss = _distance(judged.value, bounds) * (-1 if meets else 1)
         passed = passed and meets
         evaluated = _with_expectation(rule, condition, resolved)
         observed, expected = format_number(judged.value, bounds), _show(condition, bounds, judged.value)
@@ -95,7 +125,21 @@ def _compare(rule: Rule, finding: Finding, context: Context) -> RuleResult:
         finding.evidence,
         finding.evidence.values if finding.evidence else (),
         () if passed else hints,
+        miss=miss,
     )
+
+
+def _distance(value: Number, bounds: Sequence[Computed]) -> float:
+    """Return how far the value is from the nearest bound, as a share of it, since each segment may have its own."""
+    distances = (abs(to_float(value) - bound) / (abs(bound) or 1) for bound in map(to_float, bounds))
+    return min((each for each in distances if not math.isnan(each)), default=math.inf)
+
+
+def _miss_without_bounds(finding: Finding) -> float:
+    if finding.evidence and finding.evidence.checked:
+        return finding.evidence.failed / finding.evidence.checked
+    forecasts = ((each.value, each.expectation) for each in finding.others)
+    return max((_distance(value, [forecast.expected]) for value, forecast in forecasts if forecast), default=0.0)
 
 
 class _Past:

@@ -1,17 +1,27 @@
-"""What a run reports for each rule and analyzer. Only `values` and a distribution's edges hold data values."""
+"""What a run reports for each rule and analyzer.
+
+Data values are in `values`, in a distribution's edges, and in the names of segments, which count as asked for.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from functools import cached_property
+from typing import NamedTuple
 
 from dqdl.history.records import Expectation
+from dqdl.history.rosters import Roster
 from dqdl.rules.base import DistributionMetric, Evidence, Metric
 from dqdl.syntax.tree import Composite, Rule, walk
 from dqdl.validation.document import SEVERITIES, SEVERITY_LABEL
-from dqdl.vocabulary.expressions import Expr
+from dqdl.vocabulary.expressions import FALSE, ConstantValue, Expr, IsTrue
 from dqdl.vocabulary.requests import ValueCounts
+from dqdl.vocabulary.segments import Segment
+from dqdl.vocabulary.types import BOOLEAN
+
+SKIPPED = ConstantValue(None, BOOLEAN)
 
 
 class Outcome(StrEnum):
@@ -51,6 +61,9 @@ class RuleResult:
     is_told_by_operands: bool = False  # a composite whose verdict and message are made of theirs
     labels: Mapping[str, str] = field(default_factory=dict)
     row_outcome: Expr | None = field(default=None, repr=False)  # null for a row that is skipped
+    is_count: bool = False  # it wants none of the rows that it counts, which are its failing rows
+    miss: float = 0.0  # how far it is from passing, or if negative from failing, to rank segments by
+    segments: SegmentVerdicts | None = None  # of a rule with `by`, whose own metrics are the worst segment's
 
     @property
     def description(self) -> str:
@@ -70,14 +83,80 @@ class RuleResult:
         return not self.passed and self.on_fail == "warn"
 
     @property
+    def mark(self) -> Expr:
+        """The outcome that each row is listed with. A count stays under Skip, as in Glue, unless it quarantines."""
+        is_listed = not self.is_count or self.on_fail == "quarantine"
+        return self.row_outcome if self.row_outcome and is_listed else SKIPPED
+
+    @property
+    def blamed(self) -> Expr:
+        """True for the rows that fail it. Of a rule by segment that did not pass, only those in such segments."""
+        failing = IsTrue(~self.row_outcome) if self.row_outcome else FALSE
+        return failing & self.segments.failing_rows if self.segments and self.segments.failing else failing
+
+    @property
+    def blamed_count(self) -> int:
+        """How many rows are `blamed`."""
+        if self.segments and self.segments.failing:
+            return sum(each.result.blamed_count for each in self.segments.failing)
+        return self.evidence.failed if self.row_outcome and self.evidence else 0
+
+    @property
     def blames_rows(self) -> bool:
         """Whether it failed, and a gate sets its failing rows aside instead of halting."""
-        has_rows = self.row_outcome is not None and self.evidence is not None and self.evidence.failed > 0
-        return self.on_fail == "quarantine" and self.outcome is Outcome.FAIL and has_rows
+        parts = [each.result for each in self.segments.failing] if self.segments else []
+        has_rows = all(part.outcome is Outcome.FAIL and part.blamed_count for part in parts or [self])
+        return self.on_fail == "quarantine" and has_rows
+
+    def walk(self) -> Iterator[RuleResult]:
+        """Yield this result and those of its operands."""
+        yield self
+        for operand in self.operands:
+            yield from operand.walk()
+
+    def with_each(self, change: Callable[[RuleResult], RuleResult]) -> RuleResult:
+        """Return the result with a change made to those of its operands and of its segments."""
+        segments = self.segments and replace(
+            self.segments, results=[each._replace(result=change(each.result)) for each in self.segments.results]
+        )
+        return replace(self, operands=list(map(change, self.operands)), segments=segments)
 
     @property
     def status(self) -> Status:
         return Status.of(self.outcome, self.on_fail)
+
+
+class SegmentResult(NamedTuple):
+    name: str  # as in carrier=UA
+    values: Segment  # one for each column, and none if the segment has vanished
+    rows: int
+    result: RuleResult
+
+
+@dataclass(frozen=True)
+class SegmentVerdicts:
+    """How a rule ended in each segment."""
+
+    roster: Roster
+    results: Sequence[SegmentResult] = field(repr=False)  # worst first
+    failing_rows: Expr = field(default=FALSE, repr=False)  # true for every row of the `failing` segments
+
+    @cached_property
+    def failing(self) -> list[SegmentResult]:
+        """Those in which the rule failed or could not run."""
+        return [each for each in self.results if not each.result.passed]
+
+    @property
+    def columns(self) -> Sequence[str]:
+        return self.roster.columns
+
+    @property
+    def new(self) -> Sequence[str]:
+        return self.roster.new
+
+    @property
+    def vanished(self) -> Sequence[str]:
+        return self.roster.vanished
 
 
 def severity(rule: Rule | Composite, labels: Mapping[str, str]) -> str:
@@ -112,3 +191,17 @@ class Observation:
 
 def metrics_of(results: Sequence[RuleResult | AnalyzerResult]) -> list[Metric]:
     return [metric for result in results for metric in result.metrics]
+
+
+def segment_metrics(rules: Sequence[RuleResult]) -> list[Metric]:
+    """Return the metrics of every segment of these rules."""
+    return metrics_of([each.result for segments in _segmented(rules) for each in segments.results])
+
+
+def rosters_of(rules: Sequence[RuleResult]) -> list[Roster]:
+    """Return one roster for each set of columns that the rules are segmented by."""
+    return list({segments.columns: segments.roster for segments in _segmented(rules)}.values())
+
+
+def _segmented(rules: Sequence[RuleResult]) -> Iterator[SegmentVerdicts]:
+    return (part.segments for rule in rules for part in rule.walk() if part.segments)

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from dqdl.sources.table import Table
 
 _FORMATS = {"json": "reports.as_json", "junit": "reports.junit", "markdown": "reports.markdown"}
-_OF_EVALUATE = ("composite", "filtered_rows", "observe_rules", "forecast")
+_OF_EVALUATE = ("composite", "filtered_rows", "observe_rules", "forecast", "by")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -54,6 +54,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=("passed", "skipped"),
         default="passed",
         help="how --rows lists a rule whose where leaves the row out (default: passed)",
+    )
+    meaning.add_argument(
+        "--by",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="judge each rule that can be in every segment of this column; may be repeated",
     )
     flags.add_now(meaning)
     data.add_engine_arguments(parser)

@@ -65,9 +65,9 @@ class Probe(Flow):
             return rows
         if ids is not None:  # or else the release itself sends what fails here to this gate's quarantine
             self._require_passing(name, gate, bare.table, references, ids)
-        for rule in () if gate.is_key else on_uniqueness(parse(gate.rules)):
-            if (loaded := self._loaded_with(name, rule)) is not None:
-                text = not_loaded(rule.arguments, rule.where.value if rule.where else None)
+        for rule, segment in () if gate.is_key else on_uniqueness(parse(gate.rules)):
+            if (loaded := self._loaded_with(name, rule, segment)) is not None:
+                text = not_loaded(rule.arguments, rule.where.value if rule.where else None, segment)
                 unique = replace(gate, rules=f"Rules = [{text}]", new_key=tuple(rule.arguments))
                 self._require_passing(name, unique, bare.table, {LOADED: loaded}, ids)
         return rows
@@ -86,14 +86,14 @@ class Probe(Flow):
             failed = decision.result.rows().select(FAIL_COLUMN).collect().with_columns(ids)
         raise StillFailing(failed.filter(pl.col(FAIL_COLUMN).list.len() > 0).explode(FAIL_COLUMN))
 
-    def _loaded_with(self, gate: str, rule: Rule) -> Table | None:
+    def _loaded_with(self, gate: str, rule: Rule, segment: tuple[str, ...]) -> Table | None:
         """The rule's columns in the rows that the delivery has given already, with which a released row may clash."""
         found, is_kept = [], False
         for name in (each for each in self.job.targets if gate in self.job.upstream(each)):
             store, receipts = self.sinks[name].store, self.loads[name].joins
             with doing(self.sinks[name].title):
                 loaded = store.given(self.engine, receipts) if receipts else store.read(self.engine)
-                theirs = {each: self._name_in(name, gate, each, loaded) for each in rule.arguments}
+                theirs = {each: self._name_in(name, gate, each, loaded) for each in (*rule.arguments, *segment)}
                 is_kept |= loaded is None or all(theirs.values())
                 if loaded is not None and all(theirs.values()):
                     loaded = typed(loaded, set(theirs.values()))

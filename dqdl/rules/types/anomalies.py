@@ -23,8 +23,8 @@ _WATCHED = (
 
 
 def _watched(rule: Rule) -> Rule:
-    """The analyzer whose metrics a DetectAnomalies rule watches."""
-    return Rule(rule.arguments[0].replace("CustomSQL", "CustomSql"), rule.parameters[1:])
+    """Return the analyzer whose metrics a DetectAnomalies rule watches."""
+    return Rule(rule.arguments[0].replace("CustomSQL", "CustomSql"), rule.parameters[1:], where=rule.where)
 
 
 def _change_of_kind(metric: Metric, context: Context) -> str | None:
@@ -43,11 +43,13 @@ class DetectAnomalies(RuleType):
 
     Name a type and then its parameters: RowCount, ColumnCount, Completeness, Uniqueness, Mean, Sum, StandardDeviation,
     Entropy, DistinctValuesCount, UniqueValueRatio, ColumnCorrelation or CustomSql; or ColumnValues or ColumnLength,
-    which watch both the minimum and the maximum.
+    which watch both the minimum and the maximum. All but ColumnCount and CustomSql take `where`.
     """
 
     name = "DetectAnomalies"
-    signature = Signature((Slot("type", Role.TEXT), Slot("parameter", Role.TEXT, optional=True, repeats=True)))
+    signature = Signature(
+        (Slot("type", Role.TEXT), Slot("parameter", Role.TEXT, optional=True, repeats=True)), where=True
+    )
     example = 'DetectAnomalies "Mean" "total"'
 
     def mistakes(self, rule: Rule) -> Iterator[Mistake]:
@@ -61,10 +63,15 @@ class DetectAnomalies(RuleType):
         if len(inner.parameters) < len(slots) or (inner.parameters[len(slots) :] and not (slots and slots[-1].repeats)):
             form = " ".join(f'"{name}"' for name in (inner.type, *(slot.name for slot in slots)))
             yield Mistake(rule, f"wrong number of parameters for {inner.type}", f"write DetectAnomalies {form}")
+        elif rule.where and not self.takes_where(rule):
+            yield Mistake(rule.where, f'DetectAnomalies of {inner.type} does not take "where"')
+
+    def takes_where(self, rule: Rule) -> bool:
+        return rule_types()[_watched(rule).type].signature.where
 
     def plan(self, rule: Rule, context: Context) -> Check:
         context.require_history()
-        analysis, rows = analyze_one(_watched(rule), context), context.ask(Count())
+        analysis, rows = analyze_one(_watched(rule), context), context.ask(Count(where=context.scope(rule)))
 
         def find() -> Finding:
             metrics = [with_forecast(metric, context, rows()) for metric in analysis() if isinstance(metric, Metric)]

@@ -22,11 +22,17 @@ class CustomSql(RuleType):
 
     With a condition, the query returns one number. Without one, the rows that it returns pass and the rest fail;
     they are matched to the table on the columns that it selects, which are best a key.
+    The failing rows of `"select count(*) from primary where P" = 0` are those that meet P.
     """
 
     name = "CustomSql"
     signature = Signature(
-        (Slot("query", Role.SQL),), NUMERIC, condition_optional=True, threshold=True, row_outcomes=True
+        (Slot("query", Role.SQL),),
+        NUMERIC,
+        condition_optional=True,
+        threshold=True,
+        row_outcomes=True,
+        counts_rows=True,
     )
     example = 'CustomSql "select count(*) from primary where shipped < placed" = 0'
 

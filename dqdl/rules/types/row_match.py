@@ -39,11 +39,16 @@ class ReferentialIntegrity(RuleType):
     """The share of rows whose key is in the reference. A key with a null in it is not.
 
     The key is `"shop" "shops.id"`, or for several columns `"country, town" "places.{country, name}"`.
+    For a key that may be null, add `where "shop is not null"`.
     """
 
     name = "ReferentialIntegrity"
     signature = Signature(
-        (Slot("columns", Role.TEXT), Slot("reference columns", Role.TEXT)), NUMERIC, bounds=SHARE, row_outcomes=True
+        (Slot("columns", Role.TEXT), Slot("reference columns", Role.TEXT)),
+        NUMERIC,
+        bounds=SHARE,
+        where=True,
+        row_outcomes=True,
     )
     example = 'ReferentialIntegrity "customer_id" "customers.id" = 1'
 
@@ -60,7 +65,7 @@ class ReferentialIntegrity(RuleType):
         if len(our_names) != len(their_names):
             raise RuleError(f"the key has {counted(len(our_names), 'column')} here and {len(their_names)} in {alias}")
         keys = [(context.column(a), context.column(b, alias)) for a, b in zip(our_names, their_names, strict=True)]
-        test = RowTest(_is_in(alias, keys), TRUE)
+        test = RowTest(_is_in(alias, keys), context.scope(rule))
         gathered = gather(context, test, [ours.stored for ours, _ in keys])
         name = f"Column.{alias}.ReferentialIntegrity"
         return Check(lambda: compliance(rule, name, gathered(), f"not in {alias}", *rule.arguments), test)

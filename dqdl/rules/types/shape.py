@@ -19,10 +19,10 @@ _RUNS_SEARCHED = 30
 
 
 class RowCount(RuleType):
-    """The number of rows."""
+    """The number of rows. With `= 0` and a filter, the rows that the filter keeps are its failing rows."""
 
     name = "RowCount"
-    signature = Signature(operands=NUMERIC, bounds=COUNT, where=True)
+    signature = Signature(operands=NUMERIC, bounds=COUNT, where=True, counts_rows=True)
     example = "RowCount between 100 and 50000"
 
     def plan(self, rule: Rule, context: Context) -> Check:

@@ -1,0 +1,46 @@
+"""The name under which the checks of a table, or of some of its partitions, are recorded."""
+
+from __future__ import annotations
+
+import re
+
+from dqdl.errors import UsageError
+
+_COMPARISON = re.compile(
+    r"""(?<![\w`])`?(?P<key>\w+)`?\s*(?P<operator><=>|[<>=]?=|[<>])\s*(?:(?:date|timestamp)\s*(?=['"]))?
+        (?P<value>'[^']*'|"[^"]*"|\d[^\s'"/,()]*)""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_YEAR = r"(?:19|20)\d\d"
+_DATE = rf"{_YEAR}(?:[-_/](?:0[1-9]|1[0-2])\b[\dTZ :.%A_/+-]*|-?[WQ]\d\d?|(?:0[1-9]|1[0-2])[0-3]\d(?:T?\d+)?)"
+_TIME_KEY = re.compile(
+    r"(?:.*_)?(?:\w*date|time|timestamp|ts|dt|ds|ymd|y{4}m*d*|year|yr|quarter|month|mm|week|day|dd|hour|hr|hh|minute)"
+    r"(?:_(?:id|key|utc))?",
+    re.IGNORECASE,
+)
+
+
+def dataset_name(whole: str, partitions: str | None, chosen: str | None = None) -> str:
+    """Return the chosen name, or else the table's. Some partitions are not the table, so they get their own."""
+    if partitions is None:
+        return whole if chosen is None else chosen
+    if chosen == whole:
+        raise UsageError(f"the dataset {whole} is the history of the whole table; give these partitions another name")
+    return f"{whole}[{without_times(partitions)}]" if chosen is None else chosen
+
+
+def without_times(partitions: str) -> str:
+    """Return the filter with `*` for each time, so that one day follows another while regions stay apart."""
+    after_year = False
+
+    def blanked(found: re.Match[str]) -> str:
+        nonlocal after_year
+        key, value = found["key"], found["value"].strip("'\"")
+        is_unnamed = re.fullmatch(r"partition_\d+", key) is not None  # as the folders 2025/03/01 are crawled
+        after_year |= is_unnamed and re.fullmatch(_YEAR, value) is not None
+        is_time = (is_unnamed and after_year) or _TIME_KEY.fullmatch(key) or re.fullmatch(_DATE, value)
+        if not (is_time and value[:1].isdigit()):
+            return found[0]
+        return f"{key.lower()}{'=' if found['operator'] in ('==', '<=>') else found['operator']}*"
+
+    return re.sub(rf"""(['"]){_DATE}\1""", "*", _COMPARISON.sub(blanked, partitions.strip()))
