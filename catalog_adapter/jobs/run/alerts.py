@@ -24,7 +24,7 @@ def alerted(job: Job, start: Callable[[], JobRun]) -> JobRun:
     except (DqdlError, OSError) as error:
         send_alerts(job.alerts, Notice("job", job.name, False, str(error)), job.folder)
         raise
-    send_alerts(job.alerts, findings_in(run), job.folder)
+    send_alerts(job.alerts, job_notice(run), job.folder)
     return run
 
 
