@@ -65,6 +65,9 @@ class Engine(Protocol):
     def measure(self, requests: Collection[Request[Any]]) -> dict[Request[Any], object]:
         """Answer every request, with a RuleError for each one that cannot be computed."""
 
+    def is_of_its_row(self, sql: str) -> bool:
+        """Return whether a SQL condition depends on nothing but its own row: on no subquery, and not on the clock."""
+
     def rows(self, where: Expr, marks: Sequence[Mark] | None, view: View = View.VALUE) -> Any:
         """Return the engine's own lazy frame of primary rows, in order; with marks, it has the outcome columns."""
 

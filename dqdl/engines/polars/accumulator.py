@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import polars as pl
 
 from dqdl.engines.polars.batch import ScanBatch
 from dqdl.vocabulary.expressions import Expr
 from dqdl.vocabulary.measurements import Measurement
+from dqdl.vocabulary.requests import Request
 from dqdl.vocabulary.states import State
 
 
@@ -29,6 +32,14 @@ class Accumulator(ABC):
 
     @abstractmethod
     def answer(self) -> object: ...
+
+
+@dataclass(frozen=True)
+class Accumulate(Request[object]):
+    """Puts a caller's accumulator of these values into the scan. If the scan fails, `start` is called again."""
+
+    values: tuple[Expr, ...]
+    start: Callable[[], Accumulator]
 
 
 class StateAccumulator(Accumulator):

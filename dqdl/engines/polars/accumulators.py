@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from dqdl.engines.polars import keys, summaries
-from dqdl.engines.polars.accumulator import Accumulator
+from dqdl.engines.polars.accumulator import Accumulate, Accumulator
 from dqdl.engines.polars.key_counts import KeyCounts
 from dqdl.engines.polars.tallies import Tallier
 from dqdl.errors import RuleError
@@ -54,6 +54,8 @@ def _for_whole_table(measurement: Measurement, room: int) -> Accumulator:
             return summaries.ValueKeeper(measurement)
         case rq.FirstRows():
             return summaries.RowKeeper(measurement)
+        case Accumulate():
+            return request.start()
         case rq.Remember():
             return summaries.BitKeeper(request)
     return summaries.Summarizer(measurement)

@@ -84,7 +84,6 @@ class PolarsEngine(BaseEngine[Table]):
         return answers
 
     def is_of_its_row(self, sql: str) -> bool:
-        """Return whether a SQL condition depends on nothing but its own row: on no subquery, and not on the clock."""
         return self._lookups.sql.is_of_its_row(sql)
 
     def rows(self, where: Expr, marks: Sequence[Mark] | None, view: View = View.VALUE) -> pl.LazyFrame:

@@ -12,14 +12,14 @@ from dqdl.vocabulary.expressions import Expr
 
 
 @dataclass(frozen=True, eq=False)
-class Doubt(Expr):
+class TypeViolation(Expr):
     """True in a row that might change the column's inferred type."""
 
     column: str
     test: pl.Expr
 
 
-def type_violations(table: Table, columns: Iterable[str]) -> list[Doubt]:
+def type_violations(table: Table, columns: Iterable[str]) -> list[TypeViolation]:
     """Return a test for each of the columns whose type is not yet certain."""
     tests = {column: table.violation(column) for column in columns}
-    return [Doubt(column, test) for column, test in tests.items() if test is not None]
+    return [TypeViolation(column, test) for column, test in tests.items() if test is not None]

@@ -11,10 +11,10 @@ import polars as pl
 
 from dqdl.common.names import find_column, unknown
 from dqdl.engines.polars.accumulators import KnowsRepeats, accumulators_for, repeats_found
-from dqdl.engines.polars.inferred_types import Doubt
+from dqdl.engines.polars.inferred_types import TypeViolation
 from dqdl.engines.polars.key_counts import KeyCounts, key_frame
 from dqdl.engines.polars.plan import KeySet, Lookup, PolarsPlan
-from dqdl.engines.polars.scan import FAULTS, batches, feed, require_readable
+from dqdl.engines.polars.scan import FAULTS, batches, feed
 from dqdl.errors import RuleError
 from dqdl.frames.dtypes import is_text_in_disguise
 from dqdl.sources.table import Table
@@ -67,7 +67,7 @@ class Lookups:
 
     def _compute(self, expression: Expr) -> Lookup:
         match expression:
-            case Doubt():
+            case TypeViolation():
                 return expression.test
             case ex.SqlCondition(text):
                 return self.sql.predicate(text)
@@ -97,7 +97,7 @@ class Lookups:
             for batch in batches(self.plan(table), keys, f"reading the keys of {table}", self._progress):
                 yield key_frame(batch.values(keys, ex.TRUE))
         except FAULTS:
-            require_readable(self._tables[table])
+            self._tables[table].require_readable()
             raise
 
     def _membership(self, keys: KeySet) -> Lookup:

@@ -16,7 +16,6 @@ from dqdl.engines.polars.spans import SpanReader
 from dqdl.errors import SourceError
 from dqdl.frames.scans import scan_batches
 from dqdl.sources.formats.row_groups import row_groups
-from dqdl.sources.reader import failure
 from dqdl.sources.table import Table
 from dqdl.vocabulary.engine import Progress
 from dqdl.vocabulary.expressions import TRUE, Expr
@@ -95,12 +94,3 @@ def _share_out(batch: ScanBatch, accumulators: Sequence[tuple[Expr, Accumulator]
         return
     with ThreadPoolExecutor(pl.thread_pool_size()) as threads:
         list(threads.map(give, *zip(*accumulators, strict=True)))
-
-
-def require_readable(table: Table) -> None:
-    """After a fault: a table that cannot even be read is no single rule's trouble."""
-    try:
-        for _ in scan_batches(table.frame):
-            pass
-    except FAULTS as error:
-        raise failure(table, error) from None

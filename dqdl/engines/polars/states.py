@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import base64
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self, cast
 
 import polars as pl
 
-from dqdl.engines.polars.key_counts import COUNT, commonest, top_counts
+from dqdl.engines.polars.key_counts import COUNT, commonest, key_frame, top_counts
 from dqdl.frames.columns import detached
 from dqdl.frames.dtypes import to_python
 from dqdl.vocabulary import requests as rq
@@ -30,11 +30,18 @@ class FrameState(State):
             return later if self.rows.is_empty() else self
         return replace(self, rows=self._reduced(pl.concat([self.rows, later.rows], how="vertical_relaxed")))
 
+    def with_rows(self, rows: Sequence[Sequence[object]]) -> Self:
+        """Return the state that holds these rows, which another engine found."""
+        return replace(self, rows=self._framed([pl.Series(values) for values in zip(*rows, strict=True)]))
+
     def to_json(self) -> str:
         return base64.b64encode(self.rows.write_ipc_stream(None, compression="zstd").getvalue()).decode()
 
     def from_json(self, stored: str) -> Self:
         return replace(self, rows=pl.read_ipc_stream(base64.b64decode(stored)))
+
+    def _framed(self, columns: Sequence[pl.Series]) -> pl.DataFrame:
+        return key_frame(columns)
 
     def _reduced(self, rows: pl.DataFrame) -> pl.DataFrame:
         return rows
@@ -86,6 +93,9 @@ class KeysState(FrameState):
             return repeats_among(rows, [counts.filter(pl.col(COUNT) > 1)] if rows > counts.height else [])
         whole = counts.drop_nulls()
         return Tally(rows, rows - int(whole[COUNT].sum()), commonest(whole, request.limit), exact=True)
+
+    def _framed(self, columns: Sequence[pl.Series]) -> pl.DataFrame:
+        return key_frame(columns[:-1]).with_columns(columns[-1].alias(COUNT))
 
     def _reduced(self, rows: pl.DataFrame) -> pl.DataFrame:
         return rows.group_by(pl.exclude(COUNT)).sum()

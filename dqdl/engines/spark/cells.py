@@ -28,7 +28,7 @@ def _has_times(held: st.DataType) -> bool:
 
 
 def _portable(value: str, held: st.DataType) -> str:
-    """With its times as text."""
+    """Return the value with its times as text."""
     if not _has_times(held):
         return value
     match held:

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dqdl.engines.base import BaseEngine, planned_for_other_types
+from dqdl.engines.faults import FaultIsolator, Faults
 from dqdl.engines.spark import rows
 from dqdl.engines.spark.expressions import own_parts, whole
-from dqdl.engines.spark.faults import Isolator, as_rule_error
+from dqdl.engines.spark.faults import as_rule_error, is_ours
 from dqdl.engines.spark.lookups import SparkLookups
 from dqdl.engines.spark.passes import Answers, Passes
 from dqdl.engines.spark.regex_cost import may_run_away
@@ -26,6 +27,7 @@ from dqdl.vocabulary import expressions as ex
 from dqdl.vocabulary import requests as rq
 from dqdl.vocabulary.engine import Mark, Progress
 from dqdl.vocabulary.expressions import PRIMARY, TRUE, Expr, View
+from dqdl.vocabulary.measurements import Measurement
 from dqdl.vocabulary.requests import Request
 
 if TYPE_CHECKING:
@@ -64,7 +66,7 @@ class SparkEngine(BaseEngine[SparkTable]):
                     groups[self._vet(request), request.table].append(request)
                 except Exception as error:
                     answers[request] = as_rule_error(error)
-        isolator = Isolator(self._tables.values())
+        isolator = FaultIsolator(self._tables.values(), Faults((Exception,), as_rule_error, is_ours))
         # What may run away comes last and apart, so that it holds up nothing else.
         for (seconds, table), shared in sorted(groups.items()):
             watchdog = Watchdog(self._tables[table].spark, seconds) if seconds else None
@@ -72,6 +74,9 @@ class SparkEngine(BaseEngine[SparkTable]):
         if isinstance(failure := answers.get(rq.Count()), RuleError):
             raise SourceError(f"cannot read {self._tables[PRIMARY].name}: {failure}")
         return answers
+
+    def is_of_its_row(self, sql: str) -> bool:
+        return self._lookups.sql.is_of_its_row(sql)
 
     def rows(self, where: Expr, marks: Sequence[Mark] | None, view: View = View.VALUE) -> DataFrame:
         return rows.marked(self._tables[PRIMARY], self._lookups, where, marks, view)
@@ -94,6 +99,7 @@ class SparkEngine(BaseEngine[SparkTable]):
     def _vet(self, request: Request[Any]) -> float:
         """Return the seconds that the request may take, or 0 for any number. Raise if its SQL or a regex is wrong."""
         limits: list[float | None] = []
+        Measurement.of(request)
         if isinstance(request, rq.QueryRows):
             self._lookups.returned(request.text)
             limits.append(self._lookups.sql.seconds_allowed.get(request.text))

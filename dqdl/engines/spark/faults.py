@@ -1,17 +1,12 @@
-"""Whatever goes wrong for one rule must spare the others."""
+"""Spark's failures as RuleErrors, and RuleErrors raised from inside a Spark job."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TypeVar
 
 from dqdl.engines.spark.literals import text
-from dqdl.engines.spark.tables import SparkTable
 from dqdl.errors import DqdlError, RuleError
 from dqdl.storage.failures import first_line
-
-Asked = TypeVar("Asked")
 
 _OURS = re.compile(r"<dqdl>(.*?)</dqdl>(?:<value>((?s:.*?))</value>)?")
 _CONDITION = re.compile(r"\[([A-Z][A-Z_]+(?:\.[A-Z_]+)*)\] .*")
@@ -19,27 +14,8 @@ _JAVA_CAUSE = re.compile(r"(?:\w+\.)+(\w+(?:Error|Exception))\b.*")
 _SETTING = re.compile(r'[Ss]et "?(spark\.sql\.[\w.]*\w)')
 
 
-class Isolator:
-    def __init__(self, tables: Iterable[SparkTable]) -> None:
-        self._doubted = list(tables)
-
-    def __call__(
-        self, requests: Sequence[Asked], answer: Callable[[Sequence[Asked]], Mapping[Asked, object]]
-    ) -> dict[Asked, object]:
-        """Answers them together. A request that breaks the job is found by halving."""
-        try:
-            return dict(answer(requests)) if requests else {}
-        except Exception as error:
-            failure = as_rule_error(error)
-            while self._doubted and failure is not error and not _OURS.search(str(error)):
-                self._doubted.pop(0).require_readable()
-        if len(requests) == 1:
-            return {requests[0]: failure}
-        return self(requests[: len(requests) // 2], answer) | self(requests[len(requests) // 2 :], answer)
-
-
 def raising(message: str, value: str | None = None) -> str:
-    """SQL that ends its job with this RuleError. `value` is SQL for the text of the value at fault."""
+    """Return SQL that ends its job with this RuleError. `value` is SQL for the text of the value at fault."""
     said = text(f"<dqdl>{message}</dqdl>")
     return f"raise_error(concat({said}, '<value>', {value}, '</value>'))" if value else f"raise_error({said})"
 
@@ -49,7 +25,7 @@ def is_ours(error: Exception) -> bool:
 
 
 def as_rule_error(error: Exception) -> RuleError:
-    """Spark's messages can quote data values, so only the name of the trouble goes in ours."""
+    """Spark's messages can quote data values, so only the name of the error goes in ours."""
     if isinstance(error, RuleError):
         return error
     if isinstance(error, DqdlError):

@@ -37,7 +37,7 @@ class SparkLookups:
         return SparkPlan(self._tables[table], expressions, self)
 
     def simplified(self, expression: Expr) -> Expr:
-        """Without its join, if it needs none. A query that only filters becomes its condition."""
+        """Return the expression without its join, if it needs none. A query that only filters becomes its condition."""
         if isinstance(expression, ex.Repeated) and expression in self.never_repeated:
             return FALSE
         if isinstance(expression, ex.InQuery):
@@ -48,7 +48,7 @@ class SparkLookups:
         return expression
 
     def fields_of(self, expression: Expr) -> list[Field]:
-        """Those that it reads by itself, not through its parts. Raises RuleError if its SQL cannot run."""
+        """Return the fields that it reads itself, not through its parts. Raise RuleError if its SQL cannot run."""
         match self.simplified(expression):
             case Field() as field:
                 return [field]

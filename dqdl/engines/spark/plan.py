@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
@@ -17,16 +17,31 @@ from dqdl.vocabulary import expressions as ex
 from dqdl.vocabulary.expressions import TRUE, Expr, Field, View
 
 if TYPE_CHECKING:
-    from dqdl.engines.spark.lookups import SparkLookups
+    from dqdl.engines.spark.sql.session import SparkSqlSession
 
 ORDER = "_dqdl_order"
 _JOINED = (ex.InTable, ex.Repeated, ex.InQuery)
 
 
-class SparkPlan:
-    """For these `expressions` and their parts. `ORDER` rises with a row's place in the table."""
+class PlanLookups(Protocol):
+    """What a plan needs of its run. `SparkLookups` says what each returns."""
 
-    def __init__(self, table: SparkTable, expressions: Iterable[Expr], lookups: SparkLookups) -> None:
+    @property
+    def sql(self) -> SparkSqlSession: ...
+
+    def plan(self, table: str, expressions: Iterable[Expr]) -> SparkPlan: ...
+
+    def simplified(self, expression: Expr) -> Expr: ...
+
+    def fields_of(self, expression: Expr) -> list[Field]: ...
+
+    def returned(self, query: str) -> DataFrame: ...
+
+
+class SparkPlan:
+    """A scan that serves these `expressions` and their parts. `ORDER` rises with a row's place in the table."""
+
+    def __init__(self, table: SparkTable, expressions: Iterable[Expr], lookups: PlanLookups) -> None:
         self.table, self._lookups = table, lookups
         parts = dict.fromkeys(own_parts(expressions))
         fields = list(dict.fromkeys(field for part in parts for field in lookups.fields_of(part)))
@@ -45,21 +60,21 @@ class SparkPlan:
         self._types = {field.name: field.dataType for field in self._scan.schema.fields}
 
     def name(self, expression: Expr) -> str:
-        """Of the column that holds a field as it is stored, or what was looked up."""
+        """Return the name of the column that holds a field as it is stored, or what was looked up."""
         return self._names.setdefault(expression, f"_dqdl_{len(self._names)}")
 
     def sql(self, expression: Expr) -> str:
         return translate(expression, self._look_up)
 
     def keys(self, expressions: Sequence[Expr]) -> list[str]:
-        """What to group by: one for each expression, and then what tells apart times within a microsecond."""
+        """Return what to group by: one for each expression, and then what tells apart times within a microsecond."""
         finer = [
             self._nanoseconds[each] for each in expressions if isinstance(each, Field) and each in self._nanoseconds
         ]
         return [*map(self._key, expressions), *finer]
 
     def frame(self, expressions: Iterable[Expr], *, ordered: bool = False) -> DataFrame:
-        """Every row, with what `sql` needs for these expressions."""
+        """Return every row, with what `sql` needs for these expressions."""
         frame = self._scan
         if ordered:
             frame = frame.selectExpr("*", f"{ROW if self._is_numbered else 'monotonically_increasing_id()'} AS {ORDER}")
@@ -131,13 +146,13 @@ COUNT = "n"
 
 
 def counted(rows: DataFrame, keys: Sequence[str]) -> DataFrame:
-    """The distinct keys, as k0, k1 and so on, with their `COUNT`."""
+    """Return the distinct keys, as k0, k1 and so on, with their `COUNT`."""
     keyed = rows.selectExpr(*(f"{key} AS k{at}" for at, key in enumerate(keys)))
     return keyed.groupBy(*(f"k{at}" for at in range(len(keys)))).agg(F.expr(f"count(1) AS {COUNT}"))
 
 
 def _as_keys(returned: DataFrame, types: Sequence[st.DataType]) -> DataFrame:
-    """What a query returns, in the types of the table. A value that its column cannot hold matches no row."""
+    """Return what a query returns, in the types of the table. A value that its column cannot hold matches no row."""
     returned = returned.toDF(*(f"r{at}" for at in range(len(types))))
     keys, fitting = [], ["true"]
     for field, ours in zip(returned.schema.fields, types, strict=True):

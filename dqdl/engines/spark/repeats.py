@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pyspark.sql import DataFrame
@@ -11,8 +12,10 @@ from pyspark.sql import types as st
 
 from dqdl.engines.spark import cells
 from dqdl.engines.spark.groupings import shown_key
-from dqdl.engines.spark.plan import COUNT, SparkPlan, counted
+from dqdl.engines.spark.plan import COUNT, counted
+from dqdl.engines.spark.segments import SparkSegments
 from dqdl.vocabulary.requests import REPEATS_SHOWN, Frequencies, Repeats
+from dqdl.vocabulary.segments import Segment
 
 ROWS_WORTH_A_SAMPLE = 1_000_000
 _SAMPLE_ROWS = 20_000
@@ -24,22 +27,26 @@ _WORD_BITS = 2  # that choose a word in its group; more words mean fewer groups,
 _SHARES = 64  # so that no one task gets all the keys that repeat
 
 
-def count_repeats(plan: SparkPlan, request: Frequencies, rows: int) -> Repeats:
-    """`rows` is how many the request covers."""
-    keys = plan.keys(request.keys)
-    keyed = plan.rows(request.where, request.keys).selectExpr(*(f"{key} AS k{at}" for at, key in enumerate(keys)))
-    repeated = _repeated(keyed, rows) if rows > 1 else None
-    leaders = [] if repeated is None else _leaders(repeated, rows)
-    totals = [row[-4:-1] for row in leaders if row[-1] == 1]
-    distinct, in_repeats, entropy = (sum(each[at] for each in totals) for at in range(3))
-    once = rows - in_repeats
-    entropy += once / rows * math.log(rows) if once else 0.0
-    shown = tuple((shown_key(row[: len(request.keys)]), row[-5]) for row in leaders[:REPEATS_SHOWN])
-    return Repeats(rows, once + distinct, once, entropy, shown)
+def count_repeats(segments: SparkSegments, request: Frequencies, rows: Mapping[Segment, int]) -> dict[Segment, Repeats]:
+    """Return the frequencies in each segment, given how many `rows` the request covers there."""
+    keys, total = [*segments.keys, *segments.plan.keys(request.keys)], sum(rows.values())
+    covered = segments.plan.rows(request.where, [*segments.by, *request.keys])
+    keyed = covered.selectExpr(*(f"{key} AS k{at}" for at, key in enumerate(keys)))
+    repeated = _repeated(keyed, total) if total > 1 else None
+    leaders = segments.apart([] if repeated is None else _leaders(repeated, len(segments.keys)))
+    return {segment: _repeats(count, leaders[segment], len(request.keys)) for segment, count in rows.items()}
+
+
+def _repeats(rows: int, leaders: Sequence[tuple[Any, ...]], width: int) -> Repeats:
+    if not leaders:
+        return Repeats.of(rows, 0, 0, 0.0, ())
+    most, keys, in_repeats, weight, _ = leaders[0][-5:]
+    entropy = (in_repeats * math.log(rows) - weight) / rows if most < rows else 0.0
+    return Repeats.of(rows, keys, in_repeats, entropy, tuple((shown_key(row[:width]), row[-5]) for row in leaders))
 
 
 def _repeated(keyed: DataFrame, rows: int) -> DataFrame | None:
-    """The keys that repeat, with their counts, or None if it is clear that none does.
+    """Return the keys that repeat, with their counts, or None if it is clear that none does.
 
     Spark groups each partition before it shuffles, which for keys that rarely repeat doubles the work for nothing.
     """
@@ -67,18 +74,21 @@ def _distinct_numbers(keyed: DataFrame) -> int:
     return int(distinct or 0)
 
 
-def _leaders(repeated: DataFrame, rows: int) -> list[tuple[Any, ...]]:
-    """The commonest keys of each share of the repeats: key, count, the share's three totals, and place in the share."""
-    keys = repeated.columns[:-1]
-    window = f"PARTITION BY pmod(hash({', '.join(keys)}), {_SHARES}) ORDER BY {COUNT} DESC, {', '.join(keys)}"
-    whole = f"OVER ({window} ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)"
-    part = f"({COUNT} / {rows}D)"
-    ranked = repeated.selectExpr(
-        "*",
-        f"count(1) {whole} AS keys",
-        f"sum({COUNT}) {whole} AS total",
-        f"sum(-{part} * ln({part})) {whole} AS entropy",
-        f"row_number() OVER ({window}) AS place",
-    )
-    leading = ranked.where(f"place <= {REPEATS_SHOWN}").orderBy(F.desc(COUNT), *keys)
-    return cells.collect(leading.limit(_SHARES * REPEATS_SHOWN))
+def _leaders(repeated: DataFrame, segment_keys: int) -> list[tuple[Any, ...]]:
+    """Return each segment's commonest keys in order: segment, key, count, the segment's three totals, and place.
+
+    The totals are of its repeated keys: their number, their rows, and the sum of count * ln(count).
+    """
+    names = repeated.columns
+    segment, keys = names[:segment_keys], ", ".join(names[segment_keys:-1])
+
+    def narrowed(rows: DataFrame, groups: Sequence[str], amounts: Sequence[str]) -> DataFrame:
+        window = f"PARTITION BY {', '.join(groups)} ORDER BY {COUNT} DESC, {keys}"
+        whole = f"OVER ({window} ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)"
+        totals = (f"sum({amount}) {whole} AS total{at}" for at, amount in enumerate(amounts))
+        placed = rows.selectExpr(*names, *totals, f"row_number() OVER ({window}) AS place")
+        return placed.where(f"place <= {REPEATS_SHOWN}")
+
+    shares = narrowed(repeated, [*segment, f"pmod(hash({keys}), {_SHARES})"], ["1", COUNT, f"{COUNT} * ln({COUNT})"])
+    firsts = [f"IF(place = 1, total{at}, 0)" for at in range(3)]
+    return sorted(cells.collect(narrowed(shares, segment or ["true"], firsts)), key=lambda row: row[-1])

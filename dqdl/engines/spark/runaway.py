@@ -33,7 +33,7 @@ _ADVICE = "look for repeats that overlap, as in (a+)+ or .*.*"
 
 
 def screen(texts: DataFrame, pattern: str) -> float | None:
-    """Raises RuleError if the pattern runs away on column `v`. If that stays in doubt, the seconds to allow its jobs.
+    """Raise RuleError if the pattern runs away on column `v`. If that is unsure, return the seconds to allow its jobs.
 
     Those grow with the time that this pass took, so that a huge table gets what it needs.
     """

@@ -85,6 +85,12 @@ class SparkSqlSession:
             self._conditions[condition] = self._vetted(condition, parse_predicate(condition), {}, is_condition=True)
         return self._conditions[condition][1][PRIMARY]
 
+    def is_of_its_row(self, condition: str) -> bool:
+        with suppress(RuleError):
+            self.fields_of(condition)
+            return not (self.joins(condition) or self._conditions[condition][2].amendments.reads_clock)
+        return False
+
     def joins(self, condition: str) -> bool:
         return parse_predicate(condition).has_subquery
 
