@@ -11,7 +11,7 @@ from typing import Any
 
 from dqdl.vocabulary import requests as rq
 from dqdl.vocabulary.expressions import SqlCondition
-from dqdl.vocabulary.requests import Request, Wrapper
+from dqdl.vocabulary.requests import Request
 from dqdl.vocabulary.states import to_stored
 
 
@@ -38,10 +38,7 @@ def depends_on_own_rows(request: Request[Any], is_of_its_row: Callable[[str], bo
     Only then do the states of a table's parts merge into its own. `is_of_its_row` says whether a SQL condition has
     no subquery and does not read the clock.
     """
-    inner = request
-    while isinstance(inner, Wrapper):
-        inner = inner.request
-    return not isinstance(inner, rq.QueryRows | rq.Remember) and all(
+    return not isinstance(request.bare, rq.QueryRows | rq.Remember) and all(
         is_of_its_row(part.text) if isinstance(part, SqlCondition) else part.is_of_its_row
         for expression in request.expressions
         for part in expression.walk()

@@ -32,6 +32,11 @@ class Request(Generic[Answer_co]):
         return list(expressions_in(self))
 
     @property
+    def bare(self) -> Request[Any]:
+        """The request inside any wrappers."""
+        return self
+
+    @property
     def inputs(self) -> tuple[Expr, ...]:
         """The values that it takes from each row in scope."""
         return tuple(self.expressions[1:])
@@ -51,6 +56,10 @@ class Wrapper(Request[Answer_co]):
     @property
     def expressions(self) -> list[Expr]:
         return self.request.expressions
+
+    @property
+    def bare(self) -> Request[Any]:
+        return self.request.bare
 
 
 @dataclass(frozen=True)

@@ -66,10 +66,12 @@ class PolarsEngine(BaseEngine[Table]):
         if self._inferred_types.have_changed():
             return planned_for_other_types(requests)
         # What needs the keys that repeat waits for the pass that finds them.
+        finds_repeats = any(isinstance(request.bare, rq.Frequencies) for request in requests)
         passes: defaultdict[tuple[bool, str], list[Request[Any]]] = defaultdict(list)
         for request in requests:
             if not isinstance(request, rq.QueryRows):
-                passes[any(isinstance(part, ex.Repeated) for part in parts[request]), request.table].append(request)
+                waits = finds_repeats and any(isinstance(part, ex.Repeated) for part in parts[request])
+                passes[waits, request.table].append(request)
         answers: Answers = {}
         for (_, table), shared in sorted(passes.items()):
             tests = type_violations(self._tables[table], self._inferred_types.columns(table))
