@@ -31,6 +31,7 @@ _FLAGS: dict[str, tuple[str, dict[str, Any]]] = {
     "quote": ("the character round a field that holds separators, or none", _CHARACTER),
     "escape": ("the character before a quote inside quotes, or none if the quote is doubled", _CHARACTER),
     "skip_spaces": ("whether spaces after a separator are padding", _SWITCH),
+    "exact_case": ("whether names that differ only in case are different columns", _SWITCH),
     "skip_lines": ("the number of lines above the table", _COUNT),
     "header": ("whether the table starts with column names", _SWITCH),
     "header_rows": ("the number of rows that the header takes, units included", _COUNT),

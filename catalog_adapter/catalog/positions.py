@@ -7,8 +7,10 @@ from dataclasses import replace
 
 from catalog_adapter.catalog.declared import with_names
 from catalog_adapter.catalog.records import Column
-from dqdl.common.names import find_column, listed
+from dqdl.common.names import find_column, listed, set_aside
 from dqdl.sources.table import Caveat, Table
+
+_DISPUTED = "the files' headers differ at its position"
 
 Header = tuple[str, ...]
 
@@ -42,15 +44,16 @@ def placed(table: Table, columns: Sequence[Column], headers: Collection[Header])
         table = replace(table, notes=(*table.notes, note))
     claimed = {each.source for each in tied}
     unclaimed = [each.name for each in columns if find_column(each.name, table.columns) not in claimed]
-    return _set_aside(table, unclaimed, "at another place"), tied
+    table = _set_aside(table, [name for name in unclaimed if name in left_out], _DISPUTED)
+    return _set_aside(table, unclaimed, "the header has it at another position than the catalog"), tied
 
 
 def without_disputed(table: Table, names: Sequence[str]) -> Table:
     """Return the table with no column of these names, so that rules on them cannot run."""
     note = Caveat(f"not read, since the files' headers differ at their places: {listed(names)}")
-    return _set_aside(replace(table, notes=(*table.notes, note)), names, "in some files") if names else table
+    return _set_aside(replace(table, notes=(*table.notes, note)), names, _DISPUTED) if names else table
 
 
-def _set_aside(table: Table, names: Sequence[str], remark: str) -> Table:
-    found = [Column(f"{name} ({remark})", "", source=name) for name in names if find_column(name, table.columns)]
+def _set_aside(table: Table, names: Sequence[str], reason: str) -> Table:
+    found = [Column(set_aside(name, reason), "", source=name) for name in names if find_column(name, table.columns)]
     return with_names(table, found) if found else table

@@ -22,6 +22,7 @@ _ASCII = bytes(range(128))
 _TO_WORDS = bytes.maketrans(bytes(range(0x40)), b" " * 0x40)  # only later bytes are parts of letters
 _NOT_LATIN = re.compile(rb"[\x80-\xff]{3}")
 _LATIN_WORD = re.compile(rb"[A-Za-z][A-Za-z]")
+_UTF8_WORD = re.compile(rb"\xc3[\x80-\xbf](?<=[a-z]{2}..)")  # however few such words there are
 _CONTROL = re.compile(rb"[\0-\x08]|\A(?:\xff\xfe|\xfe\xff)")
 
 
@@ -47,7 +48,7 @@ def detect_encoding(content: bytes, expected: str | None = None) -> str | None:
 
     Bytes that prove no encoding are taken to be in the `expected` one, or else in Windows-1252.
     """
-    if b"\0" not in content and (content.isascii() or is_mostly_utf8(content)):
+    if b"\0" not in content and (content.isascii() or is_mostly_utf8(content) or _UTF8_WORD.search(content)):
         return "utf-8"
     if _CONTROL.search(content):  # UTF-16, or no text at all
         return next(iter(_ranked(content, (_WESTERN, *_UNICODE, *_OTHER_SCRIPTS))), None)

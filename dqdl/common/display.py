@@ -9,8 +9,6 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
-from dqdl.vocabulary.requests import ValueCounts
-
 _LONGEST_SHOWN = 60
 
 
@@ -42,7 +40,7 @@ def format_value(value: object) -> str:
     return shown
 
 
-def format_values(values: ValueCounts) -> str:
+def format_values(values: tuple[tuple[object, int], ...]) -> str:
     return ", ".join(format_value(value) + (f" ({count:,} rows)" if count > 1 else "") for value, count in values)
 
 

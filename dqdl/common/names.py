@@ -24,9 +24,17 @@ def nearest(name: str, known: Iterable[str]) -> str | None:
     return by_lower[matches[0]] if matches else None
 
 
+def set_aside(name: str, reason: str) -> str:
+    """Return the name for a column that must not be found by its own. `unknown` then gives the reason."""
+    return f"{name} (not read: {reason})"
+
+
 def unknown(what: str, name: str, known: Iterable[str]) -> str:
     """Say that there is no such thing, and offer the nearest name or else the first few."""
     names = list(known)
+    prefix = set_aside(name, "").removesuffix(")").casefold()
+    for each in (each for each in names if each.casefold().startswith(prefix)):
+        return f'the {what} "{name}" was not read, since {each[len(prefix) : -1]}'
     if (guess := nearest(name, names)) is not None:
         return f'no {what} "{name}"; did you mean "{guess}"?'
     if not names:

@@ -38,7 +38,8 @@ def read(name: str, listing: Listing, options: ReadOptions, cluster: Cluster | N
     if listing.kind == "file":
         return tables[0]
     tables = _in_one_encoding(contents, tables, options)
-    tables = _in_one_case(list(map(with_mixed_columns, _with_one_json_path(contents, tables, options))))
+    tables = list(map(with_mixed_columns, _with_one_json_path(contents, tables, options)))
+    tables = tables if options.exact_case else _in_one_case(tables)
     check_related(name, tables)
 
     paths = [content.file.uri.removeprefix(listing.root) for content in contents]

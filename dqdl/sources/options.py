@@ -12,7 +12,7 @@ RaggedRows = Literal["keep", "skip", "refuse"]
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """None leaves the choice to the reader."""
+    """The options for reading a source. None leaves a choice to the reader."""
 
     format: str | None = None
     separator: str | None = None
@@ -33,6 +33,7 @@ class ReadOptions:
     header_rows: int | None = None
     skip_footer: int | None = None
     ragged_rows: RaggedRows | None = None  # what becomes of a row with the wrong number of fields
+    exact_case: bool | None = None  # whether `userId` and `userid` are two columns
 
     def __post_init__(self) -> None:
         words = [self.null_values] if isinstance(self.null_values, str) else self.null_values or ()
@@ -42,7 +43,7 @@ class ReadOptions:
             count = getattr(self, name)
             if count is not None and (not isinstance(count, int) or count < least):
                 raise _invalid(name, f"a whole number from {least} up", count)
-        for name in ("header", "decimal_comma", "skip_spaces"):
+        for name in ("header", "decimal_comma", "skip_spaces", "exact_case"):
             if getattr(self, name) not in (None, True, False):
                 raise _invalid(name, "True or False", getattr(self, name))
         for name, choices in (("date_order", get_args(DateOrder)), ("ragged_rows", get_args(RaggedRows))):

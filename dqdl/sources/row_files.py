@@ -13,6 +13,7 @@ from dqdl.common.display import FORMULA, inert
 from dqdl.errors import UsageError
 from dqdl.frames.columns import column, json_text
 from dqdl.frames.nested import children
+from dqdl.sources.inference.detectors import PADDING
 from dqdl.sources.table import Table
 from dqdl.storage import destinations
 from dqdl.storage.temporary import draft_of
@@ -42,13 +43,26 @@ def write(frame: pl.LazyFrame, path: Path) -> None:
                 lines.sink_csv(draft, include_header=False, quote_style="never")
 
 
-def json_object(schema: Mapping[str, pl.DataType]) -> pl.Expr:
-    """These columns as a line of JSON Lines."""
-    return _object((name, column(name), dtype) for name, dtype in schema.items())
+def json_object(schema: Mapping[str, pl.DataType], numbers: Collection[str] = ()) -> pl.Expr:
+    """Return these columns as a line of JSON Lines. The `numbers` are columns of text that spell numbers."""
+    return _object(
+        (name, _json_number(column(name)) if name in numbers else _as_json(column(name), dtype))
+        for name, dtype in schema.items()
+    )
 
 
-def _object(fields: Iterable[tuple[str, pl.Expr, pl.DataType]]) -> pl.Expr:
-    texts = (json.dumps(name, ensure_ascii=False) + ":" + _as_json(value, dtype) for name, value, dtype in fields)
+def _json_number(text: pl.Expr) -> pl.Expr:
+    """Keep a number's digits. JSON has no plus, so `+49301`, which may be a code, becomes a string."""
+    bare = text.str.strip_chars(PADDING)
+    mended = bare.str.replace(r"^\+", "").str.replace(r"^(-?)\.", "${1}0.").str.replace(r"\.($|[eE])", "${1}")
+    mended = mended.str.replace(r"^(-?)0+([0-9])", "${1}${2}")
+    return (
+        pl.when(bare.str.contains(r"^\+[0-9]+$|^[+-]?[A-Za-z]")).then('"' + bare + '"').when(bare != "").then(mended)
+    ).otherwise(pl.lit("null"))
+
+
+def _object(fields: Iterable[tuple[str, pl.Expr]]) -> pl.Expr:
+    texts = (json.dumps(name, ensure_ascii=False) + ":" + text for name, text in fields)
     return "{" + pl.concat_str(texts, separator=",") + "}"
 
 
@@ -66,7 +80,8 @@ def _as_json(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
     inner = children(dtype)
     if isinstance(dtype, pl.Struct):
         numbered = value.struct.rename_fields(list(map(str, range(len(inner)))))
-        text = _object((each.name, numbered.struct.field(str(at)), inner[at]) for at, each in enumerate(dtype.fields))
+        parts = (_as_json(numbered.struct.field(str(at)), each) for at, each in enumerate(inner))
+        text = _object(zip(dtype.to_schema(), parts, strict=True))
     elif isinstance(dtype, pl.Map):
         key, item = (pl.element().struct.field(name) for name in ("key", "value"))
         entry = json_text(key.cast(pl.String)) + ":" + _as_json(item, inner[1])

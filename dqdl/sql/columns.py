@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING, Protocol
@@ -13,6 +13,7 @@ from dqdl.errors import RuleError
 from dqdl.frames.columns import column, instance
 from dqdl.sources.inference.detectors import matches
 from dqdl.sources.inference.inferred_columns import InferredColumn
+from dqdl.sources.python_rows import kept_as_text
 from dqdl.sources.table import Table
 from dqdl.sql.values import types
 from dqdl.sql.values.amendments import Use, amendments
@@ -49,6 +50,7 @@ _PLAIN: dict[type[pl.DataType], Type] = {
     pl.Duration: types.interval("second"),
     pl.Time: types.TIME,
 }
+_INFERRED_TEXT = replace(types.STRING, has_numbers=True)
 
 
 class LeafConversion(Protocol):
@@ -71,7 +73,7 @@ class SqlColumn:
         self.has_text = name in table.text_columns and not self.is_text
         self._is_inferred = table.spells_values and self._type.is_numeric
         self._in_nanoseconds = getattr(self.dtype, "time_unit", None) == "ns"
-        self._carried_type = types.BIGINT if self._in_nanoseconds else types.STRING if self.is_mixed else self._type
+        self._carried_type = types.BIGINT if self._in_nanoseconds else _INFERRED_TEXT if self.is_mixed else self._type
         value, held = table.key(name), self._carried_type.polars
         self._carried = value.cast(pl.Int64) if self._in_nanoseconds else _convert(value, self.dtype, held)
 
@@ -119,26 +121,29 @@ class SqlColumn:
 def _with_traits(kind: Type, table: Table, name: str) -> Type:
     """Return the type with what SQL must know of a column whose type was inferred."""
     if name not in table.inferred_columns:
-        return _with_loose_strings(kind) if table.spells_values and kind.is_nested else kind
-    reading = table.reading(name)
+        if table.spells_values and kind.is_nested:
+            return _with_inferred_fields(kind, name, kept_as_text(table))
+        return replace(kind, has_numbers=table.spells_values and kind.is_numeric)
+    reading, kind = table.reading(name), replace(kind, has_numbers=True)
     if kind == types.STRING:
-        return replace(kind, misreading=table.misreading(name), has_numbers=True, date_shapes=reading.date_shapes)
+        return replace(kind, misreading=table.misreading(name), date_shapes=reading.date_shapes)
     spelling = reading.spelling
     return replace(kind, standard_date=spelling.standard_date, odd_pattern=spelling.odd_pattern) if spelling else kind
 
 
-def _with_loose_strings(kind: Type) -> Type:
-    """Inside a JSON value, one word among numbers makes strings of them all."""
-    fields = tuple((name, _with_loose_strings(each)) for name, each in kind.fields)
-    element = kind.element and _with_loose_strings(kind.element)
-    return replace(kind, fields=fields, element=element, has_numbers=kind == types.STRING)
+def _with_inferred_fields(kind: Type, path: str, mixed: Collection[str]) -> Type:
+    """Return a nested type with its strings marked, since in JSON one word among numbers makes strings of them all."""
+    if kind == types.STRING:
+        return replace(_INFERRED_TEXT, mixed_field=path if path in mixed else None)
+    fields = tuple((name, _with_inferred_fields(each, f"{path}.{name}", mixed)) for name, each in kind.fields)
+    return replace(kind, fields=fields, element=kind.element and _with_inferred_fields(kind.element, path, mixed))
 
 
 def _text_type(reading: InferredColumn, name: str) -> Type:
     if reading.spelling is None or reading.spelling.is_standard:
-        return types.STRING
+        return _INFERRED_TEXT
     cause = f'as text, column "{name}" has the spelling of its file, which SQL would misread'
-    return replace(types.STRING, misreading=f"{cause}; use the column as it is")
+    return replace(_INFERRED_TEXT, misreading=f"{cause}; use the column as it is")
 
 
 def mention(term: Term) -> Term:

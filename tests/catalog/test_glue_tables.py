@@ -388,7 +388,8 @@ def test_files_that_are_read_alone_are_compared_with_the_tables_first(glue, crea
     location = lake({"day=1/a": "id,amount\n1,5\n", "day=2/a": "id,amount\n2,5\n", "day=3/a": "id,discount\n3,5\n"})
     stored = descriptor(location, LAZY, COMMAS, ["id int", "total int"])
     create(stored, Parameters=HEADER, PartitionKeys=[{"Name": "day", "Type": "int"}])
-    results = (check_table(glue, "db.t", 'Rules = [Sum "total" = 5]', partitions=f"day={day}") for day in (2, 3))
+    results = [check_table(glue, "db.t", 'Rules = [Sum "total" = 5]', partitions=f"day={day}") for day in (2, 3)]
     assert [result.rules[0].outcome for result in results] == ["PASS", "ERROR"]
+    assert '"total" was not read, since the files\' headers differ at its position' in results[1].rules[0].message
     with pytest.raises(SourceError, match='differ at the places of "total"'):
         open_table(glue, "db.t", files=layout.table_layout(glue, glue.table("db.t")).files[2:])

@@ -62,6 +62,29 @@ def assert_characters_are_kept(project, step, engine):
     assert set(lines) == set(CODES.split())
 
 
+def assert_no_fraction_is_cut(project, engine):
+    define(project, "id,amt\n1,-0.50\n2,\n3,0.75\n", "filter: trim(amt) > 0", engine=engine)
+    project.load()
+    assert project.ids() == [3]
+    for amounts, state in ((["-1", "2.00", None], "succeeded"), (["-1", "0.75", None], "failed")):
+        project.write("in.parquet", pl.DataFrame({"amt": amounts}))
+        define(project, "", "filter: trim(amt) > 0", source={"path": "in.parquet"}, engine=engine)
+        run = project.run()
+        assert (run.record.state, project.read().rows()) == (state, [("2.00",)]), run.record.message
+    assert ("cast it to double" in run.record.message, "0.75" in run.detail) == (True, True)
+
+
+def assert_json_keeps_digits(project, engine):
+    rows = "id,ph,ver,x,day\n1,+49301,1.10,.5,5/31/2021\n2,+1555,1.1,+2.,\n3,,,-1E3,\n"
+    define(project, rows, target={"format": "jsonl"}, engine=engine)
+    project.load()
+    assert sorted(line for file in project.files("out/clean") for line in file.read_text().split()) == [
+        '{"id":1,"ph":"+49301","ver":1.10,"x":0.5,"day":"2021-05-31"}',
+        '{"id":2,"ph":"+1555","ver":1.1,"x":2,"day":null}',
+        '{"id":3,"ph":null,"ver":null,"x":-1E3,"day":null}',
+    ]
+
+
 def assert_loss_stops(project, lossy, value, lenient, engine):
     rows = "amt,q,big\n$12,50000,9223372036854775807\n$12,50000,9223372036854775807\n"
     define(project, rows, f"sql: select {lossy} v from s0", source={"types": {"q": "int"}}, engine=engine)

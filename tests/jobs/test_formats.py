@@ -90,3 +90,12 @@ def test_number_cells_neither_follow_the_remembered_mark_nor_change_it(tmp_path,
         pl.DataFrame({"v": [1.125, 950]}).write_excel(tmp_path / f"{place}.xlsx")
     table = read_as_before(dqdl.read(tmp_path), known)
     assert (usual(table).to_list(), remembered(table, known)) == ([1.125, 950] * workbooks, known)
+
+
+def test_a_short_delivery_is_read_in_the_encoding_of_the_earlier_ones(project):
+    project.define("sources: {s: {path: in, bookmark: true}}\ntargets: {t: {input: s, path: out/clean}}")
+    deliveries = [("Москва", "cp1251"), ("Rome", "ascii"), ("Ош", "cp1251"), ("Łódź", "utf-8"), ("Ий", "cp1251")]
+    for place, (city, encoding) in enumerate(deliveries):
+        write(project.folder / f"in/{place}.csv", f"id,city\n{place},{city}\n".encode(encoding))
+        project.load()
+    assert project.read().sort("id")["city"].to_list() == [city for city, _ in deliveries]

@@ -1,5 +1,6 @@
 """No value changes on its way through a job, and an odd one changes no other."""
 
+import polars as pl
 import pytest
 
 from catalog_adapter.runtime.errors import DefinitionError
@@ -8,7 +9,9 @@ from tests.jobs.odd_values import (
     DIRTY,
     LOSSES,
     assert_characters_are_kept,
+    assert_json_keeps_digits,
     assert_loss_stops,
+    assert_no_fraction_is_cut,
     define,
     gate,
 )
@@ -128,3 +131,35 @@ def test_null_fills_no_null(project):
     define(project, DIRTY, "fill_nulls: {amt: null}")
     with pytest.raises(DefinitionError, match="null cannot fill"):
         project.run()
+
+
+def test_a_step_cuts_no_fraction_off_text(project):
+    assert_no_fraction_is_cut(project, "polars")
+
+
+def test_json_lines_keep_the_digits_of_a_number(project):
+    assert_json_keeps_digits(project, "polars")
+
+
+def test_codes_reach_a_csv_target_unless_the_job_declares_a_type_that_cannot_hold_them(project):
+    rows = "phone,sku,version,id\n+4930123456,12E3,1.10,1.23457E+11\n"
+    define(project, rows, source={"types": {"id": "bigint"}}, target={"format": "csv"})
+    assert 'bigint cannot hold 1 value of "id"' in project.refusal()
+    define(project, rows, target={"format": "csv"})
+    project.load()
+    assert "".join(file.read_text() for file in project.files("out/clean")) == rows
+
+
+@pytest.mark.parametrize("values", [["a", None, "b", None], [None, None]])
+def test_the_nulls_of_one_column_are_read_back_from_csv(project, values):
+    project.write("in.parquet", pl.DataFrame({"v": values}, {"v": pl.String}))
+    project.copying("path: out/clean, format: csv")
+    project.load()
+    assert project.read()["v"].to_list() == values
+
+
+def test_a_time_that_is_too_fine_for_delta_is_shown_in_full(project):
+    project.write("in.parquet", pl.DataFrame({"t": [20_123_456_789]}).cast(pl.Datetime("ns")))
+    project.copying("path: out/clean, format: delta")
+    run = project.run()
+    assert ("in nanoseconds, not microseconds" in run.record.message, "20.123456789" in run.detail) == (True, True)

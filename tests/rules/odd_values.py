@@ -24,6 +24,7 @@ NUMBERS = [
     "try_cast(v as decimal(12,2)) < 0",
     "cast(v as string) = '1.0'",
     "v like '%0'",
+    "coalesce(v, '0') < 0",
     "length(v) > 2",
     "concat(v, 'x') rlike '^1'",
     "case v when 1 then true else false end",

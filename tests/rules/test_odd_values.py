@@ -130,3 +130,26 @@ def test_an_ambiguous_date_is_matched_only_in_the_files_own_spelling(tmp_path):
     path = write(tmp_path, "t.csv", "id,day\n1,03/04/2021\n2,05/06/2021\n")
     rules = [f"RowCount = 1 where \"day = '{day}'\"" for day in ("03/04/2021", "3/4/2021", "2021-03-04")]
     assert outcomes(path, *rules) == ["PASS", "ERROR", "ERROR"]
+
+
+@pytest.mark.parametrize("middle", ["n/a", "", "7"])
+def test_text_that_is_made_of_an_inferred_number_keeps_its_fraction(tmp_path, middle):
+    texts = ["nvl(v, '0')", "trim(v)", "replace(v, '$', '')", "case when v = 'n/a' then '0' else v end"]
+    texts += ["cast(v as string)", "split(v, ';')[0]"]
+    queries = [f"select count(*) from primary where {text} < 0" for text in texts]
+    queries.append("select count(*) from (select trim(v) w from primary union all select 'x') where w < 0")
+    rules = [f'CustomSql "{query}" = 1' for query in queries]
+    records = "".join(f'{{"v": {each}}}\n' for each in (-0.5, {"n/a": '"n/a"', "": "null"}.get(middle, middle), 0.75))
+    for name, text in (("t.csv", f"id,v\n1,-0.50\n2,{middle}\n3,0.75\n"), ("t.jsonl", records)):
+        assert outcomes(write(tmp_path, name, text), *rules) == ["PASS"] * len(rules)
+
+
+@pytest.mark.parametrize("files", [1, 3])
+def test_an_odd_value_inside_json_never_makes_numbers_compare_as_text(tmp_path, files):
+    for place, value in enumerate([-0.5, "-", 10]):
+        with (tmp_path / f"{place % files}.jsonl").open("a") as file:
+            print(json.dumps({"o": {"a": value, "word": "x"}, "l": [value]}), file=file)
+    right = ["count_if(o.a < 0)", "count_if(l[0] < 0)", "count_if(trim(o.a) < 0)", "length(max(o.word))"]
+    refused = ["max(o.a)", "min(l[0])", "count_if(o.a < '9')", "count_if(o.a < l[0])"]
+    rules = (f'CustomSql "select {each} from primary" = 1' for each in (*right, *refused))
+    assert outcomes(tmp_path, *rules) == ["PASS"] * len(right) + ["ERROR"] * len(refused)

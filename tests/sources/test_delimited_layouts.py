@@ -373,6 +373,12 @@ def test_a_second_separator_that_fits_is_named(tmp_path):
         ("Jane Doe,diabetes\n", {}, True),
         ("Jane Doe\nJohn Roe\n", {}, True),
         ("Jane Doe,unknown,42\nJohn Roe,7,51\nAl Poe,8,37\n", {}, True),
+        ("Smith,pending\nJones,6\nLee,7\n", {}, True),
+        ("Smith,PENDING\n" + "Jones,6\n" * 9, {}, True),
+        ("Smith,absent\nJones,6\nLee,7\n", {}, True),
+        ("d4,unknown x\ne5,6\nf6,7\n", {}, True),
+        ("Country,Population\nFrance,67\nItaly,59\n", {}, False),
+        ("town,people\nRome,3\nOslo,1\n", {}, False),
         ("apple,red\npear,green\n", {"header": True}, False),
         ("kind,kg\nfig,4\n", {}, False),
         ("first_name,town\nAl,Ash\n", {}, False),
@@ -383,6 +389,12 @@ def test_a_second_separator_that_fits_is_named(tmp_path):
 def test_a_header_that_nothing_shows_is_told(tmp_path, content, options, is_doubtful):
     notes = read(tmp_path, content, **options).notes
     assert any(isinstance(note, DoubtfulHeader) and "--no-header" in note for note in notes) == is_doubtful
+
+
+def test_rows_under_a_narrower_header_are_not_titles(tmp_path):
+    content = "id,name\n1,a\nid,name,city,amt,x\n3,c,R,5,1\n4,d,O,6,1\n5,e,B,7,1\n"
+    with pytest.raises(SourceError, match=r"line 3: a second table.*--skip-lines 2.*--ragged-rows keep"):
+        read(tmp_path, content)
 
 
 def test_totals_are_pointed_out_with_the_option_that_skips_them(tmp_path):
@@ -400,10 +412,10 @@ def test_what_was_skipped_is_told_without_values(tmp_path):
     table = read(tmp_path, "Secret\n\nkind;kg\n;kg\nfig;1\n;\nyam;2\nSource: secret\n")
     assert table.notes == (
         "utf-8 text separated by semicolons",
-        "skipped 2 lines above the table",
+        "skipped 2 lines above the table; if that is data, give --skip-lines 0 (skip_lines=0)",
         "the header takes 2 rows",
         "skipped 1 row with no value",
-        "skipped 1 line of notes below the table",
+        "skipped 1 line of notes below the table; if that is data, give --skip-footer 0 (skip_footer=0)",
     )
 
 

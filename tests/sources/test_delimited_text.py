@@ -74,7 +74,7 @@ def test_the_first_accent_may_come_late(read, encoding):
         (b"\xef\xbb\xbf1,2\n3,4\n", [("1", "2"), ("3", "4")]),
         (b'a,b\n1,2\n"",""\n3,4\n', [("1", "2"), ("3", "4")]),
         (b"kg\n\n4\n\n6\n\n\n", [(None,), ("4",), (None,), ("6",)]),
-        (b'kg\n4\n""\n6\n""\n', [("4",), (None,), ("6",)]),
+        (b'kg\n4\n""\n6\n""\n', [("4",), (None,), ("6",), (None,)]),
         (b'a,b\n"the "big" one, wet",x\n"7" nail","y"\n', [('the "big" one, wet', "x"), ('7" nail', "y")]),
         (b'a,b\n"Hope" farm,"1,5"\n"x" ,"say ""hi"", go"\n', [('"Hope" farm', "1,5"), ("x", 'say "hi", go')]),
         (b"a,b\n#1,2\n#3,4\n", [("#1", "2"), ("#3", "4")]),

@@ -58,6 +58,21 @@ def test_one_bad_byte_does_not_garble_utf8(tmp_path):
     assert "--encoding" in refusal(write(tmp_path / "t.json", '[{"a": "café"}, '.encode() + b'{"a": "caf\xe9"}]'))
 
 
+@pytest.mark.parametrize("second", ["1", '"n/a"'])
+def test_keys_that_differ_in_case_are_one_column_alone_or_in_a_folder(tmp_path, second):
+    lines = ['{"userId": 1, "n": 1}\n', f'{{"userid": {second}, "userId": null, "n": 2}}\n']
+    write(tmp_path / "parts/a.jsonl", lines[0])
+    write(tmp_path / "parts/b.jsonl", lines[1].replace('"userId": null, ', ""))
+    assert values(write(tmp_path / "t.jsonl", "".join(lines))) == values(tmp_path / "parts")
+    assert read(tmp_path / "t.jsonl").columns == ["userId", "n"]
+    for name in ("t.jsonl", "parts"):
+        assert read(tmp_path / name, exact_case=True).columns == ["userId", "n", "userid"]
+
+
+def test_keys_that_one_record_has_in_both_cases_stay_apart(tmp_path):
+    assert values(write(tmp_path / "t.jsonl", '{"t": 1}\n{"t": 2, "T": 3}\n')) == {"t": [1, 2], "T": [None, 3]}
+
+
 def test_strings_are_not_retyped(tmp_path):
     table = read(write(tmp_path / "t.json", '[{"a": "1", "b": "2024-01-01"}]'))
     assert (table.text_columns, table.stored_schema.dtypes()) == (frozenset(), [pl.String, pl.String])
@@ -134,6 +149,9 @@ def test_an_envelope_gives_its_records(tmp_path, fields):
     [
         ({"number": 1001, "status": "paid", "total": 12, "items": RECORDS}, 1),
         ({"total": 2, "items": RECORDS}, 2),
+        ({"data": RECORDS, "generated": "2024-01-01", "source": "api"}, 2),
+        ({"results": RECORDS, "order_id": 7}, 1),
+        ({"version": "7", "lines": RECORDS}, 1),
         ({"type": "FeatureCollection", "features": RECORDS}, 2),
     ],
 )

@@ -74,3 +74,11 @@ def test_each_file_has_its_own_spelling(spark, tmp_path):
     rules = ['Sum "kg" = 2105.75', "RowCount = 2 where \"day in ('2021-04-03', '2021-03-04')\"", 'IsUnique "day" "kg"']
     result = assert_alike(tmp_path / "in", rules, on_spark=table, rows=False)
     assert [rule.outcome for rule in result.rules] == ["PASS", "PASS", "FAIL"]
+
+
+def test_a_step_cuts_no_fraction_off_text(project):
+    odd_values.assert_no_fraction_is_cut(project, "spark")
+
+
+def test_json_lines_keep_the_digits_of_a_number(project):
+    odd_values.assert_json_keeps_digits(project, "spark")

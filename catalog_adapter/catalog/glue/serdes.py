@@ -114,6 +114,8 @@ def _hive_options(serde: str, settings: Mapping[str, str]) -> ReadOptions:
     if format in ("csv", "jsonl", "grok"):
         _refuse_unsupported(settings, _UNSUPPORTED_IN_HIVE)
         options["date_order"] = _date_order(settings.get("timestamp.formats", "").split(","))
+    if format == "jsonl" and settings.get("case.insensitive", "").lower() == "false":
+        options["exact_case"] = True
     if format == "csv":
         options |= _text_options(serde.lower(), settings)
     elif format in ("jsonl", "grok"):

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from catalog_adapter.catalog.hive_types import hive_type
 from catalog_adapter.catalog.selection import open_catalog
 from catalog_adapter.jobs.backends.base import RowEngine
-from catalog_adapter.jobs.backends.rowwise import selected, typed
+from catalog_adapter.jobs.backends.rowwise import carried, typed
 from catalog_adapter.jobs.commit import Commit, Intent, read_intent, require_no_other_intent, stage_checks
 from catalog_adapter.jobs.definition.model import Job
 from catalog_adapter.jobs.gate import Terms
@@ -33,7 +33,6 @@ from catalog_adapter.jobs.targets.sinks import Sink, open_sinks, require_earlier
 from catalog_adapter.runtime.errors import JobError, RefusalError, doing
 from catalog_adapter.runtime.homes import new_run_id
 from dqdl.common.numbers import counted
-from dqdl.frames.columns import column
 from dqdl.history.records import Run
 from dqdl.sources.doubtful_headers import DoubtfulHeader
 from dqdl.sources.table import Table
@@ -224,7 +223,7 @@ class Loader:
         self.progress(f"writing {sink.name}", 0)
         (folder := self.home.staging / f"{list(self.sinks).index(sink.name)}").mkdir()
         # A text target takes the characters that `fit` has left in a column, which keeps its type in the catalog.
-        write = sink.store.stage(selected(table, map(column, table.columns)), folder, flow.loads[sink.name])
+        write = sink.store.stage(carried(table, {name: name for name in table.columns}), folder, flow.loads[sink.name])
         types = {name: hive_type(table.dtype(name)) for name in table.text_columns}
         write = replace(write, columns={name: types.get(name, each) for name, each in write.columns.items()})
         require_readable(

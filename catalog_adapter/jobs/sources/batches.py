@@ -21,6 +21,7 @@ from catalog_adapter.jobs.sources.stamps import portable
 from catalog_adapter.jobs.state.ledger import Bookmark
 from catalog_adapter.jobs.steps.declared_types import stated_columns, stated_misfits, unmet_types
 from catalog_adapter.runtime.errors import RefusalError
+from dqdl.common.charsets import GuessedEncoding, is_code_page_guess
 from dqdl.common.names import find_column, listed
 from dqdl.sources.doubtful_headers import DoubtfulHeader
 from dqdl.sources.table import Caveat, Table
@@ -78,7 +79,9 @@ def read_for_keys(source: Source, found: Found, bookmark: Bookmark) -> Table:
 
 
 def _read(source: Source, found: Found, bookmark: Bookmark | None, files: Sequence[StoredFile]) -> Table:
-    table = _with_optional(found.read(files), source, bookmark.columns if bookmark else {})
+    encoding = bookmark.encoding if bookmark else None
+    table = found.read_in(files, GuessedEncoding(encoding)) if encoding and found.read_in else found.read(files)
+    table = _with_optional(table, source, bookmark.columns if bookmark else {})
     table = read_as_before(table, bookmark.formats) if bookmark and bookmark.formats else table
     return _with_types(table, source, bookmark.texts if bookmark else ())
 
@@ -138,7 +141,9 @@ def _idle_table(found: Found, bookmark: Bookmark) -> Table:
 
 
 def remembering(bookmark: Bookmark, table: Table) -> Bookmark:
-    """Return the bookmark with the columns, types and spellings of a batch."""
+    """Return the bookmark with the columns, types, spellings and encoding of a batch."""
+    if is_code_page_guess(table.options.encoding):
+        bookmark = replace(bookmark, encoding=str(table.options.encoding))
     if any(isinstance(note, DoubtfulHeader) for note in table.notes):  # its names may be a row's values
         return bookmark
     columns = {name: hive_type(table.usual_type(name)) for name in table.columns}

@@ -38,6 +38,7 @@ class Found:
     headings: Headings = field(default_factory=dict)  # of the files that were read last
     folders_are_partitions: bool = False  # whatever their names
     types: Mapping[str, str] = field(default_factory=dict)  # that the catalog declares
+    read_in: Callable[[Sequence[StoredFile], str], Table] | None = None  # as `read`, expecting an encoding
 
 
 def find(source: Source, job: Job, catalog: Catalog, engine: RowEngine, now: datetime) -> Found:
@@ -60,12 +61,12 @@ def find(source: Source, job: Job, catalog: Catalog, engine: RowEngine, now: dat
 
     headings: Headings = {}
 
-    def read_files(files: Sequence[StoredFile]) -> Table:
+    def read_files(files: Sequence[StoredFile], encoding: str | None = None) -> Table:
         headings.clear()
-        chosen = replace(found, files=tuple(files))
-        return engine.open(lambda cluster: read_listing(path, chosen, options, Noting(cluster, headings)))
+        chosen, given = replace(found, files=tuple(files)), replace(options, encoding=options.encoding or encoding)
+        return engine.open(lambda cluster: read_listing(path, chosen, given, Noting(cluster, headings)))
 
-    return Found(location, engine, read_files, found.files, folder, headings=headings)
+    return Found(location, engine, read_files, found.files, folder, headings=headings, read_in=read_files)
 
 
 def _find_table(source: Source, record: TableRecord, catalog: Catalog, engine: RowEngine, now: datetime) -> Found:
@@ -85,12 +86,14 @@ def _find_table(source: Source, record: TableRecord, catalog: Catalog, engine: R
 
     headings: Headings = {}
 
-    def read_files(files: Sequence[StoredFile]) -> Table:
+    def read_files(files: Sequence[StoredFile], encoding: str | None = None) -> Table:
         headings.clear()
-        open_chosen = partial(open_table, catalog, record, files=[placed[file] for file in files], **options)
+        given = {"encoding": encoding, **options} if encoding and not record.options.encoding else options
+        open_chosen = partial(open_table, catalog, record, files=[placed[file] for file in files], **given)
         table = engine.open(lambda cluster: open_chosen(cluster=Noting(cluster, headings)))
         headings.update(in_catalog_names(headings, record))
         return table
 
     folder = layout.listing.root if layout.listing.kind == "folder" else None
-    return Found(name, engine, read_files, list(placed), folder, empty_table(record), headings, bool(record.key_names))
+    empty, is_partitioned = empty_table(record), bool(record.key_names)
+    return Found(name, engine, read_files, list(placed), folder, empty, headings, is_partitioned, read_in=read_files)

@@ -32,6 +32,7 @@ class Bookmark:
     formats: dict[str, Any] = field(default_factory=dict)  # in which its numbers and dates are written
     window: Window | None = None
     last_news: str | None = None  # when something last came, by the runs' clock
+    encoding: str | None = None  # the code page last detected, for a file that proves none
 
 
 @dataclass(frozen=True)

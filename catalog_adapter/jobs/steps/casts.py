@@ -75,7 +75,9 @@ def misfits(table: Table, casts: Mapping[str, pl.Expr]) -> Iterator[Misfit]:
     for name, count in summarised(table, flags, pl.LazyFrame.sum).row(0, named=True).items():
         if count:
             wanted = hive_type(table.frame.select(casts[name]).collect_schema().dtypes()[0])
-            lost = summarised(table, [pl.when(is_lost(table, name, casts[name])).then(column(name))], _a_few)
+            has_nanoseconds = getattr(table.stored_schema[name], "time_unit", None) == "ns"  # which Python would drop
+            shown = column(name).dt.to_string() if has_nanoseconds else column(name)
+            lost = summarised(table, [pl.when(is_lost(table, name, casts[name])).then(shown)], _a_few)
             examples = ", ".join(map(format_value, lost.to_series()))
             problem = f'{wanted} cannot hold {counted(count, "value")} of "{name}"'
             yield Misfit(name, count, problem, f"such as {examples}", table.ambiguity(name))

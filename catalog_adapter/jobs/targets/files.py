@@ -18,7 +18,7 @@ from catalog_adapter.jobs.targets.file_sets import FileSetStore, Selection, Targ
 from catalog_adapter.jobs.targets.folders import folder_at
 from catalog_adapter.jobs.targets.keys import partition_label
 from catalog_adapter.jobs.targets.row_search import conformed, picked
-from catalog_adapter.jobs.targets.staged_files import StagedFile, final_paths, partition_keys, stage_files
+from catalog_adapter.jobs.targets.staged_files import StagedFile, final_paths, number_texts, partition_keys, stage_files
 from catalog_adapter.runtime.errors import JobError, RefusalError, doing
 from dqdl.common.names import find_column, listed
 from dqdl.errors import SourceError
@@ -136,7 +136,8 @@ class FileStore(FileSetStore):
             for file, rows in survivors.items()
             for staged in stage_files(replace(self.address, partition_by=()), conformed(rows, {}, stored), folder)
         ]
-        new = (self._stage_afar(table) if table.shards else []) or stage_files(self.address, table.frame, folder)
+        afar = self._stage_afar(table) if table.shards else []
+        new = afar or stage_files(self.address, table.frame, folder, number_texts(table))
         paths = final_paths(self.address, [*rewritten, *new], load.id)
 
         def described(file: StagedFile) -> TargetFile:
@@ -151,7 +152,9 @@ class FileStore(FileSetStore):
         """
         partition_keys(self.address, table.stored_schema)
         staged = []
-        for outcome in table.map_rows(table.columns, partial(_stage_part, self.address, self.job_name)):
+        for outcome in table.map_rows(
+            table.columns, partial(_stage_part, self.address, self.job_name, number_texts(table))
+        ):
             if isinstance(outcome, JobError):
                 raise outcome
             staged += outcome
@@ -217,11 +220,13 @@ class FileStore(FileSetStore):
         return False
 
 
-def _stage_part(address: Address, job_name: str, rows: pl.LazyFrame, first_row: int) -> list[StagedFile] | JobError:
+def _stage_part(
+    address: Address, job_name: str, numbers: list[str], rows: pl.LazyFrame, first_row: int
+) -> list[StagedFile] | JobError:
     """A fault is returned, since one that is raised would be taken for a fault in reading."""
     try:
         with doing("on an executor"), TemporaryFolder() as folder:
-            staged = [file for file in stage_files(address, rows, folder) if file.rows]
+            staged = [file for file in stage_files(address, rows, folder, numbers) if file.rows]
             folder_at(address.location, job_name).receive(folder, [file.name for file in staged])
     except JobError as error:
         return error

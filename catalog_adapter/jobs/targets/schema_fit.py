@@ -27,6 +27,7 @@ _WAYS_OUT = (
     "quarantine such rows with a rule or, if they are right, "
     "give the source a type that holds them (types: {COLUMN: TYPE}) and rebuild the target"
 )
+_UNITS = {"ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
 _LEADING_ZERO = r"^\s*[+-]?0[0-9]"
 
 
@@ -49,8 +50,11 @@ def fit(table: Table, store: Store, held: Held | None, stated: Sequence[Column])
     }
     casts = {ours: _cast(table, ours, dtype) for ours, dtype in wanted.items()}
     for misfit in misfits(table, casts):
-        advice = misfit.ambiguity or _WAYS_OUT
-        problem = f"{misfit.problem}, which is {hive_type(table.dtype(misfit.column))} in these rows"
+        given, dtype = table.dtype(misfit.column), wanted[misfit.column]
+        problem, advice = f"{misfit.problem}, which is {hive_type(given)} in these rows", misfit.ambiguity or _WAYS_OUT
+        if isinstance(given, pl.Datetime) and isinstance(dtype, pl.Datetime) and given.time_unit != dtype.time_unit:
+            problem = f"{misfit.problem}, which is in {_UNITS[given.time_unit]}, not {_UNITS[dtype.time_unit]}"
+            advice = "cut such times to the target's unit in a step, or load them as text (types: {COLUMN: string})"
         raise RefusalError(f"the schema is incompatible: the target's {problem}; {advice}", misfit.values)
     kept = {name: ours for name, ours in pairs.items() if _keeps_characters(table, ours, store, wanted[ours])}
     values = (column(ours) if name in kept else casts[ours] for name, ours in pairs.items())
@@ -62,11 +66,13 @@ def _keeps_characters(table: Table, name: str, store: Store, wanted: pl.DataType
     """Whether a number, date or truth value of a text file goes to a text target as it came."""
     address = store.address
     compared = [*address.partition_by, *address.key, address.newer_by or ""]
-    if address.format != "csv" or name not in table.text_columns or find_column(name, compared):
+    if address.format not in ("csv", "jsonl") or name not in table.text_columns or find_column(name, compared):
         return False
     reading = table.reading(name)
     if reading.dtype != wanted or wanted == pl.String or reading.spelling is None:
         return False
+    if address.format == "jsonl":  # which has its own spelling of truth values, and none of `1.234,5`
+        return wanted.is_numeric() and reading.spelling.is_standard and not address.table
     if reading.spelling.is_standard and not (address.table and (reading.padded or reading.has_blanks)):
         return True
     if address.table:  # other readers of the catalog know one spelling

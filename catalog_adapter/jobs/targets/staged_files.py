@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import itertools
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import quote
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
 
 _LONGEST_NAME = 255
 _COMPRESSED = {"gzip": ".gz", "zstd": ".zst"}
+
+_AsLine = Callable[[Mapping[str, pl.DataType]], pl.Expr]
 
 
 class StagedFile(NamedTuple):
@@ -65,9 +68,16 @@ def staged_rows(folder: Path, name: str = ROWS_FILE) -> pl.LazyFrame:
     return pl.scan_parquet(folder / name, glob=False, hive_partitioning=False)
 
 
-def stage_files(address: Address, frame: pl.LazyFrame, folder: Path) -> list[StagedFile]:
-    """No other call gives the same names, so many can be at work for one target. It reads the frame once, as a rule."""
+def number_texts(table: Table) -> list[str]:
+    """Return the columns of a fitted table that hold numbers in their source's characters."""
+    return [name for name in table.text_columns if table.dtype(name).is_numeric()]
+
+
+def stage_files(address: Address, frame: pl.LazyFrame, folder: Path, numbers: Collection[str] = ()) -> list[StagedFile]:
+    """Write the rows under new names, so that many writers can work for one target. `numbers` are `number_texts`."""
     keys = partition_keys(address, schema := frame.collect_schema())
+    if address.format == "jsonl" and numbers:
+        return _stage(address, frame, folder, partial(json_object, numbers=numbers))
     floats = {name: dtype for name, dtype in schema.items() if has_floats(dtype) and name not in keys}
     if address.format != "jsonl" or not floats:
         return _stage(address, frame, folder)
@@ -76,10 +86,10 @@ def stage_files(address: Address, frame: pl.LazyFrame, folder: Path) -> list[Sta
         finite = (pl.when((value * 0).cast(pl.Int8) == 0).then(value) for value in map(column, floats))
         with suppress(pl.exceptions.InvalidOperationError):
             return _stage(address, frame.with_columns(finite), folder)
-    return _stage(address, frame, folder, spells_floats=True)
+    return _stage(address, frame, folder, json_object)
 
 
-def _stage(address: Address, frame: pl.LazyFrame, folder: Path, *, spells_floats: bool = False) -> list[StagedFile]:
+def _stage(address: Address, frame: pl.LazyFrame, folder: Path, as_line: _AsLine | None = None) -> list[StagedFile]:
     keys, partitions = partition_keys(address, schema := frame.collect_schema()), {}
 
     def name_file(values: Sequence[str | None] = ()) -> str:
@@ -96,7 +106,7 @@ def _stage(address: Address, frame: pl.LazyFrame, folder: Path, *, spells_floats
         if keys
         else folder / name_file()
     )
-    _sink(stored, to, address, spells_floats=spells_floats)
+    _sink(stored, to, address, as_line)
     return [
         StagedFile(name, each, _count(folder / name, address.format), (folder / name).stat().st_size)
         for name, each in partitions.items()
@@ -121,16 +131,16 @@ def _folder_name(key: str, value: str | None) -> str:
     return f"{quote(key, safe='')}={NULL_PARTITION if value is None else quote(value, safe='')}"
 
 
-def _sink(frame: pl.LazyFrame, to: Path | pl.PartitionBy, address: Address, *, spells_floats: bool) -> None:
+def _sink(frame: pl.LazyFrame, to: Path | pl.PartitionBy, address: Address, as_line: _AsLine | None) -> None:
     default = "snappy" if address.format == "parquet" else "none"
     codec = address.compression or default
     settings: dict[str, Any] = {"compression": "uncompressed" if codec == "none" else codec, "sync_on_close": "all"}
     schema = frame.collect_schema()
     if address.format == "parquet":
         frame.sink_parquet(to, **settings)
-    elif spells_floats:
+    elif as_line:
         labels = [name for name in schema if name.startswith("\0")]
-        line = json_object({name: dtype for name, dtype in schema.items() if name not in labels}).alias("line")
+        line = as_line({name: dtype for name, dtype in schema.items() if name not in labels}).alias("line")
         lines = frame.select(line, *map(column, labels))
         lines.sink_csv(to, check_extension=False, include_header=False, quote_style="never", **settings)
     elif address.format == "jsonl":

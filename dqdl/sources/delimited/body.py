@@ -180,13 +180,10 @@ class _Check:
             fields = row.fields
             if row.next_line > row.line + 1:
                 require_one_row(self._text, row, self._dialect, self._layout.shape, self._options)
-            if not any(fields):
-                if self._layout.width == 1:
-                    self._blank_run += 1
-                else:
-                    body.blank_rows += 1
+            if self._layout.width == 1 and not any(fields) and (len(fields) != 1 or body.length > 1):  # `""` is a row
+                self._blank_run += 1
                 continue
-            if self._layout.width > 1 and len(fields) != body.length and row.is_blank:
+            if self._layout.width > 1 and row.is_blank and (len(fields) != body.length or not any(fields)):
                 body.blank_rows += 1
                 continue
             if (len(fields) != body.length or body.length > self._layout.width) and not self._admit(row):

@@ -7,6 +7,7 @@ from itertools import zip_longest
 
 from dqdl.sources.delimited.row_profile import Shape
 from dqdl.sources.delimited.rows import Appearance, Row, look
+from dqdl.sources.inference.inferred_columns import FILLER
 
 _MAX_HEADER_ROWS = 4
 _MAX_UNIT_LENGTH = 40
@@ -44,15 +45,31 @@ def is_header(row: Row, shape: Shape) -> bool:
 
 def is_evident(header: Row, data: list[Row], shape: Shape) -> bool:
     """Whether anything shows that this row is a header: its words, or a form that the values below do not have."""
-    agreeing, differing = shape.agreement(header)
-    may_be_bad_row = 0 < agreeing <= differing
-    if (shape.is_names(header) and not may_be_bad_row) or any(map(USUAL_NAME.fullmatch, header.values)):
+    if any(map(USUAL_NAME.fullmatch, header.values)):
         return True
-    unlike = 0
-    for name, *cells in zip_longest(*(row.fields for row in (header, *data)), fillvalue=""):
-        forms = [(bool(_CODE.search(cell)), cell[0].isupper()) for cell in map(str.strip, (name, *cells)) if cell]
-        unlike += bool(name.strip()) and len(forms) > _MIN_ROWS_OF_PROOF and len(set(forms[1:])) == 1 < len(set(forms))
+    if shape.is_names(header):
+        return not _may_be_bad_row(header, shape)
+    columns = zip_longest(*(row.fields for row in (header, *data)), fillvalue="")
+    forms = [[_form(cell) for cell in map(str.strip, column) if cell] for column in columns if column[0].strip()]
+    unlike = sum(len(each) > _MIN_ROWS_OF_PROOF and len(set(each[1:])) == 1 < len(set(each)) for each in forms)
     return 3 * unlike >= len(header.values)
+
+
+def _may_be_bad_row(row: Row, shape: Shape) -> bool:
+    """Whether the words above numbers may be odd values, as in `Smith,pending` above `Jones,6`."""
+    agreeing, differing = shape.agreement(row)
+    if agreeing or differing != 1:
+        return 0 < agreeing <= differing
+    cells = {at: cell for at, field in enumerate(row.fields[: shape.length]) if (cell := field.strip())}
+    odd = next(cells[at] for at in cells if at in shape.looks and look(cells[at]) != Appearance.MISSING)
+    # The names of a header are written alike, and each value of a row as its column is.
+    others = [(_form(cells[at]), at) for at in cells if at not in shape.looks]
+    fits = [_form(odd) != form == _form(shape.typical[-1].fields[at].strip()) for form, at in others]
+    return bool(FILLER.fullmatch(odd)) or (odd.islower() and bool(fits) and all(fits))
+
+
+def _form(cell: str) -> tuple[bool, bool]:
+    return bool(_CODE.search(cell)), cell[:1].isupper()
 
 
 def _is_like_column(row: Row, at: int, shape: Shape) -> bool:

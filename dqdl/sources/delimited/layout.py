@@ -66,7 +66,7 @@ def _table_start(name: str, rows: list[Row], shape: Shape, options: ReadOptions)
     """Return the start with the best score, unless it would skip another table."""
     points = list(scores(rows, shape))
     start = points.index(max(points))
-    if not (other := table_among(rows[:start])):
+    if not (other := table_among(rows[:start]) or _under_narrower_header(rows[:start], rows[start])):
         return start
     if rows[start].is_words and options.ragged_rows in (None, "refuse"):
         raise SourceError(
@@ -75,6 +75,12 @@ def _table_start(name: str, rows: list[Row], shape: Shape, options: ReadOptions)
             f"{Option('skip_lines', other[0].line - 1)} and {Option('ragged_rows', 'keep')}"
         )
     return points.index(max(points[: rows.index(other[0]) + 1]))
+
+
+def _under_narrower_header(above: list[Row], header: Row) -> list[Row]:
+    """Return the lines from an earlier header that has some of these names, as in an export that gained columns."""
+    starts = (at for at, row in enumerate(above[:-1]) if len(row.values) > 1 and set(row.values) < set(header.values))
+    return above[next(starts, len(above)) :]
 
 
 def _stops_short(data: list[Row], shape: Shape, width: int) -> bool:

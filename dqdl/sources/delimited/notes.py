@@ -9,13 +9,18 @@ from dqdl.sources.delimited.header import adds_to_names
 from dqdl.sources.delimited.layout import Layout
 from dqdl.sources.delimited.rows import Row
 from dqdl.sources.doubtful_headers import DoubtfulHeader
+from dqdl.sources.options import ReadOptions
 from dqdl.sources.table import Caveat
 
 
-def layout_notes(layout: Layout, blank_rows: int, footer_rows: int, last_row: Row | None) -> list[str]:
+def layout_notes(
+    layout: Layout, given: ReadOptions, blank_rows: int, footer_rows: int, last_row: Row | None
+) -> list[str]:
+    """Return notes on what was skipped or guessed. Each guess names the option for the other reading."""
     notes: list[str] = []
     if layout.first_line > 1:
-        notes.append(Caveat(f"skipped {counted(layout.first_line - 1, 'line')} above the table"))
+        advice = f"; if that is data, give {Option('skip_lines', 0)}" * (given.skip_lines is None)
+        notes.append(Caveat(f"skipped {counted(layout.first_line - 1, 'line')} above the table{advice}"))
     if not layout.header:
         notes.append("no header, so the columns are col0, col1...")
     elif renamed := sum(new != old for new, old in zip(layout.names, layout.written_names, strict=True)):
@@ -31,7 +36,8 @@ def layout_notes(layout: Layout, blank_rows: int, footer_rows: int, last_row: Ro
     if blank_rows:
         notes.append(Caveat(f"skipped {counted(blank_rows, 'row')} with no value"))
     if footer_rows:
-        notes.append(Caveat(f"skipped {counted(footer_rows, 'line')} of notes below the table"))
+        advice = f"; if that is data, give {Option('skip_footer', 0)}" * (given.skip_footer is None)
+        notes.append(Caveat(f"skipped {counted(footer_rows, 'line')} of notes below the table{advice}"))
     if last_row and is_totals(last_row):
         option = Option("skip_footer", footer_rows + 1)
         notes.append(Caveat(f"the last row looks like totals, and counts as data unless you give {option}"))

@@ -60,7 +60,7 @@ def as_table(
         _scan(body, layout.names, dialect, options),
         frozenset(layout.names),
         settled,
-        notes=(*_notes(settled, dialect, layout, body), *encoding_notes(encoding)),
+        notes=(*_notes(options, settled, dialect, layout, body), *encoding_notes(encoding)),
         first_line=layout.data_line if body.has_line_per_row else None,
     )
 
@@ -124,7 +124,7 @@ def _scan(body: Body, names: list[str], dialect: Dialect, options: ReadOptions) 
     return frame.drop(list(blanks)) if blanks else frame
 
 
-def _notes(options: ReadOptions, dialect: Dialect, layout: Layout, body: Body) -> tuple[str, ...]:
+def _notes(given: ReadOptions, options: ReadOptions, dialect: Dialect, layout: Layout, body: Body) -> tuple[str, ...]:
     separators = SEPARATORS.get(options.separator or "", f"'{options.separator}'")
     how = f"{options.encoding} text separated by {separators}"
     if options.skip_spaces and options.separator != " ":
@@ -133,7 +133,7 @@ def _notes(options: ReadOptions, dialect: Dialect, layout: Layout, body: Body) -
         how += f", quoted with {options.quote}" if options.quote else ", with no quoting"
     if options.escape:
         how += f", escaped with {options.escape}"
-    notes = [how, *layout_notes(layout, body.blank_rows, body.footer_rows, body.last_row)]
+    notes = [how, *layout_notes(layout, given, body.blank_rows, body.footer_rows, body.last_row)]
     if dialect.rival:
         advice = f"if they are its separator, give {Option('separator')}"
         notes.append(Caveat(f"{SEPARATORS[dialect.rival]} would split it into columns too; {advice}"))

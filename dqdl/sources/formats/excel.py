@@ -114,7 +114,7 @@ def _find_table(cells: pl.DataFrame, numbers: pl.DataFrame, name: str, options: 
     last_row = next(iter(_rows(kept.tail(1))), None)
     skipped = last_row.line + 1 - layout.data_line - kept.height if last_row else 0
     require_count(name, stated_count(footer), kept.height, skipped, last_row, options)
-    notes = layout_notes(layout, body.height - kept.height - len(footer), len(footer), last_row)
+    notes = layout_notes(layout, options, body.height - kept.height - len(footer), len(footer), last_row)
     is_unbroken = kept.height and kept["line"][-1] == layout.data_line + kept.height - 1
     first_line = layout.data_line if is_unbroken else None
     frame = pl.LazyFrame(columns)

@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
+from dqdl.common.names import listed
 from dqdl.common.options import Option
+from dqdl.frames.columns import column
 from dqdl.sources.delimited.text import TextFile, encoding_notes
 from dqdl.sources.formats import json_paths
 from dqdl.sources.formats.json_cursor import Cursor
 from dqdl.sources.inference.value_shapes import TOO_DEEP, ValueShape
 from dqdl.sources.options import ReadOptions
 from dqdl.sources.python_rows import Batch, tabulate
-from dqdl.sources.table import Table
+from dqdl.sources.table import Caveat, Table
 from dqdl.storage.failures import UnreadableError
 
 BATCH_CHARACTERS = 2 * 2**20
@@ -30,17 +36,45 @@ def read(path: Path, name: str, options: ReadOptions) -> Table:
             where, doubts = json_paths.find(cursor)
     steps = json_paths.parse(where)
 
-    def batches(shape: ValueShape) -> Iterator[Batch]:
+    def batches(renames: Mapping[str, str], shape: ValueShape) -> Iterator[Batch]:
         with _opened(path, encoding) as cursor:
-            yield from _batches(cursor, _records(cursor, steps, where), shape, len(steps))
+            records = _records(cursor, steps, where)
+            yield from _batches(
+                cursor, map(partial(_renamed, renames), records) if renames else records, shape, len(steps)
+            )
 
-    frame, notes = tabulate(batches)
+    frame, notes = tabulate(partial(batches, {}))
+    if not options.exact_case and (renames := _case_variants(frame)):
+        frame, notes = tabulate(partial(batches, renames))
+        advice = f"to keep them apart, give {Option('exact_case', True)}"
+        notes += (Caveat(f"joined keys that differ only in case: {listed(sorted({*renames.values()}))}; {advice}"),)
     if steps:
         notes = (f"read the JSON records at {where}, and nothing outside them", *notes)
     notes = (*notes, *doubts, *encoding_notes(encoding))
     return Table(
         name, frame, options=replace(options, encoding=encoding, json_path=where), notes=notes, spells_values=True
     )
+
+
+def _case_variants(frame: pl.LazyFrame) -> dict[str, str]:
+    """Map `userid` to an earlier `userId`, as among the files of a folder, unless some record has values for both."""
+    spellings = defaultdict(list)
+    for name in frame.collect_schema():
+        spellings[name.casefold()].append(name)
+    groups = [names for names in spellings.values() if len(names) > 1]
+    if not groups:
+        return {}
+    filled = (pl.sum_horizontal(column(name).is_not_null() for name in names).max() for names in groups)
+    most = frame.select(each.alias(str(at)) for at, each in enumerate(filled)).collect(engine="streaming").row(0)
+    return {name: names[0] for names, count in zip(groups, most, strict=True) if count < 2 for name in names[1:]}
+
+
+def _renamed(renames: Mapping[str, str], record: dict[str, Any]) -> dict[str, Any]:
+    renamed: dict[str, Any] = {}
+    for key, value in record.items():
+        if renamed.get(name := renames.get(key, key)) is None:
+            renamed[name] = value
+    return renamed
 
 
 @contextmanager

@@ -18,13 +18,13 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _SECTION = re.compile(r"meta|metadata|links|paging|pagination|odata|crs|schema")
 _SURE = re.compile(
     r"count|found|returned|results|records|rows|hits|elements|incomplete|truncated|pages?|next|prev|previous|more|done"
-    r"|offset|limit|skip|cursor|marker|continuation|ok|success|errors?|warnings|took|api|version|etag|lang"
+    r"|offset|limit|skip|cursor|marker|continuation|ok|success|errors?|warnings|took|api|etag"
     r"|generator|generated|exported"
 )
 # A record could have these too, as an invoice has a number and a total.
 _UNSURE = re.compile(
     r"total|num|number|size|length|items|current|first|last|start|max|token|link|url|href|self|status|code|message"
-    r"|query|request|format|kind|type|object|info|of|per|has|is|at|on"
+    r"|query|request|format|kind|type|object|info|of|per|has|is|at|on|version|lang"
 )
 _LIST_NAME = re.compile(r"(?i:data|results?|records|rows|value|features|hits|entries|response)")
 
@@ -32,11 +32,13 @@ _LIST_NAME = re.compile(r"(?i:data|results?|records|rows|value|features|hits|ent
 def is_envelope(fields: Sequence[tuple[str, object]], list_name: str, length: int) -> bool:
     """Whether these fields only describe the list of records beside them, so that no data is lost without them."""
     is_sure = not fields or bool(_LIST_NAME.fullmatch(list_name))
+    is_payload = is_sure and length > 0  # its own name says that the list is the data, whatever words are beside it
     for name, value in fields:
         words = _words(name)
         is_amount = isinstance(value, float) or (isinstance(value, int) and value < 0)
         is_known = bool(words) and all(_SURE.fullmatch(word) or _UNSURE.fullmatch(word) for word in words)
-        if not (is_section(name) or words == ["request", "id"] or (is_known and not is_amount)):
+        is_remark = (is_known or (is_payload and "id" not in words)) and not is_amount
+        if not (is_section(name) or words == ["request", "id"] or is_remark):
             return False
         is_count = "total" in words and str(value) == str(length)
         is_sure |= is_count or is_section(name) or any(map(_SURE.fullmatch, [*words, str(value).lower()]))

@@ -130,7 +130,8 @@ def _find_row_tag(path: Path, options: ReadOptions) -> str:
                 levels[depth][_local(element.tag)] += 1
             _release(element)
     root, children, grandchildren, _ = levels
-    is_record = not is_envelope(list(attributes.items()), next(iter(root)), children.total())
+    fields = [each for each in attributes.items() if each[0] not in ("version", "lang")]  # which any document may have
+    is_record = not is_envelope(fields, next(iter(root)), children.total())
     if is_record and children:
         raise UnreadableError(
             f"its root has attributes of its own; to read it as one row, give {Option('row_tag', next(iter(root)))}; "

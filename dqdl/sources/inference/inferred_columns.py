@@ -24,7 +24,7 @@ _QUORUM = 20  # values that it takes to tell a column of text from one of number
 _BLANK = f"[{PADDING}]+"
 _MAY_HAVE_A_TYPE = "[0-9]|(?i:true|false)"
 # These stand for a missing value, so however many there are, they do not make a column text.
-_FILLER = re.compile(
+FILLER = re.compile(
     r"(?i)\W*(?:n\W?[ad]|nan|nat|null|nil|none|missing|unknown|undefined|pending|tb[acd]|no data|\\n)?\W*|#\S+"
 )
 
@@ -282,7 +282,7 @@ class _Survey:
         if any(kind.add(bare, row) for kind in self._kinds):
             self._padded |= bare != value
             self._fitting.add(bare)
-        elif _FILLER.fullmatch(bare):
+        elif FILLER.fullmatch(bare):
             self._fillers += 1
         else:
             self._odd.add(bare)
@@ -309,7 +309,7 @@ class _Survey:
         """As `is_news`, but while the vote is open every value that has a say in it is wanted."""
         if not self.is_open:
             return self.is_news(text)
-        is_filler = matches(text.str.strip_chars(PADDING), _FILLER.pattern)
+        is_filler = matches(text.str.strip_chars(PADDING), FILLER.pattern)
         is_blank = matches(text, _BLANK) & self._is_field
         is_known = pl.when(is_blank).then(bool(self.blanks)).otherwise(is_filler & bool(self._fillers))
         return text.is_not_null() & ~is_known

@@ -13,7 +13,7 @@ from dqdl.errors import RuleError
 from dqdl.sql.functions.encodings import decode_bytes
 from dqdl.sql.functions.registry import call, function, kernel
 from dqdl.sql.values import types
-from dqdl.sql.values.coercion import ANY, coerced, comparable, explicit_cast, sortable, unified
+from dqdl.sql.values.coercion import ANY, coerced, comparable, explicit_cast, refuse_mixed_order, sortable, unified
 from dqdl.sql.values.misspellings import refuse_misspelled
 from dqdl.sql.values.terms import ConstantTerm, Kernel, Term, apply, constant, only_where
 from dqdl.sql.values.texts import as_keys, beside_words, respelled
@@ -44,6 +44,8 @@ def _comparison(test: Kernel, symbol: str) -> Callable[[Term, Term], Term]:
             left, right = beside_words(left, [right]), beside_words(right, [left])
         elif any(a.type.is_datetime and beside_words(a, [b]) is not a for a, b in ((left, right), (right, left))):
             raise RuleError(f"{symbol} needs the date written as yyyy-MM-dd")
+        if not for_equality:
+            refuse_mixed_order(left, right)
         operands = comparable(left, right, for_equality=for_equality)
         if not operands[0].type.is_nested:
             return apply(BOOLEAN, operands, test, f"{{}} {symbol} {{}}")

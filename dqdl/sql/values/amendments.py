@@ -40,7 +40,7 @@ class Use:
 class LossGuard(NamedTuple):
     """An expression that must stop a job's step where it would lose a value."""
 
-    kind: Literal["null", "wrap", "text", "sum", "+", "-", "*"]
+    kind: Literal["null", "wrap", "text", "fraction", "sum", "+", "-", "*"]
     node: exp.Expr
     operands: tuple[exp.Expr, ...]
     type: Type

@@ -8,7 +8,7 @@ from dataclasses import replace
 from dqdl.errors import RuleError
 from dqdl.sql.values.amendments import Coercion, amendments
 from dqdl.sql.values.casts import cast
-from dqdl.sql.values.losses import read_strictly
+from dqdl.sql.values.losses import read_strictly, without_fraction
 from dqdl.sql.values.terms import ConstantTerm, Term
 from dqdl.sql.values.texts import as_string, as_written
 from dqdl.sql.values.types import (
@@ -43,7 +43,7 @@ _WIDTHS = [TINYINT, SMALLINT, INT, BIGINT, FLOAT, DOUBLE]
 def wider(left: Type, right: Type) -> Type | None:
     """The type that holds both, as in CASE, IN, coalesce and UNION."""
     if left == right:
-        return left if left.misreading else right
+        return left if left.misreading or left.has_numbers > right.has_numbers else right
     if NULL in (left, right):
         return right if left == NULL else left
     if left.is_numeric and right.is_numeric:
@@ -105,6 +105,7 @@ def comparable(left: Term, right: Term, *, for_equality: bool) -> list[Term]:
             target = DOUBLE if text_gives_way and other.is_decimal else other
             if text_gives_way and other != STRING:
                 target = _coercion(left if left.type == STRING else right, target)
+                left, right = without_fraction(left, target), without_fraction(right, target)
             return [cast(left, target), cast(right, target)]
     return unified([left, right], "a comparison")
 
@@ -150,4 +151,15 @@ def sortable(key: Term) -> Term:
         raise RuleError(f"ordering by {key.type.name}s is not supported")
     if key.type.misreading:  # as text, it would be in the wrong order
         raise RuleError(key.type.misreading)
+    refuse_mixed_order(key)
     return key
+
+
+def refuse_mixed_order(*terms: Term) -> None:
+    """Raise if a field that holds numbers among words would be ordered as text, where 10 comes before 9."""
+    if all(term.type == STRING for term in terms):
+        for name in filter(None, (term.type.mixed_field for term in terms)):
+            raise RuleError(
+                f'the values of "{name}" differ in type, so SQL would order them as text; '
+                "say how to order them with try_cast(... as double) or upper(...)"
+            )

@@ -9,7 +9,9 @@ import polars as pl
 from dqdl.errors import RuleError
 from dqdl.sql.values.amendments import Coercion, LossGuard, amendments
 from dqdl.sql.values.terms import ConstantTerm, Term, apply, on_batches
-from dqdl.sql.values.types import STRING
+from dqdl.sql.values.types import STRING, Type
+
+FRACTION = r"\A\s*[+-]?[0-9]*\.[0-9]*[1-9][0-9]*\s*\z"  # the same to Polars and to Java
 
 
 def guarded(guard: LossGuard, operands: Sequence[Term], result: Term) -> Term:
@@ -39,6 +41,20 @@ def guarded(guard: LossGuard, operands: Sequence[Term], result: Term) -> Term:
             refuses=True,
         )
     return apply(kind, [*operands, result], lambda *args: on_batches(check, args, kind.polars), refuses=True)
+
+
+def without_fraction(text: Term, target: Type) -> Term:
+    """Return text that a comparison casts to `target`, guarded if a strict statement would cut off its fraction."""
+    found = amendments()
+    if not (found.is_strict and text.type == STRING and target.is_integral) or isinstance(text, ConstantTerm):
+        return text
+    if (node := found.nodes.get(text)) is None:
+        return text
+    message = (
+        "text with a fraction is compared with a whole number, which would cut the fraction off; cast it to double"
+    )
+    whole = apply(STRING, [text], lambda value: pl.when(~value.str.contains(FRACTION)).then(value))
+    return guarded(LossGuard("fraction", node, (), target, message), [text], whole)
 
 
 def read_strictly(text: Term, result: Term) -> Term:

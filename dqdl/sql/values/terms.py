@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property, partial
 from typing import Any
@@ -112,6 +112,8 @@ def apply(
             f"the SQL expression is too large: the limit is {_MAX_SIZE:,} terms, "
             "and nullif, BETWEEN and the like count an operand each time they use it"
         )
+    if (kind.name == "string" or kind.element) and any(arg.type.has_numbers for arg in args):
+        kind = replace(kind, has_numbers=True)  # `trim(amount)` holds numbers as `amount` does
     term = Term(kind, tuple(args), kernel, sql.format if isinstance(sql, str) else sql, size, refuses)
     constants = [arg.series for arg in args if isinstance(arg, ConstantTerm)]
     if kernel and len(constants) == len(args):

@@ -45,7 +45,10 @@ class Type:
     standard_date: Callable[[str], str | None] | None = field(default=None, compare=False)
     odd_pattern: str | None = field(default=None, compare=False)
     date_shapes: frozenset[str] = field(default=frozenset(), compare=False)  # of dates whose order is not known
-    has_numbers: bool = field(default=False, compare=False)  # it is text by inference, and may hold numbers
+    has_numbers: bool = field(default=False, compare=False)  # inferred, or made from an inferred column
+    mixed_field: str | None = field(
+        default=None, compare=False
+    )  # its name, if it is text since its values differ in type
 
     def __str__(self) -> str:
         if self.is_decimal:

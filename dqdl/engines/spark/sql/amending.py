@@ -14,6 +14,7 @@ from dqdl.engines.spark.literals import quoted, text
 from dqdl.engines.spark.sql.rewrites import Rewrite, span_of
 from dqdl.errors import RuleError
 from dqdl.sql.values.amendments import Amendments, LossGuard, Use, Way
+from dqdl.sql.values.losses import FRACTION
 from dqdl.sql.values.texts import key_pattern
 
 WRITTEN = "_dqdl_written "  # before a column's name, for the column with its characters
@@ -36,7 +37,7 @@ def rewrites(found: Amendments, tokens: Sequence[Token], *, has_text: bool) -> I
             changes[span_of(node), "cast"] = Rewrite(span_of(node), f"CAST({{}} AS {kind})".format)
     operators = {id(guard.node): guard for guard in found.guards if guard.kind in _TRIES}
     inner = {id(each.unnest()) for guard in operators.values() for each in guard.operands}
-    for guard in sorted(found.guards, key=lambda guard: guard.kind == "text"):
+    for guard in sorted(found.guards, key=lambda guard: guard.kind in ("text", "fraction")):
         span = span_of(guard.node)
         if guard.kind not in _TRIES:
             parts = [span_of(each) for each in guard.operands if guard.kind != "text"]
@@ -101,6 +102,8 @@ def _end_of_list(tokens: Sequence[Token], start: int) -> int:
 def _guarded(guard: LossGuard, whole: str, *operands: str) -> str:
     if guard.kind == "sum":
         return f"coalesce(try_{whole.lstrip()}, IF({whole} IS NULL, NULL, {raising(guard.message)}))"
+    if guard.kind == "fraction":
+        return f"IF({whole} RLIKE {text(FRACTION)}, {raising(guard.message, whole)}, {whole})"
     (value,) = operands or (whole,)
     checked = {"null": whole, "wrap": f"try_cast({value} AS {guard.type})", "text": f"CAST({value} AS {guard.type})"}
     is_given = f"trim({value}) != ''" if guard.reads_text else f"({value}) IS NOT NULL"
