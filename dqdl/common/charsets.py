@@ -16,13 +16,15 @@ _OTHER_SCRIPTS = (
     *("cp932", "euc_jis_2004", "cp949", "gb18030", "big5hkscs"),
 )
 _SAMPLE_WORDS = 2000
-_LEAST_CONFIDENCE, _LEAST_LEAD = 0.04, 4  # for an encoding to displace the expected one
+_LEAST_CONFIDENCE = 0.04  # for an encoding to displace the expected one
+_LATIN_LEAD = 4  # and how many times that of an expected Latin one, as these share most of their letters
 _FEWEST_WORDS = 3  # to displace Windows-1252, since one or two foreign names are common in it
 _ASCII = bytes(range(128))
 _TO_WORDS = bytes.maketrans(bytes(range(0x40)), b" " * 0x40)  # only later bytes are parts of letters
 _NOT_LATIN = re.compile(rb"[\x80-\xff]{3}")
 _LATIN_WORD = re.compile(rb"[A-Za-z][A-Za-z]")
-_UTF8_WORD = re.compile(rb"\xc3[\x80-\xbf](?<=[a-z]{2}..)")  # however few such words there are
+_UTF8_ACCENT = re.compile(rb"\xc3[\x80-\xbf]")
+_UTF8_WORD = re.compile(rb"\xc3[\x80-\xbf](?<=[a-z]{2}..)")  # one is proof, as no code page has such words
 _CONTROL = re.compile(rb"[\0-\x08]|\A(?:\xff\xfe|\xfe\xff)")
 
 
@@ -61,7 +63,8 @@ def detect_encoding(content: bytes, expected: str | None = None) -> str | None:
     scores = _ranked(b" ".join(words), possible) if possible and words else {}
     best = next(iter(scores), default)
     has_other_script = default in _LATIN and best not in _LATIN and any(map(_NOT_LATIN.search, words))
-    is_proven = scores.get(best, 0) >= max(_LEAST_CONFIDENCE, _LEAST_LEAD * scores.get(default, 0))
+    lead = _LATIN_LEAD if default in _LATIN else 1
+    is_proven = scores.get(best, 0) >= max(_LEAST_CONFIDENCE, lead * scores.get(default, 0))
     is_proven &= default != _WESTERN or len(words) >= _FEWEST_WORDS
     return best if is_proven or has_other_script or default not in possible else default
 
@@ -76,7 +79,9 @@ def decode(content: bytes) -> str:
 def is_mostly_utf8(content: bytes) -> bool:
     """Whether these bytes are UTF-8 past ASCII. Damaged text counts, since a code page would garble it."""
     invalid = len(content) - len(content.decode(errors="ignore").encode())
-    return len(content.translate(None, _ASCII)) > 4 * invalid
+    past_ascii = len(content.translate(None, _ASCII))
+    # Other scripts are often valid UTF-8 by chance, but seldom spell its accented letters.
+    return past_ascii > 4 * invalid or (past_ascii >= 3 * invalid and bool(_UTF8_ACCENT.search(content)))
 
 
 def _decodes(content: bytes, encoding: str) -> bool:

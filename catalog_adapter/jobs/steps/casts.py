@@ -16,6 +16,7 @@ from dqdl.sources.declared_types import converted
 from dqdl.sources.table import Table
 
 _SHOWN_VALUES = 3
+_SECOND_DIGITS = {"ms": 3, "us": 6, "ns": 6}  # text is parsed to the microsecond
 
 
 class Misfit(NamedTuple):
@@ -41,6 +42,9 @@ def exact(table: Table, name: str, wanted: pl.DataType) -> pl.Expr:
     if _is_reversible_cast(held, wanted):
         cast = value.cast(wanted, strict=False)
         return pl.when(cast.cast(held, strict=False).eq_missing(value)).then(cast)
+    if isinstance(wanted, pl.Datetime) and table.stored_schema[name] == pl.String:  # the parser drops further digits
+        is_finer = column(name).str.contains(rf":[0-9]{{2}}[.,][0-9]{{{_SECOND_DIGITS[wanted.time_unit]}}}0*[1-9]")
+        return pl.when(~is_finer).then(converted(table, name, wanted))
     return converted(table, name, wanted)
 
 
