@@ -17,7 +17,7 @@ _OTHER_SCRIPTS = (
 )
 _SAMPLE_WORDS = 2000
 _LEAST_CONFIDENCE = 0.04  # for an encoding to displace the expected one
-_LATIN_LEAD = 4  # and how many times that of an expected Latin one, as these share most of their letters
+_LEAD, _LATIN_LEAD = 2, 4  # and how many times that of the expected one; the Latin ones share most of their letters
 _FEWEST_WORDS = 3  # to displace Windows-1252, since one or two foreign names are common in it
 _ASCII = bytes(range(128))
 _TO_WORDS = bytes.maketrans(bytes(range(0x40)), b" " * 0x40)  # only later bytes are parts of letters
@@ -63,7 +63,7 @@ def detect_encoding(content: bytes, expected: str | None = None) -> str | None:
     scores = _ranked(b" ".join(words), possible) if possible and words else {}
     best = next(iter(scores), default)
     has_other_script = default in _LATIN and best not in _LATIN and any(map(_NOT_LATIN.search, words))
-    lead = _LATIN_LEAD if default in _LATIN else 1
+    lead = _LATIN_LEAD if default in _LATIN else _LEAD
     is_proven = scores.get(best, 0) >= max(_LEAST_CONFIDENCE, lead * scores.get(default, 0))
     is_proven &= default != _WESTERN or len(words) >= _FEWEST_WORDS
     return best if is_proven or has_other_script or default not in possible else default
