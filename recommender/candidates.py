@@ -26,7 +26,7 @@ _ROUNDING_SLACK = 0.15  # of the distance from a bound to the nearest measuremen
 
 @dataclass(frozen=True)
 class Brief:
-    """All that a heuristic may go by."""
+    """The input of a heuristic: the surveyed data and the user's options."""
 
     survey: Survey
     columns: Sequence[SurveyedColumn]  # those that a rule can name
@@ -37,7 +37,7 @@ class Brief:
 
 
 class Rank(IntEnum):
-    """What goes last when a ruleset would be too large for Glue."""
+    """A rule's priority, for when a ruleset would be too large for Glue."""
 
     TABLE = 0
     PRESENCE = 1
@@ -47,7 +47,7 @@ class Rank(IntEnum):
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """With no `scatter`, a rule that is kept as it stands if every batch passes it.
+    """A rule that may be proposed. With no `scatter`, it is kept as it stands if every batch passes it.
 
     With one, a rule that lacks its condition or threshold. That is set from its metric in each batch.
     """
@@ -74,11 +74,11 @@ class Candidate:
 
     @property
     def family(self) -> tuple[str, Operator | None]:
-        """Rules of one family watch for the same sort of incident."""
+        """What this rule has in common with others that watch for the same sort of incident."""
         return self.rule.type, self.rule.condition.operator if self.rule.condition else None
 
     def risks(self, measurements: Sequence[TrialResult]) -> int:
-        """How many of its bounds draw on the budget of false alarms."""
+        """Count its bounds that draw on the budget of false alarms."""
         if self.scatter is None or self._is_flawless(_values(measurements)):
             return 0
         return 2 if self.sides == "both" else 1
@@ -88,7 +88,7 @@ class Candidate:
         return self.flaw(min(values)) if values and all(map(math.isfinite, values)) else None
 
     def settle(self, measurements: Sequence[TrialResult], risk: float) -> Proposal | None:
-        """A rule that passes on every measured batch, if there is one worth having."""
+        """Return a rule that passes on every measured batch, if there is one worth having."""
         values = _values(measurements)
         if not all(map(math.isfinite, values)):
             return None

@@ -50,7 +50,7 @@ class Scatter:
     expected: Sequence[float] = ()  # held-out values, where the rule was fitted to the very rows that it measures
 
     def interval(self, values: Sequence[float], risk: float) -> tuple[float, float]:
-        """The next value falls outside each end with a chance of `risk`. All the `values` lie inside."""
+        """Return bounds that hold all the `values`. The next value falls outside each with a chance of `risk`."""
         points = [self.scale.forward(value) for value in (self.expected or values)[-RECENT_BATCHES:]]
         count, centre = len(points), fmean(points)
         freedom = PRIOR_BATCHES + count - 1
@@ -69,7 +69,7 @@ class Scatter:
         return min(self.scale.back(low), *values), max(self.scale.back(high), *values)
 
     def allowing(self, usual: float, harmless: float) -> Scatter:
-        """With no alarm for a change as small as from one to the other."""
+        """Return the scatter widened so that a change from `usual` to `harmless` raises no alarm."""
         return replace(self, least=max(self.least, abs(self.scale.forward(usual) - self.scale.forward(harmless))))
 
 
@@ -84,18 +84,18 @@ class Prior(NamedTuple):
         return self.between + self.from_order * order
 
     def of_share(self, share: float, rows: float, order: float = 0.0) -> Scatter:
-        """The spread is taken as log odds, so a share near 0 or 1 moves less than one near a half."""
+        """Return a share's scatter. It is in log odds, so a share near 0 or 1 moves less than one near a half."""
         slope, ease = math.sqrt(share * (1 - share)) / 2, unsteadiness(rows)
         return Scatter(ARCSINE, self.spread(order) * slope * ease, 1 / math.sqrt(4 * max(1, rows)), self.least * ease)
 
 
 def unsteadiness(rows: float) -> float:
-    """From 1 down to 0.4. A large batch averages over many shops, users or hours, so its shares move less."""
+    """Return a factor from 1 down to 0.4 for how far shares move. A large batch averages over more, and moves less."""
     return 0.4 + 0.6 * math.sqrt(_SMALL_BATCH / max(_SMALL_BATCH, rows))
 
 
 def _trend(points: Sequence[float]) -> float:
-    """Where a line through the points leads, with its slope shrunk as far as noise could explain it."""
+    """Return where a line through the points leads, with its slope shrunk as far as noise could explain it."""
     count, centre = len(points), fmean(points)
     if count < 3:
         return points[-1]

@@ -13,7 +13,7 @@ from recommender.survey.column import SurveyedColumn
 
 
 def can_be_named(column: SurveyedColumn) -> bool:
-    """DQDL has no way to write a control character in a name, or a backslash before its closing quote."""
+    """Whether DQDL can write the name. It cannot write a control character, or a backslash before the closing quote."""
     name = column.name
     return bool(name.strip()) and name.isprintable() and not name.endswith("\\") and '\\"' not in name
 
@@ -26,7 +26,10 @@ def rule(
 
 
 def _name(column: SurveyedColumn) -> str:
-    """Glue refuses a parameter that looks like a date or a time, unless it is in backticks."""
+    """Return a column's name for a rule.
+
+    Glue refuses one that looks like a date or a time, unless it is in backticks.
+    """
     return f"`{column.name}`" if strings.is_moment(column.name) else column.name
 
 
@@ -57,17 +60,17 @@ def _decimal(number: object) -> Decimal:
 
 
 def values_rule(column: SurveyedColumn, operator: Operator, *values: object, where: str | None = None) -> Rule:
-    """A test of each value that is not null, and that `where` keeps."""
+    """Return a test of each value that is not null, and that `where` keeps."""
     return rule("ColumnValues", column, condition=condition(operator, *values), where=where or unless_null(column))
 
 
 def unless_null(column: SurveyedColumn) -> str | None:
-    """A null would fail a rule on values, and it is the business of the rule on completeness."""
+    """Return a filter that leaves nulls to the rule on completeness, since they would fail a rule on values."""
     return f"{sql_name(column)} is not null" if column.may_be_null else None
 
 
 def real_values(column: SurveyedColumn) -> str | None:
-    """The filter that leaves out placeholders, which have a rule of their own, as well as nulls."""
+    """Return the filter that leaves out placeholders, which have a rule of their own, as well as nulls."""
     if column.is_text and column.kind is ColumnRole.MEASURE and len(column.ordered) < column.size:
         return f"try_cast({sql_name(column)} as double) is not null"  # other text is the rule on type's business
     if not column.type.is_time and (skipped := sorted(filter(can_be_listed, column.placeholders))):
@@ -80,7 +83,7 @@ def sql_name(column: SurveyedColumn) -> str:
 
 
 def sql_word(word: str) -> str:
-    """Backticks are always safe, but a name with an underscore inside is no keyword, and reads better without."""
+    """Return a name for SQL, in backticks unless an underscore inside shows that it is no keyword."""
     is_plain = word.isascii() and word.isidentifier() and "_" in word.strip("_")
     is_plain &= not word.lower().startswith(("current_", "session_"))
     return word if is_plain else f"`{word.replace('`', '``')}`"

@@ -22,7 +22,11 @@ _MOST_VALUES, _MOST_PATTERNS = 10, 5
 
 
 def profile(data: object) -> Profile:
-    """Describe a path or URI, a Polars, Arrow, pandas or Spark frame, or what `dqdl.read` gives."""
+    """Describe a table: its columns' types, nulls, ranges, commonest values and patterns, and what looks wrong.
+
+    Args:
+        data: A path or URI, a Polars, Arrow, pandas or Spark frame, or what `dqdl.read` returns.
+    """
     return describe(Survey(scan([read(data)])))
 
 
@@ -68,7 +72,7 @@ def _column(column: SurveyedColumn) -> ColumnProfile:
 
 
 def _layouts(texts: Counter[str]) -> Counter[str]:
-    """With the letters of every script masked, since a layout is shown where values are not."""
+    """Count the texts' layouts. Letters of every script are masked, since a layout is shown where values are not."""
     masked: Counter[str] = Counter()
     for shape, rows in layouts_of(texts).items():
         masked[shape if shape.isascii() else "".join(map(_masked, shape))] += rows
@@ -88,7 +92,7 @@ def _point(column: SurveyedColumn, position: float) -> object:
 
 
 def _histogram(column: SurveyedColumn) -> tuple[Bin, ...]:
-    """Of equal widths. Whole numbers and days get whole widths, so that no bin spans more of them than another."""
+    """Return bins of equal width. Whole numbers and days get whole widths, so that no bin spans more than another."""
     low, high = column.quantile(0), column.quantile(1)
     unit = 1 if column.is_whole else DAY if column.is_in_days else 0
     width = (high - low + unit) / _BINS

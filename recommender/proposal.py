@@ -1,4 +1,4 @@
-"""From data to a ruleset: survey it, let each heuristic offer rules, and keep within what Glue accepts."""
+"""Proposes a ruleset: surveys the data, lets each heuristic offer rules, and keeps within what Glue accepts."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ from recommender.survey.table import Survey
 
 
 def fit(profile: Profile, ranked: Sequence[Proposal], basis: str) -> Draft:
-    """With as many of the proposals as there is room for, the first ones for preference, put in the table's order."""
+    """Return a draft with as many of the first proposals as there is room for, put in the table's order."""
     places = {column.name: place for place, column in enumerate(profile.columns)}
 
     def with_first(count: int) -> Draft:
@@ -50,7 +50,12 @@ Measured = dict[Candidate, Sequence[TrialResult]]
 
 
 def recommend(data_or_batches: object, **options: Any) -> Ruleset:
-    """The rules that `propose` gives. Their `str` is the commented file."""
+    """Return the ruleset that `propose` gives. Its `str` is the file, with a comment on each rule.
+
+    Args:
+        data_or_batches: One table, or a list of batches with the oldest first.
+        **options: The keywords of `propose`.
+    """
     return propose(data_or_batches, **options).ruleset
 
 
@@ -66,11 +71,18 @@ def propose(
     dynamic: bool = False,
     now: datetime | None = None,
 ) -> Recommendation:
-    """Rules for the next batch, from one table or from a list of batches, oldest first. Each of them passes the rules.
+    """Propose rules for the next batch, each with its evidence. The batches that were given pass them.
 
-    `batch_by` cuts one table into batches by a column, dates by their `period` (a day unless given), and keeps the
-    `latest`. `false_alarms` is the share of clean batches that the whole ruleset may fail. `freshness` adds a rule on
-    the data's age at `now`, which only the last batch has to pass. `dynamic` uses rules that need a history of runs.
+    Args:
+        data_or_batches: One table, or a list of batches with the oldest first, in any form that `dqdl.evaluate` takes.
+        batch_by: A column by which one table is cut into batches.
+        period: The length of a batch where that column holds dates. By default a day.
+        latest: How many of the batches that are cut in this way are kept.
+        references: Other tables, by alias, whose keys the columns may refer to.
+        false_alarms: The share of clean batches that the whole ruleset may fail, above 0 and at most 0.5.
+        freshness: Add a rule on the data's age, which only the last batch has to pass.
+        dynamic: Use rules that need a history of runs.
+        now: The time at which that age is measured. One without a zone is in UTC.
     """
     if not 0 < false_alarms <= 0.5:
         raise UsageError(f"the share of false alarms must be above 0 and at most 0.5, not {false_alarms:g}")
@@ -132,7 +144,7 @@ def _measure(
 
 
 def _risks(measured: Measured, false_alarms: float) -> dict[Candidate, float]:
-    """Each bound's part of the budget. The parts add up to it (Bonferroni's inequality).
+    """Return each bound's part of the budget. The parts add up to it (Bonferroni's inequality).
 
     The one bound on volume guards against a whole sort of incident, and one mean among eighty against few, so a
     family's part grows only as the root of its size.
@@ -145,7 +157,7 @@ def _risks(measured: Measured, false_alarms: float) -> dict[Candidate, float]:
 
 
 def _settle(brief: Brief, measured: Measured, false_alarms: float) -> list[Proposal]:
-    """The rules, most needed first."""
+    """Return the rules, most needed first."""
     risks = _risks(measured, false_alarms)
     settled = [(each.rank, found) for each in measured if (found := each.settle(measured[each], risks[each]))]
     keyed = {name for _, each in settled if each.rule.type == "IsPrimaryKey" for name in each.rule.arguments}
@@ -167,7 +179,7 @@ def _findings(brief: Brief, measured: Measured) -> Iterator[DataFinding]:
 
 
 def _merged(findings: Sequence[DataFinding]) -> tuple[DataFinding, ...]:
-    """A later finding, measured on all the rows, takes the place of the same one from the sample."""
+    """Merge the findings. A later one, measured on all the rows, replaces the same one from the sample."""
     return tuple({(each.columns, each.message.partition(":")[0]): each for each in findings}.values())
 
 

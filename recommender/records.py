@@ -57,7 +57,10 @@ class DataFinding:
 
 @dataclass(frozen=True)
 class ColumnProfile:
-    """Nulls, extremes, mean and deviation cover every row. The rest covers the profile's `sampled_rows`."""
+    """The description of one column.
+
+    Nulls, extremes, mean and deviation cover every row. The rest covers the profile's `sampled_rows`.
+    """
 
     name: str
     kind: ColumnRole
@@ -102,7 +105,7 @@ class Proposal:
 
     @property
     def written(self) -> Rule | Composite:
-        """As it stands in the ruleset."""
+        """The rule as it stands in the ruleset."""
         return Composite("or", (self.rule, self.excuse)) if self.excuse else self.rule
 
 

@@ -9,7 +9,7 @@ from dqdl.common.numbers import format_share, to_decimal
 
 
 def down(value: float, slack: float) -> Decimal:
-    """The roundest number at or below the value, by no more than `slack`."""
+    """Return the roundest number at or below the value, by no more than `slack`."""
     return _rounded(value, slack, ROUND_FLOOR)
 
 
@@ -36,7 +36,7 @@ def roughly(value: float) -> str:
 
 
 def vaguely(value: float) -> str:
-    """To two digits, as an extreme is one row's own value, such as the highest salary."""
+    """Format a number to two digits, since an extreme is one row's own value, such as the highest salary."""
     return roughly(float(f"{value:.2g}"))
 
 

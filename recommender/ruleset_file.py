@@ -45,7 +45,7 @@ class CommentedRuleset(Ruleset):
 
 
 def write(draft: Draft) -> str:
-    """Where Glue's limit leaves no room for both, the comments give way to the rules."""
+    """Return the ruleset's text. Where Glue's limit leaves no room for both, the comments give way to the rules."""
     text = "".join(f"{line}\n" for line in _commented(draft))
     return text if len(text) <= MOST_CHARACTERS else "".join(f"{line}\n" for line in _bare(draft))
 

@@ -20,7 +20,10 @@ _MOST_NAMED = 5
 
 
 def find(sizes: Sequence[int]) -> dict[int, int]:
-    """Their rows, by their places. Two small ones between the ends may be a rhythm, such as weekends, and are kept."""
+    """Map the places of short batches to their rows.
+
+    Two between the ends may be a rhythm, such as weekends, and stay.
+    """
     filled = [size for size in sizes if size]
     usual = max(sorted(filled[1:-1])[:2], default=1)
     return {place: size for place, size in enumerate(sizes) if filled and size * _TIMES_SMALLER < usual}
@@ -38,7 +41,7 @@ def findings(short: Mapping[int, int], batches: int) -> Iterator[DataFinding]:
 
 
 def excusing(proposal: Proposal, short: Mapping[int, int], results: Mapping[Rule, Sequence[TrialResult]]) -> Proposal:
-    """The `results` are those on the short batches, of the rules that can be tried."""
+    """Return the proposal with the sizes of the short batches that fail it excused. `results` are theirs."""
     tried = zip(short.values(), results.get(proposal.rule, ()), strict=False)
     if not (sizes := sorted({size for size, result in tried if not result.passed})):
         return proposal

@@ -46,14 +46,14 @@ class Catalog(ABC):
 
     @abstractmethod
     def tables(self, database: str) -> list[TableRecord]:
-        """Empty if there is no such database."""
+        """Return a database's tables, or none if there is no such database."""
 
     @abstractmethod
     def find_table(self, name: TableName) -> TableRecord | None: ...
 
     @abstractmethod
     def versions(self, name: TableName) -> list[TableRecord]:
-        """Each definition that the table has had, oldest first."""
+        """Return each definition that the table has had, oldest first."""
 
     @abstractmethod
     def _put_table(self, table: TableRecord, add: Sequence[Partition], remove: Sequence[Values]) -> TableRecord: ...
@@ -64,7 +64,7 @@ class Catalog(ABC):
 
     @abstractmethod
     def partitions(self, name: TableName) -> list[Partition]:
-        """The registered ones, in no set order."""
+        """Return the table's registered partitions, in no set order."""
 
     @abstractmethod
     def rulesets(self, table: TableName) -> list[SavedRuleset]: ...
@@ -81,14 +81,14 @@ class Catalog(ABC):
         return Storage(table.options)
 
     def drop_database(self, name: str) -> None:
-        """Only an empty database can be dropped."""
+        """Drop a database, which must be empty."""
         name = self.database(name).name
         if tables := [table.name.table for table in self.tables(name)]:
             raise CatalogError(f'the database "{name}" still has tables: {listed(tables)}')
         self._drop_database(name)
 
     def dataset(self, table: TableName) -> str:
-        """The name of the table's history."""
+        """Return the name of the table's history."""
         return str(table)
 
     def database(self, name: str) -> Database:
@@ -104,7 +104,7 @@ class Catalog(ABC):
         return found
 
     def missing(self, name: TableName) -> NotFoundError:
-        """The error for a table that is not there, with the nearest name."""
+        """Return the error for a table that is not there, with the nearest name."""
         databases = [database.name for database in self.databases()]
         if name.database not in databases:
             return NotFoundError(f"the catalog has {unknown('database', name.database, databases)}")

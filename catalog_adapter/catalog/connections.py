@@ -23,7 +23,7 @@ class Connection(NamedTuple):
     password_variable: str | None = None  # the environment variable that holds the password
 
     def secret_uri(self, table: str) -> str:
-        """The URI of one table, with the password in it: for a reader, and not to be shown or stored."""
+        """Return the URI of one table with its password, for a reader. It must not be shown or stored."""
         if self.password_variable is None:
             return table_uri(self.uri, table)
         if (password := os.environ.get(self.password_variable)) is None:
@@ -32,7 +32,10 @@ class Connection(NamedTuple):
 
 
 class Connections:
-    """Always in the workspace: whoever could edit a shared one could have a secret sent to a host of their own."""
+    """The stored connections to databases.
+
+    Always in the workspace: whoever could edit a shared one could have a secret sent to a host of their own.
+    """
 
     def __init__(self, start: Path) -> None:
         self._start = start

@@ -18,7 +18,7 @@ from dqdl.sources.table import Caveat, Table
 
 
 def with_names(table: Table, columns: Sequence[Column], keys: Sequence[Column] = ()) -> Table:
-    """Columns that the catalog does not know keep their own names, and none that the data lacks is made up."""
+    """Return the table under the catalog's names. Unknown columns keep their own, and absent ones are not made up."""
     stored = table.columns
     found = {each.name: find_column(each.source or each.name, stored) for each in (*columns, *keys)}
     notes = []
@@ -40,7 +40,7 @@ def with_names(table: Table, columns: Sequence[Column], keys: Sequence[Column] =
 def _by_position(
     table: Table, stored: Sequence[str], columns: Sequence[Column], found: Mapping[str, str | None]
 ) -> dict[str, str]:
-    """Nothing, where a header shows that the order is not the catalog's."""
+    """Pair columns by position, or return no pairs if a header shows that the order is not the catalog's."""
     has_header = table.options.header is not False
     pairs = list(zip(columns, stored, strict=False))
     if any(found[each.name] not in (None, name) for each, name in pairs) or (has_header and len(stored) < len(columns)):
@@ -50,7 +50,7 @@ def _by_position(
 
 
 def require_known_header(table: Table, columns: Sequence[Column]) -> None:
-    """Among words alone a header is only presumed. If it has none of the declared names, it may be a row."""
+    """Raise if a guessed header has none of the declared names, since it may be a row."""
     if table.options.format not in POSITIONAL_FORMATS or table.options.header is False or not columns:
         return
     if any(each.source or find_column(each.name, table.columns) for each in columns):
@@ -63,7 +63,7 @@ def require_known_header(table: Table, columns: Sequence[Column]) -> None:
 
 
 def with_types(table: Table, columns: Iterable[Column]) -> Table:
-    """A column takes its declared type only if every value fits. Otherwise it stays as it was read, with a note."""
+    """Give each column its declared type if every value fits. Otherwise it stays as it was read, with a note."""
     wanted, notes = _wanted_types(table, columns)
     typed = declared_types.with_types(table, wanted, hive_type)
     return replace(typed, notes=(*table.notes, *notes, *typed.notes[len(table.notes) :])) if notes else typed

@@ -26,7 +26,7 @@ _COLUMN = re.compile(r"\s*(?:`([^`]+)`|([^\s:]+))\s*[\s:](.+)", re.DOTALL)
 
 
 def parse_column(text: str) -> Column:
-    """`name type` or `name:type`. A name with spaces goes between backticks."""
+    """Parse `name type` or `name:type`. A name with spaces goes between backticks."""
     if not (parts := _COLUMN.fullmatch(text)):
         raise TableDefinitionError(f'a column is written NAME:TYPE, such as total:double, not "{text}"')
     return Column(parts[1] or parts[2], checked_type(parts[3]))
@@ -94,7 +94,7 @@ def _completed(catalog: Catalog, table: TableRecord) -> TableRecord:
 
 
 def _tied_to_header(catalog: Catalog, table: TableRecord) -> tuple[Column, ...]:
-    """A name that the header has now is not looked for by position later, when another column has taken its place."""
+    """Return the columns tied to the names that the header has now, so that they are not found by position later."""
     if table.format not in POSITIONAL_FORMATS:
         return table.columns
     header = open_table(catalog, replace(table, columns=())).columns
@@ -114,7 +114,7 @@ def edit_table(
     reset: bool = False,
     **options: Any,
 ) -> TableRecord:
-    """Columns are renamed first, so `types` and `comments` go by the new `names`.
+    """Change a table's definition. Columns are renamed first, so `types` and `comments` go by the new `names`.
 
     Exclude patterns and reading options are added to the table's own, which `reset` forgets first.
     """
@@ -135,7 +135,7 @@ def edit_table(
 
 
 def _moved(catalog: Catalog, table: TableRecord, location: str) -> tuple[TableRecord, list[Partition]]:
-    """The partitions and exclude patterns inside the table's location move with it."""
+    """Return the table and its partitions at a new location. Exclude patterns inside the old one move too."""
     location = _checked_location(location, table.connection)
     old, new = (place.rstrip("/") + "/" for place in (table.location, location))
     inside = [each for each in catalog.partitions(table.name) if each.location.startswith(old)]
@@ -147,7 +147,7 @@ def _moved(catalog: Catalog, table: TableRecord, location: str) -> tuple[TableRe
 
 
 def _source(table: TableRecord, column: Column) -> str | None:
-    """A column that was found by its name must go on being found by it. One of a text file has its position."""
+    """Return the name by which a renamed column is found in the files, or None if its position finds it."""
     is_placed = table.format in POSITIONAL_FORMATS and column in table.columns
     return column.source or (None if is_placed else column.name)
 

@@ -20,7 +20,10 @@ _ID = "(SELECT id FROM tables WHERE database = ? AND name = ?)"
 
 
 class EmbeddedCatalog(Catalog):
-    """Each call is one transaction, so a kill or another writer never leaves half a change."""
+    """The catalog in the workspace's SQLite file.
+
+    Each call is one transaction, so a kill or another writer never leaves half a change.
+    """
 
     def databases(self) -> list[Database]:
         with FILE.reading(self.start) as db:

@@ -12,7 +12,7 @@ _TOKEN = re.compile(r"\\.|\*+|\[!?[^\]]+\]|.", re.DOTALL)
 
 
 def below(folder: str, pattern: str) -> str:
-    """A pattern that is relative to a folder, as one over whole locations."""
+    """Return a pattern that is relative to a folder as one over whole locations."""
     _translate(pattern)
     return re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", folder.rstrip("/")) + "/" + pattern.removeprefix("./").strip("/")
 

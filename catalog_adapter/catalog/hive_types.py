@@ -59,7 +59,7 @@ _FIELD = re.compile(r"`(?:[^`]|``)*+`|[^:,<>`]+")
 
 
 def parse_type(text: str) -> pl.DataType:
-    """Raises CatalogError, saying where the text stops being a type."""
+    """Parse a Hive type. Raises CatalogError, saying where the text stops being one."""
     if len(text) > MAX_LENGTH:
         raise CatalogError(f"a type may have at most {MAX_LENGTH:,} characters")
     if re.search(r"[\0\ud800-\udfff]", text):
@@ -68,7 +68,7 @@ def parse_type(text: str) -> pl.DataType:
 
 
 def hive_type(dtype: PolarsDataType) -> str:
-    """The narrowest Hive type that holds the values. What Hive lacks, such as a time of day, is a string."""
+    """Return the narrowest Hive type that holds the values. What Hive lacks, such as a time of day, is a string."""
     dtype = instance(dtype)
     if isinstance(dtype, pl.Decimal):
         return f"decimal({dtype.precision or MAX_DECIMAL_DIGITS},{dtype.scale})"

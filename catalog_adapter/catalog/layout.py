@@ -36,7 +36,7 @@ class TableLayout:
 
 
 def table_layout(catalog: Catalog, table: TableRecord) -> TableLayout:
-    """For a table of plain files. It has none if its location does not exist."""
+    """List the files and partitions of a table of plain files. It has none if its location does not exist."""
     is_excluded = exclusions.matcher(table.exclusions)
 
     def refuse_unless_excluded(path: str, error: SourceError) -> None:
@@ -63,7 +63,7 @@ def table_layout(catalog: Catalog, table: TableRecord) -> TableLayout:
 
 
 def list_location(location: str, on_failure: OnFailure | None = None) -> Listing:
-    """Empty where nothing is there. A location that cannot be looked into is still an error."""
+    """List a location, which may be absent. One that cannot be looked into is still an error."""
     try:
         return listing(location, on_failure)
     except MissingDataError:
@@ -71,7 +71,7 @@ def list_location(location: str, on_failure: OnFailure | None = None) -> Listing
 
 
 def partition_at(root: str, folder: str, keys: tuple[str, ...]) -> Partition:
-    """What the names between a table's root and a folder say. Both end in a slash."""
+    """Return the partition that the folders between a table's root and `folder` name. Both end in a slash."""
     values: list[str | None] = [None] * len(keys)
     location = reached = root[:-1]
     for depth, name in enumerate(folder[len(root) :].split("/")[:-1]):
@@ -84,19 +84,19 @@ def partition_at(root: str, folder: str, keys: tuple[str, ...]) -> Partition:
 
 @lru_cache(maxsize=4096)
 def _key_place(name: str, depth: int, keys: tuple[str, ...]) -> tuple[int | None, str | None]:
-    """Which key a folder gives, and its value. A bare name gives the key that is as far down the list."""
+    """Return which key a folder gives, and its value. A bare name gives the key at the folder's depth."""
     key, value = folder_key(name, depth)
     places = {each.lower(): place for place, each in enumerate(keys)}
     return places.get(key.lower(), depth if key == BARE_KEY.format(depth) and depth < len(keys) else None), value
 
 
 def folder_key(name: str, depth: int) -> tuple[str, str | None]:
-    """The key and value that a folder stands for, this far below its table's root."""
+    """Return the key and value that a folder stands for, this far below its table's root."""
     return next(iter(partition_of(name + "/").items()), (BARE_KEY.format(depth), name))
 
 
 def canonical_location(location: str) -> str:
-    """As a listing spells it. What is no place for files is left as it is."""
+    """Return a location as a listing spells it. One that is no place for files is left as it is."""
     if is_s3(location):
         return "s3://" + location.partition("://")[2]
     if not (location and is_file_location(location)):
@@ -141,7 +141,7 @@ def _place(table: TableRecord, own: Listing, registered: Sequence[Partition]) ->
 
 
 def _upwards(uri: str, root: str) -> Iterator[str]:
-    """The location itself, and each folder around it as far as the root, without their last slash."""
+    """Yield the location itself, and each folder around it as far as the root, without their last slash."""
     while len(uri) >= len(root) - 1 and uri:
         yield uri
         uri = uri.rpartition("/")[0]

@@ -24,7 +24,7 @@ _BEFORE_A_COLUMN = re.compile(r"(?<![\w.-])[\w-]+\.[\w-]+(?=\.)")  # as in shop.
 def named_tables(
     ruleset: Ruleset, given: Mapping[str, object], catalog: Callable[[], Catalog], cluster: Cluster | None = None
 ) -> dict[str, Table]:
-    """The tables that rules name in their SQL or as references, unless `given` has that alias.
+    """Return the tables that rules name in their SQL or as references, unless `given` has that alias.
 
     One that the catalog lacks is left out, so that only its own rules end in ERROR. Most rulesets name none, and then
     `catalog` is never called.
@@ -40,7 +40,7 @@ def named_tables(
 
 
 def names_in(rule: Rule) -> Iterator[str]:
-    """Whatever the rule names that may be a table."""
+    """Yield each name in the rule that may be a table's."""
     yield from (alias.value for alias in parameters_in_role(rule, Role.ALIAS))
     yield from (name for text in parameters_in_role(rule, Role.TEXT) for name in _BEFORE_A_COLUMN.findall(text.value))
     queries = parameters_in_role(rule, Role.SQL)

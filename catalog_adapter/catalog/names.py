@@ -31,7 +31,7 @@ def is_table_name(text: str) -> bool:
 
 
 def plain_name(name: str, what: str) -> str:
-    """The name of a database or a connection."""
+    """Return the checked name of a database or a connection."""
     if not re.fullmatch(_PART, name):
         raise CatalogError(f"the name of a {what} takes letters, digits, _ and -")
     return name.lower()

@@ -24,7 +24,7 @@ _PAIR = r"""(\w+)=([^\s'"`\\/,=()]+)"""
 def select_partitions(
     table: TableRecord, present: Iterable[Values], condition: str, now: datetime | None
 ) -> set[Values]:
-    """Selecting none is an error, since a check of no rows could pass."""
+    """Return the partitions that meet the condition. Raises if none does, since a check of no rows could pass."""
     partitions = list(dict.fromkeys(present))
     names = [key.name for key in table.partition_keys]
     frame = pl.DataFrame(partitions, dict.fromkeys(names, pl.String), orient="row")
@@ -39,7 +39,7 @@ def select_partitions(
 
 
 def as_expression(table: TableRecord, data: Table, condition: str, now: datetime | None) -> pl.Expr | pl.Series:
-    """`data` has the partition keys, and no other column."""
+    """Return the condition as a filter of `data`, which has the partition keys and no other column."""
     if not table.partition_keys:
         raise UsageError(f"{table.name} has no partition keys, so it takes no partition filter")
     sql = condition

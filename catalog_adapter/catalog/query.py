@@ -15,7 +15,17 @@ from dqdl.sql.session import SqlSession
 
 
 def query(catalog: Catalog, sql: str, *, database: str | None = None, limit: int | None = None) -> pl.DataFrame:
-    """At most `limit` rows. A table is named `database.table`, or by its own name alone if it is in `database`."""
+    """Run Spark SQL on the catalog's tables, and return its rows.
+
+    Args:
+        catalog: What `open_catalog` returns.
+        sql: One query, which names each table as `database.table`.
+        database: The database whose tables may go by their own names alone.
+        limit: The most rows to return.
+
+    Raises:
+        UsageError: The SQL is wrong or not supported.
+    """
     try:
         names = sorted(parse_query(sql).tables)
         tables = {name: open_table(catalog, _qualified(catalog, name, database)) for name in names}

@@ -90,5 +90,5 @@ class SavedRuleset(NamedTuple):
 
 
 def given_options(options: ReadOptions) -> dict[str, Any]:
-    """Those that are not left to the reader."""
+    """Return the options that are not left to the reader."""
     return {name: value for name, value in asdict(options).items() if value not in (None, ())}

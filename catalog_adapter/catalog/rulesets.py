@@ -14,7 +14,7 @@ from dqdl.validation import parse
 
 
 def saved_ruleset(catalog: Catalog, table: str | TableName, name: str | None = None) -> SavedRuleset:
-    """The one of that name, or else the table's only one."""
+    """Return the table's ruleset of that name, or else its only one."""
     table = TableName.parse(table)
     saved = {ruleset.name: ruleset for ruleset in catalog.rulesets(table)}
     if name is not None:
@@ -39,9 +39,14 @@ def load_saved(catalog: Catalog, table: str | TableName, name: str | None = None
 def save_ruleset(
     catalog: Catalog, table: str | TableName, rules: str | Ruleset, name: str | None = None, *, replace: bool = False
 ) -> SavedRuleset:
-    """Text is kept as it is written, once it is known to be valid. Rules that differ are replaced only on request.
+    """Validate a ruleset, and save it for a table.
 
-    Without a name it takes the place of the table's only ruleset, or is named after the table.
+    Args:
+        catalog: What `open_catalog` returns.
+        table: The table's name, as in `database.table`.
+        rules: DQDL text, which is kept as it is written, or a Ruleset.
+        name: The ruleset's name. By default that of the table's only ruleset, or else one made from the table's.
+        replace: Allow saved rules that differ to be replaced.
     """
     table, text = catalog.table(table).name, str(rules)
     parse(text)

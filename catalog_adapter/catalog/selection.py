@@ -17,9 +17,11 @@ _EMBEDDED = "embedded"
 
 
 def open_catalog(kind: str | None = None, start: Path | None = None) -> Catalog:
-    """`kind` is `embedded`, `glue` or `glue:CATALOG_ID`; by default it is `$DQDL_CATALOG`, or else `embedded`.
+    """Open a catalog. Nothing is created until something is stored.
 
-    The workspace is found from the folder `start`. Nothing is created until something is stored.
+    Args:
+        kind: `embedded`, `glue` or `glue:CATALOG_ID`. By default `$DQDL_CATALOG`, or else `embedded`.
+        start: The folder from which the workspace is looked for.
     """
     kind = _chosen(kind)
     if kind == _EMBEDDED:
@@ -34,7 +36,7 @@ def open_catalog(kind: str | None = None, start: Path | None = None) -> Catalog:
 
 
 def is_in_use(kind: str | None = None, start: Path | None = None) -> bool:
-    """False where there can be no table. It is quick, so that work on plain files pays nothing for the catalog."""
+    """Whether the catalog can hold a table. It is quick, so that work on plain files pays nothing for the catalog."""
     return _chosen(kind) != _EMBEDDED or Workspace.find(start).catalog_path.exists()
 
 

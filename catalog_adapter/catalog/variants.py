@@ -61,7 +61,7 @@ def _grouped(names: Iterable[str], fold: Callable[[str], str]) -> dict[str, list
 
 
 def _tied(each: Column, sources: dict[str, str | None], table: Table, binding: Binding) -> Column | None:
-    """None for a column that is not to be looked for."""
+    """Return the column with its name in the data, or None if it is not to be looked for."""
     name = each.source or each.name
     if name in sources:
         return each if sources[name] == name else each._replace(source=sources[name]) if sources[name] else None
@@ -105,7 +105,7 @@ def _has_variants(dtype: pl.DataType) -> bool:
 
 
 def _with_fields_joined(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
-    """Each spelling of a field stays, and takes another's value where it has none, so that none is lost."""
+    """Fill each field's nulls from the fields that differ from it only in case. All of them stay."""
     if not (isinstance(dtype, pl.Struct) and _has_variants(dtype)):
         return value
     types = pl.Schema(dtype.to_schema())

@@ -24,7 +24,7 @@ _CRAWLED_PARAMETERS = ("compressionType", "delimiter", HEADER_LINES)
 
 
 def register(catalog: Catalog, database: str, prefix: str, found: FoundTable, known: TableName | None) -> TableChange:
-    """`known` is the table that has this location already, if any."""
+    """Add or update a table that a crawl found. `known` is the table that has this location already, if any."""
 
     def attempt() -> TableChange:
         for name in [known] if known else _names(database, prefix, found):
@@ -50,7 +50,7 @@ def place_of(table: TableRecord | FoundTable) -> tuple[str | None, str]:
 
 
 def _names(database: str, prefix: str, found: FoundTable) -> Iterator[TableName]:
-    """The folder's name, and then one that only this location has."""
+    """Yield names for a table: the folder's, and then one that only this location has."""
     plain = re.sub(r"\W", "_", unicodedata.normalize("NFC", prefix + found.name).lower())[:_MAX_NAME_LENGTH] or "_"
     yield TableName(database, plain)
     digest = hashlib.sha256(os.fsencode(f"{found.connection} {found.location}")).hexdigest()[:_HASH_LENGTH]
@@ -94,7 +94,7 @@ def _crawled(table: TableRecord, found: FoundTable) -> TableRecord:
 def _partition_changes(
     table: TableRecord, registered: Sequence[Partition], found: FoundTable
 ) -> tuple[list[Partition], list[Values]]:
-    """Partitions that lie elsewhere are somebody's own, and stay."""
+    """Compare the partitions that were found with the registered ones. Those outside the table's location stay."""
     if not table.partition_keys or table.key_names != tuple(key for key, _ in found.partition_keys):
         return [], []
     known, present = ({partition.values for partition in each} for each in (registered, found.partitions))

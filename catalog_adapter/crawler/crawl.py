@@ -35,11 +35,20 @@ def crawl(
     afresh: bool = False,
     progress: Progress | None = None,
 ) -> CrawlReport:
-    """Put the tables at a path, an S3 URI or a PostgreSQL URI into a database of the catalog.
+    """Find the tables at a location, and add or update them in the catalog.
 
-    With a `connection`, the location is `database/schema/table`. The first classifier that matches a file gives its
-    options. `table_level` makes each folder at that depth a table, the location being 1. `sample_size` caps the files
-    read in each folder. `afresh` reads unchanged files again, and reconsiders which folders are tables.
+    Args:
+        catalog: What `open_catalog` returns.
+        location: A path, an S3 URI or a PostgreSQL URI. With a `connection`, it is `database/schema/table`.
+        database: The catalog's database that gets the tables.
+        connection: The name of a stored connection to a database.
+        prefix: Text to put before each new table's name.
+        exclude: Glob patterns of the files or tables to leave out.
+        classifiers: The first that matches a file gives its reading options.
+        table_level: Make a table of each folder at this depth, where the location is 1.
+        sample_size: The most files to read in each folder.
+        afresh: Read unchanged files again, and reconsider which folders are tables.
+        progress: Called as the crawl goes on.
     """
     location, database = os.fsdecode(location), plain_name(database, "database")
     exclude = [exclude] if isinstance(exclude, str) else exclude

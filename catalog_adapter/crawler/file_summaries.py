@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 
 def inspect_file(file: StoredFile, options: ReadOptions) -> FileSummary:
-    """The types of a text file come from all of its values. Raises SourceError."""
+    """Summarise a file, with types from all the values of a text file. Raises SourceError."""
     content = identify(file, file.uri, options, Expander())
     if content is None:
         return FileSummary()
@@ -65,7 +65,7 @@ def _types(table: Table) -> dict[str, str]:
 
 
 def inspect_lake(found: Listing) -> FoundTable | None:
-    """The Delta or Iceberg table that the folder is, if any. Raises SourceError."""
+    """Return the Delta or Iceberg table that the folder is, if any. Raises SourceError."""
     if (lake := lakes.format_of(found, None)) is None:
         return None
     location = found.root.rstrip("/")
@@ -90,7 +90,10 @@ def classify(
     reread: bool,
     progress: Progress | None,
 ) -> dict[str, FileSummary]:
-    """Every URI starts with `prefix`. A file that cannot be read goes among the survey's problems instead."""
+    """Summarise the files, whose URIs start with `prefix`.
+
+    One that cannot be read is added to the survey's problems.
+    """
     remembered = memory.recall(start, prefix)
     findings, unread = {}, []
     for file, options in files:

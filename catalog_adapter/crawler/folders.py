@@ -37,7 +37,10 @@ class Settings:
 
 
 class FolderCrawl:
-    """`known` are the database's tables. Those inside the location keep their bounds, options and exclusions."""
+    """A crawl of the files at one location.
+
+    `known` are the database's tables. Those inside the location keep their bounds, options and exclusions.
+    """
 
     def __init__(self, start: Path, location: str, known: Sequence[TableRecord], settings: Settings) -> None:
         self._start, self._settings, self._location = start, settings, location.rstrip("/")
@@ -90,7 +93,7 @@ class FolderCrawl:
         return self._survey
 
     def _exclusions(self, location: str | None) -> tuple[str, ...]:
-        """Outside the known tables, those of earlier crawls still hold."""
+        """Return a location's exclude patterns. Outside the known tables, those of earlier crawls still hold."""
         own = self._known[location].exclusions if location in self._known else self._inherited
         return tuple(dict.fromkeys((*own, *self._given)))
 
@@ -125,7 +128,7 @@ class FolderCrawl:
         return {uri: combined(owners.get(uri), first_match.get(uri)) for uri in uris}
 
     def _lakes(self) -> list[str]:
-        """Surveys the Delta and Iceberg tables, and gives their locations, those that cannot be read included."""
+        """Survey the Delta and Iceberg tables, and return their locations, unreadable ones included."""
         locations: list[str] = []
         for log in sorted(self._listing.logs):
             from catalog_adapter.crawler.file_summaries import inspect_lake
@@ -145,7 +148,7 @@ class FolderCrawl:
         return locations
 
     def _roots(self, findings: Mapping[str, FileSummary], lakes: Sequence[str]) -> dict[str, str]:
-        """The location of each table of plain files, with the reason for it."""
+        """Return the location of each table of plain files, with the reason for it."""
         if self._listing.kind == "file":
             return {self._location: "it is the file that was named"}
         root, level = self._listing.root, self._settings.table_level
@@ -218,18 +221,18 @@ def _is_empty(location: str) -> bool:
 
 
 def _fits(finding: FileSummary, usual: FileSummary, names: set[str]) -> bool:
-    """As the folder's reader would have it."""
+    """Whether the folder's reader would take this file with the others."""
     is_related = not (finding.columns and names) or any(name in names for name, _ in finding.columns)
     return is_related and family(finding) == family(usual)
 
 
 def _holders(uris: Sequence[str], locations: Iterable[str]) -> dict[str, str]:
-    """For each of the sorted URIs that lies in any of the locations, the innermost one."""
+    """Map each of the sorted URIs that lies in any of the locations to the innermost one."""
     return {uri: location for location in sorted(locations) for uri in _within(uris, location)}
 
 
 def _within(uris: Sequence[str], location: str) -> Sequence[str]:
-    """Those of the sorted URIs that are the location, or lie in it."""
+    """Return those of the sorted URIs that are the location, or lie in it."""
     at = bisect_left(uris, location)
     if uris[at : at + 1] == [location]:
         return [location]

@@ -38,7 +38,10 @@ _NAME = re.compile(r'"((?:[^"]|"")*)"|([^."]+)')
 def survey_database(
     connection: Connection, include: str, exclude: Sequence[str], known: Sequence[TableRecord]
 ) -> CrawlSurvey:
-    """`include` is Glue's `database/schema/table`, with % for any. A connection with no name is a bare URI."""
+    """Survey a database.
+
+    `include` is Glue's `database/schema/table`, with % for any; an unnamed connection is a URI.
+    """
     refuse_secrets(connection.uri)
     if not re.match(r"(jdbc:)?postgres", connection.uri, re.IGNORECASE) or re.search("[?&]table=", connection.uri):
         raise UsageError("of databases, only a whole PostgreSQL one can be crawled: postgresql://user@host/database")
@@ -73,7 +76,7 @@ def survey_database(
 
 
 def _selector(database: str, include: str, exclude: Sequence[str]) -> Callable[..., bool]:
-    """Exclude patterns are over `schema/table`."""
+    """Return a test of whether a table is to be crawled. Exclude patterns match `schema/table`."""
     wanted_database, *parts = include.strip("/").split("/")
     if wanted_database not in (database, "%") or len(parts) > 2:
         raise UsageError(f"with this connection the path is {database}, {database}/SCHEMA or {database}/SCHEMA/TABLE")

@@ -13,7 +13,7 @@ _UNTYPED_PART = re.compile(rf"(?<=[<:,]){NO_TYPE}(?=[>,])")
 
 
 def widened(schemas: Iterable[Schema]) -> Schema:
-    """Every column, in the order of first appearance, with a type that holds its values in all the files."""
+    """Return every column, in order of first appearance, with a type that holds its values in all the files."""
     types: defaultdict[str, dict[str, None]] = defaultdict(dict)
     for schema in schemas:
         for name, kind in schema:
@@ -36,7 +36,7 @@ def _widest(kinds: Collection[str]) -> str:
 
 
 def with_edits_kept(found: Schema, current: Sequence[Column]) -> tuple[Column, ...]:
-    """A user's names, comments and types stay, and so does an edited column that the data has lost."""
+    """Return the found columns with a user's names, comments and types. An edited column stays if the data lost it."""
     known = {column.source or column.name: column for column in current}
     columns = []
     for name, kind in found:
@@ -46,7 +46,7 @@ def with_edits_kept(found: Schema, current: Sequence[Column]) -> tuple[Column, .
 
 
 def table_differences(before: TableRecord, after: TableRecord) -> Iterator[str]:
-    """One line for each: + for what was added, - for what was removed and ~ for what changed."""
+    """Yield a line for each difference: + for what was added, - for what was removed and ~ for what changed."""
     if bool(before.vanished) != bool(after.vanished):
         yield "~ it has vanished" if after.vanished else "~ it is back"
     if before.format != after.format:

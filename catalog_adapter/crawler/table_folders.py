@@ -36,7 +36,7 @@ class _Folder:
 
 
 def group(root: str, findings: Mapping[str, FileSummary], settled: Collection[str]) -> list[TableFolder]:
-    """The tables among files below the folder `root`. No folder around a `settled` table becomes one itself."""
+    """Return the tables among files below the folder `root`. No folder around a `settled` table becomes one itself."""
     top = _Folder(root.rstrip("/"))
 
     def folders_down_to(uri: str) -> list[_Folder]:
@@ -56,7 +56,7 @@ def group(root: str, findings: Mapping[str, FileSummary], settled: Collection[st
 
 
 def family(finding: FileSummary) -> str | None:
-    """Formats that one table may mix."""
+    """Return a label that is the same for formats that one table may mix."""
     return "json" if finding.format == "jsonl" else finding.format
 
 
@@ -92,7 +92,7 @@ def _judge_files(files: Sequence[TableFolder], usual: TableFolder) -> tuple[bool
 
 
 def _go_together(file: TableFolder, other: TableFolder) -> bool:
-    """Files of one series may gain any number of columns. With other names, `id` and `name` make no one table."""
+    """Whether two files are of one table. A series may gain any columns; other files must share more than `id`."""
     likeness = _likeness(file.finding, other.finding)
     return likeness.of_fewer > _ALIKE and (likeness.of_all > _RELATED or _series(file) == _series(other))
 
@@ -111,7 +111,7 @@ def _judge_partitions(parts: Sequence[TableFolder], usual: TableFolder) -> tuple
 def _judge_folders(
     folder: _Folder, below: Mapping[str, Sequence[TableFolder]], parts: Sequence[TableFolder], usual: TableFolder
 ) -> tuple[bool, str]:
-    """Plain names may as well be those of different tables, so here the columns must agree closely."""
+    """Decide whether subfolders are one table, and why. With plain names, their columns must agree closely."""
     if len(below) + len(folder.files) == 1:
         return False, ""
     if any(_likeness(part.finding, usual.finding).of_all <= _ALIKE for part in parts):
@@ -157,7 +157,7 @@ def _likeness(one: FileSummary, other: FileSummary, *, may_widen: bool = False) 
 
 @lru_cache(maxsize=1024)
 def _signature(finding: FileSummary) -> tuple[str | None, frozenset[str]]:
-    """Names such as col0 say nothing, so there it also counts whether the column is text."""
+    """Return what files are compared by. Names such as col0 say nothing, so there it counts which columns are text."""
     if finding.is_headerless:
         return family(finding), frozenset(f"{name} {kind == 'string'}" for name, kind in finding.columns)
     return family(finding), frozenset(name.lower() for name, _ in finding.columns)

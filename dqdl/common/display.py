@@ -13,7 +13,7 @@ _LONGEST_SHOWN = 60
 
 
 def show_plainly(value: object) -> object:
-    """As JSON can hold it."""
+    """Return a value as JSON can hold it."""
     if value is None or isinstance(value, bool | int | float | str):
         return value
     if isinstance(value, dict):
@@ -24,7 +24,10 @@ def show_plainly(value: object) -> object:
 
 
 def format_value(value: object) -> str:
-    """On one short line. Text is quoted, so that blanks show, and invisible characters are spelled out."""
+    """Format a value on one short line.
+
+    Text is quoted, so that blanks show, and invisible characters are spelled out.
+    """
     if isinstance(value, dict):
         value = tuple(value.values())
     if isinstance(value, tuple):
@@ -45,7 +48,7 @@ def format_values(values: tuple[tuple[object, int], ...]) -> str:
 
 
 def portable(text: str) -> str:
-    """Paths in the working folder become relative, and those in the home folder start with `~`, to name no user."""
+    """Return the text with paths made relative to the working folder, or else to `~`, so that it names no user."""
     for find, short in ((Path.cwd, ""), (Path.home, "~/")):
         with suppress(OSError, RuntimeError):  # a process can be without either
             folder = re.escape(f"{find()}{os.sep}")
@@ -65,7 +68,7 @@ _COLOURS = {"red": "31", "green": "32", "yellow": "33", "magenta": "35", "cyan":
 
 
 def printable(text: str) -> str:
-    """Control characters are spelled out, so that data cannot move the cursor, recolour or forge a line."""
+    """Spell out control characters, so that data cannot move the cursor, recolour or forge a line."""
     return text if text.isprintable() else "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 

@@ -39,7 +39,7 @@ def lazy_exports(package: str) -> tuple[Callable[[str], object], Callable[[], li
 
 @contextmanager
 def needs_extra(extra: str, feature: str) -> Iterator[None]:
-    """Wraps the imports of an extra, so that their failure says what to install."""
+    """Wrap the imports of an extra, so that their failure says what to install."""
     try:
         yield
     except ImportError:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 
 def find_column(name: str, columns: Collection[str]) -> str | None:
-    """The exact name, else the only one that differs in case; failing both, the same without backticks."""
+    """Return the exact name, else the only one that differs in case; failing both, the same without backticks."""
     if name in columns:
         return name
     folded = name.casefold()
@@ -48,7 +48,7 @@ def listed(names: Sequence[str], most: int = 8) -> str:
 
 
 def distinct(written: Sequence[str], *, blank: str = "col{}", copy: str = "{}_{}") -> list[str]:
-    """A column with no name is `col0`, `col1`... by its position; a repeated name gains `_2`, `_3`..."""
+    """Return distinct names: a blank one is `col0`, `col1`... by position, and a repeat gains `_2`, `_3`..."""
     taken = set(written)
     names: dict[str, None] = {}
     copies: dict[str, int] = {}

@@ -27,7 +27,7 @@ def to_float(value: Number) -> float:
 
 
 def order(metric: Number, operand: Number) -> int:
-    """-1, 0 or 1 as the metric is below, equal to or above a finite operand.
+    """Return -1, 0 or 1 as the metric is below, equal to or above a finite operand.
 
     Integers and decimals compare exactly and floats within a tolerance. A quotient gets the tolerance too, as 1/3
     cannot be written, but not against a whole number: one failing row keeps a share from equalling 1.
@@ -43,14 +43,14 @@ def order(metric: Number, operand: Number) -> int:
 
 
 def to_decimal(value: Number, digits: int) -> Decimal:
-    """A finite number rounded to so many significant digits, but never before the decimal point."""
+    """Round a finite number to so many significant digits, but never before the decimal point."""
     exact = Fraction(value)
     with localcontext(prec=max(digits, Decimal(int(exact)).adjusted() + 1)):
         return (Decimal(exact.numerator) / exact.denominator).normalize()
 
 
 def format_number(value: Number, apart_from: Iterable[Number] = ()) -> str:
-    """Six digits, or as many more as show on which side of 1 and of each of `apart_from` the value lies."""
+    """Format six digits, or as many more as show on which side of 1 and of each of `apart_from` the value lies."""
     if not is_finite(value):
         return "NaN" if is_nan(value) else "Infinity" if value > 0 else "-Infinity"
     if isinstance(value, int | Decimal):
@@ -64,7 +64,7 @@ def format_number(value: Number, apart_from: Iterable[Number] = ()) -> str:
 
 
 def format_share(part: int, whole: int) -> str:
-    """A percentage that reads as 0% or 100% only if it is."""
+    """Return a percentage that reads as 0% or 100% only if it is."""
     for digits in range(3, 41):
         shown = to_decimal(Fraction(100 * part, whole), digits)
         if shown != 100 or part == whole:

@@ -34,7 +34,7 @@ class Option:
 
     @property
     def key(self) -> str:
-        """As in a job or workflow file."""
+        """The option as it is written in a job or workflow file."""
         return f"{self.name}: {self._literal}"
 
     @property

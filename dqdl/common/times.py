@@ -9,7 +9,7 @@ from dqdl.errors import UsageError
 
 
 def run_time(now: datetime | None = None) -> datetime:
-    """In UTC, as is a `now` that has no zone. By default, the present."""
+    """Return `now`, or else the present, in UTC. A time with no zone is taken to be in UTC."""
     if now is None:
         return datetime.now(UTC)
     if not isinstance(now, datetime) or not 1 < now.year < 9999:

@@ -33,7 +33,7 @@ def is_plain(schema: Any) -> bool:
 
 
 def spool_arrow(batches: Iterable[Any], schema: Any, rows: int | None = None) -> pl.LazyFrame:
-    """`rows` is how many the format says that there are."""
+    """Write Arrow batches to scratch files and scan them. `rows` is how many the format says that there are."""
     frame = spool(chain([no_rows(schema)], map(from_arrow, joined(map(_validated, batches)))))
     if rows is not None and schema.names:
         require_rows(frame, rows)
@@ -41,7 +41,7 @@ def spool_arrow(batches: Iterable[Any], schema: Any, rows: int | None = None) ->
 
 
 def joined(batches: Iterable[Any], least_bytes: int = 2**24) -> Iterable[Any]:
-    """A stream may have a batch for each row, and each part of a spool is a file."""
+    """Join small batches. A stream may have one for each row, and each part of a spool is a file."""
     import pyarrow
 
     held, size = [], 0
@@ -56,7 +56,7 @@ def joined(batches: Iterable[Any], least_bytes: int = 2**24) -> Iterable[Any]:
 
 
 def _validated(batch: Any) -> Any:
-    """pyarrow hands on a file's offsets and text unseen, and Polars trusts what pyarrow hands it."""
+    """Validate a batch, since pyarrow hands on a file's offsets and text unseen, and Polars trusts them."""
     batch.validate(full=True)
     return batch
 
@@ -115,7 +115,7 @@ def _plain_column(values: Any) -> Any:
 
 
 def _as_type(values: Any, plain: Any) -> Any:
-    """Arrow's own cast pairs fields by name, and lacks many of these."""
+    """Convert an array by position. Arrow's own cast pairs fields by name, and lacks many of these types."""
     import pyarrow
     from pyarrow import compute, types
 

@@ -11,26 +11,26 @@ if TYPE_CHECKING:
 
 
 def column(name: str) -> pl.Expr:
-    """The column of exactly this name; `pl.col` would take `*` and `^a$` for patterns."""
+    """Return the column of exactly this name; `pl.col` would take `*` and `^a$` for patterns."""
     is_pattern = name == "*" or (name.startswith("^") and name.endswith("$"))
     return pl.selectors.by_name(name).as_expr() if is_pattern else pl.col(name)
 
 
 def instance(dtype: PolarsDataType) -> pl.DataType:
-    """The type inside a list or a struct may be given as its class."""
+    """Return an instance of the type, since one inside a list or a struct may be given as its class."""
     return dtype if isinstance(dtype, pl.DataType) else dtype()
 
 
 def detached(rows: pl.DataFrame) -> pl.DataFrame:
-    """A few strings picked from a batch would keep all of its text in memory, so they are copied."""
+    """Copy the rows, since a few strings picked from a batch would keep all of its text in memory."""
     return rows.with_columns(pl.col(pl.String) + "")
 
 
 def json_text(value: pl.Expr) -> pl.Expr:
-    """A value of any type as JSON, which Polars writes only of a struct."""
+    """Return a value of any type as JSON, which Polars writes only of a struct."""
     return pl.struct(v=value).struct.json_encode().str.strip_prefix('{"v":').str.strip_suffix("}")
 
 
 def time_text(times: pl.Expr) -> pl.Expr:
-    """Times of day as text. A cast would drop the fraction of a second."""
+    """Return times of day as text. A cast would drop the fraction of a second."""
     return times.dt.to_string("%H:%M:%S%.f")

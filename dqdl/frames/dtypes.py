@@ -60,7 +60,7 @@ def to_polars(held: DataType) -> pl.DataType:
 
 
 def to_python(values: pl.Series) -> list[object]:
-    """Python's dates end at the year 9999, and bad data does not. Those beyond come as text."""
+    """Return Python values. Dates past the year 9999, where Python's end, come as text."""
     if values.dtype not in (pl.Date, pl.Datetime):
         return values.to_list()
     milliseconds = values.dt.epoch("ms")

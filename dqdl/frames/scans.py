@@ -80,7 +80,7 @@ class _Scan(threading.Thread):
 
 @atexit.register
 def _end_scans() -> None:
-    """A process aborts if Polars calls Python while it exits."""
+    """Stop the open scans, since a process aborts if Polars calls Python while it exits."""
     for scan in threading.enumerate():
         if isinstance(scan, _Scan):
             scan.stop()

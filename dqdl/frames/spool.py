@@ -9,7 +9,7 @@ from dqdl.storage.scratch import scratch_file
 
 
 def spool(parts: Iterable[pl.DataFrame | pl.LazyFrame]) -> pl.LazyFrame:
-    """The rows of one or more parts with the same schema, in order."""
+    """Write parts with one schema to scratch files, and return a scan of their rows in order."""
     paths = []
     for part in parts:
         paths.append(scratch_file())

@@ -47,12 +47,12 @@ def _statements(ruleset: Ruleset) -> Iterator[tuple[Node, Statement | RuleError]
     for rule in ruleset.leaves():
         texts: list[Parameter | Text | None] = [*parameters_in_role(rule, Role.SQL), rule.where]
         for sql in filter(None, texts):
-            from dqdl.sql.analysis.slips import refuse_slips
+            from dqdl.sql.analysis.impossible_comparisons import refuse_impossible_comparisons
             from dqdl.sql.parser import parse_predicate, parse_query
 
             try:
                 statement = (parse_predicate if sql is rule.where else parse_query)(sql.value)
-                refuse_slips(statement.tree)
+                refuse_impossible_comparisons(statement.tree)
                 yield sql, statement
             except RuleError as error:
                 yield sql, error

@@ -51,11 +51,11 @@ class Question(Enum):
 
 class Translation(NamedTuple):
     source: str
-    doubtful: str | None  # finds the values, if there are any, on which `source` may depart from Java
+    exceptions: str | None  # finds the values, if there are any, on which `source` may depart from Java
 
 
 def write_for_rust(root: Node, question: Question) -> Translation | None:
-    """None if the pattern needs a backtracking engine."""
+    """Translate a pattern for Rust's engine, or return None if it needs backtracking."""
     if question is Question.EVERY and not shortest(root):  # Rust skips an empty match that touches the one before
         return None
     return _Writer(question).translate(root)
@@ -69,7 +69,7 @@ class _Writer:
     def __init__(self, question: Question) -> None:
         self._question = question
         self._locates = question in (Question.FIRST, Question.EVERY)
-        self._doubts: dict[str, None] = {}
+        self._exceptions: dict[str, None] = {}
 
     def translate(self, root: Node) -> Translation | None:
         try:
@@ -78,10 +78,10 @@ class _Writer:
             return None
         if self._question is Question.WHOLE:
             source = rf"\A{source}\z"
-        return Translation(source, "|".join(self._doubts) or None)
+        return Translation(source, "|".join(self._exceptions) or None)
 
     def write(self, node: Node, *, last: bool = False, after_cr: bool = True) -> str:
-        """`last` says that the pattern ends with this node, and `after_cr` that it might start inside a CR LF."""
+        """Translate a node. `last` says that it ends the pattern, and `after_cr` that it might start inside a CR LF."""
         match node:
             case Ranges() | UnicodeSet():
                 return _write_set(spelled_out(intersection(spelled_out(node), complement(_SURROGATES))))
@@ -106,7 +106,7 @@ class _Writer:
         raise _NeedsBacktracking
 
     def _can_repeat(self, node: Repeat) -> bool:
-        """Java ends a loop at its first empty round, which moves groups and can leave a minimum count unmet."""
+        """Whether a loop over this node means the same in Rust. Java ends a loop at its first empty round."""
         if self._locates and node.most == 0:  # Rust would drop the groups inside
             return False
         if node.most == 1 or shortest(node.body):
@@ -121,9 +121,9 @@ class _Writer:
                 return r"\n?\z"
             if anchor is Anchor.LAST_LINE_END and not after_cr:
                 return rf"(?:\r\n|{_TERMINATOR})?\z"
-        source, doubtful = _ANCHORS[anchor]
-        if doubtful:
-            self._doubts[doubtful] = None
+        source, exceptions = _ANCHORS[anchor]
+        if exceptions:
+            self._exceptions[exceptions] = None
         return source
 
 

@@ -42,12 +42,12 @@ _OUTSIDE_CRLF = r"(?!(?<=\r)\n)"
 
 
 def _write_set(charset: CharSet) -> str:
-    """Unicode's tables are asked for set by set, as the pattern as a whole may be in ASCII mode."""
+    """Write a set. Unicode's tables are asked for set by set, as the whole pattern may be in ASCII mode."""
     return f"(?u:{charset.source})" if isinstance(charset, UnicodeSet) else source_of(charset)
 
 
 def _edges(word_behind: str, word_ahead: str) -> tuple[str, str]:
-    r"""\b and \B, for one idea of a word."""
+    r"""Return patterns for \b and \B, given what counts as a word."""
     return (
         f"(?:(?<={word_behind})(?!{word_ahead})|(?<!{word_behind})(?={word_ahead}))",
         f"(?:(?<={word_behind})(?={word_ahead})|(?<!{word_behind})(?!{word_ahead}))",
@@ -79,7 +79,7 @@ _FIXED: dict[Anchor | Grapheme, str] = {
 
 
 def write_for_regex(pattern: Pattern, groups: Collection[int], previous_match_end: str = r"\G") -> str:
-    """The pattern with the same numbering of groups, of which the caller will read `groups`.
+    """Return the pattern with the same numbering of groups, of which the caller will read `groups`.
 
     Raises RuleError for a construct that would not give Java's answers.
     """
@@ -156,7 +156,7 @@ class _Writer:
         return f"{source}{{{least},{'' if most is None else most}}}{mode}"
 
     def _check_empty_rounds(self, repeat: Repeat) -> None:
-        """Java ends a loop at its first empty round, and the package goes on."""
+        """Refuse a loop whose empty rounds matter: Java stops at the first, and the `regex` package goes on."""
         must_go_on = repeat.least > 1 and repeat.mode != "+" and not is_rigid(repeat.body)
         for node in walk(repeat.body):
             match node:
@@ -166,7 +166,7 @@ class _Writer:
                     raise _unsupported("a minimum count on a group that can match nothing but an assertion")
 
     def _check_look_behind(self, body: Node) -> None:
-        """Java matches a look-behind forwards from ever earlier starts, and the package matches it backwards."""
+        """Refuse a look-behind whose direction matters: Java matches it forwards, and the `regex` package backwards."""
         if overflows(body):
             raise _unsupported("* or + beside other parts of varying length in a look-behind")
         for node in walk(body):

@@ -36,7 +36,7 @@ def ranges(spans: Iterable[tuple[int, int]]) -> Ranges:
 
 
 def chars(*items: str) -> Ranges:
-    """The set of some characters ("_") and spans ("a-z")."""
+    """Return the set of some characters ("_") and spans ("a-z")."""
     return ranges((ord(item[0]), ord(item[-1])) for item in items)
 
 
@@ -67,7 +67,7 @@ def intersection(*sets: CharSet) -> CharSet:
 
 
 def source_of(charset: CharSet) -> str:
-    """The set in the syntax of the `regex` package."""
+    """Return the set in the syntax of the `regex` package."""
     if isinstance(charset, UnicodeSet):
         return charset.source
     return f"[{_members(charset)}]" if charset.spans else f"[^{_members(ANYTHING)}]"
@@ -101,20 +101,20 @@ def _every_character() -> str:
 
 
 def ascii_caseless(low: int, high: int) -> Ranges:
-    """A span as (?i) reads it: with the other case of its ASCII letters."""
+    """Return a span as (?i) reads it: with the other case of its ASCII letters."""
     letters = (chr(code) for code in range(low, min(high, ord("z")) + 1))
     return ranges([(low, high), *((ord(letter.swapcase()),) * 2 for letter in letters)])
 
 
 def unicode_caseless_span(low: int, high: int) -> Ranges:
-    """A span as (?iu) reads it: with each character whose capital, or that capital's small letter, lies in it."""
+    """Return a span as (?iu) reads it: with each character whose capital, or its small letter, lies in it."""
     others = (code for code, (upper, folded) in _cases().items() if low <= upper <= high or low <= folded <= high)
     return ranges([(low, high), *((code, code) for code in others)])
 
 
 @lru_cache(maxsize=4096)
 def unicode_caseless_char(code: int) -> Ranges:
-    """A character as (?iu) reads it: with all that fold to the same small letter."""
+    """Return a character as (?iu) reads it: with all that fold to the same small letter."""
     target = _cases().get(code, (code, code))[1]
     others = (other for other, (_, folded) in _cases().items() if folded == target)
     return ranges((each, each) for each in (target, *others))
@@ -122,7 +122,7 @@ def unicode_caseless_char(code: int) -> Ranges:
 
 @cache
 def _cases() -> dict[int, tuple[int, int]]:
-    """Each cased character's capital and that capital's small letter, by the one-to-one mappings that Java uses."""
+    """Map each cased character to its capital and that capital's small letter, by Java's one-to-one mappings."""
     cases = {}
     for char in map(chr, range(_LAST_CASED + 1)):
         if char.upper() != char.lower():

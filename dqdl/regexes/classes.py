@@ -34,7 +34,7 @@ class ClassParser(Scanner):
         return (charsets.unicode_caseless_span if "u" in self.flags else charsets.ascii_caseless)(low, high)
 
     def escaped_set(self, letter: str, start: int) -> CharSet | None:
-        """The set for the escape at `start`, or None if `letter` begins no set."""
+        """Return the set for the escape at `start`, or None if `letter` begins no set."""
         if letter in ("p", "P"):
             name = self.take_braced(start).lstrip(" " if "x" in self.flags else "") if self.accept("{") else self.take()
             charset = properties.named(name, caseless="i" in self.flags, unicode="U" in self.flags)
@@ -46,7 +46,7 @@ class ClassParser(Scanner):
         return None
 
     def bracketed(self, start: int) -> CharSet:
-        """The class at `start`, once its [ is taken. Union binds tighter than &&, and ^ covers it all."""
+        """Return the class at `start`, once its [ is taken. Union binds tighter than &&, and ^ covers it all."""
         self.descend(start)
         negated = self.peek_raw() == "^" and self.accept("^")
         operands: list[list[CharSet]] = [[]]

@@ -1,7 +1,7 @@
 """Java's regex operations as elementwise Polars expressions on String. Null in gives null out.
 
 Polars' own engine answers wherever it gives Java's answer. The backtracking matcher takes the other patterns, and the
-few values on which a translation is in doubt, such as those that end in a line break when the pattern has a `$`.
+few values on which a translation may be wrong, such as those that end in a line break when the pattern has a `$`.
 """
 
 from __future__ import annotations
@@ -37,7 +37,7 @@ def matches(text: pl.Expr, pattern: str, *, whole: bool) -> pl.Expr:
 
 
 def extract(text: pl.Expr, pattern: str, group: int) -> pl.Expr:
-    """A group of the first match: null if nothing matches, and "" if the group took no part."""
+    """Return a group of the first match: null if nothing matches, and "" if the group took no part."""
     check_group(group, parse(pattern))
 
     def native(column: pl.Expr, rust: str) -> pl.Expr:
@@ -54,7 +54,7 @@ def extract(text: pl.Expr, pattern: str, group: int) -> pl.Expr:
 
 
 def extract_all(text: pl.Expr, pattern: str, group: int) -> pl.Expr:
-    """A list with a group of every match, "" where it took no part."""
+    """Return a list with a group of every match, "" where it took no part."""
     check_group(group, parse(pattern))
 
     def native(column: pl.Expr, rust: str) -> pl.Expr:
@@ -71,7 +71,7 @@ def extract_all(text: pl.Expr, pattern: str, group: int) -> pl.Expr:
 
 
 def replace_all(text: pl.Expr, pattern: str, replacement: str) -> pl.Expr:
-    """Every match replaced. In the replacement, $1 and ${name} are groups and a backslash escapes."""
+    """Replace every match. In the replacement, $1 and ${name} are groups and a backslash escapes."""
     parts = parse_replacement(replacement, parse(pattern))
     for_rust = "".join(part.replace("$", "$$") if isinstance(part, str) else f"${{{part}}}" for part in parts)
     return _apply(
@@ -86,7 +86,7 @@ def replace_all(text: pl.Expr, pattern: str, replacement: str) -> pl.Expr:
 
 
 def split(text: pl.Expr, pattern: str, limit: int = -1) -> pl.Expr:
-    """Spark 3.5's `split`: at most `limit` pieces if that is positive, and empty pieces at the end are kept."""
+    """Split as Spark 3.5 does: into at most `limit` pieces if that is positive, keeping empty ones at the end."""
     if not pattern:  # Spark gives the characters, and drops those past the limit
         characters = text.str.extract_all(r"(?s).|\A\z")
         return characters.list.head(limit) if limit > 0 else characters
@@ -101,7 +101,7 @@ def split(text: pl.Expr, pattern: str, limit: int = -1) -> pl.Expr:
 
 
 def count(text: pl.Expr, pattern: str) -> pl.Expr:
-    """The number of matches, as UInt32."""
+    """Return the number of matches, as UInt32."""
     return _apply(
         text,
         pattern,
@@ -138,19 +138,19 @@ def _apply(
     dtype: pl.DataType,
     groups: Collection[int] = (),
 ) -> pl.Expr:
-    if translation and not translation.doubtful:
+    if translation and not translation.exceptions:
         return native(text, translation.source)
     backtrack = _Backtracker(pattern, groups, per_value, dtype)
 
     def answer(values: pl.Series) -> pl.Series:
-        if not (translation and translation.doubtful):
+        if not (translation and translation.exceptions):
             return backtrack(values)
         answers = pl.select(native(pl.lit(values), translation.source)).to_series()
-        doubtful = values.str.contains(translation.doubtful)
-        if not doubtful.any():
+        exceptions = values.str.contains(translation.exceptions)
+        if not exceptions.any():
             return answers
-        exact = backtrack(pl.select(pl.when(doubtful).then(values)).to_series())
-        return pl.select(pl.when(doubtful).then(exact).otherwise(answers)).to_series()
+        exact = backtrack(pl.select(pl.when(exceptions).then(values)).to_series())
+        return pl.select(pl.when(exceptions).then(exact).otherwise(answers)).to_series()
 
     return text.map_batches(answer, dtype, is_elementwise=True)
 

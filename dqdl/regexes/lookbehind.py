@@ -26,7 +26,7 @@ LARGEST_COUNT = 2**31 - 1
 
 
 def reach(node: Node, before: int = 0) -> int | None:
-    """`before` plus the longest match of the node, with no overflow applied; None if Java sees no bound."""
+    """Return `before` plus the node's longest match, with no overflow applied, or None if Java sees no bound."""
     match node:
         case Ranges() | UnicodeSet():
             return before + 1

@@ -33,7 +33,7 @@ class Matcher:
         return self.guard.attempt(self._compiled.search, text, 0)
 
     def find_all(self, text: str) -> Iterator[regex.Match[str]]:
-        """Unlike Python, Java never starts a match where an empty one was just found."""
+        """Yield the matches as Java does, which never starts one where an empty one was just found."""
         match = self.find(text)
         while match:
             yield match
@@ -52,7 +52,7 @@ class Matcher:
         return "".join(pieces) + text[position:]
 
     def split(self, text: str, limit: int) -> list[str]:
-        """At most `limit` pieces, if that is positive. Empty pieces at the end are kept."""
+        """Split text into at most `limit` pieces, if that is positive. Empty pieces at the end are kept."""
         pieces: list[str] = []
         position = 0
         for match in self.find_all(text):
@@ -75,7 +75,7 @@ _cached_matcher = lru_cache(maxsize=64)(Matcher)
 
 
 def is_found(pattern: str, text: str) -> bool:
-    """One search. Searches with the same pattern share a guard, until it stops one of them."""
+    """Whether the text has a match. Searches with the same pattern share a guard, until it stops one of them."""
     matcher = _cached_matcher(pattern)
     try:
         with matcher.guard:

@@ -43,7 +43,7 @@ _ESCAPES: dict[str, Node] = {
 
 @lru_cache(maxsize=256)
 def parse(pattern: str) -> Pattern:
-    """Raises RegexError, with the place of the mistake."""
+    """Parse a Java regex. Raises RegexError, with the place of the mistake."""
     if len(pattern) > MAX_LENGTH:
         raise RegexError(f"invalid regex: it has {len(pattern):,} characters, and the limit is {MAX_LENGTH:,}")
     return _Parser(pattern).pattern()
@@ -76,7 +76,7 @@ class _Parser(ClassParser):
         return Sequence(tuple(items))
 
     def _atom(self) -> Node | None:
-        """None for a bare change of flags."""
+        """Parse an atom, or return None for a bare change of flags."""
         if self.peek() == "{":  # Java lets a count repeat nothing, so a{2}{3} is a{2}
             return Sequence(())
         start, char = self.position, self.take()
@@ -191,7 +191,7 @@ class _Parser(ClassParser):
                 self.unsupported = "the flag (?c)"
 
     def _body(self, start: int) -> Node:
-        """The rest of a group. Flags that are set inside it end with it."""
+        """Parse the rest of a group. Flags that are set inside it end with it."""
         outer = self.flags
         self.descend(start)
         body = self._choice()
@@ -240,7 +240,7 @@ class _Parser(ClassParser):
         return self._group_numbers[name]
 
     def _numbered_group(self, number: int) -> int:
-        """Further digits belong to the number as long as that many groups have begun."""
+        """Read a back reference's number. Further digits belong to it as long as that many groups have begun."""
         while self.peek() in DIGITS and number * 10 + int(self.peek()) <= self._group_count:
             number = number * 10 + int(self.take())
         return number

@@ -112,13 +112,13 @@ _UNICODE_SHORTHANDS = {**_SHORTHANDS, "d": _BINARY["DIGIT"], "s": _BINARY["SPACE
 
 
 def shorthand(letter: str, *, unicode: bool) -> CharSet:
-    r"""The set for \d, \h, \s, \v or \w, or its complement for their capitals."""
+    r"""Return the set for \d, \h, \s, \v or \w, or its complement for their capitals."""
     charset = (_UNICODE_SHORTHANDS if unicode else _SHORTHANDS)[letter.lower()]
     return complement(charset) if letter.isupper() else charset
 
 
 def named(name: str, *, caseless: bool, unicode: bool) -> CharSet | None:
-    r"""The set for \p{name}, or None if Java has no such name."""
+    r"""Return the set for \p{name}, or None if Java has no such name."""
 
     def among(table: dict[str, CharSet], key: str) -> CharSet | None:
         return _CASELESS[key] if caseless and key in table and key in _CASELESS else table.get(key)

@@ -26,7 +26,7 @@ class Scanner:
         return RegexError(f"invalid regex: {problem} (at character {place})")
 
     def peek_raw(self, ahead: int = 0) -> str:
-        """A coming character, even if (?x) would skip it."""
+        """Return a coming character, even if (?x) would skip it."""
         return self._text[self.position + ahead : self.position + ahead + 1]
 
     def take_raw(self) -> str:
@@ -57,7 +57,7 @@ class Scanner:
         return run
 
     def take_braced(self, start: int) -> str:
-        """The text up to the next }, once the { is taken."""
+        """Return the text up to the next }, once the { is taken."""
         end = self._text.find("}", self.position)
         if end < 0:
             raise self.error("this escape has no closing }", start)
@@ -65,7 +65,7 @@ class Scanner:
         return content
 
     def escaped_character(self, letter: str, start: int) -> int:
-        """The code point for the escape at `start`, once its backslash and `letter` are taken."""
+        """Return the code point for the escape at `start`, once its backslash and `letter` are taken."""
         match letter:
             case "":
                 raise self.error("nothing follows the last backslash", start)
@@ -130,7 +130,7 @@ class Scanner:
 
 
 def _without_quoting(pattern: str) -> tuple[str, list[int] | range]:
-    r"""The pattern with each \Q...\E turned into escapes, and the place where each of its characters was."""
+    r"""Return the pattern with each \Q...\E turned into escapes, and the place where each of its characters was."""
     if r"\Q" not in pattern:
         return pattern, range(len(pattern))
     pieces: list[tuple[str, int]] = []

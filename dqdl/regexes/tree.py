@@ -101,7 +101,7 @@ def walk(node: Node) -> Iterator[Node]:
 
 
 def shortest(node: Node) -> int:
-    """The fewest characters that a match of the node might take."""
+    """Return the fewest characters that a match of the node might take."""
     match node:
         case Ranges() | UnicodeSet() | Grapheme():
             return 1

@@ -52,7 +52,7 @@ _WEB_PAGE = r"(?i)<(!doctype\s+html|html[\s>])"
 
 
 def chosen_format(options: ReadOptions) -> str | None:
-    """The format that the options ask for, under its main name."""
+    """Return the format that the options ask for, under its main name."""
     if options.format is None:
         return "grok" if options.grok else None
     name = str(options.format).lower()
@@ -62,7 +62,7 @@ def chosen_format(options: ReadOptions) -> str | None:
 
 
 def named_format(file_name: str) -> str | None:
-    """The format that a file's name suggests, as `orders.csv.gz` does."""
+    """Return the format that a file's name suggests, as `orders.csv.gz` does."""
     path = PurePosixPath(file_name.lower())
     return _SUFFIXES.get((path.with_suffix("") if path.suffix in streams.SUFFIXES else path).suffix[1:])
 
@@ -77,7 +77,7 @@ def read_head(path: Path) -> bytes:
 
 
 def detect(head: bytes, file_name: str, options: ReadOptions) -> str:
-    """The format of a file that starts with these bytes, once it is decompressed."""
+    """Return the format of a file that starts with these bytes, once it is decompressed."""
     _refuse_containers(head, file_name)
     chosen = chosen_format(options)
     expected = chosen or named_format(file_name)

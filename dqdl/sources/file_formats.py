@@ -107,7 +107,7 @@ def _heads(tables: Sequence[Table]) -> dict[str, pl.DataFrame]:
 
 
 def _has_points_in_some(texts: pl.DataFrame) -> bool:
-    """The other files' first rows may be whole numbers, with decimal commas to come."""
+    """Whether only some files show decimal points. The others may start with whole numbers and go on with commas."""
     has_point = pl.col(_TEXT).str.contains(r"^\s*[+-]?[0-9]*\.[0-9]+\s*$").any()
     return texts.group_by(_FILE).agg(has_point)[_TEXT].n_unique() > 1
 
@@ -199,7 +199,10 @@ def _settle_marks(result: Respelling, name: str, signs: Signs, nearby: Mapping[i
 def _likely_mark(
     signs: Mapping[str, Any], separator: str | None, nearby: set[str], peers: Sequence[tuple[str, int]]
 ) -> str | None:
-    """For a file with only the likes of `1.250`. `peers` are the marks that files with its separator prove."""
+    """Guess the mark of a file with only the likes of `1.250`.
+
+    `peers` are those that files with its separator prove.
+    """
     if separator == "," and signs["either ."]:
         return "."
     if len(nearby) == 1:

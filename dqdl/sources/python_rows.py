@@ -30,7 +30,7 @@ def batched(rows: Iterable[_Row]) -> Iterator[list[_Row]]:
 def tabulate(
     batches: Callable[[ValueShape], Iterable[Batch]], declared: Mapping[str, pl.DataType | None] | None = None
 ) -> tuple[pl.LazyFrame, tuple[str, ...]]:
-    """The rows, and notes on their types.
+    """Return the rows, and notes on their types.
 
     `batches` gives the data from its start. It is called again if a late record changes a type or adds a field.
     It may give a batch as a frame, where it has a quicker way to the types of the shape so far.
@@ -92,7 +92,7 @@ def with_mixed_columns(table: Table) -> Table:
 
 
 def _frames(batches: Iterable[Batch], shape: ValueShape, schemas: set[tuple[object, ...]]) -> Iterator[pl.DataFrame]:
-    """Each batch as a frame, until two differ in their types. From there on, batches only add to the shape."""
+    """Yield each batch as a frame, until two differ in their types. From there on, batches only add to the shape."""
     has_records = False
     for batch in batches:
         has_records = True

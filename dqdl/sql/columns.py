@@ -59,7 +59,9 @@ class LeafConversion(Protocol):
 
 
 class SqlColumn:
-    """A column travels through a query in a form that loses nothing, so that its values can be joined back.
+    """A table's column in a query.
+
+    A column travels through a query in a form that loses nothing, so that its values can be joined back.
 
     That form is Spark's own, with two exceptions, which take their type only when a function reads them: nanoseconds
     travel as a count, and a column with odd values as its `Table.key`.
@@ -82,13 +84,13 @@ class SqlColumn:
         return self._type == types.STRING
 
     def read(self, leaf: LeafConversion) -> Term:
-        """The column as it is carried."""
+        """Return the column as it is carried."""
 
         @cache
         def written() -> Term:
             reading = self.table.reading(self.name)
             amendments().texts.append((self.table, self.name))
-            return leaf(reading.written(column(self.name)), _text_type(reading, self.name))
+            return leaf(reading.written(column(self.name)), _written_type(reading, self.name))
 
         if self._is_inferred and not self.is_mixed:  # the next file may have a word there, so it can be asked for one
             term: Term = leaf(self._carried, self._type, cache(lambda: cast(term, types.STRING)))
@@ -96,7 +98,7 @@ class SqlColumn:
         return leaf(self._carried, self._carried_type, written if self.has_text else None)
 
     def as_spark(self, carried: Term, node: exp.Expr | None) -> Term:
-        """The column as functions see it. `node` is where the statement names it."""
+        """Return the column as functions see it. `node` is where the statement names it."""
         if self._in_nanoseconds:
             return apply(self._type, [carried], lambda count: count // 1000)
         if self.is_mixed:
@@ -139,7 +141,7 @@ def _with_inferred_fields(kind: Type, path: str, mixed: Collection[str]) -> Type
     return replace(kind, fields=fields, element=kind.element and _with_inferred_fields(kind.element, path, mixed))
 
 
-def _text_type(reading: InferredColumn, name: str) -> Type:
+def _written_type(reading: InferredColumn, name: str) -> Type:
     if reading.spelling is None or reading.spelling.is_standard:
         return _INFERRED_TEXT
     cause = f'as text, column "{name}" has the spelling of its file, which SQL would misread'
@@ -152,7 +154,7 @@ def mention(term: Term) -> Term:
 
 
 def presented(result: pl.Expr, kind: Type) -> pl.Expr:
-    """A computed result as the Polars type that a caller expects."""
+    """Return a computed result as the Polars type that a caller expects."""
     return _convert(result, kind.polars, _public_dtype(kind))
 
 

@@ -63,7 +63,7 @@ def run(plan: QueryPlan, sql: str) -> pl.DataFrame:
 
 
 def run_in_parts(plan: QueryPlan, sql: str, keep: Callable[[pl.DataFrame], T]) -> list[T]:
-    """What `keep` makes of each part of the result, which is never held whole. There is always one part at least."""
+    """Run a query, and return what `keep` makes of each part of the result. There is always one part at least."""
     failures: list[BaseException] = []
 
     def fetch(connection: duckdb.DuckDBPyConnection) -> list[T]:
@@ -77,7 +77,7 @@ def run_in_parts(plan: QueryPlan, sql: str, keep: Callable[[pl.DataFrame], T]) -
 
 
 def _run(plan: QueryPlan, fetch: Callable[[duckdb.DuckDBPyConnection], T], failures: list[BaseException]) -> T:
-    """Each query gets a database of its own, so that a failure leaves nothing behind for the next.
+    """Run a query in a database of its own, so that a failure leaves nothing behind for the next.
 
     `failures` gathers what our callbacks raise, of which DuckDB would keep only the text.
     """
@@ -95,7 +95,7 @@ def _run(plan: QueryPlan, fetch: Callable[[duckdb.DuckDBPyConnection], T], failu
 
 
 def _fetch(connection: duckdb.DuckDBPyConnection, fetch: Callable[[duckdb.DuckDBPyConnection], T]) -> T:
-    """On a thread of its own, since a thread that is inside DuckDB does not notice Ctrl-C."""
+    """Fetch on another thread, since a thread that is inside DuckDB does not notice Ctrl-C."""
     with ThreadPoolExecutor(1) as thread:
         result = thread.submit(fetch, connection)
         try:
@@ -157,12 +157,12 @@ class _Stream:
 
 
 def _in_small_batches(frame: pl.LazyFrame) -> pl.LazyFrame:
-    """Polars queues some thirty batches for a slow reader: whole row groups, unless it computes something."""
+    """Make Polars give small batches. It queues some thirty for a slow reader, and they would be whole row groups."""
     return frame.with_columns(unused=pl.first().is_null())
 
 
 def _rows_only(frame: pl.LazyFrame) -> pl.LazyFrame:
-    """As many rows as the frame has, without reading a column."""
+    """Return as many rows as the frame has, without reading a column."""
     return frame.select(present=pl.repeat(True, pl.len()))
 
 

@@ -40,7 +40,7 @@ class _Parser(SparkParser):
     _steps = 0
 
     def _advance(self, times: int = 1) -> None:
-        """sqlglot tries one reading and goes back for another, which can double the work with each join or level."""
+        """Advance, within a limit. sqlglot backtracks, which can double the work with each join or level."""
         self._steps += 1
         if self._steps > _SPARE_STEPS + _STEPS_PER_TOKEN * len(self._tokens):
             raise RuleError("the SQL can be read in too many ways, as when a dozen joins have no ON")
@@ -56,7 +56,10 @@ class _Parser(SparkParser):
         return self._spanned(self._curr, super()._parse_disjunction())
 
     def _parse_inside_out(self) -> None:
-        """A level of parentheses takes some 25 calls, so generated SQL would soon exhaust Python's stack."""
+        """Parse deep parentheses from the inside.
+
+        A level takes some 25 calls, and would soon exhaust Python's stack.
+        """
         self._inner, resume, depth = {}, self._index, 0
         for at, token in reversed(list(enumerate(self._tokens))):
             depth += (token.token_type == TokenType.R_PAREN) - (token.token_type == TokenType.L_PAREN)
@@ -90,7 +93,7 @@ class _Parser(SparkParser):
         return this
 
     def _parse_bracket(self, this: exp.Expr | None = None) -> exp.Expr | None:
-        """Only a subscript; sqlglot would take `array(a)[0]` for another dialect's `array[0]`."""
+        """Parse only a subscript. sqlglot would take `array(a)[0]` for another dialect's `array[0]`."""
         while self._match(TokenType.L_BRACKET):
             if this is None:
                 self.raise_error("Expected something to subscript", self._prev)
@@ -100,13 +103,13 @@ class _Parser(SparkParser):
         return this
 
     def _parse_types(self, check_func: bool = False, *args: Any, **options: Any) -> exp.Expr | None:
-        """Among values, `date(a)` is a call. sqlglot would first try it as a type, and read its arguments twice."""
+        """Parse a type, but not among values, where `date(a)` is a call. sqlglot would read its arguments twice."""
         if check_func and self._next.token_type in (TokenType.L_PAREN, TokenType.L_BRACKET):
             return None
         return super()._parse_types(check_func, *args, **options)
 
     def _parse_interval(self, require_interval: bool = True, parse_function_unit: bool = True) -> exp.Interval | None:
-        """One node for the whole literal: its text, as in `1 day 2 hours`, and its units if they read `day to hour`."""
+        """Parse an interval as one node: its text, as in `1 day 2 hours`, and any units such as `day to hour`."""
         start = self._index
         if not self._match(TokenType.INTERVAL):
             return None

@@ -62,7 +62,10 @@ _ONLY_GIVEN_TABLES = "SQL can read only primary and the named references"
 
 @dataclass(frozen=True)
 class Statement:
-    """Names are in lower case, as Spark ignores their case. The tree is shared: copy it before changing it."""
+    """A parsed query or condition.
+
+    Names are in lower case, as Spark ignores their case. The tree is shared: copy it before changing it.
+    """
 
     tree: exp.Expr
 
@@ -74,7 +77,7 @@ class Statement:
 
     @cached_property
     def names(self) -> frozenset[str]:
-        """Every name that may be a column. Aliases and struct fields are among them."""
+        """Return every name that may be a column. Aliases and struct fields are among them."""
         return frozenset(node.name.lower() for node in self.tree.find_all(exp.Identifier))
 
     @cached_property
@@ -84,7 +87,7 @@ class Statement:
 
     @cached_property
     def functions(self) -> frozenset[str]:
-        """Those that are called, one in a database with its dot. A hint calls nothing."""
+        """The functions that are called, with the database of any that has one. A hint calls nothing."""
         calls = (node for node in self.tree.find_all(exp.Anonymous) if not node.find_ancestor(exp.Hint))
         return frozenset(
             "." * (isinstance(node.parent, exp.Dot) and node.arg_key != "this") + node.name.lower() for node in calls
@@ -112,7 +115,7 @@ class Statement:
         return self.tree.find(exp.Query, exp.Values) is not None
 
     def columns_among(self, columns: Iterable[str]) -> list[str]:
-        """Those of a table's columns that the statement may read."""
+        """Return the columns of a table that the statement may read."""
         return [name for name in columns if self.reads_every_column or name.lower() in self.names]
 
 
@@ -135,13 +138,13 @@ def parse_query(text: str) -> Statement:
 
 
 def filter_of(query: str) -> str | None:
-    """What follows `select * from primary where`."""
+    """Return what follows `select * from primary where`, if the query starts so."""
     shape = _WHOLE_ROWS.fullmatch(query)
     return shape[1] if shape else None
 
 
 def parse_schema(text: str) -> exp.Expr:
-    """A type, or the fields of a struct as in `a int, b string`."""
+    """Parse a type, or the fields of a struct as in `a int, b string`."""
     is_type = re.match(r"\s*\w+\s*<", text)
     written = text if is_type else f"struct<{text}>"
     return _parse(written, tokens_of(written), exp.DataType).tree
@@ -186,7 +189,7 @@ def tokens_of(text: str) -> list[Token]:
 
 
 def _advice(token: Token) -> str | None:
-    """For what comes from a template, another dialect or a word processor."""
+    """Return advice on a token that comes from a template, another dialect or a word processor."""
     if token.token_type == TokenType.VAR and token.text.startswith(_CURLY_QUOTES):
         return "text needs straight quotes (')"
     if token.token_type == TokenType.PARAMETER and token.text == "@":

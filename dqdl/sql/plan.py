@@ -36,7 +36,9 @@ class LentKernel:
 
 
 class QueryPlan:
-    """A scan works out what kernels it can, which is much faster than a call from DuckDB for each 2,048 rows.
+    """The scans and functions that one DuckDB query is given.
+
+    A scan works out what kernels it can, which is much faster than a call from DuckDB for each 2,048 rows.
 
     It does so on all rows, even those that the query drops. A `cautious` plan therefore keeps from the scans the
     kernels that can refuse a value.
@@ -61,7 +63,7 @@ class QueryPlan:
         return self.scans[-1]
 
     def column(self, scan: Scan, value: pl.Expr, kind: Type, written: Callable[[], Term] | None = None) -> Term:
-        """A column that the scan gives if the query's text comes to use it."""
+        """Return a column that the scan gives if the query's text comes to use it."""
         term = Term(kind, sql=lambda: self._add_column(scan, value), written=written)
         self._scanned[term] = (scan, value)
         return term
@@ -82,7 +84,7 @@ class QueryPlan:
         return self._written[term]
 
     def _lend(self, term: Term) -> str:
-        """One function for the term and all below it that Polars can work out."""
+        """Lend DuckDB one function for the term and all below it that Polars can work out."""
         inputs = term.inputs()
         scan, *others = {self._scanned[part][0] if part in self._scanned else None for part in inputs}
         if scan and not (others or scan.is_padded or (self._cautious and term.can_fail)):

@@ -17,9 +17,9 @@ from dqdl.sources.inference.inferred_columns import InferredColumn
 from dqdl.sources.table import Table
 from dqdl.sql.analysis import constructs
 from dqdl.sql.analysis.expressions import condition
+from dqdl.sql.analysis.impossible_comparisons import refuse_impossible_comparisons
 from dqdl.sql.analysis.queries import Queries
 from dqdl.sql.analysis.scope import Scope, ScopeField, ScopeValue
-from dqdl.sql.analysis.slips import refuse_slips
 from dqdl.sql.columns import SqlColumn, presented
 from dqdl.sql.functions.generators import GENERATORS
 from dqdl.sql.functions.lambdas import HIGHER_ORDER
@@ -51,7 +51,10 @@ class Parts(NamedTuple, Generic[T]):
 
 
 class SqlSession:
-    """`tables` holds "primary" and the references by alias. Every failure of the SQL itself is a RuleError."""
+    """Runs SQL on the tables of one run.
+
+    `tables` holds "primary" and the references by alias. Every failure of the SQL itself is a RuleError.
+    """
 
     def __init__(self, tables: Mapping[str, Table], now: datetime) -> None:
         self._tables = tables
@@ -72,7 +75,7 @@ class SqlSession:
             table.confirm({name for statement in statements for name in statement.columns_among(table.columns)})
 
     def predicate(self, text: str) -> pl.Expr | pl.Series:
-        """An elementwise expression over primary's frame or, given a subquery, a value for each of its rows."""
+        """Return an elementwise expression over primary's frame or, given a subquery, a value for each of its rows."""
         statement = parse_predicate(text)
         self.prepare([text])
         with self._analysing(text, statement):
@@ -88,7 +91,7 @@ class SqlSession:
         return False
 
     def row_filter(self, text: str) -> pl.Expr | pl.Series | None:
-        """The predicate of `select * from primary where ...`, which spares holding the rows and joining them back."""
+        """Return the predicate of `select * from primary where ...`, which spares joining its rows back."""
         if kept := filter_of(text):
             with suppress(RuleError):  # more than a predicate follows, or the query will say what is wrong
                 test = self.predicate(kept).fill_null(value=False)
@@ -97,18 +100,18 @@ class SqlSession:
         return None
 
     def query(self, text: str, limit: int | None = None) -> pl.DataFrame:
-        """At most `limit` rows. A table's column comes back under its own name and with its own type."""
+        """Run a query and return at most `limit` rows. A table's column keeps its own name and type."""
         statement = parse_query(text)
         self.prepare([text])
         with self._analysing(text, statement):
             return _with_plan(partial(self._query_rows, statement, limit))
 
     def query_in_parts(self, text: str, parameters: Parameters, keep: Callable[[pl.DataFrame], T]) -> list[T]:
-        """For a result of any size: what `keep` makes of each part. `:name` in the text stands for a parameter."""
+        """Run a query of any size, and return what `keep` makes of each part. `:name` stands for a parameter."""
         return self._in_parts(text, parameters, keep, as_step=False).parts
 
     def step(self, text: str, parameters: Parameters, keep: Callable[[pl.DataFrame], T]) -> Parts[T]:
-        """As `query_in_parts`, for rows that will be stored.
+        """Run a query as `query_in_parts` does, for rows that will be stored.
 
         A cast or a sum that would lose a value raises, and a text file's column that is only handed on stays text.
         """
@@ -162,7 +165,7 @@ class SqlSession:
     def _planned(
         self, statement: Statement, plan: QueryPlan, *, copying: bool = False
     ) -> tuple[str, dict[str, pl.Expr], dict[str, InferredColumn]]:
-        """The query for DuckDB, what gives its columns their own names and types, and which of them are copied text."""
+        """Return DuckDB's query, expressions that restore its columns' names and types, and the copied columns."""
         relation = Queries(plan, self._tables).query(statement.tree)
         # Spark lets a name repeat, but a frame does not. A copy named `id_2` could be taken for a column of the table.
         names = distinct([field.name for field in relation.fields], blank="", copy="{} ({})")
@@ -208,7 +211,7 @@ class SqlSession:
     @contextmanager
     def _analysing(self, text: str, statement: Statement, found: Amendments | None = None) -> Iterator[None]:
         constructs.check(statement.tree)
-        refuse_slips(statement.tree)
+        refuse_impossible_comparisons(statement.tree)
         found = found or Amendments()
         tokens = NOW.set(self._now), AMENDMENTS.set(found)
         try:

@@ -1,4 +1,4 @@
-"""From the grammar's rules and sections to nodes."""
+"""Builds nodes from the grammar's rules and sections."""
 
 from __future__ import annotations
 

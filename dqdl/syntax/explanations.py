@@ -63,7 +63,7 @@ _EXPECTED = (
 
 
 def about_word(word: str) -> tuple[str, str]:
-    """The message and help for a bare word where a value belongs."""
+    """Return the message and help for a bare word where a value belongs."""
     if re.fullmatch(r"\d+(_\d+)+|(\d+\.?\d*|\.\d+)([eE]\d{1,2})?", word):
         return "DQDL does not take this way of writing a number", f"write {Decimal(word):f}"
     if re.fullmatch(r"[\d.]+[eE]", word):
@@ -80,7 +80,7 @@ def about_word(word: str) -> tuple[str, str]:
 def explain(
     source: SourceText, tokens: Sequence[Token], start: int, at: int, expected: Collection[str], *, in_list: bool
 ) -> Diagnostic:
-    """`tokens[at]` is unexpected, or the end is. The rule or section that it belongs to begins at `start`."""
+    """Explain an unexpected `tokens[at]`, or an unexpected end, in the rule or section that begins at `start`."""
     before = tokens[start:at]
     if at == len(tokens):
         return _ends_early(source, tokens, expected)

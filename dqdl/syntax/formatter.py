@@ -64,7 +64,7 @@ def format_text(text: str, ruleset: Ruleset) -> str:
 
 
 def _words(text: str) -> list[_Word]:
-    """The tokens with each comma straight after what it follows, and with no trailing comma."""
+    """Return the tokens with each comma straight after what it follows, and with no trailing comma."""
     tokens = tokenize(text)
     retyped = {token.start_pos: token for token in significant(tokens)}
     trailing = {a.start_pos for a, b in pairwise(retyped.values()) if a.type == "COMMA" and nesting(b) < 0}

@@ -35,12 +35,12 @@ def tokenize(text: str) -> list[Token]:
 
 
 def scan(text: str) -> Iterator[Token]:
-    """Every token but white space. Comments are among them, and a character that fits nowhere is a STRAY."""
+    """Yield every token but white space. Comments are among them, and a character that fits nowhere is a STRAY."""
     return (token for token in _lark().lex(text, dont_ignore=True) if token.type != "SPACE")
 
 
 def significant(tokens: Sequence[Token]) -> list[Token]:
-    """The tokens as the grammar takes them: no comments, and an analyzer's `with a = 1, b = 2` as two `with`."""
+    """Return the tokens as the grammar takes them: no comments, and an analyzer's `with a = 1, b = 2` as two `with`."""
     kept = [token for token in tokens if token.type != "COMMENT"]
     in_analyzers = False
     for index, token in enumerate(kept):
@@ -54,7 +54,7 @@ def significant(tokens: Sequence[Token]) -> list[Token]:
 
 
 def derive(tokens: Sequence[Token]) -> ParseTree:
-    """Raises Lark's UnexpectedToken at the first token that does not fit."""
+    """Parse the tokens. Raises Lark's UnexpectedToken at the first that does not fit."""
     parser = _lark().parse_interactive("")
     for token in tokens:
         parser.feed_token(token)
@@ -63,7 +63,7 @@ def derive(tokens: Sequence[Token]) -> ParseTree:
 
 
 def nesting(token: Token) -> int:
-    """1 for a bracket that opens, -1 for one that closes, else 0."""
+    """Return 1 for a bracket that opens, -1 for one that closes, else 0."""
     return (token.type in ("LPAR", "LSQB", "LBRACE")) - (token.type in ("RPAR", "RSQB", "RBRACE"))
 
 

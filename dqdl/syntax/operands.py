@@ -1,4 +1,4 @@
-"""From the grammar's conditions to nodes: literals are read and constants resolved."""
+"""Builds nodes from the grammar's conditions: literals are read and constants resolved."""
 
 from __future__ import annotations
 
@@ -32,7 +32,10 @@ def inside(string: Token) -> str:
 
 @v_args(meta=True, inline=True)
 class ConditionBuilder(Transformer_NonRecursive[Token, Any]):
-    """Each method is named after a rule of the grammar. After a mistake it returns a stand-in, and carries on."""
+    """Builds the nodes of a condition.
+
+    Each method is named after a rule of the grammar. After a mistake it returns a stand-in, and carries on.
+    """
 
     def __init__(self, source: SourceText) -> None:
         super().__init__(visit_tokens=False)

@@ -1,4 +1,4 @@
-"""From text to a tree, with every mistake of form. What rule types allow is left to validation."""
+"""Parses text into a tree, and finds every mistake of form. What rule types allow is left to validation."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _LISTS = ("RULES", "ANALYZERS")
 
 
 def read_tree(source: SourceText) -> tuple[Ruleset, list[Diagnostic]]:
-    """As much of the ruleset as could be read, and the mistakes in the rest."""
+    """Return as much of the ruleset as could be read, and the mistakes in the rest."""
     tokens, excess = _within_limit(source.text)
     if excess is not None:
         message = f"this rule is too long; the limit is {MAX_RULE_TOKENS:,} words and signs"
@@ -40,7 +40,10 @@ def read_tree(source: SourceText) -> tuple[Ruleset, list[Diagnostic]]:
 
 
 def _within_limit(text: str) -> tuple[list[Token], Token | None]:
-    """The tokens, and the first that is too many for its rule. Reading on through a flood would take many seconds."""
+    """Return the tokens, and the first that is too many for its rule.
+
+    Reading on through a flood would take many seconds.
+    """
     tokens: list[Token] = []
     size = 0
     opened: list[int] = []  # the size at each open bracket, to which a comma returns
@@ -61,7 +64,7 @@ def _within_limit(text: str) -> tuple[list[Token], Token | None]:
 
 
 def _unclosed_string(source: SourceText, tokens: Sequence[Token]) -> Diagnostic | None:
-    """One lost quote turns the rest of the text inside out, so nothing else is worth reporting."""
+    """Report a lost quote, if any. It turns the rest of the text inside out, so nothing else is worth reporting."""
     odd_one = next((token for token in tokens if token == '"'), None)
     if odd_one is None:
         return None
@@ -76,7 +79,7 @@ def _unclosed_string(source: SourceText, tokens: Sequence[Token]) -> Diagnostic 
 
 
 def _without_broken_rules(source: SourceText, tokens: list[Token]) -> tuple[list[Token], list[Diagnostic]]:
-    """After each mistake, parse on from the next rule as though the list began there."""
+    """Return the tokens without the rules that have mistakes, and the mistakes. Parsing resumes at each next rule."""
     sound: list[Token] = []
     mistakes: list[Diagnostic] = []
     heading: list[Token] = []
@@ -105,7 +108,7 @@ def _without_broken_rules(source: SourceText, tokens: list[Token]) -> tuple[list
 
 
 def _locate(tokens: Sequence[Token], at: int) -> tuple[int | None, int, int]:
-    """Where the open list of rules starts, if one is open; where its current rule starts; and how deep `at` lies."""
+    """Return the start of the open list of rules, if any, the start of its current rule, and how deep `at` lies."""
     section, start, depth = None, 0, 0
     for index, token in enumerate(tokens[:at]):
         depth += nesting(token)
@@ -119,7 +122,7 @@ def _locate(tokens: Sequence[Token], at: int) -> tuple[int | None, int, int]:
 
 
 def _next_rule(tokens: Sequence[Token], start: int, at: int, depth: int) -> int | None:
-    """Brackets may be what is wrong, so a capitalised word at the start of a line counts as a rule too."""
+    """Find the next rule. Brackets may be what is wrong, so a capitalised word that starts a line counts too."""
     for index in range(at, len(tokens)):
         previous, token, following = tokens[index - 1], tokens[index], tokens[index + 1 : index + 2]
         if token.type == "RSQB" and (not following or following[0].type in _LISTS):

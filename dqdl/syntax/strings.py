@@ -18,12 +18,12 @@ _CLOSABLE = re.compile(r'(?:[^"\\]++|\\.)*+', re.DOTALL)
 
 
 def read_value(written: str) -> str:
-    """A value after `=`, `!=` or `in`: a backslash makes the next character plain."""
+    """Unquote a value after `=`, `!=` or `in`, where a backslash makes the next character plain."""
     return _ESCAPE.sub(r"\1", written) if "\\" in written else written
 
 
 def read_plain(written: str) -> str:
-    """A name, a path or SQL: only the backslash before a quote goes."""
+    """Unquote a name, a path or SQL, where only the backslash before a quote goes."""
     return written.replace('\\"', '"')
 
 

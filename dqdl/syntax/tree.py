@@ -240,17 +240,17 @@ class Ruleset(Node):
     name: str | None = field(default=None, compare=False)  # under which it is saved in a catalog
 
     def leaves(self) -> Iterator[Rule]:
-        """Every rule, operand of a composite and analyzer."""
+        """Yield every rule, operand of a composite and analyzer."""
         for item in (*self.rules, *self.analyzers):
             yield from item.leaves()
 
     def labels_of(self, rule: Rule | Composite) -> dict[str, str]:
-        """The default labels, overridden by the rule's own."""
+        """Return the default labels, overridden by the rule's own."""
         return {label.key: label.value for label in (*self.default_labels, *rule.labels)}
 
 
 def children(node: Node) -> tuple[Node, ...]:
-    """The rules, conditions and operands directly inside a node."""
+    """Return the rules, conditions and operands directly inside a node."""
     match node:
         case Rule():
             return tuple(condition for condition in (node.condition, node.threshold) if condition is not None)
@@ -268,7 +268,7 @@ def children(node: Node) -> tuple[Node, ...]:
 
 
 def walk(node: Node) -> Iterator[Node]:
-    """The node and everything that `children` reaches from it, in the order of the text."""
+    """Yield the node and everything that `children` reaches from it, in the order of the text."""
     pending = [node]
     while pending:
         yield (current := pending.pop())
@@ -282,7 +282,7 @@ def read_moment(written: str, span: Span | None = None) -> Date | TimeOfDay:
 
 
 def to_text(node: Node) -> str:
-    """Raises RulesetError for a tree that DQDL cannot express, such as a name that ends in a backslash."""
+    """Return a node's DQDL. Raises RulesetError if DQDL cannot express it, as with a name that ends in a backslash."""
     match node:
         case Rule():
             return _rule(node)
@@ -338,7 +338,7 @@ def _number(value: Decimal) -> str:
 
 
 def _arithmetic(node: Arithmetic) -> str:
-    """Glue works from left to right, so only a left side that binds as tightly goes without parentheses."""
+    """Write arithmetic for Glue, which works from left to right: only a left side as tight goes without parentheses."""
     left, right = _operand(node.left), _operand(node.right)
     if isinstance(node.left, Arithmetic) and node.left.operator in "+-" and node.operator in "*/":
         left = f"({left})"
@@ -401,7 +401,7 @@ def _rule(node: Rule) -> str:
 
 
 def _listed_tag(tag: Tag) -> str:
-    """Glue documents this one type's tags as `with bins = 10, rebin = false`."""
+    """Write a tag as in `with bins = 10, rebin = false`, which Glue documents for this one type."""
     return f"{tag.name} = {tag.value if tag.value in ('true', 'false') else _setting(tag.value)}"
 
 
@@ -413,7 +413,7 @@ def _composite(node: Composite) -> str:
 
 
 def preamble(node: Ruleset) -> Iterable[str]:
-    """A line for each section and constant that comes before the rules."""
+    """Yield a line for each section and constant that comes before the rules."""
     for name, settings in (("Metadata", node.metadata), ("DataSources", node.data_sources)):
         if settings:
             yield f"{name} = {{ {', '.join(map(to_text, settings))} }}"

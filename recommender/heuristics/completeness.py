@@ -1,4 +1,4 @@
-"""Nulls."""
+"""Rules on the share of nulls."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Numbers and dates that are stored as text, as all are in a CSV file."""
+"""Rules on numbers and dates that are stored as text, as all are in a CSV file."""
 
 from __future__ import annotations
 

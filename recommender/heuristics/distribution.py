@@ -1,4 +1,4 @@
-"""Where a measure's values lie, as a whole: a change of unit, an offset, or zeros in place of values."""
+"""Rules on where a measure's values lie, to catch a change of unit, an offset, or zeros in place of values."""
 
 from __future__ import annotations
 
@@ -58,7 +58,7 @@ def is_quantity(column: SurveyedColumn) -> bool:
 
 
 def _level(column: SurveyedColumn) -> Iterator[Candidate]:
-    """A skewed column's mean jumps with its outliers, so it is held loosely, and its bulk is held by a quantile."""
+    """Yield rules on a column's level. A skewed mean jumps with outliers, so it is held loosely, beside a quantile."""
     where = real_values(column) if column.placeholders or column.is_text else None
     is_skewed = column.deviation > _SKEWED * (column.quantile(0.9) - column.quantile(0.1))
     is_centred = column.quantile(0.02) < 0 and abs(column.ordered.mean()) < 2 * column.deviation
@@ -97,7 +97,7 @@ def _scatter_of_mean(column: SurveyedColumn, *, is_skewed: bool) -> Scatter:
 
 
 def _bulk(column: SurveyedColumn) -> Iterator[Candidate]:
-    """Enough values must stay below a mark that few would if all rose by most of a standard deviation."""
+    """Yield a rule that enough values stay below a mark, as few would if all rose by most of a standard deviation."""
     mark = min(max(column.quantile(0.5), column.quantile(0.01) + 0.4 * column.deviation), column.quantile(0.9))
     rounded = round_numbers.up(mark, column.deviation / 10)
     share, shifted = (float(np.mean(column.ordered + rise <= float(rounded))) for rise in (0, 0.8 * column.deviation))

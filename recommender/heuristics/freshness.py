@@ -1,4 +1,4 @@
-"""How recent the data is, by the column of dates that reaches closest to now. Only on request."""
+"""A rule on how recent the data is, by the column of dates that reaches closest to now. It is made on request."""
 
 from __future__ import annotations
 
@@ -37,5 +37,5 @@ def candidates(brief: Brief) -> Iterator[Candidate | DataFinding]:
 
 
 def _allowed_days(age: float) -> int:
-    """Half as much again, and a day for a run that starts late."""
+    """Return the age to allow: half as much again, and a day for a run that starts late."""
     return math.ceil(1.5 * max(0, age) / DAY) + 1

@@ -1,4 +1,4 @@
-"""What tells one row from another: a column, a few columns, or else all of them."""
+"""Rules on what tells one row from another: a column, a few columns, or else all of them."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from recommender.survey.findings import near_key
 
 _KEY_PRIOR = Prior(between=0.15, least=0.07)
 _LUCKY_PRIOR = Prior(between=0.15)
-_HARMLESS_TWINS = 0.12  # of the rows; a tenth loaded twice gives 18%
+_HARMLESS_DUPLICATES = 0.12  # of the rows; a tenth loaded twice gives 18%
 _MOST_COLUMNS = 40  # in the rule on whole rows
 _FEWEST_ROWS = 20
 _TELLING_ROWS, _TELLING_ROWS_IF_LARGE = 500, 5_000
@@ -39,17 +39,17 @@ def candidates(brief: Brief) -> Iterator[Candidate]:
     if len(telling) > 1:
         whole = [column for column in varied if column in telling]
         rows = _uniqueness(brief, whole, is_sure=False)
-        yield replace(rows, evidence="no key was found; {} of rows have no twin", flaw=_twins)
+        yield replace(rows, evidence="no key was found; {} of rows have no twin", flaw=_duplicates)
 
 
 def _uniqueness(brief: Brief, columns: Sequence[SurveyedColumn], *, is_sure: bool) -> Candidate:
-    """Values that are unique by luck get some slack: enough for a few repeats, and none for a load that ran twice."""
+    """Return a rule on uniqueness. Values unique by luck may repeat a little, but not as in a load that ran twice."""
     is_complete = not any(column.nulls for column in columns)
     strict = rule("IsPrimaryKey" if is_complete else "IsUnique", *columns) if is_sure else None
     prior = _KEY_PRIOR if is_sure else _LUCKY_PRIOR
     share = combinations.uniqueness(columns)
     scatter = prior.of_share(share, brief.survey.usual_rows)
-    scatter = scatter if is_sure else scatter.allowing(share, share * (1 - _HARMLESS_TWINS))
+    scatter = scatter if is_sure else scatter.allowing(share, share * (1 - _HARMLESS_DUPLICATES))
     home = columns[0] if len(columns) == 1 else None
     flaw = partial(near_key, tuple(column.name for column in columns))
     evidence = "{} of rows are unique"
@@ -57,6 +57,6 @@ def _uniqueness(brief: Brief, columns: Sequence[SurveyedColumn], *, is_sure: boo
     return Candidate(test, home, evidence, Rank.TABLE, scatter, strict=strict, room="repeats", useless=0.01, flaw=flaw)
 
 
-def _twins(uniqueness: float) -> DataFinding | None:
+def _duplicates(uniqueness: float) -> DataFinding | None:
     message = "a few rows have an exact twin; remove them if they were loaded twice"
     return DataFinding((), message) if 0.99 <= uniqueness < 1 else None

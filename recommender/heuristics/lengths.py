@@ -1,4 +1,4 @@
-"""Long text stays long: it is not cut to a field's width, nor replaced by some short value."""
+"""Rules that long text is neither cut to a field's width nor replaced by some short value."""
 
 from __future__ import annotations
 

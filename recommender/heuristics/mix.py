@@ -1,4 +1,4 @@
-"""How the rows are shared among a column's values: none that is usual goes missing, and none takes over."""
+"""Rules on how rows are shared among a column's values: no usual one goes missing, and none takes over."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ def candidates(brief: Brief) -> Iterator[Candidate]:
 
 
 def _majority(column: SurveyedColumn) -> Iterator[Candidate]:
-    """A flag may not be turned round."""
+    """Yield a rule that a flag's commoner value stays the commoner."""
     top, rows = column.counts.most_common(1)[0]
     share = rows / column.size
     if share >= _CLEAR_MAJORITY and column.drift < _SEASONAL_DRIFT and not column.identifying and can_be_listed(top):
@@ -57,7 +57,7 @@ def _majority(column: SurveyedColumn) -> Iterator[Candidate]:
 
 
 def _variety(column: SurveyedColumn) -> Iterator[Candidate]:
-    """Where values change often from row to row, and no other rule is sure to see one of them fill the column."""
+    """Yield a rule against one value filling a column that changes often, if no other rule is sure to see that."""
     if column.is_temporal:
         is_unguarded = len(column.ordered) > 0 and column.ends[0] <= 0  # or else its floor bars 1970
     elif column.is_text:
@@ -85,7 +85,7 @@ def _presence(column: SurveyedColumn) -> Iterator[Candidate]:
 
 
 def _is_steady(column: SurveyedColumn, value: object) -> bool:
-    """The fewer the batches, the more rows it takes. Members of a long list come and go, unless they are large."""
+    """Whether a value's share is steady. Fewer batches need more rows, and a long list's small members come and go."""
     rows = [counts[value] for counts in column.batch_counts]
     fewest_rows = 5 + (15 + 400 * column.clumping**2) / len(rows)
     if value in column.placeholders or min(rows) < fewest_rows:
@@ -96,7 +96,7 @@ def _is_steady(column: SurveyedColumn, value: object) -> bool:
 
 
 def _dominance(column: SurveyedColumn) -> Iterator[Candidate]:
-    """A ceiling on a clear leader is the easier rule to read. Entropy needs no leader, and names no value."""
+    """Yield a ceiling on a clear leader's share, which is easier to read, or else a rule on entropy."""
     (top, rows), (_, runner_up) = column.counts.most_common(2)
     share = rows / column.size
     if share > 0.9:

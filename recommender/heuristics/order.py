@@ -1,4 +1,4 @@
-"""One column that is never below another, as in `shipped >= placed`."""
+"""Rules that one column is never below another, as in `shipped >= placed`."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The form of text: the tightest regex that should hold for values yet unseen, or else only case and trimmed ends."""
+"""Rules on the form of text: the tightest regex that should hold for new values, or else case and trimmed ends."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ _NO_CAPITALS = _Case("no capitals", r"\P{Lu}*", r"[^\s\p{Lu}](\P{Lu}*[^\s\p{Lu}]
 
 
 def candidates(brief: Brief) -> Iterator[Candidate]:
-    """A placeholder that the patterns would let in gets a rule of its own."""
+    """Yield rules on the patterns of text. A placeholder that they would let in gets a rule of its own."""
     for column in filter(_has_form, brief.columns):
         patterns = list(_patterns(column))
         yield from (candidate for candidate, _ in patterns)
@@ -60,7 +60,7 @@ def _patterns(column: SurveyedColumn) -> Iterator[tuple[Candidate, bool]]:
 
 
 def _has_form(column: SurveyedColumn) -> bool:
-    """Text that no list or numeric type already pins down. A text file's dates count unless their type covers them."""
+    """Whether the column needs a pattern: no list or type pins it down. A text file's dates may need one too."""
     if not column.is_text:
         return column.holds_text and column.is_temporal and not re.match(r"\s*\d{4}-", next(iter(column.texts), ""))
     is_number = column.is_numeric and column.kind is ColumnRole.MEASURE
@@ -99,7 +99,7 @@ def _case_and_ends(column: SurveyedColumn) -> Iterator[tuple[Candidate, bool]]:
 def _matching(
     column: SurveyedColumn, regex: str, share: float, evidence: str, *, is_sure: bool
 ) -> tuple[Candidate, bool]:
-    """The candidate, and whether it should leave no room for the commonest placeholders."""
+    """Return the candidate, and whether it should leave no room for the commonest placeholders."""
     test = values_rule(column, Operator.MATCHES, regex, where=real_values(column))
     independent_rows = 2 * len(column.counts) if column.holds_events else column.usual_size
     scatter = _PRIOR.of_share(share, independent_rows)

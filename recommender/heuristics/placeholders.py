@@ -1,4 +1,4 @@
-"""Stand-ins for a missing value: those that occur may not grow, and the usual ones may not appear."""
+"""Rules on stand-ins for a missing value: those that occur may not grow, and the usual ones may not appear."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ def candidates(brief: Brief) -> Iterator[Candidate]:
 
 
 def ban(column: SurveyedColumn, usual: Sequence[object]) -> Iterator[Candidate]:
-    """For the heuristics whose own rules would let these in."""
+    """Yield a rule against placeholders, for the heuristics whose own rules would let them in."""
     if absent := [value for value in usual if value not in column.counts]:
         yield Candidate(_without(column, absent), column, "no such placeholder was seen")
 

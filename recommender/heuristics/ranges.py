@@ -1,4 +1,4 @@
-"""Fences that no value should cross. They stand far outside the extremes seen, which the next batch will beat."""
+"""Rules with bounds that no value should cross, set far outside the extremes seen, which the next batch will beat."""
 
 from __future__ import annotations
 
@@ -79,7 +79,7 @@ def _numbers(column: SurveyedColumn) -> Iterator[Candidate]:
 
 
 def _negatives(column: SurveyedColumn, floor: Decimal | None) -> Iterator[Candidate]:
-    """A few negative values are no licence for many, nor for -999."""
+    """Yield rules on negative values. A few of them are no reason to allow many, nor -999."""
     if column.quantile(0.01 if column.persistence > _WANDERING else _FEW_NEGATIVES) > 0:
         scatter = _NEGATIVES_PRIOR.of_share(float(np.mean(column.ordered >= 0)), column.usual_size)
         test = values_rule(column, Operator.AT_LEAST, 0, where=real_values(column))
@@ -89,7 +89,7 @@ def _negatives(column: SurveyedColumn, floor: Decimal | None) -> Iterator[Candid
 
 
 def _fence(column: SurveyedColumn, extreme: float, shoulder: float) -> Decimal | None:
-    """The further the extreme already lies beyond the shoulder, the further the next one may."""
+    """Return a bound past the extreme. The further that lies beyond the shoulder, the further the next one may."""
     middle = column.quantile(0.5)
     extent, body = extreme - middle, column.quantile(shoulder) - middle
     if len(column.ordered) < _FEWEST_VALUES or not body or extent / body > _HEAVIEST_TAIL:
@@ -101,7 +101,10 @@ def _fence(column: SurveyedColumn, extreme: float, shoulder: float) -> Decimal |
 
 
 def _times(column: SurveyedColumn, now: datetime) -> Iterator[Candidate]:
-    """The floor leaves room for late rows, and none for 1970 as a default. The ceiling only bars the likes of 9999."""
+    """Yield bounds on times.
+
+    The floor allows late rows but not a default of 1970; the ceiling bars the likes of 9999.
+    """
     low, high = column.ends
     floor = low - max(high - low, _YEAR)
     if column.placeholders or not -1_000 * _YEAR < floor <= high < 1_000 * _YEAR:

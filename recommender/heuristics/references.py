@@ -1,4 +1,4 @@
-"""Foreign keys into the reference tables."""
+"""Rules on foreign keys into the reference tables."""
 
 from __future__ import annotations
 
@@ -34,19 +34,22 @@ def candidates(brief: Brief) -> Iterator[Candidate | DataFinding]:
 
 
 def _can_join(column: SurveyedColumn) -> bool:
-    """The rule lists columns with commas, and puts a dot between an alias and its column."""
+    """Whether a rule can name the column, given that it puts commas between columns and a dot after an alias."""
     is_plain = can_be_named(column) and column.name == column.name.strip() and not set(column.name) & set(",.{}")
     return is_plain and column.kind not in (ColumnRole.EMPTY, ColumnRole.OTHER) and (column.is_text or column.is_whole)
 
 
 def _overlap(column: SurveyedColumn, key: SurveyedColumn) -> float:
-    """The share of rows found, scaled up if only a sample of the key is at hand."""
+    """Return the share of rows found, scaled up if only a sample of the key is at hand."""
     found = sum(rows for value, rows in column.counts.items() if value in key.counts)
     return found / column.size * sum(key.filled) / key.size
 
 
 def _is_likely(column: SurveyedColumn, alias: str, key: SurveyedColumn) -> bool:
-    """Small numbers fall among any run of ids, so numbers need the names to agree, or gaps that they never hit."""
+    """Whether the column likely refers to the key.
+
+    Small numbers need the names to agree, or gaps that they never hit.
+    """
     if _overlap(column, key) < (1 - _MOST_ORPHANS if key.size == sum(key.filled) else 0.5):
         return False
     ours, theirs = ("".join(names.words(each.name)) for each in (column, key))

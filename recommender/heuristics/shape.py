@@ -1,4 +1,4 @@
-"""The number of rows and of columns."""
+"""Rules on the number of rows and of columns."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ def _volume(brief: Brief) -> Iterator[Candidate]:
 
 
 def _dynamic_volume() -> Iterator[Candidate]:
-    """With no earlier run `last` is 0, so this starts as a test that there are rows."""
+    """Yield a dynamic rule on the row count. With no earlier run `last` is 0, so it starts as a test for any rows."""
     lowest = tree.Call("min", (tree.Call("last", (tree.Number(Decimal(_RECENT_RUNS)),)),))
     floor = condition(Operator.GREATER, tree.Arithmetic("*", lowest, tree.Number(Decimal("0.6"))))
     evidence = f"follows the smallest of the last {_RECENT_RUNS} runs"

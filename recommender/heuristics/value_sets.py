@@ -1,4 +1,4 @@
-"""The values that a category may take."""
+"""Rules on the values that a category may take."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ def candidates(brief: Brief) -> Iterator[Candidate]:
 
 
 def _counted(column: SurveyedColumn) -> Candidate:
-    """A ceiling on the number of values shows misspellings and strays, and names nobody."""
+    """Return a ceiling on the number of values, which shows misspellings and strays without naming a value."""
     count = rule("DistinctValuesCount", column, where=unless_null(column))
     evidence = "saw {}; no value is listed, as they may identify someone"
     if _has_fixed_size(column):
@@ -50,7 +50,7 @@ def _counted(column: SurveyedColumn) -> Candidate:
 
 
 def is_listed(column: SurveyedColumn) -> bool:
-    """One value in one batch may be that batch's own, such as its region. Small counts have no natural end.
+    """Whether to list the values. A lone value may be one batch's own, and small counts have no natural end.
 
     Numbers that each fill a stretch of a lone batch may be its months or prices, and the next has other ones.
     """
@@ -74,29 +74,32 @@ def is_closed(column: SurveyedColumn) -> bool:
 
 
 def _looks_complete(column: SurveyedColumn) -> bool:
-    """A long list, or one whose values come in clumps, takes more to believe."""
-    doubt = max(1, len(column.counts) / 6) * (1 + 10 * column.clumping)
+    """Whether all the values seem to have been seen. A long list, or one that comes in clumps, takes more evidence."""
+    caution = max(1, len(column.counts) / 6) * (1 + 10 * column.clumping)
     is_very_short = column.is_text and len(column.counts) <= _VERY_SHORT_LIST and column.clumping < _UNCLUMPED
     is_very_short &= column.nulls <= _OPTIONAL * column.rows
     unseen_rows = _UNSEEN_ROWS_IF_VERY_SHORT if is_very_short else _UNSEEN_ROWS
-    return len(column.counts) > 1 and _next_rarest(column) >= unseen_rows * doubt
+    return len(column.counts) > 1 and _next_rarest(column) >= unseen_rows * caution
 
 
 def _has_fixed_size(column: SurveyedColumn) -> bool:
-    """Values that each have their own stretch of a lone batch may be its events, and the next has other ones."""
+    """Whether the number of values is fixed. If each has its own stretch of a lone batch, the next may have others."""
     if len(column.counts) == 1 and len(column.parts) < 3:
         return False
     return _next_rarest(column) >= _UNSEEN_ROWS / 10 and (len(column.parts) > 1 or column.drift < _WELL_MIXED)
 
 
 def _next_rarest(column: SurveyedColumn) -> float:
-    """The rows that one more value would have had, if counts go on falling as they do. If many, there is none."""
+    """Return the rows that one more value would have had, if counts go on falling as they do.
+
+    If many, there is none.
+    """
     rarest, second, *_ = sorted([*column.counts.values(), column.size])
     return 0.0 if any(column.novelty) else rarest * rarest / second
 
 
 def _room(column: SurveyedColumn) -> float:
-    """A long list gains members. In a roster, such as teams or shops, each newcomer is as large as the others."""
+    """Return the share to allow for new values. In a roster, such as of shops, each is as large as the others."""
     if len(column.counts) <= SHORT_LIST or is_closed(column):
         return 0.0
     typical = median(column.counts.values())
@@ -105,7 +108,7 @@ def _room(column: SurveyedColumn) -> float:
 
 
 def _from_clumping(column: SurveyedColumn) -> float:
-    """A newcomer may bring a whole party. Few are to be expected where even the rarest value keeps returning."""
+    """Return the allowance for new values that come in clumps. It is small if even the rarest value keeps returning."""
     fewest = int(column.runs.min())
     spread = (column.clumping * _FEW_RUNS / max(_FEW_RUNS, fewest)) ** 2 / len(column.parts)
     all_return = len(column.counts) <= SHORT_LIST and fewest > 1 and column.changes_often

@@ -32,14 +32,17 @@ class SurveyedColumn(ParsedValues):
 
     @property
     def may_be_null(self) -> bool:
-        """Facts go unrecorded where keys and times do not, so a few rows without a null may have been luck."""
+        """Whether nulls may come.
+
+        Facts go unrecorded where keys and times do not, so few rows without one may be luck.
+        """
         return self.nulls > 0 or (
             self.may_gain_nulls and self.kind not in (ColumnRole.KEY, ColumnRole.RISING_ID, ColumnRole.TIME)
         )
 
     @cached_property
     def drift(self) -> float:
-        """From 0, if the latest batch's values are well mixed, to 1, if each stretch of its rows has its own."""
+        """A score from 0, if the latest batch's values are well mixed, to 1, if each stretch has its own."""
         if self.is_numeric or self.is_temporal:
             return drift.of_numbers(self.positions[-1])
         return drift.of_labels(self._latest_codes)
@@ -50,7 +53,7 @@ class SurveyedColumn(ParsedValues):
 
     @cached_property
     def clumping(self) -> float:
-        """Rows that come in groups, as the bookings of one party do, say less than their number suggests.
+        """How much rows come in groups, as one party's bookings do. Such rows say less than their number suggests.
 
         Where each value has about one run the table is just sorted by the column, which says nothing of the next batch.
         """
@@ -60,7 +63,7 @@ class SurveyedColumn(ParsedValues):
 
     @cached_property
     def runs(self) -> NDArray[np.intp]:
-        """For each value, the number of separate runs of rows that it has in the latest batch."""
+        """The number of separate runs of rows that each value has in the latest batch."""
         codes = self._latest_codes
         return np.bincount(codes[np.diff(codes, prepend=-1) != 0], minlength=len(self.counts))
 
@@ -88,5 +91,5 @@ class SurveyedColumn(ParsedValues):
 
     @property
     def _latest_codes(self) -> NDArray[np.int64]:
-        """Nulls aside."""
+        """The codes of the latest batch's values, without nulls."""
         return self.codes[-1][self.codes[-1] < len(self.counts)]

@@ -26,14 +26,14 @@ def is_key(column: SurveyedColumn) -> bool:
 
 
 def is_made_unique(column: SurveyedColumn) -> bool:
-    """Counters, codes of one length and e-mail addresses are unique by design. Names and slugs may be so by luck."""
+    """Whether values are unique by design, as counters, codes and e-mail addresses are. Names may be so by luck."""
     if not column.is_text or column.has_one_length or all("@" in text for text in column.texts):
         return True
     return len({layout(text).rstrip("9") for text in column.texts}) == 1
 
 
 def uniqueness(columns: Sequence[SurveyedColumn]) -> float:
-    """The share of sampled rows whose values occur once in their batch."""
+    """Return the share of sampled rows whose values occur once in their batch."""
     if len(columns) == 1:
         single = sum(rows == 1 for counts in columns[0].batch_counts for rows in counts.values())
         return single / max(1, columns[0].size)
@@ -42,7 +42,7 @@ def uniqueness(columns: Sequence[SurveyedColumn]) -> float:
 
 
 def composite_key(columns: Sequence[SurveyedColumn]) -> Sequence[SurveyedColumn]:
-    """The fewest columns that are unique together, or very nearly, where chance alone would give many repeats."""
+    """Return the fewest columns that are unique together, or nearly, where chance would give many repeats."""
     usable = [column for column in columns if _could_be_part(column)][:_MOST_TRIED]
     rows = len(usable[0].codes[-1]) if usable else 0
     for size in range(2, _MOST_IN_KEY + 1):
@@ -71,7 +71,7 @@ def _could_be_part(column: SurveyedColumn) -> bool:
 
 
 def _collision_chance(column: SurveyedColumn) -> float:
-    """That two rows of the latest batch have the same value."""
+    """Return the chance that two rows of the latest batch have the same value."""
     counts = np.bincount(column.codes[-1]).astype(float)
     return float((counts * (counts - 1)).sum() / (counts.sum() * (counts.sum() - 1)))
 

@@ -27,20 +27,20 @@ def of_numbers(numbers: Floats) -> float:
 
 
 def persistence(numbers: Floats) -> float:
-    """From 0, if a value says nothing of the next, to 1, if it wanders in small steps (von Neumann's ratio)."""
+    """Return from 0, if a value says nothing of the next, to 1, if it wanders in small steps (von Neumann's ratio)."""
     ranks = _ranks(numbers[~np.isnan(numbers)])[0]
     variance = float(ranks.var()) if len(ranks) >= _FEWEST_ROWS else 0.0
     return max(0.0, 1 - float(np.mean(np.diff(ranks) ** 2)) / (2 * variance)) if variance else 0.0
 
 
 def _ranks(known: Floats) -> tuple[Floats, NDArray[np.intp]]:
-    """Each value's rank among the rows, and its place among the distinct values."""
+    """Return each value's rank among the rows, and its place among the distinct values."""
     _, places, counts = np.unique(known, return_inverse=True, return_counts=True)
     return (np.cumsum(counts) - counts / 2)[places], places
 
 
 def clumping(codes: NDArray[np.int64]) -> float:
-    """From 0, if a row has its neighbour's value no more often than chance would have it, to 1, if nearly always."""
+    """Return from 0, if a row has its neighbour's value only by chance, to 1, if it nearly always has."""
     if len(codes) < _FEWEST_ROWS:
         return 0.0
     changes_by_chance = 1 - ((np.bincount(codes) / len(codes)) ** 2).sum()

@@ -52,7 +52,7 @@ def near_key(columns: tuple[str, ...], uniqueness: float) -> DataFinding | None:
 
 
 def _years_apart(survey: Survey) -> Iterator[DataFinding]:
-    """A column of years that is mostly, but not always, the year of one of the dates."""
+    """Yield each column of years that is mostly, but not always, the year of one of the dates."""
     dates = [column for column in survey.columns if column.type.kind is types.Kind.DATE][:_MOST_DATES]
     for column in survey.columns if dates else ():
         if column.is_whole and names.words(column.name)[-1] == "year":
@@ -126,7 +126,7 @@ def _spellings(column: SurveyedColumn) -> Iterator[DataFinding]:
 
 
 def _typos(column: SurveyedColumn) -> Counter[str]:
-    """Such as clsoed beside closed. Short codes and numbered values are alike by design."""
+    """Count likely typos, such as clsoed beside closed. Short codes and numbered values are alike by design."""
     words = {text: rows for text, rows in column.real_texts.items() if len(text) > 3 and not re.search(r"\d", text)}
 
     def is_typo(text: str) -> bool:
@@ -137,7 +137,7 @@ def _typos(column: SurveyedColumn) -> Counter[str]:
 
 
 def _misfits(column: SurveyedColumn) -> Counter[str]:
-    """Such as UNKNOWN among small letters, or USA among codes of two."""
+    """Count values of an unusual form, such as UNKNOWN among small letters, or USA among codes of two."""
     usual = [text for text, rows in column.real_texts.items() if rows >= column.size / 100]
     shared = [trait for trait in _TRAITS if len(usual) > 2 and len(set(map(trait, usual))) == 1]
     odd = (text for text in column.real_texts if any(trait(text) != trait(usual[0]) for trait in shared))
@@ -150,7 +150,7 @@ def _not_finite(column: SurveyedColumn) -> Iterator[DataFinding]:
 
 
 def _signs(column: SurveyedColumn) -> Iterator[DataFinding]:
-    """A bell curve's tail may just cross zero. A skewed amount's does not."""
+    """Yield a finding on rare negative values. A bell curve's tail may cross zero, but a skewed amount's does not."""
     if column.kind is ColumnRole.MEASURE and column.type.is_number and column.quantile(0) < 0 < column.quantile(0.01):
         middle = column.quantile(0.5)
         if column.quantile(0.99) - middle > 2 * (middle - column.quantile(0.01)):
@@ -159,7 +159,7 @@ def _signs(column: SurveyedColumn) -> Iterator[DataFinding]:
 
 
 def _outliers(column: SurveyedColumn) -> Iterator[DataFinding]:
-    """A few values with a gulf between them and the rest, which even a long tail does not have."""
+    """Yield a finding on a few values with a gulf between them and the rest, which even a long tail does not have."""
     if column.kind is not ColumnRole.MEASURE or column.is_text or len(column.ordered) < _FEWEST_FOR_OUTLIERS:
         return
     few, middle = max(1, len(column.ordered) // 500), column.quantile(0.5)

@@ -54,7 +54,7 @@ def is_identifying(column: ParsedValues, kind: ColumnRole) -> bool:
 
 
 def _is_full_name(text: str) -> bool:
-    """One is enough, as where a ticket is in a person's queue and the others in a team's."""
+    """Whether the text is a person's full name. One is enough, as among queues that are mostly teams'."""
     given, *rest = text.split() or [""]
     return len(rest) == 1 and given.casefold() in _GIVEN_NAMES and rest[0].istitle()
 
@@ -64,14 +64,14 @@ def _has_given_name(text: str) -> bool:
 
 
 def _could_be_names(column: ParsedValues) -> bool:
-    """No list holds every name, so words are taken for names unless the column's name or the words say otherwise."""
+    """Whether the values may be names. Words are taken for names unless they or the column's name say otherwise."""
     if names.suggests_sort(column.name) or column.share_of_texts(starts_with_a_word) > _EVERYDAY_SHARE:
         return False
     return column.share_of_texts(_is_like_a_name) >= 0.5 or _are_logins(column)
 
 
 def _are_logins(column: ParsedValues) -> bool:
-    """Such as aquill7 and user12. Things that are numbered, such as zone1 and zone2, share a stem."""
+    """Whether the values are logins, such as aquill7 and user12. Numbered things, such as zone1, share a stem."""
     stems = [match[1] for text in column.real_texts if (match := _LOGIN.fullmatch(text))]
     if 2 * len(stems) < len(column.real_texts) or not column.share_of_texts(lambda text: text[-1].isdigit()):
         return False
@@ -84,7 +84,7 @@ def _names_people_by_id(column: ParsedValues) -> bool:
 
 
 def _is_like_a_name(text: str) -> bool:
-    """A few letters of one case are an abbreviation, unless they are dotted as initials are."""
+    """Whether the text looks like a name. A few letters of one case are an abbreviation, unless dotted as initials."""
     if _INITIALS.fullmatch(text):
         return True
     parts = [part for part in _NAME_BREAK.split(text.strip()) if part not in _PARTICLES]

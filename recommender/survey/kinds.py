@@ -90,7 +90,7 @@ def _has_few_values(column: ParsedValues, most: int) -> bool:
 
 
 def _could_be_key(column: ParsedValues) -> bool:
-    """A key with a few repeats is still a key, and a faulty one."""
+    """Whether the column may be a key. One with a few repeats is still a key, and a faulty one."""
     distinct = sum(map(len, column.batch_counts))
     is_telling = column.size >= _FEWEST_KEYS or (column.is_unique and names.suggests_label(column.name))
     if names.suggests_postcode(column.name):  # neighbours share one, unless this is the register of postcodes
@@ -112,12 +112,12 @@ def _repeats_by_chance(column: ParsedValues, repeats: int) -> bool:
 
 
 def _is_stamp(column: ParsedValues) -> bool:
-    """One value in each batch, and not the same in all, such as the id of the load."""
+    """Whether the column has one value in each batch, and not the same in all, as the id of a load has."""
     return len(column.counts) > 1 and column.size > 2 * len(column.parts) and max(map(len, column.batch_counts)) == 1
 
 
 def _is_sorted(column: ParsedValues) -> bool:
-    """In steps so even that it counts rows, and is not a measure that the table is sorted by."""
+    """Whether the column is sorted in steps so even that it counts rows, and is no measure."""
     steps = np.diff(column.positions[-1])
     rises = steps[steps > 0]
     is_rising = len(rises) >= _FEWEST_KEYS and 20 * np.count_nonzero(steps < 0) < len(rises)
@@ -125,7 +125,7 @@ def _is_sorted(column: ParsedValues) -> bool:
 
 
 def _climbs(column: ParsedValues) -> bool:
-    """Each batch lies mostly above the one before."""
+    """Whether each batch lies mostly above the one before."""
     batches = [known for each in column.positions if len(known := each[~np.isnan(each)])]
     quartiles = [np.quantile(each, [0.25, 0.75], method="nearest") for each in batches]
     return len(batches) > 2 and all(earlier[1] < later[0] for earlier, later in pairwise(quartiles))

@@ -44,7 +44,7 @@ class _Family(NamedTuple):
 
 
 def layout(text: str) -> str:
-    """N14228 gives A99999."""
+    """Return the layout of a text: N14228 gives A99999."""
     return text.translate(_TO_LAYOUT)
 
 
@@ -81,7 +81,7 @@ _FAMILIES = (
 
 
 def fit(column: SurveyedColumn) -> PatternFit | None:
-    """The tightest regex that is drawn from what several values attest, and still covers what only one does."""
+    """Return the tightest regex that is drawn from what several values attest, and still covers what only one does."""
     texts = column.real_texts
     if sum(bool(re.fullmatch(_EMAIL, text)) for text in texts) >= 0.9 * len(texts) > 0:
         return PatternFit(_EMAIL, share_of_rows(texts, re.compile(_EMAIL).fullmatch), is_sure=True, is_rigid=True)
@@ -110,7 +110,7 @@ def fit(column: SurveyedColumn) -> PatternFit | None:
 
 
 def _form(shape: str, family: _Family) -> tuple[object, ...]:
-    """What the family keeps of a layout."""
+    """Return what the family keeps of a layout."""
     return (family.outline(shape), *(() if family.free_lengths else map(len, family.pieces(shape))))
 
 
@@ -119,7 +119,7 @@ def _is_plain(shape: str) -> bool:
 
 
 def _with_successors(shapes: Sequence[str], column: SurveyedColumn) -> Sequence[str]:
-    """With the layouts that time will bring: a counter that is not padded with zeros gains digits."""
+    """Add the layouts that time will bring: a counter that is not padded with zeros gains digits."""
     if column.kind is ColumnRole.TIME:
         return [variant for shape in shapes for variant in _on_other_days(shape)]
     if not all(map(_COUNTER.fullmatch, column.real_texts)):
@@ -131,7 +131,7 @@ def _with_successors(shapes: Sequence[str], column: SurveyedColumn) -> Sequence[
 
 
 def _with_prefix(regex: str, texts: Collection[str]) -> str:
-    """Capitals that all values start with, as in SKU-00042, name the scheme and identify nothing."""
+    """Add the capitals that all values start with, as in SKU-00042, which name the scheme and identify nothing."""
     prefixes = {match[0] if (match := re.match("[A-Z]+", text)) else "" for text in texts}
     if len(texts) < _SURE_VALUES or len(prefixes) > 1 or len(prefix := prefixes.pop()) < 2:
         return regex
@@ -140,7 +140,7 @@ def _with_prefix(regex: str, texts: Collection[str]) -> str:
 
 
 def _on_other_days(shape: str) -> list[str]:
-    """5/31/2011 will be followed by 10/1/2011, and May by September. An ISO date keeps its layout."""
+    """Return a date's layouts on other days: 5/31/2011 will be followed by 10/1/2011, and May by September."""
     if shape.startswith("9999-99"):
         return [shape]
     short, long = (re.sub(r"(?<![9:])99?(?!9)", digits, shape) for digits in ("9", "99"))
@@ -148,7 +148,7 @@ def _on_other_days(shape: str) -> list[str]:
 
 
 def _covering(shapes: Iterable[str], family: _Family) -> str | None:
-    """A regex for these layouts, unless it would take more options than a person can read."""
+    """Return a regex for these layouts, unless it would take more options than a person can read."""
     groups: dict[str, list[list[str]]] = {}
     for shape in shapes:
         groups.setdefault(family.outline(shape), []).append(family.pieces(shape))
@@ -159,7 +159,7 @@ def _covering(shapes: Iterable[str], family: _Family) -> str | None:
 
 
 def _option(layouts: Sequence[Sequence[str]], family: _Family) -> str:
-    """If one of several numbers varies in length they are not padded, so the others will vary too, as in 12:7:1."""
+    """Return one option of a regex. If one of several numbers varies in length, the others will too, as in 12:7:1."""
     places = [set(seen) for seen in zip(*layouts, strict=True)]
     numbers = [seen for seen in places if set("".join(seen)) == {"9"}]
     is_unpadded = len(numbers) > 1 and any("9" in seen and len(seen) > 2 for seen in numbers)

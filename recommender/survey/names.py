@@ -44,7 +44,7 @@ _POSTCODE = re.compile(r"zip|zipcode|postcode|postal|postalcode")
 
 
 def words(name: str) -> list[str]:
-    """`orderDate`, `ORDER_DATE` and `Order date` all give order, date."""
+    """Split a name into words: `orderDate`, `ORDER_DATE` and `Order date` all give order, date."""
     return [word.lower() for word in _WORD.findall(name)] or [""]
 
 
@@ -55,7 +55,7 @@ def suggests_label(name: str) -> bool:
 
 
 def calendar_range(name: str) -> tuple[float, float] | None:
-    """The numbers that the column could hold, if it is named for a part of a date or time."""
+    """Return the numbers that the column could hold, if it is named for a part of a date or time."""
     parts = words(name)
     leads = parts[1:2] in (["of"], ["id"]) or (parts[0] != "day" and _PARTICIPLE.fullmatch(parts[-1]))
     return None if "per" in parts else _CALENDAR.get(parts[0] if leads else parts[-1])

@@ -33,7 +33,7 @@ def _among_numbers(columns: Sequence[SurveyedColumn]) -> Sequence[SurveyedColumn
 
 
 def _is_open_text(column: SurveyedColumn) -> bool:
-    """Such as a name or a title, which someone has to know. An id or a category is assigned."""
+    """Whether this is text that someone has to know, such as a name or a title. An id or a category is assigned."""
     return (
         column.is_text and column.kind in (ColumnRole.CODE, ColumnRole.TEXT) and not names.suggests_label(column.name)
     )

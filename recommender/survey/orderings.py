@@ -25,7 +25,7 @@ class Ordering(NamedTuple):
 
 
 def orderings(columns: Sequence[SurveyedColumn]) -> Iterator[Ordering]:
-    """Leaves out those that follow from two others. Measures need more evidence than times, and allow no exception."""
+    """Yield the orderings, less those that follow from two others. Measures need more evidence and no exception."""
     times = [column for column in columns if column.is_temporal and not column.placeholders]
     measures = [c for c in columns if c.kind is ColumnRole.MEASURE and c.type.is_number and not c.placeholders]
     for group, fewest, most_broken in ((times, 10, _MOST_BROKEN), (measures, 200, 0.0)):
@@ -36,7 +36,7 @@ def orderings(columns: Sequence[SurveyedColumn]) -> Iterator[Ordering]:
 
 
 def _within(columns: Sequence[SurveyedColumn], fewest: int, most_broken: float) -> Iterator[Ordering]:
-    """Amounts of different sizes keep an order by themselves, so pairing different rows must break it `fewest` times.
+    """Yield orderings within rows. Pairing different rows must break each `fewest` times, or size alone explains it.
 
     Times that keep one follow each other, even where a short batch leaves their ranges apart.
     """

@@ -29,13 +29,13 @@ class ParsedValues(Values):
         return self.type.is_time or (self.is_text and self._share_read([p.instants for p in self.parts]) >= _MOSTLY)
 
     def _share_read(self, readings: Sequence[Floats]) -> float:
-        """The share of the values, placeholders aside, that have one of these readings."""
+        """Return the share of the values, placeholders aside, that have one of these readings."""
         real = self.size - (self.placeholders.total() if self.is_text else 0)
         return sum(np.count_nonzero(~np.isnan(each)) for each in readings) / real if real else 0.0
 
     @cached_property
     def positions(self) -> list[Floats]:
-        """In each batch, every row's number or instant. NaN where it has none, or a placeholder."""
+        """Every row's number or instant, in each batch. It is NaN where the row has none, or a placeholder."""
         if self.is_temporal:
             return [part.instants for part in self.parts]
         skipped = [] if self.is_text else [float(value) for value in self.placeholders]
@@ -48,7 +48,7 @@ class ParsedValues(Values):
         return np.sort(pooled[~np.isnan(pooled)])
 
     def shown(self, value: Any) -> object:
-        """A value or a position as people know it: seconds become a date or timestamp, where Python has that year."""
+        """Return a value as people know it: seconds become a date or timestamp, where Python has that year."""
         if not self.is_temporal or isinstance(value, str):
             return value
         try:
@@ -71,7 +71,7 @@ class ParsedValues(Values):
 
     @cached_property
     def totals(self) -> Totals | None:
-        """Exact for a typed column, placeholders included. For text, of the sampled values that can be read."""
+        """The totals: exact for a typed column, placeholders included, and for text those of the readable sample."""
         if not self.is_text:
             return self.stored_totals
         if not len(self.ordered):

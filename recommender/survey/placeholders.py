@@ -21,7 +21,7 @@ _FIRST_AND_LAST_DAYS = frozenset((0, -2_208_988_800, -62_135_596_800, 253_402_21
 
 
 def at_the_ends(counts: Counter[Any], totals: Totals | None, *, is_time: bool) -> Counter[Any]:
-    """With their sampled rows. A number or a day counts only if it lies well apart from all the others."""
+    """Count the sampled rows of placeholder numbers or days, each of which must lie well apart from all the others."""
     if totals is None:
         return Counter()
     suspects = _FIRST_AND_LAST_DAYS if is_time else _NUMBERS

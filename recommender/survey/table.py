@@ -18,13 +18,13 @@ class Survey:
 
     @cached_property
     def columns(self) -> list[SurveyedColumn]:
-        """Those that every batch has."""
+        """The columns that every batch has."""
         sizes = [batch.rows for batch in self.batches]
         shared = [name for name in self.batches[-1].columns if all(name in batch.columns for batch in self.batches)]
         parts = {name: [batch.columns[name] for batch in self.batches] for name in shared}
         columns = [SurveyedColumn(name, each, sizes) for name, each in parts.items()]
-        doubtful = likely_to_gain_nulls(columns, self.rows)
-        return [replace(column, may_gain_nulls=True) if column in doubtful else column for column in columns]
+        nullable = likely_to_gain_nulls(columns, self.rows)
+        return [replace(column, may_gain_nulls=True) if column in nullable else column for column in columns]
 
     @property
     def rows(self) -> int:

@@ -24,7 +24,10 @@ _LIST_AGE = 2
 
 @dataclass(frozen=True, eq=False)
 class Values:
-    """`rows`, `nulls`, `filled` and `stored_totals` are exact. The rest is of the sample."""
+    """One column's values in all the batches.
+
+    `rows`, `nulls`, `filled` and `stored_totals` are exact. The rest is of the sample.
+    """
 
     name: str
     parts: Sequence[BatchColumn]  # oldest first
@@ -52,7 +55,7 @@ class Values:
 
     @property
     def holds_text(self) -> bool:
-        """Also true of a text file's numbers and dates."""
+        """Whether the column holds text, as a text file's numbers and dates do too."""
         return all(part.texts is not None for part in self.parts)
 
     @property
@@ -74,7 +77,7 @@ class Values:
 
     @cached_property
     def stored_totals(self) -> Totals | None:
-        """Of a typed column's numbers or times, placeholders included."""
+        """The totals of a typed column's numbers or times, placeholders included."""
         return Totals.merged([part.totals for part in self.parts if part.totals])
 
     @cached_property
@@ -87,7 +90,7 @@ class Values:
 
     @cached_property
     def counts(self) -> Counter[Any]:
-        """Commonest first, and equals in the order of their first row."""
+        """The values' counts, commonest first, and equal ones in the order of their first row."""
         return Counter(dict(_counted(*self.batch_values).most_common()))
 
     @cached_property
@@ -96,7 +99,10 @@ class Values:
 
     @cached_property
     def real_texts(self) -> Counter[str]:
-        """Placeholders aside. Of very many distinct texts, an even spread, which is enough to tell their form."""
+        """The texts that are no placeholders.
+
+        Of very many distinct ones, an even spread is enough to tell their form.
+        """
         texts = [item for item in self.texts.items() if item[0] not in self.placeholders]
         return Counter(dict(texts[:: len(texts) // _MOST_TEXTS + 1]))
 
@@ -105,7 +111,7 @@ class Values:
         return len(set(map(len, self.texts))) == 1
 
     def share_of_texts(self, test: Callable[[str], object]) -> float:
-        """Among the commonest distinct texts that are not placeholders."""
+        """Return the share that passes the test, among the commonest distinct texts that are not placeholders."""
         texts = list(islice((text for text in self.texts if text not in self.placeholders), 500))
         return sum(bool(test(text)) for text in texts) / len(texts) if texts else 0.0
 
@@ -115,7 +121,7 @@ class Values:
 
     @cached_property
     def codes(self) -> list[NDArray[np.int64]]:
-        """In each batch, every value as its rank in `counts`. A null comes after them all."""
+        """Every value as its rank in `counts`, in each batch. A null comes after them all."""
         ranks = {value: rank for rank, value in enumerate([*self.counts, None])}
         return [np.fromiter(map(ranks.__getitem__, values), np.int64, len(values)) for values in self.batch_values]
 
@@ -126,7 +132,10 @@ class Values:
 
     @cached_property
     def novelty(self) -> list[float]:
-        """For each batch, the share of its values that no other batch has; for a lone one, Good and Turing's."""
+        """The share of each batch's values that no other batch has.
+
+        For a lone batch it is Good and Turing's estimate.
+        """
         batches = [counts for counts in self.batch_counts if counts]
         if len(batches) < 2:
             return [sum(count == 1 for count in self.counts.values()) / max(1, self.size)]
@@ -134,7 +143,7 @@ class Values:
 
     @cached_property
     def arrivals(self) -> list[float]:
-        """For each later batch, the share of its values that a list drawn up a few batches before would have lacked.
+        """The share of each later batch's values that a list drawn up a few batches before would have lacked.
 
         A newcomer that stays is in several batches, so `novelty` misses it, and stands in only if batches are few.
         """
@@ -155,7 +164,7 @@ class Values:
 
 
 def usual(sizes: Sequence[int]) -> float:
-    """The size to expect of a batch. Small batches weigh most, as they are the noisiest."""
+    """Return the size to expect of a batch. Small batches weigh most, as they are the noisiest."""
     return harmonic_mean([max(1, size) for size in sizes])
 
 

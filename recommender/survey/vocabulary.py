@@ -50,6 +50,6 @@ _WORDS = frozenset(
 
 
 def starts_with_a_word(text: str) -> bool:
-    """A surname may be a word too, but it comes last, or before a comma."""
+    """Whether the text starts with a common word. A surname may be one too, but it comes last, or before a comma."""
     word = "" if "," in text else words(text)[0]
     return word in _WORDS or word.removesuffix("s") in _WORDS or bool(_ENDINGS.fullmatch(word))

@@ -29,7 +29,10 @@ _Item = TypeVar("_Item")
 
 
 class GlueCatalog(Catalog):
-    """Glue has no transactions: a table is written before its partitions, and repeating the call finishes it."""
+    """AWS Glue's Data Catalog.
+
+    Glue has no transactions: a table is written before its partitions, and repeating the call finishes it.
+    """
 
     is_shared = True
 
@@ -133,7 +136,10 @@ class GlueCatalog(Catalog):
             )
 
     def _change_keys(self, name: TableName, stored: Shape, changed: Shape, version: str) -> None:
-        """Partitions are known by the old keys, so they go first, once Glue has shown that it takes an update."""
+        """Change a table's partition keys.
+
+        Its partitions are removed first, once Glue has shown that it takes an update.
+        """
         if partitions := self._partition_inputs(name):
             self._send_table(name, stored, version, SkipArchive=True)
             version = str(self._table_shape(name).get("VersionId", version))
@@ -154,7 +160,7 @@ class GlueCatalog(Catalog):
         return [self._writable(each, "PartitionInput") for each in found]
 
     def _add_partitions(self, name: TableName, inputs: Sequence[Shape]) -> None:
-        """One that exists keeps whatever the new input does not speak of, such as its own parameters."""
+        """Add partitions. One that exists keeps what the new input leaves out, such as its own parameters."""
         for batch in _batches(inputs, _MOST_WRITTEN):
             answer = self._call("batch_create_partition", PartitionInputList=batch, **self._of(name))
             existing = [error["PartitionValues"] for error in _errors_of(answer, name, allowed=_EXISTS)]
@@ -206,7 +212,7 @@ class GlueCatalog(Catalog):
         ]
 
     def put_ruleset(self, ruleset: SavedRuleset) -> None:
-        """It is looked for first, since Glue does not always answer a second creation with AlreadyExistsException."""
+        """Create or update a ruleset. It is looked up first, since Glue does not always refuse a second creation."""
         request = {"Name": ruleset.name, "Ruleset": ruleset.text}
         try:
             target = self._call("get_data_quality_ruleset", Name=ruleset.name).get("TargetTable", {})
@@ -221,7 +227,10 @@ class GlueCatalog(Catalog):
         self._call("delete_data_quality_ruleset", Name=name)
 
     def _table_shape(self, name: TableName) -> Shape:
-        """Empty if there is no such table. Through a link to a database, Glue answers with its target's name."""
+        """Return Glue's definition of a table, empty if there is none.
+
+        Through a database link, Glue names the target.
+        """
         try:
             answer = self._call("get_table", DatabaseName=name.database, Name=name.table, **self._scope)
         except NotFoundError:
@@ -236,7 +245,7 @@ class GlueCatalog(Catalog):
         return {key: value for key, value in shape.items() if key in members}
 
     def _pages(self, operation: str, key: str, **request: Any) -> Iterator[Shape]:
-        """By hand, since rulesets have no paginator. A page may be empty and still have a next one."""
+        """Yield the items of every page. Rulesets have no paginator, and an empty page may still have a next one."""
         while True:
             page = self._call(operation, **request)
             yield from page.get(key, ())
@@ -261,7 +270,7 @@ def _batches(items: Sequence[_Item], size: int) -> Iterator[Sequence[_Item]]:
 
 
 def _errors_of(answer: Shape, name: TableName, allowed: str | None = None) -> list[Shape]:
-    """A batch succeeds as a request even when its items fail."""
+    """Return the errors of a batch's items, since the request succeeds even when they fail."""
     errors = list(answer.get("Errors", ()))
     for detail in (error["ErrorDetail"] for error in errors):
         if detail["ErrorCode"] != allowed:

@@ -48,7 +48,7 @@ _SECRET_LOCATION = "its location in Glue holds a password"
 
 
 def table_shape(table: TableRecord) -> Shape:
-    """What GetTable would answer."""
+    """Return the table as GetTable would give it."""
     shape = table_input(table)
     del shape["Parameters"][_OURS]
     stamps = {"VersionId": str(table.version), "UpdateTime": table.updated}
@@ -91,7 +91,7 @@ def table_input(table: TableRecord) -> Shape:
 
 
 def table_record(shape: Shape) -> TableRecord:
-    """Never raises for a table that cannot be read, so that it can still be listed."""
+    """Convert Glue's definition of a table. One that cannot be read raises nothing, so that it can still be listed."""
     descriptor, parameters = shape.get("StorageDescriptor", {}), shape.get("Parameters", {})
     settings = settings_of(descriptor, parameters)
     location, columns = descriptor.get("Location", ""), descriptor.get("Columns", [])
@@ -192,7 +192,7 @@ def storage(table: TableRecord, shape: Shape) -> Storage:
 
 
 def _renamed(columns: Sequence[Column], known: Mapping[str, Column]) -> dict[str, Column]:
-    """In a text table, a new name in the place of one that has gone was put there in Glue."""
+    """Return the columns of a text table that were renamed in Glue: a new name stands where an old one has gone."""
     names = {column.name.lower() for column in columns}
     pairs = zip(columns, known.values(), strict=False)
     return {
@@ -241,7 +241,7 @@ def _columns(shapes: Sequence[Shape]) -> tuple[Column, ...]:
 
 
 def _restored(column: Column, known: Mapping[str, Column], serde: str = "") -> Column:
-    """Glue lowers the case of names. A type that was edited there counts as declared."""
+    """Restore what Glue drops of a column, such as its name's case. A type that was edited there counts as declared."""
     if (ours := known.get(column.name.lower())) is None:
         return column
     if column.type.lower() in (ours.type.lower(), stored_type(ours.type, serde)):

@@ -93,7 +93,7 @@ def serde_of(descriptor: Shape) -> str:
 
 
 def read_options(descriptor: Shape, parameters: Mapping[str, str]) -> ReadOptions:
-    """Raises CatalogError for a SerDe, or a setting of it, that no reader stands in for."""
+    """Return the reading options of a SerDe. Raises CatalogError if it, or a setting of it, is not supported."""
     settings = settings_of(descriptor, parameters)
     try:
         if settings.get(SPARK_FORMAT, "").lower() in ("csv", "json", "parquet", "orc", "avro"):
@@ -156,7 +156,7 @@ def _text_options(serde: str, settings: Mapping[str, str]) -> Shape:
 
 
 def _spark_options(settings: Mapping[str, str]) -> ReadOptions:
-    """Spark's own tables carry a SerDe that nothing uses. The names of their settings are given in lower case."""
+    """Return the options of a table that Spark made, whose SerDe is unused. The settings' names are in lower case."""
     _refuse_unsupported(settings, _UNSUPPORTED_IN_SPARK)
     format = settings[SPARK_FORMAT].lower()
     if format not in ("csv", "json"):
@@ -189,7 +189,7 @@ def _character(written: str) -> str:
 
 
 def _byte(written: str) -> str:
-    """LazySimpleSerDe takes digits for a character's code."""
+    """Return the character of a LazySimpleSerDe setting, in which digits are a character's code."""
     return chr(int(written)) if written.isdigit() else _character(written)
 
 
@@ -251,6 +251,6 @@ def _spark_settings(options: ReadOptions) -> dict[str, str]:
 
 
 def stored_type(hive_type: str, serde: str) -> str:
-    """OpenCSVSerde takes dates and times only as counts from 1970, and nothing nested. Such columns are strings."""
+    """Return the type to declare for a SerDe. OpenCSVSerde needs strings for dates, times and nested values."""
     is_unreadable = serde == OPEN_CSV and re.match("date|timestamp|binary|void|array|map|struct", hive_type.lower())
     return "string" if is_unreadable else hive_type

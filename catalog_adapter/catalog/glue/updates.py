@@ -50,7 +50,7 @@ def _patched(stored: Shape, before: Shape, after: Shape) -> Shape:
 
 
 def _patched_columns(stored: Sequence[Shape], before: Sequence[Shape], after: Sequence[Shape]) -> list[Shape]:
-    """A column is known by its name or, if it has taken the place of a name that is gone, by that."""
+    """Apply our edits to Glue's columns. Each is matched by its name or, if renamed, by the name that it replaced."""
     held, known, wanted = ({each["Name"].lower(): each for each in columns} for columns in (stored, before, after))
     renamed = {new: old for new, old in zip(wanted, held, strict=False) if new not in held and old not in wanted}
     names = (renamed.get(name, name) for name in wanted)

@@ -19,42 +19,45 @@ Reader = Callable[[Cluster | None], Table]
 
 
 class RowEngine(ABC):
-    """Every table that it gives has the same rows each time that it is read."""
+    """What a job's steps need of an engine.
+
+    Every table that it gives has the same rows each time that it is read.
+    """
 
     name: EngineName
 
     @abstractmethod
     def open(self, read: Reader) -> Table:
-        """`read` is given the cluster that is to read the files, if there is one."""
+        """Read a source. `read` is given the cluster that is to read the files, if there is one."""
 
     @abstractmethod
     def filter(self, table: Table, condition: pl.Expr) -> Table:
-        """The stored rows for which it holds. It must need nothing but its own row."""
+        """Return the stored rows that meet a condition, which must need nothing but its own row."""
 
     @abstractmethod
     def query(self, text: str, tables: Mapping[str, Table], now: datetime, parameters: Mapping[str, Value]) -> Table:
-        """Spark SQL, with ANSI mode off and in UTC."""
+        """Run Spark SQL, with ANSI mode off and in UTC."""
 
     @abstractmethod
     def stack(self, tables: Sequence[Table]) -> Table:
-        """Stored columns pair by name, and types widen as they do among the files of a folder."""
+        """Stack tables. Stored columns pair by name, and types widen as they do among the files of a folder."""
 
     @abstractmethod
     def first_of_each(self, table: Table, keys: Sequence[str]) -> Table:
-        """Of the stored rows that agree on the keys."""
+        """Return the first stored row for each key."""
 
     @abstractmethod
     def for_rules(self, table: Table) -> object:
-        """As `dqdl.evaluate` takes it."""
+        """Return the table as `dqdl.evaluate` takes it."""
 
     @abstractmethod
     def split(self, table: Table, result: Result) -> tuple[Table, Table]:
-        """The rows to load, stored and read as the table's are, and those to quarantine with their failed rules."""
+        """Return the rows to load, read as the table's are, and those to quarantine with their failed rules."""
 
     @abstractmethod
     def frame(self, table: Table) -> Any:
-        """The typed rows, as the engine's own kind of frame."""
+        """Return the typed rows, as the engine's own kind of frame."""
 
     @abstractmethod
     def settled(self, frame: Any) -> Table:
-        """Computes a frame's rows once and keeps them, so that a gate and a target cannot see different ones."""
+        """Compute a frame's rows once and keep them, so that a gate and a target cannot see different ones."""

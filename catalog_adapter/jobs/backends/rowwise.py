@@ -17,7 +17,7 @@ from dqdl.sources.table import Table
 
 
 def selected(table: Table, values: Iterable[pl.Expr]) -> Table:
-    """No row is read."""
+    """Return a table of these expressions, without reading a row."""
     values = list(values)
     named = dict(zip(table.frame.select(values).collect_schema(), values, strict=True))
     bare = {name: _unaliased(value) for name, value in named.items()}
@@ -26,20 +26,20 @@ def selected(table: Table, values: Iterable[pl.Expr]) -> Table:
 
 
 def _unaliased(value: pl.Expr) -> pl.Expr:
-    """Spark reads a bare column by itself. Elsewhere an alias may name a struct's field, and must stay."""
+    """Drop the alias of a bare column, which Spark reads by itself. Another alias may name a struct's field."""
     bare = value.meta.undo_aliases()
     return bare if bare.meta.is_column() else value
 
 
 def typed(table: Table, names: Iterable[str] | None = None) -> Table:
-    """These columns, or all, with confirmed types."""
+    """Return these columns, or all, with confirmed types."""
     wanted = table.columns if names is None else list(names)
     table.confirm(table.text_columns.intersection(wanted))
     return selected(table, (table.value(name).alias(name) for name in wanted))
 
 
 def as_written(table: Table, text_columns: frozenset[str], options: ReadOptions) -> Table:
-    """The stored rows, with these columns read afresh as those of a text file."""
+    """Return the stored rows, with these columns read afresh as those of a text file."""
     return Table(table.name, table.frame, text_columns, options, table.files, shards=table.shards)
 
 
@@ -85,14 +85,17 @@ def _read_like(stored: Table, whole: Table, names: Mapping[str, str]) -> Table:
 
 
 def without_rows(table: Table) -> Table:
-    """In its confirmed types."""
+    """Return an empty table in this one's confirmed types."""
     return Table(table.name, pl.LazyFrame(schema=typed(table).stored_schema))
 
 
 def summarised(
     table: Table, values: Sequence[pl.Expr], summary: Callable[[pl.LazyFrame], pl.LazyFrame]
 ) -> pl.DataFrame:
-    """`summary` must give a few rows in the same columns, and the same for the summaries of parts as for the whole."""
+    """Summarise the values.
+
+    `summary` must keep the columns, and give the same for parts' summaries as for the whole.
+    """
     table = selected(table, values)
     parts = table.map_rows(table.columns, lambda rows, first_row: summary(rows).collect())
     return summary(pl.concat(parts).lazy() if parts else table.frame).collect()

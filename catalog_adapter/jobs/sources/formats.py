@@ -80,7 +80,7 @@ def _open_spellings(table: Table, name: str) -> list[str]:
 
 
 def _has_number_cells(table: Table, name: str) -> bool:
-    """A workbook's numbers have no decimal mark, so they neither follow the source's nor change it."""
+    """Whether the column has a workbook's numbers, which neither follow the source's decimal mark nor change it."""
     return name in table.formats and table.formats[name].is_proven
 
 

@@ -30,7 +30,7 @@ class Misfit(NamedTuple):
 
 
 def exact(table: Table, name: str, wanted: pl.DataType) -> pl.Expr:
-    """The column as `wanted`, with null for each value that this cannot hold."""
+    """Return the column as `wanted`, with null for each value that this cannot hold."""
     held, value = table.dtype(name), table.value(name)
     if held == wanted and name not in table.text_columns:
         return value
@@ -71,11 +71,11 @@ def _a_few(values: pl.LazyFrame) -> pl.LazyFrame:
 
 
 def misfits(table: Table, casts: Mapping[str, pl.Expr]) -> Iterator[Misfit]:
-    """Counts in one pass. `casts` has each column's `exact` form, or a stricter one."""
-    doubtful = {name: cast for name, cast in casts.items() if not cast.meta.eq(table.value(name))}
-    if not doubtful:
+    """Yield the columns that lose values to `casts`, which are `exact` or stricter. They are counted in one pass."""
+    changing = {name: cast for name, cast in casts.items() if not cast.meta.eq(table.value(name))}
+    if not changing:
         return
-    flags = [is_lost(table, name, cast).alias(name) for name, cast in doubtful.items()]
+    flags = [is_lost(table, name, cast).alias(name) for name, cast in changing.items()]
     for name, count in summarised(table, flags, pl.LazyFrame.sum).row(0, named=True).items():
         if count:
             wanted = hive_type(table.frame.select(casts[name]).collect_schema().dtypes()[0])

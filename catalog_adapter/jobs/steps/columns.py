@@ -45,7 +45,7 @@ def select(fields: str | Sequence[str], context: StepContext, table: Table) -> T
 
 
 def drop(fields: str | Sequence[str], context: StepContext, table: Table) -> Table:
-    """A name that is not there is refused: the column that was meant would be loaded."""
+    """Drop columns. An unknown name is refused, since the column that was meant would be loaded."""
     dropped = {column_named(table, name) for name in names(fields)}
     if len(dropped) == len(table.columns):
         raise RefusalError("no column would be left")
@@ -84,7 +84,7 @@ def _with_columns(table: Table, changed: Mapping[str, pl.Expr]) -> Table:
 
 
 def _with_nested_fields(table: Table, paths: Sequence[str]) -> Table:
-    """Adds each field of a struct that is named as `a.b`, as a column of that name."""
+    """Add each field of a struct that is named as `a.b`, as a column of that name."""
     nested = {}
     for path in paths:
         first, *rest = path.split(".")

@@ -16,7 +16,10 @@ from dqdl.sources.table import Table
 
 
 def catalog_types(record: TableRecord) -> dict[str, str]:
-    """The declared numbers, booleans and times. Text files keep a list or bytes as text, and that is no bad value."""
+    """Return the declared numbers, booleans and times.
+
+    Lists and bytes are left out, as text files keep them as text.
+    """
     types = {}
     for each in record.all_columns:
         with suppress(CatalogError):  # a type that no reader applies
@@ -27,7 +30,7 @@ def catalog_types(record: TableRecord) -> dict[str, str]:
 
 
 def stated_columns(table: Table, types: Mapping[str, str]) -> list[Column]:
-    """Of two types that name one column, the later holds."""
+    """Return the table's columns that have a stated type. If two types name one column, the later holds."""
     by_column = {found: types[name] for name in types if (found := find_column(name, table.columns))}
     return [Column(*each) for each in by_column.items()]
 
@@ -37,7 +40,7 @@ def stated_misfits(table: Table, stated: Iterable[Column]) -> Iterator[Misfit]:
 
 
 def unmet_types(table: Table, stated: Iterable[Column]) -> tuple[Column, ...]:
-    """Readers give a double for a stated float, and keep a nested column's own fields."""
+    """Return the columns that lack their stated type. A double meets a float, and any nested type meets another."""
 
     def is_met(held: pl.DataType, wanted: pl.DataType) -> bool:
         is_alike = (held.is_float() and wanted.is_float()) or (held.is_nested() and wanted.is_nested())

@@ -23,7 +23,7 @@ _ON_SPARK = "; with engine: spark it is given Spark DataFrames"
 
 
 def python(named: str | Function, context: StepContext, *tables: Table) -> Table:
-    """The function takes the engine's frame for each input, and `parameters` if it has an argument of that name."""
+    """Call a user's function with the engine's frame for each input, and `parameters` if it has that argument."""
     with _importing_from(context.folder):
         function = named if callable(named) else _find(named, context.folder)
         wants_parameters = "parameters" in inspect.signature(function).parameters
@@ -63,7 +63,7 @@ def _importing_from(folder: Path) -> Iterator[None]:
 
 @contextmanager
 def _users_code(on_wrong_type: str = "") -> Iterator[None]:
-    """Even sys.exit() is a fault: its status would pass for the job's."""
+    """Report what a user's code raises. Even sys.exit() is a fault, since its status would pass for the job's."""
     try:
         yield
     except (Exception, SystemExit) as error:

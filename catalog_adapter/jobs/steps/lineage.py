@@ -10,7 +10,10 @@ from catalog_adapter.runtime.parameters import names
 
 
 def names_after(step: Step, place: int, column: str) -> set[str] | None:
-    """The names, in lower case, under which a column of the input at `place` may come out. None if it is used."""
+    """Return the names, in lower case, under which a column of the input at `place` may come out.
+
+    None if it is used.
+    """
     settings, column = step.settings, column.lower()
     keys: tuple[str, ...] = ()
     match step.transform:

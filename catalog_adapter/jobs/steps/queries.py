@@ -16,18 +16,18 @@ _JOINS = {"outer": "full", "semi": "left semi", "anti": "left anti"}
 
 
 def filter_rows(condition: str, context: StepContext, table: Table) -> Table:
-    """Without the alias, Spark reads `t where (flag)` as a table named where, with a column named flag."""
+    """Keep the rows that meet a condition. Without the alias, Spark reads `t where (flag)` as a table named where."""
     return context.query(f"select * from t as t where {enclosed(condition)}", {"t": table})
 
 
 def route_conditions(groups: Mapping[str, str]) -> dict[str, str]:
-    """A row goes to every group whose condition holds, and to the default one if none does."""
+    """Return each group's condition. A row goes to every group that it meets, or else to the default one."""
     unmatched = " and ".join(f"not coalesce({enclosed(condition)}, false)" for condition in groups.values())
     return {**groups, DEFAULT_GROUP: unmatched}
 
 
 def derive(expressions: Mapping[str, str], context: StepContext, table: Table) -> Table:
-    """Each expression sees the input's columns, and a column that is replaced keeps its place."""
+    """Add or replace columns. Each expression sees the input's columns, and a replaced column keeps its place."""
     selected = {name: identifier(name) for name in table.columns}
     selected |= {find_column(name, table.columns) or name: enclosed(text) for name, text in expressions.items()}
     return context.query(f"select {_select_list(selected.items())} from t", {"t": table})
@@ -43,7 +43,10 @@ def aggregate(settings: Mapping[str, Any], context: StepContext, table: Table) -
 
 
 def join(settings: Mapping[str, Any], context: StepContext, left: Table, right: Table, *, prefix: str) -> Table:
-    """Keys of one name become one column. Another right column whose name is taken gets the prefix."""
+    """Join two tables.
+
+    Keys of one name become one column, and another right column with a taken name gets the prefix.
+    """
     on, how = settings["on"], settings.get("how", "inner")
     written = on.items() if isinstance(on, Mapping) else [(name, name) for name in names(on)]
     pairs = [(column_named(left, ours), column_named(right, theirs)) for ours, theirs in written]

@@ -16,7 +16,7 @@ from dqdl.sources.table import Table
 
 
 def union(kind: str, context: StepContext, first: Table, *others: Table) -> Table:
-    """Columns pair by name, and types widen as they do among the files of a folder."""
+    """Stack the inputs. Columns pair by name, and types widen as they do among the files of a folder."""
     tables = [carried(first, {name: name for name in first.columns})]
     for other in others:
         renames = {name: find_column(name, first.columns) or name for name in other.columns}

@@ -16,7 +16,7 @@ _ON_TEXT = {"contains", "startswith", "endswith", "length", "rlike", "regexp_lik
 
 
 def names_through(query: str, table: str, column: str) -> set[str] | None:
-    """The names under which the query gives the table's column, or None if it uses it. All are in lower case."""
+    """Return the names under which the query gives the table's column, or None if it uses it. All are in lower case."""
     tree = parse_query(query).tree.copy()
     for name in tree.find_all(exp.Identifier):
         name.set("this", name.name.lower())
@@ -44,7 +44,7 @@ def names_through(query: str, table: str, column: str) -> set[str] | None:
 
 
 def _of_stack(query: exp.SetOperation, arms: list[set[str]]) -> set[str] | None:
-    """Columns pair by position, and take the first arm's names."""
+    """Return the column's names in a set operation, which pairs by position and takes the first arm's names."""
     first, second = arms
     if (first or second) and not isinstance(query, exp.Union):
         return None
@@ -89,14 +89,14 @@ def _of_select(scope: Scope, held: Mapping[str, set[str]], outer: set[str]) -> s
 
 
 def _sorts_by(scope: Scope, outputs: set[str]) -> bool:
-    """By an output's name or position, or by all of them."""
+    """Whether the query sorts by one of these outputs: by name, by position, or by all."""
     order = scope.expression.args.get("order")
     keys = [each.this for each in order.expressions] if order else []
     return any(isinstance(key, exp.Literal) or key.name.lower() in {*outputs, "all"} for key in keys)
 
 
 def _takes_any_value(node: exp.Expr | None) -> bool:
-    """With try_cast, the job asks for null."""
+    """Whether this expression can take an odd value. With try_cast, the job asks for null."""
     if isinstance(node, exp.Cast):
         return bool(node.args.get("safe")) or node.to.is_type(*exp.DataType.TEXT_TYPES)
     if isinstance(node, exp.Like | exp.ILike | exp.RegexpLike) or _function(node) in _ON_TEXT:

@@ -30,7 +30,7 @@ _TRANSFORMS: dict[str, Callable[..., Table]] = {
 
 
 def transform(step: Step, context: StepContext, inputs: Sequence[Table]) -> list[Table]:
-    """A table for each of the step's outputs."""
+    """Run a step, and return a table for each of its outputs."""
     if step.transform == "route":
         conditions = queries.route_conditions(step.settings).values()
         return [queries.filter_rows(condition, context, inputs[0]) for condition in conditions]

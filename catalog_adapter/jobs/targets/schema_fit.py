@@ -32,7 +32,7 @@ _LEADING_ZERO = r"^\s*[+-]?0[0-9]"
 
 
 def fit(table: Table, store: Store, held: Held | None, stated: Sequence[Column]) -> Table:
-    """Refuses rows that lack a column of the target, or hold a value that its column, or a `stated` type, cannot."""
+    """Return the rows in the target's schema. Refuses a missing column, or a value unfit for its or a `stated` type."""
     pairs = _paired(table, held or {})
     if missing := [name for name in held or () if name not in pairs and name not in store.optional_columns()]:
         raise RefusalError(
@@ -84,7 +84,7 @@ def _keeps_characters(table: Table, name: str, store: Store, wanted: pl.DataType
 
 
 def fit_rejected(rejected: Table, store: Store, held: Held | None, run_id: str) -> Table:
-    """Bad rows are never refused. What has no place in the quarantine's columns is kept as JSON in one of its own."""
+    """Return rejected rows in the quarantine's schema. None is refused: values that do not fit go in a JSON column."""
     given = {name: column(name) for name in rejected.columns if name != UNFIT_COLUMN} | {RUN_COLUMN: pl.lit(run_id)}
     table = selected(rejected, (value.alias(name) for name, value in given.items()))
     held = dict.fromkeys(table.columns) if held is None else held
@@ -105,7 +105,7 @@ def fit_rejected(rejected: Table, store: Store, held: Held | None, run_id: str) 
 
 
 def _paired(table: Table, held: Held) -> dict[str, str]:
-    """The target's name for each column, in the target's order and then in the rows'."""
+    """Return the target's name for each column, in the target's order and then in the rows'."""
     names = {ours: find_column(ours, held) or ours for ours in table.columns}
     require_distinct(names.values())
     by_name = {name: ours for ours, name in names.items()}
@@ -119,7 +119,7 @@ def _wanted(table: Table, name: str, store: Store, held: pl.DataType | None) -> 
 
 
 def _cast(table: Table, name: str, wanted: pl.DataType, *, to_any_text: bool = False) -> pl.Expr:
-    """Stricter than a cast that a job asks for: 00501 does not become 501, nor 1.50 the text 1.5."""
+    """Cast a column more strictly than a step does: 00501 does not become 501, nor 1.50 the text 1.5."""
     held = table.dtype(name)
     if held == wanted:
         return table.value(name)

@@ -58,7 +58,7 @@ def described(frame: pl.LazyFrame) -> dict[str, str]:
 
 
 def stage_whole(address: Address, frame: pl.LazyFrame, folder: Path) -> Write:
-    """As one Parquet file, for a target that makes its own."""
+    """Stage the rows as one Parquet file, for a target that writes its own files."""
     partition_keys(address, frame.collect_schema())
     frame.sink_parquet(folder / ROWS_FILE, compression="lz4", statistics=False, sync_on_close="all")
     return Write(address, folder.name, _rows_in(staged_rows(folder)), described(frame))
@@ -114,7 +114,7 @@ def _stage(address: Address, frame: pl.LazyFrame, folder: Path, as_line: _AsLine
 
 
 def final_paths(address: Address, files: Sequence[StagedFile], run_id: str) -> dict[str, str]:
-    """In the target, by staged name. They sort in the order given."""
+    """Map each staged name to its path in the target. The paths sort in the order given."""
     if any(len(name) > _LONGEST_NAME for file in files for name in file.partition):
         raise RefusalError(f"a partition's value is too long for a folder's name, which has {_LONGEST_NAME} characters")
     codec = "" if address.format == "parquet" else _COMPRESSED.get(address.compression or "", "")

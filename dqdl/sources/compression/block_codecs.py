@@ -36,7 +36,7 @@ def _any_snappy(packed: BinaryIO) -> Iterator[bytes]:
 
 
 def expand_hadoop(packed: BinaryIO) -> Iterator[bytes]:
-    """Each block is its size, and then as many pieces, each with its compressed size, as make up that size."""
+    """Decompress Hadoop's framing, in which a block is its size and then pieces, each with its compressed size."""
     expand = None
     while first := packed.read(1):
         missing = int.from_bytes(first + _exactly(packed, 3), "big")
@@ -97,7 +97,7 @@ def _exactly(packed: BinaryIO, size: int) -> bytes:
 
 
 def _snappy_stream(packed: BinaryIO) -> Iterator[bytes]:
-    """Snappy's own framing. The library takes a chunk at a time, and verifies its checksum."""
+    """Decompress Snappy's own framing. The library takes a chunk at a time, and verifies its checksum."""
     while first := packed.read(1):
         size = _exactly(packed, 3)
         chunk = first + size + _exactly(packed, int.from_bytes(size, "little"))

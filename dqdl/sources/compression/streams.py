@@ -69,7 +69,7 @@ def codec_of(head: bytes, file_name: str = "") -> str | None:
 
 
 def _is_zlib(head: bytes) -> bool:
-    """Of its usual headers only `x^` can start a text, and then what follows will not inflate."""
+    """Whether the bytes start a zlib stream. A text may start with `x^` too, but then the rest will not inflate."""
     if not re.match(rb"x[\x01\x5e\x9c\xda]", head):
         return False
     import zlib
@@ -199,7 +199,10 @@ def _inflated(packed: BinaryIO, *, is_raw: bool) -> Iterator[bytes]:
 
 
 def _members(packed: BinaryIO, new_decompressor: Callable[[], Any]) -> Iterator[bytes]:
-    """`bz2.open` and `lzma.open` would take a damaged later member for trailing junk, and stop there in silence."""
+    """Decompress every member.
+
+    `bz2.open` and `lzma.open` would take a damaged later one for junk, and stop silently.
+    """
     member = new_decompressor()
     while True:
         if member.eof:

@@ -35,7 +35,7 @@ class DatabaseAddress:
 
     @classmethod
     def parse(cls, scheme: str, rest: str) -> DatabaseAddress:
-        """`rest` follows the scheme and its colon."""
+        """Parse a database's URI. `rest` follows the scheme and its colon."""
         place, settings = _split_query(rest)
         table = settings.pop("table", None) or None
         if scheme == "sqlite":
@@ -82,7 +82,7 @@ def no_table_named(tables: Sequence[str]) -> UnreadableError:
 
 
 def _split_query(rest: str) -> tuple[str, dict[str, str]]:
-    """A password may hold a question mark too. The query is the part that names the table, or else the last."""
+    """Split off the URI's query: the part that names the table, or else the last, as a password may hold `?` too."""
     splits = [
         (rest[: mark.start()], dict(pair.partition("=")[::2] for pair in rest[mark.end() :].split("&") if pair))
         for mark in re.finditer(r"\?(?=\w+=)", rest)

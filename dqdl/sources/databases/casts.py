@@ -24,7 +24,7 @@ def decimal_type(precision: int | None, scale: int | None) -> pl.DataType:
 
 
 def cast_columns(texts: pl.LazyFrame, declared: Mapping[str, pl.DataType]) -> tuple[pl.LazyFrame, tuple[str, ...]]:
-    """The typed rows, in scratch files of their own, and notes."""
+    """Return the typed rows, in scratch files of their own, and notes."""
     dtypes = {name: dtype for name, dtype in declared.items() if dtype != pl.String}
     decimals = [name for name, dtype in dtypes.items() if dtype is ANY_DECIMAL]
     for name, scale in _measure(texts, {name: _scale(column(name)) for name in decimals}).items():
@@ -49,7 +49,7 @@ def _scale(text: pl.Expr) -> pl.Expr:
 
 
 def _parse(text: pl.Expr, dtype: pl.DataType) -> pl.Expr:
-    """Null where the text is not of the type."""
+    """Cast text to the type, with null where it does not fit."""
     if dtype == pl.Boolean:
         return text == "t"
     if dtype == pl.Binary:

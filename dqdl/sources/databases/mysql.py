@@ -110,7 +110,7 @@ def _text(written: str | bytes) -> str:
 
 
 def _dtype(written: str) -> pl.DataType:
-    """From a type as the server writes it, such as `decimal(10,2) unsigned`."""
+    """Convert a type as the server writes it, such as `decimal(10,2) unsigned`."""
     name, _, rest = written.split()[0].partition("(")
     if name == "decimal":
         return decimal_type(*map(int, rest.removesuffix(")").split(",")))

@@ -86,7 +86,7 @@ def _copy(address: DatabaseAddress) -> tuple[pl.LazyFrame, tuple[str, ...]]:
 
 
 def connect(address: DatabaseAddress) -> Any:
-    """What the URI leaves out comes from the PG* variables and ~/.pgpass."""
+    """Connect to the server. What the URI leaves out comes from the PG* variables and ~/.pgpass."""
     address.check_settings(_SETTINGS)
     settings: dict[str, Any] = {
         "host": address.host,

@@ -34,7 +34,7 @@ def read(address: DatabaseAddress) -> tuple[pl.LazyFrame, tuple[str, ...]]:
 
 
 def _path(written: str) -> Path:
-    """`sqlite:///a/b.db` is relative, as in SQLAlchemy. Where there is no such file, it is taken for /a/b.db."""
+    """Return the file's path. `sqlite:///a/b.db` is relative, as in SQLAlchemy, or /a/b.db if there is no such file."""
     for path in (Path(written.removeprefix("/")), Path(written)):
         if path.is_file():
             return path.resolve()

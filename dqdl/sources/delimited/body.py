@@ -57,14 +57,14 @@ class Body:
 
     @property
     def skipped_rows(self) -> int:
-        """At most so many, above the last row."""
+        """The most rows that can have been skipped above the last row."""
         return self.blank_rows - self.blank_rows_below + self.ragged_rows
 
 
 def check_body(
     text: TextFile, dialect: Dialect, layout: Layout, options: ReadOptions, *, goes_on: bool = False
 ) -> Body:
-    """Where the table `goes_on` in another slice of its file, the last rows are like any others."""
+    """Check the rows below the header. If the table `goes_on` in another slice, no footer is looked for."""
     with ExitStack() as files:
         return _Check(text, dialect, layout, options, files).run(goes_on)
 
@@ -74,7 +74,7 @@ class _Check:
         self._text, self._dialect, self._layout, self._options, self._files = text, dialect, layout, options, files
         length = max(layout.shape.length, layout.width) if layout.shape.extent <= layout.width else layout.width
         self._body = Body(text.path, layout.data_line - 1, length, layout.width)
-        self._regular = RegularRows(dialect, layout.width, length, text.size, doubts_quotes=options.quote is None)
+        self._regular = RegularRows(dialect, layout.width, length, text.size, checks_stray_quotes=options.quote is None)
         self._line = layout.data_line
         self._copy: BinaryIO | None = None
         self._untouched_bytes = 0
@@ -104,7 +104,7 @@ class _Check:
         return self._body
 
     def _blocks(self) -> Iterator[tuple[bytes, bool]]:
-        """From the first row of data on."""
+        """Yield the file's blocks from the first row of data on."""
         to_skip = self._layout.data_line - 1
         for block, is_last in self._text.blocks():
             start = 0
@@ -226,7 +226,7 @@ class _Check:
             self._blank_run = 0
 
     def _start_copy(self) -> BinaryIO:
-        """From here on rows go to a copy, which first gets the rows that needed no change."""
+        """Return the copy that rows go to from here on. It first gets the rows that needed no change."""
         if self._copy is None:
             self._body.path, self._body.skip_lines = scratch_file(), None
             self._copy = self._files.enter_context(self._body.path.open("wb"))
@@ -249,7 +249,7 @@ class _Check:
 
 
 def parse(text: TextFile, dialect: Dialect, lines: Iterable[str], line: int, *, may_go_on: bool = False) -> list[Row]:
-    """The rows in lines that start at `line`. Where they `may_go_on`, an unfinished last row is left out."""
+    """Return the rows in lines that start at `line`. Where they `may_go_on`, an unfinished last row is left out."""
     rows: list[Row] = []
     try:
         for row in dialect.rows(lines, line, strict=True):

@@ -39,7 +39,10 @@ class Dialect:
     escaped_nulls: tuple[str, ...] = ()  # words such as \N, which unescaping would turn into values
 
     def rows(self, lines: Iterable[str], first_line: int = 1, *, strict: bool = False) -> Iterator[Row]:
-        """Where `strict`, a quote that is unclosed, or stray in a row of several lines, raises `csv.Error`."""
+        """Yield the rows.
+
+        If `strict`, an unclosed quote, or a stray one in a row of several lines, raises `csv.Error`.
+        """
         csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_ROW_BYTES))
         latest = ""
         if self.escaped_nulls:
@@ -76,7 +79,7 @@ class Dialect:
         return (pattern.sub(lambda found: found[0] if found[1] is None else found[1] + NULL, line) for line in lines)
 
     def _with_stray_quotes(self, line: str) -> list[str] | None:
-        """The fields of a line with `"a "b" c"` or `"a" b` in it. None if a quote is left open."""
+        """Return the fields of a line with `"a "b" c"` or `"a" b` in it. None if a quote is left open."""
         if self.escape or self.quote != '"':
             return None
         mark = re.escape(self.separator)
@@ -102,7 +105,7 @@ def is_unfinished(error: csv.Error) -> bool:
 
 
 def declared_separator(line: str) -> str | None:
-    """The separator that Excel's `sep=;` line names."""
+    """Return the separator that Excel's `sep=;` line names."""
     match = _DECLARATION.fullmatch(line)
     return match[1] if match else None
 
@@ -138,7 +141,7 @@ def _sample(lines: list[str]) -> list[str]:
 
 
 def _unquoted_lines(sample: list[str]) -> list[str]:
-    """The sample's rows, with one character in place of each quoted field."""
+    """Return the sample's rows, with one character in place of each quoted field."""
     return re.findall(r"[^\r\n]+", _QUOTED.sub(_QUOTED_STAND_IN, "".join(sample)))
 
 
@@ -192,7 +195,7 @@ def _is_list_column(mark: str, lines: list[str]) -> bool:
 
 
 def _may_separate(mark: str, lines: list[str]) -> bool:
-    """It must be in the first line, or in most lines from some point on. A stray comma is refused later."""
+    """Whether a mark may be the separator: it is in the first line, or in most lines from some point on."""
     holds = [mark in line for line in lines]
     if sum(holds) < 2:
         return holds[0]

@@ -23,12 +23,12 @@ _TOTALS = re.compile(r"(?:grand )?(?:totals?|sum|summe|gesamt|totaal|totale)\b.{
 
 
 def is_totals(row: Row) -> bool:
-    """Such a row is data: whatever loads the file next will count it, so rules must see it."""
+    """Whether this is a row of totals. It counts as data, since whatever loads the file next will count it."""
     return any(map(_TOTALS.fullmatch, row.values)) and Appearance.NUMBER in map(look, row.values)
 
 
 def footer_start(rows: list[Row], layout: Layout, count: int | None) -> int:
-    """Where the footer starts among the last rows of a table: after them all, if there is none.
+    """Return where the footer starts among the last rows of a table: after them all, if there is none.
 
     `count` is the number of rows in it, if the user gave one.
     """
@@ -62,14 +62,14 @@ def _is_data(row: Row, layout: Layout) -> bool:
 
 
 def _is_footnote(row: Row, layout: Layout) -> bool:
-    """Words where a number belongs, with at most the note's number before them."""
+    """Whether the row has words where a number belongs, with at most the note's number before them."""
     mark, text = [*row.fields, ""][:2]
     is_marked = not mark.strip() or (mark.isdigit() and len(mark) < 3)
     return is_marked and row.extent == 2 < layout.width and 1 in layout.shape.looks and look(text) == Appearance.WORDS
 
 
 def _opens_footer(row: Row, layout: Layout, *, is_apart: bool) -> bool:
-    """A last row that was cut short, or has one value, must not pass for a note."""
+    """Whether the row starts a footer. A last row that was cut short, or has one value, must not pass for a note."""
     first = row.fields[0].strip()
     words = len(first.split())
     shape = layout.shape

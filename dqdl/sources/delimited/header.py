@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from itertools import zip_longest
 
-from dqdl.sources.delimited.row_profile import Shape
+from dqdl.sources.delimited.row_profile import RowProfile
 from dqdl.sources.delimited.rows import Appearance, Row, look
 from dqdl.sources.inference.inferred_columns import FILLER
 
@@ -32,8 +32,8 @@ _UNIT = re.compile(
 )
 
 
-def is_header(row: Row, shape: Shape) -> bool:
-    """Where the columns hold only words little tells a header from data, and most files have one."""
+def is_header(row: Row, shape: RowProfile) -> bool:
+    """Whether to take the first row for a header. Among words alone it is taken for one, as most files have one."""
     if shape.is_names(row):
         return True
     has_null_words = any(at < len(row.fields) and row.fields[at].strip() for at in shape.looks)
@@ -43,7 +43,7 @@ def is_header(row: Row, shape: Shape) -> bool:
     return not (has_null_words or has_address or is_bare_row or all(_is_like_column(row, at, shape) for at in words))
 
 
-def is_evident(header: Row, data: list[Row], shape: Shape) -> bool:
+def is_evident(header: Row, data: list[Row], shape: RowProfile) -> bool:
     """Whether anything shows that this row is a header: its words, or a form that the values below do not have."""
     if any(map(USUAL_NAME.fullmatch, header.values)):
         return True
@@ -55,7 +55,7 @@ def is_evident(header: Row, data: list[Row], shape: Shape) -> bool:
     return 3 * unlike >= len(header.values)
 
 
-def _may_be_bad_row(row: Row, shape: Shape) -> bool:
+def _may_be_bad_row(row: Row, shape: RowProfile) -> bool:
     """Whether the words above numbers may be odd values, as in `Smith,pending` above `Jones,6`."""
     agreeing, differing = shape.agreement(row)
     if agreeing or differing != 1:
@@ -72,7 +72,7 @@ def _form(cell: str) -> tuple[bool, bool]:
     return bool(_CODE.search(cell)), cell[:1].isupper()
 
 
-def _is_like_column(row: Row, at: int, shape: Shape) -> bool:
+def _is_like_column(row: Row, at: int, shape: RowProfile) -> bool:
     """Whether a cell recurs below, but for its digits, as `0.5 ms`, `0xA0` and `X001` do."""
     cell = row.fields[at].strip()
     digits = _HEX_DIGITS if cell.lstrip("+-")[:1].isdigit() else _SERIAL_DIGITS
@@ -80,7 +80,7 @@ def _is_like_column(row: Row, at: int, shape: Shape) -> bool:
     return digits.sub("0", cell) in (digits.sub("0", each) for each in below)
 
 
-def header_rows(table: list[Row], shape: Shape) -> int:
+def header_rows(table: list[Row], shape: RowProfile) -> int:
     count = 1
     while count < min(len(table) - 1, _MAX_HEADER_ROWS) and _continues(table[:count], table[count], shape):
         count += 1
@@ -89,12 +89,12 @@ def header_rows(table: list[Row], shape: Shape) -> int:
     return 1 if goes_on else count
 
 
-def adds_to_names(row: Row, shape: Shape) -> bool:
+def adds_to_names(row: Row, shape: RowProfile) -> bool:
     """Whether a later row of a header holds more of the names, and not their units or a line under them."""
     return not is_units(row, shape) and not all(map(_UNDERLINE.fullmatch, row.fields))
 
 
-def is_units(row: Row, shape: Shape) -> bool:
+def is_units(row: Row, shape: RowProfile) -> bool:
     if shape.agreement(row)[0]:
         return False
     cells = {at: field.strip() for at, field in enumerate(row.fields) if field.strip() not in ("", "-")}
@@ -109,8 +109,8 @@ def is_unit(cell: str) -> bool:
     )
 
 
-def _continues(header: list[Row], row: Row, shape: Shape) -> bool:
-    """A bad first row of data has words in place of numbers too, so more proof than that is needed."""
+def _continues(header: list[Row], row: Row, shape: RowProfile) -> bool:
+    """Whether the row is a further row of the header. Words in place of numbers are not enough: bad rows have them."""
     if all(map(_UNDERLINE.fullmatch, row.fields)):
         return True
     if row.is_apart_from(header[-1]) or not shape.is_names(row):
@@ -127,7 +127,7 @@ def _continues(header: list[Row], row: Row, shape: Shape) -> bool:
     return len(set(names)) < len(names) or not all(name.strip() for name in names[1:])
 
 
-def _names_every_column(row: Row, shape: Shape) -> bool:
+def _names_every_column(row: Row, shape: RowProfile) -> bool:
     is_full = len(set(row.values)) == len(row.values) >= len(shape.used)
     has_data = any(_is_like_column(row, at, shape) for at in range(len(row.fields)) if at in shape.used)
     return is_full and not has_data and shape.agreement(row)[1] >= _MIN_FURTHER_NAMES

@@ -8,7 +8,7 @@ from dqdl.common.names import distinct
 from dqdl.common.options import Option
 from dqdl.errors import SourceError
 from dqdl.sources.delimited.header import adds_to_names, header_rows, is_evident, is_header
-from dqdl.sources.delimited.row_profile import Shape, table_among
+from dqdl.sources.delimited.row_profile import RowProfile, table_among
 from dqdl.sources.delimited.rows import Row
 from dqdl.sources.delimited.titles import MAX_TITLE_LINES, scores
 from dqdl.sources.options import ReadOptions
@@ -19,17 +19,17 @@ _MIN_HABIT_ROWS = 10
 
 @dataclass(frozen=True)
 class Layout:
-    shape: Shape
+    shape: RowProfile
     first_line: int  # of the header, or else of the data
     header: list[Row]
     data_line: int
     width: int
     shortest: int  # fewer than `width` where the writer leaves off the blank fields that end a row
-    doubts_header: bool  # it was assumed, as most files have one
+    is_header_assumed: bool  # it was assumed, as most files have one
 
     @property
     def written_names(self) -> list[str]:
-        """Blank where the header has none. The parts of a name in several rows are joined, and units left out."""
+        """The header's names, or blanks. The parts of a name in several rows are joined, and units left out."""
         rows = [row for at, row in enumerate(self.header) if not at or adds_to_names(row, self.shape)]
         parts = ([row.fields[at].strip() for row in rows if at < len(row.fields)] for at in range(self.width))
         return [" ".join(filter(None, each)) for each in parts]
@@ -43,9 +43,9 @@ class Layout:
 
 
 def find_layout(name: str, rows: list[Row], options: ReadOptions) -> Layout:
-    """`rows` start after `options.skip_lines`, and at least one is not blank."""
+    """Find the table among the rows, which start after `options.skip_lines`. At least one is not blank."""
     filled = [row for row in rows if not row.is_blank]
-    shape = Shape.of(filled)
+    shape = RowProfile.of(filled)
     start = 0 if options.skip_lines is not None else _table_start(name, filled, shape, options)
     table = filled[start:]
     has_header = is_header(table[0], shape) if options.header is None else options.header
@@ -58,11 +58,11 @@ def find_layout(name: str, rows: list[Row], options: ReadOptions) -> Layout:
     data_line = header[-1].next_line if header else table[0].line
     shortest = shape.length if header and _stops_short(data, shape, width) else width
     is_assumed = options.header is None and not options.header_rows and len(header) == 1
-    doubts_header = is_assumed and not is_evident(header[0], data, shape)
-    return Layout(shape, table[0].line, header, data_line, width, shortest, doubts_header)
+    is_header_assumed = is_assumed and not is_evident(header[0], data, shape)
+    return Layout(shape, table[0].line, header, data_line, width, shortest, is_header_assumed)
 
 
-def _table_start(name: str, rows: list[Row], shape: Shape, options: ReadOptions) -> int:
+def _table_start(name: str, rows: list[Row], shape: RowProfile, options: ReadOptions) -> int:
     """Return the start with the best score, unless it would skip another table."""
     points = list(scores(rows, shape))
     start = points.index(max(points))
@@ -83,7 +83,7 @@ def _under_narrower_header(above: list[Row], header: Row) -> list[Row]:
     return above[next(starts, len(above)) :]
 
 
-def _stops_short(data: list[Row], shape: Shape, width: int) -> bool:
+def _stops_short(data: list[Row], shape: RowProfile, width: int) -> bool:
     """Whether most rows stop short of the header, and whole ones prove that it is the last fields that they lack."""
     short = [row for row in data if len(row.fields) == shape.length < width]
     whole = [row for row in data if len(row.fields) == width]

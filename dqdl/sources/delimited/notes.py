@@ -25,7 +25,7 @@ def layout_notes(
         notes.append("no header, so the columns are col0, col1...")
     elif renamed := sum(new != old for new, old in zip(layout.names, layout.written_names, strict=True)):
         notes.append(f"named {counted(renamed, 'column')} whose name was blank or repeated")
-    if layout.doubts_header:
+    if layout.is_header_assumed:
         yes, no = (as_flag_and_keyword(Option("header", each)) for each in (True, False))
         advice = f"give {yes} if it is one, or {no} if it is data"
         notes.append(DoubtfulHeader(f"took the first row for a header, though nothing shows that it is one; {advice}"))

@@ -16,9 +16,9 @@ NUMPY_FROM_BYTES = 2**27  # a file this big repays the import
 class RegularRows:
     """Rows of `length` fields, of which those past `width` are blank, with some value each and standard quotes."""
 
-    def __init__(self, dialect: Dialect, width: int, length: int, file_size: int, *, doubts_quotes: bool) -> None:
+    def __init__(self, dialect: Dialect, width: int, length: int, file_size: int, *, checks_stray_quotes: bool) -> None:
         separator = self._separator = dialect.separator.encode()
-        self._doubts_quotes = doubts_quotes
+        self._checks_stray_quotes = checks_stray_quotes
         self._skip_spaces = dialect.skip_spaces
         self._uses_numpy = file_size >= NUMPY_FROM_BYTES and length == width
         foreign_marks = dialect.escape + ("" if dialect.quote == '"' else '"' + dialect.quote)
@@ -31,7 +31,7 @@ class RegularRows:
         self._blank_row = f'(?m)^(?:"")?(?:{mark}(?:"")?)*\\r?\\n'
 
     def end_of_rows(self, block: bytes) -> int:
-        """Where the last line ends that is outside quotes."""
+        """Return the end of the last line that ends outside quotes."""
         end = len(block)
         if b'"' in block and block.count(b'"') % 2:
             for _ in range(_MAX_LINES_BACK):
@@ -48,7 +48,7 @@ class RegularRows:
         return block
 
     def count(self, block: bytes) -> tuple[int, int] | None:
-        """The number of rows and of lines, if all are regular."""
+        """Return the number of rows and of lines, if all are regular."""
         if any(mark in block for mark in self._foreign_marks) or self._has_padding(block):
             return None
         if self._uses_numpy and b'"' not in block:
@@ -57,7 +57,7 @@ class RegularRows:
         return self._count_by_skeleton(block)
 
     def _count_by_skeleton(self, block: bytes) -> tuple[int, int] | None:
-        """With all but separators and line breaks taken out, regular rows are all the same."""
+        """Count regular rows, which are all the same once all but separators and line breaks are taken out."""
         skeleton = block.translate(None, self._content)
         lines = skeleton.count(b"\n")
         ending = b"\r\n" if block.endswith(b"\r\n") else b"\n"
@@ -69,7 +69,7 @@ class RegularRows:
                 return None
             quoted = skeleton.replace(b'""', b"")
             skeleton = _QUOTED.sub(b"", quoted)
-            if self._doubts_quotes and skeleton.count(b"\n") < lines and self._may_hold_rows(quoted):
+            if self._checks_stray_quotes and skeleton.count(b"\n") < lines and self._may_hold_rows(quoted):
                 return None
         elif block.startswith(self._bare_row + ending) or b"\n" + self._bare_row + ending in block:
             return None
@@ -89,7 +89,7 @@ class RegularRows:
 
 
 def _count_unquoted(block: bytes, separator: int, separators_per_row: int) -> int | None:
-    """Three times as fast as the skeleton: separators become bits, which are counted 64 at a time."""
+    """Count regular rows three times as fast as by skeleton: separators become bits, counted 64 at a time."""
     import numpy as np
 
     if not block.endswith(b"\n"):

@@ -15,15 +15,15 @@ _YEARS = {str(year) for year in range(1900, 2101)}
 
 
 @dataclass(frozen=True)
-class Shape:
+class RowProfile:
     length: int  # the usual number of fields
     used: frozenset[int]  # the columns that hold values
     looks: dict[int, Appearance]  # of the columns that hold something other than words
     typical: list[Row]
 
     @classmethod
-    def of(cls, rows: list[Row]) -> Shape:
-        """From the later rows, as titles come first. None of `rows` is blank."""
+    def of(cls, rows: list[Row]) -> RowProfile:
+        """Profile the later rows, as titles come first. None of `rows` is blank."""
         wide = _wide_rows(rows)
         length = _usual_length(wide)
         alike = [row for row in wide if len(row.fields) == length]
@@ -46,7 +46,7 @@ class Shape:
 
     @property
     def first_words(self) -> set[int]:
-        """How many words the values of the first column have."""
+        """The numbers of words that the values of the first column have."""
         return {len(row.fields[0].split()) for row in self.typical}
 
     def spans(self, row: Row) -> bool:
@@ -56,7 +56,7 @@ class Shape:
         return 2 * len(row.values) > len(self.used)
 
     def agreement(self, row: Row) -> tuple[int, int]:
-        """How many of the row's values look like their column of numbers or dates, and how many do not."""
+        """Count the row's values that look like their column of numbers or dates, and those that do not."""
         found = [(look(row.fields[at]), usual) for at, usual in self.looks.items() if at < len(row.fields)]
         agreeing = sum(actual == usual for actual, usual in found)
         return agreeing, sum(actual != Appearance.MISSING for actual, _ in found) - agreeing
@@ -150,7 +150,7 @@ def _are_ordered(row: Row, places: list[int]) -> bool:
 
 
 def _wide_rows(rows: list[Row]) -> list[Row]:
-    """The rows that have several fields, unless they are strays in a table of one column."""
+    """Return the rows that have several fields, unless they are strays in a table of one column."""
     wide = [row for row in rows if len(row.values) > 1] or [row for row in rows if len(row.fields) > 1]
     if wide and len(rows[0].fields) == 1:
         start = 0 if all(row.is_words for row in wide) or len(wide) == 1 else rows.index(wide[0])

@@ -50,7 +50,7 @@ class SlicedFile:
 
     @staticmethod
     def of(file: StoredFile, name: str, options: ReadOptions) -> SlicedFile | None:
-        """From the file's first bytes. None if it is no plain delimited text, or they do not show its table."""
+        """Examine a file's first bytes. Return None if it is no plain delimited text, or they do not show its table."""
         opening = file.read_range(0, detection.HEAD_BYTES)
         if codec_of(opening, file.name) or detection.detect(opening, file.name, options) != "csv":
             return None
@@ -73,11 +73,11 @@ class SlicedFile:
         return Slice(start, end, body, text.encoding)
 
     def table(self, part: Slice) -> Table:
-        """The rows of a slice, on the machine that has just read it."""
+        """Return the rows of a slice, on the machine that has just read it."""
         return as_table(self.name, self.dialect, self.layout, part.body, self.options, part.encoding)
 
     def outline(self, parts: Sequence[Slice]) -> Table | None:
-        """The file's table without its rows. None if the slices may not add up to it."""
+        """Return the file's table without its rows. None if the slices may not add up to it."""
         encodings = list(dict.fromkeys(part.encoding for part in parts if part.encoding))
         bodies = [part.body for part in parts]
         if len(encodings) > 1:
@@ -107,7 +107,7 @@ class SlicedFile:
         return path
 
     def _row_start(self, near: int) -> int:
-        """The first line after this place from which whole rows follow, or else just the first."""
+        """Return the first line after this place from which whole rows follow, or else just the first."""
         if near in (0, self.file.size):
             return near
         lines = [line + "\n" for line in self.file.read_range(near, near + BLOCK_BYTES).decode("latin-1").split("\n")]

@@ -54,14 +54,14 @@ class TextFile:
         return SourceError(f"{self.name}, line {line:,}: {problem}")
 
     def find_encoding(self) -> str:
-        """Reads as far as the first byte that is not ASCII."""
+        """Return the encoding, reading as far as the first byte that is not ASCII."""
         chunks = self._decoded()
         while not self.encoding and next(chunks, None):
             pass
         return self.encoding or "utf-8"
 
     def blocks(self) -> Iterator[tuple[bytes, bool]]:
-        """Each block, and whether it is the last. All end in a line break."""
+        """Yield each block, and whether it is the last. All end in a line break."""
         unfinished = b""
         offset = 0
         for data, is_last in self._decoded():
@@ -129,7 +129,7 @@ class TextFile:
         return encoding if encoding in _UTF8 else GuessedEncoding(encoding)
 
     def _line_at(self, offset: int) -> int:
-        """Lines are counted only once there is an error to place."""
+        """Return the line at an offset. Lines are counted only once there is an error to place."""
         line = 1
         chunks = self._decoded()
         previous = b""

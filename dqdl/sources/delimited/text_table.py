@@ -90,7 +90,7 @@ def examine_head(text: TextFile, options: ReadOptions) -> tuple[Dialect, Layout]
 
 
 def head_lines(text: TextFile, skip: int) -> tuple[list[str], bool]:
-    """The first lines after those skipped, and whether they are all that there is."""
+    """Return the first lines after those skipped, and whether they are all that there is."""
     lines: list[str] = []
     filled = size = 0
     for block, _ in text.blocks():

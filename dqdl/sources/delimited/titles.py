@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from dqdl.sources.delimited.header import is_unit, is_units
-from dqdl.sources.delimited.row_profile import Shape
+from dqdl.sources.delimited.row_profile import RowProfile
 from dqdl.sources.delimited.rows import Appearance, Row, look
 
 MAX_TITLE_LINES = 100
@@ -29,7 +29,7 @@ _PROVEN = 2  # words above numbers or dates
 _POSSIBLE = 1
 
 
-def scores(rows: list[Row], shape: Shape) -> Iterator[int]:
+def scores(rows: list[Row], shape: RowProfile) -> Iterator[int]:
     """Yield the score for starting at each row, down to the first that is surely data. None of `rows` is blank."""
     skipped: list[int] = []
     headers: list[Row] = []  # skipped lines that could have been the header
@@ -52,7 +52,7 @@ def scores(rows: list[Row], shape: Shape) -> Iterator[int]:
             headers.append(row)
 
 
-def _skip_points(row: Row, headers: list[Row], shape: Shape) -> int:
+def _skip_points(row: Row, headers: list[Row], shape: RowProfile) -> int:
     """Return the points for skipping this line."""
     first = row.fields[0]
     if shape.is_sound_data(row):
@@ -76,7 +76,7 @@ def _skip_points(row: Row, headers: list[Row], shape: Shape) -> int:
     return _TITLE * (is_sparse or row.is_prose)
 
 
-def _header_points(row: Row, above: list[Row], below: Row, headers: list[Row], shape: Shape) -> int:
+def _header_points(row: Row, above: list[Row], below: Row, headers: list[Row], shape: RowProfile) -> int:
     """Return the points for this row as the header: none if it cannot be one."""
     is_names = shape.is_names(row)
     is_full = shape.spans(row) or (not row.fields[0] and len(row.values) + 1 == shape.length)
@@ -100,7 +100,7 @@ def _header_points(row: Row, above: list[Row], below: Row, headers: list[Row], s
     )
 
 
-def _is_first(row: Row, below: Row, headers: list[Row], shape: Shape) -> bool:
+def _is_first(row: Row, below: Row, headers: list[Row], shape: RowProfile) -> bool:
     """Whether this row is a better header than any line above it."""
     has_proof = shape.spans(row) and shape.is_names(row)
     rivals = [
@@ -116,7 +116,7 @@ def _is_first(row: Row, below: Row, headers: list[Row], shape: Shape) -> bool:
     return len(row.values) > 1 and is_attached and not below.is_remark and not shape.is_names(below)
 
 
-def _is_proven(row: Row, shape: Shape) -> bool:
+def _is_proven(row: Row, shape: RowProfile) -> bool:
     return row.is_words and shape.spans(row) and shape.is_names(row)
 
 
@@ -124,6 +124,6 @@ def _is_plain(row: Row) -> bool:
     return not row.is_prose and not row.is_remark
 
 
-def _has_units(row: Row, below: Row, shape: Shape) -> bool:
+def _has_units(row: Row, below: Row, shape: RowProfile) -> bool:
     is_close = shape.length > 1 and shape.spans(row) and not row.is_prose and not below.is_apart_from(row)
     return is_close and is_units(below, shape) and (row.is_words or all(map(is_unit, below.values)))

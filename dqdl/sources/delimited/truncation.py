@@ -37,7 +37,7 @@ _ROW_COUNT = re.compile(
 
 
 def require_no_error(name: str, rows: list[Row], footer_at: int, layout: Layout) -> None:
-    """`rows` are the last of the file, and its footer starts at `footer_at`."""
+    """Refuse a file that ends in a program's error. `rows` are its last, and its footer starts at `footer_at`."""
     filled = [at for at, row in enumerate(rows) if not row.is_blank]
     for place, at in list(enumerate(filled))[-MAX_FOOTER_ROWS:]:
         row = rows[at]
@@ -61,7 +61,7 @@ def _goes_on(row: Row) -> bool:
 
 
 def _stands_out(row: Row, above: list[Row], layout: Layout) -> bool:
-    """An error may have as many fields as a row. But in a table of messages, or as a bare word, it is a value."""
+    """Whether the row is an error and not data. In a table of messages, or as a bare word, such text is a value."""
     is_one_text = (
         (len(row.values) == 1 and bool(row.fields[0])) or row.is_prose or bool(_MILLISECONDS.match(_text(row)))
     )
@@ -78,7 +78,10 @@ def _text(row: Row) -> str:
 
 
 def stated_count(footer: list[Row]) -> int | None:
-    """The number of rows, as a database's client prints it below a result. Several may be those of other statements."""
+    """Return the number of rows, as a database's client prints it below a result.
+
+    Several may be those of other statements.
+    """
     counts = [found[1] or found[2] for row in footer if (found := _ROW_COUNT.fullmatch(_text(row)))]
     return int(counts[0].replace(",", "")) if len(counts) == 1 else None
 
@@ -86,7 +89,10 @@ def stated_count(footer: list[Row]) -> int | None:
 def require_count(
     name: str, stated: int | None, rows: int, skipped: int, last: Row | None, options: ReadOptions
 ) -> None:
-    """The count may include the rows that were `skipped`, and leave out a `last` one of totals."""
+    """Refuse a footer's count that is not the table's.
+
+    It may include `skipped` rows, and omit a `last` one of totals.
+    """
     if stated is None or options.skip_footer is not None or options.skip_lines:
         return
     if not rows - bool(last and is_totals(last)) <= stated <= rows + skipped:

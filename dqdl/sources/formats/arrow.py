@@ -43,7 +43,7 @@ def read(path: Path, name: str, options: ReadOptions) -> Table:
 
 
 def _has_no_deltas(reader: Any) -> bool:
-    """Polars cannot read a dictionary that grows from batch to batch."""
+    """Whether no dictionary grows from batch to batch, which Polars cannot read."""
     if reader.num_record_batches > 1 and "dictionary<" in reader.schema.to_string(truncate_metadata=True):
         reader.get_batch(0)  # which reads every dictionary
     return not reader.stats.num_dictionary_deltas

@@ -26,7 +26,7 @@ class _Flat(NamedTuple):
         return cls(data, pointer + unpack_from("<I", data, pointer)[0])
 
     def place(self, field: int) -> int:
-        """0 if the field is absent."""
+        """Return where a field is stored, or 0 if it is absent."""
         index = self.start - unpack_from("<i", self.data, self.start)[0]
         entry = 4 + 2 * field
         is_listed = entry < unpack_from("<H", self.data, index)[0]
@@ -47,7 +47,7 @@ class _Flat(NamedTuple):
 
 
 def batch_sizes(data: mmap, is_stream: bool) -> Iterator[tuple[int, int]]:
-    """For each compressed batch, its bytes as stored and as expanded."""
+    """Yield the bytes of each compressed batch, as stored and as expanded."""
     for start, body in _stream_messages(data) if is_stream else _file_messages(data):
         message = _Flat.pointed_at(data, start + _PREFIX_BYTES)
         kind = message.number(1, "B")
@@ -59,7 +59,7 @@ def batch_sizes(data: mmap, is_stream: bool) -> Iterator[tuple[int, int]]:
 
 
 def _stream_messages(data: mmap) -> Iterator[tuple[int, int]]:
-    """Where each message starts, and where its body does."""
+    """Yield where each message starts, and where its body does."""
     start = 0
     while length := unpack_from("<I", data, start + 4)[0]:
         body = start + _PREFIX_BYTES + length

@@ -90,7 +90,7 @@ def _widest(dtype: pl.DataType) -> pl.DataType:
 
 
 def _unrounded(schema: Any) -> Any:
-    """fastavro would round a decimal to the precision of its type."""
+    """Return a schema under which fastavro does not round a decimal to the precision of its type."""
     if isinstance(schema, list):
         return list(map(_unrounded, schema))
     if not isinstance(schema, dict):
@@ -153,7 +153,7 @@ def _rebased(frame: pl.LazyFrame, metadata: Mapping[str, str]) -> pl.LazyFrame:
 
 
 def _batches(blocks: Iterable[Block]) -> Iterator[Batch]:
-    """A batch of large records ends early, or blocks that are each within the limit would fill the memory together."""
+    """Yield batches of records. One of large records ends early, or several blocks together would fill the memory."""
     batch, size = [], 0
     for block in blocks:
         for record in block.records:
@@ -170,7 +170,7 @@ def _batches(blocks: Iterable[Block]) -> Iterator[Batch]:
 
 
 def _dtype(schema: Any) -> pl.DataType | None:
-    """None where the schema does not settle it."""
+    """Return the type of an Avro schema, or None if the schema does not settle it."""
     if isinstance(schema, str):
         return _TYPES.get(schema)
     if isinstance(schema, list):

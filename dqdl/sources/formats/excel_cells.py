@@ -151,7 +151,7 @@ def _in_ods(archive: zipfile.ZipFile, sheet: str) -> Iterator[int]:
 
 
 def _has_formulas(archive: zipfile.ZipFile, part: str) -> bool:
-    """A quick look, which spares most sheets the parser."""
+    """Whether a sheet may have formulas. This quick look spares most sheets the parser."""
     with archive.open(part) as stream:
         end = b""
         while block := stream.read(_BLOCK_BYTES):

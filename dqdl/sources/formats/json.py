@@ -30,10 +30,10 @@ BATCH_CHARACTERS = 2 * 2**20
 def read(path: Path, name: str, options: ReadOptions) -> Table:
     encoding = TextFile(path, name, options.encoding).find_encoding()
     where = options.json_path or ("$" if options.format == "jsonl" else None)
-    doubts: list[str] = []
+    path_notes: list[str] = []
     if where is None:
         with _opened(path, encoding) as cursor:
-            where, doubts = json_paths.find(cursor)
+            where, path_notes = json_paths.find(cursor)
     steps = json_paths.parse(where)
 
     def batches(renames: Mapping[str, str], shape: ValueShape) -> Iterator[Batch]:
@@ -50,7 +50,7 @@ def read(path: Path, name: str, options: ReadOptions) -> Table:
         notes += (Caveat(f"joined keys that differ only in case: {listed(sorted({*renames.values()}))}; {advice}"),)
     if steps:
         notes = (f"read the JSON records at {where}, and nothing outside them", *notes)
-    notes = (*notes, *doubts, *encoding_notes(encoding))
+    notes = (*notes, *path_notes, *encoding_notes(encoding))
     return Table(
         name, frame, options=replace(options, encoding=encoding, json_path=where), notes=notes, spells_values=True
     )

@@ -23,7 +23,7 @@ _PIECE = 200_000  # characters; Arrow takes no document of a megabyte
 
 
 def foreseen_blocks(cursor: Cursor, shape: ValueShape, size: int, in_array: bool) -> Iterator[pl.DataFrame]:
-    """From just after a record, for as long as the records fit the shape. The cursor moves past each block."""
+    """Yield blocks from just after a record, for as long as the records fit the shape. The cursor moves past each."""
     fields = [(name, _arrow_type(field.dtype)) for name, field in shape.fields.items()]
     while fields and (pieces := (_items if in_array else _lines)(cursor.ahead(size))):
         if shape.width * sum(piece.count("{") for piece in pieces) > MAX_SPARSE_CELLS:
@@ -46,7 +46,7 @@ def _lines(text: str) -> list[str]:
 
 
 def _items(text: str) -> list[str]:
-    """Runs of whole items, each with the comma before it."""
+    """Split text into runs of whole items, each with the comma before it."""
     pieces = []
     start = 0
     while (joint := _JOINT.match(text, start)) and (end := text.rfind(joint[0], start, start + _PIECE)) > start:
@@ -75,7 +75,7 @@ def _parse(text: str, fields: list[tuple[str, Any]]) -> Any:
 
 
 def _arrow_type(dtype: Any) -> Any:
-    """As Polars would give it, but for lists: the parser knows no large ones."""
+    """Return the Arrow type as Polars would, but with small lists: the parser knows no large ones."""
     if isinstance(dtype, pl.Struct):
         return pyarrow.struct([(field.name, _arrow_type(field.dtype)) for field in dtype.fields])
     if isinstance(dtype, pl.List):

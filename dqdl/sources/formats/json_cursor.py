@@ -14,7 +14,7 @@ _BLOCK_CHARACTERS = 2**20
 _LONGEST_TOKEN = 64  # a number or a word that ends nearer than this to the end of a block may go on in the next
 
 _FILLED = re.compile(r"[^ \t\r\n\ufeff]")  # files that were joined have byte-order marks inside
-_SLIPS = {
+_COMMON_MISTAKES = {
     "//": "JSON has no comments",
     "/*": "JSON has no comments",
     "#": "JSON has no comments",
@@ -50,7 +50,7 @@ class Cursor:
         return UnreadableError(f"line {self._dropped_lines + self._text.count(chr(10), 0, self._at) + 1:,}: {problem}")
 
     def peek(self) -> str:
-        """The next character that is not white space, or "" at the end."""
+        """Return the next character that is not white space, or "" at the end."""
         while not (found := _FILLED.search(self._text, self._at)):
             self._at = len(self._text)
             if self._is_all_read:
@@ -81,7 +81,7 @@ class Cursor:
             self._read_more(max(_BLOCK_CHARACTERS, min(held, MAX_RECORD_CHARACTERS - held)))
 
     def entries(self) -> Iterator[str | int]:
-        """The keys of the object or the indexes of the array here. The caller takes the value of each."""
+        """Yield the keys of the object or the indexes of the array here. The caller takes the value of each."""
         closer = "}" if self._take("[{") == "{" else "]"
         self.depth += 1
         index = 0
@@ -109,7 +109,7 @@ class Cursor:
             self.value() if opening == "[" else self.skip()
 
     def ahead(self, size: int) -> str:
-        """At least this much of what comes next. The cursor stays where it is."""
+        """Return at least this much of what comes next. The cursor stays where it is."""
         if len(self._text) - self._at < size:
             self._read_more(size)
         return self._text[self._at :]
@@ -130,7 +130,7 @@ class Cursor:
         before, after = self._text[: self._at].rstrip(), self._text[self._at :]
         if before.endswith(",") and after.startswith(("]", "}")):
             reason = "there is a comma after the last item"
-        reason = next((slip for start, slip in _SLIPS.items() if after.startswith(start)), reason)
+        reason = next((mistake for start, mistake in _COMMON_MISTAKES.items() if after.startswith(start)), reason)
         return self.error(f"it is not valid JSON ({reason})")
 
     def _read_more(self, size: int) -> None:

@@ -60,7 +60,7 @@ _STEP = re.compile(r"""\.(?P<name>[^.\[\]]+)|\[(?:(?P<index>\d+)|\*|(?P<quote>['
 
 
 def parse(path: str) -> Steps:
-    """A list at the end of a path gives its items, so a last `[*]` says nothing more."""
+    """Parse a JSONPath. A list at its end gives its items, so a last `[*]` says nothing more."""
     rest = (path[1:] if path.startswith("$") else path if path.startswith((".", "[")) else "." + path).removesuffix(
         "[*]"
     )

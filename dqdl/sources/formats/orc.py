@@ -60,7 +60,7 @@ def _batches(file: Any, schema: Any, left_null: Collection[str]) -> Iterator[Any
 
 
 def _has_far_timestamp(file: Any, schema: Any, name: str) -> bool:
-    """pyarrow reads ORC's timestamps only as nanoseconds, which end in 2262."""
+    """Whether the column has a timestamp that pyarrow cannot read, as its nanoseconds end in 2262."""
     if "timestamp" not in str(schema.field(name).type):
         return False
     try:
@@ -72,5 +72,5 @@ def _has_far_timestamp(file: Any, schema: Any, name: str) -> bool:
 
 
 def _refuse(file_name: str, name: str, values: pl.Series) -> pl.Series:
-    """Stands in for a column that cannot be read, so that it stops only what uses it."""
+    """Raise in place of a column that cannot be read, so that it stops only what uses it."""
     raise SourceError(f'cannot read {file_name}: column "{name}" has a timestamp outside the years 1677 to 2262')

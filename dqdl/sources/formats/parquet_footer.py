@@ -136,7 +136,7 @@ def _chunk(fields: Struct) -> Chunk:
 
 
 def _has_checksum(file: StoredFile, page: int, tail: bytes) -> bool:
-    """A writer gives every data page a checksum, or none. It follows the page's type and its two sizes."""
+    """Whether a page has a checksum, which follows its type and two sizes. A writer gives all pages one, or none."""
     at = page - (file.size - len(tail))
     header = tail[at : at + _HEADER_BYTES] if at >= 0 else file.read_range(page, page + _HEADER_BYTES)
     end = 0

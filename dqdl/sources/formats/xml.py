@@ -79,7 +79,7 @@ class _Layout:
 
 
 def _attributes(element: Any) -> dict[str, str]:
-    """By local name, unless two namespaces share one."""
+    """Return an element's attributes by local name, unless two namespaces share one."""
     named: dict[str, str] = {}
     for name, value in element.items():
         if not name.startswith(_SCHEMA_INSTANCE):
@@ -98,7 +98,7 @@ def _local(name: str) -> str:
 
 
 def _rows(path: Path, tag: str, options: ReadOptions) -> Iterator[Any]:
-    """The outermost elements with this tag. Each is let go once the next is asked for."""
+    """Yield the outermost elements with this tag. Each is let go once the next is asked for."""
     open_rows = rows = others = held = 0
     for event, element in _events(path, options):
         is_row = _local(element.tag) == tag
@@ -118,7 +118,7 @@ def _rows(path: Path, tag: str, options: ReadOptions) -> Iterator[Any]:
 
 
 def _find_row_tag(path: Path, options: ReadOptions) -> str:
-    """The tag of the root's children, if they are alike and are not themselves a wrapper of rows."""
+    """Return the tag of the root's children, if they are alike and are not themselves a wrapper of rows."""
     levels: list[Counter[str]] = [Counter() for _ in range(4)]
     depth = 0
     attributes: dict[str, str] = {}
@@ -146,7 +146,7 @@ def _find_row_tag(path: Path, options: ReadOptions) -> str:
 
 
 def _events(path: Path, options: ReadOptions) -> Iterator[tuple[str, Any]]:
-    """Nothing outside the file is fetched, and libxml2's limits on depth, text and entities stay on."""
+    """Yield the parser's events. Nothing is fetched, and libxml2's limits on depth, text and entities stay on."""
     with path.open("rb") as file:
         try:
             yield from etree.iterparse(

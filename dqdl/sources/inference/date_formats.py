@@ -90,7 +90,7 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 
 
 def _calendar_day(form: _Form, value: str) -> tuple[tuple[int, int, int], str] | None:
-    """The real day that the value names in this form, and the time of day as it is written."""
+    """Return the real day that the value names in this form, and the time of day as it is written."""
     date = _compiled(f"{form.pattern}(?![0-9])").match(value)
     if not date:
         return None
@@ -158,7 +158,7 @@ class DateSpelling:
         return written.fill_null(spoiled(text))
 
     def fits(self, text: pl.Expr) -> pl.Expr:
-        """True for values that `value` reads as it stands."""
+        """Return a test for the values that `value` reads as they stand."""
         if self.clock_format is None:
             return self._instant(text).is_not_null() & ~text.str.contains(r":[0-9]{2}[.,][0-9]{6}0*[1-9]")
         clock = self.clock_format.replace("%H:%M:%S%.f", _STANDARD_TIME)
@@ -167,7 +167,7 @@ class DateSpelling:
         return matches(text, self.form.pattern + clock) & self.value(text, pl.Datetime("us")).is_not_null()
 
     def _instant(self, text: pl.Expr) -> pl.Expr:
-        """The instant in UTC, or null for text in another spelling."""
+        """Return the instant in UTC, or null for text in another spelling."""
 
         def number(group: str) -> pl.Expr:
             return pl.field(group).cast(pl.Int64, strict=False).fill_null(0)
@@ -250,7 +250,7 @@ class DateEvidence:
         return expected
 
     def _leaders(self) -> list[DateSpelling]:
-        """The form that most values fit, and those of its look that as many do."""
+        """Return the form that most values fit, and those of its look that as many do."""
         best = max(self._forms, key=self._counts.__getitem__)
         clock_formats = self._clock_formats[best.look]
         clock_format = next(iter(clock_formats)) if len(clock_formats) == 1 else None

@@ -1,4 +1,4 @@
-"""What every kind of spelling offers."""
+"""The protocols for detecting and reading a format of numbers, dates or truth values."""
 
 from __future__ import annotations
 
@@ -25,13 +25,13 @@ class Spelling(Protocol):
         """Return a date in any spelling that has the order of this one, written in the standard way."""
 
     def value(self, text: pl.Expr, dtype: pl.DataType) -> pl.Expr:
-        """Text in this spelling as `dtype`. Other text never raises."""
+        """Return text in this spelling as `dtype`. Other text never raises."""
 
     def value_or_null(self, text: pl.Expr, dtype: pl.DataType) -> pl.Expr:
-        """As `value`, but slower, and sure to give null for other text."""
+        """Return what `value` does, more slowly, but always with null for other text."""
 
     def plain(self, text: pl.Expr) -> pl.Expr:
-        """Text in this spelling made standard. Other text comes out as neither a number nor a date."""
+        """Return text in the standard spelling. Other text comes out as neither a number nor a date."""
 
 
 @dataclass(frozen=True)
@@ -57,10 +57,10 @@ class FormatDetector(Protocol):
     def finding(self) -> FormatMatch | None: ...
 
     def expects(self, text: pl.Expr) -> pl.Expr:
-        """True only for values that could not change the finding, so that they need not be added."""
+        """Return a test that passes only values that could not change the finding, and so need not be added."""
 
     def admits(self, text: pl.Expr) -> pl.Expr:
-        """False only for values that are odd in the spelling that leads."""
+        """Return a test that fails only values that are odd in the leading spelling."""
 
 
 def matches(text: pl.Expr, pattern: str) -> pl.Expr:
@@ -68,5 +68,5 @@ def matches(text: pl.Expr, pattern: str) -> pl.Expr:
 
 
 def spoiled(text: pl.Expr) -> pl.Expr:
-    """Text that no cast will take for a number or a date."""
+    """Return text that no cast will take for a number or a date."""
     return "?" + text

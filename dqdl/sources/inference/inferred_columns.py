@@ -19,7 +19,7 @@ from dqdl.sources.options import DateOrder, ReadOptions
 from dqdl.sources.shards import Shards
 
 SAMPLE_ROWS = 1000
-_MOST_NEWS = 1000  # of a column that a shard sends back, apart from values that change its reading
+_MOST_UNEXPECTED = 1000  # of a column that a shard sends back, apart from values that change its type or format
 _QUORUM = 20  # values that it takes to tell a column of text from one of numbers or dates
 _BLANK = f"[{PADDING}]+"
 _MAY_HAVE_A_TYPE = "[0-9]|(?i:true|false)"
@@ -82,7 +82,7 @@ class InferredColumn:
         return read(self._bare(text), self.usual_type)
 
     def as_text(self) -> InferredColumn:
-        """Return the reading of the same column as plain text."""
+        """Return the same column as plain text."""
         return InferredColumn(
             pl.String(), self.spelling, None, self.padded, self.is_respelled, has_blanks=self.has_blanks
         )
@@ -119,7 +119,7 @@ def without_blanks(text: pl.Expr) -> pl.Expr:
 
 @dataclass(frozen=True)
 class Hints:
-    """What a survey starts from."""
+    """What inference starts from."""
 
     options: ReadOptions
     formats: Mapping[str, Format]
@@ -127,7 +127,7 @@ class Hints:
 
 
 class Inference:
-    """The reading of each text column: presumed from the first rows, until every value has been seen.
+    """The type and format of each text column: inferred from the first rows, until every value has been seen.
 
     `first_line` is the line of the first row, where each row is one line of one file.
     """
@@ -144,21 +144,21 @@ class Inference:
         self._names = list(text_columns)
         self._hints = hints
         self._first_line = first_line
-        self._surveys: dict[str, _Survey] = {}
-        self._readings: dict[str, InferredColumn] = {}
+        self._evidence: dict[str, _ColumnEvidence] = {}
+        self._inferred: dict[str, InferredColumn] = {}
         self._confirmed: set[str] = set()
 
     def __getitem__(self, name: str) -> InferredColumn:
-        if name not in self._readings:
-            survey = self._survey(name)
-            self._readings[name] = replace(survey.reading(name, self._first_line), format=survey.format())
-        return self._readings[name]
+        if name not in self._inferred:
+            evidence = self._evidence_of(name)
+            self._inferred[name] = replace(evidence.inferred(name, self._first_line), format=evidence.format())
+        return self._inferred[name]
 
     def blanks_are_null(self, name: str) -> bool:
         """Whether a field of spaces is null, as among numbers or dates. The first few values nearly always tell."""
         sample = self._sample[name].drop_nulls()
-        if name not in self._surveys and name not in self._hints.formats and len(sample) >= _QUORUM:
-            first = _Survey(self._hints, name, set)
+        if name not in self._evidence and name not in self._hints.formats and len(sample) >= _QUORUM:
+            first = _ColumnEvidence(self._hints, name, set)
             for value in sample.head(_QUORUM):
                 first.add(value, 0)
             first.close_vote()
@@ -166,59 +166,63 @@ class Inference:
                 return True
             if first.is_settled() and not sample.str.contains(_MAY_HAVE_A_TYPE).any():
                 return False
-        if self._survey(name).blanks and self._survey(name).is_open:
+        if self._evidence_of(name).blanks and self._evidence_of(name).is_open:
             self.confirm([name])
-        return self._survey(name).blanks_are_null(is_whole=self.violation(name) is None)
+        return self._evidence_of(name).blanks_are_null(is_whole=self.violation(name) is None)
 
     def violation(self, name: str) -> pl.Expr | None:
-        """True in each row that might overturn the column's reading, else false. None if the reading is certain."""
-        if name in self._confirmed or self._sample.height < SAMPLE_ROWS or self._survey(name).is_settled():
+        """Return a test for the rows that might change the column's inferred type, or None if the type is certain."""
+        if name in self._confirmed or self._sample.height < SAMPLE_ROWS or self._evidence_of(name).is_settled():
             return None
-        return self._survey(name).is_news(column(name))
+        return self._evidence_of(name).is_unexpected(column(name))
 
     def mark_confirmed(self, names: Iterable[str]) -> None:
         """Take these columns as confirmed, since a scan of the caller's found no row in `violation`."""
         self._confirmed.update(names)
 
     def confirm(self, names: Iterable[str]) -> bool:
-        """Check every value of these columns, in one pass at most. True if a reading changed."""
-        doubtful = [name for name in names if self.violation(name) is not None]
-        if not doubtful:
+        """Check every value of these columns, in at most one pass. Return whether a type or format changed."""
+        unconfirmed = [name for name in names if self.violation(name) is not None]
+        if not unconfirmed:
             return False
-        presumed = {name: self[name] for name in doubtful}
+        before = {name: self[name] for name in unconfirmed}
         if self._shards:
-            self._scan_shards(self._shards, doubtful)
+            self._scan_shards(self._shards, unconfirmed)
         else:
-            self._scan(doubtful, self._frame, 1)
-        self.mark_confirmed(doubtful)
-        for name in doubtful:
-            del self._readings[name]
-        return any(self[name] != reading for name, reading in presumed.items())
+            self._scan(unconfirmed, self._frame, 1)
+        self.mark_confirmed(unconfirmed)
+        for name in unconfirmed:
+            del self._inferred[name]
+        return any(self[name] != inferred for name, inferred in before.items())
 
     def _scan_shards(self, shards: Shards, names: list[str]) -> None:
-        """Each shard starts from the sample too, and sends back the values that taught it something."""
-        for news in shards.map(names, partial(Inference._news, self._sample, self._hints, names)):
-            for name, rows in news.items():
-                self._surveys[name].add_news(pl.DataFrame(rows, {"row": pl.Int64, "value": pl.String}, orient="row"))
+        """Scan the shards. Each starts from the sample, and sends back the values that it did not expect."""
+        for unexpected in shards.map(names, partial(Inference._unexpected_in, self._sample, self._hints, names)):
+            for name, rows in unexpected.items():
+                self._evidence[name].add_unexpected(
+                    pl.DataFrame(rows, {"row": pl.Int64, "value": pl.String}, orient="row")
+                )
 
     @staticmethod
-    def _news(
+    def _unexpected_in(
         sample: pl.DataFrame, hints: Hints, names: list[str], rows: pl.LazyFrame, first_row: int
     ) -> dict[str, list[tuple[int, str]]]:
-        readings = Inference(sample.lazy(), sample.columns, hints)
-        readings._scan(names, rows, first_row)
-        return {name: readings._surveys[name].news for name in names}
+        inference = Inference(sample.lazy(), sample.columns, hints)
+        inference._scan(names, rows, first_row)
+        return {name: inference._evidence[name].unexpected for name in names}
 
     def _scan(self, names: list[str], frame: pl.LazyFrame, first_row: int) -> None:
-        """Show each survey the values that it does not expect. On clean data, none leaves the engine."""
-        surveys = {str(position): self._survey(name) for position, name in enumerate(names)}
-        news = (pl.when(self._survey(name).may_be_news(column(name))).then(column(name)) for name in names)
-        rows = frame.select(**dict(zip(surveys, news, strict=True))).with_row_index("row", offset=first_row)
-        is_wanted = (pl.col("row") > SAMPLE_ROWS) & pl.any_horizontal(pl.col(list(surveys)).is_not_null())
+        """Add to each column's evidence the values that it does not expect. On clean data, none leaves the engine."""
+        columns = {str(position): self._evidence_of(name) for position, name in enumerate(names)}
+        unexpected = (
+            pl.when(self._evidence_of(name).is_informative(column(name))).then(column(name)) for name in names
+        )
+        rows = frame.select(**dict(zip(columns, unexpected, strict=True))).with_row_index("row", offset=first_row)
+        is_wanted = (pl.col("row") > SAMPLE_ROWS) & pl.any_horizontal(pl.col(list(columns)).is_not_null())
         for batch in scan_batches(rows.filter(is_wanted)):
-            for key, survey in surveys.items():
-                survey.add_news(batch.select("row", value=key).drop_nulls())
-            if all(survey.is_settled() for survey in surveys.values()):
+            for key, evidence in columns.items():
+                evidence.add_unexpected(batch.select("row", value=key).drop_nulls())
+            if all(evidence.is_settled() for evidence in columns.values()):
                 return
 
     @cached_property
@@ -227,14 +231,14 @@ class Inference:
             return self._shards.head(self._names, SAMPLE_ROWS)
         return self._frame.select(map(column, self._names)).head(SAMPLE_ROWS).collect()
 
-    def _survey(self, name: str) -> _Survey:
-        if name not in self._surveys:
-            survey = self._surveys[name] = _Survey(self._hints, name, self._decimal_marks)
+    def _evidence_of(self, name: str) -> _ColumnEvidence:
+        if name not in self._evidence:
+            evidence = self._evidence[name] = _ColumnEvidence(self._hints, name, self._decimal_marks)
             for row, value in enumerate(self._sample[name].to_list(), start=1):
                 if value is not None:
-                    survey.add(value, row)
-            survey.close_vote()
-        return self._surveys[name]
+                    evidence.add(value, row)
+            evidence.close_vote()
+        return self._evidence[name]
 
     def _decimal_marks(self) -> set[str]:
         return set(self._sampled_marks)
@@ -251,7 +255,7 @@ class Inference:
         return frozenset(mark for mark in marks if mark)
 
 
-class _Survey:
+class _ColumnEvidence:
     """What has been seen of one column.
 
     Its first values vote on whether it is text. From then on, a value that does not fit is odd and retypes nothing.
@@ -267,7 +271,7 @@ class _Survey:
         self._fitting: set[str] = set()
         self._odd: set[str] = set()  # less the fillers
         self._is_text: bool | None = False if self._known else None  # None until the vote is closed
-        self.news: list[tuple[int, str]] = []
+        self.unexpected: list[tuple[int, str]] = []
 
     @property
     def is_open(self) -> bool:
@@ -291,46 +295,46 @@ class _Survey:
         if self.is_open and self._count - self._fillers >= _QUORUM:
             self._is_text = self._seems_text()
 
-    def add_news(self, rows: pl.DataFrame) -> None:
+    def add_unexpected(self, rows: pl.DataFrame) -> None:
         """Add values a few at a time: what the first ones teach makes most of the others expected."""
         step = 16
         while rows.height and not self.is_settled():
-            rows = rows.filter(self.may_be_news(pl.col("value")))
+            rows = rows.filter(self.is_informative(pl.col("value")))
             step = _QUORUM - self._count + self._fillers if self.is_open else step
-            added, before = rows.head(step).rows(), self.reading("", None)
+            added, before = rows.head(step).rows(), self.inferred("", None)
             for row, value in added:
                 self.add(value, row)
             self.close_vote()
-            if len(self.news) < _MOST_NEWS or self.reading("", None) != before:
-                self.news += added
+            if len(self.unexpected) < _MOST_UNEXPECTED or self.inferred("", None) != before:
+                self.unexpected += added
             rows, step = rows.slice(step), step * 2
 
-    def may_be_news(self, text: pl.Expr) -> pl.Expr:
-        """As `is_news`, but while the vote is open every value that has a say in it is wanted."""
+    def is_informative(self, text: pl.Expr) -> pl.Expr:
+        """Return a test for the values to add: the unexpected ones or, while the vote is open, all that count in it."""
         if not self.is_open:
-            return self.is_news(text)
+            return self.is_unexpected(text)
         is_filler = matches(text.str.strip_chars(PADDING), FILLER.pattern)
         is_blank = matches(text, _BLANK) & self._is_field
         is_known = pl.when(is_blank).then(bool(self.blanks)).otherwise(is_filler & bool(self._fillers))
         return text.is_not_null() & ~is_known
 
-    def is_news(self, text: pl.Expr) -> pl.Expr:
-        """True for a value that may change the reading."""
+    def is_unexpected(self, text: pl.Expr) -> pl.Expr:
+        """Return a test for the values that may change the inferred type or format."""
         leader = self._leader()
         if self.is_open and self._seems_text():
             return text.str.contains(_MAY_HAVE_A_TYPE).fill_null(False)
         if self.is_open and not self.is_clean_so_far():
-            return self.may_be_news(text)
+            return self.is_informative(text)
         if self.blanks:
             text = without_blanks(text)
         if not leader:  # its type is known, and no value has fitted yet
             return text.str.contains(_MAY_HAVE_A_TYPE).fill_null(False) if self._count else text.is_not_null()
         kind, finding = leader
         bare = text.str.strip_chars(PADDING)
-        is_news = text.is_not_null() & ~kind.expects(bare if self._padded else text).fill_null(False)
+        is_unexpected = text.is_not_null() & ~kind.expects(bare if self._padded else text).fill_null(False)
         if finding.fitting == self._count:
-            return is_news
-        return is_news & (kind.admits(bare) | ((bare == "") & self._is_field)).fill_null(False)
+            return is_unexpected
+        return is_unexpected & (kind.admits(bare) | ((bare == "") & self._is_field)).fill_null(False)
 
     def is_settled(self) -> bool:
         """Whether the column is text, in a spelling that no further value would change."""
@@ -348,7 +352,7 @@ class _Survey:
             return bool(self._known) or not (is_whole or self._odd)
         return not self._seems_text() and (leader[1].dtype != pl.String or bool(leader[1].ambiguity))
 
-    def reading(self, name: str, first_line: int | None) -> InferredColumn:
+    def inferred(self, name: str, first_line: int | None) -> InferredColumn:
         has_blanks = bool(self.blanks) and self.blanks_are_null(is_whole=True)
         if not (leader := self._leader()):
             dtype = self._known or pl.String()
@@ -366,15 +370,18 @@ class _Survey:
         return InferredColumn(dtype, finding.spelling, None, self._padded, is_respelled, has_odd_values, has_blanks)
 
     def format(self) -> Format | None:
-        reading, leader = self.reading("", None), self._leader()
-        if reading.ambiguity or not (leader or self._odd):
+        inferred, leader = self.inferred("", None), self._leader()
+        if inferred.ambiguity or not (leader or self._odd):
             return None
-        if reading.usual_type == pl.String or not leader:
-            return Format(reading.usual_type)
-        return Format(reading.usual_type, leader[1].decimal_comma, leader[1].date_order, leader[1].is_proven)
+        if inferred.usual_type == pl.String or not leader:
+            return Format(inferred.usual_type)
+        return Format(inferred.usual_type, leader[1].decimal_comma, leader[1].date_order, leader[1].is_proven)
 
     def _seems_text(self) -> bool:
-        """A word such as "pending" may fill most rows of a column of dates, so distinct values count too."""
+        """Whether the column is text.
+
+        Distinct values count too, as "pending" may fill most rows of a column of dates.
+        """
         if self._is_text is not None:
             return self._is_text
         if not (leader := self._leader()):

@@ -34,7 +34,7 @@ def _grouped(mark: str, repeat: str = "+") -> str:
 
 
 def _pattern(mark: str) -> str:
-    """Its groups are the whole digits, the fraction with its mark (in one of two), and the exponent."""
+    """Return a number's regex. Its groups are the whole digits, the fraction (in one of two), and the exponent."""
     fraction = r"\.[0-9]*" if mark == "." else ",[0-9]+"
     return f"[+−-]?(?:([0-9]+|{_grouped(mark)})({fraction})?|([{mark}][0-9]+))({_EXPONENT})?"
 
@@ -202,7 +202,10 @@ class _Tally:
 
 
 class NumberEvidence:
-    """`marks_nearby` gives the decimal marks that the table's columns prove; it is asked only in case of doubt."""
+    """The evidence that a column holds numbers, and for which decimal mark.
+
+    `marks_nearby` gives the decimal marks that the table's columns prove; it is asked only in case of doubt.
+    """
 
     def __init__(self, options: ReadOptions, marks_nearby: Callable[[], set[str]], *, is_known: bool = False) -> None:
         marks = {None: ".,", True: ",", False: "."}[options.decimal_comma]
@@ -275,7 +278,10 @@ class NumberEvidence:
         return "," if self._separator == ";" and self._tallies[","].fractions else "."
 
     def _is_safe(self, mark: str) -> bool:
-        """One stray `1,5` must not turn a column of `3.038` into thousands."""
+        """Whether this decimal mark is safe to use.
+
+        One stray `1,5` must not turn a column of `3.038` into thousands.
+        """
         tally, regrouped = self._tallies[mark], self._two_way[_OTHER_MARK[mark]]
         if not regrouped or tally.proves_grouping:
             return True

@@ -117,7 +117,7 @@ class ValueShape:
         return _PLAIN_TYPES.get(next(iter(kinds)), pl.String()) if len(kinds) == 1 else pl.String()
 
     def series(self, values: Sequence[Any]) -> pl.Series:
-        """Values that have been seen, as a column of this shape's type."""
+        """Return values that have been seen as a column of this shape's type."""
         dtype = self.dtype
         if self._declared is not None:
             return pl.Series(values, dtype=dtype)
@@ -151,7 +151,7 @@ class ValueShape:
         return series.dtype != pl.Decimal
 
     def kept_as_text(self, path: str = "") -> Iterator[str]:
-        """The dotted names of the places whose values have no common type."""
+        """Yield the dotted names of the places whose values have no common type."""
         if self._kinds == {dict} or not self._kinds:
             for key, shape in self.fields.items():
                 yield from shape.kept_as_text(f"{path}.{key}" if path else key)

@@ -18,7 +18,7 @@ from dqdl.sources.python_rows import text_notes
 
 
 def from_pandas(data: Any) -> tuple[pl.LazyFrame, tuple[str, ...]]:
-    """The columns, after those of the index, and notes on their types."""
+    """Return the columns, after those of the index, and notes on their types."""
     index = list(_index_columns(data))
     columns = [(_name(label), values) for label, values in data.items()]
     # A column keeps its name even where a level of the index has it too.
@@ -38,7 +38,7 @@ def from_pandas(data: Any) -> tuple[pl.LazyFrame, tuple[str, ...]]:
 
 
 def _index_columns(data: Any) -> Iterator[tuple[str, Any]]:
-    """Every level but one that only numbers the rows or repeats a column."""
+    """Yield each level of the index, except one that only numbers the rows or repeats a column."""
     for level, label in enumerate(data.index.names):
         values = data.index.get_level_values(level).to_series(index=data.index)
         if label is None and data.index.nlevels == 1:
@@ -53,7 +53,10 @@ def _name(label: object) -> str:
 
 
 def _has_arrow_type(values: Any) -> bool:
-    """Arrow guesses the type of mixed objects from the first, and cuts the others to fit."""
+    """Whether Arrow can convert the values.
+
+    It guesses the type of mixed objects from the first, and cuts the others.
+    """
     dtype = values.dtype
     if isinstance(dtype, pd.CategoricalDtype):
         return bool(dtype.categories.inferred_type == "string")

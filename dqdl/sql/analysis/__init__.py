@@ -1,1 +1,1 @@
-"""From a syntax tree to typed terms: names are resolved, casts inserted and unknown constructs refused."""
+"""Turns a syntax tree into typed terms: names are resolved, casts inserted and unknown constructs refused."""

@@ -118,7 +118,7 @@ def _grouping(name: str, args: Sequence[exp.Expr], scope: Scope) -> Term:
 
 
 def _window(name: str, node: exp.Expr, scope: Scope, analyse: Callable[[exp.Expr], Term]) -> Term:
-    """What follows OVER, as a term without a value."""
+    """Return what follows OVER, as a term without a value."""
     seen = set()
     while reference := node.text("alias").lower():
         if reference in seen or reference not in (scope.windows or {}):
@@ -163,7 +163,7 @@ def _frame(spec: exp.Expr, order: list[Term], analyse: Callable[[exp.Expr], Term
 
 
 def _range_offset(offset: Term, order: Sequence[Term]) -> tuple[object, Term]:
-    """The offset as a number, and the sort key in the same unit."""
+    """Return the offset as a number, and the sort key in the same unit."""
     if len(order) != 1 or not isinstance(offset, ConstantTerm) or offset.value is None:
         raise RuleError("RANGE with an offset needs a constant, and one ORDER BY key")
     (key,) = order

@@ -86,7 +86,7 @@ def analyse(node: exp.Expr, scope: Scope) -> Term:
 
 
 def _traced(text: Term, node: exp.Expr) -> Term:
-    """Whatever casts the text by itself may have to say where."""
+    """Record the node of a text term, since an implicit cast of it may have to say where it is."""
     found = amendments()
     if found.traces and not isinstance(text, ConstantTerm):
         text = mention(text)
@@ -103,7 +103,7 @@ def condition(node: exp.Expr, scope: Scope) -> Term:
 
 
 def default_name(node: exp.Expr) -> str | None:
-    """The name that Spark gives to a selected expression, where it is more than the expression's text."""
+    """Return the name that Spark gives to a selected expression, where it is more than the expression's text."""
     while isinstance(node, exp.Cast | exp.Paren):
         node = node.this
     return node.output_name if isinstance(node, exp.Alias | exp.Column | exp.Dot) else None
@@ -114,7 +114,7 @@ def _each(nodes: Sequence[exp.Expr], scope: Scope) -> list[Term]:
 
 
 def _operands(node: exp.Expr, scope: Scope) -> list[exp.Expr]:
-    """Those of a chain such as `a or b or c`, found without recursion as it can be long."""
+    """Return the operands of a chain such as `a or b or c`, without recursion as it can be long."""
     operands, waiting = [], [node]
     while waiting:
         part = unwrapped(waiting.pop())
@@ -255,7 +255,7 @@ def _from_json(args: Sequence[exp.Expr], scope: Scope) -> Term:
 
 
 def _arguments(node: exp.Expr, scope: Scope) -> list[exp.Expr]:
-    """With `*` spelled out as the columns that it stands for."""
+    """Return a call's arguments, with `*` spelled out as the columns that it stands for."""
     args: list[exp.Expr] = []
     for arg in node.expressions:
         if isinstance(arg, exp.Star | exp.Column) and arg.is_star:

@@ -46,7 +46,7 @@ def _column(side: Relation, name: str) -> ScopeField:
 def _merged(
     fields: Sequence[ScopeField], pairs: Sequence[tuple[ScopeField, ScopeField]], side: str
 ) -> list[ScopeField]:
-    """After USING, each key is one column, and comes first."""
+    """Return the columns after USING, where each key is one column and comes first."""
     if side == "FULL":
         keys = [
             ScopeField.of(ours.name, call("coalesce", ours.load().term, theirs.load().term)) for ours, theirs in pairs

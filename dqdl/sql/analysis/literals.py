@@ -76,7 +76,7 @@ def _amounts(text: str) -> list[tuple[Decimal, str]]:
 
 
 def _span(text: str, first: str, last: str) -> list[tuple[Decimal, str]]:
-    """As in `'1 02:30' day to minute`."""
+    """Parse an interval with a range of units, as in `'1 02:30' day to minute`."""
     if not {first, last} <= set(_SPAN_UNITS):
         return []
     units = _SPAN_UNITS[_SPAN_UNITS.index(first) : _SPAN_UNITS.index(last) + 1]

@@ -160,7 +160,7 @@ class Queries:
         return self._by_position(fields, lambda: f"{side_sql(0)} {operator} {side_sql(1)}")
 
     def _by_position(self, columns: Sequence[tuple[str, ScopeValue]], sql: Callable[[], str]) -> Relation:
-        """A query whose columns are like these, and have no names in its text."""
+        """Return a query whose columns are like these, and have no names in its text."""
         alias, names = self.plan.fresh_name(), [self.plan.fresh_name() for _ in columns]
         fields = [
             ScopeField.lazy(label, partial(ScopeValue, Term(value.carried.type, sql=name.format), value.origin))

@@ -14,7 +14,7 @@ _CLOCK = ("current_date", "current_timestamp")
 
 
 def refuse_quoted_column(text: exp.Literal, scope: Scope) -> None:
-    """Only where a constant makes no sense, so `kind = "country"` compares with text."""
+    """Refuse a column's name in double quotes where a constant makes no sense. `kind = "country"` is allowed."""
     if text.meta.get(DOUBLE_QUOTED) and _is_column(text.name, scope) and _needs_column(text):
         raise RuleError(
             f'in Spark SQL "{text.name}" is text, not the column; '

@@ -24,7 +24,7 @@ class ScopeValue:
         return self.at(None)
 
     def at(self, node: exp.Expr | None) -> Term:
-        """The term, for the place where the statement names it."""
+        """Return the term, for the place where the statement names it."""
         return self.origin.as_spark(self.carried, node) if self.origin else self.carried
 
 
@@ -74,11 +74,11 @@ class Scope:
     clause: str = "where"  # for messages
 
     def ungrouped(self) -> Scope:
-        """The scope of an aggregate's arguments."""
+        """Return the scope of an aggregate's arguments."""
         return replace(self, groups=None, windows=None, shadowing=(), fallback=(), clause="an aggregate")
 
     def find(self, parts: Sequence[str]) -> tuple[ScopeField, Scope | None, Sequence[str]] | None:
-        """The field that a dotted name starts with, the scope whose column it is, and the rest of the name."""
+        """Return the field that a dotted name starts with, the scope whose column it is, and the rest of the name."""
         for candidates in (self.shadowing, self.fields, self.fallback):
             for split in reversed(range(len(parts))):
                 name = parts[split].lower()
@@ -98,7 +98,7 @@ class Scope:
         return owner.visible(column) if owner else column, rest
 
     def visible(self, column: ScopeField) -> ScopeField:
-        """One of this scope's columns, as it is after any grouping."""
+        """Return one of this scope's columns, as it is after any grouping."""
         if self.groups is None:
             return column
         if (key := self.groups.get(column.load)) is None:
@@ -106,7 +106,7 @@ class Scope:
         return replace(column, load=lambda: key)
 
     def identity(self, node: object) -> Hashable:
-        """Equal for expressions that differ only in spelling: case, qualifiers and parentheses."""
+        """Return a key that is equal for expressions that differ only in case, qualifiers and parentheses."""
         if isinstance(node, list):
             return tuple(map(self.identity, node))
         if isinstance(node, exp.Paren):

@@ -28,7 +28,7 @@ _MAX_GROUPING_SETS = 512  # Spark allows 4,096, for which DuckDB takes 9 GB even
 
 
 def select(node: exp.Select, source: Relation | None, scope: Scope, plan: QueryPlan) -> Relation:
-    """`scope` holds the fields of `source`."""
+    """Analyse a SELECT. `scope` holds the fields of `source`."""
     if not node.expressions:
         raise RuleError("SELECT needs something to select")
     clauses: list[Clause] = [lambda: f"FROM {source.sql()}"] if source else []
@@ -58,7 +58,7 @@ def project(
     distinct: bool = False,
     eager: bool = False,
 ) -> Relation:
-    """A query that selects those outputs that its reader uses, or all of them if `eager`."""
+    """Return a query that selects those outputs that its reader uses, or all of them if `eager`."""
     used: dict[str, Term] = {}
 
     def selected(term: Term, output: ScopeField) -> Term:
@@ -91,7 +91,7 @@ def project(
 
 
 def ordering(node: exp.Expr, outputs: Sequence[ScopeField], scope: Scope, plan: QueryPlan) -> list[Clause]:
-    """ORDER BY, LIMIT and OFFSET."""
+    """Return the clauses for ORDER BY, LIMIT and OFFSET."""
     scope = replace(scope, shadowing=outputs, clause="ORDER BY")
     keys: list[tuple[Term, str]] = []
     for key in node.args["order"].expressions if node.args.get("order") else []:
@@ -121,7 +121,7 @@ def _is_selected(key: exp.Expr, node: exp.Select, scope: Scope) -> bool:
 
 
 def generated(node: exp.Expr, names: Sequence[str], scope: Scope, *, outer: bool = False) -> list[ScopeField]:
-    """The columns of explode() and its like."""
+    """Return the columns of explode() and its like."""
     if not _is_generator(node):
         raise RuleError(f'"{node.name}" is not a supported generator; there are {", ".join(GENERATORS)}')
     columns = generate(node.name.lower(), [analyse(arg, scope) for arg in node.expressions], outer=outer)
@@ -256,7 +256,7 @@ def _sets_of(node: exp.Expr, parts: Sequence[exp.Expr]) -> list[list[exp.Expr]]:
 
 
 def _selected(key: exp.Expr, items: Sequence[exp.Expr], scope: Scope) -> exp.Expr:
-    """The expression that a grouping key stands for, if it is a position or an alias."""
+    """Return the expression that a grouping key stands for, if it is a position or an alias."""
     if (place := _ordinal(key, len(items), "GROUP BY")) is not None:
         return items[place].unalias()
     if isinstance(key, exp.Column) and not key.table and not scope.find([key.name]):

@@ -28,7 +28,7 @@ def exists(node: exp.Exists, scope: Scope) -> Term:
 
 
 def contains(node: exp.In, values: Sequence[Term], scope: Scope) -> Term:
-    """Spark runs this as a join, so where the standard gives null, both IN and NOT IN give false."""
+    """Return the term for IN with a subquery. As in Spark, IN and NOT IN give false where the standard gives null."""
     relation = _relation(node.args["query"], scope)
     if len(relation.fields) != len(values):
         raise RuleError(f"IN has {len(values)} on its left, but its subquery selects {len(relation.fields)} columns")

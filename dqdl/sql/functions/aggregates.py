@@ -129,7 +129,7 @@ aggregate("mode")(lambda over, value: over("mode", value.type, value))
 
 
 def moment(name: str, fewest: int) -> Callable[..., Term]:
-    """DuckDB stops at NaN or infinity, where Spark gives NaN."""
+    """Build a statistical aggregate that gives NaN for NaN or infinity, as Spark does. DuckDB would stop."""
 
     def build(over: Over, *values: Term) -> Term:
         finite = call("and", *(apply(BOOLEAN, [value], pl.Expr.is_finite, "isfinite({})") for value in values))

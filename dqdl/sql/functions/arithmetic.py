@@ -34,7 +34,7 @@ _OPERATORS: dict[str, Kernel] = {"+": operator.add, "-": operator.sub, "*": oper
 
 
 def _operands(left: Term, right: Term, symbol: str) -> list[Term]:
-    """Two numbers of one type, or else two decimals that each keep their own digits."""
+    """Return two numbers of one type, or else two decimals that each keep their own digits."""
     if NULL in (left.type, right.type) and (left.type.is_numeric or right.type.is_numeric):
         left, right = unified([left, right], symbol)
     terms = [coerced(left, NUMBER, symbol), coerced(right, NUMBER, symbol)]
@@ -54,7 +54,7 @@ def _is_temporal(*terms: Term) -> bool:
 
 
 def _wrapped(sql: str, kind: Type) -> str:
-    """SQL for a wider integer, cut to the bits of `kind`."""
+    """Return SQL that cuts a wider integer to the bits of `kind`."""
     half = 2 ** (kind.bits - 1)
     return f"CAST((({sql} + {half}) & {2 * half - 1}) - {half} AS {kind.duckdb})"
 
@@ -140,7 +140,7 @@ def integer_divide(left: Term, right: Term) -> Term:
 
 @function("% mod")
 def remainder(left: Term, right: Term) -> Term:
-    """It has the sign of the dividend."""
+    """Return the remainder, which has the sign of the dividend."""
     left, right = _operands(left, right, "%")
     one, other = left.type, right.type
     if one.is_decimal:

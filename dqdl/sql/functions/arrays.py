@@ -52,7 +52,7 @@ def named_struct(*args: Term) -> Term:
 
 
 def field_of(value: Term, name: str) -> Term:
-    """A struct's field, or that field of every struct in an array."""
+    """Return a struct's field, or that field of every struct in an array."""
     fields = (value.type.element or value.type).fields
     if not fields:
         raise RuleError(f'{value.type} has no fields, so none named "{name}"')

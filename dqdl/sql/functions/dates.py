@@ -142,7 +142,7 @@ def _into_month(moment: pl.Expr) -> pl.Expr:
 
 @function("months_between", TIMESTAMP, TIMESTAMP, BOOLEAN)
 def months_between(end: Term, start: Term, rounded: Term | None = None) -> Term:
-    """Whole months if both fall on the same day of theirs, or on the last; otherwise a month has 31 days."""
+    """Count months: whole ones if both dates are the same day of theirs, or the last; otherwise a month has 31 days."""
     is_rounded = rounded is None or constant_value(rounded, "the last argument of months_between()")
 
     def between(late: pl.Expr, early: pl.Expr) -> pl.Expr:

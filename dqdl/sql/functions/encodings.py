@@ -25,7 +25,7 @@ per_row("bin", BIGINT, returns=STRING)(lambda number: f"{number % 2**64:b}")
 
 @per_row("conv", STRING, INT, returns=STRING)
 def change_base(text: str, source: int, target: int) -> str | None:
-    """Reads digits up to the first that is none, as an unsigned 64-bit number. A negative target shows the sign."""
+    """Convert the leading digits, as an unsigned 64-bit number, to another base. A negative target shows the sign."""
     text = text.strip(" ")
     if not (text and 2 <= source <= len(_DIGITS) and 2 <= abs(target) <= len(_DIGITS)):
         return None

@@ -17,7 +17,7 @@ GENERATORS = (*_OF_ARRAYS, "json_tuple", "stack")
 
 
 def generate(name: str, args: Sequence[Term], *, outer: bool) -> dict[str, Term]:
-    """The columns by their default names. If `outer`, an empty or null array gives one row of nulls."""
+    """Return the columns by their default names. If `outer`, an empty or null array gives one row of nulls."""
     if name not in _OF_ARRAYS:
         if len(args) < 2:
             raise RuleError(f"{name}() takes 2 or more arguments, not {len(args)}")

@@ -30,7 +30,7 @@ def _rotated(word: int, places: int, bits: int) -> int:
 
 
 def _murmur3(data: bytes, seed: int) -> int:
-    """Spark departs from the standard by mixing each last byte as a word of its own."""
+    """Return Spark's Murmur3, which departs from the standard by mixing each last byte as a word of its own."""
     state = seed
     for word in struct.unpack(f"<{len(data) // 4}i{len(data) % 4}b", data):
         state = _rotated(state ^ _rotated(word * 0xCC9E2D51, 15, 32) * 0x1B873593, 13, 32) * 5 + 0xE6546B64
@@ -70,7 +70,7 @@ def _xxhash64(data: bytes, seed: int) -> int:
 
 
 def _encoder(kind: Type) -> Callable[..., bytes]:
-    """The bytes that Spark hashes, from a value as Polars stores it."""
+    """Return a function from a value, as Polars stores it, to the bytes that Spark hashes."""
     if kind in (STRING, BINARY):
         return str.encode if kind == STRING else bytes
     if kind.is_floating:

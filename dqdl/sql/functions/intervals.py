@@ -111,7 +111,7 @@ def _add_period(moment: Term, period: Term, sign: int) -> Term | None:
 
 
 def _total(parts: Sequence[Term], sizes: Sequence[int], kind: Type) -> Term:
-    """Seconds come as decimals with six places, so their digits count microseconds."""
+    """Add up the parts of an interval. Seconds come as decimals with six places, whose digits count microseconds."""
     if len(parts) > len(sizes):
         raise RuleError("an interval is made from too many parts")
 

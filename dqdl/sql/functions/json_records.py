@@ -33,7 +33,7 @@ def _check(kind: Type) -> None:
 
 
 def _document(kind: Type, text: str) -> object:
-    """Text that is not JSON gives a struct of nulls, or else null."""
+    """Parse a document for from_json. Text that is not JSON gives a struct of nulls, or else null."""
     if not text.strip(" \t\r\n"):
         return None
     value = parse(text, as_record=True)

@@ -29,7 +29,7 @@ _RECORD_DECODER = json.JSONDecoder(object_pairs_hook=Members)
 
 
 def parse(text: str, *, as_record: bool = False) -> object:
-    """Like Spark, this takes single quotes too, and ignores what follows the first value.
+    """Parse JSON as Spark does, which takes single quotes too and ignores what follows the first value.
 
     A record can hold NaN, but no raw control character; elsewhere it is the other way round.
     """
@@ -90,7 +90,7 @@ def get_json_object(document: Term, path: Term) -> Term:
 
 
 def json_member(document: Term, key: Term) -> Term:
-    """As json_tuple() finds it: where a key repeats, the last value that is not null."""
+    """Return a member as json_tuple() finds it: where a key repeats, the last value that is not null."""
 
     def find(text: str, name: str) -> str | None:
         value = parse(text)

@@ -15,7 +15,7 @@ HIGHER_ORDER = ("exists", "filter", "forall", "transform")
 
 
 def apply_lambda(name: str, items: Term, body: Callable[[Term, Term], Term]) -> Term:
-    """`body` gives the lambda's term for an item and its index."""
+    """Apply a higher-order function. `body` gives the lambda's term for an item and its index."""
     items = coerced(items, ARRAY, f"{name}()")
     item, index = Term(element_type(items)), Term(INT)
     result = body(item, index) if name == "transform" else coerced(body(item, index), BOOLEAN, f"{name}()")

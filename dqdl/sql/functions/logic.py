@@ -76,7 +76,7 @@ def any_of(first: Term, *rest: Term) -> Term:
 
 
 def _connect(terms: Sequence[Term], combine: Kernel, word: str, *, decisive: bool) -> Term:
-    """A balanced tree, so that a long chain stays shallow."""
+    """Join conditions in a balanced tree, so that a long chain stays shallow."""
     if len(terms) == 1:
         return terms[0]
     half = len(terms) // 2
@@ -109,7 +109,7 @@ def is_in(value: Term, first: Term, *rest: Term) -> Term:
 
 
 def row_in(values: Sequence[Term], rows: Sequence[Sequence[Term]]) -> Term:
-    """`(a, b) in ((1, 2), ...)`. Spark compares them as structs, in which null equals null."""
+    """Return the term for `(a, b) in ((1, 2), ...)`. Spark compares them as structs, in which null equals null."""
     if any(len(row) != len(values) for row in rows):
         raise RuleError("IN cannot mix rows of different lengths")
     rows = [[respelled(choice, value.type) for value, choice in zip(values, row, strict=True)] for row in rows]
@@ -120,7 +120,7 @@ def row_in(values: Sequence[Term], rows: Sequence[Sequence[Term]]) -> Term:
 
 
 def case(tests: Sequence[Term], results: Sequence[Term], what: str) -> Term:
-    """`results` has one for each test, and then the one for ELSE."""
+    """Return the term for CASE. `results` has one for each test, and then the one for ELSE."""
     tests, results = [coerced(test, BOOLEAN, what) for test in tests], unified(results, what)
 
     def reached(branch: int) -> Term:

@@ -48,7 +48,7 @@ def _value_at(mapping: Term, key: Term) -> Term:
 
 
 def member(value: Term, key: Term) -> Term:
-    """`value[key]` and `value.key`, of a map, a struct or an array."""
+    """Return `value[key]` or `value.key`, of a map, a struct or an array."""
     if value.type.name == "map":
         return _value_at(value, key)
     if (

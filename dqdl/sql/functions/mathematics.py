@@ -132,7 +132,7 @@ def _round_decimal(value: Term, kind: Type, places: int, mode: str) -> Term:
 
 
 def _round_double(number: pl.Expr, places: int, mode: str) -> pl.Expr:
-    """Spark rounds the digits that it would print. Arithmetic gives the same, except close to a tie."""
+    """Round as Spark does, by the digits that it would print. Arithmetic gives the same, except close to a tie."""
 
     def by_digits(value: float) -> float:
         return float(_quantized(Decimal(repr(value)), places, mode)) + 0.0 if math.isfinite(value) else value

@@ -15,7 +15,7 @@ from dqdl.sql.values.types import BOOLEAN, INT, STRING, Type, array_of
 
 
 def _with_pattern(kind: Type, text: Term, settings: Sequence[Term], build: Callable[..., pl.Expr]) -> Term:
-    """`build` takes the text and the settings as Python values. If those are columns, it runs for each distinct set."""
+    """Call `build` with the text and the settings as Python values: once for each distinct set, if they are columns."""
     values = [term.value for term in settings if isinstance(term, ConstantTerm)]
     if None in values:
         return constant(None, kind)
@@ -103,7 +103,7 @@ def regexp_instr(text: Term, pattern: Term) -> Term:
 
 
 def _first_match_position(text: pl.Expr, pattern: str) -> pl.Expr:
-    """From 1, in UTF-16 units as Java counts; 0 if nothing matches."""
+    """Return the first match's position from 1, in UTF-16 units as Java counts, or 0 if nothing matches."""
     from dqdl.regexes.matcher import Matcher
 
     matcher = Matcher(pattern, ())

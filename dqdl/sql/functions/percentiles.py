@@ -17,7 +17,7 @@ _NUDGE = 1e-13  # more than a rounding error, and less than one rank
 
 
 def _at_shares(shares: Term, what: str, pick: Callable[[float], Term]) -> Term:
-    """An array of shares gives an array."""
+    """Return the percentile at a share, or an array of them for an array of shares."""
     is_array = shares.type.element is not None
     wanted = constant_value(cast(shares, array_of(DOUBLE) if is_array else DOUBLE), f"the percentage of {what}")
     listed = wanted if is_array and wanted is not None else [wanted]
@@ -44,7 +44,7 @@ aggregate("median", DOUBLE)(lambda over, value: percentile(over, value, constant
 
 
 def _by_rank(over: Over, value: Term, share: float) -> Term:
-    """The value at rank ceil(n * share), worked out in floating point, where 100 * 0.07 is just over 7.
+    """Return the value at rank ceil(n * share), worked out in floating point, where 100 * 0.07 is just over 7.
 
     DuckDB rounds in its own way, so it is asked on both sides of the share. They differ only next to a whole rank.
     """
@@ -63,7 +63,7 @@ def percentile_disc(over: Over, value: Term, share: Term) -> Term:
 
 @aggregate("approx_percentile percentile_approx", ANY, ANY, BIGINT)
 def approx_percentile(over: Over, value: Term, shares: Term, accuracy: Term | None = None) -> Term:
-    """The value that Spark's sketch aims at, and finds while it has fewer values than half its accuracy."""
+    """Return the value that Spark's sketch aims at, and finds while it has fewer values than half its accuracy."""
     value = value if value.type.is_datetime else coerced(value, NUMBER, "approx_percentile()")
     precision = constant_value(accuracy, "the accuracy of approx_percentile()") if accuracy else 10_000
     if precision is None or precision <= 0:

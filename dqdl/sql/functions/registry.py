@@ -34,7 +34,7 @@ class Over:
     descending: bool = False
 
     def __call__(self, name: str, kind: Type, *args: Term, suffix: str = "") -> Term:
-        """DuckDB's own function on these rows."""
+        """Return a call of DuckDB's own function on these rows."""
         clauses = {"FILTER (WHERE {})": self.only, "OVER {}": self.window}
         slots = ", ".join("{}" for _ in args)
         written = " ".join(clause for clause, term in clauses.items() if term)

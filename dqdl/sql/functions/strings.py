@@ -57,7 +57,7 @@ def _concat_arrays(*arrays: pl.Expr) -> pl.Expr:
 
 @function("concat_ws", STRING, ANY)
 def concat_ws(separator: Term, *parts: Term) -> Term:
-    """Nulls are left out."""
+    """Join the values with a separator, leaving out nulls."""
     arrays = [part if part.type.element else call("array", coerced(part, STRING, "concat_ws()")) for part in parts]
     empty = constant([], array_of(STRING))
     return call(
@@ -75,7 +75,7 @@ def substring(text: pl.Expr, position: pl.Expr, count: pl.Expr | None = None) ->
 
 def _trimming(strip: Callable[[pl.Expr, pl.Expr], pl.Expr]) -> Callable[..., Term]:
     def build(first: Term, second: Term | None = None) -> Term:
-        """With two arguments the characters come first. Without them, only spaces are dropped."""
+        """Trim the text. With two arguments the characters come first; without them, only spaces are dropped."""
         text, characters = (second, first) if second else (first, constant(" ", STRING))
         return apply(text.type, [text, characters], lambda a, b: pl.when(b.is_not_null()).then(strip(a, b)))
 

@@ -46,7 +46,7 @@ def make_timestamp(
 
 
 def _parsed(value: Term, pattern: Term, what: str) -> Term:
-    """A date or timestamp is taken as it is, whatever the pattern, unless its text in a CSV can be held to that."""
+    """Parse text by a pattern. A date or timestamp is taken as it is, unless it has a text file's characters."""
     if value.type.is_datetime and (not (value.written or value.key) or pattern is _DEFAULT_PATTERN):
         return cast(value, TIMESTAMP)
     written = constant_value(pattern, f"the pattern of {what}")

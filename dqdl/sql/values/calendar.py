@@ -67,14 +67,14 @@ def add_days(day: pl.Expr, count: pl.Expr) -> pl.Expr:
 
 
 def make_date(year: pl.Expr, month: pl.Expr, day: pl.Expr) -> pl.Expr:
-    """Null if there is no such day."""
+    """Return the date, or null if there is no such day."""
     known = year.is_between(-_MAX_YEAR, _MAX_YEAR) & month.is_between(1, 12)
     first = pl.date(pl.when(known).then(year), pl.when(known).then(month), 1)
     return pl.when(day.is_between(1, first.dt.days_in_month())).then(add_days(first, day - 1))
 
 
 def make_timestamp(day: pl.Expr, hour: pl.Expr, minute: pl.Expr, second: pl.Expr, fraction: pl.Expr) -> pl.Expr:
-    """Null if there is no such time. The fraction is in microseconds."""
+    """Return the timestamp, or null if there is no such time. The fraction is in microseconds."""
     known = hour.is_between(0, 23) & minute.is_between(0, 59) & second.is_between(0, 59)
     seconds = ((day.cast(pl.Int64) * 24 + hour) * 60 + minute) * 60 + second
     return pl.when(known).then(from_micros(seconds * MICROS["second"] + fraction))
@@ -85,7 +85,7 @@ def fraction_micros(digits: pl.Expr) -> pl.Expr:
 
 
 def spelled_out(text: str | None, now: datetime) -> str | None:
-    """In a constant, but not in a column, Spark reads a few words as dates."""
+    """Return the date for a word such as `today`, which Spark reads in a constant but not in a column."""
     today, day = now.date(), timedelta(days=1)
     words = {"epoch": EPOCH, "now": now, "today": today, "yesterday": today - day, "tomorrow": today + day}
     return text and str(words.get(text.strip().lower(), text))
@@ -112,7 +112,7 @@ def parse_timestamp(text: pl.Expr, today: date) -> pl.Expr:
 
 
 def from_zone(local: pl.Expr, name: pl.Expr) -> pl.Expr:
-    """A wall-clock time in a zone as UTC. No zone means UTC, and an unknown one gives null."""
+    """Convert a wall-clock time in a zone to UTC. No zone means UTC, and an unknown one gives null."""
 
     def shifted(count: int, zone_name: str) -> int | None:
         found = zone(zone_name)
@@ -133,7 +133,7 @@ def format_timestamp(moment: pl.Expr) -> pl.Expr:
 
 @cache
 def zone(name: str) -> tzinfo | None:
-    """The zone that Java knows by this name."""
+    """Return the zone that Java knows by this name."""
     from zoneinfo import ZoneInfo
 
     name = _JAVA_ZONES.get(name, name)
@@ -154,13 +154,13 @@ def _region_names() -> set[str]:
 
 @lru_cache(maxsize=2**16)
 def _steady_offset(day: int, where: tzinfo) -> int | None:
-    """The offset that holds for days on end round this one, if the clocks do not change."""
+    """Return the offset that holds for days on end round this one, if the clocks do not change."""
     before, after = (_exact_offset((day + step) * MICROS["day"], where) for step in (-1, 2))
     return before if before == after else None
 
 
 def offset_at_wall_clock(count: int, where: tzinfo) -> int:
-    """In microseconds. Like Java, Python takes the earlier offset when the clocks change."""
+    """Return the zone's offset in microseconds. Like Java, Python takes the earlier one when the clocks change."""
     steady = _steady_offset(count // MICROS["day"], where)
     return _in_micros(_datetime(count).replace(tzinfo=where)) if steady is None else steady
 
@@ -175,7 +175,7 @@ def _exact_offset(count: int, where: tzinfo) -> int:
 
 
 def _datetime(count: int) -> datetime:
-    """Held within Python's years, with room for a shift. No zone's clocks change near either end."""
+    """Return the time, held within Python's years with room for a shift. No clocks change near either end."""
     return EPOCH + min(max(timedelta(microseconds=count), _EARLIEST - EPOCH), _LATEST - EPOCH)
 
 

@@ -30,7 +30,7 @@ _EXACT_DIGITS = 15  # of a double
 
 
 def cast(term: Term, target: Type, *, checked: bool = False) -> Term:
-    """`checked` is TRY_CAST, which gives null where CAST would wrap or clamp, or drop the fraction from text."""
+    """Cast a term. `checked` is TRY_CAST, which gives null where CAST would wrap, clamp or drop a fraction of text."""
     source = term.type
     if source == target:
         return term
@@ -88,7 +88,7 @@ def _kernel(source: Type, target: Type, checked: bool) -> Kernel | None:
 
 
 def converted(value: pl.Expr, source: Type, target: Type, checked: bool = False) -> pl.Expr:
-    """A cast inside another kernel."""
+    """Cast an expression inside another kernel."""
     if source in (NULL, target) or is_plain(source, target):
         return value.cast(target.polars)
     return _required_kernel(source, target, checked)(value)

@@ -41,7 +41,7 @@ _WIDTHS = [TINYINT, SMALLINT, INT, BIGINT, FLOAT, DOUBLE]
 
 
 def wider(left: Type, right: Type) -> Type | None:
-    """The type that holds both, as in CASE, IN, coalesce and UNION."""
+    """Return the type that holds both, as in CASE, IN, coalesce and UNION."""
     if left == right:
         return left if left.misreading or left.has_numbers > right.has_numbers else right
     if NULL in (left, right):
@@ -98,7 +98,7 @@ def unified(terms: Sequence[Term], what: str) -> list[Term]:
 
 
 def comparable(left: Term, right: Term, *, for_equality: bool) -> list[Term]:
-    """The operands of a comparison. Text takes the other side's type, so `'1.5' = 1` holds."""
+    """Return the operands of a comparison. Text takes the other side's type, so `'1.5' = 1` holds."""
     for one, other in ((left.type, right.type), (right.type, left.type)):
         text_gives_way = one == STRING and other != NULL and not other.is_nested
         if text_gives_way or (for_equality and one == BOOLEAN and other.is_numeric):
@@ -111,7 +111,7 @@ def comparable(left: Term, right: Term, *, for_equality: bool) -> list[Term]:
 
 
 def _coercion(text: Term, target: Type) -> Type:
-    """Spark would read `-0.5` as the integer 0. That is not done to a column which is text only by our inference."""
+    """Return the type that compared text is cast to. Spark would read `-0.5` as 0, but inferred text is widened."""
     is_widened = text.type.has_numbers and target.is_integral
     target = _ANY_NUMBER if is_widened else target
     if not isinstance(text, ConstantTerm) and (node := amendments().nodes.get(text)) is not None:
@@ -120,12 +120,12 @@ def _coercion(text: Term, target: Type) -> Type:
 
 
 def explicit_cast(term: Term, target: Type, *, checked: bool = False) -> Term:
-    """One that the user wrote. To a string, it gives a text file's value as it is there."""
+    """Apply a cast that the user wrote. To a string, it gives a text file's value as it is there."""
     return as_written(term) if (term.written or term.key) and target == STRING else cast(term, target, checked=checked)
 
 
 def coerced(term: Term, wanted: Type, what: str) -> Term:
-    """An argument as the type that a function asks for."""
+    """Return an argument as the type that a function asks for."""
     kind = term.type
     if (term.written or term.key) and wanted in (STRING, BINARY):
         return cast(as_written(term), wanted)

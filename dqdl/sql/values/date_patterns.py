@@ -127,7 +127,7 @@ def near_fit(pattern: str) -> NearFit:
 
 
 def parser(pattern: str) -> Kernel:
-    """Text that does not fit gives null, unless Spark 2 would have read it: then Spark 3 stops, and so do we."""
+    """Return a pattern's parser. Unfit text gives null or, if Spark 2 would have read it, an error as in Spark 3."""
     tokens = list(_tokens(pattern))
     fields = [token for token in tokens if token.count]
     if any(token.letter in "EQq" for token in fields):
@@ -170,7 +170,7 @@ def _strict_regex(token: _Token) -> str:
 
 
 def _loose_regex(token: _Token, following: _Token) -> str:
-    """What the older SimpleDateFormat takes: blanks before a field, and any number of digits."""
+    """Return a regex for what the older SimpleDateFormat takes: blanks before a field, and any number of digits."""
     if not token.count:
         return pl.escape_regex(token.letter or token.text)
     if token.is_number:
@@ -181,7 +181,10 @@ def _loose_regex(token: _Token, following: _Token) -> str:
 
 
 def _assemble(parts: list[tuple[_Token, pl.Expr]], *, loosely: bool) -> pl.Expr:
-    """The timestamp from the text of each field. One that is absent takes its value from 1970-01-01 00:00 UTC."""
+    """Return the timestamp from the text of each field.
+
+    One that is absent takes its value from 1970-01-01 00:00 UTC.
+    """
     found: dict[str, pl.Expr] = {}
     agrees = pl.lit(True)
     for token, text in parts:
@@ -228,7 +231,7 @@ def _value(token: _Token, text: pl.Expr, *, loosely: bool) -> pl.Expr:
 
 
 def _hour(found: Mapping[str, pl.Expr]) -> pl.Expr:
-    """Null if it is out of range, or at odds with AM or PM."""
+    """Return the hour, or null if it is out of range or at odds with AM or PM."""
     afternoon = found.get("a", pl.lit(None, pl.Int64))
     for letter, first, cycle in (("H", 0, 24), ("k", 1, 24), ("h", 1, 12), ("K", 0, 12)):
         if letter in found:

@@ -22,7 +22,7 @@ _LIKE_A_NUMBER = re.compile(rf"{_TEMPLATE}|^\W*\d[\W\d]*$")
 
 
 def refuse_misspelled(value: Term, others: Sequence[Term], *, may_be_odd: bool = True) -> None:
-    """`others` are what `value` is compared with."""
+    """Refuse a date or number that cannot be read. `others` are what `value` is compared with."""
     texts = [other.value or "" for other in others if isinstance(other, ConstantTerm) and other.type == STRING]
     if (shapes := value.type.date_shapes) and any(is_date(text) and shape_of(text) not in shapes for text in texts):
         raise RuleError(str(value.type.misreading))  # as text, `3/4/2021` would miss `03/04/2021`

@@ -35,7 +35,7 @@ def parse_float(text: pl.Expr, kind: Type) -> pl.Expr:
 
 
 def _odd_float(word: str) -> float | None:
-    """Java takes a sign before NaN only in that spelling, and reads hexadecimal."""
+    """Read the floats that only Java does: hexadecimal ones, and a signed NaN in exactly that spelling."""
     if hexadecimal := re.fullmatch(_HEXADECIMAL, word):
         return float.fromhex(hexadecimal[1])
     return math.nan if word[1:] == "NaN" else None
@@ -65,12 +65,12 @@ def parse_decimal(text: pl.Expr, kind: Type) -> pl.Expr:
 
 
 def rescale(number: pl.Expr, kind: Type) -> pl.Expr:
-    """A decimal as another, rounded half up; null if it does not fit."""
+    """Convert a decimal to another, rounded half up. It is null if it does not fit."""
     return number.round(kind.scale, mode="half_away_from_zero").cast(kind.polars, strict=False)
 
 
 def fit(number: Decimal, kind: Type) -> Decimal | None:
-    """`rescale` for one number."""
+    """Rescale one number, as `rescale` does a column."""
     whole_digits = kind.precision - kind.scale
     if number and number.adjusted() >= whole_digits:
         return None
@@ -79,14 +79,14 @@ def fit(number: Decimal, kind: Type) -> Decimal | None:
 
 
 def saturate(number: pl.Expr, kind: Type) -> pl.Expr:
-    """A float as int or bigint: cut toward zero, held within the type's range, and 0 for NaN."""
+    """Return a float as int or bigint: cut toward zero, held within the type's range, and 0 for NaN."""
     limit = 2 ** (kind.bits - 1)
     wide = number.cast(pl.Float64).fill_nan(0).clip(-float(limit), float(limit)).cast(pl.Int128)
     return wide.clip(-limit, limit - 1).cast(kind.polars)
 
 
 def format_decimal(number: pl.Expr, kind: Type) -> pl.Expr:
-    """Java turns to an exponent below a millionth, as Python does."""
+    """Format a decimal as Java does, which like Python turns to an exponent below a millionth."""
     if kind.scale <= 6:
         return number.cast(pl.String)
     is_tiny = number.to_physical().abs() < pl.lit(10 ** (kind.scale - 6), pl.Int128)
@@ -94,7 +94,7 @@ def format_decimal(number: pl.Expr, kind: Type) -> pl.Expr:
 
 
 def format_float(number: pl.Expr) -> pl.Expr:
-    """Java's `toString`, which turns to an exponent sooner than Polars does."""
+    """Format a float as Java's `toString` does, which turns to an exponent sooner than Polars."""
     text = number.cast(pl.String)
     is_plain = (number == 0) | ((number.abs() >= 1e-3) & (number.abs() < 1e7))
     return pl.coalesce(pl.when(is_plain).then(text), rowwise(scientific, STRING)(pl.when(~is_plain).then(text)))
@@ -109,19 +109,19 @@ def scientific(shortest: str) -> str:
 
 
 def quotient(dividend: pl.Expr, divisor: pl.Expr | float) -> pl.Expr:
-    """Division of doubles. Polars multiplies by the inverse of a constant divisor, which can miss the last bit."""
+    """Divide doubles exactly. Polars multiplies by the inverse of a constant divisor, which can miss the last bit."""
     dividend = dividend.cast(pl.Float64)
     return batchwise(pl.Expr.truediv, [dividend, pl.when(dividend.is_not_null()).then(divisor)], pl.Float64())
 
 
 def toward_zero(dividend: pl.Expr, divisor: pl.Expr | int) -> pl.Expr:
-    """Integer division as Java does it; Polars rounds down."""
+    """Divide integers as Java does. Polars rounds down."""
     was_rounded_down = (dividend % divisor != 0) & ((dividend < 0) != (divisor < 0))
     return dividend // divisor + was_rounded_down.cast(pl.Int8)
 
 
 def float_remainder(dividend: pl.Expr, divisor: pl.Expr, kind: Type) -> pl.Expr:
-    """C's exact `fmod`, which Polars lacks."""
+    """Return C's exact `fmod`, which Polars lacks."""
 
     def fmod(left: pl.Series, right: pl.Series) -> pl.Series:
         import numpy as np

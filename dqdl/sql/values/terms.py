@@ -42,7 +42,7 @@ class Term:
         return self.kernel is not None and (self.refuses or any(arg.can_fail for arg in self.args))
 
     def inputs(self) -> list[Term]:
-        """The parts that no kernel works out: columns, aggregates and the like."""
+        """Return the parts that no kernel works out: columns, aggregates and the like."""
         return [part for part in self.parts() if not (part.is_computed or isinstance(part, ConstantTerm))]
 
     @property
@@ -50,7 +50,7 @@ class Term:
         return self.kernel is not None and bool(self.args)
 
     def parts(self) -> list[Term]:
-        """Itself and all below it, down to the inputs: each once, and after its arguments."""
+        """Return the term and all below it, down to the inputs: each once, and after its arguments."""
         found: dict[Term, None] = {}
 
         def visit(term: Term) -> None:
@@ -78,7 +78,7 @@ class ConstantTerm(Term):
 
     @property
     def value(self) -> Any:
-        """As Python holds it, but dates and timestamps are counts of days and microseconds."""
+        """The value as Python holds it, but dates and timestamps are counts of days and microseconds."""
         return (self.series.to_physical() if self.type.is_datetime else self.series).to_list()[0]
 
     def _literal(self) -> pl.Expr:
@@ -136,7 +136,7 @@ def only_where(term: Term, reached: Callable[[], Term]) -> Term:
 
 
 def to_polars(term: Term, given: Mapping[Term, pl.Expr] | None = None) -> pl.Expr:
-    """The term as an elementwise expression, with `given` standing in for some of its parts."""
+    """Return the term as an elementwise expression, with `given` standing in for some of its parts."""
     if given and term in given:
         return given[term]
     assert term.kernel is not None
@@ -189,7 +189,7 @@ def _run(kernel: Kernel, columns: Sequence[pl.Series], dtype: pl.DataType) -> pl
 
 
 def aligned(columns: Sequence[pl.Series]) -> pl.DataFrame:
-    """The columns under the names "0", "1"..., with constants stretched to the length of the others."""
+    """Return the columns under the names "0", "1"..., with constants stretched to the length of the others."""
     height = next((len(column) for column in columns if len(column) != 1), 1)
     stretched = (column if len(column) == height else column.new_from_index(0, height) for column in columns)
     return pl.DataFrame({str(index): column for index, column in enumerate(stretched)})
@@ -205,7 +205,7 @@ def on_batches(function: Callable[..., pl.Series], args: Sequence[pl.Expr], dtyp
 
 
 def rowwise(function: Callable[..., object], kind: Type) -> Kernel:
-    """A kernel from a Python function, for what Polars cannot say. A null argument gives null."""
+    """Return a kernel from a Python function, for what Polars cannot say. A null argument gives null."""
 
     def run(*columns: pl.Series) -> pl.Series:
         rows = aligned(columns).with_row_index().drop_nulls()
@@ -221,7 +221,7 @@ def rowwise(function: Callable[..., object], kind: Type) -> Kernel:
 
 
 def refusing(value: pl.Expr, bad: pl.Expr, kind: Type, message: str) -> pl.Expr:
-    """`value`, unless some row is `bad`: there Spark stops the query, or its answer cannot be reproduced."""
+    """Return `value`, but raise if some row is `bad`: there Spark stops, or its answer cannot be reproduced."""
 
     def check(values: pl.Series, faults: pl.Series) -> pl.Series:
         if faults.any():

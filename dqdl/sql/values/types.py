@@ -154,12 +154,12 @@ def decimal(precision: int, scale: int) -> Type:
 
 
 def adjusted_decimal(precision: int, scale: int) -> Type:
-    """The type of an arithmetic result. Past 38 digits Spark gives up decimal places, but keeps six."""
+    """Return the type of an arithmetic result. Past 38 digits Spark gives up decimal places, but keeps six."""
     if precision > MAX_PRECISION:
         scale = max(MAX_PRECISION - (precision - scale), min(scale, 6))
     return decimal(precision, scale)
 
 
 def as_decimal(kind: Type) -> Type:
-    """The decimal that holds every value of a decimal or integral type."""
+    """Return the decimal that holds every value of a decimal or integral type."""
     return kind if kind.is_decimal else decimal({8: 3, 16: 5, 32: 10, 64: 20}[kind.bits], 0)

@@ -45,7 +45,7 @@ from dqdl.vocabulary.expressions import PRIMARY
 
 @contextmanager
 def on_executors() -> Iterator[None]:
-    """It may be a lost machine, so the job may try again."""
+    """Turn Spark's failures into ours. One that may be a lost machine becomes a JobError, which can be retried."""
     try:
         yield
     except DqdlError:
@@ -63,7 +63,7 @@ class SparkRowEngine(RowEngine):
     name = "spark"
 
     def __init__(self, session: Callable[[], SparkSession], *, keeps_order: bool) -> None:
-        """The session is asked for when rows are. Sources are read more slowly if their order must be kept."""
+        """`session` is called when rows are first needed. Sources are read more slowly if their order must be kept."""
         self._session, self._keeps_order = session, keeps_order
 
     def open(self, read: Reader) -> Table:
@@ -77,7 +77,7 @@ class SparkRowEngine(RowEngine):
         return _like(table, flagged.where(flag).select(*names))
 
     def query(self, text: str, tables: Mapping[str, Table], now: datetime, parameters: Mapping[str, Value]) -> Table:
-        """The names and types of its columns are those that it gives on Polars."""
+        """Run Spark SQL. The result has the column names and types that it would have on Polars."""
         given = tables or {PRIMARY: Table(PRIMARY, pl.LazyFrame())}  # the session comes from a table
         session = SparkSqlSession({name: self.for_rules(each) for name, each in given.items()}, now)
         frame, copies = session.step(text, parameters)
@@ -121,7 +121,7 @@ class SparkRowEngine(RowEngine):
 
 @dataclass(frozen=True)
 class _Parts:
-    """As much of `Shards` as it takes to widen them, for those that only Spark's union can join."""
+    """A stand-in for `Shards` that can only be widened, for parts that only Spark's union can join."""
 
     parts: Sequence[Any]
 
@@ -136,7 +136,7 @@ class _Parts:
 
 
 def _outline(table: Table) -> Table:
-    """No rows, in columns that are read as the table's are."""
+    """Return a table with no rows, whose columns are read as this one's are."""
     return read_like(Table(table.name, pl.LazyFrame(schema=table.stored_schema)), table)
 
 
@@ -146,5 +146,5 @@ def _like(table: Table, stored: DataFrame) -> Table:
 
 @on_executors()
 def _kept(frame: DataFrame) -> DataFrame:
-    """On the executors, and with no way back to its source: rows that are lost fail the run, and never come anew."""
+    """Keep the rows on the executors, cut off from their source, so that lost rows fail the run."""
     return frame.localCheckpoint(eager=True)

@@ -14,7 +14,10 @@ from dqdl.engines.spark.settings import OUR_MEANING, settings_changed
 
 @contextmanager
 def on_demand(master: str | None) -> Iterator[Callable[[], SparkSession]]:
-    """A run with nothing new starts none. The caller's own session is left running, with its settings put back."""
+    """Yield a function that starts a session when needed.
+
+    The caller's own stays running, with its settings restored.
+    """
     with ExitStack() as afterwards:
 
         @cache

@@ -25,7 +25,7 @@ from dqdl.vocabulary.expressions import Field, View
 
 
 def stored_frame(spark: SparkSession, table: Table) -> DataFrame:
-    """Its columns are c0, c1 and so on, which Spark cannot mistake."""
+    """Return the stored rows as a Spark frame whose columns are c0, c1 and so on, which Spark cannot mistake."""
     rows = ReadTable(spark, table)
     fields = [Field(name, view=View.WRITTEN) for name in table.columns]
     return rows.scan(fields).select(
@@ -34,14 +34,17 @@ def stored_frame(spark: SparkSession, table: Table) -> DataFrame:
 
 
 def table_of(frame: DataFrame, types: Mapping[str, pl.DataType]) -> Table:
-    """A column keeps its type among `types` if that is how Spark holds such a column."""
+    """Return a Spark frame as a table. A column keeps its type in `types` if Spark holds that type as it is here."""
     require_distinct(frame.columns)
     schema = pl.Schema({field.name: _type_of(field, types.get(field.name)) for field in frame.schema})
     return Table("", pl.LazyFrame(schema=schema), shards=FrameShards(FrameTable(frame, "its input"), schema))
 
 
 def with_zones_of(frame: DataFrame, schema: pl.Schema) -> DataFrame:
-    """In the schema's names. SQL makes an instant of every time, and in UTC nothing is lost to changing it back."""
+    """Return the frame with the schema's names and zones.
+
+    SQL makes every time an instant, which in UTC loses nothing.
+    """
     plain = frame.toDF(*(f"c{at}" for at in range(len(schema))))
 
     def zoneless(dtype: st.DataType) -> str:
@@ -66,7 +69,10 @@ def _type_of(field: st.StructField, known: pl.DataType | None) -> pl.DataType:
 
 
 class _OrderedShards(FileShards):
-    """Spark's own reader takes the largest file first."""
+    """Shards that are read in the order of their files.
+
+    Spark's own reader takes the largest file first.
+    """
 
     def scan(self, selection: Selection, numbered: bool) -> DataFrame:
         return self.scan_in_order(selection)
@@ -80,7 +86,7 @@ def in_order(table: Table) -> Table:
 
 
 def require_carried(table: Table) -> None:
-    """Spark's times end at the microsecond. A column's own values are looked at; inside one, the unit decides."""
+    """Refuse times finer than Spark's microseconds. A column's values decide; for a nested field, its unit does."""
     schema = table.stored_schema
     if lost := [name for name, dtype in schema.items() if _loses_inside(dtype)]:
         raise RefusalError(f"on Spark a job cannot carry the nanoseconds inside {listed(lost)}; use engine: polars")

@@ -1,4 +1,4 @@
-"""Comparisons that no row could ever meet, by a slip that shows without the data."""
+"""Comparisons that no row could ever meet, by a mistake that shows without the data."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ _TEMPLATE = re.compile(r"\$\{[\w.:-]+\}|\{\{ *[\w.]+[^{}]*\}\}|%\(\w+\)s")
 _NULL_ADVICE = "a comparison with null is never true; write IS NULL or IS NOT NULL"
 
 
-def refuse_slips(tree: exp.Expr) -> None:
+def refuse_impossible_comparisons(tree: exp.Expr) -> None:
     for node in tree.find_all(*_TESTS, exp.Case):
         if isinstance(node, exp.Case):
             operands = [node.this, *(branch.this for branch in node.args["ifs"])] if node.this else []
@@ -34,7 +34,7 @@ def refuse_slips(tree: exp.Expr) -> None:
 
 
 def _never_holds(test: exp.Expr, nulls: list[bool]) -> bool:
-    """A null in the list of IN is no harm, unless it is alone there."""
+    """Whether these nulls keep the test from ever holding. In the list of IN they do so only if they are all of it."""
     if isinstance(test, exp.NullSafeEQ | exp.NullSafeNEQ) or not any(nulls):
         return False
     return not isinstance(test, exp.In) or all(nulls[1:])
