@@ -12,6 +12,7 @@ from dqdl.errors import SourceError as SourceError
 from dqdl.errors import UsageError as UsageError
 
 if TYPE_CHECKING:
+    from dqdl.backtests.replay import backtest as backtest
     from dqdl.evaluation import evaluate as evaluate
     from dqdl.history.store import History as History
     from dqdl.results.result import Result as Result

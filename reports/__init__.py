@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from dqdl.common.imports import lazy_exports
 
 if TYPE_CHECKING:
+    from reports.backtest import backtest_page as backtest_page
     from reports.check import check_page as check_page
     from reports.inline import show as show
     from reports.overview import write_overview as write_overview

@@ -19,7 +19,7 @@ from reports.outcomes import status_word
 
 # Found by place and not by the package's name, which a user's own package may have too.
 _TEMPLATES = Path(__file__).with_name("templates")
-_STYLES = ("base.css", "charts.css", "check.css", "profile.css")
+_STYLES = ("base.css", "charts.css", "check.css", "profile.css", "backtest.css")
 _NOT_PLAIN = re.compile(r"[^\n\t -~]+")
 
 

@@ -13,7 +13,7 @@ import dqdl
 import reports
 from catalog_adapter.catalog.check import CheckSpec, OpenCheck, run_check
 from dqdl.storage.workspace import Workspace
-from dqdl_cli import check_alerts, data, explanations, flags, read_flags, rerun
+from dqdl_cli import backtest, check_alerts, data, explanations, flags, read_flags, rerun
 from dqdl_cli.terminal import progress_line, wants_colour
 
 if TYPE_CHECKING:
@@ -75,11 +75,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="follow trend and season, or take runs as evenly spaced and level (default: trend)",
     )
     explanations.add_arguments(parser)
+    backtest.add_arguments(parser)
     check_alerts.add_arguments(parser)
     read_flags.add_arguments(parser, types=True)
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if backtest.is_wanted(arguments):
+        return backtest.run(arguments, _spec(arguments))
     return 0 if check_alerts.alerted(_check, arguments).passed else 1
 
 

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
 import polars as pl
 
 from dqdl.engines.spark.tables.file_shards import FileShards
@@ -11,6 +15,7 @@ from dqdl.engines.spark.tables.tasks import spark_failure
 from dqdl.engines.spark.tables.transfer import Selection, TransferredColumn
 from dqdl.frames.columns import column
 from dqdl.sources.table import Table
+from dqdl.storage.listing import StoredFile
 
 
 def split(table: Table, place: pl.Expr, count: int) -> list[Table]:
@@ -25,3 +30,18 @@ def split(table: Table, place: pl.Expr, count: int) -> list[Table]:
         raise spark_failure(table.name, error) from None
     frames = (kept.where(f"place = {number}").select(*values).toDF(*schema) for number in range(count))
     return [table.part(table.frame, FrameShards(FrameTable(frame, table.name), schema)) for frame in frames]
+
+
+def by_file(table: Table) -> Callable[[Sequence[StoredFile]], Table] | None:
+    """Return what gives the rows that come from some of the table's files, or None if they cannot be told apart."""
+    if not isinstance(shards := table.shards, FileShards):
+        return None
+    pieces = defaultdict(list)
+    for piece in shards.pieces:
+        pieces[piece.source.name].append(piece)
+
+    def rows_of(files: Sequence[StoredFile]) -> Table:
+        kept = tuple(piece for file in files for piece in pieces[file.uri])
+        return replace(table.part(table.frame, replace(shards, pieces=kept) if kept else None), files=tuple(files))
+
+    return rows_of if pieces.keys() <= {file.uri for file in table.files} else None
