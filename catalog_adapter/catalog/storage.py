@@ -103,7 +103,7 @@ def encode_table(table: TableRecord) -> str:
 
 def decode_table(database: str, name: str, version: int, time: int, definition: str) -> TableRecord:
     stored = _decode(definition, _StoredTable)
-    fields = asdict(stored) | {
+    fields: dict[str, Any] = asdict(stored) | {
         "columns": _columns(stored.columns),
         "partition_keys": _columns(stored.partition_keys),
         "options": ReadOptions(**stored.options),
