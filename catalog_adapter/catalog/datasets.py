@@ -14,7 +14,7 @@ _COMPARISON = re.compile(
 _YEAR = r"(?:19|20)\d\d"
 _DATE = rf"{_YEAR}(?:[-_/](?:0[1-9]|1[0-2])\b[\dTZ :.%A_/+-]*|-?[WQ]\d\d?|(?:0[1-9]|1[0-2])[0-3]\d(?:T?\d+)?)"
 _TIME_KEY = re.compile(
-    r"(?:.*_)?(?:\w*date|time|timestamp|ts|dt|ds|ymd|y{4}m*d*|year|yr|quarter|month|mm|week|day|dd|hour|hr|hh|minute)"
+    r"(?:.*_)?(?:\w*date|time|timestamp|ts|dt|ds|ymd|y{4}m*d*|year|yr|quarter|month|mm|week|day|dd|hour|hr|hh|minute|[ymdh])"
     r"(?:_(?:id|key|utc))?",
     re.IGNORECASE,
 )

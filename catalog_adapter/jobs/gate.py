@@ -173,7 +173,7 @@ class _NewKeyResult(RuleResult):
 
 
 def _in_plain_words(rule: RuleResult, key: Sequence[str]) -> RuleResult:
-    """The user wrote a key, and never saw the query."""
+    """Reword the result of the rule on a new key. The user wrote a key, and never saw the query."""
     reworded = _NewKeyResult(**{each.name: getattr(rule, each.name) for each in fields(rule)}, key=key)
     if rule.passed or not (rule.evidence and rule.evidence.failed):
         return reworded

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from decimal import Decimal, localcontext
+from decimal import Decimal, getcontext
 from fractions import Fraction
 
 Number = int | Decimal | Fraction | float
 RELATIVE_TOLERANCE = 1e-12
+_TOLERANCE, _TOLERANCE_SCALE = RELATIVE_TOLERANCE.as_integer_ratio()
 
 
 def is_finite(value: Number) -> bool:
@@ -34,19 +35,29 @@ def order(metric: Number, operand: Number) -> int:
     """
     if not is_finite(metric):
         return 1 if metric > 0 else -1
-    ours, theirs = Fraction(metric), Fraction(operand)
+    # In whole numbers, since a rule by segment comes here for each segment and Fraction's arithmetic is slow.
+    (ours, our_scale), (theirs, their_scale) = _ratio(metric), _ratio(operand)
+    excess = ours * their_scale - theirs * our_scale
     rounded = isinstance(metric, float) or isinstance(operand, float)
-    tolerant = rounded or (isinstance(metric, Fraction) and theirs.denominator != 1)
-    if tolerant and abs(ours - theirs) <= abs(theirs) * Fraction(RELATIVE_TOLERANCE):
+    tolerant = rounded or (type(metric) is Fraction and their_scale != 1)
+    if tolerant and abs(excess) * _TOLERANCE_SCALE <= abs(theirs) * our_scale * _TOLERANCE:
         return 0
-    return (ours > theirs) - (ours < theirs)
+    return (excess > 0) - (excess < 0)
+
+
+def _ratio(value: Number) -> tuple[int, int]:
+    try:
+        return value.as_integer_ratio()
+    except AttributeError:  # one of NumPy's integers
+        return int(value), 1
 
 
 def to_decimal(value: Number, digits: int) -> Decimal:
     """Round a finite number to so many significant digits, but never before the decimal point."""
-    exact = Fraction(value)
-    with localcontext(prec=max(digits, Decimal(int(exact)).adjusted() + 1)):
-        return (Decimal(exact.numerator) / exact.denominator).normalize()
+    numerator, denominator = _ratio(value)
+    context = getcontext().copy()
+    context.prec = max(digits, Decimal(abs(numerator) // denominator).adjusted() + 1)
+    return context.divide(numerator, denominator).normalize(context)
 
 
 def format_number(value: Number, apart_from: Iterable[Number] = ()) -> str:
@@ -55,10 +66,10 @@ def format_number(value: Number, apart_from: Iterable[Number] = ()) -> str:
         return "NaN" if is_nan(value) else "Infinity" if value > 0 else "-Infinity"
     if isinstance(value, int | Decimal):
         return f"{to_decimal(value, 80):,f}"
-    bounds = [1, *apart_from]
+    sides = [(bound, side) for bound in (1, *apart_from) if (side := order(value, bound))]
     for digits in range(6, 41):
         shown = to_decimal(value, digits)
-        if all(order(shown, bound) == order(value, bound) for bound in bounds if order(value, bound)):
+        if all(order(shown, bound) == side for bound, side in sides):
             break
     return f"{shown:,f}" if -10 < shown.adjusted() < 21 else f"{float(shown):.{digits}g}"
 

@@ -41,7 +41,7 @@ class Baseline:
         return first
 
     def points(self, series: Series, limit: int) -> list[Point]:
-        """Up to `limit` earlier values, newest first."""
+        """Return up to `limit` earlier values, newest first."""
         rows = self._db.execute(
             f"""
             SELECT time, type, value, detail FROM measurements
@@ -58,7 +58,7 @@ class Baseline:
 
 
 def first_attempt(db: sqlite3.Connection, dataset: str, time: int, fingerprint: str | None) -> int | None:
-    """The run that a run at `time` retries, if any.
+    """Return the run that a run at `time` retries, if any.
 
     A failed retry starts the hour again, so that bad data cannot pass by being retried for long enough. A retry that
     passed does not, so that a frequent check still notices files that have stopped changing.

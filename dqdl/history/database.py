@@ -96,7 +96,7 @@ def decode_time(microseconds: int) -> datetime:
 
 
 def encode_value(value: Value | None) -> tuple[str | None, str | None]:
-    """The type's name and the value as text, since SQLite's own numbers lose NaN, decimals and long integers."""
+    """Return the type's name and the value as text, since SQLite's own numbers lose NaN, decimals and long integers."""
     if value is None:
         return None, None
     if isinstance(value, Decimal):

@@ -35,7 +35,7 @@ def forecast(
     rows: int | None = None,
     fixed: bool = False,
 ) -> Expectation | None:
-    """What to expect at `at`, from earlier points given newest first; None with too few finite ones.
+    """Return what to expect at `at`, from earlier points given newest first; None with too few finite ones.
 
     `lowest` and `highest` bound what the metric can be, and `whole` says that it is a count. For a share (from 0 to 1),
     `rows` is how many rows it is a share of in this run. `fixed` treats runs as evenly spaced, with no trend or season.
@@ -67,7 +67,7 @@ def forecast(
 
 
 def _recent(points: Sequence[Point]) -> tuple[list[float], list[float]]:
-    """The times (in days) and finite values that still say something, oldest first."""
+    """Return the times (in days) and finite values that still say something, oldest first."""
     times: list[float] = []
     values: list[float] = []
     for time, value, _ in points[:WINDOW]:
@@ -86,7 +86,10 @@ def _days(time: datetime) -> float:
 
 
 def _modelled(times: list[float], values: list[float], grain: float, *, is_share: bool, fixed: bool) -> Expectation:
-    """Models measure up from zero, so a share near 1 is read as its shortfall, and a negative series as its size."""
+    """Return the forecast of the best model.
+
+    Models measure up from zero, so a share near 1 is read as its shortfall, and a negative series as its size.
+    """
     from dqdl.history.model import predict  # NumPy is slow to import
 
     if is_share and sorted(values)[len(values) // 2] > 0.5:
@@ -101,7 +104,10 @@ def _modelled(times: list[float], values: list[float], grain: float, *, is_share
 
 
 def _allow_for_sampling(expectation: Expectation, rows: int, noisy: bool) -> Expectation:
-    """A share of few rows is noisy, whatever larger runs have shown. One that stands still allows a stray row."""
+    """Widen the range of a share.
+
+    A share of few rows is noisy, whatever larger runs have shown. One that stands still allows a stray row.
+    """
     share = min(max(expectation.expected, 0), 1)
     stray = min(_STRAY_ROWS / rows, _STRAY_SHARE) + FLOAT_NOISE
     expectation = _covering(expectation, share - stray, share + stray)
@@ -112,7 +118,10 @@ def _allow_for_sampling(expectation: Expectation, rows: int, noisy: bool) -> Exp
 
 
 def _allow_for_small_counts(expectation: Expectation, values: list[float]) -> Expectation:
-    """A count near zero, or in a quiet hour, varies by chance far more than the busy runs suggest."""
+    """Widen the range of a count.
+
+    A count near zero, or in a quiet hour, varies by chance far more than the busy runs suggest.
+    """
     busy = sorted(values)[len(values) * 3 // 4]
     if min(values) < 0 or expectation.expected >= max(0.5, busy / 10):
         return expectation

@@ -33,31 +33,31 @@ def follow(values: Floats, steps: Floats, wander: float, gate: float) -> Track:
     series = values.tolist()
     start = int(np.argmin(np.abs(values[:5] - middle(values[:5])) > gate))
     noise = 1 / (1 + wander)  # so that the noise and one step's wander add up to 1
-    level, doubt = series[start], noise
+    level, uncertainty = series[start], noise
     former, forgotten_at, shifts = level, 0, 0
     levels, variances, outliers = [level] * (start + 1), [1.0] * (start + 1), list(range(start))
     *growths, last_growth = (steps[start:] * wander * noise).tolist()
     squared_gate = gate * gate  # this loop is most of a forecast's time, so it takes no root for an ordinary value
     for index, growth in enumerate(growths, start + 1):
-        doubt += growth
-        variance = doubt + noise
+        uncertainty += growth
+        variance = uncertainty + noise
         levels.append(level)
         variances.append(variance)
         error = series[index] - level
         if error * error <= squared_gate * variance:
-            gain = doubt / variance
+            gain = uncertainty / variance
             level += gain * error
-            doubt = gain * noise
+            uncertainty = gain * noise
             continue
         outliers.append(index)
         limit = gate * variance**0.5
         if index < forgotten_at and abs(series[index] - former) <= limit:
-            level, doubt, forgotten_at = former, noise, 0
+            level, uncertainty, forgotten_at = former, noise, 0
         elif _lasts(series[index : index + RUNS_TO_SETTLE], level, limit / 2):
             former, forgotten_at, shifts = level, index + RUNS_TO_FORGET, shifts + 1
-            level, doubt = series[index], noise
+            level, uncertainty = series[index], noise
     return Track(
-        np.array([*levels, level]), np.sqrt([*variances, doubt + last_growth + noise]), outliers, shifts, start
+        np.array([*levels, level]), np.sqrt([*variances, uncertainty + last_growth + noise]), outliers, shifts, start
     )
 
 

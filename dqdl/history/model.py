@@ -52,7 +52,7 @@ class PowerScale(NamedTuple):
         return unscaled - self.offset
 
     def stretch(self, scaled: Floats) -> Floats:
-        """How much of a value one unit of the scale is worth, at each of these places on it."""
+        """Return how much of a value one unit of the scale is worth, at each of these places on it."""
         return (np.maximum(self.undo(scaled), 0) + self.offset) ** (1 - self.power) / (self.power or 1)
 
 
@@ -107,7 +107,7 @@ def _range(fit: ModelFit) -> Expectation:
 
 
 def _student(deviations: float, freedom: float) -> float:
-    """The quantile of Student's t that is as rare as `deviations` of a normal, by Wallace's approximation."""
+    """Return the quantile of Student's t that is as rare as `deviations` of a normal, by Wallace's approximation."""
     return math.sqrt(freedom * math.expm1((deviations * (8 * freedom + 3) / (8 * freedom + 1)) ** 2 / freedom))
 
 
@@ -138,7 +138,10 @@ class _Contest:
         return _best(self._fit(best.adjusted, trend, wander) for trend in trends for wander in WANDERS)
 
     def _scales(self) -> list[PowerScale]:
-        """The logarithm's long upper tail would hide spikes, so it needs enough runs, and more than small counts."""
+        """Return the scales that are worth a model.
+
+        The logarithm's long upper tail would hide spikes, so it needs enough runs, and more than small counts.
+        """
         offset = max(self.grain / 2, 1e-3)  # keeps zero on the scale
         if self.values.min() < 0:
             return [PowerScale(1)]
@@ -193,7 +196,10 @@ class _Contest:
         return ModelFit(loss, adjusted, centres[-1], deviation * spread, freedom, trend[-1] - trend[-2])
 
     def _gate(self, adjusted: Adjusted, values: Floats, wander: float) -> float:
-        """The error past which an earlier value was an outlier. It comes from medians, which outliers do not move."""
+        """Return the error past which an earlier value was an outlier.
+
+        It comes from medians, which outliers do not move.
+        """
         typical = np.array([middle(adjusted.values)])
         stretch = adjusted.scale.stretch(typical)[0]
         by_steps = middle(np.abs(values[1:] - values[:-1])) / math.sqrt(1 + 1 / (1 + wander))
@@ -204,7 +210,7 @@ class _Contest:
 
 
 def _slope(axis: Floats, values: Floats) -> float:
-    """The median slope between runs a few apart: near enough that few pairs straddle a change of level."""
+    """Return the median slope between runs a few apart: near enough that few pairs straddle a change of level."""
     lag = min(7, max(1, len(values) // 4))
     spans = axis[lag:-1] - axis[: -lag - 1]
     rises = values[lag:] - values[:-lag]

@@ -44,7 +44,7 @@ def write_run(db: sqlite3.Connection, run: Run) -> int:
 
 
 def _write_measurements(db: sqlite3.Connection, run_id: int, run: Run) -> None:
-    """Of several measurements of one series, the last is kept."""
+    """Store the run's measurements. Of several measurements of one series, the last is kept."""
     for position, measurement in enumerate({each.series: each for each in run.measurements}.values()):
         series, value, expectation, detail = measurement
         place = (_series_id(db, run.dataset, series), encode_time(run.time), run_id, position)
@@ -67,7 +67,7 @@ def _write_verdicts(db: sqlite3.Connection, run_id: int, run: Run) -> None:
 
 
 def _text_id(db: sqlite3.Connection, text: str) -> int:
-    """Rules repeat from run to run, so each text is stored once."""
+    """Return the id of a stored text. Rules repeat from run to run, so each text is stored once."""
     if known := db.execute("SELECT id FROM texts WHERE text = ?", (text,)).fetchone():
         return int(known[0])
     db.execute("INSERT INTO texts (text) VALUES (?)", (text,))
@@ -149,7 +149,7 @@ def _read_verdicts(db: sqlite3.Connection, run_id: int) -> tuple[Verdict, ...]:
 def read_summaries(
     db: sqlite3.Connection, condition: str, names: Mapping[str, object], limit: int | None = None
 ) -> list[RunSummary]:
-    """The runs that meet an SQL condition, newest first."""
+    """Return the runs that meet an SQL condition, newest first."""
     rows = db.execute(
         f"""
         SELECT id, dataset, time, passed, score, row_count, halted, standing, retry_of,

@@ -29,7 +29,7 @@ class Cycle(NamedTuple):
     slots_a_day: int
 
     def cells(self, times: Floats) -> Integers:
-        """Each time's place in a table with a row per cycle, whose last cell holds the last time.
+        """Return each time's place in a table with a row per cycle, whose last cell holds the last time.
 
         The table has as many rows as the times fill, up to `CYCLES`. Earlier times have negative places.
         """
@@ -43,7 +43,7 @@ class Cycle(NamedTuple):
         return self.days * self.slots_a_day
 
     def _edge(self, times: Floats) -> float:
-        """Where slots begin: on the clock's own marks, unless jitter would then throw runs across the edge."""
+        """Return where slots begin: on the clock's own marks, unless jitter would then throw runs across the edge."""
         usual = np.exp(2j * np.pi * times[-100:] * self.slots_a_day).mean()
         phase = float(np.angle(usual)) / (2 * np.pi)
         clearance = 0.25 if self.slots_a_day == 1 else 0.5  # a run that is hours late still belongs to its date
@@ -57,7 +57,7 @@ Season = tuple[Cycle, ...]
 
 
 def possible_seasons(times: Floats) -> list[Season]:
-    """The seasons that runs at these times could reveal, simplest first."""
+    """Return the seasons that runs at these times could reveal, simplest first."""
     span = times[-1] - times[0]
     gaps = np.diff(times[-100:])
     spacing = max(middle(gaps), 1 / SLOTS_A_DAY[-1])
@@ -77,7 +77,7 @@ def possible_seasons(times: Floats) -> list[Season]:
 
 
 def summer_clocks(times: Floats) -> Iterator[Floats]:
-    """The same times on each wall clock that was put forward or back among them."""
+    """Yield the same times on each wall clock that was put forward or back among them."""
     for name in SUMMER_TIMES:
         if (shifted := _on_wall_clock(times, ZoneInfo(name))) is not None:
             yield shifted
@@ -95,7 +95,7 @@ def _on_wall_clock(times: Floats, zone: ZoneInfo) -> Floats | None:
 
 
 def seasonal_effects(season: Season, times: Floats, values: Floats) -> Floats:
-    """What the season adds at each time, learned from the other cycles so that no value explains itself."""
+    """Return what the season adds at each time, learned from the other cycles so that no value explains itself."""
     effects = np.zeros(len(times))
     for cycle in season:
         cells = cycle.cells(times)
@@ -106,7 +106,7 @@ def seasonal_effects(season: Season, times: Floats, values: Floats) -> Floats:
 
 
 def idle_times(times: Floats, values: Floats) -> NDArray[np.bool_] | None:
-    """Which times fall in slots that are always zero, such as a shop's Sundays; None if zeros keep no schedule."""
+    """Return which times fall in slots that are always zero, as a shop's Sundays are, or None if none are."""
     zero = values == 0
     if zero.sum() < 2 or (~zero).sum() < 4:
         return None
@@ -121,13 +121,13 @@ def idle_times(times: Floats, values: Floats) -> NDArray[np.bool_] | None:
 
 
 def middle(values: Floats) -> float:
-    """The median, several times faster than NumPy's on a short array."""
+    """Return the median, several times faster than NumPy's on a short array."""
     ordered = np.sort(values)
     return float(ordered[(len(ordered) - 1) // 2] + ordered[len(ordered) // 2]) / 2
 
 
 def _row_medians(table: Floats) -> Floats:
-    """The median of each row's known cells; NaN for a row that has none."""
+    """Return the median of each row's known cells; NaN for a row that has none."""
     ordered = np.sort(table, axis=1)
     known, rows = np.isfinite(table).sum(axis=1), np.arange(len(table))
     return np.asarray((ordered[rows, (known - 1) // 2] + ordered[rows, known // 2]) / 2)
@@ -155,7 +155,10 @@ def _without_level(table: Floats) -> Floats:
 
 
 def _slot_medians(table: Floats) -> Floats:
-    """Of two middle values, the one nearer to no effect is taken: the other may be an outlier."""
+    """Return the median of each slot.
+
+    Of two middle values, the one nearer to no effect is taken: the other may be an outlier.
+    """
     tiebreak = np.where(np.isfinite(table).sum(axis=0) % 2, np.nan, 0)
     return _row_medians(np.vstack([table, tiebreak]).T)
 

@@ -35,12 +35,12 @@ class History:
 
     @contextmanager
     def baseline(self, dataset: str, now: datetime, fingerprint: str | None = None) -> Iterator[Baseline]:
-        """What a run of `dataset` at `now` is compared with. Keeping it open holds up no writer."""
+        """Yield what a run of `dataset` at `now` is compared with. Keeping it open holds up no writer."""
         with FILE.connection(self.path) as db:
             yield Baseline(db, dataset, now, fingerprint)
 
     def datasets(self) -> list[DatasetSummary]:
-        """Every dataset that has a run, by name."""
+        """Return every dataset that has a run, by name."""
         with FILE.transaction(self.path) as db:
             counts = db.execute("SELECT dataset, count(*) FROM runs GROUP BY dataset ORDER BY dataset").fetchall()
             return [
@@ -49,7 +49,7 @@ class History:
             ]
 
     def runs(self, dataset: str, limit: int | None = None, *, until: datetime | None = None) -> list[RunSummary]:
-        """A dataset's runs that are not later than `until`, newest first."""
+        """Return a dataset's runs that are not later than `until`, newest first."""
         with FILE.transaction(self.path) as db:
             names = {"dataset": dataset, "until": _time_or_end(until)}
             return read_summaries(db, "dataset = :dataset AND time <= :until", names, limit)
@@ -59,7 +59,7 @@ class History:
             return _summary(db, run_id)
 
     def run(self, run_id: int) -> Run:
-        """A run as it was recorded."""
+        """Return a run as it was recorded."""
         with FILE.transaction(self.path) as db:
             return read_run(db, _summary(db, run_id))
 
@@ -78,7 +78,7 @@ class History:
     def readings(
         self, dataset: str, series: Series, limit: int | None = None, *, until: datetime | None = None
     ) -> list[SeriesPoint]:
-        """A series' measurements that are not later than `until`, in the baseline or not, newest first."""
+        """Return a series' measurements that are not later than `until`, in the baseline or not, newest first."""
         with FILE.transaction(self.path) as db:
             rows = db.execute(
                 """

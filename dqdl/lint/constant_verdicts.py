@@ -87,14 +87,14 @@ def _uncomputable(judged: _Judged) -> Mistake | None:
 
 
 def _full_history(runs: int) -> Sequence[int]:
-    """Values that are unlike each other and any likely literal, so that only a sure zero divides by zero."""
+    """Return values that are unlike each other and any likely literal, so that only a sure zero divides by zero."""
     if runs > _MOST_RUNS_TRIED:
         raise _TooLongToTryError
     return range(1_000_003, 1_000_003 + runs)
 
 
 def _positions(condition: Condition) -> list[Fraction] | None:
-    """The operands on one scale, if they are known before a run."""
+    """Return the operands on one scale, if they are known before a run."""
     values = condition.values
     if len({type(value) for value in values} & {tree.Now, tree.Date, tree.TimeOfDay}) > 1:
         return None
@@ -115,7 +115,10 @@ def _position(operand: tree.Operand) -> Fraction:
 
 
 def _outcomes(judged: _Judged, points: Sequence[Fraction]) -> set[bool]:
-    """The verdict changes only at an operand, so the operands and one value from each gap between them decide."""
+    """Return the verdicts that the condition can give.
+
+    The verdict changes only at an operand, so the operands and one value from each gap between them decide.
+    """
     operator, (lowest, highest, whole) = judged.condition.operator, judged.bounds
     marks = sorted({*points, *(Fraction(end) for end in (lowest, highest) if end is not None)})
     trials = [*marks, marks[0] - 1, marks[-1] + 1, *((low + high) / 2 for low, high in pairwise(marks))]

@@ -95,7 +95,10 @@ def _start(node: Node) -> int:
 
 
 def _relies_on_precedence(node: tree.Arithmetic) -> bool:
-    """Parentheses are part of a node's span, so a right side without them starts where its own left side does."""
+    """Return whether the order of operations matters here.
+
+    Parentheses are part of a node's span, so a right side without them starts where its own left side does.
+    """
     return isinstance(node.right, tree.Arithmetic) and _start(node.right) == _start(node.right.left)
 
 

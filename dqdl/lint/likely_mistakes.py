@@ -20,7 +20,7 @@ _DOUBLED_ESCAPE = re.compile(r"(?<!\\)\\\\([dws])[+*{]")
 _LEADING_EXCLUSION = re.compile(r"(?:\(\?[a-zA-Z]+\))?(?:\((?:\?:)?)*\(\?!")
 
 
-def slips(ruleset: Ruleset, source: SourceText) -> Iterator[Mistake]:
+def likely_mistakes(ruleset: Ruleset, source: SourceText) -> Iterator[Mistake]:
     for rule in _repeats(ruleset.rules):
         yield Mistake(rule, "this rule is there already", "it counts twice in the score")
     for analyzer in _repeats(ruleset.analyzers):

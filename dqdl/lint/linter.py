@@ -1,4 +1,4 @@
-"""Runs every check. An error is a rule that cannot pass; a warning is a likely slip, or trouble in Glue."""
+"""Runs every check. An error is a rule that cannot pass; a warning is a likely mistake, or a difference in Glue."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from dqdl.diagnostics import Diagnostic, SourceText
 from dqdl.errors import RulesetError
 from dqdl.lint.constant_verdicts import hopeless_conditions, idle_conditions
 from dqdl.lint.glue_differences import glue_differences, refused_spellings
-from dqdl.lint.likely_mistakes import slips
+from dqdl.lint.likely_mistakes import likely_mistakes
 from dqdl.lint.quarantine import impossible_quarantines
 from dqdl.lint.sql import idle_comparisons, invalid_sql
 from dqdl.rules.lookalikes import column_as_text
@@ -22,7 +22,14 @@ if TYPE_CHECKING:
 def lint(
     text: str, source: str | None = None, data: Table | None = None, references: Mapping[str, Table] | None = None
 ) -> list[Diagnostic]:
-    """The findings in the order of the text. With `data`, each rule is also bound to its columns and references."""
+    """Return the errors and warnings in a ruleset, in the order of its text.
+
+    Args:
+        text: The ruleset.
+        source: The name under which diagnostics show the text.
+        data: A table from `dqdl.read`. With it, each rule is also bound to its columns.
+        references: The other tables that the rules name, by alias.
+    """
     try:
         ruleset = parse(text, source)
     except RulesetError as error:
@@ -36,7 +43,7 @@ def lint(
 
         said = {mistake.message for mistake in errors}
         errors += [mistake for mistake in misfits(ruleset, data, references or {}) if mistake.message not in said]
-    warnings = [*idle_conditions(ruleset), *idle_comparisons(ruleset), *slips(ruleset, origin)]
+    warnings = [*idle_conditions(ruleset), *idle_comparisons(ruleset), *likely_mistakes(ruleset, origin)]
     warnings += glue_differences(ruleset, origin)
     if data is not None:
         from dqdl.lint.against_data import coercions

@@ -19,7 +19,7 @@ def invalid_sql(ruleset: Ruleset) -> Iterator[Mistake]:
 
 
 def idle_comparisons(ruleset: Ruleset) -> Iterator[Mistake]:
-    """Those that come out the same in every row, so that a count of bad rows is 0 whatever the data."""
+    """Yield the comparisons that are the same in every row, so that a count of bad rows is always 0."""
     for node, parsed in _statements(ruleset):
         if not isinstance(parsed, RuleError):
             yield from _idle_comparisons(node, parsed)

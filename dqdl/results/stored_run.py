@@ -119,7 +119,8 @@ class DatasetHistory(NamedTuple):
         return replace(result, run_id=self.history.record(to_run(result, self.fingerprint)))
 
 
-def to_run(result: Result, files: str | None) -> Run:
+def measurements_of(result: Result) -> list[Measurement]:
+    """Return what later runs are compared with: one measurement for each series."""
     result = without_values(result)
     metrics = [*metrics_of([*result.rules, *result.analyzers]), *segment_metrics(result.rules)]
     # Of the copies of a shared metric, one with a forecast comes last and is kept.
@@ -128,7 +129,12 @@ def to_run(result: Result, files: str | None) -> Run:
         series = distribution.series
         measurements[series] = Measurement(series, None, detail=distribution.state or {"counts": distribution.counts})
     measurements |= {roster.series: roster.measurement for roster in rosters_of(result.rules)}
-    details = _Details(result, list(measurements))
+    return list(measurements.values())
+
+
+def to_run(result: Result, files: str | None) -> Run:
+    measurements, result = measurements_of(result), without_values(result)
+    details = _Details(result, [each.series for each in measurements])
     verdicts = [
         Verdict(
             rule.description,
@@ -148,7 +154,7 @@ def to_run(result: Result, files: str | None) -> Run:
         result.score,
         result.row_count,
         verdicts,
-        list(measurements.values()),
+        measurements,
         files,
         detail=details.of_run(),
     )

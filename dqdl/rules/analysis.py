@@ -25,7 +25,7 @@ def analyze(analyzer: Rule, context: Context) -> Analysis:
 
 
 def analyze_what_fits(analyzers: list[Rule], context: Context) -> Analysis:
-    """Passes over those that cannot be measured, such as the mean of names or of nothing."""
+    """Plan the analyzers, passing over those that cannot be measured, such as the mean of names."""
     analyses: list[Analysis] = []
     for analyzer in analyzers:
         with suppress(RuleError):

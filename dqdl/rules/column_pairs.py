@@ -9,7 +9,7 @@ from dqdl.vocabulary.types import DOUBLE, MAX_DECIMAL_DIGITS, STRING, DataType, 
 
 
 def comparable(ours: RuleColumn, theirs: RuleColumn) -> tuple[Expr, Expr]:
-    """Both values in one type. Text that is not of that type becomes null."""
+    """Return both values in one type. Text that is not of that type becomes null."""
     if ours.is_mixed and theirs.is_mixed:
         return ours.key(), theirs.key()
     pair = ours, theirs = ours.usual(), theirs.usual()
@@ -48,7 +48,10 @@ def _shared_number_type(ours: DataType, theirs: DataType) -> DataType:
 
 
 def _number_as(column: RuleColumn, shared: DataType, other: RuleColumn) -> Expr:
-    """Null where the shared type would round it. Between two files, a code such as 00501 is no number."""
+    """Return the number in the shared type.
+
+    Null where the shared type would round it. Between two files, a code such as 00501 is no number.
+    """
     if column.type.is_number:
         value = convert(column.value(), column.type, shared)
         if shared.is_exact or not column.type.is_exact:

@@ -42,7 +42,7 @@ class RuleColumn(NamedTuple):
         return self._replace(hides_odd_values=True) if self.is_mixed else self
 
     def key(self) -> Expr:
-        """As `value`, for telling which rows are the same. No odd value equals another value."""
+        """Return the value for telling which rows are the same. No odd value equals another value."""
         return Field(self.column, view=View.KEY) if self.is_mixed else self.value()
 
     @property
@@ -67,7 +67,7 @@ class RuleColumn(NamedTuple):
         return IsNull(self.stored)
 
     def value(self) -> Expr:
-        """As its `type`."""
+        """Return the values as the column's `type`."""
         if self.hides_odd_values:
             return Field(self.column, view=View.USUAL)
         return self.stored if self.type.kind is Kind.TEXT else Field(self.column, self.path)
@@ -80,7 +80,7 @@ class RuleColumn(NamedTuple):
         raise self.unfit("text")
 
     def plain(self, wanted: str) -> Expr:
-        """Trimmed text in standard spelling, to be read as what is `wanted`."""
+        """Return trimmed text in standard spelling, to be read as what is `wanted`."""
         if not self.holds_text:
             raise self.unfit(wanted)
         if cause := self.ambiguity:
@@ -88,13 +88,13 @@ class RuleColumn(NamedTuple):
         return OnText("trim", Field(self.column, self.path, View.VALUE if self.path else View.PLAIN))
 
     def number(self) -> tuple[Expr, DataType]:
-        """Null also where text is not a number."""
+        """Return the values as numbers, and their type. Null also where text is not a number."""
         if self.type.is_number:
             return self.value(), self.type
         return Convert(self.plain("numbers"), STRING, DOUBLE), DOUBLE
 
     def instant(self) -> Expr:
-        """Null also where text is not a date or timestamp."""
+        """Return the values as timestamps. Null also where text is not a date or timestamp."""
         usual = self.usual()
         if usual.type.is_time:
             return Convert(usual.value(), usual.type, TIMESTAMP)
@@ -111,7 +111,7 @@ class UnfitColumnError(RuleError):
 
 
 def find(engine: Engine, table: str, name: str) -> RuleColumn:
-    """A dotted name reaches into a struct, unless a column has that very name."""
+    """Return the column of this name. A dotted name reaches into a struct, unless a column has that very name."""
     columns = engine.column_names(table)
     if (found := find_column(name, columns)) is not None:
         return RuleColumn(engine, table, found if "`" in name else name, found)

@@ -19,7 +19,7 @@ _SQL_WORDS = ("null", "true", "false", "current_date", "current_timestamp", "not
 
 
 def row_test(rule: Rule, context: Context, passes: Expr) -> RowTest:
-    """A row for which `passes` is null fails."""
+    """Return the test within the rule's filter. A row for which `passes` is null fails."""
     return RowTest(IsTrue(passes), context.scope(rule))
 
 

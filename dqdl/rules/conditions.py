@@ -40,7 +40,7 @@ _ORDERS: dict[Comparison, tuple[int, ...]] = {"=": (0,), ">": (1,), ">=": (0, 1)
 
 
 def holds(operator: Operator, orders: Sequence[int]) -> bool:
-    """Given whether a value is below (-1), equal to (0) or above (1) each operand."""
+    """Return whether a value meets the operator, given that it is below (-1), at (0) or above (1) each operand."""
     if operator in MEMBERSHIP:
         return (0 in orders) != (operator in EXCLUSION)
     sides = (found in _ORDERS[comparison] for comparison, found in zip(_RANGES[operator], orders, strict=True))
@@ -52,7 +52,7 @@ def metric_meets(value: Number, operator: Operator, operands: Sequence[Number]) 
 
 
 def each_row(operator: Operator, bounds: Sequence[Bound], compare: Callable[[Comparison, Bound], Expr]) -> Expr:
-    """The condition on each row, built from single comparisons."""
+    """Return the condition on each row, built from single comparisons."""
     if operator in MEMBERSHIP:
         found = any_of(compare("=", bound) for bound in bounds)
         return ~found if operator in EXCLUSION else found
@@ -61,7 +61,10 @@ def each_row(operator: Operator, bounds: Sequence[Bound], compare: Callable[[Com
 
 
 def each_number(value: Expr, held: DataType, operator: Operator, bounds: Sequence[Computed]) -> Expr:
-    """The condition on each number, with no tolerance. NaN meets only `!=` and `not in`; null gives no answer."""
+    """Return the condition on each number, with no tolerance.
+
+    NaN meets only `!=` and `not in`; null gives no answer.
+    """
     if not held.is_exact and all(bound == int(bound) for bound in bounds):
         value, held = convert(value, held, DOUBLE), DOUBLE  # a narrow float may round 0.1, but not a whole bound
     if operator in MEMBERSHIP:
@@ -74,7 +77,10 @@ def each_number(value: Expr, held: DataType, operator: Operator, bounds: Sequenc
 
 
 def compare_number(value: Expr, held: DataType, comparison: Comparison, bound: Computed) -> Expr:
-    """An exact number is compared with the nearest one that its type can hold on the right side of the bound."""
+    """Return the comparison of each number with a bound.
+
+    An exact number is compared with the nearest one that its type can hold on the right side of the bound.
+    """
     if comparison == "=":
         return _is_among(value, held, [bound])
     if not held.is_exact:

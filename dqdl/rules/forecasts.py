@@ -9,7 +9,7 @@ from dqdl.rules.signature import SHARE
 
 
 def with_forecast(metric: Metric, context: Context, rows: int) -> Metric:
-    """It stays without an expectation while there are too few earlier values."""
+    """Return the metric with its forecast. It stays without an expectation while there are too few earlier values."""
     from dqdl.history.forecast import WINDOW, forecast
 
     lowest, highest, whole = metric.bounds

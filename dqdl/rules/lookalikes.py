@@ -14,7 +14,7 @@ from dqdl.syntax.tree import Condition, Operator, Parameter, Rule
 
 
 def column_as_text(rule: Rule, columns: Collection[str]) -> Mistake | None:
-    """Return the slip in a ColumnValues rule, with the rule that does compare the columns."""
+    """Return the mistake in a ColumnValues rule, with the rule that does compare the columns."""
     if rule.type != "ColumnValues" or not rule.condition or rule.condition.operator not in MEMBERSHIP:
         return None
     operands, excludes = rule.condition.values, rule.condition.operator in EXCLUSION

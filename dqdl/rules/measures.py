@@ -83,7 +83,7 @@ class Numbers:
 
 
 def ends(rule: Rule, context: Context, column: RuleColumn, value: Expr, *, lengths: bool) -> Callable[[], list[Metric]]:
-    """The minimum and maximum of values or of lengths, or nothing if there is no value."""
+    """Return the minimum and maximum of values or of lengths, or nothing if there is no value."""
     extremes = context.ask(Extremes(value, where=context.scope(rule)))
     suffix, bounds = ("Length", COUNT) if lengths else ("", Bounds())
     bounding = Rule("ColumnLength" if lengths else "ColumnValues", rule.parameters, where=rule.where)

@@ -88,7 +88,7 @@ def _list(operand: Operand, earlier: Earlier) -> list[Computed]:
 
 
 def time_of(operand: Operand, now: datetime, zone: tzinfo = UTC) -> date:
-    """A calendar day, or an instant as a datetime in UTC without a zone."""
+    """Return a calendar day, or an instant as a datetime in UTC without a zone."""
     try:
         match operand:
             case tree.Date(value):

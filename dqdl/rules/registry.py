@@ -14,7 +14,10 @@ from dqdl.syntax.tree import Parameter, Rule
 
 @cache
 def rule_types() -> Mapping[str, RuleType]:
-    """The files are imported on first use and not before, since a type that is made of others looks them up here."""
+    """Return the rule types by name.
+
+    The files are imported on first use and not before, since a type that is made of others looks them up here.
+    """
     types = importlib.import_module("dqdl.rules.types")
     for module in pkgutil.iter_modules(types.__path__):
         importlib.import_module(f"{types.__name__}.{module.name}")

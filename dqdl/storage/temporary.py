@@ -73,7 +73,7 @@ def _sweep(parent: Path, prefix: str) -> None:
 
 @contextmanager
 def draft_of(path: Path) -> Iterator[Path]:
-    """A path to write beside the target. It is swapped in at the end, so that a failure leaves what was there."""
+    """Yield a path to write beside the target. It is swapped in at the end, so that a failure leaves what was there."""
     target = path.resolve()
     with TemporaryFolder(target.parent) as folder:
         draft = folder / "draft"

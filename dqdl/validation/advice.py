@@ -23,7 +23,7 @@ def one_of(name: str, known: Collection[str]) -> str:
 
 
 def first_word(node: Node, word: str) -> Node:
-    """The place of the word with which a node starts."""
+    """Return the place of the word with which a node starts."""
     return Node(span=node.span and Span(node.span.start, node.span.start + len(word)))
 
 

@@ -60,7 +60,7 @@ def load(path: str | os.PathLike[str]) -> Ruleset:
 
 
 def read_text(stream: BinaryIO, name: str) -> str:
-    """A ruleset file's text, with its own line ends and with the byte-order mark if it is UTF-8."""
+    """Return a ruleset file's text, with its own line ends and with the byte-order mark if it is UTF-8."""
     content = stream.read(_MAX_FILE_BYTES + 1)
     if len(content) > _MAX_FILE_BYTES:
         raise _too_long(name)

@@ -59,7 +59,10 @@ def _unknown_type(rule: Rule, what: str) -> Mistake:
 
 
 def _misread_word(rule: Rule, rule_type: RuleType) -> Mistake | None:
-    """Any bare word parses as a parameter, even the start of the next rule or a keyword in capitals."""
+    """Return the mistake of a word that was taken for a parameter.
+
+    Any bare word parses as a parameter, even the start of the next rule or a keyword in capitals.
+    """
     slots = rule_type.signature.parameters
     certain = sum(not slot.optional for slot in slots)
     for index, word in enumerate(rule.parameters[certain:], start=certain):

@@ -84,12 +84,14 @@ def _judge(rule: Rule, check: Check, context: Context, row_outcome: Expr | None,
     finding = Finding()
     try:
         finding = check.find()
-        return replace(_compare(rule, finding, context), row_outcome=row_outcome, columns=columns)
+        return _compare(rule, finding, context, row_outcome, columns)
     except RuleError as error:
         return replace(_error(rule, error, finding.metrics), columns=columns)  # the metrics still go to history
 
 
-def _compare(rule: Rule, finding: Finding, context: Context) -> RuleResult:
+def _compare(
+    rule: Rule, finding: Finding, context: Context, row_outcome: Expr | None, columns: Sequence[str]
+) -> RuleResult:
     condition, judged = rule_types()[rule.type].expectation(rule), finding.judged
     passed, evaluated, observed, expected = not finding.fault, rule, "", ""
     sql = [each.value for each in (*parameters_in_role(rule, Role.SQL), rule.where) if each]
@@ -125,6 +127,8 @@ def _compare(rule: Rule, finding: Finding, context: Context) -> RuleResult:
         finding.evidence,
         finding.evidence.values if finding.evidence else (),
         () if passed else hints,
+        columns,
+        row_outcome=row_outcome,
         miss=miss,
     )
 

@@ -40,7 +40,10 @@ class Status(StrEnum):
 
     @classmethod
     def of(cls, outcome: str, on_fail: str) -> Status:
-        """A rule that only warns is WARN whether it failed or could not run, since neither fails the check."""
+        """Return the status of an outcome.
+
+        A rule that only warns is WARN whether it failed or could not run, since neither fails the check.
+        """
         return cls.WARN if on_fail == "warn" and outcome != Outcome.PASS else cls(outcome)
 
 

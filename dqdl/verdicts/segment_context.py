@@ -20,6 +20,7 @@ from dqdl.vocabulary.types import Kind
 if TYPE_CHECKING:
     from dqdl.history.records import Point, Series
 
+_MOST_ZEROS = 40
 _PLAIN_TEXT = re.compile(r"[\w.:+/@&-]+(?: [\w.:+/@&-]+)*")
 
 
@@ -36,12 +37,12 @@ class SegmentContext(Context):
     """Asks the run's context for each request by segment, and answers for the `current` one."""
 
     def __init__(self, run: Context, names: Sequence[str]) -> None:
-        """Raises RuleError if the table cannot be segmented by these columns."""
+        """Find the columns, and raise RuleError if the table cannot be segmented by them."""
         super().__init__(run.engine, run.now, run.baseline, fixed_forecast=run.fixed_forecast)
         columns = [self.column(name) for name in names]
         for column in columns:
             if column.type.kind is Kind.OTHER:
-                raise column.unfit("single values to segment by")
+                raise column.unfit("text, numbers, booleans or dates to segment by")
         self._run, self._types = run, tuple(column.type for column in columns)
         self.names = tuple(column.name for column in columns)
         self.actual_names = [column.actual_name for column in columns]
@@ -90,7 +91,7 @@ def _as_text(value: object) -> str:
     """Spell a value so that it keeps its name when a text file's column is inferred as another type."""
     if value is None or isinstance(value, bool):
         return json.dumps(value)
-    if isinstance(value, float | Decimal):
+    if isinstance(value, Decimal) or (isinstance(value, float) and abs(Decimal(value).adjusted()) < _MOST_ZEROS):
         digits = f"{Decimal(str(value)):f}"
         return digits.rstrip("0").rstrip(".") if "." in digits else digits
     text = str(show_plainly(value))

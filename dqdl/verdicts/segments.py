@@ -74,7 +74,10 @@ def _within(result: RuleResult, segment: str) -> RuleResult:
 
 
 def _has_verdict_without_rows(result: RuleResult) -> bool:
-    """A count is 0 in a segment that has vanished. A mean or a share has nothing to say of it."""
+    """Return whether the result stands for a segment that has vanished.
+
+    A count is 0 in a segment that has vanished. A mean or a share has nothing to say of it.
+    """
     return bool(result.metrics) if result.passed else _fails_by_a_metric(result)
 
 

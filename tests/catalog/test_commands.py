@@ -86,6 +86,15 @@ def test_the_page_of_a_check_tells_how_to_repeat_it(command, shop):
     assert "dqdl check raw.orders --partition d=1 --now" in Path("page.html").read_text()
 
 
+def test_the_checks_of_one_days_partition_after_another_share_a_history(command):
+    lake({f"sales/day=2025-03-0{day}/a.csv": "id,total\n" + "1,2\n" * rows for day, rows in ((1, 3), (2, 1))})
+    command("catalog", "crawl", "lake", "--database", "raw")
+    check = ("check", "raw.sales", "--rules", rules("RowCount >= last()"), "--partition")
+    assert 'the first run of the dataset "raw.sales[day=*]"' in command(*check, "day=2025-03-01")[1]
+    status, output, _ = command(*check, "day = '2025-03-02'")
+    assert (status, "observed 1, expected >= 3" in output) == (1, True)
+
+
 def test_a_name_that_is_also_a_path_is_refused(command, shop):
     Path("raw.orders").write_text("a,b\n1,2\n")
     for words in (

@@ -60,7 +60,7 @@ def test_an_empty_table_does_not_pass_for_want_of_segments():
     ("rule", "message"),
     [
         ('RowCount > 0 labels=["by"="carier"]', 'did you mean "carrier"?'),
-        ('RowCount > 0 labels=["by"="legs"]', "single values"),
+        ('RowCount > 0 labels=["by"="legs"]', "to segment by"),
         (f'IsComplete "dealy" {BY}', 'did you mean "delay"?'),
     ],
 )

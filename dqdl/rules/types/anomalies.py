@@ -28,7 +28,10 @@ def _watched(rule: Rule) -> Rule:
 
 
 def _change_of_kind(metric: Metric, context: Context) -> str | None:
-    """ColumnValues watches numbers by value and text by length, so a column that breaks would seem to have no past."""
+    """Say whether the column held another kind of value in earlier runs.
+
+    ColumnValues watches numbers by value and text by length, so a column that breaks would seem to have no past.
+    """
     is_text = metric.name.endswith("Length")
     other = metric.name.removesuffix("Length") if is_text else f"{metric.name}Length"
     if not context.earlier(metric.series._replace(metric=other), 1):

@@ -106,7 +106,7 @@ def _checksum(file: StoredFile, algorithm: object = None) -> str:
 
 
 def _sharing(files: Sequence[StoredFile], feature: Callable[[StoredFile], object]) -> list[StoredFile]:
-    """The files that have this feature in common with another."""
+    """Return the files that have this feature in common with another."""
     features = [feature(file) for file in files]
     counts = Counter(features)
     return [file for file, found in zip(files, features, strict=True) if counts[found] > 1]
@@ -183,13 +183,13 @@ class FileUniqueness(_FileRule):
     example = "FileUniqueness = 1"
 
     def inspect(self, rule: Rule, context: Context, files: Sequence[StoredFile]) -> Finding:
-        twins = _sharing(_sharing(files, lambda file: file.size), _checksum)
+        copies = _sharing(_sharing(files, lambda file: file.size), _checksum)
         by_name = flag(rule, "matchFileName")
         if by_name:
-            twins = list({file.uri: file for file in (*twins, *_sharing(files, lambda file: file.name))}.values())
-        share = 1 - Fraction(len(twins), len(files))
+            copies = list({file.uri: file for file in (*copies, *_sharing(files, lambda file: file.name))}.values())
+        share = 1 - Fraction(len(copies), len(files))
         metric = _metric(rule, "FileUniquenessRatio", share, SHARE, *(["by name"] if by_name else []))
-        return Finding(metric, detail=_describe(twins, files, "repeated"))
+        return Finding(metric, detail=_describe(copies, files, "repeated"))
 
 
 class FileMatch(_FileRule):

@@ -24,7 +24,10 @@ def _names(text: str) -> list[str]:
 
 
 def _is_in(alias: str, keys: Sequence[_Pair], compared: Sequence[_Pair] = ()) -> Expr:
-    """A null key matches nothing. In a compared column null equals null, and unreadable text equals nothing."""
+    """Return whether each row is in the reference.
+
+    A null key matches nothing. In a compared column null equals null, and unreadable text equals nothing.
+    """
     sides = [comparable(*pair) for pair in (*keys, *compared)]
     usable = [~IsNull(ours) for ours, _ in sides[: len(keys)]]
     for (ours, theirs), (our_value, _) in zip(compared, sides[len(keys) :], strict=True):

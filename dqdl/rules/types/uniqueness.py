@@ -19,7 +19,7 @@ from dqdl.vocabulary.requests import Count, Frequencies, Repeats
 
 
 def _frequencies(columns: Sequence[RuleColumn], scope: Expr) -> Frequencies:
-    """Of the rows that have a value in at least one of the columns."""
+    """Return the request for the keys of the rows that have a value in at least one of the columns."""
     keys = tuple(column.key() for column in columns)
     return Frequencies(keys, where=scope & ~all_of(column.is_null for column in columns))
 
@@ -116,7 +116,7 @@ class UniqueValueRatio(_RepeatShare):
 
 
 class DuplicateRowCount(RuleType):
-    """The rows that have a twin, every copy counted, in the given columns or else in all."""
+    """The rows that have a duplicate, every copy counted, in the given columns or else in all."""
 
     name = "DuplicateRowCount"
     signature = Signature(

@@ -81,18 +81,21 @@ class ColumnValues(RuleType):
         if column.type.is_number or any(map(_is_number, operands)):
             extremes = ends(rule, context, column, column.number()[0], lengths=False)
 
+        name, deciders = f"Column.{column.name}.ColumnValues.Compliance", list(map(str, tested(rule)))
+        lookalike = column_as_text(rule, context.engine.column_names(column.table))
+
         def find() -> Finding:
-            name = f"Column.{column.name}.ColumnValues.Compliance"
-            finding = compliance(rule, name, gathered(), "failed", *tested(rule))
+            finding = compliance(rule, name, gathered(), "failed", *deciders)
             hints = bound_hint(on_bound() if on_bound else 0)
             if column.is_written and column.type.is_time and any(map(_is_number, operands)):
                 hints.append('the column holds dates; write a date in quotes, as "2011-01-01"')
             if operator not in EXCLUSION:
                 hints += null_hint(column, gathered())
             others = [metric._replace(is_incidental=True) for metric in extremes()] if extremes else ()
-            slip = column_as_text(rule, context.engine.column_names(column.table))
-            if slip and (operator in EXCLUSION or gathered().failed):
-                finding = finding._replace(note="; ".join(filter(None, [finding.note, slip.message, slip.help])))
+            if lookalike and (operator in EXCLUSION or gathered().failed):
+                finding = finding._replace(
+                    note="; ".join(filter(None, [finding.note, lookalike.message, lookalike.help]))
+                )
             return finding._replace(others=others, hints=hints)
 
         return Check(find, test)
