@@ -133,11 +133,8 @@ class ChangeTracer:
         now = Stratum.of(self._filter.scope, round(self._all_now.rows), budget)
         then = Stratum.of(self._filter.scope, round(self._all_then.rows * deliveries), budget)
         sides = [(self._now, self._engine, now), *((self._then, engine, then) for engine in self._then.engines)]
-        measures = [period.measure(engine) for period, engine, _ in sides]
-        samples = [
-            draw_sample(each, [stratum], [measure]) for (_, each, stratum), measure in zip(sides, measures, strict=True)
-        ]
-        values = np.array([v for each, m in zip(samples, measures, strict=True) for v in each.extras[m]], dtype=float)
+        samples = [draw_sample(engine, [stratum], period.measure(engine)) for period, engine, stratum in sides]
+        values = np.array([value for each in samples for value in each.measures], dtype=float)
         is_earlier = np.arange(len(values)) >= len(samples[0].numbers)
         features = [
             each for each in without(features_of(_stacked(samples)), self._tested) if not _is_clock(each, is_earlier)

@@ -55,20 +55,18 @@ def locate(engine: Engine, cases: Sequence[Failures], row_count: int) -> list[Pl
     """Search each case's failing rows, all of them if the budget allows, against a sample of those that pass."""
     budget = row_budget(engine)
     filters = len({case.row_filter for case in cases})
-    most_failing = max(min(budget // 2, 2 * budget // len(cases)), _FEWEST_ROWS_TAKEN)
+    most_failing = max(min(budget // 2, budget // len(cases)), _FEWEST_ROWS_TAKEN)
     most_passing = max(budget // 2 // filters, _FEWEST_ROWS_TAKEN)
     if row_count <= budget:
         most_failing = most_passing = row_count
     failing = [Stratum.of(case.condition, case.failed, most_failing) for case in cases]
-    passing = [
-        Stratum.of(case.row_filter.scope & ~case.condition, case.checked - case.failed, most_passing) for case in cases
-    ]
+    passing = [_passing(case, bad, most_passing) for case, bad in zip(cases, failing, strict=True)]
     sample = draw_sample(engine, [*failing, *passing])
     features, finder = features_of(sample.columns), StretchFinder(engine, sample.numbers, row_count)
     found = [Places(alike=alike) for alike in _alike(sample, failing)]
     for case, places, bad, good in zip(cases, found, failing, passing, strict=True):
-        rows = sample.taken(bad) | sample.taken(good)
-        contrast = FailureContrast(sample.holds(case.condition)[rows])
+        rows = sample.taken[bad] | sample.taken[good]
+        contrast = FailureContrast(sample.taken[bad][rows])
         # A column that fails on the same rows is another symptom, and not the cause.
         tested = [*case.tested, *(name for other in places.alike for name in cases[other].tested)]
         fit = search([each.among(rows) for each in without(features, tested)], contrast)
@@ -77,9 +75,21 @@ def locate(engine: Engine, cases: Sequence[Failures], row_count: int) -> list[Pl
     return found
 
 
+def _passing(case: Failures, failing: Stratum, wanted: int) -> Stratum:
+    """Return the rows to set against the failing ones.
+
+    Where it can, that is a sample of all rows, which the cases share and which spares a second test of each row.
+    Its failing rows are known, because the larger share of `failing` has taken them too.
+    """
+    shared = Stratum.of(case.row_filter.scope, case.checked, wanted)
+    if shared.share <= failing.share and 2 * case.failed <= case.checked:
+        return shared
+    return Stratum.of(case.row_filter.scope & ~case.condition, case.checked - case.failed, wanted)
+
+
 def _alike(sample: RowSample, failing: Sequence[Stratum]) -> list[list[int]]:
     """Group the cases by their rows, and return for each the others of its group."""
-    masks = [sample.holds(each.where) for each in failing]
+    masks = [sample.taken[each] for each in failing]
     groups: list[list[int]] = []
 
     def overlap(one: int, other: int) -> float:

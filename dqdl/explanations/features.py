@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,7 +38,7 @@ class Feature:
         values = [*sorted(distinct.difference(nans)), *nans[:1]]
         places: dict[Any, int] = dict(zip(values, range(len(values)), strict=True))
         places |= dict.fromkeys(nans, len(values) - 1) | {None: len(values) + 1}
-        return cls(subject, values, np.array([places.get(each, len(values)) for each in cells], dtype=np.int64))
+        return cls(subject, values, np.fromiter(map(places.get, cells, repeat(len(values))), np.int64, len(cells)))
 
     @property
     def name(self) -> str:

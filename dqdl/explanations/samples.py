@@ -21,6 +21,7 @@ MOST_COLUMNS = 200
 LONGEST_TEXT = 200  # a longer one is no category
 _CELLS = 1_000_000
 _MOST_ROWS = 20_000
+_ZERO = ex.ConstantValue(0.0, DOUBLE)
 
 Answer = TypeVar("Answer")
 Mask = NDArray[np.bool_]
@@ -50,17 +51,13 @@ class Stratum(NamedTuple):
 
 
 class RowSample(NamedTuple):
+    """Rows in the table's order. Each has a draw from 0 to 1, and a stratum takes those below its share."""
+
     columns: Mapping[Subject, Sequence[Any]]
     numbers: Sequence[int]  # each row's place in the table
-    extras: Mapping[Expr, Sequence[Any]]
     draws: NDArray[np.float64]
-
-    def holds(self, condition: Expr) -> Mask:
-        return np.array([True] * len(self.numbers) if condition == TRUE else self.extras[condition], dtype=bool)
-
-    def taken(self, stratum: Stratum) -> Mask:
-        """Return a fair sample of the stratum. Its other rows are here for the sake of other strata."""
-        return self.holds(stratum.where) & (self.draws < stratum.share)
+    measures: Sequence[float | None]
+    taken: Mapping[Stratum, Mask]
 
 
 class Answers:
@@ -81,26 +78,30 @@ def row_budget(engine: Engine) -> int:
     return min(_MOST_ROWS, _CELLS // min(max(len(engine.column_names(PRIMARY)), 1), MOST_COLUMNS))
 
 
-def draw_sample(engine: Engine, strata: Sequence[Stratum], extras: Sequence[Expr] = ()) -> RowSample:
-    """Take each stratum's share of rows, with the table's columns and the values of `extras`."""
-    is_whole = all(stratum.share == 1 for stratum in strata)
-    draw = ex.ConstantValue(0.0, DOUBLE) if is_whole else ex.RowDraw()
-    where = ex.any_of(
-        each.where & (TRUE if each.share == 1 else ex.Compare(draw, "<", ex.ConstantValue(each.share, DOUBLE)))
-        for each in dict.fromkeys(strata)
-    )
-    limit = 2 * int(sum(each.rows * each.share for each in strata)) + 100
-    extras = list(dict.fromkeys([*extras, *(each.where for each in strata if each.where != TRUE)]))
+def draw_sample(engine: Engine, strata: Sequence[Stratum], measure: Expr = _ZERO) -> RowSample:
+    """Take each stratum's share of rows, with the table's columns and the value of `measure`."""
+    draw = _ZERO if all(stratum.share == 1 for stratum in strata) else ex.RowDraw()
     while True:  # the check has confirmed the types of only those columns that it used
         columns = list(islice(_columns(engine), MOST_COLUMNS))
         views = [view for column in columns for view in (_value(column), column.stored) if _needs(column, view)]
-        values = tuple(dict.fromkeys([ex.RowNumber(), draw, *extras, *views]))
-        answers = Answers(engine, [request := FirstRows(values, limit, LONGEST_TEXT + 1, where=where)])
+        values = tuple(dict.fromkeys([ex.RowNumber(), draw, measure, *views]))
+        requests = {stratum: _request(stratum, values) for stratum in strata}
+        answers = Answers(engine, requests.values())
         if not engine.confirm_types():
             break
-    cells = dict(zip(values, list(zip(*answers[request], strict=True)) or [()] * len(values), strict=True))
+    by_number: dict[Any, tuple[object, ...]] = {row[0]: row for each in requests.values() for row in answers[each]}
+    numbers = sorted(by_number)
+    transposed = list(zip(*map(by_number.get, numbers), strict=True)) or [()] * len(values)
+    cells = dict(zip(values, transposed, strict=True))
+    taken = {stratum: np.isin(numbers, [row[0] for row in answers[each]]) for stratum, each in requests.items()}
     subjects = dict(each for column in columns for each in _subjects(column, cells))
-    return RowSample(subjects, cells[ex.RowNumber()], {each: cells[each] for each in extras}, np.array(cells[draw]))
+    return RowSample(subjects, numbers, np.array(cells[draw]), cells[measure], taken)
+
+
+def _request(stratum: Stratum, values: tuple[Expr, ...]) -> FirstRows:
+    where, rows, share = stratum
+    is_drawn = TRUE if share == 1 else ex.Compare(ex.RowDraw(), "<", ex.ConstantValue(share, DOUBLE))
+    return FirstRows(values, 2 * int(rows * share) + 100, LONGEST_TEXT + 1, where=where & is_drawn)
 
 
 def _columns(engine: Engine) -> Iterator[RuleColumn]:
