@@ -41,10 +41,11 @@ class Sample:
     marked: Sequence[bool]  # the columns that the rule judges
     rows: Sequence[tuple[int | None, Sequence[str | None]]]
     columns_left_out: int
+    failing: int  # the rows that it is a sample of
 
     @property
     def csv_address(self) -> str:
-        """The table as a link that needs no script. The byte-order mark tells Excel that it is UTF-8."""
+        """Return the table as a link that needs no script. The byte-order mark tells Excel that it is UTF-8."""
         text = io.StringIO()
         lines = [("row", self.columns), *self.rows]
         csv.writer(text, quoting=csv.QUOTE_ALL).writerows([n, *(inert(c or "") for c in cells)] for n, cells in lines)
@@ -70,7 +71,7 @@ class DataValues:
 
 
 def gather(result: Result, outcomes: Sequence[RuleOutcome]) -> DataValues:
-    """Reads the data once more, as far as it takes to find each failed rule's first rows."""
+    """Read the data once more, as far as it takes to find each failed rule's first rows."""
     named = {each.key: each.columns[:_NAMED_COLUMNS] for outcome in outcomes for each in outcome.walk()}
     categories = {each.series: each.edges for analyzer in result.analyzers for each in analyzer.distributions}
     try:
@@ -98,11 +99,11 @@ def _keyed(rules: Sequence[RuleResult], prefix: str = "") -> Iterator[tuple[str,
 
 
 def _to_blame(rules: Sequence[RuleResult], prefix: str = "") -> Iterator[tuple[str, RuleResult]]:
-    """The rules that failed on rows. A composite leaves that to the operands that decided it."""
+    """Yield the rules that failed on rows. A composite leaves that to the operands that decided it."""
     for number, rule in enumerate(rules, start=1):
         if not rule.passed and rule.is_told_by_operands:
             yield from _to_blame(rule.operands, f"{prefix}{number}-")
-        elif not rule.passed and rule.row_outcome and rule.evidence and rule.evidence.failed:
+        elif not rule.passed and rule.blamed_count:
             yield f"{prefix}{number}", rule
 
 
@@ -127,6 +128,7 @@ def _samples(result: Result, rules: Mapping[str, RuleResult], named: Mapping[str
                 [name in rules[key].columns for name in columns],
                 [(row.number, [_cell(row.cells[place], longest) for place in places]) for row in rows[:most]],
                 len(present) - len(columns),
+                rules[key].blamed_count,
             )
             if shaped.size <= _BYTES_FOR_SAMPLES // len(rules):
                 break

@@ -95,7 +95,7 @@ def _row(rule: RuleOutcome, found: Mapping[str, Offenders], place: str) -> str:
 
 
 def _details(rule: RuleOutcome, found: Mapping[str, Offenders]) -> Iterator[str]:
-    yield rule.message
+    yield from rule.message.splitlines() if rule.segments else [rule.message]
     if rule.key in found:
         yield format_values(found[rule.key].values)
     yield from (f"hint: {hint}" for hint in rule.hints)

@@ -10,7 +10,7 @@ from typing import NamedTuple, cast
 
 from dqdl.common.numbers import counted, is_finite
 from dqdl.history.records import Measurement, Run, Verdict
-from dqdl.results.stored_run import ChartedMetric, RuleDetail, RunDetail
+from dqdl.results.stored_run import ChartedMetric, RuleDetail, RunDetail, SegmentsDetail
 from dqdl.rules.signature import SHARE, Bounds
 from dqdl.verdicts.rule_results import Status
 from reports.phrases import as_percentages, measure, percent, short_name, span
@@ -40,6 +40,22 @@ class Figure(NamedTuple):
         return "" if value is None else measure(value, is_share=self.is_share, apart_from=apart_from)
 
 
+class SegmentOutcome(NamedTuple):
+    name: str
+    status: Status
+    rows: int
+    observed: str
+    expected: str
+    message: str
+    change: str  # new or vanished, since the earlier runs
+
+
+class SegmentOutcomes(NamedTuple):
+    columns: Sequence[str]
+    total: int
+    worst: Sequence[SegmentOutcome]
+
+
 @dataclass(frozen=True)
 class RuleOutcome:
     key: str  # "3" for the third rule, and "3-1" for its first operand
@@ -56,6 +72,15 @@ class RuleOutcome:
     hints: Sequence[str]
     operator: str
     operands: Sequence[RuleOutcome]
+    segments: SegmentOutcomes | None = None
+
+    @property
+    def headline(self) -> str:
+        """The message, with only the names of the worst segments, for a page that has their table."""
+        if not (self.segments and self.segments.worst) or self.passed or "\n" not in self.message:
+            return self.message
+        names = [each.name for each in self.segments.worst[:3] if each.status is not Status.PASS]
+        return f"{self.message.splitlines()[0]}; the worst: {'; '.join(names)}"
 
     @property
     def passed(self) -> bool:
@@ -115,7 +140,7 @@ def title_of(run: Run) -> str:
 
 
 def rule_outcomes(run: Run) -> list[RuleOutcome]:
-    """Trouble first, and otherwise in the ruleset's order."""
+    """Return those that did not pass first, and otherwise in the ruleset's order."""
     rules = [
         _outcome(run, str(number), each.rule, each.outcome, each.message or "", each.on_fail, each.detail)
         for number, each in enumerate(run.verdicts, start=1)
@@ -133,7 +158,7 @@ def analyzer_outcomes(run: Run) -> list[Analysis]:
 
 
 def remarks(run: Run) -> list[str]:
-    """How the data was read, and how the run stands to its history. Either can put a verdict in doubt."""
+    """Return notes on how the data was read and how the run stands to its history. Either can explain a verdict."""
     detail = cast("RunDetail", run.detail or {})
     read = [f"{name}: {'; '.join(notes)}" for _, name, notes in detail.get("sources", ()) if notes]
     return [*read, *detail.get("notes", ())]
@@ -152,7 +177,7 @@ def _outcome(run: Run, key: str, text: str, outcome: str, message: str, on_fail:
         for number, (part, part_outcome, said, part_detail) in enumerate(detail.get("operands", ()), start=1)
     ]
     # The comparison has columns of its own, and an operand has a row of its own.
-    message = message.removeprefix(f"observed {observed}, expected {expected}").removeprefix("; ")
+    message = _without_comparison(message, observed, expected)
     parts = [each for operand in operands for each in operand.walk()]
     if any(message.startswith(f"{each.text}: ") for each in parts):
         errors = sum(each.status is Status.ERROR and not each.operands for each in parts)
@@ -180,7 +205,26 @@ def _outcome(run: Run, key: str, text: str, outcome: str, message: str, on_fail:
         detail.get("hints", ()),
         detail.get("operator", ""),
         operands,
+        _segments(detail["segments"], on_fail, measured) if "segments" in detail else None,
     )
+
+
+def _segments(detail: SegmentsDetail, on_fail: str, measured: Sequence[Figure]) -> SegmentOutcomes:
+    is_share = bool(measured) and all(figure.is_share for figure in measured)
+    worst = []
+    for name, outcome, rows, observed, expected, message in detail["worst"]:
+        said = _without_comparison(message, observed, expected)
+        if is_share:
+            observed, expected = as_percentages(observed), as_percentages(expected)
+        change = "new" if name in detail["new"] else "" if rows else "vanished"
+        worst.append(
+            SegmentOutcome(name, Status.of(outcome, on_fail), rows, observed, expected.removeprefix("= "), said, change)
+        )
+    return SegmentOutcomes(detail["columns"], detail["count"], worst)
+
+
+def _without_comparison(message: str, observed: str, expected: str) -> str:
+    return message.removeprefix(f"observed {observed}, expected {expected}").removeprefix("; ")
 
 
 def _comparison(figure: Figure, observed: str, expected: str) -> tuple[str, str]:

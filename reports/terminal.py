@@ -1,4 +1,4 @@
-"""A result for the terminal: trouble gets the space, and the summary comes last."""
+"""A result for the terminal: failures get the space, and the summary comes last."""
 
 from __future__ import annotations
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -89,26 +90,30 @@ class ChangeTracer:
             raise RuleError("the metric is not a finite number in both")
         self._whole_change = change
 
-    def explain(self, blank: Explanation) -> Explanation:
-        """Try each way of finding segments until one accounts for most of the change."""
+    def explain(self, by_rows: Explanation) -> Explanation:
+        """Try each way of finding segments until one accounts for most of the change.
+
+        The segments of the rule's failing rows, if it has any, are tried first.
+        """
         whole = self._counted(self._all_then, self._all_now, 1.0)
-        best = replace(blank, pattern="even", metric=self._rule.type, whole=whole, rest=whole)
+        best = replace(by_rows, pattern="even", segments=(), stretches=(), metric=self._rule.type)
+        best = replace(best, whole=whole, rest=whole)
         if math.isclose(whole.before or 0, whole.now or 0):
             return replace(best, pattern="unchanged")
-        for segments in filter(None, self._proposals()):
-            try:
+        for segments in filter(None, self._proposals(by_rows)):
+            with suppress(RuleError):  # the earlier data lacks a segment's column
                 found = self._with_segments(best, segments)
-            except RuleError:  # its message may quote a segment's values
-                return replace(best, pattern="unknown", note="a segment stands out, but SQL cannot select it in both")
-            if found.segments and (not best.segments or found.rest.share < best.rest.share):
-                best = found
+                if found.segments and (not best.segments or found.rest.share < best.rest.share):
+                    best = found
             if best.rest.share <= _MOST_OF_IT:
                 break
         return best
 
-    def _proposals(self) -> Iterator[list[ExplainedSegment]]:
+    def _proposals(self, by_rows: Explanation) -> Iterator[Sequence[ExplainedSegment]]:
         measure = self._now.measure(self._engine)
-        if self._rule.type == "Completeness":
+        if by_rows.pattern != "unknown":
+            yield by_rows.segments
+        elif self._rule.type == "Completeness":
             yield self._gathering(ex.Compare(measure, "=", ex.ConstantValue(0.0, DOUBLE)))
         yield from self._moved_segments()
         if self._rule.type in ("Sum", "Mean") and (ends := self._earlier_ends()):
@@ -124,7 +129,9 @@ class ChangeTracer:
         request = Count(where=self._filter.scope & ex.IsTrue(condition))
         if not (rows := Answers(self._engine, [request])[request]):
             return []
-        failures = Failures(request.where, rows, self._filter, round(self._all_now.rows), self._tested)
+        known = [set(each.column_names(PRIMARY)) for each in self._then.engines]
+        new = set(self._engine.column_names(PRIMARY)).difference(set.intersection(*known))
+        failures = Failures(request.where, rows, self._filter, round(self._all_now.rows), {*self._tested, *new})
         return locate(self._engine, [failures], self._row_count)[0].segments
 
     def _moved_segments(self) -> Iterator[list[ExplainedSegment]]:

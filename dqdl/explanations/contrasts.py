@@ -13,7 +13,6 @@ Counts = NDArray[np.int64]  # the first axis is the label, the second the level,
 Scores = NDArray[np.float64]
 
 _LEAST_ODDS_RATIO = 2
-_LEAST_SHARE_OF_FAILURES = 0.02
 
 
 class Contrast(ABC):
@@ -50,8 +49,7 @@ class FailureContrast(Contrast):
     def judge(self, inside: Counts, outside: Counts) -> tuple[Scores, Mask]:
         gain = self.fit(inside) + self.fit(outside) - self.fit(inside[..., :1] + outside[..., :1])
         ours, theirs = inside[1, 0] * outside[0, 0], outside[1, 0] * inside[0, 0]
-        is_large = inside[1, 0] >= _LEAST_SHARE_OF_FAILURES * self.labels.sum()
-        return gain * (ours > theirs), is_large & (ours > _LEAST_ODDS_RATIO * theirs)
+        return gain * (ours > theirs), ours > _LEAST_ODDS_RATIO * theirs
 
 
 class PeriodContrast(Contrast):

@@ -14,6 +14,7 @@ from dqdl.explanations.records import Explanation
 from dqdl.explanations.samples import MOST_COLUMNS
 from dqdl.explanations.targets import failures_of, traced_rule
 from dqdl.sources.doubtful_headers import Masks, header_masks, mask, watched_headers
+from dqdl.syntax.tree import Rule
 from dqdl.verdicts.rule_results import Outcome
 from dqdl.vocabulary.engine import Engine
 from dqdl.vocabulary.expressions import PRIMARY
@@ -39,23 +40,30 @@ def explain(result: Result, earlier: Sequence[object] = ()) -> list[Explanation]
 def _explain(result: Result, earlier: Sequence[object]) -> list[Explanation]:
     found = {each.number: each for each in unexplained(result)}
     engines = [_open(result, table) for table in earlier]
-    cases = []
-    for number, blank in found.items():
-        rule = result.rules[number - 1]
-        if engines and (traced := traced_rule(rule)):
-            try:
-                found[number] = ChangeTracer(traced, result.engine, engines, result.row_count).explain(blank)
-            except RuleError as error:
-                found[number] = blank = replace(blank, note=f"it cannot be compared with the earlier data: {error}")
-        if found[number].pattern in ("unknown", "unchanged") and (failures := failures_of(rule, result.row_count)):
-            cases.append(Case(blank, failures))
+    failures = {number: failures_of(result.rules[number - 1], result.row_count) for number in found}
+    cases = [Case(found[number], each) for number, each in failures.items() if each]
     try:
         explained = explain_failures(result.engine, cases, result.row_count) if cases else []
     except RuleError:
         explained = [replace(case.blank, note="its rows could not be read a second time") for case in cases]
     found |= {each.number: each for each in explained}
+    for number, by_rows in found.items():
+        if engines and (traced := traced_rule(result.rules[number - 1])):
+            found[number] = _traced(by_rows, traced, result, engines)
     masks = _masks(result)
     return [_masked(_with_limits(each, result.engine), masks) for each in found.values()]
+
+
+def _traced(by_rows: Explanation, rule: Rule, result: Result, earlier: Sequence[Engine]) -> Explanation:
+    """Return what moved the metric. If nothing did, or it cannot be told, the failing rows are still explained."""
+    has_own_rows = rule is result.rules[by_rows.number - 1].rule  # a composite's may be another operand's
+    start = by_rows if has_own_rows else Explanation(by_rows.number, by_rows.rule, "unknown")
+    try:
+        by_change = ChangeTracer(rule, result.engine, earlier, result.row_count).explain(start)
+    except RuleError as error:
+        return replace(by_rows, note=f"it cannot be compared with the earlier data: {error}")
+    is_unchanged = by_change.pattern == "unchanged" and by_rows.pattern != "unknown"
+    return by_rows if is_unchanged or (by_rows.stretches and not by_change.segments) else by_change
 
 
 def unexplained(result: Result, note: str = "") -> list[Explanation]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from dqdl.errors import RuleError
 from dqdl.explanations.conditions import within
 from dqdl.explanations.contrasts import FailureContrast
-from dqdl.explanations.features import Conjunction, features_of, without
+from dqdl.explanations.features import Conjunction, features_of, rows_of, without
 from dqdl.explanations.records import ExplainedSegment, Explanation, Overlap, Pattern, RowSet, Stretch
 from dqdl.explanations.samples import Answers, RowSample, Stratum, draw_sample, row_budget
 from dqdl.explanations.search import search
@@ -20,6 +20,7 @@ from dqdl.vocabulary.expressions import Expr, any_of
 from dqdl.vocabulary.requests import Count
 
 _FEWEST_TO_CALL_EVEN = 10
+_LEAST_SHARE = 0.02  # of the failures
 _LEAST_OVERLAP = 0.8  # of the rows that fail either of two rules
 _FEWEST_ROWS_TAKEN = 500
 
@@ -71,7 +72,9 @@ def locate(engine: Engine, cases: Sequence[Failures], row_count: int) -> list[Pl
         tested = [*case.tested, *(name for other in places.alike for name in cases[other].tested)]
         fit = search([each.among(rows) for each in without(features, tested)], contrast)
         places.stretches = finder.better_than(fit, contrast, rows)
-        places.segments = [] if places.stretches else [named(tests, case.row_filter) for tests in fit.segments]
+        # Small segments are told only if there are no others, since the failures are then not even either.
+        large = [each for each in fit.segments if rows_of(each)[contrast.labels].mean() >= _LEAST_SHARE]
+        places.segments = [] if places.stretches else [named(each, case.row_filter) for each in large or fit.segments]
     return found
 
 

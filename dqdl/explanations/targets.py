@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from dqdl.errors import RuleError
@@ -48,7 +48,7 @@ def failures_of(result: RuleResult, row_count: int) -> Failures | None:
     """Return the rule's failing rows, or those of its first failed operand that has any."""
     if not (result.row_outcome and result.evidence and result.evidence.failed):
         return next(filter(None, (failures_of(each, row_count) for each in _failed_operands(result))), None)
-    rule, failing, tested = result.rule, IsTrue(~result.row_outcome), {*result.columns}
+    rule, failing, tested = result.rule, IsTrue(~result.row_outcome), {*_tested_columns(result)}
     tested.update(name for leaf in rule.leaves() for name in _tested_in_sql(leaf))
     if isinstance(rule, Rule) and rule.where and not _counts_failures(rule):
         return Failures(failing, result.evidence.failed, RowFilter(rule.where.value), result.evidence.checked, tested)
@@ -63,6 +63,11 @@ def traced_rule(result: RuleResult) -> Rule | None:
         has_own_rows = _counts_failures(rule) and result.row_outcome is not None
         return rule if rule.type in TRACED_METRICS and not has_own_rows else None
     return next(filter(None, map(traced_rule, _failed_operands(result))), None)
+
+
+def _tested_columns(result: RuleResult) -> Sequence[str]:
+    """Return the columns that the rule names, without those that it is only segmented by."""
+    return result.segments.results[0].result.columns if result.segments and result.segments.results else result.columns
 
 
 def _failed_operands(result: RuleResult) -> list[RuleResult]:

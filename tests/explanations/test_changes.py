@@ -81,3 +81,10 @@ def test_what_cannot_be_compared_says_why():
     assert "finite" in explain(scaled(UA, math.nan), 'Mean "fare" < 0', BEFORE).note
     found = explain(failing(NOW, UA), 'Completeness "checked" > 0.9', BEFORE)
     assert (wheres(found), bool(found.note)) == (["carrier = 'UA'"], True)
+
+
+def test_a_column_that_fails_alike_or_is_new_does_not_hide_the_cause():
+    data = failing(NOW, UA, 0.7).with_columns(other="checked")
+    for rules in (['Completeness "other" > 0.9', 'IsComplete "checked"'], ['Completeness "other" > 0.9']):
+        found = run(data, *rules).explain(against=BEFORE.with_columns(other=1))[0]
+        assert (found.metric, wheres(found)) == ("Completeness", ["carrier = 'UA'"])

@@ -57,6 +57,12 @@ def test_failures_by_chance_are_called_even(seed):
     assert "spread evenly" in str(found)
 
 
+def test_failures_in_many_small_segments_are_not_called_even():
+    data = pl.select(shop=pl.format("s{}", pl.int_range(15_000) % 750)).sample(fraction=1, shuffle=True, seed=1)
+    found = explain(failing(data, pl.col("shop").str.ends_with("7")))
+    assert [(each.rows, each.failed) for each in found.segments] == [(20, 20)] * 5
+
+
 def test_a_few_failures_or_nothing_else_are_not_called_even():
     assert explain(failing(FLIGHTS, pl.int_range(pl.len()).is_in([5, 900]))).pattern == "few"
     assert explain(failing(FLIGHTS, pl.lit(True))).pattern == "all"
@@ -78,6 +84,9 @@ def test_each_failed_rule_has_one_explanation_in_order():
         '(ColumnValues "fare" < 250) and (IsComplete "origin")',
         '(RowCount > 0) and (ColumnValues "fare" < 250)',
         'CustomSql "select * from primary where fare < 250"',
+        'RowCount = 0 where "Fare >= 250"',
+        'CustomSql "select count(*) from primary where fare >= 250" = 0',
+        'ColumnValues "fare" < 250 labels=["by"="carrier"]',
     ],
 )
 def test_the_tested_column_explains_nothing(rule):

@@ -7,7 +7,9 @@ import pytest
 
 import reports
 from dqdl.explanations import defaults
+from dqdl.results.stored_run import to_run
 from dqdl_cli.main import main
+from reports.outcomes import rule_outcomes
 from tests.explanations.cases import RULE, failing, flights
 from tests.helpers import run, write
 from tests.workflows.project import Receiver
@@ -98,3 +100,16 @@ def test_data_that_is_gone_costs_the_explanation_and_not_the_verdict(check):
     result = run("t.csv", RULE)
     Path("t.csv").unlink()
     assert "could not be read a second time" in defaults.explained(result).explanations[0].note
+
+
+def test_a_page_lists_the_segments_of_a_rule_worst_first():
+    data = failing(flights(600), pl.col("carrier") == "UA", outside=0.05)
+    result = run(data, 'Completeness "checked" > 0.8 labels=["by"="carrier"]')
+    (outcome,) = rule_outcomes(to_run(result, None))
+    worst, *others = outcome.segments.worst
+    assert (worst.name, worst.status, worst.observed, worst.expected) == ("carrier=UA", "FAIL", "0%", "> 80%")
+    assert [each.status for each in others] == ["PASS"] * 4
+    page = " ".join(reports.check_page(result).split())
+    assert "5 segments by carrier" in page
+    assert "the worst: carrier=UA" in page
+    assert f"the first 10 of {worst.rows} failing rows of the failing segments" in page
