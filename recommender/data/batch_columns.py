@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
 
 from dqdl.common.names import find_column, unknown
+from dqdl.engines.splits import split_rows
 from dqdl.errors import UsageError
-from dqdl.frames.scans import scan_batches
 from dqdl.sources.table import Table
-from dqdl.storage.scratch import scratch_file
 from recommender.data.scan import readable
 from recommender.options import Period
 
@@ -42,7 +39,7 @@ def cut(table: Table, name: str, period: Period | None, latest: int) -> Cut:
         if keys.is_empty():
             raise UsageError(f'cannot cut the data into batches: column "{found}" has no values')
         kept = keys.tail(latest)
-        batches = (_split_on_spark if table.shards else _split)(table, key, kept)
+        batches = split_rows(table, key.replace_strict(kept, pl.Series(range(len(kept))), default=None), len(kept))
     notes = [f'a batch is the rows of one {unit} of "{found}"']
     if len(kept) < len(keys):
         at_least = "at least " if any(len(each) == most for each, _ in runs) else ""
@@ -79,20 +76,3 @@ def _key(table: Table, name: str, period: Period | None) -> tuple[pl.Expr, str]:
     if period:
         raise UsageError(f'cannot cut the data by {period}: not all the values of column "{name}" are dates')
     return value, "value"
-
-
-def _split_on_spark(table: Table, key: pl.Expr, kept: pl.Series) -> list[Table]:
-    from dqdl.engines.spark.tables.parts import split
-
-    return split(table, key.replace_strict(kept, pl.Series(range(len(kept))), default=None), len(kept))
-
-
-def _split(table: Table, key: pl.Expr, kept: pl.Series) -> list[Table]:
-    """Write the rows of each kept key into scratch files of their own, in one pass."""
-    files: defaultdict[int, list[Path]] = defaultdict(list)
-    for chunk in scan_batches(table.frame.filter(key.is_in(kept.implode()))):
-        places = kept.search_sorted(chunk.select(key).to_series())
-        for place in places.unique():
-            files[place].append(scratch_file())
-            chunk.filter(places == place).write_ipc(files[place][-1], compression="lz4")
-    return [table.part(pl.scan_ipc(files[place], glob=False)) for place in sorted(files)]

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import threading
+from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -25,9 +25,22 @@ SEGMENT = "segment"  # the column that holds a segment's number
 Counts = NDArray[np.intp]
 
 
-class Numbered(NamedTuple):
+@dataclass(frozen=True)
+class Numbered:
     numbers: pl.Series  # of each row's segment
     sizes: Counts  # the batch's rows in each segment that is known so far
+
+    @cached_property
+    def order(self) -> pl.Series | None:
+        """The rows' places, segment by segment, or None if they are in that order. NumPy sorts 16 bits in one go."""
+        if self.numbers.is_sorted():
+            return None
+        narrow = self.numbers.to_numpy().astype(np.min_scalar_type(len(self.sizes)))
+        return pl.Series(np.argsort(narrow, kind="stable"), dtype=pl.get_index_type())
+
+    @cached_property
+    def ordered_numbers(self) -> pl.Series:
+        return self.numbers if self.order is None else self.numbers.gather(self.order)
 
 
 class Segmenter:
@@ -79,9 +92,9 @@ class Segmenter:
         if self.keys.width:
             if not (numbers := self._known(keys)).has_nulls():
                 return numbers
-            known = pl.concat([self.keys, detached(keys.filter(numbers.is_null()).unique())], rechunk=True)
+            known = pl.concat([self.keys, _distinct(keys.filter(numbers.is_null()))], rechunk=True)
         else:
-            known = detached(keys.unique())
+            known = _distinct(keys)
         if known.height > segments.MOST_SEGMENTS:
             raise too_many_segments()
         self.keys = known
@@ -90,3 +103,8 @@ class Segmenter:
     def _known(self, keys: pl.DataFrame) -> pl.Series:
         numbered = self.keys.with_row_index(SEGMENT)
         return keys.join(numbered, on=keys.columns, how="left", nulls_equal=True, maintain_order="left")[SEGMENT]
+
+
+def _distinct(keys: pl.DataFrame) -> pl.DataFrame:
+    """Numbered in order of appearance, the rows of a table that is sorted by its segments need no sorting."""
+    return detached(keys.unique(maintain_order=True))

@@ -105,7 +105,21 @@ class SegmentCounter(SegmentAccumulator):
         return ((number, st.CountState(rows)) for number, rows in _each(self._rows))
 
 
-class _Aggregator(SegmentAccumulator):
+class _OfRuns(SegmentAccumulator):
+    """`add` is given each segment's rows together. One sort serves all such requests, and makes each far cheaper."""
+
+    def _take(self, batch: ScanBatch, where: Expr, numbered: Numbered) -> None:
+        values, numbers = batch.values(self.inputs), numbered.ordered_numbers
+        if (rows := batch.count(where)) < batch.rows:
+            values += batch.values([where])
+        if numbered.order is not None:
+            values = [each.gather(numbered.order) for each in values]
+        if rows < batch.rows:
+            *values, numbers = (each.filter(values[-1]) for each in (*values[:-1], numbers))
+        self.add(rows, *values, numbers.set_sorted())
+
+
+class _Aggregator(_OfRuns):
     """Polars groups each batch, and then what it made of the batches."""
 
     def _start(self) -> None:
@@ -170,7 +184,7 @@ class SegmentTotals(_Aggregator):
         return st.TotalState(values, scaled(low + high[0] * _LIMB, self._dtype) if high else low)
 
 
-class _Spreads(SegmentAccumulator):
+class _Spreads(_OfRuns):
     """Each segment is measured from its first values. Its sums are a column of an array."""
 
     def _start(self) -> None:
@@ -181,27 +195,28 @@ class _Spreads(SegmentAccumulator):
     def add(self, rows: int, *values: pl.Series) -> None:
         if (whole := _frame(values).drop_nulls()).is_empty():
             return
-        numbers, counts = whole[SEGMENT].to_numpy(), self._segmenter.count(whole[SEGMENT])
-        present = np.flatnonzero(counts)
-        origins = self._origins_for(whole, present, len(counts))
+        numbers, segments = whole[SEGMENT].to_numpy(), self._segmenter.keys.height
+        bounds = np.searchsorted(numbers, np.arange(segments + 1))
+        present = np.flatnonzero(np.diff(bounds))
+        starts, counts = bounds[present], np.diff(bounds)[present]
+        origins = self._origins_for(whole[starts], segments)
         with np.errstate(all="ignore"):  # NaN and infinity spread, as they should
-            gaps = [distances(each, origins[each.name].gather(numbers)).to_numpy() for each in whole.drop(SEGMENT)]
-            means = [np.bincount(numbers, each, len(counts)) / counts for each in gaps]
-            products = self._products(*(each - mean.take(numbers) for each, mean in zip(gaps, means, strict=True)))
-            later = np.zeros((len(self._sums), len(counts)))
-            sums = [counts, *means, *(np.bincount(numbers, each, len(counts)) for each in products)]
+            values = whole.drop(SEGMENT)
+            gaps = [distances(each, origins[each.name].gather(whole[SEGMENT])).to_numpy() for each in values]
+            means = [np.add.reduceat(each, starts) / counts for each in gaps]
+            products = self._products(*(each - mean.repeat(counts) for each, mean in zip(gaps, means, strict=True)))
+            later = np.zeros((len(self._sums), len(present)))
+            sums = [counts, *means, *(np.add.reduceat(each, starts) for each in products)]
             later[: len(sums)] = sums
-            self._sums = _grown(self._sums, len(counts))
-            self._sums[:, present] = self._pooled(self._sums[:, present], later[:, present])
+            self._sums = _grown(self._sums, segments)
+            self._sums[:, present] = self._pooled(self._sums[:, present], later)
 
-    def _origins_for(self, whole: pl.DataFrame, present: Counts, segments: int) -> pl.DataFrame:
-        """Return the origins by the segments' numbers."""
+    def _origins_for(self, firsts: pl.DataFrame, segments: int) -> pl.DataFrame:
+        """Return the origins by the segments' numbers, given a batch's first row of each segment."""
         self._places = _grown(self._places, segments)
-        if not self._places[present].all():
-            is_new = pl.Series(self._places == 0).gather(whole[SEGMENT])
-            firsts = whole.filter(is_new).unique(SEGMENT, keep="first")
-            self._places[firsts[SEGMENT].to_numpy()] = self._origins.height + 1 + np.arange(firsts.height)
-            self._origins = pl.concat([self._origins, firsts], rechunk=True) if self._origins.width else firsts
+        new = firsts.filter(pl.Series(self._places[firsts[SEGMENT].to_numpy()] == 0))
+        self._places[new[SEGMENT].to_numpy()] = self._origins.height + 1 + np.arange(new.height)
+        self._origins = pl.concat([self._origins, new], rechunk=True) if self._origins.width else new
         return self._origins.select(pl.all().gather(np.maximum(self._places - 1, 0)))
 
     def _states(self) -> Iterator[tuple[int, State]]:
