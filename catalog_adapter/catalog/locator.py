@@ -19,7 +19,7 @@ from dqdl.engines.registry import cluster_for
 if TYPE_CHECKING:
     from catalog_adapter.catalog.base import Catalog
     from catalog_adapter.catalog.records import TableRecord
-    from dqdl.sources.contents import Cluster
+    from dqdl.sources.contents import EngineCluster
     from dqdl.sources.table import Table
 
 
@@ -54,7 +54,7 @@ class Locator:
         return selection.open_catalog(given, self.start) if given is None or isinstance(given, str) else given
 
     @cached_property
-    def cluster(self) -> Cluster | None:
+    def cluster(self) -> EngineCluster | None:
         """The engine's machines, if it has any. They start when first needed, so that a mistake is told at once."""
         return cluster_for(self._engine, self._master)
 

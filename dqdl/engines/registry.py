@@ -14,7 +14,7 @@ from dqdl.common.options import Option
 from dqdl.errors import UsageError
 
 if TYPE_CHECKING:
-    from dqdl.sources.contents import Cluster
+    from dqdl.sources.contents import EngineCluster
     from dqdl.vocabulary.engine import Engine, Progress
     from dqdl.vocabulary.table import TableInfo
 
@@ -29,7 +29,7 @@ class EngineEntry(NamedTuple):
     extra: str | None = None  # that installs its libraries
     holds: Callable[[object], bool] = lambda source: False  # whether the source's rows are with this engine already
     exclusive: str = ""  # if no other engine can read what it holds: the words that follow the source's name
-    cluster: Callable[[str | None], Cluster] | None = None  # given a master, what reads files on other machines
+    cluster: Callable[[str | None], EngineCluster] | None = None  # given a master, what reads files on other machines
 
 
 def _is_on_spark(source: object) -> bool:
@@ -41,7 +41,7 @@ def _is_on_spark(source: object) -> bool:
     return is_spark_frame(source) or isinstance(source, SparkTable)
 
 
-def _spark_cluster(master: str | None) -> Cluster:
+def _spark_cluster(master: str | None) -> EngineCluster:
     from dqdl.engines.spark.tables import Executors
 
     return Executors(master=master)
@@ -71,7 +71,7 @@ def open_engine(
     return engine, engine.tables
 
 
-def cluster_for(name: str | None, master: str | None = None) -> Cluster | None:
+def cluster_for(name: str | None, master: str | None = None) -> EngineCluster | None:
     """Return what `read` needs to leave large files on the engine's machines, or None if it has only this one."""
     if cluster := _entry(name).cluster:
         return cluster(master)

@@ -56,14 +56,18 @@ class Content:
 
 
 class Cluster(Protocol):
-    def start(self) -> None:
-        """Start the session now, and not when it is first needed."""
-
     def for_files(self, files: Sequence[StoredFile]) -> Cluster | None:
         """Return None if they are only a sample's worth. Otherwise a cluster that takes any of them, however few."""
 
     def identify(self, name: str, listing: Listing, options: ReadOptions) -> Sequence[Content | None]:
         """Return each file's content, which reads as a table with shards."""
+
+
+class EngineCluster(Cluster, Protocol):
+    """An engine's own machines."""
+
+    def start(self) -> None:
+        """Start the session now, and not when it is first needed."""
 
 
 def identify(file: StoredFile, name: str, options: ReadOptions, expander: Expander) -> Content | None:

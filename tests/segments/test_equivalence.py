@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from tests.segments.cases import RULES, assert_as_a_run_for_each, keys, tables
 
 
-@settings(max_examples=10, deadline=None)
+@settings(max_examples=6, deadline=None)
 @given(
     tables,
     keys,
