@@ -34,6 +34,7 @@ from dqdl.vocabulary.requests import Count, Remember
 
 if TYPE_CHECKING:
     from dqdl.history.store import History
+    from dqdl.incremental.engine import IncrementalEngine
     from dqdl.results.stored_run import DatasetHistory
     from dqdl.vocabulary.table import TableInfo
 
@@ -58,6 +59,7 @@ def evaluate(
     by: str | Sequence[str] = (),
     progress: Progress | None = None,
     record: bool = True,
+    full: bool = False,
 ) -> Result:
     """Judge a table by a ruleset.
 
@@ -76,6 +78,7 @@ def evaluate(
         by: Columns in whose segments each rule is judged, if it can be and has no `by` label of its own.
         progress: Called with what is being done, and to how many rows so far.
         record: Whether the run is added to the history after it is compared with it.
+        full: Read every file. Otherwise a recorded run keeps each file's states, and reads only new or changed files.
 
     Raises:
         RulesetError, SourceError: Nothing can be judged. One rule that cannot be is ERROR in the result.
@@ -86,10 +89,15 @@ def evaluate(
     inputs = open_inputs(data, references, engine, now, progress)
     past = None if history is None else _past(history, dataset or DEFAULT_DATASET, inputs)
     with inputs.reading(), past.baseline(now) if past else nullcontext() as baseline:
-        context = Context(inputs.engine, now, baseline, fixed_forecast=forecast == "fixed")
+        stored = _incremental(inputs, past, now, progress) if past and record and not full else None
+        context = Context(stored or inputs.engine, now, baseline, fixed_forecast=forecast == "fixed")
         planned = measure(context, lambda: plan(ruleset, context, settings))
         result = judge(planned, inputs)
         notes = past.notes(result, baseline) if past and baseline else []
+    if stored:
+        has_offenders = any(not rule.passed and rule.row_outcome is not None for rule in result.rules)
+        notes += stored.notes(shows_values=has_offenders)
+        result = replace(result, files_read=stored.files_read)
     seconds, dataset = time.perf_counter() - started, past.dataset if past else dataset
     result = replace(result, seconds=seconds, dataset=dataset, notes=[*notes, *result.notes])
     return past.record(result) if past and record else result
@@ -197,7 +205,8 @@ def judge(planned: RunPlan, inputs: Inputs) -> Result:
         engine_name=inputs.engine.name,
         column_names=tuple(inputs.engine.column_names(PRIMARY)),
         files=inputs.engine.files(PRIMARY),
-        live=LiveData(inputs.engine, inputs.snapshot, inputs.scratch),
+        files_read=len(inputs.engine.files(PRIMARY)),
+        live=LiveData(inputs.engine, inputs.snapshot, inputs.scratch, context.engine),
     )
     return with_masked_names(result, inputs.tables.values())
 
@@ -224,6 +233,16 @@ def _segment_notes(verdicts: Sequence[RuleResult]) -> list[str]:
     from dqdl.verdicts.segments import roster_notes
 
     return list(roster_notes(rosters))
+
+
+def _incremental(
+    inputs: Inputs, past: DatasetHistory, now: datetime, progress: Progress | None
+) -> IncrementalEngine | None:
+    if not inputs.tables[PRIMARY].files:
+        return None
+    from dqdl.incremental.engine import with_stored_states
+
+    return with_stored_states(inputs.engine, past.history.path, past.dataset, now, progress)
 
 
 def _past(history: History, dataset: str, inputs: Inputs) -> DatasetHistory:

@@ -38,6 +38,7 @@ class RunFindings:
     engine_name: str = ""  # with its version
     column_names: Sequence[str] = ()  # of the primary table
     files: Sequence[StoredFile] = ()  # of the primary table
+    files_read: int = 0  # of those; the states of the others were kept from earlier checks
 
     @property
     def passed(self) -> bool:

@@ -33,6 +33,7 @@ class LiveData(NamedTuple):
     engine: Engine
     snapshot: Snapshot
     scratch: Scratch
+    measurer: Engine  # that answered the rules, perhaps from stored states
 
     def hand_out(self, rows: object) -> object:
         """Return a lazy frame that can outlive the result, with the scratch files that it reads."""
@@ -90,7 +91,7 @@ class Result(RunFindings):
 
     def to_dict(self, *, values: bool = False) -> dict[str, Any]:
         """Return the result in the shape of Glue's GetDataQualityResult. It holds data values only if `values`."""
-        return to_glue(self, self.live.engine if self.live else None, values=values)
+        return to_glue(self, self.live.measurer if self.live else None, values=values)
 
     def explain(self, against: object = None) -> list[Explanation]:
         """Return an explanation for each rule that failed, in order: the segments in which its failures gather.

@@ -14,7 +14,7 @@ from dqdl.frames.columns import column
 from dqdl.frames.dtypes import from_polars
 from dqdl.frames.scans import scan_batches
 from dqdl.sources.options import ReadOptions
-from dqdl.sources.parts import Part, Partitioning
+from dqdl.sources.parts import Part, Partitioning, Recipe
 from dqdl.storage.failures import unreadable
 
 if TYPE_CHECKING:
@@ -125,6 +125,12 @@ class Table:
         from dqdl.sources.inference.inferred_columns import InferredColumn
 
         return self._readings[name] if name in self._surveyed else self.settled.get(name) or InferredColumn(pl.String())
+
+    def interpretation(self, name: str) -> Recipe:
+        """Return all that decides how the column's stored values are read."""
+        kinds = (name in self.text_columns, name in self.mixed_columns, self.spells_values, self.options)
+        reading = self.reading(name) if name in self.inferred_columns else None
+        return *kinds, reading, self.spelling(name) if name in self._spelled else None, self.written(name)
 
     def part(self, rows: pl.LazyFrame, shards: Shards | None = None) -> Table:
         """Return some of the rows, read as the whole is: one day's rows cannot tell which month 5/6/2011 is in."""

@@ -76,11 +76,12 @@ def stack_tables(tables: Sequence[Table]) -> Table:
 def stacked_parts(tables: Iterable[Table], common: pl.Schema) -> list[Part] | None:
     """Return the parts of all the tables, in the columns and types that they have once they are stacked."""
     found: list[Part] = []
+    order = list(map(column, common))
     for table in (table for table in tables if table.columns):
         if (parts := table.parts) is None:
             return None
         if list(table.stored_schema.items()) != list(common.items()):
-            changes, order = _changes(table.stored_schema, dict(common)), list(map(column, common))
+            changes = _changes(table.stored_schema, dict(common))
             parts = tuple(part.with_columns(changes).select(order) for part in parts)
         found += parts
     return found

@@ -64,6 +64,13 @@ def disk_stamp(status: os.stat_result) -> str:
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
 
 
+def settled_at(stamp: str) -> tuple[float, float]:
+    """Return the time from which any write to a file on disk changes its stamp, and the tick of the disk's clock."""
+    changed = int(stamp.split()[2])
+    tick = 0.02 if changed % 10**9 else 2.0  # some file systems count whole seconds, and FAT counts by twos
+    return changed / 1e9 + tick, tick
+
+
 class Disk:
     connections = 1
 

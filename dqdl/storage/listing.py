@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 import re
 import stat
+import time
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextvars import copy_context
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 from io import BufferedReader
@@ -45,6 +46,7 @@ class StoredFile:
     size: int
     modified: datetime
     stamp: str | None = None  # as it was listed; see `FileSystem`. A pipe has none
+    listed: float = field(default_factory=time.time, compare=False, repr=False)
 
     @property
     def version(self) -> str:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from dqdl.sources.table import Table
 
 _FORMATS = {"json": "reports.as_json", "junit": "reports.junit", "markdown": "reports.markdown"}
-_OF_EVALUATE = ("composite", "filtered_rows", "observe_rules", "forecast", "by")
+_OF_EVALUATE = ("composite", "filtered_rows", "observe_rules", "forecast", "full", "by")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -67,6 +67,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     past = parser.add_argument_group("history")
     past.add_argument("--dataset", metavar="NAME", help="compare with this dataset's earlier runs, and record this one")
+    past.add_argument("--full", action="store_true", help="read every file, not only those that are new or changed")
     past.add_argument("--observe-rules", action="store_true", help="watch the rules' metrics for anomalies, too")
     past.add_argument(
         "--forecast",
