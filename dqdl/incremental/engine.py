@@ -212,7 +212,7 @@ class IncrementalEngine(PolarsEngine):
         alike = defaultdict(list)
         for measure in measures:
             alike[frozenset(measure.sheet.states), self._reference_bytes(measure.request)].append(measure)
-        missing = defaultdict(list)
+        missing: defaultdict[FileGroup, list[StoredMeasure]] = defaultdict(list)
         for (known, least_bytes), own in alike.items():
             covered = {name for group in known for name in self._store.groups[group]}
             parts = {name: part for name, part in self._parts.items() if name not in covered}

@@ -115,4 +115,5 @@ def among(hashes: Hashes, ordered: Hashes) -> Hashes:
     """Return those of some hashes that are among others, which are in order."""
     if not len(ordered):
         return ordered
-    return hashes[ordered[np.minimum(np.searchsorted(ordered, hashes), len(ordered) - 1)] == hashes]
+    nearest = ordered[np.minimum(np.searchsorted(ordered, hashes), len(ordered) - 1)]
+    return hashes[np.equal(nearest, hashes)]

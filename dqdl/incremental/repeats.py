@@ -232,7 +232,9 @@ def count_with_repeats(
 
     def count(group: FileGroup) -> int:
         shared = {test: measure.shared_in(group) for test, measure in repeats.items()}
-        sharing = name_of([(repeats[test].sheet.salt, hashlib.sha256(shared[test]).hexdigest()) for test in shared])
+        sharing = name_of(
+            [(repeats[test].sheet.salt, hashlib.sha256(shared[test].data).hexdigest()) for test in shared]
+        )
         if sheet.states.get(group.name, [None])[0] != sharing:
             local, tables = request, dict[str, Table]()
             for test in (test for test, hashes in shared.items() if len(hashes)):

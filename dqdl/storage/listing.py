@@ -14,16 +14,13 @@ from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 from io import BufferedReader
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, Literal, TypeVar, cast
+from typing import Any, BinaryIO, Literal, TypeVar, cast
 from urllib.parse import unquote, urlsplit
 
 from dqdl.errors import MissingDataError, SourceError
 from dqdl.storage import spark_sinks
 from dqdl.storage.failures import reading, unreadable
 from dqdl.storage.file_systems import DISK, FileSystem, disk_stamp
-
-if TYPE_CHECKING:
-    import polars as pl
 
 _S3_SCHEMES = ("s3://", "s3a://", "s3n://")
 _URI = re.compile(r"(?P<scheme>[\w+.:-]{2,})://(?P<login>[^/]*[:@])?")
@@ -33,8 +30,8 @@ _LOG_FOLDERS = frozenset({"_delta_log", ".hoodie", "metadata"})
 _In = TypeVar("_In")
 _Out = TypeVar("_Out")
 
-Pick = Callable[["pl.DataFrame"], "pl.Expr | pl.Series | None"]
-"""Is given the keys that the log has for every data file, a row for each. Returns which to read, or None for all."""
+Pick = Callable[[Any], Any]
+"""Is given a frame of each data file's partition keys. Returns a mask of the files to read, or None for all."""
 
 OnFailure = Callable[[str, SourceError], None]
 """Is given the path of a broken link, or of a subfolder that cannot be listed. If it returns, the search goes on."""
