@@ -18,6 +18,7 @@ from dqdl.sources.table import Table
 from dqdl.storage import destinations
 from dqdl.storage.temporary import draft_of
 
+_JSON_NUMBER = r"^-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?$"
 _SUFFIXES = (".parquet", ".csv", ".jsonl", ".ndjson")
 
 
@@ -53,12 +54,19 @@ def json_object(schema: Mapping[str, pl.DataType], numbers: Collection[str] = ()
 
 def _json_number(text: pl.Expr) -> pl.Expr:
     """Keep a number's digits. JSON has no plus, so `+49301`, which may be a code, becomes a string."""
-    bare = text.str.strip_chars(PADDING)
+    return text.map_batches(_json_numbers, pl.String, is_elementwise=True)
+
+
+def _json_numbers(texts: pl.Series) -> pl.Series:
+    """Spell a batch of numbers for JSON. Nearly always one search shows that none needs mending."""
+    if texts.str.contains(_JSON_NUMBER).all():
+        return texts.fill_null("null")
+    bare = texts.str.strip_chars(PADDING)
     mended = bare.str.replace(r"^\+", "").str.replace(r"^(-?)\.", "${1}0.").str.replace(r"\.($|[eE])", "${1}")
     mended = mended.str.replace(r"^(-?)0+([0-9])", "${1}${2}")
-    return (
-        pl.when(bare.str.contains(r"^\+[0-9]+$|^[+-]?[A-Za-z]")).then('"' + bare + '"').when(bare != "").then(mended)
-    ).otherwise(pl.lit("null"))
+    is_string = bare.str.contains(r"^\+[0-9]+$|^[+-]?[A-Za-z]")
+    spelled = pl.when(is_string).then('"' + bare + '"').when(bare != "").then(mended).otherwise(pl.lit("null"))
+    return pl.select(spelled).to_series()
 
 
 def _object(fields: Iterable[tuple[str, pl.Expr]]) -> pl.Expr:
