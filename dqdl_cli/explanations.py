@@ -47,7 +47,7 @@ class CheckExplainer:
     def explained(self, result: Result, progress: Progress) -> Result:
         if all(rule.passed for rule in result.rules):
             return result
-        from dqdl.explanations.defaults import MOST_ROWS_UNASKED, explained
+        from dqdl.results.default_explanations import MOST_ROWS_UNASKED, explained
 
         arguments = self._arguments
         if arguments.explain is False:

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple, cast
 
 from dqdl.common.display import portable
 from dqdl.common.numbers import counted
-from dqdl.explanations.defaults import explained
 from dqdl.history.records import Run, Series
+from dqdl.results.default_explanations import explained
 from dqdl.results.stored_run import RunDetail, to_run
 from reports import pages
 from reports.charts import LineChart, line_chart

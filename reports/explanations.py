@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from dqdl.explanations import sentences
 from dqdl.explanations.records import ExplainedSegment, Explanation, RowSet, Stretch
 
 
@@ -32,9 +31,9 @@ class ExplanationPanel(NamedTuple):
 
 def panel(explanation: Explanation, *, values: bool) -> ExplanationPanel | None:
     """Return None if there is nothing to say."""
-    remarks = [sentences.change(explanation)] if explanation.metric else []
-    remarks += filter(None, [sentences.verdict(explanation), *sentences.overlaps(explanation), explanation.note])
-    if not any(sentences.lines(explanation, values=values)):
+    remarks = [explanation.change()] if explanation.metric else []
+    remarks += filter(None, [explanation.verdict(), *explanation.overlap_lines(), explanation.note])
+    if not any(explanation.lines(values=values)):
         return None
     shown: list[RowSet] = [*explanation.places, explanation.rest] if explanation.places else []
     longest = max((abs(size) for each in shown for size, _ in _figures(explanation, each)), default=0) or 1
@@ -42,7 +41,7 @@ def panel(explanation: Explanation, *, values: bool) -> ExplanationPanel | None:
         ChartRow(
             each.title(values=values) if isinstance(each, ExplainedSegment | Stretch) else "The rest",
             values and isinstance(each, ExplainedSegment),
-            sentences.share(explanation, each),
+            explanation.share_of(each),
             [
                 ChartBar(round(100 * abs(size) / longest, 1), text, bool(explanation.metric) and at == 0)
                 for at, (size, text) in enumerate(_figures(explanation, each))
@@ -51,14 +50,14 @@ def panel(explanation: Explanation, *, values: bool) -> ExplanationPanel | None:
         )
         for each in shown
     ]
-    return ExplanationPanel(bool(explanation.metric), sentences.brief(explanation, values=values), rows, remarks)
+    return ExplanationPanel(bool(explanation.metric), explanation.brief(values=values), rows, remarks)
 
 
 def _figures(explanation: Explanation, rows: RowSet) -> list[tuple[float, str]]:
     if not explanation.metric:
-        return [(rows.failed / (rows.rows or 1), f"{sentences.rate(rows)} · {rows.failed:,} of {rows.rows:,}")]
+        return [(rows.failed / (rows.rows or 1), f"{rows.rate} · {rows.failed:,} of {rows.rows:,}")]
     periods = {"before": rows.before, "now": rows.now}
-    return [(value or 0, f"{sentences.metric_value(explanation, value)} {when}") for when, value in periods.items()]
+    return [(value or 0, f"{explanation.format_metric(value)} {when}") for when, value in periods.items()]
 
 
 def as_json(explanation: Explanation, *, values: bool) -> dict[str, object]:

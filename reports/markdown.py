@@ -10,7 +10,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from dqdl.common.display import format_values
 from dqdl.common.numbers import counted
-from dqdl.explanations.sentences import brief
 from dqdl.results.result import Result
 from dqdl.results.stored_run import to_run
 from dqdl.verdicts.rule_results import Status
@@ -44,7 +43,7 @@ def render(result: Result, *, values: bool = False) -> str:
         f"## {_SIGNS[totals.status]} {totals.verdict}: {_code(title_of(run))}",
         f"**{totals.sentence}** {score}{facts}",
     ]
-    briefs = {str(each.number): brief(each, values=values) for each in result.explanations or ()}
+    briefs = {str(each.number): each.brief(values=values) for each in result.explanations or ()}
     if troubled:
         blocks.append(_table(troubled, found, _ROOM_FOR_TROUBLE, briefs))
     told = {rule.message for rule in result.rules}  # DetectAnomalies also raises an observation

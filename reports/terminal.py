@@ -65,15 +65,14 @@ class Terminal:
         yield from (self._detail(hint, depth, "hint") for hint in rule.hints)
 
     def _explanation(self, explanation: Explanation) -> Iterator[str]:
-        from dqdl.explanations.sentences import lines
 
-        for label, text in lines(explanation, values=self.values):
+        for label, text in explanation.lines(values=self.values):
             yield self._detail(text, depth=0 if label else 1, label=label)
 
     def _offer(self, result: Result) -> Iterator[str]:
         """Name the flag that explains a table too large to be explained unasked."""
         if result.explanations is None and not all(rule.passed for rule in result.rules):
-            from dqdl.explanations.defaults import MOST_ROWS_UNASKED, has_failing_rows
+            from dqdl.results.default_explanations import MOST_ROWS_UNASKED, has_failing_rows
 
             if result.row_count > MOST_ROWS_UNASKED and has_failing_rows(result.rules):
                 yield self._paint("to see where the failing rows gather, run again with --explain", "dim")

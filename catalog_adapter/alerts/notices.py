@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from catalog_adapter.catalog.names import TableName
 from dqdl.common.display import format_values
 from dqdl.common.numbers import counted
-from dqdl.explanations.sentences import brief
 
 if TYPE_CHECKING:
     from dqdl.explanations.records import Explanation
@@ -23,7 +22,7 @@ class Problem(NamedTuple):
     explanation: Explanation | None = None
 
     def shown(self, *, values: bool) -> str:
-        place = brief(self.explanation, values=values) if self.explanation else ""
+        place = self.explanation.brief(values=values) if self.explanation else ""
         return ": ".join(filter(None, [self.text + f"; {place}" * bool(place), self.values if values else ""]))
 
 

@@ -28,6 +28,7 @@ _FEWEST_ROWS_TAKEN = 500
 class Case(NamedTuple):
     blank: Explanation
     failures: Failures
+    blamed: Failures  # those that are searched for: of a rule by segment, the failures in its failing segments
 
 
 @dataclass
@@ -46,7 +47,7 @@ def named(tests: Conjunction, row_filter: RowFilter) -> ExplainedSegment:
 
 def explain_failures(engine: Engine, cases: Sequence[Case], row_count: int) -> list[Explanation]:
     """Explain all cases in two passes. The second is spared if there is nothing to count."""
-    found = locate(engine, [case.failures for case in cases], row_count)
+    found = locate(engine, [case.blamed for case in cases], row_count)
     requests = [each for case, places in zip(cases, found, strict=True) for each in _requests(case, places, cases)]
     answers = Answers(engine, requests)
     return [_counted(case, places, cases, answers) for case, places in zip(cases, found, strict=True)]
@@ -144,7 +145,7 @@ def _counted(case: Case, places: Places, cases: Sequence[Case], answers: Answers
         return replace(case.blank, whole=whole, rest=whole, note="a segment stands out, but SQL cannot select it")
     segments = [replace(each, **found) for each, found in zip(places.segments, measured, strict=False)]
     stretches = [replace(each, **found) for each, found in zip(places.stretches, measured, strict=False)]
-    pattern: Pattern = "all" if failed == checked else "few" if failed < _FEWEST_TO_CALL_EVEN else "even"
+    pattern: Pattern = "all" if failed == checked else "few" if case.blamed.failed < _FEWEST_TO_CALL_EVEN else "even"
     return replace(
         case.blank,
         pattern="gathered" if selections else pattern,

@@ -1,16 +1,33 @@
-"""What an explanation holds. Only a segment's `where` and a stretch's `file` say anything of the data's values."""
+"""An explanation and its words. Only a segment's `where` and a stretch's `file` hold data values."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from dqdl.common.display import portable
-from dqdl.explanations.sentences import lines
+from dqdl.common.numbers import counted, format_number, format_share
 
 Pattern = Literal["gathered", "even", "few", "all", "unchanged", "unknown"]
 """In segments; spread evenly; too few rows to tell; in every row; as in the earlier data; or not looked into."""
+
+_SUBJECTS = {"RowCount": "the row count", "Sum": "the sum", "Mean": "the mean", "Completeness": "completeness"}
+_WITHOUT_PLACES = {
+    "even": "the failures are spread evenly; no segment stands out",
+    "few": "too few rows fail to tell whether they gather anywhere",
+    "all": "every row fails",
+}
+
+
+class Line(NamedTuple):
+    """A line with no label goes on from the one above."""
+
+    label: str
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.label}: {self.text}" if self.label else f"  {self.text}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +39,10 @@ class RowSet:
     share: float = 0.0  # of the rule's failures, or of the change
     before: float | None = None
     now: float | None = None
+
+    @property
+    def rate(self) -> str:
+        return format_share(self.failed, self.rows or 1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,4 +98,67 @@ class Explanation:
         return [*self.segments, *self.stretches]
 
     def __str__(self) -> str:
-        return "\n".join([self.rule, *(f"  {line}" for line in lines(self, values=True))])
+        return "\n".join([self.rule, *(f"  {line}" for line in self.lines(values=True))])
+
+    def lines(self, *, values: bool) -> Iterator[Line]:
+        """Yield what is worth saying, which is nothing if too few rows fail, or all do."""
+        if self.metric:
+            yield Line("change", self.change())
+        if self.pattern == "even":
+            yield Line("where", self.verdict())
+        for place in self.places:
+            yield Line("where", place.title(values=values))
+            yield Line("", self._figures(place))
+        yield from (Line("also", text) for text in self.overlap_lines())
+        if self.note:
+            yield Line("note", self.note)
+
+    def brief(self, *, values: bool) -> str:
+        """Return the best segment in a few words, or nothing."""
+        if not self.places:
+            return ""
+        best = self.places[0]
+        whole = "change" if self.metric else "failures"
+        return f"{self.share_of(best)} of the {whole} in {best.title(values=values)}"
+
+    def verdict(self) -> str:
+        """Return why there is no segment to show."""
+        if self.metric:
+            return "the change is spread evenly; no segment stands out" if self.pattern == "even" else ""
+        return _WITHOUT_PLACES.get(self.pattern, "")
+
+    def change(self) -> str:
+        subject, whole = _SUBJECTS[self.metric], self.whole
+        if self.pattern == "unchanged":
+            return f"{subject} is as in the earlier data"
+        return f"{subject} went {self._movement(whole)}"
+
+    def _figures(self, place: RowSet) -> str:
+        rest = self.rest
+        if self.metric:
+            others = f"; the rest went {self._movement(rest)}" if rest.rows or rest.before else ""
+            return f"{self.share_of(place)} of the change: it went {self._movement(place)}{others}"
+        others = f", against {rest.rate} of the rest" if rest.rows else ""
+        inside = f"{place.failed:,} of its {counted(place.rows, 'row')} fail ({place.rate})"
+        return f"{self.share_of(place)} of the failures: {inside}{others}"
+
+    def share_of(self, rows: RowSet) -> str:
+        if self.metric:
+            return f"{round(100 * rows.share):,}%"
+        return format_share(rows.failed, self.whole.failed)
+
+    def _movement(self, rows: RowSet) -> str:
+        return f"from {self.format_metric(rows.before)} to {self.format_metric(rows.now)}"
+
+    def format_metric(self, value: float | None) -> str:
+        if value is None:
+            return "no value"
+        if self.metric == "Completeness":
+            return format_share(*value.as_integer_ratio())
+        return format_number(round(value) if self.metric == "RowCount" else value)
+
+    def overlap_lines(self) -> list[str]:
+        return [
+            f"the same rows fail {each.rule}" if each.is_exact else f"{each.rows:,} of these rows fail {each.rule}"
+            for each in self.overlaps
+        ]

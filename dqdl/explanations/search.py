@@ -19,6 +19,7 @@ from dqdl.explanations.samples import Mask
 
 MOST_SEGMENTS_TOLD = 5
 _SEGMENT_COST = 3.0  # for a rate of its own; e to the minus this bounds the chance of a segment in noise
+_LEVEL_COST = 1.5  # for each further rate, where rows have levels
 _BEAM = 12
 _STARTS = 3
 
@@ -45,6 +46,7 @@ class _Search:
         self._contrast, self._pairs = contrast, pairs
         self._candidates = Candidates(features, contrast)
         self._everything = np.ones(len(contrast.labels), dtype=bool)
+        self._rates_cost = _SEGMENT_COST + _LEVEL_COST * (contrast.levels - 1)
         self._ranked = cache(self._rank)
 
     def run(self) -> Fit:
@@ -54,7 +56,8 @@ class _Search:
         best = max([(), *(self._improved(self._completed((start,))) for start in starts)], key=self._score)
         segments = [self._tests(choice) for choice in best]
         for at in range(len(segments)):
-            segments[at] = self._sharpened(segments[at], self._outside([*segments[:at], *segments[at + 1 :]]))
+            rows = self._outside([*segments[:at], *segments[at + 1 :]])
+            segments[at] = self._sharpened(self._widened(segments[at], rows), rows)
         gain = self._gain(segments)
         return Fit(segments, gain, gain - sum(map(self._cost, best)))
 
@@ -77,7 +80,7 @@ class _Search:
         return self._gain([self._tests(choice) for choice in model]) - sum(map(self._cost, model))
 
     def _cost(self, choice: _Choice) -> float:
-        return float(self._candidates.costs[list(choice)].sum()) + _SEGMENT_COST + self._contrast.levels - 1
+        return float(self._candidates.costs[list(choice)].sum()) + self._rates_cost
 
     def _gain(self, segments: Sequence[Conjunction]) -> float:
         """A row belongs to the first segment that has it."""
@@ -131,6 +134,21 @@ class _Search:
         if is_worthy.any():
             second = int(np.where(is_worthy, gains - candidates.costs[: len(gains)], -np.inf).argmax())
             yield (first, second), float(gains[second])
+
+    def _widened(self, tests: Conjunction, rows: Mask) -> Conjunction:
+        """Drop a test if the rows that it keeps out have moved too.
+
+        With levels, a test can gain merely by making the measure more uniform, so that its shift shows better.
+        """
+        if len(tests) < 2 or self._contrast.levels == 1:
+            return tests
+
+        def gain_of_the_others(kept: RankTest) -> float:
+            others, outside = rows & kept.rows & ~rows_of(tests), rows & ~kept.rows
+            return float(self._contrast.judge(self._contrast.count(others), self._contrast.count(outside))[0].item())
+
+        best = max(tests, key=gain_of_the_others)
+        return (best,) if gain_of_the_others(best) > self._rates_cost else tests
 
     def _sharpened(self, tests: Conjunction, rows: Mask) -> Conjunction:
         """Move each cut from its quantile to the best of all values."""

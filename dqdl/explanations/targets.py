@@ -55,6 +55,11 @@ def failures_of(result: RuleResult, row_count: int) -> Failures | None:
     return Failures(failing, result.evidence.failed, RowFilter(), row_count, tested)
 
 
+def blamed_of(result: RuleResult, failures: Failures) -> Failures:
+    """Return those of a rule's failures that made it fail."""
+    return failures._replace(condition=result.blamed, failed=result.blamed_count) if result.segments else failures
+
+
 def traced_rule(result: RuleResult) -> Rule | None:
     """Return the rule, or its first failed operand, if a change in its metric can be traced to segments."""
     if isinstance(rule := result.rule, Rule):

@@ -17,7 +17,7 @@ from dqdl.results.findings import RunFindings
 from dqdl.results.glue_result import to_glue
 from dqdl.sources.snapshots import Snapshot
 from dqdl.storage.scratch import Scratch
-from dqdl.verdicts.rule_results import RuleResult
+from dqdl.verdicts.rule_results import Outcome, RuleResult
 from dqdl.vocabulary.engine import Engine, Mark
 from dqdl.vocabulary.expressions import TRUE, View, any_of
 
@@ -102,9 +102,19 @@ class Result(RunFindings):
             against: Earlier data, in any form that `evaluate` takes. A failed RowCount, Sum, Mean or Completeness is
                 then traced to the segments that moved it.
         """
-        from dqdl.explanations.explainer import explain
+        return self.explain_against([] if against is None else [against])
 
-        return explain(self, [] if against is None else [against])
+    def explain_against(self, earlier: Sequence[object]) -> list[Explanation]:
+        """As `explain`, but compare with the mean of several earlier tables."""
+        if not self.count(Outcome.FAIL):
+            return []
+        from dqdl.explanations.explainer import CheckedRun, explain
+
+        self.snapshot.require_unchanged()
+        with self._live.scratch.in_use():
+            return explain(
+                CheckedRun(self.rules, self.engine, self.row_count, self.now, self.sources[0].notes), earlier
+            )
 
     def rows(self) -> Any:
         """Return the input, in order, with Glue's four outcome columns, as a LazyFrame or a Spark DataFrame.

@@ -70,7 +70,8 @@ def run(summary: RunSummary, whole: Run, form: str) -> str:
     )
     trouble_first = sorted(whole.verdicts, key=lambda verdict: (verdict.outcome == "PASS", _outcome(verdict) == "WARN"))
     rules = as_table(
-        ("outcome", "rule", "message"), [(_outcome(each), each.rule, each.message or "") for each in trouble_first]
+        ("outcome", "rule", "message"),
+        [(_outcome(each), each.rule, "; ".join((each.message or "").splitlines())) for each in trouble_first],
     )
     measured = as_table(
         ("metric", "value", "expected", "range", "qualifier"),

@@ -3,7 +3,6 @@ import math
 import polars as pl
 import pytest
 
-from dqdl.explanations.explainer import explain as explain_against_several
 from tests.explanations.cases import explain, failing, flights, wheres
 from tests.helpers import run
 
@@ -65,7 +64,7 @@ def test_a_day_or_an_id_that_differs_anyway_explains_nothing():
 
 
 def test_several_deliveries_count_as_their_mean():
-    (found,) = explain_against_several(run(NOW.filter(~UA), TOO_FEW), [BEFORE, flights(2_200, 3)])
+    (found,) = run(NOW.filter(~UA), TOO_FEW).explain_against([BEFORE, flights(2_200, 3)])
     assert (wheres(found), found.whole.before) == (["carrier = 'UA'"], 2_100)
 
 

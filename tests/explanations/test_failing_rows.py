@@ -111,6 +111,13 @@ def test_rules_that_fail_on_the_same_rows_say_so_and_do_not_explain_each_other()
     assert ([each.number for each in second.overlaps], third.overlaps) == ([1], [])
 
 
+def test_a_rule_by_segment_is_explained_by_the_segments_that_fail():
+    data = failing(FLIGHTS, (UA & JFK) | (pl.col("gate") < 60))
+    (segment, *_) = explain(data, 'Completeness "checked" > 0.7 labels=["by"="carrier"]').segments
+    assert set(segment.where.split(" and ")) == {"carrier = 'UA'", "origin = 'JFK'"}
+    assert recount(data, segment) == (segment.rows, segment.failed)
+
+
 def test_duplicates_are_explained():
     data = FLIGHTS.with_columns(id=pl.when(UA).then(0).otherwise(pl.int_range(1, pl.len() + 1)))
     assert wheres(explain(data, 'IsUnique "id"')) == ["carrier = 'UA'"]

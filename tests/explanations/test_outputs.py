@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import reports
-from dqdl.explanations import defaults
+from dqdl.results import default_explanations as defaults
 from dqdl.results.stored_run import to_run
 from dqdl_cli.main import main
 from reports.outcomes import rule_outcomes

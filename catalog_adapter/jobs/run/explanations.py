@@ -12,7 +12,7 @@ from catalog_adapter.jobs.run.flow import Flow
 from catalog_adapter.jobs.sources.stamps import require_unchanged
 from catalog_adapter.jobs.state.deliveries import Delivery, in_order
 from dqdl.errors import DqdlError
-from dqdl.explanations.defaults import MOST_ROWS_UNASKED, explained
+from dqdl.results.default_explanations import MOST_ROWS_UNASKED, explained
 from dqdl.sources.table import Table
 
 if TYPE_CHECKING:

@@ -23,14 +23,18 @@ def has_failing_rows(rules: Sequence[RuleResult]) -> bool:
 
 
 def explained(result: Result, earlier: Sequence[object] = ()) -> Result:
-    """Return the result with its `explanations`. Data that cannot be read again costs them, and not the verdicts."""
+    """Return the result with its `explanations`. Whatever goes wrong costs them, and never the verdicts."""
     if not (earlier or has_failing_rows(result.rules)):
         return replace(result, explanations=())
-    from dqdl.explanations.explainer import explain, unexplained
+    from dqdl.explanations.explainer import unexplained
 
     started = perf_counter()
     try:
-        found = explain(result, earlier)
+        found = result.explain_against(earlier)
     except DqdlError:
-        found = unexplained(result, "there is no explanation, because the data could not be read a second time")
+        found = unexplained(result.rules, "there is no explanation, because the data could not be read a second time")
+    except Exception as error:  # a library's own message may quote the data
+        found = unexplained(
+            result.rules, f"there is no explanation, because the search failed ({type(error).__name__})"
+        )
     return replace(result, explanations=found, seconds=result.seconds + perf_counter() - started)
