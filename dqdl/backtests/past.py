@@ -13,10 +13,10 @@ from dqdl.backtests.records import CheckedBatch, counted_batches
 from dqdl.errors import UsageError
 from dqdl.history.baseline import Baseline
 from dqdl.history.database import FILE
-from dqdl.history.records import Point, Series
+from dqdl.history.records import Point, Run, Series
 from dqdl.history.runs import write_run
 from dqdl.results.result import Result
-from dqdl.results.stored_run import DatasetHistory, to_run
+from dqdl.results.stored_run import DatasetHistory, measurements_of
 
 if TYPE_CHECKING:
     from dqdl.history.store import History
@@ -39,7 +39,8 @@ class ReplayedHistory:
     def points(self, series: Series, limit: int) -> list[Point]:
         self.was_read = True
         for result in self._unstored:
-            write_run(self._db, to_run(result, None))
+            run = Run("", result.now, "", result.passed, result.score, result.row_count, (), measurements_of(result))
+            write_run(self._db, run)
         self._unstored.clear()
         return Baseline(self._db, "", self.now, None).points(series, limit)
 
