@@ -99,6 +99,11 @@ def mariadb():
         yield server
 
 
+def pytest_itemcollected(item):
+    if not {"postgres", "mariadb", "moto_endpoint", "browser", "spark"}.isdisjoint(item.fixturenames):
+        item.add_marker("server")
+
+
 def pytest_collection_finish():
     """Each full garbage collection would take a third of a second to look through all the tests and their imports."""
     gc.freeze()
