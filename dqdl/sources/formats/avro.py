@@ -23,6 +23,7 @@ with needs_extra("formats", "reading Avro"):
     import fastavro  # noqa: F401
 
     from dqdl.sources.formats.avro_blocks import Block, Container
+    from dqdl.sources.formats.avro_flat import read_flat
 
 _BATCH_BYTES = 32 * 2**20
 _MOST_DIGITS = 10**6
@@ -63,7 +64,8 @@ def read(path: Path, name: str, options: ReadOptions) -> Table:
             # Python's dates end at the year 9999 and bad data does not, so these are read as the numbers that they are.
             moments = {field["name"]: mark for field in schema["fields"] if (mark := _take_moment_mark(field["type"]))}
             declared = {field["name"]: _dtype(field["type"]) for field in schema["fields"]}
-            frame, notes = _tabulated(container, _unrounded(schema), declared)
+            flat = read_flat(container, schema, declared)
+            frame, notes = _tabulated(container, _unrounded(schema), declared) if flat is None else (flat, ())
     except (EOFError, IndexError):
         raise UnreadableError("the Avro data is cut short or damaged") from None
     frame = frame.with_columns(_moments(column(each), mark).alias(each) for each, mark in moments.items())

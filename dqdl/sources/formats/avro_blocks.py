@@ -44,27 +44,41 @@ class Container:
         self.metadata: dict[str, str] = {key: value.decode(errors="replace") for key, value in header["meta"].items()}
         self.schema: Any = json.loads(self.metadata["avro.schema"])
         self._file, self._sync, self._start = file, header["sync"], file.tell()
+        self.size = file.seek(0, io.SEEK_END)
 
     def blocks(self, schema: Any) -> Iterator[Block]:
         """Yield each block's records, as `schema` has them, which must have the same encoding as the file's own."""
         # A block's records are laid out as the items of an array are, which fastavro reads in one call.
         items = fastavro.parse_schema({"type": "array", "items": schema})
-        end = self._file.seek(0, io.SEEK_END)
+        for count, data in self.encoded_blocks():
+            array = io.BytesIO()
+            fastavro.schemaless_writer(array, _COUNT, count)
+            size = array.tell() + array.write(data + b"\0" if count else data)
+            array.seek(0)
+            records: Any = fastavro.schemaless_reader(array, items)
+            if len(records) != count or array.tell() != size:
+                raise UnreadableError("an Avro block holds more than the records that it counts, so it is damaged")
+            yield Block(records, len(data))
+
+    def encoded_blocks(self) -> Iterator[tuple[int, bytes]]:
+        """Yield the number of records that each block counts, and their bytes."""
         self._file.seek(self._start)
-        while self._file.tell() < end:
+        while self._file.tell() < self.size:
             block: Any = fastavro.schemaless_reader(self._file, _BLOCK)
             if block["sync"] != self._sync or block["count"] < 0:
                 raise EOFError
             check_expansion(len(block["data"]), block["count"] * _LEAST_RECORD_BYTES, "write it in smaller blocks")
-            data = _expanded(block["data"], self.metadata.get("avro.codec", "null"))
-            array = io.BytesIO()
-            fastavro.schemaless_writer(array, _COUNT, block["count"])
-            size = array.tell() + array.write(data + b"\0" if block["count"] else data)
-            array.seek(0)
-            records: Any = fastavro.schemaless_reader(array, items)
-            if len(records) != block["count"] or array.tell() != size:
-                raise UnreadableError("an Avro block holds more than the records that it counts, so it is damaged")
-            yield Block(records, len(data))
+            yield block["count"], _expanded(block["data"], self.metadata.get("avro.codec", "null"))
+
+
+def as_file(schema: Any, count: int, data: bytes) -> io.BytesIO:
+    """Return a container of one block, not compressed."""
+    file, sync = io.BytesIO(), bytes(16)
+    header = {"magic": b"Obj\x01", "meta": {"avro.schema": json.dumps(schema).encode()}, "sync": sync}
+    fastavro.schemaless_writer(file, _HEADER, header)
+    fastavro.schemaless_writer(file, _BLOCK, {"count": count, "data": data, "sync": sync})
+    file.seek(0)
+    return file
 
 
 def _expanded(data: bytes, codec: str) -> bytes:

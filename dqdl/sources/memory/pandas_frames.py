@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from datetime import date
 from decimal import Decimal
 from typing import Any
 
@@ -61,7 +62,10 @@ def _has_arrow_type(values: Any) -> bool:
     if isinstance(dtype, pd.CategoricalDtype):
         return bool(dtype.categories.inferred_type == "string")
     if pd.api.types.is_object_dtype(dtype):
-        return bool(pd.api.types.infer_dtype(values) == "string")
+        inferred = pd.api.types.infer_dtype(values)
+        if inferred == "date":  # which pandas says of dates among timestamps too
+            return set(map(type, values.to_numpy())) <= {date, type(None)}
+        return inferred in ("string", "boolean")
     return not isinstance(dtype, pd.PeriodDtype | pd.IntervalDtype | pd.SparseDtype) and dtype.kind != "c"
 
 
