@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from dqdl.errors import RuleError
 from dqdl.rules.base import tidy_sql
 from dqdl.rules.registry import parameters_in_role, rule_types
 from dqdl.rules.signature import Role
@@ -15,11 +14,6 @@ from dqdl.syntax.tree import Composite, Label, Operator, Rule, Ruleset
 SEGMENT_LABEL = "by"
 
 _NONE: set[tuple[Operator, object]] = {(Operator.EQUAL, 0), (Operator.AT_MOST, 0), (Operator.LESS, 1)}
-_COUNT = re.compile(
-    r"""select\s+count\s*\(\s*[*1]\s*\)\s*(?:(?:as\s+)?(?:\w+\s+|`[^`]+`\s*))?
-        from\s+(?:primary|`primary`)\s+(?:(?:as\s+)?(?P<alias>(?!where\b)\w+)\s+)?where\b(?P<condition>.*)""",
-    re.IGNORECASE | re.DOTALL | re.VERBOSE,
-)
 _COLUMN = re.compile(r"(?:`[^`]*`|[^,])+")
 
 
@@ -52,33 +46,10 @@ def _counted_by(rule: Rule) -> str | None:
 
 @lru_cache(maxsize=1024)
 def counted_condition(query: str) -> str | None:
-    """Return P if the query is `select count(*) from primary where P`, with nothing after it."""
-    if not (shape := _COUNT.fullmatch(tidy_sql(query).rstrip("; "))):
-        return None
-    from dqdl.sql.parser import parse_predicate
+    """Return P if the query is `select count(*) from primary where P`, however it is laid out."""
+    from dqdl.sql import counts
 
-    condition = shape["condition"].strip()
-    try:
-        statement = parse_predicate(condition)
-    except RuleError:
-        return None
-    if not shape["alias"]:
-        return condition
-    return None if "primary" in statement.tables else _without_alias(condition, shape["alias"].lower())
-
-
-def _without_alias(condition: str, alias: str) -> str | None:
-    """Return the condition with the table under its own name, or None if the alias also names something else."""
-    from dqdl.sql.parser import tokens_of
-
-    tokens = tokens_of(condition)
-    texts = ["", *(condition[token.start : token.end + 1].lower().strip("`") for token in tokens), ""]
-    for at in reversed(range(len(tokens))):
-        if texts[at + 1] == alias and texts[at] != ".":
-            if texts[at + 2] != ".":
-                return None
-            condition = f"{condition[: tokens[at].start]}primary{condition[tokens[at].end + 1 :]}"
-    return condition
+    return counts.counted_condition(tidy_sql(query))
 
 
 def can_be_segmented(rule: Rule) -> bool:

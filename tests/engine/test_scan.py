@@ -145,3 +145,10 @@ def test_keys_that_cannot_be_joined_spoil_only_their_rule():
 def test_a_draw_picks_about_its_share_of_the_rows():
     drawn = rq.Count(where=Compare(RowDraw(), "<", ConstantValue(0.25, DOUBLE)))
     assert measure(pl.DataFrame({"n": range(10_000)}), [drawn])[drawn] == pytest.approx(2500, abs=200)
+
+
+def test_queries_that_count_rows_join_the_scan():
+    data, scans = watched(pl.DataFrame({"a": [1, 1, None], "b": ["x", "y", "z"]}))
+    queries = ["count(*) from primary where a = 1", "COUNT(1) as n FROM primary p WHERE p.b > 'x' -- why"]
+    assert outcomes(data, 'IsComplete "b"', *(f'CustomSql "select {each}" = 2' for each in queries)) == ["PASS"] * 3
+    assert scans == [["a", "b"]]

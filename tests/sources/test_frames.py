@@ -119,3 +119,11 @@ def test_a_spark_frame_is_not_pulled_to_the_driver():
 
     with pytest.raises(UsageError, match=r"pass it to dqdl\.evaluate"):
         read(object.__new__(DataFrame))
+
+
+def test_pandas_objects_are_dates_only_if_none_has_a_time():
+    days, moment = [date(1, 1, 1), None, date(2024, 3, 10)], datetime(2024, 3, 10, 2, 30)
+    columns = {"days": days, "mixed": [days[2], None, moment], "flags": [True, None, False]}
+    rows = read(pd.DataFrame(columns, dtype=object)).frame.collect()
+    assert (rows["days"].to_list(), rows["flags"].to_list()) == (days, [True, None, False])
+    assert "02:30" in str(rows["mixed"][2])

@@ -44,6 +44,7 @@ class PolarsEngine(BaseEngine[Table]):
         super().__init__(tables, progress)
         self._lookups = Lookups(tables, now, self._progress)
         self._remembered: dict[Expr, pl.Series] = {}
+        self._counted: dict[str, str] = {}  # the condition of each query that was answered as a count
 
     def column_names(self, table: str) -> Collection[str]:
         return self._tables[table].stored_schema.keys()  # a list would be made and searched for every rule
@@ -56,33 +57,18 @@ class PolarsEngine(BaseEngine[Table]):
         return changed
 
     def measure(self, requests: Collection[Request[Any]]) -> Answers:
-        parts = {
-            request: [part for expression in request.expressions for part in expression.walk()] for request in requests
-        }
-        queries = [request for request in requests if isinstance(request, rq.QueryRows)]
-        inner = (part for each in parts.values() for part in each if isinstance(part, ex.SqlCondition | ex.InQuery))
-        if sql := {holder.text for holder in (*queries, *inner)}:
-            self._lookups.sql.prepare(sql)
-        if self._inferred_types.have_changed():
-            return planned_for_other_types(requests)
-        # What needs the keys that repeat waits for the pass that finds them.
-        finds_repeats = any(isinstance(request.bare, rq.Frequencies) for request in requests)
-        passes: defaultdict[tuple[bool, str], list[Request[Any]]] = defaultdict(list)
-        for request in requests:
-            if not isinstance(request, rq.QueryRows):
-                waits = finds_repeats and any(isinstance(part, ex.Repeated) for part in parts[request])
-                passes[waits, request.table].append(request)
-        answers: Answers = {}
-        for (_, table), shared in sorted(passes.items()):
-            tests = type_violations(self._tables[table], self._inferred_types.columns(table))
-            violations = {rq.Count(where=test, table=table): test.column for test in tests}
-            answers |= self._measure_apart_from_faults(table, [*shared, *violations])
-            self._tables[table].mark_confirmed(name for count, name in violations.items() if answers.pop(count) == 0)
-        for query in queries:
-            answers[query] = self._query_rows(query)
-        for request, answer in answers.items():
-            if isinstance(request, rq.Remember) and isinstance(answer, pl.Series):
-                self._remembered[request.condition] = answer
+        """A query that only counts rows joins the shared scan. If it fails there, the query says what is wrong."""
+        queries = {request: _counted_by(request) for request in requests if isinstance(request, rq.QueryRows)}
+        counts = {sql: rq.Count(where=ex.IsTrue(ex.SqlCondition(sql))) for sql in filter(None, queries.values())}
+        added = [count for count in counts.values() if count not in requests]
+        answers = self._scan_for([*requests, *added])
+        for query, condition in queries.items():
+            if condition and isinstance(rows := answers[counts[condition]], int):
+                answers[query], self._counted[query.text] = ((rows,),), condition
+            elif query not in answers:
+                answers[query] = self._query_rows(query)
+        for count in added:
+            del answers[count]
         return answers
 
     def is_of_its_row(self, sql: str) -> bool:
@@ -103,7 +89,36 @@ class PolarsEngine(BaseEngine[Table]):
             raise DqdlError(f"cannot write {path}", first_line(error)) from error
 
     def _odd_columns(self, sql: str) -> Iterable[tuple[str, str]]:
-        return self._lookups.sql.odd_columns(sql)
+        return self._lookups.sql.odd_columns(self._counted.get(sql, sql))
+
+    def _scan_for(self, requests: Sequence[Request[Any]]) -> Answers:
+        """Answer all but the queries, or void them all if settling the types for SQL has changed one."""
+        queries = [request for request in requests if isinstance(request, rq.QueryRows)]
+        parts = {
+            request: [part for expression in request.expressions for part in expression.walk()] for request in requests
+        }
+        inner = (part for each in parts.values() for part in each if isinstance(part, ex.SqlCondition | ex.InQuery))
+        if sql := {holder.text for holder in (*queries, *inner)}:
+            self._lookups.sql.prepare(sql)
+        if self._inferred_types.have_changed():
+            return planned_for_other_types(requests)
+        # What needs the keys that repeat waits for the pass that finds them.
+        finds_repeats = any(isinstance(request.bare, rq.Frequencies) for request in requests)
+        passes: defaultdict[tuple[bool, str], list[Request[Any]]] = defaultdict(list)
+        for request in requests:
+            if not isinstance(request, rq.QueryRows):
+                waits = finds_repeats and any(isinstance(part, ex.Repeated) for part in parts[request])
+                passes[waits, request.table].append(request)
+        answers: Answers = {}
+        for (_, table), shared in sorted(passes.items()):
+            tests = type_violations(self._tables[table], self._inferred_types.columns(table))
+            violations = {rq.Count(where=test, table=table): test.column for test in tests}
+            answers |= self._measure_apart_from_faults(table, [*shared, *violations])
+            self._tables[table].mark_confirmed(name for count, name in violations.items() if answers.pop(count) == 0)
+        for request, answer in answers.items():
+            if isinstance(request, rq.Remember) and isinstance(answer, pl.Series):
+                self._remembered[request.condition] = answer
+        return answers
 
     def _rows(self, where: Expr, marks: Sequence[Mark] | None, view: View, *, for_csv: bool) -> pl.LazyFrame:
         """A CSV file gets the characters that a text file had, not their values written anew."""
@@ -141,6 +156,12 @@ class PolarsEngine(BaseEngine[Table]):
         isolate = FaultIsolator([self._tables[table]], Faults(FAULTS, _as_rule_error))
         sound = [request for request in requests if request not in answers]
         return answers | isolate(sound, partial(self._lookups.measure, plan))
+
+
+def _counted_by(query: rq.QueryRows) -> str | None:
+    from dqdl.sql.counts import counted_condition
+
+    return counted_condition(query.text)
 
 
 def _as_rule_error(error: BaseException) -> RuleError:
