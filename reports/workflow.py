@@ -24,7 +24,7 @@ STATUSES = {
 def workflow_page(
     record: WorkflowRunView, job_pages: Mapping[str, str] | None = None, trail: Sequence[Link] = ()
 ) -> str:
-    """`job_pages` has the addresses of jobs' runs, by their ids."""
+    """Return the run's page. `job_pages` has the addresses of jobs' runs, by their ids."""
     return pages.render(
         "workflow.html",
         title=record.workflow,

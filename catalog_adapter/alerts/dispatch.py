@@ -50,7 +50,7 @@ def _digest(*parts: object) -> str:
 
 
 def _events(notice: Notice, was_failing: bool) -> list[Event]:
-    """All that are true of the run, the most telling first."""
+    """Return the events that are true of the run, the most telling first."""
     if not notice.succeeded:
         return ["failure"]
     holds: dict[Event, bool] = {
@@ -74,7 +74,7 @@ class _OpenFailure:
         return os.path.exists(self._path)  # noqa: PTH110  (Path's own raises where there is no permission)
 
     def told(self) -> str | None:
-        """A digest of the failure, if it was delivered."""
+        """Return a digest of the failure, if it was delivered."""
         with suppress(OSError, DqdlError):
             return (read_json(self._path) or {}).get("told")
         return None

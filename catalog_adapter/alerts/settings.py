@@ -20,7 +20,7 @@ class Alert(NamedTuple):
 
 
 def read_alerts(document: Mapping[str, Any]) -> tuple[Alert, ...]:
-    """From a job or a workflow that fits its schema."""
+    """Return the alerts of a job or a workflow that fits its schema."""
     written = document.get("alerts", [])
     return tuple(map(_alert, written if isinstance(written, list) else [written]))
 

@@ -88,7 +88,7 @@ class Post(threading.Thread):
 
 
 def _seconds_until(retry_after: str) -> float | None:
-    """The header holds a number of seconds or a time."""
+    """Return the wait that a Retry-After header asks for, as a number of seconds or as a time."""
     if re.fullmatch(r"[0-9]+(\.[0-9]+)?", retry_after):
         return max(float(retry_after), _LEAST_WAIT_SECONDS)
     try:

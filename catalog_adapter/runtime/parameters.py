@@ -73,7 +73,7 @@ class Filler:
             self.mistakes.add(place, f'unknown parameter "{name}"', advice)
 
     def location(self, written: str, place: Place) -> str:
-        """A URI, or a path from the job's folder."""
+        """Return a URI as it is, or a path made absolute from the file's folder."""
         text = self.filled(written, place)
         if not text.strip():
             self.mistakes.add(place, "this path is empty")
@@ -89,7 +89,7 @@ def names(value: str | Sequence[str] | None) -> tuple[str, ...]:
 
 
 def seconds(duration: str | float | Decimal) -> float:
-    """A bare number is in minutes, as in Glue."""
+    """Return a duration in seconds. A bare number is in minutes, as in Glue."""
     count, unit = (duration[:-1], duration[-1]) if isinstance(duration, str) else (duration, "m")
     return min(float(count) * _SECONDS[unit], _FOR_EVER)
 

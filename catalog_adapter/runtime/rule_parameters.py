@@ -16,13 +16,13 @@ _QUOTED = re.compile(r"'[:$](\w+)'")
 
 
 def refuse_parameters(ruleset: Ruleset, filler: Filler, place: Place, advice: str) -> None:
-    """`advice` may hold {name}."""
+    """Add a mistake for each parameter that the rules name. `advice` may hold {name}."""
     for written, name in dict(_mentions(ruleset, filler.parameters)).items():
         filler.mistakes.add(place, f"rules take no parameters, and these hold {written}", advice.format(name=name))
 
 
 def _mentions(ruleset: Ruleset, declared: Collection[str]) -> Iterator[tuple[str, str]]:
-    """In SQL an undeclared name counts too, as it does in a step."""
+    """Find the parameters that the rules name. In SQL an undeclared name counts too, as it does in a step."""
     yield from ((found[0], found[1]) for found in PARAMETER.finditer(str(ruleset)) if found[1] in declared)
     for rule in ruleset.leaves():
         for sql in filter(None, [rule.where, *parameters_in_role(rule, Role.SQL)]):

@@ -37,7 +37,7 @@ class Section(dict[str, Any]):
         self._nodes: dict[str, DocumentNode] = node.value
 
     def at(self, key: str) -> Place:
-        """Of the key's value, or of the section if it lacks the key."""
+        """Return the place of the key's value, or of the section if it lacks the key."""
         return self._nodes[key].place if key in self._nodes else self.place
 
     def key_at(self, key: str) -> Place:
@@ -45,7 +45,7 @@ class Section(dict[str, Any]):
 
 
 def read_value(node: DocumentNode, schema: Schema, mistakes: Mistakes) -> Any:
-    """Sections, lists and scalars. What it gives is sound only if it added no mistake."""
+    """Return the node as sections, lists and scalars. They are sound only if no mistake was added."""
     choices = schema.get("anyOf", [schema])
     for choice in choices:
         if choice["type"] == "object" and isinstance(node.value, dict):

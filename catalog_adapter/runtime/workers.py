@@ -51,7 +51,7 @@ class Worker:
         _kill_group(self.process.pid)
 
     def end(self) -> Any:
-        """Kill what is left of it. Gives what the call returned, or None if it did not get so far."""
+        """Kill what is left of it. Return what the call returned, or None if it did not get so far."""
         with self._scratch, self.process:
             self.kill()
             self.process.wait()

@@ -28,7 +28,7 @@ _MEETS: dict[Condition, set[TaskState]] = {
 
 
 def next_move(task: Task, records: Mapping[str, TaskRecord]) -> Literal["start", "skip", "wait"]:
-    """A task is skipped as soon as its conditions can no longer hold."""
+    """Decide what a waiting task does now. It is skipped as soon as its conditions can no longer hold."""
     states = [(records[name].state, condition) for name, condition in task.after.items()]
     combine = all if task.wait_for == "all" else any
     if combine(state in _MEETS[condition] for state, condition in states):
@@ -45,7 +45,7 @@ def skip_reason(task: Task, records: Mapping[str, TaskRecord]) -> str:
 
 
 def final_state(records: Mapping[str, TaskRecord]) -> State:
-    """A failure branch that succeeds does not undo the failure, and a fault outranks bad data."""
+    """Return the run's state. A failure branch that succeeds does not undo it, and a fault outranks bad data."""
     states = {record.state for record in records.values()}
     if states - _MEETS["done"]:
         return "stopped"
@@ -58,7 +58,7 @@ class TaskProcess:
         self._worker = Worker(partial(perform, task, folder), cwd=folder)
 
     def poll(self) -> TaskOutcome | None:
-        """None while it is at work."""
+        """Return the task's outcome, or None while it is at work."""
         if (status := self._worker.process.poll()) is not None:
             cause = f"was killed by signal {-status}" if status < 0 else f"died with status {status}"
             return self.end(TaskOutcome("failed", f"its process {cause}", was_signalled=status < 0))
@@ -67,7 +67,7 @@ class TaskProcess:
         return None
 
     def end(self, otherwise: TaskOutcome) -> TaskOutcome:
-        """If it got as far as an outcome, that stands."""
+        """Kill the task, and return its own outcome if it got so far."""
         return self._worker.end() or otherwise
 
 
@@ -84,7 +84,7 @@ class Stop:
         self._deadline: float | None = None
 
     def request(self, grace: float = 0) -> None:
-        """A second request ends the grace. It takes no lock, so a signal's handler may call it."""
+        """Ask for a stop; a second request ends the grace. It takes no lock, so a signal's handler may call it."""
         self._deadline = time.monotonic() + (0 if self.is_requested else grace)
 
     @property
@@ -121,7 +121,7 @@ class Execution:
         return self._record
 
     def _advance(self) -> bool:
-        """Whether any task is at work afterwards."""
+        """Start and finish what can be, and return whether any task is then at work."""
         for name, process in list(self._running.items()):
             if outcome := process.poll():
                 del self._running[name]
@@ -138,7 +138,7 @@ class Execution:
         return bool(self._running)
 
     def _start(self, task: Task) -> None:
-        """The id of a job's run is stored before it begins, so that no kill can hide what the job did."""
+        """Start a task. The id of a job's run is stored first, so that no kill can hide what the job did."""
         run_id = new_run_id() if task.kind == "job" else None
         self._note(replace(self._tasks[task.name], state="running", started=now(), job_run=run_id))
         task = replace(task, settings={**task.settings, "run_id": run_id}) if run_id else task

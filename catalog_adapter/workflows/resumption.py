@@ -10,7 +10,10 @@ from catalog_adapter.workflows.records import TaskRecord, WorkflowRecord
 
 
 def starting_records(workflow: Workflow, earlier: WorkflowRecord) -> dict[str, TaskRecord]:
-    """A job that succeeded never runs again. A check or a crawl does where it would speak for data it has not seen."""
+    """Return each task's record as a resumed run starts.
+
+    A job that succeeded never runs again. A check or a crawl does where it would speak for data it has not seen.
+    """
     tasks = workflow.tasks
     before = {record.name: settled(tasks[record.name], record) for record in earlier.tasks if record.name in tasks}
     kept = {name: record for name, record in before.items() if record.state == "succeeded"}
@@ -26,12 +29,12 @@ def starting_records(workflow: Workflow, earlier: WorkflowRecord) -> dict[str, T
 
 
 def _awaited(task: Task) -> set[str]:
-    """Leaves out those whose failure it waits for."""
+    """Return the tasks that it waits for, but not those whose failure it waits for."""
     return {name for name, condition in task.after.items() if condition in ("succeeded", "done")}
 
 
 def _ahead_of_jobs(workflow: Workflow, done: Collection[str]) -> set[str]:
-    """The tasks that a job which has yet to run waits for, with no finished job in between."""
+    """Return the tasks that a job which has yet to run waits for, with no finished job in between."""
     ahead: set[str] = set()
     for name, task in reversed([*workflow.tasks.items()]):
         if (task.kind == "job" and name not in done) or (task.kind != "job" and name in ahead):
@@ -40,7 +43,7 @@ def _ahead_of_jobs(workflow: Workflow, done: Collection[str]) -> set[str]:
 
 
 def settled(task: Task, record: TaskRecord) -> TaskRecord:
-    """A task's process may be killed after its job has committed, so the job's own record has the last word."""
+    """Return the task's record, corrected by its job's: the process may have been killed after the commit."""
     if task.job is None or record.job_run is None or record.state == "succeeded":
         return record
     run = task.job.record(record.job_run)

@@ -55,7 +55,7 @@ class WorkflowRun:
         return self.record.state == "succeeded"
 
     def raise_if_failed(self) -> None:
-        """Raises DataQualityError if only the data failed, and JobError after a fault."""
+        """Raise DataQualityError if only the data failed, and JobError after a fault."""
         lines = [f"{self.record.workflow} {self.record.state}: {self.record.summary}"]
         lines += [f"  {task.name}: {task.message}" for task in self.record.failures]
         if not self:
@@ -69,9 +69,16 @@ def run_workflow(
     stop: Stop | None = None,
     listener: Listener | None = None,
 ) -> WorkflowRun:
-    """`listener` hears of each task that starts, ends or is skipped.
+    """Run a workflow now. A failed task is told by the run that is returned.
 
-    A failed task is told by the run that is returned. It raises if the workflow is not valid or is running already.
+    Args:
+        file: The workflow's file.
+        parameters: Values that override the file's defaults.
+        stop: A request, which another thread or a signal's handler may make, that no more tasks start.
+        listener: Called with each task that starts, ends or is skipped.
+
+    Raises:
+        DqdlError: The workflow is not valid, or is running already.
     """
     with telling_refusal("workflow", Path(file)):
         workflow = load_workflow(file, parameters)
@@ -88,7 +95,12 @@ def resume_workflow(
     stop: Stop | None = None,
     listener: Listener | None = None,
 ) -> WorkflowRun:
-    """Go on with a run (by default the latest) and its parameters. No job that has succeeded is run again."""
+    """Go on with a run and its parameters. No job that has succeeded is run again.
+
+    Args:
+        run_id: A part of the run's id. By default the latest run is resumed.
+        file, parameters, stop, listener: As for `run_workflow`.
+    """
     home = WorkflowHome(workflow_name(file), Path(file).resolve().parent)
     with home.locked():
         folder = find_run(home, run_id)

@@ -60,7 +60,7 @@ class Scheduler:
             time.sleep(min(_NAP_SECONDS, poll_seconds))
 
     def _poll(self, triggers: Triggers) -> int:
-        """A mistake in the file, or a fault such as a full disk, is told once, and the next poll tries again."""
+        """Poll one workflow. A mistake in its file, or a fault such as a full disk, is told once and tried again."""
         workflow = triggers.workflow
         try:
             with doing(workflow.name):

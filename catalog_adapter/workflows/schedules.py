@@ -46,7 +46,7 @@ class Schedule:
         return f"cron({text}) {self.zone}" if len(self.fields) == 6 else f"{text} {self.zone}"
 
     def after(self, moment: datetime) -> datetime | None:
-        """The first firing later than `moment`, in UTC. None once its years are over."""
+        """Return the first firing later than `moment`, in UTC, or None once its years are over."""
         moment = moment.astimezone(UTC)
         # Where the clocks are about to go back, earlier times on the wall are still to come.
         offsets = (each.astimezone(self.zone).utcoffset() for each in (moment, moment + _LONGEST_CLOCK_CHANGE))
@@ -67,7 +67,7 @@ class Schedule:
         return CronSim(" ".join(self.fields), after) if len(self.fields) == 5 else _aws_times(self.fields, after)
 
     def _instants(self, wall_time: datetime) -> list[datetime]:
-        """A time that the clocks skip fires as they land. One that they repeat fires once, unless every hour does."""
+        """Return when a local time fires: a skipped one as the clocks land, a repeated one once unless hourly."""
         while True:
             first, second = (wall_time.replace(tzinfo=self.zone, fold=fold).astimezone(UTC) for fold in (0, 1))
             if first <= second:

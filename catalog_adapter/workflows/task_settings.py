@@ -48,7 +48,7 @@ class TaskReader:
         return Task(name, kinds[0], settings, after, section.get("wait_for", "all"), timeout, job)
 
     def refuse_unused(self, parameters: Section) -> None:
-        """Once all is read. A mistyped name would leave a job with its default."""
+        """Refuse the parameters that no task uses: a mistyped name would leave a job with its default."""
         may_be_others = any(PARAMETER.search(section.get("job", "")) for section in self._sections.values())
         for name in parameters.keys() - self._filler.used:
             guess = nearest(name, self._of_jobs - parameters.keys())
@@ -118,7 +118,7 @@ class TaskReader:
             self._mistakes.add(section.key_at("ruleset"), 'give "rules" or "ruleset", not both')
 
     def _job(self, section: Section) -> tuple[dict[str, Any], JobOutline | None]:
-        """The job gets the workflow's parameters that it declares too, and then the task's own."""
+        """Return a job task's settings. It gets the workflow's parameters that it declares, then the task's own."""
         if (file := self._file(section, "job")) is None:
             return {}, None
         job = JobOutline.read(file)

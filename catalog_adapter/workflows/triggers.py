@@ -42,7 +42,7 @@ Sightings = Mapping[str, Sighting]
 
 
 def look(trigger: FileTrigger, before: Sightings, now: float) -> Sightings:
-    """A file that changes after a run has taken it arrives anew."""
+    """Return the files that are there now. One that changes after a run has taken it arrives anew."""
     found = stamps(file.uri for file in list_files(trigger.location))
     return {
         uri: before[uri] if uri in before and before[uri].stamp == stamp else Sighting(stamp, now, uri in before)
@@ -51,7 +51,7 @@ def look(trigger: FileTrigger, before: Sightings, now: float) -> Sightings:
 
 
 def batch(trigger: FileTrigger, sightings: Sightings, now: float) -> list[str]:
-    """The files that start a run now, if any do."""
+    """Return the files that start a run now, if any do."""
     new = {uri: each for uri, each in sightings.items() if not each.is_taken}
     arrived = {uri: each.since + trigger.settle for uri, each in new.items() if each.since + trigger.settle <= now}
     if not arrived:

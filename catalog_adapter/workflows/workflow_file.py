@@ -27,7 +27,10 @@ _zone_names = cache(available_timezones)  # it opens every zone's file
 
 
 def load_workflow(path: str | os.PathLike[str], parameters: Mapping[str, Value] | None = None) -> Workflow:
-    """Raises DefinitionError, or OSError if the file cannot be read."""
+    """Return the workflow in the file at `path`, with `parameters` in place of its defaults.
+
+    Raises DefinitionError, or OSError if the file cannot be read.
+    """
     path, given = Path(path), dict(parameters or {})
     name, document, mistakes = _read_file(path)
     filler = Filler(path.resolve().parent, bind(document.get("parameters", {}), given, "workflow"), mistakes)
@@ -55,7 +58,7 @@ def load_workflow(path: str | os.PathLike[str], parameters: Mapping[str, Value] 
 
 
 def workflow_name(path: str | os.PathLike[str]) -> str:
-    """It needs no parameters, and none of the files that the workflow names."""
+    """Return the workflow's name. This needs no parameters, and none of the files that it names."""
     return _read_file(Path(path))[0]
 
 

@@ -34,7 +34,7 @@ def write_record(path: Path, record: object, format: int = 1) -> None:
 
 
 def read_json(path: Path, format: int = 1) -> dict[str, Any] | None:
-    """`format` is the newest that the caller knows."""
+    """Return the file's content, or None if it is missing. `format` is the newest that the caller knows."""
     try:
         content: dict[str, Any] = json.loads(path.read_bytes())
         version = int(content.pop("format"))
@@ -55,7 +55,7 @@ def _damaged(path: Path) -> StateError:
 
 
 def write_json(path: Path, content: dict[str, Any], format: int = 1) -> None:
-    """Only the holder of the job's lock writes, so the draft needs no name of its own."""
+    """Replace the file. Only the holder of the job's lock writes, so the draft needs no name of its own."""
     draft = path.with_suffix(".draft")
     draft.write_text(json.dumps({"format": format, **content}, indent=1))
     flush(draft)

@@ -60,7 +60,7 @@ def with_queue(job: Job, document: Section, mistakes: Mistakes) -> Job:
 
 
 def _joins_of_bookmarks(job: Job) -> Iterator[tuple[Step, list[str]]]:
-    """Each step that matches the rows of one bookmarked source with those of another."""
+    """Find each step that matches the rows of one bookmarked source with those of another."""
     for step in job.steps.values():
         sides = {each: _bookmarked_above(job, each) for each in step.inputs}
         if step.transform not in ("join", "sql") or len(set(filter(None, sides.values()))) < 2:
@@ -75,7 +75,7 @@ def _bookmarked_above(job: Job, node: str) -> frozenset[str]:
 
 
 def _matched_in(step: Step) -> Iterator[list[str]]:
-    """The inputs that meet in each join, subquery, INTERSECT or EXCEPT. Those of a UNION never meet."""
+    """Find the inputs that meet in each join, subquery, INTERSECT or EXCEPT. Those of a UNION never meet."""
     from sqlglot import exp
 
     from dqdl.sql.parser import parse_query, table_name

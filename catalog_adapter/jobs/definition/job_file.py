@@ -25,7 +25,10 @@ Parameters = Mapping[str, Value]
 
 
 def load_job(path: str | os.PathLike[str], parameters: Parameters | None = None) -> Job:
-    """Raises DefinitionError, RulesetError for a mistake in its rules, or OSError if the file cannot be read."""
+    """Return the job in the file at `path`, with `parameters` in place of its defaults.
+
+    Raises DefinitionError, RulesetError for a mistake in its rules, or OSError if the file cannot be read.
+    """
     path = Path(path)
     name, document, mistakes = _read_file(path)
     job = _build(name, document, Filler(path.resolve().parent, _bound(document, parameters), mistakes))
@@ -35,7 +38,13 @@ def load_job(path: str | os.PathLike[str], parameters: Parameters | None = None)
 def define_job(
     definition: Mapping[str, object], parameters: Parameters | None = None, *, folder: str | os.PathLike[str] = "."
 ) -> Job:
-    """The keys are those of a job file, and `python` takes a function too. Paths start from `folder`."""
+    """Return a job that is written in Python.
+
+    Args:
+        definition: The keys of a job file. `python` takes a function too.
+        parameters: Values that override the definition's defaults.
+        folder: Where its paths start, and from where the workspace is found.
+    """
     mistakes = Mistakes()
     document = _validated(from_python(definition), mistakes)
     if "name" not in document:

@@ -116,7 +116,7 @@ class Job:
 
     @property
     def quarantines(self) -> dict[str, Destination]:
-        """By the name of the gate or target whose rejected rows go there."""
+        """The quarantines, by the name of the gate or target whose rejected rows go there."""
         gates = {name: step.settings for name, step in self.steps.items() if step.transform == "check"}
         return {name: owner.quarantine for name, owner in {**gates, **self.targets}.items() if owner.quarantine}
 
@@ -127,7 +127,7 @@ class Job:
         return any(each.mode != "append" and not each.newer_by for each in destinations)
 
     def upstream(self, node: str) -> list[str]:
-        """The node and all that its rows come from, nearest first."""
+        """Return the node and all that its rows come from, nearest first."""
         found = [producer(node)]
         for name in found:
             inputs = (
@@ -138,5 +138,5 @@ class Job:
 
 
 def producer(node: str) -> str:
-    """A route's groups go by STEP.GROUP."""
+    """Return the step that makes an output. A route's groups go by STEP.GROUP."""
     return node.partition(".")[0]

@@ -16,7 +16,7 @@ TO_FILES = "use engine: polars, or write files for a job on Polars to load"
 
 
 def check_engine(document: Section, filler: Filler) -> None:
-    """What only the catalog or a folder's contents can tell is refused when the run starts."""
+    """Refuse what the job's engine cannot do. What only the catalog or the data can tell waits for the run."""
     mistakes = filler.mistakes
     if document.get("engine") != "spark":
         if "master" in document:

@@ -109,7 +109,7 @@ class StepReader:
             self._mistakes.add(place, "an expression can read only its own input", "use a sql step")
 
     def _sql(self, text: str, place: Place, *, is_query: bool) -> list[str]:
-        """The tables that it reads."""
+        """Check a query, and return the tables that it reads."""
         from dqdl.sql.parser import parse_predicate, parse_query
 
         if pasted := PARAMETER.search(text):
@@ -171,7 +171,7 @@ class StepReader:
 
 
 def _aliases(ruleset: Ruleset, nodes: Iterable[str]) -> list[str]:
-    """The nodes and catalog tables that rules name: by themselves, in SQL, or before a column as in `customers.id`."""
+    """Return the nodes and catalog tables that rules name: alone, in SQL, or as in `customers.id`."""
     leaves = list(ruleset.leaves())
     named = {name.lower() for leaf in leaves for name in names_in(leaf)}
     texts = " ".join(each.value for leaf in leaves for each in parameters_in_role(leaf, Role.TEXT)).lower()

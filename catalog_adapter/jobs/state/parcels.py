@@ -48,7 +48,7 @@ class Parcel:
 
     @property
     def open_rows(self) -> Iterator[int]:
-        """The numbers of the rows that wait."""
+        """Return the numbers of the rows that wait."""
         start = 1
         for first, last in sorted(span for each in self.closures for span in each.spans):
             yield from range(start, first)
