@@ -38,10 +38,9 @@ class HashCounts(NamedTuple):
         """Count hashes, which are sorted in place. Those that are `counted` stand for so many `further` rows too."""
         hashes.sort()
         again = np.flatnonzero(hashes[1:] == hashes[:-1]) + 1
-        repeated, places = np.unique(np.concatenate([hashes[again], *counted]), return_inverse=True)
-        counts = np.zeros(len(repeated), np.uint64)
-        np.add.at(counts, places, np.concatenate([np.ones(len(again), np.uint64), *further]))
-        return HashCounts(np.delete(hashes, again) if len(again) else hashes, repeated, counts)
+        repeated, counts = np.unique(hashes[again], return_counts=True)
+        distinct = np.delete(hashes, again) if len(again) else hashes
+        return HashCounts(distinct, *_summed([repeated, *counted], [counts.astype(np.uint64), *further]))
 
     @property
     def size(self) -> int:
@@ -59,6 +58,13 @@ class HashCounts(NamedTuple):
             for words in (header, *self):
                 file.write(np.ascontiguousarray(words, _WORD).data)
         return zlib.crc32(header.data)
+
+
+def _summed(hashes: Sequence[Hashes], counts: Sequence[Hashes]) -> tuple[Hashes, Hashes]:
+    distinct, places = np.unique(np.concatenate(hashes), return_inverse=True)
+    sums = np.zeros(len(distinct), np.uint64)
+    np.add.at(sums, places, np.concatenate(counts))
+    return distinct, sums
 
 
 class KeyFile:
@@ -92,7 +98,7 @@ class MergedCounts(NamedTuple):
 
 
 def merge(files: Sequence[KeyFile], most_shared: int) -> MergedCounts | None:
-    """Return how often the hashes of all the files occur, or None if more than so many are in several files."""
+    """Return how often the hashes of all the files occur, or None if more than about so many are in several files."""
     total = sum(file.distinct for file in files)
     step = max(1, _BUCKETS * _HASHES_AT_ONCE // max(1, total))
     repeats: Counter[int] = Counter()
@@ -101,13 +107,13 @@ def merge(files: Sequence[KeyFile], most_shared: int) -> MergedCounts | None:
         end = min(first + step, _BUCKETS)
         distinct, repeated, further = zip(*(file.read(first, end) for file in files), strict=True)
         across = HashCounts.of(np.concatenate(distinct))
-        whole = HashCounts.of(across.repeated[:0], [across.repeated, *repeated], [across.further, *further])
-        rows = whole.further + np.uint64(1)
-        repeats.update(dict(zip(*(each.tolist() for each in np.unique(rows, return_counts=True)), strict=True)))
         shared.append(across.repeated)
-        shared_rows.append(rows[np.searchsorted(whole.repeated, across.repeated)])
-        if sum(map(len, shared)) > most_shared:
+        if sum(map(len, shared)) > most_shared * end / _BUCKETS:  # hashes lie evenly, so the first buckets tell
             return None
+        hashes, more = _summed([across.repeated, *repeated], [across.further, *further])
+        rows = more + np.uint64(1)
+        repeats.update(dict(zip(*(each.tolist() for each in np.unique(rows, return_counts=True)), strict=True)))
+        shared_rows.append(rows[np.searchsorted(hashes, across.repeated)])
     return MergedCounts(repeats, np.concatenate(shared), np.concatenate(shared_rows))
 
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import hashlib
 import math
+import threading
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
@@ -34,8 +35,9 @@ _HASH = "hash"
 _SAMPLE_ROWS = 10_000
 _KEY_BYTES_HELD = 2**26  # past these, a group's repeated keys are picked out in a second pass
 _MOST_HASHES_HELD = 2**26
-_MOST_KEYS_COMPARED = 2_000_000
-_FEW_KEYS = 5_000  # a group's keys are held until the end if they are so few, which spares reading it again
+_MOSTLY_DISTINCT = 0.98
+_MOST_KEYS_COMPARED = 250_000  # past these, a scan of the whole column is quicker
+_FEW_KEYS = 100_000  # of one group. If it has no more, all are held, which spares reading it again
 _NONE = np.empty(0, np.uint64)
 
 
@@ -44,14 +46,14 @@ class KeyPicker(Accumulator):
 
     def __init__(self, keys: tuple[Expr, ...], salt: bytes, wanted: Hashes) -> None:
         self.inputs, self._salt = keys, salt
-        self._wanted = pl.Series(wanted).implode()
+        self._wanted = wanted
         self._found: list[pl.DataFrame] = []
 
     def add(self, rows: int, *values: pl.Series) -> None:
         self.pick(_hashed(values, self._salt))
 
     def pick(self, keys: pl.DataFrame) -> None:
-        picked = keys.filter(keys[_HASH].is_in(self._wanted))
+        picked = _with_hashes(keys, self._wanted)
         self._found.append(detached(picked) if COUNT in picked else counted(picked))
         if sum(map(len, self._found[1:])) > _MOST_KEYS_COMPARED:
             self._found = [summed(self._found)]
@@ -95,7 +97,7 @@ class KeyHasher(Accumulator):
             return False
         self._counts = counts = HashCounts.of(np.concatenate(self._hashes), self._counted, self._further)
         self._hashes = []
-        if len(counts.repeated) > _MOST_KEYS_COMPARED:
+        if len(counts.repeated) > _FEW_KEYS:
             return False
         wanted = counts.distinct if self._held and len(counts.distinct) <= _FEW_KEYS else counts.repeated
         self._picker = KeyPicker(self.inputs, self._salt, wanted)
@@ -111,8 +113,12 @@ def _hashed(values: Sequence[pl.Series], salt: bytes) -> pl.DataFrame:
     """Return the keys with their _HASH. If they often repeat, each comes once, and then with its COUNT."""
     keys = key_frame(values)
     sample = keys.head(_SAMPLE_ROWS)
-    rows = counted(keys) if 2 * sample.n_unique() < sample.height else keys
+    rows = counted(keys) if sample.n_unique() < _MOSTLY_DISTINCT * sample.height else keys
     return rows.insert_column(keys.width, pl.Series(_HASH, hash_keys(rows.select(keys.columns), salt)))
+
+
+def _with_hashes(keys: pl.DataFrame, hashes: Hashes) -> pl.DataFrame:
+    return keys.filter(keys[_HASH].is_in(pl.Series(hashes).implode()))
 
 
 class StoredRepeats(StoredMeasure):
@@ -123,7 +129,9 @@ class StoredRepeats(StoredMeasure):
         self._reader, self._salt = reader, bytes.fromhex(sheet.salt)
         self.asked = Accumulate(request.keys, partial(KeyHasher, request.keys, self._salt), where=request.where)
         self._files: dict[str, KeyFile] = {}
-        self._held: dict[str, pl.DataFrame] = {}  # of the groups that were read: their commonest keys, or all if few
+        self._leaders: dict[str, pl.DataFrame] = {}  # the commonest keys of each group that was read
+        self._known, self._known_groups = pl.DataFrame(), set[str]()  # all the keys of some of those groups
+        self._lock = threading.Lock()
         self._shared = _NONE
         self.groups: Sequence[FileGroup] = ()  # once it has answered
         for group, (_, checksum) in sheet.states.items():
@@ -139,13 +147,16 @@ class StoredRepeats(StoredMeasure):
         checksum = found.counts.write(path)
         self._files[group.name] = KeyFile(path, checksum)
         self.sheet.states[group.name], self.sheet.key_files[group.name] = [found.rows, checksum], path.name
-        is_few = len(found.counts.distinct) <= _FEW_KEYS
-        self._held[group.name] = found.keys if is_few else detached(top_counts(found.keys, REPEATS_SHOWN))
+        self._leaders[group.name] = detached(top_counts(found.keys, REPEATS_SHOWN))
+        with self._lock:
+            if found.keys.height == len(found.counts.distinct) and self._known.height <= _MOST_KEYS_COMPARED:
+                self._known = self._with_keys(self._known, found.keys.drop(COUNT))
+                self._known_groups.add(group.name)
 
     def answer(self, groups: Sequence[FileGroup]) -> Repeats:
         try:
             if (merged := merge([self._files[group.name] for group in groups], _MOST_KEYS_COMPARED)) is None:
-                raise self.store.give_up(self.sheet)
+                raise NotReusableError
             self._shared = merged.shared
             compared = self._confirm(groups)
         except OSError:
@@ -155,8 +166,8 @@ class StoredRepeats(StoredMeasure):
         rows = sum(self.sheet.states[group.name][0] for group in groups)
         entropy = -math.fsum(keys * count / rows * math.log(count / rows) for count, keys in merged.repeats.items())
         in_repeats = sum(count * keys for count, keys in merged.repeats.items())
-        self.lacks_values = bool(in_repeats) and len(self._held) < len(groups)
-        shown = self._commonest([compared, *self._held.values()], merged) if in_repeats else ()
+        self.lacks_values = bool(in_repeats) and len(self._leaders) < len(groups)
+        shown = self._commonest([compared, *self._leaders.values()], merged) if in_repeats else ()
         return Repeats.of(rows, merged.repeats.total(), in_repeats, entropy, shown)
 
     def shared_in(self, group: FileGroup) -> Hashes:
@@ -173,35 +184,37 @@ class StoredRepeats(StoredMeasure):
     def _confirm(self, groups: Sequence[FileGroup]) -> pl.DataFrame:
         """Compare the keys of each hash that a new group shares: in every new group, and in one old one that has it."""
         confirmed = set(self.sheet.confirmed)
-        compared, open_hashes = pl.DataFrame(), _NONE
-        for group in (group for group in groups if group.name not in confirmed):
-            compared = self._compared(compared, group, self.shared_in(group))
-        if compared.height:
-            open_hashes = np.sort(compared[_HASH].to_numpy())
-        for group in (group for group in reversed(groups) if group.name in confirmed):
-            if len(open_hashes):
+        new = [group for group in groups if group.name not in confirmed]
+        if not (new and len(self._shared)):
+            return pl.DataFrame()
+        compared = _with_hashes(self._known, self._shared) if self._known.height else self._known
+        for group in (group for group in new if group.name not in self._known_groups):
+            compared = self._with_keys(compared, self._picked(group, self.shared_in(group)))
+        open_hashes = np.sort(compared[_HASH].to_numpy()) if compared.height else _NONE
+        for group in reversed(groups):
+            if len(open_hashes) and group.name in confirmed:
                 hashes = among(self.shared_in(group), open_hashes)
-                compared = self._compared(compared, group, hashes)
+                compared = self._with_keys(compared, self._picked(group, hashes))
                 open_hashes = np.setdiff1d(open_hashes, hashes, assume_unique=True)
         return compared
 
-    def _compared(self, known: pl.DataFrame, group: FileGroup, hashes: Hashes) -> pl.DataFrame:
-        if not len(hashes):
-            return known
-        keys = self._picked(group, hashes)
-        return self._require_no_collision(pl.concat([known, keys]).unique() if known.height else keys)
+    def _with_keys(self, known: pl.DataFrame, keys: pl.DataFrame) -> pl.DataFrame:
+        if not (known.height and keys.height):
+            return known if known.height else keys
+        return self._require_no_collision(pl.concat([known, keys]).unique())
 
     def _picked(self, group: FileGroup, hashes: Hashes) -> pl.DataFrame:
-        held = self._held.get(group.name)
-        if held is not None and len(keys := held.filter(held[_HASH].is_in(pl.Series(hashes).implode()))) == len(hashes):
-            return keys.drop(COUNT)
+        if not len(hashes):
+            return pl.DataFrame()
+        if group.name in self._known_groups:
+            return _with_hashes(self._known, hashes)
         inputs = self.request.keys
         request = Accumulate(inputs, partial(KeyPicker, inputs, self._salt, hashes), where=self.request.where)
         found = self._reader.measure(group, [request])[request]
         if not isinstance(found, pl.DataFrame) or found.height != len(hashes):
             self.is_void = True
             raise NotReusableError
-        return found.drop(COUNT)
+        return self._require_no_collision(found.drop(COUNT))
 
     def _require_no_collision(self, keys: pl.DataFrame) -> pl.DataFrame:
         if keys[_HASH].n_unique() < keys.height:

@@ -98,7 +98,7 @@ class ObjectStore:
         by_table = defaultdict(list)
         for uri in uris:
             by_table[uri.rpartition("/")[0].partition("=")[0]].append(uri)
-        found = {}
+        found: dict[str, str] = {}
         for own in by_table.values():
             prefix = os.path.commonprefix(own)  # noqa: RUF071  (S3's prefixes are characters, not folders)
             try:

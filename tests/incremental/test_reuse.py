@@ -99,12 +99,16 @@ def test_a_key_that_an_old_file_has_is_confirmed_in_that_file_alone(folder, hist
     assert (again.rules[0].evidence.failed, again.files_read) == (2, 0)
 
 
-@pytest.mark.parametrize("arrives", [[5, 5], [5, 6], [7]])
-def test_keys_whose_hashes_collide_are_not_repeats(tmp_path, history, monkeypatch, arrives):
+@pytest.mark.parametrize("few", [1, 100])
+@pytest.mark.parametrize("is_new", [True, False])
+@pytest.mark.parametrize("arrives", [[5, 5], [5, 6], [5, 7]])
+def test_keys_whose_hashes_collide_are_not_repeats(tmp_path, history, monkeypatch, arrives, is_new, few):
+    monkeypatch.setattr(repeats, "_FEW_KEYS", few)
     monkeypatch.setattr(repeats, "hash_keys", lambda keys, salt: (keys.to_series() % 2).to_numpy().astype(np.uint64))
     put(tmp_path / "data", "0.parquet", id=[1, 2])
     rules = ('IsUnique "id"', 'DistinctValuesCount "id" = 4')
-    checked(tmp_path / "data", history, *rules)
+    if is_new:
+        checked(tmp_path / "data", history, *rules)
     put(tmp_path / "data", "1.parquet", id=arrives)
     for _ in range(2):
         result = checked(tmp_path / "data", history, *rules)
@@ -114,6 +118,7 @@ def test_keys_whose_hashes_collide_are_not_repeats(tmp_path, history, monkeypatc
 @pytest.mark.parametrize("held", [0, 2**26])
 def test_large_files_with_repeats_in_and_between_them(tmp_path, history, monkeypatch, held):
     monkeypatch.setattr(repeats, "_KEY_BYTES_HELD", held)
+    monkeypatch.setattr(repeats, "_FEW_KEYS", 10_000)
     monkeypatch.setattr("dqdl.incremental.key_files._HASHES_AT_ONCE", 1000)
     monkeypatch.setattr("dqdl.engines.polars.scan._BATCH_ROWS", 7000)
     random = np.random.default_rng(1)
@@ -124,6 +129,13 @@ def test_large_files_with_repeats_in_and_between_them(tmp_path, history, monkeyp
         result = checked(tmp_path / "data", history, *rules)
     assert result.rules[1].evidence.failed > 40_000
     assert checked(tmp_path / "data", history, *rules).files_read == 0
+
+
+@pytest.mark.parametrize("limit", ["_FEW_KEYS", "_MOST_KEYS_COMPARED"])
+def test_keys_that_repeat_too_often_to_compare_are_counted_on_the_whole_table(folder, history, monkeypatch, limit):
+    monkeypatch.setattr(repeats, limit, 0)
+    put(folder, "3.parquet", id=[1, 1], name="ann")
+    assert [checked(folder, history, RULES[0]).files_read for _ in range(2)] == [4, 4]
 
 
 def test_offending_values_come_from_the_files_read_and_none_is_stored(folder, history):

@@ -122,6 +122,7 @@ def _runs(batches: Iterable[Any], schema: pl.Schema) -> Iterator[tuple[pl.LazyFr
     """A partition's small batches, whose last column is `ROW`, joined. Each run has the number of its first row."""
     for table in joined(batches, _RUN_BYTES):
         if table.num_rows:
+            table.validate(full=True)  # Spark passes on text that is not UTF-8, and Polars would take it on trust
             rows = pl.DataFrame(table.rename_columns([*schema, ROW + "_in_spark"]))
             yield (
                 rows.lazy().with_columns(restored(column(name), dtype).alias(name) for name, dtype in schema.items()),
