@@ -47,13 +47,17 @@ class CheckExplainer:
     def explained(self, result: Result, progress: Progress) -> Result:
         if all(rule.passed for rule in result.rules):
             return result
-        from dqdl.results.default_explanations import MOST_ROWS_UNASKED, explained
+        from dqdl.results.default_explanations import explained, is_affordable
 
         arguments = self._arguments
         if arguments.explain is False:
             return replace(result, explanations=())
-        is_shown = arguments.format != "junit" or arguments.webhook_env
-        if arguments.explain or self.earlier or arguments.html or (is_shown and result.row_count <= MOST_ROWS_UNASKED):
+        is_shown = arguments.format != "junit" or arguments.webhook_env or arguments.html
+        if (
+            arguments.explain
+            or self.earlier
+            or (is_shown and is_affordable(result, at_any_length=bool(arguments.html)))
+        ):
             progress("explaining", 0)
             return explained(result, self.earlier)
         return result

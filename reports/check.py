@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple, cast
 from dqdl.common.display import portable
 from dqdl.common.numbers import counted
 from dqdl.history.records import Run, Series
-from dqdl.results.default_explanations import explained
+from dqdl.results.default_explanations import explained, is_affordable
 from dqdl.results.stored_run import RunDetail, to_run
 from reports import pages
 from reports.charts import LineChart, line_chart
@@ -39,7 +39,7 @@ def check_page(result: Result, *, history: History | None = None, values: bool =
     With the `history` that the run was given, it shows each metric over time and what changed.
     `command` is how to run the check again.
     """
-    if values and result.explanations is None:
+    if values and result.explanations is None and is_affordable(result, at_any_length=True):
         result = explained(result)
     run = to_run(result, None)
     timeline = Timeline(history, result.dataset, result.now) if history and result.dataset else None

@@ -72,9 +72,9 @@ class Terminal:
     def _offer(self, result: Result) -> Iterator[str]:
         """Name the flag that explains a table too large to be explained unasked."""
         if result.explanations is None and not all(rule.passed for rule in result.rules):
-            from dqdl.results.default_explanations import MOST_ROWS_UNASKED, has_failing_rows
+            from dqdl.results.default_explanations import has_failing_rows, is_affordable
 
-            if result.row_count > MOST_ROWS_UNASKED and has_failing_rows(result.rules):
+            if not is_affordable(result) and has_failing_rows(result.rules):
                 yield self._paint("to see where the failing rows gather, run again with --explain", "dim")
 
     def _analyzer(self, analyzer: AnalyzerResult) -> Iterator[str]:

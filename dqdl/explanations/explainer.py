@@ -41,7 +41,7 @@ def explain(run: CheckedRun, earlier: Sequence[object]) -> list[Explanation]:
         Case(found[number], each, blamed_of(run.rules[number - 1], each)) for number, each in failures.items() if each
     ]
     try:
-        explained = explain_failures(run.engine, cases, run.row_count) if cases else []
+        explained = explain_failures(run.engine, cases, run.row_count)
     except RuleError:
         explained = [replace(case.blank, note="its rows could not be read a second time") for case in cases]
     found |= {each.number: each for each in explained}

@@ -22,7 +22,8 @@ from dqdl.vocabulary.requests import Count
 _FEWEST_TO_CALL_EVEN = 10
 _LEAST_SHARE = 0.02  # of the failures
 _LEAST_OVERLAP = 0.8  # of the rows that fail either of two rules
-_FEWEST_ROWS_TAKEN = 500
+_FEWEST_ROWS_TAKEN = 300
+_CASES_AT_ONCE = 60  # which bounds the sample's memory
 
 
 class Case(NamedTuple):
@@ -46,7 +47,12 @@ def named(tests: Conjunction, row_filter: RowFilter) -> ExplainedSegment:
 
 
 def explain_failures(engine: Engine, cases: Sequence[Case], row_count: int) -> list[Explanation]:
-    """Explain all cases in two passes. The second is spared if there is nothing to count."""
+    starts = range(0, len(cases), _CASES_AT_ONCE)
+    return [each for at in starts for each in _explain_together(engine, cases[at : at + _CASES_AT_ONCE], row_count)]
+
+
+def _explain_together(engine: Engine, cases: Sequence[Case], row_count: int) -> list[Explanation]:
+    """Explain the cases in two passes. The second is spared if there is nothing to count."""
     found = locate(engine, [case.blamed for case in cases], row_count)
     requests = [each for case, places in zip(cases, found, strict=True) for each in _requests(case, places, cases)]
     answers = Answers(engine, requests)

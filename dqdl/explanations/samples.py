@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar, cast
@@ -93,7 +94,9 @@ def draw_sample(engine: Engine, strata: Sequence[Stratum], measure: Expr = _ZERO
     numbers = sorted(by_number)
     transposed = list(zip(*map(by_number.get, numbers), strict=True)) or [()] * len(values)
     cells = dict(zip(values, transposed, strict=True))
-    taken = {stratum: np.isin(numbers, [row[0] for row in answers[each]]) for stratum, each in requests.items()}
+    taken = {
+        stratum: np.isin(numbers, np.array([row[0] for row in answers[each]])) for stratum, each in requests.items()
+    }
     subjects = dict(each for column in columns for each in _subjects(column, cells))
     return RowSample(subjects, numbers, np.array(cells[draw]), cells[measure], taken)
 
@@ -111,8 +114,9 @@ def _columns(engine: Engine) -> Iterator[RuleColumn]:
         for name, _ in column.type.fields:
             yield from leaves(column._replace(path=(*column.path, name)))
 
+    spellings = Counter(map(str.lower, engine.column_names(PRIMARY)))
     for name in engine.column_names(PRIMARY):
-        if name:
+        if name and spellings[name.lower()] == 1:  # SQL cannot tell apart names that differ only in case
             yield from leaves(RuleColumn(engine, PRIMARY, name, name).usual())
 
 

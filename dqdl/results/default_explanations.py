@@ -14,6 +14,13 @@ if TYPE_CHECKING:
     from dqdl.results.result import Result
 
 MOST_ROWS_UNASKED = 2**20
+MOST_SEARCHES_UNASKED = 2_000  # failed rules times columns
+
+
+def is_affordable(result: Result, *, at_any_length: bool = False) -> bool:
+    """Whether to explain it unasked. A page does so however many rows there are, since it reads them anyway."""
+    searches = result.count(Outcome.FAIL) * len(result.column_names)
+    return searches <= MOST_SEARCHES_UNASKED and (at_any_length or result.row_count <= MOST_ROWS_UNASKED)
 
 
 def has_failing_rows(rules: Sequence[RuleResult]) -> bool:

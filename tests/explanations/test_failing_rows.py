@@ -170,6 +170,13 @@ def test_any_name_can_be_pasted(name):
     assert (segment.columns, recount(data, segment)) == ([name], (20, 20))
 
 
+def test_columns_that_no_condition_can_name_are_passed_over():
+    others = {"a": "carrier", "A": "carrier", "list": pl.lit([1]), "long": pl.col("carrier") + "x" * 300}
+    far = pl.when(pl.col("gate") < 99).then(pl.lit(10**8).cast(pl.Date)).otherwise(pl.col("left_at").dt.date())
+    data = failing(FLIGHTS, UA).select(pl.exclude("carrier"), **others, far=far, airline="carrier")
+    assert wheres(explain(data)) == ["airline = 'UA'"]
+
+
 def test_every_keyword_is_read_as_a_column():
     names = sorted(
         {word.lower() for each in Spark.tokenizer_class.KEYWORDS for word in each.split() if word.isidentifier()}

@@ -38,8 +38,9 @@ def test_the_terminal_explains_by_default(check):
     assert "where:" not in check("--no-explain")
 
 
-def test_a_large_table_is_explained_only_if_asked(check, monkeypatch):
-    monkeypatch.setattr(defaults, "MOST_ROWS_UNASKED", 599)
+@pytest.mark.parametrize("limit", [("MOST_ROWS_UNASKED", 599), ("MOST_SEARCHES_UNASKED", 5)], ids=["long", "wide"])
+def test_a_large_table_is_explained_only_if_asked(check, monkeypatch, limit):
+    monkeypatch.setattr(defaults, *limit)
     assert "--explain" in check()
     assert "where:" not in check()
     assert WHERE in check("--explain")

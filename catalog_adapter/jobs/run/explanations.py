@@ -12,7 +12,7 @@ from catalog_adapter.jobs.run.flow import Flow
 from catalog_adapter.jobs.sources.stamps import require_unchanged
 from catalog_adapter.jobs.state.deliveries import Delivery, in_order
 from dqdl.errors import DqdlError
-from dqdl.results.default_explanations import MOST_ROWS_UNASKED, explained
+from dqdl.results.default_explanations import explained, is_affordable
 from dqdl.sources.table import Table
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ def explain_gates(flow: Flow, delivery: Delivery, queue: Queue | None, *, is_ask
 
     def on_gate(name: str, decision: Decision) -> None:
         result = decision.result
-        is_wanted = is_asked or flow.job.keep_samples or (decision.halt and result.row_count <= MOST_ROWS_UNASKED)
+        is_wanted = is_asked or flow.job.keep_samples or (decision.halt and is_affordable(result))
         if is_wanted and not all(rule.passed for rule in result.rules):
             from dqdl.explanations.targets import traced_rule
 
