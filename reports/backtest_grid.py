@@ -67,6 +67,11 @@ def comparison(backtest: Backtest, ours: str, theirs: str) -> str:
 def notices(backtest: Backtest, most: int | None) -> list[str]:
     """Return how the tables were read, up to `most` of the analyzers' observations, and the back-test's own notes."""
     read = [f"{name}: {'; '.join(notes)}" for _, name, notes in backtest.batches[0].result.sources if notes]
-    seen = [f"{batch.name}: {each.description}" for batch in backtest.batches for each in batch.result.observations]
+    seen = [
+        f"{batch.name}: {each.description}"
+        for batch in backtest.batches
+        for each in batch.result.observations
+        if not any(each.description in rule.message for rule in batch.result.rules)  # which has told it already
+    ]
     more = [f"and {len(seen) - most:,} more observations"] if most is not None and len(seen) > most else []
     return [*read, *seen[:most], *more, *backtest.notes]

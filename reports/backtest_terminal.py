@@ -59,7 +59,8 @@ class BacktestTerminal:
             drawn = "".join(self._paint(_MARKS[each] * len(list(run)), _COLOURS[each]) for each, run in groupby(marks))
             passing = (Status.PASS, Status.WARN) if text.startswith(_TOTAL) else (Status.PASS,)
             failed = sum(status not in passing for status in statuses)
-            yield f"{text if len(text) <= margin else clip(text, margin - 1):{margin}}  {drawn}  {f'{failed:,}' if failed else ''}".rstrip()
+            name = text if len(text) <= margin else clip(text, margin - 1)
+            yield f"{name:{margin}}  {drawn}  {f'{failed:,}' if failed else ''}".rstrip()
         used = {status for _, statuses in rows for status in statuses}
         legend = [f"{mark} {_WORDS[status]}" for status, mark in _MARKS.items() if status in used]
         yield self._paint("   ".join(legend + [f"each mark is the worst of {step:,} batches"] * (step > 1)), "dim")

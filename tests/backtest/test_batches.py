@@ -169,3 +169,8 @@ def test_batches_with_no_dates_backfill_only_an_empty_history(history):
     with pytest.raises(dqdl.UsageError, match="it has runs"):
         dqdl.backtest(SAMPLE, SOME, "word", backfill=history)
     assert len(history.runs("default")) == 3
+
+
+def test_anomalies_show_among_batches_with_no_dates():
+    data = pl.DataFrame({"load": [load for load in range(20) for _ in range(9 if load == 15 else 100 + load % 3)]})
+    assert [each.name for each in dqdl.backtest(data, 'Rules = [DetectAnomalies "RowCount"]', "load").failed] == ["15"]
