@@ -23,7 +23,7 @@ from dqdl.sources.table import Table
 from dqdl.storage.scratch import Scratch, run_scratch
 from dqdl.syntax.tree import Ruleset
 from dqdl.validation import as_ruleset
-from dqdl.validation.traits import column_list, default_by
+from dqdl.validation.traits import can_be_segmented, column_list, default_by
 from dqdl.verdicts.analyzers import observe, plan_analyzer, with_forecasts
 from dqdl.verdicts.composites import plan_item
 from dqdl.verdicts.expectations import Modes, Planned
@@ -201,7 +201,7 @@ def judge(planned: RunPlan, inputs: Inputs) -> Result:
         rows,
         [TableSource(alias, table.name, table.notes) for alias, table in inputs.tables.items()],
         context.now,
-        notes=_segment_notes(verdicts),
+        notes=[*_segment_notes(verdicts), *(_unsegmented(ruleset) if planned.settings.by else ())],
         engine_name=inputs.engine.name,
         column_names=tuple(inputs.engine.column_names(PRIMARY)),
         files=inputs.engine.files(PRIMARY),
@@ -233,6 +233,12 @@ def _segment_notes(verdicts: Sequence[RuleResult]) -> list[str]:
     from dqdl.verdicts.segments import roster_notes
 
     return list(roster_notes(rosters))
+
+
+def _unsegmented(ruleset: Ruleset) -> list[str]:
+    """Return a note on the rules that the option `by` could not reach."""
+    types = [leaf.type for rule in ruleset.rules for leaf in rule.leaves() if not can_be_segmented(leaf)]
+    return [f"judged on the whole table, having no segments: {', '.join(dict.fromkeys(types))}"] if types else []
 
 
 def _incremental(

@@ -114,10 +114,10 @@ def _unrunnable_sql(ruleset: Ruleset, context: Context) -> Iterator[Mistake]:
 def _emptied(table: Table) -> Table:
     """Return a table with the same columns and no rows, on which SQL can be tried at no cost."""
     empty = table.part(pl.LazyFrame(schema=table.stored_schema))
-    return _Presumed(**{each.name: getattr(empty, each.name) for each in fields(Table)})
+    return _SampleTyped(**{each.name: getattr(empty, each.name) for each in fields(Table)})
 
 
-class _Presumed(Table):
+class _SampleTyped(Table):
     """Its text is read as that of the whole table has been so far, with no pass to confirm it."""
 
     def confirm(self, names: Iterable[str]) -> bool:

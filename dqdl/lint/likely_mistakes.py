@@ -13,6 +13,7 @@ from dqdl.rules.signature import Mistake, Role
 from dqdl.syntax.strings import DATE
 from dqdl.syntax.tree import Arithmetic, Composite, Condition, ConstantUse, Label, Node, Operator, Rule, Ruleset, walk
 from dqdl.validation.document import SEVERITY_LABEL
+from dqdl.validation.traits import SEGMENT_LABEL
 
 Repeated = TypeVar("Repeated", bound=Node)
 
@@ -26,14 +27,14 @@ def likely_mistakes(ruleset: Ruleset, source: SourceText) -> Iterator[Mistake]:
     for analyzer in _repeats(ruleset.analyzers):
         yield Mistake(analyzer, "this analyzer is there already")
     yield from _unused_constants(ruleset)
-    yield from _severity_keys(ruleset.default_labels)
+    yield from _label_keys(ruleset.default_labels)
     for node in walk(ruleset):
         if isinstance(node, Condition):
             yield from _condition(node)
         if isinstance(node, Arithmetic) and DATE.fullmatch(written := source[node.span]):
             yield Mistake(node, "this is a subtraction, not a date", f'write "{written}"')
         if isinstance(node, Rule | Composite):
-            yield from _severity_keys(node.labels)
+            yield from _label_keys(node.labels)
         if isinstance(node, Composite):
             yield from _composite(node)
     for item in ruleset.rules:
@@ -58,10 +59,12 @@ def _unused_constants(ruleset: Ruleset) -> Iterator[Mistake]:
             yield Mistake(constant, f"the constant {constant.name} is never used", help)
 
 
-def _severity_keys(labels: Iterable[Label]) -> Iterator[Mistake]:
+def _label_keys(labels: Iterable[Label]) -> Iterator[Mistake]:
     for label in labels:
         if label.key != SEVERITY_LABEL and re.fullmatch(r"\s*on[-_ ]?fail(ure|ed|s)?\s*", label.key, re.IGNORECASE):
             yield Mistake(label, f'the label "{label.key}" sets no severity', f'did you mean "{SEVERITY_LABEL}"?')
+        if label.key != SEGMENT_LABEL and re.fullmatch(r"\s*((group|segment)[-_ ]?)?by\s*", label.key, re.IGNORECASE):
+            yield Mistake(label, f'the label "{label.key}" sets no segments', f'did you mean "{SEGMENT_LABEL}"?')
 
 
 def _composite(composite: Composite) -> Iterator[Mistake]:

@@ -85,6 +85,11 @@ class Context:
         return f"SQL reads as null {' and '.join(odd)}" if odd else ""
 
     @property
+    def has_vanished(self) -> bool:
+        """Whether the rows that are being judged were there in earlier runs, and are all gone."""
+        return False
+
+    @property
     def has_history(self) -> bool:
         return self.baseline is not None
 

@@ -62,6 +62,10 @@ class Numbers:
         return mean
 
     def total(self) -> Callable[[], Number]:
+        total = self._total()
+        return lambda: 0 if self.context.has_vanished else total()
+
+    def _total(self) -> Callable[[], Number]:
         summed = self._summed(self.value)
         if self.type.is_exact or not self.column.holds_text:
             return lambda: summed().total

@@ -14,9 +14,9 @@ from lark.visitors import Transformer_NonRecursive
 from dqdl.common.names import nearest
 from dqdl.diagnostics import Diagnostic, SourceText, Span
 from dqdl.syntax import strings, tree
-from dqdl.syntax.explanations import about_word
 from dqdl.syntax.grammar import span_of
 from dqdl.syntax.limits import MAX_BYTES, MAX_DIGITS, MAX_DURATION
+from dqdl.syntax.messages import about_word
 from dqdl.syntax.tree import Operand, Operator
 
 Written = Operand | Token  # a string, a constant or a word cannot be read before its condition is known

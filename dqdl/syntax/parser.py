@@ -9,9 +9,9 @@ from lark import Token, UnexpectedToken
 
 from dqdl.diagnostics import Diagnostic, SourceText, Span
 from dqdl.syntax.builder import Builder
-from dqdl.syntax.explanations import explain
 from dqdl.syntax.grammar import derive, nesting, scan, significant, span_of
 from dqdl.syntax.limits import MAX_MISTAKES, MAX_RULE_TOKENS
+from dqdl.syntax.messages import explain
 from dqdl.syntax.tree import Ruleset
 
 _LISTS = ("RULES", "ANALYZERS")

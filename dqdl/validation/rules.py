@@ -8,7 +8,7 @@ from dqdl.common.names import nearest
 from dqdl.rules.base import RuleType
 from dqdl.rules.registry import rule_types
 from dqdl.rules.signature import NUMERIC, Mistake, Role
-from dqdl.syntax.explanations import AND_AFTER_PARAMETER, LOWER_CASE_WORDS
+from dqdl.syntax.messages import AND_AFTER_PARAMETER, LOWER_CASE_WORDS
 from dqdl.syntax.tree import Operator, Rule
 from dqdl.validation.advice import alternatives, regex_mistakes, type_name
 from dqdl.validation.conditions import condition_mistakes

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from decimal import Decimal
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 from dqdl.common.display import printable, show_plainly
+from dqdl.common.numbers import counted
+from dqdl.common.options import Option
 from dqdl.history.rosters import Roster
 from dqdl.rules.context import Answer, Context
 from dqdl.validation.traits import counted_condition
-from dqdl.vocabulary.expressions import PRIMARY, Expr, IsTrue, SqlCondition
-from dqdl.vocabulary.requests import Count, QueryRows, Request
+from dqdl.vocabulary.expressions import PRIMARY, Expr, IsTrue, OnText, SqlCondition
+from dqdl.vocabulary.requests import Count, Extremes, QueryRows, Request
 from dqdl.vocabulary.segments import BySegment, InSegments, Segment
 from dqdl.vocabulary.types import Kind
 
@@ -49,6 +51,11 @@ class SegmentContext(Context):
         self.keys = tuple(column.key() for column in columns)
         self.current = NO_SEGMENT
         self._rows = run.ask(BySegment(Count(), self.keys))
+        self._lengths = {
+            column.actual_name: run.ask(BySegment(Extremes(OnText("length", column.stored)), self.keys))
+            for column in columns
+            if column.is_written and (kind := column.usual().type).is_number and kind.kind is not Kind.INTEGER
+        }
         self._sql: dict[str, None] = {}
 
     def ask(self, request: Request[Answer]) -> Callable[[], Answer]:
@@ -67,6 +74,19 @@ class SegmentContext(Context):
         present = [NamedSegment(self._name(values), values, rows) for values, rows in self._rows().items() if rows]
         roster = Roster(self.names, [segment.name for segment in present])
         return present, roster.compared(self._run.earlier) if self.has_history else roster
+
+    @property
+    def has_vanished(self) -> bool:
+        return self.current is not NO_SEGMENT and not self.current.rows
+
+    def notes_on_spellings(self) -> Iterator[str]:
+        """After `measure`, say where numbers that a file spells in several ways were taken as one segment."""
+        for name, lengths in self._lengths.items():
+            if joined := sum(ends[0] != ends[1] for ends in map(lengths().of, self._rows()) if ends):
+                yield (
+                    f'"{name}" is read as numbers, so spellings such as 1.1 and 1.10 are one in '
+                    f"{counted(joined, 'segment')}; if they are codes, give {Option('types', f'{name}=string').flag}"
+                )
 
     def rows_of(self, segments: Iterable[Segment]) -> Expr:
         return InSegments(self.keys, self._types, tuple(segments))

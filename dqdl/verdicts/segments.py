@@ -76,7 +76,7 @@ def _within(result: RuleResult, segment: str) -> RuleResult:
 def _has_verdict_without_rows(result: RuleResult) -> bool:
     """Return whether the result stands for a segment that has vanished.
 
-    A count is 0 in a segment that has vanished. A mean or a share has nothing to say of it.
+    A count or a sum is 0 in a segment that has vanished. A mean or a share has nothing to say of it.
     """
     return bool(result.metrics) if result.passed else _fails_by_a_metric(result)
 
@@ -99,9 +99,12 @@ def _combined(segments: SegmentVerdicts, context: SegmentContext) -> RuleResult:
     if parts := [each.result.evidence for each in results if each.result.evidence]:
         checked, failed, nulls = map(sum, zip(*(part[:3] for part in parts), strict=True))
         evidence = Evidence(checked, failed, nulls, values, exact)
+    notes = [*context.notes_on_spellings(), context.note_on_all_sql()]
     return replace(
         worst,
-        message="\n".join(filter(None, [*_message(segments), context.note_on_all_sql()])),
+        message="\n".join(
+            filter(None, [*_message(segments), *context.notes_on_spellings(), context.note_on_all_sql()])
+        ),
         evidence=evidence,
         values=values,
         columns=list(dict.fromkeys([*worst.columns, *context.actual_names])),

@@ -39,7 +39,7 @@ def candidates(brief: Brief) -> Iterator[Candidate]:
     if len(telling) > 1:
         whole = [column for column in varied if column in telling]
         rows = _uniqueness(brief, whole, is_sure=False)
-        yield replace(rows, evidence="no key was found; {} of rows have no twin", flaw=_duplicates)
+        yield replace(rows, evidence="no key was found; {} of rows have no duplicate", flaw=_duplicates)
 
 
 def _uniqueness(brief: Brief, columns: Sequence[SurveyedColumn], *, is_sure: bool) -> Candidate:
@@ -58,5 +58,5 @@ def _uniqueness(brief: Brief, columns: Sequence[SurveyedColumn], *, is_sure: boo
 
 
 def _duplicates(uniqueness: float) -> DataFinding | None:
-    message = "a few rows have an exact twin; remove them if they were loaded twice"
+    message = "a few rows have an exact duplicate; remove them if they were loaded twice"
     return DataFinding((), message) if 0.99 <= uniqueness < 1 else None

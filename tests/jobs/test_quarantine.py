@@ -113,7 +113,7 @@ def test_a_row_whose_key_is_loaded_goes_on_waiting(project, step):
     project.deliver("b", 4)
     project.load()
     project.write("rules.dqdl", LENIENT)
-    assert 'still failed The key "id" is not loaded yet' in release(project)
+    assert 'still failed to be new: a loaded row has the same "id"' in release(project)
     assert (project.ids(), counts(project)[0]) == ([1, 2, 3, 4], (4, 3, 1, 0))
 
 

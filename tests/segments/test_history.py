@@ -115,3 +115,11 @@ def test_anomalies_can_be_sought_in_the_rows_of_a_filter(check):
 )
 def test_partitions_that_differ_only_in_time_share_a_dataset(partitions, shared):
     assert without_times(partitions) == shared
+
+
+def test_the_sum_of_a_vanished_segment_is_0(check):
+    rules = (f'Sum "total" > 100 {BY}', f'Sum "total" > avg(last(3)) / 2 {BY}', f'DetectAnomalies "Sum" "total" {BY}')
+    for _ in range(5):
+        assert check({"a": 5, "b": 3}, *rules).passed
+    result = check({"a": 5}, *rules)
+    assert [[each.name for each in rule.segments.failing] for rule in result.rules] == [["store=b"]] * 3

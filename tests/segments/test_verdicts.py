@@ -155,3 +155,20 @@ def test_the_command_names_segments_and_no_other_value(tmp_path, capsys):
 def test_a_detached_result_keeps_its_segments():
     result = pickle.loads(pickle.dumps(run(FLIGHTS, f'IsComplete "delay" {BY}').detached()))
     assert [each.name for each in result.rules[0].segments.failing] == ["carrier=null", "carrier=UA", "carrier=AA"]
+
+
+@pytest.mark.parametrize(("other", "is_noted"), [("1.10", True), ("1.2", False)])
+def test_two_spellings_that_make_one_segment_are_noted(tmp_path, other, is_noted):
+    data = write(tmp_path, "a.csv", "carrier,delay\n" + "1.1,5\n" * 19 + f"{other},5\n,5\n")
+    assert ("are one in 1 segment" in judge(data, f'IsComplete "delay" {BY}').message) is is_noted
+
+
+def test_the_option_names_the_rules_that_it_cannot_reach():
+    result = run(FLIGHTS, "RowCount > 0", "ColumnCount = 3", by=["carrier"])
+    assert result.notes == ["judged on the whole table, having no segments: ColumnCount"]
+
+
+@pytest.mark.parametrize("key", ["By", "group_by", "segment by"])
+def test_lint_warns_of_a_label_that_is_nearly_by(key):
+    (found,) = lint(f'Rules = [RowCount > 0 labels=["{key}"="carrier"]]')
+    assert "sets no segments" in found.message

@@ -17,8 +17,9 @@ from catalog_adapter.jobs.run.rows import Rows
 from catalog_adapter.jobs.steps.lineage import names_after
 from catalog_adapter.runtime.errors import HaltError, RefusalError, doing
 from catalog_adapter.runtime.parameters import names
-from dqdl.common.names import find_column
+from dqdl.common.names import find_column, listed
 from dqdl.frames.columns import column
+from dqdl.results.result import Result
 from dqdl.sources.table import Table
 from dqdl.syntax.tree import Rule
 from dqdl.validation import parse
@@ -84,7 +85,8 @@ class Probe(Flow):
             if ids is None or not decision.quarantined:
                 raise HaltError(f'the gate "{name}" refuses these rows: {decision.result.rules[-1].message}')
             failed = decision.result.rows().select(FAIL_COLUMN).collect().with_columns(ids)
-        raise StillFailing(failed.filter(pl.col(FAIL_COLUMN).list.len() > 0).explode(FAIL_COLUMN))
+        failed = failed.filter(pl.col(FAIL_COLUMN).list.len() > 0).explode(FAIL_COLUMN)
+        raise StillFailing(failed.with_columns(pl.col(FAIL_COLUMN).replace(_in_plain_words(decision.result, gate))))
 
     def _loaded_with(self, gate: str, rule: Rule, segment: tuple[str, ...]) -> Table | None:
         """The rule's columns in the rows that the delivery has given already, with which a released row may clash."""
@@ -115,6 +117,14 @@ class Probe(Flow):
                 names = {new for old, each in after.items() for new in ({old} if each is None else each)}
         present = (find_column(each, loaded.columns) for each in sorted(names)) if loaded else ()
         return next(filter(None, present), "")
+
+
+def _in_plain_words(result: Result, gate: Gate) -> dict[str, str]:
+    """Return what to call each rule: without the labels that a release gives it, and a key's by what is wrong."""
+    names = {rule.description: str(replace(rule.rule, labels=())) for rule in result.rules}
+    if gate.new_key:
+        names[result.rules[-1].description] = f"to be new: a loaded row has the same {listed(gate.new_key)}"
+    return names
 
 
 def _parted(rows: Rows) -> tuple[pl.Series | None, Rows]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import sys
 from typing import Any
 
@@ -10,13 +9,11 @@ import polars as pl
 
 from dqdl.errors import SourceError, UsageError
 from dqdl.frames.arrow_batches import from_arrow, is_plain, spool_arrow
+from dqdl.frames.plans import is_steady
 from dqdl.frames.spool import spool
 from dqdl.sources.options import ReadOptions
 from dqdl.sources.table import Table
 from dqdl.storage.failures import reading
-
-# Steps of a query plan that may give other rows, or another order, each time that they run.
-_UNSTEADY_STEPS = re.compile(r"JOIN|AGGREGATE|UNIQUE|SORT BY|PYTHON|\.(sample|shuffle|unique|python_udf)\b")
 
 
 def read(data: Any, options: ReadOptions) -> Table:
@@ -28,7 +25,7 @@ def read(data: Any, options: ReadOptions) -> Table:
         if isinstance(data, pl.DataFrame):
             frame = data.lazy()
         elif isinstance(data, pl.LazyFrame):
-            frame = spool([data]) if _UNSTEADY_STEPS.search(data.explain(optimized=False)) else data
+            frame = data if is_steady(data) else spool([data])
         elif _is_instance(data, "pandas", "DataFrame"):
             from dqdl.sources.memory.pandas_frames import from_pandas
 

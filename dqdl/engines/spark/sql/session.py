@@ -33,7 +33,7 @@ _Reading = dict[str, list[Field]]  # what a statement reads of each table
 
 
 class SparkSqlSession:
-    """The twin of `SqlSession`. What is wrong with the SQL itself is a RuleError, with no data value in it.
+    """Spark's counterpart of `SqlSession`. What is wrong with the SQL itself is a RuleError, with no data value in it.
 
     The frames are lazy and belong to the tables' session; `as_rule_error` words what goes wrong as they are run.
     """

@@ -51,8 +51,8 @@ def from_spark(dtype: st.DataType) -> DataType:
         return DataType(Kind.OTHER, f"struct<{inside}>", fields=fields)
     if isinstance(dtype, st.ArrayType):
         return DataType(Kind.OTHER, f"array<{from_spark(dtype.elementType).name}>")
-    if isinstance(dtype, st.MapType) and isinstance(twin := to_polars(dtype), pl.Map):
-        return from_polars(twin)
+    if isinstance(dtype, st.MapType) and isinstance(converted := to_polars(dtype), pl.Map):
+        return from_polars(converted)
     return DataType(Kind.OTHER, dtype.simpleString())
 
 
