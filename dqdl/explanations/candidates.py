@@ -100,6 +100,5 @@ def _cuts(feature: Feature, labels: Mask, present: Integers) -> Integers:
     is_named = feature.ranks < len(feature.values)
     groups = [ranks for each in (labels, ~labels) if len(ranks := feature.ranks[is_named & each])]
     found = [np.quantile(ranks, _QUANTILES, method="nearest") for ranks in groups]
-    cuts: Integers = np.unique(np.concatenate([*found, *(each[-2:] + 1 for each in found)]))
-    cuts = cuts[(cuts > present[0]) & (cuts <= present[-1])]
-    return cuts
+    cuts = np.unique(np.concatenate([*found, *(each[-2:] + 1 for each in found)]))
+    return np.asarray(cuts[(cuts > present[0]) & (cuts <= present[-1])], dtype=np.int64)
