@@ -37,7 +37,7 @@ def alerted(check: Callable[[argparse.Namespace], Result], arguments: argparse.N
     """Run the check and send its alert. A check that cannot run is a failure too."""
     if arguments.webhook_env is None:
         return check(arguments)
-    from catalog_adapter.alerts.notices import Findings, Notice, Problem, check_notice
+    from catalog_adapter.alerts.notices import Findings, Incident, Notice, check_notice
 
     try:
         result = check(arguments)
@@ -46,7 +46,7 @@ def alerted(check: Callable[[argparse.Namespace], Result], arguments: argparse.N
         # A library's own message may quote the data.
         reason = str(error).partition("\n")[0] if isinstance(error, DqdlError | OSError) else type(error).__name__
         rulesets = tuple(filter(None, [arguments.rules.stem if arguments.rules else arguments.ruleset]))
-        detail = (Problem("", error.detail),) if isinstance(error, DqdlError) else ()
+        detail = (Incident("", error.detail),) if isinstance(error, DqdlError) else ()
         findings = Findings(troubles=detail, rulesets=rulesets)
         _send(Notice("check", name, False, f"it could not run: {reason}", findings), arguments)
         raise

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from dqdl.results.result import Result
 
 
-class Problem(NamedTuple):
+class Incident(NamedTuple):
     text: str
     values: str = ""  # all that may quote the data, but for the explanation
     explanation: Explanation | None = None
@@ -31,7 +31,7 @@ class Findings:
     passed: int = 0  # rules, as are the next two
     failed: int = 0
     errors: int = 0
-    troubles: tuple[Problem, ...] = ()
+    troubles: tuple[Incident, ...] = ()
     quarantined: int = 0  # rows
     notes: tuple[str, ...] = ()  # of rules that passed, such as that one checked no row
     warnings: int = 0  # rules that did not pass, and only warn
@@ -68,7 +68,7 @@ def findings_in(results: Iterable[Result]) -> Findings:
     counts = [sum(rule.outcome == outcome for rule in rules) for outcome in ("PASS", "FAIL", "ERROR")]
     told = {id(result.rules[each.number - 1]): each for result in results for each in result.explanations or ()}
     troubles = [
-        Problem(f"{rule.status} {rule.description}: {rule.message}", format_values(rule.values), told.get(id(rule)))
+        Incident(f"{rule.status} {rule.description}: {rule.message}", format_values(rule.values), told.get(id(rule)))
         for rule in sorted(rules, key=lambda rule: rule.on_fail != "halt")
         if not rule.passed
     ]

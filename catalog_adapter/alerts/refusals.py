@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
-from catalog_adapter.alerts.notices import Findings, Notice, Problem
+from catalog_adapter.alerts.notices import Findings, Incident, Notice
 from catalog_adapter.alerts.settings import ALERTS, Alert, read_alerts
 from catalog_adapter.runtime.document import Mistakes, read_document
 from catalog_adapter.runtime.errors import causes
@@ -33,7 +33,7 @@ def tell_refusal(kind: _Pipeline, name: str, alerts: Sequence[Alert], folder: Pa
     """Send the reasons, unless they were the last ones sent: a run may be refused each minute."""
     from catalog_adapter.alerts.dispatch import send_alerts
 
-    notice = Notice(kind, name, False, "it could not run", Findings(troubles=tuple(map(Problem, reasons))))
+    notice = Notice(kind, name, False, "it could not run", Findings(troubles=tuple(map(Incident, reasons))))
     send_alerts(alerts, notice, folder, once=True)
 
 

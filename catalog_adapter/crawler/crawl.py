@@ -13,7 +13,7 @@ from catalog_adapter.catalog.layout import canonical_location, is_file_location
 from catalog_adapter.catalog.names import plain_name
 from catalog_adapter.catalog.records import given_options
 from catalog_adapter.crawler.catalog_updates import mark_vanished, place_of, register
-from catalog_adapter.crawler.folders import FolderCrawl, Settings
+from catalog_adapter.crawler.folders import CrawlSettings, FolderCrawl
 from catalog_adapter.crawler.records import Classifier, CrawlReport, Problem
 from dqdl.errors import UsageError
 
@@ -58,7 +58,7 @@ def crawl(
             raise UsageError(f"the {name} must be 1 or more")
     known = catalog.tables(database)
     if connection is None and is_file_location(location):
-        settings = Settings(exclude, classifiers, table_level, sample_size, afresh, progress)
+        settings = CrawlSettings(exclude, classifiers, table_level, sample_size, afresh, progress)
         survey = FolderCrawl(catalog.start, canonical_location(location), known, settings).survey()
     else:
         from catalog_adapter.crawler.postgres import survey_database

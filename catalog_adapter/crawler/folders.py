@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Settings:
+class CrawlSettings:
     exclude: Sequence[str]
     classifiers: Sequence[Classifier]
     table_level: int | None
@@ -42,7 +42,7 @@ class FolderCrawl:
     `known` are the database's tables. Those inside the location keep their bounds, options and exclusions.
     """
 
-    def __init__(self, start: Path, location: str, known: Sequence[TableRecord], settings: Settings) -> None:
+    def __init__(self, start: Path, location: str, known: Sequence[TableRecord], settings: CrawlSettings) -> None:
         self._start, self._settings, self._location = start, settings, location.rstrip("/")
         inside = [table for table in known if (table.location + "/").startswith(self._location + "/")]
         self._known = {table.location.rstrip("/"): table for table in sorted(inside, key=lambda table: table.crawled)}

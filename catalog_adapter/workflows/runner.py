@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from catalog_adapter.alerts.dispatch import send_alerts
-from catalog_adapter.alerts.notices import Findings, Notice, Problem
+from catalog_adapter.alerts.notices import Findings, Incident, Notice
 from catalog_adapter.alerts.refusals import telling_refusal
 from catalog_adapter.runtime.errors import JobError
 from catalog_adapter.runtime.homes import PAGE, find_run, prune_runs
@@ -30,7 +30,7 @@ from reports.workflow import workflow_page
 
 
 def tell_end(workflow: Workflow, record: WorkflowRecord, findings: Iterable[Findings]) -> None:
-    failures = tuple(Problem(task.name + ": " + task.message.partition("\n")[0]) for task in record.failures)
+    failures = tuple(Incident(task.name + ": " + task.message.partition("\n")[0]) for task in record.failures)
     found = sum(findings, Findings(troubles=failures))
     notice = Notice("workflow", workflow.name, record.state == "succeeded", record.summary, found, record.id)
     send_alerts(workflow.alerts, notice, workflow.folder)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, cast
 
-from catalog_adapter.alerts.notices import Findings, Problem, check_notice
+from catalog_adapter.alerts.notices import Findings, Incident, check_notice
 from catalog_adapter.catalog.selection import open_catalog
 from catalog_adapter.jobs.orchestration import run_as
 from catalog_adapter.runtime.errors import JobError, causes, doing
@@ -29,7 +29,7 @@ def perform(task: Task, folder: Path) -> TaskOutcome:
         with doing():
             return _KINDS[task.kind](folder, **task.settings)
     except JobError as error:
-        cause = Findings(troubles=(Problem("", error.detail),))
+        cause = Findings(troubles=(Incident("", error.detail),))
         return TaskOutcome("failed", "; ".join(causes(error, places=False)), cause)
 
 
@@ -42,7 +42,7 @@ def _crawl(folder: Path, kind: str | None, options: Mapping[str, Any], **setting
     report = crawl(open_catalog(kind, folder), classifiers=classifiers, **settings)
     counts = [counted(sum(change.status != "vanished" for change in report.tables), "table")]
     counts += [counted(len(report.problems), "problem")] if report.problems else []
-    problems = tuple(Problem(problem.message) for problem in report.problems)
+    problems = tuple(Incident(problem.message) for problem in report.problems)
     return TaskOutcome("succeeded", ", ".join(counts), Findings(troubles=problems))
 
 

@@ -102,9 +102,7 @@ def _combined(segments: SegmentVerdicts, context: SegmentContext) -> RuleResult:
     notes = [*context.notes_on_spellings(), context.note_on_all_sql()]
     return replace(
         worst,
-        message="\n".join(
-            filter(None, [*_message(segments), *context.notes_on_spellings(), context.note_on_all_sql()])
-        ),
+        message="\n".join(filter(None, [*_message(segments), *notes])),
         evidence=evidence,
         values=values,
         columns=list(dict.fromkeys([*worst.columns, *context.actual_names])),

@@ -5,7 +5,7 @@ import pytest
 
 from catalog_adapter.alerts import webhook
 from catalog_adapter.alerts.dispatch import send_alerts
-from catalog_adapter.alerts.notices import Findings, Notice, Problem
+from catalog_adapter.alerts.notices import Findings, Incident, Notice
 from catalog_adapter.alerts.settings import Alert
 from tests.workflows.project import BAD, GOOD, SECRET, shows_bad_value
 
@@ -74,7 +74,7 @@ def test_glues_event(flows, receiver):
 
 
 def test_users_text_stays_text_and_short(receiver):
-    troubles = (Problem("<!channel> <https://a.invalid|b> & @here\nforged"), *[Problem("x" * 9000)] * 50)
+    troubles = (Incident("<!channel> <https://a.invalid|b> & @here\nforged"), *[Incident("x" * 9000)] * 50)
     send(Notice("check", "*a*", False, "no", Findings(troubles=troubles)))
     lines = receiver.texts[0].splitlines()
     assert lines[1] == "&lt;!channel&gt; &lt;https://a.invalid|b&gt; &amp; @\N{ZERO WIDTH SPACE}here\\nforged"

@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from catalog_adapter.jobs.definition.model import Job, Step, producer
+from catalog_adapter.jobs.steps.transforms import KEEPING_ROWS
 from catalog_adapter.runtime.errors import RefusalError
 
-_ON_ALL_ROWS = ("aggregate", "drop_duplicates")
+_ROW_BY_ROW = (*KEEPING_ROWS, "check")
 _JOINS_BY_SIDE = (("inner", "left", "semi", "anti"), ("inner", "right"))
 
 
@@ -59,7 +60,7 @@ def _takes_rows_singly(job: Job, step: Step, others: list[str]) -> bool:
         case "filter" | "derive" | "route":
             texts = [step.settings] if step.transform == "filter" else step.settings.values()
             return all(_is_row_by_row(f"select ({text.rstrip().rstrip(';')}\n) from t", "t") for text in texts)
-    return step.transform not in (*_ON_ALL_ROWS, "union")
+    return step.transform in _ROW_BY_ROW
 
 
 def _is_row_by_row(query: str, table: str) -> bool:

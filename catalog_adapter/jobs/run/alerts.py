@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 
-from catalog_adapter.alerts.notices import Findings, Notice, Problem, findings_in
+from catalog_adapter.alerts.notices import Findings, Incident, Notice, findings_in
 from catalog_adapter.jobs.definition.model import Job
 from catalog_adapter.jobs.run.options import JobRun
 from catalog_adapter.jobs.state.records import RunRecord
@@ -30,7 +30,7 @@ def alerted(job: Job, start: Callable[[], JobRun]) -> JobRun:
 
 def job_notice(run: JobRun) -> Notice:
     record = run.record
-    cause = (Problem("", run.detail),) if run.detail else ()
+    cause = (Incident("", run.detail),) if run.detail else ()
     is_proven = any(gate.verdict not in ("halted", "approved") for gate in record.gates)
     is_proven = is_proven if record.gates else any(node.committed is not None for node in record.nodes)
     pointers = (*_deliveries(record), f"report: {portable(str(run.page))}")

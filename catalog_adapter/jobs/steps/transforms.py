@@ -9,7 +9,8 @@ from catalog_adapter.jobs.steps import columns, functions, queries, sets
 from catalog_adapter.jobs.steps.base import StepContext
 from dqdl.sources.table import Table
 
-# Each takes its settings, the context and its inputs, whose types are confirmed.
+# Each takes its settings, the context and its inputs, whose types are confirmed. Those here give one row for each
+# row, from that row alone.
 KEEPING_ROWS: dict[str, Callable[..., Table]] = {
     "apply_mapping": columns.apply_mapping,
     "select": columns.select,
