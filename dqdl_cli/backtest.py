@@ -50,7 +50,7 @@ def is_wanted(arguments: argparse.Namespace) -> bool:
 
 
 def run(arguments: argparse.Namespace, spec: CheckSpec) -> int:
-    from catalog_adapter.catalog.check import open_check
+    from catalog_adapter.catalog.check import backfill_dataset, open_check
     from dqdl.validation import load
     from reports import files
 
@@ -67,6 +67,7 @@ def run(arguments: argparse.Namespace, spec: CheckSpec) -> int:
         if check.locator.cluster:
             progress("starting Spark", 0)
             check.locator.cluster.start()
+        is_daily = arguments.backfill and arguments.period in (None, "day")
         found = dqdl.backtest(
             check.table,
             check.ruleset,
@@ -75,7 +76,7 @@ def run(arguments: argparse.Namespace, spec: CheckSpec) -> int:
             compare=other,
             references=references,
             backfill=check.history() if arguments.backfill else None,
-            dataset=check.dataset,
+            dataset=backfill_dataset(spec, check, arguments.batch_by) if is_daily else check.dataset,
             now=spec.now,
             engine=spec.engine,
             progress=progress,

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import dqdl
-from catalog_adapter.catalog.datasets import dataset_name
+from catalog_adapter.catalog.datasets import batches_dataset, dataset_name
 from catalog_adapter.catalog.locator import Location, Locator
 from dqdl.common.options import Option
 from dqdl.storage.scratch import run_scratch
@@ -100,6 +100,16 @@ def run_check(
     if any(isinstance(each, Table) for each in spec.references.values()):
         scratch.keep()  # the caller's own table outlives the run, and may have put a file there
     return replace(result, seconds=reading_seconds + result.seconds)
+
+
+def backfill_dataset(spec: CheckSpec, check: OpenCheck, batch_by: str) -> str | None:
+    """Return where batches are recorded. A table's partitions join the history that checks of one partition read."""
+    if spec.dataset or (record := check.locator.record(spec.data.name)) is None or not record.partition_keys:
+        return check.dataset
+    catalog = check.locator.catalog
+    values = [each.values for each in catalog.partitions(record.name) if None not in each.values]
+    sample = dict(zip((key.name for key in record.partition_keys), values[0] if values else (), strict=False))
+    return batches_dataset(catalog.dataset(record.name), spec.data.partitions, sample, batch_by) or check.dataset
 
 
 def _dataset(spec: CheckSpec, locator: Locator) -> str | None:

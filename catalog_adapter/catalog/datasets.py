@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 
 from dqdl.errors import UsageError
 
@@ -27,6 +28,20 @@ def dataset_name(whole: str, partitions: str | None, chosen: str | None = None) 
     if chosen == whole:
         raise UsageError(f"the dataset {whole} is the history of the whole table; give these partitions another name")
     return f"{whole}[{without_times(partitions)}]" if chosen is None else chosen
+
+
+def batches_dataset(whole: str, partitions: str | None, sample: Mapping[str, object], batch_by: str) -> str | None:
+    """Return the dataset of the `--partition` checks that the batches stand for, if they are cut by keys of time.
+
+    `sample` has each partition key with one of its values.
+    """
+    blanked = {key.lower(): without_times(f"{key}={value}") for key, value in sample.items()}
+    chosen = without_times(partitions or "").split("/")
+    pinned = {each.partition("=")[0].lower(): each for each in chosen if "*" not in each and each}
+    cut = [key for key in blanked if batch_by.lower() in ("partition", key) and key not in pinned]
+    if not cut or not pinned.keys() <= blanked.keys() or not all(blanked[key].endswith("=*") for key in cut):
+        return None
+    return f"{whole}[{'/'.join(pinned.get(key, blanked[key]) for key in blanked if key in pinned or key in cut)}]"
 
 
 def without_times(partitions: str) -> str:

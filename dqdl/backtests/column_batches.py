@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import date, datetime
+from math import isfinite
 from typing import Any, NamedTuple, cast
 
 from dqdl.backtests.past import ReplayedHistory
@@ -51,6 +52,10 @@ class ColumnBatches:
             raise UsageError(f"cannot cut the data into batches: {error}") from None
         self.period = self._key.period
         self.by = f'{self.period or "value"} of "{column.actual_name}"'
+        if self.period and values == [None] and column.usual().type.kind is Kind.TEXT:
+            raise UsageError(f'{Option("period")} needs dates, and column "{column.name}" holds none')
+        if column.is_mixed and column.usual().type.is_number:
+            values.sort(key=_numbers_first)
         self.labels = [self._label(value) for value in values]
         self._parts: Sequence[object] = ()
         self._parted_columns: set[str] = set()
@@ -180,6 +185,15 @@ def _by_batch(request: Request[Any], answer: Any) -> Segmented:
     if isinstance(request, QueryRows):
         return Segmented({segment: ((count,),) for segment, count in answer.items()}, ((0,),))
     return cast("Segmented", answer) if request.table == PRIMARY else Segmented({}, answer)
+
+
+def _numbers_first(key: object) -> tuple[bool, float]:
+    """Return the place of a number that is keyed as text. Odd values follow in their own order, and then null."""
+    try:
+        number = float(cast("str", key))
+    except (TypeError, ValueError):
+        return True, 0.0
+    return not isfinite(number), number if isfinite(number) else 0.0
 
 
 def _name(value: object) -> str:

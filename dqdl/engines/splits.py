@@ -36,8 +36,21 @@ def engine_on(part: object, like: Engine, now: datetime) -> Engine:
 
 def split_by_file(engine: Engine) -> Callable[[Sequence[StoredFile]], Table] | None:
     """Return what gives the primary rows that come from some of its files, or None if they cannot be told apart."""
-    if (table := _readers_table(engine)) is None or not table.files:
+    if (table := _readers_table(engine)) is None or not table.files or (rows_of := _by_file(table)) is None:
         return None
+
+    def with_own_columns(files: Sequence[StoredFile]) -> Table:
+        part = rows_of(files)
+        if not (lacking := frozenset.intersection(*(table.lacking.get(file.uri, frozenset()) for file in files))):
+            return part
+        frame = part.frame.select(column(name) for name in part.columns if name not in lacking)
+        texts, mixed = part.text_columns - lacking, part.mixed_columns - lacking
+        return replace(part, frame=frame, text_columns=texts, mixed_columns=mixed)
+
+    return with_own_columns
+
+
+def _by_file(table: Table) -> Callable[[Sequence[StoredFile]], Table] | None:
     if len(table.files) == 1:
         return lambda files: table
     if table.shards:

@@ -88,6 +88,11 @@ class ChangeTracer:
         change = self._change(self._all_then, self._all_now)
         if change is None or not math.isfinite(change):
             raise RuleError("the metric is not a finite number in both")
+        if not self._all_then.rows:
+            raise RuleError("that has no rows")
+        ours = set(engine.column_names(PRIMARY))
+        if any(ours.isdisjoint(each.column_names(PRIMARY)) for each in earlier):
+            raise RuleError("they have no column in common")
         self._whole_change = change
 
     def explain(self, by_rows: Explanation) -> Explanation:
@@ -161,10 +166,20 @@ class ChangeTracer:
         segments = segments or [each for each in counted if each.share <= -_MOST_OF_IT]
         if not segments:
             return replace(explanation, segments=())
+        segments = self._without_bystanders(sorted(segments, key=lambda each: -abs(each.share)))
         ((then, now),) = self._sums([ex.any_of(selects(each.where) for each in segments)])
         rest = self._counted(self._all_then.less(then), self._all_now.less(now), 1 - self._share(then, now))
-        segments.sort(key=lambda each: -abs(each.share))
         return replace(explanation, pattern="gathered", segments=segments, rest=rest)
+
+    def _without_bystanders(self, segments: list[ExplainedSegment]) -> list[ExplainedSegment]:
+        """Leave out, from the last, each segment that moved only where it overlaps the others."""
+        for segment in reversed(segments):
+            if others := [each for each in segments if each is not segment]:
+                unions = [ex.any_of(selects(each.where) for each in group) for group in (segments, others)]
+                together, apart = (self._share(*sums) for sums in self._sums(unions))
+                if abs(together - apart) < _LEAST_SHARE / 2:
+                    segments = others
+        return segments
 
     def _sums(self, selections: Iterable[Expr]) -> list[tuple[Sums, Sums]]:
         selections = list(selections)

@@ -62,7 +62,13 @@ def read(name: str, listing: Listing, options: ReadOptions, cluster: Cluster | N
     mixed = mixed_columns(tables, table.stored_schema) - text_columns
     spells_values = tables[0].spells_values
     table = replace(table, spells_values=spells_values, mixed_columns=mixed, formats=rows.formats, settled=rows.settled)
-    return table.made_of(lambda: rows.parts)
+    named = frozenset(table.columns)
+    lacking = {
+        content.file.uri: named.difference(own.stored_schema, partition)
+        for content, own, partition in zip(contents, tables, partitions, strict=True)
+        if own.columns and len(own.stored_schema) + len(partition) < len(named)
+    }
+    return replace(table, lacking=lacking).made_of(lambda: rows.parts)
 
 
 def file_name(name: str, listing: Listing, file: StoredFile) -> str:

@@ -60,6 +60,7 @@ class Table:
     mixed_columns: frozenset[str] = frozenset()
     formats: Mapping[str, Format] = field(default_factory=dict)  # that inference starts from
     settled: Mapping[str, InferredColumn] = field(default_factory=dict)  # columns that need no inference
+    lacking: Mapping[str, frozenset[str]] = field(default_factory=dict)  # by file, the columns that only others have
     partitioning: Partitioning | None = field(default=None, repr=False)
 
     @cached_property

@@ -174,3 +174,23 @@ def test_batches_with_no_dates_backfill_only_an_empty_history(history):
 def test_anomalies_show_among_batches_with_no_dates():
     data = pl.DataFrame({"load": [load for load in range(20) for _ in range(9 if load == 15 else 100 + load % 3)]})
     assert [each.name for each in dqdl.backtest(data, 'Rules = [DetectAnomalies "RowCount"]', "load").failed] == ["15"]
+
+
+@pytest.mark.parametrize("by", ["file", "partition"])
+def test_a_batch_of_files_has_only_its_own_columns(tmp_path, by):
+    for day, name in enumerate("xyx", start=1):
+        (folder := tmp_path / f"day=2024-01-0{day}").mkdir()
+        write(folder, "a.csv", f"g,{name}\na,1\n")
+    found = dqdl.backtest(tmp_path, 'Rules = [ColumnExists "x", ColumnValues "x" != 0, ColumnCount = 3]', by)
+    outcomes = [[verdict.outcome for verdict in rule.verdicts] for rule in found.rules]
+    assert outcomes == [["PASS", "FAIL", "PASS"], ["PASS", "ERROR", "PASS"], ["PASS"] * 3]
+
+
+def test_an_odd_value_leaves_numbers_in_their_order(tmp_path):
+    data = write(tmp_path, "a.csv", "m,x\noops,1\n,1\n" + "".join(f"{month},1\n" for month in range(1, 13)) * 20)
+    assert [name for name, _ in sizes(data, "m")] == [*map(str, range(1, 13)), "oops", "(null)"]
+
+
+def test_a_period_needs_some_dates():
+    with pytest.raises(dqdl.UsageError, match="holds none"):
+        sizes(pl.DataFrame({"day": ["a", "b"]}), period="week")

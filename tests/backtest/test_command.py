@@ -104,3 +104,21 @@ def test_flags_that_do_not_fit_are_refused(check, arguments, said):
     status, out, error = check("RowCount > 0", *arguments, by=())
     assert (status, out) == (2, "")
     assert said in error
+
+
+@pytest.mark.parametrize("by", [["partition"], ["day"], ["day", "--partition", "day<'2024-01-04'"]])
+def test_a_backfill_of_partitions_is_the_past_of_the_next_one(tmp_path, monkeypatch, capsys, by):
+    monkeypatch.chdir(tmp_path)
+
+    def deliver(day, rows):
+        (folder := tmp_path / "t" / f"day=2024-01-0{day}").mkdir(parents=True)
+        write(folder, "a.csv", "n,word\n" + "1,a\n" * rows)
+        assert main(["catalog", "crawl", "t", "--database", "db"]) == 0
+
+    for day in (1, 2, 3):
+        deliver(day, 50)
+    write(tmp_path, "r.dqdl", "Rules = [RowCount > avg(last(3)) / 2]")
+    assert main(["check", "db.t", "--rules", "r.dqdl", "--backfill", "--batch-by", *by]) == 0
+    deliver(4, 5)
+    assert main(["check", "db.t", "--rules", "r.dqdl", "--partition", "day=2024-01-04"]) == 1
+    assert "observed 5, expected > 25" in capsys.readouterr().out

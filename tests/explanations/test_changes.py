@@ -87,3 +87,16 @@ def test_a_column_that_fails_alike_or_is_new_does_not_hide_the_cause():
     for rules in (['Completeness "other" > 0.9', 'IsComplete "checked"'], ['Completeness "other" > 0.9']):
         found = run(data, *rules).explain(against=BEFORE.with_columns(other=1))[0]
         assert (found.metric, wheres(found)) == ("Completeness", ["carrier = 'UA'"])
+
+
+def test_a_segment_that_only_overlaps_the_cause_is_not_blamed():
+    row = pl.int_range(3000)
+    before = pl.select(c=(row % 4).cast(pl.String).replace({"0": "A"}), y=row % 5, name=pl.lit("n"))
+    now = before.filter(pl.col("c") != "A").with_columns(name=pl.when(pl.col("y") != 2).then("name"))
+    assert wheres(explain(now, TOO_FEW, before)) == ["c = 'A'"]
+
+
+@pytest.mark.parametrize(("before", "cause"), [(pl.DataFrame({"zz": [1]}), "in common"), (BEFORE.clear(), "no rows")])
+def test_tables_that_cannot_be_compared_are_not_called_even(before, cause):
+    said = str(explain(NOW, TOO_FEW, before))
+    assert (cause in said, "evenly" in said) == (True, False)
