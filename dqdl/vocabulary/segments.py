@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import Any, TypeVar
 
 from dqdl.errors import RuleError
@@ -40,8 +41,12 @@ class Segmented(Mapping[Segment, Any]):
     """An answer for each segment, in the order of the keys with null last. One with no row in scope may be left out."""
 
     def __init__(self, answers: Mapping[Segment, object], empty: object) -> None:
-        self._answers = {segment: answers[segment] for segment in sorted(answers, key=_rank)}
+        self._answers = answers
         self._empty = empty
+
+    @cached_property
+    def _order(self) -> list[Segment]:
+        return sorted(self._answers, key=_rank)
 
     def of(self, segment: Segment) -> Any:
         """Return the segment's answer, which is the answer over no rows if it was left out or never seen."""
@@ -51,7 +56,7 @@ class Segmented(Mapping[Segment, Any]):
         return self._answers[segment]
 
     def __iter__(self) -> Iterator[Segment]:
-        return iter(self._answers)
+        return iter(self._order)
 
     def __len__(self) -> int:
         return len(self._answers)

@@ -90,7 +90,9 @@ class ExtremesState(State):
         return ExtremesState(ends[0], ends[-1]) if ends else self
 
     def answer(self, request: rq.Extremes) -> Ends | None:
-        return None if self.minimum is None else Ends(self.minimum, self.maximum)
+        """Which of 0.0 and -0.0 is kept depends on how the rows were split, so both are given as 0.0."""
+        ends = (end + 0.0 if isinstance(end, float) else end for end in (self.minimum, self.maximum))
+        return None if self.minimum is None else Ends(*ends)
 
 
 @dataclass(frozen=True)

@@ -45,6 +45,7 @@ RULES = [
 def by_spans(least_rows):
     with (
         mock.patch.object(row_groups, "_WORTH_READING_THE_FOOTER", 0),
+        mock.patch.object(row_groups, "_LEAST_MEAN_FILE_SIZE", 0),
         mock.patch.object(row_groups, "_MOST_BYTES_A_CODE", 1000),
         mock.patch.object(scan, "_BATCH_ROWS", least_rows),
     ):
@@ -72,6 +73,19 @@ def test_a_file_taken_by_row_groups_gives_what_the_frame_does(tmp_path_factory, 
         assert groups.is_coded("s")
         by_groups = findings(path, rules)
     assert by_groups == findings(frame(rows), rules)
+
+
+@settings(max_examples=15)
+@given(st.lists(tables, min_size=2, max_size=3), st.booleans())
+def test_so_does_a_folder_with_an_empty_file_and_perhaps_one_with_other_columns(tmp_path_factory, files, differs):
+    folder, frames = tmp_path_factory.mktemp("files"), [*map(frame, files), frame([])]
+    frames[1] = frames[1].drop("s").cast({"n": pl.Int8}) if differs else frames[1]
+    for number, rows in enumerate(frames):
+        pq.write_table(rows.to_arrow(), folder / f"{number}.parquet", row_group_size=4)
+    with by_spans(4):
+        assert differs or row_groups.row_groups(dqdl.read(folder), 4).is_coded("s")
+        by_groups = findings(folder, RULES)
+    assert by_groups == findings(pl.concat(frames, how="diagonal_relaxed"), RULES)
 
 
 def by_duckdb(table, path):

@@ -1,4 +1,4 @@
-"""Batches of a large Parquet file. What depends on one dictionary-coded column is worked out once for each value."""
+"""Batches of large Parquet files. What depends on one dictionary-coded column is worked out once for each value."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ class SpanReader:
         found: dict[Expr, pl.Series | Coded] = {expression: coded[expression] for expression in self._coded}
         heights = {len(each.codes) for each in coded.values()}
         if self._plain:
-            frame = self._plan.frame.slice(span.start, span.length)
+            frame = self._groups.rows(span)
             if given := {part.name: decoded(coded[expression]) for expression, part in self._given.items()}:
                 frame = pl.concat([frame, pl.LazyFrame(given)], how="horizontal")
             rows = frame.with_columns(**self._selection).select(list(self._selection)).collect()

@@ -98,7 +98,7 @@ class TextFile:
                     good = raw[: getattr(error, "start", 0)].decode(self.encoding, "replace").encode(errors="replace")
                     problem = f"the bytes are not {self.encoding} text; name the encoding with {Option('encoding')}"
                     raise self.error(self._line_at(offset) + count_lines(good), problem) from None
-                if is_code_page_guess(self.encoding) and is_mostly_utf8(raw):
+                if is_code_page_guess(self.encoding) and not raw.isascii() and is_mostly_utf8(raw):
                     problem = (
                         f"from here on the file mixes UTF-8 with other bytes; mend it, or give {Option('encoding')}"
                     )

@@ -1,26 +1,29 @@
-"""A large Parquet file taken a few row groups at a time, with the dictionaries that it stores for text."""
+"""Large Parquet files taken a few row groups at a time, with the dictionaries that they store for text."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, cast
 
 import polars as pl
 
 from dqdl.sources.formats import parquet
+from dqdl.sources.parts import Part
 from dqdl.sources.table import Table
 from dqdl.storage.failures import reading
 from dqdl.storage.listing import is_s3
 
 _WORTH_READING_THE_FOOTER = 2**27
+_LEAST_MEAN_FILE_SIZE = 2**23  # smaller files are quicker in one scan
 _LARGEST_FOOTER = 2**21  # Polars reads it again for each span
 _LARGEST_GROUP_TO_HOLD = 2**21
 _MOST_BYTES_A_CODE = 3  # a string that is stored whole takes at least four
 
 
 class RowGroupSpan(NamedTuple):
-    """Neighbouring row groups. The last span has no length, so that all cover the table whatever the footer says."""
+    """Neighbouring row groups. A file's last span has no length, so that all cover it whatever the footer says."""
 
+    file: int
     start: int
     length: int | None
     groups: range
@@ -34,30 +37,38 @@ class Coded(NamedTuple):
 
 
 class RowGroups:
-    def __init__(self, table: Table, footer: Any, least_rows: int) -> None:
-        self._table, self._footer = table, footer
-        self._groups = [footer.row_group(number) for number in range(footer.num_row_groups)]
-        self._places = {footer.schema.column(place).path: place for place in range(footer.num_columns)}
-        self.spans = list(self._spans(least_rows))
-        self.longest = max(sum(self._groups[number].num_rows for number in span.groups) for span in self.spans)
+    def __init__(self, table: Table, parts: Sequence[Part], footers: Sequence[Any], least_rows: int) -> None:
+        self._table, self._parts, self._footers = table, parts, footers
+        self._groups = [[each.row_group(number) for number in range(each.num_row_groups)] for each in footers]
+        self._places = [{each.schema.column(at).path: at for at in range(each.num_columns)} for each in footers]
+        self.spans = [
+            span for file, each in enumerate(footers) if each.num_rows for span in self._spans(file, least_rows)
+        ]
+        self.longest = max(sum(self._groups[span.file][at].num_rows for at in span.groups) for span in self.spans)
 
     def is_coded(self, name: str) -> bool:
-        """Return whether this is text that the file stores as a small dictionary. Only speed depends on the answer."""
+        """Return whether this is text that every file stores as a small dictionary. Only speed depends on it."""
         if self._table.stored_schema[name] != pl.String or "." in name:  # to pyarrow, a dot leads into a struct
             return False
-        chunks = (group.column(self._places[name]) for group in self._groups)
+        if not all(name in places for places in self._places):
+            return False
+        files = zip(self._groups, self._places, strict=True)
         return all(
             chunk.has_dictionary_page and chunk.total_uncompressed_size <= _MOST_BYTES_A_CODE * chunk.num_values
-            for chunk in chunks
+            for chunk in (group.column(places[name]) for groups, places in files for group in groups)
+            if chunk.num_values
         )
+
+    def rows(self, span: RowGroupSpan) -> pl.LazyFrame:
+        return self._parts[span.file].scan().slice(span.start, span.length)
 
     def read_coded(self, span: RowGroupSpan, name: str) -> Coded:
         """Polars would write out every row's string, so pyarrow reads these."""
         from pyarrow.parquet import ParquetFile
 
-        settings = {"metadata": self._footer, "read_dictionary": [name], "page_checksum_verification": True}
+        settings = {"metadata": self._footers[span.file], "read_dictionary": [name], "page_checksum_verification": True}
         with reading(self._table.name):
-            with ParquetFile(self._table.files[0].uri, **settings) as file:
+            with ParquetFile(self._parts[span.file].file.uri, **settings) as file:
                 stored = file.read_row_groups(span.groups, [name], use_threads=False).column(0).combine_chunks()
             stored.dictionary.validate(full=True)
         values, codes = (cast("pl.Series", pl.from_arrow(part)) for part in (stored.dictionary, stored.indices))
@@ -65,27 +76,32 @@ class RowGroups:
             values, codes = values.extend_constant(None, 1), codes.fill_null(len(values))
         return Coded(values.cast(pl.String).alias(name), codes.cast(pl.Int32).reinterpret(signed=False))
 
-    def _spans(self, least_rows: int) -> Iterator[RowGroupSpan]:
+    def _spans(self, file: int, least_rows: int) -> Iterator[RowGroupSpan]:
         start = length = first = 0
-        for end, group in enumerate(self._groups[:-1], 1):
+        for end, group in enumerate(self._groups[file][:-1], 1):
             if (length := length + group.num_rows) >= least_rows:
-                yield RowGroupSpan(start, length, range(first, end))
+                yield RowGroupSpan(file, start, length, range(first, end))
                 start, length, first = start + length, 0, end
-        yield RowGroupSpan(start, None, range(first, len(self._groups)))
+        yield RowGroupSpan(file, start, None, range(first, len(self._groups[file])))
 
 
 def row_groups(table: Table, least_rows: int) -> RowGroups | None:
-    """Return spans of at least so many rows, if the table is a bare scan of one large local Parquet file."""
-    if len(table.files) != 1 or (file := table.files[0]).size < _WORTH_READING_THE_FOOTER or is_s3(file.uri):
+    """Return spans of at least so many rows, or of a whole file, if the table is large local Parquet files."""
+    size = sum(file.size for file in table.files)
+    if size < max(_WORTH_READING_THE_FOOTER, _LEAST_MEAN_FILE_SIZE * (len(table.files) - 1)):
         return None
-    source = table.parts[0].source if table.parts else None
-    if not (isinstance(source, parquet.ParquetFile) and source.copy is None and source.footer.file.uri == file.uri):
+    if any(is_s3(file.uri) for file in table.files) or not (parts := table.parts) or not all(map(_is_bare_scan, parts)):
         return None
     from pyarrow.parquet import read_metadata
 
     with reading(table.name):
-        footer = read_metadata(file.uri)
-    if footer.serialized_size > _LARGEST_FOOTER or not footer.num_rows:
+        footers = [read_metadata(part.file.uri) for part in parts]
+    if any(each.serialized_size > _LARGEST_FOOTER for each in footers) or not any(each.num_rows for each in footers):
         return None
-    groups = RowGroups(table, footer, least_rows)
+    groups = RowGroups(table, parts, footers, least_rows)
     return groups if groups.longest <= _LARGEST_GROUP_TO_HOLD else None
+
+
+def _is_bare_scan(part: Part) -> bool:
+    source = part.source
+    return isinstance(source, parquet.ParquetFile) and source.copy is None and source.footer.file.uri == part.file.uri
