@@ -201,8 +201,8 @@ class _Spreads(_OfRuns):
         starts, counts = bounds[present], np.diff(bounds)[present]
         origins = self._origins_for(whole[starts], segments)
         with np.errstate(all="ignore"):  # NaN and infinity spread, as they should
-            values = whole.drop(SEGMENT)
-            gaps = [distances(each, origins[each.name].gather(whole[SEGMENT])).to_numpy() for each in values]
+            inputs = whole.drop(SEGMENT)
+            gaps = [distances(each, origins[each.name].gather(whole[SEGMENT])).to_numpy() for each in inputs]
             means = [np.add.reduceat(each, starts) / counts for each in gaps]
             products = self._products(*(each - mean.repeat(counts) for each, mean in zip(gaps, means, strict=True)))
             later = np.zeros((len(self._sums), len(present)))
