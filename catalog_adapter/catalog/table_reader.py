@@ -55,10 +55,16 @@ def open_table(
     cluster: Cluster | None = None,
     **options: Any,
 ) -> Table:
-    """The whole table, or those `files` of its `table_layout`, or the `partitions` for which a condition holds.
+    """Read a table of the catalog, or a part of it.
 
-    `now` is the time in that condition. The `cluster` and the options are those of `dqdl.read`, and the
-    options override the table's own.
+    Args:
+        catalog: The catalog that has the table.
+        table: Its name, as DATABASE.TABLE, or its record.
+        partitions: A condition on the partition keys. Only the partitions for which it holds are read.
+        files: Some files of its `table_layout`, to read in place of all.
+        now: The time that the condition sees.
+        cluster: As in `dqdl.read`.
+        **options: The reading options of `dqdl.read`, which override the table's own.
     """
     record = table if isinstance(table, TableRecord) else catalog.table(table)
     if record.refusal:
@@ -92,7 +98,7 @@ def open_table(
 
 
 def empty_table(record: TableRecord) -> Table:
-    """The table's columns and no rows."""
+    """Return the table's columns and no rows."""
     return Table(
         str(record.name), pl.LazyFrame(schema={each.name: parse_type(each.type) for each in record.all_columns})
     )
@@ -188,7 +194,7 @@ def _read_files(record: TableRecord, layout: TableLayout, reader: _Reader) -> Ta
 
 
 def _is_told_by_path(record: TableRecord, root: str, partition: Partition, files: Sequence[StoredFile]) -> bool:
-    """Whether the folder's reader would, by itself, read these files as the catalog says."""
+    """Return whether the folder's reader would, by itself, read these files as the catalog says."""
     if partition.options or partition.columns or not files[0].uri.startswith(root):
         return False
     named = {key.lower(): value for key, value in partition_of(files[0].uri[len(root) :]).items()}
@@ -227,7 +233,7 @@ class _Reader:
         return with_names(data, [each._replace(source=each.name) for each in record.columns])
 
     def has_other_names(self) -> bool:
-        """Whether a header has another name than the catalog's at the place of a column that may go by position."""
+        """Return whether a header differs from the catalog at the place of a column that may go by position."""
         columns = self._record.columns
         pairs = (pair for header in self._headers[columns] for pair in zip(columns, header, strict=False))
         return any(not each.source and each.name.lower() != name.lower() for each, name in pairs)

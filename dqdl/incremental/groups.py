@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import threading
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
@@ -36,6 +37,12 @@ class FileGroup:
 
     name: str
     parts: Mapping[str, Part] = field(compare=False)  # by name
+
+    def masked(self, text: bytes, salt: str) -> bytes:
+        """Mask or unmask a state that may hold data values. It takes the files' stamps, which the cache lacks."""
+        secret = name_of(salt, [(part.file.uri, part.file.version) for part in self.parts.values()])
+        mask = hashlib.shake_256(secret.encode()).digest(len(text))
+        return (int.from_bytes(text) ^ int.from_bytes(mask)).to_bytes(len(text))
 
 
 def grouped(parts: Mapping[str, Part], least_bytes: int = 0) -> Iterator[FileGroup]:

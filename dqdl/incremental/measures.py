@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import threading
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
@@ -16,7 +17,7 @@ from dqdl.incremental.groups import FileGroup
 from dqdl.incremental.recipes import NotReusableError
 from dqdl.incremental.store import Sheet, StateStore
 from dqdl.vocabulary.measurements import Measurement, SegmentStates, shaped
-from dqdl.vocabulary.requests import Commonest, Request, Tally
+from dqdl.vocabulary.requests import Commonest, Count, Request, Tally
 from dqdl.vocabulary.segments import MOST_SEGMENTS, Segment, as_segment
 from dqdl.vocabulary.states import State, StateOf, from_stored, to_stored
 
@@ -53,17 +54,25 @@ class StoredSummary(StoredMeasure):
     def __init__(self, request: Request[Any], store: StateStore, sheet: Sheet) -> None:
         super().__init__(request, store, sheet)
         self.asked = StateOf(request)
+        self._may_hold_values = not isinstance(Measurement.of(request).request, Count)
 
     def keep(self, group: FileGroup, found: State) -> None:
         self._require_few(_by_segment(found), _MOST_SEGMENTS_A_GROUP)
-        self.sheet.states[group.name] = found.to_json()
+        stored = found.to_json()
+        if self._may_hold_values:
+            stored = group.masked(json.dumps(stored).encode(), self.sheet.salt).hex()
+        self.sheet.states[group.name] = stored
 
     def answer(self, groups: Sequence[FileGroup]) -> object:
         empty = empty_state(self.request)
-        states = (empty.from_json(self.sheet.states[group.name]) for group in groups)
+        states = (empty.from_json(self._stored(group)) for group in groups)
         whole = reduce(type(empty).merge, states, empty)
         self._require_few(_by_segment(whole), MOST_SEGMENTS)
         return whole.answer(self.request)
+
+    def _stored(self, group: FileGroup) -> Any:
+        stored = self.sheet.states[group.name]
+        return json.loads(group.masked(bytes.fromhex(stored), self.sheet.salt)) if self._may_hold_values else stored
 
 
 class StoredTally(StoredMeasure):

@@ -28,7 +28,7 @@ _CHECKS_BEFORE_RETRY = 30
 _UNUSED_SECONDS = 60 * 86_400
 _DRAFT_SECONDS = 3600  # a file that no manifest names may belong to a check that is still running
 _MANIFEST = "manifest"
-_FORMAT = 1
+_FORMAT = 2
 
 
 @dataclass

@@ -9,6 +9,7 @@ from contextvars import ContextVar
 from typing import Self
 
 from dqdl.sources.table import Caveat, Table
+from dqdl.vocabulary.table import TableInfo
 
 Masks = Mapping[str, str]
 """Each doubtful name, with what stands for it in messages."""
@@ -35,7 +36,7 @@ class Masked(str):
         return text
 
 
-def masks_of(table: Table) -> Masks:
+def masks_of(table: TableInfo) -> Masks:
     return header_masks(table.columns, table.notes)
 
 

@@ -14,15 +14,15 @@ from dqdl.errors import UsageError
 from dqdl.frames.columns import column, json_text
 from dqdl.frames.nested import children
 from dqdl.sources.inference.detectors import PADDING
-from dqdl.sources.table import Table
 from dqdl.storage import destinations
 from dqdl.storage.temporary import draft_of
+from dqdl.vocabulary.table import TableInfo
 
 _JSON_NUMBER = r"^-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?$"
 _SUFFIXES = (".parquet", ".csv", ".jsonl", ".ndjson")
 
 
-def require_destination(path: Path, sources: Collection[Table]) -> None:
+def require_destination(path: Path, sources: Collection[TableInfo]) -> None:
     if path.suffix.lower() not in _SUFFIXES:
         raise UsageError(f"cannot tell how to write {path}: its name must end in .parquet, .csv or .jsonl")
     destinations.require_destination(path, (place for source in sources for place in source.places))
@@ -100,12 +100,12 @@ def _as_json(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
 
 
 def for_spreadsheets(frame: pl.LazyFrame) -> pl.LazyFrame:
-    """Flat, and with no text that a spreadsheet would run as a formula."""
+    """Return the rows flat, and with no text that a spreadsheet would run as a formula."""
     return frame.select(_inert(name, dtype).alias(inert(name)) for name, dtype in frame.collect_schema().items())
 
 
 def flat(name: str, dtype: pl.DataType) -> pl.Expr:
-    """The column as CSV can hold it."""
+    """Return the column as CSV can hold it."""
     value = column(name)
     if dtype.is_nested():
         return pl.when(value.is_not_null()).then(_as_json(value, dtype)).alias(name)

@@ -140,7 +140,7 @@ def test_keys_that_repeat_too_often_to_compare_are_counted_on_the_whole_table(fo
 
 def test_offending_values_come_from_the_files_read_and_none_is_stored(folder, history):
     put(folder, "3.parquet", id=[918273645546372819] * 2, name=["secret-one"] * 2)
-    rules = (RULES[0], RULES[1], 'IsUnique "name"')
+    rules = (RULES[0], RULES[1], 'IsUnique "name"', 'ColumnValues "id" > 0', 'StandardDeviation "id" > 0')
     checked(folder, history, *rules)
     put(folder, "4.parquet", id=[41], name=["secret-two"])
     result = checked(folder, history, *rules)

@@ -38,9 +38,23 @@ def test_every_kind_of_frame(make):
     assert table.files == ()
 
 
-def test_a_query_with_no_set_order_is_run_once():
-    shuffled = pl.LazyFrame({"n": range(1000)}).select(pl.col("n").shuffle())
-    assert sorted(values(shuffled)["n"]) == list(range(1000))
+@pytest.mark.parametrize(
+    "step",
+    [
+        lambda rows: rows.select(pl.col("n").shuffle()),
+        lambda rows: rows.select(pl.col("n").sample(fraction=1.0, shuffle=True)),
+        lambda rows: rows.select(pl.col("n").unique()),
+        lambda rows: rows.select(pl.col("n").map_batches(lambda numbers: numbers, pl.Int64)),
+        lambda rows: rows.unique(),
+        lambda rows: rows.sort(pl.col("n") % 2),
+        lambda rows: rows.group_by("n").len(),
+        lambda rows: rows.join(rows, on="n"),
+    ],
+)
+def test_a_query_with_no_set_order_is_run_once(step):
+    query = step(pl.LazyFrame({"n": range(1000)}))
+    assert read(query).frame is not query
+    assert sorted(values(query)["n"]) == list(range(1000))
 
 
 def test_a_plain_query_stays_lazy():

@@ -50,7 +50,7 @@ def read(data: Any, options: ReadOptions) -> Table:
 
 
 def is_spark_frame(data: object) -> bool:
-    """Classic or Spark Connect, without importing pyspark."""
+    """Return whether it is a DataFrame of classic Spark or of Spark Connect, without importing pyspark."""
     return any(
         kind.__name__ == "DataFrame" and kind.__module__.startswith("pyspark.sql") for kind in type(data).__mro__
     )
