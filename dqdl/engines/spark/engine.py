@@ -22,7 +22,6 @@ from dqdl.engines.spark.tables.frames import FrameTable
 from dqdl.engines.spark.tables.reader import read, session_of
 from dqdl.errors import DqdlError, RuleError, SourceError
 from dqdl.sources.row_files import require_destination
-from dqdl.storage import destinations
 from dqdl.vocabulary import expressions as ex
 from dqdl.vocabulary import requests as rq
 from dqdl.vocabulary.engine import Mark, Progress
@@ -83,8 +82,7 @@ class SparkEngine(BaseEngine[SparkTable]):
 
     def write_rows(self, path: Path, marks: Sequence[Mark]) -> None:
         """A CSV file gets the characters that a text file had, not their values written anew."""
-        require_destination(path, ())
-        destinations.require_destination(path, (place for table in self._tables.values() for place in table.places))
+        require_destination(path, self._tables.values())
         self._progress("writing rows", 0)
         view = View.WRITTEN if path.suffix.lower() == ".csv" else View.VALUE
         try:
