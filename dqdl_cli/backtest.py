@@ -50,7 +50,7 @@ def is_wanted(arguments: argparse.Namespace) -> bool:
 
 
 def run(arguments: argparse.Namespace, spec: CheckSpec) -> int:
-    from catalog_adapter.catalog.check import backfill_dataset, open_check
+    from catalog_adapter.catalog.check import batch_datasets, open_check
     from dqdl.validation import load
     from reports import files
 
@@ -59,15 +59,17 @@ def run(arguments: argparse.Namespace, spec: CheckSpec) -> int:
         other = None if arguments.compare is None else load(arguments.compare)
         check = open_check(spec)
         references = {**(check.locator.named_tables(other, check.references) if other else {}), **check.references}
-        if arguments.backfill and check.dataset is None:
-            raise dqdl.UsageError("--backfill needs --dataset NAME, or a table of the catalog")
+        dataset = batch_datasets(spec, check, arguments.batch_by, arguments.period)
+        if arguments.backfill and dataset is None:
+            raise dqdl.UsageError(
+                "--backfill needs --dataset NAME, unless the batches are a catalog table's partitions"
+            )
         if arguments.html:
             places = (place for table in (check.table, *references.values()) for place in table.places)
             files.require_destination(arguments.html, [*filter(None, (arguments.rules, arguments.compare)), *places])
         if check.locator.cluster:
             progress("starting Spark", 0)
             check.locator.cluster.start()
-        is_daily = arguments.backfill and arguments.period in (None, "day")
         found = dqdl.backtest(
             check.table,
             check.ruleset,
@@ -76,7 +78,7 @@ def run(arguments: argparse.Namespace, spec: CheckSpec) -> int:
             compare=other,
             references=references,
             backfill=check.history() if arguments.backfill else None,
-            dataset=backfill_dataset(spec, check, arguments.batch_by) if is_daily else check.dataset,
+            dataset=dataset,
             now=spec.now,
             engine=spec.engine,
             progress=progress,

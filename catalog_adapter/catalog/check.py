@@ -7,18 +7,22 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import dqdl
-from catalog_adapter.catalog.datasets import batches_dataset, dataset_name
+from catalog_adapter.catalog.datasets import batch_dataset, dataset_name
 from catalog_adapter.catalog.locator import Location, Locator
+from dqdl.common.names import find_column
 from dqdl.common.options import Option
+from dqdl.storage.partitions import partition_of
 from dqdl.storage.scratch import run_scratch
 from dqdl.storage.workspace import Workspace
 
 if TYPE_CHECKING:
     from catalog_adapter.catalog.base import Catalog
+    from dqdl.backtests.records import BatchLabel
     from dqdl.sources.table import Table
     from dqdl.vocabulary.engine import Progress
 
@@ -102,14 +106,30 @@ def run_check(
     return replace(result, seconds=reading_seconds + result.seconds)
 
 
-def backfill_dataset(spec: CheckSpec, check: OpenCheck, batch_by: str) -> str | None:
-    """Return where batches are recorded. A table's partitions join the history that checks of one partition read."""
-    if spec.dataset or (record := check.locator.record(spec.data.name)) is None or not record.partition_keys:
+def batch_datasets(
+    spec: CheckSpec, check: OpenCheck, batch_by: str, period: str | None
+) -> str | Callable[[BatchLabel], str] | None:
+    """Return where a back-test's batches belong: in the datasets that checks of their partitions have.
+
+    A batch of a catalog table that is no partition belongs nowhere unasked, least of all with the whole table's checks.
+    """
+    locator, record = check.locator, check.locator.record(spec.data.name)
+    if record is None or spec.dataset is not None:
         return check.dataset
-    catalog = check.locator.catalog
-    values = [each.values for each in catalog.partitions(record.name) if None not in each.values]
-    sample = dict(zip((key.name for key in record.partition_keys), values[0] if values else (), strict=False))
-    return batches_dataset(catalog.dataset(record.name), spec.data.partitions, sample, batch_by) or check.dataset
+    keys = [key.name for key in record.partition_keys]
+    named = partial(batch_dataset, locator.catalog.dataset(record.name), spec.data.partitions)
+    if key := find_column(batch_by, keys):
+        return (lambda label: named({key: label.value})) if period in (None, "day") else None
+    if batch_by != "partition" or not keys or find_column(batch_by, check.table.columns):
+        return None
+    registered = {each.location.rstrip("/"): each.values for each in locator.catalog.partitions(record.name)}
+
+    def of_folder(label: BatchLabel) -> str:
+        in_path = partition_of(f"{label.value}/")
+        values = registered.get(str(label.value)) or [in_path.get(name) for name in record.key_names]
+        return named(dict(zip(keys, values, strict=True)))
+
+    return of_folder
 
 
 def _dataset(spec: CheckSpec, locator: Locator) -> str | None:

@@ -19,6 +19,7 @@ _TIME_KEY = re.compile(
     r"(?:_(?:id|key|utc))?",
     re.IGNORECASE,
 )
+_TIME_TERM = re.compile(r"(?:\s+and\s+|/)?\w+(?:[<>=]+\*|\s+between\s+\*\s+and\s+\*)", re.IGNORECASE)
 
 
 def dataset_name(whole: str, partitions: str | None, chosen: str | None = None) -> str:
@@ -30,18 +31,18 @@ def dataset_name(whole: str, partitions: str | None, chosen: str | None = None) 
     return f"{whole}[{without_times(partitions)}]" if chosen is None else chosen
 
 
-def batches_dataset(whole: str, partitions: str | None, sample: Mapping[str, object], batch_by: str) -> str | None:
-    """Return the dataset of the `--partition` checks that the batches stand for, if they are cut by keys of time.
+def batch_dataset(whole: str, partitions: str | None, batch: Mapping[str, object]) -> str:
+    """Return the dataset of a check of one batch, given its values in some partition keys and the filter on them all.
 
-    `sample` has each partition key with one of its values.
+    The batch's own times take the place of the filter's, as in the check of one day.
     """
-    blanked = {key.lower(): without_times(f"{key}={value}") for key, value in sample.items()}
-    chosen = without_times(partitions or "").split("/")
-    pinned = {each.partition("=")[0].lower(): each for each in chosen if "*" not in each and each}
-    cut = [key for key in blanked if batch_by.lower() in ("partition", key) and key not in pinned]
-    if not cut or not pinned.keys() <= blanked.keys() or not all(blanked[key].endswith("=*") for key in cut):
-        return None
-    return f"{whole}[{'/'.join(pinned.get(key, blanked[key]) for key in blanked if key in pinned or key in cut)}]"
+    own = "/".join(f"{key}={value}" for key, value in batch.items())
+    rest = _TIME_TERM.sub("", without_times(partitions or "")).removeprefix("/")
+    rest = re.sub(r"^\s*and\s+", "", rest, flags=re.IGNORECASE)
+    if not rest or any(re.search(rf"\b{re.escape(key)}\b", rest, re.IGNORECASE) for key in batch):
+        return dataset_name(whole, own)
+    is_path = re.fullmatch(r"[^\s'\"]+", rest) is not None
+    return dataset_name(whole, f"{rest}/{own}" if is_path else f"{rest} and {own.replace('/', ' and ')}")
 
 
 def without_times(partitions: str) -> str:

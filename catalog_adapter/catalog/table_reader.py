@@ -94,7 +94,8 @@ def open_table(
     is_known = any(each.name in data.stored_schema for each in record.columns)  # so the names are the catalog's
     notes = tuple(Caveat(note) if is_known and isinstance(note, DoubtfulHeader) else note for note in data.notes)
     notes += tuple(_drift_notes(record, data))
-    return with_types(replace(data, name=str(record.name), notes=notes), record.all_columns)
+    # Each partition has the table's columns, whatever its files lack.
+    return with_types(replace(data, name=str(record.name), notes=notes, lacking={}), record.all_columns)
 
 
 def empty_table(record: TableRecord) -> Table:

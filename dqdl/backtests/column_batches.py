@@ -7,25 +7,25 @@ are queries, and requests that differ from batch to batch because they hold the 
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import date, datetime
-from math import isfinite
+from decimal import Decimal, InvalidOperation
 from typing import Any, NamedTuple, cast
 
 from dqdl.backtests.past import ReplayedHistory
 from dqdl.backtests.periods import period_label
 from dqdl.backtests.plans import BatchPlan
 from dqdl.backtests.records import MOST_BATCHES, BatchLabel, Period, too_many_batches
-from dqdl.common.display import show_plainly
 from dqdl.common.options import Option
-from dqdl.engines.splits import engine_on, split_by_key
 from dqdl.errors import RuleError, UsageError
 from dqdl.evaluation import Inputs, Settings, judge
 from dqdl.results.result import Result
 from dqdl.rules.columns import RuleColumn, find
 from dqdl.syntax.tree import Ruleset
 from dqdl.validation.traits import counted_condition
+from dqdl.verdicts.segment_context import value_name
 from dqdl.vocabulary import expressions as ex
-from dqdl.vocabulary.engine import Engine
+from dqdl.vocabulary.engine import Engine, PartOpener
 from dqdl.vocabulary.expressions import PRIMARY, Expr
 from dqdl.vocabulary.requests import Count, QueryRows, Remember, Request
 from dqdl.vocabulary.segments import BySegment, Segmented, too_many_segments
@@ -52,12 +52,8 @@ class ColumnBatches:
             raise UsageError(f"cannot cut the data into batches: {error}") from None
         self.period = self._key.period
         self.by = f'{self.period or "value"} of "{column.actual_name}"'
-        if self.period and values == [None] and column.usual().type.kind is Kind.TEXT:
-            raise UsageError(f'{Option("period")} needs dates, and column "{column.name}" holds none')
-        if column.is_mixed and column.usual().type.is_number:
-            values.sort(key=_numbers_first)
         self.labels = [self._label(value) for value in values]
-        self._parts: Sequence[object] = ()
+        self._parts: Sequence[PartOpener] = ()
         self._parted_columns: set[str] = set()
 
     def check(self, place: int, now: datetime, histories: Sequence[ReplayedHistory]) -> Iterator[Result]:
@@ -78,8 +74,8 @@ class ColumnBatches:
         if not self._parts or not columns <= self._parted_columns:
             self._parted_columns |= columns
             values = [label.value for label in self.labels]
-            self._parts = split_by_key(self.engine, self._key.value, self._key.type, values, self._parted_columns)
-        return engine_on(self._parts[place], self.engine, now)
+            self._parts = self.engine.split_by_key(self._key.value, self._key.type, values, self._parted_columns)
+        return self._parts[place](now)
 
     def _scan(self, column: RuleColumn, period: Period | None) -> list[object]:
         """Answer what the batches have in common, and return the key's values in order."""
@@ -106,7 +102,11 @@ class ColumnBatches:
             if not isinstance(answer := answers[wrapped[form]], RuleError)
             and not any(count for text in _sql(form) for _, count in engine.odd_values(text))
         }
-        return [value for (value,) in sizes]
+        values = [value for (value,) in sizes]
+        if self._key.period and values == [None] and not column.usual().type.is_time:
+            raise RuleError(f'column "{column.name}" holds no dates')
+        # Odd values make a key text, which would put 10 before 2.
+        return sorted(values, key=_as_number) if column.is_mixed and column.usual().type.is_number else values
 
     def _is_shareable(self, request: Request[Any]) -> bool:
         """Return whether the request gives on a segment of the table what it would give on those rows alone."""
@@ -119,8 +119,8 @@ class ColumnBatches:
 
     def _label(self, value: object) -> BatchLabel:
         if value is None:
-            return BatchLabel("(no date)" if self.period else "(null)", None)
-        return period_label(cast("date", value), self.period) if self.period else BatchLabel(_name(value), value)
+            return BatchLabel("(no date)" if self.period else "null", None)
+        return period_label(cast("date", value), self.period) if self.period else BatchLabel(value_name(value), value)
 
 
 class _BatchEngine:
@@ -175,6 +175,14 @@ def _holds_only_dates(engine: Engine, column: RuleColumn) -> bool:
     return answers[values] == answers[dates] != 0
 
 
+def _as_number(text: object) -> tuple[int, Decimal]:
+    """Return a key that puts numbers in order, and whatever else after them."""
+    with suppress(InvalidOperation):
+        if not (number := Decimal(str(text))).is_nan():
+            return 0, number
+    return 1, Decimal()
+
+
 def _as_count(request: Request[Any]) -> Request[Any]:
     """Return a query that only counts the rows which meet a condition as that count, and any other request as it is."""
     condition = counted_condition(request.text) if isinstance(request, QueryRows) else None
@@ -185,19 +193,6 @@ def _by_batch(request: Request[Any], answer: Any) -> Segmented:
     if isinstance(request, QueryRows):
         return Segmented({segment: ((count,),) for segment, count in answer.items()}, ((0,),))
     return cast("Segmented", answer) if request.table == PRIMARY else Segmented({}, answer)
-
-
-def _numbers_first(key: object) -> tuple[bool, float]:
-    """Return the place of a number that is keyed as text. Odd values follow in their own order, and then null."""
-    try:
-        number = float(cast("str", key))
-    except (TypeError, ValueError):
-        return True, 0.0
-    return not isfinite(number), number if isfinite(number) else 0.0
-
-
-def _name(value: object) -> str:
-    return str(value).lower() if isinstance(value, bool) else str(show_plainly(value)) or '""'
 
 
 def _parts(request: Request[Any]) -> Iterator[Expr]:

@@ -13,7 +13,6 @@ from itertools import takewhile
 from dqdl.backtests.past import ReplayedHistory
 from dqdl.backtests.periods import period_label
 from dqdl.backtests.records import MOST_BATCHES, BatchLabel, Period, too_many_batches
-from dqdl.engines.splits import engine_on, split_by_file
 from dqdl.errors import UsageError
 from dqdl.evaluation import Inputs, RunPlan, Settings, judge, measure, plan
 from dqdl.results.result import Result
@@ -29,9 +28,9 @@ class FileBatches:
     def __init__(self, inputs: Inputs, by: str, rulesets: Sequence[Ruleset], settings: Settings) -> None:
         self.by, self._inputs, self._rulesets, self._settings = by, inputs, rulesets, settings
         table = inputs.tables[PRIMARY]
-        if (rows_of := split_by_file(inputs.engine)) is None:
-            raise UsageError(f'cannot cut {table.name} by {by}: it has no column "{by}", and is not a folder of files')
-        self._rows_of = rows_of
+        refusal = UsageError(f'cannot cut {table.name} by {by}: it has no column "{by}", and is not a folder of files')
+        if not table.files:
+            raise refusal
         table.confirm(table.columns)  # or one file's rows would confirm a type for all
         groups = defaultdict(list)
         for file in table.files:
@@ -41,12 +40,14 @@ class FileBatches:
         labels = _labels(list(groups))
         self.period: Period | None = "day" if labels[0].start else None
         self.labels = sorted(labels, key=lambda label: (label.start or date.min, _natural(label.name)))
-        self._files = [groups[str(label.value)] for label in self.labels]
+        if (parts := inputs.engine.split_by_files([groups[str(label.value)] for label in self.labels])) is None:
+            raise refusal
+        self._parts = parts
 
     def check(self, place: int, now: datetime, histories: Sequence[ReplayedHistory]) -> Iterator[Result]:
         """Yield the result of one batch under each ruleset."""
         inputs, is_fixed = self._inputs, self._settings.forecast == "fixed"
-        engine = engine_on(self._rows_of(self._files[place]), inputs.engine, now)
+        engine = self._parts[place](now)
         for ruleset, history in zip(self._rulesets, histories, strict=True):
             context = Context(engine, now, history.baseline, fixed_forecast=is_fixed)
             planned: RunPlan = measure(context, partial(plan, ruleset, context, self._settings))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sqlite3
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
@@ -51,25 +52,34 @@ class ReplayedHistory:
         self._db.close()
 
 
-def backfill(batches: Sequence[CheckedBatch], history: History, dataset: str) -> tuple[list[CheckedBatch], str]:
-    """Record each batch that has no run yet. Return the batches, with their runs' ids, and a note on what was done."""
-    times = sorted(run.time for run in history.runs(dataset))
-    if times and not any(batch.label.end for batch in batches):
+def backfill(
+    batches: Sequence[CheckedBatch], history: History, datasets: Sequence[str]
+) -> tuple[list[CheckedBatch], list[str]]:
+    """Record each batch that has no run yet in its dataset. Return the batches, with their runs' ids, and notes."""
+    places = defaultdict(list)
+    for place, dataset in enumerate(datasets):
+        places[dataset].append(place)
+    due = {name: _due(batches, own, history, name) for name, own in places.items()}  # so a refusal records nothing
+    done = list(batches)
+    for name, own in due.items():
+        for place in own:
+            result = replace(done[place].result, notes=[f"Backfilled from the batch {done[place].name}"])
+            done[place] = done[place]._replace(result=DatasetHistory(history, name).record(result))
+    notes = [f'Recorded {counted_batches(len(own))} in the history of "{name}"' for name, own in due.items() if own]
+    if left_out := len(done) - sum(map(len, due.values())):
+        notes.append(f"Left out {counted_batches(left_out)} with a run already, an unfinished period or no value")
+    return done, notes
+
+
+def _due(batches: Sequence[CheckedBatch], places: Sequence[int], history: History, dataset: str) -> list[int]:
+    """Return which of a dataset's batches are to be recorded."""
+    times, own = sorted(run.time for run in history.runs(dataset)), [batches[place] for place in places]
+    if times and not any(batch.label.end for batch in own):
         raise UsageError(
             f'cannot backfill "{dataset}": it has runs, and batches with no dates have no place among them'
         )
-    past = DatasetHistory(history, dataset)
-    done = [
-        batch._replace(result=past.record(replace(batch.result, notes=[f"Backfilled from the batch {batch.name}"])))
-        if _is_due(batch, following, times)
-        else batch
-        for batch, following in zip(batches, [*batches[1:], None], strict=True)
-    ]
-    recorded = sum(batch.result.run_id is not None for batch in done)
-    note = f'Recorded {counted_batches(recorded)} in the history of "{dataset}"'
-    if recorded < len(done):
-        note += f", and left out {len(done) - recorded:,} with a run already, an unfinished period or no value"
-    return done, note
+    pairs = zip(places, own, [*own[1:], None], strict=True)
+    return [place for place, batch, following in pairs if _is_due(batch, following, times)]
 
 
 def _is_due(batch: CheckedBatch, following: CheckedBatch | None, times: Sequence[datetime]) -> bool:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from datetime import datetime
 from typing import TYPE_CHECKING, Literal, Protocol, get_args
@@ -50,7 +51,7 @@ def backtest(
     compare: str | os.PathLike[str] | Ruleset | None = None,
     references: Mapping[str, object] | None = None,
     backfill: History | None = None,
-    dataset: str | None = None,
+    dataset: str | Callable[[BatchLabel], str] | None = None,
     now: datetime | None = None,
     engine: str | None = None,
     composite: Literal["column", "row"] = "column",
@@ -69,7 +70,8 @@ def backtest(
         compare: Another ruleset, to be played over the same batches.
         references: The other tables that the rules name. Every batch sees them whole.
         backfill: A history in which to record the batches. Without one nothing is recorded.
-        dataset: The name that they are recorded under.
+        dataset: The name that they are recorded under, or what gives each batch's. Where batches share names,
+            each is compared only with the earlier ones of its dataset.
         now: The present. A batch with dates is judged at the end of its period, unless that is later.
         engine: As for `evaluate`, as are `composite`, `observe_rules`, `forecast`, `by` and `progress`.
 
@@ -91,14 +93,17 @@ def backtest(
         batches = _cut(inputs, batch_by, period, rulesets, settings)
         if not batches.labels:
             raise UsageError(f"cannot cut the data into batches: {inputs.tables[PRIMARY].name} has no rows")
-        ours, *others = _replay(batches, len(rulesets), now, progress or (lambda stage, rows: None))
+        names = [dataset(label) if callable(dataset) else dataset or DEFAULT_DATASET for label in batches.labels]
+        # Where each batch is a dataset of its own, as with load=1 and load=2, they still follow one another.
+        series = names if len(set(names)) < len(names) else [""] * len(names)
+        ours, *others = _replay(batches, series, len(rulesets), now, progress or (lambda stage, rows: None))
     inputs.snapshot.require_unchanged()  # the files may have been read more than once
     notes = gap_notes(batches.labels, batches.period) if batches.period else []
     if (last := ours[-1]).label.value is None:
         notes.append(f"The last batch, {last.name}, has the {counted(last.result.row_count, 'row')} that fit no other")
     if backfill:
-        ours, recorded = past.backfill(ours, backfill, dataset or DEFAULT_DATASET)
-        notes.append(recorded)
+        ours, recorded = past.backfill(ours, backfill, names)
+        notes += recorded
     compared = Backtest(others[0], batches.by) if others else None
     return Backtest(ours, batches.by, notes, time.perf_counter() - started, compared)
 
@@ -111,15 +116,19 @@ def _cut(inputs: Inputs, by: str, period: Period | None, rulesets: Sequence[Rule
     return FileBatches(inputs, by, rulesets, settings)
 
 
-def _replay(batches: Batches, rulesets: int, now: datetime, progress: Progress) -> list[list[CheckedBatch]]:
+def _replay(
+    batches: Batches, datasets: Sequence[str], rulesets: int, now: datetime, progress: Progress
+) -> list[list[CheckedBatch]]:
     """Return the checked batches of each ruleset."""
     checked: list[list[CheckedBatch]] = [[] for _ in range(rulesets)]
     rows = 0
     with ExitStack() as held:
-        histories = [held.enter_context(closing(past.ReplayedHistory(now))) for _ in checked]
+        by_dataset: defaultdict[str, list[past.ReplayedHistory]] = defaultdict(
+            lambda: [held.enter_context(closing(past.ReplayedHistory(now))) for _ in checked]
+        )
         for place, label in enumerate(batches.labels):
             progress("checking batches", rows)
-            then = min(label.end or now, now)
+            then, histories = min(label.end or now, now), by_dataset[datasets[place]]
             for history in histories:
                 history.now = then
             for result, history, done in zip(batches.check(place, then, histories), histories, checked, strict=True):

@@ -104,10 +104,10 @@ class SegmentContext(Context):
 
     def _name(self, values: Segment) -> str:
         """Stored history is keyed by this text, so changing how it is built needs a migration."""
-        return ", ".join(f"{name}={_as_text(value)}" for name, value in zip(self.names, values, strict=True))
+        return ", ".join(f"{name}={value_name(value)}" for name, value in zip(self.names, values, strict=True))
 
 
-def _as_text(value: object) -> str:
+def value_name(value: object) -> str:
     """Spell a value so that it keeps its name when a text file's column is inferred as another type."""
     if value is None or isinstance(value, bool):
         return json.dumps(value)

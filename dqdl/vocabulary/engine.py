@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from dqdl.vocabulary.expressions import Expr, View
@@ -72,3 +73,15 @@ class Engine(Protocol):
         """Return the engine's own lazy frame of primary rows, in order; with marks, it has the outcome columns."""
 
     def write_rows(self, path: Path, marks: Sequence[Mark]) -> None: ...
+
+    def split_by_key(
+        self, key: Expr, held: DataType, values: Sequence[object], columns: Collection[str]
+    ) -> Sequence[PartOpener]:
+        """Return the primary rows with each value of the key, as tables of their own with at least these columns."""
+
+    def split_by_files(self, groups: Sequence[Sequence[StoredFile]]) -> Sequence[PartOpener] | None:
+        """Return the primary rows of each group of its files, as if read alone; None if they cannot be told apart."""
+
+
+PartOpener = Callable[[datetime], Engine]
+"""Given the time, returns an engine with the same references whose primary table is a part of another's."""

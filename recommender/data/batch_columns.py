@@ -8,7 +8,7 @@ from typing import NamedTuple
 import polars as pl
 
 from dqdl.common.names import find_column, unknown
-from dqdl.engines.splits import split_rows
+from dqdl.engines.polars.splits import split_rows
 from dqdl.errors import UsageError
 from dqdl.sources.table import Table
 from recommender.data.scan import readable
@@ -39,7 +39,7 @@ def cut(table: Table, name: str, period: Period | None, latest: int) -> Cut:
         if keys.is_empty():
             raise UsageError(f'cannot cut the data into batches: column "{found}" has no values')
         kept = keys.tail(latest)
-        batches = split_rows(table, key.replace_strict(kept, pl.Series(range(len(kept))), default=None), len(kept))
+        batches = _split(table, key.replace_strict(kept, pl.Series(range(len(kept))), default=None), len(kept))
     notes = [f'a batch is the rows of one {unit} of "{found}"']
     if len(kept) < len(keys):
         at_least = "at least " if any(len(each) == most for each, _ in runs) else ""
@@ -76,3 +76,11 @@ def _key(table: Table, name: str, period: Period | None) -> tuple[pl.Expr, str]:
     if period:
         raise UsageError(f'cannot cut the data by {period}: not all the values of column "{name}" are dates')
     return value, "value"
+
+
+def _split(table: Table, place: pl.Expr, count: int) -> list[Table]:
+    if table.shards:
+        from dqdl.engines.spark.tables.parts import split
+
+        return split(table, place, count)
+    return split_rows(table, place, count)

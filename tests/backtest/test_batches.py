@@ -59,7 +59,7 @@ def test_no_row_is_left_out(tmp_path):
 
 
 def test_other_values_are_in_their_own_order():
-    assert sizes(pl.DataFrame({"load": [10, None, 2, 10]}), "load") == [("2", 1), ("10", 2), ("(null)", 1)]
+    assert sizes(pl.DataFrame({"load": [10, None, 2, 10]}), "load") == [("2", 1), ("10", 2), ("null", 1)]
 
 
 @pytest.mark.parametrize(
@@ -97,6 +97,7 @@ def test_no_batch_is_judged_in_the_future():
         (DAYS, "file", {"period": "day"}, "goes with a column of dates"),
         (DAYS.clear(), "day", {}, "has no rows"),
         (pl.DataFrame({"n": [1]}), "n", {"period": "day"}, "needs dates"),
+        (pl.DataFrame({"g": ["a", "b"]}), "g", {"period": "week"}, "holds no dates"),
         (pl.DataFrame({"n": [[1]]}), "n", {}, 'column "n" holds'),
         (pl.DataFrame({"n": range(10_001)}), "n", {}, "more than 10,000 batches"),
         (pl.DataFrame({"n": range(50_001)}), "n", {}, "more than 10,000 batches"),
@@ -177,7 +178,19 @@ def test_anomalies_show_among_batches_with_no_dates():
 
 
 @pytest.mark.parametrize("by", ["file", "partition"])
-def test_a_batch_of_files_has_only_its_own_columns(tmp_path, by):
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_a_batch_of_files_has_only_its_own_columns(tmp_path, history, by, suffix):
+    rules = ruleset(['ColumnExists "x"', 'ColumnValues "x" != 0', "ColumnCount = 2", 'IsComplete "g"'])
+    for number, name in enumerate("xyx"):
+        (folder := tmp_path / "in" / f"load{number}").mkdir(parents=True)
+        getattr(pl.DataFrame({"g": ["a"], name: [1]}), f"write_{suffix}")(folder / f"a.{suffix}")
+    found = dqdl.backtest(tmp_path / "in", rules, by, now=NOW)
+    assert_equals_one_check_each(found, [(each, NOW) for each in sorted((tmp_path / "in").iterdir())], rules, history)
+    assert [batch.result.passed for batch in found.batches] == [True, False, True]
+
+
+@pytest.mark.parametrize("by", ["file", "partition"])
+def test_a_partitions_key_counts_among_its_columns(tmp_path, by):
     for day, name in enumerate("xyx", start=1):
         (folder := tmp_path / f"day=2024-01-0{day}").mkdir()
         write(folder, "a.csv", f"g,{name}\na,1\n")
@@ -188,9 +201,20 @@ def test_a_batch_of_files_has_only_its_own_columns(tmp_path, by):
 
 def test_an_odd_value_leaves_numbers_in_their_order(tmp_path):
     data = write(tmp_path, "a.csv", "m,x\noops,1\n,1\n" + "".join(f"{month},1\n" for month in range(1, 13)) * 20)
-    assert [name for name, _ in sizes(data, "m")] == [*map(str, range(1, 13)), "oops", "(null)"]
+    assert [name for name, _ in sizes(data, "m")] == [*map(str, range(1, 13)), "oops", "null"]
 
 
 def test_a_period_needs_some_dates():
-    with pytest.raises(dqdl.UsageError, match="holds none"):
+    with pytest.raises(dqdl.UsageError, match="holds no dates"):
         sizes(pl.DataFrame({"day": ["a", "b"]}), period="week")
+
+
+def test_batches_are_named_as_segments_are():
+    assert [name for name, _ in sizes(pl.DataFrame({"n": [1.0, 2.5, None]}), "n")] == ["1", "2.5", "null"]
+    assert [name for name, _ in sizes(pl.DataFrame({"n": ["null", None]}), "n")] == ['"null"', "null"]
+
+
+def test_batches_that_are_each_a_dataset_still_follow_one_another():
+    data = pl.DataFrame({"load": [1, 1, 2]})
+    found = dqdl.backtest(data, "Rules = [RowCount >= last()]", "load", dataset=lambda label: label.name)
+    assert [batch.name for batch in found.failed] == ["2"]

@@ -27,3 +27,12 @@ def test_files_on_the_executors(spark, tmp_path, history, monkeypatch, by, suffi
     assert table.shards
     found = dqdl.backtest(table, SOME, by, engine="spark", now=NOW)
     assert_equals_one_check_each(found, each_day(DATA), SOME, history)
+
+
+def test_a_file_on_the_executors_has_only_its_own_columns(spark, tmp_path, monkeypatch):
+    monkeypatch.setattr(Executors, "for_files", lambda self, files: self)
+    DATA.write_parquet(tmp_path / "1.parquet")
+    DATA.drop("x").write_parquet(tmp_path / "2.parquet")
+    table = dqdl.read(tmp_path, cluster=Executors(spark))
+    found = dqdl.backtest(table, ruleset(['ColumnExists "x"', 'IsComplete "word"']), "file", engine="spark")
+    assert [[each.outcome for each in rule.verdicts] for rule in found.rules] == [["PASS", "FAIL"], ["PASS", "PASS"]]

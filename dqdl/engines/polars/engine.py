@@ -23,12 +23,14 @@ from dqdl.sources import row_files
 from dqdl.sources.reader import read
 from dqdl.sources.table import Table
 from dqdl.storage.failures import first_line, without_plan
+from dqdl.storage.listing import StoredFile
 from dqdl.vocabulary import expressions as ex
 from dqdl.vocabulary import requests as rq
-from dqdl.vocabulary.engine import RESULT_COLUMN, Mark, Progress
+from dqdl.vocabulary.engine import RESULT_COLUMN, Mark, PartOpener, Progress
 from dqdl.vocabulary.expressions import PRIMARY, TRUE, Expr, View
 from dqdl.vocabulary.measurements import Measurement
 from dqdl.vocabulary.requests import Request
+from dqdl.vocabulary.types import DataType
 
 Answers = dict[Request[Any], object]
 
@@ -87,6 +89,23 @@ class PolarsEngine(BaseEngine[Table]):
             if reason := getattr(error, "strerror", None):
                 raise DqdlError(f"cannot write {path}: {reason}") from error
             raise DqdlError(f"cannot write {path}", first_line(error)) from error
+
+    def split_by_key(
+        self, key: Expr, held: DataType, values: Sequence[object], columns: Collection[str]
+    ) -> Sequence[PartOpener]:
+        from dqdl.engines.polars.splits import places, split_rows
+
+        table = self._tables[PRIMARY]
+        return self._openers(split_rows(table, places(table, key, held, values), len(values), columns))
+
+    def split_by_files(self, groups: Sequence[Sequence[StoredFile]]) -> Sequence[PartOpener] | None:
+        from dqdl.engines.polars.splits import split_files
+
+        parts = split_files(self._tables[PRIMARY], groups)
+        return None if parts is None else self._openers(parts)
+
+    def _openers(self, parts: Sequence[Table]) -> list[PartOpener]:
+        return [partial(PolarsEngine, {**self._tables, PRIMARY: part}) for part in parts]
 
     def _odd_columns(self, sql: str) -> Iterable[tuple[str, str]]:
         return self._lookups.sql.odd_columns(self._counted.get(sql, sql))

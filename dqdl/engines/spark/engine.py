@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,17 +18,20 @@ from dqdl.engines.spark.lookups import SparkLookups
 from dqdl.engines.spark.passes import Answers, Passes
 from dqdl.engines.spark.regex_cost import may_run_away
 from dqdl.engines.spark.runaway import Watchdog, screen
-from dqdl.engines.spark.tables import SparkTable
+from dqdl.engines.spark.tables import SparkTable, parts
 from dqdl.engines.spark.tables.frames import FrameTable
 from dqdl.engines.spark.tables.reader import read, session_of
 from dqdl.errors import DqdlError, RuleError, SourceError
 from dqdl.sources.row_files import require_destination
+from dqdl.storage.listing import StoredFile
 from dqdl.vocabulary import expressions as ex
 from dqdl.vocabulary import requests as rq
-from dqdl.vocabulary.engine import Mark, Progress
+from dqdl.vocabulary.engine import Mark, PartOpener, Progress
 from dqdl.vocabulary.expressions import PRIMARY, TRUE, Expr, View
 from dqdl.vocabulary.measurements import Measurement
 from dqdl.vocabulary.requests import Request
+from dqdl.vocabulary.segments import InSegments
+from dqdl.vocabulary.types import DataType
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -90,6 +94,20 @@ class SparkEngine(BaseEngine[SparkTable]):
         except Exception as error:
             reason = getattr(error, "strerror", None) or as_rule_error(error)
             raise DqdlError(f"cannot write {path}: {reason}") from error
+
+    def split_by_key(
+        self, key: Expr, held: DataType, values: Sequence[object], columns: Collection[str]
+    ) -> Sequence[PartOpener]:
+        filtered = (self.rows(InSegments((key,), (held,), ((value,),)), None) for value in values)
+        return self._openers(parts.by_key(self._tables[PRIMARY], key, held, values, columns) or filtered)
+
+    def split_by_files(self, groups: Sequence[Sequence[StoredFile]]) -> Sequence[PartOpener] | None:
+        found = parts.by_files(self._tables[PRIMARY], groups)
+        return None if found is None else self._openers(found)
+
+    def _openers(self, sources: Iterable[object]) -> list[PartOpener]:
+        spark = self._tables[PRIMARY].spark
+        return [partial(SparkEngine, {**self._tables, PRIMARY: read(each, spark)}) for each in sources]
 
     def _odd_columns(self, sql: str) -> Iterable[tuple[str, str]]:
         return self._lookups.sql.odd_columns.get(sql, ())

@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import polars as pl
 
+from dqdl.engines.polars import splits
+from dqdl.engines.spark.tables.base import SparkTable
 from dqdl.engines.spark.tables.file_shards import FileShards
 from dqdl.engines.spark.tables.frame_shards import FrameShards
 from dqdl.engines.spark.tables.frames import FrameTable
+from dqdl.engines.spark.tables.read_table import ReadTable
 from dqdl.engines.spark.tables.tasks import spark_failure
 from dqdl.engines.spark.tables.transfer import Selection, TransferredColumn
 from dqdl.frames.columns import column
 from dqdl.sources.table import Table
 from dqdl.storage.listing import StoredFile
+from dqdl.vocabulary.expressions import Expr
+from dqdl.vocabulary.types import DataType
 
 
 def split(table: Table, place: pl.Expr, count: int) -> list[Table]:
@@ -32,16 +37,31 @@ def split(table: Table, place: pl.Expr, count: int) -> list[Table]:
     return [table.part(table.frame, FrameShards(FrameTable(frame, table.name), schema)) for frame in frames]
 
 
-def by_file(table: Table) -> Callable[[Sequence[StoredFile]], Table] | None:
-    """Return what gives the rows that come from some of the table's files, or None if they cannot be told apart."""
-    if not isinstance(shards := table.shards, FileShards):
+def by_key(
+    table: SparkTable, key: Expr, held: DataType, values: Sequence[object], columns: Collection[str]
+) -> list[Table] | None:
+    """Return the rows with each value of the key, or None for a DataFrame, which Spark itself can filter."""
+    if not isinstance(table, ReadTable):
         return None
+    stored, place = table.table, splits.places(table.table, key, held, values)
+    return (
+        split(stored, place, len(values)) if stored.shards else splits.split_rows(stored, place, len(values), columns)
+    )
+
+
+def by_files(table: SparkTable, groups: Sequence[Sequence[StoredFile]]) -> list[Table] | None:
+    """Return the rows of each group of the table's files, or None if they cannot be told apart."""
+    if not isinstance(table, ReadTable):
+        return None
+    stored = table.table
+    if len(stored.files) == 1 or not isinstance(shards := stored.shards, FileShards):
+        return splits.split_files(stored, groups)
     pieces = defaultdict(list)
     for piece in shards.pieces:
         pieces[piece.source.name].append(piece)
 
     def rows_of(files: Sequence[StoredFile]) -> Table:
         kept = tuple(piece for file in files for piece in pieces[file.uri])
-        return replace(table.part(table.frame, replace(shards, pieces=kept) if kept else None), files=tuple(files))
+        return splits.as_read_alone(stored.part(stored.frame, replace(shards, pieces=kept) if kept else None), files)
 
-    return rows_of if pieces.keys() <= {file.uri for file in table.files} else None
+    return list(map(rows_of, groups)) if pieces.keys() <= {file.uri for file in stored.files} else None
