@@ -23,7 +23,7 @@ import polars as pl
 
 import dqdl
 from dqdl.history.database import FILE
-from dqdl.history.records import Measurement, Run
+from dqdl.history.records import Run, StoredMetric
 from dqdl.history.runs import write_run
 from dqdl.storage.workspace import Workspace
 
@@ -54,7 +54,7 @@ def fill(history: dqdl.History, template: Run, runs: int, spacing: timedelta) ->
     with FILE.transaction(history.path, write=True) as db:
         for ago in range(runs, 0, -1):
             noisy = [
-                Measurement(each.series, type(each.value)(each.value * random.normal(1, 0.03)))
+                StoredMetric(each.series, type(each.value)(each.value * random.normal(1, 0.03)))
                 for each in template.measurements
             ]
             write_run(db, template._replace(time=NOW - ago * spacing, measurements=noisy, fingerprint=str(ago)))

@@ -13,7 +13,7 @@ from dqdl.results.privacy import with_names, without_values
 from dqdl.verdicts.rule_results import RuleResult, Status
 
 
-class Stretch(NamedTuple):
+class BatchSpan(NamedTuple):
     """Batches in a row that have the same status."""
 
     status: Status
@@ -29,10 +29,10 @@ def as_shown(backtest: Backtest, *, values: bool) -> Backtest:
     return replace(backtest, batches=batches, compared=compared)
 
 
-def stretches(statuses: Sequence[Status]) -> Iterator[Stretch]:
+def stretches(statuses: Sequence[Status]) -> Iterator[BatchSpan]:
     first = 0
     for status, alike in groupby(statuses):
-        yield Stretch(status, first, length := len(list(alike)))
+        yield BatchSpan(status, first, length := len(list(alike)))
         first += length
 
 

@@ -9,7 +9,7 @@ from decimal import Decimal
 from typing import NamedTuple, cast
 
 from dqdl.common.numbers import counted, is_finite
-from dqdl.history.records import Measurement, Run, Verdict
+from dqdl.history.records import Run, StoredMetric, Verdict
 from dqdl.results.stored_run import ChartedMetric, RuleDetail, RunDetail, SegmentsDetail
 from dqdl.rules.signature import SHARE, Bounds
 from dqdl.verdicts.rule_results import Status
@@ -25,7 +25,7 @@ def status_word(status: Status) -> str:
 class Figure(NamedTuple):
     """A metric of this run, with the limits that a rule put on it."""
 
-    measurement: Measurement
+    measurement: StoredMetric
     bounds: Bounds
     limits: Sequence[float] = ()
 

@@ -34,7 +34,7 @@ class Expectation(NamedTuple):
         return self.lower <= value <= self.upper
 
 
-class Measurement(NamedTuple):
+class StoredMetric(NamedTuple):
     """What one run found for one series. With neither value nor detail, it never enters a baseline."""
 
     series: Series
@@ -64,7 +64,7 @@ class Run(NamedTuple):
     score: float
     rows: int | None
     verdicts: Sequence[Verdict]
-    measurements: Sequence[Measurement]
+    measurements: Sequence[StoredMetric]
     fingerprint: str | None = None
     """Equal for two checks of the same unchanged files, which is how a retry is known."""
     halted: bool = False

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
-from dqdl.history.records import Measurement, Point, Series
+from dqdl.history.records import Point, Series, StoredMetric
 
 _RUNS_NEEDED = 3
 _RUNS_COMPARED = 10
@@ -26,8 +26,8 @@ class Roster(NamedTuple):
         return Series("Dataset.*.SegmentCount", f"by {', '.join(self.columns)}")
 
     @property
-    def measurement(self) -> Measurement:
-        return Measurement(self.series, len(self.present), detail={"segments": list(self.present)})
+    def measurement(self) -> StoredMetric:
+        return StoredMetric(self.series, len(self.present), detail={"segments": list(self.present)})
 
     def compared(self, earlier: Callable[[Series, int], Sequence[Point]]) -> Roster:
         """Return the roster with its changes. No segment is new in the first run."""

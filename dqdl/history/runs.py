@@ -14,7 +14,7 @@ from dqdl.history.database import (
     encode_time,
     encode_value,
 )
-from dqdl.history.records import Measurement, Run, RunSummary, Series, Verdict
+from dqdl.history.records import Run, RunSummary, Series, StoredMetric, Verdict
 
 
 def write_run(db: sqlite3.Connection, run: Run) -> int:
@@ -107,7 +107,7 @@ def read_run(db: sqlite3.Connection, summary: RunSummary) -> Run:
     )
 
 
-def _read_measurements(db: sqlite3.Connection, run_id: int) -> tuple[Measurement, ...]:
+def _read_measurements(db: sqlite3.Connection, run_id: int) -> tuple[StoredMetric, ...]:
     rows = db.execute(
         """
         SELECT metric, qualifier, type, value, detail, expected, lower, upper
@@ -116,7 +116,7 @@ def _read_measurements(db: sqlite3.Connection, run_id: int) -> tuple[Measurement
         (run_id,),
     )
     return tuple(
-        Measurement(
+        StoredMetric(
             Series(metric, qualifier), decode_value(type_name, value), decode_expectation(*limits), decode_json(detail)
         )
         for metric, qualifier, type_name, value, detail, *limits in rows

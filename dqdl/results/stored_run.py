@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypedDict
 from dqdl.common.display import portable
 from dqdl.common.names import nearest
 from dqdl.common.numbers import to_float
-from dqdl.history.records import Measurement, Run, Series, Verdict
+from dqdl.history.records import Run, Series, StoredMetric, Verdict
 from dqdl.results.privacy import without_values
 from dqdl.results.result import Result
 from dqdl.results.sql_names import names_in_sql
@@ -119,7 +119,7 @@ class DatasetHistory(NamedTuple):
         return replace(result, run_id=self.history.record(to_run(result, self.fingerprint)))
 
 
-def measurements_of(result: Result) -> list[Measurement]:
+def measurements_of(result: Result) -> list[StoredMetric]:
     """Return what later runs are compared with: one measurement for each series."""
     result = without_values(result)
     metrics = [*metrics_of([*result.rules, *result.analyzers]), *segment_metrics(result.rules)]
@@ -127,7 +127,7 @@ def measurements_of(result: Result) -> list[Measurement]:
     measurements = {each.series: _measurement(each) for each in sorted(metrics, key=lambda m: bool(m.expectation))}
     for distribution in (each for analyzer in result.analyzers for each in analyzer.distributions):
         series = distribution.series
-        measurements[series] = Measurement(series, None, detail=distribution.state or {"counts": distribution.counts})
+        measurements[series] = StoredMetric(series, None, detail=distribution.state or {"counts": distribution.counts})
     measurements |= {roster.series: roster.measurement for roster in rosters_of(result.rules)}
     return list(measurements.values())
 
@@ -181,9 +181,9 @@ def _segments_detail(segments: SegmentVerdicts) -> SegmentsDetail:
     )
 
 
-def _measurement(metric: Metric) -> Measurement:
+def _measurement(metric: Metric) -> StoredMetric:
     value = to_float(metric.value) if isinstance(metric.value, Fraction) else metric.value
-    return Measurement(
+    return StoredMetric(
         metric.series, value, metric.expectation, {"columns": metric.columns} if metric.columns else None
     )
 

@@ -11,11 +11,11 @@ from dqdl.common.numbers import counted, format_number, format_share, is_finite,
 from dqdl.history.records import (
     DatasetSummary,
     Expectation,
-    Measurement,
     Run,
     RunSummary,
     Series,
     SeriesPoint,
+    StoredMetric,
     Value,
     Verdict,
 )
@@ -92,7 +92,7 @@ def metric(readings: Mapping[Series, Sequence[SeriesPoint]], form: str, *, spark
         return "\n".join(_series_text(series, points, sparklines) for series, points in readings.items())
     records = [
         {"run": each.run, "time": each.time}
-        | _measurement(Measurement(series, each.value, each.expectation, each.detail))
+        | _measurement(StoredMetric(series, each.value, each.expectation, each.detail))
         | {"outcome": each.outcome, "in_baseline": each.in_baseline}
         for series, points in readings.items()
         for each in points
@@ -139,13 +139,13 @@ def _export(form: str, fields: Sequence[str], records: Sequence[Record]) -> str:
     return as_json(records) if form == "json" else as_csv(fields, records)
 
 
-def _measurement(measurement: Measurement) -> dict[str, object]:
+def _measurement(measurement: StoredMetric) -> dict[str, object]:
     series, value, expectation, detail = measurement
     limits = expectation._asdict() if expectation else dict.fromkeys(Expectation._fields)
     return {**series._asdict(), "value": value, **limits, "detail": detail}
 
 
-def _figures(measured: Measurement | SeriesPoint) -> tuple[str, str, str]:
+def _figures(measured: StoredMetric | SeriesPoint) -> tuple[str, str, str]:
     """The value, the expected value and the range."""
     if measured.value is None:
         return "(see --format json)" if measured.detail else "none", "", ""

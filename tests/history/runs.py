@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
-from dqdl.history.records import Measurement, Run, Series, Verdict
+from dqdl.history.records import Run, Series, StoredMetric, Verdict
 
 START = datetime(2025, 5, 5, 6, tzinfo=UTC)
 ROWS = Series("Dataset.*.RowCount")
@@ -15,7 +15,7 @@ def at(days=0, minutes=0):
 
 def run(value, time=START, *, also=None, **changes):
     """A run of "orders" whose row count is `value`, and that `also` measured some other series."""
-    measurements = tuple(Measurement(series, each) for series, each in {ROWS: value, **(also or {})}.items())
+    measurements = tuple(StoredMetric(series, each) for series, each in {ROWS: value, **(also or {})}.items())
     verdict = Verdict("RowCount > 0", "PASS" if changes.get("passed", True) else "FAIL", None, "halt", (ROWS,))
     return Run("orders", time, "Rules = [RowCount > 0]", True, 1.0, 10, (verdict,), measurements)._replace(**changes)
 

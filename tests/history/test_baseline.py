@@ -1,6 +1,6 @@
 from dqdl.history.baseline import Baseline
 from dqdl.history.database import FILE
-from dqdl.history.records import Measurement, Point
+from dqdl.history.records import Point, StoredMetric
 from tests.history.runs import ROWS, TOTAL, at, baseline, run
 
 
@@ -18,7 +18,7 @@ def test_points_go_by_run_time_then_id_and_never_show_the_future(history):
 
 def test_a_metric_that_was_not_measured_is_no_point_but_a_distribution_is(history):
     history.record(run(None, at(0)))
-    history.record(run(None, at(1), measurements=[Measurement(ROWS, None, detail={"counts": [1]})]))
+    history.record(run(None, at(1), measurements=[StoredMetric(ROWS, None, detail={"counts": [1]})]))
     with history.baseline("orders", at(2)) as past:
         assert past.points(ROWS, 5) == [Point(at(1), None, {"counts": [1]})]
 

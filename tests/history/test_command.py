@@ -7,7 +7,7 @@ from decimal import Decimal
 
 import pytest
 
-from dqdl.history.records import Expectation, Measurement, Series, Verdict
+from dqdl.history.records import Expectation, Series, StoredMetric, Verdict
 from dqdl_cli.commands.history_views import sparkline
 from dqdl_cli.main import main
 from tests.history.runs import ROWS, TOTAL, at, baseline, run
@@ -31,7 +31,7 @@ def orders(history):
     history.record(run(1000, at(0), also={TOTAL: Decimal("0.10")}))
     history.record(run(1010, at(1), also={TOTAL: math.nan, Series(ROWS.metric, "state = 'new'"): 7}))
     verdict = Verdict('DetectAnomalies "RowCount"', "FAIL", "too few", "halt", (ROWS,))
-    measured = Measurement(ROWS, 400, Expectation(1005, 900, 1100))
+    measured = StoredMetric(ROWS, 400, Expectation(1005, 900, 1100))
     for minutes in (0, 5):
         changes = {"verdicts": [verdict], "measurements": [measured], "passed": False, "score": 0.0}
         history.record(run(None, at(2, minutes), fingerprint="a", **changes))
@@ -147,5 +147,5 @@ def test_a_warning_is_not_shown_as_a_failure_of_a_run_that_passed(dqdl, history)
 
 
 def test_a_value_just_outside_its_range_is_not_rounded_into_it(dqdl, history):
-    history.record(run(None, measurements=[Measurement(TOTAL, 10.0000001, Expectation(9.5, 9, 10))]))
+    history.record(run(None, measurements=[StoredMetric(TOTAL, 10.0000001, Expectation(9.5, 9, 10))]))
     assert "10.0000001       9.5  9 to 10" in dqdl("metric", "orders", "Sum")

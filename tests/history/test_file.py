@@ -17,7 +17,7 @@ import pytest
 
 from dqdl.errors import HistoryError
 from dqdl.history.database import FORMAT_VERSION
-from dqdl.history.records import Expectation, Measurement, Run, Series, Verdict
+from dqdl.history.records import Expectation, Run, Series, StoredMetric, Verdict
 from dqdl.history.store import History
 from tests.history.runs import ROWS, TOTAL, at, baseline, run
 
@@ -37,10 +37,10 @@ FORMAT_1_RUNS = [
             Verdict('Sum "total" > last()', "ERROR", "no history", "halt", (TOTAL, ROWS), {"labels": {"team": "a"}}),
         ),
         (
-            Measurement(ROWS, 2**70, Expectation(1.5, -math.inf, 2.5)),
-            Measurement(TOTAL, Decimal("12.50")),
-            Measurement(SQL, -math.inf),
-            Measurement(SPREAD, None, detail={"edges": [0.5, 2.0], "counts": [3]}),
+            StoredMetric(ROWS, 2**70, Expectation(1.5, -math.inf, 2.5)),
+            StoredMetric(TOTAL, Decimal("12.50")),
+            StoredMetric(SQL, -math.inf),
+            StoredMetric(SPREAD, None, detail={"edges": [0.5, 2.0], "counts": [3]}),
         ),
         fingerprint="a",
         key="load/1",

@@ -5,7 +5,7 @@ from decimal import Decimal
 import pytest
 
 from dqdl.errors import HistoryError
-from dqdl.history.records import Expectation, Measurement, Series, Verdict
+from dqdl.history.records import Expectation, Series, StoredMetric, Verdict
 from tests.history.runs import ROWS, TOTAL, at, baseline, run
 
 
@@ -35,7 +35,7 @@ def test_datasets_and_qualifiers_keep_their_own_series(history):
 
 
 def test_a_series_measured_twice_is_one_point(history):
-    history.record(run(1, measurements=[Measurement(ROWS, 1), Measurement(ROWS, 1, Expectation(1, 0, 2))]))
+    history.record(run(1, measurements=[StoredMetric(ROWS, 1), StoredMetric(ROWS, 1, Expectation(1, 0, 2))]))
     assert baseline(history) == [1]
     assert history.readings("orders", ROWS)[0].expectation == (1, 0, 2)
 
