@@ -20,6 +20,7 @@ from dqdl.vocabulary.expressions import Expr, any_of
 from dqdl.vocabulary.requests import Count
 
 _FEWEST_TO_CALL_EVEN = 10
+_FEWEST_TO_GATHER = 3  # a row and its copy are alike in everything, and are one fault
 _LEAST_SHARE = 0.02  # of the failures
 _LEAST_OVERLAP = 0.8  # of the rows that fail either of two rules
 _FEWEST_ROWS_TAKEN = 300
@@ -53,13 +54,13 @@ def explain_failures(engine: Engine, cases: Sequence[Case], row_count: int) -> l
 
 def _explain_together(engine: Engine, cases: Sequence[Case], row_count: int) -> list[Explanation]:
     """Explain the cases in two passes. The second is spared if there is nothing to count."""
-    found = locate(engine, [case.blamed for case in cases], row_count)
+    found = locate(engine, [case.blamed for case in cases], row_count, _FEWEST_TO_GATHER)
     requests = [each for case, places in zip(cases, found, strict=True) for each in _requests(case, places, cases)]
     answers = Answers(engine, requests)
     return [_counted(case, places, cases, answers) for case, places in zip(cases, found, strict=True)]
 
 
-def locate(engine: Engine, cases: Sequence[Failures], row_count: int) -> list[Places]:
+def locate(engine: Engine, cases: Sequence[Failures], row_count: int, fewest: int = 1) -> list[Places]:
     """Search each case's failing rows, all of them if the budget allows, against a sample of those that pass."""
     budget = row_budget(engine)
     filters = len({case.row_filter for case in cases})
@@ -73,6 +74,8 @@ def locate(engine: Engine, cases: Sequence[Failures], row_count: int) -> list[Pl
     features, finder = features_of(sample.columns), StretchFinder(engine, sample.numbers, row_count)
     found = [Places(alike=alike) for alike in _alike(sample, failing)]
     for case, places, bad, good in zip(cases, found, failing, passing, strict=True):
+        if case.failed < fewest:
+            continue
         rows = sample.taken[bad] | sample.taken[good]
         contrast = FailureContrast(sample.taken[bad][rows])
         # A column that fails on the same rows is another symptom, and not the cause.

@@ -12,7 +12,6 @@ import polars as pl
 
 from dqdl.frames.columns import column, instance, json_text, time_text
 from dqdl.frames.spool import spool
-from dqdl.sources.file_formats import in_one_spelling
 from dqdl.sources.parts import Part
 from dqdl.sources.shards import Shards
 from dqdl.sources.table import Table
@@ -64,6 +63,8 @@ def _concat(
 
 def stack_tables(tables: Sequence[Table]) -> Table:
     """Return the first table, with the rows of all, and its text columns in one spelling."""
+    from dqdl.sources.file_formats import in_one_spelling  # which a typed file never needs
+
     respelling = in_one_spelling(tables)
     stacked = _stacked_tables(respelling.tables)
     mixed = mixed_columns(tables, stacked.stored_schema) - stacked.text_columns

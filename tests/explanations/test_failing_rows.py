@@ -225,3 +225,8 @@ def test_data_that_has_changed_is_not_explained(tmp_path):
     path.write_text("a,checked\n")
     with pytest.raises(dqdl.SourceError, match="has changed"):
         result.explain()
+
+
+def test_one_repeated_row_is_no_segment():
+    rows = pl.select(id=pl.int_range(1000), day=pl.int_range(1000) * 7 % 997, kind=pl.lit("a"))
+    assert explain(pl.concat([rows, rows[500]]), 'IsUnique "id"').places == []
