@@ -6,11 +6,13 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
+from enum import StrEnum
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from dqdl.common.numbers import Number
 from dqdl.history.records import Expectation, Series
 from dqdl.rules.signature import Bounds, Mistake, Signature
+from dqdl.rules.wording import bound, series
 from dqdl.syntax import tree
 from dqdl.syntax.tree import Condition, Operator, Rule
 from dqdl.vocabulary.expressions import Expr
@@ -21,6 +23,17 @@ if TYPE_CHECKING:
 
 _QUOTED_OR_BLANK = re.compile(r"""('(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`[^`]*`)|(?:\s|--[^\n]*)+""", re.DOTALL)
 EVERYTHING = Condition(Operator.EQUAL, (tree.Number(Decimal(1)),))
+
+
+class Dimension(StrEnum):
+    """The aspect of quality that a rule tests. Reports give a score for each."""
+
+    COMPLETENESS = "completeness"
+    VALIDITY = "validity"
+    UNIQUENESS = "uniqueness"
+    CONSISTENCY = "consistency"
+    TIMELINESS = "timeliness"
+    VOLUME = "volume"
 
 
 class Metric(NamedTuple):
@@ -114,6 +127,19 @@ class RuleType(ABC):
     name: ClassVar[str]
     signature: ClassVar[Signature]
     example: ClassVar[str]
+    dimension: ClassVar[Dimension] = Dimension.VALIDITY
+    measure_name: ClassVar[str] = ""  # the metric in a sentence, such as "average"
+
+    def subject(self, rule: Rule) -> str:
+        """Return what the rule measures, in words that can follow "the"."""
+        return " of ".join(filter(None, [self.measure_name or self.name, series(rule.arguments)]))
+
+    def sentence(self, rule: Rule) -> str:
+        """Return what the rule asks of the data, less its filter, for a reader who knows no DQDL."""
+        return f"The {self.subject(rule)} is {bound(rule.condition)}"
+
+    def dimension_of(self, rule: Rule) -> Dimension:
+        return self.dimension
 
     def mistakes(self, rule: Rule) -> Iterable[Mistake]:
         """Return what is wrong with a rule that fits the signature."""

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from dqdl.common.names import nearest
 from dqdl.rules.analysis import analyze_one
-from dqdl.rules.base import Check, Finding, Metric, RuleType
+from dqdl.rules.base import Check, Dimension, Finding, Metric, RuleType
 from dqdl.rules.context import Context
 from dqdl.rules.forecasts import describe_anomaly, is_anomalous, with_forecast
 from dqdl.rules.measures import no_values
@@ -54,6 +54,14 @@ class DetectAnomalies(RuleType):
         (Slot("type", Role.TEXT), Slot("parameter", Role.TEXT, optional=True, repeats=True)), where=True
     )
     example = 'DetectAnomalies "Mean" "total"'
+
+    def sentence(self, rule: Rule) -> str:
+        inner = _watched(rule)
+        return f"The {rule_types()[inner.type].subject(inner)} is in line with earlier runs"
+
+    def dimension_of(self, rule: Rule) -> Dimension:
+        inner = _watched(rule)
+        return rule_types()[inner.type].dimension_of(inner)
 
     def mistakes(self, rule: Rule) -> Iterator[Mistake]:
         inner = _watched(rule)

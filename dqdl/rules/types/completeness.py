@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from dqdl.rules.base import Check, Evidence, Finding, RowTest, RuleType
+from dqdl.rules.base import Check, Dimension, Evidence, Finding, RowTest, RuleType
 from dqdl.rules.compliance import compliance, gather
 from dqdl.rules.context import Context
 from dqdl.rules.signature import COLUMN, NUMERIC, SHARE, Signature
+from dqdl.rules.wording import share_of, with_article
 from dqdl.syntax.tree import Rule
 
 
@@ -15,6 +16,12 @@ class Completeness(RuleType):
     name = "Completeness"
     signature = Signature((COLUMN,), NUMERIC, bounds=SHARE, where=True, row_outcomes=True)
     example = 'Completeness "email" > 0.95'
+    dimension = Dimension.COMPLETENESS
+    measure_name = "completeness"
+
+    def sentence(self, rule: Rule) -> str:
+        value = with_article(rule.arguments[0])
+        return share_of(rule.condition, "row", f"has {value}", f"have {value}")
 
     def plan(self, rule: Rule, context: Context) -> Check:
         column = context.column(rule.arguments[0])

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from dqdl.errors import RuleError
-from dqdl.rules.base import Check, Finding, RuleType, subject_of
+from dqdl.rules.base import Check, Dimension, Finding, RuleType, subject_of
 from dqdl.rules.context import Context
 from dqdl.rules.measures import Numbers, no_values
 from dqdl.rules.signature import COLUMN, NUMERIC, Bounds, Signature
@@ -19,6 +19,8 @@ class ColumnCorrelation(RuleType):
     name = "ColumnCorrelation"
     signature = Signature((COLUMN, COLUMN), NUMERIC, bounds=Bounds(-1, 1), where=True)
     example = 'ColumnCorrelation "quantity" "total" > 0.3'
+    dimension = Dimension.CONSISTENCY
+    measure_name = "correlation"
 
     def plan(self, rule: Rule, context: Context) -> Check:
         scope = context.scope(rule)

@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from decimal import Decimal
 
 from dqdl.common.numbers import Number
 from dqdl.errors import RuleError
-from dqdl.rules.base import DATASET, EVERYTHING, Analysis, Check, Finding, RowTest, RuleType, tidy_sql
+from dqdl.rules.base import DATASET, EVERYTHING, Analysis, Check, Dimension, Finding, RowTest, RuleType, tidy_sql
 from dqdl.rules.compliance import compliance, gather
 from dqdl.rules.context import Context
 from dqdl.rules.signature import NUMERIC, Mistake, Role, Signature, Slot
+from dqdl.rules.wording import how_many, predicate, share_of
 from dqdl.syntax.tree import Condition, Rule
 from dqdl.vocabulary.expressions import TRUE, InQuery, QueryKey
 from dqdl.vocabulary.requests import QueryRows
+
+_FILTER_ONLY = re.compile(r"(?i)select (?:(?P<count>count ?\([*1]\))|[\w*, ]+) from primary where (?P<filter>.+?);?")
+_MORE_THAN_A_FILTER = re.compile(r"(?i)\b(?:select|group|having|order|limit|union|except|intersect)\b")
 
 
 class CustomSql(RuleType):
@@ -35,6 +40,23 @@ class CustomSql(RuleType):
         counts_rows=True,
     )
     example = 'CustomSql "select count(*) from primary where shipped < placed" = 0'
+    dimension = Dimension.CONSISTENCY
+
+    def subject(self, rule: Rule) -> str:
+        return "result of a custom query"
+
+    def sentence(self, rule: Rule) -> str:
+        simple = _FILTER_ONLY.fullmatch(tidy_sql(rule.arguments[0]))
+        if simple is None or _MORE_THAN_A_FILTER.search(simple["filter"]):
+            if rule.condition:
+                return super().sentence(rule)
+            return share_of(rule.threshold, "row", "passes a custom query", "pass a custom query")
+        where = predicate(simple["filter"])
+        if rule.condition is None:
+            return share_of(rule.threshold, "row", f"is one where {where}", f"are ones where {where}")
+        if simple["count"]:
+            return f"The table has {how_many(rule.condition, 'row')} where {where}"
+        return super().sentence(rule)
 
     def mistakes(self, rule: Rule) -> Iterator[Mistake]:
         if rule.condition and rule.threshold:

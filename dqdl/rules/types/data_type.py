@@ -15,6 +15,7 @@ from dqdl.rules.compliance import compliance, gather, null_hint, row_test
 from dqdl.rules.conditions import each_number
 from dqdl.rules.context import Context
 from dqdl.rules.signature import COLUMN, Mistake, Operands, Signature, TagSpec
+from dqdl.rules.wording import share_of, with_article
 from dqdl.syntax import tree
 from dqdl.syntax.tree import Operator, Rule
 from dqdl.vocabulary import types
@@ -55,6 +56,15 @@ _TYPES = {
     "STRING": STRING,
     "VARCHAR": STRING,
 }
+_IN_WORDS = {
+    Kind.INTEGER: "a whole number",
+    Kind.FLOAT: "a number",
+    Kind.DECIMAL: "a decimal number",
+    Kind.BOOLEAN: "true or false",
+    Kind.DATE: "a date",
+    Kind.TIMESTAMP: "a date and time",
+    Kind.TEXT: "text",
+}
 DATE_FORMATS = [
     layout.replace("-", separator)
     for layout in ("yyyy-MM-dd", "dd-MM-yyyy", "MM-dd-yyyy", "yyyy-MM", "MM-yyyy", "dd-MM", "MM-dd")
@@ -92,6 +102,17 @@ class ColumnDataType(RuleType):
         row_outcomes=True,
     )
     example = 'ColumnDataType "quantity" = "INTEGER"'
+
+    def sentence(self, rule: Rule) -> str:
+        assert rule.condition
+        name, layout = _type_name(rule), rule.tag("format")
+        wanted = _named_type(name)
+        assert wanted
+        kind = _IN_WORDS[wanted.kind] + (f" that fits {wanted.name}" if "(" in name else "")
+        kind += f" written as {layout}" if layout and wanted.is_time else ""
+        verb = "is not" if rule.condition.operator is Operator.NOT_EQUAL else "is"
+        value = f"{with_article(rule.arguments[0])} that {verb} {kind}"
+        return share_of(rule.threshold, "row", f"has {value}", f"have {value}")
 
     def mistakes(self, rule: Rule) -> Iterator[Mistake]:
         if rule.condition is None:

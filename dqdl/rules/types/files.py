@@ -15,7 +15,19 @@ from dqdl.common.names import listed
 from dqdl.common.numbers import counted, order
 from dqdl.common.times import find_zone
 from dqdl.errors import DqdlError, RuleError
-from dqdl.rules.base import DATASET, EVERYTHING, Analysis, Check, Finding, Metric, RuleType, flag, qualifier, tested
+from dqdl.rules.base import (
+    DATASET,
+    EVERYTHING,
+    Analysis,
+    Check,
+    Dimension,
+    Finding,
+    Metric,
+    RuleType,
+    flag,
+    qualifier,
+    tested,
+)
 from dqdl.rules.conditions import MEMBERSHIP, holds
 from dqdl.rules.context import Context
 from dqdl.rules.operands import as_instant, in_utc, number_of, time_of
@@ -31,6 +43,7 @@ from dqdl.rules.signature import (
     Slot,
     TagSpec,
 )
+from dqdl.rules.wording import bound, share_of
 from dqdl.syntax import tree
 from dqdl.syntax.tree import Condition, Operator, Rule
 from dqdl.vocabulary.expressions import PRIMARY
@@ -68,6 +81,14 @@ class _FileRule(RuleType):
             return finding._replace(others=[*finding.others, _metric(rule, "FileCount", len(files))])
 
         return Check(find)
+
+
+def _which(rule: Rule) -> str:
+    """Return the end of a sentence, which says what files the rule looks at."""
+    recent, pattern = rule.tag("recentFiles"), rule.tag("uriRegex")
+    parts = [f"at {path}" for path in rule.arguments] + ([f'named like "{pattern}"'] if pattern else [])
+    files = f"the {counted(int(float(str(recent))), 'newest file')}" if recent else "those"
+    return f", among {' '.join([files, *parts])}" if parts or recent else ""
 
 
 def _select(rule: Rule, context: Context, path: str | None = None) -> list[StoredFile]:
@@ -141,6 +162,11 @@ class FileFreshness(_EachFile):
         (_PATH,), (Operands.DATE,), threshold=True, tags=(*_FILTERS, _FAIL_FAST, TagSpec("timeZone", "zone"))
     )
     example = 'FileFreshness > "2020-01-01" with recentFiles = 1'
+    dimension = Dimension.TIMELINESS
+
+    def sentence(self, rule: Rule) -> str:
+        changed = f"last changed {bound(rule.condition)}"
+        return share_of(rule.threshold, "file", f"was {changed}", f"were {changed}") + _which(rule)
 
     def orders(self, rule: Rule, context: Context, file: StoredFile) -> list[int]:
         assert rule.condition
@@ -160,6 +186,11 @@ class FileSize(_EachFile):
     name = "FileSize"
     signature = Signature((_PATH,), (Operands.SIZE,), bounds=COUNT, threshold=True, tags=(*_FILTERS, _FAIL_FAST))
     example = "FileSize between 1 KB and 2 GB"
+    dimension = Dimension.VOLUME
+
+    def sentence(self, rule: Rule) -> str:
+        size = f"a size that is {bound(rule.condition, lambda number: f'{number:,f} B')}"
+        return share_of(rule.threshold, "file", f"has {size}", f"have {size}") + _which(rule)
 
     def orders(self, rule: Rule, context: Context, file: StoredFile) -> list[int]:
         assert rule.condition
@@ -181,6 +212,10 @@ class FileUniqueness(_FileRule):
     name = "FileUniqueness"
     signature = Signature((_PATH,), NUMERIC, bounds=SHARE, tags=(*_FILTERS, _MATCH_NAME))
     example = "FileUniqueness = 1"
+    dimension = Dimension.UNIQUENESS
+
+    def sentence(self, rule: Rule) -> str:
+        return share_of(rule.condition, "file", "differs from all others", "differ from all others") + _which(rule)
 
     def inspect(self, rule: Rule, context: Context, files: Sequence[StoredFile]) -> Finding:
         copies = _sharing(_sharing(files, lambda file: file.size), _checksum)
@@ -207,6 +242,13 @@ class FileMatch(_FileRule):
         tags=(*_FILTERS, _MATCH_NAME, TagSpec("hashAlgorithm", "text", ("MD5", "SHA-1", "SHA-256"))),
     )
     example = 'FileMatch not in ["d41d8cd98f00b204e9800998ecf8427e"] with hashAlgorithm = "MD5"'
+    dimension = Dimension.CONSISTENCY
+
+    def sentence(self, rule: Rule) -> str:
+        if rule.condition is None:
+            return f"The files at {rule.arguments[0]} are the same as those at {rule.arguments[1]}"
+        wanted = rule.condition.operator in (Operator.EQUAL, Operator.IN)
+        return f"{'Every' if wanted else 'No'} file has one of the listed checksums{_which(rule)}"
 
     def mistakes(self, rule: Rule) -> Iterator[Mistake]:
         yield from super().mistakes(rule)

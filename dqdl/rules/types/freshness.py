@@ -5,12 +5,13 @@ from __future__ import annotations
 from datetime import datetime
 
 from dqdl.errors import RuleError
-from dqdl.rules.base import EVERYTHING, Analysis, Check, Finding, RuleType, tested
+from dqdl.rules.base import EVERYTHING, Analysis, Check, Dimension, Finding, RuleType, tested
 from dqdl.rules.compliance import compliance, gather, null_hint, row_test
 from dqdl.rules.conditions import each_row
 from dqdl.rules.context import Context
 from dqdl.rules.operands import in_utc
 from dqdl.rules.signature import COLUMN, Operands, Signature
+from dqdl.rules.wording import bound
 from dqdl.syntax import tree
 from dqdl.syntax.tree import Condition, Operand, Operator, Rule
 from dqdl.vocabulary.expressions import Compare, Comparison, ConstantValue, Expr
@@ -25,6 +26,10 @@ class DataFreshness(RuleType):
     name = "DataFreshness"
     signature = Signature((COLUMN,), (Operands.DURATION,), where=True, row_outcomes=True)
     example = 'DataFreshness "placed" <= 30 days'
+    dimension = Dimension.TIMELINESS
+
+    def sentence(self, rule: Rule) -> str:
+        return f"Every row is {bound(rule.condition)} old, going by {rule.arguments[0]}"
 
     def expectation(self, rule: Rule) -> Condition:
         return EVERYTHING

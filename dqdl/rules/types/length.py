@@ -12,6 +12,7 @@ from dqdl.rules.context import Context
 from dqdl.rules.measures import ends
 from dqdl.rules.operands import number_of
 from dqdl.rules.signature import COLUMN, COUNT, NUMERIC, Signature
+from dqdl.rules.wording import how_many, share_of, with_article
 from dqdl.syntax.tree import Operator, Rule
 from dqdl.vocabulary.expressions import Choose, ConstantValue, Expr, IsNull, OnText
 from dqdl.vocabulary.requests import Count
@@ -32,6 +33,11 @@ class ColumnLength(RuleType):
     name = "ColumnLength"
     signature = Signature((COLUMN,), NUMERIC, bounds=COUNT, where=True, threshold=True, row_outcomes=True)
     example = 'ColumnLength "country" between 1 and 4'
+    measure_name = "length"
+
+    def sentence(self, rule: Rule) -> str:
+        value = f"{with_article(rule.arguments[0])} with {how_many(rule.condition, 'character')}"
+        return share_of(rule.threshold, "row", f"has {value}", f"have {value}")
 
     def plan(self, rule: Rule, context: Context) -> Check:
         assert rule.condition

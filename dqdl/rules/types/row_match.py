@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterator, Sequence
 
 from dqdl.common.numbers import counted
 from dqdl.errors import RuleError
-from dqdl.rules.base import Check, Finding, RowTest, RuleType
+from dqdl.rules.base import Check, Dimension, Finding, RowTest, RuleType
 from dqdl.rules.column_pairs import comparable
 from dqdl.rules.columns import RuleColumn
 from dqdl.rules.compliance import compliance, gather
 from dqdl.rules.context import Context
 from dqdl.rules.signature import NUMERIC, REFERENCE, SHARE, Mistake, Role, Signature, Slot
+from dqdl.rules.wording import series, share_of, with_article
 from dqdl.syntax.tree import Rule
 from dqdl.vocabulary.expressions import PRIMARY, TRUE, Expr, InTable, IsNull, all_of, any_of
 from dqdl.vocabulary.requests import Count, Frequencies
@@ -54,6 +55,11 @@ class ReferentialIntegrity(RuleType):
         row_outcomes=True,
     )
     example = 'ReferentialIntegrity "customer_id" "customers.id" = 1'
+    dimension = Dimension.CONSISTENCY
+
+    def sentence(self, rule: Rule) -> str:
+        key = f"{with_article(series(_names(rule.arguments[0])))} found in {self._target(rule)[0]}"
+        return share_of(rule.condition, "row", f"has {key}", f"have {key}")
 
     def mistakes(self, rule: Rule) -> Iterator[Mistake]:
         alias, theirs = self._target(rule)
@@ -98,6 +104,16 @@ class DatasetMatch(RuleType):
         row_outcomes=True,
     )
     example = 'DatasetMatch "yesterday" "order_id" "total, status" >= 0.9'
+    dimension = Dimension.CONSISTENCY
+
+    def sentence(self, rule: Rule) -> str:
+        keys, *compared = (
+            series([item.partition("->")[0].strip() for item in _names(text)]) for text in rule.arguments[1:]
+        )
+        match = (
+            f"{f'in {compared[0]} ' if compared else ''}with the row of {rule.arguments[0]} that has the same {keys}"
+        )
+        return share_of(rule.condition, "row", f"agrees {match}", f"agree {match}")
 
     def plan(self, rule: Rule, context: Context) -> Check:
         alias = context.reference(rule.arguments[0])

@@ -9,9 +9,10 @@ from dqdl import regexes
 from dqdl.common.names import listed, unknown
 from dqdl.common.numbers import counted
 from dqdl.errors import RuleError
-from dqdl.rules.base import DATASET, Check, Finding, Metric, RuleType
+from dqdl.rules.base import DATASET, Check, Dimension, Finding, Metric, RuleType
 from dqdl.rules.context import Context
 from dqdl.rules.signature import COLUMN, COUNT, NUMERIC, SHARE, Role, Signature, Slot
+from dqdl.rules.wording import how_many
 from dqdl.syntax.tree import Rule
 from dqdl.vocabulary.requests import Count
 
@@ -24,6 +25,11 @@ class RowCount(RuleType):
     name = "RowCount"
     signature = Signature(operands=NUMERIC, bounds=COUNT, where=True, counts_rows=True)
     example = "RowCount between 100 and 50000"
+    dimension = Dimension.VOLUME
+    measure_name = "number of rows"
+
+    def sentence(self, rule: Rule) -> str:
+        return f"The table has {how_many(rule.condition, 'row')}"
 
     def plan(self, rule: Rule, context: Context) -> Check:
         rows = context.ask(Count(where=context.scope(rule)))
@@ -36,6 +42,11 @@ class ColumnCount(RuleType):
     name = "ColumnCount"
     signature = Signature(operands=NUMERIC, bounds=COUNT)
     example = "ColumnCount >= 5"
+    dimension = Dimension.CONSISTENCY
+    measure_name = "number of columns"
+
+    def sentence(self, rule: Rule) -> str:
+        return f"The table has {how_many(rule.condition, 'column')}"
 
     def plan(self, rule: Rule, context: Context) -> Check:
         names = tuple(column.name for column in context.columns())
@@ -65,6 +76,10 @@ class ColumnExists(RuleType):
     name = "ColumnExists"
     signature = Signature((COLUMN,))
     example = 'ColumnExists "order_id"'
+    dimension = Dimension.COMPLETENESS
+
+    def sentence(self, rule: Rule) -> str:
+        return f"The table has a column named {rule.arguments[0]}"
 
     def plan(self, rule: Rule, context: Context) -> Check:
         (wanted,) = rule.arguments
@@ -83,6 +98,9 @@ class ColumnNamesMatchPattern(RuleType):
     name = "ColumnNamesMatchPattern"
     signature = Signature((Slot("regex", Role.REGEX),), bounds=SHARE)
     example = 'ColumnNamesMatchPattern "^[a-z_]+$"'
+
+    def sentence(self, rule: Rule) -> str:
+        return f'Every column name has the pattern "{rule.arguments[0]}"'
 
     def plan(self, rule: Rule, context: Context) -> Check:
         (pattern,) = rule.arguments

@@ -13,6 +13,7 @@ from dqdl.rules.conditions import compare_number
 from dqdl.rules.context import Context
 from dqdl.rules.measures import Numbers, no_values
 from dqdl.rules.signature import COLUMN, COUNT, NOT_NEGATIVE, NUMERIC, UNBOUNDED, Bounds, Signature
+from dqdl.rules.wording import how_many
 from dqdl.syntax.tree import Rule
 from dqdl.vocabulary.requests import Count, Extremes, Moments, Quantity, Ranked, Spread
 
@@ -47,6 +48,7 @@ class Mean(Statistic):
     name = "Mean"
     signature = _signature()
     example = 'Mean "total" between 20 and 200'
+    measure_name = "average"
 
     def measure(self, numbers: Numbers) -> Callable[[], Number]:
         return numbers.mean()
@@ -58,6 +60,7 @@ class Sum(Statistic):
     name = "Sum"
     signature = _signature()
     example = 'Sum "total" > 0'
+    measure_name = "sum"
 
     def measure(self, numbers: Numbers) -> Callable[[], Number]:
         return numbers.total()
@@ -86,6 +89,7 @@ class StandardDeviation(_FromMoments):
     name = "StandardDeviation"
     signature = _signature(NOT_NEGATIVE)
     example = 'StandardDeviation "total" < 100'
+    measure_name = "standard deviation"
 
     def compute(self, spread: Spread) -> float:
         return math.sqrt(spread.m2 / spread.values)
@@ -97,6 +101,7 @@ class Variance(_FromMoments):
     name = "Variance"
     signature = _signature(NOT_NEGATIVE)
     example = 'Variance "quantity" < 25'
+    measure_name = "variance"
 
     def compute(self, spread: Spread) -> float:
         return spread.m2 / spread.values
@@ -109,6 +114,7 @@ class Skewness(_FromMoments):
     signature = _signature(in_glue=False)
     example = 'Skewness "total" between -5 and 5'
     order = 4
+    measure_name = "skewness"
 
     def compute(self, spread: Spread) -> float:
         return spread.m3 / spread.m2 * math.sqrt(spread.values / spread.m2)
@@ -121,6 +127,7 @@ class Kurtosis(_FromMoments):
     signature = _signature(Bounds(-2), in_glue=False)
     example = 'Kurtosis "total" < 20'
     order = 4
+    measure_name = "kurtosis"
 
     def compute(self, spread: Spread) -> float:
         return spread.m4 / spread.m2 * spread.values / spread.m2 - 3
@@ -132,6 +139,7 @@ class Range(Statistic):
     name = "Range"
     signature = _signature(NOT_NEGATIVE, in_glue=False)
     example = 'Range "quantity" < 50'
+    measure_name = "range"
 
     def measure(self, numbers: Numbers) -> Callable[[], Number]:
         extremes = numbers.ask(Extremes(numbers.value, where=numbers.scope))
@@ -151,6 +159,7 @@ class InterquartileRange(Statistic):
     name = "InterquartileRange"
     signature = _signature(NOT_NEGATIVE, in_glue=False)
     example = 'InterquartileRange "total" < 150'
+    measure_name = "interquartile range"
 
     def measure(self, numbers: Numbers) -> Callable[[], Number]:
         ranked = numbers.ask(Ranked(numbers.value, (0.25, 0.75, 1.0), where=numbers.scope))
@@ -175,6 +184,9 @@ class ZerosCount(Statistic):
     name = "ZerosCount"
     signature = _signature(COUNT, in_glue=False)
     example = 'ZerosCount "quantity" = 0'
+
+    def sentence(self, rule: Rule) -> str:
+        return f"The column {rule.arguments[0]} has {how_many(rule.condition, 'zero')}"
 
     def measure(self, numbers: Numbers) -> Callable[[], Number]:
         is_zero = compare_number(numbers.value, numbers.type, "=", Fraction(0))

@@ -8,11 +8,12 @@ from fractions import Fraction
 
 from dqdl.common.numbers import Number, counted, format_number, to_float
 from dqdl.errors import RuleError
-from dqdl.rules.base import Check, Finding, RuleType
+from dqdl.rules.base import Check, Dimension, Finding, RuleType
 from dqdl.rules.columns import RuleColumn
 from dqdl.rules.context import Context
 from dqdl.rules.measures import Numbers
 from dqdl.rules.signature import NOT_NEGATIVE, NUMERIC, REFERENCE, SHARE, Mistake, Role, Signature, Slot
+from dqdl.rules.wording import ratio, share_of
 from dqdl.syntax.tree import Rule
 from dqdl.vocabulary.expressions import TRUE
 from dqdl.vocabulary.requests import Count
@@ -27,6 +28,10 @@ class RowCountMatch(RuleType):
     name = "RowCountMatch"
     signature = Signature((REFERENCE,), NUMERIC, bounds=NOT_NEGATIVE)
     example = 'RowCountMatch "yesterday" between 0.5 and 2'
+    dimension = Dimension.VOLUME
+
+    def sentence(self, rule: Rule) -> str:
+        return ratio(rule.condition, "number of rows", f"number in {rule.arguments[0]}")
 
     def plan(self, rule: Rule, context: Context) -> Check:
         alias = context.reference(rule.arguments[0])
@@ -50,6 +55,11 @@ class SchemaMatch(RuleType):
     name = "SchemaMatch"
     signature = Signature((REFERENCE,), NUMERIC, bounds=SHARE)
     example = 'SchemaMatch "yesterday" = 1'
+    dimension = Dimension.CONSISTENCY
+
+    def sentence(self, rule: Rule) -> str:
+        same = f"the same name and type in {rule.arguments[0]}"
+        return share_of(rule.condition, "column", f"has {same}", f"have {same}")
 
     def plan(self, rule: Rule, context: Context) -> Check:
         alias = context.reference(rule.arguments[0])
@@ -77,6 +87,15 @@ class AggregateMatch(RuleType):
     name = "AggregateMatch"
     signature = Signature((Slot("aggregate", Role.TEXT), Slot("aggregate", Role.TEXT)), NUMERIC)
     example = 'AggregateMatch "sum(total)" "sum(yesterday.total)" > 0.8'
+    dimension = Dimension.CONSISTENCY
+
+    def sentence(self, rule: Rule) -> str:
+        ours, theirs = (
+            f"{'sum' if parts[1].lower() == 'sum' else 'average'} of {parts[2].strip()}"
+            for parts in map(_AGGREGATE.fullmatch, rule.arguments)
+            if parts
+        )
+        return ratio(rule.condition, ours, theirs)
 
     def mistakes(self, rule: Rule) -> Iterator[Mistake]:
         for parameter in rule.parameters:

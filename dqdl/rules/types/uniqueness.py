@@ -7,12 +7,24 @@ from collections.abc import Sequence
 from fractions import Fraction
 
 from dqdl.errors import RuleError
-from dqdl.rules.base import DATASET, Check, Evidence, Finding, Metric, RowTest, RuleType, qualifier, subject_of
+from dqdl.rules.base import (
+    DATASET,
+    Check,
+    Dimension,
+    Evidence,
+    Finding,
+    Metric,
+    RowTest,
+    RuleType,
+    qualifier,
+    subject_of,
+)
 from dqdl.rules.columns import RuleColumn
 from dqdl.rules.compliance import describe, nothing_to_check
 from dqdl.rules.context import Context
 from dqdl.rules.measures import no_values
 from dqdl.rules.signature import COLUMN, COLUMNS, COUNT, NOT_NEGATIVE, NUMERIC, SHARE, Signature
+from dqdl.rules.wording import how_many, is_exactly, series, share_of, with_article
 from dqdl.syntax.tree import Rule
 from dqdl.vocabulary.expressions import Expr, Repeated, all_of, any_of
 from dqdl.vocabulary.requests import Count, Frequencies, Repeats
@@ -58,6 +70,14 @@ class Uniqueness(_RepeatShare):
     signature = Signature((COLUMNS,), NUMERIC, bounds=SHARE, where=True, row_outcomes=True)
     example = 'Uniqueness "placed" > 0.99'
     measures = "Uniqueness"
+    dimension = Dimension.UNIQUENESS
+    measure_name = "uniqueness"
+
+    def sentence(self, rule: Rule) -> str:
+        if rule.condition is None or is_exactly(rule.condition, 1):
+            return f"No two rows have the same {series(rule.arguments)}"
+        key = f"{with_article(series(rule.arguments))} that no other row has"
+        return share_of(rule.condition, "row", f"has {key}", f"have {key}")
 
     def share(self, repeats: Repeats) -> Fraction:
         return Fraction(repeats.once, repeats.rows)
@@ -76,6 +96,9 @@ class IsPrimaryKey(IsUnique):
 
     name = "IsPrimaryKey"
     example = 'IsPrimaryKey "order_id"'
+
+    def sentence(self, rule: Rule) -> str:
+        return f"Every row has its own {series(rule.arguments)}"
 
     def plan(self, rule: Rule, context: Context) -> Check:
         columns, scope = [context.column(name) for name in rule.arguments], context.scope(rule)
@@ -110,6 +133,11 @@ class UniqueValueRatio(_RepeatShare):
     signature = Signature((COLUMN,), NUMERIC, bounds=SHARE, where=True, row_outcomes=True)
     example = 'UniqueValueRatio "customer_id" < 0.5'
     measures = "UniqueValueRatio"
+    dimension = Dimension.UNIQUENESS
+    measure_name = "share of one-off values"
+
+    def sentence(self, rule: Rule) -> str:
+        return share_of(rule.condition, f"distinct {rule.arguments[0]} value", "occurs only once", "occur only once")
 
     def share(self, repeats: Repeats) -> Fraction:
         return Fraction(repeats.once, repeats.distinct)
@@ -123,6 +151,11 @@ class DuplicateRowCount(RuleType):
         (COLUMNS._replace(optional=True),), NUMERIC, bounds=COUNT, where=True, row_outcomes=True, in_glue=False
     )
     example = "DuplicateRowCount = 0"
+    dimension = Dimension.UNIQUENESS
+
+    def sentence(self, rule: Rule) -> str:
+        same = f"the same {series(rule.arguments)} as another" if rule.arguments else "an exact copy"
+        return f"The table has {how_many(rule.condition, 'row')} with {same}"
 
     def plan(self, rule: Rule, context: Context) -> Check:
         columns = [context.column(name) for name in rule.arguments] or context.columns()
@@ -147,6 +180,11 @@ class DistinctValuesCount(RuleType):
     name = "DistinctValuesCount"
     signature = Signature((COLUMN,), NUMERIC, bounds=COUNT, where=True)
     example = 'DistinctValuesCount "status" <= 5'
+    dimension = Dimension.UNIQUENESS
+    measure_name = "number of different values"
+
+    def sentence(self, rule: Rule) -> str:
+        return f"The column {rule.arguments[0]} has {how_many(rule.condition, 'different value')}"
 
     def plan(self, rule: Rule, context: Context) -> Check:
         column, scope = context.column(rule.arguments[0]), context.scope(rule)
@@ -166,6 +204,7 @@ class Entropy(RuleType):
     name = "Entropy"
     signature = Signature((COLUMN,), NUMERIC, bounds=NOT_NEGATIVE, where=True)
     example = 'Entropy "status" > 0.5'
+    measure_name = "variety (entropy)"
 
     def plan(self, rule: Rule, context: Context) -> Check:
         column = context.column(rule.arguments[0])

@@ -18,6 +18,7 @@ from dqdl.rules.measures import ends
 from dqdl.rules.operands import Computed, number_of, time_of
 from dqdl.rules.signature import COLUMN, Operands, Signature, TagSpec
 from dqdl.rules.types.length import length_ends
+from dqdl.rules.wording import as_written, bound, share_of, with_article
 from dqdl.syntax import tree
 from dqdl.syntax.tree import Operand, Operator, Rule
 from dqdl.vocabulary.expressions import (
@@ -67,6 +68,12 @@ class ColumnValues(RuleType):
         row_outcomes=True,
     )
     example = 'ColumnValues "status" in ["new", "packed", "shipped"] with threshold >= 0.99'
+    measure_name = "range"
+
+    def sentence(self, rule: Rule) -> str:
+        value = f"{with_article(rule.arguments[0])} that is {bound(rule.condition, as_written)}"
+        value += ", in any letter case" if flag(rule, "ignoreCase") else ""
+        return share_of(rule.threshold, "row", f"has {value}", f"have {value}")
 
     def plan(self, rule: Rule, context: Context) -> Check:
         assert rule.condition
