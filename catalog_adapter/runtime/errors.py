@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from errno import errorcode
+from pathlib import PurePath
 
 from dqdl.common.display import format_values
 from dqdl.common.options import as_key, spelled
@@ -75,8 +76,8 @@ def _account(error: BaseException) -> tuple[type[JobError], str, str]:
     return JobError, os.strerror(int(found[1])) if found else type(error).__name__, first_line(error)
 
 
-def causes(error: BaseException, *, places: bool = True) -> list[str]:
-    """Return a line for each mistake in a file, with its place if `places`, or else the message."""
+def causes(error: BaseException, *, folders: bool = True) -> list[str]:
+    """Return a line for each mistake in a file, or else the message. What is stored or sent names no `folders`."""
     mistakes = getattr(error, "diagnostics", None) or getattr(error.__cause__, "diagnostics", ())
-    lines = [f"{each.source.name}:{each.line}: {each.message}" if places else each.message for each in mistakes]
-    return lines or [str(error)]
+    named = ((each.source.name if folders else PurePath(each.source.name).name, each) for each in mistakes)
+    return [f"{name}:{each.line}: {each.message}" for name, each in named] or [str(error)]

@@ -30,7 +30,7 @@ def perform(task: Task, folder: Path) -> TaskOutcome:
             return _KINDS[task.kind](folder, **task.settings)
     except JobError as error:
         cause = Findings(troubles=(Incident("", error.detail),))
-        return TaskOutcome("failed", "; ".join(causes(error, places=False)), cause)
+        return TaskOutcome("failed", "; ".join(causes(error, folders=False)), cause)
 
 
 def _crawl(folder: Path, kind: str | None, options: Mapping[str, Any], **settings: Any) -> TaskOutcome:

@@ -176,7 +176,7 @@ def test_partitions_have_a_history_of_their_own(catalog):
     name = crawl(catalog, lake(MONTHS)).tables[0].name
     whole = check_table(catalog, name, "Rules = [RowCount = 3]")
     part = check_table(catalog, name, "Rules = [RowCount = 3]", partitions="y=2025")
-    assert (whole.passed, part.passed, part.dataset) == (True, False, f"{whole.dataset}[y=2025]")
+    assert (whole.passed, part.passed, part.dataset) == (True, False, f"{whole.dataset}[y=*]")
     assert latest_runs(catalog, [name])[name].id == whole.run_id
     with pytest.raises(UsageError, match="history of the whole table"):
         check_table(catalog, name, "Rules = [RowCount = 3]", partitions="y=2025", dataset=whole.dataset)

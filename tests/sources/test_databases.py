@@ -157,7 +157,8 @@ def test_the_password_may_be_pasted_as_it_is_and_is_never_shown(server):
     table = read(f"{server.scheme}://{USER}:{PASSWORD}@{place}?table=open_table")
     assert table.name == f"{server.scheme}://{USER}@{place}?table=open_table"
     assert "s3cr" not in repr(table)
-    assert "open_table" in refusal(server.uri("")).partition("name a table with ?table=NAME; there are")[2]
+    server.execute("CREATE TABLE a0 (n int)")  # only the first few are named
+    assert "a0" in refusal(server.uri("")).partition("name a table with ?table=NAME; there are")[2]
 
 
 def test_no_failure_shows_the_password(server, closed_port):
