@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from dqdl.evaluation import evaluate as evaluate
     from dqdl.history.store import History as History
     from dqdl.results.result import Result as Result
+    from dqdl.sources.databases.sessions import one_snapshot as one_snapshot
     from dqdl.sources.reader import read as read
     from dqdl.storage.scratch import scratch_scope as scratch_scope
     from dqdl.syntax.tree import Ruleset as Ruleset

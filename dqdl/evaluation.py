@@ -18,6 +18,7 @@ from dqdl.results.findings import TableSource
 from dqdl.results.privacy import with_masked_names
 from dqdl.results.result import LiveData, Result
 from dqdl.rules.context import Context
+from dqdl.sources.databases.sessions import one_snapshot
 from dqdl.sources.snapshots import Snapshot
 from dqdl.sources.table import Table
 from dqdl.storage.scratch import Scratch, run_scratch
@@ -43,6 +44,7 @@ _Plan = TypeVar("_Plan")
 DEFAULT_DATASET = "default"
 
 
+@one_snapshot()
 def evaluate(
     data: object,
     rules: str | os.PathLike[str] | Ruleset,
@@ -72,7 +74,7 @@ def evaluate(
         now: The time that the rules see. One without a zone is in UTC.
         composite: Whether the sides of `and` and `or` are combined on the whole table, or row by row.
         filtered_rows: How row outcomes list a rule whose `where` leaves the row out.
-        engine: "polars" or "spark". By default it is Spark if any table is on Spark.
+        engine: "polars", "spark" or "sql". By default a table is checked where it is: on Spark, or in its database.
         observe_rules: Watch the rules' metrics for anomalies, as those of analyzers are.
         forecast: Follow trend and season, or take the runs as evenly spaced and level.
         by: Columns in whose segments each rule is judged, if it can be and has no `by` label of its own.
@@ -201,7 +203,11 @@ def judge(planned: RunPlan, inputs: Inputs) -> Result:
         rows,
         [TableSource(alias, table.name, table.notes) for alias, table in inputs.tables.items()],
         context.now,
-        notes=[*_segment_notes(verdicts), *(_unsegmented(ruleset) if planned.settings.by else ())],
+        notes=[
+            *inputs.engine.fallbacks,
+            *_segment_notes(verdicts),
+            *(_unsegmented(ruleset) if planned.settings.by else ()),
+        ],
         engine_name=inputs.engine.name,
         column_names=tuple(inputs.engine.column_names(PRIMARY)),
         files=inputs.engine.files(PRIMARY),

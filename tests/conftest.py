@@ -100,7 +100,7 @@ def mariadb():
 
 
 def pytest_itemcollected(item):
-    if not {"postgres", "mariadb", "moto_endpoint", "browser", "spark"}.isdisjoint(item.fixturenames):
+    if not {"postgres", "mariadb", "server", "moto_endpoint", "browser", "spark"}.isdisjoint(item.fixturenames):
         item.add_marker("server")
 
 

@@ -18,7 +18,7 @@ Value = str | int | float | Decimal | bool
 
 PARAMETER = re.compile(r"\$\{([^}]*)\}")
 _URI = re.compile(r"[\w+.:-]{2,}:/")
-_SQLITE = re.compile(r"sqlite:///(?!/)([^?]+)(.*)", re.DOTALL)
+_DATABASE_FILE = re.compile(r"(sqlite|duckdb):///(?!/)([^?]+)(.*)", re.DOTALL)
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _FOR_EVER = 1e9  # thirty years; timers and dates overflow on much more
 
@@ -77,8 +77,8 @@ class Filler:
         text = self.filled(written, place)
         if not text.strip():
             self.mistakes.add(place, "this path is empty")
-        if (sqlite := _SQLITE.fullmatch(text)) and os.path.exists(self.folder / sqlite[1]):  # noqa: PTH110
-            return f"sqlite:///{self.folder / sqlite[1]}{sqlite[2]}"
+        if (uri := _DATABASE_FILE.fullmatch(text)) and os.path.exists(self.folder / uri[2]):  # noqa: PTH110
+            return f"{uri[1]}:///{self.folder / uri[2]}{uri[3]}"
         if _URI.match(text):
             return text
         return os.path.normpath(self.folder / os.path.expanduser(text))  # noqa: PTH111  (Path's raises on "~a.csv")

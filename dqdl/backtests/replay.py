@@ -23,6 +23,7 @@ from dqdl.errors import UsageError
 from dqdl.evaluation import DEFAULT_DATASET, Inputs, Settings, open_inputs
 from dqdl.history.store import History
 from dqdl.results.result import Result
+from dqdl.sources.databases.sessions import one_snapshot
 from dqdl.syntax.tree import Ruleset
 from dqdl.validation import as_ruleset
 from dqdl.vocabulary.expressions import PRIMARY
@@ -42,6 +43,7 @@ class Batches(Protocol):
         """Yield the result of one batch under each ruleset, which has a history of its own."""
 
 
+@one_snapshot()
 def backtest(
     data: object,
     rules: str | os.PathLike[str] | Ruleset,

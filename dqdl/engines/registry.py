@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from dqdl.common.imports import needs_extra
 from dqdl.common.options import Option
 from dqdl.errors import UsageError
+from dqdl.sources.databases import is_on_a_server
+from dqdl.vocabulary.expressions import PRIMARY
 
 if TYPE_CHECKING:
     from dqdl.sources.contents import EngineCluster
@@ -57,6 +59,7 @@ ENGINES = {
         exclusive="is on Spark; leave engine out, or collect it first with toArrow()",
         cluster=_spark_cluster,
     ),
+    "sql": EngineEntry("SQL", "dqdl.engines.database.engine"),
 }
 
 
@@ -93,4 +96,6 @@ def _chosen(name: str | None, sources: Mapping[str, object]) -> EngineEntry:
     for entry, alias in held:
         if entry.exclusive and name and entry is not named:
             raise UsageError(f'"{alias}" {entry.exclusive}')
-    return named if name or not held else max(held, key=lambda each: bool(each[0].exclusive))[0]
+    if name or not held:
+        return ENGINES["sql"] if not name and is_on_a_server(sources[PRIMARY]) else named
+    return max(held, key=lambda each: bool(each[0].exclusive))[0]

@@ -20,7 +20,6 @@ from dqdl.vocabulary.types import DOUBLE, STRING, DataType, Kind
 
 MOST_COLUMNS = 200
 LONGEST_TEXT = 200  # a longer one is no category
-_CELLS = 1_000_000
 _MOST_ROWS = 20_000
 _ZERO = ex.ConstantValue(0.0, DOUBLE)
 
@@ -55,7 +54,7 @@ class RowSample(NamedTuple):
     """Rows in the table's order. Each has a draw from 0 to 1, and a stratum takes those below its share."""
 
     columns: Mapping[Subject, Sequence[Any]]
-    numbers: Sequence[int]  # each row's place in the table
+    numbers: Sequence[int]  # each row's place in the table, or its draw if it has none
     draws: NDArray[np.float64]
     measures: Sequence[float | None]
     taken: Mapping[Stratum, Mask]
@@ -76,16 +75,17 @@ class Answers:
 
 def row_budget(engine: Engine) -> int:
     """Return how many rows one search can afford."""
-    return min(_MOST_ROWS, _CELLS // min(max(len(engine.column_names(PRIMARY)), 1), MOST_COLUMNS))
+    return min(_MOST_ROWS, engine.sample_cells // min(max(len(engine.column_names(PRIMARY)), 1), MOST_COLUMNS))
 
 
 def draw_sample(engine: Engine, strata: Sequence[Stratum], measure: Expr = _ZERO) -> RowSample:
     """Take each stratum's share of rows, with the table's columns and the value of `measure`."""
-    draw = _ZERO if all(stratum.share == 1 for stratum in strata) else ex.RowDraw()
+    draw = _ZERO if engine.has_order and all(stratum.share == 1 for stratum in strata) else ex.RowDraw()
+    identity = ex.RowNumber() if engine.has_order else draw
     while True:  # the check has confirmed the types of only those columns that it used
         columns = list(islice(_columns(engine), MOST_COLUMNS))
         views = [view for column in columns for view in (_value(column), column.stored) if _needs(column, view)]
-        values = tuple(dict.fromkeys([ex.RowNumber(), draw, measure, *views]))
+        values = tuple(dict.fromkeys([identity, draw, measure, *views]))
         requests = {stratum: _request(stratum, values) for stratum in strata}
         answers = Answers(engine, requests.values())
         if not engine.confirm_types():

@@ -31,10 +31,12 @@ def rows_in(stretch: Stretch) -> Expr:
 class StretchFinder:
     def __init__(self, engine: Engine, numbers: Sequence[int], row_count: int) -> None:
         self._files, self._numbers, self._row_count = engine.files(PRIMARY), numbers, row_count
-        self._position = position_feature(numbers)
+        self._position = position_feature(numbers) if engine.has_order else None
 
     def better_than(self, rival: Fit, contrast: Contrast, rows: Mask) -> list[Stretch]:
         """Return stretches only if they beat the columns' segments by their whole cost, as those can be pasted."""
+        if self._position is None:
+            return []
         fit = search([self._position.among(rows)], contrast, pairs=False)
         if not fit.segments or fit.score <= rival.gain:
             return []

@@ -1,11 +1,13 @@
-"""Writes a tree for Rust's regex, which Polars uses and which never backtracks."""
+"""Writes a tree for an engine that need not backtrack: Rust's regex, which Polars uses, or a database's."""
 
 from __future__ import annotations
 
+import math
 from enum import Enum, auto
 from typing import NamedTuple
 
 from dqdl.regexes.charsets import (
+    LINE_TERMINATORS,
     CharSet,
     Ranges,
     UnicodeSet,
@@ -15,28 +17,24 @@ from dqdl.regexes.charsets import (
     intersection,
     spelled_out,
 )
-from dqdl.regexes.tree import Anchor, Choice, Grapheme, Group, Node, Repeat, Sequence, children, shortest, walk
+from dqdl.regexes.tree import (
+    Anchor,
+    Choice,
+    Grapheme,
+    Group,
+    Lookaround,
+    Node,
+    Repeat,
+    Sequence,
+    children,
+    shortest,
+    walk,
+)
 
 _SURROGATES = chars("\ud800-\udfff")  # no UTF-8 text holds one
 
-_TERMINATOR = r"[\n\r\x{85}\x{2028}\x{2029}]"
-_NOT_ASCII = r"[^\x00-\x7f]"
-
-# Each anchor's nearest form in Rust, and the values for which that form may be wrong.
-_ANCHORS = {
-    Anchor.START: (r"\A", None),
-    Anchor.END: (r"\z", None),
-    Anchor.LAST_LINE_END: (r"\z", rf"{_TERMINATOR}\z"),
-    Anchor.LINE_START: (r"\A", rf"{_TERMINATOR}|\A\z"),
-    Anchor.LINE_END: (r"\z", _TERMINATOR),
-    Anchor.UNIX_LAST_LINE_END: (r"\z", r"\n\z"),
-    Anchor.UNIX_LINE_START: (r"(?m:^)", r"\n\z|\A\z"),
-    Anchor.UNIX_LINE_END: (r"(?m:$)", None),
-    Anchor.WORD_EDGE: (r"(?-u:\b)", _NOT_ASCII),
-    Anchor.NOT_WORD_EDGE: (r"(?-u:\B)", _NOT_ASCII),
-    Anchor.UNICODE_WORD_EDGE: (r"(?-u:\b)", _NOT_ASCII),
-    Anchor.NOT_UNICODE_WORD_EDGE: (r"(?-u:\B)", _NOT_ASCII),
-}
+_NOT_ASCII = complement(chars("\0-\x7f", "\ud800-\udfff"))
+_LINE_BREAKS = chars("\n-\r", "\x85", "\u2028-\u2029")
 _ENDS = (Anchor.LAST_LINE_END, Anchor.LINE_END, Anchor.UNIX_LAST_LINE_END)
 
 
@@ -49,16 +47,30 @@ class Question(Enum):
     EVERY = auto()  # where are all the matches and their groups?
 
 
+class Syntax(NamedTuple):
+    """How an engine writes what the engines do not write alike."""
+
+    character: str  # the format of a code point
+    end: str
+    word_edges: tuple[str, str]  # among ASCII characters: where there is one, and where there is none
+    line_edges: tuple[str, str] | None = None  # the start and the end of a line that LF ends
+    most_repeats: float = math.inf
+    looks_ahead: bool = False
+
+
+RUST = Syntax(r"\x{{{:x}}}", r"\z", (r"(?-u:\b)", r"(?-u:\B)"), ("(?m:^)", "(?m:$)"))
+
+
 class Translation(NamedTuple):
     source: str
     exceptions: str | None  # finds the values, if there are any, on which `source` may depart from Java
 
 
-def write_for_rust(root: Node, question: Question) -> Translation | None:
-    """Translate a pattern for Rust's engine, or return None if it needs backtracking."""
+def translate(root: Node, question: Question, syntax: Syntax = RUST) -> Translation | None:
+    """Translate a pattern, or return None if it needs backtracking."""
     if question is Question.EVERY and not shortest(root):  # Rust skips an empty match that touches the one before
         return None
-    return _Writer(question).translate(root)
+    return _Writer(question, syntax).translate(root)
 
 
 class _NeedsBacktracking(Exception):
@@ -66,8 +78,9 @@ class _NeedsBacktracking(Exception):
 
 
 class _Writer:
-    def __init__(self, question: Question) -> None:
-        self._question = question
+    def __init__(self, question: Question, syntax: Syntax) -> None:
+        self._question, self._syntax = question, syntax
+        self._terminator = self._set(LINE_TERMINATORS)
         self._locates = question in (Question.FIRST, Question.EVERY)
         self._exceptions: dict[str, None] = {}
 
@@ -77,18 +90,20 @@ class _Writer:
         except _NeedsBacktracking:
             return None
         if self._question is Question.WHOLE:
-            source = rf"\A{source}\z"
+            source = rf"\A{source}{self._syntax.end}"
         return Translation(source, "|".join(self._exceptions) or None)
 
     def write(self, node: Node, *, last: bool = False, after_cr: bool = True) -> str:
         """Translate a node. `last` says that it ends the pattern, and `after_cr` that it might start inside a CR LF."""
         match node:
             case Ranges() | UnicodeSet():
-                return _write_set(spelled_out(intersection(spelled_out(node), complement(_SURROGATES))))
+                return self._set(spelled_out(intersection(spelled_out(node), complement(_SURROGATES))))
             case Grapheme.LINE_BREAK:
-                return r"(?:\r\n|[\n-\r\x{85}\x{2028}\x{2029}])"
-            case Anchor() if node in _ANCHORS:
+                return rf"(?:\r\n|{self._set(_LINE_BREAKS)})"
+            case Anchor():
                 return self._anchor(node, last=last, after_cr=after_cr)
+            case Lookaround(body, False, negated) if self._syntax.looks_ahead and not _has_anchor(body):
+                return f"(?{'!' if negated else '='}{self.write(body)})"
             case Sequence(()):
                 return ""
             case Sequence((*leading, final)):
@@ -106,30 +121,60 @@ class _Writer:
         raise _NeedsBacktracking
 
     def _can_repeat(self, node: Repeat) -> bool:
-        """Whether a loop over this node means the same in Rust. Java ends a loop at its first empty round."""
+        """Whether a loop over this node means the same there. Java ends a loop at its first empty round."""
+        if max(node.least, node.most or 0) > self._syntax.most_repeats:
+            return False
         if self._locates and node.most == 0:  # Rust would drop the groups inside
             return False
         if node.most == 1 or shortest(node.body):
             return True
-        return not self._locates and (node.least < 2 or not any(isinstance(part, Anchor) for part in walk(node)))
+        return not self._locates and (node.least < 2 or not _has_anchor(node))
 
     def _anchor(self, anchor: Anchor, *, last: bool, after_cr: bool) -> str:
         if last and self._question is Question.WHOLE and anchor in _ENDS:
             return ""
         if last and self._question is Question.FOUND:  # nothing follows, so the terminator may as well be taken
             if anchor is Anchor.UNIX_LAST_LINE_END:
-                return r"\n?\z"
+                return rf"\n?{self._syntax.end}"
             if anchor is Anchor.LAST_LINE_END and not after_cr:
-                return rf"(?:\r\n|{_TERMINATOR})?\z"
-        source, exceptions = _ANCHORS[anchor]
+                return rf"(?:\r\n|{self._terminator})?{self._syntax.end}"
+        source, exceptions = self._nearest(anchor)
         if exceptions:
             self._exceptions[exceptions] = None
         return source
 
+    def _nearest(self, anchor: Anchor) -> tuple[str, str | None]:
+        """Return an anchor's nearest form, and the values for which that form may be wrong."""
+        end, terminator, not_ascii = self._syntax.end, self._terminator, self._set(spelled_out(_NOT_ASCII))
+        edge, no_edge = self._syntax.word_edges
+        forms = {
+            Anchor.START: (r"\A", None),
+            Anchor.END: (end, None),
+            Anchor.LAST_LINE_END: (end, terminator + end),
+            Anchor.LINE_START: (r"\A", rf"{terminator}|\A{end}"),
+            Anchor.LINE_END: (end, terminator),
+            Anchor.UNIX_LAST_LINE_END: (end, rf"\n{end}"),
+            **dict.fromkeys((Anchor.WORD_EDGE, Anchor.UNICODE_WORD_EDGE), (edge, not_ascii)),
+            **dict.fromkeys((Anchor.NOT_WORD_EDGE, Anchor.NOT_UNICODE_WORD_EDGE), (no_edge, not_ascii)),
+        }
+        if lines := self._syntax.line_edges:
+            forms |= {Anchor.UNIX_LINE_START: (lines[0], rf"\n{end}|\A{end}"), Anchor.UNIX_LINE_END: (lines[1], None)}
+        if anchor not in forms:
+            raise _NeedsBacktracking
+        return forms[anchor]
 
-def _write_set(charset: Ranges) -> str:
-    spans = (rf"\x{{{low:x}}}" if low == high else rf"\x{{{low:x}}}-\x{{{high:x}}}" for low, high in charset.spans)
-    return f"[{''.join(spans)}]" if charset.spans else r"[^\x00-\x{10ffff}]"
+    def _set(self, charset: Ranges) -> str:
+        def one(code: int) -> str:
+            return chr(code) if code < 128 and chr(code).isalnum() else self._syntax.character.format(code)
+
+        if len(charset.spans) == 1 and charset.spans[0][0] == charset.spans[0][1]:
+            return one(charset.spans[0][0])
+        spans = (one(low) if low == high else f"{one(low)}-{one(high)}" for low, high in charset.spans)
+        return f"[{''.join(spans)}]" if charset.spans else f"[^{one(0)}-{one(0x10FFFF)}]"
+
+
+def _has_anchor(node: Node) -> bool:
+    return any(isinstance(part, Anchor | Lookaround) for part in walk(node))
 
 
 def _may_split_crlf(node: Node, after_cr: bool) -> bool:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from dqdl.errors import RuleError
-from dqdl.regexes.automata import Question, Translation, write_for_rust
+from dqdl.regexes.automata import Question, Translation, translate
 from dqdl.regexes.parser import parse
 from dqdl.regexes.replacement import check_group, parse_replacement
 from dqdl.regexes.tree import Anchor, Group, Node, Sequence, children, walk
@@ -119,7 +119,7 @@ def _always_captures(node: Node, group: int) -> bool:
 
 
 def _translate(pattern: str, question: Question) -> Translation | None:
-    translation = write_for_rust(parse(pattern).root, question)
+    translation = translate(parse(pattern).root, question)
     if translation is None:
         return None
     try:

@@ -20,6 +20,8 @@ MOST_SEARCHES_UNASKED = 2_000  # failed rules times columns
 def is_affordable(result: Result, *, at_any_length: bool = False) -> bool:
     """Whether to explain it unasked. A page does so however many rows there are, since it reads them anyway."""
     searches = result.count(Outcome.FAIL) * len(result.column_names)
+    if result.live and result.engine.fallbacks and not at_any_length:  # the sample would need a copy of every column
+        return False
     return searches <= MOST_SEARCHES_UNASKED and (at_any_length or result.row_count <= MOST_ROWS_UNASKED)
 
 

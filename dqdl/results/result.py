@@ -15,6 +15,7 @@ from dqdl.common.numbers import counted
 from dqdl.errors import DataQualityError, UsageError
 from dqdl.results.findings import RunFindings
 from dqdl.results.glue_result import to_glue
+from dqdl.sources.databases.sessions import one_snapshot
 from dqdl.sources.snapshots import Snapshot
 from dqdl.storage.scratch import Scratch
 from dqdl.verdicts.rule_results import Outcome, RuleResult
@@ -111,7 +112,7 @@ class Result(RunFindings):
         from dqdl.explanations.explainer import CheckedRun, explain
 
         self.snapshot.require_unchanged()
-        with self._live.scratch.in_use():
+        with self._live.scratch.in_use(), one_snapshot():
             return explain(
                 CheckedRun(self.rules, self.engine, self.row_count, self.now, self.sources[0].notes), earlier
             )

@@ -103,6 +103,8 @@ def detect(head: bytes, file_name: str, options: ReadOptions) -> str:
 def _refuse_containers(head: bytes, file_name: str) -> None:
     if head.startswith(b"SQLite format 3\0"):
         raise UnreadableError(f"it is a SQLite database; name a table, as in sqlite:///{file_name}?table=NAME")
+    if head[8:12] == b"DUCK" and b"\0" in head[12:20]:
+        raise UnreadableError(f"it is a DuckDB database; name a table, as in duckdb:///{file_name}?table=NAME")
     is_zip = head.startswith(b"PK") and file_name.lower().endswith(".zip")
     if is_zip or head[257:263] in (b"ustar\0", b"ustar ") or streams.codec_of(head):
         raise UnreadableError("it is an archive; unpack it first")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from dataclasses import fields, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 import polars as pl
 
@@ -22,6 +22,9 @@ from dqdl.sources.python_rows import with_mixed_columns
 from dqdl.sources.table import Table
 from dqdl.storage.failures import reading, unreadable
 from dqdl.storage.listing import Listing, StoredFile, listing
+
+if TYPE_CHECKING:
+    from dqdl.sources.databases.table import DatabaseTable
 
 _TEXT_TYPES = (pl.String, pl.Categorical, pl.Enum)
 
@@ -52,12 +55,12 @@ def read(
         return data
     settings = _checked(options)
     if not isinstance(data, str | os.PathLike):
+        if databases.is_on_a_server(data):
+            return _on_the_driver(_finished(replace(cast("DatabaseTable", data).copy(), options=settings)), cluster)
         return _finished(frames.read(data, settings))
     location = os.fsdecode(data)
     if databases.is_database(location):
-        table = databases.read(location, settings)
-        is_sqlite = table.name.startswith("sqlite")  # which, like JSON, has no types but those of its values
-        return _on_the_driver(_finished(replace(table, spells_values=is_sqlite)), cluster)
+        return _on_the_driver(_finished(replace(databases.read(location), options=settings)), cluster)
     found = listing(location)
     return replace(read_listing(location, found, settings, cluster), locations=(location,))
 

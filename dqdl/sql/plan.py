@@ -62,7 +62,9 @@ class QueryPlan:
         self.scans.append(Scan(self.fresh_name(), frame, source))
         return self.scans[-1]
 
-    def column(self, scan: Scan, value: pl.Expr, kind: Type, written: Callable[[], Term] | None = None) -> Term:
+    def column(
+        self, scan: Scan, name: str, value: pl.Expr, kind: Type, written: Callable[[], Term] | None = None
+    ) -> Term:
         """Return a column that the scan gives if the query's text comes to use it."""
         term = Term(kind, sql=lambda: self._add_column(scan, value), written=written)
         self._scanned[term] = (scan, value)
@@ -82,6 +84,13 @@ class QueryPlan:
             else:
                 self._written[term] = self._lend(term)
         return self._written[term]
+
+    def filter(self, condition: Term) -> str:
+        """Return the SQL of a condition that only has to be true for the same rows."""
+        return self.sql(condition)
+
+    def order(self, key: Term, direction: str) -> str:
+        return f"{self.sql(key)} {direction}"
 
     def _lend(self, term: Term) -> str:
         """Lend DuckDB one function for the term and all below it that Polars can work out."""

@@ -19,7 +19,7 @@ from dqdl.sql.analysis import constructs
 from dqdl.sql.analysis.expressions import condition
 from dqdl.sql.analysis.impossible_comparisons import refuse_impossible_comparisons
 from dqdl.sql.analysis.queries import Queries
-from dqdl.sql.analysis.scope import Scope, ScopeField, ScopeValue
+from dqdl.sql.analysis.scope import Relation, Scope, ScopeField, ScopeValue
 from dqdl.sql.columns import SqlColumn, presented
 from dqdl.sql.functions.generators import GENERATORS
 from dqdl.sql.functions.lambdas import HIGHER_ORDER
@@ -158,6 +158,22 @@ class SqlSession:
         found = ((alias, use.name) for use in uses for alias, table in self._tables.items() if table is use.table)
         return list(dict.fromkeys(found))
 
+    def analysed(self, text: str, plan: QueryPlan, *, is_condition: bool) -> tuple[Relation, dict[str, ScopeValue]]:
+        """Return a query's relation with its columns by name, or the primary table with a condition's one value.
+
+        It is for a plan that writes the SQL of another system.
+        """
+        statement = parse_predicate(text) if is_condition else parse_query(text)
+        with self._analysing(text, statement):
+            queries = Queries(plan, self._tables)
+            if is_condition:
+                table = self._tables[PRIMARY]
+                rows = queries.scanned(plan.scan(table.frame, table.name), table, PRIMARY)
+                return rows, {"": ScopeValue(condition(statement.tree, queries.scope(rows.fields)))}
+            relation = queries.query(statement.tree)
+            names = distinct([field.name for field in relation.fields], blank="", copy="{} ({})")
+            return relation, {name: field.load() for name, field in zip(names, relation.fields, strict=True)}
+
     def _query_rows(self, statement: Statement, limit: int | None, plan: QueryPlan) -> pl.DataFrame:
         sql, columns, _ = self._planned(statement, plan)
         return _run(plan, f"{sql} LIMIT {'ALL' if limit is None else limit}").select(_named(columns))
@@ -180,7 +196,7 @@ class SqlSession:
                 terms.append(value.carried)
                 columns[name] = _restored(pl.nth(at), value)
         selected = ", ".join(f"{plan.sql(term)} AS r{index}" for index, term in enumerate(terms))
-        return f"SELECT {selected} FROM ({relation.sql()})", columns, copies
+        return f"SELECT {selected} FROM ({relation.sql()}) AS q", columns, copies
 
     def _predicate_expr(self, statement: Statement) -> pl.Expr:
         table = self._tables[PRIMARY]
@@ -203,7 +219,7 @@ class SqlSession:
         table = self._tables[PRIMARY]
         index_name = distinct([*table.columns, "row"])[-1]
         scan = plan.scan(table.frame.with_row_index(index_name), table.name)
-        index = plan.column(scan, pl.col(index_name).cast(pl.Int64), BIGINT)
+        index = plan.column(scan, index_name, pl.col(index_name).cast(pl.Int64), BIGINT)
         queries = Queries(plan, self._tables)
         truth = condition(statement.tree, queries.scope(queries.scanned(scan, table, PRIMARY).fields))
         return f"SELECT {plan.sql(truth)} AS kept FROM {scan.name} ORDER BY {plan.sql(index)}"

@@ -41,6 +41,18 @@ class Engine(Protocol):
     @property
     def tables(self) -> Mapping[str, TableInfo]: ...
 
+    @property
+    def has_order(self) -> bool:
+        """Whether the rows have places. A database's have none."""
+
+    @property
+    def sample_cells(self) -> int:
+        """How many values a search may ask for."""
+
+    @property
+    def fallbacks(self) -> Sequence[str]:
+        """Notes on what it has had to hand to another engine, with no data values."""
+
     def column_names(self, table: str) -> Collection[str]: ...
 
     def is_written(self, table: str, column: str) -> bool:

@@ -24,6 +24,7 @@ Holder = TypeVar("Holder")
 ISO_DATE = r"(\d{4})-(\d\d?)-(\d\d?)"
 ISO_TIME = r"[ T](\d\d?):(\d\d?)(?::(\d\d?)(?:\.(\d*))?)?"
 ISO_ZONE = r" ?(?:Z|UTC|GMT|([+-])(\d\d)(?::?(\d\d))?)"
+WHITE_SPACE = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
 
 
 class Expr:

@@ -1,6 +1,6 @@
 import pytest
 
-from dqdl.engines.spark.regex_cost import MatchAttempt, alike_characters, is_explosive, longest_safe_text, may_run_away
+from dqdl.regexes.cost import MatchAttempt, alike_characters, is_explosive, longest_safe_text, may_run_away
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,8 @@ from dqdl.engines.spark.sql.session import SparkSqlSession
 from dqdl.results.samples import failing_rows
 from dqdl.sql.values import date_patterns
 from reports.check import check_page
-from tests.spark.twins import NOW, assert_alike, ruleset
+from tests.spark.twins import assert_alike
+from tests.twins import NOW, ruleset
 
 
 @contextmanager

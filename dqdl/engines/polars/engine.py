@@ -11,7 +11,7 @@ from typing import Any
 
 import polars as pl
 
-from dqdl.engines.base import BaseEngine, planned_for_other_types
+from dqdl.engines.base import BaseEngine, counts_for, planned_for_other_types
 from dqdl.engines.faults import FaultIsolator, Faults
 from dqdl.engines.polars import outcomes
 from dqdl.engines.polars.expressions import viewed
@@ -46,7 +46,6 @@ class PolarsEngine(BaseEngine[Table]):
         super().__init__(tables, progress)
         self._lookups = Lookups(tables, now, self._progress)
         self._remembered: dict[Expr, pl.Series] = {}
-        self._counted: dict[str, str] = {}  # the condition of each query that was answered as a count
 
     def column_names(self, table: str) -> Collection[str]:
         return self._tables[table].stored_schema.keys()  # a list would be made and searched for every rule
@@ -60,13 +59,12 @@ class PolarsEngine(BaseEngine[Table]):
 
     def measure(self, requests: Collection[Request[Any]]) -> Answers:
         """A query that only counts rows joins the shared scan. If it fails there, the query says what is wrong."""
-        queries = {request: _counted_by(request) for request in requests if isinstance(request, rq.QueryRows)}
-        counts = {sql: rq.Count(where=ex.IsTrue(ex.SqlCondition(sql))) for sql in filter(None, queries.values())}
-        added = [count for count in counts.values() if count not in requests]
+        counts = counts_for(requests)
+        added = [count for count in dict.fromkeys(counts.values()) if count not in requests]
         answers = self._scan_for([*requests, *added])
-        for query, condition in queries.items():
-            if condition and isinstance(rows := answers[counts[condition]], int):
-                answers[query], self._counted[query.text] = ((rows,),), condition
+        for query in (request for request in requests if isinstance(request, rq.QueryRows)):
+            if query in counts and isinstance(rows := answers[counts[query]], int):
+                answers[query] = self._answer_as_count(query, counts[query], rows)
             elif query not in answers:
                 answers[query] = self._query_rows(query)
         for count in added:
@@ -108,7 +106,7 @@ class PolarsEngine(BaseEngine[Table]):
         return [partial(PolarsEngine, {**self._tables, PRIMARY: part}) for part in parts]
 
     def _odd_columns(self, sql: str) -> Iterable[tuple[str, str]]:
-        return self._lookups.sql.odd_columns(self._counted.get(sql, sql))
+        return self._lookups.sql.odd_columns(sql)
 
     def _scan_for(self, requests: Sequence[Request[Any]]) -> Answers:
         """Answer all but the queries, or void them all if settling the types for SQL has changed one."""
@@ -175,12 +173,6 @@ class PolarsEngine(BaseEngine[Table]):
         isolate = FaultIsolator([self._tables[table]], Faults(FAULTS, _as_rule_error))
         sound = [request for request in requests if request not in answers]
         return answers | isolate(sound, partial(self._lookups.measure, plan))
-
-
-def _counted_by(query: rq.QueryRows) -> str | None:
-    from dqdl.sql.counts import counted_condition
-
-    return counted_condition(query.text)
 
 
 def _as_rule_error(error: BaseException) -> RuleError:

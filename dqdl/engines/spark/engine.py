@@ -11,17 +11,18 @@ from typing import TYPE_CHECKING, Any
 
 from dqdl.engines.base import BaseEngine, planned_for_other_types
 from dqdl.engines.faults import FaultIsolator, Faults
+from dqdl.engines.pushdown.passes import Answers, own_parts
 from dqdl.engines.spark import rows
-from dqdl.engines.spark.expressions import own_parts, whole
+from dqdl.engines.spark.expressions import whole
 from dqdl.engines.spark.faults import as_rule_error, is_ours
 from dqdl.engines.spark.lookups import SparkLookups
-from dqdl.engines.spark.passes import Answers, Passes
-from dqdl.engines.spark.regex_cost import may_run_away
+from dqdl.engines.spark.passes import SparkPasses
 from dqdl.engines.spark.runaway import Watchdog, screen
 from dqdl.engines.spark.tables import SparkTable, parts
 from dqdl.engines.spark.tables.frames import FrameTable
 from dqdl.engines.spark.tables.reader import read, session_of
 from dqdl.errors import DqdlError, RuleError, SourceError
+from dqdl.regexes.cost import may_run_away
 from dqdl.sources.row_files import require_destination
 from dqdl.storage.listing import StoredFile
 from dqdl.vocabulary import expressions as ex
@@ -73,7 +74,7 @@ class SparkEngine(BaseEngine[SparkTable]):
         # What may run away comes last and apart, so that it holds up nothing else.
         for (seconds, table), shared in sorted(groups.items()):
             watchdog = Watchdog(self._tables[table].spark, seconds) if seconds else None
-            answers |= Passes(self._lookups, isolator, watchdog, self._progress).answer(table, shared)
+            answers |= SparkPasses(self._lookups, isolator, watchdog, self._progress).answer(table, shared)
         if isinstance(failure := answers.get(rq.Count()), RuleError):
             raise SourceError(f"cannot read {self._tables[PRIMARY].name}: {failure}")
         return answers

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import cast
 
 from dqdl.engines.spark.faults import raising
 from dqdl.engines.spark.literals import constant, text, type_name
-from dqdl.engines.spark.regex_cost import longest_safe_text
 from dqdl.errors import RegexError
+from dqdl.regexes.cost import longest_safe_text
 from dqdl.regexes.parser import parse
 from dqdl.vocabulary import expressions as ex
-from dqdl.vocabulary.expressions import ISO_DATE, ISO_TIME, ISO_ZONE, Expr, Scalar
+from dqdl.vocabulary.expressions import ISO_DATE, ISO_TIME, ISO_ZONE, WHITE_SPACE, Expr, Scalar
 from dqdl.vocabulary.segments import InSegments, Segment
 from dqdl.vocabulary.types import DataType, Kind
 
@@ -68,8 +68,7 @@ def _parsed_timestamp(value: str) -> str:
     return f"(try_cast({group(_CLOCK)} AS TIMESTAMP_NTZ) - make_dt_interval(0, 0, IF({has_offset}, {offset}, 0)))"
 
 
-_WHITE_SPACE = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
-_ON_TEXT = {"length": "length({})", "lower": "lower({})", "trim": f"btrim({{}}, {text(_WHITE_SPACE)})"}
+_ON_TEXT = {"length": "length({})", "lower": "lower({})", "trim": f"btrim({{}}, {text(WHITE_SPACE)})"}
 _CLASS = re.compile(r"\[[^\]]*\]")
 _RANGE = re.compile("[a-z]-[a-z]|[A-Z]-[A-Z]|[0-9]-[0-9]")
 _ESCAPES = re.compile(r"\\Q.*?(?:\\E|(?P<unclosed>\Z))|\\.", re.DOTALL)
@@ -163,10 +162,3 @@ def whole(pattern: str) -> str:
     is_quoting = any(escape["unclosed"] is not None for escape in _ESCAPES.finditer(pattern))
     closed = pattern + (r"\E" if is_quoting else "") + ("(?x)\n" if "#" in pattern else "")
     return rf"\A(?:{closed})\z"
-
-
-def own_parts(expressions: Iterable[Expr]) -> Iterator[Expr]:
-    """Yield these expressions and all inside them that are about the same table, each after its own parts."""
-    for expression in expressions:
-        yield from own_parts(expression.ours if isinstance(expression, ex.InTable) else ex.expressions_in(expression))
-        yield expression

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, cast
+from typing import Any
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as st
 
-from dqdl.engines.polars.states import FrameState, empty_state
+from dqdl.engines.pushdown.groupings import ranks, shown_key
+from dqdl.engines.pushdown.passes import as_states, has_null_key
 from dqdl.engines.spark import cells
 from dqdl.engines.spark.literals import constant
 from dqdl.engines.spark.plan import COUNT, ORDER, SparkPlan, counted
@@ -27,10 +28,6 @@ from dqdl.vocabulary.types import DOUBLE
 SegmentRows = Mapping[Segment, list[tuple[Any, ...]]]
 
 _SKETCH_ACCURACY = 10_000
-
-
-def shown_key(values: Sequence[object]) -> object:
-    return values[0] if len(values) == 1 else tuple(values)
 
 
 def _tagged(
@@ -53,12 +50,7 @@ def _leading(segments: SparkSegments, rows: DataFrame, order: str, limits: Seque
     ]
 
 
-def has_null_key(request: rq.Commonest) -> Expr:
-    return any_of(map(IsNull, request.keys))
-
-
 def commonest(segments: SparkSegments, requests: Sequence[rq.Commonest]) -> list[dict[Segment, ValueCounts]]:
-    """Make one grouping for all. Ties go to the lower key, so that the same data always shows the same values."""
     wheres = [request.where & ~has_null_key(request) for request in requests]
     rows = _tagged(segments, wheres, [key for request in requests for key in request.keys])
     keys: list[str] = []
@@ -87,11 +79,7 @@ def ranked_by_segment(segments: SparkSegments, request: rq.Ranked) -> dict[Segme
     )
     ends = (F.expr(f"min(IF(reached > {place}, {value}, NULL))") for place in places)
     found = segments.apart(cells.collect(running.groupBy(*keys).agg(F.max("total"), *ends)))
-    return {segment: _ranks(request, count, values) for segment, ((count, *values),) in found.items()}
-
-
-def _ranks(request: rq.Ranked, count: int, ends: Sequence[Quantity]) -> tuple[tuple[Quantity, Quantity, float], ...]:
-    return tuple((ends[2 * at], ends[2 * at + 1], share * (count - 1) % 1) for at, share in enumerate(request.shares))
+    return {segment: ranks(request, count, values) for segment, ((count, *values),) in found.items()}
 
 
 def ranked(plan: SparkPlan, request: rq.Ranked) -> tuple[tuple[Quantity, Quantity, float], ...] | None:
@@ -119,7 +107,7 @@ def ranked(plan: SparkPlan, request: rq.Ranked) -> tuple[tuple[Quantity, Quantit
     places = [side(position) for position in positions for side in (math.floor, math.ceil)]
     running = groups.selectExpr("v", "sum(n) OVER (ORDER BY v) AS reached")
     (found,) = running.selectExpr(*(f"min(IF(reached > {place}L, v, NULL))" for place in places)).collect()
-    return _ranks(request, count, found)
+    return ranks(request, count, found)
 
 
 def first_rows(segments: SparkSegments, requests: Sequence[rq.FirstRows]) -> list[dict[Segment, tuple[Any, ...]]]:
@@ -145,11 +133,6 @@ def value_states(segments: SparkSegments, request: Request[Any]) -> dict[Segment
         present = plan.rows(request.where & ~IsNull(inputs[0]), [*segments.by, *inputs])
         rows = present.selectExpr(*segments.selected, plan.sql(inputs[0]))
     return as_states(request, segments.apart(cells.collect(rows)))
-
-
-def as_states(request: Request[Any], found: Mapping[Segment, Sequence[Any]]) -> dict[Segment, State]:
-    empty = cast("FrameState", empty_state(request))
-    return {segment: empty.with_rows(rows) for segment, rows in found.items()}
 
 
 def _cut(field: st.StructField, longest: int) -> str:

@@ -9,7 +9,8 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as st
 
-from dqdl.engines.spark.expressions import clock_in_utc, own_parts, translate
+from dqdl.engines.pushdown.passes import own_parts
+from dqdl.engines.spark.expressions import clock_in_utc, translate
 from dqdl.engines.spark.literals import text
 from dqdl.engines.spark.nested_values import comparable
 from dqdl.engines.spark.tables import ROW, SparkTable

@@ -10,8 +10,8 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as st
 
+from dqdl.engines.pushdown.groupings import repeats_of, shown_key
 from dqdl.engines.spark import cells
-from dqdl.engines.spark.groupings import shown_key
 from dqdl.engines.spark.plan import COUNT, counted
 from dqdl.engines.spark.segments import SparkSegments
 from dqdl.vocabulary.requests import REPEATS_SHOWN, Frequencies, Repeats
@@ -38,11 +38,8 @@ def count_repeats(segments: SparkSegments, request: Frequencies, rows: Mapping[S
 
 
 def _repeats(rows: int, leaders: Sequence[tuple[Any, ...]], width: int) -> Repeats:
-    if not leaders:
-        return Repeats.of(rows, 0, 0, 0.0, ())
-    most, keys, in_repeats, weight, _ = leaders[0][-5:]
-    entropy = (in_repeats * math.log(rows) - weight) / rows if most < rows else 0.0
-    return Repeats.of(rows, keys, in_repeats, entropy, tuple((shown_key(row[:width]), row[-5]) for row in leaders))
+    totals = leaders[0][-4:-1] if leaders else (0, 0, 0.0)
+    return repeats_of(rows, tuple((shown_key(row[:width]), row[-5]) for row in leaders), *totals)
 
 
 def _repeated(keyed: DataFrame, rows: int) -> DataFrame | None:

@@ -17,9 +17,9 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from dqdl.engines.spark.literals import text
-from dqdl.engines.spark.regex_cost import MatchAttempt, alike_characters, is_explosive
 from dqdl.engines.spark.settings import is_remote
 from dqdl.errors import RuleError
+from dqdl.regexes.cost import MatchAttempt, alike_characters, is_explosive
 
 Answer = TypeVar("Answer")
 

@@ -12,6 +12,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql import types as st
 
+from dqdl.engines.pushdown.groupings import apart
 from dqdl.engines.spark import cells
 from dqdl.engines.spark.literals import text
 from dqdl.engines.spark.plan import SparkPlan
@@ -51,10 +52,7 @@ class SparkSegments:
 
     def apart(self, rows: Iterable[Sequence[Any]]) -> defaultdict[Segment, list[tuple[Any, ...]]]:
         """Return the rows of each segment, without their keys."""
-        found: defaultdict[Segment, list[tuple[Any, ...]]] = defaultdict(list)
-        for row in rows:
-            found[as_segment(row[: len(self.by)])].append(tuple(row[len(self.keys) :]))
-        return found
+        return apart(rows, len(self.by), len(self.keys))
 
     def with_constants(self, frame: DataFrame, constants: Mapping[Segment, Mapping[str, str]]) -> DataFrame:
         """Return the frame with a column for each name, which has the constant that the row's segment gives it."""

@@ -5,10 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from urllib.parse import unquote
 
 from dqdl.common.names import listed
 from dqdl.errors import SourceError
+from dqdl.sources.databases import FILES, SERVERS
 from dqdl.storage.failures import UnreadableError
 
 CONNECT_TIMEOUT_SECONDS = 10
@@ -25,7 +27,7 @@ _NAME_PART = re.compile(r'"((?:[^"]|"")+)"|([^.]+)')
 @dataclass(frozen=True)
 class DatabaseAddress:
     scheme: str
-    database: str  # for SQLite, the path of its file
+    database: str  # for SQLite and DuckDB, the path of its file
     table: str | None
     host: str | None = None
     port: int | None = None
@@ -38,7 +40,7 @@ class DatabaseAddress:
         """Parse a database's URI. `rest` follows the scheme and its colon."""
         place, settings = _split_query(rest)
         table = settings.pop("table", None) or None
-        if scheme == "sqlite":
+        if scheme in FILES:
             return cls(scheme, unquote(place.removeprefix("//")), table, settings=settings)
         server = _SERVER.fullmatch(place)
         if not server:
@@ -53,11 +55,25 @@ class DatabaseAddress:
 
     def __str__(self) -> str:
         query = f"?table={self.table}" if self.table else ""
-        if self.scheme == "sqlite":
-            return f"sqlite://{self.database}{query}"
+        if self.scheme in FILES:
+            return f"{self.scheme}://{self.database}{query}"
         host = f"[{self.host}]" if ":" in (self.host or "") else self.host or ""
         server = (f"{self.user}@" if self.user else "") + host + (f":{self.port}" if self.port else "")
         return f"{self.scheme}://{server}/{self.database}{query}"
+
+    @property
+    def login(self) -> object:
+        """What is equal for the tables that one connection to a server can read."""
+        settings = tuple(sorted(self.settings.items()))
+        return SERVERS[self.scheme], self.host, self.port, self.database, self.user, self.password, settings
+
+    @property
+    def file(self) -> Path:
+        """A database's file. `sqlite:///a/b.db` is relative, as in SQLAlchemy, or /a/b.db if there is no such file."""
+        for path in (Path(self.database.removeprefix("/")), Path(self.database)):
+            if path.is_file():
+                return path.resolve()
+        raise UnreadableError("there is no such file")
 
     @property
     def table_parts(self) -> list[str]:

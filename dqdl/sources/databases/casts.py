@@ -23,11 +23,14 @@ def decimal_type(precision: int | None, scale: int | None) -> pl.DataType:
     return pl.Decimal(precision, scale or 0) if is_fixed else ANY_DECIMAL
 
 
-def cast_columns(texts: pl.LazyFrame, declared: Mapping[str, pl.DataType]) -> tuple[pl.LazyFrame, tuple[str, ...]]:
+def cast_columns(
+    texts: pl.LazyFrame, declared: Mapping[str, pl.DataType], least_scales: Mapping[str, int] | None = None
+) -> tuple[pl.LazyFrame, tuple[str, ...]]:
     """Return the typed rows, in scratch files of their own, and notes."""
     dtypes = {name: dtype for name, dtype in declared.items() if dtype != pl.String}
     decimals = [name for name, dtype in dtypes.items() if dtype is ANY_DECIMAL]
-    for name, scale in _measure(texts, {name: _scale(column(name)) for name in decimals}).items():
+    for name, own in _measure(texts, {name: _scale(column(name)) for name in decimals}).items():
+        scale = max(own, (least_scales or {}).get(name, 0))
         dtypes[name] = pl.Decimal(MAX_DECIMAL_DIGITS, scale) if scale <= MAX_DECIMAL_DIGITS else pl.Null()
     lost = {
         name: _parse(column(name), dtype).null_count() - column(name).null_count() for name, dtype in dtypes.items()

@@ -31,7 +31,7 @@ def join(left: Relation, right: Relation, node: exp.Join, scope: Scope, plan: Qu
     else:
         on = constant(True, BOOLEAN)
     kind = node.kind if is_filter else node.side or "INNER"
-    return Relation(fields, lambda: f"({left.sql()} {kind} JOIN {right.sql()} ON {plan.sql(on)})")
+    return Relation(fields, lambda: f"({left.sql()} {kind} JOIN {right.sql()} ON {plan.filter(on)})")
 
 
 def _shared_names(left: Relation, right: Relation) -> list[str]:

@@ -48,7 +48,7 @@ class Queries:
         if not any(node.args.get(part) for part in ("order", "limit", "offset")):
             return relation
         ordering = selects.ordering(node, relation.fields, queries.scope(relation.fields, outer), self.plan)
-        return selects.project(relation.fields, [lambda: f"FROM ({relation.sql()})", *ordering], self.plan)
+        return selects.project(relation.fields, [lambda: f"FROM ({relation.sql()}) AS q", *ordering], self.plan)
 
     def scope(self, fields: Sequence[ScopeField], outer: Scope | None = None) -> Scope:
         return Scope(fields, outer, subquery=self.query)
@@ -56,7 +56,7 @@ class Queries:
     def scanned(self, scan: Scan, table: Table, alias: str) -> Relation:
         def load(name: str) -> ScopeValue:
             column = SqlColumn(table, name)
-            return ScopeValue(column.read(partial(self.plan.column, scan)), column)
+            return ScopeValue(column.read(partial(self.plan.column, scan, name)), column)
 
         qualifier = tuple(alias.lower().split("."))
         return Relation(
@@ -152,9 +152,8 @@ class Queries:
         pairs = [_alike(left, right, operator) for left, right in zip(*(s.fields for s in sides), strict=True)]
 
         def side_sql(index: int) -> str:
-            return (
-                f"SELECT {', '.join(self.plan.sql(pair[index].carried) for pair in pairs)} FROM ({sides[index].sql()})"
-            )
+            selected = ", ".join(self.plan.sql(pair[index].carried) for pair in pairs)
+            return f"SELECT {selected} FROM ({sides[index].sql()}) AS q"
 
         fields = [(column.name, pair[0]) for column, pair in zip(sides[0].fields, pairs, strict=True)]
         return self._by_position(fields, lambda: f"{side_sql(0)} {operator} {side_sql(1)}")
@@ -163,7 +162,10 @@ class Queries:
         """Return a query whose columns are like these, and have no names in its text."""
         alias, names = self.plan.fresh_name(), [self.plan.fresh_name() for _ in columns]
         fields = [
-            ScopeField.lazy(label, partial(ScopeValue, Term(value.carried.type, sql=name.format), value.origin))
+            ScopeField.lazy(
+                label,
+                partial(ScopeValue, Term(value.carried.type, sql=name.format, operation=("standard",)), value.origin),
+            )
             for name, (label, value) in zip(names, columns, strict=True)
         ]
         return Relation(fields, lambda: f"SELECT * FROM ({sql()}) AS {alias}({', '.join(names)})")

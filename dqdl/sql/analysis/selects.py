@@ -34,7 +34,7 @@ def select(node: exp.Select, source: Relation | None, scope: Scope, plan: QueryP
     clauses: list[Clause] = [lambda: f"FROM {source.sql()}"] if source else []
     if where := node.args.get("where"):
         kept = condition(where.this, replace(scope, clause="WHERE"))
-        clauses.append(lambda: f"WHERE {plan.sql(kept)}")
+        clauses.append(lambda: f"WHERE {plan.filter(kept)}")
     if node.args.get("group") or node.args.get("having") or any(map(has_aggregate, node.expressions)):
         scope, group_by = _grouped(node, scope, plan)
         clauses.append(group_by)
@@ -72,7 +72,9 @@ def project(
                 amendments().carried.append((output.item, output.name))
             return selected(written(), output)
 
-        return Term(term.type, sql=lambda: name, written=text if written and not distinct else None)
+        return Term(
+            term.type, sql=lambda: name, written=text if written and not distinct else None, operation=("standard",)
+        )
 
     def exposed(output: ScopeField) -> ScopeField:
         field = ScopeField.lazy(
@@ -106,7 +108,7 @@ def ordering(node: exp.Expr, outputs: Sequence[ScopeField], scope: Scope, plan: 
         keys += [(sortable(term), direction(key)) for term in terms if not isinstance(term, ConstantTerm)]
     clauses: list[Clause] = []
     if keys:
-        clauses.append(lambda: "ORDER BY " + ", ".join(f"{plan.sql(term)} {how}" for term, how in keys))
+        clauses.append(lambda: "ORDER BY " + ", ".join(plan.order(term, how) for term, how in keys))
     counts = [
         f"{word.upper()} {_row_count(clause.expression, word.upper())}"
         for word in ("limit", "offset")
@@ -189,7 +191,7 @@ def _grouped(node: exp.Select, scope: Scope, plan: QueryPlan) -> tuple[Scope, Cl
             # The cast keeps DuckDB from merging `a AND b` into a longer chain.
             kind = value.carried.type
             groups[identity] = ScopeValue(
-                apply(kind, [value.carried], sql=f"CAST({{}} AS {kind.duckdb})"), value.origin
+                apply(kind, [value.carried], sql=f"CAST({{}} AS {kind.duckdb})", operation=("key",)), value.origin
             )
         return groups[identity].carried
 
@@ -198,7 +200,7 @@ def _grouped(node: exp.Select, scope: Scope, plan: QueryPlan) -> tuple[Scope, Cl
     def sql() -> str:
         written = [", ".join(map(plan.sql, dict.fromkeys(keys))) for keys in sets]
         if len(written) == 1:
-            return f"GROUP BY {written[0] or '()'}"
+            return written[0] and f"GROUP BY {written[0]}"
         return f"GROUP BY GROUPING SETS ({', '.join(f'({keys})' for keys in written)})"
 
     return replace(scope, groups=groups), sql
@@ -210,8 +212,8 @@ def _having(node: exp.Select, outputs: Sequence[ScopeField], scope: Scope) -> Te
     aliases = [each for each in outputs if each.name.lower() not in keys]
     scope = replace(scope, shadowing=aliases, windows=None, clause="HAVING")
     tests = [condition(having.this, scope)] if (having := node.args.get("having")) else []
-    if groups:  # on no rows, Spark's ROLLUP has no grand total
-        tests.append(Term(BOOLEAN, sql=lambda: "count(*) > 0"))
+    # On no rows, Spark's ROLLUP has no grand total. With no keys, the count makes one row even if no other is used.
+    tests.append(Term(BOOLEAN, sql=lambda: f"count(*) >= {int(bool(groups))}", operation=("standard",)))
     return call("and", constant(True, BOOLEAN), *tests)
 
 

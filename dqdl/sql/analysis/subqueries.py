@@ -19,12 +19,14 @@ def scalar(node: exp.Subquery, scope: Scope) -> Term:
     if len(relation.fields) != 1:
         raise RuleError(f"a subquery used as a value must select one column, not {len(relation.fields)}")
     value = relation.fields[0].load().at(relation.fields[0].item)
-    return apply(value.type, [value], sql=lambda column: f"SELECT {column} FROM ({relation.sql()})")
+    return apply(
+        value.type, [value], sql=lambda column: f"SELECT {column} FROM ({relation.sql()}) AS q", operation=("standard",)
+    )
 
 
 def exists(node: exp.Exists, scope: Scope) -> Term:
     relation = _relation(node.this, scope)
-    return apply(BOOLEAN, [], sql=lambda: f"EXISTS ({relation.sql()})")
+    return apply(BOOLEAN, [], sql=lambda: f"EXISTS ({relation.sql()})", operation=("standard",))
 
 
 def contains(node: exp.In, values: Sequence[Term], scope: Scope) -> Term:
@@ -36,10 +38,10 @@ def contains(node: exp.In, values: Sequence[Term], scope: Scope) -> Term:
     pairs = [unified(as_keys(pair), "IN") for pair in zip(values, selected, strict=True)]
 
     def sql(*parts: str) -> str:
-        found = f"({', '.join(parts[::2])}) IN (SELECT {', '.join(parts[1::2])} FROM ({relation.sql()}))"
+        found = f"({', '.join(parts[::2])}) IN (SELECT {', '.join(parts[1::2])} FROM ({relation.sql()}) AS q)"
         return f"coalesce({found}, {_is_negated(node)})"
 
-    return apply(BOOLEAN, [term for pair in pairs for term in pair], sql=sql)
+    return apply(BOOLEAN, [term for pair in pairs for term in pair], sql=sql, operation=("standard",))
 
 
 def _is_negated(node: exp.Expr) -> bool:

@@ -132,7 +132,10 @@ def moment(name: str, fewest: int) -> Callable[..., Term]:
     """Build a statistical aggregate that gives NaN for NaN or infinity, as Spark does. DuckDB would stop."""
 
     def build(over: Over, *values: Term) -> Term:
-        finite = call("and", *(apply(BOOLEAN, [value], pl.Expr.is_finite, "isfinite({})") for value in values))
+        finite = call(
+            "and",
+            *(apply(BOOLEAN, [value], pl.Expr.is_finite, "isfinite({})", operation=("isfinite",)) for value in values),
+        )
         rows = where(over, present(*values))
         tamed = [call("if", finite, value, constant(0.0, DOUBLE)) for value in values]
         result = call("if", rows("bool_and", BOOLEAN, finite), rows(name, DOUBLE, *tamed), constant(math.nan, DOUBLE))

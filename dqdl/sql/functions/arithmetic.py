@@ -69,7 +69,7 @@ def _simple(symbol: str) -> Callable[[Term, Term], Term]:
         sql = f"{{}} {symbol} {{}}"
         if left.type.is_integral:
             sql = _wrapped(f"CAST({{}} AS HUGEINT) {symbol} {{}}", left.type)
-        return apply(left.type, [left, right], _OPERATORS[symbol], sql)
+        return apply(left.type, [left, right], _OPERATORS[symbol], sql, operation=("compute", symbol))
 
     return build
 
@@ -86,10 +86,12 @@ def _decimal_operation(symbol: str, left: Term, right: Term) -> Term:
         scale = max(one.scale, other.scale)
         precision = max(one.precision - one.scale, other.precision - other.scale) + scale + 1
     kind = adjusted_decimal(precision, scale)
+    operation = ("compute", symbol)
     if precision > MAX_PRECISION:
-        return apply(kind, [left, right], rowwise(lambda a, b: numbers.fit(_EXACTLY[symbol](a, b), kind), kind))
+        exactly = rowwise(lambda a, b: numbers.fit(_EXACTLY[symbol](a, b), kind), kind)
+        return apply(kind, [left, right], exactly, operation=operation)
     # Polars keeps the larger scale of the two, so the left one is given the result's.
-    return apply(kind, [left, right], lambda a, b: _OPERATORS[symbol](a.cast(kind.polars), b))
+    return apply(kind, [left, right], lambda a, b: _OPERATORS[symbol](a.cast(kind.polars), b), operation=operation)
 
 
 @function("/")
@@ -101,7 +103,13 @@ def divide(left: Term, right: Term) -> Term:
     left, right = _operands(left, right, "/")
     one, other = left.type, right.type
     if not one.is_decimal:
-        return apply(DOUBLE, [left, right], lambda a, b: numbers.quotient(a, _nonzero(b)), "{} / nullif({}, 0)")
+        return apply(
+            DOUBLE,
+            [left, right],
+            lambda a, b: numbers.quotient(a, _nonzero(b)),
+            "{} / nullif({}, 0)",
+            operation=("divide",),
+        )
     scale = max(6, one.scale + other.precision + 1)
     return divide_decimals(left, right, adjusted_decimal(one.precision - one.scale + other.scale + scale, scale))
 
@@ -111,8 +119,13 @@ def divide_decimals(left: Term, right: Term, kind: Type) -> Term:
     shift = kind.scale + other.scale - one.scale
     if shift < 0 or one.precision + shift >= MAX_PRECISION:
         exactly = rowwise(lambda a, b: numbers.fit(numbers.WIDE.divide(a, b), kind) if b else None, kind)
-        return apply(kind, [left, right], exactly)
-    return apply(kind, [left, right], lambda a, b: _divide_unscaled(a.to_physical(), b.to_physical(), shift, kind))
+        return apply(kind, [left, right], exactly, operation=("divide",))
+    return apply(
+        kind,
+        [left, right],
+        lambda a, b: _divide_unscaled(a.to_physical(), b.to_physical(), shift, kind),
+        operation=("divide",),
+    )
 
 
 def _divide_unscaled(dividend: pl.Expr, divisor: pl.Expr, shift: int, kind: Type) -> pl.Expr:
@@ -150,7 +163,7 @@ def remainder(left: Term, right: Term) -> Term:
         return apply(kind, [left, right], exactly)
     if one.is_floating:
         return apply(one, [left, right], lambda a, b: numbers.float_remainder(a, _nonzero(b), one))
-    return apply(one, [left, right], lambda a, b: a - numbers.toward_zero(a, _nonzero(b)) * b)
+    return apply(one, [left, right], lambda a, b: a - numbers.toward_zero(a, _nonzero(b)) * b, operation=("remainder",))
 
 
 @function("pmod")
@@ -163,7 +176,7 @@ def pmod(left: Term, right: Term) -> Term:
 def _signed(names: str, body: Kernel) -> None:
     def build(value: Term) -> Term:
         value = value if value.type.is_interval else coerced(value, NUMBER, f"{names}()")
-        return apply(value.type, [value], body)
+        return apply(value.type, [value], body, operation=(names,))
 
     function(names)(build)
 

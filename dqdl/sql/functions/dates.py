@@ -99,7 +99,7 @@ def _day_count(count: Term, what: str) -> Term:
 
 @function("date_add dateadd", DATE, ANY)
 def date_add(day: Term, count: Term) -> Term:
-    return apply(DATE, [day, _day_count(count, "date_add()")], calendar.add_days)
+    return apply(DATE, [day, _day_count(count, "date_add()")], calendar.add_days, operation=("date_add",))
 
 
 @function("date_sub", DATE, ANY)

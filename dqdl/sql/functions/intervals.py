@@ -59,10 +59,14 @@ def _add(left: Term, right: Term) -> Term | None:
     if right.type.unit in MONTHS:
         return apply(left.type, [left, right], add_months) if left.type.is_datetime else None
     if left.type == DATE and right.type.unit == "day":
-        return apply(DATE, [left, right], lambda day, span: calendar.add_days(day, span // MICROS["day"]))
+        return apply(
+            DATE, [left, right], lambda day, span: calendar.add_days(day, span // MICROS["day"]), operation=("later",)
+        )
     if not (left.type.is_datetime or left.type == STRING):
         return None
-    later = apply(TIMESTAMP, [cast(left, TIMESTAMP), right], lambda at, span: calendar.micros(at) + span)
+    later = apply(
+        TIMESTAMP, [cast(left, TIMESTAMP), right], lambda at, span: calendar.micros(at) + span, operation=("later",)
+    )
     return cast(later, STRING) if left.type == STRING else later
 
 

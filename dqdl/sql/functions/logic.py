@@ -48,7 +48,7 @@ def _comparison(test: Kernel, symbol: str) -> Callable[[Term, Term], Term]:
             refuse_mixed_order(left, right)
         operands = comparable(left, right, for_equality=for_equality)
         if not operands[0].type.is_nested:
-            return apply(BOOLEAN, operands, test, f"{{}} {symbol} {{}}")
+            return apply(BOOLEAN, operands, test, f"{{}} {symbol} {{}}", operation=("compare", symbol))
         if not for_equality or operands[0].type.held_as:
             raise RuleError(f"{symbol} on {operands[0].type.name}s is not supported")
         return apply(BOOLEAN, operands, test)  # DuckDB treats the nulls inside them differently
@@ -82,7 +82,7 @@ def _connect(terms: Sequence[Term], combine: Kernel, word: str, *, decisive: boo
     half = len(terms) // 2
     left, right = (_connect(part, combine, word, decisive=decisive) for part in (terms[:half], terms[half:]))
     right = only_where(right, lambda: _is_not(left, decisive))
-    return apply(BOOLEAN, [left, right], combine, f"{{}} {word} {{}}")
+    return apply(BOOLEAN, [left, right], combine, f"{{}} {word} {{}}", operation=("connect", word))
 
 
 def _is_not(truth: Term, value: bool) -> Term:
@@ -105,7 +105,7 @@ def is_in(value: Term, first: Term, *rest: Term) -> Term:
         found = column.is_in(members.drop_nulls().implode())
         return pl.when(found).then(True) if members.has_nulls() else found
 
-    return apply(BOOLEAN, [value], test)
+    return apply(BOOLEAN, [value], test, operation=("in", members))
 
 
 def row_in(values: Sequence[Term], rows: Sequence[Sequence[Term]]) -> Term:
@@ -133,7 +133,8 @@ def case(tests: Sequence[Term], results: Sequence[Term], what: str) -> Term:
         tests[branch] = only_where(test, partial(reached, branch))
     results = [only_where(result, partial(chosen, branch)) for branch, result in enumerate(results)]
     args = [term for pair in zip(tests, results, strict=False) for term in pair]
-    return apply(results[0].type, [*args, results[-1]], _choose, f"CASE {'WHEN {} THEN {} ' * len(tests)}ELSE {{}} END")
+    sql = f"CASE {'WHEN {} THEN {} ' * len(tests)}ELSE {{}} END"
+    return apply(results[0].type, [*args, results[-1]], _choose, sql, operation=("case",))
 
 
 def _choose(*args: pl.Expr) -> pl.Expr:
@@ -155,7 +156,7 @@ def coalesce(first: Term, *rest: Term) -> Term:
     terms = unified([first, *rest], "coalesce()")
     for place in range(1, len(terms)):
         terms[place] = only_where(terms[place], partial(_all_null, terms[:place]))
-    return apply(terms[0].type, terms, pl.coalesce, _variadic("coalesce"))
+    return apply(terms[0].type, terms, pl.coalesce, _variadic("coalesce"), operation=("coalesce",))
 
 
 def _all_null(terms: Sequence[Term]) -> Term:

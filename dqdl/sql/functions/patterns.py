@@ -14,14 +14,16 @@ from dqdl.sql.values.terms import ConstantTerm, Term, aligned, apply, constant, 
 from dqdl.sql.values.types import BOOLEAN, INT, STRING, Type, array_of
 
 
-def _with_pattern(kind: Type, text: Term, settings: Sequence[Term], build: Callable[..., pl.Expr]) -> Term:
+def _with_pattern(
+    kind: Type, text: Term, settings: Sequence[Term], build: Callable[..., pl.Expr], name: str = ""
+) -> Term:
     """Call `build` with the text and the settings as Python values: once for each distinct set, if they are columns."""
     values = [term.value for term in settings if isinstance(term, ConstantTerm)]
     if None in values:
         return constant(None, kind)
     if len(values) == len(settings):
         build(pl.col("text"), *values)  # a bad pattern is refused before any data is read
-        return apply(kind, [text], lambda column: build(column, *values))
+        return apply(kind, [text], lambda column: build(column, *values), operation=(name, *values) if name else ())
 
     def by_settings(*columns: pl.Series) -> pl.Series:
         frame = aligned(columns).with_row_index()
@@ -43,7 +45,7 @@ def _quietly(build: Callable[..., pl.Expr], settings: Sequence[Any]) -> pl.Expr:
 
 @function("like", STRING)
 def like(text: Term, pattern: Term, escape: Term | None = None) -> Term:
-    return _with_pattern(BOOLEAN, text, [pattern, escape or constant("\\", STRING)], _like)
+    return _with_pattern(BOOLEAN, text, [pattern, escape or constant("\\", STRING)], _like, "like")
 
 
 @function("ilike", STRING)
@@ -67,7 +69,9 @@ def _like(text: pl.Expr, pattern: str, escape: str) -> pl.Expr:
 
 @function("rlike regexp regexp_like", STRING)
 def rlike(text: Term, pattern: Term) -> Term:
-    return _with_pattern(BOOLEAN, text, [pattern], lambda column, regex: regexes.matches(column, regex, whole=False))
+    return _with_pattern(
+        BOOLEAN, text, [pattern], lambda column, regex: regexes.matches(column, regex, whole=False), "rlike"
+    )
 
 
 @function("regexp_extract", STRING, STRING, INT)

@@ -39,7 +39,8 @@ class Over:
         slots = ", ".join("{}" for _ in args)
         written = " ".join(clause for clause, term in clauses.items() if term)
         sql = f"CAST({name}({'DISTINCT ' * self.distinct}{slots} {suffix}) {written} AS {kind.duckdb})"
-        return apply(kind, [*args, *filter(None, clauses.values())], sql=sql)
+        operation = () if self.window or suffix else ("aggregate", name, self.distinct, self.only is not None)
+        return apply(kind, [*args, *filter(None, clauses.values())], sql=sql, operation=operation)
 
 
 @dataclass(frozen=True)
@@ -104,9 +105,10 @@ def kernel(names: str, *takes: Type, returns: Type, sql: str | None = None) -> C
     """Declare a function of Polars expressions, whose result always has one type."""
 
     def declare(body: _Kernel) -> _Kernel:
-        SCALARS.update(
-            dict.fromkeys(names.split(), Function(takes, lambda *args: apply(returns, args, body, sql), body))
-        )
+        def build(*args: Term) -> Term:
+            return apply(returns, args, body, sql, operation=(names.split()[0],))
+
+        SCALARS.update(dict.fromkeys(names.split(), Function(takes, build, body)))
         return body
 
     return declare

@@ -35,9 +35,8 @@ function("space", INT)(lambda count: call("repeat", constant(" ", STRING), count
 def length(value: Term) -> Term:
     if value.type == BINARY:
         return apply(INT, [value], lambda data: data.bin.size())
-    return apply(
-        INT, [coerced(value, STRING, "length()")], lambda text: text.str.len_chars(), "CAST(length({}) AS INT)"
-    )
+    text = coerced(value, STRING, "length()")
+    return apply(INT, [text], lambda it: it.str.len_chars(), "CAST(length({}) AS INT)", operation=("length",))
 
 
 @function("concat")
@@ -48,7 +47,7 @@ def concat(*parts: Term) -> Term:
     if parts and all(part.type == BINARY for part in parts):
         return apply(BINARY, parts, rowwise(lambda *pieces: b"".join(pieces), BINARY))
     texts = [coerced(part, STRING, "concat()") for part in parts] or [constant("", STRING)]
-    return apply(STRING, texts, pl.concat_str, " || ".join("{}" for _ in texts))
+    return apply(STRING, texts, pl.concat_str, " || ".join("{}" for _ in texts), operation=("concat",))
 
 
 def _concat_arrays(*arrays: pl.Expr) -> pl.Expr:
@@ -73,18 +72,21 @@ def substring(text: pl.Expr, position: pl.Expr, count: pl.Expr | None = None) ->
     return pl.when(kept.is_not_null()).then(text.str.slice(start.clip(0), kept.clip(0)))
 
 
-def _trimming(strip: Callable[[pl.Expr, pl.Expr], pl.Expr]) -> Callable[..., Term]:
+def _trimming(side: str, strip: Callable[[pl.Expr, pl.Expr], pl.Expr]) -> Callable[..., Term]:
     def build(first: Term, second: Term | None = None) -> Term:
         """Trim the text. With two arguments the characters come first; without them, only spaces are dropped."""
         text, characters = (second, first) if second else (first, constant(" ", STRING))
-        return apply(text.type, [text, characters], lambda a, b: pl.when(b.is_not_null()).then(strip(a, b)))
+        operation = () if second else ("trim", side)
+        return apply(
+            text.type, [text, characters], lambda a, b: pl.when(b.is_not_null()).then(strip(a, b)), operation=operation
+        )
 
     return build
 
 
-function("trim", STRING)(_trimming(lambda text, characters: text.str.strip_chars(characters)))
-function("ltrim", STRING)(_trimming(lambda text, characters: text.str.strip_chars_start(characters)))
-function("rtrim", STRING)(_trimming(lambda text, characters: text.str.strip_chars_end(characters)))
+function("trim", STRING)(_trimming("BOTH", lambda text, characters: text.str.strip_chars(characters)))
+function("ltrim", STRING)(_trimming("LEADING", lambda text, characters: text.str.strip_chars_start(characters)))
+function("rtrim", STRING)(_trimming("TRAILING", lambda text, characters: text.str.strip_chars_end(characters)))
 function("btrim", STRING)(lambda text, characters=None: call("trim", *filter(None, [characters, text])))
 
 

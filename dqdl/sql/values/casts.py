@@ -43,8 +43,9 @@ def cast(term: Term, target: Type, *, checked: bool = False) -> Term:
     if is_plain(source, target):
         if isinstance(term, ConstantTerm):  # far quicker than a kernel, and IN lists can be long
             return ConstantTerm(target, term.series.cast(target.polars))
-        return apply(target, [term], lambda value: value.cast(target.polars), f"CAST({{}} AS {target.duckdb})")
-    return apply(target, [term], _required_kernel(source, target, checked))
+        sql = f"CAST({{}} AS {target.duckdb})"
+        return apply(target, [term], lambda value: value.cast(target.polars), sql, operation=("cast",))
+    return apply(target, [term], _required_kernel(source, target, checked), operation=("cast",))
 
 
 def _constant_time(text: str | None, target: Type, checked: bool) -> Term:

@@ -20,6 +20,7 @@ from dqdl.sql.values.types import Type
 
 Kernel = Callable[..., pl.Expr]
 Template = Callable[..., str]
+Operation = tuple[Any, ...]  # what a term does to its arguments, as a name and settings, for a database to do it too
 
 NOW: ContextVar[datetime] = ContextVar("now")  # the run's time, in UTC, while a statement is analysed
 _MAX_SIZE = 200_000
@@ -36,6 +37,7 @@ class Term:
     refuses: bool = False  # the kernel raises RuleError on some values of its first argument, but never on null
     written: Callable[[], Term] | None = None  # for a number or date of a text file, its characters there
     key: Term | None = None  # for a column with odd values, text that is equal for equal values and keeps the odd ones
+    operation: Operation = ()
 
     @cached_property
     def can_fail(self) -> bool:
@@ -104,6 +106,7 @@ def apply(
     sql: Template | str | None = None,
     *,
     refuses: bool = False,
+    operation: Operation = (),
 ) -> Term:
     """Build a term, and work it out at once if its arguments are constants."""
     size = 1 + sum(arg.size for arg in args)
@@ -114,7 +117,9 @@ def apply(
         )
     if (kind.name == "string" or kind.element) and any(arg.type.has_numbers for arg in args):
         kind = replace(kind, has_numbers=True)  # `trim(amount)` holds numbers as `amount` does
-    term = Term(kind, tuple(args), kernel, sql.format if isinstance(sql, str) else sql, size, refuses)
+    term = Term(
+        kind, tuple(args), kernel, sql.format if isinstance(sql, str) else sql, size, refuses, operation=operation
+    )
     constants = [arg.series for arg in args if isinstance(arg, ConstantTerm)]
     if kernel and len(constants) == len(args):
         return ConstantTerm(kind, _run(kernel, constants, kind.polars))
@@ -131,7 +136,7 @@ def only_where(term: Term, reached: Callable[[], Term]) -> Term:
         args = [spared.get(arg, arg) for arg in part.args]
         if part.refuses:
             args[0] = apply(args[0].type, [rows, args[0]], lambda wanted, value: pl.when(wanted).then(value))
-        spared[part] = apply(part.type, args, part.kernel, part.sql, refuses=part.refuses)
+        spared[part] = apply(part.type, args, part.kernel, part.sql, refuses=part.refuses, operation=part.operation)
     return spared[term]
 
 

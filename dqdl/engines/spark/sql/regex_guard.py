@@ -9,10 +9,10 @@ from sqlglot import exp
 
 from dqdl.engines.spark import runaway
 from dqdl.engines.spark.expressions import too_long_for
-from dqdl.engines.spark.regex_cost import longest_safe_text, may_run_away
 from dqdl.engines.spark.sql import uses
 from dqdl.engines.spark.tables import SparkTable
 from dqdl.errors import RuleError
+from dqdl.regexes.cost import longest_safe_text, may_run_away
 from dqdl.sql.parser import Statement
 from dqdl.vocabulary.expressions import Field, View
 from dqdl.vocabulary.types import Kind

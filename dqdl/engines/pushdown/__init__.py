@@ -1,0 +1,1 @@
+"""What the engines share that have another system do the work, by writing SQL for it."""
