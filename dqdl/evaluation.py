@@ -62,6 +62,7 @@ def evaluate(
     progress: Progress | None = None,
     record: bool = True,
     full: bool = False,
+    where: str | None = None,
 ) -> Result:
     """Judge a table by a ruleset.
 
@@ -81,6 +82,7 @@ def evaluate(
         progress: Called with what is being done, and to how many rows so far.
         record: Whether the run is added to the history after it is compared with it.
         full: Read every file. Otherwise a recorded run keeps each file's states, and reads only new or changed files.
+        where: A Spark SQL condition. The table is then only the rows that meet it.
 
     Raises:
         RulesetError, SourceError: Nothing can be judged. One rule that cannot be is ERROR in the result.
@@ -88,7 +90,7 @@ def evaluate(
     started = time.perf_counter()
     settings = Settings(composite, filtered_rows, observe_rules, forecast, by)
     ruleset, now = as_ruleset(rules), run_time(now)
-    inputs = open_inputs(data, references, engine, now, progress)
+    inputs = open_inputs(data, references, engine, now, progress, where)
     past = None if history is None else _past(history, dataset or DEFAULT_DATASET, inputs)
     with inputs.reading(), past.baseline(now) if past else nullcontext() as baseline:
         stored = _incremental(inputs, past, now, progress) if past and record and not full else None
@@ -154,13 +156,27 @@ def open_inputs(
     engine: str | None,
     now: datetime,
     progress: Progress | None = None,
+    where: str | None = None,
 ) -> Inputs:
     sources = _by_alias(data, references or {})
     with run_scratch().in_use() as scratch:
-        opened, tables = open_engine(engine, sources, now, progress)
+        rows = {} if where is None else {PRIMARY: _limited(data, where, now)}
+        opened, tables = open_engine(engine, sources | rows, now, progress)
     snapshot = Snapshot(file for table in tables.values() for file in table.files)
     given = any(isinstance(source, Table) or source is tables[alias] for alias, source in sources.items())
     return Inputs(opened, tables, snapshot, scratch, given)
+
+
+@one_snapshot()
+def planned_sql(
+    data: object, ruleset: Ruleset, references: Mapping[str, object], settings: Settings, now: datetime | None = None
+) -> list[str]:
+    """Return the queries that would check a database's table. None that reads its rows is run."""
+    from dqdl.engines.database.engine import open_engine as open_server
+
+    engine = open_server(_by_alias(data, references), now := run_time(now), None)
+    plan(ruleset, context := Context(engine, now, None, fixed_forecast=False), settings)
+    return list(engine.queries(context.requests))
 
 
 def plan(ruleset: Ruleset, context: Context, settings: Settings) -> RunPlan:
@@ -215,6 +231,12 @@ def judge(planned: RunPlan, inputs: Inputs) -> Result:
         live=LiveData(inputs.engine, inputs.snapshot, inputs.scratch, context.engine),
     )
     return with_masked_names(result, inputs.tables.values())
+
+
+def _limited(data: object, where: str, now: datetime) -> object:
+    from dqdl.engines.row_limits import limited
+
+    return limited(data, where, now)
 
 
 def _default_by(ruleset: Ruleset, context: Context, settings: Settings) -> str:

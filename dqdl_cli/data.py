@@ -13,6 +13,7 @@ from dqdl.engines.registry import ENGINES
 from dqdl_cli import read_flags
 
 if TYPE_CHECKING:
+    from dqdl.sources.databases.table import DatabaseTable
     from dqdl.sources.table import Table
 
 HELP = "a file, folder, glob or URI, or a table of the catalog as DATABASE.TABLE"
@@ -27,12 +28,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
         metavar="CONDITION",
         help='read only these partitions: year=2024/month=01, or Spark SQL such as "year >= 2024"',
     )
+    parser.add_argument(
+        "--where",
+        metavar="CONDITION",
+        help="take only the rows that meet this Spark SQL, such as \"day = '2024-06-01'\"",
+    )
     return group
 
 
 def add_engine_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("engine")
-    group.add_argument("--engine", choices=tuple(ENGINES), help="what computes the metrics (default: polars)")
+    group.add_argument(
+        "--engine",
+        choices=tuple(ENGINES),
+        help="what computes the metrics (default: sql for a database's table, or else polars)",
+    )
     group.add_argument(
         "--master",
         metavar="URL",
@@ -42,7 +52,7 @@ def add_engine_arguments(parser: argparse.ArgumentParser) -> None:
 
 def location(arguments: argparse.Namespace, name: str) -> Location:
     """Return a DATA argument with the command's reading flags and partition filter."""
-    return Location(name, read_flags.options(arguments), arguments.partition)
+    return Location(name, read_flags.options(arguments), arguments.partition, arguments.where)
 
 
 def reference_locations(arguments: argparse.Namespace) -> dict[str, Location]:
@@ -57,14 +67,16 @@ class Data:
         chosen = {name: getattr(arguments, name, None) for name in ("engine", "master", "now")}
         self._locator = Locator(arguments.catalog, **chosen)
 
-    def read(self, data: str) -> Table:
+    def read(self, data: str) -> Table | DatabaseTable:
         return self._locator.read(location(self._arguments, data))
 
-    def references(self) -> dict[str, Table]:
+    def references(self) -> dict[str, Table | DatabaseTable]:
         """Read each `--ref`."""
         return {alias: self._locator.read(each) for alias, each in reference_locations(self._arguments).items()}
 
-    def with_named_tables(self, references: dict[str, Table], rules: str) -> dict[str, Table]:
+    def with_named_tables(
+        self, references: dict[str, Table | DatabaseTable], rules: str
+    ) -> dict[str, Table | DatabaseTable]:
         """Return the references, and the catalog's tables that the rules name. Text with mistakes names none."""
         try:
             ruleset = dqdl.parse(rules)

@@ -12,8 +12,8 @@ from dqdl_cli import data
 if TYPE_CHECKING:
     from catalog_adapter.catalog.check import OpenCheck
     from dqdl.results.result import Result
-    from dqdl.sources.table import Table
     from dqdl.vocabulary.engine import Progress
+    from dqdl.vocabulary.table import TableInfo
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,13 +35,13 @@ class CheckExplainer:
         if arguments.against is not None and arguments.explain is False:
             raise UsageError("give --against or --no-explain, not both")
         self._arguments = arguments
-        self.earlier: list[Table] = []
+        self.earlier: list[TableInfo] = []
 
-    def open(self, check: OpenCheck) -> list[Table]:
+    def open(self, check: OpenCheck) -> list[TableInfo]:
         """Open the earlier data before the check, so that a mistake in its name costs no run."""
         if self._arguments.against is not None:
             location = data.location(self._arguments, self._arguments.against)
-            self.earlier = [check.locator.read(location._replace(partitions=None))]
+            self.earlier = [check.locator.read(location._replace(partitions=None, where=None))]
         return self.earlier
 
     def explained(self, result: Result, progress: Progress) -> Result:

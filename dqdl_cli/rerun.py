@@ -18,7 +18,9 @@ def command(arguments: argparse.Namespace, result: Result) -> str:
     """Return only what decides the verdict. Tables go by the result's names for them, which hold no password."""
     primary, *references = result.sources
     words = ["dqdl", "check", primary.name]
-    chosen = {name: getattr(arguments, name) for name in ("rules", "ruleset", "catalog", "partition", "engine")}
+    chosen = {
+        name: getattr(arguments, name) for name in ("rules", "ruleset", "catalog", "partition", "where", "engine")
+    }
     words += [word for name, value in chosen.items() if value is not None for word in (f"--{name}", str(value))]
     words += [word for each in references for word in ("--ref", f"{each.alias}={each.name}")]
     words += [f"--ref-option={option}" for option in arguments.ref_option]

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from dqdl.sources.databases.sessions import one_snapshot
 from recommender.data.batch import DAY
 from recommender.data.scan import SAMPLE_SEED, read, scan
 from recommender.records import Bin, ColumnProfile, ColumnRole, Profile, Quantile, ValueCount
@@ -21,6 +22,7 @@ _BINS = 20
 _MOST_VALUES, _MOST_PATTERNS = 10, 5
 
 
+@one_snapshot()
 def profile(data: object) -> Profile:
     """Describe a table: its columns' types, nulls, ranges, commonest values and patterns, and what looks wrong.
 

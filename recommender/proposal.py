@@ -13,9 +13,10 @@ from typing import Any
 from dqdl.common.numbers import counted
 from dqdl.errors import UsageError
 from dqdl.lint.glue_differences import MOST_CHARACTERS, MOST_RULES
-from dqdl.sources.table import Table
+from dqdl.sources.databases.sessions import one_snapshot
 from dqdl.syntax.tree import Ruleset
-from recommender import proposal, short_batches
+from dqdl.vocabulary.table import TableInfo
+from recommender import short_batches
 from recommender.candidates import Brief, Candidate, Rank
 from recommender.data.batch_columns import cut
 from recommender.data.scan import read, scan
@@ -59,6 +60,7 @@ def recommend(data_or_batches: object, **options: Any) -> Ruleset:
     return propose(data_or_batches, **options).ruleset
 
 
+@one_snapshot()
 def propose(
     data_or_batches: object,
     *,
@@ -113,11 +115,11 @@ def propose(
     ]
     profile = replace(profile, findings=(*short_batches.findings(short, len(tables)), *_merged(found)))
     aliases = dict.fromkeys(each.reference for each in candidates if each.reference)
-    draft = proposal.fit(profile, proposals, _basis(brief, notes, false_alarms, aliases))
+    draft = fit(profile, proposals, _basis(brief, notes, false_alarms, aliases))
     return Recommendation(profile, draft.proposals, len(tables), draft.basis, CommentedRuleset.of(draft))
 
 
-def _batches(data: object, by: str | None, period: Period | None, latest: int) -> tuple[list[Table], list[str]]:
+def _batches(data: object, by: str | None, period: Period | None, latest: int) -> tuple[Sequence[Any], list[str]]:
     sources = data if isinstance(data, list | tuple) else [data]
     if not sources:
         raise UsageError("there is no batch to recommend from")
@@ -133,7 +135,7 @@ def _batches(data: object, by: str | None, period: Period | None, latest: int) -
 
 
 def _measure(
-    candidates: Sequence[Candidate], tables: Sequence[Table], references: Mapping[str, Table], now: datetime
+    candidates: Sequence[Candidate], tables: Sequence[TableInfo], references: Mapping[str, TableInfo], now: datetime
 ) -> Measured:
     measured: Measured = dict.fromkeys(candidates, ())
     for tried_on, batches in (("all", tables), ("latest", tables[-1:])):

@@ -12,6 +12,7 @@ from dqdl.common.numbers import counted
 from dqdl.history.records import Run, Series
 from dqdl.results.default_explanations import explained, is_affordable
 from dqdl.results.stored_run import RunDetail, to_run
+from dqdl.sources.databases.sessions import one_snapshot
 from reports import pages
 from reports.charts import LineChart, line_chart
 from reports.evidence import DataValues, gather
@@ -32,6 +33,7 @@ class Link(NamedTuple):
     address: str
 
 
+@one_snapshot()
 def check_page(result: Result, *, history: History | None = None, values: bool = True, command: str = "") -> str:
     """The result as one HTML file.
 

@@ -16,6 +16,7 @@ from catalog_adapter.catalog.datasets import batch_dataset, dataset_name
 from catalog_adapter.catalog.locator import Location, Locator
 from dqdl.common.names import find_column
 from dqdl.common.options import Option
+from dqdl.sources.databases.sessions import one_snapshot
 from dqdl.storage.partitions import partition_of
 from dqdl.storage.scratch import run_scratch
 from dqdl.storage.workspace import Workspace
@@ -23,6 +24,7 @@ from dqdl.storage.workspace import Workspace
 if TYPE_CHECKING:
     from catalog_adapter.catalog.base import Catalog
     from dqdl.backtests.records import BatchLabel
+    from dqdl.sources.databases.table import DatabaseTable
     from dqdl.sources.table import Table
     from dqdl.vocabulary.engine import Progress
 
@@ -48,7 +50,7 @@ class OpenCheck(NamedTuple):
     """A check whose rules and tables have been found and read. Nothing has been written."""
 
     ruleset: dqdl.Ruleset
-    table: Table
+    table: Table | DatabaseTable
     references: Mapping[str, Any]
     dataset: str | None
     locator: Locator
@@ -62,16 +64,17 @@ class OpenCheck(NamedTuple):
         return dqdl.History(Workspace.find(self.locator.start).create().history_path)
 
 
-def open_check(spec: CheckSpec) -> OpenCheck:
+def open_check(spec: CheckSpec, *, tries_condition: bool = True) -> OpenCheck:
     locator = Locator(spec.catalog, spec.start, engine=spec.engine, master=spec.master, now=spec.now)
     ruleset, dataset = _ruleset(spec, locator), _dataset(spec, locator)
-    table = locator.read(spec.data)
+    table = locator.read(spec.data, tries_condition=tries_condition)
     given = {
         alias: locator.read(each) if isinstance(each, Location) else each for alias, each in spec.references.items()
     }
     return OpenCheck(ruleset, table, {**locator.named_tables(ruleset, given), **given}, dataset, locator)
 
 
+@one_snapshot()
 def run_check(
     spec: CheckSpec, progress: Progress | None = None, before: Callable[[OpenCheck], object] | None = None
 ) -> dqdl.Result:
@@ -81,7 +84,7 @@ def run_check(
     started = time.perf_counter()
     with run_scratch().in_use() as scratch:
         check = open_check(spec)
-    reading_seconds = time.perf_counter() - started  # a database is copied whole before any rule runs
+    reading_seconds = time.perf_counter() - started  # a table may be copied before any rule runs
     if before:
         before(check)
     history = check.history()
@@ -116,6 +119,8 @@ def batch_datasets(
     locator, record = check.locator, check.locator.record(spec.data.name)
     if record is None or spec.dataset is not None:
         return check.dataset
+    if spec.data.where is not None:
+        return None
     keys = [key.name for key in record.partition_keys]
     named = partial(batch_dataset, locator.catalog.dataset(record.name), spec.data.partitions)
     if key := find_column(batch_by, keys):
@@ -135,7 +140,8 @@ def batch_datasets(
 def _dataset(spec: CheckSpec, locator: Locator) -> str | None:
     if (record := locator.record(spec.data.name)) is None:
         return spec.dataset
-    return dataset_name(locator.catalog.dataset(record.name), spec.data.partitions, spec.dataset)
+    limits = " and ".join(each for each in (spec.data.partitions, spec.data.where) if each is not None)
+    return dataset_name(locator.catalog.dataset(record.name), limits or None, spec.dataset)
 
 
 def _ruleset(spec: CheckSpec, locator: Locator) -> dqdl.Ruleset:

@@ -27,7 +27,7 @@ def dataset_name(whole: str, partitions: str | None, chosen: str | None = None) 
     if partitions is None:
         return whole if chosen is None else chosen
     if chosen == whole:
-        raise UsageError(f"the dataset {whole} is the history of the whole table; give these partitions another name")
+        raise UsageError(f"the dataset {whole} is the history of the whole table; give this part of it another name")
     return f"{whole}[{without_times(partitions)}]" if chosen is None else chosen
 
 

@@ -69,6 +69,10 @@ def with_types(table: Table, columns: Iterable[Column]) -> Table:
     return replace(typed, notes=(*table.notes, *notes, *typed.notes[len(table.notes) :])) if notes else typed
 
 
+def changes_types(table: Table, columns: Iterable[Column]) -> bool:
+    return bool(_wanted_types(table, columns)[0])
+
+
 def _wanted_types(table: Table, columns: Iterable[Column]) -> tuple[dict[str, pl.DataType], list[str]]:
     wanted, notes = {}, []
     for each in columns:

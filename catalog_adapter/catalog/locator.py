@@ -14,12 +14,15 @@ from catalog_adapter.catalog import selection
 from catalog_adapter.catalog.errors import CatalogError
 from catalog_adapter.catalog.names import TableName, is_table_name
 from dqdl.common.options import Option
+from dqdl.common.times import run_time
 from dqdl.engines.registry import cluster_for
+from dqdl.sources import databases
 
 if TYPE_CHECKING:
     from catalog_adapter.catalog.base import Catalog
     from catalog_adapter.catalog.records import TableRecord
     from dqdl.sources.contents import EngineCluster
+    from dqdl.sources.databases.table import DatabaseTable
     from dqdl.sources.table import Table
 
 
@@ -29,6 +32,7 @@ class Location(NamedTuple):
     name: str | TableName
     options: Mapping[str, Any] = {}
     partitions: str | None = None
+    where: str | None = None  # a condition on its rows
 
 
 class Locator:
@@ -58,7 +62,27 @@ class Locator:
         """The engine's machines, if it has any. They start when first needed, so that a mistake is told at once."""
         return cluster_for(self._engine, self._master)
 
-    def read(self, location: Location) -> Table:
+    def read(self, location: Location, *, tries_condition: bool = True) -> Table | DatabaseTable:
+        """A database's table stays there, unless another engine is asked for or an option changes its values."""
+        table = self._in_server(location) or self._read(location)
+        if location.where is not None:
+            from dqdl.engines.row_limits import limited
+
+            table = limited(table, location.where, run_time(self._now), tries=tries_condition)
+        if databases.is_on_a_server(table) and self._engine not in (None, "sql"):
+            return dqdl.read(table, cluster=self.cluster)
+        return table
+
+    def _in_server(self, location: Location) -> DatabaseTable | None:
+        if location.options or location.partitions is not None:
+            return None
+        if (record := self.record(location.name)) is None:
+            return databases.opened(location.name) if databases.is_on_a_server(location.name) else None
+        from catalog_adapter.catalog.server_tables import server_table
+
+        return server_table(self.catalog, record)
+
+    def _read(self, location: Location) -> Table:
         options = dict(location.options)
         if (record := self.record(location.name)) is None:
             if location.partitions is not None:
@@ -70,13 +94,15 @@ class Locator:
         table = open_table(self.catalog, record, partitions=partitions, now=self._now, cluster=self.cluster, **options)
         return dqdl.read(table, cluster=self.cluster, types=types)
 
-    def named_tables(self, ruleset: dqdl.Ruleset, given: Mapping[str, object]) -> dict[str, Table]:
+    def named_tables(self, ruleset: dqdl.Ruleset, given: Mapping[str, object]) -> dict[str, Table | DatabaseTable]:
         """Return the catalog's tables that the rules name, apart from the aliases that are `given`."""
         if not self._may_have_tables:
             return {}
-        from catalog_adapter.catalog.mentions import named_tables
+        from catalog_adapter.catalog.mentions import named_records
 
-        return named_tables(ruleset, given, lambda: self.catalog, self.cluster)
+        records = named_records(ruleset, given, lambda: self.catalog)
+        self._records |= {record.name: record for record in records}
+        return {str(record.name): self.read(Location(record.name)) for record in records}
 
     def record(self, name: str | TableName) -> TableRecord | None:
         """Return the catalog's entry for the name, or None if it is a path or a URI."""

@@ -15,15 +15,12 @@ from dqdl.syntax.tree import Rule, Ruleset
 
 if TYPE_CHECKING:
     from catalog_adapter.catalog.base import Catalog
-    from dqdl.sources.contents import Cluster
-    from dqdl.sources.table import Table
+    from catalog_adapter.catalog.records import TableRecord
 
 _BEFORE_A_COLUMN = re.compile(r"(?<![\w.-])[\w-]+\.[\w-]+(?=\.)")  # as in shop.customers.id
 
 
-def named_tables(
-    ruleset: Ruleset, given: Mapping[str, object], catalog: Callable[[], Catalog], cluster: Cluster | None = None
-) -> dict[str, Table]:
+def named_records(ruleset: Ruleset, given: Mapping[str, object], catalog: Callable[[], Catalog]) -> list[TableRecord]:
     """Return the tables that rules name in their SQL or as references, unless `given` has that alias.
 
     One that the catalog lacks is left out, so that only its own rules end in ERROR. Most rulesets name none, and then
@@ -31,12 +28,8 @@ def named_tables(
     """
     taken = {alias.lower() for alias in given}
     names = {name.lower() for leaf in ruleset.leaves() for name in names_in(leaf) if is_table_name(name)} - taken
-    if not names:
-        return {}
-    from catalog_adapter.catalog.table_reader import open_table
-
     records = (catalog().find_table(TableName.parse(name)) for name in sorted(names))
-    return {str(record.name): open_table(catalog(), record, cluster=cluster) for record in records if record}
+    return list(filter(None, records))
 
 
 def names_in(rule: Rule) -> Iterator[str]:

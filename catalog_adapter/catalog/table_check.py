@@ -51,7 +51,7 @@ def check_table(
         **options: The other options of `dqdl.evaluate`.
     """
     spec = CheckSpec(
-        Location(TableName.parse(table), partitions=partitions),
+        Location(TableName.parse(table), partitions=partitions, where=options.pop("where", None)),
         rules,
         ruleset_name,
         references or {},

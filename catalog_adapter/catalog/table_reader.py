@@ -93,7 +93,7 @@ def open_table(
             data = _filtered(record, data, partitions, now)
     is_known = any(each.name in data.stored_schema for each in record.columns)  # so the names are the catalog's
     notes = tuple(Caveat(note) if is_known and isinstance(note, DoubtfulHeader) else note for note in data.notes)
-    notes += tuple(_drift_notes(record, data))
+    notes += tuple(drift_notes(record, data))
     # Each partition has the table's columns, whatever its files lack.
     return with_types(replace(data, name=str(record.name), notes=notes, lacking={}), record.all_columns)
 
@@ -115,12 +115,17 @@ def _is_lake(layout: TableLayout) -> bool:
     return bool(found.logs and lakes.format_of(found, None))
 
 
+def whole_location(catalog: Catalog, record: TableRecord) -> str:
+    """Return what `dqdl.read` takes for a table that is not of plain files. It may hold a password."""
+    if record.connection:
+        return catalog.connections.get(record.connection).secret_uri(record.location)
+    return record.parameters.get("metadata_location", record.location)
+
+
 def _read_whole(
     catalog: Catalog, record: TableRecord, options: dict[str, Any], cluster: Cluster | None, pick: Pick | None
 ) -> Table:
-    location = record.parameters.get("metadata_location", record.location)
-    if record.connection:
-        location = catalog.connections.get(record.connection).secret_uri(record.location)
+    location = whole_location(catalog, record)
     options = given_options(record.options) | options
     if pick is None or is_database(location):
         data = read(location, cluster=cluster, **options)
@@ -278,7 +283,7 @@ def _stacked(parts: Sequence[Table]) -> Table:
     return replace(stack_tables(parts), text_columns=text_columns, options=options, notes=(total, *notes))
 
 
-def _drift_notes(record: TableRecord, data: Table) -> list[str]:
+def drift_notes(record: TableRecord, data: Table) -> list[str]:
     if not record.columns:
         return []
     known = [each.name for each in record.all_columns]

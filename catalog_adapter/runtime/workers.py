@@ -13,6 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
+from dqdl.sources.databases.sessions import TIMEOUT_VARIABLE
 from dqdl.storage.temporary import TemporaryFolder, discard
 from dqdl.storage.workspace import Workspace
 
@@ -20,15 +21,26 @@ from dqdl.storage.workspace import Workspace
 _PROGRAM = f"import sys; sys.path[:0] = sys.argv[2:]; from {__name__} import serve; serve(sys.argv[1])"
 _CALL, _RESULT = "call", "result"
 _STANDARD_ERROR = 2
+_LONGEST_QUERY_SECONDS = 2_000_000
 
 
 class Worker:
     """The call must be one that can be pickled. What it prints goes to `stdout`, by default our standard error."""
 
-    def __init__(self, call: Callable[[], object], *, cwd: Path | None = None, stdout: int = _STANDARD_ERROR) -> None:
+    def __init__(
+        self,
+        call: Callable[[], object],
+        *,
+        timeout: float | None,
+        cwd: Path | None = None,
+        stdout: int = _STANDARD_ERROR,
+    ) -> None:
+        """The caller kills it after `timeout` seconds. A database is told, so that its queries end as well."""
         self._scratch = TemporaryFolder()
         (self._scratch.path / _CALL).write_bytes(pickle.dumps(call))
         environment = {**os.environ, "TMPDIR": str(self._scratch.path)}  # a killed process cannot clear its own
+        if timeout:
+            environment.setdefault(TIMEOUT_VARIABLE, str(min(timeout + 1, _LONGEST_QUERY_SECONDS)))
         if os.environ.get("DQDL_HOME"):
             environment["DQDL_HOME"] = str(Workspace.find().path)  # it may be relative
         paths = [str(Path(__file__).parents[2]), *map(os.path.abspath, sys.path)]

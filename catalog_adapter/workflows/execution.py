@@ -55,7 +55,7 @@ def final_state(records: Mapping[str, TaskRecord]) -> State:
 class TaskProcess:
     def __init__(self, task: Task, folder: Path) -> None:
         self._timeout, self._started = task.timeout, time.monotonic()
-        self._worker = Worker(partial(perform, task, folder), cwd=folder)
+        self._worker = Worker(partial(perform, task, folder), timeout=task.timeout, cwd=folder)
 
     def poll(self) -> TaskOutcome | None:
         """Return the task's outcome, or None while it is at work."""

@@ -38,6 +38,7 @@ _CHECK = keys(
     path=about("A file, folder, glob or URI", TEXT),
     table=about("A catalog table", TEXT),
     partitions=about("A condition on the table's partition keys", TEXT),
+    where=about("A Spark SQL condition; only the rows that meet it are checked", TEXT),
     rules=about("A DQDL file (default: the table's saved ruleset)", TEXT),
     ruleset=about("Which saved ruleset, if the table has several", TEXT),
     references=about("Aliases with the paths that they stand for", each(TEXT)),

@@ -78,7 +78,7 @@ class TaskReader:
         }
 
     def _check(self, name: str, section: Section) -> dict[str, Any]:
-        settings = self._texts(section, "table", "partitions", "ruleset", "dataset", "composite")
+        settings = self._texts(section, "table", "partitions", "where", "ruleset", "dataset", "composite")
         if ("path" in section) == ("table" in section):
             self._mistakes.add(section.place, 'a check takes either "path" or "table"')
         elif "path" in section:

@@ -53,7 +53,7 @@ def _check(folder: Path, kind: str | None, options: Mapping[str, Any], **setting
 
     name = TableName.parse(settings.pop("table")) if "table" in settings else settings.pop("path")
     spec = CheckSpec(
-        Location(name, options, settings.pop("partitions", None)),
+        Location(name, options, settings.pop("partitions", None), settings.pop("where", None)),
         settings.pop("rules"),
         settings.pop("ruleset", None),
         settings.pop("references"),

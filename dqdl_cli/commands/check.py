@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING
 
 import dqdl
 import reports
-from catalog_adapter.catalog.check import CheckSpec, OpenCheck, run_check
+from catalog_adapter.catalog.check import CheckSpec, OpenCheck, open_check, run_check
+from dqdl.sources.databases.sessions import one_snapshot
 from dqdl.storage.workspace import Workspace
 from dqdl_cli import backtest, check_alerts, data, explanations, flags, read_flags, rerun
 from dqdl_cli.terminal import progress_line, wants_colour
 
 if TYPE_CHECKING:
-    from dqdl.sources.table import Table
+    from dqdl.vocabulary.table import TableInfo
 
 _FORMATS = {"json": "reports.as_json", "junit": "reports.junit", "markdown": "reports.markdown"}
 _OF_EVALUATE = ("composite", "filtered_rows", "observe_rules", "forecast", "full", "by")
@@ -41,6 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     output.add_argument(
         "--rows", metavar="FILE", type=Path, help="write every row with its outcomes, as .parquet, .csv or .jsonl"
     )
+    output.add_argument("--print-sql", action="store_true", help="print a database's queries, and run none of them")
 
     meaning = parser.add_argument_group("evaluation")
     meaning.add_argument(
@@ -81,7 +83,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     read_flags.add_arguments(parser, types=True)
 
 
+@one_snapshot()
 def run(arguments: argparse.Namespace) -> int:
+    if arguments.print_sql:
+        return _print_sql(arguments)
     if backtest.is_wanted(arguments):
         return backtest.run(arguments, _spec(arguments))
     return 0 if check_alerts.alerted(_check, arguments).passed else 1
@@ -104,6 +109,16 @@ def _spec(arguments: argparse.Namespace) -> CheckSpec:
     )
 
 
+def _print_sql(arguments: argparse.Namespace) -> int:
+    from dqdl.evaluation import Settings, planned_sql
+
+    check = open_check(_spec(arguments), tries_condition=False)
+    settings = Settings(arguments.composite, arguments.filtered_rows, by=arguments.by)
+    for query in planned_sql(check.table, check.ruleset, check.references, settings, arguments.now):
+        print(f"{query};\n")
+    return 0
+
+
 def _check(arguments: argparse.Namespace) -> dqdl.Result:
     explainer = explanations.CheckExplainer(arguments)
 
@@ -121,7 +136,7 @@ def _check(arguments: argparse.Namespace) -> dqdl.Result:
     return result
 
 
-def _require_destinations(arguments: argparse.Namespace, check: OpenCheck, earlier: list[Table]) -> None:
+def _require_destinations(arguments: argparse.Namespace, check: OpenCheck, earlier: list[TableInfo]) -> None:
     from dqdl.sources.row_files import require_destination
     from reports import files
 

@@ -6,6 +6,7 @@ import argparse
 import sys
 from pathlib import Path
 
+from dqdl.sources.databases.sessions import one_snapshot
 from dqdl_cli import data, flags, listings, read_flags
 from dqdl_cli.terminal import progress_line, wants_colour
 
@@ -25,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     read_flags.add_arguments(parser, types=True)
 
 
+@one_snapshot()
 def run(arguments: argparse.Namespace) -> int:
     import recommender
     import reports

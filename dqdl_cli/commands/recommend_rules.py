@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import get_args
 
 import dqdl
+from dqdl.sources.databases.sessions import one_snapshot
 from dqdl_cli import data, read_flags
 from dqdl_cli.terminal import progress_line, wants_colour
 from recommender.options import FALSE_ALARMS, LATEST_BATCHES, Period
@@ -56,6 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     read_flags.add_arguments(parser, types=True)
 
 
+@one_snapshot()
 def run(arguments: argparse.Namespace) -> int:
     import recommender
     import reports

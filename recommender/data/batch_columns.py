@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import polars as pl
 
@@ -11,8 +14,16 @@ from dqdl.common.names import find_column, unknown
 from dqdl.engines.polars.splits import split_rows
 from dqdl.errors import UsageError
 from dqdl.sources.table import Table
+from dqdl.vocabulary import expressions as ex
+from dqdl.vocabulary.expressions import PRIMARY
+from dqdl.vocabulary.requests import Count
+from dqdl.vocabulary.segments import BySegment, InSegments, Segmented
+from dqdl.vocabulary.types import DATE
 from recommender.data.scan import readable
 from recommender.options import Period
+
+if TYPE_CHECKING:
+    from dqdl.sources.databases.table import DatabaseTable
 
 _INTERVALS = {"day": "1d", "week": "1w", "month": "1mo"}
 _MOST_OLDER_KEYS = 10_000  # that a shard sends back only to have them counted
@@ -20,16 +31,18 @@ _ISO_DAY = r"^\s*(\d{4}-\d\d-\d\d)(?:\s*$|[ T])"
 
 
 class Cut(NamedTuple):
-    batches: list[Table]  # oldest first
+    batches: Sequence[Table | DatabaseTable]  # oldest first
     notes: list[str]
 
 
-def cut(table: Table, name: str, period: Period | None, latest: int) -> Cut:
+def cut(table: Table | DatabaseTable, name: str, period: Period | None, latest: int) -> Cut:
     """Return the `latest` batches, by the values of a column or, if it holds dates, by their period."""
     if period and period not in _INTERVALS:
         raise UsageError(f"a period is a day, week or month, not {period!r}")
     if (found := find_column(name, table.columns)) is None:
         raise UsageError(f"cannot cut the data into batches: {unknown('column', name, table.columns)}")
+    if not isinstance(table, Table):
+        return _in_server(table, found, period, latest) or cut(table.copy(), name, period, latest)
     with readable(table):
         table.confirm(table.columns)
         key, unit = _key(table, found, period)
@@ -40,13 +53,39 @@ def cut(table: Table, name: str, period: Period | None, latest: int) -> Cut:
             raise UsageError(f'cannot cut the data into batches: column "{found}" has no values')
         kept = keys.tail(latest)
         batches = _split(table, key.replace_strict(kept, pl.Series(range(len(kept))), default=None), len(kept))
-    notes = [f'a batch is the rows of one {unit} of "{found}"']
-    if len(kept) < len(keys):
-        at_least = "at least " if any(len(each) == most for each, _ in runs) else ""
-        notes.append(f"only the latest {len(kept):,} of {at_least}{len(keys):,} batches were used")
-    if loose := sum(nulls for _, nulls in runs):
-        notes.append(f'the rows with no "{found}" ({loose:,}) were left out')
-    return Cut(batches, notes)
+    at_least = "at least " if any(len(each) == most for each, _ in runs) else ""
+    return Cut(batches, _notes(found, unit, len(kept), len(keys), sum(nulls for _, nulls in runs), at_least))
+
+
+def _notes(name: str, unit: str, kept: int, batches: int, loose: int, at_least: str = "") -> list[str]:
+    notes = [f'a batch is the rows of one {unit} of "{name}"']
+    if kept < batches:
+        notes.append(f"only the latest {kept:,} of {at_least}{batches:,} batches were used")
+    if loose:
+        notes.append(f'the rows with no "{name}" ({loose:,}) were left out')
+    return notes
+
+
+def _in_server(table: DatabaseTable, name: str, period: Period | None, latest: int) -> Cut | None:
+    """Return batches that stay in the server, or None where only a copy can tell what they are."""
+    from dqdl.engines.database.engine import DatabaseEngine
+
+    table.confirm([name])
+    held, engine = table.data_type(name), DatabaseEngine({PRIMARY: table}, datetime.now(UTC), None)
+    if table.has_odd_values(name) or (period and not held.is_time):
+        return None
+    day = ex.convert(ex.Field(name), held, DATE) if held.is_time else ex.Field(name)
+    key = ex.PeriodStart(day, period) if period and period != "day" else day
+    sizes = engine.measure([request := BySegment(Count(), (key,))])[request]
+    values = [value for (value,) in sizes if value is not None] if isinstance(sizes, Segmented) else []
+    if not isinstance(sizes, Segmented) or not values or engine.fallbacks:
+        return None
+    if all(isinstance(value, str) and re.match(_ISO_DAY, value) for value in values):
+        return None
+    kind = DATE if held.is_time else held
+    batches = [engine.limited(InSegments((key,), (kind,), ((value,),))) for value in values[-latest:]]
+    unit = period or "day" if held.is_time else "value"
+    return Cut(batches, _notes(name, unit, len(batches), len(values), sizes.of((None,))))
 
 
 def _keys(key: pl.Expr, most: int | None, rows: pl.LazyFrame, first_row: int) -> tuple[pl.Series, int]:

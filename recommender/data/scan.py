@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import partial, reduce
-from typing import Any, NamedTuple, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 import polars as pl
@@ -17,7 +17,7 @@ from dqdl.engines.polars.states import FirstRowsState, empty_state
 from dqdl.errors import RuleError, SourceError
 from dqdl.frames.columns import column, instance
 from dqdl.frames.dtypes import from_polars
-from dqdl.sources import reader
+from dqdl.sources import databases, reader
 from dqdl.sources.reader import failure
 from dqdl.sources.table import Table
 from dqdl.vocabulary import requests as rq
@@ -27,10 +27,15 @@ from dqdl.vocabulary.states import State, StateOf
 from dqdl.vocabulary.types import DataType, Kind
 from recommender.data.batch import DAY, Batch, BatchColumn, Floats, Totals
 
+if TYPE_CHECKING:
+    from dqdl.sources.databases.table import DatabaseTable
 
-def read(data: object) -> Table:
+
+def read(data: object) -> Table | DatabaseTable:
     if isinstance(data, Table):
         return data
+    if databases.is_on_a_server(data):
+        return databases.opened(data)
     if "pyspark" in sys.modules:
         from dqdl.engines.spark.tables.reader import as_readers_table
 
@@ -61,7 +66,7 @@ class _Field(NamedTuple):
         return self.type.is_number or self.type.is_time
 
 
-def scan(tables: Sequence[Table]) -> list[Batch]:
+def scan(tables: Sequence[Table | DatabaseTable]) -> list[Batch]:
     """Return a batch for each table. They share one sample's worth of rows."""
     return [_scan(table, len(tables)) for table in tables]
 
@@ -74,12 +79,20 @@ def readable(table: Table) -> Iterator[None]:
         raise failure(table, error) from None
 
 
-def _scan(table: Table, sharers: int) -> Batch:
+def _room(fields: int, sharers: int) -> int:
+    return max(_FEWEST_SAMPLE_ROWS, min(SAMPLE_ROWS, SAMPLE_CELLS // max(1, fields)) // sharers)
+
+
+def _scan(table: Table | DatabaseTable, sharers: int) -> Batch:
+    if not isinstance(table, Table):
+        from recommender.data.server_scan import scan_in_server
+
+        return scan_in_server(table, _room(len(table.columns), sharers), partial(_scan, sharers=sharers))
     with readable(table):
         table.confirm(table.columns)
         fields = _fields(table)
         rows = table.count()
-        room = max(_FEWEST_SAMPLE_ROWS, min(SAMPLE_ROWS, SAMPLE_CELLS // max(1, len(fields))) // sharers)
+        room = _room(len(fields), sharers)
         picked = np.sort(np.random.default_rng(SAMPLE_SEED).choice(rows, min(rows, room), replace=False))
         sample, states = _measure(table, list(fields.values()), picked)
         columns = {

@@ -11,6 +11,7 @@ from dqdl.evaluation import evaluate
 from dqdl.sources.table import Table
 from dqdl.syntax.tree import Rule, Ruleset
 from dqdl.verdicts.rule_results import Outcome, RuleResult
+from dqdl.vocabulary.table import TableInfo
 
 
 class TrialResult(NamedTuple):
@@ -21,7 +22,7 @@ class TrialResult(NamedTuple):
 
 
 def measure(
-    rules: Sequence[Rule], tables: Sequence[Table], references: Mapping[str, Table], now: datetime
+    rules: Sequence[Rule], tables: Sequence[TableInfo], references: Mapping[str, TableInfo], now: datetime
 ) -> dict[Rule, list[TrialResult]]:
     """Return each rule's measurements, batch by batch."""
     ruleset = Ruleset(tuple(dict.fromkeys(rules)))
@@ -29,8 +30,10 @@ def measure(
     return {rule: [run[place] for run in runs] for place, rule in enumerate(ruleset.rules) if isinstance(rule, Rule)}
 
 
-def _run(table: Table, ruleset: Ruleset, references: Mapping[str, Table], now: datetime) -> Sequence[RuleResult]:
-    is_on_spark = any(each.shards for each in (table, *references.values()))
+def _run(
+    table: TableInfo, ruleset: Ruleset, references: Mapping[str, TableInfo], now: datetime
+) -> Sequence[RuleResult]:
+    is_on_spark = any(isinstance(each, Table) and each.shards for each in (table, *references.values()))
     return evaluate(table, ruleset, references=references, now=now, engine="spark" if is_on_spark else None).rules
 
 

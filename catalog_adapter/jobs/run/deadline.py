@@ -23,7 +23,7 @@ from dqdl.vocabulary.engine import Progress
 def run_within(seconds: float, job: Job, options: RunOptions, progress: Progress) -> JobRun:
     _require_importable(job)
     is_late, heard = threading.Event(), {}
-    with Worker(partial(_serve, job, options), stdout=subprocess.PIPE) as worker:
+    with Worker(partial(_serve, job, options), timeout=seconds, stdout=subprocess.PIPE) as worker:
         assert worker.process.stdout
 
         def stop() -> None:

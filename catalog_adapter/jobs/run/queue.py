@@ -215,12 +215,14 @@ class Queue:
             return []
         fed = [each for each in self._job.targets.values() if name in self._job.upstream(each.name)]
         row_key = fed[0].key if fed and all(each.key for each in fed) else ()
-        table = batches.read_for_keys(source, found, bookmark)
+        table = batches.read_for_keys(source, found, self._job, bookmark)
 
-        def loaded() -> Table | None:
-            return self._sinks[fed[0].name].store.read(found.engine)
+        def loaded(keys: Table) -> Table | None:
+            return self._sinks[fed[0].name].store.holding(found.engine, keys, keys.columns)
 
-        rows = KeyedRows(found.engine, table, source, row_key, bookmark.keys, self._on_change(source), loaded)
+        rows = KeyedRows(
+            found.engine, table, source, row_key, bookmark.keys, self._on_change(source), loaded, found.server
+        )
         self._keyed[name] = rows, seen
         until, ahead = rows.later_of(rows.last_keys(), bookmark.keys), bookmark
         for each in (each for each in self.deliveries.pending() if name in each.until):

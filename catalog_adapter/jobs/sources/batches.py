@@ -24,6 +24,7 @@ from catalog_adapter.runtime.errors import RefusalError
 from dqdl.common.charsets import GuessedEncoding, is_code_page_guess
 from dqdl.common.names import find_column, listed
 from dqdl.sources.doubtful_headers import DoubtfulHeader
+from dqdl.sources.reader import read
 from dqdl.sources.table import Caveat, Table
 from dqdl.storage.listing import StoredFile
 from dqdl.storage.stamps import Stamps, stamps
@@ -46,7 +47,9 @@ def whole(source: Source, found: Found, job: Job) -> SourceBatch:
     files = found.files or []
     gaps = partial(_gaps, source, found, job, None)
     seen = stamps(file.uri for file in files)
-    return SourceBatch(lambda: _read(source, found, None, files), seen, gaps=gaps, types=found.types)
+    return SourceBatch(
+        lambda: _read(source, _needed(source, found, job, None), None, files), seen, gaps=gaps, types=found.types
+    )
 
 
 def of_files(
@@ -71,11 +74,20 @@ def idle(found: Found, bookmark: Bookmark) -> SourceBatch:
     return SourceBatch(lambda: _idle_table(found, bookmark), {}, bookmark, is_idle=True)
 
 
-def read_for_keys(source: Source, found: Found, bookmark: Bookmark) -> Table:
-    """Return every row of a source with bookmark keys."""
-    table = _read(source, found, bookmark, found.files or [])
+def read_for_keys(source: Source, found: Found, job: Job, bookmark: Bookmark) -> Table:
+    """Return every row of a source with bookmark keys. A database leaves out those that the bookmark has settled."""
+    table = _read(source, _needed(source, found, job, bookmark), bookmark, found.files or [])
     _require_fitting_keys(table, source.bookmark_keys, {**found.types, **source.types})
     return table
+
+
+def _needed(source: Source, found: Found, job: Job, bookmark: Bookmark | None) -> Found:
+    if found.server is None:
+        return found
+    from catalog_adapter.jobs.sources.selections import needed
+
+    part = needed(found.server, source, job, bookmark)
+    return replace(found, read=lambda _: read(part, **source.options))
 
 
 def _read(source: Source, found: Found, bookmark: Bookmark | None, files: Sequence[StoredFile]) -> Table:

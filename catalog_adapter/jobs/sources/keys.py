@@ -10,7 +10,7 @@ from dataclasses import replace
 from datetime import timedelta
 from decimal import Decimal
 from functools import reduce
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import polars as pl
 
@@ -26,6 +26,9 @@ from dqdl.common.names import distinct, find_column, listed
 from dqdl.frames.columns import column
 from dqdl.sources.row_files import flat
 from dqdl.sources.table import Table
+
+if TYPE_CHECKING:
+    from dqdl.sources.databases.table import DatabaseTable
 
 Keys = dict[str, str]
 """Key columns, each with a value as text."""
@@ -55,9 +58,14 @@ class KeyedRows:
         row_key: Sequence[str],
         last: Keys,
         on_change: OnChange,
-        loaded: Callable[[], Table | None],
+        loaded: Callable[[Table], Table | None],
+        server: DatabaseTable | None = None,
     ) -> None:
-        """`row_key` is the key of the targets, if all have one, and `loaded` gives the rows of one of them."""
+        """`row_key` is the key of the targets, if all have one, and `loaded` looks keys up in one of them.
+
+        With a `server`, the table may lack that one's rows below `lowest_open_key`.
+        """
+        self._server = server
         self._engine, self.whole, self._lookback = engine, table, source.lookback
         self._on_change, self._loaded, self._has_row_key = on_change, loaded, bool(row_key)
         self._keys = [column_named(table, name) for name in source.bookmark_keys]
@@ -187,11 +195,13 @@ class KeyedRows:
 
     def _keys_are_unique(self) -> bool:
         keys = list(map(column, self._keys))
-        return summarised(self._typed, keys, pl.LazyFrame.unique).height == self._typed.count()
+        every = self._server.copy(self._keys) if self._server else self._typed
+        return summarised(every, keys, pl.LazyFrame.unique).height == every.count()
 
     def _absent_from_target(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Return the rows whose keys the target lacks. Below the window, only it can tell what has been loaded."""
-        loaded = self._loaded() if rows.height and self._row_key and self._lookback else None
+        is_open = rows.height and self._row_key and self._lookback
+        loaded = self._loaded(Table("keys", rows.lazy().select(map(column, self._row_key)))) if is_open else None
         if loaded is None or not all(find_column(name, loaded.columns) for name in self._row_key):
             return rows.clear()
         theirs = [exact(loaded, column_named(loaded, name), rows.schema[name]).alias(name) for name in self._row_key]
@@ -224,27 +234,42 @@ class KeyedRows:
         )
 
     def _floor(self, keys: Keys) -> str | None:
-        if self._lookback is None:
-            return None
-        first, back = self._keys[0], self._lookback
-        dtype, last = self._typed.dtype(first), self._value(first, keys[first])
-        if isinstance(back, timedelta) and dtype in (pl.Date, pl.Datetime):
-            return _spelled(pl.select((last - back).cast(dtype)).to_series())
-        if isinstance(back, Decimal) and dtype.is_numeric():
-            floor = pl.Series([str(Decimal(keys[first]) - (int(back) if dtype.is_integer() else back))])
-            return _spelled(floor.cast(dtype, strict=False).fill_null(0))  # an unsigned key has nothing below 0
-        wanted = "a date or a timestamp" if isinstance(back, timedelta) else "a number"
-        raise RefusalError(f'its lookback is for {wanted}, and the bookmark key "{first}" is not one')
+        first = self._keys[0]
+        return _looked_back(first, keys[first], self._typed.dtype(first), self._lookback)
 
     def _value(self, key: str, text: str) -> pl.Expr:
-        dtype, (count, _, unit) = self._typed.dtype(key), text.partition(" ")
-        if isinstance(dtype, pl.Datetime) and unit == dtype.time_unit:
-            return pl.lit(int(count), pl.Int64).cast(dtype)
-        stored = Table(key, pl.LazyFrame({key: [text]}))
-        value = stored.frame.select(exact(stored, key, dtype)).collect().to_series()
-        if value.has_nulls():
-            raise RefusalError(f'the type of the bookmark key "{key}" has changed; reset the bookmark')
-        return pl.lit(value).first()
+        return _key_value(key, text, self._typed.dtype(key))
+
+
+def lowest_open_key(bookmark: Bookmark, dtype: pl.DataType, lookback: timedelta | Decimal | None) -> Any:
+    """Return the value of the first key below which no row can be new."""
+    (key, last), *_ = bookmark.keys.items()
+    texts = [last, _looked_back(key, last, dtype, lookback), bookmark.window and bookmark.window.floor]
+    return min(pl.select(_key_value(key, text, dtype)).item() for text in texts if text)
+
+
+def _looked_back(key: str, text: str, dtype: pl.DataType, back: timedelta | Decimal | None) -> str | None:
+    if back is None:
+        return None
+    last = _key_value(key, text, dtype)
+    if isinstance(back, timedelta) and dtype in (pl.Date, pl.Datetime):
+        return _spelled(pl.select((last - back).cast(dtype)).to_series())
+    if isinstance(back, Decimal) and dtype.is_numeric():
+        floor = pl.Series([str(Decimal(text) - (int(back) if dtype.is_integer() else back))])
+        return _spelled(floor.cast(dtype, strict=False).fill_null(0))  # an unsigned key has nothing below 0
+    wanted = "a date or a timestamp" if isinstance(back, timedelta) else "a number"
+    raise RefusalError(f'its lookback is for {wanted}, and the bookmark key "{key}" is not one')
+
+
+def _key_value(key: str, text: str, dtype: pl.DataType) -> pl.Expr:
+    count, _, unit = text.partition(" ")
+    if isinstance(dtype, pl.Datetime) and unit == dtype.time_unit:
+        return pl.lit(int(count), pl.Int64).cast(dtype)
+    stored = Table(key, pl.LazyFrame({key: [text]}))
+    value = stored.frame.select(exact(stored, key, dtype)).collect().to_series()
+    if value.has_nulls():
+        raise RefusalError(f'the type of the bookmark key "{key}" has changed; reset the bookmark')
+    return pl.lit(value).first()
 
 
 def _digests(rows: pl.DataFrame) -> list[bytes]:

@@ -6,23 +6,27 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
+from typing import TYPE_CHECKING
 
 from catalog_adapter.catalog.base import Catalog
 from catalog_adapter.catalog.layout import list_location, table_layout
 from catalog_adapter.catalog.records import TableRecord
+from catalog_adapter.catalog.server_tables import server_table
 from catalog_adapter.catalog.table_reader import empty_table, has_plain_files, open_table
 from catalog_adapter.jobs.backends.base import RowEngine
 from catalog_adapter.jobs.definition.model import Job, Source
 from catalog_adapter.jobs.sources.headings import Headings, Noting, in_catalog_names
 from catalog_adapter.jobs.sources.stamps import portable
 from catalog_adapter.jobs.steps.declared_types import catalog_types
-from dqdl.sources import lakes
-from dqdl.sources.databases import is_database
+from dqdl.sources import databases, lakes
 from dqdl.sources.detection import chosen_format
 from dqdl.sources.options import ReadOptions
 from dqdl.sources.reader import read, read_listing
 from dqdl.sources.table import Table
 from dqdl.storage.listing import StoredFile, listing
+
+if TYPE_CHECKING:
+    from dqdl.sources.databases.table import DatabaseTable
 
 
 @dataclass(frozen=True)
@@ -39,20 +43,20 @@ class Found:
     folders_are_partitions: bool = False  # whatever their names
     types: Mapping[str, str] = field(default_factory=dict)  # that the catalog declares
     read_in: Callable[[Sequence[StoredFile], str], Table] | None = None  # as `read`, expecting an encoding
+    server: DatabaseTable | None = None  # the source, if only a part of it need be copied
 
 
 def find(source: Source, job: Job, catalog: Catalog, engine: RowEngine, now: datetime) -> Found:
     if source.connection and source.table:
         uri = catalog.connections.get(source.connection).secret_uri(source.table)
-        return Found(f"{source.connection}: {source.table}", engine, lambda _: read(uri, **source.options))
+        return _in_database(f"{source.connection}: {source.table}", uri, source, engine)
     if source.table:
         record = catalog.table(source.table)
         return replace(_find_table(source, record, catalog, engine, now), types=catalog_types(record))
     assert source.path
     path, options = source.path, ReadOptions(**source.options)
-    if is_database(path):
-        table = read(path, **source.options)
-        return Found(table.name, engine, lambda _: table)
+    if databases.is_database(path):
+        return _in_database(None, path, source, engine)
     # A pattern may match nothing yet, but a plain path that is missing is more likely a slip.
     found = list_location(path) if source.bookmark and "*" in path else listing(path)
     location, folder = portable(path, job.folder), found.root if found.kind == "folder" and "*" not in path else None
@@ -69,12 +73,20 @@ def find(source: Source, job: Job, catalog: Catalog, engine: RowEngine, now: dat
     return Found(location, engine, read_files, found.files, folder, headings=headings, read_in=read_files)
 
 
+def _in_database(name: str | None, uri: str, source: Source, engine: RowEngine) -> Found:
+    if not databases.is_on_a_server(uri):
+        table = read(uri, **source.options)
+        return Found(name or table.name, engine, lambda _: table)
+    server = databases.opened(uri)
+    return Found(name or server.name, engine, lambda _: read(server, **source.options), server=server)
+
+
 def _find_table(source: Source, record: TableRecord, catalog: Catalog, engine: RowEngine, now: datetime) -> Found:
     name, options = str(record.name), source.options
     if not has_plain_files(record):
-        return Found(
-            name, engine, lambda _: open_table(catalog, record, partitions=source.partitions, now=now, **options)
-        )
+        read_all = partial(open_table, catalog, record, partitions=source.partitions, now=now, **options)
+        server = None if source.partitions else server_table(catalog, record)
+        return Found(name, engine, lambda _: read_all(), server=server)
     layout = table_layout(catalog, record)
     placed = {each.file: each for each in layout.files}
     if source.partitions and placed:

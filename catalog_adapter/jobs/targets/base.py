@@ -14,10 +14,12 @@ from typing import Any, Self
 import polars as pl
 
 from catalog_adapter.jobs.backends.base import RowEngine
+from catalog_adapter.jobs.backends.rowwise import summarised
 from catalog_adapter.jobs.definition.model import Mode
 from catalog_adapter.jobs.identifiers import column_named
 from catalog_adapter.jobs.targets.keys import outside_partitions, partition_label, typed_like
 from dqdl.common.names import find_column
+from dqdl.frames.columns import column
 from dqdl.sources.table import Table
 
 Held = Mapping[str, pl.DataType | None]
@@ -133,6 +135,23 @@ class Store(ABC):
     def read(self, engine: RowEngine) -> Table | None:
         """The table as it stands, if there is one."""
 
+    def holding(self, engine: RowEngine, new: Table, key: Sequence[str]) -> Table | None:
+        """The table, perhaps without rows whose keys are not among the new ones.
+
+        Files say which values each of their parts runs between, so keys that rise spare reading the older ones.
+        """
+        table, name = self.read(engine), key[0]
+        theirs = table and not table.shards and find_column(name, table.columns)
+        dtype = new.stored_schema[name]
+        if not (table and theirs and (dtype.is_integer() or dtype.is_temporal() or dtype == pl.String)):
+            return table
+        if table.stored_schema[theirs] != dtype or theirs in table.inferred_columns or name in new.inferred_columns:
+            return table
+        ends = summarised(new, [column(name)], lambda rows: pl.concat([rows.min(), rows.max()])).to_series()
+        if ends.has_nulls() or getattr(dtype, "time_unit", None) == "ns":  # which Python would cut short
+            return table
+        return engine.filter(table, column(theirs).is_between(pl.lit(ends[0], dtype), pl.lit(ends[1], dtype)))
+
     def remaining(self, engine: RowEngine, load: Load) -> Table | None:
         """The table without the rows of the loads that this one replaces. It may be None if no row is left."""
         return self._without(engine, load.replaces) if load.replaces else self.read(engine)
@@ -164,7 +183,7 @@ class Store(ABC):
         elif mode == "overwrite":
             rows = self.remaining(engine, load) if load.is_release and not load.later else None
         else:
-            rows = self.remaining(engine, load)
+            rows = self.remaining(engine, load) if load.replaces else self.holding(engine, new, key)
         if mode != "overwrite_partitions" or load.is_release:
             return rows and typed_like(rows, new, key)
         parts = [column_named(new, name) for name in self.address.partition_by]

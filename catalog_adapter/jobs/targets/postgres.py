@@ -6,7 +6,7 @@ A load that appends or overwrites the table is found again by its transaction, w
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
@@ -16,6 +16,7 @@ from typing import Any
 import polars as pl
 
 from catalog_adapter.jobs.backends.base import RowEngine
+from catalog_adapter.jobs.backends.rowwise import summarised
 from catalog_adapter.jobs.identifiers import column_named
 from catalog_adapter.jobs.targets.base import ROWS_FILE, Address, Held, Load, Receipt, Store, Write
 from catalog_adapter.jobs.targets.journal import staged_entries
@@ -122,6 +123,21 @@ class PostgresStore(Store):
     def read(self, engine: RowEngine) -> Table | None:
         return read(self._uri) if self.columns() is not None else None
 
+    def holding(self, engine: RowEngine, new: Table, key: Sequence[str]) -> Table | None:
+        """Only the new rows' keys are looked up, if the server reads them as they are here."""
+        with self._connected() as connection:
+            if not self._schema_and_name(connection):
+                return None
+            table, types = ServerTable(connection, self._table), self._types(connection)
+            pairs = {ours: find_column(ours, types) or "" for ours in key}
+            kinds = [_sought_as(table, types, theirs, new.stored_schema[ours]) for ours, theirs in pairs.items()]
+            if not all(kinds):
+                return read(self._uri)
+            keys = summarised(new, list(map(column, key)), lambda rows: rows.drop_nulls().unique())
+            tests = table.among(list(pairs.values()), kinds, keys)
+            texts = pl.concat(table.select(_as_read(table), f"FROM {self._table} WHERE {test}") for test in tests)
+        return Table(self.address.location, cast_columns(texts, types)[0])
+
     def given(self, engine: RowEngine, receipts: Sequence[Receipt]) -> Table | None:
         return self._rows_by_load(receipts, are_theirs=True)
 
@@ -133,8 +149,7 @@ class PostgresStore(Store):
             if not self._schema_and_name(connection):
                 return None
             table, types = ServerTable(connection, self._table), self._types(connection)
-            casts = {"money": "::numeric", "bpchar": "::text"}
-            values = {name: identifier(name) + casts.get(each.kind, "") for name, each in table.columns.items()}
+            values = _as_read(table)
             if journaled := [receipt for receipt in receipts if receipt["mode"] in _JOURNALED]:
                 sought = given_rows(self._journal(connection), journaled)
                 raw = {f"\0{name}": identifier(name) for name in sought.collect_schema() if name in values}
@@ -354,6 +369,21 @@ def _require_short(names: Iterable[str]) -> None:
     for name in names:
         if len(name.encode()) > _LONGEST_NAME:
             raise RefusalError(f'the name "{name}" is longer than the {_LONGEST_NAME} bytes that PostgreSQL keeps')
+
+
+def _as_read(table: ServerTable) -> dict[str, str]:
+    casts = {"money": "::numeric", "bpchar": "::text"}
+    return {name: identifier(name) + casts.get(each.kind, "") for name, each in table.columns.items()}
+
+
+def _sought_as(table: ServerTable, types: Mapping[str, pl.DataType], name: str, ours: pl.DataType) -> str:
+    """Return the server's type for our keys in this column, or nothing if there is none that surely holds them."""
+    if not name or table.columns[name].kind.startswith("_"):
+        return ""
+    if ours.is_signed_integer() and ours != pl.Int128 and types[name].is_integer():
+        return "bigint"
+    is_number = types[name].is_decimal() and (ours.is_decimal() or ours.is_integer())
+    return table.columns[name].unbounded if is_number or ours == types[name] else ""
 
 
 def _copy(table: ServerTable, rows: pl.LazyFrame, given: Collection[str]) -> None:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 import psycopg
+import psycopg.sql
 
 from catalog_adapter.jobs.targets.keys import exact_text
 from catalog_adapter.runtime.errors import JobError, RefusalError
@@ -22,6 +23,7 @@ from dqdl.storage.failures import first_line
 from dqdl.storage.scratch import scratch_file
 
 NUMBER = "dqdl: number"
+_KEYS_AT_ONCE = 500_000
 SESSION = """
     SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = 'ISO'; SET LOCAL IntervalStyle = 'iso_8601';
     SET LOCAL extra_float_digits = 3; SET LOCAL bytea_output = 'hex'
@@ -136,6 +138,15 @@ class ServerTable:
             )
             for pattern in patterns
         ]
+
+    def among(self, names: Sequence[str], kinds: Sequence[str], keys: pl.DataFrame) -> list[str]:
+        """Conditions, of which a row meets one if it has one of these keys. They need no right to make a table."""
+        tests = []
+        for some in as_text(keys.lazy()).collect().iter_slices(_KEYS_AT_ONCE):
+            lists = (psycopg.sql.Literal(each.to_list()).as_string(self.connection) for each in some)
+            typed = ", ".join(f"{each}::text[]::{kind}[]" for each, kind in zip(lists, kinds, strict=True))
+            tests.append(f"({identifiers(names)}) IN (SELECT * FROM unnest({typed}))")
+        return tests or ["false"]
 
     def delete(self, keys: pl.DataFrame) -> None:
         """The rows that have these keys."""

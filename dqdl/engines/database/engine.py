@@ -6,7 +6,7 @@ import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from datetime import datetime
+from datetime import date, datetime
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -49,16 +49,14 @@ _DOUBTFUL = "values on which the server's answer might differ from ours"
 
 def open_engine(sources: Mapping[str, object], now: datetime, progress: Progress | None) -> DatabaseEngine:
     if not databases.is_on_a_server(sources[PRIMARY]):
-        raise UsageError(f"{Option('engine', 'sql').flag} is for a table in PostgreSQL, MySQL or MariaDB")
+        raise UsageError("the SQL engine needs a table in PostgreSQL, MySQL or MariaDB, read with no options or types")
     with one_snapshot():
         tables = {alias: _opened(source) for alias, source in sources.items()}
     return DatabaseEngine(tables, now, progress)
 
 
 def _opened(source: object) -> DatabaseTable | Table:
-    if isinstance(source, DatabaseTable):
-        return source
-    return databases.open_table(str(source)) if databases.is_on_a_server(source) else read(source)
+    return databases.opened(source) if databases.is_on_a_server(source) else read(source)
 
 
 class _TypesChanged(Exception):
@@ -145,6 +143,27 @@ class DatabaseEngine(BaseEngine[DatabaseTable | Table]):
             for alias in (alias for alias in needs.rows if alias in self._servers):
                 copy = self._servers[alias].copy_query(*self._part(alias, needs))
                 yield f"-- copied to Polars for {' '.join(reasons.split())}\n{copy}"
+
+    def limited(self, where: Expr) -> DatabaseTable:
+        """Return the primary rows that meet a condition on their own values. Raises RuleError if it is Unpushable."""
+        scan = self._scans[PRIMARY]
+        test = scan.sql(where)
+        # Under any plan a guard must see the same rows, or one query could fail where another did not.
+        is_plain = test.text in (test.implied, f"({test.implied})") or not test.implied
+        exact = test if is_plain else scan.ops.only_if(test.implied, test)
+        return scan.table.limited(scan.ops.as_filter(test._replace(text=exact.text)))
+
+    def from_key(self, name: str, lowest: Any) -> DatabaseTable:
+        """Return the primary rows from this value of a column on, and those whose value has no place in the order."""
+        scan = self._scans[PRIMARY]
+        key, literal = scan.table.reference(name), scan.ops.literal
+        earliest = [f"{key} < {literal(date.min)}"] if isinstance(lowest, date) else []
+        return scan.table.limited(" OR ".join([f"{key} >= {literal(lowest)}", f"{key} IS NULL", *earliest]))
+
+    def sample(self, share: float) -> DatabaseTable:
+        """Return about this share of the primary rows. It is for one copy, since each query draws anew."""
+        ops = self._scans[PRIMARY].ops
+        return self._servers[PRIMARY].limited(f"{ops.dialect('random')} < {ops.literal(share)}")
 
     @contextmanager
     def _reading(self) -> Iterator[object]:
@@ -240,7 +259,7 @@ class DatabaseEngine(BaseEngine[DatabaseTable | Table]):
         tables = {alias: each if isinstance(each, Table) else each.outline() for alias, each in self._tables.items()}
         tables |= {alias: self._servers[alias].copy(*part) for alias, part in parts.items()}
         if parts:
-            names = listed([f'"{name}"' for columns, _ in parts.values() for name in columns], most=8)
+            names = listed([name for columns, _ in parts.values() for name in columns], most=8)
             causes = "; ".join(filter(None, dict.fromkeys(map(str, reasons.values()))))
             self._copied[f"Polars ran on a copy of {names} for {causes}"] = None
         return self._on_polars(PolarsEngine(tables, self._now, self._progress), reasons)

@@ -157,7 +157,7 @@ class Scan:
         def is_value(key: Sql, value: object) -> Sql:
             return ops.is_null(key) if value is None else ops.compare(key, "=", ops.constant(value, key.dtype))
 
-        if len(keys) == 1:
+        if len(keys) == 1 < len(test.segments):
             values = [value for (value,) in test.segments]
             nulls = [ops.is_null(keys[0])] * (None in values)
             return ops.is_true(ops.connect("OR", [ops.is_in(keys[0], set(values) - {None}), *nulls]))

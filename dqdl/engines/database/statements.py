@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from datetime import datetime
-from typing import NamedTuple, TypeGuard, TypeVar
+from typing import NamedTuple, TypeVar
 
 import polars as pl
 
@@ -35,8 +35,11 @@ class Statements:
         assert isinstance(primary, DatabaseTable)
         self._primary, self._ops = primary, Operations(dialect_of(primary))
         outlines = {alias: each if isinstance(each, Table) else each.outline() for alias, each in tables.items()}
+        servers = {alias: each for alias, each in tables.items() if isinstance(each, DatabaseTable)}
         self._on_server = {
-            id(outlines[alias].frame): each for alias, each in tables.items() if is_beside(primary, each)
+            id(outlines[alias].frame): each
+            for alias, each in servers.items()
+            if each.address.login == primary.address.login
         }
         self.session = SqlSession(outlines, now)
         self._conditions: dict[str, Sql] = {}
@@ -81,11 +84,6 @@ class Statements:
     def _require_linear(self, text: str, plan: ServerPlan, query: str) -> None:
         if plan.scans[1:] and self._ops.dialect.is_quadratic(self._primary, query):
             raise Unpushable(f"the SQL {_quoted(text)}, for which the server would scan a table once for each row")
-
-
-def is_beside(table: DatabaseTable, other: object) -> TypeGuard[DatabaseTable]:
-    """Return whether one query can read both."""
-    return isinstance(other, DatabaseTable) and other.address.login == table.address.login
 
 
 def _written(text: str, statement: Statement, plan: ServerPlan, write: Callable[[], T]) -> T:

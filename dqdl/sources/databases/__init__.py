@@ -34,11 +34,11 @@ def is_on_a_server(source: object) -> bool:
     return type(source).__module__ == f"{__name__}.table"  # which few runs have to import
 
 
-def open_table(uri: str) -> DatabaseTable:
-    """Return a server's table with its columns. No row is copied."""
+def opened(source: object) -> DatabaseTable:
+    """Return what `is_on_a_server` as a table with its columns. No row is copied."""
     from dqdl.sources.databases.table import DatabaseTable
 
-    return _safely(uri, DatabaseTable.open)
+    return source if isinstance(source, DatabaseTable) else _safely(str(source), DatabaseTable.open)
 
 
 def read(uri: str) -> Table:

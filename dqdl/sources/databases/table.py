@@ -112,6 +112,18 @@ class DatabaseTable:
         table._scales = {new[old]: scale for old, scale in self._scales.items()}
         return table
 
+    def selected(self, names: Sequence[str]) -> DatabaseTable:
+        table = self._twin()
+        table._declared = {name: self._declared[name] for name in names}
+        table._scales = {name: scale for name, scale in self._scales.items() if name in names}
+        return table
+
+    def with_scales(self, least: Mapping[str, int]) -> DatabaseTable:
+        """Return the table with at least these scales for its numbers of no fixed scale."""
+        table = self._twin()
+        table._scales = {name: max(scale, least.get(name, 0)) for name, scale in self._scales.items()}
+        return table
+
     def _twin(self) -> DatabaseTable:
         table = copy(self)
         table._scales, table._confirmed, table._with_odd_values = dict(self._scales), set(), {}
@@ -131,12 +143,16 @@ class DatabaseTable:
         with self.session() as session:
             return session.rows(text, **options)
 
-    def is_as_opened(self) -> bool:
-        """Return whether the server still has the same columns."""
-        with self.session() as session:
-            return session.columns(self.address.quoted_table(self._quote)) == list(self._declared.values())
+    def count(self) -> int:
+        return int(self.query(f"SELECT count(*) FROM {self.relation()}")[0][0])
 
-    def copy(self, names: Iterable[str] | None = None, where: str = "", *, rest: str = "") -> Table:
+    def is_as_opened(self) -> bool:
+        """Return whether the server still has these columns, of the same types."""
+        with self.session() as session:
+            present = session.columns(self.address.quoted_table(self._quote))
+        return all(each in present for each in self._declared.values())
+
+    def copy(self, names: Iterable[str] | None = None, where: str = "") -> Table:
         """Copy these columns, or all, of the rows that meet a condition in the server's SQL.
 
         Those rows' types should have been confirmed. A number then has the scale that it has in the other rows.
@@ -145,7 +161,7 @@ class DatabaseTable:
         declared = {name: self._declared[name].dtype for name in wanted}
         cast = partial(cast_columns, declared=declared, least_scales=self._scales)
         with self.session() as session:
-            frame, notes = session.copy(self._values(wanted), f"FROM {self.relation()}{_where(where)}{rest}", cast)
+            frame, notes = session.copy(self._values(wanted), f"FROM {self.relation()}{_where(where)}", cast)
         return with_mixed_columns(Table(self.name, frame, notes=(*self.notes, *notes)))
 
     def copy_query(self, names: Sequence[str], where: str = "") -> str:
