@@ -14,7 +14,6 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import psycopg
-from make_data import make_chunks
 from timing import CHECK, HERE, medians
 
 COLUMNS = """order_id bigint, order_ref text, customer_id bigint, email text, status text, country text, currency text,
@@ -28,6 +27,8 @@ targets: {{copy: {{input: orders, path: out}}}}
 
 
 def table_of(uri: str, rows: int) -> str:
+    from make_data import make_chunks
+
     name = f"bench_{rows}"
     with psycopg.connect(uri, autocommit=True) as connection:
         if connection.execute("SELECT to_regclass(%s)", [name]).fetchone() == (None,):
@@ -61,14 +62,17 @@ def main() -> None:
         names = {rows: pool.submit(table_of, arguments.uri, rows).result() for rows in (SMALL, arguments.rows)}
     uris = {rows: f"{arguments.uri}?table={name}" for rows, name in names.items()}
     large = [arguments.uri, names[arguments.rows]]
+    check = [*CHECK, uris[arguments.rows], "--rules", HERE / "core.dqdl"]
     commands = {
         "by hand": [sys.executable, HERE / "baseline_postgres.py", *large],
-        "dqdl": [*CHECK, uris[arguments.rows], "--rules", HERE / "core.dqdl", "--format", "json"],
+        "dqdl": check,
+        "dqdl, as JSON": [*check, "--format", "json"],
     }
     if arguments.soda:
         commands["Soda Core"] = [arguments.soda, HERE / "peers" / "with_soda.py", *large]
-    outputs = {name: json.loads(each.output) for name, each in show("core.dqdl", commands, arguments.runs).items()}
-    ours = [rule["Result"] for rule in outputs.pop("dqdl")["RuleResults"]]
+    timings = show("core.dqdl", commands, arguments.runs)
+    outputs = {name: json.loads(each.output) for name, each in timings.items() if name != "dqdl"}
+    ours = [rule["Result"] for rule in outputs.pop("dqdl, as JSON")["RuleResults"]]
     if any(output["verdicts"] != ours for output in outputs.values()):
         sys.exit(f"the verdicts differ: {ours} {outputs}")
 

@@ -219,7 +219,9 @@ def test_batches_are_recommended_on_and_played_back_in_the_server(server, orders
 def test_a_catalog_table_is_checked_in_its_server(postgres, tmp_path, monkeypatch, capsys):
     postgres.execute("CREATE SCHEMA kept_there", 'CREATE TABLE kept_there.t AS SELECT 1 AS "Id", current_date AS day')
     monkeypatch.setenv("SHOP_PASSWORD", PASSWORD)
-    rules = write(tmp_path, "r.dqdl", 'Rules = [IsUnique "id", ReferentialIntegrity "id" "there.t.id" = 1]')
+    rules = write(
+        tmp_path, "r.dqdl", 'Rules = [IsUnique "id", ReferentialIntegrity "id" "there.postgres_kept_there_t.id" = 1]'
+    )
     assert (
         run(
             capsys,
@@ -235,10 +237,12 @@ def test_a_catalog_table_is_checked_in_its_server(postgres, tmp_path, monkeypatc
     assert (
         run(capsys, "catalog", "crawl", "postgres/kept_there/%", "--connection", "shop", "--database", "there")[0] == 0
     )
-    status, out, _ = run(capsys, "check", "there.t", "--rules", rules, "--print-sql")
+    status, out, _ = run(capsys, "check", "there.postgres_kept_there_t", "--rules", rules, "--print-sql")
     assert status == 0 and "LEFT JOIN" in out and "Polars" not in out
-    assert run(capsys, "check", "there.t", "--rules", rules, "--where", "day > '2020-01-01'")[0] == 0
-    assert "there.t[day>*]" in run(capsys, "history", "list")[1]
+    assert (
+        run(capsys, "check", "there.postgres_kept_there_t", "--rules", rules, "--where", "day > '2020-01-01'")[0] == 0
+    )
+    assert "there.postgres_kept_there_t[day>*]" in run(capsys, "history", "list")[1]
 
 
 def test_the_engine_is_only_for_a_server():
