@@ -242,7 +242,7 @@ def test_a_catalog_table_is_checked_in_its_server(postgres, tmp_path, monkeypatc
     assert (
         run(capsys, "check", "there.postgres_kept_there_t", "--rules", rules, "--where", "day > '2020-01-01'")[0] == 0
     )
-    assert "there.postgres_kept_there_t[day>*]" in run(capsys, "history", "list")[1]
+    assert "there.postgres_kept_there_t[day>*]" in run(capsys, "history", "datasets")[1]
 
 
 def test_the_engine_is_only_for_a_server():

@@ -23,6 +23,7 @@ NOT_RUN = {
     "from airflow": "Airflow is no dependency",
     "import dagster": "Dagster is no dependency",
     "from awsglue": "that library works only with Glue's own runtime",
+    "db.example.com/shop?table=": "tests/database checks tables in real servers",
     "[Service]": "it needs systemd",
 }
 _NEEDS_A_SHELL = re.compile(r"[<>|&;$*`]")

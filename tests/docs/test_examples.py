@@ -85,7 +85,7 @@ def test_the_commands_for_a_database_run(page, project, postgres, monkeypatch, r
         shop.execute("CREATE TABLE orders AS SELECT 1 AS order_id; CREATE TABLE tmp_orders (n int)")
     write(Path(), "orders.dqdl", 'Rules = [IsPrimaryKey "order_id"]')
     monkeypatch.setenv("SHOP_PASSWORD", PASSWORD)
-    (text,) = [text for each in PAGES for _, text in fences(each) if DATABASE_HOST in text]
+    (text,) = [text for _, text in fences(page) if DATABASE_HOST in text]
     play("sh", text.replace(DATABASE_HOST, f"127.0.0.1:{postgres.port}"))
     assert [str(table.name) for table in open_catalog().tables("live")] == ["live.shop_public_orders"]
 

@@ -63,4 +63,4 @@ def test_a_fault_while_the_scheduler_is_stopping_is_still_a_fault(flows, started
 def test_a_mistake_in_the_rules_is_told_without_their_text(flows, started, receiver):
     flows.write("rules.dqdl", "Rules = [RowCuont > 0]")
     run_workflow(flows.workflow(ALERTED + "tasks: {a: {GOOD}}"))
-    assert receiver.texts[0].splitlines()[1] == 'a: unknown rule type "RowCuont"'
+    assert receiver.texts[0].splitlines()[1] == 'a: rules.dqdl:1: unknown rule type "RowCuont"'
