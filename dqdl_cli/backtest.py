@@ -57,7 +57,7 @@ def run(arguments: argparse.Namespace, spec: CheckSpec) -> int:
     started = time.perf_counter()
     with progress_line() as progress:
         other = None if arguments.compare is None else load(arguments.compare)
-        check = open_check(spec)
+        check = open_check(spec, is_cut=True)
         references = {**(check.locator.named_tables(other, check.references) if other else {}), **check.references}
         dataset = batch_datasets(spec, check, arguments.batch_by, arguments.period)
         if arguments.backfill and dataset is None:

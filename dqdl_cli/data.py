@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Callable, Sequence
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from itertools import product
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import dqdl
@@ -17,6 +20,7 @@ if TYPE_CHECKING:
     from dqdl.sources.table import Table
 
 HELP = "a file, folder, glob or URI, or a table of the catalog as DATABASE.TABLE"
+_MOST_NEIGHBOURS = 20
 CATALOG_HELP = "embedded, glue or glue:CATALOG_ID (default: $DQDL_CATALOG, or else embedded)"
 
 
@@ -70,9 +74,34 @@ class Data:
     def read(self, data: str) -> Table | DatabaseTable:
         return self._locator.read(location(self._arguments, data))
 
-    def references(self) -> dict[str, Table | DatabaseTable]:
-        """Read each `--ref`."""
-        return {alias: self._locator.read(each) for alias, each in reference_locations(self._arguments).items()}
+    def references(self, remembered: Mapping[str, Location] | None = None) -> dict[str, Table | DatabaseTable]:
+        """Read each `--ref`, and those that are `remembered` under other aliases."""
+        locations = {**(remembered or {}), **reference_locations(self._arguments)}
+        return {alias: self._locator.read(each) for alias, each in locations.items()}
+
+    def neighbours(self, data: str, may_refer: Callable[[str, str, str], bool]) -> dict[str, Table | DatabaseTable]:
+        """Read the other tables of a catalog table's database to which, by the names, one of its columns may refer."""
+        if (own := self._locator.record(data)) is None:
+            return {}
+        found: dict[str, Table | DatabaseTable] = {}
+        for other in self._locator.catalog.tables(own.name.database):
+            pairs = product(own.all_columns, other.all_columns)
+            is_likely = other.name != own.name and any(may_refer(a.name, str(other.name), b.name) for a, b in pairs)
+            if is_likely and len(found) < _MOST_NEIGHBOURS:
+                try:
+                    found[str(other.name)] = self._locator.read(Location(other.name))
+                except dqdl.DqdlError:
+                    print(f"{other.name} cannot be read, so no foreign key into it was looked for", file=sys.stderr)
+        return found
+
+    def lasting(self, location: Location) -> str | None:
+        """Return a name by which the table is found from any folder, or None if that would hold a secret."""
+        from catalog_adapter.catalog.connections import holds_secret
+
+        name = str(location.name)
+        if holds_secret(name):
+            return None
+        return name if "://" in name or self._locator.record(name) else str(Path(name).absolute())
 
     def with_named_tables(
         self, references: dict[str, Table | DatabaseTable], rules: str

@@ -10,6 +10,9 @@ if TYPE_CHECKING:
     from recommender.proposal import recommend as recommend
     from recommender.records import Profile as Profile
     from recommender.records import Recommendation as Recommendation
+    from recommender.survey.names import may_refer as may_refer
+    from recommender.updating import Update as Update
+    from recommender.updating import update as update
 else:
     # Loaded on first use, so that a report can name the records without paying for NumPy and SciPy.
     __getattr__, __dir__ = lazy_exports(__name__)

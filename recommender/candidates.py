@@ -9,19 +9,30 @@ from datetime import datetime
 from enum import IntEnum
 from typing import Literal
 
-from dqdl.syntax.tree import Condition, Operator, Rule
+from dqdl.syntax.tree import Condition, Operator, Rule, Text
 from recommender import round_numbers
 from recommender.data.trials import TrialResult
 from recommender.intervals import ARCSINE, LARGEST, Scatter
-from recommender.nodes import condition
+from recommender.nodes import condition, sql_name
 from recommender.records import DataFinding, Proposal
 from recommender.survey.column import SurveyedColumn
+from recommender.survey.combinations import is_key
 from recommender.survey.table import Survey
+from recommender.tiers import (
+    AS_SHARES,
+    GROSS,
+    MANY_ROWS,
+    MOST_EXCEPTIONS,
+    TAKE_THRESHOLD,
+    TELLING_BATCHES,
+    Stops,
+    warning,
+)
 
-_TAKE_THRESHOLD = ("ColumnValues", "ColumnDataType")
 _COUNTS = ("RowCount", "DistinctValuesCount")
 _ERRATIC = 0.6  # a share that has ranged further than this can go anywhere
 _ROUNDING_SLACK = 0.15  # of the distance from a bound to the nearest measurement
+_FEW_ROWS = 3  # are strays in however small a batch
 
 
 @dataclass(frozen=True)
@@ -31,18 +42,24 @@ class Brief:
     survey: Survey
     columns: Sequence[SurveyedColumn]  # those that a rule can name
     references: Mapping[str, Survey]
+    neighbours: Mapping[str, Survey]  # tables that nobody has said it refers to
     now: datetime
     freshness: bool = False
     dynamic: bool = False
 
+    @property
+    def has_history(self) -> bool:
+        return len(self.survey.batches) >= TELLING_BATCHES
+
 
 class Rank(IntEnum):
-    """A rule's priority, for when a ruleset would be too large for Glue."""
+    """A rule's priority, for when a column would have too many rules, or a ruleset be too large for Glue."""
 
     TABLE = 0
     PRESENCE = 1
     VALUES = 2
     SHAPE = 3
+    SPARE = 4  # other rules see most of what it does
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,14 +78,16 @@ class Candidate:
     strict: Rule | None = None  # takes its place if the metric is 1 in every batch
     room: str = ""  # what its bound lets in, to be said if the batches had none of it
     useless: float | None = None  # a floor at or below this would catch nothing
-    flaw: Callable[[float], DataFinding | None] = field(default=lambda lowest: None)  # from the lowest measurement
+    flaw: Callable[[float], DataFinding | None] = field(default=lambda worst: None)  # from the worst measurement
     tried_on: Literal["all", "latest", "none"] = "all"  # a rule on age cannot pass old batches, nor one on history any
     reference: str = ""  # the alias of another table that it reads
+    stops: Stops = Stops.IN_BULK
+    limits: tuple[float, float] = (-math.inf, math.inf)  # which the metric cannot pass, so that a bound there is idle
 
     @property
     def trial(self) -> Rule:
         """The rule to measure with."""
-        if self.scatter is None or self.rule.type in _TAKE_THRESHOLD:
+        if self.scatter is None or self.rule.type in TAKE_THRESHOLD:
             return self.rule
         return replace(self.rule, condition=condition(Operator.AT_LEAST, 0))
 
@@ -87,47 +106,86 @@ class Candidate:
         values = _values(measurements)
         return self.flaw(min(values)) if values and all(map(math.isfinite, values)) else None
 
-    def settle(self, measurements: Sequence[TrialResult], risk: float) -> Proposal | None:
-        """Return a rule that passes on every measured batch, if there is one worth having."""
+    def settle(self, measurements: Sequence[TrialResult], risk: float, brief: Brief) -> list[Proposal]:
+        """Return the rules that pass on every measured batch and are worth having. One that stops comes last."""
         values = _values(measurements)
-        if not all(map(math.isfinite, values)):
-            return None
-        settled: Rule | None
-        if self.scatter is None:
-            settled = self.rule if all(each.passed for each in measurements) else None
-        elif self._is_flawless(values):
-            settled = self.strict
-        else:
-            settled = self._bounded(self.scatter, values, risk) if values else None
-        if settled is None:
-            return None
+        if not all(map(math.isfinite, values)) or not (near := self._near(measurements, risk, brief)):
+            return []
         evidence = self.evidence.replace("{}", self._describe(values)) if values else self.evidence
-        if self.room and settled is not self.strict and all(value == 1 for value in values):
+        if self.room and near is not self.strict and all(value == 1 for value in values):
             evidence += f"; leaves room for {self.room}"
-        return Proposal(settled, self.column.name if self.column else None, evidence)
+        name = self.column.name if self.column else None
+        far = self._stopping(near, values, risk, brief)
+        if far == near:
+            return [Proposal(self._sparing_nulls(near), name, evidence)]
+        warns = Proposal(warning(near), name, evidence)
+        return [warns, Proposal(far, name, "a breach this large stops the load", warned_by=warns)] if far else [warns]
+
+    def _sparing_nulls(self, rule: Rule) -> Rule:
+        """A column's first null would fail a test of each value, and is no reason to stop. A key's is."""
+        is_strict = (
+            rule.type in TAKE_THRESHOLD and not (rule.where or rule.threshold) and self.family[1] is not Operator.NOT_IN
+        )
+        if is_strict and self.column and not is_key(self.column):
+            return replace(rule, where=Text(f"{sql_name(self.column)} is not null"))
+        return rule
+
+    def _near(self, measurements: Sequence[TrialResult], risk: float, brief: Brief) -> Rule | None:
+        """Return the rule that fails first."""
+        values = _values(measurements)
+        if self.scatter is None:
+            return self.rule if all(each.passed for each in measurements) else None
+        if self._is_flawless(values):
+            return self.strict
+        return self._bounded(self.scatter, values, risk) if values else None
+
+    def _stopping(self, near: Rule, values: Sequence[float], risk: float, brief: Brief) -> Rule | None:
+        if self.stops is Stops.ALWAYS or (self.stops is Stops.WITH_HISTORY and brief.has_history):
+            return near
+        return self._far(near, values, risk, brief) if self.stops is Stops.IN_BULK else None
+
+    def _far(self, near: Rule, values: Sequence[float], risk: float, brief: Brief) -> Rule | None:
+        """Return the rule that only a large breach fails. It may be the near one."""
+        rows = self.column.usual_size if self.column else brief.survey.usual_rows
+        many = min(0.5, max(MANY_ROWS, _FEW_ROWS / rows))
+        if self.scatter is None or self._is_flawless(values):
+            loose = replace(self.rule, type=AS_SHARES.get(self.rule.type, self.rule.type))
+            floor = round_numbers.down(min(values, default=1) - many, many / 4)
+            return _with_bound(loose, condition(Operator.AT_LEAST, floor))
+        if brief.has_history and not self._is_share:
+            return near
+        far = self._bounded(self.scatter, values, risk, 1 if brief.has_history else GROSS, many)
+        return near if far and _gap(near, far) < many / 2 and self._is_share else far
+
+    @property
+    def _is_share(self) -> bool:
+        return self.scatter is not None and self.scatter.scale is ARCSINE
 
     def _is_flawless(self, values: Sequence[float]) -> bool:
         return self.strict is not None and all(value == 1 for value in values)
 
-    def _bounded(self, scatter: Scatter, values: Sequence[float], risk: float) -> Rule | None:
-        is_share = scatter.scale is ARCSINE
-        if max(map(abs, values)) > LARGEST or (is_share and max(values) - min(values) > _ERRATIC):
+    def _bounded(
+        self, scatter: Scatter, values: Sequence[float], risk: float, times: float = 1, least_share: float = 0
+    ) -> Rule | None:
+        """Return the rule with bounds so many `times` as far out, and for a share at least `least_share`."""
+        if max(map(abs, values)) > LARGEST or (self._is_share and max(values) - min(values) > _ERRATIC):
             return None
-        low, high = scatter.interval(values, risk)
-        if max(-low, high) > LARGEST or (bound := self._condition(low, high, values, is_share=is_share)) is None:
+        low, high = scatter.interval(values, risk, times)
+        if self._is_share:
+            low, high = min(low, min(values) - least_share), max(high, max(values) + least_share)
+        if max(-low, high) > LARGEST or (bound := self._condition(low, high, values)) is None:
             return None
-        if self.rule.type in _TAKE_THRESHOLD:
-            return replace(self.rule, threshold=bound)
-        return replace(self.rule, condition=bound)
+        return _with_bound(self.rule, bound)
 
-    def _condition(self, low: float, high: float, values: Sequence[float], *, is_share: bool) -> Condition | None:
+    def _condition(self, low: float, high: float, values: Sequence[float]) -> Condition | None:
         below, above = min(values) - low, high - max(values)
         floor = round_numbers.down(low, _ROUNDING_SLACK * (min(below, low) if low > 0 else below))
-        ceiling = round_numbers.up(high, _ROUNDING_SLACK * (min(above, 1 - high) if is_share else above))
+        ceiling = round_numbers.up(high, _ROUNDING_SLACK * (min(above, 1 - high) if self._is_share else above))
         if self.rule.type in _COUNTS:
             floor, ceiling = floor.to_integral_value("ROUND_FLOOR"), ceiling.to_integral_value("ROUND_CEILING")
-        has_floor = self.sides != "ceiling" and floor < min(values) and not (is_share and floor <= 0)
-        has_ceiling = self.sides != "floor" and ceiling > max(values) and not (is_share and ceiling >= 1)
+        lowest, highest = (0, 1) if self._is_share else self.limits
+        has_floor = self.sides != "ceiling" and lowest < floor < min(values)
+        has_ceiling = self.sides != "floor" and max(values) < ceiling < highest
         if has_floor and has_ceiling:
             return condition(Operator.BETWEEN, floor, ceiling)
         if has_floor and (self.useless is None or floor > self.useless):
@@ -137,9 +195,53 @@ class Candidate:
         return None
 
     def _describe(self, values: Sequence[float]) -> str:
-        is_share = self.scatter is not None and self.scatter.scale is ARCSINE
-        show = round_numbers.percent if is_share else round_numbers.roughly
+        show = round_numbers.percent if self._is_share else round_numbers.roughly
         return " to ".join(dict.fromkeys((show(min(values)), show(max(values)))))
+
+
+@dataclass(frozen=True, eq=False)
+class BreachCount(Candidate):
+    """A rule on how many rows break a relation. It lacks its condition, and its flaw is told the most in a batch."""
+
+    strays: float = 0.0  # to expect in a batch even though none was seen
+
+    @property
+    def trial(self) -> Rule:
+        return replace(self.rule, condition=condition(Operator.AT_LEAST, 0))
+
+    def finding(self, measurements: Sequence[TrialResult]) -> DataFinding | None:
+        values = _values(measurements)
+        return self.flaw(sum(values)) if any(values) and all(map(math.isfinite, values)) else None
+
+    def _near(self, measurements: Sequence[TrialResult], risk: float, brief: Brief) -> Rule | None:
+        seen = max(_values(measurements), default=0)
+        if seen > MOST_EXCEPTIONS * max(batch.rows for batch in brief.survey.batches):
+            return None
+        # Faulty rows come in clumps, so twice those seen, with Poisson's noise on top.
+        return self._at_most(max(self.strays, 2 * seen + 3 * math.sqrt(seen)))
+
+    def _far(self, near: Rule, values: Sequence[float], risk: float, brief: Brief) -> Rule | None:
+        many = max(_FEW_ROWS, MANY_ROWS * brief.survey.usual_rows) + 2 * max(values, default=0)
+        far = self._at_most(many)
+        return far if _ends(far)[0] > 2 * _ends(near)[0] else near
+
+    def _at_most(self, rows: float) -> Rule:
+        most = int(round_numbers.up(int(rows), rows / 5))
+        return replace(self.rule, condition=condition(Operator.AT_MOST if most else Operator.EQUAL, most))
+
+
+def _with_bound(rule: Rule, bound: Condition) -> Rule:
+    return replace(rule, threshold=bound) if rule.type in TAKE_THRESHOLD else replace(rule, condition=bound)
+
+
+def _ends(rule: Rule) -> list[float]:
+    bound = rule.threshold or rule.condition
+    return [float(str(operand)) for operand in bound.operands] if bound else []
+
+
+def _gap(near: Rule, far: Rule) -> float:
+    ours, theirs = _ends(near), _ends(far)
+    return max(abs(a - b) for a, b in zip(ours, theirs, strict=True)) if len(ours) == len(theirs) else math.inf
 
 
 def _values(measurements: Sequence[TrialResult]) -> list[float]:

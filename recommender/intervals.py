@@ -20,6 +20,7 @@ TAIL_FREEDOM = 4  # however many batches were calm, the next may follow a storm 
 RECENT_BATCHES = 12  # older ones must pass, but say little about tomorrow
 LARGEST = 1e100  # beyond it a variance overflows
 _UNUSUAL = 1.6  # times the reach that a bell curve would have
+_FIVEFOLD = math.log(5)
 _BATCHES_AHEAD = 3
 _SMALL_BATCH = 2_000
 
@@ -46,11 +47,15 @@ class Scatter:
     least_rise: float = 0.0  # nor a rise smaller than this
     most: float = math.inf  # a change larger than this is worth one even if it proves real, so long as it is unusual
     absurd: float = math.inf  # no bound lies further than this beyond every batch, however much they vary
+    deepest: float = math.inf  # nor a floor further than this below them
     headroom: float = 1.0  # widens the upper side, where growth is more often real than a fault
     expected: Sequence[float] = ()  # held-out values, where the rule was fitted to the very rows that it measures
 
-    def interval(self, values: Sequence[float], risk: float) -> tuple[float, float]:
-        """Return bounds that hold all the `values`. The next value falls outside each with a chance of `risk`."""
+    def interval(self, values: Sequence[float], risk: float, times: float = 1) -> tuple[float, float]:
+        """Return bounds that hold all the `values`. The next value falls outside each with a chance of `risk`.
+
+        They are then put so many `times` as far from the values, though a fivefold change is far enough.
+        """
         points = [self.scale.forward(value) for value in (self.expected or values)[-RECENT_BATCHES:]]
         count, centre = len(points), fmean(points)
         freedom = PRIOR_BATCHES + count - 1
@@ -65,7 +70,10 @@ class Scatter:
         measured = [self.scale.forward(value) for value in values]
         low = min(min(centres) - max(margin, self.least_fall), min(measured) - spread / 2)
         high = max(max(centres) + max(margin * self.headroom, self.least_rise), max(measured) + spread / 2)
-        low, high = max(low, min(measured) - self.absurd), min(high, max(measured) + self.absurd)
+        fall, rise = min(min(measured) - low, self.absurd, self.deepest), min(high - max(measured), self.absurd)
+        enough = _FIVEFOLD if self.scale is LOG else math.inf
+        fall, rise = (max(way, min(times * way, enough)) for way in (fall, rise))
+        low, high = min(measured) - fall, max(measured) + rise
         return min(self.scale.back(low), *values), max(self.scale.back(high), *values)
 
     def allowing(self, usual: float, harmless: float) -> Scatter:

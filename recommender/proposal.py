@@ -3,48 +3,38 @@
 from __future__ import annotations
 
 import math
-from bisect import bisect_left
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 from dqdl.common.numbers import counted
 from dqdl.errors import UsageError
-from dqdl.lint.glue_differences import MOST_CHARACTERS, MOST_RULES
+from dqdl.lint.glue_differences import MOST_RULES
 from dqdl.sources.databases.sessions import one_snapshot
-from dqdl.syntax.tree import Ruleset
+from dqdl.syntax.tree import Composite, Rule, Ruleset
 from dqdl.vocabulary.table import TableInfo
 from recommender import short_batches
+from recommender.budget import fit, within_reason
 from recommender.candidates import Brief, Candidate, Rank
-from recommender.data.batch_columns import cut
+from recommender.data.batch import Batch
+from recommender.data.batch_columns import Cut, cut
 from recommender.data.scan import read, scan
-from recommender.data.trials import TrialResult, measure
+from recommender.data.trials import TrialResult, measure, ruleset_of, run
 from recommender.heuristics import HEURISTICS
 from recommender.nodes import can_be_named, rule
 from recommender.options import FALSE_ALARMS, LATEST_BATCHES, Period
 from recommender.profiler import describe
-from recommender.records import DataFinding, Profile, Proposal, Recommendation
+from recommender.records import DataFinding, Proposal, Recommendation
 from recommender.round_numbers import percent
-from recommender.ruleset_file import CommentedRuleset, Draft, write
+from recommender.ruleset_file import CommentedRuleset
 from recommender.survey.table import Survey
+from recommender.tiers import only_warns
 
-
-def fit(profile: Profile, ranked: Sequence[Proposal], basis: str) -> Draft:
-    """Return a draft with as many of the first proposals as there is room for, put in the table's order."""
-    places = {column.name: place for place, column in enumerate(profile.columns)}
-
-    def with_first(count: int) -> Draft:
-        kept = sorted(ranked[:count], key=lambda each: -1 if each.column is None else places[each.column])
-        cut = "" if count == len(ranked) else " The least needed rules were left out, to stay within Glue's limits."
-        return Draft(profile, tuple(kept), basis + cut)
-
-    def is_too_long(count: int) -> bool:
-        return len(write(with_first(count))) > MOST_CHARACTERS
-
-    most = min(len(ranked), MOST_RULES)
-    return with_first(max(1, bisect_left(range(most), True, key=is_too_long) - 1) if is_too_long(most) else most)
+_ON_NULLS = ("IsComplete", "Completeness")
+_FEWEST_TO_BACKTEST, _HELD_OUT, _DRAWN_FROM = 8, 3, 10  # batches
 
 
 Measured = dict[Candidate, Sequence[TrialResult]]
@@ -68,12 +58,14 @@ def propose(
     period: Period | None = None,
     latest: int = LATEST_BATCHES,
     references: Mapping[str, object] | None = None,
+    neighbours: Mapping[str, object] | None = None,
     false_alarms: float = FALSE_ALARMS,
     freshness: bool = False,
     dynamic: bool = False,
+    backtest: bool = True,
     now: datetime | None = None,
 ) -> Recommendation:
-    """Propose rules for the next batch, each with its evidence. The batches that were given pass them.
+    """Propose rules for the next batch, each with its evidence. The given batches that have rows pass them.
 
     Args:
         data_or_batches: One table, or a list of batches with the oldest first, in any form that `dqdl.evaluate` takes.
@@ -81,52 +73,87 @@ def propose(
         period: The length of a batch where that column holds dates. By default a day.
         latest: How many of the batches that are cut in this way are kept.
         references: Other tables, by alias, whose keys the columns may refer to.
+        neighbours: More tables, by alias, to which a column is taken to refer only if the names agree too.
         false_alarms: The share of clean batches that the whole ruleset may fail, above 0 and at most 0.5.
         freshness: Add a rule on the data's age, which only the last batch has to pass.
         dynamic: Use rules that need a history of runs.
+        backtest: Given 8 batches or more, say how rules from the earlier ones would have done on the latest 3.
         now: The time at which that age is measured. One without a zone is in UTC.
     """
     if not 0 < false_alarms <= 0.5:
         raise UsageError(f"the share of false alarms must be above 0 and at most 0.5, not {false_alarms:g}")
-    tables, notes = _batches(data_or_batches, batch_by, period, latest)
-    referenced = {alias: read(source) for alias, source in (references or {}).items()}
+    tables, notes, unit = batches_of(data_or_batches, batch_by, period, latest)
     now = datetime.now(UTC) if now is None else now.replace(tzinfo=now.tzinfo or UTC)
+    asked, unasked = (
+        {alias: read(each) for alias, each in (given or {}).items()} for given in (references, neighbours)
+    )
+    surveys = [{alias: Survey(scan([table])) for alias, table in given.items()} for given in (asked, unasked)]
+    brief = Brief(Survey(()), (), surveys[0], surveys[1], now, freshness, dynamic)
+    draw = partial(_draw, brief=brief, others=unasked | asked, false_alarms=false_alarms)
     batches = scan(tables)
+    drawn = draw(tables, batches)
+    profile = describe(drawn.brief.survey, notes)
+    profile = replace(profile, findings=(*drawn.warnings, *_merged([*profile.findings, *drawn.findings])))
+    basis = _basis(drawn.brief, notes, false_alarms, [alias for alias in drawn.aliases if alias in asked])
+    if backtest and len(tables) >= _FEWEST_TO_BACKTEST and not (dynamic or freshness):
+        earlier = slice(-_HELD_OUT - _DRAWN_FROM, -_HELD_OUT)
+        rules = [each.written for each in draw(tables[earlier], batches[earlier]).proposals]
+        basis += f" {_backtest(rules, len(tables[earlier]), tables[-_HELD_OUT:], unasked | asked, now)}"
+    draft = fit(profile, drawn.proposals, basis)
+    return Recommendation(profile, draft.proposals, len(tables), draft.basis, CommentedRuleset.of(draft), unit)
+
+
+class _Drawn(NamedTuple):
+    brief: Brief
+    proposals: list[Proposal]  # most needed first
+    warnings: list[DataFinding]  # on short batches
+    findings: list[DataFinding]
+    aliases: list[str]  # of the tables that the rules read
+
+
+def _draw(
+    tables: Sequence[Any], batches: Sequence[Batch], brief: Brief, others: Mapping[str, Any], false_alarms: float
+) -> _Drawn:
+    """Draw rules from the batches. `brief` has the options, and lacks the survey."""
     short = short_batches.find([batch.rows for batch in batches])
     whole = [place for place in range(len(tables)) if place not in short]
     survey = Survey([batches[place] for place in whole])
-    columns = list(filter(can_be_named, survey.columns))
-    others = {alias: Survey(scan([table])) for alias, table in referenced.items()}
-    brief = Brief(survey, columns, others, now, freshness, dynamic)
+    brief = replace(brief, survey=survey, columns=list(filter(can_be_named, survey.columns)))
     offers = [each for heuristic in HEURISTICS for each in heuristic(brief)]
     candidates = sorted((each for each in offers if isinstance(each, Candidate)), key=lambda each: each.rank)
-    measured = _measure(candidates[:MOST_RULES], [tables[place] for place in whole], referenced, now)
+    referenced = {each.reference: others[each.reference] for each in candidates if each.reference}
+    measured = _measure(candidates[:MOST_RULES], [tables[place] for place in whole], referenced, brief.now)
     proposals = _settle(brief, measured, false_alarms)
-    if short:
+    if filled := {place: rows for place, rows in short.items() if rows}:
         untried = {each.rule for each in candidates if each.tried_on == "none"}
-        rules = [each.rule for each in proposals if each.rule not in untried]
-        results = measure(rules, [tables[place] for place in short], referenced, now)
-        proposals = [short_batches.excusing(each, short, results) for each in proposals]
-    profile = describe(survey, notes)
-    found = [
-        *profile.findings,
-        *(each for each in offers if isinstance(each, DataFinding)),
-        *_findings(brief, measured),
-    ]
-    profile = replace(profile, findings=(*short_batches.findings(short, len(tables)), *_merged(found)))
-    aliases = dict.fromkeys(each.reference for each in candidates if each.reference)
-    draft = fit(profile, proposals, _basis(brief, notes, false_alarms, aliases))
-    return Recommendation(profile, draft.proposals, len(tables), draft.basis, CommentedRuleset.of(draft))
+        rules = [each.rule for each in proposals if replace(each.rule, labels=()) not in untried]
+        results = measure(rules, [tables[place] for place in filled], referenced, brief.now)
+        proposals = [short_batches.excusing(each, filled, results) for each in proposals]
+    findings = [*(each for each in offers if isinstance(each, DataFinding)), *_findings(brief, measured)]
+    return _Drawn(brief, proposals, list(short_batches.findings(short, len(tables))), findings, list(referenced))
 
 
-def _batches(data: object, by: str | None, period: Period | None, latest: int) -> tuple[Sequence[Any], list[str]]:
+def _backtest(
+    rules: Sequence[Rule | Composite], drawn_from: int, tables: Sequence[Any], others: Mapping[str, Any], now: datetime
+) -> str:
+    """Return a sentence on how rules fare on batches that they were not drawn from."""
+    runs = run(tables, ruleset_of(rules), others, now)
+    stopped = sum(any(not (each.passed or each.only_warns) for each in results) for results in runs)
+    passed = sum(all(each.passed for each in results) for results in runs)
+    return (
+        f"Of the latest {len(runs)} batches, rules drawn in this way from the {drawn_from} before them would have "
+        f"passed {passed}, warned on {len(runs) - passed - stopped} and stopped {stopped}."
+    )
+
+
+def batches_of(data: object, by: str | None, period: Period | None, latest: int) -> Cut:
     sources = data if isinstance(data, list | tuple) else [data]
     if not sources:
         raise UsageError("there is no batch to recommend from")
     if by is None:
         if period:
             raise UsageError("a period needs a column to cut the batches by")
-        return [read(source) for source in sources], []
+        return Cut([read(source) for source in sources], [])
     if len(sources) > 1:
         raise UsageError("give several batches, or one table and a column to cut it by, but not both")
     if latest < 1:
@@ -161,16 +188,17 @@ def _risks(measured: Measured, false_alarms: float) -> dict[Candidate, float]:
 def _settle(brief: Brief, measured: Measured, false_alarms: float) -> list[Proposal]:
     """Return the rules, most needed first."""
     risks = _risks(measured, false_alarms)
-    settled = [(each.rank, found) for each in measured if (found := each.settle(measured[each], risks[each]))]
-    keyed = {name for _, each in settled if each.rule.type == "IsPrimaryKey" for name in each.rule.arguments}
-    settled = [pair for pair in settled if pair[1].rule.type != "IsComplete" or pair[1].column not in keyed]
+    settled = [(each.rank, found) for each in measured for found in each.settle(measured[each], risks[each], brief)]
+    keys = (each.rule for _, each in settled if each.rule.type == "IsPrimaryKey" and not only_warns(each.rule))
+    keyed = {name for key in keys for name in key.arguments}
+    settled = [pair for pair in settled if pair[1].rule.type not in _ON_NULLS or pair[1].column not in keyed]
     covered = keyed | {proposal.column for _, proposal in settled}
     for column in brief.columns:
         if column.name not in covered:
             exists = Proposal(rule("ColumnExists", column), column.name, "too little was seen to say more")
             settled.append((Rank.PRESENCE, exists))
-    unique = {proposal.rule: proposal for _, proposal in sorted(settled, key=lambda pair: pair[0])}
-    return list(unique.values())
+    unique = {proposal.rule: (proposal, rank) for rank, proposal in sorted(settled, key=lambda pair: pair[0])}
+    return within_reason(dict(unique.values()), len(brief.columns))
 
 
 def _findings(brief: Brief, measured: Measured) -> Iterator[DataFinding]:
@@ -194,7 +222,7 @@ def _basis(brief: Brief, notes: Sequence[str], false_alarms: float, aliases: Col
         sentences.append(f"Rules were chosen on a sample of {survey.sampled_rows:,} rows and then measured on all.")
     sentences.append(
         f"They are for one batch at a time. Chance should fail at most {percent(false_alarms)} of clean ones; "
-        "a real change, such as a new category, will fail more."
+        "a real change, such as a new category, will fail more. Those labelled warn let the load through."
     )
     if count == 1:
         sentences.append("One batch cannot show how batches vary: several give better bounds.")

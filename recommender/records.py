@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import NamedTuple
 
 from dqdl.common.display import format_value
 from dqdl.syntax.tree import Composite, Rule, Ruleset
+from recommender.options import Period
 
 
 class ColumnRole(StrEnum):
@@ -102,11 +103,14 @@ class Proposal:
     column: str | None  # that it is listed under; None for a rule on the whole table
     evidence: str
     excuse: Rule | None = None  # tells a short batch of the data, which the rule would fail
+    warned_by: Proposal | None = None  # the tighter form of this rule, which only warns
 
     @property
     def written(self) -> Rule | Composite:
         """The rule as it stands in the ruleset."""
-        return Composite("or", (self.rule, self.excuse)) if self.excuse else self.rule
+        if not self.excuse:
+            return self.rule
+        return Composite("or", (replace(self.rule, labels=()), self.excuse), self.rule.labels)
 
 
 @dataclass(frozen=True)
@@ -116,6 +120,7 @@ class Recommendation:
     batches: int
     basis: str  # a sentence on what the rules were drawn from and what they are meant for
     ruleset: Ruleset  # prints with its comments
+    period: Period | None = None  # of a batch, where one table was cut by a column of dates
 
     @property
     def findings(self) -> tuple[DataFinding, ...]:

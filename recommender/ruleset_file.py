@@ -11,6 +11,7 @@ from dqdl.common.display import format_value
 from dqdl.lint.glue_differences import MOST_CHARACTERS
 from dqdl.syntax.formatter import WIDTH
 from dqdl.syntax.tree import INDENT, Ruleset
+from recommender.data.trials import ruleset_of
 from recommender.records import DataFinding, Profile, Proposal
 
 _MOST_BARE_FINDINGS = 10
@@ -30,7 +31,8 @@ class CommentedRuleset(Ruleset):
 
     @staticmethod
     def of(draft: Draft) -> CommentedRuleset:
-        ruleset = CommentedRuleset(tuple(proposal.written for proposal in draft.proposals))
+        plain = _plain(draft)
+        ruleset = CommentedRuleset(plain.rules, constants=plain.constants)
         object.__setattr__(ruleset, "text", write(draft))
         return ruleset
 
@@ -52,26 +54,36 @@ def write(draft: Draft) -> str:
 
 def _commented(draft: Draft) -> Iterator[str]:
     yield from _preface(draft, draft.profile.findings)
+    yield from map(str, _plain(draft).constants)
     yield "Rules = ["
-    columns = {column.name: column for column in draft.profile.columns}
+    yield from entries(draft.profile, draft.proposals)
+    yield "]"
+
+
+def entries(profile: Profile, proposals: Sequence[Proposal]) -> Iterator[str]:
+    """Yield the lines of these rules, under a heading for each column."""
+    columns = {column.name: column for column in profile.columns}
     group = None
-    for place, proposal in enumerate(draft.proposals, start=1):
+    for place, proposal in enumerate(proposals, start=1):
         if proposal.column is not None and proposal.column != group:
             group = proposal.column
             yield ""
             yield f"{INDENT}# {format_value(group)}: {columns[group].kind}"
-        line = f"{INDENT}{proposal.written}{',' * (place < len(draft.proposals))}"
+        line = f"{INDENT}{proposal.written}{',' * (place < len(proposals))}"
         if len(trailed := f"{line}  # {proposal.evidence}") <= WIDTH:
             yield trailed
         else:
             yield from _comment(proposal.evidence, INDENT)
             yield line
-    yield "]"
+
+
+def _plain(draft: Draft) -> Ruleset:
+    return ruleset_of(proposal.written for proposal in draft.proposals)
 
 
 def _bare(draft: Draft) -> Iterator[str]:
     yield from _preface(draft, draft.profile.findings[:_MOST_BARE_FINDINGS])
-    yield str(Ruleset(tuple(proposal.written for proposal in draft.proposals))).rstrip()
+    yield str(_plain(draft)).rstrip()
 
 
 def _preface(draft: Draft, findings: Sequence[DataFinding]) -> Iterator[str]:

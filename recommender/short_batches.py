@@ -1,7 +1,7 @@
 """Batches far smaller than the rest, such as a day that is not over or a load that came empty.
 
 The rules have to pass them too, but bounds drawn round them would let anything pass. So the rules are drawn from the
-others, and each one that a short batch fails excuses exactly that number of rows.
+others, and each one that a short batch fails excuses exactly that number of rows. An empty batch is never excused.
 """
 
 from __future__ import annotations
@@ -33,6 +33,9 @@ def findings(short: Mapping[int, int], batches: int) -> Iterator[DataFinding]:
     for size in dict.fromkeys(short.values()):
         places = [f"{place + 1:,}" for place in short if short[place] == size]
         which = f"{', '.join(places[:_MOST_NAMED])}{' and more' * (len(places) > _MOST_NAMED)} of {batches:,}"
+        if not size:
+            yield DataFinding((), f"batch {which} is empty and set no bound. An empty load fails the rules")
+            continue
         yield DataFinding(
             (),
             f"batch {which} has only {counted(size, 'row')} and set no bound. Rules that it fails excuse any batch of "
@@ -43,7 +46,7 @@ def findings(short: Mapping[int, int], batches: int) -> Iterator[DataFinding]:
 def excusing(proposal: Proposal, short: Mapping[int, int], results: Mapping[Rule, Sequence[TrialResult]]) -> Proposal:
     """Return the proposal with the sizes of the short batches that fail it excused. `results` are theirs."""
     tried = zip(short.values(), results.get(proposal.rule, ()), strict=False)
-    if not (sizes := sorted({size for size, result in tried if not result.passed})):
+    if not (sizes := sorted({size for size, result in tried if size and not result.passed})):
         return proposal
     is_short = condition(Operator.IN if len(sizes) > 1 else Operator.EQUAL, *sizes)
     return replace(proposal, excuse=rule("RowCount", condition=is_short))

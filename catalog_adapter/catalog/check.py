@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
@@ -23,6 +23,7 @@ from dqdl.storage.workspace import Workspace
 
 if TYPE_CHECKING:
     from catalog_adapter.catalog.base import Catalog
+    from catalog_adapter.catalog.ruleset_basis import Basis
     from dqdl.backtests.records import BatchLabel
     from dqdl.sources.databases.table import DatabaseTable
     from dqdl.sources.table import Table
@@ -54,6 +55,7 @@ class OpenCheck(NamedTuple):
     references: Mapping[str, Any]
     dataset: str | None
     locator: Locator
+    notes: Sequence[str] = ()
 
     def history(self) -> dqdl.History | None:
         """Return the workspace's history, which is made if it is missing, unless the run has no dataset."""
@@ -64,14 +66,18 @@ class OpenCheck(NamedTuple):
         return dqdl.History(Workspace.find(self.locator.start).create().history_path)
 
 
-def open_check(spec: CheckSpec, *, tries_condition: bool = True) -> OpenCheck:
+def open_check(spec: CheckSpec, *, tries_condition: bool = True, is_cut: bool = False) -> OpenCheck:
+    """Saved rules bring their references. If they are for one batch, the latest is read, unless the table `is_cut`."""
     locator = Locator(spec.catalog, spec.start, engine=spec.engine, master=spec.master, now=spec.now)
-    ruleset, dataset = _ruleset(spec, locator), _dataset(spec, locator)
-    table = locator.read(spec.data, tries_condition=tries_condition)
-    given = {
-        alias: locator.read(each) if isinstance(each, Location) else each for alias, each in spec.references.items()
-    }
-    return OpenCheck(ruleset, table, {**locator.named_tables(ruleset, given), **given}, dataset, locator)
+    (ruleset, basis), dataset = _ruleset(spec, locator), _dataset(spec, locator)
+    data, references, notes = spec.data, dict(spec.references), []
+    if basis:
+        references = basis.locations | references
+        if basis.latest_batch and not is_cut and data.where is None and data.partitions is None:
+            data, tries_condition, notes = data._replace(where=basis.latest_batch), False, [basis.note]
+    table = locator.read(data, tries_condition=tries_condition)
+    given = {alias: locator.read(each) if isinstance(each, Location) else each for alias, each in references.items()}
+    return OpenCheck(ruleset, table, {**locator.named_tables(ruleset, given), **given}, dataset, locator, notes)
 
 
 @one_snapshot()
@@ -106,7 +112,7 @@ def run_check(
         )
     if any(isinstance(each, Table) for each in spec.references.values()):
         scratch.keep()  # the caller's own table outlives the run, and may have put a file there
-    return replace(result, seconds=reading_seconds + result.seconds)
+    return replace(result, seconds=reading_seconds + result.seconds, notes=(*check.notes, *result.notes))
 
 
 def batch_datasets(
@@ -144,16 +150,18 @@ def _dataset(spec: CheckSpec, locator: Locator) -> str | None:
     return dataset_name(locator.catalog.dataset(record.name), limits or None, spec.dataset)
 
 
-def _ruleset(spec: CheckSpec, locator: Locator) -> dqdl.Ruleset:
+def _ruleset(spec: CheckSpec, locator: Locator) -> tuple[dqdl.Ruleset, Basis | None]:
     if spec.rules is not None:
         from dqdl.validation import as_ruleset
 
-        return as_ruleset(spec.rules)
-    from catalog_adapter.catalog.rulesets import load_saved
+        return as_ruleset(spec.rules), None
+    from catalog_adapter.catalog.ruleset_basis import Basis
+    from catalog_adapter.catalog.rulesets import parsed, saved_ruleset
 
     if (record := locator.record(spec.data.name)) is None:
         raise dqdl.UsageError(
             f"give {Option('rules', 'FILE').flag}; only a table of the catalog has saved rules. "
             "To get some: dqdl recommend-rules DATA -o FILE"
         )
-    return load_saved(locator.catalog, record.name, spec.ruleset_name)
+    saved = saved_ruleset(locator.catalog, record.name, spec.ruleset_name)
+    return parsed(saved), Basis.of(saved.text)

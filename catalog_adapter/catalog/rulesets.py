@@ -32,7 +32,10 @@ def saved_ruleset(catalog: Catalog, table: str | TableName, name: str | None = N
 
 
 def load_saved(catalog: Catalog, table: str | TableName, name: str | None = None) -> Ruleset:
-    saved = saved_ruleset(catalog, table, name)
+    return parsed(saved_ruleset(catalog, table, name))
+
+
+def parsed(saved: SavedRuleset) -> Ruleset:
     return dataclasses.replace(parse(saved.text, f"the saved ruleset {saved.name}"), name=saved.name)
 
 

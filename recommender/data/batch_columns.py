@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 import polars as pl
 
@@ -33,6 +33,7 @@ _ISO_DAY = r"^\s*(\d{4}-\d\d-\d\d)(?:\s*$|[ T])"
 class Cut(NamedTuple):
     batches: Sequence[Table | DatabaseTable]  # oldest first
     notes: list[str]
+    period: Period | None = None  # if the column holds dates
 
 
 def cut(table: Table | DatabaseTable, name: str, period: Period | None, latest: int) -> Cut:
@@ -54,7 +55,13 @@ def cut(table: Table | DatabaseTable, name: str, period: Period | None, latest: 
         kept = keys.tail(latest)
         batches = _split(table, key.replace_strict(kept, pl.Series(range(len(kept))), default=None), len(kept))
     at_least = "at least " if any(len(each) == most for each, _ in runs) else ""
-    return Cut(batches, _notes(found, unit, len(kept), len(keys), sum(nulls for _, nulls in runs), at_least))
+    return Cut(
+        batches, _notes(found, unit, len(kept), len(keys), sum(nulls for _, nulls in runs), at_least), _period(unit)
+    )
+
+
+def _period(unit: str) -> Period | None:
+    return cast("Period", unit) if unit in _INTERVALS else None
 
 
 def _notes(name: str, unit: str, kept: int, batches: int, loose: int, at_least: str = "") -> list[str]:
@@ -85,7 +92,7 @@ def _in_server(table: DatabaseTable, name: str, period: Period | None, latest: i
     kind = DATE if held.is_time else held
     batches = [engine.limited(InSegments((key,), (kind,), ((value,),))) for value in values[-latest:]]
     unit = period or "day" if held.is_time else "value"
-    return Cut(batches, _notes(name, unit, len(batches), len(values), sizes.of((None,))))
+    return Cut(batches, _notes(name, unit, len(batches), len(values), sizes.of((None,))), _period(unit))
 
 
 def _keys(key: pl.Expr, most: int | None, rows: pl.LazyFrame, first_row: int) -> tuple[pl.Series, int]:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
 from dqdl.common.numbers import to_float
 from dqdl.evaluation import evaluate
 from dqdl.sources.table import Table
-from dqdl.syntax.tree import Rule, Ruleset
+from dqdl.syntax.tree import Call, Composite, Constant, ConstantUse, Rule, Ruleset, Text, walk
+from dqdl.validation import parse
 from dqdl.verdicts.rule_results import Outcome, RuleResult
 from dqdl.vocabulary.table import TableInfo
 
@@ -25,16 +26,31 @@ def measure(
     rules: Sequence[Rule], tables: Sequence[TableInfo], references: Mapping[str, TableInfo], now: datetime
 ) -> dict[Rule, list[TrialResult]]:
     """Return each rule's measurements, batch by batch."""
-    ruleset = Ruleset(tuple(dict.fromkeys(rules)))
-    runs = [list(map(_trial_result, _run(table, ruleset, references, now))) for table in tables]
-    return {rule: [run[place] for run in runs] for place, rule in enumerate(ruleset.rules) if isinstance(rule, Rule)}
+    tried = tuple(dict.fromkeys(rules))
+    runs = run(tables, ruleset_of(tried), references, now)
+    return {rule: [_trial_result(each[place]) for each in runs] for place, rule in enumerate(tried)}
 
 
-def _run(
-    table: TableInfo, ruleset: Ruleset, references: Mapping[str, TableInfo], now: datetime
-) -> Sequence[RuleResult]:
-    is_on_spark = any(isinstance(each, Table) and each.shards for each in (table, *references.values()))
-    return evaluate(table, ruleset, references=references, now=now, engine="spark" if is_on_spark else None).rules
+def run(
+    tables: Sequence[TableInfo], ruleset: Ruleset, references: Mapping[str, TableInfo], now: datetime
+) -> list[Sequence[RuleResult]]:
+    """Return each batch's results."""
+    is_on_spark = any(isinstance(each, Table) and each.shards for each in (*tables, *references.values()))
+    parsed, engine = parse(str(ruleset)), "spark" if is_on_spark else None
+    return [evaluate(table, parsed, references=references, now=now, engine=engine).rules for table in tables]
+
+
+def ruleset_of(rules: Iterable[Rule | Composite]) -> Ruleset:
+    """Return the rules with the definitions of the lists that they use."""
+    listed = tuple(rules)
+    uses = {node.name: node for each in listed for node in walk(each) if isinstance(node, ConstantUse)}
+    texts = ((name, (each.value for each in use.values if isinstance(each, Text))) for name, use in uses.items())
+    return Ruleset(listed, constants=tuple(Constant(name, tuple(values)) for name, values in texts))
+
+
+def needs_history(rule: Rule | Composite) -> bool:
+    is_dynamic = any(isinstance(node, Call) and node.function == "last" for node in walk(rule))
+    return is_dynamic or any(leaf.type == "DetectAnomalies" for leaf in rule.leaves())
 
 
 def _trial_result(result: RuleResult) -> TrialResult:

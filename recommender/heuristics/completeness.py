@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from dqdl.common.numbers import counted
 from dqdl.syntax.tree import Operator
 from recommender.candidates import Brief, Candidate, Rank
-from recommender.intervals import Prior
+from recommender.intervals import ARCSINE, Prior
 from recommender.nodes import condition, rule
 from recommender.survey.nulls import STRAY_SHARE
 
 _NEARLY_ALL = condition(Operator.AT_LEAST, 1 - STRAY_SHARE)
 _PRIOR = Prior(between=0.15, least=0.24)
+_DEEPEST_FALL = 0.3  # of the rows; a floor that lets more go missing cannot be defended
 _LEAST_FROM_DRIFT = 0.6  # nulls that come in a clump, as from an outage, can come in a far larger one
 
 
@@ -26,5 +28,7 @@ def candidates(brief: Brief) -> Iterator[Candidate]:
             yield Candidate(rule("Completeness", column, condition=_NEARLY_ALL), column, evidence, Rank.PRESENCE)
         elif column.nulls < column.rows:
             prior = _PRIOR._replace(least=_PRIOR.least + _LEAST_FROM_DRIFT * min(0.25, column.null_drift) ** 0.25)
-            scatter = prior.of_share(1 - column.nulls / column.rows, brief.survey.usual_rows)
+            share = 1 - column.nulls / column.rows
+            deepest = ARCSINE.forward(share) - ARCSINE.forward(max(0, share - _DEEPEST_FALL))
+            scatter = replace(prior.of_share(share, brief.survey.usual_rows), deepest=deepest)
             yield Candidate(rule("Completeness", column), column, "{} filled", Rank.PRESENCE, scatter, useless=0.1)

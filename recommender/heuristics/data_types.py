@@ -11,6 +11,7 @@ from recommender.intervals import Prior
 from recommender.nodes import condition, rule, unless_null
 from recommender.records import ColumnRole
 from recommender.survey.column import SurveyedColumn
+from recommender.tiers import Stops
 
 _PRIOR = Prior(between=0.3)
 
@@ -20,7 +21,9 @@ def candidates(brief: Brief) -> Iterator[Candidate]:
         if column.holds_text and column.kind is not ColumnRole.CATEGORY and (name := _type_name(column)):
             test = rule("ColumnDataType", column, condition=condition(Operator.EQUAL, name), where=unless_null(column))
             scatter = _PRIOR.of_share(len(column.ordered) / column.size, column.usual_size)
-            yield Candidate(test, column, "{} of the text reads so", scatter=scatter, strict=test, useless=0.5)
+            yield Candidate(
+                test, column, "{} of the text reads so", scatter=scatter, strict=test, useless=0.5, stops=Stops.ALWAYS
+            )
 
 
 def _type_name(column: SurveyedColumn) -> str | None:

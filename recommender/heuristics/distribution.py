@@ -18,6 +18,7 @@ from recommender.nodes import real_values, rule, values_rule
 from recommender.records import ColumnRole
 from recommender.survey import names
 from recommender.survey.column import SurveyedColumn
+from recommender.tiers import Stops
 
 # A mean's priors are in standard deviations of the column, and the deviation's on a log scale.
 _MEAN_PRIOR = Prior(between=0.02, from_order=0.12, least=0.65)
@@ -43,7 +44,9 @@ def candidates(brief: Brief) -> Iterator[Candidate]:
     for column in filter(is_quantity, brief.columns):
         if brief.dynamic and not column.placeholders:
             watch = rule("DetectAnomalies", "Mean", column)
-            yield Candidate(watch, column, "learns the usual mean from earlier runs", Rank.SHAPE, tried_on="none")
+            yield Candidate(
+                watch, column, "learns the usual mean from earlier runs", Rank.SHAPE, tried_on="none", stops=Stops.NEVER
+            )
         else:
             yield from _level(column)
         yield from _zeros(column)
@@ -66,12 +69,21 @@ def _level(column: SurveyedColumn) -> Iterator[Candidate]:
     if is_centred:  # a change of unit may leave such a mean where it was
         scatter = Scatter(LOG, _DEVIATION_PRIOR.between, 1 / math.sqrt(column.usual_size), _DEVIATION_PRIOR.least)
         yield Candidate(
-            rule("StandardDeviation", column, where=where), column, "it was {}", Rank.SHAPE, scatter, "both"
+            rule("StandardDeviation", column, where=where),
+            column,
+            "it was {}",
+            Rank.SHAPE,
+            scatter,
+            "both",
+            stops=Stops.WITH_HISTORY,
         )
     if not (is_centred and bulk):
         is_sparse = column.quantile(0.8) == 0 == column.ends[0]  # the next batch may well be all zeros
         mean, scatter = rule("Mean", column, where=where), _scatter_of_mean(column, is_skewed=is_skewed)
-        yield Candidate(mean, column, "the mean was {}", Rank.SHAPE, scatter, "ceiling" if is_sparse else "both")
+        limits = column.interval[1:3] if column.interval else (0 if column.ends[0] >= 0 else -math.inf, math.inf)
+        yield Candidate(
+            mean, column, "the mean was {}", Rank.VALUES, scatter, "ceiling" if is_sparse else "both", limits=limits
+        )
     yield from bulk
 
 
@@ -107,7 +119,15 @@ def _bulk(column: SurveyedColumn) -> Iterator[Candidate]:
     prior = _SHARE_PRIOR._replace(least=0.7 * fall)
     scatter = prior.of_share(share, column.usual_size, math.sqrt(column.drift))
     test = values_rule(column, Operator.AT_MOST, rounded, where=real_values(column))
-    bulk = Candidate(test, column, "{} were this low; a large change means a shift", Rank.SHAPE, scatter, useless=0.005)
+    bulk = Candidate(
+        test,
+        column,
+        "{} were this low; a large change means a shift",
+        Rank.SHAPE,
+        scatter,
+        useless=0.005,
+        stops=Stops.NEVER,
+    )
     if share < _ROOM_FOR_CEILING and column.drift < _STEADY:  # only a default would put all below the mark
         scatter = replace(scatter, least_rise=ARCSINE.forward(_NEARLY_ALL) - ARCSINE.forward(share))
         bulk = replace(bulk, scatter=scatter, sides="both")
@@ -121,4 +141,12 @@ def _zeros(column: SurveyedColumn) -> Iterator[Candidate]:
         scatter = _SHARE_PRIOR.of_share(share, column.usual_size, math.sqrt(column.drift))
         scatter = scatter.allowing(share, share * (1 - _HARMLESS_ZEROS))
         test = values_rule(column, Operator.NOT_EQUAL, 0, where=real_values(column) if column.is_text else None)
-        yield Candidate(test, column, "{} were not 0; far fewer suggests a default", Rank.SHAPE, scatter, useless=0.01)
+        yield Candidate(
+            test,
+            column,
+            "{} were not 0; far fewer suggests a default",
+            Rank.VALUES,
+            scatter,
+            useless=0.01,
+            stops=Stops.NEVER,
+        )

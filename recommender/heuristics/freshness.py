@@ -10,6 +10,7 @@ from recommender.candidates import Brief, Candidate
 from recommender.data.batch import DAY
 from recommender.nodes import condition, rule, sql_name
 from recommender.records import DataFinding
+from recommender.tiers import Stops
 
 _LONGEST_LOAD = 31 * DAY  # a table that spans more is not replaced by each load, so only its newest rows are fresh
 
@@ -29,11 +30,13 @@ def candidates(brief: Brief) -> Iterator[Candidate | DataFinding]:
         yield DataFinding((column.name,), f"{evidence}, so tighten the rule on freshness")
     if latest and not column.nulls and newest - latest.minimum <= _LONGEST_LOAD:
         age = condition(Operator.AT_MOST, Duration(_allowed_days(now - latest.minimum), "days"))
-        yield Candidate(rule("DataFreshness", column, condition=age), column, evidence, tried_on="latest")
+        yield Candidate(
+            rule("DataFreshness", column, condition=age), column, evidence, tried_on="latest", stops=Stops.ALWAYS
+        )
     else:
         where = f"{sql_name(column)} >= date_sub(current_date, {_allowed_days(now - newest)})"
         some = rule("RowCount", condition=condition(Operator.GREATER, 0), where=where)
-        yield Candidate(some, column, evidence, tried_on="latest")
+        yield Candidate(some, column, evidence, tried_on="latest", stops=Stops.ALWAYS)
 
 
 def _allowed_days(age: float) -> int:

@@ -13,13 +13,14 @@ from recommender.records import ColumnRole, DataFinding
 from recommender.survey import combinations
 from recommender.survey.column import SurveyedColumn
 from recommender.survey.findings import near_key
+from recommender.tiers import Stops
 
 _KEY_PRIOR = Prior(between=0.15, least=0.07)
 _LUCKY_PRIOR = Prior(between=0.15)
 _HARMLESS_DUPLICATES = 0.12  # of the rows; a tenth loaded twice gives 18%
 _MOST_COLUMNS = 40  # in the rule on whole rows
 _FEWEST_ROWS = 20
-_TELLING_ROWS, _TELLING_ROWS_IF_LARGE = 500, 5_000
+_TELLING_REPEATS = 100  # pairs of rows that chance would have made alike
 
 
 def candidates(brief: Brief) -> Iterator[Candidate]:
@@ -29,10 +30,10 @@ def candidates(brief: Brief) -> Iterator[Candidate]:
     if any(column.nulls == 0 for column in singles) or brief.survey.usual_rows < _FEWEST_ROWS:
         return
     if composite := combinations.composite_key(brief.columns):
-        # Among the many larger groups of columns, one can be unique by luck for a long while.
-        is_attested = brief.survey.rows >= _TELLING_ROWS_IF_LARGE and len(brief.survey.batches) > 2
-        is_sure = is_attested or (len(composite) == 2 and brief.survey.rows >= _TELLING_ROWS)
-        yield _uniqueness(brief, composite, is_sure=is_sure)
+        by_chance = combinations.repeats_by_chance(composite) * (brief.survey.rows / brief.survey.sampled_rows) ** 2
+        key = _uniqueness(brief, composite, is_sure=by_chance >= _TELLING_REPEATS)
+        # Columns that nobody declared a key can be unique by luck for a long while.
+        yield replace(key, stops=Stops.IN_BULK) if key.strict else key
         return
     varied = [column for column in brief.columns if column.kind not in (ColumnRole.EMPTY, ColumnRole.OTHER)]
     telling = sorted(varied, key=lambda column: -len(column.counts))[:_MOST_COLUMNS]
@@ -54,7 +55,18 @@ def _uniqueness(brief: Brief, columns: Sequence[SurveyedColumn], *, is_sure: boo
     flaw = partial(near_key, tuple(column.name for column in columns))
     evidence = "{} of rows are unique"
     test = rule("Uniqueness", *columns)
-    return Candidate(test, home, evidence, Rank.TABLE, scatter, strict=strict, room="repeats", useless=0.01, flaw=flaw)
+    return Candidate(
+        test,
+        home,
+        evidence,
+        Rank.TABLE,
+        scatter,
+        strict=strict,
+        room="repeats",
+        useless=0.01,
+        flaw=flaw,
+        stops=Stops.ALWAYS,
+    )
 
 
 def _duplicates(uniqueness: float) -> DataFinding | None:

@@ -13,6 +13,7 @@ from recommender.intervals import Prior
 from recommender.nodes import real_values, values_rule
 from recommender.records import ColumnRole
 from recommender.survey.values import share_of_rows
+from recommender.tiers import Stops
 
 _PRIOR = Prior(between=0.2, from_order=0.2)
 _FEWEST_VALUES = 100
@@ -32,4 +33,4 @@ def candidates(brief: Brief) -> Iterator[Candidate]:
             scatter = _PRIOR.of_share(share, column.usual_size, column.clumping).allowing(share, share / 5)
             test = values_rule(column, Operator.MATCHES, f"(?s).{{{mark},}}", where=real_values(column))
             evidence = f"{{}} have {mark} characters or more; far fewer suggests that they were cut"
-            yield Candidate(test, column, evidence, Rank.SHAPE, scatter, useless=0.01)
+            yield Candidate(test, column, evidence, Rank.SHAPE, scatter, useless=0.01, stops=Stops.WITH_HISTORY)

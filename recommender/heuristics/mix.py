@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 from scipy.special import entr
@@ -18,6 +19,7 @@ from recommender.intervals import LINEAR, Prior, Scatter
 from recommender.nodes import can_be_listed, condition, rule, sql_list, sql_name, unless_null, values_rule
 from recommender.records import ColumnRole
 from recommender.survey.column import SurveyedColumn
+from recommender.tiers import TELLING_BATCHES, Stops
 
 _TOP_PRIOR = Prior(between=0.07, from_order=0.4)
 _ENTROPY_PRIOR = Prior(between=0.02, from_order=0.15, least=0.35)
@@ -26,6 +28,7 @@ _HARMLESS_FILL = 0.22  # the share of the other rows that the commonest value ma
 _COLLAPSE = 0.6  # of the entropy
 _LEAST_AMONG_EPISODES = 0.9  # a batch with under half as many is no fault
 _FEWEST_VALUES = 30
+_SMALLEST_SEGMENT, _LARGE_SEGMENT = 0.015, 0.05  # of the rows
 _SEASONAL_DRIFT = 0.1  # a flag that is set for a stretch of rows, as for a holiday, may not be in the next batch
 _CLEAR_MAJORITY, _LOST_MAJORITY = 0.8, 0.4
 _COSTLY_DISTINCT = 20_000  # Entropy holds every distinct value in memory
@@ -53,7 +56,15 @@ def _majority(column: SurveyedColumn) -> Iterator[Candidate]:
     if share >= _CLEAR_MAJORITY and column.drift < _SEASONAL_DRIFT and not column.identifying and can_be_listed(top):
         scatter = _TOP_PRIOR.of_share(share, column.usual_size, column.clumping).allowing(share, _LOST_MAJORITY)
         evidence = "the commoner value fills {}; far less suggests that the two were swapped"
-        yield Candidate(values_rule(column, Operator.EQUAL, top), column, evidence, Rank.SHAPE, scatter, useless=0.1)
+        yield Candidate(
+            values_rule(column, Operator.EQUAL, top),
+            column,
+            evidence,
+            Rank.SHAPE,
+            scatter,
+            useless=0.1,
+            stops=Stops.WITH_HISTORY,
+        )
 
 
 def _variety(column: SurveyedColumn) -> Iterator[Candidate]:
@@ -68,20 +79,29 @@ def _variety(column: SurveyedColumn) -> Iterator[Candidate]:
     if is_unguarded and len(column.counts) < _COSTLY_DISTINCT and column.changes_often:
         several = condition(Operator.AT_LEAST, 2)
         varied = rule("DistinctValuesCount", column, condition=several, where=unless_null(column))
-        yield Candidate(varied, column, "one value in every row suggests a default", Rank.SHAPE)
+        yield Candidate(varied, column, "one value in every row suggests a default", Rank.SHAPE, stops=Stops.ALWAYS)
 
 
 def _presence(column: SurveyedColumn) -> Iterator[Candidate]:
+    """Yield rules that steady values stay. A small one may close, as a shop does, so its loss only warns."""
     steady = [value for value in column.counts if _is_steady(column, value)]
-    if len(steady) < 2 or 2 * column.nulls > column.rows:
+    large = [value for value in steady if column.counts[value] >= _LARGE_SEGMENT * column.size]
+    if 2 * column.nulls > column.rows:
         return
-    where = None
-    if not column.identifying and (len(steady) < len(column.counts) or column.may_be_null):
-        if not all(map(can_be_listed, steady)):
-            return
-        where = f"{sql_name(column)} in ({sql_list(sorted(steady))})"
-    present = rule("DistinctValuesCount", column, condition=condition(Operator.AT_LEAST, len(steady)), where=where)
-    yield Candidate(present, column, f"{len(steady)} values are common, so none should go missing", Rank.SHAPE)
+    if column.identifying or len(column.parts) < TELLING_BATCHES or len(large) < 2:
+        yield from _present(column, steady, Stops.WITH_HISTORY if large == steady else Stops.NEVER)
+        return
+    yield from _present(column, steady, Stops.NEVER) if large != steady else ()
+    yield from _present(column, large, Stops.WITH_HISTORY)
+
+
+def _present(column: SurveyedColumn, values: Sequence[Any], stops: Stops) -> Iterator[Candidate]:
+    is_listed = not column.identifying and (len(values) < len(column.counts) or column.may_be_null)
+    if len(values) < 2 or (is_listed and not all(map(can_be_listed, values))):
+        return
+    where = f"{sql_name(column)} in ({sql_list(sorted(values))})" if is_listed else None
+    present = rule("DistinctValuesCount", column, condition=condition(Operator.AT_LEAST, len(values)), where=where)
+    yield Candidate(present, column, f"{len(values)} values are steady, so none should go missing", stops=stops)
 
 
 def _is_steady(column: SurveyedColumn, value: object) -> bool:
@@ -91,7 +111,7 @@ def _is_steady(column: SurveyedColumn, value: object) -> bool:
     if value in column.placeholders or min(rows) < fewest_rows:
         return False
     shares = [count / counts.total() for count, counts in zip(rows, column.batch_counts, strict=True)]
-    least_share = 0.04 if len(column.counts) <= SHORT_LIST else 0.05 + 0.1 / len(rows)
+    least_share = _SMALLEST_SEGMENT + (0 if len(column.counts) <= SHORT_LIST else 0.12 / len(rows) ** 2)
     return fmean(shares) >= least_share and max(shares) <= 4 * min(shares)
 
 
@@ -106,7 +126,15 @@ def _dominance(column: SurveyedColumn) -> Iterator[Candidate]:
         scatter = _TOP_PRIOR.of_share(share, column.usual_size, column.clumping)
         scatter = scatter.allowing(share, share + _HARMLESS_FILL * (1 - share))
         evidence = "the commonest value fills {}; far more suggests a default"
-        yield Candidate(values_rule(column, Operator.EQUAL, top), column, evidence, Rank.SHAPE, scatter, "ceiling")
+        yield Candidate(
+            values_rule(column, Operator.EQUAL, top),
+            column,
+            evidence,
+            Rank.SHAPE,
+            scatter,
+            "ceiling",
+            stops=Stops.WITH_HISTORY,
+        )
     elif len(column.counts) < _COSTLY_DISTINCT or sum(column.filled) == column.size:
         yield _entropy(column)
 
@@ -124,4 +152,6 @@ def _entropy(column: SurveyedColumn) -> Candidate:
     filled[0] += _HARMLESS_FILL
     scatter = scatter.allowing(entropy, float(entr(filled).sum()))
     evidence = "saw {}; it falls when one value takes over"
-    return Candidate(rule("Entropy", column), column, evidence, Rank.SHAPE, scatter, useless=0)
+    return Candidate(
+        rule("Entropy", column), column, evidence, Rank.SHAPE, scatter, useless=0, stops=Stops.WITH_HISTORY
+    )

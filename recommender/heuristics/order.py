@@ -4,24 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from dqdl.syntax.tree import Operator
-from recommender.candidates import Brief, Candidate
-from recommender.nodes import condition, rule, sql_name
+from recommender.candidates import BreachCount, Brief, Candidate
+from recommender.nodes import rule, sql_name
 from recommender.survey.orderings import orderings
+from recommender.tiers import Stops
 
-_SLACK = 3  # times the rows out of order that a batch is expected to have
-_STRAYS = 0.002  # of the rows, to expect where none was seen
+_STRAYS = 0.006  # of the rows, to allow where none was seen
 _TELLING_ROWS = 50_000
 
 
 def candidates(brief: Brief) -> Iterator[Candidate]:
-    for lower, upper, compared, broken, is_telling in orderings(brief.columns):
-        where = f"{sql_name(upper)} < {sql_name(lower)}"
+    for lower, upper, compared, _, is_telling in orderings(brief.columns):
+        test = rule("RowCount", where=f"{sql_name(upper)} < {sql_name(lower)}")
         # Amounts of different sizes keep their order by luck, until one row is far out in a tail.
-        if is_telling and not broken and (upper.is_temporal or compared >= _TELLING_ROWS):
-            test = rule("RowCount", condition=condition(Operator.EQUAL, 0), where=where)
-            yield Candidate(test, upper, "no row has these two the other way round")
-        else:
-            most = round(_SLACK * ((broken / compared or _STRAYS) * max(upper.filled) + 1))
-            test = rule("RowCount", condition=condition(Operator.AT_MOST, most), where=where)
-            yield Candidate(test, upper, "rows with these two the other way round: {}")
+        is_sure = is_telling and (upper.is_temporal or compared >= _TELLING_ROWS)
+        strays = 0 if is_sure else 3 + _STRAYS * max(upper.filled)
+        evidence = "rows with these two the other way round: {}"
+        stops = Stops.IN_BULK if upper.is_temporal else Stops.WITH_HISTORY
+        yield BreachCount(test, upper, evidence, stops=stops, strays=strays)

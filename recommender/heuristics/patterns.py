@@ -6,12 +6,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from statistics import fmean
 from typing import NamedTuple
 
-from dqdl import regexes
 from dqdl.syntax.tree import Operator
-from recommender.candidates import Brief, Candidate
+from recommender.candidates import Brief, Candidate, Rank
 from recommender.heuristics.placeholders import ban
 from recommender.heuristics.value_sets import is_closed
 from recommender.intervals import Prior
@@ -21,12 +19,11 @@ from recommender.survey import layouts
 from recommender.survey.column import SurveyedColumn
 from recommender.survey.placeholders import USUAL_WORDS
 from recommender.survey.values import share_of_rows
+from recommender.tiers import Stops
 
 _PRIOR = Prior(between=0.2)
 _FOR_NEW_FORMS = 0.003  # which a share of 1 would otherwise leave no room for
 _STRAYS = 0.035  # of the rows, in a column that has exceptions or has not shown that it has none
-_TIDY_VALUES = 1000
-_PROSE_BLANKS = 5
 
 _TRIMMED = r"(?s)\S(.*\S)?"
 
@@ -43,20 +40,17 @@ _NO_CAPITALS = _Case("no capitals", r"\P{Lu}*", r"[^\s\p{Lu}](\P{Lu}*[^\s\p{Lu}]
 
 
 def candidates(brief: Brief) -> Iterator[Candidate]:
-    """Yield rules on the patterns of text. A placeholder that they would let in gets a rule of its own."""
     for column in filter(_has_form, brief.columns):
-        patterns = list(_patterns(column))
-        yield from (candidate for candidate, _ in patterns)
-        if column.is_text and not any(bars_placeholders for _, bars_placeholders in patterns):
-            yield from ban(column, USUAL_WORDS)
-
-
-def _patterns(column: SurveyedColumn) -> Iterator[tuple[Candidate, bool]]:
-    if fitted := layouts.fit(column):
-        candidate, bars = _matching(column, fitted.regex, fitted.share, "{} have this layout", is_sure=fitted.is_sure)
-        yield replace(candidate, flaw=partial(_strays, column.name)) if fitted.is_rigid else candidate, bars
-    if not fitted or _admits_capitals(column, fitted.regex):
-        yield from _case_and_ends(column)
+        if fitted := layouts.fit(column):
+            regex, share, is_sure, is_rigid = fitted
+            layout = _matching(column, regex, share, "{} have this layout", is_sure=is_sure, is_layout=True)
+            yield replace(layout, flaw=partial(_strays, column.name)) if is_rigid else layout
+        if not fitted or _admits_capitals(column, fitted.regex):
+            yield from _case_and_ends(column)
+        if column.is_text:
+            yield from ban(
+                column, USUAL_WORDS, Rank.SPARE if fitted and fitted.is_sure and fitted.share == 1 else Rank.VALUES
+            )
 
 
 def _has_form(column: SurveyedColumn) -> bool:
@@ -64,7 +58,9 @@ def _has_form(column: SurveyedColumn) -> bool:
     if not column.is_text:
         return column.holds_text and column.is_temporal and not re.match(r"\s*\d{4}-", next(iter(column.texts), ""))
     is_number = column.is_numeric and column.kind is ColumnRole.MEASURE
-    return column.kind not in (ColumnRole.EMPTY, ColumnRole.OTHER) and not is_closed(column) and not is_number
+    return column.kind not in (ColumnRole.EMPTY, ColumnRole.OTHER) and not (
+        is_closed(column) or column.standard or is_number
+    )
 
 
 def _admits_capitals(column: SurveyedColumn, regex: str) -> bool:
@@ -72,7 +68,7 @@ def _admits_capitals(column: SurveyedColumn, regex: str) -> bool:
     return commonest != commonest.upper() and bool(re.fullmatch(regex, commonest.upper()))
 
 
-def _case_and_ends(column: SurveyedColumn) -> Iterator[tuple[Candidate, bool]]:
+def _case_and_ends(column: SurveyedColumn) -> Iterator[Candidate]:
     texts = column.real_texts
     if not texts:
         return
@@ -82,33 +78,31 @@ def _case_and_ends(column: SurveyedColumn) -> Iterator[tuple[Candidate, bool]]:
     case, cased = (
         (_NO_CAPITALS, 1.0) if not capital else (_SOME_SMALL, small) if small > 0.5 else (_NO_SMALL, 1 - small)
     )
-    # Typed text is tidy until someone slips, so only a machine's or a long run of tidy names is held to it.
-    is_tidy = len(texts) >= _TIDY_VALUES and share_of_rows(texts, lambda text: text.count(" ") >= _PROSE_BLANKS) < 0.5
-    is_sure = column.kind is not ColumnRole.TEXT or is_tidy or fmean(column.novelty) < 0.05
-    is_sure &= not column.holds_events
+    # Text is tidy until one new name is not, so these rules are only for a change in many rows.
     if (small or capital) and min(trimmed, cased) >= 0.98:
         evidence = f"{{}} have {case.words} and no blank at an end"
-        yield _matching(column, case.trimmed, trimmed * cased, evidence, is_sure=is_sure)
+        yield _matching(column, case.trimmed, trimmed * cased, evidence)
         return
     if trimmed > 0.9:
-        yield _matching(column, _TRIMMED, trimmed, "{} have no blank at an end", is_sure=is_sure)
+        yield _matching(column, _TRIMMED, trimmed, "{} have no blank at an end")
     if small or capital:
-        yield _matching(column, case.regex, cased, f"{{}} have {case.words}", is_sure=is_sure)
+        yield _matching(column, case.regex, cased, f"{{}} have {case.words}")
 
 
 def _matching(
-    column: SurveyedColumn, regex: str, share: float, evidence: str, *, is_sure: bool
-) -> tuple[Candidate, bool]:
-    """Return the candidate, and whether it should leave no room for the commonest placeholders."""
+    column: SurveyedColumn, regex: str, share: float, evidence: str, *, is_sure: bool = False, is_layout: bool = False
+) -> Candidate:
     test = values_rule(column, Operator.MATCHES, regex, where=real_values(column))
     independent_rows = 2 * len(column.counts) if column.holds_events else column.usual_size
     scatter = _PRIOR.of_share(share, independent_rows)
     scatter = replace(scatter, between=scatter.between + _FOR_NEW_FORMS)
-    if share < 1 or len(column.parts) < 3:
+    if share < 1 or len(column.parts) < 3 or not is_layout:
         scatter = scatter.allowing(share, share * (1 - _STRAYS))
-    bars = is_sure and share == 1 and not any(regexes.search(f"^(?:{regex})$", word) for word in ("N/A", "NULL"))
     strict = test if is_sure else None
-    return Candidate(test, column, evidence, scatter=scatter, strict=strict, room="other forms", useless=0.1), bars
+    stops = Stops.IN_BULK if is_layout else Stops.ALWAYS  # its bound is already beyond strays
+    return Candidate(
+        test, column, evidence, scatter=scatter, strict=strict, room="other forms", useless=0.1, stops=stops
+    )
 
 
 def _strays(name: str, share: float) -> DataFinding | None:

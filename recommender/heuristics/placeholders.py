@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from dqdl.syntax.tree import Operator, Rule
-from recommender.candidates import Brief, Candidate
+from recommender.candidates import Brief, Candidate, Rank
 from recommender.intervals import Prior
 from recommender.nodes import can_be_listed, condition, rule
 from recommender.survey.column import SurveyedColumn
+from recommender.tiers import Stops
 
 _PRIOR = Prior(between=0.3, least=0.05)
 
@@ -20,10 +21,10 @@ def candidates(brief: Brief) -> Iterator[Candidate]:
             yield Candidate(_without(column, found), column, "{} are not a placeholder", scatter=scatter, useless=0.1)
 
 
-def ban(column: SurveyedColumn, usual: Sequence[object]) -> Iterator[Candidate]:
+def ban(column: SurveyedColumn, usual: Sequence[object], rank: Rank = Rank.VALUES) -> Iterator[Candidate]:
     """Yield a rule against placeholders, for the heuristics whose own rules would let them in."""
     if absent := [value for value in usual if value not in column.counts]:
-        yield Candidate(_without(column, absent), column, "no such placeholder was seen")
+        yield Candidate(_without(column, absent), column, "no such placeholder was seen", rank, stops=Stops.ALWAYS)
 
 
 def _without(column: SurveyedColumn, values: Sequence[object]) -> Rule:

@@ -1,30 +1,31 @@
-"""Rules with bounds that no value should cross, set far outside the extremes seen, which the next batch will beat."""
+"""Rules on the sign and the range of values. The extremes seen are no bounds, since the next batch will beat them."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import date, datetime
-from decimal import Decimal
 
 import numpy as np
 
 from dqdl.syntax.tree import Operator
 from recommender import round_numbers
-from recommender.candidates import Brief, Candidate
+from recommender.candidates import Brief, Candidate, Rank
 from recommender.data.batch import DAY, moment
 from recommender.heuristics.placeholders import ban
 from recommender.heuristics.value_sets import is_closed, is_listed
 from recommender.intervals import LARGEST, Prior
-from recommender.nodes import real_values, values_rule
+from recommender.nodes import condition, real_values, values_rule
 from recommender.records import ColumnRole
 from recommender.survey.column import SurveyedColumn
 from recommender.survey.placeholders import USUAL_NUMBERS
+from recommender.tiers import Stops
 
 _NEGATIVES_PRIOR = Prior(between=0.3, least=0.1)
 _FEW_NEGATIVES, _WANDERING = 0.1, 0.5
-_REACH = 10  # times the way from the median to the extreme
-_HEAVIEST_TAIL = 6  # that way, over the way to the tenth or ninetieth percentile; a heavier tail has no safe fence
+_STRAY_ROWS = 6
+_TAIL = 0.005
+_WIDEST = 8  # times the median
 _FEWEST_VALUES = 100
 _TELLING_VALUES = 5_000
 _FEWEST_POSITIVE = 500
@@ -35,7 +36,7 @@ _YEARS_AHEAD, _ROUND_YEARS = 50, 25
 
 def candidates(brief: Brief) -> Iterator[Candidate]:
     for column in brief.columns:
-        is_pinned = is_listed(column) if column.is_text else is_closed(column)
+        is_pinned = is_listed(column) if column.is_text else is_closed(column) or column.interval
         if len(column.ordered) and not is_pinned and max(map(abs, column.ends)) < LARGEST:
             yield from _times(column, brief.now) if column.is_temporal else _numbers(column)
 
@@ -43,13 +44,18 @@ def candidates(brief: Brief) -> Iterator[Candidate]:
 def is_positive(column: SurveyedColumn) -> bool:
     """Whether zero is unlikely: the lower tail ends well short of it, or a great many values have missed it."""
     low = column.ends[0]
+    if column.interval:
+        return column.interval.low > 0
     if column.kind is ColumnRole.TIME:  # the hour and the minute will come round to it
         return low > _LAST_MINUTE
     if low <= 0 or column.kind not in (ColumnRole.MEASURE, ColumnRole.CATEGORY):
         return low > 0
-    is_clear = len(column.ordered) >= _FEWEST_POSITIVE and low > 1
-    is_clear &= _ends_short_of_zero(low, column.quantile(0.1), column.quantile(0.5))
-    return is_clear or len(column.ordered) >= _TELLING_VALUES
+    return _is_clear_of_zero(column) or len(column.ordered) >= _TELLING_VALUES
+
+
+def _is_clear_of_zero(column: SurveyedColumn) -> bool:
+    is_large = len(column.ordered) >= _FEWEST_POSITIVE and column.ends[0] > 1
+    return is_large and _ends_short_of_zero(column.ends[0], column.quantile(0.1), column.quantile(0.5))
 
 
 def _ends_short_of_zero(extreme: float, shoulder: float, middle: float) -> bool:
@@ -58,46 +64,57 @@ def _ends_short_of_zero(extreme: float, shoulder: float, middle: float) -> bool:
 
 def _numbers(column: SurveyedColumn) -> Iterator[Candidate]:
     low, high = column.ends
-    floor, ceiling = Decimal(0) if low >= 0 else _fence(column, low, 0.1), _fence(column, high, 0.9)
-    if ceiling is not None and high < 0 and _ends_short_of_zero(high, column.quantile(0.9), column.quantile(0.5)):
-        ceiling = min(ceiling, Decimal(0))
-    seen = f"saw about {round_numbers.vaguely(low)} to {round_numbers.vaguely(high)}"
-    if column.kind not in (ColumnRole.MEASURE, ColumnRole.CATEGORY) or column.identifying:
-        seen = "none was negative" if not is_positive(column) else "all were positive"
-        floor, ceiling = floor if low >= 0 else None, None
-    bounds: list[tuple[Operator, tuple[Decimal, ...]]] = []
-    includes_floor = floor == 0 and not is_positive(column)
-    if floor is not None and ceiling is not None and (column.is_whole or not includes_floor):
-        bounds.append((Operator.BETWEEN, (floor - includes_floor, ceiling)))
-    else:
-        bounds += [] if floor is None else [(Operator.AT_LEAST if includes_floor else Operator.GREATER, (floor,))]
-        bounds += [] if ceiling is None else [(Operator.LESS, (ceiling,))]
-    for operator, ends in bounds:
-        yield Candidate(values_rule(column, operator, *ends, where=real_values(column)), column, seen)
+    if low >= 0:
+        yield from _not_negative(column)
+    elif high < 0 and _ends_short_of_zero(high, column.quantile(0.9), column.quantile(0.5)):
+        sign = values_rule(column, Operator.LESS, 0, where=real_values(column))
+        yield Candidate(sign, column, "all were negative", stops=Stops.ALWAYS)
     if low < 0 and column.kind is ColumnRole.MEASURE:
-        yield from _negatives(column, floor)
+        yield from _negatives(column)
+    if column.kind is ColumnRole.MEASURE and not column.identifying and column.usual_size >= _FEWEST_VALUES:
+        yield from _usual_range(column)
 
 
-def _negatives(column: SurveyedColumn, floor: Decimal | None) -> Iterator[Candidate]:
+def _not_negative(column: SurveyedColumn) -> Iterator[Candidate]:
+    """Yield rules on the sign. An amount whose tail comes near zero may reach it, and one that wanders may cross it."""
+    is_measure, where = column.kind is ColumnRole.MEASURE, real_values(column)
+    wanders = is_measure and column.persistence > _WANDERING and column.ends[0] > 0 and len(column.parts) == 1
+    stops = Stops.NEVER if wanders else Stops.ALWAYS
+    is_sure = is_positive(column) and (not is_measure or _is_clear_of_zero(column))
+    if is_positive(column):
+        positive = values_rule(column, Operator.GREATER, 0, where=where)
+        yield Candidate(positive, column, "all were positive", stops=stops if is_sure else Stops.NEVER)
+    if not is_sure and not (wanders and is_positive(column)):
+        yield Candidate(
+            values_rule(column, Operator.AT_LEAST, 0, where=where), column, "none was negative", stops=stops
+        )
+
+
+def _negatives(column: SurveyedColumn) -> Iterator[Candidate]:
     """Yield rules on negative values. A few of them are no reason to allow many, nor -999."""
     if column.quantile(0.01 if column.persistence > _WANDERING else _FEW_NEGATIVES) > 0:
         scatter = _NEGATIVES_PRIOR.of_share(float(np.mean(column.ordered >= 0)), column.usual_size)
         test = values_rule(column, Operator.AT_LEAST, 0, where=real_values(column))
-        yield Candidate(test, column, "{} were not negative", scatter=scatter)
+        yield Candidate(test, column, "{} were not negative", scatter=scatter, stops=Stops.WITH_HISTORY)
     if column.quantile(0.05) > -100:  # or else they could be real
-        yield from ban(column, [number for number in USUAL_NUMBERS if floor is None or number > floor])
+        yield from ban(column, USUAL_NUMBERS)
 
 
-def _fence(column: SurveyedColumn, extreme: float, shoulder: float) -> Decimal | None:
-    """Return a bound past the extreme. The further that lies beyond the shoulder, the further the next one may."""
-    middle = column.quantile(0.5)
-    extent, body = extreme - middle, column.quantile(shoulder) - middle
-    if len(column.ordered) < _FEWEST_VALUES or not body or extent / body > _HEAVIEST_TAIL:
-        return None
-    reach = extent * (_REACH + extent / body)
-    if extreme * reach > 0:  # a level can wander further than one batch spreads
-        reach = math.copysign(max(abs(reach), 2 * abs(extreme)), reach)
-    return (round_numbers.up if shoulder > 0.5 else round_numbers.down)(middle + reach, abs(reach) / 2)
+def _usual_range(column: SurveyedColumn) -> Iterator[Candidate]:
+    """Yield a rule that nearly all values stay within twice their usual ends, as those in another unit would not.
+
+    A column that spans several powers of ten has no such range.
+    """
+    low, middle, high = column.quantile(_TAIL), column.quantile(0.5), column.quantile(1 - _TAIL)
+    if low < 0 or not 0 < high < _WIDEST * middle or column.drift > _WANDERING:
+        return
+    ceiling = round_numbers.up(2 * high, high / 2)
+    ends = (round_numbers.down(low / 2, low / 8), ceiling) if low * _WIDEST > middle else (ceiling,)
+    test = values_rule(column, Operator.BETWEEN if ends[1:] else Operator.LESS, *ends, where=real_values(column))
+    strays = max(4 * _TAIL, _STRAY_ROWS / column.usual_size)
+    test = replace(test, threshold=condition(Operator.AT_LEAST, round_numbers.down(1 - strays, strays / 4)))
+    evidence = f"most were about {round_numbers.vaguely(low)} to {round_numbers.vaguely(high)}"
+    yield Candidate(test, column, evidence, Rank.SPARE, stops=Stops.NEVER)
 
 
 def _times(column: SurveyedColumn, now: datetime) -> Iterator[Candidate]:
@@ -111,4 +128,4 @@ def _times(column: SurveyedColumn, now: datetime) -> Iterator[Candidate]:
         return
     ceiling = (max(moment(high).year, now.year) + _YEARS_AHEAD) // _ROUND_YEARS * _ROUND_YEARS
     test = values_rule(column, Operator.BETWEEN, date(moment(floor).year, 1, 1), date(ceiling, 1, 1))
-    yield Candidate(test, column, f"the earliest was in {moment(low).year}")
+    yield Candidate(test, column, f"the earliest was in {moment(low).year}", stops=Stops.ALWAYS)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from decimal import Decimal
 
 from dqdl.syntax import tree
@@ -12,10 +13,13 @@ from recommender.candidates import Brief, Candidate, Rank
 from recommender.intervals import LOG, Prior, Scatter
 from recommender.nodes import condition, rule
 from recommender.records import DataFinding
+from recommender.tiers import Stops
 
 _PRIOR = Prior(between=0.055, least=0.3)
 _MOST_FROM_SMALLNESS = 0.09
 _COLLAPSE = math.log(3)
+_THIRD_LOST = math.log(1.5)
+_STEADY_ROWS = 2_000  # a smaller batch may be a few events, and the next a few fewer
 _ABSURD = math.log(20)
 _UNEVEN = 20
 _RECENT_RUNS = 7
@@ -29,7 +33,7 @@ def candidates(brief: Brief) -> Iterator[Candidate | DataFinding]:
         yield DataFinding((), f"batches have from {min(sizes):,} to {max(sizes):,} rows, so some may be incomplete")
     widths = {batch.width for batch in batches}
     count = condition(Operator.EQUAL if len(widths) == 1 else Operator.AT_LEAST, min(widths))
-    yield Candidate(rule("ColumnCount", condition=count), None, "saw {}", Rank.TABLE)
+    yield Candidate(rule("ColumnCount", condition=count), None, "saw {}", Rank.TABLE, stops=Stops.ALWAYS)
 
 
 def _volume(brief: Brief) -> Iterator[Candidate]:
@@ -37,7 +41,12 @@ def _volume(brief: Brief) -> Iterator[Candidate]:
         noise = 1 / math.sqrt(brief.survey.usual_rows)
         between = _PRIOR.between + min(_MOST_FROM_SMALLNESS, 4 * noise)
         scatter = Scatter(LOG, between, noise, _PRIOR.least, most=_COLLAPSE, absurd=_ABSURD, headroom=1.5)
+        if not brief.has_history and brief.survey.usual_rows >= _STEADY_ROWS:
+            scatter = replace(scatter, deepest=_THIRD_LOST)
         yield Candidate(rule("RowCount"), None, "saw {}", Rank.TABLE, scatter, "both")
+    else:
+        some = rule("RowCount", condition=condition(Operator.GREATER, 0))
+        yield Candidate(some, None, "an empty load is a fault", Rank.TABLE, tried_on="none", stops=Stops.ALWAYS)
 
 
 def _dynamic_volume() -> Iterator[Candidate]:
@@ -45,4 +54,4 @@ def _dynamic_volume() -> Iterator[Candidate]:
     lowest = tree.Call("min", (tree.Call("last", (tree.Number(Decimal(_RECENT_RUNS)),)),))
     floor = condition(Operator.GREATER, tree.Arithmetic("*", lowest, tree.Number(Decimal("0.6"))))
     evidence = f"follows the smallest of the last {_RECENT_RUNS} runs"
-    yield Candidate(rule("RowCount", condition=floor), None, evidence, Rank.TABLE, tried_on="none")
+    yield Candidate(rule("RowCount", condition=floor), None, evidence, Rank.TABLE, tried_on="none", stops=Stops.ALWAYS)

@@ -14,6 +14,7 @@ from recommender.nodes import can_be_listed, condition, rule, unless_null, value
 from recommender.records import ColumnRole
 from recommender.round_numbers import percent
 from recommender.survey.column import SurveyedColumn
+from recommender.tiers import MANY_ROWS, Stops
 
 SHORT_LIST = 12
 _PRIOR, _FROM_NOVELTY = 0.0045, 0.1
@@ -33,10 +34,21 @@ _MOST_FROM_CLUMPING = 0.05
 
 def candidates(brief: Brief) -> Iterator[Candidate]:
     for column in brief.columns:
+        if column.interval or (column.standard and not is_closed(column)):
+            continue
         if is_listed(column):
-            yield _listed(column)
+            # A code that the standard has is no fault, nor a newcomer to a list that has had others.
+            is_open = column.standard or _has_grown(column)
+            yield replace(_listed(column), stops=Stops.NEVER) if is_open else _listed(column)
         elif column.identifying and column.kind is ColumnRole.CATEGORY:
             yield _counted(column)
+
+
+def _has_grown(column: SurveyedColumn) -> bool:
+    """Whether values that the first batches lacked have since filled many rows of one."""
+    batches = [counts for counts in column.batch_counts if counts]
+    known = {value for counts in batches[: (len(batches) + 2) // 3] for value in counts}
+    return any(1 - sum(counts[value] for value in known) / counts.total() > MANY_ROWS for counts in batches)
 
 
 def _counted(column: SurveyedColumn) -> Candidate:
@@ -44,9 +56,14 @@ def _counted(column: SurveyedColumn) -> Candidate:
     count = rule("DistinctValuesCount", column, where=unless_null(column))
     evidence = "saw {}; no value is listed, as they may identify someone"
     if _has_fixed_size(column):
-        return Candidate(replace(count, condition=condition(Operator.AT_MOST, len(column.counts))), column, evidence)
+        return Candidate(
+            replace(count, condition=condition(Operator.AT_MOST, len(column.counts))),
+            column,
+            evidence,
+            stops=Stops.NEVER,
+        )
     scatter = Scatter(LOG, _COUNT_PRIOR.between, 0.3 / math.sqrt(len(column.counts)), _COUNT_PRIOR.least)
-    return Candidate(count, column, evidence, scatter=scatter, sides="ceiling")
+    return Candidate(count, column, evidence, scatter=scatter, sides="ceiling", stops=Stops.NEVER)
 
 
 def is_listed(column: SurveyedColumn) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recommender.records import ColumnRole
-from recommender.survey import drift, identifiers, kinds
+from recommender.survey import domains, drift, identifiers, kinds
 from recommender.survey.parsed_values import ParsedValues
 
 _FEWEST_EPISODES = 6
@@ -21,6 +21,7 @@ _EPISODIC_DRIFT = 0.2
 @dataclass(frozen=True, eq=False)
 class SurveyedColumn(ParsedValues):
     may_gain_nulls: bool = False  # there are few rows, and columns like it tend to have nulls
+    beside_month: bool = False  # the table has a column of months
 
     @cached_property
     def kind(self) -> ColumnRole:
@@ -29,6 +30,14 @@ class SurveyedColumn(ParsedValues):
     @cached_property
     def identifying(self) -> bool:
         return identifiers.is_identifying(self, self.kind)
+
+    @cached_property
+    def interval(self) -> domains.Interval | None:
+        return domains.interval_of(self, beside_month=self.beside_month)
+
+    @cached_property
+    def standard(self) -> domains.CodeList | None:
+        return domains.codes_of(self)
 
     @property
     def may_be_null(self) -> bool:
@@ -84,6 +93,12 @@ class SurveyedColumn(ParsedValues):
         """A few episodes, so that one odd value would fill many rows. A roster's members, which return, are even."""
         rows = self.counts.values()
         return self.is_episodic and len(rows) < _FEW_EVENTS and max(rows) > 3 * min(rows)
+
+    @cached_property
+    def collision_chance(self) -> float:
+        """The chance that two rows of the latest batch have the same value."""
+        counts = np.bincount(self.codes[-1]).astype(float)
+        return float((counts * (counts - 1)).sum() / (counts.sum() * (counts.sum() - 1)))
 
     @cached_property
     def null_drift(self) -> float:

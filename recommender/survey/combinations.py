@@ -14,7 +14,9 @@ from recommender.survey import names
 from recommender.survey.column import SurveyedColumn
 from recommender.survey.layouts import layout
 
-_MOST_TRIED = 10  # columns, and so 375 combinations
+_MOST_TRIED = 12  # columns, and so 781 combinations
+_FEWEST_BY_CHANCE = 12  # pairs of rows; one search in a hundred finds none by luck
+_PROBED_ROWS = 2_000
 _MOST_IN_KEY = 4
 _NEARLY = 0.995
 
@@ -42,16 +44,43 @@ def uniqueness(columns: Sequence[SurveyedColumn]) -> float:
 
 
 def composite_key(columns: Sequence[SurveyedColumn]) -> Sequence[SurveyedColumn]:
-    """Return the fewest columns that are unique together, or nearly, where chance would give many repeats."""
-    usable = [column for column in columns if _could_be_part(column)][:_MOST_TRIED]
+    """Return the fewest columns that are unique together, where chance would give many repeats.
+
+    Columns that are nearly unique are a faulty key, unless one more column mends it.
+    """
+    usable = sorted(filter(_could_be_part, columns), key=lambda each: each.kind is ColumnRole.MEASURE)[:_MOST_TRIED]
+    usable = [column for column in columns if column in usable]
     rows = len(usable[0].codes[-1]) if usable else 0
+    near: Sequence[SurveyedColumn] = ()
     for size in range(2, _MOST_IN_KEY + 1):
-        for group in combinations(usable, size):
-            by_chance = math.prod(map(_collision_chance, group)) * rows * (rows - 1) / 2
-            has_room = math.prod(len(column.batch_counts[-1]) for column in group) >= _NEARLY * rows
-            if has_room and by_chance >= max(20, rows / 20) and uniqueness(group) >= _NEARLY:
-                return group
-    return ()
+        roomy = (
+            g for g in combinations(usable, size) if math.prod(len(c.batch_counts[-1]) for c in g) >= _NEARLY * rows
+        )
+        likely = [group for group in roomy if repeats_by_chance(group) >= _FEWEST_BY_CHANCE and _starts_unique(group)]
+        shares = {
+            group: uniqueness(group) for group in sorted(likely, key=repeats_by_chance, reverse=True)[:_MOST_TRIED]
+        }
+        if exact := [group for group, share in shares.items() if share == 1]:
+            return exact[0]
+        if near:
+            break
+        sampled = sum(map(len, usable[0].codes)) if usable else 0
+        nearly = (
+            g for g, share in shares.items() if share >= _NEARLY and 10 * (1 - share) * sampled <= repeats_by_chance(g)
+        )
+        near = next(nearly, ())
+    return near
+
+
+def repeats_by_chance(columns: Sequence[SurveyedColumn]) -> float:
+    """Return how many pairs of sampled rows would be alike if the columns had nothing to do with each other."""
+    pairs = sum(len(codes) * (len(codes) - 1) / 2 for codes in columns[0].codes)
+    return math.prod(column.collision_chance for column in columns) * pairs
+
+
+def _starts_unique(columns: Sequence[SurveyedColumn]) -> bool:
+    sizes = _group_sizes(columns, -1, _PROBED_ROWS)
+    return bool(len(sizes) >= (2 * _NEARLY - 1) * sizes.sum())
 
 
 def _could_be_part(column: SurveyedColumn) -> bool:
@@ -70,14 +99,8 @@ def _could_be_part(column: SurveyedColumn) -> bool:
     )
 
 
-def _collision_chance(column: SurveyedColumn) -> float:
-    """Return the chance that two rows of the latest batch have the same value."""
-    counts = np.bincount(column.codes[-1]).astype(float)
-    return float((counts * (counts - 1)).sum() / (counts.sum() * (counts.sum() - 1)))
-
-
-def _group_sizes(columns: Sequence[SurveyedColumn], batch: int) -> NDArray[np.intp]:
-    combined = np.zeros(len(columns[0].codes[batch]), np.uint64)
+def _group_sizes(columns: Sequence[SurveyedColumn], batch: int, rows: int | None = None) -> NDArray[np.intp]:
+    combined = np.zeros(len(columns[0].codes[batch][:rows]), np.uint64)
     for column in columns:  # it may wrap round, which makes it a hash
-        combined = combined * np.uint64(0x9E3779B97F4A7C15) + column.codes[batch].astype(np.uint64)
+        combined = combined * np.uint64(0x9E3779B97F4A7C15) + column.codes[batch][:rows].astype(np.uint64)
     return np.unique(combined, return_counts=True)[1]

@@ -11,13 +11,14 @@ import numpy as np
 
 from dqdl.vocabulary import types
 from recommender.records import ColumnRole
-from recommender.survey import names
+from recommender.survey import domains, names
 from recommender.survey.parsed_values import ParsedValues
 
 MOST_CATEGORIES = 60
 _MOST_NUMBERED = 10  # categories that are numbers; with more they are counts or ids
 _MOST_NOVELTY = 0.1
 _FEWEST_KEYS = 20  # fewer values are easily all different by chance
+_FEWEST_CODES = 5
 _FEWEST_POSTCODES = 1_000
 _CHANCE_FACTOR = 4
 _YEARS = (1900, 2100)
@@ -66,7 +67,9 @@ def _of_numbers(column: ParsedValues) -> ColumnRole:
     low, high = column.ends
     is_label = column.is_whole and names.suggests_label(column.name)
     possible = names.calendar_range(column.name)
-    if possible and possible[0] <= low <= high <= possible[1]:
+    if (possible and possible[0] <= column.quantile(0.01) <= column.quantile(0.99) <= possible[1]) or domains.is_clock(
+        column
+    ):
         return ColumnRole.TIME
     if column.is_whole and not is_label and _YEARS[0] <= column.quantile(0.05) <= high <= _YEARS[1]:
         return ColumnRole.TIME
@@ -92,11 +95,18 @@ def _has_few_values(column: ParsedValues, most: int) -> bool:
 def _could_be_key(column: ParsedValues) -> bool:
     """Whether the column may be a key. One with a few repeats is still a key, and a faulty one."""
     distinct = sum(map(len, column.batch_counts))
-    is_telling = column.size >= _FEWEST_KEYS or (column.is_unique and names.suggests_label(column.name))
+    is_telling = column.size >= _FEWEST_KEYS or (column.is_unique and _looks_like_codes(column))
     if names.suggests_postcode(column.name):  # neighbours share one, unless this is the register of postcodes
         is_telling = column.is_unique and column.usual_size >= _FEWEST_POSTCODES
     is_nearly = is_telling and 2 * column.nulls <= column.rows and distinct >= 0.98 * column.size
     return is_nearly and not _repeats_by_chance(column, column.size - distinct)
+
+
+def _looks_like_codes(column: ParsedValues) -> bool:
+    is_uniform = column.is_text and column.has_one_length and column.size >= _FEWEST_CODES
+    return names.suggests_label(column.name) or (
+        is_uniform and not column.share_of_texts(str.istitle) == 1 == column.share_of_texts(str.isalpha)
+    )
 
 
 def _repeats_by_chance(column: ParsedValues, repeats: int) -> bool:

@@ -24,6 +24,7 @@ _FEWEST_VALUES = 8
 _MOST_UNCOVERED = 0.01  # of the distinct values
 _SURE_VALUES = 100  # of each layout
 _EMAIL = r"[^@\s]+@[^@\s]+\.[^@\s]+"
+_UUID = "[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _COUNTER = re.compile(r"\D*[1-9]\d*")
 _NEARLY_FULL = re.compile(r"\D*9\d{3,}")
 
@@ -83,8 +84,9 @@ _FAMILIES = (
 def fit(column: SurveyedColumn) -> PatternFit | None:
     """Return the tightest regex that is drawn from what several values attest, and still covers what only one does."""
     texts = column.real_texts
-    if sum(bool(re.fullmatch(_EMAIL, text)) for text in texts) >= 0.9 * len(texts) > 0:
-        return PatternFit(_EMAIL, share_of_rows(texts, re.compile(_EMAIL).fullmatch), is_sure=True, is_rigid=True)
+    for known in map(re.compile, (_EMAIL, _UUID, _UUID.upper())):
+        if sum(bool(known.fullmatch(text)) for text in texts) >= 0.9 * len(texts) > 0:
+            return PatternFit(known.pattern, share_of_rows(texts, known.fullmatch), is_sure=True, is_rigid=True)
     support = Counter(map(layout, texts))
     is_wordy = column.kind is ColumnRole.TEXT or (
         column.kind is ColumnRole.CATEGORY and len(set(map(len, support))) > 2

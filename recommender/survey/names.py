@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-_LABELS = re.compile(r"id|uuid|guid|key|pk|fk|code|no|nr|ref|sku|zip|zipcode|postcode|phone|ssn|isbn")
+_LABELS = re.compile(r"id|uuid|guid|key|pk|fk|code|no|nr|ref|sku|zip|zipcode|postcode|phone|ssn|isbn|flight|nbr")
 _RUN_ON_ID = re.compile(r"[a-z]{4,}(?<!val)(?<!liqu)(?<!pa)(?<![aeiou]r)id|(user|order|customer|[a-z]{3,}er)id")
 _PARTICIPLE = re.compile(r"[a-z]+ed|sold|built|born|paid|sent|due")  # as in month_sold
 _CALENDAR = {
@@ -51,14 +51,28 @@ def words(name: str) -> list[str]:
 def suggests_label(name: str) -> bool:
     """Whether its numbers would name things, not measure them."""
     parts = words(name)
-    return parts[0] == "id" or any(pattern.fullmatch(parts[-1]) for pattern in (_LABELS, _RUN_ON_ID))
+    is_numbered = parts[-1] == "number" and len(parts) > 1 and parts[0] not in ("total", "mean", "average")
+    return parts[0] == "id" or is_numbered or any(pattern.fullmatch(parts[-1]) for pattern in (_LABELS, _RUN_ON_ID))
+
+
+def calendar_part(name: str) -> str:
+    """Return the part of a date or time that the column is named for, or nothing."""
+    parts = words(name)
+    leads = parts[1:2] in (["of"], ["id"]) or (parts[0] != "day" and _PARTICIPLE.fullmatch(parts[-1]))
+    part = parts[0] if leads else parts[-1]
+    return part if part in _CALENDAR and "per" not in parts else ""
 
 
 def calendar_range(name: str) -> tuple[float, float] | None:
     """Return the numbers that the column could hold, if it is named for a part of a date or time."""
-    parts = words(name)
-    leads = parts[1:2] in (["of"], ["id"]) or (parts[0] != "day" and _PARTICIPLE.fullmatch(parts[-1]))
-    return None if "per" in parts else _CALENDAR.get(parts[0] if leads else parts[-1])
+    return _CALENDAR.get(calendar_part(name))
+
+
+def may_refer(column: str, table: str, key: str) -> bool:
+    """Whether a column has the name of another table's key, or of that table."""
+    ours, theirs = "".join(words(column)), "".join(words(key))
+    stem = "".join(words(table.rpartition(".")[2])).removesuffix("s")[:4]
+    return (ours == theirs and ours not in ("", "id")) or (bool(stem) and stem in ours)
 
 
 def suggests_postcode(name: str) -> bool:

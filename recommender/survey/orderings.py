@@ -40,9 +40,8 @@ def _within(columns: Sequence[SurveyedColumn], fewest: int, most_broken: float) 
 
     Times that keep one follow each other, even where a short batch leaves their ranges apart.
     """
-    pooled = {column: np.concatenate(column.positions) for column in columns}
     for lower, upper in permutations(columns, 2):
-        low, high = pooled[lower], pooled[upper]
+        low, high = lower.pooled, upper.pooled
         compared, broken = int(np.count_nonzero(~np.isnan(low) & ~np.isnan(high))), int(np.count_nonzero(high < low))
         if compared < fewest or broken > most_broken * compared or np.count_nonzero(high > low) <= broken:
             continue

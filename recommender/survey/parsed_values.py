@@ -42,9 +42,13 @@ class ParsedValues(Values):
         return [np.where(np.isin(part.numbers, skipped), np.nan, part.numbers) for part in self.parts]
 
     @cached_property
+    def pooled(self) -> Floats:
+        return np.concatenate(self.positions)
+
+    @cached_property
     def ordered(self) -> Floats:
         """All the positions, sorted. Empty unless the column holds numbers or times."""
-        pooled = np.concatenate(self.positions) if self.is_numeric or self.is_temporal else np.empty(0)
+        pooled = self.pooled if self.is_numeric or self.is_temporal else np.empty(0)
         return np.sort(pooled[~np.isnan(pooled)])
 
     def shown(self, value: Any) -> object:

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from recommender.data.batch import Batch
 from recommender.survey.column import SurveyedColumn
+from recommender.survey.names import calendar_part
 from recommender.survey.nulls import likely_to_gain_nulls
 from recommender.survey.values import usual
 
@@ -22,7 +23,8 @@ class Survey:
         sizes = [batch.rows for batch in self.batches]
         shared = [name for name in self.batches[-1].columns if all(name in batch.columns for batch in self.batches)]
         parts = {name: [batch.columns[name] for batch in self.batches] for name in shared}
-        columns = [SurveyedColumn(name, each, sizes) for name, each in parts.items()]
+        has_month = "month" in map(calendar_part, shared)
+        columns = [SurveyedColumn(name, each, sizes, beside_month=has_month) for name, each in parts.items()]
         nullable = likely_to_gain_nulls(columns, self.rows)
         return [replace(column, may_gain_nulls=True) if column in nullable else column for column in columns]
 

@@ -1,5 +1,6 @@
 """A made-up shop's orders, day by day, and ways to try rules on them."""
 
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -32,11 +33,21 @@ def orders(day=0, rows=1_000):
 
 
 def failing(data, rules, **options):
-    return [rule.description for rule in dqdl.evaluate(data, rules, **options).rules if not rule.passed]
+    """The rules that do not pass, whether they warn or stop."""
+    return [unlabelled(each.rule) for each in dqdl.evaluate(data, rules, **options).rules if not each.passed]
+
+
+def outcome(data, rules, **options):
+    result = dqdl.evaluate(data, rules, **options)
+    return "stops" if not result.passed else "passes" if all(each.passed for each in result.rules) else "warns"
+
+
+def unlabelled(rule):
+    return str(replace(rule, labels=()))
 
 
 def rules_of(recommendation):
-    return [str(proposal.rule) for proposal in recommendation.proposals]
+    return [unlabelled(proposal.rule) for proposal in recommendation.proposals]
 
 
 def in_some(name, change, every=5):

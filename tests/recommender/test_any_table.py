@@ -12,7 +12,7 @@ import dqdl
 import recommender
 from dqdl.lint import lint
 from dqdl.syntax.formatter import format_text
-from tests.recommender.tables import failing
+from tests.recommender.tables import outcome
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -81,7 +81,7 @@ def batches(draw):
 
 def assert_sound(tables):
     text = str(recommender.recommend(tables))
-    assert [failing(table, text) for table in tables] == [[] for _ in tables]
+    assert [outcome(table, text) for table in tables] == ["passes" if len(table) else "stops" for table in tables]
     assert lint(text) == []
     return text
 

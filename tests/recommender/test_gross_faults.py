@@ -79,4 +79,6 @@ def test_invoice_numbers_that_are_running_out_may_gain_a_digit():
 
 def test_no_comment_gives_one_rows_own_amount():
     salaries = np.random.default_rng(0).permutation(30_003 + np.arange(500) ** 2)
-    assert "saw about 30,000 to 280,000" in recommender.propose(pl.DataFrame({"salary": salaries})).text
+    text = recommender.propose(pl.DataFrame({"salary": salaries})).text
+    assert "most were about 30,000 to 280,000" in text
+    assert not [each for each in salaries if f"{each:,}" in text or str(each) in text]

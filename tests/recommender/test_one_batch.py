@@ -99,13 +99,13 @@ def test_a_level_that_moves_within_the_batch_may_go_on_rising_but_not_change_its
     assert failing(data / 1.6, ruleset)
 
 
-def test_three_columns_are_a_key_only_after_many_rows():
+def test_three_columns_are_a_key_only_where_chance_would_give_many_repeats():
     def batch(shops):
         cells = [(f"S{shop}", aisle, shelf) for shop in range(shops) for aisle in "ABCDE" for shelf in "VWXYZ"]
         return pl.DataFrame(cells, ["shop", "aisle", "shelf"], orient="row")
 
     key = 'IsPrimaryKey "shop" "aisle" "shelf"'
-    assert key not in rules_of(recommender.propose([batch(10)] * 3))
+    assert key not in rules_of(recommender.propose(batch(4)))
     assert key in rules_of(recommender.propose([batch(70)] * 3))
 
 

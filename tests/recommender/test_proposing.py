@@ -17,9 +17,12 @@ def test_the_ruleset_prints_as_the_commented_file_until_it_is_changed():
     recommendation = recommender.propose(orders())
     ruleset = recommendation.ruleset
     assert str(ruleset) == recommendation.text
-    assert '    # "status": category\n    IsComplete "status",  # no nulls in 1,000 rows\n' in str(ruleset)
+    assert (
+        '    # "status": category\n    IsComplete "status" labels=["on_fail"="warn"],  # no nulls in 1,000 rows\n'
+        in str(ruleset)
+    )
     assert dqdl.parse(str(ruleset)) == ruleset
-    assert str(replace(ruleset, rules=ruleset.rules[1:2])) == "Rules = [\n    ColumnCount = 9\n]\n"
+    assert str(replace(ruleset, rules=ruleset.rules[2:3])) == "Rules = [\n    ColumnCount = 9\n]\n"
 
 
 def test_a_key_needs_no_rule_on_nulls_and_gets_no_ceiling():
@@ -135,9 +138,10 @@ def test_a_large_table_is_sampled_but_measured_in_full(monkeypatch):
 def test_types_held_as_text(tmp_path):
     orders().write_csv(path := tmp_path / "orders.csv")
     recommendation = recommender.propose(path)
-    assert {'ColumnDataType "order_id" = "INTEGER"', 'ColumnDataType "placed" = "TIMESTAMP"'} <= set(
-        rules_of(recommendation)
-    )
+    assert {
+        'ColumnDataType "order_id" = "INTEGER"',
+        'ColumnDataType "placed" = "TIMESTAMP" where "`placed` is not null"',
+    } <= set(rules_of(recommendation))
     assert failing(path, recommendation.ruleset) == []
 
 
@@ -183,7 +187,7 @@ def test_a_larger_budget_gives_tighter_bounds():
     def floor(budget):
         return recommender.recommend(orders(), false_alarms=budget).rules[0].condition.operands[0].value
 
-    assert floor(0.001) < floor(0.05) < floor(0.4)
+    assert floor(0.001) < floor(0.15) < floor(0.5)
 
 
 def test_bounds_follow_a_trend():
@@ -214,7 +218,7 @@ def test_foreign_keys(nullable):
     sales = pl.DataFrame({"shop_id": random.integers(1, 41, 500), "quantity": random.integers(1, 30, 500)})
     sales = sales.with_columns(in_some("shop_id", None)) if nullable else sales
     recommendation = recommender.propose(sales, references=references)
-    (key,) = (rule for rule in rules_of(recommendation) if "shops" in rule)
+    key, _ = (rule for rule in rules_of(recommendation) if "shops" in rule)
     assert "--ref shops=DATA" in recommendation.basis
     assert failing(sales, recommendation.ruleset, references=references) == []
     sales[1, "shop_id"] = 99

@@ -5,7 +5,7 @@ import pytest
 
 import recommender
 from dqdl.lint import lint
-from tests.recommender.tables import failing, in_some, orders
+from tests.recommender.tables import failing, in_some, orders, outcome
 
 
 def days(*sizes):
@@ -15,7 +15,7 @@ def days(*sizes):
 @pytest.mark.parametrize(
     ("sizes", "named"),
     [
-        ((300, 0, 300, 0, 300), "batch 2, 4 of 5 has only 0 rows"),
+        ((300, 0, 300, 0, 300), "batch 2, 4 of 5 is empty"),
         ((300, 300, 300, 300, 7), "batch 5 of 5 has only 7 rows"),
         ((9, 300, 11, 300, 300, 7), "batch 3 of 6 has only 11 rows"),
     ],
@@ -24,7 +24,8 @@ def test_a_short_batch_passes_and_is_named_but_sets_no_bound(sizes, named):
     batches = days(*sizes)
     recommendation = recommender.propose(batches)
     ruleset, later = recommendation.ruleset, orders(9, 300)
-    assert [failing(batch, ruleset) for batch in [*batches, later]] == [[]] * (len(sizes) + 1)
+    assert [outcome(batch, ruleset) for batch in batches] == ["passes" if rows else "stops" for rows in sizes]
+    assert failing(later, ruleset) == []
     assert lint(recommendation.text) == []
     assert any(each.message.startswith(named) for each in recommendation.findings)
     assert failing(later.head(60), ruleset)

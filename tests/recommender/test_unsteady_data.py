@@ -50,7 +50,9 @@ def test_an_hour_may_come_round_to_zero():
 
 def test_amounts_that_kept_their_order_may_have_a_stray_but_not_swap():
     random = np.random.default_rng(0)
-    data = pl.DataFrame({"gross": random.uniform(10, 90, 1_000)}).with_columns(net=pl.col("gross") * 0.9)
+    data = pl.DataFrame({"gross": random.uniform(10, 90, 1_000)}).with_columns(
+        net=pl.col("gross") * random.uniform(0.8, 0.95, 1_000)
+    )
     ruleset = recommender.recommend(data)
     assert failing(data.with_columns(in_some("net", pl.col("gross") + 1, 999)), ruleset) == []
     assert failing(data.with_columns(in_some("net", pl.col("gross") + 1, 20)), ruleset)

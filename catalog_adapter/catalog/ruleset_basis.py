@@ -1,0 +1,59 @@
+"""How recommended rules were drawn, which a comment in their text keeps, so that it lasts wherever they are stored."""
+
+from __future__ import annotations
+
+import re
+from typing import Any, Literal
+
+import msgspec
+
+from catalog_adapter.catalog.locator import Location
+from dqdl.errors import UsageError
+
+_MARK = "# drawn with: "
+_LINE = re.compile(rf"^{_MARK}(.*?)\r?$\n?", re.MULTILINE)
+
+
+class Reference(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
+    data: str
+    options: dict[str, Any] = {}
+
+
+class Basis(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
+    batch_by: str | None = None
+    period: Literal["day", "week", "month"] | None = None  # none if a batch is one value of the column
+    references: dict[str, Reference] = {}
+
+    @classmethod
+    def of(cls, text: str) -> Basis:
+        try:
+            return msgspec.json.decode(line[1], type=cls) if (line := _LINE.search(text)) else cls()
+        except msgspec.DecodeError as error:
+            raise UsageError(f'cannot read the line that starts "{_MARK.strip()}" in the rules: {error}') from None
+
+    def heading(self, text: str) -> str:
+        """Return a ruleset's text with this as its basis."""
+        if self == Basis.of(text):
+            return text
+        line = msgspec.json.format(msgspec.json.encode(self), indent=0).decode()
+        return f"{_MARK}{line}\n" * (self != Basis()) + _LINE.sub("", text)
+
+    @property
+    def locations(self) -> dict[str, Location]:
+        return {alias: Location(each.data, each.options) for alias, each in self.references.items()}
+
+    @property
+    def latest_batch(self) -> str | None:
+        """The condition that the rows of the table's latest batch meet."""
+        if self.batch_by is None:
+            return None
+        key = f"`{self.batch_by.replace('`', '``')}`"
+        key = {None: key, "day": f"to_date({key})"}.get(self.period, f"trunc(to_date({key}), '{self.period}')")
+        return f"{key} = (select max({key}) from primary)"
+
+    @property
+    def note(self) -> str:
+        return (
+            f'the saved rules are for the rows of one {self.period or "value"} of "{self.batch_by}", so only the '
+            "latest were checked; --batch-by checks every batch"
+        )

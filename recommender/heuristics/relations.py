@@ -1,0 +1,153 @@
+"""Rules on how a row's columns agree with each other."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from dqdl.common.names import listed
+from dqdl.common.numbers import counted
+from recommender.candidates import BreachCount, Brief, Candidate, Rank
+from recommender.intervals import Prior
+from recommender.nodes import can_be_listed, rule, sql_list, sql_name
+from recommender.records import DataFinding, ValueCount
+from recommender.survey import gaps
+from recommender.survey.column import SurveyedColumn
+from recommender.survey.dependencies import Dependency, dependencies
+from recommender.survey.identities import Identity, identities
+from recommender.tiers import Stops
+
+_FILLED_PRIOR = Prior(between=0.15, least=0.1)
+_RENAMED = 0.02  # of a left side's values, in a batch, unless history shows that none is
+_MOST_RENAMED = 5
+_MOST_SHOWN = 5
+
+
+def candidates(brief: Brief) -> Iterator[Candidate]:
+    computed = identities(brief.columns)
+    yield from map(_identity, computed)
+    exact = defaultdict(list)
+    for dependency in dependencies(brief.columns, {each.target for each in computed}):
+        if len(dependency.odd_rows):
+            yield _near_dependency(dependency)
+        else:
+            exact[dependency.left].append(dependency)
+    yield from (_dependency(brief, group) for group in exact.values())
+    yield from map(_null_together, gaps.null_together(brief.columns))
+    yield from map(_conditional, (c for c in gaps.conditions(brief.columns) if all(map(can_be_listed, c.values))))
+
+
+def _identity(identity: Identity) -> Candidate:
+    target, terms, formula, tolerance, _ = identity
+    written = list(map(sql_name, terms))
+    if "*" in formula and all(each.type.is_exact and each.type.name != "bigint" for each in terms[:2]):
+        written[0] = f"cast({written[0]} as double)"  # a product of narrow integers would overflow
+    computed = formula.format(*written)
+    where = f"{sql_name(target)} <> {computed}"
+    if tolerance is not None:
+        gap = f"{sql_name(target)} - {f'({computed})' if ' + ' in formula or ' - ' in formula else computed}"
+        where = f"abs({gap}) > {np.format_float_positional(tolerance, trim='-')}"
+    flaw = partial(_nearly, (target, *terms), "the first is computed from the others", where)
+    evidence = f"it is computed from {_names(terms)}; rows that differ: {{}}"
+    return BreachCount(rule("RowCount", where=where), target, evidence, Rank.PRESENCE, flaw=flaw)
+
+
+def _nearly(columns: Sequence[SurveyedColumn], claim: str, where: str, rows: float) -> DataFinding:
+    message = f"{claim}, but for {counted(int(rows), 'row')}: those where {where}"
+    return DataFinding(tuple(each.name for each in columns), message)
+
+
+def _names(columns: Sequence[SurveyedColumn]) -> str:
+    return listed([each.name for each in columns], most=_MOST_SHOWN)
+
+
+def _sql_names(columns: Sequence[SurveyedColumn]) -> str:
+    return ", ".join(map(sql_name, columns))
+
+
+def _known(left: Sequence[SurveyedColumn]) -> str:
+    return f"from primary where {' and '.join(f'{sql_name(each)} is not null' for each in left)}"
+
+
+def _dependency(brief: Brief, group: Sequence[Dependency]) -> Candidate:
+    """Return one rule for all that a left side fixes. It warns, since things are renamed and repriced."""
+    left, rights = group[0].left, [each.right for each in group]
+    if all(len(each.path) == 1 for each in left):
+        versions = f"select distinct {_sql_names([*left, *rights])} {_known(left)}"
+        query = f"select count(*) - count(distinct {_sql_names(left)}) from ({versions})"
+    else:
+        query = _odd_rows(left, rights)
+    evidence = f"{_names(left)} {'fix' if left[1:] else 'fixes'} {_names(rights)}; exceptions: {{}}"
+    strays = 0 if brief.has_history else min(_MOST_RENAMED, _RENAMED * group[0].groups)
+    flaw = partial(_exceptions, left, rights, ())
+    test = rule("CustomSql", query)
+    return BreachCount(test, left[0], evidence, Rank.PRESENCE, flaw=flaw, stops=Stops.NEVER, strays=strays)
+
+
+def _odd_rows(left: Sequence[SurveyedColumn], rights: Sequence[SurveyedColumn]) -> str:
+    """Return a query for the number of rows that differ from most of those with their left side."""
+    keys = [f"k{at}" for at in range(1, len(left) + 1)]
+    named = ", ".join(f"{sql_name(each)} as {key}" for each, key in zip(left, keys, strict=True))
+    sizes = f"select {named}, count(*) as n {_known(left)} group by {_sql_names([*left, *rights])}"
+    odd = f"select sum(n) - max(n) as odd from ({sizes}) group by {', '.join(keys)}"
+    return f"select coalesce(sum(odd), 0) from ({odd})"
+
+
+def _near_dependency(dependency: Dependency) -> Candidate:
+    left, right, _, rows = dependency
+    evidence = f"it mostly follows from {_names(left)}; rows that differ: {{}}"
+    flaw = partial(_exceptions, left, [right], _shown(left[0], rows))
+    test = rule("CustomSql", _odd_rows(left, [right]))
+    return BreachCount(test, right, evidence, Rank.VALUES, flaw=flaw, stops=Stops.NEVER)
+
+
+def _shown(column: SurveyedColumn, odd_rows: Sequence[int] | np.ndarray) -> tuple[ValueCount, ...]:
+    """Return the values that have the most exceptions, each with all its rows."""
+    values, odd = list(column.counts), Counter(np.concatenate(column.codes)[odd_rows].tolist())
+    return tuple(
+        ValueCount(column.shown(values[at]), column.counts[values[at]]) for at, _ in odd.most_common(_MOST_SHOWN)
+    )
+
+
+def _exceptions(
+    left: Sequence[SurveyedColumn], rights: Sequence[SurveyedColumn], values: tuple[ValueCount, ...], rows: float
+) -> DataFinding:
+    claim = f"the first {'two nearly fix' if left[1:] else 'nearly fixes'} the {'rest' if rights[1:] else 'last'}"
+    columns = tuple(each.name for each in (*left, *rights))
+    return DataFinding(columns, f"{claim}: {counted(int(rows), 'exception')}", values)
+
+
+def _null_together(group: Sequence[SurveyedColumn]) -> Candidate:
+    first, *rest = map(sql_name, group)
+    where = " or ".join(f"({first} is null) <> ({other} is null)" for other in rest)
+    evidence = f"it is null together with {_names(group[1:])}; rows where it is not: {{}}"
+    flaw = partial(_nearly, group, "they are null together", where)
+    # One of them may go missing alone without that being a fault, and the fewer nulls were seen, the likelier.
+    strays = 3 * max(group[0].batch_rows) / min(group[0].nulls, group[0].rows - group[0].nulls) / 10
+    return BreachCount(rule("RowCount", where=where), group[0], evidence, flaw=flaw, stops=Stops.NEVER, strays=strays)
+
+
+def _conditional(found: gaps.Condition) -> Candidate:
+    column, category, values = found
+    listed_values = sql_list(sorted(values))
+    where = f"{sql_name(category)} {f'in ({listed_values})' if values[1:] else f'= {listed_values}'}"
+    rows = sum(category.counts[value] for value in values) / category.size * category.usual_size
+    return Candidate(
+        rule("Completeness", column, where=where),
+        column,
+        f"{{}} filled there; {_names([category])} tells whether it has a value",
+        Rank.PRESENCE,
+        _FILLED_PRIOR.of_share(0.99, rows),
+        strict=rule("IsComplete", column, where=where),
+        flaw=partial(_unfilled, found),
+    )
+
+
+def _unfilled(found: gaps.Condition, share: float) -> DataFinding | None:
+    column, category, values = found
+    shown = tuple(ValueCount(value, category.counts[value]) for value in values[:_MOST_SHOWN])
+    message = "some values of the second call for the first to be filled, and a few such rows have a null"
+    return DataFinding((column.name, category.name), message, shown) if share < 1 else None

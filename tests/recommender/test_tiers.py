@@ -1,0 +1,53 @@
+"""A few rows in a new form warn, many stop, and what can only be a fault stops at once."""
+
+import polars as pl
+import pytest
+
+import recommender
+from tests.recommender.tables import in_some, orders, outcome
+
+
+@pytest.fixture(scope="module", params=[1, 6], ids=["one batch", "history"])
+def ruleset(request):
+    return recommender.recommend([orders(day) for day in range(6 - request.param, 6)])
+
+
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [("amount", None), ("status", pl.lit("lost")), ("shipped", pl.col("placed").dt.offset_by("-1h"))],
+    ids=["first nulls", "new category", "out of order"],
+)
+def test_a_few_rows_warn_and_many_stop(ruleset, name, change):
+    outcomes = [outcome(orders(6).with_columns(in_some(name, change, every)), ruleset) for every in (200, 10)]
+    assert outcomes == ["warns", "stops"]
+
+
+def test_one_name_in_capitals_is_no_news_and_a_tenth_stops(ruleset):
+    shouted = [orders(6).with_columns(in_some("email", pl.col("email").str.to_uppercase(), n)) for n in (999, 5)]
+    assert [outcome(each, ruleset) for each in shouted] == ["passes", "stops"]
+
+
+def test_what_can_only_be_a_fault_stops_in_one_row(ruleset):
+    data = orders(6)
+    faults = [pl.concat([data, data.head(1)]), data.with_columns(in_some("amount", -999, 9_999)), data.clear()]
+    assert [outcome(each, ruleset) for each in faults] == ["stops"] * 3
+
+
+def test_a_large_file_cut_to_three_fifths_does_not_pass():
+    ruleset = recommender.recommend(orders(rows=5_000))
+    assert [outcome(orders(1, 5_000).head(rows), ruleset) for rows in (4_500, 3_000, 1_000)] == [
+        "passes",
+        "warns",
+        "stops",
+    ]
+
+
+def test_there_are_at_most_six_rules_a_column(ruleset):
+    assert len(ruleset.rules) <= 6 * orders().width
+
+
+def test_enough_batches_are_back_tested():
+    days = [orders(day, 300) for day in range(8)]
+    assert "would have" not in recommender.propose(days[:7]).basis
+    days[-1] = days[-1].with_columns(in_some("amount", None, 2))
+    assert "from the 5 before them would have passed 2, warned on 0 and stopped 1." in recommender.propose(days).basis
