@@ -82,7 +82,14 @@ def _level(column: SurveyedColumn) -> Iterator[Candidate]:
         mean, scatter = rule("Mean", column, where=where), _scatter_of_mean(column, is_skewed=is_skewed)
         limits = column.interval[1:3] if column.interval else (0 if column.ends[0] >= 0 else -math.inf, math.inf)
         yield Candidate(
-            mean, column, "the mean was {}", Rank.VALUES, scatter, "ceiling" if is_sparse else "both", limits=limits
+            mean,
+            column,
+            "the mean was {}",
+            Rank.VALUES,
+            scatter,
+            "ceiling" if is_sparse else "both",
+            limits=limits,
+            stops=Stops.ALWAYS if is_skewed else Stops.IN_BULK,
         )
     yield from bulk
 
