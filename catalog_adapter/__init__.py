@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from dqdl.common.imports import lazy_exports
 
 if TYPE_CHECKING:
+    from catalog_adapter.catalog.database_check import check_database as check_database
     from catalog_adapter.catalog.query import query as query
     from catalog_adapter.catalog.rulesets import save_ruleset as save_ruleset
     from catalog_adapter.catalog.selection import open_catalog as open_catalog

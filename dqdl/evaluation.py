@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import os
+import re
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar, cast
 
 from dqdl.common.options import Option
 from dqdl.common.times import run_time
 from dqdl.engines.registry import open_engine
-from dqdl.errors import RuleError, UsageError
+from dqdl.errors import MissingDataError, RuleError, UsageError
 from dqdl.results.findings import TableSource
+from dqdl.results.pandas_rows import is_pandas
 from dqdl.results.privacy import with_masked_names
 from dqdl.results.result import LiveData, Result
 from dqdl.rules.context import Context
@@ -97,7 +99,7 @@ def evaluate(
         context = Context(stored or inputs.engine, now, baseline, fixed_forecast=forecast == "fixed")
         planned = measure(context, lambda: plan(ruleset, context, settings))
         result = judge(planned, inputs)
-        notes = past.notes(result, baseline) if past and baseline else []
+        notes = past.notes(result, baseline, suggests=record) if past and baseline else []
     if stored:
         has_offenders = any(not rule.passed and rule.row_outcome is not None for rule in result.rules)
         notes += stored.notes(shows_values=has_offenders)
@@ -133,6 +135,7 @@ class Inputs(NamedTuple):
     snapshot: Snapshot
     scratch: Scratch
     has_callers_tables: bool
+    frame: object = None  # the pandas frame that was given, if all its rows are checked
 
     def reading(self) -> AbstractContextManager[object]:
         """Give the run the scratch files that are made inside, unless a table that outlives it may keep one."""
@@ -159,12 +162,13 @@ def open_inputs(
     where: str | None = None,
 ) -> Inputs:
     sources = _by_alias(data, references or {})
-    with run_scratch().in_use() as scratch:
+    with run_scratch().in_use() as scratch, _pointing_to_the_catalog(data):
         rows = {} if where is None else {PRIMARY: _limited(data, where, now)}
         opened, tables = open_engine(engine, sources | rows, now, progress)
     snapshot = Snapshot(file for table in tables.values() for file in table.files)
     given = any(isinstance(source, Table) or source is tables[alias] for alias, source in sources.items())
-    return Inputs(opened, tables, snapshot, scratch, given)
+    frame = cast("Any", data).copy(deep=False) if where is None and is_pandas(data) else None
+    return Inputs(opened, tables, snapshot, scratch, given, frame)
 
 
 @one_snapshot()
@@ -228,9 +232,25 @@ def judge(planned: RunPlan, inputs: Inputs) -> Result:
         column_names=tuple(inputs.engine.column_names(PRIMARY)),
         files=inputs.engine.files(PRIMARY),
         files_read=len(inputs.engine.files(PRIMARY)),
-        live=LiveData(inputs.engine, inputs.snapshot, inputs.scratch, context.engine),
+        live=LiveData(
+            inputs.engine, inputs.snapshot, inputs.scratch, context.engine, inputs.tables[PRIMARY], inputs.frame
+        ),
     )
     return with_masked_names(result, inputs.tables.values())
+
+
+@contextmanager
+def _pointing_to_the_catalog(data: object) -> Iterator[None]:
+    try:
+        yield
+    except MissingDataError as error:
+        from dqdl.sources.detection import named_format
+
+        is_name = isinstance(data, str) and re.fullmatch(r"[\w-]+\.[\w-]+", data) and not named_format(data)
+        if not is_name or os.path.lexists(str(data)):
+            raise
+        advice = f'for a table of the catalog, call catalog_adapter.check_table(open_catalog(), "{data}")'
+        raise MissingDataError(f"{error}; {advice}") from None
 
 
 def _limited(data: object, where: str, now: datetime) -> object:

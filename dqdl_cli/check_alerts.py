@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,6 +15,7 @@ from dqdl.errors import DqdlError
 
 if TYPE_CHECKING:
     from catalog_adapter.alerts.notices import Notice
+    from dqdl.results.database_result import DatabaseResult
     from dqdl.results.result import Result
 
 
@@ -53,6 +55,16 @@ def alerted(check: Callable[[argparse.Namespace], Result], arguments: argparse.N
     is_table = result.dataset is not None and is_table_name(arguments.data) and not Path(arguments.data).exists()
     _send(check_notice(result, arguments.data if is_table else None, arguments.rules), arguments)
     return result
+
+
+def tell_of_database(found: DatabaseResult, arguments: argparse.Namespace) -> None:
+    if arguments.webhook_env is not None:
+        from catalog_adapter.alerts.notices import Incident, Notice, findings_in
+
+        findings = findings_in(each.result for each in found.tables if each.result is not None)
+        errors = tuple(Incident(f"{each.name}: {each.summary}") for each in found.tables if each.result is None)
+        findings = replace(findings, troubles=(*errors, *findings.troubles))
+        _send(Notice("check", found.database, found.passed, found.summary, findings), arguments)
 
 
 def _send(notice: Notice, arguments: argparse.Namespace) -> None:

@@ -12,7 +12,11 @@ from dqdl.results.result import Result
 
 
 def render(result: Result, *, values: bool = False) -> str:
-    return json.dumps(_strict(document(result, values=values)), indent=2, allow_nan=False) + "\n"
+    return dumps(document(result, values=values))
+
+
+def dumps(document: dict[str, Any]) -> str:
+    return json.dumps(_strict(document), indent=2, allow_nan=False) + "\n"
 
 
 def document(result: Result, *, values: bool = False) -> dict[str, Any]:

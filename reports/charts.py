@@ -41,6 +41,7 @@ class LineChart(NamedTuple):
     first: str
     last: str
     expected: str  # the range of the latest run, in words
+    errors: Sequence[tuple[float, str]] = ()  # where the rule could not run, and when
 
 
 class Bar(NamedTuple):
@@ -49,7 +50,9 @@ class Bar(NamedTuple):
     height: float
 
 
-def line_chart(figure: Figure, moments: Sequence[Moment], failed: Callable[[Moment], bool]) -> LineChart | None:
+def line_chart(
+    figure: Figure, moments: Sequence[Moment], failed: Callable[[Moment], bool], errors: Sequence[datetime] = ()
+) -> LineChart | None:
     """None with fewer than two values to join."""
     latest, moments = moments[-1:], [each for each in moments if abs(each.value) < _LARGEST]
     if len(moments) < 2:
@@ -78,6 +81,7 @@ def line_chart(figure: Figure, moments: Sequence[Moment], failed: Callable[[Mome
         first=name(moments[0].time),
         last=name(moments[-1].time),
         expected=span(forecast, latest[0].value, is_share=figure.is_share) if forecast else "",
+        errors=[(_place(time, moments), name(time)) for time in errors if time >= moments[0].time],
     )
 
 
@@ -118,6 +122,10 @@ def _places(times: Sequence[datetime]) -> list[float]:
     span = times[-1] - times[0]
     shares = [(time - times[0]) / span if span else place / (len(times) - 1) for place, time in enumerate(times)]
     return [round(100 * share, 1) for share in shares]
+
+
+def _place(time: datetime, moments: Sequence[Moment]) -> float:
+    return _places([moments[0].time, time, moments[-1].time])[1]
 
 
 def _path(points: Iterable[tuple[float, float]]) -> str:

@@ -20,6 +20,7 @@ from reports.explanations import ExplanationPanel, panel
 from reports.outcomes import Analysis, Figure, RuleOutcome, StatusCounts, analyzer_outcomes, rule_outcomes, title_of
 from reports.past import Moment, Timeline
 from reports.phrases import moment, size
+from reports.readings import Reading, dimension_scores, readings
 
 if TYPE_CHECKING:
     from dqdl.history.store import History
@@ -34,12 +35,19 @@ class Link(NamedTuple):
 
 
 @one_snapshot()
-def check_page(result: Result, *, history: History | None = None, values: bool = True, command: str = "") -> str:
+def check_page(
+    result: Result,
+    *,
+    history: History | None = None,
+    values: bool = True,
+    command: str = "",
+    trail: Sequence[Link] = (),
+) -> str:
     """The result as one HTML file.
 
     With `values` it shows offending values, sample rows and where failures gather, for which it reads the data again.
     With the `history` that the run was given, it shows each metric over time and what changed.
-    `command` is how to run the check again.
+    `command` is how to run the check again, and `trail` leads back to the pages above it.
     """
     if values and result.explanations is None and is_affordable(result, at_any_length=True):
         result = explained(result)
@@ -47,7 +55,9 @@ def check_page(result: Result, *, history: History | None = None, values: bool =
     timeline = Timeline(history, result.dataset, result.now) if history and result.dataset else None
     data = gather(result, rule_outcomes(run)) if values else None
     panels = {str(each.number): panel(each, values=values) for each in result.explanations or ()}
-    return run_page(run, result.run_id, timeline, data=data, explanations=panels, command=portable(command))
+    return run_page(
+        run, result.run_id, timeline, data=data, explanations=panels, command=portable(command), trail=trail
+    )
 
 
 def run_page(
@@ -62,7 +72,7 @@ def run_page(
 ) -> str:
     """A run's record holds no data values, so the page has none but those in `data` and `explanations`."""
     detail, rules = cast("RunDetail", run.detail or {}), rule_outcomes(run)
-    analyses = analyzer_outcomes(run)
+    analyses, said = analyzer_outcomes(run), readings(run)
     trends = timeline.trends(run, run_id, _watched(rules, analyses)) if timeline else {}
 
     def chart(figure: Figure, rule: RuleOutcome | None = None) -> LineChart | None:
@@ -73,7 +83,8 @@ def run_page(
                 return bool(then.expectation and not then.expectation.allows(then.value))
             return not rule.passed if then.run == (run_id or 0) else rule.text in timeline.troubled(then.run)
 
-        return line_chart(figure, trends.get(figure.measurement.series, ()), failed)
+        errors = timeline.errors(run, run_id, rule.text) if timeline and rule else ()
+        return line_chart(figure, trends.get(figure.measurement.series, ()), failed, errors)
 
     return pages.render(
         "check.html",
@@ -86,7 +97,9 @@ def run_page(
         command=command,
         totals=StatusCounts(run.verdicts),
         rules=rules,
-        columns=_choices((rule, name) for rule in rules for name in rule.columns),
+        columns=_choices((rule, name) for rule in rules for name in _columns(rule, said[rule.key])),
+        said=said,
+        dimensions=dimension_scores((rule, said[rule.key]) for rule in rules),
         labels=_choices((rule, f"{key} = {value}") for rule in rules for key, value in rule.labels.items()),
         analyses=analyses,
         distributions=_distributions(run),
@@ -103,6 +116,13 @@ def run_page(
 def _watched(rules: Sequence[RuleOutcome], analyses: Sequence[Analysis]) -> Iterator[tuple[Figure, bool]]:
     yield from ((figure, not each.passed) for rule in rules for each in rule.walk() for figure in each.figures)
     yield from ((figure, False) for analysis in analyses for figure in analysis.figures)
+
+
+def _columns(rule: RuleOutcome, reading: Reading) -> list[str]:
+    """Those that it read, and those that it names and the table lacks."""
+    read = set(map(str.lower, rule.columns))
+    lacking = (name for name in reading.columns if name.lower().strip("`") not in read)
+    return [*rule.columns, *(dict.fromkeys(lacking) if any(each.is_error for each in rule.walk()) else ())]
 
 
 def _choices(pairs: Iterable[tuple[RuleOutcome, str]]) -> list[tuple[str, list[str]]]:

@@ -42,19 +42,21 @@ class Sample:
     rows: Sequence[tuple[int | None, Sequence[str | None]]]
     columns_left_out: int
     failing: int  # the rows that it is a sample of
+    stored: Sequence[Sequence[str | None]]  # the cells of `rows`, with no character spelled out
+    places: Mapping[int, str]  # of the rows in the table's files
 
     @property
     def csv_address(self) -> str:
         """Return the table as a link that needs no script. The byte-order mark tells Excel that it is UTF-8."""
         text = io.StringIO()
-        lines = [("row", self.columns), *self.rows]
+        lines = [("row", self.columns), *zip((number for number, _ in self.rows), self.stored, strict=True)]
         csv.writer(text, quoting=csv.QUOTE_ALL).writerows([n, *(inert(c or "") for c in cells)] for n, cells in lines)
-        return f"data:text/csv;base64,{base64.b64encode(text.getvalue().encode('utf-8-sig')).decode()}"
+        return f"data:text/csv;base64,{base64.b64encode(text.getvalue().encode('utf-8-sig', 'replace')).decode()}"
 
     @property
     def size(self) -> int:
         """About how many bytes it adds to a page."""
-        cells = [*self.columns, *(cell or "" for _, row in self.rows for cell in row)]
+        cells = [*self.columns, *(cell or "" for _, row in self.rows for cell in row), *self.places.values()]
         text = "".join(cells)
         escapes = 4 * sum(map(text.count, "&<>\"'"))
         return len(text.encode()) + escapes + _MARKUP_OF_A_CELL * len(cells) + len(self.csv_address)
@@ -117,6 +119,7 @@ def _samples(result: Result, rules: Mapping[str, RuleResult], named: Mapping[str
     most_rows, longest_cell = _SHAPES[0]
     # One character more shows that a cell was cut.
     found = failing_rows(result.engine, list(rules.values()), read, most_rows, longest=longest_cell + 1)
+    where = result.places_of({row.number for rows in found for row in rows if row.number})
 
     def sample(key: str, rows: Sequence[SampleRow]) -> Sample:
         """The first column is most often the key. The rule's own come next, where they need no scrolling."""
@@ -129,12 +132,19 @@ def _samples(result: Result, rules: Mapping[str, RuleResult], named: Mapping[str
                 [(row.number, [_cell(row.cells[place], longest) for place in places]) for row in rows[:most]],
                 len(present) - len(columns),
                 rules[key].blamed_count,
+                [[_cut(row.cells[place], longest) for place in places] for row in rows[:most]],
+                {row.number: where[row.number] for row in rows[:most] if row.number and row.number in where},
             )
             if shaped.size <= _BYTES_FOR_SAMPLES // len(rules):
                 break
         return shaped
 
     return {key: sample(key, rows) for key, rows in zip(rules, found, strict=True) if rows}
+
+
+def _cut(value: object, longest: int) -> str | None:
+    text = None if value is None else cell_text(value)
+    return f"{text[:longest]}…" if text and text[longest:] else text
 
 
 def _cell(value: object, longest: int) -> str | None:

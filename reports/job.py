@@ -30,7 +30,7 @@ class Box(NamedTuple):
     rows: str
 
 
-def job_page(record: JobRunView, log: str = "", trail: Sequence[Link] = ()) -> str:
+def job_page(record: JobRunView, log: str = "", trail: Sequence[Link] = (), workflow: Link | None = None) -> str:
     places, paths, size = draw({node.name: node.inputs for node in record.nodes})
     boxes = [
         Box(node, *places[node.name], _VERDICTS[node.gate.verdict] if node.gate else None, _rows(node, record))
@@ -44,6 +44,9 @@ def job_page(record: JobRunView, log: str = "", trail: Sequence[Link] = ()) -> s
         status=STATUSES[record.state],
         word="Timed out" if record.state == "timeout" else record.state.capitalize(),
         boxes=boxes,
+        gates=sorted((box for box in boxes if box.status), key=lambda box: box.status is not Status.FAIL),
+        effects={"warn": "Warning", "quarantine": "Rows set aside", "waived": "Approved"},
+        workflow=workflow,
         deliveries=[(each, _DELIVERIES.get(each.state, Status.WARN)) for each in record.deliveries],
         paths=paths,
         box_size=BOX,

@@ -26,21 +26,21 @@ from reports.outcomes import (
 )
 from reports.phrases import bare_rule, clip, duration, metric_title, moment
 
-_SIGNS = {Status.FAIL: "❌", Status.ERROR: "⛔", Status.WARN: "⚠️", Status.PASS: "✅"}
+SIGNS = {Status.FAIL: "❌", Status.ERROR: "⛔", Status.WARN: "⚠️", Status.PASS: "✅"}
 _PLAIN = re.compile(r"(?:[A-Za-z0-9 ,;%()'=]|(?<=\d)\.(?=\d)|[<>]=? |: |-(?=\d)(?<!\w-))*")
 _LONGEST = 300
 # A comment on GitHub holds 65,536 characters.
 _ROOM_FOR_TROUBLE, _ROOM_FOR_PASSES, _ROOM_FOR_A_LIST = 36_000, 16_000, 4_000
 
 
-def render(result: Result, *, values: bool = False) -> str:
+def render(result: Result, *, values: bool = False, with_passes: bool = True) -> str:
     run = to_run(result, None)
     totals, rules, found = StatusCounts(run.verdicts), rule_outcomes(run), offenders(result) if values else {}
     troubled, passed = [rule for rule in rules if not rule.passed], [rule for rule in rules if rule.passed]
     facts = f"{counted(result.row_count, 'row')} · {moment(result.now)} · {duration(result.seconds)}"
     score = f"Score {totals.score} · " if rules else ""
     blocks = [
-        f"## {_SIGNS[totals.status]} {totals.verdict}: {_code(title_of(run))}",
+        f"## {SIGNS[totals.status]} {totals.verdict}: {_code(title_of(run))}",
         f"**{totals.sentence}** {score}{facts}",
     ]
     briefs = {str(each.number): each.brief(values=values) for each in result.explanations or ()}
@@ -51,7 +51,7 @@ def render(result: Result, *, values: bool = False) -> str:
     blocks += _list("Unlike earlier runs", unusual)
     blocks += _list("Analyzers", [line for each in analyzer_outcomes(run) for line in _measured(each)])
     blocks += _list("Notes", list(map(_code, remarks(run))))
-    if passed:
+    if passed and with_passes:
         summary = f"<details><summary>{counted(len(passed), 'rule')} passed</summary>"
         blocks += [summary, _table(passed, {}, _ROOM_FOR_PASSES, {}), "</details>"]
     return "\n\n".join(blocks) + "\n"
@@ -83,12 +83,12 @@ def _within(lines: Sequence[str], room: int) -> str:
 
 def _row(rule: RuleOutcome, found: Mapping[str, Offenders], place: str) -> str:
     cells = [
-        f"{_SIGNS[rule.status]} {status_word(rule.status)}",
-        _cell([bare_rule(rule.text, _LONGEST)], as_code=True),
-        _cell([rule.observed]),
-        _cell([rule.expected]),
+        f"{SIGNS[rule.status]} {status_word(rule.status)}",
+        cell([bare_rule(rule.text, _LONGEST)], as_code=True),
+        cell([rule.observed]),
+        cell([rule.expected]),
         f"{rule.failed:,} ({rule.failed_share})" if rule.failed else "0" if rule.failed == 0 else "",
-        _cell([*list(_details(rule, found))[:8], place]),
+        cell([*list(_details(rule, found))[:8], place]),
     ]
     return f"| {' | '.join(cells)} |"
 
@@ -105,7 +105,7 @@ def _details(rule: RuleOutcome, found: Mapping[str, Offenders]) -> Iterator[str]
             yield from _details(operand, found)
 
 
-def _cell(lines: Iterable[str], *, as_code: bool = False) -> str:
+def cell(lines: Iterable[str], *, as_code: bool = False) -> str:
     shown = [clip(line, _LONGEST) for line in lines if line]
     return "<br>".join(line if not as_code and _PLAIN.fullmatch(line) else _code_in_a_cell(line) for line in shown)
 

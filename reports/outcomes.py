@@ -73,6 +73,8 @@ class RuleOutcome:
     operator: str
     operands: Sequence[RuleOutcome]
     segments: SegmentOutcomes | None = None
+    is_error: bool = False  # it has no verdict, even if that only warns
+    halts: bool = False  # it did not pass, and neither warns nor has rows to quarantine
 
     @property
     def headline(self) -> str:
@@ -140,12 +142,12 @@ def title_of(run: Run) -> str:
 
 
 def rule_outcomes(run: Run) -> list[RuleOutcome]:
-    """Return those that did not pass first, and otherwise in the ruleset's order."""
+    """Return those that halt first, then the others that did not pass, and otherwise in the ruleset's order."""
     rules = [
         _outcome(run, str(number), each.rule, each.outcome, each.message or "", each.on_fail, each.detail)
         for number, each in enumerate(run.verdicts, start=1)
     ]
-    return sorted(rules, key=lambda rule: list(Status).index(rule.status))
+    return sorted(rules, key=lambda rule: (not rule.halts, list(Status).index(rule.status)))
 
 
 def analyzer_outcomes(run: Run) -> list[Analysis]:
@@ -206,6 +208,8 @@ def _outcome(run: Run, key: str, text: str, outcome: str, message: str, on_fail:
         detail.get("operator", ""),
         operands,
         _segments(detail["segments"], on_fail, measured) if "segments" in detail else None,
+        outcome == "ERROR",
+        outcome != "PASS" and (on_fail == "halt" or (on_fail == "quarantine" and (outcome == "ERROR" or not failed))),
     )
 
 

@@ -5,20 +5,24 @@ from __future__ import annotations
 import hashlib
 import os
 import re
-from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
+from dqdl.common.times import run_time
 from dqdl.errors import UsageError
-from dqdl.history.records import DatasetSummary
+from dqdl.history.records import DatasetSummary, Run
 from dqdl.history.store import History
+from dqdl.results.database_result import DatabaseResult
 from dqdl.verdicts.rule_results import Status
-from reports import files, pages
+from reports import files, pages, standing
 from reports.check import Link, run_page
-from reports.outcomes import rule_outcomes
-from reports.past import RUNS_SHOWN, RunBar, Timeline
+from reports.outcomes import RuleOutcome, rule_outcomes
+from reports.past import RUNS_SHOWN, Timeline
 from reports.pipelines import FOLDER, PAGE_NAME, Pipelines
+from reports.readings import Reading, dimension_scores, readings
+from reports.standing import Concern, DatasetEntry
 
 INDEX = "index.html"
 _OUR_NAMES = {
@@ -28,16 +32,13 @@ _OUR_NAMES = {
 }
 
 
-class DatasetEntry(NamedTuple):
-    """A dataset on the front page."""
-
-    dataset: DatasetSummary
-    address: str
-    steps: Sequence[RunBar]  # oldest first
-
-
 def write_overview(
-    history: History, folder: str | os.PathLike[str], *, runs: int = RUNS_SHOWN, pipelines: Pipelines | None = None
+    history: History,
+    folder: str | os.PathLike[str],
+    *,
+    runs: int = RUNS_SHOWN,
+    pipelines: Pipelines | None = None,
+    now: datetime | None = None,
 ) -> Path:
     """Write the site, with pages for each dataset's latest `runs`, and return its front page.
 
@@ -45,12 +46,39 @@ def write_overview(
     """
     if runs < 1:
         raise UsageError(f"the site must show at least one run of each dataset, not {runs}")
-    root = Path(folder)
+    site = _Site("All datasets", history.datasets(), pipelines or Pipelines(), (), run_time(now))
+    return _write(Path(folder), _pages(history, runs, site))
+
+
+def write_database(found: DatabaseResult, history: History, folder: Path, now: datetime | None = None) -> Path:
+    """Write the site for the tables of one database. Those that could not be checked head it."""
+    names = {each.result.dataset for each in found.tables if each.result is not None}
+    kind = "table", "could not be checked"
+    errors = [Concern(Status.ERROR, kind, each.name, "", each.summary) for each in found.tables if each.result is None]
+    datasets = [each for each in history.datasets() if each.name in names]
+    return _write(
+        folder, _pages(history, RUNS_SHOWN, _Site(found.database, datasets, Pipelines(), errors, run_time(now)))
+    )
+
+
+class _Site(NamedTuple):
+    title: str
+    datasets: Sequence[DatasetSummary]
+    pipelines: Pipelines
+    concerns: Sequence[Concern]  # that no record tells of
+    now: datetime
+
+
+def require_folder(root: Path) -> None:
     if root.exists() and not root.is_dir():
         raise UsageError(f"cannot write the site to {root}: it is a file, and the site needs a folder")
     _require_ours(root / INDEX)
+
+
+def _write(root: Path, site: Iterable[tuple[str, str]]) -> Path:
+    require_folder(root)
     written = set()
-    for address, page in _pages(history, runs, pipelines or Pipelines()):
+    for address, page in site:
         _require_ours(path := root / address)
         path.parent.mkdir(parents=True, exist_ok=True)
         files.write_page(path, page)
@@ -67,24 +95,52 @@ def _require_ours(path: Path) -> None:
         raise UsageError(f"{path} is not a page that dqdl wrote; give the site a folder of its own")
 
 
-def _pages(history: History, runs: int, pipelines: Pipelines) -> Iterator[tuple[str, str]]:
+def _pages(history: History, runs: int, site: _Site) -> Iterator[tuple[str, str]]:
     """Each page with its address. A page comes after those that it leads down to, so that no link is ever dead."""
-    entries = []
-    for dataset in history.datasets():
+    entries, check_pages, home = [], {}, Link(site.title, f"../{INDEX}")
+    for dataset in site.datasets:
         timeline, address = Timeline(history, dataset.name, runs=runs), _address(dataset.name)
-        shown = timeline.runs[:runs]
-        trail = [Link("All datasets", f"../{INDEX}"), Link(dataset.name, f"../{address}")]
+        shown, trail = timeline.runs[:runs], [home, Link(dataset.name, f"../{address}")]
         for summary in shown:
+            check_pages[summary.id] = f"../runs/{summary.id}.html"
             yield f"runs/{summary.id}.html", run_page(timeline.run(summary.id), summary.id, timeline, trail=trail)
-        steps = [timeline.step(summary) for summary in shown]
-        entries.append(DatasetEntry(dataset, address, steps[:RUNS_SHOWN][::-1]))
-        troubles = [[rule for rule in rule_outcomes(timeline.run(each.id)) if not rule.passed] for each in shown]
+        steps, rules = [timeline.step(summary) for summary in shown], [_read(timeline.run(each.id)) for each in shown]
+        entries.append(
+            DatasetEntry(
+                dataset, address, steps[:RUNS_SHOWN][::-1], rules[0], [each.time for each in timeline.runs[::-1]]
+            )
+        )
+        troubles = [[(rule, said.sentence) for rule, said in each if not rule.passed] for each in rules]
         rows = list(zip(shown, steps, troubles, strict=True))
-        yield address, pages.render("dataset.html", title=dataset.name, trail=trail[:1], entry=entries[-1], rows=rows)
-    entries.sort(key=lambda entry: list(Status).index(entry.steps[-1].totals.status))
-    yield from ((f"{FOLDER}/{name}", page) for name, page in pipelines.pages(Link("All datasets", f"../{INDEX}")))
-    front = {"entries": entries, "pipelines": pipelines.listed(), "written": datetime.now(UTC)}
-    yield INDEX, pages.render("overview.html", title="All datasets", **front)
+        yield address, pages.render("dataset.html", title=dataset.name, trail=[home], entry=entries[-1], rows=rows)
+    yield from ((f"{FOLDER}/{name}", page) for name, page in site.pipelines.pages(home, check_pages))
+    yield INDEX, _front_page(entries, site)
+
+
+def _read(run: Run) -> list[tuple[RuleOutcome, Reading]]:
+    said = readings(run)
+    return [(rule, said[rule.key]) for rule in rule_outcomes(run)]
+
+
+def _front_page(entries: Sequence[DatasetEntry], site: _Site) -> str:
+    pipelines = site.pipelines.listed()
+    found = sorted(
+        [*site.concerns, *standing.concerns(entries, pipelines, site.now)],
+        key=lambda each: standing.severity(each.status),
+    )
+    gates = {name for each in pipelines for name in each.datasets}
+    return pages.render(
+        "overview.html",
+        title=site.title,
+        written=site.now,
+        entries=entries,
+        concerns=found,
+        headline=standing.headline(found),
+        dimensions=dimension_scores(pair for each in entries for pair in each.rules),
+        owners=sorted({owner for each in entries for owner in each.owners}, key=str.casefold),
+        groups=standing.by_owner([each for each in entries if each.dataset.name not in gates]),
+        pipelines=[(each, standing.gates_of(each, entries)) for each in pipelines],
+    )
 
 
 def _address(dataset: str) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import hashlib
 import re
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
@@ -20,12 +21,19 @@ from reports.outcomes import status_word
 # Found by place and not by the package's name, which a user's own package may have too.
 _TEMPLATES = Path(__file__).with_name("templates")
 _STYLES = ("base.css", "charts.css", "check.css", "profile.css", "backtest.css")
+_TRAIL = re.compile(r'(<nav class="eyebrow"[^>]*>\n)(?:\s*<a .*\n)*')
 _NOT_PLAIN = re.compile(r"[^\n\t -~]+")
 
 
 def render(template: str, **context: object) -> str:
     """`template` extends `page.html`. Whatever it prints is escaped, with invisible characters spelled out."""
     return _environment().get_template(template).render(context)
+
+
+def with_trail(page: str, trail: Iterable[tuple[str, str]]) -> str:
+    """Return a page that was written earlier, with these links, each a text and an address, as its way back."""
+    links = (Markup('<a href="{1}">{0}</a> <span aria-hidden="true">/</span>\n').format(*each) for each in trail)
+    return _TRAIL.sub(lambda found: found[1] + "".join(links), page, count=1)
 
 
 def download_address(text: str) -> str:

@@ -57,6 +57,7 @@ class Timeline:
         self.runs = history.runs(dataset, depth, until=until)
         self.run = cache(history.run)
         self._readings = cache(lambda series: history.readings(dataset, series, depth, until=until))
+        self._outcomes = cache(lambda run_id: rule_outcomes(self.run(run_id)))
         self._rows = {run.id: run.rows for run in self.runs}
         self._troubled: dict[int, frozenset[str]] = {}
         self._forecasts: dict[tuple[Series, int | None], Expectation | None] = {}
@@ -64,9 +65,17 @@ class Timeline:
     def troubled(self, run_id: int) -> frozenset[str]:
         """The text of each rule and operand that did not pass in a run."""
         if run_id not in self._troubled:
-            rules = (each for rule in rule_outcomes(self.run(run_id)) for each in rule.walk())
+            rules = (each for rule in self._outcomes(run_id) for each in rule.walk())
             self._troubled[run_id] = frozenset(rule.text for rule in rules if not rule.passed)
         return self._troubled[run_id]
+
+    def errors(self, run: Run, run_id: int | None, rule: str) -> list[datetime]:
+        """When the rule, or operand, could not run before this run."""
+        earlier = (each for each in self._before(run, run_id)[:RUNS_SHOWN] if rule in self.troubled(each.id))
+        return [each.time for each in earlier if rule in self._unjudged(each.id)]
+
+    def _unjudged(self, run_id: int) -> set[str]:
+        return {each.text for rule in self._outcomes(run_id) for each in rule.walk() if each.is_error}
 
     def step(self, summary: RunSummary) -> RunBar:
         return RunBar(summary.id, summary.time, StatusCounts(self.run(summary.id).verdicts))
@@ -78,7 +87,10 @@ class Timeline:
 
     def changes(self, run: Run, run_id: int | None, rules: Sequence[RuleOutcome]) -> Changes | None:
         """A rule is known by its text, so one that was edited counts as new."""
-        if not (earlier := self._before(run, run_id)):
+        first = next((each.retry_of for each in self.runs if each.id == run_id), None)
+        # A retry is compared with the run before its first attempt.
+        earlier = [each for each in self._before(run, run_id) if first is None or first not in (each.id, each.retry_of)]
+        if not earlier:
             return None
         troubled = self.troubled(earlier[0].id)
         new = [rule for rule in rules if not rule.passed and rule.text not in troubled]

@@ -108,8 +108,10 @@ def cell_text(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else str(show_plainly(value))
 
 
-def label(value: object) -> str:
-    """A figure of a profile or an end of a bin, short enough for an axis."""
+def label(value: object, is_plain: bool = False) -> str:
+    """A figure of a profile or an end of a bin, short enough for an axis. A year or an id `is_plain`."""
+    if is_plain and isinstance(value, int | float | Decimal):
+        return label(value).replace(",", "")
     if isinstance(value, datetime):
         return value.isoformat(" ", "seconds").removesuffix("+00:00").removesuffix(" 00:00:00")
     if isinstance(value, float) and 1e4 <= abs(value) < 1e15:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
 from itertools import groupby
@@ -42,9 +42,18 @@ class PipelineRun(NamedTuple):
         return STATUSES[self.state]
 
 
+class Backlog(NamedTuple):
+    """What a job has left undone, whatever its latest run did."""
+
+    halted: int = 0  # deliveries
+    quarantined: int = 0  # rows
+
+
 class Pipeline(NamedTuple):
     page: str
     runs: Sequence[PipelineRun]  # newest first
+    datasets: Collection[str] = ()  # the names that its gates have in the history by default
+    backlog: Backlog = Backlog()
 
     @property
     def is_failing(self) -> bool:
@@ -57,6 +66,7 @@ class Pipelines:
 
     jobs: Sequence[StoredJobRun] = ()
     workflows: Sequence[WorkflowRunView] = ()
+    backlogs: Mapping[str, Backlog] = field(default_factory=dict)  # by the job's name in lower case
 
     def __bool__(self) -> bool:
         return bool(self.jobs or self.workflows)
@@ -65,20 +75,29 @@ class Pipelines:
         """Return each job and workflow with its runs, the failing ones first."""
         rows = [_row("workflow", each.workflow, each, each.summary) for each in self.workflows]
         rows += [_row("job", each.job, each, each.message.partition("\n")[0]) for each, *_ in self.jobs]
-        found = [Pipeline(_page(*key), list(runs)) for key, runs in groupby(rows, lambda row: (row.kind, row.name))]
+        found = [self._pipeline(*key, list(runs)) for key, runs in groupby(rows, lambda row: (row.kind, row.name))]
         return sorted(found, key=lambda pipeline: list(Status).index(pipeline.runs[0].status))
 
-    def pages(self, home: Link) -> Iterator[tuple[str, str]]:
+    def _pipeline(self, kind: str, name: str, runs: Sequence[PipelineRun]) -> Pipeline:
+        if kind != "job":
+            return Pipeline(_page(kind, name), runs)
+        datasets = {f"{name}.{node.name}" for each, *_ in self.jobs if each.job == name for node in each.nodes}
+        return Pipeline(_page(kind, name), runs, datasets, self.backlogs.get(name.lower(), Backlog()))
+
+    def pages(self, home: Link, check_pages: Mapping[int, str]) -> Iterator[tuple[str, str]]:
         """Yield each page with its name in `FOLDER`, after those that it leads down to."""
+        callers = {task.job_run: Link(run.workflow, _page(run.id)) for run in self.workflows for task in run.tasks}
         for record, log, gate_pages in self.jobs:
-            yield from ((_page(record.id, name), page) for name, page in gate_pages.items())
             trail = [home, Link(record.job, _page("job", record.job))]
-            yield _page(record.id), job_page(record.relinked(partial(_page, record.id)), log, trail)
+            below = [*trail, Link("Job run", _page(record.id))]
+            yield from ((_page(record.id, name), pages.with_trail(page, below)) for name, page in gate_pages.items())
+            relinked = record.relinked(partial(_page, record.id))
+            yield _page(record.id), job_page(relinked, log, trail, callers.get(record.id))
         job_pages = {run.record.id: _page(run.record.id) for run in self.jobs}
         for run in self.workflows:
             trail = [home, Link(run.workflow, _page("workflow", run.workflow))]
-            yield _page(run.id), workflow_page(run, job_pages, trail)
-        for page, runs in self.listed():
+            yield _page(run.id), workflow_page(run, job_pages, trail, check_pages)
+        for page, runs, *_ in self.listed():
             yield page, pages.render("pipeline.html", title=runs[0].name, trail=[home], runs=runs)
 
 

@@ -22,9 +22,12 @@ STATUSES = {
 
 
 def workflow_page(
-    record: WorkflowRunView, job_pages: Mapping[str, str] | None = None, trail: Sequence[Link] = ()
+    record: WorkflowRunView,
+    job_pages: Mapping[str, str] | None = None,
+    trail: Sequence[Link] = (),
+    check_pages: Mapping[int, str] | None = None,
 ) -> str:
-    """Return the run's page. `job_pages` has the addresses of jobs' runs, by their ids."""
+    """Return the run's page. `job_pages` and `check_pages` have the addresses of its tasks' runs, by their ids."""
     return pages.render(
         "workflow.html",
         title=record.workflow,
@@ -36,4 +39,5 @@ def workflow_page(
         conditions=[condition for task in record.tasks for condition in task.after.values()],
         box_size=BOX,
         job_pages=job_pages or {},
+        check_pages=check_pages or {},
     )

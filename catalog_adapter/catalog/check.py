@@ -23,6 +23,7 @@ from dqdl.storage.workspace import Workspace
 
 if TYPE_CHECKING:
     from catalog_adapter.catalog.base import Catalog
+    from catalog_adapter.catalog.names import TableName
     from catalog_adapter.catalog.ruleset_basis import Basis
     from dqdl.backtests.records import BatchLabel
     from dqdl.sources.databases.table import DatabaseTable
@@ -45,6 +46,7 @@ class CheckSpec:
     master: str | None = None
     now: datetime | None = None
     options: Mapping[str, Any] = field(default_factory=dict)  # the rest of those of `evaluate`
+    opened: Mapping[TableName, Table] = field(default_factory=dict)  # references that several checks share
 
 
 class OpenCheck(NamedTuple):
@@ -68,7 +70,9 @@ class OpenCheck(NamedTuple):
 
 def open_check(spec: CheckSpec, *, tries_condition: bool = True, is_cut: bool = False) -> OpenCheck:
     """Saved rules bring their references. If they are for one batch, the latest is read, unless the table `is_cut`."""
-    locator = Locator(spec.catalog, spec.start, engine=spec.engine, master=spec.master, now=spec.now)
+    locator = Locator(
+        spec.catalog, spec.start, engine=spec.engine, master=spec.master, now=spec.now, opened=spec.opened
+    )
     (ruleset, basis), dataset = _ruleset(spec, locator), _dataset(spec, locator)
     data, references, notes = spec.data, dict(spec.references), []
     if basis:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -46,10 +47,12 @@ class Locator:
         engine: str | None = None,
         master: str | None = None,
         now: datetime | None = None,
+        opened: Mapping[TableName, Table] | None = None,
     ) -> None:
         """`catalog` is one that is open, or the kind of one that is found from the folder `start`."""
         self._catalog, self._engine, self._master, self._now = catalog, engine, master, now
         self.start = start if catalog is None or isinstance(catalog, str) else catalog.start
+        self._opened = opened or {}
         self._records: dict[str | TableName, TableRecord | None] = {}
 
     @cached_property
@@ -102,7 +105,11 @@ class Locator:
 
         records = named_records(ruleset, given, lambda: self.catalog)
         self._records |= {record.name: record for record in records}
-        return {str(record.name): self.read(Location(record.name)) for record in records}
+        return {str(record.name): self._reference(record.name) for record in records}
+
+    def _reference(self, name: TableName) -> Table | DatabaseTable:
+        """A table that is open already is copied, since each check infers its types for itself."""
+        return replace(self._opened[name]) if name in self._opened else self.read(Location(name))
 
     def record(self, name: str | TableName) -> TableRecord | None:
         """Return the catalog's entry for the name, or None if it is a path or a URI."""

@@ -18,7 +18,7 @@ from dqdl.common.times import run_time
 if TYPE_CHECKING:
     from catalog_adapter.alerts.notices import Notice
     from catalog_adapter.runtime.parameters import Value
-    from reports.pipelines import StoredJobRun
+    from reports.pipelines import Backlog, StoredJobRun
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,18 @@ def stored_runs(start: Path, limit: int) -> list[StoredJobRun]:
         for home in Home.with_runs(start)
         for record in list_runs(home, limit)
     ]
+
+
+def backlogs(start: Path) -> dict[str, Backlog]:
+    """Return what each job of the workspace has left undone, by its name in lower case."""
+    from catalog_adapter.jobs.state.deliveries import Deliveries
+    from reports.pipelines import Backlog
+
+    found = {home.name: list(Deliveries(home)) for home in Home.with_runs(start)}
+    return {
+        name: Backlog(sum(each.state == "halted" for each in all_of), sum(each.waiting for each in all_of))
+        for name, all_of in found.items()
+    }
 
 
 def _stored_run(record: RunRecord, folder: RunFolder) -> StoredJobRun:

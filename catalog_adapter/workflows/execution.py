@@ -150,7 +150,14 @@ class Execution:
     def _finish(self, name: str, outcome: TaskOutcome) -> None:
         self.findings[name] = outcome.findings
         troubles = [*outcome.findings.lines(values=False), *outcome.findings.notes]
-        ended = replace(self._tasks[name], state=outcome.state, message=outcome.message, troubles=troubles, ended=now())
+        ended = replace(
+            self._tasks[name],
+            state=outcome.state,
+            message=outcome.message,
+            troubles=troubles,
+            ended=now(),
+            check_run=outcome.check_run,
+        )
         self._note(settled(self._workflow.tasks[name], ended))
 
     def _note(self, task: TaskRecord) -> None:

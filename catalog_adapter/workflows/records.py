@@ -29,6 +29,7 @@ class TaskRecord:
     started: str | None = None  # in ISO form, as are all times here
     ended: str | None = None
     job_run: str | None = None
+    check_run: int | None = None  # in the history
 
     @property
     def seconds(self) -> float | None:

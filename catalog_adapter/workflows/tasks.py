@@ -22,6 +22,7 @@ class TaskOutcome:
     message: str  # holds no data value
     findings: Findings = field(default_factory=Findings)
     was_signalled: bool = False
+    check_run: int | None = None
 
 
 def perform(task: Task, folder: Path) -> TaskOutcome:
@@ -64,7 +65,9 @@ def _check(folder: Path, kind: str | None, options: Mapping[str, Any], **setting
     )
     result = run_check(spec)
     notice = check_notice(result, rules=cast("Path | None", spec.rules))
-    return TaskOutcome("succeeded" if result.passed else "halted", notice.summary, notice.findings)
+    return TaskOutcome(
+        "succeeded" if result.passed else "halted", notice.summary, notice.findings, check_run=result.run_id
+    )
 
 
 def _job(folder: Path, file: Path, parameters: Mapping[str, str], run_id: str) -> TaskOutcome:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple
 
 from dqdl.syntax.tree import Ruleset
-from dqdl.verdicts.rule_results import AnalyzerResult, Observation, Outcome, RuleResult
+from dqdl.verdicts.rule_results import AnalyzerResult, Observation, Outcome, RuleResult, Status
 
 if TYPE_CHECKING:
     from dqdl.storage.listing import StoredFile
@@ -52,10 +53,11 @@ class RunFindings:
 
     @property
     def summary(self) -> str:
-        counts = f"{self.count(Outcome.PASS):,} passed, {self.count(Outcome.FAIL):,} failed"
-        counts += f", {errors:,} could not run" if (errors := self.count(Outcome.ERROR)) else ""
-        warnings = sum(rule.only_warns for rule in self.rules)
-        return counts + (f", {warnings:,} of them only to warn" if warnings else "")
+        """The number of rules with each status, as the reports count them. A warning is no failure."""
+        counts = Counter(Status.of(rule.outcome, rule.on_fail) for rule in self.rules)
+        words = {Status.ERROR: "could not run", Status.WARN: "gave a warning"}
+        others = "".join(f", {counts[status]:,} {word}" for status, word in words.items() if counts[status])
+        return f"{counts[Status.PASS]:,} passed, {counts[Status.FAIL]:,} failed{others}"
 
     def count(self, outcome: Outcome) -> int:
         return sum(rule.outcome is outcome for rule in self.rules)

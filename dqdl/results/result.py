@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import polars as pl
 
 from dqdl.common.numbers import counted
 from dqdl.errors import DataQualityError, UsageError
+from dqdl.results import pandas_rows
 from dqdl.results.findings import RunFindings
 from dqdl.results.glue_result import to_glue
 from dqdl.sources.databases.sessions import one_snapshot
@@ -35,6 +36,8 @@ class LiveData(NamedTuple):
     snapshot: Snapshot
     scratch: Scratch
     measurer: Engine  # that answered the rules, perhaps from stored states
+    table: object = None  # the primary one, as it was read
+    frame: Any = None  # the pandas frame that was given, if all its rows were checked
 
     def hand_out(self, rows: object) -> object:
         """Return a lazy frame that can outlive the result, with the scratch files that it reads."""
@@ -83,7 +86,11 @@ class Result(RunFindings):
         return self.passed
 
     def __repr__(self) -> str:
-        return f"<Result: {self.summary} ({counted(self.row_count, 'row')})>"
+        """It names the rules that keep the data from passing, since this is what pytest shows of `assert result`."""
+        blocking = self.blocking
+        told = "".join(f"; {each.outcome} {each.description}: {each.message}" for each in blocking[:_RULES_IN_AN_ERROR])
+        more = f"; and {len(blocking) - _RULES_IN_AN_ERROR:,} more" * (len(blocking) > _RULES_IN_AN_ERROR)
+        return f"<Result: {self.summary} ({counted(self.row_count, 'row')}){told}{more}>"
 
     def _repr_html_(self) -> str:
         from dqdl.results.notebook import outcome_table
@@ -117,12 +124,25 @@ class Result(RunFindings):
                 CheckedRun(self.rules, self.engine, self.row_count, self.now, self.sources[0].notes), earlier
             )
 
-    def rows(self) -> Any:
+    def rows(self, *, as_pandas: bool = False) -> Any:
         """Return the input, in order, with Glue's four outcome columns, as a LazyFrame or a Spark DataFrame.
 
         The data is read again. Like `write_rows` and `split`, it raises SourceError if a file has changed.
+        With `as_pandas` it is a pandas frame, which keeps the index and types of one that was checked.
         """
-        return self._live.hand_out(self.engine.rows(TRUE, self._marks))
+        rows = self._live.hand_out(self.engine.rows(TRUE, self._marks))
+        if not as_pandas:
+            return rows
+        if self._live.frame is None or not isinstance(rows, pl.LazyFrame):
+            return pandas_rows.converted(rows)
+        return pandas_rows.with_outcomes(self._live.frame, pandas_rows.outcomes(rows))
+
+    def places_of(self, numbers: Collection[int]) -> Mapping[int, str]:
+        """Return the file and line of these rows, counted from 1, as far as they are known."""
+        from dqdl.results.row_places import row_places
+
+        with self._live.scratch.in_use():
+            return row_places(self._live.table, self.row_count, numbers)
 
     def write_rows(self, path: str | os.PathLike[str]) -> None:
         """Stream `rows()` to a .parquet, .csv or .jsonl file, which appears whole or not at all."""
@@ -133,15 +153,23 @@ class Result(RunFindings):
         """Raise DataQualityError unless the data `passed`."""
         self._refuse(self.blocking)
 
-    def split(self) -> tuple[Any, Any]:
+    def split(self, *, as_pandas: bool = False) -> tuple[Any, Any]:
         """Return the rows to load, and the rows to quarantine with their outcome columns.
 
         A row is quarantined if it fails a rule that failed and is labelled `"on_fail"="quarantine"`. Raises
         DataQualityError if any other rule did not pass, warnings aside, or if such a rule has no row to blame.
+        `as_pandas` is as for `rows`.
         """
         self.snapshot.require_unchanged()
         kept, rejected = map(self._live.hand_out, self._split(View.VALUE))
-        return kept, rejected
+        if not as_pandas:
+            return kept, rejected
+        if (frame := self._live.frame) is None or not isinstance(rejected, pl.LazyFrame):
+            return pandas_rows.converted(kept), pandas_rows.converted(rejected)
+        marked = self.engine.rows(TRUE, [Mark("", ~any_of(rule.blamed for rule in self.blocking))])
+        found = pandas_rows.outcomes(cast("pl.LazyFrame", marked))
+        is_kept = (pandas_rows.with_outcomes(frame, found)[found.columns[-1]] == "Passed").to_numpy()
+        return frame[is_kept], pandas_rows.with_outcomes(frame[~is_kept], pandas_rows.outcomes(rejected))
 
     def split_stored(self) -> tuple[Any, Any]:
         """As `split`, but the rows to load have a text file's own characters in place of their values.

@@ -102,15 +102,22 @@ class DatasetHistory(NamedTuple):
     def baseline(self, now: datetime) -> AbstractContextManager[Baseline]:
         return self.history.baseline(self.dataset, now, self.fingerprint)
 
-    def notes(self, result: Result, baseline: Baseline) -> list[str]:
-        """Say what a user should know of a run that is not yet recorded. A mistyped name would start afresh unseen."""
+    def notes(self, result: Result, baseline: Baseline, *, suggests: bool = True) -> list[str]:
+        """Say what a user should know of a run that is not yet recorded. A mistyped name would start afresh unseen.
+
+        A gate, whose name is mostly one that we made, `suggests` no other.
+        """
         history, dataset = self.history, self.dataset
         if baseline.retry_of is not None:
             return [f"The same files were checked in run {baseline.retry_of}, so this retry is not compared with it"]
         if history.runs(dataset, limit=1):
             return []
         is_named_after_table = result.sources[0].name in re.split(r"[:\[]", dataset)  # as glue:shop.orders[day] is
-        guess = None if is_named_after_table else nearest(dataset, [each.name for each in history.datasets()])
+        guess = (
+            None
+            if is_named_after_table or not suggests
+            else nearest(dataset, [each.name for each in history.datasets()])
+        )
         return [f'This is the first run of the dataset "{dataset}"' + (f'; did you mean "{guess}"?' if guess else "")]
 
     def record(self, result: Result) -> Result:

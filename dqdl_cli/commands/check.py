@@ -14,7 +14,7 @@ import reports
 from catalog_adapter.catalog.check import CheckSpec, OpenCheck, open_check, run_check
 from dqdl.sources.databases.sessions import one_snapshot
 from dqdl.storage.workspace import Workspace
-from dqdl_cli import backtest, check_alerts, data, explanations, flags, read_flags, rerun
+from dqdl_cli import backtest, check_alerts, data, database_check, explanations, flags, read_flags, rerun
 from dqdl_cli.terminal import progress_line, wants_colour
 
 if TYPE_CHECKING:
@@ -79,12 +79,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     explanations.add_arguments(parser)
     backtest.add_arguments(parser)
+    database_check.add_arguments(parser)
     check_alerts.add_arguments(parser)
     read_flags.add_arguments(parser, types=True)
 
 
 @one_snapshot()
 def run(arguments: argparse.Namespace) -> int:
+    if database_check.is_wanted(arguments):
+        return database_check.run(arguments)
+    if arguments.memory is not None:
+        raise dqdl.UsageError("--memory needs a database of the catalog as its DATA")
     if arguments.print_sql:
         return _print_sql(arguments)
     if backtest.is_wanted(arguments):

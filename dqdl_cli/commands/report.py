@@ -10,6 +10,7 @@ import reports
 from catalog_adapter.workflows.overview import stored_pipelines
 from dqdl.common.display import printable
 from dqdl.storage.workspace import Workspace
+from dqdl_cli import flags
 from reports.past import RUNS_SHOWN
 
 
@@ -22,12 +23,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=RUNS_SHOWN,
         help="show only the newest N runs of each dataset (default: %(default)s)",
     )
+    flags.add_now(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     path, pipelines = Workspace.find().history_path, stored_pipelines(Path.cwd(), arguments.runs)
     if not (path.exists() or pipelines):
         raise dqdl.HistoryError(f"there is no history in {path.parent}; a check with --dataset NAME starts one")
-    front_page = reports.write_overview(dqdl.History(path), arguments.html, runs=arguments.runs, pipelines=pipelines)
+    front_page = reports.write_overview(
+        dqdl.History(path), arguments.html, runs=arguments.runs, pipelines=pipelines, now=arguments.now
+    )
     print(printable(str(front_page)))
     return 0

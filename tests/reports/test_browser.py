@@ -73,7 +73,8 @@ def test_filters_combine(visit, orders):
 
 
 @pytest.mark.parametrize(
-    ("words", "found"), [("isunique", ["1"]), ("LOST", ["4"]), ("total warn", []), ("totl", ["3"])]
+    ("words", "found"),
+    [("isunique", ["1"]), ("LOST", ["4"]), ("total warn", ["2"]), ("total core", []), ("totl", ["3"])],
 )
 def test_search_covers_rules_messages_and_values(visit, orders, words, found):
     page = visit(orders)
@@ -179,7 +180,7 @@ def test_the_overview_leads_to_a_run_and_back(visit, history, tmp_path):
     assert page.title() == "Failed: orders"
     page.get_by_role("link", name="All datasets").click()
     page.wait_for_url("**/site/index.html")
-    assert page.locator(".verdict h2").inner_text() == "1 of 1 dataset failing"
+    assert page.locator(".verdict h2").inner_text() == "2 things need attention"
 
 
 def test_a_notebook_shows_the_whole_page_in_a_frame(visit):
@@ -187,3 +188,39 @@ def test_a_notebook_shows_the_whole_page_in_a_frame(visit):
     frame = page.frame_locator("iframe")
     frame.get_by_role("searchbox").fill("lost")
     assert shown(frame) == ["4"]
+
+
+def test_back_and_reload_keep_the_filters_applied_and_the_rule_open(visit, orders):
+    page = visit(orders)
+    page.get_by_role("searchbox").fill("team=shop")
+    page.locator("#rule-4 > summary").click()
+    assert page.url.endswith("#rule-4?search=team%3Dshop")
+    page.goto("about:blank")
+    for again in (page.go_back, page.reload):
+        again()
+        expect(page.locator("#rule-4 mark").first).to_be_visible()
+        assert (shown(page), page.get_by_role("searchbox").input_value()) == (["4"], "team=shop")
+
+
+def test_newly_failing_can_be_chosen_and_back_returns_from_a_link(visit, history):
+    result = scenes.days(history, [1, 9], 'Mean "x" < 5', "RowCount > 5", 'Mean "x" > 5')[-1]
+    page = visit(reports.check_page(result, history=history))
+    page.get_by_role("radio", name="Newly failing").check()
+    assert shown(page) == ["1"]
+    page.locator("#changes a").last.click()
+    expect(page.locator("#rule-3")).to_be_visible()
+    page.go_back()
+    expect(page.locator("#rule-3")).to_be_hidden()
+
+
+def test_the_overview_is_searched_filtered_by_owner_and_whole_on_a_phone(visit, history, tmp_path):
+    for name, owner in (("orders", "Sales"), ("stock", "Depot"), ("refunds", "Sales")):
+        scenes.days(history, [1], f'Mean "x" < 5 labels=["owner"="{owner}"]', dataset=name)
+    page = visit(reports.write_overview(history, tmp_path / "site"), viewport={"width": 390, "height": 800})
+    names = page.locator("tr.item:visible th > a")
+    page.get_by_label("Owner", exact=True).select_option("Sales")
+    expect(names).to_have_text(["orders", "refunds"])
+    page.get_by_role("searchbox").fill("ref")
+    expect(names).to_have_text(["refunds"])
+    date = page.locator("tr.item:visible").get_by_text("3 Mar 2025, 06:00 UTC").last.bounding_box()
+    assert date["x"] + date["width"] <= 390

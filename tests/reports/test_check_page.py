@@ -158,7 +158,7 @@ def test_what_newly_failed_and_recovered(history):
     first, second = scenes.days(history, [9, 1], *rules)
     assert "Since the previous run" not in page_of(first, history=history).text
     text = page_of(second, history=history).text
-    assert '1 newly failing Mean "x" > 5 1 recovered Mean "x" < 5' in text
+    assert "1 newly failing The average of x is more than 5 1 recovered The average of x is less than 5" in text
 
 
 def test_a_rules_metric_gets_the_range_that_earlier_runs_gave(history):
@@ -227,7 +227,7 @@ def test_a_page_names_its_engine():
 def test_a_new_warning_is_not_counted_among_the_new_failures(history):
     *_, result = scenes.days(history, [9, 1], 'Mean "x" > 5', f'Sum "x" > 5 {WARN}')
     text = Page(reports.check_page(result, history=history)).text
-    assert '1 newly failing Mean "x" > 5 1 newly warning Sum "x" > 5' in text
+    assert "1 newly failing The average of x is more than 5 1 newly warning The sum of x is more than 5" in text
 
 
 def test_a_metric_that_never_moved_is_not_scaled_to_its_range(history):

@@ -27,7 +27,7 @@ def test_failing_datasets_come_first(history, tmp_path):
     scenes.days(history, [1, 9], 'Mean "x" > 5', dataset="apples")
     scenes.days(history, [9, 1], 'Mean "x" > 5', dataset="pears")
     text = Page(reports.write_overview(history, tmp_path).read_text()).text
-    assert "1 of 2 datasets failing" in text
+    assert "1 thing needs attention 1 dataset failing" in text
     assert text.index("pears") < text.index("apples")
 
 

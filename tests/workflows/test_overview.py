@@ -7,7 +7,7 @@ def test_a_fault_shows_on_the_front_page_though_no_dataset_is_failing(flows, sta
         flows.outcome()
         flows.dqdl("report", "--html", flows.folder / "site")
         front = (flows.folder / "site" / "index.html").read_text(encoding="utf-8")
-        assert ("No dataset is failing" in front, "Workflows and jobs: 1 of 1 failing" in front) == (True, is_failing)
+        assert ("Nothing needs attention" not in front, "1 workflow failing" in front) == (is_failing, is_failing)
 
 
 def test_the_site_leads_from_a_workflow_to_its_jobs_gate(flows, started):

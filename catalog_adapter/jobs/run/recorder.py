@@ -5,15 +5,24 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import get_args
+from typing import Literal, get_args
 
 from catalog_adapter.jobs.definition.model import Job
 from catalog_adapter.jobs.gate import Decision
 from catalog_adapter.jobs.state.deliveries import Delivery
-from catalog_adapter.jobs.state.records import DeliveryRecord, GateRecord, NodeRecord, RunRecord, State, Verdict
+from catalog_adapter.jobs.state.records import (
+    DeliveryRecord,
+    GateRecord,
+    NodeRecord,
+    RunRecord,
+    State,
+    TroubledRule,
+    Verdict,
+)
 from catalog_adapter.jobs.state.runs import RunFolder
 from catalog_adapter.jobs.targets.base import Write
 from catalog_adapter.jobs.targets.sinks import Sink
+from catalog_adapter.runtime.homes import PAGE
 from dqdl.common.numbers import counted
 from dqdl.history.records import Run
 from dqdl.history.store import History
@@ -89,15 +98,18 @@ class RunRecorder:
 
     def note_gate(self, name: str, decision: Decision, history: History | None) -> None:
         from reports.as_json import document
-        from reports.check import check_page
+        from reports.check import Link, check_page
 
         result, verdict = decision.result, _verdict(decision)
         stored, title = without_values(result), name + f"-{self.loads}" * (name in self._earlier)
         values = self._job.keep_samples
         kept = document(result if values else stored, values=values)
-        page = self.folder.keep_gate(title, kept, check_page(result, history=history, values=values))
-        troubles = [rule.description for rule in stored.rules if not rule.passed]
-        gate = GateRecord(verdict, result.summary, result.row_count, decision.quarantined, troubles, page)
+        page = self.folder.keep_gate(
+            title, kept, check_page(result, history=history, values=values, trail=[Link("Job run", PAGE)])
+        )
+        rules = _troubled(stored, is_halted=verdict == "halted")
+        troubles = [stored.rules[each.number - 1].description for each in rules]
+        gate = GateRecord(verdict, result.summary, result.row_count, decision.quarantined, troubles, page, rules)
         self._nodes[name] = replace(self._node(name), gate=gate)
         self.folder.log(f"{name}: {verdict} ({result.summary})")
         for rule in (rule for rule in stored.rules if rule.message or not rule.passed):
@@ -210,6 +222,19 @@ def _described(delivery: Delivery, nodes: Iterable[NodeRecord]) -> DeliveryRecor
     loaded, quarantined = (sum(node.committed or 0 for node in nodes if node.kind == kind) for kind in _OUTLETS)
     gates = {node.name: node.gate for node in nodes if node.gate}
     return DeliveryRecord(delivery.number, delivery.state, delivery.paths, delivery.reason, loaded, quarantined, gates)
+
+
+def _troubled(result: Result, *, is_halted: bool) -> list[TroubledRule]:
+    from dqdl.rules.sentences import sentence
+
+    found = []
+    for number, rule in ((number, rule) for number, rule in enumerate(result.rules, start=1) if not rule.passed):
+        said = sentence(rule.rule, rule.labels) if rule.description == str(rule.rule) else rule.description
+        halted: Literal["halt", "waived"] = "halt" if is_halted else "waived"
+        found.append(
+            TroubledRule(number, said, "warn" if rule.only_warns else "quarantine" if rule.blames_rows else halted)
+        )
+    return sorted(found, key=lambda each: (each.effect != "halt", each.effect == "warn"))
 
 
 def _verdict(decision: Decision) -> Verdict:

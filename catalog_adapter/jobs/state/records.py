@@ -13,13 +13,21 @@ Verdict = Literal["passed", "warned", "quarantined", "approved", "halted"]
 
 
 @dataclass(frozen=True)
+class TroubledRule:
+    number: int  # in the ruleset, from 1
+    sentence: str
+    effect: Literal["halt", "quarantine", "waived", "warn"]
+
+
+@dataclass(frozen=True)
 class GateRecord:
     verdict: Verdict
     summary: str  # how many rules passed and failed
     rows_in: int
     quarantined: int
-    troubles: list[str]  # the rules that did not pass
+    troubles: list[str]  # the rules that did not pass, those that halt first
     page: str  # beside the run's own
+    rules: list[TroubledRule] = field(default_factory=list)  # one for each of the troubles; format 1 has none
 
 
 @dataclass(frozen=True)

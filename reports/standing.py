@@ -1,0 +1,153 @@
+"""How everything in a workspace stands now: its datasets, folded by table, and all that needs attention."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime, timedelta
+from itertools import pairwise
+from typing import NamedTuple
+
+from dqdl.common.numbers import counted
+from dqdl.history.records import DatasetSummary
+from dqdl.verdicts.rule_results import Status
+from reports.outcomes import RuleOutcome
+from reports.past import RunBar
+from reports.phrases import day
+from reports.pipelines import FOLDER, Pipeline
+from reports.readings import Reading
+
+_PART = re.compile(r"(.+?)\[.*\]", re.DOTALL)  # as in shop.orders[day=*]
+_FEWEST_RUNS, _RECENT_RUNS = 4, 15
+_SHORTEST_SILENCE = timedelta(days=1)
+
+
+class Concern(NamedTuple):
+    """Something that needs attention."""
+
+    status: Status
+    kind: tuple[str, str]  # a noun and its state, by which the headline counts it
+    subject: str
+    address: str
+    problem: str
+    rules: Sequence[tuple[str, str]] = ()  # the sentences of those to blame, with their addresses
+    owners: Sequence[str] = ()
+
+
+class DatasetEntry(NamedTuple):
+    dataset: DatasetSummary
+    address: str
+    steps: Sequence[RunBar]  # oldest first
+    rules: Sequence[tuple[RuleOutcome, Reading]]  # of the latest run, the worst first
+    times: Sequence[datetime]  # of its runs, oldest first, however few of them are shown
+
+    @property
+    def status(self) -> Status:
+        return self.steps[-1].totals.status
+
+    @property
+    def owners(self) -> list[str]:
+        """The one with the most rules first."""
+        return _owners(rule for rule, _ in self.rules)
+
+
+class Family(NamedTuple):
+    """A table's own checks, and those of its partitions."""
+
+    name: str
+    members: Sequence[DatasetEntry]  # the worst first
+
+    @property
+    def owners(self) -> list[str]:
+        return _owners(rule for each in self.members for rule, _ in each.rules)
+
+
+def _owners(rules: Iterable[RuleOutcome]) -> list[str]:
+    named = Counter(owner for rule in rules if (owner := rule.labels.get("owner", "").strip()))
+    return [owner for owner, _ in named.most_common()]
+
+
+def severity(status: Status) -> int:
+    return list(Status).index(status)
+
+
+def gates_of(pipeline: Pipeline, entries: Sequence[DatasetEntry]) -> list[DatasetEntry]:
+    return [each for each in entries if each.dataset.name in pipeline.datasets]
+
+
+def by_owner(entries: Sequence[DatasetEntry]) -> dict[str, list[Family]]:
+    """Return the tables of each owner, the worst first. Those of nobody come last."""
+    members, groups = defaultdict(list), defaultdict(list)
+    for entry in sorted(entries, key=lambda each: severity(each.status)):
+        members[part[1] if (part := _PART.fullmatch(entry.dataset.name)) else entry.dataset.name].append(entry)
+    for family in (Family(*each) for each in members.items()):
+        groups[next(iter(family.owners), "")].append(family)
+    return dict(sorted(groups.items(), key=lambda each: (not each[0], each[0].casefold())))
+
+
+def concerns(entries: Sequence[DatasetEntry], pipelines: Sequence[Pipeline], now: datetime) -> Iterator[Concern]:
+    gates = {each.dataset.name: pipeline for pipeline in pipelines for each in gates_of(pipeline, entries)}
+    for pipeline in pipelines:
+        yield from _of_pipeline(pipeline, gates_of(pipeline, entries), now)
+    for entry in entries:
+        if not (job := gates.get(entry.dataset.name)):
+            yield from _of_dataset(entry, now)
+        elif entry.status is Status.WARN and not job.is_failing:  # what a gate refuses, its job answers for
+            yield _failing(entry)
+
+
+def _troubles(entries: Iterable[DatasetEntry]) -> tuple[list[tuple[str, str]], list[str]]:
+    found = [(each, *pair) for each in entries for pair in each.rules if not pair[0].passed]
+    links = [(said.sentence, f"runs/{each.dataset.latest.id}.html#rule-{rule.key}") for each, rule, said in found]
+    return links, _owners(rule for _, rule, _ in found)
+
+
+def _failing(entry: DatasetEntry) -> Concern:
+    rules, owners = _troubles([entry])
+    kind = "dataset", "with warnings" if entry.status is Status.WARN else "failing"
+    page, problem = f"runs/{entry.dataset.latest.id}.html", entry.steps[-1].totals.sentence
+    return Concern(entry.status, kind, entry.dataset.name, page, problem, rules, owners or entry.owners)
+
+
+def _of_dataset(entry: DatasetEntry, now: datetime) -> Iterator[Concern]:
+    if entry.status is not Status.PASS:
+        yield _failing(entry)
+    if is_stale(entry.times, now):
+        problem = f"It has not been checked since {day(entry.steps[-1].time)}, which is unusually long."
+        yield Concern(
+            Status.WARN, ("check", "gone stale"), entry.dataset.name, entry.address, problem, (), entry.owners
+        )
+
+
+def _of_pipeline(pipeline: Pipeline, gates: Sequence[DatasetEntry], now: datetime) -> Iterator[Concern]:
+    latest, owners = pipeline.runs[0], _owners(rule for each in gates for rule, _ in each.rules)
+    page = f"{FOLDER}/{latest.page}"
+    if pipeline.is_failing:
+        rules, blamed = _troubles(each for each in gates if latest.state == "halted" and each.status is Status.FAIL)
+        kind = ("delivery", "late") if latest.state == "late" else (latest.kind, "failing")
+        status = Status.ERROR if latest.status is Status.ERROR else Status.FAIL
+        yield Concern(status, kind, latest.name, page, latest.outcome, rules, blamed or owners)
+    elif pipeline.backlog.halted:
+        problem = f"Halted, and not loaded since: {counted(pipeline.backlog.halted, 'delivery')}."
+        yield Concern(Status.FAIL, ("job", "with halted deliveries"), latest.name, page, problem, (), owners)
+    if rows := pipeline.backlog.quarantined:
+        problem = f"Waiting in quarantine to be released or discarded: {counted(rows, 'row')}."
+        yield Concern(Status.WARN, ("job", "with rows in quarantine"), latest.name, page, problem, (), owners)
+    if is_stale([run.started for run in reversed(pipeline.runs)], now):
+        problem = f"It has not run since {day(latest.started)}, which is unusually long."
+        yield Concern(Status.WARN, (latest.kind, "gone stale"), latest.name, page, problem, (), owners)
+
+
+def is_stale(times: Sequence[datetime], now: datetime) -> bool:
+    """Whether the silence is twice the longest of late, which allows for weekends. The times are oldest first."""
+    if len(times) < _FEWEST_RUNS:
+        return False
+    longest = max(later - earlier for earlier, later in pairwise(times[-_RECENT_RUNS:]))
+    return now - times[-1] > max(2 * longest, _SHORTEST_SILENCE)
+
+
+def headline(found: Sequence[Concern]) -> str:
+    """Return every kind of concern with its number, the worst first."""
+    kinds = Counter(each.kind for each in found)
+    return ", ".join(f"{counted(count, noun)} {state}" for (noun, state), count in kinds.items())

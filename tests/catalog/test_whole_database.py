@@ -1,0 +1,101 @@
+"""`dqdl check DATABASE`."""
+
+import json
+import threading
+from pathlib import Path
+from xml.etree import ElementTree
+
+import polars as pl
+import pytest
+
+import dqdl
+from catalog_adapter import check_database, open_catalog, save_ruleset
+from catalog_adapter.catalog import table_reader
+from dqdl_cli.main import main
+
+KNOWN = 'Rules = [ReferentialIntegrity "id" "shop.customers.id" = 1]'
+
+
+@pytest.fixture(autouse=True)
+def shop(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("DQDL_CATALOG", raising=False)
+    for name, ids in {"customers": [1, 2], "orders": [1, 2, 2], "returns": [2, 9], "visits": [1]}.items():
+        Path("lake", name).mkdir(parents=True)
+        pl.DataFrame({"id": ids, name: "x"}).write_parquet(f"lake/{name}/1.parquet")
+    assert main(["catalog", "crawl", "lake", "--database", "shop"]) == 0
+    for name in ("orders", "returns", "visits"):
+        save_ruleset(open_catalog(), f"shop.{name}", KNOWN)
+
+
+def check(capsys, *words):
+    capsys.readouterr()
+    return main(["check", "shop", *words]), "".join(capsys.readouterr())
+
+
+def test_one_summary_and_one_exit_status(capsys):
+    status, out = check(capsys)
+    assert status == 1
+    assert "FAIL   shop.returns" in out
+    assert "shop: 2 tables passed, 1 failed, 1 without rules" in out
+
+
+def test_a_table_that_cannot_be_read_stops_no_other_and_is_in_every_format(capsys):
+    Path("lake/orders/1.parquet").write_bytes(b"PAR1 torn")
+    status, out = check(capsys, "--format", "json", "--html", "site")
+    tables = json.loads(out)["Tables"]
+    assert (status, [(each["Passed"], "Error" in each) for each in tables]) == (
+        2,
+        [(False, True), (False, False), (True, False)],
+    )
+    assert "1 dataset failing, 1 table could not be checked" in Path("site/index.html").read_text()
+    suites = ElementTree.fromstring(check(capsys, "--format", "junit")[1])
+    assert ([suites.get(name) for name in ("tests", "failures", "errors")], len(suites)) == (["3", "1", "1"], 3)
+    assert "Could not run | `shop.orders`" in check(capsys, "--format", "markdown")[1]
+
+
+def test_rules_can_live_in_a_folder_where_a_mistake_fails_only_its_table(capsys):
+    Path("rules").mkdir()
+    Path("rules/Orders.dqdl").write_text("Rules = [RowCount = 3]")
+    assert check(capsys, "--rules", "rules")[0] == 0
+    Path("rules/ordres.dqdl").write_text("Rules = [RowCount = 3]")
+    Path("rules/visits.dqdl").write_text("Rules = [RowCuont = 3]")
+    status, out = check(capsys, "--rules", "rules")
+    assert (status, "1 table passed, 0 failed, 2 could not be checked" in out) == (2, True)
+
+
+def test_nothing_to_check_is_no_pass(capsys):
+    Path("rules").mkdir()
+    status, out = check(capsys, "--rules", "rules")
+    assert (status, "no table of shop has rules" in out) == (2, True)
+    assert "--where is for one table" in check(capsys, "--where", "id > 1")[1]
+
+
+def test_a_shared_reference_is_read_once(monkeypatch):
+    opened, open_table = [], table_reader.open_table
+    monkeypatch.setattr(
+        table_reader,
+        "open_table",
+        lambda *given, **more: opened.append(given[1].name.table) or open_table(*given, **more),
+    )
+    assert [each.result.passed for each in check_database(open_catalog(), "shop").tables] == [True, False, True]
+    assert sorted(opened) == ["customers", "orders", "returns", "visits"]
+
+
+def test_tables_beyond_the_budget_run_one_at_a_time(monkeypatch):
+    alone, evaluate = threading.Lock(), dqdl.evaluate
+
+    def exclusive(*given, **more):
+        assert alone.acquire(blocking=False)
+        try:
+            return evaluate(*given, **more)
+        finally:
+            alone.release()
+
+    monkeypatch.setattr(dqdl, "evaluate", exclusive)
+    assert check_database(open_catalog(), "shop", memory=1).summary == "2 tables passed, 1 failed, 1 without rules"
+
+
+def test_a_tables_name_given_to_evaluate_points_to_check_table():
+    with pytest.raises(dqdl.SourceError, match=r'check_table\(open_catalog\(\), "shop.orders"\)'):
+        dqdl.evaluate("shop.orders", KNOWN)
