@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 # Where Python is told to write no bytecode, each process that a test starts would compile the source anew.
-COMPILE := $(BIN)/python -m compileall -q dqdl dqdl_cli reports recommender catalog_adapter
+COMPILE := $(BIN)/python -m compileall -q dqdl dqdl_cli dqdl_console reports recommender catalog_adapter
 # The conformance cases and the fastest files of each package, for use while editing.
 QUICK := conformance syntax lint segments cli/test_arguments.py cli/test_check.py docs/test_pages.py \
 	$(foreach name,advice composites counting_rules data_type files memory text_files,rules/test_$(name).py) \

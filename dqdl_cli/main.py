@@ -9,6 +9,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from keyword import iskeyword
 from typing import NoReturn
 
 from dqdl.errors import DqdlError
@@ -29,6 +30,11 @@ COMMANDS = {
     "job": "run a job that gates its data on quality, and look at its runs",
     "workflow": "run crawls, checks and jobs in their order, and resume a run that failed",
     "scheduler": "start workflows on their schedules and when files arrive",
+    "console": "browse tables, write rules, build jobs and clear incidents in a browser",
+    "lsp": "serve diagnostics, completion, hover and formatting of rulesets to an editor",
+    "glue-script": "run a Glue Studio script as it is, on local Spark",
+    "import": "make rulesets of dbt tests or an ODCS contract",
+    "export": "write a table's schema and rules as an ODCS contract",
     "completion": "print the code that makes a shell complete commands and flags",
 }
 _EXIT_STATUS = "exit status: 0 all is well, 1 the data or ruleset did not pass, 2 the command could not run"
@@ -51,7 +57,7 @@ def build_parser(wanted: Sequence[str]) -> argparse.ArgumentParser:
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary, epilog=_EXIT_STATUS)
         if name in wanted:
-            module = importlib.import_module(f"dqdl_cli.commands.{name.replace('-', '_')}")
+            module = importlib.import_module(f"dqdl_cli.commands.{name.replace('-', '_')}{'_' * iskeyword(name)}")
             module.add_arguments(command)
             command.set_defaults(run_command=module.run)
     return parser

@@ -37,8 +37,14 @@ class Parser(argparse.ArgumentParser):
         self.exit(COULD_NOT_RUN, f"error: {printable(message)}\nhelp: see {self.prog} --help\n")
 
     def parse_known_args(self, args: Iterable[str] | None = None, namespace: Any = None) -> tuple[Any, list[str]]:
-        """Words left over are refused here, where the subcommand that they were meant for is known."""
+        """Words left over are refused here, where the subcommand that they were meant for is known.
+
+        A command that has a default for `passed_on` gets them there.
+        """
         parsed, rest = super().parse_known_args(args, namespace)
+        if self.get_default("passed_on") is not None:
+            parsed.passed_on = rest
+            return parsed, []
         if flags := [word.partition("=")[0] for word in rest if word.startswith("-")]:
             self.error(f"there is no flag {flags[0]}{_guess(flags[0], self._option_string_actions)}")
         if rest:  # not shown, as one may be a URI with a password

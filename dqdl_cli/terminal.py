@@ -43,7 +43,7 @@ def progress_line() -> Iterator[Progress]:
             finished.wait(_REDRAW_SECONDS)
         print(_CLEAR_LINE, end="", file=sys.stderr, flush=True)
 
-    if not is_terminal(sys.stderr):
+    if not (is_terminal(sys.stderr) or os.environ.get("DQDL_PROGRESS")):  # the console sets it for its tasks
         yield update
         return
     drawer = threading.Thread(target=draw, daemon=True)

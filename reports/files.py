@@ -32,3 +32,12 @@ def write_page(path: Path, page: str) -> None:
             draft.write_bytes(page.encode())
     except OSError as error:
         raise DqdlError(f"cannot write {path}: {error.strerror}") from error
+
+
+def write_text(path: Path, text: str, *, force: bool) -> None:
+    """Write a file that people edit. One that holds something else is replaced only by `force`."""
+    held = path.read_bytes() if path.is_file() else b""
+    if held and held != text.encode() and not force:
+        raise UsageError(f"{path} exists and holds something else; give --force to replace it")
+    if held != text.encode():
+        write_page(path, text)

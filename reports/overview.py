@@ -18,8 +18,8 @@ from dqdl.results.database_result import DatabaseResult
 from dqdl.verdicts.rule_results import Status
 from reports import files, pages, standing
 from reports.check import Link, run_page
-from reports.outcomes import RuleOutcome, rule_outcomes
-from reports.past import RUNS_SHOWN, Timeline
+from reports.outcomes import RuleOutcome, StatusCounts, rule_outcomes
+from reports.past import RUNS_SHOWN, RunBar, Timeline
 from reports.pipelines import FOLDER, PAGE_NAME, Pipelines
 from reports.readings import Reading, dimension_scores, readings
 from reports.standing import Concern, DatasetEntry
@@ -115,6 +115,18 @@ def _pages(history: History, runs: int, site: _Site) -> Iterator[tuple[str, str]
         yield address, pages.render("dataset.html", title=dataset.name, trail=[home], entry=entries[-1], rows=rows)
     yield from ((f"{FOLDER}/{name}", page) for name, page in site.pipelines.pages(home, check_pages))
     yield INDEX, _front_page(entries, site)
+
+
+def current_concerns(history: History | None, pipelines: Pipelines, now: datetime) -> list[Concern]:
+    """Return what the front page would list, the worst first. Only the runs that have a rule in trouble are read."""
+    entries = []
+    for dataset in history.datasets() if history else ():
+        assert history
+        latest, times = dataset.latest, [each.time for each in history.runs(dataset.name, standing.RECENT_RUNS)][::-1]
+        run = history.run(latest.id) if latest.score < 1 else None
+        step = RunBar(latest.id, latest.time, StatusCounts(run.verdicts if run else ()))
+        entries.append(DatasetEntry(dataset, f"runs/{latest.id}.html", [step], _read(run) if run else (), times))
+    return sorted(standing.concerns(entries, pipelines.listed(), now), key=lambda each: standing.severity(each.status))
 
 
 def _read(run: Run) -> list[tuple[RuleOutcome, Reading]]:

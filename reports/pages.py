@@ -40,10 +40,19 @@ def download_address(text: str) -> str:
     return f"data:text/plain;charset=utf-8;base64,{base64.b64encode(text.encode(errors='replace')).decode()}"
 
 
+def shared_style() -> str:
+    return "".join(map(_asset, _STYLES))
+
+
 @cache
 def _environment() -> Environment:
+    return environment_with()
+
+
+def environment_with(*folders: Path) -> Environment:
+    """Return the reports' templates and filters, for pages in these folders that share their look."""
     environment = Environment(
-        loader=FileSystemLoader(_TEMPLATES),
+        loader=FileSystemLoader([*folders, _TEMPLATES]),
         autoescape=True,
         undefined=StrictUndefined,
         finalize=_visible,
@@ -51,7 +60,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    style, script = "".join(map(_asset, _STYLES)), _asset("page.js")
+    style, script = shared_style(), _asset("page.js")
     policy = (
         f"default-src 'none'; style-src '{_digest(style)}'; script-src '{_digest(script)}'; "
         "img-src data:; base-uri 'none'; form-action 'none'"

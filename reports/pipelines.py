@@ -80,31 +80,33 @@ class Pipelines:
 
     def _pipeline(self, kind: str, name: str, runs: Sequence[PipelineRun]) -> Pipeline:
         if kind != "job":
-            return Pipeline(_page(kind, name), runs)
+            return Pipeline(page_name(kind, name), runs)
         datasets = {f"{name}.{node.name}" for each, *_ in self.jobs if each.job == name for node in each.nodes}
-        return Pipeline(_page(kind, name), runs, datasets, self.backlogs.get(name.lower(), Backlog()))
+        return Pipeline(page_name(kind, name), runs, datasets, self.backlogs.get(name.lower(), Backlog()))
 
     def pages(self, home: Link, check_pages: Mapping[int, str]) -> Iterator[tuple[str, str]]:
         """Yield each page with its name in `FOLDER`, after those that it leads down to."""
-        callers = {task.job_run: Link(run.workflow, _page(run.id)) for run in self.workflows for task in run.tasks}
+        callers = {task.job_run: Link(run.workflow, page_name(run.id)) for run in self.workflows for task in run.tasks}
         for record, log, gate_pages in self.jobs:
-            trail = [home, Link(record.job, _page("job", record.job))]
-            below = [*trail, Link("Job run", _page(record.id))]
-            yield from ((_page(record.id, name), pages.with_trail(page, below)) for name, page in gate_pages.items())
-            relinked = record.relinked(partial(_page, record.id))
-            yield _page(record.id), job_page(relinked, log, trail, callers.get(record.id))
-        job_pages = {run.record.id: _page(run.record.id) for run in self.jobs}
+            trail = [home, Link(record.job, page_name("job", record.job))]
+            below = [*trail, Link("Job run", page_name(record.id))]
+            yield from (
+                (page_name(record.id, name), pages.with_trail(page, below)) for name, page in gate_pages.items()
+            )
+            relinked = record.relinked(partial(page_name, record.id))
+            yield page_name(record.id), job_page(relinked, log, trail, callers.get(record.id))
+        job_pages = {run.record.id: page_name(run.record.id) for run in self.jobs}
         for run in self.workflows:
-            trail = [home, Link(run.workflow, _page("workflow", run.workflow))]
-            yield _page(run.id), workflow_page(run, job_pages, trail, check_pages)
+            trail = [home, Link(run.workflow, page_name("workflow", run.workflow))]
+            yield page_name(run.id), workflow_page(run, job_pages, trail, check_pages)
         for page, runs, *_ in self.listed():
             yield page, pages.render("pipeline.html", title=runs[0].name, trail=[home], runs=runs)
 
 
 def _row(kind: str, name: str, record: RunView, outcome: str) -> PipelineRun:
     started = datetime.fromisoformat(record.started)
-    return PipelineRun(kind, name, _page(record.id), record.state, started, record.seconds, outcome)
+    return PipelineRun(kind, name, page_name(record.id), record.state, started, record.seconds, outcome)
 
 
-def _page(*identity: str) -> str:
+def page_name(*identity: str) -> str:
     return f"{hashlib.sha256(ascii(identity).encode()).hexdigest()[:16]}.html"

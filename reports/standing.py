@@ -19,7 +19,7 @@ from reports.pipelines import FOLDER, Pipeline
 from reports.readings import Reading
 
 _PART = re.compile(r"(.+?)\[.*\]", re.DOTALL)  # as in shop.orders[day=*]
-_FEWEST_RUNS, _RECENT_RUNS = 4, 15
+_FEWEST_RUNS, RECENT_RUNS = 4, 15
 _SHORTEST_SILENCE = timedelta(days=1)
 
 
@@ -143,7 +143,7 @@ def is_stale(times: Sequence[datetime], now: datetime) -> bool:
     """Whether the silence is twice the longest of late, which allows for weekends. The times are oldest first."""
     if len(times) < _FEWEST_RUNS:
         return False
-    longest = max(later - earlier for earlier, later in pairwise(times[-_RECENT_RUNS:]))
+    longest = max(later - earlier for earlier, later in pairwise(times[-RECENT_RUNS:]))
     return now - times[-1] > max(2 * longest, _SHORTEST_SILENCE)
 
 

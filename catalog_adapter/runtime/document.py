@@ -5,6 +5,7 @@ Scalars stay text until a schema says what they are, so `no` is a word and `007`
 
 from __future__ import annotations
 
+import io
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -73,8 +74,9 @@ class Mistakes:
         return DefinitionError("", sorted(dict.fromkeys(found), key=lambda diagnostic: diagnostic.span))
 
 
-def read_document(path: Path) -> tuple[DocumentNode, Mistakes]:
-    with path.open("rb") as stream:
+def read_document(path: Path, draft: str | None = None) -> tuple[DocumentNode, Mistakes]:
+    """Return what the file holds, or would if the text `draft` were saved in it."""
+    with path.open("rb") if draft is None else io.BytesIO(draft.encode(errors="replace")) as stream:
         content = stream.read(MAX_BYTES + 1)
     if len(content) > MAX_BYTES:
         raise DefinitionError(f"{path} is too long; the limit is {MAX_BYTES:,} bytes")
@@ -82,7 +84,7 @@ def read_document(path: Path) -> tuple[DocumentNode, Mistakes]:
         text = decode(content).removeprefix("\ufeff")
     except UnicodeError:
         raise DefinitionError(f"{path} is not text; save it as UTF-8") from None
-    mistakes = Mistakes(source := SourceText(_without_secrets(text), str(path)))
+    mistakes = Mistakes(source := SourceText(without_secrets(text), str(path)))
     try:
         root = yaml.compose(text, _Loader)
     except yaml.MarkedYAMLError as error:
@@ -185,7 +187,7 @@ def _below(path: str, key: str) -> str:
     return f"{path}.{key}" if path else key
 
 
-def _without_secrets(text: str) -> str:
+def without_secrets(text: str) -> str:
     """Mistakes are shown with their lines, which may hold a password. The length is kept, and so is every place."""
     for secret in _SECRETS:
         text = secret.sub(_masked, text)

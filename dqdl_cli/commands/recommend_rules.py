@@ -74,7 +74,7 @@ def _update(arguments: argparse.Namespace) -> int:
     from dqdl.common.numbers import counted
     from dqdl.storage.destinations import require_destination
     from dqdl.validation import read_text
-    from reports.files import write_page
+    from reports import files
 
     if arguments.html or arguments.freshness or arguments.dynamic:
         raise dqdl.UsageError("--update does not go with --html, --freshness or --dynamic")
@@ -93,9 +93,9 @@ def _update(arguments: argparse.Namespace) -> int:
         cutting: dict[str, Any] = {"batch_by": basis.batch_by, "period": basis.period, "latest": arguments.latest}
         update = recommender.update(before, tables, references=references, source=str(path), **cutting)
     if arguments.output:
-        _write(arguments.output, update.text, force=arguments.force)
+        files.write_text(arguments.output, update.text, force=arguments.force)
     elif update.text != before:
-        write_page(path, update.text)
+        files.write_page(path, update.text)
     sys.stdout.write(update.diff(str(path)))
     summary = f"{counted(update.loosened, 'rule')} loosened and {update.added:,} added in {arguments.output or path}"
     summary += (
@@ -148,7 +148,7 @@ def _recommend(arguments: argparse.Namespace) -> int:
     basis = Basis(arguments.batch_by, recommendation.period)
     text = basis.heading(recommendation.text)
     if arguments.output:
-        _write(arguments.output, text, force=arguments.force)
+        files.write_text(arguments.output, text, force=arguments.force)
     else:
         sys.stdout.write(text)
         sys.stdout.flush()
@@ -169,15 +169,3 @@ def _share(text: str) -> float:
         return float(text[:-1]) / 100 if text.endswith("%") else float(text)
     except ValueError:
         raise argparse.ArgumentTypeError(f"{text!r} is not a share such as 0.05 or 5%") from None
-
-
-def _write(path: Path, text: str, *, force: bool) -> None:
-    """An existing ruleset may hold someone's edits."""
-    from reports.files import write_page
-
-    held = path.read_bytes() if path.is_file() else b""
-    if held == text.encode():
-        return
-    if held and not force:
-        raise dqdl.UsageError(f"{path} exists and holds something else; give --force to replace it")
-    write_page(path, text)

@@ -24,6 +24,10 @@ NOT_RUN = {
     "import dagster": "Dagster is no dependency",
     "from awsglue": "that library works only with Glue's own runtime",
     "db.example.com/shop?table=": "tests/database checks tables in real servers",
+    "glue-script": "tests/spark runs such scripts",
+    "glue_scripts": "tests/spark runs such scripts",
+    "dqdl import": "tests/interchange imports such files",
+    "dqdl console": "it serves until it is stopped; tests/console drives it",
     "[Service]": "it needs systemd",
 }
 _NEEDS_A_SHELL = re.compile(r"[<>|&;$*`]")

@@ -14,7 +14,7 @@ from tests.reports.scenes import SHORT_HOSTILE
 
 OFFLINE = [
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"),
-    *("--disable-component-update", "--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND"),
+    *("--disable-component-update", "--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
 ]
 
 
@@ -174,7 +174,7 @@ def test_a_finding_leads_to_its_column_and_a_rule_can_be_copied(visit):
 def test_the_overview_leads_to_a_run_and_back(visit, history, tmp_path):
     scenes.days(history, [9, 9, 1], 'Mean "x" > 5')
     page = visit(reports.write_overview(history, tmp_path / "site"))
-    page.get_by_role("link", name="orders").click()
+    page.get_by_role("table").get_by_role("link", name="orders").click()
     page.get_by_role("link", name="5 Mar 2025, 06:00 UTC", exact=True).click()
     page.wait_for_url("**/runs/*")
     assert page.title() == "Failed: orders"

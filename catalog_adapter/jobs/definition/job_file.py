@@ -24,13 +24,14 @@ from dqdl.errors import UsageError
 Parameters = Mapping[str, Value]
 
 
-def load_job(path: str | os.PathLike[str], parameters: Parameters | None = None) -> Job:
+def load_job(path: str | os.PathLike[str], parameters: Parameters | None = None, *, draft: str | None = None) -> Job:
     """Return the job in the file at `path`, with `parameters` in place of its defaults.
 
+    With a `draft`, it is the job that the file would hold if that text were saved.
     Raises DefinitionError, RulesetError for a mistake in its rules, or OSError if the file cannot be read.
     """
     path = Path(path)
-    name, document, mistakes = _read_file(path)
+    name, document, mistakes = _read_file(path, draft)
     job = _build(name, document, Filler(path.resolve().parent, _bound(document, parameters), mistakes))
     return replace(job, file=path.resolve())
 
@@ -71,15 +72,15 @@ def declared_parameters(path: Path) -> dict[str, Value | None]:
     return dict(_read_file(path)[1].get("parameters", {}))
 
 
-def _job_document(path: Path) -> tuple[DocumentNode, Mistakes]:
-    root, mistakes = read_document(path)
+def _job_document(path: Path, draft: str | None = None) -> tuple[DocumentNode, Mistakes]:
+    root, mistakes = read_document(path, draft)
     if isinstance(root.value, dict) and "tasks" in root.value:
         raise mistakes.fatal(root.value["tasks"].key_place, "this is a workflow, not a job", "use dqdl workflow")
     return root, mistakes
 
 
-def _read_file(path: Path) -> tuple[str, Section, Mistakes]:
-    root, mistakes = _job_document(path)
+def _read_file(path: Path, draft: str | None = None) -> tuple[str, Section, Mistakes]:
+    root, mistakes = _job_document(path, draft)
     document = _validated(root, mistakes)
     return name_of(document, path), document, mistakes
 

@@ -1,0 +1,1 @@
+"""Carries checks over from dbt and ODCS contracts, and rules back to a contract."""

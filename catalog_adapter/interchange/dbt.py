@@ -1,0 +1,160 @@
+"""Finds the tests of a dbt project, and makes a ruleset of each model's."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from catalog_adapter.interchange.dbt_tests import TRANSLATORS, Failures, Test
+from catalog_adapter.interchange.translations import NotCarried, Translation, filtered, load_yaml, opposite
+from dqdl.errors import UsageError
+
+_NOT_OURS = ("target", "dbt_packages", "dbt_modules", "logs", "node_modules", "venv")
+_CONFIG = ("where", "severity", "warn_if", "error_if", "enabled", "limit", "fail_calc")
+_IDLE = (
+    "name",
+    "test_name",
+    "description",
+    "tags",
+    "meta",
+    "store_failures",
+    "store_failures_as",
+    "schema",
+    "database",
+    "alias",
+)
+_THRESHOLD = re.compile(r"\s*(>=|<=|!=|<>|>|<|=)\s*(\d+)\s*")
+_ANY = {("!=", 0), (">", 0), (">=", 1)}
+PROJECT = "the project"
+
+
+def import_dbt(paths: Sequence[Path], dialect: str = "duckdb", database: str | None = None) -> list[Translation]:
+    """Return the rules of each model, seed, snapshot and source table that has tests.
+
+    Args:
+        paths: Files of properties, or folders that are searched for them.
+        dialect: That of the SQL in the tests, by sqlglot's name for it.
+        database: The catalog's database in which rules find the other tables. Without it they need references.
+    """
+    found: dict[str, Translation] = {}
+    owners: dict[str, str] = {}
+    project = Translation(PROJECT)
+    for file in (file for path in paths for file in _files(path)):
+        if file.suffix == ".sql":
+            project.left_out.append(f"{file.name}: it is a singular test")
+        elif not isinstance(document := load_yaml(file), dict):
+            continue
+        elif file.name == "dbt_project.yml":
+            project.left_out += [
+                f"{file.name}: its {each} settings are not applied"
+                for each in ("tests", "data_tests")
+                if document.get(each)
+            ]
+        else:
+            for owner, table in _tables(document, file):
+                # A source's table often has the name of the model that is made from it.
+                name = str(table["name"])
+                name = name if owners.setdefault(name.lower(), owner) == owner else f"{owner}_{name}"
+                _translate(found.setdefault(name.lower(), Translation(name)), table, file.name, dialect, database)
+    return [each for each in (*found.values(), project) if each.rules or each.left_out]
+
+
+def _files(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    inside = (each.relative_to(path) for each in sorted(path.rglob("*")) if each.is_file())
+    ours = [each for each in inside if not any(part in _NOT_OURS or part.startswith(".") for part in each.parts)]
+    singular = (
+        each for each in ours if each.suffix == ".sql" and each.parts[0] == "tests" and "generic" not in each.parts
+    )
+    properties = sorted(
+        (path / each for each in ours if each.suffix in (".yml", ".yaml")),
+        key=lambda each: b"\nsources:" in b"\n" + each.read_bytes(),
+    )
+    return [*properties, *(path / each for each in singular)]
+
+
+def _tables(document: Mapping[str, Any], file: Path) -> Iterator[tuple[str, Mapping[str, Any]]]:
+    def entries(holder: Mapping[str, Any], key: str) -> list[Mapping[str, Any]]:
+        listed = holder.get(key) or []
+        if not isinstance(listed, list) or not all(isinstance(each, dict) and "name" in each for each in listed):
+            raise UsageError(f"{file}: {key} must be a list of entries that each have a name")
+        return listed
+
+    yield from (("", table) for kind in ("models", "seeds", "snapshots") for table in entries(document, kind))
+    yield from (
+        (str(source["name"]), table) for source in entries(document, "sources") for table in entries(source, "tables")
+    )
+
+
+def _translate(found: Translation, table: Mapping[str, Any], file: str, dialect: str, database: str | None) -> None:
+    with found.trying(f"{file}: {table['name']}"):
+        holders = [(None, table), *((each, each) for each in table.get("columns") or () if "name" in each)]
+        for column, holder in holders:
+            place = f"{table['name']}.{column['name']}" if column else str(table["name"])
+            found.left_out += [
+                f"{file}: the {key} of {place}: only tests are read"
+                for key in ("constraints", "versions", "freshness")
+                if holder.get(key)
+            ]
+            for entry in [*(holder.get("tests") or ()), *(holder.get("data_tests") or ())]:
+                kind, settings = _settings(entry)
+                if column:
+                    settings.setdefault("column_name", f'"{column["name"]}"' if column.get("quote") else column["name"])
+                with found.trying(origin := f"{file}: {kind} on {place}"):
+                    for rule, warns in _rules(kind, settings, dialect, database):
+                        found.add(rule, origin, warns=warns)
+
+
+def _settings(entry: Any) -> tuple[str, dict[str, Any]]:
+    if isinstance(entry, str):
+        return entry, {}
+    if "test_name" in entry:
+        return entry["test_name"], dict(entry)
+    ((kind, settings),) = entry.items()
+    return kind, dict(settings or {})
+
+
+def _rules(kind: str, settings: dict[str, Any], dialect: str, database: str | None) -> Iterator[tuple[str, bool]]:
+    """Yield each rule, and whether it only warns."""
+    config = {name: settings.pop(name) for name in _CONFIG if name in settings} | (settings.pop("config", None) or {})
+    arguments = {name: each for name, each in settings.items() if name not in (*_IDLE, "arguments")} | (
+        settings.get("arguments") or {}
+    )
+    if config.get("enabled") is False:
+        return
+    if kind not in TRANSLATORS:
+        raise NotCarried("this test is not known")
+    if odd := [
+        name for name in config if name in ("limit", "fail_calc") or (name == "enabled" and config[name] is not True)
+    ]:
+        raise NotCarried(f"it has its own {odd[0]}")
+    if (severity := str(config.get("severity", "error")).lower()) not in ("error", "warn"):
+        raise NotCarried("its severity is neither error nor warn")
+    test = Test(arguments, config.get("where"), dialect, database)
+    failures = TRANSLATORS[kind](test)
+    if test.untaken:
+        raise NotCarried(f"its argument {next(iter(test.untaken))} is not known")
+    warning, error = (_threshold(config.get(name, "!= 0")) for name in ("warn_if", "error_if"))
+    if severity == "error":
+        yield from ((rule, False) for rule in _unless(failures, error))
+    if severity == "warn" or (error not in _ANY and warning != error):
+        yield from ((rule, True) for rule in _unless(failures, warning))
+
+
+def _threshold(text: object) -> tuple[str, int]:
+    if not (found := _THRESHOLD.fullmatch(str(text))):
+        raise NotCarried(f'the threshold "{text}" is not a comparison with a number')
+    return found[1].replace("<>", "!="), int(found[2])
+
+
+def _unless(failures: Failures, threshold: tuple[str, int]) -> Sequence[str]:
+    """Return the rules that pass unless the number of failures meets the threshold."""
+    if threshold in _ANY and failures.plain:
+        return failures.plain
+    if failures.counter is None:
+        raise NotCarried("it has a threshold on a number of failures that we do not count")
+    bound = "= 0" if threshold in _ANY else f"{opposite(threshold[0])} {threshold[1]}"
+    return [filtered(f"{failures.counter} {bound}", failures.where)]

@@ -1,0 +1,286 @@
+"""What each of dbt's generic tests counts as its failures."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from catalog_adapter.interchange import translations as sql
+from catalog_adapter.interchange.translations import NotCarried, both, literal, number
+from dqdl.syntax.strings import quote_plain, quote_value
+
+_RELATION = re.compile(
+    r"""\s*(?:\{\{)?\s*(?:ref|source)\(\s*(?:['"][^'"]+['"]\s*,\s*)?['"]([^'"]+)['"]\s*\)\s*(?:\}\})?\s*"""
+)
+_PLAIN_WORD = re.compile(r"(?!(?:true|false|null|nan|inf|infinity|[tfyn]|yes|no)$)[^\W\d][\w -]*(?<! )", re.IGNORECASE)
+_PERIODS = ("minute", "hour", "day", "week", "month", "year")
+
+
+class Failures(NamedTuple):
+    """`counter` is a rule that lacks its condition. `plain` say more simply that there are none."""
+
+    counter: str | None
+    where: str | None = None  # of that rule
+    plain: Sequence[str] = ()
+
+
+class Test:
+    """One use of a test. An argument that no translation takes is one that we do not know."""
+
+    def __init__(self, arguments: Mapping[str, Any], where: str | None, dialect: str, database: str | None) -> None:
+        self.untaken, self._dialect, self._database = dict(arguments), dialect, database
+        self._column = self.take("column_name", None)
+        self.where = (
+            both(where and self.sql(where), (own := self.take("row_condition", None)) and self.sql(own)) or None
+        )
+
+    def take(self, name: str, *default: Any) -> Any:
+        value = self.untaken.pop(name, *default)
+        if name not in ("to", "compare_model") and re.search(r"\{[{%]", str(value)):
+            raise NotCarried(f"its {name} has Jinja in it")
+        return value
+
+    def sql(self, text: object) -> str:
+        return sql.in_spark_sql(str(text).lower() if isinstance(text, bool) else text, self._dialect)
+
+    def term(self, text: object) -> str:
+        """Return a column or an expression. Spark reserves other words than a warehouse does, so names are quoted."""
+        written = str(text)
+        return (
+            sql.name(written)
+            if re.fullmatch(r"[^\W\d]\w*", written) and not written.lower().startswith("current_")
+            else f"({self.sql(text)})"
+        )
+
+    def bound(self, value: object) -> str:
+        return (
+            number(value) if isinstance(value, int | float) and not isinstance(value, bool) else f"({self.sql(value)})"
+        )
+
+    @property
+    def has_column(self) -> bool:
+        return self._column is not None
+
+    @property
+    def column(self) -> str:
+        if self._column is None:
+            raise NotCarried("it names no column")
+        return self.term(self._column)
+
+    @property
+    def parameter(self) -> str | None:
+        """The column as a rule names it, unless it is an expression."""
+        found = re.fullmatch(r"`([^`]+)`|\(`([^`]+)`\)", self.column)
+        return quote_plain(found[1] or found[2]) if found else None
+
+    def table(self, name: str) -> str:
+        if not (found := _RELATION.fullmatch(str(self.take(name)))):
+            raise NotCarried(f"its {name} is no plain ref() or source()")
+        return f"{self._database}.{found[1]}" if self._database else found[1]
+
+    def failing(self, condition: str, plain: str | None = None) -> Failures:
+        """Return the rows that meet a condition. `plain` has {} for the column."""
+        simple = [sql.filtered(plain.format(self.parameter), self.where)] if plain and self.parameter else []
+        return Failures("RowCount", both(self.where, condition), simple)
+
+    def unless(self, measure: str, holds: str) -> Failures:
+        """Return one failure if a measure of the table, `v`, is not null and does not hold."""
+        return Failures(
+            sql.query(f"select count(*) from (select {measure} as v {sql.rows(self.where)}) where not ({holds})")
+        )
+
+    def limits(self, value: str, *, is_strict: bool) -> str:
+        ends = ((self.take("min_value", None), ">"), (self.take("max_value", None), "<"))
+        tests = [f"{value} {sign}{'=' * (not is_strict)} {self.bound(end)}" for end, sign in ends if end is not None]
+        if not tests:
+            raise NotCarried("it has no bound")
+        return " and ".join(tests)
+
+    def listed(self, name: str, quotes: str) -> tuple[list[Any], str]:
+        values, is_quoted = self.take(name), self.take(quotes, True)
+        if not isinstance(values, list) or not values or (is_quoted and any("'" in str(each) for each in values)):
+            raise NotCarried(f"its {name} are no plain list")
+        return values, ", ".join(
+            literal(str(each)) if is_quoted else "null" if each is None else self.sql(each) for each in values
+        )
+
+
+def _unique(test: Test) -> Failures:
+    filled = both(test.where, f"{test.column} is not null")
+    count = sql.query(sql.repeated_keys([test.column], filled))
+    return Failures(count, None, [sql.filtered(f"IsUnique {test.parameter}", filled)] if test.parameter else ())
+
+
+def _accepted(test: Test) -> Failures:
+    is_quoted = test.untaken.get("quote", True)
+    values, listed = test.listed("values", "quote")
+    outside = both(test.where, f"{test.column} not in ({listed})")
+    plain = sql.filtered("RowCount = 0", outside)
+    if is_quoted and test.parameter and all(_PLAIN_WORD.fullmatch(str(each)) for each in values):
+        allowed = f"ColumnValues {test.parameter} in [{','.join(quote_value(str(each)) for each in values)}]"
+        plain = sql.filtered(allowed, both(test.where, f"{test.column} is not null"))
+    return Failures(sql.query(f"select count(distinct {test.column}) {sql.rows(outside)}"), None, [plain])
+
+
+def _not_accepted(test: Test) -> Failures:
+    inside = both(test.where, f"{test.column} in ({test.listed('values', 'quote')[1]})")
+    count = sql.query(f"select count(distinct {test.column}) {sql.rows(inside)}")
+    return Failures(count, None, [sql.filtered("RowCount = 0", inside)])
+
+
+def _relationships(test: Test) -> Failures:
+    ours, theirs = (
+        condition and test.sql(condition)
+        for condition in (test.take("from_condition", None), test.take("to_condition", None))
+    )
+    return Failures(
+        sql.orphans([test.column], test.table("to"), [test.term(test.take("field"))], both(test.where, ours), theirs)
+    )
+
+
+def _proportion(test: Test) -> Failures:
+    least, most = number(test.take("at_least")), number(test.take("at_most", 1))
+    found = test.unless(f"count({test.column}) / nullif(count(*), 0)", f"v >= {least} and v <= {most}")
+    is_plain = test.parameter and float(most) == 1 and float(least) > 0
+    return found._replace(
+        plain=[sql.filtered(f"Completeness {test.parameter} >= {least}", test.where)] if is_plain else ()
+    )
+
+
+def _combination(test: Test) -> Failures:
+    test.take("quote_columns", False)
+    return Failures(sql.query(sql.repeated_keys(list(map(test.term, test.take("combination_of_columns"))), test.where)))
+
+
+def _compound(test: Test) -> Failures:
+    test.take("quote_columns", False)
+    columns = list(map(test.term, test.take("column_list")))
+    word = {"all_values_are_missing": " or ", "any_value_is_missing": " and "}[
+        test.take("ignore_row_if", "all_values_are_missing")
+    ]
+    return Failures(
+        sql.query(sql.repeated_keys(columns, both(test.where, word.join(f"{each} is not null" for each in columns))))
+    )
+
+
+def _expression(test: Test) -> Failures:
+    start = f"{test._column} " if test.has_column else ""
+    return test.failing(f"not ({test.sql(start + str(test.take('expression')))})")
+
+
+def _row_counts(test: Test, holds: str) -> Failures:
+    other = ".".join(map(sql.name, test.table("compare_model").split(".")))
+    counts = f"select (select count(*) {sql.rows(test.where)}) as v, (select count(*) from {other}) as w"
+    return Failures(None, None, [f"{sql.query(f'select count(*) from ({counts}) where not (v {holds} w)')} = 0"])
+
+
+def _recency(test: Test) -> Failures:
+    field, period, count = test.term(test.take("field")), str(test.take("datepart")).lower(), int(test.take("interval"))
+    if period not in _PERIODS:
+        raise NotCarried(f"its datepart {period} is not known")
+    since = f"current_timestamp() - interval {count} {period}s"
+    recent = (
+        f"to_date({field}) >= to_date({since})" if test.take("ignore_time_component", False) else f"{field} >= {since}"
+    )
+    return Failures(None, None, [sql.filtered("RowCount > 0", both(test.where, recent))])
+
+
+def _between(test: Test, value: str = "{}") -> Failures:
+    return test.failing(f"not ({test.limits(value.format(test.column), is_strict=test.take('strictly', False))})")
+
+
+def _aggregate(measure: str, test: Test) -> Failures:
+    written = measure.format(test.column) if "{" in measure else measure
+    return test.unless(written, test.limits("v", is_strict=test.take("strictly", False)))
+
+
+def _matches(test: Test, fails_if: str) -> Failures:
+    test.take("is_raw", False)
+    return test.failing(f"{test.column} {fails_if} {sql.regex(test.take('regex'))}")
+
+
+def _pair(test: Test, sign: str) -> Failures:
+    sign += "=" * bool(sign == ">" and test.take("or_equal", False))
+    return test.failing(f"not ({test.term(test.take('column_A'))} {sign} {test.term(test.take('column_B'))})")
+
+
+def _schema(rule: str) -> Failures:
+    return Failures(None, None, [rule])
+
+
+Translator = Callable[[Test], Failures]
+
+BUILT_IN: dict[str, Translator] = {
+    "not_null": lambda test: test.failing(f"{test.column} is null", "IsComplete {}"),
+    "unique": _unique,
+    "accepted_values": _accepted,
+    "relationships": _relationships,
+}
+UTILS: dict[str, Translator] = {
+    "accepted_range": lambda test: test.failing(
+        f"not ({test.limits(test.column, is_strict=not test.take('inclusive', True))})"
+    ),
+    "at_least_one": lambda test: test.unless(f"count({test.column})", "v > 0"),
+    "equal_rowcount": partial(_row_counts, holds="="),
+    "expression_is_true": _expression,
+    "fewer_rows_than": partial(_row_counts, holds="<"),
+    "not_accepted_values": _not_accepted,
+    "not_constant": lambda test: test.unless(f"count(distinct {test.column})", "v != 1"),
+    "not_empty_string": lambda test: test.failing(
+        f"{'trim' * bool(test.take('trim_whitespace', True))}({test.column}) = ''"
+    ),
+    "not_null_proportion": _proportion,
+    "recency": _recency,
+    "relationships_where": _relationships,
+    "unique_combination_of_columns": _combination,
+}
+_MEASURES = {
+    "column_mean": "avg({})",
+    "column_sum": "sum({})",
+    "column_min": "min({})",
+    "column_max": "max({})",
+    "column_median": "percentile({}, 0.5)",
+    "column_stdev": "stddev_samp({})",
+    "column_unique_value_count": "count(distinct {})",
+    "column_proportion_of_unique_values": "count(distinct {0}) / nullif(count({0}), 0)",
+    "table_row_count": "count(*)",
+}
+_VALUES: dict[str, Translator] = {
+    "not_be_null": BUILT_IN["not_null"],
+    "be_null": lambda test: test.failing(f"{test.column} is not null"),
+    "be_unique": _unique,
+    "be_between": _between,
+    "be_in_set": lambda test: test.failing(
+        f"not coalesce({test.column} in ({test.listed('value_set', 'quote_values')[1]}), false)"
+    ),
+    "not_be_in_set": lambda test: test.failing(f"{test.column} in ({test.listed('value_set', 'quote_values')[1]})"),
+    "match_regex": partial(_matches, fails_if="not rlike"),
+    "not_match_regex": partial(_matches, fails_if="rlike"),
+    "match_like_pattern": lambda test: test.failing(f"{test.column} not like {literal(test.take('like_pattern'))}"),
+    "not_match_like_pattern": lambda test: test.failing(f"{test.column} like {literal(test.take('like_pattern'))}"),
+}
+EXPECTATIONS: dict[str, Translator] = {
+    **{f"expect_column_values_to_{name}": each for name, each in _VALUES.items()},
+    **{f"expect_{name}_to_be_between": partial(_aggregate, measure) for name, measure in _MEASURES.items()},
+    "expect_column_value_lengths_to_be_between": partial(_between, value="length({})"),
+    "expect_column_value_lengths_to_equal": lambda test: test.failing(
+        f"length({test.column}) != {number(test.take('value'))}"
+    ),
+    "expect_column_distinct_count_to_equal": lambda test: test.unless(
+        f"count(distinct {test.column})", f"v = {number(test.take('value'))}"
+    ),
+    "expect_table_row_count_to_equal": lambda test: test.unless("count(*)", f"v = {number(test.take('value'))}"),
+    "expect_table_row_count_to_equal_other_table": partial(_row_counts, holds="="),
+    "expect_compound_columns_to_be_unique": _compound,
+    "expect_column_pair_values_A_to_be_greater_than_B": partial(_pair, sign=">"),
+    "expect_column_pair_values_to_be_equal": partial(_pair, sign="="),
+    "expect_column_to_exist": lambda test: _schema(f"ColumnExists {test.parameter}"),
+    "expect_table_column_count_to_equal": lambda test: _schema(f"ColumnCount = {number(test.take('value'))}"),
+}
+TRANSLATORS = {
+    **BUILT_IN,
+    **{f"dbt_utils.{name}": each for name, each in UTILS.items()},
+    **{f"dbt_expectations.{name}": each for name, each in EXPECTATIONS.items()},
+}

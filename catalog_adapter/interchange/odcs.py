@@ -1,0 +1,241 @@
+"""Makes a ruleset of each table of an ODCS v3 contract. Where the standard is unclear, it follows datacontract-cli."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from catalog_adapter.interchange import translations as sql
+from catalog_adapter.interchange.translations import NotCarried, Translation, filtered, literal, load_yaml, number
+from dqdl.errors import UsageError
+from dqdl.syntax.strings import quote_plain
+from dqdl.validation import parse
+
+ENGINE = "dqdl"
+_OPERATORS = {
+    "mustBe": "=",
+    "mustNotBe": "!=",
+    "mustBeGreaterThan": ">",
+    "mustBeGreaterOrEqualTo": ">=",
+    "mustBeLessThan": "<",
+    "mustBeLessOrEqualTo": "<=",
+}
+_BREACHES = {"minimum": "<", "maximum": ">", "exclusiveMinimum": "<=", "exclusiveMaximum": ">="}
+_ONLY_WARN = ("info", "warn", "warning", "low", "minor", "trivial")
+_CHECKS = ("required", "unique", "primaryKey", "enum", "logicalTypeOptions", "quality", "relationships")
+_MEASURABLE_LEVELS = ("latency", "ly", "freshness", "retention", "re")
+_TABLE = re.compile(r"\$?\{(?:object|table|model)\}")
+_COLUMN = re.compile(r"\$?\{(?:property|column|field)\}")
+
+Entry = Mapping[str, Any]
+
+
+def import_odcs(path: Path, dialect: str = "duckdb", database: str | None = None) -> list[Translation]:
+    """Return each table's rules. `dialect` and `database` are as for `import_dbt`."""
+    contract = load_yaml(path)
+    if not isinstance(contract, dict) or not str(contract.get("apiVersion")).startswith("v3"):
+        raise UsageError(f"{path} is not an ODCS contract whose apiVersion is v3")
+    tables = contract.get("schema") or []
+    if not isinstance(tables, list) or not all(isinstance(each, dict) and "name" in each for each in tables):
+        raise UsageError(f"{path}: schema must be a list of tables that each have a name")
+    whole = Translation("the contract")
+    with whole.trying("slaProperties"):
+        levels = (each["property"] for each in contract.get("slaProperties") or ())
+        whole.left_out += [
+            f"slaProperties: {each}: service levels are not read" for each in levels if each in _MEASURABLE_LEVELS
+        ]
+    found = [_Table(table, tables, dialect, database).translation() for table in tables]
+    return [each for each in (*found, whole) if each.rules or each.left_out]
+
+
+def _stored_name(entry: Entry) -> str:
+    return str(entry.get("physicalName") or entry["name"])
+
+
+class _Table:
+    def __init__(self, table: Entry, tables: Sequence[Entry], dialect: str, database: str | None) -> None:
+        self._table, self._tables, self._dialect, self._database = table, tables, dialect, database
+        self._found = Translation(_stored_name(table))
+
+    def translation(self) -> Translation:
+        found, table = self._found, self._table
+        with found.trying(place := str(table["name"])):
+            columns = table.get("properties") or []
+            self._quality(table, None, place)
+            is_ours = any(each.get("engine") == ENGINE for each in table.get("quality") or ())
+            if key := sorted(
+                (each for each in columns if each.get("primaryKey")), key=lambda each: each.get("primaryKeyPosition", 0)
+            ):
+                self._add(
+                    f"IsPrimaryKey {' '.join(quote_plain(_stored_name(each)) for each in key)}", f"{place}: primaryKey"
+                )
+            for column in columns:
+                if not is_ours:  # a contract that we wrote lists the columns only to describe them
+                    self._add(f"ColumnExists {quote_plain(_stored_name(column))}", f"{place}.{column['name']}")
+                self._column(column, f"{place}.{column['name']}")
+            for link in table.get("relationships") or ():
+                with found.trying(origin := f"{place}: relationships"):
+                    found.add(
+                        self._relationship([self._target(each)[1] for each in _listed(link["from"])], link), origin
+                    )
+        return found
+
+    def _add(self, rule: str, origin: str) -> None:
+        with self._found.trying(origin):
+            self._found.add(rule, origin)
+
+    def _column(self, column: Entry, place: str) -> None:
+        found, name = self._found, _stored_name(column)
+        if column.get("required"):
+            self._add(f"IsComplete {quote_plain(name)}", f"{place}: required")
+        unique = f"IsUnique {quote_plain(name)}"
+        if column.get("unique") and unique not in [str(rule) for rule, _ in found.rules]:
+            self._add(filtered(unique, f"{sql.name(name)} is not null"), f"{place}: unique")  # all may be null
+        options = {
+            **(column.get("logicalTypeOptions") or {}),
+            **({"enum": column["enum"]} if column.get("enum") else {}),
+        }
+        for option, value in options.items():
+            with found.trying(origin := f"{place}: {option}"):
+                found.add(filtered("RowCount = 0", _breach(sql.name(name), option, value)), origin)
+        for link in column.get("relationships") or ():
+            with found.trying(origin := f"{place}: relationships"):
+                found.add(self._relationship([name], link), origin)
+        self._quality(column, name, place)
+        if _has_inner_checks(column):
+            found.left_out.append(f"{place}: the checks on its fields or items are not read")
+
+    def _target(self, path: str) -> tuple[str, str]:
+        """Return the stored names of `table.column`."""
+        table_name, _, column_name = path.partition(".")
+        tables = [each for each in self._tables if each["name"] == table_name]
+        columns = [each for table in tables for each in table.get("properties") or () if each["name"] == column_name]
+        if not columns:
+            raise NotCarried(f"the contract has no column {path}")
+        return _stored_name(tables[0]), _stored_name(columns[0])
+
+    def _relationship(self, ours: Sequence[str], link: Entry) -> str:
+        tables, theirs = zip(*map(self._target, _listed(link["to"])), strict=True)
+        if len(set(tables)) > 1 or len(theirs) != len(ours):
+            raise NotCarried("its two sides do not match")
+        other = "primary" if tables[0] == self._found.name else ".".join(filter(None, [self._database, tables[0]]))
+        return f"{sql.orphans(list(map(sql.name, ours)), other, list(map(sql.name, theirs)), None)} = 0"
+
+    def _quality(self, holder: Entry, column: str | None, place: str) -> None:
+        for check in holder.get("quality") or ():
+            title = check.get("name") or check.get("metric") or check.get("rule") or check.get("type")
+            with self._found.trying(origin := f"{place}: quality {title}"):
+                if check.get("type") == "custom":
+                    self._custom(check, origin)
+                    continue
+                for rule in _bounded(self._measure(check, column), check):
+                    self._found.add(rule, origin, warns=str(check.get("severity")).lower() in _ONLY_WARN)
+
+    def _custom(self, check: Entry, origin: str) -> None:
+        if check.get("engine") != ENGINE:
+            raise NotCarried(f"it is for the engine {check.get('engine')}")
+        text = str(check["implementation"])
+        ruleset = parse(text if re.search(r"(?m)^\s*(Rules|Analyzers)\s*=", text) else f"Rules = [{text}\n]")
+        if (sections := replace(ruleset, rules=())) != type(ruleset)():
+            if self._found.sections != type(ruleset)():
+                raise NotCarried("another whole ruleset comes before it")
+            self._found.sections = sections
+        self._found.rules += [(rule, origin) for rule in ruleset.rules]
+
+    def _measure(self, check: Entry, column: str | None) -> tuple[str, str | None]:
+        """Return a rule that lacks its condition, and its filter."""
+        if (kind := check.get("type", "library")) == "sql":
+            text = _COLUMN.sub(lambda _: f'"{column}"', _TABLE.sub("dqdl_primary", str(check["query"])))
+            own = re.compile(rf"(?i)\b(from|join)\s+`?(?:dqdl_primary|{re.escape(self._found.name)})`?(?![\w.])")
+            return sql.query(
+                own.sub(r"\1 primary", sql.in_spark_sql(text, self._dialect)).replace("dqdl_primary", "primary")
+            ), None
+        if kind != "library":
+            raise NotCarried("it is only text" if kind == "text" else f"the type {kind} is not known")
+        metric, arguments = check.get("metric") or check["rule"], check.get("arguments") or {}
+        if (unit := check.get("unit", "rows")) not in ("rows", "percent", "%"):
+            raise NotCarried(f"the unit {unit} is not known")
+        if metric == "rowCount" and unit == "rows":
+            return "RowCount", None
+        if metric == "duplicateValues":
+            keys = (
+                [column]
+                if column
+                else [self._target(f"{self._table['name']}.{each}")[1] for each in arguments["properties"]]
+            )
+            filled = " and ".join(f"{sql.name(each)} is not null" for each in keys)
+            count = sql.repeated_keys(list(map(sql.name, keys)), filled)
+        elif column:
+            where = _counted(sql.name(column), metric, arguments)
+            if unit == "rows":
+                return "RowCount", where
+            count = f"select count(*) {sql.rows(where)}"
+        else:
+            raise NotCarried(f"{metric} is not known as a metric of a table")
+        return sql.query(
+            count if unit == "rows" else f"select coalesce(100 * ({count}) / nullif(count(*), 0), 0) from primary"
+        ), None
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _has_inner_checks(column: Entry) -> bool:
+    inner = [*(column.get("properties") or ()), *filter(None, [column.get("items")])]
+    return any(_has_inner_checks(each) or any(map(each.get, _CHECKS)) for each in inner)
+
+
+def _values(values: Sequence[Any]) -> str:
+    return ", ".join(literal(each) for each in values if each is not None)
+
+
+def _breach(column: str, option: str, value: Any) -> str:
+    """Return the condition that a row meets if it breaks an option. A null breaks none."""
+    match option:
+        case "minLength" | "maxLength":
+            return f"length({column}) {'<' if option == 'minLength' else '>'} {number(value)}"
+        case "pattern":
+            return f"{column} not rlike {sql.regex(value)}"
+        case "enum":
+            return f"{column} not in ({_values([each['value'] if isinstance(each, dict) else each for each in value])})"
+        case "multipleOf" if isinstance(value, int):
+            return f"{column} % {number(value)} != 0"
+        case _ if option in _BREACHES and not isinstance(value, bool):
+            return f"{column} {_BREACHES[option]} {literal(value)}"
+    raise NotCarried("no rule tests exactly that")
+
+
+def _counted(column: str, metric: str, arguments: Entry) -> str:
+    if metric == "nullValues":
+        return f"{column} is null"
+    if metric == "missingValues":
+        others = _values(arguments.get("missingValues") or ())
+        return f"{column} is null" + f" or {column} in ({others})" * bool(others)
+    tests = [
+        _breach(column, option, arguments[key])
+        for key, option in (("validValues", "enum"), ("pattern", "pattern"))
+        if key in arguments
+    ]
+    if metric != "invalidValues" or not tests:
+        raise NotCarried(f"{metric}, with these arguments, is not known as a metric of a column")
+    return " or ".join(tests)
+
+
+def _bounded(measure: tuple[str, str | None], check: Entry) -> Iterator[str]:
+    def rule(operator: str, value: object) -> str:
+        return filtered(f"{measure[0]} {operator} {number(value)}", measure[1])
+
+    rules = [rule(operator, check[key]) for key, operator in _OPERATORS.items() if key in check]
+    if "mustBeBetween" in check:
+        low, high = check["mustBeBetween"]
+        rules.append(f"({rule('>=', low)}) and ({rule('<=', high)})")
+    if "mustNotBeBetween" in check:
+        low, high = check["mustNotBeBetween"]
+        rules.append(f"({rule('<', low)}) or ({rule('>', high)})")
+    if not rules:
+        raise NotCarried("it has no operator such as mustBe")
+    return iter(rules)

@@ -1,0 +1,178 @@
+"""Rules that were carried over from another tool, each with its origin, and the checks that could not be."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from dqdl.common.display import printable
+from dqdl.errors import DqdlError, RulesetError, UsageError
+from dqdl.lint import lint
+from dqdl.syntax.strings import quote_plain
+from dqdl.syntax.tree import Composite, Label, Rule, Ruleset
+from dqdl.validation import parse
+
+_OPPOSITES = {"=": "!=", "!=": "=", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
+
+
+class NotCarried(DqdlError):
+    """A check has no exact counterpart. The message says why."""
+
+
+@dataclass
+class Translation:
+    """One table's rules."""
+
+    name: str
+    rules: list[tuple[Rule | Composite, str]] = field(default_factory=list)  # with their origins
+    left_out: list[str] = field(default_factory=list)
+    sections: Ruleset = field(default_factory=Ruleset)  # constants, default labels and analyzers
+
+    @contextmanager
+    def trying(self, origin: str) -> Iterator[None]:
+        """Whatever keeps a check from being carried over whole is listed, and none of its rules stays."""
+        before = len(self.rules)
+        try:
+            yield
+        except (DqdlError, LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+            del self.rules[before:]
+            self.left_out.append(f"{origin}: {_reason(error)}")
+
+    def add(self, text: str, origin: str, *, warns: bool = False) -> None:
+        whole = f"Rules = [{text}]"
+        (rule,) = parse(whole).rules
+        if mistakes := [each.message for each in lint(whole) if each.severity == "error"]:
+            raise NotCarried(mistakes[0])
+        self.rules.append((replace(rule, labels=(Label("on_fail", "warn"),)) if warns else rule, origin))
+
+    @property
+    def text(self) -> str:
+        """The ruleset's file. Each rule follows a comment on its origin."""
+        origins = dict(self.rules[::-1])
+        ordered = tuple(dict.fromkeys(rule for rule, _ in self.rules))
+        text = str(replace(self.sections, rules=ordered))
+        for rule, parsed in reversed(list(zip(ordered, parse(text).rules, strict=True))):
+            start = text.rfind("\n", 0, parsed.span.start if parsed.span else 0) + 1
+            text = f"{text[:start]}    # {printable(origins[rule])}\n{text[start:]}"
+        return "".join(f"# Not carried over: {printable(each)}\n" for each in self.left_out) + text
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, RulesetError) and error.diagnostics:
+        return error.diagnostics[0].message
+    if isinstance(error, KeyError):
+        return f"it lacks {error}"
+    return str(error) if isinstance(error, DqdlError) else "its settings are not of the expected form"
+
+
+def load_yaml(path: Path) -> Any:
+    try:
+        with path.open("rb") as stream:
+            return yaml.safe_load(stream)
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        raise UsageError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+
+
+def name(word: str) -> str:
+    return f"`{word.replace('`', '``')}`"
+
+
+def literal(value: object) -> str:
+    """Return a value in Spark SQL."""
+    if isinstance(value, bool) or value is None:
+        return {True: "true", False: "false", None: "null"}[value]
+    if isinstance(value, int | float):
+        return number(value)
+    if isinstance(value, date):
+        return f"{'timestamp' if isinstance(value, datetime) else 'date'} '{value}'"
+    if not isinstance(value, str):
+        raise NotCarried("a value is a list or a mapping")
+    return "'" + value.replace("\\", "\\\\").replace("'", "\\'") + "'"
+
+
+def regex(pattern: str) -> str:
+    """Return a warehouse's regex for `rlike`. In Java a last `$` would also match before a line break."""
+    if "[:" in pattern:
+        raise NotCarried("its regex has a POSIX class, which Java reads otherwise")
+    return literal(re.sub(r"(?<!\\)\$$", r"\\z", pattern))
+
+
+def number(value: object) -> str:
+    if isinstance(value, bool) or not isinstance(value, int | float | str) or not math.isfinite(float(value)):
+        raise NotCarried(f"{value} is not a number")
+    return f"{Decimal(str(value)):f}"
+
+
+def both(*conditions: str | None) -> str:
+    given = list(filter(None, conditions))
+    return " and ".join(f"({each})" for each in given) if given[1:] else "".join(given)
+
+
+def filtered(rule: str, where: str | None) -> str:
+    return f"{rule} where {quote_plain(where)}" if where else rule
+
+
+def query(text: str) -> str:
+    return f"CustomSql {quote_plain(text)}"
+
+
+def rows(where: str | None) -> str:
+    return f"from primary where {where}" if where else "from primary"
+
+
+def opposite(operator: str) -> str:
+    return _OPPOSITES[operator]
+
+
+def in_spark_sql(text: object, dialect: str) -> str:
+    """Return a warehouse's SQL as Spark's, in which a word in double quotes would be text and no column."""
+    import sqlglot
+
+    if "{{" in (text := str(text)) or "{%" in text:
+        raise NotCarried("its SQL has Jinja in it")
+    try:
+        (written,) = sqlglot.transpile(
+            text, read=dialect, write="spark", unsupported_level=sqlglot.ErrorLevel.RAISE, comments=False
+        )
+    except (sqlglot.errors.SqlglotError, ValueError):
+        raise NotCarried(f"its SQL cannot be read as {dialect}'s and written as Spark's") from None
+    _require_known_functions(written)
+    return written
+
+
+def _require_known_functions(text: str) -> None:
+    from dqdl.sql.functions.registry import check_name, known_names
+    from dqdl.sql.parser import parse_predicate, parse_query
+
+    statement = parse_query(text) if re.match(r"(?i)\s*(select|with)\b", text) else parse_predicate(text)
+    for function in sorted(statement.functions.difference(known_names())):
+        check_name(function)
+
+
+def orphans(
+    ours: Sequence[str], table: str, theirs: Sequence[str], where: str | None, their_where: str | None = None
+) -> str:
+    """Return a rule, less its condition, that counts the rows whose key is filled and is not in the other table."""
+
+    def keys(columns: Sequence[str]) -> str:
+        return ", ".join(f"{each} as k{at}" for at, each in enumerate(columns, start=1))
+
+    filled = both(where, " and ".join(f"{each} is not null" for each in ours))
+    other = ".".join(map(name, table.split("."))) + (f" where {their_where}" if their_where else "")
+    matched = " and ".join(f"c.k{at} = p.k{at}" for at in range(1, len(ours) + 1))
+    children, parents = f"select {keys(ours)} {rows(filled)}", f"select {keys(theirs)} from {other}"
+    return query(f"select count(*) from ({children}) c anti join ({parents}) p on {matched}")
+
+
+def repeated_keys(columns: Sequence[str], where: str | None) -> str:
+    """Return SQL for the number of values that occur more than once."""
+    return f"select count(*) from (select 1 as one {rows(where)} group by {', '.join(columns)} having count(*) > 1)"

@@ -1,0 +1,206 @@
+"""A job's canvas, with its YAML beside it, and the grid of any node."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from datetime import datetime
+from typing import NamedTuple
+
+from flask import Blueprint, Response, jsonify, request
+
+from catalog_adapter import jobs
+from catalog_adapter.jobs.definition.schema import TRANSFORMS
+from catalog_adapter.jobs.run.homes import home_of_file
+from catalog_adapter.jobs.state.records import RunRecord
+from catalog_adapter.jobs.state.runs import list_runs
+from catalog_adapter.runtime.errors import causes
+from dqdl.errors import DqdlError, UsageError
+from dqdl.storage.scratch import process_file
+from dqdl_console import forms
+from dqdl_console.files import DOCUMENTS, ChangedError
+from dqdl_console.grids import grid
+from dqdl_console.job_drafts import JobDraft
+from dqdl_console.preparations import PREPARATIONS
+from dqdl_console.project import address, changes_nothing, given, go_to, project, render, run_command
+from reports.graph import BOX, draw
+from reports.pipelines import page_name
+
+pages = Blueprint("jobs", __name__)
+
+_PREVIEWED_ROWS = 1_000
+_SECTIONS = {"source": "sources", "target": "targets"}
+_BLANKS = {"drop_duplicates": True, "add_timestamp": True, "union": "all"}
+_OF_SEVERAL = ("join", "union")
+
+
+class LatestRun(NamedTuple):
+    record: RunRecord
+    started: datetime
+    page: str
+
+
+def latest_run(file: str) -> LatestRun | None:
+    with suppress(DqdlError, OSError):
+        for record in list_runs(home_of_file(project().files.inside(file, DOCUMENTS)), 1):
+            return LatestRun(record, datetime.fromisoformat(record.started), f"/pipelines/{page_name(record.id)}")
+    return None
+
+
+def parameters() -> list[str]:
+    return [line.strip() for line in given("parameters", "").splitlines() if line.strip()]
+
+
+def _loaded(file: str, text: str) -> jobs.Job:
+    files, values = project().files, dict(line.partition("=")[::2] for line in parameters())
+    return jobs.load_job(files.inside(file, DOCUMENTS), values, draft=files.revealed(file, text))
+
+
+def _previewable(file: str, text: str, node: str) -> jobs.Job:
+    """A job that is being built has no target yet, and gets one that nothing is written to."""
+    draft = JobDraft(text)
+    if all(each.section != "targets" for each in draft.nodes):
+        output = f"{node}.default" if draft.node(node).kind == "route" else node
+        draft.add("targets", "preview", {"input": output, "path": str(process_file())})
+        text = draft.text
+    return _loaded(file, text)
+
+
+def _can_preview(file: str, text: str, node: str) -> bool:
+    """Whether it can be done unasked."""
+    with suppress(DqdlError, OSError):
+        return not _has_python(_previewable(file, text, node))
+    return False
+
+
+@pages.get("/jobs")
+def listing() -> str:
+    return render("jobs.html", jobs=[(file, latest_run(file)) for file in project().files.with_key("sources")])
+
+
+@pages.post("/jobs")
+@changes_nothing
+def new() -> Response:
+    file = given("file").strip()
+    file += ".yaml" * (not file.lower().endswith(DOCUMENTS))
+    project().files.inside(file, DOCUMENTS)
+    return go_to(address("/job", file=file))
+
+
+@pages.get("/job")
+def job() -> str:
+    text, stamp = project().files.read(file := given("file"), DOCUMENTS)
+    kinds = [*_SECTIONS, "check", *(each for each in TRANSFORMS if each != "check")]
+    return render(
+        "job_editor.html",
+        file=file,
+        text=text,
+        stamp=stamp,
+        kinds=kinds,
+        preparations=PREPARATIONS,
+        run=latest_run(file),
+    )
+
+
+@pages.post("/job/view")
+@changes_nothing
+def view() -> Response:
+    """The graph, the mistakes, and the form of the chosen node."""
+    file, text, mistakes = given("file"), given("text"), []
+    try:
+        _loaded(file, text)
+    except (DqdlError, OSError) as error:
+        mistakes = causes(error, folders=False) if text.strip() else []
+    try:
+        nodes = (draft := JobDraft(text)).nodes
+    except UsageError as error:
+        return jsonify(
+            canvas=render("canvas.html", nodes=[], mistakes=mistakes or [str(error)]), form="", previews=False
+        )
+    run, chosen = latest_run(file), next((each for each in nodes if each.name == given("node", "")), None)
+    counts = {node.name: node for node in run.record.nodes} if run else {}
+    drawing = draw({node.name: node.inputs for node in nodes})
+    canvas = render(
+        "canvas.html", nodes=nodes, drawing=drawing, box=BOX, chosen=chosen, counts=counts, mistakes=mistakes
+    )
+    form = render("node.html", node=chosen, fields=forms.fields(draft, chosen)) if chosen else ""
+    return jsonify(canvas=canvas, form=form, previews=chosen is not None and _can_preview(file, text, chosen.name))
+
+
+def _has_python(job: jobs.Job) -> bool:
+    return any(step.transform == "python" for step in job.steps.values())
+
+
+@pages.post("/job/preview")
+@changes_nothing
+def preview() -> Response:
+    loaded, node = _previewable(given("file"), given("text"), given("node")), given("node")
+    if _has_python(loaded) and (project().read_only or not given("asked", "")):
+        raise UsageError("the job has a step in Python, which a preview runs only when you ask, and never if read-only")
+    if project().read_only and given("text") != project().files.read(given("file"), DOCUMENTS).text:
+        raise UsageError("a read-only console previews a job only as it is saved")
+    outputs = loaded.steps[node].outputs if node in loaded.steps else [node]
+    found = jobs.preview_job(loaded, next(iter(outputs)), limit=_PREVIEWED_ROWS, bookmark="disable")
+    return jsonify(html=render("preview.html", grid=grid(found.head), found=found, preparations=PREPARATIONS))
+
+
+@pages.post("/job/edit")
+@changes_nothing
+def edit() -> Response:
+    """Return the text with one change. Nothing is saved."""
+    draft, node, action = JobDraft(given("text")), given("node", ""), given("action")
+    if action == "add":
+        node = _add(draft, given("kind"), given("name").strip(), node)
+    elif action == "set":
+        forms.apply(
+            draft,
+            draft.node(node),
+            {key.removeprefix("field-"): value for key, value in request.form.items() if key.startswith("field-")},
+        )
+    elif action == "remove":
+        draft.remove(node)
+        node = ""
+    elif action in PREPARATIONS:
+        chosen, preparation = draft.node(node), PREPARATIONS[action]
+        transform = preparation.transform(
+            given("column"), *(given(f"answer-{at}") for at in range(len(preparation.asks)))
+        )
+        node = draft.insert_after(
+            chosen.inputs[0] if chosen.section == "targets" and chosen.inputs else node, action, transform
+        )
+    else:
+        raise UsageError("there is no such action")
+    return jsonify(text=draft.text, node=node)
+
+
+def _add(draft: JobDraft, kind: str, name: str, after: str) -> str:
+    if kind == "source":
+        return draft.add("sources", name or kind, {})
+    if kind != "target" and kind not in TRANSFORMS:
+        raise UsageError("there is no such kind of node")
+    outputs = [each.name for each in draft.nodes if each.section != "targets"]
+    if not outputs:
+        raise UsageError("add a source first")
+    origin = after if after in outputs else outputs[-1]
+    if kind == "target":
+        return draft.add("targets", name or kind, {"input": origin})
+    inputs = {} if kind == "sql" else {"inputs": [origin]} if kind in _OF_SEVERAL else {"input": origin}
+    return draft.add("steps", name or ("gate" if kind == "check" else kind), {**inputs, kind: _BLANKS.get(kind, "")})
+
+
+@pages.post("/job/save")
+def save() -> Response:
+    stamp = project().files.save(file := given("file"), DOCUMENTS, given("text"), given("stamp"))
+    return jsonify(stamp=stamp, told=f"Saved in {file}.")
+
+
+@pages.post("/job/run")
+def run() -> Response:
+    files, file = project().files, given("file")
+    text, stamp = files.read(file, DOCUMENTS)
+    if stamp != given("stamp", stamp):
+        raise ChangedError(file)
+    if text != given("text", text):
+        raise UsageError("save the job first; a run is of its file")
+    words = ["job", "run", *(f"-p{each}" for each in parameters()), "--", files.inside(file, DOCUMENTS)]
+    back = "/incidents" if "text" not in request.values else address("/job", file=file)
+    return run_command(f"Run {file}", words, back, kind="job", subject=home_of_file(files.inside(file)).name)

@@ -1,0 +1,117 @@
+"""What the console refuses, and what it never shows."""
+
+from pathlib import Path
+
+import pytest
+
+from catalog_adapter import crawl, open_catalog
+from dqdl_console.server import application
+
+HERE = "http://127.0.0.1:8000"
+SECRET_JOB = 'sources:\n  # ours\n  a: {path: "postgresql://me:s3cret@127.0.0.1:9/db?table=t"}\n'
+
+
+@pytest.fixture(autouse=True)
+def root(tmp_path, monkeypatch):
+    (tmp_path / "project/data").mkdir(parents=True)
+    monkeypatch.chdir(tmp_path / "project")
+    monkeypatch.delenv("DQDL_CATALOG", raising=False)
+    Path("data/1.csv").write_text("id,note\n1,<script>hit()</script>\n")
+    crawl(open_catalog(), "data", "shop")
+
+
+class Visitor:
+    def __init__(self, **settings):
+        self.client = application(Path.cwd(), "right", **settings).test_client()
+
+    def get(self, path, base=HERE, **more):
+        return self.client.get(path, base_url=base, **more)
+
+    def post(self, place, origin=HERE, **fields):
+        return self.client.post(place, base_url=HERE, data=fields, headers={"Origin": origin} if origin else {})
+
+
+def visitor(**settings):
+    (found := Visitor(**settings)).get("/?token=right")
+    return found
+
+
+def test_everything_needs_the_token_which_then_leaves_the_address():
+    stranger = Visitor()
+    assert [stranger.get(path).status_code for path in ("/", "/?token=wrong", "/?token=é", "/static/job.js")] == [
+        403
+    ] * 4
+    entry = stranger.get("/tables?search=a&token=right")
+    assert (entry.location, "HttpOnly" in entry.headers["Set-Cookie"]) == (f"{HERE}/tables?search=a", True)
+    assert "default-src 'none'" in stranger.get("/").headers["Content-Security-Policy"]
+
+
+def test_other_hosts_and_origins_are_refused():
+    own = visitor()
+    assert own.get("/?token=right", "http://rebound.example:8000").status_code == 403
+    statuses = [
+        own.post("/jobs", origin, file="a").status_code for origin in (None, "null", "http://127.0.0.1:9", HERE)
+    ]
+    assert statuses == [403, 403, 403, 200]
+
+
+@pytest.mark.parametrize("name", ["../outside.yaml", "link.yaml", ".hidden/a.yaml", "data/1.csv", "a\0.yaml"])
+def test_only_the_projects_own_documents_are_reached(name):
+    Path("../outside.yaml").write_text("kept")
+    Path("link.yaml").symlink_to("../outside.yaml")
+    own = visitor()
+    assert own.get("/job", query_string={"file": name}).status_code == 422
+    assert "error" in own.post("/job/save", file=name, text="new", stamp="").json
+    assert Path("../outside.yaml").read_text() == "kept"
+
+
+def test_neither_a_crawl_nor_a_rule_leaves_the_project():
+    own = visitor()
+    assert "outside the project" in own.post("/tables/crawl", path="..", database="x").json["error"]
+    rule = 'Rules = [FileSize "../outside" > 1 B]'
+    assert "outside the project" in own.post("/tables/shop.data/editor/try", text=rule).json["error"]
+
+
+def test_a_password_is_not_shown_and_outlasts_a_save():
+    Path("job.yaml").write_bytes(SECRET_JOB.replace("\n", "\r\n").encode())
+    own = visitor()
+    page = own.get("/job?file=job.yaml").text
+    text, stamp = SECRET_JOB.replace("s3cret", "hidden-secret-1"), page.partition('name="stamp" value="')[2][:64]
+    assert ("s3cret" in page, "hidden-secret-1" in page) == (False, True)
+    assert "s3cret" not in own.post("/job/view", file="job.yaml", text=text, node="a").text
+    own.post("/job/save", file="job.yaml", text=f"{text}retries: 1\n", stamp=stamp)
+    assert Path("job.yaml").read_bytes() == f"{SECRET_JOB}retries: 1\n".replace("\n", "\r\n").encode()
+
+
+def test_what_has_changed_meanwhile_is_not_overwritten():
+    own, save = visitor(), "/tables/shop.data/editor/save"
+    for place in ({"file": "r.dqdl"}, {"ruleset": "mine"}):
+        stamp = own.post(save, text="Rules = [RowCount > 0]", stamp="", **place).json["stamp"]
+        assert "stamp" in own.post(save, text="Rules = [RowCount > 1]", stamp=stamp, **place).json
+        assert "has changed" in own.post(save, text="Rules = [RowCount > 2]", stamp=stamp, **place).json["error"]
+    assert Path("r.dqdl").read_text() == "Rules = [RowCount > 1]"
+
+
+def test_no_page_runs_the_users_python_and_read_only_never_does():
+    Path("steps.py").write_text("open('ran', 'w')\ndef same(rows): return rows\n")
+    Path("job.yaml").write_text(job := "sources: {a: data}\nsteps: {b: {input: a, python: 'steps.py:same'}}\n")
+    own, given = visitor(), {"file": "job.yaml", "text": job, "node": "b"}
+    assert [own.get(path).status_code for path in ("/", "/jobs", "/job?file=job.yaml", "/incidents")] == [200] * 4
+    assert own.post("/job/view", **given).json["previews"] is False
+    assert "error" in own.post("/job/preview", **given).json
+    assert "error" in visitor(read_only=True).post("/job/preview", **given, asked="yes").json
+    assert not Path("ran").exists()
+    assert "html" in own.post("/job/preview", **given, asked="yes").json
+
+
+def test_read_only_refuses_every_change():
+    own = visitor(read_only=True)
+    table = [f"/tables/shop.data/{each}" for each in ("schema", "check", "editor/save")]
+    others = ["/tables/crawl", "/job/save", "/job/run", "/workflows/run", "/incidents/approve", "/quarantine/release"]
+    assert {own.post(place).status_code for place in (*table, *others)} == {403}
+    assert "Passed" in own.post("/tables/shop.data/editor/judge", text="Rules = [RowCount = 1]").json["html"]
+
+
+def test_data_stays_text():
+    page = visitor().get("/tables/shop.data/rows").text
+    assert ("&lt;script&gt;hit()" in page, "<script>hit" in page) == (True, False)

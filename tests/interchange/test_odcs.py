@@ -1,0 +1,88 @@
+"""Contracts as rules, and rules as contracts."""
+
+from pathlib import Path
+
+import polars as pl
+import pytest
+import yaml
+
+import dqdl
+from dqdl_cli.main import main
+
+CASES = [
+    ("required: true", [1], [None, 1]),
+    ("unique: true", [1, None, None], [1, 1]),
+    ("primaryKey: true", [1, 2], [1, None]),
+    ("enum: [{value: a}]", ["a", None], ["b"]),
+    ("logicalTypeOptions: {minimum: 1, exclusiveMaximum: 3}", [1, None], [3]),
+    ("logicalTypeOptions: {pattern: 'b$', maxLength: 3}", ["ab", None], ["ba"]),
+    ("relationships: [{to: parents.id}]", [1, None], [3]),
+    ("quality: [{metric: nullValues, unit: percent, mustBeLessOrEqualTo: 50}]", [1, None], [1, None, None]),
+    ("quality: [{metric: missingValues, arguments: {missingValues: [null, '']}, mustBe: 0}]", ["a"], [""]),
+    (
+        "quality: [{metric: invalidValues, arguments: {validValues: [a]}, mustBeBetween: [0, 1]}]",
+        ["b", None],
+        ["b", "b"],
+    ),
+    ("quality: [{metric: duplicateValues, mustBe: 1}]", [1, 1, 1, None, None], [1, 1, 2, 2]),
+    ("quality: [{type: sql, query: 'select max({property}) from {object}', mustNotBeBetween: [2, 3]}]", [4], [3]),
+]
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def imported(check):
+    tables = f"[{{name: t, properties: [{{name: c, {check}}}]}}, {{name: parents, properties: [{{name: id}}]}}]"
+    Path("c.yaml").write_text(f"apiVersion: v3.1.0\nkind: DataContract\nschema: {tables}\n")
+    return main(["import", "odcs", "c.yaml"])
+
+
+def checked(values):
+    return dqdl.evaluate(
+        pl.DataFrame({"c": values}), Path("rules/t.dqdl"), references={"parents": pl.DataFrame({"id": [1]})}
+    )
+
+
+@pytest.mark.parametrize(("check", "good", "bad"), CASES, ids=[case[0] for case in CASES])
+def test_the_verdicts_are_the_contracts(check, good, bad):
+    assert imported(check) == 0
+    assert checked(good).score == 1
+    assert [rule.outcome for rule in checked(bad).blocking] == ["FAIL"]
+
+
+def test_a_low_severity_only_warns():
+    assert imported("quality: [{metric: nullValues, mustBe: 0, severity: Warning}]") == 0
+    assert checked([None, 1]).summary == "1 passed, 0 failed, 1 gave a warning"
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        "quality: [{type: text, description: It is right}]",
+        "quality: [{type: custom, engine: soda, implementation: x}]",
+        "quality: [{metric: nullValues}]",
+        "logicalTypeOptions: {format: email}",
+        "properties: [{name: inner, required: true}]",
+    ],
+)
+def test_what_cannot_be_carried_over_is_listed(check, capsys):
+    assert imported(check) == 1
+    assert "not carried over: t.c" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "head", ["", 'KINDS = ["a"]\nDefaultLabels = ["owner"="ops"]\n'], ids=["rules", "more sections"]
+)
+def test_an_exported_contract_imports_back_to_the_same_rules(head):
+    listed = "$KINDS" if head else '["a: #b"]'
+    text = f'{head}Rules = [RowCount > 0, IsUnique "id", (IsComplete "id") or (ColumnValues "kind" in {listed})]'
+    Path("r.dqdl").write_text(text)
+    Path("orders.csv").write_text("id,kind,day\n1,a,2026-01-01\n")
+    assert main(["export", "odcs", "orders.csv", "--rules", "r.dqdl", "-o", "c.yaml"]) == 0
+    (table,) = yaml.safe_load(Path("c.yaml").read_text())["schema"]
+    assert [each["logicalType"] for each in table["properties"]] == ["integer", "string", "date"]
+    assert main(["import", "odcs", "c.yaml"]) == 0
+    assert dqdl.parse(Path("rules/orders.dqdl").read_text()) == dqdl.parse(text)
