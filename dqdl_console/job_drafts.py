@@ -125,7 +125,7 @@ class JobDraft:
             self.document.pop(section, None)
             self.document.insert(min([*later, len(self.document)]), section, CommentedMap())
         names = list(map(str, holder := self.document[section]))
-        holder.insert(names.index(after) + 1 if after in names else len(names), name, inline(settings))
+        holder.insert(names.index(after) + 1 if after in names else 0 if after else len(names), name, inline(settings))
         return name
 
     def insert_after(self, node: str, name: str, transform: Mapping[str, Any]) -> str:

@@ -31,9 +31,10 @@ const judge = latest(async (isLatest) => {
 
 function caretBox() {
   const walker = document.createTreeWalker(copy, NodeFilter.SHOW_TEXT), range = new Range();
-  let left = area.selectionStart;
-  while (walker.nextNode() && left >= walker.currentNode.length) left -= walker.currentNode.length;
-  range.setStart(walker.currentNode, Math.min(left, walker.currentNode.length));
+  let before = Math.max(area.selectionStart - 1, 0); // an empty range has no box
+  while (walker.nextNode() && before >= walker.currentNode.length) before -= walker.currentNode.length;
+  range.setStart(walker.currentNode, Math.min(before, walker.currentNode.length - 1));
+  range.setEnd(walker.currentNode, range.startOffset + 1);
   return range.getBoundingClientRect();
 }
 
@@ -44,7 +45,7 @@ function offer(found, chosen = 0) {
   area.setAttribute("aria-activedescendant", found.length ? `suggestion-${active}` : "");
   if (!found.length) return;
   const caret = caretBox(), frame = copy.getBoundingClientRect();
-  Object.assign(list.style, { left: `${Math.min(caret.left - frame.left, frame.width / 2)}px`, top: `${caret.bottom - frame.top + 4}px` });
+  Object.assign(list.style, { left: `${Math.max(0, Math.min(caret.left - frame.left, frame.width / 2))}px`, top: `${Math.max(0, caret.bottom - frame.top) + 4}px` });
   list.children[active].scrollIntoView({ block: "nearest" });
   $("#hover").textContent = found[active].detail;
 }
