@@ -16,27 +16,40 @@ from dqdl.errors import DqdlError
 from dqdl_cli.packages import prefer_our_packages
 from dqdl_cli.parser import COULD_NOT_RUN, Parser
 
-COMMANDS = {
-    "init": "write a small working project: data, rules, a job and a workflow",
-    "check": "run a ruleset on data",
-    "lint": "find mistakes in rulesets, and what Glue would refuse or read differently",
-    "fmt": "lay rulesets out in the standard way",
-    "profile": "describe each column of a table",
-    "recommend-rules": "propose a ruleset from data",
-    "report": "write a static site over the past runs of checks, jobs and workflows",
-    "history": "list, show, exclude and prune past runs",
-    "catalog": "crawl for tables, and look at, define and edit them",
-    "query": "run Spark SQL over the catalog's tables",
-    "job": "run a job that gates its data on quality, and look at its runs",
-    "workflow": "run crawls, checks and jobs in their order, and resume a run that failed",
-    "scheduler": "start workflows on their schedules and when files arrive",
-    "console": "browse tables, write rules, build jobs and clear incidents in a browser",
-    "lsp": "serve diagnostics, completion, hover and formatting of rulesets to an editor",
-    "glue-script": "run a Glue Studio script as it is, on local Spark",
-    "import": "make rulesets of dbt tests or an ODCS contract",
-    "export": "write a table's schema and rules as an ODCS contract",
-    "completion": "print the code that makes a shell complete commands and flags",
+_BY_PURPOSE = {
+    "start": {
+        "init": "write a small working project: data, rules, a job and a workflow",
+        "console": "browse tables, write rules, build jobs and clear incidents in a browser",
+    },
+    "check data": {
+        "check": "run a ruleset on data",
+        "profile": "describe each column of a table",
+        "history": "list, show, exclude and prune past runs",
+        "report": "write a static site over the past runs of checks, jobs and workflows",
+    },
+    "write rules": {
+        "recommend-rules": "propose a ruleset from data",
+        "lint": "find mistakes in rulesets, and what Glue would refuse or read differently",
+        "fmt": "lay rulesets out in the standard way",
+        "lsp": "serve diagnostics, completion, hover and formatting of rulesets to an editor",
+    },
+    "find tables": {
+        "catalog": "crawl for tables, and look at, define and edit them",
+        "query": "run Spark SQL over the catalog's tables",
+    },
+    "load data": {
+        "job": "run a job that gates its data on quality, and look at its runs",
+        "workflow": "run crawls, checks and jobs in their order, and resume a run that failed",
+        "scheduler": "start workflows on their schedules and when files arrive",
+    },
+    "work with other tools": {
+        "glue-script": "run a Glue Studio script as it is, on local Spark",
+        "import": "make rulesets of dbt tests or an ODCS contract",
+        "export": "write a table's schema and rules as an ODCS contract",
+        "completion": "print the code that makes a shell complete commands and flags",
+    },
 }
+COMMANDS = {name: summary for group in _BY_PURPOSE.values() for name, summary in group.items()}
 _EXIT_STATUS = "exit status: 0 all is well, 1 the data or ruleset did not pass, 2 the command could not run"
 
 
@@ -48,12 +61,22 @@ class _Version(argparse.Action):
         parser.exit()
 
 
+class _MainParser(Parser):
+    def format_help(self) -> str:
+        """argparse cannot group subcommands."""
+        lines = ["usage: dqdl COMMAND ...", "", str(self.description)]
+        for purpose, commands in _BY_PURPOSE.items():
+            lines += ["", f"{purpose}:", *(f"  {name:<17}{summary}" for name, summary in commands.items())]
+        flags = "dqdl COMMAND --help lists a command's flags, and dqdl --version prints the version."
+        return "\n".join([*lines, "", flags, _EXIT_STATUS, ""])
+
+
 def build_parser(wanted: Sequence[str]) -> argparse.ArgumentParser:
     """Return the parser. Only the `wanted` commands are imported and get their arguments."""
     description = "Run AWS Glue Data Quality rules (DQDL) on your own machine. To try it: dqdl init FOLDER"
-    parser = Parser(prog="dqdl", description=description, epilog=_EXIT_STATUS)
+    parser = _MainParser(prog="dqdl", description=description)
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True, parser_class=Parser)
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary, epilog=_EXIT_STATUS)
         if name in wanted:

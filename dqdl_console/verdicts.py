@@ -55,7 +55,9 @@ def live_verdicts(text: str, ruleset: Ruleset, sample: Sample, references: Mappi
         )
         if not _needs_more(rule, sample):
             result = next(results)
-            message = result.message or (f"observed {result.observed}" if result.observed and not result.evidence else "")
+            message = result.message or (
+                f"observed {result.observed}" if result.observed and not result.evidence else ""
+            )
             values = "" if result.passed else format_values(result.values)
             verdict = verdict._replace(status=Status.of(result.outcome, result.on_fail), message=message, values=values)
         found.append(verdict)

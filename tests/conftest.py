@@ -100,7 +100,7 @@ def mariadb():
 
 
 def pytest_itemcollected(item):
-    if not {"postgres", "mariadb", "server", "moto_endpoint", "browser", "spark"}.isdisjoint(item.fixturenames):
+    if {"postgres", "mariadb", "server", "moto_endpoint", "browser", "firefox", "spark"} & set(item.fixturenames):
         item.add_marker("server")
 
 

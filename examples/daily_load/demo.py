@@ -30,6 +30,7 @@ def deliver(arrival, day, story, status=0):
 deliver("1-clean.csv", "monday", "Monday's file is clean, and is loaded")
 deliver("2-some-bad-rows.csv", "tuesday", "Tuesday's has three bad rows and one of Monday's orders: they are set aside")
 deliver("3-cut-short.csv", "wednesday", "Wednesday's was cut short: the gate halts, with exit status 1", status=1)
-deliver("3-sent-again.csv", "wednesday", "The bookmark did not move, so the whole file is loaded when it comes")
+dqdl("The halted delivery is listed with its reason", "job", "deliveries", "job.yaml")
+deliver("3-sent-again.csv", "wednesday", "The whole file comes: the same delivery is judged again, and loads")
 dqdl("Another run finds nothing new", "job", "run", "job.yaml")
 dqdl("Each good order is there once", "query", "select day, count(*) as orders from shop.orders group by 1 order by 1")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from dqdl_cli.main import main
+from dqdl_cli.main import COMMANDS, main
 from tests.helpers import write
 
 
@@ -70,3 +70,12 @@ def test_bash_completes(tmp_path, typed, offered):
         ["bash", "-c", script, "bash", typed], text=True, cwd=tmp_path, env=os.environ | path
     )
     assert shown.split() == [offered]
+
+
+def test_help_groups_the_commands_by_purpose(capsys):
+    with pytest.raises(SystemExit):
+        main(["--help"])
+    groups = [each.splitlines() for each in capsys.readouterr().out.split("\n\n") if "\n  " in each]
+    listed = {title: [line.split()[0] for line in lines] for title, *lines in groups}
+    assert listed["load data:"] == ["job", "workflow", "scheduler"]
+    assert [name for names in listed.values() for name in names] == list(COMMANDS)

@@ -1,8 +1,12 @@
 import json
+import re
 import shlex
+import subprocess
 import tomllib
 import zipfile
 from pathlib import Path
+from urllib.parse import urljoin
+from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
 
 import polars as pl
 import pytest
@@ -121,20 +125,38 @@ def check(environment, data, status):
     return environment.run("dqdl", "check", *data, "--rules", write(Path(), "rows.dqdl", RULES), status=status)
 
 
-@pytest.mark.parametrize("extra", EXTRAS)
+@pytest.mark.parametrize("extra", STORES)
 def test_an_extra_alone_is_enough(installed, extra, request):
     environment = installed(extra)
     assert "2 passed, 1 failed (3 rows" in check(environment, STORES[extra](request), status=1)
 
 
+def test_the_console_extra_alone_serves_the_pages(installed):
+    environment = installed("console")
+    environment.run("dqdl", "workflow", "run", "workflow.yaml")
+    environment.run("python", "-c", "import dqdl_console.language_server")
+    with subprocess.Popen([environment.folder / "bin/dqdl", "console"], stdout=subprocess.PIPE, text=True) as server:
+        try:
+            address = server.stdout.readline().strip()
+            browser = build_opener(ProxyHandler({}), HTTPCookieProcessor())
+            home = browser.open(address).read().decode()
+            files = re.findall(r'(?:src|href)="(/[^"]+\.(?:js|css))"', home)
+            assert len(files) >= 3
+            assert all(browser.open(urljoin(address, each)).read() for each in files)
+            assert "orders" in browser.open(urljoin(address, "/tables")).read().decode()
+        finally:
+            server.terminate()
+
+
 @pytest.mark.parametrize("installed", ["wheel"], indirect=True)
 def test_a_missing_extra_names_its_packages_and_they_mend_it(installed, request, monkeypatch):
     environment, project, hints, data = installed(), Path.cwd(), {}, {}
-    for extra in EXTRAS:
+    for extra in STORES:
         (project / extra).mkdir()
         monkeypatch.chdir(project / extra)
         data[extra] = STORES[extra](request)
         hints[extra] = shlex.split(check(environment, data[extra], 2).partition(f"{extra} extra: pip install ")[2])
+    hints["console"] = shlex.split(environment.run("dqdl", "console", status=2).partition("extra: pip install ")[2])
     assert hints == EXTRAS
     monkeypatch.chdir(project / "formats")
     environment.install(*hints["formats"])
