@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import re
+import secrets
 import threading
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,7 +17,7 @@ from dqdl.storage.temporary import draft_of
 
 RULES, DOCUMENTS = (".dqdl",), (".yaml", ".yml")
 _DEEPEST, _MOST_FOLDERS = 2, 200
-_HIDDEN = re.compile(r"hidden-secret-(\d+)")
+_HIDDEN = re.compile(r"hidden-secret-[0-9a-f]{8}")
 _SAVING = threading.Lock()
 
 
@@ -37,6 +38,7 @@ def stamp_of(content: bytes) -> str:
 class ProjectFiles:
     def __init__(self, root: Path) -> None:
         self.root = root.resolve()
+        self._stand_ins: dict[tuple[Path, str], str] = {}  # of a file's passwords, whatever becomes of the file
 
     def inside(self, name: str, suffixes: tuple[str, ...] = ()) -> Path:
         """Return the path, if it and all that it links to lie in the project and are not hidden."""
@@ -72,14 +74,25 @@ class ProjectFiles:
 
     def read(self, name: str, suffixes: tuple[str, ...]) -> Text:
         path = self.inside(name, suffixes)
-        return Text(self._parted(path)[0], stamp_of(self._content(path)) if path.exists() else "")
+        return Text(self._hidden(path), stamp_of(self._content(path)) if path.exists() else "")
 
     def revealed(self, name: str, text: str) -> str:
-        """Return an edited text with the passwords that `read` hid."""
-        secrets = self._parted(self.inside(name))[1]
-        return _HIDDEN.sub(
-            lambda found: secrets[at] if (at := int(found[1]) - 1) in range(len(secrets)) else found[0], text
-        )
+        """Return an edited text with the passwords that `read` hid, where passwords stand."""
+        path, masked = self.inside(name), without_secrets(text)
+        known = {stand_in: secret for (owner, secret), stand_in in list(self._stand_ins.items()) if owner == path}
+
+        def shown(found: re.Match[str]) -> str:
+            if masked[found.start()] != "*":
+                return found[0]
+            if found[0] not in known:
+                raise UsageError(f"{found[0]} stands for no password of {name}; type the password, or reload")
+            return known[found[0]]
+
+        return _HIDDEN.sub(shown, text)
+
+    def holds(self, name: str, text: str) -> bool:
+        """Whether an edited text is what the file has."""
+        return self.revealed(name, text) == self._text(self.inside(name))
 
     def save(self, name: str, suffixes: tuple[str, ...], text: str, stamp: str) -> str:
         """Write the file, with the line ends that it had, and return its new stamp."""
@@ -101,18 +114,19 @@ class ProjectFiles:
         with path.open("rb") as stream:
             return stream.read(4 * MAX_BYTES)
 
-    def _parted(self, path: Path) -> tuple[str, list[str]]:
-        """Return the text with a stand-in for each password, and the passwords."""
+    def _text(self, path: Path) -> str:
         try:
-            text = self._content(path).decode("utf-8-sig").replace("\r\n", "\n")
+            return self._content(path).decode("utf-8-sig").replace("\r\n", "\n")
         except UnicodeError:
             raise UsageError(f"{path.name} is not UTF-8; save it so to edit it here") from None
-        secrets: list[str] = []
+
+    def _hidden(self, path: Path) -> str:
+        """Return the text with a stand-in for each password."""
+        text = self._text(path)
 
         def hidden(stars: re.Match[str]) -> str:
             if (secret := text[stars.start() : stars.end()]) == stars[0]:
                 return secret
-            secrets.append(secret)
-            return f"hidden-secret-{len(secrets)}"
+            return self._stand_ins.setdefault((path, secret), f"hidden-secret-{secrets.token_hex(4)}")
 
-        return re.sub(r"\*+", hidden, without_secrets(text) if path.suffix.lower() in DOCUMENTS else text), secrets
+        return re.sub(r"\*+", hidden, without_secrets(text)) if path.suffix.lower() in DOCUMENTS else text

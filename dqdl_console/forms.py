@@ -41,9 +41,7 @@ def fields(draft: JobDraft, node: Node) -> list[Field]:
     if node.section == "steps":
         inputs = () if node.kind == "sql" else ("inputs",) if "inputs" in draft.settings(node.name) else ("input",)
         known = {key: known[key] for key in (*inputs, node.kind) if key in known}
-    outputs = [
-        each.name for each in draft.nodes if each.section != "targets" and each is not node and each.name != node.name
-    ]
+    outputs = [output for each in draft.nodes if each.name != node.name for output in each.outputs]
     return list(_fields(known, draft.settings(node.name), outputs, is_step=node.section == "steps"))
 
 
@@ -55,7 +53,7 @@ def _fields(known: Schema, settings: Any, outputs: Sequence[str], *, is_step: bo
             continue
         kind, choices = _kind(schema, value)
         if key == "input" and not isinstance(value, list):
-            kind, choices = "choice", list(dict.fromkeys([*outputs, *filter(None, [value])]))
+            kind, choices = "choice", list(dict.fromkeys([*outputs, *map(str, filter(None, [value]))]))
         told = ". ".join(filter(None, [schema.get("description"), _HINTS.get(kind)]))
         yield Field(
             above + key, kind, told, choices, _shown(value, kind), is_step or key in _FIRST or value is not None
@@ -92,6 +90,7 @@ def _shown(value: Any, kind: str) -> str:
 
 def apply(draft: JobDraft, node: Node, given: Mapping[str, str]) -> None:
     """Set the fields whose text has changed. One that is left empty is taken out."""
+    others = draft.others(node.name)
     for field in fields(draft, node):
         if (text := given.get(field.name, field.value).replace("\r\n", "\n").strip()) == field.value.strip():
             continue
@@ -100,9 +99,24 @@ def apply(draft: JobDraft, node: Node, given: Mapping[str, str]) -> None:
             holder[outer] = _expanded(holder.get(outer), _properties(TRANSFORMS[outer]))
             holder = holder[outer]
         if text or (key == node.kind and not outer):
-            holder[key] = inline(_value(text, field))
+            _set(holder, key, _value(text, field))
         else:
             holder.pop(key, None)
+    if draft.others(node.name) != others:
+        raise UsageError(f'another node shares this setting of "{node.name}" through an alias; change it in the YAML')
+
+
+def _set(holder: Any, key: str, value: Any) -> None:
+    """A mapping is changed in place, so that it keeps its layout and comments."""
+    if not (isinstance(held := holder.get(key), dict) and isinstance(value, dict) and value):
+        holder[key] = inline(value)
+        return
+    for name in [name for name in held if name not in value]:
+        del held[name]
+    for name, each in value.items():
+        if name not in held or held[name] != each:
+            held[name] = inline(each)
+        held.move_to_end(name)  # type: ignore[attr-defined]
 
 
 def _value(text: str, field: Field) -> Any:

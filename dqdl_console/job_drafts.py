@@ -8,12 +8,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, NamedTuple
 
+import sqlglot
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.error import YAMLError
+from sqlglot import exp
 
 from catalog_adapter.jobs.definition.schema import TRANSFORMS
 from dqdl.errors import UsageError
+from dqdl_console import comments
 
 SECTIONS = ("sources", "steps", "targets")
 _NAME = re.compile(r"\w[\w-]{0,63}")
@@ -24,6 +27,7 @@ class Node(NamedTuple):
     section: str
     kind: str
     inputs: Sequence[str]  # that are nodes
+    outputs: Sequence[str]  # the names under which others take its rows
 
 
 def _yaml(text: str = "") -> YAML:
@@ -60,7 +64,8 @@ def as_line(value: Any) -> str:
 
 class JobDraft:
     def __init__(self, text: str) -> None:
-        self._yaml, self.document = _yaml(text), parsed(text) or CommentedMap()
+        bare, self._comments = comments.parted(text)
+        self._yaml, self.document = _yaml(bare), parsed(bare) or CommentedMap()
         if not isinstance(self.document, dict) or not all(
             isinstance(self.document.get(each) or {}, dict) for each in SECTIONS
         ):
@@ -69,7 +74,7 @@ class JobDraft:
     @property
     def text(self) -> str:
         self._yaml.dump(self.document, stream := io.StringIO())
-        return stream.getvalue()
+        return comments.joined(stream.getvalue(), self._comments)
 
     def _entries(self) -> Iterator[tuple[str, str, Any]]:
         return (
@@ -81,15 +86,14 @@ class JobDraft:
     @property
     def nodes(self) -> list[Node]:
         """Each after its inputs."""
-        names, found = [name for _, name, _ in self._entries()], {}
+        names, found = {name.lower(): name for _, name, _ in self._entries()}, {}
         for section, name, held in self._entries():
             settings = held if isinstance(held, dict) else {}
             kind = next((key for key in settings if key in TRANSFORMS), "step") if section == "steps" else section[:-1]
-            words = re.findall(r"[\w-]+", str(settings.get("sql", ""))) + [
-                each.partition(".")[0] for each in _inputs(settings)
-            ]
+            read = [*_inputs(settings), *map(_name_of, _tables(settings))]
+            inputs = dict.fromkeys(names.get(each.partition(".")[0].lower(), name) for each in read)
             found[name] = Node(
-                name, section, kind, [each for each in dict.fromkeys(words) if each in names and each != name]
+                name, section, kind, [each for each in inputs if each != name], _outputs(name, kind, settings)
             )
         try:
             return [
@@ -128,17 +132,21 @@ class JobDraft:
         holder.insert(names.index(after) + 1 if after in names else 0 if after else len(names), name, inline(settings))
         return name
 
-    def insert_after(self, node: str, name: str, transform: Mapping[str, Any]) -> str:
+    def insert_after(self, output: str, name: str, transform: Mapping[str, Any]) -> str:
         """Add a step that takes a node's rows, and give its own to all that took those."""
-        if readers := [each.name for each in self.nodes if each.kind == "sql" and node in each.inputs]:
-            raise UsageError(f'the SQL of "{readers[0]}" reads "{node}" by name, and would pass the new step by')
-        added = self.add("steps", name, {"input": node, **transform}, after=node)
-        self._rewire(node, added, sparing=added)
+        added = self.add("steps", name, {"input": output, **transform}, after=self.node(output.partition(".")[0]).name)
+        self._rewire(output, added, sparing=added)
         return added
+
+    def others(self, name: str) -> list[str]:
+        """Return the settings of all nodes but one, as text."""
+        return [repr(each) for _, other, each in self._entries() if other != name]
 
     def remove(self, name: str) -> None:
         """What took its rows takes those of its input."""
         node, inputs = self.node(name), _inputs(self.settings(name))
+        if node.kind == "route" and (readers := [each.name for each in self.nodes if name in each.inputs]):
+            raise UsageError(f'"{readers[0]}" takes some of the rows of "{name}"; give it another input first')
         holder = self.document[node.section]
         del holder[next(each for each in holder if str(each) == name)]
         if not holder and node.section != "sources":
@@ -153,8 +161,38 @@ class JobDraft:
                     settings[key] = new
                 elif isinstance(settings.get(key), list) and old in settings[key]:
                     settings[key][settings[key].index(old)] = new
+            for table in _tables(settings) if isinstance(settings, dict) else ():
+                if _name_of(table).lower() == old.lower():
+                    query, start, end = settings["sql"], table.parts[0].meta["start"], table.parts[-1].meta["end"] + 1
+                    alias = "" if table.alias else f" as {query[table.parts[-1].meta['start'] : end]}"
+                    named = ".".join(part if part.isidentifier() else f"`{part}`" for part in new.split("."))
+                    settings["sql"] = type(query)(query[:start] + named + alias + query[end:])
 
 
 def _inputs(settings: Mapping[str, Any]) -> list[str]:
     given = settings.get("input") or settings.get("inputs") or []
     return list(map(str, given if isinstance(given, list) else [given]))
+
+
+def _outputs(name: str, kind: str, settings: Mapping[str, Any]) -> list[str]:
+    if kind != "route":
+        return [] if kind == "target" else [name]
+    groups = settings["route"] if isinstance(settings["route"], dict) else ()
+    return [f"{name}.{group}" for group in (*groups, "default")]
+
+
+def _tables(settings: Mapping[str, Any]) -> list[exp.Table]:
+    """Return those that a step's SQL reads, the last in its text first. SQL that is half typed reads none."""
+    try:
+        query = sqlglot.parse_one(str(settings["sql"]), read="spark")
+    except (KeyError, sqlglot.errors.SqlglotError, RecursionError):
+        return []
+    own = {each.alias.lower() for each in query.find_all(exp.CTE)}
+    named = (each for each in query.find_all(exp.Table) if isinstance(each.this, exp.Identifier))
+    return sorted(
+        (each for each in named if _name_of(each).lower() not in own), key=lambda each: -each.this.meta["start"]
+    )
+
+
+def _name_of(table: exp.Table) -> str:
+    return ".".join(part.name for part in table.parts)

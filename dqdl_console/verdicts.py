@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from dqdl.verdicts.rule_results import Status
 from dqdl_console.samples import Sample
 
 _OF_SIZE = ("RowCount", "RowCountMatch", "Sum", "DistinctValuesCount", "AggregateMatch", "DatasetMatch")
+_TOTAL = re.compile(r"(?i)\b(?:count|count_if|sum)\s*\(")
 
 
 class LiveVerdict(NamedTuple):
@@ -31,13 +33,19 @@ def paths_in(ruleset: Ruleset) -> Iterator[str]:
     return (each.value for leaf in ruleset.leaves() for each in parameters_in_role(leaf, Role.PATH))
 
 
+def _is_of_size(rule: Rule) -> bool:
+    """A count of bad rows that must be 0 is a rule on each row, of which a sample can tell."""
+    if rule.type == "CustomSql":
+        return bool(rule.condition and str(rule.condition) != "= 0" and _TOTAL.search(str(rule.arguments[0])))
+    return rule.type in _OF_SIZE and not (rule.where and str(rule.condition) == "= 0")
+
+
 def _needs_more(rule: Rule | Composite, sample: Sample) -> bool:
     """Whether it is about the files, the history or, unless the sample is all there is, the table's size."""
     if any(isinstance(node, Call) and node.function == "last" for node in walk(rule)):
         return True
-    of_size = (leaf.type in _OF_SIZE and not (leaf.where and str(leaf.condition) == "= 0") for leaf in rule.leaves())
     return any(leaf.type.startswith(("File", "Detect")) for leaf in rule.leaves()) or (
-        not sample.is_whole and any(of_size)
+        not sample.is_whole and any(map(_is_of_size, rule.leaves()))
     )
 
 

@@ -25,10 +25,11 @@ MAX_NODES = 100_000
 _MAX_DEPTH = 30
 _MAX_CHARACTERS = 20 * MAX_BYTES  # of all values, and the keys that lead to each
 _LIMITS = f"the limits are {MAX_NODES:,} values, {_MAX_CHARACTERS:,} characters and {_MAX_DEPTH} levels"
+_END = r"""["']?[,}\]]{0,4}(?:\s|$)"""  # of a value, with what YAML closes it by
 _SECRETS = (
     re.compile(r"://[^:/\s]*:(?:(\S+)(?=@)|\S*)"),  # passing over the rest keeps it from being searched again
-    re.compile(r"password=([^&\s]+)"),
-    re.compile(r"https?://([^\s,}]+)"),  # a webhook's whole address is one
+    re.compile(rf"password=([^&\s]+?)(?=&|{_END})"),
+    re.compile(rf"https?://([^\s,}}]+?)(?=[,}}]|{_END})"),  # a webhook's whole address is one
 )
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from catalog_adapter.jobs.state.deliveries import Deliveries, Delivery
 from catalog_adapter.jobs.state.home import Home
 from catalog_adapter.jobs.state.records import GateRecord
 from catalog_adapter.jobs.state.runs import RunFolder
+from dqdl.common.display import FORMULA
 from dqdl.errors import DqdlError, UsageError
 from dqdl.frames.columns import column
 from dqdl.storage.temporary import TemporaryFolder
@@ -100,6 +102,11 @@ def _waiting_rows() -> pl.DataFrame:
         return pl.read_csv(file.read_bytes(), infer_schema=False) if found else pl.DataFrame()
 
 
+def _unguarded(cell: str | None) -> str | None:
+    """An export puts a quote before text that a spreadsheet would run."""
+    return cell[1:] if cell and cell[0] == "'" and re.match(FORMULA, cell[1:]) else cell
+
+
 @pages.get("/quarantine")
 def quarantine() -> str:
     rows = _waiting_rows()
@@ -107,7 +114,7 @@ def quarantine() -> str:
         "quarantine.html",
         file=given("file"),
         columns=rows.columns[1:-_OWN_AT_THE_END],
-        rows=rows.head(_SHOWN).rows(),
+        rows=[list(map(_unguarded, row)) for row in rows.head(_SHOWN).rows()],
         total=rows.height,
     )
 

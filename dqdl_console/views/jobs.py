@@ -59,8 +59,7 @@ def _previewable(file: str, text: str, node: str) -> jobs.Job:
     """A job that is being built has no target yet, and gets one that nothing is written to."""
     draft = JobDraft(text)
     if all(each.section != "targets" for each in draft.nodes):
-        output = f"{node}.default" if draft.node(node).kind == "route" else node
-        draft.add("targets", "preview", {"input": output, "path": str(process_file())})
+        draft.add("targets", "preview", {"input": draft.node(node).outputs[0], "path": str(process_file())})
         text = draft.text
     return _loaded(file, text)
 
@@ -136,7 +135,7 @@ def preview() -> Response:
     loaded, node = _previewable(given("file"), given("text"), given("node")), given("node")
     if _has_python(loaded) and (project().read_only or not given("asked", "")):
         raise UsageError("the job has a step in Python, which a preview runs only when you ask, and never if read-only")
-    if project().read_only and given("text") != project().files.read(given("file"), DOCUMENTS).text:
+    if project().read_only and not project().files.holds(given("file"), given("text")):
         raise UsageError("a read-only console previews a job only as it is saved")
     outputs = loaded.steps[node].outputs if node in loaded.steps else [node]
     found = jobs.preview_job(loaded, next(iter(outputs)), limit=_PREVIEWED_ROWS, bookmark="disable")
@@ -164,9 +163,8 @@ def edit() -> Response:
         transform = preparation.transform(
             given("column"), *(given(f"answer-{at}") for at in range(len(preparation.asks)))
         )
-        node = draft.insert_after(
-            chosen.inputs[0] if chosen.section == "targets" and chosen.inputs else node, action, transform
-        )
+        shown = chosen.outputs[0] if chosen.outputs else str(draft.settings(node).get("input"))
+        node = draft.insert_after(shown, action, transform)
     else:
         raise UsageError("there is no such action")
     return jsonify(text=draft.text, node=node)
@@ -177,10 +175,10 @@ def _add(draft: JobDraft, kind: str, name: str, after: str) -> str:
         return draft.add("sources", name or kind, {})
     if kind != "target" and kind not in TRANSFORMS:
         raise UsageError("there is no such kind of node")
-    outputs = [each.name for each in draft.nodes if each.section != "targets"]
+    outputs = {each.name: each.outputs[0] for each in draft.nodes if each.outputs}
     if not outputs:
         raise UsageError("add a source first")
-    origin = after if after in outputs else outputs[-1]
+    origin = outputs.get(after) or list(outputs.values())[-1]
     if kind == "target":
         return draft.add("targets", name or kind, {"input": origin})
     inputs = {} if kind == "sql" else {"inputs": [origin]} if kind in _OF_SEVERAL else {"input": origin}
@@ -199,7 +197,7 @@ def run() -> Response:
     text, stamp = files.read(file, DOCUMENTS)
     if stamp != given("stamp", stamp):
         raise ChangedError(file)
-    if text != given("text", text):
+    if not files.holds(file, given("text", text)):
         raise UsageError("save the job first; a run is of its file")
     words = ["job", "run", *(f"-p{each}" for each in parameters()), "--", files.inside(file, DOCUMENTS)]
     back = "/incidents" if "text" not in request.values else address("/job", file=file)

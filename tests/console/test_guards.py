@@ -1,5 +1,7 @@
 """What the console refuses, and what it never shows."""
 
+import html
+import re
 from pathlib import Path
 
 import pytest
@@ -76,11 +78,43 @@ def test_a_password_is_not_shown_and_outlasts_a_save():
     Path("job.yaml").write_bytes(SECRET_JOB.replace("\n", "\r\n").encode())
     own = visitor()
     page = own.get("/job?file=job.yaml").text
-    text, stamp = SECRET_JOB.replace("s3cret", "hidden-secret-1"), page.partition('name="stamp" value="')[2][:64]
-    assert ("s3cret" in page, "hidden-secret-1" in page) == (False, True)
+    text, stamp = (
+        SECRET_JOB.replace("s3cret", re.search(r"hidden-secret-\w+", page)[0]),
+        page.partition('name="stamp" value="')[2][:64],
+    )
+    assert "s3cret" not in page
     assert "s3cret" not in own.post("/job/view", file="job.yaml", text=text, node="a").text
     own.post("/job/save", file="job.yaml", text=f"{text}retries: 1\n", stamp=stamp)
     assert Path("job.yaml").read_bytes() == f"{SECRET_JOB}retries: 1\n".replace("\n", "\r\n").encode()
+
+
+def opened(own):
+    page = own.get("/job?file=job.yaml").text
+    text = html.unescape(re.search(r'<textarea[^>]*name="text"[^>]*>\n?(.*?)</textarea>', page, re.DOTALL)[1])
+    return text, page.partition('name="stamp" value="')[2][:64]
+
+
+def test_each_password_stays_with_its_address_through_many_saves():
+    lines = [
+        "sources:\n",
+        '  a: {path: "postgresql://me:AAA@127.0.0.1:9/x?table=t"}\n',
+        '  b: {path: "postgresql://127.0.0.1:9/y?table=t&password=BBB"}\n',
+    ]
+    Path("job.yaml").write_text("".join(lines))
+    text, stamp = opened(own := visitor())
+    assert "not valid YAML" not in own.post("/job/view", file="job.yaml", text=text).text
+    for order in ((0, 2, 1), (0, 2), (0, 2), (0, 1, 2)):
+        edited = "".join(text.splitlines(keepends=True)[at] for at in order)
+        stamp = own.post("/job/save", file="job.yaml", text=edited, stamp=stamp).json["stamp"]
+        assert Path("job.yaml").read_text() == "".join(lines[at] for at in order)
+    assert "type the password" in visitor().post("/job/save", file="job.yaml", text=text, stamp=stamp).json["error"]
+
+
+def test_a_stand_in_outside_an_address_stays_one():
+    Path("job.yaml").write_text(SECRET_JOB)
+    stand_in = re.search(r"hidden-secret-\w+", opened(own := visitor())[0])[0]
+    text = f"sources: {{a: data}}\nsteps: {{b: {{input: a, derive: {{p: \"'{stand_in}'\"}}}}}}\n"
+    assert stand_in in own.post("/job/preview", file="job.yaml", text=text, node="b").json["html"]
 
 
 def test_what_has_changed_meanwhile_is_not_overwritten():
