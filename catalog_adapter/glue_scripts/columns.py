@@ -8,8 +8,9 @@ from typing import Any
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
-from pyspark.sql.types import DataType, StructType
+from pyspark.sql.types import ArrayType, DataType, MapType, StructType
 
+from catalog_adapter.glue_scripts.refusals import NotSupportedError
 from dqdl.common.names import find_column
 
 Path = tuple[str, ...]
@@ -36,6 +37,8 @@ def found(frame: DataFrame, text: str) -> Path | None:
     held: DataType = frame.schema
     path = []
     for part in parts(text):
+        if isinstance(held, ArrayType | MapType):
+            raise NotSupportedError(f'the path "{text}", which leads into an array or a map,')
         if not isinstance(held, StructType) or (name := find_column(part, held.names)) is None:
             return None
         path.append(name)
@@ -68,4 +71,6 @@ def with_field(frame: DataFrame, path: Sequence[str], value: Column) -> DataFram
 def without_field(frame: DataFrame, path: Path) -> DataFrame:
     if not path[1:]:
         return frame.select(*(column(name) for name in frame.columns if name != path[0]))
+    if frame.select(column(*path[:-1])).schema[0].dataType.names == [path[-1]]:  # type: ignore[attr-defined]
+        return without_field(frame, path[:-1])  # Spark has no struct without fields
     return frame.withColumn(path[0], column(path[0]).dropFields(quoted(*path[1:])))

@@ -36,7 +36,10 @@ class GlueContext(Partial):
         self.create_data_frame = DataFrameReader(self.create_dynamic_frame)
 
     def get_logger(self) -> logging.Logger:
-        return logging.getLogger("glue")
+        if not (logger := logging.getLogger("glue")).handlers:
+            logger.addHandler(logging.StreamHandler())
+            logger.setLevel(logging.INFO)
+        return logger
 
     def getSink(self, connection_type: str, format: str = "", transformation_ctx: str = "", **options: Any) -> DataSink:
         return DataSink(connection_type, options, transformation_ctx, format)
@@ -184,11 +187,14 @@ class DataSink(Partial):
             write_table(environment, frame, options.required("connectionName"), options.required("dbtable"), *actions)
             return dynamic_frame
         alters = options.choice("updateBehavior", "update_in_database", "log") == "update_in_database"
+        table = self._table if options.flag("enableUpdateCatalog") else None
+        if table:
+            sinks.require_fit(environment, table, options, self._format or self._kind)
         written = sinks.write_files(
             environment, frame, options, self._format or self._kind, self._format_options, self._context
         )
-        if self._table and options.flag("enableUpdateCatalog"):
-            sinks.register(environment, self._table, frame, written, alters=alters)
+        if table:
+            sinks.register(environment, table, frame, written, alters=alters)
         return dynamic_frame
 
     write = writeFrame

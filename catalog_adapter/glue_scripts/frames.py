@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import polars as pl
-from pyspark.sql import DataFrame, Row
+from pyspark.sql import Column, DataFrame, Row
 from pyspark.sql import functions as F
-from pyspark.sql.types import NullType, StructType
+from pyspark.sql.types import IntegralType, NullType, StringType, StructType
 
 from catalog_adapter.glue_scripts import columns
 from catalog_adapter.glue_scripts.columns import column
@@ -138,8 +138,9 @@ class DynamicFrame(Partial):
         for source, *rest in mappings:
             target, kind = (rest[0], "") if len(rest) == 1 else rest[-2:]
             path = columns.found(self._frame, source)
-            text = columns.quoted(*path) if path else "cast(null as string)"
-            values.append((path if path and target == source else columns.parts(target), F.expr(_cast(text, kind))))
+            values.append(
+                (path if path and target == source else columns.parts(target), _cast(self._frame, path, kind))
+            )
         return self.derived(self._frame.select(*columns.nested(values)))
 
     def _paths(self, texts: str | Sequence[str]) -> list[columns.Path]:
@@ -202,15 +203,21 @@ class DynamicFrame(Partial):
             if verb != "cast":
                 raise NotSupportedError(f'the action "{action}" of ResolveChoice')
             if path := columns.found(frame, text):
-                frame = columns.with_field(frame, path, F.expr(_cast(columns.quoted(*path), kind)))
+                frame = columns.with_field(frame, path, _cast(frame, path, kind))
         if choice:
             raise NotSupportedError(f'the choice "{choice}" of ResolveChoice')
         return self.derived(frame)
 
 
-def _cast(value: str, kind: str) -> str:
-    kind = kind.strip().lower()
-    return value if kind in _AS_THEY_ARE else f"try_cast({value} as {_TYPES.get(kind, kind)})"
+def _cast(frame: DataFrame, path: columns.Path | None, kind: str) -> Column:
+    value, kind = column(*path) if path else F.lit(None).cast("string"), kind.strip().lower()
+    if kind in _AS_THEY_ARE:
+        return value
+    held, kind = frame.select(value).schema[0].dataType, _TYPES.get(kind, kind)
+    if isinstance(held, IntegralType) and kind == "timestamp":
+        return F.timestamp_millis(value)
+    # The one reads "2.0" as a whole number. The other does not wrap a number that is too large.
+    return value.cast(kind) if isinstance(held, StringType) else value.try_cast(kind)
 
 
 class DynamicFrameCollection(Partial):

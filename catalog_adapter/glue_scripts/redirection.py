@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -15,12 +16,13 @@ from catalog_adapter.glue_scripts.refusals import NotSupportedError
 from dqdl.errors import UsageError
 
 _OF_FILES = ("csv", "json", "parquet", "orc", "text", "option", "options")
+_IN_SQL = re.compile(r"""(?i)(\.`|\b(?:location|directory|path['"]?)\s*=?\s*['"])(s3[an]?://[^`'"]*)""")
 _READS = ("Get", "List", "BatchGet", "Search")
 
 
 def redirect() -> None:
     from pyspark import SparkContext
-    from pyspark.sql import DataFrameReader, DataFrameWriter
+    from pyspark.sql import DataFrameReader, DataFrameWriter, SparkSession
 
     methods: dict[type, tuple[str, ...]] = {
         DataFrameReader: (*_OF_FILES, "load"),
@@ -30,22 +32,32 @@ def redirect() -> None:
     for owner, names in methods.items():
         for name in names:
             setattr(owner, name, _with_places(getattr(owner, name)))
+    SparkSession.sql = _with_places_in_sql(SparkSession.sql)  # type: ignore[method-assign]
     with suppress(ImportError):
         from botocore.client import BaseClient
 
         BaseClient._make_api_call = _guarded(BaseClient._make_api_call)
 
 
-def _with_places(method: Callable[..., Any]) -> Callable[..., Any]:
-    def placed(value: Any) -> Any:
-        if isinstance(value, list):
-            return list(map(placed, value))
-        folder = current().buckets.mapped(value) if isinstance(value, str) else None
-        return f"file://{folder}" if folder else value
+def _placed(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_placed, value))
+    folder = current().buckets.mapped(value) if isinstance(value, str) else None
+    return f"file://{folder}" if folder else value
 
+
+def _with_places_in_sql(method: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(method)
+    def redirected(self: Any, sqlQuery: str, *arguments: Any, **keywords: Any) -> Any:
+        return method(self, _IN_SQL.sub(lambda found: found[1] + _placed(found[2]), sqlQuery), *arguments, **keywords)
+
+    return redirected
+
+
+def _with_places(method: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(method)
     def redirected(self: Any, *arguments: Any, **keywords: Any) -> Any:
-        return method(self, *map(placed, arguments), **{name: placed(each) for name, each in keywords.items()})
+        return method(self, *map(_placed, arguments), **{name: _placed(each) for name, each in keywords.items()})
 
     return redirected
 

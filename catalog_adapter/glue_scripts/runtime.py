@@ -6,6 +6,7 @@ import os
 import runpy
 import shlex
 import sys
+import time
 from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
 from pathlib import Path
@@ -47,6 +48,8 @@ def _activate(environment: Environment) -> None:
         modules.install()
         redirection.redirect()
         _configure_spark()
+        os.environ["TZ"] = "UTC"  # PySpark gives a script's functions their times in the zone of the process
+        time.tzset()
     ACTIVE[:] = [environment]
 
 

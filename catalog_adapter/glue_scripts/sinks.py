@@ -10,9 +10,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from pyspark.sql import Column as Value
 from pyspark.sql import DataFrame
-from pyspark.sql.types import NullType
+from pyspark.sql import functions as F
+from pyspark.sql.types import ArrayType, MapType, NullType, StructField, StructType
 
+from catalog_adapter.catalog.errors import NotFoundError
 from catalog_adapter.catalog.names import TableName
 from catalog_adapter.catalog.records import Column, Database, Partition, TableRecord
 from catalog_adapter.glue_scripts.columns import column
@@ -71,11 +74,7 @@ def write_files(
     settings, reading = _text_settings(spelling) if format == "csv" else ({"ignoreNullFields": "false"}, ReadOptions())
     if frame.isEmpty():
         return Written(location, format, keys, (), reading)
-    typed = (
-        column(each.name).cast("string" if isinstance(each.dataType, NullType) else each.dataType)
-        for each in frame.schema
-    )
-    writer = frame.select(*(value.alias(name) for value, name in zip(typed, frame.columns, strict=True))).write
+    writer = frame.select(*(_storable(each, format).alias(each.name) for each in frame.schema)).write
     staged = process_file()
     writer.format(format).options(compression=codec, **settings).partitionBy(*keys).save(str(staged))
     parts = sorted(staged.rglob("part-*"))
@@ -91,6 +90,12 @@ def write_files(
         put(part, place)
     shutil.rmtree(staged)
     return Written(location, format, keys, list(dict.fromkeys(folders)), reading)
+
+
+def _storable(field: StructField, format: str) -> Value:
+    if format == "csv" and isinstance(field.dataType, ArrayType | MapType | StructType):
+        return F.to_json(column(field.name))
+    return column(field.name).cast("string" if isinstance(field.dataType, NullType) else field.dataType)
 
 
 def _text_settings(options: Options) -> tuple[dict[str, str], ReadOptions]:
@@ -126,8 +131,30 @@ def put(file: Path, place: str) -> None:
         shutil.copyfile(file, draft)
 
 
+def require_fit(environment: Environment, name: TableName, options: Options, format: str) -> None:
+    """Refuse to write files that would spoil a table which the catalog has."""
+    try:
+        known = environment.catalog.table(name)
+    except NotFoundError:
+        return
+    place, kind = environment.buckets.place, {"glueparquet": "parquet", "jsonl": "json"}
+    for what, theirs, ours in (
+        ("location", place(known.location).rstrip("/"), place(options.required("path")).rstrip("/")),
+        ("format", kind.get(known.format, known.format), kind.get(format.lower(), format.lower())),
+        (
+            "partition keys",
+            list(map(str.lower, known.key_names)),
+            list(map(str.lower, options.get("partitionKeys") or ())),
+        ),
+    ):
+        if theirs != ours:
+            raise UsageError(f"the catalog gives {name} the {what} {theirs}, and the script writes {ours}")
+
+
 def register(environment: Environment, name: TableName, frame: DataFrame, written: Written, *, alters: bool) -> None:
     """Put the table and its new partitions in the catalog. Only if it `alters` does a known table get our columns."""
+    if not frame.columns:  # its source had nothing new
+        return
     catalog = environment.catalog
     if name.database not in [each.name for each in catalog.databases()]:
         catalog.put_database(Database(name.database))
@@ -137,8 +164,6 @@ def register(environment: Environment, name: TableName, frame: DataFrame, writte
     def change(known: TableRecord | None) -> TableRecord:
         if known is None:
             return TableRecord(name, written.location, written.format, tuple(held.values()), keys, written.options)
-        if (place := environment.buckets.place(known.location).rstrip("/")) != written.location:
-            raise UsageError(f"the catalog has {name} at {place}, and the script writes to {written.location}")
         merged = {each.name: each for each in known.columns} | held
         return replace(known, columns=tuple(merged.values())) if alters else known
 
@@ -147,8 +172,7 @@ def register(environment: Environment, name: TableName, frame: DataFrame, writte
         for folder in written.folders
         if folder
     ]
-    if frame.columns:
-        catalog.update_table(name, change, partitions)
+    catalog.update_table(name, change, partitions)
 
 
 def _hive_type(spark_type: str) -> str:

@@ -18,9 +18,11 @@ from catalog_adapter.catalog.records import Partition
 from catalog_adapter.catalog.table_reader import empty_table, has_plain_files, open_table
 from catalog_adapter.glue_scripts.environment import Environment
 from catalog_adapter.glue_scripts.refusals import NotSupportedError, Options
+from dqdl.sources.folders import in_one_case
 from dqdl.sources.options import ReadOptions
 from dqdl.sources.reader import read, read_file
 from dqdl.sources.table import Table
+from dqdl.sources.union import stack_tables
 from dqdl.storage.listing import StoredFile, listing
 
 SERVERS = ("redshift", "postgresql", "mysql", "jdbc")
@@ -44,6 +46,10 @@ _OF_FORMATS = {
 OF_SERVERS = ("connectionName", "dbtable", "database", "useConnectionProperties", "redshiftTmpDir", "aws_iam_role")
 
 
+class _EveryRow(ReadOptions):
+    keeps_blank_rows = True
+
+
 def from_files(
     environment: Environment,
     given: Mapping[str, Any],
@@ -60,7 +66,7 @@ def from_files(
         file for path in ([paths] if isinstance(paths, str) else paths) for file in _listed(environment, path, options)
     ]
     parts = [_rows(file, format, spelling) for file in environment.bookmarks.unread(context, files) if file.size]
-    return pl.concat(parts, how="diagonal_relaxed") if parts else pl.LazyFrame()
+    return stack_tables(in_one_case([Table("", each) for each in parts])).frame if parts else pl.LazyFrame()
 
 
 def _listed(environment: Environment, path: str, options: Options) -> list[StoredFile]:
@@ -76,10 +82,10 @@ def _listed(environment: Environment, path: str, options: Options) -> list[Store
 
 def _rows(file: StoredFile, format: str, options: Options) -> pl.LazyFrame:
     if format != "csv":
-        path = options.get("jsonPath")
-        return read_file(file, ReadOptions(format, json_path=path or None, row_tag=options.get("rowTag"))).typed()
+        path = options.get("jsonPath") or ("$" if format == "json" else None)  # Glue opens no envelope unasked
+        return read_file(file, ReadOptions(format, json_path=path, row_tag=options.get("rowTag"))).typed()
     quote = str(options.get("quoteChar", '"'))
-    layout = ReadOptions(
+    layout = _EveryRow(
         "csv",
         separator=options.get("separator", ","),
         encoding=options.get("encoding"),

@@ -39,7 +39,7 @@ def read(name: str, listing: Listing, options: ReadOptions, cluster: Cluster | N
         return tables[0]
     tables = _in_one_encoding(contents, tables, options)
     tables = list(map(with_mixed_columns, _with_one_json_path(contents, tables, options)))
-    tables = tables if options.exact_case else _in_one_case(tables)
+    tables = tables if options.exact_case else in_one_case(tables)
     check_related(name, tables)
 
     paths = [content.file.uri.removeprefix(listing.root) for content in contents]
@@ -113,7 +113,7 @@ def _with_one_json_path(contents: Sequence[Content], tables: list[Table], option
     ]
 
 
-def _in_one_case(tables: list[Table]) -> list[Table]:
+def in_one_case(tables: list[Table]) -> list[Table]:
     """`userId` in one file and `userid` in the next are one column, as in Hive, unless some file has both."""
     spellings: defaultdict[str, dict[str, None]] = defaultdict(dict)
     apart: set[str] = set()

@@ -1,7 +1,7 @@
 """How to read a source, where the reader's own choice is not wanted."""
 
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import ClassVar, Literal, get_args
 
 from dqdl.common.options import Option
 from dqdl.errors import SourceError
@@ -34,6 +34,7 @@ class ReadOptions:
     skip_footer: int | None = None
     ragged_rows: RaggedRows | None = None  # what becomes of a row with the wrong number of fields
     exact_case: bool | None = None  # whether `userId` and `userid` are two columns
+    keeps_blank_rows: ClassVar[bool] = False  # such as `,,`, which spreadsheets leave behind
 
     def __post_init__(self) -> None:
         words = [self.null_values] if isinstance(self.null_values, str) else self.null_values or ()

@@ -110,6 +110,27 @@ events = events.gs_explode(colName="tags", newCol="tag").gs_derived(colName="yea
 events = events.gs_now(colName="seen", dateFormat="%Y").gs_repartition(numPartitionsStr="2")
 assert rows(events.select_fields(["tag", "year"])) == [("a", 2023), ("b", 2023)]
 
+def read(name, format, **options):
+    return glueContext.create_dynamic_frame.from_options("s3", {"paths": [f"s3://raw/{name}"]}, format, options)
+
+def frame(query):
+    return DynamicFrame.fromDF(spark.sql(query), glueContext)
+
+assert rows(read("blanks.csv", "csv", withHeader=True)) == [("", "")] * 3 + [("1", "x")]
+assert read("envelope.json", "json").toDF().columns == ["status", "data"]
+assert rows(read("mixed", "json")) == [("2",), ("true",)]
+times = frame("select timestamp'2024-11-03 05:30:00' as t").map(lambda row: row).filter(lambda row: row.t.hour == 5)
+assert times.toDF().selectExpr("string(t)").first()[0] == "2024-11-03 05:30:00"
+cast = frame("select '2.0' as a, 1700000000000 as b").apply_mapping([("a", "a", "int"), ("b", "b", "timestamp")])
+assert [(a, b.year) for a, b in rows(cast)] == [(2, 2023)]
+nested = frame("select array(struct(1 as ssn)) as items, struct(1 as x) as s")
+assert "array" in refusal(lambda: nested.drop_fields(["items.ssn"]))
+glueContext.write_dynamic_frame.from_options(nested.drop_fields(["s.x"]), "s3", {"path": "s3://clean/nested"}, "csv")
+assert rows(frame("select _c0 from csv.`s3://clean/nested`"))[1] == ("items",)
+sink.writeFrame(frame("select 1 where false").select_fields([]))
+sink.setFormat("csv")
+assert "format parquet" in refusal(lambda: sink.writeFrame(totals))
+
 spark.read.option("header", True).csv("s3://raw/orders").write.parquet("s3a://clean/plain")
 s3 = boto3.client("s3")
 s3.put_object(Bucket="clean", Key="old/a.txt", Body="x")
@@ -179,6 +200,12 @@ def test_what_studio_generates(postgres, monkeypatch):
     Path("raw/events/1.json").write_text(
         '{"at": {"ms": 1700000000000}, "tags": ["a", "b"]}\n{"at": null, "tags": []}\n'
     )
+    Path("raw/blanks.csv").write_text("a,b\n,\n1,x\n,\n\n,\n")
+    Path("raw/envelope.json").write_text('{"status": "ok", "data": [{"a": 1}, {"a": 2}]}')
+    Path("raw/mixed").mkdir()
+    Path("raw/mixed/1.json").write_text('{"Id": true}')
+    Path("raw/mixed/2.json").write_text('{"id": 2}')
+    monkeypatch.setenv("TZ", "America/New_York")
     monkeypatch.setenv("SECRET", PASSWORD)
     uri = f"postgresql://{USER}@127.0.0.1:{postgres.port}/postgres"
     assert main(["catalog", "crawl", "shops", "--database", "shop"]) == 0

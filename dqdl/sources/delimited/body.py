@@ -126,7 +126,9 @@ class _Check:
     def _take_last(self, block: bytes) -> None:
         lines = block.splitlines(keepends=True)
         rows = list(self._dialect.rows(map(bytes.decode, lines), self._line))
-        start = footer_start(rows, self._layout, self._options.skip_footer)
+        start = (
+            len(rows) if self._options.keeps_blank_rows else footer_start(rows, self._layout, self._options.skip_footer)
+        )
         if self._options.skip_footer is None:
             require_no_error(self._text.name, rows, start, self._layout)
         self._body.last_row = next((row for row in reversed(rows[:start]) if not row.is_blank), None)
@@ -183,7 +185,8 @@ class _Check:
             if self._layout.width == 1 and not any(fields) and (len(fields) != 1 or body.length > 1):  # `""` is a row
                 self._blank_run += 1
                 continue
-            if self._layout.width > 1 and row.is_blank and (len(fields) != body.length or not any(fields)):
+            is_kept = len(fields) == body.length and (any(fields) or self._options.keeps_blank_rows)
+            if self._layout.width > 1 and row.is_blank and not is_kept:
                 body.blank_rows += 1
                 continue
             if (len(fields) != body.length or body.length > self._layout.width) and not self._admit(row):
