@@ -10,7 +10,7 @@ import polars as pl
 import yaml
 
 from catalog_adapter.catalog.hive_types import hive_type
-from catalog_adapter.interchange.odcs import ENGINE
+from catalog_adapter.interchange.odcs import ENGINE, OUR_MARK
 from dqdl.rules.base import Dimension
 from dqdl.rules.sentences import dimension, sentence
 from dqdl.syntax.tree import Composite, Parameter, Rule, Ruleset
@@ -35,6 +35,7 @@ def export_odcs(name: str, columns: Mapping[str, pl.DataType], ruleset: Ruleset)
         "name": name.rpartition(".")[2],
         "logicalType": "object",
         "physicalType": "table",
+        "customProperties": [OUR_MARK],
         "properties": [_property(column, dtype, ruleset) for column, dtype in columns.items()],
         "quality": [_check(number, rule) for number, rule in enumerate(ruleset.rules, start=1)]
         if is_plain

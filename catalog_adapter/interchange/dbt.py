@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from catalog_adapter.interchange.dbt_tests import TRANSLATORS, Failures, Test
+from catalog_adapter.interchange.dbt_tests import TRANSLATORS, Failures, Locate, Test
 from catalog_adapter.interchange.translations import NotCarried, Translation, filtered, load_yaml, opposite
 from dqdl.errors import UsageError
 
-_NOT_OURS = ("target", "dbt_packages", "dbt_modules", "logs", "node_modules", "venv")
+_SETTINGS = "dbt_project.yml"
+_NOT_OURS = ("dbt_packages", "dbt_modules", "node_modules", "venv")
+_WRITTEN_BY_DBT = ("target", "logs")  # beside the settings; elsewhere they may hold models
 _CONFIG = ("where", "severity", "warn_if", "error_if", "enabled", "limit", "fail_calc")
 _IDLE = (
     "name",
@@ -39,25 +42,37 @@ def import_dbt(paths: Sequence[Path], dialect: str = "duckdb", database: str | N
         database: The catalog's database in which rules find the other tables. Without it they need references.
     """
     found: dict[str, Translation] = {}
-    owners: dict[str, str] = {}
+    tables: list[tuple[str, Mapping[str, Any], str]] = []
     project = Translation(PROJECT)
     for file in (file for path in paths for file in _files(path)):
         if file.suffix == ".sql":
             project.left_out.append(f"{file.name}: it is a singular test")
         elif not isinstance(document := load_yaml(file), dict):
             continue
-        elif file.name == "dbt_project.yml":
+        elif file.name == _SETTINGS:
             project.left_out += [
                 f"{file.name}: its {each} settings are not applied"
                 for each in ("tests", "data_tests")
                 if document.get(each)
             ]
         else:
-            for owner, table in _tables(document, file):
-                # A source's table often has the name of the model that is made from it.
-                name = str(table["name"])
-                name = name if owners.setdefault(name.lower(), owner) == owner else f"{owner}_{name}"
-                _translate(found.setdefault(name.lower(), Translation(name)), table, file.name, dialect, database)
+            tables += [(owner, table, file.name) for owner, table in _tables(document, file)]
+            project.left_out += [f"{file.name}: unit tests are not read"] * bool(document.get("unit_tests"))
+    owners = {
+        str(table["name"]).lower(): owner for owner, table, _ in sorted(tables, key=lambda each: bool(each[0]))[::-1]
+    }
+
+    def name_of(owner: str, name: str) -> str:
+        """A source's table often has the name of the model that is made from it."""
+        return name if not owner or owners.get(name.lower(), owner) == owner else f"{owner}_{name}"
+
+    def locate(own: str, owner: str, name: str) -> str:
+        other = name_of(owner, name)
+        return "primary" if other.lower() == own.lower() else ".".join(filter(None, [database, other]))
+
+    for owner, table, file_name in tables:
+        name = name_of(owner, str(table["name"]))
+        _translate(found.setdefault(name.lower(), Translation(name)), table, file_name, dialect, partial(locate, name))
     return [each for each in (*found.values(), project) if each.rules or each.left_out]
 
 
@@ -65,15 +80,26 @@ def _files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
     inside = (each.relative_to(path) for each in sorted(path.rglob("*")) if each.is_file())
-    ours = [each for each in inside if not any(part in _NOT_OURS or part.startswith(".") for part in each.parts)]
-    singular = (
-        each for each in ours if each.suffix == ".sql" and each.parts[0] == "tests" and "generic" not in each.parts
-    )
-    properties = sorted(
-        (path / each for each in ours if each.suffix in (".yml", ".yaml")),
-        key=lambda each: b"\nsources:" in b"\n" + each.read_bytes(),
-    )
-    return [*properties, *(path / each for each in singular)]
+    ours = [path / each for each in inside if not any(part in _NOT_OURS or part.startswith(".") for part in each.parts)]
+    projects = {each.parent: load_yaml(each) for each in ours if each.name == _SETTINGS}
+    written = {root / name for root in projects for name in _WRITTEN_BY_DBT}
+    of_tests = {
+        root / str(name)
+        for root, settings in ({path: None} | projects).items()
+        for name in (settings.get("test-paths") if isinstance(settings, dict) else None) or ["tests"]
+    }
+    return [
+        each
+        for each in ours
+        if written.isdisjoint(each.parents)
+        and (
+            each.suffix in (".yml", ".yaml")
+            or (
+                each.suffix == ".sql"
+                and any(each.is_relative_to(root) and not each.is_relative_to(root / "generic") for root in of_tests)
+            )
+        )
+    ]
 
 
 def _tables(document: Mapping[str, Any], file: Path) -> Iterator[tuple[str, Mapping[str, Any]]]:
@@ -89,7 +115,7 @@ def _tables(document: Mapping[str, Any], file: Path) -> Iterator[tuple[str, Mapp
     )
 
 
-def _translate(found: Translation, table: Mapping[str, Any], file: str, dialect: str, database: str | None) -> None:
+def _translate(found: Translation, table: Mapping[str, Any], file: str, dialect: str, locate: Locate) -> None:
     with found.trying(f"{file}: {table['name']}"):
         holders = [(None, table), *((each, each) for each in table.get("columns") or () if "name" in each)]
         for column, holder in holders:
@@ -104,7 +130,7 @@ def _translate(found: Translation, table: Mapping[str, Any], file: str, dialect:
                 if column:
                     settings.setdefault("column_name", f'"{column["name"]}"' if column.get("quote") else column["name"])
                 with found.trying(origin := f"{file}: {kind} on {place}"):
-                    for rule, warns in _rules(kind, settings, dialect, database):
+                    for rule, warns in _rules(kind, settings, dialect, locate):
                         found.add(rule, origin, warns=warns)
 
 
@@ -117,7 +143,7 @@ def _settings(entry: Any) -> tuple[str, dict[str, Any]]:
     return kind, dict(settings or {})
 
 
-def _rules(kind: str, settings: dict[str, Any], dialect: str, database: str | None) -> Iterator[tuple[str, bool]]:
+def _rules(kind: str, settings: dict[str, Any], dialect: str, locate: Locate) -> Iterator[tuple[str, bool]]:
     """Yield each rule, and whether it only warns."""
     config = {name: settings.pop(name) for name in _CONFIG if name in settings} | (settings.pop("config", None) or {})
     arguments = {name: each for name, each in settings.items() if name not in (*_IDLE, "arguments")} | (
@@ -133,7 +159,7 @@ def _rules(kind: str, settings: dict[str, Any], dialect: str, database: str | No
         raise NotCarried(f"it has its own {odd[0]}")
     if (severity := str(config.get("severity", "error")).lower()) not in ("error", "warn"):
         raise NotCarried("its severity is neither error nor warn")
-    test = Test(arguments, config.get("where"), dialect, database)
+    test = Test(arguments, config.get("where"), dialect, locate)
     failures = TRANSLATORS[kind](test)
     if test.untaken:
         raise NotCarried(f"its argument {next(iter(test.untaken))} is not known")

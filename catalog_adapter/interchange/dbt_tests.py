@@ -12,10 +12,12 @@ from catalog_adapter.interchange.translations import NotCarried, both, literal, 
 from dqdl.syntax.strings import quote_plain, quote_value
 
 _RELATION = re.compile(
-    r"""\s*(?:\{\{)?\s*(?:ref|source)\(\s*(?:['"][^'"]+['"]\s*,\s*)?['"]([^'"]+)['"]\s*\)\s*(?:\}\})?\s*"""
+    r"""\s*(?:\{\{)?\s*(ref|source)\(\s*(?:['"]([^'"]+)['"]\s*,\s*)?['"]([^'"]+)['"]\s*\)\s*(?:\}\})?\s*"""
 )
 _PLAIN_WORD = re.compile(r"(?!(?:true|false|null|nan|inf|infinity|[tfyn]|yes|no)$)[^\W\d][\w -]*(?<! )", re.IGNORECASE)
 _PERIODS = ("minute", "hour", "day", "week", "month", "year")
+
+Locate = Callable[[str, str], str]  # from a source, or "" for a model, and a table, to its name in rules
 
 
 class Failures(NamedTuple):
@@ -29,8 +31,8 @@ class Failures(NamedTuple):
 class Test:
     """One use of a test. An argument that no translation takes is one that we do not know."""
 
-    def __init__(self, arguments: Mapping[str, Any], where: str | None, dialect: str, database: str | None) -> None:
-        self.untaken, self._dialect, self._database = dict(arguments), dialect, database
+    def __init__(self, arguments: Mapping[str, Any], where: str | None, dialect: str, locate: Locate) -> None:
+        self.untaken, self._dialect, self._locate = dict(arguments), dialect, locate
         self._column = self.take("column_name", None)
         self.where = (
             both(where and self.sql(where), (own := self.take("row_condition", None)) and self.sql(own)) or None
@@ -78,7 +80,7 @@ class Test:
     def table(self, name: str) -> str:
         if not (found := _RELATION.fullmatch(str(self.take(name)))):
             raise NotCarried(f"its {name} is no plain ref() or source()")
-        return f"{self._database}.{found[1]}" if self._database else found[1]
+        return self._locate(found[2] or "" if found[1] == "source" else "", found[3])
 
     def failing(self, condition: str, plain: str | None = None) -> Failures:
         """Return the rows that meet a condition. `plain` has {} for the column."""
@@ -102,6 +104,7 @@ class Test:
         values, is_quoted = self.take(name), self.take(quotes, True)
         if not isinstance(values, list) or not values or (is_quoted and any("'" in str(each) for each in values)):
             raise NotCarried(f"its {name} are no plain list")
+        is_quoted = is_quoted and not all(isinstance(each, bool) for each in values)  # a warehouse casts 'True' back
         return values, ", ".join(
             literal(str(each)) if is_quoted else "null" if each is None else self.sql(each) for each in values
         )

@@ -15,6 +15,7 @@ from dqdl.syntax.strings import quote_plain
 from dqdl.validation import parse
 
 ENGINE = "dqdl"
+OUR_MARK = {"property": "writtenBy", "value": ENGINE}
 _OPERATORS = {
     "mustBe": "=",
     "mustNotBe": "!=",
@@ -65,7 +66,7 @@ class _Table:
         with found.trying(place := str(table["name"])):
             columns = table.get("properties") or []
             self._quality(table, None, place)
-            is_ours = any(each.get("engine") == ENGINE for each in table.get("quality") or ())
+            is_ours = OUR_MARK in (table.get("customProperties") or ())
             if key := sorted(
                 (each for each in columns if each.get("primaryKey")), key=lambda each: each.get("primaryKeyPosition", 0)
             ):
@@ -132,7 +133,7 @@ class _Table:
                     self._custom(check, origin)
                     continue
                 for rule in _bounded(self._measure(check, column), check):
-                    self._found.add(rule, origin, warns=str(check.get("severity")).lower() in _ONLY_WARN)
+                    self._found.add(rule, origin, warns=_warns(check))
 
     def _custom(self, check: Entry, origin: str) -> None:
         if check.get("engine") != ENGINE:
@@ -143,16 +144,13 @@ class _Table:
             if self._found.sections != type(ruleset)():
                 raise NotCarried("another whole ruleset comes before it")
             self._found.sections = sections
-        self._found.rules += [(rule, origin) for rule in ruleset.rules]
+        self._found.rules += [(sql.as_warning(rule) if _warns(check) else rule, origin) for rule in ruleset.rules]
 
     def _measure(self, check: Entry, column: str | None) -> tuple[str, str | None]:
         """Return a rule that lacks its condition, and its filter."""
         if (kind := check.get("type", "library")) == "sql":
-            text = _COLUMN.sub(lambda _: f'"{column}"', _TABLE.sub("dqdl_primary", str(check["query"])))
-            own = re.compile(rf"(?i)\b(from|join)\s+`?(?:dqdl_primary|{re.escape(self._found.name)})`?(?![\w.])")
-            return sql.query(
-                own.sub(r"\1 primary", sql.in_spark_sql(text, self._dialect)).replace("dqdl_primary", "primary")
-            ), None
+            text = _COLUMN.sub(lambda _: f'"{column}"', _TABLE.sub("this_table", str(check["query"])))
+            return sql.query(sql.in_spark_sql(text, self._dialect, ("this_table", self._found.name.lower()))), None
         if kind != "library":
             raise NotCarried("it is only text" if kind == "text" else f"the type {kind} is not known")
         metric, arguments = check.get("metric") or check["rule"], check.get("arguments") or {}
@@ -180,6 +178,10 @@ class _Table:
         ), None
 
 
+def _warns(check: Entry) -> bool:
+    return str(check.get("severity")).lower() in _ONLY_WARN
+
+
 def _listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
@@ -190,6 +192,8 @@ def _has_inner_checks(column: Entry) -> bool:
 
 
 def _values(values: Sequence[Any]) -> str:
+    if len({isinstance(each, str) for each in values if each is not None}) > 1:
+        raise NotCarried("its values mix text with others; put such words as NO and 01 in quotes")
     return ", ".join(literal(each) for each in values if each is not None)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
@@ -21,6 +21,7 @@ from dqdl.syntax.strings import quote_plain
 from dqdl.syntax.tree import Composite, Label, Rule, Ruleset
 from dqdl.validation import parse
 
+_CUT_FRACTIONS = ("spark", "spark2", "databricks", "hive", "tsql", "sqlite")
 _OPPOSITES = {"=": "!=", "!=": "=", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
 
 
@@ -52,7 +53,7 @@ class Translation:
         (rule,) = parse(whole).rules
         if mistakes := [each.message for each in lint(whole) if each.severity == "error"]:
             raise NotCarried(mistakes[0])
-        self.rules.append((replace(rule, labels=(Label("on_fail", "warn"),)) if warns else rule, origin))
+        self.rules.append((as_warning(rule) if warns else rule, origin))
 
     @property
     def text(self) -> str:
@@ -64,6 +65,10 @@ class Translation:
             start = text.rfind("\n", 0, parsed.span.start if parsed.span else 0) + 1
             text = f"{text[:start]}    # {printable(origins[rule])}\n{text[start:]}"
         return "".join(f"# Not carried over: {printable(each)}\n" for each in self.left_out) + text
+
+
+def as_warning(rule: Rule | Composite) -> Rule | Composite:
+    return replace(rule, labels=(*(each for each in rule.labels if each.key != "on_fail"), Label("on_fail", "warn")))
 
 
 def _reason(error: Exception) -> str:
@@ -133,16 +138,28 @@ def opposite(operator: str) -> str:
     return _OPPOSITES[operator]
 
 
-def in_spark_sql(text: object, dialect: str) -> str:
-    """Return a warehouse's SQL as Spark's, in which a word in double quotes would be text and no column."""
+def in_spark_sql(text: object, dialect: str, own_names: Collection[str] = ()) -> str:
+    """Return a warehouse's SQL as Spark's, in which a word in double quotes would be text and no column.
+
+    A table that has one of the `own_names`, which are in lower case, becomes `primary`.
+    """
     import sqlglot
+    from sqlglot import exp
 
     if "{{" in (text := str(text)) or "{%" in text:
         raise NotCarried("its SQL has Jinja in it")
     try:
-        (written,) = sqlglot.transpile(
-            text, read=dialect, write="spark", unsupported_level=sqlglot.ErrorLevel.RAISE, comments=False
-        )
+        (tree,) = filter(None, sqlglot.parse(text, read=dialect))
+        if dialect not in _CUT_FRACTIONS and any(
+            each.to.is_type(*exp.DataType.INTEGER_TYPES) for each in tree.find_all(exp.Cast)
+        ):
+            raise NotCarried("its SQL casts to a whole number, which warehouses round and Spark cuts off")
+        inner = {each.alias.lower() for each in tree.find_all(exp.CTE)}
+        for table in list(tree.find_all(exp.Table)):
+            if not table.db and table.name.lower() in set(own_names) - inner:
+                table.set("alias", table.args.get("alias") or exp.TableAlias(this=table.this.copy()))
+                table.set("this", exp.var("primary"))
+        written = tree.sql("spark", unsupported_level=sqlglot.ErrorLevel.RAISE, comments=False)
     except (sqlglot.errors.SqlglotError, ValueError):
         raise NotCarried(f"its SQL cannot be read as {dialect}'s and written as Spark's") from None
     _require_known_functions(written)

@@ -18,7 +18,9 @@ CASES = [
     ("accepted_values: {values: [a, b]}", ["a", None], ["A"]),
     ("accepted_values: {arguments: {values: [1, 2]}}", [1, None], [3]),
     ("accepted_values: {values: [true], quote: false}", [True, None], [False]),
+    ("accepted_values: {values: [true]}", [True, None], [False]),
     ("relationships: {to: ref('parents'), field: id}", [1, None], [3]),
+    ("relationships: {to: ref('t'), field: d}", [0, None], [3]),
     ("not_null: {config: {where: '\"c\" is null and false'}}", [None, 1], None),
     ("unique: {config: {error_if: '>1', warn_if: '>5'}}", [1, 1, 1, 2], [1, 1, 2, 2]),
     (U + "accepted_range: {min_value: 1, max_value: 3}", [1, 3, None], [4]),
@@ -100,6 +102,7 @@ def test_severity_and_thresholds_give_warnings():
         ("not_null: {config: {where: \"c > {{ var('x') }}\"}}", "jinja"),
         (U + "not_constant: {group_by_columns: [d]}", "group_by_columns is not known"),
         (U + "expression_is_true: {expression: '= my_udf(d)'}", "my_udf"),
+        (U + "expression_is_true: {expression: '= cast(d as int)'}", "whole number"),
         ("accepted_values: {}", "lacks 'values'"),
         ("not_null: {config: {limit: 1}}", "its own limit"),
     ],
@@ -129,3 +132,19 @@ def test_a_project_has_sources_singular_tests_and_packages(capsys):
     assert main(["import", "dbt", "shop"]) == 1
     assert capsys.readouterr().err == "not carried over: totals.sql: it is a singular test\n"
     assert sorted(each.name for each in Path("rules").iterdir()) == ["raw_t.dqdl", "t.dqdl"]
+
+
+def test_a_projects_own_folders_and_names_are_followed(capsys):
+    link = "{relationships: {column_name: c, to: \"source('raw', 'u')\", field: c}}"
+    files = {
+        "dbt_project.yml": "test-paths: [checks]",
+        "models/logs/a.yml": f"models: [{{name: u, tests: [{link}]}}]\nunit_tests: [{{name: x}}]",
+        "target/b.yml": "models: [{name: old, tests: [odd]}]",
+        "checks/totals.sql": "select 1",
+    }
+    for name, text in files.items():
+        Path("shop", name).parent.mkdir(parents=True, exist_ok=True)
+        Path("shop", name).write_text(text)
+    assert main(["import", "dbt", "shop"]) == 1
+    assert [line.split(": ")[1] for line in capsys.readouterr().err.splitlines()] == ["totals.sql", "a.yml"]
+    assert "`raw_u`" in Path("rules/u.dqdl").read_text()

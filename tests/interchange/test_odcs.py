@@ -26,6 +26,7 @@ CASES = [
     ),
     ("quality: [{metric: duplicateValues, mustBe: 1}]", [1, 1, 1, None, None], [1, 1, 2, 2]),
     ("quality: [{type: sql, query: 'select max({property}) from {object}', mustNotBeBetween: [2, 3]}]", [4], [3]),
+    ("quality: [{type: sql, query: \"select count(*) from t where t.c = 'from t'\", mustBe: 0}]", ["a"], ["from t"]),
 ]
 
 
@@ -64,6 +65,7 @@ def test_a_low_severity_only_warns():
         "quality: [{type: text, description: It is right}]",
         "quality: [{type: custom, engine: soda, implementation: x}]",
         "quality: [{metric: nullValues}]",
+        "quality: [{metric: invalidValues, arguments: {validValues: [a, NO]}, mustBe: 0}]",
         "logicalTypeOptions: {format: email}",
         "properties: [{name: inner, required: true}]",
     ],
@@ -86,3 +88,12 @@ def test_an_exported_contract_imports_back_to_the_same_rules(head):
     assert [each["logicalType"] for each in table["properties"]] == ["integer", "string", "date"]
     assert main(["import", "odcs", "c.yaml"]) == 0
     assert dqdl.parse(Path("rules/orders.dqdl").read_text()) == dqdl.parse(text)
+
+
+def test_one_check_in_dqdl_leaves_the_rest_of_a_contract_in_force():
+    check = "{type: custom, engine: dqdl, implementation: RowCount > 5, severity: warning}"
+    Path("c.yaml").write_text(
+        f"apiVersion: v3.1.0\nschema: [{{name: t, properties: [{{name: gone}}], quality: [{check}]}}]"
+    )
+    assert main(["import", "odcs", "c.yaml"]) == 0
+    assert checked([1]).summary == "0 passed, 1 failed, 1 gave a warning"
