@@ -9,7 +9,7 @@ from typing import NamedTuple
 from dqdl.common.names import find_column
 from dqdl.common.numbers import to_float
 from dqdl.diagnostics import Span
-from dqdl.syntax.tree import Composite, Condition, Node, Number, Operator, Rule, Text
+from dqdl.syntax.tree import Composite, Condition, Constant, ConstantUse, Node, Number, Operator, Rule, Text
 from dqdl.verdicts.rule_results import RuleResult
 from recommender import round_numbers
 from recommender.nodes import can_be_listed, condition
@@ -30,7 +30,7 @@ class Edit(NamedTuple):
 
 
 def edited(text: str, edits: Sequence[Edit]) -> str:
-    for start, end, new in sorted(edits, reverse=True):
+    for start, end, new in sorted(set(edits), reverse=True):
         text = text[:start] + new + text[end:]
     return text
 
@@ -41,17 +41,20 @@ def span_of(node: Node) -> Span:
 
 
 def loosenings(
-    rule: Rule | Composite, failures: Sequence[RuleResult], columns: Mapping[str, SurveyedColumn]
+    rule: Rule | Composite,
+    failures: Sequence[RuleResult],
+    columns: Mapping[str, SurveyedColumn],
+    constants: Sequence[Constant],
 ) -> Iterator[list[Edit]]:
     """Yield ways to loosen the rule, given its results on the batches that fail it. Each has yet to be tried."""
     if isinstance(rule, Composite):
-        yield from _of_operands(rule, failures, columns)
+        yield from _of_operands(rule, failures, columns, constants)
         return
     judged = [part.result for each in failures if each.segments for part in each.segments.failing] or failures
     if rule.type in TAKE_THRESHOLD or rule.type == "ColumnLength":
         name = find_column(rule.arguments[0], list(columns))
         if rule.type == "ColumnValues" and rule.condition and name:
-            yield from _with_values(rule.condition, columns[name])
+            yield from _with_values(rule.condition, columns[name], constants)
         shares = [
             1 - each.evidence.failed / each.evidence.checked
             for each in judged
@@ -81,22 +84,25 @@ def loosenings(
 
 
 def _of_operands(
-    rule: Composite, failures: Sequence[RuleResult], columns: Mapping[str, SurveyedColumn]
+    rule: Composite,
+    failures: Sequence[RuleResult],
+    columns: Mapping[str, SurveyedColumn],
+    constants: Sequence[Constant],
 ) -> Iterator[list[Edit]]:
     """Of an `or`, one operand is enough. Of an `and`, each that fails takes its first way, or else its last."""
     ways = []
     for at, operand in enumerate(rule.operands):
         if failed := [each.operands[at] for each in failures if each.operands and not each.operands[at].passed]:
-            ways.append(list(loosenings(operand, failed, columns)))
+            ways.append(list(loosenings(operand, failed, columns, constants)))
     if rule.operator == "or":
         yield from (edits for each in ways for edits in each)
     elif all(ways):
         yield from ([edit for each in ways for edit in each[which]] for which in (0, -1))
 
 
-def _with_values(test: Condition, column: SurveyedColumn) -> Iterator[list[Edit]]:
-    if test.operator is Operator.IN and all(isinstance(each, Text | Number) for each in test.operands):
-        known = {each.value for each in test.operands if isinstance(each, Text | Number)}
+def _with_values(test: Condition, column: SurveyedColumn, constants: Sequence[Constant]) -> Iterator[list[Edit]]:
+    if test.operator is Operator.IN and all(isinstance(each, Text | Number) for each in test.values):
+        known = {each.value for each in test.values if isinstance(each, Text | Number)}
         seen = {
             value: value if isinstance(value, str) else Decimal(str(value))
             for value in column.counts
@@ -104,7 +110,9 @@ def _with_values(test: Condition, column: SurveyedColumn) -> Iterator[list[Edit]
         }
         new = sorted(value for value, key in seen.items() if key not in known and value not in column.placeholders)
         if 0 < len(new) <= _MOST_ADDED and not column.identifying:
-            end = span_of(test.operands[-1]).end
+            last, lists = test.operands[-1], {each.name: each for each in constants if isinstance(each.value, tuple)}
+            named = lists.get(last.name) if isinstance(last, ConstantUse) else None
+            end = named.end - len("]") if named else span_of(last).end
             yield [Edit(end, end, "".join(f",{each}" for each in condition(Operator.IN, *new).operands))]
     elif column.type.is_number and len(column.ordered) and test.operator in (*_FLOORS, *_CEILINGS):
         yield _moved(test, column.ends)

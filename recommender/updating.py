@@ -74,7 +74,7 @@ def update(
     columns = {column.name: column for column in survey.columns}
     failures = trials.failures(ruleset, [at for at, rule in enumerate(ruleset.rules) if not needs_history(rule)])
     ways = {
-        at: list(filter(None, loosenings(ruleset.rules[at], failed, columns)))
+        at: list(filter(None, loosenings(ruleset.rules[at], failed, columns, ruleset.constants)))
         for at, failed in failures.items()
         if all(each.outcome is Outcome.FAIL for each in failed)
     }

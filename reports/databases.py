@@ -9,6 +9,7 @@ from dqdl.common.display import paint, printable
 from dqdl.common.names import listed
 from dqdl.results.database_result import DatabaseResult, TableResult
 from dqdl.results.privacy import without_values
+from dqdl.sources.table import Caveat
 from dqdl.verdicts.rule_results import Status
 from reports import as_json, junit, markdown
 from reports.outcomes import status_word
@@ -29,6 +30,7 @@ def as_text(found: DatabaseResult, terminal: Terminal) -> str:
             blocks.append("".join(f"{printable(line)}\n" for line in f"{each.name}\n{each.error}".splitlines()))
         elif (
             terminal.verbose
+            or any(isinstance(note, Caveat) for note in each.result.notes)
             or each.result.observations
             or any(rule.message or not rule.passed for rule in each.result.rules)
         ):

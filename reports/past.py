@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from functools import cache
+from itertools import dropwhile
 from typing import NamedTuple
 
 from dqdl.history.forecast import WINDOW, forecast
@@ -92,6 +93,7 @@ class Timeline:
         earlier = [each for each in self._before(run, run_id) if first is None or first not in (each.id, each.retry_of)]
         if not earlier:
             return None
+        earlier = list(dropwhile(lambda each: self._is_repeated(each, run), earlier)) or earlier
         troubled = self.troubled(earlier[0].id)
         new = [rule for rule in rules if not rule.passed and rule.text not in troubled]
         return Changes(
@@ -101,6 +103,14 @@ class Timeline:
             recovered=[rule for rule in rules if rule.passed and rule.text in troubled],
             still=[rule for rule in rules if not rule.passed and rule.text in troubled],
         )
+
+    def _is_repeated(self, earlier: RunSummary, run: Run) -> bool:
+        """Whether a run only repeats one of the same day. History knows that of files alone, and for an hour."""
+
+        def found(each: Run) -> object:
+            return each.fingerprint, each.ruleset, {metric.series: metric.value for metric in each.measurements}
+
+        return earlier.time.date() == run.time.date() and found(self.run(earlier.id)) == found(run)
 
     def trends(
         self, run: Run, run_id: int | None, figures: Iterable[tuple[Figure, bool]]

@@ -76,9 +76,11 @@ def open_check(spec: CheckSpec, *, tries_condition: bool = True, is_cut: bool = 
     (ruleset, basis), dataset = _ruleset(spec, locator), _dataset(spec, locator)
     data, references, notes = spec.data, dict(spec.references), []
     if basis:
+        from dqdl.sources.table import Caveat
+
         references = basis.locations | references
         if basis.latest_batch and not is_cut and data.where is None and data.partitions is None:
-            data, tries_condition, notes = data._replace(where=basis.latest_batch), False, [basis.note]
+            data, tries_condition, notes = data._replace(where=basis.latest_batch), False, [Caveat(basis.note)]
     table = locator.read(data, tries_condition=tries_condition)
     given = {alias: locator.read(each) if isinstance(each, Location) else each for alias, each in references.items()}
     return OpenCheck(ruleset, table, {**locator.named_tables(ruleset, given), **given}, dataset, locator, notes)

@@ -25,8 +25,10 @@ from catalog_adapter.catalog.rulesets import load_saved
 from dqdl.common.display import portable
 from dqdl.common.names import unknown
 from dqdl.common.times import run_time
+from dqdl.history.records import Run, Verdict
 from dqdl.results.database_result import DatabaseResult, TableResult
 from dqdl.sources.table import Table
+from dqdl.storage.workspace import Workspace
 from dqdl.validation import as_ruleset
 
 MEMORY = 2**31  # bytes, by default
@@ -39,6 +41,7 @@ class _Item(NamedTuple):
     title: str
     rules: Path | None = None
     ruleset_name: str | None = None
+    part: str = ""  # of its dataset's name; in one dataset, the last of a table's rulesets would speak for all
 
 
 def check_database(
@@ -72,10 +75,14 @@ def check_database(
     budget = _Budget(memory - sum(map(_need, shared.values())))
 
     def check(item: _Item) -> TableResult:
+        dataset = catalog.dataset(item.table) + item.part
         spec = CheckSpec(
-            Location(item.table), item.rules, item.ruleset_name, {}, None, catalog, now=now, options=options
+            Location(item.table), item.rules, item.ruleset_name, {}, dataset, catalog, now=now, options=options
         )
-        return _checked(item.title, replace(spec, opened=shared), budget)
+        found = _checked(item.title, replace(spec, opened=shared), budget)
+        if found.result is None and item.table in names and options.get("record", True):
+            _record_error(dataset, found.summary, now)
+        return found
 
     with ThreadPoolExecutor(min(_MOST_AT_ONCE, 2 * (os.cpu_count() or 1))) as pool:
         try:
@@ -86,12 +93,21 @@ def check_database(
     return DatabaseResult(database, results, without, time.perf_counter() - started)
 
 
+def _record_error(dataset: str, problem: str, now: datetime) -> None:
+    """Else the table's latest run would be the last that worked, and the overview would call it well."""
+    verdict = Verdict("The whole check", "ERROR", problem, "fail", ())
+    with suppress(dqdl.DqdlError, OSError):  # the history may be the very cause, which the result tells
+        dqdl.History(Workspace.find().create().history_path).record(
+            Run(dataset, now, "", False, 0, None, [verdict], ())
+        )
+
+
 def _saved(catalog: Catalog, tables: Sequence[TableName]) -> Iterator[_Item]:
     for table in tables:
         saved = catalog.rulesets(table)
-        yield from (
-            _Item(table, f"{table} ({each.name})" if saved[1:] else str(table), None, each.name) for each in saved
-        )
+        for each in saved:
+            part = f"[ruleset={each.name}]" if saved[1:] else ""
+            yield _Item(table, f"{table}{part}", None, each.name, part)
 
 
 def _in_folder(database: str, folder: Path) -> Iterator[_Item]:

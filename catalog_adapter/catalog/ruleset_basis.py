@@ -44,16 +44,16 @@ class Basis(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
 
     @property
     def latest_batch(self) -> str | None:
-        """The condition that the rows of the table's latest batch meet."""
+        """The condition that the rows of the table's latest batch meet. So do those of no batch, lest they escape."""
         if self.batch_by is None:
             return None
         key = f"`{self.batch_by.replace('`', '``')}`"
         key = {None: key, "day": f"to_date({key})"}.get(self.period, f"trunc(to_date({key}), '{self.period}')")
-        return f"{key} = (select max({key}) from primary)"
+        return f"{key} = (select max({key}) from primary) or {key} is null"
 
     @property
     def note(self) -> str:
         return (
             f'the saved rules are for the rows of one {self.period or "value"} of "{self.batch_by}", so only the '
-            "latest were checked; --batch-by checks every batch"
+            "latest were checked, with any that have none; --batch-by checks every batch"
         )

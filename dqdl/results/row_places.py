@@ -23,8 +23,9 @@ def row_places(table: object, rows: int, numbers: Collection[int]) -> dict[int, 
         return {}
     files = [file for file in table.files if file.size]
     try:
-        parts = [read_file(file, table.options) for file in files] if table.files[1:] else [table]
-        starts = list(accumulate((part.count() for part in parts), initial=1)) if table.files[1:] else [1, rows + 1]
+        is_one_file = not table.files[1:] and (table.first_line is not None or table.options.format != "csv")
+        parts = [table] if is_one_file else [read_file(file, table.options) for file in files]
+        starts = list(accumulate((part.count() for part in parts), initial=1)) if not is_one_file else [1, rows + 1]
     except DqdlError:
         return {}
     if starts[-1] != rows + 1:

@@ -65,14 +65,14 @@ class Builder(ConditionBuilder):
     def strings(self, _: Meta, *strings: Token) -> tuple[str, ...]:
         return tuple(map(_plain, strings))
 
-    def constant(self, _: Meta, name: Token, value: Token | tuple[str | tree.Keyword, ...]) -> Clause:
+    def constant(self, meta: Meta, name: Token, value: Token | tuple[str | tree.Keyword, ...]) -> Clause:
         place = span_of(name)
         if name[0] in "_.":
             self._refuse(place, f'the name of a constant cannot start with "{name[0]}"')
         if name in self.constants:
             self._refuse(place, f"the constant {name} is defined twice")
         written = self._held(value) if isinstance(value, Token) else value
-        self.constants[name.value] = tree.Constant(name.value, written, span=place)
+        self.constants[name.value] = tree.Constant(name.value, written, span(meta).end, span=place)
         return Clause("constants", (self.constants[name],), place)
 
     def constant_list(self, _: Meta, *items: Token | tree.Keyword) -> tuple[str | tree.Keyword, ...]:

@@ -219,6 +219,7 @@ class Constant(Node):
 
     name: str
     value: str | tuple[str | Keyword, ...]
+    end: int = field(default=0, compare=False, repr=False)  # of its value in the text; the span is of its name
 
 
 @dataclass(frozen=True)

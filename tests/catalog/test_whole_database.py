@@ -99,3 +99,35 @@ def test_tables_beyond_the_budget_run_one_at_a_time(monkeypatch):
 def test_a_tables_name_given_to_evaluate_points_to_check_table():
     with pytest.raises(dqdl.SourceError, match=r'check_table\(open_catalog\(\), "shop.orders"\)'):
         dqdl.evaluate("shop.orders", KNOWN)
+
+
+def test_each_of_a_tables_rulesets_has_its_say_in_the_overview(capsys):
+    for name, rule in {"a": "RowCount = 0", "b": "RowCount > 0"}.items():
+        save_ruleset(open_catalog(), "shop.customers", f"Rules = [{rule}]", name=name)
+    assert "FAIL   shop.customers[ruleset=a]" in check(capsys, "--html", "site")[1]
+    assert "2 datasets failing" in Path("site/index.html").read_text()
+
+
+def test_a_check_that_could_not_run_is_not_called_well(capsys):
+    Path("rules").mkdir()
+    for text, status, is_well in (("[RowCount > 0]", 0, True), ("[RowCount", 2, False), ("[RowCount > 0]", 0, True)):
+        Path("rules/orders.dqdl").write_text(f"Rules = {text}")
+        assert check(capsys, "--rules", "rules")[0] == status
+        assert (
+            main(["report", "--html", "site"])
+            == main(["history", "show", "1"])
+            == main(["history", "runs", "shop.orders"])
+            == 0
+        )
+        assert ("Nothing needs attention" in Path("site/index.html").read_text()) is is_well
+
+
+def test_rules_for_one_day_also_judge_the_rows_without_a_day(capsys):
+    Path("days").mkdir()
+    Path("days/1.csv").write_text("id,day\n1,2026-01-01\n2,2026-01-02\n")
+    assert main(["catalog", "crawl", "days", "--database", "daily"]) == 0
+    rules = '# drawn with: {"batch_by": "day", "period": "day"}\nRules = [IsComplete "day"]'
+    save_ruleset(open_catalog(), "daily.days", rules)
+    assert (main(["check", "daily"]), "only the" in capsys.readouterr().out) == (0, True)
+    Path("days/2.csv").write_text("id,day\n3,\n")
+    assert main(["check", "daily"]) == 1

@@ -133,3 +133,8 @@ def test_an_update_cuts_the_table_as_the_rules_were_drawn():
     before = Path("r.dqdl").read_text()
     assert main(["recommend-rules", "lake/orders", "--update", "r.dqdl"]) == 0
     assert Path("r.dqdl").read_text() == before
+
+
+def test_a_list_in_a_constant_is_extended():
+    text = 'ok = ["x","y"]\nRules = [ColumnValues "st" in $ok]'
+    assert recommender.update(text, pl.DataFrame({"st": list("xyz" * 20)})).text == text.replace('"y"', '"y","z"')

@@ -48,6 +48,20 @@ def test_a_retry_is_compared_with_the_run_before_its_first_attempt(history):
     assert "1 newly failing" in Page(reports.check_page(result, history=history)).text
 
 
+def test_a_day_that_is_run_again_still_shows_what_broke(history):
+    for value in (1, -1, -1):
+        result = dqdl.evaluate(
+            pl.DataFrame({"x": [value]}), 'Rules = [ColumnValues "x" > 0]', history=history, dataset="d"
+        )
+    assert "1 newly failing" in Page(reports.check_page(result, history=history)).text
+
+
+def test_the_only_file_of_a_folder_gives_its_lines():
+    Path("one").mkdir()
+    Path("one/a.csv").write_text("id,v\n1,1\n2,\n")
+    assert "a.csv, line 3" in Page(reports.check_page(dqdl.evaluate("one", 'Rules = [IsComplete "v"]'))).text
+
+
 def test_a_check_that_has_stopped_running_is_not_called_well(history):
     scenes.days(history, [1] * 5, "RowCount > 0")
     assert "Nothing needs attention" in front(history, 5)
