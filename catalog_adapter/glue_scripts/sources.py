@@ -18,6 +18,7 @@ from catalog_adapter.catalog.records import Partition
 from catalog_adapter.catalog.table_reader import empty_table, has_plain_files, open_table
 from catalog_adapter.glue_scripts.environment import Environment
 from catalog_adapter.glue_scripts.refusals import NotSupportedError, Options
+from dqdl.errors import MissingDataError
 from dqdl.sources.folders import in_one_case
 from dqdl.sources.options import ReadOptions
 from dqdl.sources.reader import read, read_file
@@ -70,7 +71,12 @@ def from_files(
 
 
 def _listed(environment: Environment, path: str, options: Options) -> list[StoredFile]:
-    found = listing(environment.buckets.place(path))
+    try:
+        found = listing(place := environment.buckets.place(path))
+    except MissingDataError:
+        if path.endswith("/"):
+            raise
+        found = listing(f"{place}*")  # in S3 a path may end within a name
     patterns = options.get("exclusions") or []
     patterns = [
         environment.buckets.place(each) for each in (json.loads(patterns) if isinstance(patterns, str) else patterns)

@@ -116,7 +116,7 @@ def read(name, format, **options):
 def frame(query):
     return DynamicFrame.fromDF(spark.sql(query), glueContext)
 
-assert rows(read("blanks.csv", "csv", withHeader=True)) == [("", "")] * 3 + [("1", "x")]
+assert rows(read("blank", "csv", withHeader=True)) == [("", "")] * 3 + [("1", "x")]
 assert read("envelope.json", "json").toDF().columns == ["status", "data"]
 assert rows(read("mixed", "json")) == [("2",), ("true",)]
 times = frame("select timestamp'2024-11-03 05:30:00' as t").map(lambda row: row).filter(lambda row: row.t.hour == 5)
