@@ -180,7 +180,7 @@ def test_the_overview_leads_to_a_run_and_back(visit, history, tmp_path):
     assert page.title() == "Failed: orders"
     page.get_by_role("link", name="All datasets").click()
     page.wait_for_url("**/site/index.html")
-    assert page.locator(".verdict h2").inner_text() == "2 things need attention"
+    assert page.locator(".verdict h2").inner_text() == "1 thing needs attention"
 
 
 def test_a_notebook_shows_the_whole_page_in_a_frame(visit):
