@@ -26,10 +26,8 @@ def main(table: str, rules: str, page: str) -> int:
         print(f"\r\x1b[K{stage}{done} ({time.monotonic() - started:.0f} s)", end="", file=sys.stderr)
 
     try:
-        check, past = (
-            open_check(CheckSpec(Location(TableName.parse(table)), Path(rules))),
-            Workspace.find().history_path,
-        )
+        check = open_check(CheckSpec(Location(TableName.parse(table)), Path(rules)))
+        past = Workspace.find().history_path
         history = dqdl.History(past) if past.exists() else None
         result = dqdl.evaluate(
             check.table,

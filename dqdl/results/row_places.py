@@ -22,12 +22,14 @@ def row_places(table: object, rows: int, numbers: Collection[int]) -> dict[int, 
     if not (isinstance(table, Table) and 0 < len(table.files) <= _MOST_FILES and numbers):
         return {}
     files = [file for file in table.files if file.size]
-    try:
-        is_one_file = not table.files[1:] and (table.first_line is not None or table.options.format != "csv")
-        parts = [table] if is_one_file else [read_file(file, table.options) for file in files]
-        starts = list(accumulate((part.count() for part in parts), initial=1)) if not is_one_file else [1, rows + 1]
-    except DqdlError:
-        return {}
+    if len(table.files) == 1 and (table.first_line is not None or table.options.format != "csv"):
+        parts, starts = [table], [1, rows + 1]
+    else:  # a folder's table has no lines, even of its only file
+        try:
+            parts = [read_file(file, table.options) for file in files]
+            starts = list(accumulate((part.count() for part in parts), initial=1))
+        except DqdlError:
+            return {}
     if starts[-1] != rows + 1:
         return {}
 

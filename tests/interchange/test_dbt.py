@@ -8,6 +8,7 @@ import pytest
 
 import dqdl
 from dqdl_cli.main import main
+from tests.helpers import write
 
 NOW = datetime(2026, 3, 10, 12, tzinfo=UTC)
 U, X = "dbt_utils.", "dbt_expectations.expect_"
@@ -127,8 +128,7 @@ def test_a_project_has_sources_singular_tests_and_packages(capsys):
         "tests/totals.sql": "select 1",
     }
     for name, text in files.items():
-        Path("shop", name).parent.mkdir(parents=True, exist_ok=True)
-        Path("shop", name).write_text(text)
+        write(Path("shop"), name, text)
     assert main(["import", "dbt", "shop"]) == 1
     assert capsys.readouterr().err == "not carried over: totals.sql: it is a singular test\n"
     assert sorted(each.name for each in Path("rules").iterdir()) == ["raw_t.dqdl", "t.dqdl"]
@@ -143,8 +143,7 @@ def test_a_projects_own_folders_and_names_are_followed(capsys):
         "checks/totals.sql": "select 1",
     }
     for name, text in files.items():
-        Path("shop", name).parent.mkdir(parents=True, exist_ok=True)
-        Path("shop", name).write_text(text)
+        write(Path("shop"), name, text)
     assert main(["import", "dbt", "shop"]) == 1
     assert [line.split(": ")[1] for line in capsys.readouterr().err.splitlines()] == ["totals.sql", "a.yml"]
     assert "`raw_u`" in Path("rules/u.dqdl").read_text()
