@@ -7,10 +7,11 @@ import re
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar, cast
 
+from dqdl.common.immutables import frozen
 from dqdl.common.options import Option
 from dqdl.common.times import run_time
 from dqdl.engines.registry import open_engine
@@ -109,7 +110,7 @@ def evaluate(
     return past.record(result) if past and record else result
 
 
-@dataclass(frozen=True)
+@frozen
 class Settings:
     """The options of `evaluate` that decide how rules are judged."""
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from datetime import datetime
 from enum import IntEnum
 from typing import Literal
 
+from dqdl.common.immutables import frozen
 from dqdl.syntax.tree import Condition, Operator, Rule, Text
 from recommender import round_numbers
 from recommender.data.trials import TrialResult
@@ -35,7 +36,7 @@ _ROUNDING_SLACK = 0.15  # of the distance from a bound to the nearest measuremen
 _FEW_ROWS = 3  # are strays in however small a batch
 
 
-@dataclass(frozen=True)
+@frozen
 class Brief:
     """The input of a heuristic: the surveyed data and the user's options."""
 
@@ -62,7 +63,7 @@ class Rank(IntEnum):
     SPARE = 4  # other rules see most of what it does
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Candidate:
     """A rule that may be proposed. With no `scatter`, it is kept as it stands if every batch passes it.
 
@@ -199,7 +200,7 @@ class Candidate:
         return " to ".join(dict.fromkeys((show(min(values)), show(max(values)))))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class BreachCount(Candidate):
     """A rule on how many rows break a relation. It lacks its condition, and its flaw is told the most in a batch."""
 

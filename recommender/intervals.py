@@ -9,11 +9,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from statistics import fmean, linear_regression
 from typing import NamedTuple
 
 from scipy.special import ndtri, stdtrit
+
+from dqdl.common.immutables import frozen
 
 PRIOR_BATCHES = 4  # the prior counts for as much as this many
 TAIL_FREEDOM = 4  # however many batches were calm, the next may follow a storm or a change of source
@@ -35,7 +37,7 @@ LOG = Scale(lambda value: math.log(max(value, 1e-300)), lambda point: math.exp(m
 ARCSINE = Scale(lambda share: math.asin(math.sqrt(share)), lambda point: math.sin(min(max(point, 0), math.pi / 2)) ** 2)
 
 
-@dataclass(frozen=True)
+@frozen
 class Scatter:
     """What is known, before measuring, of how a metric varies. Spreads are standard deviations on its scale."""
 

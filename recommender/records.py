@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import StrEnum
 from typing import NamedTuple
 
 from dqdl.common.display import format_value
+from dqdl.common.immutables import frozen
 from dqdl.syntax.tree import Composite, Rule, Ruleset
 from recommender.options import Period
 
@@ -43,7 +44,7 @@ class Bin(NamedTuple):
     rows: int
 
 
-@dataclass(frozen=True)
+@frozen
 class DataFinding:
     """Something suspicious in the data. The message holds no data value: those are in `values`."""
 
@@ -56,7 +57,7 @@ class DataFinding:
         return f"{names}: {self.message}" if names else self.message
 
 
-@dataclass(frozen=True)
+@frozen
 class ColumnProfile:
     """The description of one column.
 
@@ -81,7 +82,7 @@ class ColumnProfile:
     placeholders: tuple[ValueCount, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class Profile:
     name: str  # of the data, for people
     rows: int
@@ -95,7 +96,7 @@ class Profile:
         return self.sampled_rows < self.rows
 
 
-@dataclass(frozen=True)
+@frozen
 class Proposal:
     """A rule and the reason for it. Both may hold data values, though none of an identifying column."""
 
@@ -113,7 +114,7 @@ class Proposal:
         return Composite("or", (replace(self.rule, labels=()), self.excuse), self.rule.labels)
 
 
-@dataclass(frozen=True)
+@frozen
 class Recommendation:
     profile: Profile  # of all the batches together, short ones aside
     proposals: tuple[Proposal, ...]  # those on the whole table first, then column by column

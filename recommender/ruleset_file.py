@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import textwrap
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import field, fields
 from typing import NamedTuple
 
 from dqdl.common.display import format_value
+from dqdl.common.immutables import frozen
 from dqdl.lint.glue_differences import MOST_CHARACTERS
 from dqdl.syntax.formatter import WIDTH
 from dqdl.syntax.tree import INDENT, Ruleset
@@ -23,7 +24,7 @@ class Draft(NamedTuple):
     basis: str
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class CommentedRuleset(Ruleset):
     """Prints with its comments, and equals the plain ruleset. A changed copy loses them, as they would be stale."""
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import difflib
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
+from dqdl.common.immutables import frozen
 from dqdl.errors import RulesetError, UsageError
 from dqdl.sources.databases.sessions import one_snapshot
 from dqdl.syntax.tree import Ruleset
@@ -26,7 +26,7 @@ _TO_THE_BRACKET = re.compile(r"(?P<comma>(?:\s|#[^\n]*\n)*,)?(?:\s|#[^\r\n]*(?=[
 _RULES = re.compile(r"(?m)^[ \t]*Rules\s*=")
 
 
-@dataclass(frozen=True)
+@frozen
 class Update:
     before: str
     text: str
@@ -90,7 +90,7 @@ def update(
     return Update(rules, longer, len(chosen), len(parse(longer).rules) - len(ruleset.rules), stuck)
 
 
-@dataclass(frozen=True)
+@frozen
 class _Trials:
     tables: Sequence[Any]
     references: Mapping[str, Any]

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import groupby
 
 from dqdl.backtests.records import Backtest, RuleTrack, worst
 from dqdl.common.display import paint, printable
+from dqdl.common.immutables import frozen
 from dqdl.common.numbers import counted
 from dqdl.verdicts.rule_results import Status
 from reports import backtest_grid as grid
@@ -22,7 +22,7 @@ _BATCHES_LISTED = 5
 _TOTAL = "All rules"
 
 
-@dataclass(frozen=True)
+@frozen
 class BacktestTerminal:
     colour: bool = False
     values: bool = True

@@ -6,11 +6,12 @@ import base64
 import csv
 import io
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from itertools import islice
 from typing import NamedTuple
 
 from dqdl.common.display import inert
+from dqdl.common.immutables import frozen
 from dqdl.errors import SourceError
 from dqdl.history.records import Series
 from dqdl.results.result import Result
@@ -35,7 +36,7 @@ class Offenders(NamedTuple):
     exact: bool
 
 
-@dataclass(frozen=True)
+@frozen
 class Sample:
     columns: Sequence[str]
     marked: Sequence[bool]  # the columns that the rule judges
@@ -62,7 +63,7 @@ class Sample:
         return len(text.encode()) + escapes + _MARKUP_OF_A_CELL * len(cells) + len(self.csv_address)
 
 
-@dataclass(frozen=True)
+@frozen
 class DataValues:
     """Offenders and samples go by the key of their rule, and categories by the series of their distribution."""
 

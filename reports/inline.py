@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from html import escape
 from typing import TYPE_CHECKING
 
+from dqdl.common.immutables import frozen
 from dqdl.errors import UsageError
 from dqdl.results.result import Result
 from recommender.records import Profile, Recommendation
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from dqdl.history.store import History
 
 
-@dataclass(frozen=True)
+@frozen
 class InlinePage:
     html: str = field(repr=False)
     height: int

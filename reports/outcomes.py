@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from decimal import Decimal
 from typing import NamedTuple, cast
 
+from dqdl.common.immutables import frozen
 from dqdl.common.numbers import counted, is_finite
 from dqdl.history.records import Run, StoredMetric, Verdict
 from dqdl.results.stored_run import ChartedMetric, RuleDetail, RunDetail, SegmentsDetail
@@ -56,7 +56,7 @@ class SegmentOutcomes(NamedTuple):
     worst: Sequence[SegmentOutcome]
 
 
-@dataclass(frozen=True)
+@frozen
 class RuleOutcome:
     key: str  # "3" for the third rule, and "3-1" for its first operand
     text: str

@@ -5,12 +5,13 @@ from __future__ import annotations
 import hashlib
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime
 from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
+from dqdl.common.immutables import frozen
 from dqdl.verdicts.rule_results import Status
 from reports import pages
 from reports.check import Link
@@ -60,7 +61,7 @@ class Pipeline(NamedTuple):
         return self.runs[0].state not in ("succeeded", "running")
 
 
-@dataclass(frozen=True)
+@frozen
 class Pipelines:
     """The runs of one job or workflow stand together, newest first."""
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 
 from dqdl.common.display import format_value, format_values, paint, printable
+from dqdl.common.immutables import frozen
 from dqdl.common.numbers import counted, format_share
 from recommender.records import ColumnProfile, ColumnRole, Profile, ValueCount
 from reports.phrases import label
@@ -15,7 +15,7 @@ _BARS = " ▁▂▃▄▅▆▇█"
 _MOST_LISTED = 5
 
 
-@dataclass(frozen=True)
+@frozen
 class ProfileTerminal:
     colour: bool = False
     values: bool = True

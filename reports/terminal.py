@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from dqdl.common.display import format_values, paint, printable
+from dqdl.common.immutables import frozen
 from dqdl.common.numbers import counted, format_number
 from dqdl.results.privacy import with_names
 from dqdl.results.result import Result
@@ -21,7 +21,7 @@ _LONGEST_RULE = 400
 _STYLES = {"PASS": "green", "FAIL": "red", "ERROR": "magenta", "WARN": "yellow", "NOTICE": "yellow", "METRIC": "cyan"}
 
 
-@dataclass(frozen=True)
+@frozen
 class Terminal:
     colour: bool = False
     values: bool = True

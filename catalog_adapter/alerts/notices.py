@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from catalog_adapter.catalog.names import TableName
 from dqdl.common.display import format_values
+from dqdl.common.immutables import frozen
 from dqdl.common.numbers import counted
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ class Incident(NamedTuple):
         return ": ".join(filter(None, [self.text + f"; {place}" * bool(place), self.values if values else ""]))
 
 
-@dataclass(frozen=True)
+@frozen
 class Findings:
     passed: int = 0  # rules, as are the next two
     failed: int = 0
@@ -51,7 +52,7 @@ class Findings:
         return [line for trouble in self.troubles if (line := trouble.shown(values=values))]
 
 
-@dataclass(frozen=True)
+@frozen
 class Notice:
     kind: Literal["check", "job", "workflow"]
     name: str

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import dqdl
 from catalog_adapter.catalog.datasets import batch_dataset, dataset_name
 from catalog_adapter.catalog.locator import Location, Locator
+from dqdl.common.immutables import frozen
 from dqdl.common.names import find_column
 from dqdl.common.options import Option
 from dqdl.sources.databases.sessions import one_snapshot
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
     from dqdl.vocabulary.engine import Progress
 
 
-@dataclass(frozen=True)
+@frozen
 class CheckSpec:
     """What to check, by which rules, and where the run is recorded."""
 

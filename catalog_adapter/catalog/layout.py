@@ -8,13 +8,13 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
 from catalog_adapter.catalog import exclusions
 from catalog_adapter.catalog.base import Catalog
 from catalog_adapter.catalog.records import Partition, TableRecord
+from dqdl.common.immutables import frozen
 from dqdl.common.numbers import counted
 from dqdl.errors import MissingDataError, SourceError
 from dqdl.storage.listing import Listing, OnFailure, StoredFile, is_s3, listing, local_path
@@ -28,7 +28,7 @@ class TableFile(NamedTuple):
     partition: Partition  # with no values, if the table has no partition keys
 
 
-@dataclass(frozen=True)
+@frozen
 class TableLayout:
     listing: Listing  # of the table's own location
     files: tuple[TableFile, ...]

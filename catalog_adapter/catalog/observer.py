@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 
+from dqdl.common.immutables import frozen
 from dqdl.sources import folders
 from dqdl.sources.contents import Cluster, Content
 from dqdl.sources.options import ReadOptions
@@ -14,7 +15,7 @@ from dqdl.storage.listing import Listing, StoredFile
 OnRead = Callable[[StoredFile, Table], None]
 
 
-@dataclass(frozen=True)
+@frozen
 class Observer:
     """Stands where a cluster would. With no cluster behind it, the files are read here."""
 
@@ -33,7 +34,7 @@ class Observer:
         return _Observed(**own, content=content, on_read=self.on_read)
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class _Observed(Content):
     content: Content
     on_read: OnRead

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, field
 from datetime import datetime
 from typing import Any, NamedTuple
 
 from catalog_adapter.catalog.names import TableName
+from dqdl.common.immutables import frozen
 from dqdl.sources.options import ReadOptions
 
 Values = tuple[str | None, ...]
@@ -54,7 +55,7 @@ class Storage(NamedTuple):
     refusal: str | None = None  # why no file may be added
 
 
-@dataclass(frozen=True)
+@frozen
 class TableRecord:
     name: TableName
     location: str  # an absolute path or a URI; with a connection, the table's name in that database

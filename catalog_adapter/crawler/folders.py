@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,6 +17,7 @@ from catalog_adapter.crawler.file_summaries import classify
 from catalog_adapter.crawler.records import Classifier, CrawlSurvey, FileSummary, FoundTable, Problem
 from catalog_adapter.crawler.schemas import widened
 from catalog_adapter.crawler.table_folders import family, group
+from dqdl.common.immutables import frozen
 from dqdl.common.numbers import counted
 from dqdl.errors import MissingExtraError, SourceError, UsageError
 from dqdl.sources.options import ReadOptions
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
     from dqdl.vocabulary.engine import Progress
 
 
-@dataclass(frozen=True)
+@frozen
 class CrawlSettings:
     exclude: Sequence[str]
     classifiers: Sequence[Classifier]

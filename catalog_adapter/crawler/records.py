@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from catalog_adapter.catalog.names import TableName
 from catalog_adapter.catalog.records import Partition
+from dqdl.common.immutables import frozen
 from dqdl.sources.options import ReadOptions
 
 Schema = tuple[tuple[str, str], ...]
@@ -37,7 +38,7 @@ class Problem(NamedTuple):
     detail: str = ""  # whatever may quote the data
 
 
-@dataclass(frozen=True)
+@frozen
 class FoundTable:
     name: str  # before it is made legal and unique
     location: str

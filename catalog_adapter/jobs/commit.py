@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 
 from catalog_adapter.catalog.selection import open_catalog
@@ -21,6 +21,7 @@ from catalog_adapter.jobs.targets.base import Store, Write
 from catalog_adapter.jobs.targets.registration import register
 from catalog_adapter.jobs.targets.selection import identity, store_at
 from catalog_adapter.runtime.errors import JobError, RefusalError, doing
+from dqdl.common.immutables import frozen
 from dqdl.history.records import Run
 from dqdl.history.store import History
 from dqdl.storage.json_files import flush, read_record, write_record
@@ -29,7 +30,7 @@ _STAGED_HISTORY = "history.db"
 _FORMAT = 2
 
 
-@dataclass(frozen=True)
+@frozen
 class Intent:
     writes: list[Write]
     ledger: Ledger  # as it stands afterwards; its last number is this commit's

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from datetime import datetime
 from fractions import Fraction
 
@@ -13,6 +13,7 @@ from catalog_adapter.jobs.definition.model import Gate, Target
 from catalog_adapter.jobs.identifiers import enclosed, identifier
 from catalog_adapter.jobs.row_rules import holding
 from catalog_adapter.runtime.errors import HaltError
+from dqdl.common.immutables import frozen
 from dqdl.common.names import listed
 from dqdl.common.numbers import counted, format_share
 from dqdl.errors import DataQualityError
@@ -28,7 +29,7 @@ from dqdl.vocabulary.engine import Progress
 LOADED = "already_loaded"  # the alias of a target in the rules for its key
 
 
-@dataclass(frozen=True)
+@frozen
 class Terms:
     """What a delivery is judged by, besides the rules."""
 
@@ -39,7 +40,7 @@ class Terms:
     by_row: bool = False  # the rows come from quarantine, so they are no batch and each answers for itself
 
 
-@dataclass(frozen=True)
+@frozen
 class Decision:
     result: Result
     halt: str | None = None  # why nothing may be loaded
@@ -163,7 +164,7 @@ def not_loaded(key: Sequence[str], where: str | None = None, segment: Sequence[s
     return "CustomSql " + quote_plain(query + others)
 
 
-@dataclass(frozen=True)
+@frozen
 class _NewKeyResult(RuleResult):
     key: Sequence[str] = ()
 

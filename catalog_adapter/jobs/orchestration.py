@@ -6,13 +6,13 @@ Each function imports what it needs, so that a process pays only for its own wor
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from catalog_adapter.jobs.state.home import Home
 from catalog_adapter.jobs.state.records import RunRecord, State
 from catalog_adapter.jobs.state.runs import RunFolder, list_runs
+from dqdl.common.immutables import frozen
 from dqdl.common.times import run_time
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from reports.pipelines import Backlog, StoredJobRun
 
 
-@dataclass(frozen=True)
+@frozen
 class JobOutline:
     """What is known of a job before it has its parameters."""
 

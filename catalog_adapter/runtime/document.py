@@ -17,6 +17,7 @@ import yaml
 
 from catalog_adapter.runtime.errors import DefinitionError
 from dqdl.common.charsets import decode
+from dqdl.common.immutables import frozen
 from dqdl.diagnostics import Diagnostic, SourceText, Span
 from dqdl.syntax.limits import MAX_MISTAKES
 
@@ -33,13 +34,13 @@ _SECRETS = (
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class Place:
     path: str = ""  # such as steps.joined.sql
     span: Span | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class DocumentNode:
     value: Any  # a dict of nodes, a list of nodes, or a scalar
     place: Place

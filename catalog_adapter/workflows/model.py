@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -11,12 +11,13 @@ from catalog_adapter.alerts.settings import Alert
 from catalog_adapter.jobs.orchestration import JobOutline
 from catalog_adapter.runtime.parameters import Value
 from catalog_adapter.workflows.records import Condition, Kind
+from dqdl.common.immutables import frozen
 
 if TYPE_CHECKING:
     from catalog_adapter.workflows.schedules import Schedule
 
 
-@dataclass(frozen=True)
+@frozen
 class Task:
     name: str
     kind: Kind
@@ -27,7 +28,7 @@ class Task:
     job: JobOutline | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class FileTrigger:
     location: str
     count: int | None  # None if only the window ends a batch
@@ -35,7 +36,7 @@ class FileTrigger:
     settle: float
 
 
-@dataclass(frozen=True)
+@frozen
 class Workflow:
     name: str
     file: Path  # absolute, but with its links, which a deployment may point elsewhere

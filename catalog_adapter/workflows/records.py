@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal
 
 from catalog_adapter.runtime.homes import seconds_between
+from dqdl.common.immutables import frozen
 
 Kind = Literal["crawl", "check", "job"]
 Condition = Literal["succeeded", "failed", "halted", "done"]
@@ -17,7 +18,7 @@ FAULTS: frozenset[TaskState] = frozenset({"failed", "timeout"})  # halted is the
 _PAST = {"timeout": "timed out", "waiting": "not started"}
 
 
-@dataclass(frozen=True)
+@frozen
 class TaskRecord:
     name: str
     kind: Kind
@@ -44,7 +45,7 @@ class TaskRecord:
         return ": ".join(filter(None, [f"{self.name} {self.word}", self.message.partition("\n")[0]]))
 
 
-@dataclass(frozen=True)
+@frozen
 class WorkflowRecord:
     id: str
     workflow: str

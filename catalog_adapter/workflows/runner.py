@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from catalog_adapter.alerts.dispatch import send_alerts
@@ -25,6 +25,7 @@ from catalog_adapter.workflows.state import (
     recall_parameters,
 )
 from catalog_adapter.workflows.workflow_file import load_workflow, workflow_name
+from dqdl.common.immutables import frozen
 from dqdl.errors import DataQualityError, UsageError
 from reports.workflow import workflow_page
 
@@ -39,7 +40,7 @@ def tell_end(workflow: Workflow, record: WorkflowRecord, findings: Iterable[Find
 _ON_DEMAND = "on demand"
 
 
-@dataclass(frozen=True)
+@frozen
 class WorkflowRun:
     """How a run ended. Only `record` is stored, since `findings` may hold data values."""
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from calendar import FRIDAY
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, tzinfo
 
 from aws_croniter import AwsCroniter
 from aws_croniter.exceptions import AwsCroniterExpressionError
 from cronsim import CronSim, CronSimError
 
+from dqdl.common.immutables import frozen
 from dqdl.errors import UsageError
 
 _WRAPPED = re.compile(r"cron\s*\((.*)\)", re.IGNORECASE | re.DOTALL)
@@ -20,7 +20,7 @@ _LONGEST_CLOCK_CHANGE = timedelta(hours=3)
 _FORMS = "write AWS's six fields as cron(30 6 ? * MON-FRI *), or the usual five bare, as 30 6 * * 1-5"
 
 
-@dataclass(frozen=True)
+@frozen
 class Schedule:
     fields: tuple[str, ...]  # six are AWS's, in which Sunday is 1; five are Unix's, in which it is 0
     zone: tzinfo = UTC

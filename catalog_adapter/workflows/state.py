@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 
 from catalog_adapter.catalog.connections import holds_secret
 from catalog_adapter.runtime.homes import PipelineHome, RecordFolder, run_folders
 from catalog_adapter.runtime.parameters import Value, as_text
 from catalog_adapter.workflows.records import WorkflowRecord
+from dqdl.common.immutables import frozen
 from dqdl.errors import UsageError
 from dqdl.storage.json_files import read_record, write_record
 
@@ -28,7 +29,7 @@ class WorkflowHome(PipelineHome[WorkflowFolder]):
         return self.folder / "triggers.json"
 
 
-@dataclass(frozen=True)
+@frozen
 class _KeptParameters:
     given: dict[str, str | None] = field(default_factory=dict)  # None for one that held a password
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Any, cast
 
@@ -13,10 +13,11 @@ from catalog_adapter.jobs.orchestration import run_as
 from catalog_adapter.runtime.errors import JobError, causes, doing
 from catalog_adapter.workflows.model import Task
 from catalog_adapter.workflows.records import Kind, TaskState
+from dqdl.common.immutables import frozen
 from dqdl.common.numbers import counted
 
 
-@dataclass(frozen=True)
+@frozen
 class TaskOutcome:
     state: TaskState
     message: str  # holds no data value

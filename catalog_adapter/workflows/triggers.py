@@ -9,7 +9,7 @@ from __future__ import annotations
 import logging
 from collections.abc import Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -21,6 +21,7 @@ from catalog_adapter.workflows.model import FileTrigger, Workflow
 from catalog_adapter.workflows.records import TaskRecord
 from catalog_adapter.workflows.runner import WorkflowRun, carry_out
 from catalog_adapter.workflows.state import WorkflowFolder, WorkflowHome
+from dqdl.common.immutables import frozen
 from dqdl.common.numbers import counted
 from dqdl.errors import SourceError
 from dqdl.storage.json_files import read_record, write_record
@@ -71,7 +72,7 @@ log = logging.getLogger("dqdl.scheduler")
 _ON_TIME = timedelta(minutes=5)  # a firing that is noticed any later was missed
 
 
-@dataclass(frozen=True)
+@frozen
 class TriggerState:
     schedule: str | None = None
     through: str | None = None  # in ISO form; every firing up to this time has been dealt with

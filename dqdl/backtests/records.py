@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import date, datetime
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from dqdl.common.immutables import frozen
 from dqdl.common.numbers import counted
 from dqdl.errors import UsageError
 from dqdl.results.result import Result
@@ -56,7 +56,7 @@ class RuleTrack(NamedTuple):
         return sum(not verdict.passed for verdict in self.verdicts)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen(eq=False)
 class Backtest:
     batches: Sequence[CheckedBatch]  # oldest first
     by: str  # such as: day of "placed"

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+
+from dqdl.common.immutables import frozen
 
 # `--format` is for output.
 _FLAGS = {"format": "input-format", "null_values": "null-value", "references": "ref", "types": "type"}
 
 
-@dataclass(frozen=True)
+@frozen
 class Option:
     """An option by its Python name, perhaps with a value. In a string it is spelled for the interface in use."""
 

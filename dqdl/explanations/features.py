@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import repeat
 from typing import Any, NamedTuple
@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from dqdl.common.immutables import frozen
 from dqdl.explanations.conditions import bound, literal, reference
 from dqdl.explanations.samples import LONGEST_TEXT, UNNAMED, Mask, Subject
 from dqdl.vocabulary.types import BIGINT, Kind
@@ -19,7 +20,7 @@ from dqdl.vocabulary.types import BIGINT, Kind
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Feature:
     """`ranks` has each row's place in `values`. The next rank is for unnamed values, and the last for null."""
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from dqdl.common.display import portable
+from dqdl.common.immutables import frozen
 from dqdl.common.numbers import counted, format_number, format_share
 
 Pattern = Literal["gathered", "even", "few", "all", "unchanged", "unknown"]
@@ -30,7 +30,7 @@ class Line(NamedTuple):
         return f"{self.label}: {self.text}" if self.label else f"  {self.text}"
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class RowSet:
     """Some rows, counted exactly. Where a change is explained, it has their metric `before` and `now`."""
 
@@ -45,7 +45,7 @@ class RowSet:
         return format_share(self.failed, self.rows or 1)
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class ExplainedSegment(RowSet):
     """The rows that the Spark SQL condition `where` selects. It includes the rule's own filter."""
 
@@ -56,7 +56,7 @@ class ExplainedSegment(RowSet):
         return self.where if values else "a segment of " + " and ".join(f'"{name}"' for name in self.columns)
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Stretch(RowSet):
     """Neighbouring rows, numbered from 1, or the rows of one `file`. SQL has no condition for either."""
 
@@ -80,7 +80,7 @@ class Overlap(NamedTuple):
     is_exact: bool  # no row fails only one of them
 
 
-@dataclass(frozen=True)
+@frozen
 class Explanation:
     number: int  # the rule's place in the ruleset, from 1
     rule: str

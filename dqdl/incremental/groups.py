@@ -7,12 +7,13 @@ import threading
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextvars import copy_context
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime
 from typing import Any, TypeVar
 
 import polars as pl
 
+from dqdl.common.immutables import frozen
 from dqdl.engines.polars.engine import PolarsEngine
 from dqdl.errors import DqdlError
 from dqdl.incremental.recipes import CACHE_FAULTS, name_of
@@ -31,7 +32,7 @@ _BYTES_WORTH_A_SCAN = 2**22
 _POLL_SECONDS = 0.1  # with Polars' signal handler, Ctrl-C does not end a wait
 
 
-@dataclass(frozen=True)
+@frozen
 class FileGroup:
     """The files that one state covers. It is one file, unless many small ones were new at once."""
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
+from dqdl.common.immutables import frozen
 from dqdl.common.numbers import counted
 from dqdl.results.result import Result
 from dqdl.verdicts.rule_results import Status
@@ -29,7 +29,7 @@ class TableResult(NamedTuple):
         return self.error.partition("\n")[0] if self.result is None else self.result.summary
 
 
-@dataclass(frozen=True)
+@frozen
 class DatabaseResult:
     database: str
     tables: Sequence[TableResult]

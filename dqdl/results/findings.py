@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple
 
+from dqdl.common.immutables import frozen
 from dqdl.syntax.tree import Ruleset
 from dqdl.verdicts.rule_results import AnalyzerResult, Observation, Outcome, RuleResult, Status
 
@@ -23,7 +23,7 @@ class TableSource(NamedTuple):
     notes: Sequence[str]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen(eq=False)
 class RunFindings:
     ruleset: Ruleset
     rules: Sequence[RuleResult]

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import polars as pl
 
+from dqdl.common.immutables import frozen
 from dqdl.common.numbers import counted
 from dqdl.errors import DataQualityError, UsageError
 from dqdl.results import pandas_rows
@@ -54,7 +55,7 @@ def _holding(rows: pl.DataFrame, _scratch: Scratch) -> pl.DataFrame:
     return rows
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen(eq=False)
 class Result(RunFindings):
     """The verdicts and metrics of a run. Unless it is `detached`, it can read the checked rows again."""
 

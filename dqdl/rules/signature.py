@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Literal, NamedTuple
 
+from dqdl.common.immutables import frozen
 from dqdl.syntax.tree import Node, Operator
 
 
@@ -67,7 +67,7 @@ class Mistake(NamedTuple):
     help: str | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Signature:
     parameters: tuple[Slot, ...] = ()
     operands: tuple[Operands, ...] = ()  # none: the type takes no condition

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import Protocol
 
+from dqdl.common.immutables import frozen
 from dqdl.errors import SourceError
 from dqdl.sources import detection
 from dqdl.sources.compression.streams import Expander, codec_of
@@ -32,7 +33,7 @@ _READERS = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Content:
     file: StoredFile
     name: str  # stands for the file in messages

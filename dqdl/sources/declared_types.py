@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import partial
 
 import polars as pl
 
+from dqdl.common.immutables import frozen
 from dqdl.common.names import find_column, unknown
 from dqdl.common.numbers import counted
 from dqdl.common.options import Option
@@ -42,7 +43,7 @@ _TYPES: dict[str, pl.DataType] = {
 _SIZED = re.compile(r"(decimal|numeric|varchar|char) *\( *([0-9]{1,9}) *(?:, *([0-9]{1,2}) *)?\)")
 
 
-@dataclass(frozen=True)
+@frozen
 class Declared(InferredColumn):
     """A type over the reading that a column's own values gave. Those that do not fit it are odd."""
 

@@ -1,8 +1,8 @@
 """How to read a source, where the reader's own choice is not wanted."""
 
-from dataclasses import dataclass
 from typing import ClassVar, Literal, get_args
 
+from dqdl.common.immutables import frozen
 from dqdl.common.options import Option
 from dqdl.errors import SourceError
 
@@ -10,7 +10,7 @@ DateOrder = Literal["dmy", "mdy", "ymd"]
 RaggedRows = Literal["keep", "skip", "refuse"]
 
 
-@dataclass(frozen=True)
+@frozen
 class ReadOptions:
     """The options for reading a source. None leaves a choice to the reader."""
 

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import polars as pl
 
+from dqdl.common.immutables import frozen
 from dqdl.storage.listing import StoredFile
 
 Values = Mapping[str, pl.Expr]
 Recipe = tuple[object, ...]  # plain values that `repr` tells apart, Polars expressions, and lists or dicts of those
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Part:
     """The rows that one file gives a table, in the table's columns and stored types.
 
@@ -37,7 +38,7 @@ class Part:
         return replace(self, recipe=(*self.recipe, step, values), scan=lambda: change(self.scan()), source=None)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Partitioning:
     """The parts of one frame. They are worked out only if they are asked for, since a plain check has no use for them.
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 import polars as pl
 
+from dqdl.common.immutables import frozen
 from dqdl.common.options import Option
 from dqdl.frames.columns import column
 from dqdl.frames.dtypes import from_polars
@@ -30,7 +31,7 @@ class Caveat(str):
     __slots__ = ()
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Table:
     """Data as it is stored, for Polars. It is a `TableInfo`.
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from sqlglot import exp
@@ -13,6 +12,7 @@ from sqlglot.errors import ParseError, TokenError
 from sqlglot.tokenizer_core import Token, TokenType
 from sqlglot.tokenizer_core import TokenType as Kind
 
+from dqdl.common.immutables import frozen
 from dqdl.errors import RuleError
 from dqdl.sql.dialect import PlainSpark
 
@@ -60,7 +60,7 @@ _TOO_DEEP = "the SQL is nested too deeply"
 _ONLY_GIVEN_TABLES = "SQL can read only primary and the named references"
 
 
-@dataclass(frozen=True)
+@frozen
 class Statement:
     """A parsed query or condition.
 

@@ -11,6 +11,7 @@ from itertools import count
 
 import polars as pl
 
+from dqdl.common.immutables import frozen
 from dqdl.errors import RuleError
 from dqdl.sql.values.terms import ConstantTerm, Term, to_polars
 from dqdl.sql.values.types import BINARY, DATE, STRING, TIMESTAMP, Type, slot
@@ -27,7 +28,7 @@ class Scan:
     is_padded: bool = False  # an outer join may add rows of nulls
 
 
-@dataclass(frozen=True)
+@frozen
 class LentKernel:
     name: str
     parameters: list[Type]  # `body` reads them as the columns "0", "1"...

@@ -9,7 +9,7 @@ import time
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextvars import copy_context
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 from io import BufferedReader
@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, Literal, TypeVar, cast
 from urllib.parse import unquote, urlsplit
 
+from dqdl.common.immutables import frozen
 from dqdl.errors import MissingDataError, SourceError
 from dqdl.storage import spark_sinks
 from dqdl.storage.failures import reading, unreadable
@@ -37,7 +38,7 @@ OnFailure = Callable[[str, SourceError], None]
 """Is given the path of a broken link, or of a subfolder that cannot be listed. If it returns, the search goes on."""
 
 
-@dataclass(frozen=True)
+@frozen
 class StoredFile:
     uri: str  # an absolute path, or s3://bucket/key
     size: int
@@ -84,7 +85,7 @@ class StoredFile:
         return file_system(self.uri).read_range(self.uri, start, end)
 
 
-@dataclass(frozen=True)
+@frozen
 class Listing:
     kind: Literal["file", "folder", "glob"]
     root: str  # the folder that was searched, ending in a slash; every file's URI starts with it

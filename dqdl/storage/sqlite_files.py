@@ -3,16 +3,16 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 
+from dqdl.common.immutables import frozen
 from dqdl.errors import DqdlError
 from dqdl.storage.workspace import Workspace
 
 _LOCK_WAIT_SECONDS = 120
 
 
-@dataclass(frozen=True)
+@frozen
 class StoreFile:
     """One kind of store. Whatever goes wrong with its file is raised as `error`."""
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
+from dqdl.common.immutables import frozen
 from dqdl.errors import DqdlError
 
 FOLDER_NAME = ".dqdl"
@@ -14,7 +14,7 @@ HISTORY_FILE = "history.db"
 CATALOG_FILE = "catalog.db"
 
 
-@dataclass(frozen=True)
+@frozen
 class Workspace:
     path: Path
 

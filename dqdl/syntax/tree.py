@@ -7,12 +7,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import date, time, timedelta
 from decimal import Decimal
 from enum import StrEnum
 from typing import Literal
 
+from dqdl.common.immutables import frozen
 from dqdl.diagnostics import Span
 from dqdl.errors import RulesetError
 from dqdl.syntax.strings import parse_moment, quote_plain, quote_raw, quote_value
@@ -26,7 +27,7 @@ _RESERVED = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class Node:
     span: Span | None = field(default=None, compare=False, repr=False, kw_only=True)
 
@@ -34,24 +35,24 @@ class Node:
         return to_text(self)
 
 
-@dataclass(frozen=True)
+@frozen
 class Number(Node):
     value: Decimal
 
 
-@dataclass(frozen=True)
+@frozen
 class Text(Node):
     """A string operand, with its escapes already read. After `matches` it is the regex as written."""
 
     value: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Keyword(Node):
     name: Literal["NULL", "EMPTY", "WHITESPACES_ONLY"]
 
 
-@dataclass(frozen=True)
+@frozen
 class Date(Node):
     """A quoted date, or a timestamp, in which case `value` is a datetime with a zone."""
 
@@ -59,13 +60,13 @@ class Date(Node):
     text: str
 
 
-@dataclass(frozen=True)
+@frozen
 class TimeOfDay(Node):
     value: time
     text: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Duration(Node):
     amount: int
     unit: Literal["minutes", "hours", "days"]
@@ -75,7 +76,7 @@ class Duration(Node):
         return timedelta(**{self.unit: self.amount})
 
 
-@dataclass(frozen=True)
+@frozen
 class Now(Node):
     """`now()`, moved by `offset` in the direction of `sign` where there is one."""
 
@@ -83,7 +84,7 @@ class Now(Node):
     sign: Literal["+", "-"] = "-"
 
 
-@dataclass(frozen=True)
+@frozen
 class Size(Node):
     amount: int
     unit: Literal["B", "KB", "MB", "GB", "TB"]
@@ -93,14 +94,14 @@ class Size(Node):
         return self.amount << 10 * ("B", "KB", "MB", "GB", "TB").index(self.unit)
 
 
-@dataclass(frozen=True)
+@frozen
 class Arithmetic(Node):
     operator: Literal["+", "-", "*", "/"]
     left: Operand
     right: Operand
 
 
-@dataclass(frozen=True)
+@frozen
 class Call(Node):
     """`last`, or a function over its results."""
 
@@ -108,7 +109,7 @@ class Call(Node):
     arguments: tuple[Operand, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class ConstantUse(Node):
     """`$name` in a condition, with the operands that it stands for."""
 
@@ -134,7 +135,7 @@ class Operator(StrEnum):
     NOT_MATCHES = "not matches"
 
 
-@dataclass(frozen=True)
+@frozen
 class Condition(Node):
     operator: Operator
     operands: tuple[Operand, ...]
@@ -149,7 +150,7 @@ class Condition(Node):
         )
 
 
-@dataclass(frozen=True)
+@frozen
 class Parameter(Node):
     """A column, alias, path, regex or query. `constant` is the name that supplied it, if one did."""
 
@@ -158,7 +159,7 @@ class Parameter(Node):
     quoted: bool = field(default=True, compare=False)
 
 
-@dataclass(frozen=True)
+@frozen
 class Tag(Node):
     """`with name = value`. A bare `true` or `false` is held as that text."""
 
@@ -166,13 +167,13 @@ class Tag(Node):
     value: str | Decimal | tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class Label(Node):
     key: str
     value: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Rule(Node):
     """One rule. An analyzer is a rule with no condition, filter, threshold or labels."""
 
@@ -202,7 +203,7 @@ class Rule(Node):
         yield self
 
 
-@dataclass(frozen=True)
+@frozen
 class Composite(Node):
     operator: Literal["and", "or"]
     operands: tuple[Rule | Composite, ...]
@@ -213,7 +214,7 @@ class Composite(Node):
             yield from operand.leaves()
 
 
-@dataclass(frozen=True)
+@frozen
 class Constant(Node):
     """`name = "text"` or `name = [...]`, as written between the quotes: escapes depend on where it is used."""
 
@@ -222,7 +223,7 @@ class Constant(Node):
     end: int = field(default=0, compare=False, repr=False)  # of its value in the text; the span is of its name
 
 
-@dataclass(frozen=True)
+@frozen
 class Setting(Node):
     """An entry of `Metadata` or `DataSources`."""
 
@@ -230,7 +231,7 @@ class Setting(Node):
     value: str | tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class Ruleset(Node):
     rules: tuple[Rule | Composite, ...] = ()
     analyzers: tuple[Rule, ...] = ()

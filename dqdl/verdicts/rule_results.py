@@ -6,11 +6,12 @@ Data values are in `values`, in a distribution's edges, and in the names of segm
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple
 
+from dqdl.common.immutables import frozen
 from dqdl.history.records import Expectation
 from dqdl.history.rosters import Roster
 from dqdl.rules.base import DistributionMetric, Evidence, Metric
@@ -47,7 +48,7 @@ class Status(StrEnum):
         return cls.WARN if on_fail == "warn" and outcome != Outcome.PASS else cls(outcome)
 
 
-@dataclass(frozen=True)
+@frozen
 class RuleResult:
     rule: Rule | Composite
     outcome: Outcome
@@ -136,7 +137,7 @@ class SegmentResult(NamedTuple):
     result: RuleResult
 
 
-@dataclass(frozen=True)
+@frozen
 class SegmentVerdicts:
     """How a rule ended in each segment."""
 
@@ -169,7 +170,7 @@ def severity(rule: Rule | Composite, labels: Mapping[str, str]) -> str:
     return min([labels.get(SEVERITY_LABEL, "halt"), *inside], key=SEVERITIES.index)
 
 
-@dataclass(frozen=True)
+@frozen
 class AnalyzerResult:
     analyzer: Rule
     metrics: Sequence[Metric] = ()
@@ -181,7 +182,7 @@ class AnalyzerResult:
         return str(self.analyzer)
 
 
-@dataclass(frozen=True)
+@frozen
 class Observation:
     """A metric that is unlike its history. It has no effect on the score."""
 

@@ -7,12 +7,13 @@ Each new primitive costs a translation in every engine, so compose before adding
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 from enum import Enum, auto
 from typing import ClassVar, Literal, TypeVar
 
+from dqdl.common.immutables import frozen
 from dqdl.vocabulary.types import DataType
 
 PRIMARY = "primary"
@@ -79,7 +80,7 @@ class View(Enum):
     KEY = auto()  # as VALUE, but where odd values make that text, equal values have equal text
 
 
-@dataclass(frozen=True)
+@frozen
 class Field(RowExpr):
     """A column, or with a `path` a field inside it."""
 
@@ -88,7 +89,7 @@ class Field(RowExpr):
     view: View = View.VALUE
 
 
-@dataclass(frozen=True)
+@frozen
 class ConstantValue(RowExpr):
     """A value that its type can hold. A timestamp is in UTC and carries no zone."""
 
@@ -96,7 +97,7 @@ class ConstantValue(RowExpr):
     type: DataType
 
 
-@dataclass(frozen=True)
+@frozen
 class Compare(RowExpr):
     """Both sides are of one type."""
 
@@ -105,7 +106,7 @@ class Compare(RowExpr):
     right: Expr
 
 
-@dataclass(frozen=True)
+@frozen
 class IsIn(RowExpr):
     """`type` is that of the operand and of the values."""
 
@@ -114,34 +115,34 @@ class IsIn(RowExpr):
     type: DataType
 
 
-@dataclass(frozen=True)
+@frozen
 class IsNull(RowExpr):
     operand: Expr
 
 
-@dataclass(frozen=True)
+@frozen
 class IsTrue(RowExpr):
     """Never null."""
 
     operand: Expr
 
 
-@dataclass(frozen=True)
+@frozen
 class Not(RowExpr):
     operand: Expr
 
 
-@dataclass(frozen=True)
+@frozen
 class All(RowExpr):
     operands: tuple[Expr, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class Any(RowExpr):
     operands: tuple[Expr, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class Choose(RowExpr):
     """`then` where the condition is true, else `otherwise`."""
 
@@ -150,7 +151,7 @@ class Choose(RowExpr):
     otherwise: Expr
 
 
-@dataclass(frozen=True)
+@frozen
 class OnText(RowExpr):
     """Length is in code points, as an int. Trimming takes all Unicode white space from both ends."""
 
@@ -158,7 +159,7 @@ class OnText(RowExpr):
     operand: Expr
 
 
-@dataclass(frozen=True)
+@frozen
 class Matches(RowExpr):
     """Whether the Java regex covers the whole text."""
 
@@ -166,7 +167,7 @@ class Matches(RowExpr):
     pattern: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Replace(RowExpr):
     """Java's `replaceAll`."""
 
@@ -175,7 +176,7 @@ class Replace(RowExpr):
     replacement: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Convert(RowExpr):
     """The value as another type, or null where it is not of that type or does not fit.
 
@@ -190,7 +191,7 @@ class Convert(RowExpr):
     target: DataType
 
 
-@dataclass(frozen=True)
+@frozen
 class PeriodStart(RowExpr):
     """The first day of the period in which a date lies. A week starts on Monday."""
 
@@ -198,24 +199,24 @@ class PeriodStart(RowExpr):
     period: Literal["week", "month", "quarter", "year"]
 
 
-@dataclass(frozen=True)
+@frozen
 class RowNumber(Expr):
     """The row's place in the table, from 1; null on an engine whose rows have no order."""
 
 
-@dataclass(frozen=True)
+@frozen
 class RowDraw(Expr):
     """A double from 0 up to 1, spread evenly, that depends only on the row's place. Never null."""
 
 
-@dataclass(frozen=True)
+@frozen
 class SqlCondition(Expr):
     """A Spark SQL predicate on the primary table."""
 
     text: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Repeated(Expr):
     """Whether these keys occur more than once in the rows of `among`. Null is a value here. Never null."""
 
@@ -223,7 +224,7 @@ class Repeated(Expr):
     among: Expr
 
 
-@dataclass(frozen=True)
+@frozen
 class InTable(Expr):
     """Whether a row of another table has these values, pair by pair. Null equals null. Never null."""
 
@@ -232,14 +233,14 @@ class InTable(Expr):
     theirs: tuple[Expr, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class InQuery(Expr):
     """Whether the Spark SQL query returns this row's values in the columns that it selects. Null equals null."""
 
     text: str
 
 
-@dataclass(frozen=True)
+@frozen
 class QueryKey(Expr):
     """This row's value in the column that the query selects, or a struct of them if it selects several."""
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, NamedTuple
 
+from dqdl.common.immutables import frozen
 from dqdl.errors import RuleError
 from dqdl.vocabulary import requests as rq
 from dqdl.vocabulary.expressions import Expr
@@ -38,7 +39,7 @@ class Measurement(NamedTuple):
         return state if self.as_state else state.answer(self.request)
 
 
-@dataclass(frozen=True)
+@frozen
 class SegmentStates(State):
     """The state of a `BySegment`: that of its bare request in each segment."""
 

@@ -6,11 +6,12 @@ Requests are immutable values, so equal ones are computed once. Those over a `va
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import field
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, Generic, NamedTuple, TypeVar
 
+from dqdl.common.immutables import frozen
 from dqdl.vocabulary.expressions import PRIMARY, TRUE, Expr, expressions_in
 
 Answer_co = TypeVar("Answer_co", covariant=True)
@@ -20,7 +21,7 @@ ValueCounts = tuple[tuple[object, int], ...]  # commonest first; a key of severa
 REPEATS_SHOWN = 5
 
 
-@dataclass(frozen=True)
+@frozen
 class Request(Generic[Answer_co]):
     """Covers the rows of `table` for which `where` is true."""
 
@@ -42,7 +43,7 @@ class Request(Generic[Answer_co]):
         return tuple(self.expressions[1:])
 
 
-@dataclass(frozen=True)
+@frozen
 class Wrapper(Request[Answer_co]):
     """Asks for another request's answer in another form. It covers the same rows."""
 
@@ -62,12 +63,12 @@ class Wrapper(Request[Answer_co]):
         return self.request.bare
 
 
-@dataclass(frozen=True)
+@frozen
 class Count(Request[int]):
     pass
 
 
-@dataclass(frozen=True)
+@frozen
 class Remember(Request[object]):
     """A hint that `rows` will be asked for this condition, so that an engine may keep it, or the rows."""
 
@@ -79,7 +80,7 @@ class Ends(NamedTuple):
     maximum: Quantity
 
 
-@dataclass(frozen=True)
+@frozen
 class Extremes(Request[Ends | None]):
     """NaN is the highest of all. None if there is no value."""
 
@@ -91,7 +92,7 @@ class Summed(NamedTuple):
     total: Quantity
 
 
-@dataclass(frozen=True)
+@frozen
 class Total(Request[Summed]):
     """Exact for integers and decimals, however large."""
 
@@ -107,7 +108,7 @@ class Spread(NamedTuple):
     m4: float
 
 
-@dataclass(frozen=True)
+@frozen
 class Moments(Request[Spread]):
     value: Expr
     order: int = 2
@@ -122,7 +123,7 @@ class JointSpread(NamedTuple):
     xy: float
 
 
-@dataclass(frozen=True)
+@frozen
 class CoMoments(Request[JointSpread]):
     """Over the rows that have both values."""
 
@@ -130,7 +131,7 @@ class CoMoments(Request[JointSpread]):
     y: Expr
 
 
-@dataclass(frozen=True)
+@frozen
 class Ranked(Request[tuple[tuple[Quantity, Quantity, float], ...] | None]):
     """For each share, the two sorted values round position share * (n - 1) and how far it lies from the first.
 
@@ -147,7 +148,7 @@ class Binned(NamedTuple):
     outside: int  # values beyond the edges, which are counted in the end bins too
 
 
-@dataclass(frozen=True)
+@frozen
 class Histogram(Request[Binned | None]):
     """Floats in the bins between `edges`, or else in `bins` equal ones over those that are finite.
 
@@ -180,7 +181,7 @@ class Repeats(NamedTuple):
         )
 
 
-@dataclass(frozen=True)
+@frozen
 class Frequencies(Request[Repeats]):
     """Exact counts of how often keys occur. Null is a value, NaN equals NaN and -0.0 equals 0.0."""
 
@@ -194,14 +195,14 @@ class Tally(NamedTuple):
     exact: bool  # if not, there were too many distinct values and each count is a lower bound
 
 
-@dataclass(frozen=True)
+@frozen
 class Commonest(Request[Tally]):
     keys: tuple[Expr, ...]
     limit: int = 5
     only_shown: bool = field(default=False, kw_only=True)  # no verdict rests on the values, so some may be left out
 
 
-@dataclass(frozen=True)
+@frozen
 class FirstRows(Request[tuple[tuple[object, ...], ...]]):
     """These values in the first rows. Asked alone, such requests end the scan as soon as they have their rows."""
 
@@ -210,7 +211,7 @@ class FirstRows(Request[tuple[tuple[object, ...], ...]]):
     longest: int  # characters, bytes or items that are kept of a cell
 
 
-@dataclass(frozen=True)
+@frozen
 class QueryRows(Request[tuple[tuple[object, ...], ...]]):
     """The first rows of a Spark SQL query."""
 

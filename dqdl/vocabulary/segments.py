@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any, TypeVar
 
+from dqdl.common.immutables import frozen
 from dqdl.errors import RuleError
 from dqdl.vocabulary.expressions import Expr, Repeated, RowExpr, with_expressions
 from dqdl.vocabulary.requests import Request, Wrapper
@@ -65,7 +65,7 @@ class Segmented(Mapping[Segment, Any]):
         return f"Segmented({self._answers!r})"
 
 
-@dataclass(frozen=True)
+@frozen
 class BySegment(Wrapper[Segmented]):
     """What the request gives on each segment's rows alone. Null is a segment.
 
@@ -82,7 +82,7 @@ class BySegment(Wrapper[Segmented]):
         return [*(within_segments(each, self.by) for each in self.request.expressions), *self.by]
 
 
-@dataclass(frozen=True)
+@frozen
 class InSegments(RowExpr):
     """Whether the row is in one of these segments. `types` are those of the keys. Never null."""
 

@@ -10,11 +10,12 @@ import math
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from datetime import date, datetime
 from decimal import MAX_PREC, Context, Decimal
 from typing import Any, ClassVar, Self
 
+from dqdl.common.immutables import frozen
 from dqdl.vocabulary import requests as rq
 from dqdl.vocabulary.requests import Binned, Ends, JointSpread, Quantity, Request, Spread, Summed, Wrapper
 
@@ -41,7 +42,7 @@ def from_stored(stored: Any) -> Any:
     return tuple(map(from_stored, stored)) if isinstance(stored, list) else stored
 
 
-@dataclass(frozen=True)
+@frozen
 class State(ABC):
     """Made with no arguments, it is the state of no rows."""
 
@@ -63,12 +64,12 @@ class State(ABC):
         return type(self)(*from_stored(stored))
 
 
-@dataclass(frozen=True)
+@frozen
 class StateOf(Wrapper[State]):
     """The request's state in place of its answer."""
 
 
-@dataclass(frozen=True)
+@frozen
 class CountState(State):
     rows: int = 0
 
@@ -79,7 +80,7 @@ class CountState(State):
         return self.rows
 
 
-@dataclass(frozen=True)
+@frozen
 class ExtremesState(State):
     minimum: Any = None
     maximum: Any = None
@@ -95,7 +96,7 @@ class ExtremesState(State):
         return None if self.minimum is None else Ends(*ends)
 
 
-@dataclass(frozen=True)
+@frozen
 class TotalState(State):
     values: int = 0
     total: Quantity = 0
@@ -157,7 +158,7 @@ def pooled_co_moments(ours: Sequence[Any], theirs: Sequence[Any]) -> tuple[Any, 
     )
 
 
-@dataclass(frozen=True)
+@frozen
 class MomentsState(State):
     """The mean is `origin + offset`. With an origin among the values, their distance from zero costs no precision."""
 
@@ -184,7 +185,7 @@ class MomentsState(State):
         return self.values, _gap(origin, self.origin) + self.offset, self.m2, self.m3, self.m4
 
 
-@dataclass(frozen=True)
+@frozen
 class CoMomentsState(State):
     """Each mean is an origin plus an offset, as in `MomentsState`."""
 
@@ -211,7 +212,7 @@ class CoMomentsState(State):
         return self.pairs, *means, self.xx, self.yy, self.xy
 
 
-@dataclass(frozen=True)
+@frozen
 class BinsState(State):
     """The state of a histogram whose edges are given."""
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from dqdl.common.immutables import frozen
 from dqdl.vocabulary.states import ExtremesState, MomentsState
 from dqdl.vocabulary.types import DataType
 
@@ -44,7 +44,7 @@ class Totals(NamedTuple):
         return Totals.of(ends, moments)
 
 
-@dataclass(frozen=True)
+@frozen
 class BatchColumn:
     """Each sequence has an item for every sampled row, in the table's order."""
 
@@ -59,7 +59,7 @@ class BatchColumn:
     ambiguous: bool = False  # its numbers or dates can be read in two ways
 
 
-@dataclass(frozen=True)
+@frozen
 class Batch:
     name: str
     rows: int

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
+from dqdl.common.immutables import frozen
 from recommender.records import ColumnRole
 from recommender.survey import domains, drift, identifiers, kinds
 from recommender.survey.parsed_values import ParsedValues
@@ -18,7 +18,7 @@ _MANY_RUNS = 30
 _EPISODIC_DRIFT = 0.2
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class SurveyedColumn(ParsedValues):
     may_gain_nulls: bool = False  # there are few rows, and columns like it tend to have nulls
     beside_month: bool = False  # the table has a column of months

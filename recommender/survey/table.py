@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
+from dqdl.common.immutables import frozen
 from recommender.data.batch import Batch
 from recommender.survey.column import SurveyedColumn
 from recommender.survey.names import calendar_part
@@ -13,7 +14,7 @@ from recommender.survey.nulls import likely_to_gain_nulls
 from recommender.survey.values import usual
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Survey:
     batches: Sequence[Batch]  # oldest first
 

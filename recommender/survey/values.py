@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from statistics import harmonic_mean
@@ -13,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from dqdl.common.immutables import frozen
 from dqdl.vocabulary import types
 from dqdl.vocabulary.types import DataType
 from recommender.data.batch import BatchColumn, Totals
@@ -22,7 +22,7 @@ _MOST_TEXTS = 4_000
 _LIST_AGE = 2
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Values:
     """One column's values in all the batches.
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import timedelta
 from decimal import Decimal
 from fractions import Fraction
@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 from catalog_adapter.alerts.settings import Alert
 from catalog_adapter.runtime.parameters import Value
+from dqdl.common.immutables import frozen
 
 Mode = Literal["append", "overwrite", "overwrite_partitions", "merge"]
 OnChange = Literal["stop", "replace", "reload", "ignore"]
@@ -21,7 +22,7 @@ EngineName = Literal["polars", "spark"]
 DEFAULT_GROUP = "default"  # of a route: the rows that meet no condition
 
 
-@dataclass(frozen=True)
+@frozen
 class Source:
     name: str
     path: str | None = field(default=None, repr=False)  # a URI may hold a password
@@ -40,7 +41,7 @@ class Source:
     lookback: timedelta | Decimal | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Destination:
     """What is not given comes from the catalog's table, if there is one."""
 
@@ -56,7 +57,7 @@ class Destination:
     newer_by: str | None = None  # the column that says which of two versions of a row a merge keeps
 
 
-@dataclass(frozen=True)
+@frozen
 class Gate:
     rules: str  # DQDL text
     dataset: str
@@ -68,7 +69,7 @@ class Gate:
     new_key: tuple[str, ...] = ()  # of a target, where the last rule is that it does not hold the key yet
 
 
-@dataclass(frozen=True)
+@frozen
 class Step:
     name: str
     transform: str
@@ -82,7 +83,7 @@ class Step:
         return [f"{self.name}.{group}" for group in (*self.settings, DEFAULT_GROUP)]
 
 
-@dataclass(frozen=True)
+@frozen
 class Target:
     name: str
     input: str
@@ -93,7 +94,7 @@ class Target:
     drained: bool = False  # another program takes the rows away
 
 
-@dataclass(frozen=True)
+@frozen
 class Job:
     name: str
     folder: Path  # where its paths start, and from where the workspace is found

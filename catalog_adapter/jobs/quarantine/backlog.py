@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import polars as pl
@@ -20,12 +20,13 @@ from catalog_adapter.jobs.targets.schema_fit import RUN_COLUMN
 from catalog_adapter.jobs.targets.sinks import Sink
 from catalog_adapter.runtime.errors import doing
 from catalog_adapter.runtime.homes import run_folders
+from dqdl.common.immutables import frozen
 from dqdl.common.names import find_column
 from dqdl.errors import UsageError
 from dqdl.vocabulary.engine import FAIL_COLUMN
 
 
-@dataclass(frozen=True)
+@frozen
 class RowSelection:
     """Some of the waiting rows. What is None narrows nothing."""
 
@@ -33,7 +34,7 @@ class RowSelection:
     rule: str | None = None  # a part of the text of one that they failed
 
 
-@dataclass(frozen=True)
+@frozen
 class Waiting:
     """Rows of one parcel."""
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from catalog_adapter.jobs.definition.model import Job
@@ -11,6 +11,7 @@ from catalog_adapter.jobs.gate import Decision
 from catalog_adapter.jobs.run.flow import Flow
 from catalog_adapter.jobs.sources.stamps import require_unchanged
 from catalog_adapter.jobs.state.deliveries import Delivery, in_order
+from dqdl.common.immutables import frozen
 from dqdl.errors import DqdlError
 from dqdl.results.default_explanations import explained, is_affordable
 from dqdl.sources.table import Table
@@ -40,7 +41,7 @@ def explain_gates(flow: Flow, delivery: Delivery, queue: Queue | None, *, is_ask
     flow.on_gate = on_gate
 
 
-@dataclass(frozen=True)
+@frozen
 class _Past:
     """What a gate would be given by deliveries that have been loaded."""
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import datetime
 from pathlib import Path
 from typing import Literal
@@ -12,13 +12,14 @@ from catalog_adapter.jobs.definition.model import OnChange
 from catalog_adapter.jobs.state.records import RunRecord
 from catalog_adapter.runtime.errors import JobError
 from catalog_adapter.runtime.homes import PAGE
+from dqdl.common.immutables import frozen
 from dqdl.errors import DataQualityError
 from dqdl.results.result import Result
 
 BookmarkMode = Literal["enable", "pause", "disable"]
 
 
-@dataclass(frozen=True)
+@frozen
 class RunOptions:
     now: datetime
     bookmark: BookmarkMode = "enable"
@@ -28,7 +29,7 @@ class RunOptions:
     explain: bool = False  # every gate's failures, however many rows it has
 
 
-@dataclass(frozen=True)
+@frozen
 class JobRun:
     """How a run ended. Only `record` is stored, since the rest may hold data values."""
 

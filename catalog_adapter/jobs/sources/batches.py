@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import partial
 
 import polars as pl
@@ -22,6 +22,7 @@ from catalog_adapter.jobs.state.ledger import Bookmark
 from catalog_adapter.jobs.steps.declared_types import stated_columns, stated_misfits, unmet_types
 from catalog_adapter.runtime.errors import RefusalError
 from dqdl.common.charsets import GuessedEncoding, is_code_page_guess
+from dqdl.common.immutables import frozen
 from dqdl.common.names import find_column, listed
 from dqdl.sources.doubtful_headers import DoubtfulHeader
 from dqdl.sources.reader import read
@@ -30,7 +31,7 @@ from dqdl.storage.listing import StoredFile
 from dqdl.storage.stamps import Stamps, stamps
 
 
-@dataclass(frozen=True)
+@frozen
 class SourceBatch:
     """What one delivery takes from a source."""
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from catalog_adapter.catalog.records import TableRecord
+from dqdl.common.immutables import frozen
 from dqdl.common.names import find_column
 from dqdl.sources import folders
 from dqdl.sources.contents import Cluster, Content
@@ -17,7 +18,7 @@ from dqdl.storage.partitions import partition_of
 Headings = dict[StoredFile, tuple[str, ...]]
 
 
-@dataclass(frozen=True)
+@frozen
 class Noting:
     """Stands where a cluster would, and fills `headings`. With no cluster behind it, the files are read here."""
 
@@ -35,7 +36,7 @@ class Noting:
         ]
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class _Noted(Content):
     content: Content
     headings: Headings

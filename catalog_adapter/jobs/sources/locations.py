@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from datetime import datetime
 from functools import partial
 from typing import TYPE_CHECKING
@@ -18,6 +18,7 @@ from catalog_adapter.jobs.definition.model import Job, Source
 from catalog_adapter.jobs.sources.headings import Headings, Noting, in_catalog_names
 from catalog_adapter.jobs.sources.stamps import portable
 from catalog_adapter.jobs.steps.declared_types import catalog_types
+from dqdl.common.immutables import frozen
 from dqdl.sources import databases, lakes
 from dqdl.sources.detection import chosen_format
 from dqdl.sources.options import ReadOptions
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
     from dqdl.sources.databases.table import DatabaseTable
 
 
-@dataclass(frozen=True)
+@frozen
 class Found:
     """A source before any of its rows is read."""
 

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+from dqdl.common.immutables import frozen
 from dqdl.history.baseline import Baseline
 from dqdl.history.store import History
 
 
-@dataclass(frozen=True)
+@frozen
 class Trace:
     """What finds the check of a loaded delivery in the history."""
 

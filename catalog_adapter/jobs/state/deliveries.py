@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Iterator
 from copy import copy
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -13,6 +13,7 @@ import msgspec
 
 from catalog_adapter.jobs.state.home import Home
 from catalog_adapter.jobs.state.parcels import Parcel
+from dqdl.common.immutables import frozen
 from dqdl.common.names import listed
 from dqdl.storage.json_files import StateError
 from dqdl.storage.sqlite_files import StoreFile
@@ -40,7 +41,7 @@ Files = dict[str, dict[str, Version]]
 """By source, and then by path."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Approval:
     reason: str
     time: str
@@ -48,7 +49,7 @@ class Approval:
     objections: list[str]  # nor for other rules than those that had failed
 
 
-@dataclass(frozen=True)
+@frozen
 class Share:
     """What one commit of a delivery gave to one target or quarantine."""
 
@@ -57,7 +58,7 @@ class Share:
     receipt: dict[str, Any] | None
 
 
-@dataclass(frozen=True)
+@frozen
 class Delivery:
     """The unit that is judged, recorded in the history and committed. Times are ISO text, by the runs' clock."""
 

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import secrets
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 from catalog_adapter.jobs.state.deliveries import Version
 from catalog_adapter.jobs.state.home import Home
+from dqdl.common.immutables import frozen
 from dqdl.storage.json_files import read_record, write_record
 
 FORMAT = 2
 
 
-@dataclass(frozen=True)
+@frozen
 class Window:
     """The loaded rows whose keys are so near the last ones that more may yet come among them."""
 
@@ -22,7 +23,7 @@ class Window:
     floor: str | None = None  # the least value of the first key; None if it holds only the rows with the last keys
 
 
-@dataclass(frozen=True)
+@frozen
 class Bookmark:
     location: str  # by which it is found again if its source is renamed
     files: dict[str, Version] = field(default_factory=dict)  # that count as loaded, though no delivery has them
@@ -35,7 +36,7 @@ class Bookmark:
     encoding: str | None = None  # the code page last detected, for a file that proves none
 
 
-@dataclass(frozen=True)
+@frozen
 class Ledger:
     """Commits are numbered upwards from a random start, so a number in a target tells whether this ledger made it."""
 

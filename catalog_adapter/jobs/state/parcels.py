@@ -5,14 +5,16 @@ from __future__ import annotations
 import secrets
 import string
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from itertools import groupby
+
+from dqdl.common.immutables import frozen
 
 Spans = list[tuple[int, int]]
 """Row numbers as runs, each with its first and its last."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Closure:
     """Rows that left the queue together."""
 
@@ -26,7 +28,7 @@ class Closure:
         return sum(last - first + 1 for first, last in self.spans)
 
 
-@dataclass(frozen=True)
+@frozen
 class Parcel:
     """The rows are in the quarantine itself, where each has the id `NAME_NUMBER`, counted from 1."""
 

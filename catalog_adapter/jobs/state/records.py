@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Literal
 
 from catalog_adapter.runtime.homes import seconds_between
+from dqdl.common.immutables import frozen
 
 State = Literal["running", "succeeded", "halted", "late", "failed", "timeout", "killed"]
 Verdict = Literal["passed", "warned", "quarantined", "approved", "halted"]
 
 
-@dataclass(frozen=True)
+@frozen
 class TroubledRule:
     number: int  # in the ruleset, from 1
     sentence: str
     effect: Literal["halt", "quarantine", "waived", "warn"]
 
 
-@dataclass(frozen=True)
+@frozen
 class GateRecord:
     verdict: Verdict
     summary: str  # how many rules passed and failed
@@ -30,7 +31,7 @@ class GateRecord:
     rules: list[TroubledRule] = field(default_factory=list)  # one for each of the troubles; format 1 has none
 
 
-@dataclass(frozen=True)
+@frozen
 class NodeRecord:
     name: str
     kind: str  # source, target, quarantine, or a step's transform
@@ -45,7 +46,7 @@ class NodeRecord:
     removed: int = 0
 
 
-@dataclass(frozen=True)
+@frozen
 class DeliveryRecord:
     """A delivery as one run left it."""
 
@@ -58,7 +59,7 @@ class DeliveryRecord:
     gates: dict[str, GateRecord] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@frozen
 class RunRecord:
     id: str
     job: str

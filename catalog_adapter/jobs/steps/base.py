@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
 from catalog_adapter.jobs.backends.base import RowEngine
 from catalog_adapter.jobs.backends.rowwise import with_odd_columns_as_text
 from catalog_adapter.runtime.parameters import Value
+from dqdl.common.immutables import frozen
 from dqdl.sources.table import Table
 
 
-@dataclass(frozen=True)
+@frozen
 class StepContext:
     now: datetime
     parameters: Mapping[str, Value]

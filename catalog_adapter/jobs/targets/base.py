@@ -6,7 +6,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -18,6 +18,7 @@ from catalog_adapter.jobs.backends.rowwise import summarised
 from catalog_adapter.jobs.definition.model import Mode
 from catalog_adapter.jobs.identifiers import column_named
 from catalog_adapter.jobs.targets.keys import outside_partitions, partition_label, typed_like
+from dqdl.common.immutables import frozen
 from dqdl.common.names import find_column
 from dqdl.frames.columns import column
 from dqdl.sources.table import Table
@@ -29,7 +30,7 @@ ANY_TIMESTAMP = pl.Datetime("us")  # known by identity: Hive's type does not say
 ROWS_FILE = "rows.parquet"  # what is staged for a target that writes its own files
 
 
-@dataclass(frozen=True)
+@frozen
 class Address:
     """A destination with nothing left open. It is stored in a commit's intent, so it holds no password."""
 
@@ -49,7 +50,7 @@ Receipt = dict[str, Any]
 """What a store needs to find one load's rows again: small, plain JSON. Only the store that gave it reads it."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Load:
     """The place of one commit's rows among the loads that a target has taken from this job."""
 
@@ -64,7 +65,7 @@ class Load:
         return self.joins is not None
 
 
-@dataclass(frozen=True)
+@frozen
 class Write:
     """One target's share of a commit: enough to publish it with no other knowledge."""
 

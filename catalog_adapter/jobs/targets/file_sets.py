@@ -7,7 +7,7 @@ import uuid
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from datetime import UTC, datetime
 from itertools import groupby
 from pathlib import Path
@@ -42,6 +42,7 @@ from catalog_adapter.jobs.targets.row_search import (
 from catalog_adapter.jobs.targets.staged_files import described
 from catalog_adapter.jobs.targets.versions import newest
 from catalog_adapter.runtime.errors import RefusalError
+from dqdl.common.immutables import frozen
 from dqdl.common.names import find_column
 from dqdl.frames.columns import column
 from dqdl.sources.options import ReadOptions
@@ -53,7 +54,7 @@ from dqdl.storage.scratch import scratch_file
 _LISTING = pl.Schema({KEY: pl.String, "path": pl.String, "size": pl.Int64, "rows": pl.Int64})
 
 
-@dataclass(frozen=True)
+@frozen
 class TargetFile:
     path: str  # below the table's folder
     size: int
@@ -70,7 +71,7 @@ Selection = Mapping[TargetFile, pl.Series | None]
 """Files, each with the positions of some of its rows, or None for all of them."""
 
 
-@dataclass(frozen=True)
+@frozen
 class Edit:
     """What a commit does to the set."""
 

@@ -7,7 +7,7 @@ keys, be that a row or all the rows or files of a partition. The ordinary load i
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ from catalog_adapter.jobs.targets.base import Address, Load, Receipt
 from catalog_adapter.jobs.targets.journal import Journal, stage_entry, too_old
 from catalog_adapter.jobs.targets.receipts import changed_since, shrunk
 from catalog_adapter.jobs.targets.versions import comparable
+from dqdl.common.immutables import frozen
 from dqdl.common.names import find_column
 from dqdl.frames.columns import column
 
@@ -39,7 +40,7 @@ class Counts(NamedTuple):
     restored: int = 0
 
 
-@dataclass(frozen=True)
+@frozen
 class JournalEntry:
     load: str
     given: pl.DataFrame
@@ -47,7 +48,7 @@ class JournalEntry:
     only_adds: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class Change:
     leaving: pl.DataFrame  # all that the target holds for the keys that change
     arriving: pl.DataFrame  # with LOAD

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import combinations, permutations
 
 from catalog_adapter.catalog.base import Catalog
@@ -15,9 +14,10 @@ from catalog_adapter.jobs.state.ledger import Ledger
 from catalog_adapter.jobs.targets.base import Store, identity
 from catalog_adapter.jobs.targets.selection import open_store, place_of
 from catalog_adapter.runtime.errors import RefusalError, doing
+from dqdl.common.immutables import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class Sink:
     name: str  # a target's, or OWNER.quarantine
     store: Store

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import polars as pl
 
+from dqdl.common.immutables import frozen
 from dqdl.engines.polars.batch import ScanBatch
 from dqdl.vocabulary.expressions import Expr
 from dqdl.vocabulary.measurements import Measurement
@@ -34,7 +34,7 @@ class Accumulator(ABC):
     def answer(self) -> object: ...
 
 
-@dataclass(frozen=True)
+@frozen
 class Accumulate(Request[object]):
     """Puts a caller's accumulator of these values into the scan. If the scan fails, `start` is called again."""
 

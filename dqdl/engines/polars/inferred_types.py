@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 import polars as pl
 
+from dqdl.common.immutables import frozen
 from dqdl.sources.table import Table
 from dqdl.vocabulary.expressions import Expr
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class TypeViolation(Expr):
     """True in a row that might change the column's inferred type."""
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import polars as pl
 
+from dqdl.common.immutables import frozen
 from dqdl.engines.polars.expressions import Translator
 from dqdl.engines.polars.key_counts import KeyCounts
 from dqdl.sources.table import Table
@@ -23,7 +23,7 @@ class KeySet(NamedTuple):
     among: Expr = TRUE
 
 
-@dataclass(frozen=True)
+@frozen
 class Given(Expr):
     """A column that the scan puts beside the table's own."""
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import threading
-from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
 
@@ -11,6 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from dqdl.common.immutables import frozen
 from dqdl.engines.polars.batch import ScanBatch
 from dqdl.engines.polars.key_counts import key_frame
 from dqdl.errors import RuleError
@@ -25,7 +25,7 @@ SEGMENT = "segment"  # the column that holds a segment's number
 Counts = NDArray[np.intp]
 
 
-@dataclass(frozen=True)
+@frozen
 class Numbered:
     numbers: pl.Series  # of each row's segment
     sizes: Counts  # the batch's rows in each segment that is known so far

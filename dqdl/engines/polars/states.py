@@ -5,11 +5,12 @@ from __future__ import annotations
 import base64
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any, Self, cast
 
 import polars as pl
 
+from dqdl.common.immutables import frozen
 from dqdl.engines.polars.key_counts import COUNT, commonest, key_frame, top_counts
 from dqdl.frames.columns import detached
 from dqdl.frames.dtypes import to_python
@@ -19,7 +20,7 @@ from dqdl.vocabulary.requests import REPEATS_SHOWN, Binned, Quantity, Repeats, R
 from dqdl.vocabulary.states import BinsState, State, empty_summary
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class FrameState(State):
     holds_rows = True
 
@@ -113,7 +114,7 @@ def repeats_among(rows: int, parts: Iterable[pl.DataFrame]) -> Repeats:
     return Repeats.of(rows, keys, in_repeats, entropy, commonest(pl.concat(leaders), REPEATS_SHOWN) if leaders else ())
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class FirstRowsState(FrameState):
     limit: int = 0
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from urllib.parse import unquote
 
+from dqdl.common.immutables import frozen
 from dqdl.common.names import listed
 from dqdl.errors import SourceError
 from dqdl.sources.databases import FILES, SERVERS
@@ -24,7 +25,7 @@ _SERVER = re.compile(
 _NAME_PART = re.compile(r'"((?:[^"]|"")+)"|([^.]+)')
 
 
-@dataclass(frozen=True)
+@frozen
 class DatabaseAddress:
     scheme: str
     database: str  # for SQLite and DuckDB, the path of its file

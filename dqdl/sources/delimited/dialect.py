@@ -6,9 +6,10 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import groupby, islice, product
 
+from dqdl.common.immutables import frozen
 from dqdl.sources.delimited.header import USUAL_NAME
 from dqdl.sources.delimited.rows import NULL, Appearance, Row, are_steps, look
 from dqdl.sources.delimited.text import MAX_ROW_BYTES
@@ -29,7 +30,7 @@ _COMMA_NUMBER = re.compile(r"[+-]?(?:[0-9]+|[0-9]{1,3}(?:[. ][0-9]{3})+)(?:,[0-9
 _SPACED_NUMBERS = re.compile(r"(?=.*\.)(?:[+-]?[0-9.]+(?:[eE][+-]?[0-9]+)?(?: +|$)){2,}")
 
 
-@dataclass(frozen=True)
+@frozen
 class Dialect:
     separator: str
     quote: str = '"'

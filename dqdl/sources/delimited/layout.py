@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from dqdl.common.immutables import frozen
 from dqdl.common.names import distinct
 from dqdl.common.options import Option
 from dqdl.errors import SourceError
@@ -17,7 +18,7 @@ HEAD_ROWS = 3 * MAX_TITLE_LINES  # enough that the later half is below any title
 _MIN_HABIT_ROWS = 10
 
 
-@dataclass(frozen=True)
+@frozen
 class Layout:
     shape: RowProfile
     first_line: int  # of the header, or else of the data

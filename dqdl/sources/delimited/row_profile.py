@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass
 from itertools import pairwise, takewhile, zip_longest
 
+from dqdl.common.immutables import frozen
 from dqdl.sources.delimited.rows import Appearance, Row, are_steps, look
 
 _TYPICAL_ROWS = 30
@@ -14,7 +14,7 @@ _MIN_TABLE_ROWS = 3  # with its header
 _YEARS = {str(year) for year in range(1900, 2101)}
 
 
-@dataclass(frozen=True)
+@frozen
 class RowProfile:
     length: int  # the usual number of fields
     used: frozenset[int]  # the columns that hold values

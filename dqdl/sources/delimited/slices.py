@@ -9,10 +9,11 @@ from __future__ import annotations
 import csv
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
+from dqdl.common.immutables import frozen
 from dqdl.errors import SourceError
 from dqdl.sources import detection
 from dqdl.sources.compression.streams import codec_of
@@ -32,7 +33,7 @@ _LINES_TRIED, _ROWS_OF_PROOF = 200, 10
 _CUTTABLE_ENCODINGS = ("ascii", "utf-8", "cp125", "iso8859")  # in which a byte 10 is always a line break
 
 
-@dataclass(frozen=True)
+@frozen
 class Slice:
     start: int
     end: int
@@ -40,7 +41,7 @@ class Slice:
     encoding: str | None
 
 
-@dataclass(frozen=True)
+@frozen
 class SlicedFile:
     file: StoredFile
     name: str

@@ -6,12 +6,12 @@ Read as they are stored, those before October 1582 are days off: 0001-01-01 come
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import polars as pl
 
+from dqdl.common.immutables import frozen
 from dqdl.frames.nested import Change
 
 VERSION_KEY = "org.apache.spark.version"
@@ -46,7 +46,7 @@ def _days_off(days: pl.Expr) -> pl.Expr:
     return pl.when(days < _FIRST_GREGORIAN_DAY).then(2 - year // 100 + year // 400).otherwise(0)
 
 
-@dataclass(frozen=True)
+@frozen
 class _TimestampRebase:
     """Keeps what the clocks showed in the writer's zone."""
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import lru_cache
 
 import regex
 
+from dqdl.common.immutables import frozen
 from dqdl.common.names import unknown
 from dqdl.errors import SourceError
 
@@ -99,7 +99,7 @@ COMBINEDAPACHELOG %{COMMONAPACHELOG} %{QS:referrer} %{QS:agent}
 """  # noqa: E501
 
 
-@dataclass(frozen=True)
+@frozen
 class GrokPattern:
     regex: regex.Pattern[str]
     fields: dict[str, str]  # each column's group, in order

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from dqdl.common.immutables import frozen
 from dqdl.frames.arrow_batches import spool_arrow
 from dqdl.frames.columns import column
 from dqdl.frames.nested import Change, change_leaves, children, leaves, with_leaves
@@ -42,7 +43,7 @@ class StoredColumn(NamedTuple):
     repairs: tuple[Change | None, ...] = ()
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class ParquetFile:
     name: str  # stands for the file in messages
     footer: Footer
@@ -54,7 +55,7 @@ class ParquetFile:
         return scan([self])
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class ParquetTable(Table):
     source: ParquetFile | None = field(default=None, repr=False)
 

@@ -7,10 +7,10 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from hashlib import blake2b
 from typing import NamedTuple
 
+from dqdl.common.immutables import frozen
 from dqdl.sources.formats.thrift import Struct, Wanted, read_struct
 from dqdl.storage.failures import UnreadableError
 from dqdl.storage.listing import StoredFile
@@ -52,7 +52,7 @@ class Chunk(NamedTuple):
     first_data_page: int
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Footer:
     file: StoredFile
     leaves: tuple[Leaf, ...]

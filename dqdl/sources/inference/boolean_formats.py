@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import polars as pl
 
+from dqdl.common.immutables import frozen
 from dqdl.sources.inference.detectors import FormatMatch, matches
 
 _PATTERN = "(?i-u:true|false)"
 
 
-@dataclass(frozen=True)
+@frozen
 class BooleanSpelling:
     is_standard = True
     odd_pattern = None

@@ -5,11 +5,12 @@ from __future__ import annotations
 import calendar
 import re
 from collections import Counter, defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 
 import polars as pl
 
+from dqdl.common.immutables import frozen
 from dqdl.common.options import Option
 from dqdl.sources.inference.detectors import PADDING, FormatMatch, matches, spoiled
 from dqdl.sources.options import DateOrder, ReadOptions
@@ -43,7 +44,7 @@ _STANDARD_TIME = "(?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](?:\\.[0-9]{1,6})?"
 _STANDARD_CLOCK = re.compile(f"([T ]){_STANDARD_TIME}(Z?)")
 
 
-@dataclass(frozen=True)
+@frozen
 class _Form:
     """One way to write the date itself. Forms of one `look` can be told apart only by their values."""
 
@@ -116,7 +117,7 @@ def shape_of(date: str) -> str:
     return re.sub("[0-9]+", lambda part: "0" if part[0].startswith("0") else str(len(part[0])), date)
 
 
-@dataclass(frozen=True)
+@frozen
 class DateSpelling:
     form: _Form
     clock_format: str | None = ""  # for strptime: "" with no time of day, None where no one format covers them all

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Protocol
 
 import polars as pl
 
+from dqdl.common.immutables import frozen
 from dqdl.sources.options import DateOrder
 
 PADDING = " \t\u00a0"
@@ -34,7 +34,7 @@ class Spelling(Protocol):
         """Return text in the standard spelling. Other text comes out as neither a number nor a date."""
 
 
-@dataclass(frozen=True)
+@frozen
 class FormatMatch:
     """What the values seen so far say about one kind of spelling."""
 

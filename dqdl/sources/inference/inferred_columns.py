@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property, partial
 
 import polars as pl
 
+from dqdl.common.immutables import frozen
 from dqdl.frames.columns import column
 from dqdl.frames.scans import scan_batches
 from dqdl.sources.inference.boolean_formats import BooleanEvidence
@@ -29,7 +30,7 @@ FILLER = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class Format:
     """What is known of a column before its values are seen, from other files or earlier batches."""
 
@@ -40,7 +41,7 @@ class Format:
     is_respelled: bool = False  # its files differed, and their values were put in one spelling
 
 
-@dataclass(frozen=True)
+@frozen
 class InferredColumn:
     """How one column's text is read.
 
@@ -117,7 +118,7 @@ def without_blanks(text: pl.Expr) -> pl.Expr:
     return pl.when(~matches(text, _BLANK)).then(text)
 
 
-@dataclass(frozen=True)
+@frozen
 class Hints:
     """What inference starts from."""
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from dqdl.common.immutables import frozen
 from dqdl.common.options import Option
 from dqdl.sources.inference.detectors import PADDING, FormatMatch, matches, spoiled
 from dqdl.sources.options import ReadOptions
@@ -44,7 +45,7 @@ _NO_WHOLE_NUMBER = re.compile(NO_WHOLE_NUMBER)
 _NOT_DIGIT = re.compile("[^0-9]")
 
 
-@dataclass(frozen=True)
+@frozen
 class NumberSpelling:
     decimal_mark: str = "."
     decorated: bool = False  # with thousands separators or a typeset minus

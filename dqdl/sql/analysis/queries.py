@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import partial
 
 from sqlglot import exp
 
+from dqdl.common.immutables import frozen
 from dqdl.common.names import unknown
 from dqdl.errors import RuleError
 from dqdl.sources.table import Table
@@ -24,7 +25,7 @@ from dqdl.sql.values.terms import Term, constant_value
 from dqdl.sql.values.types import BIGINT
 
 
-@dataclass(frozen=True)
+@frozen
 class Queries:
     """Turns queries into relations of one plan, with these tables and WITH definitions in sight."""
 

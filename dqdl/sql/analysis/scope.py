@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 
 from sqlglot import exp
 
+from dqdl.common.immutables import frozen
 from dqdl.common.names import unknown
 from dqdl.errors import RuleError
 from dqdl.sql.columns import SqlColumn
 from dqdl.sql.values.terms import Term
 
 
-@dataclass(frozen=True)
+@frozen
 class ScopeValue:
     carried: Term
     origin: SqlColumn | None = None  # set while it is a table's column, unchanged
@@ -28,7 +29,7 @@ class ScopeValue:
         return self.origin.as_spark(self.carried, node) if self.origin else self.carried
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class ScopeField:
     """A named column. Its value is loaded on first use, so a column that nothing uses is never read."""
 
@@ -54,7 +55,7 @@ class ScopeField:
         return self.qualifier[-len(wanted) :] == wanted
 
 
-@dataclass(frozen=True)
+@frozen
 class Relation:
     """A query or an item after FROM. Its text is written last, once it is known which fields are used."""
 
@@ -62,7 +63,7 @@ class Relation:
     sql: Callable[[], str]
 
 
-@dataclass(frozen=True)
+@frozen
 class Scope:
     fields: Sequence[ScopeField] = ()
     outer: Scope | None = None

@@ -6,11 +6,11 @@ The Python signature gives the number of arguments. The last declared type serve
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from inspect import Parameter, signature
 from typing import TypeVar
 
+from dqdl.common.immutables import frozen
 from dqdl.common.names import nearest
 from dqdl.errors import RuleError
 from dqdl.sql.values.coercion import ANY, coerced
@@ -23,7 +23,7 @@ _Python = TypeVar("_Python", bound=Callable[..., object])
 _UNREPEATABLE = {"monotonically_increasing_id", "rand", "randn", "random", "shuffle", "spark_partition_id", "uuid"}
 
 
-@dataclass(frozen=True)
+@frozen
 class Over:
     """The rows that an aggregate or window function is applied to."""
 
@@ -43,7 +43,7 @@ class Over:
         return apply(kind, [*args, *filter(None, clauses.values())], sql=sql, operation=operation)
 
 
-@dataclass(frozen=True)
+@frozen
 class Function:
     takes: Sequence[Type]
     build: Callable[..., Term]

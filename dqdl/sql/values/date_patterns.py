@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import polars as pl
 
+from dqdl.common.immutables import frozen
 from dqdl.errors import RuleError
 from dqdl.sources.inference.date_formats import MONTH_NAMES
 from dqdl.sql.values import calendar
@@ -46,7 +46,7 @@ _NUMBERS: dict[str, Callable[[pl.Expr], pl.Expr]] = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class _Token:
     letter: str  # or "[" and "]" round an optional part, or "" for literal text
     count: int = 0

@@ -8,13 +8,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
 from functools import cached_property, partial
 from typing import Any
 
 import polars as pl
 
+from dqdl.common.immutables import frozen
 from dqdl.errors import RuleError
 from dqdl.sql.values.types import Type
 
@@ -27,7 +28,7 @@ _MAX_SIZE = 200_000
 _SMALL_SIZE, _FEW_COPIES = 200, 10
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Term:
     type: Type
     args: tuple[Term, ...] = ()

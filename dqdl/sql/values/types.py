@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import polars as pl
+
+from dqdl.common.immutables import frozen
 
 MAX_PRECISION = 38
 MICROS = {"second": 10**6, "minute": 60 * 10**6, "hour": 3600 * 10**6, "day": 86400 * 10**6}
@@ -31,7 +33,7 @@ _STORAGE: dict[str, tuple[pl.DataType, str]] = {
 _BITS = {"tinyint": 8, "smallint": 16, "int": 32, "bigint": 64}
 
 
-@dataclass(frozen=True)
+@frozen
 class Type:
     name: str
     precision: int = 0

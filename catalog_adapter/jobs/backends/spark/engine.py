@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
 from functools import reduce
 from typing import Any, cast
@@ -25,6 +25,7 @@ from catalog_adapter.jobs.backends.spark.transfer import (
 from catalog_adapter.jobs.identifiers import enclosed
 from catalog_adapter.runtime.errors import JobError, RefusalError
 from catalog_adapter.runtime.parameters import Value
+from dqdl.common.immutables import frozen
 from dqdl.engines.spark.faults import as_rule_error, is_ours
 from dqdl.engines.spark.sql.session import SparkSqlSession
 from dqdl.engines.spark.tables import Executors
@@ -119,7 +120,7 @@ class SparkRowEngine(RowEngine):
         return stored_frame(self._session(), table)
 
 
-@dataclass(frozen=True)
+@frozen
 class _Parts:
     """A stand-in for `Shards` that can only be widened, for parts that only Spark's union can join."""
 

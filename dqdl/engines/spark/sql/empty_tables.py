@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 import polars as pl
 from pyspark.sql import types as st
 
+from dqdl.common.immutables import frozen
 from dqdl.engines.spark.tables import SparkTable
 from dqdl.engines.spark.tables.read_table import ReadTable
 from dqdl.engines.spark.tables.types import BY_SPARK_CLASS
@@ -16,7 +17,7 @@ from dqdl.sources.table import Table
 _ALIKE = BY_SPARK_CLASS | {st.TimestampType: pl.Datetime("us"), st.NullType: pl.Null()}
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Shell(Table):
     misreadings: dict[str, str | None] = field(default_factory=dict)
 

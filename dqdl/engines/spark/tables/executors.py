@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice, pairwise
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from typing import NamedTuple
 import polars as pl
 from pyspark.sql import SparkSession
 
+from dqdl.common.immutables import frozen
 from dqdl.engines.spark.session import session
 from dqdl.engines.spark.tables import native, tasks
 from dqdl.engines.spark.tables.file_shards import FileShards
@@ -102,7 +103,7 @@ class Executors:
         return {errand: report for errand, report in reports.items() if report}
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class _Reported(Content):
     executors: Executors
     options: ReadOptions

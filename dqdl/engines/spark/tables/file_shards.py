@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import accumulate
 from typing import Any
@@ -11,6 +11,7 @@ from typing import Any
 import polars as pl
 from pyspark.sql import DataFrame, SparkSession
 
+from dqdl.common.immutables import frozen
 from dqdl.engines.spark.tables import native, tasks
 from dqdl.engines.spark.tables.pieces import Piece, Step, after, changed
 from dqdl.engines.spark.tables.transfer import Selection, to_arrow
@@ -21,7 +22,7 @@ from dqdl.storage.failures import reading
 _BATCH_CELLS = 1_000_000
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class FileShards:
     spark: SparkSession
     name: str

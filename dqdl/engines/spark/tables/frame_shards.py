@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, NoReturn
 
 import polars as pl
@@ -11,6 +11,7 @@ from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql import types as st
 
+from dqdl.common.immutables import frozen
 from dqdl.engines.spark.tables import tasks
 from dqdl.engines.spark.tables.base import ROW
 from dqdl.engines.spark.tables.frames import FrameTable
@@ -32,7 +33,7 @@ def as_table(frame: FrameTable) -> Table:
     return Table(frame.name, pl.LazyFrame(schema=schema), shards=FrameShards(frame, schema))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class FrameShards:
     table: FrameTable
     schema: pl.Schema

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import polars as pl
 
+from dqdl.common.immutables import frozen
 from dqdl.errors import SourceError
 from dqdl.frames.columns import column
 from dqdl.sources.compression.streams import Expander
@@ -42,7 +43,7 @@ def constants(pieces: Sequence[Piece], name: str) -> pl.Series | None:
     return pl.concat(pl.select(each).to_series() for each in origins).alias(name)
 
 
-@dataclass(frozen=True)
+@frozen
 class WholeFile:
     file: StoredFile
     name: str
@@ -58,7 +59,7 @@ class WholeFile:
         return frame.slice(*self.span) if self.span else frame
 
 
-@dataclass(frozen=True)
+@frozen
 class FileSlice:
     sliced: SlicedFile
     start: int
@@ -72,7 +73,7 @@ class FileSlice:
         return self.sliced.table(self.sliced.read(self.start, self.end)).frame
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Piece:
     source: WholeFile | FileSlice
     size: int
