@@ -1,20 +1,24 @@
-"""Write docs/commands.md from the parsers: `python docs/write_command_reference.py`."""
+"""Write docs/reference/commands.md from the parsers: `python docs/write_command_reference.py`."""
 
 import argparse
 import re
-from collections.abc import Iterator, Sequence
-from itertools import starmap
+import textwrap
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from dqdl_cli.main import COMMANDS, build_parser
 
-PAGE = Path(__file__).with_name("commands.md")
-SHARED_GROUPS = ("reading the data", "reference tables")
+PAGE = Path(__file__).parent / "reference/commands.md"
+WIDTH = 120
+# The parsers' groups of flags that are listed once, and their titles on the page.
+SHARED_GROUPS = {"reading the data": "reading flags", "reference tables": "reference flags"}
 INTRODUCTION = """\
 # Commands
 
-Generated from the commands' own `--help` by `python docs/write_command_reference.py`. A flag that is listed under a
-command goes with its actions too.
+This page lists every command and flag. Flags that several commands take are explained once, under
+[shared flags](#shared-flags). `python docs/write_command_reference.py` generates the page from the commands' `--help`.
 
 | Exit status | Meaning |
 |---|---|
@@ -22,17 +26,26 @@ command goes with its actions too.
 | 1 | The data or the ruleset did not pass, or a gate halted |
 | 2 | The command could not run |
 
-Results go to standard output. Errors and notes go to standard error, as does progress, on a terminal, once a run has
-lasted a second. Colour respects `NO_COLOR`. What is kept between runs is in [the workspace](limits.md#stored-formats).
-"""
+Results go to standard output, and errors and notes go to standard error. On a terminal, standard error also shows
+progress once a run has lasted a second. Colour respects `NO_COLOR`. Commands keep their state in
+[the workspace](limits.md#stored-formats)."""
 
 
-def parsers(parser: argparse.ArgumentParser) -> Iterator[tuple[argparse.ArgumentParser, argparse.ArgumentParser]]:
-    """Each command, followed by its actions, and each with its parent."""
+class Argument(NamedTuple):
+    """Two parsers share an argument if they spell it and explain it alike."""
+
+    name: str  # a flag's long form; empty for a positional argument
+    spelling: str
+    meaning: str
+
+
+def parsers(parser: argparse.ArgumentParser) -> Iterator[tuple[argparse.ArgumentParser, str]]:
+    """Yield each command, followed by its actions, each with the summary that its parent's help gives it."""
     for action in parser._actions:
         if isinstance(action, argparse._SubParsersAction):
-            for child in action.choices.values():
-                yield child, parser
+            summaries = {each.dest: str(each.help) for each in action._choices_actions}
+            for name, child in action.choices.items():
+                yield child, child.description or summaries[name]
                 yield from parsers(child)
 
 
@@ -40,46 +53,107 @@ def arguments(actions: Sequence[argparse.Action]) -> list[argparse.Action]:
     return [each for each in actions if not isinstance(each, argparse._HelpAction | argparse._SubParsersAction)]
 
 
-def spelling(action: argparse.Action) -> str:
+def describe(action: argparse.Action) -> Argument:
     value = "" if action.nargs == 0 else str(action.metavar or "|".join(action.choices or ()))
-    if action.option_strings:
-        return f"{', '.join(action.option_strings)} {value}".strip()
-    return {"?": f"[{value}]", "+": f"{value}..."}.get(str(action.nargs), value)
+    meaning = markdown(str(action.help) % vars(action))
+    if not action.option_strings:
+        return Argument("", {"?": f"[{value}]", "+": f"{value}..."}.get(str(action.nargs), value), meaning)
+    name = next(each for each in action.option_strings if each.startswith("--"))
+    return Argument(name, f"{', '.join(action.option_strings)} {value}".strip(), meaning)
+
+
+def own_arguments(parser: argparse.ArgumentParser) -> list[Argument]:
+    """Return the parser's arguments, without those of the shared groups."""
+    grouped = [each for group in parser._action_groups if group.title in SHARED_GROUPS for each in group._group_actions]
+    return [describe(each) for each in arguments(parser._actions) if each not in grouped]
 
 
 def markdown(text: str) -> str:
-    return re.sub(r"(?<![\w-])--[a-z][a-z-]*", r"`\g<0>`", re.sub(r"[*$<]", r"\\\g<0>", text))
+    return re.sub(r"(?<![\w-])--[a-z][a-z0-9-]*", r"`\g<0>`", re.sub(r"[*$<]", r"\\\g<0>", text))
 
 
 def sentence(text: str) -> str:
     return markdown(text[0].upper() + text[1:])
 
 
-def table(actions: Sequence[argparse.Action]) -> str:
-    rows = [(f"`{spelling(each)}`", markdown(str(each.help) % vars(each))) for each in actions]
-    lines = [" | ".join(cell.replace("|", "\\|") for cell in row) for row in rows]
-    return "\n".join(["| Argument | Meaning |", "|---|---|", *(f"| {line} |" for line in lines)]) if rows else ""
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = ["| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |" for row in [header, *rows]]
+    return "\n".join([lines[0], "|---" * len(header) + "|", *lines[1:]]) if lines[1:] else ""
 
 
-def entry(parser: argparse.ArgumentParser, parent: argparse.ArgumentParser) -> str:
-    shared = [group for group in parser._action_groups if group.title in SHARED_GROUPS]
-    own = [each for each in arguments(parser._actions) if not any(each in group._group_actions for group in shared)]
-    own = [each for each in own if not set(each.option_strings) & set(parent._option_string_actions)]
-    links = " and ".join(f"[{group.title}](#{str(group.title).replace(' ', '-')})" for group in shared)
-    summary = f"{sentence(str(parser.description))}." + (f" It also takes the flags for {links}." if links else "")
-    heading = f"{'#' * len(parser.prog.split())} {parser.prog}"
-    return "\n\n".join(filter(None, [heading, summary, table(sorted(own, key=lambda each: bool(each.option_strings)))]))
+def argument_table(listed: Iterable[Argument]) -> str:
+    ordered = sorted(listed, key=lambda each: bool(each.name))
+    return table(["Argument", "Meaning"], [(f"`{each.spelling}`", each.meaning) for each in ordered])
+
+
+def shared_names(parser: argparse.ArgumentParser, shared: Collection[Argument]) -> str:
+    """Name the flags that the parser takes and that the end of the page explains."""
+    flags = [f"`{each.name}`" for each in own_arguments(parser) if each in shared]
+    titles = [SHARED_GROUPS[str(group.title)] for group in parser._action_groups if group.title in SHARED_GROUPS]
+    return ", ".join([*flags, *(f"[{title}](#{title.replace(' ', '-')})" for title in titles)])
+
+
+def actions_of(command: argparse.ArgumentParser) -> list[tuple[argparse.ArgumentParser, str]]:
+    """Return the actions that can be run, which leaves out those that only hold further actions."""
+    return [(action, summary) for action, summary in parsers(command) if not any(parsers(action))]
+
+
+def action_tables(command: argparse.ArgumentParser, shared: Collection[Argument]) -> list[str]:
+    """Return a table of the command's actions, and one of their arguments in which each is listed once."""
+    rows: list[tuple[str, ...]] = []
+    takers: dict[Argument, list[str]] = {}
+    for action, summary in actions_of(command):
+        name, own = action.prog.removeprefix(f"{command.prog} "), own_arguments(action)
+        usage = " ".join([action.prog, *(each.spelling for each in own if not each.name)])
+        rows.append((f"`{usage}`", sentence(summary), shared_names(action, shared)))
+        for each in own:
+            if each not in shared:
+                takers.setdefault(each, []).append(name)
+    columns = 3 if any(row[2] for row in rows) else 2
+    explained = [
+        (f"`{each.spelling}`", "all" if len(takers[each]) == len(rows) else ", ".join(takers[each]), each.meaning)
+        for each in sorted(takers, key=lambda each: bool(each.name))
+    ]
+    return [
+        table(["Action", "What it does", "Shared flags"][:columns], [row[:columns] for row in rows]),
+        table(["Argument", "Actions", "Meaning"], explained),
+    ]
+
+
+def entry(command: argparse.ArgumentParser, shared: Collection[Argument]) -> str:
+    summary = f"{sentence(str(command.description))}."
+    if actions_of(command):
+        tables = action_tables(command, shared)
+    else:
+        tables = [argument_table(each for each in own_arguments(command) if each not in shared)]
+        if names := shared_names(command, shared):
+            summary += f" Shared flags: {names}."
+    summary = textwrap.fill(summary, WIDTH, break_on_hyphens=False)
+    return "\n\n".join(filter(None, [f"## {command.prog}", summary, *tables]))
+
+
+def flags_of(command: argparse.ArgumentParser) -> list[Argument]:
+    family = [command, *(action for action, _ in parsers(command))]
+    return list(dict.fromkeys(each for parser in family for each in own_arguments(parser) if each.name))
 
 
 def reference() -> str:
-    found = list(parsers(build_parser(list(COMMANDS))))
-    groups = {group.title: group for parser, _ in found for group in parser._action_groups}
-    shared = [
-        "\n\n".join(filter(None, [f"## {sentence(title)}", group.description, table(group._group_actions)]))
-        for title in SHARED_GROUPS
-        for group in [groups[title]]
-    ]
-    return INTRODUCTION + "\n" + "\n\n".join([*starmap(entry, found), *shared]) + "\n"
+    found = [parser for parser, _ in parsers(build_parser(list(COMMANDS)))]
+    commands = [parser for parser in found if len(parser.prog.split()) == 2]
+    uses = Counter(flag for command in commands for flag in flags_of(command))
+    # One name must have one shared meaning, so a rarer meaning stays with its commands.
+    shared = {flag.name: flag for flag, count in reversed(uses.most_common()) if count > 1}
+    parts = [INTRODUCTION, *(entry(command, shared.values()) for command in commands)]
+    parts += ["## Shared flags", argument_table(sorted(shared.values()))]
+    groups = {group.title: group for parser in found for group in parser._action_groups}
+    for key, title in SHARED_GROUPS.items():
+        group = groups[key]
+        parts += [
+            f"### {sentence(title)}",
+            group.description or "",
+            argument_table(map(describe, group._group_actions)),
+        ]
+    return "\n\n".join(filter(None, parts)) + "\n"
 
 
 if __name__ == "__main__":

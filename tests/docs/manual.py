@@ -15,7 +15,7 @@ from markdown_it import MarkdownIt
 from dqdl_cli.main import build_parser, main
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 # An example that holds one of these is only parsed. All others are run.
 NOT_RUN = {
     "pip install": "tests/package installs the project",

@@ -48,7 +48,8 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
 def on_page(name):
-    return pytest.mark.parametrize("page", [ROOT / "docs" / name], ids=[name])
+    (page,) = [page for page in PAGES if page.name == name]
+    return pytest.mark.parametrize("page", [page], ids=[name])
 
 
 def pages_that_run(*languages):

@@ -74,7 +74,7 @@ def test_links_lead_to_a_file_and_a_heading():
 def test_the_readme_names_every_command_and_page():
     readme = text_of(PAGES[0])
     assert [name for name in COMMANDS if f"dqdl {name}" not in readme] == []
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+    assert [page.name for page in PAGES[1:] if page.relative_to(ROOT).as_posix() not in readme] == []
 
 
 def test_the_command_reference_is_current():
@@ -91,6 +91,6 @@ def test_every_argument_has_help_that_can_be_printed():
 def test_a_stated_limit_is_the_real_one(row, setting):
     module, _, name = setting.partition(":")
     value = reduce(getattr, name.split("."), importlib.import_module(module))
-    (line,) = [line for line in text_of(ROOT / "docs/limits.md").splitlines() if line.startswith(f"| {row}")]
+    (line,) = [line for line in text_of(ROOT / "docs/reference/limits.md").splitlines() if line.startswith(f"| {row}")]
     stated = line.split(" | ")[-1]
     assert re.match(rf"{value // MIB} MiB" if value % MIB == 0 else rf"{value:,}(?!,?\d)", stated), stated

@@ -187,7 +187,7 @@ def test_the_example_daily_load(tmp_path, capsys):
 
 
 def test_the_manuals_job_is_valid_and_its_python_runs(project, monkeypatch):
-    manual = (ROOT / "docs/jobs.md").read_text()
+    manual = (ROOT / "docs/guides/jobs.md").read_text()
     project.write("orders.dqdl", "Rules = [RowCount > 0]")
     project.define(re.findall(r"```yaml\n(.*?)```", manual, re.DOTALL)[0])
     assert project.command("validate")[0] == 0

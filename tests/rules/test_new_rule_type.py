@@ -79,5 +79,5 @@ def test_it_runs_and_shows_in_every_output(folder):
 def test_its_docstring_joins_the_reference(folder):
     shutil.copy(ROOT / "docs/write_rule_reference.py", folder)
     python(folder, "write_rule_reference.py")
-    entry = '## NullCount\n\n```dqdl\nNullCount "email" < 10\n```\n\nThe number of nulls.\n\nTakes `where`.'
-    assert entry in (folder / "rules.md").read_text(encoding="utf-8")
+    entry = '```dqdl\nNullCount "email" < 10\n```\n\n- **NullCount.** The number of nulls. Takes `where`.'
+    assert entry in (folder / "reference/rules.md").read_text(encoding="utf-8")

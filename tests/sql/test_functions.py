@@ -13,7 +13,7 @@ FUNCTIONS = {name for name in known_names() if name.isidentifier()} - OPERATORS 
 
 
 def test_the_docs_list_every_function():
-    page = (corpus.HERE.parents[1] / "docs" / "sql.md").read_text(encoding="utf-8")
+    page = (corpus.HERE.parents[1] / "docs/reference/sql.md").read_text(encoding="utf-8")
     table = page.partition("## Functions")[2].partition("##")[0]
     assert sorted(re.findall(r"`(\w+)`", table)) == sorted(FUNCTIONS)
 
