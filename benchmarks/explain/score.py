@@ -1,7 +1,7 @@
 """Score explanations: a fault is planted in one segment of a real table, and the segment must be named.
 
 Run it in an environment that has the product and ../recommend/requirements.txt.
-docs/guides/explanations.md has the figures.
+docs/reference/methods.md has the figures.
 """
 
 from __future__ import annotations

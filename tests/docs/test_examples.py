@@ -28,10 +28,10 @@ ORDERS = (STARTER / "data/orders/2025-03.csv").read_text(encoding="utf-8")
 # What a page takes its reader to have, beside the project of `dqdl init`.
 GIVEN = {
     "data-sources.md": {
-        "export.json": '{"orders": [{"id": 1}, {"id": 2}], "refunds": [{"id": 1}]}',
         "app.log": "2025-03-09T17:05:00Z INFO started\n",
         "app.dqdl": 'Rules = [ColumnValues "level" = "INFO"]',
     },
+    "python.md": {"export.json": '{"orders": [{"id": 1}, {"id": 2}], "refunds": [{"id": 1}]}'},
     "delimited-text.md": {"towns.csv": "1,Varna\n2,Ruse\n"},
     "jobs.md": {"orders.csv": ORDERS},
     "workflows.md": {"inbox/orders.csv": ORDERS},
@@ -44,7 +44,7 @@ AFTERWARDS = {
     "python.md": "assert result.score == 0.5",
 }
 DATABASE_HOST = "db.example.com"
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 
 
 def on_page(name):
@@ -69,6 +69,8 @@ def project(page, tmp_path, monkeypatch):
         write_project(tmp_path)
     for name, text in GIVEN.get(page.name, {}).items():
         write(tmp_path, name, text)
+    if page.name == "delimited-text.md":
+        write(tmp_path, "harvest.csv", blocks(page, "text")[0])
 
 
 @pages_that_run("sh", "console")
@@ -114,15 +116,15 @@ def test_every_rule_gets_a_verdict(page, project):
 
 @on_page("jobs.md")
 def test_the_job_runs(page, project):
-    local, _on_spark = blocks(page, "yaml")  # see tests/spark
+    local, _with_deliveries = blocks(page, "yaml")
     crawl(open_catalog(), "data", "raw")
     record = run_job(write(Path(), "shown.yaml", local)).record
     assert (record.state, record.loaded) == ("succeeded", 200)
 
 
-@on_page("deliveries.md")
+@on_page("jobs.md")
 def test_the_job_with_deliveries_runs(page, project):
-    (text,) = blocks(page, "yaml")
+    _local, text = blocks(page, "yaml")
     record = run_job(write(Path(), "shown.yaml", text)).record
     assert (record.loaded, len(record.deliveries)) == (200, len(list(Path("data/orders").iterdir())))
 
@@ -158,8 +160,8 @@ def test_no_example_is_left_out_unnoticed():
     assert [mark for mark in NOT_RUN if not any(mark in text for page in PAGES for _, text in fences(page))] == []
     own_tests = {(page.name, kind) for page in PAGES for kind, _ in runnable(page, "yaml", "cron", "ini")}
     assert own_tests == {
-        ("deliveries.md", "yaml"),
         ("jobs.md", "yaml"),
+        ("spark.md", "yaml"),  # see tests/spark
         ("workflows.md", "yaml"),
         ("workflows.md", "cron"),
     }

@@ -71,10 +71,30 @@ def test_links_lead_to_a_file_and_a_heading():
     assert broken == []
 
 
-def test_the_readme_names_every_command_and_page():
+def test_the_readme_names_every_command_and_the_index():
     readme = text_of(PAGES[0])
     assert [name for name in COMMANDS if f"dqdl {name}" not in readme] == []
-    assert [page.name for page in PAGES[1:] if page.relative_to(ROOT).as_posix() not in readme] == []
+    assert "(docs/README.md)" in readme
+
+
+def test_the_index_links_every_page():
+    index = ROOT / "docs/README.md"
+    paths = [page.relative_to(index.parent).as_posix() for page in PAGES[1:] if page != index]
+    assert [path for path in paths if f"({path})" not in text_of(index)] == []
+
+
+def test_the_command_reference_has_every_action_and_flag():
+    page = text_of(PAGE)
+    for parser, _ in parsers(build_parser(list(COMMANDS))):
+        assert parser.prog in page
+        assert [flag for each in arguments(parser._actions) for flag in each.option_strings if flag not in page] == []
+
+
+def test_the_python_reference_has_every_function_that_the_manual_calls():
+    page = text_of(ROOT / "docs/reference/python.md")
+    called = r"\b(?:dqdl|reports|recommender|jobs)\.(\w+)\("
+    names = {name for each in PAGES for name in re.findall(called, text_of(each))}
+    assert [name for name in sorted(names) if not re.search(rf"[`.]{name}\b", page)] == []
 
 
 def test_the_command_reference_is_current():
