@@ -3,7 +3,6 @@
 import argparse
 import re
 import textwrap
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -132,19 +131,22 @@ def entry(command: argparse.ArgumentParser, shared: Collection[Argument]) -> str
     return "\n\n".join(filter(None, [f"## {command.prog}", summary, *tables]))
 
 
-def flags_of(command: argparse.ArgumentParser) -> list[Argument]:
-    family = [command, *(action for action, _ in parsers(command))]
-    return list(dict.fromkeys(each for parser in family for each in own_arguments(parser) if each.name))
+def shared_flags(found: Sequence[argparse.ArgumentParser]) -> list[Argument]:
+    """Return the flags that are taken in three places or more, and by more than one command."""
+    takers: dict[Argument, list[str]] = {}
+    for parser in found:
+        for flag in own_arguments(parser):
+            takers.setdefault(flag, []).append(parser.prog.split()[1])
+    common = [flag for flag, commands in takers.items() if flag.name and len(commands) > 2 and len(set(commands)) > 1]
+    # One name must have one shared meaning, so a rarer meaning stays with its commands.
+    return sorted({flag.name: flag for flag in sorted(common, key=lambda flag: len(takers[flag]))}.values())
 
 
 def reference() -> str:
     found = [parser for parser, _ in parsers(build_parser(list(COMMANDS)))]
     commands = [parser for parser in found if len(parser.prog.split()) == 2]
-    uses = Counter(flag for command in commands for flag in flags_of(command))
-    # One name must have one shared meaning, so a rarer meaning stays with its commands.
-    shared = {flag.name: flag for flag, count in reversed(uses.most_common()) if count > 1}
-    parts = [INTRODUCTION, *(entry(command, shared.values()) for command in commands)]
-    parts += ["## Shared flags", argument_table(sorted(shared.values()))]
+    shared = shared_flags(found)
+    parts = [INTRODUCTION, *(entry(command, shared) for command in commands), "## Shared flags", argument_table(shared)]
     groups = {group.title: group for parser in found for group in parser._action_groups}
     for key, title in SHARED_GROUPS.items():
         group = groups[key]

@@ -81,7 +81,7 @@ def play(kind, text):
 def _status_shown(line):
     if line.startswith('error: the target "'):
         return 2
-    return int(line.startswith(("FAIL", "ERROR", "error")) or " late: " in line)
+    return int(line.startswith(("FAIL", "ERROR", "error", "help: have the lost file")) or " late: " in line)
 
 
 def _execute(command):
