@@ -43,13 +43,18 @@ class Basis(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
         return {alias: Location(each.data, each.options) for alias, each in self.references.items()}
 
     @property
-    def latest_batch(self) -> str | None:
-        """The condition that the rows of the table's latest batch meet. So do those of no batch, lest they escape."""
+    def batch_key(self) -> str | None:
+        """The SQL expression that is equal for the rows of one batch."""
         if self.batch_by is None:
             return None
         key = f"`{self.batch_by.replace('`', '``')}`"
-        key = {None: key, "day": f"to_date({key})"}.get(self.period, f"trunc(to_date({key}), '{self.period}')")
-        return f"{key} = (select max({key}) from primary) or {key} is null"
+        return {None: key, "day": f"to_date({key})"}.get(self.period, f"trunc(to_date({key}), '{self.period}')")
+
+    @property
+    def latest_batch(self) -> str | None:
+        """The condition that the rows of the table's latest batch meet. So do those of no batch, lest they escape."""
+        key = self.batch_key
+        return key and f"{key} = (select max({key}) from primary) or {key} is null"
 
     @property
     def note(self) -> str:

@@ -48,6 +48,7 @@ class Decision:
     rejected: Table | None = None  # with the rules that each row failed
     quarantined: int = 0
     objections: Sequence[str] = ()  # to the batch, each of which halts it unless it is waived
+    caveat: str = ""  # why the verdicts may mislead
 
 
 class GateHalt(HaltError):

@@ -6,6 +6,7 @@ Each function imports what it needs, so that a process pays only for its own wor
 from __future__ import annotations
 
 from collections.abc import Mapping
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -38,13 +39,15 @@ class JobOutline:
         return RunFolder(self._home, run_id).read()
 
 
-def run_as(run_id: str, file: Path, parameters: Mapping[str, Value]) -> tuple[State, Notice]:
+def run_as(
+    run_id: str, file: Path, parameters: Mapping[str, Value], now: datetime | None = None
+) -> tuple[State, Notice]:
     """Run a job under an id that the caller has stored, and return how it ended."""
     from catalog_adapter.jobs.run.alerts import job_notice
     from catalog_adapter.jobs.run.options import RunOptions
     from catalog_adapter.jobs.run.start import load_for_run, run_with
 
-    run = run_with(load_for_run(file, parameters, run_id), RunOptions(run_time(), run_id=run_id))
+    run = run_with(load_for_run(file, parameters, run_id), RunOptions(run_time(now), run_id=run_id))
     return run.record.state, job_notice(run)
 
 
@@ -64,7 +67,7 @@ def backlogs(start: Path) -> dict[str, Backlog]:
 
     found = {home.name: list(Deliveries(home)) for home in Home.with_runs(start)}
     return {
-        name: Backlog(sum(each.state == "halted" for each in all_of), sum(each.waiting for each in all_of))
+        name: Backlog(sum(each.state in ("halted", "lost") for each in all_of), sum(each.waiting for each in all_of))
         for name, all_of in found.items()
     }
 

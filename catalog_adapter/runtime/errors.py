@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from errno import errorcode
 from pathlib import PurePath
+from typing import Literal
 
 from dqdl.common.display import format_values
 from dqdl.common.options import as_key, spelled
@@ -18,6 +19,9 @@ from dqdl.storage.failures import first_line, without_plan
 from dqdl.storage.json_files import StateError
 
 _SYSTEM_ERROR = re.compile(r"\(os error (\d{1,3})\)")  # as Rust libraries word it
+
+Remedy = Literal["replace", "reload", "ignore", "overwrite", "reset", "skip"]
+"""A way on from a refusal: a choice of `on_change`, `confirm_overwrite`, or a move of the bookmarks."""
 
 
 class DefinitionError(DqdlError):
@@ -30,6 +34,10 @@ class DefinitionError(DqdlError):
 
 class JobError(DqdlError):
     """A run cannot go on. The message is stored with the run, so whatever may quote data goes in `detail`."""
+
+    def __init__(self, message: str = "", detail: str = "", *, remedies: Iterable[Remedy] = ()) -> None:
+        super().__init__(message, detail)
+        self.remedies = tuple(dict.fromkeys(remedies))  # that the message advises
 
 
 class RefusalError(JobError):
@@ -59,7 +67,8 @@ def doing(what: str | None = None) -> Iterator[None]:
             kind, message, detail = _account(error)
             if isinstance(masked := mask_watched(message), Masked):
                 detail = f"{message}: {detail}" if detail else message
-            raise kind(f"{what}: {masked}" if what else str(masked), detail) from error
+            remedies = error.remedies if isinstance(error, JobError) else ()
+            raise kind(f"{what}: {masked}" if what else str(masked), detail, remedies=remedies) from error
 
 
 def _account(error: BaseException) -> tuple[type[JobError], str, str]:

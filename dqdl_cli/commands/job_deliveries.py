@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     decisions = parser.add_mutually_exclusive_group()
     for flag, summary in {
         "--approve": "load a halted delivery despite the rules that halted it; needs --reason",
-        "--set-aside": "take a delivery, or the file that is named, out of the queue",
+        "--set-aside": "take a delivery, or the file that is named, out of the queue; or give up a lost one",
         "--restore": "put back a delivery that was set aside",
         "--split": "make a delivery of each of its files",
         "--join": "make a late part one with the delivery that --into names",
@@ -65,6 +65,8 @@ def _decide(job: jobs.Job, arguments: argparse.Namespace) -> tuple[list[Delivery
         return [jobs.approve_delivery(job, arguments.approve, reason, now=now)], "is approved; the next run loads it"
     if arguments.set_aside is not None:
         aside = jobs.set_aside_delivery(job, arguments.set_aside, reason, now=now)
+        if aside.state == "withdrawn":
+            return [aside], "is given up"
         return [aside], "is set aside" + f": {aside.reason}" * bool(aside.until)
     if arguments.restore is not None:
         return [jobs.restore_delivery(job, arguments.restore, now=now)], "waits for the next run"
@@ -79,7 +81,11 @@ def _decide(job: jobs.Job, arguments: argparse.Namespace) -> tuple[list[Delivery
 def _recent(deliveries: Sequence[Delivery], arguments: argparse.Namespace) -> list[Delivery]:
     limit = arguments.limit or (30 if arguments.format == "text" else len(deliveries))
     first = len(deliveries) - limit
-    return [each for at, each in enumerate(deliveries) if at >= first or each.is_pending or each.waiting]
+    return [
+        each
+        for at, each in enumerate(deliveries)
+        if at >= first or each.is_pending or each.waiting or each.state == "lost"
+    ]
 
 
 def _record(delivery: Delivery) -> dict[str, object]:

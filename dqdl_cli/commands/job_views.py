@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import shlex
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
@@ -32,7 +33,9 @@ def report(outcome: JobRun, arguments: argparse.Namespace) -> int:
     else:
         sys.stdout.write(run(outcome, colour=wants_colour(sys.stdout), values=not arguments.no_values))
     sys.stdout.flush()
-    sys.stderr.write(trouble(outcome, values=not arguments.no_values and arguments.format == "text"))
+    sys.stderr.write(
+        trouble(outcome, str(arguments.file), values=not arguments.no_values and arguments.format == "text")
+    )
     return outcome.exit_status
 
 
@@ -64,14 +67,28 @@ def run(outcome: JobRun, *, colour: bool, values: bool) -> str:
     return "\n".join([*blocks, f"{summary} ({record.seconds or 0:.1f} s)\n{lines(f'report: {outcome.page}')}"])
 
 
-def trouble(outcome: JobRun, *, values: bool) -> str:
+def trouble(outcome: JobRun, file: str, *, values: bool) -> str:
     """For standard error. A halt's rules have been listed already."""
     if outcome.record.state in ("succeeded", "late"):
         return ""
     if outcome.record.state == "halted":
-        advice = "help: mend the files or the rules and run again; `dqdl job deliveries --help` has the other ways on"
-        return lines(outcome.record.message.partition("\n")[0] + f"\n{advice}" * bool(outcome.record.deliveries))
+        return lines("\n".join([outcome.record.message.partition("\n")[0], *ways_on(outcome.record, file)]))
     return lines(f"error: {outcome.record.message}\n" + (f"  {outcome.detail}" if values and outcome.detail else ""))
+
+
+def ways_on(record: RunRecord, file: str) -> list[str]:
+    """Return lines of help with the first delivery that is halted, and the first that is lost."""
+    command, found = f"dqdl job deliveries {shlex.quote(file)}", []
+    for each in [each for each in record.deliveries if each.state == "halted"][:1]:
+        found.append("help: mend the files or the rules, and run again")
+        found.append(f"help: to let later deliveries pass it: {command} --set-aside {each.number}")
+        steps = {node.name for node in record.nodes if node.kind == "check"}  # a target's key cannot be waived
+        if any(gate.verdict == "halted" and name in steps for name, gate in each.gates.items()):
+            found.append(f"help: if the data is right: {command} --approve {each.number} --reason TEXT")
+    for each in [each for each in record.deliveries if each.state == "lost"][:1]:
+        found.append("help: have the lost file sent again, under a name of its own")
+        found.append(f"help: to give it up: {command} --set-aside {each.number} --reason TEXT")
+    return found
 
 
 def _deliveries(deliveries: Sequence[DeliveryRecord]) -> str:

@@ -407,3 +407,88 @@ def test_postgres_is_given_no_time_that_it_would_round(project, postgres, table_
     project.write("d.csv", "id,at\n1,2024-01-01 10:00:00.1234567\n")
     project.copying(f'path: "{postgres.uri(table_name)}"', source="d.csv")
     assert '1 value of "at"' in project.refusal()
+
+
+OTHER = "id,v\n9,9\n"
+
+
+@pytest.fixture
+def overwritten(halted):
+    halted.run()
+    halted.write("in/tue.csv", OTHER)
+    assert halted.command("deliveries", "--set-aside", "1")[0] == 0  # which is the first to see the change
+    return halted
+
+
+def test_rows_that_were_overwritten_fail_each_run_until_they_are_given_up(overwritten):
+    for _ in range(2):
+        status, _, errors = overwritten.command("run")
+        assert (status, overwritten.ids()) == (1, [9])
+        assert 'delivery 3 ("in/tue.csv") is lost' in errors
+        assert "--set-aside 3 --reason TEXT" in errors
+    assert overwritten.command("deliveries", "--set-aside", "3")[0] == 2
+    assert "is given up" in overwritten.command("deliveries", "--set-aside", "3", "--reason", "a correction")[1]
+    overwritten.load()
+    assert overwritten.states() == [("set aside", "mon"), ("loaded", "tue"), ("withdrawn", "tue")]
+
+
+def test_lost_rows_that_come_again_are_loaded(overwritten):
+    overwritten.run()
+    overwritten.write("in/again.csv", CLEAN)
+    overwritten.load()
+    assert overwritten.ids() == [5, 6, 7, 8, 9]
+
+
+def test_a_waiting_file_that_is_deleted_is_lost_and_a_halted_one_is_not(halted):
+    halted.run()
+    shutil.rmtree(halted.folder / "in")
+    halted.write("in/wed.csv", OTHER)
+    assert (halted.run().exit_status, halted.ids()) == (1, [9])
+    assert halted.states() == [("withdrawn", "mon"), ("lost", "tue"), ("loaded", "wed")]
+    halted.command("skip")
+    halted.load()
+
+
+@pytest.mark.parametrize(("content", "choice"), [(CLEAN + "9,9\n", None), (OTHER, "replace")])
+def test_a_waiting_file_that_grows_or_is_corrected_loses_nothing(halted, content, choice):
+    halted.run()
+    halted.write("in/mon.csv", "id,v\n1,1\n")
+    halted.write("in/tue.csv", content)
+    halted.load(on_change=choice)
+
+
+@pytest.mark.parametrize(("mode", "status"), [("append", 1), ("overwrite", 0)])
+def test_where_each_night_has_one_name_a_halted_night_is_lost_to_the_next(project, mode, status):
+    project.gated(f"path: out/clean, mode: {mode}", rules=COMPLETE, source="on_change: reload")
+    project.write("in/today.csv", HALF_NULL)
+    project.run()
+    project.write("in/today.csv", CLEAN)
+    assert (project.run().exit_status, project.ids()) == (status, [5, 6, 7, 8])
+
+
+def test_a_halt_offers_only_the_decisions_that_can_be_made(halted):
+    assert "--approve 1 --reason TEXT" in halted.command("run")[2]
+    halted.gated("path: out/clean, key: [id]", rules=COMPLETE)
+    halted.write("in/mon.csv", "id,v\n1,1\n1,1\n")
+    errors = halted.command("run")[2]
+    assert ("--set-aside 1" in errors, "--approve" in errors) == (True, False)
+
+
+def test_a_refusal_names_its_remedies_as_a_field(loaded):
+    loaded.deliver("a", 3, 4)
+    assert loaded.run().record.remedies == ["replace", "reload", "ignore"]
+    assert loaded.load(on_change="replace").record.remedies == []
+    shutil.rmtree(loaded.folder / "out")
+    assert loaded.run().record.remedies == ["reset", "skip"]
+
+
+@pytest.mark.parametrize("most", [3, 9])
+def test_a_gate_tells_of_several_batches_under_rules_for_one(project, most):
+    rules = f'# drawn with: {{"batch_by": "day", "period": "day"}}\nRules = [RowCount < {most}]'
+    project.gated(rules=rules)
+    for day in (1, 2):
+        project.write(f"in/{day}.csv", f"id,day\n{day}1,2025-03-0{day} 08:00:00\n{day}2,2025-03-0{day} 09:00:00\n")
+    run, told = project.run(), 'for the rows of one day of "day", and 2 were judged as one'
+    assert (told in run.notes["checked"][0], told in run.record.message) == (True, most == 3)
+    project.gated(rules=rules, source="delivery: file")
+    assert project.load().notes == {}

@@ -58,6 +58,15 @@ class Destination:
 
 
 @frozen
+class Batching:
+    """The rows that recommended rules were drawn for, one batch at a time."""
+
+    column: str
+    unit: str  # day, week, month, or value
+    key: str  # the SQL expression that is equal for the rows of one batch
+
+
+@frozen
 class Gate:
     rules: str  # DQDL text
     dataset: str
@@ -67,6 +76,7 @@ class Gate:
     composite: Literal["column", "row"] = "column"
     is_key: bool = False  # its rules are a target's key
     new_key: tuple[str, ...] = ()  # of a target, where the last rule is that it does not hold the key yet
+    batching: Batching | None = None
 
 
 @frozen

@@ -9,20 +9,21 @@ from typing import Any
 
 from catalog_adapter.catalog.mentions import names_in
 from catalog_adapter.catalog.names import is_table_name
+from catalog_adapter.catalog.ruleset_basis import Basis
 from catalog_adapter.jobs.definition.endpoints import check_type, read_quarantine
-from catalog_adapter.jobs.definition.model import DEFAULT_GROUP, Gate, Step
+from catalog_adapter.jobs.definition.model import DEFAULT_GROUP, Batching, Gate, Step
 from catalog_adapter.jobs.definition.schema import TRANSFORMS
 from catalog_adapter.runtime.document import Place
 from catalog_adapter.runtime.parameters import PARAMETER, Filler, names, share
 from catalog_adapter.runtime.rule_parameters import refuse_parameters
 from catalog_adapter.runtime.validator import Section, suggestion
 from dqdl.common.names import listed
-from dqdl.errors import RuleError
+from dqdl.errors import RuleError, UsageError
 from dqdl.lint.quarantine import impossible_quarantines
 from dqdl.rules.registry import parameters_in_role
 from dqdl.rules.signature import Role
 from dqdl.syntax.tree import Ruleset
-from dqdl.validation import load, parse
+from dqdl.validation import parse, read_text
 from dqdl.verdicts.rule_results import severity
 from dqdl.vocabulary.expressions import PRIMARY
 
@@ -135,7 +136,8 @@ class StepReader:
         def at(key: str) -> Place:
             return settings.at(key) if isinstance(settings, Section) else place
 
-        ruleset, quarantine = self._ruleset(settings["rules"], at("rules")), read_quarantine(settings, self._filler)
+        ruleset, batching = self._ruleset(settings["rules"], at("rules"))
+        quarantine = read_quarantine(settings, self._filler)
         refuse_parameters(ruleset, self._filler, at("rules"), _BY_A_COLUMN)
         impossible = impossible_quarantines(ruleset)
         for _, message, help in impossible:
@@ -157,17 +159,29 @@ class StepReader:
         }
         dataset = self._filler.filled(settings.get("dataset", f"{self._job_name}.{name}"), at("dataset"))
         limit, composite = share(settings.get("max_quarantine", "50%")), settings.get("composite", "column")
-        return Gate(str(ruleset), dataset, references, quarantine, limit, composite)
+        return Gate(str(ruleset), dataset, references, quarantine, limit, composite, batching=batching)
 
-    def _ruleset(self, written: str, place: Place) -> Ruleset:
+    def _ruleset(self, written: str, place: Place) -> tuple[Ruleset, Batching | None]:
         if _DQDL_TEXT.search(written):
-            return parse(written, f"the rules of {place.path}")
+            return parse(written, f"the rules of {place.path}"), _batching(written)
         path = Path(self._filler.location(written, place))
         try:
-            return load(path)
+            with path.open("rb") as stream:
+                text = read_text(stream, str(path)).replace("\r\n", "\n")
         except OSError as error:
             self._mistakes.add(place, f"cannot read {path}: {error.strerror}")
-            return Ruleset()
+            return Ruleset(), None
+        return parse(text, str(path)), _batching(text.removeprefix("\ufeff"))
+
+
+def _batching(rules: str) -> Batching | None:
+    try:
+        basis = Basis.of(rules)
+    except UsageError:  # it is only a comment, and no verdict depends on it
+        return None
+    return (
+        Batching(basis.batch_by, basis.period or "value", key) if basis.batch_by and (key := basis.batch_key) else None
+    )
 
 
 def _aliases(ruleset: Ruleset, nodes: Iterable[str]) -> list[str]:

@@ -41,7 +41,7 @@ class Waiting:
     delivery: int
     parcel: Parcel
     ids: pl.Series
-    rules: pl.Series  # that each failed, as a list
+    rules: pl.Series  # for which each was set aside, as a list
     stored: QuarantinedRows
 
     @property
@@ -85,7 +85,7 @@ def _open(
             ids, stored = found[parcel.name]
             order = ids.str.pad_start(len(parcel.name) + 20).arg_sort()
             ids, stored = ids[order], stored.take(order)
-            waiting = Waiting(delivery.number, parcel, ids, _rules(stored), stored)
+            waiting = Waiting(delivery.number, parcel, ids, _causes(_rules(stored), parcel), stored)
             is_open = pl.Series(waiting.numbers).is_in(list(parcel.open_rows)) & ids.is_first_distinct()
             if rule is not None:
                 is_open &= waiting.rules.list.join("\n").str.to_lowercase().str.contains(rule.lower(), literal=True)
@@ -95,6 +95,11 @@ def _open(
 def _rules(stored: QuarantinedRows) -> pl.Series:
     rules = stored.column(FAIL_COLUMN)
     return rules.str.json_decode(pl.List(pl.String)) if rules.dtype == pl.String else rules
+
+
+def _causes(rules: pl.Series, parcel: Parcel) -> pl.Series:
+    """A good row may fail a rule that allows a share of failures, such as `> 5 with threshold > 0.1`."""
+    return rules.list.filter(~pl.element().is_in(parcel.bystanders)) if parcel.bystanders else rules
 
 
 def _with_older_ids(job: Job, sink: Sink, stored: QuarantinedRows, deliveries: Deliveries) -> pl.Series:

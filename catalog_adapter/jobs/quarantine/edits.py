@@ -10,6 +10,7 @@ import polars as pl
 from catalog_adapter.jobs.quarantine.values import as_text
 from catalog_adapter.jobs.run.rejects import GUARDED
 from catalog_adapter.runtime.errors import RefusalError
+from dqdl.sources.row_files import for_spreadsheets, json_object
 
 _SHOWN_DIGITS = 8  # a spreadsheet rounds to the width of a cell, which has at least so many
 _ISO_DATE = re.compile(r"([0-9]{4})-([0-9]{2})-([0-9]{2})(?:[ T]([0-9]{2}):([0-9]{2})(?::([0-9]{2}))?.*)?")
@@ -29,6 +30,8 @@ def mended(original: pl.Series, given: pl.Series, standard: pl.Series, type_name
     before, after = as_text(original), as_text(given)
     differs = before.fill_null("") != after.fill_null("")  # CSV cannot tell empty text from null
     differs &= ~(before.str.contains(GUARDED) & (before.str.slice(1) == after)).fill_null(False)  # nor whose quote
+    for spelling in _as_exported(original):
+        differs &= after.ne_missing(spelling)
     is_text = original.dtype == pl.String and type_name in (None, "string")
     values, count = before.to_list(), 0
     for at in differs.arg_true():
@@ -46,6 +49,16 @@ def mended(original: pl.Series, given: pl.Series, standard: pl.Series, type_name
             )
         values[at], count = after[at] if is_text else standard[at], count + 1
     return (pl.Series(original.name, values, pl.String) if count else original), count
+
+
+def _as_exported(values: pl.Series) -> list[pl.Series]:
+    """Return the text that CSV and JSON Lines have for times and floats, where that may differ from `as_text`."""
+    if not (values.dtype.is_temporal() or values.dtype.is_float()):
+        return []
+    rows = values.alias("value").to_frame()
+    in_csv = for_spreadsheets(rows.lazy()).collect().write_csv(include_header=False).splitlines()
+    in_json = rows.select(json_object(rows.schema).str.json_path_match("$.value")).to_series()
+    return [pl.Series(in_csv, dtype=pl.String), in_json]
 
 
 def _is_same_date(old: str, new: str) -> bool:

@@ -38,6 +38,7 @@ class Attempt:
         self._gates = [name for name, step in self._job.steps.items() if step.transform == "check"]
         self._keeps_bookmarks = loader.is_bookmarked and self._options.bookmark == "enable"
         self._idle = "nothing new"
+        self._losses: list[str] = []  # they fail the run but hold nothing up, or the next file might be lost too
 
     def run(self) -> RunRecord:
         """Return the run's record. Raises HaltError or JobError."""
@@ -51,10 +52,12 @@ class Attempt:
             if self._ledger.recovered_inputs:
                 write_ledger(self._home, replace(self._ledger, recovered_inputs=None))
         record = self._recorder.record("succeeded", None if self._recorder.commits else self._idle)
-        if late:
-            loaded = [f"from the other sources, {record.message}"] if self._recorder.commits else []
-            return replace(record, state="late", message="; ".join([*late, *loaded]))
-        return record
+        if not (late or self._losses):
+            return record
+        loaded = [f"of what did come, {record.message}"] if self._recorder.commits else []
+        return replace(
+            record, state="halted" if self._losses else "late", message="; ".join([*self._losses, *late, *loaded])
+        )
 
     def _find_sources(self) -> dict[str, Found]:
         loader = self._loader
@@ -79,7 +82,9 @@ class Attempt:
         stops: list[tuple[Delivery, HaltError | JobError]] = []
         self._loader.require_targets_as_left(self._ledger)
         if queue.problems:
-            raise RefusalError("; ".join(queue.problems))
+            remedies = (remedy for each in queue.problems for remedy in each.remedies)
+            raise RefusalError("; ".join(map(str, queue.problems)), remedies=remedies)
+        self._note_losses(queue.deliveries.lost())
         is_blocked = False
         for delivery in queue.deliveries.pending():
             if not is_blocked and (unfinished := queue.unfinished(delivery)):
@@ -99,11 +104,17 @@ class Attempt:
                 continue
             self._recorder.note_delivery(delivery)
         if stops:
-            raise self._gravest(stops, queue.overdue())
+            raise self._gravest(stops, [*self._losses, *queue.overdue()])
         for name, source in self._job.sources.items():
             if source.bookmark and not self._recorder.loads:
                 self._recorder.note_rows(name, 0)
         return queue.overdue()
+
+    def _note_losses(self, lost: Sequence[Delivery]) -> None:
+        for each in lost:
+            self._recorder.note_delivery(each)
+        self._losses = [f"{each.title} is lost, and its rows were never loaded: {each.reason}" for each in lost[:3]]
+        self._losses += [f"{counted(len(lost) - 3, 'more delivery')} lost"] * (len(lost) > 3)
 
     def _open_queue(self, found: Mapping[str, Found]) -> Queue:
         """Deliveries are stored before anything can stop the run, or the files of several nights would be pooled."""
@@ -113,7 +124,8 @@ class Attempt:
         if self._ledger.deliveries > self._deliveries.last_number:
             raise RefusalError(
                 "its record of deliveries has been lost or put back to an older state, so rows might be loaded twice. "
-                "Restore it. Or `dqdl job skip FILE` takes all that the sources now hold as loaded"
+                "Restore it. Or `dqdl job skip FILE` takes all that the sources now hold as loaded",
+                remedies=["skip"],
             )
         deliveries = self._deliveries if self._keeps_bookmarks else self._deliveries.copy()
         queue = Queue(job, found, loader.sinks, self._ledger, deliveries, self._options)
@@ -258,7 +270,7 @@ class Attempt:
             state: State = "halted" if isinstance(error, RefusalError) else "waiting"
             self._store(replace(stopped, state=state, reason=portable(str(error)).partition("\n")[0]))
 
-    def _gravest(self, stops: Sequence[tuple[Delivery, HaltError | JobError]], late: list[str]) -> HaltError | JobError:
+    def _gravest(self, stops: Sequence[tuple[Delivery, HaltError | JobError]], news: list[str]) -> HaltError | JobError:
         """Return the first fault, or else the first halt."""
         delivery, error = min(stops, key=lambda stop: isinstance(stop[1], HaltError))
         if not isinstance(error, GateHalt):
@@ -268,7 +280,8 @@ class Attempt:
         first, _, rest = (error.decision.halt or "").partition("\n")
         first = f"{error.causes} ({first})" if rest else first
         said = f'the gate "{error.gate}" halted {delivery.title}, and {what} {"were" if loaded > 1 else "was"} loaded'
-        return HaltError("\n".join(filter(None, ["; ".join([f"{said}: {first}", *late]), rest])))
+        line = "; ".join(filter(None, [f"{said}: {first}", error.decision.caveat, *news]))
+        return HaltError("\n".join(filter(None, [line, rest])))
 
 
 def _is_within(one: Delivery, other: Delivery) -> bool:

@@ -30,6 +30,8 @@ from dqdl.storage.temporary import TemporaryFolder
 Name = int | str
 """A delivery's number, or the path of one of its files, or the end of that path."""
 
+_WITHOUT_ROWS = ("withdrawn", "lost")
+
 
 def list_deliveries(job: Job, *, now: datetime | None = None) -> list[Delivery]:
     """Return every delivery, oldest first, and change nothing. Files that no run has seen yet have the number 0."""
@@ -44,7 +46,7 @@ def list_deliveries(job: Job, *, now: datetime | None = None) -> list[Delivery]:
             new += [Delivery(0, (0, 0), queue.time, queue.time, reason=f"{listed(growing)} is being written")] * bool(
                 growing
             )
-        new += [Delivery(0, (0, 0), queue.time, queue.time, reason=problem) for problem in queue.problems]
+        new += [Delivery(0, (0, 0), queue.time, queue.time, reason=str(problem)) for problem in queue.problems]
         return [*queue.deliveries, *new]
 
 
@@ -63,8 +65,15 @@ def approve_delivery(job: Job, delivery: Name, reason: str, *, now: datetime | N
 
 
 def set_aside_delivery(job: Job, delivery: Name, reason: str = "", *, now: datetime | None = None) -> Delivery:
-    """Take a delivery, or one file of it, out of the queue. If a file of it changes later, it is judged again."""
+    """Take a delivery, or one file of it, out of the queue. If a file of it changes later, it is judged again.
+
+    A lost delivery is given up, so that it fails no more runs.
+    """
     with _deciding(job, now) as queue:
+        if (found := _find(job, queue, delivery)[0]).state == "lost":
+            if not reason.strip():
+                raise UsageError(f"the rows of {found.title} were never loaded; confirm that with a reason")
+            return queue.deliveries.put(replace(found, state="withdrawn", reason=f"{found.reason}; given up: {reason}"))
         found = _pending(job, queue, delivery)
         if found.until:
             if any(each.until and each.place < found.place for each in queue.deliveries.pending()):
@@ -84,7 +93,7 @@ def restore_delivery(job: Job, delivery: Name, *, now: datetime | None = None) -
             raise UsageError(f"{found.title} is not set aside")
         if found.until:
             raise UsageError(f"the bookmark has moved past the rows of {found.title}")
-        later = (each for each in queue.deliveries if each.number > found.number and each.state != "withdrawn")
+        later = (each for each in queue.deliveries if each.number > found.number and each.state not in _WITHOUT_ROWS)
         if other := next((each for each in later if set(each.paths) & set(found.paths)), None):
             raise UsageError(f"{other.title} has had one of its files since")
         return queue.deliveries.put(replace(found, state="waiting", reason=""))
@@ -159,7 +168,7 @@ def _find(job: Job, queue: Queue, name: Name) -> tuple[Delivery, Files]:
         return queue.deliveries[int(text)], {}
     exact = {text, portable(str(Path(text).absolute()), job.folder)}
     holders: dict[str, tuple[Delivery, Files]] = {}
-    for each in sorted(queue.deliveries, key=lambda each: each.state not in ("withdrawn", "replaced")):
+    for each in sorted(queue.deliveries, key=lambda each: each.state not in (*_WITHOUT_ROWS, "replaced")):
         for source, files in each.files.items():
             for path, version in files.items():
                 if path in exact or path.endswith(f"/{text}"):

@@ -10,7 +10,7 @@ from catalog_adapter.catalog.names import is_table_name
 from catalog_adapter.catalog.table_reader import open_table
 from catalog_adapter.jobs.backends.base import RowEngine
 from catalog_adapter.jobs.backends.rowwise import typed, without_rows
-from catalog_adapter.jobs.definition.model import Gate, Job, Step, producer
+from catalog_adapter.jobs.definition.model import Batching, Gate, Job, Step, producer
 from catalog_adapter.jobs.gate import LOADED, Decision, GateHalt, Terms, decide, key_gate
 from catalog_adapter.jobs.identifiers import column_named
 from catalog_adapter.jobs.row_rules import row_rules
@@ -25,6 +25,7 @@ from catalog_adapter.jobs.targets.schema_fit import fit
 from catalog_adapter.jobs.targets.sinks import Sink
 from catalog_adapter.runtime.errors import doing
 from dqdl.common.names import find_column
+from dqdl.errors import DqdlError
 from dqdl.sources.table import Table
 from dqdl.vocabulary.engine import Progress
 
@@ -168,6 +169,8 @@ class Flow:
 
         with doing(f'the gate "{name}"'):
             decision = decide(name, gate, rows.table, references, self.engine, self.terms(name), progress)
+            if gate.batching and rows.size and not self.terms(name).by_row:
+                decision = replace(decision, caveat=self._of_several_batches(gate.batching, rows.table))
             self.decisions[name], self.checked[name] = decision, rows.table
             self.on_gate(name, decision)
         if decision.loaded is None:
@@ -176,3 +179,17 @@ class Flow:
             return rows
         with doing(f'the gate "{name}"'):
             return rows.keeping(decision.loaded, rows.size - decision.quarantined)
+
+    def _of_several_batches(self, batching: Batching, table: Table) -> str:
+        """A delivery is judged whole, so its size can fail rules for one batch, and a bad batch can hide in it."""
+        query = f"select distinct {batching.key} as batch from rows where {batching.key} is not null"
+        try:
+            count = self.context.query(query, {"rows": table}).count()
+        except DqdlError:  # the column is gone or holds no dates, which is for the rules to find
+            return ""
+        if count < 2:
+            return ""
+        return (
+            f'the rules are for the rows of one {batching.unit} of "{batching.column}", and {count:,} were judged as '
+            "one; to judge each alone, give the source a bookmark and `delivery: file` or `delivery: partition`"
+        )

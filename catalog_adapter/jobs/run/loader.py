@@ -208,7 +208,12 @@ class Loader:
             if owner in owners and (decision := flow.decisions.get(owner)) and decision.rejected:
                 name, time = parcel_name(delivery.number), self.options.now.isoformat()
                 columns = {} if is_doubtful else types_of(flow.checked[owner])
-                staged.parcels.append(Parcel(name, owner, sink.location, decision.quarantined, time, columns))
+                rules = [] if is_doubtful else decision.result.rules
+                causes = {part.description for rule in rules if rule.blames_rows for part in rule.walk()}
+                others = [rule.description for rule in rules if rule.blamed_count and rule.description not in causes]
+                staged.parcels.append(
+                    Parcel(name, owner, sink.location, decision.quarantined, time, columns, bystanders=others)
+                )
                 parts.append((name, in_standard_spelling(decision.rejected, flow.checked[owner])))
                 expected += decision.quarantined
         self.recorder.note_rows(sink.name, expected)
@@ -241,13 +246,15 @@ class Loader:
         if write.empties:
             raise RefusalError(
                 f"the overwrite would remove all of its {counted(write.removed, 'row')} and write none. "
-                "If that is right, run with --confirm-overwrite"
+                "If that is right, run with --confirm-overwrite",
+                remedies=["overwrite"],
             )
         is_cut_short = not write.rows or (write.address.mode.startswith("overwrite") and write.removed > 2 * write.rows)
         if load.replaces and write.removed and is_cut_short:
             raise RefusalError(
                 f"the correction would remove {counted(write.removed, 'row')} and write {write.rows or 'none'}. "
-                "If that is right, run with --confirm-overwrite"
+                "If that is right, run with --confirm-overwrite",
+                remedies=["overwrite"],
             )
         if write.shrunk and self.is_bookmarked:
             removed, written = map(sum, zip(*write.shrunk, strict=True))
@@ -255,7 +262,8 @@ class Loader:
             raise RefusalError(
                 f"the overwrite would remove {counted(removed, 'row')}{where} and write only {written:,}. If this is a "
                 "late part of an earlier delivery, join the two with `dqdl job deliveries FILE --join LATE --into "
-                "EARLIER`. If it is all that should be there, run with --confirm-overwrite"
+                "EARLIER`. If it is all that should be there, run with --confirm-overwrite",
+                remedies=["overwrite"],
             )
 
 

@@ -53,7 +53,8 @@ def _require_no_former_name(job: Job, home: Home, locations: Collection[str], ca
             raise RefusalError(
                 f'it seems to have been named "{other.job_name}", and under a new name its rows would be loaded '
                 f"twice. Put `name: {other.job_name}` in its file. Or `dqdl job skip FILE` takes all that the sources "
-                "now hold as loaded, and `dqdl job reset FILE` loads it again"
+                "now hold as loaded, and `dqdl job reset FILE` loads it again",
+                remedies=["skip", "reset"],
             )
 
 

@@ -61,7 +61,7 @@ class Queue:
         self._job, self._found, self._sinks, self._options = job, found, sinks, options
         self.deliveries, self.bookmarks = deliveries, dict(ledger.bookmarks)
         self.new: list[Arrival] = []  # oldest first
-        self.problems: list[str] = []  # that stop the run until someone decides
+        self.problems: list[RefusalError] = []  # that stop the run until someone decides
         self.notes: dict[str, list[str]] = {}
         self.growing: dict[str, list[str]] = {}
         self.time = options.now.isoformat()
@@ -167,7 +167,8 @@ class Queue:
             elif self._on_change(source) != "ignore":
                 raise RefusalError(
                     f"its bookmark was set in {bookmark.location}, and it now reads {found.location}. Run with "
-                    "--on-change reload to load all of the rows, or --on-change ignore to go on from the same keys"
+                    "--on-change reload to load all of the rows, or --on-change ignore to go on from the same keys",
+                    remedies=["reload", "ignore"],
                 )
         self.bookmarks[name] = replace(bookmark, location=found.location, last_news=bookmark.last_news or self.time)
 
@@ -178,7 +179,9 @@ class Queue:
         bookmark, choice = self.bookmarks[name], self._on_change(source)
         arrivals = Arrivals(self._job, source, found, bookmark.files, self.deliveries, choice, self.time)
         self._arrivals[name] = arrivals
-        self.problems += [f'the source "{name}": {problem}' for problem in arrivals.problems]
+        self.problems += [
+            RefusalError(f'the source "{name}": {each}', remedies=each.remedies) for each in arrivals.problems
+        ]
         last_news = self.time if arrivals.has_news else bookmark.last_news
         self.bookmarks[name] = replace(bookmark, files=arrivals.passed_over, last_news=last_news)
         self._note_growing(name, arrivals.growing)
@@ -292,7 +295,8 @@ class Queue:
         if gone := [path for path in own if path not in present]:
             raise RefusalError(
                 f"{listed(gone, most=3)} came with the changed file and is gone, so replacing the delivery would lose "
-                "its rows. Put it back, or keep what was loaded with --on-change ignore"
+                "its rows. Put it back, or keep what was loaded with --on-change ignore",
+                remedies=["ignore"],
             )
         is_first = not (bookmark.files or bookmark.columns)
         files = {present[path]: version.stamp for path, version in own.items()}

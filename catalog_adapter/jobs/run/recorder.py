@@ -112,6 +112,7 @@ class RunRecorder:
         gate = GateRecord(verdict, result.summary, result.row_count, decision.quarantined, troubles, page, rules)
         self._nodes[name] = replace(self._node(name), gate=gate)
         self.folder.log(f"{name}: {verdict} ({result.summary})")
+        self.tell(name, [decision.caveat] if decision.caveat else [])
         for rule in (rule for rule in stored.rules if rule.message or not rule.passed):
             self.folder.log(f"{name}: {rule.outcome} {rule.description}: {rule.message}")
         self.checks.append(

@@ -96,7 +96,7 @@ def _with_retries(job: Job, home: Home, recorder: RunRecorder, work: Work, progr
                 folder.log(f"{message}; starting again")
                 continue
             if isinstance(error, RefusalError) or faults == job.retries:
-                record = folder.close(recorder.record("failed", message))
+                record = folder.close(replace(recorder.record("failed", message), remedies=list(error.remedies)))
                 return JobRun(record, folder.path, recorder.results, error.detail, recorder.notes)
             delay, faults = job.retry_delay * 2**faults, faults + 1
             folder.log(f"{message}; trying again in {delay:g} s")

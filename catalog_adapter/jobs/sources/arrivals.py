@@ -12,7 +12,8 @@ from catalog_adapter.jobs.sources.duplicates import redelivered
 from catalog_adapter.jobs.sources.growth import growing, has_grown
 from catalog_adapter.jobs.sources.locations import Found
 from catalog_adapter.jobs.sources.stamps import inode_in, kept_by_rename, portable
-from catalog_adapter.jobs.state.deliveries import Deliveries, Delivery, Version, in_order
+from catalog_adapter.jobs.state.deliveries import Deliveries, Delivery, State, Version, in_order
+from catalog_adapter.runtime.errors import RefusalError, Remedy
 from dqdl.common.names import listed
 from dqdl.common.numbers import counted
 from dqdl.errors import SourceError
@@ -42,10 +43,11 @@ class Arrivals:
         self.passed_over = dict(passed_over)  # files that count as loaded, though no delivery has them
         self.new: dict[str, Version] = {}
         self.growing: list[str] = []
-        self.problems: list[str] = []  # that stop the run until someone decides
+        self.problems: list[RefusalError] = []  # that stop the run until someone decides
         self.notes: list[str] = []
         self.has_news = False
         self._is_cut_by_folder = source.delivery == "partition"
+        self._reuses_names = source.on_change == "reload"
         self._doubtful: list[str] = []
         self._untraced: list[str] = []
         self._has_lost_a_halted_file = False
@@ -58,6 +60,7 @@ class Arrivals:
             if not self._keeps_its_delivery(path, version):
                 self._place(path, version)
         self._drop_what_has_gone()
+        self._find_the_lost(versions)
         self._drop_duplicates()
         self._explain()
         self.has_news |= any(not source.expect_within or self._has_rows(path) for path in self.new)
@@ -82,7 +85,7 @@ class Arrivals:
         if all(each.destination.mode in ("append", "merge") for each in self._job.targets.values()):
             forgotten = (each for each in self._deliveries if each.is_forgotten and each.state == "loaded")
             labels = {path: each.number for each in forgotten for path in each.files.get(self._name, ())}
-        unloaded = (each for each in self._deliveries if each.state in ("halted", "set aside", "withdrawn"))
+        unloaded = (each for each in self._deliveries if each.state in ("halted", "set aside", "withdrawn", "lost"))
         digests = {version.digest for each in unloaded for version in each.files.get(self._name, {}).values()}
         return labels | {path: path for path, version in self.new.items() if version.digest in digests}
 
@@ -184,9 +187,31 @@ class Arrivals:
                 self.notes.append(
                     f"{path} changed while delivery {delivery.number} waited, and its earlier content is gone"
                 )
+            if self._would_lose(delivery) and self._on_change != "replace" and not has_grown(self.files[path], before):
+                reason = f"overwritten while it waited in delivery {delivery.number}"
+                lost = self._deliveries.new(delivery.seen, files={self._name: {path: before}})
+                self._deliveries.put(replace(lost, state="lost", reason=reason))
             delivery = replace(delivery, changed=self._time, state="waiting", reason="")
         self._deliveries.put(delivery.with_files(own))
         return True
+
+    def _would_lose(self, delivery: Delivery) -> bool:
+        """Whether rows that should be loaded go with a file of this delivery.
+
+        One that a run has stopped at is there to be mended or removed, unless a new file of that name means new rows.
+        """
+        is_snapshot = all(each.destination.mode == "overwrite" for each in self._job.targets.values())
+        if is_snapshot or delivery.replaces or not delivery.is_pending:
+            return False
+        return not delivery.run or self._reuses_names
+
+    def _find_the_lost(self, versions: Mapping[str, Version]) -> None:
+        """Lost bytes that are there again, under any name, are judged as any others."""
+        holders = {version.digest: path for path, version in versions.items()}
+        for each in self._deliveries.lost():
+            for version in each.files.get(self._name, {}).values():
+                if path := holders.get(version.digest):
+                    self._deliveries.put(replace(each, state="withdrawn", reason=f"its rows came again in {path}"))
 
     def _place(self, path: str, version: Version) -> None:
         loaded = self._version_in(self._loaded, path)
@@ -236,13 +261,14 @@ class Arrivals:
             if path in self.files or not delivery.is_pending or path not in delivery.files.get(self._name, ()):
                 continue
             if not (delivery.replaces and path in self._loaded):  # whose rows would be lost; loading it says so
-                self._withdraw(delivery, path, "its file was taken away")
+                state: State = "lost" if self._would_lose(delivery) and not delivery.run else "withdrawn"
+                self._withdraw(delivery, path, "its file was taken away", state)
                 self._has_lost_a_halted_file |= delivery.state == "halted"
         self._deliveries.drop_idle_corrections()
 
-    def _withdraw(self, delivery: Delivery, path: str, reason: str) -> None:
+    def _withdraw(self, delivery: Delivery, path: str, reason: str, state: State = "withdrawn") -> None:
         part = self._deliveries.part(delivery, {self._name: {path: delivery.files[self._name][path]}})
-        self._deliveries.put(replace(part, state="withdrawn", reason=reason))
+        self._deliveries.put(replace(part, state=state, reason=reason))
         if delivery.is_pending:
             self.notes.append(f"{path} has left delivery {delivery.number}: {reason}")
 
@@ -282,9 +308,11 @@ class Arrivals:
             path, original = next(iter(duplicates.items()))
             loaded = ", which is loaded" if self._known(original) else ""
             others = f", and {counted(len(duplicates) - 1, 'more file')} came twice" if len(duplicates) > 1 else ""
-            self.problems.append(
+            self._refuse(
                 f"{path} has the same bytes as {original}{loaded}{others}. "
-                "Run with --on-change ignore to load those rows only once, or --on-change reload to load every copy"
+                "Run with --on-change ignore to load those rows only once, or --on-change reload to load every copy",
+                "ignore",
+                "reload",
             )
 
     def _leave_out(self, delivery: Delivery, path: str) -> None:
@@ -318,19 +346,27 @@ class Arrivals:
         except SourceError:
             return inf
 
+    def _refuse(self, message: str, *remedies: Remedy) -> None:
+        self.problems.append(RefusalError(message, remedies=remedies))
+
     def _explain(self) -> None:
         if self._doubtful:
-            self.problems.append(
+            self._refuse(
                 f"{counted(len(self._doubtful), 'file')} moved or changed after being loaded: "
                 f"{listed(self._doubtful, most=3)}. Run with --on-change replace to load the new rows in place of the "
-                "old, --on-change reload to load them beside the old, or --on-change ignore to keep what was loaded"
+                "old, --on-change reload to load them beside the old, or --on-change ignore to keep what was loaded",
+                "replace",
+                "reload",
+                "ignore",
             )
         if self._untraced:
-            self.problems.append(
+            self._refuse(
                 f"the rows that {listed(self._untraced, most=3)} gave cannot be told from the others, and so cannot be "
                 "replaced: the file was skipped, loaded before deliveries were recorded, or loaded together with rows "
                 "found by bookmark_keys. Take those rows out of the targets and run with --on-change reload, or keep "
-                "them with --on-change ignore"
+                "them with --on-change ignore",
+                "reload",
+                "ignore",
             )
 
 

@@ -190,7 +190,8 @@ class KeyedRows:
         raise RefusalError(
             f"of the rows with its last bookmark keys, {left.total():,} changed or went and {unseen.height:,} are new "
             "or changed, and nothing tells which. Run with --on-change reload to load the latter, or --on-change "
-            'ignore to load none. A "key" on each target settles this for good'
+            'ignore to load none. A "key" on each target settles this for good',
+            remedies=["reload", "ignore"],
         )
 
     def _keys_are_unique(self) -> bool:

@@ -18,7 +18,7 @@ from dqdl.common.names import listed
 from dqdl.storage.json_files import StateError
 from dqdl.storage.sqlite_files import StoreFile
 
-State = Literal["waiting", "halted", "loaded", "set aside", "replaced", "withdrawn"]
+State = Literal["waiting", "halted", "loaded", "set aside", "replaced", "withdrawn", "lost"]
 
 _FILE = StoreFile(
     "deliveries.db",
@@ -159,6 +159,10 @@ class Deliveries:
         """Return those that are yet to be loaded, in their turn."""
         return in_order(each for each in self._all.values() if each.is_pending)
 
+    def lost(self) -> list[Delivery]:
+        """Return those whose rows went before they were loaded, and that nobody has given up yet."""
+        return [each for each in self._all.values() if each.state == "lost"]
+
     def correction_of(self, delivery: Delivery) -> Delivery | None:
         return next((each for each in self.pending() if each.replaces == delivery.number), None)
 
@@ -180,7 +184,7 @@ class Deliveries:
             return delivery
         self.put(rest)
         place = delivery.place[0], self.last_number + 1  # behind it, and before all that came later
-        return self.put(self.new(delivery.seen, place=place, changed=delivery.changed, files=files))
+        return self.put(self.new(delivery.seen, place=place, changed=delivery.changed, files=files, run=delivery.run))
 
     def correct(self, loaded: Delivery, files: Files, time: str) -> Delivery:
         """Return the delivery that is to replace a loaded one, which has its files and these."""

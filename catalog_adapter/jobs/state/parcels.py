@@ -39,6 +39,7 @@ class Parcel:
     time: str
     columns: dict[str, str] = field(default_factory=dict)  # of the owner's input, with their Hive types
     closures: list[Closure] = field(default_factory=list)
+    bystanders: list[str] = field(default_factory=list)  # row rules that passed or only warned, and so held no row back
 
     @property
     def waiting(self) -> int:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import field, replace
 from typing import Literal
 
+from catalog_adapter.runtime.errors import Remedy
 from catalog_adapter.runtime.homes import seconds_between
 from dqdl.common.immutables import frozen
 
@@ -70,6 +71,7 @@ class RunRecord:
     attempts: int = 1
     nodes: list[NodeRecord] = field(default_factory=list)  # each after its inputs
     deliveries: list[DeliveryRecord] = field(default_factory=list)  # that it judged, and those that wait behind them
+    remedies: list[Remedy] = field(default_factory=list)  # that the message of a failed run advises
 
     @property
     def seconds(self) -> float | None:

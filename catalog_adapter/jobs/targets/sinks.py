@@ -97,7 +97,8 @@ def require_known_commits(sinks: Iterable[Sink], ledger: Ledger, *, is_bookmarke
                     raise RefusalError(
                         "it holds commits of this job that this workspace does not know, so its rows might be loaded "
                         "twice. Set DQDL_HOME to the workspace that made them. If that is lost, `dqdl job skip FILE` "
-                        "takes all that the sources now hold as loaded, and `dqdl job reset FILE` loads it again"
+                        "takes all that the sources now hold as loaded, and `dqdl job reset FILE` loads it again",
+                        remedies=["skip", "reset"],
                     )
 
 
@@ -111,13 +112,15 @@ def require_earlier_commits(sinks: Iterable[Sink], markers: Mapping[str, int], l
                     raise RefusalError(
                         "it has been emptied, and lacks the rows that count as loaded. `dqdl job reset FILE` loads all "
                         "that the sources hold again, and `dqdl job skip FILE` takes it as loaded. If another program "
-                        "takes its rows away on purpose, give the target `drained: true`"
+                        "takes its rows away on purpose, give the target `drained: true`",
+                        remedies=["reset", "skip"],
                     )
                 if number is None or ledger.start < number < markers[sink.location] <= ledger.last:
                     raise RefusalError(
                         "it no longer holds this job's last commit, so it has been deleted or put back to an older "
                         "state, and lacks rows that count as loaded. `dqdl job reset FILE` loads all that the sources "
-                        "hold again, and `dqdl job skip FILE` takes it as loaded"
+                        "hold again, and `dqdl job skip FILE` takes it as loaded",
+                        remedies=["reset", "skip"],
                     )
 
 
