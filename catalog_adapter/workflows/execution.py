@@ -116,7 +116,7 @@ class Execution:
         finally:
             for name, outcome in [(name, process.end(_STOPPED)) for name, process in self._running.items()]:
                 self._finish(name, outcome)
-            self._record = replace(self._record, state=final_state(self._tasks), ended=now())
+            self._record = replace(self._record, state=final_state(self._tasks), ended=clock())
             self._save()
         return self._record
 
@@ -140,7 +140,7 @@ class Execution:
     def _start(self, task: Task) -> None:
         """Start a task. The id of a job's run is stored first, so that no kill can hide what the job did."""
         run_id = new_run_id() if task.kind == "job" else None
-        self._note(replace(self._tasks[task.name], state="running", started=now(), job_run=run_id))
+        self._note(replace(self._tasks[task.name], state="running", started=clock(), job_run=run_id))
         task = replace(task, settings={**task.settings, "run_id": run_id}) if run_id else task
         try:
             self._running[task.name] = TaskProcess(task, self._workflow.folder)
@@ -155,7 +155,7 @@ class Execution:
             state=outcome.state,
             message=outcome.message,
             troubles=troubles,
-            ended=now(),
+            ended=clock(),
             check_run=outcome.check_run,
         )
         self._note(settled(self._workflow.tasks[name], ended))
@@ -170,5 +170,5 @@ class Execution:
         self._folder.write(self._record)
 
 
-def now() -> str:
+def clock() -> str:
     return datetime.now(UTC).isoformat()

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 
 from catalog_adapter.alerts.dispatch import send_alerts
@@ -14,7 +15,7 @@ from catalog_adapter.alerts.refusals import telling_refusal
 from catalog_adapter.runtime.errors import JobError
 from catalog_adapter.runtime.homes import PAGE, find_run, prune_runs
 from catalog_adapter.runtime.parameters import Value
-from catalog_adapter.workflows.execution import Execution, Listener, Stop, now
+from catalog_adapter.workflows.execution import Execution, Listener, Stop, clock
 from catalog_adapter.workflows.model import Workflow
 from catalog_adapter.workflows.records import WorkflowRecord
 from catalog_adapter.workflows.state import (
@@ -67,6 +68,7 @@ def run_workflow(
     file: str | os.PathLike[str],
     parameters: Mapping[str, Value] | None = None,
     *,
+    now: datetime | None = None,
     stop: Stop | None = None,
     listener: Listener | None = None,
 ) -> WorkflowRun:
@@ -75,6 +77,7 @@ def run_workflow(
     Args:
         file: The workflow's file.
         parameters: Values that override the file's defaults.
+        now: The time that its jobs and checks see, in place of the clock's.
         stop: A request, which another thread or a signal's handler may make, that no more tasks start.
         listener: Called with each task that starts, ends or is skipped.
 
@@ -82,7 +85,7 @@ def run_workflow(
         DqdlError: The workflow is not valid, or is running already.
     """
     with telling_refusal("workflow", Path(file)):
-        workflow = load_workflow(file, parameters)
+        workflow = _at(now, load_workflow(file, parameters))
         home = WorkflowHome(workflow.name, workflow.folder)
         with home.locked():
             return carry_out(workflow, WorkflowFolder.create(home), _ON_DEMAND, stop, listener)
@@ -93,6 +96,7 @@ def resume_workflow(
     parameters: Mapping[str, Value] | None = None,
     *,
     run_id: str | None = None,
+    now: datetime | None = None,
     stop: Stop | None = None,
     listener: Listener | None = None,
 ) -> WorkflowRun:
@@ -100,14 +104,23 @@ def resume_workflow(
 
     Args:
         run_id: A part of the run's id. By default the latest run is resumed.
-        file, parameters, stop, listener: As for `run_workflow`.
+        file, parameters, now, stop, listener: As for `run_workflow`.
     """
     home = WorkflowHome(workflow_name(file), Path(file).resolve().parent)
     with home.locked():
         folder = find_run(home, run_id)
         if (record := folder.read()) and record.state == "succeeded":
             raise UsageError(f"run {folder.id} of {record.workflow} succeeded, so there is nothing to resume")
-        return carry_out(load_workflow(file, recall_parameters(folder, parameters or {})), folder, "", stop, listener)
+        workflow = _at(now, load_workflow(file, recall_parameters(folder, parameters or {})))
+        return carry_out(workflow, folder, "", stop, listener)
+
+
+def _at(now: datetime | None, workflow: Workflow) -> Workflow:
+    if now is None:
+        return workflow
+    timed = {name: task for name, task in workflow.tasks.items() if task.kind != "crawl"}
+    timed = {name: replace(task, settings={**task.settings, "now": now}) for name, task in timed.items()}
+    return replace(workflow, tasks={**workflow.tasks, **timed})
 
 
 def carry_out(
@@ -119,7 +132,7 @@ def carry_out(
     if earlier := folder.read():
         record = replace(earlier, state="running", ended=None, attempts=earlier.attempts + 1)
     else:
-        record = WorkflowRecord(folder.id, workflow.name, trigger, now())
+        record = WorkflowRecord(folder.id, workflow.name, trigger, clock())
     keep_parameters(folder, workflow.given)
     execution = Execution(workflow, folder, record, stop or Stop(), listener or (lambda task: None))
     run = WorkflowRun(execution.run(), folder.path, execution.findings)

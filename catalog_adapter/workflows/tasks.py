@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import field
+from datetime import datetime
 from pathlib import Path
 from typing import Any, cast
 
@@ -62,6 +63,7 @@ def _check(folder: Path, kind: str | None, options: Mapping[str, Any], **setting
         settings.pop("dataset", None),
         kind,
         folder,
+        now=settings.pop("now", None),
         options=settings,
     )
     result = run_check(spec)
@@ -71,8 +73,10 @@ def _check(folder: Path, kind: str | None, options: Mapping[str, Any], **setting
     )
 
 
-def _job(folder: Path, file: Path, parameters: Mapping[str, str], run_id: str) -> TaskOutcome:
-    state, notice = run_as(run_id, file, parameters)
+def _job(
+    folder: Path, file: Path, parameters: Mapping[str, str], run_id: str, now: datetime | None = None
+) -> TaskOutcome:
+    state, notice = run_as(run_id, file, parameters, now)
     ended: TaskState = "failed" if state == "killed" else "halted" if state == "late" else state
     return TaskOutcome(ended, notice.summary, notice.findings)
 

@@ -31,7 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(title="actions", metavar="ACTION")
 
     def add(name: str, act: Callable[[argparse.Namespace], str], summary: str) -> argparse.ArgumentParser:
-        action = actions.add_parser(name, help=summary, description=summary)
+        aliases = ["list"] if act is _datasets else []  # as in `dqdl catalog`
+        action = actions.add_parser(name, aliases=aliases, help=summary, description=summary)
         action.set_defaults(action=act)
         _add_shared_arguments(action, formats=act not in (_include, _exclude, _prune))
         return action

@@ -48,6 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         flags.add_parameters(each)
     for each in (running, resuming):
         each.add_argument("--no-values", action="store_true", help="show no data values")
+        flags.add_now(each, "the time that its jobs and checks see")
     for each in (running, resuming, runs):
         flags.add_format(each)
 
@@ -70,7 +71,7 @@ def _carry_out(start: Callable[..., workflows.WorkflowRun], arguments: argparse.
 
     stop = Stop()
     with on_termination(stop.request):
-        outcome = start(arguments.file, flags.parameters(arguments), stop=stop, listener=_tell)
+        outcome = start(arguments.file, flags.parameters(arguments), now=arguments.now, stop=stop, listener=_tell)
     if arguments.format == "json":
         sys.stdout.write(as_json(asdict(outcome.record)))
     else:

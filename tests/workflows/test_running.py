@@ -186,3 +186,13 @@ def test_a_task_ends_with_a_parent_that_is_killed(flows, tmp_path, monkeypatch):
         parent.communicate(timeout=60)  # the pipe stays open while any process of the task lives
     wait_until(lambda: not Home("hang", flows.folder).is_running())
     assert (list(scratch.iterdir()), flows.runs()[0]["state"]) == ([], "stopped")
+
+
+def test_jobs_and_checks_see_the_time_that_is_given(flows, started):
+    flows.write("good.csv", "id,day\n1,2025-03-01\n")
+    flows.write("rules.dqdl", 'Rules = [DataFreshness "day" < 2 days]')
+    steps = "steps: {g: {input: a, check: {rules: rules.dqdl}}}"
+    flows.define(f"sources: {{a: good.csv}}\n{steps}\ntargets: {{t: {{input: g, path: out}}}}")
+    flows.workflow("tasks: {audit: {GOOD}, load: {job: job.yaml}}")
+    assert flows.outcome("run", "--now", "2025-03-09") == (1, {"audit": "halted", "load": "halted"})
+    assert flows.outcome("resume", "--now", "2025-03-02") == (0, {"audit": "succeeded", "load": "succeeded"})
