@@ -12,6 +12,7 @@ from pathlib import Path
 from catalog_adapter.catalog.base import Catalog
 from catalog_adapter.catalog.selection import open_catalog
 from dqdl.errors import UsageError
+from dqdl.sources.options import RaggedRows
 from dqdl.storage.json_files import read_json, write_json
 from dqdl.storage.listing import StoredFile
 from dqdl.storage.workspace import Workspace
@@ -93,6 +94,7 @@ class Environment:
     buckets: Buckets
     job_name: str
     catalog_kind: str | None = None
+    ragged_rows: RaggedRows | None = None
     bookmarks: Bookmarks = field(init=False)
 
     def __post_init__(self) -> None:

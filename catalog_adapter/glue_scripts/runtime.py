@@ -13,6 +13,7 @@ from pathlib import Path
 
 from catalog_adapter.glue_scripts.environment import ACTIVE, Buckets, Environment
 from dqdl.common.imports import needs_extra
+from dqdl.sources.options import RaggedRows
 
 # Those of Glue 5, on which most scripts were written.
 _AS_IN_GLUE = {"spark.sql.ansi.enabled": "false", "spark.sql.session.timeZone": "UTC"}
@@ -24,6 +25,7 @@ def enable(
     job_name: str = "local",
     real_s3: bool = False,
     catalog: str | None = None,
+    ragged_rows: RaggedRows | None = None,
 ) -> bool:
     """Make `awsglue`, `awsgluedq` and `gs_*` importable in this process. A later call changes the settings.
 
@@ -34,10 +36,11 @@ def enable(
         job_name: The `JOB_NAME`, unless an argument gives one.
         real_s3: Let paths that are not mapped, and boto3, reach AWS.
         catalog: `embedded`, `glue` or `glue:CATALOG_ID`.
+        ragged_rows: `keep` or `skip` a row of CSV with too few or too many fields, which is otherwise refused.
     """
     if not ACTIVE and find_spec("awsglue"):
         return False
-    _activate(Environment(Buckets(folders or {}, real_s3=real_s3), job_name, catalog))
+    _activate(Environment(Buckets(folders or {}, real_s3=real_s3), job_name, catalog, ragged_rows))
     return True
 
 
@@ -71,9 +74,10 @@ def run_script(
     *,
     real_s3: bool = False,
     catalog: str | None = None,
+    ragged_rows: RaggedRows | None = None,
 ) -> None:
     """Run a script as the main module of this process, with Glue's `--NAME VALUE` arguments."""
-    _activate(Environment(Buckets(folders or {}, real_s3=real_s3), script.stem, catalog))
+    _activate(Environment(Buckets(folders or {}, real_s3=real_s3), script.stem, catalog, ragged_rows))
     has_name = any(word.partition("=")[0] == "--JOB_NAME" for word in arguments)
     before = sys.argv, sys.path
     sys.argv = [str(script), *arguments, *([] if has_name else ["--JOB_NAME", script.stem])]

@@ -18,9 +18,10 @@ from catalog_adapter.catalog.records import Partition
 from catalog_adapter.catalog.table_reader import empty_table, has_plain_files, open_table
 from catalog_adapter.glue_scripts.environment import Environment
 from catalog_adapter.glue_scripts.refusals import NotSupportedError, Options
+from dqdl.common.options import Option, as_flag_and_keyword, spelled
 from dqdl.errors import MissingDataError
 from dqdl.sources.folders import in_one_case
-from dqdl.sources.options import ReadOptions
+from dqdl.sources.options import RaggedRows, ReadOptions
 from dqdl.sources.reader import read, read_file
 from dqdl.sources.table import Table
 from dqdl.sources.union import stack_tables
@@ -44,6 +45,15 @@ _OF_FORMATS = {
     "xml": ("rowTag",),
     **dict.fromkeys(("parquet", "orc", "avro"), ("useGlueParquetWriter",)),
 }
+_FORMAT_OPTIONS = {
+    "separator": "separator",
+    "encoding": "encoding",
+    "header": "withHeader",
+    "quote": "quoteChar",
+    "escape": "escaper",
+    "json_path": "jsonPath",
+    "row_tag": "rowTag",
+}
 OF_SERVERS = ("connectionName", "dbtable", "database", "useConnectionProperties", "redshiftTmpDir", "aws_iam_role")
 
 
@@ -66,8 +76,22 @@ def from_files(
     files = [
         file for path in ([paths] if isinstance(paths, str) else paths) for file in _listed(environment, path, options)
     ]
-    parts = [_rows(file, format, spelling) for file in environment.bookmarks.unread(context, files) if file.size]
+    with spelled(_as_format_option):
+        unread = environment.bookmarks.unread(context, files)
+        parts = [_rows(file, format, spelling, environment.ragged_rows) for file in unread if file.size]
     return stack_tables(in_one_case([Table("", each) for each in parts])).frame if parts else pl.LazyFrame()
+
+
+def _as_format_option(option: Option) -> str:
+    if option.name in _FORMAT_OPTIONS:
+        value = "" if option.value is ... else f": {option.value!r}"
+        return f'the format option "{_FORMAT_OPTIONS[option.name]}"{value}'
+    return _as_table_option(option)
+
+
+def _as_table_option(option: Option) -> str:
+    """The command has one flag for reading. Any other option is a setting of a table in the catalog."""
+    return as_flag_and_keyword(option) if option.name == "ragged_rows" else f"a catalog table's {option.flag}"
 
 
 def _listed(environment: Environment, path: str, options: Options) -> list[StoredFile]:
@@ -86,7 +110,7 @@ def _listed(environment: Environment, path: str, options: Options) -> list[Store
     return [file for file in reached if not any(fnmatchcase(file.uri, each) for each in patterns)]
 
 
-def _rows(file: StoredFile, format: str, options: Options) -> pl.LazyFrame:
+def _rows(file: StoredFile, format: str, options: Options, ragged_rows: RaggedRows | None) -> pl.LazyFrame:
     if format != "csv":
         path = options.get("jsonPath") or ("$" if format == "json" else None)  # Glue opens no envelope unasked
         return read_file(file, ReadOptions(format, json_path=path, row_tag=options.get("rowTag"))).typed()
@@ -101,6 +125,7 @@ def _rows(file: StoredFile, format: str, options: Options) -> pl.LazyFrame:
         skip_lines=0,
         skip_footer=0,
         skip_spaces=False,
+        ragged_rows=ragged_rows,
     )
     return read_file(file, layout).frame.slice(options.flag("skipFirst")).cast(pl.String).fill_null("")
 
@@ -126,6 +151,7 @@ class _MappedCatalog:
         return getattr(self._environment.catalog, name)
 
 
+@spelled(_as_table_option)
 def from_catalog(
     environment: Environment, database: str, table: str, predicates: Sequence[str], context: str
 ) -> pl.LazyFrame:
@@ -139,8 +165,11 @@ def from_catalog(
         environment.bookmarks.refuse(context, str(record.name))
         return open_table(catalog, record, partitions=partitions).typed()
     layout = table_layout(catalog, record)
+    ragged: dict[str, Any] = (
+        {"ragged_rows": environment.ragged_rows} if environment.ragged_rows and record.format == "csv" else {}
+    )
     if partitions:  # a file that the predicate leaves out has not been read
-        chosen = {file.uri for file in open_table(catalog, record, partitions=partitions).files}
+        chosen = {file.uri for file in open_table(catalog, record, partitions=partitions, **ragged).files}
         files = [each for each in layout.files if each.file.uri in chosen]
     else:
         files = list(layout.files)
@@ -148,7 +177,7 @@ def from_catalog(
     if not unread:
         return empty_table(record).frame
     some = None if len(unread) == len(layout.files) else [each for each in files if each.file.uri in unread]
-    return _with_blanks(open_table(catalog, record, files=some), is_text=record.format == "csv")
+    return _with_blanks(open_table(catalog, record, files=some, **ragged), is_text=record.format == "csv")
 
 
 def _with_blanks(table: Table, *, is_text: bool) -> pl.LazyFrame:

@@ -6,8 +6,10 @@ import argparse
 import sys
 import traceback
 from pathlib import Path
+from typing import get_args
 
 import dqdl
+from dqdl.sources.options import RaggedRows
 from dqdl_cli import data
 
 
@@ -24,6 +26,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--real-s3", action="store_true", help="let paths that are not mapped, and boto3, reach AWS")
     parser.add_argument("--catalog", metavar="KIND", help=data.CATALOG_HELP)
+    parser.add_argument(
+        "--ragged-rows",
+        choices=get_args(RaggedRows),
+        help="what to do with a row of CSV of the wrong length (default: refuse)",
+    )
     parser.set_defaults(passed_on=[])
 
 
@@ -37,7 +44,14 @@ def run(arguments: argparse.Namespace) -> int:
     folders = dict(each.rsplit("=", 1) for each in arguments.map)
     words = [word for word in arguments.passed_on if word != "--"]
     try:
-        run_script(arguments.script, words, folders, real_s3=arguments.real_s3, catalog=arguments.catalog)
+        run_script(
+            arguments.script,
+            words,
+            folders,
+            real_s3=arguments.real_s3,
+            catalog=arguments.catalog,
+            ragged_rows=arguments.ragged_rows,
+        )
     except SystemExit as ended:
         if not isinstance(ended.code, int | None):
             print(ended.code, file=sys.stderr)
