@@ -18,6 +18,21 @@ FIRST_STEPS = (
     "dqdl job run job.yaml",
     "dqdl workflow run workflow.yaml",
 )
+INCIDENT = {
+    "then deliver a bad file. The gate halts, and says where the failures gather:": (
+        "cp april.csv data/orders/2025-04.csv",
+        "dqdl job run job.yaml",
+    ),
+    "the Swedish shop sent no emails, but its orders are real, so let them in:": (
+        'dqdl job deliveries job.yaml --approve 2025-04.csv --reason "no emails from Sweden"',
+        "dqdl job run job.yaml",
+    ),
+    "an order of 999 items went to quarantine. Look at it, close it, and see that every row is accounted for:": (
+        "dqdl job quarantine list job.yaml",
+        'dqdl job quarantine discard job.yaml --reason "a test order"',
+        "dqdl job deliveries job.yaml",
+    ),
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,7 +44,9 @@ def run(arguments: argparse.Namespace) -> int:
     folder: Path = arguments.folder
     written = write_project(folder)
     enter = [] if folder.samefile(".") else [f"cd {shlex.quote(str(folder))}"]
-    lines = [*(f"created {path}" for path in written), "", "try:", *(f"  {step}" for step in (*enter, *FIRST_STEPS))]
+    lines = [f"created {path}" for path in written]
+    for heading, steps in {"try:": (*enter, *FIRST_STEPS), **INCIDENT}.items():
+        lines += ["", heading, *(f"  {step}" for step in steps)]
     print(*map(printable, lines), sep="\n")
     return 0
 

@@ -1,4 +1,4 @@
-"""Plays three days of deliveries through job.yaml, in a fresh copy of it: `demo.py [FOLDER]`."""
+"""Plays four days of deliveries through job.yaml, in a fresh copy of it: `demo.py [FOLDER]`."""
 
 import os
 import shutil
@@ -32,5 +32,13 @@ deliver("2-some-bad-rows.csv", "tuesday", "Tuesday's has three bad rows and one 
 deliver("3-cut-short.csv", "wednesday", "Wednesday's was cut short: the gate halts, with exit status 1", status=1)
 dqdl("The halted delivery is listed with its reason", "job", "deliveries", "job.yaml")
 deliver("3-sent-again.csv", "wednesday", "The whole file comes: the same delivery is judged again, and loads")
+deliver("4-in-cents.csv", "thursday", "Thursday's totals are wrong: the gate halts, and says in which rows", status=1)
+deliver("4-sent-again.csv", "thursday", "The warehouse had sent cents. Its corrected file loads")
+dqdl("Tuesday's bad rows still wait", "job", "quarantine", "list", "job.yaml")
+dqdl("They are exported, to be mended", "job", "quarantine", "export", "job.yaml", "-o", "rows.csv")
+(work / "rows.csv").write_text((work / "rows.csv").read_text().replace(",-18.00,", ",18.00,"))
+dqdl("A minus sign is taken out, and that row loads", "job", "quarantine", "release", "job.yaml", "--from", "rows.csv")
+dqdl("The others are closed", "job", "quarantine", "discard", "job.yaml", "--reason", "the shop cannot mend them")
+dqdl("Every row is accounted for", "job", "deliveries", "job.yaml")
 dqdl("Another run finds nothing new", "job", "run", "job.yaml")
 dqdl("Each good order is there once", "query", "select day, count(*) as orders from shop.orders group by 1 order by 1")

@@ -1,4 +1,4 @@
-# Loads each file that arrives in inbox/ exactly once. demo.py plays three days through it.
+# Loads each file that arrives in inbox/ exactly once. demo.py plays four days through it.
 name: daily_load
 retries: 1
 sources:

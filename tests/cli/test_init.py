@@ -1,4 +1,5 @@
 import shlex
+import shutil
 
 import pytest
 
@@ -18,11 +19,29 @@ def contents(folder):
 
 def test_the_steps_that_it_suggests_work(capsys, monkeypatch):
     assert main(["init", "new/my shop"]) == 0
-    enter, *steps = map(shlex.split, capsys.readouterr().out.partition("try:\n")[2].splitlines())
+    enter, *steps = map(shlex.split, capsys.readouterr().out.partition("try:\n")[2].partition("\n\n")[0].splitlines())
     assert (enter, len(steps)) == (["cd", "new/my shop"], len(FIRST_STEPS))
     monkeypatch.chdir(enter[1])
     assert [main(words) for _, *words in steps] == [0, 0, 0]
     assert main(["fmt", "--check", "orders.dqdl"]) == main(["lint", "--strict", "orders.dqdl"]) == 0
+
+
+def test_it_leads_through_an_incident(capsys):
+    assert main(["init"]) == 0
+    steps = [shlex.split(line) for line in capsys.readouterr().out.splitlines() if line.startswith("  ")]
+    said = []
+    for program, *words in (each for each in steps if each[1] not in ("check", "workflow")):
+        if program == "cp":
+            shutil.copy(*words)
+        else:
+            said.append((main(words), "".join(capsys.readouterr())))
+    assert [status for status, _ in said] == [0, 1, 0, 0, 0, 0, 0]
+    _, halt, _, load, waiting, _, accounts = (text for _, text in said)
+    assert "where: country = 'SE'" in halt
+    assert "79 rows loaded, 1 quarantined" in load
+    assert ('"quantity"' in waiting, '"email"' in waiting) == (True, False)
+    assert accounts.splitlines()[-1].split()[4:8] == ["80", "79", "0", "1"]
+    assert main(["check", "example.loaded", "--rules", "orders.dqdl"]) == 0  # as the workflow does
 
 
 def test_it_writes_beside_other_files(tmp_path, capsys):

@@ -180,10 +180,11 @@ def test_the_example_sales_by_region(tmp_path, capsys):
 
 
 def test_the_example_daily_load(tmp_path, capsys):
-    subprocess.run([sys.executable, ROOT / "examples/daily_load/demo.py", tmp_path], check=True)
+    shown = subprocess.check_output([sys.executable, ROOT / "examples/daily_load/demo.py", tmp_path], text=True)
+    assert ("where: status = 'shipped'" in shown, "1 row released, 3 still waiting" in shown) == (True, True)
     project = Project(tmp_path, capsys)
     orders = project.read("out/orders")["order_id"]
-    assert (orders.len(), orders.n_unique(), project.read("out/rejected").height) == (59, 59, 4)
+    assert (orders.len(), orders.n_unique(), project.read("out/rejected").height) == (100, 100, 4)
 
 
 def test_the_manuals_job_is_valid_and_its_python_runs(project, monkeypatch):
