@@ -43,8 +43,10 @@ def parsers(parser: argparse.ArgumentParser) -> Iterator[tuple[argparse.Argument
     for action in parser._actions:
         if isinstance(action, argparse._SubParsersAction):
             summaries = {each.dest: str(each.help) for each in action._choices_actions}
-            for name, child in action.choices.items():
-                yield child, child.description or summaries[name]
+            for child in dict.fromkeys(action.choices.values()):
+                name, *aliases = [name for name, each in action.choices.items() if each is child]
+                also = "".join(f"; also called `{alias}`" for alias in aliases)
+                yield child, (child.description or summaries[name]) + also
                 yield from parsers(child)
 
 
