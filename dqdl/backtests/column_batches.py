@@ -85,7 +85,7 @@ class ColumnBatches:
             self._plans = [BatchPlan(ruleset, engine, self._settings) for ruleset in self._rulesets]
             by = (self._key.value,)
             asked = [Count(), *(request for planned in self._plans for request in planned.requests)]
-            measured = {request: form for request in asked if self._is_shareable(form := _as_count(request))}
+            measured = {request: form for request in asked if is_shareable(form := _as_count(request), engine)}
             wrapped = {form: BySegment(form, by) if form.table == PRIMARY else form for form in measured.values()}
             answers = engine.measure(list(wrapped.values()))
             if not engine.confirm_types():
@@ -107,15 +107,6 @@ class ColumnBatches:
             raise RuleError(f'column "{column.name}" holds no dates')
         # Odd values make a key text, which would put 10 before 2.
         return sorted(values, key=_as_number) if column.is_mixed and column.usual().type.is_number else values
-
-    def _is_shareable(self, request: Request[Any]) -> bool:
-        """Return whether the request gives on a segment of the table what it would give on those rows alone."""
-        return not isinstance(request, QueryRows | Remember) and not any(
-            isinstance(part, ex.InQuery | ex.QueryKey | ex.RowNumber)
-            or (isinstance(part, ex.InTable) and part.table == PRIMARY)
-            or (isinstance(part, ex.SqlCondition) and not self.engine.is_of_its_row(part.text))
-            for part in _parts(request)
-        )
 
     def _label(self, value: object) -> BatchLabel:
         if value is None:
@@ -149,6 +140,16 @@ class _BatchEngine:
             answers |= part.measure(rest)
             self._measured_sql |= {text: part for request in rest for text in _sql(request)}
         return answers
+
+
+def is_shareable(request: Request[Any], engine: Engine) -> bool:
+    """Return whether the request gives on a segment of the table what it would give on those rows alone."""
+    return not isinstance(request, QueryRows | Remember) and not any(
+        isinstance(part, ex.InQuery | ex.QueryKey | ex.RowNumber)
+        or (isinstance(part, ex.InTable) and part.table == PRIMARY)
+        or (isinstance(part, ex.SqlCondition) and not engine.is_of_its_row(part.text))
+        for part in _parts(request)
+    )
 
 
 def _key(engine: Engine, column: RuleColumn, period: Period | None) -> _Key:

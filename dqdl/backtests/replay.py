@@ -24,6 +24,7 @@ from dqdl.evaluation import DEFAULT_DATASET, Inputs, Settings, open_inputs
 from dqdl.history.store import History
 from dqdl.results.result import Result
 from dqdl.sources.databases.sessions import one_snapshot
+from dqdl.sql.connections import shared_connections
 from dqdl.syntax.tree import Ruleset
 from dqdl.validation import as_ruleset
 from dqdl.vocabulary.expressions import PRIMARY
@@ -91,7 +92,7 @@ def backtest(
     settings = Settings(composite=composite, observe_rules=observe_rules, forecast=forecast, by=by)
     rulesets = [as_ruleset(each) for each in ([rules] if compare is None else [rules, compare])]
     inputs = open_inputs(data, references, engine, now, progress)
-    with inputs.reading():
+    with inputs.reading(), shared_connections():
         batches = _cut(inputs, batch_by, period, rulesets, settings)
         if not batches.labels:
             raise UsageError(f"cannot cut the data into batches: {inputs.tables[PRIMARY].name} has no rows")

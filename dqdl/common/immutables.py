@@ -29,10 +29,14 @@ def frozen(cls: Any = None, /, *, eq: bool = True, kw_only: bool = False) -> Any
     if eq:
         names = [each.name for each in fields(cls) if each.compare]
         # Always a tuple, in which a NaN equals itself.
-        key = attrgetter(*names) if len(names) > 1 else lambda self: tuple([getattr(self, name) for name in names])
+        key = attrgetter(*names) if len(names) > 1 else partial(_values, names)
         cls.__eq__ = lambda self, other: key(self) == key(other) if type(other) is type(self) else NotImplemented
         cls.__hash__ = lambda self: hash(key(self))
     return cls
+
+
+def _values(names: list[str], record: object) -> tuple[object, ...]:
+    return (getattr(record, names[0]),) if names else ()
 
 
 def _set_once(self: object, name: str, value: object) -> None:

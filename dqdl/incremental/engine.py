@@ -14,7 +14,7 @@ from dqdl.common.numbers import counted
 from dqdl.common.options import Option
 from dqdl.engines.base import planned_for_other_types
 from dqdl.engines.polars.engine import Answers, PolarsEngine
-from dqdl.engines.polars.inferred_types import type_violations
+from dqdl.engines.polars.plan import Native
 from dqdl.errors import RuleError
 from dqdl.incremental.groups import FileGroup, GroupReader, grouped
 from dqdl.incremental.measures import StoredMeasure, StoredSummary, StoredTally, sound
@@ -101,13 +101,14 @@ class IncrementalEngine(PolarsEngine):
         if self._inferred_types.have_changed():
             return planned_for_other_types(requests)
         table = self._tables[PRIMARY]
-        tests = type_violations(table, self._inferred_types.columns(PRIMARY))
-        violations = {rq.Count(where=test): test for test in tests}
+        columns = self._inferred_types.columns(PRIMARY)
+        tests = {name: test for name in columns if (test := table.violation(name)) is not None}
+        violations = {rq.Count(where=Native(test)): name for name, test in tests.items()}
         names = self._names(wanted)
         all_names = dict(names)
-        for count, test in violations.items():
+        for count, name in violations.items():
             with suppress(NotReusableError):
-                all_names[count] = self._namer.expression(test.test)
+                all_names[count] = self._namer.expression(tests[name])
         try:
             answers = self._from_states(all_names)
         except BaseException:
@@ -118,7 +119,7 @@ class IncrementalEngine(PolarsEngine):
             self._repeats.clear()
             answers, self._has_reused = {}, False
         self._store.save()
-        clean = [test.column for count, test in violations.items() if answers.pop(count, None) == 0]
+        clean = [name for count, name in violations.items() if answers.pop(count, None) == 0]
         table.mark_confirmed(clean)
         # Only the engine that hands out rows has a use for the hint to remember them.
         answers |= dict.fromkeys(request for request in requests if isinstance(request, rq.Remember))

@@ -7,6 +7,7 @@ few values on which a translation may be wrong, such as those that end in a line
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -118,6 +119,7 @@ def _always_captures(node: Node, group: int) -> bool:
     return isinstance(node, Group | Sequence) and any(_always_captures(child, group) for child in children(node))
 
 
+@lru_cache(maxsize=512)
 def _translate(pattern: str, question: Question) -> Translation | None:
     translation = translate(parse(pattern).root, question)
     if translation is None:

@@ -27,7 +27,7 @@ def gather(context: Context, test: RowTest, shown: Sequence[Expr] = ()) -> Calla
     """Count the rows that fail, and the commonest values of `shown` in them."""
     failing = test.scope & ~test.passes
     checked = context.ask(Count(where=test.scope))
-    if not shown:
+    if not (shown and context.shows_values):
         failed = context.ask(Count(where=failing))
         return lambda: Evidence(checked(), failed())
     tally = context.ask(Commonest(tuple(shown), where=failing, only_shown=True))

@@ -26,12 +26,21 @@ Answer = TypeVar("Answer")
 class Context:
     """One run. Rules `ask`, then `measure` has the engine answer all of them together."""
 
-    def __init__(self, engine: Engine, now: datetime, baseline: Baseline | None, *, fixed_forecast: bool) -> None:
+    def __init__(
+        self,
+        engine: Engine,
+        now: datetime,
+        baseline: Baseline | None,
+        *,
+        fixed_forecast: bool,
+        shows_values: bool = True,
+    ) -> None:
         self.engine = engine
         self.now = now
         self.fixed_forecast = fixed_forecast
         self.named: list[str] = []  # the primary table's columns, each time that one is looked up
         self.baseline = baseline
+        self.shows_values = shows_values  # whether anybody will look at the values that fail a rule
         self._answers: dict[Request[Any], list[object]] = {}  # in cells, since a request is slow to hash
 
     def ask(self, request: Request[Answer]) -> Callable[[], Answer]:

@@ -19,7 +19,7 @@ from dqdl.sources.parts import Part, Partitioning, Recipe
 from dqdl.storage.failures import unreadable
 
 if TYPE_CHECKING:
-    from dqdl.sources.inference.inferred_columns import Format, Inference, InferredColumn
+    from dqdl.sources.inference.inferred_columns import Format, Inference, InferredColumn, TypeCheck
     from dqdl.sources.shards import Outcome, Shards, Work
     from dqdl.storage.listing import StoredFile
     from dqdl.vocabulary.types import DataType
@@ -189,6 +189,14 @@ class Table:
         A caller that scans the whole table anyway, and finds none, can call `mark_confirmed` in place of `confirm`.
         """
         return self._readings.violation(name) if name in self._surveyed else None
+
+    def suspects(self, name: str) -> pl.Expr | None:
+        """Return the column with null for the values that cannot change its inferred type; None if that is certain."""
+        return self._readings.suspects(name) if name in self._surveyed else None
+
+    def type_check(self, name: str) -> TypeCheck:
+        """Return what learns from the `suspects` during a scan of the whole table."""
+        return self._readings.check(name)
 
     def mark_confirmed(self, names: Iterable[str]) -> None:
         """Take these columns as confirmed, since no row of theirs is in `violation`."""

@@ -18,24 +18,16 @@ from duckdb.func import FunctionNullHandling, PythonUDFType
 from dqdl.errors import RuleError
 from dqdl.frames.columns import column
 from dqdl.frames.scans import scan_batches
+from dqdl.sql.connections import borrowed_connection
 from dqdl.sql.plan import LentKernel, QueryPlan, Scan
 from dqdl.sql.values.terms import aligned
 from dqdl.storage.failures import reading
-from dqdl.storage.temporary import TemporaryFolder
 
 T = TypeVar("T")
 
 _PART_ROWS = 250_000
 _BATCH_ROWS = 100_000  # threads race for batches, so a small table must be one for `first` to mean its first row
-_CONFIG: dict[str, str | bool | int | float | list[str]] = {
-    "autoinstall_known_extensions": False,
-    "autoload_known_extensions": False,
-    "allow_community_extensions": False,
-    "allow_persistent_secrets": False,
-    "python_enable_replacements": False,
-}
 _POLL_SECONDS = 0.05
-_LOCKS = ("enable_progress_bar = false", "enable_external_access = false", "lock_configuration = true")
 
 # DuckDB's own messages can quote data, so none is passed on.
 _EXPLANATIONS = {
@@ -45,17 +37,6 @@ _EXPLANATIONS = {
     "expression depth|[Rr]ecursion|memory exhausted": "the SQL is nested too deeply",
     "correlated|LATERAL": "this form of correlated subquery is not supported",
 }
-
-
-@contextmanager
-def locked_connection() -> Iterator[duckdb.DuckDBPyConnection]:
-    with (
-        TemporaryFolder() as spill,
-        duckdb.connect(config={**_CONFIG, "temp_directory": str(spill)}) as connection,
-    ):
-        for setting in _LOCKS:
-            connection.execute(f"SET {setting}")
-        yield connection
 
 
 def run(plan: QueryPlan, sql: str) -> pl.DataFrame:
@@ -77,17 +58,22 @@ def run_in_parts(plan: QueryPlan, sql: str, keep: Callable[[pl.DataFrame], T]) -
 
 
 def _run(plan: QueryPlan, fetch: Callable[[duckdb.DuckDBPyConnection], T], failures: list[BaseException]) -> T:
-    """Run a query in a database of its own, so that a failure leaves nothing behind for the next.
+    """Run a query, and leave nothing behind for the next.
 
     `failures` gathers what our callbacks raise, of which DuckDB would keep only the text.
     """
-    with locked_connection() as connection:
+    with borrowed_connection() as connection:
         try:
             for scan in plan.scans:
                 connection.register(scan.name, _Stream(scan, failures))
             for kernel in plan.kernels:
                 _lend(connection, kernel, failures)
-            return _fetch(connection, fetch)
+            result = _fetch(connection, fetch)
+            for scan in plan.scans:
+                connection.unregister(scan.name)
+            for kernel in plan.kernels:
+                connection.remove_function(kernel.name)
+            return result
         except (duckdb.Error, OSError, pa.ArrowException) as error:
             if failures:
                 raise failures[0] from None

@@ -46,7 +46,7 @@ class QueryPlan:
     """
 
     def __init__(self, *, cautious: bool) -> None:
-        self._cautious = cautious
+        self.is_cautious = cautious
         self.took_risks = False
         self.scans: list[Scan] = []
         self.kernels: list[LentKernel] = []
@@ -97,7 +97,7 @@ class QueryPlan:
         """Lend DuckDB one function for the term and all below it that Polars can work out."""
         inputs = term.inputs()
         scan, *others = {self._scanned[part][0] if part in self._scanned else None for part in inputs}
-        if scan and not (others or scan.is_padded or (self._cautious and term.can_fail)):
+        if scan and not (others or scan.is_padded or (self.is_cautious and term.can_fail)):
             self.took_risks |= term.can_fail
             return self._add_column(scan, to_polars(term, {part: self._scanned[part][1] for part in inputs}))
         body = to_polars(term, {part: pl.col(str(index)) for index, part in enumerate(inputs)})

@@ -26,7 +26,7 @@ from dqdl.sql.functions.lambdas import HIGHER_ORDER
 from dqdl.sql.functions.registry import check_name, known_names
 from dqdl.sql.parameters import Parameters, bound
 from dqdl.sql.parser import Statement, bounded_depth, filter_of, parse_predicate, parse_query
-from dqdl.sql.plan import QueryPlan
+from dqdl.sql.plan import QueryPlan, Scan
 from dqdl.sql.values.amendments import AMENDMENTS, Amendments, Use
 from dqdl.sql.values.terms import NOW, ConstantTerm, Term, to_polars
 from dqdl.sql.values.types import BIGINT, Type
@@ -99,12 +99,25 @@ class SqlSession:
                 return test
         return None
 
-    def query(self, text: str, limit: int | None = None) -> pl.DataFrame:
-        """Run a query and return at most `limit` rows. A table's column keeps its own name and type."""
+    def query(
+        self, text: str, limit: int | None = None, read: Mapping[str, pl.LazyFrame] | None = None
+    ) -> pl.DataFrame:
+        """Run a query and return at most `limit` rows. A table's column keeps its own name and type.
+
+        `read` has, by name, the columns of those of its `scans` that the caller has made already.
+        """
         statement = parse_query(text)
         self.prepare([text])
         with self._analysing(text, statement):
-            return _with_plan(partial(self._query_rows, statement, limit))
+            return _with_plan(partial(self._query_rows, statement, limit, read or {}))
+
+    def scans(self, text: str) -> list[Scan]:
+        """Return what a query would read, so that another pass can read it. A faulty one reads nothing."""
+        plan = QueryPlan(cautious=False)
+        with suppress(RuleError), self._analysing(text, statement := parse_query(text)):
+            self._planned(statement, plan)
+            return plan.scans
+        return []
 
     def query_in_parts(self, text: str, parameters: Parameters, keep: Callable[[pl.DataFrame], T]) -> list[T]:
         """Run a query of any size, and return what `keep` makes of each part. `:name` stands for a parameter."""
@@ -174,8 +187,13 @@ class SqlSession:
             names = distinct([field.name for field in relation.fields], blank="", copy="{} ({})")
             return relation, {name: field.load() for name, field in zip(names, relation.fields, strict=True)}
 
-    def _query_rows(self, statement: Statement, limit: int | None, plan: QueryPlan) -> pl.DataFrame:
+    def _query_rows(
+        self, statement: Statement, limit: int | None, read: Mapping[str, pl.LazyFrame], plan: QueryPlan
+    ) -> pl.DataFrame:
         sql, columns, _ = self._planned(statement, plan)
+        for scan in plan.scans:
+            if scan.name in read and not plan.is_cautious:
+                scan.frame, scan.columns = read[scan.name], {name: pl.col(name) for name in scan.columns}
         return _run(plan, f"{sql} LIMIT {'ALL' if limit is None else limit}").select(_named(columns))
 
     def _planned(

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
+from dqdl.backtests.trials import try_on
 from dqdl.common.numbers import to_float
-from dqdl.evaluation import evaluate
 from dqdl.sources.table import Table
 from dqdl.syntax.tree import Call, Composite, Constant, ConstantUse, Rule, Ruleset, Text, walk
 from dqdl.validation import parse
@@ -37,7 +37,7 @@ def run(
     """Return each batch's results."""
     is_on_spark = any(isinstance(each, Table) and each.shards for each in (*tables, *references.values()))
     parsed, engine = parse(str(ruleset)), "spark" if is_on_spark else None
-    return [evaluate(table, parsed, references=references, now=now, engine=engine).rules for table in tables]
+    return try_on(tables, parsed, references, engine, now)
 
 
 def ruleset_of(rules: Iterable[Rule | Composite]) -> Ruleset:

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from dqdl.errors import SourceError
 from dqdl.sources import delimited
-from dqdl.sources.delimited import regular, text
+from dqdl.sources.delimited import bitmaps, regular, text
+from dqdl.sources.delimited.dialect import Dialect
 from dqdl.sources.options import ReadOptions
 
 MANY = 40_000
@@ -256,3 +257,31 @@ def test_a_byte_order_mark_in_the_first_value_is_kept_like_any_other(tmp_path, a
     found = rows(delimited.read(path, "joined.csv", ReadOptions(skip_lines=above.count("\n"), header_rows=1)))
     assert found[:2] == [("\ufeff1", "fig"), ("\ufeff2", "yam")]
     assert len(found) == 2 + len(rest.split())
+
+
+@settings(max_examples=500)
+@given(
+    st.lists(
+        st.lists(st.sampled_from(['"', '""', '"a"', '"a,"', ",", ",", "a" * 31, "\r", "\r\n"]), max_size=6), max_size=6
+    )
+)
+def test_bitmaps_pass_no_block_that_the_plain_proof_would_not(lines):
+    block = "".join("".join(line) + "\n" for line in lines).encode()
+    plain = regular.RegularRows(Dialect(","), 2, 2, 0, checks_stray_quotes=True)
+    if (count := bitmaps.count_lines_as_rows(block, ord(","), 1)) is not None:
+        assert plain.count(block) in ((count, count), None if b"\r" in block else ())
+        assert [len(row) for row in csv.reader(io.StringIO(block.decode(), newline=""), strict=True)] == [2] * count
+
+
+def test_bitmaps_follow_quotes_across_their_words():
+    block = b'"' + b"a," * 100 + b'""x",2\r\n'
+    assert [bitmaps.count_lines_as_rows(each * 3, ord(","), 1) for each in (block, block[1:])] == [3, None]
+
+
+@pytest.mark.parametrize(("last", "is_copied"), [("fig", False), ("pâté", True)])
+def test_a_code_page_costs_a_copy_only_if_the_rows_use_it(tmp_path, last, is_copied):
+    lines = ["Relevé exporté", "", "numéro,kind", *["1,yam"] * MANY, f"2,{last}", ""]
+    (path := tmp_path / "t.csv").write_bytes("\n".join(lines).encode("cp1252"))
+    table = delimited.read(path, "t.csv", ReadOptions())
+    assert (table.columns, len(rows(table)), rows(table)[-1]) == (["numéro", "kind"], MANY + 1, ("2", last))
+    assert (str(path) not in table.frame.explain()) == is_copied

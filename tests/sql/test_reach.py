@@ -4,7 +4,7 @@ import duckdb
 import pytest
 
 from dqdl.errors import RuleError
-from dqdl.sql.database import locked_connection
+from dqdl.sql.connections import locked_connection
 from dqdl.sql.parser import parse_predicate, parse_query
 from tests.sql.harness import session
 

@@ -55,7 +55,8 @@ def _for_whole_table(measurement: Measurement, room: int) -> Accumulator:
         case rq.FirstRows():
             return summaries.RowKeeper(measurement)
         case Accumulate():
-            return request.start()
+            (accumulator := request.start()).inputs = request.values
+            return accumulator
         case rq.Remember():
             return summaries.BitKeeper(request)
     return summaries.Summarizer(measurement)

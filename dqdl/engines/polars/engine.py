@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -15,7 +16,7 @@ from dqdl.engines.base import BaseEngine, counts_for, planned_for_other_types
 from dqdl.engines.faults import FaultIsolator, Faults
 from dqdl.engines.polars import outcomes
 from dqdl.engines.polars.expressions import viewed
-from dqdl.engines.polars.inferred_types import type_violations
+from dqdl.engines.polars.inferred_types import type_checks
 from dqdl.engines.polars.lookups import Lookups
 from dqdl.engines.polars.scan import FAULTS
 from dqdl.errors import DqdlError, RuleError
@@ -58,18 +59,26 @@ class PolarsEngine(BaseEngine[Table]):
         return changed
 
     def measure(self, requests: Collection[Request[Any]]) -> Answers:
-        """A query that only counts rows joins the shared scan. If it fails there, the query says what is wrong."""
-        counts = counts_for(requests)
-        added = [count for count in dict.fromkeys(counts.values()) if count not in requests]
-        answers = self._scan_for([*requests, *added])
-        for query in (request for request in requests if isinstance(request, rq.QueryRows)):
-            if query in counts and isinstance(rows := answers[counts[query]], int):
-                answers[query] = self._answer_as_count(query, counts[query], rows)
-            elif query not in answers:
-                answers[query] = self._query_rows(query)
-        for count in added:
-            del answers[count]
-        return answers
+        """A query that only counts rows is part of the shared scan. If it fails there, the query says what is wrong."""
+        if not (queries := [request for request in requests if isinstance(request, rq.QueryRows)]):
+            return self._scan_for(requests)
+        from dqdl.engines.polars.query_scans import QueryScans
+        from dqdl.sql.connections import shared_connections
+
+        counts = counts_for(queries)
+        added: list[Request[Any]] = [count for count in dict.fromkeys(counts.values()) if count not in requests]
+        with closing(QueryScans(self._tables)) as scans, shared_connections():
+            if scans.is_worthwhile:
+                self._prepare_sql(requests)
+                for text in dict.fromkeys(query.text for query in queries if query not in counts):
+                    added += scans.requests(text, self._lookups.sql.scans(text))
+            answers = self._scan_for([*requests, *added])
+            for query in queries:
+                if query in counts and isinstance(rows := answers[counts[query]], int):
+                    answers[query] = self._answer_as_count(query, counts[query], rows)
+                elif query not in answers:
+                    answers[query] = self._query_rows(query, scans.read(query.text, answers))
+        return {request: answers[request] for request in requests}
 
     def is_of_its_row(self, sql: str) -> bool:
         return self._lookups.sql.is_of_its_row(sql)
@@ -108,15 +117,14 @@ class PolarsEngine(BaseEngine[Table]):
     def _odd_columns(self, sql: str) -> Iterable[tuple[str, str]]:
         return self._lookups.sql.odd_columns(sql)
 
-    def _scan_for(self, requests: Sequence[Request[Any]]) -> Answers:
-        """Answer all but the queries, or void them all if settling the types for SQL has changed one."""
-        queries = [request for request in requests if isinstance(request, rq.QueryRows)]
-        parts = {
-            request: [part for expression in request.expressions for part in expression.walk()] for request in requests
-        }
-        inner = (part for each in parts.values() for part in each if isinstance(part, ex.SqlCondition | ex.InQuery))
-        if sql := {holder.text for holder in (*queries, *inner)}:
+    def _prepare_sql(self, requests: Collection[Request[Any]]) -> None:
+        holders = (part for request in requests for part in (request, *_parts(request)))
+        if sql := {each.text for each in holders if isinstance(each, rq.QueryRows | ex.SqlCondition | ex.InQuery)}:
             self._lookups.sql.prepare(sql)
+
+    def _scan_for(self, requests: Collection[Request[Any]]) -> Answers:
+        """Answer all but the queries, or void them all if settling the types for SQL has changed one."""
+        self._prepare_sql(requests)
         if self._inferred_types.have_changed():
             return planned_for_other_types(requests)
         # What needs the keys that repeat waits for the pass that finds them.
@@ -124,14 +132,13 @@ class PolarsEngine(BaseEngine[Table]):
         passes: defaultdict[tuple[bool, str], list[Request[Any]]] = defaultdict(list)
         for request in requests:
             if not isinstance(request, rq.QueryRows):
-                waits = finds_repeats and any(isinstance(part, ex.Repeated) for part in parts[request])
+                waits = finds_repeats and any(isinstance(part, ex.Repeated) for part in _parts(request))
                 passes[waits, request.table].append(request)
         answers: Answers = {}
         for (_, table), shared in sorted(passes.items()):
-            tests = type_violations(self._tables[table], self._inferred_types.columns(table))
-            violations = {rq.Count(where=test, table=table): test.column for test in tests}
-            answers |= self._measure_apart_from_faults(table, [*shared, *violations])
-            self._tables[table].mark_confirmed(name for count, name in violations.items() if answers.pop(count) == 0)
+            checks = type_checks(table, self._tables[table], self._inferred_types.columns(table))
+            found = self._measure_apart_from_faults(table, [*shared, *checks])
+            answers |= {request: found[request] for request in shared}
         for request, answer in answers.items():
             if isinstance(request, rq.Remember) and isinstance(answer, pl.Series):
                 self._remembered[request.condition] = answer
@@ -152,10 +159,10 @@ class PolarsEngine(BaseEngine[Table]):
         marked = frame.select(*values, lists.alias(outcomes.LISTS[0]), outcomes.overall(tests))
         return (marked if table.columns else marked.clear()).unnest(outcomes.LISTS[0])
 
-    def _query_rows(self, query: rq.QueryRows) -> object:
+    def _query_rows(self, query: rq.QueryRows, read: Mapping[str, pl.LazyFrame]) -> object:
         self._progress("running SQL", 0)
         try:
-            return tuple(self._lookups.sql.query(query.text, query.limit).iter_rows())
+            return tuple(self._lookups.sql.query(query.text, query.limit, read).iter_rows())
         except FAULTS as error:
             return _as_rule_error(error)
 
@@ -173,6 +180,10 @@ class PolarsEngine(BaseEngine[Table]):
         isolate = FaultIsolator([self._tables[table]], Faults(FAULTS, _as_rule_error))
         sound = [request for request in requests if request not in answers]
         return answers | isolate(sound, partial(self._lookups.measure, plan))
+
+
+def _parts(request: Request[Any]) -> Iterator[Expr]:
+    return (part for expression in request.expressions for part in expression.walk())
 
 
 def _as_rule_error(error: BaseException) -> RuleError:

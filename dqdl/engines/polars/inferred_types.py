@@ -1,25 +1,33 @@
-"""The rows that might change a column's inferred type. Counting them in the shared scan saves a pass."""
+"""The rows that might change a column's inferred type. Looking for them in the shared scan saves a pass."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import partial
 
 import polars as pl
 
-from dqdl.common.immutables import frozen
+from dqdl.engines.polars.accumulator import Accumulate, Accumulator
+from dqdl.engines.polars.plan import Native
 from dqdl.sources.table import Table
-from dqdl.vocabulary.expressions import Expr
 
 
-@frozen(eq=False)
-class TypeViolation(Expr):
-    """True in a row that might change the column's inferred type."""
+def type_checks(alias: str, table: Table, columns: Iterable[str]) -> list[Accumulate]:
+    """Return requests that tell the table what their scan finds of the columns whose types are not yet certain."""
+    suspects = {name: table.suspects(name) for name in columns}
+    return [
+        Accumulate((Native(values),), partial(_TypeChecker, table, name), table=alias)
+        for name, values in suspects.items()
+        if values is not None
+    ]
 
-    column: str
-    test: pl.Expr
 
+class _TypeChecker(Accumulator):
+    def __init__(self, table: Table, name: str) -> None:
+        self._check = table.type_check(name)
 
-def type_violations(table: Table, columns: Iterable[str]) -> list[TypeViolation]:
-    """Return a test for each of the columns whose type is not yet certain."""
-    tests = {column: table.violation(column) for column in columns}
-    return [TypeViolation(column, test) for column, test in tests.items() if test is not None]
+    def add(self, rows: int, *values: pl.Series) -> None:
+        self._check.add(values[0])
+
+    def answer(self) -> None:
+        self._check.finish()

@@ -10,7 +10,7 @@ from typing import IO
 
 import polars as pl
 
-from dqdl.frames.columns import detached
+from dqdl.frames.columns import column, detached
 from dqdl.frames.dtypes import to_python
 from dqdl.vocabulary.requests import ValueCounts
 
@@ -18,6 +18,7 @@ COUNT = "count"
 _HELD_BYTES = 2**26
 _BYTES_FOR_GROUPING_A_KEY = 24
 _PARTS = 128
+_ROWS_WORTH_STREAMING = 30_000  # that engine groups twice as fast, and takes longer to start
 _PART_SEED = 1  # unlike that of the fingerprints that may have picked these keys
 
 
@@ -26,7 +27,12 @@ def key_frame(keys: Sequence[pl.Series]) -> pl.DataFrame:
 
 
 def counted(keys: pl.DataFrame) -> pl.DataFrame:
-    return detached(keys.group_by(keys.columns).agg(pl.len().cast(pl.Int64).alias(COUNT)))
+    return detached(_grouped(keys, keys.columns, pl.len().cast(pl.Int64).alias(COUNT)))
+
+
+def _grouped(rows: pl.DataFrame, keys: Sequence[str], count: pl.Expr) -> pl.DataFrame:
+    groups = rows.lazy().group_by(map(column, keys)).agg(count)
+    return groups.collect(engine="streaming" if rows.height > _ROWS_WORTH_STREAMING else "in-memory")
 
 
 def _size(rows: pl.DataFrame) -> int:
@@ -34,7 +40,7 @@ def _size(rows: pl.DataFrame) -> int:
 
 
 def summed(parts: Sequence[pl.DataFrame]) -> pl.DataFrame:
-    return parts[0] if len(parts) == 1 else pl.concat(parts).group_by(pl.exclude(COUNT)).sum()
+    return parts[0] if len(parts) == 1 else _grouped(pl.concat(parts), parts[0].columns[:-1], pl.col(COUNT).sum())
 
 
 def ordered_counts(counts: pl.DataFrame) -> pl.LazyFrame:

@@ -11,7 +11,6 @@ import polars as pl
 
 from dqdl.common.names import find_column, unknown
 from dqdl.engines.polars.accumulators import KnowsRepeats, accumulators_for, repeats_found
-from dqdl.engines.polars.inferred_types import TypeViolation
 from dqdl.engines.polars.key_counts import KeyCounts, key_frame
 from dqdl.engines.polars.plan import KeySet, Lookup, PolarsPlan
 from dqdl.engines.polars.scan import FAULTS, batches, feed
@@ -67,8 +66,6 @@ class Lookups:
 
     def _compute(self, expression: Expr) -> Lookup:
         match expression:
-            case TypeViolation():
-                return expression.test
             case ex.SqlCondition(text):
                 return self.sql.predicate(text)
             case ex.InQuery(text):

@@ -30,6 +30,13 @@ class Given(Expr):
     name: str
 
 
+@frozen(eq=False)
+class Native(Expr):
+    """An elementwise Polars expression over the table's frame."""
+
+    value: pl.Expr
+
+
 Lookup = pl.Expr | pl.Series | KeySet  # a Series has one entry for each row
 
 
@@ -64,6 +71,8 @@ class PolarsPlan:
     def _beyond_the_row(self, expression: Expr) -> pl.Expr:
         if isinstance(expression, Given):
             return pl.col(expression.name)
+        if isinstance(expression, Native):
+            return expression.value
         if isinstance(expression, RowNumber):
             name = next(self._names)
             self.frame = self.frame.with_row_index(name, offset=1)
@@ -83,8 +92,12 @@ class PolarsPlan:
             return pl.lit(value=False)
         keys = {next(self._names): self.translate(key) for key in found.keys}
         among = self.translate(found.among)
+        keyed, known = self.frame.with_columns(**keys), members.to_series()
+        is_plain = len(keys) == 1 and (known.dtype.is_integer() or known.dtype == pl.String)
+        if is_plain and keyed.collect_schema()[key := next(iter(keys))] == known.dtype:  # several times as fast
+            self.frame = keyed.with_columns(pl.col(key).is_in(known.implode(), nulls_equal=True).alias(name))
+            return pl.col(name) & among
         renamed = members.lazy().rename(dict(zip(members.columns, [*keys, name], strict=True)))
-        keyed = self.frame.with_columns(**keys)
         joined = keyed.join(renamed, on=list(keys), how="left", nulls_equal=True, maintain_order="left")
         joined.collect_schema()  # keys that cannot be joined must fail here, not in the scan that others share
         self.frame = joined

@@ -11,7 +11,7 @@ from typing import Any, Self, cast
 import polars as pl
 
 from dqdl.common.immutables import frozen
-from dqdl.engines.polars.key_counts import COUNT, commonest, key_frame, top_counts
+from dqdl.engines.polars.key_counts import COUNT, commonest, key_frame, key_values, top_counts
 from dqdl.frames.columns import detached
 from dqdl.frames.dtypes import to_python
 from dqdl.vocabulary import requests as rq
@@ -111,7 +111,8 @@ def repeats_among(rows: int, parts: Iterable[pl.DataFrame]) -> Repeats:
         shares = repeated[COUNT] / rows
         entropy -= float((shares * shares.log()).sum())
         leaders.append(detached(top_counts(repeated, REPEATS_SHOWN)))
-    return Repeats.of(rows, keys, in_repeats, entropy, commonest(pl.concat(leaders), REPEATS_SHOWN) if leaders else ())
+    shown = commonest(pl.concat(leaders), REPEATS_SHOWN) if leaders[1:] else key_values(leaders[0]) if leaders else ()
+    return Repeats.of(rows, keys, in_repeats, entropy, shown)
 
 
 @frozen(eq=False)

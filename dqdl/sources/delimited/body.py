@@ -99,7 +99,7 @@ class _Check:
                 enough = min(2 * len(pending), MAX_ROW_BYTES)
         self._body.blank_rows += self._blank_run
         self._body.next_line = self._line
-        if not self._text.is_stored_as_read or _starts_like_compressed(self._text.path):
+        if not self._text.is_stored_as_read(self._layout.data_line) or _starts_like_compressed(self._text.path):
             self._start_copy()
         return self._body
 

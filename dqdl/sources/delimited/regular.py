@@ -10,7 +10,7 @@ from dqdl.sources.delimited.dialect import Dialect
 
 _QUOTED = re.compile(rb'"[^"]*"')
 _MAX_LINES_BACK = 50
-NUMPY_FROM_BYTES = 2**27  # a file this big repays the import
+NUMPY_FROM_BYTES = 2**24  # a file this big repays the import
 
 
 class RegularRows:
@@ -51,9 +51,11 @@ class RegularRows:
         """Return the number of rows and of lines, if all are regular."""
         if any(mark in block for mark in self._foreign_marks) or self._has_padding(block):
             return None
-        if self._uses_numpy and b'"' not in block:
-            rows = _count_unquoted(block, self._separator[0], len(self._bare_row))
-            return None if rows is None else (rows, rows)
+        if self._uses_numpy:
+            from dqdl.sources.delimited.bitmaps import count_lines_as_rows
+
+            if (rows := count_lines_as_rows(block, self._separator[0], len(self._bare_row))) is not None:
+                return rows, rows
         return self._count_by_skeleton(block)
 
     def _count_by_skeleton(self, block: bytes) -> tuple[int, int] | None:
@@ -86,25 +88,3 @@ class RegularRows:
 
     def _has_padding(self, block: bytes) -> bool:
         return self._skip_spaces and (block[:1] == b" " or b"\n " in block or self._separator + b" " in block)
-
-
-def _count_unquoted(block: bytes, separator: int, separators_per_row: int) -> int | None:
-    """Count regular rows three times as fast as by skeleton: separators become bits, counted 64 at a time."""
-    import numpy as np
-
-    if not block.endswith(b"\n"):
-        return None
-    codes = np.frombuffer(block, np.uint8)
-    ends = np.flatnonzero(codes == ord("\n"))
-    lengths = np.diff(ends, prepend=-1) - 1
-    if b"\r" in block:
-        is_crlf = codes[ends - 1] == ord("\r")
-        if np.count_nonzero(is_crlf) != np.count_nonzero(codes == ord("\r")):
-            return None
-        lengths -= is_crlf
-    bits = np.packbits(codes == separator, bitorder="little").tobytes()
-    words = np.frombuffer(bits + bytes(-len(bits) % 8), "<u8")
-    word, bit = ends >> 6, (ends & 63).astype(np.uint64)
-    before_ends = np.bitwise_count(words).cumsum(dtype=np.int32)[word] - np.bitwise_count(words[word] >> bit)
-    is_regular = lengths.min() > separators_per_row and (np.diff(before_ends, prepend=0) == separators_per_row).all()
-    return len(ends) if is_regular else None

@@ -20,7 +20,7 @@ from dqdl.sources.compression.streams import codec_of
 from dqdl.sources.delimited.body import Body, check_body
 from dqdl.sources.delimited.dialect import Dialect
 from dqdl.sources.delimited.layout import Layout
-from dqdl.sources.delimited.text import BLOCK_BYTES, TextFile
+from dqdl.sources.delimited.text import BLOCK_BYTES, CODE_PAGES, TextFile
 from dqdl.sources.delimited.text_table import as_table, examine_head, head_lines
 from dqdl.sources.options import ReadOptions
 from dqdl.sources.table import Table
@@ -30,7 +30,7 @@ from dqdl.storage.scratch import scratch_file
 _HEAD_BYTES = 2**22
 _COPY_BYTES = 2**25
 _LINES_TRIED, _ROWS_OF_PROOF = 200, 10
-_CUTTABLE_ENCODINGS = ("ascii", "utf-8", "cp125", "iso8859")  # in which a byte 10 is always a line break
+_CUTTABLE_ENCODINGS = ("ascii", "utf-8", *CODE_PAGES)  # in which a byte 10 is always a line break
 
 
 @frozen

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import math
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -15,6 +16,8 @@ MAX_ROW_BYTES = 16 * 2**20
 ROW_LIMIT = f"the limit of {MAX_ROW_BYTES // 2**20} MiB for a row"
 BLOCK_BYTES = 2**18  # small enough to stay in the processor's cache while it is checked
 TAIL_BYTES = 2**14  # the last block is about this long, and is searched for a footer
+
+CODE_PAGES = ("cp125", "iso8859")  # which have a byte for each character, and ASCII as it is
 
 _UTF8 = ("utf-8", "utf-8-sig")
 _DOS_END_OF_FILE = b"\x1a"
@@ -40,11 +43,11 @@ class TextFile:
         given = None if isinstance(encoding, GuessedEncoding) else encoding
         self.encoding = given and codecs.lookup(given).name  # None for as long as all is ASCII
         self._is_trimmed = False
+        self._last_recoded_line = 0.0
 
-    @property
-    def is_stored_as_read(self) -> bool:
-        """Whether the blocks read so far are the file's own bytes."""
-        return self.encoding in (None, *_UTF8) and not self._is_trimmed
+    def is_stored_as_read(self, first_line: int) -> bool:
+        """Return whether, from this line on, the blocks read so far are the file's own bytes."""
+        return self._last_recoded_line < first_line and not self._is_trimmed
 
     @property
     def size(self) -> int:
@@ -90,7 +93,9 @@ class TextFile:
             if self.encoding is None and (not raw.isascii() or b"\0" in raw):
                 self.encoding = self._detect(offset)
             data = raw
-            if self.encoding:
+            if self.encoding and not (self.encoding.startswith(CODE_PAGES) and raw.isascii()):
+                if self.encoding not in _UTF8:
+                    self._note_recoding(raw, is_in_head=not offset and self.encoding.startswith(CODE_PAGES))
                 decoder = decoder or codecs.getincrementaldecoder(self.encoding)()
                 try:
                     data = decoder.decode(raw, is_last).encode()
@@ -108,6 +113,10 @@ class TextFile:
                 raise self.error(self._line_at(offset) + count_lines(data[:nul]), problem)
             offset += len(data)
             yield data, is_last
+
+    def _note_recoding(self, raw: bytes, *, is_in_head: bool) -> None:
+        line = 1 + count_lines(raw.rstrip(_ASCII)) if is_in_head else math.inf
+        self._last_recoded_line = max(self._last_recoded_line, line)
 
     def _chunks(self) -> Iterator[tuple[bytes, bool]]:
         try:

@@ -26,7 +26,8 @@ def foreseen_blocks(cursor: Cursor, shape: ValueShape, size: int, in_array: bool
     """Yield blocks from just after a record, for as long as the records fit the shape. The cursor moves past each."""
     fields = [(name, _arrow_type(field.dtype)) for name, field in shape.fields.items()]
     while fields and (pieces := (_items if in_array else _lines)(cursor.ahead(size))):
-        if shape.width * sum(piece.count("{") for piece in pieces) > MAX_SPARSE_CELLS:
+        most_records = MAX_SPARSE_CELLS / max(1, shape.width)
+        if sum(map(len, pieces)) > 2 * most_records and sum(piece.count("{") for piece in pieces) > most_records:
             return
         try:
             records = _parse_items(pieces, fields) if in_array else _parse(pieces[0], fields)

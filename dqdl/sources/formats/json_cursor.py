@@ -40,14 +40,19 @@ class Cursor:
         self._text = ""
         self._at = 0
         self._is_all_read = False
-        self._dropped = self._dropped_lines = 0
+        self._dropped = 0
 
     @property
     def offset(self) -> int:
         return self._dropped + self._at
 
     def error(self, problem: str) -> UnreadableError:
-        return UnreadableError(f"line {self._dropped_lines + self._text.count(chr(10), 0, self._at) + 1:,}: {problem}")
+        """Return an error at this place, after which the cursor is of no use. Lines are counted only now."""
+        line, left = 1, self.offset
+        self._stream.seek(0)
+        while left and (block := self._stream.read(min(left, _BLOCK_CHARACTERS))):
+            line, left = line + block.count("\n"), left - len(block)
+        return UnreadableError(f"line {line:,}: {problem}")
 
     def peek(self) -> str:
         """Return the next character that is not white space, or "" at the end."""
@@ -137,5 +142,4 @@ class Cursor:
         more = self._stream.read(size)
         self._is_all_read = len(more) < size
         self._dropped += self._at
-        self._dropped_lines += self._text.count("\n", 0, self._at)
         self._text, self._at = self._text[self._at :] + more, 0

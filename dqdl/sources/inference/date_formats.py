@@ -5,7 +5,7 @@ from __future__ import annotations
 import calendar
 import re
 from collections import Counter, defaultdict
-from dataclasses import replace
+from dataclasses import field, replace
 from functools import cache
 
 import polars as pl
@@ -41,7 +41,8 @@ _REAL_ISO_DATE = (
     "|(?:(?:19|20)(?:0[48]|[2468][048]|[13579][26])|2000)-02-29"
 )
 _STANDARD_TIME = "(?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](?:\\.[0-9]{1,6})?"
-_STANDARD_CLOCK = re.compile(f"([T ]){_STANDARD_TIME}(Z?)")
+_STANDARD_CLOCK = re.compile(f"([T ])({_STANDARD_TIME})(Z?)")
+_FIXED_FRACTIONS = {8: "", 12: ".%3f", 15: ".%6f"}  # by the length of the time of day
 
 
 @frozen
@@ -121,6 +122,9 @@ def shape_of(date: str) -> str:
 class DateSpelling:
     form: _Form
     clock_format: str | None = ""  # for strptime: "" with no time of day, None where no one format covers them all
+    usual_fraction: str | None = field(
+        default=None, compare=False
+    )  # in a format of fixed width; only speed depends on it
 
     @property
     def is_standard(self) -> bool:
@@ -141,8 +145,19 @@ class DateSpelling:
         if self.form.format and self.clock_format == "":
             return text.str.to_date(self.form.format, strict=False).cast(dtype)
         if self.form.format and self.clock_format:
-            return text.str.to_datetime(self.form.format + self.clock_format, time_unit="us", strict=False, cache=False)
+            return self._timestamp(text, self.form.format + self.clock_format)
         return self._instant(text).cast(dtype)
+
+    def _timestamp(self, text: pl.Expr, layout: str) -> pl.Expr:
+        """Polars parses a format of fixed width six times as fast, so the general one gets only what that leaves."""
+
+        def parsed(text: pl.Expr, layout: str) -> pl.Expr:
+            return text.str.to_datetime(layout, time_unit="us", strict=False, cache=False)
+
+        if self.usual_fraction is None:
+            return parsed(text, layout)
+        usual = parsed(text, layout.replace("%.f", self.usual_fraction))
+        return usual.fill_null(parsed(pl.when(usual.is_null()).then(text), layout))
 
     def value_or_null(self, text: pl.Expr, dtype: pl.DataType) -> pl.Expr:
         return self._instant(text).cast(dtype)
@@ -196,6 +211,7 @@ class DateEvidence:
         self._counts: Counter[_Form] = Counter()
         self._clock_formats: defaultdict[str, set[str | None]] = defaultdict(set)  # by look, so that no stray counts
         self._finer_than_microseconds: set[str] = set()
+        self._time_lengths: Counter[int] = Counter()
         self._two_way_row = 0
 
     def add(self, value: str, row: int) -> bool:
@@ -214,7 +230,8 @@ class DateEvidence:
         if len(days) > 1:
             self._two_way_row = self._two_way_row or row
         if standard := _STANDARD_CLOCK.fullmatch(clock):
-            self._clock_formats[look].add(f"{standard[1]}%H:%M:%S%.f{standard[2]}")
+            self._clock_formats[look].add(f"{standard[1]}%H:%M:%S%.f{standard[3]}")
+            self._time_lengths[len(standard[2])] += 1
         else:
             self._clock_formats[look].add(None if clock else "")
             if re.search("[.,][0-9]{6}0*[1-9]", clock):
@@ -255,7 +272,8 @@ class DateEvidence:
         best = max(self._forms, key=self._counts.__getitem__)
         clock_formats = self._clock_formats[best.look]
         clock_format = next(iter(clock_formats)) if len(clock_formats) == 1 else None
-        spelling = DateSpelling(best, clock_format)
+        usual_length = max(self._time_lengths, key=self._time_lengths.__getitem__, default=0)
+        spelling = DateSpelling(best, clock_format, _FIXED_FRACTIONS.get(usual_length))
         rivals = (form for form in self._forms if form.look == best.look and self._counts[form] == self._counts[best])
         return [replace(spelling, form=form) for form in rivals]
 

@@ -148,6 +148,7 @@ class Inference:
         self._evidence: dict[str, _ColumnEvidence] = {}
         self._inferred: dict[str, InferredColumn] = {}
         self._confirmed: set[str] = set()
+        self._scanned: dict[str, _ColumnEvidence] = {}  # of every value, from a caller's scan, and not yet taken over
 
     def __getitem__(self, name: str) -> InferredColumn:
         if name not in self._inferred:
@@ -181,16 +182,29 @@ class Inference:
         """Take these columns as confirmed, since a scan of the caller's found no row in `violation`."""
         self._confirmed.update(names)
 
+    def suspects(self, name: str) -> pl.Expr | None:
+        """Return the column with null for the values that cannot change its type, or None if the type is certain."""
+        if (violation := self.violation(name)) is None:
+            return None
+        # The first rows of a file in order of time are of one day, and a test made from them would pass few others.
+        return column(name) if self._evidence_of(name).has_rival_orders else pl.when(violation).then(column(name))
+
+    def check(self, name: str) -> TypeCheck:
+        """Return what takes the column's `suspects` from a caller's scan, and so spares `confirm` its pass."""
+        return TypeCheck(self, name)
+
     def confirm(self, names: Iterable[str]) -> bool:
         """Check every value of these columns, in at most one pass. Return whether a type or format changed."""
         unconfirmed = [name for name in names if self.violation(name) is not None]
         if not unconfirmed:
             return False
         before = {name: self[name] for name in unconfirmed}
-        if self._shards:
-            self._scan_shards(self._shards, unconfirmed)
-        else:
-            self._scan(unconfirmed, self._frame, 1)
+        unseen = [name for name in unconfirmed if name not in self._scanned]
+        if unseen and self._shards:
+            self._scan_shards(self._shards, unseen)
+        elif unseen:
+            self._scan(unseen, self._frame, 1)
+        self._evidence |= {name: self._scanned.pop(name) for name in unconfirmed if name not in unseen}
         self.mark_confirmed(unconfirmed)
         for name in unconfirmed:
             del self._inferred[name]
@@ -234,12 +248,16 @@ class Inference:
 
     def _evidence_of(self, name: str) -> _ColumnEvidence:
         if name not in self._evidence:
-            evidence = self._evidence[name] = _ColumnEvidence(self._hints, name, self._decimal_marks)
-            for row, value in enumerate(self._sample[name].to_list(), start=1):
-                if value is not None:
-                    evidence.add(value, row)
-            evidence.close_vote()
+            self._evidence[name] = self._sampled_evidence(name)
         return self._evidence[name]
+
+    def _sampled_evidence(self, name: str) -> _ColumnEvidence:
+        evidence = _ColumnEvidence(self._hints, name, self._decimal_marks)
+        for row, value in enumerate(self._sample[name].to_list(), start=1):
+            if value is not None:
+                evidence.add(value, row)
+        evidence.close_vote()
+        return evidence
 
     def _decimal_marks(self) -> set[str]:
         return set(self._sampled_marks)
@@ -254,6 +272,31 @@ class Inference:
             if 2 * sum(numbers.add(value.strip(PADDING), 0) for value in values) > len(values):
                 marks.add(numbers.proven_mark)
         return frozenset(mark for mark in marks if mark)
+
+
+class TypeCheck:
+    """One scan's look at a column. It gathers evidence of its own, so a scan that breaks off leaves no trace."""
+
+    def __init__(self, inference: Inference, name: str) -> None:
+        self._inference, self._name = inference, name
+        self._evidence: _ColumnEvidence | None = None
+        self._rows = 0
+
+    def add(self, unexpected: pl.Series) -> None:
+        """Take the next rows: their `suspects`."""
+        if unexpected.count():
+            self._evidence = self._evidence or self._inference._sampled_evidence(self._name)
+            rows = unexpected.to_frame("value").with_row_index("row", offset=self._rows + 1).drop_nulls()
+            if not self._evidence.is_open:
+                self._evidence.add_unexpected(rows.filter(pl.col("row") > SAMPLE_ROWS))
+        self._rows += len(unexpected)
+
+    def finish(self) -> None:
+        """Say that every row has been added. A vote that is still open needs the expected values too."""
+        if self._evidence is None:
+            self._inference.mark_confirmed([self._name])
+        elif not self._evidence.is_open:
+            self._inference._scanned[self._name] = self._evidence
 
 
 class _ColumnEvidence:
@@ -277,6 +320,12 @@ class _ColumnEvidence:
     @property
     def is_open(self) -> bool:
         return self._is_text is None
+
+    @property
+    def has_rival_orders(self) -> bool:
+        """Whether it holds dates whose day and month could so far be either way round."""
+        kind, finding = self._leader() or (None, None)
+        return isinstance(kind, DateEvidence) and finding is not None and not finding.is_proven
 
     def add(self, value: str, row: int) -> None:
         bare = value.strip(PADDING)

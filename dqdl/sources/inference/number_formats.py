@@ -80,10 +80,10 @@ class NumberSpelling:
         return fits & ~matches(text, NO_WHOLE_NUMBER) if self.has_false_exponents else fits
 
     def _standard(self, text: pl.Expr) -> pl.Expr:
-        changes = {",": "."} if self.decimal_mark == "," else {}
-        if self.decorated:
-            changes |= {"−": "-"} | dict.fromkeys(_OTHER_MARK[self.decimal_mark] + _GROUP_SPACES, "")
-        return text.str.replace_many(list(changes), list(changes.values())) if changes else text
+        if not self.decorated:
+            return text.str.replace_all(",", ".", literal=True) if self.decimal_mark == "," else text
+        changes = {self.decimal_mark: ".", "−": "-"} | dict.fromkeys(_OTHER_MARK[self.decimal_mark] + _GROUP_SPACES, "")
+        return text.str.replace_many(list(changes), list(changes.values()))
 
 
 @dataclass

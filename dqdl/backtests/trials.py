@@ -1,0 +1,70 @@
+"""A ruleset tried on many tables for its verdicts and metrics alone: with no history, and no offending values."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
+from functools import partial
+
+import polars as pl
+
+from dqdl.backtests.column_batches import is_shareable
+from dqdl.common.names import distinct
+from dqdl.common.times import run_time
+from dqdl.evaluation import Inputs, Settings, judge, measure, open_inputs, plan
+from dqdl.rules.context import Context
+from dqdl.sources.databases.sessions import one_snapshot
+from dqdl.sources.table import Table
+from dqdl.sql.connections import shared_connections
+from dqdl.syntax.tree import Ruleset
+from dqdl.verdicts.rule_results import RuleResult
+from dqdl.vocabulary.expressions import PRIMARY, Field
+from dqdl.vocabulary.segments import BySegment, Segmented
+
+
+@one_snapshot()
+@shared_connections()
+def try_on(
+    tables: Sequence[object], ruleset: Ruleset, references: Mapping[str, object], engine: str | None, now: datetime
+) -> list[Sequence[RuleResult]]:
+    """Return each table's results. Parts of one table are planned once, and measured in one scan by segments."""
+    opened = partial(open_inputs, references=references, engine=engine, now=(now := run_time(now)))
+    parts = [each for each in tables if isinstance(each, Table) and each.whole and not each.shards]
+    if engine is None and len(parts) == len(tables) > 1 and len({(each.whole, *each.columns) for each in parts}) == 1:
+        parts[0].confirm(parts[0].columns)
+        stacked, place = _stacked(parts)
+        return list(_together(opened(stacked), place, list(map(opened, parts)), ruleset, now))
+    return [_alone(opened(table), ruleset, now) for table in tables]
+
+
+def _context(inputs: Inputs, now: datetime) -> Context:
+    return Context(inputs.engine, now, None, fixed_forecast=False, shows_values=False)
+
+
+def _alone(inputs: Inputs, ruleset: Ruleset, now: datetime) -> Sequence[RuleResult]:
+    with inputs.reading():
+        context = _context(inputs, now)
+        return judge(measure(context, partial(plan, ruleset, context, Settings())), inputs).rules
+
+
+def _stacked(parts: Sequence[Table]) -> tuple[Table, Field]:
+    """Return the rows of all, and the column that says which part each is of."""
+    name = distinct([*parts[0].columns, "part"])[-1]
+    frames = [each.frame.with_columns(pl.lit(place).alias(name)) for place, each in enumerate(parts)]
+    return parts[0].part(pl.concat(frames)), Field(name)
+
+
+def _together(
+    stacked: Inputs, place: Field, parts: Sequence[Inputs], ruleset: Ruleset, now: datetime
+) -> Iterator[Sequence[RuleResult]]:
+    planned = plan(ruleset, context := _context(parts[0], now), Settings())
+    shareable = (each for each in context.requests if each.table == PRIMARY and is_shareable(each, stacked.engine))
+    wrapped = {request: BySegment(request, (place,)) for request in shareable if request is request.bare}
+    answers = stacked.engine.measure(list(wrapped.values()))
+    # A fault may be one part's alone.
+    shared = {request: found for request, each in wrapped.items() if isinstance(found := answers[each], Segmented)}
+    rest = [request for request in context.requests if request not in shared]
+    for number, part in enumerate(parts):
+        own = part.engine.measure(rest) if rest else {}
+        context.supply({**{request: found.of((number,)) for request, found in shared.items()}, **own})
+        yield judge(planned, part).rules
