@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import logging
+import os
 import re
+import sys
 from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
+from typing import BinaryIO
 
 from lsprotocol import types as lsp
 from pygls.lsp.server import LanguageServer
@@ -30,7 +34,8 @@ class _Document:
 
     def __init__(self, server: LanguageServer, uri: str) -> None:
         document = server.workspace.get_text_document(uri)
-        self.text, self.path, self._codec = document.source, Path(document.path), document.position_codec
+        self.path, self._codec = Path(document.path), document.position_codec
+        self.text = document.source if document.version is not None else ""  # or the library would read the disk
         self._source = SourceText(self.text)
 
     def range(self, start: int, end: int) -> lsp.Range:
@@ -51,7 +56,7 @@ class _Document:
     def columns(self) -> list[str]:
         """Those of the workspace's tables that have the file's name, and those that the text names already."""
         names = []
-        with suppress(DqdlError, OSError):
+        with suppress(DqdlError, OSError, ValueError):
             if selection.is_in_use("embedded", self.path.parent):
                 catalog, stem = selection.open_catalog("embedded", self.path.parent), self.path.stem.lower()
                 tables = (table for each in catalog.databases() for table in catalog.tables(each.name))
@@ -61,8 +66,24 @@ class _Document:
         return list(dict.fromkeys([*names, *_FIRST_COLUMN.findall(self.text)]))
 
 
+class _OneLine(logging.Formatter):
+    """The library logs a traceback for each message that is malformed, which is the editor's fault."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        cause = f": {record.exc_info[1]!r}" if record.exc_info else ""
+        return f"{record.getMessage()}{cause}".partition("\n")[0][:500]
+
+
+class _Server(LanguageServer):
+    def start_io(self, stdin: BinaryIO | None = None, stdout: BinaryIO | None = None) -> None:
+        """The library closes its output when the editor says `exit`, and the command has yet to flush its own."""
+        super().start_io(stdin, stdout or os.fdopen(os.dup(sys.stdout.fileno()), "wb"))
+
+
 def language_server() -> LanguageServer:
-    server = LanguageServer("dqdl", version("dqdl-engine"))
+    (handler := logging.StreamHandler()).setFormatter(_OneLine())
+    logging.getLogger("pygls").handlers = [handler]
+    server = _Server("dqdl", version("dqdl-engine"))
 
     @server.feature(lsp.TEXT_DOCUMENT_DID_OPEN)
     @server.feature(lsp.TEXT_DOCUMENT_DID_CHANGE)
