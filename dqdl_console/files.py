@@ -42,7 +42,10 @@ class ProjectFiles:
 
     def inside(self, name: str, suffixes: tuple[str, ...] = ()) -> Path:
         """Return the path, if it and all that it links to lie in the project and are not hidden."""
-        path = (self.root / name).resolve() if "\0" not in name else self.root.parent
+        try:
+            path = (self.root / name).resolve()
+        except (ValueError, RuntimeError):  # a NUL, or links that lead round in a circle
+            raise UsageError(f"{name} is not the name of a file") from None
         if not path.is_relative_to(self.root) or any(
             part.startswith(".") for part in path.relative_to(self.root).parts
         ):
@@ -74,7 +77,19 @@ class ProjectFiles:
 
     def read(self, name: str, suffixes: tuple[str, ...]) -> Text:
         path = self.inside(name, suffixes)
-        return Text(self._hidden(path), stamp_of(self._content(path)) if path.exists() else "")
+        text = self.concealed(name, self._text(path)) if path.suffix.lower() in DOCUMENTS else self._text(path)
+        return Text(text, stamp_of(self._content(path)) if path.exists() else "")
+
+    def concealed(self, name: str, text: str) -> str:
+        """Return a text that belongs to this file, with a stand-in for each password."""
+        path = self.inside(name)
+
+        def hidden(stars: re.Match[str]) -> str:
+            if (secret := text[stars.start() : stars.end()]) == stars[0] or _HIDDEN.fullmatch(secret):
+                return secret
+            return self._stand_ins.setdefault((path, secret), f"hidden-secret-{secrets.token_hex(4)}")
+
+        return re.sub(r"\*+", hidden, without_secrets(text))
 
     def revealed(self, name: str, text: str) -> str:
         """Return an edited text with the passwords that `read` hid, where passwords stand."""
@@ -119,14 +134,3 @@ class ProjectFiles:
             return self._content(path).decode("utf-8-sig").replace("\r\n", "\n")
         except UnicodeError:
             raise UsageError(f"{path.name} is not UTF-8; save it so to edit it here") from None
-
-    def _hidden(self, path: Path) -> str:
-        """Return the text with a stand-in for each password."""
-        text = self._text(path)
-
-        def hidden(stars: re.Match[str]) -> str:
-            if (secret := text[stars.start() : stars.end()]) == stars[0]:
-                return secret
-            return self._stand_ins.setdefault((path, secret), f"hidden-secret-{secrets.token_hex(4)}")
-
-        return re.sub(r"\*+", hidden, without_secrets(text)) if path.suffix.lower() in DOCUMENTS else text

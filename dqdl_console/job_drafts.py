@@ -5,17 +5,18 @@ from __future__ import annotations
 import io
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, NamedTuple
 
-import sqlglot
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
-from ruamel.yaml.error import YAMLError
 from sqlglot import exp
 
+from catalog_adapter.jobs.definition.model import Step, producer
 from catalog_adapter.jobs.definition.schema import TRANSFORMS
-from dqdl.errors import UsageError
+from dqdl.errors import RuleError, UsageError
+from dqdl.sql.parser import Statement, parse_query, table_name
 from dqdl_console import comments
 
 SECTIONS = ("sources", "steps", "targets")
@@ -41,7 +42,7 @@ def _yaml(text: str = "") -> YAML:
 def parsed(text: str) -> Any:
     try:
         return _yaml().load(text)
-    except (YAMLError, ValueError, RecursionError):
+    except Exception:  # the library lets out whatever a tag or a directive leads to
         raise UsageError("this is not valid YAML") from None
 
 
@@ -90,8 +91,8 @@ class JobDraft:
         for section, name, held in self._entries():
             settings = held if isinstance(held, dict) else {}
             kind = next((key for key in settings if key in TRANSFORMS), "step") if section == "steps" else section[:-1]
-            read = [*_inputs(settings), *map(_name_of, _tables(settings))]
-            inputs = dict.fromkeys(names.get(each.partition(".")[0].lower(), name) for each in read)
+            read = [*_inputs(settings), *sorted(query.tables if (query := _query(settings)) else ())]
+            inputs = dict.fromkeys(names.get(producer(each).lower(), name) for each in read)
             found[name] = Node(
                 name, section, kind, [each for each in inputs if each != name], _outputs(name, kind, settings)
             )
@@ -134,7 +135,7 @@ class JobDraft:
 
     def insert_after(self, output: str, name: str, transform: Mapping[str, Any]) -> str:
         """Add a step that takes a node's rows, and give its own to all that took those."""
-        added = self.add("steps", name, {"input": output, **transform}, after=self.node(output.partition(".")[0]).name)
+        added = self.add("steps", name, {"input": output, **transform}, after=self.node(producer(output)).name)
         self._rewire(output, added, sparing=added)
         return added
 
@@ -161,12 +162,10 @@ class JobDraft:
                     settings[key] = new
                 elif isinstance(settings.get(key), list) and old in settings[key]:
                     settings[key][settings[key].index(old)] = new
-            for table in _tables(settings) if isinstance(settings, dict) else ():
-                if _name_of(table).lower() == old.lower():
-                    query, start, end = settings["sql"], table.parts[0].meta["start"], table.parts[-1].meta["end"] + 1
-                    alias = "" if table.alias else f" as {query[table.parts[-1].meta['start'] : end]}"
-                    named = ".".join(part if part.isidentifier() else f"`{part}`" for part in new.split("."))
-                    settings["sql"] = type(query)(query[:start] + named + alias + query[end:])
+            if isinstance(settings, dict) and (query := _query(settings)) and old.lower() in query.tables:
+                if any(each.alias.lower() == old.lower() for each in query.tree.find_all(exp.CTE)):
+                    raise UsageError(f'the SQL of "{name}" defines a "{old}" of its own; change it in the YAML')
+                settings["sql"] = type(settings["sql"])(_with_table(settings["sql"], query, old, new))
 
 
 def _inputs(settings: Mapping[str, Any]) -> list[str]:
@@ -175,24 +174,23 @@ def _inputs(settings: Mapping[str, Any]) -> list[str]:
 
 
 def _outputs(name: str, kind: str, settings: Mapping[str, Any]) -> list[str]:
-    if kind != "route":
-        return [] if kind == "target" else [name]
-    groups = settings["route"] if isinstance(settings["route"], dict) else ()
-    return [f"{name}.{group}" for group in (*groups, "default")]
+    groups = settings["route"] if isinstance(settings.get("route"), dict) else ()
+    return [] if kind == "target" else Step(name, kind, (), groups).outputs
 
 
-def _tables(settings: Mapping[str, Any]) -> list[exp.Table]:
-    """Return those that a step's SQL reads, the last in its text first. SQL that is half typed reads none."""
-    try:
-        query = sqlglot.parse_one(str(settings["sql"]), read="spark")
-    except (KeyError, sqlglot.errors.SqlglotError, RecursionError):
-        return []
-    own = {each.alias.lower() for each in query.find_all(exp.CTE)}
-    named = (each for each in query.find_all(exp.Table) if isinstance(each.this, exp.Identifier))
-    return sorted(
-        (each for each in named if _name_of(each).lower() not in own), key=lambda each: -each.this.meta["start"]
-    )
+def _query(settings: Mapping[str, Any]) -> Statement | None:
+    """SQL that is half typed reads no table. The parser remembers each text, so asking again costs nothing."""
+    with suppress(RuleError):
+        return parse_query(str(text)) if isinstance(text := settings.get("sql"), str) else None
+    return None
 
 
-def _name_of(table: exp.Table) -> str:
-    return ".".join(part.name for part in table.parts)
+def _with_table(text: str, query: Statement, old: str, new: str) -> str:
+    """Return the SQL with one table in place of another, under the name by which its columns know it."""
+    named = ".".join(part if part.isidentifier() else f"`{part}`" for part in new.split("."))
+    tables = (each for each in query.tree.find_all(exp.Table) if table_name(each).lower() == old.lower())
+    for table in sorted(tables, key=lambda each: -each.this.meta["start"]):
+        start, end = table.parts[0].meta["start"], table.parts[-1].meta["end"] + 1
+        alias = "" if table.alias else f" as {text[table.parts[-1].meta['start'] : end]}"
+        text = text[:start] + named + alias + text[end:]
+    return text

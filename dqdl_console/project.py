@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from datetime import datetime
+from functools import cache, partial
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, TypeVar
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 from flask import Response, current_app, jsonify, request
 from jinja2 import Environment
@@ -15,18 +18,23 @@ from markupsafe import escape
 
 from catalog_adapter.catalog.base import Catalog
 from catalog_adapter.catalog.selection import open_catalog
+from catalog_adapter.runtime.document import without_secrets
+from catalog_adapter.runtime.errors import causes
+from dqdl.errors import UsageError
 from dqdl.history.store import History
 from dqdl.storage.workspace import Workspace
 from dqdl.verdicts.rule_results import Status
-from dqdl_console.files import ProjectFiles
+from dqdl_console.files import DOCUMENTS, ProjectFiles
 from dqdl_console.samples import Samples
 from dqdl_console.tasks import COMMAND, Tasks
 from reports import pages
+from reports.phrases import moment, sentence
+from reports.pipelines import page_name
 from reports.workflow import STATUSES
 
 View = TypeVar("View", bound=Callable[..., Any])
 
-_TONES = {**STATUSES, "did not pass": Status.FAIL, "cancelled": Status.WARN, "loaded": Status.PASS}
+_TONES = {**STATUSES, "did not pass": Status.FAIL, "lost": Status.FAIL, "loaded": Status.PASS}
 
 
 @dataclass
@@ -60,13 +68,19 @@ def changes_nothing(view: View) -> View:
 
 def address(path: str, **query: object) -> str:
     filled = {name: each for name, each in query.items() if each}
-    return f"{path}?{urlencode(filled)}" if filled else path
+    return f"{path}?{urlencode(filled, errors='replace')}" if filled else path
 
 
 @cache
 def _templates() -> Environment:
     environment = pages.environment_with(Path(__file__).with_name("templates"))
-    environment.globals.update(address=address, tone=lambda state: _TONES.get(state, Status.WARN))
+    environment.globals.update(
+        address=address,
+        tone=lambda state: _TONES.get(state, Status.WARN),
+        run_page=lambda *identity: f"/pipelines/{page_name(*identity)}",
+    )
+    environment.filters["urlencode"] = partial(quote, errors="replace")
+    environment.filters["started"] = lambda time: moment(datetime.fromisoformat(time))
     # What goes back to the server keeps its invisible characters.
     environment.filters["exact"] = escape
     return environment
@@ -74,11 +88,9 @@ def _templates() -> Environment:
 
 def render(template: str, **context: object) -> str:
     running = sum(each.state == "running" for each in project().tasks.newest_first())
-    return (
-        _templates()
-        .get_template(template)
-        .render(context, read_only=project().read_only, path=request.path, running=running)
-    )
+    context |= {"read_only": project().read_only, "path": request.path, "running": running}
+    page = _templates().get_template(template).render(context)
+    return page.encode(errors="replace").decode()  # a file's name, or an escape in YAML, need not be Unicode
 
 
 def given(name: str, default: str | None = None) -> str:
@@ -86,8 +98,31 @@ def given(name: str, default: str | None = None) -> str:
     return (request.values[name] if default is None else request.values.get(name, default)).replace("\r\n", "\n")
 
 
-def go_to(place: str) -> Response:
-    return jsonify(go=place)
+def given_number(name: str) -> int:
+    """Return a field that counts, which is 0 if it is empty."""
+    if not re.fullmatch("[0-9]{0,15}", text := given(name, "")):
+        raise UsageError(f"{name} takes a whole number")
+    return int(text or 0)
+
+
+def mistakes_in(error: Exception) -> list[str]:
+    """Return a line for each, with the advice that a command gives under it."""
+    found = getattr(error, "diagnostics", None) or getattr(error.__cause__, "diagnostics", ())
+    helps = (each.help for each in found)
+    return [without_secrets("; ".join(filter(None, each))) for each in zip_longest(causes(error, folders=False), helps)]
+
+
+def go_to(place: str, told: str = "") -> Response:
+    """`told` is shown on arrival."""
+    return jsonify(go=place, told=sentence(told))
+
+
+def open_new(editor: str) -> Response:
+    """Go to the editor of the YAML file that the form names. Only saving makes the file."""
+    file = given("file").strip()
+    file += ".yaml" * (not file.lower().endswith(DOCUMENTS))
+    project().files.inside(file, DOCUMENTS)
+    return go_to(address(editor, file=file))
 
 
 def run_command(title: str, words: Sequence[object], back: str, **how: Any) -> Response:

@@ -17,7 +17,7 @@ from dqdl.errors import DqdlError, UsageError
 from dqdl_console.files import ChangedError, ProjectFiles
 from dqdl_console.project import Project, project, render
 from dqdl_console.tasks import Tasks
-from dqdl_console.views import activity, home, incidents, jobs, rules, tables, workflows
+from dqdl_console.views import activity, home, incidents, jobs, quarantine, rules, tables, workflows
 from reports.pages import shared_style
 
 HOST = "127.0.0.1"
@@ -38,7 +38,7 @@ def application(root: Path, token: str, *, read_only: bool = False, catalog: str
     app = Flask(__name__)
     held = Project(ProjectFiles(root), Tasks(root, catalog), catalog, read_only)
     app.config.update(PROJECT=held, MAX_CONTENT_LENGTH=_MOST_BYTES, MAX_FORM_MEMORY_SIZE=_MOST_BYTES)
-    for view in (home, tables, rules, jobs, incidents, workflows, activity):
+    for view in (home, tables, rules, jobs, incidents, quarantine, workflows, activity):
         app.register_blueprint(view.pages)
     app.add_url_rule("/reports.css", "style", lambda: Response(shared_style(), mimetype="text/css"))
     app.register_error_handler(Exception, _failure)

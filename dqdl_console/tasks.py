@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import secrets
@@ -11,7 +12,9 @@ import subprocess
 import sys
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from catalog_adapter.runtime.document import without_secrets
@@ -22,6 +25,7 @@ COMMAND = ("-m", "dqdl_cli")
 _KEPT, _MOST_RUNNING = 50, 8
 _SHOWN_BYTES = 200_000
 _GRACE_SECONDS = 10
+_REPORT = re.compile(r"(?m)^report: (.*)\n\Z")
 _ERASE = "\r\x1b[K"
 
 
@@ -41,15 +45,20 @@ class Task:
     def state(self) -> str:
         if (status := self.process.poll()) is None:
             return "running"
-        return (
-            "succeeded"
-            if status == 0
-            else "cancelled"
-            if self.is_cancelled
-            else "did not pass"
-            if status == 1
-            else "failed"
-        )
+        if status == 0:
+            return "succeeded"
+        if self.is_cancelled:
+            return "cancelled"
+        return (self.run[1] if self.run else "did not pass") if status == 1 else "failed"
+
+    @cached_property
+    def run(self) -> tuple[str, str] | None:
+        """The id and state of the job's or workflow's run that it made. Ask only once it has ended."""
+        if self.kind in ("job", "workflow") and (found := _REPORT.search(self._tail("out"))):
+            with suppress(OSError, ValueError, KeyError):
+                record = Path(found[1]).with_name("run.json")
+                return record.parent.name, json.loads(record.read_bytes())["state"]
+        return None
 
     @property
     def page(self) -> Path:
@@ -66,7 +75,9 @@ class Task:
 
     def log(self, *, with_output: bool) -> str:
         told = re.sub(rf"{re.escape(_ERASE)}(?:[^\r\n]*\(\d+ s\))?", "", self._tail("err"))
-        return without_secrets((self._tail("out") if with_output else "") + told)
+        output = self._tail("out") if with_output else ""
+        # A workflow tells of each task as it goes, and the others only of what stopped them.
+        return without_secrets(f"{told}\n{output}".lstrip("\n") if self.kind == "workflow" else output + told)
 
     def _tail(self, name: str) -> str:
         with (self.folder / name).open("rb") as stream:
@@ -103,6 +114,8 @@ class Tasks:
     ) -> Task:
         if sum(each.state == "running" for each in self.newest_first()) >= _MOST_RUNNING:
             raise UsageError(f"{_MOST_RUNNING} tasks are running already; wait for one, or cancel it")
+        if any("\0" in str(word) for word in words):
+            raise UsageError("no text here can hold the character NUL")
         folder = folder or self.new_folder()
         # -P keeps the project's own modules from standing in for ours.
         command = [sys.executable, "-P", *map(str, words)]

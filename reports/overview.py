@@ -113,7 +113,7 @@ def _pages(history: History, runs: int, site: _Site) -> Iterator[tuple[str, str]
         troubles = [[(rule, said.sentence) for rule, said in each if not rule.passed] for each in rules]
         rows = list(zip(shown, steps, troubles, strict=True))
         yield address, pages.render("dataset.html", title=dataset.name, trail=[home], entry=entries[-1], rows=rows)
-    yield from ((f"{FOLDER}/{name}", page) for name, page in site.pipelines.pages(home, check_pages))
+    yield from ((f"{FOLDER}/{name}", write()) for name, write in site.pipelines.pages(home, check_pages))
     yield INDEX, _front_page(entries, site)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import field
 from datetime import datetime
 from functools import partial
@@ -21,6 +21,7 @@ from reports.workflow import STATUSES, workflow_page
 
 FOLDER = "pipelines"
 PAGE_NAME = re.compile(r"[0-9a-f]{16}\.html")
+_RELEASED = re.compile(r"[0-9,]+ rows? released")
 
 
 class StoredJobRun(NamedTuple):
@@ -57,8 +58,13 @@ class Pipeline(NamedTuple):
     backlog: Backlog = Backlog()
 
     @property
+    def latest(self) -> PipelineRun:
+        """The run that says how it stands."""
+        return next((run for run in self.runs if not is_release(run.outcome)), self.runs[0])
+
+    @property
     def is_failing(self) -> bool:
-        return self.runs[0].state not in ("succeeded", "running")
+        return self.latest.state not in ("succeeded", "running")
 
 
 @frozen
@@ -77,7 +83,7 @@ class Pipelines:
         rows = [_row("workflow", each.workflow, each, each.summary) for each in self.workflows]
         rows += [_row("job", each.job, each, each.message.partition("\n")[0]) for each, *_ in self.jobs]
         found = [self._pipeline(*key, list(runs)) for key, runs in groupby(rows, lambda row: (row.kind, row.name))]
-        return sorted(found, key=lambda pipeline: list(Status).index(pipeline.runs[0].status))
+        return sorted(found, key=lambda pipeline: list(Status).index(pipeline.latest.status))
 
     def _pipeline(self, kind: str, name: str, runs: Sequence[PipelineRun]) -> Pipeline:
         if kind != "job":
@@ -85,28 +91,34 @@ class Pipelines:
         datasets = {f"{name}.{node.name}" for each, *_ in self.jobs if each.job == name for node in each.nodes}
         return Pipeline(page_name(kind, name), runs, datasets, self.backlogs.get(name.lower(), Backlog()))
 
-    def pages(self, home: Link, check_pages: Mapping[int, str]) -> Iterator[tuple[str, str]]:
-        """Yield each page with its name in `FOLDER`, after those that it leads down to."""
+    def pages(self, home: Link, check_pages: Mapping[int, str]) -> Iterator[tuple[str, Callable[[], str]]]:
+        """Yield each page's name in `FOLDER` with what writes it, after those that it leads down to."""
         callers = {task.job_run: Link(run.workflow, page_name(run.id)) for run in self.workflows for task in run.tasks}
         for record, log, gate_pages in self.jobs:
             trail = [home, Link(record.job, page_name("job", record.job))]
             below = [*trail, Link("Job run", page_name(record.id))]
             yield from (
-                (page_name(record.id, name), pages.with_trail(page, below)) for name, page in gate_pages.items()
+                (page_name(record.id, name), partial(pages.with_trail, page, below))
+                for name, page in gate_pages.items()
             )
             relinked = record.relinked(partial(page_name, record.id))
-            yield page_name(record.id), job_page(relinked, log, trail, callers.get(record.id))
+            yield page_name(record.id), partial(job_page, relinked, log, trail, callers.get(record.id))
         job_pages = {run.record.id: page_name(run.record.id) for run in self.jobs}
         for run in self.workflows:
             trail = [home, Link(run.workflow, page_name("workflow", run.workflow))]
-            yield page_name(run.id), workflow_page(run, job_pages, trail, check_pages)
+            yield page_name(run.id), partial(workflow_page, run, job_pages, trail, check_pages)
         for page, runs, *_ in self.listed():
-            yield page, pages.render("pipeline.html", title=runs[0].name, trail=[home], runs=runs)
+            yield page, partial(pages.render, "pipeline.html", title=runs[0].name, trail=[home], runs=runs)
 
 
 def _row(kind: str, name: str, record: RunView, outcome: str) -> PipelineRun:
     started = datetime.fromisoformat(record.started)
     return PipelineRun(kind, name, page_name(record.id), record.state, started, record.seconds, outcome)
+
+
+def is_release(outcome: str) -> bool:
+    """Whether a run only released rows from quarantine. It reads no source, so its success ends no incident."""
+    return _RELEASED.match(outcome) is not None
 
 
 def page_name(*identity: str) -> str:

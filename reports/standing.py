@@ -121,7 +121,7 @@ def _of_dataset(entry: DatasetEntry, now: datetime) -> Iterator[Concern]:
 
 
 def _of_pipeline(pipeline: Pipeline, gates: Sequence[DatasetEntry], now: datetime) -> Iterator[Concern]:
-    latest, owners = pipeline.runs[0], _owners(rule for each in gates for rule, _ in each.rules)
+    latest, owners = pipeline.latest, _owners(rule for each in gates for rule, _ in each.rules)
     page = f"{FOLDER}/{latest.page}"
     if pipeline.is_failing:
         rules, blamed = _troubles(each for each in gates if latest.state == "halted" and each.status is Status.FAIL)
@@ -135,7 +135,7 @@ def _of_pipeline(pipeline: Pipeline, gates: Sequence[DatasetEntry], now: datetim
         problem = f"Waiting in quarantine to be released or discarded: {counted(rows, 'row')}."
         yield Concern(Status.WARN, ("job", "with rows in quarantine"), latest.name, page, problem, (), owners)
     if is_stale([run.started for run in reversed(pipeline.runs)], now):
-        problem = f"It has not run since {day(latest.started)}, which is unusually long."
+        problem = f"It has not run since {day(pipeline.runs[0].started)}, which is unusually long."
         yield Concern(Status.WARN, (latest.kind, "gone stale"), latest.name, page, problem, (), owners)
 
 

@@ -7,9 +7,9 @@ export function tell(text, isFault = false) {
 }
 
 // Returns the answer, which has `error` if the console could not do it.
-export async function post(address, fields) {
+export async function post(address, fields, hasFile = false) {
   try {
-    const response = await fetch(address, { method: "POST", body: new URLSearchParams(fields) });
+    const response = await fetch(address, { method: "POST", body: hasFile ? fields : new URLSearchParams(fields) });
     return response.headers.get("Content-Type") === "application/json" ? response.json() : { error: await response.text() };
   } catch {
     return { error: "The console is not running. Start it again, and open the address that it prints." };
@@ -42,11 +42,13 @@ document.addEventListener("submit", async (event) => {
   if (form.ariaBusy === "true" || (button?.dataset.confirm && !confirm(button.dataset.confirm))) return;
   const fields = new FormData(form);
   form.ariaBusy = "true";
-  const answer = await post(button?.getAttribute("formaction") ?? form.getAttribute("action"), fields);
+  const answer = await post(button?.getAttribute("formaction") ?? form.getAttribute("action"), fields, form.enctype === "multipart/form-data");
   form.ariaBusy = "false";
   tell(answer.error ?? answer.told ?? "", Boolean(answer.error));
-  if (answer.go) location.assign(answer.go);
-  else if (!answer.error) form.dispatchEvent(new CustomEvent("answer", { detail: { ...answer, sent: fields } }));
+  if (answer.go) {
+    sessionStorage.setItem("told", answer.told);
+    location.assign(answer.go);
+  } else if (!answer.error) form.dispatchEvent(new CustomEvent("answer", { detail: { ...answer, sent: fields } }));
 });
 
 document.addEventListener("click", ({ target }) => {
@@ -61,10 +63,15 @@ $("#quarantine")?.addEventListener("input", ({ target, currentTarget: form }) =>
   const boxOf = (cell) => cell.closest("tr").querySelector("[name=row]");
   target.classList.toggle("edited", target.value !== target.defaultValue);
   boxOf(target).checked = true;
-  const edits = [...form.querySelectorAll(".edited")].map((cell) => [boxOf(cell).value, Number(cell.dataset.place), cell.value]);
+  const columns = JSON.parse($("#columns").content.textContent);
+  const edits = [...form.querySelectorAll(".edited")].map((cell) => [boxOf(cell).value, columns[cell.dataset.place], cell.value]);
   form.querySelector("[name=edits]").value = JSON.stringify(edits);
 });
 
+if (sessionStorage.getItem("told")) tell(sessionStorage.getItem("told"));
+sessionStorage.removeItem("told");
+
+$("#log")?.scrollTo(0, $("#log").scrollHeight); // a command ends on its summary
 if ($("[data-follow]")) {
   follow($("[data-follow]").dataset.follow, (news) => {
     $("#progress").textContent = news.progress;

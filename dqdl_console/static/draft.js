@@ -37,6 +37,7 @@ form.addEventListener("answer", ({ detail }) => {
   form.elements.stamp.value = detail.stamp;
   saved = detail.sent.get("text").replaceAll("\r\n", "\n");
   keep();
+  if (detail.html) form.querySelector("output").innerHTML = detail.html;
 });
 document.addEventListener("keydown", (event) => {
   if (event.key !== "s" || !(event.ctrlKey || event.metaKey)) return;

@@ -110,7 +110,7 @@ document.addEventListener("click", async ({ target }) => {
   if (target.id !== "keep") return;
   const rules = [...document.querySelectorAll("[name=offer]:checked")].map((box) => box.value);
   const answer = rules.length
-    ? await post(`${here}/keep`, fields({ chosen: `${target.dataset.constants}\nRules = [${rules.join(",\n")}]` }))
+    ? await post(`${here}/keep`, fields({ chosen: `${target.dataset.head}\nRules = [${rules.join(",\n")}]` }))
     : { error: "Tick the rules to keep first." };
   tell(answer.error ?? "The rules are in the editor, and not saved yet.", Boolean(answer.error));
   if (answer.error) return;

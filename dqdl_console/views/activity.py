@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import csv
-from itertools import islice
+import re
+from contextlib import suppress
+from itertools import islice, takewhile
 
 from flask import Blueprint, Response, abort, jsonify, send_file
 
-from catalog_adapter.jobs.state.home import Home
+from catalog_adapter.catalog.ruleset_basis import Basis
 from catalog_adapter.jobs.state.runs import RunFolder, list_runs
+from dqdl.errors import DqdlError
 from dqdl.validation import parse
 from dqdl_console.project import changes_nothing, go_to, project, render
+from dqdl_console.runs import home_of
 from dqdl_console.tasks import Task
 from dqdl_console.views.home import report
 
@@ -31,10 +35,10 @@ def tasks() -> str:
 def _log(task: Task) -> str:
     """While a job runs, it is that of its run."""
     if task.kind == "job" and task.state == "running":
-        home = Home(task.subject, project().files.root)
-        for record in list_runs(home, 1) if home.runs.is_dir() else ():
-            if record.state == "running":
-                return RunFolder(home, record.id).read_log()
+        with suppress(DqdlError, OSError):
+            for record in list_runs(home := home_of(task.subject), 1):
+                if record.state == "running":
+                    return RunFolder(home, record.id).read_log()
     return task.log(with_output=task.kind not in ("rows", "rules"))
 
 
@@ -72,18 +76,18 @@ def rows(task_id: str) -> Response:
 @pages.get("/tasks/<task_id>/rules")
 def rules(task_id: str) -> str:
     """The recommended rules, to be ticked."""
-    text = _task(task_id).output.read_text(encoding="utf-8")
+    if (found := _task(task_id)).kind != "rules" or found.state != "succeeded":
+        abort(404, "This task has no rules.")
+    text = found.output.read_text(encoding="utf-8")
     ruleset, lines, offers = parse(text), text.split("\n"), []
     for rule in ruleset.rules:
         at = text.count("\n", 0, rule.span.start if rule.span else 0)
         after = text[rule.span.end if rule.span else 0 :].partition("\n")[0].partition("# ")[2]
-        offers.append((rule, after or lines[at - 1].strip().removeprefix("# ")))
-    return render(
-        "offers.html",
-        offers=offers,
-        constants=ruleset.constants,
-        preface=text.partition("\nRules = [")[0].replace("\n# ", "\n").removeprefix("# ").split("\n#\n"),
-    )
+        offers.append((rule, ruleset.labels_of(rule).get("on_fail"), after or lines[at - 1].strip().removeprefix("# ")))
+    comments = takewhile(lambda line: line.startswith("#"), Basis().heading(text).split("\n"))
+    preface = re.split(r"\n\n|\n(?=- )", "\n".join(line[2:] for line in comments))
+    head = Basis.of(text).heading("\n".join(map(str, ruleset.constants)))
+    return render("offers.html", offers=offers, head=head, preface=preface)
 
 
 @pages.post("/tasks/<task_id>/cancel")

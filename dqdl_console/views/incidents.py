@@ -1,160 +1,255 @@
-"""Halted deliveries, and the rows that wait in quarantine."""
+"""What keeps a job's rows from loading, and the decisions about its deliveries."""
 
 from __future__ import annotations
 
-import json
-import re
-from pathlib import Path
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
-import polars as pl
-from flask import Blueprint, Response, request
+from flask import Blueprint, Response
 
 from catalog_adapter import jobs
-from catalog_adapter.jobs.run.homes import home_of_file
 from catalog_adapter.jobs.state.deliveries import Deliveries, Delivery
 from catalog_adapter.jobs.state.home import Home
-from catalog_adapter.jobs.state.records import GateRecord
+from catalog_adapter.jobs.state.ledger import read_ledger
+from catalog_adapter.jobs.state.records import GateRecord, RunRecord
 from catalog_adapter.jobs.state.runs import RunFolder
-from dqdl.common.display import FORMULA
 from dqdl.errors import DqdlError, UsageError
-from dqdl.frames.columns import column
-from dqdl.storage.temporary import TemporaryFolder
-from dqdl_console.files import DOCUMENTS
-from dqdl_console.project import address, given, go_to, project, render, run_command
-from reports.pipelines import page_name
+from dqdl_console import parameters
+from dqdl_console.files import DOCUMENTS, RULES, stamp_of
+from dqdl_console.job_drafts import JobDraft
+from dqdl_console.project import (
+    address,
+    changes_nothing,
+    given,
+    given_number,
+    go_to,
+    mistakes_in,
+    project,
+    render,
+    run_command,
+)
+from dqdl_console.runs import home_of, job_files, standing_run, workspaces
 
 pages = Blueprint("incidents", __name__)
 
-_SHOWN = 200
-_OWN_AT_THE_END = 2  # an export's columns for the delivery and the rules
+_DELIVERIES, _LONGEST_PATH = 100, 4096
+_NEXT = "waits for the next run"
+
+
+class Remedy(NamedTuple):
+    """A command that a run's message may advise."""
+
+    words: Sequence[str]
+    title: str
+    warning: str = ""
+
+
+_TWICE = "Rows that are loaded already may be loaded twice."
+REMEDIES = {
+    "replace": Remedy(["run", "--on-change=replace"], "Replace the old rows"),
+    "reload": Remedy(["run", "--on-change=reload"], "Reload beside them", _TWICE),
+    "ignore": Remedy(["run", "--on-change=ignore"], "Ignore the change"),
+    "overwrite": Remedy(["run", "--confirm-overwrite"], "Confirm the overwrite", "The old rows will be removed."),
+    "reset": Remedy(["reset"], "Reset the bookmarks", "The next run reads everything again."),
+    "skip": Remedy(["skip"], "Skip what the sources hold", "None of it will ever be loaded."),
+}
 
 
 class Halt(NamedTuple):
     delivery: Delivery
-    gates: list[tuple[GateRecord, str]]  # that halted it, with their reports
+    gates: list[GateRecord]  # that halted it
+
+    @property
+    def stamp(self) -> str:
+        """Of what an approval would waive."""
+        return stamp_of(ascii((self.delivery.content, self.delivery.objections)).encode())
 
 
 class Incidents(NamedTuple):
     file: str
+    deliveries: list[Delivery]
     halts: list[Halt]
-    waiting: int  # deliveries behind them
-    quarantined: int
+    run: RunRecord | None  # the latest
+    defaults: str = ""  # of its parameters
+    mistakes: Sequence[str] = ()  # in its file, which will fail the next run
+    rules: Sequence[str] = ()  # its gates' files
+
+    @property
+    def is_failing(self) -> bool:
+        return self.run is not None and self.run.state not in ("succeeded", "running")
+
+    @property
+    def failure(self) -> RunRecord | None:
+        """The latest run, if it went wrong in a way that no delivery tells."""
+        if not (run := self.run) or not self.is_failing:
+            return None
+        reasons = [each.reason for each in run.deliveries if each.state == "halted"]
+        is_told = any(run.state == "halted" or each in run.message for each in reasons)
+        return run if self.remedies or not is_told else None
+
+    @property
+    def remedies(self) -> dict[str, Remedy]:
+        return {name: REMEDIES[name] for name in (self.run.remedies if self.run else ())}
+
+    @property
+    def waiting(self) -> int:
+        """The deliveries behind those that are halted."""
+        return sum(each.is_pending for each in self.deliveries) - len(self.halts)
+
+    @property
+    def lost(self) -> list[Delivery]:
+        return [each for each in self.deliveries if each.state == "lost"]
+
+    @property
+    def quarantined(self) -> int:
+        return sum(each.waiting for each in self.deliveries)
+
+    @property
+    def is_open(self) -> bool:
+        is_broken = self.run and self.mistakes
+        return any([self.is_failing, is_broken, self.halts, self.lost, self.waiting, self.quarantined])
 
 
 def _halt(home: Home, delivery: Delivery) -> Halt:
     record = RunFolder(home, delivery.run).read() if delivery.run else None
-    gates = [
-        gate
-        for each in (record.deliveries if record else ())
-        if each.number == delivery.number
-        for gate in each.gates.values()
-    ]
-    return Halt(
-        delivery,
-        [
-            (gate, f"/pipelines/{page_name(delivery.run or '', gate.page)}")
-            for gate in gates
-            if gate.verdict == "halted"
-        ],
-    )
+    own = (each for each in (record.deliveries if record else ()) if each.number == delivery.number)
+    return Halt(delivery, [gate for each in own for gate in each.gates.values() if gate.verdict == "halted"])
+
+
+def _incidents(file: str, home: Home) -> Incidents:
+    deliveries = list(Deliveries(home))
+    halts = [_halt(home, each) for each in deliveries if each.state == "halted" or (each.is_pending and each.approval)]
+    return Incidents(file, deliveries, halts, standing_run(home))
+
+
+def _with_definition(found: Incidents) -> Incidents:
+    try:
+        defaults = parameters.as_lines(found.file, parameters.declared_by_job(found.file))
+        found = found._replace(defaults=defaults, rules=_rule_files(found.file))
+        if not defaults:
+            jobs.load_job(project().files.inside(found.file))
+    except (DqdlError, OSError) as error:
+        return found._replace(mistakes=mistakes_in(error))
+    return found
+
+
+def _rule_files(file: str) -> list[str]:
+    files, found = project().files, []
+    with suppress(UsageError, OSError):
+        draft = JobDraft(files.read(file, DOCUMENTS).text)
+        for check in (draft.settings(each.name)["check"] for each in draft.nodes if each.kind == "check"):
+            written = str(check.get("rules") if isinstance(check, dict) else check)
+            with suppress(UsageError, OSError):  # as for rules that stand in the job itself
+                if (path := files.inside(str(files.inside(file).parent / written), RULES)).is_file():
+                    found.append(path.relative_to(files.root).as_posix())
+    return list(dict.fromkeys(found))
 
 
 @pages.get("/incidents")
 def incidents() -> str:
-    found, problems = [], []
-    for file in project().files.with_key("sources"):
+    found, problems, files = {}, [], project().files
+    for file in job_files():
         try:
-            deliveries = list(Deliveries(home := home_of_file(project().files.inside(file))))
-        except DqdlError as error:
-            problems.append((file, str(error)))
-            continue
-        halts = [
-            _halt(home, each) for each in deliveries if each.state == "halted" or (each.is_pending and each.approval)
-        ]
-        waiting = sum(each.is_pending for each in deliveries) - len(halts)
-        found.append(Incidents(file, halts, waiting, sum(each.waiting for each in deliveries)))
-    return render("incidents.html", jobs=[each for each in found if each.halts or each.quarantined], problems=problems)
+            home = home_of(file)
+            # Files that share a name share a home, whose deliveries belong to the one that made them.
+            if home.folder not in found or read_ledger(home).file == str(files.inside(file)):
+                found[home.folder] = _with_definition(_incidents(file, home))
+        except (DqdlError, OSError) as error:
+            problems.append((file, mistakes_in(error)[0]))
+    for home in (home for folder in workspaces() for home in Home.with_runs(folder) if home.folder not in found):
+        if _incidents("", home).is_open:
+            problems.append((home.name, "it needs attention, and no file in this project has that job"))
+    return render("incidents.html", jobs=list(found.values()), problems=problems)
 
 
-def _job() -> jobs.Job:
-    return jobs.load_job(project().files.inside(given("file"), DOCUMENTS))
+@pages.get("/deliveries")
+def deliveries() -> str:
+    found = _with_definition(_incidents(file := given("file"), home_of(file)))
+    listed, problems = found.deliveries, []
+    if not found.mistakes and (given("parameters", "") or not found.defaults):
+        try:
+            listed = listed + [each for each in jobs.list_deliveries(parameters.stated_job(file)) if not each.number]
+        except (DqdlError, OSError) as error:
+            problems = mistakes_in(error)
+    first = len(listed) - _DELIVERIES
+    shown = [
+        each
+        for at, each in enumerate(listed)
+        if at >= first or each.is_pending or each.waiting or each.state in ("set aside", "lost")
+    ]
+    return render(
+        "deliveries.html",
+        job=found,
+        deliveries=shown[::-1],
+        total=len(listed),
+        problems=problems,
+        parameters=given("parameters", ""),
+    )
 
 
-@pages.post("/incidents/approve")
+def _back(file: str) -> str:
+    return address("/deliveries", file=file, parameters=project().files.concealed(file, given("parameters", "")))
+
+
+@pages.post("/deliveries/parameters")
+@changes_nothing
+def state_parameters() -> Response:
+    parameters.stated_job(file := given("file"))
+    return go_to(_back(file))
+
+
+@pages.post("/deliveries/approve")
 def approve() -> Response:
+    job, number = parameters.stated_job(file := given("file")), given_number("delivery")
     if not given("reason").strip():
         raise UsageError("say why; the reason is kept with the delivery")
-    jobs.approve_delivery(_job(), given("delivery"), given("reason"))
-    return go_to("/incidents")
+    halts = _incidents(file, home_of(file)).halts
+    if not any(each.delivery.number == number and each.stamp == given("stamp") for each in halts):
+        raise UsageError("a run has judged this delivery again, and found something else; reload to see it")
+    approved = jobs.approve_delivery(job, number, given("reason"))
+    return go_to(_back(file), f"{approved.title} is approved; the next run loads it")
 
 
-@pages.post("/incidents/set-aside")
+@pages.post("/deliveries/set-aside")
 def set_aside() -> Response:
-    jobs.set_aside_delivery(_job(), given("delivery"), given("reason"))
-    return go_to("/incidents")
+    aside = jobs.set_aside_delivery(
+        parameters.stated_job(file := given("file")), given_number("delivery"), given("reason")
+    )
+    if aside.state == "withdrawn":
+        return go_to(_back(file), f"{aside.title} is given up")
+    return go_to(_back(file), f"{aside.title} is set aside" + f": {aside.reason}" * bool(aside.until))
 
 
-def _waiting_rows() -> pl.DataFrame:
-    """As the text of an export, which is what the commands take back."""
-    with TemporaryFolder() as folder:
-        found = jobs.export_quarantine(_job(), file := folder / "rows.csv")
-        return pl.read_csv(file.read_bytes(), infer_schema=False) if found else pl.DataFrame()
+@pages.post("/deliveries/restore")
+def restore() -> Response:
+    restored = jobs.restore_delivery(parameters.stated_job(file := given("file")), given_number("delivery"))
+    return go_to(_back(file), f"{restored.title} {_NEXT}")
 
 
-def _unguarded(cell: str | None) -> str | None:
-    """An export puts a quote before text that a spreadsheet would run."""
-    return cell[1:] if cell and cell[0] == "'" and re.match(FORMULA, cell[1:]) else cell
+@pages.post("/deliveries/split")
+def split() -> Response:
+    parts = jobs.split_delivery(parameters.stated_job(file := given("file")), given_number("delivery"))
+    return go_to(_back(file), "\n".join(f"{each.title} {_NEXT}" for each in parts))
 
 
-@pages.get("/quarantine")
-def quarantine() -> str:
-    rows = _waiting_rows()
-    return render(
-        "quarantine.html",
-        file=given("file"),
-        columns=rows.columns[1:-_OWN_AT_THE_END],
-        rows=[list(map(_unguarded, row)) for row in rows.head(_SHOWN).rows()],
-        total=rows.height,
+@pages.post("/deliveries/join")
+def join() -> Response:
+    whole = jobs.join_deliveries(
+        parameters.stated_job(file := given("file")), given("late")[:_LONGEST_PATH], given_number("into")
+    )
+    return go_to(
+        _back(file), f"{whole.title} {_NEXT}" + f", to replace delivery {whole.replaces}" * bool(whole.replaces)
     )
 
 
-def _chosen_rows(folder: Path) -> Path:
-    """Write the ticked rows with their edits. Only the columns that were edited go back."""
-    rows, chosen, edits = _waiting_rows(), request.form.getlist("row"), json.loads(given("edits", "[]"))
-    if not chosen or rows.is_empty():
-        raise UsageError("tick the rows first")
-    key, editable = rows.columns[0], rows.columns[1:-_OWN_AT_THE_END]
-    rows = rows.filter(column(key).is_in(chosen))
-    for row, place, text in edits:
-        name = editable[place]
-        rows = rows.with_columns(
-            pl.when(column(key) == row).then(pl.lit(text or None, pl.String)).otherwise(column(name)).alias(name)
-        )
-    edited = {editable[place] for _, place, _ in edits}
-    rows.select(column(name) for name in (key, *editable) if name == key or name in edited).write_csv(
-        path := folder / "rows.csv"
-    )
-    return path
-
-
-@pages.post("/quarantine/release")
-def release() -> Response:
-    file, folder = given("file"), project().tasks.new_folder()
-    words = [
-        "job",
-        "quarantine",
-        "release",
-        "--from",
-        _chosen_rows(folder),
-        "--",
-        project().files.inside(file, DOCUMENTS),
-    ]
-    return run_command(f"Release rows of {file}", words, address("/quarantine", file=file), folder=folder)
-
-
-@pages.post("/quarantine/discard")
-def discard() -> Response:
-    with TemporaryFolder() as folder:
-        jobs.discard_quarantine(_job(), given("reason"), _chosen_rows(folder))
-    return go_to(address("/quarantine", file=given("file")))
+@pages.post("/deliveries/run")
+@pages.post(f"/deliveries/run/<any({', '.join(REMEDIES)}):remedy>")
+def run(remedy: str = "") -> Response:
+    home = home_of(file := given("file"))
+    if remedy and remedy not in _incidents(file, home).remedies:  # as on a page that has been left open
+        raise UsageError("the latest run does not call for that; reload to see how it ended")
+    action, *flags = REMEDIES[remedy].words if remedy else ["run"]
+    flags += parameters.as_flags(parameters.stated_parameters(file))
+    words = ["job", action, *flags, "--", project().files.inside(file, DOCUMENTS)]
+    return run_command(f"{action.capitalize()} {file}", words, _back(file), kind="job", subject=file)

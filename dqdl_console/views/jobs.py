@@ -3,60 +3,53 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from datetime import datetime
-from typing import NamedTuple
+from pathlib import Path
 
 from flask import Blueprint, Response, jsonify, request
 
 from catalog_adapter import jobs
 from catalog_adapter.jobs.definition.schema import TRANSFORMS
-from catalog_adapter.jobs.run.homes import home_of_file
 from catalog_adapter.jobs.state.records import RunRecord
-from catalog_adapter.jobs.state.runs import list_runs
-from catalog_adapter.runtime.errors import causes
 from dqdl.errors import DqdlError, UsageError
 from dqdl.storage.scratch import process_file
 from dqdl_console import forms
 from dqdl_console.files import DOCUMENTS, ChangedError
 from dqdl_console.grids import grid
 from dqdl_console.job_drafts import JobDraft
+from dqdl_console.parameters import as_flags, given_parameters
 from dqdl_console.preparations import PREPARATIONS
-from dqdl_console.project import address, changes_nothing, given, go_to, project, render, run_command
+from dqdl_console.previews import previewed
+from dqdl_console.project import address, changes_nothing, given, mistakes_in, open_new, project, render, run_command
+from dqdl_console.runs import home_of, job_files, standing_run
 from reports.graph import BOX, draw
-from reports.pipelines import page_name
 
 pages = Blueprint("jobs", __name__)
 
-_PREVIEWED_ROWS = 1_000
 _SECTIONS = {"source": "sources", "target": "targets"}
 _BLANKS = {"drop_duplicates": True, "add_timestamp": True, "union": "all"}
 _OF_SEVERAL = ("join", "union")
 
 
-class LatestRun(NamedTuple):
-    record: RunRecord
-    started: datetime
-    page: str
-
-
-def latest_run(file: str) -> LatestRun | None:
+def _latest_run(file: str) -> RunRecord | None:
     with suppress(DqdlError, OSError):
-        for record in list_runs(home_of_file(project().files.inside(file, DOCUMENTS)), 1):
-            return LatestRun(record, datetime.fromisoformat(record.started), f"/pipelines/{page_name(record.id)}")
+        return standing_run(home_of(file))
     return None
 
 
-def parameters() -> list[str]:
-    return [line.strip() for line in given("parameters", "").splitlines() if line.strip()]
-
-
 def _loaded(file: str, text: str) -> jobs.Job:
-    files, values = project().files, dict(line.partition("=")[::2] for line in parameters())
-    return jobs.load_job(files.inside(file, DOCUMENTS), values, draft=files.revealed(file, text))
+    files = project().files
+    return jobs.load_job(files.inside(file, DOCUMENTS), given_parameters(file), draft=files.revealed(file, text))
+
+
+def _require_permitted(file: str, text: str) -> None:
+    """Even to check a job is to read the files that it names, and to quote them in its mistakes."""
+    if project().read_only and not project().files.holds(file, text):
+        raise UsageError("a read-only console checks and previews a job only as it is saved")
 
 
 def _previewable(file: str, text: str, node: str) -> jobs.Job:
     """A job that is being built has no target yet, and gets one that nothing is written to."""
+    _require_permitted(file, text)
     draft = JobDraft(text)
     if all(each.section != "targets" for each in draft.nodes):
         draft.add("targets", "preview", {"input": draft.node(node).outputs[0], "path": str(process_file())})
@@ -65,24 +58,27 @@ def _previewable(file: str, text: str, node: str) -> jobs.Job:
 
 
 def _can_preview(file: str, text: str, node: str) -> bool:
-    """Whether it can be done unasked."""
+    """Whether it can be done unasked. A path that is half typed, such as `/`, must not be read."""
+    files = project().files
     with suppress(DqdlError, OSError):
-        return not _has_python(_previewable(file, text, node))
+        job = _previewable(file, text, node)
+        if given("parameters", "").strip() or not files.holds(file, text):
+            for path in filter(None, (source.path for source in job.sources.values())):
+                if not Path(path).is_absolute() or files.inside(path) == files.root:
+                    return False
+        return not _has_python(job)
     return False
 
 
 @pages.get("/jobs")
 def listing() -> str:
-    return render("jobs.html", jobs=[(file, latest_run(file)) for file in project().files.with_key("sources")])
+    return render("jobs.html", jobs=[(file, _latest_run(file)) for file in job_files()])
 
 
 @pages.post("/jobs")
 @changes_nothing
 def new() -> Response:
-    file = given("file").strip()
-    file += ".yaml" * (not file.lower().endswith(DOCUMENTS))
-    project().files.inside(file, DOCUMENTS)
-    return go_to(address("/job", file=file))
+    return open_new("/job")
 
 
 @pages.get("/job")
@@ -96,7 +92,7 @@ def job() -> str:
         stamp=stamp,
         kinds=kinds,
         preparations=PREPARATIONS,
-        run=latest_run(file),
+        run=_latest_run(file),
     )
 
 
@@ -106,17 +102,18 @@ def view() -> Response:
     """The graph, the mistakes, and the form of the chosen node."""
     file, text, mistakes = given("file"), given("text"), []
     try:
+        _require_permitted(file, text)
         _loaded(file, text)
     except (DqdlError, OSError) as error:
-        mistakes = causes(error, folders=False) if text.strip() else []
+        mistakes = mistakes_in(error) if text.strip() else []
     try:
         nodes = (draft := JobDraft(text)).nodes
     except UsageError as error:
         return jsonify(
             canvas=render("canvas.html", nodes=[], mistakes=mistakes or [str(error)]), form="", previews=False
         )
-    run, chosen = latest_run(file), next((each for each in nodes if each.name == given("node", "")), None)
-    counts = {node.name: node for node in run.record.nodes} if run else {}
+    run, chosen = _latest_run(file), next((each for each in nodes if each.name == given("node", "")), None)
+    counts = {node.name: node for node in run.nodes} if run else {}
     drawing = draw({node.name: node.inputs for node in nodes})
     canvas = render(
         "canvas.html", nodes=nodes, drawing=drawing, box=BOX, chosen=chosen, counts=counts, mistakes=mistakes
@@ -135,11 +132,9 @@ def preview() -> Response:
     loaded, node = _previewable(given("file"), given("text"), given("node")), given("node")
     if _has_python(loaded) and (project().read_only or not given("asked", "")):
         raise UsageError("the job has a step in Python, which a preview runs only when you ask, and never if read-only")
-    if project().read_only and not project().files.holds(given("file"), given("text")):
-        raise UsageError("a read-only console previews a job only as it is saved")
-    outputs = loaded.steps[node].outputs if node in loaded.steps else [node]
-    found = jobs.preview_job(loaded, next(iter(outputs)), limit=_PREVIEWED_ROWS, bookmark="disable")
-    return jsonify(html=render("preview.html", grid=grid(found.head), found=found, preparations=PREPARATIONS))
+    found, scope = previewed(loaded, node)
+    page = render("preview.html", grid=grid(found.head), found=found, scope=scope, preparations=PREPARATIONS)
+    return jsonify(html=page)
 
 
 @pages.post("/job/edit")
@@ -199,6 +194,5 @@ def run() -> Response:
         raise ChangedError(file)
     if not files.holds(file, given("text", text)):
         raise UsageError("save the job first; a run is of its file")
-    words = ["job", "run", *(f"-p{each}" for each in parameters()), "--", files.inside(file, DOCUMENTS)]
-    back = "/incidents" if "text" not in request.values else address("/job", file=file)
-    return run_command(f"Run {file}", words, back, kind="job", subject=home_of_file(files.inside(file)).name)
+    words = ["job", "run", *as_flags(given_parameters(file)), "--", files.inside(file, DOCUMENTS)]
+    return run_command(f"Run {file}", words, address("/job", file=file), kind="job", subject=file)

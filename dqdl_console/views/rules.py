@@ -8,18 +8,20 @@ from flask import Blueprint, Response, jsonify
 
 from catalog_adapter.catalog.locator import Locator
 from catalog_adapter.catalog.records import TableRecord
+from catalog_adapter.catalog.ruleset_basis import Basis
 from catalog_adapter.catalog.rulesets import save_ruleset
 from dqdl.errors import DqdlError, UsageError
 from dqdl.syntax.tree import Ruleset
 from dqdl.validation import parse
 from dqdl_console import assistance
 from dqdl_console.files import RULES, ChangedError, Text, stamp_of
-from dqdl_console.project import address, changes_nothing, given, go_to, project, render, run_command
+from dqdl_console.project import address, changes_nothing, given, given_number, go_to, project, render, run_command
 from dqdl_console.tasks import COMMAND
 from dqdl_console.verdicts import live_verdicts, paths_in
 
-pages = Blueprint("rules", __name__, url_prefix="/tables/<name>/editor")
+pages = Blueprint("rules", __name__)
 
+_EDITOR = "/tables/<name>/editor"
 _NEW = "Rules = [\n    RowCount > 0\n]\n"
 
 
@@ -36,12 +38,26 @@ def _place(record: TableRecord) -> tuple[str, str]:
     return file, "" if file else given("ruleset", "") or str(record.name)
 
 
-@pages.get("")
+@pages.get(_EDITOR)
 def editor(name: str) -> str:
     record = project().catalog.table(name)
     file, ruleset = _place(record)
     text, stamp = _stored(record, file, ruleset)
     return render("editor.html", table=record, file=file, ruleset=ruleset, text=text or _NEW, stamp=stamp)
+
+
+@pages.get("/rules")
+def file_editor() -> str:
+    """For a gate's rules, whose rows need not be any table's."""
+    text, stamp = project().files.read(file := given("file"), RULES)
+    return render("text_editor.html", file=file, text=text or _NEW, stamp=stamp)
+
+
+@pages.post("/rules/save")
+def save_file() -> Response:
+    parse(text := given("text"))
+    stamp = project().files.save(file := given("file").strip(), RULES, text, given("stamp"))
+    return jsonify(stamp=stamp, told=f"Saved in {file}.")
 
 
 def _within_the_project(ruleset: Ruleset) -> Ruleset:
@@ -52,7 +68,7 @@ def _within_the_project(ruleset: Ruleset) -> Ruleset:
     return ruleset
 
 
-@pages.post("/judge")
+@pages.post(f"{_EDITOR}/judge")
 @changes_nothing
 def judge(name: str) -> Response:
     own, text = project(), given("text")
@@ -70,10 +86,10 @@ def judge(name: str) -> Response:
     )
 
 
-@pages.post("/assist")
+@pages.post(f"{_EDITOR}/assist")
 @changes_nothing
 def assist(name: str) -> Response:
-    text, cursor = given("text"), int(given("cursor"))
+    text, cursor = given("text"), given_number("cursor")
     columns = [each.name for each in project().catalog.table(name).all_columns]
     return jsonify(
         suggestions=[each._asdict() for each in assistance.suggestions(text, cursor, columns)],
@@ -81,7 +97,7 @@ def assist(name: str) -> Response:
     )
 
 
-@pages.post("/format")
+@pages.post(f"{_EDITOR}/format")
 @changes_nothing
 def lay_out(name: str) -> Response:
     if (text := assistance.formatted(given("text"))) is None:
@@ -89,14 +105,13 @@ def lay_out(name: str) -> Response:
     return jsonify(text=text)
 
 
-@pages.post("/save")
+@pages.post(f"{_EDITOR}/save")
 def save(name: str) -> Response:
     own, text = project(), given("text")
     record = own.catalog.table(name)
     file, ruleset = _place(record)
-    parse(text)
     if file:
-        return jsonify(stamp=own.files.save(file, RULES, text, given("stamp")), told=f"Saved in {file}.")
+        return save_file()
     if _stored(record, file, ruleset).stamp != given("stamp"):
         raise ChangedError(f"the ruleset {ruleset}")
     _within_the_project(parse(text))
@@ -112,7 +127,7 @@ def _draft(record: TableRecord) -> tuple[Path, str]:
     return folder, address(f"/tables/{record.name}/editor", file=file, ruleset=ruleset)
 
 
-@pages.post("/try")
+@pages.post(f"{_EDITOR}/try")
 @changes_nothing
 def try_whole(name: str) -> Response:
     record = project().catalog.table(name)
@@ -123,7 +138,7 @@ def try_whole(name: str) -> Response:
     )
 
 
-@pages.post("/backtest")
+@pages.post(f"{_EDITOR}/backtest")
 @changes_nothing
 def backtest(name: str) -> Response:
     record = project().catalog.table(name)
@@ -141,7 +156,7 @@ def backtest(name: str) -> Response:
     return run_command(f"Back-test on {record.name}", [*words, "--", record.name], back, folder=folder)
 
 
-@pages.post("/recommend")
+@pages.post(f"{_EDITOR}/recommend")
 @changes_nothing
 def recommend(name: str) -> Response:
     record, by = project().catalog.table(name), given("batch_by", "")
@@ -152,7 +167,7 @@ def recommend(name: str) -> Response:
     return jsonify(task=task.id)
 
 
-@pages.post("/keep")
+@pages.post(f"{_EDITOR}/keep")
 @changes_nothing
 def keep(name: str) -> Response:
     """Add the ticked rules after the last one, with the lists that they use."""
@@ -163,6 +178,8 @@ def keep(name: str) -> Response:
     new = [str(rule) for rule in chosen.rules if rule not in ruleset.rules]
     lists = [each for each in chosen.constants if each.name not in {known.name for known in ruleset.constants}]
     head = "".join(f"{each}\n" for each in lists if any(f"${each.name}" in rule for rule in new))
+    if text == _NEW:  # rules of one's own are for the whole table, and must not come to see only its latest batch
+        head = Basis.of(given("chosen")).heading(head)
     comment, newline, rest = text[last.end :].partition("\n")
     if not new or not comment.strip().startswith("#"):
         return jsonify(text=head + text[: last.end] + "".join(f",\n    {rule}" for rule in new) + text[last.end :])

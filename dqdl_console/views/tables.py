@@ -10,7 +10,7 @@ from catalog_adapter.catalog.records import TableRecord
 from dqdl.storage.listing import is_s3
 from dqdl_console.files import ChangedError
 from dqdl_console.grids import grid
-from dqdl_console.project import address, changes_nothing, given, go_to, project, render, run_command
+from dqdl_console.project import address, changes_nothing, given, given_number, go_to, project, render, run_command
 from reports.past import RUNS_SHOWN
 
 pages = Blueprint("tables", __name__)
@@ -29,7 +29,7 @@ def tables() -> str:
         text = " ".join([str(table.name), table.description, *(each.name for each in table.all_columns)]).lower()
         return all(word in text for word in words)
 
-    found, start = list(filter(matches, every)), int(text) if (text := given("from", "0")).isdecimal() else 0
+    found, start = list(filter(matches, every)), given_number("from")
     latest = {each.name: each.latest for each in (history.datasets() if history else ())}
     shown = [(table, latest.get(catalog.dataset(table.name))) for table in found[start : start + _A_PAGE]]
     more = start + _A_PAGE if found[start + _A_PAGE :] else None

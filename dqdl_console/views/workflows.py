@@ -1,22 +1,28 @@
-"""Workflows: their graphs, runs and next firings."""
+"""Workflows: their files, graphs, runs and next firings."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import json
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
-from typing import NamedTuple
+from pathlib import Path, PurePath
+from typing import Any, NamedTuple
 
-from flask import Blueprint, Response
+from flask import Blueprint, Response, jsonify
 
-from catalog_adapter.runtime.errors import causes
+from catalog_adapter.runtime.document import read_document
+from catalog_adapter.runtime.parameters import Value
+from catalog_adapter.runtime.schemas import name_of
+from catalog_adapter.runtime.validator import read_value
 from catalog_adapter.workflows.records import WorkflowRecord
+from catalog_adapter.workflows.schema import WORKFLOW
 from catalog_adapter.workflows.state import WorkflowHome, list_records
 from catalog_adapter.workflows.workflow_file import load_workflow
 from dqdl.errors import DqdlError
 from dqdl_console.files import DOCUMENTS
-from dqdl_console.project import given, project, render, run_command
+from dqdl_console.parameters import as_flags, as_lines, given_parameters, require_values
+from dqdl_console.project import changes_nothing, given, mistakes_in, open_new, project, render, run_command
 from reports.graph import BOX, Drawing, draw
-from reports.pipelines import page_name
 
 pages = Blueprint("workflows", __name__)
 
@@ -26,10 +32,11 @@ _FIRINGS, _RUNS = 3, 10
 class ListedWorkflow(NamedTuple):
     file: str
     name: str
+    defaults: str = ""  # of its parameters
+    runs: Sequence[WorkflowRecord] = ()
     firings: Sequence[datetime] = ()
     tasks: Sequence[tuple[str, str]] = ()  # with their kinds
     drawing: Drawing | None = None
-    runs: Sequence[tuple[WorkflowRecord, datetime, str]] = ()  # with their starts and pages
     mistakes: Sequence[str] = ()
 
 
@@ -37,20 +44,31 @@ def listed_workflows(now: datetime) -> list[ListedWorkflow]:
     return [_listed(file, now) for file in project().files.with_key("tasks")]
 
 
+def _outline(path: Path) -> tuple[str, Mapping[str, Value | None]]:
+    """Return its name and parameters, which need no values."""
+    root, mistakes = read_document(path)
+    document = read_value(root, WORKFLOW, mistakes)
+    mistakes.raise_if_any()
+    return name_of(document, path), document.get("parameters", {})
+
+
 def _listed(file: str, now: datetime) -> ListedWorkflow:
+    found = ListedWorkflow(file, file)
     try:
-        workflow = load_workflow(project().files.inside(file))
+        name, declared = _outline(path := project().files.inside(file, DOCUMENTS))
+        runs = list_records(WorkflowHome(name, path.parent), _RUNS)
+        found = ListedWorkflow(file, name, as_lines(file, declared), runs)
+        if None in declared.values():  # it cannot be read without them, nor be triggered
+            tasks: Sequence[Any] = runs[0].tasks if runs else []
+        else:
+            workflow, firings = load_workflow(path), [now]
+            while workflow.schedule and len(firings) <= _FIRINGS and (firing := workflow.schedule.after(firings[-1])):
+                firings.append(firing)
+            found, tasks = found._replace(firings=firings[1:]), list(workflow.tasks.values())
     except (DqdlError, OSError) as error:
-        return ListedWorkflow(file, file, mistakes=causes(error, folders=False))
-    firings = [now]
-    while workflow.schedule and len(firings) <= _FIRINGS and (firing := workflow.schedule.after(firings[-1])):
-        firings.append(firing)
-    records = list_records(WorkflowHome(workflow.name, workflow.folder), _RUNS)
-    runs = [(each, datetime.fromisoformat(each.started), f"/pipelines/{page_name(each.id)}") for each in records]
-    drawing = draw({name: list(task.after) for name, task in workflow.tasks.items()})
-    return ListedWorkflow(
-        file, workflow.name, firings[1:], [(name, task.kind) for name, task in workflow.tasks.items()], drawing, runs
-    )
+        return found._replace(mistakes=mistakes_in(error))
+    drawing = draw({task.name: list(task.after) for task in tasks}) if tasks else None
+    return found._replace(tasks=[(task.name, task.kind) for task in tasks], drawing=drawing)
 
 
 @pages.get("/workflows")
@@ -58,7 +76,35 @@ def workflows() -> str:
     return render("workflows.html", workflows=listed_workflows(datetime.now(UTC)), box=BOX)
 
 
+@pages.post("/workflows")
+@changes_nothing
+def new() -> Response:
+    return open_new("/workflow")
+
+
+@pages.get("/workflow")
+def editor() -> str:
+    text, stamp = project().files.read(file := given("file"), DOCUMENTS)
+    return render("text_editor.html", file=file, text=text if stamp else _first_text(PurePath(file)), stamp=stamp)
+
+
+def _first_text(file: PurePath) -> str:
+    beside = (PurePath(each) for each in project().files.with_key("sources"))
+    job = next((each.name for each in beside if each.parent == file.parent), "job.yaml")
+    return f"# schedule: 30 6 * * *\n# timezone: UTC\ntasks:\n  load: {{job: {json.dumps(job, ensure_ascii=False)}}}\n"
+
+
+@pages.post("/workflow/save")
+def save() -> Response:
+    stamp = project().files.save(file := given("file"), DOCUMENTS, given("text"), given("stamp"))
+    mistakes = _listed(file, datetime.now(UTC)).mistakes
+    return jsonify(stamp=stamp, told=f"Saved in {file}.", html=render("mistakes.html", mistakes=mistakes))
+
+
 @pages.post("/workflows/<any(run, resume):action>")
 def start(action: str) -> Response:
-    words = ["workflow", action, "--", project().files.inside(given("file"), DOCUMENTS)]
-    return run_command(f"{action.capitalize()} {given('file')}", words, "/workflows")
+    path = project().files.inside(file := given("file"), DOCUMENTS)
+    values = given_parameters(file) if action == "run" else {}  # a resume recalls those of its run
+    require_values(values, _outline(path)[1])
+    words = ["workflow", action, *as_flags(values), "--", path]
+    return run_command(f"{action.capitalize()} {file}", words, "/workflows", kind="workflow")

@@ -7,35 +7,16 @@ from pathlib import Path
 import pytest
 
 from catalog_adapter import crawl, open_catalog
-from dqdl_console.server import application
+from tests.console.visitors import HERE, Visitor, visitor
 
-HERE = "http://127.0.0.1:8000"
 SECRET_JOB = 'sources:\n  # ours\n  a: {path: "postgresql://me:s3cret@127.0.0.1:9/db?table=t"}\n'
 
 
 @pytest.fixture(autouse=True)
-def root(tmp_path, monkeypatch):
-    (tmp_path / "project/data").mkdir(parents=True)
-    monkeypatch.chdir(tmp_path / "project")
-    monkeypatch.delenv("DQDL_CATALOG", raising=False)
+def root(folder):
+    Path("data").mkdir()
     Path("data/1.csv").write_text("id,note\n1,<script>hit()</script>\n")
     crawl(open_catalog(), "data", "shop")
-
-
-class Visitor:
-    def __init__(self, **settings):
-        self.client = application(Path.cwd(), "right", **settings).test_client()
-
-    def get(self, path, base=HERE, **more):
-        return self.client.get(path, base_url=base, **more)
-
-    def post(self, place, origin=HERE, **fields):
-        return self.client.post(place, base_url=HERE, data=fields, headers={"Origin": origin} if origin else {})
-
-
-def visitor(**settings):
-    (found := Visitor(**settings)).get("/?token=right")
-    return found
 
 
 def test_everything_needs_the_token_which_then_leaves_the_address():
@@ -141,11 +122,39 @@ def test_no_page_runs_the_users_python_and_read_only_never_does():
 def test_read_only_refuses_every_change():
     own = visitor(read_only=True)
     table = [f"/tables/shop.data/{each}" for each in ("schema", "check", "editor/save")]
-    others = ["/tables/crawl", "/job/save", "/job/run", "/workflows/run", "/incidents/approve", "/quarantine/release"]
+    others = ["/tables/crawl", "/job/save", "/job/run", "/workflows/run", "/deliveries/approve", "/quarantine/release"]
     assert {own.post(place).status_code for place in (*table, *others)} == {403}
     assert "Passed" in own.post("/tables/shop.data/editor/judge", text="Rules = [RowCount = 1]").json["html"]
+
+
+def test_read_only_reads_only_what_a_saved_job_names():
+    Path("../private.csv").write_text("confidential\n1\n")
+    Path("job.yaml").write_text(
+        job := "parameters: {p: ./data}\nsources: {a: '${p}'}\ntargets: {t: {input: a, path: o}}\n"
+    )
+    own, given = visitor(read_only=True), {"file": "job.yaml", "node": "a"}
+    for place in ("/job/view", "/job/preview"):
+        quoting = job + "steps: {g: {input: a, check: {rules: ../private.csv}}}"
+        for more in ({"text": quoting}, {"text": job, "parameters": "p=../private.csv"}):
+            assert re.findall("confidential|read-only console", own.post(place, **given, **more).text) == [
+                "read-only console"
+            ]
+    assert "html" in own.post("/job/preview", **given, text=job, parameters="p=./data").json
+
+
+@pytest.mark.parametrize(("path", "is_unasked"), [("data", True), ("/", False), ("..", False), ("s3://b", False)])
+def test_a_path_that_is_being_typed_is_read_unasked_only_in_the_project(path, is_unasked):
+    text, own = f"sources: {{a: '{path}'}}", visitor()
+    assert own.post("/job/view", file="job.yaml", text=text, node="a").json["previews"] is is_unasked
 
 
 def test_data_stays_text():
     page = visitor().get("/tables/shop.data/rows").text
     assert ("&lt;script&gt;hit()" in page, "<script>hit" in page) == (True, False)
+
+
+def test_recommended_rules_keep_their_batches_unless_they_join_others():
+    own, basis = visitor(), '# drawn with: {"batch_by": "id"}\n'
+    for text, is_kept in (("Rules = [\n    RowCount > 0\n]\n", True), ('Rules = [IsUnique "id"]', False)):
+        kept = own.post("/tables/shop.data/editor/keep", text=text, chosen=f"{basis}Rules = [RowCount < 9]")
+        assert kept.json["text"].startswith(basis) is is_kept

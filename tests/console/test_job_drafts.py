@@ -41,6 +41,13 @@ def test_sql_reads_its_tables_and_follows_a_new_step():
     assert draft.settings("s")["sql"] == query.replace("a join A", "trim as a join trim")
 
 
+def test_a_table_that_shares_its_name_with_a_with_clause_is_an_input():
+    draft = JobDraft("sources: {a: d}\nsteps: {s: {sql: with a as (select * from a) select * from a}}")
+    assert draft.node("s").inputs == ["a"]
+    with pytest.raises(UsageError, match="of its own"):
+        draft.insert_after("a", "trim", TRIM)
+
+
 def test_a_routes_groups_are_inputs():
     draft = JobDraft("sources: {a: d}\nsteps: {r: {input: a, route: {big: id > 1}}}\ntargets: {t: {input: r.big}}")
     (offered,) = (each.choices for each in forms.fields(draft, draft.node("t")) if each.name == "input")
