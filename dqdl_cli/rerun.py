@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from dqdl.results.result import Result
 
 
-def command(arguments: argparse.Namespace, result: Result) -> str:
-    """Return only what decides the verdict. Tables go by the result's names for them, which hold no password."""
+def command(arguments: argparse.Namespace, result: Result, earlier: tuple[str, ...] = ()) -> str:
+    """Return only what decides the findings. Tables go by the result's names for them, which hold no password."""
     primary, *references = result.sources
     words = ["dqdl", "check", primary.name]
     chosen = {
@@ -28,6 +28,7 @@ def command(arguments: argparse.Namespace, result: Result) -> str:
     words += _flags("composite", arguments.composite) if arguments.composite != "column" else ()
     words += _flags("forecast", arguments.forecast) if arguments.forecast != "trend" else ()
     words += _flags("by", tuple(arguments.by))
+    words += _flags("against", earlier) if earlier else ()
     words += _flags("dataset", arguments.dataset) if arguments.dataset else ()
     return shlex.join([*words, "--now", result.now.isoformat()])
 

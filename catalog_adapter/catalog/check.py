@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import field, replace
 from datetime import datetime
 from functools import partial
@@ -14,9 +15,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import dqdl
 from catalog_adapter.catalog.datasets import batch_dataset, dataset_name
 from catalog_adapter.catalog.locator import Location, Locator
+from dqdl.common.display import portable
 from dqdl.common.immutables import frozen
 from dqdl.common.names import find_column
 from dqdl.common.options import Option
+from dqdl.common.times import run_time
 from dqdl.sources.databases.sessions import one_snapshot
 from dqdl.storage.partitions import partition_of
 from dqdl.storage.scratch import run_scratch
@@ -48,6 +51,7 @@ class CheckSpec:
     now: datetime | None = None
     options: Mapping[str, Any] = field(default_factory=dict)  # the rest of those of `evaluate`
     opened: Mapping[TableName, Table] = field(default_factory=dict)  # references that several checks share
+    records_errors: bool = True  # whether data or rules that cannot be read leave a run in the history
 
 
 class OpenCheck(NamedTuple):
@@ -92,6 +96,35 @@ def run_check(
     spec: CheckSpec, progress: Progress | None = None, before: Callable[[OpenCheck], object] | None = None
 ) -> dqdl.Result:
     """Read, judge and record. `before` sees what was read, and may refuse it before a run that could be long."""
+    try:
+        return _run(spec, progress, before)
+    except (dqdl.SourceError, dqdl.RulesetError) as error:
+        if spec.records_errors and spec.options.get("record", True):
+            with suppress(dqdl.DqdlError, OSError):
+                if dataset := _dataset(spec, Locator(spec.catalog, spec.start)):
+                    record_error(dataset, portable(str(error)), run_time(spec.now), spec.start)
+        raise
+
+
+def record_error(
+    dataset: str, problem: str, now: datetime, start: Path | None = None, *, is_expected: bool = False
+) -> None:
+    """Record a check that could not run, or its dataset's latest run would be the last that worked, and look well.
+
+    A dataset with no runs may be a mistyped name, so it is begun only if it `is_expected`.
+    """
+    from dqdl.history.records import Run, Verdict
+
+    run = Run(dataset, now, "", False, 0, None, [Verdict("The whole check", "ERROR", problem, "fail", ())], ())
+    with suppress(dqdl.DqdlError, OSError):  # the history may be the very cause, which the caller tells
+        workspace = Workspace.find(start)
+        if is_expected or workspace.history_path.exists():
+            history = dqdl.History(workspace.create().history_path)
+            if is_expected or history.runs(dataset, limit=1):
+                history.record(run)
+
+
+def _run(spec: CheckSpec, progress: Progress | None, before: Callable[[OpenCheck], object] | None) -> dqdl.Result:
     from dqdl.sources.table import Table
 
     started = time.perf_counter()

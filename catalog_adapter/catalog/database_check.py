@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 import dqdl
 from catalog_adapter.catalog.base import Catalog
-from catalog_adapter.catalog.check import CheckSpec, OpenCheck, run_check
+from catalog_adapter.catalog.check import CheckSpec, OpenCheck, record_error, run_check
 from catalog_adapter.catalog.errors import NotFoundError
 from catalog_adapter.catalog.locator import Location, Locator
 from catalog_adapter.catalog.mentions import named_records
@@ -25,10 +25,8 @@ from catalog_adapter.catalog.rulesets import load_saved
 from dqdl.common.display import portable
 from dqdl.common.names import unknown
 from dqdl.common.times import run_time
-from dqdl.history.records import Run, Verdict
 from dqdl.results.database_result import DatabaseResult, TableResult
 from dqdl.sources.table import Table
-from dqdl.storage.workspace import Workspace
 from dqdl.validation import as_ruleset
 
 MEMORY = 2**31  # bytes, by default
@@ -79,9 +77,9 @@ def check_database(
         spec = CheckSpec(
             Location(item.table), item.rules, item.ruleset_name, {}, dataset, catalog, now=now, options=options
         )
-        found = _checked(item.title, replace(spec, opened=shared), budget)
+        found = _checked(item.title, replace(spec, opened=shared, records_errors=False), budget)
         if found.result is None and item.table in names and options.get("record", True):
-            _record_error(dataset, found.summary, now)
+            record_error(dataset, found.summary, now, is_expected=True)
         return found
 
     with ThreadPoolExecutor(min(_MOST_AT_ONCE, 2 * (os.cpu_count() or 1))) as pool:
@@ -91,15 +89,6 @@ def check_database(
             pool.shutdown(cancel_futures=True)
     without = [str(name) for name in names if all(name != item.table for item in items)]
     return DatabaseResult(database, results, without, time.perf_counter() - started)
-
-
-def _record_error(dataset: str, problem: str, now: datetime) -> None:
-    """Else the table's latest run would be the last that worked, and the overview would call it well."""
-    verdict = Verdict("The whole check", "ERROR", problem, "fail", ())
-    with suppress(dqdl.DqdlError, OSError):  # the history may be the very cause, which the result tells
-        dqdl.History(Workspace.find().create().history_path).record(
-            Run(dataset, now, "", False, 0, None, [verdict], ())
-        )
 
 
 def _saved(catalog: Catalog, tables: Sequence[TableName]) -> Iterator[_Item]:

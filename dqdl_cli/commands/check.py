@@ -135,7 +135,7 @@ def _check(arguments: argparse.Namespace) -> dqdl.Result:
         # The verdicts are printed once the progress line is gone, even if a file cannot be written.
         afterwards.callback(print, _render(result, arguments), end="", flush=True)
         if arguments.html:
-            _write_page(result, arguments)
+            _write_page(result, arguments, explainer.earlier)
         if arguments.rows:
             result.write_rows(arguments.rows)
     return result
@@ -153,11 +153,14 @@ def _require_destinations(arguments: argparse.Namespace, check: OpenCheck, earli
         files.require_destination(arguments.html, [*given, *(place for each in tables for place in each.places)])
 
 
-def _write_page(result: dqdl.Result, arguments: argparse.Namespace) -> None:
+def _write_page(result: dqdl.Result, arguments: argparse.Namespace, earlier: list[TableInfo]) -> None:
     from reports import files
 
     history = None if result.dataset is None else dqdl.History(Workspace.find().history_path)
-    values, command = arguments.values is not False, rerun.command(arguments, result)
+    values, command = (
+        arguments.values is not False,
+        rerun.command(arguments, result, tuple(each.name for each in earlier)),
+    )
     files.write_page(arguments.html, reports.check_page(result, history=history, values=values, command=command))
 
 

@@ -7,6 +7,8 @@ import sys
 import polars as pl
 import pytest
 
+import dqdl
+from dqdl.storage.workspace import Workspace
 from dqdl_cli import terminal
 from dqdl_cli.commands.init import STARTER
 from dqdl_cli.main import main
@@ -130,3 +132,17 @@ def test_progress_shows_on_a_terminal_and_is_cleared(monkeypatch):
             shown += os.read(screen, 1000)
     os.close(screen)
     assert b"\r\x1b[Kend" in shown
+
+
+@pytest.mark.parametrize(("rules", "data"), [("RowCount > 0", "gone.csv"), ("RowCont > 0", "t.csv")])
+def test_a_night_on_which_the_check_could_not_run_is_its_datasets_latest_run(check, rules, data):
+    assert check(rules, "--dataset", "t", data=data)[0] == 2
+    assert not Workspace.find().history_path.exists()
+    statuses = [
+        check(*words, "--dataset", "t", data=path)[0] for *words, path in (("RowCount > 0", "t.csv"), (rules, data))
+    ]
+    assert check(rules, "--dataset", "mistyped", data=data)[0] == 2
+    history = dqdl.History(Workspace.find().history_path)
+    assert (statuses, [each.name for each in history.datasets()]) == ([0, 2], ["t"])
+    assert [run.passed for run in history.runs("t")] == [False, True]
+    assert check("RowCount = last()", "--dataset", "t", "--now", "2100-01-01")[0] == 0

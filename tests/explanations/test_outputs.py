@@ -114,3 +114,8 @@ def test_a_page_lists_the_segments_of_a_rule_worst_first():
     assert "5 segments by carrier" in page
     assert "the worst: carrier=UA" in page
     assert f"the first 10 of {worst.rows} failing rows of the failing segments" in page
+
+
+def test_the_command_in_a_report_compares_with_the_same_earlier_data(check):
+    check("--against", "t.csv", "--html", "page.html")
+    assert "--against=t.csv" in Path("page.html").read_text()
