@@ -48,7 +48,9 @@ def import_dbt(paths: Sequence[Path], dialect: str = "duckdb", database: str | N
         if file.suffix == ".sql":
             project.left_out.append(f"{file.name}: it is a singular test")
         elif not isinstance(document := load_yaml(file), dict):
-            continue
+            project.left_out += [f"{file.name}: it holds no mapping, so it is not read"] * bool(
+                document and file in paths
+            )
         elif file.name == _SETTINGS:
             project.left_out += [
                 f"{file.name}: its {each} settings are not applied"
@@ -110,20 +112,29 @@ def _tables(document: Mapping[str, Any], file: Path) -> Iterator[tuple[str, Mapp
         return listed
 
     yield from (("", table) for kind in ("models", "seeds", "snapshots") for table in entries(document, kind))
-    yield from (
-        (str(source["name"]), table) for source in entries(document, "sources") for table in entries(source, "tables")
-    )
+    for source in entries(document, "sources"):
+        inherited = {"freshness": _setting(source, "freshness")}
+        yield from ((str(source["name"]), {**inherited, **table}) for table in entries(source, "tables"))
+
+
+def _setting(holder: Mapping[str, Any], key: str) -> Any:
+    """Newer versions of dbt keep it under `config`."""
+    config = holder.get("config")
+    return config[key] if isinstance(config, dict) and key in config else holder.get(key)
 
 
 def _translate(found: Translation, table: Mapping[str, Any], file: str, dialect: str, locate: Locate) -> None:
     with found.trying(f"{file}: {table['name']}"):
-        holders = [(None, table), *((each, each) for each in table.get("columns") or () if "name" in each)]
+        columns = table.get("columns") or ()
+        holders = [(None, table), *((each, each) for each in columns if "name" in each)]
+        if any("name" not in each and not {"include", "exclude"} & set(each) for each in columns):
+            found.left_out.append(f"{file}: {table['name']}: one of its columns has no name")
         for column, holder in holders:
             place = f"{table['name']}.{column['name']}" if column else str(table["name"])
             found.left_out += [
                 f"{file}: the {key} of {place}: only tests are read"
                 for key in ("constraints", "versions", "freshness")
-                if holder.get(key)
+                if _setting(holder, key)
             ]
             for entry in [*(holder.get("tests") or ()), *(holder.get("data_tests") or ())]:
                 kind, settings = _settings(entry)

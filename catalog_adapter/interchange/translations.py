@@ -9,11 +9,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from decimal import Decimal
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import yaml
+from yaml.constructor import ConstructorError
 
+from dqdl.common.charsets import decode
 from dqdl.common.display import printable
 from dqdl.errors import DqdlError, RulesetError, UsageError
 from dqdl.lint import lint
@@ -21,6 +24,7 @@ from dqdl.syntax.strings import quote_plain
 from dqdl.syntax.tree import Composite, Label, Rule, Ruleset
 from dqdl.validation import parse
 
+_MAX_VALUES = 5_000_000
 _CUT_FRACTIONS = ("spark", "spark2", "databricks", "hive", "tsql", "sqlite")
 _OPPOSITES = {"=": "!=", "!=": "=", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
 
@@ -80,11 +84,53 @@ def _reason(error: Exception) -> str:
 
 
 def load_yaml(path: Path) -> Any:
+    """Return the file's values, typed as the tools that it was written for type them."""
     try:
-        with path.open("rb") as stream:
-            return yaml.safe_load(stream)
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
-        raise UsageError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+        text = decode(path.read_bytes())
+    except UnicodeError:
+        raise UsageError(f"{path} is not text; save it as UTF-8") from None
+    try:
+        return yaml.load(text, _Loader)
+    except yaml.MarkedYAMLError as error:
+        line = f" in line {error.problem_mark.line + 1:,}" if error.problem_mark else ""
+        problem = ", ".join(filter(None, [error.context, error.problem]))
+        space = "; it has a no-break space, which YAML takes for a letter" * ("\xa0" in text)
+        raise UsageError(f"{path} is not valid YAML{line}: {problem}{space}") from None
+    except RecursionError:
+        raise UsageError(f"{path} is nested too deeply, or has an alias inside its own anchor") from None
+    except (yaml.YAMLError, ValueError, OverflowError):
+        raise UsageError(f"{path} is not valid YAML: it holds a control character or a bad escape") from None
+
+
+class _Loader(yaml.SafeLoader):
+    def construct_document(self, node: yaml.Node) -> Any:
+        if _size(node, {}) > _MAX_VALUES:
+            raise ConstructorError(problem=f"it has over {_MAX_VALUES:,} values once its aliases are written out")
+        return super().construct_document(node)
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        """PyYAML keeps the last of two equal keys, which would drop the checks under the first."""
+        node, seen = super().compose_mapping_node(anchor), set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode) and key.value != "<<":
+                if key.value in seen:
+                    raise ConstructorError(problem=f'"{key.value}" is given twice', problem_mark=key.start_mark)
+                seen.add(key.value)
+        return node
+
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        try:
+            return super().construct_object(node, deep)
+        except (ValueError, LookupError, AttributeError, ArithmeticError):
+            problem = f"this is no valid {node.tag.rpartition(':')[2]}; put quotes round it if it is text"
+            raise ConstructorError(problem=problem, problem_mark=node.start_mark) from None
+
+
+def _size(node: yaml.Node, known: dict[int, int]) -> int:
+    if id(node) not in known:
+        inner = chain.from_iterable(node.value) if isinstance(node, yaml.MappingNode) else node.value
+        known[id(node)] = 1 if isinstance(node, yaml.ScalarNode) else 1 + sum(_size(each, known) for each in inner)
+    return known[id(node)]
 
 
 def name(word: str) -> str:

@@ -147,3 +147,40 @@ def test_a_projects_own_folders_and_names_are_followed(capsys):
     assert main(["import", "dbt", "shop"]) == 1
     assert [line.split(": ")[1] for line in capsys.readouterr().err.splitlines()] == ["totals.sql", "a.yml"]
     assert "`raw_u`" in Path("rules/u.dqdl").read_text()
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("a: 1\nb: !!bool maybe", "in line 2: this is no valid bool"),
+        ("a:\xa01\nb: 2", "a no-break space"),
+        ("a: !!timestamp x", "no valid timestamp"),
+        ("a: 2020-13-45", "put quotes round it"),
+        ('a: "\\U99999999"', "a bad escape"),
+        ("a: &a [*a]", "inside its own anchor"),
+        ("a0: &a0 [x]\n" + "".join(f"a{at + 1}: &a{at + 1} [*a{at}, *a{at}]\n" for at in range(40)), "its aliases"),
+        ("models:\n- name: t\n  tests: [a]\n  tests: [b]", 'in line 4: "tests" is given twice'),
+    ],
+    ids=lambda value: value[:12],
+)
+@pytest.mark.parametrize("kind", ["dbt", "odcs"])
+def test_yaml_that_cannot_be_read_is_refused(kind, text, said, capsys):
+    Path("file.yml").write_text(text, encoding="utf-8")
+    assert main(["import", kind, "file.yml"]) == 2
+    assert said in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("sources: [{name: s, freshness: {warn_after: 1}, tables: [{name: t}]}]", "the freshness of t"),
+        ("sources: [{name: s, config: {freshness: {warn_after: 1}}, tables: [{name: t}]}]", "the freshness of t"),
+        ("sources: [{name: s, tables: [{name: t, config: {freshness: {warn_after: 1}}}]}]", "the freshness of t"),
+        ("models: [{name: t, columns: [{nmae: c, tests: [unique]}]}]", "has no name"),
+        ("- models: []", "holds no mapping"),
+    ],
+)
+def test_no_check_is_dropped_in_silence(text, said, capsys):
+    Path("schema.yml").write_text(text)
+    assert main(["import", "dbt", "schema.yml"]) == 1
+    assert said in capsys.readouterr().err
