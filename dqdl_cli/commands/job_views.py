@@ -34,9 +34,17 @@ def report(outcome: JobRun, arguments: argparse.Namespace) -> int:
         sys.stdout.write(run(outcome, colour=wants_colour(sys.stdout), values=not arguments.no_values))
     sys.stdout.flush()
     sys.stderr.write(
-        trouble(outcome, str(arguments.file), values=not arguments.no_values and arguments.format == "text")
+        trouble(outcome, _as_given(arguments), values=not arguments.no_values and arguments.format == "text")
     )
     return outcome.exit_status
+
+
+def _as_given(arguments: argparse.Namespace) -> str:
+    """Return the words that name the job. With other parameters it may have other sources."""
+    from catalog_adapter.runtime.document import without_secrets
+
+    settings = (word for each in arguments.param for word in ("-p", without_secrets(each)))
+    return shlex.join([str(arguments.file), *settings])
 
 
 def run(outcome: JobRun, *, colour: bool, values: bool) -> str:
@@ -67,18 +75,18 @@ def run(outcome: JobRun, *, colour: bool, values: bool) -> str:
     return "\n".join([*blocks, f"{summary} ({record.seconds or 0:.1f} s)\n{lines(f'report: {outcome.page}')}"])
 
 
-def trouble(outcome: JobRun, file: str, *, values: bool) -> str:
+def trouble(outcome: JobRun, job: str, *, values: bool) -> str:
     """For standard error. A halt's rules have been listed already."""
     if outcome.record.state in ("succeeded", "late"):
         return ""
     if outcome.record.state == "halted":
-        return lines("\n".join([outcome.record.message.partition("\n")[0], *ways_on(outcome.record, file)]))
+        return lines("\n".join([outcome.record.message.partition("\n")[0], *ways_on(outcome.record, job)]))
     return lines(f"error: {outcome.record.message}\n" + (f"  {outcome.detail}" if values and outcome.detail else ""))
 
 
-def ways_on(record: RunRecord, file: str) -> list[str]:
+def ways_on(record: RunRecord, job: str) -> list[str]:
     """Return lines of help with the first delivery that is halted, and the first that is lost."""
-    command, found = f"dqdl job deliveries {shlex.quote(file)}", []
+    command, found = f"dqdl job deliveries {job}", []
     for each in [each for each in record.deliveries if each.state == "halted"][:1]:
         found.append("help: mend the files or the rules, and run again")
         found.append(f"help: to let later deliveries pass it: {command} --set-aside {each.number}")

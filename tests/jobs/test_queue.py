@@ -474,9 +474,16 @@ def test_a_halt_offers_only_the_decisions_that_can_be_made(halted):
     assert ("--set-aside 1" in errors, "--approve" in errors) == (True, False)
 
 
+def test_the_commands_that_a_halt_offers_keep_the_parameters(halted):
+    halted.gated('path: "out/${to}"', rules=COMPLETE, extra="parameters: {to: test}")
+    assert "-p to=live --set-aside 1" in halted.command("run", "-p", "to=live")[2]
+    assert "has no delivery" in halted.command("deliveries", "--restore", "9" * 5000)[2]
+
+
 def test_a_refusal_names_its_remedies_as_a_field(loaded):
     loaded.deliver("a", 3, 4)
     assert loaded.run().record.remedies == ["replace", "reload", "ignore"]
+    assert "--on-change replace" in loaded.command("preview")[2]
     assert loaded.load(on_change="replace").record.remedies == []
     shutil.rmtree(loaded.folder / "out")
     assert loaded.run().record.remedies == ["reset", "skip"]

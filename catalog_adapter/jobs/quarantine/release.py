@@ -14,7 +14,7 @@ import polars as pl
 from catalog_adapter.catalog.declared import with_types
 from catalog_adapter.catalog.records import Column
 from catalog_adapter.jobs.backends.base import RowEngine
-from catalog_adapter.jobs.definition.model import Job
+from catalog_adapter.jobs.definition.model import Job, producer
 from catalog_adapter.jobs.gate import Terms
 from catalog_adapter.jobs.quarantine.backlog import RowSelection, Waiting, waiting_rows
 from catalog_adapter.jobs.quarantine.exports import MendedRows
@@ -71,6 +71,7 @@ class _Release:
     def __init__(self, job: Job, loader: Loader, mended: MendedRows | None) -> None:
         self._job, self._loader, self._recorder, self._mended = job, loader, loader.recorder, mended
         self._now = loader.options.now
+        self._recorder.is_release = True
 
     def run(self, selection: RowSelection) -> RunRecord:
         loader, recorder = self._loader, self._recorder
@@ -167,8 +168,20 @@ class _Release:
         loads = loader.loads(delivery, self._deliveries, is_release=True)
         flow = loader.open(_Batches(loader, self._ledger.bookmarks), loads, terms)
         with doing(f'the rows that "{owner}" quarantined'):
+            rows = rows.with_columns(pl.lit(None, pl.String).alias(name) for name in self._lacked(rows, flow, path))
             flow.done[RELEASED] = self._as_read(rows, waiting.parcel.columns, path.start)
         return replace(flow, job=_fed_by(loader.job, owner), unfed=path.unfed)
+
+    def _lacked(self, rows: pl.DataFrame, flow: Flow, path: Path) -> list[str]:
+        """Return the optional columns that came after the rows. A step may drop one, so then a target must have it."""
+        job = self._job
+        sources = (job.sources[name] for name in job.upstream(producer(path.start)) if name in job.sources)
+        names = {name.lower(): name for source in sources for name in source.optional_columns}.values()
+        lacked = [name for name in names if not find_column(name, rows.columns)]
+        if not lacked or path.start in job.sources:
+            return lacked
+        held = [name for target in path.targets for name in flow.held(flow.sinks[target]) or ()]
+        return [name for name in lacked if find_column(name, held)]
 
     def _as_read(self, rows: pl.DataFrame, types: Mapping[str, str], start: str) -> Rows:
         """Rows that came straight from a source are read by its present types and null values."""

@@ -164,8 +164,8 @@ def _pending(job: Job, queue: Queue, name: Name) -> Delivery:
 
 def _find(job: Job, queue: Queue, name: Name) -> tuple[Delivery, Files]:
     text = str(name)
-    if text.isdecimal() and int(text) in queue.deliveries:
-        return queue.deliveries[int(text)], {}
+    if numbered := next((each for each in queue.deliveries if str(each.number) == text.lstrip("0")), None):
+        return numbered, {}
     exact = {text, portable(str(Path(text).absolute()), job.folder)}
     holders: dict[str, tuple[Delivery, Files]] = {}
     for each in sorted(queue.deliveries, key=lambda each: each.state not in (*_WITHOUT_ROWS, "replaced")):

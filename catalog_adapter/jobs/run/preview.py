@@ -68,7 +68,7 @@ def preview_job(
             queue = Queue(job, found, sinks, read_ledger(home), deliveries, options)
             queue.admit()
             if queue.problems:
-                raise RefusalError("; ".join(queue.problems))
+                raise RefusalError("; ".join(map(str, queue.problems)))
             batches = queue.batches(delivery := next(iter(deliveries.pending()), None))
         loads = loads_of(delivery or deliveries.new(options.now.isoformat()), deliveries, job, sinks, new_run_id())
         past = home.workspace.history_path

@@ -43,6 +43,7 @@ class RunRecorder:
         self.folder, self._job = folder, job
         self._started = datetime.now(UTC).isoformat()
         self.attempts = 0
+        self.is_release = False
         self.results: dict[str, Result] = {}
         self.notes: dict[str, list[str]] = {}
         self.checks: list[Run] = []  # of the present load
@@ -140,7 +141,7 @@ class RunRecorder:
         record = RunRecord(
             self.folder.id, self._job.name, self._started, None, "succeeded", "", self.attempts, summed, deliveries
         )
-        return replace(record, message=self._totals(record, self.commits + 1))
+        return replace(record, message=self._totals(record, self.commits + 1), is_release=self.is_release)
 
     def confirm(self) -> None:
         """The writes that were last proposed have been committed, perhaps by a later attempt."""
@@ -156,7 +157,8 @@ class RunRecorder:
         record = RunRecord(
             self.folder.id, self._job.name, self._started, None, state, "", self.attempts, nodes, deliveries
         )
-        return replace(record, message=self._totals(record, self.commits) if message is None else message)
+        message = self._totals(record, self.commits) if message is None else message
+        return replace(record, message=message, is_release=self.is_release)
 
     def _totals(self, record: RunRecord, commits: int) -> str:
         changes = {"inserted": record.inserted, "updated": record.updated, "removed": record.removed}
