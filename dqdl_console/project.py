@@ -28,13 +28,14 @@ from dqdl_console.files import DOCUMENTS, ProjectFiles
 from dqdl_console.samples import Samples
 from dqdl_console.tasks import COMMAND, Tasks
 from reports import pages
+from reports.job import DELIVERY_STATUSES
 from reports.phrases import moment, sentence
 from reports.pipelines import page_name
 from reports.workflow import STATUSES
 
 View = TypeVar("View", bound=Callable[..., Any])
 
-_TONES = {**STATUSES, "did not pass": Status.FAIL, "lost": Status.FAIL, "loaded": Status.PASS}
+_TONES = {**STATUSES, **DELIVERY_STATUSES, "did not pass": Status.FAIL}
 
 
 @dataclass

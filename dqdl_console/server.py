@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 from flask import Flask, Response, abort, jsonify, redirect, request
 from flask.typing import ResponseReturnValue
 from waitress.server import create_server
-from werkzeug.exceptions import HTTPException
+from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from catalog_adapter.runtime.document import without_secrets
 from dqdl.errors import DqdlError, UsageError
@@ -77,7 +77,9 @@ def application(root: Path, token: str, *, read_only: bool = False, catalog: str
 
 
 def _failure(error: Exception) -> ResponseReturnValue:
-    if isinstance(error, HTTPException):
+    if isinstance(error, RequestEntityTooLarge):
+        status, message = 413, f"the console takes at most {_MOST_BYTES >> 20} MB at once; the commands take more"
+    elif isinstance(error, HTTPException):
         status, message = error.code or 500, error.description or ""
     elif isinstance(error, DqdlError | OSError):
         status, message = (

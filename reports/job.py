@@ -19,7 +19,7 @@ _VERDICTS = {
     **dict.fromkeys(("warned", "quarantined", "approved"), Status.WARN),
     "halted": Status.FAIL,
 }
-_DELIVERIES = {"loaded": Status.PASS, "halted": Status.FAIL}
+DELIVERY_STATUSES = {"loaded": Status.PASS, "halted": Status.FAIL, "lost": Status.FAIL}
 
 
 class Box(NamedTuple):
@@ -47,7 +47,7 @@ def job_page(record: JobRunView, log: str = "", trail: Sequence[Link] = (), work
         gates=sorted((box for box in boxes if box.status), key=lambda box: box.status is not Status.FAIL),
         effects={"warn": "Warning", "quarantine": "Rows set aside", "waived": "Approved"},
         workflow=workflow,
-        deliveries=[(each, _DELIVERIES.get(each.state, Status.WARN)) for each in record.deliveries],
+        deliveries=[(each, DELIVERY_STATUSES.get(each.state, Status.WARN)) for each in record.deliveries],
         paths=paths,
         box_size=BOX,
         size=size,

@@ -75,7 +75,6 @@ def environment_with(*folders: Path) -> Environment:
         percent=phrases.percent,
     )
     environment.filters.update(
-        bare_rule=phrases.bare_rule,
         clip=phrases.clip,
         counted=counted,
         day=phrases.day,

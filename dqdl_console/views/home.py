@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from flask import Blueprint, Response, abort
 from werkzeug.exceptions import NotFound
 
 from catalog_adapter.jobs.state.home import Home
-from catalog_adapter.runtime.homes import run_folders
+from catalog_adapter.runtime.homes import PipelineHome, run_folders
 from catalog_adapter.workflows.overview import stored_pipelines
 from catalog_adapter.workflows.state import WorkflowHome
 from dqdl_console.project import project, render
@@ -73,8 +74,9 @@ def pipeline_run(name: str) -> Response:
 
 def _runs_back_to(page: str, start: Path) -> int:
     """Return how many runs must be read for a page, since an old delivery leads to an old run."""
-    for folders in (*map(run_folders, Home.with_runs(start)), *map(run_folders, WorkflowHome.with_runs(start))):
-        for count, folder in enumerate(folders, start=1):
+    homes: list[PipelineHome[Any]] = [*Home.with_runs(start), *WorkflowHome.with_runs(start)]
+    for home in homes:
+        for count, folder in enumerate(run_folders(home), start=1):
             if page in (page_name(folder.id), *(page_name(folder.id, each.name) for each in folder.path.iterdir())):
                 return max(count, _RUNS)
     return _RUNS

@@ -158,3 +158,7 @@ def test_recommended_rules_keep_their_batches_unless_they_join_others():
     for text, is_kept in (("Rules = [\n    RowCount > 0\n]\n", True), ('Rules = [IsUnique "id"]', False)):
         kept = own.post("/tables/shop.data/editor/keep", text=text, chosen=f"{basis}Rules = [RowCount < 9]")
         assert kept.json["text"].startswith(basis) is is_kept
+
+
+def test_a_request_that_is_too_large_is_told_the_limit():
+    assert "at most 4 MB" in visitor().post("/query", sql="a" * 5_000_000).json["error"]

@@ -61,6 +61,17 @@ def test_a_correction_is_an_incident_that_no_release_hides():
         assert "does not call for" in own.post(f"/deliveries/run/{remedy}", **FILE).json["error"]
 
 
+def test_a_target_that_was_moved_away_is_loaded_afresh():
+    deliver("1.csv", "1,Oslo,5")
+    run()
+    Path("out").rename("old")
+    assert run() == "failed"
+    own = visitor()
+    assert "Reset the bookmarks" in own.get("/incidents").text
+    own.finish("/deliveries/run/reset", **FILE)
+    assert (run(), loaded()) == ("succeeded", [(1, "Oslo", 5)])
+
+
 def test_silence_and_a_broken_file_are_incidents():
     deliver("1.csv", "1,Oslo,5")
     run()
