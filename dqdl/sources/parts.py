@@ -25,7 +25,8 @@ class Part:
     file: StoredFile
     recipe: Recipe
     scan: Callable[[], pl.LazyFrame]
-    source: object = None  # what the format's reader opened, while the rows are a bare scan of it
+    source: object = None  # what the format's reader opened, while the rows are those of a bare scan of it
+    changed: frozenset[str] = frozenset()  # the columns that are not as that scan gives them
 
     def with_columns(self, values: Values) -> Part:
         named = [value.alias(name) for name, value in values.items()]
@@ -35,7 +36,10 @@ class Part:
         return self._then("select", values, lambda rows: rows.select(values))
 
     def _then(self, step: str, values: Sequence[pl.Expr], change: Callable[[pl.LazyFrame], pl.LazyFrame]) -> Part:
-        return replace(self, recipe=(*self.recipe, step, values), scan=lambda: change(self.scan()), source=None)
+        named = ((value.meta.output_name(raise_if_undetermined=False), value.meta.undo_aliases()) for value in values)
+        # A column whose name looks like a pattern is selected, as it is, in a way that does not tell its name.
+        changed = self.changed.union(name for name, value in named if name and not value.meta.eq(pl.col(name)))
+        return replace(self, recipe=(*self.recipe, step, values), scan=lambda: change(self.scan()), changed=changed)
 
 
 @frozen(eq=False)

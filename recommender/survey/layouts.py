@@ -6,15 +6,15 @@ import re
 import string
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
-from itertools import groupby
+from itertools import groupby, repeat
 from typing import NamedTuple
 
 from recommender.records import ColumnRole
 from recommender.survey.column import SurveyedColumn
 from recommender.survey.values import share_of_rows
 
-_TO_LAYOUT = str.maketrans(
-    string.ascii_uppercase + string.ascii_lowercase + string.digits, "A" * 26 + "a" * 26 + "9" * 10
+_TO_LAYOUT = bytes.maketrans(
+    (string.ascii_uppercase + string.ascii_lowercase + string.digits).encode(), b"A" * 26 + b"a" * 26 + b"9" * 10
 )
 _RANGES = {"A": "A-Z", "a": "a-z", "9": "0-9"}
 _WORD = re.compile("[Aa9]+")
@@ -46,14 +46,12 @@ class _Family(NamedTuple):
 
 def layout(text: str) -> str:
     """Return the layout of a text: N14228 gives A99999."""
-    return text.translate(_TO_LAYOUT)
+    return text.encode().translate(_TO_LAYOUT).decode()
 
 
 def layouts_of(texts: Counter[str]) -> Counter[str]:
-    layouts: Counter[str] = Counter()
-    for text, rows in texts.items():
-        layouts[layout(text)] += rows
-    return layouts
+    shapes = Counter(map(bytes.translate, map(str.encode, texts.elements()), repeat(_TO_LAYOUT)))
+    return Counter({shape.decode(): rows for shape, rows in shapes.items()})
 
 
 def _runs(shape: str) -> list[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import count, islice
 from statistics import harmonic_mean
 from typing import Any
 
@@ -91,7 +91,8 @@ class Values:
     @cached_property
     def counts(self) -> Counter[Any]:
         """The values' counts, commonest first, and equal ones in the order of their first row."""
-        return Counter(dict(_counted(*self.batch_values).most_common()))
+        counts = _counted(*self.batch_values) if self.parts[1:] else self.batch_counts[0]
+        return counts if counts.total() == len(counts) else Counter(dict(counts.most_common()))
 
     @cached_property
     def texts(self) -> Counter[str]:
@@ -122,7 +123,7 @@ class Values:
     @cached_property
     def codes(self) -> list[NDArray[np.int64]]:
         """Every value as its rank in `counts`, in each batch. A null comes after them all."""
-        ranks = {value: rank for rank, value in enumerate([*self.counts, None])}
+        ranks = dict(zip([*self.counts, None], count(), strict=False))
         return [np.fromiter(map(ranks.__getitem__, values), np.int64, len(values)) for values in self.batch_values]
 
     @cached_property
@@ -138,7 +139,7 @@ class Values:
         """
         batches = [counts for counts in self.batch_counts if counts]
         if len(batches) < 2:
-            return [sum(count == 1 for count in self.counts.values()) / max(1, self.size)]
+            return [sum(rows == 1 for rows in self.counts.values()) / max(1, self.size)]
         return [sum(n for value, n in each.items() if self.counts[value] == n) / each.total() for each in batches]
 
     @cached_property

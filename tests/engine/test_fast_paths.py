@@ -161,3 +161,17 @@ def test_only_repeats_that_lie_in_different_batches_cost_a_second_pass(twin, pas
         result = run({"s": values}, 'IsUnique "s"', progress=lambda stage, rows: rows and stages.add(stage))
     assert result.rules[0].evidence.failed == 2
     assert stages == passes
+
+
+def test_partitions_are_taken_by_row_groups_but_a_renamed_column_not_by_its_old_dictionary(tmp_path):
+    for day in "12":
+        (folder := tmp_path / f"day={day}").mkdir()
+        rows = pa.table({"s": ["a", "b", None] * 4, "x": ["x"] * 12, "y": ["y"] * 12})
+        pq.write_table(rows, folder / "t.parquet", row_group_size=4)
+    table = dqdl.read(tmp_path).renamed({"x": "y", "y": "x"})
+    rules = ['ColumnValues "s" = "a"', 'ColumnValues "day" in ["1"]', 'ColumnValues "x" = "y"']
+    with by_spans(4):
+        groups = row_groups.row_groups(table, 4)
+        assert list(map(groups.is_coded, ["s", "day", "x"])) == [True, False, False]
+        by_groups = findings(table, rules)
+    assert by_groups == findings(table, rules)

@@ -84,7 +84,7 @@ def test_queries_on_a_large_text_file_read_it_in_the_shared_scan(numbered, passe
 
 def test_a_query_that_cannot_share_the_scan_still_gives_its_own_answer(numbered, monkeypatch):
     rules = [
-        'CustomSql "select count(split_part(kind, \'-\', n)) from primary where n > 0" > 0',
+        "CustomSql \"select count(split_part(kind, '-', n)) from primary where n > 0\" > 0",
         'CustomSql "select sum(missing) from primary" = 0',
         'CustomSql "select (select n from primary) from primary" = 0',
         QUERIES[0],

@@ -50,7 +50,7 @@ class RowGroups:
         """Return whether this is text that every file stores as a small dictionary. Only speed depends on it."""
         if self._table.stored_schema[name] != pl.String or "." in name:  # to pyarrow, a dot leads into a struct
             return False
-        if not all(name in places for places in self._places):
+        if not all(name in places for places in self._places) or any(name in part.changed for part in self._parts):
             return False
         files = zip(self._groups, self._places, strict=True)
         return all(
