@@ -15,7 +15,6 @@ from dqdl.errors import DqdlError
 from dqdl.storage.workspace import Workspace
 from dqdl_console.files import DOCUMENTS
 from dqdl_console.project import project
-from reports.pipelines import is_release
 
 
 def home_of(file: str) -> Home:
@@ -46,8 +45,8 @@ def job_files() -> list[str]:
 def standing_run(home: Home) -> RunRecord | None:
     """Return the run that says how the job stands."""
     for latest in list_runs(home, 1):
-        if not is_release(latest.message):
+        if not latest.is_release:
             return latest
         earlier = filter(None, (folder.read() for folder in run_folders(home)))
-        return next((each for each in earlier if not is_release(each.message)), latest)
+        return next((each for each in earlier if not each.is_release), latest)
     return None

@@ -21,7 +21,6 @@ from reports.workflow import STATUSES, workflow_page
 
 FOLDER = "pipelines"
 PAGE_NAME = re.compile(r"[0-9a-f]{16}\.html")
-_RELEASED = re.compile(r"[0-9,]+ rows? released")
 
 
 class StoredJobRun(NamedTuple):
@@ -38,6 +37,7 @@ class PipelineRun(NamedTuple):
     started: datetime
     seconds: float | None
     outcome: str
+    is_release: bool = False  # of rows from quarantine; it reads no source, so its success ends no incident
 
     @property
     def status(self) -> Status:
@@ -60,7 +60,7 @@ class Pipeline(NamedTuple):
     @property
     def latest(self) -> PipelineRun:
         """The run that says how it stands."""
-        return next((run for run in self.runs if not is_release(run.outcome)), self.runs[0])
+        return next((run for run in self.runs if not run.is_release), self.runs[0])
 
     @property
     def is_failing(self) -> bool:
@@ -81,7 +81,9 @@ class Pipelines:
     def listed(self) -> list[Pipeline]:
         """Return each job and workflow with its runs, the failing ones first."""
         rows = [_row("workflow", each.workflow, each, each.summary) for each in self.workflows]
-        rows += [_row("job", each.job, each, each.message.partition("\n")[0]) for each, *_ in self.jobs]
+        rows += [
+            _row("job", each.job, each, each.message.partition("\n")[0], each.is_release) for each, *_ in self.jobs
+        ]
         found = [self._pipeline(*key, list(runs)) for key, runs in groupby(rows, lambda row: (row.kind, row.name))]
         return sorted(found, key=lambda pipeline: list(Status).index(pipeline.latest.status))
 
@@ -111,14 +113,9 @@ class Pipelines:
             yield page, partial(pages.render, "pipeline.html", title=runs[0].name, trail=[home], runs=runs)
 
 
-def _row(kind: str, name: str, record: RunView, outcome: str) -> PipelineRun:
+def _row(kind: str, name: str, record: RunView, outcome: str, is_release: bool = False) -> PipelineRun:
     started = datetime.fromisoformat(record.started)
-    return PipelineRun(kind, name, page_name(record.id), record.state, started, record.seconds, outcome)
-
-
-def is_release(outcome: str) -> bool:
-    """Whether a run only released rows from quarantine. It reads no source, so its success ends no incident."""
-    return _RELEASED.match(outcome) is not None
+    return PipelineRun(kind, name, page_name(record.id), record.state, started, record.seconds, outcome, is_release)
 
 
 def page_name(*identity: str) -> str:
