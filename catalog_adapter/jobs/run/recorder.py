@@ -158,7 +158,7 @@ class RunRecorder:
             self.folder.id, self._job.name, self._started, None, state, "", self.attempts, nodes, deliveries
         )
         message = self._totals(record, self.commits) if message is None else message
-        return replace(record, message=message, is_release=self.is_release)
+        return replace(record, message=message, is_release=self.is_release and state == "succeeded")
 
     def _totals(self, record: RunRecord, commits: int) -> str:
         changes = {"inserted": record.inserted, "updated": record.updated, "removed": record.removed}

@@ -72,7 +72,7 @@ class RunRecord:
     nodes: list[NodeRecord] = field(default_factory=list)  # each after its inputs
     deliveries: list[DeliveryRecord] = field(default_factory=list)  # that it judged, and those that wait behind them
     remedies: list[Remedy] = field(default_factory=list)  # that the message of a failed run advises
-    is_release: bool = False  # of rows from quarantine, which says nothing of the sources
+    is_release: bool = False  # it released rows from quarantine, which says nothing of the sources
 
     @property
     def seconds(self) -> float | None:
