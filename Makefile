@@ -10,14 +10,17 @@ QUICK := conformance syntax lint segments cli/test_arguments.py cli/test_check.p
 	recommender/test_intervals.py reports/test_ci_formats.py catalog/test_embedded.py catalog/test_hive_types.py \
 	jobs/test_definition.py jobs/test_gate.py workflows/test_definition.py workflows/test_schedules.py
 
-.PHONY: demo test test-quick test-spark test-package lint
+.PHONY: demo test test-quick test-soak test-spark test-package lint
 
 demo: .venv/product
 	$(BIN)/dqdl check dqdl_cli/starter/data/orders --rules dqdl_cli/starter/orders.dqdl
 	$(BIN)/python examples/daily_load/demo.py
 
 test: .venv/tools
-	$(BIN)/pytest -q -n auto --ignore tests/spark --ignore tests/package
+	$(BIN)/pytest -q -n auto --ignore tests/spark --ignore tests/package -m "not (server or soak)"
+
+test-soak: .venv/tools
+	$(BIN)/pytest -q -n auto --ignore tests/spark --ignore tests/package -m "server or soak"
 
 test-quick: .venv/tools
 	$(BIN)/pytest -q -n auto -m "not server and not hypothesis" $(addprefix tests/,$(QUICK))

@@ -100,7 +100,12 @@ def mariadb():
 
 
 def pytest_itemcollected(item):
-    if {"postgres", "mariadb", "server", "moto_endpoint", "browser", "firefox", "spark"} & set(item.fixturenames):
+    """A test that takes its server by `getfixturevalue` names it in a parameter."""
+    parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+    named = {each.split(" ")[0] for each in parameters if isinstance(each, str)} & {"postgres", "mariadb", "s3", "glue"}
+    if named or {"postgres", "mariadb", "server", "moto_endpoint", "browser", "firefox", "spark"} & set(
+        item.fixturenames
+    ):
         item.add_marker("server")
 
 

@@ -100,7 +100,8 @@ class ObjectStore:
             by_table[uri.rpartition("/")[0].partition("=")[0]].append(uri)
         found: dict[str, str] = {}
         for own in by_table.values():
-            prefix = os.path.commonprefix(own)  # noqa: RUF071  (S3's prefixes are characters, not folders)
+            first, last = min(own), max(own)  # S3's prefixes are characters, not folders
+            prefix = first[: next((at for at, char in enumerate(first) if char != last[at]), None)]
             try:
                 listed = list(_listed(prefix, is_deep=any("/" in uri.removeprefix(prefix) for uri in own)))
             except ClientError:  # a policy may allow reading objects and not listing them

@@ -17,8 +17,16 @@ def point(request):
 
 
 def test_equal_fields_make_equal_keys(point):
-    assert len({point(1), point(1, "seen"), point(2), point(nan), point(nan)}) == 3
+    assert len({point(1), point(1, "seen"), point(2)}) == 2
     assert point(1) != (1,)
+
+
+def test_a_nan_equals_itself_as_a_key():
+    @frozen
+    class Bound:
+        value: float
+
+    assert len({Bound(nan), Bound(nan)}) == 1
 
 
 def test_a_field_cannot_be_changed_but_in_a_copy(point):

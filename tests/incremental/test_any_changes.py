@@ -164,6 +164,7 @@ class Changes(RuleBasedStateMachine):
 
 
 @pytest.mark.parametrize(("suffix", "sample_rows"), [("parquet", 2), ("csv", 2), ("csv", 1000), ("jsonl", 2)])
+@pytest.mark.soak
 def test_answers_equal_a_full_checks(suffix, sample_rows, monkeypatch):
     monkeypatch.setattr("dqdl.sources.inference.inferred_columns.SAMPLE_ROWS", sample_rows)
     limits = settings(max_examples=EXAMPLES, stateful_step_count=8, derandomize=EXAMPLES == _QUICK, phases=["generate"])

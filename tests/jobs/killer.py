@@ -8,6 +8,7 @@ import pkgutil
 import signal
 import sys
 
+from catalog_adapter.jobs.sources import growth
 from dqdl_cli.main import main
 
 
@@ -28,6 +29,7 @@ def run_until(job, place, moment, count, *words):
         die_at("after")
         return result
 
+    growth.QUIET_SECONDS = 0  # the test has finished writing its files
     setattr(owner, name, wrapped)
     return main(["job", *(words or ["run"]), job])
 

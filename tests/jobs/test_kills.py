@@ -13,6 +13,8 @@ import pytest
 
 from tests.jobs.project import RULES
 
+pytestmark = pytest.mark.soak
+
 COMMIT, TARGETS = "catalog_adapter.jobs.commit:", "catalog_adapter.jobs.targets."
 BEFORE = [f"{COMMIT}Commit.prepare after 1", f"{COMMIT}Commit.decide after 1"]
 AFTER = [f"{COMMIT}Commit.publish after 1", f"{COMMIT}save_deliveries after 1", f"{COMMIT}write_ledger after 1"]

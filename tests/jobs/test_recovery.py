@@ -69,6 +69,7 @@ def places(project, request, table_name):
     ("kind", "point"),
     [*((kind, stage.format(store=store)) for kind, store in STORES.items() for stage in STAGES), *INSIDE],
 )
+@pytest.mark.soak
 def test_a_kill_loses_and_doubles_nothing(project, places, kind, point):
     clean, rejected = places(kind)
     project.deliver("a", 1, 2, 3, bad=[3])
@@ -91,6 +92,7 @@ def test_a_kill_loses_and_doubles_nothing(project, places, kind, point):
         ("s3", "catalog_adapter.jobs.targets.folders:_Prefix.place after 1"),
     ],
 )
+@pytest.mark.soak
 def test_the_first_load_is_killed_and_so_is_its_recovery(project, places, kind, point, monkeypatch):
     clean, rejected = places(kind)
     project.deliver("a", 1, 2, 3, bad=[3])

@@ -43,6 +43,7 @@ def played(mode, deliveries):
         *(("csv", "partitions"), ("jsonl", "append"), ("s3 parquet", "partitions"), ("s3 delta", "merge")),
     ],
 )
+@pytest.mark.soak
 def test_any_history_ends_as_if_it_had_come_right(new_loader, kind, mode):
     row = st.tuples(st.integers(1, 4), st.sampled_from(["a", "b/ c", None]), st.integers(1, 3), st.sampled_from("xy"))
     unique_by = {"merge": lambda row: row[0], "newer": lambda row: row[::2]}.get(mode)

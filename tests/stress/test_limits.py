@@ -15,7 +15,7 @@ from catalog_adapter.jobs.definition.job_file import load_job
 from catalog_adapter.runtime import document
 from catalog_adapter.workflows.workflow_file import load_workflow
 from dqdl import regexes
-from dqdl.sql import database
+from dqdl.sql import connections
 from dqdl.storage import sqlite_files
 from dqdl.storage.workspace import Workspace
 from dqdl.syntax import parser
@@ -182,7 +182,7 @@ def test_sql_past_a_limit_is_an_error(query, said):
 
 
 def test_a_query_that_runs_out_of_memory_is_an_error(monkeypatch):
-    monkeypatch.setitem(database._CONFIG, "memory_limit", "1MB")
+    monkeypatch.setitem(connections._CONFIG, "memory_limit", "1MB")
     verdict = answer(f"select count(*) from (select count(*) from primary group by {cube(6)})")
     assert (verdict.outcome, "ran out of memory" in verdict.message) == ("ERROR", True), verdict.message
 

@@ -43,7 +43,7 @@ def test_a_file_that_cannot_grow_leaves_the_old_one():
 @pytest.mark.parametrize("folder", ["new/shop", "tmp"])
 def test_a_project_that_cannot_be_written_whole_is_not_written(folder):
     before = sorted(Path().rglob("*"))
-    room = (5000, 5000)  # for the first file, and not for the second
+    room = (8000, 8000)  # for the first files, and not for the orders
     status, errors = command("init", folder, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, room))
     assert (status, errors.endswith("2025-03.csv could not be: File too large\n")) == (2, True)
     assert sorted(Path().rglob("*")) == before
