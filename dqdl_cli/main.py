@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from keyword import iskeyword
 from typing import NoReturn
 
+from dqdl.common.version import VERSION
 from dqdl.errors import DqdlError
 from dqdl_cli.packages import prefer_our_packages
 from dqdl_cli.parser import COULD_NOT_RUN, Parser
@@ -55,9 +56,7 @@ _EXIT_STATUS = "exit status: 0 all is well, 1 the data or ruleset did not pass, 
 
 class _Version(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> NoReturn:
-        from importlib.metadata import version
-
-        print(f"dqdl {version('dqdl-engine')}")
+        print(f"dqdl {VERSION}")
         parser.exit()
 
 
@@ -77,7 +76,8 @@ def build_parser(wanted: Sequence[str]) -> argparse.ArgumentParser:
     parser = _MainParser(prog="dqdl", description=description)
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True, parser_class=Parser)
-    for name, summary in COMMANDS.items():
+    is_chosen = len(wanted) == 1 and wanted[0] in COMMANDS
+    for name, summary in {wanted[0]: COMMANDS[wanted[0]]}.items() if is_chosen else COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary, epilog=_EXIT_STATUS)
         if name in wanted:
             module = importlib.import_module(f"dqdl_cli.commands.{name.replace('-', '_')}{'_' * iskeyword(name)}")

@@ -7,7 +7,6 @@ import os
 import re
 import sys
 from contextlib import suppress
-from importlib.metadata import version
 from pathlib import Path
 from typing import BinaryIO
 
@@ -15,6 +14,7 @@ from lsprotocol import types as lsp
 from pygls.lsp.server import LanguageServer
 
 from catalog_adapter.catalog import selection
+from dqdl.common.version import VERSION
 from dqdl.diagnostics import SourceText
 from dqdl.errors import DqdlError
 from dqdl_console import assistance
@@ -83,7 +83,7 @@ class _Server(LanguageServer):
 def language_server() -> LanguageServer:
     (handler := logging.StreamHandler()).setFormatter(_OneLine())
     logging.getLogger("pygls").handlers = [handler]
-    server = _Server("dqdl", version("dqdl-engine"))
+    server = _Server("dqdl", VERSION)
 
     @server.feature(lsp.TEXT_DOCUMENT_DID_OPEN)
     @server.feature(lsp.TEXT_DOCUMENT_DID_CHANGE)

@@ -11,7 +11,7 @@ from math import log
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from dqdl.explanations.contrasts import Contrast, Counts
 from dqdl.explanations.features import Feature, RankTest
@@ -88,9 +88,14 @@ def _tests(feature: Feature, labels: Mask) -> _Tests:
     if counts[feature.null_rank]:
         groups.append((np.array([size + 1, 0]), np.array([size + 2, size + 1]), log(4), False))
     lows, highs = (np.concatenate([group[end] for group in groups]) for end in (0, 1))
-    edges = np.unique(np.concatenate([lows, highs, [0, size + 2]]))
+    edges = _distinct(lows, highs, [0, size + 2])
     costs, is_window = (np.concatenate([np.full(len(each[0]), each[at]) for each in groups]) for at in (2, 3))
     return _Tests(edges, np.searchsorted(edges, lows), np.searchsorted(edges, highs), costs, is_window)
+
+
+def _distinct(*ranks: ArrayLike) -> Integers:
+    """Return them all in order. A plain `unique` would import masked arrays, which takes longer than a small search."""
+    return np.unique(np.concatenate(ranks), return_counts=True)[0]
 
 
 def _cuts(feature: Feature, labels: Mask, present: Integers) -> Integers:
@@ -100,5 +105,5 @@ def _cuts(feature: Feature, labels: Mask, present: Integers) -> Integers:
     is_named = feature.ranks < len(feature.values)
     groups = [ranks for each in (labels, ~labels) if len(ranks := feature.ranks[is_named & each])]
     found = [np.quantile(ranks, _QUANTILES, method="nearest") for ranks in groups]
-    cuts = np.unique(np.concatenate([*found, *(each[-2:] + 1 for each in found)]))
+    cuts = _distinct(*found, *(each[-2:] + 1 for each in found))
     return np.asarray(cuts[(cuts > present[0]) & (cuts <= present[-1])], dtype=np.int64)

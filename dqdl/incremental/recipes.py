@@ -12,11 +12,11 @@ from datetime import date, timedelta
 from datetime import time as time_of_day
 from decimal import Decimal
 from functools import cache
-from importlib.metadata import version
 from typing import Any
 
 import polars as pl
 
+from dqdl.common.version import VERSION
 from dqdl.engines.polars.expressions import viewed
 from dqdl.sources.parts import Part
 from dqdl.sources.table import Table
@@ -39,7 +39,7 @@ CACHE_FAULTS = (NotReusableError, OSError)
 
 @cache
 def versions() -> tuple[str, ...]:
-    return version("dqdl-engine"), pl.__version__
+    return VERSION, pl.__version__
 
 
 def name_of(*plain: object) -> str:

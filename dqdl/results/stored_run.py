@@ -9,12 +9,12 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 from datetime import datetime
 from fractions import Fraction
-from importlib.metadata import version
 from typing import TYPE_CHECKING, NamedTuple, TypedDict
 
 from dqdl.common.display import portable
 from dqdl.common.names import nearest
 from dqdl.common.numbers import to_float
+from dqdl.common.version import VERSION
 from dqdl.history.records import Run, Series, StoredMetric, Verdict
 from dqdl.results.privacy import without_values
 from dqdl.results.result import Result
@@ -205,7 +205,7 @@ class _Details:
         detail = RunDetail(
             source=portable(result.sources[0].name),
             seconds=result.seconds,
-            version=version("dqdl-engine"),
+            version=VERSION,
             engine=result.engine_name,
             sources=[(alias, portable(name), list(map(portable, notes))) for alias, name, notes in result.sources],
             analyzers=[(each.description, portable(each.message), self._charted(each)) for each in result.analyzers],

@@ -142,13 +142,14 @@ def _check(arguments: argparse.Namespace) -> dqdl.Result:
 
 
 def _require_destinations(arguments: argparse.Namespace, check: OpenCheck, earlier: list[TableInfo]) -> None:
-    from dqdl.sources.row_files import require_destination
-    from reports import files
-
     tables = [check.table, *check.references.values(), *earlier]
     if arguments.rows:
+        from dqdl.sources.row_files import require_destination
+
         require_destination(arguments.rows, tables)
     if arguments.html:
+        from reports import files
+
         given = filter(None, (arguments.rules, arguments.rows))
         files.require_destination(arguments.html, [*given, *(place for each in tables for place in each.places)])
 

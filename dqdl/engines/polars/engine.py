@@ -20,7 +20,6 @@ from dqdl.engines.polars.inferred_types import type_checks
 from dqdl.engines.polars.lookups import Lookups
 from dqdl.engines.polars.scan import FAULTS
 from dqdl.errors import DqdlError, RuleError
-from dqdl.sources import row_files
 from dqdl.sources.reader import read
 from dqdl.sources.table import Table
 from dqdl.storage.failures import first_line, without_plan
@@ -87,6 +86,8 @@ class PolarsEngine(BaseEngine[Table]):
         return self._rows(where, marks, view, for_csv=False)
 
     def write_rows(self, path: Path, marks: Sequence[Mark]) -> None:
+        from dqdl.sources import row_files
+
         row_files.require_destination(path, self._tables.values())
         self._progress("writing rows", 0)
         try:

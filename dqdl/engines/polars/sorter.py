@@ -62,7 +62,7 @@ class Sorter:
         run[:] = hashes
         run.sort()
         copies = np.flatnonzero(run[1:] == run[:-1])
-        repeats = np.unique(run[copies])
+        repeats = np.unique(run[copies], return_counts=True)[0]  # a plain `unique` imports masked arrays
         self._ends.append(self._ends[-1] + _drop(run, copies))
         return Sieve(repeats) if self._note(repeats) and len(repeats) else None
 
