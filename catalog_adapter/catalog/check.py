@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import field, replace
 from datetime import datetime
 from functools import partial
@@ -96,9 +96,41 @@ def run_check(
     spec: CheckSpec, progress: Progress | None = None, before: Callable[[OpenCheck], object] | None = None
 ) -> dqdl.Result:
     """Read, judge and record. `before` sees what was read, and may refuse it before a run that could be long."""
+    from dqdl.sources.table import Table
+
+    started = time.perf_counter()
+    with run_scratch().in_use() as scratch, _recording(spec, dqdl.DqdlError, OSError):
+        check = open_check(spec)
+    reading_seconds = time.perf_counter() - started  # a table may be copied before any rule runs
+    if before:
+        before(check)
+    history = check.history()
+    if check.locator.cluster:
+        if progress:
+            progress("starting Spark", 0)
+        check.locator.cluster.start()
+    with scratch.in_use(), _recording(spec, dqdl.SourceError):
+        result = dqdl.evaluate(
+            check.table,
+            check.ruleset,
+            references=check.references,
+            history=history,
+            dataset=check.dataset,
+            now=spec.now,
+            engine=spec.engine,
+            progress=progress,
+            **spec.options,
+        )
+    if any(isinstance(each, Table) for each in spec.references.values()):
+        scratch.keep()  # the caller's own table outlives the run, and may have put a file there
+    return replace(result, seconds=reading_seconds + result.seconds, notes=(*check.notes, *result.notes))
+
+
+@contextmanager
+def _recording(spec: CheckSpec, *errors: type[Exception]) -> Iterator[None]:
     try:
-        return _run(spec, progress, before)
-    except (dqdl.SourceError, dqdl.RulesetError) as error:
+        yield
+    except errors as error:
         if spec.records_errors and spec.options.get("record", True):
             with suppress(dqdl.DqdlError, OSError):
                 if dataset := _dataset(spec, Locator(spec.catalog, spec.start)):
@@ -122,37 +154,6 @@ def record_error(
             history = dqdl.History(workspace.create().history_path)
             if is_expected or history.runs(dataset, limit=1):
                 history.record(run)
-
-
-def _run(spec: CheckSpec, progress: Progress | None, before: Callable[[OpenCheck], object] | None) -> dqdl.Result:
-    from dqdl.sources.table import Table
-
-    started = time.perf_counter()
-    with run_scratch().in_use() as scratch:
-        check = open_check(spec)
-    reading_seconds = time.perf_counter() - started  # a table may be copied before any rule runs
-    if before:
-        before(check)
-    history = check.history()
-    if check.locator.cluster:
-        if progress:
-            progress("starting Spark", 0)
-        check.locator.cluster.start()
-    with scratch.in_use():
-        result = dqdl.evaluate(
-            check.table,
-            check.ruleset,
-            references=check.references,
-            history=history,
-            dataset=check.dataset,
-            now=spec.now,
-            engine=spec.engine,
-            progress=progress,
-            **spec.options,
-        )
-    if any(isinstance(each, Table) for each in spec.references.values()):
-        scratch.keep()  # the caller's own table outlives the run, and may have put a file there
-    return replace(result, seconds=reading_seconds + result.seconds, notes=(*check.notes, *result.notes))
 
 
 def batch_datasets(

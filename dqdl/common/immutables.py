@@ -39,8 +39,10 @@ def _values(names: list[str], record: object) -> tuple[object, ...]:
     return (getattr(record, names[0]),) if names else ()
 
 
-def _set_once(self: object, name: str, value: object) -> None:
-    if name in (held := self.__dict__):
+def _set_once(self: Any, name: str, value: object) -> None:
+    """A plain subclass may have attributes of its own, as that of a frozen dataclass may."""
+    declared = type(self).__dict__.get("__dataclass_fields__")
+    if name in (held := self.__dict__) or (declared is not None and name not in declared):
         _refuse(self, name)
     held[name] = value
 

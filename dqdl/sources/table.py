@@ -191,16 +191,19 @@ class Table:
         return self._readings.violation(name) if name in self._surveyed else None
 
     def suspects(self, name: str) -> pl.Expr | None:
-        """Return the column with null for the values that cannot change its inferred type; None if that is certain."""
-        return self._readings.suspects(name) if name in self._surveyed else None
+        """Return the column with null for the values that cannot change its inferred type.
+
+        None if a scan of these rows can settle nothing: the type is certain, or it is that of a `whole` with more rows.
+        """
+        return self._readings.suspects(name) if name in self._surveyed and self.whole is None else None
 
     def type_check(self, name: str) -> TypeCheck:
         """Return what learns from the `suspects` during a scan of the whole table."""
         return self._readings.check(name)
 
     def mark_confirmed(self, names: Iterable[str]) -> None:
-        """Take these columns as confirmed, since no row of theirs is in `violation`."""
-        if text_names := self._surveyed.intersection(names):
+        """Take these columns as confirmed, since no row is in `violation`. A part's rows cannot show that."""
+        if self.whole is None and (text_names := self._surveyed.intersection(names)):
             self._readings.mark_confirmed(text_names)
 
     def dtype(self, name: str) -> pl.DataType:

@@ -146,3 +146,9 @@ def test_a_night_on_which_the_check_could_not_run_is_its_datasets_latest_run(che
     assert (statuses, [each.name for each in history.datasets()]) == ([0, 2], ["t"])
     assert [run.passed for run in history.runs("t")] == [False, True]
     assert check("RowCount = last()", "--dataset", "t", "--now", "2100-01-01")[0] == 0
+
+
+@pytest.mark.parametrize("flags", [["--rules", "gone.dqdl"], ["--where", "gone = 1"]])
+def test_so_is_one_whose_rules_or_filtered_column_are_gone(check, flags):
+    assert [check("RowCount > 0", "--dataset", "t", *each)[0] for each in ([], flags)] == [0, 2]
+    assert [run.passed for run in dqdl.History(Workspace.find().history_path).runs("t")] == [False, True]

@@ -35,6 +35,8 @@ def test_a_field_cannot_be_changed_but_in_a_copy(point):
         first.x = 2
     with pytest.raises(FrozenInstanceError):
         del first.note
+    with pytest.raises(FrozenInstanceError):
+        first.mistyped = 2
     assert (first.x, replace(first, x=2).x) == (1, 2)
 
 

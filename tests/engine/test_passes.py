@@ -54,6 +54,15 @@ def test_a_type_that_proves_wrong_costs_one_more_pass_and_not_two(tmp_path, pass
     assert (verdict.metrics[0].value if verdict.passed else None, len(passes)) == (total, 2)
 
 
+def test_a_check_of_some_rows_reads_them_by_the_types_of_all_and_settles_none_for_the_next(tmp_path):
+    path = write(tmp_path, "t.csv", "g,v\n" + "a,1\n" * ROWS + "b,1\nb,9999.5\n")
+    some = run(path, 'Sum "v" < 100', where="g = 'b'")
+    assert (some.rules[0].metrics[0].value, some.rows().collect()["v"].to_list()) == (10000.5, [1, 9999.5])
+    table = dqdl.read(path)
+    sums = [run(table, 'Sum "v" > 0', where=where).rules[0].metrics[0].value for where in ("g = 'a'", None)]
+    assert sums == [ROWS, ROWS + 10000.5]
+
+
 def test_a_late_ambiguity_is_placed_in_its_line(tmp_path):
     path = write(tmp_path, "t.csv", "id,day\n" + "a,1/1/2024\n" * ROWS + "a,1/2/2024\n")
     assert f"line {ROWS + 2:,}" in run(path, 'ColumnValues "day" > "2020-01-01"').rules[0].message
