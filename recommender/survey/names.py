@@ -8,6 +8,7 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _LABELS = re.compile(r"id|uuid|guid|key|pk|fk|code|no|nr|ref|sku|zip|zipcode|postcode|phone|ssn|isbn|flight|nbr")
 _RUN_ON_ID = re.compile(r"[a-z]{4,}(?<!val)(?<!liqu)(?<!pa)(?<![aeiou]r)id|(user|order|customer|[a-z]{3,}er)id")
 _PARTICIPLE = re.compile(r"[a-z]+ed|sold|built|born|paid|sent|due")  # as in month_sold
+_ORDINALS = ("number", "num", "no", "nr", "nbr")
 _CALENDAR = {
     "year": (1000, 2999),
     "yr": (0, 2999),
@@ -58,6 +59,8 @@ def suggests_label(name: str) -> bool:
 def calendar_part(name: str) -> str:
     """Return the part of a date or time that the column is named for, or nothing."""
     parts = words(name)
+    if parts[1:] and parts[-1] in _ORDINALS:  # as in fiscal_year_number
+        parts.pop()
     leads = parts[1:2] in (["of"], ["id"]) or (parts[0] != "day" and _PARTICIPLE.fullmatch(parts[-1]))
     part = parts[0] if leads else parts[-1]
     return part if part in _CALENDAR and "per" not in parts else ""

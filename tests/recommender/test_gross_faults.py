@@ -82,3 +82,9 @@ def test_no_comment_gives_one_rows_own_amount():
     text = recommender.propose(pl.DataFrame({"salary": salaries})).text
     assert "most were about 30,000 to 280,000" in text
     assert not [each for each in salaries if f"{each:,}" in text or str(each) in text]
+
+
+@pytest.mark.parametrize("name", ["Complaint Year Number", "fiscal_year_no"])
+def test_a_year_that_is_named_like_an_id_may_turn_too(name):
+    *earlier, later = (pl.DataFrame({name: [2019 + quarter // 4] * 100 + [2019] * 3}) for quarter in range(13))
+    assert failing(later, recommender.recommend(earlier)) == []
