@@ -111,3 +111,9 @@ def test_a_run_opens_one_database_for_its_queries_and_another_after_a_failure(nu
         result = run(numbered, lending, lending.replace("max", "min"), failing, *QUERIES)
     assert [rule.passed for rule in result.rules] == [True, True, False] + [True] * len(QUERIES)
     assert connect.call_count == 2
+
+
+def test_a_field_of_any_padding_is_null_among_numbers_and_no_other_is(tmp_path):
+    fields = [" ", "\t", "\u00a0", " \u00a0\t", " 1", "\u00a01", "é", "!"]
+    path = write(tmp_path, "t.csv", "id,n\n" + "a,1\n" * ROWS + "".join(f"a,{each}\n" for each in fields) + "a,1\n")
+    assert run(path, 'IsComplete "n"').rules[0].evidence.failed == 4
