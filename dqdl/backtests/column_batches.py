@@ -148,7 +148,7 @@ def is_shareable(request: Request[Any], engine: Engine) -> bool:
         isinstance(part, ex.InQuery | ex.QueryKey | ex.RowNumber)
         or (isinstance(part, ex.InTable) and part.table == PRIMARY)
         or (isinstance(part, ex.SqlCondition) and not engine.is_of_its_row(part.text))
-        for part in _parts(request)
+        for part in request.subexpressions()
     )
 
 
@@ -196,17 +196,13 @@ def _by_batch(request: Request[Any], answer: Any) -> Segmented:
     return cast("Segmented", answer) if request.table == PRIMARY else Segmented({}, answer)
 
 
-def _parts(request: Request[Any]) -> Iterator[Expr]:
-    return (part for expression in request.expressions for part in expression.walk())
-
-
 def _sql(request: Request[Any]) -> list[str]:
     holders = (ex.SqlCondition, ex.InQuery, ex.QueryKey, QueryRows)
-    return [part.text for part in (request, *_parts(request)) if isinstance(part, holders)]
+    return [part.text for part in (request, *request.subexpressions()) if isinstance(part, holders)]
 
 
 def _columns_read(requests: Collection[Request[Any]], engine: Engine) -> set[str]:
     """Return the names of the fields, or of every column if there is SQL, which may read any."""
     if any(map(_sql, requests)):
         return set(engine.column_names(PRIMARY))
-    return {part.column for request in requests for part in _parts(request) if isinstance(part, ex.Field)}
+    return {part.column for request in requests for part in request.subexpressions() if isinstance(part, ex.Field)}

@@ -6,6 +6,7 @@ Requests are immutable values, so equal ones are computed once. Those over a `va
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import field
 from decimal import Decimal
 from fractions import Fraction
@@ -41,6 +42,10 @@ class Request(Generic[Answer_co]):
     def inputs(self) -> tuple[Expr, ...]:
         """The values that it takes from each row in scope."""
         return tuple(self.expressions[1:])
+
+    def subexpressions(self) -> Iterator[Expr]:
+        """Its expressions, and every expression inside them."""
+        return (part for expression in self.expressions for part in expression.walk())
 
 
 @frozen

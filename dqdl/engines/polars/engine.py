@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import closing
 from datetime import datetime
 from functools import partial
@@ -119,7 +119,7 @@ class PolarsEngine(BaseEngine[Table]):
         return self._lookups.sql.odd_columns(sql)
 
     def _prepare_sql(self, requests: Collection[Request[Any]]) -> None:
-        holders = (part for request in requests for part in (request, *_parts(request)))
+        holders = (part for request in requests for part in (request, *request.subexpressions()))
         if sql := {each.text for each in holders if isinstance(each, rq.QueryRows | ex.SqlCondition | ex.InQuery)}:
             self._lookups.sql.prepare(sql)
 
@@ -133,7 +133,7 @@ class PolarsEngine(BaseEngine[Table]):
         passes: defaultdict[tuple[bool, str], list[Request[Any]]] = defaultdict(list)
         for request in requests:
             if not isinstance(request, rq.QueryRows):
-                waits = finds_repeats and any(isinstance(part, ex.Repeated) for part in _parts(request))
+                waits = finds_repeats and any(isinstance(part, ex.Repeated) for part in request.subexpressions())
                 passes[waits, request.table].append(request)
         answers: Answers = {}
         for (_, table), shared in sorted(passes.items()):
@@ -181,10 +181,6 @@ class PolarsEngine(BaseEngine[Table]):
         isolate = FaultIsolator([self._tables[table]], Faults(FAULTS, _as_rule_error))
         sound = [request for request in requests if request not in answers]
         return answers | isolate(sound, partial(self._lookups.measure, plan))
-
-
-def _parts(request: Request[Any]) -> Iterator[Expr]:
-    return (part for expression in request.expressions for part in expression.walk())
 
 
 def _as_rule_error(error: BaseException) -> RuleError:
