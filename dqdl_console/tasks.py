@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 import secrets
@@ -12,11 +11,11 @@ import subprocess
 import sys
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from catalog_adapter.runtime import endings
 from catalog_adapter.runtime.document import without_secrets
 from dqdl.errors import UsageError
 from dqdl.storage.scratch import process_file
@@ -25,7 +24,7 @@ COMMAND = ("-m", "dqdl_cli")
 _KEPT, _MOST_RUNNING = 50, 8
 _SHOWN_BYTES = 200_000
 _GRACE_SECONDS = 10
-_REPORT = re.compile(r"(?m)^report: (.*)\n\Z")
+_ENDING = "ending.json"
 _ERASE = "\r\x1b[K"
 
 
@@ -49,16 +48,12 @@ class Task:
             return "succeeded"
         if self.is_cancelled:
             return "cancelled"
-        return (self.run[1] if self.run else "did not pass") if status == 1 else "failed"
+        return (self.ending.state if self.ending else "did not pass") if status == 1 else "failed"
 
     @cached_property
-    def run(self) -> tuple[str, str] | None:
-        """The id and state of the job's or workflow's run that it made. Ask only once it has ended."""
-        if self.kind in ("job", "workflow") and (found := _REPORT.search(self._tail("out"))):
-            with suppress(OSError, ValueError, KeyError):
-                record = Path(found[1]).with_name("run.json")
-                return record.parent.name, json.loads(record.read_bytes())["state"]
-        return None
+    def ending(self) -> endings.Ending | None:
+        """How the job's or workflow's run that it made ended. Ask only once the task has ended."""
+        return endings.read_ending(self.folder / _ENDING)
 
     @property
     def page(self) -> Path:
@@ -123,7 +118,7 @@ class Tasks:
             process = subprocess.Popen(
                 command,
                 cwd=self._root,
-                env=os.environ | self._environment,
+                env=os.environ | self._environment | {endings.VARIABLE: str(folder / _ENDING)},
                 stdin=subprocess.DEVNULL,
                 stdout=out,
                 stderr=err,

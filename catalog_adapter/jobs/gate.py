@@ -125,7 +125,7 @@ def decide(
 
 
 def _reads_the_clock(rule: RuleResult) -> bool:
-    return bool(re.search(r"Freshness|now\s*\(|current_(date|timestamp)", rule.description, re.IGNORECASE))
+    return bool(re.search(r"Freshness|now\s*\(|current_(date|timestamp)", str(rule.rule), re.IGNORECASE))
 
 
 def _halts(rule: RuleResult) -> bool:

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
+from catalog_adapter.runtime.endings import Ending, leave_ending
 from dqdl.common.display import format_value, paint, printable
 from dqdl.common.numbers import counted
 from dqdl_cli.listings import as_json, as_table
@@ -28,6 +29,7 @@ def lines(text: str) -> str:
 
 def report(outcome: JobRun, arguments: argparse.Namespace) -> int:
     """Print how a run ended, and return its exit status."""
+    leave_ending(Ending(outcome.record.id, outcome.record.state))
     if arguments.format == "json":
         sys.stdout.write(as_json(asdict(outcome.record)))
     else:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from catalog_adapter import workflows
+from catalog_adapter.runtime.endings import Ending, leave_ending
 from dqdl.common.display import paint, printable
 from dqdl.common.numbers import counted
 from dqdl_cli import flags
@@ -72,6 +73,7 @@ def _carry_out(start: Callable[..., workflows.WorkflowRun], arguments: argparse.
     stop = Stop()
     with on_termination(stop.request):
         outcome = start(arguments.file, flags.parameters(arguments), now=arguments.now, stop=stop, listener=_tell)
+    leave_ending(Ending(outcome.record.id, outcome.record.state))
     if arguments.format == "json":
         sys.stdout.write(as_json(asdict(outcome.record)))
     else:

@@ -84,8 +84,8 @@ class Incidents(NamedTuple):
         """The latest run, if it went wrong in a way that no delivery tells."""
         if not (run := self.run) or not self.is_failing:
             return None
-        reasons = [each.reason for each in run.deliveries if each.state == "halted"]
-        is_told = any(run.state == "halted" or each in run.message for each in reasons)
+        halted = (each.number for each in run.deliveries if each.state == "halted")
+        is_told = any(run.state == "halted" or number == run.stopped_at for number in halted)
         return run if self.remedies or not is_told else None
 
     @property

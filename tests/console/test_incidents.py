@@ -221,3 +221,15 @@ def test_a_preview_is_of_one_delivery():
     run()
     assert previewed("clean", JOB.replace("out}", "out, key: id}")) == '2 rows in delivery 2 ("inbox/2.csv")'
     assert previewed("orders", JOB.replace("inbox", "inbox/1*")) == "1 row in all"
+
+
+def test_a_fault_that_halts_a_delivery_is_shown_once_and_a_task_leads_to_its_run():
+    deliver("1.csv", "1,Oslo,5")
+    run()
+    deliver("2.csv", "x,Oslo,5")
+    page = (own := visitor()).finish("/deliveries/run", **FILE)
+    record = jobs.run_job("job.yaml").record
+    assert (record.state, record.stopped_at) == ("failed", 2)
+    assert own.get(re.search(r'href="(/pipelines/[^"]+)">Report', page)[1]).status_code == 200
+    page = own.get("/incidents").text
+    assert ("Delivery 2" in page, "The run of" in page) == (True, False)

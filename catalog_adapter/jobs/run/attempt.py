@@ -273,6 +273,7 @@ class Attempt:
     def _gravest(self, stops: Sequence[tuple[Delivery, HaltError | JobError]], news: list[str]) -> HaltError | JobError:
         """Return the first fault, or else the first halt."""
         delivery, error = min(stops, key=lambda stop: isinstance(stop[1], HaltError))
+        self._recorder.stopped_at = delivery.number
         if not isinstance(error, GateHalt):
             return error
         loaded = self._recorder.record("halted").loaded

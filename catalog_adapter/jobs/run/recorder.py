@@ -44,6 +44,7 @@ class RunRecorder:
         self._started = datetime.now(UTC).isoformat()
         self.attempts = 0
         self.is_release = False
+        self.stopped_at: int | None = None
         self.results: dict[str, Result] = {}
         self.notes: dict[str, list[str]] = {}
         self.checks: list[Run] = []  # of the present load
@@ -63,7 +64,7 @@ class RunRecorder:
 
     def begin_attempt(self) -> None:
         self.attempts += 1
-        self._nodes = {}
+        self._nodes, self.stopped_at = {}, None
         self.folder.write(self.record("running"))
 
     def begin_load(self, delivery: Delivery | None) -> None:
@@ -158,7 +159,8 @@ class RunRecorder:
             self.folder.id, self._job.name, self._started, None, state, "", self.attempts, nodes, deliveries
         )
         message = self._totals(record, self.commits) if message is None else message
-        return replace(record, message=message, is_release=self.is_release and state == "succeeded")
+        is_release = self.is_release and state == "succeeded"
+        return replace(record, message=message, is_release=is_release, stopped_at=self.stopped_at)
 
     def _totals(self, record: RunRecord, commits: int) -> str:
         changes = {"inserted": record.inserted, "updated": record.updated, "removed": record.removed}

@@ -73,6 +73,7 @@ class RunRecord:
     deliveries: list[DeliveryRecord] = field(default_factory=list)  # that it judged, and those that wait behind them
     remedies: list[Remedy] = field(default_factory=list)  # that the message of a failed run advises
     is_release: bool = False  # it released rows from quarantine, which says nothing of the sources
+    stopped_at: int | None = None  # the delivery whose halt or fault the message tells
 
     @property
     def seconds(self) -> float | None:
