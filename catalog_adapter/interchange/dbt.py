@@ -133,8 +133,8 @@ def _translate(found: Translation, table: Mapping[str, Any], file: str, dialect:
             place = f"{table['name']}.{column['name']}" if column else str(table["name"])
             found.left_out += [
                 f"{file}: the {key} of {place}: only tests are read"
-                for key in ("constraints", "versions", "freshness")
-                if _setting(holder, key)
+                for key in ("constraints", "contract", "versions", "freshness")
+                if (setting := _setting(holder, key)) and setting != {"enforced": False}
             ]
             for entry in [*(holder.get("tests") or ()), *(holder.get("data_tests") or ())]:
                 kind, settings = _settings(entry)

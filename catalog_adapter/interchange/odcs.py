@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from catalog_adapter.interchange import translations as sql
+from catalog_adapter.interchange.column_types import stored_type, type_rules
 from catalog_adapter.interchange.translations import NotCarried, Translation, filtered, literal, load_yaml, number
 from dqdl.errors import UsageError
+from dqdl.rules.types.data_type import DATE_FORMATS
 from dqdl.syntax.strings import quote_plain
 from dqdl.validation import parse
 
@@ -27,6 +29,7 @@ _OPERATORS = {
 _BREACHES = {"minimum": "<", "maximum": ">", "exclusiveMinimum": "<=", "exclusiveMaximum": ">="}
 _ONLY_WARN = ("info", "warn", "warning", "low", "minor", "trivial")
 _CHECKS = ("required", "unique", "primaryKey", "enum", "logicalTypeOptions", "quality", "relationships")
+_TYPES = ("logicalType", "physicalType")
 _MEASURABLE_LEVELS = ("latency", "ly", "freshness", "retention", "re")
 _TABLE = re.compile(r"\$?\{(?:object|table|model)\}")
 _COLUMN = re.compile(r"\$?\{(?:property|column|field)\}")
@@ -48,7 +51,8 @@ def import_odcs(path: Path, dialect: str = "duckdb", database: str | None = None
         whole.left_out += [
             f"slaProperties: {each}: service levels are not read" for each in levels if each in _MEASURABLE_LEVELS
         ]
-    found = [_Table(table, tables, dialect, database).translation() for table in tables]
+    dates_have_times = contract["apiVersion"].startswith("v3.0")  # which had no type for timestamps
+    found = [_Table(table, tables, dialect, database, dates_have_times).translation() for table in tables]
     return [each for each in (*found, whole) if each.rules or each.left_out]
 
 
@@ -57,9 +61,11 @@ def _stored_name(entry: Entry) -> str:
 
 
 class _Table:
-    def __init__(self, table: Entry, tables: Sequence[Entry], dialect: str, database: str | None) -> None:
+    def __init__(
+        self, table: Entry, tables: Sequence[Entry], dialect: str, database: str | None, dates_have_times: bool
+    ) -> None:
         self._table, self._tables, self._dialect, self._database = table, tables, dialect, database
-        self._found = Translation(_stored_name(table))
+        self._found, self._dates_have_times = Translation(_stored_name(table)), dates_have_times
 
     def translation(self) -> Translation:
         found, table = self._found, self._table
@@ -76,6 +82,7 @@ class _Table:
             for column in columns:
                 if not is_ours:  # a contract that we wrote lists the columns only to describe them
                     self._add(f"ColumnExists {quote_plain(_stored_name(column))}", f"{place}.{column['name']}")
+                    self._types(column, f"{place}.{column['name']}")
                 self._column(column, f"{place}.{column['name']}")
             for link in table.get("relationships") or ():
                 with found.trying(origin := f"{place}: relationships"):
@@ -88,6 +95,23 @@ class _Table:
         with self._found.trying(origin):
             self._found.add(rule, origin)
 
+    def _types(self, column: Entry, place: str) -> None:
+        found, name = self._found, _stored_name(column)
+        logical, physical = (str(column.get(key) or "").lower() for key in _TYPES)
+        stored, sizes = stored_type(physical, self._dialect) if physical else (None, [])
+        if logical == "date" and (stored == "timestamp" or self._dates_have_times):
+            logical = "timestamp"
+        with found.trying(origin := f"{place}: logicalType"):
+            for rule in type_rules(name, logical, [], _date_format(column)) if logical not in ("", stored) else ():
+                found.add(rule, origin)
+        with found.trying(origin := f"{place}: physicalType"):
+            if physical and not (stored or logical):
+                raise NotCarried(f"no rule tests for the type {physical}; give the column a logicalType")
+            for rule in type_rules(name, stored, sizes, _date_format(column)) if stored else ():
+                found.add(rule, origin)
+        if _has_inner(column, _TYPES):
+            found.left_out.append(f"{place}: the types of its fields or items are not tested")
+
     def _column(self, column: Entry, place: str) -> None:
         found, name = self._found, _stored_name(column)
         if column.get("required"):
@@ -99,6 +123,9 @@ class _Table:
             **(column.get("logicalTypeOptions") or {}),
             **({"enum": column["enum"]} if column.get("enum") else {}),
         }
+        if layout := _date_format(column):
+            self._add(next(type_rules(name, "date", [], layout)), f"{place}: format")
+            del options["format"]
         for option, value in options.items():
             with found.trying(origin := f"{place}: {option}"):
                 found.add(filtered("RowCount = 0", _breach(sql.name(name), option, value)), origin)
@@ -106,7 +133,7 @@ class _Table:
             with found.trying(origin := f"{place}: relationships"):
                 found.add(self._relationship([name], link), origin)
         self._quality(column, name, place)
-        if _has_inner_checks(column):
+        if _has_inner(column, _CHECKS):
             found.left_out.append(f"{place}: the checks on its fields or items are not read")
 
     def _target(self, path: str) -> tuple[str, str]:
@@ -186,9 +213,15 @@ def _listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def _has_inner_checks(column: Entry) -> bool:
+def _date_format(column: Entry) -> str | None:
+    """Return the format of a column of dates, if it is one that ColumnDataType knows."""
+    given = (column.get("logicalTypeOptions") or {}).get("format")
+    return given if column.get("logicalType") == "date" and given in DATE_FORMATS else None
+
+
+def _has_inner(column: Entry, keys: Sequence[str]) -> bool:
     inner = [*(column.get("properties") or ()), *filter(None, [column.get("items")])]
-    return any(_has_inner_checks(each) or any(map(each.get, _CHECKS)) for each in inner)
+    return any(_has_inner(each, keys) or any(map(each.get, keys)) for each in inner)
 
 
 def _values(values: Sequence[Any]) -> str:

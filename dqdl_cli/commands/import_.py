@@ -70,7 +70,6 @@ def run(arguments: argparse.Namespace) -> int:
         write_page(path, text)
         print(printable(f"{path}: {counted(len(dict(each.rules)), 'rule')}"))
     left_out = [line for each in found for line in each.left_out]
-    notes = ["note: columns' types describe a table, and no rule tests them"] * (arguments.kind == "odcs")
-    for line in (*notes, *(f"not carried over: {line}" for line in left_out)):
-        print(printable(line), file=sys.stderr)
+    for line in left_out:
+        print(printable(f"not carried over: {line}"), file=sys.stderr)
     return int(bool(left_out))

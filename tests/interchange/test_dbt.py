@@ -115,6 +115,14 @@ def test_what_cannot_be_carried_over_is_listed(test, reason, capsys):
     assert (text.startswith("# Not carried over: schema.yml"), len(dqdl.parse(text).rules)) == (True, 1)
 
 
+@pytest.mark.parametrize("is_enforced", [True, False])
+def test_an_enforced_contract_is_listed(is_enforced, capsys):
+    model = f"name: t, config: {{contract: {{enforced: {is_enforced}}}}}, columns: [{{name: c, tests: [unique]}}]"
+    write(Path(), "schema.yml", f"models: [{{{model}}}]")
+    assert main(["import", "dbt", "schema.yml"]) == is_enforced
+    assert ("the contract of t" in capsys.readouterr().err) is is_enforced
+
+
 def test_an_edited_file_is_kept_unless_forced():
     assert imported("unique") == imported("unique") == 0
     assert (imported("not_null"), imported("not_null", flags=["--force"])) == (2, 0)
