@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import field, replace
 from datetime import datetime
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -51,7 +50,7 @@ class CheckSpec:
     now: datetime | None = None
     options: Mapping[str, Any] = field(default_factory=dict)  # the rest of those of `evaluate`
     opened: Mapping[TableName, Table] = field(default_factory=dict)  # references that several checks share
-    records_errors: bool = True  # whether data or rules that cannot be read leave a run in the history
+    is_expected: bool = False  # an error may begin the dataset, since its name cannot be a slip
 
 
 class OpenCheck(NamedTuple):
@@ -99,7 +98,7 @@ def run_check(
     from dqdl.sources.table import Table
 
     started = time.perf_counter()
-    with run_scratch().in_use() as scratch, _recording(spec, dqdl.DqdlError, OSError):
+    with run_scratch().in_use() as scratch, _recording(spec):
         check = open_check(spec)
     reading_seconds = time.perf_counter() - started  # a table may be copied before any rule runs
     if before:
@@ -108,8 +107,9 @@ def run_check(
     if check.locator.cluster:
         if progress:
             progress("starting Spark", 0)
-        check.locator.cluster.start()
-    with scratch.in_use(), _recording(spec, dqdl.SourceError):
+        with _recording(spec):
+            check.locator.cluster.start()
+    with scratch.in_use(), _recording(spec):
         result = dqdl.evaluate(
             check.table,
             check.ruleset,
@@ -127,33 +127,39 @@ def run_check(
 
 
 @contextmanager
-def _recording(spec: CheckSpec, *errors: type[Exception]) -> Iterator[None]:
+def _recording(spec: CheckSpec) -> Iterator[None]:
     try:
         yield
-    except errors as error:
-        if spec.records_errors and spec.options.get("record", True):
-            with suppress(dqdl.DqdlError, OSError):
-                if dataset := _dataset(spec, Locator(spec.catalog, spec.start)):
-                    record_error(dataset, portable(str(error)), run_time(spec.now), spec.start)
+    except Exception as error:
+        if spec.options.get("record", True):
+            with suppress(dqdl.DqdlError, OSError):  # the catalog or the history may be the very cause
+                _record_error(spec, problem_of(error))
         raise
 
 
-def record_error(
-    dataset: str, problem: str, now: datetime, start: Path | None = None, *, is_expected: bool = False
-) -> None:
-    """Record a check that could not run, or its dataset's latest run would be the last that worked, and look well.
+def problem_of(error: Exception) -> str:
+    """Return what may be stored of an error. A library's own message may quote the data."""
+    if isinstance(error, dqdl.DqdlError | OSError):
+        return portable(str(error))
+    return f"the check broke down ({type(error).__name__}); check it alone to see why"
 
-    A dataset with no runs may be a mistyped name, so it is begun only if it `is_expected`.
-    """
-    from dqdl.history.records import Run, Verdict
 
-    run = Run(dataset, now, "", False, 0, None, [Verdict("The whole check", "ERROR", problem, "fail", ())], ())
-    with suppress(dqdl.DqdlError, OSError):  # the history may be the very cause, which the caller tells
-        workspace = Workspace.find(start)
-        if is_expected or workspace.history_path.exists():
-            history = dqdl.History(workspace.create().history_path)
-            if is_expected or history.runs(dataset, limit=1):
-                history.record(run)
+def _record_error(spec: CheckSpec, problem: str) -> None:
+    """Record a check that could not run, or its dataset's latest run would be the last that worked, and look well."""
+    from dqdl.history.records import Run, Verdict, trunk
+
+    locator = Locator(spec.catalog, spec.start)
+    if not (dataset := _dataset(spec, locator)):
+        return
+    if spec.is_expected or _has_runs(dataset, locator) or _has_runs(trunk(dataset), locator):
+        verdict = Verdict("The whole check", "ERROR", problem, "fail", ())
+        history = dqdl.History(Workspace.find(spec.start).create().history_path)
+        history.record(Run(dataset, run_time(spec.now), "", False, 0, None, [verdict], ()))
+
+
+def _has_runs(dataset: str | None, locator: Locator) -> bool:
+    path = Workspace.find(locator.start).history_path
+    return dataset is not None and path.exists() and bool(dqdl.History(path).runs(dataset, limit=1))
 
 
 def batch_datasets(
@@ -169,7 +175,11 @@ def batch_datasets(
     if spec.data.where is not None:
         return None
     keys = [key.name for key in record.partition_keys]
-    named = partial(batch_dataset, locator.catalog.dataset(record.name), spec.data.partitions)
+    whole, branched = locator.catalog.dataset(record.name), _branching(spec, locator, record.name)
+
+    def named(batch: Mapping[str, object]) -> str:
+        return branched(batch_dataset(whole, spec.data.partitions, batch))
+
     if key := find_column(batch_by, keys):
         return (lambda label: named({key: label.value})) if period in (None, "day") else None
     if batch_by != "partition" or not keys or find_column(batch_by, check.table.columns):
@@ -188,7 +198,27 @@ def _dataset(spec: CheckSpec, locator: Locator) -> str | None:
     if (record := locator.record(spec.data.name)) is None:
         return spec.dataset
     limits = " and ".join(each for each in (spec.data.partitions, spec.data.where) if each is not None)
-    return dataset_name(locator.catalog.dataset(record.name), limits or None, spec.dataset)
+    name = dataset_name(locator.catalog.dataset(record.name), limits or None, spec.dataset)
+    return _branching(spec, locator, record.name)(name) if spec.dataset is None else name
+
+
+def _branching(spec: CheckSpec, locator: Locator, table: TableName) -> Callable[[str], str]:
+    """Return what gives a saved ruleset its own branch of a dataset. In one dataset, the last would speak for all.
+
+    A ruleset has a branch from the time that the table has several, unless it is named after the table.
+    """
+    from dqdl.history.records import branch
+
+    saved = [each.name for each in locator.rulesets(table)] if spec.rules is None else []
+    name = saved[0] if spec.ruleset_name is None and len(saved) == 1 else spec.ruleset_name
+    if name is None or name not in saved or name == str(table):
+        return lambda dataset: dataset
+
+    def branched(dataset: str) -> str:
+        own = branch(dataset, name)
+        return own if len(saved) > 1 or _has_runs(own, locator) else dataset
+
+    return branched
 
 
 def _ruleset(spec: CheckSpec, locator: Locator) -> tuple[dqdl.Ruleset, Basis | None]:
@@ -197,12 +227,12 @@ def _ruleset(spec: CheckSpec, locator: Locator) -> tuple[dqdl.Ruleset, Basis | N
 
         return as_ruleset(spec.rules), None
     from catalog_adapter.catalog.ruleset_basis import Basis
-    from catalog_adapter.catalog.rulesets import parsed, saved_ruleset
+    from catalog_adapter.catalog.rulesets import chosen_ruleset, parsed
 
     if (record := locator.record(spec.data.name)) is None:
         raise dqdl.UsageError(
             f"give {Option('rules', 'FILE').flag}; only a table of the catalog has saved rules. "
             "To get some: dqdl recommend-rules DATA -o FILE"
         )
-    saved = saved_ruleset(locator.catalog, record.name, spec.ruleset_name)
+    saved = chosen_ruleset(record.name, locator.rulesets(record.name), spec.ruleset_name)
     return parsed(saved), Basis.of(saved.text)

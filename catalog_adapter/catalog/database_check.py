@@ -16,15 +16,15 @@ from typing import Any, NamedTuple
 
 import dqdl
 from catalog_adapter.catalog.base import Catalog
-from catalog_adapter.catalog.check import CheckSpec, OpenCheck, record_error, run_check
+from catalog_adapter.catalog.check import CheckSpec, OpenCheck, problem_of, run_check
 from catalog_adapter.catalog.errors import NotFoundError
 from catalog_adapter.catalog.locator import Location, Locator
 from catalog_adapter.catalog.mentions import named_records
 from catalog_adapter.catalog.names import TableName
 from catalog_adapter.catalog.rulesets import load_saved
-from dqdl.common.display import portable
 from dqdl.common.names import unknown
 from dqdl.common.times import run_time
+from dqdl.history.records import branch
 from dqdl.results.database_result import DatabaseResult, TableResult
 from dqdl.sources.table import Table
 from dqdl.validation import as_ruleset
@@ -39,7 +39,6 @@ class _Item(NamedTuple):
     title: str
     rules: Path | None = None
     ruleset_name: str | None = None
-    part: str = ""  # of its dataset's name; in one dataset, the last of a table's rulesets would speak for all
 
 
 def check_database(
@@ -73,14 +72,8 @@ def check_database(
     budget = _Budget(memory - sum(map(_need, shared.values())))
 
     def check(item: _Item) -> TableResult:
-        dataset = catalog.dataset(item.table) + item.part
-        spec = CheckSpec(
-            Location(item.table), item.rules, item.ruleset_name, {}, dataset, catalog, now=now, options=options
-        )
-        found = _checked(item.title, replace(spec, opened=shared, records_errors=False), budget)
-        if found.result is None and item.table in names and options.get("record", True):
-            record_error(dataset, found.summary, now, is_expected=True)
-        return found
+        spec = CheckSpec(Location(item.table), item.rules, item.ruleset_name, catalog=catalog, now=now, options=options)
+        return _checked(item.title, replace(spec, opened=shared, is_expected=True), budget)
 
     with ThreadPoolExecutor(min(_MOST_AT_ONCE, 2 * (os.cpu_count() or 1))) as pool:
         try:
@@ -95,8 +88,8 @@ def _saved(catalog: Catalog, tables: Sequence[TableName]) -> Iterator[_Item]:
     for table in tables:
         saved = catalog.rulesets(table)
         for each in saved:
-            part = f"[ruleset={each.name}]" if saved[1:] else ""
-            yield _Item(table, f"{table}{part}", None, each.name, part)
+            is_apart = len(saved) > 1 and each.name != str(table)
+            yield _Item(table, branch(str(table), each.name) if is_apart else str(table), None, each.name)
 
 
 def _in_folder(database: str, folder: Path) -> Iterator[_Item]:
@@ -155,7 +148,5 @@ def _checked(title: str, spec: CheckSpec, budget: _Budget) -> TableResult:
 
         try:
             return TableResult(title, run_check(spec, before=wait_for_room).detached())
-        except (dqdl.DqdlError, OSError) as error:
-            return TableResult(title, None, portable(str(error)))
-        except Exception as error:  # a library's own message may quote the data
-            return TableResult(title, None, f"the check broke down ({type(error).__name__}); check it alone to see why")
+        except Exception as error:
+            return TableResult(title, None, problem_of(error))

@@ -21,7 +21,7 @@ from dqdl.sources import databases
 
 if TYPE_CHECKING:
     from catalog_adapter.catalog.base import Catalog
-    from catalog_adapter.catalog.records import TableRecord
+    from catalog_adapter.catalog.records import SavedRuleset, TableRecord
     from dqdl.sources.contents import EngineCluster
     from dqdl.sources.databases.table import DatabaseTable
     from dqdl.sources.table import Table
@@ -54,6 +54,7 @@ class Locator:
         self.start = start if catalog is None or isinstance(catalog, str) else catalog.start
         self._opened = opened or {}
         self._records: dict[str | TableName, TableRecord | None] = {}
+        self._rulesets: dict[TableName, list[SavedRuleset]] = {}
 
     @cached_property
     def catalog(self) -> Catalog:
@@ -119,6 +120,11 @@ class Locator:
             else:
                 self._records[name] = self._look_up(name) if is_table_name(name) else None
         return self._records[name]
+
+    def rulesets(self, table: TableName) -> list[SavedRuleset]:
+        if table not in self._rulesets:
+            self._rulesets[table] = self.catalog.rulesets(table)
+        return self._rulesets[table]
 
     @property
     def _may_have_tables(self) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Sequence
 
 from catalog_adapter.catalog.base import Catalog
 from catalog_adapter.catalog.errors import CatalogError, NotFoundError
@@ -14,9 +15,13 @@ from dqdl.validation import parse
 
 
 def saved_ruleset(catalog: Catalog, table: str | TableName, name: str | None = None) -> SavedRuleset:
-    """Return the table's ruleset of that name, or else its only one."""
     table = TableName.parse(table)
-    saved = {ruleset.name: ruleset for ruleset in catalog.rulesets(table)}
+    return chosen_ruleset(table, catalog.rulesets(table), name)
+
+
+def chosen_ruleset(table: TableName, rulesets: Sequence[SavedRuleset], name: str | None) -> SavedRuleset:
+    """Return the table's ruleset of that name, or else its only one."""
+    saved = {ruleset.name: ruleset for ruleset in rulesets}
     if name is not None:
         if name not in saved:
             raise NotFoundError(f"{table} has {unknown('ruleset', name, saved)}")

@@ -11,18 +11,27 @@ from catalog_adapter.catalog.base import Catalog
 from catalog_adapter.catalog.check import CheckSpec, run_check
 from catalog_adapter.catalog.locator import Location
 from catalog_adapter.catalog.names import TableName
-from dqdl.history.records import RunSummary
+from dqdl.history.records import RunSummary, branch, trunk
 from dqdl.history.store import History
 from dqdl.results.result import Result
 from dqdl.syntax.tree import Ruleset
 
 
 def latest_runs(catalog: Catalog, tables: Iterable[TableName]) -> dict[TableName, RunSummary]:
-    """Return the latest check of each whole table that has had one."""
+    """Return the latest check of each whole table that has had one. Of several rulesets' checks, it is the worst."""
     if not (path := catalog.workspace.history_path).exists():
         return {}
-    history = History(path)
-    return {table: run for table in tables for run in history.runs(catalog.dataset(table), limit=1)}
+    latest = {each.name: each.latest for each in History(path).datasets()}
+    branched, found = set(map(trunk, latest)), {}
+    for table in tables:
+        own = latest.get(dataset := catalog.dataset(table))
+        saved = catalog.rulesets(table) if dataset in branched else []
+        runs = [run for each in saved if (run := latest.get(branch(dataset, each.name)))]
+        if own and not 0 < len(saved) == sum(run.time >= own.time for run in runs):  # unless each has run since
+            runs.append(own)
+        if runs:
+            found[table] = min(runs, key=lambda run: (run.passed, run.score))
+    return found
 
 
 def check_table(

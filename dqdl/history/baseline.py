@@ -10,7 +10,7 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from dqdl.history.database import MICROSECOND, decode_json, decode_time, decode_value, encode_time
-from dqdl.history.records import Point, Series, Standing
+from dqdl.history.records import Point, Series, Standing, trunk
 
 RETRY_WINDOW = timedelta(hours=1)
 LARGEST_INTEGER = 2**63 - 1
@@ -33,6 +33,10 @@ class Baseline:
             "newest": db.execute("SELECT max(id) FROM runs").fetchone()[0],
             "first": first_attempt(db, dataset, time, fingerprint),
         }
+        self._trunk = None
+        if name := trunk(dataset):
+            (began,) = db.execute("SELECT min(time) FROM runs WHERE dataset = ?", (dataset,)).fetchone()
+            self._trunk = Baseline(db, name, now if began is None else decode_time(min(began, time)), fingerprint)
 
     @property
     def retry_of(self) -> int | None:
@@ -41,7 +45,7 @@ class Baseline:
         return first
 
     def points(self, series: Series, limit: int) -> list[Point]:
-        """Return up to `limit` earlier values, newest first."""
+        """Return up to `limit` earlier values, newest first. Those from before a branch began are its trunk's."""
         rows = self._db.execute(
             f"""
             SELECT time, type, value, detail FROM measurements
@@ -51,10 +55,11 @@ class Baseline:
             """,
             {**self._view, **series._asdict(), "limit": min(limit, LARGEST_INTEGER)},
         ).fetchall()
-        return [
+        own = [
             Point(decode_time(time), decode_value(type_name, value), decode_json(detail))
             for time, type_name, value, detail in rows
         ]
+        return own + self._trunk.points(series, limit - len(own)) if self._trunk and len(own) < limit else own
 
 
 def first_attempt(db: sqlite3.Connection, dataset: str, time: int, fingerprint: str | None) -> int | None:

@@ -10,6 +10,17 @@ Json = Mapping[str, Any]
 Outcome = Literal["PASS", "FAIL", "ERROR"]
 Standing = Literal["included", "excluded", "halted", "retry"]
 """Whether a run is in the baseline and, if not, why. A halted run or a retry may still have started a new series."""
+_BRANCH = "[ruleset="
+
+
+def branch(dataset: str, ruleset: str) -> str:
+    """Return the dataset of one of a table's rulesets. Its baseline goes on from that of the dataset given."""
+    return f"{dataset}{_BRANCH}{ruleset}]"
+
+
+def trunk(dataset: str) -> str | None:
+    """Return the dataset that this one is a branch of, if any."""
+    return (dataset.rpartition(_BRANCH)[0] or None) if dataset.endswith("]") else None
 
 
 class Series(NamedTuple):

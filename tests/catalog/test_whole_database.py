@@ -2,6 +2,7 @@
 
 import json
 import threading
+from datetime import datetime
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -9,8 +10,10 @@ import polars as pl
 import pytest
 
 import dqdl
-from catalog_adapter import check_database, open_catalog, save_ruleset
+from catalog_adapter import check_database, check_table, open_catalog, save_ruleset
 from catalog_adapter.catalog import table_reader
+from catalog_adapter.catalog.names import TableName
+from catalog_adapter.catalog.table_check import latest_runs
 from dqdl_cli.main import main
 
 KNOWN = 'Rules = [ReferentialIntegrity "id" "shop.customers.id" = 1]'
@@ -131,3 +134,69 @@ def test_rules_for_one_day_also_judge_the_rows_without_a_day(capsys):
     assert (main(["check", "daily"]), "only the" in capsys.readouterr().out) == (0, True)
     Path("days/2.csv").write_text("id,day\n3,\n")
     assert main(["check", "daily"]) == 1
+
+
+def save(**rules):
+    for name, rule in rules.items():
+        save_ruleset(open_catalog(), "shop.customers", f"Rules = [{rule}]", name=name)
+
+
+def customers(ruleset, day, **more):
+    return check_table(open_catalog(), "shop.customers", ruleset_name=ruleset, now=datetime(2026, 1, day), **more)
+
+
+def is_well():
+    name = TableName("shop", "customers")
+    return latest_runs(open_catalog(), [name])[name].passed
+
+
+def test_a_ruleset_has_one_dataset_however_it_is_checked():
+    save(**{"a": "RowCount = 0", "b": "RowCount > 0", "shop.customers": "RowCount > 1"})
+    alone = [customers(name, 1).dataset for name in ("a", "b", "shop.customers")]
+    assert alone == ["shop.customers[ruleset=a]", "shop.customers[ruleset=b]", "shop.customers"]
+    assert not is_well()
+    assert [each.result.dataset for each in check_database(open_catalog(), "shop").tables[:3]] == alone
+    assert customers("a", 2, where="id > 1").dataset == "shop.customers[id > 1][ruleset=a]"
+    assert customers("a", 2, dataset="mine").dataset == "mine"
+
+
+def test_a_rulesets_dataset_goes_on_from_the_one_that_it_shared():
+    save(a="RowCount < sum(last(9))", b="RowCount > 0")
+    for day in (1, 2):
+        customers("a", day, dataset="shop.customers")
+    assert not is_well()
+    assert all(customers("a", day).passed for day in (3, 4))
+    assert not is_well()  # the other ruleset may be the one that failed
+    customers("b", 4)
+    assert is_well()
+    customers("b", 5, dataset="shop.customers")
+    assert customers("a", 6).to_dict()["RuleResults"][0]["EvaluatedRule"] == "RowCount < 8.0"
+
+
+def test_a_retry_is_not_compared_with_its_attempt_in_the_shared_dataset():
+    save(a="RowCount = last()", b="RowCount > 0")
+    assert not customers("a", 1, dataset="shop.customers").passed
+    assert not customers("a", 1).passed
+
+
+def test_a_ruleset_keeps_its_dataset_when_it_is_left_alone():
+    save(a="RowCount > 0")
+    assert customers(None, 1).dataset == "shop.customers"
+    save(b="RowCount > 0")
+    customers("a", 2)
+    assert main(["catalog", "rules", "shop.customers", "--ruleset", "b", "--drop"]) == 0
+    assert customers(None, 3).dataset == "shop.customers[ruleset=a]"
+
+
+def test_a_check_that_breaks_down_is_recorded_once_and_without_the_librarys_words(monkeypatch):
+    save(a="RowCount > 0")
+    customers("a", 1)
+    save(b="RowCount > 0")
+    monkeypatch.setattr(dqdl, "evaluate", lambda *_, **__: int("secret"))
+    with pytest.raises(ValueError, match="secret"):
+        customers("a", 2)
+    assert not is_well()
+    check_database(open_catalog(), "shop")
+    history = dqdl.History(open_catalog().workspace.history_path)
+    runs = [history.run(each.id) for name in "ab" for each in history.runs(f"shop.customers[ruleset={name}]")]
+    assert [each.verdicts[0].message.partition(";")[0] for each in runs] == ["the check broke down (ValueError)"] * 3
