@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 from catalog_adapter.catalog.base import Catalog
 from catalog_adapter.catalog.selection import open_catalog
@@ -16,6 +17,8 @@ from dqdl.sources.options import RaggedRows
 from dqdl.storage.json_files import read_json, write_json
 from dqdl.storage.listing import StoredFile
 from dqdl.storage.workspace import Workspace
+
+ErrorRows = Literal["skip", "refuse"]
 
 _S3 = re.compile(r"s3[an]?://(.*)", re.IGNORECASE | re.DOTALL)
 
@@ -95,6 +98,7 @@ class Environment:
     job_name: str
     catalog_kind: str | None = None
     ragged_rows: RaggedRows | None = None
+    error_rows: ErrorRows = "refuse"
     bookmarks: Bookmarks = field(init=False)
 
     def __post_init__(self) -> None:

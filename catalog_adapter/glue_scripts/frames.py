@@ -14,10 +14,12 @@ from pyspark.sql.types import IntegralType, NullType, StringType, StructType
 
 from catalog_adapter.glue_scripts import columns
 from catalog_adapter.glue_scripts.columns import column
+from catalog_adapter.glue_scripts.environment import current
 from catalog_adapter.glue_scripts.refusals import NotSupportedError, Partial
 from catalog_adapter.glue_scripts.transfer import to_spark
 from dqdl.common.names import unknown
 from dqdl.common.numbers import counted
+from dqdl.common.options import Option
 from dqdl.errors import UsageError
 
 _AS_THEY_ARE = ("array", "struct", "map", "object", "choice", "null", "void", "set", "")
@@ -122,14 +124,20 @@ class DynamicFrame(Partial):
         return self.derived(to_spark(self._frame.sparkSession, rows), errors)
 
     def _left_out(self, step: str, faults: Mapping[Any, int], most: int, most_in_all: int) -> int:
-        """Glue leaves out a row on which a function raises, and says nothing. A threshold of 0 is none."""
+        """Return the number of rows on which a function raised, if the script or its user lets them go.
+
+        Glue takes a threshold of 0, the default, for no limit, and so loses such rows without a word.
+        """
         if count := sum(faults.values()):
-            message = (
-                f"{step.strip()} left out {counted(count, 'row')} on which its function raised {', '.join(faults)}"
-            )
+            step, rows = step.strip(), f"{counted(count, 'row')} on which its function raised {', '.join(faults)}"
             if 0 < most < count or 0 < most_in_all < count + self._errors:
-                raise UsageError(f"{message}, which is over its threshold")
-            print(f"warning: {message}", file=sys.stderr)
+                raise UsageError(f"{step} would lose {rows}, which is over its threshold")
+            if max(most, most_in_all) <= 0 and current().error_rows != "skip":
+                raise UsageError(
+                    f"{step} would lose {rows}; have the function handle them, give the step a stageThreshold, "
+                    f"or leave them out as Glue does with {Option('error_rows', 'skip')}"
+                )
+            print(f"warning: {step} left out {rows}", file=sys.stderr)
         return count
 
     def apply_mapping(self, mappings: Sequence[Sequence[str]], *_: Any, **__: Any) -> DynamicFrame:

@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
-from catalog_adapter.glue_scripts.environment import ACTIVE, Buckets, Environment
+from catalog_adapter.glue_scripts.environment import ACTIVE, Buckets, Environment, ErrorRows
 from dqdl.common.imports import needs_extra
 from dqdl.sources.options import RaggedRows
 
@@ -26,6 +26,7 @@ def enable(
     real_s3: bool = False,
     catalog: str | None = None,
     ragged_rows: RaggedRows | None = None,
+    error_rows: ErrorRows = "refuse",
 ) -> bool:
     """Make `awsglue`, `awsgluedq` and `gs_*` importable in this process. A later call changes the settings.
 
@@ -37,10 +38,11 @@ def enable(
         real_s3: Let paths that are not mapped, and boto3, reach AWS.
         catalog: `embedded`, `glue` or `glue:CATALOG_ID`.
         ragged_rows: `keep` or `skip` a row of CSV with too few or too many fields, which is otherwise refused.
+        error_rows: `skip` a row on which the function of a Map or Filter raises, as Glue does.
     """
     if not ACTIVE and find_spec("awsglue"):
         return False
-    _activate(Environment(Buckets(folders or {}, real_s3=real_s3), job_name, catalog, ragged_rows))
+    _activate(Environment(Buckets(folders or {}, real_s3=real_s3), job_name, catalog, ragged_rows, error_rows))
     return True
 
 
@@ -75,9 +77,10 @@ def run_script(
     real_s3: bool = False,
     catalog: str | None = None,
     ragged_rows: RaggedRows | None = None,
+    error_rows: ErrorRows = "refuse",
 ) -> None:
     """Run a script as the main module of this process, with Glue's `--NAME VALUE` arguments."""
-    _activate(Environment(Buckets(folders or {}, real_s3=real_s3), script.stem, catalog, ragged_rows))
+    _activate(Environment(Buckets(folders or {}, real_s3=real_s3), script.stem, catalog, ragged_rows, error_rows))
     has_name = any(word.partition("=")[0] == "--JOB_NAME" for word in arguments)
     before = sys.argv, sys.path
     sys.argv = [str(script), *arguments, *([] if has_name else ["--JOB_NAME", script.stem])]

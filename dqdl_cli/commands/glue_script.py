@@ -31,6 +31,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=get_args(RaggedRows),
         help="what to do with a row of CSV of the wrong length (default: refuse)",
     )
+    parser.add_argument(
+        "--error-rows",
+        choices=("skip", "refuse"),
+        default="refuse",
+        help="what to do with a row on which the function of a Map or Filter raises (default: refuse)",
+    )
     parser.set_defaults(passed_on=[])
 
 
@@ -51,6 +57,7 @@ def run(arguments: argparse.Namespace) -> int:
             real_s3=arguments.real_s3,
             catalog=arguments.catalog,
             ragged_rows=arguments.ragged_rows,
+            error_rows=arguments.error_rows,
         )
     except SystemExit as ended:
         if not isinstance(ended.code, int | None):

@@ -84,7 +84,9 @@ with concurrent.futures.ThreadPoolExecutor(5) as pool:
 assert (good.count(), bad.count()) == (1, 2)
 legacy = EvaluateDataQuality.apply(typed, "Rules = [ColumnCount > 0]", {"enableDataQualityResultsPublishing": False})
 assert [row[:2] for row in rows(legacy)] == [("ColumnCount > 0", "Passed")]
-assert Filter.apply(frame=typed, f=lambda row: row["amount"] > 0).errorsCount() == 1
+assert Filter.apply(frame=typed, f=lambda row: row["amount"] > 0, stageThreshold=1).errorsCount() == 1
+assert "would lose 1 row" in refusal(lambda: Filter.apply(frame=typed, f=lambda row: row["amount"] > 0))
+assert "over its threshold" in refusal(lambda: typed.map(lambda row: row["no"], totalThreshold=2))
 assert rows(typed.map(lambda row: {"twice": 2 * row.shop_id})) == [(2,), (2,), (4,)]
 
 joined.toDF().createOrReplaceTempView("joined")
@@ -191,6 +193,20 @@ def test_a_gate_stops_the_load_and_the_bookmark_advances_only_at_the_commit():
     assert sorted(dqdl.read("clean/orders").typed().collect()["id"]) == ["001", "002", "003", "004"]
     runs = dqdl.History(Workspace.find().history_path).runs("nightly.gate")
     assert [each.passed for each in runs] == [True, False, True]
+
+
+def test_a_row_on_which_a_function_raises_is_lost_only_on_request():
+    body = """
+numbers = Map.apply(frame=orders, f=lambda row: {"total": float(row["total"])}, transformation_ctx="numbers")
+glueContext.write_dynamic_frame.from_options(numbers, "s3", {"path": "s3://clean/numbers"}, "parquet")
+"""
+    stopped = run(body)
+    assert (stopped.returncode, Path("clean").exists()) == (2, False)
+    assert "Map numbers would lose 1 row on which its function raised ValueError" in stopped.stderr
+    assert "--error-rows skip" in stopped.stderr
+    done = run(body, "--error-rows", "skip")
+    assert (done.returncode, "Map numbers left out 1 row" in done.stderr) == (0, True)
+    assert sorted(pl.read_parquet("clean/numbers/*.parquet")["total"]) == [-1, 5.5]
 
 
 def test_what_studio_generates(postgres, monkeypatch):
