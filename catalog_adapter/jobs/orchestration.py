@@ -67,7 +67,7 @@ def backlogs(start: Path) -> dict[str, Backlog]:
 
     found = {home.name: list(Deliveries(home)) for home in Home.with_runs(start)}
     return {
-        name: Backlog(sum(each.state in ("halted", "lost") for each in all_of), sum(each.waiting for each in all_of))
+        name: Backlog(sum(each.is_stuck for each in all_of), sum(each.waiting for each in all_of))
         for name, all_of in found.items()
     }
 

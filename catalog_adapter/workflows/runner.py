@@ -25,7 +25,7 @@ from catalog_adapter.workflows.state import (
     keep_parameters,
     recall_parameters,
 )
-from catalog_adapter.workflows.workflow_file import load_workflow, workflow_name
+from catalog_adapter.workflows.workflow_file import WorkflowOutline, load_workflow
 from dqdl.common.immutables import frozen
 from dqdl.errors import DataQualityError, UsageError
 from reports.workflow import workflow_page
@@ -106,7 +106,7 @@ def resume_workflow(
         run_id: A part of the run's id. By default the latest run is resumed.
         file, parameters, now, stop, listener: As for `run_workflow`.
     """
-    home = WorkflowHome(workflow_name(file), Path(file).resolve().parent)
+    home = WorkflowOutline.read(Path(file)).home
     with home.locked():
         folder = find_run(home, run_id)
         if (record := folder.read()) and record.state == "succeeded":

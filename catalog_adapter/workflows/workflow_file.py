@@ -8,7 +8,7 @@ from datetime import UTC, tzinfo
 from functools import cache
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo, available_timezones
 
 from catalog_adapter.alerts.settings import read_alerts
@@ -19,6 +19,7 @@ from catalog_adapter.runtime.validator import Section, read_value
 from catalog_adapter.workflows.model import FileTrigger, Task, Workflow
 from catalog_adapter.workflows.schedules import Schedule
 from catalog_adapter.workflows.schema import WORKFLOW
+from catalog_adapter.workflows.state import WorkflowHome
 from catalog_adapter.workflows.task_settings import TaskReader
 from dqdl.common.names import nearest
 from dqdl.errors import UsageError
@@ -57,9 +58,16 @@ def load_workflow(path: str | os.PathLike[str], parameters: Mapping[str, Value] 
     )
 
 
-def workflow_name(path: str | os.PathLike[str]) -> str:
-    """Return the workflow's name. This needs no parameters, and none of the files that it names."""
-    return _read_file(Path(path))[0]
+class WorkflowOutline(NamedTuple):
+    """What is known of a workflow without its parameters' values, and without the files that it names."""
+
+    home: WorkflowHome
+    parameters: Mapping[str, Value | None]  # with their defaults
+
+    @classmethod
+    def read(cls, path: Path) -> WorkflowOutline:
+        name, document, _ = _read_file(path)
+        return cls(WorkflowHome(name, path.resolve().parent), document.get("parameters", {}))
 
 
 def _read_file(path: Path) -> tuple[str, Section, Mistakes]:

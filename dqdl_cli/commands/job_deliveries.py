@@ -44,6 +44,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from catalog_adapter.jobs.state.deliveries import recent
+
     if (arguments.join is None) != (arguments.into is None):
         raise UsageError("--join and --into go together")
     job = job_of(arguments)
@@ -51,7 +53,8 @@ def run(arguments: argparse.Namespace) -> int:
         changed, outcome = decided
         text = lines("\n".join(f"{each.title} {outcome}" for each in changed))
     else:
-        changed = _recent(jobs.list_deliveries(job, now=arguments.now), arguments)
+        every = jobs.list_deliveries(job, now=arguments.now)
+        changed = recent(every, arguments.limit or (30 if arguments.format == "text" else len(every)))
         text = _table(changed) if changed else "no deliveries yet\n"
     sys.stdout.write(as_json(list(map(_record, changed))) if arguments.format == "json" else text)
     return 0
@@ -76,16 +79,6 @@ def _decide(job: jobs.Job, arguments: argparse.Namespace) -> tuple[list[Delivery
         whole = jobs.join_deliveries(job, arguments.join, arguments.into, now=now)
         return [whole], "waits for the next run" + f", to replace delivery {whole.replaces}" * bool(whole.replaces)
     return None
-
-
-def _recent(deliveries: Sequence[Delivery], arguments: argparse.Namespace) -> list[Delivery]:
-    limit = arguments.limit or (30 if arguments.format == "text" else len(deliveries))
-    first = len(deliveries) - limit
-    return [
-        each
-        for at, each in enumerate(deliveries)
-        if at >= first or each.is_pending or each.waiting or each.state == "lost"
-    ]
 
 
 def _record(delivery: Delivery) -> dict[str, object]:

@@ -126,10 +126,9 @@ def _validate(arguments: argparse.Namespace) -> int:
 
 def _runs(arguments: argparse.Namespace) -> int:
     from catalog_adapter.workflows.state import WorkflowHome, list_records
-    from catalog_adapter.workflows.workflow_file import workflow_name
+    from catalog_adapter.workflows.workflow_file import WorkflowOutline
 
-    file = arguments.file
-    home = WorkflowHome.named(file) or WorkflowHome(workflow_name(file), file.resolve().parent)
+    home = WorkflowHome.named(arguments.file) or WorkflowOutline.read(arguments.file).home
     records = list_records(home, arguments.limit)
     if arguments.format == "json":
         sys.stdout.write(as_json(list(map(asdict, records))))

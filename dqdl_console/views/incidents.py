@@ -9,7 +9,7 @@ from typing import NamedTuple
 from flask import Blueprint, Response
 
 from catalog_adapter import jobs
-from catalog_adapter.jobs.state.deliveries import Deliveries, Delivery
+from catalog_adapter.jobs.state.deliveries import Deliveries, Delivery, recent
 from catalog_adapter.jobs.state.home import Home
 from catalog_adapter.jobs.state.ledger import read_ledger
 from catalog_adapter.jobs.state.records import GateRecord, RunRecord
@@ -99,7 +99,7 @@ class Incidents(NamedTuple):
 
     @property
     def lost(self) -> list[Delivery]:
-        return [each for each in self.deliveries if each.state == "lost"]
+        return [each for each in self.deliveries if each.is_lost]
 
     @property
     def quarantined(self) -> int:
@@ -172,16 +172,10 @@ def deliveries() -> str:
             listed = listed + [each for each in jobs.list_deliveries(parameters.stated_job(file)) if not each.number]
         except (DqdlError, OSError) as error:
             problems = mistakes_in(error)
-    first = len(listed) - _DELIVERIES
-    shown = [
-        each
-        for at, each in enumerate(listed)
-        if at >= first or each.is_pending or each.waiting or each.state in ("set aside", "lost")
-    ]
     return render(
         "deliveries.html",
         job=found,
-        deliveries=shown[::-1],
+        deliveries=recent(listed, _DELIVERIES)[::-1],
         total=len(listed),
         problems=problems,
         parameters=given("parameters", ""),

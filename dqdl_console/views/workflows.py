@@ -3,21 +3,16 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
-from pathlib import Path, PurePath
+from pathlib import PurePath
 from typing import Any, NamedTuple
 
 from flask import Blueprint, Response, jsonify
 
-from catalog_adapter.runtime.document import read_document
-from catalog_adapter.runtime.parameters import Value
-from catalog_adapter.runtime.schemas import name_of
-from catalog_adapter.runtime.validator import read_value
 from catalog_adapter.workflows.records import WorkflowRecord
-from catalog_adapter.workflows.schema import WORKFLOW
-from catalog_adapter.workflows.state import WorkflowHome, list_records
-from catalog_adapter.workflows.workflow_file import load_workflow
+from catalog_adapter.workflows.state import list_records
+from catalog_adapter.workflows.workflow_file import WorkflowOutline, load_workflow
 from dqdl.errors import DqdlError
 from dqdl_console.files import DOCUMENTS
 from dqdl_console.parameters import as_flags, as_lines, given_parameters, require_values
@@ -44,20 +39,12 @@ def listed_workflows(now: datetime) -> list[ListedWorkflow]:
     return [_listed(file, now) for file in project().files.with_key("tasks")]
 
 
-def _outline(path: Path) -> tuple[str, Mapping[str, Value | None]]:
-    """Return its name and parameters, which need no values."""
-    root, mistakes = read_document(path)
-    document = read_value(root, WORKFLOW, mistakes)
-    mistakes.raise_if_any()
-    return name_of(document, path), document.get("parameters", {})
-
-
 def _listed(file: str, now: datetime) -> ListedWorkflow:
     found = ListedWorkflow(file, file)
     try:
-        name, declared = _outline(path := project().files.inside(file, DOCUMENTS))
-        runs = list_records(WorkflowHome(name, path.parent), _RUNS)
-        found = ListedWorkflow(file, name, as_lines(file, declared), runs)
+        home, declared = WorkflowOutline.read(path := project().files.inside(file, DOCUMENTS))
+        runs = list_records(home, _RUNS)
+        found = ListedWorkflow(file, home.name, as_lines(file, declared), runs)
         if None in declared.values():  # it cannot be read without them, nor be triggered
             tasks: Sequence[Any] = runs[0].tasks if runs else []
         else:
@@ -105,6 +92,6 @@ def save() -> Response:
 def start(action: str) -> Response:
     path = project().files.inside(file := given("file"), DOCUMENTS)
     values = given_parameters(file) if action == "run" else {}  # a resume recalls those of its run
-    require_values(values, _outline(path)[1])
+    require_values(values, WorkflowOutline.read(path).parameters)
     words = ["workflow", action, *as_flags(values), "--", path]
     return run_command(f"{action.capitalize()} {file}", words, "/workflows", kind="workflow")

@@ -17,13 +17,14 @@ from catalog_adapter.runtime.document import Place
 from catalog_adapter.runtime.parameters import PARAMETER, Filler, names, share
 from catalog_adapter.runtime.rule_parameters import refuse_parameters
 from catalog_adapter.runtime.validator import Section, suggestion
+from dqdl.common.charsets import decode
 from dqdl.common.names import listed
 from dqdl.errors import RuleError, UsageError
 from dqdl.lint.quarantine import impossible_quarantines
 from dqdl.rules.registry import parameters_in_role
 from dqdl.rules.signature import Role
 from dqdl.syntax.tree import Ruleset
-from dqdl.validation import parse, read_text
+from dqdl.validation import load, parse
 from dqdl.verdicts.rule_results import severity
 from dqdl.vocabulary.expressions import PRIMARY
 
@@ -166,12 +167,10 @@ class StepReader:
             return parse(written, f"the rules of {place.path}"), _batching(written)
         path = Path(self._filler.location(written, place))
         try:
-            with path.open("rb") as stream:
-                text = read_text(stream, str(path)).replace("\r\n", "\n")
+            return load(path), _batching(decode(path.read_bytes()).removeprefix("\ufeff"))
         except OSError as error:
             self._mistakes.add(place, f"cannot read {path}: {error.strerror}")
             return Ruleset(), None
-        return parse(text, str(path)), _batching(text.removeprefix("\ufeff"))
 
 
 def _batching(rules: str) -> Batching | None:

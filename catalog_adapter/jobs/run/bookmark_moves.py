@@ -31,7 +31,7 @@ def reset_bookmarks(job: Job) -> None:
 
     def at_the_start(ledger: Ledger, deliveries: Deliveries, *_: object) -> dict[str, Bookmark]:
         for each in deliveries:
-            if each.is_pending or each.state == "lost":
+            if each.is_owed:
                 each = replace(each, state="withdrawn", reason="the bookmarks were reset")
             deliveries.put(replace(each, is_forgotten=True))
         return {}
@@ -46,7 +46,7 @@ def skip_pending(job: Job) -> None:
         ledger: Ledger, deliveries: Deliveries, catalog: Catalog, sinks: Mapping[str, Sink]
     ) -> dict[str, Bookmark]:
         options = RunOptions(run_time(), on_change="ignore")
-        for each in (*deliveries.pending(), *deliveries.lost()):
+        for each in (each for each in deliveries if each.is_owed):
             deliveries.put(replace(each, state="withdrawn", reason="it was skipped"))
         with open_engine(job, Home(job.name, job.folder).scratch) as engine:
             queue = Queue(job, find_sources(job, catalog, engine, options), sinks, ledger, deliveries, options)

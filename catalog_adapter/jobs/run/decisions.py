@@ -30,8 +30,6 @@ from dqdl.storage.temporary import TemporaryFolder
 Name = int | str
 """A delivery's number, or the path of one of its files, or the end of that path."""
 
-_WITHOUT_ROWS = ("withdrawn", "lost")
-
 
 def list_deliveries(job: Job, *, now: datetime | None = None) -> list[Delivery]:
     """Return every delivery, oldest first, and change nothing. Files that no run has seen yet have the number 0."""
@@ -70,7 +68,7 @@ def set_aside_delivery(job: Job, delivery: Name, reason: str = "", *, now: datet
     A lost delivery is given up, so that it fails no more runs.
     """
     with _deciding(job, now) as queue:
-        if (found := _find(job, queue, delivery)[0]).state == "lost":
+        if (found := _find(job, queue, delivery)[0]).is_lost:
             if not reason.strip():
                 raise UsageError(f"the rows of {found.title} were never loaded; confirm that with a reason")
             return queue.deliveries.put(replace(found, state="withdrawn", reason=f"{found.reason}; given up: {reason}"))
@@ -93,7 +91,7 @@ def restore_delivery(job: Job, delivery: Name, *, now: datetime | None = None) -
             raise UsageError(f"{found.title} is not set aside")
         if found.until:
             raise UsageError(f"the bookmark has moved past the rows of {found.title}")
-        later = (each for each in queue.deliveries if each.number > found.number and each.state not in _WITHOUT_ROWS)
+        later = (each for each in queue.deliveries if each.number > found.number and not each.is_void)
         if other := next((each for each in later if set(each.paths) & set(found.paths)), None):
             raise UsageError(f"{other.title} has had one of its files since")
         return queue.deliveries.put(replace(found, state="waiting", reason=""))
@@ -168,7 +166,7 @@ def _find(job: Job, queue: Queue, name: Name) -> tuple[Delivery, Files]:
         return numbered, {}
     exact = {text, portable(str(Path(text).absolute()), job.folder)}
     holders: dict[str, tuple[Delivery, Files]] = {}
-    for each in sorted(queue.deliveries, key=lambda each: each.state not in (*_WITHOUT_ROWS, "replaced")):
+    for each in sorted(queue.deliveries, key=lambda each: not each.is_void and each.state != "replaced"):
         for source, files in each.files.items():
             for path, version in files.items():
                 if path in exact or path.endswith(f"/{text}"):

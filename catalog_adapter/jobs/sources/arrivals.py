@@ -85,7 +85,7 @@ class Arrivals:
         if all(each.destination.mode in ("append", "merge") for each in self._job.targets.values()):
             forgotten = (each for each in self._deliveries if each.is_forgotten and each.state == "loaded")
             labels = {path: each.number for each in forgotten for path in each.files.get(self._name, ())}
-        unloaded = (each for each in self._deliveries if each.state in ("halted", "set aside", "withdrawn", "lost"))
+        unloaded = (each for each in self._deliveries if each.is_void or each.state in ("halted", "set aside"))
         digests = {version.digest for each in unloaded for version in each.files.get(self._name, {}).values()}
         return labels | {path: path for path, version in self.new.items() if version.digest in digests}
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import field, replace
 from pathlib import Path
@@ -89,6 +89,31 @@ class Delivery:
         return self.state in ("waiting", "halted")
 
     @property
+    def is_lost(self) -> bool:
+        """Whether its rows went before they were loaded, and nobody has given them up yet."""
+        return self.state == "lost"
+
+    @property
+    def is_owed(self) -> bool:
+        """Whether its rows should be in the targets, and are not."""
+        return self.is_pending or self.is_lost
+
+    @property
+    def is_stuck(self) -> bool:
+        """Whether it fails every run until someone acts."""
+        return self.state == "halted" or self.is_lost
+
+    @property
+    def is_void(self) -> bool:
+        """Whether it no longer stands for any file."""
+        return self.state == "withdrawn" or self.is_lost
+
+    @property
+    def is_unsettled(self) -> bool:
+        """Whether some of its rows are neither loaded nor given up."""
+        return self.is_owed or bool(self.waiting) or (self.state == "set aside" and not self.is_forgotten)
+
+    @property
     def paths(self) -> list[str]:
         return [path for files in self.files.values() for path in files]
 
@@ -160,8 +185,7 @@ class Deliveries:
         return in_order(each for each in self._all.values() if each.is_pending)
 
     def lost(self) -> list[Delivery]:
-        """Return those whose rows went before they were loaded, and that nobody has given up yet."""
-        return [each for each in self._all.values() if each.state == "lost"]
+        return [each for each in self._all.values() if each.is_lost]
 
     def correction_of(self, delivery: Delivery) -> Delivery | None:
         return next((each for each in self.pending() if each.replaces == delivery.number), None)
@@ -213,6 +237,11 @@ def save_deliveries(folder: Path, deliveries: Iterable[Delivery]) -> None:
         _FILE.prepare(path := folder / _FILE.name)
         with _FILE.transaction(path, write=True) as db:
             db.executemany("REPLACE INTO deliveries VALUES (?, ?)", rows)
+
+
+def recent(deliveries: Sequence[Delivery], limit: int) -> list[Delivery]:
+    """Return the last so many, and any earlier one that is unsettled."""
+    return [each for at, each in enumerate(deliveries) if at >= len(deliveries) - limit or each.is_unsettled]
 
 
 def in_order(deliveries: Iterable[Delivery]) -> list[Delivery]:
