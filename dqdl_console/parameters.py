@@ -11,12 +11,13 @@ from catalog_adapter.runtime.parameters import Value, as_text
 from dqdl.errors import UsageError
 from dqdl_console.files import DOCUMENTS
 from dqdl_console.project import given, project
+from dqdl_console.runs import given_to_incidents, home_of
 
 _NO_PATH = re.compile(r"(-?\w[\w .-]*)?")
 
 
-def given_parameters(file: str) -> dict[str, str]:
-    text = project().files.revealed(file, given("parameters", ""))
+def given_parameters(file: str, otherwise: str = "") -> dict[str, str]:
+    text = project().files.revealed(file, given("parameters", "") or otherwise)
     lines = [line.strip().partition("=") for line in text.split("\n") if line.strip()]
     if not all(name and sign for name, sign, _ in lines):
         raise UsageError("a parameter is NAME=VALUE, one on each line")
@@ -28,11 +29,13 @@ def given_parameters(file: str) -> dict[str, str]:
     return values
 
 
-def stated_parameters(file: str) -> dict[str, str]:
-    """Return those for an incident. A run does not record its own, and others could load its rows elsewhere."""
-    if (declared := declared_by_job(file)) and not given("parameters", ""):
+def stated_parameters(file: str, otherwise: str = "") -> dict[str, str]:
+    """Return those for an incident. They are never left to their defaults, which could load its rows elsewhere."""
+    if (declared := declared_by_job(file)) and not (given("parameters", "") or otherwise):
         raise UsageError(f"{file} has parameters; say under Incidents which ones it ran with")
-    require_values(values := given_parameters(file), declared)
+    earlier = filter(None, given_to_incidents(home_of(file)))
+    unkept = (name for own in earlier for name, each in own.items() if each.text is None)
+    require_values(values := given_parameters(file, otherwise), {**declared, **dict.fromkeys(unkept)})
     return values
 
 
@@ -40,11 +43,11 @@ def require_values(values: Mapping[str, str], declared: Mapping[str, Value | Non
     """The form offers `NAME=` for one that has no default, and `out/${name}` must not become `out/`."""
     for name, value in values.items():
         if not value and declared.get(name, "") is None:
-            raise UsageError(f'the parameter "{name}" has no default; give it a value')
+            raise UsageError(f'the parameter "{name}" has no default here; give it a value')
 
 
-def stated_job(file: str) -> jobs.Job:
-    return jobs.load_job(project().files.inside(file, DOCUMENTS), stated_parameters(file))
+def stated_job(file: str, otherwise: str = "") -> jobs.Job:
+    return jobs.load_job(project().files.inside(file, DOCUMENTS), stated_parameters(file, otherwise))
 
 
 def declared_by_job(file: str) -> Mapping[str, Value | None]:
@@ -55,6 +58,18 @@ def as_lines(file: str, declared: Mapping[str, Value | None]) -> str:
     """Return a form's first text, which is empty only if there are no parameters."""
     lines = (f"{name}={text}\n" if "\n" not in text else "\n" for name, text in _defaults(declared).items())
     return project().files.concealed(file, "".join(lines))
+
+
+def recalled(file: str, declared: Mapping[str, Value | None]) -> tuple[str, str]:
+    """Return a form's first text for a job's incidents, and the text to act on unasked if they all ran with one.
+
+    That leaves out the defaults, since a value that is given overrides a delivery's own.
+    """
+    earlier = given_to_incidents(home_of(file))
+    known = [{name: own[name].text for name in own if name in declared} for own in earlier if own is not None]
+    values = {**declared, **(known[0] if known else {})}
+    is_sure = bool(declared and known) and known.count(known[0]) == len(earlier) and None not in values.values()
+    return as_lines(file, values), (as_lines(file, known[0]).strip() or "\n") if is_sure else ""
 
 
 def _defaults(declared: Mapping[str, Value | None]) -> dict[str, str]:

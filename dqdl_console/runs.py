@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from catalog_adapter.jobs.run.homes import home_of_file
+from catalog_adapter.jobs.state.deliveries import Deliveries
 from catalog_adapter.jobs.state.home import Home
 from catalog_adapter.jobs.state.ledger import read_ledger
-from catalog_adapter.jobs.state.records import RunRecord
+from catalog_adapter.jobs.state.records import Given, RunRecord
 from catalog_adapter.jobs.state.runs import list_runs
 from catalog_adapter.runtime.homes import run_folders
 from dqdl.errors import DqdlError
@@ -50,3 +52,12 @@ def standing_run(home: Home) -> RunRecord | None:
         earlier = filter(None, (folder.read() for folder in run_folders(home)))
         return next((each for each in earlier if not each.is_release), latest)
     return None
+
+
+def given_to_incidents(home: Home) -> list[Mapping[str, Given] | None]:
+    """Return the parameters of each open delivery and, if none is queued, of the latest run. None is unknown."""
+    deliveries = [each for each in Deliveries(home) if each.is_pending or each.waiting]
+    run = standing_run(home)
+    found: list[Mapping[str, Given] | None] = [each.parameters for each in deliveries]
+    is_queued = any(each.is_pending for each in deliveries)
+    return [*found, run.parameters] if run and not is_queued else found

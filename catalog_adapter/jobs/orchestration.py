@@ -5,7 +5,8 @@ Each function imports what it needs, so that a process pays only for its own wor
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -40,14 +41,19 @@ class JobOutline:
 
 
 def run_as(
-    run_id: str, file: Path, parameters: Mapping[str, Value], now: datetime | None = None
+    run_id: str, file: Path, parameters: Mapping[str, Value], implied: Collection[str], now: datetime | None = None
 ) -> tuple[State, Notice]:
-    """Run a job under an id that the caller has stored, and return how it ended."""
+    """Run a job under an id that the caller has stored, and return how it ended.
+
+    The `implied` parameters have the caller's own defaults.
+    """
     from catalog_adapter.jobs.run.alerts import job_notice
     from catalog_adapter.jobs.run.options import RunOptions
     from catalog_adapter.jobs.run.start import load_for_run, run_with
 
-    run = run_with(load_for_run(file, parameters, run_id), RunOptions(run_time(now), run_id=run_id))
+    job = load_for_run(file, parameters, run_id)
+    given = {name: replace(each, is_implied=name in implied) for name, each in job.given.items()}
+    run = run_with(replace(job, given=given), RunOptions(run_time(now), run_id=run_id))
     return run.record.state, job_notice(run)
 
 

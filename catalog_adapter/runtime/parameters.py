@@ -9,6 +9,7 @@ from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
 
+from catalog_adapter.catalog.connections import SECRET_WORDS, holds_secret
 from catalog_adapter.runtime.document import Mistakes, Place
 from catalog_adapter.runtime.validator import Section, suggestion
 from dqdl.common.names import unknown
@@ -19,6 +20,10 @@ Value = str | int | float | Decimal | bool
 PARAMETER = re.compile(r"\$\{([^}]*)\}")
 _URI = re.compile(r"[\w+.:-]{2,}:/")
 _DATABASE_FILE = re.compile(r"(sqlite|duckdb):///(?!/)([^?]+)(.*)", re.DOTALL)
+_SECRET_NAME = re.compile(rf"(?:{SECRET_WORDS})s?$", re.IGNORECASE)
+_BEFORE_PASSWORD = re.compile(r"://[^:/]*:")
+_BEFORE_SECRET = re.compile(rf"(?:{SECRET_WORDS})\w{{0,64}}=[^&;]*$", re.IGNORECASE)
+_LONGEST_URI = 2048
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _FOR_EVER = 1e9  # thirty years; timers and dates overflow on much more
 
@@ -51,12 +56,27 @@ def as_text(value: Value) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
+def secret_parameters(text: str, values: Mapping[str, Value]) -> set[str]:
+    """Return the parameters that are named like a secret, hold one, or stand in the place of one in the text."""
+    texts = {name: as_text(value) for name, value in values.items()}
+    found = {name for name in texts if _SECRET_NAME.search(name) or holds_secret(texts[name])}
+    for word in text.split():
+        for place in PARAMETER.finditer(word):
+            upto = PARAMETER.sub(
+                lambda each: texts.get(each[1], ""), word[max(0, place.start() - _LONGEST_URI) : place.end()]
+            )
+            if _BEFORE_SECRET.search(upto) or ("@" in word[place.end() :] and _BEFORE_PASSWORD.search(upto)):
+                found.add(place[1])
+    return found
+
+
 class Filler:
     """Reads text in which ${name} stands for a parameter."""
 
     def __init__(self, folder: Path, parameters: Mapping[str, Value], mistakes: Mistakes) -> None:
         self.folder, self.parameters, self.mistakes = folder, parameters, mistakes
         self.used: set[str] = set()
+        self._pasted: list[str] = []
 
     def text(self, section: Section, key: str) -> str | None:
         return self.filled(section[key], section.at(key)) if key in section else None
@@ -64,7 +84,15 @@ class Filler:
     def filled(self, text: str, place: Place) -> str:
         for name in PARAMETER.findall(text):
             self.require_parameter(name, place)
+        self._pasted.append(text)
         return PARAMETER.sub(lambda found: as_text(self.parameters.get(found[1], "")), text)
+
+    def pasted(self) -> set[str]:
+        """Return the parameters that have been written into a path or a name."""
+        return {name for text in self._pasted for name in PARAMETER.findall(text)}
+
+    def secrets(self) -> set[str]:
+        return secret_parameters(" ".join(self._pasted), self.parameters)
 
     def require_parameter(self, name: str, place: Place) -> None:
         self.used.add(name)

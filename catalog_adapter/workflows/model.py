@@ -49,3 +49,4 @@ class Workflow:
     on_files: FileTrigger | None
     alerts: tuple[Alert, ...]
     keep_runs: int | None
+    secrets: frozenset[str] = frozenset()  # the parameters whose values are never stored

@@ -133,7 +133,7 @@ def carry_out(
         record = replace(earlier, state="running", ended=None, attempts=earlier.attempts + 1)
     else:
         record = WorkflowRecord(folder.id, workflow.name, trigger, clock())
-    keep_parameters(folder, workflow.given)
+    keep_parameters(folder, workflow.given, workflow.secrets)
     execution = Execution(workflow, folder, record, stop or Stop(), listener or (lambda task: None))
     run = WorkflowRun(execution.run(), folder.path, execution.findings)
     will_be_resumed = run.record.state == "stopped" and run.record.trigger != _ON_DEMAND  # by the next scheduler

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import field, replace
 from pathlib import Path
 
-from catalog_adapter.catalog.connections import holds_secret
 from catalog_adapter.runtime.homes import PipelineHome, RecordFolder, run_folders
 from catalog_adapter.runtime.parameters import Value, as_text
 from catalog_adapter.workflows.records import WorkflowRecord
@@ -54,10 +53,9 @@ def _stopped(record: WorkflowRecord) -> WorkflowRecord:
     return replace(record, state="stopped", tasks=tasks)
 
 
-def keep_parameters(folder: WorkflowFolder, given: Mapping[str, Value]) -> None:
-    """Store the parameters for a resume. Of one that holds a password, only the name is kept."""
-    texts = {name: as_text(value) for name, value in given.items()}
-    kept = {name: None if holds_secret(text) else text for name, text in texts.items()}
+def keep_parameters(folder: WorkflowFolder, given: Mapping[str, Value], secrets: Collection[str]) -> None:
+    """Store the parameters for a resume. Of the `secrets`, only the names are kept."""
+    kept = {name: None if name in secrets else as_text(value) for name, value in given.items()}
     write_record(folder.path / _PARAMETERS, _KeptParameters(kept))
 
 

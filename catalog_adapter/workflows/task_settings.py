@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, get_args
 
+from catalog_adapter.catalog.connections import holds_secret
 from catalog_adapter.catalog.names import TableName
 from catalog_adapter.jobs.orchestration import JobOutline
-from catalog_adapter.runtime.parameters import PARAMETER, Filler, as_text, names, seconds
+from catalog_adapter.runtime.parameters import PARAMETER, Filler, as_text, names, seconds, secret_parameters
 from catalog_adapter.runtime.rule_parameters import refuse_parameters
 from catalog_adapter.runtime.schemas import READING, read_options
 from catalog_adapter.runtime.validator import Section, suggestion
@@ -21,10 +23,12 @@ from dqdl.validation import load
 
 
 class TaskReader:
-    def __init__(self, workflow_name: str, document: Section, filler: Filler) -> None:
+    def __init__(self, workflow_name: str, document: Section, filler: Filler, given: Collection[str]) -> None:
         self._workflow_name, self._sections, self._catalog = workflow_name, document["tasks"], document.get("catalog")
         self._filler, self._mistakes = filler, filler.mistakes
         self._of_jobs: set[str] = set()  # the parameters that they declare
+        self._defaults = filler.parameters.keys() - given
+        self.secrets: set[str] = set()  # the parameters that end up in a secret of a job
 
     def read(self, name: str) -> Task | None:
         section, after = self._sections[name], self._conditions(self._sections[name])
@@ -133,7 +137,12 @@ class TaskReader:
         for name in [name for name, default in declared.items() if default is None and name not in parameters]:
             advice = 'give it under "parameters", here or for the whole workflow'
             self._mistakes.add(section.at("job"), f'{file.name} needs the parameter "{name}"', advice)
-        return {"file": file, "parameters": parameters}, job
+        made_of = {name: set(PARAMETER.findall(own[name])) if name in own else {name} for name in parameters}
+        for name in secret_parameters(file.read_text("utf-8", "replace"), parameters) if parameters else ():
+            if not holds_secret(parameters.get(name, "")):  # of a whole URI, the workflow knows which part is secret
+                self.secrets |= made_of.get(name, set())
+        implied = [name for name, parts in made_of.items() if parts and parts <= self._defaults]
+        return {"file": file, "parameters": parameters, "implied": implied}, job
 
     def _texts(self, section: Section, *keys: str) -> dict[str, Any]:
         return {key: self._filler.text(section, key) for key in keys if key in section}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import field
 from datetime import datetime
 from pathlib import Path
@@ -74,9 +74,14 @@ def _check(folder: Path, kind: str | None, options: Mapping[str, Any], **setting
 
 
 def _job(
-    folder: Path, file: Path, parameters: Mapping[str, str], run_id: str, now: datetime | None = None
+    folder: Path,
+    file: Path,
+    parameters: Mapping[str, str],
+    implied: Collection[str],
+    run_id: str,
+    now: datetime | None = None,
 ) -> TaskOutcome:
-    state, notice = run_as(run_id, file, parameters, now)
+    state, notice = run_as(run_id, file, parameters, implied, now)
     ended: TaskState = "failed" if state == "killed" else "halted" if state == "late" else state
     return TaskOutcome(ended, notice.summary, notice.findings)
 

@@ -35,7 +35,7 @@ def load_workflow(path: str | os.PathLike[str], parameters: Mapping[str, Value] 
     path, given = Path(path), dict(parameters or {})
     name, document, mistakes = _read_file(path)
     filler = Filler(path.resolve().parent, bind(document.get("parameters", {}), given, "workflow"), mistakes)
-    reader = TaskReader(name, document, filler)
+    reader = TaskReader(name, document, filler, given)
     tasks = {each: task for each in document["tasks"] if (task := reader.read(each))}
     schedule, on_files = _schedule(document, mistakes), _file_trigger(document, filler)
     tasks = _in_order(tasks, document["tasks"], mistakes)
@@ -55,6 +55,7 @@ def load_workflow(path: str | os.PathLike[str], parameters: Mapping[str, Value] 
         on_files,
         read_alerts(document),
         document.get("keep_runs"),
+        frozenset(filler.secrets() | reader.secrets),
     )
 
 

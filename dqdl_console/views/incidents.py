@@ -71,7 +71,8 @@ class Incidents(NamedTuple):
     deliveries: list[Delivery]
     halts: list[Halt]
     run: RunRecord | None  # the latest
-    defaults: str = ""  # of its parameters
+    defaults: str = ""  # of the form for its parameters
+    recalled: str = ""  # its parameters, if they are known without asking
     mistakes: Sequence[str] = ()  # in its file, which will fail the next run
     rules: Sequence[str] = ()  # its gates' files
 
@@ -125,8 +126,8 @@ def _incidents(file: str, home: Home) -> Incidents:
 
 def _with_definition(found: Incidents) -> Incidents:
     try:
-        defaults = parameters.as_lines(found.file, parameters.declared_by_job(found.file))
-        found = found._replace(defaults=defaults, rules=_rule_files(found.file))
+        defaults, recalled = parameters.recalled(found.file, parameters.declared_by_job(found.file))
+        found = found._replace(defaults=defaults, recalled=recalled, rules=_rule_files(found.file))
         if not defaults:
             jobs.load_job(project().files.inside(found.file))
     except (DqdlError, OSError) as error:
@@ -166,10 +167,12 @@ def incidents() -> str:
 @pages.get("/deliveries")
 def deliveries() -> str:
     found = _with_definition(_incidents(file := given("file"), home_of(file)))
-    listed, problems = found.deliveries, []
-    if not found.mistakes and (given("parameters", "") or not found.defaults):
+    listed, problems, stated = found.deliveries, [], given("parameters", "") or found.recalled
+    if not found.mistakes and (stated or not found.defaults):
         try:
-            listed = listed + [each for each in jobs.list_deliveries(parameters.stated_job(file)) if not each.number]
+            listed = listed + [
+                each for each in jobs.list_deliveries(parameters.stated_job(file, stated)) if not each.number
+            ]
         except (DqdlError, OSError) as error:
             problems = mistakes_in(error)
     return render(
@@ -178,7 +181,7 @@ def deliveries() -> str:
         deliveries=recent(listed, _DELIVERIES)[::-1],
         total=len(listed),
         problems=problems,
-        parameters=given("parameters", ""),
+        parameters=stated,
     )
 
 

@@ -118,7 +118,8 @@ def test_no_action_guesses_a_jobs_parameters(default):
     deliver("2.csv", "3,,5", job)
     assert run({"to": "live"}) == "halted"
     page = (own := visitor()).get("/incidents").text
-    assert ("Delivery 2" in page, "<code>out/live</code>" in page, "Retry" in page) == (True, True, False)
+    assert ("Delivery 2" in page, "<code>out/live</code>" in page, "Retry" in page) == (True, True, True)
+    assert set(values_of("parameters", page)) == {"to=live"}
     for place in ("/deliveries/run", "/deliveries/set-aside", "/quarantine/release-all", "/quarantine/discard-all"):
         assert "has parameters" in own.post(place, **FILE, delivery=2, reason="x").json["error"]
     assert "cannot be found" in own.get("/quarantine?file=job.yaml&parameters=to=other").text
@@ -127,6 +128,14 @@ def test_no_action_guesses_a_jobs_parameters(default):
     deliver("2.csv", "3,Oslo,5", job)
     own.finish("/deliveries/run", **FILE, parameters="to=live")
     assert ([each.name for each in Path("out").iterdir()], len(loaded("out/live"))) == (["live"], 2)
+
+
+def test_a_parameter_that_was_not_kept_is_asked_for():
+    deliver("1.csv", "1,,5", f"parameters: {{customer: all}}\n{JOB}")
+    run({"customer": "Ada"})
+    page = (own := visitor()).get("/incidents").text
+    assert ("Retry" in page, "customer=\n" in page, "Ada" in page) == (False, True, False)
+    assert "give it a value" in own.post("/deliveries/run", **FILE, parameters="customer=").json["error"]
 
 
 def test_a_password_in_a_parameter_stays_out_of_the_address():

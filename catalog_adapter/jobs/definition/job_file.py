@@ -15,8 +15,9 @@ from catalog_adapter.jobs.definition.model import DEFAULT_GROUP, Job, Step, Targ
 from catalog_adapter.jobs.definition.schema import JOB
 from catalog_adapter.jobs.definition.spark_limits import check_engine
 from catalog_adapter.jobs.definition.steps import StepReader
+from catalog_adapter.jobs.state.records import Given
 from catalog_adapter.runtime.document import DocumentNode, Mistakes, from_python, read_document
-from catalog_adapter.runtime.parameters import Filler, Value, bind, names, seconds, share
+from catalog_adapter.runtime.parameters import Filler, Value, as_text, bind, names, seconds, share
 from catalog_adapter.runtime.schemas import name_of
 from catalog_adapter.runtime.validator import Section, read_value
 from dqdl.errors import UsageError
@@ -32,7 +33,7 @@ def load_job(path: str | os.PathLike[str], parameters: Parameters | None = None,
     """
     path = Path(path)
     name, document, mistakes = _read_file(path, draft)
-    job = _build(name, document, Filler(path.resolve().parent, _bound(document, parameters), mistakes))
+    job = _build(name, document, path.resolve().parent, parameters or {}, mistakes)
     return replace(job, file=path.resolve())
 
 
@@ -50,7 +51,7 @@ def define_job(
     document = _validated(from_python(definition), mistakes)
     if "name" not in document:
         raise UsageError('the job needs a "name", under which its bookmarks and runs are kept')
-    return _build(document["name"], document, Filler(Path(folder).resolve(), _bound(document, parameters), mistakes))
+    return _build(document["name"], document, Path(folder).resolve(), parameters or {}, mistakes)
 
 
 def job_name(path: Path) -> str:
@@ -91,12 +92,9 @@ def _validated(root: DocumentNode, mistakes: Mistakes) -> Section:
     return document
 
 
-def _bound(document: Section, given: Parameters | None) -> Parameters:
-    return bind(document.get("parameters", {}), given or {})
-
-
-def _build(name: str, document: Section, filler: Filler) -> Job:
-    mistakes, sections = filler.mistakes, document.get("steps") or {}
+def _build(name: str, document: Section, folder: Path, given: Parameters, mistakes: Mistakes) -> Job:
+    declared, sections = document.get("parameters", {}), document.get("steps") or {}
+    filler = Filler(folder, bind(declared, given), mistakes)
     written = _target_sections(document, mistakes)
     sources = {each: read_source(each, document["sources"], filler) for each in document["sources"]}
     outputs = [output for each, section in sections.items() for output in _outputs(each, section)]
@@ -126,11 +124,20 @@ def _build(name: str, document: Section, filler: Filler) -> Job:
         document.get("engine", "polars"),
         master,
         keep_samples=document.get("keep_samples", False),
+        given=_as_stored(given, declared, filler),
     )
     targets = {each: _with_quarantine(job, each, written[each], mistakes) for each in targets}
     job = with_queue(replace(job, targets=targets), document, mistakes)
     mistakes.raise_if_any()
     return job
+
+
+def _as_stored(given: Parameters, declared: Mapping[str, Value | None], filler: Filler) -> dict[str, Given]:
+    """Only values that a run's record or the job's file shows anyway are kept. Others may be data."""
+    values = {name: filler.parameters[name] for name in given}
+    defaults = {name for name, value in values.items() if value == declared[name]}
+    shown = (filler.pasted() | defaults) - filler.secrets()
+    return {name: Given(as_text(value) if name in shown else None) for name, value in values.items()}
 
 
 def _target_sections(document: Section, mistakes: Mistakes) -> dict[str, Section]:

@@ -24,6 +24,7 @@ from catalog_adapter.jobs.quarantine.values import declared, typed_again
 from catalog_adapter.jobs.run.flow import Flow
 from catalog_adapter.jobs.run.loader import Loader
 from catalog_adapter.jobs.run.options import JobRun, RunOptions
+from catalog_adapter.jobs.run.parameters import require_parameters
 from catalog_adapter.jobs.run.recorder import RunRecorder
 from catalog_adapter.jobs.run.rejects import ID_COLUMN, RELEASED
 from catalog_adapter.jobs.run.rows import Rows
@@ -84,6 +85,7 @@ class _Release:
             if self._mended:
                 groups, notes = self._mended.choose(groups, self._deliveries)
                 recorder.tell(self._mended.name, notes)
+            require_parameters(self._job, (self._deliveries[each.delivery] for each in groups))
             groups = list(map(self._with_present_owner, groups))
             paths = [path_from(self._job, each.parcel.owner) for each in groups]
             for waiting, path in zip(groups, paths, strict=True):

@@ -13,6 +13,7 @@ from catalog_adapter.jobs.run.flow import Flow
 from catalog_adapter.jobs.run.inputs import content_of, find_sources, fingerprint
 from catalog_adapter.jobs.run.loader import Loader, Staged
 from catalog_adapter.jobs.run.ownership import owned_by, require_own_ledger
+from catalog_adapter.jobs.run.parameters import require_parameters
 from catalog_adapter.jobs.run.queue import Queue
 from catalog_adapter.jobs.run.spark_limits import require_writable
 from catalog_adapter.jobs.sources.batches import SourceBatch, remembering, whole
@@ -128,7 +129,9 @@ class Attempt:
                 remedies=["skip"],
             )
         deliveries = self._deliveries if self._keeps_bookmarks else self._deliveries.copy()
+        require_parameters(job, deliveries.pending())  # or their files might seem to have gone
         queue = Queue(job, found, loader.sinks, self._ledger, deliveries, self._options)
+        require_parameters(job, deliveries.pending())  # which now include corrections
         queue.admit()
         for name, notes in queue.notes.items():
             self._recorder.tell(name, notes)
@@ -183,7 +186,7 @@ class Attempt:
             else ""
         )
         done = replace(delivery, state="loaded", reason=reason, run=self._recorder.folder.id, rows_in=rows_in)
-        done = loader.credited(done, staged)
+        done = loader.credited(replace(done, parameters=dict(self._job.given)), staged)
         if loader.is_bookmarked and not (staged.writes or self._recorder.checks or replaced):
             self._idle = "nothing new but files with no rows"
             self._store(done)
@@ -263,6 +266,7 @@ class Attempt:
     def _note_stop(self, queue: Queue, delivery: Delivery, error: HaltError | JobError) -> None:
         """A fault that may pass leaves it waiting."""
         stopped = replace(delivery, run=self._recorder.folder.id, content=self._content, objections=[])
+        stopped = replace(stopped, parameters=dict(self._job.given))
         if isinstance(error, GateHalt):
             reason = mask_watched(f'the gate "{error.gate}": {error.causes}')
             self._store(replace(stopped, state="halted", reason=reason, objections=list(error.decision.objections)))

@@ -15,6 +15,7 @@ from catalog_adapter.jobs.run.inputs import find_sources
 from catalog_adapter.jobs.run.loader import settled
 from catalog_adapter.jobs.run.options import RunOptions
 from catalog_adapter.jobs.run.ownership import owned_by, require_own_ledger
+from catalog_adapter.jobs.run.parameters import require_parameters
 from catalog_adapter.jobs.run.queue import Queue
 from catalog_adapter.jobs.sources.stamps import portable
 from catalog_adapter.jobs.state.deliveries import Approval, Deliveries, Delivery, Files
@@ -141,6 +142,7 @@ def _deciding(job: Job, now: datetime | None) -> Iterator[Queue]:
         raise UsageError(f"{job.name} has no bookmarked source, so each run loads everything afresh")
     home, sinks = Home(job.name, job.folder), open_sinks(job, open_catalog(job.catalog, job.folder))
     with home.locked(), settled(job, home, sinks, lambda message: None), _queue(job, now) as queue:
+        require_parameters(job, Deliveries(home).pending())
         queue.admit()
         yield queue
         queue.deliveries.save()

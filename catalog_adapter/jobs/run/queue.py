@@ -85,7 +85,8 @@ class Queue:
             if not arrival.wait:
                 content = {"files": arrival.files, "until": arrival.until, "members": dict(arrival.members)}
                 may_repeat = any(self._on_change(self._job.sources[name]) == "reload" for name in arrival.files)
-                self.deliveries.put(self.deliveries.new(self.time, **content, may_repeat=may_repeat))
+                delivery = self.deliveries.new(self.time, **content, may_repeat=may_repeat)
+                self.deliveries.put(replace(delivery, parameters=dict(self._job.given)))
             else:
                 self.notes.setdefault(next(iter({**arrival.files, **arrival.until})), []).append(
                     f"{listed(arrival.paths, most=3) or 'what is new'} {arrival.reason}"

@@ -139,9 +139,7 @@ class RunRecorder:
             [_described(delivery, nodes.values())] if delivery else []
         )
         summed = [replace(node, files=node.files[-_RECENT:]) for node in self._summed(nodes)]
-        record = RunRecord(
-            self.folder.id, self._job.name, self._started, None, "succeeded", "", self.attempts, summed, deliveries
-        )
+        record = self._record("succeeded", summed, deliveries)
         return replace(record, message=self._totals(record, self.commits + 1), is_release=self.is_release)
 
     def confirm(self) -> None:
@@ -154,13 +152,14 @@ class RunRecorder:
 
     def record(self, state: State, message: str | None = "") -> RunRecord:
         """With a `message` of None, it gives the counts of rows."""
-        nodes, deliveries = self._summed(self._nodes), list(self._deliveries.values())
-        record = RunRecord(
-            self.folder.id, self._job.name, self._started, None, state, "", self.attempts, nodes, deliveries
-        )
+        record = self._record(state, self._summed(self._nodes), list(self._deliveries.values()))
         message = self._totals(record, self.commits) if message is None else message
         is_release = self.is_release and state == "succeeded"
         return replace(record, message=message, is_release=is_release, stopped_at=self.stopped_at)
+
+    def _record(self, state: State, nodes: list[NodeRecord], deliveries: list[DeliveryRecord]) -> RunRecord:
+        record = RunRecord(self.folder.id, self._job.name, self._started, None, state, "", self.attempts)
+        return replace(record, nodes=nodes, deliveries=deliveries, parameters=dict(self._job.given))
 
     def _totals(self, record: RunRecord, commits: int) -> str:
         changes = {"inserted": record.inserted, "updated": record.updated, "removed": record.removed}

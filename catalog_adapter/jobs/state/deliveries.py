@@ -13,6 +13,7 @@ import msgspec
 
 from catalog_adapter.jobs.state.home import Home
 from catalog_adapter.jobs.state.parcels import Parcel
+from catalog_adapter.jobs.state.records import Given
 from dqdl.common.immutables import frozen
 from dqdl.common.names import listed
 from dqdl.storage.json_files import StateError
@@ -83,6 +84,7 @@ class Delivery:
     loaded: int = 0
     shares: list[Share] = field(default_factory=list)
     parcels: list[Parcel] = field(default_factory=list)
+    parameters: dict[str, Given] | None = None  # of the run that judged it last, or else of the one that found it
 
     @property
     def is_pending(self) -> bool:
@@ -208,12 +210,13 @@ class Deliveries:
             return delivery
         self.put(rest)
         place = delivery.place[0], self.last_number + 1  # behind it, and before all that came later
-        return self.put(self.new(delivery.seen, place=place, changed=delivery.changed, files=files, run=delivery.run))
+        part = self.new(delivery.seen, place=place, changed=delivery.changed, files=files, run=delivery.run)
+        return self.put(replace(part, parameters=delivery.parameters))
 
     def correct(self, loaded: Delivery, files: Files, time: str) -> Delivery:
         """Return the delivery that is to replace a loaded one, which has its files and these."""
         correction = self.correction_of(loaded) or self.new(
-            loaded.seen, place=loaded.place, files=loaded.files, replaces=loaded.number
+            loaded.seen, place=loaded.place, files=loaded.files, replaces=loaded.number, parameters=loaded.parameters
         )
         return self.put(replace(correction.with_files(files), changed=time))
 

@@ -15,6 +15,14 @@ Verdict = Literal["passed", "warned", "quarantined", "approved", "halted"]
 
 
 @frozen
+class Given:
+    """A value that took the place of a parameter's default."""
+
+    text: str | None  # None for one that may be a secret or a data value
+    is_implied: bool = False  # it was a workflow's default, and nobody asked for it
+
+
+@frozen
 class TroubledRule:
     number: int  # in the ruleset, from 1
     sentence: str
@@ -74,6 +82,7 @@ class RunRecord:
     remedies: list[Remedy] = field(default_factory=list)  # that the message of a failed run advises
     is_release: bool = False  # it released rows from quarantine, which says nothing of the sources
     stopped_at: int | None = None  # the delivery whose halt or fault the message tells
+    parameters: dict[str, Given] | None = None  # None if it did not get so far, and in format 1
 
     @property
     def seconds(self) -> float | None:

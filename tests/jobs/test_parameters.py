@@ -1,0 +1,83 @@
+"""A delivery keeps the parameters of its run, and no secret or data value among them."""
+
+import pytest
+
+from catalog_adapter import jobs, workflows
+from catalog_adapter.runtime.parameters import secret_parameters
+
+LIVE = {"to": "live"}
+
+
+@pytest.fixture
+def halted(project):
+    project.gated('path: "out/${to}"', extra="parameters: {to: test}")
+    project.write("in/a.csv", "id,part,total\n,a,1.5\n")
+    assert project.run(parameters=LIVE).record.state == "halted"
+    project.deliver("a", 1, 2, 3, bad=[3])
+    return project
+
+
+def test_a_bare_rerun_is_refused_and_changes_nothing(halted):
+    assert "came in a run with -p to=live" in halted.refusal()
+    assert "-p to=live" in halted.command("deliveries", "--set-aside", "1")[2]
+    assert not halted.files()
+    assert halted.load(parameters=LIVE).record.parameters["to"].text == "live"
+    assert halted.ids("out/live") == [1, 2]
+    assert halted.load().record.message == "nothing new"
+
+
+def test_another_value_may_be_given_even_the_default(halted):
+    halted.load(parameters={"to": "test"})
+    assert halted.ids("out/test") == [1, 2]
+    assert halted.quarantine("release")[0] == 0
+
+
+def test_a_bare_release_and_a_bare_correction_are_refused(halted):
+    halted.load(parameters=LIVE)
+    halted.write("rules.dqdl", 'Rules = [IsComplete "id"]')
+    assert "-p to=live" in halted.quarantine("release")[2]
+    assert jobs.release_quarantine(jobs.load_job(halted.file, LIVE)).succeeded
+    halted.deliver("a", 4, 5)
+    assert "-p to=live" in halted.refusal(on_change="replace")
+    halted.load(parameters=LIVE, on_change="replace")
+    assert (halted.ids("out/live"), (halted.folder / "out/test").exists()) == ([4, 5], False)
+
+
+def test_a_workflows_default_is_a_default_too(halted):
+    flow = halted.write("flow.yaml", "parameters: {env: test}\ntasks: {a: {job: job.yaml, parameters: {to: '${env}'}}}")
+    assert "-p to=live" in workflows.run_workflow(flow).record.tasks[0].message
+    assert workflows.run_workflow(flow, {"env": "live"})
+    assert halted.ids("out/live") == [1, 2]
+
+
+def test_secrets_and_data_values_are_not_stored(project):
+    project.write("in/a.csv", "id,who\n1,Bo\n")
+    project.define("""
+        parameters: {who: all, word: none}
+        sources: {rows: {path: in, bookmark: true}}
+        steps:
+          theirs: {input: rows, filter: "who = :who"}
+          checked: {input: theirs, check: 'Rules = [RowCount > 0]'}
+        targets: {copy: {input: checked, path: out}}
+        """)
+    assert project.run(parameters={"who": "Lovelace"}).record.state == "halted"
+    assert "-p who=VALUE" in project.refusal()
+    project.file.write_text(project.file.read_text().replace("out", "'postgresql://me:${word}@127.0.0.1:1/a?table=b'"))
+    flow = project.write(
+        "flow.yaml", "parameters: {it: null}\ntasks: {a: {job: job.yaml, parameters: {word: '${it}'}}}"
+    )
+    assert not workflows.run_workflow(flow, {"it": "hunter2"})
+    assert not any(each in project.stored_bytes() for each in (b"Lovelace", b"hunter2"))
+
+
+@pytest.mark.parametrize(
+    ("text", "values", "secrets"),
+    [
+        ("postgresql://${a}:${b}@host:${c}/db?table=${d}", {}, {"b"}),
+        ("postgresql://${a}@host/db", {"a": "me:word"}, {"a"}),
+        ("sc://${a}/;token=${b};user=${c}", {}, {"b"}),
+        ("${a}", {"a": "mysql://me:word@host/db", "api_token": "x", "tokens_table": "x"}, {"a", "api_token"}),
+    ],
+)
+def test_a_secret_is_known_by_its_place_or_name(text, values, secrets):
+    assert secret_parameters(text, values) == secrets
