@@ -2,7 +2,6 @@
 
 import argparse
 import re
-import textwrap
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -10,24 +9,20 @@ from typing import NamedTuple
 from dqdl_cli.main import COMMANDS, build_parser
 
 PAGE = Path(__file__).parent / "reference/commands.md"
-WIDTH = 120
 # The parsers' groups of flags that are listed once, and their titles on the page.
 SHARED_GROUPS = {"reading the data": "reading flags", "reference tables": "reference flags"}
-INTRODUCTION = """\
+LONG = 15  # rows, from which a command has a section to itself
+DATA = "a file, folder, glob or URI, or a table of the catalog as DATABASE.TABLE"
+INTRODUCTION = f"""\
 # Commands
 
-This page lists every command and flag. Flags that several commands take are explained once, under
-[shared flags](#shared-flags). `python docs/write_command_reference.py` generates the page from the commands' `--help`.
+Each command is followed by its own arguments. Those that it also takes are explained under an earlier action of the
+same command, or under [shared flags](#shared-flags). `python docs/write_command_reference.py` generates this page.
+`DATA` is {DATA}.
 
-| Exit status | Meaning |
-|---|---|
-| 0 | All is well. That includes a failed rule that only warns, and a job that quarantined rows and loaded the rest |
-| 1 | The data or the ruleset did not pass, or a gate halted |
-| 2 | The command could not run |
-
-Results go to standard output, and errors and notes go to standard error. On a terminal, standard error also shows
-progress once a run has lasted a second. Colour respects `NO_COLOR`. Commands keep their state in
-[the workspace](limits.md#stored-formats)."""
+The exit status is 0 if all is well, even if a rule warned or a job quarantined rows. It is 1 if the data or the ruleset
+did not pass or a gate halted, and 2 if the command could not run. Results go to standard output. Errors and notes go to
+standard error, and on a terminal so does progress, once a run has lasted a second. Colour respects `NO_COLOR`."""
 
 
 class Argument(NamedTuple):
@@ -82,13 +77,12 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join([lines[0], "|---" * len(header) + "|", *lines[1:]]) if lines[1:] else ""
 
 
-def argument_table(listed: Iterable[Argument]) -> str:
-    ordered = sorted(listed, key=lambda each: bool(each.name))
-    return table(["Argument", "Meaning"], [(f"`{each.spelling}`", each.meaning) for each in ordered])
+def flag_table(flags: Iterable[Argument]) -> str:
+    return table(["Flag", "Meaning"], [(f"`{each.spelling}`", each.meaning) for each in flags])
 
 
 def shared_names(parser: argparse.ArgumentParser, shared: Collection[Argument]) -> str:
-    """Name the flags that the parser takes and that the end of the page explains."""
+    """Name the flags that the parser takes and that another row explains."""
     flags = [f"`{each.name}`" for each in own_arguments(parser) if each in shared]
     titles = [SHARED_GROUPS[str(group.title)] for group in parser._action_groups if group.title in SHARED_GROUPS]
     return ", ".join([*flags, *(f"[{title}](#{title.replace(' ', '-')})" for title in titles)])
@@ -99,38 +93,27 @@ def actions_of(command: argparse.ArgumentParser) -> list[tuple[argparse.Argument
     return [(action, summary) for action, summary in parsers(command) if not any(parsers(action))]
 
 
-def action_tables(command: argparse.ArgumentParser, shared: Collection[Argument]) -> list[str]:
-    """Return a table of the command's actions, and one of their arguments in which each is listed once."""
-    rows: list[tuple[str, ...]] = []
-    takers: dict[Argument, list[str]] = {}
-    for action, summary in actions_of(command):
-        name, own = action.prog.removeprefix(f"{command.prog} "), own_arguments(action)
+def rows(command: argparse.ArgumentParser, shared: Collection[Argument]) -> Iterator[tuple[str, str, str]]:
+    """Yield a row for the command or each of its actions, with its arguments below it. Each has only one row."""
+    actions = actions_of(command) or [(command, str(command.description))]
+    explained: set[Argument] = set()
+    for action, summary in actions:
+        own = own_arguments(action)
         usage = " ".join([action.prog, *(each.spelling for each in own if not each.name)])
-        rows.append((f"`{usage}`", sentence(summary), shared_names(action, shared)))
+        yield f"**`{usage}`**", sentence(summary), shared_names(action, {*shared, *explained})
         for each in own:
-            if each not in shared:
-                takers.setdefault(each, []).append(name)
-    columns = 3 if any(row[2] for row in rows) else 2
-    explained = [
-        (f"`{each.spelling}`", "all" if len(takers[each]) == len(rows) else ", ".join(takers[each]), each.meaning)
-        for each in sorted(takers, key=lambda each: bool(each.name))
-    ]
-    return [
-        table(["Action", "What it does", "Shared flags"][:columns], [row[:columns] for row in rows]),
-        table(["Argument", "Actions", "Meaning"], explained),
-    ]
+            says_more = each.name or re.search("[,;(]", each.meaning.replace(DATA, ""))  # than its name does
+            if says_more and each not in shared and each not in explained:
+                explained.add(each)
+                yield f"`{each.spelling}`", each.meaning, ""
 
 
-def entry(command: argparse.ArgumentParser, shared: Collection[Argument]) -> str:
-    summary = f"{sentence(str(command.description))}."
-    if actions_of(command):
-        tables = action_tables(command, shared)
-    else:
-        tables = [argument_table(each for each in own_arguments(command) if each not in shared)]
-        if names := shared_names(command, shared):
-            summary += f" Shared flags: {names}."
-    summary = textwrap.fill(summary, WIDTH, break_on_hyphens=False)
-    return "\n\n".join(filter(None, [f"## {command.prog}", summary, *tables]))
+def sections(commands: Sequence[argparse.ArgumentParser], shared: Collection[Argument]) -> Iterator[str]:
+    listed = {command.prog: list(rows(command, shared)) for command in commands}
+    long = {name: own for name, own in listed.items() if len(own) >= LONG}
+    others = [row for name, own in listed.items() if name not in long for row in own]
+    for title, own in {**long, "Other commands": others}.items():
+        yield f"## {title}\n\n{table(['Command or argument', 'Meaning', 'Also takes'], own)}"
 
 
 def shared_flags(found: Sequence[argparse.ArgumentParser]) -> list[Argument]:
@@ -148,14 +131,14 @@ def reference() -> str:
     found = [parser for parser, _ in parsers(build_parser(list(COMMANDS)))]
     commands = [parser for parser in found if len(parser.prog.split()) == 2]
     shared = shared_flags(found)
-    parts = [INTRODUCTION, *(entry(command, shared) for command in commands), "## Shared flags", argument_table(shared)]
+    parts = [INTRODUCTION, *sections(commands, shared), "## Shared flags", flag_table(shared)]
     groups = {group.title: group for parser in found for group in parser._action_groups}
     for key, title in SHARED_GROUPS.items():
         group = groups[key]
         parts += [
             f"### {sentence(title)}",
             group.description or "",
-            argument_table(map(describe, group._group_actions)),
+            flag_table(map(describe, group._group_actions)),
         ]
     return "\n\n".join(filter(None, parts)) + "\n"
 

@@ -13,6 +13,7 @@ PAGE = Path(__file__).parent / "reference/rules.md"
 WIDTH = 120
 # A type that no group names is listed under OTHERS, so a new type needs no change here.
 OTHERS = "Other types"
+ROW_OUTCOMES, ANALYZER, OURS = "Has row outcomes.", "It is an analyzer only.", "Glue lacks it."
 GROUPS = {
     "Nulls and keys": "IsComplete Completeness IsPrimaryKey IsUnique Uniqueness UniqueValueRatio DuplicateRowCount",
     "Values": "ColumnValues ColumnLength ColumnDataType DataFreshness CustomSql",
@@ -80,21 +81,33 @@ def wrapped(text: str, first: str = "", rest: str = "") -> str:
     return lines.replace("\0", " ")
 
 
-def entry(rule_type: RuleType) -> str:
+def traits(rule_type: RuleType) -> list[str]:
     signature = rule_type.signature
     takes = ["`where`"] * signature.where + ["`with threshold`"] * signature.threshold
     takes += [f"`with {tag.name}`" for tag in signature.tags]
-    facts = [f"Takes {', '.join(takes)}."] * bool(takes) + ["Has row outcomes."] * signature.row_outcomes
-    facts += ["It is an analyzer only."] * signature.analyzer_only + ["Glue lacks it."] * (not signature.in_glue)
+    flags = {ROW_OUTCOMES: signature.row_outcomes, ANALYZER: signature.analyzer_only, OURS: not signature.in_glue}
+    return takes + [sentence for sentence, holds in flags.items() if holds]
+
+
+def in_words(found: Sequence[str]) -> str:
+    takes = [each for each in found if each.startswith("`")]
+    return " ".join([f"Takes {', '.join(takes)}."] * bool(takes) + [each for each in found if each not in takes])
+
+
+def entry(rule_type: RuleType, common: Sequence[str]) -> str:
+    own = in_words([each for each in traits(rule_type) if each not in common])
     summary, *details = re.split(r"(?<=\.)\n+", str(inspect.getdoc(rule_type)))
-    head = wrapped(" ".join([f"**{rule_type.name}.**", summary, *facts]), "- ", "  ")
+    head = wrapped(f"**`{rule_type.example}`**. {summary} {own}", "- ", "  ")
     return "\n".join([head, *(wrapped(detail, "  - ", "    ") for detail in details)])
 
 
 def section(title: str, members: Sequence[RuleType]) -> str:
-    sides = [[each.example for each in members if each.signature.analyzer_only is side] for side in (False, True)]
-    examples = ["```dqdl\n" + ",\n".join(side) + "\n```" for side in sides if side]
-    parts = [f"## {title}", wrapped(GROUP_NOTES.get(title, "")), *examples, "\n".join(map(entry, members))]
+    """Return a group of types. What all of several have in common is said once."""
+    common = [each for each in traits(members[0]) if members[1:] and all(each in traits(one) for one in members)]
+    takes = [each for each in common if each != ROW_OUTCOMES]
+    said = [f"take {', '.join(takes)}"] * bool(takes) + ["have row outcomes"] * (ROW_OUTCOMES in common)
+    note = GROUP_NOTES.get(title, "") + f" All these types {' and '.join(said)}." * bool(said)
+    parts = [f"## {title}", wrapped(note), "\n".join(entry(each, common) for each in members)]
     return "\n\n".join(filter(None, parts))
 
 

@@ -1,4 +1,14 @@
-"""The history's file: its format, and how values are written in it."""
+"""The history's file: its format, and how values are written in it.
+
+runs            One row for each run. `time` is in microseconds since 1970 UTC, `retry_of` is the first attempt, and
+                `choice` is a user's include or exclude.
+series          A dataset, a metric and a qualifier.
+measurements    A series' value in a run, with its forecast. The value is stored exactly, as text beside its `type`.
+verdicts        A rule's outcome in a run. `verdict_series` has the series that it judged.
+texts           A rule or a ruleset, stored once.
+
+Each `detail` column holds JSON.
+"""
 
 import json
 from collections.abc import Callable

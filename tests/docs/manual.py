@@ -25,7 +25,6 @@ NOT_RUN = {
     "from awsglue": "that library works only with Glue's own runtime",
     "db.example.com/shop?table=": "tests/database checks tables in real servers",
     "glue-script": "tests/spark runs such scripts",
-    "glue_scripts": "tests/spark runs such scripts",
     "dqdl import": "tests/interchange imports such files",
     "dqdl console": "it serves until it is stopped; tests/console drives it",
     "[Service]": "it needs systemd",

@@ -79,5 +79,5 @@ def test_it_runs_and_shows_in_every_output(folder):
 def test_its_docstring_joins_the_reference(folder):
     shutil.copy(ROOT / "docs/write_rule_reference.py", folder)
     python(folder, "write_rule_reference.py")
-    entry = '```dqdl\nNullCount "email" < 10\n```\n\n- **NullCount.** The number of nulls. Takes `where`.'
+    entry = '- **`NullCount "email" < 10`**. The number of nulls. Takes `where`.'
     assert entry in (folder / "reference/rules.md").read_text(encoding="utf-8")

@@ -1,4 +1,9 @@
-"""Spark's built-in functions and operators, by family. What is not defined here is refused."""
+"""Spark's built-in functions and operators, by family. What is not defined here is refused.
+
+To add one, declare it as a Polars kernel in its family's file; DuckDB uses the same kernel. List it in the table in
+docs/reference/sql.md, add lines to tests/sql/cases/, and record Spark's answers with
+`python -m tests.sql.record_answers`, which needs pyspark 3.5 and Java.
+"""
 
 from dqdl.sql.functions import (  # noqa: F401  (importing a family defines its functions)
     aggregates,
