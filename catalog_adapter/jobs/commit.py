@@ -80,6 +80,7 @@ class Commit:
     def make(self, last_check: Callable[[], None]) -> None:
         """The run goes on afterwards, perhaps to other deliveries."""
         try:
+            self.claim()
             last_check()
             self.prepare()
             self.decide()
@@ -91,6 +92,12 @@ class Commit:
 
     def recover(self) -> None:
         self._finish(replace(self._intent.ledger, recovered_inputs=self._intent.inputs), RunFolder.close)
+
+    def claim(self) -> None:
+        for store, write, folder in self._writes:
+            with doing(f"writing to {write.address.location}"):
+                if write.claim:
+                    store.add_claim(write.claim, folder)
 
     def prepare(self) -> None:
         for store, write, folder in self._writes:
@@ -125,6 +132,8 @@ class Commit:
         for store, write, folder in self._writes:
             with doing(f"writing to {write.address.location}"):
                 store.publish(write, folder, self._number)
+                if write.claim:
+                    store.drop_claim(write.claim)
 
     def register(self) -> None:
         catalog = open_catalog(self._intent.catalog, self._start)
@@ -153,7 +162,9 @@ class Commit:
         return not self._home.intent.exists()
 
     def _discard(self) -> None:
-        for store, _, _ in self._writes:
+        for store, write, _ in self._writes:
             store.close()
             with suppress(JobError), doing("tidying up"):  # the next run tries again
+                if write.claim:
+                    store.drop_claim(write.claim)
                 store.discard()

@@ -48,6 +48,10 @@ class SourceChangedError(JobError):
     """A file changed while it was in use, so what was checked may not be what was staged."""
 
 
+class TargetChangedError(SourceChangedError):
+    """Another writer came first, so the keys that were checked or the rows to remove may be out of date."""
+
+
 class HaltError(DqdlError):
     """A gate refused the data."""
 

@@ -19,6 +19,7 @@ from catalog_adapter.jobs.run.options import RunOptions
 from catalog_adapter.jobs.run.ownership import markers_in
 from catalog_adapter.jobs.run.recorder import RunRecorder
 from catalog_adapter.jobs.run.rejects import RELEASED, for_quarantine, in_standard_spelling, nothing_for, types_of
+from catalog_adapter.jobs.run.sharing import SharedTargets
 from catalog_adapter.jobs.sources.batches import SourceBatch
 from catalog_adapter.jobs.state.checks import Trace
 from catalog_adapter.jobs.state.deliveries import Deliveries, Delivery, Share, in_order
@@ -72,6 +73,7 @@ class Loader:
         self.home = Home(job.name, job.folder)
         self.catalog = open_catalog(job.catalog, job.folder)
         self.sinks = open_sinks(job, self.catalog)
+        self._shared = SharedTargets(job, self.home, self.sinks, self.say)
         self.is_bookmarked = options.bookmark != "disable" and any(each.bookmark for each in job.sources.values())
 
     @contextmanager
@@ -80,6 +82,7 @@ class Loader:
         with settled(self.job, self.home, self.sinks, self.say) as finished:
             if is_ours := finished == self.recorder.folder.id:
                 self.recorder.confirm()
+            self._shared.drop_stale_claims()
             yield is_ours
 
     def say(self, message: str) -> None:
@@ -100,6 +103,7 @@ class Loader:
     def open(
         self, batches: Mapping[str, SourceBatch], loads: Mapping[str, Load], terms: Callable[[str], Terms]
     ) -> Flow:
+        self._shared.begin(loads)
         self.discard()
         self.home.staging.mkdir(parents=True, exist_ok=True)
         return Flow(
@@ -186,7 +190,12 @@ class Loader:
         intent = Intent(writes, after, record, staged_checks, inputs, self.job.catalog, list(changed), list(withdrawn))
         self.say("committing")
         stores = {sink.store.address.location: sink.store for sink in self.sinks.values()}
-        Commit(self.home, self.job.folder, intent, stores).make(lambda: self.require_targets_as_left(ledger))
+
+        def last_check() -> None:
+            self.require_targets_as_left(ledger)
+            self._shared.require_unchanged(staged.writes)
+
+        Commit(self.home, self.job.folder, intent, stores).make(last_check)
         self.recorder.confirm()
         return after
 
@@ -237,7 +246,7 @@ class Loader:
         # A gate's count is its rows in less those quarantined, so this proves that the two add up.
         if write.rows != expected:
             raise JobError(f"{counted(write.rows, 'row')} came to be written, where {expected:,} were counted")
-        return write
+        return write if sink.owners else replace(write, claim=self._shared.claim)
 
     def _require_confirmed(self, write: Write, load: Load) -> None:
         """An export that came out empty, or a late part that is taken for its whole day, would wipe out good rows."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import secrets
 import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -12,6 +13,7 @@ from filelock import FileLock, Timeout
 
 from catalog_adapter.jobs.state.runs import RunFolder
 from catalog_adapter.runtime.homes import PipelineHome
+from dqdl.storage.json_files import read_json, write_json
 
 
 class Home(PipelineHome[RunFolder]):
@@ -24,6 +26,17 @@ class Home(PipelineHome[RunFolder]):
         self.intent = self.folder / "intent.json"
         self.staging = self.folder / "staging"
         self.scratch = self.staging / "scratch"
+        self._writer = self.folder / "writer.json"
+
+    def token(self) -> int | None:
+        """Return what tells its claims on a target from those of its namesake in another workspace."""
+        return (read_json(self._writer) or {}).get("token")
+
+    def own_token(self) -> int:
+        """Return the token, and make one if there is none. This needs the job's lock."""
+        if (token := self.token()) is None:
+            write_json(self._writer, {"token": (token := 1 + secrets.randbits(52))})
+        return token
 
     @contextmanager
     def holding(self, locations: Iterable[str], on_wait: Callable[[str], None]) -> Iterator[None]:

@@ -9,7 +9,7 @@ from copy import copy
 from dataclasses import field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import polars as pl
 
@@ -50,6 +50,13 @@ Receipt = dict[str, Any]
 """What a store needs to find one load's rows again: small, plain JSON. Only the store that gave it reads it."""
 
 
+class Claim(NamedTuple):
+    """The sign, in a target, that a job has a commit under way there."""
+
+    job: str
+    token: int  # of its workspace
+
+
 @frozen
 class Load:
     """The place of one commit's rows among the loads that a target has taken from this job."""
@@ -87,6 +94,7 @@ class Write:
     expired: list[str] = field(default_factory=list)  # the names that leave the journal
     place: str | None = None  # of its store
     withdrawn: Sequence[Receipt] = ()  # loads whose rows a database finds and deletes as it commits
+    claim: Claim | None = None  # that the commit holds in the target
 
     @property
     def inserted(self) -> int:
@@ -115,6 +123,28 @@ class Store(ABC):
     @abstractmethod
     def last_commit(self) -> int | None:
         """The number of the job's last commit, from the marker in the target itself."""
+
+    @abstractmethod
+    def revision(self) -> object:
+        """Return a value that every job's commit changes."""
+
+    def has_commits_since(self, revision: object) -> bool:
+        return self.revision() != revision
+
+    @abstractmethod
+    def claims(self) -> list[Claim]: ...
+
+    @abstractmethod
+    def add_claim(self, claim: Claim, folder: Path) -> None:
+        """`folder` holds the staged rows."""
+
+    @abstractmethod
+    def drop_claim(self, claim: Claim) -> None:
+        """Drop it, if it is there."""
+
+    @abstractmethod
+    def claim_title(self, claim: Claim) -> str:
+        """Say where a person finds it."""
 
     @abstractmethod
     def columns(self) -> Held | None:

@@ -56,6 +56,7 @@ with needs_extra("delta", "Writing a Delta table"):
 _CODECS: dict[str, Any] = {"snappy": "SNAPPY", "gzip": "GZIP", "zstd": "ZSTD", "none": "UNCOMPRESSED"}
 _ADDING: dict[str, Any] = {"mode": "append", "schema_mode": "merge"}
 _MISREAD_IN_PATHS = re.compile(r"[%\[\]^|]")  # by Delta's library, which takes every path for a URL
+_JOB = "dqdl.job"  # in the history, for each commit of one
 _DRAFTED, _ACTIONS = "drafted.json", "actions.json"  # staged, and not in the intent, since statistics are data values
 
 
@@ -72,6 +73,17 @@ class DeltaStore(FileSetStore):
     def last_commit(self) -> int | None:
         table = self._open()
         return table.transaction_version(self._application) if table else None
+
+    def revision(self) -> object:
+        table = self._open()
+        return table.version() if table else -1
+
+    def has_commits_since(self, revision: object) -> bool:
+        """Other programs' commits do not count, or a table that a stream writes to could never be loaded."""
+        assert isinstance(revision, int)
+        table = self._open()
+        commits = table.history(table.version() - revision) if table and table.version() > revision else []
+        return any(_JOB in each for each in commits)
 
     def columns(self) -> Held | None:
         if (table := self._open()) is None:
@@ -234,7 +246,9 @@ class DeltaStore(FileSetStore):
                 "overwrite" if is_overwrite else "append",
                 schema if is_overwrite else table.schema(),
                 table.metadata().partition_columns,
-                commit_properties=CommitProperties(app_transactions=[Transaction(self._application, number)]),
+                commit_properties=CommitProperties(
+                    app_transactions=[Transaction(self._application, number)], custom_metadata={_JOB: self.job_name}
+                ),
             )
 
     @property

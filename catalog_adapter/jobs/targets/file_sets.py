@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import uuid
 from abc import abstractmethod
 from collections import defaultdict
@@ -17,7 +18,7 @@ import polars as pl
 from catalog_adapter.jobs.backends.base import RowEngine
 from catalog_adapter.jobs.backends.rowwise import summarised
 from catalog_adapter.jobs.identifiers import column_named
-from catalog_adapter.jobs.targets.base import Address, Load, Receipt, Store, Write
+from catalog_adapter.jobs.targets.base import Address, Claim, Load, Receipt, Store, Write
 from catalog_adapter.jobs.targets.folders import folder_at, incoming_folder
 from catalog_adapter.jobs.targets.journal import FolderJournal, archive_name, staged_entries, staged_entry, too_old
 from catalog_adapter.jobs.targets.receipts import (
@@ -51,6 +52,7 @@ from dqdl.sources.table import Table
 from dqdl.storage.listing import StoredFile
 from dqdl.storage.scratch import scratch_file
 
+_CLAIM = re.compile(r"_claim\.(\w[\w.-]*)@([0-9]+)")
 _LISTING = pl.Schema({KEY: pl.String, "path": pl.String, "size": pl.Int64, "rows": pl.Int64})
 
 
@@ -188,7 +190,21 @@ class FileSetStore(Store):
         self._folder.bring(folder, [name for name in write.files if (folder / name).exists()])
 
     def discard(self) -> None:
-        self._folder.discard()
+        if all(claim.job != self.job_name for claim in self.claims()):  # or the files are those of a namesake
+            self._folder.discard()
+
+    def claims(self) -> list[Claim]:
+        found = filter(None, map(_CLAIM.fullmatch, self._folder.names("_claim.")))
+        return [Claim(each[1], int(each[2])) for each in found]
+
+    def add_claim(self, claim: Claim, folder: Path) -> None:
+        self._folder.touch(_claim_file(claim))
+
+    def drop_claim(self, claim: Claim) -> None:
+        self._folder.unlink(_claim_file(claim))
+
+    def claim_title(self, claim: Claim) -> str:
+        return f"the file {self._root}{_claim_file(claim)}"
 
     def _require_staged(self, write: Write, folder: Path) -> None:
         waiting = self._folder.waiting()
@@ -392,6 +408,10 @@ class FileSetStore(Store):
         sought = given_rows(self._journal(), receipts)
         places, _ = by_content((self._rows(file, sought.collect_schema()) for file in files), sought)
         return {files[number]: rows for number, rows in places.items()}
+
+
+def _claim_file(claim: Claim) -> str:
+    return f"_claim.{claim.job}@{claim.token}"
 
 
 def _receipted(files: Iterable[TargetFile]) -> dict[str, list[list[object]]]:

@@ -56,6 +56,9 @@ class FileStore(FileSetStore):
     def last_commit(self) -> int | None:
         return self._latest(self._folder.names(self._marker))[1]
 
+    def revision(self) -> object:
+        return sorted(self._folder.names("_commit."))
+
     def _latest(self, markers: Sequence[str]) -> tuple[int, int | None]:
         """A kill can leave the marker before the last one too, so each is named TURN-NUMBER."""
         parts = (marker.removeprefix(self._marker).partition("-") for marker in markers)

@@ -6,6 +6,7 @@ import os
 import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from catalog_adapter.runtime.errors import RefusalError
@@ -46,6 +47,10 @@ class Folder(ABC):
 
     def remove(self, paths: Iterable[str]) -> None:
         self._files.remove(self._location, paths)
+
+    def unlink(self, name: str) -> None:
+        """Remove one file, and leave the folder even if it is then empty."""
+        self.remove([name])
 
     def waiting(self) -> set[str]:
         """Return the names in the hidden folder."""
@@ -104,6 +109,10 @@ class _Directory(Folder):
             flush(folder)
 
     bring = receive
+
+    def unlink(self, name: str) -> None:
+        with suppress(FileNotFoundError):
+            (self._root / name).unlink()
 
     def has(self, staging: Path, name: str, path: str) -> bool:
         return (self._root / path).exists()

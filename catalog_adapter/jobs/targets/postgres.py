@@ -2,6 +2,7 @@
 
 A load that appends or overwrites the table is found again by its transaction, whose id the server keeps in each row's
 `xmin`. The id is in `dqdl_commits` too, as the number of the job JOB@LOAD. Other loads are in the journal.
+A claim is the row of the job JOB@claim-TOKEN, while its number is 1.
 """
 
 from __future__ import annotations
@@ -18,7 +19,7 @@ import polars as pl
 from catalog_adapter.jobs.backends.base import RowEngine
 from catalog_adapter.jobs.backends.rowwise import summarised
 from catalog_adapter.jobs.identifiers import column_named
-from catalog_adapter.jobs.targets.base import ROWS_FILE, Address, Held, Load, Receipt, Store, Write
+from catalog_adapter.jobs.targets.base import ROWS_FILE, Address, Claim, Held, Load, Receipt, Store, Write
 from catalog_adapter.jobs.targets.journal import staged_entries
 from catalog_adapter.jobs.targets.receipts import (
     changed_since,
@@ -51,6 +52,7 @@ with needs_extra("postgres", "Writing to PostgreSQL"):
 _LONGEST_NAME = 63  # the server would cut a longer one short, perhaps to another table's
 _KEYS_FILE = "keys.parquet"  # beside the staged rows of a replayed load: the keys or partitions to delete
 _CHANGED_FILE = "changed.parquet"  # and the rows to write then
+_CLAIM = "@claim-"
 _JOURNALED = ("merge", "overwrite_partitions")
 _SCHEMA_AND_NAME = """
     SELECT relnamespace::regnamespace::text, relname::text FROM pg_class WHERE oid = to_regclass(%s)
@@ -89,6 +91,34 @@ class PostgresStore(Store):
     def last_commit(self) -> int | None:
         with self._connected() as connection:
             return self._marked(connection)
+
+    def revision(self) -> object:
+        return self._marks("job NOT LIKE '%%@%%'")
+
+    def claims(self) -> list[Claim]:
+        names = (name.partition(_CLAIM) for name, _ in self._marks(f"job LIKE '%%{_CLAIM}%%' AND number = 1"))
+        return [Claim(job, int(token)) for job, _, token in names]
+
+    def add_claim(self, claim: Claim, folder: Path) -> None:
+        with self._connected() as connection:
+            self._create(connection, folder)
+            self._mark(connection, _claim_name(claim), 1)
+
+    def drop_claim(self, claim: Claim) -> None:
+        """The row stays, since a user who loads may have no right to delete it."""
+        if claim in self.claims():
+            with self._connected() as connection:
+                self._mark(connection, _claim_name(claim), 0)
+
+    def claim_title(self, claim: Claim) -> str:
+        return f"the rows of dqdl_commits whose job is '{_claim_name(claim)}'"
+
+    def _marks(self, condition: str) -> list[tuple[str, int]]:
+        with self._connected() as connection:
+            if not (self._schema_and_name(connection) and self._has_markers(connection)):
+                return []
+            query = f"SELECT job, number FROM {self._markers(connection)} WHERE target = %s AND {condition}"
+            return sorted(connection.execute(query, [self._target(connection)]))
 
     def columns(self) -> Held | None:
         with self._connected() as connection:
@@ -229,7 +259,7 @@ class PostgresStore(Store):
         """The rows go in, and the transaction stays open, so a broken constraint shows before anything is decided."""
         rows = staged_rows(folder) if (folder / ROWS_FILE).exists() else None
         with self._connected() as connection:
-            self._create(connection, rows, needs_journal=bool(staged_entries(folder)))
+            self._create(connection, folder)
         with explained():
             connection = self._pending = connect(self._server)
             connection.execute(SESSION)
@@ -310,6 +340,10 @@ class PostgresStore(Store):
         """The table of markers, for a statement that has parameters."""
         return f"{(self._schema_and_name(connection) or ('', ''))[0].replace('%', '%%')}.dqdl_commits"
 
+    def _has_markers(self, connection: Any) -> bool:
+        name = self._markers(connection).replace("%%", "%")
+        return connection.execute("SELECT to_regclass(%s)", [name]).fetchone()[0] is not None
+
     def _journal(self, connection: Any) -> TableJournal:
         return TableJournal(connection, *self._schema_and_name(connection) or ("", ""), self.job_name)
 
@@ -317,10 +351,9 @@ class PostgresStore(Store):
         return f"{self.job_name}@{receipt['load']}"
 
     def _numbers(self, connection: Any, jobs: Sequence[str]) -> list[int]:
-        markers = self._markers(connection)
-        if connection.execute("SELECT to_regclass(%s)", [markers.replace("%%", "%")]).fetchone()[0] is None:
+        if not self._has_markers(connection):
             return []
-        query = f"SELECT number FROM {markers} WHERE job = ANY(%s) AND target = %s"
+        query = f"SELECT number FROM {self._markers(connection)} WHERE job = ANY(%s) AND target = %s"
         return [number for (number,) in connection.execute(query, [list(jobs), self._target(connection)])]
 
     def _marked(self, connection: Any) -> int | None:
@@ -347,22 +380,26 @@ class PostgresStore(Store):
             raise changed_since()
         return found
 
-    def _create(self, connection: Any, rows: pl.LazyFrame | None, *, needs_journal: bool) -> None:
+    def _create(self, connection: Any, folder: Path) -> None:
         """Create only the tables that are missing, so that a user who may create none can still load."""
         connection.execute("SELECT pg_advisory_xact_lock(hashtextextended('dqdl_commits', 0))")
         if is_new := not self._schema_and_name(connection):
-            if rows is None:
+            if not (folder / ROWS_FILE).exists():
                 raise changed_since()
-            ServerTable.create(connection, self._table, rows.collect_schema())
+            ServerTable.create(connection, self._table, staged_rows(folder).collect_schema())
         markers = self._markers(connection)
-        if connection.execute("SELECT to_regclass(%s)", [markers.replace("%%", "%")]).fetchone()[0] is None:
+        if not self._has_markers(connection):
             columns = "job text, target text, number bigint, PRIMARY KEY (job, target)"
             connection.execute(f"CREATE TABLE {markers} ({columns})", [])
         elif is_new:  # what is left of a table that has been dropped
             connection.execute(f"DELETE FROM {markers} WHERE target = %s", [self._target(connection)])
             self._journal(connection).clear()
-        if needs_journal:
+        if staged_entries(folder):
             self._journal(connection).create()
+
+
+def _claim_name(claim: Claim) -> str:
+    return f"{claim.job}{_CLAIM}{claim.token}"
 
 
 def _require_short(names: Iterable[str]) -> None:
