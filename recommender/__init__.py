@@ -14,5 +14,5 @@ if TYPE_CHECKING:
     from recommender.updating import Update as Update
     from recommender.updating import update as update
 else:
-    # Loaded on first use, so that a report can name the records without paying for NumPy and SciPy.
+    # Loaded on first use, so that a report can name the records without paying for NumPy.
     __getattr__, __dir__ = lazy_exports(__name__)

@@ -12,6 +12,7 @@ from typing import Literal
 from dqdl.common.immutables import frozen
 from dqdl.syntax.tree import Condition, Operator, Rule, Text
 from recommender import round_numbers
+from recommender.data.grouped_queries import GroupedQuery
 from recommender.data.trials import TrialResult
 from recommender.intervals import ARCSINE, LARGEST, Scatter
 from recommender.nodes import condition, sql_name
@@ -84,6 +85,8 @@ class Candidate:
     reference: str = ""  # the alias of another table that it reads
     stops: Stops = Stops.IN_BULK
     limits: tuple[float, float] = (-math.inf, math.inf)  # which the metric cannot pass, so that a bound there is idle
+    query: GroupedQuery | None = None  # that the rule holds
+    reads_text: bool = False  # it needs the characters of a text file's numbers or dates, and not only their values
 
     @property
     def trial(self) -> Rule:

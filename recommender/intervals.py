@@ -10,15 +10,12 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from statistics import fmean, linear_regression
+from statistics import NormalDist, fmean, linear_regression
 from typing import NamedTuple
-
-from scipy.special import ndtri, stdtrit
 
 from dqdl.common.immutables import frozen
 
 PRIOR_BATCHES = 4  # the prior counts for as much as this many
-TAIL_FREEDOM = 4  # however many batches were calm, the next may follow a storm or a change of source
 RECENT_BATCHES = 12  # older ones must pass, but say little about tomorrow
 LARGEST = 1e100  # beyond it a variance overflows
 _UNUSUAL = 1.6  # times the reach that a bell curve would have
@@ -64,9 +61,10 @@ class Scatter:
         seen = max(0.0, sum((point - centre) ** 2 for point in points) - (count - 1) * self.sampling**2)
         between = math.sqrt((PRIOR_BATCHES * self.between**2 + seen) / freedom)
         # The size of sampling noise is known, so only the part between batches has Student's tails.
-        reach = math.hypot(stdtrit(min(freedom, TAIL_FREEDOM), risk) * between, ndtri(risk) * self.sampling)
+        normal = -NormalDist().inv_cdf(risk)
+        reach = math.hypot(student_reach(risk) * between, normal * self.sampling)
         spread = math.hypot(between, self.sampling)
-        furthest = max(self.most, -_UNUSUAL * ndtri(risk) * spread)
+        furthest = max(self.most, _UNUSUAL * normal * spread)
         margin = max(self.least, min(reach * math.sqrt(1 + 1 / count), furthest))
         centres = (centre, _trend(points), points[-1])
         measured = [self.scale.forward(value) for value in values]
@@ -102,6 +100,15 @@ class Prior(NamedTuple):
 def unsteadiness(rows: float) -> float:
     """Return a factor from 1 down to 0.4 for how far shares move. A large batch averages over more, and moves less."""
     return 0.4 + 0.6 * math.sqrt(_SMALL_BATCH / max(_SMALL_BATCH, rows))
+
+
+def student_reach(risk: float) -> float:
+    """Return the point that Student's t passes with this chance, on four degrees of freedom, where it has a formula.
+
+    It never gets more: however many batches were calm, the next may follow a storm or a change of source.
+    """
+    root = 2 * math.sqrt(risk * (1 - risk))
+    return 2 * math.sqrt(math.cos(math.acos(root) / 3) / root - 1)
 
 
 def _trend(points: Sequence[float]) -> float:

@@ -16,6 +16,7 @@ from recommender.survey.column import SurveyedColumn
 from recommender.survey.findings import findings
 from recommender.survey.layouts import layouts_of
 from recommender.survey.table import Survey
+from recommender.survey.tallies import Tally
 
 _QUANTILES = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
 _BINS = 20
@@ -73,7 +74,7 @@ def _column(column: SurveyedColumn) -> ColumnProfile:
     )
 
 
-def _layouts(texts: Counter[str]) -> Counter[str]:
+def _layouts(texts: Tally) -> Counter[str]:
     """Count the texts' layouts. Letters of every script are masked, since a layout is shown where values are not."""
     masked: Counter[str] = Counter()
     for shape, rows in layouts_of(texts).items():

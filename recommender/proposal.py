@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -14,7 +14,7 @@ from dqdl.common.numbers import counted
 from dqdl.errors import UsageError
 from dqdl.lint.glue_differences import MOST_RULES
 from dqdl.sources.databases.sessions import one_snapshot
-from dqdl.syntax.tree import Composite, Rule, Ruleset
+from dqdl.syntax.tree import Ruleset
 from dqdl.vocabulary.table import TableInfo
 from recommender import short_batches
 from recommender.budget import fit, within_reason
@@ -22,7 +22,8 @@ from recommender.candidates import Brief, Candidate, Rank
 from recommender.data.batch import Batch
 from recommender.data.batch_columns import Cut, cut
 from recommender.data.scan import read, scan
-from recommender.data.trials import TrialResult, measure, ruleset_of, run
+from recommender.data.trials import TrialResult, Trials, ruleset_of
+from recommender.data.typed_copies import typed_tables
 from recommender.heuristics import HEURISTICS
 from recommender.nodes import can_be_named, rule
 from recommender.options import FALSE_ALARMS, LATEST_BATCHES, Period
@@ -90,15 +91,14 @@ def propose(
     surveys = [{alias: Survey(scan([table])) for alias, table in given.items()} for given in (asked, unasked)]
     brief = Brief(Survey(()), (), surveys[0], surveys[1], now, freshness, dynamic)
     draw = partial(_draw, brief=brief, others=unasked | asked, false_alarms=false_alarms)
-    batches = scan(tables)
+    batches = scan(tables, copying=True)
     drawn = draw(tables, batches)
     profile = describe(drawn.brief.survey, notes)
     profile = replace(profile, findings=(*drawn.warnings, *_merged([*profile.findings, *drawn.findings])))
-    basis = _basis(drawn.brief, notes, false_alarms, [alias for alias in drawn.aliases if alias in asked])
+    basis = _basis(drawn.brief, notes, false_alarms, [alias for alias in drawn.trials.references if alias in asked])
     if backtest and len(tables) >= _FEWEST_TO_BACKTEST and not (dynamic or freshness):
         earlier = slice(-_HELD_OUT - _DRAWN_FROM, -_HELD_OUT)
-        rules = [each.written for each in draw(tables[earlier], batches[earlier]).proposals]
-        basis += f" {_backtest(rules, len(tables[earlier]), tables[-_HELD_OUT:], unasked | asked, now)}"
+        basis += f" {_backtest(draw(tables[earlier], batches[earlier]), len(tables[earlier]), tables[-_HELD_OUT:])}"
     draft = fit(profile, drawn.proposals, basis)
     return Recommendation(profile, draft.proposals, len(tables), draft.basis, CommentedRuleset.of(draft), unit)
 
@@ -108,7 +108,7 @@ class _Drawn(NamedTuple):
     proposals: list[Proposal]  # most needed first
     warnings: list[DataFinding]  # on short batches
     findings: list[DataFinding]
-    aliases: list[str]  # of the tables that the rules read
+    trials: Trials  # with the other tables that the rules read
 
 
 def _draw(
@@ -122,22 +122,21 @@ def _draw(
     offers = [each for heuristic in HEURISTICS for each in heuristic(brief)]
     candidates = sorted((each for each in offers if isinstance(each, Candidate)), key=lambda each: each.rank)
     referenced = {each.reference: others[each.reference] for each in candidates if each.reference}
-    measured = _measure(candidates[:MOST_RULES], [tables[place] for place in whole], referenced, brief.now)
+    trials = Trials(referenced, brief.now, [each.query for each in candidates if each.query])
+    measured = _measure(candidates[:MOST_RULES], [tables[place] for place in whole], survey.batches, trials)
     proposals = _settle(brief, measured, false_alarms)
     if filled := {place: rows for place, rows in short.items() if rows}:
         untried = {each.rule for each in candidates if each.tried_on == "none"}
         rules = [each.rule for each in proposals if replace(each.rule, labels=()) not in untried]
-        results = measure(rules, [tables[place] for place in filled], referenced, brief.now)
+        results = trials.measure(rules, [tables[place] for place in filled])
         proposals = [short_batches.excusing(each, filled, results) for each in proposals]
     findings = [*(each for each in offers if isinstance(each, DataFinding)), *_findings(brief, measured)]
-    return _Drawn(brief, proposals, list(short_batches.findings(short, len(tables))), findings, list(referenced))
+    return _Drawn(brief, proposals, list(short_batches.findings(short, len(tables))), findings, trials)
 
 
-def _backtest(
-    rules: Sequence[Rule | Composite], drawn_from: int, tables: Sequence[Any], others: Mapping[str, Any], now: datetime
-) -> str:
+def _backtest(drawn: _Drawn, drawn_from: int, tables: Sequence[Any]) -> str:
     """Return a sentence on how rules fare on batches that they were not drawn from."""
-    runs = run(tables, ruleset_of(rules), others, now)
+    runs = drawn.trials.run(ruleset_of(each.written for each in drawn.proposals), tables)
     stopped = sum(any(not (each.passed or each.only_warns) for each in results) for results in runs)
     passed = sum(all(each.passed for each in results) for results in runs)
     return (
@@ -162,13 +161,19 @@ def batches_of(data: object, by: str | None, period: Period | None, latest: int)
 
 
 def _measure(
-    candidates: Sequence[Candidate], tables: Sequence[TableInfo], references: Mapping[str, TableInfo], now: datetime
+    candidates: Sequence[Candidate], tables: Sequence[TableInfo], batches: Sequence[Batch], trials: Trials
 ) -> Measured:
+    """Measure each candidate on the batches that it must pass: on their typed copies, if those will do."""
+    copies = typed_tables([batch.copy for batch in batches])
+    alike: defaultdict[tuple[str, bool], list[Candidate]] = defaultdict(list)
+    for each in candidates:
+        if each.tried_on != "none":
+            alike[each.tried_on, each.reads_text or not copies].append(each)
     measured: Measured = dict.fromkeys(candidates, ())
-    for tried_on, batches in (("all", tables), ("latest", tables[-1:])):
-        if chosen := [each for each in candidates if each.tried_on == tried_on]:
-            results = measure([each.trial for each in chosen], batches, references, now)
-            measured |= {each: results[each.trial] for each in chosen}
+    for (tried_on, is_as_given), chosen in alike.items():
+        read = tables if is_as_given else copies
+        results = trials.measure([each.trial for each in chosen], read if tried_on == "all" else read[-1:])
+        measured |= {each: results[each.trial] for each in chosen}
     return measured
 
 

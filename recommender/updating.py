@@ -15,7 +15,7 @@ from dqdl.syntax.tree import Ruleset
 from dqdl.validation import parse
 from dqdl.verdicts.rule_results import Outcome, RuleResult
 from recommender.data.scan import read, scan
-from recommender.data.trials import needs_history, ruleset_of, run
+from recommender.data.trials import Trials, needs_history, ruleset_of
 from recommender.loosening import Edit, edited, loosenings, span_of
 from recommender.options import LATEST_BATCHES, Period
 from recommender.proposal import batches_of, propose
@@ -105,7 +105,7 @@ class _Trials:
             constants=ruleset.constants,
             default_labels=ruleset.default_labels,
         )
-        runs = run(self.tables, some, self.references, self.now)
+        runs = Trials(self.references, self.now).run(some, self.tables)
         found = {at: [each[nth] for each in runs if not each[nth].passed] for nth, at in enumerate(places)}
         return {at: failed for at, failed in found.items() if failed}
 

@@ -2,60 +2,94 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import partial
+from typing import Any
 
 import polars as pl
 
-from dqdl.backtests.column_batches import is_shareable
+from dqdl.backtests.column_batches import Answers, is_shareable
 from dqdl.common.names import distinct
 from dqdl.common.times import run_time
-from dqdl.evaluation import Inputs, Settings, judge, measure, open_inputs, plan
+from dqdl.evaluation import Inputs, Settings, judge, open_inputs, plan
 from dqdl.rules.context import Context
 from dqdl.sources.databases.sessions import one_snapshot
 from dqdl.sources.table import Table
 from dqdl.sql.connections import shared_connections
+from dqdl.storage.failures import reading
 from dqdl.syntax.tree import Ruleset
 from dqdl.verdicts.rule_results import RuleResult
 from dqdl.vocabulary.expressions import PRIMARY, Field
+from dqdl.vocabulary.requests import QueryRows, Request
 from dqdl.vocabulary.segments import BySegment, Segmented
+
+_MOST_CELLS_HELD = 10_000_000
 
 
 @one_snapshot()
 @shared_connections()
 def try_on(
-    tables: Sequence[object], ruleset: Ruleset, references: Mapping[str, object], engine: str | None, now: datetime
+    tables: Sequence[object],
+    ruleset: Ruleset,
+    references: Mapping[str, object],
+    engine: str | None,
+    now: datetime,
+    known: Mapping[str, Sequence[object]] | None = None,
 ) -> list[Sequence[RuleResult]]:
-    """Return each table's results. Parts of one table are planned once, and measured in one scan by segments."""
+    """Return each table's results. Parts of one table are planned once, and measured in one scan by segments.
+
+    `known` has the queries that need not be run, with the one value that each gives on each table.
+    """
     opened = partial(open_inputs, references=references, engine=engine, now=(now := run_time(now)))
+    values = [{text: each[place] for text, each in (known or {}).items()} for place in range(len(tables))]
     parts = [each for each in tables if isinstance(each, Table) and each.whole and not each.shards]
     if engine is None and len(parts) == len(tables) > 1 and len({(each.whole, *each.columns) for each in parts}) == 1:
         parts[0].confirm(parts[0].columns)
         stacked, place = _stacked(parts)
-        return list(_together(opened(stacked), place, list(map(opened, parts)), ruleset, now))
-    return [_alone(opened(table), ruleset, now) for table in tables]
+        return list(_together(opened(stacked), place, list(map(opened, parts)), values, ruleset, now))
+    return [_alone(opened(table), own, ruleset, now) for table, own in zip(tables, values, strict=True)]
+
+
+def _answers(requests: Collection[Request[Any]], inputs: Inputs, known: Mapping[str, object]) -> Answers:
+    given: Answers = {
+        each: ((known[each.text],),) for each in requests if isinstance(each, QueryRows) and each.text in known
+    }
+    rest = [each for each in requests if each not in given]
+    return {**inputs.engine.measure(rest), **given} if rest else given
 
 
 def _context(inputs: Inputs, now: datetime) -> Context:
     return Context(inputs.engine, now, None, fixed_forecast=False, shows_values=False)
 
 
-def _alone(inputs: Inputs, ruleset: Ruleset, now: datetime) -> Sequence[RuleResult]:
+def _alone(inputs: Inputs, known: Mapping[str, object], ruleset: Ruleset, now: datetime) -> Sequence[RuleResult]:
     with inputs.reading():
-        context = _context(inputs, now)
-        return judge(measure(context, partial(plan, ruleset, context, Settings())), inputs).rules
+        while True:  # until a text file's inferred types hold
+            planned = plan(ruleset, context := _context(inputs, now), Settings())
+            context.supply(_answers(context.requests, inputs, known))
+            if not inputs.engine.confirm_types():
+                return judge(planned, inputs).rules
 
 
 def _stacked(parts: Sequence[Table]) -> tuple[Table, Field]:
     """Return the rows of all, and the column that says which part each is of."""
     name = distinct([*parts[0].columns, "part"])[-1]
     frames = [each.frame.with_columns(pl.lit(place).alias(name)) for place, each in enumerate(parts)]
-    return parts[0].part(pl.concat(frames)), Field(name)
+    rows = pl.concat(frames)
+    if sum(each.count() for each in parts) * len(parts[0].columns) <= _MOST_CELLS_HELD:
+        with reading(parts[0].name):  # each run of rows costs as much again as a few thousand rows do
+            rows = rows.collect().rechunk().lazy()
+    return parts[0].part(rows), Field(name)
 
 
 def _together(
-    stacked: Inputs, place: Field, parts: Sequence[Inputs], ruleset: Ruleset, now: datetime
+    stacked: Inputs,
+    place: Field,
+    parts: Sequence[Inputs],
+    known: Sequence[Mapping[str, object]],
+    ruleset: Ruleset,
+    now: datetime,
 ) -> Iterator[Sequence[RuleResult]]:
     planned = plan(ruleset, context := _context(parts[0], now), Settings())
     shareable = (each for each in context.requests if each.table == PRIMARY and is_shareable(each, stacked.engine))
@@ -65,6 +99,6 @@ def _together(
     shared = {request: found for request, each in wrapped.items() if isinstance(found := answers[each], Segmented)}
     rest = [request for request in context.requests if request not in shared]
     for number, part in enumerate(parts):
-        own = part.engine.measure(rest) if rest else {}
+        own = _answers(rest, part, known[number])
         context.supply({**{request: found.of((number,)) for request, found in shared.items()}, **own})
         yield judge(planned, part).rules

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,11 @@ from numpy.typing import NDArray
 from dqdl.common.immutables import frozen
 from dqdl.vocabulary.states import ExtremesState, MomentsState
 from dqdl.vocabulary.types import DataType
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from recommender.data.typed_copies import TypedCopy
 
 Floats = NDArray[np.float64]
 DAY = 86_400  # times are held as seconds since 1970 in UTC
@@ -44,7 +49,7 @@ class Totals(NamedTuple):
         return Totals.of(ends, moments)
 
 
-@frozen
+@frozen(eq=False)
 class BatchColumn:
     """Each sequence has an item for every sampled row, in the table's order."""
 
@@ -52,14 +57,15 @@ class BatchColumn:
     type: DataType
     nulls: int
     totals: Totals | None
-    values: Sequence[Any]  # hashable, and None for a null
-    texts: Sequence[str | None] | None  # the characters, where the column is stored as text
+    values: pl.Series  # times are seconds, and whatever has no order is True
+    texts: pl.Series | None  # the characters, where the column is stored as text
     numbers: Floats  # NaN where the value does not read as a finite number
     instants: Floats  # NaN where it does not read as a date or timestamp
     ambiguous: bool = False  # its numbers or dates can be read in two ways
+    is_standard: bool = False  # its type was inferred from text that a plain cast reads
 
 
-@frozen
+@frozen(eq=False)
 class Batch:
     name: str
     rows: int
@@ -67,3 +73,4 @@ class Batch:
     width: int  # the number of columns, not counting struct fields
     columns: dict[str, BatchColumn]  # by the name that a rule would use
     notes: tuple[str, ...] = ()
+    copy: TypedCopy | None = None

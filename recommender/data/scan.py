@@ -3,29 +3,25 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from datetime import UTC, datetime
 from functools import partial, reduce
-from typing import TYPE_CHECKING, Any, NamedTuple, cast
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from dqdl.engines.polars.engine import PolarsEngine
-from dqdl.engines.polars.states import FirstRowsState, empty_state
-from dqdl.errors import RuleError, SourceError
-from dqdl.frames.columns import column, instance
-from dqdl.frames.dtypes import from_polars
+from dqdl.errors import SourceError
+from dqdl.frames.columns import column
+from dqdl.frames.scans import scan_batches
 from dqdl.sources import databases, reader
 from dqdl.sources.reader import failure
 from dqdl.sources.table import Table
-from dqdl.vocabulary import requests as rq
-from dqdl.vocabulary.expressions import PRIMARY, Field
-from dqdl.vocabulary.requests import Request
-from dqdl.vocabulary.states import State, StateOf
-from dqdl.vocabulary.types import DataType, Kind
-from recommender.data.batch import DAY, Batch, BatchColumn, Floats, Totals
+from dqdl.vocabulary.types import Kind
+from recommender.data.batch import Batch, BatchColumn, Floats, Totals
+from recommender.data.fields import Field, fields_of
+from recommender.data.summaries import FieldSummary, Summary, picked_from, summarize
+from recommender.data.typed_copies import TypedCopy
 
 if TYPE_CHECKING:
     from dqdl.sources.databases.table import DatabaseTable
@@ -46,29 +42,12 @@ def read(data: object) -> Table | DatabaseTable:
 
 SAMPLE_ROWS, SAMPLE_CELLS, SAMPLE_SEED = 100_000, 2_000_000, 0
 _FEWEST_SAMPLE_ROWS = 1_000
-_LONGEST_CELL = 2**31 - 1  # the sample's cells are kept whole
-_PER_SECOND = {"ms": 10**3, "us": 10**6, "ns": 10**9}
-
-_States = dict[Request[Any], Any]
+_ISO_DAY = r"^(\d{4}-\d\d-\d\d)(?:$|[ T])"
 
 
-class _Field(NamedTuple):
-    path: tuple[str, ...]
-    dtype: pl.DataType
-    stored: pl.Expr
-
-    @property
-    def type(self) -> DataType:
-        return from_polars(self.dtype)
-
-    @property
-    def is_ordered(self) -> bool:
-        return self.type.is_number or self.type.is_time
-
-
-def scan(tables: Sequence[Table | DatabaseTable]) -> list[Batch]:
-    """Return a batch for each table. They share one sample's worth of rows."""
-    return [_scan(table, len(tables)) for table in tables]
+def scan(tables: Sequence[Table | DatabaseTable], *, copying: bool = False) -> list[Batch]:
+    """Return a batch for each table. They share one sample's worth of rows. A text table's may get a typed copy."""
+    return [_scan(table, len(tables), copying=copying) for table in tables]
 
 
 @contextmanager
@@ -83,137 +62,114 @@ def _room(fields: int, sharers: int) -> int:
     return max(_FEWEST_SAMPLE_ROWS, min(SAMPLE_ROWS, SAMPLE_CELLS // max(1, fields)) // sharers)
 
 
-def _scan(table: Table | DatabaseTable, sharers: int) -> Batch:
+def _scan(table: Table | DatabaseTable, sharers: int, *, copying: bool = False) -> Batch:
     if not isinstance(table, Table):
         from recommender.data.server_scan import scan_in_server
 
         return scan_in_server(table, _room(len(table.columns), sharers), partial(_scan, sharers=sharers))
     with readable(table):
-        table.confirm(table.columns)
-        fields = _fields(table)
-        rows = table.count()
-        room = _room(len(fields), sharers)
-        picked = np.sort(np.random.default_rng(SAMPLE_SEED).choice(rows, min(rows, room), replace=False))
-        sample, states = _measure(table, list(fields.values()), picked)
-        columns = {
-            name: _column(table, field, sample, _requests(place, field), states)
-            for place, (name, field) in enumerate(fields.items())
-        }
-    return Batch(table.name, rows, sample.height if fields else len(picked), len(table.columns), columns, table.notes)
+        if table.shards or table.whole:
+            table.confirm(table.columns)
+        # The scan tests the inferred types as it goes, and is made again if one was wrong.
+        while True:
+            batch = _scan_as_inferred(table, sharers, copying=copying)
+            if not table.confirm(table.columns):
+                return batch
 
 
-def _fields(table: Table) -> dict[str, _Field]:
-    """Return each column, followed by its struct fields under their dotted names."""
+class _Pass(NamedTuple):
+    """How a table's rows are read. It travels to the executors."""
 
-    def within(field: _Field) -> Iterator[_Field]:
-        yield field
-        for inner in field.dtype.fields if isinstance(field.dtype, pl.Struct) else ():
-            if inner.name.isidentifier():
-                stored = field.stored.struct.field(inner.name)
-                yield from within(_Field((*field.path, inner.name), instance(inner.dtype), stored))
+    fields: Sequence[Field]
+    names: Sequence[str]  # of the table's columns
+    values: Mapping[str, pl.Expr]  # those columns with their types, and then whatever else is wanted of each row
+    picked: Any  # the sample's places among all the rows, in order
+    chunk_rows: int
 
-    fields = (each for name in table.columns for each in within(_Field((name,), table.dtype(name), column(name))))
-    return {".".join(f.path): f for f in fields if len(f.path) == 1 or ".".join(f.path) not in table.stored_schema}
+    def typed(self, rows: pl.DataFrame) -> pl.DataFrame:
+        return pl.DataFrame(dict(zip(self.names, rows, strict=False)))
 
+    def run(
+        self, rows: pl.LazyFrame, first_row: int, watch: Callable[[pl.DataFrame], None] = lambda chunk: None
+    ) -> Summary:
+        found = self.nothing()
+        for chunk in scan_batches(rows.select(**self.values), self.chunk_rows):
+            watch(chunk)
+            typed, sample = self.typed(chunk), picked_from(chunk, self.picked, first_row - 1 + found.rows)
+            found = found.merge(Summary(chunk.height, [summarize(each, typed) for each in self.fields], [sample]))
+        return found
 
-def _requests(place: int, field: _Field) -> list[Request[Any]]:
-    """Return the requests for a field's nulls and, if it has an order, for the ends and spread of its finite values."""
-    nulls, finite = rq.Count(where=Field(f"is null {place}")), Field(f"finite {place}")
-    return [nulls, rq.Extremes(finite), rq.Moments(finite)] if field.is_ordered else [nulls]
-
-
-def _measure(table: Table, fields: Sequence[_Field], picked: Any) -> tuple[pl.DataFrame, _States]:
-    """Return the picked rows, and the state of each field's requests."""
-    stored = {f"stored {place}": column(name) for place, name in enumerate(table.columns)}
-    values, requests = dict(stored), []
-    for place, field in enumerate(fields):
-        values[f"is null {place}"] = _typed(table, field).is_null()
-        if field.is_ordered:
-            value = _value(table, field)
-            values[f"finite {place}"] = (
-                pl.when(value.is_finite()).then(value) if field.type.kind is Kind.FLOAT else value
-            )
-        requests += _requests(place, field)
-    sample = rq.FirstRows(tuple(map(Field, stored)), len(picked), _LONGEST_CELL, where=Field("is picked"))
-    work = partial(_measure_run, table.name, values, picked, [*requests, sample])
-    runs = table.map_rows(table.columns, work) if fields else []
-    states = {each: reduce(_merged, (run[each] for run in runs), empty_state(each)) for each in (*requests, sample)}
-    if (rows := cast("FirstRowsState", states.pop(sample)).rows).is_empty():
-        return pl.DataFrame(schema=table.stored_schema), states
-    return rows.rename(dict(zip(rows.columns, table.columns, strict=True))).rechunk(), states
+    def nothing(self) -> Summary:
+        return Summary(0, [FieldSummary()] * len(self.fields), [])
 
 
-def _merged(earlier: State, later: State) -> State:
-    return earlier.merge(later)
+def _scan_as_inferred(table: Table, sharers: int, *, copying: bool) -> Batch:
+    fields, rows = fields_of(table), table.count()
+    size = min(rows, _room(len(fields), sharers))
+    if not fields:
+        return Batch(table.name, rows, size, 0, {}, table.notes)
+    suspects = {name: each for name in table.columns if (each := table.suspects(name)) is not None}
+    checks = {name: table.type_check(name) for name in suspects}
+    converted = [name for name in table.columns if name in table.text_columns and table.dtype(name) != pl.String]
+    copy = TypedCopy(table, converted) if copying and converted else None
+    values = {f"value {name}": table.value(name) for name in table.columns}
+    values |= {f"stored {name}": column(name) for name in table.columns if name in table.text_columns}
+    values |= {f"suspects {name}": each for name, each in suspects.items()}
+    picked = np.sort(np.random.default_rng(SAMPLE_SEED).choice(rows, size, replace=False))
+    work = _Pass(list(fields.values()), table.columns, values, picked, _room(len(fields), 1))
 
+    def watch(chunk: pl.DataFrame) -> None:
+        for name, check in checks.items():
+            check.add(chunk[f"suspects {name}"])
+        if copy:
+            kept = {name: chunk[f"stored {name}"] for name in table.text_columns.difference(converted)}
+            copy.add(pl.DataFrame(work.typed(chunk).to_dict() | kept))
 
-def _measure_run(
-    name: str,
-    values: Mapping[str, pl.Expr],
-    picked: Any,
-    requests: Sequence[Request[Any]],
-    rows: pl.LazyFrame,
-    first_row: int,
-) -> _States:
-    is_picked = pl.col("row").is_in(
-        pl.Series(picked[picked >= first_row - 1] - first_row + 1, dtype=pl.Int64).implode()
-    )
-    frame = (
-        rows.select(**values).with_row_index("row").cast({"row": pl.Int64}).with_columns(is_picked.alias("is picked"))
-    )
-    engine = PolarsEngine({PRIMARY: Table(name, frame)}, datetime.now(UTC))
-    answers = engine.measure(list(map(StateOf, requests)))
-    if failure := next((each for each in answers.values() if isinstance(each, RuleError)), None):
-        raise SourceError(f"cannot profile {name}: {failure}")
-    return {request: cast("State", answers[StateOf(request)]) for request in requests}
-
-
-def _typed(table: Table, field: _Field) -> pl.Expr:
-    return table.value(field.path[0]) if len(field.path) == 1 else field.stored
-
-
-def _value(table: Table, field: _Field) -> pl.Expr:
-    """Return text as a plain string, a time as seconds, and what has no order as something that can be hashed."""
-    value = _typed(table, field)
-    if isinstance(field.dtype, pl.Datetime):
-        return value.to_physical() / _PER_SECOND[field.dtype.time_unit]
-    match field.type.kind:
-        case Kind.DATE:
-            return value.to_physical().cast(pl.Float64) * DAY
-        case Kind.TEXT:
-            return value.cast(pl.String)
-        case Kind.FLOAT:
-            return value.cast(pl.Float64)
-        case Kind.OTHER:
-            return pl.when(value.is_not_null()).then(True)
-    return value
+    runs = table.map_rows(table.columns, work.run if table.shards else partial(work.run, watch=watch))
+    if (found := reduce(Summary.merge, runs, work.nothing())).rows != rows:
+        raise SourceError(
+            f"cannot read {table.name}: a scan gave {found.rows:,} rows of {rows:,}, "
+            "so it is damaged or changed while it was being read"
+        )
+    for check in checks.values():
+        check.finish()
+    sample = pl.concat(found.sample or [table.frame.clear().select(**values).collect()], rechunk=True)
+    stored = pl.DataFrame({name: sample[f"stored {name}"] for name in table.text_columns})
+    typed = work.typed(sample)
+    columns = {
+        name: _column(table, field, typed, stored, summary)
+        for (name, field), summary in zip(fields.items(), found.fields, strict=True)
+    }
+    return Batch(table.name, rows, size, len(table.columns), columns, table.notes, copy)
 
 
 def _column(
-    table: Table, field: _Field, sample: pl.DataFrame, requests: Sequence[Request[Any]], states: _States
+    table: Table, field: Field, typed: pl.DataFrame, stored: pl.DataFrame, summary: FieldSummary
 ) -> BatchColumn:
-    name, held = field.path[0], field.type
-    values = sample.select(value=_value(table, field)).to_series()
-    numbers = instants = np.full(sample.height, np.nan)
-    texts = None
+    """`typed` and `stored` are the sample: all its columns with their types, and a text file's as they are stored."""
+    name, held, values = field.path[0], field.type, field.comparable(field.of(typed))
+    is_written = name in table.text_columns
+    numbers = instants = np.full(len(values), np.nan)
+    texts = stored[name].alias("text") if is_written else None
     if held.is_number:
         numbers = _floats(values)
     elif held.is_time:
         instants = _floats(values)
     elif held.kind is Kind.TEXT:
-        plain = sample.select(plain=table.plain(name)).to_series() if name in table.text_columns else values
-        numbers, instants = _floats(plain.str.strip_chars()), _iso_instants(plain.str.strip_chars())
-    listed = values.to_list()
-    if held.kind is Kind.TEXT:
-        texts = listed
-    elif name in table.text_columns:
-        texts = sample[name].to_list()
-    if held.kind is Kind.FLOAT and values.is_nan().any():
-        listed = [np.nan if value != value else value for value in listed]  # one object, so that they count as one
-    nulls, *ordered = (states[request] for request in requests)
-    totals = Totals.of(*ordered) if ordered else None
+        plain = (stored.select(plain=table.plain(name)).to_series() if is_written else values).str.strip_chars()
+        texts, numbers = values, _floats(plain)
+        instants = _iso_instants(plain) if plain.str.contains(_ISO_DAY).any() else instants
     return BatchColumn(
-        field.path, held, nulls.rows, totals, listed, texts, numbers, instants, bool(table.ambiguity(name))
+        field.path,
+        held,
+        summary.nulls,
+        Totals.of(summary.ends, summary.moments),
+        values,
+        texts,
+        numbers,
+        instants,
+        ambiguous=bool(table.ambiguity(name)),
+        is_standard=is_written and not table.reading(name).is_declared and table.plain(name).meta.eq(column(name)),
     )
 
 
@@ -224,7 +180,6 @@ def _floats(values: pl.Series) -> Floats:
 
 def _iso_instants(texts: pl.Series) -> Floats:
     """Return seconds since 1970, whole and with no regard to a zone."""
-    clock = texts.str.extract(r"^(\d{4}-\d\d-\d\d)(?:$|[ T])") + texts.str.extract(r"^.{11}(\d\d:\d\d:\d\d)").fill_null(
-        "00:00:00"
-    )
-    return _floats(clock.str.to_datetime("%Y-%m-%d%H:%M:%S", strict=False).dt.epoch("s"))
+    clock = texts.str.extract(r"^.{11}(\d\d:\d\d:\d\d)").fill_null("00:00:00")
+    moments = (texts.str.extract(_ISO_DAY) + clock).str.to_datetime("%Y-%m-%d%H:%M:%S", strict=False)
+    return _floats(moments.dt.epoch("s"))

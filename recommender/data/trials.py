@@ -7,12 +7,14 @@ from datetime import datetime
 from typing import NamedTuple
 
 from dqdl.backtests.trials import try_on
+from dqdl.common.immutables import frozen
 from dqdl.common.numbers import to_float
 from dqdl.sources.table import Table
 from dqdl.syntax.tree import Call, Composite, Constant, ConstantUse, Rule, Ruleset, Text, walk
 from dqdl.validation import parse
 from dqdl.verdicts.rule_results import Outcome, RuleResult
 from dqdl.vocabulary.table import TableInfo
+from recommender.data.grouped_queries import GroupedQuery, answers
 
 
 class TrialResult(NamedTuple):
@@ -22,22 +24,28 @@ class TrialResult(NamedTuple):
     value: float | None  # None if the rule's filter kept no row, and NaN if it could not be evaluated
 
 
-def measure(
-    rules: Sequence[Rule], tables: Sequence[TableInfo], references: Mapping[str, TableInfo], now: datetime
-) -> dict[Rule, list[TrialResult]]:
-    """Return each rule's measurements, batch by batch."""
-    tried = tuple(dict.fromkeys(rules))
-    runs = run(tables, ruleset_of(tried), references, now)
-    return {rule: [_trial_result(each[place]) for each in runs] for place, rule in enumerate(tried)}
+@frozen
+class Trials:
+    """What rules are tried with, besides the batches."""
 
+    references: Mapping[str, TableInfo]
+    now: datetime
+    queries: Sequence[GroupedQuery] = ()  # that the rules may hold
 
-def run(
-    tables: Sequence[TableInfo], ruleset: Ruleset, references: Mapping[str, TableInfo], now: datetime
-) -> list[Sequence[RuleResult]]:
-    """Return each batch's results."""
-    is_on_spark = any(isinstance(each, Table) and each.shards for each in (*tables, *references.values()))
-    parsed, engine = parse(str(ruleset)), "spark" if is_on_spark else None
-    return try_on(tables, parsed, references, engine, now)
+    def measure(self, rules: Sequence[Rule], tables: Sequence[TableInfo]) -> dict[Rule, list[TrialResult]]:
+        """Return each rule's measurements, batch by batch."""
+        tried = tuple(dict.fromkeys(rules))
+        runs = self.run(ruleset_of(tried), tables)
+        return {rule: [_trial_result(each[place]) for each in runs] for place, rule in enumerate(tried)}
+
+    def run(self, ruleset: Ruleset, tables: Sequence[TableInfo]) -> list[Sequence[RuleResult]]:
+        """Return each batch's results."""
+        is_on_spark = any(isinstance(each, Table) and each.shards for each in (*tables, *self.references.values()))
+        parsed, known = parse(str(ruleset)), {}
+        if len(local := [each for each in tables if isinstance(each, Table)]) == len(tables) and not is_on_spark:
+            held = {text for rule in parsed.rules for leaf in rule.leaves() for text in leaf.arguments}
+            known = answers((each for each in self.queries if each.sql in held), local, self.now)
+        return try_on(tables, parsed, self.references, "spark" if is_on_spark else None, self.now, known)
 
 
 def ruleset_of(rules: Iterable[Rule | Composite]) -> Ruleset:

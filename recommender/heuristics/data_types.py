@@ -22,8 +22,24 @@ def candidates(brief: Brief) -> Iterator[Candidate]:
             test = rule("ColumnDataType", column, condition=condition(Operator.EQUAL, name), where=unless_null(column))
             scatter = _PRIOR.of_share(len(column.ordered) / column.size, column.usual_size)
             yield Candidate(
-                test, column, "{} of the text reads so", scatter=scatter, strict=test, useless=0.5, stops=Stops.ALWAYS
+                test,
+                column,
+                "{} of the text reads so",
+                scatter=scatter,
+                strict=test,
+                useless=0.5,
+                stops=Stops.ALWAYS,
+                reads_text=not _follows_from_values(column, name),
             )
+
+
+def _follows_from_values(column: SurveyedColumn, name: str) -> bool:
+    """Whether the text is of the named type just where its value is. 1e3 is no INTEGER, and 1e999 no DOUBLE."""
+    if not all(part.is_standard for part in column.parts) or not column.totals:
+        return False
+    if name == "DOUBLE":
+        return column.totals.size == sum(column.filled)
+    return column.is_temporal or column.type.kind is types.Kind.INTEGER
 
 
 def _type_name(column: SurveyedColumn) -> str | None:
@@ -32,6 +48,7 @@ def _type_name(column: SurveyedColumn) -> str | None:
     if column.is_temporal:
         is_date = column.type.kind is not types.Kind.TIMESTAMP and column.is_in_days
         return "DATE" if is_date else "TIMESTAMP"
-    if not column.is_whole or any("." in text for text in column.texts):
+    is_integer = all(part.type.kind is types.Kind.INTEGER and part.is_standard for part in column.parts)
+    if not is_integer and (not column.is_whole or any("." in text for text in column.texts)):
         return "DOUBLE"
     return "INTEGER" if max(map(abs, column.ends)) < 10**7 else "LONG"

@@ -8,11 +8,11 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
-from scipy.special import entr
 
 from dqdl.syntax.tree import Operator
 from dqdl.vocabulary.types import BOOLEAN
 from recommender.candidates import Brief, Candidate, Rank
+from recommender.data.batch import Floats
 from recommender.heuristics.distribution import is_quantity
 from recommender.heuristics.value_sets import SHORT_LIST, is_closed
 from recommender.intervals import LINEAR, Prior, Scatter
@@ -139,10 +139,14 @@ def _dominance(column: SurveyedColumn) -> Iterator[Candidate]:
         yield _entropy(column)
 
 
+def _entropy_of(shares: Floats) -> float:
+    return float(-(shares * np.log(shares)).sum())
+
+
 def _entropy(column: SurveyedColumn) -> Candidate:
     counts = max(column.batch_counts, key=len)
-    shares = np.array(sorted(counts.values(), reverse=True)) / counts.total()
-    entropy = float(entr(shares).sum())
+    shares = np.sort(counts.rows)[::-1] / counts.total()
+    entropy = _entropy_of(shares)
     variance = np.average((np.log(shares) + entropy) ** 2, weights=shares)
     between = _ENTROPY_PRIOR.spread(column.clumping) + _ENTROPY_FROM_NOVELTY * fmean(column.novelty)
     least = _LEAST_AMONG_EPISODES if column.is_episodic else _ENTROPY_PRIOR.least
@@ -150,7 +154,7 @@ def _entropy(column: SurveyedColumn) -> Candidate:
     scatter = Scatter(LINEAR, between * math.sqrt(entropy), noise, least, most=_COLLAPSE * entropy)
     filled = shares * (1 - _HARMLESS_FILL)
     filled[0] += _HARMLESS_FILL
-    scatter = scatter.allowing(entropy, float(entr(filled).sum()))
+    scatter = scatter.allowing(entropy, _entropy_of(filled))
     evidence = "saw {}; it falls when one value takes over"
     return Candidate(
         rule("Entropy", column), column, evidence, Rank.SHAPE, scatter, useless=0, stops=Stops.WITH_HISTORY

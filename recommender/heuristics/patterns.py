@@ -101,7 +101,15 @@ def _matching(
     strict = test if is_sure else None
     stops = Stops.IN_BULK if is_layout else Stops.ALWAYS  # its bound is already beyond strays
     return Candidate(
-        test, column, evidence, scatter=scatter, strict=strict, room="other forms", useless=0.1, stops=stops
+        test,
+        column,
+        evidence,
+        scatter=scatter,
+        strict=strict,
+        room="other forms",
+        useless=0.1,
+        stops=stops,
+        reads_text=not column.is_text,
     )
 
 

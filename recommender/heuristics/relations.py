@@ -13,6 +13,7 @@ from dqdl.common.numbers import counted
 from recommender.candidates import BreachCount, Brief, Candidate, Rank
 from recommender.intervals import Prior
 from recommender.nodes import can_be_listed, rule, sql_list, sql_name
+from recommender.queries import OddRows, Versions
 from recommender.records import DataFinding, ValueCount
 from recommender.survey import gaps
 from recommender.survey.column import SurveyedColumn
@@ -64,44 +65,24 @@ def _names(columns: Sequence[SurveyedColumn]) -> str:
     return listed([each.name for each in columns], most=_MOST_SHOWN)
 
 
-def _sql_names(columns: Sequence[SurveyedColumn]) -> str:
-    return ", ".join(map(sql_name, columns))
-
-
-def _known(left: Sequence[SurveyedColumn]) -> str:
-    return f"from primary where {' and '.join(f'{sql_name(each)} is not null' for each in left)}"
-
-
 def _dependency(brief: Brief, group: Sequence[Dependency]) -> Candidate:
     """Return one rule for all that a left side fixes. It warns, since things are renamed and repriced."""
     left, rights = group[0].left, [each.right for each in group]
-    if all(len(each.path) == 1 for each in left):
-        versions = f"select distinct {_sql_names([*left, *rights])} {_known(left)}"
-        query = f"select count(*) - count(distinct {_sql_names(left)}) from ({versions})"
-    else:
-        query = _odd_rows(left, rights)
+    query = (Versions if all(len(each.path) == 1 for each in left) else OddRows)(left, rights)
     evidence = f"{_names(left)} {'fix' if left[1:] else 'fixes'} {_names(rights)}; exceptions: {{}}"
     strays = 0 if brief.has_history else min(_MOST_RENAMED, _RENAMED * group[0].groups)
     flaw = partial(_exceptions, left, rights, ())
-    test = rule("CustomSql", query)
-    return BreachCount(test, left[0], evidence, Rank.PRESENCE, flaw=flaw, stops=Stops.NEVER, strays=strays)
-
-
-def _odd_rows(left: Sequence[SurveyedColumn], rights: Sequence[SurveyedColumn]) -> str:
-    """Return a query for the number of rows that differ from most of those with their left side."""
-    keys = [f"k{at}" for at in range(1, len(left) + 1)]
-    named = ", ".join(f"{sql_name(each)} as {key}" for each, key in zip(left, keys, strict=True))
-    sizes = f"select {named}, count(*) as n {_known(left)} group by {_sql_names([*left, *rights])}"
-    odd = f"select sum(n) - max(n) as odd from ({sizes}) group by {', '.join(keys)}"
-    return f"select coalesce(sum(odd), 0) from ({odd})"
+    test = rule("CustomSql", query.sql)
+    return BreachCount(test, left[0], evidence, Rank.PRESENCE, flaw=flaw, stops=Stops.NEVER, query=query, strays=strays)
 
 
 def _near_dependency(dependency: Dependency) -> Candidate:
     left, right, _, rows = dependency
     evidence = f"it mostly follows from {_names(left)}; rows that differ: {{}}"
     flaw = partial(_exceptions, left, [right], _shown(left[0], rows))
-    test = rule("CustomSql", _odd_rows(left, [right]))
-    return BreachCount(test, right, evidence, Rank.VALUES, flaw=flaw, stops=Stops.NEVER)
+    query = OddRows(left, [right])
+    test = rule("CustomSql", query.sql)
+    return BreachCount(test, right, evidence, Rank.VALUES, flaw=flaw, stops=Stops.NEVER, query=query)
 
 
 def _shown(column: SurveyedColumn, odd_rows: Sequence[int] | np.ndarray) -> tuple[ValueCount, ...]:

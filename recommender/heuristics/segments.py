@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from dqdl.syntax.tree import Operator
 from recommender import round_numbers
 from recommender.candidates import Brief, Candidate, Rank
+from recommender.data.grouped_queries import Function
 from recommender.heuristics.distribution import is_quantity
-from recommender.nodes import can_be_listed, condition, rule, sql_list, sql_name
+from recommender.nodes import can_be_listed, condition, rule, sql_list
+from recommender.queries import OddSegments, SegmentTest
 from recommender.survey import segments
 from recommender.survey.column import SurveyedColumn
 from recommender.survey.segments import FEWEST_ROWS, LEVEL_FACTOR, Levels
@@ -31,43 +34,53 @@ def candidates(brief: Brief) -> Iterator[Candidate]:
             yield _watch(by, shifts, f"segments whose mean is {LEVEL_FACTOR} times off its usual level")
 
 
-def _watch(by: SurveyedColumn, tests: Sequence[str], what: str) -> Candidate:
-    name, is_odd = sql_name(by), " or ".join(tests[:_MOST_WATCHED])
-    judged = f"select {name} from primary where {name} is not null group by {name} having count(*) >= {FEWEST_ROWS}"
-    test = rule("CustomSql", f"select count(*) from ({judged} and ({is_odd}))", condition=condition(Operator.EQUAL, 0))
-    return Candidate(test, None, f"counts {what}; check --by names them", Rank.VALUES, stops=Stops.NEVER)
+def _watch(by: SurveyedColumn, tests: Sequence[SegmentTest], what: str) -> Candidate:
+    query = OddSegments(by, tests[:_MOST_WATCHED])
+    test = rule("CustomSql", query.sql, condition=condition(Operator.EQUAL, 0))
+    return Candidate(test, None, f"counts {what}; check --by names them", Rank.VALUES, stops=Stops.NEVER, query=query)
 
 
 def _can_list(by: SurveyedColumn, values: Sequence[object]) -> bool:
     return not by.identifying and all(map(can_be_listed, values))
 
 
-def _is_blank(by: SurveyedColumn, column: SurveyedColumn) -> str | None:
-    test, exempt = f"count({sql_name(column)}) = 0", segments.may_be_blank(by, column)
+def _claiming(function: Function, column: SurveyedColumn, claim: str, among: Sequence[Any] = ()) -> SegmentTest:
+    """Return the test that the aggregate is as claimed, in these segments or else in any."""
+
+    def is_odd(aggregate: str, segment: str) -> str:
+        test = f"{aggregate} {claim}"
+        return f"({test} and {segment} in ({sql_list(sorted(among))}))" if among else test
+
+    return SegmentTest(function, column, is_odd)
+
+
+def _is_blank(by: SurveyedColumn, column: SurveyedColumn) -> SegmentTest | None:
+    exempt = segments.may_be_blank(by, column)
     if not exempt and 2 * column.nulls < column.rows:
-        return test
+        return _claiming("count", column, "= 0")
     watched = [
         value for value, rows in by.counts.items() if value not in exempt and rows >= FEWEST_ROWS * len(by.parts)
     ]
     if not watched or not _can_list(by, watched := watched[:_MOST_LISTED]):
         return None
-    return f"({test} and {sql_name(by)} in ({sql_list(sorted(watched))}))"
+    return _claiming("count", column, "= 0", watched)
 
 
-def _has_shifted(by: SurveyedColumn, levels: Levels) -> str | None:
+def _has_shifted(by: SurveyedColumn, levels: Levels) -> SegmentTest | None:
     column, means, covers_all = levels
     if not means:
         return None
-    mean = f"avg({sql_name(column)})" if column.ends[0] >= 0 else f"avg(abs({sql_name(column)}))"
+    function: Function = "mean" if column.ends[0] >= 0 else "mean size"
     lowest, highest = min(means.values()), max(means.values())
     values = list(means)[:_MOST_LISTED]
     if highest <= _ALIKE * lowest:
         low, high = lowest / LEVEL_FACTOR, highest * LEVEL_FACTOR
-        test = f"{mean} not between {round_numbers.down(low, low / 5):f} and {round_numbers.up(high, high / 8):f}"
+        claim = f"not between {round_numbers.down(low, low / 5):f} and {round_numbers.up(high, high / 8):f}"
         if covers_all:
-            return test
-        return f"({test} and {sql_name(by)} in ({sql_list(sorted(values))}))" if _can_list(by, values) else None
+            return _claiming(function, column, claim)
+        return _claiming(function, column, claim, values) if _can_list(by, values) else None
     if not _can_list(by, values):
         return None
     usual = (f"when {sql_list([each])} then {round_numbers.up(means[each], means[each] / 10):f}" for each in values)
-    return f"{mean} / case {sql_name(by)} {' '.join(usual)} end not between {1 / LEVEL_FACTOR} and {LEVEL_FACTOR}"
+    cases = f"{' '.join(usual)} end not between {1 / LEVEL_FACTOR} and {LEVEL_FACTOR}"
+    return SegmentTest(function, column, lambda mean, segment: f"{mean} / case {segment} {cases}")

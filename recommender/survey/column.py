@@ -91,8 +91,8 @@ class SurveyedColumn(ParsedValues):
     @cached_property
     def holds_events(self) -> bool:
         """A few episodes, so that one odd value would fill many rows. A roster's members, which return, are even."""
-        rows = self.counts.values()
-        return self.is_episodic and len(rows) < _FEW_EVENTS and max(rows) > 3 * min(rows)
+        rows = self.counts.rows
+        return self.is_episodic and len(rows) < _FEW_EVENTS and bool(rows[0] > 3 * rows[-1])
 
     @cached_property
     def collision_chance(self) -> float:

@@ -37,7 +37,7 @@ def is_made_unique(column: SurveyedColumn) -> bool:
 def uniqueness(columns: Sequence[SurveyedColumn]) -> float:
     """Return the share of sampled rows whose values occur once in their batch."""
     if len(columns) == 1:
-        single = sum(rows == 1 for counts in columns[0].batch_counts for rows in counts.values())
+        single = sum(int(np.count_nonzero(counts.rows == 1)) for counts in columns[0].batch_counts)
         return single / max(1, columns[0].size)
     sizes = np.concatenate([_group_sizes(columns, batch) for batch in range(len(columns[0].parts))])
     return float(np.count_nonzero(sizes == 1) / max(1, sizes.sum()))

@@ -113,7 +113,7 @@ def _placeholders(column: SurveyedColumn) -> Iterator[DataFinding]:
 def _spellings(column: SurveyedColumn) -> Iterator[DataFinding]:
     if not column.is_text:
         return
-    padded = Counter({text: rows for text, rows in column.texts.items() if text.strip() not in (text, "")})
+    padded = Counter({text: rows for text, rows in column.texts.pairs() if text.strip() not in (text, "")})
     yield from _about(column, "blanks at an end", padded)
     if column.kind is ColumnRole.CATEGORY:
         spellings = defaultdict(list)
@@ -154,7 +154,7 @@ def _signs(column: SurveyedColumn) -> Iterator[DataFinding]:
     if column.kind is ColumnRole.MEASURE and column.type.is_number and column.quantile(0) < 0 < column.quantile(0.01):
         middle = column.quantile(0.5)
         if column.quantile(0.99) - middle > 2 * (middle - column.quantile(0.01)):
-            negative = {v: rows for v, rows in column.counts.items() if v < 0 and v not in column.placeholders}
+            negative = {v: rows for v, rows in column.counts.pairs() if v < 0 and v not in column.placeholders}
             yield from _about(column, "negative among positive values", Counter(negative))
 
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from recommender.records import ColumnRole
 from recommender.survey.column import SurveyedColumn
+from recommender.survey.tallies import Tally
 from recommender.survey.values import share_of_rows
 
 _TO_LAYOUT = bytes.maketrans(
@@ -49,8 +50,11 @@ def layout(text: str) -> str:
     return text.encode().translate(_TO_LAYOUT).decode()
 
 
-def layouts_of(texts: Counter[str]) -> Counter[str]:
-    shapes = Counter(map(bytes.translate, map(str.encode, texts.elements()), repeat(_TO_LAYOUT)))
+def layouts_of(texts: Tally) -> Counter[str]:
+    found = list(map(bytes.translate, map(str.encode, texts), repeat(_TO_LAYOUT)))
+    shapes = Counter(found)
+    for shape, rows in zip(found, texts.rows[texts.rows > 1].tolist(), strict=False):  # the commonest come first
+        shapes[shape] += rows - 1
     return Counter({shape.decode(): rows for shape, rows in shapes.items()})
 
 

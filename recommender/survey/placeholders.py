@@ -6,6 +6,7 @@ from collections import Counter
 from typing import Any
 
 from recommender.data.batch import Totals
+from recommender.survey.tallies import Tally
 
 # As exporters and spreadsheets spell them.
 USUAL_WORDS = ("N/A", "n/a", "#N/A", "NULL", "null", "NaN")
@@ -20,7 +21,7 @@ _NUMBERS = _NINES | {-1, -9, 2**31 - 1, -(2**31)}
 _FIRST_AND_LAST_DAYS = frozenset((0, -2_208_988_800, -62_135_596_800, 253_402_214_400))  # 1970, 1900, 1 and 9999
 
 
-def at_the_ends(counts: Counter[Any], totals: Totals | None, *, is_time: bool) -> Counter[Any]:
+def at_the_ends(counts: Tally, totals: Totals | None, *, is_time: bool) -> Counter[Any]:
     """Count the sampled rows of placeholder numbers or days, each of which must lie well apart from all the others."""
     if totals is None:
         return Counter()
@@ -40,8 +41,8 @@ def at_the_ends(counts: Counter[Any], totals: Totals | None, *, is_time: bool) -
     return Counter({end: max(1, counts[end]) for end in sorted(suspects & ends) if is_apart(float(end))})
 
 
-def among_texts(counts: Counter[str]) -> Counter[str]:
-    found = Counter({text: rows for text, rows in counts.items() if text.strip().lower() in _WORDS})
+def among_texts(counts: Tally) -> Counter[str]:
+    found = Counter({text: rows for text, rows in counts.pairs() if text.strip().lower() in _WORDS})
     for word in sorted(_WORDS_OR_VALUES.intersection(counts)):
         others = [text for text in counts if text != word and text not in found]
         if others and 10 * sum(any(map(str.isdigit, text)) for text in others) >= 9 * len(others):

@@ -5,18 +5,19 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from itertools import count, islice
+from itertools import islice
 from statistics import harmonic_mean
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+import polars as pl
 
 from dqdl.common.immutables import frozen
 from dqdl.vocabulary import types
 from dqdl.vocabulary.types import DataType
 from recommender.data.batch import BatchColumn, Totals
 from recommender.survey import placeholders
+from recommender.survey.tallies import Codes, Tally, listed, tally
 
 _MOST_TEXTS = 4_000
 _LIST_AGE = 2
@@ -80,23 +81,35 @@ class Values:
         """The totals of a typed column's numbers or times, placeholders included."""
         return Totals.merged([part.totals for part in self.parts if part.totals])
 
-    @cached_property
-    def batch_values(self) -> list[Sequence[Any]]:
+    @property
+    def _series(self) -> list[pl.Series]:
         return [part.texts if self.is_text and part.texts is not None else part.values for part in self.parts]
 
     @cached_property
-    def batch_counts(self) -> list[Counter[Any]]:
-        return [_counted(values) for values in self.batch_values]
+    def batch_values(self) -> list[list[Any]]:
+        return list(map(listed, self._series))
 
     @cached_property
-    def counts(self) -> Counter[Any]:
-        """The values' counts, commonest first, and equal ones in the order of their first row."""
-        counts = _counted(*self.batch_values) if self.parts[1:] else self.batch_counts[0]
-        return counts if counts.total() == len(counts) else Counter(dict(counts.most_common()))
+    def _tally(self) -> tuple[Tally, list[Codes]]:
+        return tally(self._series)
+
+    @property
+    def counts(self) -> Tally:
+        return self._tally[0]
+
+    @property
+    def codes(self) -> list[Codes]:
+        """Every value as its rank in `counts`, in each batch. A null comes after them all."""
+        return self._tally[1]
 
     @cached_property
-    def texts(self) -> Counter[str]:
-        return self.counts if self.is_text else _counted(*(part.texts or () for part in self.parts))
+    def batch_counts(self) -> list[Tally]:
+        return list(map(self.counts.within, self.codes)) if self.parts[1:] else [self.counts]
+
+    @cached_property
+    def texts(self) -> Tally:
+        written = [part.texts for part in self.parts if part.texts is not None]
+        return self.counts if self.is_text else tally(written or [pl.Series(dtype=pl.String)])[0]
 
     @cached_property
     def real_texts(self) -> Counter[str]:
@@ -104,8 +117,10 @@ class Values:
 
         Of very many distinct ones, an even spread is enough to tell their form.
         """
-        texts = [item for item in self.texts.items() if item[0] not in self.placeholders]
-        return Counter(dict(texts[:: len(texts) // _MOST_TEXTS + 1]))
+        step = (len(self.texts) - sum(text in self.texts for text in self.placeholders)) // _MOST_TEXTS + 1
+        pairs = self.texts.pairs()
+        real = (pair for pair in pairs if pair[0] not in self.placeholders) if self.placeholders else pairs
+        return Counter(dict(islice(real, 0, None, step)))
 
     @property
     def has_one_length(self) -> bool:
@@ -121,12 +136,6 @@ class Values:
         return self.counts.total()
 
     @cached_property
-    def codes(self) -> list[NDArray[np.int64]]:
-        """Every value as its rank in `counts`, in each batch. A null comes after them all."""
-        ranks = dict(zip([*self.counts, None], count(), strict=False))
-        return [np.fromiter(map(ranks.__getitem__, values), np.int64, len(values)) for values in self.batch_values]
-
-    @cached_property
     def is_unique(self) -> bool:
         """Whether no value repeats within a batch."""
         return all(len(counts) == counts.total() for counts in self.batch_counts)
@@ -137,10 +146,10 @@ class Values:
 
         For a lone batch it is Good and Turing's estimate.
         """
-        batches = [counts for counts in self.batch_counts if counts]
+        batches = [known for codes in self.codes if len(known := codes[codes < len(self.counts)])]
         if len(batches) < 2:
-            return [sum(rows == 1 for rows in self.counts.values()) / max(1, self.size)]
-        return [sum(n for value, n in each.items() if self.counts[value] == n) / each.total() for each in batches]
+            return [int(np.count_nonzero(self.counts.rows == 1)) / max(1, self.size)]
+        return [float(np.mean(np.bincount(codes)[codes] == self.counts.rows[codes])) for codes in batches]
 
     @cached_property
     def arrivals(self) -> list[float]:
@@ -153,7 +162,7 @@ class Values:
             return self.novelty
         first = {value: at for at, counts in reversed(list(enumerate(batches))) for value in counts}
         return [
-            sum(rows for value, rows in batches[at].items() if first[value] > at - _LIST_AGE) / batches[at].total()
+            sum(rows for value, rows in batches[at].pairs() if first[value] > at - _LIST_AGE) / batches[at].total()
             for at in range(len(batches) // 2, len(batches))
         ]
 
@@ -171,11 +180,3 @@ def usual(sizes: Sequence[int]) -> float:
 
 def share_of_rows(texts: Counter[str], test: Callable[[str], object]) -> float:
     return sum(rows for text, rows in texts.items() if test(text)) / texts.total()
-
-
-def _counted(*sequences: Sequence[Any]) -> Counter[Any]:
-    counts: Counter[Any] = Counter()
-    for values in sequences:
-        counts.update(values)
-    del counts[None]
-    return counts

@@ -58,7 +58,6 @@ def test_figures_of_text():
 
 def test_totals_are_exact_when_the_rest_is_sampled(monkeypatch):
     monkeypatch.setattr(scan, "SAMPLE_ROWS", 1_000)
-    monkeypatch.setattr("dqdl.engines.polars.scan._BATCH_ROWS", 1_100)
     data = orders(rows=5_000)
     profile = recommender.profile(data)
     weight = profile.columns[6]

@@ -1,0 +1,60 @@
+"""A table's columns and struct fields, and their values in the form that the survey reads."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import polars as pl
+
+from dqdl.frames.columns import instance
+from dqdl.frames.dtypes import from_polars
+from dqdl.sources.table import Table
+from dqdl.vocabulary.types import DataType, Kind
+from recommender.data.batch import DAY
+
+_PER_SECOND = {"ms": 10**3, "us": 10**6, "ns": 10**9}
+
+
+class Field(NamedTuple):
+    path: tuple[str, ...]
+    type: DataType
+
+    @property
+    def is_ordered(self) -> bool:
+        return self.type.is_number or self.type.is_time
+
+    def of(self, rows: pl.DataFrame) -> pl.Series:
+        """Return the field's values among rows that have the table's types."""
+        values = rows.get_column(self.path[0])
+        for name in self.path[1:]:
+            values = values.struct.field(name)
+        return values.alias("value")  # Polars would take some names for patterns
+
+    def comparable(self, values: pl.Series) -> pl.Series:
+        """Return text as a plain string, a time as seconds, and what has no order as something that can be hashed."""
+        if isinstance(values.dtype, pl.Datetime):
+            return values.to_physical() / _PER_SECOND[values.dtype.time_unit]
+        match self.type.kind:
+            case Kind.DATE:
+                return values.to_physical().cast(pl.Float64) * DAY
+            case Kind.TEXT:
+                return values.cast(pl.String)
+            case Kind.FLOAT:
+                return values.cast(pl.Float64)
+            case Kind.OTHER:
+                return pl.select(pl.when(values.is_not_null()).then(True)).to_series()
+        return values
+
+
+def fields_of(table: Table) -> dict[str, Field]:
+    """Return each column, followed by its struct fields under their dotted names."""
+
+    def within(path: tuple[str, ...], dtype: pl.DataType) -> Iterator[Field]:
+        yield Field(path, from_polars(dtype))
+        for inner in dtype.fields if isinstance(dtype, pl.Struct) else ():
+            if inner.name.isidentifier():
+                yield from within((*path, inner.name), instance(inner.dtype))
+
+    fields = (each for name in table.columns for each in within((name,), table.dtype(name)))
+    return {".".join(f.path): f for f in fields if len(f.path) == 1 or ".".join(f.path) not in table.stored_schema}

@@ -1,0 +1,92 @@
+"""How often each value occurs. A sample may have a great many, so they become Python's objects only when asked for."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import count
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+Codes = NDArray[np.int64]
+
+
+class Tally(Mapping[Any, int]):
+    """Maps values to their rows, as a Counter does: one that does not occur has 0.
+
+    The commonest come first, and equal ones in the order of their first row.
+    """
+
+    def __init__(self, column: pl.Series | list[Any], places: Codes, rows: Codes) -> None:
+        self._column, self._places = column, places  # the places are of each value's first row
+        self.rows = rows
+
+    def within(self, codes: Codes) -> Tally:
+        """Return the tally of some of the rows, given their codes. The values keep the order that they have here."""
+        rows = np.bincount(codes, minlength=len(self))[: len(self)]
+        present = np.flatnonzero(rows)
+        return Tally(self._column, self._places[present], rows[present])
+
+    def total(self) -> int:
+        return int(self.rows.sum())
+
+    def most_common(self, most: int) -> list[tuple[Any, int]]:
+        return list(zip(self._listed(self._places[:most]), self.rows[:most].tolist(), strict=True))
+
+    def _listed(self, places: Codes) -> list[Any]:
+        column = self._column
+        return listed(column.gather(places)) if isinstance(column, pl.Series) else [column[at] for at in places]
+
+    @cached_property
+    def _values(self) -> list[Any]:
+        return self._listed(self._places)
+
+    @cached_property
+    def _by_value(self) -> dict[Any, int]:
+        return dict(self.pairs())
+
+    def pairs(self) -> Iterator[tuple[Any, int]]:
+        """Return the `items`, at less cost."""
+        return zip(self._values, self.rows.tolist(), strict=True)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._values)
+
+    def __getitem__(self, value: object) -> int:
+        return self._by_value.get(value, 0)
+
+    def __contains__(self, value: object) -> bool:
+        return value in self._by_value
+
+
+def listed(values: pl.Series) -> list[Any]:
+    """Return the values with every NaN as one object, so that they count as one."""
+    items = values.to_list()
+    has_nan = values.dtype.is_float() and values.is_nan().any()
+    return [np.nan if item != item else item for item in items] if has_nan else items
+
+
+def tally(batches: Sequence[pl.Series]) -> tuple[Tally, list[Codes]]:
+    """Return the values' tally and, for each batch, every row's rank in it. A null comes after them all."""
+    column: pl.Series | list[Any]
+    if all(each.dtype == batches[0].dtype for each in batches):
+        column = pl.concat(batches, rechunk=True)
+        rows = column.to_frame("value").with_row_index("row")
+        firsts = rows.select(pl.col("row").first().over("value")).to_series().to_numpy().astype(np.int64)
+    else:  # Python knows that 1 is 1.0
+        column, seen = [value for each in batches for value in listed(each)], dict[Any, int]()
+        firsts = np.fromiter(map(seen.setdefault, column, count()), np.int64, len(column))
+    sizes = np.bincount(firsts, minlength=len(column))
+    if any(each.has_nulls() for each in batches):
+        sizes[np.concatenate([each.is_null().to_numpy() for each in batches])] = 0
+    places = np.flatnonzero(sizes)
+    places = places[np.argsort(-sizes[places], kind="stable")]
+    ranks = np.full(len(column), len(places))
+    ranks[places] = np.arange(len(places))
+    return Tally(column, places, sizes[places]), np.split(ranks[firsts], np.cumsum(list(map(len, batches)))[:-1])
