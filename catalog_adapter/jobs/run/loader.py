@@ -14,6 +14,7 @@ from catalog_adapter.jobs.backends.rowwise import carried, typed
 from catalog_adapter.jobs.commit import Commit, Intent, read_intent, require_no_other_intent, stage_checks
 from catalog_adapter.jobs.definition.model import Job
 from catalog_adapter.jobs.gate import Terms
+from catalog_adapter.jobs.run.erasures import following_erasures
 from catalog_adapter.jobs.run.flow import Flow
 from catalog_adapter.jobs.run.options import RunOptions
 from catalog_adapter.jobs.run.ownership import markers_in
@@ -27,10 +28,16 @@ from catalog_adapter.jobs.state.home import Home
 from catalog_adapter.jobs.state.ledger import Ledger
 from catalog_adapter.jobs.state.parcels import Parcel, parcel_name
 from catalog_adapter.jobs.steps.base import StepContext
-from catalog_adapter.jobs.targets.base import Load, Receipt, Write
+from catalog_adapter.jobs.targets.base import Load, Write
 from catalog_adapter.jobs.targets.compatibility import require_readable
 from catalog_adapter.jobs.targets.selection import identity
-from catalog_adapter.jobs.targets.sinks import Sink, open_sinks, require_earlier_commits, require_known_commits
+from catalog_adapter.jobs.targets.sinks import (
+    Sink,
+    open_sinks,
+    receipts_in,
+    require_earlier_commits,
+    require_known_commits,
+)
 from catalog_adapter.runtime.errors import JobError, RefusalError, doing
 from catalog_adapter.runtime.homes import new_run_id
 from dqdl.common.numbers import counted
@@ -83,7 +90,8 @@ class Loader:
             if is_ours := finished == self.recorder.folder.id:
                 self.recorder.confirm()
             self._shared.drop_stale_claims()
-            yield is_ours
+            with following_erasures(self.home, self.sinks, self.recorder.tell):
+                yield is_ours
 
     def say(self, message: str) -> None:
         self.recorder.folder.log(message)
@@ -300,13 +308,8 @@ def loads_of(
         loads[name] = Load(
             load_id,
             is_replaceable=bool(delivery.files) or (is_awaited and sink.store.address.mode != "append"),
-            replaces=_receipts([replaced], sink) if replaced and is_there else (),
-            joins=_receipts([delivery], sink) if is_release else None,
-            later=() if sink.owners else _receipts(later, sink),
+            replaces=receipts_in([replaced], sink) if replaced and is_there else (),
+            joins=receipts_in([delivery], sink) if is_release else None,
+            later=() if sink.owners else receipts_in(later, sink),
         )
     return loads
-
-
-def _receipts(deliveries: Sequence[Delivery], sink: Sink) -> list[Receipt]:
-    shares = (share for each in deliveries for share in each.shares if share.location == sink.location)
-    return [share.receipt for share in shares if share.receipt is not None]

@@ -24,6 +24,7 @@ class Home(PipelineHome[RunFolder]):
         self.job_name = job_name
         self.ledger = self.folder / "ledger.json"
         self.intent = self.folder / "intent.json"
+        self.journals = self.folder / "journals.json"
         self.staging = self.folder / "staging"
         self.scratch = self.staging / "scratch"
         self._writer = self.folder / "writer.json"

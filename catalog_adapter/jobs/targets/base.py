@@ -27,6 +27,7 @@ Held = Mapping[str, pl.DataType | None]
 """A target's columns, with None where it takes any type."""
 
 ANY_TIMESTAMP = pl.Datetime("us")  # known by identity: Hive's type does not say whether it has a zone
+JOURNALED = ("merge", "overwrite_partitions")
 ROWS_FILE = "rows.parquet"  # what is staged for a target that writes its own files
 
 
@@ -44,6 +45,10 @@ class Address:
     connected_table: str | None = None  # its name in that database
     key: Sequence[str] = ()  # of a merge
     newer_by: str | None = None
+
+    @property
+    def is_journaled(self) -> bool:
+        return self.mode in JOURNALED
 
 
 Receipt = dict[str, Any]
@@ -227,6 +232,17 @@ class Store(ABC):
     @abstractmethod
     def _restorable(self, engine: RowEngine, new: Table, load: Load) -> Sequence[Table]:
         """The rows that come back to the replaced loads' partitions, where this one does not write them again."""
+
+    @abstractmethod
+    def edit_stamp(self) -> str | None:
+        """Return a cheap mark that changes when anything deletes or edits rows, or None if there is no such mark."""
+
+    @abstractmethod
+    def forget_erased(self, receipts: Sequence[Receipt]) -> int:
+        """Leave in the journal only these loads, less the keys or partitions whose rows something else has erased.
+
+        The loads are in the deliveries' order. Returns the number of such keys or partitions.
+        """
 
     @abstractmethod
     def stage(self, table: Table, folder: Path, load: Load) -> Write:

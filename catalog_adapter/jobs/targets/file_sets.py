@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import re
 import uuid
@@ -10,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import field, replace
 from datetime import UTC, datetime
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 
@@ -19,6 +21,7 @@ from catalog_adapter.jobs.backends.base import RowEngine
 from catalog_adapter.jobs.backends.rowwise import summarised
 from catalog_adapter.jobs.identifiers import column_named
 from catalog_adapter.jobs.targets.base import Address, Claim, Load, Receipt, Store, Write
+from catalog_adapter.jobs.targets.erasure import forget_rows, left_by
 from catalog_adapter.jobs.targets.folders import folder_at, incoming_folder
 from catalog_adapter.jobs.targets.journal import FolderJournal, archive_name, staged_entries, staged_entry, too_old
 from catalog_adapter.jobs.targets.receipts import (
@@ -178,7 +181,7 @@ class FileSetStore(Store):
             shrunk=edit.shrunk,
             vacated=vacated,
             archived=edit.archived,
-            expired=journal.expired(load) if staged_entries(folder) else [],
+            expired=_expired(journal, load) if staged_entries(folder) else [],
         )
         self._note(added, edit.removed, folder)
         return overwriting(write, load, write.removed) if address.mode == "overwrite" else write
@@ -218,6 +221,36 @@ class FileSetStore(Store):
 
     def _journal(self) -> FolderJournal:
         return FolderJournal(self.address.location, self.job_name, is_inside=self._keeps_journal_inside)
+
+    def edit_stamp(self) -> str | None:
+        return hashlib.sha256(ascii(sorted((file.path, file.size) for file in self._files({}))).encode()).hexdigest()
+
+    def forget_erased(self, receipts: Sequence[Receipt]) -> int:
+        (journal := self._journal()).keep_only({each["load"] for each in receipts})
+        if self.address.mode != "merge":
+            return self._forget_partitions(journal, receipts)
+
+        def lookup(rows: pl.DataFrame) -> pl.DataFrame:
+            schema = rows.drop(KEY).schema
+            key = [find_column(name, schema) or name for name in self.address.key]
+            return self._holding(self._files(schema), rows.select(KEY), key, schema).drop(FILE, ROW)
+
+        return forget_rows(self.address, journal, receipts, lookup)
+
+    def _forget_partitions(self, journal: FolderJournal, receipts: Sequence[Receipt]) -> int:
+        """Drop the archived files of each partition that has lost rows. Counts tell, so that compaction is no loss."""
+        if not (entries := [_entry(journal, each) for each in receipts if f"{each['load']}.before" in journal.sizes]):
+            return 0
+        left = pl.concat(left_by(reversed(entries), None))
+        expected, known = _rows_by_partition(left), {(file.path, file.size): file for file in _listed_files(left)}
+        live = (known.get((file.path, file.size), file) for file in self._files({}))
+        counted = (replace(file, rows=self._count(file)) for file in live if json.dumps(file.partition) in expected)
+        held = _rows_by_partition(_listing(counted))
+        erased = [key for key, rows in expected.items() if held.get(key, 0) < rows]
+        every = pl.concat(rows for each in entries for rows in (each.given, each.before) if rows is not None)
+        if names := journal.archives_of(every.filter(pl.col(KEY).is_in(erased)).select("path", "size").iter_rows()):
+            journal.remove(names)
+        return len(erased) if names else 0
 
     def _after(self, edit: Edit) -> tuple[Sequence[TargetFile], list[str]]:
         """The files to add, and the folders left empty. One with no rows only serves to give a table its columns."""
@@ -285,10 +318,7 @@ class FileSetStore(Store):
                 live[file.path] = replace(file, rows=self._count(file))
             return _listing(live.values())
 
-        def entry(receipt: Receipt) -> JournalEntry:
-            before = journal.rows(f"{receipt['load']}.before")
-            return JournalEntry(receipt["load"], _listing(_files_of(receipt)), before, receipt["is_release"])
-
+        entry = partial(_entry, journal)
         own = JournalEntry(load.id, _listing(new), only_adds=load.is_release)
         return replay(own, list(map(entry, load.replaces)), map(entry, load.later), lookup, None), live
 
@@ -412,6 +442,18 @@ class FileSetStore(Store):
 
 def _claim_file(claim: Claim) -> str:
     return f"_claim.{claim.job}@{claim.token}"
+
+
+def _entry(journal: FolderJournal, receipt: Receipt) -> JournalEntry:
+    """Return a load of whole files, which are listed in the place of rows."""
+    before = journal.rows(f"{receipt['load']}.before")
+    return JournalEntry(receipt["load"], _listing(_files_of(receipt)), before, receipt["is_release"])
+
+
+def _expired(journal: FolderJournal, load: Load) -> list[str]:
+    """A replaced load's files can never come back, so they go even if a later load has archived them."""
+    withdrawn = ((file.path, file.size) for receipt in load.replaces for file in _files_of(receipt))
+    return sorted({*journal.expired(load), *journal.archives_of(withdrawn)})
 
 
 def _receipted(files: Iterable[TargetFile]) -> dict[str, list[list[object]]]:

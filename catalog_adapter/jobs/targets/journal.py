@@ -1,6 +1,7 @@
 """What a target's latest loads gave and what they overwrote, kept beside it so that one of them can be replaced.
 
 Its files are named LOAD.given, LOAD.before and, for a data file that was overwritten whole, LOAD.DIGEST.
+LOAD.erased has digests of the keys that were taken out of the first two.
 """
 
 from __future__ import annotations
@@ -8,7 +9,7 @@ from __future__ import annotations
 import hashlib
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
@@ -40,6 +41,27 @@ class Journal(ABC):
 
     @abstractmethod
     def fetch(self, name: str, to: Path) -> None: ...
+
+    @abstractmethod
+    def put(self, file: Path) -> None:
+        """Add the file under its name, in the place of any other."""
+
+    @abstractmethod
+    def remove(self, names: Collection[str]) -> None: ...
+
+    def rewrite(self, name: str, rows: pl.DataFrame) -> None:
+        with TemporaryFolder() as folder:
+            stage_entry(folder, name, rows)
+            self.put(staged_entry(folder, name))
+
+    def keep_only(self, loads: Collection[str]) -> None:
+        if others := [name for name in self.sizes if name.partition(".")[0] not in loads]:
+            self.remove(others)
+
+    def archives_of(self, files: Iterable[tuple[str, int]]) -> list[str]:
+        """Return every name under which it has the data files that had these paths and sizes."""
+        wanted = {_digest(path, size) for path, size in files}
+        return [name for name in self.sizes if name.partition(".")[2] in wanted]
 
     def rows(self, name: str) -> pl.DataFrame | None:
         if name not in self.sizes:
@@ -97,15 +119,21 @@ class FolderJournal(Journal):
         if not self._folder.fetch(name, to):
             raise too_old()
 
+    def put(self, file: Path) -> None:
+        self._folder.put(str(file), file.name)
+
+    def remove(self, names: Collection[str]) -> None:
+        self._folder.remove(names)
+
     def publish(self, write: Write, folder: Path) -> None:
         """Call it before the archived files are deleted. One that someone else has deleted cannot come back."""
         for name, path in write.archived.items():
             if name not in self.sizes and self._target.holds(path):
                 self._folder.put(self._root + path, name)
         for file in staged_entries(folder):
-            self._folder.put(str(file), file.name)
+            self.put(file)
         if write.expired:
-            self._folder.remove(write.expired)
+            self.remove(write.expired)
 
 
 def archive_name(load: Load, path: str, size: int) -> str:

@@ -19,7 +19,8 @@ import polars as pl
 from catalog_adapter.jobs.backends.base import RowEngine
 from catalog_adapter.jobs.backends.rowwise import summarised
 from catalog_adapter.jobs.identifiers import column_named
-from catalog_adapter.jobs.targets.base import ROWS_FILE, Address, Claim, Held, Load, Receipt, Store, Write
+from catalog_adapter.jobs.targets.base import JOURNALED, ROWS_FILE, Address, Claim, Held, Load, Receipt, Store, Write
+from catalog_adapter.jobs.targets.erasure import forget_rows
 from catalog_adapter.jobs.targets.journal import staged_entries
 from catalog_adapter.jobs.targets.receipts import (
     changed_since,
@@ -53,9 +54,16 @@ _LONGEST_NAME = 63  # the server would cut a longer one short, perhaps to anothe
 _KEYS_FILE = "keys.parquet"  # beside the staged rows of a replayed load: the keys or partitions to delete
 _CHANGED_FILE = "changed.parquet"  # and the rows to write then
 _CLAIM = "@claim-"
-_JOURNALED = ("merge", "overwrite_partitions")
 _SCHEMA_AND_NAME = """
     SELECT relnamespace::regnamespace::text, relname::text FROM pg_class WHERE oid = to_regclass(%s)
+"""
+_EDITS = """
+    SELECT string_agg(concat_ws(' ', pg_relation_filenode(relid), n_tup_upd, n_tup_del), ' ' ORDER BY relid)
+        || ' ' || (SELECT count(*) FROM pg_attribute WHERE attrelid = found AND attisdropped)
+    FROM to_regclass(%s) AS found, pg_stat_all_tables
+    WHERE current_setting('track_counts')::boolean
+        AND (relid = found OR relid IN (SELECT tree.relid FROM pg_partition_tree(found) AS tree))
+    GROUP BY found
 """
 _PLACE = """
     SELECT extract(epoch FROM pg_postmaster_start_time())::text, current_database(),
@@ -80,13 +88,18 @@ class PostgresStore(Store):
     @cached_property
     def place(self) -> str:
         """The table's one name, which only the server knows. If it cannot be asked, nothing can be written either."""
-        *schema, name = self._server.table_parts
         try:
             with self._connected() as connection:
-                parts = connection.execute(_PLACE, [self._table, schema[-1] if schema else None]).fetchone()
+                started, database, schema, name = self._place_parts(connection)
         except JobError:
             return self.address.location
-        return f"postgresql://{parts[0]}/{parts[1]}?table={identifier(parts[2] or '')}.{identifier(name)}"
+        return f"postgresql://{started}/{database}?table={identifier(schema)}.{identifier(name)}"
+
+    def _place_parts(self, connection: Any) -> tuple[str, str, str, str]:
+        """Return the server's start, and the database, schema and name that the table has or would have."""
+        *schema, name = self._server.table_parts
+        parts = connection.execute(_PLACE, [self._table, schema[-1] if schema else None]).fetchone()
+        return parts[0], parts[1], parts[2] or "", name
 
     def last_commit(self) -> int | None:
         with self._connected() as connection:
@@ -180,7 +193,7 @@ class PostgresStore(Store):
                 return None
             table, types = ServerTable(connection, self._table), self._types(connection)
             values = _as_read(table)
-            if journaled := [receipt for receipt in receipts if receipt["mode"] in _JOURNALED]:
+            if journaled := [receipt for receipt in receipts if receipt["mode"] in JOURNALED]:
                 sought = given_rows(self._journal(connection), journaled)
                 raw = {f"\0{name}": identifier(name) for name in sought.collect_schema() if name in values}
                 both = table.select(values | raw, f"FROM {self._table}")
@@ -203,6 +216,29 @@ class PostgresStore(Store):
             change = replay_rows(self.address, load, nothing, self._journal(table.connection), lookup)
         return [Table(self.address.location, cast_columns(change.arriving.lazy().select(map(column, types)), types)[0])]
 
+    def edit_stamp(self) -> str | None:
+        """The server's statistics spare a scan. An edit shows in them within seconds."""
+        with self._connected() as connection:
+            found = connection.execute(_EDITS, [self._table]).fetchone()
+        return str(found[0]) if found else None
+
+    def forget_erased(self, receipts: Sequence[Receipt]) -> int:
+        with self._connected() as connection:
+            if not self._schema_and_name(connection):
+                *_, schema, name = self._place_parts(connection)
+                TableJournal(connection, identifier(schema), name, self.job_name).clear()
+                return 0
+            table, journal = ServerTable(connection, self._table), self._journal(connection)
+            journal.keep_only({each["load"] for each in receipts})
+            named = self.address.key if self.address.mode == "merge" else self.address.partition_by
+            key = [find_column(name, table.columns) or name for name in named]
+
+            def lookup(rows: pl.DataFrame) -> pl.DataFrame:
+                names = [name for name in rows.columns if name in table.columns]
+                return _holding(table, names, key, rows.select(KEY).unique())
+
+            return forget_rows(self.address, journal, receipts, lookup)
+
     def stage(self, table: Table, folder: Path, load: Load) -> Write:
         require_same_manner(self.address, load)
         if is_overwritten(self.address, load):
@@ -214,7 +250,7 @@ class PostgresStore(Store):
             require_unchanged(held, rows)
             if mode == "overwrite" and not load.is_release:
                 return overwriting(write, load, held.count(f"FROM {held.name}"))
-            if mode not in _JOURNALED:
+            if mode not in JOURNALED:
                 removed = self._require_all(held, load.replaces) if load.replaces else 0
                 return replace(
                     write, address=replace(self.address, mode="append"), removed=removed, withdrawn=load.replaces
@@ -270,7 +306,7 @@ class PostgresStore(Store):
                 self._journal(connection).publish(write, folder)
             connection.execute("SET CONSTRAINTS ALL IMMEDIATE")
             self._mark(connection, self.job_name, number)
-            if write.receipt and write.receipt["mode"] not in _JOURNALED:
+            if write.receipt and write.receipt["mode"] not in JOURNALED:
                 transaction = connection.execute("SELECT txid_current()").fetchone()[0]
                 self._mark(connection, self._entry(write.receipt), transaction)
 

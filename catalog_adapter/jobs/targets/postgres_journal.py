@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -49,15 +49,20 @@ class TableJournal(Journal):
         with to.open("wb") as file:
             file.writelines(piece for (piece,) in self._connection.execute(query, [*self._owner, name], binary=True))
 
+    def put(self, file: Path) -> None:
+        self.remove([file.name])
+        insert = f"INSERT INTO {self._table} VALUES (%s, %s, %s, %s, %b)"
+        with file.open("rb") as stream:
+            for number, piece in enumerate(iter(partial(stream.read, _PIECE_BYTES), b"")):
+                self._connection.execute(insert, [*self._owner, file.name, number, piece])
+
+    def remove(self, names: Collection[str]) -> None:
+        stale = f"DELETE FROM {self._table} WHERE job = %s AND target = %s AND name = ANY(%s)"
+        self._connection.execute(stale, [*self._owner, list(names)])
+
     def publish(self, write: Write, folder: Path) -> None:
         """Write the staged entries in the connection's transaction."""
-        entries = staged_entries(folder)
-        if not entries or not self._is_usable():
-            return
-        stale = f"DELETE FROM {self._table} WHERE job = %s AND target = %s AND name = ANY(%s)"
-        self._connection.execute(stale, [*self._owner, [*write.expired, *(each.name for each in entries)]])
-        insert = f"INSERT INTO {self._table} VALUES (%s, %s, %s, %s, %b)"
-        for entry in (each for each in entries if each.name not in write.expired):
-            with entry.open("rb") as file:
-                for number, piece in enumerate(iter(partial(file.read, _PIECE_BYTES), b"")):
-                    self._connection.execute(insert, [*self._owner, entry.name, number, piece])
+        if (entries := staged_entries(folder)) and self._is_usable():
+            for entry in entries:
+                self.put(entry)
+            self.remove(write.expired)

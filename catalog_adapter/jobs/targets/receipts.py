@@ -24,6 +24,12 @@ def _manner(address: Address) -> dict[str, Any]:
     return {"mode": address.mode, "by": [name.lower() for name in by], "newer_by": (address.newer_by or "").lower()}
 
 
+def replayable(address: Address, receipts: Iterable[Receipt]) -> list[Receipt]:
+    """Return those of the loads for which the journal is still of use."""
+    manner = _manner(address).items()
+    return [each for each in receipts if address.is_journaled and all(each[name] == value for name, value in manner)]
+
+
 def require_same_manner(address: Address, load: Load) -> None:
     """Loads can be played again only under the settings that they had."""
     if address.mode == "overwrite" and not load.later:

@@ -6,6 +6,7 @@ keys, be that a row or all the rows or files of a partition. The ordinary load i
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -67,16 +68,16 @@ class Change:
         """Less the keys whose one row arrives just as it is held, for which nothing need be written."""
         if not (self.leaving.height and self.arriving.height):
             return self
-        both = stacked([self.leaving, _among(self.arriving, self.leaving).drop(LOAD)])
+        both = stacked([self.leaving, among(self.arriving, self.leaving).drop(LOAD)])
         prints = both.select(KEY, fingerprint(both.drop(KEY).columns))
         held, new = prints.head(self.leaving.height), prints.slice(self.leaving.height)
         same = held.filter(pl.len().over(KEY) == 1).join(new, on=[KEY, PRINT], how="semi")
-        return replace(self, leaving=_outside(self.leaving, same), arriving=_outside(self.arriving, same))
+        return replace(self, leaving=outside(self.leaving, same), arriving=outside(self.arriving, same))
 
     def counts(self, load: Load, rows: int, *, is_merge: bool) -> Counts:
         """Return the counts of a load that was given so many rows."""
         landed = self.arriving.select(KEY, LOAD).filter(pl.col(LOAD) == load.id)
-        updated = _among(landed, self.leaving).height if is_merge else 0
+        updated = among(landed, self.leaving).height if is_merge else 0
         removed, restored = self.leaving.height - updated, self.arriving.height - landed.height
         return Counts(rows, updated, rows - landed.height, removed, restored)
 
@@ -104,28 +105,28 @@ def replay(
     current = lookup(keys)
     following, untouched = [], {}
     for entry in later:
-        if (given := _among(entry.given, keys)).height:
+        if (given := among(entry.given, keys)).height:
             before = _before(entry)
-            following.append(replace(entry, given=given, before=_among(before, keys)))
-            untouched[entry.load] = _outside(before, keys)
+            following.append(replace(entry, given=given, before=among(before, keys)))
+            untouched[entry.load] = outside(before, keys)
     rewound, state = [*replaced, *following], current
     for entry in reversed(rewound):
-        state = stacked([_outside(state, entry.given), _before(entry)])
+        state = stacked([outside(state, entry.given), _before(entry)])
     old = state = state.with_columns(pl.lit("").alias(LOAD))
     for entry in rewound:
-        old = _played(old, entry, newer_by)
+        old = played(old, entry, newer_by)
     befores = {}
     for entry in (new, *following):
-        before = _among(state, entry.given).drop(LOAD)
+        before = among(state, entry.given).drop(LOAD)
         befores[entry.load] = stacked([before, untouched[entry.load]]) if entry.load in untouched else before
-        state = _played(state, entry, newer_by)
+        state = played(state, entry, newer_by)
     gone = old.select(KEY, LOAD).join(state, on=[KEY, LOAD], how="anti")
-    arriving = state.join(_outside(old, gone), on=[KEY, LOAD], how="anti", maintain_order="left")
+    arriving = state.join(outside(old, gone), on=[KEY, LOAD], how="anti", maintain_order="left")
     lost = pl.col(_UNKNOWN).is_not_null() if _UNKNOWN in arriving.columns else pl.lit(value=False)
     found = arriving.filter(~lost).drop(_UNKNOWN, strict=False)
     known = stacked([keys.clear(), *(each.given.select(KEY) for each in rewound)])
-    expected = _among(_among(old, gone), known)
-    return Change(_among(current, gone), found, expected, befores, found.height == arriving.height)
+    expected = among(among(old, gone), known)
+    return Change(among(current, gone), found, expected, befores, found.height == arriving.height)
 
 
 def replay_rows(address: Address, load: Load, rows: pl.DataFrame, journal: Journal, lookup: Lookup) -> Change:
@@ -141,14 +142,32 @@ def replay_rows(address: Address, load: Load, rows: pl.DataFrame, journal: Journ
 
     new = JournalEntry(load.id, rows, only_adds=load.is_release and not is_merge)
     newer_by = address.newer_by and find_column(address.newer_by, rows.columns)
-    change = replay(new, list(map(entry, load.replaces)), map(entry, load.later), lookup, newer_by)
+    replaced = list(map(entry, load.replaces))
+    _require_not_erased(journal, load, [new, *replaced])
+    change = replay(new, replaced, map(entry, load.later), lookup, newer_by)
     if change.expected.height:
         names = sorted(shared - {KEY})
-        both = stacked([rows.clear(), change.expected, found := _among(change.leaving, change.expected)])
+        both = stacked([rows.clear(), change.expected, found := among(change.leaving, change.expected)])
         prints = both.select(fingerprint(names)).to_series()
         if not prints.head(change.expected.height).sort().equals(prints.tail(found.height).sort()):
             raise changed_since()
     return change
+
+
+def _require_not_erased(journal: Journal, load: Load, touching: Sequence[JournalEntry]) -> None:
+    """Refuse to rewind a key that has left the journal, since its rows were deleted or edited in the target."""
+    if any(f"{each['load']}.erased" in journal.sizes for each in load.replaces):
+        raise changed_since()
+    if erased := [rows for each in load.later if (rows := journal.rows(f"{each['load']}.erased")) is not None]:
+        own = digests(stacked([each.given.select(KEY) for each in touching]))
+        if own.join(pl.concat(erased), on="digest", how="semi").height:
+            raise changed_since()
+
+
+def digests(keys: pl.DataFrame) -> pl.DataFrame:
+    """Return a digest of each key that, unlike a fingerprint, can be stored."""
+    found = [hashlib.sha256(ascii(key).encode()).digest()[:16] for key in keys[KEY]]
+    return pl.DataFrame({"digest": pl.Series(found, dtype=pl.Binary)})
 
 
 def given_rows(journal: Journal, receipts: Sequence[Receipt]) -> pl.LazyFrame:
@@ -176,20 +195,20 @@ def _before(entry: JournalEntry) -> pl.DataFrame:
     return entry.given.select(KEY).unique().with_columns(pl.lit(value=True).alias(_UNKNOWN))
 
 
-def _played(state: pl.DataFrame, entry: JournalEntry, newer_by: str | None) -> pl.DataFrame:
+def played(state: pl.DataFrame, entry: JournalEntry, newer_by: str | None) -> pl.DataFrame:
     """Return the version that stands for each key. In a tie, the later delivery's stands."""
     given = entry.given.with_columns(pl.lit(entry.load).alias(LOAD))
     if newer_by and newer_by in state.columns and newer_by in given.columns:
         ours, theirs = (each.select(KEY, column(newer_by).alias(side)) for each, side in ((given, "a"), (state, "b")))
         pairs = ours.join(theirs, on=KEY)
         new, held = comparable(newer_by, pairs["a"], pairs["b"])
-        given = _outside(given, pairs.filter(held > new))
-    return stacked([state if entry.only_adds else _outside(state, given), given])
+        given = outside(given, pairs.filter(held > new))
+    return stacked([state if entry.only_adds else outside(state, given), given])
 
 
-def _among(rows: pl.DataFrame, keys: pl.DataFrame) -> pl.DataFrame:
+def among(rows: pl.DataFrame, keys: pl.DataFrame) -> pl.DataFrame:
     return rows.join(keys.select(KEY), on=KEY, how="semi", maintain_order="left") if keys.height else rows.clear()
 
 
-def _outside(rows: pl.DataFrame, keys: pl.DataFrame) -> pl.DataFrame:
+def outside(rows: pl.DataFrame, keys: pl.DataFrame) -> pl.DataFrame:
     return rows.join(keys.select(KEY), on=KEY, how="anti", maintain_order="left") if keys.height else rows

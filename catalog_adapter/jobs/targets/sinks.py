@@ -10,8 +10,9 @@ from catalog_adapter.catalog.names import TableName
 from catalog_adapter.jobs.definition.model import Destination, Job, Source
 from catalog_adapter.jobs.sources.locations import Found
 from catalog_adapter.jobs.sources.stamps import portable
+from catalog_adapter.jobs.state.deliveries import Delivery
 from catalog_adapter.jobs.state.ledger import Ledger
-from catalog_adapter.jobs.targets.base import Store, identity
+from catalog_adapter.jobs.targets.base import Receipt, Store, identity
 from catalog_adapter.jobs.targets.selection import open_store, place_of
 from catalog_adapter.runtime.errors import RefusalError, doing
 from dqdl.common.immutables import frozen
@@ -75,6 +76,11 @@ def _uri_of(source: Source, catalog: Catalog) -> str:
     if source.table and not connection and (record := catalog.find_table(TableName.parse(source.table))):
         connection, location = record.connection, record.location
     return catalog.connections.get(connection).secret_uri(location) if connection else location
+
+
+def receipts_in(deliveries: Sequence[Delivery], sink: Sink) -> list[Receipt]:
+    shares = (share for each in deliveries for share in each.shares if share.location == sink.location)
+    return [share.receipt for share in shares if share.receipt is not None]
 
 
 def require_apart(sinks: Iterable[Sink], sources: Mapping[str, Found]) -> None:
