@@ -7,6 +7,8 @@ from flask import Blueprint, Response, abort
 from catalog_adapter.catalog.connections import refuse_secrets
 from catalog_adapter.catalog.definitions import edit_table
 from catalog_adapter.catalog.records import TableRecord
+from catalog_adapter.catalog.table_check import latest_runs
+from dqdl.history.records import branch
 from dqdl.storage.listing import is_s3
 from dqdl_console.files import ChangedError
 from dqdl_console.grids import grid
@@ -22,7 +24,7 @@ _A_PAGE, _MOST_PARTITIONS = 100, 500
 @pages.get("/tables")
 def tables() -> str:
     own, words = project(), given("search", "").lower().split()
-    catalog, history = own.catalog, own.history
+    catalog = own.catalog
     every = [table for database in catalog.databases() for table in catalog.tables(database.name)]
 
     def matches(table: TableRecord) -> bool:
@@ -30,8 +32,8 @@ def tables() -> str:
         return all(word in text for word in words)
 
     found, start = list(filter(matches, every)), given_number("from")
-    latest = {each.name: each.latest for each in (history.datasets() if history else ())}
-    shown = [(table, latest.get(catalog.dataset(table.name))) for table in found[start : start + _A_PAGE]]
+    latest = latest_runs(catalog, [table.name for table in found[start : start + _A_PAGE]])
+    shown = [(table, latest.get(table.name)) for table in found[start : start + _A_PAGE]]
     more = start + _A_PAGE if found[start + _A_PAGE :] else None
     connections = [each.name for each in catalog.connections.all()]
     return render(
@@ -72,7 +74,10 @@ def table(name: str, tab: str = TABS[0]) -> str:
     elif tab == "rules":
         more = {"rulesets": catalog.rulesets(record.name), "files": own.files.named((".dqdl",))}
     elif tab == "history":
-        more = {"runs": history.runs(catalog.dataset(record.name), RUNS_SHOWN) if history else []}
+        whole = catalog.dataset(record.name)
+        names = [whole, *(branch(whole, each.name) for each in catalog.rulesets(record.name))]
+        runs = [run for each in names for run in history.runs(each, RUNS_SHOWN)] if history else []
+        more = {"runs": sorted(runs, key=lambda run: (run.time, run.id), reverse=True)[:RUNS_SHOWN]}
     elif tab not in TABS:
         abort(404, "A table has no such page.")
     return render("table.html", table=record, tab=tab, tabs=TABS, **more)
