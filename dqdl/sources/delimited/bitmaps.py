@@ -13,8 +13,7 @@ def count_lines_as_rows(block: bytes, separator: int, separators_per_row: int) -
     if not block.endswith(b"\n"):
         return None
     codes = np.frombuffer(block, np.uint8)
-    ends = np.flatnonzero(is_feed := codes == _LINE_FEED)
-    feeds, separators = _packed(is_feed), _packed(codes == separator)
+    feeds, separators = _packed(codes == _LINE_FEED), _packed(codes == separator)
     marks = feeds | separators
     if _RETURN in block:
         marks |= (returns := _packed(codes == _RETURN))
@@ -28,13 +27,24 @@ def count_lines_as_rows(block: bytes, separator: int, separators_per_row: int) -
         if ((feeds & inside) | (quotes & inside & ~may_open) | (_next_bytes(quotes & ~inside) & ~marks)).any():
             return None
         separators &= ~inside
+    ends = _places(feeds)
     is_regular = (_in_each_line(separators, ends) == separators_per_row).all() and _in_each_line(~marks, ends).all()
     return len(ends) if is_regular else None
 
 
 def _packed(flags: NDArray[np.bool_]) -> Bitmap:
-    bits = np.packbits(flags, bitorder="little").tobytes()
-    return np.frombuffer(bits + bytes(-len(bits) % 8), "<u8").copy()
+    words = np.zeros(-(-len(flags) // 64), "<u8")
+    words.view(np.uint8)[: -(-len(flags) // 8)] = np.packbits(flags, bitorder="little")
+    return words
+
+
+def _places(bits: Bitmap) -> NDArray[np.intp]:
+    """Return where the set bits are. Unless a line is shorter than eight bytes, each lies in a byte of its own."""
+    octets = bits.view(np.uint8)
+    found = octets[at := np.flatnonzero(octets != 0)]
+    if (found & (below := found - np.uint8(1))).any():
+        return np.flatnonzero(np.unpackbits(octets, bitorder="little"))
+    return np.asarray(8 * at + np.bitwise_count(below))
 
 
 def _next_bytes(bits: Bitmap) -> Bitmap:

@@ -49,6 +49,7 @@ class Body:
     ragged_rows: int = 0
     first_ragged_line: int = 0
     has_line_per_row: bool = True
+    may_have_quotes: bool = False
     ends_in_blank_lines: bool = False  # which are left in place, to spare a big file its copy
     last_row: Row | None = None
     next_line: int = 0
@@ -164,6 +165,7 @@ class _Check:
             self._start_copy().write(tidy)
         else:
             self._untouched_bytes += len(block)
+        self._body.may_have_quotes |= b'"' in tidy
         self._body.has_line_per_row &= rows == lines and not self._body.blank_rows
         self._body.rows += rows
         self._line += lines
@@ -197,7 +199,7 @@ class _Check:
             self._blank_run = 0
             body.has_line_per_row &= row.line == self._layout.data_line + body.rows - 1
         if rows:
-            self._line = rows[-1].next_line
+            self._line, body.may_have_quotes = rows[-1].next_line, True
             self._start_copy().write(tidy.getvalue().encode())
 
     def _admit(self, row: Row) -> bool:
@@ -226,6 +228,7 @@ class _Check:
                 (f'""{self._dialect.separator * (self._body.length - 1)}\n' * self._blank_run).encode()
             )
             self._body.rows += self._blank_run
+            self._body.may_have_quotes = True
             self._blank_run = 0
 
     def _start_copy(self) -> BinaryIO:

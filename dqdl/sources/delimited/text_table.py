@@ -22,6 +22,7 @@ from dqdl.sources.options import ReadOptions
 from dqdl.sources.table import Caveat, Table
 
 MAX_COLUMNS = 100_000
+_ROWS_A_COLUMN_WORTH_MENDING = 1000
 
 
 def read(path: Path, name: str, options: ReadOptions) -> Table:
@@ -110,6 +111,11 @@ def _scan(body: Body, names: list[str], dialect: Dialect, options: ReadOptions) 
     if not body.rows:
         return pl.LazyFrame(schema=schema)
     blanks = {f"\0{position}": pl.String for position in range(len(names), body.length)}
+    words = [NULL if word in dialect.escaped_nulls else word for word in options.null_values]
+    # A bare empty field is null anyway. Looking for words costs Polars half as much again, which a long table spares.
+    is_mended_after = body.may_have_quotes and not words and body.rows >= _ROWS_A_COLUMN_WORTH_MENDING * len(names)
+    if body.may_have_quotes and not is_mended_after:
+        words.append("")
     frame = pl.scan_csv(
         body.path.absolute(),
         has_header=False,
@@ -117,11 +123,13 @@ def _scan(body: Body, names: list[str], dialect: Dialect, options: ReadOptions) 
         skip_lines=body.skip_lines or 0,
         skip_rows=int(body.skip_lines is None),
         schema=schema | blanks,
-        null_values=["", *(NULL if word in dialect.escaped_nulls else word for word in options.null_values)],
+        quote_char='"' if body.may_have_quotes else None,
+        null_values=words or None,
         n_rows=body.rows if body.ends_in_blank_lines else None,
         glob=False,
     )
-    return frame.drop(list(blanks)) if blanks else frame
+    frame = frame.drop(list(blanks)) if blanks else frame
+    return frame.select(pl.when(pl.all().str.len_bytes() > 0).then(pl.all())) if is_mended_after else frame
 
 
 def _notes(given: ReadOptions, options: ReadOptions, dialect: Dialect, layout: Layout, body: Body) -> tuple[str, ...]:
