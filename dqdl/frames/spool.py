@@ -5,16 +5,17 @@ from collections.abc import Iterable
 import polars as pl
 
 from dqdl.storage.failures import UnreadableError
-from dqdl.storage.scratch import scratch_file
+from dqdl.storage.scratch import scratch_in_use
 
 
 def spool(parts: Iterable[pl.DataFrame | pl.LazyFrame]) -> pl.LazyFrame:
     """Write parts with one schema to scratch files, and return a scan of their rows in order."""
-    paths = []
+    scratch, paths = scratch_in_use(), []
     for part in parts:
-        paths.append(scratch_file())
+        paths.append(scratch.file())
         if isinstance(part, pl.DataFrame):
-            part.write_ipc(paths[-1], compression="lz4")
+            is_plain = scratch.takes_plain(int(part.estimated_size()))
+            part.write_ipc(paths[-1], compression="uncompressed" if is_plain else "lz4")
         else:
             part.sink_ipc(paths[-1], compression="lz4")
     return pl.scan_ipc(paths, glob=False)

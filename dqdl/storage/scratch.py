@@ -17,6 +17,8 @@ from pathlib import Path
 
 from dqdl.storage.temporary import TemporaryFolder
 
+_MOST_PLAIN_BYTES = 2**29
+
 
 class Scratch:
     """A private folder. It is made for the first file, and goes on `remove` or once nothing refers to this object."""
@@ -24,6 +26,7 @@ class Scratch:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._folder: TemporaryFolder | None = None
+        self._plain_bytes = 0
 
     @property
     def has_files(self) -> bool:
@@ -36,6 +39,12 @@ class Scratch:
                 self._removal = weakref.finalize(self, self._folder.remove)
                 self._removal.atexit = False  # `temporary` sees to that, after Spark has stopped
             return self._folder.path / uuid.uuid4().hex
+
+    def takes_plain(self, size: int) -> bool:
+        """Return whether so many more bytes may be stored uncompressed, which is twice as fast, and count them."""
+        with self._lock:
+            self._plain_bytes += size
+            return self._plain_bytes <= _MOST_PLAIN_BYTES
 
     @contextmanager
     def in_use(self) -> Iterator[Scratch]:
@@ -59,9 +68,13 @@ class Scratch:
 _in_use: ContextVar[Scratch | None] = ContextVar("scratch", default=None)
 
 
+def scratch_in_use() -> Scratch:
+    return _in_use.get() or _of_process(os.getpid())
+
+
 def scratch_file() -> Path:
     """Return a fresh path in a folder that only this user can read."""
-    return (_in_use.get() or _of_process(os.getpid())).file()
+    return scratch_in_use().file()
 
 
 def process_file() -> Path:

@@ -160,9 +160,9 @@ def _decompress(packed: BinaryIO, codec: str) -> Iterator[bytes]:
         if not is_frame:
             return block_codecs.expand_hadoop(packed)
     if codec == "gzip":
-        import gzip
+        from isal import igzip  # three times as fast as the standard library's
 
-        stream = gzip.GzipFile(fileobj=packed)
+        stream = igzip.GzipFile(fileobj=packed)  # type: ignore[no-untyped-call]
     else:
         import pyarrow
 

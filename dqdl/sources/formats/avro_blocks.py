@@ -8,7 +8,7 @@ from __future__ import annotations
 import io
 import json
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, BinaryIO, NamedTuple
 
 import fastavro
@@ -71,14 +71,14 @@ class Container:
             yield block["count"], _expanded(block["data"], self.metadata.get("avro.codec", "null"))
 
 
-def as_file(schema: Any, count: int, data: bytes) -> io.BytesIO:
-    """Return a container of one block, not compressed."""
+def as_file(schema: Any, count: int, pieces: Sequence[bytes]) -> io.BytesIO:
+    """Return a container of one block, not compressed, with these records."""
     file, sync = io.BytesIO(), bytes(16)
     header = {"magic": b"Obj\x01", "meta": {"avro.schema": json.dumps(schema).encode()}, "sync": sync}
     fastavro.schemaless_writer(file, _HEADER, header)
-    fastavro.schemaless_writer(file, _BLOCK, {"count": count, "data": data, "sync": sync})
-    file.seek(0)
-    return file
+    for number in (count, sum(map(len, pieces))):
+        fastavro.schemaless_writer(file, _COUNT, number)
+    return io.BytesIO(b"".join([file.getvalue(), *pieces, sync]))
 
 
 def _expanded(data: bytes, codec: str) -> bytes:

@@ -54,7 +54,7 @@ def _frames(container: Container, schema: Any, declared: Mapping[str, Any]) -> I
     for count, blocks in _runs(container):
         if count > sum(map(len, blocks)):  # every record takes a byte, and Polars would make room for them all first
             raise pl.exceptions.ComputeError
-        rows = pl.read_avro(as_file(schema, count + 1, b"".join([*blocks, ending.getvalue()])))
+        rows = pl.read_avro(as_file(schema, count + 1, [*blocks, ending.getvalue()]))
         if rows.height != count + 1 or rows.row(-1, named=True) != last:
             raise pl.exceptions.ComputeError
         columns = zip(rows.head(count), declared.items(), strict=True)

@@ -31,16 +31,23 @@ def read_struct(data: bytes, at: int, wanted: Wanted) -> tuple[Struct, int]:
             number, at = _value(data, at, _I64, _NOTHING)
         if number in wanted:
             fields[number], at = (kind == _TRUE, at) if kind <= _FALSE else _value(data, at, kind, wanted[number])
-        elif _BYTE < kind <= _I64:  # most fields, so they are passed over without a call
+        elif _BYTE < kind <= _I64:  # most fields are numbers or short texts, which are passed over without a call
             while data[at] > 127:
                 at += 1
             at += 1
+        elif kind == _BINARY and data[at] < 128:
+            at += data[at] + 1
+        elif kind == _STRUCT:
+            at = read_struct(data, at, _NOTHING)[1]
         elif kind > _FALSE:
             at = _value(data, at, kind, _NOTHING)[1]
     return fields, at + 1
 
 
 def _value(data: bytes, at: int, kind: int, wanted: Wanted) -> tuple[Any, int]:
+    if _BYTE < kind <= _I64:
+        number, at = (data[at], at + 1) if data[at] < 128 else _varint(data, at)
+        return (number >> 1) ^ -(number & 1), at
     if kind == _STRUCT:
         return read_struct(data, at, wanted)
     if kind in _WIDTHS:
@@ -53,11 +60,9 @@ def _value(data: bytes, at: int, kind: int, wanted: Wanted) -> tuple[Any, int]:
             item, at = _value(data, at, inner, wanted)
             items.append(item)
         return items, at
-    number, at = (data[at], at + 1) if data[at] < 128 else _varint(data, at)
-    if _BYTE < kind <= _I64:
-        return (number >> 1) ^ -(number & 1), at
     if kind == _BINARY:
-        return data[at : at + number], at + number
+        length, at = _varint(data, at)
+        return data[at : at + length], at + length
     raise ValueError(f"Parquet has no Thrift value of type {kind}")
 
 

@@ -147,7 +147,8 @@ class ValueShape:
         if series.dtype == pl.List and self._item:
             return self._item.foresaw(series.explode())
         if series.dtype == pl.Float64 or (series.dtype == pl.Int64 and self._largest <= _EXACT_IN_FLOAT):
-            return series.is_between(-_EXACT_IN_FLOAT, _EXACT_IN_FLOAT, closed="none").all()
+            ends: tuple[Any, ...] = (series.min(), series.nan_max() if series.dtype.is_float() else series.max())
+            return all(end is None or abs(end) < _EXACT_IN_FLOAT for end in ends)
         return series.dtype != pl.Decimal
 
     def kept_as_text(self, path: str = "") -> Iterator[str]:
