@@ -65,6 +65,8 @@ def to_python(values: pl.Series) -> list[object]:
         return values.to_list()
     milliseconds = values.dt.epoch("ms")
     usual = milliseconds.is_between(*_MILLISECONDS_PYTHON_HOLDS)
+    if usual.all():
+        return values.to_list()
     times = values.zip_with(usual, values.clear(len(values))).to_list()
     return [
         time if time or since is None else f"in about the year {1970 + since // _MILLISECONDS_A_YEAR:,}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import json
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
@@ -28,7 +29,8 @@ def require_destination(path: Path, sources: Collection[TableInfo]) -> None:
     destinations.require_destination(path, (place for source in sources for place in source.places))
 
 
-def write(frame: pl.LazyFrame, path: Path) -> None:
+def write(frame: pl.LazyFrame, path: Path, coded_lists: Collection[str] = ()) -> None:
+    """Write the rows. The `coded_lists` are lists of text that may come as codes, and are read back as text."""
     path, columns = path.resolve(), frame.collect_schema().items()
     for name, dtype in columns if path.suffix.lower() != ".parquet" else ():
         if dtype.is_nested() and pl.Binary in unpack_dtypes(dtype):
@@ -36,7 +38,10 @@ def write(frame: pl.LazyFrame, path: Path) -> None:
     with draft_of(path) as draft:
         match path.suffix.lower():
             case ".parquet":
-                frame.sink_parquet(draft)
+                # Parquet stores both alike. Only the Arrow schema beside them would tell them apart.
+                plain = frame.clear().cast(dict.fromkeys(coded_lists, pl.List(pl.String)))
+                plain.sink_parquet(outline := io.BytesIO())
+                frame.sink_parquet(draft, compression_level=1, metadata=pl.read_parquet_metadata(outline.getvalue()))
             case ".csv":
                 for_spreadsheets(frame).sink_csv(draft)
             case _:

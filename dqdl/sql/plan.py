@@ -93,6 +93,13 @@ class QueryPlan:
     def order(self, key: Term, direction: str) -> str:
         return f"{self.sql(key)} {direction}"
 
+    def in_scan(self, term: Term) -> pl.Expr | None:
+        """Return the term over its table's frame, if kernels alone work it out from the columns."""
+        inputs = term.inputs()
+        if not all(part in self._scanned for part in inputs):
+            return None
+        return to_polars(term, {part: self._scanned[part][1] for part in inputs})
+
     def _lend(self, term: Term) -> str:
         """Lend DuckDB one function for the term and all below it that Polars can work out."""
         inputs = term.inputs()

@@ -27,6 +27,7 @@ from dqdl.sql.functions.registry import check_name, known_names
 from dqdl.sql.parameters import Parameters, bound
 from dqdl.sql.parser import Statement, bounded_depth, filter_of, parse_predicate, parse_query
 from dqdl.sql.plan import QueryPlan, Scan
+from dqdl.sql.summaries import Lift, Summary, summary_of
 from dqdl.sql.values.amendments import AMENDMENTS, Amendments, Use
 from dqdl.sql.values.terms import NOW, ConstantTerm, Term, to_polars
 from dqdl.sql.values.types import BIGINT, Type
@@ -118,6 +119,13 @@ class SqlSession:
             self._planned(statement, plan)
             return plan.scans
         return []
+
+    def summary(self, text: str, lift: Lift) -> Summary | None:
+        """Return the requests that answer a query which only aggregates one table. A faulty one has none."""
+        with suppress(RuleError), self._analysing(text, statement := parse_query(text)):
+            self._planned(statement, QueryPlan(cautious=False))
+            return summary_of(statement.tree, Queries(QueryPlan(cautious=False), self._tables), lift)
+        return None
 
     def query_in_parts(self, text: str, parameters: Parameters, keep: Callable[[pl.DataFrame], T]) -> list[T]:
         """Run a query of any size, and return what `keep` makes of each part. `:name` stands for a parameter."""

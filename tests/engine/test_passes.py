@@ -84,7 +84,7 @@ def numbered(tmp_path):
 
 def test_queries_on_a_large_text_file_read_it_in_the_shared_scan(numbered, passes, monkeypatch):
     alone = findings(run(numbered, *QUERIES))
-    assert len(passes) == 7
+    assert len(passes) == 4  # those that only aggregate are in the shared scan anyway
     passes.clear()
     monkeypatch.setattr(query_scans, "_BYTES_WORTH_A_COPY", 0)
     assert findings(run(numbered, *QUERIES)) == alone

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import datetime
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -18,6 +18,7 @@ from dqdl.engines.polars import outcomes
 from dqdl.engines.polars.expressions import viewed
 from dqdl.engines.polars.inferred_types import type_checks
 from dqdl.engines.polars.lookups import Lookups
+from dqdl.engines.polars.plan import Native
 from dqdl.engines.polars.scan import FAULTS
 from dqdl.errors import DqdlError, RuleError
 from dqdl.sources.reader import read
@@ -32,7 +33,12 @@ from dqdl.vocabulary.measurements import Measurement
 from dqdl.vocabulary.requests import Request
 from dqdl.vocabulary.types import DataType
 
+if TYPE_CHECKING:
+    from dqdl.sql.summaries import Summary
+
 Answers = dict[Request[Any], object]
+
+_MOST_BYTES_REMEMBERED = 2**30  # of a table's files
 
 
 def open_engine(sources: Mapping[str, object], now: datetime, progress: Progress | None) -> PolarsEngine:
@@ -46,6 +52,7 @@ class PolarsEngine(BaseEngine[Table]):
         super().__init__(tables, progress)
         self._lookups = Lookups(tables, now, self._progress)
         self._remembered: dict[Expr, pl.Series] = {}
+        self._has_scanned = False
 
     def column_names(self, table: str) -> Collection[str]:
         return self._tables[table].stored_schema.keys()  # a list would be made and searched for every rule
@@ -55,35 +62,40 @@ class PolarsEngine(BaseEngine[Table]):
         if changed := self._inferred_types.confirm():
             self._lookups.forget()
             self._remembered.clear()
+            self._has_scanned = False
         return changed
 
     def measure(self, requests: Collection[Request[Any]]) -> Answers:
-        """A query that only counts rows is part of the shared scan. If it fails there, the query says what is wrong."""
+        """A query that only counts or aggregates joins the shared scan. If it fails there, it is run, to say why."""
         if not (queries := [request for request in requests if isinstance(request, rq.QueryRows)]):
             return self._scan_for(requests)
         from dqdl.engines.polars.query_scans import QueryScans
         from dqdl.sql.connections import shared_connections
 
-        counts = counts_for(queries)
+        self._prepare_sql(requests)
+        counts, sql = counts_for(queries), self._lookups.sql
+        summaries = {text: sql.summary(text, Native) for text in (each.text for each in queries if each not in counts)}
         added: list[Request[Any]] = [count for count in dict.fromkeys(counts.values()) if count not in requests]
         with closing(QueryScans(self._tables)) as scans, shared_connections():
-            if scans.is_worthwhile:
-                self._prepare_sql(requests)
-                for text in dict.fromkeys(query.text for query in queries if query not in counts):
-                    added += scans.requests(text, self._lookups.sql.scans(text))
+            for text, summary in summaries.items():
+                if summary:
+                    added += summary.requests
+                elif scans.is_worthwhile:
+                    added += scans.requests(text, sql.scans(text))
             answers = self._scan_for([*requests, *added])
             for query in queries:
                 if query in counts and isinstance(rows := answers[counts[query]], int):
                     answers[query] = self._answer_as_count(query, counts[query], rows)
                 elif query not in answers:
-                    answers[query] = self._query_rows(query, scans.read(query.text, answers))
+                    row = _summed_up(summaries.get(query.text), answers)
+                    answers[query] = (row,) if row else self._query_rows(query, scans.read(query.text, answers))
         return {request: answers[request] for request in requests}
 
     def is_of_its_row(self, sql: str) -> bool:
         return self._lookups.sql.is_of_its_row(sql)
 
     def rows(self, where: Expr, marks: Sequence[Mark] | None, view: View = View.VALUE) -> pl.LazyFrame:
-        return self._rows(where, marks, view, for_csv=False)
+        return self._rows(where, marks, view)
 
     def write_rows(self, path: Path, marks: Sequence[Mark]) -> None:
         from dqdl.sources import row_files
@@ -91,8 +103,9 @@ class PolarsEngine(BaseEngine[Table]):
         row_files.require_destination(path, self._tables.values())
         self._progress("writing rows", 0)
         try:
-            for_csv = path.suffix.lower() == ".csv"
-            row_files.write(self._rows(TRUE, marks, View.WRITTEN if for_csv else View.VALUE, for_csv=for_csv), path)
+            form = path.suffix.lower().removeprefix(".")
+            rows = self._rows(TRUE, marks, View.WRITTEN if form == "csv" else View.VALUE, form)
+            row_files.write(rows, path, outcomes.LISTS)
         except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
             if reason := getattr(error, "strerror", None):
                 raise DqdlError(f"cannot write {path}: {reason}") from error
@@ -138,15 +151,17 @@ class PolarsEngine(BaseEngine[Table]):
         answers: Answers = {}
         for (_, table), shared in sorted(passes.items()):
             checks = type_checks(table, self._tables[table], self._inferred_types.columns(table))
-            found = self._measure_apart_from_faults(table, [*shared, *checks])
+            hints = [] if self._has_scanned else _costly_tests(self._tables[table], shared)
+            found = self._measure_apart_from_faults(table, list(dict.fromkeys([*shared, *checks, *hints])))
             answers |= {request: found[request] for request in shared}
-        for request, answer in answers.items():
-            if isinstance(request, rq.Remember) and isinstance(answer, pl.Series):
-                self._remembered[request.condition] = answer
+            for request, answer in found.items():
+                if isinstance(request, rq.Remember) and isinstance(answer, pl.Series):
+                    self._remembered[request.condition] = answer
+        self._has_scanned = True
         return answers
 
-    def _rows(self, where: Expr, marks: Sequence[Mark] | None, view: View, *, for_csv: bool) -> pl.LazyFrame:
-        """A CSV file gets the characters that a text file had, not their values written anew."""
+    def _rows(self, where: Expr, marks: Sequence[Mark] | None, view: View, form: str = "") -> pl.LazyFrame:
+        """`form` is the format of the file that the rows are for, if any."""
         table, plan = self._tables[PRIMARY], self._lookups.plan(PRIMARY)
         names = [name for name in table.columns if marks is None or name not in (*outcomes.LISTS, RESULT_COLUMN)]
         table.confirm(names if view is View.VALUE else ())
@@ -156,7 +171,7 @@ class PolarsEngine(BaseEngine[Table]):
         frame = plan.frame.filter(kept)
         if marks is None:
             return frame.select(values)
-        lists = outcomes.outcome_lists([mark.text for mark in marks], tests, as_json=for_csv)
+        lists = outcomes.outcome_lists([mark.text for mark in marks], tests, form)
         marked = frame.select(*values, lists.alias(outcomes.LISTS[0]), outcomes.overall(tests))
         return (marked if table.columns else marked.clear()).unnest(outcomes.LISTS[0])
 
@@ -171,6 +186,9 @@ class PolarsEngine(BaseEngine[Table]):
         """A request that cannot be translated is set aside at once. One that breaks the scan is found by halving."""
         answers: Answers = {}
         plan = self._lookups.plan(table)  # kept for the reruns, so that a regex that ran away is not waited for again
+        if table == PRIMARY and self._remembered:
+            used = {part for request in requests for part in request.subexpressions()}
+            plan.recall({test: bits for test, bits in self._remembered.items() if test in used or ~test in used})
         for request in requests:
             try:
                 Measurement.of(request)
@@ -181,6 +199,23 @@ class PolarsEngine(BaseEngine[Table]):
         isolate = FaultIsolator([self._tables[table]], Faults(FAULTS, _as_rule_error))
         sound = [request for request in requests if request not in answers]
         return answers | isolate(sound, partial(self._lookups.measure, plan))
+
+
+def _summed_up(summary: Summary | None, answers: Answers) -> tuple[object] | None:
+    """Return the query's one row, unless something has gone wrong."""
+    if summary is None or any(isinstance(answers[request], RuleError) for request in summary.requests):
+        return None
+    with suppress(*FAULTS):
+        return (summary.value([answers[request] for request in summary.requests]),)
+    return None
+
+
+def _costly_tests(table: Table, requests: Iterable[Request[Any]]) -> list[rq.Remember]:
+    """Return the conditions with a regex. A bit a row spares explanations and rows from matching it again."""
+    if sum(file.size for file in table.files) > _MOST_BYTES_REMEMBERED:
+        return []
+    counted = (request.where for request in requests if isinstance(request, rq.Count) and request.table == PRIMARY)
+    return [rq.Remember(test) for test in counted if any(isinstance(part, ex.Matches) for part in test.walk())]
 
 
 def _as_rule_error(error: BaseException) -> RuleError:

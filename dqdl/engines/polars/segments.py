@@ -283,7 +283,7 @@ class SegmentFirstRows(SegmentAccumulator):
     def add(self, rows: int, *values: pl.Series) -> None:
         is_early = pl.int_range(pl.len()).over(SEGMENT) < self._request.limit
         *cells, numbers = _frame(values).filter(is_early)
-        kept = detached(_frame((*(cut(each, self._request.longest) for each in cells), numbers)))
+        kept = cut(_frame((*cells, numbers)), self._request.longest)
         self._rows = [pl.concat([*self._rows, kept]).filter(is_early)]
 
     def _states(self) -> Iterator[tuple[int, State]]:

@@ -129,25 +129,29 @@ class RowKeeper(StateAccumulator):
 
     def add(self, rows: int, *values: pl.Series) -> None:
         wanted = self._request.limit - self._state.rows.height
-        kept = key_frame([cut(each.head(wanted), self._request.longest) for each in values])
-        self._state = self._state.merge(replace(self._state, rows=detached(kept)))
+        kept = cut(key_frame(values).head(wanted), self._request.longest)
+        self._state = self._state.merge(replace(self._state, rows=kept))
         self.is_full = rows >= wanted
 
     def state(self) -> State:
         return self._state
 
 
-def cut(cells: pl.Series, longest: int) -> pl.Series:
+def cut(rows: pl.DataFrame, longest: int) -> pl.DataFrame:
     """Shorten cells before they become Python's objects, of which each request has its own copy."""
-    match cells.dtype:
-        case pl.String() | pl.Categorical() | pl.Enum():
-            return cells.cast(pl.String).str.head(longest)
-        case pl.Binary():
-            return cells.bin.head(longest)
-        case pl.List():
-            return cells.list.head(longest)
-        case _:
-            return cells
+
+    def shortened(cells: pl.Expr, dtype: pl.DataType) -> pl.Expr | None:
+        match dtype:
+            case pl.String() | pl.Categorical() | pl.Enum():
+                return cells.cast(pl.String).str.head(longest)
+            case pl.Binary():
+                return cells.bin.head(longest)
+            case pl.List():
+                return cells.list.head(longest)
+        return None
+
+    changes = (shortened(pl.col(name), dtype) for name, dtype in rows.schema.items())
+    return detached(rows.with_columns(each for each in changes if each is not None))
 
 
 class BitKeeper(Accumulator):

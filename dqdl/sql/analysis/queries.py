@@ -76,7 +76,7 @@ class Queries:
 
     def _from(self, node: exp.Select, outer: Scope | None) -> Relation | None:
         first_scan = len(self.plan.scans)
-        source = self._item(node.args["from_"].this, outer) if node.args.get("from_") else None
+        source = self.item(node.args["from_"].this, outer) if node.args.get("from_") else None
         if source:
             source = self._joined(source, node, outer, first_scan)
         for view in node.args.get("laterals") or []:
@@ -87,21 +87,22 @@ class Queries:
         for step in node.args.get("joins") or []:
             middle = len(self.plan.scans)
             if isinstance(step.this, exp.Lateral) and isinstance(step.this.this, exp.Subquery):
-                right = _aliased(self._item(step.this.this, self.scope(left.fields, outer)), step.this)
+                right = _aliased(self.item(step.this.this, self.scope(left.fields, outer)), step.this)
             else:
-                right = self._item(step.this, outer)
+                right = self.item(step.this, outer)
             padded = {"LEFT": slice(middle, None), "RIGHT": slice(first_scan, middle), "FULL": slice(first_scan, None)}
             for scan in self.plan.scans[padded.get(step.side, slice(0))]:
                 scan.is_padded = True
             left = join(left, right, step, self.scope([], outer), self.plan)
         return left
 
-    def _item(self, node: exp.Expr, outer: Scope | None) -> Relation:
+    def item(self, node: exp.Expr, outer: Scope | None) -> Relation:
+        """Return what stands after FROM or JOIN."""
         first_scan = len(self.plan.scans)
         if isinstance(node, exp.Table):
             relation = self._range(node.this.expressions) if is_range(node) else self._table(table_name(node))
         elif isinstance(node, exp.Subquery) and _holds_join(node):
-            relation = self._item(node.this, outer)
+            relation = self.item(node.this, outer)
         else:
             relation = _nested(self.query(node, outer), self.plan)
         return self._joined(_aliased(relation, node), node, outer, first_scan)
