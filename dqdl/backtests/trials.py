@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import partial
 from typing import Any
@@ -24,7 +24,11 @@ from dqdl.vocabulary.expressions import PRIMARY, Field
 from dqdl.vocabulary.requests import QueryRows, Request
 from dqdl.vocabulary.segments import BySegment, Segmented
 
-_MOST_CELLS_HELD = 10_000_000
+MOST_CELLS_HELD = 10_000_000  # in memory, of parts that are measured together
+
+Known = Mapping[str, Mapping[int, object]]  # by a query's text, its one value on each part
+Shortcut = Callable[[Table, str | None], Known]
+"""Answers queries without SQL. It is given a table and the column that numbers its parts, or None if all is part 0."""
 
 
 @one_snapshot()
@@ -35,26 +39,23 @@ def try_on(
     references: Mapping[str, object],
     engine: str | None,
     now: datetime,
-    known: Mapping[str, Sequence[object]] | None = None,
+    shortcut: Shortcut = lambda table, by: {},
 ) -> list[Sequence[RuleResult]]:
-    """Return each table's results. Parts of one table are planned once, and measured in one scan by segments.
-
-    `known` has the queries that need not be run, with the one value that each gives on each table.
-    """
+    """Return each table's results. Parts of one table are planned once, and measured in one scan by segments."""
     opened = partial(open_inputs, references=references, engine=engine, now=(now := run_time(now)))
-    values = [{text: each[place] for text, each in (known or {}).items()} for place in range(len(tables))]
     parts = [each for each in tables if isinstance(each, Table) and each.whole and not each.shards]
     if engine is None and len(parts) == len(tables) > 1 and len({(each.whole, *each.columns) for each in parts}) == 1:
         parts[0].confirm(parts[0].columns)
         stacked, place = _stacked(parts)
-        return list(_together(opened(stacked), place, list(map(opened, parts)), values, ruleset, now))
-    return [_alone(opened(table), own, ruleset, now) for table, own in zip(tables, values, strict=True)]
+        known = shortcut(stacked, place.column)
+        return list(_together(opened(stacked), place, list(map(opened, parts)), known, ruleset, now))
+    local = (shortcut(each, None) if engine is None and isinstance(each, Table) else {} for each in tables)
+    return [_alone(opened(table), known, ruleset, now) for table, known in zip(tables, local, strict=True)]
 
 
-def _answers(requests: Collection[Request[Any]], inputs: Inputs, known: Mapping[str, object]) -> Answers:
-    given: Answers = {
-        each: ((known[each.text],),) for each in requests if isinstance(each, QueryRows) and each.text in known
-    }
+def _answers(requests: Collection[Request[Any]], inputs: Inputs, known: Known, part: int = 0) -> Answers:
+    queries = (each for each in requests if isinstance(each, QueryRows) and each.text in known)
+    given: Answers = {each: ((known[each.text][part],),) for each in queries}
     rest = [each for each in requests if each not in given]
     return {**inputs.engine.measure(rest), **given} if rest else given
 
@@ -63,7 +64,7 @@ def _context(inputs: Inputs, now: datetime) -> Context:
     return Context(inputs.engine, now, None, fixed_forecast=False, shows_values=False)
 
 
-def _alone(inputs: Inputs, known: Mapping[str, object], ruleset: Ruleset, now: datetime) -> Sequence[RuleResult]:
+def _alone(inputs: Inputs, known: Known, ruleset: Ruleset, now: datetime) -> Sequence[RuleResult]:
     with inputs.reading():
         while True:  # until a text file's inferred types hold
             planned = plan(ruleset, context := _context(inputs, now), Settings())
@@ -77,7 +78,7 @@ def _stacked(parts: Sequence[Table]) -> tuple[Table, Field]:
     name = distinct([*parts[0].columns, "part"])[-1]
     frames = [each.frame.with_columns(pl.lit(place).alias(name)) for place, each in enumerate(parts)]
     rows = pl.concat(frames)
-    if sum(each.count() for each in parts) * len(parts[0].columns) <= _MOST_CELLS_HELD:
+    if sum(each.count() for each in parts) * len(parts[0].columns) <= MOST_CELLS_HELD:
         with reading(parts[0].name):  # each run of rows costs as much again as a few thousand rows do
             rows = rows.collect().rechunk().lazy()
     return parts[0].part(rows), Field(name)
@@ -87,7 +88,7 @@ def _together(
     stacked: Inputs,
     place: Field,
     parts: Sequence[Inputs],
-    known: Sequence[Mapping[str, object]],
+    known: Known,
     ruleset: Ruleset,
     now: datetime,
 ) -> Iterator[Sequence[RuleResult]]:
@@ -99,6 +100,6 @@ def _together(
     shared = {request: found for request, each in wrapped.items() if isinstance(found := answers[each], Segmented)}
     rest = [request for request in context.requests if request not in shared]
     for number, part in enumerate(parts):
-        own = _answers(rest, part, known[number])
+        own = _answers(rest, part, known, number)
         context.supply({**{request: found.of((number,)) for request, found in shared.items()}, **own})
         yield judge(planned, part).rules

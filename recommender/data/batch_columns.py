@@ -6,10 +6,13 @@ import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import partial
+from itertools import accumulate
 from typing import TYPE_CHECKING, NamedTuple, cast
 
+import numpy as np
 import polars as pl
 
+from dqdl.backtests.trials import MOST_CELLS_HELD
 from dqdl.common.names import find_column, unknown
 from dqdl.engines.polars.splits import split_rows
 from dqdl.errors import UsageError
@@ -49,11 +52,13 @@ def cut(table: Table | DatabaseTable, name: str, period: Period | None, latest: 
         key, unit = _key(table, found, period)
         most = latest + _MOST_OLDER_KEYS if table.shards else None
         runs = table.map_rows([found], partial(_keys, key, most))
-        keys = pl.concat(each for each, _ in runs).unique().sort() if runs else pl.Series()
+        sizes = pl.concat(each for each, _ in runs) if runs else pl.DataFrame({"key": [], "len": []})
+        keys = sizes["key"].unique().sort()
         if keys.is_empty():
             raise UsageError(f'cannot cut the data into batches: column "{found}" has no values')
         kept = keys.tail(latest)
-        batches = _split(table, key.replace_strict(kept, pl.Series(range(len(kept))), default=None), len(kept))
+        place = key.replace_strict(kept, pl.Series(range(len(kept))), default=None)
+        batches = _split(table, place, len(kept), int(sizes["len"].tail(latest).sum()))
     at_least = "at least " if any(len(each) == most for each, _ in runs) else ""
     return Cut(
         batches, _notes(found, unit, len(kept), len(keys), sum(nulls for _, nulls in runs), at_least), _period(unit)
@@ -95,11 +100,11 @@ def _in_server(table: DatabaseTable, name: str, period: Period | None, latest: i
     return Cut(batches, _notes(name, unit, len(batches), len(values), sizes.of((None,))), _period(unit))
 
 
-def _keys(key: pl.Expr, most: int | None, rows: pl.LazyFrame, first_row: int) -> tuple[pl.Series, int]:
-    """Return the latest keys in order, and the number of rows that have none."""
+def _keys(key: pl.Expr, most: int | None, rows: pl.LazyFrame, first_row: int) -> tuple[pl.DataFrame, int]:
+    """Return the latest keys in order with their rows, and the number of rows that have none."""
     sizes = rows.group_by(key.alias("key")).len().sort("key").collect()
-    keys = sizes["key"].drop_nulls()
-    return keys.tail(most or len(keys)), int(sizes.filter(pl.col("key").is_null())["len"].sum())
+    known = sizes.drop_nulls()
+    return known.tail(most or len(known)), int(sizes.filter(pl.col("key").is_null())["len"].sum())
 
 
 def _counts(day: pl.Expr, value: pl.Expr, rows: pl.LazyFrame, first_row: int) -> tuple[int, ...]:
@@ -124,9 +129,17 @@ def _key(table: Table, name: str, period: Period | None) -> tuple[pl.Expr, str]:
     return value, "value"
 
 
-def _split(table: Table, place: pl.Expr, count: int) -> list[Table]:
+def _split(table: Table, place: pl.Expr, count: int, rows: int) -> list[Table]:
+    """Return the parts. Those of a local table, which have so many `rows` in all, stay in memory if they are small."""
     if table.shards:
         from dqdl.engines.spark.tables.parts import split
 
         return split(table, place, count)
-    return split_rows(table, place, count)
+    if rows * len(table.columns) > MOST_CELLS_HELD:
+        return split_rows(table, place, count)
+    kept = table.frame.filter(place.is_not_null()).collect(engine="streaming")
+    places = kept.select(place).to_series().to_numpy()
+    ordered, sizes = kept[np.argsort(places, kind="stable")], np.bincount(places, minlength=count).tolist()
+    return [
+        table.part(ordered.slice(end - size, size).lazy()) for end, size in zip(accumulate(sizes), sizes, strict=True)
+    ]

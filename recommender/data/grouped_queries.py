@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple, Protocol
 import polars as pl
 
 from dqdl.errors import RuleError
+from dqdl.frames.columns import column
 from dqdl.frames.dtypes import from_polars
 from dqdl.sources.table import Table
 from dqdl.sql.session import SqlSession
@@ -59,11 +60,14 @@ def key(place: int) -> str:
     return f"key_{place}"
 
 
-def answers(queries: Iterable[GroupedQuery], tables: Sequence[Table], now: datetime) -> dict[str, list[int]]:
-    """Return each batch's answer, by the query's SQL. A query that might mean something else here is left out."""
+def answers(queries: Iterable[GroupedQuery], now: datetime, table: Table, by: str | None) -> dict[str, Counter[int]]:
+    """Return each batch's answer, by the query's SQL. A query that might mean something else here is left out.
+
+    The column `by` has the number of each row's batch. Without one, all are of batch 0.
+    """
     alike: defaultdict[tuple[str, ...], list[GroupedQuery]] = defaultdict(list)
     for query in queries:
-        if _is_plain(query, tables, now):
+        if _is_plain(query, table, now):
             alike[query.keys].append(query)
     found = {}
     for keys, sharers in alike.items():
@@ -71,39 +75,39 @@ def answers(queries: Iterable[GroupedQuery], tables: Sequence[Table], now: datet
         names = {each: f"aggregate_{place}" for place, each in enumerate(aggregates)}
         # The engine will say what is wrong.
         with suppress(RuleError, OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
-            groups = _groups(tables, keys, names)
+            groups = _groups(table, by, keys, names)
             for query in sharers:
                 own = groups.select(pl.exclude(names.values()), *(names[each] for each in query.aggregates))
-                totals = dict(query.amounts(own, partial(_where, now)).group_by(BATCH).sum().iter_rows())
-                found[query.sql] = [totals.get(place, 0) for place in range(len(tables))]
+                totals = query.amounts(own, partial(_where, now)).group_by(BATCH).sum()
+                found[query.sql] = Counter(dict(totals.iter_rows()))
     return found
 
 
-def _is_plain(query: GroupedQuery, tables: Sequence[Table], now: datetime) -> bool:
-    """Whether the SQL is sound, and sees each column as its values in every batch."""
-    for name in (*query.keys, *(each.column for each in query.aggregates)):
-        if not all(name in table.stored_schema and not table.is_mixed(name) for table in tables):
-            return False
-        dtype, *others = {table.dtype(name) for table in tables}
-        is_too_fine = getattr(dtype, "time_unit", None) == "ns" or getattr(dtype, "precision", 0) > _WIDEST_DECIMAL
-        if others or is_too_fine or from_polars(dtype).kind is Kind.OTHER:
-            return False
-    with suppress(RuleError):
-        return bool(SqlSession({PRIMARY: tables[0]}, now).vet(query.sql, {}, is_condition=False))
-    return False
+def _is_plain(query: GroupedQuery, table: Table, now: datetime) -> bool:
+    """Whether the SQL is sound, and sees each column just as its values."""
+    try:
+        SqlSession({PRIMARY: table}, now).vet(query.sql, {}, is_condition=False)
+    except RuleError:
+        return False
+    names = (*query.keys, *(each.column for each in query.aggregates))
+    return all(
+        name in table.stored_schema and not table.is_mixed(name) and _is_simple(table.dtype(name)) for name in names
+    )
 
 
-def _groups(tables: Sequence[Table], keys: Sequence[str], names: Mapping[Aggregate, str]) -> pl.DataFrame:
-    keyed = {key(place): name for place, name in enumerate(keys)}
-    read = keyed | {name: aggregate.column for aggregate, name in names.items()}
-    batches = [
-        table.frame.select(**{new: table.value(old) for new, old in read.items()}).with_columns(**{BATCH: place})
-        for place, table in enumerate(tables)
-    ]
-    aggregates = (_FUNCTIONS[aggregate.function](pl.col(name)) for aggregate, name in names.items())
-    by = [BATCH, *keyed] if tables[1:] else list(keyed)  # one key fewer is much quicker
-    groups = pl.concat(batches).group_by(by).agg(pl.len().alias(ROWS), *aggregates).collect(engine="streaming")
-    return groups if tables[1:] else groups.with_columns(**{BATCH: 0})
+def _is_simple(dtype: pl.DataType) -> bool:
+    is_too_fine = getattr(dtype, "time_unit", None) == "ns" or getattr(dtype, "precision", 0) > _WIDEST_DECIMAL
+    return not is_too_fine and from_polars(dtype).kind is not Kind.OTHER
+
+
+def _groups(table: Table, by: str | None, keys: Sequence[str], names: Mapping[Aggregate, str]) -> pl.DataFrame:
+    values = {BATCH: column(by)} if by else {}
+    values |= {key(place): table.value(name) for place, name in enumerate(keys)}
+    read = {name: table.value(each.column) for each, name in names.items()}
+    aggregates = (_FUNCTIONS[each.function](pl.col(name)) for each, name in names.items())
+    grouped = table.frame.select(**values, **read).group_by(list(values))
+    groups = grouped.agg(pl.len().alias(ROWS), *aggregates).collect(engine="streaming")
+    return groups if by else groups.with_columns(**{BATCH: 0})
 
 
 def _where(now: datetime, rows: pl.DataFrame, condition: str) -> pl.DataFrame:

@@ -54,7 +54,7 @@ def scan(tables: Sequence[Table | DatabaseTable], *, copying: bool = False) -> l
 def readable(table: Table) -> Iterator[None]:
     try:
         yield
-    except (pl.exceptions.PolarsError, OSError) as error:
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         raise failure(table, error) from None
 
 
@@ -84,7 +84,7 @@ class _Pass(NamedTuple):
     names: Sequence[str]  # of the table's columns
     values: Mapping[str, pl.Expr]  # those columns with their types, and then whatever else is wanted of each row
     picked: Any  # the sample's places among all the rows, in order
-    chunk_rows: int
+    chunk_rows: int | None  # None if all the rows are few enough for one chunk
 
     def typed(self, rows: pl.DataFrame) -> pl.DataFrame:
         return pl.DataFrame(dict(zip(self.names, rows, strict=False)))
@@ -92,8 +92,8 @@ class _Pass(NamedTuple):
     def run(
         self, rows: pl.LazyFrame, first_row: int, watch: Callable[[pl.DataFrame], None] = lambda chunk: None
     ) -> Summary:
-        found = self.nothing()
-        for chunk in scan_batches(rows.select(**self.values), self.chunk_rows):
+        found, wanted = self.nothing(), rows.select(**self.values)
+        for chunk in scan_batches(wanted, self.chunk_rows) if self.chunk_rows else [wanted.collect()]:
             watch(chunk)
             typed, sample = self.typed(chunk), picked_from(chunk, self.picked, first_row - 1 + found.rows)
             found = found.merge(Summary(chunk.height, [summarize(each, typed) for each in self.fields], [sample]))
@@ -116,7 +116,9 @@ def _scan_as_inferred(table: Table, sharers: int, *, copying: bool) -> Batch:
     values |= {f"stored {name}": column(name) for name in table.columns if name in table.text_columns}
     values |= {f"suspects {name}": each for name, each in suspects.items()}
     picked = np.sort(np.random.default_rng(SAMPLE_SEED).choice(rows, size, replace=False))
-    work = _Pass(list(fields.values()), table.columns, values, picked, _room(len(fields), 1))
+    work = _Pass(
+        list(fields.values()), table.columns, values, picked, most if rows > (most := _room(len(fields), 1)) else None
+    )
 
     def watch(chunk: pl.DataFrame) -> None:
         for name, check in checks.items():

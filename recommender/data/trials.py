@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
+from functools import partial
 from typing import NamedTuple
 
 from dqdl.backtests.trials import try_on
@@ -41,11 +42,10 @@ class Trials:
     def run(self, ruleset: Ruleset, tables: Sequence[TableInfo]) -> list[Sequence[RuleResult]]:
         """Return each batch's results."""
         is_on_spark = any(isinstance(each, Table) and each.shards for each in (*tables, *self.references.values()))
-        parsed, known = parse(str(ruleset)), {}
-        if len(local := [each for each in tables if isinstance(each, Table)]) == len(tables) and not is_on_spark:
-            held = {text for rule in parsed.rules for leaf in rule.leaves() for text in leaf.arguments}
-            known = answers((each for each in self.queries if each.sql in held), local, self.now)
-        return try_on(tables, parsed, self.references, "spark" if is_on_spark else None, self.now, known)
+        parsed = parse(str(ruleset))
+        held = {text for leaf in parsed.leaves() for text in leaf.arguments}
+        shortcut = partial(answers, [each for each in self.queries if each.sql in held], self.now)
+        return try_on(tables, parsed, self.references, "spark" if is_on_spark else None, self.now, shortcut)
 
 
 def ruleset_of(rules: Iterable[Rule | Composite]) -> Ruleset:

@@ -52,9 +52,10 @@ def dependencies(columns: Sequence[SurveyedColumn], explained: Collection[Survey
     batch = np.repeat(np.arange(len(varied[0].codes)), list(map(len, varied[0].codes)))
     labels = sorted(filter(_can_fix, varied), key=lambda each: (len(each.counts), not names.suggests_label(each.name)))
     order = np.random.default_rng(0).permutation(len(batch))
+    shuffled, shuffled_batch = {each: codes[each][order] for each in labels}, batch[order]
 
     def paired(lefts: Iterator[tuple[SurveyedColumn, ...]], least: float) -> list[_Pairs]:
-        found = (_pairs(left, [codes[each] for each in left], batch, order) for left in lefts)
+        found = (_pairs(left, [shuffled[each] for each in left], shuffled_batch, order) for left in lefts)
         return [each for each in found if len(each.one) >= least * len(batch)]
 
     singles = paired(((each,) for each in labels), _LEAST_PAIRED)
@@ -95,14 +96,16 @@ def _variety(column: SurveyedColumn) -> float:
 
 
 def _pairs(left: tuple[SurveyedColumn, ...], codes: Sequence[Codes], batch: Codes, order: Codes) -> _Pairs:
+    """The `codes` and `batch` are those of the rows in this `order`."""
     key, is_known = batch, np.ones(len(batch), bool)
     for column, each in zip(left, codes, strict=True):
         key, is_known = key * (len(column.counts) + 1) + each, is_known & (each < len(column.counts))
-    rows = order[is_known[order]]
-    rows = rows[np.argsort(key[rows])]
-    is_pair = key[rows[1:]] == key[rows[:-1]]
-    groups = (len(rows) - int(is_pair.sum())) // len(left[0].codes)
-    return _Pairs(left, rows[:-1][is_pair], rows[1:][is_pair], groups)
+    # Numbers sort several times as fast as places do, so the place rides in the key's low bits.
+    bits = len(order).bit_length()
+    packed = np.sort((key << bits | np.arange(len(order)))[is_known])
+    key, rows = packed >> bits, order[packed & (2**bits - 1)]
+    pairs = np.flatnonzero(key[1:] == key[:-1])
+    return _Pairs(left, rows[pairs], rows[pairs + 1], (len(rows) - len(pairs)) // len(left[0].codes))
 
 
 def _tested(pairs: _Pairs, right: SurveyedColumn, codes: Codes, variety: float) -> Dependency | None:
