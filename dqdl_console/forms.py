@@ -40,7 +40,8 @@ def fields(draft: JobDraft, node: Node) -> list[Field]:
     )
     if node.section == "steps":
         inputs = () if node.kind == "sql" else ("inputs",) if "inputs" in draft.settings(node.name) else ("input",)
-        known = {key: known[key] for key in (*inputs, node.kind) if key in known}
+        more = ("row_by_row",) if node.kind == "python" else ()
+        known = {key: known[key] for key in (*inputs, node.kind, *more) if key in known}
     outputs = [output for each in draft.nodes if each.name != node.name for output in each.outputs]
     return list(_fields(known, draft.settings(node.name), outputs, is_step=node.section == "steps"))
 

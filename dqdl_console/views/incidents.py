@@ -9,7 +9,7 @@ from typing import NamedTuple
 from flask import Blueprint, Response
 
 from catalog_adapter import jobs
-from catalog_adapter.jobs.state.deliveries import Deliveries, Delivery, recent
+from catalog_adapter.jobs.state.deliveries import STUCK, Deliveries, Delivery, recent
 from catalog_adapter.jobs.state.home import Home
 from catalog_adapter.jobs.state.ledger import read_ledger
 from catalog_adapter.jobs.state.records import GateRecord, RunRecord
@@ -85,8 +85,8 @@ class Incidents(NamedTuple):
         """The latest run, if it went wrong in a way that no delivery tells."""
         if not (run := self.run) or not self.is_failing:
             return None
-        halted = (each.number for each in run.deliveries if each.state == "halted")
-        is_told = any(run.state == "halted" or number == run.stopped_at for number in halted)
+        stuck = (each.number for each in run.deliveries if each.state in STUCK)
+        is_told = any(run.state == "halted" or number == run.stopped_at for number in stuck)
         return run if self.remedies or not is_told else None
 
     @property

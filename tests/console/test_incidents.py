@@ -69,6 +69,7 @@ def test_a_target_that_was_moved_away_is_loaded_afresh():
     own = visitor()
     assert "Reset the bookmarks" in own.get("/incidents").text
     own.finish("/deliveries/run/reset", **FILE)
+    assert "does not call for" in own.post("/deliveries/run/skip", **FILE).json["error"]
     assert (run(), loaded()) == ("succeeded", [(1, "Oslo", 5)])
 
 
@@ -215,7 +216,8 @@ def test_a_lost_delivery_is_shown_until_it_is_given_up():
     own = visitor()
     assert "Give up" in own.get("/incidents").text
     assert "is given up" in own.post("/deliveries/set-aside", **FILE, delivery=2, reason="x").json["told"]
-    assert "Give up" not in own.get("/incidents").text
+    page = own.get("/incidents").text
+    assert ("Give up" in page, "is lost" in page, "Run now" in page) == (False, False, True)
 
 
 def test_a_preview_is_of_one_delivery():

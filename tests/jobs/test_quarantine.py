@@ -320,3 +320,16 @@ def test_rows_wait_on_after_a_reset_and_a_skip_and_a_new_name_for_their_gate(wai
     waiting.write("rules.dqdl", LENIENT)
     release(waiting)
     assert waiting.ids() == [1, 2, 3, 4]
+
+
+def test_rows_follow_a_function_only_if_it_is_said_to_work_row_by_row(project):
+    project.gated()
+    project.write("steps.py", "def same(rows):\n    return rows\n")
+    text = project.file.read_text().replace("clean: {input: checked", "clean: {input: own")
+    project.define(text := text.replace("targets:", "  own: {input: checked, python: 'steps.py:same'}\ntargets:"))
+    project.deliver("a", 1, 2, 3, bad=[3])
+    project.load()
+    project.write("rules.dqdl", 'Rules = [IsComplete "id"]')
+    assert "row_by_row: true" in project.quarantine("release")[2]
+    project.define(text.replace("same'", "same', row_by_row: true"))
+    assert (project.quarantine("release")[0], project.ids()) == (0, [1, 2, 3])

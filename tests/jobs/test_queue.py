@@ -477,7 +477,7 @@ def test_a_halt_offers_only_the_decisions_that_can_be_made(halted):
 def test_the_commands_that_a_halt_offers_keep_the_parameters(halted):
     halted.gated('path: "out/${to}"', rules=COMPLETE, extra="parameters: {to: test}")
     assert "-p to=live --set-aside 1" in halted.command("run", "-p", "to=live")[2]
-    assert "has no delivery" in halted.command("deliveries", "--restore", "9" * 5000)[2]
+    assert "has no delivery" in halted.command("deliveries", "-p", "to=live", "--restore", "9" * 5000)[2]
 
 
 def test_a_refusal_names_its_remedies_as_a_field(loaded):
@@ -499,3 +499,26 @@ def test_a_gate_tells_of_several_batches_under_rules_for_one(project, most):
     assert (told in run.notes["checked"][0], told in run.record.message) == (True, most == 3)
     project.gated(rules=rules, source="delivery: file")
     assert project.load().notes == {}
+
+
+def test_a_reset_keeps_the_order_the_joins_and_the_approvals(project):
+    rules = 'Rules = [ColumnValues "total" < 9]'
+    project.gated(
+        "path: out/clean, mode: overwrite_partitions, partition_by: part", rules=rules, source="delivery: file"
+    )
+    for name, ids in {"mon": [1, 2], "tue": [3, 9]}.items():
+        project.deliver(name, *ids)
+        project.run()
+    project.command("deliveries", "--approve", "2", "--reason", "true")
+    project.load()
+    project.deliver("wed", 4)
+    project.load()
+    project.deliver("late", 6)
+    project.command("deliveries", "--join", "late.csv", "--into", "3")
+    project.deliver("mon", 5, 8)
+    project.load(on_change="replace")
+    assert project.ids() == [3, 4, 6, 9]
+    shutil.rmtree(project.folder / "out")
+    project.command("reset")
+    project.load()
+    assert project.ids() == [3, 4, 6, 9]

@@ -33,6 +33,7 @@ def step(project):
     [
         ("select: [name, id]", ["Name", "id"], ("ann", 1)),
         ("drop: [day, name]", ["id", "total"], (1, 1.5)),
+        ("rename: {key: id}", ["id", "Name", "total", "day"], (1, "ann", 1.5, date(2025, 1, 13))),
         ("rename: {id: total, total: id}", ["total", "Name", "id", "day"], (1, "ann", 1.5, date(2025, 1, 13))),
         (
             "apply_mapping: {name: who, id: null, total: {type: 'decimal(5,2)'}, day: {to: d, type: string}}",
@@ -115,6 +116,7 @@ def test_a_parameter_stays_a_value(step, word):
         ("input: a, apply_mapping: {name: {type: date}}", 'date cannot hold 4 values of "Name"', "ann"),
         ("input: c, apply_mapping: {big: {type: int}}", "int cannot hold", "1099511627776"),
         ("input: a, drop: nmae", 'did you mean "Name"', ""),
+        ("input: a, rename: {key: id, id: old}", 'no column "key"', ""),
         ("input: a, rename: {id: day}", 'two columns would be named "day"', ""),
         ("input: a, fill_nulls: {id: none}", "cannot hold none", ""),
         ("input: [a, b], union: all", 'has "day", "total"', ""),

@@ -86,6 +86,7 @@ class Step:
     transform: str
     inputs: tuple[str, ...]
     settings: Any  # as the schema has them; for a check, a Gate
+    row_by_row: bool = False  # the user's word, of a function
 
     @property
     def outputs(self) -> list[str]:

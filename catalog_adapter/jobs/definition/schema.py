@@ -109,7 +109,8 @@ TRANSFORMS: dict[str, Schema] = {
     ),
 }
 
-_STEP = keys(input=NAMES, inputs=NAMES, **TRANSFORMS)
+_ROW_BY_ROW = about("The function treats each row by itself, so rows from quarantine may pass through it", TRUTH)
+_STEP = keys(input=NAMES, inputs=NAMES, **TRANSFORMS, row_by_row=_ROW_BY_ROW)
 
 JOB: Schema = {
     "$schema": DIALECT,

@@ -54,7 +54,10 @@ class StepReader:
         self._check_count(transform, len(given), section.at(key))
         inputs = [self.node(each, section.at(key if key in section else transform)) for each in given]
         inputs = list(dict.fromkeys(inputs)) if transform == "sql" else inputs
-        return Step(name, transform, tuple(inputs), self._settings(name, transform, section))
+        if "row_by_row" in section and transform != "python":
+            self._mistakes.add(section.key_at("row_by_row"), '"row_by_row" goes with "python"')
+        settings = self._settings(name, transform, section)
+        return Step(name, transform, tuple(inputs), settings, section.get("row_by_row", False))
 
     def node(self, name: str, place: Place, *, or_target: bool = False) -> str:
         """Names ignore case, as they do in SQL."""

@@ -41,6 +41,11 @@ def path_from(job: Job, owner: str) -> Path:
                 f'the step "{step.name}" works on a whole delivery, so single rows cannot follow it through. '
                 "Correct the delivery's file, and run the job with --on-change replace"
             )
+        elif step.transform == "python" and not step.row_by_row:
+            raise RefusalError(
+                f'the function of "{step.name}" may give other rows for a part of a delivery than for the whole. '
+                "If it treats each row by itself, give that step `row_by_row: true`"
+            )
     return Path(job.steps[owner].inputs[0], [step.name for step in below if step.transform == "check"], targets, unfed)
 
 

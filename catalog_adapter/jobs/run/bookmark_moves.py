@@ -19,6 +19,7 @@ from catalog_adapter.jobs.state.home import Home
 from catalog_adapter.jobs.state.ledger import Bookmark, Ledger, read_ledger, write_ledger
 from catalog_adapter.jobs.targets.sinks import Sink, open_sinks
 from catalog_adapter.runtime.errors import doing
+from catalog_adapter.runtime.homes import run_folders
 from dqdl.common.times import run_time
 
 _NEAR = 2**24  # numbers this close together come from one random start
@@ -73,3 +74,6 @@ def _move(job: Job, moved: _Move) -> None:
         after = Ledger(ledger.start, last, adopted, bookmarks, markers=markers, deliveries=highest)
         write_ledger(home, owned_by(job, after))  # first, since a kill between the two must not make old files new
         deliveries.save()
+        for folder in run_folders(home)[:1]:  # what it advised is done, and a skip would now undo a reset
+            if (record := folder.read()) and record.remedies:
+                folder.note(replace(record, remedies=[]))

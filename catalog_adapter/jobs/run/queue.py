@@ -81,11 +81,14 @@ class Queue:
         for delivery in self.deliveries.pending():
             if not (delivery.is_joined or delivery.replaces or self._job.paired):
                 self.split(delivery, lambda source: source.delivery)  # which may have been made finer since
+        forgotten = {tuple(sorted(each.paths)): each for each in self.deliveries if each.is_forgotten and each.files}
         for arrival in self.new:
             if not arrival.wait:
                 content = {"files": arrival.files, "until": arrival.until, "members": dict(arrival.members)}
                 may_repeat = any(self._on_change(self._job.sources[name]) == "reload" for name in arrival.files)
                 delivery = self.deliveries.new(self.time, **content, may_repeat=may_repeat)
+                if former := forgotten.get(tuple(sorted(arrival.paths))):  # its approval holds for the same content
+                    delivery = replace(delivery, is_joined=former.is_joined, approval=former.approval)
                 self.deliveries.put(replace(delivery, parameters=dict(self._job.given)))
             else:
                 self.notes.setdefault(next(iter({**arrival.files, **arrival.until})), []).append(
@@ -194,7 +197,7 @@ class Queue:
             Arrival(
                 {name: {path: arrivals.new[path] for path in paths}}, {}, max(waits.get(each, "") for each in paths)
             )
-            for paths in groups
+            for paths in arrivals.as_before(groups)
         ]
 
     def _waits(self, source: Source) -> dict[str, str]:

@@ -89,6 +89,19 @@ class Arrivals:
         digests = {version.digest for each in unloaded for version in each.files.get(self._name, {}).values()}
         return labels | {path: path for path, version in self.new.items() if version.digest in digests}
 
+    def as_before(self, groups: list[list[str]]) -> list[list[str]]:
+        """Return new files' groups in the order that they had before a reset, and with what was joined together.
+
+        A file's date is that of its last correction, and would let old rows overwrite newer ones.
+        """
+        forgotten = sorted((each for each in self._deliveries if each.is_forgotten), key=lambda each: not each.is_void)
+        former = {path: each for each in forgotten for path in each.files.get(self._name, ())}
+        known: dict[tuple[tuple[int, int], int], list[str]] = {}
+        for paths in (paths for paths in groups if not former.keys().isdisjoint(paths)):
+            first = min((former[path] for path in paths if path in former), key=lambda each: each.place)
+            known.setdefault((first.place, 0 if first.is_joined else len(known)), []).extend(paths)
+        return [*(known[place] for place in sorted(known)), *filter(former.keys().isdisjoint, groups)]
+
     def _holders(self, *states: str) -> dict[str, int]:
         """The newest such delivery of each path. One that is set aside yields to any that came after it."""
         chosen = (each for each in self._deliveries if each.state in states and not each.is_forgotten)

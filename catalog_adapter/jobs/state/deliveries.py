@@ -20,6 +20,7 @@ from dqdl.storage.json_files import StateError
 from dqdl.storage.sqlite_files import StoreFile
 
 State = Literal["waiting", "halted", "loaded", "set aside", "replaced", "withdrawn", "lost"]
+STUCK = ("halted", "lost")  # the states that fail every run until someone acts
 
 _FILE = StoreFile(
     "deliveries.db",
@@ -102,8 +103,7 @@ class Delivery:
 
     @property
     def is_stuck(self) -> bool:
-        """Whether it fails every run until someone acts."""
-        return self.state == "halted" or self.is_lost
+        return self.state in STUCK
 
     @property
     def is_void(self) -> bool:
@@ -218,7 +218,9 @@ class Deliveries:
         correction = self.correction_of(loaded) or self.new(
             loaded.seen, place=loaded.place, files=loaded.files, replaces=loaded.number, parameters=loaded.parameters
         )
-        return self.put(replace(correction.with_files(files), changed=time))
+        return self.put(
+            replace(correction.with_files(files), changed=time, is_joined=correction.is_joined or loaded.is_joined)
+        )
 
     def drop_idle_corrections(self) -> None:
         for each in self.pending():

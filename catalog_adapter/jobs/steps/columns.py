@@ -53,7 +53,12 @@ def drop(fields: str | Sequence[str], context: StepContext, table: Table) -> Tab
 
 
 def rename(fields: Mapping[str, str], context: StepContext, table: Table) -> Table:
-    renames = {column_named(table, old): new for old, new in fields.items()}
+    """A column that has its new name already is left alone, so that files from before a sender renamed it load."""
+
+    def is_done(old: str, new: str) -> bool:
+        return not (find_column(old, table.columns) or find_column(new, fields)) and new in table.columns
+
+    renames = {column_named(table, old): new for old, new in fields.items() if not is_done(old, new)}
     require_distinct(renames.get(name, name) for name in table.columns)
     return carried(table, {renames.get(name, name): name for name in table.columns})
 

@@ -25,7 +25,8 @@ UNFIT_COLUMN = "DataQualityUnfitValues"
 
 _WAYS_OUT = (
     "quarantine such rows with a rule or, if they are right, "
-    "give the source a type that holds them (types: {COLUMN: TYPE}) and rebuild the target"
+    "give the source a type that holds them (types: {COLUMN: TYPE}) and rebuild the target: "
+    "move it away, and run `dqdl job reset FILE`"
 )
 _UNITS = {"ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
 _LEADING_ZERO = r"^\s*[+-]?0[0-9]"
