@@ -6,10 +6,14 @@ import base64
 import hashlib
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
+from importlib.util import cache_from_source
 from pathlib import Path
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
+from jinja2 import __version__ as jinja_version
+from jinja2.bccache import Bucket
 from markupsafe import Markup
 
 from dqdl.common.display import format_value, printable
@@ -59,6 +63,7 @@ def environment_with(*folders: Path) -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
+        bytecode_cache=_compiled_templates(),
     )
     style, script = shared_style(), _asset("page.js")
     policy = (
@@ -90,6 +95,19 @@ def environment_with(*folders: Path) -> Environment:
         value=format_value,
     )
     return environment
+
+
+class _OptionalCache(FileSystemBytecodeCache):
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):
+            super().dump_bytecode(bucket)
+
+
+def _compiled_templates() -> FileSystemBytecodeCache:
+    """Compiling takes longer than rendering. The code lies beside this module's own, where that can be written."""
+    folder = Path(cache_from_source(__file__)).parent
+    settings = hashlib.sha256(Path(__file__).read_bytes() + jinja_version.encode()).hexdigest()[:16]
+    return _OptionalCache(str(folder), f"%s.{settings}.jinja")
 
 
 def _visible(value: object) -> object:

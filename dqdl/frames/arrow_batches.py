@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from itertools import chain
+from types import SimpleNamespace
 from typing import Any
 
 import polars as pl
@@ -18,6 +19,11 @@ def from_arrow(data: Any) -> pl.DataFrame:
     import pyarrow
 
     return pl.DataFrame(pyarrow.table(list(map(_plain_column, data.columns)), names=distinct(data.schema.names)))
+
+
+def series_of(array: Any) -> pl.Series:
+    """Return a plain Arrow array as it is. If Polars knew it for pyarrow's, it would import that library's kernels."""
+    return pl.Series(SimpleNamespace(__arrow_c_array__=array.__arrow_c_array__))
 
 
 def no_rows(schema: Any) -> pl.DataFrame:

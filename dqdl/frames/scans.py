@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import atexit
 import threading
-from collections.abc import Generator
+from collections.abc import Callable, Generator
+from contextlib import closing
 from queue import Empty, SimpleQueue
 
 import polars as pl
@@ -29,6 +30,21 @@ def scan_batches(frame: pl.LazyFrame, chunk_size: int | None = None) -> Generato
             del batch
     finally:
         scan.stop()
+
+
+def joined_batches(
+    frame: pl.LazyFrame, enough: int, size: Callable[[pl.DataFrame], float] = len
+) -> Generator[pl.DataFrame, None, None]:
+    """Yield every row in order, each time that the batches so far have `enough` in size."""
+    held, total = list[pl.DataFrame](), 0.0
+    with closing(scan_batches(frame)) as batches:
+        for batch in batches:
+            held.append(batch)
+            if (total := total + size(batch)) >= enough:
+                yield pl.concat(held)
+                held, total = [], 0
+    if held:
+        yield pl.concat(held)
 
 
 class _Scan(threading.Thread):

@@ -214,8 +214,8 @@ def _costly_tests(table: Table, requests: Iterable[Request[Any]]) -> list[rq.Rem
     """Return the conditions with a regex. A bit a row spares explanations and rows from matching it again."""
     if sum(file.size for file in table.files) > _MOST_BYTES_REMEMBERED:
         return []
-    counted = (request.where for request in requests if isinstance(request, rq.Count) and request.table == PRIMARY)
-    return [rq.Remember(test) for test in counted if any(isinstance(part, ex.Matches) for part in test.walk())]
+    scopes = (request.where for request in requests if request.table == PRIMARY)
+    return [rq.Remember(test) for test in scopes if any(isinstance(part, ex.Matches) for part in test.walk())]
 
 
 def _as_rule_error(error: BaseException) -> RuleError:

@@ -54,10 +54,11 @@ class PolarsPlan:
         """Return their translations under names that no column has."""
         return {next(self._names): self.translate(expression) for expression in expressions}
 
-    def select(self, expressions: Sequence[Expr]) -> pl.LazyFrame:
-        values = self.named(expressions)
+    def select(self, expressions: Sequence[Expr], where: Expr = TRUE) -> pl.LazyFrame:
+        values, kept = self.named(expressions), self.translate(where)
+        rows = self.frame if where == TRUE else self.frame.filter(kept)
         # A plain select would leave a constant as a single row.
-        return self.frame.with_columns(**values).select(list(values))
+        return rows.with_columns(**values).select(list(values))
 
     def recall(self, conditions: Mapping[Expr, pl.Series]) -> None:
         """Take these conditions, and their negations, from an earlier pass."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -14,12 +15,12 @@ from dqdl.engines.polars.batch import ScanBatch
 from dqdl.engines.polars.plan import PolarsPlan
 from dqdl.engines.polars.spans import SpanReader
 from dqdl.errors import SourceError
-from dqdl.frames.scans import scan_batches
+from dqdl.frames.scans import joined_batches, scan_batches
 from dqdl.sources.formats.row_groups import row_groups
 from dqdl.sources.table import Table
 from dqdl.vocabulary.engine import Progress
-from dqdl.vocabulary.expressions import TRUE, Expr
-from dqdl.vocabulary.requests import Request
+from dqdl.vocabulary.expressions import TRUE, Expr, any_of
+from dqdl.vocabulary.requests import FirstRows, Request
 
 FAULTS = (Exception, pl.exceptions.PanicException)  # whatever goes wrong for one rule must spare the others
 _BATCH_ROWS = 500_000
@@ -68,13 +69,25 @@ def _read(plan: PolarsPlan, wanted: Sequence[Expr]) -> Iterator[ScanBatch]:
     return map(batch, scan_batches(frame, size))
 
 
+def _picked(
+    samples: Sequence[FirstRows], plan: PolarsPlan, expressions: Iterable[Expr], stage: str, progress: Progress
+) -> Iterator[ScanBatch]:
+    """Yield only the rows that some sample wants, and as soon as they might be enough, so that the scan can end."""
+    wanted = [expression for expression in dict.fromkeys(expressions) if expression != TRUE]
+    frame = plan.select(wanted, where=any_of(sample.where for sample in samples))
+    progress(stage, 0)
+    for rows in joined_batches(frame, min(_BATCH_ROWS, sum(sample.limit for sample in samples))):
+        yield ScanBatch(rows.height, dict(zip(wanted, rows, strict=True)))
+
+
 def feed(plan: PolarsPlan, accumulators: Mapping[Request[Any], Accumulator], progress: Progress) -> None:
     """Make one pass for all, and another for those that then ask for it."""
-    stage = "checking"
+    stage, samples = "checking", [request for request in accumulators if isinstance(request, FirstRows)]
+    read = partial(_picked, samples) if len(samples) == len(accumulators) else batches
     while accumulators:
         hungry = [(request.where, accumulator) for request, accumulator in accumulators.items()]
         needed = (expression for request in accumulators for expression in request.expressions)
-        for batch in batches(plan, needed, stage, progress):
+        for batch in read(plan, needed, stage, progress):
             _share_out(batch, hungry)
             del batch
             if not (hungry := [(where, accumulator) for where, accumulator in hungry if not accumulator.is_full]):

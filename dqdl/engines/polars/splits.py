@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NoReturn
@@ -13,7 +13,7 @@ import polars as pl
 from dqdl.engines.polars.expressions import Translator
 from dqdl.frames.columns import column
 from dqdl.frames.dtypes import to_polars
-from dqdl.frames.scans import scan_batches
+from dqdl.frames.scans import joined_batches
 from dqdl.sources.table import Table
 from dqdl.storage.failures import reading
 from dqdl.storage.listing import StoredFile
@@ -63,25 +63,13 @@ def split_rows(table: Table, place: pl.Expr, count: int, columns: Collection[str
     files: list[list[Path]] = [[] for _ in range(count)]
     with reading(table.name):
         placed = table.frame.with_columns(place.alias(name)).select(*map(column, kept), name).drop_nulls(name)
-        for run in _runs(placed):
+        for run in joined_batches(placed, _RUN_BYTES, pl.DataFrame.estimated_size):
             for (number,), rows in run.partition_by(name, as_dict=True, include_key=False).items():
                 files[number].append(scratch_file())
                 rows.write_ipc(files[number][-1], compression="lz4")
     empty = pl.LazyFrame(schema={each: table.stored_schema[each] for each in kept})
     parts = (table.part(pl.scan_ipc(paths, glob=False) if paths else empty) for paths in files)
     return [replace(part, text_columns=table.text_columns.intersection(kept)) for part in parts]
-
-
-def _runs(rows: pl.LazyFrame) -> Iterator[pl.DataFrame]:
-    held: list[pl.DataFrame] = []
-    size = 0
-    for chunk in scan_batches(rows):
-        held.append(chunk)
-        if (size := size + int(chunk.estimated_size())) >= _RUN_BYTES:
-            yield pl.concat(held)
-            held, size = [], 0
-    if held:
-        yield pl.concat(held)
 
 
 def _beyond_the_row(expression: Expr) -> NoReturn:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import polars as pl
 
+from dqdl.frames.arrow_batches import series_of
 from dqdl.sources.formats import parquet
 from dqdl.sources.parts import Part
 from dqdl.sources.table import Table
@@ -71,7 +72,7 @@ class RowGroups:
             with ParquetFile(self._parts[span.file].file.uri, **settings) as file:
                 stored = file.read_row_groups(span.groups, [name], use_threads=False).column(0).combine_chunks()
             stored.dictionary.validate(full=True)
-        values, codes = (cast("pl.Series", pl.from_arrow(part)) for part in (stored.dictionary, stored.indices))
+        values, codes = map(series_of, (stored.dictionary, stored.indices))
         if codes.has_nulls():
             values, codes = values.extend_constant(None, 1), codes.fill_null(len(values))
         return Coded(values.cast(pl.String).alias(name), codes.cast(pl.Int32).reinterpret(signed=False))
