@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import reduce
 from typing import NamedTuple
 
 import polars as pl
@@ -24,12 +25,8 @@ class Field(NamedTuple):
     def is_ordered(self) -> bool:
         return self.type.is_number or self.type.is_time
 
-    def of(self, rows: pl.DataFrame) -> pl.Series:
-        """Return the field's values among rows that have the table's types."""
-        values = rows.get_column(self.path[0])
-        for name in self.path[1:]:
-            values = values.struct.field(name)
-        return values.alias("value")  # Polars would take some names for patterns
+    def typed(self, table: Table) -> pl.Expr:
+        return reduce(lambda value, name: value.struct.field(name), self.path[1:], table.value(self.path[0]))
 
     def comparable(self, values: pl.Series) -> pl.Series:
         """Return text as a plain string, a time as seconds, and what has no order as something that can be hashed."""

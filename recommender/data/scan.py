@@ -20,8 +20,8 @@ from dqdl.sources.table import Table
 from dqdl.vocabulary.types import Kind
 from recommender.data.batch import Batch, BatchColumn, Floats, Totals
 from recommender.data.fields import Field, fields_of
-from recommender.data.summaries import FieldSummary, Summary, picked_from, summarize
-from recommender.data.typed_copies import TypedCopy
+from recommender.data.summaries import FieldSummary, Summary, summarize
+from recommender.data.typed_copies import MOST_BYTES_HELD, TypedCopy
 
 if TYPE_CHECKING:
     from dqdl.sources.databases.table import DatabaseTable
@@ -46,7 +46,7 @@ _ISO_DAY = r"^(\d{4}-\d\d-\d\d)(?:$|[ T])"
 
 
 def scan(tables: Sequence[Table | DatabaseTable], *, copying: bool = False) -> list[Batch]:
-    """Return a batch for each table. They share one sample's worth of rows. A text table's may get a typed copy."""
+    """Return a batch for each table. They share one sample's worth of rows. With `copying`, each may get a copy."""
     return [_scan(table, len(tables), copying=copying) for table in tables]
 
 
@@ -81,22 +81,18 @@ class _Pass(NamedTuple):
     """How a table's rows are read. It travels to the executors."""
 
     fields: Sequence[Field]
-    names: Sequence[str]  # of the table's columns
-    values: Mapping[str, pl.Expr]  # those columns with their types, and then whatever else is wanted of each row
+    values: Mapping[str, pl.Expr]  # the fields, and then whatever else is wanted of each row
     picked: Any  # the sample's places among all the rows, in order
-    chunk_rows: int | None  # None if all the rows are few enough for one chunk
-
-    def typed(self, rows: pl.DataFrame) -> pl.DataFrame:
-        return pl.DataFrame(dict(zip(self.names, rows, strict=False)))
+    is_small: bool  # enough to be read in one go
+    chunk_rows: int | None  # None leaves it to the reader
 
     def run(
         self, rows: pl.LazyFrame, first_row: int, watch: Callable[[pl.DataFrame], None] = lambda chunk: None
     ) -> Summary:
         found, wanted = self.nothing(), rows.select(**self.values)
-        for chunk in scan_batches(wanted, self.chunk_rows) if self.chunk_rows else [wanted.collect()]:
+        for chunk in [wanted.collect()] if self.is_small else scan_batches(wanted, self.chunk_rows):
             watch(chunk)
-            typed, sample = self.typed(chunk), picked_from(chunk, self.picked, first_row - 1 + found.rows)
-            found = found.merge(Summary(chunk.height, [summarize(each, typed) for each in self.fields], [sample]))
+            found = found.merge(summarize(chunk, self.fields, self.picked, first_row - 1 + found.rows))
         return found
 
     def nothing(self) -> Summary:
@@ -111,21 +107,23 @@ def _scan_as_inferred(table: Table, sharers: int, *, copying: bool) -> Batch:
     suspects = {name: each for name in table.columns if (each := table.suspects(name)) is not None}
     checks = {name: table.type_check(name) for name in suspects}
     converted = [name for name in table.columns if name in table.text_columns and table.dtype(name) != pl.String]
-    copy = TypedCopy(table, converted) if copying and converted else None
-    values = {f"value {name}": table.value(name) for name in table.columns}
+    copy = TypedCopy(table, converted, rows, MOST_BYTES_HELD // sharers) if copying else None
+    values = {f"value {name}": field.typed(table) for name, field in fields.items()}
     values |= {f"stored {name}": column(name) for name in table.columns if name in table.text_columns}
     values |= {f"suspects {name}": each for name, each in suspects.items()}
     picked = np.sort(np.random.default_rng(SAMPLE_SEED).choice(rows, size, replace=False))
-    work = _Pass(
-        list(fields.values()), table.columns, values, picked, most if rows > (most := _room(len(fields), 1)) else None
-    )
+    # A reader of text gives small chunks. The others' are large enough, and joining them would copy every value.
+    most = _room(len(fields), 1)
+    work = _Pass(list(fields.values()), values, picked, rows <= most, 2 * most if table.text_columns else None)
+
+    as_stored = table.text_columns.difference(converted)
+    kept = [pl.col(f"stored {name}" if name in as_stored else f"value {name}").alias(name) for name in table.columns]
 
     def watch(chunk: pl.DataFrame) -> None:
         for name, check in checks.items():
             check.add(chunk[f"suspects {name}"])
         if copy:
-            kept = {name: chunk[f"stored {name}"] for name in table.text_columns.difference(converted)}
-            copy.add(pl.DataFrame(work.typed(chunk).to_dict() | kept))
+            copy.add(chunk.select(kept))
 
     runs = table.map_rows(table.columns, work.run if table.shards else partial(work.run, watch=watch))
     if (found := reduce(Summary.merge, runs, work.nothing())).rows != rows:
@@ -136,29 +134,29 @@ def _scan_as_inferred(table: Table, sharers: int, *, copying: bool) -> Batch:
     for check in checks.values():
         check.finish()
     sample = pl.concat(found.sample or [table.frame.clear().select(**values).collect()], rechunk=True)
-    stored = pl.DataFrame({name: sample[f"stored {name}"] for name in table.text_columns})
-    typed = work.typed(sample)
     columns = {
-        name: _column(table, field, typed, stored, summary)
+        name: _column(table, field, sample[f"value {name}"], sample.get_column(f"stored {name}", default=None), summary)
         for (name, field), summary in zip(fields.items(), found.fields, strict=True)
     }
     return Batch(table.name, rows, size, len(table.columns), columns, table.notes, copy)
 
 
 def _column(
-    table: Table, field: Field, typed: pl.DataFrame, stored: pl.DataFrame, summary: FieldSummary
+    table: Table, field: Field, typed: pl.Series, stored: pl.Series | None, summary: FieldSummary
 ) -> BatchColumn:
-    """`typed` and `stored` are the sample: all its columns with their types, and a text file's as they are stored."""
-    name, held, values = field.path[0], field.type, field.comparable(field.of(typed))
-    is_written = name in table.text_columns
-    numbers = instants = np.full(len(values), np.nan)
-    texts = stored[name].alias("text") if is_written else None
+    """`typed` is the field in the sample, and `stored` its characters if it is a text file's."""
+    name, held, values = field.path[0], field.type, field.comparable(typed)
+    numbers = instants = np.broadcast_to(np.nan, len(values))
+    texts, is_standard = stored, False
+    if stored is not None:
+        is_standard = not table.reading(name).is_declared and table.plain(name).meta.eq(column(name))
     if held.is_number:
         numbers = _floats(values)
     elif held.is_time:
         instants = _floats(values)
     elif held.kind is Kind.TEXT:
-        plain = (stored.select(plain=table.plain(name)).to_series() if is_written else values).str.strip_chars()
+        plain = values if stored is None else stored.to_frame(name).select(plain=table.plain(name)).to_series()
+        plain = plain.str.strip_chars()
         texts, numbers = values, _floats(plain)
         instants = _iso_instants(plain) if plain.str.contains(_ISO_DAY).any() else instants
     return BatchColumn(
@@ -171,13 +169,13 @@ def _column(
         numbers,
         instants,
         ambiguous=bool(table.ambiguity(name)),
-        is_standard=is_written and not table.reading(name).is_declared and table.plain(name).meta.eq(column(name)),
+        is_standard=is_standard,
     )
 
 
 def _floats(values: pl.Series) -> Floats:
     numbers = values.cast(pl.Float64, strict=False).to_numpy()
-    return np.where(np.isfinite(numbers), numbers, np.nan)
+    return np.where(is_infinite, np.nan, numbers) if (is_infinite := np.isinf(numbers)).any() else numbers
 
 
 def _iso_instants(texts: pl.Series) -> Floats:

@@ -34,11 +34,22 @@ class Summary(NamedTuple):
         return Summary(self.rows + later.rows, fields, [*self.sample, *later.sample])
 
 
-def summarize(field: Field, rows: pl.DataFrame) -> FieldSummary:
-    values = field.of(rows)
-    if (nulls := values.null_count()) == len(values) or not field.is_ordered:
-        return FieldSummary(nulls)
-    values = field.comparable(values)
+def summarize(rows: pl.DataFrame, fields: Sequence[Field], picked: NDArray[np.int64], start: int) -> Summary:
+    """Sum up rows whose first columns are the fields, and whose first has the place `start` in the table.
+
+    Text is touched only in the picked rows, since Polars may hold it as codes until then.
+    """
+    found = [
+        _of_numbers(field.comparable(rows.to_series(at))) if field.is_ordered else FieldSummary(nulls)
+        for at, (field, nulls) in enumerate(zip(fields, rows.null_count().row(0), strict=False))
+    ]
+    first, last = np.searchsorted(picked, [start, start + rows.height])
+    sample = rows if last - first == rows.height else detached(rows[picked[first:last] - start])
+    return Summary(rows.height, found, [sample])
+
+
+def _of_numbers(values: pl.Series) -> FieldSummary:
+    nulls = values.null_count()
     if values.dtype.is_float() and not math.isfinite(values.sum()):
         values = values.filter(values.is_finite())
     lowest: Any = values.min()
@@ -51,9 +62,3 @@ def summarize(field: Field, rows: pl.DataFrame) -> FieldSummary:
     gaps, size = gaps.cast(pl.Float64) if values.dtype.is_decimal() else gaps, values.count()
     moments = MomentsState(origin, size, gaps.mean(), gaps.var(ddof=0) * size)
     return FieldSummary(nulls, ExtremesState(lowest, highest), moments)
-
-
-def picked_from(rows: pl.DataFrame, picked: NDArray[np.int64], start: int) -> pl.DataFrame:
-    """Return the picked rows among these, whose first has the place `start` in the table."""
-    first, last = np.searchsorted(picked, [start, start + rows.height])
-    return rows if last - first == rows.height else detached(rows[picked[first:last] - start])

@@ -1,4 +1,4 @@
-"""A text table's rows with their types, kept while it is scanned so that trying rules does not parse it again."""
+"""A table's rows with their types, kept while it is scanned so that trying rules need not read it again."""
 
 from __future__ import annotations
 
@@ -11,40 +11,52 @@ from dqdl.frames.spool import spool
 from dqdl.sources.table import Table
 from dqdl.storage.scratch import Scratch
 
-_MOST_CELLS = 2**28
+MOST_BYTES_HELD = 2**29  # in memory, for all the batches together
+_MOST_BYTES_STORED = 2**32
 
 
 class TypedCopy:
-    """The rows lie in scratch files for as long as this object lives. Without room for them there is no copy."""
+    """The rows stay in memory while they have `room`. Those of a text file, which is slow to read, go on to scratch
+    files that last as long as this object. If any row cannot be kept, there is no copy.
+    """
 
-    def __init__(self, table: Table, converted: Collection[str]) -> None:
-        self._table, self._converted = table, converted
-        self._scratch, self._cells = Scratch(), 0
-        self._runs: list[pl.LazyFrame] = []
+    def __init__(self, table: Table, converted: Collection[str], rows: int, room: int) -> None:
+        self._table, self._converted, self._rows, self._room = table, converted, rows, room
+        self._scratch, self._bytes, self._seen = Scratch(), 0, 0
+        self._held: list[pl.DataFrame] = []
+        self._stored: list[pl.LazyFrame] = []
+        self._is_abandoned = False
 
     def add(self, rows: pl.DataFrame) -> None:
-        self._cells += rows.height * rows.width
-        if self._cells > _MOST_CELLS:
-            self._give_up()
+        if self._is_abandoned or rows.is_empty():
             return
+        self._bytes, self._seen = self._bytes + int(rows.estimated_size()), self._seen + rows.height
+        expected = self._bytes * self._rows / self._seen
+        self._held.append(rows)
+        if expected <= self._room and not self._stored:
+            return
+        if not (self._converted and expected <= _MOST_BYTES_STORED and self._store()):
+            self._is_abandoned, self._stored = True, []
+            self._scratch.remove()
+        self._held = []
+
+    def _store(self) -> bool:
+        """Return whether the disk took the rows that were held."""
         try:
             with self._scratch.in_use():
-                self._runs.append(spool([rows]))
+                self._stored.append(spool(self._held))
         except (OSError, pl.exceptions.PolarsError):
-            self._give_up()
-
-    def _give_up(self) -> None:
-        self._cells, self._runs = _MOST_CELLS, []
-        self._scratch.remove()
+            return False
+        return True
 
     @property
     def table(self) -> Table | None:
         """The rows as a table, whose other columns are read as the original's are."""
-        if not self._runs:
+        if not (self._held or self._stored):
             return None
         original = self._table
         return replace(
-            original.part(pl.concat(self._runs)),
+            original.part(pl.concat(self._stored) if self._stored else pl.concat(self._held).lazy()),
             whole=original.whole or original,
             text_columns=original.text_columns.difference(self._converted),
             settled={name: each for name, each in original.settled.items() if name not in self._converted},

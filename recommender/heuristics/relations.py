@@ -87,7 +87,7 @@ def _near_dependency(dependency: Dependency) -> Candidate:
 
 def _shown(column: SurveyedColumn, odd_rows: Sequence[int] | np.ndarray) -> tuple[ValueCount, ...]:
     """Return the values that have the most exceptions, each with all its rows."""
-    values, odd = list(column.counts), Counter(np.concatenate(column.codes)[odd_rows].tolist())
+    values, odd = list(column.counts), Counter(column.pooled_codes[odd_rows].tolist())
     return tuple(
         ValueCount(column.shown(values[at]), column.counts[values[at]]) for at, _ in odd.most_common(_MOST_SHOWN)
     )

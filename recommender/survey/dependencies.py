@@ -7,16 +7,18 @@ few that would differ, so neither can reach the evidence that is asked for.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
-from itertools import combinations
+from collections.abc import Collection, Sequence
+from functools import cached_property
+from itertools import combinations, starmap
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from dqdl.common.immutables import frozen
 from recommender.records import ColumnRole
 from recommender.survey import names
 from recommender.survey.column import SurveyedColumn
+from recommender.survey.tallies import Codes
 from recommender.tiers import MANY_ROWS
 
 _MOST_COLUMNS, _MOST_IN_PAIRS = 40, 8
@@ -24,9 +26,7 @@ _FEWEST_BY_CHANCE = 40  # pairs that would differ; a lone batch needs three time
 _LEAST_PAIRED, _LEAST_PAIRED_BY_TWO = 0.15, 0.5  # of the rows
 _LEAST_VARIETY = 0.1  # the chance that two rows differ on the right side
 _LEAST_MU, _LEAST_MU_OF_TWO = 0.92, 0.98
-_PROBED_PAIRS = 200
-
-Codes = NDArray[np.int64]
+_PROBED_PAIRS, _PROBED_ROWS = 200, 15_000
 
 
 class Dependency(NamedTuple):
@@ -37,10 +37,41 @@ class Dependency(NamedTuple):
 
 
 class _Pairs(NamedTuple):
-    left: tuple[SurveyedColumn, ...]
     one: Codes
     other: Codes
     groups: int
+
+
+@frozen(eq=False)
+class _Left:
+    """A left side. Few fix anything, so all its rows are paired only once a few pairs look promising."""
+
+    columns: tuple[SurveyedColumn, ...]
+    codes: Sequence[Codes]
+    batch: Codes  # of each row
+    order: Codes  # the rows, shuffled
+
+    @cached_property
+    def pairs(self) -> _Pairs:
+        return self._paired(self.order)
+
+    @cached_property
+    def probe(self) -> tuple[Codes, Codes]:
+        some = self._paired(self.order[:_PROBED_ROWS]) if len(self.order) > _PROBED_ROWS else self.pairs
+        one, other, _ = some if len(some.one) >= _PROBED_PAIRS else self.pairs
+        step = len(one) // _PROBED_PAIRS + 1
+        return one[::step], other[::step]
+
+    def _paired(self, rows: Codes) -> _Pairs:
+        key, is_known = self.batch[rows], np.ones(len(rows), bool)
+        for column, codes in zip(self.columns, self.codes, strict=True):
+            key, is_known = key * (len(column.counts) + 1) + (own := codes[rows]), is_known & (own < len(column.counts))
+        # Numbers sort several times as fast as places do, so the place rides in the key's low bits.
+        bits = len(rows).bit_length()
+        packed = np.sort((key << bits | np.arange(len(rows)))[is_known])
+        key, rows = packed >> bits, rows[packed & (2**bits - 1)]
+        pairs = np.flatnonzero(key[1:] == key[:-1])
+        return _Pairs(rows[pairs], rows[pairs + 1], (len(rows) - len(pairs)) // len(self.columns[0].codes))
 
 
 def dependencies(columns: Sequence[SurveyedColumn], explained: Collection[SurveyedColumn]) -> list[Dependency]:
@@ -48,26 +79,24 @@ def dependencies(columns: Sequence[SurveyedColumn], explained: Collection[Survey
     varied = [each for each in columns if each.kind is not ColumnRole.OTHER and len(each.counts) > 1][:_MOST_COLUMNS]
     if len(varied) < 2:
         return []
-    codes = {each: np.concatenate(each.codes) for each in varied}
+    codes = {each: each.pooled_codes for each in varied}
     batch = np.repeat(np.arange(len(varied[0].codes)), list(map(len, varied[0].codes)))
     labels = sorted(filter(_can_fix, varied), key=lambda each: (len(each.counts), not names.suggests_label(each.name)))
     order = np.random.default_rng(0).permutation(len(batch))
-    shuffled, shuffled_batch = {each: codes[each][order] for each in labels}, batch[order]
 
-    def paired(lefts: Iterator[tuple[SurveyedColumn, ...]], least: float) -> list[_Pairs]:
-        found = (_pairs(left, [shuffled[each] for each in left], shuffled_batch, order) for left in lefts)
-        return [each for each in found if len(each.one) >= least * len(batch)]
+    def left(*sides: SurveyedColumn) -> _Left:
+        return _Left(sides, [codes[each] for each in sides], batch, order)
 
-    singles = paired(((each,) for each in labels), _LEAST_PAIRED)
+    singles = list(map(left, labels))
     coarse = [each for each in labels if each.kind is not ColumnRole.TIME or len(each.batch_counts[-1]) > 1]
-    doubles = paired(combinations(_spread(coarse), 2), _LEAST_PAIRED_BY_TWO)
+    doubles = list(starmap(left, combinations(_spread(coarse), 2)))
     found: dict[SurveyedColumn, Dependency] = {}
     # Last first, so that of two columns that fix each other the earlier, or the id, is the left side.
     for right in sorted(varied, key=lambda each: (names.suggests_label(each.name), -varied.index(each))):
         if right in explained or (variety := _variety(right)) < _LEAST_VARIETY:
             continue
         for lefts in (singles, doubles):
-            tried = (each for each in lefts if not _leads_to(each.left, right, found))
+            tried = (each for each in lefts if not _leads_to(each.columns, right, found))
             if held := [dependency for each in tried if (dependency := _tested(each, right, codes[right], variety))]:
                 found[right] = min(held, key=lambda each: len(each.odd_rows))
                 break
@@ -95,29 +124,19 @@ def _variety(column: SurveyedColumn) -> float:
     return 1 - float(np.mean(agreeing))
 
 
-def _pairs(left: tuple[SurveyedColumn, ...], codes: Sequence[Codes], batch: Codes, order: Codes) -> _Pairs:
-    """The `codes` and `batch` are those of the rows in this `order`."""
-    key, is_known = batch, np.ones(len(batch), bool)
-    for column, each in zip(left, codes, strict=True):
-        key, is_known = key * (len(column.counts) + 1) + each, is_known & (each < len(column.counts))
-    # Numbers sort several times as fast as places do, so the place rides in the key's low bits.
-    bits = len(order).bit_length()
-    packed = np.sort((key << bits | np.arange(len(order)))[is_known])
-    key, rows = packed >> bits, order[packed & (2**bits - 1)]
-    pairs = np.flatnonzero(key[1:] == key[:-1])
-    return _Pairs(left, rows[pairs], rows[pairs + 1], (len(rows) - len(pairs)) // len(left[0].codes))
-
-
-def _tested(pairs: _Pairs, right: SurveyedColumn, codes: Codes, variety: float) -> Dependency | None:
-    step = len(pairs.one) // _PROBED_PAIRS + 1
-    if pairs.groups < 2 or np.mean(codes[pairs.one[::step]] != codes[pairs.other[::step]]) > 4 * MANY_ROWS:
+def _tested(left: _Left, right: SurveyedColumn, codes: Codes, variety: float) -> Dependency | None:
+    one, other = left.probe
+    if np.count_nonzero(codes[one] != codes[other]) > 4 * MANY_ROWS * len(one):
+        return None
+    pairs, is_single = left.pairs, len(left.columns) == 1
+    if pairs.groups < 2 or len(pairs.one) < (_LEAST_PAIRED if is_single else _LEAST_PAIRED_BY_TWO) * len(codes):
         return None
     one, other = codes[pairs.one], codes[pairs.other]
     # The rows that have a left side may be more alike than the rest.
     by_chance = len(one) * min(variety, 1 - float(((np.bincount(one) / len(one)) ** 2).sum()))
     differing = np.flatnonzero(one != other)
-    least_mu = _LEAST_MU if len(pairs.left) == 1 else _LEAST_MU_OF_TWO
+    least_mu = _LEAST_MU if is_single else _LEAST_MU_OF_TWO
     fewest = _FEWEST_BY_CHANCE * (3 if len(right.parts) == 1 else 1)
     if by_chance < max(fewest, _LEAST_VARIETY * len(one)) or 1 - len(differing) / by_chance < least_mu:
         return None
-    return Dependency(pairs.left, right, pairs.groups, pairs.one[differing])
+    return Dependency(left.columns, right, pairs.groups, pairs.one[differing])

@@ -19,6 +19,7 @@ from recommender.survey import combinations, names
 from recommender.survey.column import SurveyedColumn
 from recommender.survey.orderings import orderings
 from recommender.survey.table import Survey
+from recommender.survey.tallies import TEXT
 
 _MOST_SHOWN = 5
 _MOST_DATES = 10
@@ -56,7 +57,7 @@ def _years_apart(survey: Survey) -> Iterator[DataFinding]:
     dates = [column for column in survey.columns if column.type.kind is types.Kind.DATE][:_MOST_DATES]
     for column in survey.columns if dates else ():
         if column.is_whole and names.words(column.name)[-1] == "year":
-            ours = np.concatenate(column.positions)
+            ours = column.pooled
             apart = {date: np.abs(ours - _years(date)) >= 1 for date in dates}
             date = min(dates, key=lambda each: np.count_nonzero(apart[each]))
             if 0 < (rows := int(np.count_nonzero(apart[date]))) < len(ours) / 2:
@@ -66,7 +67,7 @@ def _years_apart(survey: Survey) -> Iterator[DataFinding]:
 
 
 def _years(dates: SurveyedColumn) -> Floats:
-    seconds = np.concatenate(dates.positions)
+    seconds = dates.pooled
     years = np.nan_to_num(seconds).astype("datetime64[s]").astype("datetime64[Y]").astype(float) + 1970
     return np.where(np.isnan(seconds), np.nan, years)
 
@@ -113,7 +114,8 @@ def _placeholders(column: SurveyedColumn) -> Iterator[DataFinding]:
 def _spellings(column: SurveyedColumn) -> Iterator[DataFinding]:
     if not column.is_text:
         return
-    padded = Counter({text: rows for text, rows in column.texts.pairs() if text.strip() not in (text, "")})
+    bare = TEXT.str.strip_chars()
+    padded = Counter(dict(column.texts.where((bare != TEXT) & (bare != "")).pairs()))
     yield from _about(column, "blanks at an end", padded)
     if column.kind is ColumnRole.CATEGORY:
         spellings = defaultdict(list)

@@ -27,7 +27,7 @@ class Condition(NamedTuple):
 
 
 def _is_null(column: SurveyedColumn) -> NDArray[np.bool_]:
-    return np.equal(np.concatenate(column.codes), len(column.counts))
+    return np.equal(column.pooled_codes, len(column.counts))
 
 
 def _gappy(columns: Sequence[SurveyedColumn]) -> list[SurveyedColumn]:
@@ -46,7 +46,7 @@ def null_together(columns: Sequence[SurveyedColumn]) -> list[list[SurveyedColumn
 def conditions(columns: Sequence[SurveyedColumn]) -> Iterator[Condition]:
     """Yield, for a column with nulls, the category whose values tell best where it is filled."""
     categories = {
-        each: np.concatenate(each.codes)
+        each: each.pooled_codes
         for each in columns
         if each.kind is ColumnRole.CATEGORY and 1 < len(each.counts) <= _MOST_VALUES and not each.identifying
     }

@@ -65,6 +65,10 @@ def _day_of_month(seconds: Floats) -> Floats:
     return np.asarray(_units(seconds, "D") - first.astype(float) + 1)
 
 
+def _days_between(start: Floats, end: Floats) -> Floats:
+    return _units(end, "D") - _units(start, "D")
+
+
 _PARTS: dict[str, Callable[[Floats], Floats]] = {
     "year": lambda seconds: _units(seconds, "Y") + 1970,
     "quarter": lambda seconds: _units(seconds, "M") % 12 // 3 + 1,
@@ -76,6 +80,11 @@ _PARTS: dict[str, Callable[[Floats], Floats]] = {
     "minute": lambda seconds: _units(seconds, "m") % 60,
 }
 _SPAN = "(unix_timestamp({1}) - unix_timestamp({0}))"
+_SPANS: dict[str, Callable[[Floats, Floats], Floats]] = {
+    _SPAN: lambda start, end: end - start,
+    f"{_SPAN} / 60": lambda start, end: (end - start) / 60,
+    f"{_SPAN} / 3600": lambda start, end: (end - start) / 3600,
+}
 
 
 def identities(columns: Sequence[SurveyedColumn]) -> list[Identity]:
@@ -129,8 +138,7 @@ def _of_numbers(columns: Sequence[SurveyedColumn]) -> Iterator[Identity]:
         for form, places in tried[:_MOST_VERIFIED]:
             parts = tuple(columns[at] for at in places)
             is_exact = target.is_whole and not set("/.") & set(form.formula) and all(each.is_whole for each in parts)
-            computed = form.compute(*(each.pooled for each in parts))
-            if found := _verified(target, parts, form.formula, computed, None if is_exact else tolerance):
+            if found := _verified(target, parts, form.formula, form.compute, None if is_exact else tolerance):
                 yield found
                 if not found.broken:
                     break
@@ -172,23 +180,20 @@ def _rounding(column: SurveyedColumn) -> float:
 def _of_times(numbers: Sequence[SurveyedColumn], times: Sequence[SurveyedColumn]) -> Iterator[Identity]:
     found = []
     for time in times:
-        parts = {name: part(time.pooled) for name, part in _PARTS.items()} if numbers else {}
         for target in (each for each in numbers if each.is_whole and 0 <= each.ends[0] <= each.ends[1] < 3000):
-            for name, computed in parts.items():
+            for name, compute in _PARTS.items():
                 is_named = names.calendar_part(target.name) == name
-                part = _verified(target, (time,), f"{name}({{0}})", computed, None, is_named=is_named)
+                part = _verified(target, (time,), f"{name}({{0}})", compute, None, is_named=is_named)
                 # One that nearly fits a timestamp is of another time zone, and no fault.
                 found += [part] * (part is not None and (not part.broken or time.type.kind is types.Kind.DATE))
     for start, end in permutations(times, 2):
         if start.type.kind is types.Kind.DATE and end.type.kind is types.Kind.TIMESTAMP:
-            found.append(_verified(start, (end,), "to_date({0})", _units(end.pooled, "D") * DAY, None))
-        days, seconds = _units(end.pooled, "D") - _units(start.pooled, "D"), end.pooled - start.pooled
-        spans = {_SPAN: seconds, f"{_SPAN} / 60": seconds / 60, f"{_SPAN} / 3600": seconds / 3600}
+            found.append(_verified(start, (end,), "to_date({0})", lambda seconds: _units(seconds, "D") * DAY, None))
         for target in numbers[: _MOST_COLUMNS[2]]:
-            found.append(_verified(target, (start, end), "datediff({1}, {0})", days, None))
+            found.append(_verified(target, (start, end), "datediff({1}, {0})", _days_between, None))
             if types.Kind.DATE not in (start.type.kind, end.type.kind):
                 tolerance = 1.0 if target.is_whole else _rounding(target)
-                found += [_verified(target, (start, end), *each, tolerance) for each in spans.items()]
+                found += [_verified(target, (start, end), *each, tolerance) for each in _SPANS.items()]
     return filter(None, found)
 
 
@@ -196,15 +201,17 @@ def _verified(
     target: SurveyedColumn,
     terms: tuple[SurveyedColumn, ...],
     formula: str,
-    computed: Floats,
+    compute: Callable[..., Floats],
     tolerance: float | None,
     *,
     is_named: bool = False,
 ) -> Identity | None:
     """Return the identity if nearly all rows keep it, and would not by chance. A name that says so needs no proof."""
-    within, step = tolerance or 0, len(computed) // _PROBED_ROWS + 1
-    if np.mean(np.abs(target.pooled[::step] - computed[::step]) > within) > 2 * _PROBE_MISSES:
+    within, step = tolerance or 0, len(target.pooled) // _PROBED_ROWS + 1
+    gaps = np.abs(target.pooled[::step] - compute(*(each.pooled[::step] for each in terms)))
+    if np.mean(gaps > within) > 2 * _PROBE_MISSES:
         return None
+    computed = compute(*(each.pooled for each in terms))
     judged = np.isfinite(computed) & ~np.isnan(target.pooled)
     ours, theirs = target.pooled[judged], computed[judged]
     broken = int(np.count_nonzero(np.abs(ours - theirs) > within))

@@ -6,7 +6,7 @@ import re
 import string
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
-from itertools import groupby, repeat
+from itertools import repeat
 from typing import NamedTuple
 
 from recommender.records import ColumnRole
@@ -18,6 +18,7 @@ _TO_LAYOUT = bytes.maketrans(
     (string.ascii_uppercase + string.ascii_lowercase + string.digits).encode(), b"A" * 26 + b"a" * 26 + b"9" * 10
 )
 _RANGES = {"A": "A-Z", "a": "a-z", "9": "0-9"}
+_RUN = re.compile(r"((.)\2*)", re.DOTALL)
 _WORD = re.compile("[Aa9]+")
 _MOST_OPTIONS = 4
 _LONGEST_REGEX = 160
@@ -59,11 +60,11 @@ def layouts_of(texts: Tally) -> Counter[str]:
 
 
 def _runs(shape: str) -> list[str]:
-    return ["".join(run) for _, run in groupby(shape)]
+    return [run for run, _ in _RUN.findall(shape)]
 
 
 def _run_outline(shape: str) -> str:
-    return "".join(kind for kind, _ in groupby(shape))
+    return "".join([kind for _, kind in _RUN.findall(shape)])
 
 
 def _words(shape: str) -> list[str]:
@@ -96,9 +97,10 @@ def fit(column: SurveyedColumn) -> PatternFit | None:
     if is_wordy or len(texts) < (1 if column.kind is ColumnRole.TIME else _FEWEST_VALUES):
         return None
     for family in _FAMILIES:
-        forms = Counter(_form(shape, family) for shape in support.elements())
+        form_of = {shape: _form(shape, family) for shape in support}
+        forms = Counter(map(form_of.__getitem__, support.elements()))
         fewest = 1 if column.kind is ColumnRole.TIME else max(2, len(texts) / 400)
-        attested = [shape for shape in support if forms[_form(shape, family)] >= fewest and _is_plain(shape)]
+        attested = [shape for shape in support if forms[form_of[shape]] >= fewest and _is_plain(shape)]
         regex = _covering(_with_successors(attested, column), family)
         if regex is None or len(regex) > _LONGEST_REGEX:
             continue

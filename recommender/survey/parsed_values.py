@@ -39,17 +39,18 @@ class ParsedValues(Values):
         if self.is_temporal:
             return [part.instants for part in self.parts]
         skipped = [] if self.is_text else [float(value) for value in self.placeholders]
-        return [np.where(np.isin(part.numbers, skipped), np.nan, part.numbers) for part in self.parts]
+        numbers = [part.numbers for part in self.parts]
+        return [np.where(np.isin(each, skipped), np.nan, each) for each in numbers] if skipped else numbers
 
     @cached_property
     def pooled(self) -> Floats:
-        return np.concatenate(self.positions)
+        return np.concatenate(self.positions) if self.parts[1:] else self.positions[0]
 
     @cached_property
     def ordered(self) -> Floats:
         """All the positions, sorted. Empty unless the column holds numbers or times."""
         pooled = self.pooled if self.is_numeric or self.is_temporal else np.empty(0)
-        return np.sort(pooled[~np.isnan(pooled)])
+        return np.sort(pooled)[: len(pooled) - np.count_nonzero(np.isnan(pooled))]  # NaN comes last
 
     def shown(self, value: Any) -> object:
         """Return a value as people know it: seconds become a date or timestamp, where Python has that year."""
@@ -66,7 +67,8 @@ class ParsedValues(Values):
 
     @cached_property
     def is_whole(self) -> bool:
-        return self.is_numeric and bool(np.all(self.ordered == np.floor(self.ordered)))
+        is_integer = all(part.type.kind is types.Kind.INTEGER for part in self.parts)
+        return self.is_numeric and (is_integer or bool(np.all(self.ordered == np.floor(self.ordered))))
 
     @property
     def is_in_days(self) -> bool:

@@ -6,7 +6,7 @@ from collections import Counter
 from typing import Any
 
 from recommender.data.batch import Totals
-from recommender.survey.tallies import Tally
+from recommender.survey.tallies import TEXT, Tally
 
 # As exporters and spreadsheets spell them.
 USUAL_WORDS = ("N/A", "n/a", "#N/A", "NULL", "null", "NaN")
@@ -42,8 +42,8 @@ def at_the_ends(counts: Tally, totals: Totals | None, *, is_time: bool) -> Count
 
 
 def among_texts(counts: Tally) -> Counter[str]:
-    found = Counter({text: rows for text, rows in counts.pairs() if text.strip().lower() in _WORDS})
-    for word in sorted(_WORDS_OR_VALUES.intersection(counts)):
+    found = Counter(dict(counts.where(TEXT.str.strip_chars().str.to_lowercase().is_in(_WORDS)).pairs()))
+    for word in sorted(counts.where(TEXT.is_in(_WORDS_OR_VALUES))):
         others = [text for text in counts if text != word and text not in found]
         if others and 10 * sum(any(map(str.isdigit, text)) for text in others) >= 9 * len(others):
             found[word] = counts[word]

@@ -12,6 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 Codes = NDArray[np.int64]
+TEXT = pl.col("text")
 
 
 class Tally(Mapping[Any, int]):
@@ -29,6 +30,16 @@ class Tally(Mapping[Any, int]):
         rows = np.bincount(codes, minlength=len(self))[: len(self)]
         present = np.flatnonzero(rows)
         return Tally(self._column, self._places[present], rows[present])
+
+    def where(self, test: pl.Expr) -> Tally:
+        """Return the tally of the texts that pass a test of `TEXT`."""
+        passes = self._texts.select(test).to_series().to_numpy()
+        return Tally(self._column, self._places[passes], self.rows[passes])
+
+    @cached_property
+    def _texts(self) -> pl.DataFrame:
+        values = self._column.gather(self._places) if isinstance(self._column, pl.Series) else self._values
+        return pl.DataFrame({"text": pl.Series(values, dtype=pl.String)})
 
     def total(self) -> int:
         return int(self.rows.sum())
@@ -72,13 +83,25 @@ def listed(values: pl.Series) -> list[Any]:
     return [np.nan if item != item else item for item in items] if has_nan else items
 
 
-def tally(batches: Sequence[pl.Series]) -> tuple[Tally, list[Codes]]:
-    """Return the values' tally and, for each batch, every row's rank in it. A null comes after them all."""
+def _first_rows(column: pl.Series) -> Codes:
+    """Return, for each row, the first that has its value. Small whole numbers need no hashing."""
+    lowest: Any = column.min() if column.dtype.is_signed_integer() else None
+    highest: Any = column.max() if lowest is not None else None
+    if lowest is None or not -len(column) < lowest <= highest < len(column):
+        rows = column.to_frame("value").with_row_index("row")
+        return rows.select(pl.col("row").first().over("value")).to_series().to_numpy().astype(np.int64)
+    slots: Codes = column.cast(pl.Int64).fill_null(highest + 1).to_numpy() - lowest
+    firsts: Codes = np.full(highest - lowest + 2, len(column))
+    np.minimum.at(firsts, slots, np.arange(len(column)))
+    return firsts[slots]
+
+
+def tally(batches: Sequence[pl.Series]) -> tuple[Tally, Codes]:
+    """Return the values' tally and every row's rank in it, batch after batch. A null comes after them all."""
     column: pl.Series | list[Any]
     if all(each.dtype == batches[0].dtype for each in batches):
         column = pl.concat(batches, rechunk=True)
-        rows = column.to_frame("value").with_row_index("row")
-        firsts = rows.select(pl.col("row").first().over("value")).to_series().to_numpy().astype(np.int64)
+        firsts = _first_rows(column)
     else:  # Python knows that 1 is 1.0
         column, seen = [value for each in batches for value in listed(each)], dict[Any, int]()
         firsts = np.fromiter(map(seen.setdefault, column, count()), np.int64, len(column))
@@ -89,4 +112,4 @@ def tally(batches: Sequence[pl.Series]) -> tuple[Tally, list[Codes]]:
     places = places[np.argsort(-sizes[places], kind="stable")]
     ranks = np.full(len(column), len(places))
     ranks[places] = np.arange(len(places))
-    return Tally(column, places, sizes[places]), np.split(ranks[firsts], np.cumsum(list(map(len, batches)))[:-1])
+    return Tally(column, places, sizes[places]), ranks[firsts]

@@ -90,7 +90,7 @@ class Values:
         return list(map(listed, self._series))
 
     @cached_property
-    def _tally(self) -> tuple[Tally, list[Codes]]:
+    def _tally(self) -> tuple[Tally, Codes]:
         return tally(self._series)
 
     @property
@@ -98,9 +98,14 @@ class Values:
         return self._tally[0]
 
     @property
-    def codes(self) -> list[Codes]:
-        """Every value as its rank in `counts`, in each batch. A null comes after them all."""
+    def pooled_codes(self) -> Codes:
+        """Every value as its rank in `counts`. A null comes after them all."""
         return self._tally[1]
+
+    @cached_property
+    def codes(self) -> list[Codes]:
+        """The same, in each batch."""
+        return np.split(self.pooled_codes, np.cumsum([len(part.values) for part in self.parts[:-1]], dtype=int))
 
     @cached_property
     def batch_counts(self) -> list[Tally]:
