@@ -51,12 +51,12 @@ class Candidates:
         self._starts = np.concatenate([each.starts for each in tests])[order] + offsets[self.owners]
         self._ends = np.concatenate([each.ends for each in tests])[order] + offsets[self.owners]
         # A row counts at the edge above its bin, so that a running sum gives the rows below each edge.
-        above = [np.searchsorted(each.edges, f.ranks, side="right") for each, f in zip(tests, features, strict=True)]
+        above = [_edges_up_to(each.edges)[f.ranks] for each, f in zip(tests, features, strict=True)]
         self._cells = np.column_stack(above) + offsets[:-1] + (contrast.cells * self._bins)[:, None]
 
     def count(self, rows: Mask, *, windows: bool) -> Counts:
         """Return how many of these rows pass each test."""
-        counts = np.bincount(self._cells[rows].ravel(), minlength=2 * self._shape[1] * self._bins)
+        counts = np.bincount(self._cells.compress(rows, axis=0).ravel(), minlength=2 * self._shape[1] * self._bins)
         below = counts.reshape(self._shape).cumsum(axis=2)
         tried = slice(None if windows else self.simple)
         inside: Counts = below.take(self._ends[tried], axis=2) - below.take(self._starts[tried], axis=2)
@@ -65,6 +65,11 @@ class Candidates:
     def __getitem__(self, place: int) -> RankTest:
         low, high = self._edges[[self._starts[place], self._ends[place]]]
         return RankTest(self._features[self.owners[place]], int(low), int(high))
+
+
+def _edges_up_to(edges: Integers) -> Integers:
+    """Return, for each rank, how many edges are at or below it. The last edge lies past all ranks."""
+    return np.bincount(edges).cumsum()
 
 
 def _tests(feature: Feature, labels: Mask) -> _Tests:

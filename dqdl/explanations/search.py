@@ -47,7 +47,8 @@ class _Search:
         self._candidates = Candidates(features, contrast)
         self._everything = np.ones(len(contrast.labels), dtype=bool)
         self._rates_cost = _SEGMENT_COST + _LEVEL_COST * (contrast.levels - 1)
-        self._ranked = cache(self._rank)
+        self._ranked, self._score = cache(self._rank), cache(self._net_gain)
+        self._plain_fit = contrast.fit(contrast.count(self._everything)).item()
 
     def run(self) -> Fit:
         """The best first segment may straddle two true ones, so several are followed to the end."""
@@ -76,7 +77,7 @@ class _Search:
             model = best
         return model
 
-    def _score(self, model: _Model) -> float:
+    def _net_gain(self, model: _Model) -> float:
         return self._gain([self._tests(choice) for choice in model]) - sum(map(self._cost, model))
 
     def _cost(self, choice: _Choice) -> float:
@@ -84,9 +85,12 @@ class _Search:
 
     def _gain(self, segments: Sequence[Conjunction]) -> float:
         """A row belongs to the first segment that has it."""
-        parts = [rows_of(tests) & self._outside(segments[:at]) for at, tests in enumerate(segments)]
-        fits = [self._contrast.fit(self._contrast.count(rows)).item() for rows in (*parts, self._outside(segments))]
-        return float(sum(fits) - self._contrast.fit(self._contrast.count(self._everything)).item())
+        parts, rest = [], self._everything
+        for rows in map(rows_of, segments):
+            parts.append(rows & rest)
+            rest = rest & ~rows
+        fits = [self._contrast.fit(self._contrast.count(rows)).item() for rows in (*parts, rest)]
+        return float(sum(fits) - self._plain_fit)
 
     def _tests(self, choice: _Choice) -> Conjunction:
         return tuple(self._candidates[place] for place in choice)

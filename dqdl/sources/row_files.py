@@ -41,7 +41,8 @@ def write(frame: pl.LazyFrame, path: Path, coded_lists: Collection[str] = ()) ->
                 # Parquet stores both alike. Only the Arrow schema beside them would tell them apart.
                 plain = frame.clear().cast(dict.fromkeys(coded_lists, pl.List(pl.String)))
                 plain.sink_parquet(outline := io.BytesIO())
-                frame.sink_parquet(draft, compression_level=1, metadata=pl.read_parquet_metadata(outline.getvalue()))
+                schema = pl.read_parquet_metadata(outline.getvalue())
+                frame.sink_parquet(draft, compression_level=1, statistics=False, metadata=schema)
             case ".csv":
                 for_spreadsheets(frame).sink_csv(draft)
             case _:

@@ -141,3 +141,10 @@ def test_pandas_objects_are_dates_only_if_none_has_a_time():
     rows = read(pd.DataFrame(columns, dtype=object)).frame.collect()
     assert (rows["days"].to_list(), rows["flags"].to_list()) == (days, [True, None, False])
     assert "02:30" in str(rows["mixed"][2])
+
+
+@pytest.mark.parametrize("other", [None, float("nan"), pd.NaT])
+def test_dates_held_as_objects_keep_their_places_and_their_nulls(other):
+    days = [other, date(2024, 1, 2), date(1, 1, 1), other, date(2024, 1, 2)]
+    found = read(pd.DataFrame({"day": pd.Series(days, dtype=object)})).typed().collect()["day"]
+    assert (found.dtype, found.to_list()) == (pl.Date, [None, date(2024, 1, 2), date(1, 1, 1), None, date(2024, 1, 2)])

@@ -33,7 +33,7 @@ def outcome_lists(texts: Sequence[str], outcomes: Sequence[pl.Expr], form: str) 
 
     def build(batch: pl.Series) -> pl.Series:
         rows = batch.struct.unnest()
-        keys = [each.name for each in rows if each.n_unique() > 1] or names[:1]
+        keys = [each.name for each in rows if _varies(each)] or names[:1]
         patterns = rows.unique(keys).select(*keys, *lists)
         listing = rows.select(keys).join(patterns, on=keys, how="left", nulls_equal=True, maintain_order="left")
         return listing.select(LISTS).to_struct()
@@ -42,6 +42,11 @@ def outcome_lists(texts: Sequence[str], outcomes: Sequence[pl.Expr], form: str) 
         return pl.struct(lists)
     dtype = pl.Struct(dict.fromkeys(LISTS, held))
     return pl.struct(map(pl.Expr.alias, outcomes, names)).map_batches(build, dtype, is_elementwise=True)
+
+
+def _varies(outcomes: pl.Series) -> bool:
+    passed, skipped = outcomes.sum(), outcomes.null_count()
+    return len(outcomes) not in (passed, skipped) and bool(passed or skipped)
 
 
 def overall(outcomes: Sequence[pl.Expr]) -> pl.Expr:

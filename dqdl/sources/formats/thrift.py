@@ -29,12 +29,17 @@ def read_struct(data: bytes, at: int, wanted: Wanted) -> tuple[Struct, int]:
             number += header >> 4
         else:
             number, at = _value(data, at, _I64, _NOTHING)
-        if number in wanted:
-            fields[number], at = (kind == _TRUE, at) if kind <= _FALSE else _value(data, at, kind, wanted[number])
-        elif _BYTE < kind <= _I64:  # most fields are numbers or short texts, which are passed over without a call
-            while data[at] > 127:
+        if _BYTE < kind <= _I64:  # most fields are numbers or short texts, which are spared a call
+            value = data[at]
+            if number in wanted:
+                value, at = (value, at + 1) if value < 128 else _varint(data, at)
+                fields[number] = (value >> 1) ^ -(value & 1)
+            else:
                 at += 1
-            at += 1
+                while value > 127:
+                    value, at = data[at], at + 1
+        elif number in wanted:
+            fields[number], at = (kind == _TRUE, at) if kind <= _FALSE else _value(data, at, kind, wanted[number])
         elif kind == _BINARY and data[at] < 128:
             at += data[at] + 1
         elif kind == _STRUCT:

@@ -193,6 +193,8 @@ class _Tally:
             number += f"|[0-9](?:[{self.mark}][0-9]+)?{_EXPONENT}"
         plus = "+" * (self.are_quantities or self.shortest < _PHONE_DIGITS)
         expected = matches(text, f"[{plus}{'−' * self.decorated}-]?(?:{number})")
+        if not (self.fractions or self.exponents or self.decorated) and digits <= _INT64_DIGITS:
+            return pl.when(_is_plain_whole_number(text, digits)).then(True).otherwise(expected)
         if may_pass_float and digits + self.scale > _PRINTED_FLOAT_DIGITS:
             significant = text.str.strip_chars_start("+-0.,")
             short = significant.str.len_bytes() <= _PRINTED_FLOAT_DIGITS + significant.str.contains(f"[{self.mark}]")
@@ -200,6 +202,16 @@ class _Tally:
         if digits > _INT64_DIGITS and not self.past_int64:
             expected &= self.spelling.value(text, self.dtype).is_not_null()
         return expected
+
+
+def _is_plain_whole_number(text: pl.Expr, most_digits: int) -> pl.Expr:
+    """Return a test for digits and a minus alone, with no leading zero: any other character shortens the number.
+
+    It spares a regex, and shares its cast with the rules.
+    """
+    value = text.cast(pl.Int64, strict=False)
+    digits = text.str.len_bytes() - (value < 0)
+    return (digits == 1) | ((digits <= most_digits) & (value.abs() >= pl.lit(10, pl.Int64).pow(digits - 1)))
 
 
 class NumberEvidence:

@@ -28,7 +28,9 @@ def from_pandas(data: Any) -> tuple[pl.LazyFrame, tuple[str, ...]]:
     series = {}
     kept_as_text: list[str] = []
     for name, (_, values) in zip(names, index + columns, strict=True):
-        if _has_arrow_type(values):
+        if (dates := _dates(values)) is not None:
+            series[name] = dates
+        elif _has_arrow_type(values):
             series[name] = from_arrow(pyarrow.table({name: pyarrow.array(values, from_pandas=True)})).to_series()
         else:
             shape, objects = ValueShape(depth=1), list(map(_plain, values.astype(object)))
@@ -53,6 +55,20 @@ def _name(label: object) -> str:
     return "_".join(str(part) for part in label if part != "") if isinstance(label, tuple) else str(label)
 
 
+def _dates(values: Any) -> pl.Series | None:
+    """Return a column whose objects are all dates. They repeat, so each distinct one is tested and converted once."""
+    objects = values.to_numpy() if pd.api.types.is_object_dtype(values.dtype) else ()
+    if type(next((each for each in objects if each is not None), None)) is not date:
+        return None
+    try:
+        codes, found = pd.factorize(objects)
+    except TypeError:  # one is a list or the like
+        return None
+    if any(type(each) is not date for each in found):
+        return None
+    return pl.Series([*found, None], dtype=pl.Date).gather(pl.Series(codes))  # -1 is the code of null
+
+
 def _has_arrow_type(values: Any) -> bool:
     """Whether Arrow can convert the values.
 
@@ -62,10 +78,7 @@ def _has_arrow_type(values: Any) -> bool:
     if isinstance(dtype, pd.CategoricalDtype):
         return bool(dtype.categories.inferred_type == "string")
     if pd.api.types.is_object_dtype(dtype):
-        inferred = pd.api.types.infer_dtype(values)
-        if inferred == "date":  # which pandas says of dates among timestamps too
-            return set(map(type, values.to_numpy())) <= {date, type(None)}
-        return inferred in ("string", "boolean")
+        return pd.api.types.infer_dtype(values) in ("string", "boolean")
     return not isinstance(dtype, pd.PeriodDtype | pd.IntervalDtype | pd.SparseDtype) and dtype.kind != "c"
 
 
