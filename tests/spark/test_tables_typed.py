@@ -67,6 +67,18 @@ def test_a_local_frame_keeps_every_value(spark):
     assert tables.read(frame.clear(), spark).typed().schema == table.typed().schema
 
 
+def test_rows_are_refused_where_their_times_would_be_cut(spark, tmp_path):
+    times = pl.DataFrame({"at": pl.Series([1000, 3001]).cast(pl.Datetime("ns"))})
+    whole, finer, nested = (
+        dqdl.evaluate(tables.read(each, spark), "Rules = [RowCount > 0]")
+        for each in (times.head(1), times, times.select(pl.struct("at")))
+    )
+    assert whole.rows().count() == 1
+    for take in (finer.rows, finer.split, nested.rows, lambda: finer.write_rows(tmp_path / "rows.parquet")):
+        with pytest.raises(dqdl.UsageError, match='Spark would drop the nanoseconds of "at"'):
+            take()
+
+
 def test_many_local_rows_stay_out_of_the_plan(spark):
     many, before = pl.concat([EVERYTHING] * 2600, rechunk=True), spark.sql("SET").collect()
     assert "LocalTableScan" not in plan_of(assert_alike(tables.read(many, spark), dqdl.read(many)))

@@ -9,6 +9,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from dqdl.common.names import listed
+from dqdl.common.options import Option
 from dqdl.engines.base import BaseEngine, planned_for_other_types
 from dqdl.engines.faults import FaultIsolator, Faults
 from dqdl.engines.pushdown.passes import Answers, own_parts
@@ -21,7 +23,7 @@ from dqdl.engines.spark.runaway import Watchdog, screen
 from dqdl.engines.spark.tables import SparkTable, parts
 from dqdl.engines.spark.tables.frames import FrameTable
 from dqdl.engines.spark.tables.reader import read, session_of
-from dqdl.errors import DqdlError, RuleError, SourceError
+from dqdl.errors import DqdlError, RuleError, SourceError, UsageError
 from dqdl.regexes.cost import may_run_away
 from dqdl.sources.row_files import require_destination
 from dqdl.storage.listing import StoredFile
@@ -83,6 +85,8 @@ class SparkEngine(BaseEngine[SparkTable]):
         return self._lookups.sql.is_of_its_row(sql)
 
     def rows(self, where: Expr, marks: Sequence[Mark] | None, view: View = View.VALUE) -> DataFrame:
+        if finer := self._tables[PRIMARY].cut_times:
+            raise UsageError(f"Spark would drop the nanoseconds of {listed(finer)}; give {Option('engine', 'polars')}")
         return rows.marked(self._tables[PRIMARY], self._lookups, where, marks, view)
 
     def write_rows(self, path: Path, marks: Sequence[Mark]) -> None:
@@ -91,7 +95,9 @@ class SparkEngine(BaseEngine[SparkTable]):
         self._progress("writing rows", 0)
         view = View.WRITTEN if path.suffix.lower() == ".csv" else View.VALUE
         try:
-            rows.write(rows.marked(self._tables[PRIMARY], self._lookups, TRUE, marks, view), path)
+            rows.write(self.rows(TRUE, marks, view), path)
+        except UsageError:
+            raise
         except Exception as error:
             reason = getattr(error, "strerror", None) or as_rule_error(error)
             raise DqdlError(f"cannot write {path}: {reason}") from error

@@ -9,7 +9,6 @@ import polars as pl
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import types as st
 
-from catalog_adapter.jobs.backends.rowwise import summarised
 from catalog_adapter.jobs.identifiers import require_distinct
 from catalog_adapter.runtime.errors import RefusalError
 from dqdl.common.names import listed
@@ -17,9 +16,8 @@ from dqdl.engines.spark.tables.file_shards import FileShards
 from dqdl.engines.spark.tables.frame_shards import FrameShards
 from dqdl.engines.spark.tables.frames import FrameTable
 from dqdl.engines.spark.tables.read_table import ReadTable
-from dqdl.engines.spark.tables.transfer import Selection, has_nanoseconds, nanoseconds
+from dqdl.engines.spark.tables.transfer import Selection, finer_than_microseconds
 from dqdl.engines.spark.tables.types import carrier, to_polars, to_spark
-from dqdl.frames.columns import column, instance
 from dqdl.sources.table import Table
 from dqdl.vocabulary.expressions import Field, View
 
@@ -86,21 +84,5 @@ def in_order(table: Table) -> Table:
 
 
 def require_carried(table: Table) -> None:
-    """Refuse times finer than Spark's microseconds. A column's values decide; for a nested field, its unit does."""
-    schema = table.stored_schema
-    if lost := [name for name, dtype in schema.items() if _loses_inside(dtype)]:
-        raise RefusalError(f"on Spark a job cannot carry the nanoseconds inside {listed(lost)}; use engine: polars")
-    if rests := [nanoseconds(column(name)) for name, dtype in schema.items() if has_nanoseconds(dtype)]:
-        largest = summarised(table, rests, pl.LazyFrame.max).row(0, named=True)
-        if finer := [name for name, rest in largest.items() if rest]:
-            raise RefusalError(f"Spark would drop the nanoseconds of {listed(finer)}; use engine: polars")
-
-
-def _loses_inside(dtype: pl.DataType) -> bool:
-    if isinstance(dtype, pl.Struct):
-        inner = [instance(field.dtype) for field in dtype.fields]
-    elif isinstance(dtype, pl.Map):
-        inner = [instance(dtype.key), instance(dtype.value)]
-    else:
-        inner = [instance(dtype.inner)] if isinstance(dtype, pl.List | pl.Array) else []
-    return any(has_nanoseconds(each) or _loses_inside(each) for each in inner)
+    if finer := finer_than_microseconds(table):
+        raise RefusalError(f"Spark would drop the nanoseconds of {listed(finer)}; use engine: polars")

@@ -86,6 +86,11 @@ class SparkTable(ABC):
         """Return what the column's times have beyond Spark's microseconds, 0 to 999."""
         return None
 
+    @property
+    def cut_times(self) -> list[str]:
+        """The columns that a Spark frame of its rows would not hold whole."""
+        return []
+
     def typed(self, names: Iterable[str] | None = None) -> DataFrame:
         """Return these columns, or all, under their own names and with confirmed types."""
         wanted = list(self.columns if names is None else names)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import cached_property
 
 import polars as pl
 from pyspark.sql import Column, DataFrame, SparkSession
@@ -13,7 +14,14 @@ from dqdl.engines.spark.tables.base import NANOSECONDS, Slots, SparkTable
 from dqdl.engines.spark.tables.file_shards import FileShards
 from dqdl.engines.spark.tables.frame_shards import FrameShards
 from dqdl.engines.spark.tables.pieces import constants
-from dqdl.engines.spark.tables.transfer import Selection, TransferredColumn, has_nanoseconds, nanoseconds, send
+from dqdl.engines.spark.tables.transfer import (
+    Selection,
+    TransferredColumn,
+    finer_than_microseconds,
+    has_nanoseconds,
+    nanoseconds,
+    send,
+)
 from dqdl.sources.table import Table
 from dqdl.storage.failures import reading
 from dqdl.vocabulary.expressions import View
@@ -70,6 +78,11 @@ class ReadTable(SparkTable):
 
     def nanoseconds(self, name: str) -> Column | None:
         return F.col(self._slot(name, View.VALUE) + NANOSECONDS) if has_nanoseconds(self.table.dtype(name)) else None
+
+    @cached_property
+    def cut_times(self) -> list[str]:
+        with reading(self.name):
+            return finer_than_microseconds(self.table)
 
     def _held_as(self, name: str, view: View) -> tuple[str, View]:
         is_string = self.table.stored_schema[name] == pl.String

@@ -16,7 +16,9 @@ from dqdl.engines.spark.settings import settings_changed
 from dqdl.engines.spark.tables.base import ROW
 from dqdl.engines.spark.tables.types import carrier, to_spark
 from dqdl.errors import RuleError
-from dqdl.frames.columns import instance
+from dqdl.frames.columns import column, instance
+from dqdl.frames.nested import leaves
+from dqdl.sources.table import Table
 from dqdl.vocabulary.types import MAX_DECIMAL_DIGITS, TIMESTAMP
 
 _PARTITION_ROWS = 100_000
@@ -84,6 +86,17 @@ def has_nanoseconds(dtype: pl.DataType) -> bool:
 
 def nanoseconds(values: pl.Expr) -> pl.Expr:
     return (values.to_physical() % 1000).cast(pl.Int16)
+
+
+def finer_than_microseconds(table: Table) -> list[str]:
+    """Return the columns whose times Spark would cut. A column's values decide; for a nested field, its unit does."""
+    schema = table.stored_schema
+    nested = [name for name, dtype in schema.items() if dtype.is_nested() and any(map(has_nanoseconds, leaves(dtype)))]
+    if nested or not (names := [name for name, dtype in schema.items() if has_nanoseconds(dtype)]):
+        return nested
+    rests = [nanoseconds(column(name)).max() for name in names]
+    found = table.map_rows(names, lambda rows, first_row: rows.select(rests).collect(engine="streaming").row(0))
+    return [name for at, name in enumerate(names) if any(row[at] for row in found)]
 
 
 def carried(values: pl.Expr, dtype: pl.DataType) -> pl.Expr:
