@@ -33,7 +33,9 @@ class Target:
             DeltaTable(folder).delete(condition)
         else:
             for file in folder.rglob("*.parquet"):
-                pl.read_parquet(file.read_bytes()).filter(~pl.sql_expr(condition)).write_parquet(file)
+                rows = pl.read_parquet(file.read_bytes())
+                if (kept := rows.filter(~pl.sql_expr(condition))).height < rows.height:
+                    kept.write_parquet(file)
 
     def journaled_ids(self):
         if self.server:
@@ -85,6 +87,17 @@ def test_a_partition_that_loses_rows_loses_its_earlier_versions(project, target,
     held.erase("id = 3")
     assert "the rows of 1 partition" in project.load().notes["clean"][0]
     assert ({2, 4} <= held.journaled_ids(), {1, 3, 5} & held.journaled_ids()) == (True, set())
+
+
+@pytest.mark.parametrize("target", ["delta"], indirect=True)
+def test_a_partition_that_is_edited_loses_them_too_and_can_still_be_corrected(project, target, held):
+    project.gated(f"{target[0]}, {PARTITIONS}", source="on_change: replace")
+    load(project, a=[1, 3], b=[3, 5])
+    DeltaTable(project.folder / target[1]).update(new_values={"total": 0.0}, predicate="id = 3")
+    project.load()
+    assert not held.journaled_ids()
+    load(project, b=[7, 9])
+    assert project.ids(target[1]) == [7, 9]
 
 
 @KINDS

@@ -59,5 +59,5 @@ def _follow(home: Home, sink: Sink, tell: Tell) -> bool:
         return False
     if count:
         what = counted(count, "key" if address.mode == "merge" else "partition")
-        tell(sink.name, [f"something else has deleted or edited the rows of {what}, so its journal drops them"])
+        tell(sink.name, [f"something else has deleted or rewritten the rows of {what}, so its journal drops them"])
     return True

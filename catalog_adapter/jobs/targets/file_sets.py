@@ -238,15 +238,12 @@ class FileSetStore(Store):
         return forget_rows(self.address, journal, receipts, lookup)
 
     def _forget_partitions(self, journal: FolderJournal, receipts: Sequence[Receipt]) -> int:
-        """Drop the archived files of each partition that has lost rows. Counts tell, so that compaction is no loss."""
+        """Drop the archived files of each partition that was rewritten. Compaction cannot be told from an edit."""
         if not (entries := [_entry(journal, each) for each in receipts if f"{each['load']}.before" in journal.sizes]):
             return 0
-        left = pl.concat(left_by(reversed(entries), None))
-        expected, known = _rows_by_partition(left), {(file.path, file.size): file for file in _listed_files(left)}
-        live = (known.get((file.path, file.size), file) for file in self._files({}))
-        counted = (replace(file, rows=self._count(file)) for file in live if json.dumps(file.partition) in expected)
-        held = _rows_by_partition(_listing(counted))
-        erased = [key for key, rows in expected.items() if held.get(key, 0) < rows]
+        live = _listing(self._files({}))
+        gone = pl.concat(left_by(reversed(entries), None)).join(live, on=["path", "size"], how="anti")
+        erased = gone[KEY].unique().to_list()
         every = pl.concat(rows for each in entries for rows in (each.given, each.before) if rows is not None)
         if names := journal.archives_of(every.filter(pl.col(KEY).is_in(erased)).select("path", "size").iter_rows()):
             journal.remove(names)
