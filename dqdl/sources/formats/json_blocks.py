@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import polars as pl
 import pyarrow
 import pyarrow.json
@@ -20,25 +21,40 @@ from dqdl.sources.inference.value_shapes import MAX_SPARSE_CELLS, ValueShape
 # What lies between two items of an array, up to the first key. The same text is likely to part later items too.
 _JOINT = re.compile(r'\s*,\s*\{\s*"[^"]*"')
 _PIECE = 200_000  # characters; Arrow takes no document of a megabyte
+_BYTES_A_THREAD = 2**21
+_MOST_GROWTH = 4
 
 
 def foreseen_blocks(cursor: Cursor, shape: ValueShape, size: int, in_array: bool) -> Iterator[pl.DataFrame]:
-    """Yield blocks from just after a record, for as long as the records fit the shape. The cursor moves past each."""
+    """Yield blocks from just after a record, for as long as the records fit the shape. The cursor moves past each.
+
+    They grow from `size`, so that all cores can share one. After a refusal they stay small, to get near the cause.
+    """
     fields = [(name, _arrow_type(field.dtype)) for name, field in shape.fields.items()]
-    while fields and (pieces := (_items if in_array else _lines)(cursor.ahead(size))):
-        most_records = MAX_SPARSE_CELLS / max(1, shape.width)
-        if sum(map(len, pieces)) > 2 * most_records and sum(piece.count("{") for piece in pieces) > most_records:
+    least, most = size, _MOST_GROWTH * size
+    while fields:
+        pieces = (_items if in_array else _lines)(cursor.ahead(size))
+        if pieces and (frame := _block(pieces, fields, shape, in_array)) is not None:
+            cursor.advance(sum(map(len, pieces)))
+            yield frame
+            size = min(2 * size, most)
+        elif size > least:
+            size = most = least
+        else:
             return
-        try:
-            records = _parse_items(pieces, fields) if in_array else _parse(pieces[0], fields)
-        except (ValueError, pyarrow.ArrowException):
-            return
-        frame = pl.DataFrame(records)
-        frame.columns = list(shape.fields)  # Polars renames a column that has no name
-        if not all(shape.fields[series.name].foresaw(series) for series in frame):
-            return
-        cursor.advance(sum(map(len, pieces)))
-        yield frame
+
+
+def _block(pieces: list[str], fields: list[tuple[str, Any]], shape: ValueShape, in_array: bool) -> pl.DataFrame | None:
+    try:
+        data = ("\n".join(map(_wrapped, pieces)) if in_array else pieces[0]).encode()
+        if np.count_nonzero(np.frombuffer(data, np.uint8) == ord("{")) * shape.width > MAX_SPARSE_CELLS:
+            return None
+        records = _parse_items(data, len(pieces), fields) if in_array else _parse(data, fields)
+    except (ValueError, pyarrow.ArrowException):
+        return None
+    frame = pl.DataFrame(records)
+    frame.columns = list(shape.fields)  # Polars renames a column that has no name
+    return frame if all(shape.fields[series.name].foresaw(series) for series in frame) else None
 
 
 def _lines(text: str) -> list[str]:
@@ -56,19 +72,21 @@ def _items(text: str) -> list[str]:
     return pieces
 
 
-def _parse_items(pieces: list[str], fields: list[tuple[str, Any]]) -> Any:
-    wrapped = "\n".join('{"items":[' + piece.partition(",")[2] + "]}" for piece in pieces)
+def _wrapped(items: str) -> str:
+    return '{"items":[' + items.partition(",")[2] + "]}"
+
+
+def _parse_items(wrapped: bytes, pieces: int, fields: list[tuple[str, Any]]) -> Any:
     items = _parse(wrapped, [("items", pyarrow.list_(pyarrow.struct(fields)))])["items"]
-    if len(items) != len(pieces):
+    if len(items) != pieces:
         raise ValueError("a piece ran past the end of the array")
     return pyarrow.Table.from_struct_array(items.combine_chunks().values)
 
 
-def _parse(text: str, fields: list[tuple[str, Any]]) -> Any:
-    data = text.encode()
+def _parse(data: bytes, fields: list[tuple[str, Any]]) -> Any:
     parsed = pyarrow.json.read_json(
         pyarrow.BufferReader(data),
-        pyarrow.json.ReadOptions(use_threads=False, block_size=len(data) + 1),
+        pyarrow.json.ReadOptions(block_size=_BYTES_A_THREAD),
         pyarrow.json.ParseOptions(explicit_schema=pyarrow.schema(fields), unexpected_field_behavior="error"),
     )
     parsed.validate()

@@ -114,10 +114,10 @@ class Cursor:
             self.value() if opening == "[" else self.skip()
 
     def ahead(self, size: int) -> str:
-        """Return at least this much of what comes next. The cursor stays where it is."""
+        """Return this much of what comes next. The cursor stays where it is."""
         if len(self._text) - self._at < size:
-            self._read_more(size)
-        return self._text[self._at :]
+            self._read_more(size - len(self._text) + self._at)
+        return self._text[self._at : self._at + size]
 
     def advance(self, size: int) -> None:
         self._at += size
