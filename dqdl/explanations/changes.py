@@ -160,6 +160,7 @@ class ChangeTracer:
         counted = [
             replace(segment, **vars(self._counted(*sums, self._share(*sums))))
             for segment, sums in zip(proposed, self._sums(selects(each.where) for each in proposed), strict=True)
+            if self._change_without(*sums) is not None  # one that has all of a period is set against nothing
         ]
         # One that moved against the total is told only if it outweighs most of the total, and nothing else is told.
         segments = [each for each in counted if each.share >= _LEAST_SHARE]
@@ -191,8 +192,10 @@ class ChangeTracer:
 
     def _share(self, then: Sums, now: Sums) -> float:
         """Return how much of the change goes away when these rows are left out of both periods."""
-        left = self._change(self._all_then.less(then), self._all_now.less(now))
-        return 1 - (left or 0.0) / self._whole_change
+        return 1 - (self._change_without(then, now) or 0.0) / self._whole_change
+
+    def _change_without(self, then: Sums, now: Sums) -> float | None:
+        return self._change(self._all_then.less(then), self._all_now.less(now))
 
     def _counted(self, then: Sums, now: Sums, share: float) -> RowSet:
         failed = round(now.rows - now.total) if self._rule.type == "Completeness" else 0

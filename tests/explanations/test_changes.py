@@ -100,3 +100,11 @@ def test_a_segment_that_only_overlaps_the_cause_is_not_blamed():
 def test_tables_that_cannot_be_compared_are_not_called_even(before, cause):
     said = str(explain(NOW, TOO_FEW, before))
     assert (cause in said, "evenly" in said) == (True, False)
+
+
+@pytest.mark.parametrize(("rule", "value"), [('Completeness "v" > 0.9', None), ('Mean "v" < 2', 5.0)])
+def test_a_segment_that_has_all_of_todays_rows_is_not_blamed(rule, value):
+    earlier = pl.DataFrame({"customer": range(1000), "v": 1.0})
+    today = pl.DataFrame({"customer": [800 + at // 5 for at in range(1000)], "v": [1.0, value] * 500})
+    (found,) = run(today, rule).explain_against([earlier] * 3)
+    assert (found.pattern, list(found.segments)) == ("even", [])
