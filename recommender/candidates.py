@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import field, replace
 from datetime import datetime
 from enum import IntEnum
+from functools import cached_property
 from typing import Literal
 
 from dqdl.common.immutables import frozen
@@ -19,6 +20,7 @@ from recommender.nodes import condition, sql_name
 from recommender.records import DataFinding, Proposal
 from recommender.survey.column import SurveyedColumn
 from recommender.survey.combinations import is_key
+from recommender.survey.identities import Identity, identities
 from recommender.survey.table import Survey
 from recommender.tiers import (
     AS_SHARES,
@@ -48,6 +50,10 @@ class Brief:
     now: datetime
     freshness: bool = False
     dynamic: bool = False
+
+    @cached_property
+    def identities(self) -> list[Identity]:
+        return identities(self.columns)
 
     @property
     def has_history(self) -> bool:
@@ -87,6 +93,7 @@ class Candidate:
     limits: tuple[float, float] = (-math.inf, math.inf)  # which the metric cannot pass, so that a bound there is idle
     query: GroupedQuery | None = None  # that the rule holds
     reads_text: bool = False  # it needs the characters of a text file's numbers or dates, and not only their values
+    is_monotone: bool = False  # a batch passes it if any of its rows do, so the sample may be proof enough
 
     @property
     def trial(self) -> Rule:

@@ -22,8 +22,8 @@ from recommender.candidates import Brief, Candidate, Rank
 from recommender.data.batch import Batch
 from recommender.data.batch_columns import Cut, cut
 from recommender.data.scan import read, scan
-from recommender.data.trials import TrialResult, Trials, ruleset_of
-from recommender.data.typed_copies import typed_tables
+from recommender.data.trials import TrialResult, Trials
+from recommender.data.typed_copies import alike
 from recommender.heuristics import HEURISTICS
 from recommender.nodes import can_be_named, rule
 from recommender.options import FALSE_ALARMS, LATEST_BATCHES, Period
@@ -90,15 +90,15 @@ def propose(
     )
     surveys = [{alias: Survey(scan([table])) for alias, table in given.items()} for given in (asked, unasked)]
     brief = Brief(Survey(()), (), surveys[0], surveys[1], now, freshness, dynamic)
-    draw = partial(_draw, brief=brief, others=unasked | asked, false_alarms=false_alarms)
     batches = scan(tables, copying=True)
-    drawn = draw(tables, batches)
+    draw = partial(_draw, tables, batches, brief, Trials(unasked | asked, now), false_alarms)
+    drawn = draw(places := range(len(tables)))
     profile = describe(drawn.brief.survey, notes)
     profile = replace(profile, findings=(*drawn.warnings, *_merged([*profile.findings, *drawn.findings])))
     basis = _basis(drawn.brief, notes, false_alarms, [alias for alias in drawn.trials.references if alias in asked])
     if backtest and len(tables) >= _FEWEST_TO_BACKTEST and not (dynamic or freshness):
-        earlier = slice(-_HELD_OUT - _DRAWN_FROM, -_HELD_OUT)
-        basis += f" {_backtest(draw(tables[earlier], batches[earlier]), len(tables[earlier]), tables[-_HELD_OUT:])}"
+        earlier, held_out = places[-_HELD_OUT - _DRAWN_FROM : -_HELD_OUT], places[-_HELD_OUT:]
+        basis += f" {_backtest(draw(earlier), len(earlier), {place: tables[place] for place in held_out})}"
     draft = fit(profile, drawn.proposals, basis)
     return Recommendation(profile, draft.proposals, len(tables), draft.basis, CommentedRuleset.of(draft), unit)
 
@@ -112,33 +112,38 @@ class _Drawn(NamedTuple):
 
 
 def _draw(
-    tables: Sequence[Any], batches: Sequence[Batch], brief: Brief, others: Mapping[str, Any], false_alarms: float
+    tables: Sequence[Any], batches: Sequence[Batch], brief: Brief, trials: Trials, false_alarms: float, places: range
 ) -> _Drawn:
-    """Draw rules from the batches. `brief` has the options, and lacks the survey."""
-    short = short_batches.find([batch.rows for batch in batches])
-    whole = [place for place in range(len(tables)) if place not in short]
+    """Draw rules from the batches at these places. `brief` has the options, and lacks the survey."""
+    short = short_batches.find([batches[place].rows for place in places])
+    whole = [place for nth, place in enumerate(places) if nth not in short]
     survey = Survey([batches[place] for place in whole])
     brief = replace(brief, survey=survey, columns=list(filter(can_be_named, survey.columns)))
     offers = [each for heuristic in HEURISTICS for each in heuristic(brief)]
     candidates = sorted((each for each in offers if isinstance(each, Candidate)), key=lambda each: each.rank)
-    referenced = {each.reference: others[each.reference] for each in candidates if each.reference}
-    trials = Trials(referenced, brief.now, [each.query for each in candidates if each.query])
-    measured = _measure(candidates[:MOST_RULES], [tables[place] for place in whole], survey.batches, trials)
+    referenced = {each.reference: trials.references[each.reference] for each in candidates if each.reference}
+    trials = replace(trials, references=referenced, queries=[each.query for each in candidates if each.query])
+    measured = _measure(candidates[:MOST_RULES], {place: tables[place] for place in whole}, batches, trials)
     proposals = _settle(brief, measured, false_alarms)
-    if filled := {place: rows for place, rows in short.items() if rows}:
+    if filled := {places[nth]: rows for nth, rows in short.items() if rows}:
         untried = {each.rule for each in candidates if each.tried_on == "none"}
         rules = [each.rule for each in proposals if replace(each.rule, labels=()) not in untried]
-        results = trials.measure(rules, [tables[place] for place in filled])
+        results = trials.measure(rules, {place: tables[place] for place in filled})
         proposals = [short_batches.excusing(each, filled, results) for each in proposals]
     findings = [*(each for each in offers if isinstance(each, DataFinding)), *_findings(brief, measured)]
-    return _Drawn(brief, proposals, list(short_batches.findings(short, len(tables))), findings, trials)
+    return _Drawn(brief, proposals, list(short_batches.findings(short, len(places))), findings, trials)
 
 
-def _backtest(drawn: _Drawn, drawn_from: int, tables: Sequence[Any]) -> str:
+def _backtest(drawn: _Drawn, drawn_from: int, tables: Mapping[int, Any]) -> str:
     """Return a sentence on how rules fare on batches that they were not drawn from."""
-    runs = drawn.trials.run(ruleset_of(each.written for each in drawn.proposals), tables)
-    stopped = sum(any(not (each.passed or each.only_warns) for each in results) for results in runs)
-    passed = sum(all(each.passed for each in results) for results in runs)
+    rules = [each.written for each in drawn.proposals]
+    bare = [replace(each, labels=()) for each in rules]  # as some have been tried already
+    results = drawn.trials.measure(bare, tables)
+    runs = list(zip(*(results[each] for each in bare), strict=True))
+    stopped = sum(
+        not all(each.passed or only_warns(rule) for each, rule in zip(run, rules, strict=True)) for run in runs
+    )
+    passed = sum(all(each.passed for each in run) for run in runs)
     return (
         f"Of the latest {len(runs)} batches, rules drawn in this way from the {drawn_from} before them would have "
         f"passed {passed}, warned on {len(runs) - passed - stopped} and stopped {stopped}."
@@ -161,20 +166,31 @@ def batches_of(data: object, by: str | None, period: Period | None, latest: int)
 
 
 def _measure(
-    candidates: Sequence[Candidate], tables: Sequence[TableInfo], batches: Sequence[Batch], trials: Trials
+    candidates: Sequence[Candidate], tables: Mapping[int, TableInfo], batches: Sequence[Batch], trials: Trials
 ) -> Measured:
     """Measure each candidate on the batches that it must pass: on their typed copies, if those will do."""
-    copies = typed_tables([batch.copy for batch in batches])
-    alike: defaultdict[tuple[str, bool], list[Candidate]] = defaultdict(list)
-    for each in candidates:
-        if each.tried_on != "none":
-            alike[each.tried_on, each.reads_text or not copies].append(each)
+    copies = alike({place: copy.table if (copy := batches[place].copy) else None for place in tables})
     measured: Measured = dict.fromkeys(candidates, ())
-    for (tried_on, is_as_given), chosen in alike.items():
+    measured |= _proven_by_samples(candidates, {place: batches[place] for place in tables}, trials)
+    groups: defaultdict[tuple[str, bool], list[Candidate]] = defaultdict(list)
+    for each in candidates:
+        if each.tried_on != "none" and not measured[each]:
+            groups[each.tried_on, each.reads_text or not copies].append(each)
+    for (tried_on, is_as_given), chosen in groups.items():
         read = tables if is_as_given else copies
-        results = trials.measure([each.trial for each in chosen], read if tried_on == "all" else read[-1:])
+        places = list(read) if tried_on == "all" else [max(read)]
+        results = trials.measure([each.trial for each in chosen], {place: read[place] for place in places})
         measured |= {each: results[each.trial] for each in chosen}
     return measured
+
+
+def _proven_by_samples(candidates: Sequence[Candidate], batches: Mapping[int, Batch], trials: Trials) -> Measured:
+    """Return the monotone candidates that every batch's sample passes, since its other rows cannot fail them."""
+    if not (samples := alike({place: batch.sample for place, batch in batches.items()})):
+        return {}
+    monotone = [each for each in candidates if each.is_monotone]
+    results = replace(trials, known={}).measure([each.trial for each in monotone], samples)
+    return {each: results[each.trial] for each in monotone if all(result.passed for result in results[each.trial])}
 
 
 def _risks(measured: Measured, false_alarms: float) -> dict[Candidate, float]:

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from dqdl.common.numbers import counted
-from dqdl.syntax.tree import Operator, Rule
+from dqdl.syntax.tree import Composite, Operator, Rule
 from recommender.data.trials import TrialResult
 from recommender.nodes import condition, rule
 from recommender.records import DataFinding, Proposal
@@ -43,7 +43,9 @@ def findings(short: Mapping[int, int], batches: int) -> Iterator[DataFinding]:
         )
 
 
-def excusing(proposal: Proposal, short: Mapping[int, int], results: Mapping[Rule, Sequence[TrialResult]]) -> Proposal:
+def excusing(
+    proposal: Proposal, short: Mapping[int, int], results: Mapping[Rule | Composite, Sequence[TrialResult]]
+) -> Proposal:
     """Return the proposal with the sizes of the short batches that fail it excused. `results` are theirs."""
     tried = zip(short.values(), results.get(proposal.rule, ()), strict=False)
     if not (sizes := sorted({size for size, result in tried if size and not result.passed})):

@@ -16,6 +16,7 @@ from dqdl.vocabulary.types import DataType
 if TYPE_CHECKING:
     import polars as pl
 
+    from dqdl.sources.table import Table
     from recommender.data.typed_copies import TypedCopy
 
 Floats = NDArray[np.float64]
@@ -74,3 +75,4 @@ class Batch:
     columns: dict[str, BatchColumn]  # by the name that a rule would use
     notes: tuple[str, ...] = ()
     copy: TypedCopy | None = None
+    sample: Table | None = None  # typed as the copy is

@@ -21,7 +21,7 @@ from dqdl.vocabulary.types import Kind
 from recommender.data.batch import Batch, BatchColumn, Floats, Totals
 from recommender.data.fields import Field, fields_of
 from recommender.data.summaries import FieldSummary, Summary, summarize
-from recommender.data.typed_copies import MOST_BYTES_HELD, TypedCopy
+from recommender.data.typed_copies import MOST_BYTES_HELD, TypedCopy, typed_part
 
 if TYPE_CHECKING:
     from dqdl.sources.databases.table import DatabaseTable
@@ -138,7 +138,8 @@ def _scan_as_inferred(table: Table, sharers: int, *, copying: bool) -> Batch:
         name: _column(table, field, sample[f"value {name}"], sample.get_column(f"stored {name}", default=None), summary)
         for (name, field), summary in zip(fields.items(), found.fields, strict=True)
     }
-    return Batch(table.name, rows, size, len(table.columns), columns, table.notes, copy)
+    sampled = typed_part(table, converted, sample.select(kept).lazy()) if copying and size < rows else None
+    return Batch(table.name, rows, size, len(table.columns), columns, table.notes, copy, sampled)
 
 
 def _column(

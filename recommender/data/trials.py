@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import field
 from datetime import datetime
 from functools import partial
 from typing import NamedTuple
@@ -32,12 +33,18 @@ class Trials:
     references: Mapping[str, TableInfo]
     now: datetime
     queries: Sequence[GroupedQuery] = ()  # that the rules may hold
+    known: dict[Rule | Composite, dict[int, TrialResult]] = field(default_factory=dict)  # by the batch's place
 
-    def measure(self, rules: Sequence[Rule], tables: Sequence[TableInfo]) -> dict[Rule, list[TrialResult]]:
-        """Return each rule's measurements, batch by batch."""
-        tried = tuple(dict.fromkeys(rules))
-        runs = self.run(ruleset_of(tried), tables)
-        return {rule: [_trial_result(each[place]) for each in runs] for place, rule in enumerate(tried)}
+    def measure(
+        self, rules: Sequence[Rule | Composite], tables: Mapping[int, TableInfo]
+    ) -> dict[Rule | Composite, list[TrialResult]]:
+        """Return each rule's measurements on these batches, which are given by place. None is taken twice."""
+        found = {rule: self.known.setdefault(rule, {}) for rule in rules}
+        if untried := {rule: results for rule, results in found.items() if tables.keys() - results.keys()}:
+            for place, run in zip(tables, self.run(ruleset_of(untried), list(tables.values())), strict=True):
+                for results, result in zip(untried.values(), run, strict=True):
+                    results[place] = _trial_result(result)
+        return {rule: [results[place] for place in tables] for rule, results in found.items()}
 
     def run(self, ruleset: Ruleset, tables: Sequence[TableInfo]) -> list[Sequence[RuleResult]]:
         """Return each batch's results."""

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import replace
+from functools import cached_property
 
 import polars as pl
 
@@ -49,23 +50,26 @@ class TypedCopy:
             return False
         return True
 
-    @property
+    @cached_property
     def table(self) -> Table | None:
-        """The rows as a table, whose other columns are read as the original's are."""
-        if not (self._held or self._stored):
-            return None
-        original = self._table
-        return replace(
-            original.part(pl.concat(self._stored) if self._stored else pl.concat(self._held).lazy()),
-            whole=original.whole or original,
-            text_columns=original.text_columns.difference(self._converted),
-            settled={name: each for name, each in original.settled.items() if name not in self._converted},
-        )
+        """All the rows, once they have been added."""
+        if self._stored:
+            return typed_part(self._table, self._converted, pl.concat(self._stored))
+        return typed_part(self._table, self._converted, pl.concat(self._held).lazy()) if self._held else None
 
 
-def typed_tables(copies: Sequence[TypedCopy | None]) -> list[Table]:
-    """Return a table for each batch, or none. Where batches disagree on a type, rules would read it as text."""
-    tables = [table for each in copies if each and (table := each.table)]
-    return (
-        tables if len(tables) == len(copies) and all(t.stored_schema == tables[0].stored_schema for t in tables) else []
+def typed_part(table: Table, converted: Collection[str], rows: pl.LazyFrame) -> Table:
+    """Return rows in which the `converted` columns have their types, and the others are read as the table's are."""
+    return replace(
+        table.part(rows),
+        whole=table.whole or table,
+        text_columns=table.text_columns.difference(converted),
+        settled={name: each for name, each in table.settled.items() if name not in converted},
     )
+
+
+def alike(tables: Mapping[int, Table | None]) -> dict[int, Table]:
+    """Return the typed tables, or none if one is missing or they disagree on a type, which rules would read as text."""
+    found = {place: table for place, table in tables.items() if table}
+    schemas = [table.stored_schema for table in found.values()]
+    return found if len(found) == len(tables) and all(each == schemas[0] for each in schemas) else {}

@@ -79,7 +79,8 @@ def _variety(column: SurveyedColumn) -> Iterator[Candidate]:
     if is_unguarded and len(column.counts) < _COSTLY_DISTINCT and column.changes_often:
         several = condition(Operator.AT_LEAST, 2)
         varied = rule("DistinctValuesCount", column, condition=several, where=unless_null(column))
-        yield Candidate(varied, column, "one value in every row suggests a default", Rank.SHAPE, stops=Stops.ALWAYS)
+        evidence = "one value in every row suggests a default"
+        yield Candidate(varied, column, evidence, Rank.SHAPE, stops=Stops.ALWAYS, is_monotone=True)
 
 
 def _presence(column: SurveyedColumn) -> Iterator[Candidate]:
@@ -101,7 +102,8 @@ def _present(column: SurveyedColumn, values: Sequence[Any], stops: Stops) -> Ite
         return
     where = f"{sql_name(column)} in ({sql_list(sorted(values))})" if is_listed else None
     present = rule("DistinctValuesCount", column, condition=condition(Operator.AT_LEAST, len(values)), where=where)
-    yield Candidate(present, column, f"{len(values)} values are steady, so none should go missing", stops=stops)
+    evidence = f"{len(values)} values are steady, so none should go missing"
+    yield Candidate(present, column, evidence, stops=stops, is_monotone=True)
 
 
 def _is_steady(column: SurveyedColumn, value: object) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from recommender.candidates import BreachCount, Brief, Candidate
 from recommender.nodes import rule, sql_name
+from recommender.survey.identities import DATE_OF
 from recommender.survey.orderings import orderings
 from recommender.tiers import Stops
 
@@ -14,7 +15,10 @@ _TELLING_ROWS = 50_000
 
 
 def candidates(brief: Brief) -> Iterator[Candidate]:
+    dated = {(each.target, each.terms) for each in brief.identities if each.formula == DATE_OF and not each.broken}
     for lower, upper, compared, _, is_telling in orderings(brief.columns):
+        if (lower, (upper,)) in dated:  # the rule on that relation says more
+            continue
         test = rule("RowCount", where=f"{sql_name(upper)} < {sql_name(lower)}")
         # Amounts of different sizes keep their order by luck, until one row is far out in a tail.
         is_sure = is_telling and (upper.is_temporal or compared >= _TELLING_ROWS)

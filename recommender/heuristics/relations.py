@@ -18,7 +18,7 @@ from recommender.records import DataFinding, ValueCount
 from recommender.survey import gaps
 from recommender.survey.column import SurveyedColumn
 from recommender.survey.dependencies import Dependency, dependencies
-from recommender.survey.identities import Identity, identities
+from recommender.survey.identities import Identity
 from recommender.tiers import Stops
 
 _FILLED_PRIOR = Prior(between=0.15, least=0.1)
@@ -28,10 +28,9 @@ _MOST_SHOWN = 5
 
 
 def candidates(brief: Brief) -> Iterator[Candidate]:
-    computed = identities(brief.columns)
-    yield from map(_identity, computed)
+    yield from map(_identity, brief.identities)
     exact = defaultdict(list)
-    for dependency in dependencies(brief.columns, {each.target for each in computed}):
+    for dependency in dependencies(brief.columns, {each.target for each in brief.identities}):
         if len(dependency.odd_rows):
             yield _near_dependency(dependency)
         else:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from difflib import get_close_matches
+from difflib import SequenceMatcher, get_close_matches
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ from recommender.survey.tallies import TEXT
 _MOST_SHOWN = 5
 _MOST_DATES = 10
 _TIMES_COMMONER = 30
+_MOST_SLIPS = 2  # characters; long values that differ by more differ by a word
 _FEWEST_FOR_OUTLIERS = 100
 _GULF = 30  # times as far from the median as the next value
 _TRAITS: tuple[Callable[[str], object], ...] = (str.islower, str.isupper, len)
@@ -133,9 +134,15 @@ def _typos(column: SurveyedColumn) -> Counter[str]:
 
     def is_typo(text: str) -> bool:
         common = [other for other, rows in words.items() if rows >= _TIMES_COMMONER * words[text]]
-        return bool(get_close_matches(text, common, n=1, cutoff=0.8))
+        return any(_slips(text, other) <= _MOST_SLIPS for other in get_close_matches(text, common, cutoff=0.8))
 
     return Counter({text: words[text] for text in filter(is_typo, words)})
+
+
+def _slips(one: str, other: str) -> int:
+    return max(len(one), len(other)) - sum(
+        each.size for each in SequenceMatcher(None, one, other).get_matching_blocks()
+    )
 
 
 def _misfits(column: SurveyedColumn) -> Counter[str]:

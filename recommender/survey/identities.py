@@ -21,6 +21,7 @@ _MOST_VERIFIED = 40  # formulas for one column
 _FEWEST_ROWS = 20
 _BY_CHANCE = 0.3  # of the rows must break it once the column is shuffled
 _MOST_PLACES = 6
+_FEWEST_STEPS = 100  # of rounding; a coarser column, such as an hour, fits some rate of whatever rises with it
 
 
 class Identity(NamedTuple):
@@ -79,6 +80,7 @@ _PARTS: dict[str, Callable[[Floats], Floats]] = {
     "hour": lambda seconds: _units(seconds, "h") % 24,
     "minute": lambda seconds: _units(seconds, "m") % 60,
 }
+DATE_OF = "to_date({0})"
 _SPAN = "(unix_timestamp({1}) - unix_timestamp({0}))"
 _SPANS: dict[str, Callable[[Floats, Floats], Floats]] = {
     _SPAN: lambda start, end: end - start,
@@ -147,6 +149,8 @@ def _of_numbers(columns: Sequence[SurveyedColumn]) -> Iterator[Identity]:
 def _rates(target: Floats, probe: Floats, tolerance: float) -> Iterator[tuple[int, float]]:
     """Yield each column of which the target is a round multiple, as a tax is of a price."""
     largest = np.argmax(np.nan_to_num(np.abs(target)))  # whose ratio rounding spoils least
+    if not abs(target[largest]) >= _FEWEST_STEPS * tolerance:
+        return
     for term, values in enumerate(probe):
         rate = float(f"{target[largest] / values[largest]:.3g}")
         if 0 < abs(rate) < 1 and np.mean(np.abs(rate * values - target) > tolerance) <= _PROBE_MISSES:
@@ -188,7 +192,7 @@ def _of_times(numbers: Sequence[SurveyedColumn], times: Sequence[SurveyedColumn]
                 found += [part] * (part is not None and (not part.broken or time.type.kind is types.Kind.DATE))
     for start, end in permutations(times, 2):
         if start.type.kind is types.Kind.DATE and end.type.kind is types.Kind.TIMESTAMP:
-            found.append(_verified(start, (end,), "to_date({0})", lambda seconds: _units(seconds, "D") * DAY, None))
+            found.append(_verified(start, (end,), DATE_OF, lambda seconds: _units(seconds, "D") * DAY, None))
         for target in numbers[: _MOST_COLUMNS[2]]:
             found.append(_verified(target, (start, end), "datediff({1}, {0})", _days_between, None))
             if types.Kind.DATE not in (start.type.kind, end.type.kind):

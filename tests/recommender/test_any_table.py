@@ -93,6 +93,20 @@ def test_the_ruleset_passes_on_its_own_batches(tables):
     assert format_text(text, dqdl.parse(text)) == text
 
 
+@settings(max_examples=30)
+@given(batches())
+def test_the_ruleset_passes_on_its_own_text_files(tmp_path_factory, tables):
+    paths = []
+    for table in tables:
+        flat = [each for each in table if not each.dtype.is_nested() and each.dtype != pl.Binary]
+        columns = {f"c{at}": each for at, each in enumerate(flat)}
+        paths.append(tmp_path_factory.mktemp("batch") / "t.csv")
+        pl.DataFrame({"row": range(len(table)), "one": [1] * len(table), **columns}).write_csv(paths[-1])
+    read = [dqdl.read(path, header=True, separator=",") for path in paths]
+    text = str(recommender.recommend(read))
+    assert [outcome(each, text) for each in read] == ["passes" if len(table) else "stops" for table in tables]
+
+
 @pytest.mark.parametrize(
     "table",
     [

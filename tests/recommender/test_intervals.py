@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import stdtrit
 
 from recommender import round_numbers
-from recommender.intervals import LINEAR, PRIOR_BATCHES, Scatter
+from recommender.intervals import LINEAR, PRIOR_BATCHES, Scatter, student_reach
 
 
 @pytest.mark.parametrize("batches", [1, 2])
@@ -38,3 +39,8 @@ def test_rounding_moves_outwards_and_no_further_than_allowed(value, slack):
 def test_rounding_prefers_round_numbers():
     assert (round_numbers.down(1_234, 300), round_numbers.up(0.9312, 0.03)) == (1_000, Decimal("0.95"))
     assert round_numbers.percent(0.999996) == "99.9996%"
+
+
+@pytest.mark.parametrize("risk", [1e-9, 1e-4, 0.05, 0.3, 0.5])
+def test_the_reach_is_students(risk):
+    assert student_reach(risk) == pytest.approx(-stdtrit(4, risk), abs=1e-9)

@@ -1,4 +1,5 @@
 from datetime import date, timedelta
+from decimal import Decimal
 
 import numpy as np
 import polars as pl
@@ -56,14 +57,26 @@ def test_figures_of_text():
     assert [each.value for each in column.patterns] == ["AA-9", "A-99", "a/a", "Aaa"]
 
 
-def test_totals_are_exact_when_the_rest_is_sampled(monkeypatch):
+def test_totals_are_exact_when_the_rest_is_sampled(monkeypatch, tmp_path):
     monkeypatch.setattr(scan, "SAMPLE_ROWS", 1_000)
     data = orders(rows=5_000)
-    profile = recommender.profile(data)
+    data.write_parquet(tmp_path / "t.parquet", row_group_size=1_100)
+    profile = recommender.profile(tmp_path / "t.parquet")
+    assert profile.columns[0].quantiles == recommender.profile(data).columns[0].quantiles
     weight = profile.columns[6]
     assert (profile.rows, profile.sampled_rows, weight.nulls) == (5_000, 1_000, data["weight"].null_count())
     assert (weight.maximum, weight.deviation) == (data["weight"].max(), pytest.approx(data["weight"].std(ddof=0)))
     assert "1,000 rows picked at random" in profile.notes[-1]
+
+
+@pytest.mark.parametrize("start", [2**63 - 3, -(2**63), Decimal("1e25"), 1e15])
+def test_values_far_from_zero_keep_their_spread(start):
+    assert column_of([start, start + 1, start + 2]).deviation == pytest.approx((2 / 3) ** 0.5)
+
+
+def test_a_value_that_differs_by_a_word_is_no_typo():
+    table = pl.DataFrame({"state": ["Married-civ-spouse", "Never-married"] * 100 + ["Married-AF-spouse"]})
+    assert recommender.profile(table).findings == ()
 
 
 @pytest.mark.parametrize(

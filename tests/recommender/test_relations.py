@@ -9,7 +9,7 @@ import pytest
 
 import recommender
 from dqdl.lint import lint
-from tests.recommender.tables import failing, in_some, outcome, rules_of
+from tests.recommender.tables import failing, in_some, orders, outcome, rules_of
 
 PORTS = ["AMS", "BCN", "CPH", "DUB", "FCO", "HEL"]
 REGIONS = ["north", "south", "east", "west", "central", "urban", "rural", "foreign"]
@@ -163,3 +163,16 @@ def test_a_foreign_key_of_two_columns(nullable):
     assert lint(str(ruleset)) == failing(data, ruleset, references=references) == []
     data[1, "destination"] = data[1, "origin"]
     assert ["routes" in rule for rule in failing(data, ruleset, references=references)] == [True]
+
+
+def test_a_coarse_column_that_rises_with_another_has_no_rate():
+    random = np.random.default_rng(0)
+    hour = random.integers(5, 24, 2_000)
+    table = pl.DataFrame({"departure": hour * 100 + random.integers(0, 60, 2_000), "slot": hour})
+    assert "computed" not in recommender.propose(table).text
+
+
+def test_the_date_of_a_timestamp_needs_no_rule_on_their_order():
+    table = pl.concat(orders(day, 100) for day in range(9)).select("placed", day=pl.col("placed").dt.date())
+    relations = [rule for rule in rules_of(recommender.propose(table)) if rule.startswith("RowCount = 0")]
+    assert relations == ['RowCount = 0 where "`day` <> to_date(`placed`)"']
