@@ -75,4 +75,4 @@ class Batch:
     columns: dict[str, BatchColumn]  # by the name that a rule would use
     notes: tuple[str, ...] = ()
     copy: TypedCopy | None = None
-    sample: Table | None = None  # typed as the copy is
+    sample: Table | None = None  # typed as the copy is, if it is a small part of the rows

@@ -42,6 +42,7 @@ def read(data: object) -> Table | DatabaseTable:
 
 SAMPLE_ROWS, SAMPLE_CELLS, SAMPLE_SEED = 100_000, 2_000_000, 0
 _FEWEST_SAMPLE_ROWS = 1_000
+_SMALL_SAMPLE = 0.2  # of the rows; trying rules on a larger one first would save nothing
 _ISO_DAY = r"^(\d{4}-\d\d-\d\d)(?:$|[ T])"
 
 
@@ -138,7 +139,9 @@ def _scan_as_inferred(table: Table, sharers: int, *, copying: bool) -> Batch:
         name: _column(table, field, sample[f"value {name}"], sample.get_column(f"stored {name}", default=None), summary)
         for (name, field), summary in zip(fields.items(), found.fields, strict=True)
     }
-    sampled = typed_part(table, converted, sample.select(kept).lazy()) if copying and size < rows else None
+    sampled = (
+        typed_part(table, converted, sample.select(kept).lazy()) if copying and size < _SMALL_SAMPLE * rows else None
+    )
     return Batch(table.name, rows, size, len(table.columns), columns, table.notes, copy, sampled)
 
 

@@ -79,9 +79,9 @@ def test_a_query_that_might_mean_something_else_is_left_to_sql(columns):
 @pytest.mark.parametrize("options", [{}, {"batch_by": "placed"}], ids=["whole", "by day"])
 @pytest.mark.parametrize("name", ["t.csv", "t.parquet"])
 def test_the_rules_are_the_same_wherever_the_rows_are_kept(monkeypatch, tmp_path, name, options):
-    monkeypatch.setattr(scan, "SAMPLE_ROWS", 1_000)
-    table, path = shop(), tmp_path / name
-    table.write_csv(path) if name == "t.csv" else table.write_parquet(path, row_group_size=500)
+    monkeypatch.setattr(scan, "SAMPLE_ROWS", 5_000)
+    table, path = shop(rows=5_500), tmp_path / name
+    table.write_csv(path) if name == "t.csv" else table.write_parquet(path, row_group_size=5_000)
     held = recommender.propose(path, **options).text
     assert "fixes" in held and "counts segments" in held
     monkeypatch.setattr(scan, "MOST_BYTES_HELD", 0)
