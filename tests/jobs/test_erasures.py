@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 from deltalake import DeltaTable
 
+from catalog_adapter import jobs
 from catalog_adapter.jobs.run import erasures
 from tests.jobs.stores import TYPED
 
@@ -142,8 +143,34 @@ def test_the_journal_goes_when_the_mode_has_no_use_for_it(project, target, held)
 
 
 @pytest.mark.parametrize("target", ["parquet"], indirect=True)
+def test_the_journal_outlives_a_record_of_deliveries_that_is_out_of_date(project, target, held, monkeypatch):
+    monkeypatch.setattr(erasures, "_stamp", lambda sink: None)
+    project.gated(f"{target[0]}, {MERGE}")
+    load(project, a=[1, 2])
+    older = (record := project.workspace / "jobs/load/deliveries.db").read_bytes()
+    load(project, b=[2, 3])
+    record.write_bytes(older)
+    assert "Restore it" in project.refusal()
+    assert held.journaled_ids() == {1, 2, 3}
+
+
+@pytest.mark.parametrize("target", ["parquet"], indirect=True)
 def test_a_target_that_nothing_else_has_changed_is_not_compared(project, target, monkeypatch):
     project.gated(f"{target[0]}, {MERGE}")
     load(project, a=[1, 2])
     monkeypatch.setattr(erasures, "_follow", None)
     load(project, b=[2, 3])
+
+
+@pytest.mark.parametrize("target", ["parquet", "delta"], indirect=True)
+def test_another_jobs_append_is_no_reason_to_compare(project, target, held, monkeypatch):
+    project.gated(f"{target[0]}, {MERGE}")
+    load(project, a=[1, 2])
+    project.write("more.csv", "id,part,total\n9,a,1.5\n")
+    other = project.write("other.yaml", f"sources: {{rows: more.csv}}\ntargets: {{t: {{input: rows, {target[0]}}}}}")
+    assert jobs.run_job(other).succeeded
+    with monkeypatch.context() as patch:
+        patch.setattr(erasures, "_follow", None)
+        load(project, b=[2, 3])
+    held.erase("id = 1")
+    assert "the rows of 1 key" in project.load().notes["clean"][0]

@@ -20,12 +20,12 @@ Tell = Callable[[str, Sequence[str]], None]
 
 @contextmanager
 def following_erasures(home: Home, sinks: Mapping[str, Sink], tell: Tell) -> Iterator[None]:
-    """A journal is compared with its target only if that has changed since the job's last run left it."""
-    stored: dict[str, str | None] = (read_json(home.journals) or {}).get("stamps", {})
+    """A journal is compared with its target only if that may have lost rows since the job's last run left it."""
+    stored: dict[str, list[str] | None] = (read_json(home.journals) or {}).get("stamps", {})
     stamps, followed = dict(stored), []
     for sink in (each for each in sinks.values() if each.store.address.is_journaled or each.location in stored):
         with suppress(JobError), doing():  # a target that cannot be reached says so when it is needed
-            is_as_left = (stamp := _stamp(sink)) and stamp == stored.get(sink.location)
+            is_as_left = (left := stored.get(sink.location)) and set(left).issubset(_stamp(sink) or ())
             if is_as_left or _follow(home, sink, tell):
                 if sink.store.address.is_journaled:
                     followed.append(sink)
@@ -39,18 +39,21 @@ def following_erasures(home: Home, sinks: Mapping[str, Sink], tell: Tell) -> Ite
                 write_json(home.journals, {"stamps": stamps})
 
 
-def _stamp(sink: Sink) -> str | None:
+def _stamp(sink: Sink) -> list[str] | None:
     """It lasts a week, since an erasure made during a run passes for that run's own work."""
     stamp = sink.store.edit_stamp()
-    return stamp and f"{datetime.now(UTC):%G-%V} {stamp}"
+    return None if stamp is None else [f"{datetime.now(UTC):%G-%V}", *stamp]
 
 
 def _follow(home: Home, sink: Sink, tell: Tell) -> bool:
     """Return whether it was done. The journal of a namesake in another workspace is left alone."""
-    if (number := sink.store.last_commit()) is not None and not read_ledger(home).knows(number):
+    ledger, deliveries = read_ledger(home), Deliveries(home)
+    if (number := sink.store.last_commit()) is not None and not ledger.knows(number):
+        return False
+    if ledger.deliveries > deliveries.last_number:  # their record is out of date, and may yet be restored
         return False
     address = sink.store.address
-    receipts = receipts_in(in_order(each for each in Deliveries(home) if each.state == "loaded"), sink)
+    receipts = receipts_in(in_order(each for each in deliveries if each.state == "loaded"), sink)
     try:
         with doing():
             count = sink.store.forget_erased(replayable(address, receipts)) if receipts else 0

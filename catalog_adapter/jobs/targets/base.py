@@ -234,8 +234,8 @@ class Store(ABC):
         """The rows that come back to the replaced loads' partitions, where this one does not write them again."""
 
     @abstractmethod
-    def edit_stamp(self) -> str | None:
-        """Return a cheap mark that changes when anything deletes or edits rows, or None if there is no such mark."""
+    def edit_stamp(self) -> list[str] | None:
+        """Return cheap marks, of which one goes when anything deletes or edits rows, or None if there are none."""
 
     @abstractmethod
     def forget_erased(self, receipts: Sequence[Receipt]) -> int:

@@ -222,8 +222,9 @@ class FileSetStore(Store):
     def _journal(self) -> FolderJournal:
         return FolderJournal(self.address.location, self.job_name, is_inside=self._keeps_journal_inside)
 
-    def edit_stamp(self) -> str | None:
-        return hashlib.sha256(ascii(sorted((file.path, file.size) for file in self._files({}))).encode()).hexdigest()
+    def edit_stamp(self) -> list[str] | None:
+        files = (ascii((file.path, file.size)).encode() for file in self._files({}))
+        return sorted(hashlib.sha256(each).hexdigest()[:16] for each in files)
 
     def forget_erased(self, receipts: Sequence[Receipt]) -> int:
         (journal := self._journal()).keep_only({each["load"] for each in receipts})

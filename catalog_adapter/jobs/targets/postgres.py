@@ -216,11 +216,11 @@ class PostgresStore(Store):
             change = replay_rows(self.address, load, nothing, self._journal(table.connection), lookup)
         return [Table(self.address.location, cast_columns(change.arriving.lazy().select(map(column, types)), types)[0])]
 
-    def edit_stamp(self) -> str | None:
+    def edit_stamp(self) -> list[str] | None:
         """The server's statistics spare a scan. An edit shows in them within seconds."""
         with self._connected() as connection:
             found = connection.execute(_EDITS, [self._table]).fetchone()
-        return str(found[0]) if found else None
+        return [str(found[0])] if found else None
 
     def forget_erased(self, receipts: Sequence[Receipt]) -> int:
         with self._connected() as connection:
