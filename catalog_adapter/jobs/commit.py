@@ -59,6 +59,21 @@ def require_no_other_intent(home: Home, places: set[str]) -> None:
                 raise RefusalError(f"the job {job} has an unfinished commit in {where}; run that job first")
 
 
+def following_a_move(intent: Intent, folder: Path, stores: Mapping[str, Store]) -> Intent:
+    """Return the intent for the targets' new places, if they were moved or copied with the job's folder."""
+    if not intent.ledger.file or (old := Path(intent.ledger.file).parent) == folder:
+        return intent
+    writes, has_moved = [], False
+    for write in intent.writes:
+        location = Path(write.address.location)
+        if location.is_relative_to(old) and (store := stores.get(str(folder / location.relative_to(old)))):
+            write = replace(write, address=replace(write.address, location=store.address.location))
+            with doing(f"writing to {store.address.location}"):
+                has_moved |= write.claim in store.claims() or store.last_commit() == intent.ledger.last
+        writes.append(write)
+    return replace(intent, writes=writes) if has_moved else intent
+
+
 class Commit:
     """The caller holds the locks of the job and of its targets. `stores` are the job's own, by location."""
 
@@ -112,6 +127,7 @@ class Commit:
 
     def _finish(self, ledger: Ledger, keep: Callable[[RunFolder, RunRecord], object]) -> None:
         try:
+            self._require_claimed()
             self.publish()
             with doing("finishing the commit"):
                 self.register()
@@ -127,6 +143,17 @@ class Commit:
         finally:
             for store, _, _ in self._writes:
                 store.close()
+
+    def _require_claimed(self) -> None:
+        """Once a claim is deleted or taken over, others may load the same keys or files. A begun commit must go on."""
+        with doing("finishing the commit"):
+            lost = [write for store, write, _ in self._writes if write.claim and write.claim not in store.claims()]
+            if lost and self._is_unpublished():
+                places = ", ".join(write.address.location for write in lost)
+                raise RefusalError(f"its claims on {places} have been deleted or taken over, so it is undone")
+
+    def _is_unpublished(self) -> bool:
+        return bool(self._writes) and all(store.last_commit() != self._number for store, _, _ in self._writes)
 
     def publish(self) -> None:
         for store, write, folder in self._writes:
@@ -156,7 +183,7 @@ class Commit:
         with suppress(JobError), doing("undoing the commit"):
             for store, _, _ in self._writes:
                 store.close()
-            if self._writes and all(store.last_commit() != self._number for store, _, _ in self._writes):
+            if self._is_unpublished():
                 self.forget()
                 self._discard()
         return not self._home.intent.exists()

@@ -1,5 +1,6 @@
 """Jobs that share a target, and not a workspace."""
 
+import shutil
 import subprocess
 import sys
 
@@ -92,6 +93,88 @@ def test_a_job_outlives_the_claim_of_its_lost_workspace(pair, target):
     kill(lost, f"{COMMIT}Commit.decide after 1")
     again.load()
     assert (lost.ids(target[1]), list(lost.folder.rglob("_claim*"))) == ([2], [])
+
+
+@pytest.fixture
+def copies(pair):
+    """A workspace that has loaded a delivery, and a copy of it."""
+    one, other = pair("mode: append", name="load")
+    one.deliver("a", 1)
+    one.load()
+    shutil.rmtree(other.folder)
+    shutil.copytree(one.folder, other.folder)
+    return one, other
+
+
+@pytest.mark.parametrize("target", ["postgres", "s3 parquet"], indirect=True)
+def test_a_workspace_that_was_taken_for_lost_does_not_finish_its_commit(pair, target):
+    lost, again = pair("mode: append", name="load")
+    lost.deliver("a", 1)
+    again.deliver("a", 1)
+    kill(lost, f"{COMMIT}Commit.decide after 1")
+    again.load()
+    assert "taken over, so it is undone" in lost.refusal()
+    assert "that this workspace does not know" in lost.refusal()
+    assert lost.ids(target[1]) == [1]
+
+
+@pytest.mark.parametrize("target", ["parquet"], indirect=True)
+def test_a_commit_whose_claim_was_deleted_checks_its_keys_again(pair, target):
+    one, other = pair("key: id")
+    one.deliver("a", 1, 2)
+    other.deliver("b", 2, 3)
+    kill(one, f"{COMMIT}Commit.decide after 1")
+    next(one.folder.rglob("_claim*")).unlink()
+    other.load()
+    assert "so it is undone" in one.refusal()
+    assert (one.run().record.state, one.ids(target[1])) == ("halted", [2, 3])
+
+
+@pytest.mark.parametrize("target", ["delta", "postgres"], indirect=True)
+def test_a_copys_commit_does_not_pass_for_the_originals(copies, target):
+    one, other = copies
+    one.deliver("b", 2)
+    other.deliver("c", 3)
+    kill(one, f"{COMMIT}Commit.decide after 1")
+    other.load()
+    assert "taken over, so it is undone" in one.refusal()
+    assert "that this workspace does not know" in one.refusal()
+    assert (one.states()[-1], one.ids(target[1])) == (("waiting", "b"), [1, 3])
+
+
+@pytest.mark.parametrize("target", ["postgres"], indirect=True)
+def test_copies_that_append_at_once_load_a_file_once(copies, target):
+    one, other = copies
+    for each in copies:
+        each.deliver("b", 2)
+    kills = []
+
+    def progress(stage, rows):
+        if stage == "committing" and not kills:
+            kills.append(kill(other, f"{COMMIT}Commit.decide after 1"))
+
+    assert one.load(progress=progress).record.attempts == 2
+    assert (other.run().record.state, one.ids(target[1])) == ("failed", [1, 2])
+
+
+@pytest.mark.parametrize(
+    ("target", "carry", "point"),
+    [("parquet", shutil.move, "publish"), ("delta", shutil.move, "decide"), ("parquet", shutil.copytree, "decide")],
+    indirect=["target"],
+)
+def test_a_commit_is_finished_where_its_project_has_gone(project, target, carry, point, capsys, monkeypatch):
+    monkeypatch.delenv("DQDL_HOME")
+    (project.folder / ".dqdl").mkdir()
+    project.gated(f"{target[0]}, mode: merge, key: id")
+    project.deliver("a", 1, 2)
+    project.load()
+    project.deliver("b", 2, 3, 4, bad=[4])
+    kill(project, f"{COMMIT}Commit.{point} after 1")
+    carry(project.folder, folder := project.folder.with_name("moved"))
+    for each in [Project(folder, capsys), *[project] * project.folder.exists()]:
+        assert each.load().record.message == "nothing new"
+        assert (each.ids(target[1]), each.ids("out/rejected")) == ([1, 2, 3], [4])
+        assert not list(each.folder.rglob("_claim*"))
 
 
 @pytest.mark.soak

@@ -11,7 +11,14 @@ from catalog_adapter.catalog.hive_types import hive_type
 from catalog_adapter.catalog.selection import open_catalog
 from catalog_adapter.jobs.backends.base import RowEngine
 from catalog_adapter.jobs.backends.rowwise import carried, typed
-from catalog_adapter.jobs.commit import Commit, Intent, read_intent, require_no_other_intent, stage_checks
+from catalog_adapter.jobs.commit import (
+    Commit,
+    Intent,
+    following_a_move,
+    read_intent,
+    require_no_other_intent,
+    stage_checks,
+)
 from catalog_adapter.jobs.definition.model import Job
 from catalog_adapter.jobs.gate import Terms
 from catalog_adapter.jobs.run.erasures import following_erasures
@@ -57,7 +64,7 @@ def settled(job: Job, home: Home, sinks: Mapping[str, Sink], say: Callable[[str]
         if intent:
             say(f"finishing the commit of run {intent.record.id}")
             stores = {sink.store.address.location: sink.store for sink in sinks.values()}
-            Commit(home, job.folder, intent, stores).recover()
+            Commit(home, job.folder, following_a_move(intent, job.folder, stores), stores).recover()
         home.clear_staging()
         require_no_other_intent(home, places)
         try:
@@ -183,7 +190,8 @@ class Loader:
         inputs: str | None = None,
     ) -> Ledger:
         """Make the commit that leads from `ledger` to `after`, and return that as it was stored."""
-        number = ledger.last + 1
+        # If the namesake is a copy of this workspace, its commit has the next number, and would pass for made.
+        number = ledger.last + 1 + self._shared.takes_over
         markers = markers_in(ledger, self.home, self.sinks)
         markers |= {self.sinks[name].location: number for name in staged.writes}
         # A commit that only removes rows may have left none.
@@ -200,8 +208,8 @@ class Loader:
         stores = {sink.store.address.location: sink.store for sink in self.sinks.values()}
 
         def last_check() -> None:
-            self.require_targets_as_left(ledger)
             self._shared.require_unchanged(staged.writes)
+            self.require_targets_as_left(ledger)  # last, since a namesake sets its marker before it drops its claim
 
         Commit(self.home, self.job.folder, intent, stores).make(last_check)
         self.recorder.confirm()

@@ -27,6 +27,7 @@ class SharedTargets:
         self._job, self._home, self._say = job, home, say
         self._sinks = [sink for sink in sinks.values() if not sink.owners]
         self._revisions: dict[str, object] = {}  # of the targets whose rows the present load depends on
+        self._abandoned: set[tuple[str, Claim]] = set()  # a namesake's claims that it will take over, by target
 
     @property
     def claim(self) -> Claim:
@@ -50,12 +51,22 @@ class SharedTargets:
                     self._revisions[sink.name] = sink.store.revision()
                     self._require_alone(sink)  # or that might be the revision of a commit that is half done
 
+    @property
+    def takes_over(self) -> bool:
+        """Whether the next commit takes the place of a namesake's."""
+        return bool(self._abandoned)
+
     def require_unchanged(self, written: Collection[str]) -> None:
         """Call it with the claims made. Of two commits at once, at least one then sees the other's."""
-        for sink in (each for each in self._sinks if each.name in self._revisions and each.name in written):
+        for sink in self._sinks:
+            with doing(sink.title):
+                for entry in [each for each in self._abandoned if each[0] == sink.name]:
+                    sink.store.drop_claim(entry[1])
+                    self._abandoned.remove(entry)
+        for sink in (each for each in self._sinks if each.name in written):
             with doing(sink.title):
                 self._require_alone(sink)
-                if sink.store.has_commits_since(self._revisions[sink.name]):
+                if sink.name in self._revisions and sink.store.has_commits_since(self._revisions[sink.name]):
                     raise TargetChangedError("another job has written to it while this run was loading it")
 
     def _depends_on(self, sink: Sink, load: Load) -> bool:
@@ -64,9 +75,8 @@ class SharedTargets:
         return bool(target.key or load.replaces) or is_read or sink.store.address.mode != "append"
 
     def _await(self, sink: Sink, *, is_any_a_rival: bool) -> None:
-        """A job of the same name is always a rival, since it stages its files in the same folder."""
         deadline, own, is_told = time.monotonic() + PATIENCE_SECONDS, self.claim, False
-        while rivals := [each for each in self._foreign(sink) if is_any_a_rival or each.job == own.job]:
+        while rivals := self._rivals(sink, is_any_a_rival=is_any_a_rival):
             rival = rivals[0]
             if not is_told:
                 self._say(f"waiting for the job {rival.job} of another workspace to finish with {sink.location}")
@@ -74,7 +84,7 @@ class SharedTargets:
             if time.monotonic() < deadline:
                 time.sleep(_POLL_SECONDS)
             elif rival.job == own.job:  # its workspace is lost, and the marker tells whether its rows matter
-                sink.store.drop_claim(rival)
+                self._abandoned.add((sink.name, rival))
             else:
                 raise JobError(
                     f"the job {rival.job} of another workspace has an unfinished commit in it; run that job first. "
@@ -82,11 +92,13 @@ class SharedTargets:
                 )
 
     def _require_alone(self, sink: Sink) -> None:
-        if rivals := self._foreign(sink):
+        if rivals := self._rivals(sink, is_any_a_rival=sink.name in self._revisions):
             raise TargetChangedError(f"the job {rivals[0].job} of another workspace is writing to it")
 
-    def _foreign(self, sink: Sink) -> list[Claim]:
-        return [claim for claim in sink.store.claims() if not self._is_local(claim)]
+    def _rivals(self, sink: Sink, *, is_any_a_rival: bool) -> list[Claim]:
+        """A job of the same name is always a rival, since it shares the marker and the folder for staged files."""
+        claims = (each for each in sink.store.claims() if is_any_a_rival or each.job == self._job.name.lower())
+        return [each for each in claims if not self._is_local(each) and (sink.name, each) not in self._abandoned]
 
     def _is_local(self, claim: Claim) -> bool:
         return Home(claim.job, self._job.folder).token() == claim.token

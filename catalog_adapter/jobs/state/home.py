@@ -30,13 +30,14 @@ class Home(PipelineHome[RunFolder]):
         self._writer = self.folder / "writer.json"
 
     def token(self) -> int | None:
-        """Return what tells its claims on a target from those of its namesake in another workspace."""
-        return (read_json(self._writer) or {}).get("token")
+        """Return what tells its claims on a target from those of its namesake in another workspace, or in a copy."""
+        stored = read_json(self._writer)
+        return stored["token"] if stored and stored.get("inode") == self.folder.stat().st_ino else None
 
     def own_token(self) -> int:
         """Return the token, and make one if there is none. This needs the job's lock."""
         if (token := self.token()) is None:
-            write_json(self._writer, {"token": (token := 1 + secrets.randbits(52))})
+            write_json(self._writer, {"token": (token := 1 + secrets.randbits(52)), "inode": self.folder.stat().st_ino})
         return token
 
     @contextmanager
