@@ -50,6 +50,44 @@ def test_a_workflows_default_is_a_default_too(halted):
     assert halted.ids("out/live") == [1, 2]
 
 
+def backlog(project, target):
+    """Two nights, each with its own day, of which the first halts. Then the rule is relaxed."""
+    project.write("rules.dqdl", "Rules = [RowCount > 2]")
+    project.define(f"""
+        parameters: {{day: null}}
+        sources: {{rows: {{path: in, bookmark: true}}}}
+        steps:
+          dated: {{input: rows, derive: {{day: ":day"}}}}
+          checked: {{input: dated, check: {{rules: rules.dqdl}}}}
+        targets: {{copy: {{input: checked, {target}}}}}
+        """)
+    for day, ids in {"mon": [1, 2], "tue": [3, 4]}.items():
+        project.deliver(day, *ids)
+        assert project.run(parameters={"day": day}).record.state == "halted"
+    project.write("rules.dqdl", "Rules = [RowCount > 0]")
+
+
+BY_DAY = "path: out, mode: overwrite_partitions, partition_by: day"
+
+
+@pytest.mark.parametrize(("target", "shown"), [("path: 'out/${day}', mode: overwrite", "mon"), (BY_DAY, "VALUE")])
+def test_a_backlog_does_not_overwrite_itself_under_the_last_nights_day(project, target, shown):
+    backlog(project, target)
+    assert f"came in a run with -p day={shown}" in project.refusal(parameters={"day": "tue"})
+    for _ in range(2):
+        assert "delivery 2" in project.refusal(parameters={"day": "mon"}, confirm_overwrite=not project.files())
+    project.load(parameters={"day": "tue"})
+    assert sorted(project.read("out").select("id", "day").rows()) == [(1, "mon"), (2, "mon"), (3, "tue"), (4, "tue")]
+
+
+@pytest.mark.parametrize(("target", "ids"), [("path: out", [1, 2, 3, 4]), (BY_DAY, [3, 4])])
+def test_a_delivery_that_takes_another_value_says_so(project, target, ids):
+    backlog(project, target)
+    run = project.load(parameters={"day": "tue"}, confirm_overwrite=target == BY_DAY)
+    assert ["takes this run's value" in each for each in run.notes["job"]] == [True]
+    assert (project.ids("out"), run.record.parameters["day"].digest) == (ids, None)
+
+
 def test_secrets_and_data_values_are_not_stored(project):
     project.write("in/a.csv", "id,who\n1,Bo\n")
     project.define("""

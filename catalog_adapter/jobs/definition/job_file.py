@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 from collections.abc import Mapping
 from dataclasses import replace
@@ -136,8 +137,17 @@ def _as_stored(given: Parameters, declared: Mapping[str, Value | None], filler: 
     """Only values that a run's record or the job's file shows anyway are kept. Others may be data."""
     values = {name: filler.parameters[name] for name in given}
     defaults = {name for name, value in values.items() if value == declared[name]}
-    shown = (filler.pasted() | defaults) - filler.secrets()
-    return {name: Given(as_text(value) if name in shown else None) for name, value in values.items()}
+    secrets = filler.secrets()
+    shown = (filler.pasted() | defaults) - secrets
+    return {
+        name: Given(as_text(value) if name in shown else None, digest=None if name in secrets else _digest(value))
+        for name, value in values.items()
+    }
+
+
+def _digest(value: Value) -> str:
+    """It is short, so that it fits many values."""
+    return hashlib.sha256(ascii(as_text(value)).encode()).hexdigest()[:8]
 
 
 def _target_sections(document: Section, mistakes: Mistakes) -> dict[str, Section]:

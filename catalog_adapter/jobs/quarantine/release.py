@@ -24,7 +24,7 @@ from catalog_adapter.jobs.quarantine.values import declared, typed_again
 from catalog_adapter.jobs.run.flow import Flow
 from catalog_adapter.jobs.run.loader import Loader
 from catalog_adapter.jobs.run.options import JobRun, RunOptions
-from catalog_adapter.jobs.run.parameters import require_parameters
+from catalog_adapter.jobs.run.parameters import change_notes, require_parameters
 from catalog_adapter.jobs.run.recorder import RunRecorder
 from catalog_adapter.jobs.run.rejects import ID_COLUMN, RELEASED
 from catalog_adapter.jobs.run.rows import Rows
@@ -86,6 +86,8 @@ class _Release:
                 groups, notes = self._mended.choose(groups, self._deliveries)
                 recorder.tell(self._mended.name, notes)
             require_parameters(self._job, (self._deliveries[each.delivery] for each in groups))
+            for each in groups:
+                recorder.tell(self._job.name, change_notes(self._job, self._deliveries[each.delivery]))
             groups = list(map(self._with_present_owner, groups))
             paths = [path_from(self._job, each.parcel.owner) for each in groups]
             for waiting, path in zip(groups, paths, strict=True):

@@ -13,7 +13,13 @@ from catalog_adapter.jobs.run.flow import Flow
 from catalog_adapter.jobs.run.inputs import content_of, find_sources, fingerprint
 from catalog_adapter.jobs.run.loader import Loader, Staged
 from catalog_adapter.jobs.run.ownership import owned_by, require_own_ledger
-from catalog_adapter.jobs.run.parameters import require_parameters
+from catalog_adapter.jobs.run.parameters import (
+    change_notes,
+    changed_parameters,
+    has_values_of_its_own,
+    require_own_values,
+    require_parameters,
+)
 from catalog_adapter.jobs.run.queue import Queue
 from catalog_adapter.jobs.run.spark_limits import require_writable
 from catalog_adapter.jobs.sources.batches import SourceBatch, remembering, whole
@@ -40,6 +46,7 @@ class Attempt:
         self._keeps_bookmarks = loader.is_bookmarked and self._options.bookmark == "enable"
         self._idle = "nothing new"
         self._losses: list[str] = []  # they fail the run but hold nothing up, or the next file might be lost too
+        self._may_change_values = False  # of deliveries' parameters, in an overwrite
 
     def run(self) -> RunRecord:
         """Return the run's record. Raises HaltError or JobError."""
@@ -86,6 +93,9 @@ class Attempt:
             remedies = (remedy for each in queue.problems for remedy in each.remedies)
             raise RefusalError("; ".join(map(str, queue.problems)), remedies=remedies)
         self._note_losses(queue.deliveries.lost())
+        if self._options.confirm_overwrite and (pending := queue.deliveries.pending()):
+            # A run with the first one's own values confirms something else.
+            self._may_change_values = bool(changed_parameters(self._job, pending[0]))
         is_blocked = False
         for delivery in queue.deliveries.pending():
             if not is_blocked and (unfinished := queue.unfinished(delivery)):
@@ -222,6 +232,10 @@ class Attempt:
                 if flow.loads[name].replaces or not flow.lacks_new_rows(name):
                     targets.append(name)
             self._loader.judge(flow, targets)
+            overwrites = any(self._job.targets[name].destination.mode.startswith("overwrite") for name in targets)
+            if overwrites and not self._may_change_values:
+                require_own_values(self._job, delivery, self._deliveries)
+            self._recorder.tell(self._job.name, change_notes(self._job, delivery))
             staged = self._loader.stage(flow, targets, [*gates, *targets], delivery)
         except (HaltError, JobError) as error:
             require_unchanged(stamps)
@@ -266,7 +280,8 @@ class Attempt:
     def _note_stop(self, queue: Queue, delivery: Delivery, error: HaltError | JobError) -> None:
         """A fault that may pass leaves it waiting."""
         stopped = replace(delivery, run=self._recorder.folder.id, content=self._content, objections=[])
-        stopped = replace(stopped, parameters=dict(self._job.given))
+        if not has_values_of_its_own(self._job, delivery, queue.deliveries):
+            stopped = replace(stopped, parameters=dict(self._job.given))
         if isinstance(error, GateHalt):
             reason = mask_watched(f'the gate "{error.gate}": {error.causes}')
             self._store(replace(stopped, state="halted", reason=reason, objections=list(error.decision.objections)))

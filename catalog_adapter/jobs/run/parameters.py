@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from catalog_adapter.jobs.definition.model import Job
 from catalog_adapter.jobs.state.deliveries import Delivery
@@ -17,12 +17,50 @@ def require_parameters(job: Job, deliveries: Iterable[Delivery]) -> None:
     for delivery in deliveries:
         given = delivery.parameters or {}
         if lacking := {name: each for name, each in given.items() if _is_forgotten(job, name, each)}:
-            settings = (f"{name}={'VALUE' if each.text is None else each.text}" for name, each in lacking.items())
-            flags = shlex.join(word for each in settings for word in ("-p", each))
             raise RefusalError(
-                f"{delivery.title} came in a run with {flags}, and a default could load its rows elsewhere. "
-                "Give that again or, to use another value, give that one"
+                f"{delivery.title} came in a run with {_as_flags(lacking)}, and a default could load its rows "
+                "elsewhere. Give that again or, to use another value, give that one"
             )
+
+
+def changed_parameters(job: Job, delivery: Delivery) -> str:
+    """Return, as flags, the delivery's values for which this run has others."""
+    return _as_flags(_differing(delivery.parameters or {}, job.given))
+
+
+def change_notes(job: Job, delivery: Delivery) -> list[str]:
+    flags = changed_parameters(job, delivery)
+    return [f"{delivery.title} came in a run with {flags}, and takes this run's value instead"] if flags else []
+
+
+def has_values_of_its_own(job: Job, delivery: Delivery, deliveries: Iterable[Delivery]) -> bool:
+    """Whether this run's values differ from its own in a parameter that varies between deliveries, as a day does."""
+    own = _differing(delivery.parameters or {}, job.given)
+    others = (each for each in deliveries if each.is_pending or each.state == "loaded")
+    return bool(own) and any(_differing(own, each.parameters or {}) for each in others)
+
+
+def require_own_values(job: Job, delivery: Delivery, deliveries: Iterable[Delivery]) -> None:
+    """For an overwrite. Several days' deliveries that were loaded as one day's would each remove the one before."""
+    if has_values_of_its_own(job, delivery, deliveries):
+        raise RefusalError(
+            f"{delivery.title} came in a run with {changed_parameters(job, delivery)}, and under another value it "
+            "could overwrite another delivery's rows. Run with its own value or, to use this run's, with "
+            "--confirm-overwrite"
+        )
+
+
+def _differing(then: Mapping[str, Given], now: Mapping[str, Given]) -> dict[str, Given]:
+    return {
+        name: each
+        for name, each in then.items()
+        if each.digest and name in now and now[name].digest not in (None, each.digest)
+    }
+
+
+def _as_flags(given: Mapping[str, Given]) -> str:
+    settings = (f"{name}={'VALUE' if each.text is None else each.text}" for name, each in given.items())
+    return shlex.join(word for each in settings for word in ("-p", each))
 
 
 def _is_forgotten(job: Job, name: str, then: Given) -> bool:

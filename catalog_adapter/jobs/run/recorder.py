@@ -159,7 +159,8 @@ class RunRecorder:
 
     def _record(self, state: State, nodes: list[NodeRecord], deliveries: list[DeliveryRecord]) -> RunRecord:
         record = RunRecord(self.folder.id, self._job.name, self._started, None, state, "", self.attempts)
-        return replace(record, nodes=nodes, deliveries=deliveries, parameters=dict(self._job.given))
+        given = {name: replace(each, digest=None) for name, each in self._job.given.items()}
+        return replace(record, nodes=nodes, deliveries=deliveries, parameters=given)
 
     def _totals(self, record: RunRecord, commits: int) -> str:
         changes = {"inserted": record.inserted, "updated": record.updated, "removed": record.removed}

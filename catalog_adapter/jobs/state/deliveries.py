@@ -85,7 +85,7 @@ class Delivery:
     loaded: int = 0
     shares: list[Share] = field(default_factory=list)
     parcels: list[Parcel] = field(default_factory=list)
-    parameters: dict[str, Given] | None = None  # of the run that judged it last, or else of the one that found it
+    parameters: dict[str, Given] | None = None  # of the run that found it, or of a later one that gave it others
 
     @property
     def is_pending(self) -> bool:

@@ -20,6 +20,7 @@ class Given:
 
     text: str | None  # None for one that may be a secret or a data value
     is_implied: bool = False  # it was a workflow's default, and nobody asked for it
+    digest: str | None = None  # to compare values that are not stored; None for a secret, and in a run's record
 
 
 @frozen
