@@ -88,6 +88,39 @@ def test_a_delivery_that_takes_another_value_says_so(project, target, ids):
     assert (project.ids("out"), run.record.parameters["day"].digest) == (ids, None)
 
 
+@pytest.fixture
+def by_folder(project):
+    """Monday's folder has halted, and Tuesday's run has come."""
+    project.define("""
+        parameters: {day: null}
+        sources: {rows: {path: "in/${day}", bookmark: true}}
+        steps: {checked: {input: rows, check: 'Rules = [RowCount > 1]'}}
+        targets: {copy: {input: checked, path: out}}
+        """)
+    project.deliver("mon/a", 1)
+    project.deliver("tue/a", 3, 4)
+    assert project.run(parameters={"day": "mon"}).record.state == "halted"
+    assert "Run with -p day=mon, or set it aside" in project.refusal(parameters={"day": "tue"})
+    return project
+
+
+def test_a_halted_day_is_not_forgotten_when_the_next_days_folder_is_read(by_folder):
+    by_folder.deliver("mon/a", 1, 2)
+    assert "Run with -p day=tue" in by_folder.refusal(parameters={"day": "mon"})
+    by_folder.load(parameters={"day": "tue"})
+    assert by_folder.ids("out") == [1, 2, 3, 4]
+
+
+@pytest.mark.parametrize("is_removed", [True, False])
+def test_a_halted_day_in_another_folder_can_be_given_up(by_folder, is_removed):
+    if is_removed:
+        (by_folder.folder / "in/mon/a.csv").unlink()
+    else:
+        assert by_folder.command("deliveries", "--set-aside", "1", "-p", "day=tue")[0] == 0
+    by_folder.load(parameters={"day": "tue"})
+    assert by_folder.ids("out") == [3, 4]
+
+
 def test_secrets_and_data_values_are_not_stored(project):
     project.write("in/a.csv", "id,who\n1,Bo\n")
     project.define("""

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from catalog_adapter.jobs.definition.model import Cut, Job, OnChange, Source
 from catalog_adapter.jobs.run.options import RunOptions
+from catalog_adapter.jobs.run.parameters import changed_parameters
 from catalog_adapter.jobs.sources import batches
 from catalog_adapter.jobs.sources.arrivals import Arrivals
 from catalog_adapter.jobs.sources.batches import SourceBatch
@@ -101,7 +102,8 @@ class Queue:
         parts = [self.deliveries.put(delivery)]
         for name, own in delivery.files.items():
             arrivals, source = self._arrivals[name], self._job.sources[name]
-            for paths in cut({path: arrivals.files[path] for path in own}, how(source), arrivals.partition)[1:]:
+            present = {path: arrivals.files[path] for path in own if path not in arrivals.out_of_reach}
+            for paths in cut(present, how(source), arrivals.partition)[1:]:
                 files = {name: {path: own[path] for path in paths}}
                 parts.append(self.deliveries.part(self.deliveries[delivery.number], files))
         return [self.deliveries[each.number] for each in parts]
@@ -296,6 +298,12 @@ class Queue:
             return batches.of_rows(source, found, self._job, moved, table, seen)
         own = delivery.files.get(name, {}) if delivery else {}
         present = self._arrivals[name].files if own else {}
+        if delivery and own and not self._arrivals[name].out_of_reach.isdisjoint(own):
+            flags = changed_parameters(self._job, delivery)
+            raise RefusalError(
+                f"{delivery.title} is not loaded, and this run does not read its files. "
+                f"Run with {flags or 'the path that it came by'}, or set it aside"
+            )
         if gone := [path for path in own if path not in present]:
             raise RefusalError(
                 f"{listed(gone, most=3)} came with the changed file and is gone, so replacing the delivery would lose "

@@ -11,7 +11,7 @@ from catalog_adapter.jobs.definition.model import Job, OnChange, Source
 from catalog_adapter.jobs.sources.duplicates import redelivered
 from catalog_adapter.jobs.sources.growth import growing, has_grown
 from catalog_adapter.jobs.sources.locations import Found
-from catalog_adapter.jobs.sources.stamps import inode_in, kept_by_rename, portable
+from catalog_adapter.jobs.sources.stamps import inode_in, kept_by_rename, located, portable
 from catalog_adapter.jobs.state.deliveries import Deliveries, Delivery, State, Version, in_order
 from catalog_adapter.runtime.errors import RefusalError, Remedy
 from dqdl.common.names import listed
@@ -43,6 +43,7 @@ class Arrivals:
         self.passed_over = dict(passed_over)  # files that count as loaded, though no delivery has them
         self.new: dict[str, Version] = {}
         self.growing: list[str] = []
+        self.out_of_reach: set[str] = set()  # files that wait, and that only other parameters lead to
         self.problems: list[RefusalError] = []  # that stop the run until someone decides
         self.notes: list[str] = []
         self.has_news = False
@@ -273,7 +274,9 @@ class Arrivals:
             delivery = self._deliveries[number]
             if path in self.files or not delivery.is_pending or path not in delivery.files.get(self._name, ()):
                 continue
-            if not (delivery.replaces and path in self._loaded):  # whose rows would be lost; loading it says so
+            if delivery.parameters and stamps([located(path, self._job.folder)]):  # as with `path: in/${day}`
+                self.out_of_reach.add(path)
+            elif not (delivery.replaces and path in self._loaded):  # whose rows would be lost; loading it says so
                 state: State = "lost" if self._would_lose(delivery) and not delivery.run else "withdrawn"
                 self._withdraw(delivery, path, "its file was taken away", state)
                 self._has_lost_a_halted_file |= delivery.state == "halted"

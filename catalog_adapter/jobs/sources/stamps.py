@@ -7,12 +7,18 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from catalog_adapter.runtime.errors import SourceChangedError
+from dqdl.storage.listing import is_s3
 from dqdl.storage.stamps import changed
 
 
 def portable(location: str, folder: Path) -> str:
     """Return the path from the job's folder if it is below it, so that a project can be moved with its data."""
     return os.path.relpath(location, folder) if location.startswith(f"{folder}{os.sep}") else location
+
+
+def located(path: str, folder: Path) -> str:
+    """Return the location that a `portable` path stands for."""
+    return path if is_s3(path) else str(folder / path)
 
 
 def inode_in(stamp: str) -> str | None:
