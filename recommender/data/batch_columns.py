@@ -22,7 +22,7 @@ from dqdl.vocabulary.expressions import PRIMARY
 from dqdl.vocabulary.requests import Count
 from dqdl.vocabulary.segments import BySegment, InSegments, Segmented
 from dqdl.vocabulary.types import DATE
-from recommender.data.scan import readable
+from recommender.data.scan import ISO_DAY, readable
 from recommender.options import Period
 
 if TYPE_CHECKING:
@@ -30,7 +30,6 @@ if TYPE_CHECKING:
 
 _INTERVALS = {"day": "1d", "week": "1w", "month": "1mo"}
 _MOST_OLDER_KEYS = 10_000  # that a shard sends back only to have them counted
-_ISO_DAY = r"^\s*(\d{4}-\d\d-\d\d)(?:\s*$|[ T])"
 
 
 class Cut(NamedTuple):
@@ -92,7 +91,7 @@ def _in_server(table: DatabaseTable, name: str, period: Period | None, latest: i
     values = [value for (value,) in sizes if value is not None] if isinstance(sizes, Segmented) else []
     if not isinstance(sizes, Segmented) or not values or engine.fallbacks:
         return None
-    if all(isinstance(value, str) and re.match(_ISO_DAY, value) for value in values):
+    if all(isinstance(value, str) and re.match(ISO_DAY, value) for value in values):
         return None
     kind = DATE if held.is_time else held
     batches = [engine.limited(InSegments((key,), (kind,), ((value,),))) for value in values[-latest:]]
@@ -118,7 +117,7 @@ def _key(table: Table, name: str, period: Period | None) -> tuple[pl.Expr, str]:
     if dtype.is_nested():
         raise UsageError(f'cannot cut the data into batches: column "{name}" is nested')
     if dtype == pl.String:
-        day = table.plain(name).str.extract(_ISO_DAY).str.to_date("%Y-%m-%d", strict=False)
+        day = table.plain(name).str.extract(ISO_DAY).str.to_date("%Y-%m-%d", strict=False)
         counts = table.map_rows([name], partial(_counts, day, value))
         if all(days == values for days, values in counts) and any(days for days, _ in counts):
             value, dtype = day, pl.Date()

@@ -43,7 +43,7 @@ def read(data: object) -> Table | DatabaseTable:
 SAMPLE_ROWS, SAMPLE_CELLS, SAMPLE_SEED = 100_000, 2_000_000, 0
 _FEWEST_SAMPLE_ROWS = 1_000
 _SMALL_SAMPLE = 0.2  # of the rows; trying rules on a larger one first would save nothing
-_ISO_DAY = r"^(\d{4}-\d\d-\d\d)(?:$|[ T])"
+ISO_DAY = r"^\s*(\d{4}-\d\d-\d\d)(?:\s*$|[ T])"
 
 
 def scan(tables: Sequence[Table | DatabaseTable], *, copying: bool = False) -> list[Batch]:
@@ -76,6 +76,7 @@ def _scan(table: Table | DatabaseTable, sharers: int, *, copying: bool = False) 
             batch = _scan_as_inferred(table, sharers, copying=copying)
             if not table.confirm(table.columns):
                 return batch
+            del batch  # or its copy would stay in memory beside the next
 
 
 class _Pass(NamedTuple):
@@ -162,7 +163,7 @@ def _column(
         plain = values if stored is None else stored.to_frame(name).select(plain=table.plain(name)).to_series()
         plain = plain.str.strip_chars()
         texts, numbers = values, _floats(plain)
-        instants = _iso_instants(plain) if plain.str.contains(_ISO_DAY).any() else instants
+        instants = _iso_instants(plain) if plain.str.contains(ISO_DAY).any() else instants
     return BatchColumn(
         field.path,
         held,
@@ -185,5 +186,5 @@ def _floats(values: pl.Series) -> Floats:
 def _iso_instants(texts: pl.Series) -> Floats:
     """Return seconds since 1970, whole and with no regard to a zone."""
     clock = texts.str.extract(r"^.{11}(\d\d:\d\d:\d\d)").fill_null("00:00:00")
-    moments = (texts.str.extract(_ISO_DAY) + clock).str.to_datetime("%Y-%m-%d%H:%M:%S", strict=False)
+    moments = (texts.str.extract(ISO_DAY) + clock).str.to_datetime("%Y-%m-%d%H:%M:%S", strict=False)
     return _floats(moments.dt.epoch("s"))

@@ -93,6 +93,15 @@ def test_the_rules_are_the_same_wherever_the_rows_are_kept(monkeypatch, tmp_path
     assert recommender.propose(path, **options).text == held
 
 
+@pytest.mark.parametrize("value", ["a", None, b"a", ["a"], {"grade": "a"}], ids=repr)
+def test_short_texts_count_for_the_memory_that_they_take(monkeypatch, value):
+    table = dqdl.read(pl.DataFrame({"grade": pl.Series([value] * 1_000, dtype=pl.String if value is None else None)}))
+    for room, is_kept in ((15_000, False), (30_000, True)):
+        monkeypatch.setattr(scan, "MOST_BYTES_HELD", room)
+        (batch,) = scan.scan([table], copying=True)
+        assert (batch.copy.table is not None) == is_kept
+
+
 def test_a_full_disk_costs_only_the_copy(monkeypatch, tmp_path):
     def refuse(rows):
         raise OSError(28, "No space left on device")
