@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import field, replace
 from datetime import datetime
 from enum import IntEnum
 from functools import cached_property
+from itertools import accumulate
 from typing import Literal
 
 from dqdl.common.immutables import frozen
@@ -54,6 +56,14 @@ class Brief:
     @cached_property
     def identities(self) -> list[Identity]:
         return identities(self.columns)
+
+    @cached_property
+    def _namesakes(self) -> Counter[str]:
+        return Counter(each.name.lower() for each in self.survey.columns)
+
+    def is_ambiguous(self, column: SurveyedColumn) -> bool:
+        """Whether SQL, which ignores letter case, cannot tell the column or its struct from another."""
+        return any(self._namesakes[name.lower()] > 1 for name in accumulate(column.path, "{}.{}".format))
 
     @property
     def has_history(self) -> bool:
@@ -128,16 +138,16 @@ class Candidate:
         name = self.column.name if self.column else None
         far = self._stopping(near, values, risk, brief)
         if far == near:
-            return [Proposal(self._sparing_nulls(near), name, evidence)]
+            return [Proposal(self._sparing_nulls(near, brief), name, evidence)]
         warns = Proposal(warning(near), name, evidence)
         return [warns, Proposal(far, name, "a breach this large stops the load", warned_by=warns)] if far else [warns]
 
-    def _sparing_nulls(self, rule: Rule) -> Rule:
+    def _sparing_nulls(self, rule: Rule, brief: Brief) -> Rule:
         """A column's first null would fail a test of each value, and is no reason to stop. A key's is."""
         is_strict = (
             rule.type in TAKE_THRESHOLD and not (rule.where or rule.threshold) and self.family[1] is not Operator.NOT_IN
         )
-        if is_strict and self.column and not is_key(self.column):
+        if is_strict and self.column and not is_key(self.column) and not brief.is_ambiguous(self.column):
             return replace(rule, where=Text(f"{sql_name(self.column)} is not null"))
         return rule
 

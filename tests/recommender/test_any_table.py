@@ -126,6 +126,12 @@ def test_edge_cases(table):
     assert_sound([table])
 
 
+def test_names_that_differ_only_in_case_get_no_filter():
+    sizes = [1 + row * 7 % 50 for row in range(300)]
+    table = pl.DataFrame({"size": sizes, "SIZE": sizes[::-1]}).with_columns(box=pl.struct(n="size"), BOX=1)
+    assert 'ColumnValues "size" >= 0' in assert_sound([table])
+
+
 def test_batches_that_disagree():
     first = pl.DataFrame({"a": range(50), "b": ["x"] * 50, "gone": range(50)})
     second = pl.DataFrame({"a": [str(n) for n in range(50)], "b": [True] * 50})
