@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import closing
 from datetime import datetime
 from functools import partial
 from typing import Any
@@ -13,6 +14,7 @@ from dqdl.backtests.column_batches import Answers, is_shareable
 from dqdl.common.names import distinct
 from dqdl.common.times import run_time
 from dqdl.evaluation import Inputs, Settings, judge, open_inputs, plan
+from dqdl.frames.scans import scan_batches
 from dqdl.rules.context import Context
 from dqdl.sources.databases.sessions import one_snapshot
 from dqdl.sources.table import Table
@@ -24,7 +26,8 @@ from dqdl.vocabulary.expressions import PRIMARY, Field
 from dqdl.vocabulary.requests import QueryRows, Request
 from dqdl.vocabulary.segments import BySegment, Segmented
 
-MOST_CELLS_HELD = 10_000_000  # in memory, of parts that are measured together
+_MOST_CELLS_HELD, _MOST_BYTES_HELD = 10_000_000, 2**28  # in memory, of parts that are measured together
+_BYTES_A_VIEW = 16
 
 Known = Mapping[str, Mapping[int, object]]  # by a query's text, its one value on each part
 Shortcut = Callable[[Table, str | None], Known]
@@ -78,10 +81,35 @@ def _stacked(parts: Sequence[Table]) -> tuple[Table, Field]:
     name = distinct([*parts[0].columns, "part"])[-1]
     frames = [each.frame.with_columns(pl.lit(place).alias(name)) for place, each in enumerate(parts)]
     rows = pl.concat(frames)
-    if sum(each.count() for each in parts) * len(parts[0].columns) <= MOST_CELLS_HELD:
-        with reading(parts[0].name):  # each run of rows costs as much again as a few thousand rows do
-            rows = rows.collect().rechunk().lazy()
-    return parts[0].part(rows), Field(name)
+    with reading(parts[0].name):  # each run of rows costs as much again as a few thousand rows do
+        held = collect_if_small(rows, sum(each.count() for each in parts) * len(parts[0].columns))
+    return parts[0].part(rows if held is None else held.lazy()), Field(name)
+
+
+def collect_if_small(rows: pl.LazyFrame, cells: int) -> pl.DataFrame | None:
+    """Return the rows in one run, or None if they take much memory. Even a few cells may, as long texts do."""
+    if cells > _MOST_CELLS_HELD:
+        return None
+    held, size = [], 0
+    with closing(scan_batches(rows)) as batches:
+        for batch in batches:
+            if (size := size + size_in_memory(batch)) > _MOST_BYTES_HELD:
+                return None
+            held.append(batch)
+    return pl.concat(held, rechunk=True) if held else rows.clear().collect()
+
+
+def size_in_memory(rows: pl.DataFrame) -> int:
+    """Return the bytes in memory. Polars counts a text's characters, and not the view that even a null one has."""
+    return int(rows.estimated_size()) + _BYTES_A_VIEW * sum(map(_views, rows))
+
+
+def _views(values: pl.Series) -> int:
+    if values.dtype == pl.Struct:
+        return sum(map(_views, values.struct.unnest()))
+    if values.dtype in (pl.List, pl.Array):
+        return _views(values.rename("").explode())
+    return len(values) if values.dtype in (pl.String, pl.Binary) else 0
 
 
 def _together(

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
+from contextlib import suppress
+from typing import Any, NoReturn
 
 import polars as pl
 
@@ -22,9 +23,21 @@ _OPERANDS = {
 def is_steady(frame: pl.LazyFrame) -> bool:
     """Return whether the frame is known to give the same rows in the same order each time that it is collected.
 
-    The plan is walked as Polars' GPU engine walks it. A join, a grouping or any step not listed here is unsteady.
+    Polars shows the plan as it does to its GPU engine, and the query is stopped before it starts.
     """
-    plan = frame._ldf.visit()
+    verdicts = []
+
+    def inspect(plan: Any, *_: object) -> NoReturn:
+        verdicts.append(_has_only_steady_steps(plan))
+        raise pl.exceptions.ComputeError
+
+    with suppress(pl.exceptions.PolarsError):
+        frame.collect(post_opt_callback=inspect)  # type: ignore[call-overload]
+    return verdicts == [True]
+
+
+def _has_only_steady_steps(plan: Any) -> bool:
+    """A join, a grouping or any step not listed here is unsteady."""
 
     def expression(node: int) -> bool:
         found: Any = plan.view_expression(node)

@@ -7,8 +7,7 @@ from __future__ import annotations
 
 import atexit
 import threading
-from collections.abc import Callable, Generator
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterable, Iterator
 from queue import Empty, SimpleQueue
 
 import polars as pl
@@ -33,16 +32,15 @@ def scan_batches(frame: pl.LazyFrame, chunk_size: int | None = None) -> Generato
 
 
 def joined_batches(
-    frame: pl.LazyFrame, enough: int, size: Callable[[pl.DataFrame], float] = len
-) -> Generator[pl.DataFrame, None, None]:
-    """Yield every row in order, each time that the batches so far have `enough` in size."""
+    batches: Iterable[pl.DataFrame], enough: int, size: Callable[[pl.DataFrame], float] = len
+) -> Iterator[pl.DataFrame]:
+    """Yield the batches joined up, each time that those so far have `enough` in size."""
     held, total = list[pl.DataFrame](), 0.0
-    with closing(scan_batches(frame)) as batches:
-        for batch in batches:
-            held.append(batch)
-            if (total := total + size(batch)) >= enough:
-                yield pl.concat(held)
-                held, total = [], 0
+    for batch in batches:
+        held.append(batch)
+        if (total := total + size(batch)) >= enough:
+            yield pl.concat(held)
+            held, total = [], 0
     if held:
         yield pl.concat(held)
 

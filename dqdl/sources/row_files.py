@@ -42,6 +42,7 @@ def write(frame: pl.LazyFrame, path: Path, coded_lists: Collection[str] = ()) ->
                 plain = frame.clear().cast(dict.fromkeys(coded_lists, pl.List(pl.String)))
                 plain.sink_parquet(outline := io.BytesIO())
                 schema = pl.read_parquet_metadata(outline.getvalue())
+                # Statistics of the lists' many items would take a third of their time.
                 frame.sink_parquet(draft, compression_level=1, statistics=False, metadata=schema)
             case ".csv":
                 for_spreadsheets(frame).sink_csv(draft)

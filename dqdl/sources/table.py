@@ -62,6 +62,7 @@ class Table:
     formats: Mapping[str, Format] = field(default_factory=dict)  # that inference starts from
     settled: Mapping[str, InferredColumn] = field(default_factory=dict)  # columns that need no inference
     lacking: Mapping[str, frozenset[str]] = field(default_factory=dict)  # by file, the columns that only others have
+    may_change_unseen: bool = False  # it is a caller's query on files that are not known here
     partitioning: Partitioning | None = field(default=None, repr=False)
 
     @cached_property

@@ -3,6 +3,7 @@
 import polars as pl
 import pytest
 
+import dqdl
 from dqdl.frames.plans import is_steady
 
 ROWS, n = pl.LazyFrame({"n": [1, 2, 2], "s": ["a", "b", "SORT BY"]}), pl.col("n")
@@ -34,3 +35,18 @@ def test_scans_filters_and_computed_columns_are_steady(tmp_path):
 )
 def test_whatever_may_change_between_runs_is_not(frame):
     assert not is_steady(frame)
+
+
+def test_a_scan_that_python_resolves_is_inspected_and_not_run(tmp_path):
+    ROWS.collect().write_delta(tmp_path)
+    assert is_steady(pl.scan_delta(tmp_path))
+    assert not is_steady(ROWS.map_batches(lambda rows: pytest.fail("it ran")))
+
+
+@pytest.mark.parametrize("labels", ["", ' labels=["on_fail"="quarantine"]'])
+def test_rows_of_a_callers_query_are_judged_as_they_are_when_taken(tmp_path, labels):
+    pl.DataFrame({"code": ["A1", "xx"]}).write_parquet(path := tmp_path / "t.parquet")
+    result = dqdl.evaluate(pl.scan_parquet(path), f'Rules = [ColumnValues "code" matches "A[0-9]"{labels}]')
+    pl.DataFrame({"code": ["xx", "A1"]}).write_parquet(path)
+    found = result.rows().select("code", "DataQualityEvaluationResult").collect()
+    assert found.rows() == [("xx", "Failed"), ("A1", "Passed")]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Literal, assert_type
 
 from catalog_adapter.jobs.backends.base import RowEngine
 from catalog_adapter.jobs.backends.local import PolarsRowEngine
@@ -17,6 +18,7 @@ def open_engine(job: Job, scratch: Path) -> Iterator[RowEngine]:
     if job.engine == "polars":
         yield PolarsRowEngine(scratch)
         return
+    assert_type(job.engine, Literal["spark"])
     with needs_extra("spark", "a job with engine: spark"):
         from catalog_adapter.jobs.backends.spark.engine import SparkRowEngine
         from catalog_adapter.jobs.backends.spark.session import on_demand

@@ -154,7 +154,7 @@ class PolarsEngine(BaseEngine[Table]):
             hints = [] if self._has_scanned else _costly_tests(self._tables[table], shared)
             found = self._measure_apart_from_faults(table, list(dict.fromkeys([*shared, *checks, *hints])))
             answers |= {request: found[request] for request in shared}
-            for request, answer in found.items():
+            for request, answer in () if self._tables[table].may_change_unseen else found.items():
                 if isinstance(request, rq.Remember) and isinstance(answer, pl.Series):
                     self._remembered[request.condition] = answer
         self._has_scanned = True
@@ -212,7 +212,7 @@ def _summed_up(summary: Summary | None, answers: Answers) -> tuple[object] | Non
 
 def _costly_tests(table: Table, requests: Iterable[Request[Any]]) -> list[rq.Remember]:
     """Return the conditions with a regex. A bit a row spares explanations and rows from matching it again."""
-    if sum(file.size for file in table.files) > _MOST_BYTES_REMEMBERED:
+    if table.may_change_unseen or sum(file.size for file in table.files) > _MOST_BYTES_REMEMBERED:
         return []
     scopes = (request.where for request in requests if request.table == PRIMARY)
     return [rq.Remember(test) for test in scopes if any(isinstance(part, ex.Matches) for part in test.walk())]

@@ -12,6 +12,7 @@ import polars as pl
 
 from dqdl.frames.columns import column, detached
 from dqdl.frames.dtypes import to_python
+from dqdl.frames.scans import joined_batches
 from dqdl.vocabulary.requests import ValueCounts
 
 COUNT = "count"
@@ -147,7 +148,7 @@ class KeyCounts:
         for part in range(_PARTS):
             if pieces := list(self._spilled.read(part)):
                 members = pl.concat(pieces).drop(COUNT)
-                for group in _gathered(asked.read(part)):
+                for group in joined_batches(asked.read(part), _HELD_BYTES, _size):  # one key may be in most rows
                     hits = group.join(members, on=members.columns, how="semi", nulls_equal=True)
                     found[hits["row"].to_numpy()] = True
         return pl.Series(found)
@@ -168,16 +169,3 @@ class KeyCounts:
         if self._held:
             self._spilled.add(pl.concat(self._held))
         self._held, self._held_bytes = [], 0
-
-
-def _gathered(pieces: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    """Yield the pieces joined up, as far as memory allows: one key may be in half of all rows."""
-    held, size = [], 0
-    for piece in pieces:
-        held.append(piece)
-        size += _size(piece)
-        if size > _HELD_BYTES:
-            yield pl.concat(held)
-            held, size = [], 0
-    if held:
-        yield pl.concat(held)

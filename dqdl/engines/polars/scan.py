@@ -76,7 +76,7 @@ def _picked(
     wanted = [expression for expression in dict.fromkeys(expressions) if expression != TRUE]
     frame = plan.select(wanted, where=any_of(sample.where for sample in samples))
     progress(stage, 0)
-    for rows in joined_batches(frame, min(_BATCH_ROWS, sum(sample.limit for sample in samples))):
+    for rows in joined_batches(scan_batches(frame), min(_BATCH_ROWS, sum(sample.limit for sample in samples))):
         yield ScanBatch(rows.height, dict(zip(wanted, rows, strict=True)))
 
 

@@ -21,11 +21,12 @@ def read(data: Any, options: ReadOptions) -> Table:
         raise UsageError("a Spark DataFrame needs no reading: pass it to dqdl.evaluate as it is")
     name = f"the {type(data).__name__}"
     notes: tuple[str, ...] = ()
+    is_query = False
     with reading(name):
         if isinstance(data, pl.DataFrame):
             frame = data.lazy()
         elif isinstance(data, pl.LazyFrame):
-            frame = data if is_steady(data) else spool([data])
+            frame = data if (is_query := is_steady(data)) else spool([data])
         elif _is_instance(data, "pandas", "DataFrame"):
             from dqdl.sources.memory.pandas_frames import from_pandas
 
@@ -33,10 +34,10 @@ def read(data: Any, options: ReadOptions) -> Table:
         elif _is_instance(data, "pyarrow", "Table") or _is_instance(data, "pyarrow", "RecordBatch"):
             frame = from_arrow(data).lazy()
         elif _is_instance(data, "pyarrow.dataset", "Dataset"):
-            is_scanned = is_plain(data.schema)
+            is_query = is_plain(data.schema)
             frame = (
                 pl.scan_pyarrow_dataset(data, allow_pyarrow_filter=False)
-                if is_scanned
+                if is_query
                 else spool_arrow(data.to_batches(), data.schema)
             )
         elif hasattr(data, "__arrow_c_stream__"):
@@ -46,7 +47,7 @@ def read(data: Any, options: ReadOptions) -> Table:
             frame = spool_arrow(batches, batches.schema)
         else:
             raise SourceError(f"cannot read {name}: give a path, a URI, or a Polars, Arrow or pandas frame")
-    return Table(name, frame, options=options, notes=notes)
+    return Table(name, frame, options=options, notes=notes, may_change_unseen=is_query)
 
 
 def is_spark_frame(data: object) -> bool:
