@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple, cast
 import numpy as np
 import polars as pl
 
-from dqdl.backtests.trials import MOST_CELLS_HELD
+from dqdl.backtests.trials import collect_if_small
 from dqdl.common.names import find_column, unknown
 from dqdl.engines.polars.splits import split_rows
 from dqdl.errors import UsageError
@@ -134,9 +134,8 @@ def _split(table: Table, place: pl.Expr, count: int, rows: int) -> list[Table]:
         from dqdl.engines.spark.tables.parts import split
 
         return split(table, place, count)
-    if rows * len(table.columns) > MOST_CELLS_HELD:
+    if (kept := collect_if_small(table.frame.filter(place.is_not_null()), rows * len(table.columns))) is None:
         return split_rows(table, place, count)
-    kept = table.frame.filter(place.is_not_null()).collect(engine="streaming")
     places = kept.select(place).to_series().to_numpy()
     ordered, sizes = kept[np.argsort(places, kind="stable")], np.bincount(places, minlength=count).tolist()
     return [

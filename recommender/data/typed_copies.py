@@ -8,13 +8,13 @@ from functools import cached_property
 
 import polars as pl
 
+from dqdl.backtests.trials import size_in_memory
 from dqdl.frames.spool import spool
 from dqdl.sources.table import Table
 from dqdl.storage.scratch import Scratch
 
 MOST_BYTES_HELD = 2**29  # in memory, for all the batches together
 _MOST_BYTES_STORED = 2**32
-_BYTES_A_VIEW = 16
 
 
 class TypedCopy:
@@ -32,7 +32,7 @@ class TypedCopy:
     def add(self, rows: pl.DataFrame) -> None:
         if self._is_abandoned or rows.is_empty():
             return
-        self._bytes, self._seen = self._bytes + _size(rows), self._seen + rows.height
+        self._bytes, self._seen = self._bytes + size_in_memory(rows), self._seen + rows.height
         expected = self._bytes * self._rows / self._seen
         self._held.append(rows)
         if expected <= self._room and not self._stored:
@@ -57,19 +57,6 @@ class TypedCopy:
         if self._stored:
             return typed_part(self._table, self._converted, pl.concat(self._stored))
         return typed_part(self._table, self._converted, pl.concat(self._held).lazy()) if self._held else None
-
-
-def _size(rows: pl.DataFrame) -> int:
-    """Return the bytes in memory. Polars counts a text's characters, and not the view that even a null one has."""
-    return int(rows.estimated_size()) + _BYTES_A_VIEW * sum(map(_views, rows))
-
-
-def _views(values: pl.Series) -> int:
-    if values.dtype == pl.Struct:
-        return sum(map(_views, values.struct.unnest()))
-    if values.dtype in (pl.List, pl.Array):
-        return _views(values.rename("").explode())
-    return len(values) if values.dtype in (pl.String, pl.Binary) else 0
 
 
 def typed_part(table: Table, converted: Collection[str], rows: pl.LazyFrame) -> Table:

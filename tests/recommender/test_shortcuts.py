@@ -85,7 +85,7 @@ def test_the_rules_are_the_same_wherever_the_rows_are_kept(monkeypatch, tmp_path
     held = recommender.propose(path, **options).text
     assert "fixes" in held and "counts segments" in held
     monkeypatch.setattr(scan, "MOST_BYTES_HELD", 0)
-    monkeypatch.setattr(batch_columns, "MOST_CELLS_HELD", 0)
+    monkeypatch.setattr("dqdl.backtests.trials._MOST_CELLS_HELD", 0)
     assert recommender.propose(path, **options).text == held
     monkeypatch.setattr(typed_copies, "_MOST_BYTES_STORED", 0)
     monkeypatch.setattr(trials, "answers", lambda *given: {})
@@ -100,6 +100,14 @@ def test_short_texts_count_for_the_memory_that_they_take(monkeypatch, value):
         monkeypatch.setattr(scan, "MOST_BYTES_HELD", room)
         (batch,) = scan.scan([table], copying=True)
         assert (batch.copy.table is not None) == is_kept
+
+
+@pytest.mark.parametrize(("length", "is_held"), [(10, True), (1_000, False)])
+def test_a_cut_table_of_long_texts_is_not_held_in_memory(monkeypatch, length, is_held):
+    monkeypatch.setattr("dqdl.backtests.trials._MOST_BYTES_HELD", 50_000)
+    table = dqdl.read(pl.DataFrame({"day": [1, 2] * 100, "body": ["x" * length] * 200}))
+    batches = batch_columns.cut(table, "day", None, 60).batches
+    assert [(each.count(), "Ipc SCAN" not in each.frame.explain()) for each in batches] == [(100, is_held)] * 2
 
 
 def test_a_full_disk_costs_only_the_copy(monkeypatch, tmp_path):
