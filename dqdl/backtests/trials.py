@@ -14,6 +14,7 @@ from dqdl.backtests.column_batches import Answers, is_shareable
 from dqdl.common.names import distinct
 from dqdl.common.times import run_time
 from dqdl.evaluation import Inputs, Settings, judge, open_inputs, plan
+from dqdl.frames.columns import size_in_memory
 from dqdl.frames.scans import scan_batches
 from dqdl.rules.context import Context
 from dqdl.sources.databases.sessions import one_snapshot
@@ -27,7 +28,6 @@ from dqdl.vocabulary.requests import QueryRows, Request
 from dqdl.vocabulary.segments import BySegment, Segmented
 
 _MOST_CELLS_HELD, _MOST_BYTES_HELD = 10_000_000, 2**28  # in memory, of parts that are measured together
-_BYTES_A_VIEW = 16
 
 Known = Mapping[str, Mapping[int, object]]  # by a query's text, its one value on each part
 Shortcut = Callable[[Table, str | None], Known]
@@ -97,19 +97,6 @@ def collect_if_small(rows: pl.LazyFrame, cells: int) -> pl.DataFrame | None:
                 return None
             held.append(batch)
     return pl.concat(held, rechunk=True) if held else rows.clear().collect()
-
-
-def size_in_memory(rows: pl.DataFrame) -> int:
-    """Return the bytes in memory. Polars counts a text's characters, and not the view that even a null one has."""
-    return int(rows.estimated_size()) + _BYTES_A_VIEW * sum(map(_views, rows))
-
-
-def _views(values: pl.Series) -> int:
-    if values.dtype == pl.Struct:
-        return sum(map(_views, values.struct.unnest()))
-    if values.dtype in (pl.List, pl.Array):
-        return _views(values.rename("").explode())
-    return len(values) if values.dtype in (pl.String, pl.Binary) else 0
 
 
 def _together(

@@ -9,6 +9,8 @@ import polars as pl
 if TYPE_CHECKING:
     from polars._typing import PolarsDataType
 
+_BYTES_A_VIEW = 16
+
 
 def column(name: str) -> pl.Expr:
     """Return the column of exactly this name; `pl.col` would take `*` and `^a$` for patterns."""
@@ -24,6 +26,19 @@ def instance(dtype: PolarsDataType) -> pl.DataType:
 def detached(rows: pl.DataFrame) -> pl.DataFrame:
     """Copy the rows, since a few strings picked from a batch would keep all of its text in memory."""
     return rows.with_columns(pl.col(pl.String) + "")
+
+
+def size_in_memory(rows: pl.DataFrame) -> int:
+    """Return the bytes in memory. Polars counts a text's characters, and not the view that even a null one has."""
+    return int(rows.estimated_size()) + _BYTES_A_VIEW * sum(map(_views, rows))
+
+
+def _views(values: pl.Series) -> int:
+    if values.dtype == pl.Struct:
+        return sum(map(_views, values.struct.unnest()))
+    if values.dtype in (pl.List, pl.Array):
+        return _views(values.rename("").explode())
+    return len(values) if values.dtype in (pl.String, pl.Binary) else 0
 
 
 def json_text(value: pl.Expr) -> pl.Expr:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import polars as pl
 
+from dqdl.frames.columns import size_in_memory
 from dqdl.storage.failures import UnreadableError
 from dqdl.storage.scratch import scratch_in_use
 
@@ -14,7 +15,7 @@ def spool(parts: Iterable[pl.DataFrame | pl.LazyFrame]) -> pl.LazyFrame:
     for part in parts:
         paths.append(scratch.file())
         if isinstance(part, pl.DataFrame):
-            is_plain = scratch.takes_plain(int(part.estimated_size()))
+            is_plain = scratch.takes_plain(size_in_memory(part))
             part.write_ipc(paths[-1], compression="uncompressed" if is_plain else "lz4")
         else:
             part.sink_ipc(paths[-1], compression="lz4")

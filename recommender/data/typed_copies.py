@@ -8,7 +8,7 @@ from functools import cached_property
 
 import polars as pl
 
-from dqdl.backtests.trials import size_in_memory
+from dqdl.frames.columns import size_in_memory
 from dqdl.frames.spool import spool
 from dqdl.sources.table import Table
 from dqdl.storage.scratch import Scratch

@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from unittest import mock
 
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
@@ -227,5 +228,5 @@ class Nights(RuleBasedStateMachine):
         assert all(each.rows_in == each.loaded + each.waiting + each.discarded for each in loaded)
 
 
-TestNights = Nights.TestCase
+TestNights = pytest.mark.soak(Nights.TestCase)
 TestNights.settings = settings(max_examples=int(os.environ.get("NIGHTS", "25")), stateful_step_count=30)

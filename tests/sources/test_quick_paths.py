@@ -36,3 +36,10 @@ def test_an_empty_field_is_null_however_it_is_written(tmp_path, rows, empty, nam
     found = dqdl.read(path, header=True).typed().collect()
     assert (found.columns, found.height) == (names.split(","), rows + 2)
     assert found.tail(2).rows() == [(None, "z"), ("w", None)]
+
+
+@pytest.mark.parametrize("name", ["^x$", "*"])
+def test_a_column_named_like_a_pattern_is_checked_as_any_other(tmp_path, name):
+    (path := tmp_path / "t.csv").write_text(f"{name};b\n" + "".join(f"{at};1.234\n" for at in range(30)))
+    rules = f'Rules = [IsComplete "{name}", IsUnique "{name}", Sum "{name}" = 435, ColumnValues "b" < 2]'
+    assert dqdl.evaluate(path, rules)

@@ -11,7 +11,7 @@ from typing import NoReturn
 import polars as pl
 
 from dqdl.engines.polars.expressions import Translator
-from dqdl.frames.columns import column
+from dqdl.frames.columns import column, size_in_memory
 from dqdl.frames.dtypes import to_polars
 from dqdl.frames.scans import joined_batches, scan_batches
 from dqdl.sources.table import Table
@@ -63,7 +63,7 @@ def split_rows(table: Table, place: pl.Expr, count: int, columns: Collection[str
     files: list[list[Path]] = [[] for _ in range(count)]
     with reading(table.name):
         placed = table.frame.with_columns(place.alias(name)).select(*map(column, kept), name).drop_nulls(name)
-        for run in joined_batches(scan_batches(placed), _RUN_BYTES, pl.DataFrame.estimated_size):
+        for run in joined_batches(scan_batches(placed), _RUN_BYTES, size_in_memory):
             for (number,), rows in run.partition_by(name, as_dict=True, include_key=False).items():
                 files[number].append(scratch_file())
                 rows.write_ipc(files[number][-1], compression="lz4")

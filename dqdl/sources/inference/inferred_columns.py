@@ -160,7 +160,7 @@ class Inference:
 
     def blanks_are_null(self, name: str) -> bool:
         """Whether a field of spaces is null, as among numbers or dates. The first few values nearly always tell."""
-        sample = self._sample[name].drop_nulls()
+        sample = self._sample[name].alias("").drop_nulls()  # Polars would take a name like `^a$` for a pattern
         if name not in self._evidence and name not in self._hints.formats and len(sample) >= _QUORUM:
             first = _ColumnEvidence(self._hints, name, set)
             for value in sample.head(_QUORUM):
@@ -269,7 +269,7 @@ class Inference:
         """The decimal marks that the first rows prove, in the columns that are mostly numbers."""
         marks = set()
         for series in self._sample:
-            values = series.drop_nulls().to_list()
+            values = [value for value in series.to_list() if value is not None]
             numbers = NumberEvidence(self._hints.options, set)
             if 2 * sum(numbers.add(value.strip(PADDING), 0) for value in values) > len(values):
                 marks.add(numbers.proven_mark)
