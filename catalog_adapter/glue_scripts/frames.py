@@ -24,15 +24,27 @@ from dqdl.errors import UsageError
 
 _AS_THEY_ARE = ("array", "struct", "map", "object", "choice", "null", "void", "set", "")
 _TYPES = {"decimal": "decimal(10,2)", "char": "string", "varchar": "string"}
+_ON_NULL = "TypeError at a null"
 
 
 class Record(dict[str, Any]):
     """A row as a script's function sees it."""
 
+    _gave_null = False
+
+    def __getitem__(self, name: str) -> Any:
+        self._gave_null |= (value := super().__getitem__(name)) is None
+        return value
+
     def __getattr__(self, name: str) -> Any:
         if name not in self:
             raise AttributeError(name)
         return self[name]
+
+
+def _met_null(value: object) -> bool:
+    """Whether a null was taken from this record, or from one inside it."""
+    return isinstance(value, Record) and (value._gave_null or any(map(_met_null, value.values())))
 
 
 def _record(value: Any) -> Any:
@@ -92,11 +104,14 @@ class DynamicFrame(Partial):
         stageThreshold: int = 0,
         totalThreshold: int = 0,
     ) -> DynamicFrame:
+        """A comparison with null raises in Python. Its row does not pass, as in SQL, and that is no fault."""
+
         def judged(row: Row) -> tuple[Row, bool | str]:
+            record = _record(row)
             try:
-                return row, bool(f(_record(row)))
+                return row, bool(f(record))
             except Exception as error:
-                return row, type(error).__name__
+                return row, _ON_NULL if isinstance(error, TypeError) and _met_null(record) else type(error).__name__
 
         verdicts = self._frame.rdd.map(judged).cache()
         faults = verdicts.values().filter(lambda each: isinstance(each, str)).countByValue()
@@ -132,7 +147,7 @@ class DynamicFrame(Partial):
             step, rows = step.strip(), f"{counted(count, 'row')} on which its function raised {', '.join(faults)}"
             if 0 < most < count or 0 < most_in_all < count + self._errors:
                 raise UsageError(f"{step} would lose {rows}, which is over its threshold")
-            if max(most, most_in_all) <= 0 and current().error_rows != "skip":
+            if faults.keys() != {_ON_NULL} and max(most, most_in_all) <= 0 and current().error_rows != "skip":
                 raise UsageError(
                     f"{step} would lose {rows}; have the function handle them, give the step a stageThreshold, "
                     f"or leave them out as Glue does with {Option('error_rows', 'skip')}"

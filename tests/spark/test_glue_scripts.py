@@ -84,8 +84,10 @@ with concurrent.futures.ThreadPoolExecutor(5) as pool:
 assert (good.count(), bad.count()) == (1, 2)
 legacy = EvaluateDataQuality.apply(typed, "Rules = [ColumnCount > 0]", {"enableDataQualityResultsPublishing": False})
 assert [row[:2] for row in rows(legacy)] == [("ColumnCount > 0", "Passed")]
-assert Filter.apply(frame=typed, f=lambda row: row["amount"] > 0, stageThreshold=1).errorsCount() == 1
-assert "would lose 1 row" in refusal(lambda: Filter.apply(frame=typed, f=lambda row: row["amount"] > 0))
+assert Filter.apply(frame=typed, f=lambda row: row["amount"] > 0).errorsCount() == 1
+assert Filter.apply(frame=typed, f=lambda row: 1 / (row.shop_id - 2), stageThreshold=1).errorsCount() == 1
+assert "would lose 1 row" in refusal(lambda: Filter.apply(frame=typed, f=lambda row: 1 / (row.shop_id - 2)))
+assert "would lose 3 rows" in refusal(lambda: Filter.apply(frame=typed, f=lambda row: row["shop_id"] > "1"))
 assert "over its threshold" in refusal(lambda: typed.map(lambda row: row["no"], totalThreshold=2))
 assert rows(typed.map(lambda row: {"twice": 2 * row.shop_id})) == [(2,), (2,), (4,)]
 
