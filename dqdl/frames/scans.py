@@ -31,6 +31,15 @@ def scan_batches(frame: pl.LazyFrame, chunk_size: int | None = None) -> Generato
         scan.stop()
 
 
+def require_all_rows(name: str, scanned: int, expected: int) -> None:
+    """Raise unless a scan of the source with this name gave as many rows as it has."""
+    if scanned != expected:
+        raise SourceError(
+            f"cannot read {name}: a scan gave {scanned:,} rows of {expected:,}, "
+            "so it is damaged or changed while it was being read"
+        )
+
+
 def joined_batches(
     batches: Iterable[pl.DataFrame], enough: int, size: Callable[[pl.DataFrame], float] = len
 ) -> Iterator[pl.DataFrame]:

@@ -224,7 +224,7 @@ class IncrementalEngine(PolarsEngine):
 
     def _reference_bytes(self, request: Request[Any]) -> int:
         """Each group's scan reads the references again, so a group is to be no smaller than they are."""
-        others = {part.table for part in _parts_of(request) if isinstance(part, ex.InTable)}
+        others = {part.table for part in request.subexpressions() if isinstance(part, ex.InTable)}
         size = sum(file.size for alias in others for file in self._tables[alias].files)
         return size if size > _REFERENCE_BYTES_READ_FREELY else 0
 
@@ -245,12 +245,8 @@ class IncrementalEngine(PolarsEngine):
         return [FileGroup(group, {name: self._parts[name] for name in members[group]}) for group in ordered]
 
 
-def _parts_of(request: Request[Any]) -> Iterator[Expr]:
-    return (part for expression in request.expressions for part in expression.walk())
-
-
 def _tests_of_repeats(request: Request[Any]) -> list[ex.Repeated]:
-    return [part for part in _parts_of(request) if isinstance(part, ex.Repeated)]
+    return [part for part in request.subexpressions() if isinstance(part, ex.Repeated)]
 
 
 def _own_inputs(expression: Expr) -> Expr:

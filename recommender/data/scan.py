@@ -11,9 +11,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from dqdl.errors import SourceError
 from dqdl.frames.columns import column
-from dqdl.frames.scans import scan_batches
+from dqdl.frames.scans import require_all_rows, scan_batches
 from dqdl.sources import databases, reader
 from dqdl.sources.reader import failure
 from dqdl.sources.table import Table
@@ -128,11 +127,8 @@ def _scan_as_inferred(table: Table, sharers: int, *, copying: bool) -> Batch:
             copy.add(chunk.select(kept))
 
     runs = table.map_rows(table.columns, work.run if table.shards else partial(work.run, watch=watch))
-    if (found := reduce(Summary.merge, runs, work.nothing())).rows != rows:
-        raise SourceError(
-            f"cannot read {table.name}: a scan gave {found.rows:,} rows of {rows:,}, "
-            "so it is damaged or changed while it was being read"
-        )
+    found = reduce(Summary.merge, runs, work.nothing())
+    require_all_rows(table.name, found.rows, rows)
     for check in checks.values():
         check.finish()
     sample = pl.concat(found.sample or [table.frame.clear().select(**values).collect()], rechunk=True)

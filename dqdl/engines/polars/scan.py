@@ -14,8 +14,7 @@ from dqdl.engines.polars.accumulator import Accumulator
 from dqdl.engines.polars.batch import ScanBatch
 from dqdl.engines.polars.plan import PolarsPlan
 from dqdl.engines.polars.spans import SpanReader
-from dqdl.errors import SourceError
-from dqdl.frames.scans import joined_batches, scan_batches
+from dqdl.frames.scans import joined_batches, require_all_rows, scan_batches
 from dqdl.sources.formats.row_groups import row_groups
 from dqdl.sources.table import Table
 from dqdl.vocabulary.engine import Progress
@@ -49,11 +48,7 @@ def _require_all_rows(table: Table, scanned: int) -> None:
     """Every pass must give the rows that the format counts, or else those of the first pass."""
     if table not in _ROW_COUNTS:
         _ROW_COUNTS[table] = table.count() if table.options.format in _FORMATS_THAT_COUNT else scanned
-    if scanned != (expected := _ROW_COUNTS[table]):
-        raise SourceError(
-            f"cannot read {table.name}: a scan gave {scanned:,} rows of {expected:,}, "
-            "so it is damaged or changed while it was being read"
-        )
+    require_all_rows(table.name, scanned, _ROW_COUNTS[table])
 
 
 def _read(plan: PolarsPlan, wanted: Sequence[Expr]) -> Iterator[ScanBatch]:
