@@ -1,6 +1,19 @@
 """The commit. Writing the intent decides it: before that a run has changed nothing, and after it any run can finish.
 
 Every step after the intent can be repeated, so recovery after a kill is the same code, run again.
+
+1. Lock the job, and then each target. The system frees the locks of a killed run.
+2. Stage: steps and gates run, and each target's rows are written to the workspace and counted. They must add up to
+   the rows in. A step whose rows could differ between passes is computed once, to disk.
+3. Prepare: each target is claimed. Files move to a hidden folder in it, and PostgreSQL takes the rows in an open
+   transaction. After a kill up to here, the next run deletes the rows and the claims.
+4. Decide: one rename writes the intent, with the commit's number, its files and the new bookmarks.
+5. Publish: each target gets its marker and its rows, and loses its claim. If this fails, or a claim is lost, before any
+   target has its marker, the commit is undone.
+6. Record: the catalog, history, deliveries, bookmarks and run record are updated.
+7. Forget: the intent is deleted.
+
+A job without bookmarks that finishes an earlier commit of the very same input stops there, so as not to append twice.
 """
 
 from __future__ import annotations

@@ -1,6 +1,14 @@
 """Choose the model that would have forecast the recent runs best, and take the range from its errors.
 
 A model reads `scale(value) = season + trend + level + noise`. Values are divided by their typical size first.
+
+season   None, daily, weekly or both, by median polish (`seasons`).
+scale    The values, their square roots or their logarithms. A share near 1 is read as its shortfall.
+trend    None, linear or by a percentage, per unit of time or per run, from the median slope.
+level    A Kalman filter that is steady, drifts or keeps every change (`level`).
+
+Each choice is judged by its forecasts one run ahead. The range is Student's t interval for the chosen model's errors,
+adjusted by the constants below and by `forecast`.
 """
 
 import math

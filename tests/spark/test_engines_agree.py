@@ -1,4 +1,7 @@
-"""Random tables and rulesets give the same verdicts, metrics, evidence and row outcomes on both engines."""
+"""Random tables and rulesets give the same verdicts, metrics, evidence and row outcomes on both engines.
+
+DQDL_SPARK_EXAMPLES=200 tries that many fresh examples, in place of a fixed few.
+"""
 
 import os
 
