@@ -2,6 +2,7 @@
 
 import argparse
 import re
+import textwrap
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -9,16 +10,15 @@ from typing import NamedTuple
 from dqdl_cli.main import COMMANDS, build_parser
 
 PAGE = Path(__file__).parent / "reference/commands.md"
+WIDTH = 120
 # The parsers' groups of flags that are listed once, and their titles on the page.
 SHARED_GROUPS = {"reading the data": "reading flags", "reference tables": "reference flags"}
-LONG = 15  # rows, from which a command has a section to itself
-DATA = "a file, folder, glob or URI, or a table of the catalog as DATABASE.TABLE"
-INTRODUCTION = f"""\
+INTRODUCTION = """\
 # Commands
 
-Each command is followed by its own arguments. Those that it also takes are explained under an earlier action of the
-same command, or under [shared flags](#shared-flags). `python docs/write_command_reference.py` generates this page.
-`DATA` is {DATA}.
+This page lists every command with its flags, and explains the flags of `dqdl check` and those that several commands
+share. For the others, see [the guides](../../README.md#manual) or add `--help` to the command. `DATA` is a file,
+folder, glob or URI, or a catalog table as `DATABASE.TABLE`. `python docs/write_command_reference.py` writes this page.
 
 The exit status is 0 if all is well, even if a rule warned or a job quarantined rows. It is 1 if the data or the ruleset
 did not pass or a gate halted, and 2 if the command could not run. Results go to standard output. Errors and notes go to
@@ -81,39 +81,36 @@ def flag_table(flags: Iterable[Argument]) -> str:
     return table(["Flag", "Meaning"], [(f"`{each.spelling}`", each.meaning) for each in flags])
 
 
-def shared_names(parser: argparse.ArgumentParser, shared: Collection[Argument]) -> str:
-    """Name the flags that the parser takes and that another row explains."""
-    flags = [f"`{each.name}`" for each in own_arguments(parser) if each in shared]
+def usage(parser: argparse.ArgumentParser) -> str:
+    return " ".join([parser.prog, *(each.spelling for each in own_arguments(parser) if not each.name)])
+
+
+def flag_list(parser: argparse.ArgumentParser, flags: Iterable[Argument], shared: Collection[Argument]) -> str:
+    """List the flags and the parser's shared groups. A shared flag needs only its name, as its own row has the rest."""
+    names = [f"`{each.name if each in shared else each.spelling}`" for each in flags]
     titles = [SHARED_GROUPS[str(group.title)] for group in parser._action_groups if group.title in SHARED_GROUPS]
-    return ", ".join([*flags, *(f"[{title}](#{title.replace(' ', '-')})" for title in titles)])
+    return ", ".join([*names, *(f"[{title}](#{title.replace(' ', '-')})" for title in titles)])
 
 
-def actions_of(command: argparse.ArgumentParser) -> list[tuple[argparse.ArgumentParser, str]]:
-    """Return the actions that can be run, which leaves out those that only hold further actions."""
-    return [(action, summary) for action, summary in parsers(command) if not any(parsers(action))]
+def flags_of(parser: argparse.ArgumentParser) -> list[Argument]:
+    return [each for each in own_arguments(parser) if each.name]
 
 
-def rows(command: argparse.ArgumentParser, shared: Collection[Argument]) -> Iterator[tuple[str, str, str]]:
-    """Yield a row for the command or each of its actions, with its arguments below it. Each has only one row."""
-    actions = actions_of(command) or [(command, str(command.description))]
-    explained: set[Argument] = set()
-    for action, summary in actions:
-        own = own_arguments(action)
-        usage = " ".join([action.prog, *(each.spelling for each in own if not each.name)])
-        yield f"**`{usage}`**", sentence(summary), shared_names(action, {*shared, *explained})
-        for each in own:
-            says_more = each.name or re.search("[,;(]", each.meaning.replace(DATA, ""))  # than its name does
-            if says_more and each not in shared and each not in explained:
-                explained.add(each)
-                yield f"`{each.spelling}`", each.meaning, ""
+def check_section(check: argparse.ArgumentParser, shared: Collection[Argument]) -> list[str]:
+    also = flag_list(check, [each for each in flags_of(check) if each in shared], shared)
+    text = f"`{usage(check)}` runs a ruleset on data. Besides the flags below, it takes {also}."
+    own = flag_table(each for each in flags_of(check) if each not in shared)
+    return ["## dqdl check", textwrap.fill(text, WIDTH, break_on_hyphens=False), own]
 
 
-def sections(commands: Sequence[argparse.ArgumentParser], shared: Collection[Argument]) -> Iterator[str]:
-    listed = {command.prog: list(rows(command, shared)) for command in commands}
-    long = {name: own for name, own in listed.items() if len(own) >= LONG}
-    others = [row for name, own in listed.items() if name not in long for row in own]
-    for title, own in {**long, "Other commands": others}.items():
-        yield f"## {title}\n\n{table(['Command or argument', 'Meaning', 'Also takes'], own)}"
+def command_table(commands: Iterable[tuple[argparse.ArgumentParser, str]], shared: Collection[Argument]) -> str:
+    """Give a row to each command that can be run, which leaves out those that only hold further actions."""
+    rows = [
+        (f"`{usage(command)}`", sentence(summary), flag_list(command, flags_of(command), shared))
+        for command, summary in commands
+        if not any(parsers(command))
+    ]
+    return table(["Command", "What it does", "Flags"], rows)
 
 
 def shared_flags(found: Sequence[argparse.ArgumentParser]) -> list[Argument]:
@@ -128,10 +125,13 @@ def shared_flags(found: Sequence[argparse.ArgumentParser]) -> list[Argument]:
 
 
 def reference() -> str:
-    found = [parser for parser, _ in parsers(build_parser(list(COMMANDS)))]
-    commands = [parser for parser in found if len(parser.prog.split()) == 2]
+    summaries = dict(parsers(build_parser(list(COMMANDS))))
+    found = list(summaries)
     shared = shared_flags(found)
-    parts = [INTRODUCTION, *sections(commands, shared), "## Shared flags", flag_table(shared)]
+    (check,) = [parser for parser in found if parser.prog == "dqdl check"]
+    others = command_table((each for each in summaries.items() if each[0] is not check), shared)
+    parts = [INTRODUCTION, *check_section(check, shared), "## Other commands", others]
+    parts += ["## Shared flags", flag_table(shared)]
     groups = {group.title: group for parser in found for group in parser._action_groups}
     for key, title in SHARED_GROUPS.items():
         group = groups[key]

@@ -38,7 +38,7 @@ PURPOSES = {
     "a key is unique and never null": 'IsPrimaryKey "order_id"',
     "no row is a copy of another": "DuplicateRowCount = 0",
     "values come from a list": 'ColumnValues "status" in ["new", "packed", "shipped"]',
-    "numbers are in a range": 'ColumnValues "quantity" between 0 and 100',
+    "numbers lie strictly between two bounds": 'ColumnValues "quantity" between 0 and 100',
     "nearly all text has a format": 'ColumnValues "country" matches "[A-Z]{2}" with threshold > 0.95',
     "text has the right length": 'ColumnLength "country" <= 3',
     "values parse as a type": 'ColumnDataType "quantity" = "INTEGER"',

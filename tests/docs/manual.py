@@ -21,7 +21,6 @@ NOT_RUN = {
     "pip install": "tests/package installs the project",
     "benchmarks/": "it takes minutes",
     "from airflow": "Airflow is no dependency",
-    "import dagster": "Dagster is no dependency",
     "from awsglue": "that library works only with Glue's own runtime",
     "db.example.com/shop?table=": "tests/database checks tables in real servers",
     "glue-script": "tests/spark runs such scripts",

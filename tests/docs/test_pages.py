@@ -71,16 +71,14 @@ def test_links_lead_to_a_file_and_a_heading():
     assert broken == []
 
 
-def test_the_readme_names_every_command_and_the_index():
-    readme = text_of(PAGES[0])
-    assert [name for name in COMMANDS if f"dqdl {name}" not in readme] == []
-    assert "(docs/README.md)" in readme
+def test_the_readme_names_every_command():
+    assert [name for name in COMMANDS if f"dqdl {name}" not in text_of(PAGES[0])] == []
 
 
-def test_the_index_links_every_page():
-    index = ROOT / "docs/README.md"
-    paths = [page.relative_to(index.parent).as_posix() for page in PAGES[1:] if page != index]
-    assert [path for path in paths if f"({path})" not in text_of(index)] == []
+def test_the_readmes_index_links_every_page():
+    index = text_of(PAGES[0]).partition("## Manual")[2].partition("\n## ")[0]
+    paths = [page.relative_to(ROOT).as_posix() for page in PAGES[1:]]
+    assert [path for path in paths if f"({path})" not in index] == []
 
 
 def test_the_command_reference_has_every_action_and_flag():
