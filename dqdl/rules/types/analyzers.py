@@ -55,8 +55,9 @@ class AllStatistics(_AnalyzerOnly):
 class Distribution(_AnalyzerOnly):
     """Counts of numbers in equal bins, 20 unless `bins` asks for fewer, or of the commonest other values.
 
-    With history the first run's edges are kept, and values beyond them fall in the end bins. Over 2% of those is an
-    observation. After three runs in a row with over 5%, the next draws new edges, unless `rebin = false`.
+    With history the first run's edges are kept, and values beyond them fall in the end bins. If over 2% of the values
+    do, you get an observation. After three runs in a row with over 5%, the next draws new edges, unless
+    `rebin = false`.
     """
 
     name = "Distribution"

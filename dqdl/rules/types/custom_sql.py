@@ -25,8 +25,8 @@ _MORE_THAN_A_FILTER = re.compile(r"(?i)\b(?:select|group|having|order|limit|unio
 class CustomSql(RuleType):
     """A Spark SQL query on the table `primary` and the references.
 
-    With a condition, the query returns one number. Without one, the rows that it returns pass and the rest fail;
-    they are matched to the table on the columns that it selects, which are best a key.
+    With a condition, the query returns one number. Without one, the rows that it returns pass and the rest fail.
+    Returned rows are matched to the table by the columns that the query selects, so select a key.
     The failing rows of `"select count(*) from primary where P" = 0` are those that meet P.
     """
 

@@ -207,7 +207,7 @@ class FileSize(_EachFile):
 
 
 class FileUniqueness(_FileRule):
-    """The share of files whose content no other has. With `matchFileName`, their names must be their own too."""
+    """The share of files whose content is unique. With `matchFileName`, their names must be unique too."""
 
     name = "FileUniqueness"
     signature = Signature((_PATH,), NUMERIC, bounds=SHARE, tags=(*_FILTERS, _MATCH_NAME))
@@ -228,7 +228,7 @@ class FileUniqueness(_FileRule):
 
 
 class FileMatch(_FileRule):
-    """Each file's checksum is in the list; or, with two paths, both hold the same contents, as many times each.
+    """Each file's checksum is in the list. Given two paths instead, their files must pair up by content.
 
     With `matchFileName`, no name may repeat, and two paths must also agree on which name has which content.
     """

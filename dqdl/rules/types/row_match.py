@@ -40,7 +40,7 @@ def _is_in(alias: str, keys: Sequence[_Pair], compared: Sequence[_Pair] = ()) ->
 
 
 class ReferentialIntegrity(RuleType):
-    """The share of rows whose key is in the reference. A key with a null in it is not.
+    """The share of rows whose key is in the reference. A key that has a null never matches.
 
     The key is `"shop" "shops.id"`, or for several columns `"country, town" "places.{country, name}"`.
     For a key that may be null, add `where "shop is not null"`.
@@ -93,7 +93,7 @@ class DatasetMatch(RuleType):
     """The share of rows for which the reference has the same key and equal values in the compared columns.
 
     Keys and compared columns are comma lists of `name` or `ours->theirs`; by default all other columns are compared.
-    Null equals null there. The keys must be unique and not null in both tables.
+    In compared columns, null equals null. The keys must be unique and not null in both tables.
     """
 
     name = "DatasetMatch"

@@ -84,7 +84,7 @@ class Uniqueness(_RepeatShare):
 
 
 class IsUnique(Uniqueness):
-    """No value, or combination of values, repeats. Rows that are null in all the columns may."""
+    """No value, or combination of values, repeats. Rows that are null in all the columns are left out."""
 
     name = "IsUnique"
     signature = Signature((COLUMNS,), where=True, row_outcomes=True)

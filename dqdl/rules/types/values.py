@@ -51,7 +51,7 @@ class _Test(NamedTuple):
 class ColumnValues(RuleType):
     """Each value meets the condition, on numbers, text or dates.
 
-    A null fails, except that it passes `!=` and `not in` unless `NULL` is listed, and `=` and `in` if it is.
+    A null passes only `!=` and `not in`. If you list `NULL`, it fails those, and passes `=` and `in`.
     Text is read as a number or a date where the condition asks for one, and fails its row if it is not.
     `ignoreCase = "true"` makes text and regexes caseless.
     Text in the condition is never a column: CustomSql compares two columns.
