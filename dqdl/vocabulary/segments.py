@@ -93,6 +93,9 @@ class InSegments(RowExpr):
 
 def within_segments(holder: Held, by: tuple[Expr, ...]) -> Held:
     """Return the expression or request such that a key counts as repeated only within its own segment."""
+    parts = holder.walk() if isinstance(holder, Expr) else holder.subexpressions()
+    if not any(isinstance(part, Repeated) for part in parts):
+        return holder
     inner = with_expressions(holder, lambda part: within_segments(part, by))
     if isinstance(inner, Repeated) and by:
         return Repeated(tuple(dict.fromkeys((*inner.keys, *by))), inner.among)  # type: ignore[return-value]

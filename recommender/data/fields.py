@@ -19,6 +19,7 @@ _PER_SECOND = {"ms": 10**3, "us": 10**6, "ns": 10**9}
 
 class Field(NamedTuple):
     path: tuple[str, ...]
+    dtype: pl.DataType
     type: DataType
 
     @property
@@ -28,27 +29,27 @@ class Field(NamedTuple):
     def typed(self, table: Table) -> pl.Expr:
         return reduce(lambda value, name: value.struct.field(name), self.path[1:], table.value(self.path[0]))
 
-    def comparable(self, values: pl.Series) -> pl.Series:
+    def comparable(self, value: pl.Expr) -> pl.Expr:
         """Return text as a plain string, a time as seconds, and what has no order as something that can be hashed."""
-        if isinstance(values.dtype, pl.Datetime):
-            return values.to_physical() / _PER_SECOND[values.dtype.time_unit]
+        if isinstance(self.dtype, pl.Datetime):
+            return value.to_physical() / _PER_SECOND[self.dtype.time_unit]
         match self.type.kind:
             case Kind.DATE:
-                return values.to_physical().cast(pl.Float64) * DAY
+                return value.to_physical().cast(pl.Float64) * DAY
             case Kind.TEXT:
-                return values.cast(pl.String)
+                return value.cast(pl.String)
             case Kind.FLOAT:
-                return values.cast(pl.Float64)
+                return value.cast(pl.Float64)
             case Kind.OTHER:
-                return pl.select(pl.when(values.is_not_null()).then(True)).to_series()
-        return values
+                return pl.when(value.is_not_null()).then(True)
+        return value
 
 
 def fields_of(table: Table) -> dict[str, Field]:
     """Return each column, followed by its struct fields under their dotted names."""
 
     def within(path: tuple[str, ...], dtype: pl.DataType) -> Iterator[Field]:
-        yield Field(path, from_polars(dtype))
+        yield Field(path, dtype, from_polars(dtype))
         for inner in dtype.fields if isinstance(dtype, pl.Struct) else ():
             if inner.name.isidentifier():
                 yield from within((*path, inner.name), instance(inner.dtype))

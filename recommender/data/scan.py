@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial, reduce
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
+from dqdl.engines.polars.inferred_types import TypeChecker
 from dqdl.frames.columns import column
-from dqdl.frames.scans import require_all_rows, scan_batches
+from dqdl.frames.scans import require_all_rows
 from dqdl.sources import databases, reader
 from dqdl.sources.reader import failure
 from dqdl.sources.table import Table
 from dqdl.vocabulary.types import Kind
 from recommender.data.batch import Batch, BatchColumn, Floats, Totals
 from recommender.data.fields import Field, fields_of
-from recommender.data.summaries import FieldSummary, Summary, summarize
+from recommender.data.summaries import FieldSummary, Summarizer, Summary, take
 from recommender.data.typed_copies import MOST_BYTES_HELD, TypedCopy, typed_part
 
 if TYPE_CHECKING:
@@ -78,75 +79,50 @@ def _scan(table: Table | DatabaseTable, sharers: int, *, copying: bool = False) 
             del batch  # or its copy would stay in memory beside the next
 
 
-class _Pass(NamedTuple):
-    """How a table's rows are read. It travels to the executors."""
-
-    fields: Sequence[Field]
-    values: Mapping[str, pl.Expr]  # the fields, and then whatever else is wanted of each row
-    picked: Any  # the sample's places among all the rows, in order
-    is_small: bool  # enough to be read in one go
-    chunk_rows: int | None  # None leaves it to the reader
-
-    def run(
-        self, rows: pl.LazyFrame, first_row: int, watch: Callable[[pl.DataFrame], None] = lambda chunk: None
-    ) -> Summary:
-        found, wanted = self.nothing(), rows.select(**self.values)
-        for chunk in [wanted.collect()] if self.is_small else scan_batches(wanted, self.chunk_rows):
-            watch(chunk)
-            found = found.merge(summarize(chunk, self.fields, self.picked, first_row - 1 + found.rows))
-        return found
-
-    def nothing(self) -> Summary:
-        return Summary(0, [FieldSummary()] * len(self.fields), [])
-
-
 def _scan_as_inferred(table: Table, sharers: int, *, copying: bool) -> Batch:
     fields, rows = fields_of(table), table.count()
     size = min(rows, _room(len(fields), sharers))
     if not fields:
         return Batch(table.name, rows, size, 0, {}, table.notes)
     suspects = {name: each for name in table.columns if (each := table.suspects(name)) is not None}
-    checks = {name: table.type_check(name) for name in suspects}
     converted = [name for name in table.columns if name in table.text_columns and table.dtype(name) != pl.String]
-    copy = TypedCopy(table, converted, rows, MOST_BYTES_HELD // sharers) if copying else None
-    values = {f"value {name}": field.typed(table) for name, field in fields.items()}
+    named = {f"value {name}": field for name, field in fields.items()}
+    values = {name: field.typed(table) for name, field in named.items()}
     values |= {f"stored {name}": column(name) for name in table.columns if name in table.text_columns}
     values |= {f"suspects {name}": each for name, each in suspects.items()}
     picked = np.sort(np.random.default_rng(SAMPLE_SEED).choice(rows, size, replace=False))
-    # A reader of text gives small chunks. The others' are large enough, and joining them would copy every value.
-    most = _room(len(fields), 1)
-    work = _Pass(list(fields.values()), values, picked, rows <= most, 2 * most if table.text_columns else None)
+    work = Summarizer(table.name, named, values, picked)
 
     as_stored = table.text_columns.difference(converted)
-    kept = [pl.col(f"stored {name}" if name in as_stored else f"value {name}").alias(name) for name in table.columns]
+    kept = {name: f"stored {name}" if name in as_stored else f"value {name}" for name in table.columns}
+    checks = [take([f"suspects {name}"], partial(TypeChecker, table, name)) for name in suspects]
+    copier = take(list(kept.values()), partial(TypedCopy, table, converted, rows, MOST_BYTES_HELD // sharers))
+    riders = [*checks, copier] if copying else checks
 
-    def watch(chunk: pl.DataFrame) -> None:
-        for name, check in checks.items():
-            check.add(chunk[f"suspects {name}"])
-        if copy:
-            copy.add(chunk.select(kept))
-
-    runs = table.map_rows(table.columns, work.run if table.shards else partial(work.run, watch=watch))
+    runs = table.map_rows(table.columns, work.run if table.shards else partial(work.run, riders=riders))
     found = reduce(Summary.merge, runs, work.nothing())
     require_all_rows(table.name, found.rows, rows)
-    for check in checks.values():
-        check.finish()
     sample = pl.concat(found.sample or [table.frame.clear().select(**values).collect()], rechunk=True)
+    comparable = sample.select(field.comparable(pl.col(name)).alias(name) for name, field in named.items())
     columns = {
-        name: _column(table, field, sample[f"value {name}"], sample.get_column(f"stored {name}", default=None), summary)
+        name: _column(
+            table, field, comparable[f"value {name}"], sample.get_column(f"stored {name}", default=None), summary
+        )
         for (name, field), summary in zip(fields.items(), found.fields, strict=True)
     }
     sampled = (
-        typed_part(table, converted, sample.select(kept).lazy()) if copying and size < _SMALL_SAMPLE * rows else None
+        typed_part(table, converted, sample.select(pl.col(held).alias(name) for name, held in kept.items()).lazy())
+        if copying and size < _SMALL_SAMPLE * rows
+        else None
     )
-    return Batch(table.name, rows, size, len(table.columns), columns, table.notes, copy, sampled)
+    return Batch(table.name, rows, size, len(table.columns), columns, table.notes, found.riders.get(copier), sampled)
 
 
 def _column(
-    table: Table, field: Field, typed: pl.Series, stored: pl.Series | None, summary: FieldSummary
+    table: Table, field: Field, values: pl.Series, stored: pl.Series | None, summary: FieldSummary
 ) -> BatchColumn:
-    """`typed` is the field in the sample, and `stored` its characters if it is a text file's."""
-    name, held, values = field.path[0], field.type, field.comparable(typed)
+    """`values` are the comparable ones of the sample, and `stored` its characters if it is a text file's."""
+    name, held = field.path[0], field.type
     numbers = instants = np.broadcast_to(np.nan, len(values))
     texts, is_standard = stored, False
     if stored is not None:

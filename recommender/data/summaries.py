@@ -1,17 +1,27 @@
-"""What is kept of a run of rows: each field's nulls and totals, and the rows that the sample picks."""
+"""What the engine is asked of a run of rows: each field's nulls and totals, and the rows that the sample picks."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from datetime import UTC, datetime
+from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from dqdl.engines.polars.accumulator import Accumulate, Accumulator
+from dqdl.engines.polars.engine import PolarsEngine
+from dqdl.errors import RuleError, SourceError
 from dqdl.frames.columns import detached
-from dqdl.vocabulary.states import ExtremesState, MomentsState
+from dqdl.sources.table import Table
+from dqdl.vocabulary import expressions as ex
+from dqdl.vocabulary import requests as rq
+from dqdl.vocabulary.states import ExtremesState, MomentsState, StateOf
+from dqdl.vocabulary.types import Kind
 from recommender.data.fields import Field
 
 
@@ -28,37 +38,70 @@ class Summary(NamedTuple):
     rows: int
     fields: Sequence[FieldSummary]
     sample: Sequence[pl.DataFrame]
+    riders: Mapping[Accumulate, Any]  # their answers, of the latest run
 
     def merge(self, later: Summary) -> Summary:
         fields = list(map(FieldSummary.merge, self.fields, later.fields))
-        return Summary(self.rows + later.rows, fields, [*self.sample, *later.sample])
+        return Summary(self.rows + later.rows, fields, [*self.sample, *later.sample], later.riders)
 
 
-def summarize(rows: pl.DataFrame, fields: Sequence[Field], picked: NDArray[np.int64], start: int) -> Summary:
-    """Sum up rows whose first columns are the fields, and whose first has the place `start` in the table.
+class Summarizer(NamedTuple):
+    """Sums up runs of a table's rows. It travels to the executors."""
 
-    Text is touched only in the picked rows, since Polars may hold it as codes until then.
-    """
-    found = [
-        _of_numbers(field.comparable(rows.to_series(at))) if field.is_ordered else FieldSummary(nulls)
-        for at, (field, nulls) in enumerate(zip(fields, rows.null_count().row(0), strict=False))
-    ]
-    first, last = np.searchsorted(picked, [start, start + rows.height])
-    sample = rows if last - first == rows.height else detached(rows[picked[first:last] - start])
-    return Summary(rows.height, found, [sample])
+    table: str
+    fields: Mapping[str, Field]  # by their names in `values`
+    values: Mapping[str, pl.Expr]  # what the sample keeps of each row
+    picked: NDArray[np.int64]  # the sample's places among all the rows, in order
+
+    def nothing(self) -> Summary:
+        return Summary(0, [FieldSummary()] * len(self.fields), [], {})
+
+    def run(self, rows: pl.LazyFrame, first_row: int, riders: Sequence[Accumulate] = ()) -> Summary:
+        """The `riders` join the scan, and may read the `values` by name."""
+        ordered = {name: field for name, field in self.fields.items() if field.is_ordered}
+        finite = {f"finite {name}": _finite(name, field) for name, field in ordered.items()}
+        totals = {name: _totals(ex.Field(values)) for name, values in zip(ordered, finite, strict=True)}
+        sampling = take(list(self.values), partial(_Sampler, list(self.values), self.picked - (first_row - 1)))
+        table = Table(self.table, rows.select(**self.values).with_columns(**finite))
+        requests = [sampling, *riders, *chain.from_iterable(totals.values())]
+        answers: dict[rq.Request[Any], Any] = PolarsEngine({ex.PRIMARY: table}, datetime.now(UTC)).measure(requests)
+        if fault := next((each for each in answers.values() if isinstance(each, RuleError)), None):
+            raise SourceError(f"cannot profile {self.table}: {fault}")
+        sampler: _Sampler = answers[sampling]
+        fields = [
+            FieldSummary(sampler.nulls[name], *(answers[request] for request in totals.get(name, ())))
+            for name in self.fields
+        ]
+        return Summary(sampler.seen, fields, sampler.sample, {each: answers[each] for each in riders})
 
 
-def _of_numbers(values: pl.Series) -> FieldSummary:
-    nulls = values.null_count()
-    if values.dtype.is_float() and not math.isfinite(values.sum()):
-        values = values.filter(values.is_finite())
-    lowest: Any = values.min()
-    highest: Any = values.max()
-    if lowest is None:
-        return FieldSummary(nulls)
-    # Values that lie close together and far from zero are measured from the lowest, which costs no precision.
-    origin = lowest if highest - lowest < abs(lowest) else 0
-    gaps: Any = values - pl.Series([origin], dtype=values.dtype) if origin else values
-    gaps, size = gaps.cast(pl.Float64) if values.dtype.is_decimal() else gaps, values.count()
-    moments = MomentsState(origin, size, gaps.mean(), gaps.var(ddof=0) * size)
-    return FieldSummary(nulls, ExtremesState(lowest, highest), moments)
+def take(names: Sequence[str], start: Callable[[], Accumulator]) -> Accumulate:
+    """Return the request that gives these of a summarizer's `values` to an accumulator."""
+    return Accumulate(tuple(map(ex.Field, names)), start)
+
+
+def _totals(numbers: ex.Expr) -> list[StateOf]:
+    return [StateOf(rq.Extremes(numbers)), StateOf(rq.Moments(numbers))]
+
+
+def _finite(name: str, field: Field) -> pl.Expr:
+    value = field.comparable(pl.col(name))
+    return pl.when(value.is_finite()).then(value) if field.type.kind is Kind.FLOAT else value
+
+
+class _Sampler(Accumulator):
+    """Keeps the picked rows, and notes the null counts that Polars has at hand. A test for null would decode text."""
+
+    def __init__(self, names: Sequence[str], picked: NDArray[np.int64]) -> None:
+        self._names, self._picked = names, picked
+        self.seen, self.nulls, self.sample = 0, Counter[str](), list[pl.DataFrame]()
+
+    def add(self, rows: int, *values: pl.Series) -> None:
+        first, last = np.searchsorted(self._picked, [self.seen, self.seen + rows])
+        frame = pl.DataFrame(dict(zip(self._names, values, strict=True)))
+        self.sample.append(frame if last - first == rows else detached(frame[self._picked[first:last] - self.seen]))
+        self.nulls.update(frame.null_count().row(0, named=True))
+        self.seen += rows
+
+    def answer(self) -> _Sampler:
+        return self

@@ -8,6 +8,7 @@ from functools import cached_property
 
 import polars as pl
 
+from dqdl.engines.polars.accumulator import Accumulator
 from dqdl.frames.columns import size_in_memory
 from dqdl.frames.spool import spool
 from dqdl.sources.table import Table
@@ -17,7 +18,7 @@ MOST_BYTES_HELD = 2**29  # in memory, for all the batches together
 _MOST_BYTES_STORED = 2**32
 
 
-class TypedCopy:
+class TypedCopy(Accumulator):
     """The rows stay in memory while they have `room`. Those of a text file, which is slow to read, go on to scratch
     files that last as long as this object. If any row cannot be kept, there is no copy.
     """
@@ -29,12 +30,12 @@ class TypedCopy:
         self._stored: list[pl.LazyFrame] = []
         self._is_abandoned = False
 
-    def add(self, rows: pl.DataFrame) -> None:
-        if self._is_abandoned or rows.is_empty():
+    def add(self, rows: int, *values: pl.Series) -> None:
+        if self._is_abandoned:
             return
-        self._bytes, self._seen = self._bytes + size_in_memory(rows), self._seen + rows.height
+        self._held.append(pl.DataFrame(dict(zip(self._table.columns, values, strict=True))))
+        self._bytes, self._seen = self._bytes + size_in_memory(self._held[-1]), self._seen + rows
         expected = self._bytes * self._rows / self._seen
-        self._held.append(rows)
         if expected <= self._room and not self._stored:
             return
         if not (self._converted and expected <= _MOST_BYTES_STORED and self._store()):
@@ -50,6 +51,9 @@ class TypedCopy:
         except (OSError, pl.exceptions.PolarsError):
             return False
         return True
+
+    def answer(self) -> TypedCopy:
+        return self
 
     @cached_property
     def table(self) -> Table | None:

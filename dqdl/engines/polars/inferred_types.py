@@ -16,13 +16,15 @@ def type_checks(alias: str, table: Table, columns: Iterable[str]) -> list[Accumu
     """Return requests that tell the table what their scan finds of the columns whose types are not yet certain."""
     suspects = {name: table.suspects(name) for name in columns}
     return [
-        Accumulate((Native(values),), partial(_TypeChecker, table, name), table=alias)
+        Accumulate((Native(values),), partial(TypeChecker, table, name), table=alias)
         for name, values in suspects.items()
         if values is not None
     ]
 
 
-class _TypeChecker(Accumulator):
+class TypeChecker(Accumulator):
+    """Takes the `suspects` of a column, and tells its table what they show."""
+
     def __init__(self, table: Table, name: str) -> None:
         self._check = table.type_check(name)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from decimal import Decimal
@@ -19,6 +20,7 @@ from dqdl.vocabulary.states import CoMomentsState, CountState, ExtremesState, Mo
 
 _WHOLE_NUMBERS_A_FLOAT_KEEPS = 2**52
 _SAFE_TO_SUBTRACT = 2**125
+_NEAR_ZERO = 2**12  # whole numbers that start below it lose nothing by being measured from zero, which is quicker
 
 
 class Summarizer(StateAccumulator):
@@ -38,19 +40,25 @@ class Summarizer(StateAccumulator):
 
 
 def _extremes(request: rq.Extremes, numbers: pl.Series) -> ExtremesState:
-    return ExtremesState(numbers.min(), numbers.nan_max() if numbers.dtype.is_float() else numbers.max())
+    has_nan = numbers.dtype.is_float() and numbers.is_nan().any()  # quicker than `nan_max`
+    return ExtremesState(numbers.min(), math.nan if has_nan else numbers.max())
 
 
 def _total(request: rq.Total, numbers: pl.Series) -> TotalState:
     if numbers.dtype.is_float():
         return TotalState(numbers.count(), float(numbers.cast(pl.Float64).sum()))
     steps = numbers.to_physical()
-    bound = len(steps) * max(abs(cast("int", end or 0)) for end in (steps.min(), steps.max()))
+    bound = len(steps) * _largest(steps)
     if bound < 2**127:
         total = int(steps.cast(pl.Int64 if bound < 2**63 else pl.Int128).sum())
     else:
         total = sum(steps.drop_nulls().to_list())
     return TotalState(numbers.count(), scaled(total, numbers.dtype))
+
+
+def _largest(numbers: pl.Series) -> float:
+    """Return the largest magnitude, or 0 of no numbers."""
+    return max(abs(cast("float", end or 0)) for end in (numbers.min(), numbers.max()))
 
 
 def scaled(steps: int, dtype: pl.DataType) -> int | Decimal:
@@ -64,7 +72,8 @@ def distances(numbers: pl.Series, origins: pl.Series) -> pl.Series:
     gaps = ends.cast(pl.Float64) - (sizes := starts.cast(pl.Float64))
     if numbers.dtype.is_float():
         return gaps
-    if (is_far := sizes.abs().is_between(float(_WHOLE_NUMBERS_A_FLOAT_KEEPS), float(_SAFE_TO_SUBTRACT))).any():
+    if _largest(sizes) >= _WHOLE_NUMBERS_A_FLOAT_KEEPS:
+        is_far = sizes.abs().is_between(float(_WHOLE_NUMBERS_A_FLOAT_KEEPS), float(_SAFE_TO_SUBTRACT))
         exact = ends.cast(pl.Int128, strict=False) - starts.cast(pl.Int128, strict=False)
         gaps = pl.select(pl.when(is_far & exact.is_not_null()).then(exact.cast(pl.Float64)).otherwise(gaps)).to_series()
     return gaps / 10.0**numbers.dtype.scale if isinstance(numbers.dtype, pl.Decimal) else gaps
@@ -76,16 +85,20 @@ def _mean(values: pl.Series) -> float:
 
 def _moments(request: rq.Moments, values: pl.Series) -> MomentsState:
     """Measured from the first value, a large offset costs no precision and a constant gives exactly 0."""
-    if (numbers := values.drop_nulls()).is_empty():
+    if not (count := len(values) - values.null_count()):
         return MomentsState()
-    gaps = distances(numbers, numbers.head(1))
-    mean, count = _mean(gaps), len(gaps)
+    origin = values[0] if values[0] is not None else values.drop_nulls()[0]
+    if values.dtype.is_integer() and abs(origin) < _NEAR_ZERO:
+        origin, gaps = 0, values
+    else:
+        gaps = distances(values, pl.Series([origin], dtype=values.dtype))
+    mean = cast("float", gaps.mean())
     if request.order == 2:
-        return MomentsState(numbers[0], count, mean, cast("float", gaps.var(ddof=0)) * count)
+        return MomentsState(origin, count, mean, cast("float", gaps.var(ddof=0)) * count)
     centred = gaps - mean
     squares = centred * centred
     powers = (squares, squares * centred, squares * squares)
-    return MomentsState(numbers[0], count, mean, *(float(power.sum()) for power in powers))
+    return MomentsState(origin, count, mean, *(float(power.sum()) for power in powers))
 
 
 def _co_moments(request: rq.CoMoments, *values: pl.Series) -> CoMomentsState:
