@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 import dqdl
 from dqdl.engines.polars import keys, scan
 from dqdl.sources.formats import row_groups
+from dqdl.storage.s3 import S3
 from tests.engine.test_against_a_model import frame, tables
 from tests.helpers import run
 
@@ -114,6 +115,34 @@ def test_dictionaries_of_each_writer(tmp_path, writer):
         assert row_groups.row_groups(dqdl.read(path), 100).is_coded("s")
         by_groups = findings(path, RULES)
     assert by_groups == findings(frame(rows), RULES)
+
+
+@pytest.mark.parametrize("writer", WRITERS)
+def test_objects_in_s3_are_taken_by_row_groups_and_each_dictionary_is_fetched_once(tmp_path, bucket, writer):
+    rows = [{"n": n % 5, "x": n / 7, "s": ["a", None, "é", "2.5", " "][n % 5], "g": n % 2} for n in range(200)]
+    WRITERS[writer](frame(rows), path := tmp_path / "t.parquet")
+    for name in ("a", "b"):
+        bucket.upload_file(str(path), f"t/{name}.parquet")
+    with by_spans(100):
+        groups = row_groups.row_groups(dqdl.read(f"s3://{bucket.name}/t"), 100)
+        assert groups.is_coded("s")
+        with mock.patch.object(S3, "read_range", wraps=S3.read_range) as fetched:
+            groups.read_coded(groups.spans[0], ["s"])
+        assert fetched.call_count == len(groups.spans[0].groups)
+        by_groups = findings(f"s3://{bucket.name}/t", RULES)
+    assert by_groups == findings(frame(rows * 2), RULES)
+
+
+def test_an_object_that_vanishes_during_a_scan_by_row_groups_is_no_verdict(tmp_path, bucket):
+    pq.write_table(pa.table({"s": ["a"] * 9}), path := tmp_path / "t.parquet", row_group_size=2)
+    bucket.upload_file(str(path), "t.parquet")
+
+    def remove(stage, rows):
+        if rows:
+            bucket.Object("t.parquet").delete()
+
+    with by_spans(2), pytest.raises(dqdl.SourceError):
+        run(f"s3://{bucket.name}/t.parquet", 'ColumnLength "s" = 1', progress=remove)
 
 
 def test_a_dictionary_entry_that_no_row_uses_counts_for_nothing(tmp_path):

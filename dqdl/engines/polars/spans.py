@@ -43,8 +43,8 @@ class SpanReader:
 
     def _read(self, span: RowGroupSpan) -> ScanBatch:
         coded: dict[Expr, Coded] = {}
-        for name, asked in self._by_column.items():
-            values, codes = self._groups.read_coded(span, name)
+        columns = self._groups.read_coded(span, list(self._by_column)) if self._by_column else []
+        for asked, (values, codes) in zip(self._by_column.values(), columns, strict=True):
             answers = values.to_frame().select(each.alias(str(place)) for place, each in enumerate(asked.values()))
             coded |= {expression: Coded(answer, codes) for expression, answer in zip(asked, answers, strict=True)}
         found: dict[Expr, pl.Series | Coded] = {expression: coded[expression] for expression in self._coded}

@@ -12,7 +12,8 @@ from dqdl.sources.formats import parquet
 from dqdl.sources.parts import Part
 from dqdl.sources.table import Table
 from dqdl.storage.failures import reading
-from dqdl.storage.listing import is_s3
+from dqdl.storage.listing import each_file
+from dqdl.storage.ranges import RangeFile
 
 _WORTH_READING_THE_FOOTER = 2**27
 _LEAST_MEAN_FILE_SIZE = 2**23  # smaller files are quicker in one scan
@@ -63,19 +64,18 @@ class RowGroups:
     def rows(self, span: RowGroupSpan) -> pl.LazyFrame:
         return self._parts[span.file].scan().slice(span.start, span.length)
 
-    def read_coded(self, span: RowGroupSpan, name: str) -> Coded:
-        """Polars would write out every row's string, so pyarrow reads these."""
+    def read_coded(self, span: RowGroupSpan, names: Sequence[str]) -> list[Coded]:
+        """Polars would write out every row's string, so pyarrow reads these columns."""
         from pyarrow.parquet import ParquetFile
 
-        settings = {"metadata": self._footers[span.file], "read_dictionary": [name], "page_checksum_verification": True}
+        groups, places = self._groups[span.file], self._places[span.file]
+        chunks = (groups[at].column(places[name]) for at in span.groups for name in names)
+        settings = {"read_dictionary": names, "page_checksum_verification": True, "pre_buffer": False}
         with reading(self._table.name):
-            with ParquetFile(self._parts[span.file].file.uri, **settings) as file:
-                stored = file.read_row_groups(span.groups, [name], use_threads=False).column(0).combine_chunks()
-            stored.dictionary.validate(full=True)
-        values, codes = map(series_of, (stored.dictionary, stored.indices))
-        if codes.has_nulls():
-            values, codes = values.extend_constant(None, 1), codes.fill_null(len(values))
-        return Coded(values.cast(pl.String).alias(name), codes.cast(pl.Int32).reinterpret(signed=False))
+            stored = RangeFile(self._parts[span.file].file, [_bytes_of(chunk) for chunk in chunks if chunk.num_values])
+            with ParquetFile(stored, metadata=self._footers[span.file], **settings) as file:
+                columns = file.read_row_groups(span.groups, names, use_threads=False)
+            return [_coded(name, columns[name].combine_chunks()) for name in names]
 
     def _spans(self, file: int, least_rows: int) -> Iterator[RowGroupSpan]:
         start = length = first = 0
@@ -86,17 +86,31 @@ class RowGroups:
         yield RowGroupSpan(file, start, None, range(first, len(self._groups[file])))
 
 
+def _bytes_of(chunk: Any) -> tuple[int, int]:
+    start = min(chunk.dictionary_page_offset or chunk.data_page_offset, chunk.data_page_offset)
+    return start, start + chunk.total_compressed_size
+
+
+def _coded(name: str, stored: Any) -> Coded:
+    stored.dictionary.validate(full=True)
+    values, codes = map(series_of, (stored.dictionary, stored.indices))
+    if codes.has_nulls():
+        values, codes = values.extend_constant(None, 1), codes.fill_null(len(values))
+    return Coded(values.cast(pl.String).alias(name), codes.cast(pl.Int32).reinterpret(signed=False))
+
+
 def row_groups(table: Table, least_rows: int) -> RowGroups | None:
-    """Return spans of at least so many rows, or of a whole file, if the table is large local Parquet files."""
+    """Return spans of at least so many rows, or of a whole file, if the table is large Parquet files."""
     size = sum(file.size for file in table.files)
     if size < max(_WORTH_READING_THE_FOOTER, _LEAST_MEAN_FILE_SIZE * (len(table.files) - 1)):
         return None
-    if any(is_s3(file.uri) for file in table.files) or not (parts := table.parts) or not all(map(_is_bare_scan, parts)):
+    if not (parts := table.parts) or not all(map(_is_bare_scan, parts)):
         return None
     from pyarrow.parquet import read_metadata
 
     with reading(table.name):
-        footers = [read_metadata(part.file.uri) for part in parts]
+        files = [part.file for part in parts]
+        footers = each_file(lambda file: read_metadata(RangeFile(file)), files, files)
     if any(each.serialized_size > _LARGEST_FOOTER for each in footers) or not any(each.num_rows for each in footers):
         return None
     groups = RowGroups(table, parts, footers, least_rows)
