@@ -30,6 +30,11 @@ class Option:
         return f"--{flag}" if self.value is ... else f"--{flag} {_WORDS.get(self.value, self.value)}"
 
     @property
+    def with_flag(self) -> str:
+        """The option as the interface in use spells it, and as a flag too if that differs."""
+        return spelling if self.flag in (spelling := str(self)) else f"{spelling} ({self.flag})"
+
+    @property
     def keyword(self) -> str:
         return f"{self.name}={self._literal}"
 

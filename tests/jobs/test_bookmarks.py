@@ -199,12 +199,13 @@ def test_a_ledger_that_cannot_be_read_stops_the_job(loaded, content, problem):
     assert problem in loaded.refusal()
 
 
-def test_a_renamed_file_stops_the_run_but_a_new_one_with_the_same_rows_is_loaded(loaded):
+def test_a_renamed_file_stops_the_run_and_so_does_a_new_one_with_its_few_rows(loaded):
     renamed = (loaded.folder / "in/a.csv").rename(loaded.folder / "in/a.done.csv")
     assert "moved or changed" in loaded.refusal()
     renamed.unlink()
     os.utime(loaded.deliver("b", 1, 2), (1, 1))
-    assert loaded.load().record.loaded == 2
+    assert "in/b.csv has the same bytes as in/a.csv" in loaded.refusal()
+    assert loaded.load(on_change="reload").record.loaded == 2
 
 
 def test_one_tables_keys_are_not_applied_to_another_unasked(project):

@@ -24,7 +24,7 @@ def test_a_code_page_is_read_rightly_and_told(project):
 def test_a_header_that_nothing_shows_is_told(project):
     project.write("d.csv", "apple,red\npear,green\n")
     project.copying("path: out", "d.csv")
-    assert "--no-header" in "".join(project.command("run")[1:])
+    assert "header: False (--no-header)" in "".join(project.command("run")[1:])
 
 
 def test_names_from_such_a_header_reach_no_record(project):

@@ -140,6 +140,7 @@ def test_plain_rewrites_the_usual_spelling_and_spoils_the_rest(values, standard)
         (["1,234"], {"separator": ","}, {"decimal_comma": False}, 1234),
         (["1,234"], {"separator": ";", "beside": "1.5"}, {"decimal_comma": True}, 1.234),
         (["1.234"], {"separator": ";", "beside": "1,5"}, {"decimal_comma": True}, 1234),
+        (["1.200", "950"], {"separator": ";"}, {"decimal_comma": True}, 1200),
         (["3.038", "2.032", "1,5"], {"separator": ","}, {"decimal_comma": True}, 3038),
     ],
 )
@@ -161,6 +162,8 @@ def test_an_ambiguity_names_the_option_that_settles_it(values, context, option, 
         (["1,234", "950"], {"separator": ","}, 1234),
         (["1.234", "950"], {"separator": ";", "beside": "1,5"}, 1234),
         (["1.234"], {"separator": ",", "beside": "1,5"}, 1.234),
+        (["1.234", "950"], {"separator": ";", "beside": "1.5"}, 1.234),
+        (["1.234", "950"], {"separator": "\t"}, 1.234),
     ],
 )
 def test_the_rest_of_the_file_settles_three_digits_after_a_mark(values, context, expected):

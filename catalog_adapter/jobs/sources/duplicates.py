@@ -5,8 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 
-# A few rows can come again by chance, above all where each file is taken away once it is loaded.
-_FEWEST_BESIDE_ITS_ORIGINAL, _FEWEST_AFTER_ITS_ORIGINAL = 2, 10
+_FEWEST_ROWS = 2  # a lone row, such as a day's total or status, often comes again by chance
 _COPY_MARK = re.compile(r"^copy of |(?: ?\([0-9]+\)|[ _-]+copy(?: [0-9]+)?)+(?=\.|$)", re.IGNORECASE)
 
 
@@ -32,7 +31,7 @@ def redelivered(
     found = {}
     for path in new:
         if original := originals.get(key := likeness(path)):
-            fewest = _FEWEST_BESIDE_ITS_ORIGINAL if original in present else _FEWEST_AFTER_ITS_ORIGINAL
+            fewest = _FEWEST_ROWS
             if _COPY_MARK.search(_name(path)) and (copied := by_name.get((key, _COPY_MARK.sub("", _name(path))))):
                 original, fewest = copied, 1
             if key not in rows:

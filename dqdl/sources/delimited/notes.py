@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dqdl.common.numbers import counted
-from dqdl.common.options import Option, as_flag_and_keyword
+from dqdl.common.options import Option
 from dqdl.sources.delimited.footer import is_totals
 from dqdl.sources.delimited.header import adds_to_names
 from dqdl.sources.delimited.layout import Layout
@@ -26,7 +26,7 @@ def layout_notes(
     elif renamed := sum(new != old for new, old in zip(layout.names, layout.written_names, strict=True)):
         notes.append(f"named {counted(renamed, 'column')} whose name was blank or repeated")
     if layout.is_header_assumed:
-        yes, no = (as_flag_and_keyword(Option("header", each)) for each in (True, False))
+        yes, no = (Option("header", each).with_flag for each in (True, False))
         advice = f"give {yes} if it is one, or {no} if it is data"
         notes.append(DoubtfulHeader(f"took the first row for a header, though nothing shows that it is one; {advice}"))
     if len(layout.header) > 1:

@@ -303,9 +303,11 @@ class NumberEvidence:
         return tally.count - self._unmarked - regrouped >= regrouped or (self._separator, mark) == (";", ",")
 
     def _mark_beside_points(self) -> str | None:
-        if self._separator == "," or self._marks_nearby() != {","}:
+        if self._separator == "," or "." in (nearby := self._marks_nearby()):
             return "."
-        return "," if self._separator == ";" and self._unmarked else None
+        if self._separator == ";" and self._unmarked:  # `950` beside `1.200` is how thousands are written there
+            return "," if nearby else None
+        return None if nearby else "."
 
     def _mark_beside_commas(self) -> str | None:
         nearby = self._marks_nearby()
