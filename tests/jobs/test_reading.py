@@ -54,3 +54,19 @@ def test_number_cells_are_not_read_by_an_earlier_batchs_decimal_commas(project, 
         *range(950, 950 + files),
         1234.5,
     ]
+
+
+def test_a_target_says_once_which_columns_it_takes_as_text_for_odd_or_ambiguous_values(project):
+    project.write("in/a.csv", "id;price;count;word\n1;1.200;3;a\n2;950;n/a;b\n3;7;4;c\n")
+    project.copying("path: out", "{path: in, bookmark: true}")
+    told = "".join(project.command("run")[1:])
+    assert ('"count" is stored as text' in told, "decimal_comma: True" in told, '"word"' in told) == (True, True, False)
+    project.write("in/b.csv", "id;price;count;word\n4;5;n/a;d\n")
+    assert "as text" not in "".join(project.command("run")[1:])
+
+
+def test_odd_values_that_a_gate_sets_aside_make_no_text(project):
+    project.write("in/a.csv", "id,part,total\n1,a,1.5\n2,a,n/a\n3,a,2.5\n")
+    project.gated()
+    assert "as text" not in "".join(project.command("run")[1:])
+    assert project.read()["total"].to_list() == [1.5, 2.5]

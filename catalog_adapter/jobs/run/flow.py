@@ -21,7 +21,7 @@ from catalog_adapter.jobs.steps.base import StepContext
 from catalog_adapter.jobs.steps.transforms import KEEPING_ROWS, transform
 from catalog_adapter.jobs.targets.base import Held, Load
 from catalog_adapter.jobs.targets.registration import with_catalog_types
-from catalog_adapter.jobs.targets.schema_fit import fit
+from catalog_adapter.jobs.targets.schema_fit import fit, text_notes
 from catalog_adapter.jobs.targets.sinks import Sink
 from catalog_adapter.runtime.errors import doing
 from dqdl.common.names import find_column
@@ -45,7 +45,7 @@ class Flow:
     done: dict[str, Rows] = field(default_factory=dict)
     decisions: dict[str, Decision] = field(default_factory=dict)
     checked: dict[str, Table] = field(default_factory=dict)  # what each gate was given
-    notes: dict[str, Sequence[str]] = field(default_factory=dict)  # on how each source was read
+    notes: dict[str, Sequence[str]] = field(default_factory=dict)  # on how each source was read and each target typed
     _gaps: dict[str, Sequence[Gap]] = field(default_factory=dict)
     _blank: set[str] = field(default_factory=set)  # bookmarked sources whose new files have a header and no row
 
@@ -138,6 +138,7 @@ class Flow:
                 if theirs and theirs not in sink.store.optional_columns():
                     raise gap.refusal("the target has it")
             rows = Rows(replace(fit(table, sink.store, held, unmet), name=name), size)
+            self.notes[name] = text_notes(table, held, unmet) if size else ()
             key = [column_named(rows.table, each) for each in target.key]
             if key and size:
                 rows = Rows(replace(sink.store.as_stored(rows.table, key), name=name), size)

@@ -18,7 +18,7 @@ from dqdl.common.names import find_column, listed
 from dqdl.frames.columns import column
 from dqdl.sources.options import ReadOptions
 from dqdl.sources.row_files import flat
-from dqdl.sources.table import Table
+from dqdl.sources.table import Caveat, Table
 
 RUN_COLUMN = "DataQualityRunId"
 UNFIT_COLUMN = "DataQualityUnfitValues"
@@ -61,6 +61,20 @@ def fit(table: Table, store: Store, held: Held | None, stated: Sequence[Column])
     values = (column(ours) if name in kept else casts[ours] for name, ours in pairs.items())
     fitted = selected(table, map(pl.Expr.alias, values, pairs))
     return read_by(fitted, {name: table.reading(ours) for name, ours in kept.items()})
+
+
+def text_notes(table: Table, held: Held, stated: Sequence[Column]) -> list[Caveat]:
+    """Return a note for each new column of the target that is text only through odd or ambiguous values."""
+    typed, notes = [*held, *(each.name for each in stated)], []
+    for name in (name for name in table.columns if name in table.inferred_columns and not find_column(name, typed)):
+        if table.is_mixed(name):
+            notes.append(
+                f'"{name}" is stored as text, since it has odd values; to keep its type, quarantine those rows '
+                "or name the values in null_values"
+            )
+        elif ambiguity := table.ambiguity(name):
+            notes.append(f"{ambiguity}. It is stored as text")
+    return list(map(Caveat, notes))
 
 
 def _keeps_characters(table: Table, name: str, store: Store, wanted: pl.DataType) -> bool:
