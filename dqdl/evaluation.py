@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from datetime import datetime
@@ -34,7 +34,7 @@ from dqdl.verdicts.expectations import Modes, Planned
 from dqdl.verdicts.rule_results import AnalyzerResult, RuleResult, rosters_of, severity
 from dqdl.vocabulary.engine import Engine, Progress
 from dqdl.vocabulary.expressions import PRIMARY
-from dqdl.vocabulary.requests import Count, Remember
+from dqdl.vocabulary.requests import Count, Remember, Request
 
 if TYPE_CHECKING:
     from dqdl.history.store import History
@@ -43,6 +43,7 @@ if TYPE_CHECKING:
     from dqdl.vocabulary.table import TableInfo
 
 _Plan = TypeVar("_Plan")
+_Answerer = Callable[[Collection[Request[Any]]], Mapping[Request[Any], object]]
 
 DEFAULT_DATASET = "default"
 
@@ -198,12 +199,15 @@ def plan(ruleset: Ruleset, context: Context, settings: Settings) -> RunPlan:
     return RunPlan(ruleset, context, settings, rows, rules, analyzers)
 
 
-def measure(context: Context, planner: Callable[[], _Plan]) -> _Plan:
-    """Plan, and answer every request in one scan. Both are done again if a text file's inferred types prove wrong."""
+def measure(context: Context, planner: Callable[[], _Plan], answer: _Answerer | None = None) -> _Plan:
+    """Plan, and answer every request in one scan. Both are done again if a text file's inferred types prove wrong.
+
+    `answer` stands in for the engine, for a caller that knows some of the answers.
+    """
     while True:
         context.forget_requests()
         planned = planner()
-        context.measure()
+        context.supply((answer or context.engine.measure)(context.requests))
         if not context.engine.confirm_types():
             return planned
 

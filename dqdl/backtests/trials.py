@@ -13,7 +13,7 @@ import polars as pl
 from dqdl.backtests.column_batches import Answers, is_shareable
 from dqdl.common.names import distinct
 from dqdl.common.times import run_time
-from dqdl.evaluation import Inputs, Settings, judge, open_inputs, plan
+from dqdl.evaluation import Inputs, Settings, judge, measure, open_inputs, plan
 from dqdl.frames.columns import size_in_memory
 from dqdl.frames.scans import scan_batches
 from dqdl.rules.context import Context
@@ -69,11 +69,8 @@ def _context(inputs: Inputs, now: datetime) -> Context:
 
 def _alone(inputs: Inputs, known: Known, ruleset: Ruleset, now: datetime) -> Sequence[RuleResult]:
     with inputs.reading():
-        while True:  # until a text file's inferred types hold
-            planned = plan(ruleset, context := _context(inputs, now), Settings())
-            context.supply(_answers(context.requests, inputs, known))
-            if not inputs.engine.confirm_types():
-                return judge(planned, inputs).rules
+        planner = partial(plan, ruleset, context := _context(inputs, now), Settings())
+        return judge(measure(context, planner, lambda requests: _answers(requests, inputs, known)), inputs).rules
 
 
 def _stacked(parts: Sequence[Table]) -> tuple[Table, Field]:
