@@ -47,6 +47,10 @@ class SourceError(DqdlError):
             self.add_note(detail)  # so that a traceback shows it
 
 
+class FileChangedError(SourceError):
+    """A file changed while it was being checked."""
+
+
 class MissingDataError(SourceError):
     """There is nothing at the location, as against something that cannot be read."""
 

@@ -21,6 +21,7 @@ from dqdl.results.pandas_rows import is_pandas
 from dqdl.results.privacy import with_masked_names
 from dqdl.results.result import LiveData, Result
 from dqdl.rules.context import Context
+from dqdl.sources import databases
 from dqdl.sources.databases.sessions import one_snapshot
 from dqdl.sources.snapshots import Snapshot
 from dqdl.sources.table import Table
@@ -37,9 +38,11 @@ from dqdl.vocabulary.expressions import PRIMARY
 from dqdl.vocabulary.requests import Count, Remember, Request
 
 if TYPE_CHECKING:
+    from dqdl.history.baseline import Baseline
     from dqdl.history.store import History
     from dqdl.incremental.engine import IncrementalEngine
     from dqdl.results.stored_run import DatasetHistory
+    from dqdl.storage.listing import StoredFile
     from dqdl.vocabulary.table import TableInfo
 
 _Plan = TypeVar("_Plan")
@@ -99,8 +102,11 @@ def evaluate(
     with inputs.reading(), past.baseline(now) if past else nullcontext() as baseline:
         stored = _incremental(inputs, past, now, progress) if past and record and not full else None
         context = Context(stored or inputs.engine, now, baseline, fixed_forecast=forecast == "fixed")
-        planned = measure(context, lambda: plan(ruleset, context, settings))
+        with inputs.snapshot.held(afresh=inputs.has_callers_tables):
+            planned = measure(context, lambda: plan(ruleset, context, settings))
         result = judge(planned, inputs)
+        if past and baseline and record and _is_in_a_database(inputs.tables[PRIMARY]):
+            past, baseline, result = _as_retry(past, baseline, planned, inputs, result)
         notes = past.notes(result, baseline, suggests=record) if past and baseline else []
     if stored:
         has_offenders = any(not rule.passed and rule.row_outcome is not None for rule in result.rules)
@@ -138,6 +144,8 @@ class Inputs(NamedTuple):
     scratch: Scratch
     has_callers_tables: bool
     frame: object = None  # the pandas frame that was given, if all its rows are checked
+    files: Sequence[StoredFile] = ()  # that the primary table's rows come from
+    condition: str | None = None  # that picked those rows
 
     def reading(self) -> AbstractContextManager[object]:
         """Give the run the scratch files that are made inside, unless a table that outlives it may keep one."""
@@ -167,10 +175,13 @@ def open_inputs(
     with run_scratch().in_use() as scratch, _pointing_to_the_catalog(data):
         rows = {} if where is None else {PRIMARY: _limited(data, where, now)}
         opened, tables = open_engine(engine, sources | rows, now, progress)
-    snapshot = Snapshot(file for table in tables.values() for file in table.files)
+    parts = {alias: each for alias, each in (sources | rows).items() if isinstance(each, Table) and each.whole}
+    files = {alias: parts[alias].files_behind if alias in parts else each.files for alias, each in tables.items()}
+    snapshot = Snapshot(file for own in files.values() for file in own)
+    condition = parts[PRIMARY].condition if PRIMARY in parts else None
     given = any(isinstance(source, Table) or source is tables[alias] for alias, source in sources.items())
     frame = cast("Any", data).copy(deep=False) if where is None and is_pandas(data) else None
-    return Inputs(opened, tables, snapshot, scratch, given, frame)
+    return Inputs(opened, tables, snapshot, scratch, given, frame, files[PRIMARY], condition)
 
 
 @one_snapshot()
@@ -235,8 +246,8 @@ def judge(planned: RunPlan, inputs: Inputs) -> Result:
         ],
         engine_name=inputs.engine.name,
         column_names=tuple(inputs.engine.column_names(PRIMARY)),
-        files=inputs.engine.files(PRIMARY),
-        files_read=len(inputs.engine.files(PRIMARY)),
+        files=(files := inputs.files if inputs.condition else inputs.engine.files(PRIMARY)),
+        files_read=len(files),
         live=LiveData(
             inputs.engine, inputs.snapshot, inputs.scratch, context.engine, inputs.tables[PRIMARY], inputs.frame
         ),
@@ -310,7 +321,24 @@ def _past(history: History, dataset: str, inputs: Inputs) -> DatasetHistory:
 
     if not isinstance(history, History):
         raise UsageError("history must be a dqdl.History, as in history=dqdl.History(path)")
-    return DatasetHistory(history, dataset, fingerprint(inputs.engine.files(PRIMARY)))
+    return DatasetHistory(history, dataset, fingerprint(inputs.files, inputs.condition))
+
+
+def _is_in_a_database(table: TableInfo) -> bool:
+    return not table.files and (databases.is_on_a_server(table) or databases.is_database(table.name))
+
+
+def _as_retry(
+    past: DatasetHistory, baseline: Baseline, planned: RunPlan, inputs: Inputs, result: Result
+) -> tuple[DatasetHistory, Baseline, Result]:
+    """Judge the run again if it retries a failed one. A database has no stamps, so its metrics stand for them."""
+    from dqdl.results.stored_run import fingerprint_of_metrics
+
+    known = past._replace(fingerprint=fingerprint_of_metrics(result))
+    if (apart := baseline.for_fingerprint(known.fingerprint)).retry_of is None:
+        return past if result.passed else known, baseline, result
+    planned.context.baseline = apart
+    return known, apart, judge(planned, inputs)
 
 
 def _require_one_of(option: str, value: str, *choices: str) -> None:

@@ -13,7 +13,7 @@ from typing import Literal
 from dqdl.common.display import format_values
 from dqdl.common.options import as_key, spelled
 from dqdl.diagnostics import Diagnostic, render
-from dqdl.errors import DqdlError, RuleError
+from dqdl.errors import DqdlError, FileChangedError, RuleError
 from dqdl.sources.doubtful_headers import Masked, mask_watched, watching_headers
 from dqdl.storage.failures import first_line, without_plan
 from dqdl.storage.json_files import StateError
@@ -81,6 +81,8 @@ def _account(error: BaseException) -> tuple[type[JobError], str, str]:
         return RefusalError, without_plan(error), format_values(error.values)
     if isinstance(error, StateError):
         return RefusalError, str(error), error.detail
+    if isinstance(error, FileChangedError):
+        return SourceChangedError, str(error), ""
     if isinstance(error, DqdlError):
         return type(error) if isinstance(error, JobError) else JobError, without_plan(error), error.detail
     if isinstance(error, OSError) and error.errno and error.errno in errorcode:

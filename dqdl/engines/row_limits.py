@@ -42,7 +42,11 @@ def _on_polars(data: object, condition: str, now: datetime, tries: bool) -> tupl
     frame = table.frame.filter(session.predicate(condition))
     counts = ((name, table.count_odd(name)) for _, name in session.odd_columns(condition))
     odd = [f'the condition reads {count:,} odd values of "{name}" as null' for name, count in counts if count]
-    rows = replace(table.part(frame), notes=(*table.notes, _NOTE, *odd), locations=tuple(table.places))
+    notes, both = (
+        (*table.notes, _NOTE, *odd),
+        f"({table.condition}) and ({condition})" if table.condition else condition,
+    )
+    rows = replace(table.part(frame), notes=notes, locations=tuple(table.places), condition=both)
     return rows, not (tries and frame.head(1).collect().is_empty())
 
 

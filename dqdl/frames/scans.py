@@ -15,7 +15,7 @@ import polars as pl
 from dqdl.errors import SourceError
 from dqdl.storage.failures import without_plan
 
-_POLL_SECONDS = 0.1  # with Polars' signal handler, Ctrl-C does not end a wait
+POLL_SECONDS = 0.1  # with Polars' signal handler, Ctrl-C does not end a wait
 _BATCHES_AHEAD = 1
 
 
@@ -80,7 +80,7 @@ class _Scan(threading.Thread):
         """Return the next batch, or None after the last."""
         while True:
             try:
-                result = self._results.get(timeout=_POLL_SECONDS)
+                result = self._results.get(timeout=POLL_SECONDS)
             except Empty:
                 continue
             if isinstance(result, BaseException):
@@ -108,4 +108,4 @@ def _end_scans() -> None:
         if isinstance(scan, _Scan):
             scan.stop()
             while scan.is_alive():
-                scan.join(_POLL_SECONDS)
+                scan.join(POLL_SECONDS)

@@ -25,7 +25,7 @@ class Baseline:
     """The past as one run sees it. Runs that are recorded after it was opened stay out of it."""
 
     def __init__(self, db: sqlite3.Connection, dataset: str, now: datetime, fingerprint: str | None) -> None:
-        self._db = db
+        self._db, self._dataset, self._now = db, dataset, now
         time = encode_time(now)
         self._view = {
             "dataset": dataset,
@@ -43,6 +43,10 @@ class Baseline:
         """The id of the run that this one retries."""
         first: int | None = self._view["first"]
         return first
+
+    def for_fingerprint(self, fingerprint: str | None) -> "Baseline":
+        """Return the past as the run sees it if it has this fingerprint."""
+        return Baseline(self._db, self._dataset, self._now, fingerprint)
 
     def points(self, series: Series, limit: int) -> list[Point]:
         """Return up to `limit` earlier values, newest first. Those from before a branch began are its trunk's."""

@@ -16,6 +16,7 @@ import polars as pl
 from dqdl.common.immutables import frozen
 from dqdl.engines.polars.engine import PolarsEngine
 from dqdl.errors import DqdlError
+from dqdl.frames.scans import POLL_SECONDS
 from dqdl.incremental.recipes import CACHE_FAULTS, name_of
 from dqdl.sources.parts import Part
 from dqdl.sources.table import Table
@@ -29,7 +30,6 @@ _Out = TypeVar("_Out")
 _MOST_SMALL_GROUPS = 48  # a scan costs some milliseconds however few rows it has
 _MOST_FILES_A_GROUP = 64  # Polars gives each scan of a union a thread
 _BYTES_WORTH_A_SCAN = 2**22
-_POLL_SECONDS = 0.1  # with Polars' signal handler, Ctrl-C does not end a wait
 
 
 @frozen
@@ -88,7 +88,7 @@ class GroupReader:
             futures = [pool.submit(copy_context().run, work, item) for item in items]
             pending = set(futures)
             while pending:
-                done, pending = wait(pending, _POLL_SECONDS, FIRST_EXCEPTION)
+                done, pending = wait(pending, POLL_SECONDS, FIRST_EXCEPTION)
                 for future in done:
                     future.result()
                 self._progress("checking", sum(self._rows.copy().values()))

@@ -86,10 +86,17 @@ class RunDetail(TypedDict, total=False):
     notes: list[str]
 
 
-def fingerprint(files: Sequence[StoredFile]) -> str | None:
-    """Return a digest that is equal for the same unchanged files. Data from no file cannot be told from new data."""
-    described = "\n".join(f"{file.uri!a} {file.version}" for file in files)
-    return hashlib.sha256(described.encode()).hexdigest() if files else None
+def fingerprint(files: Sequence[StoredFile], condition: str | None = None) -> str | None:
+    """Return a digest that is equal for the same rows of the same unchanged files, or None if there are no files."""
+    lines = [*(f"{file.uri!a} {file.version}" for file in files), *map(ascii, filter(None, [condition]))]
+    return hashlib.sha256("\n".join(lines).encode()).hexdigest() if files else None
+
+
+def fingerprint_of_metrics(result: Result) -> str:
+    """Return a digest that is equal for runs that measured the same. Servers add floats in any order."""
+    values = ((each.series, each.value) for each in measurements_of(result))
+    lines = sorted(f"{series!a} {f'{value:.9g}' if isinstance(value, float) else value}" for series, value in values)
+    return hashlib.sha256(ascii([result.row_count, lines]).encode()).hexdigest()
 
 
 class DatasetHistory(NamedTuple):
@@ -109,7 +116,8 @@ class DatasetHistory(NamedTuple):
         """
         history, dataset = self.history, self.dataset
         if baseline.retry_of is not None:
-            return [f"The same files were checked in run {baseline.retry_of}, so this retry is not compared with it"]
+            same = "The same files were checked" if result.files else "The same metrics were measured"
+            return [f"{same} in run {baseline.retry_of}, so this retry is not compared with it"]
         if history.runs(dataset, limit=1):
             return []
         is_named_after_table = result.sources[0].name in re.split(r"[:\[]", dataset)  # as glue:shop.orders[day] is

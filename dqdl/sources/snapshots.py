@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 import polars as pl
 
-from dqdl.errors import SourceError
+from dqdl.errors import FileChangedError, SourceError
 from dqdl.storage.failures import reading
-from dqdl.storage.listing import StoredFile
-from dqdl.storage.stamps import changed
+from dqdl.storage.listing import StoredFile, is_s3
+from dqdl.storage.stamps import Stamps, changed, stamps
 
 
 class Snapshot:
@@ -23,6 +24,23 @@ class Snapshot:
         if uris:
             raise SourceError(f"{uris[0]} has changed since it was checked, so its rows are not those; check it again")
 
+    @contextmanager
+    def held(self, *, afresh: bool) -> Iterator[None]:
+        """Raise if a file changes inside, since parts of two versions could pass where neither does.
+
+        Files that may have been listed long ago are looked at `afresh` first.
+        """
+        with reading("the files to check"):
+            before = stamps(self._stamps) if afresh else self._stamps
+
+        try:
+            yield
+        except SourceError:
+            # A change on disk explains a file that seems damaged. S3 may be out of reach, and is not asked again.
+            _require_same({uri: stamp for uri, stamp in before.items() if not is_s3(uri)})
+            raise
+        _require_same(before)
+
     def guarded(self, rows: object) -> object:
         """Return the frame. A lazy one of Polars looks at the files again when it is run."""
         self.require_unchanged()
@@ -35,3 +53,10 @@ class Snapshot:
             return pl.DataFrame(schema=schema)
 
         return pl.concat([pl.defer(no_rows, schema=schema), rows])
+
+
+def _require_same(before: Stamps) -> None:
+    with reading("the files that were checked"):
+        uris = changed(before)
+    if uris:
+        raise FileChangedError(f"{uris[0]} changed while it was being checked; check it again") from None

@@ -58,6 +58,7 @@ class Table:
     locations: tuple[str, ...] = ()  # the files, folders or globs that were listed
     shards: Shards | None = None
     whole: Table | None = None  # that this is a `part` of
+    condition: str | None = None  # that picked these rows from the whole
     mixed_columns: frozenset[str] = frozenset()
     formats: Mapping[str, Format] = field(default_factory=dict)  # that inference starts from
     settled: Mapping[str, InferredColumn] = field(default_factory=dict)  # columns that need no inference
@@ -77,6 +78,11 @@ class Table:
     def places(self) -> list[str]:
         """Where it was read from, and so where nothing may be written."""
         return [*self.locations, *(file.uri for file in self.files)]
+
+    @property
+    def files_behind(self) -> tuple[StoredFile, ...]:
+        """Its files, or those of the table that its rows are taken from."""
+        return self.files or (self.whole.files_behind if self.whole else ())
 
     @property
     def parts(self) -> tuple[Part, ...] | None:
@@ -137,7 +143,7 @@ class Table:
 
     def part(self, rows: pl.LazyFrame, shards: Shards | None = None) -> Table:
         """Return some of the rows, read as the whole is: one day's rows cannot tell which month 5/6/2011 is in."""
-        return replace(self, frame=rows, files=(), first_line=None, shards=shards, whole=self)
+        return replace(self, frame=rows, files=(), first_line=None, shards=shards, whole=self, condition=None)
 
     def with_columns(self, values: Mapping[str, pl.Expr]) -> Table:
         """Return the table with these columns set. Each value must depend on its own row alone."""

@@ -258,3 +258,11 @@ def test_a_duckdb_file_is_a_source(tmp_path):
     assert dqdl.read(f"duckdb://{file}?table=words").typed().collect().equals(WORDS)
     with pytest.raises(dqdl.SourceError, match=r"name a table with .*words"):
         dqdl.read(f"duckdb://{file}")
+
+
+@pytest.mark.parametrize("engine", [None, "polars"])
+def test_a_failed_check_fails_again_when_it_is_retried(server, tmp_path, engine):
+    history, rules = dqdl.History(tmp_path / "h.db"), "Rules = [RowCount > avg(last(1)) * 0.8]"
+    whole, short = stored(server, WORDS), stored(server, WORDS.head(2))
+    results = [dqdl.evaluate(each, rules, history=history, engine=engine) for each in (whole, short, short, whole)]
+    assert [each.passed for each in results] == [True, False, False, True]

@@ -1,8 +1,11 @@
 """The paths that only large tables take, beside the plain ones."""
 
 import math
+import signal
+import threading
 from collections import Counter
 from contextlib import contextmanager
+from decimal import Decimal
 from unittest import mock
 
 import polars as pl
@@ -204,3 +207,39 @@ def test_partitions_are_taken_by_row_groups_but_a_renamed_column_not_by_its_old_
         assert list(map(groups.is_coded, ["s", "day", "x"])) == [True, False, False]
         by_groups = findings(table, rules)
     assert by_groups == findings(table, rules)
+
+
+def test_ctrl_c_ends_a_scan_by_row_groups_whose_read_hangs(tmp_path):
+    pq.write_table(pa.table({"s": ["a"] * 9}), path := tmp_path / "t.parquet")
+    released = threading.Event()
+
+    def hang(*_):
+        signal.raise_signal(signal.SIGINT)
+        assert released.wait(60)
+
+    try:
+        with by_spans(2), mock.patch.object(row_groups.RowGroups, "read_coded", hang), pytest.raises(KeyboardInterrupt):
+            run(path, 'ColumnLength "s" = 1')
+        assert any(each.name.startswith("ThreadPoolExecutor") for each in threading.enumerate())
+    finally:
+        released.set()
+
+
+@pytest.mark.parametrize(
+    ("values", "deviation"),
+    [
+        (pl.Series([2**126, 2**126 + 2], dtype=pl.Int128), 1),
+        (pl.Series([-128, -2], dtype=pl.Int8), 63),
+        (pl.Series([Decimal("5." + "0" * 36 + each) for each in "13"], dtype=pl.Decimal(38, 37)), 1e-37),
+        (pl.Series([0.1] * 7), 0),
+    ],
+)
+def test_close_values_keep_their_spread_however_far_from_zero(values, deviation):
+    found = run(values.to_frame("x"), 'StandardDeviation "x" > 0').rules[0].metrics[0].value
+    assert found == pytest.approx(deviation, rel=1e-12, abs=0)
+
+
+@pytest.mark.parametrize(("rule", "size"), [("Kurtosis", 1e100), ("Variance", 1e200)])
+def test_a_moment_that_overflows_passes_no_bound(rule, size):
+    results = run({"x": [size, 2 * size, 5 * size]}, f'{rule} "x" > 0', f'{rule} "x" < 0').rules
+    assert [(each.passed, "too large" in each.message) for each in results] == [(False, True)] * 2

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 from itertools import islice
 
@@ -12,6 +12,7 @@ import polars as pl
 
 from dqdl.engines.polars.batch import ScanBatch, decoded
 from dqdl.engines.polars.plan import Given, PolarsPlan
+from dqdl.frames.scans import POLL_SECONDS
 from dqdl.sources.formats.row_groups import Coded, RowGroups, RowGroupSpan
 from dqdl.vocabulary.expressions import Expr, Field, with_expressions
 
@@ -34,12 +35,19 @@ class SpanReader:
     def batches(self) -> Iterator[ScanBatch]:
         """While the caller works on one span the next is read, which fills the cores. Polars would hold many more."""
         held = _SPANS_HELD if _SPANS_HELD * self._groups.longest * len(self._columns) <= _CELLS_HELD else 1
-        with ThreadPoolExecutor(held) as threads:
+        threads, is_interrupted = ThreadPoolExecutor(held), False
+        try:
             started = (threads.submit(self._read, span) for span in self._groups.spans)
             pending = deque(islice(started, held))
             while pending:
-                yield pending.popleft().result()
-                pending.extend(islice(started, 1))
+                if wait([pending[0]], POLL_SECONDS).done:
+                    yield pending.popleft().result()
+                    pending.extend(islice(started, 1))
+        except KeyboardInterrupt:
+            is_interrupted = True
+            raise
+        finally:
+            threads.shutdown(wait=not is_interrupted)  # a read may be waiting for a silent server
 
     def _read(self, span: RowGroupSpan) -> ScanBatch:
         coded: dict[Expr, Coded] = {}

@@ -20,7 +20,6 @@ from dqdl.vocabulary.states import CoMomentsState, CountState, ExtremesState, Mo
 
 _WHOLE_NUMBERS_A_FLOAT_KEEPS = 2**52
 _SAFE_TO_SUBTRACT = 2**125
-_NEAR_ZERO = 2**12  # whole numbers that start below it lose nothing by being measured from zero, which is quicker
 
 
 class Summarizer(StateAccumulator):
@@ -84,14 +83,16 @@ def _mean(values: pl.Series) -> float:
 
 
 def _moments(request: rq.Moments, values: pl.Series) -> MomentsState:
-    """Measured from the first value, a large offset costs no precision and a constant gives exactly 0."""
+    """Close values are measured from the lowest, so a large offset costs no precision and a constant gives 0."""
     if not (count := len(values) - values.null_count()):
         return MomentsState()
-    origin = values[0] if values[0] is not None else values.drop_nulls()[0]
-    if values.dtype.is_integer() and abs(origin) < _NEAR_ZERO:
-        origin, gaps = 0, values
-    else:
-        gaps = distances(values, pl.Series([origin], dtype=values.dtype))
+    numbers = values.cast(pl.Float64) if values.dtype.is_float() else values
+    lowest, highest = cast("tuple[Any, Any]", (numbers.min(), numbers.max()))
+    origin = lowest if highest - lowest < abs(lowest) else 0
+    gaps = numbers.to_physical()
+    gaps = gaps - pl.Series([gaps.min()], dtype=gaps.dtype) if origin else gaps
+    if isinstance(values.dtype, pl.Decimal):
+        gaps = gaps.cast(pl.Float64) / 10.0**values.dtype.scale
     mean = cast("float", gaps.mean())
     if request.order == 2:
         return MomentsState(origin, count, mean, cast("float", gaps.var(ddof=0)) * count)

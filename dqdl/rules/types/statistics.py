@@ -36,7 +36,9 @@ class Statistic(RuleType):
 
         def find() -> Finding:
             value = measured()
-            detail = "" if is_finite(value) else "the column holds NaN or an infinity"
+            detail = (
+                "" if is_finite(value) else "the column holds NaN or an infinity, or numbers too large to compute with"
+            )
             return Finding(self.metric(rule, f"Column.{column.name}", value), detail=detail)
 
         return Check(find)
@@ -78,7 +80,8 @@ class _FromMoments(Statistic):
         def measured() -> Number:
             if not moments().values:
                 raise no_values()
-            return self.compute(moments()) if moments().m2 else 0.0
+            value = self.compute(moments()) if moments().m2 else 0.0
+            return value if math.isfinite(value + moments().m2) else math.nan  # an overflow must not pass a bound
 
         return measured
 
