@@ -26,7 +26,7 @@ class ChangedError(UsageError):
         super().__init__(f"{what} has changed since you opened it, so nothing was saved; copy your text, and reload")
 
 
-class Text(NamedTuple):
+class FileText(NamedTuple):
     text: str  # with no password in it
     stamp: str  # of what is stored; empty if nothing is
 
@@ -75,10 +75,10 @@ class ProjectFiles:
         mark = re.compile(rf"(?m)^(\xef\xbb\xbf)?[{{\"']*{key}[\"']?\s*:(?!\s*-)".encode("latin-1"))
         return [name for name in self.named(DOCUMENTS) if mark.search(self._content(self.root / name)[:MAX_BYTES])]
 
-    def read(self, name: str, suffixes: tuple[str, ...]) -> Text:
+    def read(self, name: str, suffixes: tuple[str, ...]) -> FileText:
         path = self.inside(name, suffixes)
         text = self.concealed(name, self._text(path)) if path.suffix.lower() in DOCUMENTS else self._text(path)
-        return Text(text, stamp_of(self._content(path)) if path.exists() else "")
+        return FileText(text, stamp_of(self._content(path)) if path.exists() else "")
 
     def concealed(self, name: str, text: str) -> str:
         """Return a text that belongs to this file, with a stand-in for each password."""

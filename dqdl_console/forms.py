@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from catalog_adapter.jobs.definition.schema import JOB, TRANSFORMS
 from dqdl.errors import UsageError
-from dqdl_console.job_drafts import JobDraft, Node, as_line, inline, parsed
+from dqdl_console.job_drafts import JobDraft, DraftNode, as_line, inline, parsed
 
 Schema = Mapping[str, Any]
 
@@ -15,7 +15,7 @@ _FIRST = ("path", "table", "bookmark", "input", "inputs", "mode", "key", "format
 _HINTS = {"list": "Several have commas between them", "pairs": "One on each line, as name: value"}
 
 
-class Field(NamedTuple):
+class FormField(NamedTuple):
     name: str  # with a dot after the key that holds it
     kind: str  # text, number, flag, choice, list or pairs
     help: str
@@ -32,7 +32,7 @@ def _properties(schema: Schema) -> Schema:
     return next((each["properties"] for each in _ways(schema) if "properties" in each), {})
 
 
-def fields(draft: JobDraft, node: Node) -> list[Field]:
+def fields(draft: JobDraft, node: DraftNode) -> list[FormField]:
     known = _properties(
         next(each for each in _ways(JOB["properties"][node.section]) if each["type"] == "object")[
             "additionalProperties"
@@ -46,7 +46,7 @@ def fields(draft: JobDraft, node: Node) -> list[Field]:
     return list(_fields(known, draft.settings(node.name), outputs, is_step=node.section == "steps"))
 
 
-def _fields(known: Schema, settings: Any, outputs: Sequence[str], *, is_step: bool, above: str = "") -> Iterator[Field]:
+def _fields(known: Schema, settings: Any, outputs: Sequence[str], *, is_step: bool, above: str = "") -> Iterator[FormField]:
     for key, schema in known.items():
         value = settings.get(key)
         if key in TRANSFORMS and not above and is_step and (inner := _properties(schema)):
@@ -56,7 +56,7 @@ def _fields(known: Schema, settings: Any, outputs: Sequence[str], *, is_step: bo
         if key == "input" and not isinstance(value, list):
             kind, choices = "choice", list(dict.fromkeys([*outputs, *map(str, filter(None, [value]))]))
         told = ". ".join(filter(None, [schema.get("description"), _HINTS.get(kind)]))
-        yield Field(
+        yield FormField(
             above + key, kind, told, choices, _shown(value, kind), is_step or key in _FIRST or value is not None
         )
 
@@ -89,7 +89,7 @@ def _shown(value: Any, kind: str) -> str:
     return "" if value is None else str(value) if isinstance(value, str) else as_line(value)
 
 
-def apply(draft: JobDraft, node: Node, given: Mapping[str, str]) -> None:
+def apply(draft: JobDraft, node: DraftNode, given: Mapping[str, str]) -> None:
     """Set the fields whose text has changed. One that is left empty is taken out."""
     others = draft.others(node.name)
     for field in fields(draft, node):
@@ -120,7 +120,7 @@ def _set(holder: Any, key: str, value: Any) -> None:
         held.move_to_end(name)  # type: ignore[attr-defined]
 
 
-def _value(text: str, field: Field) -> Any:
+def _value(text: str, field: FormField) -> Any:
     if field.kind == "pairs":
         if not isinstance(pairs := parsed(text) or {}, dict):
             raise UsageError(f"{field.name} takes lines of name: value")

@@ -23,7 +23,7 @@ SECTIONS = ("sources", "steps", "targets")
 _NAME = re.compile(r"\w[\w-]{0,63}")
 
 
-class Node(NamedTuple):
+class DraftNode(NamedTuple):
     name: str
     section: str
     kind: str
@@ -85,7 +85,7 @@ class JobDraft:
         )
 
     @property
-    def nodes(self) -> list[Node]:
+    def nodes(self) -> list[DraftNode]:
         """Each after its inputs."""
         names, found = {name.lower(): name for _, name, _ in self._entries()}, {}
         for section, name, held in self._entries():
@@ -93,7 +93,7 @@ class JobDraft:
             kind = next((key for key in settings if key in TRANSFORMS), "step") if section == "steps" else section[:-1]
             read = [*_inputs(settings), *sorted(query.tables if (query := _query(settings)) else ())]
             inputs = dict.fromkeys(names.get(producer(each).lower(), name) for each in read)
-            found[name] = Node(
+            found[name] = DraftNode(
                 name, section, kind, [each for each in inputs if each != name], _outputs(name, kind, settings)
             )
         try:
@@ -104,7 +104,7 @@ class JobDraft:
         except CycleError:
             raise UsageError("the steps lead round in a circle") from None
 
-    def node(self, name: str) -> Node:
+    def node(self, name: str) -> DraftNode:
         if not (found := [each for each in self.nodes if each.name == name]):
             raise UsageError(f'the job has no node "{name}"')
         return found[0]

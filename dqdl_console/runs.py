@@ -10,7 +10,7 @@ from catalog_adapter.jobs.run.homes import home_of_file
 from catalog_adapter.jobs.state.deliveries import Deliveries
 from catalog_adapter.jobs.state.home import Home
 from catalog_adapter.jobs.state.ledger import read_ledger
-from catalog_adapter.jobs.state.records import Given, RunRecord
+from catalog_adapter.jobs.state.records import GivenParameter, RunRecord
 from catalog_adapter.jobs.state.runs import list_runs
 from catalog_adapter.runtime.homes import run_folders
 from dqdl.errors import DqdlError
@@ -54,10 +54,10 @@ def standing_run(home: Home) -> RunRecord | None:
     return None
 
 
-def given_to_incidents(home: Home) -> list[Mapping[str, Given] | None]:
+def given_to_incidents(home: Home) -> list[Mapping[str, GivenParameter] | None]:
     """Return the parameters of each open delivery and, if none is queued, of the latest run. None is unknown."""
     deliveries = [each for each in Deliveries(home) if each.is_pending or each.waiting]
     run = standing_run(home)
-    found: list[Mapping[str, Given] | None] = [each.parameters for each in deliveries]
+    found: list[Mapping[str, GivenParameter] | None] = [each.parameters for each in deliveries]
     is_queued = any(each.is_pending for each in deliveries)
     return [*found, run.parameters] if run and not is_queued else found

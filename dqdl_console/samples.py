@@ -20,7 +20,7 @@ _MOST_ROWS, _MOST_CELLS = 10_000, 500_000
 _KEPT, _SECONDS = 4, 60
 
 
-class Sample(NamedTuple):
+class TableSample(NamedTuple):
     table: Table
     rows: int
     is_whole: bool
@@ -29,10 +29,10 @@ class Sample(NamedTuple):
 
 class Samples:
     def __init__(self) -> None:
-        self._held: OrderedDict[object, Sample] = OrderedDict()
+        self._held: OrderedDict[object, TableSample] = OrderedDict()
         self._lock = threading.Lock()
 
-    def of(self, catalog: Catalog, record: TableRecord, *, afresh: bool = False) -> Sample:
+    def of(self, catalog: Catalog, record: TableRecord, *, afresh: bool = False) -> TableSample:
         """Each caller gets a table of its own, since a check infers its types for itself."""
         key = record.name, record.version
         with self._lock:
@@ -46,7 +46,7 @@ class Samples:
         return sample._replace(table=replace(sample.table))
 
 
-def _taken(catalog: Catalog, record: TableRecord) -> Sample:
+def _taken(catalog: Catalog, record: TableRecord) -> TableSample:
     most = max(100, min(_MOST_ROWS, _MOST_CELLS // max(1, len(record.all_columns))))
     table, is_cut = Locator(catalog).read(Location(record.name)), False
     if not isinstance(table, Table):
@@ -61,4 +61,4 @@ def _taken(catalog: Catalog, record: TableRecord) -> Sample:
     except Exception as error:  # each reader has errors of its own
         raise failure(table, error) from None
     held = replace(table, frame=head.head(most).lazy(), files=(), first_line=None, partitioning=None, lacking={})
-    return Sample(held, min(most, head.height), not is_cut and head.height <= most, time.monotonic())
+    return TableSample(held, min(most, head.height), not is_cut and head.height <= most, time.monotonic())

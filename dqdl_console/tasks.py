@@ -29,7 +29,7 @@ _ERASE = "\r\x1b[K"
 
 
 @dataclass
-class Task:
+class ConsoleTask:
     id: str
     title: str
     kind: str  # which says how its output is shown
@@ -89,7 +89,7 @@ class Tasks:
     """Their output may hold data values, so it lies in a private folder that goes when the console does."""
 
     def __init__(self, root: Path, catalog: str | None) -> None:
-        self._root, self._all = root, dict[str, Task]()
+        self._root, self._all = root, dict[str, ConsoleTask]()
         own = {"DQDL_PROGRESS": "1", "NO_COLOR": "1", "PYTHONUNBUFFERED": "1", "PYTHONIOENCODING": "utf-8"}
         self._environment = own | ({"DQDL_CATALOG": catalog} if catalog else {})
 
@@ -106,7 +106,7 @@ class Tasks:
         kind: str = "log",
         subject: str = "",
         folder: Path | None = None,
-    ) -> Task:
+    ) -> ConsoleTask:
         if sum(each.state == "running" for each in self.newest_first()) >= _MOST_RUNNING:
             raise UsageError(f"{_MOST_RUNNING} tasks are running already; wait for one, or cancel it")
         if any("\0" in str(word) for word in words):
@@ -123,16 +123,16 @@ class Tasks:
                 stdout=out,
                 stderr=err,
             )
-        task = Task(secrets.token_hex(8), title, kind, back, folder, process, subject)
+        task = ConsoleTask(secrets.token_hex(8), title, kind, back, folder, process, subject)
         self._all[task.id] = task
         for old in [each for each in self.newest_first() if each.state != "running"][_KEPT:]:
             shutil.rmtree(self._all.pop(old.id).folder, ignore_errors=True)
         return task
 
-    def find(self, task_id: str) -> Task | None:
+    def find(self, task_id: str) -> ConsoleTask | None:
         return self._all.get(task_id)
 
-    def newest_first(self) -> list[Task]:
+    def newest_first(self) -> list[ConsoleTask]:
         return list(self._all.values())[::-1]
 
     def stop_all(self) -> None:

@@ -15,7 +15,7 @@ from dqdl.rules.sentences import sentence
 from dqdl.rules.signature import Role
 from dqdl.syntax.tree import Call, Composite, Rule, Ruleset, walk
 from dqdl.verdicts.rule_results import Status
-from dqdl_console.samples import Sample
+from dqdl_console.samples import TableSample
 
 _OF_SIZE = ("RowCount", "RowCountMatch", "Sum", "DistinctValuesCount", "AggregateMatch", "DatasetMatch")
 _TOTAL = re.compile(r"(?i)\b(?:count|count_if|sum)\s*\(")
@@ -40,7 +40,7 @@ def _is_of_size(rule: Rule) -> bool:
     return rule.type in _OF_SIZE and not (rule.where and str(rule.condition) == "= 0")
 
 
-def _needs_more(rule: Rule | Composite, sample: Sample) -> bool:
+def _needs_more(rule: Rule | Composite, sample: TableSample) -> bool:
     """Whether it is about the files, the history or, unless the sample is all there is, the table's size."""
     if any(isinstance(node, Call) and node.function == "last" for node in walk(rule)):
         return True
@@ -49,7 +49,7 @@ def _needs_more(rule: Rule | Composite, sample: Sample) -> bool:
     )
 
 
-def live_verdicts(text: str, ruleset: Ruleset, sample: Sample, references: Mapping[str, object]) -> list[LiveVerdict]:
+def live_verdicts(text: str, ruleset: Ruleset, sample: TableSample, references: Mapping[str, object]) -> list[LiveVerdict]:
     judged = tuple(rule for rule in ruleset.rules if not _needs_more(rule, sample))
     results = iter(
         dqdl.evaluate(sample.table, replace(ruleset, rules=judged, analyzers=()), references=references).rules

@@ -6,8 +6,8 @@ from importlinter import Contract, ContractCheck, fields, output
 class PublicModules(Contract):
     """Outside `package`, only its `__init__.py` and its `public` modules may be imported.
 
-    A name in `public` is one module, or with `.*` a subpackage and all in it. `friends` are the packages that may
-    import anything, since they are written against the insides.
+    A name in `public` is one module, or with `.*` a subpackage and all in it, or `*` for every module.
+    `friends` are the packages that may import anything, since they are written against the insides.
     """
 
     package = fields.StringField()
@@ -20,10 +20,10 @@ class PublicModules(Contract):
 
         allowed = {self.package}
         for name in self.public or ():
-            module = f"{self.package}.{name.removesuffix('.*')}"
+            module = f"{self.package}.{name}".removesuffix(".*")
             if module not in graph.modules:
                 raise ValueError(f"{self.package} declares {name} public, and has no such module")
-            allowed |= tree(module) if name.endswith(".*") else {module}
+            allowed |= tree(module) if name.endswith("*") else {module}
         insiders = set().union(*map(tree, (self.package, *(self.friends or ()))))
         imports = sorted(
             (importer, module)

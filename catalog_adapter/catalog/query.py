@@ -9,6 +9,7 @@ import polars as pl
 from catalog_adapter.catalog.base import Catalog
 from catalog_adapter.catalog.errors import NotFoundError
 from catalog_adapter.catalog.table_reader import open_table
+from dqdl.common.options import Option
 from dqdl.errors import RuleError, UsageError
 from dqdl.sql.parser import parse_query
 from dqdl.sql.session import SqlSession
@@ -41,4 +42,4 @@ def _qualified(catalog: Catalog, name: str, database: str | None) -> str:
         return f"{database}.{name}"
     tables = (table.name for each in catalog.databases() for table in catalog.tables(each.name))
     example = next((str(table) for table in tables if table.table == name), f"DATABASE.{name}")
-    raise NotFoundError(f'the table "{name}" needs its database: write {example}, or give --database')
+    raise NotFoundError(f'the table "{name}" needs its database: write {example}, or give {Option("database")}')

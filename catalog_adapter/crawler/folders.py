@@ -19,6 +19,7 @@ from catalog_adapter.crawler.schemas import widened
 from catalog_adapter.crawler.table_folders import family, group
 from dqdl.common.immutables import frozen
 from dqdl.common.numbers import counted
+from dqdl.common.options import Option
 from dqdl.errors import MissingExtraError, SourceError, UsageError
 from dqdl.sources.options import ReadOptions
 from dqdl.storage.listing import Listing, StoredFile, listing
@@ -50,7 +51,7 @@ class FolderCrawl:
         self._unlisted: dict[str, SourceError] = {}
         self._listing = (list_location if inside else listing)(location, self._unlisted.__setitem__)
         if self._listing.kind == "glob":
-            raise UsageError("a crawl takes a folder or a file, not a glob; leave files out with --exclude")
+            raise UsageError(f"a crawl takes a folder or a file, not a glob; leave files out with {Option('exclude')}")
         root = self._listing.root
         self._given = tuple(exclusions.below(root, pattern) for pattern in settings.exclude)
         self._inherited = tuple(dict.fromkeys(pattern for table in inside for pattern in table.exclusions))
@@ -186,7 +187,7 @@ class FolderCrawl:
         fitting = {finding: None for finding in counts if _fits(finding, usual, names)}
         misfits = counts.keys() - fitting.keys()
         for uri in (uri for uri, finding in findings.items() if misfits and finding in misfits):
-            advice = "move it, leave it out with --exclude, or regroup with --afresh"
+            advice = f"move it, leave it out with {Option('exclude')}, or regroup with {Option('afresh', True)}"
             message = f"{uri} differs in format or columns from the other files of {location}; {advice}"
             self._survey.problems.append(Problem(uri, message))
         folders = list(dict.fromkeys(folder_of(uri) for uri in uris if uri != location))

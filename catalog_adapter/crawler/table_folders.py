@@ -12,6 +12,7 @@ from typing import NamedTuple
 from catalog_adapter.catalog.layout import folder_key
 from catalog_adapter.crawler.records import FileSummary
 from dqdl.common.numbers import counted
+from dqdl.common.options import Option
 
 _ALIKE = 0.7  # the share of columns that files, or folders with plain names, must exceed to go together
 _RELATED = 0.5  # the same for folders that are named like partitions
@@ -119,7 +120,8 @@ def _judge_folders(
     layouts = {_keys(tables[0].sample[len(folder.path) + 1 :])[1:] for tables in below.values()}
     if len(layouts) > 1 or any(len(tables) > 1 for tables in below.values()):
         return False, "its neighbours are laid out differently"
-    return True, f"its subfolders share over {_ALIKE:.0%} of their columns; --table-level would keep them apart"
+    advice = f"{Option('table_level')} would keep them apart"
+    return True, f"its subfolders share over {_ALIKE:.0%} of their columns; {advice}"
 
 
 def _keys(path: str) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from catalog_adapter.interchange.dbt_tests import TRANSLATORS, Failures, Locate, Test
+from catalog_adapter.interchange.dbt_tests import TRANSLATORS, FailureCount, Locate, Test
 from catalog_adapter.interchange.translations import NotCarried, Translation, filtered, load_yaml, opposite
 from dqdl.errors import UsageError
 
@@ -187,7 +187,7 @@ def _threshold(text: object) -> tuple[str, int]:
     return found[1].replace("<>", "!="), int(found[2])
 
 
-def _unless(failures: Failures, threshold: tuple[str, int]) -> Sequence[str]:
+def _unless(failures: FailureCount, threshold: tuple[str, int]) -> Sequence[str]:
     """Return the rules that pass unless the number of failures meets the threshold."""
     if threshold in _ANY and failures.plain:
         return failures.plain

@@ -20,7 +20,7 @@ _PERIODS = ("minute", "hour", "day", "week", "month", "year")
 Locate = Callable[[str, str], str]  # from a source, or "" for a model, and a table, to its name in rules
 
 
-class Failures(NamedTuple):
+class FailureCount(NamedTuple):
     """`counter` is a rule that lacks its condition. `plain` say more simply that there are none."""
 
     counter: str | None
@@ -82,14 +82,14 @@ class Test:
             raise NotCarried(f"its {name} is no plain ref() or source()")
         return self._locate(found[2] or "" if found[1] == "source" else "", found[3])
 
-    def failing(self, condition: str, plain: str | None = None) -> Failures:
+    def failing(self, condition: str, plain: str | None = None) -> FailureCount:
         """Return the rows that meet a condition. `plain` has {} for the column."""
         simple = [sql.filtered(plain.format(self.parameter), self.where)] if plain and self.parameter else []
-        return Failures("RowCount", both(self.where, condition), simple)
+        return FailureCount("RowCount", both(self.where, condition), simple)
 
-    def unless(self, measure: str, holds: str) -> Failures:
+    def unless(self, measure: str, holds: str) -> FailureCount:
         """Return one failure if a measure of the table, `v`, is not null and does not hold."""
-        return Failures(
+        return FailureCount(
             sql.query(f"select count(*) from (select {measure} as v {sql.rows(self.where)}) where not ({holds})")
         )
 
@@ -110,13 +110,13 @@ class Test:
         )
 
 
-def _unique(test: Test) -> Failures:
+def _unique(test: Test) -> FailureCount:
     filled = both(test.where, f"{test.column} is not null")
     count = sql.query(sql.repeated_keys([test.column], filled))
-    return Failures(count, None, [sql.filtered(f"IsUnique {test.parameter}", filled)] if test.parameter else ())
+    return FailureCount(count, None, [sql.filtered(f"IsUnique {test.parameter}", filled)] if test.parameter else ())
 
 
-def _accepted(test: Test) -> Failures:
+def _accepted(test: Test) -> FailureCount:
     is_quoted = test.untaken.get("quote", True)
     values, listed = test.listed("values", "quote")
     outside = both(test.where, f"{test.column} not in ({listed})")
@@ -124,26 +124,26 @@ def _accepted(test: Test) -> Failures:
     if is_quoted and test.parameter and all(_PLAIN_WORD.fullmatch(str(each)) for each in values):
         allowed = f"ColumnValues {test.parameter} in [{','.join(quote_value(str(each)) for each in values)}]"
         plain = sql.filtered(allowed, both(test.where, f"{test.column} is not null"))
-    return Failures(sql.query(f"select count(distinct {test.column}) {sql.rows(outside)}"), None, [plain])
+    return FailureCount(sql.query(f"select count(distinct {test.column}) {sql.rows(outside)}"), None, [plain])
 
 
-def _not_accepted(test: Test) -> Failures:
+def _not_accepted(test: Test) -> FailureCount:
     inside = both(test.where, f"{test.column} in ({test.listed('values', 'quote')[1]})")
     count = sql.query(f"select count(distinct {test.column}) {sql.rows(inside)}")
-    return Failures(count, None, [sql.filtered("RowCount = 0", inside)])
+    return FailureCount(count, None, [sql.filtered("RowCount = 0", inside)])
 
 
-def _relationships(test: Test) -> Failures:
+def _relationships(test: Test) -> FailureCount:
     ours, theirs = (
         condition and test.sql(condition)
         for condition in (test.take("from_condition", None), test.take("to_condition", None))
     )
-    return Failures(
+    return FailureCount(
         sql.orphans([test.column], test.table("to"), [test.term(test.take("field"))], both(test.where, ours), theirs)
     )
 
 
-def _proportion(test: Test) -> Failures:
+def _proportion(test: Test) -> FailureCount:
     least, most = number(test.take("at_least")), number(test.take("at_most", 1))
     found = test.unless(f"count({test.column}) / nullif(count(*), 0)", f"v >= {least} and v <= {most}")
     is_plain = test.parameter and float(most) == 1 and float(least) > 0
@@ -152,34 +152,36 @@ def _proportion(test: Test) -> Failures:
     )
 
 
-def _combination(test: Test) -> Failures:
+def _combination(test: Test) -> FailureCount:
     test.take("quote_columns", False)
-    return Failures(sql.query(sql.repeated_keys(list(map(test.term, test.take("combination_of_columns"))), test.where)))
+    return FailureCount(
+        sql.query(sql.repeated_keys(list(map(test.term, test.take("combination_of_columns"))), test.where))
+    )
 
 
-def _compound(test: Test) -> Failures:
+def _compound(test: Test) -> FailureCount:
     test.take("quote_columns", False)
     columns = list(map(test.term, test.take("column_list")))
     word = {"all_values_are_missing": " or ", "any_value_is_missing": " and "}[
         test.take("ignore_row_if", "all_values_are_missing")
     ]
-    return Failures(
+    return FailureCount(
         sql.query(sql.repeated_keys(columns, both(test.where, word.join(f"{each} is not null" for each in columns))))
     )
 
 
-def _expression(test: Test) -> Failures:
+def _expression(test: Test) -> FailureCount:
     start = f"{test._column} " if test.has_column else ""
     return test.failing(f"not ({test.sql(start + str(test.take('expression')))})")
 
 
-def _row_counts(test: Test, holds: str) -> Failures:
+def _row_counts(test: Test, holds: str) -> FailureCount:
     other = ".".join(map(sql.name, test.table("compare_model").split(".")))
     counts = f"select (select count(*) {sql.rows(test.where)}) as v, (select count(*) from {other}) as w"
-    return Failures(None, None, [f"{sql.query(f'select count(*) from ({counts}) where not (v {holds} w)')} = 0"])
+    return FailureCount(None, None, [f"{sql.query(f'select count(*) from ({counts}) where not (v {holds} w)')} = 0"])
 
 
-def _recency(test: Test) -> Failures:
+def _recency(test: Test) -> FailureCount:
     field, period, count = test.term(test.take("field")), str(test.take("datepart")).lower(), int(test.take("interval"))
     if period not in _PERIODS:
         raise NotCarried(f"its datepart {period} is not known")
@@ -187,33 +189,33 @@ def _recency(test: Test) -> Failures:
     recent = (
         f"to_date({field}) >= to_date({since})" if test.take("ignore_time_component", False) else f"{field} >= {since}"
     )
-    return Failures(None, None, [sql.filtered("RowCount > 0", both(test.where, recent))])
+    return FailureCount(None, None, [sql.filtered("RowCount > 0", both(test.where, recent))])
 
 
-def _between(test: Test, value: str = "{}") -> Failures:
+def _between(test: Test, value: str = "{}") -> FailureCount:
     return test.failing(f"not ({test.limits(value.format(test.column), is_strict=test.take('strictly', False))})")
 
 
-def _aggregate(measure: str, test: Test) -> Failures:
+def _aggregate(measure: str, test: Test) -> FailureCount:
     written = measure.format(test.column) if "{" in measure else measure
     return test.unless(written, test.limits("v", is_strict=test.take("strictly", False)))
 
 
-def _matches(test: Test, fails_if: str) -> Failures:
+def _matches(test: Test, fails_if: str) -> FailureCount:
     test.take("is_raw", False)
     return test.failing(f"{test.column} {fails_if} {sql.regex(test.take('regex'))}")
 
 
-def _pair(test: Test, sign: str) -> Failures:
+def _pair(test: Test, sign: str) -> FailureCount:
     sign += "=" * bool(sign == ">" and test.take("or_equal", False))
     return test.failing(f"not ({test.term(test.take('column_A'))} {sign} {test.term(test.take('column_B'))})")
 
 
-def _schema(rule: str) -> Failures:
-    return Failures(None, None, [rule])
+def _schema(rule: str) -> FailureCount:
+    return FailureCount(None, None, [rule])
 
 
-Translator = Callable[[Test], Failures]
+Translator = Callable[[Test], FailureCount]
 
 BUILT_IN: dict[str, Translator] = {
     "not_null": lambda test: test.failing(f"{test.column} is null", "IsComplete {}"),

@@ -17,7 +17,7 @@ from dqdl.incremental.groups import FileGroup
 from dqdl.incremental.recipes import NotReusableError
 from dqdl.incremental.store import Sheet, StateStore
 from dqdl.vocabulary.measurements import Measurement, SegmentStates, shaped
-from dqdl.vocabulary.requests import Commonest, Count, Request, Tally
+from dqdl.vocabulary.requests import Commonest, Count, Request, ValueTally
 from dqdl.vocabulary.segments import MOST_SEGMENTS, Segment, as_segment
 from dqdl.vocabulary.states import State, StateOf, from_stored, to_stored
 
@@ -104,11 +104,11 @@ class StoredTally(StoredMeasure):
         self._require_few(rows, MOST_SEGMENTS)
         tallies = {}
         for segment in rows:
-            seen = cast("Tally", self._values[segment].answer(self._bare))
+            seen = cast("ValueTally", self._values[segment].answer(self._bare))
             has_all = seen.rows - seen.nulls == rows[segment] - nulls[segment]
             self.lacks_values |= not has_all
-            tallies[segment] = Tally(rows[segment], nulls[segment], seen.values, exact=has_all)
-        return shaped(self.request, tallies, Tally(0, 0, (), exact=True))
+            tallies[segment] = ValueTally(rows[segment], nulls[segment], seen.values, exact=has_all)
+        return shaped(self.request, tallies, ValueTally(0, 0, (), exact=True))
 
 
 def sound(found: object) -> Any:

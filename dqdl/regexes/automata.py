@@ -61,12 +61,12 @@ class Syntax(NamedTuple):
 RUST = Syntax(r"\x{{{:x}}}", r"\z", (r"(?-u:\b)", r"(?-u:\B)"), ("(?m:^)", "(?m:$)"))
 
 
-class Translation(NamedTuple):
+class TranslatedPattern(NamedTuple):
     source: str
     exceptions: str | None  # finds the values, if there are any, on which `source` may depart from Java
 
 
-def translate(root: Node, question: Question, syntax: Syntax = RUST) -> Translation | None:
+def translate(root: Node, question: Question, syntax: Syntax = RUST) -> TranslatedPattern | None:
     """Translate a pattern, or return None if it needs backtracking."""
     if question is Question.EVERY and not shortest(root):  # Rust skips an empty match that touches the one before
         return None
@@ -84,14 +84,14 @@ class _Writer:
         self._locates = question in (Question.FIRST, Question.EVERY)
         self._exceptions: dict[str, None] = {}
 
-    def translate(self, root: Node) -> Translation | None:
+    def translate(self, root: Node) -> TranslatedPattern | None:
         try:
             source = self.write(Group(root, None), last=True)
         except _NeedsBacktracking:
             return None
         if self._question is Question.WHOLE:
             source = rf"\A{source}{self._syntax.end}"
-        return Translation(source, "|".join(self._exceptions) or None)
+        return TranslatedPattern(source, "|".join(self._exceptions) or None)
 
     def write(self, node: Node, *, last: bool = False, after_cr: bool = True) -> str:
         """Translate a node. `last` says that it ends the pattern, and `after_cr` that it might start inside a CR LF."""

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from dqdl.errors import RuleError
-from dqdl.regexes.automata import Question, Translation, translate
+from dqdl.regexes.automata import Question, TranslatedPattern, translate
 from dqdl.regexes.parser import parse
 from dqdl.regexes.replacement import check_group, parse_replacement
 from dqdl.regexes.tree import Anchor, Group, Node, Sequence, children, walk
@@ -120,7 +120,7 @@ def _always_captures(node: Node, group: int) -> bool:
 
 
 @lru_cache(maxsize=512)
-def _translate(pattern: str, question: Question) -> Translation | None:
+def _translate(pattern: str, question: Question) -> TranslatedPattern | None:
     translation = translate(parse(pattern).root, question)
     if translation is None:
         return None
@@ -134,7 +134,7 @@ def _translate(pattern: str, question: Question) -> Translation | None:
 def _apply(
     text: pl.Expr,
     pattern: str,
-    translation: Translation | None,
+    translation: TranslatedPattern | None,
     native: _Native,
     per_value: _PerValue,
     dtype: pl.DataType,

@@ -19,7 +19,7 @@ from dqdl.errors import RuleError
 from dqdl.frames.columns import column
 from dqdl.frames.scans import scan_batches
 from dqdl.sql.connections import borrowed_connection
-from dqdl.sql.plan import LentKernel, QueryPlan, Scan
+from dqdl.sql.plan import LentKernel, QueryPlan, TableRead
 from dqdl.sql.values.terms import aligned
 from dqdl.storage.failures import reading
 
@@ -113,7 +113,7 @@ def _recording(failures: list[BaseException]) -> Iterator[None]:
 class _Stream:
     """A scan that starts anew each time it is read. DuckDB pushes no filter into it, so NaN keeps its order."""
 
-    def __init__(self, scan: Scan, failures: list[BaseException]) -> None:
+    def __init__(self, scan: TableRead, failures: list[BaseException]) -> None:
         self._frame = _in_small_batches(scan.frame.select(**scan.columns)) if scan.columns else _rows_only(scan.frame)
         self._schema = pl.DataFrame(schema=self._frame.collect_schema()).to_arrow().schema
         self._scan = scan

@@ -20,7 +20,7 @@ _MAX_SCANS = 200
 
 
 @dataclass(eq=False)
-class Scan:
+class TableRead:
     name: str
     frame: pl.LazyFrame
     source: str  # for people
@@ -48,30 +48,30 @@ class QueryPlan:
     def __init__(self, *, cautious: bool) -> None:
         self.is_cautious = cautious
         self.took_risks = False
-        self.scans: list[Scan] = []
+        self.scans: list[TableRead] = []
         self.kernels: list[LentKernel] = []
         self._numbers = count()
-        self._scanned: dict[Term, tuple[Scan, pl.Expr]] = {}
+        self._scanned: dict[Term, tuple[TableRead, pl.Expr]] = {}
         self._written: dict[Term, str] = {}  # DuckDB knows a grouping key only by the very same text
 
     def fresh_name(self) -> str:
         return f"n{next(self._numbers)}"
 
-    def scan(self, frame: pl.LazyFrame, source: str) -> Scan:
+    def scan(self, frame: pl.LazyFrame, source: str) -> TableRead:
         if len(self.scans) == _MAX_SCANS:
             raise RuleError(f"the SQL reads tables more than {_MAX_SCANS} times")
-        self.scans.append(Scan(self.fresh_name(), frame, source))
+        self.scans.append(TableRead(self.fresh_name(), frame, source))
         return self.scans[-1]
 
     def column(
-        self, scan: Scan, name: str, value: pl.Expr, kind: Type, written: Callable[[], Term] | None = None
+        self, scan: TableRead, name: str, value: pl.Expr, kind: Type, written: Callable[[], Term] | None = None
     ) -> Term:
         """Return a column that the scan gives if the query's text comes to use it."""
         term = Term(kind, sql=lambda: self._add_column(scan, value), written=written)
         self._scanned[term] = (scan, value)
         return term
 
-    def _add_column(self, scan: Scan, value: pl.Expr) -> str:
+    def _add_column(self, scan: TableRead, value: pl.Expr) -> str:
         name = self.fresh_name()
         scan.columns[name] = value
         return name

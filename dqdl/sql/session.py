@@ -26,8 +26,8 @@ from dqdl.sql.functions.lambdas import HIGHER_ORDER
 from dqdl.sql.functions.registry import check_name, known_names
 from dqdl.sql.parameters import Parameters, bound
 from dqdl.sql.parser import Statement, bounded_depth, filter_of, parse_predicate, parse_query
-from dqdl.sql.plan import QueryPlan, Scan
-from dqdl.sql.summaries import Lift, Summary, summary_of
+from dqdl.sql.plan import QueryPlan, TableRead
+from dqdl.sql.summaries import Lift, QuerySummary, summary_of
 from dqdl.sql.values.amendments import AMENDMENTS, Amendments, Use
 from dqdl.sql.values.terms import NOW, ConstantTerm, Term, to_polars
 from dqdl.sql.values.types import BIGINT, Type
@@ -112,7 +112,7 @@ class SqlSession:
         with self._analysing(text, statement):
             return _with_plan(partial(self._query_rows, statement, limit, read or {}))
 
-    def scans(self, text: str) -> list[Scan]:
+    def scans(self, text: str) -> list[TableRead]:
         """Return what a query would read, so that another pass can read it. A faulty one reads nothing."""
         plan = QueryPlan(cautious=False)
         with suppress(RuleError), self._analysing(text, statement := parse_query(text)):
@@ -120,7 +120,7 @@ class SqlSession:
             return plan.scans
         return []
 
-    def summary(self, text: str, lift: Lift) -> Summary | None:
+    def summary(self, text: str, lift: Lift) -> QuerySummary | None:
         """Return the requests that answer a query which only aggregates one table. A faulty one has none."""
         with suppress(RuleError), self._analysing(text, statement := parse_query(text)):
             self._planned(statement, QueryPlan(cautious=False))

@@ -24,19 +24,19 @@ Lift = Callable[[pl.Expr], Expr]
 """Makes an expression of the vocabulary from one over the table's frame."""
 
 
-class Aggregate(NamedTuple):
+class ScanAggregate(NamedTuple):
     request: rq.Request[Any]
     value: Callable[[Any], object]  # from the request's answer
 
 
-class Summary(NamedTuple):
+class QuerySummary(NamedTuple):
     """Requests, and what makes the query's one value of their answers, in order."""
 
     requests: Sequence[rq.Request[Any]]
     value: Callable[[Sequence[object]], object]
 
 
-def summary_of(tree: exp.Expr, queries: Queries, lift: Lift) -> Summary | None:
+def summary_of(tree: exp.Expr, queries: Queries, lift: Lift) -> QuerySummary | None:
     """Return the summary that a sound query asks for, or None if it takes more than requests can give."""
     if not (_selects(tree, "where") and len(tree.expressions) == 1 and has_aggregate(tree.expressions[0])):
         return None
@@ -50,10 +50,10 @@ def summary_of(tree: exp.Expr, queries: Queries, lift: Lift) -> Summary | None:
     found = {part: aggregate for part in term.inputs() if (aggregate := rows.aggregate(part))}
     if not term.type.is_numeric or not found or len(found) < len(term.inputs()):
         return None
-    return Summary([each.request for each in found.values()], partial(_value, term, found))
+    return QuerySummary([each.request for each in found.values()], partial(_value, term, found))
 
 
-def _value(term: Term, aggregates: Mapping[Term, Aggregate], answers: Sequence[object]) -> object:
+def _value(term: Term, aggregates: Mapping[Term, ScanAggregate], answers: Sequence[object]) -> object:
     values = pl.DataFrame(
         pl.Series(str(at), [aggregate.value(answer)], part.type.polars)
         for at, ((part, aggregate), answer) in enumerate(zip(aggregates.items(), answers, strict=True))
@@ -61,7 +61,7 @@ def _value(term: Term, aggregates: Mapping[Term, Aggregate], answers: Sequence[o
     return values.select(to_polars(term, {part: pl.col(str(at)) for at, part in enumerate(aggregates)})).item()
 
 
-def _repeated_keys(grouping: exp.Expr, queries: Queries, lift: Lift) -> Summary | None:
+def _repeated_keys(grouping: exp.Expr, queries: Queries, lift: Lift) -> QuerySummary | None:
     """Count the rows of `select ... group by KEYS having count(*) > 1`, the usual search for duplicates."""
     group, having = grouping.args.get("group"), grouping.args.get("having")
     if not (group and having and _selects(grouping, "where", "group", "having") and _has_only(group, "expressions")):
@@ -80,7 +80,7 @@ def _repeated_keys(grouping: exp.Expr, queries: Queries, lift: Lift) -> Summary 
             return None
         keys.append(value)
     request = rq.Frequencies(tuple(keys), where=rows.kept, table=rows.table)
-    return Summary([request], lambda answers: sum(map(_repeated, answers)))
+    return QuerySummary([request], lambda answers: sum(map(_repeated, answers)))
 
 
 def _repeated(repeats: Any) -> int:
@@ -115,7 +115,7 @@ class _Rows(NamedTuple):
         found = None if term.type.is_nested or term.type.held_as else self.plan.in_scan(term)
         return None if found is None else self.lift(found)
 
-    def aggregate(self, term: Term) -> Aggregate | None:
+    def aggregate(self, term: Term) -> ScanAggregate | None:
         if term.operation[:1] != ("aggregate",):
             return None
         _, name, is_distinct, is_filtered = term.operation
@@ -126,17 +126,17 @@ class _Rows(NamedTuple):
         among: dict[str, Any] = {"where": rows.kept & ~IsNull(value), "table": self.table}
         match name, is_distinct:
             case "count", False:
-                return Aggregate(rq.Count(**among), int)
+                return ScanAggregate(rq.Count(**among), int)
             case "count", True:
-                return Aggregate(rq.Frequencies((value,), **among), lambda repeats: repeats.distinct)
+                return ScanAggregate(rq.Frequencies((value,), **among), lambda repeats: repeats.distinct)
             case "sum", False if kind.is_numeric:
-                return Aggregate(rq.Total(value, **among), lambda sums: sums.total if sums.values else None)
+                return ScanAggregate(rq.Total(value, **among), lambda sums: sums.total if sums.values else None)
             case "avg", False if kind == DOUBLE:
-                return Aggregate(
+                return ScanAggregate(
                     rq.Total(value, **among), lambda sums: sums.total / sums.values if sums.values else None
                 )
             case (("min" | "max"), _) if kind.is_numeric:
-                return Aggregate(rq.Extremes(value, **among), lambda ends: ends and ends[name == "max"])
+                return ScanAggregate(rq.Extremes(value, **among), lambda ends: ends and ends[name == "max"])
         return None
 
 

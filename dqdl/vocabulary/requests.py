@@ -193,7 +193,7 @@ class Frequencies(Request[Repeats]):
     keys: tuple[Expr, ...]
 
 
-class Tally(NamedTuple):
+class ValueTally(NamedTuple):
     rows: int
     nulls: int  # rows with a null in any key, which are not among the values
     values: ValueCounts
@@ -201,7 +201,7 @@ class Tally(NamedTuple):
 
 
 @frozen
-class Commonest(Request[Tally]):
+class Commonest(Request[ValueTally]):
     keys: tuple[Expr, ...]
     limit: int = 5
     only_shown: bool = field(default=False, kw_only=True)  # no verdict rests on the values, so some may be left out

@@ -15,7 +15,7 @@ from dqdl.errors import DqdlError
 from dqdl.validation import parse
 from dqdl_console.project import changes_nothing, go_to, project, render
 from dqdl_console.runs import home_of
-from dqdl_console.tasks import Task
+from dqdl_console.tasks import ConsoleTask
 from dqdl_console.views.home import report
 
 pages = Blueprint("activity", __name__)
@@ -23,7 +23,7 @@ pages = Blueprint("activity", __name__)
 _ROWS = 200
 
 
-def _task(task_id: str) -> Task:
+def _task(task_id: str) -> ConsoleTask:
     return project().tasks.find(task_id) or abort(404, "Tasks last only as long as the console that started them.")
 
 
@@ -32,7 +32,7 @@ def tasks() -> str:
     return render("tasks.html", tasks=project().tasks.newest_first())
 
 
-def _log(task: Task) -> str:
+def _log(task: ConsoleTask) -> str:
     """While a job runs, it is that of its run."""
     if task.kind == "job" and task.state == "running":
         with suppress(DqdlError, OSError):

@@ -14,7 +14,7 @@ from dqdl.errors import DqdlError, UsageError
 from dqdl.syntax.tree import Ruleset
 from dqdl.validation import parse
 from dqdl_console import assistance
-from dqdl_console.files import RULES, ChangedError, Text, stamp_of
+from dqdl_console.files import RULES, ChangedError, FileText, stamp_of
 from dqdl_console.project import address, changes_nothing, given, given_number, go_to, project, render, run_command
 from dqdl_console.tasks import COMMAND
 from dqdl_console.verdicts import live_verdicts, paths_in
@@ -25,11 +25,11 @@ _EDITOR = "/tables/<name>/editor"
 _NEW = "Rules = [\n    RowCount > 0\n]\n"
 
 
-def _stored(record: TableRecord, file: str, ruleset: str) -> Text:
+def _stored(record: TableRecord, file: str, ruleset: str) -> FileText:
     if file:
         return project().files.read(file, RULES)
     saved = [each.text for each in project().catalog.rulesets(record.name) if each.name == ruleset]
-    return Text(saved[0].replace("\r\n", "\n"), stamp_of(saved[0].encode())) if saved else Text("", "")
+    return FileText(saved[0].replace("\r\n", "\n"), stamp_of(saved[0].encode())) if saved else FileText("", "")
 
 
 def _place(record: TableRecord) -> tuple[str, str]:

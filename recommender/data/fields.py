@@ -17,7 +17,7 @@ from recommender.data.batch import DAY
 _PER_SECOND = {"ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
-class Field(NamedTuple):
+class ProfiledField(NamedTuple):
     path: tuple[str, ...]
     dtype: pl.DataType
     type: DataType
@@ -45,11 +45,11 @@ class Field(NamedTuple):
         return value
 
 
-def fields_of(table: Table) -> dict[str, Field]:
+def fields_of(table: Table) -> dict[str, ProfiledField]:
     """Return each column, followed by its struct fields under their dotted names."""
 
-    def within(path: tuple[str, ...], dtype: pl.DataType) -> Iterator[Field]:
-        yield Field(path, dtype, from_polars(dtype))
+    def within(path: tuple[str, ...], dtype: pl.DataType) -> Iterator[ProfiledField]:
+        yield ProfiledField(path, dtype, from_polars(dtype))
         for inner in dtype.fields if isinstance(dtype, pl.Struct) else ():
             if inner.name.isidentifier():
                 yield from within((*path, inner.name), instance(inner.dtype))

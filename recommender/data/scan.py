@@ -19,8 +19,8 @@ from dqdl.sources.reader import failure
 from dqdl.sources.table import Table
 from dqdl.vocabulary.types import Kind
 from recommender.data.batch import Batch, BatchColumn, Floats, Totals
-from recommender.data.fields import Field, fields_of
-from recommender.data.summaries import FieldSummary, Summarizer, Summary, take
+from recommender.data.fields import ProfiledField, fields_of
+from recommender.data.summaries import FieldSummary, RowsSummary, RunSummarizer, take
 from recommender.data.typed_copies import MOST_BYTES_HELD, TypedCopy, typed_part
 
 if TYPE_CHECKING:
@@ -91,7 +91,7 @@ def _scan_as_inferred(table: Table, sharers: int, *, copying: bool) -> Batch:
     values |= {f"stored {name}": column(name) for name in table.columns if name in table.text_columns}
     values |= {f"suspects {name}": each for name, each in suspects.items()}
     picked = np.sort(np.random.default_rng(SAMPLE_SEED).choice(rows, size, replace=False))
-    work = Summarizer(table.name, named, values, picked)
+    work = RunSummarizer(table.name, named, values, picked)
 
     as_stored = table.text_columns.difference(converted)
     kept = {name: f"stored {name}" if name in as_stored else f"value {name}" for name in table.columns}
@@ -100,7 +100,7 @@ def _scan_as_inferred(table: Table, sharers: int, *, copying: bool) -> Batch:
     riders = [*checks, copier] if copying else checks
 
     runs = table.map_rows(table.columns, work.run if table.shards else partial(work.run, riders=riders))
-    found = reduce(Summary.merge, runs, work.nothing())
+    found = reduce(RowsSummary.merge, runs, work.nothing())
     require_all_rows(table.name, found.rows, rows)
     sample = pl.concat(found.sample or [table.frame.clear().select(**values).collect()], rechunk=True)
     comparable = sample.select(field.comparable(pl.col(name)).alias(name) for name, field in named.items())
@@ -119,7 +119,7 @@ def _scan_as_inferred(table: Table, sharers: int, *, copying: bool) -> Batch:
 
 
 def _column(
-    table: Table, field: Field, values: pl.Series, stored: pl.Series | None, summary: FieldSummary
+    table: Table, field: ProfiledField, values: pl.Series, stored: pl.Series | None, summary: FieldSummary
 ) -> BatchColumn:
     """`values` are the comparable ones of the sample, and `stored` its characters if it is a text file's."""
     name, held = field.path[0], field.type

@@ -22,7 +22,7 @@ from dqdl.vocabulary import expressions as ex
 from dqdl.vocabulary import requests as rq
 from dqdl.vocabulary.states import ExtremesState, MomentsState, StateOf
 from dqdl.vocabulary.types import Kind
-from recommender.data.fields import Field
+from recommender.data.fields import ProfiledField
 
 
 class FieldSummary(NamedTuple):
@@ -34,29 +34,29 @@ class FieldSummary(NamedTuple):
         return FieldSummary(self.nulls + later.nulls, self.ends.merge(later.ends), self.moments.merge(later.moments))
 
 
-class Summary(NamedTuple):
+class RowsSummary(NamedTuple):
     rows: int
     fields: Sequence[FieldSummary]
     sample: Sequence[pl.DataFrame]
     riders: Mapping[Accumulate, Any]  # their answers, of the latest run
 
-    def merge(self, later: Summary) -> Summary:
+    def merge(self, later: RowsSummary) -> RowsSummary:
         fields = list(map(FieldSummary.merge, self.fields, later.fields))
-        return Summary(self.rows + later.rows, fields, [*self.sample, *later.sample], later.riders)
+        return RowsSummary(self.rows + later.rows, fields, [*self.sample, *later.sample], later.riders)
 
 
-class Summarizer(NamedTuple):
+class RunSummarizer(NamedTuple):
     """Sums up runs of a table's rows. It travels to the executors."""
 
     table: str
-    fields: Mapping[str, Field]  # by their names in `values`
+    fields: Mapping[str, ProfiledField]  # by their names in `values`
     values: Mapping[str, pl.Expr]  # what the sample keeps of each row
     picked: NDArray[np.int64]  # the sample's places among all the rows, in order
 
-    def nothing(self) -> Summary:
-        return Summary(0, [FieldSummary()] * len(self.fields), [], {})
+    def nothing(self) -> RowsSummary:
+        return RowsSummary(0, [FieldSummary()] * len(self.fields), [], {})
 
-    def run(self, rows: pl.LazyFrame, first_row: int, riders: Sequence[Accumulate] = ()) -> Summary:
+    def run(self, rows: pl.LazyFrame, first_row: int, riders: Sequence[Accumulate] = ()) -> RowsSummary:
         """The `riders` join the scan, and may read the `values` by name."""
         ordered = {name: field for name, field in self.fields.items() if field.is_ordered}
         finite = {f"finite {name}": _finite(name, field) for name, field in ordered.items()}
@@ -72,7 +72,7 @@ class Summarizer(NamedTuple):
             FieldSummary(sampler.nulls[name], *(answers[request] for request in totals.get(name, ())))
             for name in self.fields
         ]
-        return Summary(sampler.seen, fields, sampler.sample, {each: answers[each] for each in riders})
+        return RowsSummary(sampler.seen, fields, sampler.sample, {each: answers[each] for each in riders})
 
 
 def take(names: Sequence[str], start: Callable[[], Accumulator]) -> Accumulate:
@@ -84,7 +84,7 @@ def _totals(numbers: ex.Expr) -> list[StateOf]:
     return [StateOf(rq.Extremes(numbers)), StateOf(rq.Moments(numbers))]
 
 
-def _finite(name: str, field: Field) -> pl.Expr:
+def _finite(name: str, field: ProfiledField) -> pl.Expr:
     value = field.comparable(pl.col(name))
     return pl.when(value.is_finite()).then(value) if field.type.kind is Kind.FLOAT else value
 

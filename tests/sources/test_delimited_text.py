@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from dqdl.errors import SourceError
 from dqdl.sources import delimited
 from dqdl.sources.delimited import bitmaps, regular, text
-from dqdl.sources.delimited.dialect import Dialect
+from dqdl.sources.delimited.dialect import TextDialect
 from dqdl.sources.options import ReadOptions
 
 MANY = 40_000
@@ -267,7 +267,7 @@ def test_a_byte_order_mark_in_the_first_value_is_kept_like_any_other(tmp_path, a
 )
 def test_bitmaps_pass_no_block_that_the_plain_proof_would_not(lines):
     block = "".join("".join(line) + "\n" for line in lines).encode()
-    plain = regular.RegularRows(Dialect(","), 2, 2, 0, checks_stray_quotes=True)
+    plain = regular.RegularRows(TextDialect(","), 2, 2, 0, checks_stray_quotes=True)
     if (count := bitmaps.count_lines_as_rows(block, ord(","), 1)) is not None:
         assert plain.count(block) in ((count, count), None if b"\r" in block else ())
         assert [len(row) for row in csv.reader(io.StringIO(block.decode(), newline=""), strict=True)] == [2] * count

@@ -16,7 +16,7 @@ from catalog_adapter.jobs.definition.model import DEFAULT_GROUP, Job, Step, Targ
 from catalog_adapter.jobs.definition.schema import JOB
 from catalog_adapter.jobs.definition.spark_limits import check_engine
 from catalog_adapter.jobs.definition.steps import StepReader
-from catalog_adapter.jobs.state.records import Given
+from catalog_adapter.jobs.state.records import GivenParameter
 from catalog_adapter.runtime.document import DocumentNode, Mistakes, from_python, read_document
 from catalog_adapter.runtime.parameters import Filler, Value, as_text, bind, names, seconds, share
 from catalog_adapter.runtime.schemas import name_of
@@ -133,14 +133,16 @@ def _build(name: str, document: Section, folder: Path, given: Parameters, mistak
     return job
 
 
-def _as_stored(given: Parameters, declared: Mapping[str, Value | None], filler: Filler) -> dict[str, Given]:
+def _as_stored(given: Parameters, declared: Mapping[str, Value | None], filler: Filler) -> dict[str, GivenParameter]:
     """Only values that a run's record or the job's file shows anyway are kept. Others may be data."""
     values = {name: filler.parameters[name] for name in given}
     defaults = {name for name, value in values.items() if value == declared[name]}
     secrets = filler.secrets()
     shown = (filler.pasted() | defaults) - secrets
     return {
-        name: Given(as_text(value) if name in shown else None, digest=None if name in secrets else _digest(value))
+        name: GivenParameter(
+            as_text(value) if name in shown else None, digest=None if name in secrets else _digest(value)
+        )
         for name, value in values.items()
     }
 

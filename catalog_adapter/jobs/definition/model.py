@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from catalog_adapter.alerts.settings import Alert
-from catalog_adapter.jobs.state.records import Given
+from catalog_adapter.jobs.state.records import GivenParameter
 from catalog_adapter.runtime.parameters import Value
 from dqdl.common.immutables import frozen
 
@@ -126,7 +126,9 @@ class Job:
     on_halt: Literal["wait", "continue"] = "wait"  # what later deliveries do
     paired: tuple[str, ...] = ()  # bookmarked sources that a step matches with one another
     keep_samples: bool = False  # data values in the gates' stored reports
-    given: Mapping[str, Given] = field(default_factory=dict)  # the parameters that were not left to their defaults
+    given: Mapping[str, GivenParameter] = field(
+        default_factory=dict
+    )  # the parameters that were not left to their defaults
 
     @property
     def quarantines(self) -> dict[str, Destination]:

@@ -28,7 +28,7 @@ from dqdl.storage.temporary import TemporaryFolder
 MISSING = "(no longer in the quarantine)"
 
 
-class Backlog(NamedTuple):
+class WaitingRows(NamedTuple):
     """The waiting rows of one delivery that failed one rule. A row that failed two is in two."""
 
     rule: str
@@ -39,7 +39,7 @@ class Backlog(NamedTuple):
 
 
 class QuarantineSummary(NamedTuple):
-    backlogs: list[Backlog]
+    backlogs: list[WaitingRows]
     rows: int  # in all
 
 
@@ -48,13 +48,13 @@ def list_quarantine(job: Job, *, delivery: int | None = None, rule: str | None =
     deliveries = Deliveries(Home(job.name, job.folder))
     groups = _waiting(job, _sinks(job), deliveries, RowSelection(delivery, rule))
     backlogs = [
-        Backlog(text, each.parcel.owner, each.delivery, datetime.fromisoformat(each.parcel.time), rows)
+        WaitingRows(text, each.parcel.owner, each.delivery, datetime.fromisoformat(each.parcel.time), rows)
         for each in groups
         for text, rows in each.rules.explode().value_counts().sort(each.rules.name).iter_rows()
     ]
     present = {each.parcel.name: len(each.ids) for each in groups}
     missing = [
-        Backlog(MISSING, parcel.owner, each.number, datetime.fromisoformat(parcel.time), rows)
+        WaitingRows(MISSING, parcel.owner, each.number, datetime.fromisoformat(parcel.time), rows)
         for each in deliveries
         for parcel in each.parcels
         if rule is None and delivery in (None, each.number) and (rows := parcel.waiting - present.get(parcel.name, 0))

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 
 from catalog_adapter.jobs.definition.model import Job
 from catalog_adapter.jobs.state.deliveries import Delivery
-from catalog_adapter.jobs.state.records import Given
+from catalog_adapter.jobs.state.records import GivenParameter
 from catalog_adapter.runtime.errors import RefusalError
 from catalog_adapter.runtime.parameters import as_text
 
@@ -50,7 +50,7 @@ def require_own_values(job: Job, delivery: Delivery, deliveries: Iterable[Delive
         )
 
 
-def _differing(then: Mapping[str, Given], now: Mapping[str, Given]) -> dict[str, Given]:
+def _differing(then: Mapping[str, GivenParameter], now: Mapping[str, GivenParameter]) -> dict[str, GivenParameter]:
     return {
         name: each
         for name, each in then.items()
@@ -58,12 +58,12 @@ def _differing(then: Mapping[str, Given], now: Mapping[str, Given]) -> dict[str,
     }
 
 
-def _as_flags(given: Mapping[str, Given]) -> str:
+def _as_flags(given: Mapping[str, GivenParameter]) -> str:
     settings = (f"{name}={'VALUE' if each.text is None else each.text}" for name, each in given.items())
     return shlex.join(word for each in settings for word in ("-p", each))
 
 
-def _is_forgotten(job: Job, name: str, then: Given) -> bool:
+def _is_forgotten(job: Job, name: str, then: GivenParameter) -> bool:
     if name not in job.parameters or as_text(job.parameters[name]) == then.text:
         return False
     now = job.given.get(name)

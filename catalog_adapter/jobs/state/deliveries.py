@@ -13,7 +13,7 @@ import msgspec
 
 from catalog_adapter.jobs.state.home import Home
 from catalog_adapter.jobs.state.parcels import Parcel
-from catalog_adapter.jobs.state.records import Given
+from catalog_adapter.jobs.state.records import GivenParameter
 from dqdl.common.immutables import frozen
 from dqdl.common.names import listed
 from dqdl.storage.json_files import StateError
@@ -85,7 +85,9 @@ class Delivery:
     loaded: int = 0
     shares: list[Share] = field(default_factory=list)
     parcels: list[Parcel] = field(default_factory=list)
-    parameters: dict[str, Given] | None = None  # of the run that found it, or of a later one that gave it others
+    parameters: dict[str, GivenParameter] | None = (
+        None  # of the run that found it, or of a later one that gave it others
+    )
 
     @property
     def is_pending(self) -> bool:

@@ -15,7 +15,7 @@ Verdict = Literal["passed", "warned", "quarantined", "approved", "halted"]
 
 
 @frozen
-class Given:
+class GivenParameter:
     """A value that took the place of a parameter's default."""
 
     text: str | None  # None for one that may be a secret or a data value
@@ -83,7 +83,7 @@ class RunRecord:
     remedies: list[Remedy] = field(default_factory=list)  # that the message of a failed run advises
     is_release: bool = False  # it released rows from quarantine, which says nothing of the sources
     stopped_at: int | None = None  # the delivery whose halt or fault the message tells
-    parameters: dict[str, Given] | None = None  # None if it did not get so far, and in format 1
+    parameters: dict[str, GivenParameter] | None = None  # None if it did not get so far, and in format 1
 
     @property
     def seconds(self) -> float | None:

@@ -77,7 +77,7 @@ Selection = Mapping[TargetFile, pl.Series | None]
 
 
 @frozen
-class Edit:
+class FileSetEdit:
     """What a commit does to the set."""
 
     counts: Counts
@@ -250,7 +250,7 @@ class FileSetStore(Store):
             journal.remove(names)
         return len(erased) if names else 0
 
-    def _after(self, edit: Edit) -> tuple[Sequence[TargetFile], list[str]]:
+    def _after(self, edit: FileSetEdit) -> tuple[Sequence[TargetFile], list[str]]:
         """The files to add, and the folders left empty. One with no rows only serves to give a table its columns."""
         filled = [file for file in edit.added if file.rows != 0]
         if not edit.removed and len(filled) == len(edit.added):
@@ -260,7 +260,7 @@ class FileSetStore(Store):
         vacated = sorted({file.folder for file in edit.removed} - folders - {""})
         return (filled if folders else edit.added[-1:]), vacated
 
-    def _append(self, table: Table, folder: Path, load: Load) -> Edit:
+    def _append(self, table: Table, folder: Path, load: Load) -> FileSetEdit:
         """Stage the rows in the place of the replaced loads' rows or, for an overwrite, of all."""
         going: Selection = {}
         if self.address.mode == "overwrite":
@@ -271,9 +271,9 @@ class FileSetStore(Store):
                 raise changed_since()
         new, rewritten = self._write(table, self._survivors(going), folder, load)
         removed = sum(self._count(file) if rows is None else len(rows) for file, rows in going.items())
-        return Edit(Counts(self._total(new), removed=removed), [*rewritten, *new], list(going), new)
+        return FileSetEdit(Counts(self._total(new), removed=removed), [*rewritten, *new], list(going), new)
 
-    def _overwrite_partitions(self, table: Table, folder: Path, load: Load, journal: FolderJournal) -> Edit:
+    def _overwrite_partitions(self, table: Table, folder: Path, load: Load, journal: FolderJournal) -> FileSetEdit:
         """Stage an overwrite of partitions. Whole files are replayed, so no row is read but to be counted."""
         new = {file.path: file for file in self._write(table, {}, folder, load)[0]}
         change, live = self._replay_files(new.values(), table.stored_schema, load, journal)
@@ -301,7 +301,7 @@ class FileSetStore(Store):
                 self._archive_staged(file, folder, load)
         given, restored = list(new.values()), [file for file in added if file.path not in new]
         counts = Counts(self._total(given), 0, self._total(left_out), self._total(removed), self._total(restored))
-        return Edit(counts, added, removed, given, change.shrunk(load, pl.col("rows").sum()), archived)
+        return FileSetEdit(counts, added, removed, given, change.shrunk(load, pl.col("rows").sum()), archived)
 
     def _replay_files(
         self, new: Iterable[TargetFile], schema: pl.Schema, load: Load, journal: FolderJournal
@@ -348,7 +348,7 @@ class FileSetStore(Store):
         else:
             self._folder.fetch(f"{incoming_folder(self.job_name)}/{file.staged_as}", entry)
 
-    def _merge(self, table: Table, folder: Path, load: Load, journal: FolderJournal) -> Edit:
+    def _merge(self, table: Table, folder: Path, load: Load, journal: FolderJournal) -> FileSetEdit:
         key = [column_named(table, name) for name in self.address.key]
         newer_by = self.address.newer_by and column_named(table, self.address.newer_by)
         batch = self._comparable(summarised(table, list(map(column, table.columns)), lambda rows: rows).lazy())
@@ -370,7 +370,7 @@ class FileSetStore(Store):
         others = [name for name in arriving.columns if name not in schema and arriving[name].is_not_null().any()]
         arrivals = Table(table.name, arriving.select(map(column, [*schema, *others])).lazy())
         new, rewritten = self._write(arrivals, self._survivors(going), folder, load)
-        return Edit(counts, [*rewritten, *new], list(going))
+        return FileSetEdit(counts, [*rewritten, *new], list(going))
 
     def _require_of_table(self, files: Iterable[TargetFile], columns: Sequence[str]) -> None:
         """Whoever wrote a file, it may be rewritten if it has no other columns than the table's."""

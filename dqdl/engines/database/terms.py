@@ -20,7 +20,7 @@ from dqdl.frames.dtypes import from_polars, to_python
 from dqdl.regexes.automata import Question
 from dqdl.sources.databases.table import ALIAS, DatabaseTable
 from dqdl.sql.parser import Statement, is_range
-from dqdl.sql.plan import QueryPlan, Scan
+from dqdl.sql.plan import QueryPlan, TableRead
 from dqdl.sql.values.terms import ConstantTerm, Operation, Term
 from dqdl.sql.values.types import Type
 
@@ -45,15 +45,15 @@ class ServerPlan(QueryPlan):
     def __init__(self, ops: Operations, tables: Mapping[int, DatabaseTable], *, is_condition: bool) -> None:
         super().__init__(cautious=False)
         self._ops, self._tables, self._is_condition = ops, tables, is_condition
-        self._aliases: dict[Scan, tuple[DatabaseTable, str]] = {}
-        self._columns: dict[Term, tuple[Scan, str]] = {}
+        self._aliases: dict[TableRead, tuple[DatabaseTable, str]] = {}
+        self._columns: dict[Term, tuple[TableRead, str]] = {}
         self._values: dict[Term, Sql] = {}
         self.reads_other_tables = False
 
     def fresh_name(self) -> str:
         return f"_dqdl_{super().fresh_name()}"
 
-    def scan(self, frame: pl.LazyFrame, source: str) -> Scan:
+    def scan(self, frame: pl.LazyFrame, source: str) -> TableRead:
         scan = super().scan(frame, source)
         if (table := self._tables.get(id(frame))) is None:
             self.reads_other_tables = True
@@ -63,7 +63,7 @@ class ServerPlan(QueryPlan):
         return scan
 
     def column(
-        self, scan: Scan, name: str, value: pl.Expr, kind: Type, written: Callable[[], Term] | None = None
+        self, scan: TableRead, name: str, value: pl.Expr, kind: Type, written: Callable[[], Term] | None = None
     ) -> Term:
         term = super().column(scan, name, value, kind, written)
         self._columns[term] = scan, name

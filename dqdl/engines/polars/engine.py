@@ -34,7 +34,7 @@ from dqdl.vocabulary.requests import Request
 from dqdl.vocabulary.types import DataType
 
 if TYPE_CHECKING:
-    from dqdl.sql.summaries import Summary
+    from dqdl.sql.summaries import QuerySummary
 
 Answers = dict[Request[Any], object]
 
@@ -201,7 +201,7 @@ class PolarsEngine(BaseEngine[Table]):
         return answers | isolate(sound, partial(self._lookups.measure, plan))
 
 
-def _summed_up(summary: Summary | None, answers: Answers) -> tuple[object] | None:
+def _summed_up(summary: QuerySummary | None, answers: Answers) -> tuple[object] | None:
     """Return the query's one row, unless something has gone wrong."""
     if summary is None or any(isinstance(answers[request], RuleError) for request in summary.requests):
         return None

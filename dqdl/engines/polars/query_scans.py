@@ -17,7 +17,7 @@ from dqdl.storage.temporary import TemporaryFolder
 from dqdl.vocabulary.requests import Request
 
 if TYPE_CHECKING:
-    from dqdl.sql.plan import Scan
+    from dqdl.sql.plan import TableRead
 
 _BYTES_WORTH_A_COPY = 2**23
 
@@ -34,7 +34,7 @@ class QueryScans:
     def is_worthwhile(self) -> bool:
         return bool(self._slow)
 
-    def requests(self, query: str, scans: Sequence[Scan]) -> Iterator[Accumulate]:
+    def requests(self, query: str, scans: Sequence[TableRead]) -> Iterator[Accumulate]:
         """Yield a request for each of the query's scans that is of such a table."""
         for scan in scans:
             alias = next((alias for alias, table in self._slow.items() if table.frame is scan.frame), None)

@@ -22,7 +22,7 @@ from dqdl.vocabulary import requests as rq
 from dqdl.vocabulary import states as st
 from dqdl.vocabulary.expressions import Expr
 from dqdl.vocabulary.measurements import Measurement, shaped
-from dqdl.vocabulary.requests import REPEATS_SHOWN, Repeats, Request, Tally, ValueCounts
+from dqdl.vocabulary.requests import REPEATS_SHOWN, Repeats, Request, ValueCounts, ValueTally
 from dqdl.vocabulary.states import State
 
 _PARTIAL_ROWS_HELD = 500_000
@@ -325,7 +325,7 @@ class SegmentKeys(SegmentAccumulator):
     def _results(self) -> Iterator[tuple[int, object]]:
         return super()._results() if self._measurement.as_state else self._tallies()
 
-    def _tallies(self) -> Iterator[tuple[int, Tally]]:
+    def _tallies(self) -> Iterator[tuple[int, ValueTally]]:
         segments, limit, leaders = self._segmenter.keys.height, self._request.limit, []
         rows, filled = np.zeros((2, segments), np.intp)
         for part in self._parts():
@@ -335,7 +335,7 @@ class SegmentKeys(SegmentAccumulator):
             leaders.append(_leaders(whole, limit))
         shown = _shown(leaders, limit)
         for number, count in _each(rows):
-            yield number, Tally(count, count - int(filled[number]), shown[number], exact=True)
+            yield number, ValueTally(count, count - int(filled[number]), shown[number], exact=True)
 
 
 class SegmentRepeats(SegmentCounter):

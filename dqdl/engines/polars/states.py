@@ -16,7 +16,7 @@ from dqdl.frames.columns import detached
 from dqdl.frames.dtypes import to_python
 from dqdl.vocabulary import requests as rq
 from dqdl.vocabulary.measurements import Measurement, SegmentStates
-from dqdl.vocabulary.requests import REPEATS_SHOWN, Binned, Quantity, Repeats, Request, Tally
+from dqdl.vocabulary.requests import REPEATS_SHOWN, Binned, Quantity, Repeats, Request, ValueTally
 from dqdl.vocabulary.states import BinsState, State, empty_summary
 
 
@@ -87,13 +87,13 @@ def bins_of(request: rq.Histogram, values: pl.Series) -> BinsState:
 class KeysState(FrameState):
     """Every distinct key, with its COUNT in the last column."""
 
-    def answer(self, request: rq.Frequencies | rq.Commonest) -> Repeats | Tally:
+    def answer(self, request: rq.Frequencies | rq.Commonest) -> Repeats | ValueTally:
         counts = self.rows if self.rows.width else pl.DataFrame(schema={COUNT: pl.Int64})
         rows = int(counts[COUNT].sum())
         if isinstance(request, rq.Frequencies):
             return repeats_among(rows, [counts.filter(pl.col(COUNT) > 1)] if rows > counts.height else [])
         whole = counts.drop_nulls()
-        return Tally(rows, rows - int(whole[COUNT].sum()), commonest(whole, request.limit), exact=True)
+        return ValueTally(rows, rows - int(whole[COUNT].sum()), commonest(whole, request.limit), exact=True)
 
     def _framed(self, columns: Sequence[pl.Series]) -> pl.DataFrame:
         return key_frame(columns[:-1]).with_columns(columns[-1].alias(COUNT))

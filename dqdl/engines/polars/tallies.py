@@ -8,7 +8,7 @@ from dqdl.engines.polars.accumulator import Accumulator
 from dqdl.engines.polars.key_counts import COUNT, commonest, counted, key_frame, summed
 from dqdl.frames.columns import detached
 from dqdl.vocabulary import requests
-from dqdl.vocabulary.requests import Tally
+from dqdl.vocabulary.requests import ValueTally
 
 _MOST_VALUES_TALLIED = 100_000
 
@@ -35,10 +35,10 @@ class Tallier(Accumulator):
         else:
             self._waiting.append(detached(keys))
 
-    def answer(self) -> Tally:
+    def answer(self) -> ValueTally:
         if self._waiting:
             self._count(self._waiting)
-        return Tally(self._rows, self._nulls, commonest(self._counts, self._limit), self._exact)
+        return ValueTally(self._rows, self._nulls, commonest(self._counts, self._limit), self._exact)
 
     def _count(self, batches: list[pl.DataFrame]) -> None:
         counts, self._waiting = counted(pl.concat(batches)), []

@@ -17,7 +17,7 @@ from dqdl.vocabulary import requests as rq
 from dqdl.vocabulary.engine import Progress
 from dqdl.vocabulary.expressions import Expr, IsNull, any_of
 from dqdl.vocabulary.measurements import Measurement, shaped
-from dqdl.vocabulary.requests import Request, Tally, ValueCounts
+from dqdl.vocabulary.requests import Request, ValueCounts, ValueTally
 from dqdl.vocabulary.segments import Segment
 from dqdl.vocabulary.states import State
 
@@ -109,7 +109,7 @@ class Passes(ABC, Generic[Segments]):
     def _measure(self, segments: Segments, measurements: Sequence[Measurement]) -> Results:
         self._progress("checking", 0)
         results = self._isolate(first_pass(measurements), partial(self._summarize, segments))
-        tallies: dict[Measurement, dict[Segment, Tally]] = {}
+        tallies: dict[Measurement, dict[Segment, ValueTally]] = {}
         samples: defaultdict[object, list[Measurement]] = defaultdict(list)
         for measurement in measurements:
             request, found = measurement.request, [results[count] for count in _counts(measurement)]
@@ -117,7 +117,9 @@ class Passes(ABC, Generic[Segments]):
                 results[measurement] = failures[0]
             elif isinstance(request, rq.Commonest) and not measurement.as_state:
                 rows, nulls = found
-                tallies[measurement] = {each: Tally(rows[each], nulls.get(each, 0), (), exact=True) for each in rows}
+                tallies[measurement] = {
+                    each: ValueTally(rows[each], nulls.get(each, 0), (), exact=True) for each in rows
+                }
             elif isinstance(request, rq.FirstRows):
                 samples[request.values, request.longest].append(measurement)
             elif measurement not in results:
@@ -132,7 +134,10 @@ class Passes(ABC, Generic[Segments]):
         return {each: self._alone(segments, each, rows) for each in asked}
 
     def _tally(
-        self, segments: Segments, tallies: Mapping[Measurement, Mapping[Segment, Tally]], asked: Sequence[Measurement]
+        self,
+        segments: Segments,
+        tallies: Mapping[Measurement, Mapping[Segment, ValueTally]],
+        asked: Sequence[Measurement],
     ) -> Results:
         self._progress("counting values", 0)
         found = self._commonest(segments, [cast("rq.Commonest", each.request) for each in asked])

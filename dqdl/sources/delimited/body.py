@@ -20,7 +20,7 @@ from typing import BinaryIO
 from dqdl.common.numbers import counted
 from dqdl.common.options import Option
 from dqdl.errors import SourceError
-from dqdl.sources.delimited.dialect import Dialect, is_unfinished
+from dqdl.sources.delimited.dialect import TextDialect, is_unfinished
 from dqdl.sources.delimited.footer import footer_start
 from dqdl.sources.delimited.layout import Layout
 from dqdl.sources.delimited.quotes import require_one_row
@@ -63,7 +63,7 @@ class Body:
 
 
 def check_body(
-    text: TextFile, dialect: Dialect, layout: Layout, options: ReadOptions, *, goes_on: bool = False
+    text: TextFile, dialect: TextDialect, layout: Layout, options: ReadOptions, *, goes_on: bool = False
 ) -> Body:
     """Check the rows below the header. If the table `goes_on` in another slice, no footer is looked for."""
     with ExitStack() as files:
@@ -71,7 +71,7 @@ def check_body(
 
 
 class _Check:
-    def __init__(self, text: TextFile, dialect: Dialect, layout: Layout, options: ReadOptions, files: ExitStack):
+    def __init__(self, text: TextFile, dialect: TextDialect, layout: Layout, options: ReadOptions, files: ExitStack):
         self._text, self._dialect, self._layout, self._options, self._files = text, dialect, layout, options, files
         length = max(layout.shape.length, layout.width) if layout.shape.extent <= layout.width else layout.width
         self._body = Body(text.path, layout.data_line - 1, length, layout.width)
@@ -254,7 +254,9 @@ class _Check:
         )
 
 
-def parse(text: TextFile, dialect: Dialect, lines: Iterable[str], line: int, *, may_go_on: bool = False) -> list[Row]:
+def parse(
+    text: TextFile, dialect: TextDialect, lines: Iterable[str], line: int, *, may_go_on: bool = False
+) -> list[Row]:
     """Return the rows in lines that start at `line`. Where they `may_go_on`, an unfinished last row is left out."""
     rows: list[Row] = []
     try:

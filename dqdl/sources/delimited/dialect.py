@@ -31,7 +31,7 @@ _SPACED_NUMBERS = re.compile(r"(?=.*\.)(?:[+-]?[0-9.]+(?:[eE][+-]?[0-9]+)?(?: +|
 
 
 @frozen
-class Dialect:
+class TextDialect:
     separator: str
     quote: str = '"'
     escape: str = ""
@@ -111,7 +111,7 @@ def declared_separator(line: str) -> str | None:
     return match[1] if match else None
 
 
-def find_dialect(lines: list[str], options: ReadOptions) -> Dialect:
+def find_dialect(lines: list[str], options: ReadOptions) -> TextDialect:
     sample = _sample(lines)
     has_gap = not "".join(lines[1:2]).strip()
     separators = [options.separator] if options.separator else _separators(sample, options, has_gap=has_gap)
@@ -122,7 +122,7 @@ def find_dialect(lines: list[str], options: ReadOptions) -> Dialect:
         quotes if options.quote is None else [options.quote], escapes if options.escape is None else [options.escape]
     )
     dialect = max(
-        (Dialect(separator, quote, escape, rival=rival) for quote, escape in marks),
+        (TextDialect(separator, quote, escape, rival=rival) for quote, escape in marks),
         key=lambda each: _alike(len(row.fields) - 1 for row in each.rows(sample)),
     )
     skip_spaces = _is_padded(sample, dialect) if options.skip_spaces is None else options.skip_spaces
@@ -217,7 +217,7 @@ def _is_number_column(lines: list[str]) -> bool:
     return not (len(wholes) > _MAX_CHANCE_STEPS and are_steps(list(wholes)))
 
 
-def _is_padded(sample: list[str], dialect: Dialect) -> bool:
+def _is_padded(sample: list[str], dialect: TextDialect) -> bool:
     """Whether a space follows every separator. Titles, the header and quoted fields may do without."""
     if dialect.separator == " ":
         return True

@@ -5,14 +5,14 @@ from __future__ import annotations
 import re
 
 from dqdl.common.options import Option
-from dqdl.sources.delimited.dialect import Dialect
+from dqdl.sources.delimited.dialect import TextDialect
 from dqdl.sources.delimited.row_profile import RowProfile
 from dqdl.sources.delimited.rows import Row
 from dqdl.sources.delimited.text import TextFile
 from dqdl.sources.options import ReadOptions
 
 
-def require_one_row(text: TextFile, row: Row, dialect: Dialect, shape: RowProfile, options: ReadOptions) -> None:
+def require_one_row(text: TextFile, row: Row, dialect: TextDialect, shape: RowProfile, options: ReadOptions) -> None:
     """Refuse a row of several lines that would be rows of the table if its quotes were ordinary characters."""
     if options.quote is None and any(_holds_rows(row, at, dialect, shape) for at in range(len(row.fields))):
         raise text.error(
@@ -23,7 +23,7 @@ def require_one_row(text: TextFile, row: Row, dialect: Dialect, shape: RowProfil
         )
 
 
-def _holds_rows(row: Row, at: int, dialect: Dialect, shape: RowProfile) -> bool:
+def _holds_rows(row: Row, at: int, dialect: TextDialect, shape: RowProfile) -> bool:
     """Whether most of the lines that this field spans, the first and the last among them, are as wide as a row."""
     width = len(row.fields)
     lines = [line.split(dialect.separator) for line in re.split(r"\r\n?|\n", row.fields[at])]
@@ -36,6 +36,6 @@ def _holds_rows(row: Row, at: int, dialect: Dialect, shape: RowProfile) -> bool:
     return 2 * sum(len(line.fields) == width and _is_row(line, dialect, shape) for line in filled) > len(filled)
 
 
-def _is_row(line: Row, dialect: Dialect, shape: RowProfile) -> bool:
+def _is_row(line: Row, dialect: TextDialect, shape: RowProfile) -> bool:
     agreeing, differing = shape.agreement(line)
     return agreeing > differing if line.is_prose and not dialect.skip_spaces else agreeing >= differing

@@ -6,7 +6,7 @@ import re
 
 import polars as pl
 
-from dqdl.sources.delimited.dialect import Dialect
+from dqdl.sources.delimited.dialect import TextDialect
 
 _QUOTED = re.compile(rb'"[^"]*"')
 _MAX_LINES_BACK = 50
@@ -16,7 +16,9 @@ NUMPY_FROM_BYTES = 2**24  # a file this big repays the import
 class RegularRows:
     """Rows of `length` fields, of which those past `width` are blank, with some value each and standard quotes."""
 
-    def __init__(self, dialect: Dialect, width: int, length: int, file_size: int, *, checks_stray_quotes: bool) -> None:
+    def __init__(
+        self, dialect: TextDialect, width: int, length: int, file_size: int, *, checks_stray_quotes: bool
+    ) -> None:
         separator = self._separator = dialect.separator.encode()
         self._checks_stray_quotes = checks_stray_quotes
         self._skip_spaces = dialect.skip_spaces

@@ -18,7 +18,7 @@ from dqdl.errors import SourceError
 from dqdl.sources import detection
 from dqdl.sources.compression.streams import codec_of
 from dqdl.sources.delimited.body import Body, check_body
-from dqdl.sources.delimited.dialect import Dialect
+from dqdl.sources.delimited.dialect import TextDialect
 from dqdl.sources.delimited.layout import Layout
 from dqdl.sources.delimited.text import BLOCK_BYTES, CODE_PAGES, TextFile
 from dqdl.sources.delimited.text_table import as_table, examine_head, head_lines
@@ -46,7 +46,7 @@ class SlicedFile:
     file: StoredFile
     name: str
     options: ReadOptions
-    dialect: Dialect
+    dialect: TextDialect
     layout: Layout
 
     @staticmethod

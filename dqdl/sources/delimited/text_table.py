@@ -11,7 +11,7 @@ from dqdl.common.numbers import counted
 from dqdl.common.options import Option
 from dqdl.errors import SourceError
 from dqdl.sources.delimited.body import Body, check_body, parse
-from dqdl.sources.delimited.dialect import SEPARATORS, Dialect, declared_separator, find_dialect
+from dqdl.sources.delimited.dialect import SEPARATORS, TextDialect, declared_separator, find_dialect
 from dqdl.sources.delimited.layout import HEAD_ROWS, Layout, find_layout
 from dqdl.sources.delimited.notes import layout_notes
 from dqdl.sources.delimited.quotes import require_one_row
@@ -42,7 +42,7 @@ def read(path: Path, name: str, options: ReadOptions) -> Table:
 
 
 def as_table(
-    name: str, dialect: Dialect, layout: Layout, body: Body, options: ReadOptions, encoding: str | None
+    name: str, dialect: TextDialect, layout: Layout, body: Body, options: ReadOptions, encoding: str | None
 ) -> Table:
     settled = replace(
         options,
@@ -66,7 +66,7 @@ def as_table(
     )
 
 
-def examine_head(text: TextFile, options: ReadOptions) -> tuple[Dialect, Layout]:
+def examine_head(text: TextFile, options: ReadOptions) -> tuple[TextDialect, Layout]:
     lines, is_whole = head_lines(text, options.skip_lines or 0)
     first_line = (options.skip_lines or 0) + 1
     if lines and (separator := declared_separator(lines[0])):
@@ -106,7 +106,7 @@ def head_lines(text: TextFile, skip: int) -> tuple[list[str], bool]:
     return lines, True
 
 
-def _scan(body: Body, names: list[str], dialect: Dialect, options: ReadOptions) -> pl.LazyFrame:
+def _scan(body: Body, names: list[str], dialect: TextDialect, options: ReadOptions) -> pl.LazyFrame:
     schema = dict.fromkeys(names, pl.String)
     if not body.rows:
         return pl.LazyFrame(schema=schema)
@@ -132,7 +132,9 @@ def _scan(body: Body, names: list[str], dialect: Dialect, options: ReadOptions) 
     return frame.select(pl.when(pl.all().str.len_bytes() > 0).then(pl.all())) if is_mended_after else frame
 
 
-def _notes(given: ReadOptions, options: ReadOptions, dialect: Dialect, layout: Layout, body: Body) -> tuple[str, ...]:
+def _notes(
+    given: ReadOptions, options: ReadOptions, dialect: TextDialect, layout: Layout, body: Body
+) -> tuple[str, ...]:
     separators = SEPARATORS.get(options.separator or "", f"'{options.separator}'")
     how = f"{options.encoding} text separated by {separators}"
     if options.skip_spaces and options.separator != " ":

@@ -19,7 +19,7 @@ from dqdl.sql.analysis.joins import join
 from dqdl.sql.analysis.scope import Relation, Scope, ScopeField, ScopeValue
 from dqdl.sql.columns import SqlColumn
 from dqdl.sql.parser import is_range, table_name
-from dqdl.sql.plan import QueryPlan, Scan
+from dqdl.sql.plan import QueryPlan, TableRead
 from dqdl.sql.values.coercion import coerced, unified
 from dqdl.sql.values.terms import Term, constant_value
 from dqdl.sql.values.types import BIGINT
@@ -54,7 +54,7 @@ class Queries:
     def scope(self, fields: Sequence[ScopeField], outer: Scope | None = None) -> Scope:
         return Scope(fields, outer, subquery=self.query)
 
-    def scanned(self, scan: Scan, table: Table, alias: str) -> Relation:
+    def scanned(self, scan: TableRead, table: Table, alias: str) -> Relation:
         def load(name: str) -> ScopeValue:
             column = SqlColumn(table, name)
             return ScopeValue(column.read(partial(self.plan.column, scan, name)), column)
