@@ -26,9 +26,12 @@ from recommender.survey.identities import Identity, identities
 from recommender.survey.table import Survey
 from recommender.tiers import (
     AS_SHARES,
+    FEW_ROWS,
     GROSS,
+    MANY_IF_IRREGULAR,
     MANY_ROWS,
     MOST_EXCEPTIONS,
+    STRAY_SHARE,
     TAKE_THRESHOLD,
     TELLING_BATCHES,
     Stops,
@@ -38,7 +41,6 @@ from recommender.tiers import (
 _COUNTS = ("RowCount", "DistinctValuesCount")
 _ERRATIC = 0.6  # a share that has ranged further than this can go anywhere
 _ROUNDING_SLACK = 0.15  # of the distance from a bound to the nearest measurement
-_FEW_ROWS = 3  # are strays in however small a batch
 
 
 @frozen
@@ -100,6 +102,7 @@ class Candidate:
     tried_on: Literal["all", "latest", "none"] = "all"  # a rule on age cannot pass old batches, nor one on history any
     reference: str = ""  # the alias of another table that it reads
     stops: Stops = Stops.IN_BULK
+    is_irregular: bool = False  # clean batches may breach it widely, so only a gross breach stops
     limits: tuple[float, float] = (-math.inf, math.inf)  # which the metric cannot pass, so that a bound there is idle
     query: GroupedQuery | None = None  # that the rule holds
     reads_text: bool = False  # it needs the characters of a text file's numbers or dates, and not only their values
@@ -140,7 +143,13 @@ class Candidate:
         if far == near:
             return [Proposal(self._sparing_nulls(near, brief), name, evidence)]
         warns = Proposal(warning(near), name, evidence)
-        return [warns, Proposal(far, name, "a breach this large stops the load", warned_by=warns)] if far else [warns]
+        twin = None if self._needs_gross_breach(values) else warns  # so loose a rule cannot stand in for its warning
+        return [warns, Proposal(far, name, "a breach this large stops the load", warned_by=twin)] if far else [warns]
+
+    def _needs_gross_breach(self, values: Sequence[float]) -> bool:
+        """Whether only a gross breach is very probably a fault, as where more than strays are exceptions already."""
+        has_exceptions = self._is_share and min(values) < 1 - STRAY_SHARE
+        return self.is_irregular or (has_exceptions and self.family[1] is not Operator.NOT_IN)  # placeholders do harm
 
     def _sparing_nulls(self, rule: Rule, brief: Brief) -> Rule:
         """A column's first null would fail a test of each value, and is no reason to stop. A key's is."""
@@ -167,12 +176,15 @@ class Candidate:
 
     def _far(self, near: Rule, values: Sequence[float], risk: float, brief: Brief) -> Rule | None:
         """Return the rule that only a large breach fails. It may be the near one."""
-        rows = self.column.usual_size if self.column else brief.survey.usual_rows
-        many = min(0.5, max(MANY_ROWS, _FEW_ROWS / rows))
+        is_irregular = self._needs_gross_breach(values)
+        many = MANY_IF_IRREGULAR if is_irregular else MANY_ROWS
+        many = min(0.5, max(many, _strays(self.column.usual_size if self.column else brief.survey.usual_rows, brief)))
         if self.scatter is None or self._is_flawless(values):
             loose = replace(self.rule, type=AS_SHARES.get(self.rule.type, self.rule.type))
-            floor = round_numbers.down(min(values, default=1) - many, many / 4)
+            floor = round_numbers.down(min(values, default=1) - many, min(many, MANY_ROWS) / 4)
             return _with_bound(loose, condition(Operator.AT_LEAST, floor))
+        if is_irregular and not self._is_share:  # as far as a change of unit would go
+            return self._bounded(self.scatter, values, risk, math.inf)
         if brief.has_history and not self._is_share:
             return near
         far = self._bounded(self.scatter, values, risk, 1 if brief.has_history else GROSS, many)
@@ -242,13 +254,17 @@ class BreachCount(Candidate):
         return self._at_most(max(self.strays, 2 * seen + 3 * math.sqrt(seen)))
 
     def _far(self, near: Rule, values: Sequence[float], risk: float, brief: Brief) -> Rule | None:
-        many = max(_FEW_ROWS, MANY_ROWS * brief.survey.usual_rows) + 2 * max(values, default=0)
-        far = self._at_most(many)
-        return far if _ends(far)[0] > 2 * _ends(near)[0] else near
+        rows = brief.survey.usual_rows
+        return self._at_most(max(MANY_ROWS, _strays(rows, brief)) * rows + 2 * _ends(near)[0])
 
     def _at_most(self, rows: float) -> Rule:
         most = int(round_numbers.up(int(rows), rows / 5))
         return replace(self.rule, condition=condition(Operator.AT_MOST if most else Operator.EQUAL, most))
+
+
+def _strays(rows: float, brief: Brief) -> float:
+    """Return the share of a batch of so many rows that may be strays, or of a sort too rare to have been seen."""
+    return FEW_ROWS / rows * (1 + 1 / len(brief.survey.batches))
 
 
 def _with_bound(rule: Rule, bound: Condition) -> Rule:

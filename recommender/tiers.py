@@ -8,7 +8,10 @@ from typing import TypeVar
 
 from dqdl.syntax.tree import Composite, Label, Rule
 
+STRAY_SHARE = 0.006  # room for a stray row, and none for one in a hundred
 MANY_ROWS = 0.03  # the share from which rows in a new form are no longer strays
+MANY_IF_IRREGULAR = 0.3  # the same, where exceptions are a habit and their share comes and goes
+FEW_ROWS = 3  # are strays in however small a batch, and as many can be missing from those seen by chance
 MOST_EXCEPTIONS = 0.1  # of the rows, for a relation that is worth watching
 TELLING_BATCHES = 4  # from so many on, a bound rests on how the batches vary, and not on a prior alone
 GROSS = 1.6  # times the way to a bound that rests on a prior

@@ -10,11 +10,10 @@ from dqdl.syntax.tree import Operator
 from recommender.candidates import Brief, Candidate, Rank
 from recommender.intervals import ARCSINE, Prior
 from recommender.nodes import condition, rule
-from recommender.survey.nulls import STRAY_SHARE
+from recommender.tiers import MANY_IF_IRREGULAR, STRAY_SHARE
 
 _NEARLY_ALL = condition(Operator.AT_LEAST, 1 - STRAY_SHARE)
 _PRIOR = Prior(between=0.15, least=0.24)
-_DEEPEST_FALL = 0.3  # of the rows; a floor that lets more go missing cannot be defended
 _LEAST_FROM_DRIFT = 0.6  # nulls that come in a clump, as from an outage, can come in a far larger one
 
 
@@ -25,10 +24,11 @@ def candidates(brief: Brief) -> Iterator[Candidate]:
             yield Candidate(rule("IsComplete", column), column, no_nulls, Rank.PRESENCE)
         elif column.rows and not column.nulls:
             evidence = f"{no_nulls}; leaves room for strays, which columns like it have"
-            yield Candidate(rule("Completeness", column, condition=_NEARLY_ALL), column, evidence, Rank.PRESENCE)
+            nearly = rule("Completeness", column, condition=_NEARLY_ALL)
+            yield Candidate(nearly, column, evidence, Rank.PRESENCE, is_irregular=column.is_optional)
         elif column.nulls < column.rows:
             prior = _PRIOR._replace(least=_PRIOR.least + _LEAST_FROM_DRIFT * min(0.25, column.null_drift) ** 0.25)
             share = 1 - column.nulls / column.rows
-            deepest = ARCSINE.forward(share) - ARCSINE.forward(max(0, share - _DEEPEST_FALL))
+            deepest = ARCSINE.forward(share) - ARCSINE.forward(max(0, share - MANY_IF_IRREGULAR))
             scatter = replace(prior.of_share(share, brief.survey.usual_rows), deepest=deepest)
             yield Candidate(rule("Completeness", column), column, "{} filled", Rank.PRESENCE, scatter, useless=0.1)

@@ -36,6 +36,7 @@ _ROOM_FOR_CEILING, _NEARLY_ALL = 0.75, 0.99
 _STEADY = 0.1
 _FEEBLE = 0.35  # on the arcsine scale
 _SKEWED = 0.455  # the deviation over the span of the middle 80%, which is 0.39 for a bell curve
+_UNSURE_MEAN = 0.25  # a relative standard error; above it a few large values make the mean
 _FEWEST_VALUES = 15
 _ROUNDING_NOISE = 1e-9  # a smaller spread, relative to the values, is that of a constant
 
@@ -89,9 +90,18 @@ def _level(column: SurveyedColumn) -> Iterator[Candidate]:
             scatter,
             "ceiling" if is_sparse else "both",
             limits=limits,
-            stops=Stops.ALWAYS if is_skewed else Stops.IN_BULK,
+            stops=_when_mean_stops(column, scatter, is_skewed=is_skewed),
+            is_irregular=column.wanders,
         )
     yield from bulk
+
+
+def _when_mean_stops(column: SurveyedColumn, scatter: Scatter, *, is_skewed: bool) -> Stops:
+    if scatter.scale is LOG and scatter.sampling > _UNSURE_MEAN:
+        return Stops.WITH_HISTORY
+    return (
+        Stops.ALWAYS if is_skewed and not column.wanders else Stops.IN_BULK
+    )  # a skewed one's bounds are gross already
 
 
 def _scatter_of_mean(column: SurveyedColumn, *, is_skewed: bool) -> Scatter:

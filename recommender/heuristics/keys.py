@@ -19,14 +19,17 @@ _KEY_PRIOR = Prior(between=0.15, least=0.07)
 _LUCKY_PRIOR = Prior(between=0.15)
 _HARMLESS_DUPLICATES = 0.12  # of the rows; a tenth loaded twice gives 18%
 _MOST_COLUMNS = 40  # in the rule on whole rows
-_FEWEST_ROWS = 20
+_FEWEST_ROWS, _TELLING_ROWS = 20, 1_000
 _TELLING_REPEATS = 100  # pairs of rows that chance would have made alike
 
 
 def candidates(brief: Brief) -> Iterator[Candidate]:
     singles = [column for column in brief.columns if combinations.is_key(column)]
     for column in singles[: None if brief.survey.usual_rows >= _FEWEST_ROWS else 1]:  # in a few rows, all ids differ
-        yield _uniqueness(brief, [column], is_sure=combinations.is_made_unique(column))
+        key = _uniqueness(brief, [column], is_sure=combinations.is_made_unique(column))
+        # A table needs one key. In few rows another column, such as the buyer's, can be unique by luck.
+        is_spare = column is not singles[0] and not singles[0].nulls and column.rows < _TELLING_ROWS
+        yield replace(key, stops=Stops.IN_BULK) if key.strict and is_spare and column.kind is ColumnRole.KEY else key
     if any(column.nulls == 0 for column in singles) or brief.survey.usual_rows < _FEWEST_ROWS:
         return
     if composite := combinations.composite_key(brief.columns):

@@ -158,6 +158,5 @@ def _entropy(column: SurveyedColumn) -> Candidate:
     filled[0] += _HARMLESS_FILL
     scatter = scatter.allowing(entropy, _entropy_of(filled))
     evidence = "saw {}; it falls when one value takes over"
-    return Candidate(
-        rule("Entropy", column), column, evidence, Rank.SHAPE, scatter, useless=0, stops=Stops.WITH_HISTORY
-    )
+    test = rule("Entropy", column, where=unless_null(column) if column.is_optional else None)  # nulls lower it too
+    return Candidate(test, column, evidence, Rank.SHAPE, scatter, useless=0, stops=Stops.WITH_HISTORY)

@@ -19,7 +19,7 @@ from recommender.survey import layouts
 from recommender.survey.column import SurveyedColumn
 from recommender.survey.placeholders import USUAL_WORDS
 from recommender.survey.values import share_of_rows
-from recommender.tiers import Stops
+from recommender.tiers import STRAY_SHARE, Stops
 
 _PRIOR = Prior(between=0.2)
 _FOR_NEW_FORMS = 0.003  # which a share of 1 would otherwise leave no room for
@@ -44,13 +44,16 @@ def candidates(brief: Brief) -> Iterator[Candidate]:
         if fitted := layouts.fit(column):
             regex, share, is_sure, is_rigid = fitted
             layout = _matching(column, regex, share, "{} have this layout", is_sure=is_sure, is_layout=True)
-            yield replace(layout, flaw=partial(_strays, column.name)) if is_rigid else layout
+            if is_rigid:
+                yield replace(layout, flaw=partial(_strays, column.name))
+            else:  # a list of the forms seen so far
+                yield replace(layout, is_irregular=not is_sure)
         if not fitted or _admits_capitals(column, fitted.regex):
             yield from _case_and_ends(column)
         if column.is_text:
-            yield from ban(
-                column, USUAL_WORDS, Rank.SPARE if fitted and fitted.is_sure and fitted.share == 1 else Rank.VALUES
-            )
+            rank = Rank.SPARE if fitted and fitted.is_sure and fitted.share == 1 else Rank.VALUES
+            # Those who leave a field empty also type N/A in it.
+            yield from ban(column, USUAL_WORDS, rank, Stops.IN_BULK if column.is_optional else Stops.ALWAYS)
 
 
 def _has_form(column: SurveyedColumn) -> bool:
@@ -99,7 +102,8 @@ def _matching(
     if share < 1 or len(column.parts) < 3 or not is_layout:
         scatter = scatter.allowing(share, share * (1 - _STRAYS))
     strict = test if is_sure else None
-    stops = Stops.IN_BULK if is_layout else Stops.ALWAYS  # its bound is already beyond strays
+    is_tidy = share >= 1 - STRAY_SHARE
+    stops = Stops.ALWAYS if is_tidy and not is_layout else Stops.IN_BULK  # a bound on case is already beyond strays
     return Candidate(
         test,
         column,

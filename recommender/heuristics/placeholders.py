@@ -21,10 +21,12 @@ def candidates(brief: Brief) -> Iterator[Candidate]:
             yield Candidate(_without(column, found), column, "{} are not a placeholder", scatter=scatter, useless=0.1)
 
 
-def ban(column: SurveyedColumn, usual: Sequence[object], rank: Rank = Rank.VALUES) -> Iterator[Candidate]:
+def ban(
+    column: SurveyedColumn, usual: Sequence[object], rank: Rank = Rank.VALUES, stops: Stops = Stops.ALWAYS
+) -> Iterator[Candidate]:
     """Yield a rule against placeholders, for the heuristics whose own rules would let them in."""
     if absent := [value for value in usual if value not in column.counts]:
-        yield Candidate(_without(column, absent), column, "no such placeholder was seen", rank, stops=Stops.ALWAYS)
+        yield Candidate(_without(column, absent), column, "no such placeholder was seen", rank, stops=stops)
 
 
 def _without(column: SurveyedColumn, values: Sequence[object]) -> Rule:

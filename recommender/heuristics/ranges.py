@@ -17,12 +17,13 @@ from recommender.heuristics.value_sets import is_closed, is_listed
 from recommender.intervals import LARGEST, Prior
 from recommender.nodes import condition, real_values, values_rule
 from recommender.records import ColumnRole
-from recommender.survey.column import SurveyedColumn
+from recommender.survey import names
+from recommender.survey.column import WANDERING, SurveyedColumn
 from recommender.survey.placeholders import USUAL_NUMBERS
 from recommender.tiers import Stops
 
 _NEGATIVES_PRIOR = Prior(between=0.3, least=0.1)
-_FEW_NEGATIVES, _WANDERING = 0.1, 0.5
+_FEW_NEGATIVES = 0.1
 _STRAY_ROWS = 6
 _TAIL = 0.005
 _WIDEST = 8  # times the median
@@ -64,7 +65,10 @@ def _ends_short_of_zero(extreme: float, shoulder: float, middle: float) -> bool:
 
 def _numbers(column: SurveyedColumn) -> Iterator[Candidate]:
     low, high = column.ends
-    if low >= 0:
+    if column.kind is ColumnRole.TIME and names.calendar_part(column.name) == "year" and 999 < low <= high < 9999:
+        year = values_rule(column, Operator.BETWEEN, 999, 9999, where=real_values(column))
+        yield Candidate(year, column, "a year has four digits, and 9999 is a default", stops=Stops.ALWAYS)
+    elif low >= 0:
         yield from _not_negative(column)
     elif high < 0 and _ends_short_of_zero(high, column.quantile(0.9), column.quantile(0.5)):
         sign = values_rule(column, Operator.LESS, 0, where=real_values(column))
@@ -78,7 +82,8 @@ def _numbers(column: SurveyedColumn) -> Iterator[Candidate]:
 def _not_negative(column: SurveyedColumn) -> Iterator[Candidate]:
     """Yield rules on the sign. An amount whose tail comes near zero may reach it, and one that wanders may cross it."""
     is_measure, where = column.kind is ColumnRole.MEASURE, real_values(column)
-    wanders = is_measure and column.persistence > _WANDERING and column.ends[0] > 0 and len(column.parts) == 1
+    wanders = is_measure and column.persistence > WANDERING and column.ends[0] > 0
+    wanders &= len(column.parts) == 1 or not _is_clear_of_zero(column)
     stops = Stops.NEVER if wanders else Stops.ALWAYS
     is_sure = is_positive(column) and (not is_measure or _is_clear_of_zero(column))
     if is_positive(column):
@@ -88,11 +93,13 @@ def _not_negative(column: SurveyedColumn) -> Iterator[Candidate]:
         yield Candidate(
             values_rule(column, Operator.AT_LEAST, 0, where=where), column, "none was negative", stops=stops
         )
+    if wanders:  # its sign only warns
+        yield from ban(column, USUAL_NUMBERS, Rank.SPARE)
 
 
 def _negatives(column: SurveyedColumn) -> Iterator[Candidate]:
     """Yield rules on negative values. A few of them are no reason to allow many, nor -999."""
-    if column.quantile(0.01 if column.persistence > _WANDERING else _FEW_NEGATIVES) > 0:
+    if column.quantile(0.01 if column.persistence > WANDERING else _FEW_NEGATIVES) > 0:
         scatter = _NEGATIVES_PRIOR.of_share(float(np.mean(column.ordered >= 0)), column.usual_size)
         test = values_rule(column, Operator.AT_LEAST, 0, where=real_values(column))
         yield Candidate(test, column, "{} were not negative", scatter=scatter, stops=Stops.WITH_HISTORY)
@@ -106,7 +113,7 @@ def _usual_range(column: SurveyedColumn) -> Iterator[Candidate]:
     A column that spans several powers of ten has no such range.
     """
     low, middle, high = column.quantile(_TAIL), column.quantile(0.5), column.quantile(1 - _TAIL)
-    if low < 0 or not 0 < high < _WIDEST * middle or column.drift > _WANDERING:
+    if low < 0 or not 0 < high < _WIDEST * middle or column.drift > WANDERING:
         return
     ceiling = round_numbers.up(2 * high, high / 2)
     ends = (round_numbers.down(low / 2, low / 8), ceiling) if low * _WIDEST > middle else (ceiling,)

@@ -19,7 +19,7 @@ from recommender.survey import gaps
 from recommender.survey.column import SurveyedColumn
 from recommender.survey.dependencies import Dependency, dependencies
 from recommender.survey.identities import Identity
-from recommender.tiers import Stops
+from recommender.tiers import FEW_ROWS, Stops
 
 _FILLED_PRIOR = Prior(between=0.15, least=0.1)
 _RENAMED = 0.02  # of a left side's values, in a batch, unless history shows that none is
@@ -106,11 +106,11 @@ def _null_together(group: Sequence[SurveyedColumn]) -> Candidate:
     evidence = f"it is null together with {_names(group[1:])}; rows where it is not: {{}}"
     flaw = partial(_nearly, group, "they are null together", where)
     # One of them may go missing alone without that being a fault, and the fewer nulls were seen, the likelier.
-    strays = 3 * max(group[0].batch_rows) / min(group[0].nulls, group[0].rows - group[0].nulls) / 10
+    strays = FEW_ROWS * max(1, max(group[0].batch_rows) / min(group[0].nulls, group[0].rows - group[0].nulls) / 10)
     return BreachCount(rule("RowCount", where=where), group[0], evidence, flaw=flaw, stops=Stops.NEVER, strays=strays)
 
 
-def _conditional(found: gaps.Condition) -> Candidate:
+def _conditional(found: gaps.FillCondition) -> Candidate:
     column, category, values = found
     listed_values = sql_list(sorted(values))
     where = f"{sql_name(category)} {f'in ({listed_values})' if values[1:] else f'= {listed_values}'}"
@@ -126,7 +126,7 @@ def _conditional(found: gaps.Condition) -> Candidate:
     )
 
 
-def _unfilled(found: gaps.Condition, share: float) -> DataFinding | None:
+def _unfilled(found: gaps.FillCondition, share: float) -> DataFinding | None:
     column, category, values = found
     shown = tuple(ValueCount(value, category.counts[value]) for value in values[:_MOST_SHOWN])
     message = "some values of the second call for the first to be filled, and a few such rows have a null"

@@ -37,8 +37,9 @@ def candidates(brief: Brief) -> Iterator[Candidate]:
         if column.interval or (column.standard and not is_closed(column)):
             continue
         if is_listed(column):
-            # A code that the standard has is no fault, nor a newcomer to a list that has had others.
-            is_open = column.standard or _has_grown(column)
+            # A code that the standard has is no fault, nor a newcomer to a list that has had others, or to a long one
+            # that no batches have shown to stay.
+            is_open = column.standard or _has_grown(column) or (_room(column) > 0 and not brief.has_history)
             yield replace(_listed(column), stops=Stops.NEVER) if is_open else _listed(column)
         elif column.identifying and column.kind is ColumnRole.CATEGORY:
             yield _counted(column)
@@ -63,6 +64,7 @@ def _counted(column: SurveyedColumn) -> Candidate:
             stops=Stops.NEVER,
         )
     scatter = Scatter(LOG, _COUNT_PRIOR.between, 0.3 / math.sqrt(len(column.counts)), _COUNT_PRIOR.least)
+    scatter = replace(scatter, absurd=_COUNT_PRIOR.least)  # a ceiling of several times those seen says nothing
     return Candidate(count, column, evidence, scatter=scatter, sides="ceiling", stops=Stops.NEVER)
 
 

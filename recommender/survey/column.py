@@ -12,6 +12,7 @@ from recommender.records import ColumnRole
 from recommender.survey import domains, drift, identifiers, kinds
 from recommender.survey.parsed_values import ParsedValues
 
+WANDERING = 0.5  # of drift or persistence
 _FEWEST_EPISODES = 6
 _FEW_EVENTS = 40
 _MANY_RUNS = 30
@@ -21,6 +22,7 @@ _EPISODIC_DRIFT = 0.2
 @frozen(eq=False)
 class SurveyedColumn(ParsedValues):
     may_gain_nulls: bool = False  # there are few rows, and columns like it tend to have nulls
+    is_optional: bool = False  # people seem to fill the table in, and to leave out what they do not know
     beside_month: bool = False  # the table has a column of months
 
     @cached_property
@@ -41,13 +43,7 @@ class SurveyedColumn(ParsedValues):
 
     @property
     def may_be_null(self) -> bool:
-        """Whether nulls may come.
-
-        Facts go unrecorded where keys and times do not, so few rows without one may be luck.
-        """
-        return self.nulls > 0 or (
-            self.may_gain_nulls and self.kind not in (ColumnRole.KEY, ColumnRole.RISING_ID, ColumnRole.TIME)
-        )
+        return self.nulls > 0 or self.may_gain_nulls
 
     @cached_property
     def drift(self) -> float:
@@ -59,6 +55,11 @@ class SurveyedColumn(ParsedValues):
     @cached_property
     def persistence(self) -> float:
         return drift.persistence(self.positions[-1])
+
+    @property
+    def wanders(self) -> bool:
+        """Whether its level moves within a batch, as a temperature's does, and so will move on between batches."""
+        return max(self.drift, self.persistence) > WANDERING
 
     @cached_property
     def clumping(self) -> float:

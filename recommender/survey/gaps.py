@@ -18,7 +18,7 @@ _NEARLY = 0.97
 _MOSTLY_NULL = 0.5
 
 
-class Condition(NamedTuple):
+class FillCondition(NamedTuple):
     """`column` is filled, or nearly always, where `category` has one of the values."""
 
     column: SurveyedColumn
@@ -43,7 +43,7 @@ def null_together(columns: Sequence[SurveyedColumn]) -> list[list[SurveyedColumn
     return [group for group in groups.values() if len(group) > 1]
 
 
-def conditions(columns: Sequence[SurveyedColumn]) -> Iterator[Condition]:
+def conditions(columns: Sequence[SurveyedColumn]) -> Iterator[FillCondition]:
     """Yield, for a column with nulls, the category whose values tell best where it is filled."""
     categories = {
         each: each.pooled_codes
@@ -62,6 +62,6 @@ def conditions(columns: Sequence[SurveyedColumn]) -> Iterator[Condition]:
             is_telling = outside_nulls >= max(_FEWEST, _MOSTLY_NULL * outside) and inside >= _NEARLY * column.size / 2
             if category is not column and inside and is_telling:
                 values = [value for value, filled in zip(category.counts, is_filled, strict=True) if filled]
-                found.append((inside_nulls + outside - outside_nulls, Condition(column, category, values)))
+                found.append((inside_nulls + outside - outside_nulls, FillCondition(column, category, values)))
         if found:
             yield min(found, key=lambda each: each[0])[1]

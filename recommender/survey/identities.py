@@ -181,15 +181,24 @@ def _rounding(column: SurveyedColumn) -> float:
     return float(f"{max(abs(values[0]), abs(values[-1])) * 1e-5:.0e}")
 
 
+def _parts_of(time: SurveyedColumn, numbers: Sequence[SurveyedColumn]) -> list[Identity]:
+    parts: list[Identity] = []
+    for target in (each for each in numbers if each.is_whole and 0 <= each.ends[0] <= each.ends[1] < 3000):
+        for name, compute in _PARTS.items():
+            is_named = names.calendar_part(target.name) == name
+            parts += filter(None, [_verified(target, (time,), f"{name}({{0}})", compute, None, is_named=is_named)])
+    if time.type.kind is types.Kind.DATE:
+        return parts
+    # One that nearly fits a timestamp is of another time zone, and no fault. So is a month if the day beside it does
+    # not fit, though that shows only at the month's end.
+    exact = [each for each in parts if not each.broken]
+    days = {each for each in numbers if names.calendar_part(each.name) == "day"}
+    is_shifted = bool(days) and days.isdisjoint(each.target for each in exact)
+    return [each for each in exact if not (is_shifted and each.formula.startswith(("year", "quarter", "month")))]
+
+
 def _of_times(numbers: Sequence[SurveyedColumn], times: Sequence[SurveyedColumn]) -> Iterator[Identity]:
-    found = []
-    for time in times:
-        for target in (each for each in numbers if each.is_whole and 0 <= each.ends[0] <= each.ends[1] < 3000):
-            for name, compute in _PARTS.items():
-                is_named = names.calendar_part(target.name) == name
-                part = _verified(target, (time,), f"{name}({{0}})", compute, None, is_named=is_named)
-                # One that nearly fits a timestamp is of another time zone, and no fault.
-                found += [part] * (part is not None and (not part.broken or time.type.kind is types.Kind.DATE))
+    found: list[Identity | None] = [part for time in times for part in _parts_of(time, numbers)]
     for start, end in permutations(times, 2):
         if start.type.kind is types.Kind.DATE and end.type.kind is types.Kind.TIMESTAMP:
             found.append(_verified(start, (end,), DATE_OF, lambda seconds: _units(seconds, "D") * DAY, None))

@@ -20,6 +20,7 @@ _TO_LAYOUT = bytes.maketrans(
 _RANGES = {"A": "A-Z", "a": "a-z", "9": "0-9"}
 _RUN = re.compile(r"((.)\2*)", re.DOTALL)
 _WORD = re.compile("[Aa9]+")
+_FRACTION = re.compile(r"(?<=:99)\.9+")
 _MOST_OPTIONS = 4
 _LONGEST_REGEX = 160
 _FEWEST_VALUES = 8
@@ -104,6 +105,8 @@ def fit(column: SurveyedColumn) -> PatternFit | None:
         regex = _covering(_with_successors(attested, column), family)
         if regex is None or len(regex) > _LONGEST_REGEX:
             continue
+        if family.free_lengths and "|" in regex and "0-9" not in regex:
+            return None  # words, joined in the ways seen so far
         uncovered = sum(values for shape, values in support.items() if not re.fullmatch(regex, shape))
         if uncovered <= _MOST_UNCOVERED * len(texts):
             is_regular = len(forms) <= 2 and min(forms.values()) >= _SURE_VALUES
@@ -127,7 +130,7 @@ def _is_plain(shape: str) -> bool:
 def _with_successors(shapes: Sequence[str], column: SurveyedColumn) -> Sequence[str]:
     """Add the layouts that time will bring: a counter that is not padded with zeros gains digits."""
     if column.kind is ColumnRole.TIME:
-        return [variant for shape in shapes for variant in _on_other_days(shape)]
+        return [variant for shape in _with_shorter_fractions(shapes) for variant in _on_other_days(shape)]
     if not all(map(_COUNTER.fullmatch, column.real_texts)):
         return shapes
     if column.kind is ColumnRole.KEY:
@@ -143,6 +146,13 @@ def _with_prefix(regex: str, texts: Collection[str]) -> str:
         return regex
     start = f"[A-Z]{{{len(prefix)}}}"
     return prefix + regex.removeprefix(start) if regex.startswith(start) else regex
+
+
+def _with_shorter_fractions(shapes: Sequence[str]) -> Sequence[str]:
+    """Where fractions of a second differ in length their last zeros are dropped, and one in time will have no digit."""
+    if len({"".join(_FRACTION.findall(shape)) for shape in shapes}) < 2:
+        return shapes
+    return [*shapes, *(_FRACTION.sub(short, shape) for shape in shapes for short in (".9", ""))]
 
 
 def _on_other_days(shape: str) -> list[str]:

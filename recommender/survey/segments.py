@@ -76,7 +76,7 @@ def levels(by: SurveyedColumn, column: SurveyedColumn) -> Levels:
         # One segment's few rows may hide the long tail that the whole column shows.
         noise = np.maximum(variation, np.median(variation[np.isfinite(variation)])) / np.sqrt(rows.mean(axis=0))
         swing = np.where(rows > 0, np.abs(np.log(totals / rows / means)), 0).max(axis=0)
-    prior = (0.2 + column.drift + (column.ends[0] < 0)) / len(column.parts)
+    prior = (0.25 + column.drift + (column.ends[0] < 0)) / len(column.parts)
     reach = np.maximum(_DEVIATIONS * np.hypot(noise, prior), 2 * swing)
     is_steady = (means > 0) & (rows.min(axis=0) >= FEWEST_ROWS / 2) & (reach < math.log(LEVEL_FACTOR))
     steady = {value: float(mean) for value, mean, keeps in zip(by.counts, means, is_steady, strict=True) if keeps}

@@ -10,7 +10,7 @@ from dqdl.common.immutables import frozen
 from recommender.data.batch import Batch
 from recommender.survey.column import SurveyedColumn
 from recommender.survey.names import calendar_part
-from recommender.survey.nulls import likely_to_gain_nulls
+from recommender.survey.nulls import likely_to_gain_nulls, optional
 from recommender.survey.values import usual
 
 
@@ -26,8 +26,11 @@ class Survey:
         parts = {name: [batch.columns[name] for batch in self.batches] for name in shared}
         has_month = "month" in map(calendar_part, shared)
         columns = [SurveyedColumn(name, each, sizes, beside_month=has_month) for name, each in parts.items()]
-        nullable = likely_to_gain_nulls(columns, self.rows)
-        return [replace(column, may_gain_nulls=True) if column in nullable else column for column in columns]
+        nullable, optionals = likely_to_gain_nulls(columns, self.rows), optional(columns, self.rows)
+        return [
+            replace(each, may_gain_nulls=True, is_optional=each in optionals) if each in nullable else each
+            for each in columns
+        ]
 
     @property
     def rows(self) -> int:
