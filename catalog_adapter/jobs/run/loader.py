@@ -87,6 +87,8 @@ class Loader:
         self.home = Home(job.name, job.folder)
         self.catalog = open_catalog(job.catalog, job.folder)
         self.sinks = open_sinks(job, self.catalog)
+        for name in job.targets:
+            self.sinks[name].store.key_index = self.home.key_index(self.sinks[name].place)
         self._shared = SharedTargets(job, self.home, self.sinks, self.say)
         self.is_bookmarked = options.bookmark != "disable" and any(each.bookmark for each in job.sources.values())
 

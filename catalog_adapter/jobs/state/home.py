@@ -29,6 +29,10 @@ class Home(PipelineHome[RunFolder]):
         self.scratch = self.staging / "scratch"
         self._writer = self.folder / "writer.json"
 
+    def key_index(self, location: str) -> Path:
+        """Return the folder that caches the hashes of a target's keys."""
+        return self.folder / "keys" / hashlib.sha256(ascii(location).encode()).hexdigest()[:16]
+
     def token(self) -> int | None:
         """Return what tells its claims on a target from those of its namesake in another workspace, or in a copy."""
         stored = read_json(self._writer)

@@ -110,6 +110,7 @@ class Store(ABC):
     """A target as one job sees it. Only `publish` changes what readers see."""
 
     takes_new_columns = True
+    key_index: Path | None = None  # where a run that holds the job's lock may cache hashes of the keys
 
     def __init__(self, address: Address, job_name: str) -> None:
         self.address, self.job_name = address, job_name.lower()
@@ -172,10 +173,7 @@ class Store(ABC):
         """The table as it stands, if there is one."""
 
     def holding(self, engine: RowEngine, new: Table, key: Sequence[str]) -> Table | None:
-        """The table, perhaps without rows whose keys are not among the new ones.
-
-        Files say which values each of their parts runs between, so keys that rise spare reading the older ones.
-        """
+        """The table, perhaps without rows whose keys are not among the new ones."""
         table, name = self.read(engine), key[0]
         theirs = table and not table.shards and find_column(name, table.columns)
         dtype = new.stored_schema[name]

@@ -115,6 +115,9 @@ class DeltaStore(FileSetStore):
         self._values, self._opaque = {file.path: values for file, values in files}, _opaque_feature(table)
         return [file for file, _ in files]
 
+    def _has_typed_files(self) -> bool:
+        return not self._opaque
+
     def _require_plain_files(self) -> None:
         if self._opaque:
             raise RefusalError(f"it uses {self._opaque}, so a job can only append to it or overwrite all of it")

@@ -56,6 +56,7 @@ from dqdl.storage.listing import StoredFile
 from dqdl.storage.scratch import scratch_file
 
 _CLAIM = re.compile(r"_claim\.(\w[\w.-]*)@([0-9]+)")
+_BYTES_WORTH_AN_INDEX = 2**24  # fewer are as quickly read
 _LISTING = pl.Schema({KEY: pl.String, "path": pl.String, "size": pl.Int64, "rows": pl.Int64})
 
 
@@ -126,6 +127,14 @@ class FileSetStore(Store):
     def _read_file(self, file: StoredFile) -> Table:
         return read_file(file, ReadOptions(format="parquet"))
 
+    def _version(self, file: TargetFile) -> str:
+        """Return a name for the file that changes whenever its rows do."""
+        return f"{file.path} {file.size}"
+
+    def _has_typed_files(self) -> bool:
+        """Return whether the files, as last listed, hold the table's rows as they are and with their types."""
+        return True
+
     def _removable(self, files: Sequence[TargetFile], columns: Sequence[str]) -> Sequence[TargetFile]:
         """Return the files that a commit may remove. Refuses where someone has to decide."""
         return files
@@ -142,6 +151,30 @@ class FileSetStore(Store):
 
     def has_rows(self) -> bool:
         return any(map(self._count, self._files({})))
+
+    def holding(self, engine: RowEngine, new: Table, key: Sequence[str]) -> Table | None:
+        files = [] if new.shards or new.inferred_columns else self._files({})
+        if not (spared := self._without_keys(files, files, new.frame.select(map(column, key)))):
+            return super().holding(engine, new, key)
+        # Where no file is left, one still gives the table its columns.
+        left = [file for file in files if file not in spared] or [min(spared, key=lambda file: file.size)]
+        return self._table(engine, dict.fromkeys(left))
+
+    def _without_keys(
+        self, files: Sequence[TargetFile], live: Sequence[TargetFile], keys: pl.LazyFrame
+    ) -> set[TargetFile]:
+        """Return those of the files that the index shows to have none of these keys. `live` are all of the table's."""
+        if not self.key_index or sum(file.size for file in files) < _BYTES_WORTH_AN_INDEX:
+            return set()
+        partitions = {name for file in live for name in self._partition_values(file)}
+        names = [name for name in keys.collect_schema() if not find_column(name, partitions)]
+        if not (names and self._has_typed_files()):
+            return set()
+        from catalog_adapter.jobs.targets.key_index import without_keys  # and with it NumPy
+
+        scans = {self._version(file): partial(self._stored_rows, file) for file in files}
+        spared = without_keys(self.key_index, keys.select(map(column, names)), scans, list(map(self._version, live)))
+        return {file for file in files if self._version(file) in spared}
 
     def given(self, engine: RowEngine, receipts: Sequence[Receipt]) -> Table | None:
         found, _ = self._locate(receipts, self._files({}))
@@ -396,7 +429,9 @@ class FileSetStore(Store):
                         return False
             return True
 
-        scans = ((number, self._rows(file, schema)) for number, file in enumerate(files) if may_hold(file))
+        likely = {file: number for number, file in enumerate(files) if may_hold(file)}
+        spared = self._without_keys(list(likely), files, parts.lazy()) if parts.height else ()
+        scans = ((number, self._rows(file, schema)) for file, number in likely.items() if file not in spared)
         return by_key(scans, parts, schema).with_columns(key_of(key))
 
     def _rows(self, file: TargetFile, schema: Mapping[str, pl.DataType]) -> pl.LazyFrame:

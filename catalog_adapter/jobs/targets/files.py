@@ -105,6 +105,12 @@ class FileStore(FileSetStore):
     def _stored_rows(self, file: TargetFile) -> pl.LazyFrame:
         return self._read_file(self._listed[file.path]).frame
 
+    def _version(self, file: TargetFile) -> str:
+        return f"{file.path} {self._listed[file.path].version}"
+
+    def _has_typed_files(self) -> bool:
+        return self.address.format == "parquet"
+
     def _count(self, file: TargetFile) -> int:
         try:
             return super()._count(file)

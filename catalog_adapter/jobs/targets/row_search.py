@@ -36,7 +36,7 @@ def conformed(rows: pl.LazyFrame, partition: Mapping[str, object], schema: Mappi
 def by_key(files: Iterable[tuple[int, pl.LazyFrame]], keys: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
     """The rows that have one of the keys, with FILE and ROW.
 
-    Only key columns are read, and only where their statistics allow a match, until a file is known to have one.
+    Only key columns are read until a file is known to have one.
     """
     bounds = [_within(each) for each in keys if keys.height and _has_statistics(each.dtype)]
     typed = [column(name).cast(dtype) for name, dtype in keys.schema.items()]
