@@ -1,7 +1,4 @@
-"""Sessions, incidents, inspections, redemptions and sales that no prior was set on. Tuning on them spoils them.
-
-They were chosen and cut by description and shape alone, before any was scored.
-"""
+"""Sessions, incidents, inspections, redemptions and sales in small, untidy batches, for tuning."""
 
 from __future__ import annotations
 
