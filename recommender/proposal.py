@@ -231,7 +231,7 @@ def _findings(brief: Brief, measured: Measured) -> Iterator[DataFinding]:
 
 def _merged(findings: Sequence[DataFinding]) -> tuple[DataFinding, ...]:
     """Merge the findings. A later one, measured on all the rows, replaces the same one from the sample."""
-    return tuple({(each.columns, each.message.partition(":")[0]): each for each in findings}.values())
+    return tuple({(each.columns, each.topic or each.message): each for each in findings}.values())
 
 
 def _basis(brief: Brief, notes: Sequence[str], false_alarms: float, aliases: Collection[str]) -> str:

@@ -51,6 +51,11 @@ class DataFinding:
     columns: tuple[str, ...]  # none, if it is about the whole table
     message: str
     values: tuple[ValueCount, ...] = ()
+    topic: str = ""  # what was found, where the message goes on to say how much of it
+
+    @staticmethod
+    def measured(columns: tuple[str, ...], topic: str, amount: str, values: tuple[ValueCount, ...] = ()) -> DataFinding:
+        return DataFinding(columns, f"{topic}: {amount}", values, topic)
 
     def __str__(self) -> str:
         names = ", ".join(map(format_value, self.columns))

@@ -43,7 +43,7 @@ def _within(column: SurveyedColumn, interval: Interval) -> Candidate:
 
 def _outside(name: str, interval: Interval, rows: float) -> DataFinding:
     meaning, low, high, _, _ = interval
-    return DataFinding((name,), f"not {meaning}, which is {low} to {high}: {counted(int(rows), 'value')}")
+    return DataFinding.measured((name,), f"not {meaning}, which is {low} to {high}", counted(int(rows), "value"))
 
 
 def _standard(column: SurveyedColumn, standard: CodeList) -> Candidate:
@@ -55,4 +55,4 @@ def _standard(column: SurveyedColumn, standard: CodeList) -> Candidate:
 
 
 def _unlisted(name: str, meaning: str, share: float) -> DataFinding | None:
-    return DataFinding((name,), f"not {meaning}: {percent(1 - share)} of the values") if share < 1 else None
+    return DataFinding.measured((name,), f"not {meaning}", f"{percent(1 - share)} of the values") if share < 1 else None

@@ -32,6 +32,7 @@ _TELLING_VALUES = 5_000
 _FEWEST_POSITIVE = 500
 _LAST_MINUTE = 60
 _YEAR = 365 * DAY
+_AFTER_THE_EPOCH = date(1971, 1, 1)
 _YEARS_AHEAD, _ROUND_YEARS = 50, 25
 
 
@@ -80,11 +81,16 @@ def _numbers(column: SurveyedColumn) -> Iterator[Candidate]:
 
 
 def _not_negative(column: SurveyedColumn) -> Iterator[Candidate]:
-    """Yield rules on the sign. An amount whose tail comes near zero may reach it, and one that wanders may cross it."""
+    """Yield rules on the sign.
+
+    An amount whose tail comes near zero may reach it, and one that wanders may cross it. So may a stray value of one
+    that reaches zero, until many rows have shown that none does.
+    """
     is_measure, where = column.kind is ColumnRole.MEASURE, real_values(column)
     wanders = is_measure and column.persistence > WANDERING and column.ends[0] > 0
     wanders &= len(column.parts) == 1 or not _is_clear_of_zero(column)
-    stops = Stops.NEVER if wanders else Stops.ALWAYS
+    is_untried = is_measure and column.ends[0] == 0 and len(column.ordered) < _TELLING_VALUES
+    stops = Stops.NEVER if wanders else Stops.IN_BULK if is_untried else Stops.ALWAYS
     is_sure = is_positive(column) and (not is_measure or _is_clear_of_zero(column))
     if is_positive(column):
         positive = values_rule(column, Operator.GREATER, 0, where=where)
@@ -93,8 +99,8 @@ def _not_negative(column: SurveyedColumn) -> Iterator[Candidate]:
         yield Candidate(
             values_rule(column, Operator.AT_LEAST, 0, where=where), column, "none was negative", stops=stops
         )
-    if wanders:  # its sign only warns
-        yield from ban(column, USUAL_NUMBERS, Rank.SPARE)
+    if stops is not Stops.ALWAYS:
+        yield from ban(column, USUAL_NUMBERS, Rank.SPARE if wanders else Rank.VALUES)
 
 
 def _negatives(column: SurveyedColumn) -> Iterator[Candidate]:
@@ -127,12 +133,16 @@ def _usual_range(column: SurveyedColumn) -> Iterator[Candidate]:
 def _times(column: SurveyedColumn, now: datetime) -> Iterator[Candidate]:
     """Yield bounds on times.
 
-    The floor allows late rows but not a default of 1970; the ceiling bars the likes of 9999.
+    The floor allows late rows but not a default of 1970; the ceiling bars the likes of 9999. Times that span years, or
+    trail off into the past, may go back any way short of such a default.
     """
     low, high = column.ends
     floor = low - max(high - low, _YEAR)
     if column.placeholders or not -1_000 * _YEAR < floor <= high < 1_000 * _YEAR:
         return
     ceiling = (max(moment(high).year, now.year) + _YEARS_AHEAD) // _ROUND_YEARS * _ROUND_YEARS
-    test = values_rule(column, Operator.BETWEEN, date(moment(floor).year, 1, 1), date(ceiling, 1, 1))
+    start, shoulder = date(moment(floor).year, 1, 1), column.quantile(0.1)
+    if high - low > _YEAR or shoulder - low > high - shoulder:
+        start = min(start, _AFTER_THE_EPOCH)
+    test = values_rule(column, Operator.BETWEEN, start, date(ceiling, 1, 1))
     yield Candidate(test, column, f"the earliest was in {moment(low).year}", stops=Stops.ALWAYS)

@@ -97,7 +97,7 @@ def _exceptions(
 ) -> DataFinding:
     claim = f"the first {'two nearly fix' if left[1:] else 'nearly fixes'} the {'rest' if rights[1:] else 'last'}"
     columns = tuple(each.name for each in (*left, *rights))
-    return DataFinding(columns, f"{claim}: {counted(int(rows), 'exception')}", values)
+    return DataFinding.measured(columns, claim, counted(int(rows), "exception"), values)
 
 
 def _null_together(group: Sequence[SurveyedColumn]) -> Candidate:

@@ -13,6 +13,7 @@ from recommender.intervals import ARCSINE, LOG, Prior, Scatter, unsteadiness
 from recommender.nodes import can_be_listed, condition, rule, unless_null, values_rule
 from recommender.records import ColumnRole
 from recommender.round_numbers import percent
+from recommender.survey import names
 from recommender.survey.column import SurveyedColumn
 from recommender.tiers import MANY_ROWS, Stops
 
@@ -38,8 +39,9 @@ def candidates(brief: Brief) -> Iterator[Candidate]:
             continue
         if is_listed(column):
             # A code that the standard has is no fault, nor a newcomer to a list that has had others, or to a long one
-            # that no batches have shown to stay.
+            # that no batches have shown to stay. Nor is a new id.
             is_open = column.standard or _has_grown(column) or (_room(column) > 0 and not brief.has_history)
+            is_open = is_open or (column.is_numeric and names.suggests_label(column.name) and not _is_flag(column))
             yield replace(_listed(column), stops=Stops.NEVER) if is_open else _listed(column)
         elif column.identifying and column.kind is ColumnRole.CATEGORY:
             yield _counted(column)

@@ -50,7 +50,8 @@ def findings(survey: Survey) -> Iterator[DataFinding]:
 def near_key(columns: tuple[str, ...], uniqueness: float) -> DataFinding | None:
     if not 0.96 <= uniqueness < 1:
         return None
-    return DataFinding(columns, f"nearly a key: {percent(1 - uniqueness)} of rows share theirs with another row")
+    amount = f"{percent(1 - uniqueness)} of rows share theirs with another row"
+    return DataFinding.measured(columns, "nearly a key", amount)
 
 
 def _years_apart(survey: Survey) -> Iterator[DataFinding]:
@@ -78,7 +79,7 @@ def _about(column: SurveyedColumn, what: str, values: Counter[Any]) -> Iterator[
         shown = tuple(ValueCount(column.shown(value), rows) for value, rows in values.most_common(_MOST_SHOWN))
         amount = f"{counted(values.total(), 'value')} ({format_share(values.total(), column.size)})"
         sampled = " of the sample" if column.size < column.rows - column.nulls else ""
-        yield DataFinding((column.name,), f"{what}: {amount}{sampled}", shown)
+        yield DataFinding.measured((column.name,), what, f"{amount}{sampled}", shown)
 
 
 def _emptiness(column: SurveyedColumn) -> Iterator[DataFinding]:
@@ -155,7 +156,7 @@ def _misfits(column: SurveyedColumn) -> Counter[str]:
 
 def _not_finite(column: SurveyedColumn) -> Iterator[DataFinding]:
     if column.type.is_number and (odd := sum(column.filled) - (column.totals.size if column.totals else 0)):
-        yield DataFinding((column.name,), f"NaN or an infinity: {counted(odd, 'value')}")
+        yield DataFinding.measured((column.name,), "NaN or an infinity", counted(odd, "value"))
 
 
 def _signs(column: SurveyedColumn) -> Iterator[DataFinding]:

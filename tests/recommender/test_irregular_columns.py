@@ -148,3 +148,28 @@ def test_a_ceiling_on_unlisted_values_is_at_most_about_twice_those_seen():
     packers = [f"Ada {name}" for name in ("Quill", "Ferris", "Mandel", "Okafor", "Lind", "Roux", "Amato", "Voss")]
     data = pl.DataFrame({"packer": [*packers * 50, "Bo Ferris"]})
     assert 'DistinctValuesCount "packer" <= 19' in rules_of(recommender.propose(data))
+
+
+def cases(day=0):
+    random = np.random.default_rng(day)
+    opened = [datetime(2024, 3, 1 + day) + timedelta(minutes=int(at)) for at in random.integers(0, 1_440, 1_000)]
+    waited = random.geometric(0.02, 1_000) - 1
+    began = [at - timedelta(days=int(days)) for at, days in zip(opened, random.geometric(0.02, 1_000), strict=True)]
+    return pl.DataFrame(
+        {"opened": opened, "began": began, "days_waited": waited, "plan_id": random.integers(1, 3, 1_000)}
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "expected"),
+    [
+        ("opened", pl.datetime(2015, 6, 1), ["stops", "stops"]),
+        ("began", pl.datetime(2015, 6, 1), ["passes", "passes"]),
+        ("began", pl.datetime(1970, 1, 1), ["stops", "stops"]),
+        ("days_waited", pl.lit(-1), ["warns", "stops"]),
+        ("days_waited", pl.lit(-999), ["stops", "stops"]),
+        ("plan_id", pl.lit(3), ["warns", "warns"]),
+    ],
+)
+def test_an_old_date_in_a_long_tail_a_stray_negative_span_and_a_new_id_stop_no_load(name, value, expected):
+    assert outcomes(cases(1), recommender.recommend(cases()), name, value, (999, 10)) == expected
