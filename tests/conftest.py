@@ -112,6 +112,7 @@ def pytest_itemcollected(item):
 def pytest_collection_finish():
     """Each full garbage collection would take a third of a second to look through all the tests and their imports."""
     gc.freeze()
+    gc.set_threshold(20_000)
 
 
 def pytest_make_parametrize_id(val, argname):

@@ -91,6 +91,7 @@ def test_two_scheduler_processes_share_each_firing(flows):
     assert flows.ids("out/load") == [1, 1]
 
 
+@pytest.mark.soak
 def test_a_second_scheduler_takes_over_the_run_of_one_that_is_killed(flows):
     flows.python_job("load", "if not os.path.exists('busy'): os.mkdir('busy'); time.sleep(600)")
     flows.workflow("on_files: {path: good.csv, settle: 0}\ntasks: {a: {job: load.yaml}}")
@@ -211,6 +212,7 @@ def test_the_scheduler_refuses_what_it_could_not_tell_apart_or_start(flows):
 
 
 @pytest.mark.parametrize(("grace", "state", "resumed"), [("2m", "succeeded", ["b"]), ("0.1s", "stopped", ["a", "b"])])
+@pytest.mark.soak
 def test_sigterm_stops_it_cleanly_and_the_next_one_goes_on(flows, started, grace, state, resumed):
     go = flows.folder / "go"
     flows.python_job(
