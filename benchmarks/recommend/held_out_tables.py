@@ -1,4 +1,4 @@
-"""Bookings, sales, trips and case records that nothing was tuned on. Tuning on them spoils them.
+"""Bookings, sales, trips and case records that no prior was set on. Setting one on them spoils them.
 
 They were chosen and cut by description and shape alone, before any was scored.
 """
