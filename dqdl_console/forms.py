@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from catalog_adapter.jobs.definition.schema import JOB, TRANSFORMS
 from dqdl.errors import UsageError
-from dqdl_console.job_drafts import JobDraft, DraftNode, as_line, inline, parsed
+from dqdl_console.job_drafts import DraftNode, JobDraft, as_line, inline, parsed
 
 Schema = Mapping[str, Any]
 
@@ -46,7 +46,9 @@ def fields(draft: JobDraft, node: DraftNode) -> list[FormField]:
     return list(_fields(known, draft.settings(node.name), outputs, is_step=node.section == "steps"))
 
 
-def _fields(known: Schema, settings: Any, outputs: Sequence[str], *, is_step: bool, above: str = "") -> Iterator[FormField]:
+def _fields(
+    known: Schema, settings: Any, outputs: Sequence[str], *, is_step: bool, above: str = ""
+) -> Iterator[FormField]:
     for key, schema in known.items():
         value = settings.get(key)
         if key in TRANSFORMS and not above and is_step and (inner := _properties(schema)):

@@ -49,7 +49,9 @@ def _needs_more(rule: Rule | Composite, sample: TableSample) -> bool:
     )
 
 
-def live_verdicts(text: str, ruleset: Ruleset, sample: TableSample, references: Mapping[str, object]) -> list[LiveVerdict]:
+def live_verdicts(
+    text: str, ruleset: Ruleset, sample: TableSample, references: Mapping[str, object]
+) -> list[LiveVerdict]:
     judged = tuple(rule for rule in ruleset.rules if not _needs_more(rule, sample))
     results = iter(
         dqdl.evaluate(sample.table, replace(ruleset, rules=judged, analyzers=()), references=references).rules
