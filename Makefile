@@ -9,8 +9,6 @@ QUICK := conformance syntax lint segments cli/test_arguments.py cli/test_check.p
 	history/test_baseline.py history/test_store.py backtest/test_command.py explanations/test_outputs.py \
 	recommender/test_intervals.py reports/test_ci_formats.py catalog/test_embedded.py catalog/test_hive_types.py \
 	jobs/test_definition.py jobs/test_gate.py workflows/test_definition.py workflows/test_schedules.py
-# One more than the cores, since tests often wait for the disk or for another process.
-WORKERS = $(shell $(PYTHON) -c "import os; print(min(os.cpu_count(), 8) + 1)")
 
 .PHONY: demo test test-quick test-soak test-spark test-package lint
 
@@ -19,7 +17,7 @@ demo: .venv/product
 	$(BIN)/python examples/daily_load/demo.py
 
 test: .venv/tools
-	$(BIN)/pytest -q -n $(WORKERS) --ignore tests/spark --ignore tests/package -m "not (server or soak)"
+	$(BIN)/pytest -q -n auto --ignore tests/spark --ignore tests/package -m "not (server or soak)"
 
 test-soak: .venv/tools
 	$(BIN)/pytest -q -n auto --ignore tests/spark --ignore tests/package -m "server or soak"

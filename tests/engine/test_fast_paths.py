@@ -214,15 +214,18 @@ def test_ctrl_c_ends_a_scan_by_row_groups_whose_read_hangs(tmp_path):
     released = threading.Event()
 
     def hang(*_):
-        signal.raise_signal(signal.SIGINT)
+        signal.raise_signal(signal.SIGUSR1)
         assert released.wait(60)
 
+    # SIGINT itself is ignored where the tests run in the background.
+    former = signal.signal(signal.SIGUSR1, signal.default_int_handler)
     try:
         with by_spans(2), mock.patch.object(row_groups.RowGroups, "read_coded", hang), pytest.raises(KeyboardInterrupt):
             run(path, 'ColumnLength "s" = 1')
         assert any(each.name.startswith("ThreadPoolExecutor") for each in threading.enumerate())
     finally:
         released.set()
+        signal.signal(signal.SIGUSR1, former)
 
 
 @pytest.mark.parametrize(
