@@ -100,7 +100,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         parsed = build_parser(words[:1]).parse_args(words or ["--help"])
         values = getattr(parsed, "values", None) is not False and not getattr(parsed, "no_values", False)
-        status: int = parsed.run_command(parsed)
+        status = _run(parsed)
         sys.stdout.flush()
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
@@ -120,6 +120,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
         shown.add_note("error: this is a fault in dqdl, not in your data or rules; please report it")
         sys.excepthook(type(shown), shown.with_traceback(error.__traceback__), error.__traceback__)
         return COULD_NOT_RUN
+    return status
+
+
+def _run(parsed: argparse.Namespace) -> int:
+    from dqdl.common.options import as_flag, spelled
+
+    with spelled(as_flag, arguments=True):
+        status: int = parsed.run_command(parsed)
     return status
 
 

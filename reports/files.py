@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from pathlib import Path
 
+from dqdl.common.options import Argument
 from dqdl.errors import DqdlError, UsageError
 from dqdl.storage import destinations
 from dqdl.storage.temporary import draft_of
@@ -38,6 +39,6 @@ def write_text(path: Path, text: str, *, force: bool) -> None:
     """Write a file that people edit. One that holds something else is replaced only by `force`."""
     held = path.read_bytes() if path.is_file() else b""
     if held and held != text.encode() and not force:
-        raise UsageError(f"{path} exists and holds something else; give --force to replace it")
+        raise UsageError(f"{path} exists and holds something else; give {Argument('force', True)} to replace it")
     if held != text.encode():
         write_page(path, text)

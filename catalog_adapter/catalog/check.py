@@ -231,7 +231,7 @@ def _ruleset(spec: CheckSpec, locator: Locator) -> tuple[dqdl.Ruleset, Basis | N
 
     if (record := locator.record(spec.data.name)) is None:
         raise dqdl.UsageError(
-            f"give {Option('rules', 'FILE').flag}; only a table of the catalog has saved rules. "
+            f"give {Option('rules', 'FILE')}; only a table of the catalog has saved rules. "
             "To get some: dqdl recommend-rules DATA -o FILE"
         )
     saved = chosen_ruleset(record.name, locator.rulesets(record.name), spec.ruleset_name)

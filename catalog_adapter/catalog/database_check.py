@@ -23,6 +23,7 @@ from catalog_adapter.catalog.mentions import named_records
 from catalog_adapter.catalog.names import TableName
 from catalog_adapter.catalog.rulesets import load_saved
 from dqdl.common.names import unknown
+from dqdl.common.options import Argument
 from dqdl.common.times import run_time
 from dqdl.history.records import branch
 from dqdl.results.database_result import DatabaseResult, TableResult
@@ -66,7 +67,7 @@ def check_database(
         raise NotFoundError(f"there is {unknown('database', database, known)}")
     items = list(_saved(catalog, names) if rules is None else _in_folder(database, Path(rules)))
     if not items:
-        advice = "save some with dqdl recommend-rules TABLE --save, or give --rules FOLDER"
+        advice = f"save some with dqdl recommend-rules TABLE --save, or give {Argument('rules', 'FOLDER')}"
         raise dqdl.UsageError(f"no table of {database} has rules; {advice}")
     shared = _shared_references(catalog, items, memory // 2, now)
     budget = _Budget(memory - sum(map(_need, shared.values())))

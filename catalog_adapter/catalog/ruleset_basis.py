@@ -8,6 +8,7 @@ from typing import Any, Literal
 import msgspec
 
 from catalog_adapter.catalog.locator import Location
+from dqdl.common.options import Argument
 from dqdl.errors import UsageError
 
 _MARK = "# drawn with: "
@@ -60,5 +61,5 @@ class Basis(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
     def note(self) -> str:
         return (
             f'the saved rules are for the rows of one {self.period or "value"} of "{self.batch_by}", so only the '
-            "latest were checked, with any that have none; --batch-by checks every batch"
+            f"latest were checked, with any that have none; {Argument('batch_by')} checks every batch"
         )

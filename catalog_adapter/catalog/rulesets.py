@@ -10,6 +10,7 @@ from catalog_adapter.catalog.errors import CatalogError, NotFoundError
 from catalog_adapter.catalog.names import TableName
 from catalog_adapter.catalog.records import SavedRuleset
 from dqdl.common.names import listed, unknown
+from dqdl.common.options import Argument
 from dqdl.syntax.tree import Ruleset
 from dqdl.validation import parse
 
@@ -29,10 +30,11 @@ def chosen_ruleset(table: TableName, rulesets: Sequence[SavedRuleset], name: str
     if not saved:
         raise NotFoundError(
             f"{table} has no saved ruleset; save one with dqdl recommend-rules {table} --save, "
-            "or give dqdl check --rules FILE"
+            f"or give {Argument('rules', 'FILE')}"
         )
     if len(saved) > 1:
-        raise CatalogError(f"{table} has several rulesets, {listed(list(saved))}; choose one with --ruleset NAME")
+        advice = f"choose one with {Argument('ruleset_name', 'NAME')}"
+        raise CatalogError(f"{table} has several rulesets, {listed(list(saved))}; {advice}")
     return next(iter(saved.values()))
 
 
@@ -61,7 +63,7 @@ def save_ruleset(
     saved = {ruleset.name: ruleset.text for ruleset in catalog.rulesets(table)}
     name = name or (next(iter(saved)) if len(saved) == 1 else str(table))
     if not replace and saved.get(name, text) != text:
-        raise CatalogError(f"{table} has other rules saved already; give --force (replace=True) to replace them")
+        raise CatalogError(f"{table} has other rules saved already; give {Argument('replace', True)} to replace them")
     ruleset = SavedRuleset(name, table, text)
     catalog.put_ruleset(ruleset)
     return ruleset

@@ -12,6 +12,7 @@ from typing import Literal
 
 from catalog_adapter.catalog.base import Catalog
 from catalog_adapter.catalog.selection import open_catalog
+from dqdl.common.options import Argument
 from dqdl.errors import UsageError
 from dqdl.sources.options import RaggedRows
 from dqdl.storage.json_files import read_json, write_json
@@ -46,7 +47,8 @@ class Buckets:
         if self.real_s3:
             return None
         bucket = f"s3://{''.join(parts[:1])}"
-        raise UsageError(f"{bucket} is not mapped to a folder; give --map {bucket}=FOLDER, or --real-s3 to use AWS")
+        mapped, real = Argument("folders", {bucket: "FOLDER"}), Argument("real_s3", True)
+        raise UsageError(f"{bucket} is not mapped to a folder; give {mapped}, or {real} to use AWS")
 
     def place(self, location: str) -> str:
         folder = self.mapped(location)

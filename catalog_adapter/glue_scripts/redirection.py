@@ -13,6 +13,7 @@ from typing import Any
 
 from catalog_adapter.glue_scripts.environment import current
 from catalog_adapter.glue_scripts.refusals import NotSupportedError
+from dqdl.common.options import Argument
 from dqdl.errors import UsageError
 
 _OF_FILES = ("csv", "json", "parquet", "orc", "text", "option", "options")
@@ -72,7 +73,8 @@ def _guarded(call: Callable[..., Any]) -> Callable[..., Any]:
             return _on_folder(client, operation, given, path)
         if buckets.real_s3 or (service == "glue" and operation.startswith(_READS)):
             return call(client, operation, given)
-        raise UsageError(f"the script would call {operation} of AWS's {service}; give --real-s3 to let it reach AWS")
+        advice = f"give {Argument('real_s3', True)} to let it reach AWS"
+        raise UsageError(f"the script would call {operation} of AWS's {service}; {advice}")
 
     return guarded
 

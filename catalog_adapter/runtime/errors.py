@@ -11,7 +11,7 @@ from pathlib import PurePath
 from typing import Literal
 
 from dqdl.common.display import format_values
-from dqdl.common.options import as_key, spelled
+from dqdl.common.options import Argument, as_key, spelled
 from dqdl.diagnostics import Diagnostic, render
 from dqdl.errors import DqdlError, FileChangedError, RuleError
 from dqdl.sources.doubtful_headers import Masked, mask_watched, watching_headers
@@ -22,6 +22,9 @@ _SYSTEM_ERROR = re.compile(r"\(os error (\d{1,3})\)")  # as Rust libraries word 
 
 Remedy = Literal["replace", "reload", "ignore", "overwrite", "reset", "skip"]
 """A way on from a refusal: a choice of `on_change`, `confirm_overwrite`, or a move of the bookmarks."""
+
+REPLACE, RELOAD, IGNORE = (Argument("on_change", choice) for choice in ("replace", "reload", "ignore"))
+CONFIRM_OVERWRITE = Argument("confirm_overwrite", True)
 
 
 class DefinitionError(DqdlError):

@@ -13,6 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
+from dqdl.common.options import interface_spelling, spelled
 from dqdl.sources.databases.sessions import TIMEOUT_VARIABLE
 from dqdl.storage.temporary import TemporaryFolder, discard
 from dqdl.storage.workspace import Workspace
@@ -37,7 +38,7 @@ class Worker:
     ) -> None:
         """The caller kills it after `timeout` seconds. A database is told, so that its queries end as well."""
         self._scratch = TemporaryFolder()
-        (self._scratch.path / _CALL).write_bytes(pickle.dumps(call))
+        (self._scratch.path / _CALL).write_bytes(pickle.dumps((call, interface_spelling())))
         environment = {**os.environ, "TMPDIR": str(self._scratch.path)}  # a killed process cannot clear its own
         if timeout:
             environment.setdefault(TIMEOUT_VARIABLE, str(min(timeout + 1, _LONGEST_QUERY_SECONDS)))
@@ -74,7 +75,9 @@ class Worker:
 
 def serve(scratch: str) -> None:
     threading.Thread(target=_die_with_parent, args=(scratch,), daemon=True).start()
-    result = pickle.loads(Path(scratch, _CALL).read_bytes())()
+    call, spelling = pickle.loads(Path(scratch, _CALL).read_bytes())
+    with spelled(spelling, arguments=True):
+        result = call()
     Path(scratch, _RESULT).write_bytes(pickle.dumps(result))
     sys.stdout.flush()
     os._exit(0)  # or Python would wait for any thread that a user's function has left running

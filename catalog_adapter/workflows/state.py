@@ -10,6 +10,7 @@ from catalog_adapter.runtime.homes import PipelineHome, RecordFolder, run_folder
 from catalog_adapter.runtime.parameters import Value, as_text
 from catalog_adapter.workflows.records import WorkflowRecord
 from dqdl.common.immutables import frozen
+from dqdl.common.options import Argument
 from dqdl.errors import UsageError
 from dqdl.storage.json_files import read_record, write_record
 
@@ -62,5 +63,6 @@ def keep_parameters(folder: WorkflowFolder, given: Mapping[str, Value], secrets:
 def recall_parameters(folder: WorkflowFolder, given: Mapping[str, Value]) -> dict[str, Value]:
     kept = (read_record(folder.path / _PARAMETERS, _KeptParameters) or _KeptParameters()).given
     for name in [name for name, value in kept.items() if value is None and name not in given]:
-        raise UsageError(f'the parameter "{name}" held a password, so it was not kept; give it with --param again')
+        option = Argument("parameters", {name: "VALUE"})
+        raise UsageError(f'the parameter "{name}" held a password, so it was not kept; give it again with {option}')
     return {**{name: text for name, text in kept.items() if text is not None}, **given}

@@ -2,14 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import shlex
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 
 from dqdl.common.immutables import frozen
 
-# `--format` is for output.
-_FLAGS = {"format": "input-format", "null_values": "null-value", "references": "ref", "types": "type"}
+_FLAGS = {
+    "folders": "map",
+    "format": "input-format",  # --format is for output
+    "null_values": "null-value",
+    "parameters": "param",
+    "references": "ref",
+    "replace": "force",
+    "ruleset_name": "ruleset",
+    "types": "type",
+}
 
 
 @frozen
@@ -20,13 +29,15 @@ class Option:
     value: object = ...
 
     def __str__(self) -> str:
-        return _spelling.get()(self)
+        return present_spelling()(self)
 
     @property
     def flag(self) -> str:
         flag = flag_name(self.name)
         if isinstance(self.value, bool):
             return f"--{'' if self.value else 'no-'}{flag}"
+        if isinstance(self.value, Mapping):
+            return shlex.join(word for key, value in self.value.items() for word in (f"--{flag}", f"{key}={value}"))
         return f"--{flag}" if self.value is ... else f"--{flag} {_WORDS.get(self.value, self.value)}"
 
     @property
@@ -50,9 +61,20 @@ class Option:
         return "..." if self.value is ... else str(self.value)
 
 
+class Argument(Option):
+    """An option of the command or call itself, which no job, workflow or script can set in its own words."""
+
+    def __str__(self) -> str:
+        return _interface.get()(self)
+
+
 Spelling = Callable[[Option], str]
 
 _WORDS: dict[object, str] = {"": "none", '"': "'\"'", "'": '"\'"'}  # as a shell takes them
+
+
+def as_flag(option: Option) -> str:
+    return option.flag
 
 
 def as_flag_and_keyword(option: Option) -> str:
@@ -63,22 +85,30 @@ def as_key(option: Option) -> str:
     return option.key
 
 
-_spelling: ContextVar[Spelling] = ContextVar("spelling", default=as_flag_and_keyword)
+# A Python caller gets the flag too, since a message may be stored, and read where the command is used.
+_interface: ContextVar[Spelling] = ContextVar("interface", default=as_flag_and_keyword)
+_file: ContextVar[Spelling | None] = ContextVar("file", default=None)
 
 
 @contextmanager
-def spelled(spelling: Spelling) -> Iterator[None]:
-    """Have the messages that are made inside spell their options this way."""
-    token = _spelling.set(spelling)
+def spelled(spelling: Spelling, *, arguments: bool = False) -> Iterator[None]:
+    """Have the messages that are made inside spell their options this way, and perhaps each `Argument` too."""
+    outer, token = _interface.set(spelling if arguments else _interface.get()), _file.set(spelling)
     try:
         yield
     finally:
-        _spelling.reset(token)
+        _file.reset(token)
+        _interface.reset(outer)
 
 
 def present_spelling() -> Spelling:
     """Return the spelling in use, for work that goes on in another thread or process."""
-    return _spelling.get()
+    return _file.get() or _interface.get()
+
+
+def interface_spelling() -> Spelling:
+    """Return the spelling of an `Argument`, for another process that does this one's work."""
+    return _interface.get()
 
 
 def flag_name(name: str) -> str:

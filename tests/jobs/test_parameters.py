@@ -18,8 +18,8 @@ def halted(project):
 
 
 def test_a_bare_rerun_is_refused_and_changes_nothing(halted):
-    assert "came in a run with -p to=live" in halted.refusal()
-    assert "-p to=live" in halted.command("deliveries", "--set-aside", "1")[2]
+    assert "came in a run with --param to=live" in halted.refusal()
+    assert "--param to=live" in halted.command("deliveries", "--set-aside", "1")[2]
     assert not halted.files()
     assert halted.load(parameters=LIVE).record.parameters["to"].text == "live"
     assert halted.ids("out/live") == [1, 2]
@@ -35,17 +35,17 @@ def test_another_value_may_be_given_even_the_default(halted):
 def test_a_bare_release_and_a_bare_correction_are_refused(halted):
     halted.load(parameters=LIVE)
     halted.write("rules.dqdl", 'Rules = [IsComplete "id"]')
-    assert "-p to=live" in halted.quarantine("release")[2]
+    assert "--param to=live" in halted.quarantine("release")[2]
     assert jobs.release_quarantine(jobs.load_job(halted.file, LIVE)).succeeded
     halted.deliver("a", 4, 5)
-    assert "-p to=live" in halted.refusal(on_change="replace")
+    assert "--param to=live" in halted.refusal(on_change="replace")
     halted.load(parameters=LIVE, on_change="replace")
     assert (halted.ids("out/live"), (halted.folder / "out/test").exists()) == ([4, 5], False)
 
 
 def test_a_workflows_default_is_a_default_too(halted):
     flow = halted.write("flow.yaml", "parameters: {env: test}\ntasks: {a: {job: job.yaml, parameters: {to: '${env}'}}}")
-    assert "-p to=live" in workflows.run_workflow(flow).record.tasks[0].message
+    assert "--param to=live" in workflows.run_workflow(flow).record.tasks[0].message
     assert workflows.run_workflow(flow, {"env": "live"})
     assert halted.ids("out/live") == [1, 2]
 
@@ -73,7 +73,7 @@ BY_DAY = "path: out, mode: overwrite_partitions, partition_by: day"
 @pytest.mark.parametrize(("target", "shown"), [("path: 'out/${day}', mode: overwrite", "mon"), (BY_DAY, "VALUE")])
 def test_a_backlog_does_not_overwrite_itself_under_the_last_nights_day(project, target, shown):
     backlog(project, target)
-    assert f"came in a run with -p day={shown}" in project.refusal(parameters={"day": "tue"})
+    assert f"came in a run with --param day={shown}" in project.refusal(parameters={"day": "tue"})
     for _ in range(2):
         assert "delivery 2" in project.refusal(parameters={"day": "mon"}, confirm_overwrite=not project.files())
     project.load(parameters={"day": "tue"})
@@ -100,13 +100,15 @@ def by_folder(project):
     project.deliver("mon/a", 1)
     project.deliver("tue/a", 3, 4)
     assert project.run(parameters={"day": "mon"}).record.state == "halted"
-    assert "Run with -p day=mon, or set it aside" in project.refusal(parameters={"day": "tue"})
+    assert "Run with --param day=mon (parameters={'day': 'mon'}), or set it aside" in project.refusal(
+        parameters={"day": "tue"}
+    )
     return project
 
 
 def test_a_halted_day_is_not_forgotten_when_the_next_days_folder_is_read(by_folder):
     by_folder.deliver("mon/a", 1, 2)
-    assert "Run with -p day=tue" in by_folder.refusal(parameters={"day": "mon"})
+    assert "Run with --param day=tue" in by_folder.refusal(parameters={"day": "mon"})
     by_folder.load(parameters={"day": "tue"})
     assert by_folder.ids("out") == [1, 2, 3, 4]
 
@@ -132,7 +134,7 @@ def test_secrets_and_data_values_are_not_stored(project):
         targets: {copy: {input: checked, path: out}}
         """)
     assert project.run(parameters={"who": "Lovelace"}).record.state == "halted"
-    assert "-p who=VALUE" in project.refusal()
+    assert "--param who=VALUE" in project.refusal()
     project.file.write_text(project.file.read_text().replace("out", "'postgresql://me:${word}@127.0.0.1:1/a?table=b'"))
     flow = project.write(
         "flow.yaml", "parameters: {it: null}\ntasks: {a: {job: job.yaml, parameters: {word: '${it}'}}}"
@@ -152,3 +154,9 @@ def test_secrets_and_data_values_are_not_stored(project):
 )
 def test_a_secret_is_known_by_its_place_or_name(text, values, secrets):
     assert secret_parameters(text, values) == secrets
+
+
+@pytest.mark.parametrize("limit", [(), ("--timeout", "600")], ids=["in this process", "in a worker"])
+def test_each_interface_names_a_runs_option_in_its_own_words(halted, limit):
+    assert "with --param to=live, and a default" in "".join(halted.command("run", *limit)[1:])
+    assert "(parameters={'to': 'live'}), and a default" in halted.refusal(timeout=600 if limit else None)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from catalog_adapter.jobs.definition.model import Job, Step, producer
 from catalog_adapter.jobs.steps.transforms import KEEPING_ROWS
-from catalog_adapter.runtime.errors import RefusalError
+from catalog_adapter.runtime.errors import REPLACE, RefusalError
 
 _ROW_BY_ROW = (*KEEPING_ROWS, "check")
 _JOINS_BY_SIDE = (("inner", "left", "semi", "anti"), ("inner", "right"))
@@ -39,7 +39,7 @@ def path_from(job: Job, owner: str) -> Path:
         elif not _takes_rows_singly(job, step, others):
             raise RefusalError(
                 f'the step "{step.name}" works on a whole delivery, so single rows cannot follow it through. '
-                "Correct the delivery's file, and run the job with --on-change replace"
+                f"Correct the delivery's file, and run the job with {REPLACE}"
             )
         elif step.transform == "python" and not step.row_by_row:
             raise RefusalError(

@@ -15,7 +15,7 @@ from catalog_adapter.jobs.run.flow import Flow
 from catalog_adapter.jobs.run.rejects import ID_COLUMN
 from catalog_adapter.jobs.run.rows import Rows
 from catalog_adapter.jobs.steps.lineage import names_after
-from catalog_adapter.runtime.errors import HaltError, RefusalError, doing
+from catalog_adapter.runtime.errors import REPLACE, HaltError, RefusalError, doing
 from catalog_adapter.runtime.parameters import names
 from dqdl.common.names import find_column, listed
 from dqdl.frames.columns import column
@@ -103,7 +103,7 @@ class Probe(Flow):
         if not is_kept and any(gate in self.job.upstream(each) for each in self.job.targets):
             raise RefusalError(
                 f"no target keeps the columns of {rule}, so it cannot be told whether these rows repeat loaded ones. "
-                "Correct the delivery's file, and run the job with --on-change replace"
+                f"Correct the delivery's file, and run the job with {REPLACE}"
             )
         return self.engine.stack(found) if found else None
 

@@ -45,7 +45,7 @@ from catalog_adapter.jobs.targets.sinks import (
     require_earlier_commits,
     require_known_commits,
 )
-from catalog_adapter.runtime.errors import JobError, RefusalError, doing
+from catalog_adapter.runtime.errors import CONFIRM_OVERWRITE, JobError, RefusalError, doing
 from catalog_adapter.runtime.homes import new_run_id
 from dqdl.common.numbers import counted
 from dqdl.history.records import Run
@@ -273,14 +273,14 @@ class Loader:
         if write.empties:
             raise RefusalError(
                 f"the overwrite would remove all of its {counted(write.removed, 'row')} and write none. "
-                "If that is right, run with --confirm-overwrite",
+                f"If that is right, run with {CONFIRM_OVERWRITE}",
                 remedies=["overwrite"],
             )
         is_cut_short = not write.rows or (write.address.mode.startswith("overwrite") and write.removed > 2 * write.rows)
         if load.replaces and write.removed and is_cut_short:
             raise RefusalError(
                 f"the correction would remove {counted(write.removed, 'row')} and write {write.rows or 'none'}. "
-                "If that is right, run with --confirm-overwrite",
+                f"If that is right, run with {CONFIRM_OVERWRITE}",
                 remedies=["overwrite"],
             )
         if write.shrunk and self.is_bookmarked:
@@ -289,7 +289,7 @@ class Loader:
             raise RefusalError(
                 f"the overwrite would remove {counted(removed, 'row')}{where} and write only {written:,}. If this is a "
                 "late part of an earlier delivery, join the two with `dqdl job deliveries FILE --join LATE --into "
-                "EARLIER`. If it is all that should be there, run with --confirm-overwrite",
+                f"EARLIER`. If it is all that should be there, run with {CONFIRM_OVERWRITE}",
                 remedies=["overwrite"],
             )
 

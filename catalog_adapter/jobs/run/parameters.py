@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Iterable, Mapping
 
 from catalog_adapter.jobs.definition.model import Job
 from catalog_adapter.jobs.state.deliveries import Delivery
 from catalog_adapter.jobs.state.records import GivenParameter
-from catalog_adapter.runtime.errors import RefusalError
+from catalog_adapter.runtime.errors import CONFIRM_OVERWRITE, RefusalError
 from catalog_adapter.runtime.parameters import as_text
+from dqdl.common.options import Argument
 
 
 def require_parameters(job: Job, deliveries: Iterable[Delivery]) -> None:
@@ -18,19 +18,19 @@ def require_parameters(job: Job, deliveries: Iterable[Delivery]) -> None:
         given = delivery.parameters or {}
         if lacking := {name: each for name, each in given.items() if _is_forgotten(job, name, each)}:
             raise RefusalError(
-                f"{delivery.title} came in a run with {_as_flags(lacking)}, and a default could load its rows "
+                f"{delivery.title} came in a run with {_as_argument(lacking)}, and a default could load its rows "
                 "elsewhere. Give that again or, to use another value, give that one"
             )
 
 
 def changed_parameters(job: Job, delivery: Delivery) -> str:
-    """Return, as flags, the delivery's values for which this run has others."""
-    return _as_flags(_differing(delivery.parameters or {}, job.given))
+    """Return, as the caller would give them, the delivery's values for which this run has others."""
+    return _as_argument(_differing(delivery.parameters or {}, job.given))
 
 
 def change_notes(job: Job, delivery: Delivery) -> list[str]:
-    flags = changed_parameters(job, delivery)
-    return [f"{delivery.title} came in a run with {flags}, and takes this run's value instead"] if flags else []
+    own = changed_parameters(job, delivery)
+    return [f"{delivery.title} came in a run with {own}, and takes this run's value instead"] if own else []
 
 
 def has_values_of_its_own(job: Job, delivery: Delivery, deliveries: Iterable[Delivery]) -> bool:
@@ -46,7 +46,7 @@ def require_own_values(job: Job, delivery: Delivery, deliveries: Iterable[Delive
         raise RefusalError(
             f"{delivery.title} came in a run with {changed_parameters(job, delivery)}, and under another value it "
             "could overwrite another delivery's rows. Run with its own value or, to use this run's, with "
-            "--confirm-overwrite"
+            f"{CONFIRM_OVERWRITE}"
         )
 
 
@@ -58,9 +58,9 @@ def _differing(then: Mapping[str, GivenParameter], now: Mapping[str, GivenParame
     }
 
 
-def _as_flags(given: Mapping[str, GivenParameter]) -> str:
-    settings = (f"{name}={'VALUE' if each.text is None else each.text}" for name, each in given.items())
-    return shlex.join(word for each in settings for word in ("-p", each))
+def _as_argument(given: Mapping[str, GivenParameter]) -> str:
+    values = {name: "VALUE" if each.text is None else each.text for name, each in given.items()}
+    return str(Argument("parameters", values)) if values else ""
 
 
 def _is_forgotten(job: Job, name: str, then: GivenParameter) -> bool:

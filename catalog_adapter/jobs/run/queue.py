@@ -24,7 +24,7 @@ from catalog_adapter.jobs.state.home import Home
 from catalog_adapter.jobs.state.ledger import Bookmark, Ledger
 from catalog_adapter.jobs.state.runs import missed_runs
 from catalog_adapter.jobs.targets.sinks import Sink
-from catalog_adapter.runtime.errors import RefusalError, doing
+from catalog_adapter.runtime.errors import IGNORE, RELOAD, RefusalError, doing
 from dqdl.common.names import listed
 from dqdl.sources.table import Table
 from dqdl.storage.stamps import Stamps, stamps
@@ -173,7 +173,7 @@ class Queue:
             elif self._on_change(source) != "ignore":
                 raise RefusalError(
                     f"its bookmark was set in {bookmark.location}, and it now reads {found.location}. Run with "
-                    "--on-change reload to load all of the rows, or --on-change ignore to go on from the same keys",
+                    f"{RELOAD} to load all of the rows, or {IGNORE} to go on from the same keys",
                     remedies=["reload", "ignore"],
                 )
         self.bookmarks[name] = replace(bookmark, location=found.location, last_news=bookmark.last_news or self.time)
@@ -307,7 +307,7 @@ class Queue:
         if gone := [path for path in own if path not in present]:
             raise RefusalError(
                 f"{listed(gone, most=3)} came with the changed file and is gone, so replacing the delivery would lose "
-                "its rows. Put it back, or keep what was loaded with --on-change ignore",
+                f"its rows. Put it back, or keep what was loaded with {IGNORE}",
                 remedies=["ignore"],
             )
         is_first = not (bookmark.files or bookmark.columns)

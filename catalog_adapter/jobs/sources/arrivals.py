@@ -13,7 +13,7 @@ from catalog_adapter.jobs.sources.growth import growing, has_grown
 from catalog_adapter.jobs.sources.locations import Found
 from catalog_adapter.jobs.sources.stamps import inode_in, kept_by_rename, located, portable
 from catalog_adapter.jobs.state.deliveries import Deliveries, Delivery, State, Version, in_order
-from catalog_adapter.runtime.errors import RefusalError, Remedy
+from catalog_adapter.runtime.errors import IGNORE, RELOAD, REPLACE, RefusalError, Remedy
 from dqdl.common.names import listed
 from dqdl.common.numbers import counted
 from dqdl.errors import SourceError
@@ -326,7 +326,7 @@ class Arrivals:
             others = f", and {counted(len(duplicates) - 1, 'more file')} came twice" if len(duplicates) > 1 else ""
             self._refuse(
                 f"{path} has the same bytes as {original}{loaded}{others}. "
-                "Run with --on-change ignore to load those rows only once, or --on-change reload to load every copy",
+                f"Run with {IGNORE} to load those rows only once, or {RELOAD} to load every copy",
                 "ignore",
                 "reload",
             )
@@ -369,8 +369,8 @@ class Arrivals:
         if self._doubtful:
             self._refuse(
                 f"{counted(len(self._doubtful), 'file')} moved or changed after being loaded: "
-                f"{listed(self._doubtful, most=3)}. Run with --on-change replace to load the new rows in place of the "
-                "old, --on-change reload to load them beside the old, or --on-change ignore to keep what was loaded",
+                f"{listed(self._doubtful, most=3)}. Run with {REPLACE} to load the new rows in place of the "
+                f"old, {RELOAD} to load them beside the old, or {IGNORE} to keep what was loaded",
                 "replace",
                 "reload",
                 "ignore",
@@ -379,8 +379,8 @@ class Arrivals:
             self._refuse(
                 f"the rows that {listed(self._untraced, most=3)} gave cannot be told from the others, and so cannot be "
                 "replaced: the file was skipped, loaded before deliveries were recorded, or loaded together with rows "
-                "found by bookmark_keys. Take those rows out of the targets and run with --on-change reload, or keep "
-                "them with --on-change ignore",
+                f"found by bookmark_keys. Take those rows out of the targets and run with {RELOAD}, or keep "
+                f"them with {IGNORE}",
                 "reload",
                 "ignore",
             )

@@ -21,7 +21,7 @@ from catalog_adapter.jobs.identifiers import column_named
 from catalog_adapter.jobs.sources.key_order import key_value, require_order
 from catalog_adapter.jobs.state.ledger import Bookmark, Window
 from catalog_adapter.jobs.steps.casts import exact
-from catalog_adapter.runtime.errors import RefusalError
+from catalog_adapter.runtime.errors import IGNORE, RELOAD, RefusalError
 from dqdl.common.names import distinct, find_column, listed
 from dqdl.frames.columns import column
 from dqdl.sources.row_files import flat
@@ -189,8 +189,8 @@ class KeyedRows:
             return unseen.clear()
         raise RefusalError(
             f"of the rows with its last bookmark keys, {left.total():,} changed or went and {unseen.height:,} are new "
-            "or changed, and nothing tells which. Run with --on-change reload to load the latter, or --on-change "
-            'ignore to load none. A "key" on each target settles this for good',
+            f"or changed, and nothing tells which. Run with {RELOAD} to load the latter, or "
+            f'{IGNORE} to load none. A "key" on each target settles this for good',
             remedies=["reload", "ignore"],
         )
 
