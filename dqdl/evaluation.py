@@ -21,7 +21,6 @@ from dqdl.results.pandas_rows import is_pandas
 from dqdl.results.privacy import with_masked_names
 from dqdl.results.result import LiveData, Result
 from dqdl.rules.context import Context
-from dqdl.sources import databases
 from dqdl.sources.databases.sessions import one_snapshot
 from dqdl.sources.snapshots import Snapshot
 from dqdl.sources.table import Table
@@ -105,7 +104,7 @@ def evaluate(
         with inputs.snapshot.held(afresh=inputs.has_callers_tables):
             planned = measure(context, lambda: plan(ruleset, context, settings))
         result = judge(planned, inputs)
-        if past and baseline and record and _is_in_a_database(inputs.tables[PRIMARY]):
+        if past and baseline and not past.fingerprint:
             past, baseline, result = _as_retry(past, baseline, planned, inputs, result)
         notes = past.notes(result, baseline, suggests=record) if past and baseline else []
     if stored:
@@ -146,6 +145,10 @@ class Inputs(NamedTuple):
     frame: object = None  # the pandas frame that was given, if all its rows are checked
     files: Sequence[StoredFile] = ()  # that the primary table's rows come from
     condition: str | None = None  # that picked those rows
+
+    def of_batch(self, engine: Engine) -> Inputs:
+        """Return the inputs with an engine on only some of the rows."""
+        return self._replace(engine=engine, files=engine.files(PRIMARY))
 
     def reading(self) -> AbstractContextManager[object]:
         """Give the run the scratch files that are made inside, unless a table that outlives it may keep one."""
@@ -246,8 +249,8 @@ def judge(planned: RunPlan, inputs: Inputs) -> Result:
         ],
         engine_name=inputs.engine.name,
         column_names=tuple(inputs.engine.column_names(PRIMARY)),
-        files=(files := inputs.files if inputs.condition else inputs.engine.files(PRIMARY)),
-        files_read=len(files),
+        files=inputs.files,
+        files_read=len(inputs.files),
         live=LiveData(
             inputs.engine, inputs.snapshot, inputs.scratch, context.engine, inputs.tables[PRIMARY], inputs.frame
         ),
@@ -308,7 +311,7 @@ def _unsegmented(ruleset: Ruleset) -> list[str]:
 def _incremental(
     inputs: Inputs, past: DatasetHistory, now: datetime, progress: Progress | None
 ) -> IncrementalEngine | None:
-    if not inputs.tables[PRIMARY].files:
+    if not inputs.files:
         return None
     from dqdl.incremental.engine import with_stored_states
 
@@ -324,19 +327,18 @@ def _past(history: History, dataset: str, inputs: Inputs) -> DatasetHistory:
     return DatasetHistory(history, dataset, fingerprint(inputs.files, inputs.condition))
 
 
-def _is_in_a_database(table: TableInfo) -> bool:
-    return not table.files and (databases.is_on_a_server(table) or databases.is_database(table.name))
-
-
 def _as_retry(
     past: DatasetHistory, baseline: Baseline, planned: RunPlan, inputs: Inputs, result: Result
 ) -> tuple[DatasetHistory, Baseline, Result]:
-    """Judge the run again if it retries a failed one. A database has no stamps, so its metrics stand for them."""
+    """Judge the run again if it retries a failed one. A frame or a database has no stamps, so its metrics stand in.
+
+    A dataset's first run had nothing to be compared with, so its failure shows nothing about a later one's data.
+    """
     from dqdl.results.stored_run import fingerprint_of_metrics
 
     known = past._replace(fingerprint=fingerprint_of_metrics(result))
     if (apart := baseline.for_fingerprint(known.fingerprint)).retry_of is None:
-        return past if result.passed else known, baseline, result
+        return known if baseline.has_runs and not result.passed else past, baseline, result
     planned.context.baseline = apart
     return known, apart, judge(planned, inputs)
 

@@ -60,7 +60,7 @@ class ColumnBatches:
         """Yield the result of one batch under each ruleset."""
         engine = cast("Engine", _BatchEngine(self, place, now))
         for planned, history in zip(self._plans, histories, strict=True):
-            yield judge(planned.measured(engine, history), self._inputs._replace(engine=engine))
+            yield judge(planned.measured(engine, history), self._inputs.of_batch(engine))
 
     def shared_answers(self, place: int, requests: Collection[Request[Any]]) -> Answers:
         """Return the batch's answers to those of the requests that the shared scan measured."""

@@ -51,7 +51,7 @@ class FileBatches:
         for ruleset, history in zip(self._rulesets, histories, strict=True):
             context = Context(engine, now, history.baseline, fixed_forecast=is_fixed)
             planned: RunPlan = measure(context, partial(plan, ruleset, context, self._settings))
-            yield judge(planned, inputs._replace(engine=engine))
+            yield judge(planned, inputs.of_batch(engine))
 
 
 def _labels(paths: Sequence[str]) -> list[BatchLabel]:

@@ -39,7 +39,7 @@ class BatchPlan:
         for planned in filter(None, (fixed, varying)):
             context = planned.context
             context.engine, context.now, context.baseline = engine, history.now, history.baseline
-            context.measure()
+            context.supply(engine.measure(context.requests))
         return fixed._replace(
             ruleset=self._ruleset,
             rules=_merged(self._rules_vary, fixed.rules, varying.rules if varying else ()),

@@ -4,13 +4,18 @@ from __future__ import annotations
 
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from typing import TYPE_CHECKING
+
+import polars as pl
 
 from dqdl.common.options import Option
 from dqdl.errors import RuleError, SourceError, UsageError
 from dqdl.sources import databases
+from dqdl.sources.parts import Part
 from dqdl.sources.reader import read
 from dqdl.sources.table import Table
+from dqdl.sql.parser import parse_predicate
 from dqdl.sql.session import SqlSession
 from dqdl.vocabulary.expressions import PRIMARY, SqlCondition
 
@@ -39,15 +44,31 @@ def _on_polars(data: object, condition: str, now: datetime, tries: bool) -> tupl
     if table.shards:
         raise RuleError("the rows are on a cluster; give each rule a where of its own")
     session = SqlSession({PRIMARY: table}, now)
-    frame = table.frame.filter(session.predicate(condition))
+    test = session.predicate(condition)
     counts = ((name, table.count_odd(name)) for _, name in session.odd_columns(condition))
     odd = [f'the condition reads {count:,} odd values of "{name}" as null' for name, count in counts if count]
-    notes, both = (
-        (*table.notes, _NOTE, *odd),
-        f"({table.condition}) and ({condition})" if table.condition else condition,
+    rows = replace(
+        table.part(table.frame.filter(test)),
+        notes=(*table.notes, _NOTE, *odd),
+        locations=tuple(table.places),
+        condition=f"({table.condition}) and ({condition})" if table.condition else condition,
     )
-    rows = replace(table.part(frame), notes=notes, locations=tuple(table.places), condition=both)
-    return rows, not (tries and frame.head(1).collect().is_empty())
+    if isinstance(test, pl.Expr) and session.is_of_its_row(condition):
+        rows = rows.made_of(partial(_parts_meeting, table, condition, test))
+    return rows, not tries or _has_rows(rows)
+
+
+def _parts_meeting(table: Table, condition: str, test: pl.Expr) -> list[Part] | None:
+    """Return each file's share of the rows, so that a check can keep its states."""
+    names = sorted(parse_predicate(condition).columns_among(table.columns))
+    recipe = (condition, [(name, table.stored_schema[name], table.interpretation(name)) for name in names])
+    return None if table.parts is None else [part.filter(test, recipe) for part in table.parts]
+
+
+def _has_rows(rows: Table) -> bool:
+    """The last file is tried first: it is the likeliest to have the rows, and to be read anyway."""
+    frames = [*(part.scan() for part in (rows.parts or ())[1:][-1:]), rows.frame]
+    return any(not frame.head(1).collect().is_empty() for frame in frames)
 
 
 def _in_server(data: object, condition: str, now: datetime, tries: bool) -> tuple[Table | DatabaseTable, bool]:

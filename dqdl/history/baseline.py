@@ -44,6 +44,12 @@ class Baseline:
         first: int | None = self._view["first"]
         return first
 
+    @property
+    def has_runs(self) -> bool:
+        """Whether the dataset, or its trunk, has an earlier run."""
+        found = self._db.execute("SELECT 1 FROM runs WHERE dataset = :dataset AND time <= :time LIMIT 1", self._view)
+        return bool(found.fetchone() or (self._trunk and self._trunk.has_runs))
+
     def for_fingerprint(self, fingerprint: str | None) -> "Baseline":
         """Return the past as the run sees it if it has this fingerprint."""
         return Baseline(self._db, self._dataset, self._now, fingerprint)

@@ -20,10 +20,9 @@ from dqdl.incremental.groups import FileGroup, GroupReader, grouped
 from dqdl.incremental.measures import StoredMeasure, StoredSummary, StoredTally, sound
 from dqdl.incremental.recipes import CACHE_FAULTS, Namer, NotReusableError
 from dqdl.incremental.store import StateStore
+from dqdl.sources.snapshots import Snapshot
 from dqdl.sources.table import Table
-from dqdl.storage.failures import reading
 from dqdl.storage.listing import is_folder
-from dqdl.storage.stamps import changed
 from dqdl.vocabulary import expressions as ex
 from dqdl.vocabulary import requests as rq
 from dqdl.vocabulary.digests import depends_on_own_rows
@@ -69,6 +68,7 @@ class IncrementalEngine(PolarsEngine):
         self._places = {name: place for place, name in enumerate(self._parts)}
         self._store = StateStore(root, scope, self._parts)
         self._reader = GroupReader(tables, now, self._progress)
+        self._snapshot = Snapshot(file for table in tables.values() for file in table.files_behind)
         self._repeats: dict[Expr, StoredRepeats] = {}
         self._has_read_all = self._has_reused = self._lacks_values = False
 
@@ -114,7 +114,8 @@ class IncrementalEngine(PolarsEngine):
         except BaseException:
             self._store.discard_unsaved()
             raise
-        if self._names(wanted) != names or self._have_files_changed():
+        # The files may have been listed long ago, and may have been written to while they were read.
+        if self._names(wanted) != names or self._snapshot.changed_files():
             self._store.forget_all()
             self._repeats.clear()
             answers, self._has_reused = {}, False
@@ -156,14 +157,6 @@ class IncrementalEngine(PolarsEngine):
             with suppress(NotReusableError):
                 names[request] = self._namer.request(request)
         return names
-
-    def _have_files_changed(self) -> bool:
-        """The files may have been listed long ago, and may have been written to while they were read."""
-        for table in self._tables.values():
-            with reading(table.name):
-                if changed({file.uri: file.stamp for file in table.files if file.stamp}):
-                    return True
-        return False
 
     def _from_states(self, names: Mapping[Request[Any], str]) -> Answers:
         answers: Answers = {}
@@ -225,7 +218,7 @@ class IncrementalEngine(PolarsEngine):
     def _reference_bytes(self, request: Request[Any]) -> int:
         """Each group's scan reads the references again, so a group is to be no smaller than they are."""
         others = {part.table for part in request.subexpressions() if isinstance(part, ex.InTable)}
-        size = sum(file.size for alias in others for file in self._tables[alias].files)
+        size = sum(file.size for alias in others for file in self._tables[alias].files_behind)
         return size if size > _REFERENCE_BYTES_READ_FREELY else 0
 
     def _fill(self, failed: set[StoredMeasure], missing: tuple[FileGroup, list[StoredMeasure]]) -> None:

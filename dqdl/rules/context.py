@@ -56,9 +56,6 @@ class Context:
     def forget_requests(self) -> None:
         self._answers.clear()
 
-    def measure(self) -> None:
-        self.supply(self.engine.measure(self.requests))
-
     @property
     def requests(self) -> Collection[Request[Any]]:
         return self._answers.keys()

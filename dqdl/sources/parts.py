@@ -35,6 +35,10 @@ class Part:
     def select(self, values: Sequence[pl.Expr]) -> Part:
         return self._then("select", values, lambda rows: rows.select(values))
 
+    def filter(self, test: pl.Expr, recipe: Recipe) -> Part:
+        """Return the rows that meet a test of their own values. The `recipe` says all that decides which."""
+        return Part(self.file, (*self.recipe, "filter", recipe), lambda: self.scan().filter(test))
+
     def _then(self, step: str, values: Sequence[pl.Expr], change: Callable[[pl.LazyFrame], pl.LazyFrame]) -> Part:
         named = ((value.meta.output_name(raise_if_undetermined=False), value.meta.undo_aliases()) for value in values)
         # A column whose name looks like a pattern is selected, as it is, in a way that does not tell its name.

@@ -18,10 +18,11 @@ class Snapshot:
         # A pipe has no stamp. It has been copied, so what becomes of it does not matter.
         self._stamps = {file.uri: file.stamp for file in files if file.stamp}
 
+    def changed_files(self) -> list[str]:
+        return _changed(self._stamps)
+
     def require_unchanged(self) -> None:
-        with reading("the files that were checked"):
-            uris = changed(self._stamps)
-        if uris:
+        if uris := self.changed_files():
             raise SourceError(f"{uris[0]} has changed since it was checked, so its rows are not those; check it again")
 
     @contextmanager
@@ -55,8 +56,11 @@ class Snapshot:
         return pl.concat([pl.defer(no_rows, schema=schema), rows])
 
 
-def _require_same(before: Stamps) -> None:
+def _changed(before: Stamps) -> list[str]:
     with reading("the files that were checked"):
-        uris = changed(before)
-    if uris:
+        return changed(before)
+
+
+def _require_same(before: Stamps) -> None:
+    if uris := _changed(before):
         raise FileChangedError(f"{uris[0]} changed while it was being checked; check it again") from None

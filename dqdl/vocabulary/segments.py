@@ -94,10 +94,12 @@ class InSegments(RowExpr):
 def within_segments(holder: Held, by: tuple[Expr, ...]) -> Held:
     """Return the expression or request such that a key counts as repeated only within its own segment."""
     parts = holder.walk() if isinstance(holder, Expr) else holder.subexpressions()
-    if not any(isinstance(part, Repeated) for part in parts):
-        return holder
-    inner = with_expressions(holder, lambda part: within_segments(part, by))
-    if isinstance(inner, Repeated) and by:
+    return _keyed_by(by, holder) if by and any(isinstance(part, Repeated) for part in parts) else holder
+
+
+def _keyed_by(by: tuple[Expr, ...], holder: Held) -> Held:
+    inner = with_expressions(holder, lambda part: _keyed_by(by, part))
+    if isinstance(inner, Repeated):
         return Repeated(tuple(dict.fromkeys((*inner.keys, *by))), inner.among)  # type: ignore[return-value]
     return inner
 

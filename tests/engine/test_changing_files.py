@@ -74,3 +74,14 @@ def test_so_does_a_check_of_a_database_that_measures_the_same(tmp_path):
     assert [each.passed for each in results] == [True, True, False, False, False, True]
     assert [each.retry_of for each in history.runs("default")[::-1]] == [None, None, None, 3, 3, None]
     assert results[3].notes == ["The same metrics were measured in run 3, so this retry is not compared with it"]
+
+
+def test_and_a_check_of_a_frame_whether_or_not_it_is_recorded(tmp_path):
+    history = dqdl.History(tmp_path / "h.db")
+
+    def passes(count, rule=FALL, **options):
+        return run(pl.DataFrame({"id": range(count)}), rule, history=history, **options).passed
+
+    assert [passes(100), passes(5), passes(5, record=False), passes(5), passes(6)] == [True, False, False, False, True]
+    # A first run fails only for want of a past.
+    assert [passes(5, "RowCount = last()", dataset="new") for _ in range(2)] == [False, True]

@@ -240,6 +240,8 @@ def test_ctrl_c_ends_a_scan_by_row_groups_whose_read_hangs(tmp_path):
 def test_close_values_keep_their_spread_however_far_from_zero(values, deviation):
     found = run(values.to_frame("x"), 'StandardDeviation "x" > 0').rules[0].metrics[0].value
     assert found == pytest.approx(deviation, rel=1e-12, abs=0)
+    by_segment = run(values.to_frame("x").with_columns(s=1), 'StandardDeviation "x" > 0', by="s").rules[0]
+    assert by_segment.metrics[0].value == pytest.approx(deviation, rel=1e-12, abs=0)
 
 
 @pytest.mark.parametrize(("rule", "size"), [("Kurtosis", 1e100), ("Variance", 1e200)])

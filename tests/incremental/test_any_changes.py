@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule, run_state_machine_as_test
 
 import dqdl
+from dqdl.engines.row_limits import limited
 from tests.incremental.helpers import NOW, checked, rewrite_unseen
 
 _QUICK = 4
@@ -64,6 +65,8 @@ VARIANTS = [
 ]
 READ_OPTIONS = [{}, {}, {"null_values": ["NA"]}, {"types": {"id": "string"}}, {"types": {"id": "double"}}]
 OPTIONS = [{}, {}, {"composite": "row"}, {"by": ["part"]}, {"by": ["name"]}, {"now": NOW + timedelta(3)}]
+CONDITIONS = ["id > 5", "name <> 'a'", "length(id) = 1", "day < current_date()", "id > (select min(id) from primary)"]
+OPTIONS += [{"where": f"{each} or {each.split()[0]} is null"} for each in CONDITIONS]
 
 frames = st.builds(
     lambda rows, change: change(pl.DataFrame(rows, SCHEMA)),
@@ -99,7 +102,11 @@ class Changes(RuleBasedStateMachine):
     def check(self):
         try:
             table = dqdl.read(self.root / "data", **self.reading)
-        except dqdl.SourceError:  # no file is left, or a CSV file is too short to show its layout
+            if "where" in self.options:
+                limited(table, self.options["where"], NOW)
+        except dqdl.SourceError:  # no file or row is left, or a CSV file is too short to show its layout
+            return
+        except dqdl.UsageError:  # the condition does not fit the columns
             return
         if set(self.options.get("by", ())) <= set(table.columns):
             references = {"known": self.root / "known.parquet"}

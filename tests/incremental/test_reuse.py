@@ -48,8 +48,32 @@ def test_only_new_and_changed_files_are_read(folder, history):
     assert checked(folder, history, *RULES).files_read == 1
 
 
-def test_the_rows_of_an_unchanged_file_are_really_not_read(folder, history, monkeypatch):
-    checked(folder, history, *RULES)
+def test_states_under_a_condition_are_kept_for_that_condition_alone(folder, history):
+    assert checked(folder, history, *RULES, where="name = 'ann'").files_read == 3
+    put(folder, "3.parquet", id=[31, 2], name=["ann", "ann"])
+    result = checked(folder, history, *RULES, where="name = 'ann'")
+    assert (result.files_read, result.row_count, result.passed) == (1, 5, True)
+    assert checked(folder, history, *RULES, where="name = 'bob'").files_read == 4
+    assert not checked(folder, history, *RULES).passed
+
+
+@pytest.mark.parametrize("where", ["id > (select avg(id) from primary)", "id < year(current_date()) - 2010"])
+def test_a_condition_on_other_rows_or_the_clock_keeps_no_states(folder, history, where):
+    checked(folder, history, *RULES, where=where)
+    put(folder, "3.parquet", id=[31], name=["bob"])
+    assert checked(folder, history, *RULES, where=where, now=NOW + timedelta(3000)).files_read == 4
+
+
+def test_a_new_type_of_the_conditions_column_voids_the_states(tmp_path, history):
+    put(tmp_path / "data", "a.csv", id=[1, 2, 3], code=["9", "10", "11"])
+    assert checked(tmp_path / "data", history, "RowCount > 0", where="code > '10'").row_count == 1
+    put(tmp_path / "data", "b.csv", id=range(4, 14), code=[f"x{each}" for each in range(10)])
+    assert checked(tmp_path / "data", history, "RowCount > 0", where="code > '10'").row_count == 12
+
+
+@pytest.mark.parametrize("options", [{}, {"where": "id > 1"}])
+def test_the_rows_of_an_unchanged_file_are_really_not_read(folder, history, monkeypatch, options):
+    checked(folder, history, *RULES, **options)
     old = folder / "0.parquet"
     stamp = dqdl.read(old).files[0].stamp
     rewrite_unseen(old, b"PAR1" + bytes(40) + old.read_bytes()[44:])
@@ -57,9 +81,9 @@ def test_the_rows_of_an_unchanged_file_are_really_not_read(folder, history, monk
         real = getattr(sys.modules[f"dqdl.storage.{module}"], "disk_stamp")  # noqa: B009
         hiding = lambda status, real=real: stamp if status.st_ino == old.stat().st_ino else real(status)  # noqa: E731
         monkeypatch.setattr(f"dqdl.storage.{module}.disk_stamp", hiding)
-    assert run(folder, *RULES, history=history).passed
+    assert run(folder, *RULES, history=history, **options).passed
     with pytest.raises(dqdl.SourceError):
-        run(folder, *RULES, history=history, full=True)
+        run(folder, *RULES, history=history, full=True, **options)
 
 
 def test_a_file_rewritten_with_its_old_size_and_date_is_noticed(folder, history, tmp_path):

@@ -19,7 +19,6 @@ from dqdl.vocabulary.measurements import Measurement
 from dqdl.vocabulary.states import CoMomentsState, CountState, ExtremesState, MomentsState, State, TotalState
 
 _WHOLE_NUMBERS_A_FLOAT_KEEPS = 2**52
-_SAFE_TO_SUBTRACT = 2**125
 
 
 class Summarizer(StateAccumulator):
@@ -72,9 +71,9 @@ def distances(numbers: pl.Series, origins: pl.Series) -> pl.Series:
     if numbers.dtype.is_float():
         return gaps
     if _largest(sizes) >= _WHOLE_NUMBERS_A_FLOAT_KEEPS:
-        is_far = sizes.abs().is_between(float(_WHOLE_NUMBERS_A_FLOAT_KEEPS), float(_SAFE_TO_SUBTRACT))
-        exact = ends.cast(pl.Int128, strict=False) - starts.cast(pl.Int128, strict=False)
-        gaps = pl.select(pl.when(is_far & exact.is_not_null()).then(exact.cast(pl.Float64)).otherwise(gaps)).to_series()
+        end, start = (pl.lit(each).cast(pl.Int128, strict=False) for each in (ends, starts))
+        halves = (end // 2 - start // 2).cast(pl.Float64)  # the whole difference could overflow
+        gaps = pl.select((2 * halves + (end % 2 - start % 2).cast(pl.Float64)).fill_null(gaps)).to_series()
     return gaps / 10.0**numbers.dtype.scale if isinstance(numbers.dtype, pl.Decimal) else gaps
 
 
