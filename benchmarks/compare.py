@@ -58,6 +58,7 @@ def main() -> None:
     def commands(data: Path, *names: str) -> dict[str, list]:
         every = {
             "dqdl": [*CHECK, data, "--rules", HERE / "core.dqdl"],
+            "dqdl.evaluate": [sys.executable, HERE / "from_python.py", data],
             "dqdl, wide": [*CHECK, data, "--rules", HERE / "wide.dqdl"],
             "Polars": [sys.executable, HERE / "baseline_polars.py", data],
             "DuckDB": [sys.executable, HERE / "baseline_duckdb.py", data],
@@ -67,17 +68,17 @@ def main() -> None:
 
     print("| Workload | Tool | Wall s | Ratio | CPU s | Peak MB |\n|---|---|--:|--:|--:|--:|")
     table = orders(arguments.folder, 10**7)
-    tools = commands(table, "dqdl", "dqdl, wide", "Polars", "DuckDB", "floor")
+    tools = commands(table, "dqdl", "dqdl.evaluate", "dqdl, wide", "Polars", "DuckDB", "floor")
     if arguments.peers:
         python = peers_python(arguments.folder)
         tools |= {name: [python, HERE / "peers" / f"with_{name}.py", table] for name in PEERS}
     report("10M, Parquet", medians(tools, arguments.repeats), "Polars")
-    tools = commands(orders(arguments.folder, 10**7, "csv"), "dqdl", "Polars", "floor")
+    tools = commands(orders(arguments.folder, 10**7, "csv"), "dqdl", "dqdl.evaluate", "Polars", "floor")
     report("10M, CSV", medians(tools, arguments.repeats), "Polars")
-    tools = commands(orders(arguments.folder, 1000), "dqdl", "Polars")
+    tools = commands(orders(arguments.folder, 1000), "dqdl", "dqdl.evaluate", "Polars")
     report("1,000, Parquet", medians(tools, 5 * arguments.repeats), "Polars")
     if arguments.large:  # the Polars baseline would need more than 24 GB
-        tools = commands(orders(arguments.folder, 10**8), "dqdl", "floor")
+        tools = commands(orders(arguments.folder, 10**8), "dqdl", "dqdl.evaluate", "floor")
         report("100M, Parquet", medians(tools, arguments.repeats), "floor")
 
 
