@@ -32,7 +32,8 @@ def test_a_lookback_picks_up_late_rows(dated, from_the_start):
     dated.load()
     grow(dated, "2,2024-01-01\n3,2023-12-01\n")
     look_back()
-    assert [dated.load().record.loaded for _ in range(2)] == [1, 0]
+    assert "at least 1 row came late" in dated.refusal()  # the one that the lookback does not reach
+    assert [dated.load(on_change=choice).record.loaded for choice in ("ignore", None)] == [1, 0]
     assert dated.ids() == [0, 1, 2]
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from datetime import datetime
-from functools import reduce
+from functools import partial, reduce
 from typing import NamedTuple
 
 from catalog_adapter.jobs.definition.model import Cut, Job, OnChange, Source
@@ -68,6 +68,7 @@ class Queue:
         self.time = options.now.isoformat()
         self._arrivals: dict[str, Arrivals] = {}
         self._keyed: dict[str, tuple[KeyedRows, Stamps]] = {}
+        self._overlooking: dict[str, RefusalError] = {}  # the sources with late rows, whose bookmarks must not move
         cuts = {}
         for name, source in job.sources.items():
             if source.bookmark:
@@ -116,7 +117,10 @@ class Queue:
         for name in delivery.until:
             if name not in self._keyed:
                 raise RefusalError(f'the source "{name}" is still being written')
-            rows, self.bookmarks[name], _ = self._take(name, self.bookmarks[name], delivery)
+            if name in self._overlooking:
+                raise self._overlooking[name]
+            rows, moved, _ = self._take(name, self.bookmarks[name], delivery)
+            self.bookmarks[name] = self._keyed[name][0].recounted(moved)
             count += rows.count()
         return count
 
@@ -230,9 +234,25 @@ class Queue:
             return self._sinks[fed[0].name].store.holding(found.engine, keys, keys.columns)
 
         rows = KeyedRows(
-            found.engine, table, source, row_key, bookmark.keys, self._on_change(source), loaded, found.server
+            found.engine,
+            table,
+            source,
+            row_key,
+            bookmark,
+            self._on_change(source),
+            loaded,
+            found.server,
+            partial(batches.unfetched, source, found, bookmark),
+            takes_updates=all(each.destination.mode == "merge" for each in fed),
         )
         self._keyed[name] = rows, seen
+        if (overlooked := rows.overlooked(bookmark)) and self._on_change(source) != "ignore":
+            self._overlooking[name] = RefusalError(f'the source "{name}": {overlooked.refusal}', remedies=["ignore"])
+            self.problems.append(self._overlooking[name])
+            return []
+        if overlooked:
+            self.notes[name].append(f"{overlooked.news}; they are not loaded")
+            self.bookmarks[name] = bookmark = rows.recounted(bookmark)
         until, ahead = rows.later_of(rows.last_keys(), bookmark.keys), bookmark
         for each in (each for each in self.deliveries.pending() if name in each.until):
             ahead = self._take(name, ahead, each).bookmark
@@ -240,7 +260,8 @@ class Queue:
         if new.rows.count():
             self.bookmarks[name] = replace(bookmark, last_news=self.time)
             return [Arrival({}, {name: new.bookmark.keys}, members={name: new.members})]
-        self.bookmarks[name] = new.bookmark if ahead is bookmark else bookmark
+        if ahead is bookmark:
+            self.bookmarks[name] = new.bookmark if bookmark.ranges is not None else rows.recounted(new.bookmark)
         return []
 
     def _take(self, name: str, bookmark: Bookmark, delivery: Delivery | Arrival) -> Taken:
@@ -294,7 +315,8 @@ class Queue:
         if name in self._keyed:
             rows, seen = self._keyed[name]
             table, moved, _ = self._take(name, bookmark, delivery or Arrival({}, {}))
-            moved = batches.remembering(moved, rows.whole) if delivery and name in delivery.until else moved
+            if delivery and name in delivery.until:
+                moved = batches.remembering(rows.recounted(moved), rows.whole)
             return batches.of_rows(source, found, self._job, moved, table, seen)
         own = delivery.files.get(name, {}) if delivery else {}
         present = self._arrivals[name].files if own else {}

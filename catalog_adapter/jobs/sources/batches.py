@@ -15,6 +15,7 @@ from catalog_adapter.jobs.backends.rowwise import without_rows
 from catalog_adapter.jobs.definition.model import Job, Source
 from catalog_adapter.jobs.identifiers import column_named
 from catalog_adapter.jobs.sources.formats import read_as_before, remembered
+from catalog_adapter.jobs.sources.key_ranges import Ranges
 from catalog_adapter.jobs.sources.locations import Found
 from catalog_adapter.jobs.sources.missing_columns import Gap, lacking
 from catalog_adapter.jobs.sources.stamps import portable
@@ -80,6 +81,15 @@ def read_for_keys(source: Source, found: Found, job: Job, bookmark: Bookmark) ->
     table = _read(source, _needed(source, found, job, bookmark), bookmark, found.files or [])
     _require_fitting_keys(table, source.bookmark_keys, {**found.types, **source.types})
     return table
+
+
+def unfetched(source: Source, found: Found, bookmark: Bookmark, cuts: pl.Series) -> Ranges | None:
+    """Count the rows that `read_for_keys` leaves out, between these values of the first key."""
+    if found.server is None:
+        return None
+    from catalog_adapter.jobs.sources.selections import unfetched_ranges
+
+    return unfetched_ranges(found.server, source, bookmark, cuts)
 
 
 def _needed(source: Source, found: Found, job: Job, bookmark: Bookmark | None) -> Found:

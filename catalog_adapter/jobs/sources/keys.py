@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import base64
 import hashlib
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from datetime import timedelta
+from datetime import date, timedelta
 from decimal import Decimal
-from functools import reduce
+from functools import cache, reduce
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import polars as pl
@@ -18,11 +19,15 @@ from catalog_adapter.jobs.backends.base import RowEngine
 from catalog_adapter.jobs.backends.rowwise import read_like, selected, summarised
 from catalog_adapter.jobs.definition.model import OnChange, Source
 from catalog_adapter.jobs.identifiers import column_named
+from catalog_adapter.jobs.sources import key_ranges
 from catalog_adapter.jobs.sources.key_order import key_value, require_order
+from catalog_adapter.jobs.sources.key_ranges import HIGH, LOW, ROWS, Ranges
 from catalog_adapter.jobs.state.ledger import Bookmark, Window
 from catalog_adapter.jobs.steps.casts import exact
 from catalog_adapter.runtime.errors import IGNORE, RELOAD, RefusalError
 from dqdl.common.names import distinct, find_column, listed
+from dqdl.common.numbers import counted
+from dqdl.common.options import Option
 from dqdl.frames.columns import column
 from dqdl.sources.row_files import flat
 from dqdl.sources.table import Table
@@ -34,6 +39,7 @@ Keys = dict[str, str]
 """Key columns, each with a value as text."""
 
 _IDENTITY = "\0identity"
+_LOADED_AT, _IS_LOADED = "\0loaded at", "\0is loaded"
 _DIGEST_BYTES = 9
 
 
@@ -43,11 +49,30 @@ class Taken(NamedTuple):
     members: str  # digests of those among which more may come
 
 
+class Overlooked(NamedTuple):
+    """Rows that have come below a bookmark's window, where no run looks for new ones."""
+
+    rows: int  # at the least
+    lookback: Option | None  # that would reach them
+
+    @property
+    def news(self) -> str:
+        return f"at least {counted(self.rows, 'row')} came late, with keys below its bookmark"
+
+    @property
+    def refusal(self) -> str:
+        looking = f'give the source {self.lookback} and each target a "key", or ' if self.lookback else ""
+        return (
+            f"{self.news}. To load such rows, {looking}empty the targets and run `dqdl job reset FILE`. "
+            f"To go on without them, run with {IGNORE}"
+        )
+
+
 class KeyedRows:
     """A source's rows, in the order of its bookmark keys.
 
     Rows above the last loaded keys are new. Among those with the very same keys, or within the `lookback`, the
-    bookmark's window tells which have been loaded.
+    bookmark's window tells which have been loaded. Below the window, its ranges tell whether any have come.
     """
 
     def __init__(
@@ -56,16 +81,19 @@ class KeyedRows:
         table: Table,
         source: Source,
         row_key: Sequence[str],
-        last: Keys,
+        bookmark: Bookmark,
         on_change: OnChange,
         loaded: Callable[[Table], Table | None],
         server: DatabaseTable | None = None,
+        unfetched: Callable[[pl.Series], Ranges | None] = lambda cuts: None,
+        *,
+        takes_updates: bool = False,
     ) -> None:
         """`row_key` is the key of the targets, if all have one, and `loaded` looks keys up in one of them.
 
-        With a `server`, the table may lack that one's rows below `lowest_open_key`.
+        With a `server`, the table may lack that one's rows below `lowest_open_key`. `unfetched` counts those.
         """
-        self._server = server
+        self._server, self._takes_updates = server, takes_updates
         self._engine, self.whole, self._lookback = engine, table, source.lookback
         self._on_change, self._loaded, self._has_row_key = on_change, loaded, bool(row_key)
         self._keys = [column_named(table, name) for name in source.bookmark_keys]
@@ -73,7 +101,7 @@ class KeyedRows:
         self._row_key = found if len(found) == len(row_key) else []
         self._identity = list(dict.fromkeys([*self._keys, *self._row_key])) if self._row_key else table.columns
         for name in self._keys:
-            require_order(table, name, last.get(name))
+            require_order(table, name, bookmark.keys.get(name))
         # Keys are compared as values. Their characters travel beside them, and the other columns stay as they are.
         keys = list(dict.fromkeys([*self._keys, *(name for name in self._row_key if name in table.inferred_columns)]))
         self._texts = dict(zip(keys, distinct([*table.columns, *keys])[len(table.columns) :], strict=True))
@@ -81,6 +109,7 @@ class KeyedRows:
         values |= {name: key_value(table, name) if name in self._keys else table.value(name) for name in keys}
         self._values = [value.alias(name) for name, value in values.items()]
         self._typed = selected(table, self._values)
+        self._unfetched = cache(lambda: unfetched(self._cuts_of(self._stored_ranges(bookmark))))
 
     def last_keys(self) -> Keys:
         last = summarised(self._typed, list(map(column, self._keys)), lambda rows: rows.top_k(1, by=pl.all()))
@@ -111,14 +140,70 @@ class KeyedRows:
         # The next window has every near row but those that were left.
         left = Counter(_digests(open_rows.filter(~chosen)))
         digests = Counter(_digests(near)) - left
-        if (
-            bookmark.window
-            and (bookmark.keys, bookmark.window.columns) == (until, self._identity)
-            and self._has_row_key
-        ):
-            digests |= Counter(_unpacked(bookmark.window.digests))  # some may have gone from the source
+        if bookmark.window and (bookmark.keys, bookmark.window.columns) == (until, self._identity):
+            known = Counter(_unpacked(bookmark.window.digests))
+            if self._has_row_key or digests <= known:  # rows that have gone from the source may come back
+                digests |= known
         moved = replace(bookmark, keys=until, window=Window(self._identity, _packed(digests.elements()), floor))
         return Taken(self._as_read(rows), moved, _packed(_digests(open_rows.filter(chosen))))
+
+    def overlooked(self, bookmark: Bookmark) -> Overlooked | None:
+        """Compare the rows below the bookmark's window with its ranges."""
+        if (before := self._stored_ranges(bookmark)) is None:
+            return None
+        cuts = before[LOW]
+        gains = key_ranges.gains(before, self._ranges(bookmark, cuts, before))
+        if gains.height:  # a lookback that has been made longer may find them
+            found = Table("late", self._late(bookmark).lazy())
+            gains = key_ranges.less(gains, key_ranges.ranges_of(found, self._settled_key(bookmark), cuts))
+        if not gains.height:
+            return None
+        last = pl.select(self._value(self._keys[0], bookmark.keys[self._keys[0]])).item()
+        return Overlooked(int(gains[ROWS].sum()), _lookback_between(gains[LOW][0], last))
+
+    def recounted(self, bookmark: Bookmark) -> Bookmark:
+        """Return the bookmark with the ranges of the rows that now lie below its window."""
+        if list(bookmark.keys) != self._keys:
+            return bookmark
+        before, key = self._stored_ranges(bookmark), self._settled_key(bookmark)
+        if before is not None and before.height:
+            key = pl.when(key > pl.lit(before[HIGH]).last()).then(key)
+        cuts = pl.concat([self._cuts_of(before), key_ranges.fresh_cuts(self._typed, key)])
+        ranges = key_ranges.thinned(self._ranges(bookmark, cuts, before))
+        stored = zip(_each_spelled(ranges[LOW]), _each_spelled(ranges[HIGH]), ranges[ROWS], strict=True)
+        return replace(bookmark, ranges=list(stored))
+
+    def _ranges(self, bookmark: Bookmark, cuts: pl.Series, before: Ranges | None) -> Ranges:
+        key, unfetched = self._settled_key(bookmark), self._unfetched()
+        ranges = key_ranges.ranges_of(self._typed, key, cuts)
+        if unfetched is not None:
+            return key_ranges.combined([ranges, unfetched.cast(ranges.schema)], cuts)
+        if not self._row_key or before is None:
+            return ranges
+        grown = key_ranges.gains(before, ranges).filter(pl.col(LOW) <= pl.lit(before[HIGH]).max())
+        if not grown.height:
+            return ranges
+        # Extracts that overlap repeat their rows, and the targets' key shows that those are not new.
+        ends = pl.lit(grown[LOW]).first(), pl.lit(grown[HIGH]).last()
+        identity = pl.struct(map(column, self._identity))
+        once = key_ranges.distinct_ranges(self._typed, pl.when(key.is_between(*ends)).then(key), identity, cuts)
+        return key_ranges.combined([once, ranges.filter(~pl.col(LOW).is_between(*ends))], cuts)
+
+    def _settled_key(self, bookmark: Bookmark) -> pl.Expr:
+        """The first key of the rows below the bookmark's window, and null for the others."""
+        is_known = self._within(bookmark.keys, bookmark.window.floor if bookmark.window else None)
+        return pl.when(~self._above(bookmark.keys) & ~is_known).then(column(self._keys[0]))
+
+    def _stored_ranges(self, bookmark: Bookmark) -> Ranges | None:
+        """None if the bookmark has none, or if they no longer fit the key's type."""
+        if bookmark.ranges is None or list(bookmark.keys) != self._keys:
+            return None
+        texts = pl.DataFrame(bookmark.ranges, {LOW: pl.String, HIGH: pl.String, ROWS: pl.Int64}, orient="row")
+        ranges = texts.with_columns(_key_values(texts[end], self._typed.dtype(self._keys[0])) for end in (LOW, HIGH))
+        return None if ranges.drop_nulls().height < ranges.height or not ranges[LOW].is_sorted() else ranges
+
+    def _cuts_of(self, ranges: Ranges | None) -> pl.Series:
+        return pl.Series(LOW, dtype=self._typed.dtype(self._keys[0])) if ranges is None else ranges[LOW]
 
     def held_back(self, before: Bookmark, after: Bookmark, accepted: Table) -> Bookmark:
         """Return the bookmark with a window that reaches down to the last of these rows, which passed the gates.
@@ -200,13 +285,22 @@ class KeyedRows:
         return summarised(every, keys, pl.LazyFrame.unique).height == every.count()
 
     def _absent_from_target(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """Return the rows whose keys the target lacks. Below the window, only it can tell what has been loaded."""
+        """Return the rows that the target lacks. Below the window, only it can tell what has been loaded."""
         is_open = rows.height and self._row_key and self._lookback
         loaded = self._loaded(Table("keys", rows.lazy().select(map(column, self._row_key)))) if is_open else None
         if loaded is None or not all(find_column(name, loaded.columns) for name in self._row_key):
             return rows.clear()
         theirs = [exact(loaded, column_named(loaded, name), rows.schema[name]).alias(name) for name in self._row_key]
-        return rows.join(summarised(loaded, theirs, pl.LazyFrame.unique), on=self._row_key, how="anti")
+        first = self._keys[0]
+        if self._takes_updates and first not in self._row_key and (name := find_column(first, loaded.columns)):
+            theirs.append(exact(loaded, name, rows.schema[first]).alias(_LOADED_AT))
+        else:
+            theirs.append(pl.lit(None, rows.schema[first]).alias(_LOADED_AT))
+        held = summarised(loaded, theirs, lambda each: each.group_by(map(column, self._row_key)).max())
+        pairs = rows.join(held.with_columns(pl.lit(value=True).alias(_IS_LOADED)), on=self._row_key, how="left")
+        return pairs.filter(column(_IS_LOADED).is_null() | (column(first) > column(_LOADED_AT))).drop(
+            _LOADED_AT, _IS_LOADED
+        )
 
     def _near(self, condition: pl.Expr, columns: Sequence[str]) -> pl.DataFrame:
         """The rows that meet the condition, each with the text by which it is known."""
@@ -262,15 +356,27 @@ def _looked_back(key: str, text: str, dtype: pl.DataType, back: timedelta | Deci
     raise RefusalError(f'its lookback is for {wanted}, and the bookmark key "{key}" is not one')
 
 
+def _lookback_between(lowest: Any, last: Any) -> Option | None:
+    if isinstance(last, date):
+        return Option("lookback", f"{max(1, math.ceil((last - lowest) / timedelta(days=1)))}d")
+    return Option("lookback", max(1, math.ceil(last - lowest))) if isinstance(last, int | float | Decimal) else None
+
+
 def _key_value(key: str, text: str, dtype: pl.DataType) -> pl.Expr:
     count, _, unit = text.partition(" ")
     if isinstance(dtype, pl.Datetime) and unit == dtype.time_unit:
         return pl.lit(int(count), pl.Int64).cast(dtype)
-    stored = Table(key, pl.LazyFrame({key: [text]}))
-    value = stored.frame.select(exact(stored, key, dtype)).collect().to_series()
-    if value.has_nulls():
+    if (value := _key_values(pl.Series(key, [text]), dtype)).has_nulls():
         raise RefusalError(f'the type of the bookmark key "{key}" has changed; reset the bookmark')
     return pl.lit(value).first()
+
+
+def _key_values(texts: pl.Series, dtype: pl.DataType) -> pl.Series:
+    """Read back what `_each_spelled` wrote, with null for each text that the type cannot hold."""
+    if isinstance(dtype, pl.Datetime) and texts.str.ends_with(unit := f" {dtype.time_unit}").all():
+        return texts.str.strip_suffix(unit).cast(pl.Int64).cast(dtype)
+    stored = Table(texts.name, texts.to_frame().lazy())
+    return stored.frame.select(exact(stored, texts.name, dtype).alias(texts.name)).collect().to_series()
 
 
 def _digests(rows: pl.DataFrame) -> list[bytes]:
@@ -300,6 +406,10 @@ def _unpacked(text: str) -> list[bytes]:
 
 
 def _spelled(value: pl.Series) -> str:
-    if isinstance(value.dtype, pl.Datetime):  # as a count, which needs no zone
-        return f"{value.to_physical().item()} {value.dtype.time_unit}"
-    return str(value.cast(pl.String).item())
+    return str(_each_spelled(value).item())
+
+
+def _each_spelled(values: pl.Series) -> pl.Series:
+    if isinstance(values.dtype, pl.Datetime):  # as a count, which needs no zone
+        return values.to_physical().cast(pl.String) + f" {values.dtype.time_unit}"
+    return values.cast(pl.String)

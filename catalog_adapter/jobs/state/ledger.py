@@ -34,6 +34,7 @@ class Bookmark:
     window: Window | None = None
     last_news: str | None = None  # when something last came, by the runs' clock
     encoding: str | None = None  # the code page last detected, for a file that proves none
+    ranges: list[tuple[str, str, int]] | None = None  # of the first key below the window: least, greatest and rows
 
 
 @frozen

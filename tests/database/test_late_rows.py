@@ -1,0 +1,51 @@
+"""The server counts the rows below a bookmark, so that a late one is noticed without being fetched."""
+
+from datetime import date, timedelta
+
+import pytest
+
+from tests.database.wire import tapped
+from tests.jobs.project import Project
+
+KEYS = {
+    "bigint": str,
+    "decimal(12,2)": lambda n: f"{n / 100:.2f}",
+    "float": lambda n: f"{n / 8 + 0.001:.3f}",
+    "date": lambda n: f"'{date(2010, 1, 1) + timedelta(days=n)}'",
+    "timestamp": lambda n: f"'2024-01-01 {n // 3600}:{n // 60 % 60}:{n % 60}'",
+}
+
+
+@pytest.fixture
+def project(tmp_path, capsys):
+    return Project(tmp_path, capsys)
+
+
+def play(server, project, kind, spelled):
+    name = "late_" + "".join(filter(str.isalpha, kind))
+    rows = ", ".join(f"({each}, {spelled(2 * each)}, '{'x' * 200}')" for each in range(2000))
+    server.execute(f"CREATE TABLE {name} (id int, seen {kind}, body text)", f"INSERT INTO {name} VALUES {rows}")
+    with tapped(server) as (through, traffic):
+        target, path = "path: out/clean, mode: merge, key: id", through.uri(name)
+        project.copying(target, f'{{path: "{path}", bookmark_keys: seen}}')
+        project.load()
+        traffic.received = 0
+        server.execute(f"DELETE FROM {name} WHERE id < 50", f"UPDATE {name} SET seen = {spelled(4000)} WHERE id = 99")
+        assert [project.load().record.loaded for _ in range(2)] == [1, 0]
+        assert traffic.received < 100_000
+        server.execute(f"DELETE FROM {name} WHERE id < 70", f"INSERT INTO {name} VALUES (-1, {spelled(3901)}, '')")
+        message = project.refusal()
+        assert "at least 1 row came late" in message
+        lookback = message.partition("give the source ")[2].partition(" and ")[0]
+        project.copying(target, f'{{path: "{path}", bookmark_keys: seen, {lookback}}}')
+        assert [project.load().record.loaded for _ in range(2)] == [1, 0]
+
+
+@pytest.mark.parametrize("kind", KEYS)
+def test_a_late_row_is_noticed_among_deletions_and_updates(server, project, kind):
+    play(server, project, kind, KEYS[kind])
+
+
+@pytest.mark.parametrize(("kind", "like"), [("timestamptz", "timestamp"), ("numeric", "float"), ("real", "float")])
+def test_so_it_is_with_the_types_of_postgresql(postgres, project, kind, like):
+    play(postgres, project, kind, KEYS[like])

@@ -1,0 +1,136 @@
+"""A row that comes with keys below the bookmark stops the run, and rows that only go or move up do not."""
+
+import json
+import random
+import re
+from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
+
+import polars as pl
+import pytest
+
+MERGE = "path: out/clean, mode: merge, key: id"
+KEYS = {
+    "whole": lambda n: n,
+    "float": lambda n: n / 10,
+    "decimal": lambda n: Decimal(n).scaleb(-2),
+    "date": lambda n: date(2024, 1, 1) + timedelta(days=n),
+    "zoned": lambda n: datetime(2024, 1, 1, tzinfo=UTC) + timedelta(seconds=n),
+    "text": lambda n: f"A{n:06}",
+}
+
+
+def hold(project, rows, kind="whole"):
+    """Give the source these ids, each with its key."""
+    project.write("d.parquet", pl.DataFrame({"id": list(rows), "at": list(map(KEYS[kind], rows.values()))}))
+
+
+def define(project, target="path: out/clean", keys="at"):
+    project.copying(target, source=f"{{path: d.parquet, bookmark_keys: {keys}}}")
+
+
+@pytest.mark.parametrize("kind", KEYS)
+def test_a_late_row_stops_every_run_until_the_advice_is_taken(project, kind):
+    define(project)
+    hold(project, {1: 10, 2: 20, 3: 30}, kind)
+    project.load()
+    hold(project, {1: 10, 2: 20, 3: 30, 4: 15, 5: 40}, kind)
+    for _ in range(2):
+        message = project.refusal()
+        assert "at least 1 row came late" in message
+    if kind == "text":
+        assert "lookback" not in message
+        return
+    define(project, "path: out/clean, key: id", "at, " + re.search(r"lookback: \S+", message)[0])
+    assert [project.load().record.loaded for _ in range(2)] == [2, 0]
+    assert project.ids() == [1, 2, 3, 4, 5]
+
+
+def test_late_rows_are_given_up_once_and_with_a_note(project):
+    define(project)
+    hold(project, {1: 10})
+    project.load()
+    hold(project, {1: 10, 2: 5})
+    status, out, err = project.command("run", "--on-change", "ignore")
+    assert (status, "they are not loaded" in out + err) == (0, True)
+    assert project.load().record.message == "nothing new"
+    hold(project, {1: 10, 2: 5, 3: 5})
+    assert "came late" in project.refusal()
+
+
+def test_a_late_row_is_noticed_by_its_second_key(project):
+    define(project, keys="[at, id]")
+    hold(project, {1: 10, 3: 10})
+    project.load()
+    hold(project, {1: 10, 2: 10, 3: 10})
+    assert "came late" in project.refusal()
+
+
+def test_a_late_update_is_noticed_and_then_merged(project):
+    define(project, MERGE)
+    hold(project, {1: 10, 2: 20, 3: 30})
+    project.load()
+    hold(project, {1: 25, 2: 20, 3: 30})
+    assert "came late" in project.refusal()
+    define(project, MERGE, "at, lookback: 100")
+    assert project.load().record.loaded == 1
+    assert project.read().sort("id")["at"].to_list() == [25, 20, 30]
+
+
+def test_a_lookback_that_cannot_find_the_row_does_not_end_the_stop(project):
+    define(project, "path: out/clean, key: id")
+    hold(project, {1: 10, 2: 20, 3: 30})
+    project.load()
+    hold(project, {1: 25, 2: 20, 3: 30})
+    define(project, "path: out/clean, key: id", "at, lookback: 100")
+    assert "came late" in project.refusal()
+
+
+@pytest.mark.parametrize("keys", ["at", "[at, id]", "at, lookback: 20"])
+def test_deletions_and_updates_neither_stop_a_run_nor_hide_a_late_row(project, keys):
+    chance, clock = random.Random(1), iter(range(0, 10**6, 2))
+    rows = {each: next(clock) for each in range(1000)}
+    define(project, MERGE, keys)
+    for night in range(1, 6):
+        for each in chance.sample(sorted(rows), 100):
+            del rows[each]
+        rows |= {each: next(clock) for each in [*chance.sample(sorted(rows), 100), *range(night * 1000, night * 1050)]}
+        hold(project, rows)
+        project.load()
+    late = max(rows.values()) - 61
+    hold(project, {each: at for each, at in rows.items() if each % 2} | {-1: late})
+    assert "at least 1 row came late" in project.refusal()
+    (bookmark,) = json.loads((project.workspace / "jobs/job/ledger.json").read_text())["bookmarks"].values()
+    assert len(bookmark["ranges"]) <= 256
+
+
+def test_extracts_that_overlap_have_no_late_rows(project):
+    project.copying(MERGE, source="{path: in, bookmark_keys: [at, id]}")
+    for day in range(3, 7):
+        project.write(f"in/{day}.parquet", pl.DataFrame({"id": range(day - 3, day), "at": range(day - 3, day)}))
+        project.load()
+    assert project.ids() == list(range(6))
+    project.write("in/7.parquet", pl.DataFrame({"id": [9], "at": [2]}))
+    assert "came late" in project.refusal()
+
+
+def test_a_source_that_is_emptied_and_filled_again_has_no_late_rows(project):
+    define(project)
+    for rows in ({1: 10, 2: 20, 3: 30}, {1: 10}, {1: 10, 2: 20, 3: 30, 4: 40}):
+        hold(project, rows)
+        project.load()
+    assert project.ids() == [1, 2, 3, 4]
+
+
+def test_setting_a_delivery_aside_does_not_give_up_late_rows(project):
+    project.define("""
+        sources: {rows: {path: d.parquet, bookmark_keys: at}}
+        steps: {checked: {input: rows, check: 'Rules = [RowCount > 1]'}}
+        targets: {clean: {input: checked, path: out/clean}}
+        """)
+    for rows in ({1: 10, 2: 20}, {1: 10, 2: 20, 3: 30}):
+        hold(project, rows)
+        project.run()
+    hold(project, {1: 10, 2: 20, 3: 30, 4: 15})
+    status, _, err = project.command("deliveries", "--set-aside", "2", "--reason", "too few")
+    assert (status, "came late" in err) == (2, True)
