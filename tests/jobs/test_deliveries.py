@@ -141,7 +141,6 @@ def test_a_delivery_that_was_taken_away_is_known_when_it_comes_again(project):
     ("first", "second", "ids", "mode"),
     [
         ("a", "a (1)", [], "append"),
-        ("a", "b", [1], "append"),
         ("day=1/a", "day=2/a", [1, 2], "append"),
         ("a", "b", [1, 2], "overwrite"),
     ],

@@ -8,7 +8,7 @@ from dataclasses import replace
 from math import inf
 
 from catalog_adapter.jobs.definition.model import Job, OnChange, Source
-from catalog_adapter.jobs.sources.duplicates import redelivered
+from catalog_adapter.jobs.sources.duplicates import are_of_different_days, is_summary, redelivered
 from catalog_adapter.jobs.sources.growth import growing, has_grown
 from catalog_adapter.jobs.sources.locations import Found
 from catalog_adapter.jobs.sources.stamps import inode_in, kept_by_rename, located, portable
@@ -312,7 +312,7 @@ class Arrivals:
             return versions[path].digest, self.partition(path)
 
         candidates = [*queued, *sorted(self.new, key=len)]  # a copy has the longer name
-        duplicates = redelivered(candidates, list(earlier), present, likeness, self._count_rows)
+        duplicates = redelivered(candidates, list(earlier), present, likeness, self._may_be_alike)
         for path, original in duplicates.items():
             self.new.pop(path, None)
             if self._on_change != "stop":
@@ -351,6 +351,17 @@ class Arrivals:
             files = {} if each.is_forgotten else each.files.get(self._name, {})
             found |= {path + _REPLACED * (each.state == "replaced"): version for path, version in files.items()}
         return dict(sorted(found.items(), key=lambda item: item[0].endswith(_REPLACED)))
+
+    def _may_be_alike(self, path: str, other: str) -> bool:
+        """Whether a file can be new though it has another's bytes: it has no rows, or is another day's summary."""
+        if (rows := self._count_rows(path)) != 1:
+            return not rows
+        is_of_summaries = all((each.rows_in or 0) <= len(each.paths) for each in self._deliveries if each.paths)
+        return (
+            is_of_summaries
+            and are_of_different_days(path, other)
+            and is_summary(self._found.read([self.files[path]]), partition_of(path))
+        )
 
     def _has_rows(self, path: str) -> bool:
         return self.files[path].size > _HEADER_BYTES or self._count_rows(path) > 0

@@ -41,6 +41,12 @@ def oldest_first(files: Mapping[str, StoredFile]) -> list[str]:
     return sorted(files, key=lambda path: (files[path].modified, by_name(path)))
 
 
+def date_in(path: str) -> str | None:
+    """Return the digits of the last date in a path."""
+    found = _YEAR_FIRST.findall(path) or _YEAR_LAST.findall(path)
+    return "".join(_DIGITS.findall(found[-1])) if found else None
+
+
 def serial_of(path: str) -> tuple[str, ...]:
     """Return the date in a file's name, or else its numbers."""
     name = path.rpartition("/")[2].partition(".")[0]

@@ -4,9 +4,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from decimal import Decimal
 
-_FEWEST_ROWS = 2  # a lone row, such as a day's total or status, often comes again by chance
+from catalog_adapter.jobs.backends.rowwise import first_rows, typed
+from catalog_adapter.jobs.sources.cuts import date_in
+from dqdl.sources.table import Table
+
 _COPY_MARK = re.compile(r"^copy of |(?: ?\([0-9]+\)|[ _-]+copy(?: [0-9]+)?)+(?=\.|$)", re.IGNORECASE)
+_DIGIT = re.compile("[0-9]")
+_IDENTIFIER = re.compile(r"(?i:(?<![a-z])(?:id|key|no|nr|number|ref|code|uuid)(?![a-z]))|[a-z]I[dD]\b")
 
 
 def redelivered(
@@ -14,15 +20,19 @@ def redelivered(
     loaded: Sequence[str],
     present: Collection[str],
     likeness: Callable[[str], Hashable],
-    count_rows: Callable[[str], float],
+    is_harmless: Callable[[str, str], bool],
 ) -> Mapping[str, str]:
-    """Each new path that repeats a loaded or an earlier new one, with that one. Duplicates have the same `likeness`."""
+    """Each new path that repeats a loaded or an earlier new one, with that one. Duplicates have the same `likeness`.
+
+    `is_harmless` tells whether a path may have the bytes of another and still be new.
+    """
     by_name: dict[tuple[Hashable, str], str] = {}
+    by_day: dict[tuple[Hashable, str | None], str] = {}
     originals: dict[Hashable, str] = {}
-    rows: dict[Hashable, float] = {}
 
     def keep(path: str) -> None:
         by_name[likeness(path), _name(path)] = path
+        by_day[likeness(path), date_in(path)] = path
         if originals.get(likeness(path)) not in present:
             originals[likeness(path)] = path
 
@@ -31,16 +41,33 @@ def redelivered(
     found = {}
     for path in new:
         if original := originals.get(key := likeness(path)):
-            fewest = _FEWEST_ROWS
             if _COPY_MARK.search(_name(path)) and (copied := by_name.get((key, _COPY_MARK.sub("", _name(path))))):
-                original, fewest = copied, 1
-            if key not in rows:
-                rows[key] = count_rows(path)
-            if rows[key] >= fewest:
+                original = copied
+            elif day := date_in(path):
+                original = by_day.get((key, day), original)
+            if not is_harmless(path, original):
                 found[path] = original
                 continue
         keep(path)
     return found
+
+
+def are_of_different_days(path: str, other: str) -> bool:
+    return len({date_in(path), date_in(other)} - {None}) == 2
+
+
+def is_summary(table: Table, partition_keys: Collection[str]) -> bool:
+    """Whether it is one row with no date or id of its own, as a day's total is. Such a row recurs by chance."""
+    names = [name for name in table.columns if name not in partition_keys]
+    if table.count() != 1 or any(map(_IDENTIFIER.search, names)):
+        return False
+    (row,) = first_rows(typed(table, names), 1).rows()
+    return all(
+        value is None
+        or isinstance(value, int | float | Decimal)
+        or (isinstance(value, str) and not _DIGIT.search(value))
+        for value in row
+    )
 
 
 def _name(path: str) -> str:
