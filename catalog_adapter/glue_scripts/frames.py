@@ -13,6 +13,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import IntegralType, NullType, StringType, StructType
 
 from catalog_adapter.glue_scripts import columns
+from catalog_adapter.glue_scripts.casts import Cast, require_fit
 from catalog_adapter.glue_scripts.columns import column
 from catalog_adapter.glue_scripts.environment import current
 from catalog_adapter.glue_scripts.refusals import NotSupportedError, Partial
@@ -155,15 +156,25 @@ class DynamicFrame(Partial):
             print(f"warning: {step} left out {rows}", file=sys.stderr)
         return count
 
-    def apply_mapping(self, mappings: Sequence[Sequence[str]], *_: Any, **__: Any) -> DynamicFrame:
-        """A value that does not convert is null, and so is a field that the frame lacks."""
-        values = []
+    def apply_mapping(
+        self,
+        mappings: Sequence[Sequence[str]],
+        *_: Any,
+        transformation_ctx: str = "",
+        stageThreshold: int = 0,
+        totalThreshold: int = 0,
+        **__: Any,
+    ) -> DynamicFrame:
+        """Where that is allowed, a value that does not convert is null, and so is a field that the frame lacks."""
+        values, casts = [], []
         for source, *rest in mappings:
             target, kind = (rest[0], "") if len(rest) == 1 else rest[-2:]
             path = columns.found(self._frame, source)
-            values.append(
-                (path if path and target == source else columns.parts(target), _cast(self._frame, path, kind))
-            )
+            casts.append(Cast(source, column(*path) if path else None, _cast(self._frame, path, kind)))
+            values.append((path if path and target == source else columns.parts(target), casts[-1].after))
+        require_fit(
+            f"ApplyMapping {transformation_ctx}".strip(), self._frame, casts, _least(stageThreshold, totalThreshold)
+        )
         return self.derived(self._frame.select(*columns.nested(values)))
 
     def _paths(self, texts: str | Sequence[str]) -> list[columns.Path]:
@@ -218,18 +229,33 @@ class DynamicFrame(Partial):
         return self.derived(self._frame.unionByName(frame2._frame, allowMissingColumns=True))
 
     def resolveChoice(
-        self, specs: Sequence[Sequence[str]] | None = None, choice: str = "", *_: Any, **__: Any
+        self,
+        specs: Sequence[Sequence[str]] | None = None,
+        choice: str = "",
+        *_: Any,
+        transformation_ctx: str = "",
+        stageThreshold: int = 0,
+        totalThreshold: int = 0,
+        **__: Any,
     ) -> DynamicFrame:
-        frame = self._frame
+        frame, casts = self._frame, []
         for text, action in specs or ():
             verb, _colon, kind = action.partition(":")
             if verb != "cast":
                 raise NotSupportedError(f'the action "{action}" of ResolveChoice')
             if path := columns.found(frame, text):
+                casts.append(Cast(text, column(*path), _cast(self._frame, path, kind)))
                 frame = columns.with_field(frame, path, _cast(frame, path, kind))
         if choice:
             raise NotSupportedError(f'the choice "{choice}" of ResolveChoice')
+        require_fit(
+            f"ResolveChoice {transformation_ctx}".strip(), self._frame, casts, _least(stageThreshold, totalThreshold)
+        )
         return self.derived(frame)
+
+
+def _least(*thresholds: int) -> int:
+    return min((each for each in thresholds if each > 0), default=0)
 
 
 def _cast(frame: DataFrame, path: columns.Path | None, kind: str) -> Column:

@@ -38,7 +38,7 @@ def enable(
         real_s3: Let paths that are not mapped, and boto3, reach AWS.
         catalog: `embedded`, `glue` or `glue:CATALOG_ID`.
         ragged_rows: `keep` or `skip` a row of CSV with too few or too many fields, which is otherwise refused.
-        error_rows: `skip` a row on which the function of a Map or Filter raises, as Glue does.
+        error_rows: `skip` a row on which a Map or Filter raises, and a value that a cast loses, as Glue does.
     """
     if not ACTIVE and find_spec("awsglue"):
         return False

@@ -9,6 +9,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import MapType, StringType, StructType
 
+from catalog_adapter.glue_scripts.casts import Cast, require_fit
 from catalog_adapter.glue_scripts.columns import Path, column, quoted
 from catalog_adapter.glue_scripts.refusals import NotSupportedError
 
@@ -72,6 +73,7 @@ def gs_to_timestamp(
         value = iso
     else:
         raise NotSupportedError(f'the colType "{colType}" of gs_to_timestamp')
+    require_fit("gs_to_timestamp", frame, [Cast(colName, column(colName), F.expr(value))])
     return frame.withColumn(newColName or colName, F.expr(value))
 
 

@@ -35,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--error-rows",
         choices=("skip", "refuse"),
         default="refuse",
-        help="what to do with a row on which the function of a Map or Filter raises (default: refuse)",
+        help="what to do with a row on which a Map or Filter raises, or a value that a cast loses (default: refuse)",
     )
     parser.set_defaults(passed_on=[])
 

@@ -65,7 +65,8 @@ def refusal(act):
 
 assert rows(orders)[0] == ("001", "1", "5.5", "")
 typed = ApplyMapping.apply(frame=orders, mappings=[("id", "string", "id", "string"),
-    ("shop_id", "string", "shop_id", "long"), ("total", "string", "amount", "double")], transformation_ctx="typed")
+    ("shop_id", "string", "shop_id", "long"), ("total", "string", "amount", "double")], transformation_ctx="typed",
+    stageThreshold=1)
 shops = glueContext.create_dynamic_frame.from_catalog(database="shop", table_name="shops", transformation_ctx="shops")
 joined = Join.apply(frame1=typed, frame2=shops, keys1=["shop_id"], keys2=["shop_id"])
 assert joined.toDF().columns == ["id", "shop_id", "amount", ".shop_id", "town"]
@@ -209,6 +210,46 @@ glueContext.write_dynamic_frame.from_options(numbers, "s3", {"path": "s3://clean
     done = run(body, "--error-rows", "skip")
     assert (done.returncode, "Map numbers left out 1 row" in done.stderr) == (0, True)
     assert sorted(pl.read_parquet("clean/numbers/*.parquet")["total"]) == [-1, 5.5]
+
+
+CASTS = """
+import gs_to_timestamp
+
+def outcome(values, kind, field="v", **options):
+    frame = DynamicFrame.fromDF(spark.sql(f"select explode(array({values})) as v"), glueContext)
+    try:
+        if kind == "time":
+            frame = frame.gs_to_timestamp(colName="v")
+        elif kind.startswith("cast:"):
+            frame = ResolveChoice.apply(frame, specs=[(field, kind)], **options)
+        else:
+            frame = ApplyMapping.apply(frame=frame, mappings=[(field, "string", "v", kind)], **options)
+    except Exception as error:
+        return str(error)
+    return [row.v for row in frame.toDF().collect()]
+
+assert outcome("'2.0', '', ' ', 'NULL', null, '007'", "int") == [2, None, None, None, None, 7]
+assert outcome("2.5d", "int") == [2]
+assert outcome("'1', 'x'", "int", stageThreshold=1) == [1, None]
+assert "over its threshold" in outcome("'x', 'y'", "int", totalThreshold=1)
+assert 'lacks "w"' in outcome("'1'", "int", "w")
+for values, kind in [("'2.5'", "long"), ("'1.239'", "decimal"), ("3000000000", "int"), ("'31/05/2024'", "date"),
+        ("'maybe'", "boolean"), ("'x'", "cast:double"), ("'soon'", "time")]:
+    assert 'in 1 row: values of "v" do not fit' in outcome(values, kind), kind
+"""
+
+
+def test_a_value_that_a_cast_would_lose_is_lost_only_on_request():
+    body = """
+typed = ApplyMapping.apply(frame=orders, mappings=[("total", "string", "total", "double")], transformation_ctx="typed")
+glueContext.write_dynamic_frame.from_options(typed, "s3", {"path": "s3://clean/typed"}, "parquet")
+"""
+    stopped = run(CASTS + body)
+    assert 'ApplyMapping typed would lose values in 1 row: values of "total"' in stopped.stderr
+    assert (stopped.returncode, "--error-rows skip" in stopped.stderr, Path("clean").exists()) == (2, True, False)
+    done = run(body, "--error-rows", "skip")
+    assert (done.returncode, "ApplyMapping typed lost values in 1 row" in done.stderr) == (0, True)
+    assert pl.read_parquet("clean/typed/*.parquet")["total"].to_list() == [5.5, -1, None]
 
 
 def test_what_studio_generates(postgres, monkeypatch):
