@@ -24,6 +24,7 @@ _DATABASE_FILE = re.compile(r"(sqlite|duckdb):///(?!/)([^?]+)(.*)", re.DOTALL)
 _SECRET_NAME = re.compile(rf"(?:{SECRET_WORDS})s?$", re.IGNORECASE)
 _BEFORE_PASSWORD = re.compile(r"://[^:/]*:")
 _BEFORE_SECRET = re.compile(rf"(?:{SECRET_WORDS})\w{{0,64}}=[^&;]*$", re.IGNORECASE)
+_PLAIN = re.compile(r"true|false|[0-9]{4}-[01][0-9](?:-[0-3][0-9](?:[T ][0-9:.]{2,18}(?:Z|[+-][0-9:]{2,5})?)?)?")
 _LONGEST_URI = 2048
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _FOR_EVER = 1e9  # thirty years; timers and dates overflow on much more
@@ -58,6 +59,17 @@ def as_text(value: Value) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
+def is_plain(value: Value, default: Value | None) -> bool:
+    """Return whether a value cannot be a secret: it is the default, a date, a switch, or a number like the default."""
+    is_number = isinstance(default, int | float | Decimal) and not isinstance(value, str)
+    return value == default or is_number or bool(_PLAIN.fullmatch(as_text(value)))
+
+
+def shown_parameters(text: str, values: Mapping[str, Value]) -> set[str]:
+    """Return the parameters that the text writes into a path or a name, where a run's record shows them anyway."""
+    return set(PARAMETER.findall(text)) - secret_parameters(text, values)
+
+
 def secret_parameters(text: str, values: Mapping[str, Value]) -> set[str]:
     """Return the parameters that are named like a secret, hold one, or stand in the place of one in the text."""
     texts = {name: as_text(value) for name, value in values.items()}
@@ -79,6 +91,7 @@ class Filler:
         self.folder, self.parameters, self.mistakes = folder, parameters, mistakes
         self.used: set[str] = set()
         self._pasted: list[str] = []
+        self._passed_on: list[str] = []
 
     def text(self, section: Section, key: str) -> str | None:
         return self.filled(section[key], section.at(key)) if key in section else None
@@ -89,12 +102,17 @@ class Filler:
         self._pasted.append(text)
         return PARAMETER.sub(lambda found: as_text(self.parameters.get(found[1], "")), text)
 
-    def pasted(self) -> set[str]:
-        """Return the parameters that have been written into a path or a name."""
-        return {name for text in self._pasted for name in PARAMETER.findall(text)}
+    def passed_on(self, section: Section, key: str) -> str:
+        """Return text that becomes a parameter of something else, and so need not be a path or a name."""
+        text = self.filled(section[key], section.at(key))
+        self._passed_on.append(self._pasted.pop())
+        return text
+
+    def shown(self) -> set[str]:
+        return shown_parameters(" ".join(self._pasted), self.parameters)
 
     def secrets(self) -> set[str]:
-        return secret_parameters(" ".join(self._pasted), self.parameters)
+        return secret_parameters(" ".join([*self._pasted, *self._passed_on]), self.parameters)
 
     def require_parameter(self, name: str, place: Place) -> None:
         self.used.add(name)

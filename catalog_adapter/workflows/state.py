@@ -31,7 +31,7 @@ class WorkflowHome(PipelineHome[WorkflowFolder]):
 
 @frozen
 class _KeptParameters:
-    given: dict[str, str | None] = field(default_factory=dict)  # None for one that held a password
+    given: dict[str, str | None] = field(default_factory=dict)  # None for one that may be a secret
 
 
 def list_records(home: WorkflowHome, limit: int | None = None) -> list[WorkflowRecord]:
@@ -62,7 +62,9 @@ def keep_parameters(folder: WorkflowFolder, given: Mapping[str, Value], secrets:
 
 def recall_parameters(folder: WorkflowFolder, given: Mapping[str, Value]) -> dict[str, Value]:
     kept = (read_record(folder.path / _PARAMETERS, _KeptParameters) or _KeptParameters()).given
-    for name in [name for name, value in kept.items() if value is None and name not in given]:
-        option = Argument("parameters", {name: "VALUE"})
-        raise UsageError(f'the parameter "{name}" held a password, so it was not kept; give it again with {option}')
+    if lacking := {name: "VALUE" for name, value in kept.items() if value is None and name not in given}:
+        raise UsageError(
+            f'the parameter "{next(iter(lacking))}" held a password or text that may be a secret, so it was not kept; '
+            f"resume with {Argument('parameters', lacking)}"
+        )
     return {**{name: text for name, text in kept.items() if text is not None}, **given}

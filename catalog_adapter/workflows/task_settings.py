@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
@@ -11,7 +12,15 @@ from typing import Any, get_args
 from catalog_adapter.catalog.connections import holds_secret
 from catalog_adapter.catalog.names import TableName
 from catalog_adapter.jobs.orchestration import JobOutline
-from catalog_adapter.runtime.parameters import PARAMETER, Filler, as_text, names, seconds, secret_parameters
+from catalog_adapter.runtime.parameters import (
+    PARAMETER,
+    Filler,
+    as_text,
+    names,
+    seconds,
+    secret_parameters,
+    shown_parameters,
+)
 from catalog_adapter.runtime.rule_parameters import refuse_parameters
 from catalog_adapter.runtime.schemas import READING, read_options
 from catalog_adapter.runtime.validator import Section, suggestion
@@ -21,6 +30,8 @@ from dqdl.common.names import nearest
 from dqdl.errors import DqdlError
 from dqdl.validation import load
 
+_COMMENT = re.compile(r"(?<!\S)#.*")
+
 
 class TaskReader:
     def __init__(self, workflow_name: str, document: Section, filler: Filler, given: Collection[str]) -> None:
@@ -29,6 +40,7 @@ class TaskReader:
         self._of_jobs: set[str] = set()  # the parameters that they declare
         self._defaults = filler.parameters.keys() - given
         self.secrets: set[str] = set()  # the parameters that end up in a secret of a job
+        self.shown: set[str] = set()  # and those that end up in a path or a name of one
 
     def read(self, name: str) -> Task | None:
         section, after = self._sections[name], self._conditions(self._sections[name])
@@ -133,12 +145,15 @@ class TaskReader:
         shared = {name: as_text(value) for name, value in self._filler.parameters.items() if name in declared}
         self._of_jobs.update(declared)
         self._filler.used.update(shared.keys() - own.keys())
-        parameters = shared | self._texts(own, *own)
+        parameters = shared | {name: self._filler.passed_on(own, name) for name in own}
         for name in [name for name, default in declared.items() if default is None and name not in parameters]:
             advice = 'give it under "parameters", here or for the whole workflow'
             self._mistakes.add(section.at("job"), f'{file.name} needs the parameter "{name}"', advice)
         made_of = {name: set(PARAMETER.findall(own[name])) if name in own else {name} for name in parameters}
-        for name in secret_parameters(file.read_text("utf-8", "replace"), parameters) if parameters else ():
+        text = file.read_text("utf-8", "replace") if parameters else ""
+        for name in shown_parameters(_COMMENT.sub("", text), parameters):
+            self.shown |= made_of.get(name, set())
+        for name in secret_parameters(text, parameters):
             if not holds_secret(parameters.get(name, "")):  # of a whole URI, the workflow knows which part is secret
                 self.secrets |= made_of.get(name, set())
         implied = [name for name, parts in made_of.items() if parts and parts <= self._defaults]

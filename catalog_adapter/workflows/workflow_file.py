@@ -13,7 +13,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from catalog_adapter.alerts.settings import read_alerts
 from catalog_adapter.runtime.document import Mistakes, read_document
-from catalog_adapter.runtime.parameters import Filler, Value, bind, seconds
+from catalog_adapter.runtime.parameters import Filler, Value, bind, is_plain, seconds
 from catalog_adapter.runtime.schemas import name_of
 from catalog_adapter.runtime.validator import Section, read_value
 from catalog_adapter.workflows.model import FileTrigger, Task, Workflow
@@ -55,8 +55,14 @@ def load_workflow(path: str | os.PathLike[str], parameters: Mapping[str, Value] 
         on_files,
         read_alerts(document),
         document.get("keep_runs"),
-        frozenset(filler.secrets() | reader.secrets),
+        _unstored(filler, reader, document.get("parameters", {})),
     )
+
+
+def _unstored(filler: Filler, reader: TaskReader, defaults: Mapping[str, Value | None]) -> frozenset[str]:
+    """Any text may be a secret, whatever its name, unless the records show it anyway."""
+    doubtful = {name for name, value in filler.parameters.items() if not is_plain(value, defaults[name])}
+    return frozenset(filler.secrets() | reader.secrets | (doubtful - filler.shown() - reader.shown))
 
 
 class WorkflowOutline(NamedTuple):

@@ -138,7 +138,7 @@ def _as_stored(given: Parameters, declared: Mapping[str, Value | None], filler: 
     values = {name: filler.parameters[name] for name in given}
     defaults = {name for name, value in values.items() if value == declared[name]}
     secrets = filler.secrets()
-    shown = (filler.pasted() | defaults) - secrets
+    shown = (filler.shown() | defaults) - secrets
     return {
         name: GivenParameter(
             as_text(value) if name in shown else None, digest=None if name in secrets else _digest(value)
