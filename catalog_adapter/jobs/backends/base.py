@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, TypeVar
 
 import polars as pl
 
@@ -14,8 +14,11 @@ from catalog_adapter.runtime.parameters import Value
 from dqdl.results.result import Result
 from dqdl.sources.contents import Cluster
 from dqdl.sources.table import Table
+from dqdl.storage.listing import StoredFile, each_file
 
 Reader = Callable[[Cluster | None], Table]
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
 
 
 class RowEngine(ABC):
@@ -29,6 +32,12 @@ class RowEngine(ABC):
     @abstractmethod
     def open(self, read: Reader) -> Table:
         """Read a source. `read` is given the cluster that is to read the files, if there is one."""
+
+    def each_file(
+        self, work: Callable[[Item], Outcome], items: Sequence[Item], files: Sequence[StoredFile]
+    ) -> list[Outcome]:
+        """Return what the work makes of each file's item, wherever this engine reads files."""
+        return each_file(work, items, files)
 
     @abstractmethod
     def filter(self, table: Table, condition: pl.Expr) -> Table:

@@ -14,10 +14,9 @@ from typing import Any, NamedTuple, Self
 import polars as pl
 
 from catalog_adapter.jobs.backends.base import RowEngine
-from catalog_adapter.jobs.backends.rowwise import summarised
 from catalog_adapter.jobs.definition.model import Mode
 from catalog_adapter.jobs.identifiers import column_named
-from catalog_adapter.jobs.targets.keys import outside_partitions, partition_label, typed_like
+from catalog_adapter.jobs.targets.keys import outside_partitions, typed_like
 from dqdl.common.immutables import frozen
 from dqdl.common.names import find_column
 from dqdl.frames.columns import column
@@ -29,6 +28,7 @@ Held = Mapping[str, pl.DataType | None]
 ANY_TIMESTAMP = pl.Datetime("us")  # known by identity: Hive's type does not say whether it has a zone
 JOURNALED = ("merge", "overwrite_partitions")
 ROWS_FILE = "rows.parquet"  # what is staged for a target that writes its own files
+_BLANKS: Mapping[pl.DataType, str | bytes] = {pl.String(): "", pl.Binary(): b""}
 
 
 @frozen
@@ -172,19 +172,11 @@ class Store(ABC):
     def read(self, engine: RowEngine) -> Table | None:
         """The table as it stands, if there is one."""
 
-    def holding(self, engine: RowEngine, new: Table, key: Sequence[str]) -> Table | None:
-        """The table, perhaps without rows whose keys are not among the new ones."""
-        table, name = self.read(engine), key[0]
-        theirs = table and not table.shards and find_column(name, table.columns)
-        dtype = new.stored_schema[name]
-        if not (table and theirs and (dtype.is_integer() or dtype.is_temporal() or dtype == pl.String)):
-            return table
-        if table.stored_schema[theirs] != dtype or theirs in table.inferred_columns or name in new.inferred_columns:
-            return table
-        ends = summarised(new, [column(name)], lambda rows: pl.concat([rows.min(), rows.max()])).to_series()
-        if ends.has_nulls() or getattr(dtype, "time_unit", None) == "ns":  # which Python would cut short
-            return table
-        return engine.filter(table, column(theirs).is_between(pl.lit(ends[0], dtype), pl.lit(ends[1], dtype)))
+    @abstractmethod
+    def holding(
+        self, engine: RowEngine, new: Table, key: Sequence[str], replaced: Sequence[Receipt] = ()
+    ) -> Table | None:
+        """The table less the replaced loads' rows, and perhaps less those whose keys are not among the new ones."""
 
     def remaining(self, engine: RowEngine, load: Load) -> Table | None:
         """The table without the rows of the loads that this one replaces. It may be None if no row is left."""
@@ -202,8 +194,13 @@ class Store(ABC):
         """The rows with their key spelled as the target will spell it, so that equal keys are seen to be equal."""
         parts = [find_column(name, table.columns) for name in self._partition_columns()]
         blank_is_null = key if self.address.format == "csv" else filter(None, parts)
-        texts = [name for name in blank_is_null if table.stored_schema[name] == pl.String]
-        return table.with_columns({name: partition_label(name, pl.String()) for name in texts}) if texts else table
+        blanks = {name: _BLANKS.get(table.stored_schema[name]) for name in blank_is_null}
+        values = {
+            name: pl.when(column(name) != blank).then(column(name))
+            for name, blank in blanks.items()
+            if blank is not None
+        }
+        return table.with_columns(values) if values else table
 
     def _partition_columns(self) -> Sequence[str]:
         """Return the table's own partition columns, which a job need not name."""
@@ -217,7 +214,7 @@ class Store(ABC):
         elif mode == "overwrite":
             rows = self.remaining(engine, load) if load.is_release and not load.later else None
         else:
-            rows = self.remaining(engine, load) if load.replaces else self.holding(engine, new, key)
+            rows = self.holding(engine, new, key, load.replaces)
         if mode != "overwrite_partitions" or load.is_release:
             return rows and typed_like(rows, new, key)
         parts = [column_named(new, name) for name in self.address.partition_by]

@@ -7,10 +7,11 @@ import re
 import shutil
 import time
 import uuid
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -36,6 +37,7 @@ from dqdl.sources.table import Table
 from dqdl.sources.union import stack
 from dqdl.storage.json_files import flush, read_json, write_json
 from dqdl.storage.listing import StoredFile, is_folder
+from dqdl.storage.stamps import stamps
 from dqdl.storage.temporary import TemporaryFolder
 
 with needs_extra("delta", "Writing a Delta table"):
@@ -115,7 +117,7 @@ class DeltaStore(FileSetStore):
         self._values, self._opaque = {file.path: values for file, values in files}, _opaque_feature(table)
         return [file for file, _ in files]
 
-    def _has_typed_files(self) -> bool:
+    def _has_plain_files(self) -> bool:
         return not self._opaque
 
     def _require_plain_files(self) -> None:
@@ -129,8 +131,15 @@ class DeltaStore(FileSetStore):
 
     def _stored_rows(self, file: TargetFile) -> pl.LazyFrame:
         self._require_plain_files()
-        uri = file.path if file.path.startswith("/") or "://" in file.path else self._root + file.path
-        return self._read_file(StoredFile(uri, file.size, datetime.now(UTC))).frame
+        return self._read_file(StoredFile(self._uri(file), file.size, datetime.now(UTC))).frame
+
+    def _uri(self, file: TargetFile) -> str:
+        return file.path if file.path.startswith("/") or "://" in file.path else self._root + file.path
+
+    def _stamped(self, files: Sequence[TargetFile]) -> list[StoredFile]:
+        """The log would not show that a file has been rewritten in its place."""
+        found, now = stamps(map(self._uri, files)), datetime.now(UTC)
+        return [StoredFile(self._uri(file), file.size, now, found.get(self._uri(file))) for file in files]
 
     def _former_rows(self, file: TargetFile) -> pl.LazyFrame | None:
         """A file stays on disk until it is vacuumed."""
@@ -145,7 +154,16 @@ class DeltaStore(FileSetStore):
         return rows.with_columns(partition_label(key, pl.String()) for key in keys if key and schema[key] == pl.String)
 
     def _table(self, engine: RowEngine, files: Selection) -> Table:
-        schema = pl.Schema({name: dtype for name, dtype in (self.columns() or {}).items() if dtype})
+        return self._typed_table(self._schema(), files)
+
+    def _readers(self, files: Sequence[TargetFile]) -> list[Callable[[], Table]]:
+        schema = self._schema()
+        return [partial(self._typed_table, schema, {file: None}) for file in files]
+
+    def _schema(self) -> pl.Schema:
+        return pl.Schema({name: dtype for name, dtype in (self.columns() or {}).items() if dtype})
+
+    def _typed_table(self, schema: pl.Schema, files: Selection) -> Table:
         frames = [picked(self._rows(file, schema), rows) for file, rows in files.items()]
         return Table(self.address.location, stack([_typed(frame, schema) for frame in frames]))
 

@@ -5,10 +5,12 @@ from __future__ import annotations
 import hashlib
 import json
 import re
+import shutil
 import uuid
 from abc import abstractmethod
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import field, replace
 from datetime import UTC, datetime
 from functools import partial
@@ -18,12 +20,13 @@ from pathlib import Path
 import polars as pl
 
 from catalog_adapter.jobs.backends.base import RowEngine
-from catalog_adapter.jobs.backends.rowwise import summarised
+from catalog_adapter.jobs.backends.rowwise import summarised, typed, without_rows
 from catalog_adapter.jobs.identifiers import column_named
 from catalog_adapter.jobs.targets.base import Address, Claim, Load, Receipt, Store, Write
 from catalog_adapter.jobs.targets.erasure import forget_rows, left_by
 from catalog_adapter.jobs.targets.folders import folder_at, incoming_folder
 from catalog_adapter.jobs.targets.journal import FolderJournal, archive_name, staged_entries, staged_entry, too_old
+from catalog_adapter.jobs.targets.keys import has_columns, is_blurred, read_keys, typed_like, within_bounds
 from catalog_adapter.jobs.targets.receipts import (
     changed_since,
     is_overwritten,
@@ -41,6 +44,7 @@ from catalog_adapter.jobs.targets.row_search import (
     conformed,
     key_of,
     positions,
+    typed_as,
     unpicked,
 )
 from catalog_adapter.jobs.targets.staged_files import described
@@ -57,6 +61,7 @@ from dqdl.storage.scratch import scratch_file
 
 _CLAIM = re.compile(r"_claim\.(\w[\w.-]*)@([0-9]+)")
 _BYTES_WORTH_AN_INDEX = 2**24  # fewer are as quickly read
+_BYTES_TO_OPEN = 2**17  # what a file costs before its first byte
 _LISTING = pl.Schema({KEY: pl.String, "path": pl.String, "size": pl.Int64, "rows": pl.Int64})
 
 
@@ -124,16 +129,23 @@ class FileSetStore(Store):
     @abstractmethod
     def _table(self, engine: RowEngine, files: Selection) -> Table: ...
 
+    @abstractmethod
+    def _readers(self, files: Sequence[TargetFile]) -> list[Callable[[], Table]]:
+        """Return for each file what reads it as `_table` would, on any machine that the engine has."""
+
+    @abstractmethod
+    def _stamped(self, files: Sequence[TargetFile]) -> list[StoredFile]: ...
+
     def _read_file(self, file: StoredFile) -> Table:
         return read_file(file, ReadOptions(format="parquet"))
 
-    def _version(self, file: TargetFile) -> str:
-        """Return a name for the file that changes whenever its rows do."""
-        return f"{file.path} {file.size}"
-
-    def _has_typed_files(self) -> bool:
-        """Return whether the files, as last listed, hold the table's rows as they are and with their types."""
+    def _has_plain_files(self) -> bool:
+        """Return whether the files, as last listed, hold the table's rows as they are."""
         return True
+
+    def _whole(self, engine: RowEngine, files: Sequence[TargetFile]) -> Table | None:
+        """Return the table, whose files have just been listed."""
+        return self.read(engine)
 
     def _removable(self, files: Sequence[TargetFile], columns: Sequence[str]) -> Sequence[TargetFile]:
         """Return the files that a commit may remove. Refuses where someone has to decide."""
@@ -150,44 +162,80 @@ class FileSetStore(Store):
         return sum(map(self._count, files))
 
     def has_rows(self) -> bool:
-        return any(map(self._count, self._files({})))
+        return any(map(self._count, sorted(self._files({}), key=lambda file: file.size)))
 
-    def holding(self, engine: RowEngine, new: Table, key: Sequence[str]) -> Table | None:
-        files = [] if new.shards or new.inferred_columns else self._files({})
-        if not (spared := self._without_keys(files, files, new.frame.select(map(column, key)))):
-            return super().holding(engine, new, key)
-        # Where no file is left, one still gives the table its columns.
-        left = [file for file in files if file not in spared] or [min(spared, key=lambda file: file.size)]
-        return self._table(engine, dict.fromkeys(left))
+    def holding(
+        self, engine: RowEngine, new: Table, key: Sequence[str], replaced: Sequence[Receipt] = ()
+    ) -> Table | None:
+        files, keys = self._files({}), typed(new, key)
+        others = self._others(replaced, files)
+
+        def readers(files: Sequence[TargetFile]) -> list[Callable[[], pl.LazyFrame]]:
+            return [partial(read_keys, read, keys.stored_schema) for read in self._readers(files)]
+
+        spared = self._without_keys(list(others), files, keys, readers, self.address.format, engine)
+        left = {file: rows for file, rows in others.items() if file not in spared}
+        if not (spared or replaced):
+            table = self._whole(engine, files)
+        elif left:
+            table = self._table(engine, left)
+        else:
+            return without_rows(new) if spared else None
+        if table and len(left) > 1 and is_blurred(table, keys):
+            with suppress(RefusalError):  # it takes the other files to read one, as it does to settle a date's order
+                return self._read_apart(engine, left, new, key)
+        return table if replaced or not table else within_bounds(table, new, key[0])
+
+    def _read_apart(self, engine: RowEngine, files: Selection, new: Table, key: Sequence[str]) -> Table:
+        """Return the keys and partitions in the new rows' types, as each file has them by itself."""
+        parts = filter(None, (find_column(name, new.columns) for name in self.address.partition_by))
+        names = list(dict.fromkeys([*key, *parts]))
+        tables = (self._table(engine, {file: rows}) for file, rows in files.items())
+        alike = [typed_like(table, new, names) for table in tables if has_columns(table, names)]
+        return engine.stack(alike) if alike else without_rows(new)
 
     def _without_keys(
-        self, files: Sequence[TargetFile], live: Sequence[TargetFile], keys: pl.LazyFrame
+        self,
+        files: Sequence[TargetFile],
+        live: Sequence[TargetFile],
+        keys: Table,
+        readers: Callable[[Sequence[TargetFile]], Iterable[Callable[[], pl.LazyFrame]]],
+        reading: str,
+        engine: RowEngine | None = None,
     ) -> set[TargetFile]:
-        """Return those of the files that the index shows to have none of these keys. `live` are all of the table's."""
-        if not self.key_index or sum(file.size for file in files) < _BYTES_WORTH_AN_INDEX:
-            return set()
-        partitions = {name for file in live for name in self._partition_values(file)}
-        names = [name for name in keys.collect_schema() if not find_column(name, partitions)]
-        if not (names and self._has_typed_files()):
-            return set()
-        from catalog_adapter.jobs.targets.key_index import without_keys  # and with it NumPy
+        """Return those of the files that the index shows to have none of these keys. `live` are all of the table's.
 
-        scans = {self._version(file): partial(self._stored_rows, file) for file in files}
-        spared = without_keys(self.key_index, keys.select(map(column, names)), scans, list(map(self._version, live)))
-        return {file for file in files if self._version(file) in spared}
+        The readers must give the keys just as the caller goes on to compare them, and `reading` names how that is.
+        """
+        if not self.key_index:
+            return set()
+        if not (self._has_plain_files() and _is_worth_an_index(live)):
+            shutil.rmtree(self.key_index, ignore_errors=True)  # nothing else would drop the hashes of erased keys
+            return set()
+        from catalog_adapter.jobs.targets.key_index import KeyedFile, without_keys  # and with it NumPy
+
+        stamped = dict(zip(live, self._stamped(live), strict=True))
+        keyed = [KeyedFile(stamped[file], read) for file, read in zip(files, readers(files), strict=True)]
+        spared = without_keys(self.key_index, keys, keyed, stamped.values(), reading, engine)
+        return {file for file in files if stamped[file] in spared}
 
     def given(self, engine: RowEngine, receipts: Sequence[Receipt]) -> Table | None:
         found, _ = self._locate(receipts, self._files({}))
         return self._table(engine, found) if found else None
 
     def _without(self, engine: RowEngine, receipts: Sequence[Receipt]) -> Table | None:
-        found, _ = self._locate(receipts, files := self._files({}))
+        others = self._others(receipts, self._files({}))
+        return self._table(engine, others) if others else None
+
+    def _others(self, receipts: Sequence[Receipt], files: Sequence[TargetFile]) -> Selection:
+        """Return all rows but those of these loads."""
+        found, _ = self._locate(receipts, files)
         others: dict[TargetFile, pl.Series | None] = {file: None for file in files if file not in found}
         for file, rows in found.items():
             if rows is not None:
                 every = pl.int_range(self._count(file), dtype=pl.UInt32, eager=True)
                 others[file] = every.filter(~every.is_in(rows.implode()))
-        return self._table(engine, others) if others else None
+        return others
 
     def stage(self, table: Table, folder: Path, load: Load) -> Write:
         require_same_manner(self.address, load)
@@ -429,8 +477,19 @@ class FileSetStore(Store):
                         return False
             return True
 
+        partitions = {name for file in files for name in self._partition_values(file)}
+        sought = parts.select(column(name) for name in key if not find_column(name, partitions))
+
+        def keys_in(file: TargetFile) -> pl.LazyFrame:
+            return self._rows(file, schema).select(typed_as(sought.schema))
+
+        def readers(files: Sequence[TargetFile]) -> list[Callable[[], pl.LazyFrame]]:
+            return [partial(keys_in, file) for file in files]
+
         likely = {file: number for number, file in enumerate(files) if may_hold(file)}
-        spared = self._without_keys(list(likely), files, parts.lazy()) if parts.height else ()
+        spared: set[TargetFile] = set()
+        if not sought.is_empty():
+            spared = self._without_keys(list(likely), files, Table("", sought.lazy()), readers, "merge")
         scans = ((number, self._rows(file, schema)) for file, number in likely.items() if file not in spared)
         return by_key(scans, parts, schema).with_columns(key_of(key))
 
@@ -471,6 +530,10 @@ class FileSetStore(Store):
         sought = given_rows(self._journal(), receipts)
         places, _ = by_content((self._rows(file, sought.collect_schema()) for file in files), sought)
         return {files[number]: rows for number, rows in places.items()}
+
+
+def _is_worth_an_index(files: Iterable[TargetFile]) -> bool:
+    return sum(file.size + _BYTES_TO_OPEN for file in files) >= _BYTES_WORTH_AN_INDEX
 
 
 def _claim_file(claim: Claim) -> str:

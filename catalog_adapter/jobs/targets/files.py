@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -91,7 +91,9 @@ class FileStore(FileSetStore):
         return hive_storable(super().storable(dtype)) if is_listed else super().storable(dtype)
 
     def read(self, engine: RowEngine) -> Table | None:
-        files = self._files({})
+        return self._whole(engine, self._files({}))
+
+    def _whole(self, engine: RowEngine, files: Sequence[TargetFile]) -> Table | None:
         return self._table(engine, dict.fromkeys(files)) if files else None
 
     def _files(self, schema: Mapping[str, pl.DataType]) -> list[TargetFile]:
@@ -105,11 +107,15 @@ class FileStore(FileSetStore):
     def _stored_rows(self, file: TargetFile) -> pl.LazyFrame:
         return self._read_file(self._listed[file.path]).frame
 
-    def _version(self, file: TargetFile) -> str:
-        return f"{file.path} {self._listed[file.path].version}"
+    def _readers(self, files: Sequence[TargetFile]) -> list[Callable[[], Table]]:
+        return [self._reader([file]) for file in files]
 
-    def _has_typed_files(self) -> bool:
-        return self.address.format == "parquet"
+    def _reader(self, files: Iterable[TargetFile]) -> partial[Table]:
+        found = Listing("folder", self._root, tuple(self._listed[file.path] for file in files))
+        return partial(read_listing, self.address.location, found, self._options)
+
+    def _stamped(self, files: Sequence[TargetFile]) -> list[StoredFile]:
+        return [self._listed[file.path] for file in files]
 
     def _count(self, file: TargetFile) -> int:
         try:
@@ -128,8 +134,7 @@ class FileStore(FileSetStore):
 
     def _table(self, engine: RowEngine, files: Selection) -> Table:
         if all(rows is None for rows in files.values()):
-            found = Listing("folder", self._root, tuple(self._listed[file.path] for file in files))
-            return engine.open(partial(read_listing, self.address.location, found, self._options))
+            return engine.open(self._reader(files))
         keys = dict.fromkeys((key for file in files for key in partition_of(file.path)), pl.String())
         frames = [picked(self._rows(file, keys), rows) for file, rows in files.items()]
         return Table(self.address.location, stack(frames), frozenset(keys))

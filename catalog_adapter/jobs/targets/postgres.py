@@ -166,8 +166,12 @@ class PostgresStore(Store):
     def read(self, engine: RowEngine) -> Table | None:
         return read(self._uri) if self.columns() is not None else None
 
-    def holding(self, engine: RowEngine, new: Table, key: Sequence[str]) -> Table | None:
+    def holding(
+        self, engine: RowEngine, new: Table, key: Sequence[str], replaced: Sequence[Receipt] = ()
+    ) -> Table | None:
         """Only the new rows' keys are looked up, if the server reads them as they are here."""
+        if replaced:
+            return self._without(engine, replaced)
         with self._connected() as connection:
             if not self._schema_and_name(connection):
                 return None

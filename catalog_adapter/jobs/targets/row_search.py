@@ -33,18 +33,22 @@ def conformed(rows: pl.LazyFrame, partition: Mapping[str, object], schema: Mappi
     )
 
 
+def typed_as(keys: pl.Schema) -> list[pl.Expr]:
+    """Return a file's keys as `by_key` compares them."""
+    return [column(name).cast(dtype) for name, dtype in keys.items()]
+
+
 def by_key(files: Iterable[tuple[int, pl.LazyFrame]], keys: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
     """The rows that have one of the keys, with FILE and ROW.
 
     Only key columns are read until a file is known to have one.
     """
-    bounds = [_within(each) for each in keys if keys.height and _has_statistics(each.dtype)]
-    typed = [column(name).cast(dtype) for name, dtype in keys.schema.items()]
+    typed = typed_as(keys.schema)
     found = [pl.DataFrame(schema={**schema, FILE: pl.UInt32, ROW: pl.UInt32})]
     waiting = iter(files if keys.height else ())
     while scans := {number: rows.with_row_index(ROW) for number, rows in islice(waiting, _OPEN_SCANS)}:
         candidates = (
-            rows.select(*typed, ROW).filter(True, *bounds).with_columns(pl.lit(number, pl.UInt32).alias(FILE))
+            rows.select(*typed, ROW).with_columns(pl.lit(number, pl.UInt32).alias(FILE))
             for number, rows in scans.items()
         )
         places = pl.concat(candidates).join(keys.lazy(), on=list(map(column, keys.columns)), how="semi")
@@ -87,16 +91,6 @@ def unpicked(rows: pl.LazyFrame, at: pl.Series) -> pl.LazyFrame:
 def positions(places: pl.DataFrame) -> dict[int, pl.Series]:
     """Return the rows' positions, by the number of their file."""
     return {number: rows[ROW] for (number,), rows in places.sort(FILE).partition_by(FILE, as_dict=True).items()}
-
-
-def _within(values: pl.Series) -> pl.Expr:
-    physical = values.to_physical() if values.dtype == pl.Datetime else values  # Python's times lack nanoseconds
-    least, greatest = (pl.lit(each, physical.dtype).cast(values.dtype) for each in (physical.min(), physical.max()))
-    return column(values.name).is_between(least, greatest)
-
-
-def _has_statistics(dtype: pl.DataType) -> bool:
-    return dtype.is_integer() or dtype.is_decimal() or dtype in (pl.String, pl.Date, pl.Datetime)
 
 
 def _in_types(rows: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:

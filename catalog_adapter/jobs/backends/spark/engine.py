@@ -1,4 +1,4 @@
-"""A job's rows on Spark. Only counts, a few values and the names of files reach the driver."""
+"""A job's rows on Spark. Only counts, a few values, hashes of keys and the names of files reach the driver."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ import polars as pl
 from pyspark.sql import DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
 
-from catalog_adapter.jobs.backends.base import Reader, RowEngine
+from catalog_adapter.jobs.backends.base import Item, Reader, RowEngine
 from catalog_adapter.jobs.backends.rowwise import read_by, read_like, selected, typed
 from catalog_adapter.jobs.backends.spark.transfer import (
     in_order,
@@ -30,7 +30,7 @@ from dqdl.engines.spark.faults import as_rule_error, is_ours
 from dqdl.engines.spark.sql.session import SparkSqlSession
 from dqdl.engines.spark.tables import Executors
 from dqdl.engines.spark.tables.read_table import ReadTable
-from dqdl.engines.spark.tables.tasks import missing_package
+from dqdl.engines.spark.tables.tasks import call_all, missing_package, sound
 from dqdl.errors import DqdlError
 from dqdl.frames.columns import column
 from dqdl.results.result import Result
@@ -40,6 +40,7 @@ from dqdl.sources.shards import Outcome, Shards, Work
 from dqdl.sources.table import Table
 from dqdl.sources.union import stack_tables
 from dqdl.sql.session import SqlSession
+from dqdl.storage.listing import StoredFile
 from dqdl.vocabulary.engine import PASS_COLUMN, SKIP_COLUMN
 from dqdl.vocabulary.expressions import PRIMARY
 
@@ -71,6 +72,12 @@ class SparkRowEngine(RowEngine):
         table = read(Executors(self._session(), takes_all=True))
         require_carried(table)
         return in_order(table) if self._keeps_order else table
+
+    def each_file(
+        self, work: Callable[[Item], Outcome], items: Sequence[Item], files: Sequence[StoredFile]
+    ) -> list[Outcome]:
+        sized = [(item, file.size) for item, file in zip(items, files, strict=True)]
+        return [sound(each) for each in call_all(self._session(), "its files", work, sized)]
 
     def filter(self, table: Table, condition: pl.Expr) -> Table:
         flagged = self._stored(selected(table, [*map(column, table.columns), condition.alias("\0kept")]))
