@@ -296,7 +296,8 @@ class KeyedRows:
             theirs.append(exact(loaded, name, rows.schema[first]).alias(_LOADED_AT))
         else:
             theirs.append(pl.lit(None, rows.schema[first]).alias(_LOADED_AT))
-        held = summarised(loaded, theirs, lambda each: each.group_by(map(column, self._row_key)).max())
+        keys = list(map(column, self._row_key))
+        held = summarised(loaded, theirs, lambda each: each.group_by(keys).max())
         pairs = rows.join(held.with_columns(pl.lit(value=True).alias(_IS_LOADED)), on=self._row_key, how="left")
         return pairs.filter(column(_IS_LOADED).is_null() | (column(first) > column(_LOADED_AT))).drop(
             _LOADED_AT, _IS_LOADED
