@@ -84,3 +84,12 @@ def test_a_count_that_disagrees_is_refused(tmp_path, count):
 
 def test_a_count_may_include_rows_with_no_value(tmp_path):
     assert read(tmp_path, "id,kg\n1,4\n,\n2,5\n3,6\n(4 rows)\n").count() == 3
+
+
+@pytest.mark.parametrize(
+    ("table", "options"), [("id\n1\n2\n3\n", {}), ("Crops\nid,kg\n1,4\n2,5\n3,6\n", {"skip_lines": 1})]
+)
+def test_a_count_is_compared_in_one_column_and_below_skipped_lines(tmp_path, table, options):
+    assert read(tmp_path, f"{table}(3 rows)\n", **options).frame.collect()["id"].to_list() == ["1", "2", "3"]
+    with pytest.raises(SourceError, match="has 3 rows, but the line below them counts 20"):
+        read(tmp_path, f"{table}(20 rows)\n", **options)

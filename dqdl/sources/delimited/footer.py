@@ -19,6 +19,9 @@ _MARKER = re.compile(
 )
 # These could start a value too, so they count only below a blank row.
 _FOOTNOTE = re.compile(r"(?:foot)?notes?$|(?:[0-9]{1,2}[.)]|[(\[]\w{1,2}[)\]]|\.\.|[*†‡]+) ?[^\W\d]", re.IGNORECASE)
+ROW_COUNT = re.compile(
+    r"\(([0-9][0-9,]{0,20}) (?:rows?|row\(s\))(?: affected)?\)|([0-9][0-9,]{0,20}) rows? (?:selected\.?|in set\b.*)"
+)
 TOTALS_WORD = (
     r"(?:grand )?(?:total g[eé]n[eé]ral|total geral|total(?:s|e|es|t)?|sum|summ[ae]|suma|somme|(?:eind)?totaal|razem"
     r"|gesamt(?:summe|ergebnis)?|insgesamt|celkem|toplam|yhteensä|összesen|итого|всего|合計|合计|总计|総計|합계)"
@@ -39,8 +42,9 @@ def footer_start(rows: list[Row], layout: Layout, count: int | None) -> int:
     filled = [at for at in range(len(rows)) if not rows[at].is_blank]
     if count and filled:
         return filled[-count:][0]
-    if layout.width == 1:
-        return len(rows)
+    if layout.width == 1:  # where any other note could be a value
+        is_counted = count is None and filled and ROW_COUNT.fullmatch(",".join(rows[filled[-1]].values))
+        return filled[-1] if is_counted else len(rows)
     start = filled[-1] + 1 if filled else 0
     if not any(any(row.fields) for row in rows[start:]):  # else the last rows hold stray spaces
         start = len(rows)

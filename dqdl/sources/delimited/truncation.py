@@ -7,7 +7,7 @@ import re
 from dqdl.common.numbers import counted
 from dqdl.common.options import Option
 from dqdl.errors import SourceError
-from dqdl.sources.delimited.footer import MAX_FOOTER_ROWS, is_totals
+from dqdl.sources.delimited.footer import MAX_FOOTER_ROWS, ROW_COUNT, is_totals
 from dqdl.sources.delimited.layout import Layout
 from dqdl.sources.delimited.rows import Row
 from dqdl.sources.options import ReadOptions
@@ -31,9 +31,6 @@ _ERROR = re.compile(
 _DETAIL = re.compile(r"(?:CONTEXT|DETAIL|HINT|STATEMENT|LINE [0-9]+):|File \"|at \w+\.|Transaction \(Process")
 _MILLISECONDS = re.compile(r"[0-9-]{10} [0-9:]{8},[0-9]{3} ")  # as logs have them
 _LOG_LEVEL = re.compile(_PREFIX + r"\[?(?:INFO|DEBUG|WARN|WARNING|NOTICE|LOG)\b")
-_ROW_COUNT = re.compile(
-    r"\(([0-9][0-9,]{0,20}) (?:rows?|row\(s\))(?: affected)?\)|([0-9][0-9,]{0,20}) rows? (?:selected\.?|in set\b.*)"
-)
 
 
 def require_no_error(name: str, rows: list[Row], footer_at: int, layout: Layout) -> None:
@@ -82,7 +79,7 @@ def stated_count(footer: list[Row]) -> int | None:
 
     Several may be those of other statements.
     """
-    counts = [found[1] or found[2] for row in footer if (found := _ROW_COUNT.fullmatch(_text(row)))]
+    counts = [found[1] or found[2] for row in footer if (found := ROW_COUNT.fullmatch(_text(row)))]
     return int(counts[0].replace(",", "")) if len(counts) == 1 else None
 
 
@@ -91,11 +88,11 @@ def require_count(
 ) -> None:
     """Refuse a footer's count that is not the table's.
 
-    It may include `skipped` rows, and omit a `last` one of totals.
+    It may include `skipped` rows and lines that the user skips, and omit a `last` one of totals.
     """
-    if stated is None or options.skip_footer is not None or options.skip_lines:
+    if stated is None or options.skip_footer is not None:
         return
-    if not rows - bool(last and is_totals(last)) <= stated <= rows + skipped:
+    if not rows - bool(last and is_totals(last)) <= stated <= rows + skipped + (options.skip_lines or 0):
         raise SourceError(
             f"{name} has {counted(rows, 'row')}, but the line below them counts {stated:,}; "
             f"if the first row is no header, give {Option('header', False)}; "
