@@ -8,7 +8,7 @@ from dataclasses import replace
 from math import inf
 
 from catalog_adapter.jobs.definition.model import Job, OnChange, Source
-from catalog_adapter.jobs.sources.duplicates import are_of_different_days, is_summary, redelivered
+from catalog_adapter.jobs.sources.duplicates import are_of_different_days, is_summary, new_versions, redelivered
 from catalog_adapter.jobs.sources.growth import growing, has_grown
 from catalog_adapter.jobs.sources.locations import Found
 from catalog_adapter.jobs.sources.stamps import inode_in, kept_by_rename, located, portable
@@ -63,6 +63,7 @@ class Arrivals:
         self._drop_what_has_gone()
         self._find_the_lost(versions)
         self._drop_duplicates()
+        self._drop_new_versions()
         self._explain()
         self.has_news |= any(not source.expect_within or self._has_rows(path) for path in self.new)
 
@@ -311,7 +312,9 @@ class Arrivals:
         def likeness(path: str) -> tuple[object, ...]:
             return versions[path].digest, self.partition(path)
 
-        candidates = [*queued, *sorted(self.new, key=len)]  # a copy has the longer name
+        # A copy has the longer name, unless the deliveries from before a reset tell which file was loaded.
+        former = {path for each in self._deliveries if each.state == "loaded" for path in each.paths}
+        candidates = [*queued, *sorted(self.new, key=lambda path: (path not in former, len(path)))]
         duplicates = redelivered(candidates, list(earlier), present, likeness, self._may_be_alike)
         for path, original in duplicates.items():
             self.new.pop(path, None)
@@ -331,6 +334,29 @@ class Arrivals:
                 "reload",
             )
 
+    def _drop_new_versions(self) -> None:
+        """Other bytes under nearly the name of another file are most likely its rows again."""
+        if not self.new or self._on_change == "reload" or not self._doubles_repeats:
+            return
+        loaded = (path for path, number in self._loaded.items() if self._deliveries[number].rows_in != 0)
+        for path, original in new_versions(self.new, loaded).items():
+            version = self.new.pop(path)
+            if self._on_change == "ignore":
+                self.passed_over[path] = version
+                self.notes.append(f"passed over {path}, which is named as another version of {original}")
+            else:
+                self._refuse(
+                    f"{path} is named as another version of {original}. If it corrects that file, move it over that "
+                    f"one and run with {REPLACE}. Or run with {RELOAD} to load the rows of both, or {IGNORE} to "
+                    "leave it out",
+                    "reload",
+                    "ignore",
+                )
+
+    @property
+    def _doubles_repeats(self) -> bool:
+        return any(each.destination.mode == "append" and not each.key for each in self._job.targets.values())
+
     def _leave_out(self, delivery: Delivery, path: str) -> None:
         if delivery.replaces and (loaded := self._version_in(self._loaded, path)):
             self._deliveries.put(delivery.with_files({self._name: {path: loaded}}))
@@ -340,8 +366,7 @@ class Arrivals:
 
     def _harmful_to_repeat(self, *, is_alone: bool) -> dict[str, Version]:
         """A repeat doubles rows that are appended with no key, and undoes what has been merged or overwritten since."""
-        targets = self._job.targets.values()
-        doubles = any(each.destination.mode == "append" and not each.key for each in targets)
+        targets, doubles = self._job.targets.values(), self._doubles_repeats
         is_snapshot = all(each.destination.mode in ("append", "overwrite") for each in targets)
         if not doubles and (is_snapshot or not self._job.order_matters):
             return {}

@@ -1,9 +1,9 @@
-"""New files with the very bytes of another, as when a delivery is sent twice."""
+"""New files with the very bytes of another, or named as its new version, as when a delivery is sent twice."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from decimal import Decimal
 
 from catalog_adapter.jobs.backends.rowwise import first_rows, typed
@@ -11,6 +11,10 @@ from catalog_adapter.jobs.sources.cuts import date_in
 from dqdl.sources.table import Table
 
 _COPY_MARK = re.compile(r"^copy of |(?: ?\([0-9]+\)|[ _-]+copy(?: [0-9]+)?)+(?=\.|$)", re.IGNORECASE)
+_VERSION_MARK = re.compile(
+    r"[ ._(-]+(?:fix(?:ed)?|correct(?:ed|ion)|revised|amended|re-?sen[dt]|rerun|v[0-9]{1,2})\)?(?=\.|$)", re.IGNORECASE
+)
+_PACKED = re.compile(r"\.(?:gz|bz2|xz|zst|zip|lz4|br|snappy)$", re.IGNORECASE)
 _DIGIT = re.compile("[0-9]")
 _IDENTIFIER = re.compile(r"(?i:(?<![a-z])(?:id|key|no|nr|number|ref|code|uuid)(?![a-z]))|[a-z]I[dD]\b")
 
@@ -50,6 +54,19 @@ def redelivered(
                 continue
         keep(path)
     return found
+
+
+def new_versions(new: Collection[str], loaded: Iterable[str]) -> Mapping[str, str]:
+    """Each new path that is named as another but for a mark such as `_fixed`, or its compression, with that one."""
+    originals = {
+        _unmarked(path): path for path in [*sorted(new, key=lambda path: (len(path), path), reverse=True), *loaded]
+    }
+    return {path: original for path in new if (original := originals[_unmarked(path)]) != path}
+
+
+def _unmarked(path: str) -> tuple[str, str]:
+    folder, _, name = path.rpartition("/")
+    return folder, _VERSION_MARK.sub("", _PACKED.sub("", name))
 
 
 def are_of_different_days(path: str, other: str) -> bool:
