@@ -36,6 +36,7 @@ import pyarrow.dataset
 from deltalake import DeltaTable
 
 import catalog_adapter.jobs
+from catalog_adapter.jobs.targets import file_sets
 from dqdl_cli.main import main as dqdl
 
 KINDS = [
@@ -176,6 +177,7 @@ def command(words: Sequence[str], output: Path) -> None:
     with output.open("w") as stream:
         os.dup2(stream.fileno(), 1)
         os.dup2(stream.fileno(), 2)
+    file_sets._BYTES_WORTH_AN_INDEX = 0  # so that kills fall in the upkeep of the merges' key index too
     sys.exit(dqdl(list(words)))
 
 
