@@ -308,9 +308,10 @@ class FileSetStore(Store):
         return sorted(hashlib.sha256(each).hexdigest()[:16] for each in files)
 
     def forget_erased(self, receipts: Sequence[Receipt]) -> int:
-        (journal := self._journal()).keep_only({each["load"] for each in receipts})
+        journal = self._journal()
         if self.address.mode != "merge":
             return self._forget_partitions(journal, receipts)
+        journal.keep_only({each["load"] for each in receipts})
 
         def lookup(rows: pl.DataFrame) -> pl.DataFrame:
             schema = rows.drop(KEY).schema
@@ -321,12 +322,16 @@ class FileSetStore(Store):
 
     def _forget_partitions(self, journal: FolderJournal, receipts: Sequence[Receipt]) -> int:
         """Drop the archived files of each partition that was rewritten. Compaction cannot be told from an edit."""
-        if not (entries := [_entry(journal, each) for each in receipts if f"{each['load']}.before" in journal.sizes]):
+        entries = [_entry(journal, each) for each in receipts if f"{each['load']}.before" in journal.sizes]
+        listings = (rows for each in entries for rows in (each.given, each.before) if rows is not None)
+        every = pl.concat([_listing(()), *(rows.select(*_LISTING) for rows in listings)])
+        # A file stays under the name of the load that overwrote it, even once a correction has replaced that load.
+        journal.keep_only({each["load"] for each in receipts}, every.select("path", "size").iter_rows())
+        if not entries:
             return 0
         live = _listing(self._files({}))
         gone = pl.concat(left_by(reversed(entries), None)).join(live, on=["path", "size"], how="anti")
         erased = gone[KEY].unique().to_list()
-        every = pl.concat(rows for each in entries for rows in (each.given, each.before) if rows is not None)
         if names := journal.archives_of(every.filter(pl.col(KEY).is_in(erased)).select("path", "size").iter_rows()):
             journal.remove(names)
         return len(erased) if names else 0

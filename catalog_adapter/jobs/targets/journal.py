@@ -54,8 +54,10 @@ class Journal(ABC):
             stage_entry(folder, name, rows)
             self.put(staged_entry(folder, name))
 
-    def keep_only(self, loads: Collection[str]) -> None:
-        if others := [name for name in self.sizes if name.partition(".")[0] not in loads]:
+    def keep_only(self, loads: Collection[str], files: Iterable[tuple[str, int]] = ()) -> None:
+        """Keep these loads, and these data files under whichever load they were archived."""
+        archives = set(self.archives_of(files))
+        if others := [name for name in self.sizes if name.partition(".")[0] not in loads and name not in archives]:
             self.remove(others)
 
     def archives_of(self, files: Iterable[tuple[str, int]]) -> list[str]:
