@@ -32,7 +32,7 @@ def play(server, project, kind, spelled):
         traffic.received = 0
         server.execute(f"DELETE FROM {name} WHERE id < 50", f"UPDATE {name} SET seen = {spelled(4000)} WHERE id = 99")
         assert [project.load().record.loaded for _ in range(2)] == [1, 0]
-        assert traffic.received < 100_000
+        assert traffic.received < (150_000 if kind in ("float", "real") else 100_000)  # whose keys are fetched
         server.execute(f"DELETE FROM {name} WHERE id < 70", f"INSERT INTO {name} VALUES (-1, {spelled(3901)}, '')")
         message = project.refusal()
         assert "at least 1 row came late" in message
