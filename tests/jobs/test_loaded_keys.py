@@ -6,7 +6,11 @@ from decimal import Decimal
 import polars as pl
 import pytest
 
+from catalog_adapter.jobs.backends.local import PolarsRowEngine
 from catalog_adapter.jobs.targets import file_sets
+from catalog_adapter.jobs.targets.base import Address
+from catalog_adapter.jobs.targets.selection import store_at
+from dqdl.sources.table import Table
 
 TIMES = pl.Series([datetime(2024, 1, day, 3, 4, 5, 678000) for day in (1, 2)])
 NANOSECONDS = pl.Series([1_700_000_000_123_456_789, 1_700_000_000_123_457_789])
@@ -118,3 +122,11 @@ def test_two_files_that_have_keys_do_not_blur_each_other(project, format):
     again = ["13/04/2021", "2020-01-02", "7", "2.5", "new"]
     assert not any(statuses(project, target, again[:1], [date(2020, 1, 2)], [7], [2.5], again))
     assert project.read("out/again").height == 4
+
+
+def test_files_that_are_read_apart_keep_their_other_columns(tmp_path):
+    """A lookback asks them when each row was last changed."""
+    for number, id in enumerate((7, "x")):
+        pl.DataFrame({"id": [id], "changed": number}).write_parquet(tmp_path / f"part-{number}.parquet")
+    store, new = store_at(Address(str(tmp_path), "parquet"), "load"), Table("", pl.LazyFrame({"id": ["7", "x"]}))
+    assert store.holding(PolarsRowEngine(tmp_path), new, ["id"]).frame.collect().rows() == [("7", 0), ("x", 1)]

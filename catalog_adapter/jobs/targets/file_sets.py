@@ -187,11 +187,11 @@ class FileSetStore(Store):
         return table if replaced or not table else within_bounds(table, new, key[0])
 
     def _read_apart(self, engine: RowEngine, files: Selection, new: Table, key: Sequence[str]) -> Table:
-        """Return the keys and partitions in the new rows' types, as each file has them by itself."""
+        """Return the rows, with the keys and partitions in the new rows' types as each file has them by itself."""
         parts = filter(None, (find_column(name, new.columns) for name in self.address.partition_by))
         names = list(dict.fromkeys([*key, *parts]))
         tables = (self._table(engine, {file: rows}) for file, rows in files.items())
-        alike = [typed_like(table, new, names) for table in tables if has_columns(table, names)]
+        alike = [typed_like(table, new, names, keeps_others=True) for table in tables if has_columns(table, names)]
         return engine.stack(alike) if alike else without_rows(new)
 
     def _without_keys(

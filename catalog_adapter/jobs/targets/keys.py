@@ -33,7 +33,7 @@ def partition_label(key: str, dtype: pl.DataType) -> pl.Expr:
     return pl.when(text != "").then(text)
 
 
-def typed_like(loaded: Table, new: Table, names: Sequence[str]) -> Table:
+def typed_like(loaded: Table, new: Table, names: Sequence[str], *, keeps_others: bool = False) -> Table:
     """Return the loaded rows' key columns in the new rows' types. A value that no new row could have is null.
 
     Text files and folders' names have no types, and inferring some would take 1.0 for 1, or a single for a double.
@@ -41,7 +41,9 @@ def typed_like(loaded: Table, new: Table, names: Sequence[str]) -> Table:
     loaded = replace(loaded, options=replace(loaded.options, decimal_comma=False))
     pairs = {ours: column_named(loaded, ours) for ours in names}
     loaded.confirm(theirs for ours, theirs in pairs.items() if new.dtype(ours) != pl.String)
-    return selected(loaded, (_read_as(loaded, theirs, new.dtype(ours)).alias(ours) for ours, theirs in pairs.items()))
+    keys = (_read_as(loaded, theirs, new.dtype(ours)).alias(ours) for ours, theirs in pairs.items())
+    others = (column(name) for name in loaded.columns if keeps_others and name not in pairs.values())
+    return selected(loaded, [*keys, *others])
 
 
 def _read_as(loaded: Table, name: str, wanted: pl.DataType) -> pl.Expr:
