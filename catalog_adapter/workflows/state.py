@@ -60,8 +60,17 @@ def keep_parameters(folder: WorkflowFolder, given: Mapping[str, Value], secrets:
     write_record(folder.path / _PARAMETERS, _KeptParameters(kept))
 
 
+def unkept_parameters(home: WorkflowHome) -> list[str]:
+    """Return the parameters that must be given again to resume the latest run."""
+    return [name for folder in run_folders(home)[:1] for name, text in _kept(folder).items() if text is None]
+
+
+def _kept(folder: WorkflowFolder) -> Mapping[str, str | None]:
+    return (read_record(folder.path / _PARAMETERS, _KeptParameters) or _KeptParameters()).given
+
+
 def recall_parameters(folder: WorkflowFolder, given: Mapping[str, Value]) -> dict[str, Value]:
-    kept = (read_record(folder.path / _PARAMETERS, _KeptParameters) or _KeptParameters()).given
+    kept = _kept(folder)
     if lacking := {name: "VALUE" for name, value in kept.items() if value is None and name not in given}:
         raise UsageError(
             f'the parameter "{next(iter(lacking))}" held a password or text that may be a secret, so it was not kept; '

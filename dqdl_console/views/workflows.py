@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from flask import Blueprint, Response, jsonify
 
 from catalog_adapter.workflows.records import WorkflowRecord
-from catalog_adapter.workflows.state import list_records
+from catalog_adapter.workflows.state import list_records, unkept_parameters
 from catalog_adapter.workflows.workflow_file import WorkflowOutline, load_workflow
 from dqdl.errors import DqdlError
 from dqdl_console.files import DOCUMENTS
@@ -29,6 +29,7 @@ class ListedWorkflow(NamedTuple):
     name: str
     defaults: str = ""  # of its parameters
     runs: Sequence[WorkflowRecord] = ()
+    unkept: str = ""  # the parameters that a resume needs again
     firings: Sequence[datetime] = ()
     tasks: Sequence[tuple[str, str]] = ()  # with their kinds
     drawing: Drawing | None = None
@@ -43,8 +44,8 @@ def _listed(file: str, now: datetime) -> ListedWorkflow:
     found = ListedWorkflow(file, file)
     try:
         home, declared = WorkflowOutline.read(path := project().files.inside(file, DOCUMENTS))
-        runs = list_records(home, _RUNS)
-        found = ListedWorkflow(file, home.name, as_lines(file, declared), runs)
+        runs, unkept = list_records(home, _RUNS), as_lines(file, dict.fromkeys(unkept_parameters(home)))
+        found = ListedWorkflow(file, home.name, as_lines(file, declared), runs, unkept)
         if None in declared.values():  # it cannot be read without them, nor be triggered
             tasks: Sequence[Any] = runs[0].tasks if runs else []
         else:
@@ -91,7 +92,7 @@ def save() -> Response:
 @pages.post("/workflows/<any(run, resume):action>")
 def start(action: str) -> Response:
     path = project().files.inside(file := given("file"), DOCUMENTS)
-    values = given_parameters(file) if action == "run" else {}  # a resume recalls those of its run
-    require_values(values, WorkflowOutline.read(path).parameters)
+    values, (home, declared) = given_parameters(file), WorkflowOutline.read(path)
+    require_values(values, declared if action == "run" else dict.fromkeys(unkept_parameters(home)))
     words = ["workflow", action, *as_flags(values), "--", path]
     return run_command(f"{action.capitalize()} {file}", words, "/workflows", kind="workflow")

@@ -206,6 +206,19 @@ def test_a_workflow_is_written_and_run_with_parameters():
     assert "Resume" in own.get("/workflows").text
 
 
+def test_a_resume_asks_for_the_parameters_that_were_not_stored():
+    deliver("1.csv", "1,,5", "parameters: {to: null, token: a}\n" + JOB.replace("out}", "'${to}'}"))
+    Path("flow.yaml").write_text("parameters: {to: null, token: a}\ntasks: {a: {job: job.yaml}}")
+    own = visitor()
+    own.finish("/workflows/run", file="flow.yaml", parameters="to=live\ntoken=hunter2")
+    page = own.get("/workflows").text
+    assert ("\ntoken=\n</textarea>" in page, "hunter2" in page) == (True, False)
+    assert "give it a value" in own.post("/workflows/resume", file="flow.yaml", parameters="token=").json["error"]
+    deliver("1.csv", "1,a@b.c,5", Path("job.yaml").read_text())
+    own.finish("/workflows/resume", file="flow.yaml", parameters="token=hunter2")
+    assert list(Path("live").glob("*.parquet"))
+
+
 def test_a_lost_delivery_is_shown_until_it_is_given_up():
     deliver("1.csv", "1,,5")
     deliver("2.csv", "2,Oslo,5")

@@ -25,7 +25,7 @@ def test_a_loaded_file_that_is_compressed_stops_the_run(loaded, choice, ids):
     assert (loaded.load().record.message, loaded.ids()) == ("nothing new", ids)
 
 
-@pytest.mark.parametrize("name", ["a_2", "a (1)", "a_fixtures", "b_fixed", "later/a"])
+@pytest.mark.parametrize("name", ["a_2", "a_v2", "a (1)", "a_fixtures", "b_fixed", "later/a"])
 def test_other_names_are_new_data(loaded, name):
     loaded.deliver(name, 3, 4)
     assert loaded.load().record.loaded == 2

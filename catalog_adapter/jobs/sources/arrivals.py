@@ -8,7 +8,14 @@ from dataclasses import replace
 from math import inf
 
 from catalog_adapter.jobs.definition.model import Job, OnChange, Source
-from catalog_adapter.jobs.sources.duplicates import are_of_different_days, is_summary, new_versions, redelivered
+from catalog_adapter.jobs.sources.duplicates import (
+    are_of_different_days,
+    begin_alike,
+    is_numbered,
+    is_summary,
+    new_versions,
+    redelivered,
+)
 from catalog_adapter.jobs.sources.growth import growing, has_grown
 from catalog_adapter.jobs.sources.locations import Found
 from catalog_adapter.jobs.sources.stamps import inode_in, kept_by_rename, located, portable
@@ -340,6 +347,8 @@ class Arrivals:
             return
         loaded = (path for path, number in self._loaded.items() if self._deliveries[number].rows_in != 0)
         for path, original in new_versions(self.new, loaded).items():
+            if is_numbered(path) and self._has_other_rows(path, original):
+                continue
             version = self.new.pop(path)
             if self._on_change == "ignore":
                 self.passed_over[path] = version
@@ -352,6 +361,13 @@ class Arrivals:
                     "reload",
                     "ignore",
                 )
+
+    def _has_other_rows(self, path: str, original: str) -> bool:
+        try:
+            both = [self._found.read([self.files[each]]) for each in (path, original) if each in self.files]
+            return len(both) == 2 and not begin_alike(*both)
+        except SourceError:
+            return False
 
     @property
     def _doubles_repeats(self) -> bool:

@@ -14,6 +14,8 @@ _COPY_MARK = re.compile(r"^copy of |(?: ?\([0-9]+\)|[ _-]+copy(?: [0-9]+)?)+(?=\
 _VERSION_MARK = re.compile(
     r"[ ._(-]+(?:fix(?:ed)?|correct(?:ed|ion)|revised|amended|re-?sen[dt]|rerun|v[0-9]{1,2})\)?(?=\.|$)", re.IGNORECASE
 )
+_VERSION_NUMBER = re.compile(r"[ ._(-]v[0-9]{1,2}\)?(?=\.|$)", re.IGNORECASE)
+_ROWS_COMPARED = 100_000
 _PACKED = re.compile(r"\.(?:gz|bz2|xz|zst|zip|lz4|br|snappy)$", re.IGNORECASE)
 _DIGIT = re.compile("[0-9]")
 _IDENTIFIER = re.compile(r"(?i:(?<![a-z])(?:id|key|no|nr|number|ref|code|uuid)(?![a-z]))|[a-z]I[dD]\b")
@@ -62,6 +64,19 @@ def new_versions(new: Collection[str], loaded: Iterable[str]) -> Mapping[str, st
         _unmarked(path): path for path in [*sorted(new, key=lambda path: (len(path), path), reverse=True), *loaded]
     }
     return {path: original for path in new if (original := originals[_unmarked(path)]) != path}
+
+
+def is_numbered(path: str) -> bool:
+    """Whether the name has a mark such as `_v2`, which may as well tell of a new layout as of a correction."""
+    return bool(_VERSION_NUMBER.search(_name(path)))
+
+
+def begin_alike(table: Table, other: Table) -> bool:
+    """Whether the first rows of two files share a value of the first column that both have, or nothing tells."""
+    if not (shared := [name for name in table.columns if name in other.columns][:1]):
+        return True
+    ours, theirs = (first_rows(typed(each, shared), _ROWS_COMPARED).to_series() for each in (table, other))
+    return ours.dtype != theirs.dtype or not {*map(repr, ours)}.isdisjoint(map(repr, theirs))
 
 
 def _unmarked(path: str) -> tuple[str, str]:
