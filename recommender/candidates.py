@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import field, replace
 from datetime import datetime
+from decimal import Decimal
 from enum import IntEnum
 from functools import cached_property
 from itertools import accumulate
@@ -34,12 +35,14 @@ from recommender.tiers import (
     STRAY_SHARE,
     TAKE_THRESHOLD,
     TELLING_BATCHES,
+    TELLING_ROWS,
     Stops,
     warning,
 )
 
 _COUNTS = ("RowCount", "DistinctValuesCount")
 _ERRATIC = 0.6  # a share that has ranged further than this can go anywhere
+_UNSEEN_ROWS, _MOST_UNSEEN = 2, 0.02  # a larger share would come near what stops a load
 _ROUNDING_SLACK = 0.15  # of the distance from a bound to the nearest measurement
 
 
@@ -60,6 +63,10 @@ class Brief:
         return identities(self.columns)
 
     @cached_property
+    def key(self) -> SurveyedColumn | None:
+        return next(filter(is_key, self.columns), None)
+
+    @cached_property
     def _namesakes(self) -> Counter[str]:
         return Counter(each.name.lower() for each in self.survey.columns)
 
@@ -70,6 +77,14 @@ class Brief:
     @property
     def has_history(self) -> bool:
         return len(self.survey.batches) >= TELLING_BATCHES
+
+    @property
+    def is_thin(self) -> bool:
+        """Whether so little was seen that a rule may have had no exception only by luck."""
+        return not self.has_history and self.survey.rows < TELLING_ROWS
+
+    def leaves_room_for_nulls(self, column: SurveyedColumn) -> bool:
+        return (self.is_thin or column.may_gain_nulls) and _unseen(column.usual_size) > 0
 
 
 class Rank(IntEnum):
@@ -136,12 +151,14 @@ class Candidate:
         if not all(map(math.isfinite, values)) or not (near := self._near(measurements, risk, brief)):
             return []
         evidence = self.evidence.replace("{}", self._describe(values)) if values else self.evidence
-        if self.room and near is not self.strict and all(value == 1 for value in values):
+        if self.room and (near.threshold or near is not self.strict) and all(value == 1 for value in values):
             evidence += f"; leaves room for {self.room}"
         name = self.column.name if self.column else None
         far = self._stopping(near, values, risk, brief)
         if far == near:
             return [Proposal(self._sparing_nulls(near, brief), name, evidence)]
+        if self.column and brief.leaves_room_for_nulls(self.column):
+            near = self._sparing_nulls(near, brief)
         warns = Proposal(warning(near), name, evidence)
         twin = None if self._needs_gross_breach(values) else warns  # so loose a rule cannot stand in for its warning
         return [warns, Proposal(far, name, "a breach this large stops the load", warned_by=twin)] if far else [warns]
@@ -152,11 +169,11 @@ class Candidate:
         return self.is_irregular or (has_exceptions and self.family[1] is not Operator.NOT_IN)  # placeholders do harm
 
     def _sparing_nulls(self, rule: Rule, brief: Brief) -> Rule:
-        """A column's first null would fail a test of each value, and is no reason to stop. A key's is."""
+        """A column's first null would fail a test of each value, and is no reason to stop. The key's is."""
         is_strict = (
             rule.type in TAKE_THRESHOLD and not (rule.where or rule.threshold) and self.family[1] is not Operator.NOT_IN
         )
-        if is_strict and self.column and not is_key(self.column) and not brief.is_ambiguous(self.column):
+        if is_strict and self.column and self.column is not brief.key and not brief.is_ambiguous(self.column):
             return replace(rule, where=Text(f"{sql_name(self.column)} is not null"))
         return rule
 
@@ -180,10 +197,8 @@ class Candidate:
         many = MANY_IF_IRREGULAR if is_irregular else MANY_ROWS
         many = min(0.5, max(many, _strays(self.column.usual_size if self.column else brief.survey.usual_rows, brief)))
         if self.scatter is None or self._is_flawless(values):
-            loose = replace(self.rule, type=AS_SHARES.get(self.rule.type, self.rule.type))
-            floor = round_numbers.down(min(values, default=1) - many, min(many, MANY_ROWS) / 4)
-            return _with_bound(loose, condition(Operator.AT_LEAST, floor))
-        if is_irregular and not self._is_share:  # as far as a change of unit would go
+            return _at_least(self.rule, round_numbers.down(min(values, default=1) - many, min(many, MANY_ROWS) / 4))
+        if not self._is_share and (is_irregular or self.scatter.trends(values)):  # as far as a change of unit would go
             return self._bounded(self.scatter, values, risk, math.inf)
         if brief.has_history and not self._is_share:
             return near
@@ -262,9 +277,29 @@ class BreachCount(Candidate):
         return replace(self.rule, condition=condition(Operator.AT_MOST if most else Operator.EQUAL, most))
 
 
+def with_room(strict: Rule, rows: float) -> Rule:
+    """Return a rule on each of so many rows, loosened to let strays pass."""
+    share = _unseen(rows)
+    return _at_least(strict, round_numbers.down(1 - share, share / 4)) if share else strict
+
+
+def _unseen(rows: float) -> float:
+    """Return the share of so many rows that may be exceptions though none was seen.
+
+    By the rule of succession, a batch without any leaves an even chance that the next has some, and one in eight that
+    it has over two.
+    """
+    return min(_UNSEEN_ROWS, int(_MOST_UNSEEN * rows)) / rows
+
+
 def _strays(rows: float, brief: Brief) -> float:
     """Return the share of a batch of so many rows that may be strays, or of a sort too rare to have been seen."""
     return FEW_ROWS / rows * (1 + 1 / len(brief.survey.batches))
+
+
+def _at_least(rule: Rule, share: Decimal) -> Rule:
+    """Return the rule that this share of the rows passes a test."""
+    return _with_bound(replace(rule, type=AS_SHARES.get(rule.type, rule.type)), condition(Operator.AT_LEAST, share))
 
 
 def _with_bound(rule: Rule, bound: Condition) -> Rule:

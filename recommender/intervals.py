@@ -21,6 +21,7 @@ LARGEST = 1e100  # beyond it a variance overflows
 _UNUSUAL = 1.6  # times the reach that a bell curve would have
 _FIVEFOLD = math.log(5)
 _BATCHES_AHEAD = 3
+_CLEAR_TREND = 0.85  # a slope of over 3.6 standard errors
 _SMALL_BATCH = 2_000
 
 
@@ -76,6 +77,10 @@ class Scatter:
         low, high = min(measured) - fall, max(measured) + rise
         return min(self.scale.back(low), *values), max(self.scale.back(high), *values)
 
+    def trends(self, values: Sequence[float]) -> bool:
+        """Whether the metric has been moving one way, so that it may well move on past its bound."""
+        return _slope([self.scale.forward(value) for value in values[-RECENT_BATCHES:]])[1] > _CLEAR_TREND
+
     def allowing(self, usual: float, harmless: float) -> Scatter:
         """Return the scatter widened so that a change from `usual` to `harmless` raises no alarm."""
         return replace(self, least=max(self.least, abs(self.scale.forward(usual) - self.scale.forward(harmless))))
@@ -113,11 +118,17 @@ def student_reach(risk: float) -> float:
 
 def _trend(points: Sequence[float]) -> float:
     """Return where a line through the points leads, with its slope shrunk as far as noise could explain it."""
-    count, centre = len(points), fmean(points)
-    if count < 3:
+    if len(points) < 3:
         return points[-1]
+    slope, trust = _slope(points)
+    return fmean(points) + trust * slope * ((len(points) - 1) / 2 + _BATCHES_AHEAD)
+
+
+def _slope(points: Sequence[float]) -> tuple[float, float]:
+    """Return the slope of a line through the points, and the share of it that noise cannot explain."""
+    if (count := len(points)) < 3:
+        return 0.0, 0.0
     slope, start = linear_regression(range(count), points)
     noise = sum((point - start - slope * at) ** 2 for at, point in enumerate(points)) / (count - 2)
     signal = slope**2 * count * (count**2 - 1) / 12
-    trust = max(0.0, 1 - 2 * noise / signal) if signal else 0.0
-    return centre + trust * slope * ((count - 1) / 2 + _BATCHES_AHEAD)
+    return slope, max(0.0, 1 - 2 * noise / signal) if signal else 0.0

@@ -22,10 +22,11 @@ _MOST_NAMED = 5
 def find(sizes: Sequence[int]) -> dict[int, int]:
     """Map the places of short batches to their rows.
 
-    Two between the ends may be a rhythm, such as weekends, and stay.
+    Two between the ends may be a rhythm, such as weekends, and the latest two a new level, so those stay.
     """
     filled = [size for size in sizes if size]
     usual = max(sorted(filled[1:-1])[:2], default=1)
+    usual = min(usual, max(filled[-2:], default=1))
     return {place: size for place, size in enumerate(sizes) if filled and size * _TIMES_SMALLER < usual}
 
 

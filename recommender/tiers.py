@@ -14,6 +14,7 @@ MANY_IF_IRREGULAR = 0.3  # the same, where exceptions are a habit and their shar
 FEW_ROWS = 3  # are strays in however small a batch, and as many can be missing from those seen by chance
 MOST_EXCEPTIONS = 0.1  # of the rows, for a relation that is worth watching
 TELLING_BATCHES = 4  # from so many on, a bound rests on how the batches vary, and not on a prior alone
+TELLING_ROWS = 20_000  # so many without an exception show that a column has none
 GROSS = 1.6  # times the way to a bound that rests on a prior
 
 TAKE_THRESHOLD = ("ColumnValues", "ColumnDataType")

@@ -6,26 +6,23 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from dqdl.common.numbers import counted
-from dqdl.syntax.tree import Operator
-from recommender.candidates import Brief, Candidate, Rank
+from recommender.candidates import Brief, Candidate, Rank, with_room
 from recommender.intervals import ARCSINE, Prior
-from recommender.nodes import condition, rule
-from recommender.tiers import MANY_IF_IRREGULAR, STRAY_SHARE
+from recommender.nodes import rule
+from recommender.tiers import MANY_IF_IRREGULAR
 
-_NEARLY_ALL = condition(Operator.AT_LEAST, 1 - STRAY_SHARE)
 _PRIOR = Prior(between=0.15, least=0.24)
 _LEAST_FROM_DRIFT = 0.6  # nulls that come in a clump, as from an outage, can come in a far larger one
 
 
 def candidates(brief: Brief) -> Iterator[Candidate]:
     for column in brief.columns:
-        no_nulls = f"no nulls in {counted(column.rows, 'row')}"
-        if column.rows and not column.may_be_null:
-            yield Candidate(rule("IsComplete", column), column, no_nulls, Rank.PRESENCE)
-        elif column.rows and not column.nulls:
-            evidence = f"{no_nulls}; leaves room for strays, which columns like it have"
-            nearly = rule("Completeness", column, condition=_NEARLY_ALL)
-            yield Candidate(nearly, column, evidence, Rank.PRESENCE, is_irregular=column.is_optional)
+        if column.rows and not column.nulls:
+            strict = rule("IsComplete", column)
+            test = with_room(strict, column.usual_size) if brief.leaves_room_for_nulls(column) else strict
+            room = "" if test is strict else "; leaves room for strays"
+            evidence = f"no nulls in {counted(column.rows, 'row')}{room}"
+            yield Candidate(test, column, evidence, Rank.PRESENCE, is_irregular=column.is_optional)
         elif column.nulls < column.rows:
             prior = _PRIOR._replace(least=_PRIOR.least + _LEAST_FROM_DRIFT * min(0.25, column.null_drift) ** 0.25)
             share = 1 - column.nulls / column.rows

@@ -18,7 +18,7 @@ from recommender.nodes import real_values, rule, values_rule
 from recommender.records import ColumnRole
 from recommender.survey import names
 from recommender.survey.column import SurveyedColumn
-from recommender.tiers import Stops
+from recommender.tiers import TELLING_BATCHES, Stops
 
 # A mean's priors are in standard deviations of the column, and the deviation's on a log scale.
 _MEAN_PRIOR = Prior(between=0.02, from_order=0.12, least=0.65)
@@ -99,9 +99,8 @@ def _level(column: SurveyedColumn) -> Iterator[Candidate]:
 def _when_mean_stops(column: SurveyedColumn, scatter: Scatter, *, is_skewed: bool) -> Stops:
     if scatter.scale is LOG and scatter.sampling > _UNSURE_MEAN:
         return Stops.WITH_HISTORY
-    return (
-        Stops.ALWAYS if is_skewed and not column.wanders else Stops.IN_BULK
-    )  # a skewed one's bounds are gross already
+    is_gross = is_skewed and not column.wanders and len(column.parts) < TELLING_BATCHES  # its bounds are, already
+    return Stops.ALWAYS if is_gross else Stops.IN_BULK
 
 
 def _scatter_of_mean(column: SurveyedColumn, *, is_skewed: bool) -> Scatter:
@@ -143,7 +142,7 @@ def _bulk(column: SurveyedColumn) -> Iterator[Candidate]:
         Rank.SHAPE,
         scatter,
         useless=0.005,
-        stops=Stops.NEVER,
+        stops=Stops.WITH_HISTORY,
     )
     if share < _ROOM_FOR_CEILING and column.drift < _STEADY:  # only a default would put all below the mark
         scatter = replace(scatter, least_rise=ARCSINE.forward(_NEARLY_ALL) - ARCSINE.forward(share))
@@ -165,5 +164,5 @@ def _zeros(column: SurveyedColumn) -> Iterator[Candidate]:
             Rank.VALUES,
             scatter,
             useless=0.01,
-            stops=Stops.NEVER,
+            stops=Stops.WITH_HISTORY,
         )

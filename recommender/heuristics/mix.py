@@ -18,6 +18,7 @@ from recommender.heuristics.value_sets import SHORT_LIST, is_closed
 from recommender.intervals import LINEAR, Prior, Scatter
 from recommender.nodes import can_be_listed, condition, rule, sql_list, sql_name, unless_null, values_rule
 from recommender.records import ColumnRole
+from recommender.survey import names
 from recommender.survey.column import SurveyedColumn
 from recommender.tiers import TELLING_BATCHES, Stops
 
@@ -84,10 +85,16 @@ def _variety(column: SurveyedColumn) -> Iterator[Candidate]:
 
 
 def _presence(column: SurveyedColumn) -> Iterator[Candidate]:
-    """Yield rules that steady values stay. A small one may close, as a shop does, so its loss only warns."""
+    """Yield rules that steady values stay. A small one may close, as a shop does, so its loss only warns.
+
+    So may whatever an id names, and only history shows that those return.
+    """
     steady = [value for value in column.counts if _is_steady(column, value)]
     large = [value for value in steady if column.counts[value] >= _LARGE_SEGMENT * column.size]
     if 2 * column.nulls > column.rows:
+        return
+    if names.suggests_label(column.name):
+        yield from _present(column, steady, Stops.NEVER) if len(column.parts) >= TELLING_BATCHES else ()
         return
     if column.identifying or len(column.parts) < TELLING_BATCHES or len(large) < 2:
         yield from _present(column, steady, Stops.WITH_HISTORY if large == steady else Stops.NEVER)

@@ -9,7 +9,7 @@ from functools import partial
 from typing import NamedTuple
 
 from dqdl.syntax.tree import Operator
-from recommender.candidates import Brief, Candidate, Rank
+from recommender.candidates import Brief, Candidate, Rank, with_room
 from recommender.heuristics.placeholders import ban
 from recommender.heuristics.value_sets import is_closed
 from recommender.intervals import Prior
@@ -44,6 +44,8 @@ def candidates(brief: Brief) -> Iterator[Candidate]:
         if fitted := layouts.fit(column):
             regex, share, is_sure, is_rigid = fitted
             layout = _matching(column, regex, share, "{} have this layout", is_sure=is_sure, is_layout=True)
+            if layout.strict and brief.is_thin and column is not brief.key:
+                layout = replace(layout, strict=with_room(layout.strict, column.usual_size))
             if is_rigid:
                 yield replace(layout, flaw=partial(_strays, column.name))
             else:  # a list of the forms seen so far

@@ -32,7 +32,7 @@ _TELLING_VALUES = 5_000
 _FEWEST_POSITIVE = 500
 _LAST_MINUTE = 60
 _YEAR = 365 * DAY
-_AFTER_THE_EPOCH = date(1971, 1, 1)
+_DEFAULT_DAYS = (date(1900, 1, 1), date(1970, 1, 1), date(9999, 12, 31))
 _YEARS_AHEAD, _ROUND_YEARS = 50, 25
 
 
@@ -134,7 +134,7 @@ def _times(column: SurveyedColumn, now: datetime) -> Iterator[Candidate]:
     """Yield bounds on times.
 
     The floor allows late rows but not a default of 1970; the ceiling bars the likes of 9999. Times that span years, or
-    trail off into the past, may go back any way short of such a default.
+    trail off into the past, may go back so far that no floor could be defended, so only the defaults are barred.
     """
     low, high = column.ends
     floor = low - max(high - low, _YEAR)
@@ -142,7 +142,8 @@ def _times(column: SurveyedColumn, now: datetime) -> Iterator[Candidate]:
         return
     ceiling = (max(moment(high).year, now.year) + _YEARS_AHEAD) // _ROUND_YEARS * _ROUND_YEARS
     start, shoulder = date(moment(floor).year, 1, 1), column.quantile(0.1)
-    if high - low > _YEAR or shoulder - low > high - shoulder:
-        start = min(start, _AFTER_THE_EPOCH)
+    if floor > 0 and (high - low > _YEAR or shoulder - low > high - shoulder):
+        yield from ban(column, _DEFAULT_DAYS)
+        return
     test = values_rule(column, Operator.BETWEEN, start, date(ceiling, 1, 1))
     yield Candidate(test, column, f"the earliest was in {moment(low).year}", stops=Stops.ALWAYS)

@@ -37,7 +37,7 @@ def candidates(brief: Brief) -> Iterator[Candidate]:
             exact[dependency.left].append(dependency)
     yield from (_dependency(brief, group) for group in exact.values())
     yield from map(_null_together, gaps.null_together(brief.columns))
-    yield from map(_conditional, (c for c in gaps.conditions(brief.columns) if all(map(can_be_listed, c.values))))
+    yield from (_conditional(brief, c) for c in gaps.conditions(brief.columns) if all(map(can_be_listed, c.values)))
 
 
 def _identity(identity: Identity) -> Candidate:
@@ -110,7 +110,7 @@ def _null_together(group: Sequence[SurveyedColumn]) -> Candidate:
     return BreachCount(rule("RowCount", where=where), group[0], evidence, flaw=flaw, stops=Stops.NEVER, strays=strays)
 
 
-def _conditional(found: gaps.FillCondition) -> Candidate:
+def _conditional(brief: Brief, found: gaps.FillCondition) -> Candidate:
     column, category, values = found
     listed_values = sql_list(sorted(values))
     where = f"{sql_name(category)} {f'in ({listed_values})' if values[1:] else f'= {listed_values}'}"
@@ -121,7 +121,8 @@ def _conditional(found: gaps.FillCondition) -> Candidate:
         f"{{}} filled there; {_names([category])} tells whether it has a value",
         Rank.PRESENCE,
         _FILLED_PRIOR.of_share(0.99, rows),
-        strict=rule("IsComplete", column, where=where),
+        strict=None if brief.is_thin else rule("IsComplete", column, where=where),
+        room="strays",
         flaw=partial(_unfilled, found),
     )
 

@@ -21,7 +21,7 @@ _EPISODIC_DRIFT = 0.2
 
 @frozen(eq=False)
 class SurveyedColumn(ParsedValues):
-    may_gain_nulls: bool = False  # there are few rows, and columns like it tend to have nulls
+    may_gain_nulls: bool = False  # there are few rows, and other columns have nulls
     is_optional: bool = False  # people seem to fill the table in, and to leave out what they do not know
     beside_month: bool = False  # the table has a column of months
 
@@ -43,7 +43,7 @@ class SurveyedColumn(ParsedValues):
 
     @property
     def may_be_null(self) -> bool:
-        return self.nulls > 0 or self.may_gain_nulls
+        return self.nulls > 0 or self.is_optional
 
     @cached_property
     def drift(self) -> float:

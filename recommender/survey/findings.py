@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from dqdl.common.numbers import counted, format_share
+from dqdl.common.options import Option
 from dqdl.vocabulary import types
 from recommender.data.batch import Floats
 from recommender.records import ColumnRole, DataFinding, ValueCount
@@ -97,9 +98,8 @@ def _types(column: SurveyedColumn) -> Iterator[DataFinding]:
             (column.name,), f"the type differs between batches: {', '.join(t.name for t in held.values())}"
         )
     if any(part.ambiguous for part in column.parts):
-        yield DataFinding(
-            (column.name,), "taken for text, as it reads in two ways; give --date-order or --decimal-comma"
-        )
+        options = f"{Option('date_order')} or {Option('decimal_comma', True)}"
+        yield DataFinding((column.name,), f"taken for text, as it reads in two ways; give {options}")
     elif column.is_text and (column.is_numeric or column.is_temporal):
         pairs = zip(column.batch_values, column.positions, strict=True)
         odd = Counter(texts[row] for texts, positions in pairs for row in np.flatnonzero(np.isnan(positions)).tolist())

@@ -16,6 +16,8 @@ _STREET = re.compile(r"\d+[A-Za-z]?,? [A-Z][a-z]+\.? [A-Z]")
 _INITIALS = re.compile(r"([A-Z]\. ?){1,3}[A-Z]\.?")
 _LOGIN = re.compile(r"([A-Za-z][a-z._]{2,})\d{0,4}")
 _NAME_BREAK = re.compile(r",? ")
+_SMALL_AFTER_HYPHEN = re.compile(r"[A-Z].*-[a-z]")
+_TWO_SYLLABLES = re.compile(r"(?i)\b[^\Waeiouy]*[aeiouy]+[^\Waeiouy]*-[^\Waeiouy]*[aeiouy]+[^\Waeiouy]*(?![\w-])")
 _PARTICLES = frozenset(("de", "del", "der", "da", "di", "la", "le", "van", "von", "bin", "al"))
 # Common in many countries, and seldom anything else: not May, Mark, Georgia or Jordan.
 _GIVEN_NAMES = frozenset(
@@ -87,6 +89,8 @@ def _is_like_a_name(text: str) -> bool:
     """Whether the text looks like a name. A few letters of one case are an abbreviation, unless dotted as initials."""
     if _INITIALS.fullmatch(text):
         return True
+    if _SMALL_AFTER_HYPHEN.match(text) and not _TWO_SYLLABLES.search(text):  # Craft-repair, but not Min-jun
+        return False
     parts = [part for part in _NAME_BREAK.split(text.strip()) if part not in _PARTICLES]
     is_short = text.isascii() and len(text) < (3 if text.istitle() else 5)
     return not is_short and 1 <= len(parts) <= 4 and all(re.sub("[-'’.]", "", part).isalpha() for part in parts)

@@ -10,7 +10,7 @@ from dqdl.common.immutables import frozen
 from recommender.data.batch import Batch
 from recommender.survey.column import SurveyedColumn
 from recommender.survey.names import calendar_part
-from recommender.survey.nulls import likely_to_gain_nulls, optional
+from recommender.survey.nulls import has_optional_fields, likely_to_gain_nulls
 from recommender.survey.values import usual
 
 
@@ -26,9 +26,9 @@ class Survey:
         parts = {name: [batch.columns[name] for batch in self.batches] for name in shared}
         has_month = "month" in map(calendar_part, shared)
         columns = [SurveyedColumn(name, each, sizes, beside_month=has_month) for name, each in parts.items()]
-        nullable, optionals = likely_to_gain_nulls(columns, self.rows), optional(columns, self.rows)
+        nullable, is_optional = likely_to_gain_nulls(columns, self.rows), has_optional_fields(columns, self.rows)
         return [
-            replace(each, may_gain_nulls=True, is_optional=each in optionals) if each in nullable else each
+            replace(each, may_gain_nulls=True, is_optional=is_optional) if each in nullable else each
             for each in columns
         ]
 

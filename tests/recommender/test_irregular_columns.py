@@ -44,9 +44,9 @@ def test_a_later_date_may_be_pending_in_a_stray_row_but_the_earliest_may_not():
     def dated(day):
         return orders(day).select("order_id", "weight", "shipped", "placed")
 
-    ruleset = recommender.recommend(dated(0))
-    assert outcomes(dated(1), ruleset, "shipped", None, (999, 50, 10)) == ["passes", "warns", "stops"]
-    assert outcomes(dated(1), ruleset, "placed", None, (999,)) == ["warns"]
+    ruleset = recommender.recommend([dated(day) for day in range(4)])
+    assert outcomes(dated(4), ruleset, "shipped", None, (999, 50, 10)) == ["passes", "warns", "stops"]
+    assert outcomes(dated(4), ruleset, "placed", None, (999,)) == ["warns"]
 
 
 def test_a_hundred_rows_without_a_null_do_not_show_that_five_are_a_fault():
@@ -56,7 +56,8 @@ def test_a_hundred_rows_without_a_null_do_not_show_that_five_are_a_fault():
 
 def test_a_second_column_that_is_unique_in_few_rows_may_repeat_but_the_key_may_not():
     ruleset, data = recommender.recommend(orders(rows=100)), orders(1, 100)
-    assert (failing(data, ruleset), outcome(data, ruleset)) == (['IsPrimaryKey "email"'], "warns")
+    assert (failing(data, ruleset), outcome(data, ruleset)) == ([], "passes")
+    assert outcomes(data, ruleset, "email", pl.col("email").last(), (2,)) == ["stops"]
     assert outcomes(data, ruleset, "order_id", pl.col("order_id").last(), (999,)) == ["stops"]
 
 
@@ -166,6 +167,7 @@ def cases(day=0):
         ("opened", pl.datetime(2015, 6, 1), ["stops", "stops"]),
         ("began", pl.datetime(2015, 6, 1), ["passes", "passes"]),
         ("began", pl.datetime(1970, 1, 1), ["stops", "stops"]),
+        ("began", pl.datetime(9999, 12, 31), ["stops", "stops"]),
         ("days_waited", pl.lit(-1), ["warns", "stops"]),
         ("days_waited", pl.lit(-999), ["stops", "stops"]),
         ("plan_id", pl.lit(3), ["warns", "warns"]),
@@ -173,3 +175,37 @@ def cases(day=0):
 )
 def test_an_old_date_in_a_long_tail_a_stray_negative_span_and_a_new_id_stop_no_load(name, value, expected):
     assert outcomes(cases(1), recommender.recommend(cases()), name, value, (999, 10)) == expected
+
+
+def test_dates_that_span_years_get_no_floor_but_a_ban_on_defaults():
+    data = pl.DataFrame({"on": [datetime(2011, 1, 1) + timedelta(days) for days in range(1_000)] * 2})
+    dated = [each for each in rules_of(recommender.propose(data)) if "-01-01" in each]
+    assert dated == ['ColumnValues "on" not in ["1900-01-01","1970-01-01","9999-12-31"]']
+
+
+@pytest.mark.parametrize(("step", "expected"), [(0, "stops"), (1, "warns")], ids=["steady", "falling"])
+def test_a_mean_that_has_been_moving_one_way_stops_only_at_another_unit(step, expected):
+    def waits(level):
+        return pl.DataFrame({"wait": np.random.default_rng(level).normal(level, 5, 1_000)})
+
+    ruleset = recommender.recommend([waits(60 - step * day) for day in range(8)])
+    assert [outcome(each, ruleset) for each in (waits(30), waits(55) / 60)] == [expected, "stops"]
+
+
+@pytest.mark.parametrize(
+    ("name", "days", "expected"), [("line", 4, "stops"), ("van_id", 4, "warns"), ("van_id", 1, "passes")]
+)
+def test_what_an_id_names_may_go_without_stopping_a_load(name, days, expected):
+    def trips(day):
+        return pl.DataFrame({name: np.random.default_rng(day).choice([f"V{n}" for n in range(10)], 1_000)})
+
+    ruleset = recommender.recommend([trips(day) for day in range(days)])
+    assert outcome(trips(9).filter(pl.col(name) != "V3"), ruleset) == expected
+
+
+def test_with_history_zeros_in_place_of_values_stop_the_load():
+    def counts(day):
+        return pl.DataFrame({"clicks": np.random.default_rng(day).geometric(0.1, 1_000) - 1})
+
+    ruleset = recommender.recommend([counts(day) for day in range(4)])
+    assert outcomes(counts(9), ruleset, "clicks", 0, (20, 2)) == ["passes", "stops"]

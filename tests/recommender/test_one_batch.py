@@ -14,24 +14,34 @@ def with_one(data, name, value):
     return data.with_columns(in_some(name, pl.lit(value), data.height))
 
 
-def test_a_ratio_of_counts_may_have_a_stray_null_and_the_counts_may_not():
+@pytest.mark.parametrize("name", ["a", "ratio"])
+def test_two_stray_nulls_pass_and_a_third_does_not(name):
     random = np.random.default_rng(0)
     counts = pl.DataFrame({name: random.integers(1, 90, 600) for name in "abcde"})
     data = counts.with_columns(ratio=pl.col("a") / pl.col("b"))
     ruleset = recommender.recommend(data)
-    assert failing(with_one(data, "ratio", None), ruleset) == []
-    assert failing(data.with_columns(in_some("ratio", None, 100)), ruleset)
-    assert 'IsComplete "a"' in failing(with_one(data, "a", None), ruleset)
+    assert failing(data.with_columns(in_some(name, None, 300)), ruleset) == []
+    assert failing(data.with_columns(in_some(name, None, 200)), ruleset)
 
 
-def test_one_column_with_a_stray_null_excuses_no_other():
-    data = with_one(orders().drop("weight"), "email", None)
-    assert 'IsComplete "status"' in failing(with_one(data, "status", None), recommender.recommend(data))
+@pytest.mark.parametrize(("days", "rows"), [(1, 40), (1, 20_000), (4, 1_000)], ids=["tiny", "large", "history"])
+def test_one_null_is_news_in_a_tiny_batch_or_where_enough_rows_had_none(days, rows):
+    batches = [orders(day, rows).select("order_id", "status") for day in range(days)]
+    assert 'IsComplete "status"' in failing(with_one(batches[0], "status", None), recommender.recommend(batches))
+
+
+def test_a_stray_layout_passes_unless_it_is_the_keys():
+    data = orders().select("sku", ticket=pl.format("T{}", pl.col("order_id") + 10_000))
+    ruleset = recommender.recommend(data)
+    assert failing(with_one(data, "sku", "SKU 00001"), ruleset) == []
+    assert failing(data.with_columns(in_some("sku", pl.lit("SKU 00001"), 200)), ruleset)
+    assert failing(with_one(data, "ticket", "T 1"), ruleset)
 
 
 def test_yes_or_no_has_no_room_for_a_third_value():
     data = orders().select("order_id", paid=pl.when(pl.col("amount") > 20).then(pl.lit("Y")).otherwise(pl.lit("N")))
-    assert failing(with_one(data, "paid", "X"), recommender.recommend(data)) == ['ColumnValues "paid" in ["N","Y"]']
+    listed = 'ColumnValues "paid" in ["N","Y"] where "`paid` is not null"'
+    assert failing(with_one(data, "paid", "X"), recommender.recommend(data)) == [listed]
 
 
 def test_unpadded_numbers_in_a_code_may_all_change_length():
@@ -69,9 +79,10 @@ def test_numbers_that_each_fill_a_stretch_of_the_batch_are_not_listed():
     assert failing(with_one(batch(13, 14), "grade", 5), ruleset)
 
 
-@pytest.mark.parametrize(("gappy", "with_room"), [([], []), (["weight"], ["email"])])
-def test_nulls_elsewhere_excuse_a_first_one_in_open_text_but_not_in_an_id_or_a_category(gappy, with_room):
-    proposals = recommender.propose(orders().select("order_id", "email", "sku", "status", *gappy)).proposals
+@pytest.mark.parametrize(("gappy", "with_room"), [([], []), (["weight"], ["email", "status"])])
+def test_with_history_nulls_elsewhere_excuse_a_first_one_but_not_in_an_id(gappy, with_room):
+    batches = [orders(day).select("order_id", "email", "sku", "status", *gappy) for day in range(4)]
+    proposals = recommender.propose(batches).proposals
     assert [each.column for each in proposals if "leaves room for strays" in each.evidence] == with_room
 
 

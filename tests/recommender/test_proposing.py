@@ -18,9 +18,9 @@ def test_the_ruleset_prints_as_the_commented_file_until_it_is_changed():
     ruleset = recommendation.ruleset
     assert str(ruleset) == recommendation.text
     assert (
-        '    # "status": category\n    IsComplete "status" labels=["on_fail"="warn"],  # no nulls in 1,000 rows\n'
-        in str(ruleset)
-    )
+        '    # "status": category\n    Completeness "status" >= 0.998 labels=["on_fail"="warn"],'
+        "  # no nulls in 1,000 rows; leaves room for strays\n"
+    ) in str(ruleset)
     assert dqdl.parse(str(ruleset)) == ruleset
     assert str(replace(ruleset, rules=ruleset.rules[2:3])) == "Rules = [\n    ColumnCount = 9\n]\n"
 
@@ -59,6 +59,8 @@ def test_with_no_key_a_load_that_ran_twice_still_fails():
         ("x", ["Ada White", "Bo Green", "Cy North"]),
         ("x", ["White, Ada", "Green, Bo"]),
         ("x", ["Þórunn", "Çağla"]),
+        ("x", ["Min-jun", "Seung-hyun", "Ban Ki-moon"]),
+        ("x", ["Okafor-Lind", "Ferris-Roux"]),
         ("x", ["White", "Green", "Okafor"]),
         ("x", ["aquill7", "bferris22", "cy.mandel"]),
         ("x", ["user17", "user342"]),
@@ -86,6 +88,7 @@ def test_identifying_values_stay_out_of_the_file(name, values):
         ("x", ["EUR", "USD"]),
         ("x", ["Red", "Green", "Blue"]),
         ("x", ["zone1", "zone2"]),
+        ("x", ["Craft-repair", "Adm-clerical", "HS-grad", "Self-emp-inc", "Bachelors"]),
         ("colour", ["White", "Green"]),
         ("city", ["Uppsala", "Porto Alegre"]),
     ],
@@ -160,11 +163,12 @@ def test_a_flag_may_not_stick():
 
 def test_struct_fields_get_rules():
     nested = orders().select(parcel=pl.struct("status", "weight"))
-    assert 'IsComplete "parcel.status"' in rules_of(recommender.propose(nested))
+    assert 'Completeness "parcel.status" >= 0.998' in rules_of(recommender.propose(nested))
 
 
 def test_a_list_is_closed_unless_a_rare_value_hints_at_more():
-    assert 'ColumnValues "status" in ["new","packed","shipped"]' in rules_of(recommender.propose(orders(rows=100)))
+    closed = 'ColumnValues "status" in ["new","packed","shipped"] where "`status` is not null"'
+    assert closed in rules_of(recommender.propose(orders(rows=100)))
     ruleset = recommender.recommend(orders().with_columns(in_some("status", pl.lit("lost"), 400)))
     assert failing(orders(1).with_columns(in_some("status", pl.lit("held"), 400)), ruleset) == []
     assert failing(orders(1).with_columns(in_some("status", pl.lit("held"), 10)), ruleset)

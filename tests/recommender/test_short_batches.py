@@ -37,6 +37,11 @@ def test_small_batches_that_recur_are_a_rhythm():
     assert failing(orders(9, 300).head(38), ruleset) == []
 
 
+def test_two_small_batches_at_the_end_are_a_new_level():
+    ruleset = recommender.recommend(days(300, 300, 300, 300, 60, 55))
+    assert failing(orders(9, 300).head(58), ruleset) == []
+
+
 def test_a_column_that_one_batch_left_blank_is_pointed_out():
     batches = days(300, 300, 300)
     batches[1] = batches[1].with_columns(amount=pl.lit(None, pl.Float64))
