@@ -52,8 +52,6 @@ class Body:
     may_have_quotes: bool = False
     ends_in_blank_lines: bool = False  # which are left in place, to spare a big file its copy
     last_row: Row | None = None
-    is_last_apart: bool = False  # from the row before it
-    ends_in_totals: bool = False  # which are the first of the footer's rows
     next_line: int = 0
     stated_rows: int | None = None  # by the footer
     blank_rows_below: int = 0
@@ -135,8 +133,6 @@ class _Check:
         if self._options.skip_footer is None:
             require_no_error(self._text.name, rows, start, self._layout)
         self._body.last_row = next((row for row in reversed(rows[:start]) if not row.is_blank), None)
-        if (last := self._body.last_row) and (at := rows.index(last)):
-            self._body.is_last_apart = rows[at - 1].is_blank
         if footer := rows[start:]:
             self._body.footer_rows = sum(not row.is_blank for row in footer)
             self._body.blank_rows_below = len(footer) - self._body.footer_rows

@@ -22,15 +22,11 @@ _FOOTNOTE = re.compile(r"(?:foot)?notes?$|(?:[0-9]{1,2}[.)]|[(\[]\w{1,2}[)\]]|\.
 ROW_COUNT = re.compile(
     r"\(([0-9][0-9,]{0,20}) (?:rows?|row\(s\))(?: affected)?\)|([0-9][0-9,]{0,20}) rows? (?:selected\.?|in set\b.*)"
 )
-TOTALS_WORD = (
-    r"(?:grand )?(?:total g[eé]n[eé]ral|total geral|total(?:s|e|es|t)?|sum|summ[ae]|suma|somme|(?:eind)?totaal|razem"
-    r"|gesamt(?:summe|ergebnis)?|insgesamt|celkem|toplam|yhteensä|összesen|итого|всего|合計|合计|总计|総計|합계)"
-)
-_TOTALS = re.compile(rf"{TOTALS_WORD}\b.{{0,30}}", re.IGNORECASE)
+_TOTALS = re.compile(r"(?:grand )?(?:totals?|sum|summe|gesamt|totaal|totale)\b.{0,30}", re.IGNORECASE)
 
 
 def is_totals(row: Row) -> bool:
-    """Whether it has a word for totals and a number. It is no note, and only its sums show whether it is data."""
+    """Whether this is a row of totals. It counts as data, since whatever loads the file next will count it."""
     return any(map(_TOTALS.fullmatch, row.values)) and Appearance.NUMBER in map(look, row.values)
 
 

@@ -14,7 +14,7 @@ from dqdl.sources.table import Caveat
 
 
 def layout_notes(
-    layout: Layout, given: ReadOptions, blank_rows: int, footer_rows: int, last_row: Row | None, *, has_totals: bool
+    layout: Layout, given: ReadOptions, blank_rows: int, footer_rows: int, last_row: Row | None
 ) -> list[str]:
     """Return notes on what was skipped or guessed. Each guess names the option for the other reading."""
     notes: list[str] = []
@@ -36,12 +36,9 @@ def layout_notes(
         notes.append(note)
     if blank_rows:
         notes.append(Caveat(f"skipped {counted(blank_rows, 'row')} with no value"))
-    if has_totals:
-        option = Option("skip_footer", footer_rows - 1)
-        notes.append(Caveat(f"skipped a last row that holds the totals of the others; to keep it, give {option}"))
-    if lines := footer_rows - has_totals:
+    if footer_rows:
         advice = f"; if that is data, give {Option('skip_footer', 0)}" * (given.skip_footer is None)
-        notes.append(Caveat(f"skipped {counted(lines, 'line')} of notes below the table{advice}"))
+        notes.append(Caveat(f"skipped {counted(footer_rows, 'line')} of notes below the table{advice}"))
     if last_row and is_totals(last_row):
         option = Option("skip_footer", footer_rows + 1)
         notes.append(Caveat(f"the last row looks like totals, and counts as data unless you give {option}"))

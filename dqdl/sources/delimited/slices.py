@@ -22,7 +22,6 @@ from dqdl.sources.delimited.dialect import TextDialect
 from dqdl.sources.delimited.layout import Layout
 from dqdl.sources.delimited.text import BLOCK_BYTES, CODE_PAGES, TextFile
 from dqdl.sources.delimited.text_table import as_table, examine_head, head_lines
-from dqdl.sources.delimited.totals import may_be_totals
 from dqdl.sources.options import ReadOptions
 from dqdl.sources.table import Table
 from dqdl.storage.listing import StoredFile
@@ -87,8 +86,6 @@ class SlicedFile:
         if any(body.extent > self.layout.width for body in bodies) or not bodies[-1].rows:
             return None
         if bodies[-1].stated_rows not in (None, sum(body.rows for body in bodies)):
-            return None
-        if self.options.skip_footer is None and may_be_totals(bodies[-1].last_row, self.layout):
             return None
         whole = replace(bodies[-1], rows=0, blank_rows=0, ragged_rows=0, first_ragged_line=0)
         line = self.layout.data_line

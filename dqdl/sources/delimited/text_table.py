@@ -17,7 +17,6 @@ from dqdl.sources.delimited.notes import layout_notes
 from dqdl.sources.delimited.quotes import require_one_row
 from dqdl.sources.delimited.rows import NULL
 from dqdl.sources.delimited.text import MAX_ROW_BYTES, TextFile, encoding_notes
-from dqdl.sources.delimited.totals import adds_up, may_be_totals, require_data
 from dqdl.sources.delimited.truncation import require_count
 from dqdl.sources.options import ReadOptions
 from dqdl.sources.table import Caveat, Table
@@ -30,22 +29,6 @@ def read(path: Path, name: str, options: ReadOptions) -> Table:
     """Read a local, uncompressed file. `name` stands for it in messages."""
     text = TextFile(path, name, options.encoding)
     dialect, layout = examine_head(text, options)
-    wide, body = _checked(text, dialect, layout, options)
-    require_count(name, body.stated_rows, body.rows, body.skipped_rows, body.last_row, options)
-    if (last := body.last_row) and options.skip_footer is None and may_be_totals(last, wide):
-        is_counted = len(last.fields) == body.length or options.ragged_rows != "skip"
-        count = body.rows - is_counted
-        if adds_up(
-            last, _scan(body, wide.names, dialect, options).head(count), count, wide, is_apart=body.is_last_apart
-        ):
-            wide, body = _checked(text, dialect, layout, replace(options, skip_footer=body.footer_rows + 1))
-            body.ends_in_totals = True
-        else:
-            require_data(name, last, wide, body.footer_rows, is_apart=body.is_last_apart)
-    return as_table(name, dialect, wide, body, options, text.encoding)
-
-
-def _checked(text: TextFile, dialect: TextDialect, layout: Layout, options: ReadOptions) -> tuple[Layout, Body]:
     try:
         body = check_body(text, dialect, layout, options)
         if body.extent > layout.width:  # values turned up in a column that has no name
@@ -53,8 +36,9 @@ def _checked(text: TextFile, dialect: TextDialect, layout: Layout, options: Read
             body = check_body(text, dialect, layout, options)
             body.ragged_rows, body.first_ragged_line = first_check.ragged_rows, first_check.first_ragged_line
     except OSError as error:
-        raise SourceError(f"cannot write a temporary copy of {text.name}: {error.strerror}") from None
-    return layout, body
+        raise SourceError(f"cannot write a temporary copy of {name}: {error.strerror}") from None
+    require_count(name, body.stated_rows, body.rows, body.skipped_rows, body.last_row, options)
+    return as_table(name, dialect, layout, body, options, text.encoding)
 
 
 def as_table(
@@ -159,10 +143,7 @@ def _notes(
         how += f", quoted with {options.quote}" if options.quote else ", with no quoting"
     if options.escape:
         how += f", escaped with {options.escape}"
-    found = layout_notes(
-        layout, given, body.blank_rows, body.footer_rows, body.last_row, has_totals=body.ends_in_totals
-    )
-    notes = [how, *found]
+    notes = [how, *layout_notes(layout, given, body.blank_rows, body.footer_rows, body.last_row)]
     if dialect.rival:
         advice = f"if they are its separator, give {Option('separator')}"
         notes.append(Caveat(f"{SEPARATORS[dialect.rival]} would split it into columns too; {advice}"))

@@ -13,10 +13,9 @@ from dqdl.common.names import listed
 from dqdl.common.options import Option
 from dqdl.errors import SourceError
 from dqdl.sources.delimited.footer import MAX_FOOTER_ROWS, footer_start
-from dqdl.sources.delimited.layout import HEAD_ROWS, Layout, find_layout
+from dqdl.sources.delimited.layout import HEAD_ROWS, find_layout
 from dqdl.sources.delimited.notes import layout_notes
 from dqdl.sources.delimited.rows import Row
-from dqdl.sources.delimited.totals import adds_up, may_be_totals, require_data
 from dqdl.sources.delimited.truncation import require_count, require_no_error, stated_count
 from dqdl.sources.formats.excel_cells import load, read_cells
 from dqdl.sources.inference.inferred_columns import Format
@@ -91,8 +90,7 @@ def _find_table(cells: pl.DataFrame, numbers: pl.DataFrame, name: str, options: 
     start = footer_start(tail, layout, options.skip_footer)
     if options.skip_footer is None:
         require_no_error(name, tail, start, layout)
-    totals_at = _totals_at(name, tail, start, filled, layout) if options.skip_footer is None else None
-    if below := tail[start if totals_at is None else totals_at :]:
+    if below := tail[start:]:
         filled = filled.filter(pl.col("line") < below[0].line)
     footer = [row for row in below if not row.is_blank]
 
@@ -115,28 +113,14 @@ def _find_table(cells: pl.DataFrame, numbers: pl.DataFrame, name: str, options: 
     )
     last_row = next(iter(_rows(kept.tail(1))), None)
     skipped = last_row.line + 1 - layout.data_line - kept.height if last_row else 0
-    has_totals = totals_at is not None
-    require_count(name, stated_count(footer), kept.height, skipped + has_totals, last_row, options)
-    blank_rows = body.height - kept.height - len(footer)
-    notes = layout_notes(layout, options, blank_rows, len(footer), last_row, has_totals=has_totals)
+    require_count(name, stated_count(footer), kept.height, skipped, last_row, options)
+    notes = layout_notes(layout, options, body.height - kept.height - len(footer), len(footer), last_row)
     is_unbroken = kept.height and kept["line"][-1] == layout.data_line + kept.height - 1
     first_line = layout.data_line if is_unbroken else None
     frame = pl.LazyFrame(columns)
     return Table(
         name, frame, frozenset(layout.names), settled, notes=tuple(notes), first_line=first_line, formats=formats
     )
-
-
-def _totals_at(name: str, tail: list[Row], footer_at: int, filled: pl.DataFrame, layout: Layout) -> int | None:
-    """Return where among the last rows the table's totals are, if it ends in any."""
-    at = next((at for at in reversed(range(footer_at)) if not tail[at].is_blank), None)
-    if at is None or not may_be_totals(row := tail[at], layout):
-        return None
-    above, is_apart = filled.filter(pl.col("line") < row.line).drop("line"), at > 0 and tail[at - 1].is_blank
-    if adds_up(row, above.lazy(), above.height, layout, is_apart=is_apart):
-        return at
-    require_data(name, row, layout, sum(not each.is_blank for each in tail[footer_at:]), is_apart=is_apart)
-    return None
 
 
 def _in_one_spelling(texts: pl.Series, is_number: pl.Series, options: ReadOptions) -> tuple[pl.Series, Format | None]:
