@@ -104,7 +104,7 @@ def evaluate(
         with inputs.snapshot.held(afresh=inputs.has_callers_tables):
             planned = measure(context, lambda: plan(ruleset, context, settings))
         result = judge(planned, inputs)
-        if past and baseline and not past.fingerprint:
+        if past and baseline and context.compared and not past.fingerprint:
             past, baseline, result = _as_retry(past, baseline, planned, inputs, result)
         notes = past.notes(result, baseline, suggests=record) if past and baseline else []
     if stored:
@@ -336,7 +336,7 @@ def _as_retry(
     """
     from dqdl.results.stored_run import fingerprint_of_metrics
 
-    known = past._replace(fingerprint=fingerprint_of_metrics(result))
+    known = past._replace(fingerprint=fingerprint_of_metrics(result, planned.context.compared))
     if (apart := baseline.for_fingerprint(known.fingerprint)).retry_of is None:
         return known if baseline.has_runs and not result.passed else past, baseline, result
     planned.context.baseline = apart

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from datetime import datetime
@@ -92,9 +92,9 @@ def fingerprint(files: Sequence[StoredFile], condition: str | None = None) -> st
     return hashlib.sha256("\n".join(lines).encode()).hexdigest() if files else None
 
 
-def fingerprint_of_metrics(result: Result) -> str:
-    """Return a digest that is equal for runs that measured the same. Servers add floats in any order."""
-    values = ((each.series, each.value) for each in measurements_of(result))
+def fingerprint_of_metrics(result: Result, compared: Collection[Series]) -> str:
+    """Return a digest that is equal for runs that agree in these series. Servers add floats in any order."""
+    values = ((each.series, each.value) for each in measurements_of(result) if each.series in compared)
     lines = sorted(f"{series!a} {f'{value:.9g}' if isinstance(value, float) else value}" for series, value in values)
     return hashlib.sha256(ascii([result.row_count, lines]).encode()).hexdigest()
 

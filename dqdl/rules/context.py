@@ -41,6 +41,7 @@ class Context:
         self.named: list[str] = []  # the primary table's columns, each time that one is looked up
         self.baseline = baseline
         self.shows_values = shows_values  # whether anybody will look at the values that fail a rule
+        self.compared: set[Series] = set()  # whose earlier values have been asked for
         self._answers: dict[Request[Any], list[object]] = {}  # in cells, since a request is slow to hash
 
     def ask(self, request: Request[Answer]) -> Callable[[], Answer]:
@@ -107,4 +108,5 @@ class Context:
 
     def earlier(self, series: Series, limit: int) -> Sequence[Point]:
         """Return the series in earlier runs, newest first."""
+        self.compared.add(series)
         return self.require_history().points(series, limit)

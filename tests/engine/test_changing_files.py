@@ -1,5 +1,7 @@
 """A verdict is of one version of the data, and a retry does not turn it."""
 
+from datetime import datetime, timedelta
+
 import polars as pl
 import pytest
 
@@ -85,3 +87,14 @@ def test_and_a_check_of_a_frame_whether_or_not_it_is_recorded(tmp_path):
     assert [passes(100), passes(5), passes(5, record=False), passes(5), passes(6)] == [True, False, False, False, True]
     # A first run fails only for want of a past.
     assert [passes(5, "RowCount = last()", dataset="new") for _ in range(2)] == [False, True]
+
+
+def test_a_retry_is_one_though_the_clock_has_moved_and_a_rule_is_new(tmp_path):
+    history, start = dqdl.History(tmp_path / "h.db"), datetime(2025, 1, 1)
+    clock = 'CustomSql "select max(unix_timestamp(now())) from primary" > 0'
+
+    def passes(count, minutes, *more):
+        now = start + timedelta(minutes=minutes)
+        return run(pl.DataFrame({"id": range(count)}), FALL, clock, *more, history=history, now=now).passed
+
+    assert [passes(100, 0), passes(5, 1440), passes(5, 1445, 'Sum "id" > 0')] == [True, False, False]

@@ -134,3 +134,19 @@ def test_setting_a_delivery_aside_does_not_give_up_late_rows(project):
     hold(project, {1: 10, 2: 20, 3: 30, 4: 15})
     status, _, err = project.command("deliveries", "--set-aside", "2", "--reason", "too few")
     assert (status, "came late" in err) == (2, True)
+
+
+def test_loaded_rows_that_miss_one_extract_are_not_late_when_they_return(project):
+    define(project, MERGE)
+    for rows in ({1: 10, 2: 20, 3: 30}, {3: 30, 4: 40}, {1: 10, 2: 20, 3: 30, 4: 40, 5: 50}):
+        hold(project, rows)
+        project.load()
+    assert project.ids() == [1, 2, 3, 4, 5]
+
+
+def test_overlapping_extracts_have_no_late_rows_where_the_target_has_no_key(project):
+    project.copying("path: out/clean", source="{path: in, bookmark_keys: id}")
+    for name, ids in (("a", [1, 2, 3]), ("b", [1, 2, 4]), ("c", [2, 5])):
+        project.write(f"in/{name}.parquet", pl.DataFrame({"id": ids}))
+        project.load()
+    assert project.ids() == [1, 2, 3, 4, 5]

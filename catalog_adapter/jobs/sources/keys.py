@@ -156,10 +156,24 @@ class KeyedRows:
         if gains.height:  # a lookback that has been made longer may find them
             found = Table("late", self._late(bookmark).lazy())
             gains = key_ranges.less(gains, key_ranges.ranges_of(found, self._settled_key(bookmark), cuts))
-        if not gains.height:
+        if not gains.height or self._are_all_loaded(bookmark, gains):
             return None
+        if self._has_row_key and not self._row_key:  # a step renames the key, so no lookback could look it up
+            return Overlooked(int(gains[ROWS].sum()), None)
         last = pl.select(self._value(self._keys[0], bookmark.keys[self._keys[0]])).item()
         return Overlooked(int(gains[ROWS].sum()), _lookback_between(gains[LOW][0], last))
+
+    def _are_all_loaded(self, bookmark: Bookmark, ranges: Ranges) -> bool:
+        """Whether the target has every row of these ranges, as when rows return that one extract had lacked."""
+        if not self._row_key or self._unfetched() is not None:
+            return False
+        ends = pl.lit(ranges[LOW]).first(), pl.lit(ranges[HIGH]).last()
+        is_inside = self._settled_key(bookmark).is_between(*ends)
+        rows = summarised(self._typed, list(map(column, self._identity)), lambda rows: rows.filter(is_inside))
+        if (loaded := self._holders(rows, self._identity)) is None:
+            return False
+        held = summarised(loaded, _as_in(rows, loaded, self._identity), pl.LazyFrame.unique)
+        return rows.join(held, on=self._identity, how="anti", nulls_equal=True).is_empty()
 
     def recounted(self, bookmark: Bookmark) -> Bookmark:
         """Return the bookmark with the ranges of the rows that now lie below its window."""
@@ -178,12 +192,12 @@ class KeyedRows:
         ranges = key_ranges.ranges_of(self._typed, key, cuts)
         if unfetched is not None:
             return key_ranges.combined([ranges, unfetched.cast(ranges.schema)], cuts)
-        if not self._row_key or before is None:
+        if before is None:
             return ranges
         grown = key_ranges.gains(before, ranges).filter(pl.col(LOW) <= pl.lit(before[HIGH]).max())
         if not grown.height:
             return ranges
-        # Extracts that overlap repeat their rows, and the targets' key shows that those are not new.
+        # Extracts that overlap repeat their rows, and a row that is there twice is not new.
         ends = pl.lit(grown[LOW]).first(), pl.lit(grown[HIGH]).last()
         identity = pl.struct(map(column, self._identity))
         once = key_ranges.distinct_ranges(self._typed, pl.when(key.is_between(*ends)).then(key), identity, cuts)
@@ -284,13 +298,17 @@ class KeyedRows:
         every = self._server.copy(self._keys) if self._server else self._typed
         return summarised(every, keys, pl.LazyFrame.unique).height == every.count()
 
+    def _holders(self, rows: pl.DataFrame, names: Sequence[str]) -> Table | None:
+        """Return the target's rows that may have these rows' keys, if it has the named columns."""
+        loaded = self._loaded(Table("keys", rows.lazy().select(map(column, self._row_key))))
+        return loaded if loaded and all(find_column(name, loaded.columns) for name in names) else None
+
     def _absent_from_target(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Return the rows that the target lacks. Below the window, only it can tell what has been loaded."""
         is_open = rows.height and self._row_key and self._lookback
-        loaded = self._loaded(Table("keys", rows.lazy().select(map(column, self._row_key)))) if is_open else None
-        if loaded is None or not all(find_column(name, loaded.columns) for name in self._row_key):
+        if not is_open or (loaded := self._holders(rows, self._row_key)) is None:
             return rows.clear()
-        theirs = [exact(loaded, column_named(loaded, name), rows.schema[name]).alias(name) for name in self._row_key]
+        theirs = _as_in(rows, loaded, self._row_key)
         first = self._keys[0]
         if self._takes_updates and first not in self._row_key and (name := find_column(first, loaded.columns)):
             theirs.append(exact(loaded, name, rows.schema[first]).alias(_LOADED_AT))
@@ -355,6 +373,11 @@ def _looked_back(key: str, text: str, dtype: pl.DataType, back: timedelta | Deci
         return _spelled(floor.cast(dtype, strict=False).fill_null(0))  # an unsigned key has nothing below 0
     wanted = "a date or a timestamp" if isinstance(back, timedelta) else "a number"
     raise RefusalError(f'its lookback is for {wanted}, and the bookmark key "{key}" is not one')
+
+
+def _as_in(rows: pl.DataFrame, loaded: Table, names: Sequence[str]) -> list[pl.Expr]:
+    """Return a target's columns with the names and types that they have in these rows."""
+    return [exact(loaded, column_named(loaded, name), rows.schema[name]).alias(name) for name in names]
 
 
 def _lookback_between(lowest: Any, last: Any) -> Option | None:
