@@ -160,7 +160,12 @@ def _on_other_days(shape: str) -> list[str]:
     if shape.startswith("9999-99"):
         return [shape]
     short, long = (re.sub(r"(?<![9:])99?(?!9)", digits, shape) for digits in ("9", "99"))
-    return [re.sub("a{2,}", "aa", short), re.sub("a{2,}", "a" * 8, long)]
+    return [_with_names(short, 3), _with_names(long, len("September"))]
+
+
+def _with_names(shape: str, letters: int) -> str:
+    """Return the layout with each name of a day or month at this length, in whatever case it has."""
+    return re.sub("[Aa](a{2,}|A{2,})", lambda name: name[0][0] + name[0][-1] * (letters - 1), shape)
 
 
 def _covering(shapes: Iterable[str], family: _Family) -> str | None:

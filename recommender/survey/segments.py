@@ -68,6 +68,8 @@ def may_be_blank(by: SurveyedColumn, column: SurveyedColumn) -> list[Any]:
 def levels(by: SurveyedColumn, column: SurveyedColumn) -> Levels:
     sizes = [np.abs(np.nan_to_num(each)) for each in column.positions]
     rows, totals = _rows(by, [~np.isnan(each) for each in column.positions]), _rows(by, sizes)
+    if not totals.any():
+        return Levels(column, {}, covers_all=False)
     with np.errstate(all="ignore"):
         means = totals.sum(axis=0) / rows.sum(axis=0)
         variation = np.sqrt(

@@ -209,3 +209,13 @@ def test_with_history_zeros_in_place_of_values_stop_the_load():
 
     ruleset = recommender.recommend([counts(day) for day in range(4)])
     assert outcomes(counts(9), ruleset, "clicks", 0, (20, 2)) == ["passes", "stops"]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_measure_that_is_filled_only_outside_the_segments_has_no_level_in_them():
+    zones = np.random.default_rng(0).choice(["north", "south", "east", "west", "central", ""], 1_000)
+    data = pl.DataFrame(
+        {"zone": pl.Series(zones).replace("", None), "depth": np.random.default_rng(1).normal(9, 1, 1_000)}
+    )
+    data = data.with_columns(pl.when(pl.col("zone").is_null()).then("depth").alias("depth"))
+    assert not [each for each in rules_of(recommender.propose(data)) if "avg(" in each]

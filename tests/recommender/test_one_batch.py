@@ -128,3 +128,9 @@ def test_calendar_names_are_listed_only_once_all_have_come():
     assert failing(with_one(batch(calendar.day_name), "on", "Mondey"), week)
     assert failing(batch(calendar.day_name[:6]), week)
     assert failing(batch(calendar.month_abbr[6:]), recommender.recommend(batch(calendar.month_abbr[1:8]))) == []
+
+
+@pytest.mark.parametrize("case", [str.lower, str.title, str.upper])
+def test_one_weekday_may_be_followed_by_a_longer_one(case):
+    ruleset = recommender.recommend(pl.DataFrame({"on": [case("friday")] * 100}))
+    assert failing(pl.DataFrame({"on": [case("wednesday")] * 100}), ruleset) == []

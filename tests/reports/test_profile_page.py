@@ -47,7 +47,7 @@ def test_without_values_only_names_types_and_counts_show(proposed):
     page = Page(reports.profile_page(proposed.profile, recommendation=proposed, values=False))
     assert not [text for text in ("SECRET", "HUSH", "N/A", "777", "1987") if text in page.text]
     assert not page.downloads
-    assert 'IsComplete "kind"' in page.text
+    assert 'Completeness "kind"' in page.text
     assert 'ColumnValues "kind" …' in page.text
 
 
