@@ -28,12 +28,14 @@ class FileBatches:
     def __init__(self, inputs: Inputs, by: str, rulesets: Sequence[Ruleset], settings: Settings) -> None:
         self.by, self._inputs, self._rulesets, self._settings = by, inputs, rulesets, settings
         table = inputs.tables[PRIMARY]
-        refusal = UsageError(f'cannot cut {table.name} by {by}: it has no column "{by}", and is not a folder of files')
-        if not table.files:
+        is_limited = inputs.condition and inputs.files
+        why = "its condition reads other rows or the clock" if is_limited else "is not a folder of files"
+        refusal = UsageError(f'cannot cut {table.name} by {by}: it has no column "{by}", and {why}')
+        if not inputs.files:
             raise refusal
         table.confirm(table.columns)  # or one file's rows would confirm a type for all
         groups = defaultdict(list)
-        for file in table.files:
+        for file in inputs.files:
             groups[file.uri if by == "file" else file.uri.rpartition("/")[0]].append(file)
         if len(groups) > MOST_BATCHES:
             raise too_many_batches()

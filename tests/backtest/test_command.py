@@ -122,3 +122,19 @@ def test_a_backfill_of_partitions_is_the_past_of_the_next_one(tmp_path, monkeypa
     deliver(4, 5)
     assert main(["check", "db.t", "--rules", "r.dqdl", "--partition", "day=2024-01-04"]) == 1
     assert "observed 5, expected > 25" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("days", [(1,), (1, 2, 3)])
+def test_where_limits_each_file_that_is_a_batch(tmp_path, monkeypatch, capsys, days):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "t").mkdir()
+    for day in days:
+        write(tmp_path / "t", f"2024-01-0{day}.csv", "n,word\n" + "1,a\n" * day + "2,b\n" * 7)
+    write(tmp_path, "r.dqdl", "Rules = [RowCount < 4]")
+    command = ["check", "t", "--rules", "r.dqdl", "--batch-by", "file", "--format", "json", "--where"]
+    assert main([*command, "word = 'a'"]) == 0
+    batches = json.loads(capsys.readouterr().out)["Batches"]
+    assert tuple(batch["AggregatedMetrics"]["TotalRowsProcessed"] for batch in batches) == days
+    if len(days) > 1:
+        assert main([*command, "n < (select max(n) from primary)"]) == 2
+        assert "its condition reads other rows or the clock" in capsys.readouterr().err

@@ -32,12 +32,12 @@ def places(table: Table, key: Expr, held: DataType, values: Sequence[object]) ->
 
 def split_files(table: Table, groups: Sequence[Sequence[StoredFile]]) -> list[Table] | None:
     """Return the rows of each group of the table's files, or None if they cannot be told apart."""
-    if len(table.files) == 1:
+    if len(table.files_behind) == 1:
         return [table]
     parts = defaultdict(list)
     for part in table.parts or ():
         parts[part.file.uri].append(part)
-    if table.parts is None or not parts.keys() <= {file.uri for file in table.files}:
+    if table.parts is None or not parts.keys() <= {file.uri for file in table.files_behind}:
         return None
     return [
         as_read_alone(table.of_parts([each for file in files for each in parts[file.uri]]), files) for files in groups
