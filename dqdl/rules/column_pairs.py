@@ -4,8 +4,20 @@ from __future__ import annotations
 
 from dqdl.errors import RuleError
 from dqdl.rules.columns import RuleColumn
-from dqdl.vocabulary.expressions import TRUE, Choose, ConstantValue, Convert, Expr, Matches, convert, survives
-from dqdl.vocabulary.types import DOUBLE, MAX_DECIMAL_DIGITS, STRING, DataType, Kind, decimal
+from dqdl.vocabulary.expressions import (
+    TRUE,
+    Choose,
+    ConstantValue,
+    Convert,
+    Expr,
+    Field,
+    Matches,
+    Nanoseconds,
+    Replace,
+    convert,
+    survives,
+)
+from dqdl.vocabulary.types import DOUBLE, INT, MAX_DECIMAL_DIGITS, STRING, DataType, Kind, decimal
 
 
 def comparable(ours: RuleColumn, theirs: RuleColumn) -> tuple[Expr, Expr]:
@@ -28,6 +40,20 @@ def comparable(ours: RuleColumn, theirs: RuleColumn) -> tuple[Expr, Expr]:
     raise RuleError(
         f'column "{ours.name}" ({ours.type.name}) cannot be compared with "{theirs.name}" ({theirs.type.name})'
     )
+
+
+def finer_parts(ours: RuleColumn, theirs: RuleColumn) -> list[tuple[Expr, Expr]]:
+    """Return what else has to be equal, since `comparable` gives times only to the microsecond."""
+    if not any(each.type.kind is Kind.TIMESTAMP and not each.is_written for each in (ours, theirs)):
+        return []
+    return [(_nanoseconds(ours.usual()), _nanoseconds(theirs.usual()))]
+
+
+def _nanoseconds(column: RuleColumn) -> Expr:
+    if column.type.kind is not Kind.TEXT:
+        return Nanoseconds(Field(column.column, column.path))
+    digits = Replace(column.stored, r"(?s)\A(?:.*:\d+[.,]\d{6}(\d*))?.*\z", "$1000")
+    return Choose(column.is_null, ConstantValue(0, INT), Convert(Replace(digits, r"\A(\d{3})\d*", "$1"), STRING, INT))
 
 
 def _may_be_respelled(ours: RuleColumn, theirs: RuleColumn) -> bool:

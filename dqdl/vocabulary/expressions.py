@@ -200,6 +200,13 @@ class PeriodStart(RowExpr):
 
 
 @frozen
+class Nanoseconds(RowExpr):
+    """What a stored timestamp has beyond its microsecond, as an int from 0 to 999. It is 0 for anything else."""
+
+    operand: Field
+
+
+@frozen
 class RowNumber(Expr):
     """The row's place in the table, from 1; null on an engine whose rows have no order."""
 

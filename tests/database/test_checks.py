@@ -17,6 +17,7 @@ from dqdl_cli.main import main
 from tests.database.tables import assert_as_on_a_copy, stored
 from tests.database.wire import tapped
 from tests.helpers import wait_until, write
+from tests.rules import nanoseconds
 from tests.sources.servers import PASSWORD
 from tests.twins import assert_same_findings
 
@@ -60,6 +61,15 @@ def test_text_means_the_same_under_a_case_blind_collation(server):
     result = assert_as_on_a_copy(stored(server, WORDS), rules, references={"other": other})
     assert result.notes == []
     assert [rule.outcome for rule in result.rules[7:12]] == ["PASS"] * 5
+
+
+def test_times_are_matched_in_the_server_and_with_nanoseconds_outside_it(server):
+    cut_short = nanoseconds.TRADES.cast({"at": pl.Datetime("us")})
+    ours, theirs = stored(server, cut_short), stored(server, cut_short)
+    result = assert_as_on_a_copy(ours, nanoseconds.RULES, references={"other": theirs})
+    assert (result.passed, result.notes) == (True, [])
+    result = assert_as_on_a_copy(ours, nanoseconds.RULES, references={"other": nanoseconds.TRADES})
+    assert [rule.outcome for rule in result.rules] == ["PASS", "FAIL"]
 
 
 def test_failures_are_explained_and_judged_by_segment_in_the_server(server, orders):

@@ -19,6 +19,7 @@ from dqdl.engines.spark.sql.session import SparkSqlSession
 from dqdl.results.samples import failing_rows
 from dqdl.sql.values import date_patterns
 from reports.check import check_page
+from tests.rules import nanoseconds
 from tests.spark.twins import assert_alike
 from tests.twins import NOW, ruleset
 
@@ -356,3 +357,8 @@ def test_a_regex_that_stays_in_doubt_is_watched_and_answered(spark, monkeypatch)
     local = pl.DataFrame({"words": ["a b", "ab c d", "a  b", "abc", None]})
     rules = [r'ColumnValues "words" matches "(\w+\s?)+"', "RowCount = 3 where \"words rlike '^([a-z]+ ?)+$'\""]
     assert outcomes(assert_alike(local, rules, rows=False)) == "FAIL PASS"
+
+
+@pytest.mark.parametrize("times", [times for times, _ in nanoseconds.REFERENCES.values()], ids=nanoseconds.REFERENCES)
+def test_times_match_to_the_nanosecond(spark, times):
+    assert_alike(nanoseconds.TRADES, nanoseconds.RULES, references={"other": nanoseconds.reference(times)}, rows=False)

@@ -130,6 +130,8 @@ class Scan:
                 return cast(ops, sql(operand), to_polars(target), for_rule=True)
             case ex.PeriodStart(operand, period):
                 return Sql(ops.dialect(f"{period} start", sql(operand).text), DATE)
+            case ex.Nanoseconds():  # no server stores them
+                return ops.constant(0, pl.Int32())
             case ex.RowNumber():
                 return ops.constant(None, pl.Int64())
             case InSegments():

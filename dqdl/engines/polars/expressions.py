@@ -41,6 +41,12 @@ def _to_microseconds(times: pl.Series) -> pl.Series:
     return times.zip_with(near, times.clear(len(times))).cast(pl.Datetime("us")).zip_with(near, farthest)
 
 
+def _nanoseconds(times: pl.Series) -> pl.Series:
+    if getattr(times.dtype, "time_unit", None) != "ns":
+        return pl.zeros(len(times), pl.Int32, eager=True)
+    return (times.to_physical() % 1000).fill_null(0).cast(pl.Int32)
+
+
 def _parse_timestamps(texts: pl.Series) -> pl.Series:
     """Capturing groups is slow, so a batch of plain dates goes without."""
     if texts.str.contains(_PLAIN_DATE).all():
@@ -123,6 +129,8 @@ class Translator:
                 return convert(self(operand), source, target)
             case ex.PeriodStart(operand, period):
                 return self(operand).dt.truncate(_INTERVALS[period])
+            case ex.Nanoseconds(operand):
+                return self(operand).map_batches(_nanoseconds, pl.Int32, is_elementwise=True)
             case InSegments():
                 return self._in_segments(expression)
         return self._look_up(expression)

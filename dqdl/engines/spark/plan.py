@@ -104,6 +104,8 @@ class SparkPlan:
             case ex.Field():
                 name = self.name(part)
                 return clock_in_utc(name) if isinstance(self._types[name], st.TimestampType) else name
+            case ex.Nanoseconds(field):
+                return f"CAST(coalesce({self._nanoseconds.get(field, 0)}, 0) AS INT)"
             case ex.RowNumber():
                 return ROW
             case ex.RowDraw():

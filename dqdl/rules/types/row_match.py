@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dqdl.common.numbers import counted
 from dqdl.errors import RuleError
 from dqdl.rules.base import Check, Dimension, Finding, RowTest, RuleType
-from dqdl.rules.column_pairs import comparable
+from dqdl.rules.column_pairs import comparable, finer_parts
 from dqdl.rules.columns import RuleColumn
 from dqdl.rules.compliance import compliance, gather
 from dqdl.rules.context import Context
@@ -35,6 +35,7 @@ def _is_in(alias: str, keys: Sequence[_Pair], compared: Sequence[_Pair] = ()) ->
         if ours.type != theirs.type or ours.is_mixed or theirs.is_mixed:
             usable.append(ours.is_null | ~IsNull(our_value))
             sides.append((ours.is_null, theirs.is_null))
+    sides += [part for pair in (*keys, *compared) for part in finer_parts(*pair)]
     our_values, their_values = zip(*sides, strict=True)
     return all_of([*usable, InTable(our_values, alias, their_values)])
 
