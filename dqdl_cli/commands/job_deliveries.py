@@ -84,7 +84,6 @@ def _decide(job: jobs.Job, arguments: argparse.Namespace) -> tuple[list[Delivery
 def _record(delivery: Delivery) -> dict[str, object]:
     is_counted, approval = delivery.rows_in is not None, delivery.approval
     counts = {name: getattr(delivery, name) if is_counted else None for name in _COUNTS}
-    accounted = delivery.loaded + delivery.waiting + delivery.discarded
     return {
         "number": delivery.number or None,
         "state": delivery.state,
@@ -92,9 +91,10 @@ def _record(delivery: Delivery) -> dict[str, object]:
         "files": delivery.paths,
         "reason": delivery.reason,
         **counts,
-        "by_steps": None if delivery.rows_in is None else accounted - delivery.rows_in,
+        "by_steps": delivery.by_steps,
         "run": delivery.run,
         "replaces": delivery.replaces,
+        "before_reset": delivery.is_forgotten,
         "approval": approval and {"reason": approval.reason, "time": approval.time, "waives": approval.objections},
     }
 
@@ -110,7 +110,7 @@ def _table(deliveries: Sequence[Delivery]) -> str:
             *("" if record[name] is None else f"{record[name]:,}" for name in _COUNTS),
             f"{record['by_steps']:+,}" if record["by_steps"] else "",
             paths(delivery.paths),
-            "; ".join(filter(None, [replaces, delivery.reason])),
+            "; ".join(filter(None, ["from before a reset" * delivery.is_forgotten, replaces, delivery.reason])),
         ]
 
     numeric = ["delivery", *_COUNTS.values(), "by steps"]

@@ -522,3 +522,53 @@ def test_a_reset_keeps_the_order_the_joins_and_the_approvals(project):
     project.command("reset")
     project.load()
     assert project.ids() == [3, 4, 6, 9]
+
+
+def rebuild(project):
+    shutil.rmtree(project.folder / "out")
+    project.command("reset")
+    return project.command("run")
+
+
+@pytest.mark.parametrize("cut", ["run", "file"])
+def test_a_reset_loads_no_file_that_was_set_aside(project, cut):
+    project.gated(source=f"delivery: {cut}")
+    project.deliver("mon", 1)
+    project.deliver("trial", 2)
+    project.command("deliveries", "--set-aside", "trial.csv", "--reason", "made up")
+    project.load()
+    for _ in range(2):
+        status, out, err = rebuild(project)
+        assert (status, project.ids(), "in/trial.csv stays set aside" in out + err) == (0, [1], True)
+    assert (project.states()[-1], project.deliveries()[-1]["reason"]) == (("set aside", "trial"), "made up")
+    project.command("deliveries", "--restore", "trial.csv")
+    project.load()
+    assert (project.ids(), rebuild(project)[0], project.ids()) == ([1, 2], 0, [1, 2])
+
+
+def test_a_reset_does_not_ask_again_about_a_copy_that_was_set_aside(project):
+    project.gated("path: out/clean, key: [id]")
+    for name in ("monday", "b"):
+        project.deliver(name, 1)
+        project.run()
+    project.command("deliveries", "--set-aside", "b.csv")
+    assert (rebuild(project)[0], project.ids()) == (0, [1])
+    project.deliver("b", 2)
+    assert (rebuild(project)[0], project.ids()) == (0, [1, 2])
+
+
+def test_a_reset_keeps_out_only_the_changed_file_of_a_correction_that_was_set_aside(project):
+    project.gated(rules="Rules = [RowCount < 3]")
+    project.deliver("a", 1)
+    project.deliver("b", 2)
+    project.load()
+    project.deliver("b", 3, 4)
+    assert project.run(on_change="replace").record.state == "halted"
+    project.command("deliveries", "--set-aside", "2")
+    assert (rebuild(project)[0], project.ids(), project.states()[-1]) == (0, [1], ("set aside", "b"))
+
+
+def test_the_list_tells_the_deliveries_from_before_a_reset(loaded):
+    rebuild(loaded)
+    assert [each["before_reset"] for each in loaded.deliveries()] == [True, False]
+    assert loaded.command("deliveries")[1].count("before a reset") == 1

@@ -91,12 +91,21 @@ class Queue:
                 delivery = self.deliveries.new(self.time, **content, may_repeat=may_repeat)
                 if former := forgotten.get(tuple(sorted(arrival.paths))):  # its approval holds for the same content
                     delivery = replace(delivery, is_joined=former.is_joined, approval=former.approval)
-                self.deliveries.put(replace(delivery, parameters=dict(self._job.given)))
+                self._keep_aside(self.deliveries.put(replace(delivery, parameters=dict(self._job.given))))
             else:
                 self.notes.setdefault(next(iter({**arrival.files, **arrival.until})), []).append(
                     f"{listed(arrival.paths, most=3) or 'what is new'} {arrival.reason}"
                 )
         self.new = [each for each in self.new if each.wait]
+
+    def _keep_aside(self, delivery: Delivery) -> None:
+        """Take out the files that were set aside before a reset. They have their turn, in case they are restored."""
+        for name, own in delivery.files.items():
+            reasons = self._arrivals[name].aside
+            if files := {path: version for path, version in own.items() if path in reasons}:
+                part = self.deliveries.part(self.deliveries[delivery.number], {name: files})
+                self.deliveries.put(replace(part, state="set aside", reason=reasons[next(iter(files))]))
+                self.notes[name] += [f"{path} stays set aside, as delivery {part.number}" for path in files]
 
     def split(self, delivery: Delivery, how: Callable[[Source], Cut]) -> list[Delivery]:
         """Cut a pending delivery again. Its oldest files keep its number, and the others go right behind them."""

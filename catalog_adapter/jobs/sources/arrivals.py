@@ -69,8 +69,11 @@ class Arrivals:
                 self._place(path, version)
         self._drop_what_has_gone()
         self._find_the_lost(versions)
+        self.aside = self._set_aside_before_a_reset()  # the reason, for each new file that is not to be loaded
+        held = {path: self.new.pop(path) for path in self.aside}
         self._drop_duplicates()
         self._drop_new_versions()
+        self.new |= held
         self._explain()
         self.has_news |= any(not source.expect_within or self._has_rows(path) for path in self.new)
 
@@ -110,6 +113,19 @@ class Arrivals:
             first = min((former[path] for path in paths if path in former), key=lambda each: each.place)
             known.setdefault((first.place, 0 if first.is_joined else len(known)), []).extend(paths)
         return [*(known[place] for place in sorted(known)), *filter(former.keys().isdisjoint, groups)]
+
+    def _set_aside_before_a_reset(self) -> dict[str, str]:
+        """Someone may have known better than the rules, so the decision holds for as long as the bytes do."""
+        standing = (each for each in self._deliveries if not each.is_void)
+        latest = {path: each for each in standing for path in each.files.get(self._name, ()) if path in self.new}
+        found = {}
+        for path, each in latest.items():
+            digest = self.new[path].digest
+            if each.is_forgotten and each.state == "set aside" and each.digests[self._name][path] == digest:
+                corrected = self._deliveries[each.replaces].digests.get(self._name, {}) if each.replaces else {}
+                if corrected.get(path) != digest:  # a correction also holds the files that did not change
+                    found[path] = each.reason
+        return found
 
     def _holders(self, *states: str) -> dict[str, int]:
         """The newest such delivery of each path. One that is set aside yields to any that came after it."""

@@ -135,6 +135,11 @@ class Delivery:
         return sum(parcel.discarded for parcel in self.parcels)
 
     @property
+    def by_steps(self) -> int | None:
+        """The rows that steps added, or dropped if it is negative. None until it is loaded."""
+        return None if self.rows_in is None else self.loaded + self.waiting + self.discarded - self.rows_in
+
+    @property
     def digests(self) -> dict[str, dict[str, str]]:
         return {name: {path: each.digest for path, each in files.items()} for name, files in self.files.items()}
 
