@@ -39,6 +39,8 @@ def usual(table):
         (["5/31/2021", "03/04/2021"], [date(2021, 3, 4)]),
         (["31/5/2021", "1/1/2021", "03/04/2021"], [date(2021, 4, 3)]),
         (["2021-05-31", "5/31/2021"], [date(2021, 5, 31)]),
+        (["2021-05-31", "5/31/21"], [date(2021, 5, 31)]),
+        (["31/5/2021", "13/06/21"], [date(2021, 6, 13)]),
         (["00501", "10001"], ["10001"]),
         (["0.5 n/a", "-1"], [-1.0]),
         (["8 9", "10 012"], [10, None]),
@@ -71,6 +73,15 @@ def test_a_file_in_the_other_spelling_stops_unless_an_option_says_so(tmp_path, f
     assert second not in str(caught.value)
     table, known = last_of(tmp_path, batch(first), batch(second), **option)
     assert (usual(table).null_count(), option.items() <= known["v"].items()) == (0, True)
+
+
+@pytest.mark.parametrize(("order", "expected"), [("ymd", date(2013, 1, 29)), ("dmy", date(2029, 1, 13))])
+def test_a_short_year_after_dates_that_began_with_the_year_needs_an_order(tmp_path, order, expected):
+    batches = batch("2013-01-27"), batch("13/01/29 13/01/28")
+    with pytest.raises(RefusalError, match=r"1\.csv.*date_order") as caught:
+        last_of(tmp_path, *batches)
+    assert "13/01" not in str(caught.value)
+    assert usual(last_of(tmp_path, *batches, date_order=order)[0])[0] == expected
 
 
 def test_only_types_and_spellings_are_remembered(tmp_path):

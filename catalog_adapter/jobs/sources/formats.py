@@ -10,6 +10,7 @@ import polars as pl
 from catalog_adapter.catalog.hive_types import hive_type, parse_type
 from catalog_adapter.runtime.errors import RefusalError
 from dqdl.common.names import find_column, listed
+from dqdl.frames.columns import column
 from dqdl.sources.declared_types import with_types
 from dqdl.sources.inference.inferred_columns import Format
 from dqdl.sources.table import Table
@@ -18,6 +19,7 @@ Formats = dict[str, dict[str, Any]]
 """For each column its `type`, and its `decimal_comma` or `date_order` once a value has depended on it."""
 
 _SPELLINGS = ("decimal_comma", "date_order")
+_SHORT_DATE = r"^([0-9]{2}[/.][0-9]{1,2}[/.][0-9]{1,2})(?:[^0-9]|$)"
 _WIDER = {(pl.Int64(), pl.Float64()), (pl.Date(), pl.Datetime("us"))}
 
 
@@ -66,6 +68,9 @@ def read_as_before(table: Table, before: Formats) -> Table:
     mixed = table.mixed_columns | (typed - table.text_columns)
     table = replace(alone, formats={**table.formats, **formats}, mixed_columns=mixed) if typed else table
     table.confirm(typed)
+    for name in sorted(typed):
+        if "date_order" not in known[name] and table.options.date_order is None:
+            _require_plain_year(table, name)
     kept = {name: types[name] for name in typed if name in declared or (table.dtype(name), types[name]) in _WIDER}
     texts = {name: types[name] for name in (strings - typed) & table.text_columns if name not in declared}
     retyped = with_types(table, kept | texts, hive_type)
@@ -95,11 +100,28 @@ def _require_same_spelling(table: Table, name: str, known: dict[str, Any]) -> No
         if key not in known:
             continue
         if found.is_respelled or (found.is_proven and getattr(found, key) not in (None, known[key])):
-            files = listed([file.name for file in table.files], most=3) or table.name
+            files = _files(table)
             raise RefusalError(
                 f'"{name}" had {_described(key, known[key])} in earlier batches, and is written otherwise in {files}; '
                 f"mend or remove the delivery or, if the source has changed for good, give it the option {key}"
             )
+
+
+def _require_plain_year(table: Table, name: str) -> None:
+    """A two-digit year is read as the last part, but a source that wrote 2013-01-28 may well mean that by 13/01/28."""
+    if (_format(table, name) or Format(None)).date_order not in ("dmy", "mdy"):
+        return
+    year_first = column(name).str.strip_chars().str.extract(_SHORT_DATE).str.replace_all(".", "/", literal=True)
+    fits = year_first.str.to_date("%y/%m/%d", strict=False).is_not_null() | table.usual_value(name).is_null()
+    if table.frame.select(fits.all()).collect().item():
+        raise RefusalError(
+            f'the dates of "{name}" in {_files(table)} may have their year first or last, and earlier batches do not '
+            "say which; mend or remove the delivery, or give the source the option date_order"
+        )
+
+
+def _files(table: Table) -> str:
+    return listed([file.name for file in table.files], most=3) or table.name
 
 
 def _described(key: str, value: object) -> str:
