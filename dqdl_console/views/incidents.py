@@ -56,9 +56,21 @@ REMEDIES = {
 }
 
 
+def _is_at_fault(delivery: Delivery) -> bool:
+    is_approved = delivery.approval and delivery.reason == f"approved: {delivery.approval.reason}"
+    return delivery.state == "waiting" and bool(delivery.run and delivery.reason) and not is_approved
+
+
 class Halt(NamedTuple):
     delivery: Delivery
     gates: list[GateRecord]  # that halted it
+
+    @property
+    def state(self) -> str:
+        """One that a fault has stopped, such as a malformed file, is only `waiting`, yet holds up the queue."""
+        if self.delivery.state == "halted":
+            return "halted"
+        return "failed" if _is_at_fault(self.delivery) else "approved"
 
     @property
     def stamp(self) -> str:
@@ -87,6 +99,7 @@ class Incidents(NamedTuple):
             return None
         stuck = (each.number for each in run.deliveries if each.state in STUCK)
         is_told = any(run.state == "halted" or number == run.stopped_at for number in stuck)
+        is_told |= any((each.number, each.run) == (run.stopped_at, run.id) for each in self.deliveries)
         return run if self.remedies or not is_told else None
 
     @property
@@ -120,7 +133,8 @@ def _halt(home: Home, delivery: Delivery) -> Halt:
 
 def _incidents(file: str, home: Home) -> Incidents:
     deliveries = list(Deliveries(home))
-    halts = [_halt(home, each) for each in deliveries if each.state == "halted" or (each.is_pending and each.approval)]
+    pending = (each for each in deliveries if each.is_pending)
+    halts = [_halt(home, each) for each in pending if each.state == "halted" or each.approval or _is_at_fault(each)]
     return Incidents(file, deliveries, halts, standing_run(home))
 
 
@@ -210,9 +224,8 @@ def approve() -> Response:
 
 @pages.post("/deliveries/set-aside")
 def set_aside() -> Response:
-    aside = jobs.set_aside_delivery(
-        parameters.stated_job(file := given("file")), given_number("delivery"), given("reason")
-    )
+    chosen = given("path", "")[:_LONGEST_PATH] or given_number("delivery")
+    aside = jobs.set_aside_delivery(parameters.stated_job(file := given("file")), chosen, given("reason"))
     if aside.state == "withdrawn":
         return go_to(_back(file), f"{aside.title} is given up")
     return go_to(_back(file), f"{aside.title} is set aside" + f": {aside.reason}" * bool(aside.until))

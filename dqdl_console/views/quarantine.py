@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import polars as pl
@@ -25,6 +25,7 @@ pages = Blueprint("quarantine", __name__, url_prefix="/quarantine")
 
 _SHOWN = 200
 _OWN_AT_THE_END = 2  # an export's columns for the delivery and the rules
+_LABELS = re.compile(r' labels=\[(?:"[^"]*"|[=, ])*\]')
 _RELOAD = "the waiting rows have changed since you opened this page, so nothing was done; reload it"
 
 
@@ -51,6 +52,29 @@ def _unguarded(cell: str | None) -> str | None:
     return cell[1:] if cell and cell[0] == "'" and re.match(FORMULA, cell[1:]) else cell
 
 
+class WaitingRow(NamedTuple):
+    id: str
+    failed: str  # the rules
+    suspects: list[str]  # the columns that they name
+    cells: dict[str, str | None]
+
+
+def _shown(rows: pl.DataFrame) -> list[WaitingRow]:
+    """The columns that the failed rules name come first, or a wide table would hide the cells to mend."""
+    names, records = rows.columns[1:-_OWN_AT_THE_END], rows.rows()
+    failed = [_LABELS.sub("", row[-1] or "") for row in records]
+    suspects = {
+        rules: [name for name in names if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", rules, re.IGNORECASE)]
+        for rules in set(failed)
+    }
+    first = set[str]().union(*suspects.values())
+    order = sorted(enumerate(names, start=1), key=lambda each: each[1] not in first)
+    return [
+        WaitingRow(row[0], rules, suspects[rules], {name: _unguarded(row[at]) for at, name in order})
+        for row, rules in zip(records, failed, strict=True)
+    ]
+
+
 def _stamp(summary: object) -> str:
     return stamp_of(ascii(summary).encode())
 
@@ -59,14 +83,15 @@ def _stamp(summary: object) -> str:
 def quarantine() -> str:
     rows = _waiting_rows(job := stated_job(given("file")))
     summary = jobs.list_quarantine(job, **_selection())
+    shown = _shown(rows.head(_SHOWN))
     return render(
         "quarantine.html",
         place=_place(),
         selection=_selection(),
         summary=summary,
         stamp=_stamp(summary),
-        columns=rows.columns[1:-_OWN_AT_THE_END],
-        rows=[list(map(_unguarded, row)) for row in rows.head(_SHOWN).rows()],
+        columns=list(shown[0].cells) if shown else [],
+        rows=shown,
         found=rows.height,
     )
 

@@ -142,7 +142,7 @@ def test_from_an_empty_folder_to_a_gated_load_and_a_cleared_incident(page):
     page.get_by_label("Reason").fill("a walk-in sale")
     press(page, "Approve")
     expect(page.locator("main")).to_contain_text("Approved")
-    press(page, "Retry")
+    press(page, "Run now")
     finish(page)
     follow(page, "Continue")
     follow(page, "Review 2 rows")

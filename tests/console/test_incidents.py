@@ -11,7 +11,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from catalog_adapter import jobs
+from catalog_adapter import crawl, jobs, open_catalog
 from dqdl_console.views import home
 from tests.console.visitors import values_of, visitor
 
@@ -257,3 +257,72 @@ def test_a_fault_that_halts_a_delivery_is_shown_once_and_a_task_leads_to_its_run
     assert own.get(re.search(r'href="(/pipelines/[^"]+)">Report', page)[1]).status_code == 200
     page = own.get("/incidents").text
     assert ("Delivery 2" in page, "The run of" in page) == (True, False)
+
+
+def test_a_malformed_file_is_split_off_and_set_aside():
+    deliver("1.csv", "1,Oslo,5\n2,Bern,4", JOB.replace("delivery: file, ", ""))
+    Path("inbox/2.csv").write_text("id,shop,total\n3,Oslo,5\n4,Oslo,5\n5,Oslo,5\n6,Os\n")
+    assert run() == "failed"
+    page = (own := visitor()).get("/incidents").text
+    assert ("Split by file" in page, "Set aside<" in page, "Approve<" in page) == (True, True, False)
+    assert page.count("the row has 2 fields") == 1
+    own.post("/deliveries/split", **FILE, delivery=1)
+    assert run() == "failed"
+    own.post("/deliveries/set-aside", **FILE, delivery=2, reason="")
+    page = own.get("/incidents").text
+    assert ("the row has 2 fields" in page, "Run now" in page) == (False, True)
+    assert (run(), len(loaded())) == ("succeeded", 2)
+
+
+def test_a_file_that_no_run_has_stopped_at_is_set_aside():
+    deliver("1.csv", "1,,5")
+    run()
+    deliver("2.csv", "2,Oslo,5")
+    page = (own := visitor()).get("/deliveries?file=job.yaml").text
+    assert re.findall('<option value="(.*?)"', page) == ["inbox/1.csv", "inbox/2.csv"] * 2
+    assert "is set aside" in own.post("/deliveries/set-aside", **FILE, path="inbox/2.csv", reason="").json["told"]
+    deliver("1.csv", "1,Bern,5")
+    assert (run(), loaded()) == ("succeeded", [(1, "Bern", 5)])
+
+
+def test_a_halt_says_what_was_found_and_an_approval_what_is_next():
+    deliver("1.csv", "1,,5\n2,Oslo,5")
+    Path("orders.dqdl").write_text('Rules = [IsComplete "shop", Mean "totl" > 1]')
+    Path("job.yaml").write_text(JOB.replace(", quarantine: held, max_quarantine: 100%", ""))
+    run()
+    page = html.unescape((own := visitor()).get("/incidents").text)
+    assert ("1 of 2 rows" in page, 'did you mean "total"' in page) == (True, True)
+    own.post("/deliveries/approve", **FILE, delivery=1, reason="x", stamp=values_of("stamp", page)[0])
+    page = own.get("/incidents").text
+    assert ("Approved" in page, "Run now" in page, "Retry" in page) == (True, True, False)
+
+
+def test_the_deliveries_account_for_steps_and_for_a_reset():
+    deliver("1.csv", "1,Oslo,5\n2,Bern,4", JOB.replace("targets:", "  few: {input: checked, filter: id > 1}\ntargets:"))
+    Path("job.yaml").write_text(Path("job.yaml").read_text().replace("checked, path", "few, path"))
+    run()
+    Path("out").rename("old")
+    run()
+    (own := visitor()).finish("/deliveries/run/reset", **FILE)
+    assert "Since then the bookmarks were reset" in own.get("/incidents").text
+    run()
+    page = own.get("/deliveries?file=job.yaml").text
+    assert (page.count("From before a reset"), page.count('"By steps">-1<')) == (1, 2)
+
+
+def test_the_cells_that_failed_come_first_in_the_quarantine():
+    deliver("1.csv", "1,Oslo,-5")
+    run()
+    page = visitor().get("/quarantine?file=job.yaml").text
+    cells = re.findall(r'<input( class="suspect")? data-place="\d" value="(.*?)" aria-label="(\w+)', page)
+    assert cells == [(' class="suspect"', "-5", "total"), ("", "1", "id"), ("", "Oslo", "shop")]
+    assert '<template id="columns">["total", "id", "shop"]' in page
+
+
+def test_a_preview_of_a_catalog_table_is_of_its_latest_delivery():
+    job = JOB.replace("path: inbox", "table: shop.inbox")
+    deliver("1.csv", "1,Oslo,5", job)
+    deliver("2.csv", "2,Oslo,5\n3,Oslo,5", job)
+    crawl(open_catalog(), "inbox", "shop")
+    run()
+    assert "2 rows in delivery 2" in visitor().post("/job/preview", **FILE, text=job, node="checked").json["html"]

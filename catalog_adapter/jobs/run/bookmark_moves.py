@@ -37,7 +37,7 @@ def reset_bookmarks(job: Job) -> None:
             deliveries.put(replace(each, is_forgotten=True))
         return {}
 
-    _move(job, at_the_start)
+    _move(job, at_the_start, "the bookmarks were reset")
 
 
 def skip_pending(job: Job) -> None:
@@ -55,10 +55,10 @@ def skip_pending(job: Job) -> None:
                 queue.pass_over(arrival)
         return queue.bookmarks
 
-    _move(job, at_the_end)
+    _move(job, at_the_end, "what the sources held was skipped")
 
 
-def _move(job: Job, moved: _Move) -> None:
+def _move(job: Job, moved: _Move, done: str) -> None:
     home, catalog = Home(job.name, job.folder), open_catalog(job.catalog, job.folder)
     sinks = open_sinks(job, catalog)
     with home.locked(), settled(job, home, sinks, lambda message: None):
@@ -76,4 +76,4 @@ def _move(job: Job, moved: _Move) -> None:
         deliveries.save()
         for folder in run_folders(home)[:1]:  # what it advised is done, and a skip would now undo a reset
             if (record := folder.read()) and record.remedies:
-                folder.note(replace(record, remedies=[]))
+                folder.note(replace(record, remedies=[], message=f"{record.message}. Since then {done}; run it again"))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
@@ -19,7 +21,9 @@ from catalog_adapter.jobs.run.options import BookmarkMode, RunOptions
 from catalog_adapter.jobs.run.queue import Queue
 from catalog_adapter.jobs.run.spark_limits import require_writable
 from catalog_adapter.jobs.sources.batches import whole
-from catalog_adapter.jobs.state.deliveries import Deliveries
+from catalog_adapter.jobs.sources.locations import Found
+from catalog_adapter.jobs.sources.stamps import portable
+from catalog_adapter.jobs.state.deliveries import Deliveries, Delivery
 from catalog_adapter.jobs.state.home import Home
 from catalog_adapter.jobs.state.ledger import read_ledger
 from catalog_adapter.jobs.steps.base import StepContext
@@ -51,18 +55,45 @@ def preview_job(
 
     `bookmark` and `now` are as for `run_job`. Raises DataQualityError if a gate on the way would halt.
     """
+    return _preview(job, node, limit, RunOptions(run_time(now), bookmark))
+
+
+def preview_again(job: Job, node: str, delivery: Delivery, limit: int) -> Preview | None:
+    """Return the first rows that a node has from a loaded delivery's files, or None if the sources lack any."""
+    try:
+        return _preview(job, node, limit, RunOptions(run_time(), "disable"), delivery)
+    except _GoneError:
+        return None
+
+
+class _GoneError(Exception):
+    """A source does not hold a delivery's files."""
+
+
+def _narrowed(job: Job, found: Mapping[str, Found], delivery: Delivery) -> dict[str, Found]:
+    narrowed = dict(found)
+    for name in (name for name, source in job.sources.items() if source.bookmark):
+        paths = delivery.files.get(name, {})
+        files = [file for file in found[name].files or () if portable(file.uri, job.folder) in paths]
+        if not files or len(files) < len(paths):
+            raise _GoneError
+        narrowed[name] = replace(found[name], files=files)
+    return narrowed
+
+
+def _preview(job: Job, node: str | None, limit: int, options: RunOptions, again: Delivery | None = None) -> Preview:
     nodes = [*job.sources, *(output for step in job.steps.values() for output in step.outputs), *job.targets]
     node = node or nodes[-1]
     if node not in nodes:
         raise UsageError(f"{job.name} has {unknown('source, step or target', node, nodes)}")
     home, catalog = Home(job.name, job.folder), open_catalog(job.catalog, job.folder)
-    options = RunOptions(run_time(now), bookmark)
     sinks = open_sinks(job, catalog)
     require_writable(job, sinks.values())
     with TemporaryFolder() as scratch, open_engine(job, scratch) as engine:
         found, deliveries = find_sources(job, catalog, engine, options), Deliveries(home)
         delivery = None
-        if bookmark == "disable":
+        if options.bookmark == "disable":
+            found = _narrowed(job, found, again) if again else found
             batches = {name: whole(source, found[name], job) for name, source in job.sources.items()}
         else:
             queue = Queue(job, found, sinks, read_ledger(home), deliveries, options)

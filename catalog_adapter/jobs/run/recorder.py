@@ -236,9 +236,8 @@ def _troubled(result: Result, *, is_halted: bool) -> list[TroubledRule]:
     for number, rule in ((number, rule) for number, rule in enumerate(result.rules, start=1) if not rule.passed):
         said = sentence(rule.rule, rule.labels) if rule.description == str(rule.rule) else rule.description
         halted: Literal["halt", "waived"] = "halt" if is_halted else "waived"
-        found.append(
-            TroubledRule(number, said, "warn" if rule.only_warns else "quarantine" if rule.blames_rows else halted)
-        )
+        effect = "warn" if rule.only_warns else "quarantine" if rule.blames_rows else halted
+        found.append(TroubledRule(number, said, effect, str(rule.message or "")))  # only the masks are stored
     return sorted(found, key=lambda each: (each.effect != "halt", each.effect == "warn"))
 
 

@@ -28,6 +28,7 @@ class TroubledRule:
     number: int  # in the ruleset, from 1
     sentence: str
     effect: Literal["halt", "quarantine", "waived", "warn"]
+    finding: str = ""  # what was observed, or why it could not run; older records have none
 
 
 @frozen
