@@ -12,6 +12,8 @@ from typing import NamedTuple
 from catalog_adapter.catalog.base import Catalog
 from catalog_adapter.catalog.locator import Location, Locator
 from catalog_adapter.catalog.records import TableRecord
+from catalog_adapter.catalog.ruleset_basis import Basis
+from dqdl.engines.row_limits import limited
 from dqdl.sources.reader import failure
 from dqdl.sources.table import Table
 from dqdl.vocabulary.expressions import PRIMARY
@@ -25,6 +27,16 @@ class TableSample(NamedTuple):
     rows: int
     is_whole: bool
     taken: float
+    batch_by: str | None = None  # if it is only one batch
+
+    def for_rules(self, basis: Basis) -> TableSample:
+        """Return one batch, if the rules are for one: the latest, or the first, since a sample may cut the latest."""
+        if not (key := basis.batch_key):
+            return self
+        condition = (self.is_whole and basis.latest_batch) or f"{key} = (select min({key}) from primary)"
+        batch = limited(self.table, condition, datetime.now(UTC), tries=False)
+        assert isinstance(batch, Table)
+        return self._replace(table=batch, rows=batch.count(), batch_by=basis.batch_by)
 
 
 class Samples:

@@ -9,7 +9,7 @@ from flask import Blueprint, Response, jsonify
 from catalog_adapter.catalog.locator import Locator
 from catalog_adapter.catalog.records import TableRecord
 from catalog_adapter.catalog.ruleset_basis import Basis
-from catalog_adapter.catalog.rulesets import save_ruleset
+from catalog_adapter.catalog.rulesets import save_ruleset, saved_ruleset
 from dqdl.errors import DqdlError, UsageError
 from dqdl.syntax.tree import Ruleset
 from dqdl.validation import parse
@@ -43,6 +43,10 @@ def editor(name: str) -> str:
     record = project().catalog.table(name)
     file, ruleset = _place(record)
     text, stamp = _stored(record, file, ruleset)
+    if file and (copied := given("copy", "")):
+        if stamp:
+            raise UsageError(f"{file} exists already; copy the rules to a new file")
+        text = saved_ruleset(project().catalog, record.name, copied).text
     return render("editor.html", table=record, file=file, ruleset=ruleset, text=text or _NEW, stamp=stamp)
 
 
@@ -55,8 +59,8 @@ def file_editor() -> str:
 
 @pages.post("/rules/save")
 def save_file() -> Response:
-    parse(text := given("text"))
-    stamp = project().files.save(file := given("file").strip(), RULES, text, given("stamp"))
+    parse(text := given("text"), file := given("file").strip())
+    stamp = project().files.save(file, RULES, text, given("stamp"))
     return jsonify(stamp=stamp, told=f"Saved in {file}.")
 
 
@@ -75,7 +79,7 @@ def judge(name: str) -> Response:
     catalog, found = own.catalog, assistance.diagnostics(text)
     record, verdicts, sample, problem = catalog.table(name), [], None, ""
     try:
-        sample = own.samples.of(catalog, record)
+        sample = own.samples.of(catalog, record).for_rules(Basis.of(text))
         if ruleset := assistance.sound_part(text):
             verdicts = live_verdicts(text, ruleset, sample, Locator(catalog).named_tables(ruleset, {}))
     except DqdlError as error:
@@ -133,9 +137,8 @@ def try_whole(name: str) -> Response:
     record = project().catalog.table(name)
     folder, back = _draft(record)
     words = ["-m", "dqdl_console.trial", record.name, folder / "rules.dqdl", folder / "page.html"]
-    return go_to(
-        f"/tasks/{project().tasks.start(f'Try the rules on all of {record.name}', words, back, folder=folder).id}"
-    )
+    title = f"Try the rules on {'the latest batch' if Basis.of(given('text')).batch_by else 'all'} of {record.name}"
+    return go_to(f"/tasks/{project().tasks.start(title, words, back, folder=folder).id}")
 
 
 @pages.post(f"{_EDITOR}/backtest")

@@ -19,6 +19,9 @@ pages = Blueprint("tables", __name__)
 
 TABS = ("schema", "rows", "partitions", "rules", "history")
 _A_PAGE, _MOST_PARTITIONS = 100, 500
+# The fields of a crawl that are named after its flags.
+_ONE_EACH, _ONE_A_LINE = ("connection", "separator", "encoding", "skip-lines", "date-order"), ("null-value", "exclude")
+_MARKS = {"comma": ["--decimal-comma"], "point": ["--no-decimal-comma"]}
 
 
 @pages.get("/tables")
@@ -49,14 +52,17 @@ def tables() -> str:
 
 @pages.post("/tables/crawl")
 def crawl() -> Response:
-    place, connection = given("path").strip(), given("connection", "")
+    place, connection = given("path").strip(), given("connection", "").strip()
     refuse_secrets(place)
     if not (connection or is_s3(place)):
         place = str(project().files.inside(place))
     words = ["catalog", "crawl", f"--database={given('database').strip() or 'default'}"]
-    return run_command(
-        f"Crawl {given('path')}", [*words, *[f"--connection={connection}"] * bool(connection), "--", place], "/tables"
-    )
+    for flag in _ONE_EACH:
+        words += [f"--{flag}={text}"] if (text := given(flag, "").strip()) else []
+    for flag in _ONE_A_LINE:
+        words += [f"--{flag}={line.strip()}" for line in given(flag, "").split("\n") if line.strip()]
+    words += _MARKS.get(given("decimal", ""), [])
+    return run_command(f"Crawl {given('path')}", [*words, "--", place], "/tables")
 
 
 @pages.get("/tables/<name>")

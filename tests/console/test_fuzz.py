@@ -35,6 +35,7 @@ SHARE = 1 if os.environ.get("DQDL_FUZZ_ALL") else 20
 JOB_FIELDS = {"file": "job.yaml", "parameters": ""}
 DRAFT = {**JOB_FIELDS, "text": JOB, "node": "orders", "stamp": ""}
 EDITOR = {"file": "", "ruleset": "", "text": RULES, "stamp": "", "cursor": "9", "chosen": RULES, "batch_by": "id"}
+CRAWL = dict.fromkeys(("database", "connection", "separator", "null-value", "decimal"), "")
 EDITS = [
     {"action": "add", "kind": "filter", "name": ""},
     {"action": "remove"},
@@ -50,11 +51,13 @@ EDITS = [
 FIELDS = {  # by the start of the route, the first that fits
     "/job/edit": [{"text": JOB, "node": "orders", **each} for each in EDITS],
     "/job": [DRAFT],
-    "/tables/<name>/editor": [EDITOR],
+    "/tables/<name>/editor": [EDITOR, {**EDITOR, "file": "new.dqdl", "copy": "shop.inbox"}],
     "/tables/<name>/schema": [{"version": "1", "name-0": "id", "type-0": "bigint", "comment-0": "", "description": ""}],
     "/tables/<name>": [{"ruleset": "a"}],
-    "/tables": [{"search": "", "from": "", "path": "inbox", "database": "", "connection": ""}],
-    "/deliveries": [{**JOB_FIELDS, "delivery": "2", "reason": "", "stamp": "", "late": "2.csv", "into": "9"}],
+    "/tables": [{"search": "", "from": "", "path": "inbox", **CRAWL}],
+    "/deliveries": [
+        {**JOB_FIELDS, "delivery": "2", "reason": "", "stamp": "", "late": "2.csv", "into": "9", "path": ""}
+    ],
     "/quarantine": [{**JOB_FIELDS, "delivery": "", "rule": "", "row": "", "edits": "[]", "reason": "", "stamp": ""}],
     "/workflow": [{"file": "flow.yaml", "parameters": "", "text": "tasks: {}", "stamp": ""}],
     "/rules": [{"file": "orders.dqdl", "text": RULES, "stamp": ""}],

@@ -172,7 +172,10 @@ class StepReader:
         try:
             return load(path), _batching(decode(path.read_bytes()).removeprefix("\ufeff"))
         except OSError as error:
-            self._mistakes.add(place, f"cannot read {path}: {error.strerror}")
+            advice = (
+                None if path.suffix == ".dqdl" else "a gate takes DQDL or a file of it; copy a saved ruleset to a file"
+            )
+            self._mistakes.add(place, f"cannot read {path}: {error.strerror}", advice)
             return Ruleset(), None
 
 
