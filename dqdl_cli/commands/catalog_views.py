@@ -70,7 +70,10 @@ def table(record: TableRecord, run: RunSummary | None, form: str) -> str:
         "location": record.location,
         "connection": record.connection,
         "format": record.format,
-        "options": ", ".join(f"{name}={value!r}" for name, value in given_options(record.options).items()),
+        "options": ", ".join(
+            f"{name}={list(value) if isinstance(value, tuple) else value!r}"
+            for name, value in given_options(record.options).items()
+        ),
         "excluded": ", ".join(record.exclusions),
         "state": _state(record),
         "last check": "{}, score {}, at {} UTC".format(*_verdict(run)) if run else "none",

@@ -93,3 +93,44 @@ def test_a_count_is_compared_in_one_column_and_below_skipped_lines(tmp_path, tab
     assert read(tmp_path, f"{table}(3 rows)\n", **options).frame.collect()["id"].to_list() == ["1", "2", "3"]
     with pytest.raises(SourceError, match="has 3 rows, but the line below them counts 20"):
         read(tmp_path, f"{table}(20 rows)\n", **options)
+
+
+def rows_ending_in(values, last):
+    return "id,value\n" + "".join(f"{at},{value}\n" for at, value in enumerate(values)) + f"99,{last}"
+
+
+TIMES = [f"2013-01-29 {hour:02}:00:00" for hour in range(24)]
+AMOUNTS = [f"{whole * 7}.50" for whole in range(-3, 21)]
+
+
+@pytest.mark.parametrize(
+    ("values", "last"),
+    [(TIMES, "2013-01-29"), (TIMES * 2_000, "2013-01-29 1"), (AMOUNTS, "12"), (AMOUNTS, "123.4"), (["EUR"] * 24, "EU")],
+    ids=["day", "long file", "whole part", "cents", "word"],
+)
+def test_a_file_that_stops_inside_its_last_value_is_refused(tmp_path, values, last):
+    path = tmp_path / "t.csv"
+    path.write_text(text := rows_ending_in(values, last))
+    with pytest.raises(SourceError, match=f"line {len(values) + 2:,}: the file stops in a value that is shorter"):
+        dqdl.read(path).count()
+    assert dqdl.read(path, skip_footer=0).count() == len(values) + 1
+    path.write_text(text + "\n")
+    assert dqdl.read(path).count() == len(values) + 1
+
+
+@pytest.mark.parametrize(
+    ("values", "last"),
+    [
+        (TIMES, TIMES[0]),
+        (TIMES, ""),
+        (TIMES, "n/a"),
+        (TIMES[:5], "2013-01-29"),
+        (AMOUNTS, "1.00"),
+        ([*AMOUNTS, "3.5"], "12"),
+        (range(100, 130), "5"),
+        (["shipped"] * 24, "new"),
+    ],
+)
+def test_a_missing_line_break_alone_is_no_sign(tmp_path, values, last):
+    (path := tmp_path / "t.csv").write_text(rows_ending_in(values, last))
+    assert dqdl.read(path).count() == len(values) + 1

@@ -27,7 +27,7 @@ from dqdl.sources.delimited.quotes import require_one_row
 from dqdl.sources.delimited.regular import RegularRows
 from dqdl.sources.delimited.rows import Row
 from dqdl.sources.delimited.text import MAX_ROW_BYTES, ROW_LIMIT, TextFile
-from dqdl.sources.delimited.truncation import require_no_error, stated_count
+from dqdl.sources.delimited.truncation import require_no_error, require_whole_value, stated_count
 from dqdl.sources.options import ReadOptions
 from dqdl.storage.scratch import scratch_file
 
@@ -132,6 +132,8 @@ class _Check:
         )
         if self._options.skip_footer is None:
             require_no_error(self._text.name, rows, start, self._layout)
+            if self._text.lacks_last_break and start == len(rows):
+                require_whole_value(self._text.name, rows)
         self._body.last_row = next((row for row in reversed(rows[:start]) if not row.is_blank), None)
         if footer := rows[start:]:
             self._body.footer_rows = sum(not row.is_blank for row in footer)

@@ -42,6 +42,7 @@ class TextFile:
         self._expected = encoding
         given = None if isinstance(encoding, GuessedEncoding) else encoding
         self.encoding = given and codecs.lookup(given).name  # None for as long as all is ASCII
+        self.lacks_last_break = False  # known once the last block is read
         self._is_trimmed = False
         self._last_recoded_line = 0.0
 
@@ -73,7 +74,8 @@ class TextFile:
             if is_last:
                 self._is_trimmed = data.endswith(_DOS_END_OF_FILE)
                 block = unfinished + data.removesuffix(_DOS_END_OF_FILE)
-                yield block if not block or block.endswith((b"\n", b"\r")) else block + b"\n", True
+                self.lacks_last_break = bool(block) and not block.endswith((b"\n", b"\r"))
+                yield block + b"\n" * self.lacks_last_break, True
                 return
             # A carriage return at the very end may be half of a line break.
             end = data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1

@@ -13,6 +13,8 @@ from dqdl.sources.delimited.rows import Row
 from dqdl.sources.options import ReadOptions
 
 _LONGEST_LINE = 300  # that is searched
+_TELLING_ROWS = 20  # whose last values all have one form
+_WHOLE_PART = re.compile(r"^[-+]?9+(?=(?:[.,]9*)?$)")
 _PREFIX = r"[-*#!\s]*(?:\[?[0-9]{4}-[0-9T:.,+/ -]{5,30}(?:Z|[A-Z]{3,4})?\]? +(?:\[[0-9]+\] +)?)?(?:[a-z/][^\s,]*: +)?"
 _ERROR = re.compile(
     _PREFIX + r"(?:"
@@ -72,6 +74,26 @@ def _stands_out(row: Row, above: list[Row], layout: Layout) -> bool:
 
 def _text(row: Row) -> str:
     return ",".join(row.fields[: row.extent]).strip()[:_LONGEST_LINE]
+
+
+def require_whole_value(name: str, rows: list[Row]) -> None:
+    """Refuse a file that stops part of the way through a value. `rows` are its last, with no line break after them."""
+    if len(rows) <= _TELLING_ROWS or not (last := rows[-1]).values:
+        return
+    above = [row.fields[-1] for row in rows[:-1] if len(row.fields) == len(last.fields) and row.fields[-1]]
+    if len(above) < _TELLING_ROWS or len(forms := set(map(_form, above))) > 1:
+        return
+    usual, found = forms.pop(), _form(last.fields[-1])
+    if found and found != usual and usual.startswith(found):
+        raise SourceError(
+            f"{name}, line {last.line:,}: the file stops in a value that is shorter than those above it, so it may "
+            f"have been cut short; if it is whole, end it with a line break or give {Option('skip_footer', 0)}"
+        )
+
+
+def _form(value: str) -> str:
+    """Return the value with each digit as 9, and a number's whole part as one digit."""
+    return _WHOLE_PART.sub("9", re.sub("[0-9]", "9", value.strip()))
 
 
 def stated_count(footer: list[Row]) -> int | None:
