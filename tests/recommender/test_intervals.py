@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.special import stdtrit
+from scipy.special import stdtr
 
 from recommender import round_numbers
 from recommender.intervals import LINEAR, PRIOR_BATCHES, Scatter, student_reach
@@ -43,4 +43,4 @@ def test_rounding_prefers_round_numbers():
 
 @pytest.mark.parametrize("risk", [1e-9, 1e-4, 0.05, 0.3, 0.5])
 def test_the_reach_is_students(risk):
-    assert student_reach(risk) == pytest.approx(-stdtrit(4, risk), abs=1e-9)
+    assert stdtr(4, -student_reach(risk)) == pytest.approx(risk, rel=1e-11, abs=0)

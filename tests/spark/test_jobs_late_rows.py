@@ -34,7 +34,7 @@ def test_a_late_row_stops_the_run_until_a_lookback_reaches_it(project):
     assert project.load().record.loaded == 1
 
 
-def test_totals_are_left_out_of_a_file_that_would_be_sliced(project):
+def test_totals_stay_a_row_of_a_file_that_would_be_sliced(project):
     project.write("d.csv", "id,kg\n" + "".join(f"{each},2\n" for each in range(30_000)) + "Total,60000\n")
     define(project, "d.csv")
-    assert project.load().record.loaded == 30_000
+    assert project.load().record.loaded == 30_001
