@@ -13,11 +13,12 @@ from recommender.records import ColumnRole, DataFinding
 from recommender.survey import combinations
 from recommender.survey.column import SurveyedColumn
 from recommender.survey.findings import near_key
-from recommender.tiers import Stops
+from recommender.tiers import MANY_ROWS, Stops
 
 _KEY_PRIOR = Prior(between=0.15, least=0.07)
 _LUCKY_PRIOR = Prior(between=0.15)
 _HARMLESS_DUPLICATES = 0.12  # of the rows; a tenth loaded twice gives 18%
+_TELLING_UNIQUE = 200  # rows without a repeat, after which only strays are harmless
 _MOST_COLUMNS = 40  # in the rule on whole rows
 _FEWEST_ROWS, _TELLING_ROWS = 20, 1_000
 _TELLING_REPEATS = 100  # pairs of rows that chance would have made alike
@@ -53,7 +54,8 @@ def _uniqueness(brief: Brief, columns: Sequence[SurveyedColumn], *, is_sure: boo
     prior = _KEY_PRIOR if is_sure else _LUCKY_PRIOR
     share = combinations.uniqueness(columns)
     scatter = prior.of_share(share, brief.survey.usual_rows)
-    scatter = scatter if is_sure else scatter.allowing(share, share * (1 - _HARMLESS_DUPLICATES))
+    harmless = _HARMLESS_DUPLICATES if share < 1 or columns[0].rows < _TELLING_UNIQUE else 2 * MANY_ROWS
+    scatter = scatter if is_sure else scatter.allowing(share, share * (1 - harmless))
     home = columns[0] if len(columns) == 1 else None
     flaw = partial(near_key, tuple(column.name for column in columns))
     evidence = "{} of rows are unique"

@@ -47,9 +47,10 @@ def _outside(name: str, interval: Interval, rows: float) -> DataFinding:
 
 
 def _standard(column: SurveyedColumn, standard: CodeList) -> Candidate:
-    codes = Condition(Operator.IN, (ConstantUse(standard.constant, tuple(map(Text, sorted(standard.codes)))),))
+    texts = tuple(map(Text, standard.codes))
+    codes = Condition(Operator.IN, (ConstantUse(standard.constant, texts),) if standard.constant else texts)
     test = rule("ColumnValues", column, condition=codes, where=real_values(column))
-    scatter = _PRIOR.of_share(share_of_rows(column.real_texts, standard.codes.__contains__), column.usual_size)
+    scatter = _PRIOR.of_share(share_of_rows(column.real_texts, set(standard.codes).__contains__), column.usual_size)
     flaw = partial(_unlisted, column.name, standard.meaning)
     return Candidate(test, column, f"{{}} are {standard.meaning}", Rank.PRESENCE, scatter, strict=test, flaw=flaw)
 

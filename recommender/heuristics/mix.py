@@ -29,6 +29,8 @@ _HARMLESS_FILL = 0.22  # the share of the other rows that the commonest value ma
 _COLLAPSE = 0.6  # of the entropy
 _LEAST_AMONG_EPISODES = 0.9  # a batch with under half as many is no fault
 _FEWEST_VALUES = 30
+_TELLING_RUNS = 12
+_FEW_IDS = 3
 _SMALLEST_SEGMENT, _LARGE_SEGMENT = 0.015, 0.05  # of the rows
 _SEASONAL_DRIFT = 0.1  # a flag that is set for a stretch of rows, as for a holiday, may not be in the next batch
 _CLEAR_MAJORITY, _LOST_MAJORITY = 0.8, 0.4
@@ -87,14 +89,15 @@ def _variety(column: SurveyedColumn) -> Iterator[Candidate]:
 def _presence(column: SurveyedColumn) -> Iterator[Candidate]:
     """Yield rules that steady values stay. A small one may close, as a shop does, so its loss only warns.
 
-    So may whatever an id names, and only history shows that those return.
+    So may whatever an id names, and only history shows that those return, unless they are very few.
     """
     steady = [value for value in column.counts if _is_steady(column, value)]
     large = [value for value in steady if column.counts[value] >= _LARGE_SEGMENT * column.size]
     if 2 * column.nulls > column.rows:
         return
     if names.suggests_label(column.name):
-        yield from _present(column, steady, Stops.NEVER) if len(column.parts) >= TELLING_BATCHES else ()
+        is_known = len(column.parts) >= TELLING_BATCHES or len(column.counts) <= _FEW_IDS
+        yield from _present(column, steady, Stops.NEVER) if is_known else ()
         return
     if column.identifying or len(column.parts) < TELLING_BATCHES or len(large) < 2:
         yield from _present(column, steady, Stops.WITH_HISTORY if large == steady else Stops.NEVER)
@@ -116,12 +119,21 @@ def _present(column: SurveyedColumn, values: Sequence[Any], stops: Stops) -> Ite
 def _is_steady(column: SurveyedColumn, value: object) -> bool:
     """Whether a value's share is steady. Fewer batches need more rows, and a long list's small members come and go."""
     rows = [counts[value] for counts in column.batch_counts]
-    fewest_rows = 5 + (15 + 400 * column.clumping**2) / len(rows)
-    if value in column.placeholders or min(rows) < fewest_rows:
+    is_long = len(column.counts) > SHORT_LIST
+    has_rows = min(rows) >= 5 + (15 + 400 * column.clumping**2) / len(rows)
+    recurs = len(rows) == 1 and _recurs(column, value)
+    if value in column.placeholders or not (has_rows or recurs):
         return False
     shares = [count / counts.total() for count, counts in zip(rows, column.batch_counts, strict=True)]
-    least_share = _SMALLEST_SEGMENT + (0 if len(column.counts) <= SHORT_LIST else 0.12 / len(rows) ** 2)
-    return fmean(shares) >= least_share and max(shares) <= 4 * min(shares)
+    least_share = _SMALLEST_SEGMENT + (0.12 / len(rows) ** 2 if is_long else 0)
+    return fmean(shares) >= (min(least_share, _LARGE_SEGMENT) if recurs else least_share) and max(shares) <= 4 * min(
+        shares
+    )
+
+
+def _recurs(column: SurveyedColumn, value: object) -> bool:
+    """Whether a value comes in so many separate runs that no clumping of its rows would explain its absence."""
+    return bool(column.runs[list(column.counts).index(value)] >= _TELLING_RUNS)
 
 
 def _dominance(column: SurveyedColumn) -> Iterator[Candidate]:

@@ -24,6 +24,7 @@ from recommender.tiers import Stops
 
 _NEGATIVES_PRIOR = Prior(between=0.3, least=0.1)
 _FEW_NEGATIVES = 0.1
+_LEAST_SYMMETRY, _THIN_TAIL = 0.7, 2.5  # a bell curve has 1 and 3.4, and an even spread 1 and 2
 _STRAY_ROWS = 6
 _TAIL = 0.005
 _WIDEST = 8  # times the median
@@ -84,17 +85,17 @@ def _not_negative(column: SurveyedColumn) -> Iterator[Candidate]:
     """Yield rules on the sign.
 
     An amount whose tail comes near zero may reach it, and one that wanders may cross it. So may a stray value of one
-    that reaches zero, until many rows have shown that none does.
+    that reaches zero, until many rows have shown that none does, or of a bell curve whose tail runs on past it.
     """
     is_measure, where = column.kind is ColumnRole.MEASURE, real_values(column)
     wanders = is_measure and column.persistence > WANDERING and column.ends[0] > 0
     wanders &= len(column.parts) == 1 or not _is_clear_of_zero(column)
     is_untried = is_measure and column.ends[0] == 0 and len(column.ordered) < _TELLING_VALUES
-    stops = Stops.NEVER if wanders else Stops.IN_BULK if is_untried else Stops.ALWAYS
+    stops = Stops.NEVER if wanders else Stops.IN_BULK if is_untried or _tails_past_zero(column) else Stops.ALWAYS
     is_sure = is_positive(column) and (not is_measure or _is_clear_of_zero(column))
     if is_positive(column):
         positive = values_rule(column, Operator.GREATER, 0, where=where)
-        yield Candidate(positive, column, "all were positive", stops=stops if is_sure else Stops.NEVER)
+        yield Candidate(positive, column, "all were positive", stops=stops if is_sure or wanders else Stops.IN_BULK)
     if not is_sure and not (wanders and is_positive(column)):
         yield Candidate(
             values_rule(column, Operator.AT_LEAST, 0, where=where), column, "none was negative", stops=stops
@@ -103,12 +104,20 @@ def _not_negative(column: SurveyedColumn) -> Iterator[Candidate]:
         yield from ban(column, USUAL_NUMBERS, Rank.SPARE if wanders else Rank.VALUES)
 
 
+def _tails_past_zero(column: SurveyedColumn) -> bool:
+    """Whether the values lie in a bell curve, as noisy readings do, whose lower tail has zero within its reach."""
+    low, shoulder, middle, high = map(column.quantile, (0.01, 0.25, 0.5, 0.99))
+    is_bell = middle - low > max(_LEAST_SYMMETRY * (high - middle), _THIN_TAIL * (middle - shoulder))
+    return column.kind is ColumnRole.MEASURE and not column.is_whole and is_bell and 2 * low < middle
+
+
 def _negatives(column: SurveyedColumn) -> Iterator[Candidate]:
     """Yield rules on negative values. A few of them are no reason to allow many, nor -999."""
     if column.quantile(0.01 if column.persistence > WANDERING else _FEW_NEGATIVES) > 0:
         scatter = _NEGATIVES_PRIOR.of_share(float(np.mean(column.ordered >= 0)), column.usual_size)
         test = values_rule(column, Operator.AT_LEAST, 0, where=real_values(column))
-        yield Candidate(test, column, "{} were not negative", scatter=scatter, stops=Stops.WITH_HISTORY)
+        stops = Stops.NEVER if column.wanders else Stops.WITH_HISTORY
+        yield Candidate(test, column, "{} were not negative", scatter=scatter, stops=stops)
     if column.quantile(0.05) > -100:  # or else they could be real
         yield from ban(column, USUAL_NUMBERS)
 

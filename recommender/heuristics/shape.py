@@ -17,6 +17,7 @@ from recommender.tiers import Stops
 
 _PRIOR = Prior(between=0.055, least=0.3)
 _MOST_FROM_SMALLNESS = 0.09
+_BEYOND_CHANCE = 4  # times Poisson's noise
 _COLLAPSE = math.log(3)
 _THIRD_LOST = math.log(1.5)
 _STEADY_ROWS = 2_000  # a smaller batch may be a few events, and the next a few fewer
@@ -39,10 +40,11 @@ def candidates(brief: Brief) -> Iterator[Candidate | DataFinding]:
 def _volume(brief: Brief) -> Iterator[Candidate]:
     if all(batch.rows for batch in brief.survey.batches):
         noise = 1 / math.sqrt(brief.survey.usual_rows)
-        between = _PRIOR.between + min(_MOST_FROM_SMALLNESS, 4 * noise)
+        between = _PRIOR.between + min(_MOST_FROM_SMALLNESS, _BEYOND_CHANCE * noise)
         scatter = Scatter(LOG, between, noise, _PRIOR.least, most=_COLLAPSE, absurd=_ABSURD, headroom=1.5)
-        if not brief.has_history and brief.survey.usual_rows >= _STEADY_ROWS:
-            scatter = replace(scatter, deepest=_THIRD_LOST)
+        is_few_events = brief.survey.usual_rows < _STEADY_ROWS and any(each.holds_events for each in brief.columns)
+        if not (brief.has_history or is_few_events):
+            scatter = replace(scatter, deepest=max(_THIRD_LOST, _BEYOND_CHANCE * noise))
         yield Candidate(rule("RowCount"), None, "saw {}", Rank.TABLE, scatter, "both")
     else:
         some = rule("RowCount", condition=condition(Operator.GREATER, 0))

@@ -35,7 +35,7 @@ _MOST_FROM_CLUMPING = 0.05
 
 def candidates(brief: Brief) -> Iterator[Candidate]:
     for column in brief.columns:
-        if column.interval or (column.standard and not is_closed(column)):
+        if column.interval or (column.standard and not (column.standard.constant and is_closed(column))):
             continue
         if is_listed(column):
             # A code that the standard has is no fault, nor a newcomer to a list that has had others, or to a long one

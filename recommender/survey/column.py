@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
+from statistics import fmean
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ from recommender.survey import domains, drift, identifiers, kinds
 from recommender.survey.parsed_values import ParsedValues
 
 WANDERING = 0.5  # of drift or persistence
+_ROWS_FOR_A_RATE, _NEW_RATES = 10, 0.3  # for each value, and the share of a batch that earlier ones lack
 _FEWEST_EPISODES = 6
 _FEW_EVENTS = 40
 _MANY_RUNS = 30
@@ -58,8 +60,12 @@ class SurveyedColumn(ParsedValues):
 
     @property
     def wanders(self) -> bool:
-        """Whether its level moves within a batch, as a temperature's does, and so will move on between batches."""
-        return max(self.drift, self.persistence) > WANDERING
+        """Whether its level moves on between batches.
+
+        It does if it moves within one, as a temperature's does, or if each has a few values of its own, as a rate has.
+        """
+        is_periodic = len(self.counts) * _ROWS_FOR_A_RATE < self.size and fmean(self.arrivals) > _NEW_RATES
+        return max(self.drift, self.persistence) > WANDERING or is_periodic
 
     @cached_property
     def clumping(self) -> float:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import calendar
 import re
+from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 
@@ -27,8 +29,8 @@ class Interval(NamedTuple):
 
 class CodeList(NamedTuple):
     meaning: str
-    constant: str  # its name in a ruleset
-    codes: frozenset[str]
+    constant: str | None  # its name in a ruleset, if it is too long to stand in the rule
+    codes: tuple[str, ...]
 
 
 CLOCK = Interval("a time of day as HHMM", 0, 2400, reach=100)
@@ -49,6 +51,13 @@ _AMOUNTS = {
     "pct|percent|percentage|humid|humidity": Interval("a percentage", 0, 100, is_whole=False, reach=1),
     "prob|probability|proportion|fraction": Interval("a share", 0, 1, is_whole=False),
 }
+_CALENDAR_NAMES = [
+    CodeList(meaning, None, tuple(in_case(name[:letters]) for name in full_names))
+    for meaning, full_names in (("days of the week", calendar.day_name[:]), ("months", calendar.month_name[1:]))
+    for letters in (None, 3)
+    for in_case in (str.title, str.lower, str.upper)
+]
+_TELLING_NAMES = 5  # of days or months, whatever the column is called; April, May and June may be people
 _UNBOUNDED = re.compile(r"change|chg|growth|diff|delta|increase|return|gain|margin")  # a percentage may pass 100
 
 
@@ -83,27 +92,29 @@ def _share_within(column: ParsedValues, interval: Interval) -> float:
 
 
 def codes_of(column: ParsedValues) -> CodeList | None:
+    if not column.is_text or not (texts := column.real_texts):
+        return None
     words = set(names.words(column.name))
     subjects = ["country"] * bool(words & {"country", "nationality", "iso"})
     subjects += ["currency"] * bool(words & {"currency", "ccy"})
-    if not column.is_text or not (texts := column.real_texts) or not column.share_of_texts(str.isupper):
-        return None
-    for standard in (each for subject in subjects for each in _standards()[subject]):
-        if sum(rows for text, rows in texts.items() if text in standard.codes) >= _NEARLY_ALL * texts.total():
-            return standard
-    return None
+    standards = [each for subject in subjects if column.share_of_texts(str.isupper) for each in _standards()[subject]]
+    if len(texts) >= _TELLING_NAMES or words & {"day", "weekday", "dow", "month"}:
+        standards += _CALENDAR_NAMES
+    fitting = [each for each in standards if sum(texts[code] for code in each.codes) >= _NEARLY_ALL * texts.total()]
+    return fitting[0] if len(fitting) == 1 else None  # May is a whole name, and an abbreviation
 
 
 @cache
 def _standards() -> dict[str, list[CodeList]]:
     import pycountry
 
+    def codes(entries: Iterable[object], attribute: str) -> tuple[str, ...]:
+        return tuple(sorted(getattr(each, attribute) for each in entries))
+
     return {
         "country": [
-            CodeList("ISO 3166 country codes", "COUNTRIES", frozenset(each.alpha_2 for each in pycountry.countries)),
-            CodeList("ISO 3166 country codes", "COUNTRIES_3", frozenset(each.alpha_3 for each in pycountry.countries)),
+            CodeList("ISO 3166 country codes", "COUNTRIES", codes(pycountry.countries, "alpha_2")),
+            CodeList("ISO 3166 country codes", "COUNTRIES_3", codes(pycountry.countries, "alpha_3")),
         ],
-        "currency": [
-            CodeList("ISO 4217 currency codes", "CURRENCIES", frozenset(each.alpha_3 for each in pycountry.currencies))
-        ],
+        "currency": [CodeList("ISO 4217 currency codes", "CURRENCIES", codes(pycountry.currencies, "alpha_3"))],
     }

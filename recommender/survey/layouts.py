@@ -114,7 +114,8 @@ def fit(column: SurveyedColumn) -> PatternFit | None:
             is_counter = column.kind is ColumnRole.KEY and len({shape.rstrip("9") for shape in support}) == 1
             is_sure = is_regular or is_counter or column.kind is ColumnRole.TIME
             share = share_of_rows(texts, re.compile(regex).fullmatch)
-            return PatternFit(_with_prefix(regex, texts), share, is_sure, is_rigid=not family.free_lengths)
+            is_word = "0-9" not in regex and not column.has_one_length  # which a longer one may follow
+            return PatternFit(_with_prefix(regex, texts), share, is_sure, not (family.free_lengths or is_word))
     return None
 
 

@@ -39,7 +39,7 @@ _SORTS = re.compile(
     r"|result|brand|product|unit|currency|language|continent|country|region|county|district|city|species|genre"
     r"|genus|taxon|taxa|breed|variety|style|material|shape|format|condition|diagnosis|disease|department|industry"
     r"|sector|platform|device|browser|plan|action|event|outcome|priority|severity|rating|purpose|gender|sex"
-    r"|race|ethnicity"
+    r"|race|ethnicity|[a-z]*class|classification|education|occupation|cause|offen[cs]e|sport|province|borough"
 )
 _POSTCODE = re.compile(r"zip|zipcode|postcode|postal|postalcode")
 

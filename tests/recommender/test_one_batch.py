@@ -134,3 +134,26 @@ def test_calendar_names_are_listed_only_once_all_have_come():
 def test_one_weekday_may_be_followed_by_a_longer_one(case):
     ruleset = recommender.recommend(pl.DataFrame({"on": [case("friday")] * 100}))
     assert failing(pl.DataFrame({"on": [case("wednesday")] * 100}), ruleset) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "seen", "later", "wrong"),
+    [("day", "monday", "wednesday", "tvukhf"), ("month", "Jan", "Feb", "Fbe"), ("order_month", "JULY", "MAY", "May")],
+)
+def test_a_day_or_month_may_be_any_other_and_nothing_else(name, seen, later, wrong):
+    def batch(value):
+        return orders().select("order_id", pl.lit(value).alias(name))
+
+    ruleset = recommender.recommend(batch(seen))
+    assert failing(batch(later), ruleset) == []
+    assert failing(batch(wrong), ruleset)
+
+
+def test_a_large_member_of_a_long_list_has_to_return():
+    def batch(day):
+        random = np.random.default_rng(day)
+        return pl.DataFrame({"department": random.choice([f"D{at:02}" for at in range(14)], 1_400)})
+
+    ruleset = recommender.recommend(batch(0))
+    assert failing(batch(1), ruleset) == []
+    assert any("DistinctValuesCount" in each for each in failing(batch(1).filter(pl.all() != "D03"), ruleset))

@@ -188,10 +188,12 @@ def test_codes_that_seldom_repeat_by_luck_are_no_key(name, choices, rows):
 
 
 def test_a_larger_budget_gives_tighter_bounds():
-    def floor(budget):
-        return recommender.recommend(orders(), false_alarms=budget).rules[0].condition.operands[0].value
+    def bounds(data, budget):
+        return [each.value for each in recommender.recommend(data, false_alarms=budget).rules[0].condition.operands]
 
-    assert floor(0.001) < floor(0.15) < floor(0.5)
+    batches = [orders(day) for day in range(4)]
+    assert bounds(batches, 0.001)[0] < bounds(batches, 0.15)[0] < bounds(batches, 0.5)[0]
+    assert bounds(orders(), 0.001)[1] >= bounds(orders(), 0.15)[1] > bounds(orders(), 0.5)[1]
 
 
 def test_bounds_follow_a_trend():

@@ -1,5 +1,6 @@
 """A few rows in a new form warn, many stop, and what can only be a fault stops at once."""
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -51,3 +52,42 @@ def test_enough_batches_are_back_tested():
     assert "would have" not in recommender.propose(days[:7]).basis
     days[-1] = days[-1].with_columns(in_some("amount", None, 2))
     assert "from the 5 before them would have passed 2, warned on 0 and stopped 1." in recommender.propose(days).basis
+
+
+def test_a_small_file_cut_to_three_fifths_does_not_pass_either():
+    ruleset = recommender.recommend(orders(rows=500))
+    assert [outcome(orders(1, rows), ruleset) for rows in (400, 300, 200)] == ["passes", "warns", "stops"]
+
+
+def test_fifty_rows_loaded_twice_stop_a_table_without_a_key():
+    def batch(day):
+        return orders(day).select("status", "amount", "weight", "sku")
+
+    ruleset = recommender.recommend(batch(0))
+    assert [outcome(pl.concat([batch(1), batch(1).head(rows)]), ruleset) for rows in (2, 50)] == ["passes", "stops"]
+
+
+def test_a_stray_zero_in_a_small_amount_warns_and_a_default_of_zero_stops():
+    def batch(day, *zeros):
+        return orders(day, 2_000).select("amount").with_columns(*(in_some("amount", 0.0, every) for every in zeros))
+
+    ruleset = recommender.recommend([batch(day) for day in range(5)])
+    assert [outcome(batch(5, every), ruleset) for every in (1_000, 4)] == ["warns", "stops"]
+
+
+def test_a_rate_that_each_batch_has_its_own_of_may_move_on():
+    def batch(day, rate):
+        return orders(day, 400).select(rate=pl.when(pl.col("amount") > 20).then(rate).otherwise(rate + 0.013))
+
+    ruleset = recommender.recommend([batch(day, 7.8 + day * 7 % 10 / 50) for day in range(10)])
+    assert [outcome(batch(10, rate), ruleset) for rate in (7.0, 780.0)] == ["warns", "stops"]
+
+
+def test_a_noisy_reading_may_stray_below_zero_and_an_amount_may_not():
+    def batch(day):
+        return orders(day).select("amount", dose=np.abs(np.random.default_rng(day).normal(20, 6, 1_000)))
+
+    ruleset = recommender.recommend(batch(0))
+    changes = ("dose", -0.4, 1_000), ("dose", -999.0, 1_000), ("dose", -4.0, 10), ("amount", -0.4, 1_000)
+    found = [outcome(batch(1).with_columns(in_some(*each)), ruleset) for each in changes]
+    assert found == ["warns", "stops", "stops", "stops"]

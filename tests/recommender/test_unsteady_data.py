@@ -29,7 +29,7 @@ def test_free_text_may_come_in_a_smaller_batch_but_not_be_filled_in():
         return pl.DataFrame({"title": [f"Study number {'i' * (at % 9)} {at}" for at in range(rows)]})
 
     ruleset = recommender.recommend(titles(600))
-    assert failing(titles(290), ruleset) == []
+    assert {each.split()[0] for each in failing(titles(290), ruleset)} == {"RowCount"}
     assert failing(titles(600).with_columns(in_some("title", pl.lit("No title"), 2)), ruleset)
 
 
