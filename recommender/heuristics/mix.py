@@ -126,9 +126,9 @@ def _is_steady(column: SurveyedColumn, value: object) -> bool:
         return False
     shares = [count / counts.total() for count, counts in zip(rows, column.batch_counts, strict=True)]
     least_share = _SMALLEST_SEGMENT + (0.12 / len(rows) ** 2 if is_long else 0)
-    return fmean(shares) >= (min(least_share, _LARGE_SEGMENT) if recurs else least_share) and max(shares) <= 4 * min(
-        shares
-    )
+    if recurs:
+        least_share = min(least_share, _LARGE_SEGMENT)
+    return fmean(shares) >= least_share and max(shares) <= 4 * min(shares)
 
 
 def _recurs(column: SurveyedColumn, value: object) -> bool:
