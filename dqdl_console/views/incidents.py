@@ -56,21 +56,22 @@ REMEDIES = {
 }
 
 
-def _is_at_fault(delivery: Delivery) -> bool:
-    is_approved = delivery.approval and delivery.reason == f"approved: {delivery.approval.reason}"
-    return delivery.state == "waiting" and bool(delivery.run and delivery.reason) and not is_approved
+def _is_held(delivery: Delivery) -> bool:
+    """One that a fault has stopped, such as a malformed file, is only `waiting`, yet holds up the queue."""
+    return delivery.state == "halted" or bool(delivery.approval or (delivery.run and delivery.reason))
 
 
 class Halt(NamedTuple):
     delivery: Delivery
     gates: list[GateRecord]  # that halted it
+    left_as: str | None  # by the run that judged it last
 
     @property
     def state(self) -> str:
-        """One that a fault has stopped, such as a malformed file, is only `waiting`, yet holds up the queue."""
         if self.delivery.state == "halted":
             return "halted"
-        return "failed" if _is_at_fault(self.delivery) else "approved"
+        has_fault = self.delivery.reason and (self.left_as == "waiting" or not self.delivery.approval)
+        return "failed" if has_fault else "approved"
 
     @property
     def stamp(self) -> str:
@@ -127,14 +128,14 @@ class Incidents(NamedTuple):
 
 def _halt(home: Home, delivery: Delivery) -> Halt:
     record = RunFolder(home, delivery.run).read() if delivery.run else None
-    own = (each for each in (record.deliveries if record else ()) if each.number == delivery.number)
-    return Halt(delivery, [gate for each in own for gate in each.gates.values() if gate.verdict == "halted"])
+    own = [each for each in (record.deliveries if record else ()) if each.number == delivery.number]
+    gates = [gate for each in own for gate in each.gates.values() if gate.verdict == "halted"]
+    return Halt(delivery, gates, own[0].state if own else None)
 
 
 def _incidents(file: str, home: Home) -> Incidents:
     deliveries = list(Deliveries(home))
-    pending = (each for each in deliveries if each.is_pending)
-    halts = [_halt(home, each) for each in pending if each.state == "halted" or each.approval or _is_at_fault(each)]
+    halts = [_halt(home, each) for each in deliveries if each.is_pending and _is_held(each)]
     return Incidents(file, deliveries, halts, standing_run(home))
 
 

@@ -297,6 +297,18 @@ def test_a_halt_says_what_was_found_and_an_approval_what_is_next():
     assert ("Approved" in page, "Run now" in page, "Retry" in page) == (True, True, False)
 
 
+def test_a_fault_after_an_approval_shows_as_a_fault():
+    deliver("1.csv", "1,,5\n2,Oslo,5", JOB.replace(", quarantine: held, max_quarantine: 100%", ""))
+    Path("orders.dqdl").write_text('Rules = [IsComplete "shop"]')
+    assert run() == "halted"
+    page = (own := visitor()).get("/incidents").text
+    own.post("/deliveries/approve", **FILE, delivery=1, reason="x", stamp=values_of("stamp", page)[0])
+    Path("inbox/1.csv").write_text("id,shop,total\n3,Oslo,5\n4,Oslo,5\n5,Oslo,5\n6,Os\n")
+    assert run() == "failed"
+    page = own.get("/incidents").text
+    assert ("the row has 2 fields" in page, "Approved" in page, "Retry" in page) == (True, False, True)
+
+
 def test_the_deliveries_account_for_steps_and_for_a_reset():
     deliver("1.csv", "1,Oslo,5\n2,Bern,4", JOB.replace("targets:", "  few: {input: checked, filter: id > 1}\ntargets:"))
     Path("job.yaml").write_text(Path("job.yaml").read_text().replace("checked, path", "few, path"))
