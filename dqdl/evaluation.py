@@ -1,4 +1,11 @@
-"""A run from end to end: read, plan, measure in one scan, judge, record."""
+"""A run from end to end: read, plan, measure in one scan, judge, record.
+
+A text file's column types are inferred from a sample, and the same scan tests them against every value. If one was
+wrong, the run is planned and measured again. A scan of only some rows, as under `where`, cannot confirm the file's
+types, so the file then gets a pass of its own.
+
+A rule with `by` asks for each of its requests by segment, and is then judged on one segment at a time.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""Bytes to text, for data, rulesets and job files alike."""
+"""Bytes to text, for data, rulesets and job files alike.
+
+The files of a folder or a bookmark share an encoding by passing the detected one back as a `GuessedEncoding`.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,12 @@
-"""The engines that there are, and which one suits a run. To add an engine, add its entry to `ENGINES`."""
+"""The engines that there are, and which one suits a run. To add an engine, add its entry to `ENGINES`.
+
+Its package has `open_engine(sources, now, progress)`, which returns a subclass of `BaseEngine` that meets `Engine`,
+over tables that meet `TableInfo`. `tests/conformance/run.py` then tries it on every case.
+
+That serves checks and back-tests. The recommender needs a scan of its own for the engine, in `recommender/data/`. Jobs
+move rows, so they need a `RowEngine` in `catalog_adapter/jobs/backends/`, a case in its `selection.py`, and the
+engine's name in `EngineName` (`definition/model.py`) and in their schema.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""Names for states. A name covers all that a state depends on, so a state under the same name can be reused."""
+"""Names for states. A name covers all that a state depends on, so a state under the same name can be reused.
+
+That is the file's stamp, the way it is read and the request's `digest`. Only a request that `depends_on_own_rows` has
+its state stored.
+"""
 
 from __future__ import annotations
 

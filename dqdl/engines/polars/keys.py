@@ -1,4 +1,15 @@
-"""Exact counts of how often keys occur."""
+"""Exact counts of how often keys occur.
+
+The first batch picks the method:
+
+- One dictionary-coded column: the codes are counted.
+- Whole numbers that lie close together: a counter for each number in a window, within COUNTER_BYTES (256 MB).
+- Other keys that rarely repeat: their hashes are sorted, and only the rows whose hashes collide are grouped.
+- All others, and any key of a small table: the keys are grouped batch by batch.
+
+Hashes past 32 MB, and distinct keys past about 64 MB, go to temporary files that have no name, so that even a kill
+leaves nothing. Rows are tested against such keys one hash partition at a time.
+"""
 
 from __future__ import annotations
 

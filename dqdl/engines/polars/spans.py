@@ -1,4 +1,7 @@
-"""Batches of large Parquet files. What depends on one dictionary-coded column is worked out once for each value."""
+"""Batches of large Parquet files. What depends on one dictionary-coded column is worked out once for each value.
+
+A file is taken a few row groups at a time.
+"""
 
 from __future__ import annotations
 

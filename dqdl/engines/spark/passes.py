@@ -1,4 +1,8 @@
-"""The Spark jobs that make the passes over a table."""
+"""The Spark jobs that make the passes over a table.
+
+All counts and statistics of a table share one pass. Each key, CustomSql, InterquartileRange and list of offending
+values takes one or two more, as do a report's samples. Text files take two more, to check their rows and types.
+"""
 
 from __future__ import annotations
 

@@ -2,6 +2,8 @@
 
 Polars scans a file where it lies, so that only the columns in use are read. Where the footer shows something that
 Polars would refuse or misread, pyarrow copies the file to a spool instead.
+
+The footer's counts are checked, and so are the checksums of the columns in use.
 """
 
 from __future__ import annotations

@@ -1,4 +1,7 @@
-"""Spark's data types, and how Polars and DuckDB hold each."""
+"""Spark's data types, and how Polars and DuckDB hold each.
+
+`Type.has_numbers` marks whatever is made from an inferred column, so that a comparison keeps its fraction.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""Spark SQL for each amendment that analysis has found in a statement."""
+"""Spark SQL for each amendment that analysis has found in a statement.
+
+An amendment marks a place where `dqdl.sql` adds a meaning that Spark lacks: odd values, a text file's own characters,
+or the guards of a job's step.
+"""
 
 from __future__ import annotations
 
