@@ -68,7 +68,7 @@ COMMON = """\
 - A rule that cannot be evaluated is ERROR, and the other rules still run. The usual causes are a missing column, a
   column of the wrong type, and [nothing to measure](../guides/coming-from-glue.md#nothing-to-measure).
 - A type with [row outcomes](../guides/check.md#row-outcomes) marks each row as passed or failed.
-- Integers and decimals compare exactly. Times do in a match with a reference, and else to the microsecond.
+- Integers and decimals compare exactly. Times compare to the microsecond, or exactly in a match with a reference.
   [Numbers](../guides/coming-from-glue.md#numbers) covers floats and NaN.
 - Regexes follow Java 17: `\\d`, `\\w`, `\\s` and `(?i)` are ASCII unless you add `(?U)`. Look-around, back-references
   and possessive forms work, but more slowly. A pattern that [takes too long](limits.md#regexes) is stopped, and its

@@ -31,7 +31,6 @@ GIVEN = {
         "app.log": "2025-03-09T17:05:00Z INFO started\n",
         "app.dqdl": 'Rules = [ColumnValues "level" = "INFO"]',
     },
-    "delimited-text.md": {"towns.csv": "1,Varna\n2,Ruse\n"},
     "jobs.md": {"orders.csv": ORDERS},
     "workflows.md": {"inbox/orders.csv": ORDERS},
     "recommender.md": dict.fromkeys(["mon.csv", "tue.csv", "wed.csv"], ORDERS),
