@@ -51,6 +51,7 @@ _BY_PURPOSE = {
     },
 }
 COMMANDS = {name: summary for group in _BY_PURPOSE.values() for name, summary in group.items()}
+_RECORDED = ("check", "job", "workflow", "scheduler")  # what they store and send has flags, whoever started them
 _EXIT_STATUS = "exit status: 0 all is well, 1 the data or ruleset did not pass, 2 the command could not run"
 
 
@@ -100,7 +101,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         parsed = build_parser(words[:1]).parse_args(words or ["--help"])
         values = getattr(parsed, "values", None) is not False and not getattr(parsed, "no_values", False)
-        status = _run(parsed)
+        status = _run(parsed, is_recorded=words[0] in _RECORDED)
         sys.stdout.flush()
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
@@ -123,10 +124,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return status
 
 
-def _run(parsed: argparse.Namespace) -> int:
+def _run(parsed: argparse.Namespace, *, is_recorded: bool) -> int:
     from dqdl.common.options import as_flag, spelled
+    from dqdl_cli.terminal import for_the_reader
 
-    with spelled(as_flag, arguments=True):
+    with spelled(as_flag, arguments=True) if is_recorded else for_the_reader():
         status: int = parsed.run_command(parsed)
     return status
 
@@ -142,4 +144,10 @@ def _describe(error: DqdlError | OSError, *, values: bool) -> str:
     if isinstance(error, OSError) and error.filename:
         return f"error: {printable(str(error.filename))}: {error.strerror}"
     message = error.in_full if values and isinstance(error, DqdlError) else str(error)
+    if mentions := getattr(next(iter(error.args), None), "mentions", ()):
+        from catalog_adapter.runtime.advice import respelled
+        from dqdl_cli.terminal import for_the_reader
+
+        with for_the_reader():
+            message = respelled(message, mentions)
     return "error: " + "\n".join(map(printable, message.splitlines()))

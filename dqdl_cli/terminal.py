@@ -27,6 +27,18 @@ def wants_colour(stream: TextIO) -> bool:
 
 
 @contextmanager
+def for_the_reader() -> Iterator[None]:
+    """Name options as the console's controls if it shows our output, and else as flags."""
+    from dqdl.common.options import as_flag, spelled
+
+    spelling = as_flag
+    if os.environ.get("DQDL_IN_CONSOLE"):
+        from dqdl_console.controls import as_control as spelling
+    with spelled(spelling, arguments=True):
+        yield
+
+
+@contextmanager
 def progress_line() -> Iterator[Progress]:
     """One line on standard error, for a terminal only, once a run has lasted a second. It is gone at the end."""
     latest, finished, started = "reading", threading.Event(), time.monotonic()

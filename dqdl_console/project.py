@@ -24,6 +24,7 @@ from dqdl.errors import UsageError
 from dqdl.history.store import History
 from dqdl.storage.workspace import Workspace
 from dqdl.verdicts.rule_results import Status
+from dqdl_console.controls import BUTTONS, CRAWL_FIELDS
 from dqdl_console.files import DOCUMENTS, ProjectFiles
 from dqdl_console.samples import Samples
 from dqdl_console.tasks import COMMAND, Tasks
@@ -77,6 +78,7 @@ def _templates() -> Environment:
     environment = pages.environment_with(Path(__file__).with_name("templates"))
     environment.globals.update(
         address=address,
+        labels=BUTTONS | CRAWL_FIELDS,
         tone=lambda state: _TONES.get(state, Status.WARN),
         run_page=lambda *identity: f"/pipelines/{page_name(*identity)}",
     )

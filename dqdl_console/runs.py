@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 from catalog_adapter.jobs.run.homes import home_of_file
@@ -45,12 +46,10 @@ def job_files() -> list[str]:
 
 
 def standing_run(home: Home) -> RunRecord | None:
-    """Return the run that says how the job stands."""
+    """Return the run that says how the job stands, as the console shows it."""
     for latest in list_runs(home, 1):
-        if not latest.is_release:
-            return latest
         earlier = filter(None, (folder.read() for folder in run_folders(home)))
-        return next((each for each in earlier if not each.is_release), latest)
+        return next((each for each in chain([latest], earlier) if not each.is_release), latest).respelled()
     return None
 
 

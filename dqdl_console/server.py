@@ -13,7 +13,9 @@ from waitress.server import create_server
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from catalog_adapter.runtime.document import without_secrets
+from dqdl.common.options import spelled
 from dqdl.errors import DqdlError, UsageError
+from dqdl_console.controls import as_control
 from dqdl_console.files import ChangedError, ProjectFiles
 from dqdl_console.project import Project, project, render
 from dqdl_console.tasks import Tasks
@@ -34,8 +36,14 @@ _HEADERS = {
 }
 
 
+class _Application(Flask):
+    def full_dispatch_request(self) -> Response:
+        with spelled(as_control, arguments=True):
+            return super().full_dispatch_request()
+
+
 def application(root: Path, token: str, *, read_only: bool = False, catalog: str | None = None) -> Flask:
-    app = Flask(__name__)
+    app = _Application(__name__)
     held = Project(ProjectFiles(root), Tasks(root, catalog), catalog, read_only)
     app.config.update(PROJECT=held, MAX_CONTENT_LENGTH=_MOST_BYTES, MAX_FORM_MEMORY_SIZE=_MOST_BYTES)
     for view in (home, tables, rules, jobs, incidents, quarantine, workflows, activity):

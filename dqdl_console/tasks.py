@@ -91,7 +91,7 @@ class Tasks:
     def __init__(self, root: Path, catalog: str | None) -> None:
         self._root, self._all = root, dict[str, ConsoleTask]()
         own = {"DQDL_PROGRESS": "1", "NO_COLOR": "1", "PYTHONUNBUFFERED": "1", "PYTHONIOENCODING": "utf-8"}
-        self._environment = own | ({"DQDL_CATALOG": catalog} if catalog else {})
+        self.environment = own | {"DQDL_IN_CONSOLE": "1"} | ({"DQDL_CATALOG": catalog} if catalog else {})
 
     def new_folder(self) -> Path:
         (folder := process_file()).mkdir(mode=0o700)
@@ -118,7 +118,7 @@ class Tasks:
             process = subprocess.Popen(
                 command,
                 cwd=self._root,
-                env=os.environ | self._environment | {endings.VARIABLE: str(folder / _ENDING)},
+                env=os.environ | self.environment | {endings.VARIABLE: str(folder / _ENDING)},
                 stdin=subprocess.DEVNULL,
                 stdout=out,
                 stderr=err,

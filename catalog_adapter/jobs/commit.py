@@ -33,6 +33,7 @@ from catalog_adapter.jobs.state.runs import RunFolder
 from catalog_adapter.jobs.targets.base import Store, Write
 from catalog_adapter.jobs.targets.registration import register
 from catalog_adapter.jobs.targets.selection import identity, store_at
+from catalog_adapter.runtime.advice import Message
 from catalog_adapter.runtime.errors import JobError, RefusalError, doing
 from dqdl.common.immutables import frozen
 from dqdl.history.records import Run
@@ -152,7 +153,8 @@ class Commit:
         except JobError as error:
             if self._undo_if_unpublished():
                 raise
-            raise type(error)(f"{error}. The commit is unfinished; the next run finishes it", error.detail) from error
+            message = Message.of(error.message, ". The commit is unfinished; the next run finishes it")
+            raise type(error)(message, error.detail) from error
         finally:
             for store, _, _ in self._writes:
                 store.close()

@@ -22,6 +22,7 @@ from dqdl.history.store import History
 from dqdl.results.privacy import without_values
 from dqdl.results.result import Result
 from dqdl.sources.table import Table
+from dqdl.sql.connections import shared_connections
 from dqdl.syntax.strings import quote_plain
 from dqdl.verdicts.rule_results import RuleResult
 from dqdl.vocabulary.engine import Progress
@@ -64,6 +65,7 @@ class GateHalt(HaltError):
         return f"{'; '.join(rules[:3])}{more}" if rules else self.decision.halt or ""
 
 
+@shared_connections()
 def decide(
     name: str,
     gate: Gate,

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from catalog_adapter.jobs.state.home import Home
-from catalog_adapter.jobs.state.records import RunRecord, State
+from catalog_adapter.jobs.state.records import RunRecord
 from catalog_adapter.jobs.state.runs import RunFolder, list_runs
 from dqdl.common.immutables import frozen
 from dqdl.common.times import run_time
@@ -42,7 +42,7 @@ class JobOutline:
 
 def run_as(
     run_id: str, file: Path, parameters: Mapping[str, Value], implied: Collection[str], now: datetime | None = None
-) -> tuple[State, Notice]:
+) -> tuple[RunRecord, Notice]:
     """Run a job under an id that the caller has stored, and return how it ended.
 
     The `implied` parameters have the caller's own defaults.
@@ -54,13 +54,13 @@ def run_as(
     job = load_for_run(file, parameters, run_id)
     given = {name: replace(each, is_implied=name in implied) for name, each in job.given.items()}
     run = run_with(replace(job, given=given), RunOptions(run_time(now), run_id=run_id))
-    return run.record.state, job_notice(run)
+    return run.record, job_notice(run)
 
 
 def stored_runs(start: Path, limit: int) -> list[StoredJobRun]:
     """Return the latest runs of each job in the workspace that is found from `start`, with their logs and pages."""
     return [
-        _stored_run(record, RunFolder(home, record.id))
+        _stored_run(record.respelled(), RunFolder(home, record.id))
         for home in Home.with_runs(start)
         for record in list_runs(home, limit)
     ]

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from errno import errorcode
 from pathlib import PurePath
-from typing import Literal
+from typing import Self
 
+from catalog_adapter.runtime.advice import Action, Message
 from dqdl.common.display import format_values
-from dqdl.common.options import Argument, as_key, spelled
+from dqdl.common.options import as_key, spelled
 from dqdl.diagnostics import Diagnostic, render
 from dqdl.errors import DqdlError, FileChangedError, RuleError
 from dqdl.sources.doubtful_headers import Masked, mask_watched, watching_headers
@@ -19,12 +20,6 @@ from dqdl.storage.failures import first_line, without_plan
 from dqdl.storage.json_files import StateError
 
 _SYSTEM_ERROR = re.compile(r"\(os error (\d{1,3})\)")  # as Rust libraries word it
-
-Remedy = Literal["replace", "reload", "ignore", "overwrite", "reset", "skip"]
-"""A way on from a refusal: a choice of `on_change`, `confirm_overwrite`, or a move of the bookmarks."""
-
-REPLACE, RELOAD, IGNORE = (Argument("on_change", choice) for choice in ("replace", "reload", "ignore"))
-CONFIRM_OVERWRITE = Argument("confirm_overwrite", True)
 
 
 class DefinitionError(DqdlError):
@@ -38,9 +33,14 @@ class DefinitionError(DqdlError):
 class JobError(DqdlError):
     """A run cannot go on. The message is stored with the run, so whatever may quote data goes in `detail`."""
 
-    def __init__(self, message: str = "", detail: str = "", *, remedies: Iterable[Remedy] = ()) -> None:
-        super().__init__(message, detail)
-        self.remedies = tuple(dict.fromkeys(remedies))  # that the message advises
+    @classmethod
+    def advising(cls, *parts: str | Action) -> Self:
+        """Return an error whose message names these actions between these texts."""
+        return cls(Message.of(*parts))
+
+    @property
+    def message(self) -> Message:
+        return Message.of(self.args[0])
 
 
 class RefusalError(JobError):
@@ -72,10 +72,10 @@ def doing(what: str | None = None) -> Iterator[None]:
             raise
         except BaseException as error:  # a panic in a Rust library is no Exception
             kind, message, detail = _account(error)
-            if isinstance(masked := mask_watched(message), Masked):
+            if isinstance(mask_watched(message), Masked):
                 detail = f"{message}: {detail}" if detail else message
-            remedies = error.remedies if isinstance(error, JobError) else ()
-            raise kind(f"{what}: {masked}" if what else str(masked), detail, remedies=remedies) from error
+            masked = Message.of(message).edited(mask_watched)
+            raise kind(Message.of(f"{what}: " if what else "", masked), detail) from error
 
 
 def _account(error: BaseException) -> tuple[type[JobError], str, str]:
@@ -86,8 +86,10 @@ def _account(error: BaseException) -> tuple[type[JobError], str, str]:
         return RefusalError, str(error), error.detail
     if isinstance(error, FileChangedError):
         return SourceChangedError, str(error), ""
+    if isinstance(error, JobError):
+        return type(error), error.message if error.message.mentions else without_plan(error), error.detail
     if isinstance(error, DqdlError):
-        return type(error) if isinstance(error, JobError) else JobError, without_plan(error), error.detail
+        return JobError, without_plan(error), error.detail
     if isinstance(error, OSError) and error.errno and error.errno in errorcode:
         return JobError, os.strerror(error.errno), str(error.filename or "")  # a partition's folder is a value
     found = _SYSTEM_ERROR.search(str(error))

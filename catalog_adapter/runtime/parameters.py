@@ -10,10 +10,10 @@ from fractions import Fraction
 from pathlib import Path
 
 from catalog_adapter.catalog.connections import SECRET_WORDS, holds_secret
+from catalog_adapter.runtime.advice import Action, Message
 from catalog_adapter.runtime.document import Mistakes, Place
 from catalog_adapter.runtime.validator import Section, suggestion
 from dqdl.common.names import unknown
-from dqdl.common.options import Argument
 from dqdl.errors import UsageError
 
 Value = str | int | float | Decimal | bool
@@ -37,8 +37,8 @@ def bind(declared: Mapping[str, Value | None], given: Mapping[str, Value], owner
     bound = {}
     for name, default in declared.items():
         if (value := given.get(name, default)) is None:
-            option = Argument("parameters", {name: "VALUE"})
-            raise UsageError(f'the parameter "{name}" has no default; give it with {option}')
+            option = Action("parameters", {name: "VALUE"})
+            raise UsageError(Message.of(f'the parameter "{name}" has no default; give it with ', option))
         bound[name] = _like(default, value, name) if isinstance(value, str) else value
     return bound
 

@@ -157,6 +157,7 @@ class Execution:
             troubles=troubles,
             ended=clock(),
             check_run=outcome.check_run,
+            mentions=outcome.mentions,
         )
         self._note(settled(self._workflow.tasks[name], ended))
 

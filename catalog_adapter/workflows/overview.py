@@ -11,5 +11,5 @@ from reports.pipelines import Pipelines
 
 def stored_pipelines(start: Path, runs: int) -> Pipelines:
     """Return the latest `runs` of each job and workflow, in the workspace that is found from `start`."""
-    workflows = [record for home in WorkflowHome.with_runs(start) for record in list_records(home, runs)]
+    workflows = [record.respelled() for home in WorkflowHome.with_runs(start) for record in list_records(home, runs)]
     return Pipelines(stored_runs(start, runs), workflows, backlogs(start))

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import field
+from dataclasses import field, replace
 from typing import Literal
 
+from catalog_adapter.runtime.advice import Mention, respelled
 from catalog_adapter.runtime.homes import seconds_between
 from dqdl.common.immutables import frozen
 
@@ -31,6 +32,7 @@ class TaskRecord:
     ended: str | None = None
     job_run: str | None = None
     check_run: int | None = None  # in the history
+    mentions: list[Mention] = field(default_factory=list)  # of actions, in the message
 
     @property
     def seconds(self) -> float | None:
@@ -43,6 +45,10 @@ class TaskRecord:
     @property
     def news(self) -> str:
         return ": ".join(filter(None, [f"{self.name} {self.word}", self.message.partition("\n")[0]]))
+
+    def respelled(self) -> TaskRecord:
+        """Return the record as the interface in use shows it."""
+        return replace(self, message=respelled(self.message, self.mentions))
 
 
 @frozen
@@ -67,3 +73,6 @@ class WorkflowRecord:
     @property
     def summary(self) -> str:
         return ", ".join(f"{count:,} {word}" for word, count in Counter(task.word for task in self.tasks).items())
+
+    def respelled(self) -> WorkflowRecord:
+        return replace(self, tasks=[task.respelled() for task in self.tasks])

@@ -6,11 +6,11 @@ from collections.abc import Collection, Mapping
 from dataclasses import field, replace
 from pathlib import Path
 
+from catalog_adapter.runtime.advice import Action, Message
 from catalog_adapter.runtime.homes import PipelineHome, RecordFolder, run_folders
 from catalog_adapter.runtime.parameters import Value, as_text
 from catalog_adapter.workflows.records import WorkflowRecord
 from dqdl.common.immutables import frozen
-from dqdl.common.options import Argument
 from dqdl.errors import UsageError
 from dqdl.storage.json_files import read_record, write_record
 
@@ -72,8 +72,8 @@ def _kept(folder: WorkflowFolder) -> Mapping[str, str | None]:
 def recall_parameters(folder: WorkflowFolder, given: Mapping[str, Value]) -> dict[str, Value]:
     kept = _kept(folder)
     if lacking := {name: "VALUE" for name, value in kept.items() if value is None and name not in given}:
-        raise UsageError(
-            f'the parameter "{next(iter(lacking))}" held a password or text that may be a secret, so it was not kept; '
-            f"resume with {Argument('parameters', lacking)}"
+        cause = (
+            f'the parameter "{next(iter(lacking))}" held a password or text that may be a secret, so it was not kept'
         )
+        raise UsageError(Message.of(f"{cause}; resume with ", Action("parameters", lacking)))
     return {**{name: text for name, text in kept.items() if text is not None}, **given}

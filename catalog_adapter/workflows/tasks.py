@@ -11,6 +11,7 @@ from typing import Any, cast
 from catalog_adapter.alerts.notices import Findings, Incident, check_notice
 from catalog_adapter.catalog.selection import open_catalog
 from catalog_adapter.jobs.orchestration import run_as
+from catalog_adapter.runtime.advice import Mention
 from catalog_adapter.runtime.errors import JobError, causes, doing
 from catalog_adapter.workflows.model import Task
 from catalog_adapter.workflows.records import Kind, TaskState
@@ -25,6 +26,7 @@ class TaskOutcome:
     findings: Findings = field(default_factory=Findings)
     was_signalled: bool = False
     check_run: int | None = None
+    mentions: list[Mention] = field(default_factory=list)  # of actions, in the message
 
 
 def perform(task: Task, folder: Path) -> TaskOutcome:
@@ -81,9 +83,9 @@ def _job(
     run_id: str,
     now: datetime | None = None,
 ) -> TaskOutcome:
-    state, notice = run_as(run_id, file, parameters, implied, now)
-    ended: TaskState = "failed" if state == "killed" else "halted" if state == "late" else state
-    return TaskOutcome(ended, notice.summary, notice.findings)
+    record, notice = run_as(run_id, file, parameters, implied, now)
+    ended: TaskState = "failed" if record.state == "killed" else "halted" if record.state == "late" else record.state
+    return TaskOutcome(ended, notice.summary, notice.findings, mentions=record.mentions)
 
 
 _KINDS: dict[Kind, Callable[..., TaskOutcome]] = {"crawl": _crawl, "check": _check, "job": _job}

@@ -9,11 +9,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
+from catalog_adapter.runtime.advice import Action
 from catalog_adapter.runtime.endings import Ending, leave_ending
 from dqdl.common.display import format_value, paint, printable
 from dqdl.common.numbers import counted
 from dqdl_cli.listings import as_json, as_table
-from dqdl_cli.terminal import wants_colour
+from dqdl_cli.terminal import for_the_reader, wants_colour
 
 if TYPE_CHECKING:
     from catalog_adapter.jobs.run.options import JobRun
@@ -77,27 +78,33 @@ def run(outcome: JobRun, *, colour: bool, values: bool) -> str:
     return "\n".join([*blocks, f"{summary} ({record.seconds or 0:.1f} s)\n{lines(f'report: {outcome.page}')}"])
 
 
+@for_the_reader()
 def trouble(outcome: JobRun, job: str, *, values: bool) -> str:
     """For standard error. A halt's rules have been listed already."""
     if outcome.record.state in ("succeeded", "late"):
         return ""
     if outcome.record.state == "halted":
         return lines("\n".join([outcome.record.message.partition("\n")[0], *ways_on(outcome.record, job)]))
-    return lines(f"error: {outcome.record.message}\n" + (f"  {outcome.detail}" if values and outcome.detail else ""))
+    message = outcome.record.respelled().message
+    return lines(f"error: {message}\n" + (f"  {outcome.detail}" if values and outcome.detail else ""))
 
 
 def ways_on(record: RunRecord, job: str) -> list[str]:
     """Return lines of help with the first delivery that is halted, and the first that is lost."""
-    command, found = f"dqdl job deliveries {job}", []
+
+    def decision(name: str, flags: str) -> Action:
+        return Action(name, command=f"dqdl job deliveries {job} {flags}")
+
+    found = []
     for each in [each for each in record.deliveries if each.state == "halted"][:1]:
         found.append("help: mend the files or the rules, and run again")
-        found.append(f"help: to let later deliveries pass it: {command} --set-aside {each.number}")
+        found.append(f"help: to let later deliveries pass it: {decision('set_aside', f'--set-aside {each.number}')}")
         steps = {node.name for node in record.nodes if node.kind == "check"}  # a target's key cannot be waived
         if any(gate.verdict == "halted" and name in steps for name, gate in each.gates.items()):
-            found.append(f"help: if the data is right: {command} --approve {each.number} --reason TEXT")
+            found.append(f"help: if the data is right: {decision('approve', f'--approve {each.number} --reason TEXT')}")
     for each in [each for each in record.deliveries if each.state == "lost"][:1]:
         found.append("help: have the lost file sent again, under a name of its own")
-        found.append(f"help: to give it up: {command} --set-aside {each.number} --reason TEXT")
+        found.append(f"help: to give it up: {decision('give_up', f'--set-aside {each.number} --reason TEXT')}")
     return found
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from catalog_adapter import workflows
+from catalog_adapter.runtime import advice
 from catalog_adapter.runtime.endings import Ending, leave_ending
 from dqdl.common.display import paint, printable
 from dqdl.common.numbers import counted
@@ -19,7 +20,7 @@ from dqdl_cli import flags
 from dqdl_cli.commands.job_views import lines
 from dqdl_cli.listings import as_json, as_table
 from dqdl_cli.signals import on_termination
-from dqdl_cli.terminal import wants_colour
+from dqdl_cli.terminal import for_the_reader, wants_colour
 
 if TYPE_CHECKING:
     from catalog_adapter.workflows.records import TaskRecord
@@ -80,19 +81,23 @@ def _carry_out(start: Callable[..., workflows.WorkflowRun], arguments: argparse.
         sys.stdout.write(_as_text(outcome, values=not arguments.no_values))
     sys.stdout.flush()
     if not outcome:
-        sys.stderr.write(lines(f"to go on from here: dqdl workflow resume {shlex.quote(str(arguments.file))}"))
+        resume = advice.Action("resume", command=f"dqdl workflow resume {shlex.quote(str(arguments.file))}")
+        with for_the_reader():
+            sys.stderr.write(lines(f"to go on from here: {resume}"))
     return outcome.exit_status
 
 
+@for_the_reader()
 def _tell(task: TaskRecord) -> None:
-    sys.stderr.write(lines(task.news))
+    sys.stderr.write(lines(task.respelled().news))
 
 
+@for_the_reader()
 def _as_text(outcome: workflows.WorkflowRun, *, values: bool) -> str:
     """Tasks in trouble come first, and the summary last."""
     from catalog_adapter.runtime.homes import PAGE
 
-    record, blocks = outcome.record, []
+    record, blocks = outcome.record.respelled(), []
     for task in record.tasks:
         found = outcome.findings.get(task.name)
         troubles = [*found.lines(values=values), *found.notes] if found else []

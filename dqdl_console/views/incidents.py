@@ -41,18 +41,17 @@ class Remedy(NamedTuple):
     """A command that a run's message may advise."""
 
     words: Sequence[str]
-    title: str
     warning: str = ""
 
 
 _TWICE = "Rows that are loaded already may be loaded twice."
 REMEDIES = {
-    "replace": Remedy(["run", "--on-change=replace"], "Replace the old rows"),
-    "reload": Remedy(["run", "--on-change=reload"], "Reload beside them", _TWICE),
-    "ignore": Remedy(["run", "--on-change=ignore"], "Ignore the change"),
-    "overwrite": Remedy(["run", "--confirm-overwrite"], "Confirm the overwrite", "The old rows will be removed."),
-    "reset": Remedy(["reset"], "Reset the bookmarks", "The next run reads everything again."),
-    "skip": Remedy(["skip"], "Skip what the sources hold", "None of it will ever be loaded."),
+    "replace": Remedy(["run", "--on-change=replace"]),
+    "reload": Remedy(["run", "--on-change=reload"], _TWICE),
+    "ignore": Remedy(["run", "--on-change=ignore"]),
+    "overwrite": Remedy(["run", "--confirm-overwrite"], "The old rows will be removed."),
+    "reset": Remedy(["reset"], "The next run reads everything again."),
+    "skip": Remedy(["skip"], "None of it will ever be loaded."),
 }
 
 

@@ -44,7 +44,8 @@ def _listed(file: str, now: datetime) -> ListedWorkflow:
     found = ListedWorkflow(file, file)
     try:
         home, declared = WorkflowOutline.read(path := project().files.inside(file, DOCUMENTS))
-        runs, unkept = list_records(home, _RUNS), as_lines(file, dict.fromkeys(unkept_parameters(home)))
+        runs = [each.respelled() for each in list_records(home, _RUNS)]
+        unkept = as_lines(file, dict.fromkeys(unkept_parameters(home)))
         found = ListedWorkflow(file, home.name, as_lines(file, declared), runs, unkept)
         if None in declared.values():  # it cannot be read without them, nor be triggered
             tasks: Sequence[Any] = runs[0].tasks if runs else []

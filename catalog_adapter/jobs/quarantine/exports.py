@@ -13,6 +13,7 @@ from catalog_adapter.jobs.quarantine.edits import mended
 from catalog_adapter.jobs.quarantine.values import DELIVERY_COLUMN, OWN_COLUMNS, as_text, unguarded
 from catalog_adapter.jobs.run.rejects import ID_COLUMN, standard_text
 from catalog_adapter.jobs.state.deliveries import Deliveries
+from catalog_adapter.runtime.advice import EXPORT, Message
 from catalog_adapter.runtime.errors import RefusalError
 from dqdl.common.names import find_column, listed
 from dqdl.common.numbers import counted
@@ -47,7 +48,7 @@ class MendedRows:
         table.confirm(table.columns)
         self.name = Path(path).name
         if ID_COLUMN not in table.columns:
-            raise UsageError(f"{path} has no column {ID_COLUMN}; mend a file that `dqdl job quarantine export` wrote")
+            raise UsageError(Message.of(f"{path} has no column {ID_COLUMN}; mend a file that ", EXPORT, " wrote"))
         given = table.frame.collect()
         standard = table.frame.select(standard_text(table, name) for name in table.columns).collect()
         self._given, self._standard = map(unguarded, (given, standard)) if table.text_columns else (given, standard)

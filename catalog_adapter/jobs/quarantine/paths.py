@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from catalog_adapter.jobs.definition.model import Job, Step, producer
 from catalog_adapter.jobs.steps.transforms import KEEPING_ROWS
-from catalog_adapter.runtime.errors import REPLACE, RefusalError
+from catalog_adapter.runtime.advice import REPLACE
+from catalog_adapter.runtime.errors import RefusalError
 
 _ROW_BY_ROW = (*KEEPING_ROWS, "check")
 _JOINS_BY_SIDE = (("inner", "left", "semi", "anti"), ("inner", "right"))
@@ -37,9 +38,10 @@ def path_from(job: Job, owner: str) -> Path:
         if step.transform == "union" and step.settings == "all":
             unfed += [(step.name, name) for name in others]
         elif not _takes_rows_singly(job, step, others):
-            raise RefusalError(
+            raise RefusalError.advising(
                 f'the step "{step.name}" works on a whole delivery, so single rows cannot follow it through. '
-                f"Correct the delivery's file, and run the job with {REPLACE}"
+                "Correct the delivery's file, and run the job with ",
+                REPLACE.later,
             )
         elif step.transform == "python" and not step.row_by_row:
             raise RefusalError(

@@ -15,7 +15,8 @@ from catalog_adapter.jobs.run.flow import Flow
 from catalog_adapter.jobs.run.rejects import ID_COLUMN
 from catalog_adapter.jobs.run.rows import Rows
 from catalog_adapter.jobs.steps.lineage import names_after
-from catalog_adapter.runtime.errors import REPLACE, HaltError, RefusalError, doing
+from catalog_adapter.runtime.advice import REPLACE
+from catalog_adapter.runtime.errors import HaltError, RefusalError, doing
 from catalog_adapter.runtime.parameters import names
 from dqdl.common.names import find_column, listed
 from dqdl.frames.columns import column
@@ -101,9 +102,10 @@ class Probe(Flow):
                     loaded = typed(loaded, set(theirs.values()))
                     found.append(selected(loaded, (column(old).alias(new) for new, old in theirs.items())))
         if not is_kept and any(gate in self.job.upstream(each) for each in self.job.targets):
-            raise RefusalError(
+            raise RefusalError.advising(
                 f"no target keeps the columns of {rule}, so it cannot be told whether these rows repeat loaded ones. "
-                f"Correct the delivery's file, and run the job with {REPLACE}"
+                "Correct the delivery's file, and run the job with ",
+                REPLACE.later,
             )
         return self.engine.stack(found) if found else None
 

@@ -30,6 +30,7 @@ from catalog_adapter.jobs.state.deliveries import Deliveries, Delivery, State
 from catalog_adapter.jobs.state.ledger import Bookmark, read_ledger, write_ledger
 from catalog_adapter.jobs.state.records import RunRecord
 from catalog_adapter.jobs.targets.sinks import require_apart
+from catalog_adapter.runtime.advice import SKIP, Message
 from catalog_adapter.runtime.errors import HaltError, JobError, RefusalError, SourceChangedError
 from dqdl.common.display import portable
 from dqdl.common.names import listed
@@ -90,8 +91,8 @@ class Attempt:
         stops: list[tuple[Delivery, HaltError | JobError]] = []
         self._loader.require_targets_as_left(self._ledger)
         if queue.problems:
-            remedies = (remedy for each in queue.problems for remedy in each.remedies)
-            raise RefusalError("; ".join(map(str, queue.problems)), remedies=remedies)
+            parts = [part for each in queue.problems for part in ("; ", each.message)]
+            raise RefusalError.advising(*parts[1:])
         self._note_losses(queue.deliveries.lost())
         if self._options.confirm_overwrite and (pending := queue.deliveries.pending()):
             # A run with the first one's own values confirms something else.
@@ -133,10 +134,11 @@ class Attempt:
         locations = {found[name].location for name, source in job.sources.items() if source.bookmark}
         require_own_ledger(job, self._home, self._ledger, locations, loader.catalog)
         if self._ledger.deliveries > self._deliveries.last_number:
-            raise RefusalError(
+            raise RefusalError.advising(
                 "its record of deliveries has been lost or put back to an older state, so rows might be loaded twice. "
-                "Restore it. Or `dqdl job skip FILE` takes all that the sources now hold as loaded",
-                remedies=["skip"],
+                "Restore it. Or ",
+                SKIP,
+                " takes all that the sources now hold as loaded",
             )
         deliveries = self._deliveries if self._keeps_bookmarks else self._deliveries.copy()
         require_parameters(job, deliveries.pending())  # or their files might seem to have gone
@@ -287,7 +289,10 @@ class Attempt:
             self._store(replace(stopped, state="halted", reason=reason, objections=list(error.decision.objections)))
         else:
             state: State = "halted" if isinstance(error, RefusalError) else "waiting"
-            self._store(replace(stopped, state=state, reason=portable(str(error)).partition("\n")[0]))
+            message = Message.of(*error.args).edited(portable)
+            self._store(
+                replace(stopped, state=state, reason=str(message).partition("\n")[0], mentions=message.mentions)
+            )
 
     def _gravest(self, stops: Sequence[tuple[Delivery, HaltError | JobError]], news: list[str]) -> HaltError | JobError:
         """Return the first fault, or else the first halt."""

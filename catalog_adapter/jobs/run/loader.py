@@ -45,7 +45,8 @@ from catalog_adapter.jobs.targets.sinks import (
     require_earlier_commits,
     require_known_commits,
 )
-from catalog_adapter.runtime.errors import CONFIRM_OVERWRITE, JobError, RefusalError, doing
+from catalog_adapter.runtime.advice import CONFIRM_OVERWRITE, JOIN
+from catalog_adapter.runtime.errors import JobError, RefusalError, doing
 from catalog_adapter.runtime.homes import new_run_id
 from dqdl.common.numbers import counted
 from dqdl.history.records import Run
@@ -271,26 +272,27 @@ class Loader:
         if self.options.confirm_overwrite:
             return
         if write.empties:
-            raise RefusalError(
+            raise RefusalError.advising(
                 f"the overwrite would remove all of its {counted(write.removed, 'row')} and write none. "
-                f"If that is right, run with {CONFIRM_OVERWRITE}",
-                remedies=["overwrite"],
+                "If that is right, run with ",
+                CONFIRM_OVERWRITE,
             )
         is_cut_short = not write.rows or (write.address.mode.startswith("overwrite") and write.removed > 2 * write.rows)
         if load.replaces and write.removed and is_cut_short:
-            raise RefusalError(
+            raise RefusalError.advising(
                 f"the correction would remove {counted(write.removed, 'row')} and write {write.rows or 'none'}. "
-                f"If that is right, run with {CONFIRM_OVERWRITE}",
-                remedies=["overwrite"],
+                "If that is right, run with ",
+                CONFIRM_OVERWRITE,
             )
         if write.shrunk and self.is_bookmarked:
             removed, written = map(sum, zip(*write.shrunk, strict=True))
             where = f" in {counted(len(write.shrunk), 'partition')}" * (write.address.mode != "overwrite")
-            raise RefusalError(
+            raise RefusalError.advising(
                 f"the overwrite would remove {counted(removed, 'row')}{where} and write only {written:,}. If this is a "
-                "late part of an earlier delivery, join the two with `dqdl job deliveries FILE --join LATE --into "
-                f"EARLIER`. If it is all that should be there, run with {CONFIRM_OVERWRITE}",
-                remedies=["overwrite"],
+                "late part of an earlier delivery, join the two with ",
+                JOIN,
+                ". If it is all that should be there, run with ",
+                CONFIRM_OVERWRITE,
             )
 
 

@@ -12,6 +12,7 @@ from catalog_adapter.jobs.definition.model import Job
 from catalog_adapter.jobs.state.home import Home
 from catalog_adapter.jobs.state.ledger import Ledger, read_ledger
 from catalog_adapter.jobs.targets.sinks import Sink, open_sinks
+from catalog_adapter.runtime.advice import RESET, SKIP
 from catalog_adapter.runtime.errors import RefusalError, doing
 from catalog_adapter.runtime.homes import run_folders
 
@@ -50,11 +51,13 @@ def _require_no_former_name(job: Job, home: Home, locations: Collection[str], ca
         if not ledger.file or _is_of_another_file(ledger, job) or not reads_the_same:
             continue
         if _hold_commits(open_sinks(replace(job, name=other.job_name), catalog).values()):
-            raise RefusalError(
+            raise RefusalError.advising(
                 f'it seems to have been named "{other.job_name}", and under a new name its rows would be loaded '
-                f"twice. Put `name: {other.job_name}` in its file. Or `dqdl job skip FILE` takes all that the sources "
-                "now hold as loaded, and `dqdl job reset FILE` loads it again",
-                remedies=["skip", "reset"],
+                f"twice. Put `name: {other.job_name}` in its file. Or ",
+                SKIP,
+                " takes all that the sources now hold as loaded, and ",
+                RESET,
+                " loads it again",
             )
 
 

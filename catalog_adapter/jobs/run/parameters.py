@@ -7,9 +7,9 @@ from collections.abc import Iterable, Mapping
 from catalog_adapter.jobs.definition.model import Job
 from catalog_adapter.jobs.state.deliveries import Delivery
 from catalog_adapter.jobs.state.records import GivenParameter
-from catalog_adapter.runtime.errors import CONFIRM_OVERWRITE, RefusalError
+from catalog_adapter.runtime.advice import CONFIRM_OVERWRITE, Action, Message
+from catalog_adapter.runtime.errors import RefusalError
 from catalog_adapter.runtime.parameters import as_text
-from dqdl.common.options import Argument
 
 
 def require_parameters(job: Job, deliveries: Iterable[Delivery]) -> None:
@@ -17,9 +17,11 @@ def require_parameters(job: Job, deliveries: Iterable[Delivery]) -> None:
     for delivery in deliveries:
         given = delivery.parameters or {}
         if lacking := {name: each for name, each in given.items() if _is_forgotten(job, name, each)}:
-            raise RefusalError(
-                f"{delivery.title} came in a run with {_as_argument(lacking)}, and a default could load its rows "
-                "elsewhere. Give that again or, to use another value, give that one"
+            raise RefusalError.advising(
+                f"{delivery.title} came in a run with ",
+                _as_argument(lacking),
+                ", and a default could load its rows elsewhere. "
+                "Give that again or, to use another value, give that one",
             )
 
 
@@ -43,10 +45,12 @@ def has_values_of_its_own(job: Job, delivery: Delivery, deliveries: Iterable[Del
 def require_own_values(job: Job, delivery: Delivery, deliveries: Iterable[Delivery]) -> None:
     """For an overwrite. Several days' deliveries that were loaded as one day's would each remove the one before."""
     if has_values_of_its_own(job, delivery, deliveries):
-        raise RefusalError(
-            f"{delivery.title} came in a run with {changed_parameters(job, delivery)}, and under another value it "
-            "could overwrite another delivery's rows. Run with its own value or, to use this run's, with "
-            f"{CONFIRM_OVERWRITE}"
+        raise RefusalError.advising(
+            f"{delivery.title} came in a run with ",
+            changed_parameters(job, delivery),
+            ", and under another value it could overwrite another delivery's rows. "
+            "Run with its own value or, to use this run's, with ",
+            CONFIRM_OVERWRITE,
         )
 
 
@@ -60,7 +64,7 @@ def _differing(then: Mapping[str, GivenParameter], now: Mapping[str, GivenParame
 
 def _as_argument(given: Mapping[str, GivenParameter]) -> str:
     values = {name: "VALUE" if each.text is None else each.text for name, each in given.items()}
-    return str(Argument("parameters", values)) if values else ""
+    return Message.of(Action("parameters", values)) if values else ""
 
 
 def _is_forgotten(job: Job, name: str, then: GivenParameter) -> bool:

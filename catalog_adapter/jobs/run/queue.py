@@ -24,7 +24,8 @@ from catalog_adapter.jobs.state.home import Home
 from catalog_adapter.jobs.state.ledger import Bookmark, Ledger
 from catalog_adapter.jobs.state.runs import missed_runs
 from catalog_adapter.jobs.targets.sinks import Sink
-from catalog_adapter.runtime.errors import IGNORE, RELOAD, RefusalError, doing
+from catalog_adapter.runtime.advice import IGNORE, RELOAD
+from catalog_adapter.runtime.errors import RefusalError, doing
 from dqdl.common.names import listed
 from dqdl.sources.table import Table
 from dqdl.storage.stamps import Stamps, stamps
@@ -184,10 +185,12 @@ class Queue:
             if self._on_change(source) == "reload":
                 bookmark = Bookmark(found.location)
             elif self._on_change(source) != "ignore":
-                raise RefusalError(
-                    f"its bookmark was set in {bookmark.location}, and it now reads {found.location}. Run with "
-                    f"{RELOAD} to load all of the rows, or {IGNORE} to go on from the same keys",
-                    remedies=["reload", "ignore"],
+                raise RefusalError.advising(
+                    f"its bookmark was set in {bookmark.location}, and it now reads {found.location}. Run with ",
+                    RELOAD,
+                    " to load all of the rows, or ",
+                    IGNORE,
+                    " to go on from the same keys",
                 )
         self.bookmarks[name] = replace(bookmark, location=found.location, last_news=bookmark.last_news or self.time)
 
@@ -198,9 +201,7 @@ class Queue:
         bookmark, choice = self.bookmarks[name], self._on_change(source)
         arrivals = Arrivals(self._job, source, found, bookmark.files, self.deliveries, choice, self.time)
         self._arrivals[name] = arrivals
-        self.problems += [
-            RefusalError(f'the source "{name}": {each}', remedies=each.remedies) for each in arrivals.problems
-        ]
+        self.problems += [RefusalError.advising(f'the source "{name}": ', each.message) for each in arrivals.problems]
         last_news = self.time if arrivals.has_news else bookmark.last_news
         self.bookmarks[name] = replace(bookmark, files=arrivals.passed_over, last_news=last_news)
         self._note_growing(name, arrivals.growing)
@@ -256,7 +257,7 @@ class Queue:
         )
         self._keyed[name] = rows, seen
         if (overlooked := rows.overlooked(bookmark)) and self._on_change(source) != "ignore":
-            self._overlooking[name] = RefusalError(f'the source "{name}": {overlooked.refusal}', remedies=["ignore"])
+            self._overlooking[name] = RefusalError.advising(f'the source "{name}": ', overlooked.refusal)
             self.problems.append(self._overlooking[name])
             return []
         if overlooked:
@@ -331,15 +332,16 @@ class Queue:
         present = self._arrivals[name].files if own else {}
         if delivery and own and not self._arrivals[name].out_of_reach.isdisjoint(own):
             flags = changed_parameters(self._job, delivery)
-            raise RefusalError(
-                f"{delivery.title} is not loaded, and this run does not read its files. "
-                f"Run with {flags or 'the path that it came by'}, or set it aside"
+            raise RefusalError.advising(
+                f"{delivery.title} is not loaded, and this run does not read its files. Run with ",
+                flags or "the path that it came by",
+                ", or set it aside",
             )
         if gone := [path for path in own if path not in present]:
-            raise RefusalError(
+            raise RefusalError.advising(
                 f"{listed(gone, most=3)} came with the changed file and is gone, so replacing the delivery would lose "
-                f"its rows. Put it back, or keep what was loaded with {IGNORE}",
-                remedies=["ignore"],
+                "its rows. Put it back, or keep what was loaded with ",
+                IGNORE,
             )
         is_first = not (bookmark.files or bookmark.columns)
         files = {present[path]: version.stamp for path, version in own.items()}

@@ -226,7 +226,10 @@ def _described(delivery: Delivery, nodes: Iterable[NodeRecord]) -> DeliveryRecor
     nodes = list(nodes)
     loaded, quarantined = (sum(node.committed or 0 for node in nodes if node.kind == kind) for kind in _OUTLETS)
     gates = {node.name: node.gate for node in nodes if node.gate}
-    return DeliveryRecord(delivery.number, delivery.state, delivery.paths, delivery.reason, loaded, quarantined, gates)
+    record = DeliveryRecord(
+        delivery.number, delivery.state, delivery.paths, delivery.reason, loaded, quarantined, gates
+    )
+    return replace(record, mentions=delivery.mentions if delivery.is_pending else [])
 
 
 def _troubled(result: Result, *, is_halted: bool) -> list[TroubledRule]:

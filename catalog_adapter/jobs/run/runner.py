@@ -90,13 +90,14 @@ def _with_retries(job: Job, home: Home, recorder: RunRecorder, work: Work, progr
             record = folder.close(recorder.record("halted", str(halt)))
             return JobRun(record, folder.path, recorder.results, notes=recorder.notes)
         except JobError as error:
-            message = portable(str(error))
+            message = error.message.edited(portable)
             if isinstance(error, SourceChangedError) and restarts < _RESTARTS:
                 restarts += 1
                 folder.log(f"{message}; starting again")
                 continue
             if isinstance(error, RefusalError) or faults == job.retries:
-                record = folder.close(replace(recorder.record("failed", message), remedies=list(error.remedies)))
+                record = recorder.record("failed", str(message))
+                record = folder.close(replace(record, remedies=message.remedies, mentions=message.mentions))
                 return JobRun(record, folder.path, recorder.results, error.detail, recorder.notes)
             delay, faults = job.retry_delay * 2**faults, faults + 1
             folder.log(f"{message}; trying again in {delay:g} s")

@@ -20,7 +20,8 @@ from catalog_adapter.jobs.sources.growth import growing, has_grown
 from catalog_adapter.jobs.sources.locations import Found
 from catalog_adapter.jobs.sources.stamps import inode_in, kept_by_rename, located, portable
 from catalog_adapter.jobs.state.deliveries import Deliveries, Delivery, State, Version, in_order
-from catalog_adapter.runtime.errors import IGNORE, RELOAD, REPLACE, RefusalError, Remedy
+from catalog_adapter.runtime.advice import IGNORE, RELOAD, REPLACE, Action
+from catalog_adapter.runtime.errors import RefusalError
 from dqdl.common.names import listed
 from dqdl.common.numbers import counted
 from dqdl.errors import SourceError
@@ -351,10 +352,11 @@ class Arrivals:
             loaded = ", which is loaded" if self._known(original) else ""
             others = f", and {counted(len(duplicates) - 1, 'more file')} came twice" if len(duplicates) > 1 else ""
             self._refuse(
-                f"{path} has the same bytes as {original}{loaded}{others}. "
-                f"Run with {IGNORE} to load those rows only once, or {RELOAD} to load every copy",
-                "ignore",
-                "reload",
+                f"{path} has the same bytes as {original}{loaded}{others}. Run with ",
+                IGNORE,
+                " to load those rows only once, or ",
+                RELOAD,
+                " to load every copy",
             )
 
     def _drop_new_versions(self) -> None:
@@ -372,10 +374,13 @@ class Arrivals:
             else:
                 self._refuse(
                     f"{path} is named as another version of {original}. If it corrects that file, move it over that "
-                    f"one and run with {REPLACE}. Or run with {RELOAD} to load the rows of both, or {IGNORE} to "
-                    "leave it out",
-                    "reload",
-                    "ignore",
+                    "one and run with ",
+                    REPLACE.later,
+                    ". Or run with ",
+                    RELOAD,
+                    " to load the rows of both, or ",
+                    IGNORE,
+                    " to leave it out",
                 )
 
     def _has_other_rows(self, path: str, original: str) -> bool:
@@ -430,27 +435,29 @@ class Arrivals:
         except SourceError:
             return inf
 
-    def _refuse(self, message: str, *remedies: Remedy) -> None:
-        self.problems.append(RefusalError(message, remedies=remedies))
+    def _refuse(self, *parts: str | Action) -> None:
+        self.problems.append(RefusalError.advising(*parts))
 
     def _explain(self) -> None:
         if self._doubtful:
             self._refuse(
                 f"{counted(len(self._doubtful), 'file')} moved or changed after being loaded: "
-                f"{listed(self._doubtful, most=3)}. Run with {REPLACE} to load the new rows in place of the "
-                f"old, {RELOAD} to load them beside the old, or {IGNORE} to keep what was loaded",
-                "replace",
-                "reload",
-                "ignore",
+                f"{listed(self._doubtful, most=3)}. Run with ",
+                REPLACE,
+                " to load the new rows in place of the old, ",
+                RELOAD,
+                " to load them beside the old, or ",
+                IGNORE,
+                " to keep what was loaded",
             )
         if self._untraced:
             self._refuse(
                 f"the rows that {listed(self._untraced, most=3)} gave cannot be told from the others, and so cannot be "
                 "replaced: the file was skipped, loaded before deliveries were recorded, or loaded together with rows "
-                f"found by bookmark_keys. Take those rows out of the targets and run with {RELOAD}, or keep "
-                f"them with {IGNORE}",
-                "reload",
-                "ignore",
+                "found by bookmark_keys. Take those rows out of the targets and run with ",
+                RELOAD,
+                ", or keep them with ",
+                IGNORE,
             )
 
 

@@ -24,7 +24,8 @@ from catalog_adapter.jobs.sources.key_order import key_value, require_order
 from catalog_adapter.jobs.sources.key_ranges import HIGH, LOW, ROWS, Ranges
 from catalog_adapter.jobs.state.ledger import Bookmark, Window
 from catalog_adapter.jobs.steps.casts import exact
-from catalog_adapter.runtime.errors import IGNORE, RELOAD, RefusalError
+from catalog_adapter.runtime.advice import IGNORE, RELOAD, RESET, Message
+from catalog_adapter.runtime.errors import RefusalError
 from dqdl.common.names import distinct, find_column, listed
 from dqdl.common.numbers import counted
 from dqdl.common.options import Option
@@ -60,11 +61,13 @@ class Overlooked(NamedTuple):
         return f"at least {counted(self.rows, 'row')} came late, with keys below its bookmark"
 
     @property
-    def refusal(self) -> str:
+    def refusal(self) -> Message:
         looking = f'give the source {self.lookback} and each target a "key", or ' if self.lookback else ""
-        return (
-            f"{self.news}. To load such rows, {looking}empty the targets and run `dqdl job reset FILE`. "
-            f"To go on without them, run with {IGNORE}"
+        return Message.of(
+            f"{self.news}. To load such rows, {looking}empty the targets and run ",
+            RESET.later,
+            ". To go on without them, run with ",
+            IGNORE,
         )
 
 
@@ -286,11 +289,13 @@ class KeyedRows:
         # Some have gone and others have come, so those may be the same rows with other values.
         if self._on_change == "ignore" or (held == rows.height == 1 and self._keys_are_unique()):
             return unseen.clear()
-        raise RefusalError(
+        raise RefusalError.advising(
             f"of the rows with its last bookmark keys, {left.total():,} changed or went and {unseen.height:,} are new "
-            f"or changed, and nothing tells which. Run with {RELOAD} to load the latter, or "
-            f'{IGNORE} to load none. A "key" on each target settles this for good',
-            remedies=["reload", "ignore"],
+            "or changed, and nothing tells which. Run with ",
+            RELOAD,
+            " to load the latter, or ",
+            IGNORE,
+            ' to load none. A "key" on each target settles this for good',
         )
 
     def _keys_are_unique(self) -> bool:

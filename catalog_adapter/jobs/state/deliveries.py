@@ -14,6 +14,7 @@ import msgspec
 from catalog_adapter.jobs.state.home import Home
 from catalog_adapter.jobs.state.parcels import Parcel
 from catalog_adapter.jobs.state.records import GivenParameter
+from catalog_adapter.runtime.advice import Mention, respelled
 from dqdl.common.immutables import frozen
 from dqdl.common.names import listed
 from dqdl.storage.json_files import StateError
@@ -88,6 +89,7 @@ class Delivery:
     parameters: dict[str, GivenParameter] | None = (
         None  # of the run that found it, or of a later one that gave it others
     )
+    mentions: list[Mention] = field(default_factory=list)  # of actions, in the reason that a fault gave
 
     @property
     def is_pending(self) -> bool:
@@ -116,6 +118,11 @@ class Delivery:
     def is_unsettled(self) -> bool:
         """Whether some of its rows are neither loaded nor given up."""
         return self.is_owed or bool(self.waiting) or (self.state == "set aside" and not self.is_forgotten)
+
+    @property
+    def shown_reason(self) -> str:
+        """The reason as the interface in use shows it."""
+        return respelled(self.reason, self.mentions)
 
     @property
     def paths(self) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import field, replace
 from typing import Literal
 
-from catalog_adapter.runtime.errors import Remedy
+from catalog_adapter.runtime.advice import Mention, Remedy, respelled
 from catalog_adapter.runtime.homes import seconds_between
 from dqdl.common.immutables import frozen
 
@@ -68,6 +68,7 @@ class DeliveryRecord:
     loaded: int = 0
     quarantined: int = 0
     gates: dict[str, GateRecord] = field(default_factory=dict)
+    mentions: list[Mention] = field(default_factory=list)  # of actions, in the reason
 
 
 @frozen
@@ -85,6 +86,7 @@ class RunRecord:
     is_release: bool = False  # it released rows from quarantine, which says nothing of the sources
     stopped_at: int | None = None  # the delivery whose halt or fault the message tells
     parameters: dict[str, GivenParameter] | None = None  # None if it did not get so far, and in format 1
+    mentions: list[Mention] = field(default_factory=list)  # of actions, in the message
 
     @property
     def seconds(self) -> float | None:
@@ -130,6 +132,11 @@ class RunRecord:
             replace(each, gates={name: moved(gate) for name, gate in each.gates.items()}) for each in self.deliveries
         ]
         return replace(self, nodes=nodes, deliveries=deliveries)
+
+    def respelled(self) -> RunRecord:
+        """Return the record as the interface in use shows it."""
+        deliveries = [replace(each, reason=respelled(each.reason, each.mentions)) for each in self.deliveries]
+        return replace(self, message=respelled(self.message, self.mentions), deliveries=deliveries)
 
     def _of_kind(self, kind: str) -> list[NodeRecord]:
         return [node for node in self.nodes if node.kind == kind]

@@ -158,10 +158,11 @@ def staged_entries(folder: Path) -> list[Path]:
 
 
 def too_old() -> RefusalError:
-    return RefusalError(
+    return RefusalError.advising(
         "its journal no longer has what this delivery, or a later one, gave and overwrote. It keeps the last "
         f"{MOST_LOADS} loads, or as few as {FEWEST_LOADS} large ones. Nothing has been changed; "
-        f"send the rows as a new delivery or, {REBUILD}"
+        "send the rows as a new delivery or, ",
+        *REBUILD,
     )
 
 

@@ -7,9 +7,10 @@ from dataclasses import replace
 from typing import Any
 
 from catalog_adapter.jobs.targets.base import Address, Load, Receipt, Write
+from catalog_adapter.runtime.advice import RESET
 from catalog_adapter.runtime.errors import RefusalError
 
-REBUILD = "to rebuild the target, empty it and use `dqdl job reset FILE`"
+REBUILD = ("to rebuild the target, empty it and use ", RESET.later)
 
 
 def receipt_for(address: Address, load: Load, rows: int, **found_by: Any) -> Receipt | None:
@@ -36,16 +37,18 @@ def require_same_manner(address: Address, load: Load) -> None:
         return
     others = load.replaces if address.mode == "append" else (*load.replaces, *load.later)
     if any(other[name] != value for other in others for name, value in _manner(address).items()):
-        raise RefusalError(
+        raise RefusalError.advising(
             "its mode, key, newer_by or partitions have changed since this delivery or a later one was loaded, "
-            f"so the rows cannot be put in their place; {REBUILD}"
+            "so the rows cannot be put in their place; ",
+            *REBUILD,
         )
 
 
 def changed_since() -> RefusalError:
-    return RefusalError(
+    return RefusalError.advising(
         "the rows that were loaded for this delivery or a later one cannot all be found as they were written, since "
-        f"something else has edited, compacted or removed them. Nothing has been changed; {REBUILD}"
+        "something else has edited, compacted or removed them. Nothing has been changed; ",
+        *REBUILD,
     )
 
 

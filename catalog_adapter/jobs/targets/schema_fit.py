@@ -13,6 +13,7 @@ from catalog_adapter.jobs.identifiers import require_distinct
 from catalog_adapter.jobs.steps.casts import exact, is_lost, misfits
 from catalog_adapter.jobs.steps.declared_types import stated_misfits
 from catalog_adapter.jobs.targets.base import ANY_TIMESTAMP, Held, Store
+from catalog_adapter.runtime.advice import RESET, Message
 from catalog_adapter.runtime.errors import RefusalError
 from dqdl.common.names import find_column, listed
 from dqdl.frames.columns import column
@@ -26,7 +27,8 @@ UNFIT_COLUMN = "DataQualityUnfitValues"
 _WAYS_OUT = (
     "quarantine such rows with a rule or, if they are right, "
     "give the source a type that holds them (types: {COLUMN: TYPE}) and rebuild the target: "
-    "move it away, and run `dqdl job reset FILE`"
+    "move it away, and run ",
+    RESET.later,
 )
 _UNITS = {"ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
 _LEADING_ZERO = r"^\s*[+-]?0[0-9]"
@@ -52,11 +54,12 @@ def fit(table: Table, store: Store, held: Held | None, stated: Sequence[Column])
     casts = {ours: _cast(table, ours, dtype) for ours, dtype in wanted.items()}
     for misfit in misfits(table, casts):
         given, dtype = table.dtype(misfit.column), wanted[misfit.column]
-        problem, advice = f"{misfit.problem}, which is {hive_type(given)} in these rows", misfit.ambiguity or _WAYS_OUT
+        problem = f"{misfit.problem}, which is {hive_type(given)} in these rows"
+        advice = misfit.ambiguity or Message.of(*_WAYS_OUT)
         if isinstance(given, pl.Datetime) and isinstance(dtype, pl.Datetime) and given.time_unit != dtype.time_unit:
             problem = f"{misfit.problem}, which is in {_UNITS[given.time_unit]}, not {_UNITS[dtype.time_unit]}"
             advice = "cut such times to the target's unit in a step, or load them as text (types: {COLUMN: string})"
-        raise RefusalError(f"the schema is incompatible: the target's {problem}; {advice}", misfit.values)
+        raise RefusalError(Message.of(f"the schema is incompatible: the target's {problem}; ", advice), misfit.values)
     kept = {name: ours for name, ours in pairs.items() if _keeps_characters(table, ours, store, wanted[ours])}
     values = (column(ours) if name in kept else casts[ours] for name, ours in pairs.items())
     fitted = selected(table, map(pl.Expr.alias, values, pairs))

@@ -14,8 +14,11 @@ from catalog_adapter.jobs.state.deliveries import Delivery
 from catalog_adapter.jobs.state.ledger import Ledger
 from catalog_adapter.jobs.targets.base import Receipt, Store, identity
 from catalog_adapter.jobs.targets.selection import open_store, place_of
+from catalog_adapter.runtime.advice import RESET, SKIP
 from catalog_adapter.runtime.errors import RefusalError, doing
 from dqdl.common.immutables import frozen
+
+_REFILL = (RESET, " loads all that the sources hold again, and ", SKIP, " takes it as loaded")
 
 
 @frozen
@@ -100,11 +103,13 @@ def require_known_commits(sinks: Iterable[Sink], ledger: Ledger, *, is_bookmarke
         if is_bookmarked or sink.store.address.mode == "append":
             with doing(sink.title):
                 if (number := sink.store.last_commit()) is not None and not ledger.knows(number):
-                    raise RefusalError(
+                    raise RefusalError.advising(
                         "it holds commits of this job that this workspace does not know, so its rows might be loaded "
-                        "twice. Set DQDL_HOME to the workspace that made them. If that is lost, `dqdl job skip FILE` "
-                        "takes all that the sources now hold as loaded, and `dqdl job reset FILE` loads it again",
-                        remedies=["skip", "reset"],
+                        "twice. Set DQDL_HOME to the workspace that made them. If that is lost, ",
+                        SKIP,
+                        " takes all that the sources now hold as loaded, and ",
+                        RESET,
+                        " loads it again",
                     )
 
 
@@ -115,18 +120,16 @@ def require_earlier_commits(sinks: Iterable[Sink], markers: Mapping[str, int], l
             with doing(sink.title):
                 number = sink.store.last_commit()
                 if sink.location in ledger.filled and number is not None and not sink.store.has_rows():
-                    raise RefusalError(
-                        "it has been emptied, and lacks the rows that count as loaded. `dqdl job reset FILE` loads all "
-                        "that the sources hold again, and `dqdl job skip FILE` takes it as loaded. If another program "
-                        "takes its rows away on purpose, give the target `drained: true`",
-                        remedies=["reset", "skip"],
+                    raise RefusalError.advising(
+                        "it has been emptied, and lacks the rows that count as loaded. ",
+                        *_REFILL,
+                        ". If another program takes its rows away on purpose, give the target `drained: true`",
                     )
                 if number is None or ledger.start < number < markers[sink.location] <= ledger.last:
-                    raise RefusalError(
+                    raise RefusalError.advising(
                         "it no longer holds this job's last commit, so it has been deleted or put back to an older "
-                        "state, and lacks rows that count as loaded. `dqdl job reset FILE` loads all that the sources "
-                        "hold again, and `dqdl job skip FILE` takes it as loaded",
-                        remedies=["reset", "skip"],
+                        "state, and lacks rows that count as loaded. ",
+                        *_REFILL,
                     )
 
 
