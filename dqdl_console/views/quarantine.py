@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,12 +20,12 @@ from dqdl.storage.temporary import TemporaryFolder
 from dqdl_console.files import DOCUMENTS, stamp_of
 from dqdl_console.parameters import as_flags, stated_job, stated_parameters
 from dqdl_console.project import address, given, given_number, go_to, project, render, run_command
+from dqdl_console.stored_rules import read_rule
 
 pages = Blueprint("quarantine", __name__, url_prefix="/quarantine")
 
 _SHOWN = 200
 _OWN_AT_THE_END = 2  # an export's columns for the delivery and the rules
-_LABELS = re.compile(r' labels=\[(?:"[^"]*"|[=, ])*\]')
 _RELOAD = "the waiting rows have changed since you opened this page, so nothing was done; reload it"
 
 
@@ -55,24 +55,26 @@ def _unguarded(cell: str | None) -> str | None:
 class WaitingRow(NamedTuple):
     id: str
     failed: str  # the rules
-    suspects: list[str]  # the columns that they name
+    suspects: set[str]  # the columns that they name
     cells: dict[str, str | None]
 
 
-def _shown(rows: pl.DataFrame) -> list[WaitingRow]:
-    """The columns that the failed rules name come first, or a wide table would hide the cells to mend."""
-    names, records = rows.columns[1:-_OWN_AT_THE_END], rows.rows()
-    failed = [_LABELS.sub("", row[-1] or "") for row in records]
-    suspects = {
-        rules: [name for name in names if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", rules, re.IGNORECASE)]
-        for rules in set(failed)
-    }
-    first = set[str]().union(*suspects.values())
-    order = sorted(enumerate(names, start=1), key=lambda each: each[1] not in first)
-    return [
-        WaitingRow(row[0], rules, suspects[rules], {name: _unguarded(row[at]) for at, name in order})
-        for row, rules in zip(records, failed, strict=True)
-    ]
+def _shown(rows: pl.DataFrame, keys: Mapping[str, Sequence[str]]) -> list[WaitingRow]:
+    """The columns that the failed rules name come first, or a wide table would hide the cells to mend.
+
+    `keys` has the text of each rule that some row failed, with the key of the target whose rule it is, if any.
+    """
+    names, shown = rows.columns[1:-_OWN_AT_THE_END], list[WaitingRow]()
+    rules = {text: read_rule(text, names, key) for text, key in keys.items()}
+    for row_id, *cells, _, listed in rows.rows():
+        # An export starts each rule on a new line, but a rule may have several.
+        failed = [rule for text, rule in rules.items() if f"\n{text}\n" in f"\n{listed}\n"]
+        texts = "\n".join(each.text for each in failed) or listed or ""
+        suspects = {name for each in failed for name in each.columns}
+        shown.append(WaitingRow(row_id, texts, suspects, dict(zip(names, map(_unguarded, cells), strict=True))))
+    first = {name for row in shown for name in row.suspects}
+    order = sorted(names, key=lambda name: name not in first)
+    return [row._replace(cells={name: row.cells[name] for name in order}) for row in shown]
 
 
 def _stamp(summary: object) -> str:
@@ -83,7 +85,8 @@ def _stamp(summary: object) -> str:
 def quarantine() -> str:
     rows = _waiting_rows(job := stated_job(given("file")))
     summary = jobs.list_quarantine(job, **_selection())
-    shown = _shown(rows.head(_SHOWN))
+    keys = {each.rule: job.targets[each.gate].key if each.gate in job.targets else () for each in summary.backlogs}
+    shown = _shown(rows.head(_SHOWN), keys)
     return render(
         "quarantine.html",
         place=_place(),

@@ -12,6 +12,7 @@ import polars as pl
 import pytest
 
 from catalog_adapter import crawl, jobs, open_catalog
+from dqdl_console.stored_rules import read_rule
 from dqdl_console.views import home
 from tests.console.visitors import values_of, visitor
 
@@ -338,3 +339,33 @@ def test_a_preview_of_a_catalog_table_is_of_its_latest_delivery():
     crawl(open_catalog(), "inbox", "shop")
     run()
     assert "2 rows in delivery 2" in visitor().post("/job/preview", **FILE, text=job, node="checked").json["html"]
+
+
+@pytest.mark.parametrize(
+    ("stored", "shown", "columns"),
+    [
+        ('ColumnValues "total" in ["shop"] labels=["name"="id"]', 'ColumnValues "total" in ["shop"]', {"total"}),
+        ('ColumnValues "shop" != "a labels=[]"', None, {"shop"}),
+        ('ColumnValues "SHOP" in $shops where "id > 1"', None, {"shop", "id"}),
+        (
+            '(IsComplete "id" labels=["a"="b"]) OR (IsUnique "shop.name")',
+            '(IsComplete "id") OR (IsUnique "shop.name")',
+            {"id", "shop"},
+        ),
+        ("CustomSql \"select id from primary\nwhere 'shop' > ''\"", None, {"id"}),
+        ('ReferentialIntegrity "id,shop" "sums.{total,name}" = 1', None, {"id", "shop"}),
+        ("CustomSql $query", None, set()),
+        ('The key "id" is not loaded yet', None, {"id"}),
+    ],
+)
+def test_a_stored_rule_names_only_its_columns(stored, shown, columns):
+    assert read_rule(stored, ["id", "shop", "total"], key=["id"]) == (shown or stored, columns)
+
+
+def test_a_row_with_a_loaded_key_has_that_key_marked():
+    job = JOB.replace("out}", "out, key: shop, on_duplicate: quarantine, quarantine: twice}")
+    deliver("1.csv", "1,Oslo,5", job)
+    deliver("2.csv", "2,Oslo,5\n3,Bern,5\n4,Rome,-1", job)
+    run()
+    page = visitor().get("/quarantine?file=job.yaml").text
+    assert re.findall(r'class="suspect" data-place="\d" value="(.*?)"', page) == ["-1", "Oslo"]
