@@ -13,12 +13,15 @@ from catalog_adapter.catalog.check import CheckSpec, open_check
 from catalog_adapter.catalog.locator import Location
 from catalog_adapter.catalog.names import TableName
 from catalog_adapter.catalog.ruleset_basis import Basis
+from dqdl.common.options import spelled
 from dqdl.sources.databases.sessions import one_snapshot
 from dqdl.storage.workspace import Workspace
+from dqdl_console.controls import as_control
 from reports.files import write_page
 
 
 @one_snapshot()
+@spelled(as_control, arguments=True)
 def main(table: str, rules: str, page: str) -> int:
     started = time.monotonic()
 
@@ -27,9 +30,9 @@ def main(table: str, rules: str, page: str) -> int:
         print(f"\r\x1b[K{stage}{done} ({time.monotonic() - started:.0f} s)", end="", file=sys.stderr)
 
     try:
-        basis = Basis.of(Path(rules).read_text(encoding="utf-8"))
-        data = Location(TableName.parse(table), where=basis.latest_batch)
-        check = open_check(CheckSpec(data, Path(rules)), tries_condition=False)
+        drawn = Basis.of(Path(rules).read_text(encoding="utf-8"))
+        basis = Basis(drawn.batch_by, drawn.period)  # its references could lead out of the project
+        check = open_check(CheckSpec(Location(TableName.parse(table)), Path(rules), basis=basis))
         past = Workspace.find().history_path
         history = dqdl.History(past) if past.exists() else None
         result = dqdl.evaluate(

@@ -51,6 +51,7 @@ class CheckSpec:
     options: Mapping[str, Any] = field(default_factory=dict)  # the rest of those of `evaluate`
     opened: Mapping[TableName, Table] = field(default_factory=dict)  # references that several checks share
     is_expected: bool = False  # an error may begin the dataset, since its name cannot be a slip
+    basis: Basis | None = None  # how the given `rules` were drawn; saved ones bring their own
 
 
 class OpenCheck(NamedTuple):
@@ -225,7 +226,7 @@ def _ruleset(spec: CheckSpec, locator: Locator) -> tuple[dqdl.Ruleset, Basis | N
     if spec.rules is not None:
         from dqdl.validation import as_ruleset
 
-        return as_ruleset(spec.rules), None
+        return as_ruleset(spec.rules), spec.basis
     from catalog_adapter.catalog.ruleset_basis import Basis
     from catalog_adapter.catalog.rulesets import chosen_ruleset, parsed
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from catalog_adapter import crawl, open_catalog, save_ruleset
-from dqdl_console import samples
+from catalog_adapter import check_table, crawl, open_catalog, save_ruleset
+from dqdl_console import samples, trial
 from tests.console.visitors import visitor
 
 pytestmark = pytest.mark.usefixtures("folder")
@@ -61,3 +61,13 @@ def test_saved_rules_are_copied_to_a_new_file_for_a_gate():
     assert "inbox.dqdl:1" in own.post(f"{EDITOR}/save", file="inbox.dqdl", text="Rules = [", stamp="").json["error"]
     own.post(f"{EDITOR}/save", file="inbox.dqdl", text=DAILY, stamp="")
     assert "exists already" in own.get(copy).text
+
+
+@pytest.mark.usefixtures("days")
+def test_a_trial_of_one_batch_has_the_history_of_the_saved_rules(capsys):
+    text = '# drawn with: {"batch_by": "day"}\nRules = [RowCount <= max(last(1)) + 1]\n'
+    save_ruleset(open_catalog(), "shop.inbox", text)
+    check_table(open_catalog(), "shop.inbox")
+    Path("inbox/2.csv").write_text("day,shop\n" + "3,Oslo\n" * 3)
+    Path("rules.dqdl").write_text(text)
+    assert trial.main("shop.inbox", "rules.dqdl", "page.html") == 0, capsys.readouterr()
