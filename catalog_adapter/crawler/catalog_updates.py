@@ -36,6 +36,18 @@ def register(catalog: Catalog, database: str, prefix: str, found: FoundTable, kn
     return retrying(attempt)
 
 
+def retype(catalog: Catalog, name: TableName, found: FoundTable) -> None:
+    """Give a table that was defined by hand the found types of those columns whose types nobody declared."""
+
+    def attempt() -> None:
+        table = catalog.table(name)
+        described = {each.name: each for each in with_edits_kept(found.columns, table.columns)}
+        if (columns := tuple(described.get(each.name, each) for each in table.columns)) != table.columns:
+            catalog.put_table(replace(table, columns=columns))
+
+    retrying(attempt)
+
+
 def mark_vanished(catalog: Catalog, name: TableName) -> TableChange:
     def attempt() -> TableChange:
         if (table := catalog.find_table(name)) and not table.vanished:

@@ -11,11 +11,11 @@ from catalog_adapter.catalog.connections import Connection, refuse_secrets
 from catalog_adapter.catalog.errors import TableDefinitionError
 from catalog_adapter.catalog.layout import canonical_location, is_file_location
 from catalog_adapter.catalog.names import plain_name
-from catalog_adapter.catalog.records import given_options
-from catalog_adapter.crawler.catalog_updates import mark_vanished, place_of, register
+from catalog_adapter.catalog.records import TableRecord, given_options
+from catalog_adapter.crawler.catalog_updates import mark_vanished, place_of, register, retype
 from catalog_adapter.crawler.folders import CrawlSettings, FolderCrawl
 from catalog_adapter.crawler.records import Classifier, CrawlReport, Problem
-from dqdl.errors import UsageError
+from dqdl.errors import SourceError, UsageError
 
 if TYPE_CHECKING:
     from dqdl.vocabulary.engine import Progress
@@ -78,3 +78,21 @@ def crawl(
     changes += [mark_vanished(catalog, name) for name in survey.gone]
     changes.sort(key=lambda change: change.name)
     return CrawlReport(changes, survey.problems, survey.notes, survey.files, survey.files_read)
+
+
+def recrawl_table(catalog: Catalog, table: TableRecord, progress: Progress | None = None) -> list[Problem]:
+    """Describe one table's files again, as it now reads them. Return what could not be read."""
+    if table.connection or not is_file_location(table.location) or all(each.declared for each in table.columns):
+        return []
+    settings = CrawlSettings((), (), None, None, afresh=False, progress=progress)
+    try:
+        survey = FolderCrawl(catalog.start, table.location, catalog.tables(table.name.database), settings).survey()
+    except (SourceError, UsageError) as error:
+        return [Problem(table.location, str(error), error.detail)]
+    if (found := next((each for each in survey.tables if place_of(each) == place_of(table)), None)) is None:
+        return survey.problems or [Problem(table.location, f"there is no data at {table.location}")]
+    if table.crawled:
+        register(catalog, table.name.database, "", found, table.name)
+    else:
+        retype(catalog, table.name, found)
+    return survey.problems

@@ -14,7 +14,7 @@ from dqdl.common.display import printable
 from dqdl.sources.options import ReadOptions
 from dqdl_cli import read_flags
 from dqdl_cli.commands import catalog_views as views
-from dqdl_cli.terminal import is_terminal
+from dqdl_cli.terminal import is_terminal, progress_line
 
 
 def add_actions(add: Callable[..., argparse.ArgumentParser]) -> None:
@@ -103,6 +103,7 @@ def _define(catalog: Catalog, arguments: argparse.Namespace) -> str:
 def _edit(catalog: Catalog, arguments: argparse.Namespace) -> str:
     from catalog_adapter.catalog.definitions import edit_table
 
+    before = catalog.table(arguments.table)
     table = edit_table(
         catalog,
         arguments.table,
@@ -115,7 +116,16 @@ def _edit(catalog: Catalog, arguments: argparse.Namespace) -> str:
         reset=arguments.reset,
         **read_flags.options(arguments),
     )
-    return views.columns(table)
+    if (table.options, table.exclusions) != (before.options, before.exclusions):
+        from catalog_adapter.crawler.crawl import recrawl_table
+
+        with progress_line() as progress:
+            problems = recrawl_table(catalog, table, progress)
+        for each in problems:
+            print(f"warning: {printable(each.message)}", file=sys.stderr)
+        if problems:
+            print("help: the edit is saved, but the columns may be out of date until the next crawl", file=sys.stderr)
+    return views.columns(catalog.table(table.name))
 
 
 def _rules(catalog: Catalog, arguments: argparse.Namespace) -> str:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from catalog_adapter import open_catalog
 from dqdl_cli.commands import query
 from dqdl_cli.listings import as_csv
 from tests.catalog.helpers import lake
@@ -220,3 +221,24 @@ def test_a_crawl_says_what_a_bad_file_means_for_checks(command, shop):
     status, _, err = command("catalog", "crawl", "lake", "--database", "raw")
     assert status == 0
     assert re.fullmatch(r"warning: cannot read .*cut\.parquet.*\n.*cannot be checked until.*--exclude GLOB\n", err)
+
+
+@pytest.mark.parametrize("making", ["crawl delays --database raw", "define raw.delays delays"])
+def test_an_edit_of_the_reading_options_shows_in_the_types(command, making):
+    Path("delays").mkdir()
+    Path("delays/1.csv").write_text("id,delay,gate\n1,none,4\n2,none,5\n3,7,none\n")
+    command("catalog", *making.split())
+    command("catalog", "edit", "raw.delays", "--rename", "delay=late", "--type", "gate=string")
+
+    def types():
+        return [(each.name, each.type) for each in open_catalog().table("raw.delays").columns]
+
+    status, out, error = command("catalog", "edit", "raw.delays", "--null-value", "none")
+    assert (status, error, types()) == (0, "", [("id", "bigint"), ("late", "bigint"), ("gate", "string")])
+    assert out.count("bigint") == 2
+    command("catalog", "edit", "raw.delays", "--reset")
+    assert types()[1] == ("late", "string")
+    Path("delays").rename("moved")
+    status, _, error = command("catalog", "edit", "raw.delays", "--null-value", "none")
+    assert (status, "until the next crawl" in error, types()[1]) == (0, True, ("late", "string"))
+    assert open_catalog().table("raw.delays").options.null_values == ("none",)
