@@ -20,6 +20,7 @@ from recommender.data.grouped_queries import GroupedQuery
 from recommender.data.trials import TrialResult
 from recommender.intervals import ARCSINE, LARGEST, Scatter
 from recommender.nodes import condition, sql_name
+from recommender.options import FALSE_ALARMS
 from recommender.records import DataFinding, Proposal
 from recommender.survey.column import SurveyedColumn
 from recommender.survey.combinations import is_key
@@ -43,6 +44,7 @@ from recommender.tiers import (
 _COUNTS = ("RowCount", "DistinctValuesCount")
 _ERRATIC = 0.6  # a share that has ranged further than this can go anywhere
 _UNSEEN_ROWS, _MOST_UNSEEN = 2, 0.02  # a larger share would come near what stops a load
+_SAME_FLOOR, _SAME_SHARE = 0.9, 0.08  # a second rule whose bound is nearer, as a ratio or a gap, is not worth reading
 _ROUNDING_SLACK = 0.15  # of the distance from a bound to the nearest measurement
 
 
@@ -57,6 +59,7 @@ class Brief:
     now: datetime
     freshness: bool = False
     dynamic: bool = False
+    false_alarms: float = FALSE_ALARMS
 
     @cached_property
     def identities(self) -> list[Identity]:
@@ -200,10 +203,11 @@ class Candidate:
             return _at_least(self.rule, round_numbers.down(min(values, default=1) - many, min(many, MANY_ROWS) / 4))
         if not self._is_share and (is_irregular or self.scatter.trends(values)):  # as far as a change of unit would go
             return self._bounded(self.scatter, values, risk, math.inf)
-        if brief.has_history and not self._is_share:
-            return near
+        if brief.has_history and not self._is_share:  # what the batches' spread could explain only warns
+            far = self._bounded(replace(self.scatter, deepest=math.inf), values, risk)
+            return far if far and _ends(far)[0] < _SAME_FLOOR * _ends(near)[0] and far != near else near
         far = self._bounded(self.scatter, values, risk, 1 if brief.has_history else GROSS, many)
-        return near if far and _gap(near, far) < many / 2 and self._is_share else far
+        return near if far and _gap(near, far) < min(many / 2, _SAME_SHARE) and self._is_share else far
 
     @property
     def _is_share(self) -> bool:

@@ -89,13 +89,13 @@ def propose(
         {alias: read(each) for alias, each in (given or {}).items()} for given in (references, neighbours)
     )
     surveys = [{alias: Survey(scan([table])) for alias, table in given.items()} for given in (asked, unasked)]
-    brief = Brief(Survey(()), (), surveys[0], surveys[1], now, freshness, dynamic)
+    brief = Brief(Survey(()), (), surveys[0], surveys[1], now, freshness, dynamic, false_alarms)
     batches = scan(tables, copying=True)
-    draw = partial(_draw, tables, batches, brief, Trials(unasked | asked, now), false_alarms)
+    draw = partial(_draw, tables, batches, brief, Trials(unasked | asked, now))
     drawn = draw(places := range(len(tables)))
     profile = describe(drawn.brief.survey, notes)
     profile = replace(profile, findings=(*drawn.warnings, *_merged([*profile.findings, *drawn.findings])))
-    basis = _basis(drawn.brief, notes, false_alarms, [alias for alias in drawn.trials.references if alias in asked])
+    basis = _basis(drawn.brief, notes, [alias for alias in drawn.trials.references if alias in asked])
     if backtest and len(tables) >= _FEWEST_TO_BACKTEST and not (dynamic or freshness):
         earlier, held_out = places[-_HELD_OUT - _DRAWN_FROM : -_HELD_OUT], places[-_HELD_OUT:]
         basis += f" {_backtest(draw(earlier), len(earlier), {place: tables[place] for place in held_out})}"
@@ -111,9 +111,7 @@ class _Drawn(NamedTuple):
     trials: Trials  # with the other tables that the rules read
 
 
-def _draw(
-    tables: Sequence[Any], batches: Sequence[Batch], brief: Brief, trials: Trials, false_alarms: float, places: range
-) -> _Drawn:
+def _draw(tables: Sequence[Any], batches: Sequence[Batch], brief: Brief, trials: Trials, places: range) -> _Drawn:
     """Draw rules from the batches at these places. `brief` has the options, and lacks the survey."""
     short = short_batches.find([batches[place].rows for place in places])
     whole = [place for nth, place in enumerate(places) if nth not in short]
@@ -124,7 +122,7 @@ def _draw(
     referenced = {each.reference: trials.references[each.reference] for each in candidates if each.reference}
     trials = replace(trials, references=referenced, queries=[each.query for each in candidates if each.query])
     measured = _measure(candidates[:MOST_RULES], {place: tables[place] for place in whole}, batches, trials)
-    proposals = _settle(brief, measured, false_alarms)
+    proposals = _settle(brief, measured)
     if filled := {places[nth]: rows for nth, rows in short.items() if rows}:
         untried = {each.rule for each in candidates if each.tried_on == "none"}
         rules = [each.rule for each in proposals if replace(each.rule, labels=()) not in untried]
@@ -206,9 +204,9 @@ def _risks(measured: Measured, false_alarms: float) -> dict[Candidate, float]:
     return {each: false_alarms / parts / math.sqrt(max(1, bounds[each.family])) for each in measured}
 
 
-def _settle(brief: Brief, measured: Measured, false_alarms: float) -> list[Proposal]:
+def _settle(brief: Brief, measured: Measured) -> list[Proposal]:
     """Return the rules, most needed first."""
-    risks = _risks(measured, false_alarms)
+    risks = _risks(measured, brief.false_alarms)
     settled = [(each.rank, found) for each in measured for found in each.settle(measured[each], risks[each], brief)]
     keys = (each.rule for _, each in settled if each.rule.type == "IsPrimaryKey" and not only_warns(each.rule))
     keyed = {name for key in keys for name in key.arguments}
@@ -234,7 +232,7 @@ def _merged(findings: Sequence[DataFinding]) -> tuple[DataFinding, ...]:
     return tuple({(each.columns, each.topic or each.message): each for each in findings}.values())
 
 
-def _basis(brief: Brief, notes: Sequence[str], false_alarms: float, aliases: Collection[str]) -> str:
+def _basis(brief: Brief, notes: Sequence[str], aliases: Collection[str]) -> str:
     survey = brief.survey
     rows, count = counted(survey.rows, "row"), len(survey.batches)
     source = f"one batch of {rows}" if count == 1 else f"{count:,} batches with {rows} in all"
@@ -242,7 +240,7 @@ def _basis(brief: Brief, notes: Sequence[str], false_alarms: float, aliases: Col
     if survey.sampled_rows < survey.rows:
         sentences.append(f"Rules were chosen on a sample of {survey.sampled_rows:,} rows and then measured on all.")
     sentences.append(
-        f"They are for one batch at a time. Chance should fail at most {percent(false_alarms)} of clean ones; "
+        f"They are for one batch at a time. Chance should fail at most {percent(brief.false_alarms)} of clean ones; "
         "a real change, such as a new category, will fail more. Those labelled warn let the load through."
     )
     if count == 1:

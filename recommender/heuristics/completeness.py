@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from statistics import median
 
 from dqdl.common.numbers import counted
 from recommender.candidates import Brief, Candidate, Rank, with_room
 from recommender.intervals import ARCSINE, Prior
 from recommender.nodes import rule
+from recommender.survey.column import SurveyedColumn
 from recommender.tiers import MANY_IF_IRREGULAR
 
 _PRIOR = Prior(between=0.15, least=0.24)
@@ -26,6 +28,12 @@ def candidates(brief: Brief) -> Iterator[Candidate]:
         elif column.nulls < column.rows:
             prior = _PRIOR._replace(least=_PRIOR.least + _LEAST_FROM_DRIFT * min(0.25, column.null_drift) ** 0.25)
             share = 1 - column.nulls / column.rows
-            deepest = ARCSINE.forward(share) - ARCSINE.forward(max(0, share - MANY_IF_IRREGULAR))
-            scatter = replace(prior.of_share(share, brief.survey.usual_rows), deepest=deepest)
+            scatter = replace(prior.of_share(share, brief.survey.usual_rows), deepest=_deepest_fall(column))
             yield Candidate(rule("Completeness", column), column, "{} filled", Rank.PRESENCE, scatter, useless=0.1)
+
+
+def _deepest_fall(column: SurveyedColumn) -> float:
+    """Return how far below the emptiest batch the floor may lie. One outage does not excuse every larger one."""
+    shares = [filled / rows for filled, rows in zip(column.filled, column.batch_rows, strict=True) if rows]
+    floor = min(median(shares) - MANY_IF_IRREGULAR, min(shares) - MANY_IF_IRREGULAR / 2)
+    return ARCSINE.forward(min(shares)) - ARCSINE.forward(max(0, floor))

@@ -116,7 +116,7 @@ def _scatter_of_mean(column: SurveyedColumn, *, is_skewed: bool) -> Scatter:
         LOG,
         between * min(math.log1p(relative), 1) + wander,
         relative * noise,
-        least=max(_HARMLESS_CHANGE / len(column.parts), math.log1p(prior.least * relative)),
+        least=max(_HARMLESS_CHANGE / (1 if column.wanders else len(column.parts)), math.log1p(prior.least * relative)),
         # On this scale the floor would lie the nearer, though a fall is no more suspect than a rise.
         least_fall=-math.log(max(1 - prior.least * relative, 1 / _DEEPEST_FALL)),
         least_rise=min(_HARMLESS_CHANGE + _GROWTH * math.sqrt(column.drift), _MOST_GROWTH) / len(column.parts),

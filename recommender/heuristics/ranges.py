@@ -113,11 +113,10 @@ def _tails_past_zero(column: SurveyedColumn) -> bool:
 
 def _negatives(column: SurveyedColumn) -> Iterator[Candidate]:
     """Yield rules on negative values. A few of them are no reason to allow many, nor -999."""
-    if column.quantile(0.01 if column.persistence > WANDERING else _FEW_NEGATIVES) > 0:
+    if column.quantile(_FEW_NEGATIVES) > 0 and not column.wanders:  # a level that has crossed zero may stay there
         scatter = _NEGATIVES_PRIOR.of_share(float(np.mean(column.ordered >= 0)), column.usual_size)
         test = values_rule(column, Operator.AT_LEAST, 0, where=real_values(column))
-        stops = Stops.NEVER if column.wanders else Stops.WITH_HISTORY
-        yield Candidate(test, column, "{} were not negative", scatter=scatter, stops=stops)
+        yield Candidate(test, column, "{} were not negative", scatter=scatter, stops=Stops.WITH_HISTORY)
     if column.quantile(0.05) > -100:  # or else they could be real
         yield from ban(column, USUAL_NUMBERS)
 

@@ -6,12 +6,14 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 from decimal import Decimal
+from statistics import median
 
 from dqdl.syntax import tree
 from dqdl.syntax.tree import Operator
 from recommender.candidates import Brief, Candidate, Rank
 from recommender.intervals import LOG, Prior, Scatter
 from recommender.nodes import condition, rule
+from recommender.options import FALSE_ALARMS
 from recommender.records import DataFinding
 from recommender.tiers import Stops
 
@@ -21,6 +23,8 @@ _BEYOND_CHANCE = 4  # times Poisson's noise
 _COLLAPSE = math.log(3)
 _THIRD_LOST = math.log(1.5)
 _STEADY_ROWS = 2_000  # a smaller batch may be a few events, and the next a few fewer
+_STEADY = 2  # the largest batch over the smallest
+_CUT, _BELOW_SMALLEST = 0.7, -math.log(0.85)
 _ABSURD = math.log(20)
 _UNEVEN = 20
 _RECENT_RUNS = 7
@@ -43,12 +47,27 @@ def _volume(brief: Brief) -> Iterator[Candidate]:
         between = _PRIOR.between + min(_MOST_FROM_SMALLNESS, _BEYOND_CHANCE * noise)
         scatter = Scatter(LOG, between, noise, _PRIOR.least, most=_COLLAPSE, absurd=_ABSURD, headroom=1.5)
         is_few_events = brief.survey.usual_rows < _STEADY_ROWS and any(each.holds_events for each in brief.columns)
-        if not (brief.has_history or is_few_events):
+        if brief.has_history:
+            scatter = replace(scatter, deepest=_deepest_fall(brief))
+        elif not is_few_events:
             scatter = replace(scatter, deepest=max(_THIRD_LOST, _BEYOND_CHANCE * noise))
         yield Candidate(rule("RowCount"), None, "saw {}", Rank.TABLE, scatter, "both")
     else:
         some = rule("RowCount", condition=condition(Operator.GREATER, 0))
         yield Candidate(some, None, "an empty load is a fault", Rank.TABLE, tried_on="none", stops=Stops.ALWAYS)
+
+
+def _deepest_fall(brief: Brief) -> float:
+    """Return how far below the smallest batch the next may lie without a warning, on a log scale.
+
+    Weekends widen the spread without making smaller days any likelier. So where the batches are steady, the floor is
+    set from the usual size and the smallest, and not from the spread. That would overdraw a small budget.
+    """
+    sizes = [batch.rows for batch in brief.survey.batches]
+    smallest, usual = min(sizes), min(median(sizes), sizes[-1])
+    if max(sizes) > _STEADY * smallest or brief.false_alarms < FALSE_ALARMS:
+        return math.inf
+    return max(math.log(smallest / (_CUT * usual)), _BELOW_SMALLEST, 3 / math.sqrt(smallest))
 
 
 def _dynamic_volume() -> Iterator[Candidate]:

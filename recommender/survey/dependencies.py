@@ -135,6 +135,8 @@ def _tested(left: _Left, right: SurveyedColumn, codes: Codes, variety: float) ->
     # The rows that have a left side may be more alike than the rest.
     by_chance = len(one) * min(variety, 1 - float(((np.bincount(one) / len(one)) ** 2).sum()))
     differing = np.flatnonzero(one != other)
+    if len(differing) and any(each.is_temporal for each in left.columns):  # rows of one moment are only often alike
+        return None
     least_mu = _LEAST_MU if is_single else _LEAST_MU_OF_TWO
     fewest = _FEWEST_BY_CHANCE * (3 if len(right.parts) == 1 else 1)
     if by_chance < max(fewest, _LEAST_VARIETY * len(one)) or 1 - len(differing) / by_chance < least_mu:

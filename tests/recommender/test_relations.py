@@ -176,3 +176,13 @@ def test_the_date_of_a_timestamp_needs_no_rule_on_their_order():
     table = pl.concat(orders(day, 100) for day in range(9)).select("placed", day=pl.col("placed").dt.date())
     relations = [rule for rule in rules_of(recommender.propose(table)) if rule.startswith("RowCount = 0")]
     assert relations == ['RowCount = 0 where "`day` <> to_date(`placed`)"']
+
+
+def test_what_rows_of_one_moment_mostly_share_is_no_rule():
+    random = np.random.default_rng(0)
+    calls = np.repeat(np.arange(400), 3)
+    kinds = np.where(random.random(1_200) < 0.02, "other", random.choice(["fire", "theft", "noise"], 400)[calls])
+    data = pl.DataFrame({"called": pl.from_epoch(pl.Series(1_700_000_000 + 977 * calls)), "kind": kinds})
+    assert "mostly follows" not in str(recommender.recommend(data))
+    named = data.with_columns(called=pl.Series([f"C-{call:04}" for call in calls]))
+    assert "mostly follows" in str(recommender.recommend(named))

@@ -91,3 +91,28 @@ def test_a_noisy_reading_may_stray_below_zero_and_an_amount_may_not():
     changes = ("dose", -0.4, 1_000), ("dose", -999.0, 1_000), ("dose", -4.0, 10), ("amount", -0.4, 1_000)
     found = [outcome(batch(1).with_columns(in_some(*each)), ruleset) for each in changes]
     assert found == ["warns", "stops", "stops", "stops"]
+
+
+def test_weekends_do_not_excuse_a_weekday_cut_to_three_fifths():
+    sizes = [980, 965, 975, 760, 905, 978, 970, 982, 975, 770]
+    ruleset = recommender.recommend([orders(day, rows) for day, rows in enumerate(sizes[:-1])])
+    outcomes = [outcome(orders(9, rows), ruleset) for rows in (770, 690, 585, 200)]
+    assert outcomes == ["passes", "passes", "warns", "stops"]
+
+
+def test_one_outage_does_not_excuse_two_fifths_of_nulls():
+    def missing(day, share):
+        return orders(day).with_columns(amount=pl.when(pl.int_range(pl.len()) >= share * pl.len()).then("amount"))
+
+    ruleset = recommender.recommend([missing(day, 0.18 if day == 4 else 0.02) for day in range(10)])
+    assert [outcome(missing(10, share), ruleset) for share in (0.25, 0.4, 0.8)] == ["passes", "warns", "stops"]
+
+
+def test_a_level_that_has_crossed_zero_may_stay_below_it():
+    def readings(day, level):
+        steps = np.random.default_rng(day).normal(0, 0.02, 1_440).cumsum()
+        return pl.DataFrame({"outdoor": (level + 4 * np.sin(np.linspace(0, 6.28, 1_440)) + steps).round(2)})
+
+    ruleset = recommender.recommend([readings(day, 3.5 if day == 2 else 7 + day % 3) for day in range(10)])
+    assert 'ColumnValues "outdoor" >=' not in str(ruleset)
+    assert outcome(readings(10, 6).with_columns(in_some("outdoor", -999.0, 100)), ruleset) == "stops"
