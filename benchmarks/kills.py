@@ -48,10 +48,14 @@ KINDS = [
     ("delta", "overwrite_partitions"),
     ("csv", "append"),
     ("jsonl", "append"),
+    ("parquet", "append", True),
+    ("delta", "append", True),
+    ("csv", "append", True),
 ]
 SHARED = ("parquet_append", "delta_append")  # the scheduler's job writes to these too
 SCHEDULED_IDS = 1_000_000  # and its ids start here
 SHOPS = ("Bern", "Lyon", "Oslo")
+AGAIN = "again "  # starts the note of a row whose key is loaded already
 RULES = 'Rules = [IsComplete "id", ColumnValues "total" > 0 labels=["on_fail"="quarantine"]]'
 PAGES = ("/", "/incidents", "/jobs", "/tables", "/workflows")
 PATIENCE = 180  # seconds, after which a command counts as hung
@@ -68,6 +72,10 @@ class Row(NamedTuple):
     def of(cls, record: Mapping[str, Any]) -> "Row":
         return cls(int(record["id"]), record["shop"], float(record["total"]), record["note"])
 
+    @property
+    def is_good(self) -> bool:
+        return self.total > 0 and not self.note.startswith(AGAIN)
+
 
 class Broken(Exception):
     """The promise does not hold."""
@@ -79,13 +87,14 @@ class Job:
 
     format: str
     mode: str
+    keyed: bool = False  # an append whose key has to find the row that each delivery sends again
     deliveries: list[list[Row]] = field(default_factory=list)  # with released rows as they were mended
     seconds: dict[str, float] = field(default_factory=dict)  # that each action last took
     last_id: int = 0
 
     @property
     def name(self) -> str:
-        return f"{self.format}_{self.mode}"
+        return f"{self.format}_{'keyed_' * self.keyed}{self.mode}"
 
     @property
     def file(self) -> str:
@@ -96,13 +105,14 @@ class Job:
         return {"path": f"out/{self.name}", "format": self.format, "mode": self.mode, "partition_by": ["shop"]}
 
     def define(self) -> None:
-        key = {"key": ["id"]} if self.mode == "merge" else {}  # elsewhere a key would hide rows that come twice
+        key = {"key": ["id"]} if self.mode == "merge" or self.keyed else {}  # a key would hide rows that come twice
+        repeats = {"on_duplicate": "quarantine", "quarantine": f"rejected/{self.name}/repeats"} if self.keyed else {}
         source = {"path": f"in/{self.name}", "bookmark": True, "delivery": "file", "on_change": "replace"}
-        gate = {"rules": RULES, "quarantine": f"rejected/{self.name}"}
+        gate = {"rules": RULES, "quarantine": f"rejected/{self.name}/rules"}
         settings = {
             "sources": {"inbox": source},
             "steps": {"checked": {"input": "inbox", "check": gate}},
-            "targets": {"clean": {"input": "checked", "table": f"clean.{self.name}", **self.target, **key}},
+            "targets": {"clean": {"input": "checked", "table": f"clean.{self.name}", **self.target, **key, **repeats}},
         }
         Path(self.file).write_text(json.dumps(settings))
 
@@ -121,7 +131,7 @@ class Job:
     def loaded(self) -> list[Row]:
         rows: list[Row] = []
         for delivery in self.deliveries:
-            good = [row for row in delivery if row.total > 0]
+            good = [row for row in delivery if row.is_good]
             if self.mode == "merge":
                 rows = [row for row in rows if row.id not in {each.id for each in good}]
             elif self.mode == "overwrite_partitions":
@@ -130,7 +140,7 @@ class Job:
         return rows
 
     def waiting(self) -> list[Row]:
-        return [row for delivery in self.deliveries for row in delivery if row.total < 0]
+        return [row for delivery in self.deliveries for row in delivery if not row.is_good]
 
 
 def note(chance: random.Random) -> str:
@@ -177,7 +187,7 @@ def command(words: Sequence[str], output: Path) -> None:
     with output.open("w") as stream:
         os.dup2(stream.fileno(), 1)
         os.dup2(stream.fileno(), 2)
-    file_sets._BYTES_WORTH_AN_INDEX = 0  # so that kills fall in the upkeep of the merges' key index too
+    file_sets._BYTES_WORTH_AN_INDEX = 0  # so that kills fall in the upkeep of the key index too
     sys.exit(dqdl(list(words)))
 
 
@@ -204,7 +214,7 @@ class Trial:
     def play_round(self) -> None:
         job, action = self.chance.choice(self.jobs), self.chance.choice(["load", "replace", "release"])
         count = len(job.deliveries)
-        if action == "release" and job.waiting():
+        if action == "release" and any(row.total < 0 for row in job.waiting()):
             words = self.mend(job)
         elif action == "replace":
             words = self.deliver(job, self.chance.randrange(max(0, count - 4), count))
@@ -221,13 +231,18 @@ class Trial:
         self.rounds += 1
 
     def deliver(self, job: Job, place: int) -> list[str]:
-        job.deliveries[place : place + 1] = [rows := job.draw(self.chance)]
+        rows = job.draw(self.chance)
+        others = [row for at, each in enumerate(job.deliveries) if at != place for row in each if row.is_good]
+        if job.keyed and others:
+            rows.append(self.chance.choice(others)._replace(note=AGAIN + note(self.chance)))
+        job.deliveries[place : place + 1] = [rows]
         write_csv(Path("in", job.name, f"{place:04}.csv"), [row._asdict() for row in rows])
         return ["job", "run", job.file]
 
     def mend(self, job: Job) -> list[str]:
         """Mend up to three of the rows that `verify` last exported, which may be of several deliveries."""
         records = sorted(read_csv(Path("waiting", f"{job.name}.csv")), key=Row.of)
+        records = [each for each in records if float(each["total"]) < 0]
         records = self.chance.sample(records, min(len(records), 3))
         chosen = set(map(Row.of, records))
         job.deliveries = [
@@ -305,7 +320,7 @@ class Trial:
                 f"the deliveries of {job.name}",
                 [(each["state"], each["loaded"], each["waiting"]) for each in listed if each["state"] != "replaced"],
                 [
-                    ("loaded", sum(row.total > 0 for row in rows), sum(row.total < 0 for row in rows))
+                    ("loaded", sum(row.is_good for row in rows), sum(not row.is_good for row in rows))
                     for rows in job.deliveries
                 ],
             )
