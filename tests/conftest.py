@@ -10,6 +10,7 @@ from hypothesis import HealthCheck, settings
 from hypothesis.internal.conjecture import providers
 
 import dqdl
+from tests import tiers
 from tests.sources import servers
 
 # Every run tries the same examples, however busy the machine is.
@@ -100,13 +101,15 @@ def mariadb():
 
 
 def pytest_itemcollected(item):
-    """A test that takes its server by `getfixturevalue` names it in a parameter."""
-    parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
-    named = {each.split(" ")[0] for each in parameters if isinstance(each, str)} & {"postgres", "mariadb", "s3", "glue"}
-    if named or {"postgres", "mariadb", "server", "moto_endpoint", "browser", "firefox", "spark"} & set(
-        item.fixturenames
-    ):
+    if tiers.needs_server(item):
         item.add_marker("server")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection_modifyitems(items):
+    for item in tiers.exhaustive(items):
+        item.add_marker("soak")
+    return (yield)
 
 
 def pytest_collection_finish():
