@@ -23,7 +23,7 @@ from catalog_adapter.catalog.mentions import named_records
 from catalog_adapter.catalog.names import TableName
 from catalog_adapter.catalog.rulesets import load_saved
 from dqdl.common.names import unknown
-from dqdl.common.options import Argument
+from dqdl.common.options import Argument, spelled_as_here
 from dqdl.common.times import run_time
 from dqdl.history.records import branch
 from dqdl.results.database_result import DatabaseResult, TableResult
@@ -78,7 +78,7 @@ def check_database(
 
     with ThreadPoolExecutor(min(_MOST_AT_ONCE, 2 * (os.cpu_count() or 1))) as pool:
         try:
-            results = list(pool.map(check, items))
+            results = list(pool.map(spelled_as_here(check), items))
         finally:
             pool.shutdown(cancel_futures=True)
     without = [str(name) for name in names if all(name != item.table for item in items)]

@@ -14,6 +14,7 @@ from catalog_adapter.catalog.glue.serdes import HEADER_LINES
 from catalog_adapter.catalog.hive_types import hive_type
 from catalog_adapter.crawler import memory
 from catalog_adapter.crawler.records import NO_TYPE, CrawlSurvey, FileSummary, FoundTable, Problem
+from dqdl.common.options import spelled_as_here
 from dqdl.errors import MissingExtraError, SourceError
 from dqdl.frames.columns import column
 from dqdl.sources import lakes
@@ -133,4 +134,4 @@ def _inspected(files: Sequence[tuple[StoredFile, ReadOptions]]) -> Iterator[File
     from dqdl.storage.s3 import CONNECTIONS
 
     with ThreadPoolExecutor(CONNECTIONS) as pool:
-        yield from pool.map(inspect, *zip(*files, strict=True))
+        yield from pool.map(spelled_as_here(inspect), *zip(*files, strict=True))

@@ -27,6 +27,7 @@ from catalog_adapter.workflows.state import (
 )
 from catalog_adapter.workflows.workflow_file import WorkflowOutline, load_workflow
 from dqdl.common.immutables import frozen
+from dqdl.common.numbers import counted
 from dqdl.errors import DataQualityError, UsageError
 from reports.workflow import workflow_page
 
@@ -34,7 +35,10 @@ from reports.workflow import workflow_page
 def tell_end(workflow: Workflow, record: WorkflowRecord, findings: Iterable[Findings]) -> None:
     failures = tuple(Incident(task.name + ": " + task.message.partition("\n")[0]) for task in record.failures)
     found = sum(findings, Findings(troubles=failures))
-    notice = Notice("workflow", workflow.name, record.state == "succeeded", record.summary, found, record.id)
+    summary = record.summary
+    if found.quarantined:  # or the count of tasks would read as that of the rows
+        summary = f"{counted(found.quarantined, 'row')} quarantined; tasks: {summary}"
+    notice = Notice("workflow", workflow.name, record.state == "succeeded", summary, found, record.id)
     send_alerts(workflow.alerts, notice, workflow.folder)
 
 

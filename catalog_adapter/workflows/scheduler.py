@@ -14,6 +14,7 @@ from catalog_adapter.workflows.execution import Stop
 from catalog_adapter.workflows.model import Workflow
 from catalog_adapter.workflows.triggers import Triggers, log
 from catalog_adapter.workflows.workflow_file import load_workflow
+from dqdl.common.options import spelled_as_here
 from dqdl.errors import UsageError
 
 _NAP_SECONDS = 0.1
@@ -40,13 +41,13 @@ class Scheduler:
     def run_once(self) -> int:
         """Run what is due now. Returns the worst exit status."""
         with ThreadPoolExecutor(len(self._triggers)) as threads:
-            return max(threads.map(self._poll, self._triggers))
+            return max(threads.map(spelled_as_here(self._poll), self._triggers))
 
     def run(self, poll_seconds: float) -> None:
         """Until `stop` is requested."""
         with ThreadPoolExecutor(len(self._triggers)) as threads:
             try:
-                list(threads.map(lambda triggers: self._watch(triggers, poll_seconds), self._triggers))
+                list(threads.map(spelled_as_here(lambda triggers: self._watch(triggers, poll_seconds)), self._triggers))
             except KeyboardInterrupt:
                 self.stop.request()
                 raise

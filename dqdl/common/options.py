@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import TypeVar
 
 from dqdl.common.immutables import frozen
 
@@ -69,6 +70,7 @@ class Argument(Option):
 
 
 Spelling = Callable[[Option], str]
+_Result = TypeVar("_Result")
 
 _WORDS: dict[object, str] = {"": "none", '"': "'\"'", "'": '"\'"'}  # as a shell takes them
 
@@ -109,6 +111,11 @@ def present_spelling() -> Spelling:
 def interface_spelling() -> Spelling:
     """Return the spelling of an `Argument`, for another process that does this one's work."""
     return _interface.get()
+
+
+def spelled_as_here(work: Callable[..., _Result]) -> Callable[..., _Result]:
+    """Return the work for another thread, which would otherwise start with the default spelling."""
+    return spelled(interface_spelling(), arguments=True)(spelled(present_spelling())(work))
 
 
 def flag_name(name: str) -> str:

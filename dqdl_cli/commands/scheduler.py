@@ -65,7 +65,7 @@ def _run(arguments: argparse.Namespace) -> int:
         with on_termination(lambda: scheduler.stop.request(arguments.grace)):
             if arguments.once:
                 return scheduler.run_once()
-            log.info("watching %s", ", ".join(workflow.name for workflow in watched))
+            log.info("watching %s, every %g s", ", ".join(workflow.name for workflow in watched), arguments.poll)
             scheduler.run(arguments.poll)
         log.info("stopped")
     return 0

@@ -64,3 +64,19 @@ def test_a_mistake_in_the_rules_is_told_without_their_text(flows, started, recei
     flows.write("rules.dqdl", "Rules = [RowCuont > 0]")
     run_workflow(flows.workflow(ALERTED + "tasks: {a: {GOOD}}"))
     assert receiver.texts[0].splitlines()[1] == 'a: rules.dqdl:1: unknown rule type "RowCuont"'
+
+
+def test_the_scheduler_names_options_as_the_command_does(flows, started, receiver):
+    flows.gated()
+    flows.deliver("1", 1)
+    flows.load()
+    flows.deliver("1", 2)
+    flows.dqdl("scheduler", "run", "--once", flows.workflow(ALERTED + "tasks: {a: {job: job.yaml}}"))
+    assert "Run with --on-change replace to load the new rows" in receiver.texts[0]
+
+
+def test_a_workflow_tells_how_many_rows_it_quarantined(flows, started, receiver):
+    flows.gated()
+    flows.deliver("1", *range(7), bad=(1, 2, 3))
+    run_workflow(flows.workflow("alerts: {webhook_env: HOOK, on: [quarantine]}\ntasks: {a: {job: job.yaml}}"))
+    assert receiver.texts[0].splitlines()[0].endswith("quarantined rows: 3 rows quarantined; tasks: 1 succeeded")

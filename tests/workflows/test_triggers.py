@@ -233,3 +233,10 @@ def test_sigterm_stops_it_cleanly_and_the_next_one_goes_on(flows, started, grace
     flows.python_job("slow", "pass")
     assert flows.dqdl("scheduler", "run", "--once", flows.flow)[0] == 0
     assert (started, [run["state"] for run in flows.runs()]) == (resumed, ["succeeded"])
+
+
+def test_the_scheduler_says_how_often_it_looks(flows, monkeypatch, caplog):
+    define(flows, DAILY)
+    monkeypatch.setattr(Scheduler, "run", lambda self, poll_seconds: None)
+    flows.dqdl("scheduler", "run", flows.flow, "--poll", "1")
+    assert "watching flow, every 60 s" in caplog.messages
