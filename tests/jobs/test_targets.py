@@ -281,3 +281,31 @@ def test_a_connections_table_enters_the_catalog(project, postgres, table_name, m
     assert PASSWORD.encode() not in project.stored_bytes()
     project.copying(f"connection: shop, table: {table_name}_2, catalog_table: clean.t")
     assert "the catalog has clean.t at" in project.refusal()
+
+
+def test_a_row_that_goes_to_two_targets_counts_once(project):
+    project.gated(extra="  latest: {input: checked, path: out/latest, mode: merge, key: id}")
+    project.deliver("1", 1, 2, 3, bad=[3])
+    assert project.load().record.message == "2 rows loaded, 1 quarantined"
+    project.deliver("2", 2, 4, 5)
+    record = project.load().record
+    assert record.message == "3 rows loaded (2 inserted, 1 updated), 0 quarantined"
+    assert record.deliveries[0].loaded == project.deliveries()[1]["loaded"] == 3
+
+
+def test_the_advice_to_reset_names_the_targets_that_it_would_double(project):
+
+    project.gated(extra="  copy: {input: checked, path: out/copy}")
+    project.deliver("1", 1, 2)
+    project.load()
+    (project.folder / "out/clean").rename(project.folder / "old")
+    assert 'hold again (first empty "copy", which would get rows twice), and' in project.refusal()
+    (project.folder / "out/copy").rename(project.folder / "older")
+    assert "hold again, and" in project.refusal()
+
+
+@of("postgres")
+def test_a_column_that_the_table_lacks_comes_with_the_next_step(project, target):
+    load(project, pl.DataFrame({"id": [1]}), target[0])
+    project.write("in.parquet", pl.DataFrame({"id": [2], "coupon": ["a"]}))
+    assert 'no column for "coupon"; add what it lacks to the table' in project.refusal()

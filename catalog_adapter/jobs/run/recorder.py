@@ -18,6 +18,7 @@ from catalog_adapter.jobs.state.records import (
     State,
     TroubledRule,
     Verdict,
+    counted_targets,
 )
 from catalog_adapter.jobs.state.runs import RunFolder
 from catalog_adapter.jobs.targets.base import Write
@@ -224,7 +225,8 @@ def _sum(one: NodeRecord | None, other: NodeRecord) -> NodeRecord:
 
 def _described(delivery: Delivery, nodes: Iterable[NodeRecord]) -> DeliveryRecord:
     nodes = list(nodes)
-    loaded, quarantined = (sum(node.committed or 0 for node in nodes if node.kind == kind) for kind in _OUTLETS)
+    loaded = sum(node.committed or 0 for node in counted_targets(nodes, lambda node: node.committed or 0))
+    quarantined = sum(node.committed or 0 for node in nodes if node.kind == "quarantine")
     gates = {node.name: node.gate for node in nodes if node.gate}
     record = DeliveryRecord(
         delivery.number, delivery.state, delivery.paths, delivery.reason, loaded, quarantined, gates

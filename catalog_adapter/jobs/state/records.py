@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import field, replace
-from typing import Literal
+from typing import Any, Literal
 
 from catalog_adapter.runtime.advice import Mention, Remedy, respelled
 from catalog_adapter.runtime.homes import seconds_between
@@ -94,23 +94,23 @@ class RunRecord:
 
     @property
     def loaded(self) -> int:
-        return self._written("target")
+        return sum(self.landed(node) or 0 for node in self._targets)
 
     @property
     def quarantined(self) -> int:
-        return self._written("quarantine")
+        return sum(self.landed(node) or 0 for node in self.nodes if node.kind == "quarantine")
 
     @property
     def inserted(self) -> int:
-        return sum(node.inserted for node in self._of_kind("target"))
+        return sum(node.inserted for node in self._targets)
 
     @property
     def updated(self) -> int:
-        return sum(node.updated for node in self._of_kind("target"))
+        return sum(node.updated for node in self._targets)
 
     @property
     def removed(self) -> int:
-        return sum(node.removed for node in self._of_kind("target"))
+        return sum(node.removed for node in counted_targets(self.nodes, lambda node: node.removed))
 
     @property
     def gates(self) -> list[GateRecord]:
@@ -138,8 +138,13 @@ class RunRecord:
         deliveries = [replace(each, reason=respelled(each.reason, each.mentions)) for each in self.deliveries]
         return replace(self, message=respelled(self.message, self.mentions), deliveries=deliveries)
 
-    def _of_kind(self, kind: str) -> list[NodeRecord]:
-        return [node for node in self.nodes if node.kind == kind]
+    @property
+    def _targets(self) -> list[NodeRecord]:
+        """Of those that took as many rows, the one that did more than insert them has more to tell."""
+        return counted_targets(self.nodes, lambda node: (self.landed(node) or 0, -node.inserted))
 
-    def _written(self, kind: str) -> int:
-        return sum(self.landed(node) or 0 for node in self._of_kind(kind))
+
+def counted_targets(nodes: Iterable[NodeRecord], size: Callable[[NodeRecord], Any]) -> list[NodeRecord]:
+    """Return the largest target of each input, so that a row which goes to two targets counts once."""
+    targets = sorted((node for node in nodes if node.kind == "target"), key=size)
+    return list({tuple(node.inputs): node for node in targets}.values())

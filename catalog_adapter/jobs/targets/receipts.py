@@ -10,7 +10,7 @@ from catalog_adapter.jobs.targets.base import Address, Load, Receipt, Write
 from catalog_adapter.runtime.advice import RESET
 from catalog_adapter.runtime.errors import RefusalError
 
-REBUILD = ("to rebuild the target, empty it and use ", RESET.later)
+REBUILD = ("to rebuild the target, empty it and any other that appends, and use ", RESET.later)
 
 
 def receipt_for(address: Address, load: Load, rows: int, **found_by: Any) -> Receipt | None:

@@ -27,7 +27,7 @@ UNFIT_COLUMN = "DataQualityUnfitValues"
 _WAYS_OUT = (
     "quarantine such rows with a rule or, if they are right, "
     "give the source a type that holds them (types: {COLUMN: TYPE}) and rebuild the target: "
-    "move it away, and run ",
+    "move it away, with any other that appends, and run ",
     RESET.later,
 )
 _UNITS = {"ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
@@ -43,7 +43,10 @@ def fit(table: Table, store: Store, held: Held | None, stated: Sequence[Column])
             "delivery or, to load nulls there, name what it lacks under the source's optional_columns"
         )
     if held and not store.takes_new_columns and (added := [name for name in pairs if name not in held]):
-        raise RefusalError(f"the schema is incompatible: the target has no column for {listed(added)}")
+        raise RefusalError(
+            f"the schema is incompatible: the target has no column for {listed(added)}; "
+            "add what it lacks to the table, or leave that out with a drop step"
+        )
     for misfit in stated_misfits(table, stated):
         advice = misfit.ambiguity or "quarantine such rows with a rule, or name the value in null_values"
         raise RefusalError(f"the source's types do not hold: {misfit.problem}; {advice}", misfit.values)

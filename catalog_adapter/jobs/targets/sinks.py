@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import combinations, permutations
 
 from catalog_adapter.catalog.base import Catalog
@@ -14,11 +14,10 @@ from catalog_adapter.jobs.state.deliveries import Delivery
 from catalog_adapter.jobs.state.ledger import Ledger
 from catalog_adapter.jobs.targets.base import Receipt, Store, identity
 from catalog_adapter.jobs.targets.selection import open_store, place_of
-from catalog_adapter.runtime.advice import RESET, SKIP
+from catalog_adapter.runtime.advice import RESET, SKIP, Message
 from catalog_adapter.runtime.errors import RefusalError, doing
 from dqdl.common.immutables import frozen
-
-_REFILL = (RESET, " loads all that the sources hold again, and ", SKIP, " takes it as loaded")
+from dqdl.common.names import listed
 
 
 @frozen
@@ -113,7 +112,7 @@ def require_known_commits(sinks: Iterable[Sink], ledger: Ledger, *, is_bookmarke
                     )
 
 
-def require_earlier_commits(sinks: Iterable[Sink], markers: Mapping[str, int], ledger: Ledger) -> None:
+def require_earlier_commits(sinks: Collection[Sink], markers: Mapping[str, int], ledger: Ledger) -> None:
     """A bookmark says that a target has the earlier rows. One that was deleted, or restored from a backup, has not."""
     for sink in sinks:
         if sink.location in markers and not sink.owners and sink.store.address.mode != "overwrite":
@@ -122,15 +121,23 @@ def require_earlier_commits(sinks: Iterable[Sink], markers: Mapping[str, int], l
                 if sink.location in ledger.filled and number is not None and not sink.store.has_rows():
                     raise RefusalError.advising(
                         "it has been emptied, and lacks the rows that count as loaded. ",
-                        *_REFILL,
+                        _ways_to_refill(sinks),
                         ". If another program takes its rows away on purpose, give the target `drained: true`",
                     )
                 if number is None or ledger.start < number < markers[sink.location] <= ledger.last:
                     raise RefusalError.advising(
                         "it no longer holds this job's last commit, so it has been deleted or put back to an older "
                         "state, and lacks rows that count as loaded. ",
-                        *_REFILL,
+                        _ways_to_refill(sinks),
                     )
+
+
+def _ways_to_refill(sinks: Iterable[Sink]) -> Message:
+    """A reset is of the whole job, so it also reaches the targets that have lost nothing."""
+    appending = (each for each in sinks if not each.owners and each.store.address.mode == "append")
+    filled = [each.name for each in appending if each.store.last_commit() is not None and each.store.has_rows()]
+    warning = f" (first empty {listed(filled)}, which would get rows twice)" if filled else ""
+    return Message.of(RESET, f" loads all that the sources hold again{warning}, and ", SKIP, " takes it as loaded")
 
 
 def _shows_in(inner: str, outer: str) -> bool:
