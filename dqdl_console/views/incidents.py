@@ -50,7 +50,7 @@ REMEDIES = {
     "reload": Remedy(["run", "--on-change=reload"], _TWICE),
     "ignore": Remedy(["run", "--on-change=ignore"]),
     "overwrite": Remedy(["run", "--confirm-overwrite"], "The old rows will be removed."),
-    "reset": Remedy(["reset"], "The next run reads everything again."),
+    "reset": Remedy(["reset"], f"The next run reads everything again. {_TWICE}"),
     "skip": Remedy(["skip"], "None of it will ever be loaded."),
 }
 

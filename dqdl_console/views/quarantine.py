@@ -69,7 +69,7 @@ def _shown(rows: pl.DataFrame, keys: Mapping[str, Sequence[str]]) -> list[Waitin
     for row_id, *cells, _, listed in rows.rows():
         # An export starts each rule on a new line, but a rule may have several.
         failed = [rule for text, rule in rules.items() if f"\n{text}\n" in f"\n{listed}\n"]
-        texts = "\n".join(each.text for each in failed) or listed or ""
+        texts = "; ".join(each.text for each in failed) or listed or ""
         suspects = {name for each in failed for name in each.columns}
         shown.append(WaitingRow(row_id, texts, suspects, dict(zip(names, map(_unguarded, cells), strict=True))))
     first = {name for row in shown for name in row.suspects}

@@ -77,9 +77,9 @@ def test_a_button_that_is_not_there_yet_comes_after_a_retry():
     deliver("1.csv", "1,Oslo,5")
     run()
     deliver("2.csv", "x,Oslo,5")
-    assert jobs.run_job("job.yaml").record.message.endswith("move it away, and run `dqdl job reset FILE`")
+    assert jobs.run_job("job.yaml").record.message.endswith("any other that appends, and run `dqdl job reset FILE`")
     page = text_of(visitor().get("/deliveries?file=job.yaml").text)
-    assert page.count("move it away, and run “Retry” and then “Reset the bookmarks”") == 2
+    assert page.count("any other that appends, and run “Retry” and then “Reset the bookmarks”") == 2
     assert "/deliveries/run/reset" not in page
 
 
@@ -123,3 +123,9 @@ def test_a_mention_does_not_outlive_its_text():
     with spelled(controls.as_control, arguments=True):
         assert respelled(message.partition("\n")[0], message.mentions) == "at a: “Replace the old rows”"
         assert respelled("approved: it is right", message.mentions) == "approved: it is right"
+
+
+def test_a_mended_file_without_ids_is_sent_back_to_the_export(in_console):
+    deliver("1.csv", "1,Oslo,5")
+    told = in_console("job", "quarantine", "release", "job.yaml", "--from", str(Path("inbox/1.csv").resolve()))
+    assert told == "error: 1.csv has no column DataQualityRowId; mend a file that “Export” wrote\n"

@@ -204,7 +204,7 @@ def test_a_workflow_is_written_and_run_with_parameters():
     own.post("/workflow/save", file="flow.yaml", text=text, stamp=saved["stamp"])
     assert "no default" in own.post("/workflows/run", file="flow.yaml", parameters="to=").json["error"]
     assert ">Halted<" in own.finish("/workflows/run", file="flow.yaml", parameters="to=live").replace(" ", "")
-    assert "Resume" in own.get("/workflows").text
+    assert all(each in own.get("/workflows").text for each in (">Resume<", "Clear it</a>, and then Resume"))
 
 
 def test_a_resume_asks_for_the_parameters_that_were_not_stored():
@@ -228,7 +228,7 @@ def test_a_lost_delivery_is_shown_until_it_is_given_up():
     deliver("1.csv", "1,Bern,5")
     run()
     own = visitor()
-    assert "Give up" in own.get("/incidents").text
+    assert all(each in own.get("/incidents").text for each in ("Give up", "Have the file sent again"))
     assert "is given up" in own.post("/deliveries/set-aside", **FILE, delivery=2, reason="x").json["told"]
     page = own.get("/incidents").text
     assert ("Give up" in page, "is lost" in page, "Run now" in page) == (False, False, True)
@@ -369,3 +369,11 @@ def test_a_row_with_a_loaded_key_has_that_key_marked():
     run()
     page = visitor().get("/quarantine?file=job.yaml").text
     assert re.findall(r'class="suspect" data-place="\d" value="(.*?)"', page) == ["-1", "Oslo"]
+
+
+def test_a_row_that_failed_two_rules_shows_both():
+    deliver("1.csv", "1,,-5\n2,Oslo,5")
+    Path("orders.dqdl").write_text('DefaultLabels = ["on_fail"="quarantine"]\n' + RULES)
+    run()
+    cell = re.search('failed" title="[^"]*">(.*?)</td>', visitor().get("/quarantine?file=job.yaml").text)[1]
+    assert html.unescape(cell) == 'ColumnValues "total" > 0; IsComplete "shop"'

@@ -48,13 +48,13 @@ class MendedRows:
         table.confirm(table.columns)
         self.name = Path(path).name
         if ID_COLUMN not in table.columns:
-            raise UsageError(Message.of(f"{path} has no column {ID_COLUMN}; mend a file that ", EXPORT, " wrote"))
+            raise UsageError(Message.of(f"{self.name} has no column {ID_COLUMN}; mend a file that ", EXPORT, " wrote"))
         given = table.frame.collect()
         standard = table.frame.select(standard_text(table, name) for name in table.columns).collect()
         self._given, self._standard = map(unguarded, (given, standard)) if table.text_columns else (given, standard)
         self._ids = as_text(self._given[ID_COLUMN]).str.strip_chars()
         if self._ids.has_nulls() or self._ids.is_duplicated().any():
-            raise UsageError(f"each row of {path} needs a {ID_COLUMN} of its own, and some lack or share one")
+            raise UsageError(f"each row of {self.name} needs a {ID_COLUMN} of its own, and some lack or share one")
 
     def choose(self, groups: Sequence[Waiting], deliveries: Deliveries) -> tuple[list[Waiting], list[str]]:
         """Return the waiting rows that the file has, and notes on its others."""
