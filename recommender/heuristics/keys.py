@@ -27,10 +27,11 @@ _TELLING_REPEATS = 100  # pairs of rows that chance would have made alike
 def candidates(brief: Brief) -> Iterator[Candidate]:
     singles = [column for column in brief.columns if combinations.is_key(column)]
     for column in singles[: None if brief.survey.usual_rows >= _FEWEST_ROWS else 1]:  # in a few rows, all ids differ
-        # A table needs one key. In few rows another column, such as the buyer's, can be unique by luck.
-        is_spare = column is not singles[0] and not singles[0].nulls and column.rows < _TELLING_ROWS
-        is_lucky = (is_spare and column.kind is ColumnRole.KEY) or not combinations.is_made_unique(column)
-        yield _uniqueness(brief, [column], is_sure=not is_lucky)
+        # A table needs one key. Another column, such as the buyer's, can be unique by luck, above all in few rows.
+        is_spare = column is not singles[0] and not singles[0].nulls and column.kind is ColumnRole.KEY
+        is_lucky = (is_spare and column.rows < _TELLING_ROWS) or not combinations.is_made_unique(column)
+        key = _uniqueness(brief, [column], is_sure=not is_lucky)
+        yield replace(key, stops=Stops.IN_BULK) if is_spare and key.strict else key
     if any(column.nulls == 0 for column in singles) or brief.survey.usual_rows < _FEWEST_ROWS:
         return
     if composite := combinations.composite_key(brief.columns):

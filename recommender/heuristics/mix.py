@@ -140,7 +140,7 @@ def _dominance(column: SurveyedColumn) -> Iterator[Candidate]:
     """Yield a ceiling on a clear leader's share, which is easier to read, or else a rule on entropy."""
     (top, rows), (_, runner_up) = column.counts.most_common(2)
     share = rows / column.size
-    if share > 0.9:
+    if share > 0.9 or (column.kind is ColumnRole.TIME and not column.changes_often):  # the next may lie in one month
         return
     leads = share > (0.2 if rows > 1.1 * runner_up else 0.25)
     if leads and column.kind is not ColumnRole.TIME and not column.identifying and can_be_listed(top):

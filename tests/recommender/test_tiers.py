@@ -116,3 +116,20 @@ def test_a_level_that_has_crossed_zero_may_stay_below_it():
     ruleset = recommender.recommend([readings(day, 3.5 if day == 2 else 7 + day % 3) for day in range(10)])
     assert 'ColumnValues "outdoor" >=' not in str(ruleset)
     assert outcome(readings(10, 6).with_columns(in_some("outdoor", -999.0, 100)), ruleset) == "stops"
+
+
+def test_a_repeat_in_a_second_unique_column_warns_and_a_repeated_row_stops():
+    def rentals(day):
+        copies = np.random.default_rng(day).permutation(5_000)[:1_500] + 1
+        return orders(day, 1_500).with_columns(copy_id=copies)
+
+    ruleset, data = recommender.recommend(rentals(0)), rentals(1)
+    rented_twice = data.with_columns(data["copy_id"].scatter(9, data["copy_id"][0]))
+    assert [outcome(each, ruleset) for each in (rented_twice, pl.concat([data, data.head(1)]))] == ["warns", "stops"]
+
+
+def test_a_batch_may_lie_within_one_month():
+    def calls(day, months):
+        return orders(day).with_columns(month=pl.Series(np.repeat(months, 1_000 // len(months))))
+
+    assert outcome(calls(1, ["jun"]), recommender.recommend(calls(0, ["may", "jun"]))) == "passes"
