@@ -134,7 +134,8 @@ def test_a_killed_run_is_recorded_as_such_and_holds_up_other_writers_until_it_is
     project.define(own.replace("name: load", "name: other"))
     assert "the job load has an unfinished commit" in project.refusal()
     project.define(own)
-    project.load()
+    status, *streams = project.command("run")
+    assert (status, "finished the commit of run" in "".join(streams)) == (0, True)
     assert "killed" not in project.command("runs")[1]
 
 

@@ -99,6 +99,8 @@ class Loader:
         with settled(self.job, self.home, self.sinks, self.say) as finished:
             if is_ours := finished == self.recorder.folder.id:
                 self.recorder.confirm()
+            elif finished:
+                self.recorder.tell(self.job.name, [f"finished the commit of run {finished}, which counts its rows"])
             self._shared.drop_stale_claims()
             with following_erasures(self.home, self.sinks, self.recorder.tell):
                 yield is_ours
