@@ -44,7 +44,7 @@ from recommender.tiers import (
 _COUNTS = ("RowCount", "DistinctValuesCount")
 _ERRATIC = 0.6  # a share that has ranged further than this can go anywhere
 _UNSEEN_ROWS, _MOST_UNSEEN = 2, 0.02  # a larger share would come near what stops a load
-_SAME_FLOOR, _SAME_SHARE = 0.9, 0.08  # a second rule whose bound is nearer, as a ratio or a gap, is not worth reading
+_SAME_BOUND, _SAME_SHARE = 0.1, 0.08  # a second rule whose bounds differ by less is not worth reading
 _ROUNDING_SLACK = 0.15  # of the distance from a bound to the nearest measurement
 
 
@@ -204,8 +204,8 @@ class Candidate:
         if not self._is_share and (is_irregular or self.scatter.trends(values)):  # as far as a change of unit would go
             return self._bounded(self.scatter, values, risk, math.inf)
         if brief.has_history and not self._is_share:  # what the batches' spread could explain only warns
-            far = self._bounded(replace(self.scatter, deepest=math.inf), values, risk)
-            return far if far and _ends(far)[0] < _SAME_FLOOR * _ends(near)[0] and far != near else near
+            far = self._bounded(replace(self.scatter, deepest=math.inf, highest=math.inf), values, risk)
+            return near if not far or _are_alike(near, far) else far
         far = self._bounded(self.scatter, values, risk, 1 if brief.has_history else GROSS, many)
         return near if far and _gap(near, far) < min(many / 2, _SAME_SHARE) and self._is_share else far
 
@@ -313,6 +313,13 @@ def _with_bound(rule: Rule, bound: Condition) -> Rule:
 def _ends(rule: Rule) -> list[float]:
     bound = rule.threshold or rule.condition
     return [float(str(operand)) for operand in bound.operands] if bound else []
+
+
+def _are_alike(near: Rule, far: Rule) -> bool:
+    ours, theirs = _ends(near), _ends(far)
+    return len(ours) == len(theirs) and all(
+        math.isclose(a, b, rel_tol=_SAME_BOUND) for a, b in zip(ours, theirs, strict=True)
+    )
 
 
 def _gap(near: Rule, far: Rule) -> float:

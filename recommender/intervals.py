@@ -48,6 +48,7 @@ class Scatter:
     most: float = math.inf  # a change larger than this is worth one even if it proves real, so long as it is unusual
     absurd: float = math.inf  # no bound lies further than this beyond every batch, however much they vary
     deepest: float = math.inf  # nor a floor further than this below them
+    highest: float = math.inf  # nor a ceiling further than this above them
     headroom: float = 1.0  # widens the upper side, where growth is more often real than a fault
     expected: Sequence[float] = ()  # held-out values, where the rule was fitted to the very rows that it measures
 
@@ -71,7 +72,8 @@ class Scatter:
         measured = [self.scale.forward(value) for value in values]
         low = min(min(centres) - max(margin, self.least_fall), min(measured) - spread / 2)
         high = max(max(centres) + max(margin * self.headroom, self.least_rise), max(measured) + spread / 2)
-        fall, rise = min(min(measured) - low, self.absurd, self.deepest), min(high - max(measured), self.absurd)
+        fall = min(min(measured) - low, self.absurd, self.deepest)
+        rise = min(high - max(measured), self.absurd, self.highest)
         enough = _FIVEFOLD if self.scale is LOG else math.inf
         fall, rise = (max(way, min(times * way, enough)) for way in (fall, rise))
         low, high = min(measured) - fall, max(measured) + rise

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from statistics import median
@@ -23,7 +23,9 @@ _BEYOND_CHANCE = 4  # times Poisson's noise
 _COLLAPSE = math.log(3)
 _THIRD_LOST = math.log(1.5)
 _STEADY_ROWS = 2_000  # a smaller batch may be a few events, and the next a few fewer
-_STEADY = 2  # the largest batch over the smallest
+_STEADY, _STEADY_BUT_FOR_DAYS_OFF = 2, 1.5  # the largest batch over the smallest
+_DAYS_OFF = 2 / 7
+_DOUBLED = math.log(2)
 _CUT, _BELOW_SMALLEST = 0.7, -math.log(0.85)
 _ABSURD = math.log(20)
 _UNEVEN = 20
@@ -48,7 +50,8 @@ def _volume(brief: Brief) -> Iterator[Candidate]:
         scatter = Scatter(LOG, between, noise, _PRIOR.least, most=_COLLAPSE, absurd=_ABSURD, headroom=1.5)
         is_few_events = brief.survey.usual_rows < _STEADY_ROWS and any(each.holds_events for each in brief.columns)
         if brief.has_history:
-            scatter = replace(scatter, deepest=_deepest_fall(brief))
+            is_affordable = brief.false_alarms >= FALSE_ALARMS  # near bounds would overdraw a small budget
+            scatter = _held_near(scatter, [batch.rows for batch in brief.survey.batches]) if is_affordable else scatter
         elif not is_few_events:
             scatter = replace(scatter, deepest=max(_THIRD_LOST, _BEYOND_CHANCE * noise))
         yield Candidate(rule("RowCount"), None, "saw {}", Rank.TABLE, scatter, "both")
@@ -57,17 +60,18 @@ def _volume(brief: Brief) -> Iterator[Candidate]:
         yield Candidate(some, None, "an empty load is a fault", Rank.TABLE, tried_on="none", stops=Stops.ALWAYS)
 
 
-def _deepest_fall(brief: Brief) -> float:
-    """Return how far below the smallest batch the next may lie without a warning, on a log scale.
+def _held_near(scatter: Scatter, sizes: Sequence[int]) -> Scatter:
+    """Return the scatter with a limit on how far from the batches a warning lies, if they are steady.
 
-    Weekends widen the spread without making smaller days any likelier. So where the batches are steady, the floor is
-    set from the usual size and the smallest, and not from the spread. That would overdraw a small budget.
+    Weekends widen the spread without making smaller or larger days any likelier. So these bounds are set from the usual
+    size and the extremes, and not from the spread.
     """
-    sizes = [batch.rows for batch in brief.survey.batches]
-    smallest, usual = min(sizes), min(median(sizes), sizes[-1])
-    if max(sizes) > _STEADY * smallest or brief.false_alarms < FALSE_ALARMS:
-        return math.inf
-    return max(math.log(smallest / (_CUT * usual)), _BELOW_SMALLEST, 3 / math.sqrt(smallest))
+    smallest, largest, usual = min(sizes), max(sizes), min(median(sizes), sizes[-1])
+    working_day = sorted(sizes)[math.ceil(_DAYS_OFF * len(sizes))]
+    if largest > max(_STEADY * smallest, _STEADY_BUT_FOR_DAYS_OFF * working_day):
+        return scatter
+    deepest = max(math.log(smallest / (_CUT * usual)), _BELOW_SMALLEST, 3 / math.sqrt(smallest))
+    return replace(scatter, deepest=deepest, highest=max(_DOUBLED, 3 / math.sqrt(largest)))
 
 
 def _dynamic_volume() -> Iterator[Candidate]:

@@ -100,12 +100,20 @@ def test_weekends_do_not_excuse_a_weekday_cut_to_three_fifths():
     assert outcomes == ["passes", "passes", "warns", "stops"]
 
 
+def test_one_small_batch_excuses_no_smaller_one_nor_a_threefold_load():
+    ruleset = recommender.recommend([orders(day, 430 if day == 3 else 1_000 + day) for day in range(10)])
+    assert [outcome(orders(10, rows), ruleset) for rows in (450, 330, 1_800, 3_000)] == ["passes", "warns"] * 2
+
+
 def test_one_outage_does_not_excuse_two_fifths_of_nulls():
     def missing(day, share):
         return orders(day).with_columns(amount=pl.when(pl.int_range(pl.len()) >= share * pl.len()).then("amount"))
 
     ruleset = recommender.recommend([missing(day, 0.18 if day == 4 else 0.02) for day in range(10)])
     assert [outcome(missing(10, share), ruleset) for share in (0.25, 0.4, 0.8)] == ["passes", "warns", "stops"]
+    assert "one batch is only" not in str(ruleset)
+    gapped = recommender.recommend([missing(day, 0.5 if day == 2 else 0.02) for day in range(5)])
+    assert '"amount": one batch is only 50% filled, where 98% is usual' in str(gapped)
 
 
 def test_a_level_that_has_crossed_zero_may_stay_below_it():
