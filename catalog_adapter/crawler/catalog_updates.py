@@ -37,12 +37,13 @@ def register(catalog: Catalog, database: str, prefix: str, found: FoundTable, kn
 
 
 def retype(catalog: Catalog, name: TableName, found: FoundTable) -> None:
-    """Give a table that was defined by hand the found types of those columns whose types nobody declared."""
+    """Give a table that was defined by hand the found columns in place of those that were inferred."""
 
     def attempt() -> None:
         table = catalog.table(name)
-        described = {each.name: each for each in with_edits_kept(found.columns, table.columns)}
-        if (columns := tuple(described.get(each.name, each) for each in table.columns)) != table.columns:
+        keys = {each.source or each.name for each in table.partition_keys}
+        inferred = tuple(each for each in (*found.columns, *found.partition_keys) if each[0] not in keys)
+        if (columns := with_edits_kept(inferred, table.columns)) != table.columns:
             catalog.put_table(replace(table, columns=columns))
 
     retrying(attempt)

@@ -116,7 +116,7 @@ def _edit(catalog: Catalog, arguments: argparse.Namespace) -> str:
         reset=arguments.reset,
         **read_flags.options(arguments),
     )
-    if (table.options, table.exclusions) != (before.options, before.exclusions):
+    if (table.location, table.options, table.exclusions) != (before.location, before.options, before.exclusions):
         from catalog_adapter.crawler.crawl import recrawl_table
 
         with progress_line() as progress:

@@ -9,6 +9,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from catalog_adapter import jobs
+from dqdl.common.names import listed
 from dqdl.common.numbers import counted
 from dqdl.errors import DataQualityError
 from dqdl_cli import flags
@@ -161,8 +162,12 @@ def _bookmarks(arguments: argparse.Namespace) -> int:
 
 
 def _reset(arguments: argparse.Namespace) -> int:
-    jobs.reset_bookmarks(job_of(arguments))
+    filled = jobs.reset_bookmarks(job_of(arguments))
     print("the next run reads everything again; what was loaded is still in the targets")
+    if filled:
+        print(
+            f"warning: empty {listed(filled)} first, or the next run sends the same rows there again", file=sys.stderr
+        )
     return 0
 
 

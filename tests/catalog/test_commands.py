@@ -242,3 +242,18 @@ def test_an_edit_of_the_reading_options_shows_in_the_types(command, making):
     status, _, error = command("catalog", "edit", "raw.delays", "--null-value", "none")
     assert (status, "until the next crawl" in error, types()[1]) == (0, True, ("late", "string"))
     assert open_catalog().table("raw.delays").options.null_values == ("none",)
+
+
+@pytest.mark.parametrize("making", ["crawl sales --database raw", "define raw.sales sales"])
+def test_an_edit_of_the_separator_or_location_shows_in_the_columns(command, making):
+    for path, text in {"sales/day=1/1.csv": "id,amount\n1,2.5\n", "new/day=1/1.csv": "id,note\n1,a\n"}.items():
+        Path(path).parent.mkdir(parents=True)
+        Path(path).write_text(text)
+
+    def edited(*flags):
+        assert command("catalog", "edit", "raw.sales", *flags)[::2] == (0, "")
+        return [each.name for each in open_catalog().table("raw.sales").all_columns]
+
+    assert command("catalog", *making.split(), "--separator", ";")[0] == 0
+    assert edited("--separator", ",") == ["id", "amount", "day"]
+    assert edited("--location", "new") == ["id", "note", "day"]

@@ -294,7 +294,6 @@ def test_a_row_that_goes_to_two_targets_counts_once(project):
 
 
 def test_the_advice_to_reset_names_the_targets_that_it_would_double(project):
-
     project.gated(extra="  copy: {input: checked, path: out/copy}")
     project.deliver("1", 1, 2)
     project.load()
@@ -302,6 +301,26 @@ def test_the_advice_to_reset_names_the_targets_that_it_would_double(project):
     assert 'hold again (first empty "copy", which would get rows twice), and' in project.refusal()
     (project.folder / "out/copy").rename(project.folder / "older")
     assert "hold again, and" in project.refusal()
+    (project.folder / "older").rename(project.folder / "out/copy")
+    assert project.command("reset")[2].startswith('warning: empty "copy" first')
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "loaded"),
+    [
+        ("filter: id > 0", "select: [id]", 3),
+        ("filter: id > 1", "filter: id = 1", 3),
+        ("filter: id > 2", "filter: id = 1", 2),
+    ],
+)
+def test_rows_count_once_through_steps_that_keep_them_all(project, first, second, loaded):
+    project.write("in.parquet", pl.DataFrame({"id": [1, 2, 3]}))
+    project.define(f"""
+        sources: {{rows: in.parquet}}
+        steps: {{one: {{input: rows, {first}}}, two: {{input: rows, {second}}}}}
+        targets: {{a: {{input: one, path: out/a}}, b: {{input: two, path: out/b}}}}
+        """)
+    assert project.load().record.loaded == loaded
 
 
 @of("postgres")

@@ -17,7 +17,7 @@ from catalog_adapter.jobs.run.queue import Queue
 from catalog_adapter.jobs.state.deliveries import Deliveries
 from catalog_adapter.jobs.state.home import Home
 from catalog_adapter.jobs.state.ledger import Bookmark, Ledger, read_ledger, write_ledger
-from catalog_adapter.jobs.targets.sinks import Sink, open_sinks
+from catalog_adapter.jobs.targets.sinks import Sink, doubled_by_a_reset, open_sinks
 from catalog_adapter.runtime.errors import doing
 from catalog_adapter.runtime.homes import run_folders
 from dqdl.common.times import run_time
@@ -27,10 +27,14 @@ _NEAR = 2**24  # numbers this close together come from one random start
 _Move = Callable[[Ledger, Deliveries, Catalog, Mapping[str, Sink]], dict[str, Bookmark]]
 
 
-def reset_bookmarks(job: Job) -> None:
-    """The next run reads everything again. What has been loaded stays in the targets."""
+def reset_bookmarks(job: Job) -> list[str]:
+    """Have the next run read everything again. Return the targets that append, and would get their rows twice."""
+    filled: list[str] = []
 
-    def at_the_start(ledger: Ledger, deliveries: Deliveries, *_: object) -> dict[str, Bookmark]:
+    def at_the_start(
+        ledger: Ledger, deliveries: Deliveries, _: Catalog, sinks: Mapping[str, Sink]
+    ) -> dict[str, Bookmark]:
+        filled.extend(doubled_by_a_reset(sinks.values()))
         for each in deliveries:
             if each.is_owed:
                 each = replace(each, state="withdrawn", reason="the bookmarks were reset")
@@ -38,6 +42,7 @@ def reset_bookmarks(job: Job) -> None:
         return {}
 
     _move(job, at_the_start, "the bookmarks were reset")
+    return filled
 
 
 def skip_pending(job: Job) -> None:

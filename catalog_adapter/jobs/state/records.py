@@ -145,6 +145,14 @@ class RunRecord:
 
 
 def counted_targets(nodes: Iterable[NodeRecord], size: Callable[[NodeRecord], Any]) -> list[NodeRecord]:
-    """Return the largest target of each input, so that a row which goes to two targets counts once."""
-    targets = sorted((node for node in nodes if node.kind == "target"), key=size)
-    return list({tuple(node.inputs): node for node in targets}.values())
+    """Return the largest of the targets that are given the same rows, so that each row counts once."""
+    named = {node.name: node for node in nodes}
+
+    def origin(inputs: list[str]) -> tuple[str, ...]:
+        """Look past the steps that passed on as many rows as they took."""
+        step = named.get(inputs[0]) if len(inputs) == 1 else None
+        before = named.get(step.inputs[0]) if step and step.inputs else None
+        return origin(step.inputs[:1]) if step and before and step.rows == before.rows else tuple(inputs)
+
+    targets = sorted((node for node in named.values() if node.kind == "target"), key=size)
+    return list({origin(node.inputs): node for node in targets}.values())

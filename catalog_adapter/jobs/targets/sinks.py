@@ -132,10 +132,15 @@ def require_earlier_commits(sinks: Collection[Sink], markers: Mapping[str, int],
                     )
 
 
+def doubled_by_a_reset(sinks: Iterable[Sink]) -> list[str]:
+    """Return the targets that append, and still hold rows that the job would load again."""
+    appending = (each for each in sinks if not each.owners and each.store.address.mode == "append")
+    return [each.name for each in appending if each.store.last_commit() is not None and each.store.has_rows()]
+
+
 def _ways_to_refill(sinks: Iterable[Sink]) -> Message:
     """A reset is of the whole job, so it also reaches the targets that have lost nothing."""
-    appending = (each for each in sinks if not each.owners and each.store.address.mode == "append")
-    filled = [each.name for each in appending if each.store.last_commit() is not None and each.store.has_rows()]
+    filled = doubled_by_a_reset(sinks)
     warning = f" (first empty {listed(filled)}, which would get rows twice)" if filled else ""
     return Message.of(RESET, f" loads all that the sources hold again{warning}, and ", SKIP, " takes it as loaded")
 
