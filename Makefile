@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 # Where Python is told to write no bytecode, each process that a test starts would compile the source anew.
 COMPILE := $(BIN)/python -m compileall -q dqdl dqdl_cli dqdl_console reports recommender catalog_adapter
+# Jobs sync every file that they write, so the tests' 500 MB go to memory where it has 2 GB free.
+IN_MEMORY := $(shell df -Pk /dev/shm 2>/dev/null | awk 'NR == 2 && $$4 > 2000000 {print "TMPDIR=/dev/shm"}')
 # The conformance cases and the fastest files of each package, for use while editing.
 QUICK := conformance syntax lint segments cli/test_arguments.py cli/test_check.py docs/test_pages.py \
 	$(foreach name,advice composites counting_rules data_type files memory text_files,rules/test_$(name).py) \
@@ -17,7 +19,8 @@ demo: .venv/product
 	$(BIN)/python examples/daily_load/demo.py
 
 test: .venv/tools
-	$(BIN)/pytest -q -n auto --ignore tests/spark --ignore tests/package -m "not (server or soak)"
+	$(IN_MEMORY) $(BIN)/pytest -q -n auto --dist worksteal -o tmp_path_retention_count=1 \
+		--ignore tests/spark --ignore tests/package -m "not (server or soak)"
 
 test-soak: .venv/tools
 	$(BIN)/pytest -q -n auto --ignore tests/spark --ignore tests/package -m "server or soak"
