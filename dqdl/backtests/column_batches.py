@@ -33,6 +33,8 @@ from dqdl.vocabulary.types import DATE, TIMESTAMP, DataType, Kind
 
 Answers = dict[Request[Any], object]
 
+_HOLDERS = (ex.SqlCondition, ex.InQuery, ex.QueryKey, QueryRows)  # of SQL
+
 
 class _Key(NamedTuple):
     value: Expr
@@ -68,9 +70,8 @@ class ColumnBatches:
         found = ((request, self._shared.get(request)) for request in requests)
         return {request: answers.of(segment) for request, answers in found if answers is not None}
 
-    def open_part(self, place: int, now: datetime, requests: Collection[Request[Any]]) -> Engine:
-        """Return an engine whose primary table is the batch, with at least the columns that the requests read."""
-        columns = _columns_read(requests, self.engine)
+    def open_part(self, place: int, now: datetime, columns: set[str]) -> Engine:
+        """Return an engine whose primary table is the batch, with at least these columns."""
         if not self._parts or not columns <= self._parted_columns:
             self._parted_columns |= columns
             values = [label.value for label in self.labels]
@@ -136,8 +137,14 @@ class _BatchEngine:
             return answers
         answers |= dict.fromkeys(request for request in requests if isinstance(request, Remember))
         if rest := [request for request in requests if request not in answers]:
-            part = self._batches.open_part(self._place, self._now, rest)
+            whole = self._batches.engine
+            part = self._batches.open_part(self._place, self._now, _columns_read(rest, whole))
             answers |= part.measure(rest)
+            every = set(whole.column_names(PRIMARY))
+            is_faulty = any(_sql(request) and isinstance(answers[request], RuleError) for request in rest)
+            if is_faulty and set(part.column_names(PRIMARY)) != every:  # its message may suggest another column
+                part = self._batches.open_part(self._place, self._now, every)
+                answers |= part.measure(rest)
             self._measured_sql |= {text: part for request in rest for text in _sql(request)}
         return answers
 
@@ -197,12 +204,19 @@ def _by_batch(request: Request[Any], answer: Any) -> Segmented:
 
 
 def _sql(request: Request[Any]) -> list[str]:
-    holders = (ex.SqlCondition, ex.InQuery, ex.QueryKey, QueryRows)
-    return [part.text for part in (request, *request.subexpressions()) if isinstance(part, holders)]
+    return [part.text for part in (request, *request.subexpressions()) if isinstance(part, _HOLDERS)]
 
 
 def _columns_read(requests: Collection[Request[Any]], engine: Engine) -> set[str]:
-    """Return the names of the fields, or of every column if there is SQL, which may read any."""
-    if any(map(_sql, requests)):
-        return set(engine.column_names(PRIMARY))
-    return {part.column for request in requests for part in request.subexpressions() if isinstance(part, ex.Field)}
+    """Return the names of the fields, and of the columns that any SQL may read."""
+    parts = [part for request in requests for part in (request, *request.subexpressions())]
+    columns, names = engine.column_names(PRIMARY), {part.column for part in parts if isinstance(part, ex.Field)}
+    for part in (part for part in parts if isinstance(part, _HOLDERS)):
+        from dqdl.sql.parser import parse_predicate, parse_query
+
+        try:
+            statement = (parse_predicate if isinstance(part, ex.SqlCondition) else parse_query)(part.text)
+        except RuleError:  # which the rule will report
+            continue
+        names.update(statement.columns_among(columns) if statement.tolerates_extra_columns else columns)
+    return names

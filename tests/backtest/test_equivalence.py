@@ -59,7 +59,7 @@ def test_all_the_rules_together(history, composite):
     assert [track.description for track in broken] == ['IsComplete "absent"']
 
 
-@pytest.mark.parametrize("rules", [RULES, RULES[15:17]], ids=["every column is copied", "one column is copied"])
+@pytest.mark.parametrize("rules", [RULES, RULES[15:17]], ids=["most columns are copied", "one column is copied"])
 def test_a_text_file(tmp_path, history, rules):
     text, batches = ruleset(rules), []
     SAMPLE.write_csv(tmp_path / "all.csv")
@@ -68,6 +68,24 @@ def test_a_text_file(tmp_path, history, rules):
         batches.append((path, end))
     found = dqdl.backtest(tmp_path / "all.csv", text, "day", references=SHOPS, now=NOW)
     assert_equals_one_check_each(found, batches, text, history, references=SHOPS)
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "select count(distinct WORD) from primary",
+        "select count(distinct wrd) from primary",
+        "select count(*) from (select distinct * from primary)",
+        "select max(c) from primary t(a, b, c, d, e)",
+        "select count(*) from primary natural join shops",
+        "select max(1) from primary",
+        "select max( from primary",
+    ],
+)
+def test_a_query_is_given_the_columns_that_it_needs(history, query):
+    text = ruleset([f'CustomSql "{query}" > 1'])
+    found = dqdl.backtest(SAMPLE, text, "day", references=SHOPS, now=NOW)
+    assert_equals_one_check_each(found, each_day(SAMPLE), text, history, references=SHOPS)
 
 
 def test_the_compared_ruleset_is_played_as_if_alone(history):
