@@ -4,6 +4,7 @@ from datetime import date, timedelta
 
 import pytest
 
+from catalog_adapter.jobs.sources import selections
 from tests.database.wire import tapped
 from tests.jobs.project import Project
 
@@ -49,3 +50,25 @@ def test_a_late_row_is_noticed_among_deletions_and_updates(server, project, kind
 @pytest.mark.parametrize(("kind", "like"), [("timestamptz", "timestamp"), ("numeric", "float"), ("real", "float")])
 def test_so_it_is_with_the_types_of_postgresql(postgres, project, kind, like):
     play(postgres, project, kind, KEYS[like])
+
+
+def test_a_large_table_at_rest_is_counted_whole_and_no_late_row_is_lost_by_that(server, project, monkeypatch):
+    def noted(table, source, bookmark, cuts):
+        groupings.append(len(cuts))
+        return count(table, source, bookmark, cuts)
+
+    groupings, count = [], selections.unfetched_ranges
+    monkeypatch.setattr(selections, "unfetched_ranges", noted)
+    monkeypatch.setattr("catalog_adapter.jobs.sources.keys._SLOW_TO_GROUP", 10)
+    rows = ", ".join(f"({each})" for each in range(0, 100, 2))
+    server.execute("CREATE TABLE at_rest (id int)", f"INSERT INTO at_rest VALUES {rows}")
+    project.copying("path: out/clean", f'{{path: "{server.uri("at_rest")}", bookmark_keys: id}}')
+    project.load()
+    groupings.clear()
+    assert (project.load().record.message, groupings) == ("nothing new", [0])
+    server.execute("INSERT INTO at_rest VALUES (51)")
+    assert "at least 1 row came late" in project.refusal()
+    server.execute("DELETE FROM at_rest WHERE id = 2")
+    project.load()
+    server.execute("INSERT INTO at_rest VALUES (100)")
+    assert "at least 1 row came late" in project.refusal()

@@ -256,7 +256,8 @@ class Queue:
             takes_updates=all(each.destination.mode == "merge" for each in fed),
         )
         self._keyed[name] = rows, seen
-        if (overlooked := rows.overlooked(bookmark)) and self._on_change(source) != "ignore":
+        overlooked = rows.overlooked(bookmark, has_pending=bool(self.deliveries.pending()))
+        if overlooked and self._on_change(source) != "ignore":
             self._overlooking[name] = RefusalError.advising(f'the source "{name}": ', overlooked.refusal)
             self.problems.append(self._overlooking[name])
             return []

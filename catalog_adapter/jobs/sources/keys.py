@@ -42,6 +42,7 @@ Keys = dict[str, str]
 _IDENTITY = "\0identity"
 _LOADED_AT, _IS_LOADED = "\0loaded at", "\0is loaded"
 _DIGEST_BYTES = 9
+_SLOW_TO_GROUP = 500_000  # rows; a server counts them all several times as fast as it does by ranges
 
 
 class Taken(NamedTuple):
@@ -112,6 +113,7 @@ class KeyedRows:
         values |= {name: key_value(table, name) if name in self._keys else table.value(name) for name in keys}
         self._values = [value.alias(name) for name, value in values.items()]
         self._typed = selected(table, self._values)
+        self._count_unfetched = unfetched
         self._unfetched = cache(lambda: unfetched(self._cuts_of(self._stored_ranges(bookmark))))
 
     def last_keys(self) -> Keys:
@@ -150,9 +152,10 @@ class KeyedRows:
         moved = replace(bookmark, keys=until, window=Window(self._identity, _packed(digests.elements()), floor))
         return Taken(self._as_read(rows), moved, _packed(_digests(open_rows.filter(chosen))))
 
-    def overlooked(self, bookmark: Bookmark) -> Overlooked | None:
+    def overlooked(self, bookmark: Bookmark, *, has_pending: bool) -> Overlooked | None:
         """Compare the rows below the bookmark's window with its ranges."""
-        if (before := self._stored_ranges(bookmark)) is None:
+        before = self._stored_ranges(bookmark)
+        if before is None or (not has_pending and self._is_at_rest(bookmark, before)):
             return None
         cuts = before[LOW]
         gains = key_ranges.gains(before, self._ranges(bookmark, cuts, before))
@@ -165,6 +168,20 @@ class KeyedRows:
             return Overlooked(int(gains[ROWS].sum()), None)
         last = pl.select(self._value(self._keys[0], bookmark.keys[self._keys[0]])).item()
         return Overlooked(int(gains[ROWS].sum()), _lookback_between(gains[LOW][0], last))
+
+    def _is_at_rest(self, bookmark: Bookmark, before: Ranges) -> bool:
+        """Whether a large table in a server has no new row, and as many older ones as it had.
+
+        The ranges then stay as they are, so the next load still finds a late row that a deletion has made up for.
+        """
+        if self._server is None or (rows := before[ROWS].sum()) < _SLOW_TO_GROUP:
+            return False
+        if self.later_of(self.last_keys(), bookmark.keys) != bookmark.keys or self._late(bookmark).height:
+            return False
+        uncut = self._cuts_of(None)
+        fetched = key_ranges.ranges_of(self._typed, self._settled_key(bookmark), uncut)
+        unfetched = self._count_unfetched(uncut)
+        return unfetched is not None and pl.concat([fetched[ROWS], unfetched[ROWS]]).sum() == rows
 
     def _are_all_loaded(self, bookmark: Bookmark, ranges: Ranges) -> bool:
         """Whether the target has every row of these ranges, as when rows return that one extract had lacked."""
