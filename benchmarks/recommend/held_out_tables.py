@@ -1,4 +1,4 @@
-"""Orders, rentals, calls, cases and accidents that nothing was tuned on. Tuning on them spoils them.
+"""Orders, rentals, calls, cases and accidents on which the manual's figures were measured.
 
 They were chosen and cut by description and shape alone, before any was scored.
 """
