@@ -1,6 +1,7 @@
 """A keyed load opens only the target's files that may have its keys, and decides as if it had read them all."""
 
 import os
+import time
 from pathlib import Path
 from unittest import mock
 
@@ -10,6 +11,7 @@ import pytest
 from catalog_adapter.jobs.targets import file_sets, files, key_index
 from dqdl.errors import SourceError
 from dqdl.sources.contents import Content
+from tests.jobs.project import Project
 
 INBOX = "{path: in, bookmark: true}"
 FORMATS = ["parquet", "delta", "csv", "jsonl"]
@@ -19,6 +21,18 @@ TYPED = FORMATS[:2]
 @pytest.fixture(autouse=True)
 def at_any_size(monkeypatch):
     monkeypatch.setattr(file_sets, "_BYTES_WORTH_AN_INDEX", 0)
+
+
+@pytest.fixture(autouse=True)
+def a_tick_apart(monkeypatch):
+    """A file that was written within a tick of the disk's clock gets no entry, and these runs come back to back."""
+    run = Project.run
+
+    def later(project, **options):
+        time.sleep(0.025)
+        return run(project, **options)
+
+    monkeypatch.setattr(Project, "run", later)
 
 
 @pytest.fixture
@@ -170,6 +184,7 @@ def test_files_with_a_narrower_key_are_hashed_once(project, opened, mode):
     wide = load_wide(project, f"key: id, mode: {mode}")
     for path in wide:
         pl.read_parquet(path).cast({"id": pl.Int16}).write_parquet(path)
+    time.sleep(0.025)
     data_files(project)[0].touch()  # the latest file gives the target its types
     for name, id in (("first", 7), ("second", 70_000)):
         opened.clear()
