@@ -26,9 +26,10 @@ def exhaustive(items):
 
 
 def _choices(item):
-    """Return the value that a case takes from each `parametrize` of its test. Cases share the very objects."""
-    test, choices = item.nodeid.partition("[")[0], set()
-    for mark in item.iter_markers("parametrize"):
-        names = mark.args[0].split(",") if isinstance(mark.args[0], str) else mark.args[0]
-        choices.add((test, *((name, id(item.callspec.params[name.strip()])) for name in names)))
-    return choices
+    """Return the value that a case takes from each `parametrize` and each fixture. Cases share the very objects."""
+    values = item.callspec.params if hasattr(item, "callspec") else {}
+    marked = [mark.args[0] for mark in item.iter_markers("parametrize")]
+    groups = [[name.strip() for name in (each.split(",") if isinstance(each, str) else each)] for each in marked]
+    groups += [[name] for name in values if not any(name in group for group in groups)]
+    test = item.nodeid.partition("[")[0]
+    return {(test, *((name, id(values[name])) for name in group)) for group in groups}
