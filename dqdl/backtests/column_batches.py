@@ -137,16 +137,21 @@ class _BatchEngine:
             return answers
         answers |= dict.fromkeys(request for request in requests if isinstance(request, Remember))
         if rest := [request for request in requests if request not in answers]:
-            whole = self._batches.engine
-            part = self._batches.open_part(self._place, self._now, _columns_read(rest, whole))
-            answers |= part.measure(rest)
-            every = set(whole.column_names(PRIMARY))
-            is_faulty = any(_sql(request) and isinstance(answers[request], RuleError) for request in rest)
-            if is_faulty and set(part.column_names(PRIMARY)) != every:  # its message may suggest another column
-                part = self._batches.open_part(self._place, self._now, every)
-                answers |= part.measure(rest)
+            part, measured = self._measure_alone(rest)
+            answers |= measured
             self._measured_sql |= {text: part for request in rest for text in _sql(request)}
         return answers
+
+    def _measure_alone(self, requests: Collection[Request[Any]]) -> tuple[Engine, Mapping[Request[Any], object]]:
+        """Measure on a copy of the batch. Faulty SQL is given every column, since its message may suggest one."""
+        whole = self._batches.engine
+        part = self._batches.open_part(self._place, self._now, _columns_read(requests, whole))
+        answers = part.measure(requests)
+        is_faulty = any(isinstance(answers[request], RuleError) and _sql(request) for request in requests)
+        if is_faulty and set(part.column_names(PRIMARY)) != (every := set(whole.column_names(PRIMARY))):
+            part = self._batches.open_part(self._place, self._now, every)
+            answers = part.measure(requests)
+        return part, answers
 
 
 def is_shareable(request: Request[Any], engine: Engine) -> bool:
@@ -210,13 +215,18 @@ def _sql(request: Request[Any]) -> list[str]:
 def _columns_read(requests: Collection[Request[Any]], engine: Engine) -> set[str]:
     """Return the names of the fields, and of the columns that any SQL may read."""
     parts = [part for request in requests for part in (request, *request.subexpressions())]
-    columns, names = engine.column_names(PRIMARY), {part.column for part in parts if isinstance(part, ex.Field)}
-    for part in (part for part in parts if isinstance(part, _HOLDERS)):
-        from dqdl.sql.parser import parse_predicate, parse_query
-
-        try:
-            statement = (parse_predicate if isinstance(part, ex.SqlCondition) else parse_query)(part.text)
-        except RuleError:  # which the rule will report
-            continue
-        names.update(statement.columns_among(columns) if statement.tolerates_extra_columns else columns)
+    names = {part.column for part in parts if isinstance(part, ex.Field)}
+    for part in parts:
+        if isinstance(part, _HOLDERS):
+            is_condition = isinstance(part, ex.SqlCondition)
+            names.update(_columns_of_sql(part.text, engine.column_names(PRIMARY), is_condition=is_condition))
     return names
+
+
+def _columns_of_sql(text: str, columns: Collection[str], *, is_condition: bool) -> Collection[str]:
+    from dqdl.sql.parser import parse_predicate, parse_query
+
+    with suppress(RuleError):  # which the rule will report
+        statement = parse_predicate(text) if is_condition else parse_query(text)
+        return statement.columns_among(columns) if statement.tolerates_extra_columns else columns
+    return ()
