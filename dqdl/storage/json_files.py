@@ -24,7 +24,7 @@ def read_record(path: Path, kind: type[_Record], format: int = 1) -> _Record | N
     try:
         return None if content is None else msgspec.convert(content, kind)
     except msgspec.ValidationError:
-        raise _damaged(path) from None
+        raise damaged(path) from None
 
 
 def write_record(path: Path, record: object, format: int = 1) -> None:
@@ -41,7 +41,7 @@ def read_json(path: Path, format: int = 1) -> dict[str, Any] | None:
     except FileNotFoundError:
         return None
     except (ValueError, KeyError, TypeError, AttributeError):
-        raise _damaged(path) from None
+        raise damaged(path) from None
     if version > format:
         raise StateError(
             f"{path} has format {version}, from a newer dqdl; this one reads up to format {format}. "
@@ -50,7 +50,7 @@ def read_json(path: Path, format: int = 1) -> dict[str, Any] | None:
     return content
 
 
-def _damaged(path: Path) -> StateError:
+def damaged(path: Path) -> StateError:
     return StateError(f"{path} is damaged; restore it from a backup, or move it away")
 
 

@@ -4,7 +4,7 @@ from datetime import date, timedelta
 
 import pytest
 
-from catalog_adapter.jobs.sources import selections
+from catalog_adapter.jobs.sources.unfetched_rows import ServerRows
 from tests.database.wire import tapped
 from tests.jobs.project import Project
 
@@ -53,22 +53,58 @@ def test_so_it_is_with_the_types_of_postgresql(postgres, project, kind, like):
 
 
 def test_a_large_table_at_rest_is_counted_whole_and_no_late_row_is_lost_by_that(server, project, monkeypatch):
-    def noted(table, source, bookmark, cuts):
+    def noted(rows, cuts, columns):
         groupings.append(len(cuts))
-        return count(table, source, bookmark, cuts)
+        return ranges(rows, cuts, columns)
 
-    groupings, count = [], selections.unfetched_ranges
-    monkeypatch.setattr(selections, "unfetched_ranges", noted)
-    monkeypatch.setattr("catalog_adapter.jobs.sources.keys._SLOW_TO_GROUP", 10)
+    groupings, ranges = [], ServerRows.ranges
+    monkeypatch.setattr(ServerRows, "ranges", noted)
+    monkeypatch.setattr("catalog_adapter.jobs.sources.settled_rows._SLOW_TO_GROUP", 10)
     rows = ", ".join(f"({each})" for each in range(0, 100, 2))
     server.execute("CREATE TABLE at_rest (id int)", f"INSERT INTO at_rest VALUES {rows}")
     project.copying("path: out/clean", f'{{path: "{server.uri("at_rest")}", bookmark_keys: id}}')
     project.load()
     groupings.clear()
-    assert (project.load().record.message, groupings) == ("nothing new", [0])
+    assert (project.load().record.message, groupings) == ("nothing new", [])
     server.execute("INSERT INTO at_rest VALUES (51)")
     assert "at least 1 row came late" in project.refusal()
     server.execute("DELETE FROM at_rest WHERE id = 2")
     project.load()
     server.execute("INSERT INTO at_rest VALUES (100)")
     assert "at least 1 row came late" in project.refusal()
+
+
+@pytest.mark.parametrize("kind", KEYS)
+@pytest.mark.parametrize(
+    "leaving", ["DELETE FROM {0} WHERE id = 'k501'", "UPDATE {0} SET seen = {1} WHERE id = 'k501'"]
+)
+def test_a_row_that_leaves_does_not_hide_a_late_one_with_the_same_key(server, project, kind, leaving):
+    name, spelled = f"swap_{leaving[:6]}_{kind[:4]}".lower(), KEYS[kind]
+    rows = ", ".join(f"('k{each}', {spelled(each // 2)})" for each in range(2000))
+    server.execute(f"CREATE TABLE {name} (id varchar(9), seen {kind})", f"INSERT INTO {name} VALUES {rows}")
+    project.copying("path: out/clean, mode: merge, key: id", f'{{path: "{server.uri(name)}", bookmark_keys: seen}}')
+    project.load()
+    server.execute(leaving.format(name, spelled(2000)), f"INSERT INTO {name} VALUES ('late', {spelled(250)})")
+    assert "at least 1 row came late" in project.refusal()
+    server.execute(f"DELETE FROM {name} WHERE id = 'late'")
+    assert project.load().record.loaded == ("UPDATE" in leaving)
+
+
+@pytest.mark.parametrize("keys", ["seen", "[seen, id]", "seen, lookback: 5"])
+def test_the_server_sends_old_keys_only_where_they_have_changed(server, project, monkeypatch, keys):
+    def noted(rows, cuts, chosen, columns):
+        sent.append((copied := copy(rows, cuts, chosen, columns)).count())
+        return copied
+
+    sent, copy, name = [], ServerRows.copy, f"growing_{len(keys)}"
+    monkeypatch.setattr(ServerRows, "copy", noted)
+    server.execute(f"CREATE TABLE {name} (id int, seen int)")
+    project.copying("path: out/clean, key: id", f'{{path: "{server.uri(name)}", bookmark_keys: {keys}}}')
+    for night in range(4):
+        rows = ", ".join(f"({each}, {each // 3})" for each in range(night * 2000, night * 2000 + 2000))
+        server.execute(f"INSERT INTO {name} VALUES {rows}")
+        assert [project.load().record.loaded for _ in range(2)] == [2000, 0]
+    assert sum(sent) == 0
+    server.execute(f"DELETE FROM {name} WHERE id = 3000")
+    project.load()
+    assert 0 < sum(sent) < 200

@@ -1,5 +1,6 @@
 """A row that comes with keys below the bookmark stops the run, and rows that only go or move up do not."""
 
+import itertools
 import json
 import random
 import re
@@ -150,3 +151,80 @@ def test_overlapping_extracts_have_no_late_rows_where_the_target_has_no_key(proj
         project.write(f"in/{name}.parquet", pl.DataFrame({"id": ids}))
         project.load()
     assert project.ids() == [1, 2, 3, 4, 5]
+
+
+@pytest.mark.parametrize("kind", KEYS)
+@pytest.mark.parametrize(("target", "keys"), [(MERGE, "at"), ("path: out/clean", "[at, id]")])
+@pytest.mark.parametrize("leaving", [{}, {501: 2000}])
+def test_a_row_that_leaves_does_not_hide_a_late_one_with_the_same_key(project, kind, target, keys, leaving):
+    rows = {each: each // 2 for each in range(2000)}
+    define(project, target, keys)
+    hold(project, rows, kind)
+    project.load()
+    del rows[501]
+    hold(project, rows | leaving | {-1: 250}, kind)
+    assert "at least 1 row came late" in project.refusal()
+    hold(project, rows | leaving, kind)
+    assert project.load().record.loaded == len(leaving)
+
+
+@pytest.mark.parametrize("keys", ["at", "[at, id]", "at, lookback: 20"])
+def test_every_late_row_and_nothing_else_stops_a_busy_table(project, keys, monkeypatch):
+    for module in ("key_ranges", "known_rows"):
+        monkeypatch.setattr(f"catalog_adapter.jobs.sources.{module}.ROWS_AT_ONCE", 400)
+    chance, clock = random.Random(2), itertools.count(0, 2)
+    rows = {each: next(clock) for each in range(1000)}
+    define(project, MERGE, keys)
+    for night in range(1, 5):
+        hold(project, rows)
+        project.load()
+        for each in chance.sample(sorted(rows), 200):
+            del rows[each]
+        rows |= {each: next(clock) for each in [*chance.sample(sorted(rows), 200), *range(night * 1000, night * 1200)]}
+        hold(project, rows | {-each: chance.randrange(1000) for each in range(1, night + 2)})
+        assert f"at least {night + 1} rows came late" in project.refusal()
+
+
+def test_a_change_to_another_column_of_an_old_row_is_not_a_late_row(project):
+    define(project)
+    for ids in ([1, 2, 3], [7, 8, 3]):
+        hold(project, dict(zip(ids, [10, 20, 30], strict=True)))
+        project.load()
+    assert project.ids() == [1, 2, 3]
+
+
+def test_rows_stay_known_when_their_keys_change_type(project):
+    project.copying("path: out/clean, key: id", source="{path: d.csv, bookmark_keys: at, types: {id: string}}")
+    project.write("d.csv", "id,at\na,1\nb,2\nc,2\nd,3\n")
+    project.load()
+    project.write("d.csv", "id,at\na,1.0\nb,2.0\nd,3.0\ne,4.0\nlate,2.0\n")
+    assert "at least 1 row came late" in project.refusal()
+    project.write("d.csv", "id,at\na,1.0\nb,2.0\nd,3.0\ne,4.0\n")
+    assert [project.load().record.loaded for _ in range(2)] == [1, 0]
+
+
+def test_the_hashes_stay_few_and_go_with_their_bookmark(project):
+    define(project)
+    folder = project.workspace / "jobs/job/known"
+    hold(project, {0: 0})
+    assert (project.command("preview")[0], project.command("deliveries")[0], folder.exists()) == (0, 0, False)
+    for night in range(1, 9):
+        hold(project, {each: each for each in range(night * 10)})
+        project.load()
+    assert 1 <= len(list(folder.iterdir())) <= 4
+    project.command("reset")
+    assert list(folder.iterdir()) == []
+
+
+def test_damaged_hashes_stop_the_run_and_missing_ones_are_made_again(project):
+    define(project, MERGE)
+    hold(project, {1: 10, 2: 10, 3: 30})
+    project.load()
+    (file,) = (project.workspace / "jobs/job/known").iterdir()
+    file.write_bytes(file.read_bytes()[:-1])
+    hold(project, {1: 10, 3: 30})
+    assert f"{file.name} is damaged" in project.refusal()
+    file.unlink()
+    project.load()
+    hold(project, {4: 10, 3: 30})
+    assert "came late" in project.refusal()

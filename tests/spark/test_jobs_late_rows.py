@@ -34,6 +34,15 @@ def test_a_late_row_stops_the_run_until_a_lookback_reaches_it(project):
     assert project.load().record.loaded == 1
 
 
+def test_a_row_that_leaves_does_not_hide_a_late_one(project):
+    define(project, "{path: d.parquet, bookmark_keys: at}", ", key: id")
+    rows = pl.DataFrame({"id": range(1000), "at": range(1000)})
+    project.write("d.parquet", rows)
+    project.load()
+    project.write("d.parquet", rows.with_columns(pl.col("id").replace(5, -1)))
+    assert "at least 1 row came late" in project.refusal()
+
+
 def test_totals_stay_a_row_of_a_file_that_would_be_sliced(project):
     project.write("d.csv", "id,kg\n" + "".join(f"{each},2\n" for each in range(30_000)) + "Total,60000\n")
     define(project, "d.csv")

@@ -142,7 +142,9 @@ class Attempt:
             )
         deliveries = self._deliveries if self._keeps_bookmarks else self._deliveries.copy()
         require_parameters(job, deliveries.pending())  # or their files might seem to have gone
-        queue = Queue(job, found, loader.sinks, self._ledger, deliveries, self._options)
+        queue = Queue(
+            job, found, loader.sinks, self._ledger, deliveries, self._options, is_stored=self._keeps_bookmarks
+        )
         require_parameters(job, deliveries.pending())  # which now include corrections
         queue.admit()
         for name, notes in queue.notes.items():

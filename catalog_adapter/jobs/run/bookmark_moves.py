@@ -55,7 +55,8 @@ def skip_pending(job: Job) -> None:
         for each in (each for each in deliveries if each.is_owed):
             deliveries.put(replace(each, state="withdrawn", reason="it was skipped"))
         with open_engine(job, Home(job.name, job.folder).scratch) as engine:
-            queue = Queue(job, find_sources(job, catalog, engine, options), sinks, ledger, deliveries, options)
+            found = find_sources(job, catalog, engine, options)
+            queue = Queue(job, found, sinks, ledger, deliveries, options, is_stored=True)
             for arrival in queue.new:
                 queue.pass_over(arrival)
         return queue.bookmarks

@@ -125,14 +125,14 @@ def join_deliveries(job: Job, late: Name, into: Name, *, now: datetime | None = 
 
 
 @contextmanager
-def _queue(job: Job, now: datetime | None) -> Iterator[Queue]:
+def _queue(job: Job, now: datetime | None, *, is_stored: bool = False) -> Iterator[Queue]:
     home, catalog = Home(job.name, job.folder), open_catalog(job.catalog, job.folder)
     options = RunOptions(run_time(now))
     with TemporaryFolder() as scratch, open_engine(job, scratch) as engine:
         found = find_sources(job, catalog, engine, options)
         locations = {found[name].location for name, source in job.sources.items() if source.bookmark}
         require_own_ledger(job, home, ledger := read_ledger(home), locations, catalog)
-        yield Queue(job, found, open_sinks(job, catalog), ledger, Deliveries(home), options)
+        yield Queue(job, found, open_sinks(job, catalog), ledger, Deliveries(home), options, is_stored=is_stored)
 
 
 @contextmanager
@@ -141,7 +141,7 @@ def _deciding(job: Job, now: datetime | None) -> Iterator[Queue]:
     if not any(source.bookmark for source in job.sources.values()):
         raise UsageError(f"{job.name} has no bookmarked source, so each run loads everything afresh")
     home, sinks = Home(job.name, job.folder), open_sinks(job, open_catalog(job.catalog, job.folder))
-    with home.locked(), settled(job, home, sinks, lambda message: None), _queue(job, now) as queue:
+    with home.locked(), settled(job, home, sinks, lambda message: None), _queue(job, now, is_stored=True) as queue:
         require_parameters(job, Deliveries(home).pending())
         queue.admit()
         yield queue

@@ -59,7 +59,11 @@ class Queue:
         ledger: Ledger,
         deliveries: Deliveries,
         options: RunOptions,
+        *,
+        is_stored: bool = False,
     ) -> None:
+        """Only a caller that holds the job's lock may say `is_stored`. It has the hashes of keyed rows written."""
+        self._is_stored, self._home = is_stored, Home(job.name, job.folder)
         self._job, self._found, self._sinks, self._options = job, found, sinks, options
         self.deliveries, self.bookmarks = deliveries, dict(ledger.bookmarks)
         self.new: list[Arrival] = []  # oldest first
@@ -130,7 +134,7 @@ class Queue:
             if name in self._overlooking:
                 raise self._overlooking[name]
             rows, moved, _ = self._take(name, self.bookmarks[name], delivery)
-            self.bookmarks[name] = self._keyed[name][0].recounted(moved)
+            self.bookmarks[name] = self._recorded(name, moved)
             count += rows.count()
         return count
 
@@ -207,7 +211,7 @@ class Queue:
         self._note_growing(name, arrivals.growing)
         self.notes[name] += arrivals.notes
         files = {path: arrivals.files[path] for path in arrivals.new}
-        missed = missed_runs(Home(self._job.name, self._job.folder)) if len(files) > 1 else []
+        missed = missed_runs(self._home) if len(files) > 1 else []
         groups, waits = cut(files, source.delivery, arrivals.partition, arrivals.apart(), missed), self._waits(source)
         return [
             Arrival(
@@ -252,7 +256,8 @@ class Queue:
             self._on_change(source),
             loaded,
             found.server,
-            partial(batches.unfetched, source, found, bookmark),
+            partial(batches.unfetched, source, found),
+            self._home.known_rows,
             takes_updates=all(each.destination.mode == "merge" for each in fed),
         )
         self._keyed[name] = rows, seen
@@ -263,8 +268,8 @@ class Queue:
             return []
         if overlooked:
             self.notes[name].append(f"{overlooked.news}; they are not loaded")
-            self.bookmarks[name] = bookmark = rows.recounted(bookmark)
-        until, ahead = rows.later_of(rows.last_keys(), bookmark.keys), bookmark
+            self.bookmarks[name] = bookmark = self._recorded(name, bookmark)
+        until, ahead = rows.later_of(rows.last_keys, bookmark.keys), bookmark
         for each in (each for each in self.deliveries.pending() if name in each.until):
             ahead = self._take(name, ahead, each).bookmark
         new = rows.take(ahead, rows.later_of(until, ahead.keys))
@@ -272,12 +277,15 @@ class Queue:
             self.bookmarks[name] = replace(bookmark, last_news=self.time)
             return [Arrival({}, {name: new.bookmark.keys}, members={name: new.members})]
         if ahead is bookmark:
-            self.bookmarks[name] = new.bookmark if bookmark.ranges is not None else rows.recounted(new.bookmark)
+            self.bookmarks[name] = new.bookmark if rows.is_recorded(bookmark) else self._recorded(name, new.bookmark)
         return []
 
     def _take(self, name: str, bookmark: Bookmark, delivery: Delivery | Arrival) -> Taken:
         rows, until = self._keyed[name][0], delivery.until.get(name, {})
         return rows.take(bookmark, until and rows.later_of(until, bookmark.keys), delivery.members.get(name))
+
+    def _recorded(self, name: str, bookmark: Bookmark) -> Bookmark:
+        return self._keyed[name][0].recorded(bookmark) if self._is_stored else bookmark
 
     def _note_growing(self, name: str, paths: list[str]) -> None:
         self.growing[name] = paths
@@ -327,7 +335,7 @@ class Queue:
             rows, seen = self._keyed[name]
             table, moved, _ = self._take(name, bookmark, delivery or Arrival({}, {}))
             if delivery and name in delivery.until:
-                moved = batches.remembering(rows.recounted(moved), rows.whole)
+                moved = batches.remembering(self._recorded(name, moved), rows.whole)
             return batches.of_rows(source, found, self._job, moved, table, seen)
         own = delivery.files.get(name, {}) if delivery else {}
         present = self._arrivals[name].files if own else {}

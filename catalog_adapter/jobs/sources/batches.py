@@ -15,9 +15,9 @@ from catalog_adapter.jobs.backends.rowwise import without_rows
 from catalog_adapter.jobs.definition.model import Job, Source
 from catalog_adapter.jobs.identifiers import column_named
 from catalog_adapter.jobs.sources.formats import read_as_before, remembered
-from catalog_adapter.jobs.sources.key_ranges import Ranges
 from catalog_adapter.jobs.sources.locations import Found
 from catalog_adapter.jobs.sources.missing_columns import Gap, lacking
+from catalog_adapter.jobs.sources.settled_rows import Unfetched
 from catalog_adapter.jobs.sources.stamps import portable
 from catalog_adapter.jobs.state.ledger import Bookmark
 from catalog_adapter.jobs.steps.declared_types import stated_columns, stated_misfits, unmet_types
@@ -83,13 +83,13 @@ def read_for_keys(source: Source, found: Found, job: Job, bookmark: Bookmark) ->
     return table
 
 
-def unfetched(source: Source, found: Found, bookmark: Bookmark, cuts: pl.Series) -> Ranges | None:
-    """Count the rows that `read_for_keys` leaves out, between these values of the first key."""
+def unfetched(source: Source, found: Found, bookmark: Bookmark, earlier: Bookmark | None) -> Unfetched | None:
+    """Return the rows that `read_for_keys` leaves out by the bookmark, and did not by the earlier one."""
     if found.server is None:
         return None
-    from catalog_adapter.jobs.sources.selections import unfetched_ranges
+    from catalog_adapter.jobs.sources.unfetched_rows import left_in_server
 
-    return unfetched_ranges(found.server, source, bookmark, cuts)
+    return left_in_server(found.server, source, bookmark, earlier)
 
 
 def _needed(source: Source, found: Found, job: Job, bookmark: Bookmark | None) -> Found:

@@ -10,7 +10,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date, timedelta
 from decimal import Decimal
-from functools import cache, reduce
+from functools import cached_property, reduce
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import polars as pl
@@ -19,9 +20,9 @@ from catalog_adapter.jobs.backends.base import RowEngine
 from catalog_adapter.jobs.backends.rowwise import read_like, selected, summarised
 from catalog_adapter.jobs.definition.model import OnChange, Source
 from catalog_adapter.jobs.identifiers import column_named
-from catalog_adapter.jobs.sources import key_ranges
 from catalog_adapter.jobs.sources.key_order import key_value, require_order
-from catalog_adapter.jobs.sources.key_ranges import HIGH, LOW, ROWS, Ranges
+from catalog_adapter.jobs.sources.key_texts import spelled, stored_key
+from catalog_adapter.jobs.sources.settled_rows import FindUnfetched, Naming, SettledRows
 from catalog_adapter.jobs.state.ledger import Bookmark, Window
 from catalog_adapter.jobs.steps.casts import exact
 from catalog_adapter.runtime.advice import IGNORE, RELOAD, RESET, Message
@@ -42,7 +43,6 @@ Keys = dict[str, str]
 _IDENTITY = "\0identity"
 _LOADED_AT, _IS_LOADED = "\0loaded at", "\0is loaded"
 _DIGEST_BYTES = 9
-_SLOW_TO_GROUP = 500_000  # rows; a server counts them all several times as fast as it does by ranges
 
 
 class Taken(NamedTuple):
@@ -76,7 +76,7 @@ class KeyedRows:
     """A source's rows, in the order of its bookmark keys.
 
     Rows above the last loaded keys are new. Among those with the very same keys, or within the `lookback`, the
-    bookmark's window tells which have been loaded. Below the window, its ranges tell whether any have come.
+    bookmark's window tells which have been loaded. Below the window, `SettledRows` tells whether any have come.
     """
 
     def __init__(
@@ -88,14 +88,16 @@ class KeyedRows:
         bookmark: Bookmark,
         on_change: OnChange,
         loaded: Callable[[Table], Table | None],
-        server: DatabaseTable | None = None,
-        unfetched: Callable[[pl.Series], Ranges | None] = lambda cuts: None,
+        server: DatabaseTable | None,
+        unfetched: FindUnfetched,
+        known_rows: Path,
         *,
-        takes_updates: bool = False,
+        takes_updates: bool,
     ) -> None:
         """`row_key` is the key of the targets, if all have one, and `loaded` looks keys up in one of them.
 
-        With a `server`, the table may lack that one's rows below `lowest_open_key`. `unfetched` counts those.
+        With a `server`, the table may lack that one's rows below `lowest_open_key`, which `unfetched` finds.
+        `known_rows` is the folder of the hashes that the bookmark names.
         """
         self._server, self._takes_updates = server, takes_updates
         self._engine, self.whole, self._lookback = engine, table, source.lookback
@@ -113,12 +115,15 @@ class KeyedRows:
         values |= {name: key_value(table, name) if name in self._keys else table.value(name) for name in keys}
         self._values = [value.alias(name) for name, value in values.items()]
         self._typed = selected(table, self._values)
-        self._count_unfetched = unfetched
-        self._unfetched = cache(lambda: unfetched(self._cuts_of(self._stored_ranges(bookmark))))
+        naming = Naming(self._keys, self._row_key, self._identity)
+        self._settled = SettledRows(
+            self._typed, naming, self._is_settled, bookmark, known_rows, unfetched if server else None
+        )
 
+    @cached_property
     def last_keys(self) -> Keys:
         last = summarised(self._typed, list(map(column, self._keys)), lambda rows: rows.top_k(1, by=pl.all()))
-        return {series.name: _spelled(series) for series in last} if last.height else {}
+        return {series.name: spelled(series) for series in last} if last.height else {}
 
     def take(self, bookmark: Bookmark, until: Keys, members: str | None = None) -> Taken:
         """Return the rows up to these keys that the bookmark lacks.
@@ -153,91 +158,32 @@ class KeyedRows:
         return Taken(self._as_read(rows), moved, _packed(_digests(open_rows.filter(chosen))))
 
     def overlooked(self, bookmark: Bookmark, *, has_pending: bool) -> Overlooked | None:
-        """Compare the rows below the bookmark's window with its ranges."""
-        before = self._stored_ranges(bookmark)
-        if before is None or (not has_pending and self._is_at_rest(bookmark, before)):
+        """Return what has come below the bookmark's window, and is out of its lookback's reach."""
+        if list(bookmark.keys) != self._keys:
             return None
-        cuts = before[LOW]
-        gains = key_ranges.gains(before, self._ranges(bookmark, cuts, before))
-        if gains.height:  # a lookback that has been made longer may find them
-            found = Table("late", self._late(bookmark).lazy())
-            gains = key_ranges.less(gains, key_ranges.ranges_of(found, self._settled_key(bookmark), cuts))
-        if not gains.height or self._are_all_loaded(bookmark, gains):
+        late = Table("late", self._late(bookmark).lazy())
+        is_idle = not (has_pending or late.count()) and self.later_of(self.last_keys, bookmark.keys) == bookmark.keys
+        if not (found := self._settled.newcomers(bookmark, late, is_idle=is_idle)):
             return None
         if self._has_row_key and not self._row_key:  # a step renames the key, so no lookback could look it up
-            return Overlooked(int(gains[ROWS].sum()), None)
+            return Overlooked(found.rows, None)
         last = pl.select(self._value(self._keys[0], bookmark.keys[self._keys[0]])).item()
-        return Overlooked(int(gains[ROWS].sum()), _lookback_between(gains[LOW][0], last))
+        return Overlooked(found.rows, _lookback_between(found.lowest, last))
 
-    def _is_at_rest(self, bookmark: Bookmark, before: Ranges) -> bool:
-        """Whether a large table in a server has no new row, and as many older ones as it had.
+    def is_recorded(self, bookmark: Bookmark) -> bool:
+        return self._settled.is_recorded(bookmark)
 
-        The ranges then stay as they are, so the next load still finds a late row that a deletion has made up for.
-        """
-        if self._server is None or (rows := before[ROWS].sum()) < _SLOW_TO_GROUP:
-            return False
-        if self.later_of(self.last_keys(), bookmark.keys) != bookmark.keys or self._late(bookmark).height:
-            return False
-        uncut = self._cuts_of(None)
-        fetched = key_ranges.ranges_of(self._typed, self._settled_key(bookmark), uncut)
-        unfetched = self._count_unfetched(uncut)
-        return unfetched is not None and pl.concat([fetched[ROWS], unfetched[ROWS]]).sum() == rows
-
-    def _are_all_loaded(self, bookmark: Bookmark, ranges: Ranges) -> bool:
-        """Whether the target has every row of these ranges, as when rows return that one extract had lacked."""
-        if not self._row_key or self._unfetched() is not None:
-            return False
-        ends = pl.lit(ranges[LOW]).first(), pl.lit(ranges[HIGH]).last()
-        is_inside = self._settled_key(bookmark).is_between(*ends)
-        rows = summarised(self._typed, list(map(column, self._identity)), lambda rows: rows.filter(is_inside))
-        if (loaded := self._holders(rows, self._identity)) is None:
-            return False
-        held = summarised(loaded, _as_in(rows, loaded, self._identity), pl.LazyFrame.unique)
-        return rows.join(held, on=self._identity, how="anti", nulls_equal=True).is_empty()
-
-    def recounted(self, bookmark: Bookmark) -> Bookmark:
-        """Return the bookmark with the ranges of the rows that now lie below its window."""
+    def recorded(self, bookmark: Bookmark) -> Bookmark:
+        """Return the bookmark with a record of the rows up to its keys, whose hashes this writes."""
         if list(bookmark.keys) != self._keys:
             return bookmark
-        before, key = self._stored_ranges(bookmark), self._settled_key(bookmark)
-        if before is not None and before.height:
-            key = pl.when(key > pl.lit(before[HIGH]).last()).then(key)
-        cuts = pl.concat([self._cuts_of(before), key_ranges.fresh_cuts(self._typed, key)])
-        ranges = key_ranges.thinned(self._ranges(bookmark, cuts, before))
-        stored = zip(_each_spelled(ranges[LOW]), _each_spelled(ranges[HIGH]), ranges[ROWS], strict=True)
-        return replace(bookmark, ranges=list(stored))
+        return self._settled.recorded(bookmark, self._in_window(bookmark))
 
-    def _ranges(self, bookmark: Bookmark, cuts: pl.Series, before: Ranges | None) -> Ranges:
-        key, unfetched = self._settled_key(bookmark), self._unfetched()
-        ranges = key_ranges.ranges_of(self._typed, key, cuts)
-        if unfetched is not None:
-            return key_ranges.combined([ranges, unfetched.cast(ranges.schema)], cuts)
-        if before is None:
-            return ranges
-        grown = key_ranges.gains(before, ranges).filter(pl.col(LOW) <= pl.lit(before[HIGH]).max())
-        if not grown.height:
-            return ranges
-        # Extracts that overlap repeat their rows, and a row that is there twice is not new.
-        ends = pl.lit(grown[LOW]).first(), pl.lit(grown[HIGH]).last()
-        identity = pl.struct(map(column, self._identity))
-        once = key_ranges.distinct_ranges(self._typed, pl.when(key.is_between(*ends)).then(key), identity, cuts)
-        return key_ranges.combined([once, ranges.filter(~pl.col(LOW).is_between(*ends))], cuts)
+    def _in_window(self, bookmark: Bookmark) -> pl.Expr:
+        return self._within(bookmark.keys, bookmark.window.floor if bookmark.window else None)
 
-    def _settled_key(self, bookmark: Bookmark) -> pl.Expr:
-        """The first key of the rows below the bookmark's window, and null for the others."""
-        is_known = self._within(bookmark.keys, bookmark.window.floor if bookmark.window else None)
-        return pl.when(~self._above(bookmark.keys) & ~is_known).then(column(self._keys[0]))
-
-    def _stored_ranges(self, bookmark: Bookmark) -> Ranges | None:
-        """None if the bookmark has none, or if they no longer fit the key's type."""
-        if bookmark.ranges is None or list(bookmark.keys) != self._keys:
-            return None
-        texts = pl.DataFrame(bookmark.ranges, {LOW: pl.String, HIGH: pl.String, ROWS: pl.Int64}, orient="row")
-        ranges = texts.with_columns(_key_values(texts[end], self._typed.dtype(self._keys[0])) for end in (LOW, HIGH))
-        return None if ranges.drop_nulls().height < ranges.height or not ranges[LOW].is_sorted() else ranges
-
-    def _cuts_of(self, ranges: Ranges | None) -> pl.Series:
-        return pl.Series(LOW, dtype=self._typed.dtype(self._keys[0])) if ranges is None else ranges[LOW]
+    def _is_settled(self, bookmark: Bookmark) -> pl.Expr:
+        return ~self._above(bookmark.keys) & ~self._in_window(bookmark)
 
     def held_back(self, before: Bookmark, after: Bookmark, accepted: Table) -> Bookmark:
         """Return the bookmark with a window that reaches down to the last of these rows, which passed the gates.
@@ -250,10 +196,10 @@ class KeyedRows:
         top = summarised(accepted, [exact(accepted, name, self._typed.dtype(first))], pl.LazyFrame.max).to_series()
         if not top.has_nulls() and top.item() >= pl.select(self._value(first, after.keys[first])).item():
             return after
-        floors = [] if top.has_nulls() else [self._floor({first: _spelled(top)}) or _spelled(top)]
+        floors = [] if top.has_nulls() else [self._floor({first: spelled(top)}) or spelled(top)]
         floors += [self._lowest(before) or before.keys[first]] if before.keys else []
         if not floors:
-            floors = [_spelled(summarised(self._typed, [column(first)], pl.LazyFrame.min).to_series())]
+            floors = [spelled(summarised(self._typed, [column(first)], pl.LazyFrame.min).to_series())]
         floor = max(floors, key=lambda text: pl.select(self._value(first, text)).item())
         is_known = self._within(after.keys, window.floor)
         below = self._near(self._within(after.keys, floor) & ~is_known, window.columns)
@@ -320,17 +266,14 @@ class KeyedRows:
         every = self._server.copy(self._keys) if self._server else self._typed
         return summarised(every, keys, pl.LazyFrame.unique).height == every.count()
 
-    def _holders(self, rows: pl.DataFrame, names: Sequence[str]) -> Table | None:
-        """Return the target's rows that may have these rows' keys, if it has the named columns."""
-        loaded = self._loaded(Table("keys", rows.lazy().select(map(column, self._row_key))))
-        return loaded if loaded and all(find_column(name, loaded.columns) for name in names) else None
-
     def _absent_from_target(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Return the rows that the target lacks. Below the window, only it can tell what has been loaded."""
-        is_open = rows.height and self._row_key and self._lookback
-        if not is_open or (loaded := self._holders(rows, self._row_key)) is None:
+        if not (rows.height and self._row_key and self._lookback):
             return rows.clear()
-        theirs = _as_in(rows, loaded, self._row_key)
+        loaded = self._loaded(Table("keys", rows.lazy().select(map(column, self._row_key))))
+        if not loaded or not all(find_column(name, loaded.columns) for name in self._row_key):
+            return rows.clear()
+        theirs = [exact(loaded, column_named(loaded, name), rows.schema[name]).alias(name) for name in self._row_key]
         first = self._keys[0]
         if self._takes_updates and first not in self._row_key and (name := find_column(first, loaded.columns)):
             theirs.append(exact(loaded, name, rows.schema[first]).alias(_LOADED_AT))
@@ -374,55 +317,33 @@ class KeyedRows:
         return _looked_back(first, keys[first], self._typed.dtype(first), self._lookback)
 
     def _value(self, key: str, text: str) -> pl.Expr:
-        return _key_value(key, text, self._typed.dtype(key))
+        return stored_key(key, text, self._typed.dtype(key))
 
 
 def lowest_open_key(bookmark: Bookmark, dtype: pl.DataType, lookback: timedelta | Decimal | None) -> Any:
     """Return the value of the first key below which no row can be new."""
     (key, last), *_ = bookmark.keys.items()
     texts = [last, _looked_back(key, last, dtype, lookback), bookmark.window and bookmark.window.floor]
-    return min(pl.select(_key_value(key, text, dtype)).item() for text in texts if text)
+    return min(pl.select(stored_key(key, text, dtype)).item() for text in texts if text)
 
 
 def _looked_back(key: str, text: str, dtype: pl.DataType, back: timedelta | Decimal | None) -> str | None:
     if back is None:
         return None
-    last = _key_value(key, text, dtype)
+    last = stored_key(key, text, dtype)
     if isinstance(back, timedelta) and dtype in (pl.Date, pl.Datetime):
-        return _spelled(pl.select((last - back).cast(dtype)).to_series())
+        return spelled(pl.select((last - back).cast(dtype)).to_series())
     if isinstance(back, Decimal) and dtype.is_numeric():
         floor = pl.Series([str(Decimal(text) - (int(back) if dtype.is_integer() else back))])
-        return _spelled(floor.cast(dtype, strict=False).fill_null(0))  # an unsigned key has nothing below 0
+        return spelled(floor.cast(dtype, strict=False).fill_null(0))  # an unsigned key has nothing below 0
     wanted = "a date or a timestamp" if isinstance(back, timedelta) else "a number"
     raise RefusalError(f'its lookback is for {wanted}, and the bookmark key "{key}" is not one')
-
-
-def _as_in(rows: pl.DataFrame, loaded: Table, names: Sequence[str]) -> list[pl.Expr]:
-    """Return a target's columns with the names and types that they have in these rows."""
-    return [exact(loaded, column_named(loaded, name), rows.schema[name]).alias(name) for name in names]
 
 
 def _lookback_between(lowest: Any, last: Any) -> Option | None:
     if isinstance(last, date):
         return Option("lookback", f"{max(1, math.ceil((last - lowest) / timedelta(days=1)))}d")
     return Option("lookback", max(1, math.ceil(last - lowest))) if isinstance(last, int | float | Decimal) else None
-
-
-def _key_value(key: str, text: str, dtype: pl.DataType) -> pl.Expr:
-    count, _, unit = text.partition(" ")
-    if isinstance(dtype, pl.Datetime) and unit == dtype.time_unit:
-        return pl.lit(int(count), pl.Int64).cast(dtype)
-    if (value := _key_values(pl.Series(key, [text]), dtype)).has_nulls():
-        raise RefusalError(f'the type of the bookmark key "{key}" has changed; reset the bookmark')
-    return pl.lit(value).first()
-
-
-def _key_values(texts: pl.Series, dtype: pl.DataType) -> pl.Series:
-    """Read back what `_each_spelled` wrote, with null for each text that the type cannot hold."""
-    if isinstance(dtype, pl.Datetime) and texts.str.ends_with(unit := f" {dtype.time_unit}").all():
-        return texts.str.strip_suffix(unit).cast(pl.Int64).cast(dtype)
-    stored = Table(texts.name, texts.to_frame().lazy())
-    return stored.frame.select(exact(stored, texts.name, dtype).alias(texts.name)).collect().to_series()
 
 
 def _digests(rows: pl.DataFrame) -> list[bytes]:
@@ -449,13 +370,3 @@ def _packed(digests: Iterable[bytes]) -> str:
 def _unpacked(text: str) -> list[bytes]:
     packed = base64.b64decode(text)
     return [packed[at : at + _DIGEST_BYTES] for at in range(0, len(packed), _DIGEST_BYTES)]
-
-
-def _spelled(value: pl.Series) -> str:
-    return str(_each_spelled(value).item())
-
-
-def _each_spelled(values: pl.Series) -> pl.Series:
-    if isinstance(values.dtype, pl.Datetime):  # as a count, which needs no zone
-        return values.to_physical().cast(pl.String) + f" {values.dtype.time_unit}"
-    return values.cast(pl.String)

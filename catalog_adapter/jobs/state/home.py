@@ -25,6 +25,7 @@ class Home(PipelineHome[RunFolder]):
         self.ledger = self.folder / "ledger.json"
         self.intent = self.folder / "intent.json"
         self.journals = self.folder / "journals.json"
+        self.known_rows = self.folder / "known"
         self.staging = self.folder / "staging"
         self.scratch = self.staging / "scratch"
         self._writer = self.folder / "writer.json"

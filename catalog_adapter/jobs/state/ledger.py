@@ -24,6 +24,16 @@ class Window:
 
 
 @frozen
+class Known:
+    """Where to find the hashes of the rows that bookmark keys have passed."""
+
+    columns: dict[str, str]  # that are hashed, with their types
+    salt: str
+    files: dict[str, int] = field(default_factory=dict)  # in the job's `known_rows`, with their numbers of hashes
+    checksums: list[int] = field(default_factory=list)  # of the bookmark's ranges
+
+
+@frozen
 class Bookmark:
     location: str  # by which it is found again if its source is renamed
     files: dict[str, Version] = field(default_factory=dict)  # that count as loaded, though no delivery has them
@@ -35,6 +45,7 @@ class Bookmark:
     last_news: str | None = None  # when something last came, by the runs' clock
     encoding: str | None = None  # the code page last detected, for a file that proves none
     ranges: list[tuple[str, str, int]] | None = None  # of the first key below the window: least, greatest and rows
+    known: Known | None = None
 
 
 @frozen
@@ -65,4 +76,9 @@ def read_ledger(home: Home) -> Ledger:
 
 
 def write_ledger(home: Home, ledger: Ledger) -> None:
+    """Replace the ledger, and delete the hashes that it does not name."""
     write_record(home.ledger, ledger, FORMAT)
+    named = {name for each in ledger.bookmarks.values() if each.known for name in each.known.files}
+    for path in home.known_rows.glob("*"):
+        if path.name not in named:
+            path.unlink()

@@ -17,8 +17,8 @@ class Unpushable(RuleError):
 
 
 # A dialect adds these: guard, the casts to integer, double, text and timestamp, same_key, truncate, matches,
-# remove_match, trim, days_between, days_later, microseconds_later, the periods' starts, decimal_quotient and random.
-# One that lacks a template has that operation run on Polars.
+# remove_match, trim, days_between, days_later, microseconds_later, the periods' starts, decimal_quotient, random and
+# checksum. One that lacks a template has that operation run on Polars.
 STANDARD = {
     "boolean": "{0}",
     "date": "CAST({0} AS DATE)",

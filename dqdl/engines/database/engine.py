@@ -160,6 +160,11 @@ class DatabaseEngine(BaseEngine[DatabaseTable | Table]):
         earliest = [f"{key} < {literal(date.min)}"] if isinstance(lowest, date) else []
         return scan.table.limited(" OR ".join([f"{key} >= {literal(lowest)}", f"{key} IS NULL", *earliest]))
 
+    def checksum(self, names: Sequence[str]) -> str:
+        """Return SQL for a 32-bit checksum of these columns' text in a primary row."""
+        scan = self._scans[PRIMARY]
+        return scan.ops.dialect("checksum", ", ".join(map(scan.table.reference, names)))
+
     def sample(self, share: float) -> DatabaseTable:
         """Return about this share of the primary rows. It is for one copy, since each query draws anew."""
         ops = self._scans[PRIMARY].ops

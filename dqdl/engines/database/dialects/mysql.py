@@ -49,6 +49,7 @@ DIALECT = Dialect(
         "year start": "({0} - INTERVAL dayofyear({0}) - 1 DAY)",
         "decimal_quotient": "{0} / {1}",
         "random": "rand(0)",
+        "checksum": "crc32(concat_ws(',', {0}))",
     },
     quote_text=lambda text: f"'{pymysql.converters.escape_string(text)}'",
     # A query that comes to need an infinity fails, and runs on Polars.

@@ -54,6 +54,7 @@ DIALECT = Dialect(
         "decimal_quotient": "round({0}, 100) / {1}",
         "covariance": "covar_pop({0}, {1})",
         "random": "random()",
+        "checksum": 'hashtext(CAST(ROW({0}) AS text) COLLATE "C")',
     },
     quote_text=lambda text: psycopg.sql.quote(text).strip(),
     write_double=lambda number: f"CAST('{number!r}' AS float8)",
