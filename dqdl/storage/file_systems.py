@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import os
+import sys
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from datetime import datetime
@@ -66,6 +68,8 @@ def disk_stamp(status: os.stat_result) -> str:
 
 def settled_at(stamp: str) -> tuple[float, float]:
     """Return the time from which any write to a file on disk changes its stamp, and the tick of the disk's clock."""
+    if sys.platform == "win32":  # which gives the time of creation in place of that of change
+        return math.inf, math.inf
     changed = int(stamp.split()[2])
     tick = 0.02 if changed % 10**9 else 2.0  # some file systems count whole seconds, and FAT counts by twos
     return changed / 1e9 + tick, tick

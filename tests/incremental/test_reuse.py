@@ -7,6 +7,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -100,6 +101,12 @@ def test_a_file_that_changes_after_it_is_listed_is_read(folder, history, tmp_pat
     table = dqdl.read(folder)
     rewrite_unseen(folder / "1.parquet", put(tmp_path, "bad.parquet", id=[11, 12], name=["ann", "eve"]).read_bytes())
     assert not run(table, *RULES, history=history).passed
+
+
+def test_windows_reads_every_file_since_it_keeps_no_time_of_change(folder, history, monkeypatch):
+    files = checked(folder, history, *RULES).files_read
+    monkeypatch.setattr("dqdl.storage.file_systems.sys", SimpleNamespace(platform="win32"))
+    assert [checked(folder, history, *RULES).files_read for _ in range(2)] == [files, files]
 
 
 def test_a_disk_that_counts_whole_seconds_proves_nothing_of_a_fresh_file(folder, history, monkeypatch):
