@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
 from dqdl.common.names import find_column
 from dqdl.diagnostics import SourceText
-from dqdl.errors import RuleError
 from dqdl.rules.registry import parameters_in_role, rule_types
 from dqdl.rules.signature import Role
-from dqdl.sql.parser import parse_predicate, parse_query
 from dqdl.syntax.parser import read_tree
 from dqdl.syntax.tree import Composite, Rule
+from dqdl.validation.statements import names_in_sql
 from dqdl.validation.traits import column_list
 
 
@@ -44,6 +42,4 @@ def _names_in(rule: Rule) -> Iterator[str]:
     yield from (each.value for each in parameters_in_role(rule, Role.COLUMN))
     for listed in parameters_in_role(rule, Role.TEXT):  # as in "id,day" or "id->order_id"
         yield from (name.partition("->")[0].strip() for name in column_list(listed.value))
-    with suppress(RuleError):  # a query that a constant gave is not there
-        yield from parse_predicate(rule.where.value).names if rule.where else ()
-        yield from (name for query in parameters_in_role(rule, Role.SQL) for name in parse_query(query.value).names)
+    yield from names_in_sql(rule)

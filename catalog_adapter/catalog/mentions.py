@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from catalog_adapter.catalog.names import TableName, is_table_name
-from dqdl.errors import RuleError
 from dqdl.rules.registry import parameters_in_role
 from dqdl.rules.signature import Role
 from dqdl.syntax.tree import Rule, Ruleset
+from dqdl.validation.statements import statements_in
 
 if TYPE_CHECKING:
     from catalog_adapter.catalog.base import Catalog
@@ -36,10 +35,4 @@ def names_in(rule: Rule) -> Iterator[str]:
     """Yield each name in the rule that may be a table's."""
     yield from (alias.value for alias in parameters_in_role(rule, Role.ALIAS))
     yield from (name for text in parameters_in_role(rule, Role.TEXT) for name in _BEFORE_A_COLUMN.findall(text.value))
-    queries = parameters_in_role(rule, Role.SQL)
-    if queries or rule.where:
-        from dqdl.sql.parser import parse_predicate, parse_query
-
-        with suppress(RuleError):  # the rule's own message tells of it
-            yield from (name for query in queries for name in parse_query(query.value).tables)
-            yield from parse_predicate(rule.where.value).tables if rule.where else ()
+    yield from (name for statement in statements_in(rule) for name in statement.tables)

@@ -214,9 +214,9 @@ def in_spark_sql(text: object, dialect: str, own_names: Collection[str] = ()) ->
 
 def _require_known_functions(text: str) -> None:
     from dqdl.sql.functions.registry import check_name, known_names
-    from dqdl.sql.parser import parse_predicate, parse_query
+    from dqdl.sql.parser import parse_statement
 
-    statement = parse_query(text) if re.match(r"(?i)\s*(select|with)\b", text) else parse_predicate(text)
+    statement = parse_statement(text, is_condition=not re.match(r"(?i)\s*(select|with)\b", text))
     for function in sorted(statement.functions.difference(known_names())):
         check_name(function)
 

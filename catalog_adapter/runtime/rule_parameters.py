@@ -7,10 +7,8 @@ from collections.abc import Collection, Iterator
 
 from catalog_adapter.runtime.document import Place
 from catalog_adapter.runtime.parameters import PARAMETER, Filler
-from dqdl.errors import RuleError
-from dqdl.rules.registry import parameters_in_role
-from dqdl.rules.signature import Role
 from dqdl.syntax.tree import Ruleset
+from dqdl.validation.statements import sql_in, statements_in
 
 _QUOTED = re.compile(r"'[:$](\w+)'")
 
@@ -25,18 +23,8 @@ def _mentions(ruleset: Ruleset, declared: Collection[str]) -> Iterator[tuple[str
     """Find the parameters that the rules name. In SQL an undeclared name counts too, as it does in a step."""
     yield from ((found[0], found[1]) for found in PARAMETER.finditer(str(ruleset)) if found[1] in declared)
     for rule in ruleset.leaves():
-        for sql in filter(None, [rule.where, *parameters_in_role(rule, Role.SQL)]):
+        for sql in sql_in(rule):
             yield from ((found[0], found[1]) for found in PARAMETER.finditer(sql.value) if found[1].isidentifier())
             yield from ((found[0], found[1]) for found in _QUOTED.finditer(sql.value) if found[1] in declared)
-            yield from ((f":{name}", name) for name in _placeholders(sql.value, is_query=sql is not rule.where))
-
-
-def _placeholders(text: str, *, is_query: bool) -> tuple[str, ...]:
-    if ":" not in text:
-        return ()
-    from dqdl.sql.parser import parse_predicate, parse_query
-
-    try:
-        return (parse_query if is_query else parse_predicate)(text).placeholders
-    except RuleError:  # the rule's own message tells of it
-        return ()
+        if any(":" in sql.value for sql in sql_in(rule)):  # which spares most rulesets the parser
+            yield from ((f":{name}", name) for statement in statements_in(rule) for name in statement.placeholders)

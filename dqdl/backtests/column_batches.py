@@ -224,9 +224,9 @@ def _columns_read(requests: Collection[Request[Any]], engine: Engine) -> set[str
 
 
 def _columns_of_sql(text: str, columns: Collection[str], *, is_condition: bool) -> Collection[str]:
-    from dqdl.sql.parser import parse_predicate, parse_query
+    from dqdl.sql.parser import parse_statement
 
     with suppress(RuleError):  # which the rule will report
-        statement = parse_predicate(text) if is_condition else parse_query(text)
+        statement = parse_statement(text, is_condition=is_condition)
         return statement.columns_among(columns) if statement.tolerates_extra_columns else columns
     return ()

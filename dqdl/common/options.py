@@ -114,7 +114,10 @@ def interface_spelling() -> Spelling:
 
 
 def spelled_as_here(work: Callable[..., _Result]) -> Callable[..., _Result]:
-    """Return the work for another thread, which would otherwise start with the default spelling."""
+    """Return the work for another thread, which would otherwise start with the default spelling.
+
+    It is for work of its own. A copy of the whole context would also share this thread's connections and scratch files.
+    """
     return spelled(interface_spelling(), arguments=True)(spelled(present_spelling())(work))
 
 

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
-from dqdl.errors import RuleError
 from dqdl.rules.base import tidy_sql
-from dqdl.rules.registry import parameters_in_role
-from dqdl.rules.signature import Role
 from dqdl.syntax.tree import Rule
+from dqdl.validation.statements import names_in_sql
 from dqdl.verdicts.rule_results import Outcome, RuleResult
 from dqdl.vocabulary.expressions import TRUE, Expr, IsTrue, SqlCondition
 
@@ -85,11 +84,4 @@ def _counts_failures(rule: Rule) -> bool:
 
 
 def _tested_in_sql(rule: Rule) -> Iterator[str]:
-    queries, test = parameters_in_role(rule, Role.SQL), rule.where if _counts_failures(rule) else None
-    if queries or test:
-        from dqdl.sql.parser import parse_predicate, parse_query
-
-        try:
-            yield from parse_predicate(test.value).names if test else parse_query(queries[0].value).names
-        except RuleError:  # an operand that could not run
-            return
+    return names_in_sql(rule if _counts_failures(rule) else replace(rule, where=None))

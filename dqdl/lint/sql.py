@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from dqdl.errors import RuleError
-from dqdl.rules.registry import parameters_in_role
-from dqdl.rules.signature import Mistake, Role
-from dqdl.syntax.tree import Node, Parameter, Ruleset, Text
+from dqdl.rules.signature import Mistake
+from dqdl.syntax.tree import Node, Ruleset
+from dqdl.validation.statements import sql_in
 
 if TYPE_CHECKING:
     from dqdl.sql.parser import Statement
@@ -45,13 +45,12 @@ def _backticks(name: str) -> str:
 
 def _statements(ruleset: Ruleset) -> Iterator[tuple[Node, Statement | RuleError]]:
     for rule in ruleset.leaves():
-        texts: list[Parameter | Text | None] = [*parameters_in_role(rule, Role.SQL), rule.where]
-        for sql in filter(None, texts):
+        for sql in sql_in(rule):
             from dqdl.sql.analysis.impossible_comparisons import refuse_impossible_comparisons
-            from dqdl.sql.parser import parse_predicate, parse_query
+            from dqdl.sql.parser import parse_statement
 
             try:
-                statement = (parse_predicate if sql is rule.where else parse_query)(sql.value)
+                statement = parse_statement(sql.value, is_condition=sql is rule.where)
                 refuse_impossible_comparisons(statement.tree)
                 yield sql, statement
             except RuleError as error:

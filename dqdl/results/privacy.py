@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from dqdl.results.sql_names import names_in_sql
 from dqdl.rules.base import Metric
 from dqdl.sources.doubtful_headers import Masks, header_masks, mask, unmask, watched_headers
+from dqdl.validation.statements import names_in_sql
 from dqdl.verdicts.rule_results import AnalyzerResult, RuleResult
 
 if TYPE_CHECKING:

@@ -18,12 +18,12 @@ from dqdl.common.version import VERSION
 from dqdl.history.records import Run, Series, StoredMetric, Verdict
 from dqdl.results.privacy import without_values
 from dqdl.results.result import Result
-from dqdl.results.sql_names import names_in_sql
 from dqdl.rules.base import Metric
 from dqdl.rules.registry import rule_types
 from dqdl.rules.signature import Bounds
 from dqdl.syntax import tree
 from dqdl.syntax.tree import Composite, Operator, Rule
+from dqdl.validation.statements import names_in_sql
 from dqdl.verdicts.rule_results import (
     AnalyzerResult,
     RuleResult,

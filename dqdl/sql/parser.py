@@ -137,6 +137,10 @@ def parse_query(text: str) -> Statement:
     raise RuleError("the SQL must be a query, starting with SELECT or WITH")
 
 
+def parse_statement(text: str, *, is_condition: bool) -> Statement:
+    return parse_predicate(text) if is_condition else parse_query(text)
+
+
 def filter_of(query: str) -> str | None:
     """Return what follows `select * from primary where`, if the query starts so."""
     shape = _WHOLE_ROWS.fullmatch(query)

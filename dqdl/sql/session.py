@@ -25,7 +25,7 @@ from dqdl.sql.functions.generators import GENERATORS
 from dqdl.sql.functions.lambdas import HIGHER_ORDER
 from dqdl.sql.functions.registry import check_name, known_names
 from dqdl.sql.parameters import Parameters, bound
-from dqdl.sql.parser import Statement, bounded_depth, filter_of, parse_predicate, parse_query
+from dqdl.sql.parser import Statement, bounded_depth, filter_of, parse_predicate, parse_query, parse_statement
 from dqdl.sql.plan import QueryPlan, TableRead
 from dqdl.sql.summaries import Lift, QuerySummary, summary_of
 from dqdl.sql.values.amendments import AMENDMENTS, Amendments, Use
@@ -157,7 +157,7 @@ class SqlSession:
 
         That engine may also look at parts whose values nothing uses, which analysis passes over.
         """
-        statement = bound(parse_predicate(text) if is_condition else parse_query(text), parameters)
+        statement = bound(parse_statement(text, is_condition=is_condition), parameters)
         outline = Outline(Amendments(is_strict=as_step, traces=True), [], {})
         with self._analysing(text, statement, outline.amendments):
             if not is_condition:
@@ -184,7 +184,7 @@ class SqlSession:
 
         It is for a plan that writes the SQL of another system.
         """
-        statement = parse_predicate(text) if is_condition else parse_query(text)
+        statement = parse_statement(text, is_condition=is_condition)
         with self._analysing(text, statement):
             queries = Queries(plan, self._tables)
             if is_condition:

@@ -115,13 +115,13 @@ class StepReader:
 
     def _sql(self, text: str, place: Place, *, is_query: bool) -> list[str]:
         """Check a query, and return the tables that it reads."""
-        from dqdl.sql.parser import parse_predicate, parse_query
+        from dqdl.sql.parser import parse_statement
 
         if pasted := PARAMETER.search(text):
             self._mistakes.add(place, "parameters are not pasted into SQL", f"write :{pasted[1]}, without quotes")
             return []
         try:
-            statement = (parse_query if is_query else parse_predicate)(text)
+            statement = parse_statement(text, is_condition=not is_query)
         except RuleError as error:
             self._mistakes.add(place, str(error))
             return []

@@ -44,10 +44,10 @@ class Needs:
                     self._of_sql(text, is_condition=isinstance(part, ex.SqlCondition))
 
     def _of_sql(self, text: str, *, is_condition: bool) -> None:
-        from dqdl.sql.parser import parse_predicate, parse_query
+        from dqdl.sql.parser import parse_statement
 
         with suppress(RuleError):
-            statement = parse_predicate(text) if is_condition else parse_query(text)
+            statement = parse_statement(text, is_condition=is_condition)
             for alias, table in self._tables.items():
                 if alias == PRIMARY or alias.lower() in statement.tables:
                     self.columns[alias].update(statement.columns_among(table.columns))
