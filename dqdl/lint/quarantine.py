@@ -5,7 +5,7 @@ from __future__ import annotations
 from dqdl.rules.signature import Mistake
 from dqdl.syntax.tree import Composite, Rule, Ruleset
 from dqdl.validation.document import SEVERITY_LABEL
-from dqdl.validation.traits import marks_rows
+from dqdl.validation.traits import marks_rows, wants_failing_rows
 from dqdl.verdicts.rule_results import severity
 
 
@@ -15,7 +15,7 @@ def impossible_quarantines(ruleset: Ruleset) -> list[Mistake]:
         _mistake(rule, whole)
         for rule in ruleset.rules
         if severity(rule, ruleset.labels_of(rule)) == "quarantine"
-        and (whole := next((leaf for leaf in rule.leaves() if not marks_rows(leaf)), None))
+        and (whole := next((leaf for leaf in rule.leaves() if not marks_rows(leaf) or wants_failing_rows(leaf)), None))
     ]
 
 
@@ -24,7 +24,10 @@ def _mistake(rule: Rule | Composite, whole: Rule) -> Mistake:
     subject = "this composite has" if isinstance(rule, Composite) else "it has"
     message = f"{judge} judges the table as a whole, so {subject} no failing rows to quarantine"
     help = f'label it "{SEVERITY_LABEL}"="halt" or "warn"'
-    if whole.type == "CustomSql":
+    if wants_failing_rows(whole):
+        message = f"this {whole.type} fails when too many rows pass it, so {subject} no failing rows to quarantine"
+        help += ', or name the rows that you do not want, as in RowCount = 0 where "..."'
+    elif whole.type == "CustomSql":
         help += (
             ', write "select count(*) from primary where ..." = 0, or drop the condition and select the rows that pass'
         )

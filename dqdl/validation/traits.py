@@ -5,9 +5,11 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
+from dqdl.common.numbers import Number
 from dqdl.rules.base import tidy_sql
+from dqdl.rules.conditions import metric_meets
 from dqdl.rules.registry import parameters_in_role, rule_types
-from dqdl.rules.signature import Role
+from dqdl.rules.signature import COUNT, SHARE, Role
 from dqdl.syntax import tree
 from dqdl.syntax.tree import Composite, Label, Operator, Rule, Ruleset
 
@@ -26,6 +28,25 @@ def judges_rows(rule: Rule) -> bool:
 def marks_rows(rule: Rule) -> bool:
     """Whether the rule has rows to blame when it fails."""
     return judges_rows(rule) or forbidden_condition(rule) is not None
+
+
+def wants_failing_rows(rule: Rule, observed: Number | None = None) -> bool:
+    """Whether the rule would fail if every row passed it, as `Completeness "card" = 0` would.
+
+    The rows that fail it are then not the ones at fault. A range can be missed on either side, so there only the
+    `observed` metric tells. A bound that is still to be computed tells nothing.
+    """
+    rule_type = rule_types()[rule.type]
+    condition, signature = rule_type.expectation(rule), rule_type.signature
+    bounds = [each.value for each in condition.values if isinstance(each, tree.Number)]
+    if not judges_rows(rule) or len(bounds) < len(condition.values):
+        return False
+    counts_failures = signature.bounds == COUNT and not signature.threshold
+    if not signature.threshold and not (counts_failures or signature.bounds == SHARE):  # the condition is on each row
+        return False
+    if condition.operator is Operator.BETWEEN:
+        return observed is not None and (observed <= bounds[0] if counts_failures else observed >= bounds[1])
+    return not metric_meets(0 if counts_failures else 1, condition.operator, bounds)
 
 
 def forbidden_condition(rule: Rule) -> str | None:

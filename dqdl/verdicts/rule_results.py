@@ -17,6 +17,7 @@ from dqdl.history.rosters import Roster
 from dqdl.rules.base import DistributionMetric, Evidence, Metric
 from dqdl.syntax.tree import Composite, Rule, walk
 from dqdl.validation.document import SEVERITIES, SEVERITY_LABEL
+from dqdl.validation.traits import wants_failing_rows
 from dqdl.vocabulary.expressions import FALSE, ConstantValue, Expr, IsTrue
 from dqdl.vocabulary.requests import ValueCounts
 from dqdl.vocabulary.segments import Segment
@@ -110,7 +111,14 @@ class RuleResult:
         """Whether it failed, and a gate sets its failing rows aside instead of halting."""
         parts = [each.result for each in self.segments.failing] if self.segments else []
         has_rows = all(part.outcome is Outcome.FAIL and part.blamed_count for part in parts or [self])
-        return self.on_fail == "quarantine" and has_rows
+        return self.on_fail == "quarantine" and has_rows and not self._wants_failing_rows
+
+    @property
+    def _wants_failing_rows(self) -> bool:
+        if parts := [each.result for each in self.segments.failing] if self.segments else self.operands:
+            return any(part._wants_failing_rows for part in parts)
+        observed = self.metrics[0].value if self.metrics else None
+        return isinstance(self.evaluated, Rule) and wants_failing_rows(self.evaluated, observed)
 
     def walk(self) -> Iterator[RuleResult]:
         """Yield this result and those of its operands."""

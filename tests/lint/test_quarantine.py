@@ -15,11 +15,16 @@ WHOLE = [
     'CustomSql "select max(a) from primary" > 9',
     '((RowCount > 9) or (Mean "a" > 9))',
     '((IsComplete "a") and (RowCount > 0))',
+    'Completeness "a" = 0',
+    'Uniqueness "a" < 0.2',
+    '((Completeness "a" < 0.9) and (IsUnique "a"))',
 ]
 BY_ROW = [
     'IsComplete "a"',
     'Completeness "a" > 0.9',
     'IsUnique "a"',
+    'ColumnLength "a" > 0',
+    'Completeness "a" between 0.8 and 0.9',
     'ColumnValues "a" > 1',
     'CustomSql "select a from primary where a > 1"',
     '((IsComplete "a") and (ColumnValues "a" > 0))',
@@ -52,3 +57,28 @@ def test_a_default_label_counts_unless_the_rule_overrides_it():
     (mistake,) = impossible_quarantines(ruleset)
     assert str(mistake.node) == "RowCount > 1"
     assert "DefaultLabels" in mistake.help
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        'Completeness "a" between 0.1 and 0.5',
+        'Completeness "a" < last() + 0.5',
+        "DuplicateRowCount between 3 and 9",
+        "DuplicateRowCount > 2",
+        'ColumnValues "a" = 2 with threshold < 0.1',
+        'ReferentialIntegrity "a" "blocked.a" = 0',
+    ],
+)
+@pytest.mark.parametrize("by", [[], ["shop"]])
+def test_a_rule_that_too_many_rows_pass_halts_and_sets_no_good_row_aside(rule, by, tmp_path):
+    data, history = DATA.with_columns(shop=1), dqdl.History(tmp_path / "history.db")
+    given = {"references": {"blocked": pl.DataFrame({"a": [2]})}, "history": history, "by": by}
+    with pytest.raises(dqdl.DataQualityError):
+        dqdl.evaluate(data, f"Rules = [ {rule} {QUARANTINE} ]", **given).split()
+
+
+@pytest.mark.parametrize("bound", ["< 2", "between 0 and 2"])
+def test_too_many_duplicates_are_set_aside(bound):
+    _, rejected = dqdl.evaluate(DATA, f"Rules = [ DuplicateRowCount {bound} {QUARANTINE} ]").split()
+    assert rejected.collect()["a"].to_list() == [2, 2]
