@@ -108,3 +108,10 @@ def test_a_distribution_counts_its_nulls_and_its_tail():
     )
     assert (kinds["Count"], kinds["NullCount"], kinds["TailCount"]) == ([2], 1, 2)
     assert (numbers["NullCount"], "TailCount" in numbers) == (2, False)
+
+
+def test_a_match_names_the_columns_that_a_copy_has_lost():
+    source = pl.DataFrame({"id": [1], "total": [2]})
+    rules = 'Rules = [DatasetMatch "source" "id" = 1, DatasetMatch "source" "id" "id" = 1]'
+    found = dqdl.evaluate(source.select("id"), rules, references={"source": source}).rules
+    assert [each.message for each in found] == ['not compared, as only source has them: "total"', ""]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 
+from dqdl.common.names import listed
 from dqdl.common.numbers import counted
 from dqdl.errors import RuleError
 from dqdl.rules.base import Check, Dimension, Finding, RowTest, RuleType
@@ -118,14 +119,18 @@ class DatasetMatch(RuleType):
 
     def plan(self, rule: Rule, context: Context) -> Check:
         alias = context.reference(rule.arguments[0])
-        keys, *listed = (self._pairs(text, context, alias) for text in rule.arguments[1:])
+        keys, *named = (self._pairs(text, context, alias) for text in rule.arguments[1:])
         our_keys, their_keys = [ours for ours, _ in keys], [theirs for _, theirs in keys]
-        if listed:
-            compared = listed[0]
+        note = ""
+        if named:
+            compared = named[0]
         else:
             taken = {key.actual_name for key in our_keys}
             others = [column for column in context.columns() if column.name not in taken]
             compared = [(column, context.column(column.name, alias)) for column in others]
+            paired = {theirs.actual_name for _, theirs in (*keys, *compared)}
+            if lacking := [column.name for column in context.columns(alias) if column.name not in paired]:
+                note = f"not compared, as only {alias} has them: {listed(lacking, most=5)}"
         requirements = [self._require_key(context, columns) for columns in (our_keys, their_keys)]
         test = RowTest(_is_in(alias, keys, compared), TRUE)
         gathered = gather(context, test, [key.stored for key in our_keys])
@@ -134,7 +139,8 @@ class DatasetMatch(RuleType):
             for require in requirements:
                 require()
             failing = f"absent or different in {alias}"
-            return compliance(rule, f"Dataset.{alias}.DatasetMatch", gathered(), failing, *rule.arguments[1:])
+            finding = compliance(rule, f"Dataset.{alias}.DatasetMatch", gathered(), failing, *rule.arguments[1:])
+            return finding._replace(note=note)
 
         return Check(find, test)
 
