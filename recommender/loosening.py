@@ -40,6 +40,18 @@ def span_of(node: Node) -> Span:
     return node.span
 
 
+def split_keys(rule: Rule | Composite, text: str) -> Iterator[Edit]:
+    """Yield edits that write each IsPrimaryKey as its two claims, so that only the broken one is loosened."""
+    for key in (leaf for leaf in rule.leaves() if leaf.type == "IsPrimaryKey"):
+        start, end = span_of(key)
+        rest = text[span_of(key.parameters[-1]).end : end]
+        claims = ["IsUnique" + text[start + len(key.type) : end]]
+        claims += [f"IsComplete {text[slice(*span_of(each))]}{rest}" for each in key.parameters]
+        line = text[text.rfind("\n", 0, start) + 1 : start]
+        comma = "," + ("\r\n" if "\r\n" in text else "\n") + line if line.isspace() else ", "
+        yield Edit(start, end, comma.join(claims) if key is rule else " and ".join(f"({each})" for each in claims))
+
+
 def loosenings(
     rule: Rule | Composite,
     failures: Sequence[RuleResult],

@@ -10,13 +10,14 @@ from typing import Any
 
 from dqdl.common.immutables import frozen
 from dqdl.errors import RulesetError, UsageError
+from dqdl.lint import lint
 from dqdl.sources.databases.sessions import one_snapshot
 from dqdl.syntax.tree import Ruleset
 from dqdl.validation import parse
 from dqdl.verdicts.rule_results import Outcome, RuleResult
 from recommender.data.scan import read, scan
 from recommender.data.trials import Trials, needs_history, ruleset_of
-from recommender.loosening import Edit, edited, loosenings, span_of
+from recommender.loosening import Edit, edited, loosenings, span_of, split_keys
 from recommender.options import LATEST_BATCHES, Period
 from recommender.proposal import batches_of, propose
 from recommender.ruleset_file import entries
@@ -72,22 +73,31 @@ def update(
     now = datetime.now(UTC) if now is None else now.replace(tzinfo=now.tzinfo or UTC)
     trials = _Trials(tables, {alias: read(each) for alias, each in (references or {}).items()}, now)
     columns = {column.name: column for column in survey.columns}
-    failures = trials.failures(ruleset, [at for at, rule in enumerate(ruleset.rules) if not needs_history(rule)])
+    before, failures = rules, trials.all_failures(ruleset)
+    broken = (ruleset.rules[at] for at, failed in failures.items() if _can_be_loosened(failed))
+    if keys := [edit for rule in broken for edit in split_keys(rule, rules)]:
+        ruleset = parse(rules := edited(rules, keys))
+        failures = trials.all_failures(ruleset)
     ways = {
         at: list(filter(None, loosenings(ruleset.rules[at], failed, columns, ruleset.constants)))
         for at, failed in failures.items()
-        if all(each.outcome is Outcome.FAIL for each in failed)
+        if _can_be_loosened(failed)
     }
     chosen: dict[int, list[Edit]] = {}
+    flaws = len(lint(rules))  # an edit must add none, as it would by making a rule that cannot fail or quarantine
     while tried := {at: each.pop(0) for at, each in ways.items() if each and at not in chosen}:
-        valid = {at: edits for at, edits in tried.items() if _parses(edited(rules, edits))}
+        valid = {
+            at: edits
+            for at, edits in tried.items()
+            if len(lint(edited(rules, edits))) <= flaws and _parses(edited(rules, edits))
+        }
         still = trials.failures(parse(edited(rules, [edit for edits in valid.values() for edit in edits])), list(valid))
         chosen |= {at: edits for at, edits in valid.items() if at not in still}
     text = edited(rules, [edit for edits in chosen.values() for edit in edits])
     stuck = tuple(_why(rules, ruleset, at, failed) for at, failed in failures.items() if at not in chosen)
     new = [name for name in columns if not _is_named(name, rules)] if _may_have_grown(ruleset, failures) else []
     longer = _with_columns(text, new, trials) if new else text
-    return Update(rules, longer, len(chosen), len(parse(longer).rules) - len(ruleset.rules), stuck)
+    return Update(before, longer, len(chosen), len(parse(longer).rules) - len(ruleset.rules), stuck)
 
 
 @frozen
@@ -95,6 +105,9 @@ class _Trials:
     tables: Sequence[Any]
     references: Mapping[str, Any]
     now: datetime
+
+    def all_failures(self, ruleset: Ruleset) -> dict[int, list[RuleResult]]:
+        return self.failures(ruleset, [at for at, rule in enumerate(ruleset.rules) if not needs_history(rule)])
 
     def failures(self, ruleset: Ruleset, places: Sequence[int]) -> dict[int, list[RuleResult]]:
         """Return, for each of these rules that some batch does not pass, those batches' results."""
@@ -108,6 +121,10 @@ class _Trials:
         runs = Trials(self.references, self.now).run(some, self.tables)
         found = {at: [each[nth] for each in runs if not each[nth].passed] for nth, at in enumerate(places)}
         return {at: failed for at, failed in found.items() if failed}
+
+
+def _can_be_loosened(failed: Sequence[RuleResult]) -> bool:
+    return all(each.outcome is Outcome.FAIL for each in failed)
 
 
 def _parses(text: str) -> bool:

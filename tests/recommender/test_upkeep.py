@@ -138,3 +138,30 @@ def test_an_update_cuts_the_table_as_the_rules_were_drawn():
 def test_a_list_in_a_constant_is_extended():
     text = 'ok = ["x","y"]\nRules = [ColumnValues "st" in $ok]'
     assert recommender.update(text, pl.DataFrame({"st": list("xyz" * 20)})).text == text.replace('"y"', '"y","z"')
+
+
+@pytest.mark.parametrize(
+    ("rule", "ids", "loosened"),
+    [
+        ('IsPrimaryKey "id"', [0, *range(99)], 'Uniqueness "id" >= 0.978,\n  IsComplete "id"'),
+        (
+            'IsPrimaryKey "id" labels=["owner"="ops"]',
+            [None, *range(99)],
+            'IsUnique "id" labels=["owner"="ops"],\n  Completeness "id" >= 0.989 labels=["owner"="ops"]',
+        ),
+        (
+            '(IsPrimaryKey "id") or (Sum "id" = 7)',
+            [0, *range(99)],
+            '((Uniqueness "id" >= 0.978) and (IsComplete "id")) or (Sum "id" = 7)',
+        ),
+    ],
+)
+def test_a_key_keeps_the_claim_that_the_batch_does_not_break(rule, ids, loosened):
+    update = recommender.update(f"Rules = [\n  {rule}\n]", pl.DataFrame({"id": ids}))
+    assert (update.text, update.loosened, update.added) == (f"Rules = [\n  {loosened}\n]", 1, 0)
+
+
+@pytest.mark.parametrize("rule", ['IsUnique "id"', 'RowCount = 0 where "id > 0" labels=["on_fail"="quarantine"]'])
+def test_a_rule_is_not_loosened_until_it_cannot_do_its_work(rule):
+    update = recommender.update(text := f"Rules = [{rule}]", pl.DataFrame({"id": [1, 1]}))
+    assert (update.text, len(update.stuck)) == (text, 1)
