@@ -256,6 +256,7 @@ class BreachCount(Candidate):
     """A rule on how many rows break a relation. It lacks its condition, and its flaw is told the most in a batch."""
 
     strays: float = 0.0  # to expect in a batch even though none was seen
+    most_seen: float = MOST_EXCEPTIONS  # of the rows; with more, it is only a finding
 
     @property
     def trial(self) -> Rule:
@@ -267,7 +268,7 @@ class BreachCount(Candidate):
 
     def _near(self, measurements: Sequence[TrialResult], risk: float, brief: Brief) -> Rule | None:
         seen = max(_values(measurements), default=0)
-        if seen > MOST_EXCEPTIONS * max(batch.rows for batch in brief.survey.batches):
+        if seen > self.most_seen * max(batch.rows for batch in brief.survey.batches):
             return None
         # Faulty rows come in clumps, so twice those seen, with Poisson's noise on top.
         return self._at_most(max(self.strays, 2 * seen + 3 * math.sqrt(seen)))

@@ -36,7 +36,8 @@ def candidates(brief: Brief) -> Iterator[Candidate]:
         return
     if composite := combinations.composite_key(brief.columns):
         by_chance = combinations.repeats_by_chance(composite) * (brief.survey.rows / brief.survey.sampled_rows) ** 2
-        key = _uniqueness(brief, composite, is_sure=by_chance >= _TELLING_REPEATS)
+        has_names = any(column.kind is ColumnRole.TEXT for column in composite)  # two people can have the same
+        key = _uniqueness(brief, composite, is_sure=by_chance >= _TELLING_REPEATS and not has_names)
         # Columns that nobody declared a key can be unique by luck for a long while.
         yield replace(key, stops=Stops.IN_BULK) if key.strict else key
         return

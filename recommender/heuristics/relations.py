@@ -19,11 +19,12 @@ from recommender.survey import gaps
 from recommender.survey.column import SurveyedColumn
 from recommender.survey.dependencies import Dependency, dependencies
 from recommender.survey.identities import Identity
-from recommender.tiers import FEW_ROWS, Stops
+from recommender.tiers import FEW_ROWS, MANY_ROWS, Stops
 
 _FILLED_PRIOR = Prior(between=0.15, least=0.1)
 _RENAMED = 0.02  # of a left side's values, in a batch, unless history shows that none is
 _MOST_RENAMED = 5
+_HABITUAL = 0.015  # of the rows, which may be exceptions where there have been any
 _MOST_SHOWN = 5
 
 
@@ -76,12 +77,16 @@ def _dependency(brief: Brief, group: Sequence[Dependency]) -> Candidate:
 
 
 def _near_dependency(dependency: Dependency) -> Candidate:
+    """Return a rule on a rise in the exceptions. Where those are many, the columns only tend to go together."""
     left, right, _, rows = dependency
     evidence = f"it mostly follows from {_names(left)}; rows that differ: {{}}"
     flaw = partial(_exceptions, left, [right], _shown(left[0], rows))
     query = OddRows(left, [right])
     test = rule("CustomSql", query.sql)
-    return BreachCount(test, right, evidence, Rank.VALUES, flaw=flaw, stops=Stops.NEVER, query=query)
+    strays = _HABITUAL * right.usual_size
+    return BreachCount(
+        test, right, evidence, flaw=flaw, stops=Stops.NEVER, query=query, strays=strays, most_seen=MANY_ROWS
+    )
 
 
 def _shown(column: SurveyedColumn, odd_rows: Sequence[int] | np.ndarray) -> tuple[ValueCount, ...]:

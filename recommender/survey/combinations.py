@@ -9,6 +9,7 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
+from recommender.data.batch import DAY
 from recommender.records import ColumnRole
 from recommender.survey import names
 from recommender.survey.column import SurveyedColumn
@@ -19,6 +20,7 @@ _FEWEST_BY_CHANCE = 12  # pairs of rows; one search in a hundred finds none by l
 _PROBED_ROWS = 2_000
 _MOST_IN_KEY = 4
 _NEARLY = 0.995
+_HOUR = DAY / 24
 
 
 def is_key(column: SurveyedColumn) -> bool:
@@ -61,7 +63,7 @@ def composite_key(columns: Sequence[SurveyedColumn]) -> Sequence[SurveyedColumn]
             group: uniqueness(group) for group in sorted(likely, key=repeats_by_chance, reverse=True)[:_MOST_TRIED]
         }
         if exact := [group for group, share in shares.items() if share == 1]:
-            return exact[0]
+            return min(exact, key=lambda group: sum(map(is_incidental, group)))
         if near:
             break
         sampled = sum(map(len, usable[0].codes)) if usable else 0
@@ -70,6 +72,12 @@ def composite_key(columns: Sequence[SurveyedColumn]) -> Sequence[SurveyedColumn]
         )
         near = next(nearly, ())
     return near
+
+
+def is_incidental(column: SurveyedColumn) -> bool:
+    """Whether two things can share a value by coincidence, as they can a person's name or a second, but not an id."""
+    is_moment = column.is_temporal and len(column.ordered) > 0 and bool((column.ordered % _HOUR).any())
+    return is_moment or column.kind is ColumnRole.TEXT
 
 
 def repeats_by_chance(columns: Sequence[SurveyedColumn]) -> float:

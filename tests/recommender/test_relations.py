@@ -1,7 +1,7 @@
 """Rules between columns and within segments catch damage that leaves each column looking as it did."""
 
 import uuid
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 
 import numpy as np
 import polars as pl
@@ -186,3 +186,26 @@ def test_what_rows_of_one_moment_mostly_share_is_no_rule():
     assert "mostly follows" not in str(recommender.recommend(data))
     named = data.with_columns(called=pl.Series([f"C-{call:04}" for call in calls]))
     assert "mostly follows" in str(recommender.recommend(named))
+
+
+def test_a_key_is_made_of_ids_rather_than_of_a_moment():
+    random, rows = np.random.default_rng(0), 6_000
+    basket = np.arange(rows) // 6
+    lines = pl.DataFrame(
+        {
+            "paid_at": [
+                datetime(2024, 1, 1) + timedelta(seconds=97 * int(each // 2 if each < 40 else each)) for each in basket
+            ],
+            "basket_id": basket,
+            "product_id": np.concatenate([random.choice(100, 12, replace=False) for _ in range(rows // 12)]),
+        }
+    )
+    assert 'IsPrimaryKey "basket_id" "product_id"' in str(recommender.recommend(lines))
+
+
+@pytest.mark.parametrize(("every", "has_rule"), [(300, True), (28, False)])
+def test_a_dependency_with_many_exceptions_is_only_a_finding(every, has_rule):
+    rows = shipments().select("product_code", "product")
+    found = recommender.propose(rows.with_columns(in_some("product", pl.lit("Other thing"), every)))
+    assert any("nearly fixes" in each.message for each in found.findings)
+    assert ("it mostly follows from" in found.text) is has_rule
