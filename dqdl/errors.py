@@ -23,7 +23,8 @@ class DqdlError(Exception):
     @property
     def in_full(self) -> str:
         """The message and its detail, for a place that may show data values."""
-        return f"{self}: {self.detail}" if self.detail else str(self)
+        message = getattr(self.args[0], "original", None) or str(self)  # of text in which names are masked
+        return f"{message}: {self.detail}" if self.detail else message
 
 
 class RulesetError(DqdlError):

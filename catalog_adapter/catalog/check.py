@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import field, replace
 from datetime import datetime
@@ -20,8 +20,9 @@ from dqdl.common.names import find_column
 from dqdl.common.options import Option
 from dqdl.common.times import run_time
 from dqdl.sources.databases.sessions import one_snapshot
+from dqdl.sources.doubtful_headers import masking_errors, watching_headers
 from dqdl.storage.partitions import partition_of
-from dqdl.storage.scratch import run_scratch
+from dqdl.storage.scratch import Scratch, run_scratch
 from dqdl.storage.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -62,7 +63,7 @@ class OpenCheck(NamedTuple):
     references: Mapping[str, Any]
     dataset: str | None
     locator: Locator
-    notes: Sequence[str] = ()
+    batched_by: Basis | None = None  # if the table is only one batch, for the rules' sake
 
     def history(self) -> dqdl.History | None:
         """Return the workspace's history, which is made if it is missing, unless the run has no dataset."""
@@ -73,37 +74,76 @@ class OpenCheck(NamedTuple):
         return dqdl.History(Workspace.find(self.locator.start).create().history_path)
 
 
-def open_check(spec: CheckSpec, *, tries_condition: bool = True, is_cut: bool = False) -> OpenCheck:
-    """Saved rules bring their references. If they are for one batch, the latest is read, unless the table `is_cut`."""
+def open_check(spec: CheckSpec, *, tries_condition: bool = True, is_cut: bool = False, back: int = 0) -> OpenCheck:
+    """Saved rules bring their references. If they are for one batch, the latest is read, unless the table `is_cut`.
+
+    `back` asks for the batch so many before the latest.
+    """
     locator = Locator(
         spec.catalog, spec.start, engine=spec.engine, master=spec.master, now=spec.now, opened=spec.opened
     )
     (ruleset, basis), dataset = _ruleset(spec, locator), _dataset(spec, locator)
-    data, references, notes = spec.data, dict(spec.references), []
+    data, references, batched_by = spec.data, dict(spec.references), None
     if basis:
-        from dqdl.sources.table import Caveat
-
         references = basis.locations | references
         if basis.latest_batch and not is_cut and data.where is None and data.partitions is None:
-            data, tries_condition, notes = data._replace(where=basis.latest_batch), False, [Caveat(basis.note)]
+            data = data._replace(where=basis.earlier_batch(back) if back else basis.latest_batch)
+            tries_condition, batched_by = False, basis
     table = locator.read(data, tries_condition=tries_condition)
     given = {alias: locator.read(each) if isinstance(each, Location) else each for alias, each in references.items()}
-    return OpenCheck(ruleset, table, {**locator.named_tables(ruleset, given), **given}, dataset, locator, notes)
+    return OpenCheck(ruleset, table, {**locator.named_tables(ruleset, given), **given}, dataset, locator, batched_by)
 
 
 @one_snapshot()
+@watching_headers()
 def run_check(
     spec: CheckSpec, progress: Progress | None = None, before: Callable[[OpenCheck], object] | None = None
 ) -> dqdl.Result:
-    """Read, judge and record. `before` sees what was read, and may refuse it before a run that could be long."""
-    from dqdl.sources.table import Table
+    """Read, judge and record. `before` sees what was read, and may refuse it before a run that could be long.
 
-    started = time.perf_counter()
-    with run_scratch().in_use() as scratch, _recording(spec):
-        check = open_check(spec)
-    reading_seconds = time.perf_counter() - started  # a table may be copied before any rule runs
+    Rules for one batch judge each that has come or grown since their last check, oldest first. The result is that
+    of the first to fail, or else of the latest.
+    """
+    latest = _Reading.of(spec)
+    basis, check = latest.check.batched_by, latest.check
     if before:
         before(check)
+    if not (basis and basis.batch_key):
+        return _judged(spec, latest, progress)
+    from catalog_adapter.catalog.new_batches import NewBatches
+    from dqdl.sources.table import Caveat
+
+    record = check.locator.record(spec.data.name)
+    assert record  # whose saved rules these are
+    with _recording(spec):
+        batches = NewBatches(check.locator.catalog, record.name, basis.batch_key, str(check.dataset), spec.start)
+    shown: dqdl.Result | None = None
+    for back in (places := batches.places):
+        result = _judged(spec, _Reading.of(spec, back) if back else latest, progress)
+        if shown is None or shown.passed:
+            shown = replace(result, notes=(Caveat(basis.note(len(places), back)), *result.notes))
+    if spec.options.get("record", True):
+        batches.mark_checked()
+    assert shown is not None
+    return shown
+
+
+class _Reading(NamedTuple):
+    check: OpenCheck
+    scratch: Scratch
+    seconds: float  # a table may be copied before any rule runs
+
+    @classmethod
+    def of(cls, spec: CheckSpec, back: int = 0) -> _Reading:
+        started = time.perf_counter()
+        with run_scratch().in_use() as scratch, _recording(spec):
+            return cls(open_check(spec, back=back), scratch, time.perf_counter() - started)
+
+
+def _judged(spec: CheckSpec, reading: _Reading, progress: Progress | None) -> dqdl.Result:
+    from dqdl.sources.table import Table
+
+    check, scratch, reading_seconds = reading
     history = check.history()
     if check.locator.cluster:
         if progress:
@@ -124,13 +164,14 @@ def run_check(
         )
     if any(isinstance(each, Table) for each in spec.references.values()):
         scratch.keep()  # the caller's own table outlives the run, and may have put a file there
-    return replace(result, seconds=reading_seconds + result.seconds, notes=(*check.notes, *result.notes))
+    return replace(result, seconds=reading_seconds + result.seconds)
 
 
 @contextmanager
 def _recording(spec: CheckSpec) -> Iterator[None]:
     try:
-        yield
+        with masking_errors():
+            yield
     except Exception as error:
         if spec.options.get("record", True):
             with suppress(dqdl.DqdlError, OSError):  # the catalog or the history may be the very cause

@@ -57,9 +57,16 @@ class Basis(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
         key = self.batch_key
         return key and f"{key} = (select max({key}) from primary) or {key} is null"
 
-    @property
-    def note(self) -> str:
-        return (
-            f'the saved rules are for the rows of one {self.period or "value"} of "{self.batch_by}", so only the '
-            f"latest were checked, with any that have none; {Argument('batch_by')} checks every batch"
-        )
+    def earlier_batch(self, back: int) -> str:
+        """Return the condition that the rows of the batch so many before the latest meet."""
+        key = self.batch_key
+        keys = f"select distinct {key} as batch from primary"
+        return f"{key} = (select batch from ({keys}) where batch is not null order by batch desc limit 1 offset {back})"
+
+    def note(self, checked: int = 1, back: int = 0) -> str:
+        """Return which of so many batches that were `checked` a result is of."""
+        which = f"only the latest were checked, with any that have none; {Argument('batch_by')} checks every batch"
+        if checked > 1:
+            shown = f"the one {back} before the latest, the first that failed" if back else "the latest"
+            which = f"each of the {checked} batches with new rows was judged; this is {shown}"
+        return f'the saved rules are for the rows of one {self.period or "value"} of "{self.batch_by}", so {which}'

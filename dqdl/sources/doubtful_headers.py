@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Self
 
+from dqdl.errors import DqdlError
 from dqdl.sources.table import Caveat, Table
 from dqdl.vocabulary.table import TableInfo
 
@@ -71,6 +72,18 @@ def watching_headers() -> Iterator[None]:
         yield
     finally:
         _IN_SCOPE.reset(token)
+
+
+@contextmanager
+def masking_errors() -> Iterator[None]:
+    """Keep the names of doubtful headers that are read inside out of an error's message. Its `in_full` has them."""
+    with watching_headers():
+        try:
+            yield
+        except DqdlError as error:
+            if isinstance(masked := mask_watched(str(error)), Masked):
+                error.args = (masked,)
+            raise
 
 
 def watched(table: Table) -> Table:

@@ -13,6 +13,7 @@ import dqdl
 import reports
 from catalog_adapter.catalog.check import CheckSpec, OpenCheck, open_check, run_check
 from dqdl.sources.databases.sessions import one_snapshot
+from dqdl.sources.doubtful_headers import masking_errors
 from dqdl.storage.workspace import Workspace
 from dqdl_cli import backtest, check_alerts, data, database_check, explanations, flags, read_flags, rerun
 from dqdl_cli.terminal import progress_line, wants_colour
@@ -85,6 +86,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 @one_snapshot()
+@masking_errors()
 def run(arguments: argparse.Namespace) -> int:
     if database_check.is_wanted(arguments):
         return database_check.run(arguments)

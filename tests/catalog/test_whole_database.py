@@ -14,6 +14,7 @@ from catalog_adapter import check_database, check_table, open_catalog, save_rule
 from catalog_adapter.catalog import table_reader
 from catalog_adapter.catalog.names import TableName
 from catalog_adapter.catalog.table_check import latest_runs
+from dqdl.storage.workspace import Workspace
 from dqdl_cli.main import main
 
 KNOWN = 'Rules = [ReferentialIntegrity "id" "shop.customers.id" = 1]'
@@ -200,3 +201,36 @@ def test_a_check_that_breaks_down_is_recorded_once_and_without_the_librarys_word
     history = dqdl.History(open_catalog().workspace.history_path)
     runs = [history.run(each.id) for name in "ab" for each in history.runs(f"shop.customers[ruleset={name}]")]
     assert [each.verdicts[0].message.partition(";")[0] for each in runs] == ["the check broke down (ValueError)"] * 3
+
+
+@pytest.mark.parametrize(("basis", "spelled"), [(', "period": "day"', "1/{}/2026"), ("", "{}")])
+def test_rules_for_one_batch_judge_each_that_came_since_the_last_check(basis, spelled):
+    def arrive(**days):
+        for name, amount in days.items():
+            Path(f"days/{name}.csv").write_text(f"day,amount\n{spelled.format(name[1:])},{amount}\n")
+
+    def verdict():
+        before = len(history.runs("daily.days"))
+        result = check_table(open_catalog(), "daily.days")
+        return result.passed, len(history.runs("daily.days")) - before
+
+    Path("days").mkdir()
+    arrive(d13=-1, d14=1)
+    assert main(["catalog", "crawl", "days", "--database", "daily"]) == 0
+    rules = f'# drawn with: {{"batch_by": "day"{basis}}}\nRules = [ColumnValues "amount" > 0, RowCount = 1]'
+    save_ruleset(open_catalog(), "daily.days", rules)
+    history = dqdl.History(Workspace.find().history_path)
+    assert [verdict(), verdict()] == [(True, 1), (True, 1)]
+    arrive(d15=1, d16=-1, d17=1)
+    assert [verdict(), verdict()] == [(False, 3), (False, 3)]
+    assert "the one 1 before the latest, the first that failed" in check_table(open_catalog(), "daily.days").notes[0]
+    arrive(d16=2)
+    assert verdict() == (True, 3)
+    arrive(d18=1)
+    assert verdict() == (True, 1)
+    Path("days/late.csv").write_text(Path("days/d15.csv").read_text())
+    assert verdict() == (False, 2)
+    for path in Path("days").iterdir():
+        path.unlink()
+    arrive(d19=-1, d20=1)
+    assert [verdict(), verdict()] == [(False, 2), (False, 2)]

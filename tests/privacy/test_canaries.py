@@ -147,6 +147,17 @@ def test_a_profile_masks_a_doubtful_header(flows, flags):
     assert (status, "Qzxabc" in out, "<column 1>" in out) == (0, False, True)
 
 
+@pytest.mark.parametrize("flags", [["--where", "nope = 1"], ["--by", "nope"], ["--type", "nope=int"]])
+def test_a_check_that_cannot_run_keeps_a_doubtful_header_off_the_record(flows, flags):
+    data, rules = flows.write("in.csv", "Qzxabc,Leeds\nRoe,York\n"), flows.write("r.dqdl", "Rules = [RowCount > 0]")
+    command = ["check", data, "--rules", rules, "--dataset", "d"]
+    flows.dqdl(*command)
+    assert "Qzxabc" in str(flows.dqdl(*command, *flags))
+    assert "Qzxabc" not in str(flows.dqdl(*command, *flags, "--no-values"))
+    stored = [str(flows.dqdl("history", "show", run, "--format", "json")) for run in ("2", "3")]
+    assert [("<column 1>" in each, "Qzxabc" in each) for each in stored] == [(True, False)] * 2
+
+
 def test_a_rule_that_names_a_column_confirms_the_header(flows):
     data = flows.write("in.csv", "Flavour,Home Town\nJohn Roe,Leeds\n")
     typo = 'ColumnExists "x"'
