@@ -1,6 +1,25 @@
 """Time each way into the product against reading the same data with Polars: `breadth.py FOLDER [CASE...]`.
 
 Figures are CPU seconds of whole processes, the least of `RUNS`. Each case has the ratio that it should keep within.
+
+Where the time goes:
+
+- Every case. Importing dqdl, Lark and NumPy takes about as long as importing Polars. The regex on e-mail addresses
+  takes a third of the time that reading the Parquet file does, and batches take fresh memory, which a bare read reuses.
+- Text files. Every row's shape is proved before Polars reads it, and every number and date is tested before it is
+  cast. Gzip, JSON and Avro are first copied to temporary files. JSON is parsed by Arrow, which is slower than Polars
+  but refuses an unexpected key or type.
+- Many files. Each Parquet footer is checked in Python.
+- Rows and reports. They read the table again, with all its columns. A report does so for its explanation and for its
+  samples. The Avro case has few enough rows to be explained unasked.
+- Recommending. One pass profiles the table and keeps its rows. A sample is searched, and then some 70 rules are
+  tried on all rows.
+
+A CustomSql joins the other rules' scan if it only takes `count`, `sum`, `avg`, `min` or `max` of one table, or counts
+the groups with `having count(*) > 1`. Its keys are then held in bounded memory, so `count(distinct ...)` of millions of
+repeated texts takes almost twice as long as DuckDB would. If the table is CSV or lies in S3, and has 8 MiB or more,
+that scan also copies what other queries read to TMPDIR. Other tables are read again by each query, which for Parquet on
+disk is quicker than the copy. The exit status is 1 if any case is over its target.
 """
 
 import gzip

@@ -1,6 +1,15 @@
 """Time `dqdl check` beside the baselines, the floor and the peers: `compare.py FOLDER [--peers] [--large]`.
 
 FOLDER keeps the tables (2 GB, or 8 GB with --large) and the peers' own environment. Stops if verdicts disagree.
+
+Beyond decoding, most of dqdl's time goes to the regex on e-mail addresses and to hashing and sorting the text key. That
+key's repeats lie side by side; repeats that lie far apart cost a second pass over their column. Parquet's statistics
+are never trusted, since writers have got even null counts wrong, so a column that is only tested for nulls is decoded.
+
+In Parquet files of 128 MiB or more in all, but not in Delta or Iceberg, a rule on a text column that is stored as a
+dictionary is tested once for each distinct value. That saves nothing on core.dqdl, and about a sixth of the time of
+wide.dqdl. From a local MinIO server whose answers were held back by 30 ms, it cost core.dqdl an eighth more time, and
+saved wide.dqdl a sixth of its time and over a third of its memory.
 """
 
 import argparse

@@ -2,6 +2,10 @@
 
 FOLDER keeps the table, as for compare.py. Stops if verdicts disagree. Only wall time is shown, since the JVM outlives
 its Python and so is not counted in that one's CPU time or memory.
+
+Both sides have the same memory and shuffle partitions. dqdl also finds the commonest offending values, which takes its
+own pass. Its local sessions tune the JVM, which saves about 8% of the CPU time, so expect a tie in a session of your
+own. Single runs vary by about as much as the two differ.
 """
 
 import argparse

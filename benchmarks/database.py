@@ -3,6 +3,10 @@
 URI names a scratch database, in which the tables `bench_*` are made once. Each figure is of a whole process, and the
 median of the runs. The targets are 1.3 times the same checks written by hand, within 200 MB; and for one indexed day
 and for a job with nothing new, twice the time that a table of 1,000 rows takes.
+
+The server has its default settings and runs on the same machine. Runs differ by about a tenth. dqdl's extra time goes
+to one more scan, which finds the commonest offending values. For JSON, several rules with failing rows take another
+scan, and another grouping for each key with repeats. A job with nothing new has the server count the older rows.
 """
 
 import argparse

@@ -3,6 +3,8 @@
 DATA is from make_data.py. The job runs core.dqdl with its failing rules labelled quarantine. Each figure is of a whole
 process, and the median of the runs, which take turns. Each side writes its default codec (the job Snappy, and Polars
 zstd), unless --compression names one for both.
+
+The job reads the source three times: for the check, for the rejected rows and for the rest.
 """
 
 import argparse

@@ -3,7 +3,8 @@
     python benchmarks/history_growth.py [--hours-apart 1] [--repeats 9]
 
 The target is that `dqdl check` takes at most 1.5 times as long against the larger history. The table is small, so that
-the history's share of the time is large, and hourly runs give the forecast the most work.
+the history's share of the time is large, and hourly runs give the forecast the most work. A check slows as its history
+grows only until its forecasts have their 700 runs.
 """
 
 import argparse

@@ -1,6 +1,9 @@
 """What an HTML report adds to a check, in time and bytes: `report_cost.py DATA [--rules FILE] [--history]`.
 
 Each figure is the median of whole `dqdl check` processes, run in turn with and without `--html`.
+
+A report reads the data again for its explanations and sample rows, so a few quick rules can cost more to report than
+to check.
 """
 
 import argparse

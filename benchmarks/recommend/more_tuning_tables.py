@@ -1,4 +1,10 @@
-"""A second lot of public tables on which the recommender's priors were set. Many move fast or have small batches."""
+"""A second lot of public tables on which the recommender's priors were set. Many move fast or have small batches.
+
+The tables, by package and name: stevedata `gss_abortion` and `TV16`, ggplot2 `diamonds`, gt `countrypops` and `sp500`,
+Ecdat `Ketchup`, modeldata `stackoverflow`, mosaicData `TenMileRace`, carData `Arrests`, sampleSelection `nlswork`,
+tidyr `who`, openintro `nycflights`, causaldata `close_elections_lmb`, Ecdat `Computers`, modeldata `deliveries` and
+`taxi`, wooldridge `countymurders`, openintro `ucla_f18`, Lahman's `HomeGames`, `BattingPost` and `People`.
+"""
 
 from __future__ import annotations
 

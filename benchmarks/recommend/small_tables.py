@@ -1,4 +1,10 @@
-"""A fourth lot of public tables on which the recommender's priors were set. Their batches have 150 to 290 rows."""
+"""A fourth lot of public tables on which the recommender's priors were set. Their batches have 150 to 290 rows.
+
+The tables, by package and name: Ecdat `Cracker` (Jain, Vilcassim and Chintagunta, 1994), wooldridge `airfare` (US
+Department of Transportation), MASS `Aids2`, nycflights13 `planes`, stevedata `wbd_example` (World Bank), mosaicData
+`Weather` (Weather Underground), dslabs `polls_us_election_2016` (FiveThirtyEight), openintro `email`, Stat2Data
+`Kershaw`, Lahman's `HallOfFame`.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,13 @@
-"""Further public tables on which the recommender's priors were set: `score.py --datasets tuning_tables.py`."""
+"""Further public tables on which the recommender's priors were set: `score.py --datasets tuning_tables.py`.
+
+The tables, by package and name: gt `pizzaplace`, carData `MplsStops`, dslabs `movielens` and `trump_tweets`,
+medicaldata `covid_testing`, ggplot2 `txhousing`, vcd `Bundesliga`, openintro `seattlepets` and
+`mn_police_use_of_force`, causaldata `restaurant_inspections`, stevedata `gss_wages`, ggplot2movies `movies`, dplyr
+`storms`, dslabs `us_contagious_diseases` and `gapminder`, DAAG `nassCDS`, openintro `loans_full_schema`, `ames` (Ames
+Assessor's Office, through De Cock, 2011), `resume` and `yrbss`, Ecdat `Tuna`, modeldata `tate_text` (Tate),
+`check_times`, `lending_club` and `wa_churn`, fpp3 `us_employment`, nycflights13 `weather`, causaldata `scorecard`,
+mosaicData `Birthdays`, stevedata `eq_passengercars`, Lahman's `Pitching`, `Fielding` and `AwardsPlayers`.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,12 @@
-"""Runs trial rules on the real engine, so that a bound rests on the very number that a check will compute."""
+"""Runs trial rules on the real engine, so that a bound rests on the very number that a check will compute.
+
+Rows are kept with their types from the pass that takes the totals and the sample: in memory up to 512 MB in all, or for
+a text file in temporary files up to 4 GB a batch. Larger data, and that on Spark or in a database, is read again. So is
+a text file for rules on how it spells its numbers or dates, unless the spelling is the standard one.
+
+The batches of a cut table are measured together, and the queries on dependencies and segments are answered for all of
+them at once. A rule that only asks for values to be present is settled by a large batch's sample, if that passes it.
+"""
 
 from __future__ import annotations
 
