@@ -12,13 +12,12 @@ from dqdl_cli.main import COMMANDS, build_parser
 PAGE = Path(__file__).parent / "reference/commands.md"
 WIDTH = 120
 # The parsers' groups of flags that are listed once, and their titles on the page.
-SHARED_GROUPS = {"reading the data": "reading flags", "reference tables": "reference flags"}
+SHARED_GROUPS = {"reading the data": "reading flags"}
 INTRODUCTION = """\
 # Commands
 
-This page lists every command with its flags, and explains the flags of `dqdl check` and those that several commands
-share. For the others, see [the guides](../../README.md#manual) or add `--help` to the command. `DATA` is a file,
-folder, glob or URI, or a catalog table as `DATABASE.TABLE`. `python docs/write_command_reference.py` writes this page.
+`DATA` is a file, folder, glob or URI, or a catalog table as `DATABASE.TABLE`. For a flag that is only named here, see
+`--help` or [the guides](../../README.md#manual). `python docs/write_command_reference.py` writes this page.
 
 The exit status is 0 if all is well, even if a rule warned or a job quarantined rows. It is 1 if the data or the ruleset
 did not pass or a gate halted, and 2 if the command could not run. Results go to standard output. Errors and notes go to

@@ -59,8 +59,7 @@ PURPOSES = {
 INTRODUCTION = """\
 # Rule reference
 
-Find your check in the index, and then read the details of its type. [The language](language.md) explains conditions,
-thresholds, filters and composites. `python docs/write_rule_reference.py` generates this page from the rule types."""
+[The language](language.md) gives the syntax of a rule. `python docs/write_rule_reference.py` writes this page."""
 COMMON = """\
 ## What all types share
 
@@ -71,8 +70,8 @@ COMMON = """\
 - Integers and decimals compare exactly. Times compare to the microsecond, or exactly in a match with a reference.
   [Numbers](../guides/coming-from-glue.md#numbers) covers floats and NaN.
 - Regexes follow Java 17: `\\d`, `\\w`, `\\s` and `(?i)` are ASCII unless you add `(?U)`. Look-around, back-references
-  and possessive forms work, but more slowly. A pattern that [takes too long](limits.md#regexes) is stopped, and its
-  rule is ERROR. A few rare constructs, such as `\\b{g}` and `(?c)`, are ERROR too."""
+  and possessive forms work, but more slowly. A pattern that [takes too long](limits.md#regexes-and-sql) is ERROR, and
+  so are a few rare constructs, such as `\\b{g}` and `(?c)`."""
 
 
 def wrapped(text: str, first: str = "", rest: str = "") -> str:
