@@ -111,9 +111,18 @@ def _present(column: SurveyedColumn, values: Sequence[Any], stops: Stops) -> Ite
     if len(values) < 2 or (is_listed and not all(map(can_be_listed, values))):
         return
     where = f"{sql_name(column)} in ({sql_list(sorted(values))})" if is_listed else None
-    present = rule("DistinctValuesCount", column, condition=condition(Operator.AT_LEAST, len(values)), where=where)
-    evidence = f"{len(values)} values are steady, so none should go missing"
+    may_go = len(values) > SHORT_LIST and _has_turnover(column)
+    fewest = condition(Operator.AT_LEAST, len(values) - may_go)
+    present = rule("DistinctValuesCount", column, condition=fewest, where=where)
+    evidence = f"{len(values)} values are steady, so {'few' if may_go else 'none'} should go missing"
     yield Candidate(present, column, evidence, stops=stops, is_monotone=True)
+
+
+def _has_turnover(column: SurveyedColumn) -> bool:
+    """Whether a value with a fair share of one batch has been absent from another, as when a shop opens or closes."""
+    batches = [counts for counts in column.batch_counts if counts]
+    shares = ([counts[value] / counts.total() for counts in batches] for value in column.counts)
+    return any(min(each) == 0 and max(each) >= 2 * _SMALLEST_SEGMENT for each in shares)
 
 
 def _is_steady(column: SurveyedColumn, value: object) -> bool:

@@ -209,3 +209,13 @@ def test_a_dependency_with_many_exceptions_is_only_a_finding(every, has_rule):
     found = recommender.propose(rows.with_columns(in_some("product", pl.lit("Other thing"), every)))
     assert any("nearly fixes" in each.message for each in found.findings)
     assert ("it mostly follows from" in found.text) is has_rule
+
+
+@pytest.mark.parametrize("has_opened", [False, True])
+def test_one_of_many_shops_may_close_only_where_shops_have_come_and_gone(has_opened):
+    def day(shops):
+        return pl.DataFrame({"shop": [f"S{each:02}" for each in shops] * 60, "paid": 1.5})
+
+    rules = recommender.recommend([day(range(20 + (has_opened and night > 2))) for night in range(8)])
+    lost = [[each for each in failing(day(range(gone, 20)), rules) if "DistinctValuesCount" in each] for gone in (1, 2)]
+    assert list(map(bool, lost)) == [not has_opened, True]
