@@ -9,7 +9,18 @@ from typing import NamedTuple
 from dqdl.common.names import find_column
 from dqdl.common.numbers import to_float
 from dqdl.diagnostics import Span
-from dqdl.syntax.tree import Composite, Condition, Constant, ConstantUse, Node, Number, Operator, Rule, Text
+from dqdl.syntax.tree import (
+    Composite,
+    Condition,
+    ConstantUse,
+    Node,
+    Number,
+    Operator,
+    Rule,
+    Ruleset,
+    Text,
+    walk,
+)
 from dqdl.verdicts.rule_results import RuleResult
 from recommender import round_numbers
 from recommender.nodes import can_be_listed, condition
@@ -56,17 +67,17 @@ def loosenings(
     rule: Rule | Composite,
     failures: Sequence[RuleResult],
     columns: Mapping[str, SurveyedColumn],
-    constants: Sequence[Constant],
+    ruleset: Ruleset,
 ) -> Iterator[list[Edit]]:
     """Yield ways to loosen the rule, given its results on the batches that fail it. Each has yet to be tried."""
     if isinstance(rule, Composite):
-        yield from _of_operands(rule, failures, columns, constants)
+        yield from _of_operands(rule, failures, columns, ruleset)
         return
     judged = [part.result for each in failures if each.segments for part in each.segments.failing] or failures
     if rule.type in TAKE_THRESHOLD or rule.type == "ColumnLength":
         name = find_column(rule.arguments[0], list(columns))
         if rule.type == "ColumnValues" and rule.condition and name:
-            yield from _with_values(rule.condition, columns[name], constants)
+            yield from _with_values(rule, rule.condition, columns[name], judged, ruleset)
         shares = [
             1 - each.evidence.failed / each.evidence.checked
             for each in judged
@@ -99,35 +110,49 @@ def _of_operands(
     rule: Composite,
     failures: Sequence[RuleResult],
     columns: Mapping[str, SurveyedColumn],
-    constants: Sequence[Constant],
+    ruleset: Ruleset,
 ) -> Iterator[list[Edit]]:
     """Of an `or`, one operand is enough. Of an `and`, each that fails takes its first way, or else its last."""
     ways = []
     for at, operand in enumerate(rule.operands):
         if failed := [each.operands[at] for each in failures if each.operands and not each.operands[at].passed]:
-            ways.append(list(loosenings(operand, failed, columns, constants)))
+            ways.append(list(loosenings(operand, failed, columns, ruleset)))
     if rule.operator == "or":
         yield from (edits for each in ways for edits in each)
     elif all(ways):
         yield from ([edit for each in ways for edit in each[which]] for which in (0, -1))
 
 
-def _with_values(test: Condition, column: SurveyedColumn, constants: Sequence[Constant]) -> Iterator[list[Edit]]:
+def _with_values(
+    rule: Rule, test: Condition, column: SurveyedColumn, failures: Sequence[RuleResult], ruleset: Ruleset
+) -> Iterator[list[Edit]]:
+    """The column's other values say nothing of the rows that a filter keeps, so there the failures alone count."""
+    is_filtered = rule.where is not None and rule.where.value.replace("`", "") != f"{column.name} is not null"
     if test.operator is Operator.IN and all(isinstance(each, Text | Number) for each in test.values):
         known = {each.value for each in test.values if isinstance(each, Text | Number)}
+        offending = {str(value) for each in failures for value, _ in each.values}
         seen = {
             value: value if isinstance(value, str) else Decimal(str(value))
             for value in column.counts
-            if can_be_listed(value) and not isinstance(value, bool)
+            if can_be_listed(value) and not isinstance(value, bool) and (not is_filtered or str(value) in offending)
         }
         new = sorted(value for value, key in seen.items() if key not in known and value not in column.placeholders)
         if 0 < len(new) <= _MOST_ADDED and not column.identifying:
-            last, lists = test.operands[-1], {each.name: each for each in constants if isinstance(each.value, tuple)}
-            named = lists.get(last.name) if isinstance(last, ConstantUse) else None
-            end = named.end - len("]") if named else span_of(last).end
-            yield [Edit(end, end, "".join(f",{each}" for each in condition(Operator.IN, *new).operands))]
+            yield [_listing(rule, test, "".join(f",{each}" for each in condition(Operator.IN, *new).operands), ruleset)]
     elif column.type.is_number and len(column.ordered) and test.operator in (*_FLOORS, *_CEILINGS):
-        yield _moved(test, column.ends)
+        ends = [to_float(metric.value) for each in failures for metric in each.metrics if metric.is_incidental]
+        yield _moved(test, ends if is_filtered else column.ends)
+
+
+def _listing(rule: Rule, test: Condition, added: str, ruleset: Ruleset) -> Edit:
+    """Return the edit that adds to a list. A constant that rules on other columns share is written out."""
+    last, lists = test.operands[-1], {each.name: each for each in ruleset.constants if isinstance(each.value, tuple)}
+    if not isinstance(last, ConstantUse) or last.name not in lists:
+        return Edit(span_of(last).end, span_of(last).end, added)
+    uses = (leaf for leaf in ruleset.leaves() if any(getattr(node, "name", None) == last.name for node in walk(leaf)))
+    if all(leaf.arguments == rule.arguments for leaf in uses):
+        return Edit(end := lists[last.name].end - len("]"), end, added)
+    return Edit(*span_of(last), f"[{','.join(map(str, test.values))}{added}]")
 
 
 def _moved(bound: Condition, values: Sequence[float], *, is_share: bool = False) -> list[Edit]:

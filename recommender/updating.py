@@ -79,7 +79,7 @@ def update(
         ruleset = parse(rules := edited(rules, keys))
         failures = trials.all_failures(ruleset)
     ways = {
-        at: list(filter(None, loosenings(ruleset.rules[at], failed, columns, ruleset.constants)))
+        at: list(filter(None, loosenings(ruleset.rules[at], failed, columns, ruleset)))
         for at, failed in failures.items()
         if _can_be_loosened(failed)
     }
@@ -118,7 +118,7 @@ class _Trials:
             constants=ruleset.constants,
             default_labels=ruleset.default_labels,
         )
-        runs = Trials(self.references, self.now).run(some, self.tables)
+        runs = Trials(self.references, self.now).run(some, self.tables, shows_values=True)
         found = {at: [each[nth] for each in runs if not each[nth].passed] for nth, at in enumerate(places)}
         return {at: failed for at, failed in found.items() if failed}
 

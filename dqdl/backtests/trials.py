@@ -1,4 +1,4 @@
-"""A ruleset tried on many tables for its verdicts and metrics alone: with no history, and no offending values."""
+"""A ruleset tried on many tables for its verdicts and metrics: with no history, and by default no offending values."""
 
 from __future__ import annotations
 
@@ -43,17 +43,20 @@ def try_on(
     engine: str | None,
     now: datetime,
     shortcut: Shortcut = lambda table, by: {},
+    *,
+    shows_values: bool = False,
 ) -> list[Sequence[RuleResult]]:
     """Return each table's results. Parts of one table are planned once, and measured in one scan by segments."""
     opened = partial(open_inputs, references=references, engine=engine, now=(now := run_time(now)))
+    start = partial(_context, now=now, shows_values=shows_values)
     parts = [each for each in tables if isinstance(each, Table) and each.whole and not each.shards]
     if engine is None and len(parts) == len(tables) > 1 and len({(each.whole, *each.columns) for each in parts}) == 1:
         parts[0].confirm(parts[0].columns)
         stacked, place = _stacked(parts)
         known = shortcut(stacked, place.column)
-        return list(_together(opened(stacked), place, list(map(opened, parts)), known, ruleset, now))
+        return list(_together(opened(stacked), place, list(map(opened, parts)), known, ruleset, start))
     local = (shortcut(each, None) if engine is None and isinstance(each, Table) else {} for each in tables)
-    return [_alone(opened(table), known, ruleset, now) for table, known in zip(tables, local, strict=True)]
+    return [_alone(opened(table), known, ruleset, start) for table, known in zip(tables, local, strict=True)]
 
 
 def _answers(requests: Collection[Request[Any]], inputs: Inputs, known: Known, part: int = 0) -> Answers:
@@ -63,13 +66,13 @@ def _answers(requests: Collection[Request[Any]], inputs: Inputs, known: Known, p
     return {**inputs.engine.measure(rest), **given} if rest else given
 
 
-def _context(inputs: Inputs, now: datetime) -> Context:
-    return Context(inputs.engine, now, None, fixed_forecast=False, shows_values=False)
+def _context(inputs: Inputs, now: datetime, shows_values: bool) -> Context:
+    return Context(inputs.engine, now, None, fixed_forecast=False, shows_values=shows_values)
 
 
-def _alone(inputs: Inputs, known: Known, ruleset: Ruleset, now: datetime) -> Sequence[RuleResult]:
+def _alone(inputs: Inputs, known: Known, ruleset: Ruleset, start: Callable[[Inputs], Context]) -> Sequence[RuleResult]:
     with inputs.reading():
-        planner = partial(plan, ruleset, context := _context(inputs, now), Settings())
+        planner = partial(plan, ruleset, context := start(inputs), Settings())
         return judge(measure(context, planner, lambda requests: _answers(requests, inputs, known)), inputs).rules
 
 
@@ -102,9 +105,9 @@ def _together(
     parts: Sequence[Inputs],
     known: Known,
     ruleset: Ruleset,
-    now: datetime,
+    start: Callable[[Inputs], Context],
 ) -> Iterator[Sequence[RuleResult]]:
-    planned = plan(ruleset, context := _context(parts[0], now), Settings())
+    planned = plan(ruleset, context := start(parts[0]), Settings())
     shareable = (each for each in context.requests if each.table == PRIMARY and is_shareable(each, stacked.engine))
     wrapped = {request: BySegment(request, (place,)) for request in shareable if request is request.bare}
     answers = stacked.engine.measure(list(wrapped.values()))

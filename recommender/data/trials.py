@@ -54,13 +54,23 @@ class Trials:
                     results[place] = _trial_result(result)
         return {rule: [results[place] for place in tables] for rule, results in found.items()}
 
-    def run(self, ruleset: Ruleset, tables: Sequence[TableInfo]) -> list[Sequence[RuleResult]]:
+    def run(
+        self, ruleset: Ruleset, tables: Sequence[TableInfo], *, shows_values: bool = False
+    ) -> list[Sequence[RuleResult]]:
         """Return each batch's results."""
         is_on_spark = any(isinstance(each, Table) and each.shards for each in (*tables, *self.references.values()))
         parsed = parse(str(ruleset))
         held = {text for leaf in parsed.leaves() for text in leaf.arguments}
         shortcut = partial(answers, [each for each in self.queries if each.sql in held], self.now)
-        return try_on(tables, parsed, self.references, "spark" if is_on_spark else None, self.now, shortcut)
+        return try_on(
+            tables,
+            parsed,
+            self.references,
+            "spark" if is_on_spark else None,
+            self.now,
+            shortcut,
+            shows_values=shows_values,
+        )
 
 
 def ruleset_of(rules: Iterable[Rule | Composite]) -> Ruleset:

@@ -165,3 +165,23 @@ def test_a_key_keeps_the_claim_that_the_batch_does_not_break(rule, ids, loosened
 def test_a_rule_is_not_loosened_until_it_cannot_do_its_work(rule):
     update = recommender.update(text := f"Rules = [{rule}]", pl.DataFrame({"id": [1, 1]}))
     assert (update.text, len(update.stuck)) == (text, 1)
+
+
+@pytest.mark.parametrize(
+    ("before", "old", "new"),
+    [
+        ('Rules = [ColumnValues "status" in ["paid"] where "kind = 1"]', '"paid"', '"paid","held"'),
+        ('Rules = [ColumnValues "amount" between 0 and 100 where "kind = 1"]', "100", "120"),
+        (
+            'ok = ["paid"]\nRules = [ColumnValues "status" in $ok, ColumnValues "was" in $ok]',
+            "$ok,",
+            '["paid","held","void"],',
+        ),
+    ],
+)
+def test_a_rule_gains_nothing_from_rows_or_rules_that_are_not_its_own(before, old, new):
+    rows = pl.DataFrame(
+        {"kind": [1, 1, 2], "status": ["paid", "held", "void"], "amount": [5, 109, 90_000], "was": "paid"}
+    )
+    text = f'# "kind", "status", "amount", "was"\n{before}'
+    assert recommender.update(text, pl.concat([rows] * 30)).text == text.replace(old, new)
