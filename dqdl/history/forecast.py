@@ -20,6 +20,7 @@ _SECONDS_A_DAY = 86_400
 _LARGEST = 1e300
 _SHARE_GRAIN = 0.001
 _STRAY_ROWS = 2
+_CLEAR_OF_ZERO = 20
 _STRAY_SHARE = 0.005
 _CHANCE_REACH = RARE / 2
 """For the square root of a count, whose deviation by chance is one half."""
@@ -62,6 +63,9 @@ def forecast(
         expectation = _allow_for_sampling(expectation, rows, noisy)
     if whole:
         expectation = _in_whole_numbers(_allow_for_small_counts(expectation, values) if changes else expectation)
+        # A few uneven runs give a range that reaches 0, though nothing suggests that the count can be that.
+        if min(values) >= _CLEAR_OF_ZERO and expectation.lower < 1 <= expectation.expected:
+            expectation = expectation._replace(lower=1)
     floor, ceiling = -math.inf if lowest is None else lowest, math.inf if highest is None else highest
     return Expectation(*(float(min(max(number, floor), ceiling)) + 0.0 for number in expectation))
 

@@ -38,6 +38,7 @@ def test_three_finite_points_are_needed():
     ("values", "options", "normal", "anomalous"),
     [
         pytest.param([14] * 3, COUNT, [14], [13, 15], id="constant"),
+        pytest.param([1000, 1200, 850], COUNT, [600], [0], id="few and uneven"),
         pytest.param([10**12] * 5, COUNT, [10**12], [10**12 - 1], id="large constant"),
         pytest.param([14] * 5 + [13] + [14] * 4, COUNT, [14], [13], id="constant but for an incident"),
         pytest.param([14] * 9 + [15] * 3, COUNT, [15], [14], id="a new constant"),
