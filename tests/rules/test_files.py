@@ -42,6 +42,8 @@ def inbox(tmp_path, monkeypatch):
         ('FileMatch "in/sub" "in"', "FAIL"),
         ('FileMatch "in" "in"', "PASS"),
         ('FileMatch "in/a.csv" in ["00"]', "FAIL"),
+        (f'FileMatch "in/a.csv" not in ["{"0" * 32}"]', "ERROR"),
+        (f'FileMatch "in/a.csv" not in ["{"0" * 32}"] with hashAlgorithm = "MD5"', "PASS"),
         ('FileSize "nowhere" > 0', "ERROR"),
         ("FileSize > 0", "ERROR"),
     ],

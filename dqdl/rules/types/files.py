@@ -51,6 +51,8 @@ from dqdl.vocabulary.expressions import PRIMARY
 if TYPE_CHECKING:
     from dqdl.storage.listing import StoredFile
 
+_ALGORITHMS = {32: "MD5", 40: "SHA-1", 64: "SHA-256"}  # by the digits of their checksums
+_DEFAULT_ALGORITHM = "SHA-256"
 _PATH = Slot("path", Role.PATH, optional=True)
 _FILTER_NAMES = ("recentFiles", "uriRegex")
 _FILTERS = (TagSpec("recentFiles", "count"), TagSpec("uriRegex", "regex"), TagSpec("filterOrder", "list"))
@@ -123,7 +125,7 @@ def _describe(bad: Sequence[StoredFile], files: Sequence[StoredFile], failing: s
 
 
 def _checksum(file: StoredFile, algorithm: object = None) -> str:
-    return file.digest(str(algorithm or "SHA-256").lower().replace("-", ""))
+    return file.digest(str(algorithm or _DEFAULT_ALGORITHM).lower().replace("-", ""))
 
 
 def _sharing(files: Sequence[StoredFile], feature: Callable[[StoredFile], object]) -> list[StoredFile]:
@@ -239,7 +241,7 @@ class FileMatch(_FileRule):
         (Operands.TEXT,),
         MEMBERSHIP,
         condition_optional=True,
-        tags=(*_FILTERS, _MATCH_NAME, TagSpec("hashAlgorithm", "text", ("MD5", "SHA-1", "SHA-256"))),
+        tags=(*_FILTERS, _MATCH_NAME, TagSpec("hashAlgorithm", "text", tuple(_ALGORITHMS.values()))),
     )
     example = 'FileMatch not in ["d41d8cd98f00b204e9800998ecf8427e"] with hashAlgorithm = "MD5"'
     dimension = Dimension.CONSISTENCY
@@ -266,6 +268,9 @@ class FileMatch(_FileRule):
         if rule.condition:
             sums = [operand.value.lower() for operand in rule.condition.values if isinstance(operand, tree.Text)]
             wanted = rule.condition.operator in (Operator.EQUAL, Operator.IN)
+            kinds = {_ALGORITHMS.get(len(each)) for each in sums} - {None, str(algorithm or _DEFAULT_ALGORITHM).upper()}
+            if kinds and not wanted:  # no file could have such a checksum, so the rule would never fail
+                raise RuleError(f"a checksum has the length of {min(map(str, kinds))}; name that with hashAlgorithm")
             bad = [file for file in files if (_checksum(file, algorithm) in sums) != wanted]
             return Finding(detail=_describe(bad, files, "with the wrong checksum"), fault=bool(bad))
         others = _select(rule, context, rule.arguments[1])
