@@ -92,3 +92,10 @@ def test_an_entity_cannot_read_another_file(tmp_path):
     other = write(tmp_path / "other.txt", "private")
     content = f'<!DOCTYPE r [<!ENTITY e SYSTEM "{other.as_uri()}">]><r><row><a>&e;</a></row></r>'
     assert "Entity 'e' not defined" in refusal(write(tmp_path / "t.xml", content))
+
+
+def test_one_rows_repeat_does_not_fill_the_empty_elements_of_others(tmp_path):
+    rows = '<p><id src="a">1</id><m/></p><p><id>2</id><m>a</m><m>b</m></p>'
+    path = write(tmp_path / "t.xml", f"<people>{rows}</people>")
+    assert values(path)["m"] == [None, ["a", "b"]]
+    assert [note.rpartition(" ")[2] for note in read(path).notes[1:]] == ['"m"', '"id._VALUE"']

@@ -37,8 +37,17 @@ def read(path: Path, name: str, options: ReadOptions) -> Table:
     schema = stored.collect_schema()
     text_columns = frozenset(column for column, dtype in schema.items() if not dtype.is_nested())
     frame = stored.cast({pl.Null: pl.String})
-    notes = (f"read each <{tag}> element as a row", *notes) if tag else ()
+    notes = (f"read each <{tag}> element as a row", *_on_nested_texts(schema), *notes) if tag else ()
     return Table(name, frame, text_columns, replace(options, row_tag=tag or None), notes=notes)
+
+
+def _on_nested_texts(schema: pl.Schema) -> Iterator[str]:
+    """One row's attribute or repeat changes what a rule on the column means in every row."""
+    if lists := [name for name, dtype in schema.items() if dtype == pl.List(pl.String)]:
+        yield f"lists, as some row repeats the element: {listed(lists)}"
+    structs = ((name, dtype) for name, dtype in schema.items() if isinstance(dtype, pl.Struct))
+    if texts := [f"{name}.{TEXT_FIELD}" for name, dtype in structs if TEXT_FIELD in dtype.to_schema()]:
+        yield f"an element with attributes is a struct, so a rule on its text must name {listed(texts)}"
 
 
 @dataclass
@@ -73,6 +82,8 @@ class _Layout:
                 record.setdefault(tag, []).append(value)
             else:
                 record[tag] = value
+        # Or one row's second <email> would make every other row's empty one a value.
+        record |= {tag: None for tag, each in record.items() if isinstance(each, list) and not any(each)}
         if (text := _text(element)) and not text.isspace():
             record[TEXT_FIELD] = text
         return record
