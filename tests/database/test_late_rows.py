@@ -108,3 +108,10 @@ def test_the_server_sends_old_keys_only_where_they_have_changed(server, project,
     server.execute(f"DELETE FROM {name} WHERE id = 3000")
     project.load()
     assert 0 < sum(sent) < 200
+
+
+def test_keys_in_two_character_sets_have_a_checksum(mariadb, project):
+    columns = "seen int, shop varchar(9) CHARACTER SET latin1, till varchar(9) CHARACTER SET cp1251"
+    mariadb.execute(f"CREATE TABLE tills ({columns})", "INSERT INTO tills VALUES (1, 'é', 'ж'), (2, 'a', 'b')")
+    project.copying("path: out/clean, key: [shop, till]", f'{{path: "{mariadb.uri("tills")}", bookmark_keys: seen}}')
+    assert [project.load().record.loaded for _ in range(2)] == [2, 0]

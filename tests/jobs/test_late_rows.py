@@ -228,3 +228,32 @@ def test_damaged_hashes_stop_the_run_and_missing_ones_are_made_again(project):
     project.load()
     hold(project, {4: 10, 3: 30})
     assert "came late" in project.refusal()
+
+
+ORDERS, BUYERS = "{input: s, path: out/o, key: id}", "{input: s, path: out/b, mode: merge, key: who, newer_by: day}"
+
+
+@pytest.mark.parametrize(
+    ("targets", "late"),
+    [
+        (f"b: {BUYERS}, o: {ORDERS}", "1,ann,1\n2,bob,1\n9,ann,1"),
+        (f"o: {ORDERS}", "1,ann,1\n2,bob,1\n2,eve,1"),
+        (f"archive: {{input: s, path: out/a}}, o: {ORDERS}", "1,ann,1\n9,bob,1"),
+    ],
+)
+def test_a_late_row_is_noticed_whatever_the_targets_keys(project, targets, late):
+    project.define(f"sources: {{s: {{path: d.csv, bookmark_keys: day}}}}\ntargets: {{{targets}}}")
+    for rows in ("1,ann,1\n2,bob,1", "1,anne,1\n2,bob,1"):
+        project.write("d.csv", f"id,who,day\n{rows}\n3,cy,2\n")
+        project.load()
+    project.write("d.csv", f"id,who,day\n{late}\n3,cy,2\n")
+    assert "came late" in project.refusal()
+
+
+@pytest.mark.parametrize("nights", [["tea tea", "tea tea fig"], ["tea fig", "tea", "tea yam"]])
+def test_rows_with_no_key_of_their_own_are_counted_each_night(project, nights):
+    project.copying("path: out/clean", source="{path: d.csv, bookmark_keys: day}")
+    for night in nights:
+        project.write("d.csv", "item,day\n" + "".join(f"{each},1\n" for each in night.split()) + "nut,2\n")
+        outcome = project.run()
+    assert "came late" in outcome.record.message

@@ -241,7 +241,6 @@ class Queue:
         if unfinished:
             return []
         fed = [each for each in self._job.targets.values() if name in self._job.upstream(each.name)]
-        row_key = fed[0].key if fed and all(each.key for each in fed) else ()
         table = batches.read_for_keys(source, found, self._job, bookmark)
 
         def loaded(keys: Table) -> Table | None:
@@ -251,7 +250,7 @@ class Queue:
             found.engine,
             table,
             source,
-            row_key,
+            [each.key for each in fed],
             bookmark,
             self._on_change(source),
             loaded,
@@ -259,6 +258,7 @@ class Queue:
             partial(batches.unfetched, source, found),
             self._home.known_rows,
             takes_updates=all(each.destination.mode == "merge" for each in fed),
+            can_overlap=len(found.files or ()) > 1,
         )
         self._keyed[name] = rows, seen
         overlooked = rows.overlooked(bookmark, has_pending=bool(self.deliveries.pending()))

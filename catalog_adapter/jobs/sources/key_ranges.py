@@ -112,6 +112,12 @@ def gains(before: Ranges, now: Ranges) -> Ranges:
     return pairs.select(LOW, HIGH, gained.alias(ROWS)).filter(pl.col(ROWS) > 0)
 
 
+def holding(ranges: Ranges, keys: pl.Series) -> Ranges:
+    """Return the ranges in which one of these keys lies."""
+    ordered = keys.sort()
+    return ranges.filter(ordered.search_sorted(ranges[LOW], "left") < ordered.search_sorted(ranges[HIGH], "right"))
+
+
 def less(gained: Ranges, found: Ranges) -> Ranges:
     """Return the gains that these rows do not account for."""
     inside = found.join_asof(gained.select(LOW, pl.col(LOW).alias(_AT), pl.col(HIGH).alias("end")), on=LOW)

@@ -84,7 +84,7 @@ class KeyedRows:
         engine: RowEngine,
         table: Table,
         source: Source,
-        row_key: Sequence[str],
+        target_keys: Sequence[Sequence[str]],
         bookmark: Bookmark,
         on_change: OnChange,
         loaded: Callable[[Table], Table | None],
@@ -93,29 +93,36 @@ class KeyedRows:
         known_rows: Path,
         *,
         takes_updates: bool,
+        can_overlap: bool,
     ) -> None:
-        """`row_key` is the key of the targets, if all have one, and `loaded` looks keys up in one of them.
+        """`target_keys` has the key of each target that it feeds, or none, and `loaded` looks keys up in the first.
 
         With a `server`, the table may lack that one's rows below `lowest_open_key`, which `unfetched` finds.
-        `known_rows` is the folder of the hashes that the bookmark names.
+        `known_rows` is the folder of the hashes that the bookmark names. If it `can_overlap`, as the extracts in a
+        folder can, a row that is there twice is not new.
         """
+        row_key = target_keys[0] if target_keys and all(target_keys) else ()
         self._server, self._takes_updates = server, takes_updates
         self._engine, self.whole, self._lookback = engine, table, source.lookback
         self._on_change, self._loaded, self._has_row_key = on_change, loaded, bool(row_key)
         self._keys = [column_named(table, name) for name in source.bookmark_keys]
-        found = [name for each in row_key if (name := find_column(each, table.columns))]
-        self._row_key = found if len(found) == len(row_key) else []
+        self._row_key = _columns_of(row_key, table)
+        # Targets with different keys hold different things, and none of those need be a row of the source.
+        declared = {frozenset(map(str.lower, each)): each for each in target_keys if each}
+        shared_key = _columns_of(next(iter(declared.values())), table) if len(declared) == 1 else []
         self._identity = list(dict.fromkeys([*self._keys, *self._row_key])) if self._row_key else table.columns
         for name in self._keys:
             require_order(table, name, bookmark.keys.get(name))
         # Keys are compared as values. Their characters travel beside them, and the other columns stay as they are.
-        keys = list(dict.fromkeys([*self._keys, *(name for name in self._row_key if name in table.inferred_columns)]))
+        inferred = (name for name in (*self._row_key, *shared_key) if name in table.inferred_columns)
+        keys = list(dict.fromkeys([*self._keys, *inferred]))
         self._texts = dict(zip(keys, distinct([*table.columns, *keys])[len(table.columns) :], strict=True))
         values = {name: column(name) for name in table.columns} | {self._texts[name]: column(name) for name in keys}
         values |= {name: key_value(table, name) if name in self._keys else table.value(name) for name in keys}
         self._values = [value.alias(name) for name, value in values.items()]
         self._typed = selected(table, self._values)
-        naming = Naming(self._keys, self._row_key, self._identity)
+        identity = (self._identity if shared_key else table.columns) if can_overlap else []
+        naming = Naming(self._keys, list(dict.fromkeys([*self._keys, *shared_key])), identity)
         self._settled = SettledRows(
             self._typed, naming, self._is_settled, bookmark, known_rows, unfetched if server else None
         )
@@ -318,6 +325,12 @@ class KeyedRows:
 
     def _value(self, key: str, text: str) -> pl.Expr:
         return stored_key(key, text, self._typed.dtype(key))
+
+
+def _columns_of(key: Sequence[str], table: Table) -> list[str]:
+    """Return none unless the table has every column of the key."""
+    found = [name for each in key if (name := find_column(each, table.columns))]
+    return found if len(found) == len(key) else []
 
 
 def lowest_open_key(bookmark: Bookmark, dtype: pl.DataType, lookback: timedelta | Decimal | None) -> Any:

@@ -65,18 +65,18 @@ def is_whole(folder: Path, known: Known) -> bool:
     return all((folder / name).exists() for name in known.files)
 
 
-def unknown(folder: Path, known: Known, rows: pl.DataFrame) -> Hashes:
-    """Return the hashes that only these rows have, in order."""
-    hashes = HashCounts.of(rows[HASH].to_numpy().copy()).distinct
+def compared(folder: Path, known: Known, rows: pl.DataFrame) -> tuple[Hashes, Hashes]:
+    """Return the hashes that only these rows have, and those that several of them have. Both are in order."""
+    hashes, repeated, _ = HashCounts.of(rows[HASH].to_numpy().copy())
     for name in known.files if len(hashes) else ():
         shared = among(*sorted((hashes, _read(folder / name)), key=len))
         hashes = np.delete(hashes, np.searchsorted(hashes, shared))
-    return hashes
+    return hashes, repeated
 
 
 def with_rows(folder: Path, known: Known, rows: pl.DataFrame) -> Known:
     """Write the rows' hashes. Small files are joined as they come, so the files stay few and each load stays cheap."""
-    if not len(hashes := unknown(folder, known, rows)):
+    if not len(hashes := compared(folder, known, rows)[0]):
         return known
     files = dict(known.files)
     for name, size in reversed(known.files.items()):

@@ -44,13 +44,8 @@ FindUnfetched = Callable[[Bookmark, Bookmark | None], Unfetched | None]
 
 class Naming(NamedTuple):
     keys: list[str]  # of the bookmark
-    row_key: list[str]  # of the targets
-    identity: list[str]  # rows that agree in these are one row
-
-    @property
-    def columns(self) -> list[str]:
-        """Those that a change to a row leaves alone, unless it is to be loaded again."""
-        return list(dict.fromkeys([*self.keys, *self.row_key]))
+    columns: list[str]  # that are hashed: those which a change to a row leaves alone, unless it is to be loaded again
+    identity: list[str]  # where files can overlap, rows that agree in these are one row
 
 
 class Newcomers(NamedTuple):
@@ -72,9 +67,13 @@ class SettledRows:
         self._table, self._naming, self._is_settled, self._start = table, naming, is_settled, start
         self._folder, self._find_unfetched, self._first = folder, unfetched, naming.keys[0]
         self._cleared = key_ranges.no_ranges(table.dtype(self._first))  # in which every row has proved to be known
+        self._has_changed = False
 
     def is_recorded(self, bookmark: Bookmark) -> bool:
-        return self._stored_ranges(bookmark) is not None and self._known(bookmark) is not None
+        """Whether the bookmark's record is of the rows as they were last compared."""
+        known, types = self._known(bookmark), known_rows.types_of(self._table, self._naming.columns)
+        is_current = known is not None and known.columns == types and not self._has_changed
+        return is_current and self._stored_ranges(bookmark) is not None
 
     def newcomers(self, bookmark: Bookmark, reached: Table, *, is_idle: bool) -> Newcomers | None:
         """Return the rows that have come since the bookmark was recorded, but for those that a lookback has reached."""
@@ -82,11 +81,15 @@ class SettledRows:
         if before is None or (known and is_idle and self._is_at_rest(bookmark, before)):
             return None
         now, key = self._ranges(bookmark, before[LOW], before), self._key(bookmark)
-        found = self._unknown(bookmark, known, before, now, reached) if known else []
-        # Without a row key, rows that share their bookmark keys differ only in what an update may change.
-        if not (known and self._naming.row_key and known.columns.keys() >= set(self._naming.row_key)):
-            gains = key_ranges.less(key_ranges.gains(before, now), key_ranges.ranges_of(reached, key, before[LOW]))
-            found += [Newcomers(int(gains[ROWS].sum()), gains[LOW][0])] if gains.height else []
+        gains = key_ranges.less(key_ranges.gains(before, now), key_ranges.ranges_of(reached, key, before[LOW]))
+        found, self._has_changed = [], not now.equals(before)
+        if known:
+            late, shared = self._compared(bookmark, known, before, now)
+            late = late.join(known_rows.hashed(reached, column(self._first), known), on=HASH, how="anti")
+            found += [Newcomers(late.height, late[LOW].min())] if late.height else []
+            # Rows that share a hash can only be counted. Any other gain is of rows that had left and are back.
+            gains = key_ranges.holding(gains, shared)
+        found += [Newcomers(int(gains[ROWS].sum()), gains[LOW][0])] if gains.height else []
         return Newcomers(max(each.rows for each in found), min(each.lowest for each in found)) if found else None
 
     def _is_at_rest(self, bookmark: Bookmark, before: Ranges) -> bool:
@@ -99,18 +102,19 @@ class SettledRows:
         fetched = key_ranges.ranges_of(self._table, self._key(bookmark), before[LOW].clear())
         return fetched[ROWS].sum() + self._unfetched.count() == rows
 
-    def _unknown(
-        self, bookmark: Bookmark, known: Known, before: Ranges, now: Ranges, reached: Table
-    ) -> list[Newcomers]:
-        parts = []
+    def _compared(
+        self, bookmark: Bookmark, known: Known, before: Ranges, now: Ranges
+    ) -> tuple[pl.DataFrame, pl.Series]:
+        """Return the rows that are not known, and the first keys of those that share their hash with another row."""
+        unknown, shared = [now.select(LOW, pl.lit(0, pl.UInt64).alias(HASH)).clear()], [now[LOW].clear()]
         for rows in self._changed_rows(bookmark, known, now, before):
-            if len(hashes := known_rows.unknown(self._folder, known, rows)):
-                parts.append(rows.filter(rows[HASH].is_in(pl.Series(hashes).implode())).unique(HASH))
-        if not parts:
+            hashes, repeated = known_rows.compared(self._folder, known, rows)
+            unknown.append(rows.filter(rows[HASH].is_in(pl.Series(hashes).implode())).unique(HASH))
+            if set(self._naming.identity) != known.columns.keys():  # or else those are copies of one row
+                shared.append(rows.filter(rows[HASH].is_in(pl.Series(repeated).implode()))[LOW].unique())
+        if (late := pl.concat(unknown)).is_empty():
             self._cleared = now
-            return []
-        late = pl.concat(parts).join(known_rows.hashed(reached, column(self._first), known), on=HASH, how="anti")
-        return [Newcomers(late.height, late[LOW].min())] if late.height else []
+        return late, pl.concat(shared)
 
     def recorded(self, bookmark: Bookmark, in_window: pl.Expr) -> Bookmark:
         """Return the bookmark with the totals of its settled rows, and the hashes of those and of its window's."""
@@ -152,7 +156,7 @@ class SettledRows:
         ranges = key_ranges.ranges_of(self._table, key, cuts, named_by)
         if self._unfetched_ranges is not None:
             return key_ranges.combined([ranges, self._unfetched_ranges.cast(ranges.schema)], cuts)
-        if before is None:
+        if before is None or not self._naming.identity:
             return ranges
         grown = key_ranges.gains(before, ranges).filter(pl.col(LOW) <= pl.lit(before[HIGH]).max())
         if not grown.height:

@@ -25,6 +25,7 @@ STANDARD = {
     "decimal": "CAST({0} AS DECIMAL(65, {1}))",
     "text literal": "{0}",
     "join key": "{0}",
+    "checksummed": "{0}",
     "IS NOT DISTINCT FROM": "({0} IS NOT DISTINCT FROM {1})",
     "order": "{0} {1} NULLS {2}",
     "concat": "({0} || {1})",

@@ -163,7 +163,8 @@ class DatabaseEngine(BaseEngine[DatabaseTable | Table]):
     def checksum(self, names: Sequence[str]) -> str:
         """Return SQL for a 32-bit checksum of these columns' text in a primary row."""
         scan = self._scans[PRIMARY]
-        return scan.ops.dialect("checksum", ", ".join(map(scan.table.reference, names)))
+        values = (scan.ops.dialect("checksummed", scan.table.reference(name)) for name in names)
+        return scan.ops.dialect("checksum", ", ".join(values))
 
     def sample(self, share: float) -> DatabaseTable:
         """Return about this share of the primary rows. It is for one copy, since each query draws anew."""
