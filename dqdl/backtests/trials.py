@@ -115,6 +115,6 @@ def _together(
     shared = {request: found for request, each in wrapped.items() if isinstance(found := answers[each], Segmented)}
     rest = [request for request in context.requests if request not in shared]
     for number, part in enumerate(parts):
-        own = _answers(rest, part, known, number)
+        own, context.engine = _answers(rest, part, known, number), part.engine
         context.supply({**{request: found.of((number,)) for request, found in shared.items()}, **own})
         yield judge(planned, part).rules

@@ -11,6 +11,7 @@ from dqdl.common.numbers import counted
 from dqdl.common.options import Option
 from dqdl.errors import RuleError
 from dqdl.rules.columns import RuleColumn, find
+from dqdl.rules.sql_notes import SqlNotes
 from dqdl.syntax.tree import Rule
 from dqdl.vocabulary.engine import Engine
 from dqdl.vocabulary.expressions import PRIMARY, TRUE, Expr, IsTrue, SqlCondition
@@ -43,6 +44,7 @@ class Context:
         self.shows_values = shows_values  # whether anybody will look at the values that fail a rule
         self.compared: set[Series] = set()  # whose earlier values have been asked for
         self._answers: dict[Request[Any], list[object]] = {}  # in cells, since a request is slow to hash
+        self._sql_notes = SqlNotes()
 
     def ask(self, request: Request[Answer]) -> Callable[[], Answer]:
         cell = self._answers.setdefault(request, [None])
@@ -56,15 +58,20 @@ class Context:
 
     def forget_requests(self) -> None:
         self._answers.clear()
+        self._sql_notes = SqlNotes()
 
     @property
     def requests(self) -> Collection[Request[Any]]:
         return self._answers.keys()
 
     def supply(self, answers: Mapping[Request[Any], object]) -> None:
-        """Take the answers, or RuleErrors, to the `requests`. A back-test supplies those of one batch."""
+        """Take the answers, or RuleErrors, to the `requests`. A back-test supplies those of one batch.
+
+        SQL that may have passed over something is probed now, and where it can mean nothing, its answers are errors.
+        """
         for request, cell in self._answers.items():
             cell[0] = answers.get(request)
+        self._sql_notes.review(self.engine, self._answers)
 
     def column(self, name: str, table: str = PRIMARY) -> RuleColumn:
         found = find(self.engine, table, name)
@@ -86,10 +93,12 @@ class Context:
         return IsTrue(SqlCondition(rule.where.value)) if rule.where else TRUE
 
     def note_on_sql(self, texts: Iterable[str]) -> str:
-        """After `measure`, say what a rule's SQL has taken for null although it is not."""
+        """After `measure`, say what a rule's SQL has taken for null although it is not, or otherwise passed over."""
+        texts = list(texts)
         counts = dict(each for text in texts for each in self.engine.odd_values(text))
         odd = [f'{counted(count, "odd value")} of "{name}"' for name, count in counts.items() if count]
-        return f"SQL reads as null {' and '.join(odd)}" if odd else ""
+        notes = [f"SQL reads as null {' and '.join(odd)}"] if odd else []
+        return "; ".join([*notes, *self._sql_notes.on(texts)])
 
     @property
     def has_vanished(self) -> bool:

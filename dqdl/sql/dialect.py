@@ -75,6 +75,11 @@ class _Parser(SparkParser):
     def _parse_atom(self) -> exp.Expr | None:
         return self._spanned(self._curr, super()._parse_atom())
 
+    def _parse_in(self, this: exp.Expr | None, alias: bool = False) -> exp.In:
+        first, parsed = self._curr, super()._parse_in(this, alias)
+        self._spanned(first, parsed.args.get("query"))
+        return parsed
+
     def _spanned(self, first: Token, parsed: exp.Expr | None) -> exp.Expr | None:
         if parsed is not None:
             parsed.meta[SPAN] = (first.start, self._prev.start)

@@ -52,7 +52,6 @@ DOUBLE_QUOTED = "double_quoted"  # in the `meta` of a literal
 
 _QUERY_STARTS = (TokenType.SELECT, TokenType.WITH, TokenType.L_PAREN, TokenType.VALUES, TokenType.FROM)
 _REACH_OUTSIDE = ("reflect", "try_reflect", "java_method", "identifier")
-_WHOLE_ROWS = re.compile(r"\s*select\s+\*\s+from\s+primary\s+where\b(.*)", re.IGNORECASE | re.DOTALL)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _CURLY_QUOTES = tuple("\u2018\u2019\u201a\u201c\u201d\u201e")
 _LONGEST_NUMBER = 1_000  # Python refuses to read a few thousand digits
@@ -141,12 +140,6 @@ def parse_statement(text: str, *, is_condition: bool) -> Statement:
     return parse_predicate(text) if is_condition else parse_query(text)
 
 
-def filter_of(query: str) -> str | None:
-    """Return what follows `select * from primary where`, if the query starts so."""
-    shape = _WHOLE_ROWS.fullmatch(query)
-    return shape[1] if shape else None
-
-
 def parse_schema(text: str) -> exp.Expr:
     """Parse a type, or the fields of a struct as in `a int, b string`."""
     is_type = re.match(r"\s*\w+\s*<", text)
@@ -156,6 +149,10 @@ def parse_schema(text: str) -> exp.Expr:
 
 def table_name(node: exp.Table) -> str:
     return ".".join(part.name for part in node.parts)
+
+
+def has_only(node: exp.Expr, *parts: str) -> bool:
+    return all(name in parts for name, part in node.args.items() if part)
 
 
 def is_range(node: exp.Table) -> bool:

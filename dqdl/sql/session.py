@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
-from functools import partial
+from functools import cache, partial
 from typing import Generic, NamedTuple, TypeVar
 
 import polars as pl
@@ -21,18 +21,21 @@ from dqdl.sql.analysis.impossible_comparisons import refuse_impossible_compariso
 from dqdl.sql.analysis.queries import Queries
 from dqdl.sql.analysis.scope import Relation, Scope, ScopeField, ScopeValue
 from dqdl.sql.columns import SqlColumn, presented
+from dqdl.sql.counts import plain_filter
 from dqdl.sql.functions.generators import GENERATORS
 from dqdl.sql.functions.lambdas import HIGHER_ORDER
 from dqdl.sql.functions.registry import check_name, known_names
 from dqdl.sql.parameters import Parameters, bound
-from dqdl.sql.parser import Statement, bounded_depth, filter_of, parse_predicate, parse_query, parse_statement
+from dqdl.sql.parser import Statement, bounded_depth, parse_predicate, parse_query, parse_statement
 from dqdl.sql.plan import QueryPlan, TableRead
+from dqdl.sql.probes import Prober
 from dqdl.sql.summaries import Lift, QuerySummary, summary_of
 from dqdl.sql.values.amendments import AMENDMENTS, Amendments, Use
 from dqdl.sql.values.terms import NOW, ConstantTerm, Term, to_polars
 from dqdl.sql.values.types import BIGINT, Type
 from dqdl.storage.failures import without_plan
 from dqdl.vocabulary.expressions import PRIMARY
+from dqdl.vocabulary.probes import Probe, SqlRole
 
 _SPECIAL_FORMS = (*GENERATORS, *HIGHER_ORDER, "from_json", "grouping", "grouping_id", "range", "struct")
 T = TypeVar("T")
@@ -91,13 +94,13 @@ class SqlSession:
                 return not self.vet(text, {}, is_condition=True).amendments.reads_clock
         return False
 
-    def row_filter(self, text: str) -> pl.Expr | pl.Series | None:
-        """Return the predicate of `select * from primary where ...`, which spares joining its rows back."""
-        if kept := filter_of(text):
-            with suppress(RuleError):  # more than a predicate follows, or the query will say what is wrong
-                test = self.predicate(kept).fill_null(value=False)
-                self._odd_uses[text] = self._odd_uses[kept]
-                return test
+    def row_filter(self, text: str) -> tuple[list[str], pl.Expr | pl.Series] | None:
+        """Return the columns and the predicate of a `plain_filter`, whose rows need not be joined back."""
+        if kept := plain_filter(text, self._tables[PRIMARY].columns):
+            with suppress(RuleError):  # the query will say what is wrong
+                test = self.predicate(kept.condition).fill_null(value=False)
+                self._odd_uses[text] = self._odd_uses[kept.condition]
+                return kept.columns, test
         return None
 
     def query(
@@ -178,6 +181,30 @@ class SqlSession:
         uses = self._odd_uses.get(text, ())
         found = ((alias, use.name) for use in uses for alias, table in self._tables.items() if table is use.table)
         return list(dict.fromkeys(found))
+
+    def probes(self, text: str, role: SqlRole) -> list[Probe]:
+        """Return the counts that would show what this SQL passes over in silence. Faulty SQL has none."""
+        is_condition = role == "condition"
+        with suppress(RuleError):
+            statement = parse_statement(text, is_condition=is_condition)
+            found = Amendments()
+            if self._reads_text(statement):
+                found = self.vet(text, {}, is_condition=is_condition).amendments
+            prober = Prober(statement, cache(self._selected), is_condition=is_condition)
+            shared = prober.shared_values(text, self._tables[PRIMARY]) if role == "rows" else ()
+            return list(dict.fromkeys([*prober.casts(found), *prober.nulls_under_not_in(), *shared]))
+        return []
+
+    def _reads_text(self, statement: Statement) -> bool:
+        """Return whether a column that the statement names may hold text. It spares the others a second analysis."""
+        tables = (each for alias, each in self._tables.items() if alias == PRIMARY or alias.lower() in statement.tables)
+        dtypes = (table.dtype(name) for table in tables for name in statement.columns_among(table.columns))
+        return not all(dtype.is_numeric() or dtype.is_temporal() or dtype == pl.Boolean for dtype in dtypes)
+
+    def _selected(self, query: str) -> dict[str, ScopeValue] | None:
+        with suppress(RuleError):
+            return self.analysed(query, QueryPlan(cautious=False), is_condition=False)[1]
+        return None
 
     def analysed(self, text: str, plan: QueryPlan, *, is_condition: bool) -> tuple[Relation, dict[str, ScopeValue]]:
         """Return a query's relation with its columns by name, or the primary table with a condition's one value.

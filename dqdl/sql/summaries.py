@@ -14,6 +14,7 @@ from dqdl.sql.analysis.aggregation import has_aggregate
 from dqdl.sql.analysis.expressions import analyse, condition
 from dqdl.sql.analysis.queries import Queries
 from dqdl.sql.analysis.scope import Scope, name_parts
+from dqdl.sql.parser import has_only
 from dqdl.sql.plan import QueryPlan
 from dqdl.sql.values.terms import Term, to_polars
 from dqdl.sql.values.types import DOUBLE
@@ -42,7 +43,7 @@ def summary_of(tree: exp.Expr, queries: Queries, lift: Lift) -> QuerySummary | N
         return None
     item, source = tree.expressions[0].unalias(), tree.args["from_"].this
     if isinstance(source, exp.Subquery):
-        is_plain_count = _is_row_count(item) and not tree.args.get("where") and _has_only(source, "this", "alias")
+        is_plain_count = _is_row_count(item) and not tree.args.get("where") and has_only(source, "this", "alias")
         return _repeated_keys(source.this, queries, lift) if is_plain_count else None
     if (rows := _Rows.of(tree, queries, lift)) is None:
         return None
@@ -64,7 +65,7 @@ def _value(term: Term, aggregates: Mapping[Term, ScanAggregate], answers: Sequen
 def _repeated_keys(grouping: exp.Expr, queries: Queries, lift: Lift) -> QuerySummary | None:
     """Count the rows of `select ... group by KEYS having count(*) > 1`, the usual search for duplicates."""
     group, having = grouping.args.get("group"), grouping.args.get("having")
-    if not (group and having and _selects(grouping, "where", "group", "having") and _has_only(group, "expressions")):
+    if not (group and having and _selects(grouping, "where", "group", "having") and has_only(group, "expressions")):
         return None
     test, items = having.this, [item.unalias() for item in grouping.expressions]
     if not (isinstance(test, exp.GT) and _is_row_count(test.this) and test.expression == exp.Literal.number(1)):
@@ -99,7 +100,7 @@ class _Rows(NamedTuple):
     @classmethod
     def of(cls, select: exp.Expr, queries: Queries, lift: Lift) -> _Rows | None:
         source = select.args["from_"].this
-        if not (isinstance(source, exp.Table) and source.name in queries.tables and _has_only(source, "this", "alias")):
+        if not (isinstance(source, exp.Table) and source.name in queries.tables and has_only(source, "this", "alias")):
             return None
         if not queries.tables[source.name].columns or any(part is not select for part in select.find_all(exp.Query)):
             return None
@@ -140,16 +141,12 @@ class _Rows(NamedTuple):
         return None
 
 
-def _has_only(node: exp.Expr, *parts: str) -> bool:
-    return all(name in parts for name, part in node.args.items() if part)
-
-
 def _selects(node: exp.Expr, *clauses: str) -> bool:
     """Whether it is a SELECT with a FROM, and with no other clause but these."""
     return (
         isinstance(node, exp.Select)
         and bool(node.args.get("from_"))
-        and _has_only(node, "expressions", "from_", *clauses)
+        and has_only(node, "expressions", "from_", *clauses)
     )
 
 

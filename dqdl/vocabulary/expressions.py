@@ -242,7 +242,10 @@ class InTable(Expr):
 
 @frozen
 class InQuery(Expr):
-    """Whether the Spark SQL query returns this row's values in the columns that it selects. Null equals null."""
+    """Whether the Spark SQL query returns this row's values in the columns that it selects. Null equals null.
+
+    Of a query that only filters the primary table, it is whether this very row meets the condition.
+    """
 
     text: str
 

@@ -17,7 +17,7 @@ from dqdl_cli.main import main
 from tests.database.tables import assert_as_on_a_copy, stored
 from tests.database.wire import tapped
 from tests.helpers import wait_until, write
-from tests.rules import nanoseconds
+from tests.rules import nanoseconds, passed_over
 from tests.sources.servers import PASSWORD
 from tests.twins import assert_same_findings
 
@@ -276,3 +276,9 @@ def test_a_failed_check_fails_again_when_it_is_retried(server, tmp_path, engine)
     whole, short = stored(server, WORDS), stored(server, WORDS.head(2))
     results = [dqdl.evaluate(each, rules, history=history, engine=engine) for each in (whole, short, short, whole)]
     assert [each.passed for each in results] == [True, False, False, True]
+
+
+def test_what_sql_passes_over_is_told_as_on_a_copy(server):
+    table, codes = stored(server, passed_over.STORED), stored(server, passed_over.CODES)
+    rules = [rule for rule, *_ in passed_over.ON_STORED]
+    passed_over.assert_told(assert_as_on_a_copy(table, rules, references={"codes": codes}), passed_over.ON_STORED)

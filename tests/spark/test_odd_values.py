@@ -7,6 +7,7 @@ from dqdl.engines.spark.tables import Executors
 from tests.helpers import write
 from tests.jobs import odd_values
 from tests.jobs.project import Project
+from tests.rules import passed_over
 from tests.rules.odd_values import COLUMNS, rules_for, text_of
 from tests.spark.twins import assert_alike
 
@@ -82,3 +83,12 @@ def test_a_step_cuts_no_fraction_off_text(project):
 
 def test_json_lines_keep_the_digits_of_a_number(project):
     odd_values.assert_json_keeps_digits(project, "spark")
+
+
+def test_what_sql_passes_over_is_told_alike(spark, tmp_path):
+    path, references = passed_over.files(tmp_path)
+    for data, others, cases in [
+        (passed_over.STORED, {"codes": passed_over.CODES}, passed_over.ON_STORED),
+        (path, references, passed_over.ON_FILES),
+    ]:
+        passed_over.assert_told(assert_alike(data, [rule for rule, *_ in cases], references=others), cases)

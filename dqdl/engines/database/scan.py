@@ -60,8 +60,8 @@ class Scan:
     def columns_of(self, key: Expr) -> Sequence[Expr]:
         if not isinstance(key, ex.QueryKey):
             return [key]
-        if self._statements().row_filter(key.text):
-            return list(map(ex.Field, self.table.columns))
+        if kept := self._statements().row_filter(key.text):
+            return list(map(ex.Field, kept.columns))
         return [self._field_named(name) for name in self._statements().query(key.text).columns]
 
     def rows(self, expressions: Iterable[Expr], where: Expr = TRUE) -> str:
@@ -176,8 +176,8 @@ class Scan:
                 if (other := self._beside.get(table)) is None:
                     raise Unpushable(f'the reference "{table}", which is outside this database')
                 return self._join(part, list(map(self.sql, keys)), list(map(other.sql, theirs)), other.rows(theirs))
-        if condition := self._statements().row_filter(part.text):
-            return self.sql(ex.IsTrue(ex.SqlCondition(condition)))
+        if kept := self._statements().row_filter(part.text):
+            return self.sql(ex.IsTrue(ex.SqlCondition(kept.condition)))
         query = self._statements().query(part.text)
         ours = [self.sql(self._field_named(name)) for name in query.columns]
         returned = [Sql(f"r{at}", dtype) for at, dtype in enumerate(query.columns.values())]

@@ -14,7 +14,8 @@ from dqdl.engines.database.values import Operations, Sql
 from dqdl.errors import RuleError
 from dqdl.sources.databases.table import DatabaseTable
 from dqdl.sources.table import Table
-from dqdl.sql.parser import Statement, filter_of, parse_predicate, parse_query
+from dqdl.sql.counts import PlainFilter, plain_filter
+from dqdl.sql.parser import Statement, parse_predicate, parse_query
 from dqdl.sql.session import SqlSession
 from dqdl.vocabulary.expressions import PRIMARY
 
@@ -70,14 +71,14 @@ class Statements:
             self._queries[text] = Query(written, {name: each.carried.type.polars for name, each in values.items()})
         return self._queries[text]
 
-    def row_filter(self, query: str) -> str | None:
-        """Return the condition of `select * from primary where ...`, which spares joining its rows back."""
+    def row_filter(self, query: str) -> PlainFilter | None:
+        """Return the query as a sound `plain_filter`, whose rows need not be joined back."""
         try:
-            if kept := filter_of(query):
-                self.condition(kept)
+            if kept := plain_filter(query, self._primary.columns):
+                self.condition(kept.condition)
         except Unpushable:
             raise
-        except RuleError:  # more than a condition follows, or the query will say what is wrong
+        except RuleError:  # the query will say what is wrong
             return None
         return kept
 

@@ -30,6 +30,7 @@ from dqdl.vocabulary import requests as rq
 from dqdl.vocabulary.engine import RESULT_COLUMN, Mark, PartOpener, Progress
 from dqdl.vocabulary.expressions import PRIMARY, TRUE, Expr, View
 from dqdl.vocabulary.measurements import Measurement
+from dqdl.vocabulary.probes import Probe, SqlRole
 from dqdl.vocabulary.requests import Request
 from dqdl.vocabulary.types import DataType
 
@@ -90,6 +91,9 @@ class PolarsEngine(BaseEngine[Table]):
                     row = _summed_up(summaries.get(query.text), answers)
                     answers[query] = (row,) if row else self._query_rows(query, scans.read(query.text, answers))
         return {request: answers[request] for request in requests}
+
+    def probes(self, sql: str, role: SqlRole) -> Sequence[Probe]:
+        return self._lookups.sql.probes(sql, role)
 
     def is_of_its_row(self, sql: str) -> bool:
         return self._lookups.sql.is_of_its_row(sql)

@@ -71,8 +71,9 @@ class Lookups:
             case ex.InQuery(text):
                 if (kept := self.sql.row_filter(text)) is None:
                     return self._membership(self._returned_rows(text))
-                self._selected[text] = [ex.Field(name) for name in self._tables[PRIMARY].columns]
-                return kept
+                names, test = kept
+                self._selected[text] = list(map(ex.Field, names))
+                return test
             case ex.QueryKey(text):
                 self._look_up(ex.InQuery(text))
                 translate = self.plan(PRIMARY).translate

@@ -32,6 +32,7 @@ from dqdl.vocabulary import requests as rq
 from dqdl.vocabulary.engine import Mark, PartOpener, Progress
 from dqdl.vocabulary.expressions import PRIMARY, TRUE, Expr, View
 from dqdl.vocabulary.measurements import Measurement
+from dqdl.vocabulary.probes import Probe, SqlRole
 from dqdl.vocabulary.requests import Request
 from dqdl.vocabulary.segments import InSegments
 from dqdl.vocabulary.types import DataType
@@ -80,6 +81,9 @@ class SparkEngine(BaseEngine[SparkTable]):
         if isinstance(failure := answers.get(rq.Count()), RuleError):
             raise SourceError(f"cannot read {self._tables[PRIMARY].name}: {failure}")
         return answers
+
+    def probes(self, sql: str, role: SqlRole) -> Sequence[Probe]:
+        return self._lookups.sql.probes(sql, role)
 
     def is_of_its_row(self, sql: str) -> bool:
         return self._lookups.sql.is_of_its_row(sql)

@@ -18,13 +18,14 @@ from dqdl.vocabulary.expressions import FALSE, PRIMARY, Expr, Field, View
 
 if TYPE_CHECKING:
     from dqdl.engines.spark.sql.session import SparkSqlSession
+    from dqdl.sql.counts import PlainFilter
 
 
 class SparkLookups:
     def __init__(self, tables: Mapping[str, SparkTable], now: datetime) -> None:
         self._tables, self._now = tables, now
         self._returned: dict[str, DataFrame] = {}
-        self._filters: dict[str, str | None] = {}
+        self._filters: dict[str, PlainFilter | None] = {}
         self.never_repeated: set[ex.Repeated] = set()
 
     @cached_property
@@ -40,12 +41,14 @@ class SparkLookups:
         """Return the expression without its join, if it needs none. A query that only filters becomes its condition."""
         if isinstance(expression, ex.Repeated) and expression in self.never_repeated:
             return FALSE
-        if isinstance(expression, ex.InQuery):
-            if expression.text not in self._filters:
-                self._filters[expression.text] = self.sql.row_filter(expression.text)
-            if condition := self._filters[expression.text]:
-                return ex.SqlCondition(condition)
+        if isinstance(expression, ex.InQuery) and (kept := self._filter(expression.text)):
+            return ex.SqlCondition(kept.condition)
         return expression
+
+    def _filter(self, query: str) -> PlainFilter | None:
+        if query not in self._filters:
+            self._filters[query] = self.sql.row_filter(query)
+        return self._filters[query]
 
     def fields_of(self, expression: Expr) -> list[Field]:
         """Return the fields that it reads itself, not through its parts. Raise RuleError if its SQL cannot run."""
@@ -54,8 +57,8 @@ class SparkLookups:
                 return [field]
             case ex.SqlCondition(text):
                 return self.sql.fields_of(text)
-            case ex.QueryKey(text) if self.simplified(ex.InQuery(text)) != ex.InQuery(text):
-                return list(map(Field, self._tables[PRIMARY].columns))
+            case ex.QueryKey(text) if kept := self._filter(text):
+                return list(map(Field, kept.columns))
             case ex.InQuery(text) | ex.QueryKey(text):
                 return [self._field_named(*each) for each in self.returned(text).dtypes]
         return []

@@ -20,13 +20,15 @@ from dqdl.vocabulary.requests import QueryRows
 
 _FILTER_ONLY = re.compile(r"(?i)select (?:(?P<count>count ?\([*1]\))|[\w*, ]+) from primary where (?P<filter>.+?);?")
 _MORE_THAN_A_FILTER = re.compile(r"(?i)\b(?:select|group|having|order|limit|union|except|intersect)\b")
+_ORDERS = re.compile(r"(?i)\b(?:(?:min|max|least|greatest)\s*\(|order\s+by\b)")
 
 
 class CustomSql(RuleType):
     """A Spark SQL query on the table `primary` and the references.
 
     With a condition, the query returns one number. Without one, the rows that it returns pass and the rest fail.
-    Returned rows are matched to the table by the columns that the query selects, so select a key.
+    `"select a, b from primary where P"` passes the rows that meet P. Any other query's rows are matched to the table
+    by the columns that it selects, so select a key.
     The failing rows of `"select count(*) from primary where P" = 0` are those that meet P.
     """
 
@@ -76,9 +78,14 @@ class CustomSql(RuleType):
     def _plan_number(self, rule: Rule, context: Context) -> Check:
         (query,) = rule.arguments
         rows = context.ask(QueryRows(query, limit=2))
-        return Check(
-            lambda: Finding(self.metric(rule, DATASET, _the_number(rows()), tidy_sql(query), name="CustomSQL"))
-        )
+
+        def find() -> Finding:
+            metric = self.metric(rule, DATASET, _the_number(rows()), tidy_sql(query), name="CustomSQL")
+            if isinstance(rows()[0][0], str) and _ORDERS.search(query):
+                return Finding(metric, note="the query returns text, which SQL orders by characters, so 9 is above 10")
+            return Finding(metric)
+
+        return Check(find)
 
     def _plan_rows(self, rule: Rule, context: Context) -> Check:
         (query,) = rule.arguments

@@ -8,10 +8,10 @@ from typing import Literal
 from sqlglot import exp
 
 from dqdl.sql.functions import call
-from dqdl.sql.values.amendments import LossGuard, amendments
+from dqdl.sql.values.amendments import LossGuard, TextCast, amendments
 from dqdl.sql.values.casts import cast, is_plain
 from dqdl.sql.values.losses import guarded
-from dqdl.sql.values.terms import Term
+from dqdl.sql.values.terms import ConstantTerm, Term
 from dqdl.sql.values.types import MAX_PRECISION, NAMED, NULL, STRING
 
 CASTS = (*(kind.name for kind in NAMED), "decimal")
@@ -25,6 +25,7 @@ _TRIES: dict[type[exp.Expr], tuple[Literal["+", "-", "*"], str]] = {
 
 def of_cast(node: exp.Expr, operand: exp.Expr, value: Term, result: Term, way_out: str = "try_cast") -> Term:
     source, target = value.type, result.type
+    _note_text_cast(node, operand, value, result)
     if not amendments().is_strict or source in (target, NULL) or target == STRING or target.is_nested:
         return result
     if is_plain(source, target):
@@ -38,13 +39,21 @@ def of_cast(node: exp.Expr, operand: exp.Expr, value: Term, result: Term, way_ou
 
 def of_call(node: exp.Anonymous, args: Sequence[Term], result: Term) -> Term:
     name = node.name.lower()
-    if name not in (*CASTS, *PARSERS) or not args or not amendments().is_strict:
+    if name not in (*CASTS, *PARSERS) or not args:
         return result
     if name in CASTS:
         return of_cast(node, node.expressions[0], args[0], result)
+    _note_text_cast(node, node.expressions[0], args[0], result)
+    if not amendments().is_strict:
+        return result
     message = f"{name}() cannot read a value; mend such values, or make them null with try_to_timestamp"
     guard = LossGuard("null", node, (node.expressions[0],), result.type, message, args[0].type == STRING)
     return guarded(guard, args[:1], result)
+
+
+def _note_text_cast(node: exp.Expr, operand: exp.Expr, value: Term, result: Term) -> None:
+    if value.type == STRING and not isinstance(value, ConstantTerm):
+        amendments().casts.append(TextCast(node, operand, result.type))
 
 
 def of_operator(node: exp.Expr, left: Term, right: Term, result: Term) -> Term:

@@ -12,8 +12,10 @@ from dqdl.sql.analysis.expressions import condition
 from dqdl.sql.analysis.scope import Relation, Scope, ScopeField
 from dqdl.sql.functions import call
 from dqdl.sql.plan import QueryPlan
-from dqdl.sql.values.terms import constant
-from dqdl.sql.values.types import BOOLEAN
+from dqdl.sql.values.amendments import Coercion, amendments
+from dqdl.sql.values.coercion import comparable
+from dqdl.sql.values.terms import Term, constant
+from dqdl.sql.values.types import BOOLEAN, STRING
 
 
 def join(left: Relation, right: Relation, node: exp.Join, scope: Scope, plan: QueryPlan) -> Relation:
@@ -24,7 +26,7 @@ def join(left: Relation, right: Relation, node: exp.Join, scope: Scope, plan: Qu
     fields = list(left.fields) if is_filter else [*left.fields, *right.fields]
     if names := _shared_names(left, right) if node.method else [key.name for key in node.args.get("using") or []]:
         pairs = [(_column(left, name), _column(right, name)) for name in names]
-        on = call("and", *(call("=", ours.load().term, theirs.load().term) for ours, theirs in pairs))
+        on = call("and", *(_same_key(ours, theirs, node) for ours, theirs in pairs))
         fields = _merged(fields, pairs, node.side)
     elif node.args.get("on"):
         on = condition(node.args["on"], replace(scope, fields=[*left.fields, *right.fields], clause="ON"))
@@ -32,6 +34,17 @@ def join(left: Relation, right: Relation, node: exp.Join, scope: Scope, plan: Qu
         on = constant(True, BOOLEAN)
     kind = node.kind if is_filter else node.side or "INNER"
     return Relation(fields, lambda: f"({left.sql()} {kind} JOIN {right.sql()} ON {plan.filter(on)})")
+
+
+def _same_key(ours: ScopeField, theirs: ScopeField, node: exp.Join) -> Term:
+    left, right = ours.load().term, theirs.load().term
+    same = call("=", left, right)
+    if (left.type == STRING) != (right.type == STRING) and not (left.key or right.key):
+        key = exp.column(ours.name, quoted=True)
+        key.parent = node
+        kind = comparable(left, right, for_equality=True)[0].type
+        amendments().key_coercions.append(Coercion(key, kind, is_widened=False))
+    return same
 
 
 def _shared_names(left: Relation, right: Relation) -> list[str]:

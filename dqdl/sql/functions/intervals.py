@@ -64,9 +64,8 @@ def _add(left: Term, right: Term) -> Term | None:
         )
     if not (left.type.is_datetime or left.type == STRING):
         return None
-    later = apply(
-        TIMESTAMP, [cast(left, TIMESTAMP), right], lambda at, span: calendar.micros(at) + span, operation=("later",)
-    )
+    start = coerced(left, TIMESTAMP, "+")
+    later = apply(TIMESTAMP, [start, right], lambda at, span: calendar.micros(at) + span, operation=("later",))
     return cast(later, STRING) if left.type == STRING else later
 
 
@@ -78,7 +77,7 @@ def _subtract(left: Term, right: Term) -> Term | None:
     kind = TIMESTAMP if TIMESTAMP in (left.type, right.type) else DATE
     if right.type == STRING:  # Spark reads it as a number of days
         return call("date_sub", left, right) if kind == DATE else None
-    ends = [cast(cast(term, kind), TIMESTAMP) for term in (left, right)]
+    ends = [cast(coerced(term, kind, "-"), TIMESTAMP) for term in (left, right)]
     unit = "day" if kind == DATE else "second"
     return apply(interval(unit), ends, lambda end, start: calendar.micros(end) - calendar.micros(start))
 
@@ -111,7 +110,7 @@ def _add_period(moment: Term, period: Term, sign: int) -> Term | None:
 
     if not (moment.type.is_datetime or moment.type == STRING):
         return None
-    return cast(apply(TIMESTAMP, [cast(moment, TIMESTAMP), period], later), moment.type)
+    return cast(apply(TIMESTAMP, [coerced(moment, TIMESTAMP, "+"), period], later), moment.type)
 
 
 def _total(parts: Sequence[Term], sizes: Sequence[int], kind: Type) -> Term:

@@ -56,6 +56,24 @@ class Coercion(NamedTuple):
     is_widened: bool
 
 
+class TextCast(NamedTuple):
+    """Text that the statement itself converts, with CAST or a function such as to_date."""
+
+    node: exp.Expr
+    operand: exp.Expr
+    type: Type
+
+
+class OddMatch(NamedTuple):
+    """A column of IN with a subquery that is matched as text, since one side has odd values."""
+
+    node: exp.In
+    place: int
+    type: Type  # that holds the values of both sides
+    ours: Use | None  # of the side that has odd values
+    theirs: Use | None
+
+
 @dataclass
 class Amendments:
     is_strict: bool = False  # a value that would be lost is an error
@@ -69,6 +87,9 @@ class Amendments:
     guards: list[LossGuard] = field(default_factory=list)
     lost: list[tuple[object, int]] = field(default_factory=list)  # what a guard met; Polars hands on only a message
     coercions: list[Coercion] = field(default_factory=list)
+    key_coercions: list[Coercion] = field(default_factory=list)  # by USING, so with nodes that the text lacks
+    casts: list[TextCast] = field(default_factory=list)
+    matches: list[OddMatch] = field(default_factory=list)
 
 
 AMENDMENTS: ContextVar[Amendments] = ContextVar("amendments")  # of the statement that is being analysed

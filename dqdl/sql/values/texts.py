@@ -40,6 +40,15 @@ def as_keys(terms: Sequence[Term]) -> Sequence[Term]:
     return terms
 
 
+def as_common_key(term: Term, common: Type) -> Term:
+    """Return text that is equal for values that are equal as `common`, and that keeps the odd values."""
+    value = cast(term, common)
+    if common.is_floating:
+        value = apply(common, [value], lambda number: pl.when(number == 0).then(0.0).otherwise(number))  # not -0.0
+    text = cast(value, STRING)
+    return text if term.key is None else apply(STRING, [text, as_key(term)], pl.coalesce, "coalesce({}, {})")
+
+
 def as_string(term: Term) -> Term:
     """Return what a cast to string gives, but with the odd values as they are."""
     note(term, "string")

@@ -17,7 +17,7 @@ from dqdl.engines.spark.faults import raising
 from dqdl.engines.spark.literals import quoted, text
 from dqdl.engines.spark.sql.rewrites import Rewrite, span_of
 from dqdl.errors import RuleError
-from dqdl.sql.values.amendments import Amendments, LossGuard, Use, Way
+from dqdl.sql.values.amendments import Amendments, LossGuard, OddMatch, Use, Way
 from dqdl.sql.values.losses import FRACTION
 from dqdl.sql.values.texts import key_pattern
 
@@ -48,6 +48,14 @@ def rewrites(found: Amendments, tokens: Sequence[Token], *, has_text: bool) -> I
             changes[span, guard.kind] = Rewrite(span, partial(_guarded, guard), parts)
         elif id(guard.node) not in inner:
             changes[span, guard.kind] = _arithmetic(guard, operators)
+    for node in {id(match.node): match.node for match in found.matches}.values():
+        matches = {match.place: match for match in found.matches if match.node is node}
+        values = node.this.expressions if isinstance(node.this, exp.Tuple) else [node.this]
+        for place, match in matches.items():
+            span = span_of(values[place])
+            changes[span, "match"] = Rewrite(span, partial(_common_key, match, match.ours))
+        span = span_of(node.args["query"])
+        changes[span, "match"] = Rewrite(span, partial(_common_keys, matches, len(values)))
     for item, name in found.carried if has_text else ():
         end = _end_of_list(tokens, span_of(item)[1])
         changes[end, name] = Rewrite((end, end), partial(_before, f", {_written(item)} AS {quoted(WRITTEN + name)}"))
@@ -77,6 +85,22 @@ def _column(use: Use, way: Way, name: str) -> str:
     is_value = text(rf"\A(?:{key_pattern(use.type)})\z")
     value = f"try_cast(IF({name} RLIKE {is_value}, {name}, NULL) AS {use.type})"
     return value if way == "value" else f"coalesce(CAST({value} AS STRING), {name})"
+
+
+def _common_key(match: OddMatch, use: Use | None, name: str) -> str:
+    """As `as_common_key`. A column with odd values comes as its key."""
+    value = f"CAST({_column(use, 'value', name) if use else name} AS {match.type})"
+    written = f"CAST({value}{' + 0' * match.type.is_floating} AS STRING)"
+    return f"coalesce({written}, {name})" if use else written
+
+
+def _common_keys(matches: Mapping[int, OddMatch], width: int, query: str) -> str:
+    names = [f"_dqdl_{place}" for place in range(width)]
+    keys = (
+        _common_key(match, match.theirs, name) if (match := matches.get(place)) else name
+        for place, name in enumerate(names)
+    )
+    return f"(SELECT {', '.join(keys)} FROM {query} AS _dqdl_in({', '.join(names)}))"
 
 
 def _written(column: exp.Expr) -> str:

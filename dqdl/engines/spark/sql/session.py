@@ -23,10 +23,12 @@ from dqdl.engines.spark.sql.text import rewritten
 from dqdl.engines.spark.tables import SparkTable
 from dqdl.errors import RuleError
 from dqdl.sources.inference.inferred_columns import InferredColumn
+from dqdl.sql.counts import PlainFilter, plain_filter
 from dqdl.sql.parameters import Parameters, bound
-from dqdl.sql.parser import Statement, filter_of, parse_predicate, parse_query
+from dqdl.sql.parser import Statement, parse_predicate, parse_query, parse_statement
 from dqdl.sql.session import Outline, SqlSession
 from dqdl.vocabulary.expressions import PRIMARY, Field, View
+from dqdl.vocabulary.probes import Probe, SqlRole
 from dqdl.vocabulary.types import DataType
 
 _Reading = dict[str, list[Field]]  # what a statement reads of each table
@@ -70,13 +72,13 @@ class SparkSqlSession:
         numbered = frame.toDF(*(f"c{at}" for at in range(len(names))))
         return numbered.select(*picked).toDF(*(names[at] for at in shown)), copies
 
-    def row_filter(self, text: str) -> str | None:
-        """The condition of `select * from primary where ...`, which spares joining the rows back."""
-        if condition := filter_of(text):
-            with suppress(RuleError):  # more than a condition follows, or the query will say what is wrong
-                self.fields_of(condition)
-                self.odd_columns[text] = self.odd_columns[condition]
-                return condition
+    def row_filter(self, text: str) -> PlainFilter | None:
+        """The query as a sound `plain_filter`, whose rows need not be joined back."""
+        if kept := plain_filter(text, self._tables[PRIMARY].columns):
+            with suppress(RuleError):  # the query will say what is wrong
+                self.fields_of(kept.condition)
+                self.odd_columns[text] = self.odd_columns[kept.condition]
+                return kept
         return None
 
     def fields_of(self, condition: str) -> list[Field]:
@@ -90,6 +92,11 @@ class SparkSqlSession:
             self.fields_of(condition)
             return not (self.joins(condition) or self._conditions[condition][2].amendments.reads_clock)
         return False
+
+    def probes(self, text: str, role: SqlRole) -> list[Probe]:
+        statement = parse_statement(text, is_condition=role == "condition")
+        read = self._columns_read(statement, with_primary=role == "condition")
+        return SqlSession(self._shells(read), self._now).probes(text, role)
 
     def joins(self, condition: str) -> bool:
         return parse_predicate(condition).has_subquery
@@ -114,13 +121,8 @@ class SparkSqlSession:
         self, text: str, statement: Statement, parameters: Parameters, *, is_condition: bool, as_step: bool = False
     ) -> tuple[str, _Reading, Outline]:
         """The SQL for Spark, what it reads, and what it gives."""
-        named = statement.tables | ({PRIMARY} if is_condition else set())
-        read = {
-            alias: statement.columns_among(table.columns)
-            for alias, table in self._tables.items()
-            if alias.lower() in named
-        }
-        shells = {alias: self._shell(alias, read.get(alias, [])) for alias in self._tables}
+        read = self._columns_read(statement, with_primary=is_condition)
+        shells = self._shells(read)
         analyser = SqlSession(shells, self._now)
         outline = analyser.vet(text, parameters, is_condition=is_condition, as_step=as_step)
         self.odd_columns[text] = analyser.odd_columns(text)
@@ -147,6 +149,14 @@ class SparkSqlSession:
         policy = str(self._spark.conf.get(DATE_POLICY)).upper()
         sql = rewritten(text, statement, self._now, columns, times, outline.amendments, has_text, parameters, policy)
         return sql, reading, outline
+
+    def _columns_read(self, statement: Statement, *, with_primary: bool) -> dict[str, list[str]]:
+        named = statement.tables | ({PRIMARY} if with_primary else set())
+        tables = self._tables.items()
+        return {alias: statement.columns_among(table.columns) for alias, table in tables if alias.lower() in named}
+
+    def _shells(self, read: Mapping[str, list[str]]) -> dict[str, Shell]:
+        return {alias: self._shell(alias, read.get(alias, [])) for alias in self._tables}
 
     def _add_texts(self, statement: Statement, wanted: list[tuple[str, str]], reading: _Reading) -> bool:
         """String functions see a text file's own characters, which takes a second column. False if it cannot be had."""
