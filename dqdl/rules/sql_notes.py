@@ -10,7 +10,7 @@ from dqdl.common.numbers import counted
 from dqdl.errors import RuleError
 from dqdl.vocabulary.engine import Engine
 from dqdl.vocabulary.expressions import InQuery, SqlCondition
-from dqdl.vocabulary.probes import Counting, Probe, SqlRole
+from dqdl.vocabulary.probes import Counting, SqlProbe, SqlRole
 from dqdl.vocabulary.requests import QueryRows, Request
 
 _Sql = tuple[str, SqlRole]
@@ -23,7 +23,7 @@ class SqlNotes:
     def __init__(self) -> None:
         self._seen = 0  # of the plan's requests
         self._cells: dict[_Sql, list[list[object]]] = {}  # of the requests that hold each statement
-        self._probes: dict[_Sql, Sequence[Probe]] = {}
+        self._probes: dict[_Sql, Sequence[SqlProbe]] = {}
         self._notes: dict[str, list[str]] = {}
 
     def on(self, texts: Iterable[str]) -> list[str]:

@@ -21,7 +21,7 @@ from dqdl.sql.parser import Statement
 from dqdl.sql.values.amendments import Amendments
 from dqdl.sql.values.types import BOOLEAN, STRING, Type
 from dqdl.vocabulary.expressions import PRIMARY, IsTrue, SqlCondition
-from dqdl.vocabulary.probes import Counting, Probe
+from dqdl.vocabulary.probes import Counting, SqlProbe
 from dqdl.vocabulary.requests import Count, QueryRows
 
 Selected = Callable[[str], dict[str, ScopeValue] | None]
@@ -52,7 +52,7 @@ class Prober:
     def __init__(self, statement: Statement, selected: Selected, *, is_condition: bool) -> None:
         self._statement, self._selected, self._is_condition = statement, selected, is_condition
 
-    def casts(self, found: Amendments) -> Iterator[Probe]:
+    def casts(self, found: Amendments) -> Iterator[SqlProbe]:
         """Yield the probes for text that a cast makes null or cuts, less the nulls that the statement looks for."""
         tested = [each for each in self._statement.tree.find_all(exp.TryCast) if _is_tested_for_null(each)]
         looked_for: list[tuple[exp.Expr, exp.Expr]] = [(each, each.this) for each in tested]
@@ -64,7 +64,7 @@ class Prober:
             if (kind.is_numeric or kind.is_datetime or kind == BOOLEAN) and cast not in unread:
                 yield from self._of_cast(text.unnest(), kind, cast, unread)
 
-    def _of_cast(self, text: exp.Expr, kind: Type, cast: exp.Expr | None, unread: list[exp.Expr]) -> Iterator[Probe]:
+    def _of_cast(self, text: exp.Expr, kind: Type, cast: exp.Expr | None, unread: list[exp.Expr]) -> Iterator[SqlProbe]:
         """`cast` is None where Spark puts one in. Where one of `unread` is null, the statement knows of the value."""
         picked = _picked_from(text)
         name = f'"{(picked.name if isinstance(picked, exp.Column) else spelling(picked))[:_LONGEST_QUOTE]}"'
@@ -73,7 +73,7 @@ class Prober:
         cut = f"SQL cuts the fraction off {{}} of {name}, which it casts to {kind}; cast it to double"
         may_cut = cast is None and kind.is_integral
         if (place := self._rows_with(picked)) is None:
-            yield from (Probe(None, "value", note) for note in (lost, cut)[: 1 + may_cut])
+            yield from (SqlProbe(None, "value", note) for note in (lost, cut)[: 1 + may_cut])
             return
         rows, texts = place
         if not texts:  # it is made of numbers or dates, as by date_format
@@ -88,11 +88,11 @@ class Prober:
         count = rows.counting(" and ".join(is_lost))
         if cast is None and not unread and all(each.origin and each.origin.is_inferred_text for each in texts):
             refusal = _refusal(name, kind, wanted)
-            yield Probe(count, "value", lost, refusal=refusal, unless=rows.counting(f"{result} is not null"))
+            yield SqlProbe(count, "value", lost, refusal=refusal, unless=rows.counting(f"{result} is not null"))
         else:
-            yield Probe(count, "value", lost)
+            yield SqlProbe(count, "value", lost)
         if may_cut:
-            yield Probe(rows.counting(f"{result} != cast({value} as double)"), "value", cut)
+            yield SqlProbe(rows.counting(f"{result} != cast({value} as double)"), "value", cut)
 
     def _rows_with(self, value: exp.Expr) -> tuple[_Rows, list[ScopeValue]] | None:
         """Return the nearest rows that each give the value, and those of its columns that may hold text."""
@@ -122,7 +122,7 @@ class Prober:
         if self._is_condition:
             yield _Rows("", PRIMARY, is_primary=True)
 
-    def nulls_under_not_in(self) -> Iterator[Probe]:
+    def nulls_under_not_in(self) -> Iterator[SqlProbe]:
         """Yield a probe for each subquery of NOT IN that can be run alone, and that may return a null."""
         note = "NOT IN passes over rows because of {} in its subquery; leave nulls out of it, or use NOT EXISTS"
         for node in self._statement.tree.find_all(exp.In):
@@ -132,9 +132,9 @@ class Prober:
                 ]
                 rows = _Rows(_definitions(node), f"({spelling(query.this)}) as q({', '.join(names)})")
                 if self._selected(rows.select("1")):
-                    yield Probe(rows.counting(" or ".join(f"{name} is null" for name in names)), "null", note)
+                    yield SqlProbe(rows.counting(" or ".join(f"{name} is null" for name in names)), "null", note)
 
-    def shared_values(self, query: str, table: Table) -> Iterator[Probe]:
+    def shared_values(self, query: str, table: Table) -> Iterator[SqlProbe]:
         """Yield a probe for the rows that a query does not return, and that match one which it does."""
         if plain_filter(query, table.columns) or not (selected := self._selected(query)):
             return
@@ -155,7 +155,7 @@ class Prober:
             origin and origin.table is table and origin.name == name
             for origin, name in zip(origins, names, strict=False)
         )
-        yield Probe(
+        yield SqlProbe(
             QueryRows(f"select sum(n) from ({surplus}) where n > 0", limit=1),
             "row",
             cause.replace("would pass", "passed", 1),
@@ -172,7 +172,7 @@ class Prober:
 
 def _refusal(name: str, kind: Type, wanted: str) -> str:
     if kind.is_numeric:
-        way = "strip what is not a number, as in try_cast(regexp_replace(..., '[^0-9.-]', '') as double)"
+        way = "clean it in the SQL, as in replace(..., '$', ''), or allow nulls with try_cast"
     else:
         way = "read it with to_date(..., pattern)" if kind.is_datetime else "compare it with text"
     return f"SQL reads as null all of {name} ({{}}), which is text that it cannot cast to {wanted}; {way}"

@@ -35,7 +35,7 @@ from dqdl.sql.values.terms import NOW, ConstantTerm, Term, to_polars
 from dqdl.sql.values.types import BIGINT, Type
 from dqdl.storage.failures import without_plan
 from dqdl.vocabulary.expressions import PRIMARY
-from dqdl.vocabulary.probes import Probe, SqlRole
+from dqdl.vocabulary.probes import SqlProbe, SqlRole
 
 _SPECIAL_FORMS = (*GENERATORS, *HIGHER_ORDER, "from_json", "grouping", "grouping_id", "range", "struct")
 T = TypeVar("T")
@@ -182,7 +182,7 @@ class SqlSession:
         found = ((alias, use.name) for use in uses for alias, table in self._tables.items() if table is use.table)
         return list(dict.fromkeys(found))
 
-    def probes(self, text: str, role: SqlRole) -> list[Probe]:
+    def probes(self, text: str, role: SqlRole) -> list[SqlProbe]:
         """Return the counts that would show what this SQL passes over in silence. Faulty SQL has none."""
         is_condition = role == "condition"
         with suppress(RuleError):

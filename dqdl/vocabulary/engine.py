@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from dqdl.vocabulary.expressions import Expr, View
-from dqdl.vocabulary.probes import Probe, SqlRole
+from dqdl.vocabulary.probes import SqlProbe, SqlRole
 from dqdl.vocabulary.requests import Request
 from dqdl.vocabulary.table import TableInfo
 from dqdl.vocabulary.types import DataType
@@ -68,7 +68,7 @@ class Engine(Protocol):
     def odd_values(self, sql: str) -> Sequence[tuple[str, int]]:
         """Return, after `measure`, each column whose odd values were null to this SQL, and their number."""
 
-    def probes(self, sql: str, role: SqlRole) -> Sequence[Probe]:
+    def probes(self, sql: str, role: SqlRole) -> Sequence[SqlProbe]:
         """Return, after `measure`, the counts that would show what this SQL passes over. No row is read for them."""
 
     def ambiguity(self, table: str, column: str) -> str | None:

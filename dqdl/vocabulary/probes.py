@@ -12,7 +12,7 @@ Counting = Count | QueryRows  # a query gives one number
 
 
 @frozen
-class Probe:
+class SqlProbe:
     """If its `count` is not 0, the rule gets the note, or with a `refusal` is ERROR."""
 
     count: Counting | None  # None where no query can count them

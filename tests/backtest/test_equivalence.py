@@ -107,3 +107,10 @@ def test_odd_values_are_counted_for_their_own_batch(tmp_path):
     (tmp_path / "rows.csv").write_text("\n".join(["batch,n", *lines]))
     found = dqdl.backtest(tmp_path / "rows.csv", 'Rules = [RowCount > 0 where "n >= 0"]', "batch")
     assert [each.message for each in found.rules[0].verdicts] == ["", 'SQL reads as null 1 odd value of "n"']
+
+
+def test_text_that_a_cast_loses_is_counted_for_its_own_batch():
+    data = pl.DataFrame({"batch": [0, 0, 1, 1], "n": ["1", "2", "3", "oops"]})
+    found = dqdl.backtest(data, 'Rules = [RowCount > 0 where "n >= 0.5"]', "batch")
+    note = 'SQL reads as null 1 value of "n" that it cannot cast to a number'
+    assert [each.message for each in found.rules[0].verdicts] == ["", note]

@@ -37,6 +37,7 @@ LOSSES = [
     ("cast(big as int)", "9223372036854775807", "try_cast(big as int)"),
     ("cast(q as decimal(4,0))", "50000", "try_cast(q as decimal(4,0))"),
     ("sum(big)", "", "try_sum(big)"),
+    ("amt + interval 1 hour", "$12", "try_cast(amt as timestamp) + interval 1 hour"),
 ]
 
 

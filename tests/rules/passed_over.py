@@ -106,7 +106,7 @@ ON_STORED = [
 
 NO_NUMBER = (
     'SQL reads as null all of "amount" (3 values), which is text that it cannot cast to a number; '
-    "strip what is not a number, as in try_cast(regexp_replace(..., '[^0-9.-]', '') as double)"
+    "clean it in the SQL, as in replace(..., '$', ''), or allow nulls with try_cast"
 )
 ON_FILES = [
     (none_where("amount > 100"), "ERROR", NO_NUMBER),

@@ -38,7 +38,7 @@ from dqdl.vocabulary import requests as rq
 from dqdl.vocabulary.engine import Mark, PartOpener, Progress
 from dqdl.vocabulary.expressions import PRIMARY, Expr, View
 from dqdl.vocabulary.measurements import Measurement
-from dqdl.vocabulary.probes import Probe, SqlRole
+from dqdl.vocabulary.probes import SqlProbe, SqlRole
 from dqdl.vocabulary.requests import Request
 from dqdl.vocabulary.types import DataType
 
@@ -117,7 +117,7 @@ class DatabaseEngine(BaseEngine[DatabaseTable | Table]):
     def _odd_columns(self, sql: str) -> Iterable[tuple[str, str]]:
         return ()
 
-    def probes(self, sql: str, role: SqlRole) -> Sequence[Probe]:
+    def probes(self, sql: str, role: SqlRole) -> Sequence[SqlProbe]:
         return self._statements().session.probes(sql, role)
 
     def is_of_its_row(self, sql: str) -> bool:

@@ -30,7 +30,7 @@ from dqdl.vocabulary import requests as rq
 from dqdl.vocabulary.engine import RESULT_COLUMN, Mark, PartOpener, Progress
 from dqdl.vocabulary.expressions import PRIMARY, TRUE, Expr, View
 from dqdl.vocabulary.measurements import Measurement
-from dqdl.vocabulary.probes import Probe, SqlRole
+from dqdl.vocabulary.probes import SqlProbe, SqlRole
 from dqdl.vocabulary.requests import Request
 from dqdl.vocabulary.types import DataType
 
@@ -92,7 +92,7 @@ class PolarsEngine(BaseEngine[Table]):
                     answers[query] = (row,) if row else self._query_rows(query, scans.read(query.text, answers))
         return {request: answers[request] for request in requests}
 
-    def probes(self, sql: str, role: SqlRole) -> Sequence[Probe]:
+    def probes(self, sql: str, role: SqlRole) -> Sequence[SqlProbe]:
         return self._lookups.sql.probes(sql, role)
 
     def is_of_its_row(self, sql: str) -> bool:

@@ -32,7 +32,7 @@ from dqdl.vocabulary import requests as rq
 from dqdl.vocabulary.engine import Mark, PartOpener, Progress
 from dqdl.vocabulary.expressions import PRIMARY, TRUE, Expr, View
 from dqdl.vocabulary.measurements import Measurement
-from dqdl.vocabulary.probes import Probe, SqlRole
+from dqdl.vocabulary.probes import SqlProbe, SqlRole
 from dqdl.vocabulary.requests import Request
 from dqdl.vocabulary.segments import InSegments
 from dqdl.vocabulary.types import DataType
@@ -82,7 +82,7 @@ class SparkEngine(BaseEngine[SparkTable]):
             raise SourceError(f"cannot read {self._tables[PRIMARY].name}: {failure}")
         return answers
 
-    def probes(self, sql: str, role: SqlRole) -> Sequence[Probe]:
+    def probes(self, sql: str, role: SqlRole) -> Sequence[SqlProbe]:
         return self._lookups.sql.probes(sql, role)
 
     def is_of_its_row(self, sql: str) -> bool:

@@ -28,7 +28,7 @@ from dqdl.sql.parameters import Parameters, bound
 from dqdl.sql.parser import Statement, parse_predicate, parse_query, parse_statement
 from dqdl.sql.session import Outline, SqlSession
 from dqdl.vocabulary.expressions import PRIMARY, Field, View
-from dqdl.vocabulary.probes import Probe, SqlRole
+from dqdl.vocabulary.probes import SqlProbe, SqlRole
 from dqdl.vocabulary.types import DataType
 
 _Reading = dict[str, list[Field]]  # what a statement reads of each table
@@ -93,7 +93,7 @@ class SparkSqlSession:
             return not (self.joins(condition) or self._conditions[condition][2].amendments.reads_clock)
         return False
 
-    def probes(self, text: str, role: SqlRole) -> list[Probe]:
+    def probes(self, text: str, role: SqlRole) -> list[SqlProbe]:
         statement = parse_statement(text, is_condition=role == "condition")
         read = self._columns_read(statement, with_primary=role == "condition")
         return SqlSession(self._shells(read), self._now).probes(text, role)
