@@ -33,12 +33,12 @@ def counted_condition(query: str) -> str | None:
 
 
 def plain_filter(query: str, columns: Sequence[str]) -> PlainFilter | None:
-    """Return the parts of `select a, b from primary where P`, if it selects only some of these columns, or `*`.
+    """Return the parts of `select a, b from primary where P`, if it selects only columns, and all that P reads.
 
-    P then says which rows are returned, even among rows that have the same selected values.
+    Rows with the same selected values then agree on P, so P alone says which rows match a returned one.
     """
     try:
-        tree = parse_query(query).tree
+        tree = (statement := parse_query(query)).tree
     except RuleError:
         return None
     clauses = ("expressions", "from_", "where")
@@ -53,7 +53,8 @@ def plain_filter(query: str, columns: Sequence[str]) -> PlainFilter | None:
     where = next(token for token in tokens_of(query) if token.token_type is TokenType.WHERE)
     condition = _on_primary(query[where.end + 1 :].strip(), table.alias)
     names = dict.fromkeys(name for names in selected for name in names)
-    return PlainFilter(list(names), condition) if condition else None
+    reads_no_other = names.keys() >= set(statement.columns_among(columns))
+    return PlainFilter(list(names), condition) if condition and reads_no_other else None
 
 
 def _columns_named(item: exp.Expr, table: str, columns: Sequence[str]) -> Sequence[str]:

@@ -149,18 +149,11 @@ class Prober:
         surplus = (
             f"select sum(n) as n from ({ours} union all {theirs}) as u({keys}, n) group by {keys} having min(n) < 0"
         )
-        cause = f"{{}} would pass only for sharing {listed(names)} with a row that the query returns"
-        origins = [value.origin for value in selected.values()]
-        returns_rows = not _merges_rows(tree) and all(
-            origin and origin.table is table and origin.name == name
-            for origin, name in zip(origins, names, strict=False)
-        )
         yield SqlProbe(
             QueryRows(f"select sum(n) from ({surplus}) where n > 0", limit=1),
             "row",
-            cause.replace("would pass", "passed", 1),
+            f"{{}} passed only for sharing {listed(names)} with a row that the query returns; select a key, or *",
             only_if=QueryRows(repeated, limit=1),
-            refusal=f"{cause}; select columns that tell the rows apart" if returns_rows else "",
         )
 
     def _tells_apart(self, names: Sequence[str], table: Table) -> bool:
@@ -210,16 +203,3 @@ def _leaves_nulls_out(query: exp.Expr) -> bool:
         return False
     tests = list(where.this.flatten()) if isinstance(where.this, exp.And) else [where.this]
     return all(item.unalias().is_(exp.Null()).not_() in tests for item in query.expressions)
-
-
-def _merges_rows(query: exp.Expr) -> bool:
-    """Return whether one returned row may stand for several, so that passing them all may be what is meant."""
-    parts = query.walk(prune=lambda part: isinstance(part, exp.Where))
-    return any(
-        isinstance(part, exp.SetOperation)
-        or (
-            isinstance(part, exp.Select)
-            and (part.args.get("distinct") or part.args.get("group") or any(map(has_aggregate, part.expressions)))
-        )
-        for part in parts
-    )

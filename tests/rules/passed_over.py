@@ -19,8 +19,7 @@ LOST_X = 'SQL reads as null 1 value of "x" that it cannot cast to '
 CUT_X = 'SQL cuts the fraction off 1 value of "x", which it casts to int; cast it to double'
 LOST_D = 'SQL reads as null 1 value of "d" that it cannot cast to a '
 NOT_IN = "NOT IN passes over rows because of 1 null in its subquery; leave nulls out of it, or use NOT EXISTS"
-SHARING = 'only for sharing "id" with a row that the query returns'
-REFUSED = f"2 rows would pass {SHARING}; select columns that tell the rows apart"
+SHARING = '2 rows passed only for sharing "id" with a row that the query returns; select a key, or *'
 
 
 def none_where(condition):
@@ -87,18 +86,18 @@ ON_STORED = [
     ('RowCount = 3 where "n not in (select k from codes where k > 0)"', "PASS", ""),
     ('RowCount = 2 where "n in (select k from codes)"', "PASS", ""),
     *(
-        (f'CustomSql "{query}"', "FAIL", "2 of 5 rows (40%) not returned by the query, 1 of them null")
+        (f'CustomSql "{query}"', "PASS", SHARING)
         for query in ("select id from primary where n > 0", "SELECT p.ID FROM primary AS p WHERE p.n > 0;")
     ),
-    ('CustomSql "select id from (select * from primary) t where n > 0"', "ERROR", REFUSED),
-    ('CustomSql "select id from primary left join codes on n = k where n > 0"', "ERROR", REFUSED),
+    ('CustomSql "select id from (select * from primary) t where n > 0"', "PASS", SHARING),
+    ('CustomSql "select id from primary left join codes on n = k where n > 0"', "PASS", SHARING),
     (
         'CustomSql "select id from '
         '(select id, row_number() over (partition by id order by id) r from primary) where r = 1"',
-        "ERROR",
-        REFUSED,
+        "PASS",
+        SHARING,
     ),
-    ('CustomSql "select distinct id from primary where n > 0"', "PASS", f"2 rows passed {SHARING}"),
+    ('CustomSql "select distinct id from primary where n > 0"', "PASS", SHARING),
     ('CustomSql "select id from primary group by id having count(*) < 3"', "PASS", ""),
     ('CustomSql "select id from primary left join codes on n = k"', "PASS", ""),
     ('CustomSql "select n from (select * from primary) t where id is null or id > 0"', "PASS", ""),

@@ -46,7 +46,7 @@ def test_a_rule_by_segment_is_told_too(tmp_path):
 
 
 def test_a_plain_filter_quarantines_the_rows_that_miss_it():
-    rule = 'CustomSql "select id from primary where n > 0"'
+    rule = 'CustomSql "select id, n from primary where n > 0"'
     assert passing(STORED, rule) == [True, False, True, True, False]
     good, bad = run(STORED, f'{rule} labels=["on_fail"="quarantine"]').split()
     assert (good.collect()["n"].to_list(), bad.collect()["n"].to_list()) == ([5, 3, 4], [-5, -1])
@@ -58,7 +58,7 @@ def test_sql_on_sound_types_is_measured_once(monkeypatch):
     rules = [
         none_where("n > 9 and x = 'a' and date_format(date_from_unix_date(n), 'yyyy') = 1"),
         none_where("n not in (select n from primary where n is not null)"),
-        'CustomSql "select id from primary where n > -9"',
+        'CustomSql "select id, n from primary where n > -9"',
         'CustomSql "select n from primary join (select 1 as one)"',
     ]
     assert run(STORED, *rules).passed

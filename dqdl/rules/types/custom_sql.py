@@ -27,8 +27,8 @@ class CustomSql(RuleType):
     """A Spark SQL query on the table `primary` and the references.
 
     With a condition, the query returns one number. Without one, the rows that it returns pass and the rest fail.
-    `"select a, b from primary where P"` passes the rows that meet P. Any other query's rows are matched to the table
-    by the columns that it selects, so select a key.
+    Returned rows are matched to the table by the columns that the query selects, so select a key. A note counts the
+    rows that pass only because they share those values with a returned row.
     The failing rows of `"select count(*) from primary where P" = 0` are those that meet P.
     """
 
