@@ -6,9 +6,10 @@ Nearly always the first rows show that there is nothing to do: no column has a c
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -17,13 +18,13 @@ from dqdl.frames.columns import column
 from dqdl.sources.inference import date_formats, number_formats
 from dqdl.sources.inference.detectors import PADDING
 from dqdl.sources.inference.inferred_columns import SAMPLE_ROWS, Format, InferredColumn
+from dqdl.sources.inference.number_formats import MarkCounts
 from dqdl.sources.options import DateOrder
+from dqdl.sources.summaries import FILE, FILES_AT_ONCE, TEXT, summaries
 from dqdl.sources.table import Table
 
 _HEAD_ROWS = 20_000  # of all files together
 _FEWEST_HEAD_ROWS = 20
-_FILES_AT_ONCE = 64
-_FILE, _TEXT = "\0file", "\0text"
 _NOT_STANDARD = (
     r"^\s*(?:[+−-]?[0-9. '’]*(?:,[0-9][0-9,.]*|\.[0-9]{3}\.[0-9]{3})\s*$"
     r"|[0-9]{1,2}[-/.][0-9]{1,2}[-/.][0-9]{2}|[0-9]{4}[/.][0-9]{1,2}[/.][0-9]|" + date_formats.NAMED_MONTH + ")"
@@ -58,25 +59,29 @@ def head_rows(files: int) -> int:
 
 
 def in_one_spelling(tables: Sequence[Table]) -> Respelling:
-    """Return the tables, such that one reading of each column gives every file's values as the file alone has them."""
+    """Return the tables, such that one reading of each column gives every file's values as the file alone has them.
+
+    Only a file that does not settle a column by itself follows the others.
+    """
     result = Respelling(list(tables))
     if sum(bool(table.text_columns) for table in tables) < 2:
         result.formats = {name: each for table in tables for name, each in table.formats.items()}
         return result
-    heads = _heads(tables)
-    shown = {name for name, texts in heads.items() if texts[_TEXT].str.contains(_NOT_STANDARD).any()}
+    heads, separators = _heads(tables), {table.options.separator for table in tables}
+    shown = {name for name, texts in heads.items() if texts[TEXT].str.contains(_NOT_STANDARD).any()}
     shown.update(name for table in tables for name in table.formats if name in heads)
-    if any(table.options.separator != "," for table in tables):
-        shown.update(name for name, texts in heads.items() if _has_points_in_some(texts))
-    if not shown:
+    if separators != {","}:
+        may_group = bool(shown) or ";" in separators
+        shown.update(name for name, texts in heads.items() if _has_doubtful_points(texts, may_group=may_group))
+    if not shown and len(separators) == 1:
         return result
     signs = {name: _signs(texts.lazy()) for name, texts in heads.items()}
+    nearby = _marks_by_file(signs.values())
+    if len(separators) > 1 or len({frozenset(marks) for marks in nearby.values()}) > 1:
+        shown.update(name for name in heads if _is_mostly(signs[name], "numbers"))  # whole numbers may go on otherwise
     shown = {name for name in shown if _is_mostly(signs[name], "numbers") or _is_mostly(signs[name], "dates")}
     _look_further(tables, {name: signs[name] for name in shown})
-    nearby: defaultdict[int, set[str]] = defaultdict(set)
-    for place, each in (pair for by_file in signs.values() for pair in by_file.items()):
-        if 2 * each["numbers"] > each["values"] and (mark := _proven_mark(each)):
-            nearby[place].add(mark)
+    nearby |= _marks_further_down(tables, signs, shown, nearby)
     for name in sorted(shown):
         if _is_mostly(signs[name], "dates"):
             _settle_dates(result, name, signs[name])
@@ -89,27 +94,29 @@ def _heads(tables: Sequence[Table]) -> dict[str, pl.DataFrame]:
     """Return each text column's first values in each file, beside the file's place."""
     rows = head_rows(len(tables))
     parts = defaultdict(list)
-    for at in range(0, len(tables), _FILES_AT_ONCE):
+    for at in range(0, len(tables), FILES_AT_ONCE):
         heads = [
             (
                 table.shards.head(names, rows).lazy()
                 if table.shards
                 else table.frame.select(map(column, names)).head(rows)
-            ).with_columns(pl.lit(place, pl.Int32).alias(_FILE))
-            for place, table in enumerate(tables[at : at + _FILES_AT_ONCE], start=at)
+            ).with_columns(pl.lit(place, pl.Int32).alias(FILE))
+            for place, table in enumerate(tables[at : at + FILES_AT_ONCE], start=at)
             if (names := _texts(table))
         ]
         if heads:
             head = pl.concat(heads, how="diagonal").collect()
-            for texts in head.drop(_FILE):
-                parts[texts.name].append(pl.DataFrame([head[_FILE], texts.alias(_TEXT)]))
+            for texts in head.drop(FILE):
+                parts[texts.name].append(pl.DataFrame([head[FILE], texts.alias(TEXT)]))
     return {name: pl.concat(each) for name, each in parts.items()}
 
 
-def _has_points_in_some(texts: pl.DataFrame) -> bool:
-    """Whether only some files show decimal points. The others may start with whole numbers and go on with commas."""
-    has_point = pl.col(_TEXT).str.contains(r"^\s*[+-]?[0-9]*\.[0-9]+\s*$").any()
-    return texts.group_by(_FILE).agg(has_point)[_TEXT].n_unique() > 1
+def _has_doubtful_points(texts: pl.DataFrame, *, may_group: bool) -> bool:
+    """Whether some file's points may be no decimal marks, or it starts with whole numbers and may go on with commas."""
+    points = pl.col(TEXT).str.contains(r"^\s*[+−-]?[0-9]*\.[0-9]+\s*$").sum()
+    two_way = pl.col(TEXT).str.contains(r"^\s*[+−-]?[1-9][0-9]{0,2}\.[0-9]{3}\s*$").sum() if may_group else pl.lit(0)
+    files = texts.group_by(FILE).agg(has_points=points > 0, is_sure=points > two_way)
+    return files["has_points"].any() and not files["is_sure"].all()
 
 
 def _texts(table: Table) -> list[str]:
@@ -117,13 +124,22 @@ def _texts(table: Table) -> list[str]:
 
 
 def _signs(texts: pl.LazyFrame) -> Signs:
-    text = pl.col(_TEXT).str.strip_chars(PADDING)
-    counts = {"values": (text != "").sum(), **number_formats.signs(text), **date_formats.signs(text)}
-    return {row[_FILE]: row for row in texts.group_by(_FILE).agg(**counts).collect().iter_rows(named=True)}
+    text = pl.col(TEXT).str.strip_chars(PADDING)
+    counts = {"rows": pl.len(), "values": (text != "").sum(), **number_formats.signs(text), **date_formats.signs(text)}
+    return {row[FILE]: row for row in texts.group_by(FILE).agg(**counts).collect().iter_rows(named=True)}
 
 
 def _is_mostly(signs: Signs, kind: str) -> bool:
     return bool(2 * sum(each[kind] for each in signs.values()) >= sum(each["values"] for each in signs.values()) > 0)
+
+
+def _marks_by_file(columns: Iterable[Signs]) -> dict[int, set[str]]:
+    """Return the decimal marks that each file proves, in its columns that are mostly numbers."""
+    marks = defaultdict(set)
+    for place, each in (pair for by_file in columns for pair in by_file.items()):
+        if 2 * each["numbers"] > each["values"] and each["."] != each[","]:
+            marks[place].add(max(".,", key=each.__getitem__))
+    return dict(marks)
 
 
 def _look_further(tables: Sequence[Table], signs: Mapping[str, Signs]) -> None:
@@ -132,88 +148,140 @@ def _look_further(tables: Sequence[Table], signs: Mapping[str, Signs]) -> None:
         places = [
             place
             for place, each in by_file.items()
-            if name in tables[place].text_columns
-            and not (_proven_mark(each) or _proven_order(each) or each["look"] in date_formats.ONE_WAY_LOOKS)
+            if each["rows"] >= head_rows(len(tables)) and not _is_proven(each, tables[place].options.separator)
         ]
-        parts = [tables[place].with_columns({_FILE: pl.lit(place, pl.Int32), _TEXT: column(name)}) for place in places]
-        if sharded := [part.shards for part in parts if part.shards]:
-            runs = sharded[0].followed_by(sharded[1:]).map([_FILE, _TEXT], _signs_of_run)
-        else:
-            starts = range(0, len(parts), _FILES_AT_ONCE)
-            frames = ([each.frame.select(_FILE, _TEXT) for each in parts[at : at + _FILES_AT_ONCE]] for at in starts)
-            runs = [_signs(pl.concat(each)) for each in frames]
-        whole: Signs = {}
-        for place, each in (pair for run in runs for pair in run.items()):
+        by_file.update(_signs_in(tables, places, name))
+
+
+def _is_proven(signs: Mapping[str, Any], separator: str | None) -> bool:
+    if _proven_order(signs) or signs["look"] in date_formats.ONE_WAY_LOOKS:
+        return True
+    counts = MarkCounts.of(signs)
+    return bool(counts.proven and counts.decimal_mark(separator, set))
+
+
+def _marks_further_down(
+    tables: Sequence[Table], signs: Mapping[str, Signs], shown: Collection[str], known: Collection[int]
+) -> dict[int, set[str]]:
+    """Among many files the heads are short. A file that needs its other columns gets the rows that it has alone."""
+    if (rows := head_rows(len(tables))) == SAMPLE_ROWS:
+        return {}
+    places = {
+        place
+        for name in shown
+        for place, each in signs[name].items()
+        if place not in known and each["rows"] > rows and each["."] == each[","] and MarkCounts.of(each).has_two_way
+    }
+    return _marks_by_file(
+        _signs_in(tables, [at for at in sorted(places) if _may_be_numbers(by_file.get(at))], name, SAMPLE_ROWS)
+        for name, by_file in signs.items()
+    )
+
+
+def _may_be_numbers(signs: Mapping[str, Any] | None) -> bool:
+    return signs is not None and bool(signs["numbers"] or not signs["values"])
+
+
+def _signs_in(tables: Sequence[Table], places: Iterable[int], name: str, rows: int | None = None) -> Signs:
+    """Count in all the rows of these files, or in so many of the first."""
+    files = {place: tables[place] for place in places if name in tables[place].text_columns}
+    whole: Signs = {}
+    for run in summaries(files, name, partial(_first_signs, rows) if rows else _signs):
+        for place, each in run.items():
             whole[place] = _added(whole[place], each) if place in whole else each
-        by_file.update(whole)
+    return whole
 
 
-def _signs_of_run(rows: pl.LazyFrame, first_row: int) -> Signs:
-    return _signs(rows)
+def _first_signs(rows: int, texts: pl.LazyFrame) -> Signs:
+    return _signs(texts.group_by(FILE).head(rows))
 
 
 def _added(one: Mapping[str, Any], other: Mapping[str, Any]) -> dict[str, Any]:
     return {key: (one[key] or other[key]) if key == "look" else one[key] + other[key] for key in one}
 
 
-def _proven_mark(signs: Mapping[str, Any]) -> str | None:
-    return None if signs["."] == signs[","] else "." if signs["."] > signs[","] else ","
-
-
 def _proven_order(signs: Mapping[str, Any]) -> DateOrder | None:
     return None if signs["dmy"] == signs["mdy"] else "dmy" if signs["dmy"] > signs["mdy"] else "mdy"
+
+
+class _Peers(NamedTuple):
+    """What the files with one separator show together, for those of them that do not settle a column."""
+
+    marks: set[str]  # of those that do
+    has_thousands: bool
+    counts: MarkCounts
+    nearby: set[str]
 
 
 def _settle_marks(result: Respelling, name: str, signs: Signs, nearby: Mapping[int, set[str]]) -> None:
     tables = result.tables
     if {table.options.decimal_comma for table in tables} in ({True}, {False}):
         return
-    marks: dict[int, str] = {}
-    for place, each in signs.items():
-        table = tables[place]
-        given = table.formats[name].decimal_comma if name in table.formats else table.options.decimal_comma
-        if mark := _proven_mark(each) if given is None else ".,"[given]:
-            marks[place] = mark
-    proofs = defaultdict(list)
-    for place, mark in marks.items():
-        proofs[tables[place].options.separator].append((mark, signs[place]["grouped"]))
-    for place, each in signs.items():
-        if place not in marks and (each["either ."] or each["either ,"]):
-            separator = tables[place].options.separator
-            if mark := _likely_mark(each, separator, nearby[place], proofs[separator]):
-                marks[place] = mark
-            elif marks:
+    counts = {place: MarkCounts.of(each) for place, each in signs.items()}
+    own = {at: mark for at in signs if (mark := _own_mark(tables[at], name, counts[at], nearby.get(at, ())))}
+    by_separator = defaultdict(list)
+    for place in signs:
+        by_separator[tables[place].options.separator].append(place)
+    marks, overrules_default = dict(own), False
+    for separator, places in by_separator.items():
+        peers = _Peers(
+            {own[place] for place in places if place in own},
+            any(counts[place].has_thousands(own[place]) for place in places if place in own),
+            MarkCounts.of(*(signs[place] for place in places)),
+            {mark for place in places for mark in nearby.get(place, ())},
+        )
+        for place in (place for place in places if place not in own and counts[place].has_two_way):
+            if not (mark := _followed_mark(counts[place], separator, nearby.get(place, set()), peers)):
                 result.violation(name, place, "whether its mark is for decimals or thousands", "decimal_comma")
                 return
-            else:
-                return
-    are_cells = all(name in tables[place].formats and tables[place].formats[name].is_proven for place in marks)
+            marks[place] = mark
+            overrules_default |= mark == "," and _has_default(counts[place], separator, nearby.get(place, ()))
     if len(set(marks.values())) > 1:
         for place in (place for place, mark in marks.items() if mark == "," and name in tables[place].text_columns):
             result.change(place, name, number_formats.with_points(column(name)))
-        result.formats[name] = Format(None, decimal_comma=False, is_respelled=True)
-    elif marks and (len({table.options.separator for table in tables}) > 1 or any(name in t.formats for t in tables)):
-        result.formats[name] = Format(None, decimal_comma="," in marks.values(), is_proven=are_cells)
+        result.formats[name] = Format(None, decimal_comma=False, is_respelled=True, is_borrowed=overrules_default)
+        return
+    # Files that are all alike are left to inference, which comes to the same mark and heeds a job's earlier batches.
+    is_uneven = len({frozenset(nearby.get(place, ())) for place in signs}) > 1 or 0 < len(own) < len(marks)
+    is_at_stake = is_uneven and any(each.has_two_way for each in counts.values())
+    if marks and (is_at_stake or len(by_separator) > 1 or any(name in table.formats for table in tables)):
+        are_cells = all(name in tables[place].formats and tables[place].formats[name].is_proven for place in marks)
+        result.formats[name] = Format(None, "," in marks.values(), is_proven=are_cells, is_borrowed=overrules_default)
 
 
-def _likely_mark(
-    signs: Mapping[str, Any], separator: str | None, nearby: set[str], peers: Sequence[tuple[str, int]]
-) -> str | None:
-    """Guess the mark of a file with only the likes of `1.250`.
+def _own_mark(table: Table, name: str, counts: MarkCounts, nearby: Collection[str]) -> str | None:
+    """Return the mark that the file's values, separator or other columns give it, if any value depends on one."""
+    given = table.formats[name].decimal_comma if name in table.formats else table.options.decimal_comma
+    if given is not None:
+        return ".,"[given]
+    separator = table.options.separator
+    if not (counts.has_two_way or any(counts.needing.values())) or counts.is_default(separator, nearby):
+        return None
+    return counts.decimal_mark(separator, lambda: nearby)
 
-    `peers` are those that files with its separator prove.
-    """
-    if separator == "," and signs["either ."]:
-        return "."
-    if len(nearby) == 1:
-        return next(iter(nearby))
-    held = "." if signs["either ."] else ","
-    alone = "." if held == "." or separator == "," else "," if separator == ";" else None
-    proven = {mark for mark, _ in peers}
-    if len(proven) != 1:
-        return None if proven else alone
-    (mark,) = proven
-    return mark if alone in (mark, None) or any(grouped for _, grouped in peers) else None
+
+def _has_default(counts: MarkCounts, separator: str | None, nearby: Collection[str]) -> bool:
+    """Whether the file alone is read with decimal points, for want of any sign."""
+    return counts.is_default(separator, nearby) and counts.decimal_mark(separator, lambda: nearby) is not None
+
+
+def _followed_mark(counts: MarkCounts, separator: str | None, nearby: set[str], peers: _Peers) -> str | None:
+    """Return the mark that the others give a file with the likes of `1.250`, unless its own signs speak against it."""
+    if len(peers.marks) > 1:
+        return None
+    if peers.marks:
+        (mark,) = peers.marks
+        is_far_fetched = mark == "," and (counts.two_way["."] or separator == ",")
+        if is_far_fetched and not (peers.has_thousands or (nearby == {mark} and not counts.proven)):
+            return None
+    else:
+        together = peers.counts.decimal_mark(separator, lambda: peers.nearby)
+        if _has_default(counts, separator, nearby):
+            return together if together == "." else None
+        if together is None or len(peers.nearby) > 1:
+            return None
+        mark = together
+    return mark if counts.proven in (None, mark) and (mark in nearby or not nearby) else None
 
 
 def _settle_dates(result: Respelling, name: str, signs: Signs) -> None:

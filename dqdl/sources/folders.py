@@ -183,6 +183,8 @@ def _column_notes(tables: Sequence[Table], rows: Table) -> list[str]:
         notes.append(f"widened, since the files differ in their types: {listed(widened)}")
     if respelled := [name for name, each in rows.formats.items() if each.is_respelled]:
         notes.append(Caveat(f"put in the standard spelling, since the files differ in theirs: {listed(respelled)}"))
+    if borrowed := [name for name, each in rows.formats.items() if each.is_borrowed]:
+        notes.append(Caveat(f"a point marks thousands in some files, and is read so in the rest: {listed(borrowed)}"))
     return notes
 
 

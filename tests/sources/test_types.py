@@ -1,5 +1,6 @@
 """A column's type and odd values, declared types, and the spellings of a folder's files."""
 
+import random
 from datetime import date, time
 from decimal import Decimal
 
@@ -133,6 +134,94 @@ def test_a_file_has_the_same_values_alone_and_in_a_folder(tmp_path_factory, kind
     texts = data.draw(st.lists(st.sampled_from(FILES[kind]), min_size=2, max_size=4))
     folder = folder_of(tmp_path_factory.mktemp("spellings"), *texts)
     assert values(folder)["v"] == [value for file in sorted(folder.iterdir()) for value in values(file)["v"]]
+
+
+NUMBERS = [["1.5", "2.25"], ["1.250", "2.125"], ["1,200", "950"], ["1,200.50", "3.5"], ["4", "5"], ["1,200", "2,500"]]
+SWAPPED_MARKS = str.maketrans(".,", ",.")
+
+
+def two_columns(separator, *rows):
+    quoted = ([f'"{each}"' if separator in each else each for each in row] for row in [("v", "w"), *rows])
+    return "".join(separator.join(row) + "\n" for row in quoted)
+
+
+def require_same_as_alone(folder, names):
+    """Only a file with no sign of its own may differ: then the column is ambiguous, or a note says what was done."""
+    table, start = dqdl.read(folder), 0
+    whole = table.typed().collect()
+    for file in sorted(folder.iterdir()):
+        alone = dqdl.read(file).typed().collect()
+        for name in (name for name in names if alone[name].dtype != pl.String):
+            found = whole[name].slice(start, alone.height).to_list()
+            if cause := table.ambiguity(name):
+                assert is_unsettled(folder / cause.partition(" does not show")[0].rpartition("/")[2], name), cause
+            elif found != alone[name].to_list():
+                assert is_unsettled(file, name), file.read_text()
+                assert any("marks thousands" in note and f'"{name}"' in note for note in table.notes)
+        start += alone.height
+
+
+def is_unsettled(file, name):
+    table = dqdl.read(file)
+    table.confirm(table.columns)
+    proofs = [found for each in table.columns if (found := table.reading(each).format) and found.is_proven]
+    return bool(table.ambiguity(name)) or (table.options.separator != "," and not proofs)
+
+
+@pytest.mark.parametrize("seed", range(120))
+def test_a_file_that_settles_its_numbers_has_them_in_any_folder(tmp_path, seed):
+    draw, texts = random.Random(seed), []
+    for _ in range(draw.choice([2, 2, 3])):
+        marks = draw.choice([{}, SWAPPED_MARKS])
+        columns = ([each.translate(marks) for each in draw.choice(NUMBERS)] for _ in "vw")
+        texts.append(two_columns(draw.choice(",;;\t"), *zip(*columns, strict=True)))
+    require_same_as_alone(folder_of(tmp_path, *texts), "vw")
+
+
+GERMAN = [("1.200", "1,5"), ("950", "2,25")]
+WHOLE = [("7", "7")]
+
+
+@pytest.mark.parametrize(
+    ("texts", "expected"),
+    [
+        ([two_columns(";", *GERMAN), two_columns(",", ("1.5", "1.5"))], [1200, 950, 1.5]),
+        ([two_columns(";", *GERMAN), two_columns(";", ("1.5", "1.5"))], [1200, 950, 1.5]),
+        ([two_columns(";", *GERMAN), two_columns(",", ("1.250", "4"))], [1200, 950, 1.25]),
+        ([two_columns(";", ("4", "1.200,50")), two_columns(",", ("1.250", "4"))], [4, 1.25]),
+        ([two_columns(";", ("4", "1.200,50")), two_columns(";", ("1.250", "0.5"))], [4, 1.25]),
+        ([two_columns(";", *WHOLE * SAMPLE_ROWS), two_columns(";", *GERMAN)], [1200, 950]),
+        (
+            [
+                two_columns(",", *WHOLE * SAMPLE_ROWS, ("1.5", "1")),
+                two_columns(";", *[("7", "0,5")] * SAMPLE_ROWS, *GERMAN),
+            ],
+            [1200, 950],
+        ),
+        ([two_columns(";", ("1.5", "1"))] * 49 + [two_columns(";", *WHOLE * 500, *GERMAN)], [1200, 950]),
+    ],
+)
+def test_the_separator_and_the_other_columns_speak_for_their_own_file(tmp_path, texts, expected):
+    assert values(folder_of(tmp_path, *texts))["v"][-len(expected) :] == expected
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        [two_columns(";", ("4", "1.200,50")), two_columns(";", ("1.250", "4"), ("2.125", "5"))],
+        [file_of(",", "1.5"), file_of(";", "1.200", "950")],
+        [file_of(",", "4"), file_of(";", "1.200", "950")],
+        [file_of("\t", "2,5"), file_of("\t", "3.038", "2.111", "1,5")],
+    ],
+)
+def test_a_loose_likeness_to_other_files_settles_no_mark(tmp_path, texts):
+    assert "001.csv" in dqdl.read(folder_of(tmp_path, *texts)).ambiguity("v")
+
+
+def test_a_note_tells_where_other_files_turn_a_fraction_into_thousands(tmp_path):
+    folder = folder_of(tmp_path, file_of(";", "1.234,50"), file_of(";", "1.200"))
+    assert values(folder)["v"] == [1234.5, 1200]
+    assert 'a point marks thousands in some files, and is read so in the rest: "v"' in dqdl.read(folder).notes
 
 
 @pytest.mark.parametrize(

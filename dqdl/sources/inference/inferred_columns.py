@@ -39,6 +39,7 @@ class Format:
     date_order: DateOrder | None = None
     is_proven: bool = False  # its values rule out the other decimal mark or order
     is_respelled: bool = False  # its files differed, and their values were put in one spelling
+    is_borrowed: bool = False  # a file that alone would have decimal points took the commas of the others
 
 
 @frozen

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 
 import polars as pl
@@ -214,6 +214,78 @@ def _is_plain_whole_number(text: pl.Expr, most_digits: int) -> pl.Expr:
     return (digits == 1) | ((digits <= most_digits) & (value.abs() >= pl.lit(10, pl.Int64).pow(digits - 1)))
 
 
+@frozen
+class MarkCounts:
+    """What a column's numbers show of their decimal mark. It decides for a file by itself and for one in a folder."""
+
+    needing: Mapping[str, int]  # by decimal mark, the values that fit no other
+    two_way: Mapping[str, int]  # values such as `1.234` and `1,234`, by the mark that they hold
+    unmarked: int
+    grouping: Collection[str]  # the decimal marks of values such as `1.234,5`, which also prove their thousands
+
+    @classmethod
+    def of(cls, *found: Mapping[str, int]) -> MarkCounts:
+        """Return the sum of what `signs` has counted."""
+        needing, two_way, grouped = (
+            {mark: sum(each[kind + mark] for each in found) for mark in ".,"} for kind in ("", "either ", "grouped ")
+        )
+        unmarked = sum(each["numbers"] for each in found) - sum(needing.values()) - sum(two_way.values())
+        return cls(needing, two_way, unmarked, [mark for mark, count in grouped.items() if count])
+
+    @property
+    def proven(self) -> str | None:
+        """The decimal mark under which more of the values are numbers."""
+        return None if self.needing["."] == self.needing[","] else max(".,", key=self.needing.__getitem__)
+
+    @property
+    def has_two_way(self) -> bool:
+        return any(self.two_way.values())
+
+    def has_thousands(self, mark: str) -> bool:
+        """Whether, under this decimal mark, the other one is met as a thousands separator."""
+        return mark in self.grouping or bool(self.two_way[_OTHER_MARK[mark]])
+
+    def decimal_mark(self, separator: str | None, nearby: Callable[[], Collection[str]]) -> str | None:
+        """Return the decimal mark, or None if it is in doubt. `nearby` gives those that other columns prove."""
+        if mark := self.proven:
+            return mark if self._is_safe(mark, separator) else None
+        points, commas = self.two_way["."], self.two_way[","]
+        if points and commas:
+            return None
+        if points:
+            return "." if separator == "," else self._mark_beside_points(separator, nearby())
+        if commas:
+            return self._mark_beside_commas(separator, nearby())
+        return "," if separator == ";" and self.needing[","] else "."
+
+    def is_default(self, separator: str | None, nearby: Collection[str]) -> bool:
+        """Whether a point is taken for the decimal mark only because nothing speaks against it."""
+        return bool(self.two_way["."]) and not (self.proven or nearby or separator == ",")
+
+    def _is_safe(self, mark: str, separator: str | None) -> bool:
+        """One stray `1,5` must not turn a column of `3.038` into thousands."""
+        regrouped = self.two_way[_OTHER_MARK[mark]]
+        if not regrouped or mark in self.grouping:
+            return True
+        if separator == ",":
+            return mark == "."
+        return self.needing[mark] + self.two_way[mark] >= regrouped or (separator, mark) == (";", ",")
+
+    def _mark_beside_points(self, separator: str | None, nearby: Collection[str]) -> str | None:
+        if "." in nearby:
+            return "."
+        if separator == ";" and self.unmarked:  # `950` beside `1.200` is how thousands are written there
+            return "," if nearby else None
+        return None if nearby else "."
+
+    def _mark_beside_commas(self, separator: str | None, nearby: Collection[str]) -> str | None:
+        if separator == ";":
+            return None if "." in nearby else ","
+        if len(nearby) == 1:
+            return next(iter(nearby))
+        return "." if separator == "," and self.unmarked and not nearby else None
+
+
 class NumberEvidence:
     """The evidence that a column holds numbers, and for which decimal mark.
 
@@ -279,43 +351,13 @@ class NumberEvidence:
         return [tally for tally in self._tallies.values() if tally.count == most]
 
     def _decimal_mark(self) -> str | None:
-        if mark := self.proven_mark:
-            return mark if self._is_safe(mark) else None
-        points, commas = self._two_way["."], self._two_way[","]
-        if points and commas:
-            return None
-        if points:
-            return self._mark_beside_points()
-        if commas:
-            return self._mark_beside_commas()
-        return "," if self._separator == ";" and self._tallies[","].fractions else "."
-
-    def _is_safe(self, mark: str) -> bool:
-        """Whether this decimal mark is safe to use.
-
-        One stray `1,5` must not turn a column of `3.038` into thousands.
-        """
-        tally, regrouped = self._tallies[mark], self._two_way[_OTHER_MARK[mark]]
-        if not regrouped or tally.proves_grouping:
-            return True
-        if self._separator == ",":
-            return mark == "."
-        return tally.count - self._unmarked - regrouped >= regrouped or (self._separator, mark) == (";", ",")
-
-    def _mark_beside_points(self) -> str | None:
-        if self._separator == "," or "." in (nearby := self._marks_nearby()):
-            return "."
-        if self._separator == ";" and self._unmarked:  # `950` beside `1.200` is how thousands are written there
-            return "," if nearby else None
-        return None if nearby else "."
-
-    def _mark_beside_commas(self) -> str | None:
-        nearby = self._marks_nearby()
-        if self._separator == ";":
-            return None if "." in nearby else ","
-        if len(nearby) == 1:
-            return nearby.pop()
-        return "." if self._separator == "," and self._unmarked and not nearby else None
+        if len(self._tallies) == 1:
+            return self.proven_mark
+        either = self._unmarked + sum(self._two_way.values())
+        needing = {mark: tally.count - either for mark, tally in self._tallies.items()}
+        grouping = [mark for mark, tally in self._tallies.items() if tally.proves_grouping]
+        counts = MarkCounts(needing, self._two_way, self._unmarked, grouping)
+        return counts.decimal_mark(self._separator, self._marks_nearby)
 
 
 def signs(text: pl.Expr) -> dict[str, pl.Expr]:
@@ -323,7 +365,7 @@ def signs(text: pl.Expr) -> dict[str, pl.Expr]:
     point, comma = (matches(text, _pattern(mark)) for mark in ".,")
     counts = {"numbers": point | comma, ".": point & ~comma, ",": comma & ~point}
     counts |= {f"either {mark}": point & comma & text.str.contains(mark, literal=True) for mark in ".,"}
-    counts["grouped"] = (point | comma) & text.str.contains("[.,].*[.,]")
+    counts |= {f"grouped {mark}": counts[mark] & text.str.contains("[.,].*[.,]") for mark in ".,"}
     return {name: each.sum() for name, each in counts.items()}
 
 
