@@ -65,8 +65,9 @@ def require_known_header(table: Table, columns: Sequence[Column]) -> None:
 def with_types(table: Table, columns: Iterable[Column]) -> Table:
     """Give each column its declared type if every value fits. Otherwise it stays as it was read, with a note."""
     wanted, notes = _wanted_types(table, columns)
-    typed = declared_types.with_types(table, wanted, hive_type)
-    return replace(typed, notes=(*table.notes, *notes, *typed.notes[len(table.notes) :])) if notes else typed
+    noted = replace(table, notes=(*table.notes, *notes)) if notes else table
+    # Partitions that were read one by one may differ from each other, which none of their notes says.
+    return declared_types.with_types(noted.with_conversion_note(), wanted, hive_type)
 
 
 def changes_types(table: Table, columns: Iterable[Column]) -> bool:

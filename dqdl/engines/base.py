@@ -48,6 +48,9 @@ class BaseEngine(ABC, Generic[OwnTable]):
     def is_written(self, table: str, column: str) -> bool:
         return self._tables[table].is_written(column)
 
+    def is_converted(self, table: str, column: str) -> bool:
+        return self._tables[table].is_converted(column)
+
     def column_type(self, table: str, column: str) -> DataType:
         self._inferred_types.note(table, column)
         return self._tables[table].data_type(column)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from dqdl.common.names import find_column, unknown
+from dqdl.common.options import Option
 from dqdl.errors import RuleError
 from dqdl.vocabulary.engine import Engine
 from dqdl.vocabulary.expressions import PRIMARY, Convert, Expr, Field, IsNull, OnText, View
@@ -72,8 +73,18 @@ class RuleColumn(NamedTuple):
             return Field(self.column, view=View.USUAL)
         return self.stored if self.type.kind is Kind.TEXT else Field(self.column, self.path)
 
+    def require_characters(self) -> None:
+        """Raise if a rule on the characters of the column's numbers or dates would not see those of its files."""
+        if self.is_written and self.engine.is_converted(self.table, self.column):
+            raise RuleError(
+                f'the rule needs the characters of column "{self.name}", but its files write their numbers or dates in '
+                f"different ways, so it was put in the standard spelling; check such files apart, or keep their "
+                f"characters with {Option('types', {self.column: 'string'})}"
+            )
+
     def text(self) -> Expr:
         if self.holds_text:
+            self.require_characters()
             return self.stored
         if self.type.kind is Kind.INTEGER:
             return Convert(self.stored, self.type, STRING)

@@ -53,7 +53,14 @@ class Declared(InferredColumn):
     def over(cls, found: InferredColumn, dtype: pl.DataType) -> Declared:
         found = found.found if isinstance(found, Declared) else found
         has_blanks = found.has_blanks and dtype != pl.String
-        return cls(dtype, found.spelling, has_blanks=has_blanks, format=found.format, found=found)
+        declared = cls(dtype, found.spelling, has_blanks=has_blanks, format=found.format, found=found)
+        return replace(declared, is_converted=found.is_converted)
+
+    @classmethod
+    def string(cls, ambiguity: str | None, *, is_converted: bool = False) -> Declared:
+        """Return a string. Rules may read numbers or dates in it, unless there is an `ambiguity`."""
+        found = InferredColumn(pl.String(), ambiguity=ambiguity)
+        return cls(pl.String(), ambiguity=ambiguity, is_converted=is_converted, found=found)
 
     @property
     def is_declared(self) -> bool:
@@ -110,6 +117,7 @@ def with_types(
     # Single precision would move 0.1 off the 0.1 of a rule.
     wanted = {name: pl.Float64() if dtype == pl.Float32 else dtype for name, dtype in types.items()}
     with reading(table.name):
+        table = _with_characters_of_strings(table, wanted)
         table.confirm(name for name, dtype in wanted.items() if dtype != pl.String)
         conversions = {name: converted(table, name, dtype) for name, dtype in wanted.items()}
         counts = {
@@ -127,8 +135,11 @@ def with_types(
             if table.dtype(name) == pl.String and _is_read_from_text(dtype) and not table.ambiguity(name):
                 settled[name] = replace(Declared.over(table.spelling(name), dtype), has_odd_values=True)
                 mixed |= {name} - table.text_columns
+        elif name in table.text_columns and dtype == pl.String:
+            ambiguity = settled[name].ambiguity if name in settled else None
+            settled[name] = Declared.string(ambiguity, is_converted=table.is_converted(name))
         elif name in table.text_columns:
-            settled[name] = Declared(dtype) if dtype == pl.String else Declared.over(table.spelling(name), dtype)
+            settled[name] = Declared.over(table.spelling(name), dtype)
         elif name in mixed or not conversions[name].meta.eq(column(name)):
             casts[name] = conversions[name]
             mixed.discard(name)
@@ -137,6 +148,21 @@ def with_types(
         return table
     typed = table.with_columns(casts) if casts else table
     return replace(typed, settled=settled, mixed_columns=frozenset(mixed), notes=(*table.notes, *notes))
+
+
+def _with_characters_of_strings(table: Table, wanted: Mapping[str, pl.DataType]) -> Table:
+    """Where files differ in spelling, a string has the characters of each, and any other type the standard spelling."""
+    before = {name for name in table.convertible if name in table.settled and table.settled[name].is_declared_string}
+    strings = {name for name in table.convertible if (wanted[name] == pl.String if name in wanted else name in before)}
+    if strings == before:
+        return table
+    settled = {name: each for name, each in table.settled.items() if name not in before}
+    for name in strings:
+        settled[name] = Declared.string(
+            f'column "{name}" is declared a string, and its files write their numbers or dates in different ways; '
+            f"give it another type with {Option('types')}, or read such files apart"
+        )
+    return replace(table.with_characters_of(strings), settled=settled).with_conversion_note()
 
 
 def _is_read_from_text(dtype: pl.DataType) -> bool:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -36,16 +36,28 @@ Signs = dict[int, dict[str, Any]]
 
 @dataclass
 class Respelling:
-    tables: list[Table]
+    """How to stack the tables: the `changes` to each by its place, and how the columns are then read."""
+
+    tables: Sequence[Table]
+    changes: dict[int, dict[str, pl.Expr]] = field(default_factory=dict)
     formats: dict[str, Format] = field(default_factory=dict)
     ambiguous: dict[str, InferredColumn] = field(default_factory=dict)
 
     @property
-    def names(self) -> list[str]:
-        return [name for name, each in self.formats.items() if each.is_respelled]
+    def reversible(self) -> set[str]:
+        """The converted columns whose characters can all be had back."""
+        lost = {name for table in self.tables for name in _converted(table) - table.convertible}
+        return {name for name, each in self.formats.items() if each.is_respelled} - lost
 
     def change(self, place: int, name: str, text: pl.Expr) -> None:
-        self.tables[place] = self.tables[place].with_columns({name: text})
+        self.changes.setdefault(place, {})[name] = text
+
+    def applied(self, kept: Collection[str] = ()) -> list[Table]:
+        """Return the tables in one spelling, apart from the columns that are to keep their characters."""
+        tables = [table.with_characters_of(kept) if kept else table for table in self.tables]
+        for place, changes in self.changes.items():
+            tables[place] = tables[place].with_columns({name: changes[name] for name in changes if name not in kept})
+        return tables
 
     def violation(self, name: str, place: int, what: str, option: str) -> None:
         cause = f"{self.tables[place].name} does not show {what}, and the other files do not settle it"
@@ -59,11 +71,22 @@ def head_rows(files: int) -> int:
 
 
 def in_one_spelling(tables: Sequence[Table]) -> Respelling:
-    """Return the tables, such that one reading of each column gives every file's values as the file alone has them.
+    """Return what it takes for one reading of each column to give every file's values as the file alone has them.
 
     Only a file that does not settle a column by itself follows the others.
     """
-    result = Respelling(list(tables))
+    result = _settled(tables)
+    for name in {name for table in tables for name in _converted(table)}:  # in a table that is a folder itself
+        result.formats[name] = replace(result.formats.get(name, Format(None)), is_respelled=True)
+    return result
+
+
+def _converted(table: Table) -> set[str]:
+    return set(filter(table.is_converted, table.formats))
+
+
+def _settled(tables: Sequence[Table]) -> Respelling:
+    result = Respelling(tables)
     if sum(bool(table.text_columns) for table in tables) < 2:
         result.formats = {name: each for table in tables for name, each in table.formats.items()}
         return result

@@ -43,18 +43,22 @@ def read(name: str, listing: Listing, options: ReadOptions, cluster: Cluster | N
     check_related(name, tables)
 
     paths = [content.file.uri.removeprefix(listing.root) for content in contents]
+    in_paths = [
+        {key: None if value in options.null_values else value for key, value in partition_of(path).items()}
+        for path in paths
+    ]
     # Where a file has a column of the same name, its own values stand.
     partitions = [
-        {
-            key: None if value in options.null_values else value
-            for key, value in partition_of(path).items()
-            if key not in table.stored_schema
-        }
-        for path, table in zip(paths, tables, strict=True)
+        {key: value for key, value in partition.items() if key not in table.stored_schema}
+        for partition, table in zip(in_paths, tables, strict=True)
     ]
     keys = list(dict.fromkeys(key for partition in partitions for key in partition))
     rows = _stacked(contents, tables, partitions)
     notes = [*_listing_notes(listing, len(contents), keys), *_column_notes(tables, rows)]
+    if partitions != in_paths:
+        from dqdl.sources.partition_keys import conflict_notes  # which few tables need
+
+        notes += conflict_notes(tables, in_paths)
     notes += [*_file_notes(paths, tables), *mixed_field_notes(tables, rows.stored_schema)]
     text_columns = frozenset(keys).union(*(table.text_columns for table in tables))
     settled = _shared_options(tables, options)
@@ -68,7 +72,8 @@ def read(name: str, listing: Listing, options: ReadOptions, cluster: Cluster | N
         for content, own, partition in zip(contents, tables, partitions, strict=True)
         if own.columns and len(own.stored_schema) + len(partition) < len(named)
     }
-    return replace(table, lacking=lacking).made_of(lambda: rows.parts)
+    table = replace(table, lacking=lacking, conversion=rows.conversion)
+    return table.with_conversion_note().made_of(lambda: rows.parts)
 
 
 def file_name(name: str, listing: Listing, file: StoredFile) -> str:
@@ -181,8 +186,6 @@ def _column_notes(tables: Sequence[Table], rows: Table) -> list[str]:
     notes: list[str] = [Caveat(f"null in the files that lack them: {listed(lacking)}")] if lacking else []
     if widened := [name for name in common if name in other]:
         notes.append(f"widened, since the files differ in their types: {listed(widened)}")
-    if respelled := [name for name, each in rows.formats.items() if each.is_respelled]:
-        notes.append(Caveat(f"put in the standard spelling, since the files differ in theirs: {listed(respelled)}"))
     if borrowed := [name for name, each in rows.formats.items() if each.is_borrowed]:
         notes.append(Caveat(f"a point marks thousands in some files, and is read so in the rest: {listed(borrowed)}"))
     return notes

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Self
 import polars as pl
 
 from dqdl.common.immutables import frozen
+from dqdl.common.names import listed
 from dqdl.common.options import Option
 from dqdl.frames.columns import column
 from dqdl.frames.dtypes import from_polars
@@ -29,6 +30,29 @@ class Caveat(str):
     """A note that something was left out, mended or missing. A job tells these, and keeps quiet about the others."""
 
     __slots__ = ()
+
+
+class ConversionNote(Caveat):
+    """The note that names the converted columns, which is made anew when they change."""
+
+    __slots__ = ()
+
+
+@frozen(eq=False)
+class Conversion:
+    """The way back from the standard spelling, for the columns that a table's files write in different ways.
+
+    It holds for one frame. A table that is given other rows thereby loses it.
+    """
+
+    frame: pl.LazyFrame
+    shards: Shards | None
+    names: frozenset[str]
+    rebuild: Callable[[frozenset[str]], Table]  # the same rows, in which those of the names keep their characters
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """A table that is sent to another process goes without it."""
+        return type(None), ()
 
 
 @frozen(eq=False)
@@ -65,6 +89,7 @@ class Table:
     lacking: Mapping[str, frozenset[str]] = field(default_factory=dict)  # by file, the columns that only others have
     may_change_unseen: bool = False  # it is a caller's query on files that are not known here
     partitioning: Partitioning | None = field(default=None, repr=False)
+    conversion: Conversion | None = field(default=None, repr=False)
 
     @cached_property
     def stored_schema(self) -> pl.Schema:
@@ -100,6 +125,39 @@ class Table:
         rows = self.part(frames[0] if len(frames) == 1 else pl.concat(frames or [self.frame.clear()]))
         return replace(rows, files=tuple(part.file for part in parts)).made_of(lambda: parts)
 
+    @property
+    def convertible(self) -> frozenset[str]:
+        """The columns that can be had both in the standard spelling and in that of each file."""
+        known = self.conversion
+        return known.names if known and known.frame is self.frame and known.shards is self.shards else frozenset()
+
+    def rebuilt_by(self, names: Iterable[str], rebuild: Callable[[frozenset[str]], Table]) -> Self:
+        """Return the table with these as its `convertible` columns."""
+        names = frozenset(names)
+        return replace(self, conversion=Conversion(self.frame, self.shards, names, rebuild)) if names else self
+
+    def with_characters_of(self, names: Iterable[str]) -> Table:
+        """Return the rows in which these of the `convertible` columns are as in the files, and the others converted."""
+        if not (self.conversion and self.convertible):
+            return self
+        rows = self.conversion.rebuild(self.convertible.intersection(names))
+        table = replace(self, frame=rows.frame, shards=rows.shards, partitioning=rows.partitioning)
+        return table.rebuilt_by(self.convertible, self.conversion.rebuild)
+
+    def is_converted(self, name: str) -> bool:
+        """Return whether the column is stored in the standard spelling, and not in the characters of its files."""
+        if name in self.settled:
+            return self.settled[name].is_converted
+        return name in self.formats and self.formats[name].is_respelled
+
+    def with_conversion_note(self) -> Table:
+        """Return the table with one note that names its converted columns, if it has any."""
+        notes = [note for note in self.notes if not isinstance(note, ConversionNote)]
+        if names := [name for name in sorted(self.formats) if self.is_converted(name)]:
+            note = ConversionNote(f"put in the standard spelling, since the files differ in theirs: {listed(names)}")
+            notes.append(note)
+        return self if set(notes) == set(self.notes) else replace(self, notes=tuple(notes))
+
     @cached_property
     def inferred_columns(self) -> frozenset[str]:
         """The columns that are stored as text, and may be read as another type."""
@@ -114,7 +172,8 @@ class Table:
     @cached_property
     def _surveyed(self) -> frozenset[str]:
         """The columns whose spelling is to be found. A declared string may still spell numbers, which rules read."""
-        return self._spelled - {name for name, each in self.settled.items() if not each.is_declared_string}
+        known = {name for name, each in self.settled.items() if each.ambiguity or not each.is_declared_string}
+        return self._spelled - known
 
     @cached_property
     def _readings(self) -> Inference:
@@ -150,14 +209,19 @@ class Table:
         values = dict(values)
         frame = self.frame.with_columns(value.alias(name) for name, value in values.items())
         table = replace(self, frame=frame, shards=self.shards and self.shards.with_columns(values))
-        return table.made_of(lambda: self._changed_parts(lambda part: part.with_columns(values)))
+        table = table.made_of(lambda: self._changed_parts(lambda part: part.with_columns(values)))
+        if not (names := self.convertible):
+            return table
+        if any(other != name and other in names for name in values for other in values[name].meta.root_names()):
+            return table  # what is computed from a converted column would change with it
+        return table.rebuilt_by(names, lambda kept: self.with_characters_of(kept).with_columns(values))
 
     def renamed(self, renames: Mapping[str, str]) -> Table:
         """Return the table with new names, by the old, for those of these columns that it has."""
         if not (renames := {old: renames[old] for old in self.columns if old in renames}):
             return self
         values = [column(old).alias(renames.get(old, old)) for old in self.columns]
-        return replace(
+        table = replace(
             self,
             frame=self.frame.select(values),
             shards=self.shards and self.shards.with_columns({new: column(old) for old, new in renames.items()}),
@@ -166,6 +230,8 @@ class Table:
             formats={renames.get(name, name): each for name, each in self.formats.items()},
             settled={renames.get(name, name): each for name, each in self.settled.items()},
         ).made_of(lambda: self._changed_parts(lambda part: part.select(values)))
+        olds = {renames.get(name, name): name for name in self.convertible}
+        return table.rebuilt_by(olds, lambda kept: self.with_characters_of(olds[new] for new in kept).renamed(renames))
 
     def _changed_parts(self, change: Callable[[Part], Part]) -> Iterable[Part] | None:
         return None if self.parts is None else map(change, self.parts)

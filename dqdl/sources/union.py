@@ -66,12 +66,19 @@ def stack_tables(tables: Sequence[Table]) -> Table:
     from dqdl.sources.file_formats import in_one_spelling  # which a typed file never needs
 
     respelling = in_one_spelling(tables)
-    stacked = _stacked_tables(respelling.tables)
+    stacked = _with_parts(respelling.applied())
     mixed = mixed_columns(tables, stacked.stored_schema) - stacked.text_columns
     settled = {name: each for table in tables for name, each in table.settled.items() if each.ambiguity}
     settled |= respelling.ambiguous
     stacked = replace(stacked, mixed_columns=mixed, formats=respelling.formats, settled={**stacked.settled, **settled})
-    return stacked.made_of(lambda: stacked_parts(respelling.tables, stacked.stored_schema))
+    return replace(stacked, conversion=None).rebuilt_by(
+        respelling.reversible, lambda kept: _with_parts(respelling.applied(kept))
+    )
+
+
+def _with_parts(tables: Sequence[Table]) -> Table:
+    stacked = _stacked_tables(tables)
+    return stacked.made_of(lambda: stacked_parts(tables, stacked.stored_schema))
 
 
 def stacked_parts(tables: Iterable[Table], common: pl.Schema) -> list[Part] | None:

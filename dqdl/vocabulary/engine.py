@@ -59,6 +59,9 @@ class Engine(Protocol):
     def is_written(self, table: str, column: str) -> bool:
         """Return whether the column comes from a text file, where a blank field is null and types are inferred."""
 
+    def is_converted(self, table: str, column: str) -> bool:
+        """Return whether the column is held in the standard spelling, because its files differ in theirs."""
+
     def column_type(self, table: str, column: str) -> DataType:
         """Return the column's type. For a text file it is inferred from a sample, until `confirm_types`."""
 

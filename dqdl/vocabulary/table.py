@@ -41,6 +41,9 @@ class TableInfo(Protocol):
     def is_written(self, name: str) -> bool:
         """Return whether rules on text see a text file's characters in the column."""
 
+    def is_converted(self, name: str) -> bool:
+        """Return whether the column is held in the standard spelling, because its files differ in theirs."""
+
     def ambiguity(self, name: str) -> str | None:
         """Return why the column cannot be read as numbers or dates without an option, if that is so."""
 

@@ -160,6 +160,8 @@ def _fits(column: RuleColumn, wanted: DataType, layout: str | None) -> Expr:
     if wanted == STRING:
         return TRUE
     if column.holds_text:
+        if wanted.is_time:
+            column.require_characters()
         return _text_fits(OnText("trim", column.stored), wanted, layout)
     value, held = column.value(), column.type
     if held.is_number:

@@ -183,6 +183,8 @@ class _Tests:
         return self._as_texts(column, texts)
 
     def _as_texts(self, column: RuleColumn, texts: Sequence[str]) -> Expr:
+        if any(map(str.isdigit, "".join(texts))):  # no other text can be a number or a date
+            column.require_characters()
         if column.holds_text and not self.caseless and column.type.kind is not Kind.BOOLEAN:
             return IsIn(column.stored, tuple(texts), STRING)
         if column.holds_text or column.type.kind is Kind.BOOLEAN:

@@ -211,6 +211,9 @@ class DatabaseTable:
     def is_written(self, name: str) -> bool:
         return False
 
+    def is_converted(self, name: str) -> bool:
+        return False
+
     def ambiguity(self, name: str) -> str | None:
         copied = self._with_odd_values.get(name)
         return copied.ambiguity(name) if copied else None

@@ -113,6 +113,12 @@ def is_date(value: str) -> bool:
     return bool(_DATE_LIKE.match(value)) and any(_calendar_day(form, value) for form in _FORMS)
 
 
+def possible_times(value: str) -> set[str]:
+    """Return each day that the text may name, as `20240531`, with the digits of a time of day other than midnight."""
+    found = filter(None, (_calendar_day(form, value) for form in _FORMS))
+    return {"{:04}{:02}{:02}".format(*day) + re.sub("[^0-9]", "", clock).rstrip("0") for day, clock in found}
+
+
 def shape_of(date: str) -> str:
     """Return how a date is written, without its digits: `3/04/2021` gives `1/0/4`."""
     return re.sub("[0-9]+", lambda part: "0" if part[0].startswith("0") else str(len(part[0])), date)

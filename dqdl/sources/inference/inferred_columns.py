@@ -57,6 +57,7 @@ class InferredColumn:
     has_odd_values: bool = False
     has_blanks: bool = False  # fields of spaces, which are null
     is_carried: bool = False  # past a job's step, where rules see the values and only a text target the characters
+    is_converted: bool = False  # its files differ in spelling, so it is stored in the standard one and not in theirs
     date_shapes: frozenset[str] = field(default=frozenset(), compare=False)  # where their order is ambiguous
     format: Format | None = field(default=None, compare=False)  # what its values showed
 
@@ -85,9 +86,8 @@ class InferredColumn:
 
     def as_text(self) -> InferredColumn:
         """Return the same column as plain text."""
-        return InferredColumn(
-            pl.String(), self.spelling, None, self.padded, self.is_respelled, has_blanks=self.has_blanks
-        )
+        text = InferredColumn(pl.String(), self.spelling, None, self.padded, self.is_respelled)
+        return replace(text, has_blanks=self.has_blanks, is_converted=self.is_converted)
 
     def key(self, text: pl.Expr) -> pl.Expr:
         """Return text that is the same for equal values, whatever their type, and the odd values as they are."""
@@ -156,7 +156,8 @@ class Inference:
     def __getitem__(self, name: str) -> InferredColumn:
         if name not in self._inferred:
             evidence = self._evidence_of(name)
-            self._inferred[name] = replace(evidence.inferred(name, self._first_line), format=evidence.format())
+            found, known = evidence.inferred(name, self._first_line), self._hints.formats.get(name, Format(None))
+            self._inferred[name] = replace(found, format=evidence.format(), is_converted=known.is_respelled)
         return self._inferred[name]
 
     def blanks_are_null(self, name: str) -> bool:

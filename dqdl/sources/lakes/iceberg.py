@@ -20,7 +20,7 @@ from dqdl.frames.spool import spool
 from dqdl.sources.formats.parquet import ParquetFile
 from dqdl.sources.formats.parquet_footer import read_footer
 from dqdl.sources.lakes import METADATA_SUFFIXES, data_files
-from dqdl.sources.table import Table
+from dqdl.sources.table import Caveat, Table
 from dqdl.storage.failures import UnreadableError
 from dqdl.storage.listing import Listing, StoredFile, is_s3, list_files
 
@@ -35,6 +35,7 @@ with needs_extra("iceberg", "reading an Iceberg table"):
     from pyiceberg.transforms import IdentityTransform
     from pyiceberg.types import IcebergType, ListType, MapType, StructType, TimeType
 
+_HINT_BYTES = 1024
 _PROPERTIES = {
     "aws_region": "s3.region",
     "aws_endpoint_url": "s3.endpoint",
@@ -66,7 +67,11 @@ def read(name: str, found: Listing) -> Table:
         rows = data_files.read(name, wanted, schema, partial(_named, table))
     else:  # copied at once, while the credentials hold
         rows = Table(name, spool([pl.scan_iceberg(table, storage_options=storage or None)]), files=files)
-    return replace(rows, notes=(f"read an Iceberg table as of {file.name}",))
+    note = f"read an Iceberg table as of {file.name}"
+    if found.kind != "file" and not _is_hinted(found, file):
+        doubt = "the highest version in its folder, which only its catalog can confirm as committed"
+        note = Caveat(f"{note}, {doubt}; to choose another, give the path of that .metadata.json file")
+    return replace(rows, notes=(note,))
 
 
 def _has_inner_default(schema: Schema) -> bool:
@@ -148,6 +153,13 @@ def _latest_metadata(found: Listing) -> StoredFile:
     if not versions or versions.count(max(versions)) > 1:
         raise UnreadableError("its latest Iceberg metadata is in doubt; give the path of the .metadata.json file")
     return files[versions.index(max(versions))]
+
+
+def _is_hinted(found: Listing, file: StoredFile) -> bool:
+    """Whether the table's own pointer names this metadata file, by its number or its name."""
+    hints = (each for each in found.files if each.uri == found.root + "metadata/version-hint.text" and each.size)
+    texts = (each.read_range(0, min(each.size, _HINT_BYTES)).decode(errors="replace").strip() for each in hints)
+    return any(file.name == text or file.name.startswith((f"v{text}.", f"{text}.")) for text in texts)
 
 
 def _stored(paths: Sequence[str], location: str) -> tuple[StoredFile, ...]:

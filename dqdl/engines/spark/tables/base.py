@@ -49,6 +49,9 @@ class SparkTable(ABC):
     def is_written(self, name: str) -> bool:
         return False
 
+    def is_converted(self, name: str) -> bool:
+        return False
+
     def is_mixed(self, name: str) -> bool:
         return self.usual_data_type(name) != self.data_type(name)
 

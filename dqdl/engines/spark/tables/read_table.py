@@ -46,6 +46,9 @@ class ReadTable(SparkTable):
     def is_written(self, name: str) -> bool:
         return self.table.is_written(name)
 
+    def is_converted(self, name: str) -> bool:
+        return self.table.is_converted(name)
+
     def count_odd(self, name: str) -> int:
         with reading(self.name):
             return self.table.count_odd(name)
