@@ -124,8 +124,8 @@ def _column(
     """`values` are the comparable ones of the sample, and `stored` its characters if it is a text file's."""
     name, held = field.path[0], field.type
     numbers = instants = np.broadcast_to(np.nan, len(values))
-    texts, is_standard = stored, False
-    if stored is not None:
+    texts, is_standard = None if table.is_converted(name) else stored, False  # no rule can see the files' characters
+    if texts is not None:
         is_standard = not table.reading(name).is_declared and table.plain(name).meta.eq(column(name))
     if held.is_number:
         numbers = _floats(values)

@@ -38,6 +38,28 @@ def test_a_file_keeps_its_own_values_of_a_partition_key(tmp_path, save):
     save("k=1/a", n=[1], k=[7])
     save("k=2/a", n=[2])
     assert values(tmp_path) == {"n": [1, 2], "k": [7, 2]}
+    assert '"k" has other values in 1 file than the folder names; those in the file are read' in read(tmp_path).notes
+
+
+@pytest.mark.parametrize(
+    ("folder", "own", "differs"),
+    [
+        ("01", [1, 1], False),
+        ("1.50", [1.5], False),
+        ("True", [True], False),
+        ("2024-05-31", ["31.05.2024"], False),
+        ("20240531", ["2024-05-31"], False),
+        ("2024-05-31 10%3A00%3A00", ["2024-05-31T10:00:00.000"], False),
+        ("__HIVE_DEFAULT_PARTITION__", [None], False),
+        ("1", [1] * 3000 + [2], True),
+        ("1", [1, None], True),
+        ("east", ["East"], True),
+        ("2024-05-31", ["2024-05-30"], True),
+    ],
+)
+def test_only_another_value_than_the_folders_is_noted(tmp_path, save, folder, own, differs):
+    save(f"k={folder}/a", n=[1] * len(own), k=own)
+    assert any("other values" in note for note in read(tmp_path).notes) == differs
 
 
 def test_files_may_reorder_gain_and_lose_columns(tmp_path, save):

@@ -20,6 +20,7 @@ import dqdl
 from dqdl.errors import SourceError
 from dqdl.sources.options import ReadOptions
 from dqdl.sources.reader import read, read_listing
+from dqdl.sources.table import Caveat
 from dqdl.storage import s3
 from dqdl.storage.listing import list_files, listing
 from tests.sources.helpers import parquet, refusal, values, write
@@ -142,6 +143,20 @@ def test_iceberg_from_its_folder_or_a_metadata_file(iceberg, root):
     assert len(read(f"{root}/t").files) == 1
     for part in (root, f"{root}/t/data", f"{root}/t/*/*.parquet"):
         assert "belong to the Iceberg table" in refusal(part)
+
+
+def test_iceberg_says_where_nothing_confirms_its_version(tmp_path):
+    table = iceberg_table(tmp_path.as_uri(), tmp_path)
+    table.append(NEW)
+    name = table.metadata_location.rpartition("/")[2]
+    plain = f"read an Iceberg table as of {name}"
+    assert read(table.metadata_location).notes == (plain,)
+    for hint in (None, "00000", name.removesuffix(".metadata.json")):
+        if hint:
+            write(tmp_path / "t/metadata/version-hint.text", hint + "\n")
+        (note,) = read(tmp_path / "t").notes
+        assert note.startswith(plain)
+        assert isinstance(note, Caveat) == ("give the path" in note) == (hint in (None, "00000"))
 
 
 def add_delete_file(table, path, content, columns, **details):

@@ -255,6 +255,69 @@ def test_files_in_one_spelling_and_free_text_keep_their_characters(tmp_path):
     assert values(folder)["note"][1] == "1,5"
 
 
+MIXED = [
+    "v,d\n1.10,2025-03-13\n1.1,2025-03-14\n",
+    "v;d\n1.200,5;03/15/2025\nn/a;03/04/2025\n",
+]
+
+
+@pytest.mark.parametrize("copies", [1, 35])
+def test_a_declared_string_has_the_characters_of_each_file(tmp_path, copies):
+    table = dqdl.read(folder_of(tmp_path, *MIXED * copies), types={"v": "string"})
+    days = [date(2025, 3, day) for day in (13, 14, 15, 4)]
+    assert values(table) == {"v": ["1.10", "1.1", "1.200,5", "n/a"] * copies, "d": days * copies}
+    assert table.parts[1].scan().collect().rows() == [("1.200,5", "2025-03-15"), ("n/a", "2025-03-04")]
+    assert [note[-5:] for note in table.notes if "standard spelling" in note] == [': "d"']
+    both = dqdl.read(table, types={"d": "string"})
+    assert both.frame.collect().row(2) == ("1.200,5", "03/15/2025")
+    assert not any("standard spelling" in note for note in both.notes)
+    assert outcomes(both, 'ColumnValues "v" != "1.200,5"', 'ColumnDataType "d" = "DATE"') == ["FAIL", "FAIL"]
+
+
+def test_a_declared_string_in_several_spellings_is_not_read_as_numbers(tmp_path):
+    texts = [two_columns(";", *GERMAN), two_columns(",", ("1.5", "1.5"))]
+    table = dqdl.read(folder_of(tmp_path, *texts), types={"v": "string"})
+    assert outcomes(table, 'ColumnValues "v" < 1000', 'RowCount = 0 where "v > 1000"') == ["ERROR", "ERROR"]
+    assert values(table, types={"v": "double"})["v"] == [1200, 950, 1.5]
+
+
+def test_a_declared_string_stays_ambiguous_as_numbers(tmp_path):
+    folder = folder_of(tmp_path, file_of(",", "1.5"), file_of(";", "1.200", "950"))
+    assert outcomes(dqdl.read(folder, types={"v": "string"}), 'ColumnValues "v" < 1000') == ["ERROR"]
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        'ColumnDataType "d" = "DATE"',
+        'ColumnDataType "d" = "TIMESTAMP"',
+        'ColumnValues "d" matches "[0-9-]+"',
+        'ColumnValues "v" not in ["1.200,5"]',
+        'ColumnLength "v" < 7',
+    ],
+)
+def test_a_rule_on_characters_does_not_judge_a_converted_column(tmp_path, rule):
+    folder = folder_of(tmp_path, *MIXED)
+    assert outcomes(folder / "001.csv", rule) == ["FAIL"]
+    (result,) = dqdl.evaluate(folder, f"Rules = [{rule}]").rules
+    assert (result.outcome, "different ways" in result.message, "=string" in result.message) == ("ERROR", True, True)
+
+
+def test_other_rules_judge_a_converted_column(tmp_path):
+    rules = ['ColumnValues "v" != "n/a"', 'ColumnDataType "v" = "DOUBLE"', 'IsComplete "d"', 'IsUnique "d"']
+    rules.append('ColumnValues "d" >= "2025-03-04"')
+    assert outcomes(folder_of(tmp_path, *MIXED), *rules) == ["FAIL", "FAIL", "PASS", "PASS", "PASS"]
+
+
+def test_the_rules_recommended_for_files_that_differ_pass_them(tmp_path, capsys):
+    def rows(day, mark):
+        return [(day.format(13 + n % 15), "n/a" if n % 40 == 0 else f"{n % 3}{mark}5") for n in range(200)]
+
+    folder = folder_of(tmp_path, two_columns(",", *rows("2025-03-{}", ".")), two_columns(";", *rows("3/{}/2025", ",")))
+    assert main(["recommend-rules", str(folder)]) == 0
+    assert {rule.outcome for rule in dqdl.evaluate(folder, capsys.readouterr().out).rules} == {"PASS"}
+
+
 def test_names_that_differ_in_case_between_files_are_one_column(tmp_path):
     write(tmp_path / "a.jsonl", '{"userId": 1, "a": 1, "A": 2}\n')
     write(tmp_path / "b.jsonl", '{"userid": 1, "a": 3}\n')
