@@ -264,9 +264,8 @@ def _settle_marks(result: Respelling, name: str, signs: Signs, nearby: Mapping[i
             result.change(place, name, number_formats.with_points(column(name)))
         result.formats[name] = Format(None, decimal_comma=False, is_respelled=True, is_borrowed=overrules_default)
         return
-    # Files that are all alike are left to inference, which comes to the same mark and heeds a job's earlier batches.
-    is_uneven = len({frozenset(nearby.get(place, ())) for place in signs}) > 1 or 0 < len(own) < len(marks)
-    is_at_stake = is_uneven and any(each.has_two_way for each in counts.values())
+    # With no sign in any file, the mark is left open, for a job's earlier batches to settle.
+    is_at_stake = bool(own or nearby) and any(each.has_two_way for each in counts.values())
     if marks and (is_at_stake or len(by_separator) > 1 or any(name in table.formats for table in tables)):
         are_cells = all(name in tables[place].formats and tables[place].formats[name].is_proven for place in marks)
         result.formats[name] = Format(None, "," in marks.values(), is_proven=are_cells, is_borrowed=overrules_default)

@@ -124,6 +124,18 @@ def test_what_arrived_after_the_crawl_is_read(catalog):
     assert [row[0] for row in rows(catalog, "default.t", partitions="y=2025")] == [202501, 1, 2]
 
 
+@pytest.mark.parametrize("one_by_one", [False, True])
+def test_a_string_keeps_the_characters_of_files_that_differ_in_spelling(embedded, one_by_one):
+    files = {"p=1/a.csv": "a,b\n1.10,1.10\n", "p=1/b.csv": "a;b\n1,5;1,5\n", "p=2/a.csv": "a;b\n1.200,5;1.200,5\n"}
+    root = lake(files)
+    table = define_table(embedded, "a.t", root, columns("code string", "total double"), columns("p int"))
+    if one_by_one:
+        embedded.put_table(table, [Partition(("2",), f"{root}/p=2", ReadOptions("csv", separator=";"))])
+    assert sorted(rows(embedded, "a.t")) == [("1,5", 1.5, 1), ("1.10", 1.1, 1), ("1.200,5", 1200.5, 2)]
+    (note,) = (note for note in open_table(embedded, "a.t").notes if "standard spelling" in note)
+    assert note.endswith(': "total"')
+
+
 def test_partitions_are_read_where_and_how_the_catalog_says(catalog):
     root = lake({"t/d=1/a.csv": "id\n1\n", "t/d=2/a.csv": "id\n-2\n", "t/2024/a.csv": "id\n4\n", "fixed/a.txt": "2\n"})
     table = define_table(catalog, "a.t", f"{root}/t", columns("id int"), columns("d int"))

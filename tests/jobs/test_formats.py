@@ -110,3 +110,15 @@ def test_a_short_delivery_is_read_in_the_encoding_of_the_earlier_ones(project):
         write(project.folder / f"in/{place}.csv", f"id,city\n{place},{city}\n".encode(encoding))
         project.load()
     assert project.read().sort("id")["city"].to_list() == [city for city, _ in deliveries]
+
+
+def test_a_string_loads_with_the_characters_of_each_file(project):
+    project.define("""
+        sources: {s: {path: in, bookmark: true, types: {v: string}}}
+        targets: {t: {input: s, path: out}}
+        """)
+    for day in "12":
+        project.write(f"in/{day}a.csv", f"id,v\n{day}1,1.10\n")
+        project.write(f"in/{day}b.csv", f"id;v\n{day}2;1.200,5\n")
+        project.load()
+    assert project.read("out").sort("id")["v"].to_list() == ["1.10", "1.200,5"] * 2

@@ -190,6 +190,7 @@ WHOLE = [("7", "7")]
         ([two_columns(";", *GERMAN), two_columns(",", ("1.250", "4"))], [1200, 950, 1.25]),
         ([two_columns(";", ("4", "1.200,50")), two_columns(",", ("1.250", "4"))], [4, 1.25]),
         ([two_columns(";", ("4", "1.200,50")), two_columns(";", ("1.250", "0.5"))], [4, 1.25]),
+        ([two_columns(";", ("1,250", "1,5")), two_columns(";", *GERMAN)], [1.25, 1200, 950]),
         ([two_columns(";", *WHOLE * SAMPLE_ROWS), two_columns(";", *GERMAN)], [1200, 950]),
         (
             [

@@ -77,6 +77,20 @@ def test_each_file_has_its_own_spelling(spark, tmp_path):
     assert [rule.outcome for rule in result.rules] == ["PASS", "PASS", "FAIL"]
 
 
+def test_a_string_keeps_the_characters_of_each_file(spark, tmp_path):
+    write(tmp_path, "in/k=1/a.csv", "kg;day;k\n1.200;31.05.2021;1\n1,5;01.06.2021;2\n")
+    write(tmp_path, "in/k=2/b.csv", "kg,day,k\n1.10,2021-05-31,2\n")
+    here, there = (
+        dqdl.read(tmp_path / "in", cluster=cluster, types={"kg": "string"})
+        for cluster in (None, Executors(spark, takes_all=True))
+    )
+    rules = ['ColumnValues "kg" in ["1.200", "1,5", "1.10"]', 'ColumnLength "day" = 10', 'Sum "kg" > 0']
+    result = assert_alike(here, rules, on_spark=there, rows=False)
+    assert [rule.outcome for rule in result.rules] == ["PASS", "ERROR", "ERROR"]
+    assert here.notes == there.notes
+    assert any("other values in 1 file" in note for note in there.notes)
+
+
 def test_a_step_cuts_no_fraction_off_text(project):
     odd_values.assert_no_fraction_is_cut(project, "spark")
 
