@@ -25,9 +25,11 @@ from dqdl.sources.table import Table
 
 _HEAD_ROWS = 20_000  # of all files together
 _FEWEST_HEAD_ROWS = 20
+_OTHER_NUMBER = r"^\s*[+−-]?[0-9. '’]*(?:,[0-9][0-9,.]*|\.[0-9]{3}\.[0-9]{3})\s*$"
 _NOT_STANDARD = (
-    r"^\s*(?:[+−-]?[0-9. '’]*(?:,[0-9][0-9,.]*|\.[0-9]{3}\.[0-9]{3})\s*$"
-    r"|[0-9]{1,2}[-/.][0-9]{1,2}[-/.][0-9]{2}|[0-9]{4}[/.][0-9]{1,2}[/.][0-9]|" + date_formats.NAMED_MONTH + ")"
+    _OTHER_NUMBER
+    + r"|^\s*(?:[0-9]{1,2}[-/.][0-9]{1,2}[-/.][0-9]{2}|[0-9]{4}[/.][0-9]{1,2}[/.][0-9]|"
+    + f"{date_formats.NAMED_MONTH})"
 )
 
 Signs = dict[int, dict[str, Any]]
@@ -94,7 +96,7 @@ def _settled(tables: Sequence[Table]) -> Respelling:
     shown = {name for name, texts in heads.items() if texts[TEXT].str.contains(_NOT_STANDARD).any()}
     shown.update(name for table in tables for name in table.formats if name in heads)
     if separators != {","}:
-        may_group = bool(shown) or ";" in separators
+        may_group = any(heads[name][TEXT].str.contains(_OTHER_NUMBER).any() for name in shown)
         shown.update(name for name, texts in heads.items() if _has_doubtful_points(texts, may_group=may_group))
     if not shown and len(separators) == 1:
         return result
@@ -103,10 +105,11 @@ def _settled(tables: Sequence[Table]) -> Respelling:
     if len(separators) > 1 or len({frozenset(marks) for marks in nearby.values()}) > 1:
         shown.update(name for name in heads if _is_mostly(signs[name], "numbers"))  # whole numbers may go on otherwise
     shown = {name for name in shown if _is_mostly(signs[name], "numbers") or _is_mostly(signs[name], "dates")}
+    dated = {name for name in shown if _is_mostly(signs[name], "dates")}
     _look_further(tables, {name: signs[name] for name in shown})
     nearby |= _marks_further_down(tables, signs, shown, nearby)
     for name in sorted(shown):
-        if _is_mostly(signs[name], "dates"):
+        if name in dated:
             _settle_dates(result, name, signs[name])
         else:
             _settle_marks(result, name, signs[name], nearby)
@@ -146,10 +149,13 @@ def _texts(table: Table) -> list[str]:
     return [name for name in table.columns if name in table.text_columns]
 
 
-def _signs(texts: pl.LazyFrame) -> Signs:
+def _signs(texts: pl.LazyFrame, *, rows: int | None = None, of_dates: bool = True) -> Signs:
+    """Count in each file's rows, or in so many of its first. Dates take most of the time, and can be left out."""
     text = pl.col(TEXT).str.strip_chars(PADDING)
-    counts = {"rows": pl.len(), "values": (text != "").sum(), **number_formats.signs(text), **date_formats.signs(text)}
-    return {row[FILE]: row for row in texts.group_by(FILE).agg(**counts).collect().iter_rows(named=True)}
+    counts = {"rows": pl.len(), "values": (text != "").sum(), **number_formats.signs(text)}
+    counts |= date_formats.signs(text) if of_dates else {}
+    files = (texts.group_by(FILE).head(rows) if rows else texts).group_by(FILE)
+    return {row[FILE]: row for row in files.agg(**counts).collect().iter_rows(named=True)}
 
 
 def _is_mostly(signs: Signs, kind: str) -> bool:
@@ -173,7 +179,8 @@ def _look_further(tables: Sequence[Table], signs: Mapping[str, Signs]) -> None:
             for place, each in by_file.items()
             if each["rows"] >= head_rows(len(tables)) and not _is_proven(each, tables[place].options.separator)
         ]
-        by_file.update(_signs_in(tables, places, name))
+        whole = _signs_in(tables, places, name, of_dates=_is_mostly(by_file, "dates"))
+        by_file.update({place: by_file[place] | each for place, each in whole.items()})
 
 
 def _is_proven(signs: Mapping[str, Any], separator: str | None) -> bool:
@@ -196,7 +203,7 @@ def _marks_further_down(
         if place not in known and each["rows"] > rows and each["."] == each[","] and MarkCounts.of(each).has_two_way
     }
     return _marks_by_file(
-        _signs_in(tables, [at for at in sorted(places) if _may_be_numbers(by_file.get(at))], name, SAMPLE_ROWS)
+        _signs_in(tables, [at for at in sorted(places) if _may_be_numbers(by_file.get(at))], name, rows=SAMPLE_ROWS)
         for name, by_file in signs.items()
     )
 
@@ -205,18 +212,15 @@ def _may_be_numbers(signs: Mapping[str, Any] | None) -> bool:
     return signs is not None and bool(signs["numbers"] or not signs["values"])
 
 
-def _signs_in(tables: Sequence[Table], places: Iterable[int], name: str, rows: int | None = None) -> Signs:
-    """Count in all the rows of these files, or in so many of the first."""
+def _signs_in(
+    tables: Sequence[Table], places: Iterable[int], name: str, *, rows: int | None = None, of_dates: bool = False
+) -> Signs:
     files = {place: tables[place] for place in places if name in tables[place].text_columns}
     whole: Signs = {}
-    for run in summaries(files, name, partial(_first_signs, rows) if rows else _signs):
+    for run in summaries(files, name, partial(_signs, rows=rows, of_dates=of_dates)):
         for place, each in run.items():
             whole[place] = _added(whole[place], each) if place in whole else each
     return whole
-
-
-def _first_signs(rows: int, texts: pl.LazyFrame) -> Signs:
-    return _signs(texts.group_by(FILE).head(rows))
 
 
 def _added(one: Mapping[str, Any], other: Mapping[str, Any]) -> dict[str, Any]:
