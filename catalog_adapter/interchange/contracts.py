@@ -10,7 +10,7 @@ import polars as pl
 import yaml
 
 from catalog_adapter.catalog.hive_types import hive_type
-from catalog_adapter.interchange.odcs import ENGINE, OUR_MARK
+from catalog_adapter.interchange.odcs import DESCRIBED, ENGINE, column_digest
 from dqdl.rules.base import Dimension
 from dqdl.rules.sentences import dimension, sentence
 from dqdl.syntax.tree import Composite, Parameter, Rule, Ruleset
@@ -31,12 +31,13 @@ def export_odcs(name: str, columns: Mapping[str, pl.DataType], ruleset: Ruleset)
     """Return the contract's YAML. It has every rule as DQDL, and the simplest also in words that other tools know."""
     is_plain = replace(ruleset, rules=()) == Ruleset()
     whole = {"type": "custom", "engine": ENGINE, "name": "ruleset", "implementation": str(ruleset)}
+    properties = [_property(column, dtype, ruleset) for column, dtype in columns.items()]
     table = {
         "name": name.rpartition(".")[2],
         "logicalType": "object",
         "physicalType": "table",
-        "customProperties": [OUR_MARK],
-        "properties": [_property(column, dtype, ruleset) for column, dtype in columns.items()],
+        "customProperties": [{"property": DESCRIBED, "value": " ".join(map(column_digest, properties))}],
+        "properties": properties,
         "quality": [_check(number, rule) for number, rule in enumerate(ruleset.rules, start=1)]
         if is_plain
         else [whole],

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import hashlib
+import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from catalog_adapter.interchange import translations as sql
 from catalog_adapter.interchange.column_types import stored_type, type_rules
@@ -17,7 +19,7 @@ from dqdl.syntax.strings import quote_plain
 from dqdl.validation import parse
 
 ENGINE = "dqdl"
-OUR_MARK = {"property": "writtenBy", "value": ENGINE}
+DESCRIBED = "dqdlDescribedColumns"  # the digests of the columns that an export lists only to describe them
 _OPERATORS = {
     "mustBe": "=",
     "mustNotBe": "!=",
@@ -35,6 +37,12 @@ _TABLE = re.compile(r"\$?\{(?:object|table|model)\}")
 _COLUMN = re.compile(r"\$?\{(?:property|column|field)\}")
 
 Entry = Mapping[str, Any]
+
+
+class _Measure(NamedTuple):
+    rule: str  # which lacks its condition
+    where: str | None = None
+    capped: str | None = None  # the rule that an upper bound applies to, if it is another
 
 
 def import_odcs(path: Path, dialect: str = "duckdb", database: str | None = None) -> list[Translation]:
@@ -56,6 +64,12 @@ def import_odcs(path: Path, dialect: str = "duckdb", database: str | None = None
     return [each for each in (*found, whole) if each.rules or each.left_out]
 
 
+def column_digest(column: Entry) -> str:
+    """Return a digest of a column's name and types, which shows whether they were edited after an export."""
+    declared = [_stored_name(column), *map(column.get, (*_TYPES, "items", "properties"))]
+    return hashlib.sha256(json.dumps(declared, sort_keys=True, default=str).encode()).hexdigest()[:8]
+
+
 def _stored_name(entry: Entry) -> str:
     return str(entry.get("physicalName") or entry["name"])
 
@@ -72,7 +86,8 @@ class _Table:
         with found.trying(place := str(table["name"])):
             columns = table.get("properties") or []
             self._quality(table, None, place)
-            is_ours = OUR_MARK in (table.get("customProperties") or ())
+            marks = (each for each in table.get("customProperties") or () if isinstance(each, dict))
+            described = " ".join(str(each.get("value")) for each in marks if each.get("property") == DESCRIBED)
             if key := sorted(
                 (each for each in columns if each.get("primaryKey")), key=lambda each: each.get("primaryKeyPosition", 0)
             ):
@@ -80,7 +95,7 @@ class _Table:
                     f"IsPrimaryKey {' '.join(quote_plain(_stored_name(each)) for each in key)}", f"{place}: primaryKey"
                 )
             for column in columns:
-                if not is_ours:  # a contract that we wrote lists the columns only to describe them
+                if column_digest(column) not in described:
                     self._add(f"ColumnExists {quote_plain(_stored_name(column))}", f"{place}.{column['name']}")
                     self._types(column, f"{place}.{column['name']}")
                 self._column(column, f"{place}.{column['name']}")
@@ -173,18 +188,17 @@ class _Table:
             self._found.sections = sections
         self._found.rules += [(sql.as_warning(rule) if _warns(check) else rule, origin) for rule in ruleset.rules]
 
-    def _measure(self, check: Entry, column: str | None) -> tuple[str, str | None]:
-        """Return a rule that lacks its condition, and its filter."""
+    def _measure(self, check: Entry, column: str | None) -> _Measure:
         if (kind := check.get("type", "library")) == "sql":
             text = _COLUMN.sub(lambda _: f'"{column}"', _TABLE.sub("this_table", str(check["query"])))
-            return sql.query(sql.in_spark_sql(text, self._dialect, ("this_table", self._found.name.lower()))), None
+            return _Measure(sql.query(sql.in_spark_sql(text, self._dialect, ("this_table", self._found.name.lower()))))
         if kind != "library":
             raise NotCarried("it is only text" if kind == "text" else f"the type {kind} is not known")
         metric, arguments = check.get("metric") or check["rule"], check.get("arguments") or {}
         if (unit := check.get("unit", "rows")) not in ("rows", "percent", "%"):
             raise NotCarried(f"the unit {unit} is not known")
         if metric == "rowCount" and unit == "rows":
-            return "RowCount", None
+            return _Measure("RowCount")
         if metric == "duplicateValues":
             keys = (
                 [column]
@@ -192,17 +206,20 @@ class _Table:
                 else [self._target(f"{self._table['name']}.{each}")[1] for each in arguments["properties"]]
             )
             filled = " and ".join(f"{sql.name(each)} is not null" for each in keys)
-            count = sql.repeated_keys(list(map(sql.name, keys)), filled)
+            names = list(map(sql.name, keys))
+            # A tolerance counts rows: only one value repeats in a column whose values are all the same.
+            groups = f"select count(*) as n {sql.rows(filled)} group by {', '.join(names)}"
+            count = f"select coalesce(sum(n - 1), 0) from ({groups})"
+            if unit == "rows":
+                return _Measure(sql.query(sql.repeated_keys(names, filled)), capped=sql.query(count))
         elif column:
             where = _counted(sql.name(column), metric, arguments)
             if unit == "rows":
-                return "RowCount", where
+                return _Measure("RowCount", where)
             count = f"select count(*) {sql.rows(where)}"
         else:
             raise NotCarried(f"{metric} is not known as a metric of a table")
-        return sql.query(
-            count if unit == "rows" else f"select coalesce(100 * ({count}) / nullif(count(*), 0), 0) from primary"
-        ), None
+        return _Measure(sql.query(f"select coalesce(100 * ({count}) / nullif(count(*), 0), 0) from primary"))
 
 
 def _warns(check: Entry) -> bool:
@@ -262,9 +279,10 @@ def _counted(column: str, metric: str, arguments: Entry) -> str:
     return " or ".join(tests)
 
 
-def _bounded(measure: tuple[str, str | None], check: Entry) -> Iterator[str]:
-    def rule(operator: str, value: object) -> str:
-        return filtered(f"{measure[0]} {operator} {number(value)}", measure[1])
+def _bounded(measure: _Measure, check: Entry) -> Iterator[str]:
+    def rule(operator: str, value: object, *, may_cap: bool = True) -> str:
+        counter = measure.capped if measure.capped and may_cap and operator in ("<", "<=") else measure.rule
+        return filtered(f"{counter} {operator} {number(value)}", measure.where)
 
     rules = [rule(operator, check[key]) for key, operator in _OPERATORS.items() if key in check]
     if "mustBeBetween" in check:
@@ -272,7 +290,7 @@ def _bounded(measure: tuple[str, str | None], check: Entry) -> Iterator[str]:
         rules.append(f"({rule('>=', low)}) and ({rule('<=', high)})")
     if "mustNotBeBetween" in check:
         low, high = check["mustNotBeBetween"]
-        rules.append(f"({rule('<', low)}) or ({rule('>', high)})")
+        rules.append(f"({rule('<', low, may_cap=False)}) or ({rule('>', high)})")
     if not rules:
         raise NotCarried("it has no operator such as mustBe")
     return iter(rules)

@@ -113,3 +113,35 @@ def test_one_check_in_dqdl_leaves_the_rest_of_a_contract_in_force():
     )
     assert main(["import", "odcs", "c.yaml"]) == 0
     assert checked([1]).summary == "0 passed, 1 failed, 1 gave a warning"
+
+
+@pytest.mark.parametrize(
+    "bound",
+    ["unit: percent, mustBeLessThan: 1", "mustBeLessThan: 10", "mustBeLessOrEqualTo: 9", "mustBeBetween: [0, 9]"],
+)
+def test_a_tolerance_of_duplicates_counts_the_rows_that_repeat_another(bound):
+    assert imported(f"quality: [{{metric: duplicateValues, {bound}}}]") == 0
+    columns = [[*range(991), *range(9)], [*range(990), *range(10)], [7] * 1000, [1, *[None] * 999]]
+    assert [checked(each).passed for each in columns] == [True, False, False, True]
+
+
+@pytest.mark.parametrize(
+    ("edit", "rule"),
+    [
+        ({"logicalType": "integer"}, 'ColumnDataType "c" = "LONG"'),
+        ({"logicalType": "integer", "physicalType": "bigint"}, 'ColumnDataType "c" = "LONG"'),
+        ({"physicalType": "varchar(1)"}, "length(`c`) > 1"),
+        ({"name": "e"}, 'ColumnExists "e"'),
+        ({"physicalName": "e"}, 'ColumnExists "e"'),
+    ],
+)
+def test_a_column_that_was_edited_after_an_export_is_tested(edit, rule):
+    Path("r.dqdl").write_text("Rules = [RowCount > 0]")
+    Path("t.csv").write_text("id,c\n1,XX\n")
+    assert main(["export", "odcs", "t.csv", "--rules", "r.dqdl", "-o", "c.yaml"]) == 0
+    contract = yaml.safe_load(Path("c.yaml").read_text())
+    contract["schema"][0]["properties"][1].update(edit)
+    Path("c.yaml").write_text(yaml.safe_dump(contract))
+    assert main(["import", "odcs", "c.yaml"]) == 0
+    text = Path("rules/t.dqdl").read_text()
+    assert (rule in text, '"id"' in text, checked(["XX"]).passed) == (True, False, False)
