@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from catalog_adapter.interchange.dbt_tests import TRANSLATORS, FailureCount, Locate, Test
+from catalog_adapter.interchange.dbt_tests import TRANSLATORS, FailureCount, Locate, Relation, Test, relations_in
 from catalog_adapter.interchange.translations import NotCarried, Translation, filtered, load_yaml, opposite
 from dqdl.errors import UsageError
 
 _SETTINGS = "dbt_project.yml"
 _NOT_OURS = ("dbt_packages", "dbt_modules", "node_modules", "venv")
 _WRITTEN_BY_DBT = ("target", "logs")  # beside the settings; elsewhere they may hold models
+_FOLDERS = {"model-paths": "models", "seed-paths": "seeds", "snapshot-paths": "snapshots"}
 _CONFIG = ("where", "severity", "warn_if", "error_if", "enabled", "limit", "fail_calc")
 _IDLE = (
     "name",
@@ -42,7 +43,9 @@ def import_dbt(paths: Sequence[Path], dialect: str = "duckdb", database: str | N
         database: The catalog's database in which rules find the other tables. Without it they need references.
     """
     found: dict[str, Translation] = {}
-    tables: list[tuple[str, Mapping[str, Any], str]] = []
+    tables: list[tuple[Relation, Mapping[str, Any], str]] = []
+    built: list[Relation] = []
+    own_projects: set[str] = set()
     project = Translation(PROJECT)
     for file in (file for path in paths for file in _files(path)):
         if file.suffix == ".sql":
@@ -52,30 +55,53 @@ def import_dbt(paths: Sequence[Path], dialect: str = "duckdb", database: str | N
                 document and file in paths
             )
         elif file.name == _SETTINGS:
+            own_projects.add(str(document.get("name")))
+            built += _built(file.parent, document)
             project.left_out += [
                 f"{file.name}: its {each} settings are not applied"
                 for each in ("tests", "data_tests")
                 if document.get(each)
             ]
         else:
-            tables += [(owner, table, file.name) for owner, table in _tables(document, file)]
+            tables += [(relation, table, file.name) for relation, table in _tables(document, file)]
             project.left_out += [f"{file.name}: unit tests are not read"] * bool(document.get("unit_tests"))
-    owners = {
-        str(table["name"]).lower(): owner for owner, table, _ in sorted(tables, key=lambda each: bool(each[0]))[::-1]
-    }
+    mentioned = [each for _, table, _ in tables for each in relations_in(table)]
+    name_of = _names([*(relation for relation, _, _ in tables), *built, *mentioned], own_projects)
 
-    def name_of(owner: str, name: str) -> str:
-        """A source's table often has the name of the model that is made from it."""
-        return name if not owner or owners.get(name.lower(), owner) == owner else f"{owner}_{name}"
+    def locate(own: str, relation: Relation) -> str:
+        other = name_of[relation]
+        return "primary" if other == own else ".".join(filter(None, [database, other]))
 
-    def locate(own: str, owner: str, name: str) -> str:
-        other = name_of(owner, name)
-        return "primary" if other.lower() == own.lower() else ".".join(filter(None, [database, other]))
-
-    for owner, table, file_name in tables:
-        name = name_of(owner, str(table["name"]))
-        _translate(found.setdefault(name.lower(), Translation(name)), table, file_name, dialect, partial(locate, name))
+    for relation, table, file_name in tables:
+        name = name_of[relation]
+        _translate(found.setdefault(name, Translation(name)), table, file_name, dialect, partial(locate, name))
     return [each for each in (*found.values(), project) if each.rules or each.left_out]
+
+
+def _built(root: Path, settings: Mapping[str, Any]) -> list[Relation]:
+    """Return the tables that a project builds from files, which need no properties."""
+    folders = [root / str(each) for key, usual in _FOLDERS.items() for each in settings.get(key) or [usual]]
+    files = (file for folder in folders for file in sorted(folder.rglob("*")))
+    return [Relation("ref", "", file.stem) for file in files if file.suffix in (".sql", ".py", ".csv")]
+
+
+def _names(relations: Iterable[Relation], own_projects: Collection[str]) -> dict[Relation, str]:
+    """Give each table a name that no other has. A source's table often has that of the model that is made from it."""
+
+    def identity(relation: Relation) -> Relation:
+        is_ours = relation.kind == "ref" and relation.owner in own_projects
+        return Relation(relation.kind, "" if is_ours else relation.owner.lower(), relation.name.lower())
+
+    ordered = sorted(relations, key=lambda each: bool(identity(each).owner))  # our models keep their names
+    owners = {each.name.lower(): identity(each) for each in reversed(ordered)}
+    names: dict[Relation, str] = {}
+    for relation in ordered:
+        if (key := identity(relation)) not in names:
+            name = relation.name if owners[key.name] == key else f"{relation.owner}_{relation.name}"
+            while owners.setdefault(name.lower(), key) != key:
+                name += f"_{relation.kind}"
+            names[key] = name
+    return {each: names[identity(each)] for each in ordered}
 
 
 def _files(path: Path) -> list[Path]:
@@ -104,17 +130,19 @@ def _files(path: Path) -> list[Path]:
     ]
 
 
-def _tables(document: Mapping[str, Any], file: Path) -> Iterator[tuple[str, Mapping[str, Any]]]:
+def _tables(document: Mapping[str, Any], file: Path) -> Iterator[tuple[Relation, Mapping[str, Any]]]:
     def entries(holder: Mapping[str, Any], key: str) -> list[Mapping[str, Any]]:
         listed = holder.get(key) or []
         if not isinstance(listed, list) or not all(isinstance(each, dict) and "name" in each for each in listed):
             raise UsageError(f"{file}: {key} must be a list of entries that each have a name")
         return listed
 
-    yield from (("", table) for kind in ("models", "seeds", "snapshots") for table in entries(document, kind))
+    for kind in ("models", "seeds", "snapshots"):
+        yield from ((Relation("ref", "", str(table["name"])), table) for table in entries(document, kind))
     for source in entries(document, "sources"):
         inherited = {"freshness": _setting(source, "freshness")}
-        yield from ((str(source["name"]), {**inherited, **table}) for table in entries(source, "tables"))
+        for table in entries(source, "tables"):
+            yield Relation("source", str(source["name"]), str(table["name"])), {**inherited, **table}
 
 
 def _setting(holder: Mapping[str, Any], key: str) -> Any:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -11,13 +11,30 @@ from catalog_adapter.interchange import translations as sql
 from catalog_adapter.interchange.translations import NotCarried, both, literal, number
 from dqdl.syntax.strings import quote_plain, quote_value
 
-_RELATION = re.compile(
-    r"""\s*(?:\{\{)?\s*(ref|source)\(\s*(?:['"]([^'"]+)['"]\s*,\s*)?['"]([^'"]+)['"]\s*\)\s*(?:\}\})?\s*"""
-)
+_CALL = r"""(ref|source)\(\s*(?:['"]([^'"]+)['"]\s*,\s*)?['"]([^'"]+)['"]\s*\)"""
+_RELATION = re.compile(rf"\s*(?:\{{\{{)?\s*{_CALL}\s*(?:\}}\}})?\s*")
 _PLAIN_WORD = re.compile(r"(?!(?:true|false|null|nan|inf|infinity|[tfyn]|yes|no)$)[^\W\d][\w -]*(?<! )", re.IGNORECASE)
 _PERIODS = ("minute", "hour", "day", "week", "month", "year")
 
-Locate = Callable[[str, str], str]  # from a source, or "" for a model, and a table, to its name in rules
+
+class Relation(NamedTuple):
+    """A table, as `ref()` or `source()` names it."""
+
+    kind: str  # "ref" or "source"
+    owner: str  # the source, or the project if one is named
+    name: str
+
+
+Locate = Callable[[Relation], str]  # to its name in rules
+
+
+def relations_in(settings: object) -> Iterator[Relation]:
+    """Yield the tables that the settings name, at any depth."""
+    if isinstance(settings, dict | list):
+        for each in settings.values() if isinstance(settings, dict) else settings:
+            yield from relations_in(each)
+    elif found := _RELATION.fullmatch(str(settings)):
+        yield Relation(*found.groups(""))
 
 
 class FailureCount(NamedTuple):
@@ -80,7 +97,7 @@ class Test:
     def table(self, name: str) -> str:
         if not (found := _RELATION.fullmatch(str(self.take(name)))):
             raise NotCarried(f"its {name} is no plain ref() or source()")
-        return self._locate(found[2] or "" if found[1] == "source" else "", found[3])
+        return self._locate(Relation(*found.groups("")))
 
     def failing(self, condition: str, plain: str | None = None) -> FailureCount:
         """Return the rows that meet a condition. `plain` has {} for the column."""

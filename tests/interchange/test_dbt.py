@@ -192,3 +192,25 @@ def test_no_check_is_dropped_in_silence(text, said, capsys):
     Path("schema.yml").write_text(text)
     assert main(["import", "dbt", "schema.yml"]) == 1
     assert said in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("holder", "to", "file", "other"),
+    [
+        ("sources: [{name: raw, tables: [{name: t, TESTS}]}]", "ref('t')", "raw_t", "t"),
+        ("sources: [{name: raw, tables: [{name: t, TESTS}]}]", "source('raw', 't')", "t", "primary"),
+        ("sources: [{name: raw, tables: [{name: built, TESTS}]}]", "ref('u')", "raw_built", "u"),
+        ("models: [{name: t, TESTS}]", "ref('core', 't')", "t", "core_t"),
+        ("models: [{name: t, TESTS}]", "ref('core', 'u')", "t", "u"),
+        ("models: [{name: t, TESTS}]", "ref('shop', 't')", "t", "primary"),
+        ("models: [{name: t, TESTS}]", "source('shop', 't')", "t", "shop_t"),
+        ("models: [{name: raw_built, TESTS}]", "source('raw', 'built')", "raw_built", "raw_built_source"),
+    ],
+)
+def test_two_tables_never_share_a_name(holder, to, file, other):
+    tests = f'tests: [{{{U}equal_rowcount: {{compare_model: "{to}"}}}}]'
+    files = {"dbt_project.yml": "name: shop", "models/built.sql": "", "models/a.yml": holder.replace("TESTS", tests)}
+    for name, text in files.items():
+        write(Path("shop"), name, text)
+    assert main(["import", "dbt", "shop"]) == 0
+    assert f"from `{other}`) as w" in Path(f"rules/{file}.dqdl").read_text()
