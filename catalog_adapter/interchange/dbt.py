@@ -10,6 +10,7 @@ from typing import Any
 
 from catalog_adapter.interchange.dbt_tests import TRANSLATORS, FailureCount, Locate, Relation, Test, relations_in
 from catalog_adapter.interchange.translations import NotCarried, Translation, filtered, load_yaml, opposite
+from catalog_adapter.interchange.warehouse_sql import GUARD, quoted
 from dqdl.errors import UsageError
 
 _SETTINGS = "dbt_project.yml"
@@ -167,10 +168,12 @@ def _translate(found: Translation, table: Mapping[str, Any], file: str, dialect:
             for entry in [*(holder.get("tests") or ()), *(holder.get("data_tests") or ())]:
                 kind, settings = _settings(entry)
                 if column:
-                    settings.setdefault("column_name", f'"{column["name"]}"' if column.get("quote") else column["name"])
+                    settings.setdefault(
+                        "column_name", quoted(column["name"], dialect) if _setting(column, "quote") else column["name"]
+                    )
                 with found.trying(origin := f"{file}: {kind} on {place}"):
-                    for rule, warns in _rules(kind, settings, dialect, locate):
-                        found.add(rule, origin, warns=warns)
+                    for rule, warns, note in _rules(kind, settings, dialect, locate):
+                        found.add(rule, origin + note, warns=warns)
 
 
 def _settings(entry: Any) -> tuple[str, dict[str, Any]]:
@@ -182,8 +185,8 @@ def _settings(entry: Any) -> tuple[str, dict[str, Any]]:
     return kind, dict(settings or {})
 
 
-def _rules(kind: str, settings: dict[str, Any], dialect: str, locate: Locate) -> Iterator[tuple[str, bool]]:
-    """Yield each rule, and whether it only warns."""
+def _rules(kind: str, settings: dict[str, Any], dialect: str, locate: Locate) -> Iterator[tuple[str, bool, str]]:
+    """Yield each rule, whether it only warns, and what to add to its origin."""
     config = {name: settings.pop(name) for name in _CONFIG if name in settings} | (settings.pop("config", None) or {})
     arguments = {name: each for name, each in settings.items() if name not in (*_IDLE, "arguments")} | (
         settings.get("arguments") or {}
@@ -204,9 +207,11 @@ def _rules(kind: str, settings: dict[str, Any], dialect: str, locate: Locate) ->
         raise NotCarried(f"its argument {next(iter(test.untaken))} is not known")
     warning, error = (_threshold(config.get(name, "!= 0")) for name in ("warn_if", "error_if"))
     if severity == "error":
-        yield from ((rule, False) for rule in _unless(failures, error))
+        yield from ((rule, False, "") for rule in _unless(failures, error))
     if severity == "warn" or (error not in _ANY and warning != error):
-        yield from ((rule, True) for rule in _unless(failures, warning))
+        yield from ((rule, True, "") for rule in _unless(failures, warning))
+    # An error stops dbt whatever the test's severity.
+    yield from ((filtered("RowCount = 0", each), False, f": {GUARD}") for each in dict.fromkeys(test.guards))
 
 
 def _threshold(text: object) -> tuple[str, int]:

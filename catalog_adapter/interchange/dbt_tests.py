@@ -8,7 +8,9 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from catalog_adapter.interchange import translations as sql
+from catalog_adapter.interchange.constructs import trimmed
 from catalog_adapter.interchange.translations import NotCarried, both, literal, number
+from catalog_adapter.interchange.warehouse_sql import dialect_name, in_spark_sql, quoted
 from dqdl.syntax.strings import quote_plain, quote_value
 
 _CALL = r"""(ref|source)\(\s*(?:['"]([^'"]+)['"]\s*,\s*)?['"]([^'"]+)['"]\s*\)"""
@@ -49,11 +51,12 @@ class Test:
     """One use of a test. An argument that no translation takes is one that we do not know."""
 
     def __init__(self, arguments: Mapping[str, Any], where: str | None, dialect: str, locate: Locate) -> None:
-        self.untaken, self._dialect, self._locate = dict(arguments), dialect, locate
+        self.untaken, self.dialect, self._locate = dict(arguments), dialect, locate
         self._column = self.take("column_name", None)
-        self.where = (
-            both(where and self.sql(where), (own := self.take("row_condition", None)) and self.sql(own)) or None
-        )
+        self.guards: list[str] = []  # conditions, for the rows on which the test's SQL would be an error
+        self.where: str | None = None
+        for condition in filter(None, [where, self.take("row_condition", None)]):
+            self.where = both(self.where, self.sql(condition))
 
     def take(self, name: str, *default: Any) -> Any:
         value = self.untaken.pop(name, *default)
@@ -62,7 +65,13 @@ class Test:
         return value
 
     def sql(self, text: object) -> str:
-        return sql.in_spark_sql(str(text).lower() if isinstance(text, bool) else text, self._dialect)
+        written = in_spark_sql(str(text).lower() if isinstance(text, bool) else text, self.dialect)
+        self.guards += [both(self.where, each) for each in written.guards]
+        return written.text
+
+    def terms(self, name: str) -> list[str]:
+        is_quoted = self.take("quote_columns", False)
+        return [self.term(quoted(each, self.dialect) if is_quoted else each) for each in self.take(name)]
 
     def term(self, text: object) -> str:
         """Return a column or an expression. Spark reserves other words than a warehouse does, so names are quoted."""
@@ -151,13 +160,13 @@ def _not_accepted(test: Test) -> FailureCount:
 
 
 def _relationships(test: Test) -> FailureCount:
-    ours, theirs = (
-        condition and test.sql(condition)
-        for condition in (test.take("from_condition", None), test.take("to_condition", None))
-    )
-    return FailureCount(
-        sql.orphans([test.column], test.table("to"), [test.term(test.take("field"))], both(test.where, ours), theirs)
-    )
+    before = len(test.guards)
+    theirs = (condition := test.take("to_condition", None)) and test.sql(condition)
+    field = test.term(test.take("field"))
+    if len(test.guards) > before:
+        raise NotCarried("its SQL on the other table has a cast or a division, whose error would become a null unseen")
+    ours = (condition := test.take("from_condition", None)) and test.sql(condition)
+    return FailureCount(sql.orphans([test.column], test.table("to"), [field], both(test.where, ours), theirs))
 
 
 def _proportion(test: Test) -> FailureCount:
@@ -170,15 +179,11 @@ def _proportion(test: Test) -> FailureCount:
 
 
 def _combination(test: Test) -> FailureCount:
-    test.take("quote_columns", False)
-    return FailureCount(
-        sql.query(sql.repeated_keys(list(map(test.term, test.take("combination_of_columns"))), test.where))
-    )
+    return FailureCount(sql.query(sql.repeated_keys(test.terms("combination_of_columns"), test.where)))
 
 
 def _compound(test: Test) -> FailureCount:
-    test.take("quote_columns", False)
-    columns = list(map(test.term, test.take("column_list")))
+    columns = test.terms("column_list")
     word = {"all_values_are_missing": " or ", "any_value_is_missing": " and "}[
         test.take("ignore_row_if", "all_values_are_missing")
     ]
@@ -223,6 +228,17 @@ def _matches(test: Test, fails_if: str) -> FailureCount:
     return test.failing(f"{test.column} {fails_if} {sql.regex(test.take('regex'))}")
 
 
+def _like(test: Test, fails_if: str) -> FailureCount:
+    if "\\" in str(pattern := test.take("like_pattern")):
+        raise NotCarried("its like_pattern has a backslash, which warehouses read in different ways")
+    return test.failing(f"{test.column} {fails_if} {literal(pattern)}")
+
+
+def _not_empty(test: Test) -> FailureCount:
+    value = trimmed(test.column, dialect_name(test.dialect)) if test.take("trim_whitespace", True) else test.column
+    return test.failing(f"{value} = ''")
+
+
 def _pair(test: Test, sign: str) -> FailureCount:
     sign += "=" * bool(sign == ">" and test.take("or_equal", False))
     return test.failing(f"not ({test.term(test.take('column_A'))} {sign} {test.term(test.take('column_B'))})")
@@ -250,9 +266,7 @@ UTILS: dict[str, Translator] = {
     "fewer_rows_than": partial(_row_counts, holds="<"),
     "not_accepted_values": _not_accepted,
     "not_constant": lambda test: test.unless(f"count(distinct {test.column})", "v != 1"),
-    "not_empty_string": lambda test: test.failing(
-        f"{'trim' * bool(test.take('trim_whitespace', True))}({test.column}) = ''"
-    ),
+    "not_empty_string": _not_empty,
     "not_null_proportion": _proportion,
     "recency": _recency,
     "relationships_where": _relationships,
@@ -280,8 +294,8 @@ _VALUES: dict[str, Translator] = {
     "not_be_in_set": lambda test: test.failing(f"{test.column} in ({test.listed('value_set', 'quote_values')[1]})"),
     "match_regex": partial(_matches, fails_if="not rlike"),
     "not_match_regex": partial(_matches, fails_if="rlike"),
-    "match_like_pattern": lambda test: test.failing(f"{test.column} not like {literal(test.take('like_pattern'))}"),
-    "not_match_like_pattern": lambda test: test.failing(f"{test.column} like {literal(test.take('like_pattern'))}"),
+    "match_like_pattern": partial(_like, fails_if="not like"),
+    "not_match_like_pattern": partial(_like, fails_if="like"),
 }
 EXPECTATIONS: dict[str, Translator] = {
     **{f"expect_column_values_to_{name}": each for name, each in _VALUES.items()},

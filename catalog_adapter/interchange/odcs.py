@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from catalog_adapter.interchange import translations as sql
 from catalog_adapter.interchange.column_types import stored_type, type_rules
 from catalog_adapter.interchange.translations import NotCarried, Translation, filtered, literal, load_yaml, number
+from catalog_adapter.interchange.warehouse_sql import GUARD, in_spark_sql, quoted
 from dqdl.errors import UsageError
 from dqdl.rules.types.data_type import DATE_FORMATS
 from dqdl.syntax.strings import quote_plain
@@ -34,7 +35,7 @@ _CHECKS = ("required", "unique", "primaryKey", "enum", "logicalTypeOptions", "qu
 _TYPES = ("logicalType", "physicalType")
 _MEASURABLE_LEVELS = ("latency", "ly", "freshness", "retention", "re")
 _TABLE = re.compile(r"\$?\{(?:object|table|model)\}")
-_COLUMN = re.compile(r"\$?\{(?:property|column|field)\}")
+_COLUMN = re.compile(r"""(["`']?)\$?\{(?:property|column|field)\}\1""")
 
 Entry = Mapping[str, Any]
 
@@ -43,6 +44,7 @@ class _Measure(NamedTuple):
     rule: str  # which lacks its condition
     where: str | None = None
     capped: str | None = None  # the rule that an upper bound applies to, if it is another
+    guards: Sequence[str] = ()
 
 
 def import_odcs(path: Path, dialect: str = "duckdb", database: str | None = None) -> list[Translation]:
@@ -174,8 +176,10 @@ class _Table:
                 if check.get("type") == "custom":
                     self._custom(check, origin)
                     continue
-                for rule in _bounded(self._measure(check, column), check):
+                for rule in _bounded(measure := self._measure(check, column), check):
                     self._found.add(rule, origin, warns=_warns(check))
+                for guard in measure.guards:
+                    self._found.add(f"{sql.query(guard)} = 0", f"{origin}: {GUARD}")
 
     def _custom(self, check: Entry, origin: str) -> None:
         if check.get("engine") != ENGINE:
@@ -188,10 +192,19 @@ class _Table:
             self._found.sections = sections
         self._found.rules += [(sql.as_warning(rule) if _warns(check) else rule, origin) for rule in ruleset.rules]
 
+    def _query(self, text: str, column: str | None) -> _Measure:
+        def filled(found: re.Match[str]) -> str:
+            if column is None:
+                raise NotCarried(f"its SQL has {found[0]}, but it is a check of the table")
+            return f"'{column}'" if found[1] == "'" else quoted(column, self._dialect)
+
+        text = _COLUMN.sub(filled, _TABLE.sub("this_table", text))
+        written = in_spark_sql(text, self._dialect, ("this_table", self._found.name.lower()))
+        return _Measure(sql.query(written.text), guards=written.guards)
+
     def _measure(self, check: Entry, column: str | None) -> _Measure:
         if (kind := check.get("type", "library")) == "sql":
-            text = _COLUMN.sub(lambda _: f'"{column}"', _TABLE.sub("this_table", str(check["query"])))
-            return _Measure(sql.query(sql.in_spark_sql(text, self._dialect, ("this_table", self._found.name.lower()))))
+            return self._query(str(check["query"]), column)
         if kind != "library":
             raise NotCarried("it is only text" if kind == "text" else f"the type {kind} is not known")
         metric, arguments = check.get("metric") or check["rule"], check.get("arguments") or {}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
@@ -25,7 +25,7 @@ from dqdl.syntax.tree import Composite, Label, Rule, Ruleset
 from dqdl.validation import parse
 
 _MAX_VALUES = 5_000_000
-_CUT_FRACTIONS = ("spark", "spark2", "databricks", "hive", "tsql", "sqlite")
+_REGEX_PART = re.compile(r"(?s)\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|.")  # an escape, a class or a character
 _OPPOSITES = {"=": "!=", "!=": "=", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
 
 
@@ -150,11 +150,12 @@ def literal(value: object) -> str:
     return "'" + value.replace("\\", "\\\\").replace("'", "\\'") + "'"
 
 
-def regex(pattern: str) -> str:
-    """Return a warehouse's regex for `rlike`. In Java a last `$` would also match before a line break."""
+def regex(pattern: str, dot: str = ".") -> str:
+    """Return a warehouse's regex for `rlike`. In Java a `$` would also match before a line break."""
     if "[:" in pattern:
         raise NotCarried("its regex has a POSIX class, which Java reads otherwise")
-    return literal(re.sub(r"(?<!\\)\$$", r"\\z", pattern))
+    swaps = {".": dot, "$": "$" if re.search(r"\(\?[a-z]*m", pattern) else r"\z"}
+    return literal("".join(swaps.get(part, part) for part in _REGEX_PART.findall(pattern)))
 
 
 def number(value: object) -> str:
@@ -182,43 +183,6 @@ def rows(where: str | None) -> str:
 
 def opposite(operator: str) -> str:
     return _OPPOSITES[operator]
-
-
-def in_spark_sql(text: object, dialect: str, own_names: Collection[str] = ()) -> str:
-    """Return a warehouse's SQL as Spark's, in which a word in double quotes would be text and no column.
-
-    A table that has one of the `own_names`, which are in lower case, becomes `primary`.
-    """
-    import sqlglot
-    from sqlglot import exp
-
-    if "{{" in (text := str(text)) or "{%" in text:
-        raise NotCarried("its SQL has Jinja in it")
-    try:
-        (tree,) = filter(None, sqlglot.parse(text, read=dialect))
-        if dialect not in _CUT_FRACTIONS and any(
-            each.to.is_type(*exp.DataType.INTEGER_TYPES) for each in tree.find_all(exp.Cast)
-        ):
-            raise NotCarried("its SQL casts to a whole number, which warehouses round and Spark cuts off")
-        inner = {each.alias.lower() for each in tree.find_all(exp.CTE)}
-        for table in list(tree.find_all(exp.Table)):
-            if not table.db and table.name.lower() in set(own_names) - inner:
-                table.set("alias", table.args.get("alias") or exp.TableAlias(this=table.this.copy()))
-                table.set("this", exp.var("primary"))
-        written = tree.sql("spark", unsupported_level=sqlglot.ErrorLevel.RAISE, comments=False)
-    except (sqlglot.errors.SqlglotError, ValueError):
-        raise NotCarried(f"its SQL cannot be read as {dialect}'s and written as Spark's") from None
-    _require_known_functions(written)
-    return written
-
-
-def _require_known_functions(text: str) -> None:
-    from dqdl.sql.functions.registry import check_name, known_names
-    from dqdl.sql.parser import parse_statement
-
-    statement = parse_statement(text, is_condition=not re.match(r"(?i)\s*(select|with)\b", text))
-    for function in sorted(statement.functions.difference(known_names())):
-        check_name(function)
 
 
 def orphans(
