@@ -314,6 +314,8 @@ def _truncation(write: Writer, node: exp.Expr) -> str:
 
 
 def _field(write: Writer, node: exp.Expr, field: str, value: exp.Expr) -> str:
+    if field.lower() == "epoch":
+        return _seconds(write, node, value)
     forms = {each: f"{each}({{}})" for each in (*_CALENDAR, "day", "hour", "minute")}
     if write.dialect in ("duckdb", *_POSTGRES):  # in Snowflake the first day of the week is a setting
         forms |= dict.fromkeys(("dow", "dayofweek"), "(dayofweek({}) - 1)")
@@ -322,6 +324,23 @@ def _field(write: Writer, node: exp.Expr, field: str, value: exp.Expr) -> str:
         forms["dayofweek"] = "dayofweek({})"
     write.require(field.lower() in forms and not isinstance(value.unnest(), exp.Sub), node)  # it may be an interval
     return forms[field.lower()].format(write(value))
+
+
+def _seconds(write: Writer, node: exp.Expr, value: exp.Expr) -> str:
+    """Return the seconds of a time since 1970, or those between two times."""
+    ends = [span.left, span.right] if isinstance(span := value.unnest(), exp.Sub) else [value]
+    write.require(write.dialect in ("duckdb", "postgres") and not value.find(exp.Interval), node)
+    return f"(({' - '.join(f'unix_micros(cast({write(each)} as timestamp))' for each in ends)}) / 1e6)"
+
+
+def _percentile(write: Writer, node: exp.Expr) -> str:
+    """Write `quantile_cont(x, share)`, or `percentile_cont(share) within group (order by x)`."""
+    if isinstance(node, exp.WithinGroup):
+        first, *rest = node.expression.expressions
+        write.require(isinstance(node.this, exp.PercentileCont) and not (rest or first.args.get("desc")), node)
+        return f"percentile({write(first.this)}, {write(node.this.this)})"
+    write.require(write.dialect == "duckdb" and node.expression, node)
+    return f"percentile({write(node.this)}, {write(node.expression)})"
 
 
 def _unparsed(write: Writer, node: exp.Anonymous) -> str:
@@ -402,6 +421,9 @@ _CONSTRUCTS: _Table = {
         exp.Floor, exp.Ceil, exp.Sign, exp.Sqrt, exp.Ln, exp.SafeDivide, exp.StartsWith, exp.EndsWith, exp.Contains
     ),
     **_each(exp.CountIf, exp.LogicalAnd, exp.LogicalOr, exp.Median, exp.Stddev, exp.StddevSamp, exp.StddevPop),
+    **_each(exp.Variance, exp.VariancePop, exp.Exp, exp.MD5),
+    **_each(exp.PercentileCont, exp.WithinGroup, rewrite=_percentile),
+    **_each(exp.TimeToUnix, rewrite=lambda write, node: _seconds(write, node, node.this)),
     **_each(exp.Round, parts="decimals casts_non_integer_decimals", rewrite=_rounding),
     **_each(exp.Log, rewrite=_logarithm),
     **_each(exp.Pow, rewrite=_power),

@@ -43,7 +43,6 @@ Entry = Mapping[str, Any]
 class _Measure(NamedTuple):
     rule: str  # which lacks its condition
     where: str | None = None
-    capped: str | None = None  # the rule that an upper bound applies to, if it is another
     guards: Sequence[str] = ()
 
 
@@ -220,11 +219,11 @@ class _Table:
             )
             filled = " and ".join(f"{sql.name(each)} is not null" for each in keys)
             names = list(map(sql.name, keys))
-            # A tolerance counts rows: only one value repeats in a column whose values are all the same.
+            if unit == "rows":
+                return _Measure(sql.query(sql.repeated_keys(names, filled)))
+            # A share is of rows: only one value repeats in a column whose values are all the same.
             groups = f"select count(*) as n {sql.rows(filled)} group by {', '.join(names)}"
             count = f"select coalesce(sum(n - 1), 0) from ({groups})"
-            if unit == "rows":
-                return _Measure(sql.query(sql.repeated_keys(names, filled)), capped=sql.query(count))
         elif column:
             where = _counted(sql.name(column), metric, arguments)
             if unit == "rows":
@@ -293,9 +292,8 @@ def _counted(column: str, metric: str, arguments: Entry) -> str:
 
 
 def _bounded(measure: _Measure, check: Entry) -> Iterator[str]:
-    def rule(operator: str, value: object, *, may_cap: bool = True) -> str:
-        counter = measure.capped if measure.capped and may_cap and operator in ("<", "<=") else measure.rule
-        return filtered(f"{counter} {operator} {number(value)}", measure.where)
+    def rule(operator: str, value: object) -> str:
+        return filtered(f"{measure.rule} {operator} {number(value)}", measure.where)
 
     rules = [rule(operator, check[key]) for key, operator in _OPERATORS.items() if key in check]
     if "mustBeBetween" in check:
@@ -303,7 +301,7 @@ def _bounded(measure: _Measure, check: Entry) -> Iterator[str]:
         rules.append(f"({rule('>=', low)}) and ({rule('<=', high)})")
     if "mustNotBeBetween" in check:
         low, high = check["mustNotBeBetween"]
-        rules.append(f"({rule('<', low, may_cap=False)}) or ({rule('>', high)})")
+        rules.append(f"({rule('<', low)}) or ({rule('>', high)})")
     if not rules:
         raise NotCarried("it has no operator such as mustBe")
     return iter(rules)

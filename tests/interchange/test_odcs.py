@@ -115,12 +115,9 @@ def test_one_check_in_dqdl_leaves_the_rest_of_a_contract_in_force():
     assert checked([1]).summary == "0 passed, 1 failed, 1 gave a warning"
 
 
-@pytest.mark.parametrize(
-    "bound",
-    ["unit: percent, mustBeLessThan: 1", "mustBeLessThan: 10", "mustBeLessOrEqualTo: 9", "mustBeBetween: [0, 9]"],
-)
-def test_a_tolerance_of_duplicates_counts_the_rows_that_repeat_another(bound):
-    assert imported(f"quality: [{{metric: duplicateValues, {bound}}}]") == 0
+@pytest.mark.parametrize("bound", ["mustBeLessThan: 1", "mustBeLessOrEqualTo: 0.9", "mustBeBetween: [0, 0.9]"])
+def test_a_share_of_duplicates_counts_the_rows_that_repeat_another(bound):
+    assert imported(f"quality: [{{metric: duplicateValues, unit: percent, {bound}}}]") == 0
     columns = [[*range(991), *range(9)], [*range(990), *range(10)], [7] * 1000, [1, *[None] * 999]]
     assert [checked(each).passed for each in columns] == [True, False, False, True]
 

@@ -86,6 +86,10 @@ date_trunc('week', d2) = date '2025-02-24'
 year(d1) = 2025 and date_part('month', d1) = 1
 extract(dow from d2) between 1 and 5
 extract(isodow from d2) = 7
+extract(epoch from (t2 - t1)) = 1200
+epoch(t2) - epoch(t1) > 1200
+exp(b) > 8
+md5(s) < '8'
 """.strip().splitlines()
 QUERIES = [
     "select count(*) from t where a % b = 1",
@@ -100,6 +104,9 @@ QUERIES = [
     "with u as (select * from t where id = 0) select count(w::date) from u",
     "select count(*) from t x where not exists (select 1 from t y where y.a = x.b)",
     "select (select max(a % b) from t)",
+    "select quantile_cont(a, 0.75) from t",
+    "select percentile_cont(0.5) within group (order by a) from t",
+    "select floor(variance(a) + var_pop(b)) from t",
     "select count(distinct x.b) from t x left join t y on x.a = y.b where y.id is null",
     "select max(n) from (select row_number() over (partition by b order by a) as n from t)",
 ]
