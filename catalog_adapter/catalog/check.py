@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from catalog_adapter.catalog.names import TableName
     from catalog_adapter.catalog.ruleset_basis import Basis
     from dqdl.backtests.records import BatchLabel
+    from dqdl.history.records import Attempt
     from dqdl.sources.databases.table import DatabaseTable
     from dqdl.sources.table import Table
     from dqdl.vocabulary.engine import Progress
@@ -53,6 +54,7 @@ class CheckSpec:
     opened: Mapping[TableName, Table] = field(default_factory=dict)  # references that several checks share
     is_expected: bool = False  # an error may begin the dataset, since its name cannot be a slip
     basis: Basis | None = None  # how the given `rules` were drawn; saved ones bring their own
+    attempt: Attempt | None = None  # if it is a workflow's task
 
 
 class OpenCheck(NamedTuple):
@@ -145,6 +147,7 @@ def _judged(spec: CheckSpec, reading: _Reading, progress: Progress | None) -> dq
 
     check, scratch, reading_seconds = reading
     history = check.history()
+    history = history and history.for_check(spec.attempt)
     if check.locator.cluster:
         if progress:
             progress("starting Spark", 0)
@@ -196,7 +199,7 @@ def _record_error(spec: CheckSpec, problem: str) -> None:
     if spec.is_expected or _has_runs(dataset, locator) or _has_runs(trunk(dataset), locator):
         verdict = Verdict("The whole check", "ERROR", problem, "fail", ())
         history = dqdl.History(Workspace.find(spec.start).create().history_path)
-        history.record(Run(dataset, run_time(spec.now), "", False, 0, None, [verdict], ()))
+        history.for_check(spec.attempt).record(Run(dataset, run_time(spec.now), "", False, 0, None, [verdict], ()))
 
 
 def _has_runs(dataset: str | None, locator: Locator) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from catalog_adapter.alerts.notices import Findings
 from catalog_adapter.runtime.homes import new_run_id
@@ -18,6 +18,7 @@ from catalog_adapter.workflows.records import FAULTS, Condition, State, TaskReco
 from catalog_adapter.workflows.resumption import settled, starting_records
 from catalog_adapter.workflows.state import WorkflowFolder
 from catalog_adapter.workflows.tasks import TaskOutcome, perform
+from dqdl.history.records import Attempt
 
 _MEETS: dict[Condition, set[TaskState]] = {
     "succeeded": {"succeeded"},
@@ -141,7 +142,9 @@ class Execution:
         """Start a task. The id of a job's run is stored first, so that no kill can hide what the job did."""
         run_id = new_run_id() if task.kind == "job" else None
         self._note(replace(self._tasks[task.name], state="running", started=clock(), job_run=run_id))
-        task = replace(task, settings={**task.settings, "run_id": run_id}) if run_id else task
+        attempt = Attempt(self._record.id, task.name, self._record.attempts)
+        identity: dict[str, Any] = {"job": {"run_id": run_id}, "check": {"attempt": attempt}, "crawl": {}}
+        task = replace(task, settings={**task.settings, **identity[task.kind]})
         try:
             self._running[task.name] = TaskProcess(task, self._workflow.folder)
         except OSError as error:

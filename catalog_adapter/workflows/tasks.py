@@ -66,6 +66,7 @@ def _check(folder: Path, kind: str | None, options: Mapping[str, Any], **setting
         kind,
         folder,
         now=settings.pop("now", None),
+        attempt=settings.pop("attempt", None),
         options=settings,
     )
     result = run_check(spec)

@@ -3,6 +3,8 @@
 A run and its retries are *attempts* at the same data. Together they give each series at most one point, and they are
 included, excluded and pruned together. Each measurement is marked as it is stored, so reading a baseline never has to
 step over the ones that are left out.
+
+A resumed task sees the past as its first attempt did, whatever time has passed and whether or not its data has changed.
 """
 
 import sqlite3
@@ -10,7 +12,7 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from dqdl.history.database import MICROSECOND, decode_json, decode_time, decode_value, encode_time
-from dqdl.history.records import Point, Series, Standing, trunk
+from dqdl.history.records import Attempt, Point, Series, Standing, trunk
 
 RETRY_WINDOW = timedelta(hours=1)
 LARGEST_INTEGER = 2**63 - 1
@@ -19,24 +21,34 @@ Choice = Literal["included", "excluded"]
 
 _ATTEMPTS = "SELECT id FROM runs WHERE id = :first OR retry_of = :first"
 _MEASURED = "run = :run AND (value IS NOT NULL OR detail IS NOT NULL)"
+_KEYED = "dataset = :dataset AND key > :{0} AND key < :{0} || char(1114111)"  # by a prefix, through the index
 
 
 class Baseline:
     """The past as one run sees it. Runs that are recorded after it was opened stay out of it."""
 
-    def __init__(self, db: sqlite3.Connection, dataset: str, now: datetime, fingerprint: str | None) -> None:
-        self._db, self._dataset, self._now = db, dataset, now
+    def __init__(
+        self,
+        db: sqlite3.Connection,
+        dataset: str,
+        now: datetime,
+        fingerprint: str | None,
+        attempt: Attempt | None = None,
+    ) -> None:
+        self._db, self._dataset, self._now, self._attempt = db, dataset, now, attempt
         time = encode_time(now)
         self._view = {
             "dataset": dataset,
             "time": time,
             "newest": db.execute("SELECT max(id) FROM runs").fetchone()[0],
-            "first": first_attempt(db, dataset, time, fingerprint),
+            "first": first_attempt(db, dataset, time, fingerprint, attempt),
         }
+        self._hidden = ", ".join(map(str, _since_first_attempt(db, dataset, attempt))) if attempt else ""
         self._trunk = None
         if name := trunk(dataset):
             (began,) = db.execute("SELECT min(time) FROM runs WHERE dataset = ?", (dataset,)).fetchone()
-            self._trunk = Baseline(db, name, now if began is None else decode_time(min(began, time)), fingerprint)
+            until = now if began is None else decode_time(min(began, time))
+            self._trunk = Baseline(db, name, until, fingerprint, attempt)
 
     @property
     def retry_of(self) -> int | None:
@@ -52,7 +64,7 @@ class Baseline:
 
     def for_fingerprint(self, fingerprint: str | None) -> "Baseline":
         """Return the past as the run sees it if it has this fingerprint."""
-        return Baseline(self._db, self._dataset, self._now, fingerprint)
+        return Baseline(self._db, self._dataset, self._now, fingerprint, self._attempt)
 
     def points(self, series: Series, limit: int) -> list[Point]:
         """Return up to `limit` earlier values, newest first. Those from before a branch began are its trunk's."""
@@ -61,6 +73,7 @@ class Baseline:
             SELECT time, type, value, detail FROM measurements
             WHERE series = (SELECT id FROM series WHERE (dataset, metric, qualifier) = (:dataset, :metric, :qualifier))
               AND in_baseline = 1 AND time <= :time AND run <= :newest AND run NOT IN ({_ATTEMPTS})
+              AND run NOT IN ({self._hidden})
             ORDER BY time DESC, run DESC LIMIT :limit
             """,
             {**self._view, **series._asdict(), "limit": min(limit, LARGEST_INTEGER)},
@@ -72,12 +85,37 @@ class Baseline:
         return own + self._trunk.points(series, limit - len(own)) if self._trunk and len(own) < limit else own
 
 
-def first_attempt(db: sqlite3.Connection, dataset: str, time: int, fingerprint: str | None) -> int | None:
+def _since_first_attempt(db: sqlite3.Connection, dataset: str, attempt: Attempt) -> list[int]:
+    """Return the task's earlier attempts, the runs that they retried, and all since.
+
+    The batches that this attempt has judged so far stay, since its next batch is compared with them.
+    """
+    rows = db.execute(
+        f"""
+        WITH own AS (SELECT coalesce(retry_of, id) AS first FROM runs WHERE {_KEYED.format("attempt")}),
+             tried AS (SELECT id, time, coalesce(retry_of, id) AS first FROM runs WHERE {_KEYED.format("task")}),
+             since AS (
+                SELECT id FROM runs
+                WHERE dataset = :dataset AND time >= (SELECT min(time) FROM tried) AND id > (SELECT min(id) FROM tried))
+        SELECT id FROM runs
+        WHERE (id IN (SELECT id FROM since UNION SELECT first FROM tried) OR retry_of IN (SELECT first FROM tried))
+          AND coalesce(retry_of, id) NOT IN (SELECT first FROM own)
+        """,
+        {"dataset": dataset, "task": attempt.prefix(2), "attempt": attempt.prefix()},
+    )
+    return [run for (run,) in rows]
+
+
+def first_attempt(
+    db: sqlite3.Connection, dataset: str, time: int, fingerprint: str | None, attempt: Attempt | None = None
+) -> int | None:
     """Return the run that a run at `time` retries, if any.
 
     A failed retry starts the hour again, so that bad data cannot pass by being retried for long enough. A retry that
-    passed does not, so that a frequent check still notices files that have stopped changing.
+    passed does not, so that a frequent check still notices files that have stopped changing. Within one occasion,
+    the hour never ends.
     """
+    names = {"dataset": dataset, "fingerprint": fingerprint, "time": time, "window": RETRY_WINDOW // MICROSECOND}
     row = db.execute(
         """
         SELECT coalesce(retry_of, id) FROM runs
@@ -85,8 +123,13 @@ def first_attempt(db: sqlite3.Connection, dataset: str, time: int, fingerprint: 
           AND (retry_of IS NULL OR NOT passed)
         ORDER BY abs(time - :time), id LIMIT 1
         """,
-        {"dataset": dataset, "fingerprint": fingerprint, "time": time, "window": RETRY_WINDOW // MICROSECOND},
+        names,
     ).fetchone()
+    if attempt and not row:
+        row = db.execute(
+            f"SELECT coalesce(retry_of, id) FROM runs WHERE {_KEYED.format('occasion')} AND fingerprint = :fingerprint",
+            {**names, "occasion": attempt.prefix(1)},
+        ).fetchone()
     return row[0] if row else None
 
 

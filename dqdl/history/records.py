@@ -86,6 +86,18 @@ class Run(NamedTuple):
     """What else a report may show, such as the source, the engine or the job."""
 
 
+class Attempt(NamedTuple):
+    """One try at a task of something that can be resumed, such as a workflow's run."""
+
+    occasion: str
+    task: str
+    number: int
+
+    def prefix(self, parts: int = 3) -> str:
+        """Return how the keys of its runs begin. With fewer `parts`, those of its task or of its whole occasion."""
+        return "".join(f"{part}\n" for part in self[:parts])
+
+
 class Point(NamedTuple):
     """An earlier value in a baseline. A metric that is no number, such as a distribution, has only its detail."""
 

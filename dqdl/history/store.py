@@ -4,13 +4,15 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import copy
 from datetime import datetime
 from pathlib import Path
+from typing import Self
 
 from dqdl.errors import HistoryError
 from dqdl.history.baseline import LARGEST_INTEGER, Baseline, Choice, choose
 from dqdl.history.database import FILE, decode_expectation, decode_json, decode_time, decode_value, encode_time
-from dqdl.history.records import DatasetSummary, Run, RunSummary, Series, SeriesPoint
+from dqdl.history.records import Attempt, DatasetSummary, Run, RunSummary, Series, SeriesPoint
 from dqdl.history.runs import delete_runs, read_run, read_summaries, write_run
 
 
@@ -23,21 +25,30 @@ class History:
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).expanduser().resolve()
+        self._attempt: Attempt | None = None
         FILE.prepare(self.path)
 
     def __repr__(self) -> str:
         return f"History({str(self.path)!r})"
 
+    def for_check(self, attempt: Attempt | None) -> Self:
+        """Return the history as one check reads and writes it."""
+        view = copy(self)
+        view._attempt = attempt
+        return view
+
     def record(self, run: Run) -> int:
         """Store a run, whole or not at all, and return its id."""
+        if self._attempt:
+            run = run._replace(key=self._attempt.prefix() + os.urandom(8).hex())
         with FILE.transaction(self.path, write=True) as db:
-            return write_run(db, run)
+            return write_run(db, run, self._attempt)
 
     @contextmanager
     def baseline(self, dataset: str, now: datetime, fingerprint: str | None = None) -> Iterator[Baseline]:
         """Yield what a run of `dataset` at `now` is compared with. Keeping it open holds up no writer."""
         with FILE.connection(self.path) as db:
-            yield Baseline(db, dataset, now, fingerprint)
+            yield Baseline(db, dataset, now, fingerprint, self._attempt)
 
     def datasets(self) -> list[DatasetSummary]:
         """Return every dataset that has a run, by name."""

@@ -6,6 +6,8 @@ import pytest
 
 from catalog_adapter.workflows import execution
 from catalog_adapter.workflows.tasks import TaskOutcome, perform
+from dqdl import History
+from dqdl.storage.workspace import Workspace
 from tests.helpers import wait_until
 from tests.workflows.project import BAD
 
@@ -77,3 +79,41 @@ def test_a_check_looks_again_at_what_a_resumed_job_has_loaded(flows, started):
     flows.write("new.csv", BAD)
     assert flows.outcome("resume") == (1, {"load": "succeeded", "audit": "halted", "note": "succeeded"})
     assert started.count("note") == 1
+
+
+def deliver(flows, rows):
+    flows.write("in.csv", "id\n" + "".join(f"{each}\n" for each in range(rows)))
+
+
+def halted_by_a_short_file(flows, more=""):
+    flows.write("size.dqdl", "Rules = [RowCount > last() * 0.5]")
+    flows.workflow(f"tasks: {{{more}gate: {{check: {{path: in.csv, rules: size.dqdl, dataset: in}}}}}}")
+    for day, rows, status in ((1, 100, 0), (2, 10, 1)):
+        deliver(flows, rows)
+        assert flows.outcome("run", "--now", f"2025-01-0{day}T03:00")[0] == status
+
+
+@pytest.mark.parametrize("more", ["", "any: {check: {path: in.csv, rules: any.dqdl, dataset: in}}, "])
+@pytest.mark.parametrize("rows", [None, 11])
+def test_a_resumed_check_is_not_compared_with_its_own_attempts(flows, started, rows, more):
+    flows.write("any.dqdl", "Rules = [RowCount > 0]")
+    halted_by_a_short_file(flows, more)
+    if rows:
+        deliver(flows, rows)
+    assert [flows.outcome("resume", "--now", f"2025-01-0{day}T09:00")[0] for day in (2, 5)] == [1, 1]
+
+
+def test_a_resumed_check_is_not_compared_with_a_look_at_the_same_data_since(flows, started, monkeypatch):
+    monkeypatch.chdir(flows.folder)
+    halted_by_a_short_file(flows)
+    flows.dqdl("check", "in.csv", "--rules", "size.dqdl", "--dataset", "in", "--now", "2025-01-02T06:00")
+    assert flows.outcome("resume", "--now", "2025-01-02T09:00")[0] == 1
+
+
+def test_unchanged_data_counts_once_however_often_it_is_resumed_and_mended_data_counts(flows, started):
+    halted_by_a_short_file(flows)
+    flows.outcome("resume", "--now", "2025-01-02T09:00")
+    deliver(flows, 90)
+    assert flows.outcome("resume", "--now", "2025-01-02T12:00")[0] == 0
+    runs = History(Workspace.find(flows.folder).history_path).runs("in")
+    assert [run.rows for run in runs if run.standing == "included"] == [90, 10, 100]
