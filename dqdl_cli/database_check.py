@@ -40,12 +40,27 @@ def is_wanted(arguments: argparse.Namespace) -> bool:
         return False
     if os.path.lexists(name) and not (rules is None or rules.is_dir()):
         return False
-    return name.lower() in [each.name for each in selection.open_catalog(arguments.catalog).databases()]
+    with check_alerts.telling_errors(arguments, name):
+        return name.lower() in [each.name for each in selection.open_catalog(arguments.catalog).databases()]
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from catalog_adapter.catalog.database_check import MEMORY, check_database
     from dqdl.verdicts.rule_results import Status
+
+    with check_alerts.telling_errors(arguments, arguments.data):
+        found = _check(arguments)
+        print(_render(found, arguments), end="", flush=True)
+    check_alerts.tell_of_database(found, arguments)
+    if arguments.html:
+        from dqdl.storage.workspace import Workspace
+        from reports.overview import write_database
+
+        write_database(found, dqdl.History(Workspace.find().create().history_path), arguments.html, arguments.now)
+    return 2 if found.count(Status.ERROR) else int(not found.passed)
+
+
+def _check(arguments: argparse.Namespace) -> DatabaseResult:
+    from catalog_adapter.catalog.database_check import MEMORY, check_database
 
     if given := [*(name for name in _OF_ONE_TABLE if getattr(arguments, name)), *read_flags.options(arguments)]:
         raise dqdl.UsageError(f"--{flag_name(given[0])} is for one table, and {arguments.data} is a database")
@@ -62,15 +77,7 @@ def run(arguments: argparse.Namespace) -> int:
     memory = arguments.memory * 2**20 if arguments.memory else MEMORY
     with progress_line() as progress:
         progress("checking", 0)
-        found = check_database(catalog, arguments.data, arguments.rules, memory=memory, now=arguments.now, **options)
-    print(_render(found, arguments), end="", flush=True)
-    check_alerts.tell_of_database(found, arguments)
-    if arguments.html:
-        from dqdl.storage.workspace import Workspace
-        from reports.overview import write_database
-
-        write_database(found, dqdl.History(Workspace.find().create().history_path), arguments.html, arguments.now)
-    return 2 if found.count(Status.ERROR) else int(not found.passed)
+        return check_database(catalog, arguments.data, arguments.rules, memory=memory, now=arguments.now, **options)
 
 
 def _render(found: DatabaseResult, arguments: argparse.Namespace) -> str:

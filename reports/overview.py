@@ -105,28 +105,36 @@ def _pages(history: History, runs: int, site: _Site) -> Iterator[tuple[str, str]
             check_pages[summary.id] = f"../runs/{summary.id}.html"
             yield f"runs/{summary.id}.html", run_page(timeline.run(summary.id), summary.id, timeline, trail=trail)
         steps, rules = [timeline.step(summary) for summary in shown], [_read(timeline.run(each.id)) for each in shown]
-        entries.append(
-            DatasetEntry(
-                dataset, address, steps[:RUNS_SHOWN][::-1], rules[0], [each.time for each in timeline.runs[::-1]]
-            )
-        )
+        entries.append(entry := _entry(history, dataset, address, steps[:RUNS_SHOWN][::-1]))
+        if (old := entry.deciding).id not in check_pages:
+            check_pages[old.id], before = f"../runs/{old.id}.html", Timeline(history, dataset.name, old.time)
+            yield f"runs/{old.id}.html", run_page(before.run(old.id), old.id, before, trail=trail)
         troubles = [[(rule, said.sentence) for rule, said in each if not rule.passed] for each in rules]
         rows = list(zip(shown, steps, troubles, strict=True))
-        yield address, pages.render("dataset.html", title=dataset.name, trail=[home], entry=entries[-1], rows=rows)
+        yield address, pages.render("dataset.html", title=dataset.name, trail=[home], entry=entry, rows=rows)
     yield from ((f"{FOLDER}/{name}", write()) for name, write in site.pipelines.pages(home, check_pages))
     yield INDEX, _front_page(entries, site)
 
 
 def current_concerns(history: History | None, pipelines: Pipelines, now: datetime) -> list[Concern]:
     """Return what the front page would list, the worst first. Only the runs that have a rule in trouble are read."""
-    entries = []
-    for dataset in history.datasets() if history else ():
-        assert history
-        latest, times = dataset.latest, [each.time for each in history.runs(dataset.name, standing.RECENT_RUNS)][::-1]
-        run = history.run(latest.id) if latest.score < 1 else None
-        step = RunBar(latest.id, latest.time, StatusCounts(run.verdicts if run else ()))
-        entries.append(DatasetEntry(dataset, f"runs/{latest.id}.html", [step], _read(run) if run else (), times))
+    entries = (
+        [_entry(history, each, f"runs/{each.latest.id}.html", (), reads_passes=False) for each in history.datasets()]
+        if history
+        else []
+    )
     return sorted(standing.concerns(entries, pipelines.listed(), now), key=lambda each: standing.severity(each.status))
+
+
+def _entry(
+    history: History, dataset: DatasetSummary, address: str, steps: Sequence[RunBar], *, reads_passes: bool = True
+) -> DatasetEntry:
+    deciding = history.deciding_run(dataset.name) or dataset.latest
+    times = [each.time for each in history.runs(dataset.name, standing.RECENT_RUNS)][::-1]
+    if deciding.score == 1 and not reads_passes:
+        return DatasetEntry(dataset, address, steps, times, deciding, StatusCounts(()), (), history.key(deciding.id))
+    run = history.run(deciding.id)
+    return DatasetEntry(dataset, address, steps, times, deciding, StatusCounts(run.verdicts), _read(run), run.key)
 
 
 def _read(run: Run) -> list[tuple[RuleOutcome, Reading]]:
@@ -140,7 +148,7 @@ def _front_page(entries: Sequence[DatasetEntry], site: _Site) -> str:
         [*site.concerns, *standing.concerns(entries, pipelines, site.now)],
         key=lambda each: standing.severity(each.status),
     )
-    gates = {name for each in pipelines for name in each.datasets}
+    gates = {gate.dataset.name for each in pipelines for gate in standing.gates_of(each, entries)}
     return pages.render(
         "overview.html",
         title=site.title,

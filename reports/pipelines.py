@@ -6,12 +6,13 @@ import hashlib
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import field
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
 from dqdl.common.immutables import frozen
+from dqdl.history.records import reaches
 from dqdl.verdicts.rule_results import Status
 from reports import pages
 from reports.check import Link
@@ -21,6 +22,8 @@ from reports.workflow import STATUSES, workflow_page
 
 FOLDER = "pipelines"
 PAGE_NAME = re.compile(r"[0-9a-f]{16}\.html")
+_GATE_KEY = re.compile(r"\S+ ")  # the id of a job's run, and then the gate
+_CLOCK_SKEW = timedelta(minutes=5)
 
 
 class StoredJobRun(NamedTuple):
@@ -38,6 +41,16 @@ class PipelineRun(NamedTuple):
     seconds: float | None
     outcome: str
     is_release: bool = False  # of rows from quarantine; it reads no source, so its success ends no incident
+    variant: str | None = None  # a workflow's parameters but for its dates, if they are known
+    period: str = ""  # and the last of those
+
+    @property
+    def is_failure(self) -> bool:
+        return self.state not in ("succeeded", "running")
+
+    def answers(self, failed: PipelineRun) -> bool:
+        """Return whether this later run did the work of one that failed."""
+        return failed.variant in (None, self.variant) and reaches(self.period, failed.period, failed.started)
 
     @property
     def status(self) -> Status:
@@ -54,17 +67,29 @@ class Backlog(NamedTuple):
 class Pipeline(NamedTuple):
     page: str
     runs: Sequence[PipelineRun]  # newest first
-    datasets: Collection[str] = ()  # the names that its gates have in the history by default
+    datasets: Collection[str] = ()  # the names that its nodes would have in the history by default
     backlog: Backlog = Backlog()
 
     @property
     def latest(self) -> PipelineRun:
-        """The run that says how it stands."""
-        return next((run for run in self.runs if not run.is_release), self.runs[0])
+        """The run that says how it stands: the last failure that no later run has answered, or else the last run.
+
+        A success under a clock that was ahead sorts first, though it may be older than any failure.
+        """
+        horizon = datetime.now(UTC) + _CLOCK_SKEW
+        runs = [run for run in self.runs if not run.is_release and (run.is_failure or run.started <= horizon)]
+        for place, run in enumerate(runs):
+            if run.is_failure and not any(later.answers(run) for later in runs[:place]):
+                return run
+        return (runs or self.runs)[0]
+
+    def has_gate(self, dataset: str, key: str | None) -> bool:
+        """Return whether a run of the history, with this key, is one of its gates'. A table may have the same name."""
+        return dataset in self.datasets and _GATE_KEY.match(key or "") is not None
 
     @property
     def is_failing(self) -> bool:
-        return self.latest.state not in ("succeeded", "running")
+        return self.latest.is_failure
 
 
 @frozen
@@ -80,7 +105,7 @@ class Pipelines:
 
     def listed(self) -> list[Pipeline]:
         """Return each job and workflow with its runs, the failing ones first."""
-        rows = [_row("workflow", each.workflow, each, each.summary) for each in self.workflows]
+        rows = list(map(_workflow_row, self.workflows))
         rows += [
             _row("job", each.job, each, each.message.partition("\n")[0], each.is_release) for each, *_ in self.jobs
         ]
@@ -111,6 +136,11 @@ class Pipelines:
             yield page_name(run.id), partial(workflow_page, run, job_pages, trail, check_pages)
         for page, runs, *_ in self.listed():
             yield page, partial(pages.render, "pipeline.html", title=runs[0].name, trail=[home], runs=runs)
+
+
+def _workflow_row(run: WorkflowRunView) -> PipelineRun:
+    outcome = f"{run.summary}, with {run.variant}" if run.variant else run.summary
+    return _row("workflow", run.workflow, run, outcome)._replace(variant=run.variant, period=run.period)
 
 
 def _row(kind: str, name: str, record: RunView, outcome: str, is_release: bool = False) -> PipelineRun:

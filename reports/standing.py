@@ -10,17 +10,17 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from dqdl.common.numbers import counted
-from dqdl.history.records import DatasetSummary
+from dqdl.history.records import DatasetSummary, RunSummary
 from dqdl.verdicts.rule_results import Status
-from reports.outcomes import RuleOutcome
+from reports.outcomes import RuleOutcome, StatusCounts
 from reports.past import RunBar
 from reports.phrases import day
 from reports.pipelines import FOLDER, Pipeline
 from reports.readings import Reading
 
 _PART = re.compile(r"(.+?)\[.*\]", re.DOTALL)  # as in shop.orders[day=*]
-_FEWEST_RUNS, RECENT_RUNS = 4, 15
-_SHORTEST_SILENCE = timedelta(days=1)
+_FEWEST_RUNS, _RECENT_GAPS, RECENT_RUNS = 4, 14, 40
+_SHORTEST_SILENCE, _LONG_WEEKEND, _MONTH = timedelta(days=1), timedelta(days=4), timedelta(days=32)
 
 
 class Concern(NamedTuple):
@@ -39,12 +39,15 @@ class DatasetEntry(NamedTuple):
     dataset: DatasetSummary
     address: str
     steps: Sequence[RunBar]  # oldest first
-    rules: Sequence[tuple[RuleOutcome, Reading]]  # of the latest run, the worst first
     times: Sequence[datetime]  # of its runs, oldest first, however few of them are shown
+    deciding: RunSummary  # the run that says how it stands, which the rest are of
+    totals: StatusCounts
+    rules: Sequence[tuple[RuleOutcome, Reading]]  # the worst first
+    key: str | None
 
     @property
     def status(self) -> Status:
-        return self.steps[-1].totals.status
+        return self.totals.status
 
     @property
     def owners(self) -> list[str]:
@@ -73,7 +76,7 @@ def severity(status: Status) -> int:
 
 
 def gates_of(pipeline: Pipeline, entries: Sequence[DatasetEntry]) -> list[DatasetEntry]:
-    return [each for each in entries if each.dataset.name in pipeline.datasets]
+    return [each for each in entries if pipeline.has_gate(each.dataset.name, each.key)]
 
 
 def by_owner(entries: Sequence[DatasetEntry]) -> dict[str, list[Family]]:
@@ -99,14 +102,16 @@ def concerns(entries: Sequence[DatasetEntry], pipelines: Sequence[Pipeline], now
 
 def _troubles(entries: Iterable[DatasetEntry]) -> tuple[list[tuple[str, str]], list[str]]:
     found = [(each, *pair) for each in entries for pair in each.rules if not pair[0].passed]
-    links = [(said.sentence, f"runs/{each.dataset.latest.id}.html#rule-{rule.key}") for each, rule, said in found]
+    links = [(said.sentence, f"runs/{each.deciding.id}.html#rule-{rule.key}") for each, rule, said in found]
     return links, _owners(rule for _, rule, _ in found)
 
 
 def _failing(entry: DatasetEntry) -> Concern:
     rules, owners = _troubles([entry])
     kind = "dataset", "with warnings" if entry.status is Status.WARN else "failing"
-    page, problem = f"runs/{entry.dataset.latest.id}.html", entry.steps[-1].totals.sentence
+    page, problem = f"runs/{entry.deciding.id}.html", entry.totals.sentence
+    if entry.deciding.id != entry.dataset.latest.id:
+        problem += " What has passed since was an older partition, or other rules."
     return Concern(entry.status, kind, entry.dataset.name, page, problem, rules, owners or entry.owners)
 
 
@@ -114,7 +119,7 @@ def _of_dataset(entry: DatasetEntry, now: datetime) -> Iterator[Concern]:
     if entry.status is not Status.PASS:
         yield _failing(entry)
     if is_stale(entry.times, now):
-        problem = f"It has not been checked since {day(entry.steps[-1].time)}, which is unusually long."
+        problem = f"It has not been checked since {_last_day(entry.times, now)}, which is unusually long."
         yield Concern(
             Status.WARN, ("check", "gone stale"), entry.dataset.name, entry.address, problem, (), entry.owners
         )
@@ -134,17 +139,27 @@ def _of_pipeline(pipeline: Pipeline, gates: Sequence[DatasetEntry], now: datetim
     if rows := pipeline.backlog.quarantined:
         problem = f"Waiting in quarantine to be released or discarded: {counted(rows, 'row')}."
         yield Concern(Status.WARN, ("job", "with rows in quarantine"), latest.name, page, problem, (), owners)
-    if is_stale([run.started for run in reversed(pipeline.runs)], now):
-        problem = f"It has not run since {day(pipeline.runs[0].started)}, which is unusually long."
+    if is_stale(times := [run.started for run in pipeline.runs], now):
+        problem = f"It has not run since {_last_day(times, now)}, which is unusually long."
         yield Concern(Status.WARN, (latest.kind, "gone stale"), latest.name, page, problem, (), owners)
 
 
+def _last_day(times: Sequence[datetime], now: datetime) -> str:
+    return day(max(time for time in times if time <= now))
+
+
 def is_stale(times: Sequence[datetime], now: datetime) -> bool:
-    """Whether the silence is twice the longest of late, which allows for weekends. The times are oldest first."""
+    """Whether the silence is twice the longest of late, which allows for weekends.
+
+    A gap that came only once was an outage, unless it may be the first weekend, or the first month of runs in bursts.
+    """
+    times = sorted(time for time in times if time <= now)[-RECENT_RUNS:]
     if len(times) < _FEWEST_RUNS:
         return False
-    longest = max(later - earlier for earlier, later in pairwise(times[-RECENT_RUNS:]))
-    return now - times[-1] > max(2 * longest, _SHORTEST_SILENCE)
+    gaps = [later - earlier for earlier, later in pairwise(times)]
+    plausible = _LONG_WEEKEND if len({time.date() for time in times}) >= _FEWEST_RUNS else _MONTH
+    usual = max(gap if gap <= plausible else min(gap, sorted(gaps)[-2]) for gap in gaps[-_RECENT_GAPS:])
+    return now - times[-1] > max(2 * usual, _SHORTEST_SILENCE)
 
 
 def headline(found: Sequence[Concern]) -> str:

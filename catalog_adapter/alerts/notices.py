@@ -53,6 +53,17 @@ class Findings:
 
 
 @frozen
+class Coverage:
+    """What a run put to the test. It recovers only from failures that lie within this."""
+
+    failed: tuple[str, ...] = ()  # its tasks or tables; none if it failed as a whole
+    untested: tuple[str, ...] = ()  # those that neither failed nor showed that they pass
+    variant: str = ""  # a digest of the parameters that are no dates
+    period: str = ""  # as the history has it
+    label: str = ""  # the partition or the parameters, for a reader
+
+
+@frozen
 class Notice:
     kind: Literal["check", "job", "workflow"]
     name: str
@@ -61,6 +72,7 @@ class Notice:
     findings: Findings = field(default_factory=Findings)
     run_id: str = ""
     table: TableName | None = None  # if one of the catalog was checked
+    coverage: Coverage = field(default_factory=Coverage)
 
 
 def findings_in(results: Iterable[Result]) -> Findings:

@@ -26,6 +26,7 @@ def payload(alert: Alert, notice: Notice, event: Event) -> dict[str, object]:
     troubles = notice.findings.lines(values=alert.values)
     lines = [f"dqdl {notice.kind} {notice.name} {_VERBS[event]}: {notice.summary}", *troubles[:_MOST_LINES]]
     lines += [f"and {len(troubles) - _MOST_LINES:,} more"] if len(troubles) > _MOST_LINES else []
+    lines += [notice.coverage.label] if notice.coverage.label else []
     lines += notice.findings.pointers[-_MOST_LINES:]
     lines += [f"run {notice.run_id}"] if notice.run_id else []
     text = "\n".join(_clipped(printable(line)) for line in lines)

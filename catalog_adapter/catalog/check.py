@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import dqdl
-from catalog_adapter.catalog.datasets import batch_dataset, dataset_name
+from catalog_adapter.catalog.datasets import batch_dataset, dataset_name, period_of
 from catalog_adapter.catalog.locator import Location, Locator
 from dqdl.common.display import portable
 from dqdl.common.immutables import frozen
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from catalog_adapter.catalog.names import TableName
     from catalog_adapter.catalog.ruleset_basis import Basis
     from dqdl.backtests.records import BatchLabel
-    from dqdl.history.records import Attempt
+    from dqdl.history.records import Attempt, Scope
     from dqdl.sources.databases.table import DatabaseTable
     from dqdl.sources.table import Table
     from dqdl.vocabulary.engine import Progress
@@ -147,7 +147,7 @@ def _judged(spec: CheckSpec, reading: _Reading, progress: Progress | None) -> dq
 
     check, scratch, reading_seconds = reading
     history = check.history()
-    history = history and history.for_check(spec.attempt)
+    history = history and history.for_check(_scope(spec, check.locator, check.dataset), spec.attempt)
     if check.locator.cluster:
         if progress:
             progress("starting Spark", 0)
@@ -199,7 +199,22 @@ def _record_error(spec: CheckSpec, problem: str) -> None:
     if spec.is_expected or _has_runs(dataset, locator) or _has_runs(trunk(dataset), locator):
         verdict = Verdict("The whole check", "ERROR", problem, "fail", ())
         history = dqdl.History(Workspace.find(spec.start).create().history_path)
-        history.for_check(spec.attempt).record(Run(dataset, run_time(spec.now), "", False, 0, None, [verdict], ()))
+        history = history.for_check(_scope(spec, locator, dataset), spec.attempt)
+        history.record(Run(dataset, run_time(spec.now), "", False, 0, None, [verdict], ()))
+
+
+def _scope(spec: CheckSpec, locator: Locator, dataset: str | None) -> Scope:
+    from dqdl.history.records import Scope
+
+    period = period_of(spec.data.partitions, spec.data.where)
+    if (record := locator.record(spec.data.name)) is None:
+        return Scope(period)
+    if spec.rules is None:
+        return Scope(period, "saved")
+    with suppress(dqdl.DqdlError):  # a check by given rules needs no right to read the saved ones
+        saved = (replace(spec, rules=None, ruleset_name=each.name) for each in locator.rulesets(record.name))
+        return Scope(period, "given" if any(_dataset(each, locator) == dataset for each in saved) else None)
+    return Scope(period, "given")
 
 
 def _has_runs(dataset: str | None, locator: Locator) -> bool:

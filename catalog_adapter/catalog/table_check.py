@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -18,20 +19,36 @@ from dqdl.syntax.tree import Ruleset
 
 
 def latest_runs(catalog: Catalog, tables: Iterable[TableName]) -> dict[TableName, RunSummary]:
-    """Return the latest check of each whole table that has had one. Of several rulesets' checks, it is the worst."""
+    """Return the check that says how each table stands. Of several rulesets' checks, it is the worst.
+
+    A check of a part counts only if it failed, and the whole table has not passed since.
+    """
     if not (path := catalog.workspace.history_path).exists():
         return {}
-    latest = {each.name: each.latest for each in History(path).datasets()}
-    branched, found = set(map(trunk, latest)), {}
+    history, found = History(path), {}
+    latest = {each.name: each.latest for each in history.datasets()}
+    branched, parts = set(map(trunk, latest)), defaultdict(set)
+    for name in latest:
+        parts[name.partition("[")[0]].add(trunk(name) or name)
     for table in tables:
-        own = latest.get(dataset := catalog.dataset(table))
-        saved = catalog.rulesets(table) if dataset in branched else []
-        runs = [run for each in saved if (run := latest.get(branch(dataset, each.name)))]
-        if own and not 0 < len(saved) == sum(run.time >= own.time for run in runs):  # unless each has run since
-            runs.append(own)
+        whole, runs = catalog.dataset(table), []
+        saved = [each.name for each in catalog.rulesets(table)] if parts[whole] & branched else []
+        for part in sorted(parts[whole]):
+            for name in _in_force(part, saved, latest):
+                run = history.deciding_run(name, whole + name.removeprefix(part))
+                runs += [run] if run and (part == whole or (run.dataset == name and not run.passed)) else []
         if runs:
             found[table] = min(runs, key=lambda run: (run.passed, run.score))
     return found
+
+
+def _in_force(dataset: str, saved: Sequence[str], latest: Mapping[str, RunSummary]) -> list[str]:
+    """Return the dataset's branches for the saved rulesets, and itself unless each of them has run since."""
+    names = [name for each in saved if (name := branch(dataset, each)) in latest]
+    own = latest.get(dataset)
+    if own and not 0 < len(saved) == sum(latest[name].time >= own.time for name in names):
+        names.append(dataset)
+    return names
 
 
 def check_table(

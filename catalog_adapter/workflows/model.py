@@ -37,6 +37,16 @@ class FileTrigger:
 
 
 @frozen
+class Variant:
+    """What its parameters make of a workflow. One day's run follows another's, while regions stay apart."""
+
+    name: str = ""  # the parameters that may be stored, are no dates, and differ from their defaults
+    digest: str = ""  # of those, and of any that is not stored but is not known as a secret
+    period: str = ""
+    label: str = ""  # the given parameters that may be shown
+
+
+@frozen
 class Workflow:
     name: str
     file: Path  # absolute, but with its links, which a deployment may point elsewhere
@@ -50,3 +60,4 @@ class Workflow:
     alerts: tuple[Alert, ...]
     keep_runs: int | None
     secrets: frozenset[str] = frozenset()  # the parameters whose values are never stored
+    variant: Variant = field(default_factory=Variant)

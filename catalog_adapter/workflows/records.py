@@ -61,6 +61,8 @@ class WorkflowRecord:
     state: State = "running"
     attempts: int = 1  # one more with each resume
     tasks: list[TaskRecord] = field(default_factory=list)  # each after those that it waits for
+    variant: str | None = None  # the name of the workflow's Variant; older records have none
+    period: str = ""  # the last date among its parameters, as the history has it
 
     @property
     def seconds(self) -> float | None:

@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
 from catalog_adapter.alerts.dispatch import send_alerts
-from catalog_adapter.alerts.notices import Findings, Incident, Notice
+from catalog_adapter.alerts.notices import Coverage, Findings, Incident, Notice
 from catalog_adapter.alerts.refusals import telling_refusal
 from catalog_adapter.runtime.errors import JobError
 from catalog_adapter.runtime.homes import PAGE, find_run, prune_runs
 from catalog_adapter.runtime.parameters import Value
 from catalog_adapter.workflows.execution import Execution, Listener, Stop, clock
 from catalog_adapter.workflows.model import Workflow
-from catalog_adapter.workflows.records import WorkflowRecord
+from catalog_adapter.workflows.records import TaskRecord, WorkflowRecord
 from catalog_adapter.workflows.state import (
     WorkflowFolder,
     WorkflowHome,
@@ -32,14 +32,26 @@ from dqdl.errors import DataQualityError, UsageError
 from reports.workflow import workflow_page
 
 
-def tell_end(workflow: Workflow, record: WorkflowRecord, findings: Iterable[Findings]) -> None:
+def tell_end(workflow: Workflow, record: WorkflowRecord, findings: Mapping[str, Findings]) -> None:
     failures = tuple(Incident(task.name + ": " + task.message.partition("\n")[0]) for task in record.failures)
-    found = sum(findings, Findings(troubles=failures))
+    found = sum(findings.values(), Findings(troubles=failures))
     summary = record.summary
     if found.quarantined:  # or the count of tasks would read as that of the rows
         summary = f"{counted(found.quarantined, 'row')} quarantined; tasks: {summary}"
-    notice = Notice("workflow", workflow.name, record.state == "succeeded", summary, found, record.id)
+    coverage = _coverage(workflow, record, findings)
+    notice = Notice("workflow", workflow.name, record.state == "succeeded", summary, found, record.id, None, coverage)
     send_alerts(workflow.alerts, notice, workflow.folder)
+
+
+def _coverage(workflow: Workflow, record: WorkflowRecord, findings: Mapping[str, Findings]) -> Coverage:
+    def is_well(task: TaskRecord) -> bool:
+        if task.state != "succeeded":  # what a successful run skips is a failure's branch, which has nothing to do
+            return record.state == "succeeded"
+        return task.kind != "job" or findings.get(task.name, Findings()).proofs > 0
+
+    failed, variant = tuple(task.name for task in record.failures), workflow.variant
+    untested = tuple(task.name for task in record.tasks if task.name not in failed and not is_well(task))
+    return Coverage(failed, untested, variant.digest, variant.period, variant.label)
 
 
 _ON_DEMAND = "on demand"
@@ -137,12 +149,13 @@ def carry_out(
         record = replace(earlier, state="running", ended=None, attempts=earlier.attempts + 1)
     else:
         record = WorkflowRecord(folder.id, workflow.name, trigger, clock())
+    record = replace(record, variant=workflow.variant.name, period=workflow.variant.period)
     keep_parameters(folder, workflow.given, workflow.secrets)
     execution = Execution(workflow, folder, record, stop or Stop(), listener or (lambda task: None))
     run = WorkflowRun(execution.run(), folder.path, execution.findings)
     will_be_resumed = run.record.state == "stopped" and run.record.trigger != _ON_DEMAND  # by the next scheduler
     if run.record.failures or not will_be_resumed:
-        tell_end(workflow, run.record, run.findings.values())
+        tell_end(workflow, run.record, run.findings)
     with suppress(OSError):  # a full disk must not change the outcome
         (folder.path / PAGE).write_text(workflow_page(run.record), encoding="utf-8")
         if workflow.keep_runs and not earlier:

@@ -46,7 +46,9 @@ def look(trigger: FileTrigger, before: Sightings, now: float) -> Sightings:
     """Return the files that are there now. One that changes after a run has taken it arrives anew."""
     found = stamps(file.uri for file in list_files(trigger.location))
     return {
-        uri: before[uri] if uri in before and before[uri].stamp == stamp else Sighting(stamp, now, uri in before)
+        uri: before[uri]._replace(since=min(before[uri].since, now))  # the clock may have been ahead
+        if uri in before and before[uri].stamp == stamp
+        else Sighting(stamp, now, uri in before)
         for uri, stamp in found.items()
     }
 
@@ -70,6 +72,7 @@ def batch(trigger: FileTrigger, sightings: Sightings, now: float) -> list[str]:
 log = logging.getLogger("dqdl.scheduler")
 
 _ON_TIME = timedelta(minutes=5)  # a firing that is noticed any later was missed
+_SET_BACK = timedelta(hours=3)  # as in cron, a clock that goes back any further was wrong, and firings may repeat
 
 
 @frozen
@@ -117,6 +120,12 @@ class Triggers:
         if state.schedule != str(schedule) or state.through is None:  # a new schedule has missed nothing
             return moved_on, ""
         through = datetime.fromisoformat(state.through)
+        if through > now + _SET_BACK:
+            ahead, through = f"{through:%Y-%m-%d %H:%M}", now - _ON_TIME
+            log.warning(
+                "%s: the clock has gone back from %s UTC; the schedule counts from now", self.workflow.name, ahead
+            )
+            state = replace(state, through=through.isoformat())
         if (first := schedule.after(through)) is None or first > now:
             return state, ""
         if (recent := schedule.after(max(through, now - _ON_TIME))) and recent <= now:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import UTC, tzinfo
 from functools import cache
 from graphlib import CycleError, TopologicalSorter
@@ -11,12 +11,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo, available_timezones
 
+from catalog_adapter.alerts.dispatch import digest
 from catalog_adapter.alerts.settings import read_alerts
+from catalog_adapter.catalog.datasets import period_of, without_dates, without_times
 from catalog_adapter.runtime.document import Mistakes, read_document
-from catalog_adapter.runtime.parameters import Filler, Value, bind, is_plain, seconds
+from catalog_adapter.runtime.parameters import Filler, Value, as_text, bind, is_plain, seconds
 from catalog_adapter.runtime.schemas import name_of
 from catalog_adapter.runtime.validator import Section, read_value
-from catalog_adapter.workflows.model import FileTrigger, Task, Workflow
+from catalog_adapter.workflows.model import FileTrigger, Task, Variant, Workflow
 from catalog_adapter.workflows.schedules import Schedule
 from catalog_adapter.workflows.schema import WORKFLOW
 from catalog_adapter.workflows.state import WorkflowHome
@@ -43,6 +45,8 @@ def load_workflow(path: str | os.PathLike[str], parameters: Mapping[str, Value] 
     if filler.parameters:  # only now, since a task with a mistake may hide a use
         reader.refuse_unused(document["parameters"])
         mistakes.raise_if_any()
+    defaults = document.get("parameters", {})
+    unstored, secrets = _unstored(filler, reader, defaults), filler.secrets() | reader.secrets
     return Workflow(
         name,
         path.absolute(),
@@ -55,7 +59,21 @@ def load_workflow(path: str | os.PathLike[str], parameters: Mapping[str, Value] 
         on_files,
         read_alerts(document),
         document.get("keep_runs"),
-        _unstored(filler, reader, document.get("parameters", {})),
+        unstored,
+        _variant({name: value for name, value in filler.parameters.items() if name not in secrets}, defaults, unstored),
+    )
+
+
+def _variant(values: Mapping[str, Value], defaults: Mapping[str, Value | None], unstored: Collection[str]) -> Variant:
+    terms = {name: f"{name}='{as_text(values[name])}'" for name in sorted(values)}
+    changed = {name: f"{name}={as_text(values[name])}" for name in terms if values[name] != defaults[name]}
+    apart = {name: without_dates(text) for name, text in changed.items() if without_times(terms[name]) == terms[name]}
+    shown = ", ".join(text for name, text in changed.items() if name not in unstored)
+    return Variant(
+        ", ".join(text for name, text in apart.items() if name not in unstored),
+        digest(apart) if apart else "",
+        period_of(*(term for name, term in terms.items() if name not in unstored)),
+        shown and f"with {shown}",
     )
 
 

@@ -98,6 +98,23 @@ class Attempt(NamedTuple):
         return "".join(f"{part}\n" for part in self[:parts])
 
 
+class Scope(NamedTuple):
+    """What a run checked, where its dataset's name does not say."""
+
+    period: str = ""
+    """The date that its filter ends at, as digits from the year down: 202503 or 20250302."""
+    rules: Literal["saved", "given"] | None = None
+    """Whether they were the table's own, or others in their place. None if the table has none."""
+
+
+def reaches(period: str, failed: str, failed_at: datetime) -> bool:
+    """Return whether a check of `period` can recover from a failure in the period `failed`: it is no older.
+
+    A period that lay in the future counts as the time of the failure, or a mistyped year would never recover.
+    """
+    return not period or period >= min(failed, f"{failed_at:%Y%m%d%H%M%S}")[: len(period)]
+
+
 class Point(NamedTuple):
     """An earlier value in a baseline. A metric that is no number, such as a distribution, has only its detail."""
 

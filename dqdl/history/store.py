@@ -12,8 +12,9 @@ from typing import Self
 from dqdl.errors import HistoryError
 from dqdl.history.baseline import LARGEST_INTEGER, Baseline, Choice, choose
 from dqdl.history.database import FILE, decode_expectation, decode_json, decode_time, decode_value, encode_time
-from dqdl.history.records import Attempt, DatasetSummary, Run, RunSummary, Series, SeriesPoint
+from dqdl.history.records import Attempt, DatasetSummary, Run, RunSummary, Scope, Series, SeriesPoint
 from dqdl.history.runs import delete_runs, read_run, read_summaries, write_run
+from dqdl.history.scopes import deciding, latest, with_scope
 
 
 class History:
@@ -26,15 +27,16 @@ class History:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).expanduser().resolve()
         self._attempt: Attempt | None = None
+        self._scope = Scope()
         FILE.prepare(self.path)
 
     def __repr__(self) -> str:
         return f"History({str(self.path)!r})"
 
-    def for_check(self, attempt: Attempt | None) -> Self:
+    def for_check(self, scope: Scope, attempt: Attempt | None) -> Self:
         """Return the history as one check reads and writes it."""
         view = copy(self)
-        view._attempt = attempt
+        view._scope, view._attempt = scope, attempt
         return view
 
     def record(self, run: Run) -> int:
@@ -42,7 +44,7 @@ class History:
         if self._attempt:
             run = run._replace(key=self._attempt.prefix() + os.urandom(8).hex())
         with FILE.transaction(self.path, write=True) as db:
-            return write_run(db, run, self._attempt)
+            return write_run(db, with_scope(run, self._scope), self._attempt)
 
     @contextmanager
     def baseline(self, dataset: str, now: datetime, fingerprint: str | None = None) -> Iterator[Baseline]:
@@ -54,10 +56,15 @@ class History:
         """Return every dataset that has a run, by name."""
         with FILE.transaction(self.path) as db:
             counts = db.execute("SELECT dataset, count(*) FROM runs GROUP BY dataset ORDER BY dataset").fetchall()
-            return [
-                DatasetSummary(name, runs, read_summaries(db, "dataset = :name", {"name": name}, limit=1)[0])
-                for name, runs in counts
-            ]
+            return [DatasetSummary(name, runs, _summary(db, latest(db, name))) for name, runs in counts]
+
+    def deciding_run(self, *datasets: str) -> RunSummary | None:
+        """Return the run that says how the datasets stand, taken as one.
+
+        It is the latest, unless that leaves a failure open: it checked an older period, or other rules than the saved.
+        """
+        with FILE.transaction(self.path) as db:
+            return None if (run_id := deciding(db, sorted(set(datasets)))) is None else _summary(db, run_id)
 
     def runs(self, dataset: str, limit: int | None = None, *, until: datetime | None = None) -> list[RunSummary]:
         """Return a dataset's runs that are not later than `until`, newest first."""
@@ -68,6 +75,11 @@ class History:
     def summary(self, run_id: int) -> RunSummary:
         with FILE.transaction(self.path) as db:
             return _summary(db, run_id)
+
+    def key(self, run_id: int) -> str | None:
+        """Return the caller's own name for a run, without reading the rest of it."""
+        with FILE.transaction(self.path) as db:
+            return next((key for (key,) in db.execute("SELECT key FROM runs WHERE id = ?", (run_id,))), None)
 
     def run(self, run_id: int) -> Run:
         """Return a run as it was recorded."""

@@ -189,6 +189,8 @@ def test_partitions_have_a_history_of_their_own(catalog):
     whole = check_table(catalog, name, "Rules = [RowCount = 3]")
     part = check_table(catalog, name, "Rules = [RowCount = 3]", partitions="y=2025")
     assert (whole.passed, part.passed, part.dataset) == (True, False, f"{whole.dataset}[y=*]")
+    assert latest_runs(catalog, [name])[name].id == part.run_id
+    check_table(catalog, name, "Rules = [RowCount > 0]", partitions="y=2025")
     assert latest_runs(catalog, [name])[name].id == whole.run_id
     with pytest.raises(UsageError, match="history of the whole table"):
         check_table(catalog, name, "Rules = [RowCount = 3]", partitions="y=2025", dataset=whole.dataset)

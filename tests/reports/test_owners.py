@@ -10,6 +10,7 @@ import dqdl
 import recommender
 import reports
 from dqdl_cli.main import main
+from reports.standing import is_stale
 from tests.helpers import run
 from tests.reports import scenes
 from tests.reports.scenes import START, WARN, Page
@@ -66,6 +67,25 @@ def test_a_check_that_has_stopped_running_is_not_called_well(history):
     scenes.days(history, [1] * 5, "RowCount > 0")
     assert "Nothing needs attention" in front(history, 5)
     assert "1 thing needs attention 1 check gone stale" in front(history, 7)
+
+
+@pytest.mark.parametrize(
+    ("days", "quiet", "stale"),
+    [
+        ([0, *range(180, 192)], 2, 2.1),
+        ([*range(12), 32, 33], 2, 2.1),
+        ([0, 180, 187, 194, 201], 14, 15),
+        ([0, 180, 180.1, 180.2], 1, 1.1),
+        ([*range(5), 9999], 2, 2.1),
+        ([2, 3, 4, 7, 8, 9, 10, 11], 4, 7),  # weekdays, with one weekend so far
+        ([0, 31, 59, 90], 62, 63),
+        ([0, 0.01, 31, 31.01], 61, 63),
+        ([month + day / 2 for month in (0, 31, 62) for day in range(10)], 31, 60),
+    ],
+)
+def test_staleness_follows_the_rhythm_and_not_one_odd_gap(days, quiet, stale):
+    times, last = [START + timedelta(day) for day in days], max(day for day in days if day < 9999)
+    assert [is_stale(times, START + timedelta(last + silence)) for silence in (quiet, stale)] == [False, True]
 
 
 def test_datasets_are_grouped_by_owner_and_partitions_fold_under_their_table(history):

@@ -1,5 +1,8 @@
 import re
 
+from catalog_adapter.workflows.records import WorkflowRecord
+from reports.pipelines import Pipelines
+
 
 def test_a_fault_shows_on_the_front_page_though_no_dataset_is_failing(flows, started):
     for task, is_failing in (("BROKEN", True), ("GOOD", False)):
@@ -34,3 +37,9 @@ def test_the_site_leads_from_a_workflow_to_its_jobs_gate(flows, started):
 
     assert flows.dqdl("report", "--html", site, "--runs", 1)[0] == 0
     assert len(list(site.glob("pipelines/*"))) == 5  # two lists of runs, two runs and the gate
+
+
+def test_a_success_under_a_clock_that_was_ahead_hides_no_failure():
+    ahead = WorkflowRecord("2", "nightly", "", "2999-01-01T00:00Z", state="succeeded")
+    failed = WorkflowRecord("1", "nightly", "", "2025-01-01T00:00Z", state="halted")
+    assert Pipelines(workflows=[ahead, failed]).listed()[0].is_failing

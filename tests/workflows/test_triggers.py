@@ -50,6 +50,17 @@ def test_a_night_when_the_clocks_change_has_one_run(flows, poll, night, fired):
     assert [minutes for minutes in range(0, 180, 15) if poll(minutes, datetime.fromisoformat(night))] == [fired]
 
 
+def test_a_poll_with_the_clock_far_ahead_stops_no_later_firing(flows, poll, caplog):
+    define(flows, DAILY)
+    fired = [minutes for minutes in (0, 365 * DAY, 10, 30, 31, DAY + 30) if poll(minutes)]
+    assert (fired, caplog.text.count("the clock has gone back")) == ([365 * DAY, 30, DAY + 30], 1)
+
+
+def test_a_file_that_was_seen_with_the_clock_far_ahead_still_arrives(flows, poll):
+    define(flows, "on_files: {path: good.csv, settle: 30s}")
+    assert [poll(365 * DAY), poll(0), poll(1)] == [None, None, "1 new file"]
+
+
 def test_missed_firings_make_one_run_or_none(flows, poll):
     define(flows, DAILY)
     assert [poll(0), poll(3 * DAY), poll(3 * DAY + 1)] == [None, "schedule, missed since 2025-03-03 06:30 UTC", None]
