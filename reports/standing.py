@@ -111,7 +111,7 @@ def _failing(entry: DatasetEntry) -> Concern:
     kind = "dataset", "with warnings" if entry.status is Status.WARN else "failing"
     page, problem = f"runs/{entry.deciding.id}.html", entry.totals.sentence
     if entry.deciding.id != entry.dataset.latest.id:
-        problem += " What has passed since was an older partition, or other rules."
+        problem += " What has passed since was other data, or other rules."
     return Concern(entry.status, kind, entry.dataset.name, page, problem, rules, owners or entry.owners)
 
 

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from catalog_adapter.catalog.names import TableName
     from catalog_adapter.catalog.ruleset_basis import Basis
     from dqdl.backtests.records import BatchLabel
-    from dqdl.history.records import Attempt, Scope
+    from dqdl.history.records import RunScope, TaskAttempt
     from dqdl.sources.databases.table import DatabaseTable
     from dqdl.sources.table import Table
     from dqdl.vocabulary.engine import Progress
@@ -54,7 +54,7 @@ class CheckSpec:
     opened: Mapping[TableName, Table] = field(default_factory=dict)  # references that several checks share
     is_expected: bool = False  # an error may begin the dataset, since its name cannot be a slip
     basis: Basis | None = None  # how the given `rules` were drawn; saved ones bring their own
-    attempt: Attempt | None = None  # if it is a workflow's task
+    attempt: TaskAttempt | None = None  # if it is a workflow's task
 
 
 class OpenCheck(NamedTuple):
@@ -121,7 +121,8 @@ def run_check(
         batches = NewBatches(check.locator.catalog, record.name, basis.batch_key, str(check.dataset), spec.start)
     shown: dqdl.Result | None = None
     for back in (places := batches.places):
-        result = _judged(spec, _Reading.of(spec, back) if back else latest, progress)
+        follows_failure = shown is not None and not shown.passed
+        result = _judged(spec, _Reading.of(spec, back) if back else latest, progress, follows_failure)
         if shown is None or shown.passed:
             shown = replace(result, notes=(Caveat(basis.note(len(places), back)), *result.notes))
     if spec.options.get("record", True):
@@ -142,12 +143,15 @@ class _Reading(NamedTuple):
             return cls(open_check(spec, back=back), scratch, time.perf_counter() - started)
 
 
-def _judged(spec: CheckSpec, reading: _Reading, progress: Progress | None) -> dqdl.Result:
+def _judged(
+    spec: CheckSpec, reading: _Reading, progress: Progress | None, follows_failure: bool = False
+) -> dqdl.Result:
     from dqdl.sources.table import Table
 
     check, scratch, reading_seconds = reading
-    history = check.history()
-    history = history and history.for_check(_scope(spec, check.locator, check.dataset), spec.attempt)
+    if history := check.history():
+        scope = _scope(spec, check.locator, check.dataset)._replace(follows_failure=follows_failure)
+        history = history.for_check(scope, spec.attempt)
     if check.locator.cluster:
         if progress:
             progress("starting Spark", 0)
@@ -203,18 +207,18 @@ def _record_error(spec: CheckSpec, problem: str) -> None:
         history.record(Run(dataset, run_time(spec.now), "", False, 0, None, [verdict], ()))
 
 
-def _scope(spec: CheckSpec, locator: Locator, dataset: str | None) -> Scope:
-    from dqdl.history.records import Scope
+def _scope(spec: CheckSpec, locator: Locator, dataset: str | None) -> RunScope:
+    from dqdl.history.records import RunScope
 
     period = period_of(spec.data.partitions, spec.data.where)
     if (record := locator.record(spec.data.name)) is None:
-        return Scope(period)
+        return RunScope(period)
     if spec.rules is None:
-        return Scope(period, "saved")
+        return RunScope(period, "saved")
     with suppress(dqdl.DqdlError):  # a check by given rules needs no right to read the saved ones
         saved = (replace(spec, rules=None, ruleset_name=each.name) for each in locator.rulesets(record.name))
-        return Scope(period, "given" if any(_dataset(each, locator) == dataset for each in saved) else None)
-    return Scope(period, "given")
+        return RunScope(period, "given" if any(_dataset(each, locator) == dataset for each in saved) else None)
+    return RunScope(period, "given")
 
 
 def _has_runs(dataset: str | None, locator: Locator) -> bool:

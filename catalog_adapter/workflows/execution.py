@@ -18,7 +18,7 @@ from catalog_adapter.workflows.records import FAULTS, Condition, State, TaskReco
 from catalog_adapter.workflows.resumption import settled, starting_records
 from catalog_adapter.workflows.state import WorkflowFolder
 from catalog_adapter.workflows.tasks import TaskOutcome, perform
-from dqdl.history.records import Attempt
+from dqdl.history.records import TaskAttempt
 
 _MEETS: dict[Condition, set[TaskState]] = {
     "succeeded": {"succeeded"},
@@ -142,7 +142,7 @@ class Execution:
         """Start a task. The id of a job's run is stored first, so that no kill can hide what the job did."""
         run_id = new_run_id() if task.kind == "job" else None
         self._note(replace(self._tasks[task.name], state="running", started=clock(), job_run=run_id))
-        attempt = Attempt(self._record.id, task.name, self._record.attempts)
+        attempt = TaskAttempt(self._record.id, task.name, self._record.attempts)
         identity: dict[str, Any] = {"job": {"run_id": run_id}, "check": {"attempt": attempt}, "crawl": {}}
         task = replace(task, settings={**task.settings, **identity[task.kind]})
         try:

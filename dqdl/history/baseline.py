@@ -12,7 +12,7 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from dqdl.history.database import MICROSECOND, decode_json, decode_time, decode_value, encode_time
-from dqdl.history.records import Attempt, Point, Series, Standing, trunk
+from dqdl.history.records import Point, Series, Standing, TaskAttempt, trunk
 
 RETRY_WINDOW = timedelta(hours=1)
 LARGEST_INTEGER = 2**63 - 1
@@ -33,7 +33,7 @@ class Baseline:
         dataset: str,
         now: datetime,
         fingerprint: str | None,
-        attempt: Attempt | None = None,
+        attempt: TaskAttempt | None = None,
     ) -> None:
         self._db, self._dataset, self._now, self._attempt = db, dataset, now, attempt
         time = encode_time(now)
@@ -85,7 +85,7 @@ class Baseline:
         return own + self._trunk.points(series, limit - len(own)) if self._trunk and len(own) < limit else own
 
 
-def _since_first_attempt(db: sqlite3.Connection, dataset: str, attempt: Attempt) -> list[int]:
+def _since_first_attempt(db: sqlite3.Connection, dataset: str, attempt: TaskAttempt) -> list[int]:
     """Return the task's earlier attempts, the runs that they retried, and all since.
 
     The batches that this attempt has judged so far stay, since its next batch is compared with them.
@@ -107,7 +107,7 @@ def _since_first_attempt(db: sqlite3.Connection, dataset: str, attempt: Attempt)
 
 
 def first_attempt(
-    db: sqlite3.Connection, dataset: str, time: int, fingerprint: str | None, attempt: Attempt | None = None
+    db: sqlite3.Connection, dataset: str, time: int, fingerprint: str | None, attempt: TaskAttempt | None = None
 ) -> int | None:
     """Return the run that a run at `time` retries, if any.
 

@@ -86,7 +86,7 @@ class Run(NamedTuple):
     """What else a report may show, such as the source, the engine or the job."""
 
 
-class Attempt(NamedTuple):
+class TaskAttempt(NamedTuple):
     """One try at a task of something that can be resumed, such as a workflow's run."""
 
     occasion: str
@@ -98,13 +98,15 @@ class Attempt(NamedTuple):
         return "".join(f"{part}\n" for part in self[:parts])
 
 
-class Scope(NamedTuple):
+class RunScope(NamedTuple):
     """What a run checked, where its dataset's name does not say."""
 
     period: str = ""
     """The date that its filter ends at, as digits from the year down: 202503 or 20250302."""
     rules: Literal["saved", "given"] | None = None
     """Whether they were the table's own, or others in their place. None if the table has none."""
+    follows_failure: bool = False
+    """An earlier batch of the same check failed, so the check as a whole did."""
 
 
 def reaches(period: str, failed: str, failed_at: datetime) -> bool:

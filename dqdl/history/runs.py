@@ -14,10 +14,10 @@ from dqdl.history.database import (
     encode_time,
     encode_value,
 )
-from dqdl.history.records import Attempt, Run, RunSummary, Series, StoredMetric, Verdict
+from dqdl.history.records import Run, RunSummary, Series, StoredMetric, TaskAttempt, Verdict
 
 
-def write_run(db: sqlite3.Connection, run: Run, attempt: Attempt | None = None) -> int:
+def write_run(db: sqlite3.Connection, run: Run, attempt: TaskAttempt | None = None) -> int:
     if known := db.execute("SELECT id FROM runs WHERE dataset = ? AND key = ?", (run.dataset, run.key)).fetchone():
         return int(known[0])
     time = encode_time(run.time)

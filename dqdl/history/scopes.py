@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from dqdl.history.database import MICROSECOND, decode_json, decode_time, encode_time
-from dqdl.history.records import Json, Run, Scope, reaches
+from dqdl.history.records import Json, Run, RunScope, reaches
 
 _CLOCK_SKEW = timedelta(minutes=5) // MICROSECOND
 
@@ -17,10 +17,10 @@ class _Entry(NamedTuple):
     time: int  # never after it was recorded
     id: int
     passed: bool
-    scope: Scope
+    scope: RunScope
 
 
-def with_scope(run: Run, scope: Scope) -> Run:
+def with_scope(run: Run, scope: RunScope) -> Run:
     """Return the run as it is stored. One that is dated in the future also keeps when it was really made."""
     now = _clock()
     noted: dict[str, object] = {name: value for name, value in scope._asdict().items() if value}
@@ -39,6 +39,8 @@ def deciding(db: sqlite3.Connection, datasets: Sequence[str]) -> int | None:
     passes: list[_Entry] = []
     with closing(_entries(db, datasets)) as entries:
         for entry in entries:
+            if entry.passed and entry.scope.follows_failure:
+                continue
             if entry.passed:
                 passes.append(entry)
                 if not entry.scope.period and entry.scope.rules != "given":  # it answers all before it
@@ -78,7 +80,9 @@ def _entries(db: sqlite3.Connection, datasets: Sequence[str]) -> Generator[_Entr
             if recorded is None and time > horizon:  # the clock itself was ahead, so only the order is known
                 before = f"SELECT coalesce(max(time), 0) FROM runs WHERE {among} AND id < ? AND time <= ?"
                 (recorded,) = db.execute(before, (*datasets, run, horizon)).fetchone()
-            entry = _Entry(time, run, passed, Scope(noted.get("period", ""), noted.get("rules")))
+            entry = _Entry(
+                time, run, passed, RunScope(noted.get("period", ""), noted.get("rules"), "follows_failure" in noted)
+            )
             if recorded is not None:
                 insort(moved, entry._replace(time=recorded))
                 continue

@@ -12,7 +12,7 @@ from typing import Self
 from dqdl.errors import HistoryError
 from dqdl.history.baseline import LARGEST_INTEGER, Baseline, Choice, choose
 from dqdl.history.database import FILE, decode_expectation, decode_json, decode_time, decode_value, encode_time
-from dqdl.history.records import Attempt, DatasetSummary, Run, RunSummary, Scope, Series, SeriesPoint
+from dqdl.history.records import DatasetSummary, Run, RunScope, RunSummary, Series, SeriesPoint, TaskAttempt
 from dqdl.history.runs import delete_runs, read_run, read_summaries, write_run
 from dqdl.history.scopes import deciding, latest, with_scope
 
@@ -26,14 +26,14 @@ class History:
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).expanduser().resolve()
-        self._attempt: Attempt | None = None
-        self._scope = Scope()
+        self._attempt: TaskAttempt | None = None
+        self._scope = RunScope()
         FILE.prepare(self.path)
 
     def __repr__(self) -> str:
         return f"History({str(self.path)!r})"
 
-    def for_check(self, scope: Scope, attempt: Attempt | None) -> Self:
+    def for_check(self, scope: RunScope, attempt: TaskAttempt | None) -> Self:
         """Return the history as one check reads and writes it."""
         view = copy(self)
         view._scope, view._attempt = scope, attempt

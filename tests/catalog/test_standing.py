@@ -80,7 +80,17 @@ def test_edited_rules_clear_their_own_failure():
     assert (check("Rules = [RowCount > 99]"), check(ANY), is_well()) == (False, True, True)
     deliver(2, "")
     assert not check()
-    save_ruleset(open_catalog(), "shop.orders", ANY)
+    save_ruleset(open_catalog(), "shop.orders", ANY, replace=True)
+    assert (check(), is_well()) == (True, True)
+
+
+def test_a_batch_that_failed_is_not_hidden_by_a_later_one_of_the_same_check():
+    save_ruleset(open_catalog(), "shop.orders", '# drawn with: {"batch_by": "day"}\n' + COMPLETE, replace=True)
+    assert check()
+    deliver(4, "")
+    deliver(5, 5)
+    assert (check(), is_well()) == (False, False)
+    deliver(4, 5)
     assert (check(), is_well()) == (True, True)
 
 

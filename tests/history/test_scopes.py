@@ -7,7 +7,7 @@ import pytest
 from dqdl import History
 from dqdl.history import scopes
 from dqdl.history.database import encode_time
-from dqdl.history.records import Scope
+from dqdl.history.records import RunScope
 from tests.history.runs import at, run
 
 
@@ -64,6 +64,6 @@ def test_a_run_under_a_clock_that_was_ahead_hides_no_later_one(history, monkeypa
     ],
 )
 def test_a_pass_answers_a_failure_unless_its_period_is_older(history, failed, passed, is_well):
-    history.for_check(Scope(failed), None).record(run(1, at(0), passed=False))
-    last = history.for_check(Scope(passed), None).record(run(1, at(1)))
+    history.for_check(RunScope(failed), None).record(run(1, at(0), passed=False))
+    last = history.for_check(RunScope(passed), None).record(run(1, at(1)))
     assert (history.deciding_run("orders").passed, history.datasets()[0].latest.id) == (is_well, last)
