@@ -6,7 +6,7 @@ from catalog_adapter.jobs.targets.base import Address
 from tests.jobs.project import Project
 from tests.jobs.stores import MODES, Loader
 
-pytest.register_assert_rewrite("tests.jobs.odd_values")
+pytest.register_assert_rewrite("tests.jobs.differing_types", "tests.jobs.odd_values")
 
 
 @pytest.fixture

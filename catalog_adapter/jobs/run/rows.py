@@ -47,6 +47,8 @@ class Rows(NamedTuple):
             unmet |= {new: old._replace(name=new) for old in each.unmet for new in heirs(place, old.name)}
             if step.transform != "python":
                 mixed |= {new: (each.table, old) for old in _mixed(each.table) for new in heirs(place, old)}
+        if step.transform == "union":  # it may have put its inputs' values in one spelling
+            mixed |= {name: (table, name) for name in table.columns if name in mixed and table.is_mixed(name)}
         options = inputs[0].table.options if inputs else table.options
         rows = cls(_read_again(replace(table, options=options), mixed), size, tuple(unmet.values()))
         if step.transform == "python":

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from catalog_adapter.jobs.backends.rowwise import carried, read_by, read_like, selected
+from catalog_adapter.jobs.backends.rowwise import carried, read_like, selected
 from catalog_adapter.jobs.identifiers import column_named
 from catalog_adapter.jobs.steps.base import StepContext
+from catalog_adapter.jobs.steps.stacking import stacked
 from catalog_adapter.runtime.errors import RefusalError
 from catalog_adapter.runtime.parameters import names
 from dqdl.common.names import distinct, find_column, listed
 from dqdl.frames.columns import column
-from dqdl.sources.inference.inferred_columns import InferredColumn
 from dqdl.sources.table import Table
 
 
@@ -23,17 +23,8 @@ def union(kind: str, context: StepContext, first: Table, *others: Table) -> Tabl
         if unpaired := sorted(set(renames.values()) ^ set(first.columns)):
             raise RefusalError(f"only one of {first.name} and {other.name} has {listed(unpaired)}")
         tables.append(carried(other, {new: old for old, new in renames.items()}))
-    # Characters can stay only where one reading fits them all.
-    alike = {name: each for name, each in tables[0].settled.items() if all(_is_read(t, name, each) for t in tables)}
-    parts = [
-        selected(t, ((column if name in alike else t.value)(name).alias(name) for name in t.columns)) for t in tables
-    ]
-    stacked = read_by(context.engine.stack(parts), alike)
-    return drop_duplicates(True, context, stacked) if kind == "distinct" else stacked
-
-
-def _is_read(table: Table, name: str, reading: InferredColumn) -> bool:
-    return name in table.text_columns and table.reading(name) == reading
+    rows = stacked(context.engine, tables)
+    return drop_duplicates(True, context, rows) if kind == "distinct" else rows
 
 
 def drop_duplicates(compared: bool | str | Sequence[str], context: StepContext, table: Table) -> Table:
