@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from catalog_adapter.catalog.mentions import names_in
 from catalog_adapter.catalog.names import is_table_name
 from catalog_adapter.catalog.ruleset_basis import Basis
 from catalog_adapter.jobs.definition.endpoints import check_type, read_quarantine
 from catalog_adapter.jobs.definition.model import DEFAULT_GROUP, Batching, Gate, Step
+from catalog_adapter.jobs.definition.rulesets import aliases_in, quarantines_rows
 from catalog_adapter.jobs.definition.schema import TRANSFORMS
 from catalog_adapter.runtime.document import Place
 from catalog_adapter.runtime.parameters import PARAMETER, Filler, names, share
@@ -21,12 +21,8 @@ from dqdl.common.charsets import decode
 from dqdl.common.names import listed
 from dqdl.errors import RuleError, UsageError
 from dqdl.lint.quarantine import impossible_quarantines
-from dqdl.rules.registry import parameters_in_role
-from dqdl.rules.signature import Role
 from dqdl.syntax.tree import Ruleset
 from dqdl.validation import load, parse
-from dqdl.verdicts.rule_results import severity
-from dqdl.vocabulary.expressions import PRIMARY
 
 _DQDL_TEXT = re.compile(r"\b(Rules|Analyzers)\s*=\s*\[")
 _FUNCTION = re.compile(r"(.+):(\w+)")
@@ -146,15 +142,15 @@ class StepReader:
         impossible = impossible_quarantines(ruleset)
         for _, message, help in impossible:
             self._mistakes.add(at("rules"), message, help)
-        if not (quarantine or impossible) and any(
-            severity(rule, ruleset.labels_of(rule)) == "quarantine" for rule in ruleset.rules
-        ):
+        if not (quarantine or impossible) and quarantines_rows(ruleset):
             advice = "add quarantine: {path: FOLDER} beside the rules"
             self._mistakes.add(at("rules"), "some rules quarantine rows, and those have nowhere to go", advice)
         given = settings.get("references", {})
         given = given if isinstance(given, Mapping) else {each: each for each in names(given)}
         known = {each.lower() for each in self._nodes + self._targets}
-        named = {alias: alias for alias in _aliases(ruleset, known) if alias not in map(str.lower, given)}
+        named = {
+            alias: alias for alias in aliases_in(list(ruleset.leaves()), known) if alias not in map(str.lower, given)
+        }
         references = {
             alias: node
             if is_table_name(node) and node.lower() not in known
@@ -187,15 +183,6 @@ def _batching(rules: str) -> Batching | None:
     return (
         Batching(basis.batch_by, basis.period or "value", key) if basis.batch_by and (key := basis.batch_key) else None
     )
-
-
-def _aliases(ruleset: Ruleset, nodes: Iterable[str]) -> list[str]:
-    """Return the nodes and catalog tables that rules name: alone, in SQL, or as in `customers.id`."""
-    leaves = list(ruleset.leaves())
-    named = {name.lower() for leaf in leaves for name in names_in(leaf)}
-    texts = " ".join(each.value for leaf in leaves for each in parameters_in_role(leaf, Role.TEXT)).lower()
-    used = {node for node in nodes if node in named or re.search(rf"(?<![\w.-]){re.escape(node)}\.", texts)}
-    return sorted(used.union(filter(is_table_name, named)) - {PRIMARY})
 
 
 def _plain(value: Any) -> Any:
