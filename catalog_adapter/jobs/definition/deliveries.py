@@ -8,6 +8,12 @@ from datetime import timedelta
 from decimal import Decimal
 
 from catalog_adapter.jobs.definition.model import Job, Source, Step
+from catalog_adapter.jobs.definition.partial_inputs import (
+    bookmarked_above,
+    filters_by_bookmarks,
+    joins_of_bookmarks,
+    references_to_bookmarks,
+)
 from catalog_adapter.runtime.document import Mistakes
 from catalog_adapter.runtime.parameters import seconds
 from catalog_adapter.runtime.validator import Section
@@ -45,52 +51,24 @@ def with_queue(job: Job, document: Section, mistakes: Mistakes) -> Job:
         if source.lookback is not None and (keyless := [each.name for each in fed if not each.key]):
             problem = f"a lookback needs a key in every target, and {listed(keyless)} has none"
             mistakes.add(document["sources"][name].key_at("lookback"), problem, "add key: [COLUMN]")
-    for step, names in _joins_of_bookmarks(job):
-        paired |= dict.fromkeys(names)
+    for step, names, problem, help in _partial_matches(job):
+        paired |= dict.fromkeys(names if len(names) > 1 else ())
         if not document.get("deliveries_pair_up"):
-            mistakes.add(
-                document["steps"][step.name].place,
-                f"{listed(names)} each give only their new rows, so this would miss matches with earlier ones",
-                "leave the lookup table without a bookmark or, if rows that match always come together, "
-                "add deliveries_pair_up: true",
-            )
+            advice = f"{help} or, if rows that match always come together, add deliveries_pair_up: true"
+            mistakes.add(document["steps"][step.name].place, problem, advice)
         elif len({job.sources[name].delivery for name in names}) > 1:
             mistakes.add(document.at("deliveries_pair_up"), f'to pair up, {listed(names)} need the same "delivery"')
     return replace(job, on_halt=on_halt, paired=tuple(paired))
 
 
-def _joins_of_bookmarks(job: Job) -> Iterator[tuple[Step, list[str]]]:
-    """Find each step that matches the rows of one bookmarked source with those of another."""
-    for step in job.steps.values():
-        sides = {each: _bookmarked_above(job, each) for each in step.inputs}
-        if step.transform not in ("join", "sql") or len(set(filter(None, sides.values()))) < 2:
-            continue
-        for matched in [step.inputs] if step.transform == "join" else _matched_in(step):
-            if len(feeds := set(filter(None, map(sides.get, matched)))) > 1:
-                yield step, sorted(frozenset().union(*feeds))
-
-
-def _bookmarked_above(job: Job, node: str) -> frozenset[str]:
-    return frozenset(name for name in job.upstream(node) if name in job.sources and job.sources[name].bookmark)
-
-
-def _matched_in(step: Step) -> Iterator[list[str]]:
-    """Find the inputs that meet in each join, subquery, INTERSECT or EXCEPT. Those of a UNION never meet."""
-    from sqlglot import exp
-
-    from dqdl.sql.parser import parse_query, table_name
-
-    tree = parse_query(step.settings).tree
-    defined = {each.alias.lower(): each.this for each in tree.find_all(exp.CTE)}
-
-    def tables_in(node: exp.Expr, seen: frozenset[str] = frozenset()) -> set[str]:
-        inside = node.walk(prune=lambda each: isinstance(each, exp.With))
-        names = {table_name(each).lower() for each in inside if isinstance(each, exp.Table)} - seen
-        return names.union(*(tables_in(defined[name], seen | names) for name in names if name in defined))
-
-    meetings = [each.parent for each in tree.find_all(exp.Join)] + list(tree.find_all(exp.Intersect, exp.Except))
-    for query in tree.find_all(exp.Select):
-        clause = query.find_ancestor(exp.From, exp.CTE, exp.Select)
-        meetings += [clause] if isinstance(clause, exp.Select) else []
-    for tables in map(tables_in, filter(None, meetings)):
-        yield [each for each in step.inputs if each.lower() in tables]
+def _partial_matches(job: Job) -> Iterator[tuple[Step, list[str], str, str]]:
+    """Find each step that would miss matches with earlier rows: its sources, the problem and a remedy."""
+    missing, whole = "so this would miss matches with earlier ones", "leave the lookup table without a bookmark"
+    for step, names in joins_of_bookmarks(job):
+        yield step, names, f"{listed(names)} each give only their new rows, {missing}", whole
+    for step, names in filters_by_bookmarks(job):
+        yield step, names, f"rows are looked up among only the new ones of {listed(names)}, {missing}", whole
+    for step, alias, others in references_to_bookmarks(job):
+        problem = f'the reference "{alias}" has only the new rows of {listed(sorted(others))}, {missing}'
+        names = sorted(others | bookmarked_above(job, step.name))
+        yield step, names, problem, "refer to a second source that has the same data and no bookmark"

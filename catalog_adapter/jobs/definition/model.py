@@ -124,7 +124,7 @@ class Job:
     master: str | None = field(default=None, repr=False)  # Spark Connect's may hold a token
     file: Path | None = None
     on_halt: Literal["wait", "continue"] = "wait"  # what later deliveries do
-    paired: tuple[str, ...] = ()  # bookmarked sources that a step matches with one another
+    paired: tuple[str, ...] = ()  # bookmarked sources that a step or a gate matches with one another
     keep_samples: bool = False  # data values in the gates' stored reports
     given: Mapping[str, GivenParameter] = field(
         default_factory=dict

@@ -20,6 +20,7 @@ from catalog_adapter.jobs.commit import (
     stage_checks,
 )
 from catalog_adapter.jobs.definition.model import Job
+from catalog_adapter.jobs.definition.partial_inputs import totalling_step
 from catalog_adapter.jobs.gate import Terms
 from catalog_adapter.jobs.run.erasures import following_erasures
 from catalog_adapter.jobs.run.flow import Flow
@@ -162,6 +163,7 @@ class Loader:
                     with doing(sink.title):
                         write = staged.writes[sink.name] = self._write(sink, table, size, flow)
                         self._require_confirmed(write, flow.loads[sink.name])
+                        self._require_whole_groups(sink.name, write)
         except JobError:
             with suppress(JobError):  # the next run tries again
                 self.discard()
@@ -294,6 +296,21 @@ class Loader:
                 "late part of an earlier delivery, join the two with ",
                 JOIN,
                 ". If it is all that should be there, run with ",
+                CONFIRM_OVERWRITE,
+            )
+
+    def _require_whole_groups(self, target: str, write: Write) -> None:
+        """A total of one delivery's rows is no newer version of another's, so a merge would lose one of the two."""
+        if not (write.contested and self.is_bookmarked) or self.options.confirm_overwrite:
+            return
+        if step := totalling_step(self.job, target):
+            raise RefusalError.advising(
+                f'the step "{step}" aggregates only this delivery, and the merge would not add its results to those of '
+                f"other deliveries for {counted(write.contested, 'key')}. If this is a late part of an earlier "
+                "delivery, join the two with ",
+                JOIN,
+                ". If groups often span deliveries, remove the source's bookmark. If this delivery holds all the rows "
+                "of those groups, run with ",
                 CONFIRM_OVERWRITE,
             )
 

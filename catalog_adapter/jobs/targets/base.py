@@ -94,6 +94,7 @@ class Write:
     empties: bool = False  # it would leave no row in a target that has some
     shrunk: list[list[int]] = field(default_factory=list)  # rows removed and written, where over twice as many go
     restored: int = 0  # rows that a replaced load had overwritten, and that come back
+    contested: int = 0  # of a merge's `rows`, those whose key another load has given too
     vacated: list[str] = field(default_factory=list)  # the partitions' folders that are left with no file
     archived: dict[str, str] = field(default_factory=dict)  # names in the journal, for the paths of files that go
     expired: list[str] = field(default_factory=list)  # the names that leave the journal

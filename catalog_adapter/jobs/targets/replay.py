@@ -39,6 +39,7 @@ class Counts(NamedTuple):
     superseded: int = 0
     removed: int = 0
     restored: int = 0
+    contested: int = 0
 
 
 @frozen
@@ -56,6 +57,7 @@ class Change:
     expected: pl.DataFrame  # with LOAD: what the rewound loads left in those keys, unless someone else has changed it
     befores: dict[str, pl.DataFrame]  # as the journal must have them from now on, by load
     is_whole: bool  # unless some of what should arrive has left the journal
+    contested: int  # of the new load's rows, those whose key an earlier or a later load has too
 
     def stage_entries(self, folder: Path, load: Load, given: pl.DataFrame | None = None) -> None:
         """What the journal gains. A load's `given` rows are needed unless its receipt lists them."""
@@ -79,7 +81,8 @@ class Change:
         landed = self.arriving.select(KEY, LOAD).filter(pl.col(LOAD) == load.id)
         updated = among(landed, self.leaving).height if is_merge else 0
         removed, restored = self.leaving.height - updated, self.arriving.height - landed.height
-        return Counts(rows, updated, rows - landed.height, removed, restored)
+        contested = self.contested if is_merge else 0
+        return Counts(rows, updated, rows - landed.height, removed, restored, contested)
 
     def shrunk(self, load: Load, rows: pl.Expr) -> list[list[int]]:
         """Return the partitions that shrink sharply. `rows` counts the rows of a group of lines."""
@@ -126,7 +129,9 @@ def replay(
     found = arriving.filter(~lost).drop(_UNKNOWN, strict=False)
     known = stacked([keys.clear(), *(each.given.select(KEY) for each in rewound)])
     expected = among(among(old, gone), known)
-    return Change(among(current, gone), found, expected, befores, found.height == arriving.height)
+    others = stacked([each.select(KEY) for each in (befores[new.load], *(entry.given for entry in following))])
+    contested = among(new.given.select(KEY), others).height
+    return Change(among(current, gone), found, expected, befores, found.height == arriving.height, contested)
 
 
 def replay_rows(address: Address, load: Load, rows: pl.DataFrame, journal: Journal, lookup: Lookup) -> Change:
