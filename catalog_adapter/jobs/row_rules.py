@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
+from decimal import Decimal
+from typing import TYPE_CHECKING, TypeGuard
 
+from catalog_adapter.jobs.definition.model import producer
+from dqdl.errors import RuleError
 from dqdl.rules.base import EVERYTHING
-from dqdl.rules.registry import rule_types
-from dqdl.syntax.tree import Composite, Label, Rule, Ruleset
+from dqdl.rules.registry import parameters_in_role, rule_types
+from dqdl.rules.signature import Role
+from dqdl.syntax.tree import Composite, Condition, Label, Number, Operator, Rule, Ruleset, walk
 from dqdl.validation import parse
 from dqdl.validation.document import SEVERITY_LABEL
 from dqdl.validation.traits import (
     SEGMENT_LABEL,
+    column_list,
     default_by,
     forbidden_condition,
     has_segmented_operand,
@@ -20,11 +27,23 @@ from dqdl.validation.traits import (
 )
 from dqdl.verdicts.rule_results import Outcome, RuleResult, severity
 
+if TYPE_CHECKING:
+    from dqdl.sql.parser import Statement
+
 _ON_UNIQUENESS = ("IsUnique", "IsPrimaryKey", "Uniqueness")
+_ON_REPEATS = (*_ON_UNIQUENESS, "UniqueValueRatio", "DuplicateRowCount")
+_NONE = Condition(Operator.EQUAL, (Number(Decimal(0)),))
 _HOLD = Label(SEVERITY_LABEL, "quarantine")
 
 
 def row_rules(text: str) -> str:
+    """Return the binding rules that a few rows can be held to, without the rest of their delivery."""
+    ruleset = binding_rules(text)
+    rules = tuple(rule for rule in ruleset.rules if not queries_other_rows(rule))
+    return str(replace(ruleset, rules=rules)) if rules else ""
+
+
+def binding_rules(text: str) -> Ruleset:
     """Return the rules that one row can meet or fail, with no threshold left for it to hide under.
 
     A halting rule that allows a share of failures is about the batch, which has passed it with these rows in it.
@@ -45,6 +64,8 @@ def row_rules(text: str) -> str:
             return replace(rule, operands=tuple(map(strict, rule.operands)))
         if _allows_no_failure(rule):
             return rule
+        if rule.type == "DuplicateRowCount":
+            return replace(rule, condition=_NONE)
         return replace(rule, threshold=None) if rule.threshold else replace(rule, condition=EVERYTHING)
 
     by = default_by(ruleset)
@@ -52,7 +73,7 @@ def row_rules(text: str) -> str:
     defaults = ruleset.default_labels
     if any(forbidden_condition(leaf) for rule in rules for leaf in rule.leaves()):
         defaults = (*(label for label in defaults if label.key != SEVERITY_LABEL), _HOLD)
-    return str(replace(ruleset, rules=rules, analyzers=(), default_labels=defaults)) if rules else ""
+    return replace(ruleset, rules=rules, analyzers=(), default_labels=defaults)
 
 
 def _conjuncts(rule: Rule | Composite, by: str = "") -> Iterator[Rule | Composite]:
@@ -73,6 +94,8 @@ def _allows_no_failure(rule: Rule) -> bool:
     if forbidden_condition(rule):
         return True
     expectation = rule_types()[rule.type].expectation(rule)
+    if rule.type == "DuplicateRowCount":  # it counts the rows that fail
+        return str(expectation) in ("= 0", "<= 0", "< 1")
     return expectation is EVERYTHING or str(expectation).replace(">=", "=") in ("= 1", "= 1.0")
 
 
@@ -87,7 +110,92 @@ def holding(rule: RuleResult) -> RuleResult:
     return replace(rule, labels={**rule.labels, "on_fail": "quarantine"})
 
 
-def on_uniqueness(ruleset: Ruleset) -> list[tuple[Rule, tuple[str, ...]]]:
-    """Return the rules that want no two rows of a batch alike in their columns, each with its segment's columns."""
-    rules = [rule for rule in ruleset.rules if isinstance(rule, Rule) and rule.type in _ON_UNIQUENESS]
-    return [(rule, tuple(name.strip("`") for name in segment_columns(rule, default_by(ruleset)))) for rule in rules]
+def is_on_uniqueness(rule: Rule | Composite) -> TypeGuard[Rule]:
+    """Whether all that it wants is that no two rows are alike in its columns."""
+    return isinstance(rule, Rule) and rule.type in _ON_UNIQUENESS and not queries_other_rows(rule)
+
+
+def looks_at_other_rows(rule: Rule | Composite) -> bool:
+    """Whether its verdict on a row may change with the rest of the batch."""
+    return queries_other_rows(rule) or any(leaf.type in _ON_REPEATS for leaf in rule.leaves())
+
+
+def queries_other_rows(rule: Rule | Composite) -> bool:
+    return any(
+        "primary" in statement.tables and (is_condition or not is_row_by_row(text, "primary"))
+        for text, is_condition, statement in _sql_of(rule)
+    )
+
+
+def tables_queried(rule: Rule | Composite) -> set[str]:
+    return {name.lower() for *_, statement in _sql_of(rule) for name in statement.tables}
+
+
+def segments_of(rule: Rule | Composite, ruleset: Ruleset) -> tuple[str, ...]:
+    return tuple(name.strip("`") for name in segment_columns(rule, default_by(ruleset)))
+
+
+def names_read(rule: Rule | Composite, ruleset: Ruleset, columns: Iterable[str]) -> set[str]:
+    """Return, in lower case, the names that may be columns which it reads. Some rules read all the `columns`."""
+    from sqlglot import exp
+
+    found = {name for node in walk(rule) if isinstance(node, Rule | Composite) for name in segments_of(node, ruleset)}
+    for leaf in rule.leaves():
+        found.update(each.value for each in parameters_in_role(leaf, Role.COLUMN))
+        for each in parameters_in_role(leaf, Role.TEXT)[: 1 if leaf.type == "ReferentialIntegrity" else None]:
+            found.update(name.partition("->")[0].strip() for name in column_list(each.value))
+        if (leaf.type, len(leaf.arguments)) in (("DuplicateRowCount", 0), ("DatasetMatch", 2)):
+            found.update(columns)
+    for *_, statement in _sql_of(rule):
+        found.update(part.name for each in statement.tree.find_all(exp.Column) for part in each.parts)
+        found.update(each.name for join in statement.tree.find_all(exp.Join) for each in join.args.get("using") or ())
+    names = {name.strip("`").lower() for name in found}
+    return names | {name.partition(".")[0] for name in names}  # of a struct's field
+
+
+def _sql_of(rule: Rule | Composite) -> Iterator[tuple[str, bool, Statement]]:
+    """Yield each piece of SQL, with whether it is a condition. One that cannot be parsed is for the gate to report."""
+    from dqdl.sql.parser import parse_statement
+
+    for leaf in rule.leaves():
+        condition = leaf.where.value if leaf.where else forbidden_condition(leaf)
+        for text in [condition] if condition else [each.value for each in parameters_in_role(leaf, Role.SQL)]:
+            with suppress(RuleError):
+                yield text, bool(condition), parse_statement(text, is_condition=bool(condition))
+
+
+def is_row_by_row(query: str, table: str) -> bool:
+    """Whether the query reads the table once, and gives for each of its rows what it would give for that row alone."""
+    from sqlglot import exp
+
+    from dqdl.sql.functions.registry import AGGREGATES
+    from dqdl.sql.parser import parse_query, table_name
+
+    tree = parse_query(query).tree
+
+    def is_aggregate(node: exp.Expr) -> bool:
+        return isinstance(node, exp.Anonymous) and node.name.lower() in AGGREGATES
+
+    def holds_for(name: str) -> bool:
+        uses = [node for node in tree.find_all(exp.Table) if table_name(node).lower() in (name, producer(name))]
+        return len(uses) == 1 and holds_above(uses[0])
+
+    def holds_above(node: exp.Expr) -> bool:
+        clause = node.parent
+        if isinstance(clause, exp.CTE):
+            return holds_for(clause.alias.lower())
+        if isinstance(clause, exp.Subquery):
+            return holds_above(clause)
+        if not isinstance(clause, exp.From | exp.Join) or not isinstance(select := clause.parent, exp.Select):
+            return clause is None
+        joins = select.args.get("joins") or []
+        is_looked_up = isinstance(clause, exp.Join) and bool(clause.side or clause.kind in ("SEMI", "ANTI"))
+        own = select.walk(prune=lambda each: each is not select and isinstance(each, exp.Query | exp.With))
+        return not (
+            is_looked_up
+            or any(join.side in ("RIGHT", "FULL") for join in joins)
+            or any(select.args.get(key) for key in ("group", "having", "distinct", "limit", "offset", "qualify"))
+            or any(isinstance(each, exp.Window | exp.AggFunc) or is_aggregate(each) for each in own)
+        ) and holds_above(select)
+
+    return holds_for(table.lower())

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from catalog_adapter.jobs.definition.model import Job, Step, producer
+from catalog_adapter.jobs.definition.model import Job, Step
+from catalog_adapter.jobs.row_rules import is_row_by_row
 from catalog_adapter.jobs.steps.transforms import KEEPING_ROWS
 from catalog_adapter.runtime.advice import REPLACE
 from catalog_adapter.runtime.errors import RefusalError
@@ -61,47 +62,10 @@ def _takes_rows_singly(job: Job, step: Step, others: list[str]) -> bool:
         case "join":
             return step.settings.get("how", "inner") in _JOINS_BY_SIDE[step.inputs.index(own)]
         case "sql":
-            return _is_row_by_row(step.settings, own)
+            return is_row_by_row(step.settings, own)
         case "python":
             return not others and job.engine == "polars"
         case "filter" | "derive" | "route":
             texts = [step.settings] if step.transform == "filter" else step.settings.values()
-            return all(_is_row_by_row(f"select ({text.rstrip().rstrip(';')}\n) from t", "t") for text in texts)
+            return all(is_row_by_row(f"select ({text.rstrip().rstrip(';')}\n) from t", "t") for text in texts)
     return step.transform in _ROW_BY_ROW
-
-
-def _is_row_by_row(query: str, table: str) -> bool:
-    """Whether the query reads the table once, and gives for each of its rows what it would give for that row alone."""
-    from sqlglot import exp
-
-    from dqdl.sql.functions.registry import AGGREGATES
-    from dqdl.sql.parser import parse_query, table_name
-
-    tree = parse_query(query).tree
-
-    def is_aggregate(node: exp.Expr) -> bool:
-        return isinstance(node, exp.Anonymous) and node.name.lower() in AGGREGATES
-
-    def holds_for(name: str) -> bool:
-        uses = [node for node in tree.find_all(exp.Table) if table_name(node).lower() in (name, producer(name))]
-        return len(uses) == 1 and holds_above(uses[0])
-
-    def holds_above(node: exp.Expr) -> bool:
-        clause = node.parent
-        if isinstance(clause, exp.CTE):
-            return holds_for(clause.alias.lower())
-        if isinstance(clause, exp.Subquery):
-            return holds_above(clause)
-        if not isinstance(clause, exp.From | exp.Join) or not isinstance(select := clause.parent, exp.Select):
-            return clause is None
-        joins = select.args.get("joins") or []
-        is_looked_up = isinstance(clause, exp.Join) and bool(clause.side or clause.kind in ("SEMI", "ANTI"))
-        own = select.walk(prune=lambda each: each is not select and isinstance(each, exp.Query | exp.With))
-        return not (
-            is_looked_up
-            or any(join.side in ("RIGHT", "FULL") for join in joins)
-            or any(select.args.get(key) for key in ("group", "having", "distinct", "limit", "offset", "qualify"))
-            or any(isinstance(each, exp.Window | exp.AggFunc) or is_aggregate(each) for each in own)
-        ) and holds_above(select)
-
-    return holds_for(table.lower())

@@ -17,6 +17,7 @@ from catalog_adapter.jobs.backends.base import RowEngine
 from catalog_adapter.jobs.definition.model import Job, producer
 from catalog_adapter.jobs.gate import Terms
 from catalog_adapter.jobs.quarantine.backlog import RowSelection, Waiting, waiting_rows
+from catalog_adapter.jobs.quarantine.earlier import EarlierSteps
 from catalog_adapter.jobs.quarantine.exports import MendedRows
 from catalog_adapter.jobs.quarantine.paths import Path, path_from
 from catalog_adapter.jobs.quarantine.probe import Probe, StillFailing
@@ -72,6 +73,7 @@ class _Release:
     def __init__(self, job: Job, loader: Loader, mended: MendedRows | None) -> None:
         self._job, self._loader, self._recorder, self._mended = job, loader, loader.recorder, mended
         self._now = loader.options.now
+        self._dropped = 0  # rows that were closed, and that steps then dropped
         self._recorder.is_release = True
 
     def run(self, selection: RowSelection) -> RunRecord:
@@ -95,9 +97,10 @@ class _Release:
         parcels = [parcel for each in self._deliveries for parcel in each.parcels]
         released = sum(each.rows for parcel in parcels for each in parcel.closures if each.run == recorder.folder.id)
         record = recorder.record("succeeded")
-        counts = f"{counted(released - record.quarantined, 'row')} released"
+        counts = f"{counted(released - record.quarantined - self._dropped, 'row')} released"
         yielded = record.loaded - record.inserted - record.updated
         counts += f" ({yielded:,} not written, as later deliveries have newer rows)" * (yielded > 0)
+        counts += f", {self._dropped:,} dropped by later steps" * bool(self._dropped)
         return replace(record, message=f"{counts}, {sum(each.waiting for each in parcels):,} still waiting")
 
     def _with_present_owner(self, waiting: Waiting) -> Waiting:
@@ -121,8 +124,7 @@ class _Release:
                     for name, count in changed.items()
                 ]
                 self._recorder.tell(self._mended.name, notes)
-            rows = pl.DataFrame([*(typed_again(each, parcel.columns.get(each.name)) for each in rows), waiting.ids])
-        rows = self._passing(rows, waiting, delivery, path)
+        rows, is_traced = self._passing(rows.with_columns(waiting.ids), waiting, delivery, path)
         if rows.is_empty():
             return
         flow = self._flow(rows.drop(ID_COLUMN), waiting, delivery, path)
@@ -135,31 +137,49 @@ class _Release:
         numbers = waiting.filter(waiting.ids.is_in(rows[ID_COLUMN].implode())).numbers
         closed = parcel.releasing(numbers, self._recorder.folder.id, self._now.isoformat())
         parcels = [closed if each.name == parcel.name else each for each in delivery.parcels]
-        delivery = loader.credited(replace(delivery, parcels=parcels), staged)
+        before, delivery = delivery.loaded, loader.credited(replace(delivery, parcels=parcels), staged)
+        if not is_traced:
+            landed = delivery.loaded - before + sum(each.rows for each in staged.parcels)
+            self._dropped += max(0, rows.height - landed)
         self._ledger = loader.commit(self._ledger, self._ledger, staged, [delivery], shown=delivery)
         self._deliveries.put(delivery)
 
-    def _passing(self, rows: pl.DataFrame, waiting: Waiting, delivery: Delivery, path: Path) -> pl.DataFrame:
-        failures: Counter[str] = Counter()
-        while rows.height:
-            flow = self._flow(rows, waiting, delivery, path)
+    def _passing(
+        self, rows: pl.DataFrame, waiting: Waiting, delivery: Delivery, path: Path
+    ) -> tuple[pl.DataFrame, bool]:
+        """Return the rows that can be released, and whether each is known to reach a target."""
+
+        def probe_of(rows: pl.DataFrame, edits: Mapping[str, set[str]]) -> Probe:
+            flow = self._flow(_typed(rows, waiting), waiting, delivery, path)
             own: dict[str, Any] = {**vars(flow), "on_gate": lambda name, decision: None}
-            probe = Probe(**own, traced=[*path.gates, *path.targets])
+            return Probe(**own, traced=[*path.gates, *path.targets], delivery=delivery, waiting=waiting, edits=edits)
+
+        def read(rows: pl.DataFrame) -> Rows:
+            return self._as_read(_typed(rows, waiting), waiting.parcel.columns, path.start)
+
+        with doing(f'the rows that "{waiting.parcel.owner}" quarantined'):
+            probe = replace(probe_of(rows, {}), job=self._loader.job)
+            earlier = EarlierSteps(probe, waiting.rows().with_columns(waiting.ids), rows, read)
+            earlier.follow(path.start)
+        rows, refused, is_traced = earlier.rows, earlier.refused, True
+        while rows.height:
+            probe = probe_of(rows, earlier.edits)
             try:
                 for name in probe.traced:
                     probe.rows(name)
-                break
+                reasons = probe.dropped(rows[ID_COLUMN])
             except StillFailing as found:
-                if (
-                    left := rows.join(found.rules, on=ID_COLUMN, how="anti", maintain_order="left")
-                ).height == rows.height:
-                    raise RefusalError(f"a step has changed the column {ID_COLUMN}") from None
-                failures.update(found.rules.unique()[FAIL_COLUMN])
-                rows = left
-        where = f"in delivery {delivery.number}"
-        notes = [f"{where}, {counted(count, 'row')} still failed {rule}" for rule, count in failures.most_common()]
-        self._recorder.tell(waiting.parcel.owner, notes)
-        return rows
+                reasons = found.reasons
+            if reasons is None or reasons.is_empty():
+                is_traced = reasons is not None
+                break
+            if (left := rows.join(reasons, on=ID_COLUMN, how="anti", maintain_order="left")).height == rows.height:
+                raise RefusalError(f"a step has changed the column {ID_COLUMN}")
+            rows, refused = left, [*refused, reasons]
+        counts = Counter(pl.concat(refused).unique(maintain_order=True)[FAIL_COLUMN] if refused else ())
+        notes = [*earlier.notes, *(f"{counted(count, 'row')} {reason}" for reason, count in counts.most_common())]
+        self._recorder.tell(waiting.parcel.owner, [f"in delivery {delivery.number}, {each}" for each in notes])
+        return _typed(rows, waiting), is_traced
 
     def _flow(self, rows: pl.DataFrame, waiting: Waiting, delivery: Delivery, path: Path) -> Flow:
         loader, owner, reached = self._loader, waiting.parcel.owner, {*path.gates, *path.targets}
@@ -201,6 +221,11 @@ class _Release:
         table = with_types(table, [Column(*each) for each in types.items()])
         table.confirm(texts)
         return Rows.of_source(table, rows.height, types)
+
+
+def _typed(rows: pl.DataFrame, waiting: Waiting) -> pl.DataFrame:
+    with doing(f'the rows that "{waiting.parcel.owner}" quarantined'):
+        return pl.DataFrame([typed_again(each, waiting.parcel.columns.get(each.name)) for each in rows])
 
 
 def _fed_by(job: Job, owner: str) -> Job:
