@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from catalog_adapter.interchange.dbt_tests import TRANSLATORS, FailureCount, Locate, Relation, Test, relations_in
+from catalog_adapter.interchange.dbt_tests import TRANSLATORS, DbtRelation, FailureCount, Locate, Test, relations_in
 from catalog_adapter.interchange.translations import NotCarried, Translation, filtered, load_yaml, opposite
 from catalog_adapter.interchange.warehouse_sql import GUARD, quoted
 from dqdl.errors import UsageError
@@ -44,8 +44,8 @@ def import_dbt(paths: Sequence[Path], dialect: str = "duckdb", database: str | N
         database: The catalog's database in which rules find the other tables. Without it they need references.
     """
     found: dict[str, Translation] = {}
-    tables: list[tuple[Relation, Mapping[str, Any], str]] = []
-    built: list[Relation] = []
+    tables: list[tuple[DbtRelation, Mapping[str, Any], str]] = []
+    built: list[DbtRelation] = []
     own_projects: set[str] = set()
     project = Translation(PROJECT)
     for file in (file for path in paths for file in _files(path)):
@@ -69,7 +69,7 @@ def import_dbt(paths: Sequence[Path], dialect: str = "duckdb", database: str | N
     mentioned = [each for _, table, _ in tables for each in relations_in(table)]
     name_of = _names([*(relation for relation, _, _ in tables), *built, *mentioned], own_projects)
 
-    def locate(own: str, relation: Relation) -> str:
+    def locate(own: str, relation: DbtRelation) -> str:
         other = name_of[relation]
         return "primary" if other == own else ".".join(filter(None, [database, other]))
 
@@ -79,23 +79,23 @@ def import_dbt(paths: Sequence[Path], dialect: str = "duckdb", database: str | N
     return [each for each in (*found.values(), project) if each.rules or each.left_out]
 
 
-def _built(root: Path, settings: Mapping[str, Any]) -> list[Relation]:
+def _built(root: Path, settings: Mapping[str, Any]) -> list[DbtRelation]:
     """Return the tables that a project builds from files, which need no properties."""
     folders = [root / str(each) for key, usual in _FOLDERS.items() for each in settings.get(key) or [usual]]
     files = (file for folder in folders for file in sorted(folder.rglob("*")))
-    return [Relation("ref", "", file.stem) for file in files if file.suffix in (".sql", ".py", ".csv")]
+    return [DbtRelation("ref", "", file.stem) for file in files if file.suffix in (".sql", ".py", ".csv")]
 
 
-def _names(relations: Iterable[Relation], own_projects: Collection[str]) -> dict[Relation, str]:
+def _names(relations: Iterable[DbtRelation], own_projects: Collection[str]) -> dict[DbtRelation, str]:
     """Give each table a name that no other has. A source's table often has that of the model that is made from it."""
 
-    def identity(relation: Relation) -> Relation:
+    def identity(relation: DbtRelation) -> DbtRelation:
         is_ours = relation.kind == "ref" and relation.owner in own_projects
-        return Relation(relation.kind, "" if is_ours else relation.owner.lower(), relation.name.lower())
+        return DbtRelation(relation.kind, "" if is_ours else relation.owner.lower(), relation.name.lower())
 
     ordered = sorted(relations, key=lambda each: bool(identity(each).owner))  # our models keep their names
     owners = {each.name.lower(): identity(each) for each in reversed(ordered)}
-    names: dict[Relation, str] = {}
+    names: dict[DbtRelation, str] = {}
     for relation in ordered:
         if (key := identity(relation)) not in names:
             name = relation.name if owners[key.name] == key else f"{relation.owner}_{relation.name}"
@@ -131,7 +131,7 @@ def _files(path: Path) -> list[Path]:
     ]
 
 
-def _tables(document: Mapping[str, Any], file: Path) -> Iterator[tuple[Relation, Mapping[str, Any]]]:
+def _tables(document: Mapping[str, Any], file: Path) -> Iterator[tuple[DbtRelation, Mapping[str, Any]]]:
     def entries(holder: Mapping[str, Any], key: str) -> list[Mapping[str, Any]]:
         listed = holder.get(key) or []
         if not isinstance(listed, list) or not all(isinstance(each, dict) and "name" in each for each in listed):
@@ -139,11 +139,11 @@ def _tables(document: Mapping[str, Any], file: Path) -> Iterator[tuple[Relation,
         return listed
 
     for kind in ("models", "seeds", "snapshots"):
-        yield from ((Relation("ref", "", str(table["name"])), table) for table in entries(document, kind))
+        yield from ((DbtRelation("ref", "", str(table["name"])), table) for table in entries(document, kind))
     for source in entries(document, "sources"):
         inherited = {"freshness": _setting(source, "freshness")}
         for table in entries(source, "tables"):
-            yield Relation("source", str(source["name"]), str(table["name"])), {**inherited, **table}
+            yield DbtRelation("source", str(source["name"]), str(table["name"])), {**inherited, **table}
 
 
 def _setting(holder: Mapping[str, Any], key: str) -> Any:

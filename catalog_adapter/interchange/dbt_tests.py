@@ -19,7 +19,7 @@ _PLAIN_WORD = re.compile(r"(?!(?:true|false|null|nan|inf|infinity|[tfyn]|yes|no)
 _PERIODS = ("minute", "hour", "day", "week", "month", "year")
 
 
-class Relation(NamedTuple):
+class DbtRelation(NamedTuple):
     """A table, as `ref()` or `source()` names it."""
 
     kind: str  # "ref" or "source"
@@ -27,16 +27,16 @@ class Relation(NamedTuple):
     name: str
 
 
-Locate = Callable[[Relation], str]  # to its name in rules
+Locate = Callable[[DbtRelation], str]  # to its name in rules
 
 
-def relations_in(settings: object) -> Iterator[Relation]:
+def relations_in(settings: object) -> Iterator[DbtRelation]:
     """Yield the tables that the settings name, at any depth."""
     if isinstance(settings, dict | list):
         for each in settings.values() if isinstance(settings, dict) else settings:
             yield from relations_in(each)
     elif found := _RELATION.fullmatch(str(settings)):
-        yield Relation(*found.groups(""))
+        yield DbtRelation(*found.groups(""))
 
 
 class FailureCount(NamedTuple):
@@ -106,7 +106,7 @@ class Test:
     def table(self, name: str) -> str:
         if not (found := _RELATION.fullmatch(str(self.take(name)))):
             raise NotCarried(f"its {name} is no plain ref() or source()")
-        return self._locate(Relation(*found.groups("")))
+        return self._locate(DbtRelation(*found.groups("")))
 
     def failing(self, condition: str, plain: str | None = None) -> FailureCount:
         """Return the rows that meet a condition. `plain` has {} for the column."""

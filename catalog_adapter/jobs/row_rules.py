@@ -24,6 +24,7 @@ from dqdl.validation.traits import (
     has_segmented_operand,
     marks_rows,
     segment_columns,
+    wants_failing_rows,
 )
 from dqdl.verdicts.rule_results import Outcome, RuleResult, severity
 
@@ -53,7 +54,8 @@ def binding_rules(text: str) -> Ruleset:
     def binds(rule: Rule | Composite) -> bool:
         is_strict = all(map(_allows_no_failure, rule.leaves()))
         on_fail = severity(rule, ruleset.labels_of(rule))
-        return all(map(marks_rows, rule.leaves())) and (on_fail == "quarantine" or (on_fail == "halt" and is_strict))
+        blames = all(marks_rows(leaf) and not wants_failing_rows(leaf) for leaf in rule.leaves())
+        return blames and (on_fail == "quarantine" or (on_fail == "halt" and is_strict))
 
     def strict(rule: Rule | Composite) -> Rule | Composite:
         if any(map(forbidden_condition, rule.leaves())):  # a count lists its rows only under the default given below

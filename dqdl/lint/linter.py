@@ -10,7 +10,7 @@ from dqdl.errors import RulesetError
 from dqdl.lint.constant_verdicts import hopeless_conditions, idle_conditions
 from dqdl.lint.glue_differences import glue_differences, refused_spellings
 from dqdl.lint.likely_mistakes import likely_mistakes
-from dqdl.lint.quarantine import impossible_quarantines
+from dqdl.lint.quarantine import impossible_quarantines, inverted_quarantines
 from dqdl.lint.sql import idle_comparisons, invalid_sql
 from dqdl.rules.lookalikes import column_as_text
 from dqdl.validation import parse
@@ -38,6 +38,7 @@ def lint(
         return list(error.diagnostics)
     origin = SourceText(text, source)
     errors = [*hopeless_conditions(ruleset), *invalid_sql(ruleset), *impossible_quarantines(ruleset)]
+    errors += inverted_quarantines(ruleset)
     if data is not None:
         from dqdl.lint.against_data import misfits
 

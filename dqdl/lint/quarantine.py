@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from dqdl.rules.signature import Mistake
 from dqdl.syntax.tree import Composite, Rule, Ruleset
 from dqdl.validation.document import SEVERITY_LABEL
@@ -11,11 +13,20 @@ from dqdl.verdicts.rule_results import severity
 
 def impossible_quarantines(ruleset: Ruleset) -> list[Mistake]:
     """Return one mistake for each such rule. A composite has failing rows only if each of its operands has."""
+    return _mistakes(ruleset, lambda leaf: not marks_rows(leaf))
+
+
+def inverted_quarantines(ruleset: Ruleset) -> list[Mistake]:
+    """Return one for each rule whose failing rows are not the ones at fault. A job may still run it, and halts."""
+    return _mistakes(ruleset, wants_failing_rows)
+
+
+def _mistakes(ruleset: Ruleset, is_at_fault: Callable[[Rule], bool]) -> list[Mistake]:
     return [
         _mistake(rule, whole)
         for rule in ruleset.rules
         if severity(rule, ruleset.labels_of(rule)) == "quarantine"
-        and (whole := next((leaf for leaf in rule.leaves() if not marks_rows(leaf) or wants_failing_rows(leaf)), None))
+        and (whole := next(filter(is_at_fault, rule.leaves()), None))
     ]
 
 

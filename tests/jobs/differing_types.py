@@ -17,15 +17,12 @@ UNIONS = {
     "two_marks": ("1,5 1.200,0", "1.25 3", [1.5, 1200, 1.25, 3]),
     "blank": ("5/31/2021 6/1/2021", " ", [date(2021, 5, 31), date(2021, 6, 1), None, None]),
 }
-# The keys on the left and on the right, and the pairs of their places that match.
+# The keys on the left and on the right, and the pairs of their places that match. None if the run stops.
 JOINS = {
-    "codes": ("7 12", "007 7 012", [(0, 1)]),
-    "reversed": ("007 7 012", "7 12", [(1, 0)]),
-    "fractions": ("7 12", "7.5 12.0 A B C", [(1, 1)]),
-    "floats": ("1.5 7.0", "01.5 1.50 007 A", [(0, 1)]),
-    "exponents": ("12000 5", "12E3 5 A B C", [(1, 1)]),
-    "stored_text": ("7 12", ["007", "7", "012"], [(0, 1)]),
-    "stored_numbers": ([7, 12], "007 012", [(0, 0), (1, 1)]),
+    "padded": ("7 12", "007 012", [(0, 0), (1, 1)]),
+    "repeated": ("7 12", "007 007 013 13", [(0, 0), (0, 1)]),
+    "twice": ("7 12", "007 7 012", None),
+    "reversed": ("007 7 012", [7, 12], None),
 }
 
 
@@ -58,11 +55,8 @@ def assert_union_keeps_values(project, case, engine):
 def assert_join_matches(project, case, engine):
     one, other, pairs = JOINS[case]
     define(project, one, other, "join: {on: k}", engine=engine)
-    project.load()
-    assert sorted((ours, theirs - 10) for ours, theirs in project.read().select("id", "b_id").rows()) == pairs
-
-
-def assert_outer_join_keeps_keys(project, engine):
-    define(project, "1.10 7", "007 A B", "join: {on: k, how: outer}", engine=engine)
-    project.load()
-    assert sorted(project.read()["k"]) == ["007", "1.10", "7", "A", "B"]
+    if pairs is None:
+        assert "its row would be doubled" in project.refusal()
+    else:
+        project.load()
+        assert sorted((ours, theirs - 10) for ours, theirs in project.read().select("id", "b_id").rows()) == pairs

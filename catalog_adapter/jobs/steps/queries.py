@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
+
+import polars as pl
 
 from catalog_adapter.jobs.definition.model import DEFAULT_GROUP
 from catalog_adapter.jobs.identifiers import column_named, enclosed, identifier, require_distinct
 from catalog_adapter.jobs.steps.base import StepContext
+from catalog_adapter.runtime.errors import RefusalError
 from catalog_adapter.runtime.parameters import names
-from dqdl.common.names import find_column
+from dqdl.common.names import find_column, listed
 from dqdl.sources.table import Table
 
 _JOINS = {"outer": "full", "semi": "left semi", "anti": "left anti"}
@@ -61,8 +64,32 @@ def join(settings: Mapping[str, Any], context: StepContext, left: Table, right: 
         if name not in shared.values():
             selected.append((f"{prefix}_{name}" if name.lower() in taken else name, f"r.{identifier(name)}"))
     condition = " and ".join(f"l.{identifier(ours)} = r.{identifier(theirs)}" for ours, theirs in pairs)
+    if how not in ("semi", "anti"):
+        _require_one_spelling(context, left, right, pairs, condition)
     query = f"select {_select_list(selected)} from l {_JOINS.get(how, how)} join r on {condition}"
     return context.query(query, {"l": left, "r": right})
+
+
+def _require_one_spelling(
+    context: StepContext, left: Table, right: Table, pairs: Sequence[tuple[str, str]], condition: str
+) -> None:
+    """Text is cast to match a number, so 7 would meet both "007" and "7", and its row would be doubled."""
+    texts, groups = [], []
+    for ours, theirs in pairs:
+        is_ours_text = left.dtype(ours) == pl.String and right.dtype(theirs).is_numeric()
+        is_theirs_text = right.dtype(theirs) == pl.String and left.dtype(ours).is_numeric()
+        texts += [ours] * is_ours_text + [theirs] * is_theirs_text
+        groups.append(f"r.{identifier(theirs)}" if is_ours_text else f"l.{identifier(ours)}")
+    if not texts:
+        return
+    ours, theirs = (", ".join(map(identifier, dict.fromkeys(side))) for side in zip(*pairs, strict=True))
+    keys = f"(select distinct {ours} from l) l join (select distinct {theirs} from r) r on {condition}"
+    query = f"select 1 as n from {keys} group by {', '.join(groups)} having count(*) > 1 limit 1"
+    if context.query(query, {"l": left, "r": right}).count():
+        raise RefusalError(
+            f"a number matches several texts of {listed(texts)}, as 7 does 007 and 7, so its row would be doubled; "
+            "give both keys one type in their sources' types"
+        )
 
 
 def _select_list(selected: Iterable[tuple[str, str]]) -> str:
