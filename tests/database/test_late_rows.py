@@ -1,5 +1,6 @@
 """The server counts the rows below a bookmark, so that a late one is noticed without being fetched."""
 
+import json
 from datetime import date, timedelta
 
 import pytest
@@ -115,3 +116,17 @@ def test_keys_in_two_character_sets_have_a_checksum(mariadb, project):
     mariadb.execute(f"CREATE TABLE tills ({columns})", "INSERT INTO tills VALUES (1, 'é', 'ж'), (2, 'a', 'b')")
     project.copying("path: out/clean, key: [shop, till]", f'{{path: "{mariadb.uri("tills")}", bookmark_keys: seen}}')
     assert [project.load().record.loaded for _ in range(2)] == [2, 0]
+
+
+def test_a_bookmark_without_ranges_gains_fine_ones(server, project):
+    rows = ", ".join(f"({each})" for each in range(2000))
+    server.execute("CREATE TABLE older (id int)", f"INSERT INTO older VALUES {rows}")
+    project.copying("path: out/clean", f'{{path: "{server.uri("older")}", bookmark_keys: id}}')
+    project.load()
+    ledger = json.loads((path := project.workspace / "jobs/job/ledger.json").read_text())
+    for bookmark in ledger["bookmarks"].values():
+        del bookmark["ranges"], bookmark["known"], bookmark["window"]
+    path.write_text(json.dumps(ledger))
+    assert project.load().record.loaded == 0
+    (bookmark,) = json.loads(path.read_text())["bookmarks"].values()
+    assert max(rows for *_, rows in bookmark["ranges"]) < 200

@@ -36,7 +36,12 @@ def needed(table: DatabaseTable, source: Source, job: Job, bookmark: Bookmark | 
 
 
 def unsettled(table: DatabaseTable, source: Source, bookmark: Bookmark) -> DatabaseTable:
-    """Text keys are all read, since only all of them show whether they sort as their values do."""
+    """Text keys are all read, since only all of them show whether they sort as their values do.
+
+    So are the rows of a bookmark that has no ranges yet, which are cut from them.
+    """
+    if bookmark.ranges is None:
+        return table
     key = find_column(source.bookmark_keys[0], table.columns)
     earlier = {name: parse_type(each) for name, each in bookmark.columns.items() if name in table.columns}
     is_retyped = bool(source.options) or find_column(key or "", source.types) is not None

@@ -131,7 +131,7 @@ class SettledRows:
             known = known_rows.with_rows(self._folder, known, rows)
         # The next run leaves more rows in the server, and only that can give their checksums. It may have gained a late
         # row since they were fetched, so their number is not taken from there.
-        if self._find_unfetched and (passed := self._find_unfetched(bookmark, self._start)):
+        if self._find_unfetched and (passed := self._find_unfetched(replace(bookmark, ranges=[]), self._start)):
             theirs = passed.ranges(cuts, self._naming.columns).cast(ranges.schema)
             ranges = key_ranges.with_checksums(ranges, theirs)
         ranges = key_ranges.thinned(ranges)
