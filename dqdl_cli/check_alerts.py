@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from catalog_adapter.catalog.datasets import period_of, without_times
+from catalog_adapter.catalog.datasets import period_of, without_numbers, without_times
 from catalog_adapter.catalog.names import is_table_name
 from dqdl.errors import DqdlError
 
@@ -87,10 +87,11 @@ def _send(notice: Notice, arguments: argparse.Namespace) -> None:
     alert = Alert(arguments.webhook_env, arguments.webhook_format, values=bool(arguments.values))
     partitions = arguments.partition and without_times(arguments.partition)
     chosen = [Path.cwd(), arguments.data, partitions, arguments.rules, arguments.ruleset]
-    chosen += [without_times(arguments.where)] if arguments.where else []
+    chosen += [without_numbers(without_times(arguments.where))] if arguments.where else []
     period = period_of(arguments.partition, arguments.where)
-    # Of a condition on rows only the date is named, since the rest may quote the data.
-    label = f"partition {arguments.partition}" if arguments.partition else period and f"period {period}"
+    # A condition with more than dates in it may pick out a person, whose date it then is.
+    is_dated = period and not re.search(r"['\"0-9]", without_times(arguments.where or ""))
+    label = f"partition {arguments.partition}" if arguments.partition else f"period {period}" if is_dated else ""
     notice = replace(notice, coverage=replace(notice.coverage, period=period, label=label))
     send_alerts([alert], notice, None, arguments.dataset or "\n".join(map(str, chosen)))
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -84,13 +85,8 @@ def update(
         if _can_be_loosened(failed)
     }
     chosen: dict[int, list[Edit]] = {}
-    flaws = len(lint(rules))  # an edit must add none, as it would by making a rule that cannot fail or quarantine
     while tried := {at: each.pop(0) for at, each in ways.items() if each and at not in chosen}:
-        valid = {
-            at: edits
-            for at, edits in tried.items()
-            if len(lint(edited(rules, edits))) <= flaws and _parses(edited(rules, edits))
-        }
+        valid = {at: edits for at, edits in tried.items() if _stays_of_use(ruleset, edited(rules, edits), at)}
         still = trials.failures(parse(edited(rules, [edit for edits in valid.values() for edit in edits])), list(valid))
         chosen |= {at: edits for at, edits in valid.items() if at not in still}
     text = edited(rules, [edit for edits in chosen.values() for edit in edits])
@@ -127,11 +123,15 @@ def _can_be_loosened(failed: Sequence[RuleResult]) -> bool:
     return all(each.outcome is Outcome.FAIL for each in failed)
 
 
-def _parses(text: str) -> bool:
+def _stays_of_use(before: Ruleset, text: str, at: int) -> bool:
+    """Whether the edited rule is valid, and has no new flaw, as one has that cannot fail or quarantine."""
     try:
-        return bool(parse(text))
+        after = parse(text)
     except RulesetError:
         return False
+    alone = (replace(ruleset_of([each.rules[at]]), default_labels=each.default_labels) for each in (before, after))
+    old, new = (len(lint(str(each))) for each in alone)
+    return new <= old
 
 
 def _why(text: str, ruleset: Ruleset, at: int, failed: Sequence[RuleResult]) -> str:

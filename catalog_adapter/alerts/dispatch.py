@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import logging
 import os
 import time
@@ -17,6 +16,7 @@ from catalog_adapter.alerts.notices import Findings, Notice
 from catalog_adapter.alerts.payloads import payload
 from catalog_adapter.alerts.settings import Alert, Event
 from catalog_adapter.alerts.webhook import Post
+from dqdl.common.names import digest
 from dqdl.errors import DqdlError
 from dqdl.history.records import reaches
 from dqdl.storage.json_files import read_json, write_json
@@ -93,10 +93,6 @@ def _recovered(failures: Sequence[_Failure], notice: Notice) -> list[_Failure]:
     is_whole = not any(each.variant == notice.coverage.variant for each in left)
     is_own = not left or any(each.variant == notice.coverage.variant for each in ended)
     return ended if notice.succeeded and is_whole and is_own else []
-
-
-def digest(*parts: object) -> str:
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]
 
 
 def _events(notice: Notice, was_failing: bool) -> list[Event]:

@@ -66,6 +66,7 @@ class OpenCheck(NamedTuple):
     dataset: str | None
     locator: Locator
     batched_by: Basis | None = None  # if the table is only one batch, for the rules' sake
+    whole: Table | DatabaseTable | None = None  # that the batch is of
 
     def history(self) -> dqdl.History | None:
         """Return the workspace's history, which is made if it is missing, unless the run has no dataset."""
@@ -85,15 +86,18 @@ def open_check(spec: CheckSpec, *, tries_condition: bool = True, is_cut: bool = 
         spec.catalog, spec.start, engine=spec.engine, master=spec.master, now=spec.now, opened=spec.opened
     )
     (ruleset, basis), dataset = _ruleset(spec, locator), _dataset(spec, locator)
-    data, references, batched_by = spec.data, dict(spec.references), None
+    references, batched_by = dict(spec.references), None
+    table = whole = locator.read(spec.data, tries_condition=tries_condition)
     if basis:
         references = basis.locations | references
-        if basis.latest_batch and not is_cut and data.where is None and data.partitions is None:
-            data = data._replace(where=basis.earlier_batch(back) if back else basis.latest_batch)
-            tries_condition, batched_by = False, basis
-    table = locator.read(data, tries_condition=tries_condition)
+        if basis.latest_batch and not is_cut and spec.data.where is None and spec.data.partitions is None:
+            from dqdl.engines.row_limits import limited
+
+            condition, batched_by = basis.earlier_batch(back) if back else basis.latest_batch, basis
+            table = limited(whole, condition, run_time(spec.now), tries=False)
     given = {alias: locator.read(each) if isinstance(each, Location) else each for alias, each in references.items()}
-    return OpenCheck(ruleset, table, {**locator.named_tables(ruleset, given), **given}, dataset, locator, batched_by)
+    named = {**locator.named_tables(ruleset, given), **given}
+    return OpenCheck(ruleset, table, named, dataset, locator, batched_by, whole)
 
 
 @one_snapshot()
@@ -114,21 +118,24 @@ def run_check(
         return _judged(spec, latest, progress)
     from catalog_adapter.catalog.new_batches import NewBatches
     from dqdl.sources.table import Caveat
+    from dqdl.validation.traits import reads_the_clock
 
-    record = check.locator.record(spec.data.name)
-    assert record  # whose saved rules these are
-    with _recording(spec):
-        batches = NewBatches(check.locator.catalog, record.name, basis.batch_key, str(check.dataset), spec.start)
-    shown: dqdl.Result | None = None
-    for back in (places := batches.places):
-        follows_failure = shown is not None and not shown.passed
-        result = _judged(spec, _Reading.of(spec, back) if back else latest, progress, follows_failure)
-        if shown is None or shown.passed:
+    started, failed, shown = time.perf_counter() - latest.seconds, list[int](), None
+    with latest.scratch.in_use(), _recording(spec):
+        batches = NewBatches(check.whole, basis.batch_key, str(check.dataset), spec.start, run_time(spec.now))
+    # An earlier batch has aged since it came, which is no fault of its own.
+    timeless = replace(check.ruleset, rules=tuple(each for each in check.ruleset.rules if not reads_the_clock(each)))
+    for back in (places := batches.places if timeless.rules else [0]):
+        reading = _Reading.of(spec, back) if back else latest
+        reading = reading._replace(check=reading.check._replace(ruleset=timeless)) if back else reading
+        result = _judged(spec, reading, progress, follows_failure=bool(failed))
+        if not failed:
             shown = replace(result, notes=(Caveat(basis.note(len(places), back)), *result.notes))
+        failed += [] if result.passed else [back]
     if spec.options.get("record", True):
-        batches.mark_checked()
+        batches.mark_checked(failed)
     assert shown is not None
-    return shown
+    return replace(shown, seconds=time.perf_counter() - started)
 
 
 class _Reading(NamedTuple):

@@ -74,9 +74,9 @@ def without_times(partitions: str) -> str:
     return re.sub(rf"""(['"]){_DATE}\1""", "*", _COMPARISON.sub(blanked, partitions.strip()))
 
 
-def without_dates(text: str) -> str:
-    """Return a name, such as a file's, with `*` for each date in it."""
-    return re.sub(rf"(?<!\d){_DATE}", "*", text)
+def without_numbers(text: str) -> str:
+    """Return a name, such as a file's, with `*` for each date or number in it. Those mostly count the batches."""
+    return re.sub(r"[0-9]+(?:[-/:._T][0-9]+)*", "*", text)
 
 
 def period_of(*filters: str | None) -> str:

@@ -21,7 +21,7 @@ from dqdl.syntax.tree import Ruleset
 def latest_runs(catalog: Catalog, tables: Iterable[TableName]) -> dict[TableName, RunSummary]:
     """Return the check that says how each table stands. Of several rulesets' checks, it is the worst.
 
-    A check of a part counts only if it failed, and the whole table has not passed since.
+    A check of a day, or another period, counts only if it failed, and the whole table has not passed since.
     """
     if not (path := catalog.workspace.history_path).exists():
         return {}
@@ -29,7 +29,8 @@ def latest_runs(catalog: Catalog, tables: Iterable[TableName]) -> dict[TableName
     latest = {each.name: each.latest for each in history.datasets()}
     branched, parts = set(map(trunk, latest)), defaultdict(set)
     for name in latest:
-        parts[name.partition("[")[0]].add(trunk(name) or name)
+        if "[" not in (part := trunk(name) or name) or "*" in part:  # any other part was a single look at some rows
+            parts[name.partition("[")[0]].add(part)
     for table in tables:
         whole, runs = catalog.dataset(table), []
         saved = [each.name for each in catalog.rulesets(table)] if parts[whole] & branched else []

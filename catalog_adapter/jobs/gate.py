@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import fields, replace
 from datetime import datetime
@@ -24,6 +23,7 @@ from dqdl.results.result import Result
 from dqdl.sources.table import Table
 from dqdl.sql.connections import shared_connections
 from dqdl.syntax.strings import quote_plain
+from dqdl.validation.traits import reads_the_clock
 from dqdl.verdicts.rule_results import RuleResult
 from dqdl.vocabulary.engine import Progress
 
@@ -92,7 +92,7 @@ def decide(
 
     result = judged(terms.now)
     if terms.first_seen not in (None, terms.now) and any(
-        _reads_the_clock(rule) for rule in result.rules if not rule.passed
+        reads_the_clock(rule.rule) for rule in result.rules if not rule.passed
     ):
         at_first = judged(terms.first_seen or terms.now)
         result = at_first if at_first.score > result.score else result
@@ -124,10 +124,6 @@ def decide(
             halt = f"{problem} would be quarantined, and max_quarantine is {limit}"
             return Decision(result, halt=halt, objections=objections)
     return Decision(result, None, replace(kept, name=table.name, files=table.files), rejected, count, objections)
-
-
-def _reads_the_clock(rule: RuleResult) -> bool:
-    return bool(re.search(r"Freshness|now\s*\(|current_(date|timestamp)", str(rule.rule), re.IGNORECASE))
 
 
 def _halts(rule: RuleResult) -> bool:

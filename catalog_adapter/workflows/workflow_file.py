@@ -11,9 +11,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo, available_timezones
 
-from catalog_adapter.alerts.dispatch import digest
 from catalog_adapter.alerts.settings import read_alerts
-from catalog_adapter.catalog.datasets import period_of, without_dates, without_times
+from catalog_adapter.catalog.datasets import period_of, without_numbers, without_times
 from catalog_adapter.runtime.document import Mistakes, read_document
 from catalog_adapter.runtime.parameters import Filler, Value, as_text, bind, is_plain, seconds
 from catalog_adapter.runtime.schemas import name_of
@@ -23,7 +22,7 @@ from catalog_adapter.workflows.schedules import Schedule
 from catalog_adapter.workflows.schema import WORKFLOW
 from catalog_adapter.workflows.state import WorkflowHome
 from catalog_adapter.workflows.task_settings import TaskReader
-from dqdl.common.names import nearest
+from dqdl.common.names import digest, nearest
 from dqdl.errors import UsageError
 
 _zone_names = cache(available_timezones)  # it opens every zone's file
@@ -67,7 +66,7 @@ def load_workflow(path: str | os.PathLike[str], parameters: Mapping[str, Value] 
 def _variant(values: Mapping[str, Value], defaults: Mapping[str, Value | None], unstored: Collection[str]) -> Variant:
     terms = {name: f"{name}='{as_text(values[name])}'" for name in sorted(values)}
     changed = {name: f"{name}={as_text(values[name])}" for name in terms if values[name] != defaults[name]}
-    apart = {name: without_dates(text) for name, text in changed.items() if without_times(terms[name]) == terms[name]}
+    apart = {name: without_numbers(text) for name, text in changed.items() if without_times(terms[name]) == terms[name]}
     shown = ", ".join(text for name, text in changed.items() if name not in unstored)
     return Variant(
         ", ".join(text for name, text in apart.items() if name not in unstored),

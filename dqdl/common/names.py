@@ -59,3 +59,10 @@ def distinct(written: Sequence[str], *, blank: str = "col{}", copy: str = "{}_{}
             name = copy.format(stem, copies[stem])
         names[name] = None
     return list(names)
+
+
+def digest(*parts: object) -> str:
+    """Return a name for these texts and numbers that does not show them. Workspaces hold such names."""
+    import hashlib
+
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]

@@ -67,7 +67,7 @@ class Context:
     def supply(self, answers: Mapping[Request[Any], object]) -> None:
         """Take the answers, or RuleErrors, to the `requests`. A back-test supplies those of one batch.
 
-        SQL that may have passed over something is probed now, and where it can mean nothing, its answers are errors.
+        SQL that may have passed over something is probed now.
         """
         for request, cell in self._answers.items():
             cell[0] = answers.get(request)

@@ -30,7 +30,7 @@ class SqlNotes:
         return list(dict.fromkeys(note for text in texts for note in self._notes.get(text, ())))
 
     def review(self, engine: Engine, answers: Mapping[Request[Any], list[object]]) -> None:
-        """Probe the SQL that has run. Where a probe refuses it, put the error in the cell of each of its answers."""
+        """Probe the SQL that has run."""
         for request, cell in islice(answers.items(), self._seen, None):
             for sql in _sql_in(request):
                 self._cells.setdefault(sql, []).append(cell)
@@ -38,21 +38,14 @@ class SqlNotes:
         sound = [sql for sql, cells in self._cells.items() if not all(isinstance(cell[0], RuleError) for cell in cells)]
         self._probes |= {sql: engine.probes(*sql) for sql in sound if sql not in self._probes}
         probes = [(sql, probe) for sql in sound for probe in self._probes[sql]]
-        counts = _measured(
-            engine, (each for _, probe in probes for each in (probe.only_if or probe.count, probe.unless))
-        )
+        counts = _measured(engine, (probe.only_if or probe.count for _, probe in probes))
         probes = [(sql, probe) for sql, probe in probes if counts.get(probe.only_if) != 0]
         counts |= _measured(engine, (probe.count for _, probe in probes if probe.count not in counts))
         for sql, probe in probes:
             if (count := counts.get(probe.count)) == 0:
                 continue
             amount = f"any {probe.noun}" if count is None else counted(count, probe.noun)
-            if count and probe.refusal and counts.get(probe.unless, 0) == 0:
-                for cell in self._cells[sql]:
-                    if not isinstance(cell[0], RuleError):
-                        cell[0] = RuleError(probe.refusal.replace("{}", amount, 1))
-            else:
-                self._notes.setdefault(sql[0], []).append(probe.note.replace("{}", amount, 1))
+            self._notes.setdefault(sql[0], []).append(probe.note.replace("{}", amount, 1))
 
 
 def _sql_in(request: Request[Any]) -> Iterator[_Sql]:

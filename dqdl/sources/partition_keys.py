@@ -28,7 +28,7 @@ def conflict_notes(tables: Sequence[Table], partitions: Sequence[Partition]) -> 
     notes: list[str] = []
     for key, files in holders.items():
         found = (pair for run in summaries(files, key, _distinct) for pair in run)
-        differing = {at for at, text in found if _meanings(text).isdisjoint(_meanings(partitions[at][key]))}
+        differing = {at for at, text in found if not _agrees(text, partitions[at][key])}
         if differing:
             where = counted(len(differing), "file")
             notes.append(
@@ -39,6 +39,12 @@ def conflict_notes(tables: Sequence[Table], partitions: Sequence[Partition]) -> 
 
 def _distinct(rows: pl.LazyFrame) -> list[tuple[int, str | None]]:
     return rows.unique().group_by(FILE).head(_MOST_VALUES).select(FILE, TEXT).collect(engine="streaming").rows()
+
+
+def _agrees(text: str | None, named: str | None) -> bool:
+    """A time agrees with the folder of its day."""
+    days = {each[:8] for each in possible_times(text.strip())} if text else set()
+    return not (_meanings(text) | days).isdisjoint(_meanings(named))
 
 
 def _meanings(text: str | None) -> set[object]:

@@ -83,12 +83,6 @@ class SqlColumn:
     def is_text(self) -> bool:
         return self._type == types.STRING
 
-    @property
-    def is_inferred_text(self) -> bool:
-        """Whether it is text only because its values looked like no other type."""
-        table, name = self.table, self.name
-        return self.is_text and name in table.inferred_columns and not table.reading(name).is_declared_string
-
     def read(self, leaf: LeafConversion) -> Term:
         """Return the column as it is carried."""
 

@@ -66,7 +66,8 @@ class Prober:
 
     def _of_cast(self, text: exp.Expr, kind: Type, cast: exp.Expr | None, unread: list[exp.Expr]) -> Iterator[SqlProbe]:
         """`cast` is None where Spark puts one in. Where one of `unread` is null, the statement knows of the value."""
-        picked = _picked_from(text)
+        if not (picked := _picked_from(text)).find(exp.Identifier):  # it reads no data
+            return
         name = f'"{(picked.name if isinstance(picked, exp.Column) else spelling(picked))[:_LONGEST_QUOTE]}"'
         wanted = "a number" if kind.is_decimal or kind.is_floating else f"{'an' if str(kind) == 'int' else 'a'} {kind}"
         lost = f"SQL reads as null {{}} of {name} that it cannot cast to {wanted}"
@@ -85,14 +86,10 @@ class Prober:
         value = spelling(picked)
         result = f"cast({value} as {kind})" if cast is None else written(cast)
         is_lost = [f"trim({value}) != ''", f"{result} is null", *(f"{written(each)} is not null" for each in unread)]
-        count = rows.counting(" and ".join(is_lost))
-        if cast is None and not unread and all(each.origin and each.origin.is_inferred_text for each in texts):
-            refusal = _refusal(name, kind, wanted)
-            yield SqlProbe(count, "value", lost, refusal=refusal, unless=rows.counting(f"{result} is not null"))
-        else:
-            yield SqlProbe(count, "value", lost)
+        guards = [f"({spelling(each)})" for each in _guards(text)]
+        yield SqlProbe(rows.counting(" and ".join([*guards, *is_lost])), "value", lost)
         if may_cut:
-            yield SqlProbe(rows.counting(f"{result} != cast({value} as double)"), "value", cut)
+            yield SqlProbe(rows.counting(" and ".join([*guards, f"{result} != cast({value} as double)"])), "value", cut)
 
     def _rows_with(self, value: exp.Expr) -> tuple[_Rows, list[ScopeValue]] | None:
         """Return the nearest rows that each give the value, and those of its columns that may hold text."""
@@ -163,12 +160,23 @@ class Prober:
         return bool(by_place) or not set(self._statement.columns_among(table.columns)) <= set(names)
 
 
-def _refusal(name: str, kind: Type, wanted: str) -> str:
-    if kind.is_numeric:
-        way = "clean it in the SQL, as in replace(..., '$', ''), or allow nulls with try_cast"
-    else:
-        way = "read it with to_date(..., pattern)" if kind.is_datetime else "compare it with text"
-    return f"SQL reads as null all of {name} ({{}}), which is text that it cannot cast to {wanted}; {way}"
+def _guards(text: exp.Expr) -> Iterator[exp.Expr]:
+    """Yield the tests of the text's characters that must hold for its cast to matter, as `x != 'n/a'` and `x < 0`."""
+    columns, node = set(text.find_all(exp.Column)), text
+    while (outer := node.parent) and not isinstance(outer, exp.Query):
+        is_branch = isinstance(outer, exp.If) and node.arg_key == "true" and not _has_subject(outer.parent)
+        if isinstance(outer, exp.And) or is_branch:
+            other = outer.expression if node.arg_key == "this" else outer.this
+            for test in other.flatten() if isinstance(other, exp.And) else [other]:
+                literals = list(test.find_all(exp.Literal, exp.RawString))
+                is_on_characters = literals and not any(each.is_number for each in literals)
+                if is_on_characters and set(test.find_all(exp.Column)) <= columns and not has_aggregate(test):
+                    yield test
+        node = outer
+
+
+def _has_subject(case: exp.Expr | None) -> bool:
+    return isinstance(case, exp.Case) and case.this is not None
 
 
 def _is_tested_for_null(node: exp.Expr) -> bool:

@@ -73,6 +73,10 @@ def counted_condition(query: str) -> str | None:
     return counts.counted_condition(tidy_sql(query))
 
 
+def reads_the_clock(rule: Rule | Composite) -> bool:
+    return bool(re.search(r"Freshness|now\s*\(|current_(date|timestamp)", str(rule), re.IGNORECASE))
+
+
 def can_be_segmented(rule: Rule) -> bool:
     """Whether the rule means something on a part of the rows. Those on files or the schema do not."""
     rule_type = rule_types()[rule.type]

@@ -13,11 +13,9 @@ Counting = Count | QueryRows  # a query gives one number
 
 @frozen
 class SqlProbe:
-    """If its `count` is not 0, the rule gets the note, or with a `refusal` is ERROR."""
+    """If its `count` is not 0, the rule gets the note."""
 
     count: Counting | None  # None where no query can count them
     noun: str
     note: str  # its first {} stands for the count with its noun
     only_if: Counting | None = None  # a cheaper count, which is 0 only if `count` is
-    refusal: str = ""  # may have a {} too
-    unless: Counting | None = None  # if this is not 0, the note is enough

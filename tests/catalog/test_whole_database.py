@@ -222,10 +222,10 @@ def test_rules_for_one_batch_judge_each_that_came_since_the_last_check(basis, sp
     history = dqdl.History(Workspace.find().history_path)
     assert [verdict(), verdict()] == [(True, 1), (True, 1)]
     arrive(d15=1, d16=-1, d17=1)
-    assert [verdict(), verdict()] == [(False, 3), (False, 3)]
+    assert [verdict(), verdict()] == [(False, 3), (False, 2)]
     assert "the one 1 before the latest, the first that failed" in check_table(open_catalog(), "daily.days").notes[0]
     arrive(d16=2)
-    assert verdict() == (True, 3)
+    assert verdict() == (True, 2)
     arrive(d18=1)
     assert verdict() == (True, 1)
     Path("days/late.csv").write_text(Path("days/d15.csv").read_text())
@@ -234,3 +234,15 @@ def test_rules_for_one_batch_judge_each_that_came_since_the_last_check(basis, sp
         path.unlink()
     arrive(d19=-1, d20=1)
     assert [verdict(), verdict()] == [(False, 2), (False, 2)]
+
+
+def test_earlier_batches_are_read_by_the_same_flags_and_not_judged_by_their_age(capsys):
+    Path("days").mkdir()
+    Path("days/a.csv").write_text("day,n\n01/02/2026,1\n")
+    assert main(["catalog", "crawl", "days", "--database", "daily"]) == 0
+    rules = '# drawn with: {"batch_by": "day", "period": "day"}\nRules = [DataFreshness "day" <= 2 days, RowCount = 1]'
+    save_ruleset(open_catalog(), "daily.days", rules)
+    command = ["check", "daily.days", "--date-order", "dmy", "--now"]
+    assert main([*command, "2026-02-02"]) == 0
+    Path("days/b.csv").write_text("day,n\n02/02/2026,1\n09/02/2026,1\n")
+    assert (main([*command, "2026-02-10"]), "each of the 2" in " ".join(capsys.readouterr().out.split())) == (0, True)

@@ -37,6 +37,7 @@ def define_gate(project, rule, checked, reference):
         ('DatasetMatch "other" "id" = 1', "a", "b", True),
         ('RowCount = 0 where "id in (select id from other)"', "a", "b", True),
         (BLOCKED, "b", "slim", False),
+        ('CustomSql "select sum(total) - (select sum(total) from other) from primary" = 0', "a", "b", False),
         (BLOCKED, "both", "b", False),
         (BLOCKED, "a", "whole", False),
         (BLOCKED, "a", "list", False),
@@ -70,40 +71,6 @@ def test_a_second_source_gives_a_gate_the_whole_list(project):
     project.load()
     project.deliver("a/2", 2)
     assert (project.run().record.state, project.ids(), project.ids("out/list")) == ("halted", [1], [2])
-
-
-MERGE = "input: j, mode: merge, key: id"
-OVERWRITE = "input: j, mode: overwrite"
-
-
-@pytest.mark.parametrize(
-    ("step", "target", "is_refused"),
-    [
-        ("input: [whole, a], join: {on: id, how: anti}", "input: j", True),
-        ("input: [whole, a], join: {on: id, how: anti}", MERGE, True),
-        ("input: [whole, a], join: {on: id, how: semi}", OVERWRITE, True),
-        ("sql: select * from whole left anti join a using (id)", MERGE, True),
-        ("sql: select * from whole where id not in (select id from a)", MERGE, True),
-        ("sql: select * from whole w where not exists (select 1 from a where id = w.id)", MERGE, True),
-        ("sql: with c as (select id from a) select * from whole where id in (select id from c)", OVERWRITE, True),
-        ("sql: select * from whole except select * from a", MERGE, True),
-        ("input: [whole, a], join: {on: id, how: semi}", MERGE, False),
-        ("input: [whole, a], join: {on: id, how: semi}", "input: looked_up, mode: overwrite", False),
-        ("input: [whole, a], join: {on: id, how: anti}", "input: a", False),
-        ("input: [a, whole], join: {on: id, how: anti}", "input: j", False),
-        ("input: [whole, a], join: {on: id}", "input: j", False),
-        ("sql: select * from whole where id in (select id from a)", MERGE, False),
-        ("sql: select * from a where id not in (select id from whole)", "input: j", False),
-        ("sql: select * from a where id in (select id from whole where id in (select id from a))", OVERWRITE, False),
-    ],
-)
-def test_a_whole_table_is_not_filtered_by_new_rows_alone(project, step, target, is_refused):
-    project.define(f"""
-        {SOURCES}
-        steps: {{j: {{{step}}}, looked_up: {{input: [a, j], join: {{on: id}}}}}}
-        targets: {{clean: {{path: out/clean, {target}}}}}
-        """)
-    assert_verdict(project, is_refused)
 
 
 SUM = "input: inbox, aggregate: {group_by: id, columns: {total: sum(total)}}"
@@ -175,6 +142,9 @@ def test_a_correction_may_replace_only_its_own_totals(project, name, own, other)
             "sql: 'select * from inbox join (select id, sum(size) s from shops group by id) using (id) limit 1'",
             "succeeded",
         ),
+        ("sql: 'select i.id, sum(s.size) n from inbox i join shops s on i.id = s.id group by i.id'", "succeeded"),
+        ("sql: 'select i.id, sum(i.total) n from inbox i join shops s on i.id = s.id group by i.id'", "failed"),
+        ("sql: 'select *, count(*) over () n from inbox limit 1'", "succeeded"),
         ("sql: select * from inbox where total >= (select avg(total) from inbox)", "succeeded"),
     ],
 )

@@ -147,6 +147,8 @@ DERIVED = ["derive: {total: qty * price}", "derive: {tax: total / 4}"]
         (["join: {on: [price]}"], ",-2,10,", ",2,20,", (1, 2, 20, "high")),
         (["derive: {qty: qty * 2}"], ",-4,", ",3,", (1, 3, 10)),
         (["sql: 'select *, qty * price as total from first'"], ",-2,10,-20,", ",2,10,20,", (1, 2, 10, 20)),
+        (["sql: 'select *, qty * price as total from first'"], ",-2,", ",2,", (1, 2, 10, 20)),
+        (["sql: 'select *, qty is null as lacks from first'"], ",-2,", ",2,", (1, 2, 10, False)),
     ],
 )
 def test_what_steps_made_from_an_edited_cell_follows_it(project, before, old, new, row):
@@ -161,7 +163,7 @@ def test_what_steps_made_from_an_edited_cell_follows_it(project, before, old, ne
         ([DERIVED[0], "drop: [price]"], ",2,", 'must have "total" mended too'),
         ([*DERIVED, "drop: [total]"], ",2,", 'must have "tax" mended too'),
         ([DERIVED[0], "derive: {qty: qty + 0}"], ",2,", 'must have "total" mended too'),
-        (["sql: 'select *, qty * price as total from first'"], ",2,", 'must have "total" mended too'),
+        (["sql: 'select * from (select *, qty * price as total from first)'"], ",2,", 'must have "total" mended too'),
         (["filter: qty < 50"], ",60,", 'would not come through "b0"'),
     ],
 )

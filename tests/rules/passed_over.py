@@ -103,15 +103,14 @@ ON_STORED = [
     ('CustomSql "select n from (select * from primary) t where id is null or id > 0"', "PASS", ""),
 ]
 
-NO_NUMBER = (
-    'SQL reads as null all of "amount" (3 values), which is text that it cannot cast to a number; '
-    "clean it in the SQL, as in replace(..., '$', ''), or allow nulls with try_cast"
-)
+NO_NUMBER = 'SQL reads as null 3 values of "amount" that it cannot cast to a number'
 ON_FILES = [
-    (none_where("amount > 100"), "ERROR", NO_NUMBER),
-    ('IsComplete "id" where "amount > 100"', "ERROR", NO_NUMBER),
-    (zero("select count(*) from (select * from primary) where amount > 100"), "ERROR", NO_NUMBER),
-    ('CustomSql "select id from primary where not amount > 100"', "ERROR", NO_NUMBER),
+    (none_where("amount > 100"), "PASS", NO_NUMBER),
+    ('IsComplete "id" where "amount > 100"', "PASS", f"checked 0 rows: the filter keeps none; {NO_NUMBER}"),
+    (zero("select count(*) from (select * from primary) where amount > 100"), "PASS", NO_NUMBER),
+    (none_where("amount not like '$%' and id > 0 and amount > 100"), "PASS", ""),
+    (none_where("case when code rlike '^[0-9]+$' then cast(code as int) end > 100"), "PASS", ""),
+    (none_where("amount != '$6' and amount > 100"), "PASS", NO_NUMBER.replace("3", "2")),
     (none_where("code > 100"), "PASS", 'SQL reads as null 2 values of "code" that it cannot cast to a number'),
     ("RowCount = 2 where \"replace(amount, '$', '') > 100\"", "PASS", ""),
     (none_where("try_cast(amount as double) > 100"), "PASS", ""),

@@ -40,9 +40,7 @@ def test_a_rule_by_segment_is_told_too(tmp_path):
     assert f"{LOST_X}an int; {CUT_X}" in judge(STORED, none_where("x < 0"), by="id").message
     counted = judge(STORED, 'CustomSql "select count(*) from primary where x < 0" = 0', by="id")
     assert CUT_X in counted.message
-    refused = judge(files(tmp_path)[0], none_where("amount > 100"), by="id")
-    assert refused.outcome == "ERROR"
-    assert NO_NUMBER in refused.message
+    assert NO_NUMBER in judge(files(tmp_path)[0], none_where("amount > 100"), by="id").message
 
 
 def test_a_plain_filter_quarantines_the_rows_that_miss_it():

@@ -168,6 +168,13 @@ def test_other_rows_are_no_recovery(flows, shop, receiver):
     assert [told(flows, receiver, *command, rows) for rows in ("id = 1", "total = 5")] == ["failed", ""]
 
 
+def test_a_later_number_is_a_recovery_and_a_persons_date_is_not_told(flows, shop, receiver):
+    command = "check", "shop.orders", "--rules=rules.dqdl", "--webhook-env=HOOK", "--where"
+    filters = [f"abs(total) = {each} and day != '1984-03-07'" for each in (777, 5)]
+    assert [told(flows, receiver, *command, rows) for rows in filters] == ["failed", "recovered"]
+    assert "1984" not in "".join(text.partition("\n")[2] for text in receiver.texts)
+
+
 def test_a_database_that_cannot_be_checked_is_told_and_recovers_when_its_failed_table_passes(flows, shop, receiver):
     def night():
         return told(flows, receiver, "check", "shop", "--rules=rules", "--webhook-env=HOOK")

@@ -10,7 +10,6 @@ from decimal import Decimal
 from catalog_adapter.jobs.definition.model import Job, Source, Step
 from catalog_adapter.jobs.definition.partial_inputs import (
     bookmarked_above,
-    filters_by_bookmarks,
     joins_of_bookmarks,
     references_to_bookmarks,
 )
@@ -66,8 +65,6 @@ def _partial_matches(job: Job) -> Iterator[tuple[Step, list[str], str, str]]:
     missing, whole = "so this would miss matches with earlier ones", "leave the lookup table without a bookmark"
     for step, names in joins_of_bookmarks(job):
         yield step, names, f"{listed(names)} each give only their new rows, {missing}", whole
-    for step, names in filters_by_bookmarks(job):
-        yield step, names, f"rows are looked up among only the new ones of {listed(names)}, {missing}", whole
     for step, alias, others in references_to_bookmarks(job):
         problem = f'the reference "{alias}" has only the new rows of {listed(sorted(others))}, {missing}'
         names = sorted(others | bookmarked_above(job, step.name))

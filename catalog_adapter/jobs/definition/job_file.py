@@ -10,7 +10,6 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 from catalog_adapter.alerts.settings import read_alerts
-from catalog_adapter.jobs.definition.bypasses import check_bypasses
 from catalog_adapter.jobs.definition.deliveries import with_queue
 from catalog_adapter.jobs.definition.endpoints import read_destination, read_quarantine, read_source
 from catalog_adapter.jobs.definition.model import DEFAULT_GROUP, Job, Step, Target, producer
@@ -130,7 +129,6 @@ def _build(name: str, document: Section, folder: Path, given: Parameters, mistak
     )
     targets = {each: _with_quarantine(job, each, written[each], mistakes) for each in targets}
     job = with_queue(replace(job, targets=targets), document, mistakes)
-    check_bypasses(job, written, mistakes)
     mistakes.raise_if_any()
     return job
 

@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING
 from catalog_adapter.jobs.definition.model import Job, Step
 from catalog_adapter.jobs.definition.rulesets import aliases_in
 from catalog_adapter.jobs.identifiers import enclosed
+from dqdl.syntax.tree import Rule
 from dqdl.validation import parse
+from dqdl.validation.statements import statements_in
 
 if TYPE_CHECKING:
     from catalog_adapter.jobs.definition.query_tables import QueryTables
@@ -39,30 +41,17 @@ def references_to_bookmarks(job: Job) -> Iterator[tuple[Step, str, frozenset[str
         for alias, node in step.settings.references.items():
             if node in nodes and (others := bookmarked_above(job, node) - bookmarked_above(job, step.name)):
                 leaves = parse(step.settings.rules).leaves()
-                matching = [rule for rule in leaves if rule.where or rule.type not in _ON_WHOLE_TABLES]
+                matching = [rule for rule in leaves if _matches_rows(rule)]
                 if alias.lower() in aliases_in(matching, [alias.lower()]):
                     yield step, alias, others
 
 
-def filters_by_bookmarks(job: Job) -> Iterator[tuple[Step, list[str]]]:
-    """Find each step that loads the rows of a whole table by whether a bookmarked source has them.
+def _matches_rows(rule: Rule) -> bool:
+    from sqlglot import exp
 
-    What a semi join finds in each delivery adds up to all the matches, unless the target overwrites.
-    """
-    for step in job.steps.values():
-        partial = {each.lower() for each in _partial_inputs(job, step)}
-        if step.transform not in ("join", "sql") or not 0 < len(partial) < len(step.inputs):
-            continue
-        if step.transform == "sql":
-            kept, filters = _outline(step.settings).filters()
-        else:
-            left, right = ({each.lower()} for each in step.inputs)
-            how = step.settings.get("how")
-            kept, filters = left, [(right, how == "anti")] if how in ("semi", "anti") else []
-        negations = [is_negated for tables, is_negated in filters if tables & partial]
-        spoiled = (any(negations) or mode.startswith("overwrite") for mode in _modes(job, step))
-        if negations and not kept & partial and any(spoiled):
-            yield step, sorted(bookmarked_above(job, step.name))
+    if rule.type != "CustomSql":
+        return bool(rule.where) or rule.type not in _ON_WHOLE_TABLES
+    return any(each.tree.find(exp.Join, exp.In, exp.Exists, exp.Intersect, exp.Except) for each in statements_in(rule))
 
 
 def totalling_step(job: Job, target: str) -> str | None:
@@ -81,16 +70,6 @@ def totalling_step(job: Job, target: str) -> str | None:
 
 def _partial_inputs(job: Job, step: Step) -> list[str]:
     return [each for each in step.inputs if bookmarked_above(job, each)]
-
-
-def _modes(job: Job, start: Step) -> list[str]:
-    """Return the modes of the targets that the step's rows reach, other than as a lookup table for new rows."""
-    reached = set(start.outputs)
-    for step in job.steps.values():
-        is_lookup = step.transform in ("join", "sql") and not reached.issuperset(_partial_inputs(job, step))
-        if reached.intersection(step.inputs) and not is_lookup:
-            reached.update(step.outputs)
-    return [target.destination.mode for target in job.targets.values() if target.input in reached]
 
 
 def _outline(query: str) -> QueryTables:

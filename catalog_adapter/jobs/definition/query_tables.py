@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from sqlglot import exp
 
@@ -11,6 +11,7 @@ from dqdl.sql.parser import parse_query, table_name
 
 # These give one row's value, which a later delivery may well bring up to date.
 _PICKING = {"max", "min", "max_by", "min_by", "first", "last", "first_value", "last_value", "any_value"}
+_NO_TOTALS = (exp.Where, exp.Having, exp.Window)  # which leave each row a row
 
 
 class QueryTables:
@@ -27,39 +28,23 @@ class QueryTables:
             meetings += [clause] if isinstance(clause, exp.Select) else []
         return map(self._tables_in, filter(None, meetings))
 
-    def filters(self) -> tuple[set[str], list[tuple[set[str], bool]]]:
-        """Return the tables that give rows, and those in which rows are only looked for, with whether to miss them."""
-        tree = self._tree
-        parts: list[tuple[exp.Expr, bool]] = [
-            (join.this, join.kind == "ANTI") for join in tree.find_all(exp.Join) if join.kind in ("SEMI", "ANTI")
-        ]
-        parts += [(each.expression, isinstance(each, exp.Except)) for each in tree.find_all(exp.Intersect, exp.Except)]
-        for test in tree.find_all(exp.In, exp.Exists):
-            if query := test.args.get("query") if isinstance(test, exp.In) else test.this:
-                is_negated = isinstance(test.find_ancestor(exp.Not, exp.Select), exp.Not)
-                parts.append(
-                    (query, is_negated or not isinstance(test.find_ancestor(exp.Where, exp.Select), exp.Where))
-                )
-        kept = self._tables_in(tree, [part for part, _ in parts])
-        return kept, [(self._tables_in(part), is_negated) for part, is_negated in parts]
-
     def totalled(self) -> set[str]:
         """Return the tables whose rows are combined into a value of the result, as by a sum or a count."""
         found: set[str] = set()
         for call in self._tree.find_all(exp.Anonymous):
-            if call.name.lower() in AGGREGATES.keys() - _PICKING and not call.find_ancestor(exp.Where, exp.Having):
-                found |= self._tables_in(call.find_ancestor(exp.Select) or self._tree)
+            if call.name.lower() in AGGREGATES.keys() - _PICKING and not call.find_ancestor(*_NO_TOTALS):
+                select = call.find_ancestor(exp.Select) or self._tree
+                owners = {each.table.lower() for each in call.find_all(exp.Column)}
+                sources = [each for each in select.find_all(exp.Table) if each.alias_or_name.lower() in owners]
+                is_named = 0 < len(owners) == len(sources)  # as in sum(l.amount), which totals only the rows of l
+                found = found.union(*map(self._tables_in, sources if is_named else [select]))
         return found
 
-    def _tables_in(
-        self, node: exp.Expr, without: Sequence[exp.Expr] = (), seen: frozenset[str] = frozenset()
-    ) -> set[str]:
-        def is_left_out(each: exp.Expr) -> bool:
-            return isinstance(each, exp.With) or any(each is part for part in without)
-
+    def _tables_in(self, node: exp.Expr, seen: frozenset[str] = frozenset()) -> set[str]:
         tables = (
-            each for each in node.walk(prune=is_left_out) if isinstance(each, exp.Table) and not is_left_out(each)
+            each for each in node.walk(prune=lambda each: isinstance(each, exp.With)) if isinstance(each, exp.Table)
         )
         names = {table_name(each).lower() for each in tables} - seen
-        inner = (self._tables_in(self._defined[name], without, seen | names) for name in names if name in self._defined)
-        return names.union(*inner)
+        return names.union(
+            *(self._tables_in(self._defined[name], seen | names) for name in names if name in self._defined)
+        )

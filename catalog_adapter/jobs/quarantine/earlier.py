@@ -155,7 +155,7 @@ class EarlierSteps:
             return set()
         given = formula.sql if leg.step.transform == "join" else _VALUE
         if given == _VALUE:
-            leg = leg._replace(step=replace(leg.step, settings={_VALUE: formula.sql}))
+            leg = leg._replace(step=replace(leg.step, transform="derive", settings={_VALUE: formula.sql}))
         if (outputs := self._replayed(leg, formula.reads, ids)) is None:
             return set()
         stored = self._read(self._before.filter(pl.col(ID_COLUMN).is_in(list(ids)))).table

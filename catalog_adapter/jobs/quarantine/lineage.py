@@ -157,12 +157,15 @@ def _formula(text: str) -> Formula:
 def _aliases(step: Step) -> dict[str, Formula]:
     from sqlglot import exp
 
+    from dqdl.sql.analysis.constructs import spelling
     from dqdl.sql.parser import parse_query
 
     tree, found = parse_query(step.settings).tree, dict[str, Formula]()
+    is_plain = len(list(tree.find_all(exp.Select, exp.Join, exp.Group))) == 1  # so each value is as a derive's
     for alias in reversed(list(tree.find_all(exp.Alias))):  # the innermost first
         reads = {each.name.lower() for each in alias.find_all(exp.Column)}
         is_copy = isinstance(alias.this.unnest(), exp.Column) and not reads & found.keys()
         inner = (found[name].reads for name in reads if name in found)
-        found[alias.alias.lower()] = Formula(frozenset(reads.union(*inner)), None, is_copy)
+        sql = _formula(spelling(alias.this)).sql if is_plain and isinstance(alias.parent, exp.Select) else None
+        found[alias.alias.lower()] = Formula(frozenset(reads.union(*inner)), sql, is_copy)
     return found

@@ -74,9 +74,9 @@ def compared(folder: Path, known: Known, rows: pl.DataFrame) -> tuple[Hashes, Ha
     return hashes, repeated
 
 
-def with_rows(folder: Path, known: Known, rows: pl.DataFrame) -> Known:
-    """Write the rows' hashes. Small files are joined as they come, so the files stay few and each load stays cheap."""
-    if not len(hashes := compared(folder, known, rows)[0]):
+def with_hashes(folder: Path, known: Known, hashes: Hashes) -> Known:
+    """Write new hashes, in order. Small files are joined as they come, so they stay few and each load stays cheap."""
+    if not len(hashes):
         return known
     files = dict(known.files)
     for name, size in reversed(known.files.items()):

@@ -71,8 +71,8 @@ class SettledRows:
 
     def is_recorded(self, bookmark: Bookmark) -> bool:
         """Whether the bookmark's record is of the rows as they were last compared."""
-        known, types = self._known(bookmark), known_rows.types_of(self._table, self._naming.columns)
-        is_current = known is not None and known.columns == types and not self._has_changed
+        known = self._known(bookmark)
+        is_current = known is not None and known.columns in self._namings and not self._has_changed
         return is_current and self._stored_ranges(bookmark) is not None
 
     def newcomers(self, bookmark: Bookmark, reached: Table, *, is_idle: bool) -> Newcomers | None:
@@ -122,13 +122,9 @@ class SettledRows:
         if before is not None and before.height:
             key = pl.when(key > pl.lit(before[HIGH]).last()).then(key)
         cuts = pl.concat([self._cuts_of(before), key_ranges.fresh_cuts(self._table, key)])
-        ranges, types = self._ranges(bookmark, cuts, before), known_rows.types_of(self._table, self._naming.columns)
-        known, sound = self._known(bookmark), self._cleared if before is None else pl.concat([before, self._cleared])
-        if known is None or known.columns != types:
-            known, sound = known_rows.no_rows_known(types), sound.clear()
-        window = known_rows.hashed(self._table, pl.when(in_window).then(column(self._first)), known)
-        for rows in chain(self._changed_rows(bookmark, known, ranges, sound), [window]):
-            known = known_rows.with_rows(self._folder, known, rows)
+        ranges = self._ranges(bookmark, cuts, before)
+        sound = self._cleared if before is None else pl.concat([before, self._cleared])
+        known = self._with_hashes(bookmark, in_window, ranges, sound)
         # The next run leaves more rows in the server, and only that can give their checksums. It may have gained a late
         # row since they were fetched, so their number is not taken from there.
         if self._find_unfetched and (passed := self._find_unfetched(replace(bookmark, ranges=[]), self._start)):
@@ -137,6 +133,32 @@ class SettledRows:
         ranges = key_ranges.thinned(ranges)
         stored = zip(each_spelled(ranges[LOW]), each_spelled(ranges[HIGH]), ranges[ROWS], strict=True)
         return replace(bookmark, ranges=list(stored), known=replace(known, checksums=ranges[CHECKSUM].to_list()))
+
+    def _with_hashes(self, bookmark: Bookmark, in_window: pl.Expr, ranges: Ranges, sound: Ranges) -> Known:
+        """Add the rows to the known ones, or hash them all afresh if they need another naming."""
+        stored, namings = self._known(bookmark), self._namings
+        for types in namings[namings.index(stored.columns) :] if stored and stored.columns in namings else namings:
+            known = stored if stored and stored.columns == types else known_rows.no_rows_known(types)
+            changed = self._changed_rows(bookmark, known, ranges, sound if known is stored else sound.clear())
+            window = known_rows.hashed(self._table, pl.when(in_window).then(column(self._first)), known)
+            for rows in chain([window], changed):
+                hashes, repeated = known_rows.compared(self._folder, known, rows)
+                if len(repeated) and types != namings[-1]:
+                    break
+                known = known_rows.with_hashes(self._folder, known, hashes)
+            else:
+                break
+        return known
+
+    @cached_property
+    def _namings(self) -> list[dict[str, str]]:
+        """The columns to hash, with their types. Bookmark keys with an id in them will do, until two rows share them.
+
+        Someone may then edit a row's other key, as in making an address anonymous, and it stays the same row.
+        """
+        keys, columns = (known_rows.types_of(self._table, each) for each in (self._naming.keys, self._naming.columns))
+        has_id = any(dtype.is_integer() or dtype == pl.String for dtype in map(self._table.dtype, keys))
+        return [keys, columns] if has_id and keys != columns else [columns]
 
     def _changed_rows(self, bookmark: Bookmark, known: Known, ranges: Ranges, sound: Ranges) -> Iterator[pl.DataFrame]:
         """Yield the hashed rows of the ranges that are not as the sound ones are, some millions at a time."""

@@ -63,29 +63,28 @@ def join(settings: Mapping[str, Any], context: StepContext, left: Table, right: 
     for name in () if how in ("semi", "anti") else right.columns:
         if name not in shared.values():
             selected.append((f"{prefix}_{name}" if name.lower() in taken else name, f"r.{identifier(name)}"))
-    condition = " and ".join(f"l.{identifier(ours)} = r.{identifier(theirs)}" for ours, theirs in pairs)
-    if how not in ("semi", "anti"):
-        _require_one_spelling(context, left, right, pairs, condition)
-    query = f"select {_select_list(selected)} from l {_JOINS.get(how, how)} join r on {condition}"
+    if how == "right":
+        _require_one_spelling(context, right, left, [pair[::-1] for pair in pairs])
+    elif how not in ("semi", "anti"):
+        _require_one_spelling(context, left, right, pairs)
+    query = f"select {_select_list(selected)} from l {_JOINS.get(how, how)} join r on {_matching(pairs)}"
     return context.query(query, {"l": left, "r": right})
 
 
-def _require_one_spelling(
-    context: StepContext, left: Table, right: Table, pairs: Sequence[tuple[str, str]], condition: str
-) -> None:
-    """Text is cast to match a number, so 7 would meet both "007" and "7", and its row would be doubled."""
-    texts, groups = [], []
-    for ours, theirs in pairs:
-        is_ours_text = left.dtype(ours) == pl.String and right.dtype(theirs).is_numeric()
-        is_theirs_text = right.dtype(theirs) == pl.String and left.dtype(ours).is_numeric()
-        texts += [ours] * is_ours_text + [theirs] * is_theirs_text
-        groups.append(f"r.{identifier(theirs)}" if is_ours_text else f"l.{identifier(ours)}")
+def _matching(pairs: Iterable[tuple[str, str]]) -> str:
+    return " and ".join(f"l.{identifier(ours)} = r.{identifier(theirs)}" for ours, theirs in pairs)
+
+
+def _require_one_spelling(context: StepContext, rows: Table, lookup: Table, pairs: Sequence[tuple[str, str]]) -> None:
+    """Text is cast to match a number, so 7 would find both "007" and "7" in the lookup, and its row be doubled."""
+    texts = [theirs for ours, theirs in pairs if lookup.dtype(theirs) == pl.String and rows.dtype(ours).is_numeric()]
     if not texts:
         return
+    groups = [f"l.{identifier(ours)}" for ours, _ in pairs]
     ours, theirs = (", ".join(map(identifier, dict.fromkeys(side))) for side in zip(*pairs, strict=True))
-    keys = f"(select distinct {ours} from l) l join (select distinct {theirs} from r) r on {condition}"
+    keys = f"(select distinct {ours} from l) l join (select distinct {theirs} from r) r on {_matching(pairs)}"
     query = f"select 1 as n from {keys} group by {', '.join(groups)} having count(*) > 1 limit 1"
-    if context.query(query, {"l": left, "r": right}).count():
+    if context.query(query, {"l": rows, "r": lookup}).count():
         raise RefusalError(
             f"a number matches several texts of {listed(texts)}, as 7 does 007 and 7, so its row would be doubled; "
             "give both keys one type in their sources' types"
