@@ -18,14 +18,13 @@ class Unpushable(RuleError):
 
 # A dialect adds these: guard, the casts to integer, double, text and timestamp, same_key, truncate, matches,
 # remove_match, trim, days_between, days_later, microseconds_later, the periods' starts, decimal_quotient, random and
-# checksum. One that lacks a template has that operation run on Polars.
+# the hashes, which take a seed. One that lacks a template has that operation run on Polars.
 STANDARD = {
     "boolean": "{0}",
     "date": "CAST({0} AS DATE)",
     "decimal": "CAST({0} AS DECIMAL(65, {1}))",
     "text literal": "{0}",
     "join key": "{0}",
-    "checksummed": "{0}",
     "IS NOT DISTINCT FROM": "({0} IS NOT DISTINCT FROM {1})",
     "order": "{0} {1} NULLS {2}",
     "concat": "({0} || {1})",

@@ -165,10 +165,13 @@ class DatabaseEngine(BaseEngine[DatabaseTable | Table]):
         return scan.table.limited(" OR ".join([f"{key} >= {literal(lowest)}", f"{key} IS NULL", *earliest]))
 
     def checksum(self, names: Sequence[str]) -> str:
-        """Return SQL for a 32-bit checksum of these columns' text in a primary row."""
-        scan = self._scans[PRIMARY]
-        values = (scan.ops.dialect("checksummed", scan.table.reference(name)) for name in names)
-        return scan.ops.dialect("checksum", ", ".join(values))
+        """Return SQL for a 32-bit checksum of these columns in a primary row. Making their text would be slow."""
+        scan, checksum = self._scans[PRIMARY], "1"
+        for name in names:
+            dtype = scan.table.column(name).dtype
+            kind = "integer hash" if dtype.is_integer() else "time hash" if dtype in (pl.Date, pl.Datetime) else "hash"
+            checksum = scan.ops.dialect(kind, scan.table.reference(name), checksum)
+        return f"mod({checksum}, {2**32})"
 
     def sample(self, share: float) -> DatabaseTable:
         """Return about this share of the primary rows. It is for one copy, since each query draws anew."""

@@ -49,8 +49,7 @@ DIALECT = Dialect(
         "year start": "({0} - INTERVAL dayofyear({0}) - 1 DAY)",
         "decimal_quotient": "{0} / {1}",
         "random": "rand(0)",
-        "checksum": "crc32(concat_ws(',', {0}))",
-        "checksummed": "CAST({0} AS BINARY)",  # since texts in two character sets cannot be joined
+        **dict.fromkeys(("hash", "integer hash", "time hash"), "crc32(concat_ws(',', CAST({0} AS BINARY), {1}))"),
     },
     quote_text=lambda text: f"'{pymysql.converters.escape_string(text)}'",
     # A query that comes to need an infinity fails, and runs on Polars.
