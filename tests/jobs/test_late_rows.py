@@ -181,7 +181,7 @@ def test_every_late_row_and_nothing_else_stops_a_busy_table(project, keys, monke
         for each in chance.sample(sorted(rows), 200):
             del rows[each]
         rows |= {each: next(clock) for each in [*chance.sample(sorted(rows), 200), *range(night * 1000, night * 1200)]}
-        hold(project, rows | {-each: chance.randrange(1, 1000, 2) for each in range(1, night + 2)})
+        hold(project, rows | {-each: chance.randrange(1000) for each in range(1, night + 2)})
         assert f"at least {night + 1} rows came late" in project.refusal()
 
 
@@ -218,15 +218,15 @@ def test_the_hashes_stay_few_and_go_with_their_bookmark(project):
 
 def test_damaged_hashes_stop_the_run_and_missing_ones_are_made_again(project):
     define(project, MERGE)
-    hold(project, {1: 10, 2: 10, 3: 30}, "date")
+    hold(project, {1: 10, 2: 10, 3: 30})
     project.load()
     (file,) = (project.workspace / "jobs/job/known").iterdir()
     file.write_bytes(file.read_bytes()[:-1])
-    hold(project, {1: 10, 3: 30}, "date")
+    hold(project, {1: 10, 3: 30})
     assert f"{file.name} is damaged" in project.refusal()
     file.unlink()
     project.load()
-    hold(project, {4: 10, 3: 30}, "date")
+    hold(project, {4: 10, 3: 30})
     assert "came late" in project.refusal()
 
 
@@ -265,3 +265,12 @@ def test_a_row_with_an_id_of_its_own_may_change_the_targets_key(project):
         project.write("d.csv", f"id,email\n{rows}\n")
         project.load()
     assert project.ids() == [1, 2, 3, 4]
+
+
+@pytest.mark.parametrize("kind", KEYS)
+def test_a_key_that_is_no_id_does_not_make_a_late_row_the_one_that_left(project, kind):
+    define(project, MERGE)
+    hold(project, {1: 10, 2: 20, 3: 30}, kind)
+    project.load()
+    hold(project, {4: 10, 2: 20, 3: 30}, kind)
+    assert "at least 1 row came late" in project.refusal()

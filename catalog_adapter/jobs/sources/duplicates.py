@@ -18,7 +18,7 @@ _VERSION_NUMBER = re.compile(r"[ ._(-]v[0-9]{1,2}\)?(?=\.|$)", re.IGNORECASE)
 _ROWS_COMPARED = 100_000
 _PACKED = re.compile(r"\.(?:gz|bz2|xz|zst|zip|lz4|br|snappy)$", re.IGNORECASE)
 _DIGIT = re.compile("[0-9]")
-_IDENTIFIER = re.compile(r"(?i:(?<![a-z])(?:id|key|no|nr|number|ref|code|uuid)(?![a-z]))|[a-z]I[dD]\b")
+IDENTIFIER = re.compile(r"(?i:(?<![a-z])(?:id|key|no|nr|number|ref|code|uuid)(?![a-z]))|[a-z]I[dD]\b")
 
 
 def redelivered(
@@ -91,7 +91,7 @@ def are_of_different_days(path: str, other: str) -> bool:
 def is_summary(table: Table, partition_keys: Collection[str]) -> bool:
     """Whether it is one row with no date or id of its own, as a day's total is. Such a row recurs by chance."""
     names = [name for name in table.columns if name not in partition_keys]
-    if table.count() != 1 or any(map(_IDENTIFIER.search, names)):
+    if table.count() != 1 or any(map(IDENTIFIER.search, names)):
         return False
     (row,) = first_rows(typed(table, names), 1).rows()
     return all(

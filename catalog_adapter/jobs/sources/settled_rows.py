@@ -16,6 +16,7 @@ from typing import Any, NamedTuple, Protocol
 import polars as pl
 
 from catalog_adapter.jobs.sources import key_ranges, known_rows
+from catalog_adapter.jobs.sources.duplicates import IDENTIFIER
 from catalog_adapter.jobs.sources.key_ranges import CHECKSUM, HIGH, LOW, ROWS, Ranges
 from catalog_adapter.jobs.sources.key_texts import each_spelled, stored_keys
 from catalog_adapter.jobs.sources.known_rows import HASH
@@ -157,7 +158,9 @@ class SettledRows:
         Someone may then edit a row's other key, as in making an address anonymous, and it stays the same row.
         """
         keys, columns = (known_rows.types_of(self._table, each) for each in (self._naming.keys, self._naming.columns))
-        has_id = any(dtype.is_integer() or dtype == pl.String for dtype in map(self._table.dtype, keys))
+        # The type alone does not tell, since a time may be a whole number or text.
+        dtypes = (self._table.dtype(name) for name in keys if IDENTIFIER.search(name))
+        has_id = any(dtype.is_integer() or dtype == pl.String for dtype in dtypes)
         return [keys, columns] if has_id and keys != columns else [columns]
 
     def _changed_rows(self, bookmark: Bookmark, known: Known, ranges: Ranges, sound: Ranges) -> Iterator[pl.DataFrame]:
